@@ -1,0 +1,313 @@
+// Package config turns a YAML file into a validated policy: people, categories,
+// branches, pipelines and GPUs. A loaded Config is read-only and safe to share.
+package config
+
+import "time"
+
+// Config is one configuration file, with every default and group resolved.
+type Config struct {
+	Repositories []*Repository
+	GPUs         GPUs
+	Pacing       Pacing
+}
+
+// Pacing keeps one installation's writes under GitHub's limits.
+type Pacing struct {
+	PerMinute int
+	PerHour   int
+}
+
+// Repository is the whole policy of one repository: the file's top-level
+// settings with the repository's own laid over them.
+type Repository struct {
+	// Name is "owner/name".
+	Name string
+	// BotNames may start a command, with or without "@". They are lower case.
+	BotNames []string
+
+	Testers       People
+	HoldManagers  People
+	IssueTrackers People
+
+	// Categories are sorted by name.
+	Categories []*Category
+	// ReleaseCategory, if set, signs every pull request. Its signers are the coordinators.
+	ReleaseCategory string
+	// Owners, if any, decide ownership in place of the categories' own paths.
+	// The last rule that matches a path wins.
+	Owners   []OwnerRule
+	Watchers []Watcher
+
+	PathLabels []PathLabel
+	Types      []TypeLabel
+
+	// Branches are tried in order. A base branch that matches none is unmanaged.
+	Branches []*Branch
+	OptOut   OptOut
+	// LinkableOwners are the accounts, in lower case, whose pull requests a command may name.
+	LinkableOwners []string
+
+	Targets Targets
+	GPUs    GPUs
+	// OptionalTests are the names that `enable` takes.
+	OptionalTests []OptionalTest
+	// OverrideReasons are the reasons that `ignore tests-rejected` takes.
+	OverrideReasons []string
+	IgnorableChecks IgnorableChecks
+	Parameters      []*Parameter
+
+	Limits Limits
+	Merge  Merge
+	Rules  Rules
+
+	ownership ownershipIndex
+}
+
+// People is a set of accounts, with the configuration's groups expanded.
+// Both lists are lower case, sorted and without "@".
+type People struct {
+	Logins []string
+	// Teams are GitHub teams as "org/slug".
+	Teams []string
+}
+
+// Category is a group of signers and the paths that they answer for.
+type Category struct {
+	Name     string
+	Signers  People
+	Watchers People
+	Paths    Patterns
+	// ApprovedByTests makes passing tests stand in for a signature, provided
+	// that some other category has to look at the pull request.
+	ApprovedByTests bool
+}
+
+// OwnerRule gives paths to categories. With no category it leaves them unowned.
+type OwnerRule struct {
+	Paths      Patterns
+	Categories []string
+}
+
+// Watcher names people to mention when a pull request touches some paths.
+type Watcher struct {
+	People People
+	Paths  Patterns
+}
+
+// PathLabel is a label that follows from the paths of a pull request.
+type PathLabel struct {
+	Label string
+	Paths Patterns
+}
+
+// TypeLabel is a label that the `type` command sets.
+type TypeLabel struct {
+	Label string
+	// Spellings are lower case and include the label itself.
+	Spellings []string
+	// Exclusive labels replace one another.
+	Exclusive bool
+}
+
+// Branch is the policy for the base branches that its pattern matches.
+type Branch struct {
+	// Name is the branch name or pattern as written.
+	Name            string
+	Target          Target
+	ReleaseManagers People
+	// Milestone is the title or the number of the milestone for its pull requests.
+	Milestone string
+	// Closed branches take no pull requests.
+	Closed bool
+	// RetargetTo is the branch that pull requests are moved to.
+	RetargetTo string
+
+	// Pipeline is what `please test` runs. It is nil only on a closed or retargeted branch.
+	Pipeline *Pipeline
+	// Precheck is what `code-checks` runs, or nil.
+	Precheck *Pipeline
+	// PrecheckRequired starts Precheck on every push and makes tests wait for it.
+	PrecheckRequired bool
+
+	pattern branchPattern
+}
+
+// Target is a release and an architecture. Either may be empty.
+type Target struct {
+	Release string
+	Arch    string
+}
+
+// Targets lists what a request may ask for: any release with any architecture.
+// The targets of the repository's branches are included.
+type Targets struct {
+	Releases []string
+	Archs    []string
+}
+
+// OptOut tells which threads the bot leaves alone.
+type OptOut struct {
+	TitlePrefixes      []string
+	DescriptionMarkers []string
+}
+
+// GPUTest is the optional test that fans GPU stages out over flavours.
+const GPUTest = "gpu"
+
+// OptionalTest is a part of a pipeline that runs only when enabled.
+type OptionalTest struct {
+	Name string
+	// Paths enable the test on pull requests that touch them.
+	Paths Patterns
+}
+
+// IgnorableChecks are the names that `ignore` takes. Jobs get the ignored ones
+// in Variable, in upper case, sorted and separated by commas.
+type IgnorableChecks struct {
+	Names    []string
+	Variable string
+}
+
+// GPUs are the kinds of card that jobs can ask for.
+type GPUs struct {
+	// Flavours are sorted by name.
+	Flavours []Flavour
+}
+
+// Flavour is one kind of card, such as nvidia_h100.
+type Flavour struct {
+	Name string
+	// Brand is "nvidia" or "amd".
+	Brand string
+	// Arch is the card's architecture, such as sm_90 or gfx942.
+	Arch string
+	// OnDemand flavours run only when asked for by name.
+	OnDemand bool
+	// QueueDeadline is how long a job waits for such a card before it ends with no runner.
+	QueueDeadline time.Duration
+}
+
+// Parameter is one key of a `test parameters` block.
+type Parameter struct {
+	// Keys are its spellings, in lower case.
+	Keys []string
+	Sets Field
+
+	// The rest applies when Sets is FieldVariable.
+
+	// Variable is the environment variable that jobs get.
+	Variable string
+	// Suffixes may follow a key after "_", and then follow Variable in upper case.
+	Suffixes []string
+	// SuffixRequired leaves the bare key to another parameter.
+	SuffixRequired bool
+	// Using are phrases that set this parameter inside a request, after the word "using".
+	Using []UsingPhrase
+
+	value valueRule
+}
+
+// Field is the part of a test request that a parameter sets.
+type Field string
+
+// The fields of a test request.
+const (
+	FieldEnable    Field = "enable"
+	FieldGPUs      Field = "gpus"
+	FieldWith      Field = "with"
+	FieldTarget    Field = "target"
+	FieldWorkflows Field = "workflows"
+	FieldVariable  Field = "variable"
+)
+
+// UsingPhrase is the text after "using" in a request, such as "full build".
+type UsingPhrase struct {
+	// Words are lower case and separated by single spaces.
+	Words string
+	// Value is what the phrase sets. If empty, the value follows the phrase.
+	Value string
+}
+
+// Limits are the sizes at which a pull request needs an issue tracker's leave
+// (Warn) and at which it is not handled at all (Refuse). Zero is no limit.
+type Limits struct {
+	CommitsWarn, CommitsRefuse int
+	FilesWarn, FilesRefuse     int
+}
+
+// Merge tells when and how the bot merges.
+type Merge struct {
+	// Automatic merges a pull request as soon as nothing blocks it.
+	Automatic bool
+	// Method is "merge", "squash" or "rebase".
+	Method string
+	// WaitForCompanions makes an unmerged pull request named in `with` block the merge.
+	WaitForCompanions bool
+}
+
+// Rules are the switches in which projects' habits differ.
+type Rules struct {
+	// ReviewsSign makes GitHub reviews sign and reject.
+	ReviewsSign bool
+	// WritersTest makes everyone with write access a tester.
+	WritersTest bool
+	// TestOnPush starts the tests when a tester pushes.
+	TestOnPush bool
+	// ForbidSelfSigning keeps authors from approving their own pull request.
+	ForbidSelfSigning bool
+	// AnySignerForUnowned lets any signer approve paths that have no owner.
+	AnySignerForUnowned bool
+	// RequireEnabledTests keeps a run that lacks a test enabled since from allowing a merge.
+	RequireEnabledTests bool
+	// PushQuietTime is how long after a push by someone who is not a tester a
+	// command must name the commit that it means.
+	PushQuietTime time.Duration
+}
+
+// UnownedCategory stands for the paths with no owner under Rules.AnySignerForUnowned.
+// No configured category may have this name.
+const UnownedCategory = "unowned"
+
+// Pipeline is a graph of stages.
+type Pipeline struct {
+	Name string
+	// Stages are ordered so that each comes after those it needs.
+	Stages []*Stage
+}
+
+// Stage is one step of a pipeline.
+type Stage struct {
+	Name string
+	// Run is a shell script.
+	Run   string
+	Needs []string
+	Env   map[string]string
+	// Tags must all be among a runner's.
+	Tags    []string
+	Timeout time.Duration
+	// QueueDeadline is how long a job without a GPU waits for a runner.
+	QueueDeadline time.Duration
+	// Optional stages cannot fail a run.
+	Optional bool
+	// Build marks the stages that the `build` command runs, with those they need.
+	Build bool
+	When  Condition
+	// GPU, if set, makes one job for each flavour of the run.
+	GPU *GPUNeed
+}
+
+// Condition limits a stage to some runs. Every list that is not empty must have a match.
+type Condition struct {
+	Enabled  []string
+	Paths    Patterns
+	Releases []string
+	Archs    []string
+}
+
+// GPUNeed is what a stage asks of its cards.
+type GPUNeed struct {
+	// Only narrows the run's flavours to these flavours or brands.
+	Only []string
+	// Count is the number of cards for each job, at least 1.
+	Count int
+}
