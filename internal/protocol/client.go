@@ -1,0 +1,113 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// Client makes one request per call. Retries and time-outs are the caller's.
+type Client struct {
+	base  string
+	token string
+	http  *http.Client
+}
+
+// NewClient returns a client for the server at the given root URL. A nil
+// transport means http.DefaultTransport.
+func NewClient(server, token string, transport http.RoundTripper) *Client {
+	return &Client{
+		base:  strings.TrimRight(server, "/") + Prefix,
+		token: token,
+		http: &http.Client{
+			Transport: transport,
+			// The token goes to the address that the operator named, and nowhere else.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+}
+
+// Claim waits up to claim.Wait for a job, and returns nil if none came.
+func (c *Client) Claim(ctx context.Context, claim Claim) (*Assignment, error) {
+	answer, err := c.postJSON(ctx, "claim", claim)
+	if err != nil || len(answer) == 0 {
+		return nil, err
+	}
+	assignment, err := decodeAnswer[Assignment](answer)
+	if err != nil {
+		return nil, err
+	}
+	return &assignment, nil
+}
+
+// Renew extends the lease, and waits up to renew.Wait for a cancellation.
+func (c *Client) Renew(ctx context.Context, lease Lease, renew Renew) (Renewal, error) {
+	answer, err := c.postJSON(ctx, attemptPath(lease, "renew"), renew)
+	if err != nil {
+		return Renewal{}, err
+	}
+	return decodeAnswer[Renewal](answer)
+}
+
+// AppendLog sends the bytes of the attempt's log that start at offset.
+func (c *Client) AppendLog(ctx context.Context, lease Lease, offset int64, chunk []byte) (LogState, error) {
+	path := fmt.Sprintf("%s&%s=%d", attemptPath(lease, "log"), ParamOffset, offset)
+	// The transport may go on reading a body after a failed call has returned.
+	answer, err := c.post(ctx, path, "application/octet-stream", bytes.Clone(chunk))
+	if err != nil {
+		return LogState{}, err
+	}
+	return decodeAnswer[LogState](answer)
+}
+
+// Finish reports how the attempt ended.
+func (c *Client) Finish(ctx context.Context, lease Lease, result Result) error {
+	_, err := c.postJSON(ctx, attemptPath(lease, "finish"), result)
+	return err
+}
+
+func attemptPath(lease Lease, verb string) string {
+	return fmt.Sprintf("attempts/%d/%s?%s=%d", lease.Attempt, verb, ParamEpoch, lease.Epoch)
+}
+
+func (c *Client) postJSON(ctx context.Context, path string, message any) ([]byte, error) {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadRequest, err)
+	}
+	return c.post(ctx, path, "application/json", body)
+}
+
+func (c *Client) post(ctx context.Context, path, contentType string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadRequest, err)
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", contentType)
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := readAtMost(response.Body, MaxMessageBytes)
+	switch {
+	case response.StatusCode/100 != 2:
+		return nil, decodeError(response.StatusCode, answer)
+	case err != nil:
+		// Not wrapped: a faulty answer is no refusal of the request.
+		return nil, fmt.Errorf("%w: its answer: %s", ErrUnavailable, err.Error())
+	}
+	return answer, nil
+}
+
+func decodeAnswer[M Assignment | Renewal | LogState](answer []byte) (M, error) {
+	var message M
+	if err := json.Unmarshal(answer, &message); err != nil {
+		return message, fmt.Errorf("%w: its answer is not the runner protocol: %w", ErrUnavailable, err)
+	}
+	return message, nil
+}

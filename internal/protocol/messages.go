@@ -1,0 +1,165 @@
+package protocol
+
+// Claim asks for one job. A runner with nothing free still sends it, which is
+// how the server knows that the runner is alive.
+type Claim struct {
+	Runner string `json:"runner"`
+	// Session is drawn once per process, so that a restart can be told apart.
+	Session string `json:"session"`
+	// Key stays the same until the runner has had an answer. While the attempt
+	// that a key was given is live, that key gets the same attempt again.
+	Key     string   `json:"key"`
+	Version string   `json:"version"`
+	Tags    []string `json:"tags,omitempty"`
+	// Simulated says that the cards do not exist.
+	Simulated bool `json:"simulated,omitempty"`
+	// CPUSlotFree says that the runner can take a job that needs no card.
+	CPUSlotFree bool   `json:"cpu_slot_free"`
+	Cards       []Card `json:"cards,omitempty"`
+	// Wait is how long the server may hold the request; zero answers at once.
+	Wait Duration `json:"wait_ms"`
+}
+
+// Card is one GPU of a runner.
+type Card struct {
+	// ID is unique within the runner.
+	ID           string `json:"id"`
+	Flavour      string `json:"flavour"`
+	Brand        string `json:"brand,omitempty"`
+	Architecture string `json:"architecture,omitempty"`
+	MemoryMiB    int64  `json:"memory_mib,omitempty"`
+	Busy         bool   `json:"busy,omitempty"`
+	// Problem says why the card must not be given a job.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Available reports whether the card can take a job now.
+func (c Card) Available() bool { return !c.Busy && c.Problem == "" }
+
+// Lease names the attempt that a runner holds.
+type Lease struct {
+	Attempt int64 `json:"attempt"`
+	Epoch   int64 `json:"epoch"`
+}
+
+// Kind says what a job is for.
+type Kind string
+
+// The kinds of job.
+const (
+	KindTest     Kind = "test"
+	KindBuild    Kind = "build"
+	KindPrecheck Kind = "precheck"
+)
+
+// Assignment is one attempt at a job, with all that is needed to run it.
+type Assignment struct {
+	Lease
+	Run     int64  `json:"run"`
+	Job     int64  `json:"job"`
+	Stage   string `json:"stage"`
+	Flavour string `json:"flavour,omitempty"`
+	Kind    Kind   `json:"kind"`
+	// Cards are ids from the claim. A job without any takes a CPU slot.
+	Cards  []string          `json:"cards,omitempty"`
+	Script string            `json:"script"`
+	Env    map[string]string `json:"env,omitempty"`
+	// TimeLimit covers the checkout and the script.
+	TimeLimit Duration `json:"time_limit_ms"`
+	// LeaseDuration is how long the lease lasts after each renewal.
+	LeaseDuration Duration `json:"lease_ms"`
+	// Untrusted marks code that no trusted person asked to run.
+	Untrusted bool `json:"untrusted,omitempty"`
+	// Checkouts start with the job's own repository; the others go beside it.
+	Checkouts []Checkout `json:"checkouts,omitempty"`
+}
+
+// Checkout is a repository at a pinned base, with pinned heads merged in order.
+type Checkout struct {
+	// Repository is "owner/name".
+	Repository string `json:"repository"`
+	CloneURL   string `json:"clone_url"`
+	// CloneToken is for git alone. The job never sees it.
+	CloneToken string `json:"clone_token,omitempty"`
+	BaseBranch string `json:"base_branch"`
+	BaseSHA    string `json:"base_sha"`
+	Heads      []Head `json:"heads,omitempty"`
+}
+
+// Head is the pinned commit of a pull request.
+type Head struct {
+	PullRequest int    `json:"pull_request"`
+	SHA         string `json:"sha"`
+}
+
+// Renew extends a lease.
+type Renew struct {
+	// Wait is how long the server may hold the answer, so that it can tell of a
+	// cancellation at once. The lease is extended before the wait.
+	Wait Duration `json:"wait_ms"`
+}
+
+// Action is what the server wants of a running attempt.
+type Action string
+
+// The answers to a renewal.
+const (
+	ActionContinue Action = "continue"
+	ActionCancel   Action = "cancel"
+)
+
+// Renewal answers Renew. After ActionCancel the lease still holds: the runner
+// stops the job, sends the rest of its log and finishes it as cancelled.
+type Renewal struct {
+	Action Action `json:"action"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// LogState answers an append. The server keeps the bytes of a chunk that lie
+// past what it has, and none of a chunk that would leave a gap.
+type LogState struct {
+	// Size is what the server has, and so the offset of the next chunk.
+	Size int64 `json:"size"`
+	// Full says that the log has reached its limit and takes no more.
+	Full bool `json:"full,omitempty"`
+}
+
+// Outcome is why an attempt ended.
+type Outcome string
+
+// The outcomes that a runner can report.
+const (
+	OutcomePassed     Outcome = "passed"
+	OutcomeFailed     Outcome = "failed"
+	OutcomeTimedOut   Outcome = "timed_out"
+	OutcomeCancelled  Outcome = "cancelled"
+	OutcomeConflict   Outcome = "conflict"
+	OutcomeInfraError Outcome = "infrastructure_error"
+)
+
+// Valid reports whether a runner may send the outcome.
+func (o Outcome) Valid() bool {
+	switch o {
+	case OutcomePassed, OutcomeFailed, OutcomeTimedOut, OutcomeCancelled, OutcomeConflict, OutcomeInfraError:
+		return true
+	}
+	return false
+}
+
+// Result finishes an attempt. Sending it again changes nothing.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	// ExitCode is absent when the script never ran or a signal ended it.
+	ExitCode *int `json:"exit_code,omitempty"`
+	// Detail is one line for people.
+	Detail string `json:"detail,omitempty"`
+	// Conflict is set with OutcomeConflict.
+	Conflict *Conflict `json:"conflict,omitempty"`
+}
+
+// Conflict names the head that did not merge.
+type Conflict struct {
+	Repository  string   `json:"repository"`
+	PullRequest int      `json:"pull_request"`
+	Files       []string `json:"files,omitempty"`
+}

@@ -1,0 +1,66 @@
+// Package protocol is the wire format between runners and the server, described
+// in docs/runner-protocol.md. Within a version it only grows: both sides ignore
+// fields that they do not know.
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+)
+
+// Prefix starts the path of every route of this version.
+const Prefix = "/runner/v1/"
+
+// The routes, as http.ServeMux patterns.
+const (
+	RouteClaim  = "POST " + Prefix + "claim"
+	RouteRenew  = "POST " + Prefix + "attempts/{attempt}/renew"
+	RouteLog    = "POST " + Prefix + "attempts/{attempt}/log"
+	RouteFinish = "POST " + Prefix + "attempts/{attempt}/finish"
+)
+
+// The names of path and query parameters. Every route of an attempt takes the
+// epoch in its query, and RouteLog the offset too.
+const (
+	ParamAttempt = "attempt"
+	ParamEpoch   = "epoch"
+	ParamOffset  = "offset"
+)
+
+// Limits that both sides keep to.
+const (
+	// MaxMessageBytes bounds a JSON body in either direction.
+	MaxMessageBytes = 1 << 20
+	// MaxLogChunkBytes bounds the body of one log request.
+	MaxLogChunkBytes = 256 << 10
+	// MaxDetailBytes bounds Result.Detail.
+	MaxDetailBytes = 1000
+	// MaxConflictFiles bounds Conflict.Files.
+	MaxConflictFiles = 100
+	// MaxWait is the longest that the server holds a claim or a renewal. It is
+	// below the idle timeout of common proxies.
+	MaxWait = 25 * time.Second
+)
+
+// Duration travels as whole milliseconds.
+type Duration time.Duration
+
+// MarshalJSON writes the number of milliseconds.
+func (d Duration) MarshalJSON() ([]byte, error) {
+	return json.Marshal(time.Duration(d).Milliseconds())
+}
+
+// UnmarshalJSON reads a number of milliseconds that is not negative.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	var ms int64
+	if err := json.Unmarshal(data, &ms); err != nil {
+		return fmt.Errorf("a duration is a whole number of milliseconds: %w", err)
+	}
+	if ms < 0 || ms > math.MaxInt64/int64(time.Millisecond) {
+		return fmt.Errorf("a duration of %d ms is out of range", ms)
+	}
+	*d = Duration(time.Duration(ms) * time.Millisecond)
+	return nil
+}
