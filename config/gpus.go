@@ -1,0 +1,72 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	brandNVIDIA = "nvidia"
+	brandAMD    = "amd"
+)
+
+// brandNamed returns the brand that a lower-case word stands for, or "".
+func brandNamed(word string) string {
+	switch word {
+	case brandNVIDIA, "cuda":
+		return brandNVIDIA
+	case brandAMD, "rocm":
+		return brandAMD
+	}
+	return ""
+}
+
+// Flavour returns the flavour of that name, in any case.
+func (g GPUs) Flavour(name string) (Flavour, bool) {
+	for _, flavour := range g.Flavours {
+		if strings.EqualFold(flavour.Name, name) {
+			return flavour, true
+		}
+	}
+	return Flavour{}, false
+}
+
+// Brands returns the brands that have a flavour, sorted.
+func (g GPUs) Brands() []string {
+	var brands []string
+	for _, flavour := range g.Flavours {
+		brands = append(brands, flavour.Brand)
+	}
+	return sortedSet(brands)
+}
+
+// Canonical returns the configured flavour or brand that name stands for.
+// Case does not matter; "cuda" is "nvidia" and "rocm" is "amd".
+func (g GPUs) Canonical(name string) (string, bool) {
+	if flavour, ok := g.Flavour(name); ok {
+		return flavour.Name, true
+	}
+	if brand := brandNamed(strings.ToLower(name)); slices.Contains(g.Brands(), brand) {
+		return brand, true
+	}
+	return "", false
+}
+
+// Expand returns the sorted flavours that a request stands for. Nothing asked
+// means every default flavour, and a brand means its default flavours.
+// Unknown names add nothing.
+func (g GPUs) Expand(asked []string) []string {
+	wanted := map[string]bool{}
+	for _, name := range asked {
+		if canonical, ok := g.Canonical(name); ok {
+			wanted[canonical] = true
+		}
+	}
+	var names []string
+	for _, flavour := range g.Flavours {
+		if wanted[flavour.Name] || !flavour.OnDemand && (len(asked) == 0 || wanted[flavour.Brand]) {
+			names = append(names, flavour.Name)
+		}
+	}
+	return names
+}
