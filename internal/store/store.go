@@ -1,0 +1,118 @@
+// Package store holds all of pleasetest's SQL, as typed methods on Tx. One text
+// serves SQLite and PostgreSQL.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// ErrNotFound means that the row asked for does not exist.
+var ErrNotFound = errors.New("not found")
+
+// Options are the settings that only replays and tests change.
+type Options struct {
+	// Clock replaces the database's clock.
+	Clock func() time.Time
+	// Volatile commits without waiting for the disk.
+	Volatile bool
+}
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	engine engine
+	clock  func() time.Time
+	topics *topics
+}
+
+// engine is what differs between the two databases.
+type engine interface {
+	write(ctx context.Context, work func(executor) error) error
+	read(ctx context.Context, work func(executor) error) error
+	// now is the database's clock.
+	now(tx *Tx) (time.Time, error)
+	// announce tells other replicas of tx's topics, once it commits.
+	announce(tx *Tx) error
+	locksRows() bool
+	close() error
+}
+
+// Open opens and migrates the database at location: a postgres:// URL, or the
+// path of a SQLite file, which is created if need be.
+func Open(ctx context.Context, location string, options Options) (*Store, error) {
+	location = strings.TrimSpace(location)
+	postgres, err := isPostgres(location)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{clock: options.Clock, topics: newTopics()}
+	if postgres {
+		s.engine, err = openPostgres(ctx, location, options, s.topics)
+	} else {
+		s.engine, err = openSQLite(ctx, location, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// isPostgres never quotes location in an error, since it may hold a password.
+func isPostgres(location string) (bool, error) {
+	switch {
+	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
+		return true, nil
+	case location == "", location == ":memory:", strings.Contains(location, ":/"),
+		strings.Contains(location, "password="), strings.Contains(location, "host="):
+		return false, errors.New("the database must be the path of a SQLite file or a postgres:// URL")
+	}
+	return false, nil
+}
+
+// Write runs work in a transaction, and returns once that is committed or undone.
+// Work may be run again after a deadlock, so it must change nothing but the
+// database and its own results. It must not use the network or call Write.
+func (s *Store) Write(ctx context.Context, work func(*Tx) error) error {
+	var tx *Tx
+	err := s.engine.write(ctx, func(db executor) error {
+		tx = &Tx{ctx: ctx, db: db, store: s, writes: true}
+		if err := tx.run(work); err != nil {
+			return err
+		}
+		return s.engine.announce(tx)
+	})
+	if err != nil {
+		return err
+	}
+	for _, topic := range tx.topics {
+		s.topics.wake(topic)
+	}
+	return nil
+}
+
+// Read runs work on one unchanging view of the database.
+func (s *Store) Read(ctx context.Context, work func(*Tx) error) error {
+	return s.engine.read(ctx, func(db executor) error {
+		return (&Tx{ctx: ctx, db: db, store: s}).run(work)
+	})
+}
+
+// Ping tells whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	err := s.Read(ctx, func(tx *Tx) error {
+		var version int64
+		return tx.queryRow(`SELECT MAX(version_id) FROM ` + versionTable).Scan(&version)
+	})
+	if err != nil {
+		return fmt.Errorf("the database does not answer: %w", err)
+	}
+	return nil
+}
+
+// Close waits for the transactions in progress and closes the database.
+func (s *Store) Close() error {
+	return s.engine.close()
+}

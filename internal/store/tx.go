@@ -1,0 +1,187 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+)
+
+// executor runs statements inside a transaction, and keeps them prepared.
+type executor interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Tx is a transaction, valid only inside the function that it was given to.
+// As on PostgreSQL, so on SQLite: once a statement has failed, all of it fails.
+type Tx struct {
+	ctx    context.Context
+	db     executor
+	store  *Store
+	writes bool
+	now    time.Time
+	topics []string
+	failed error
+}
+
+func (tx *Tx) run(work func(*Tx) error) error {
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.failed
+}
+
+// Now is the database's clock, to the millisecond, read once per transaction.
+// If it cannot be read the transaction fails.
+func (tx *Tx) Now() time.Time {
+	if !tx.now.IsZero() {
+		return tx.now
+	}
+	var now time.Time
+	if tx.store.clock != nil {
+		now = tx.store.clock()
+	} else {
+		var err error
+		now, err = tx.store.engine.now(tx)
+		_ = tx.fail(err)
+	}
+	tx.now = fromMillis(millis(now))
+	return tx.now
+}
+
+// Notify wakes the subscribers of topic, on every replica, after the commit.
+func (tx *Tx) Notify(topic string) {
+	if !slices.Contains(tx.topics, topic) {
+		tx.topics = append(tx.topics, topic)
+	}
+}
+
+func (tx *Tx) fail(err error) error {
+	if tx.failed == nil {
+		tx.failed = err
+	}
+	return err
+}
+
+// exec runs a statement and returns the number of rows that it changed.
+func (tx *Tx) exec(query string, args ...any) (int64, error) {
+	if tx.failed != nil {
+		return 0, tx.failed
+	}
+	result, err := tx.db.ExecContext(tx.ctx, query, args...)
+	if err != nil {
+		return 0, tx.fail(err)
+	}
+	return result.RowsAffected()
+}
+
+// query returns rows, which must be closed before the next statement. Prefer collect.
+func (tx *Tx) query(query string, args ...any) (*sql.Rows, error) {
+	if tx.failed != nil {
+		return nil, tx.failed
+	}
+	rows, err := tx.db.QueryContext(tx.ctx, query, args...)
+	return rows, tx.fail(err)
+}
+
+// scanner is one row of a result.
+type scanner interface {
+	Scan(dest ...any) error
+}
+
+// queryRow runs its query at Scan, which returns ErrNotFound if there is no row.
+func (tx *Tx) queryRow(query string, args ...any) scanner {
+	return firstRow{tx, query, args}
+}
+
+type firstRow struct {
+	tx    *Tx
+	query string
+	args  []any
+}
+
+func (r firstRow) Scan(dest ...any) error {
+	rows, err := r.tx.query(r.query, r.args...)
+	if err != nil {
+		return err
+	}
+	found := rows.Next()
+	if found {
+		err = rows.Scan(dest...)
+	}
+	if err := errors.Join(err, rows.Close(), rows.Err()); err != nil {
+		return r.tx.fail(err)
+	}
+	if !found {
+		return ErrNotFound
+	}
+	return nil
+}
+
+// collect runs a query and turns each of its rows into a value.
+func collect[T any](tx *Tx, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := tx.query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var values []T
+	for rows.Next() {
+		value, err := scan(rows)
+		if err != nil {
+			return nil, tx.fail(err)
+		}
+		values = append(values, value)
+	}
+	return values, tx.fail(rows.Err())
+}
+
+// scanValue is collect's scan function for a result of one column.
+func scanValue[T any](row scanner) (T, error) {
+	var value T
+	err := row.Scan(&value)
+	return value, err
+}
+
+// forUpdate ends a SELECT that locks its rows. SQLite has one writer and needs no lock.
+func (tx *Tx) forUpdate() string {
+	if tx.writes && tx.store.engine.locksRows() {
+		return " FOR UPDATE"
+	}
+	return ""
+}
+
+// skipLocked is forUpdate, but passes over the rows that others have locked.
+func (tx *Tx) skipLocked() string {
+	if lock := tx.forUpdate(); lock != "" {
+		return lock + " SKIP LOCKED"
+	}
+	return ""
+}
+
+// millis is a time as it is stored: Unix milliseconds, and 0 for the zero time.
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func fromMillis(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).UTC()
+}
+
+// instant scans a stored time: row.Scan(instant{&t}). NULL is the zero time.
+type instant struct{ time *time.Time }
+
+func (i instant) Scan(value any) error {
+	var ms sql.NullInt64
+	err := ms.Scan(value)
+	*i.time = fromMillis(ms.Int64)
+	return err
+}
