@@ -1,0 +1,59 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// BranchTip returns the commit that a branch points at.
+func (r *Repo) BranchTip(ctx context.Context, branch string) (string, error) {
+	var ref struct {
+		Object wireSHA `json:"object"`
+	}
+	if _, err := r.do(ctx, get("read a branch", "git/ref/heads/%s", refPath(branch)), &ref); err != nil {
+		return "", err
+	}
+	if ref.Object.SHA == "" {
+		return "", fmt.Errorf("read a branch: the answer has no commit for %q", branch)
+	}
+	return ref.Object.SHA, nil
+}
+
+// IsAncestor reports whether the commit newer is older or descends from it.
+func (r *Repo) IsAncestor(ctx context.Context, older, newer string) (bool, error) {
+	compared, err := r.compare(ctx, older, newer)
+	if refusedWith(err, "no common ancestor") {
+		return false, nil
+	}
+	return compared.Status == "ahead" || compared.Status == "identical", err
+}
+
+type wireSHA struct {
+	SHA string `json:"sha"`
+}
+
+type comparison struct {
+	Status    string     `json:"status"`
+	MergeBase wireSHA    `json:"merge_base_commit"`
+	Commits   int        `json:"total_commits"`
+	Files     []wireFile `json:"files"`
+}
+
+// compare asks for one commit only: the count and the files are those of the whole range.
+func (r *Repo) compare(ctx context.Context, base, head string) (comparison, error) {
+	var compared comparison
+	c := get("compare commits", "compare/%s...%s?per_page=1", refPath(base), refPath(head))
+	if _, err := r.do(ctx, c, &compared); err != nil {
+		return comparison{}, err
+	}
+	if compared.MergeBase.SHA == "" {
+		return comparison{}, errors.New("compare commits: the answer has no merge base")
+	}
+	return compared, nil
+}
+
+func isFullSHA(text string) bool {
+	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
+}

@@ -1,0 +1,126 @@
+package forge
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+)
+
+var (
+	// ErrNotFound matches a *RefusedError of status 404 or 410. GitHub also
+	// answers 404 for what exists but is out of the App's reach.
+	ErrNotFound = errors.New("not found on GitHub")
+	// ErrSuspended means that the installation cannot be used at all.
+	ErrSuspended = errors.New("the App's installation is suspended or removed")
+	// ErrHeadMoved means that a merge named a commit that is no longer the head.
+	// The error is also a *RefusedError.
+	ErrHeadMoved = errors.New("the pull request's head has moved")
+	// ErrBaseModified means that a merge raced with another. It is temporary.
+	ErrBaseModified = errors.New("the base branch was modified during the merge")
+)
+
+// RateLimitError says that the installation must make no request before Until,
+// which is on the clock of Options.Now.
+type RateLimitError struct {
+	Until time.Time
+}
+
+func (e *RateLimitError) Error() string {
+	return "GitHub's rate limit is reached until " + e.Until.UTC().Format(time.RFC3339)
+}
+
+// RefusedError is an answer that sending the same request again will not change.
+type RefusedError struct {
+	Status  int
+	Message string
+	// MissingPermission is what GitHub says the call needs, such as "issues=write".
+	MissingPermission string
+
+	codes []string // of a validation failure
+}
+
+func (e *RefusedError) Error() string {
+	text := fmt.Sprintf("refused with status %d: %s", e.Status, e.Message)
+	if e.MissingPermission != "" {
+		text += " (the App needs the permission " + e.MissingPermission + ")"
+	}
+	return text
+}
+
+// Is makes errors.Is(err, ErrNotFound) work.
+func (e *RefusedError) Is(target error) bool {
+	return target == ErrNotFound && (e.Status == http.StatusNotFound || e.Status == http.StatusGone)
+}
+
+// invalid refuses an argument that GitHub would reject or, worse, misread.
+func invalid(format string, args ...any) error {
+	return &RefusedError{Status: http.StatusUnprocessableEntity, Message: fmt.Sprintf(format, args...)}
+}
+
+// refusedWith reports whether err is a refusal whose message holds the phrase.
+func refusedWith(err error, phrase string) bool {
+	var refused *RefusedError
+	return errors.As(err, &refused) && mentions(refused.Message, phrase)
+}
+
+func mentions(message string, phrases ...string) bool {
+	message = strings.ToLower(message)
+	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) })
+}
+
+var finalStatuses = []int{
+	http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
+	http.StatusConflict, http.StatusGone, http.StatusRequestEntityTooLarge,
+	http.StatusUnprocessableEntity, http.StatusUnavailableForLegalReasons,
+}
+
+// failure turns an unsuccessful answer into one of the package's kinds of error.
+func (a *answer) failure() error {
+	if wait, limited := a.rateLimitWait(); limited {
+		return &RateLimitError{Until: a.received.Add(wait)}
+	}
+	if a.status == http.StatusForbidden && mentions(a.message, "suspended") {
+		return fmt.Errorf("%w: %s", ErrSuspended, a.message)
+	}
+	if !slices.Contains(finalStatuses, a.status) {
+		return fmt.Errorf("GitHub answered with status %d: %s", a.status, a.message)
+	}
+	refused := &RefusedError{Status: a.status, Message: a.message, codes: a.codes}
+	if a.status == http.StatusForbidden && mentions(a.message, "not accessible") {
+		// The header comes with other refusals too, where it is not the cause.
+		refused.MissingPermission = a.header.Get("X-Accepted-GitHub-Permissions")
+	}
+	return refused
+}
+
+// explain extracts GitHub's own words from one of go-github's errors.
+func explain(err error) (message string, codes []string) {
+	var (
+		plain     *github.ErrorResponse
+		primary   *github.RateLimitError
+		secondary *github.AbuseRateLimitError
+	)
+	switch {
+	case errors.As(err, &primary):
+		return primary.Message, nil
+	case errors.As(err, &secondary):
+		return "secondary rate limit: " + secondary.Message, nil
+	case !errors.As(err, &plain):
+		return "", nil
+	}
+	message = plain.Message
+	for _, detail := range plain.Errors {
+		codes = append(codes, detail.Code)
+		if detail.Message != "" {
+			message += "; " + detail.Message
+		} else {
+			message += "; " + strings.TrimSpace(detail.Field+" "+detail.Code)
+		}
+	}
+	return message, codes
+}

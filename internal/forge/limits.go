@@ -1,0 +1,96 @@
+package forge
+
+import (
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	defaultLimitWait = time.Minute
+	// GitHub's windows last an hour, so a longer wait is a garbled header.
+	longestLimitWait = time.Hour + time.Minute
+)
+
+// Budget is an installation's primary rate limit as last reported.
+type Budget struct {
+	Limit     int
+	Remaining int
+	Reset     time.Time
+}
+
+// Budgets returns the last budget seen for each installation. A server without
+// rate limits reports none.
+func (a *App) Budgets() map[int64]Budget {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	budgets := make(map[int64]Budget)
+	for id, s := range a.sessions {
+		if budget := s.limits.lastBudget(); id != asApp && budget.Limit > 0 {
+			budgets[id] = budget
+		}
+	}
+	return budgets
+}
+
+// limits remembers what GitHub said about one installation's allowance.
+type limits struct {
+	mu     sync.Mutex
+	budget Budget
+	until  time.Time
+}
+
+func (l *limits) lastBudget() Budget {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.budget
+}
+
+// check fails while a limit lasts: pressing on can get the App banned.
+func (l *limits) check(now time.Time) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if now.Before(l.until) {
+		return &RateLimitError{Until: l.until}
+	}
+	return nil
+}
+
+func (l *limits) observe(a *answer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a.budget.Limit > 0 {
+		l.budget = a.budget
+	}
+	if wait, limited := a.rateLimitWait(); limited && a.received.Add(wait).After(l.until) {
+		l.until = a.received.Add(wait)
+	}
+}
+
+// rateLimitWait measures waits against the answer's own date, so that a skewed
+// local clock neither shortens nor stretches them.
+func (a *answer) rateLimitWait() (wait time.Duration, limited bool) {
+	retryAfter := a.header.Get("Retry-After")
+	exhausted := a.header.Get("X-RateLimit-Remaining") == "0"
+	switch a.status {
+	case http.StatusTooManyRequests:
+		limited = true
+	case http.StatusForbidden:
+		limited = retryAfter != "" || exhausted || mentions(a.message, "rate limit", "abuse detection")
+	case http.StatusUnprocessableEntity:
+		limited = mentions(a.message, "submitted too quickly")
+	}
+	if !limited {
+		return 0, false
+	}
+	wait = defaultLimitWait
+	if seconds, err := strconv.ParseInt(retryAfter, 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if at, err := http.ParseTime(retryAfter); err == nil {
+		wait = at.Sub(a.date)
+	} else if exhausted && !a.budget.Reset.IsZero() {
+		wait = a.budget.Reset.Sub(a.date)
+	}
+	return min(max(wait, time.Second), longestLimitWait), true
+}

@@ -1,0 +1,100 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Repo makes calls on one repository. It is cheap to make and holds no state.
+//
+// Calls go to /repositories/{id}, because a name can pass to another repository
+// and take a write with it. GitHub's documentation has clients follow that form
+// in Link headers and redirects, but does not list it as a route. So on a server
+// that proves not to know it, calls go by name.
+type Repo struct {
+	session    *session
+	repository Repository
+}
+
+// What the App has learnt about the server's routes.
+const (
+	addressingUnproven int32 = iota
+	addressingByID
+	addressingByName
+)
+
+// Repo returns the client for a repository. It needs only its ID and FullName.
+func (a *App) Repo(installationID int64, repository Repository) *Repo {
+	return &Repo{session: a.session(installationID), repository: repository}
+}
+
+func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
+	addressing := &r.session.app.addressing
+	if addressing.Load() != addressingByName {
+		got, err := r.session.do(ctx, c.under(r.pathByID()), result)
+		if err == nil {
+			addressing.Store(addressingByID)
+		}
+		if !errors.Is(err, ErrNotFound) || addressing.Load() == addressingByID {
+			return got, err
+		}
+		if probeErr := r.probeAddressing(ctx); probeErr != nil {
+			return nil, probeErr
+		}
+		if addressing.Load() != addressingByName {
+			return nil, err
+		}
+	}
+	path, err := pathByName(r.repository.FullName)
+	if err != nil {
+		return nil, err
+	}
+	return r.session.do(ctx, c.under(path), result)
+}
+
+// probeAddressing settles on names only if this very repository can be read by
+// its name and not by its ID.
+func (r *Repo) probeAddressing(ctx context.Context) error {
+	addressing := &r.session.app.addressing
+	_, err := r.session.do(ctx, get("read a repository", "%s", r.pathByID()), nil)
+	if err == nil {
+		addressing.Store(addressingByID)
+	}
+	if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	path, err := pathByName(r.repository.FullName)
+	if err != nil {
+		return err
+	}
+	var named wireID
+	if _, err := r.session.do(ctx, get("read a repository", "%s", path), &named); err != nil {
+		return err
+	}
+	if named.ID == r.repository.ID {
+		addressing.CompareAndSwap(addressingUnproven, addressingByName)
+	}
+	return nil
+}
+
+func (c call) under(prefix string) call {
+	c.path = prefix + "/" + c.path
+	return c
+}
+
+func (r *Repo) pathByID() string { return fmt.Sprintf("repositories/%d", r.repository.ID) }
+
+func pathByName(fullName string) (string, error) {
+	owner, name, ok := splitPair(fullName)
+	if !ok {
+		return "", invalid("the repository %q is not written owner/name", fullName)
+	}
+	return "repos/" + segment(owner) + "/" + segment(name), nil
+}
+
+func splitPair(text string) (first, second string, ok bool) {
+	first, second, _ = strings.Cut(text, "/")
+	return first, second, first != "" && second != "" && !strings.Contains(second, "/")
+}

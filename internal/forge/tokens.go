@@ -1,0 +1,110 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+)
+
+const (
+	// asApp stands in for an installation ID in calls made with the App's JWT.
+	asApp int64 = -1
+
+	renewBefore       = 2 * time.Minute
+	cloneTokenMinLife = 30 * time.Minute
+)
+
+// session makes requests as one installation, or as the App itself.
+type session struct {
+	app    *App
+	id     int64
+	limits limits
+
+	// turn guards token. It is a channel so that waiting for a renewal can be cancelled.
+	turn  chan struct{}
+	token token
+}
+
+type token struct {
+	value   string
+	expires time.Time // on the clock of Options.Now
+}
+
+func (a *App) session(id int64) *session {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s, found := a.sessions[id]
+	if !found {
+		s = &session{app: a, id: id, turn: make(chan struct{}, 1)}
+		a.sessions[id] = s
+	}
+	return s
+}
+
+// currentToken returns the installation's token, renewing it if it is about to
+// expire or is the one that GitHub has just rejected.
+func (s *session) currentToken(ctx context.Context, rejected string) (string, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	if s.token.value == rejected || s.token.expires.Sub(s.app.now()) < renewBefore {
+		s.token = token{}
+		fresh, err := s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
+		if err != nil {
+			return "", err
+		}
+		s.token = fresh
+	}
+	return s.token.value, nil
+}
+
+func (a *App) mint(ctx context.Context, installationID int64, scope *github.InstallationTokenOptions) (token, error) {
+	var minted struct {
+		Token     string    `json:"token"`
+		ExpiresAt time.Time `json:"expires_at"`
+	}
+	c := write("create a token", http.MethodPost, scope, "app/installations/%d/access_tokens", installationID)
+	got, err := a.session(asApp).do(ctx, c, &minted)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		// Passed on as it is, this would read as the caller's label or member being absent.
+		return token{}, fmt.Errorf("installation %d: %w", installationID, ErrSuspended)
+	case err != nil:
+		return token{}, err
+	case minted.Token == "":
+		return token{}, errors.New("create a token: the answer has no token")
+	}
+	return token{value: minted.Token, expires: got.received.Add(minted.ExpiresAt.Sub(got.date))}, nil
+}
+
+// CloneToken returns a token that can only read the contents of the given
+// repositories, good for at least 30 minutes. Git takes it as the password of
+// the user x-access-token.
+func (a *App) CloneToken(ctx context.Context, installationID int64, repoIDs ...int64) (string, error) {
+	if len(repoIDs) == 0 {
+		// GitHub would grant every repository of the installation.
+		return "", invalid("a clone token needs at least one repository")
+	}
+	repoIDs = slices.Compact(slices.Sorted(slices.Values(repoIDs)))
+	key := fmt.Sprint(installationID, repoIDs)
+	if cached, found := a.cloneTokens.get(key); found && cached.expires.Sub(a.now()) >= cloneTokenMinLife {
+		return cached.value, nil
+	}
+	fresh, err := a.mint(ctx, installationID, &github.InstallationTokenOptions{
+		RepositoryIDs: repoIDs,
+		Permissions:   &github.InstallationPermissions{Contents: new("read")},
+	})
+	if err != nil {
+		return "", err
+	}
+	a.cloneTokens.put(key, fresh, len(fresh.value))
+	return fresh.value, nil
+}

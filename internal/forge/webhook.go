@@ -1,0 +1,109 @@
+package forge
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// VerifySignature checks an X-Hub-Signature-256 header against the raw body.
+// With an empty secret nothing passes.
+func VerifySignature(secret, header string, body []byte) bool {
+	digits, found := strings.CutPrefix(header, "sha256=")
+	claimed, err := hex.DecodeString(digits)
+	if secret == "" || !found || err != nil {
+		return false
+	}
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write(body)
+	return hmac.Equal(claimed, mac.Sum(nil))
+}
+
+// Payload returns the JSON of a delivery, which a hook may send as a form field.
+func Payload(contentType string, body []byte) ([]byte, error) {
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	// curl labels any body as a form unless told otherwise.
+	if mediaType != "application/x-www-form-urlencoded" || bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+		return body, nil
+	}
+	form, err := url.ParseQuery(string(body))
+	if err != nil {
+		return nil, fmt.Errorf("the body is not a valid form: %w", err)
+	}
+	if !form.Has("payload") {
+		return nil, errors.New(`the form has no field "payload"`)
+	}
+	return []byte(form.Get("payload")), nil
+}
+
+// usedActions lists the events that ParseEvent understands. A push has no action.
+var usedActions = map[string][]string{
+	"pull_request": {
+		"opened", "reopened", "closed", "edited", "synchronize", "ready_for_review", "converted_to_draft",
+		"labeled", "unlabeled", "milestoned", "demilestoned",
+	},
+	"issues": {
+		"opened", "reopened", "closed", "edited", "deleted", "transferred",
+		"labeled", "unlabeled", "milestoned", "demilestoned",
+	},
+	"issue_comment":             {"created", "edited", "deleted"},
+	"pull_request_review":       {"submitted", "edited", "dismissed"},
+	"check_run":                 {"rerequested"},
+	"check_suite":               {"rerequested"},
+	"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
+	"installation_repositories": {"added", "removed"},
+	"repository":                {"renamed", "transferred", "privatized", "publicized", "deleted"},
+	"membership":                {"added", "removed"},
+	"push":                      {""},
+}
+
+// Routing says where a delivery belongs.
+type Routing struct {
+	Used           bool // if false, the other fields are empty
+	Action         string
+	InstallationID int64
+	RepoID         int64 // 0 for an event about no repository
+	Number         int   // 0 for an event about no thread
+}
+
+// Route takes the short look at a delivery that intake needs. It fails only if
+// the payload is not JSON; ParseEvent reports fields of the wrong type.
+func Route(event string, payload []byte) (Routing, error) {
+	type numbered struct {
+		Number int `json:"number"`
+	}
+	var look struct {
+		Action       string   `json:"action"`
+		Installation wireID   `json:"installation"`
+		Repository   wireID   `json:"repository"`
+		Issue        numbered `json:"issue"`
+		PullRequest  numbered `json:"pull_request"`
+		CheckRun     struct {
+			ExternalID string `json:"external_id"`
+		} `json:"check_run"`
+	}
+	if err := json.Unmarshal(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
+		return Routing{}, fmt.Errorf("the payload is not JSON: %w", err)
+	}
+	if !slices.Contains(usedActions[event], look.Action) {
+		return Routing{}, nil
+	}
+	routing := Routing{Used: true, Action: look.Action, InstallationID: look.Installation.ID, RepoID: look.Repository.ID}
+	switch event {
+	case "issues", "issue_comment":
+		routing.Number = look.Issue.Number
+	case "pull_request", "pull_request_review":
+		routing.Number = look.PullRequest.Number
+	case "check_run":
+		routing.Number = numberInExternalID(look.CheckRun.ExternalID)
+	}
+	return routing, nil
+}
