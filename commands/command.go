@@ -65,6 +65,9 @@ type Command struct {
 	Types []TypeChange
 	// Original is the pull request that Backport names.
 	Original Ref
+	// Wording is what follows the command's name, in the policy's own words.
+	// Parse sets it where the other fields are not enough for String and Line.
+	Wording string
 }
 
 // Mistake tells why a comment that was meant as a command is not one.

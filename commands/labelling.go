@@ -1,0 +1,62 @@
+package commands
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// typeLabels returns the labels that Type can change, sorted.
+func typeLabels(policy *config.Repository) []string {
+	var labels []string
+	for _, label := range policy.Types {
+		labels = append(labels, label.Label)
+	}
+	for _, label := range policy.PathLabels {
+		labels = append(labels, label.Label)
+	}
+	return sortedSet(labels)
+}
+
+func typeSpellings(policy *config.Repository) []string {
+	spellings := typeLabels(policy)
+	for _, label := range policy.Types {
+		spellings = append(spellings, label.Spellings...)
+	}
+	return spellings
+}
+
+func readType(r reader) (Command, *Mistake) {
+	labels := typeLabels(r.policy)
+	items, mistake := listOf(r.args, "type", labels)
+	var command Command
+	for _, item := range items {
+		name, remove := strings.CutPrefix(item, "-")
+		if !remove {
+			name = strings.TrimPrefix(item, "+")
+		}
+		label, ok := spelt(name, labels)
+		if at := slices.IndexFunc(r.policy.Types, func(t config.TypeLabel) bool { return among(name, t.Spellings...) }); !ok && at >= 0 {
+			label, ok = r.policy.Types[at].Label, true
+		}
+		if !ok {
+			return Command{}, r.unknown("type", name, typeSpellings(r.policy)).offering(labels)
+		}
+		command.Types = append(command.Types, TypeChange{Label: label, Remove: remove})
+	}
+	return command, mistake
+}
+
+func readBackport(r reader) (Command, *Mistake) {
+	list, _ := r.args.cut("of")
+	if len(list) != 1 {
+		mistake := problem("A backport names one pull request, and nothing else.")
+		if len(list) > 1 {
+			mistake.Suggestion = "backport of " + list[0]
+		}
+		return Command{}, mistake
+	}
+	original, mistake := r.refOf(list[0])
+	return Command{Original: original, Wording: "of " + original.from(r.policy.Name)}, mistake
+}

@@ -1,0 +1,58 @@
+package commands
+
+import (
+	"strings"
+	"unicode"
+)
+
+// news are last words that turn a command word into the subject of a remark: "build failed".
+var news = strings.Fields(`added broke broken conflict conflicts crashed crashes done error errors fail failed
+	failing fails failure failures finished fine fixed good hangs log logs ok okay output passed passes passing
+	result results running started succeeded succeeds successful updated worked works`)
+
+// reportsNews tells whether the line is a remark even if it could be read as a
+// command, as "test workflow failed" could.
+func (r reader) reportsNews() bool {
+	if r.addressed || r.row.unmistakable || len(r.args) == 0 {
+		return false
+	}
+	last := r.args[len(r.args)-1]
+	return among(last, news...) && !among(last, r.vocabulary()...)
+}
+
+// readsAsProse tells whether a line that is not a valid command is a sentence:
+// several ordinary words, a question or code follow the command word.
+func (r reader) readsAsProse() bool {
+	if r.addressed || r.row.unmistakable {
+		return false
+	}
+	vocabulary := r.vocabulary()
+	ordinary := 0
+	for i, word := range r.written {
+		if strings.HasSuffix(word, "?") || strings.HasPrefix(word, "`") && (i == 0 || !among(r.written[i-1], "at")) {
+			return true
+		}
+		// The items of a list are one slip, however many are wrong.
+		inList := r.row.takesList && ordinary > 0 && r.written[i-1] == comma
+		if !inList && isOrdinary(word) && !among(strings.TrimLeft(word, "+-"), vocabulary...) {
+			ordinary++
+		}
+		if ordinary >= 2 {
+			return true
+		}
+	}
+	return false
+}
+
+// isOrdinary tells a word of a sentence from a number, a reference or a mention.
+func isOrdinary(word string) bool {
+	return strings.ContainsFunc(word, unicode.IsLetter) && !strings.ContainsAny(word, "#@") && !strings.Contains(word, "/pull/")
+}
+
+// vocabulary returns the words that may follow this command.
+func (r reader) vocabulary() []string {
+	if r.row.vocabulary == nil {
+		return nil
+	}
+	return r.row.vocabulary(r.policy)
+}
