@@ -1,20 +1,108 @@
 package config
 
 import (
-	"errors"
-	"os"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
-// Load reads and validates a configuration file.
+// Problem is one thing that is wrong with a file: its File, Line and Column,
+// the Cause, and the likely Fix.
+type Problem = yamlfile.Problem
+
+// Problems is the error for a file that is not valid. It lists all that is
+// wrong, in the order of the file.
+type Problems = yamlfile.Problems
+
+const (
+	// GitHub allows 80 writes a minute and 500 an hour.
+	defaultWritesPerMinute = 70
+	defaultWritesPerHour   = 450
+
+	maxRepositories = 500
+)
+
+// Load reads and validates a configuration file. If the file can be read, the error is Problems.
 func Load(path string) (*Config, error) {
-	data, err := os.ReadFile(path)
+	data, err := yamlfile.Read(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
 	return Parse(path, data)
 }
 
-// Parse validates the text of a configuration file.
+// Parse validates the text of a configuration file. The error is Problems, which name filename.
 func Parse(filename string, data []byte) (*Config, error) {
-	return nil, errors.New("reading a configuration is not implemented")
+	l := &loader{
+		Report:   &yamlfile.Report{File: filename},
+		compiled: map[*text]Patterns{},
+		expanded: map[*text]People{},
+	}
+	var file rawFile
+	if !yamlfile.Decode(l.Report, data, &file) {
+		return nil, l.Err()
+	}
+	config := l.config(file)
+	if err := l.Err(); err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+// loader resolves a file as written into a Config. It goes on after a problem,
+// with what it can make of the value, so that one pass finds them all.
+type loader struct {
+	*yamlfile.Report
+	groups    groups
+	gpus      GPUs
+	pipelines []*Pipeline
+
+	// compiled and expanded hold the result for each list, by its first element,
+	// because every repository resolves the same top-level lists.
+	compiled map[*text]Patterns
+	expanded map[*text]People
+}
+
+func (l *loader) config(file rawFile) *Config {
+	l.defineGroups(file.Groups)
+	l.gpus = l.flavours(file.GPUs)
+	l.definePipelines(file.Pipelines)
+	config := &Config{
+		GPUs: l.gpus,
+		Pacing: Pacing{
+			PerMinute: l.atLeast(1, file.Pacing.PerMinute, defaultWritesPerMinute),
+			PerHour:   l.atLeast(1, file.Pacing.PerHour, defaultWritesPerHour),
+		},
+		Repositories: l.repositories(file),
+	}
+	l.checkConditions(file.Pipelines, config.Repositories)
+	return config
+}
+
+var repositoryName = regexp.MustCompile(`^\w[\w-]{0,38}/[\w.-]{1,100}$`)
+
+func (l *loader) repositories(file rawFile) []*Repository {
+	if len(file.Repositories) == 0 {
+		l.Add(yamlfile.Pos{}, "the file names no repository", `add "repositories: [owner/name]"`)
+		// The policy's problems are worth knowing all the same.
+		return []*Repository{l.repository(text{}, file.Defaults)}
+	}
+	if len(file.Repositories) > maxRepositories {
+		l.Add(file.Repositories[maxRepositories].Pos, fmt.Sprintf("there are more than %d repositories", maxRepositories), "spread them over several servers")
+		file.Repositories = file.Repositories[:maxRepositories]
+	}
+	var repositories []*Repository
+	seen := l.unique("repository")
+	for _, entry := range file.Repositories {
+		name := keyOf(entry)
+		name.V = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name.V, "https://github.com/"), "/"), ".git")
+		if !repositoryName.MatchString(name.V) {
+			l.Add(name.Pos, quote(name.V)+" is not the name of a repository", "write it as owner/name, and indent its own keys under it")
+		}
+		seen.add(name)
+		repositories = append(repositories, l.repository(name, yamlfile.Overlay(file.Defaults, entry.Value)))
+	}
+	return repositories
 }

@@ -21,6 +21,8 @@ var plainWord = regexp.MustCompile(`^\w[\w.:/+=@ -]*$`)
 type valueRule struct {
 	choices []string
 	pattern *regexp.Regexp
+	// source is pattern as written.
+	source string
 	// hint says what is allowed, to follow "It takes".
 	hint                        string
 	list, sorted, upper, spaces bool
@@ -142,8 +144,12 @@ func (v valueRule) allowed() string {
 		return v.hint
 	}
 	what := "letters, digits and any of _ . : / + = @ -"
-	if len(v.choices) > 0 {
-		what = strings.Join(v.choices, " or ")
+	options := slices.Clone(v.choices)
+	if v.pattern != nil {
+		options = append(options, "text that matches "+v.source)
+	}
+	if len(options) > 0 {
+		what = strings.Join(options, " or ")
 	}
 	if v.list {
 		return "a list, separated by commas, of " + what

@@ -43,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newConfigCommand(),
 	// subcommands
 	)
 	return root
