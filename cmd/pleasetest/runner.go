@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/pleasetest/pleasetest/internal/runner"
+)
+
+const maxRunnerTokenBytes = 4096
+
+func newRunnerCommand() *cobra.Command {
+	var options runner.Options
+	var tokenFile string
+	cmd := &cobra.Command{
+		Use:   "runner",
+		Short: "Take jobs from a server and run them on this machine",
+		Long: "Take jobs from a server and run them on this machine.\n\n" +
+			"The token comes from --token-file or $" + runner.TokenVariable + "; `pleasetest token create` makes one.",
+		Example: "  pleasetest runner --server https://ci.example.org --token-file runner.token --slots 4",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := runner.ProtectProcess(); err != nil {
+				return err
+			}
+			if err := completeRunnerOptions(&options, tokenFile); err != nil {
+				return err
+			}
+			options.Logger = newRunnerLogger(cmd.ErrOrStderr())
+			agent, err := runner.New(options)
+			if err != nil {
+				return err
+			}
+			return agent.Run(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.Server, "server", "", "the server's `URL`")
+	flags.StringVar(&tokenFile, "token-file", "", "`file` that holds the runner's token")
+	flags.StringVar(&options.Name, "name", "", "the runner's `name`, unique in the fleet (default: the host's)")
+	flags.StringSliceVar(&options.Tags, "tag", nil, "a `tag` that stages can ask for; repeatable")
+	flags.StringVar(&options.WorkDir, "work-dir", "", "`directory` for mirrors and workspaces (default: in the user's cache)")
+	flags.IntVar(&options.Slots, "slots", 1, "how many jobs without a GPU run at once")
+	flags.StringSliceVar(&options.SimulatedGPUs, "simulate-gpu", nil, "offer a card of this `flavour` that does not exist, marked as simulated; repeatable")
+	flags.StringSliceVar(&options.PassEnv, "pass-env", nil, "let jobs see this environment `variable`; repeatable")
+	flags.BoolVar(&options.AllowHTTP, "allow-http", false, "send tokens over plain http beyond this machine")
+	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "slots", "simulate-gpu", "pass-env", "allow-http")
+	return cmd
+}
+
+// completeRunnerOptions fills in what comes from the machine and not from flags.
+func completeRunnerOptions(options *runner.Options, tokenFile string) (err error) {
+	if options.Server == "" {
+		return errors.New("no server: give --server, such as https://ci.example.org")
+	}
+	if options.Token, err = readRunnerToken(tokenFile); err != nil {
+		return err
+	}
+	if options.Name == "" {
+		if options.Name, err = os.Hostname(); err != nil {
+			return fmt.Errorf("give --name, since the host's is unknown: %w", err)
+		}
+	}
+	if options.WorkDir == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return fmt.Errorf("give --work-dir, since there is no cache directory: %w", err)
+		}
+		options.WorkDir = filepath.Join(cache, "pleasetest", "runner-"+url.PathEscape(options.Name))
+	}
+	for _, list := range [][]string{options.Tags, options.SimulatedGPUs, options.PassEnv} {
+		for i := range list {
+			list[i] = strings.TrimSpace(list[i])
+		}
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		options.Version = info.Main.Version
+	}
+	return nil
+}
+
+func readRunnerToken(path string) (string, error) {
+	if path == "" {
+		token := strings.TrimSpace(os.Getenv(runner.TokenVariable))
+		if token == "" {
+			return "", fmt.Errorf("no token: give --token-file or set %s; `pleasetest token create` makes one", runner.TokenVariable)
+		}
+		return token, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("reading the token: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxRunnerTokenBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("reading the token: %w", err)
+	}
+	if len(data) > maxRunnerTokenBytes {
+		return "", fmt.Errorf("%s is too large to be a token", path)
+	}
+	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
+}
+
+func newRunnerLogger(w io.Writer) *zap.Logger {
+	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), zap.InfoLevel))
+}

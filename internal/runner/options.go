@@ -1,0 +1,103 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"go.uber.org/zap"
+)
+
+// TokenVariable is the environment variable that may hold the runner's token.
+const TokenVariable = "PLEASETEST_TOKEN"
+
+// Options configure a runner.
+type Options struct {
+	// Server is the root URL of the server.
+	Server string
+	Token  string
+	// AllowHTTP permits plain http beyond loopback, to the server and to clone.
+	AllowHTTP bool
+	Name      string
+	Version   string
+	Tags      []string
+	// WorkDir holds mirrors and workspaces, for one runner at a time.
+	WorkDir string
+	// Slots is how many jobs without a card run at once. It may be zero.
+	Slots int
+	// SimulatedGPUs offers a card that does not exist for each flavour listed.
+	SimulatedGPUs []string
+	// PassEnv names more of the runner's environment variables for jobs to see.
+	PassEnv []string
+	// Logger may be nil.
+	Logger *zap.Logger
+}
+
+var (
+	wordPattern     = regexp.MustCompile(`^[A-Za-z0-9][\w.:=@+/-]{0,99}$`)
+	variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	tokenPattern    = regexp.MustCompile(`^[!-~]+$`)
+)
+
+func (o Options) validate() error {
+	problems := []error{o.checkServer(), checkWord("name", o.Name)}
+	switch {
+	case o.Token == "":
+		problems = append(problems, errors.New("the token is empty; `pleasetest token create` makes one"))
+	case !tokenPattern.MatchString(o.Token):
+		problems = append(problems, errors.New("the token must be one word of ASCII, with nothing else beside it"))
+	}
+	if o.WorkDir == "" {
+		problems = append(problems, errors.New("no work directory: give --work-dir"))
+	}
+	switch {
+	case o.Slots < 0:
+		problems = append(problems, fmt.Errorf("--slots cannot be %d", o.Slots))
+	case o.Slots == 0 && len(o.SimulatedGPUs) == 0:
+		problems = append(problems, errors.New("with no slot and no card this runner could take no job"))
+	}
+	for _, tag := range o.Tags {
+		problems = append(problems, checkWord("tag", tag))
+	}
+	for _, flavour := range o.SimulatedGPUs {
+		problems = append(problems, checkWord("flavour", flavour))
+	}
+	for _, name := range o.PassEnv {
+		if !variablePattern.MatchString(name) || name == TokenVariable {
+			problems = append(problems, fmt.Errorf("--pass-env takes the name of a variable other than %s", TokenVariable))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func checkWord(what, word string) error {
+	if !wordPattern.MatchString(word) {
+		return fmt.Errorf("the %s %q must be up to 100 letters, digits and _.:=@+/-, starting with a letter or digit", what, word)
+	}
+	return nil
+}
+
+func (o Options) checkServer() error {
+	u, err := url.Parse(o.Server)
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" ||
+		u.User != nil || strings.ContainsAny(o.Server, "?#") {
+		return errors.New("--server must be a plain URL such as https://ci.example.org")
+	}
+	return o.checkEncrypted(o.Server)
+}
+
+// checkEncrypted refuses an address to which a token would travel in the clear.
+func (o Options) checkEncrypted(address string) error {
+	if u, err := url.Parse(address); err == nil && u.Scheme == "http" && !o.AllowHTTP && !isLoopback(u.Hostname()) {
+		return fmt.Errorf("plain http to %s would expose a token: use https, or start the runner with --allow-http", u.Host)
+	}
+	return nil
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package runner
+
+// ProtectProcess has an effect on Linux only.
+func ProtectProcess() error { return nil }

@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// minLogChunkBytes is as small as chunks get for a proxy that refuses large bodies.
+const minLogChunkBytes = 4 << 10
+
+// uploadLog sends the spool as it grows, until the server has all that it takes.
+func (a *attempt) uploadLog(ctx context.Context, output *spool) error {
+	defer output.dropRest()
+	buffer := make([]byte, protocol.MaxLogChunkBytes)
+	var offset int64
+	for ctx.Err() == nil {
+		chunk, last, err := output.read(buffer, offset)
+		if err != nil {
+			return err
+		}
+		if len(chunk) == 0 {
+			if last {
+				return nil
+			}
+			awaitOutput(ctx, output)
+			continue
+		}
+		state, err := a.appendLog(ctx, offset, chunk)
+		switch {
+		case errors.Is(err, protocol.ErrTooLarge) && len(buffer) > minLogChunkBytes:
+			buffer = buffer[:len(buffer)/2]
+			continue
+		case err != nil:
+			return err
+		case state.Full:
+			return nil
+		}
+		// The server's size rules, even if it has gone back.
+		offset = state.Size
+		if len(chunk) < len(buffer) {
+			gather(ctx, output, a.runner.timing.pace)
+		}
+	}
+	return ctx.Err()
+}
+
+func (a *attempt) appendLog(ctx context.Context, offset int64, chunk []byte) (state protocol.LogState, err error) {
+	err = a.persist(ctx, "sending the log", func(ctx context.Context) error {
+		state, err = a.runner.client.AppendLog(ctx, a.Lease, offset, chunk)
+		if err == nil && !state.Full && (state.Size == offset || state.Size < 0) {
+			return fmt.Errorf("%w: it kept nothing of the log at offset %d", protocol.ErrUnavailable, offset)
+		}
+		return err
+	})
+	return state, err
+}
+
+func awaitOutput(ctx context.Context, output *spool) {
+	select {
+	case <-output.grown:
+	case <-output.ended:
+	case <-ctx.Done():
+	}
+}
+
+// gather lets output collect, so that a chatty job does not cost a request a line.
+func gather(ctx context.Context, output *spool, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-output.ended:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// attemptPrefix marks the only directories that a runner ever removes at start,
+// in case it was pointed at a directory with other things in it.
+const attemptPrefix = "pleasetest-attempt-"
+
+// workDir is the runner's directory, locked against other runners.
+type workDir struct {
+	root string
+	lock *os.File
+}
+
+func openWorkDir(path string) (*workDir, error) {
+	root, err := filepath.Abs(path)
+	if err == nil {
+		err = os.MkdirAll(root, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("making the work directory: %w", err)
+	}
+	lock, err := os.OpenFile(filepath.Join(root, "runner.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("opening the work directory: %w", err)
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		lock.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("another runner is using %s; give each its own --work-dir", root)
+		}
+		return nil, fmt.Errorf("locking %s: %w", lock.Name(), err)
+	}
+	return &workDir{root: root, lock: lock}, nil
+}
+
+func (w *workDir) close() {
+	// Closing alone is not enough while a child that has just forked shares the file.
+	_ = syscall.Flock(int(w.lock.Fd()), syscall.LOCK_UN)
+	w.lock.Close()
+}
+
+func (w *workDir) mirrors() string { return filepath.Join(w.root, "mirrors") }
+
+func (w *workDir) removeLeftovers() error {
+	entries, err := os.ReadDir(w.root)
+	problems := []error{err}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), attemptPrefix) {
+			problems = append(problems, removeTree(filepath.Join(w.root, entry.Name())))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// attemptDir holds all the files of one attempt. The job's own are in workspace,
+// home and tmp; the log and the script lie outside those.
+type attemptDir string
+
+func (d attemptDir) workspace() string { return filepath.Join(string(d), "workspace") }
+func (d attemptDir) home() string      { return filepath.Join(string(d), "home") }
+func (d attemptDir) tmp() string       { return filepath.Join(string(d), "tmp") }
+func (d attemptDir) script() string    { return filepath.Join(string(d), "script") }
+func (d attemptDir) log() string       { return filepath.Join(string(d), "log") }
+
+func (w *workDir) newAttemptDir() (attemptDir, error) {
+	path, err := os.MkdirTemp(w.root, attemptPrefix)
+	if err != nil {
+		return "", err
+	}
+	dir := attemptDir(path)
+	for _, sub := range []string{dir.workspace(), dir.home(), dir.tmp()} {
+		if err := os.Mkdir(sub, 0o700); err != nil {
+			return "", errors.Join(err, removeTree(path))
+		}
+	}
+	return dir, nil
+}
+
+// removeTree also removes read-only directories, such as Go's module cache. It
+// follows no links.
+func removeTree(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	// Whatever this cannot open up, the second removal reports.
+	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
