@@ -33,7 +33,7 @@ func (a *App) Repo(installationID int64, repository Repository) *Repo {
 func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
 	addressing := &r.session.app.addressing
 	if addressing.Load() != addressingByName {
-		got, err := r.session.do(ctx, c.under(r.pathByID()), result)
+		got, err := r.session.do(ctx, r.byID(c), result)
 		if err == nil {
 			addressing.Store(addressingByID)
 		}
@@ -51,7 +51,7 @@ func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.session.do(ctx, c.under(path), result)
+	return r.session.do(ctx, r.byName(c, path), result)
 }
 
 // probeAddressing settles on names only if this very repository can be read by
@@ -79,10 +79,25 @@ func (r *Repo) probeAddressing(ctx context.Context) error {
 	return nil
 }
 
-func (c call) under(prefix string) call {
-	c.path = prefix + "/" + c.path
+// byID keeps redirects within the repository: a transferred issue redirects to
+// its new home, where it is another thread.
+func (r *Repo) byID(c call) call {
+	c.path = r.pathByID() + "/" + c.path
+	c.mayFollow = r.holds
 	return c
 }
+
+// byName also follows a redirect in which only the repository's name changed.
+func (r *Repo) byName(c call, namePath string) call {
+	rest := "/" + c.path
+	c.path = namePath + rest
+	c.mayFollow = func(path string) bool {
+		return r.holds(path) || (strings.HasPrefix(path, "repos/") && strings.HasSuffix(path, rest))
+	}
+	return c
+}
+
+func (r *Repo) holds(path string) bool { return strings.HasPrefix(path, r.pathByID()+"/") }
 
 func (r *Repo) pathByID() string { return fmt.Sprintf("repositories/%d", r.repository.ID) }
 

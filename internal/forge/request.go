@@ -27,6 +27,8 @@ type call struct {
 	body      any
 	polled    bool // keep the answer, and ask next time whether it changed
 	etag      string
+	// mayFollow, if set, vets a redirect by its path below the API root.
+	mayFollow func(path string) bool
 }
 
 func get(operation, path string, args ...any) call {
@@ -147,6 +149,9 @@ func (s *session) follow(ctx context.Context, c call, token string) (*answer, er
 			return nil, &RefusedError{Status: got.status, Message: "redirected outside " + root.String()}
 		}
 		target = to.String()
+		if c.mayFollow != nil && !c.mayFollow(strings.TrimPrefix(target, root.String())) {
+			return nil, &RefusedError{Status: http.StatusGone, Message: "moved to another repository"}
+		}
 	}
 	return nil, errors.New("too many redirects")
 }

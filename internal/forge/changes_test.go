@@ -1,0 +1,238 @@
+package forge
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// snapshot maps each path of a commit to "mode blob".
+type snapshot map[string]string
+
+// history serves two commits' trees, and whatever list of files a test makes up.
+type history struct {
+	*stub
+	trees      map[string][]treeEntry
+	base, head string
+	treeCap    int
+	files      []wireFile
+	pullHead   string
+}
+
+func newHistory(t *testing.T) *history {
+	h := &history{stub: newStub(t), trees: map[string][]treeEntry{}, treeCap: 100_000}
+	h.mux.HandleFunc("GET "+stubRepo+"/compare/{range}", func(w http.ResponseWriter, _ *http.Request) {
+		json.NewEncoder(w).Encode(comparison{MergeBase: wireSHA{h.base}, Commits: 2, Files: h.files[:min(len(h.files), 300)]})
+	})
+	h.mux.HandleFunc("GET "+stubRepo+"/git/trees/{sha}", func(w http.ResponseWriter, r *http.Request) {
+		listed := tree{Entries: h.list(r.PathValue("sha"), "", r.URL.Query().Has("recursive"))}
+		if len(listed.Entries) > h.treeCap {
+			listed = tree{Entries: listed.Entries[:h.treeCap], Truncated: true}
+		}
+		json.NewEncoder(w).Encode(listed)
+	})
+	h.mux.HandleFunc("GET "+stubRepo+"/pulls/1/files", func(w http.ResponseWriter, r *http.Request) {
+		servePage(w, r, h.files[:min(len(h.files), 3000)])
+	})
+	h.mux.HandleFunc("GET "+stubRepo+"/pulls/1", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"head":{"sha":%q}}`, h.pullHead)
+	})
+	return h
+}
+
+func (h *history) set(base, head snapshot, files ...wireFile) {
+	h.base, h.head, h.files = h.store(base), h.store(head), files
+	h.pullHead = h.head
+}
+
+func (h *history) store(files snapshot) (sha string) {
+	entries := []treeEntry{}
+	below := map[string]snapshot{}
+	for path, content := range files {
+		if directory, rest, nested := strings.Cut(path, "/"); nested {
+			if below[directory] == nil {
+				below[directory] = snapshot{}
+			}
+			below[directory][rest] = content
+			continue
+		}
+		entry := treeEntry{Path: path, Type: "blob"}
+		if entry.Mode, entry.SHA, _ = strings.Cut(content, " "); entry.Mode == "160000" {
+			entry.Type = "commit"
+		}
+		entries = append(entries, entry)
+	}
+	for directory, inside := range below {
+		entries = append(entries, treeEntry{Path: directory, Mode: "040000", Type: "tree", SHA: h.store(inside)})
+	}
+	sha = digestHunks(fmt.Sprint(files))
+	h.trees[sha] = entries
+	return sha
+}
+
+func (h *history) list(sha, prefix string, recursive bool) []treeEntry {
+	listed := []treeEntry{}
+	for _, entry := range h.trees[sha] {
+		entry.Path = prefix + entry.Path
+		listed = append(listed, entry)
+		if recursive && entry.Type == "tree" {
+			listed = append(listed, h.list(entry.SHA, entry.Path+"/", true)...)
+		}
+	}
+	return listed
+}
+
+func (h *history) changes(maxFiles int) Changes {
+	return must(h.repo.Changes(h.t.Context(), 1, "tip", h.head, maxFiles))
+}
+
+func randomSnapshot(random *rand.Rand, prefix string, depth int, into snapshot) {
+	// "a.b" sorts between "a" and "a/x".
+	for _, name := range []string{"a", "a.b", "b", "c", "d", "e"}[:2+2*depth] {
+		switch choice := random.IntN(6); {
+		case choice < 3 && depth > 0:
+			randomSnapshot(random, prefix+name+"/", depth-1, into)
+		case choice < 5:
+			mode := []string{"100644", "100644", "100755", "120000", "160000"}[random.IntN(5)]
+			into[prefix+name] = fmt.Sprint(mode, " blob", random.IntN(2))
+		}
+	}
+}
+
+func TestChangesEqualAPathByPathComparison(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	h := newHistory(t)
+	for range 90 {
+		base, head := snapshot{}, snapshot{}
+		randomSnapshot(random, "", 2, base)
+		randomSnapshot(random, "", 2, head)
+		h.set(base, head)
+		h.treeCap = []int{6, 12, 1000}[random.IntN(3)]
+
+		paths := maps.Clone(base)
+		maps.Copy(paths, head)
+		var want []File
+		for _, path := range slices.Sorted(maps.Keys(paths)) {
+			if base[path] != head[path] {
+				file := File{Path: path}
+				file.BaseMode, file.BaseBlob, _ = strings.Cut(base[path], " ")
+				file.Mode, file.Blob, _ = strings.Cut(head[path], " ")
+				want = append(want, file)
+			}
+		}
+		equal(t, h.changes(len(want)), Changes{MergeBase: h.base, Commits: 2, Files: want})
+		if len(want) > 1 {
+			equal(t, h.changes(len(want)-1), Changes{MergeBase: h.base, Commits: 2, TooMany: true})
+		}
+	}
+}
+
+func TestCostOfChanges(t *testing.T) {
+	wide := func(changed int) snapshot {
+		files := snapshot{"README": "100644 old"}
+		for i := range 20 {
+			files[fmt.Sprintf("package%d/src/file", i)] = fmt.Sprint("100644 ", i, i < changed)
+		}
+		return files
+	}
+	rootFile := wide(0)
+	rootFile["README"] = "100644 new"
+	for _, c := range []struct {
+		head     snapshot
+		requests int
+	}{{rootFile, 3}, {wide(1), 5}, {wide(20), 5}} {
+		h := newHistory(t)
+		h.set(wide(0), c.head)
+		h.changes(0)
+		equal(t, len(h.take()), c.requests)
+		h.changes(0)
+		h.expect("GET /compare/tip..." + h.head + "?per_page=1")
+	}
+}
+
+func TestChangesRefuseWhatCannotBeExact(t *testing.T) {
+	h := newHistory(t)
+	h.set(snapshot{}, snapshot{"a": "100644 x", "b": "100644 x"})
+	equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", "a-branch", 0)), "refused")
+	h.trees[h.head][0].Path = h.trees[h.head][1].Path
+	equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", h.head, 0)), "refused")
+	h.treeCap = 1
+	equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", h.head, 0)), "refused")
+}
+
+func TestDigestIgnoresOnlyWhereHunksLie(t *testing.T) {
+	const original = "@@ -1,2 +1,2 @@ func a()\n same\n-old\n+new\n@@ -9 +9,2 @@\n end\n+@@ more"
+	equal(t, digestHunks(strings.Replace(original, "-1,2 +1,2 @@ func a()", "-41,2 +43,2 @@ func b()", 1)), digestHunks(original))
+	for from, to := range map[string]string{
+		" same": " other", "+new": "+new ", "-old": "-old\r", "@@ -9 +9,2 @@\n": "", "+@@ more": "+@@ less",
+	} {
+		if digestHunks(strings.Replace(original, from, to, 1)) == digestHunks(original) {
+			t.Errorf("replacing %q with %q keeps the digest", from, to)
+		}
+	}
+}
+
+func TestPatchesAreUsedOnlyWhereTheyFit(t *testing.T) {
+	const text = "@@ -1 +1 @@\n-a\n+b"
+	hunks := digestHunks(text)
+	h := newHistory(t)
+	h.set(
+		snapshot{"binary": "100644 b1", "edited": "100644 e1", "gone": "100644 g", "script": "100644 s", "stale": "100644 t1",
+			"old-edited": "100644 r1", "old-image": "100644 i1", "old-pure": "100644 p"},
+		snapshot{"binary": "100644 b2", "edited": "100644 e2", "copy": "100644 c", "script": "100755 s", "stale": "100644 t2",
+			"new-edited": "100644 r2", "new-image": "100644 i2", "new-pure": "100755 p"},
+		wireFile{Path: "binary", Status: "modified", SHA: "b2"},
+		wireFile{Path: "copy", Status: "copied", Previous: "edited", SHA: "c", Patch: text},
+		wireFile{Path: "edited", Status: "modified", SHA: "e2", Patch: text},
+		wireFile{Path: "gone", Status: "removed", SHA: "g", Patch: text},
+		wireFile{Path: "new-edited", Status: "renamed", Previous: "old-edited", SHA: "r2", Patch: text},
+		wireFile{Path: "new-image", Status: "renamed", Previous: "old-image", SHA: "i2"},
+		wireFile{Path: "new-pure", Status: "renamed", Previous: "old-pure", SHA: "p"},
+		wireFile{Path: "script", Status: "modified"},
+		wireFile{Path: "stale", Status: "modified", SHA: "t3", Patch: text},
+	)
+	edited, pure := digestRename("old-edited", "new-edited", hunks), digestRename("old-pure", "new-pure", "")
+	equal(t, h.changes(0).Files, []File{
+		{"binary", "100644", "b2", "100644", "b1", ""},
+		{"copy", "100644", "c", "", "", ""},
+		{"edited", "100644", "e2", "100644", "e1", hunks},
+		{"gone", "", "", "100644", "g", hunks},
+		{"new-edited", "100644", "r2", "100644", "r1", edited},
+		{"new-image", "100644", "i2", "100644", "i1", ""},
+		{"new-pure", "100755", "p", "100644", "p", pure},
+		{"old-edited", "", "", "100644", "r1", edited},
+		{"old-image", "", "", "100644", "i1", ""},
+		{"old-pure", "", "", "100644", "p", pure},
+		{"script", "100755", "s", "100644", "s", ""},
+		{"stale", "100644", "t2", "100644", "t1", ""},
+	})
+	distinct := map[string]bool{hunks: true, edited: true, digestRename("other", "new-edited", hunks): true,
+		digestRename("old-edited", "other", hunks): true, digestRename("old-edited", "new-edited", ""): true}
+	equal(t, len(distinct), 5)
+}
+
+func TestChangesBeyondGitHubsCaps(t *testing.T) {
+	head := snapshot{}
+	var files []wireFile
+	for i := range 3100 {
+		file := wireFile{Path: fmt.Sprintf("data/%04d", i), Status: "added", SHA: fmt.Sprint("blob", i), Patch: "@@ -0,0 +1 @@\n+x"}
+		head[file.Path] = "100644 " + file.SHA
+		files = append(files, file)
+	}
+	files[500].SHA = "of another head"
+	h := newHistory(t)
+	h.set(snapshot{}, head, files...)
+	patched := func() int {
+		got := h.changes(0).Files
+		equal(t, len(got), 3100)
+		return len(slices.DeleteFunc(got, func(f File) bool { return f.Hunks == "" }))
+	}
+	equal(t, patched(), 2999)
+	h.pullHead = "moved on"
+	equal(t, patched(), 300)
+}
