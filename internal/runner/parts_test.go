@@ -1,0 +1,100 @@
+package runner
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// New and check make no connection, so these addresses are only ever parsed.
+func TestOptions(t *testing.T) {
+	for _, c := range []struct {
+		change func(*Options)
+		want   string
+	}{
+		{func(o *Options) { o.Server = "http://localhost:8080/" }, ""},
+		{func(o *Options) { o.Server = "http://[::1]:8080" }, ""},
+		{func(o *Options) { o.Server, o.AllowHTTP = "http://ci.invalid", true }, ""},
+		{func(o *Options) { o.Server = "http://ci.invalid" }, "--allow-http"},
+		{func(o *Options) { o.Server = "HTTP://127.0.0.1.invalid" }, "--allow-http"},
+		{func(o *Options) { o.Server = "ci.invalid:8080" }, "--server must be"},
+		{func(o *Options) { o.Token = "" }, "token is empty"},
+		{func(o *Options) { o.Token = "Your token:\nabc" }, "one word"},
+		{func(o *Options) { o.Slots = 0 }, "could take no job"},
+		{func(o *Options) { o.Slots = -1 }, "--slots"},
+		{func(o *Options) { o.Tags = []string{"two words"} }, `tag "two words"`},
+		{func(o *Options) { o.PassEnv = []string{TokenVariable} }, "--pass-env"},
+	} {
+		options := Options{Server: "https://ci.invalid", Token: testToken, Name: "box", WorkDir: "unused", Slots: 1}
+		c.change(&options)
+		if _, err := New(options); (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%+v: got %v, want %q", options, err, c.want)
+		}
+	}
+}
+
+func TestACloneTokenIsNotSentInTheClear(t *testing.T) {
+	a := attempt{runner: &Runner{}, Assignment: protocol.Assignment{
+		TimeLimit: protocol.Duration(time.Minute), Checkouts: []protocol.Checkout{{CloneURL: "http://git.invalid/app"}},
+	}}
+	must(t, a.check())
+	a.Checkouts[0].CloneToken = "ghs_clone"
+	if err := a.check(); err == nil || !strings.Contains(err.Error(), "--allow-http") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNothingIsReservedTwice(t *testing.T) {
+	c := newCapacity(1, simulatedCards([]string{"nvidia_h100", "nvidia_h100"}))
+	reserves := func(ids ...string) bool {
+		_, err := c.reserve(ids)
+		return err == nil
+	}
+	same(t, []bool{true, false, true, false, false, true}, []bool{
+		reserves(), reserves(), reserves("simulated-1"), reserves("simulated-0", "simulated-1"),
+		reserves("simulated-0", "simulated-0"), reserves("simulated-0"),
+	})
+}
+
+func TestTheSpoolIsCutAtItsLimit(t *testing.T) {
+	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 5)
+	must(t, err)
+	defer s.close()
+	for _, text := range []string{"abc", "defg", "hij"} {
+		n, err := s.Write([]byte(text))
+		must(t, err)
+		same(t, len(text), n)
+	}
+	must(t, s.end())
+	chunk, last, err := s.read(make([]byte, 100), 0)
+	must(t, err)
+	same(t, "abcde\nThe log is cut here, at the runner's limit of 5 bytes.\n", string(chunk))
+	same(t, true, last)
+}
+
+func TestTheSpoolTellsOfAFailedWrite(t *testing.T) {
+	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 100)
+	must(t, err)
+	s.close()
+	s.note("lost")
+	if err := s.end(); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestADetailIsOneShortLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
+		if got := oneLine(text, 12); len(got) > 12 || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\r\x00\x1b") {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
