@@ -1,0 +1,152 @@
+// Package gitmem keeps real git objects in memory, with the ids that git itself
+// would give them, and computes histories, diffs and merges without a process.
+// A Store is not safe for concurrent use.
+package gitmem
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ID is an object's SHA-1 in hexadecimal.
+type ID string
+
+// Mode is a tree entry's mode, as GitHub's API prints it.
+type Mode string
+
+// The modes that a tree entry can have.
+const (
+	Regular    Mode = "100644"
+	Executable Mode = "100755"
+	Symlink    Mode = "120000"
+	Submodule  Mode = "160000"
+	Directory  Mode = "040000"
+)
+
+// Entry is what a path holds. The zero Entry means that the path is absent.
+type Entry struct {
+	Mode Mode
+	ID   ID
+}
+
+// Tree maps the names in one directory to their entries.
+type Tree map[string]Entry
+
+// Commit is a commit whose author and committer are the same person.
+type Commit struct {
+	ID      ID
+	Tree    ID
+	Parents []ID
+	Name    string
+	Email   string
+	Time    time.Time
+	Message string
+
+	generation int // greater than that of every ancestor
+}
+
+type object struct {
+	id         ID
+	kind, body string
+}
+
+func (o object) encode() []byte {
+	return fmt.Appendf(nil, "%s %d\x00%s", o.kind, len(o.body), o.body)
+}
+
+// Store holds the objects of a repository and its forks. Nothing is ever removed.
+type Store struct {
+	objects []object // in order of creation, so that exports can be incremental
+	index   map[ID]int
+	trees   map[ID]Tree
+	commits map[ID]*Commit
+}
+
+// NewStore returns an empty store.
+func NewStore() *Store {
+	return &Store{index: map[ID]int{}, trees: map[ID]Tree{}, commits: map[ID]*Commit{}}
+}
+
+func (s *Store) put(kind, body string) ID {
+	o := object{kind: kind, body: body}
+	sum := sha1.Sum(o.encode())
+	o.id = ID(hex.EncodeToString(sum[:]))
+	if _, known := s.index[o.id]; !known {
+		s.index[o.id] = len(s.objects)
+		s.objects = append(s.objects, o)
+	}
+	return o.id
+}
+
+// PutBlob stores a file's content.
+func (s *Store) PutBlob(content string) ID { return s.put("blob", content) }
+
+// Content returns what git compares for an entry: a file's bytes, a link's
+// target, or a line naming a submodule's commit.
+func (s *Store) Content(e Entry) string {
+	if e.Mode == Submodule {
+		return "Subproject commit " + string(e.ID) + "\n"
+	}
+	if i, known := s.index[e.ID]; known {
+		return s.objects[i].body
+	}
+	return ""
+}
+
+// Tree returns a stored tree, which must not be changed.
+func (s *Store) Tree(id ID) (Tree, bool) {
+	tree, known := s.trees[id]
+	return tree, known
+}
+
+// Names lists a tree in git's order, where a directory sorts as "name/".
+func (t Tree) Names() []string {
+	names := make([]string, 0, len(t))
+	for name, entry := range t {
+		if entry.Mode == Directory {
+			name += "/"
+		}
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, "/")
+	}
+	return names
+}
+
+func (s *Store) putTree(tree Tree) ID {
+	var body []byte
+	for _, name := range tree.Names() {
+		entry := tree[name]
+		body = append(body, strings.TrimPrefix(string(entry.Mode), "0")+" "+name+"\x00"...)
+		body, _ = hex.AppendDecode(body, []byte(entry.ID)) // Edit has checked the id
+	}
+	id := s.put("tree", string(body))
+	s.trees[id] = tree
+	return id
+}
+
+// Commit returns a stored commit, or nil. It must not be changed.
+func (s *Store) Commit(id ID) *Commit { return s.commits[id] }
+
+// PutCommit stores a commit, whose tree and parents must be in the store already.
+func (s *Store) PutCommit(c Commit) ID {
+	var body strings.Builder
+	fmt.Fprintf(&body, "tree %s\n", c.Tree)
+	c.generation = 0
+	for _, parent := range c.Parents {
+		fmt.Fprintf(&body, "parent %s\n", parent)
+		c.generation = max(c.generation, s.commits[parent].generation+1)
+	}
+	c.Time = c.Time.UTC().Truncate(time.Second)
+	signature := fmt.Sprintf("%s <%s> %d +0000", c.Name, c.Email, c.Time.Unix())
+	fmt.Fprintf(&body, "author %s\ncommitter %s\n\n%s\n", signature, signature, c.Message)
+	c.ID = s.put("commit", body.String())
+	s.commits[c.ID] = &c
+	return c.ID
+}

@@ -1,0 +1,178 @@
+package fakegithub
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	maxLabelName        = 50
+	maxLabelDescription = 100
+	maxLabelsOnThread   = 100
+	defaultLabelColor   = "ededed"
+)
+
+var colorPattern = regexp.MustCompile(`^[0-9a-fA-F]{6}$`)
+
+// Label is a label as a repository defines it.
+type Label struct {
+	Name        string `json:"name"`
+	Color       string `json:"color"`
+	Description string `json:"description"`
+}
+
+type label struct {
+	repo                     *Repo
+	id                       int64
+	name, color, description string
+}
+
+// Labels returns the repository's labels, in order of creation.
+func (r *Repo) Labels() []Label {
+	defer r.server.lock()()
+	return mapSlice(r.labels, func(l *label) Label { return Label{l.name, l.color, l.description} })
+}
+
+// CreateLabel defines a label.
+func (r *Repo) CreateLabel(definition Label) error {
+	defer r.server.lock()()
+	_, err := r.createLabel(definition)
+	return err
+}
+
+// AddLabels puts labels on the thread, creating those that the repository lacks.
+func (t *Thread) AddLabels(by string, names ...string) error {
+	defer t.server.lock()()
+	return t.addLabels(t.server.account(by), names)
+}
+
+// RemoveLabel takes a label off the thread. It fails if the label is not there.
+func (t *Thread) RemoveLabel(by, name string) error {
+	defer t.server.lock()()
+	if err := t.removeLabel(t.server.account(by), name); err != nil {
+		return fmt.Errorf("remove %q: %w", name, err)
+	}
+	return nil
+}
+
+func findLabel(labels []*label, name string) *label {
+	return first(labels, func(l *label) bool { return strings.EqualFold(l.name, name) })
+}
+
+func checkLabelName(name string) error {
+	if strings.TrimSpace(name) == "" {
+		return invalid("Label", "name", "missing_field", "")
+	}
+	if utf8.RuneCountInString(name) > maxLabelName {
+		return invalid("Label", "name", "invalid", "name is too long (maximum is 50 characters)")
+	}
+	return nil
+}
+
+func (r *Repo) createLabel(definition Label) (*label, error) {
+	color := cmp.Or(definition.Color, defaultLabelColor)
+	switch err := checkLabelName(definition.Name); {
+	case err != nil:
+		return nil, err
+	case !colorPattern.MatchString(color):
+		return nil, invalid("Label", "color", "invalid", "")
+	case utf8.RuneCountInString(definition.Description) > maxLabelDescription:
+		return nil, invalid("Label", "description", "custom", "description is too long (maximum is 100 characters)")
+	case findLabel(r.labels, definition.Name) != nil:
+		return nil, invalid("Label", "name", "already_exists", "")
+	}
+	return r.defineLabel(definition.Name, color, definition.Description), nil
+}
+
+func (r *Repo) defineLabel(name, color, description string) *label {
+	l := &label{r, r.server.nextID(), name, color, description}
+	r.labels = append(r.labels, l)
+	return l
+}
+
+// addLabels adds all of the labels or none.
+func (t *Thread) addLabels(by *account, names []string) error {
+	var missing []string
+	for _, name := range names {
+		if err := checkLabelName(name); err != nil {
+			return err
+		}
+		repeated := slices.ContainsFunc(missing, func(other string) bool { return strings.EqualFold(other, name) })
+		if !repeated && findLabel(t.labels, name) == nil {
+			missing = append(missing, name)
+		}
+		if len(t.labels)+len(missing) > maxLabelsOnThread {
+			return invalid("Issue", "labels", "invalid", "Issues cannot have more than 100 labels")
+		}
+	}
+	for _, name := range missing {
+		l := findLabel(t.repo.labels, name)
+		if l == nil {
+			l = t.repo.defineLabel(name, defaultLabelColor, "")
+		}
+		t.labels = append(t.labels, l)
+		t.touch(by, Labeled, l.name)
+		t.emit(by, threadEvent{envelope: envelope{Action: "labeled"}, Label: new(l.json())})
+	}
+	return nil
+}
+
+func (t *Thread) removeLabel(by *account, name string) error {
+	l := findLabel(t.labels, name)
+	if l == nil {
+		return refuse(http.StatusNotFound, "Label does not exist")
+	}
+	t.labels = without(t.labels, l)
+	t.touch(by, Unlabeled, l.name)
+	t.emit(by, threadEvent{envelope: envelope{Action: "unlabeled"}, Label: new(l.json())})
+	return nil
+}
+
+func (c *call) listRepoLabels() (any, error)  { return page(c, c.repo.labels, (*label).json), nil }
+func (c *call) listIssueLabels() (any, error) { return page(c, c.thread.labels, (*label).json), nil }
+
+func (c *call) createLabel() (any, error) {
+	var definition Label
+	if err := c.decode(&definition); err != nil {
+		return nil, err
+	}
+	l, err := c.repo.createLabel(definition)
+	if err != nil {
+		return nil, err
+	}
+	c.status = http.StatusCreated
+	return l.json(), nil
+}
+
+func (c *call) addLabels() (any, error) {
+	var request struct {
+		Labels []string `json:"labels"`
+	}
+	var into any = &request
+	if bytes.HasPrefix(bytes.TrimSpace(c.body), []byte("[")) {
+		into = &request.Labels
+	}
+	if err := c.decode(into); err != nil {
+		return nil, err
+	}
+	if len(request.Labels) == 0 {
+		return nil, invalid("Issue", "labels", "missing_field", "")
+	}
+	if err := c.thread.addLabels(c.server.bot, request.Labels); err != nil {
+		return nil, err
+	}
+	return mapSlice(c.thread.labels, (*label).json), nil
+}
+
+func (c *call) removeLabel() (any, error) {
+	if err := c.thread.removeLabel(c.server.bot, c.params["name"]); err != nil {
+		return nil, err
+	}
+	return mapSlice(c.thread.labels, (*label).json), nil
+}

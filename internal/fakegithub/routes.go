@@ -1,0 +1,148 @@
+package fakegithub
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// access is what a route asks of its caller: one of the values below, or the
+// name of a permission, at level read for GET and write otherwise.
+type access string
+
+const (
+	appJWT   access = "app JWT"
+	anyToken access = "any token"
+	// issuesOrPulls is pull_requests on a pull request, and issues on an issue.
+	issuesOrPulls access = "issues or pull requests"
+)
+
+type route struct {
+	method string
+	// pattern is as in GitHub's OpenAPI description. A last parameter
+	// written {name...} takes the rest of the path.
+	pattern string
+	access  access
+	handle  func(*call) (any, error)
+}
+
+const (
+	repoPath    = "/repos/{owner}/{repo}"
+	repoIDPath  = "/repositories/{repository_id}"
+	issuePath   = repoPath + "/issues/{issue_number}"
+	commentPath = repoPath + "/issues/comments/{comment_id}"
+	pullPath    = repoPath + "/pulls/{pull_number}"
+	mergePath   = pullPath + "/merge"
+
+	enterprisePrefix = "/api/v3"
+)
+
+// The first route that matches wins.
+var routes = compile([]route{
+	{"GET", "/app", appJWT, (*call).getApp},
+	{"GET", "/app/installations", appJWT, (*call).listInstallations},
+	{"GET", "/app/installations/{installation_id}", appJWT, (*call).getInstallation},
+	{"POST", "/app/installations/{installation_id}/access_tokens", appJWT, (*call).createToken},
+	{"GET", "/installation/repositories", anyToken, (*call).listInstallationRepos},
+	{"GET", "/users/{username}", anyToken, (*call).getUser},
+	{"GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}", "members", (*call).getMembership},
+
+	{"GET", repoPath, "metadata", (*call).getRepo},
+	{"GET", repoPath + "/installation", appJWT, (*call).getRepoInstallation},
+	{"GET", repoPath + "/collaborators/{username}/permission", "metadata", (*call).getPermission},
+	{"GET", repoPath + "/labels", issuesOrPulls, (*call).listRepoLabels},
+	{"POST", repoPath + "/labels", issuesOrPulls, (*call).createLabel},
+	{"GET", repoPath + "/milestones", issuesOrPulls, (*call).listMilestones},
+
+	{"GET", commentPath, issuesOrPulls, (*call).getComment},
+	{"PATCH", commentPath, issuesOrPulls, (*call).editComment},
+	{"GET", commentPath + "/reactions", issuesOrPulls, (*call).listReactions},
+	{"POST", commentPath + "/reactions", issuesOrPulls, (*call).createReaction},
+	{"DELETE", commentPath + "/reactions/{reaction_id}", issuesOrPulls, (*call).deleteReaction},
+
+	{"GET", repoPath + "/issues", issuesOrPulls, (*call).listIssues},
+	{"GET", issuePath, issuesOrPulls, (*call).getIssue},
+	{"PATCH", issuePath, issuesOrPulls, (*call).editIssue},
+	{"GET", issuePath + "/comments", issuesOrPulls, (*call).listComments},
+	{"POST", issuePath + "/comments", issuesOrPulls, (*call).createComment},
+	{"GET", issuePath + "/reactions", issuesOrPulls, (*call).listReactions},
+	{"POST", issuePath + "/reactions", issuesOrPulls, (*call).createReaction},
+	{"DELETE", issuePath + "/reactions/{reaction_id}", issuesOrPulls, (*call).deleteReaction},
+	{"GET", issuePath + "/labels", issuesOrPulls, (*call).listIssueLabels},
+	{"POST", issuePath + "/labels", issuesOrPulls, (*call).addLabels},
+	{"DELETE", issuePath + "/labels/{name}", issuesOrPulls, (*call).removeLabel},
+
+	{"GET", pullPath, "pull_requests", (*call).getPull},
+	{"PATCH", pullPath, "pull_requests", (*call).editPull},
+	{"GET", pullPath + "/files", "pull_requests", (*call).listPullFiles},
+	{"GET", pullPath + "/reviews", "pull_requests", (*call).listReviews},
+	{"PUT", mergePath, "contents", (*call).mergePull},
+
+	{"GET", repoPath + "/git/ref/{ref...}", "contents", (*call).getRef},
+	{"GET", repoPath + "/git/trees/{tree_sha...}", "contents", (*call).getTree},
+	{"GET", repoPath + "/compare/{basehead...}", "contents", (*call).compare},
+
+	{"POST", repoPath + "/check-runs", "checks", (*call).createCheckRun},
+	{"PATCH", repoPath + "/check-runs/{check_run_id}", "checks", (*call).updateCheckRun},
+	{"GET", repoPath + "/commits/{ref}/check-runs", "checks", (*call).listCheckRuns},
+})
+
+type compiledRoute struct {
+	route
+	segments []string
+}
+
+// compile also gives every repository route its alias by id.
+func compile(table []route) []compiledRoute {
+	var compiled []compiledRoute
+	for _, r := range table {
+		compiled = append(compiled, compiledRoute{r, strings.Split(r.pattern, "/")})
+		if rest, ok := strings.CutPrefix(r.pattern, repoPath); ok {
+			compiled = append(compiled, compiledRoute{r, strings.Split(repoIDPath+rest, "/")})
+		}
+	}
+	return compiled
+}
+
+// match stands in for http.ServeMux, which refuses GitHub's overlapping patterns.
+func (r compiledRoute) match(path []string) (map[string]string, bool) {
+	last := len(r.segments) - 1
+	if len(path) > last && strings.HasSuffix(r.segments[last], "...}") {
+		path = append(path[:last:last], strings.Join(path[last:], "/"))
+	}
+	if !slices.EqualFunc(r.segments, path, func(want, got string) bool {
+		return want == got || strings.HasPrefix(want, "{") && got != ""
+	}) {
+		return nil, false
+	}
+	params := map[string]string{}
+	for i, segment := range r.segments {
+		if strings.HasPrefix(segment, "{") {
+			params[strings.Trim(segment, "{.}")], _ = url.PathUnescape(path[i]) // net/http has checked the escapes
+		}
+	}
+	return params, true
+}
+
+// find returns a request's route pattern, empty if it has none, and its handler.
+func (s *Server) find(r *http.Request) (string, http.Handler) {
+	if handler := s.findGit(r); handler != nil {
+		return GitRoute, handler
+	}
+	path := strings.Split(strings.TrimPrefix(r.URL.EscapedPath(), enterprisePrefix), "/")
+	for _, candidate := range routes {
+		if candidate.method != r.Method {
+			continue
+		}
+		if params, ok := candidate.match(path); ok {
+			return strings.Replace(candidate.pattern, "...", "", 1), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				s.serveAPI(w, r, candidate.route, params)
+			})
+		}
+	}
+	// Not GitHub's 404, which a client could take for an answer.
+	return "", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		writeError(w, refuse(http.StatusNotImplemented, "The GitHub stand-in has no route "+r.Method+" "+r.URL.EscapedPath()))
+	})
+}

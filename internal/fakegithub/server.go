@@ -1,0 +1,147 @@
+package fakegithub
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// Options configures a Server. The zero value works.
+type Options struct {
+	// Listen is a loopback IP address and port; by default a free port of 127.0.0.1.
+	Listen string
+	// Now is the clock; by default the real one. It must not call the Server.
+	Now func() time.Time
+	// AppID, AppSlug and WebhookSecret describe the App; the slug defaults to "pleasetest".
+	AppID         int64
+	AppSlug       string
+	WebhookSecret string
+	// GitDir is an empty directory for bare repositories. Setting it turns on git over HTTP.
+	GitDir string
+	// TreeLimit is the number of entries at which a recursive tree is cut; by default 100,000.
+	TreeLimit int
+	// RateLimit is the requests an installation may make in an hour; by default 5000.
+	RateLimit int
+	// TokenLifetime is how long an installation token lasts; by default an hour.
+	TokenLifetime time.Duration
+}
+
+// Server is one GitHub with one App registered on it.
+type Server struct {
+	options Options
+	url     string
+	http    *http.Server
+	closing context.Context
+	close   context.CancelFunc
+	workers sync.WaitGroup
+
+	mu            sync.Mutex
+	started       time.Time
+	lastID        int64
+	bot           *account
+	accounts      map[string]*account // by folded login
+	teams         map[string]*team    // by folded "org/slug"
+	repos         []*Repo
+	repoNames     map[string]*Repo // by folded full name, former names included
+	installations []*Installation
+	tokens        map[string]*token
+	deliveries    []Delivery
+	requests      []Request
+	activities    []Activity
+	changed       chan struct{}
+	interceptors  []*Interceptor
+	beforeMerge   []func()
+}
+
+// Start starts a Server. Close it when done.
+func Start(options Options) (*Server, error) {
+	options, err := options.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", options.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("start the GitHub stand-in: %w", err)
+	}
+	s := &Server{
+		options:   options,
+		url:       "http://" + listener.Addr().String(),
+		lastID:    1000,
+		accounts:  map[string]*account{},
+		teams:     map[string]*team{},
+		repoNames: map[string]*Repo{},
+		tokens:    map[string]*token{},
+		changed:   make(chan struct{}),
+	}
+	s.started = s.now()
+	s.bot = s.account(s.BotLogin())
+	s.closing, s.close = context.WithCancel(context.Background())
+	s.http = &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: 10 * time.Second,
+		BaseContext:       func(net.Listener) context.Context { return s.closing },
+	}
+	s.workers.Go(func() { _ = s.http.Serve(listener) }) // it only ends through Close
+	return s, nil
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
+	o.AppID = cmp.Or(o.AppID, 4242)
+	o.AppSlug = cmp.Or(o.AppSlug, "pleasetest")
+	o.WebhookSecret = cmp.Or(o.WebhookSecret, "stand-in webhook secret")
+	o.TreeLimit = cmp.Or(o.TreeLimit, 100_000)
+	o.RateLimit = cmp.Or(o.RateLimit, 5000)
+	o.TokenLifetime = cmp.Or(o.TokenLifetime, time.Hour)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	address, err := netip.ParseAddrPort(o.Listen)
+	if err != nil || !address.Addr().IsLoopback() {
+		return o, fmt.Errorf("the GitHub stand-in needs a loopback address such as 127.0.0.1:0, not %q", o.Listen)
+	}
+	if o.GitDir != "" {
+		o.GitDir, err = filepath.Abs(o.GitDir)
+	}
+	return o, err
+}
+
+// Close stops serving and delivering, and cancels the requests in flight.
+func (s *Server) Close() {
+	s.close()
+	_ = s.http.Close()
+	s.workers.Wait()
+}
+
+// URL is the root of the API and of clone URLs, without a final slash.
+func (s *Server) URL() string { return s.url }
+
+// AppID is the id that the App's JWTs must be issued by.
+func (s *Server) AppID() int64 { return s.options.AppID }
+
+// BotLogin is the account that the App's writes appear under.
+func (s *Server) BotLogin() string { return s.options.AppSlug + "[bot]" }
+
+// WebhookSecret is the key that deliveries are signed with.
+func (s *Server) WebhookSecret() string { return s.options.WebhookSecret }
+
+// lock is for "defer s.lock()()".
+func (s *Server) lock() (unlock func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
+func (s *Server) now() time.Time { return s.options.Now().UTC().Truncate(time.Second) }
+
+// nextID numbers all kinds of object from one sequence, so that an id of the
+// wrong kind never matches.
+func (s *Server) nextID() int64 {
+	s.lastID++
+	return s.lastID
+}
