@@ -60,6 +60,12 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	return s, nil
 }
 
+// IsFile tells whether location is the path of a SQLite file.
+func IsFile(location string) bool {
+	postgres, err := isPostgres(strings.TrimSpace(location))
+	return err == nil && !postgres
+}
+
 // isPostgres never quotes location in an error, since it may hold a password.
 func isPostgres(location string) (bool, error) {
 	switch {

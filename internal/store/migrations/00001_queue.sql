@@ -1,6 +1,99 @@
--- Times are Unix milliseconds, and 0 means "not yet".
+-- Times are Unix milliseconds, and 0 means "not yet". Columns marked JSON belong
+-- to the queue package; no query looks inside them.
 
 -- +goose Up
 CREATE TABLE tokens (
-    id {{serial}}
+    id         {{serial}},
+    name       TEXT NOT NULL,
+    role       TEXT NOT NULL,
+    hash       TEXT NOT NULL UNIQUE,
+    scope      TEXT NOT NULL, -- JSON
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT NOT NULL DEFAULT 0
 );
+CREATE UNIQUE INDEX tokens_by_name ON tokens (name) WHERE revoked_at = 0;
+CREATE INDEX tokens_revoked ON tokens (revoked_at) WHERE revoked_at > 0;
+
+CREATE TABLE runners (
+    id       {{serial}},
+    token_id BIGINT NOT NULL REFERENCES tokens (id),
+    name     TEXT NOT NULL,
+    report   TEXT NOT NULL,            -- JSON: what it last said of itself
+    ability  TEXT NOT NULL DEFAULT '', -- JSON: equal for runners that can serve the same jobs
+    seen_at  BIGINT NOT NULL,
+    UNIQUE (token_id, name)
+);
+CREATE INDEX runners_seen ON runners (seen_at);
+
+CREATE TABLE runs (
+    id             {{serial}},
+    owner_kind     TEXT NOT NULL,
+    repository_id  BIGINT NOT NULL,
+    owner_number   BIGINT NOT NULL,
+    owner_sequence BIGINT NOT NULL,
+    requester      TEXT NOT NULL,
+    spec           TEXT NOT NULL, -- JSON
+    urgent         BOOLEAN NOT NULL,
+    round          BIGINT NOT NULL,
+    outcome        TEXT NOT NULL DEFAULT '',
+    detail         TEXT NOT NULL DEFAULT '',
+    created_at     BIGINT NOT NULL,
+    ended_at       BIGINT NOT NULL DEFAULT 0,
+    UNIQUE (owner_kind, repository_id, owner_number, owner_sequence)
+);
+
+CREATE TABLE jobs (
+    id              {{serial}},
+    run_id          BIGINT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    stage           TEXT NOT NULL,
+    flavour         TEXT NOT NULL,
+    class           TEXT NOT NULL, -- JSON: equal for jobs that ask the same of a runner
+    spec            TEXT NOT NULL, -- JSON
+    state           TEXT NOT NULL,
+    round           BIGINT NOT NULL,
+    -- Jobs are handed out by priority, then turn, then id, lowest first.
+    priority        BIGINT NOT NULL,
+    turn            BIGINT NOT NULL,
+    epoch           BIGINT NOT NULL DEFAULT 0, -- counts every attempt
+    tries           BIGINT NOT NULL DEFAULT 0, -- counts those of this round
+    attempt_id      BIGINT NOT NULL DEFAULT 0,
+    runner          TEXT NOT NULL DEFAULT '',
+    simulated       BOOLEAN NOT NULL DEFAULT FALSE,
+    avoid_runner_id BIGINT NOT NULL DEFAULT 0,
+    outcome         TEXT NOT NULL DEFAULT '',
+    detail          TEXT NOT NULL DEFAULT '',
+    result          TEXT NOT NULL DEFAULT '', -- JSON
+    queued_at       BIGINT NOT NULL DEFAULT 0,
+    deadline_at     BIGINT NOT NULL DEFAULT 0,
+    started_at      BIGINT NOT NULL DEFAULT 0,
+    ended_at        BIGINT NOT NULL DEFAULT 0,
+    UNIQUE (run_id, stage, flavour)
+);
+CREATE INDEX jobs_by_class ON jobs (class, priority, turn, id) WHERE state = 'queued';
+CREATE INDEX jobs_by_flavour ON jobs (flavour, priority, turn, id) WHERE state = 'queued';
+CREATE INDEX jobs_by_deadline ON jobs (deadline_at) WHERE state = 'queued';
+CREATE INDEX jobs_avoiding ON jobs (avoid_runner_id) WHERE avoid_runner_id > 0;
+
+CREATE TABLE attempts (
+    id            {{serial}},
+    job_id        BIGINT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    run_id        BIGINT NOT NULL,
+    epoch         BIGINT NOT NULL,
+    token_id      BIGINT NOT NULL,
+    runner_id     BIGINT NOT NULL,
+    runner        TEXT NOT NULL,
+    session       TEXT NOT NULL,
+    claim_key     TEXT NOT NULL,
+    cards         TEXT NOT NULL, -- JSON
+    started_at    BIGINT NOT NULL,
+    expires_at    BIGINT NOT NULL,
+    limit_at      BIGINT NOT NULL, -- renewals after it extend nothing
+    cancel_reason TEXT NOT NULL DEFAULT '',
+    reported      BOOLEAN NOT NULL DEFAULT FALSE,
+    outcome       TEXT NOT NULL DEFAULT '',
+    detail        TEXT NOT NULL DEFAULT '',
+    ended_at      BIGINT NOT NULL DEFAULT 0,
+    UNIQUE (job_id, epoch)
+);
+CREATE INDEX attempts_by_runner ON attempts (runner_id) WHERE ended_at = 0;
+CREATE INDEX attempts_by_expiry ON attempts (expires_at) WHERE ended_at = 0;

@@ -1,0 +1,161 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// Limits on what a runner says of itself.
+const (
+	maxNameBytes = 200
+	maxTags      = 100
+	maxCards     = 256
+)
+
+// Handler serves the runner protocol. Mount it at protocol.Prefix, with the path
+// left whole. Its requests last up to protocol.MaxWait.
+func (q *Queue) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle(protocol.RouteClaim, q.route(q.serveClaim))
+	mux.Handle(protocol.RouteRenew, q.route(q.serveRenew))
+	mux.Handle(protocol.RouteLog, q.route(q.serveLog))
+	mux.Handle(protocol.RouteFinish, q.route(q.serveFinish))
+	return mux
+}
+
+// route checks the token before any of the body is read.
+func (q *Queue) route(serve func(http.ResponseWriter, *http.Request, caller) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		from, err := q.authenticateRequest(r, RoleRunner)
+		if err == nil {
+			err = serve(w, r, from)
+		}
+		if err == nil {
+			return
+		}
+		if !protocol.Permanent(err) && !errors.Is(err, errStopping) && r.Context().Err() == nil {
+			q.log.Error("cannot answer a runner", zap.String("route", r.Pattern), zap.String("token", from.name), zap.Error(err))
+		}
+		protocol.WriteError(w, err)
+	}
+}
+
+func (q *Queue) serveClaim(w http.ResponseWriter, r *http.Request, from caller) error {
+	claim, err := protocol.ReadMessage[protocol.Claim](r)
+	if err != nil {
+		return err
+	}
+	if err := checkClaim(&claim); err != nil {
+		return fmt.Errorf("%w: %w", protocol.ErrBadRequest, err)
+	}
+	h, err := q.awaitJob(r.Context(), from, claim)
+	if err != nil {
+		return err
+	}
+	if h == nil {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	assignment, err := q.assign(r.Context(), from, h)
+	if err != nil {
+		return err
+	}
+	q.log.Info("job handed out", zap.Int64("run", assignment.Run), zap.String("stage", assignment.Stage),
+		zap.String("flavour", assignment.Flavour), zap.Int64("attempt", assignment.Attempt), zap.String("runner", claim.Runner))
+	protocol.WriteMessage(w, assignment)
+	return nil
+}
+
+// checkClaim refuses a claim whose names are unfit, and trims its free text.
+func checkClaim(claim *protocol.Claim) error {
+	if len(claim.Tags) > maxTags || len(claim.Cards) > maxCards {
+		return fmt.Errorf("a runner can have at most %d tags and %d cards", maxTags, maxCards)
+	}
+	problems := []error{checkName("runner", claim.Runner), checkName("session", claim.Session), checkName("key", claim.Key)}
+	for _, tag := range claim.Tags {
+		problems = append(problems, checkName("a tag", tag))
+	}
+	claim.Version = oneLine(claim.Version, maxNameBytes)
+	seen := map[string]bool{}
+	for i := range claim.Cards {
+		card := &claim.Cards[i]
+		problems = append(problems, checkName("a card's id", card.ID))
+		if seen[card.ID] {
+			problems = append(problems, fmt.Errorf("two cards have the id %.60q", card.ID))
+		}
+		seen[card.ID] = true
+		for _, text := range []*string{&card.Flavour, &card.Brand, &card.Architecture} {
+			*text = oneLine(*text, maxNameBytes)
+		}
+		card.Problem = card.Problem[:min(len(card.Problem), protocol.MaxDetailBytes)]
+	}
+	return errors.Join(problems...)
+}
+
+func checkName(what, name string) error {
+	if name == "" || name != oneLine(name, maxNameBytes) {
+		return fmt.Errorf("%s must be one line of 1 to %d bytes, not %.60q", what, maxNameBytes, name)
+	}
+	return nil
+}
+
+func (q *Queue) serveRenew(w http.ResponseWriter, r *http.Request, from caller) error {
+	lease, err := protocol.ReadLease(r)
+	if err != nil {
+		return err
+	}
+	request, err := protocol.ReadMessage[protocol.Renew](r)
+	if err != nil {
+		return err
+	}
+	renewal, err := q.renew(r.Context(), from, lease, time.Duration(request.Wait))
+	if err == nil {
+		protocol.WriteMessage(w, renewal)
+	}
+	return err
+}
+
+func (q *Queue) serveLog(w http.ResponseWriter, r *http.Request, from caller) error {
+	lease, err := protocol.ReadLease(r)
+	if err != nil {
+		return err
+	}
+	offset, chunk, err := protocol.ReadLogChunk(r)
+	if err != nil {
+		return err
+	}
+	if _, err := q.readHeldAttempt(r.Context(), from, lease); err != nil {
+		return err
+	}
+	state, err := q.appendLog(lease.Attempt, offset, chunk)
+	if err == nil {
+		protocol.WriteMessage(w, state)
+	}
+	return err
+}
+
+func (q *Queue) serveFinish(w http.ResponseWriter, r *http.Request, from caller) error {
+	lease, err := protocol.ReadLease(r)
+	if err != nil {
+		return err
+	}
+	result, err := protocol.ReadMessage[protocol.Result](r)
+	if err != nil {
+		return err
+	}
+	if !result.Outcome.Valid() {
+		return fmt.Errorf("%w: %.40q is not an outcome", protocol.ErrBadRequest, result.Outcome)
+	}
+	if err := q.finish(r.Context(), from, lease, result); err != nil {
+		return err
+	}
+	q.log.Info("job reported", zap.Int64("attempt", lease.Attempt), zap.String("outcome", string(result.Outcome)))
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

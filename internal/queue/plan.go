@@ -1,0 +1,133 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// What a stage gets if its pipeline was not loaded from a file, which has defaults of its own.
+const (
+	fallbackTimeLimit     = time.Hour
+	fallbackQueueDeadline = 24 * time.Hour
+)
+
+// jobSpec is all that a job keeps of its stage. Its JSON form is stored data.
+type jobSpec struct {
+	Script        string            `json:"script"`
+	Env           map[string]string `json:"env,omitempty"`
+	TimeLimit     time.Duration     `json:"time_limit"`
+	QueueDeadline time.Duration     `json:"queue_deadline"`
+	Optional      bool              `json:"optional,omitempty"`
+	// Needs are positions among the run's jobs, all before this one.
+	Needs []int `json:"needs,omitempty"`
+}
+
+type plannedJob struct {
+	stage   string
+	flavour string
+	class   class
+	spec    jobSpec
+}
+
+// plan returns a run's jobs, each after those that it needs.
+func plan(run RunSpec) []plannedJob {
+	if run.Pipeline == nil {
+		return nil
+	}
+	var jobs []plannedJob
+	for _, stage := range stagesOf(run) {
+		if !applies(stage.When, run) {
+			continue
+		}
+		for _, flavour := range fanOut(stage, run) {
+			deadline := stage.QueueDeadline
+			if stage.GPU != nil {
+				deadline = cmp.Or(flavour.QueueDeadline, deadline)
+			}
+			job := plannedJob{stage: stage.Name, flavour: flavour.Name, class: classOf(run, stage, flavour), spec: jobSpec{
+				Script:        stage.Run,
+				Env:           stage.Env,
+				TimeLimit:     cmp.Or(stage.Timeout, fallbackTimeLimit),
+				QueueDeadline: cmp.Or(deadline, fallbackQueueDeadline),
+				Optional:      stage.Optional,
+			}}
+			job.spec.Needs = neededJobs(run.Pipeline, job, jobs)
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// stagesOf leaves a build-only run the build stages and those that they need.
+func stagesOf(run RunSpec) []*config.Stage {
+	if run.Kind != KindBuild {
+		return run.Pipeline.Stages
+	}
+	var stages []*config.Stage
+	var needed []string
+	for _, stage := range slices.Backward(run.Pipeline.Stages) {
+		if slices.Contains(needed, stage.Name) || stage.Build && applies(stage.When, run) {
+			stages = append(stages, stage)
+			needed = append(needed, stage.Needs...)
+		}
+	}
+	slices.Reverse(stages)
+	return stages
+}
+
+func applies(when config.Condition, run RunSpec) bool {
+	allows := func(list []string, values ...string) bool {
+		return len(list) == 0 || slices.ContainsFunc(values, func(value string) bool { return containsFold(list, value) })
+	}
+	return allows(when.Enabled, run.Enabled...) &&
+		allows(when.Releases, run.Target.Release) &&
+		allows(when.Archs, run.Target.Arch) &&
+		(when.Paths.Empty() || slices.ContainsFunc(run.ChangedPaths, when.Paths.Match))
+}
+
+// fanOut returns a flavour for each of a stage's jobs; one without a GPU has the zero flavour.
+func fanOut(stage *config.Stage, run RunSpec) []config.Flavour {
+	if stage.GPU == nil {
+		return []config.Flavour{{}}
+	}
+	if run.Untrusted {
+		return nil
+	}
+	var flavours []config.Flavour
+	for _, flavour := range run.Flavours {
+		only := stage.GPU.Only
+		wanted := len(only) == 0 || containsFold(only, flavour.Name) || containsFold(only, flavour.Brand)
+		if wanted && !slices.Contains(flavours, flavour) {
+			flavours = append(flavours, flavour)
+		}
+	}
+	return flavours
+}
+
+// neededJobs finds what job waits for. A needed stage that has no job for it in
+// this run is looked through, to the stages that it needs in turn. So is an
+// optional one, since its failure will not stop a required job.
+func neededJobs(pipeline *config.Pipeline, job plannedJob, earlier []plannedJob) []int {
+	var needs []int
+	names := slices.Clone(pipeline.Stage(job.stage).Needs)
+	for i := 0; i < len(names); i++ {
+		stage := pipeline.Stage(names[i])
+		if stage == nil || slices.Index(names, names[i]) < i {
+			continue
+		}
+		before := len(needs)
+		for position, other := range earlier {
+			if other.stage == stage.Name && (other.flavour == job.flavour || other.flavour == "" || job.flavour == "") {
+				needs = append(needs, position)
+			}
+		}
+		if len(needs) == before || stage.Optional {
+			names = append(names, stage.Needs...)
+		}
+	}
+	slices.Sort(needs)
+	return needs
+}

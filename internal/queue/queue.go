@@ -1,0 +1,83 @@
+// Package queue turns runs into jobs and hands them to runners. All its state
+// is in the store, so any replica can answer any runner.
+//
+// The methods that take a *store.Tx do no network I/O, and commit with whatever
+// else their caller does in that transaction.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+const (
+	// DefaultLease is how long a silent runner keeps its job.
+	DefaultLease = time.Minute
+	// DefaultMaxLogBytes is how much of one attempt's log is kept.
+	DefaultMaxLogBytes = 256 << 20
+	// MaxTries bounds a job's attempts in one round. Only lost runners and
+	// infrastructure errors are retried.
+	MaxTries = 3
+)
+
+// Options configure a Queue. Store is required, and DataDir wherever logs are.
+type Options struct {
+	Store *store.Store
+	// DataDir holds the logs. Replicas share it.
+	DataDir string
+	Logger  *zap.Logger
+	// OnChange is called inside each transaction that starts, requeues or ends a
+	// job, or that ends a run. Its error undoes the transaction.
+	OnChange func(tx *store.Tx, change Change) error
+	// CloneToken returns a token that reads a private repository. It is called
+	// outside transactions, as a job is handed out.
+	CloneToken func(ctx context.Context, checkout Checkout) (string, error)
+
+	// Lease replaces DefaultLease.
+	Lease time.Duration
+	// MaxLogBytes replaces DefaultMaxLogBytes.
+	MaxLogBytes int64
+}
+
+// Change says that a run has moved on.
+type Change struct {
+	Owner Owner
+	RunID int64
+	Round int
+	// Ended is true once for each round that ends.
+	Ended bool
+}
+
+// Queue is the job queue of one server process.
+type Queue struct {
+	options    Options
+	store      *store.Store
+	log        *zap.Logger
+	dispatcher *dispatcher
+	// stopped is closed when Serve returns, which releases the waiting polls.
+	stopped chan struct{}
+	stop    func()
+}
+
+// New returns a queue. It starts nothing; see Serve and Handler.
+func New(options Options) *Queue {
+	options.Lease = cmp.Or(options.Lease, DefaultLease)
+	options.MaxLogBytes = cmp.Or(options.MaxLogBytes, DefaultMaxLogBytes)
+	q := &Queue{options: options, store: options.Store, log: cmp.Or(options.Logger, zap.NewNop()), stopped: make(chan struct{})}
+	q.dispatcher = newDispatcher(q.store, q.log)
+	q.stop = sync.OnceFunc(func() { close(q.stopped) })
+	return q
+}
+
+func (q *Queue) changed(tx *store.Tx, run store.Run, ended bool) error {
+	if q.options.OnChange == nil {
+		return nil
+	}
+	return q.options.OnChange(tx, Change{Owner: ownerOf(run), RunID: run.ID, Round: run.Round, Ended: ended})
+}

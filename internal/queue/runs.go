@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// ErrNothingToRetest means that no job fits a retest. Nothing has been changed.
+var ErrNothingToRetest = errors.New("no failed job to run again")
+
+// Start plans a run and queues its first jobs. A run that has no job to do
+// (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
+// ends at once and says why in its Detail. An owner's second run is store.ErrExists.
+func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
+	spec.Kind = cmp.Or(spec.Kind, KindTest)
+	run := store.Run{Owner: spec.Owner.stored(), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
+	if run.ID, err = tx.AddRun(run); err != nil {
+		return 0, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
+	}
+	jobs := plan(spec)
+	if err := checkRequest(spec, jobs); err != nil {
+		return run.ID, q.endEmptyRun(tx, run, OutcomeInfraError, err.Error())
+	}
+	if len(jobs) == 0 {
+		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline applies to this request, so nothing was run")
+	}
+	for _, planned := range jobs {
+		j := job{spec: planned.spec, Job: store.Job{
+			RunID: run.ID, Stage: planned.stage, Flavour: planned.flavour, Class: encode(planned.class), Spec: encode(planned.spec),
+		}}
+		j.ask(run, tx.Now())
+		if len(j.spec.Needs) == 0 {
+			j.enqueue(tx.Now())
+		}
+		if err := tx.AddJob(j.Job); err != nil {
+			return 0, err
+		}
+	}
+	tx.Notify(topicQueue)
+	return run.ID, nil
+}
+
+func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome Outcome, detail string) error {
+	run.Outcome, run.Detail, run.EndedAt = string(outcome), oneLine(detail, protocol.MaxDetailBytes), tx.Now()
+	if err := tx.SaveRun(run); err != nil {
+		return err
+	}
+	return q.changed(tx, run, true)
+}
+
+// Cancel ends a run and its unfinished jobs at once. Their runners are told, and
+// keep their cards until they have stopped. A run that has ended stays as it is.
+func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
+	p, err := q.lockOwned(tx, owner)
+	if err != nil || p.run.Outcome != "" {
+		return err
+	}
+	reason = cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "cancelled")
+	for _, j := range p.jobs {
+		if j.is(StateRunning) {
+			if err := recall(tx, j.AttemptID, reason); err != nil {
+				return err
+			}
+		}
+		if !j.is(StateEnded) {
+			j.end(OutcomeCancelled, reason, tx.Now())
+		}
+	}
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(OutcomeCancelled), reason, tx.Now()
+	return p.save()
+}
+
+// Retest starts a new round with the jobs that ended without passing, only those
+// of the given flavours if there are any, and the jobs skipped because of them.
+// It returns ErrNothingToRetest if there is none. The run need not have ended.
+func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string) error {
+	p, err := q.lockOwned(tx, owner)
+	if err != nil {
+		return err
+	}
+	p.run.Round++
+	found := false
+	for _, j := range p.jobs {
+		failed := j.fellShort() && !j.endedAs(OutcomeSkipped) && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
+		if failed || j.endedAs(OutcomeSkipped) && p.blocker(j) == nil {
+			j.ask(p.run, tx.Now())
+			found = true
+		}
+	}
+	if !found {
+		return ErrNothingToRetest
+	}
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = "", "", never
+	return p.save()
+}
+
+// SetUrgent moves the jobs of a thread's runs ahead of all ordinary ones, or back.
+func (q *Queue) SetUrgent(tx *store.Tx, repositoryID int64, number int, urgent bool) error {
+	return tx.SetRunsUrgent(Owner{RepositoryID: repositoryID, Number: number}.stored(), urgent, priorityOf(urgent))
+}

@@ -1,0 +1,109 @@
+package queue
+
+import (
+	"cmp"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// OwnerKind is the kind of thing that runs belong to.
+type OwnerKind string
+
+// OwnerThread is a pull request. It is the zero value, so owners compare with ==.
+const OwnerThread OwnerKind = ""
+
+const storedThread = "thread"
+
+// Owner names one run of one thread.
+type Owner struct {
+	Kind         OwnerKind
+	RepositoryID int64
+	Number       int
+	// Sequence tells a thread's runs apart.
+	Sequence int
+}
+
+func (o Owner) stored() store.RunOwner {
+	return store.RunOwner{Kind: cmp.Or(string(o.Kind), storedThread), RepositoryID: o.RepositoryID, Number: o.Number, Sequence: o.Sequence}
+}
+
+func ownerOf(run store.Run) Owner {
+	owner := Owner{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number, Sequence: run.Owner.Sequence}
+	if run.Owner.Kind != storedThread {
+		owner.Kind = OwnerKind(run.Owner.Kind)
+	}
+	return owner
+}
+
+// Kind says what a run is for.
+type Kind = protocol.Kind
+
+// The kinds of run.
+const (
+	KindTest     = protocol.KindTest
+	KindBuild    = protocol.KindBuild
+	KindPrecheck = protocol.KindPrecheck
+)
+
+// Repository is a repository that the App is installed on.
+type Repository struct {
+	ID int64 `json:"id"`
+	// Name is "owner/name".
+	Name           string `json:"name"`
+	InstallationID int64  `json:"installation_id"`
+}
+
+// Checkout is a repository at a pinned base, with pinned heads merged in order.
+type Checkout struct {
+	Repository Repository `json:"repository"`
+	CloneURL   string     `json:"clone_url"`
+	Private    bool       `json:"private,omitempty"`
+	BaseBranch string     `json:"base_branch"`
+	BaseSHA    string     `json:"base_sha"`
+	Heads      []Head     `json:"heads,omitempty"`
+}
+
+// Head is the pinned commit of a pull request.
+type Head struct {
+	PullRequest int    `json:"pull_request"`
+	SHA         string `json:"sha"`
+}
+
+// RunSpec is a request for a run. Its JSON form is stored data.
+type RunSpec struct {
+	Owner      Owner      `json:"-"`
+	Repository Repository `json:"repository"`
+	Kind       Kind       `json:"kind"`
+	// Pipeline and ChangedPaths decide the jobs, and are not kept.
+	Pipeline     *config.Pipeline `json:"-"`
+	ChangedPaths []string         `json:"-"`
+
+	Target config.Target `json:"target"`
+	// AskedTarget is as much of Target as the request named.
+	AskedTarget config.Target `json:"asked_target,omitzero"`
+	// Checkouts start with the run's own repository, whose first head is the pull request's.
+	Checkouts []Checkout `json:"checkouts"`
+
+	Enabled []string `json:"enabled,omitempty"`
+	// GPUs are as they were asked for, and Flavours are what GPU stages fan out over.
+	GPUs      []string         `json:"gpus,omitempty"`
+	Flavours  []config.Flavour `json:"flavours,omitempty"`
+	Workflows []string         `json:"workflows,omitempty"`
+	// With lists companion pull requests as "owner/name#number".
+	With []string `json:"with,omitempty"`
+	// Variables take precedence over a stage's own.
+	Variables map[string]string `json:"variables,omitempty"`
+
+	Requester string `json:"-"`
+	Urgent    bool   `json:"-"`
+	// Untrusted code gets no GPU, and only runners whose token allows it.
+	Untrusted bool `json:"untrusted,omitempty"`
+}
+
+func specOf(run store.Run) (RunSpec, error) {
+	spec, err := decode[RunSpec](run.Spec)
+	spec.Owner, spec.Requester, spec.Urgent = ownerOf(run), run.Requester, run.Urgent
+	return spec, err
+}

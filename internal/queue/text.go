@@ -1,0 +1,59 @@
+package queue
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// encode is for this package's own types, which always have a JSON form.
+func encode[T any](value T) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+// decode reads a stored value. An empty column is the zero value.
+func decode[T any](text string) (value T, err error) {
+	if text == "" {
+		return value, nil
+	}
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return value, fmt.Errorf("reading a stored %T: %w", value, err)
+	}
+	return value, nil
+}
+
+// oneLine makes outside text fit to store: valid UTF-8, no control characters,
+// and at most limit bytes.
+func oneLine(text string, limit int) string {
+	text = strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text))
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
+// lowerSet returns the words in lower case, sorted, each once.
+func lowerSet(words []string) []string {
+	var set []string
+	for _, word := range words {
+		set = append(set, strings.ToLower(strings.TrimSpace(word)))
+	}
+	slices.Sort(set)
+	return slices.Compact(set)
+}
+
+func containsFold(list []string, word string) bool {
+	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, word) })
+}
+
+func containsAll(list, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(word string) bool { return !slices.Contains(list, word) })
+}

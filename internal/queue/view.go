@@ -1,0 +1,206 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// Outcome is why a job or a run ended. It is empty until then.
+type Outcome string
+
+// The outcomes. Only OutcomePassed is good news.
+const (
+	OutcomePassed     = Outcome(protocol.OutcomePassed)
+	OutcomeFailed     = Outcome(protocol.OutcomeFailed)
+	OutcomeTimedOut   = Outcome(protocol.OutcomeTimedOut)
+	OutcomeCancelled  = Outcome(protocol.OutcomeCancelled)
+	OutcomeConflict   = Outcome(protocol.OutcomeConflict)
+	OutcomeInfraError = Outcome(protocol.OutcomeInfraError)
+	OutcomeNoRunner   = Outcome("no_runner")
+	// OutcomeSkipped is a job whose needs were not met, or a run with no job to do.
+	OutcomeSkipped = Outcome("skipped")
+)
+
+// State is how far a job has come.
+type State string
+
+// A job waits for those that it needs, and is then queued for a runner.
+const (
+	StateWaiting State = "waiting"
+	StateQueued  State = "queued"
+	StateRunning State = "running"
+	StateEnded   State = "ended"
+)
+
+const (
+	// MaxPlace is the last place in a queue that is counted; it stands for all later ones.
+	MaxPlace = 1000
+	// RunsPerPage is the most that RunsAfter returns.
+	RunsPerPage = 500
+)
+
+// Run is a run as it stands.
+type Run struct {
+	ID int64
+	// RunSpec is the request, without its Pipeline and ChangedPaths.
+	RunSpec
+	// Round is 1, and one more for each retest.
+	Round   int
+	Outcome Outcome
+	// Detail says why a run was cancelled, or ended without a job.
+	Detail    string
+	CreatedAt time.Time
+	EndedAt   time.Time
+	// Jobs come after those that they need.
+	Jobs []Job
+}
+
+// Ended tells whether every job of the latest round has.
+func (r Run) Ended() bool { return r.Outcome != "" }
+
+// Job is a job as it stands.
+type Job struct {
+	ID       int64
+	Stage    string
+	Flavour  string
+	Optional bool
+	// Needs are the ids of other jobs.
+	Needs []int64
+
+	State   State
+	Outcome Outcome
+	// Round is the last round that asked for the job.
+	Round int
+	// Detail is one line of plain text, which the job itself may have written.
+	Detail   string
+	ExitCode *int
+	Conflict *protocol.Conflict
+
+	// AttemptID names the log of the round's latest attempt; it is 0 before the first.
+	AttemptID int64
+	Tries     int
+	Runner    string
+	Simulated bool
+
+	QueuedAt  time.Time
+	StartedAt time.Time
+	EndedAt   time.Time
+
+	// Place counts from 1 among the queued jobs of the flavour, and is 0 unless queued.
+	Place int
+	// LiveRunners could take a waiting or queued job once they are free.
+	LiveRunners int
+}
+
+// jobResult is what a runner reported beside the outcome. Its JSON form is stored data.
+type jobResult struct {
+	ExitCode *int               `json:"exit_code,omitempty"`
+	Conflict *protocol.Conflict `json:"conflict,omitempty"`
+}
+
+// Run returns an owner's run, or store.ErrNotFound.
+func (q *Queue) Run(tx *store.Tx, owner Owner) (Run, error) {
+	id, err := tx.RunIDOf(owner.stored())
+	if err != nil {
+		return Run{}, err
+	}
+	return q.RunByID(tx, id)
+}
+
+// RunByID returns a run, or store.ErrNotFound.
+func (q *Queue) RunByID(tx *store.Tx, id int64) (Run, error) {
+	row, err := tx.RunByID(id)
+	if err != nil {
+		return Run{}, err
+	}
+	return (&viewer{tx: tx}).run(row)
+}
+
+// RunsAfter returns the next page of runs with an id above id, lowest first.
+func (q *Queue) RunsAfter(tx *store.Tx, id int64) ([]Run, error) {
+	rows, err := tx.RunsAfter(id, RunsPerPage)
+	if err != nil {
+		return nil, err
+	}
+	v := &viewer{tx: tx}
+	runs := make([]Run, len(rows))
+	for i, row := range rows {
+		if runs[i], err = v.run(row); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// viewer reads the fleet once, and only if some job waits for it.
+type viewer struct {
+	tx    *store.Tx
+	fleet fleet
+}
+
+func (v *viewer) run(row store.Run) (Run, error) {
+	spec, err := specOf(row)
+	if err != nil {
+		return Run{}, err
+	}
+	jobs, err := v.tx.JobsOfRun(row.ID)
+	if err != nil {
+		return Run{}, err
+	}
+	run := Run{
+		ID: row.ID, RunSpec: spec, Round: row.Round, Outcome: Outcome(row.Outcome), Detail: row.Detail,
+		CreatedAt: row.CreatedAt, EndedAt: row.EndedAt, Jobs: make([]Job, len(jobs)),
+	}
+	for i, job := range jobs {
+		if run.Jobs[i], err = viewJob(job, jobs); err != nil {
+			return Run{}, err
+		}
+		if err := v.addProspects(&run.Jobs[i], job); err != nil {
+			return Run{}, err
+		}
+	}
+	return run, nil
+}
+
+func viewJob(row store.Job, siblings []store.Job) (Job, error) {
+	spec, err := decode[jobSpec](row.Spec)
+	if err != nil {
+		return Job{}, err
+	}
+	result, err := decode[jobResult](row.Result)
+	job := Job{
+		ID: row.ID, Stage: row.Stage, Flavour: row.Flavour, Optional: spec.Optional,
+		State: State(row.State), Outcome: Outcome(row.Outcome), Round: row.Round,
+		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict,
+		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,
+		QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+	}
+	for _, position := range spec.Needs {
+		job.Needs = append(job.Needs, siblings[position].ID)
+	}
+	return job, err
+}
+
+func (v *viewer) addProspects(job *Job, row store.Job) error {
+	if job.State != StateWaiting && job.State != StateQueued {
+		return nil
+	}
+	c, err := decode[class](row.Class)
+	if err != nil {
+		return err
+	}
+	if v.fleet == nil {
+		if v.fleet, err = loadFleet(v.tx); err != nil {
+			return err
+		}
+	}
+	job.LiveRunners = v.fleet.serving(c)
+	if job.State != StateQueued {
+		return nil
+	}
+	ahead, err := v.tx.JobsAhead(row, MaxPlace-1)
+	job.Place = ahead + 1
+	return err
+}

@@ -1,0 +1,140 @@
+package store
+
+import "time"
+
+// Job is one stage of a run, for one flavour. Queries about the queue spell out
+// the state 'queued', so that they use its partial indexes.
+type Job struct {
+	ID      int64
+	RunID   int64
+	Stage   string
+	Flavour string
+	Class   string
+	Spec    string
+
+	State    string
+	Round    int
+	Priority int
+	Turn     int64
+
+	Epoch         int64
+	Tries         int
+	AttemptID     int64
+	Runner        string
+	Simulated     bool
+	AvoidRunnerID int64
+
+	Outcome string
+	Detail  string
+	Result  string
+
+	QueuedAt   time.Time
+	DeadlineAt time.Time
+	StartedAt  time.Time
+	EndedAt    time.Time
+}
+
+const selectJobs = `SELECT id, run_id, stage, flavour, class, spec, state, round, priority, turn, epoch, tries, attempt_id,
+	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at FROM jobs `
+
+func scanJob(row scanner) (j Job, err error) {
+	err = row.Scan(&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Turn,
+		&j.Epoch, &j.Tries, &j.AttemptID, &j.Runner, &j.Simulated, &j.AvoidRunnerID, &j.Outcome, &j.Detail, &j.Result,
+		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt})
+	return j, err
+}
+
+// AddJob stores a job that has not been tried.
+func (tx *Tx) AddJob(j Job) error {
+	_, err := tx.exec(`INSERT INTO jobs (run_id, stage, flavour, class, spec, state, round, priority, turn, queued_at, deadline_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		j.RunID, j.Stage, j.Flavour, j.Class, j.Spec, j.State, j.Round, j.Priority, j.Turn, millis(j.QueuedAt), millis(j.DeadlineAt))
+	return err
+}
+
+// SaveJob stores the progress of a locked job.
+func (tx *Tx) SaveJob(j Job) error {
+	_, err := tx.exec(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
+		runner = $8, simulated = $9, avoid_runner_id = $10, outcome = $11, detail = $12, result = $13,
+		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17 WHERE id = $18`,
+		j.State, j.Round, j.Priority, j.Turn, j.Epoch, j.Tries, j.AttemptID,
+		j.Runner, j.Simulated, j.AvoidRunnerID, j.Outcome, j.Detail, j.Result,
+		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.ID)
+	return err
+}
+
+// JobByID reads a job.
+func (tx *Tx) JobByID(id int64) (Job, error) {
+	return scanJob(tx.queryRow(selectJobs+`WHERE id = $1`, id))
+}
+
+// JobsOfRun lists a run's jobs in the order in which they were added.
+func (tx *Tx) JobsOfRun(runID int64) ([]Job, error) {
+	return collect(tx, scanJob, selectJobs+`WHERE run_id = $1 ORDER BY id`, runID)
+}
+
+// QueuedClasses lists the classes that have a queued job, ordered by their first
+// job. It hops from class to class in the index, so the queue's length hardly matters.
+func (tx *Tx) QueuedClasses() ([]string, error) {
+	return collect(tx, scanValue[string], `WITH RECURSIVE heads (id) AS (
+			SELECT (SELECT id FROM jobs WHERE state = 'queued' ORDER BY class, priority, turn, id LIMIT 1)
+			UNION ALL
+			SELECT (SELECT id FROM jobs WHERE state = 'queued' AND class > (SELECT class FROM jobs WHERE id = heads.id)
+				ORDER BY class, priority, turn, id LIMIT 1)
+			FROM heads WHERE heads.id IS NOT NULL
+		)
+		SELECT (SELECT class FROM jobs WHERE id = heads.id) FROM heads WHERE heads.id IS NOT NULL
+		ORDER BY (SELECT priority FROM jobs WHERE id = heads.id), (SELECT turn FROM jobs WHERE id = heads.id), heads.id`)
+}
+
+// LockNextJob locks the first job of a class that does not avoid the runner and
+// that nobody else is taking.
+func (tx *Tx) LockNextJob(class string, runnerID int64) (Job, error) {
+	return scanJob(tx.queryRow(selectJobs+`WHERE state = 'queued' AND class = $1 AND avoid_runner_id <> $2
+		ORDER BY priority, turn, id LIMIT 1`+tx.skipLocked(), class, runnerID))
+}
+
+// JobsAhead counts, up to limit, the queued jobs of j's flavour that come before it.
+func (tx *Tx) JobsAhead(j Job, limit int) (int, error) {
+	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM (SELECT 1 FROM jobs
+		WHERE state = 'queued' AND flavour = $1 AND (priority, turn, id) < ($2, $3, $4)
+		ORDER BY priority, turn, id LIMIT $5) AS ahead`, j.Flavour, j.Priority, j.Turn, j.ID, limit))
+}
+
+// RunsWithOverdueJobs returns the run of each of up to limit jobs past their queue deadline.
+func (tx *Tx) RunsWithOverdueJobs(limit int) ([]int64, error) {
+	return collect(tx, scanValue[int64], `SELECT run_id FROM jobs WHERE state = 'queued' AND deadline_at <= $1
+		ORDER BY deadline_at LIMIT $2`, millis(tx.Now()), limit)
+}
+
+// PostponeQueueDeadlines keeps every queued job waiting at least until then.
+func (tx *Tx) PostponeQueueDeadlines(until time.Time) error {
+	_, err := tx.exec(`UPDATE jobs SET deadline_at = $1 WHERE state = 'queued' AND deadline_at < $1`, millis(until))
+	return err
+}
+
+// JobsAvoidingARunner lists the jobs that wait for another runner than their last.
+func (tx *Tx) JobsAvoidingARunner() ([]Job, error) {
+	return collect(tx, scanJob, selectJobs+`WHERE avoid_runner_id > 0`)
+}
+
+// StopAvoidingRunner lets j go to any runner, unless it has been tried since it was read.
+func (tx *Tx) StopAvoidingRunner(j Job) error {
+	_, err := tx.exec(`UPDATE jobs SET avoid_runner_id = 0 WHERE id = $1 AND epoch = $2`, j.ID, j.Epoch)
+	return err
+}
+
+// QueueDepth is what waits for one flavour.
+type QueueDepth struct {
+	Flavour string
+	Jobs    int
+	Oldest  time.Time
+}
+
+// QueueDepths lists the flavours that have queued jobs.
+func (tx *Tx) QueueDepths() ([]QueueDepth, error) {
+	return collect(tx, func(row scanner) (d QueueDepth, err error) {
+		err = row.Scan(&d.Flavour, &d.Jobs, instant{&d.Oldest})
+		return d, err
+	}, `SELECT flavour, COUNT(*), MIN(queued_at) FROM jobs WHERE state = 'queued' GROUP BY flavour`)
+}

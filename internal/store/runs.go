@@ -1,0 +1,89 @@
+package store
+
+import "time"
+
+// RunOwner is whom a run belongs to. No two runs have the same.
+type RunOwner struct {
+	Kind         string
+	RepositoryID int64
+	Number       int
+	Sequence     int
+}
+
+// Run is one request to the queue. Whoever changes several of its jobs locks
+// the run, then its jobs, then their attempts.
+type Run struct {
+	ID        int64
+	Owner     RunOwner
+	Requester string
+	Spec      string
+	Urgent    bool
+	Round     int
+	Outcome   string
+	Detail    string
+	CreatedAt time.Time
+	EndedAt   time.Time
+}
+
+const selectRuns = `SELECT id, owner_kind, repository_id, owner_number, owner_sequence, requester, spec,
+	urgent, round, outcome, detail, created_at, ended_at FROM runs `
+
+func scanRun(row scanner) (r Run, err error) {
+	err = row.Scan(&r.ID, &r.Owner.Kind, &r.Owner.RepositoryID, &r.Owner.Number, &r.Owner.Sequence, &r.Requester, &r.Spec,
+		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt})
+	return r, err
+}
+
+// AddRun returns the new run's id, or ErrExists if its owner has one.
+func (tx *Tx) AddRun(r Run) (int64, error) {
+	return tx.insertUnique(`INSERT INTO runs (owner_kind, repository_id, owner_number, owner_sequence, requester, spec, urgent, round, created_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING RETURNING id`,
+		r.Owner.Kind, r.Owner.RepositoryID, r.Owner.Number, r.Owner.Sequence, r.Requester, r.Spec, r.Urgent, r.Round, millis(tx.Now()))
+}
+
+// SaveRun stores a run's progress.
+func (tx *Tx) SaveRun(r Run) error {
+	_, err := tx.exec(`UPDATE runs SET round = $1, outcome = $2, detail = $3, ended_at = $4 WHERE id = $5`,
+		r.Round, r.Outcome, r.Detail, millis(r.EndedAt), r.ID)
+	return err
+}
+
+// RunIDOf finds an owner's run.
+func (tx *Tx) RunIDOf(o RunOwner) (int64, error) {
+	return scanValue[int64](tx.queryRow(`SELECT id FROM runs
+		WHERE owner_kind = $1 AND repository_id = $2 AND owner_number = $3 AND owner_sequence = $4`,
+		o.Kind, o.RepositoryID, o.Number, o.Sequence))
+}
+
+// RunByID reads a run.
+func (tx *Tx) RunByID(id int64) (Run, error) {
+	return scanRun(tx.queryRow(selectRuns+`WHERE id = $1`, id))
+}
+
+// LockRun reads and locks a run and its jobs.
+func (tx *Tx) LockRun(id int64) (Run, []Job, error) {
+	run, err := scanRun(tx.queryRow(selectRuns+`WHERE id = $1`+tx.forUpdate(), id))
+	if err != nil {
+		return Run{}, nil, err
+	}
+	jobs, err := collect(tx, scanJob, selectJobs+`WHERE run_id = $1 ORDER BY id`+tx.forUpdate(), id)
+	return run, jobs, err
+}
+
+// RunsAfter lists the runs with a higher id, lowest first.
+func (tx *Tx) RunsAfter(id int64, limit int) ([]Run, error) {
+	return collect(tx, scanRun, selectRuns+`WHERE id > $1 ORDER BY id LIMIT $2`, id, limit)
+}
+
+// SetRunsUrgent marks the runs of an owner, whatever their sequence, and gives
+// their unfinished jobs a priority.
+func (tx *Tx) SetRunsUrgent(o RunOwner, urgent bool, priority int) error {
+	const owned = `owner_kind = $2 AND repository_id = $3 AND owner_number = $4`
+	changed, err := tx.exec(`UPDATE runs SET urgent = $1 WHERE urgent <> $1 AND `+owned, urgent, o.Kind, o.RepositoryID, o.Number)
+	if err != nil || changed == 0 {
+		return err
+	}
+	_, err = tx.exec(`UPDATE jobs SET priority = $1 WHERE ended_at = 0 AND run_id IN (SELECT id FROM runs WHERE `+owned+`)`,
+		priority, o.Kind, o.RepositoryID, o.Number)
+	return err
+}
