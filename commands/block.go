@@ -60,7 +60,7 @@ func (r reader) settingLines() ([]string, *Mistake) {
 			return settings, nil
 		case line == "", fence.MatchString(line), line == "---":
 			gap = len(settings) > 0
-		case gap && !r.looksLikeSetting(line):
+		case gap && !looksLikeSetting(line) && (farewell != "" || !r.startsWithKey(line)):
 			if farewell == "" {
 				farewell = line
 			}
@@ -85,12 +85,15 @@ func withoutBullet(line string) string {
 
 var assignment = regexp.MustCompile("^`?[\\w/-]+`? ?=")
 
-// looksLikeSetting is also true of a setting that lacks its "=" or has a wrong key.
-func (r reader) looksLikeSetting(line string) bool {
-	bare := withoutBullet(line)
-	key, _, _ := strings.Cut(bare, " ")
+func looksLikeSetting(line string) bool {
+	return strings.HasPrefix(line, "- ") || strings.HasPrefix(line, "* ") || assignment.MatchString(withoutBullet(line))
+}
+
+// startsWithKey finds a setting that lacks its "=".
+func (r reader) startsWithKey(line string) bool {
+	key, _, _ := strings.Cut(withoutBullet(line), " ")
 	parameter, _ := r.policy.Parameter(strings.TrimSuffix(key, ":"))
-	return parameter != nil || assignment.MatchString(bare) || strings.HasPrefix(line, "- ") || strings.HasPrefix(line, "* ")
+	return parameter != nil
 }
 
 func notASetting(line string) *Mistake {

@@ -25,7 +25,10 @@ func Parse(body string, policy *config.Repository) Command {
 	return p.guess(line)
 }
 
-const please = "please"
+const (
+	please = "please"
+	ping   = "ping"
+)
 
 // parser is what is known of a comment apart from the words of its command.
 type parser struct {

@@ -5,10 +5,12 @@ import (
 	"unicode"
 )
 
-// news are last words that turn a command word into the subject of a remark: "build failed".
+// news are last words that turn a command word into the subject of a remark,
+// or into part of another phrase: "build failed", "test plan".
 var news = strings.Fields(`added broke broken conflict conflicts crashed crashes done error errors fail failed
 	failing fails failure failures finished fine fixed good hangs log logs ok okay output passed passes passing
-	result results running started succeeded succeeds successful updated worked works`)
+	result results running started succeeded succeeds successful updated worked works
+	case cases coverage on plan pr question questions source suite system update`)
 
 // reportsNews tells whether the line is a remark even if it could be read as a
 // command, as "test workflow failed" could.
@@ -21,15 +23,22 @@ func (r reader) reportsNews() bool {
 }
 
 // readsAsProse tells whether a line that is not a valid command is a sentence:
-// several ordinary words, a question or code follow the command word.
+// several ordinary words, a question, a heading or code follow the command word.
 func (r reader) readsAsProse() bool {
-	if r.addressed || r.row.unmistakable {
+	if r.name == ping && !r.mentioned {
+		// "ping @someone" is said to that person.
+		return true
+	}
+	if r.addressed || r.row.unmistakable || r.name == blockHeading {
 		return false
 	}
 	vocabulary := r.vocabulary()
 	ordinary := 0
 	for i, word := range r.written {
-		if strings.HasSuffix(word, "?") || strings.HasPrefix(word, "`") && (i == 0 || !among(r.written[i-1], "at")) {
+		if r.namesCommit(i) || r.namesCommit(i-1) {
+			continue
+		}
+		if strings.HasSuffix(word, "?") || strings.HasSuffix(word, ":") || strings.HasPrefix(word, "`") {
 			return true
 		}
 		// The items of a list are one slip, however many are wrong.
@@ -42,6 +51,12 @@ func (r reader) readsAsProse() bool {
 		}
 	}
 	return false
+}
+
+// namesCommit tells whether word i is "at" and the next could be a commit, whatever its length.
+func (r reader) namesCommit(i int) bool {
+	return i >= 0 && i+1 < len(r.written) && among(r.written[i], "at") &&
+		strings.Trim(r.written[i+1], "`0123456789abcdefABCDEF") == ""
 }
 
 // isOrdinary tells a word of a sentence from a number, a reference or a mention.

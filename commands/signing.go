@@ -71,6 +71,9 @@ func signOf(kind Kind) string {
 	return "+"
 }
 
+// maxPackageName bounds the search for owners, which visits every parent directory.
+const maxPackageName = 255
+
 var packageWords = []string{"from", "package", "packages"}
 
 // readAssignment reads the categories and packages of Assign and Unassign.
@@ -89,6 +92,9 @@ func readAssignment(r reader) (Command, *Mistake) {
 		}
 		if strings.Contains(item, " ") || !strings.Contains(item, "/") && len(list) == len(r.args) {
 			return Command{}, r.unknown("category", item, names)
+		}
+		if len(item) > maxPackageName {
+			return Command{}, problem("The name of a package may have at most %d characters.", maxPackageName)
 		}
 		directory := strings.Trim(item, "/")
 		owners := r.policy.OwnersOfPackage(directory)

@@ -304,7 +304,7 @@ var table = []row{
 			Syntax:  []string{"status", "ping"},
 			Summary: "Replies with what blocks the thread, and who can lift it.",
 		},
-		names: []string{"status", "ping"}, read: readNothing,
+		names: []string{"status", ping}, read: readNothing,
 	},
 	{
 		Spec: Spec{
