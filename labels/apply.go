@@ -1,0 +1,126 @@
+// Package labels is the state machine of a pull request or issue: signatures,
+// holds, runs and the merge, and the labels that follow from them.
+//
+// It is pure. Apply takes a state, a fact and a policy, and returns the new state,
+// what must be done, and what it must know to go on. State.View gives the one
+// value from which labels, comments, checks and pages are drawn.
+package labels
+
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// Result is what follows from a fact.
+type Result struct {
+	State   State
+	Effects []Effect
+	// Need, if not nil, is what to fetch and apply next. It need not be stored:
+	// any later fact returns it again until it is answered.
+	Need Need
+}
+
+// Apply applies one fact. The time only ends waits and paces replies: the order
+// of commands and pushes comes from the times inside the facts.
+func Apply(current State, fact Fact, policy *config.Repository, now time.Time) Result {
+	st := &step{reading: reading{state: current.stored.clone(), policy: policy}, now: now.Unix()}
+	fact.apply(st)
+	need := st.advance()
+	return Result{State: State{stored: st.state}, Effects: st.effects, Need: need}
+}
+
+// reading is a state seen under a policy.
+type reading struct {
+	state
+	policy *config.Repository
+	// owners caches the categories of Content.Files, by index.
+	owners [][]string
+}
+
+// step is a reading that is being changed by one fact.
+type step struct {
+	reading
+	now     int64
+	effects []Effect
+	// reloading keeps the step from judging commands and starting runs.
+	reloading bool
+	// failure is the reason why the look-up that was last asked for failed.
+	failure string
+}
+
+func (st *step) emit(effect Effect) { st.effects = append(st.effects, effect) }
+
+// advance does all that can be done with what is known.
+func (st *step) advance() Need {
+	if st.reloading {
+		if st.Thread.Active && st.contentCurrent() {
+			st.lapseUncovered()
+			st.announce()
+		}
+		return nil
+	}
+	if need := st.threadNeed(); need != nil {
+		return need
+	}
+	if !st.Thread.Known {
+		return nil
+	}
+	st.route()
+	st.settle()
+	if need := st.judgeQueue(); need != nil {
+		return need
+	}
+	st.announce()
+	st.forgetUnnamed()
+	return nil
+}
+
+// threadNeed returns what must be known before any command can be judged.
+func (st *step) threadNeed() Need {
+	waiting := len(st.Queue) > 0
+	switch {
+	case !st.Thread.Known && (waiting || st.Thread.Stale):
+		return NeedThread{}
+	case !st.Thread.Known:
+		return nil
+	case st.Feed.Stale || waiting && st.Feed.Seen < st.Feed.Reported:
+		return NeedComments{
+			Since:   time.Unix(st.listFrom(), 0).UTC(),
+			Reviews: st.Thread.PullRequest && st.policy.Rules.ReviewsSign,
+		}
+	case st.Thread.Stale:
+		return NeedThread{}
+	case st.wantsContent():
+		return NeedContent{Head: st.Head.SHA, Base: st.Head.Base, MaxFiles: st.maxFiles()}
+	}
+	return nil
+}
+
+// settle draws the consequences of the state that do not wait for a command.
+func (st *step) settle() {
+	if st.Merge.RetryAt <= st.now {
+		st.Merge.RetryAt = 0
+	}
+	if st.isOpen() && st.standing() == Ready {
+		st.Thread.Active = true
+	}
+	if st.standing() != Ready || !st.contentCurrent() {
+		return
+	}
+	st.lapseUncovered()
+	if st.isOpen() && st.Thread.PullRequest {
+		st.setMilestone()
+		st.startOwedPrecheck()
+		st.releaseWaitingRuns()
+	}
+}
+
+func (Tick) apply(*step) {}
+
+func (Reloaded) apply(st *step) { st.reloading = true }
+
+func (Refresh) apply(st *step) {
+	st.Thread.Stale = true
+	st.Feed.Stale = true
+}

@@ -1,0 +1,159 @@
+package labels
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// BlockerKind tells what sort of thing blocks a merge.
+type BlockerKind string
+
+// The kinds of blocker.
+const (
+	BlockedByStanding  BlockerKind = "standing"
+	BlockedBySize      BlockerKind = "size"
+	BlockedByDraft     BlockerKind = "draft"
+	BlockedByHold      BlockerKind = "hold"
+	BlockedByPrecheck  BlockerKind = "precheck"
+	BlockedByTests     BlockerKind = "tests"
+	BlockedBySignature BlockerKind = "signature"
+	BlockedByOwnership BlockerKind = "ownership"
+	BlockedByCompanion BlockerKind = "companion"
+	BlockedByCommand   BlockerKind = "command"
+)
+
+// Blocker is one reason why a pull request does not merge, or an issue is not fully signed.
+type Blocker struct {
+	Kind BlockerKind
+	// Subject is the category or the companion, where there is one.
+	Subject string
+	// Failed tells a refusal or a failure from something that is merely awaited.
+	Failed bool
+	Why    string
+	// Who can lift it. It is empty if anyone, or nobody in particular, can.
+	Who config.People
+}
+
+func (r *reading) blockers(v View) []Blocker {
+	if b, ok := r.standingBlocker(v.Standing); ok {
+		return []Blocker{b}
+	}
+	var blockers []Blocker
+	if over := r.oversize(); over != nil {
+		blockers = append(blockers, Blocker{Kind: BlockedBySize, Failed: true, Why: whyOversize(over), Who: r.mayWaive(over)})
+	}
+	if v.Standing == Oversized {
+		return blockers
+	}
+	if v.Draft {
+		blockers = append(blockers, Blocker{Kind: BlockedByDraft, Why: whyDraft})
+	}
+	if len(v.Holders) > 0 {
+		blockers = append(blockers, Blocker{Kind: BlockedByHold, Why: whyHeld(v.Holders), Who: r.mayLiftHolds()})
+	}
+	if v.PullRequest {
+		blockers = append(blockers, r.testBlockers(v)...)
+	}
+	blockers = append(blockers, r.signatureBlockers(v)...)
+	blockers = append(blockers, r.companionBlockers()...)
+	if len(r.Queue) > 0 {
+		blockers = append(blockers, Blocker{Kind: BlockedByCommand, Why: whyUnjudged(r.Queue)})
+	}
+	return blockers
+}
+
+func (r *reading) standingBlocker(standing Standing) (Blocker, bool) {
+	b := Blocker{Kind: BlockedByStanding}
+	switch {
+	case standing == Ignored:
+		b.Why, b.Failed = whyIgnored, true
+	case standing == Misdirected:
+		b.Why, b.Failed = whyMisdirected(r.Head.Base, r.branch()), true
+	case standing == Unknown, !r.contentCurrent(), standing == Ready && !r.Thread.Active:
+		b.Why = whyUnread
+	}
+	return b, b.Why != ""
+}
+
+func (r *reading) testBlockers(v View) []Blocker {
+	var blockers []Blocker
+	if r.gated() {
+		_, started := r.precheckRun()
+		blockers = append(blockers, Blocker{
+			Kind: BlockedByPrecheck, Failed: v.Precheck == Rejected, Why: whyPrecheck(v.Precheck, started),
+		})
+	}
+	b := Blocker{Kind: BlockedByTests}
+	followed := r.followed()
+	switch {
+	case len(followed) == 0 || !r.isRequired(followed[0]):
+		b.Why = whyNoRequiredRun(len(followed) > 0, r.branch().Target)
+	case v.Tests == Started:
+		b.Why = whyTestsRun(followed[0].is(RunWaiting))
+	case v.Tests == Rejected:
+		b.Why, b.Failed = whyTestsFailed, true
+	case r.policy.Rules.RequireEnabledTests:
+		if lacking := lacks(followed[0], v.Next); len(lacking) > 0 {
+			b.Why = whyRunLacks(lacking)
+		}
+	}
+	if b.Why == "" {
+		return blockers
+	}
+	if v.Tests != Started {
+		b.Who = r.holdersOf(commands.Tester)
+	}
+	return append(blockers, b)
+}
+
+// lacks returns the tests and flavours that are enabled now and were not part of a run.
+func lacks(ran run, next Run) []string {
+	if tests := without(next.Enabled, func(test string) bool { return slices.Contains(ran.Enabled, test) }); len(tests) > 0 {
+		return tests
+	}
+	return without(next.Flavours, func(flavour string) bool { return slices.Contains(ran.Flavours, flavour) })
+}
+
+func (r *reading) signatureBlockers(v View) []Blocker {
+	var blockers []Blocker
+	required := r.required()
+	for _, c := range v.Categories {
+		if c.Status == Approved {
+			continue
+		}
+		who := c.Signers
+		if v.PullRequest && r.policy.Rules.ForbidSelfSigning {
+			who.Logins = without(who.Logins, func(login string) bool { return login == v.Author.ListedAs })
+		}
+		blockers = append(blockers, Blocker{
+			Kind: BlockedBySignature, Subject: c.Name, Failed: c.Status == Rejected,
+			Why: whyCategory(c, r.testsMaySign(c.Name, required)), Who: who,
+		})
+	}
+	if unowned := r.unownedPaths(); len(unowned) > 0 {
+		blockers = append(blockers, Blocker{Kind: BlockedByOwnership, Why: whyUnowned(unowned), Who: v.Mergers})
+	}
+	if !v.PullRequest && len(v.Categories) == 0 {
+		blockers = append(blockers, Blocker{
+			Kind: BlockedByOwnership, Why: whyUnassigned, Who: r.holdersOf(r.rolesFor(commands.Assign)...),
+		})
+	}
+	return blockers
+}
+
+func (r *reading) companionBlockers() []Blocker {
+	if !r.policy.Merge.WaitForCompanions {
+		return nil
+	}
+	var blockers []Blocker
+	for _, companion := range r.companions() {
+		if state := r.stateOf(companion); state != Merged {
+			blockers = append(blockers, Blocker{
+				Kind: BlockedByCompanion, Subject: companion.String(), Failed: state == Closed, Why: whyCompanion(companion, state),
+			})
+		}
+	}
+	return blockers
+}

@@ -1,0 +1,232 @@
+package labels
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/commands"
+)
+
+const (
+	// listingLag is how many seconds a comment may take to show in GitHub's listings.
+	listingLag = 120
+	// keptRecords is how many records outlive the listing that made them needless,
+	// so that a late edit or deletion still finds its comment.
+	keptRecords = 32
+)
+
+// digest is equal for comments that give the same command, and empty for prose.
+func digest(command commands.Command) string {
+	if command.Kind == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(command.String()))
+	return hex.EncodeToString(sum[:12])
+}
+
+func (st *step) digestOf(body string) string { return digest(commands.Parse(body, st.policy)) }
+
+func recordKey(source Source) string { return fmt.Sprintf("%s %d", source.Origin, source.ID) }
+
+func (c Comment) source() Source { return Source{Origin: FromComment, ID: c.ID} }
+
+// asPending returns the comment as a command given at a time.
+func (c Comment) asPending(at int64) pending {
+	return pending{Stamp: stamp{At: at, ID: c.ID, Origin: string(FromComment)}, By: person(c.Author), Body: c.Body}
+}
+
+func (c Comment) apply(st *step) {
+	byWriter := c.ActorID == c.Author.ID
+	switch {
+	case c.Action == Written:
+		st.count(c)
+		st.noteCommand(c.asPending(c.CreatedAt.Unix()), st.digestOf(c.Body))
+	case c.Action == Edited && byWriter:
+		st.noteEdit(c)
+	case c.Action == Edited:
+		st.noteForeignEdit(c)
+	case c.Action == Deleted && byWriter:
+		st.noteDeletion(c)
+	}
+}
+
+// count keeps the tally that hints at a missing webhook. A comment that arrives
+// after a newer one is not counted, which at worst costs a listing.
+func (st *step) count(c Comment) {
+	f := &st.Feed
+	if c.ID <= f.NewestID {
+		return
+	}
+	f.NewestID = c.ID
+	missing := f.Reported - f.Seen
+	if c.ThreadComments > f.Reported+1 {
+		missing += c.ThreadComments - f.Reported - 1
+	}
+	f.Reported, f.Seen = c.ThreadComments, c.ThreadComments-missing
+}
+
+// noteCommand queues a command as first written, unless it has been seen before.
+func (st *step) noteCommand(p pending, given string) {
+	if given == "" {
+		return
+	}
+	key := recordKey(p.Stamp.source())
+	known, seen := st.Feed.Records[key]
+	if seen && (!known.Unverified || p.Unverified) || !seen && p.Stamp.At < st.Feed.Floor {
+		return
+	}
+	st.Feed.Records[key] = record{At: p.Stamp.At, Given: given, Shown: cmp.Or(known.Shown, given), Unverified: p.Unverified}
+	st.enqueue(p)
+}
+
+// noteEdit takes the writer's edit to another command as a new command, given now.
+func (st *step) noteEdit(c Comment) {
+	key, at := recordKey(c.source()), c.UpdatedAt.Unix()
+	known, seen := st.Feed.Records[key]
+	now, before := st.digestOf(c.Body), st.digestOf(c.PreviousBody)
+	given := before
+	if seen && !known.Unverified {
+		given = known.Given
+	}
+	if known.Deleted || now == given || at < known.At && !known.Unverified {
+		return
+	}
+	st.withdraw(c.source())
+	if now == "" || now == before {
+		// A command that someone else put there does not become the writer's by being left.
+		st.Feed.Records[key] = record{At: at, Shown: now}
+		st.emit(Answer{Source: c.source(), To: c.Author, Head: st.Head.SHA, Verdict: Withdrawn})
+		return
+	}
+	st.Feed.Records[key] = record{At: at, Given: now, Shown: now}
+	st.enqueue(c.asPending(at))
+}
+
+// noteForeignEdit changes nothing, but keeps a later listing from remarking on it.
+func (st *step) noteForeignEdit(c Comment) {
+	key := recordKey(c.source())
+	known, seen := st.Feed.Records[key]
+	if !seen {
+		known = record{At: c.UpdatedAt.Unix(), Unverified: true}
+	}
+	if known.Shown = st.digestOf(c.Body); seen || known.Shown != "" {
+		st.Feed.Records[key] = known
+	}
+}
+
+func (st *step) noteDeletion(c Comment) {
+	key := recordKey(c.source())
+	known, seen := st.Feed.Records[key]
+	if known.Deleted {
+		return
+	}
+	st.withdraw(c.source())
+	if seen || st.digestOf(c.Body) != "" {
+		st.Feed.Records[key] = record{At: max(known.At, c.UpdatedAt.Unix()), Deleted: true}
+	}
+}
+
+func (r *reading) listFrom() int64 { return max(r.Feed.Floor, r.Thread.InstalledAt) }
+
+func (f Comments) apply(st *step) {
+	from, newest := st.listFrom(), st.Feed.NewestID
+	missing := st.Feed.Seen < st.Feed.Reported
+	for _, c := range f.Comments {
+		if c.ID > newest {
+			st.Feed.NewestID = max(st.Feed.NewestID, c.ID)
+			st.Feed.Reported++
+		}
+		switch {
+		case c.CreatedAt.Unix() < st.Thread.InstalledAt:
+		case c.UpdatedAt.Equal(c.CreatedAt):
+			st.noteCommand(c.asPending(c.CreatedAt.Unix()), st.digestOf(c.Body))
+		default:
+			st.noteFoundEdit(c, c.CreatedAt.Unix() >= from, missing || c.ID > newest)
+		}
+	}
+	for _, review := range f.Reviews {
+		if review.At.Unix() >= st.Thread.InstalledAt {
+			st.noteReview(review, true)
+		}
+	}
+	st.Feed.Seen, st.Feed.Stale = st.Feed.Reported, false
+	st.Feed.Floor = max(st.Feed.Floor, f.At.Unix()-listingLag)
+	st.forgetOldRecords()
+}
+
+// noteFoundEdit handles a listed comment that someone unknown has edited. It has
+// no effect, but its writer is told so.
+func (st *step) noteFoundEdit(c Comment, recent, neverSeen bool) {
+	command := commands.Parse(c.Body, st.policy)
+	key, shown := recordKey(c.source()), digest(command)
+	known, seen := st.Feed.Records[key]
+	if shown == "" || shown == known.Shown || known.Deleted || !seen && !recent {
+		return
+	}
+	p := c.asPending(c.CreatedAt.Unix())
+	if !seen && neverSeen && command.Kind == commands.Hold {
+		// A lost hold must stop a merge even if its writer has since added a reason.
+		st.noteCommand(p, shown)
+		return
+	}
+	if !seen {
+		known = record{At: c.UpdatedAt.Unix(), Unverified: true}
+	}
+	known.Shown = shown
+	st.Feed.Records[key] = known
+	p.Unverified = true
+	st.enqueue(p)
+}
+
+func (st *step) forgetOldRecords() {
+	records := st.Feed.Records
+	keys := sortedKeys(records)
+	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(records[b].At, records[a].At) })
+	for _, key := range keys[min(len(keys), keptRecords):] {
+		if records[key].At < st.Feed.Floor {
+			delete(records, key)
+		}
+	}
+}
+
+func (f Review) apply(st *step) { st.noteReview(f, false) }
+
+func (st *step) noteReview(review Review, listed bool) {
+	if !st.policy.Rules.ReviewsSign {
+		return
+	}
+	given := stamp{At: review.At.Unix(), ID: review.ID, Origin: string(FromReview)}
+	p := pending{Stamp: given, By: person(review.Author), Commit: review.Commit, Listed: listed}
+	switch review.State {
+	case ReviewApproved:
+		p.Body = "+1"
+	case ReviewRejected:
+		p.Body = "-1"
+	case ReviewDismissed:
+		st.withdraw(given.source())
+		if given.At >= st.Feed.Floor {
+			st.Feed.Records[recordKey(given.source())] = record{At: given.At, Deleted: true}
+		}
+		return
+	default:
+		return
+	}
+	// The webhook knows the reviewed commit for certain, so it replaces a listed review that waits.
+	if i := slices.IndexFunc(st.Queue, func(q pending) bool { return q.Stamp == given && q.Listed }); i >= 0 && !listed {
+		st.Queue[i].Commit, st.Queue[i].Listed = review.Commit, false
+	}
+	st.noteCommand(p, p.Body)
+}
+
+func (f Rerun) apply(st *step) {
+	body := "retest"
+	if st.precheckStatus() == Rejected {
+		body = "code-checks"
+	}
+	// A click has no id of its own, so its time stands in.
+	given := stamp{At: f.At.Unix(), ID: f.At.UnixMilli(), Origin: string(FromButton)}
+	st.noteCommand(pending{Stamp: given, By: person(f.By), Body: body, Commit: f.Head}, body)
+}

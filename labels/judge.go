@@ -1,0 +1,231 @@
+package labels
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/config"
+)
+
+const (
+	// One account gets at most maxReplies replies on a thread in replyWindow seconds.
+	maxReplies  = 3
+	replyWindow = 300
+	// A failed look-up is tried again after firstRetry seconds, doubling up to lastRetry.
+	firstRetry = 15
+	lastRetry  = 600
+)
+
+// judging is one command before the machine.
+type judging struct {
+	*step
+	pending *pending
+	command commands.Command
+}
+
+// outcome ends a command's turn: with a verdict, with silence, or for now.
+// A handler changes nothing before it returns a need or a wait.
+type outcome struct {
+	verdict Verdict
+	why     string
+	who     config.People
+	retry   string
+	reply   bool
+
+	need      Need
+	waitUntil int64
+}
+
+func done() *outcome             { return &outcome{verdict: Done} }
+func silence() *outcome          { return &outcome{} }
+func refuse(why string) *outcome { return &outcome{verdict: Refused, why: why} }
+
+func (j *judging) stamp() stamp { return j.pending.Stamp }
+func (j *judging) by() person   { return j.pending.By }
+
+func (st *step) enqueue(p pending) {
+	st.Queue = append(st.Queue, p)
+	slices.SortStableFunc(st.Queue, func(a, b pending) int { return a.Stamp.compare(b.Stamp) })
+}
+
+// judgeQueue judges commands in the order written. One whose look-up has failed
+// holds up its writer's later commands and the merge, but nobody else.
+func (st *step) judgeQueue() Need {
+	if st.now < st.movingUntil() {
+		return nil
+	}
+	delayed := map[int64]bool{}
+	for i := 0; i < len(st.Queue); {
+		p := st.Queue[i]
+		if delayed[p.By.ID] || st.now < p.RetryAt {
+			delayed[p.By.ID] = true
+			i++
+			continue
+		}
+		j := &judging{step: st, pending: &p, command: commands.Parse(p.Body, st.policy)}
+		result := j.judge()
+		switch {
+		case result.need != nil && st.failure != "":
+			j.delay()
+			st.Queue[i] = p
+		case result.need != nil || result.waitUntil != 0:
+			p.RetryAt = 0
+			st.Queue[i] = p
+			return result.need
+		default:
+			st.Queue = slices.Delete(st.Queue, i, i+1)
+			j.answer(result)
+			st.settle()
+		}
+	}
+	return nil
+}
+
+// delay puts off the command whose look-up has just failed.
+func (j *judging) delay() {
+	p := j.pending
+	p.RetryAt = j.now + min(int64(firstRetry)<<min(p.Failures, 10), lastRetry)
+	p.Failures++
+	p.Failure, j.failure = j.failure, ""
+	// What was read before the wait says nothing about the head after it.
+	p.Read, p.BaseTips = false, nil
+	if p.Failures == 1 {
+		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, p.Failure)})
+	}
+}
+
+func (j *judging) judge() *outcome {
+	kind, mistake := j.command.Kind, j.command.Mistake
+	if kind == "" {
+		return silence()
+	}
+	if j.standing() == Ignored {
+		return j.judgeUnheard()
+	}
+	if stop := j.checkRights(); stop != nil {
+		return stop
+	}
+	switch {
+	case j.pending.Unverified:
+		return &outcome{verdict: Unclear, why: whyUnverified}
+	case mistake != nil && mistake.Guess:
+		return &outcome{verdict: Unclear}
+	case mistake != nil:
+		return &outcome{verdict: Refused}
+	}
+	return j.handle()
+}
+
+// judgeUnheard answers nothing on an ignored thread. Holds and rejections still
+// count there, or an author could dodge them by opting out for a while.
+func (j *judging) judgeUnheard() *outcome {
+	objection := slices.Contains([]commands.Kind{commands.Hold, commands.Unhold, commands.Reject}, j.command.Kind)
+	if !objection || j.command.Mistake != nil || j.pending.Unverified {
+		return silence()
+	}
+	result := j.checkRights()
+	if result == nil {
+		result = j.handle()
+	}
+	return &outcome{need: result.need}
+}
+
+func (j *judging) handle() *outcome {
+	switch j.command.Kind {
+	case commands.Approve:
+		return j.sign(Approved)
+	case commands.Reject:
+		return j.sign(Rejected)
+	case commands.Assign:
+		return j.assign()
+	case commands.Unassign:
+		return j.unassign()
+	case commands.Hold:
+		return j.hold()
+	case commands.Unhold:
+		return j.unhold()
+	case commands.Test:
+		return j.request(TestRun)
+	case commands.Build:
+		return j.request(BuildRun)
+	case commands.Retest:
+		return j.retest()
+	case commands.Enable:
+		return j.enable()
+	case commands.IgnoreChecks:
+		return j.ignoreChecks()
+	case commands.TestParameters:
+		return j.setParameters()
+	case commands.Abort:
+		return j.abort()
+	case commands.Override:
+		return j.override()
+	case commands.Allow:
+		return j.allow()
+	case commands.Precheck:
+		return j.precheck()
+	case commands.Type:
+		return j.setTypes()
+	case commands.Urgent:
+		return j.urgent()
+	case commands.Backport:
+		return j.backport()
+	case commands.Merge:
+		return j.merge()
+	case commands.Close:
+		return j.setOpen(false)
+	case commands.Reopen:
+		return j.setOpen(true)
+	case commands.AllowCommits:
+		return j.waiveLimit(j.commitExcess(), &j.Thread.CommitsAllowed)
+	case commands.AllowFiles:
+		return j.waiveLimit(j.fileExcess(), &j.Thread.FilesAllowed)
+	case commands.Help, commands.Status:
+		return &outcome{verdict: Done, reply: true}
+	}
+	return refuse(whyUnhandled)
+}
+
+func (j *judging) answer(result *outcome) {
+	// A push only stands for a request, so nobody waits for its refusal.
+	if result.verdict == "" || Origin(j.stamp().Origin) == FromPush && result.verdict != Done {
+		return
+	}
+	reply := result.reply || result.verdict == Refused || result.verdict == Unclear
+	j.emit(Answer{
+		Source: j.stamp().source(), To: Person(j.by()), Command: j.command, Head: j.Head.SHA,
+		Verdict: result.verdict, Reply: reply && j.mayReply(j.by()),
+		Why: result.why, Who: result.who, Retry: result.retry,
+	})
+}
+
+// answerLater changes the answer to a command that was judged earlier.
+func (st *step) answerLater(given stamp, to person, kind commands.Kind, verdict Verdict, why string) {
+	if Origin(given.Origin) == FromPush {
+		return
+	}
+	st.emit(Answer{
+		Source: given.source(), To: Person(to), Command: commands.Command{Kind: kind}, Head: st.Head.SHA,
+		Verdict: verdict, Reply: verdict == Refused && st.mayReply(to), Why: why,
+	})
+}
+
+// mayReply counts a reply to someone, unless they have had enough.
+func (st *step) mayReply(to person) bool {
+	// Two bots that answer each other would never stop.
+	if strings.HasSuffix(to.Login, "[bot]") {
+		return false
+	}
+	for id, times := range st.Feed.Replies {
+		st.Feed.Replies[id] = without(times, func(at int64) bool { return at <= st.now-replyWindow })
+		if len(st.Feed.Replies[id]) == 0 {
+			delete(st.Feed.Replies, id)
+		}
+	}
+	if len(st.Feed.Replies[to.ID]) >= maxReplies {
+		return false
+	}
+	st.Feed.Replies[to.ID] = append(st.Feed.Replies[to.ID], st.now)
+	return true
+}

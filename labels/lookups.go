@@ -1,0 +1,132 @@
+package labels
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/commands"
+)
+
+// An answer is given to every command that waits, since all were written before
+// it, and is forgotten with them: a later command is judged on a later answer.
+
+func teamGrant(team, login string) string  { return strings.ToLower("team " + team + " " + login) }
+func readGrant(repo, login string) string  { return strings.ToLower("read " + repo + " " + login) }
+func writeGrant(repo, login string) string { return strings.ToLower("write " + repo + " " + login) }
+
+func (st *step) grant(key string, granted bool) {
+	for i, p := range st.Queue {
+		st.Queue[i].Grants = withEntry(p.Grants, key, granted)
+	}
+}
+
+func (f Membership) apply(st *step) { st.grant(teamGrant(f.Team, f.Login), f.Member) }
+
+func (f Access) apply(st *step) {
+	st.grant(readGrant(f.Repo, f.Login), f.Read)
+	st.grant(writeGrant(f.Repo, f.Login), f.Write)
+}
+
+func (f Account) apply(st *step) {
+	for i, p := range st.Queue {
+		st.Queue[i].Accounts = withEntry(p.Accounts, strings.ToLower(f.Login), person(f.Person))
+	}
+}
+
+func (f BaseTip) apply(st *step) {
+	for i, p := range st.Queue {
+		st.Queue[i].BaseTips = withEntry(p.BaseTips, f.Branch, f.Commit)
+	}
+}
+
+func (f Other) apply(st *step) {
+	key := f.Ref.String()
+	if known, named := st.Others[key]; named && f.State != "" && ThreadState(known) != Merged {
+		st.Others[key] = string(f.State)
+	}
+	// Mere news that it closed or merged is not enough to pin it.
+	if f.State != "" && f.Head == "" {
+		return
+	}
+	for i, p := range st.Queue {
+		st.Queue[i].Others = withEntry(p.Others, key, storeOther(f))
+	}
+}
+
+func (f Unanswered) apply(st *step) { st.failure = cmp.Or(f.Reason, "no answer") }
+
+// baseTip returns the newest commit of the base branch.
+func (j *judging) baseTip() (string, *outcome) {
+	tip, ok := j.pending.BaseTips[j.Head.Base]
+	if !ok {
+		return "", &outcome{need: NeedBaseTip{Branch: j.Head.Base}}
+	}
+	return tip, nil
+}
+
+// lookUp returns other pull requests, if the writer may name them here.
+func (j *judging) lookUp(refs []ref) ([]other, *outcome) {
+	var found []other
+	for _, r := range refs {
+		o, ok := j.pending.Others[r.String()]
+		switch {
+		case !ok:
+			return nil, &outcome{need: NeedOther{Ref: commands.Ref(r)}}
+		case o.State == "", o.Private && !j.Thread.Private:
+			// One reason serves both, so that a public thread cannot probe private repositories.
+			return nil, refuse(whyNoSuchPullRequest(r))
+		}
+		if o.Private && !strings.EqualFold(r.Repo, j.policy.Name) {
+			mayRead, ok := j.pending.Grants[readGrant(r.Repo, j.by().Login)]
+			if !ok {
+				return nil, &outcome{need: NeedAccess{Repo: r.Repo, Login: j.by().Login}}
+			}
+			if !mayRead {
+				return nil, refuse(whyNoSuchPullRequest(r))
+			}
+		}
+		found = append(found, o)
+	}
+	return found, nil
+}
+
+// remember starts following other pull requests.
+func (st *step) remember(others []other) {
+	for _, o := range others {
+		st.Others[o.Ref.String()] = o.State
+	}
+}
+
+// named returns every pull request that this one's state refers to.
+func (r *reading) named() []ref {
+	refs := append([]ref(nil), r.Settings.Block.With...)
+	for _, ask := range r.Backport.Asks {
+		refs = append(refs, ask.Original)
+	}
+	for _, run := range r.Runs {
+		for _, o := range run.With {
+			refs = append(refs, o.Ref)
+		}
+	}
+	return distinct(refs)
+}
+
+func (r *reading) stateOf(other ref) ThreadState { return ThreadState(r.Others[other.String()]) }
+
+func (st *step) forgetUnnamed() {
+	kept := make(map[string]string, len(st.Others))
+	for _, r := range st.named() {
+		kept[r.String()] = st.Others[r.String()]
+	}
+	st.Others = kept
+}
+
+// distinct drops repeats and keeps the order.
+func distinct[T comparable](list []T) []T {
+	seen := map[T]bool{}
+	return without(list, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}

@@ -1,0 +1,62 @@
+package labels
+
+import "slices"
+
+// precheckRun returns the pre-check of the present head, if one was started.
+func (r *reading) precheckRun() (run, bool) {
+	i := slices.IndexFunc(r.Runs, func(run run) bool { return run.isKind(PrecheckRun) && r.onHead(run) })
+	if i < 0 {
+		return run{}, false
+	}
+	return r.Runs[i], true
+}
+
+// precheckStatus is empty where the branch requires no pre-check.
+func (r *reading) precheckStatus() Status {
+	if branch := r.branch(); branch == nil || !branch.PrecheckRequired {
+		return ""
+	}
+	switch run, _ := r.precheckRun(); Phase(run.Phase) {
+	case RunPassed:
+		return Approved
+	case RunFailed:
+		return Rejected
+	}
+	return Pending
+}
+
+// gated tells whether runs and announcements wait for the pre-check.
+func (r *reading) gated() bool {
+	status := r.precheckStatus()
+	return status != "" && status != Approved
+}
+
+func (st *step) startOwedPrecheck() {
+	if !st.Head.PrecheckOwed || st.oversize() != nil {
+		return
+	}
+	st.Head.PrecheckOwed = false
+	if _, started := st.precheckRun(); st.gated() && !started {
+		st.startPrecheck(run{BaseTip: st.Content.BaseTip, By: st.Thread.Author})
+	}
+}
+
+func (st *step) startPrecheck(r run) {
+	r.Kind, r.Target = string(PrecheckRun), target(st.branch().Target)
+	st.start(st.addRun(r))
+}
+
+func (j *judging) precheck() *outcome {
+	if stop := j.mayRun(); stop != nil {
+		return stop
+	}
+	if j.branch().Precheck == nil {
+		return refuse(whyNoPrecheck(j.Head.Base))
+	}
+	tip, stop := j.baseTip()
+	if stop != nil {
+		return stop
+	}
+	j.startPrecheck(run{Stamp: j.stamp(), By: j.by(), BaseTip: tip})
+	return done()
+}

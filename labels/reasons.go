@@ -1,0 +1,304 @@
+package labels
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// Every reason that the machine gives is here. Each is plain sentences in which
+// whatever came from outside stands between backticks, on one line.
+
+const (
+	whyClosed         = "The pull request is closed, or was when this was written."
+	whyMerged         = "The pull request has been merged."
+	whyDraft          = "It is a draft: mark it ready for review first."
+	whyIgnored        = "The bot leaves this alone: it is empty, has opted out, or its base branch is not managed."
+	whyUnread         = "The newest changes have not been read from GitHub yet."
+	whyContentChanged = "What the pull request changes is no longer what it was when this was written."
+	whyUnverified     = "This text has been edited, and I cannot tell by whom. Write the command as a new comment."
+	whyUnhandled      = "This version of the bot cannot carry that out."
+	whyOwnPullRequest = "Authors cannot approve their own pull request."
+	whyOwnCompanion   = "A pull request cannot be tested with itself."
+	whyReplaced       = "A newer request has replaced it."
+	whyAwaitsPrecheck = "The tests start when the pre-check has passed."
+	whyPrecheckFirst  = "The pre-check has to pass first. Ask again after it has."
+	whyNothingRuns    = "Nothing is running or waiting."
+	whyToggledSince   = "It has been closed or reopened since this was written."
+	whyNotOversize    = "The pull request is not over that limit."
+	whyTestsFailed    = "The tests failed. Push a fix, or comment `retest` to repeat the failed jobs."
+	whyUnassigned     = "No category is assigned yet. Comment `assign <category>`."
+	whyFullySigned    = "Every category has approved, and there is no hold."
+	whyNotFullySigned = "A category has not approved, a path has no owner, or there is a hold."
+	whyAskedFor       = "A comment asked for it."
+)
+
+const (
+	maxQuoted   = 200
+	maxListed   = 5
+	shortCommit = 7
+)
+
+func lower(s string) string { return strings.ToLower(s) }
+
+func short(commit string) string { return commit[:min(len(commit), shortCommit)] }
+
+// code quotes text so that it can be neither markup nor a mention.
+func code(text string) string {
+	runes := []rune(strings.Map(func(r rune) rune {
+		switch {
+		case r == '`':
+			return '\''
+		case !unicode.IsPrint(r):
+			return ' '
+		}
+		return r
+	}, text))
+	if len(runes) > maxQuoted {
+		runes = append(runes[:maxQuoted], '…')
+	}
+	if len(runes) == 0 {
+		runes = []rune{' '}
+	}
+	return "`" + string(runes) + "`"
+}
+
+// list quotes the first few of total names.
+func list(names []string, total int) string {
+	quoted := make([]string, 0, maxListed)
+	for _, name := range names[:min(len(names), maxListed)] {
+		quoted = append(quoted, code(name))
+	}
+	text := strings.Join(quoted, ", ")
+	if more := total - len(quoted); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+func all(names []string) string { return list(names, len(names)) }
+
+func whyNoRight(kind commands.Kind, roles []commands.Role, login string) string {
+	names := make([]string, len(roles))
+	hint := ""
+	for i, role := range roles {
+		switch role {
+		case commands.Author:
+			names[i] = "the author"
+		case commands.Lead:
+			names[i] = "a signer or release manager"
+		case commands.IssueTracker:
+			names[i] = "an issue tracker"
+		case commands.Tester:
+			names[i] = "a tester"
+			hint = " A signer or release manager can make you one here with " + code("allow @"+login+" test rights") + "."
+		default:
+			names[i] = "a " + string(role)
+		}
+	}
+	return fmt.Sprintf("Only %s can use %s.%s", strings.Join(names, " or "), code(string(kind)), hint)
+}
+
+func whyNotOnIssues(kind commands.Kind) string {
+	return code(string(kind)) + " works only on pull requests."
+}
+
+func whyDelayed(login, failure string) string {
+	return fmt.Sprintf("A command from %s waits for an answer from GitHub (%s). It will be tried again.", code(login), code(failure))
+}
+
+func whyUnjudged(queue []pending) string {
+	for _, p := range queue {
+		if p.Failure != "" {
+			return whyDelayed(p.By.Login, p.Failure)
+		}
+	}
+	return "A command from " + code(queue[0].By.Login) + " is being checked."
+}
+
+func whyHeadMoved(head string) string {
+	return "The commit or the base branch has changed since this was written. The head is now " + code(short(head)) + "."
+}
+
+func whyOtherCommit(named, head string) string {
+	return fmt.Sprintf("That names %s, but the head is %s.", code(short(named)), code(short(head)))
+}
+
+func whyOrderUnknown(head string) string {
+	return "I cannot tell whether this was written before or after " + code(short(head)) + " was pushed."
+}
+
+func whyJustPushed(head string) string {
+	return code(short(head)) + " was pushed only seconds before this was written, so you may not have seen it."
+}
+
+func whyMisdirected(base string, branch *config.Branch) string {
+	if branch.RetargetTo != "" {
+		return fmt.Sprintf("Changes for %s go to %s.", code(base), code(branch.RetargetTo))
+	}
+	return "The branch " + code(base) + " is closed and takes no pull requests."
+}
+
+func whyOversize(over *excess) string {
+	things, command, remedy := "commits", commands.AllowCommits, "Squash it, or check its base branch."
+	if over.topic == TooManyFiles {
+		things, command, remedy = "changed files", commands.AllowFiles, "Split it, or check its base branch."
+	}
+	if over.final {
+		return fmt.Sprintf("A pull request with %d or more %s cannot be handled. %s", over.limit, things, remedy)
+	}
+	return fmt.Sprintf("It has %d %s, and from %d on an issue tracker has to comment %s. %s",
+		over.count, things, over.limit, code(string(command)), remedy)
+}
+
+func whyNoSuchAccount(login string) string { return "There is no account " + code(login) + "." }
+
+func whyNoSuchPullRequest(r ref) string {
+	return "There is no pull request " + code(r.String()) + " that can be used here. Check the number; a private one works only from a private repository."
+}
+
+func whyNotASigner(category string) string {
+	return "You are not a signer of " + code(category) + "."
+}
+
+func whyNotRequired(category string) string {
+	return fmt.Sprintf("%s does not have to sign this. To require it, comment %s.", code(category), code("assign "+category))
+}
+
+func whyNothingToSign(required []string) string {
+	if len(required) == 0 {
+		return "No category has to sign this."
+	}
+	return "None of your categories has to sign this. It needs " + all(required) + "."
+}
+
+func whyNotAssigned(categories []string) string {
+	return "Nobody assigned " + all(categories) + ". A category that owns a changed path cannot be dropped."
+}
+
+func whyCategory(c Category, testsMaySign bool) string {
+	name, commit := code(c.Name), ""
+	if c.Commit != "" {
+		commit = " at " + code(short(c.Commit))
+	}
+	switch {
+	case c.ByTests:
+		return name + " is approved because the tests are."
+	case c.Status != Pending:
+		return fmt.Sprintf("%s was %s by %s%s.", name, c.Status, code(c.By.Login), commit)
+	case c.Lapse != nil && c.Lapse.Count == 0:
+		return name + " has to sign again, because the base branch changed."
+	case c.Lapse != nil:
+		return fmt.Sprintf("%s has to sign again, because %s changed.", name, list(c.Lapse.Files, c.Lapse.Count))
+	case testsMaySign:
+		return name + " is approved when the tests are, or when it signs."
+	case c.Name == config.UnownedCategory:
+		return "Some changed paths have no owner, so any one signer has to approve them."
+	}
+	return name + " has not signed."
+}
+
+func whyUnowned(paths []string) string {
+	return "No category owns " + all(paths) + ". Give it an owner in the configuration, or use `merge`."
+}
+
+func whyHeld(holders []string) string {
+	return "On hold by " + all(holders) + ", until `unhold`."
+}
+
+func whyHeldSince(login string) string {
+	return code(login) + " has put it on hold since this was written."
+}
+
+func whyNoOwnHold(holders []string) string {
+	if len(holders) == 0 {
+		return "There is no hold to lift."
+	}
+	return "You have no hold here. Only its holder or a coordinator can lift the hold by " + all(holders) + "."
+}
+
+func whyNoPrecheck(base string) string { return "There is no pre-check for " + code(base) + "." }
+
+func whyPrecheck(status Status, started bool) string {
+	switch {
+	case status == Approved:
+		return "The pre-check passed."
+	case status == Rejected:
+		return "The pre-check failed. Push a fix, or comment `code-checks` to run it again."
+	case started:
+		return "The pre-check has not finished."
+	}
+	return "The pre-check has not run on this commit. Comment `code-checks`."
+}
+
+func whyAborted(login string) string { return "Aborted by " + code(login) + "." }
+
+func whyNothingFailed(head string) string {
+	return "No finished run on " + code(short(head)) + " has failed jobs to repeat."
+}
+
+func whyFlavourDidNotFail(asked, failed []string) string {
+	if len(failed) == 0 {
+		return "No GPU job failed. A plain `retest` repeats the jobs that did."
+	}
+	return fmt.Sprintf("Nothing failed on %s. It did on %s.", all(asked), all(failed))
+}
+
+func whyNothingToOverride(head string) string {
+	return "There is no failed run on " + code(short(head)) + " to accept. An override covers one run, after it has failed."
+}
+
+func whyNoRequiredRun(optionalRan bool, required config.Target) string {
+	if optionalRan {
+		return "Only optional runs were asked for. A run for " + code(required.String()) + " is required."
+	}
+	return "The tests have not run on this commit. Comment `please test`."
+}
+
+func whyTestsRun(waiting bool) string {
+	if waiting {
+		return whyAwaitsPrecheck
+	}
+	return "The tests have not finished."
+}
+
+func whyRunLacks(tests []string) string {
+	return "The last run did not include " + all(tests) + ". Comment `please test`."
+}
+
+func whyTestsLabel(status Status, head string) string {
+	verb := map[Status]string{Pending: "have not run", Started: "were asked for", Approved: "passed", Rejected: "failed"}[status]
+	return fmt.Sprintf("The tests %s on %s.", verb, code(short(head)))
+}
+
+func whyOverridden(o override) string {
+	return fmt.Sprintf("%s accepted the failure as %s.", code(o.By), code(o.Reason))
+}
+
+func whyExternal(companions []ref) string {
+	names := make([]string, len(companions))
+	for i, companion := range companions {
+		names[i] = companion.String()
+	}
+	return "It is tested with " + all(names) + "."
+}
+
+func whyCompanion(companion ref, state ThreadState) string {
+	if state == Closed {
+		return "It is tested with " + code(companion.String()) + ", which was closed without being merged."
+	}
+	return "It is tested with " + code(companion.String()) + ", which has to be merged first."
+}
+
+func whyBackport(original ref, state ThreadState) string {
+	return fmt.Sprintf("It is a backport of %s, which is %s.", code(original.String()), state)
+}
+
+func whyAllowed(login string) string { return code(login) + " may run the tests here." }
+
+func whyPathLabel(pattern string) string { return "A changed path matches " + code(pattern) + "." }
+
+func whyGitHubRefused(reason string) string { return "GitHub refused the merge: " + code(reason) + "." }

@@ -1,0 +1,132 @@
+package labels
+
+import "slices"
+
+// clockSlack is how many seconds GitHub's clock and ours may differ.
+const clockSlack = 5
+
+// mayRun refuses what cannot be tested now, or could not when the command was written.
+func (j *judging) mayRun() *outcome {
+	switch {
+	case ThreadState(j.Thread.State) == Merged:
+		return refuse(whyMerged)
+	case !j.isOpen() || j.stamp().At < j.Thread.ClosedAt:
+		return refuse(whyClosed)
+	case j.standing() == Misdirected:
+		return refuse(whyMisdirected(j.Head.Base, j.branch()))
+	case j.oversize() != nil:
+		return &outcome{verdict: Refused, why: whyOversize(j.oversize()), who: j.mayWaive(j.oversize())}
+	}
+	return nil
+}
+
+// mayRunOnHead is mayRun for commands that vouch for the code.
+func (j *judging) mayRunOnHead() *outcome {
+	if stop := j.bind(); stop != nil {
+		return stop
+	}
+	return j.mayRun()
+}
+
+func (j *judging) request(kind RunKind) *outcome {
+	if stop := j.mayRunOnHead(); stop != nil {
+		return stop
+	}
+	options := j.command.Options
+	planned := j.plan(options)
+	var stop *outcome
+	if planned.With, stop = j.lookUp(firstSet(storeRefs(options.With), j.Settings.Block.With)); stop != nil {
+		return stop
+	}
+	if planned.BaseTip, stop = j.baseTip(); stop != nil {
+		return stop
+	}
+	if slices.ContainsFunc(planned.With, func(o other) bool { return o.Head == j.Head.SHA && o.Base == j.Head.Base }) {
+		return refuse(whyOwnCompanion)
+	}
+	planned.Kind, planned.Stamp, planned.By = string(kind), j.stamp(), j.by()
+	if j.superseded(planned) {
+		return done()
+	}
+	j.remember(planned.With)
+	added := j.addRun(planned)
+	if j.gated() {
+		// The pre-check may have been cancelled, or required only since the last push.
+		j.Head.PrecheckOwed = true
+		return &outcome{verdict: Waiting, why: whyAwaitsPrecheck}
+	}
+	j.start(added)
+	return done()
+}
+
+// superseded tells whether a late request has been answered by a newer one or by an abort.
+func (j *judging) superseded(planned run) bool {
+	return planned.Stamp.before(j.Aborted) || slices.ContainsFunc(j.Runs, func(r run) bool {
+		return r.Kind == planned.Kind && r.Target == planned.Target && j.onHead(r) && planned.Stamp.before(r.Stamp)
+	})
+}
+
+func (j *judging) abort() *outcome {
+	stops := func(r run) bool {
+		return (r.is(RunStarted) || r.is(RunWaiting)) && !r.isKind(PrecheckRun) && !j.stamp().before(r.Stamp)
+	}
+	// Even a refused one leaves its stamp: the request that it answers may be late.
+	if j.Aborted.before(j.stamp()) {
+		j.Aborted = j.stamp()
+	}
+	if !slices.ContainsFunc(j.Runs, stops) {
+		return refuse(whyNothingRuns)
+	}
+	j.removeRuns(stops, CancelRun{Aborted: true, Why: whyAborted(j.by().Login)}, Withdrawn)
+	return done()
+}
+
+// failedBefore tells whether a run had failed when the command was written.
+func (j *judging) failedBefore(r run) bool {
+	return r.is(RunFailed) && j.onHead(r) && r.Stamp.before(j.stamp()) && r.EndedAt <= j.stamp().At+clockSlack
+}
+
+func (j *judging) retest() *outcome {
+	if stop := j.mayRunOnHead(); stop != nil {
+		return stop
+	}
+	var latest *run
+	for i := range j.Runs {
+		if r := &j.Runs[i]; !r.isKind(PrecheckRun) && j.failedBefore(*r) {
+			latest = r
+		}
+	}
+	if latest == nil {
+		return &outcome{verdict: Refused, why: whyNothingFailed(j.Head.SHA), retry: "please test"}
+	}
+	asked := j.command.Flavours
+	flavours := without(asked, func(flavour string) bool { return !slices.Contains(latest.FailedFlavours, flavour) })
+	if len(asked) > 0 && len(flavours) == 0 {
+		return refuse(whyFlavourDidNotFail(asked, latest.FailedFlavours))
+	}
+	if j.stamp().before(j.Aborted) {
+		return done()
+	}
+	latest.Round++
+	latest.Phase, latest.Stamp = string(RunStarted), j.stamp()
+	latest.Override, latest.ResultOwed = override{}, false
+	j.emit(RetestRun{Run: latest.Number, Flavours: flavours})
+	return done()
+}
+
+func (j *judging) override() *outcome {
+	if stop := j.bind(); stop != nil {
+		return stop
+	}
+	failed := without(j.followed(), func(r run) bool { return !j.failedBefore(r) })
+	if len(failed) == 0 {
+		return refuse(whyNothingToOverride(j.Head.SHA))
+	}
+	for i, r := range j.Runs {
+		covered := slices.ContainsFunc(failed, func(f run) bool { return f.Number == r.Number })
+		if covered && !j.stamp().before(r.Override.Stamp) {
+			j.Runs[i].Override = override{Stamp: j.stamp(), Reason: j.command.Reason, By: j.by().Login}
+		}
+	}
+	return done()
+}

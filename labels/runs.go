@@ -1,0 +1,158 @@
+package labels
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/commands"
+)
+
+// RunKind tells what a run is for.
+type RunKind string
+
+// The kinds of run.
+const (
+	TestRun     RunKind = "test"
+	BuildRun    RunKind = "build"
+	PrecheckRun RunKind = "precheck"
+)
+
+// Phase tells how far a run has come.
+type Phase string
+
+// The phases of a run. It is waiting while the pre-check has not passed.
+const (
+	RunWaiting Phase = "waiting"
+	RunStarted Phase = "started"
+	RunPassed  Phase = "passed"
+	RunFailed  Phase = "failed"
+)
+
+func (r run) is(phase Phase) bool      { return Phase(r.Phase) == phase }
+func (r run) isKind(kind RunKind) bool { return RunKind(r.Kind) == kind }
+
+func (r run) command() commands.Kind {
+	if r.isKind(BuildRun) {
+		return commands.Build
+	}
+	return commands.Test
+}
+
+// onHead tells whether a run belongs to the pull request as it now is.
+func (r *reading) onHead(run run) bool { return run.Epoch == r.Head.Epoch }
+
+// followed returns the runs that the tests label follows: the required one if
+// there is one, or else all the optional ones.
+func (r *reading) followed() []run {
+	tests := without(r.Runs, func(run run) bool { return !run.isKind(TestRun) || !r.onHead(run) })
+	return firstSet(without(tests, func(run run) bool { return !r.isRequired(run) }), tests)
+}
+
+// isRequired asks the present policy: a run on what used to be the branch's target proves too little.
+func (r *reading) isRequired(run run) bool {
+	branch := r.branch()
+	return run.Required && branch != nil && run.Target == target(branch.Target)
+}
+
+func (r *reading) testStatus() Status {
+	runs := r.followed()
+	switch {
+	case len(runs) == 0:
+		return Pending
+	case slices.ContainsFunc(runs, func(run run) bool { return run.is(RunWaiting) || run.is(RunStarted) }):
+		return Started
+	case slices.ContainsFunc(runs, func(run run) bool { return run.is(RunFailed) && run.Override.Reason == "" }):
+		return Rejected
+	}
+	return Approved
+}
+
+// companions returns the pull requests that the block or a followed run names.
+func (r *reading) companions() []ref {
+	refs := slices.Clone(r.Settings.Block.With)
+	for _, run := range r.followed() {
+		for _, o := range run.With {
+			refs = append(refs, o.Ref)
+		}
+	}
+	return distinct(refs)
+}
+
+// addRun numbers a run and puts it in the place of the one that it replaces.
+func (st *step) addRun(added run) *run {
+	st.RunCount++
+	added.Number, added.Round = st.RunCount, 1
+	added.Epoch, added.Head, added.Base = st.Head.Epoch, st.Head.SHA, st.Head.Base
+	added.Phase = string(RunWaiting)
+	// Where pushes start tests, runs on older heads are of no more use to anyone.
+	sweeping := Origin(added.Stamp.Origin) == FromPush
+	st.removeRuns(func(old run) bool {
+		replaced := old.Kind == added.Kind && old.Target == added.Target
+		return replaced || sweeping && !st.onHead(old)
+	}, CancelRun{Why: whyReplaced}, Done)
+	st.Runs = append(st.Runs, added)
+	return &st.Runs[len(st.Runs)-1]
+}
+
+// removeRuns drops runs, cancelling those that have started and giving a last
+// verdict to those that waited.
+func (st *step) removeRuns(drop func(run) bool, cancel CancelRun, verdict Verdict) {
+	for _, old := range st.Runs {
+		switch {
+		case !drop(old):
+		case old.is(RunStarted):
+			cancel.Run = old.Number
+			st.emit(cancel)
+		case old.is(RunWaiting):
+			st.answerLater(old.Stamp, old.By, old.command(), verdict, cancel.Why)
+		}
+	}
+	st.Runs = without(st.Runs, drop)
+}
+
+func (st *step) dropWaitingRuns(why string) {
+	st.removeRuns(func(r run) bool { return r.is(RunWaiting) }, CancelRun{Why: why}, Refused)
+}
+
+// leaveRuns ends what belonged to the previous head. Tests that run go on, but no longer count.
+func (st *step) leaveRuns(newHead string) {
+	st.removeRuns(func(r run) bool { return !r.is(RunStarted) || r.isKind(PrecheckRun) },
+		CancelRun{Why: whyHeadMoved(newHead)}, Refused)
+}
+
+func (st *step) start(r *run) {
+	pipeline := st.branch().Pipeline
+	if r.isKind(PrecheckRun) {
+		pipeline = st.branch().Precheck
+	}
+	r.Phase = string(RunStarted)
+	st.emit(StartRun{Run: st.exportRun(*r), Pipeline: pipeline, Paths: st.paths()})
+}
+
+func (st *step) releaseWaitingRuns() {
+	if st.gated() {
+		return
+	}
+	for i := range st.Runs {
+		if r := &st.Runs[i]; r.is(RunWaiting) {
+			st.start(r)
+			st.answerLater(r.Stamp, r.By, r.command(), Done, "")
+		}
+	}
+}
+
+func (f RunEnded) apply(st *step) {
+	i := slices.IndexFunc(st.Runs, func(r run) bool { return r.Number == f.Run && r.Round == f.Round && r.is(RunStarted) })
+	if i < 0 {
+		return
+	}
+	r := &st.Runs[i]
+	if f.Cancelled || !st.onHead(*r) {
+		st.Runs = slices.Delete(st.Runs, i, i+1)
+		return
+	}
+	r.Phase, r.EndedAt, r.FailedFlavours = string(RunFailed), st.now, f.FailedFlavours
+	if f.Passed {
+		r.Phase = string(RunPassed)
+	}
+	r.ResultOwed = !f.Passed || !r.isKind(PrecheckRun)
+}

@@ -1,0 +1,190 @@
+package labels
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// required returns the sorted categories that must sign.
+func (r *reading) required() []string {
+	set := map[string]bool{}
+	for _, owners := range r.fileOwners() {
+		for _, owner := range owners {
+			set[owner] = true
+		}
+	}
+	for category, a := range r.Assigned {
+		if a.On && r.policy.Category(category) != nil {
+			set[category] = true
+		}
+	}
+	if r.Thread.PullRequest && r.policy.ReleaseCategory != "" {
+		set[r.policy.ReleaseCategory] = true
+	}
+	return sortedKeys(set)
+}
+
+func (r *reading) isRelease(category string) bool {
+	return r.Thread.PullRequest && category == r.policy.ReleaseCategory
+}
+
+func (r *reading) unownedPaths() []string {
+	var paths []string
+	for i, owners := range r.fileOwners() {
+		if len(owners) == 0 {
+			paths = append(paths, r.Content.Files[i].Path)
+		}
+	}
+	return paths
+}
+
+// signed returns what people have said of a category as the pull request now is.
+func (r *reading) signed(category string) Status {
+	status := Status(r.Signatures[category].Status)
+	if status == "" || !r.contentCurrent() || len(r.unseenFiles(category)) > 0 {
+		return Pending
+	}
+	return status
+}
+
+// testsMaySign tells whether passing tests stand in for a category. They never
+// stand in for every reviewer.
+func (r *reading) testsMaySign(category string, required []string) bool {
+	byTests := func(name string) bool {
+		c := r.policy.Category(name)
+		return c != nil && c.ApprovedByTests
+	}
+	return r.Thread.PullRequest && byTests(category) &&
+		slices.ContainsFunc(required, func(name string) bool { return !byTests(name) && !r.isRelease(name) })
+}
+
+func (r *reading) categoryStatus(category string, required []string) Status {
+	status := r.signed(category)
+	if status == Pending && r.testsMaySign(category, required) && r.testStatus() == Approved {
+		return Approved
+	}
+	return status
+}
+
+func (r *reading) fullySigned() bool {
+	required := r.required()
+	if len(required) == 0 || !r.contentCurrent() || r.Content.TooMany || len(r.holders()) > 0 || len(r.unownedPaths()) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(required, func(category string) bool {
+		return !r.isRelease(category) && r.categoryStatus(category, required) != Approved
+	})
+}
+
+func (j *judging) sign(status Status) *outcome {
+	// A rejection can only hold a merge back, so it need not prove what its writer saw.
+	if status == Approved || j.command.At != "" {
+		if stop := j.bind(); stop != nil {
+			return stop
+		}
+	}
+	switch {
+	case j.standing() == Misdirected:
+		return refuse(whyMisdirected(j.Head.Base, j.branch()))
+	case j.Content.TooMany:
+		return refuse(whyOversize(j.fileExcess()))
+	}
+	categories, stop := j.categoriesToSign()
+	if stop != nil {
+		return stop
+	}
+	if status == Approved && j.signsOwnWork() {
+		return &outcome{verdict: Refused, why: whyOwnPullRequest, who: j.signersOf(categories[0])}
+	}
+	for _, category := range categories {
+		j.setSignature(category, status)
+	}
+	return done()
+}
+
+func (j *judging) signsOwnWork() bool {
+	return j.Thread.PullRequest && j.policy.Rules.ForbidSelfSigning && j.by().ID == j.Thread.Author.ID
+}
+
+func (j *judging) setSignature(category string, status Status) {
+	if !j.stamp().before(j.Signatures[category].Stamp) {
+		j.Signatures[category] = signature{
+			Stamp: j.stamp(), Status: string(status), By: j.by(), Commit: j.Head.SHA, Revision: j.Content.Revision,
+		}
+	}
+}
+
+// categoriesToSign returns those that the command names, or else all the writer's.
+func (j *judging) categoriesToSign() ([]string, *outcome) {
+	required, named := j.required(), j.command.Categories
+	candidates := named
+	if len(named) == 0 {
+		candidates = required
+	}
+	var own []string
+	for _, category := range candidates {
+		signs, need := j.isAmong(j.by(), j.signersOf(category))
+		switch {
+		case need != nil:
+			return nil, &outcome{need: need}
+		case !signs && len(named) > 0:
+			return nil, j.refuseSignature(category)
+		case !slices.Contains(required, category):
+			return nil, refuse(whyNotRequired(category))
+		case signs:
+			own = append(own, category)
+		}
+	}
+	if len(own) > 0 {
+		return own, nil
+	}
+	if Origin(j.stamp().Origin) == FromReview {
+		// Anyone may review. Only a comment is plainly addressed to the bot.
+		return nil, silence()
+	}
+	return nil, refuse(whyNothingToSign(required))
+}
+
+func (j *judging) refuseSignature(category string) *outcome {
+	return &outcome{verdict: Refused, why: whyNotASigner(category), who: j.signersOf(category)}
+}
+
+func (j *judging) assign() *outcome {
+	required := j.required()
+	for _, category := range j.command.Categories {
+		was := j.Assigned[category]
+		if j.stamp().before(was.Stamp) || j.isRelease(category) || category == config.UnownedCategory {
+			continue
+		}
+		j.Assigned[category] = assignment{
+			Stamp: j.stamp(), On: true, By: j.by().Login, Owed: was.Owed || !slices.Contains(required, category),
+		}
+	}
+	for _, label := range j.command.Labels {
+		j.addMark(label)
+	}
+	return done()
+}
+
+func (j *judging) unassign() *outcome {
+	assigned := false
+	for _, category := range j.command.Categories {
+		was := j.Assigned[category]
+		assigned = assigned || was.On
+		// Even a refused one leaves its stamp: the assignment that it answers may be late.
+		if !j.stamp().before(was.Stamp) {
+			j.Assigned[category] = assignment{Stamp: j.stamp()}
+		}
+	}
+	if !assigned {
+		return refuse(whyNotAssigned(j.command.Categories))
+	}
+	required := j.required()
+	for _, category := range j.command.Categories {
+		if signed, ok := j.Signatures[category]; ok && !slices.Contains(required, category) {
+			j.Signatures[category] = signature{Stamp: signed.Stamp}
+		}
+	}
+	return done()
+}

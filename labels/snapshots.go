@@ -1,0 +1,126 @@
+package labels
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/commands"
+)
+
+// quietMarker in a description keeps the bot from mentioning anyone.
+const quietMarker = "<notify></notify>"
+
+func (f Snapshot) apply(st *step) {
+	first := !st.Thread.Known
+	at := f.At.Unix()
+	switch {
+	case first, f.Cause == Read, at > st.Thread.SeenAt:
+		st.adopt(f)
+	case at == st.Thread.SeenAt && st.contradicts(f):
+		// Within one second only a push that names the previous head proves its order.
+		st.Thread.Stale = true
+		if f.Cause == Pushed && f.Before == st.Head.SHA {
+			st.adopt(f)
+		}
+	case at == st.Thread.SeenAt:
+		st.adopt(f)
+	}
+	if f.PullRequest {
+		st.learnHeadTime(f)
+	}
+	if f.Cause == Read {
+		st.Thread.Stale = false
+		for i := range st.Queue {
+			st.Queue[i].Read = true
+		}
+	}
+	recent := !f.CreatedAt.Before(f.InstalledAt)
+	if f.Cause == Opened || first && recent {
+		st.noteDescription(f)
+	}
+	if f.PullRequest && (!first || recent || f.Cause != Read) {
+		st.testOnPush(f)
+	}
+}
+
+func (st *step) contradicts(f Snapshot) bool {
+	return f.Head != st.Head.SHA || f.Base != st.Head.Base ||
+		string(f.State) != st.Thread.State || f.Draft != st.Thread.Draft
+}
+
+// adopt takes a snapshot as the newest.
+func (st *step) adopt(f Snapshot) {
+	t, at := &st.Thread, f.At.Unix()
+	if ThreadState(t.State) == Merged {
+		f.State = Merged
+	}
+	if f.PullRequest && (f.Head != st.Head.SHA || f.Base != st.Head.Base) {
+		st.changeHead(f)
+	}
+	// A webhook dates a change. A read only shows that it came after the last snapshot.
+	changedAt := at
+	if f.Cause == Read {
+		changedAt = t.SeenAt
+	}
+	if t.Known && string(f.State) != t.State {
+		t.ClosedAt, t.Routed = changedAt, false
+		t.Toggled.At = max(t.Toggled.At, changedAt)
+	}
+	if f.Draft != t.Draft {
+		t.DraftAt = changedAt
+	}
+	if !t.Known {
+		t.InstalledAt = f.InstalledAt.Unix()
+	}
+	t.Known, t.SeenAt = true, max(t.SeenAt, at)
+	t.PullRequest, t.Title, t.Author = f.PullRequest, f.Title, person(f.Author)
+	t.State, t.Draft, t.Private = string(f.State), f.Draft, f.Private
+	t.OptedOut = st.optsOut(f)
+	t.Quiet = containsMarker(f.Body, quietMarker)
+
+	switch {
+	case f.State == Merged:
+		st.Merge = merge{}
+	case f.State == Closed:
+		st.cancelMerge(whyClosed)
+	case f.Draft:
+		st.cancelMerge(whyDraft)
+	}
+	if f.State != Open {
+		st.dropWaitingRuns(whyClosed)
+	}
+}
+
+func (st *step) optsOut(f Snapshot) bool {
+	optOut := st.policy.OptOut
+	return slices.ContainsFunc(optOut.TitlePrefixes, func(prefix string) bool { return strings.HasPrefix(f.Title, prefix) }) ||
+		slices.ContainsFunc(optOut.DescriptionMarkers, func(marker string) bool { return containsMarker(f.Body, marker) })
+}
+
+// containsMarker ignores letter case and white space, as people retype markers by hand.
+func containsMarker(text, marker string) bool {
+	squeeze := func(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), "")) }
+	return strings.Contains(squeeze(text), squeeze(marker))
+}
+
+// untouched tells whether a snapshot shows the thread as it was opened.
+func (f Snapshot) untouched() bool {
+	return f.Cause == Opened || f.UpdatedAt.Equal(f.CreatedAt)
+}
+
+// noteDescription takes the description's first line as the author's first command.
+func (st *step) noteDescription(f Snapshot) {
+	command := commands.Parse(f.Body, st.policy)
+	if command.Kind == "" {
+		return
+	}
+	// Someone else may have edited a description that was not seen as written.
+	// That is worth the risk only for labels that block nothing.
+	harmless := slices.Contains([]commands.Kind{commands.Type, commands.Urgent, commands.Backport}, command.Kind)
+	st.noteCommand(pending{
+		Stamp:      stamp{At: f.CreatedAt.Unix(), Origin: string(FromDescription)},
+		By:         person(f.Author),
+		Body:       f.Body,
+		Unverified: !f.untouched() && !harmless,
+	}, digest(command))
+}

@@ -1,0 +1,347 @@
+package labels
+
+// The types in this file are the stored form of a thread. They share nothing with
+// the exported types, so that those can grow without touching stored data.
+// Times are Unix seconds.
+
+type state struct {
+	Version int `json:"version"`
+
+	Thread  thread  `json:"thread,omitzero"`
+	Head    head    `json:"head,omitzero"`
+	Content content `json:"content,omitzero"`
+	Feed    feed    `json:"feed,omitzero"`
+	// Queue holds the commands not yet judged, oldest first.
+	Queue []pending `json:"queue,omitempty"`
+
+	Signatures map[string]signature  `json:"signatures,omitempty"`
+	Assigned   map[string]assignment `json:"assigned,omitempty"`
+	Holds      map[int64]hold        `json:"holds,omitempty"`
+	// HoldsLifted is the last time that a coordinator lifted every hold.
+	HoldsLifted stamp             `json:"holds_lifted,omitzero"`
+	Allowed     map[int64]allowed `json:"allowed,omitempty"`
+	Marks       map[string]mark   `json:"marks,omitempty"`
+	Backport    backport          `json:"backport,omitzero"`
+	// Others holds the last known state of each pull request that this one names.
+	Others map[string]string `json:"others,omitempty"`
+
+	Settings settings `json:"settings,omitzero"`
+	Runs     []run    `json:"runs,omitempty"`
+	RunCount int      `json:"run_count,omitempty"`
+	Aborted  stamp    `json:"aborted,omitzero"`
+
+	Merge merge `json:"merge,omitzero"`
+	Told  told  `json:"told,omitzero"`
+}
+
+type person struct {
+	ID       int64  `json:"id"`
+	Login    string `json:"login"`
+	ListedAs string `json:"listed_as,omitempty"`
+}
+
+// stamp orders commands as they were written, and says where each was given.
+type stamp struct {
+	At     int64  `json:"at"`
+	ID     int64  `json:"id,omitempty"`
+	Origin string `json:"origin,omitempty"`
+}
+
+type thread struct {
+	Known       bool   `json:"known,omitempty"`
+	PullRequest bool   `json:"pull_request,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Author      person `json:"author,omitzero"`
+	State       string `json:"state,omitempty"`
+	Draft       bool   `json:"draft,omitempty"`
+	Private     bool   `json:"private,omitempty"`
+	OptedOut    bool   `json:"opted_out,omitempty"`
+	Quiet       bool   `json:"quiet,omitempty"`
+	InstalledAt int64  `json:"installed_at,omitempty"`
+	// SeenAt is the time of the newest snapshot.
+	SeenAt int64 `json:"seen_at,omitempty"`
+	// Stale asks for a read, because two snapshots cannot be put in order.
+	Stale bool `json:"stale,omitempty"`
+	// ClosedAt and DraftAt are the last times at which it is known to have been so.
+	ClosedAt int64 `json:"closed_at,omitempty"`
+	DraftAt  int64 `json:"draft_at,omitempty"`
+	// Toggled is the last closing or reopening, by command or by button.
+	Toggled stamp `json:"toggled,omitzero"`
+	// Active is set once the bot has begun to label the thread.
+	Active bool `json:"active,omitempty"`
+	// Routed is set once the base branch's rule (closed, retargeted) has been applied.
+	Routed         bool  `json:"routed,omitempty"`
+	RoutedAt       int64 `json:"routed_at,omitempty"`
+	CommitsAllowed bool  `json:"commits_allowed,omitempty"`
+	FilesAllowed   bool  `json:"files_allowed,omitempty"`
+}
+
+// head is the pull request's commit and base branch, and what is known of since when.
+type head struct {
+	SHA  string `json:"sha,omitempty"`
+	Base string `json:"base,omitempty"`
+	// Epoch counts changes of either, so that a head that returns is a new one.
+	Epoch int `json:"epoch,omitempty"`
+	// Since is the earliest time at which this head is known to have been there.
+	Since int64 `json:"since,omitempty"`
+	// OtherAt is the latest time at which another one is known to have been there,
+	// and OtherBaseAt the same for another base branch.
+	OtherAt     int64 `json:"other_at,omitempty"`
+	OtherBaseAt int64 `json:"other_base_at,omitempty"`
+	// Opening marks the head that the pull request opened with.
+	Opening bool `json:"opening,omitempty"`
+	// Pusher is zero until a webhook has announced this head.
+	Pusher       person `json:"pusher,omitzero"`
+	AutoTested   bool   `json:"auto_tested,omitempty"`
+	PrecheckOwed bool   `json:"precheck_owed,omitempty"`
+}
+
+type content struct {
+	Head      string `json:"head,omitempty"`
+	Base      string `json:"base,omitempty"`
+	BaseTip   string `json:"base_tip,omitempty"`
+	MergeBase string `json:"merge_base,omitempty"`
+	Commits   int    `json:"commits,omitempty"`
+	TooMany   bool   `json:"too_many,omitempty"`
+	// Revision counts the times that the changes themselves differed.
+	Revision int `json:"revision,omitempty"`
+	// Files are sorted by path, and replaced whole, never changed in place.
+	Files []file `json:"files,omitempty"`
+}
+
+type file struct {
+	Path     string `json:"path"`
+	Mode     string `json:"mode,omitempty"`
+	Blob     string `json:"blob,omitempty"`
+	BaseMode string `json:"base_mode,omitempty"`
+	BaseBlob string `json:"base_blob,omitempty"`
+	Hunks    string `json:"hunks,omitempty"`
+	// Revision is the one in which this file's change took its present form.
+	Revision int `json:"revision,omitempty"`
+}
+
+// feed remembers which comments have been seen.
+type feed struct {
+	// Floor is the time before which every comment has been listed.
+	Floor int64 `json:"floor,omitempty"`
+	// Records cover the commands written since Floor, and a few older ones.
+	Records map[string]record `json:"records,omitempty"`
+	// NewestID is the highest comment id seen.
+	NewestID int64 `json:"newest_id,omitempty"`
+	// Seen falling short of Reported hints that a comment's webhook is missing.
+	Seen     int `json:"seen,omitempty"`
+	Reported int `json:"reported,omitempty"`
+	// Stale asks for a listing even though no command waits.
+	Stale bool `json:"stale,omitempty"`
+	// Replies holds the times of recent replies to each account.
+	Replies map[int64][]int64 `json:"replies,omitempty"`
+}
+
+type record struct {
+	At int64 `json:"at"`
+	// Given is a digest of the command as its writer left it, and Shown of the
+	// one that the comment now shows, whoever put it there.
+	Given string `json:"given,omitempty"`
+	Shown string `json:"shown,omitempty"`
+	// Unverified means that the writer's own text has not been seen.
+	Unverified bool `json:"unverified,omitempty"`
+	Deleted    bool `json:"deleted,omitempty"`
+}
+
+// pending is a command that waits to be judged, with what has been looked up for it.
+type pending struct {
+	Stamp stamp  `json:"stamp"`
+	By    person `json:"by"`
+	Body  string `json:"body"`
+	// Commit is the head named by a review, a push or a button.
+	Commit string `json:"commit,omitempty"`
+	// Listed reviews must prove their order too: GitHub moves their commit.
+	Listed     bool `json:"listed,omitempty"`
+	Unverified bool `json:"unverified,omitempty"`
+
+	Read     bool              `json:"read,omitempty"`
+	BaseTips map[string]string `json:"base_tips,omitempty"`
+	// Grants holds the answers about teams and repository access.
+	Grants   map[string]bool   `json:"grants,omitempty"`
+	Accounts map[string]person `json:"accounts,omitempty"`
+	Others   map[string]other  `json:"others,omitempty"`
+
+	// HeadWait is when it stops waiting for the webhook of a push.
+	HeadWait int64 `json:"head_wait,omitempty"`
+	// RetryAt is when a failed look-up is tried again.
+	RetryAt  int64  `json:"retry_at,omitempty"`
+	Failures int    `json:"failures,omitempty"`
+	Failure  string `json:"failure,omitempty"`
+}
+
+type other struct {
+	Ref            ref    `json:"ref"`
+	State          string `json:"state,omitempty"`
+	RepoID         int64  `json:"repo_id,omitempty"`
+	InstallationID int64  `json:"installation_id,omitempty"`
+	Private        bool   `json:"private,omitempty"`
+	CloneURL       string `json:"clone_url,omitempty"`
+	Head           string `json:"head,omitempty"`
+	Base           string `json:"base,omitempty"`
+	BaseTip        string `json:"base_tip,omitempty"`
+}
+
+type ref struct {
+	Repo   string `json:"repo"`
+	Number int    `json:"number"`
+}
+
+// signature is the last word on a category. It stays, with no status, after it
+// is withdrawn or has lapsed, so that nothing older can take its place.
+type signature struct {
+	Stamp    stamp  `json:"stamp"`
+	Status   string `json:"status,omitempty"`
+	By       person `json:"by,omitzero"`
+	Commit   string `json:"commit,omitempty"`
+	Revision int    `json:"revision,omitempty"`
+	Lapse    lapse  `json:"lapse,omitzero"`
+}
+
+type lapse struct {
+	Lapsed bool `json:"lapsed,omitempty"`
+	// Files are the first few of Count changed files; none for a new base branch.
+	Files []string `json:"files,omitempty"`
+	Count int      `json:"count,omitempty"`
+	Told  bool     `json:"told,omitempty"`
+}
+
+type assignment struct {
+	Stamp stamp  `json:"stamp"`
+	On    bool   `json:"on,omitempty"`
+	By    string `json:"by,omitempty"`
+	Owed  bool   `json:"owed,omitempty"`
+}
+
+// wish is a flag that stands while any command that asked for it does.
+type wish struct {
+	Asks []stamp `json:"asks,omitempty"`
+	// Cleared is the last command that took it away.
+	Cleared stamp `json:"cleared,omitzero"`
+}
+
+type hold struct {
+	Wish wish   `json:"wish"`
+	By   person `json:"by"`
+	Owed bool   `json:"owed,omitempty"`
+}
+
+type allowed struct {
+	Wish  wish   `json:"wish"`
+	Login string `json:"login"`
+	// Redundant rights, given to someone who was a tester anyway, get no label.
+	Redundant bool `json:"redundant,omitempty"`
+}
+
+// mark is a label that blocks nothing.
+type mark struct {
+	Wish wish `json:"wish"`
+	// Hidden keeps a path label away, for as long as this command stands.
+	Hidden stamp `json:"hidden,omitzero"`
+}
+
+type backport struct {
+	Stamp stamp `json:"stamp"`
+	// Asks are the commands that stand, oldest first. The last one counts.
+	Asks []backportAsk `json:"asks,omitempty"`
+}
+
+type backportAsk struct {
+	Stamp    stamp `json:"stamp"`
+	Original ref   `json:"original"`
+}
+
+type settings struct {
+	Enable enableSetting `json:"enable,omitzero"`
+	Ignore ignoreSetting `json:"ignore,omitzero"`
+	Block  blockSetting  `json:"block,omitzero"`
+}
+
+type enableSetting struct {
+	Stamp stamp    `json:"stamp"`
+	Tests []string `json:"tests,omitempty"`
+	GPUs  []string `json:"gpus,omitempty"`
+	// None is `enable none`, which also overrides path rules.
+	None bool `json:"none,omitempty"`
+}
+
+type ignoreSetting struct {
+	Stamp  stamp    `json:"stamp"`
+	Set    bool     `json:"set,omitempty"`
+	Checks []string `json:"checks,omitempty"`
+}
+
+type blockSetting struct {
+	Stamp     stamp             `json:"stamp"`
+	GPUs      []string          `json:"gpus,omitempty"`
+	Workflows []string          `json:"workflows,omitempty"`
+	With      []ref             `json:"with,omitempty"`
+	Target    target            `json:"target,omitzero"`
+	Variables map[string]string `json:"variables,omitempty"`
+}
+
+type target struct {
+	Release string `json:"release,omitempty"`
+	Arch    string `json:"arch,omitempty"`
+}
+
+type run struct {
+	Number int    `json:"number"`
+	Round  int    `json:"round"`
+	Kind   string `json:"kind"`
+	Phase  string `json:"phase"`
+	Stamp  stamp  `json:"stamp,omitzero"`
+	By     person `json:"by,omitzero"`
+
+	Epoch   int    `json:"epoch"`
+	Head    string `json:"head"`
+	Base    string `json:"base"`
+	BaseTip string `json:"base_tip"`
+
+	Target    target            `json:"target,omitzero"`
+	Asked     target            `json:"asked,omitzero"`
+	Required  bool              `json:"required,omitempty"`
+	Enabled   []string          `json:"enabled,omitempty"`
+	ByPath    map[string]string `json:"by_path,omitempty"`
+	GPUs      []string          `json:"gpus,omitempty"`
+	Flavours  []string          `json:"flavours,omitempty"`
+	Workflows []string          `json:"workflows,omitempty"`
+	With      []other           `json:"with,omitempty"`
+	Variables map[string]string `json:"variables,omitempty"`
+
+	EndedAt        int64    `json:"ended_at,omitempty"`
+	FailedFlavours []string `json:"failed_flavours,omitempty"`
+	Override       override `json:"override,omitzero"`
+	ResultOwed     bool     `json:"result_owed,omitempty"`
+}
+
+type override struct {
+	Stamp  stamp  `json:"stamp"`
+	Reason string `json:"reason,omitempty"`
+	By     string `json:"by,omitempty"`
+}
+
+type merge struct {
+	// Asked is the `merge` command that is being carried out.
+	Asked stamp  `json:"asked,omitzero"`
+	By    person `json:"by,omitzero"`
+	// Refusal is GitHub's last reason not to merge this head.
+	Refusal  string `json:"refusal,omitempty"`
+	Refusals int    `json:"refusals,omitempty"`
+	RetryAt  int64  `json:"retry_at,omitempty"`
+}
+
+// told is what has been announced.
+type told struct {
+	Welcome bool `json:"welcome,omitempty"`
+	// Head and Categories are those of the last welcome or update.
+	Head       string   `json:"head,omitempty"`
+	Categories []string `json:"categories,omitempty"`
+	Signed     string   `json:"signed,omitempty"`
+	Oversize   string   `json:"oversize,omitempty"`
+	Milestone  string   `json:"milestone,omitempty"`
+}

@@ -1,0 +1,228 @@
+package labels
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// Status is that of a category, of the tests or of the pre-check. Only tests are ever Started.
+type Status string
+
+// The statuses.
+const (
+	Pending  Status = "pending"
+	Started  Status = "started"
+	Approved Status = "approved"
+	Rejected Status = "rejected"
+)
+
+// View is a thread as people should see it. Its slices and maps are read-only.
+type View struct {
+	Standing Standing
+	// Active is set once the bot has begun to label the thread, even if it has since stopped.
+	Active bool
+
+	PullRequest bool
+	Title       string
+	Author      Person
+	State       ThreadState
+	Draft       bool
+	Head, Base  string
+	MergeBase   string
+
+	Labels     []Label
+	Categories []Category
+	Holders    []string
+	Tests      Status
+	// Precheck is empty where none is required.
+	Precheck Status
+	// Runs are those on the present head, and older ones that still run.
+	Runs []Run
+	// Next holds the settings that a plain `please test` would get.
+	Next   Run
+	Urgent bool
+
+	// Blockers are all that keeps a pull request from merging by itself.
+	Blockers []Blocker
+	// MergeDue asks the bot to merge Head, after it has caught up on the thread.
+	MergeDue bool
+	// Mergers may give the `merge` command.
+	Mergers config.People
+	// MergeRefusal is GitHub's last reason not to merge this head, as a sentence.
+	MergeRefusal string
+
+	// Watching lists the pull requests whose merge or closing this thread must hear of.
+	Watching []commands.Ref
+	// WakeAt, if not zero, is when the thread needs a Tick.
+	WakeAt time.Time
+}
+
+// Category is one category that must sign.
+type Category struct {
+	Name    string
+	Status  Status
+	Signers config.People
+	// Release marks the release category. AssignedBy is empty unless someone assigned it.
+	Release    bool
+	AssignedBy string
+	// ByTests is set if the tests, not a person, have approved it.
+	ByTests bool
+	// By, Commit and At describe the signature that stands.
+	By     Person
+	Commit string
+	At     time.Time
+	// Lapse describes the last signature, if a change has ended it.
+	Lapse *Lapse
+}
+
+// Lapse is a signature that a change has ended.
+type Lapse struct {
+	Category string
+	By       Person
+	Commit   string
+	// Files are the first of Count changed files. There are none if the base branch changed.
+	Files []string
+	Count int
+}
+
+// Run is one request, with the settings in force for it.
+type Run struct {
+	// Number counts the thread's runs, and Round this run's retests, from 1.
+	Number, Round int
+	Kind          RunKind
+	Phase         Phase
+	By            Person
+	Head, Base    string
+	BaseTip       string
+	// Outdated runs belong to an earlier head.
+	Outdated bool
+
+	// Target is Asked, completed from the branch.
+	Target, Asked config.Target
+	Required      bool
+	Enabled       []string
+	// EnabledByPath gives the path pattern behind each test that nobody asked for.
+	EnabledByPath map[string]string
+	// GPUs are as asked for, and Flavours what that comes to.
+	GPUs, Flavours []string
+	Workflows      []string
+	With           []Other
+	Variables      map[string]string
+
+	// Override is the reason for which OverriddenBy accepted its failure.
+	Override, OverriddenBy string
+}
+
+// View draws the thread under a policy.
+func (s State) View(policy *config.Repository) View {
+	r := &reading{state: s.stored, policy: policy}
+	t := r.Thread
+	v := View{
+		Standing: r.standing(), Active: t.Active,
+		PullRequest: t.PullRequest, Title: t.Title, Author: Person(t.Author), State: ThreadState(t.State),
+		Draft: t.Draft, Head: r.Head.SHA, Base: r.Head.Base, MergeBase: r.Content.MergeBase,
+		Holders: r.holders(), Tests: r.testStatus(), Precheck: r.precheckStatus(),
+		Urgent: r.Marks[labelUrgent].Wish.stands(), WakeAt: r.wakeAt(),
+	}
+	for _, run := range r.Runs {
+		v.Runs = append(v.Runs, r.exportRun(run))
+	}
+	if r.labelled() {
+		v.Categories = r.categories()
+		v.Labels = r.labels(v)
+	}
+	if r.branch() != nil {
+		v.Next = r.nextRun()
+		v.Mergers = r.holdersOf(r.rolesFor(commands.Merge)...)
+	}
+	if r.Merge.Refusal != "" {
+		v.MergeRefusal = whyGitHubRefused(r.Merge.Refusal)
+	}
+	v.Blockers = r.blockers(v)
+	v.MergeDue = r.mergeDue(v.Blockers)
+	for _, named := range r.named() {
+		if r.isOpen() && r.stateOf(named) != Merged {
+			v.Watching = append(v.Watching, commands.Ref(named))
+		}
+	}
+	return v
+}
+
+// labelled tells whether the thread carries the bot's labels.
+func (r *reading) labelled() bool {
+	standing := r.standing()
+	return r.Thread.Active && (standing == Ready || standing == Misdirected)
+}
+
+func (r *reading) categories() []Category {
+	required := r.required()
+	categories := make([]Category, len(required))
+	for i, name := range required {
+		c := Category{
+			Name: name, Status: r.categoryStatus(name, required), Signers: r.signersOf(name), Release: r.isRelease(name),
+		}
+		if a := r.Assigned[name]; a.On {
+			c.AssignedBy = a.By
+		}
+		switch signed := r.Signatures[name]; {
+		case r.signed(name) != Pending:
+			c.By, c.Commit, c.At = Person(signed.By), signed.Commit, time.Unix(signed.Stamp.At, 0).UTC()
+		case c.Status == Approved:
+			c.ByTests = true
+		case signed.Lapse.Lapsed:
+			l := signed.exportLapse(name)
+			c.Lapse = &l
+		}
+		categories[i] = c
+	}
+	return categories
+}
+
+func (s signature) exportLapse(category string) Lapse {
+	return Lapse{Category: category, By: Person(s.By), Commit: s.Commit, Files: s.Lapse.Files, Count: s.Lapse.Count}
+}
+
+func (r *reading) exportRun(run run) Run {
+	exported := Run{
+		Number: run.Number, Round: run.Round, Kind: RunKind(run.Kind), Phase: Phase(run.Phase), By: Person(run.By),
+		Head: run.Head, Base: run.Base, BaseTip: run.BaseTip, Outdated: !r.onHead(run),
+		Target: config.Target(run.Target), Asked: config.Target(run.Asked), Required: r.isRequired(run),
+		Enabled: run.Enabled, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
+		Workflows: run.Workflows, Variables: run.Variables,
+		Override: run.Override.Reason, OverriddenBy: run.Override.By,
+	}
+	for _, o := range run.With {
+		exported.With = append(exported.With, o.export())
+	}
+	return exported
+}
+
+func (r *reading) nextRun() Run {
+	next := r.plan(commands.Options{})
+	next.Kind, next.Epoch = string(TestRun), r.Head.Epoch
+	for _, companion := range r.Settings.Block.With {
+		next.With = append(next.With, other{Ref: companion, State: string(r.stateOf(companion))})
+	}
+	return r.exportRun(next)
+}
+
+func (r *reading) wakeAt() time.Time {
+	var times []int64
+	if r.isOpen() {
+		times = append(times, r.Merge.RetryAt)
+	}
+	for _, p := range r.Queue {
+		times = append(times, r.movingUntil(), p.RetryAt)
+		if p.RetryAt == 0 {
+			times = append(times, p.HeadWait)
+		}
+	}
+	times = without(times, func(at int64) bool { return at == 0 })
+	if len(times) == 0 {
+		return time.Time{}
+	}
+	return time.Unix(slices.Min(times), 0).UTC()
+}

@@ -1,0 +1,55 @@
+package labels
+
+// withdraw undoes what one comment or review still stands for. Each stamp stays,
+// so that nothing older comes back. Runs that have started go on.
+func (st *step) withdraw(source Source) {
+	st.Queue = without(st.Queue, func(p pending) bool { return p.Stamp.source() == source })
+	st.Runs = without(st.Runs, func(r run) bool { return r.is(RunWaiting) && r.Stamp.source() == source })
+	for i, r := range st.Runs {
+		if r.Override.Stamp.source() == source {
+			st.Runs[i].Override = override{Stamp: r.Override.Stamp}
+		}
+	}
+	for category, signed := range st.Signatures {
+		if signed.Stamp.source() == source {
+			st.Signatures[category] = signature{Stamp: signed.Stamp}
+		}
+	}
+	if st.Merge.Asked.source() == source {
+		st.Merge.Asked, st.Merge.By = stamp{}, person{}
+	}
+	st.withdrawWishes(source)
+	st.withdrawSettings(source)
+}
+
+func (st *step) withdrawWishes(source Source) {
+	for id, h := range st.Holds {
+		h.Wish = h.Wish.withdraw(source)
+		st.Holds[id] = h
+	}
+	for id, a := range st.Allowed {
+		a.Wish = a.Wish.withdraw(source)
+		st.Allowed[id] = a
+	}
+	for label, m := range st.Marks {
+		m.Wish = m.Wish.withdraw(source)
+		if m.Hidden.source() == source {
+			m.Hidden = stamp{}
+		}
+		st.Marks[label] = m
+	}
+	st.Backport.Asks = without(st.Backport.Asks, func(ask backportAsk) bool { return ask.Stamp.source() == source })
+}
+
+func (st *step) withdrawSettings(source Source) {
+	s := &st.Settings
+	if s.Enable.Stamp.source() == source {
+		s.Enable = enableSetting{Stamp: s.Enable.Stamp}
+	}
+	if s.Ignore.Stamp.source() == source {
+		s.Ignore = ignoreSetting{Stamp: s.Ignore.Stamp}
+	}
+	if s.Block.Stamp.source() == source {
+		s.Block = blockSetting{Stamp: s.Block.Stamp}
+	}
+}
