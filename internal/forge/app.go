@@ -35,7 +35,7 @@ type Options struct {
 	PrivateKey []byte // PEM
 	// Timeout bounds each request, with its token renewal and redirects. The default is 15 s.
 	Timeout time.Duration
-	// Now times rate limits and caches. JWTs are always dated by the real clock.
+	// Now times rate limits and caches. JWTs and tokens age by the real clock.
 	Now func() time.Time
 	// OnRequest is called after each HTTP exchange, from many goroutines.
 	OnRequest func(RequestInfo)
@@ -55,6 +55,7 @@ type App struct {
 	root      *url.URL
 	timeout   time.Duration
 	now       func() time.Time
+	realNow   func() time.Time
 	onRequest func(RequestInfo)
 	plain     *http.Client // adds no credentials
 	signing   *http.Client // adds the App's JWT
@@ -101,6 +102,7 @@ func New(options Options) (*App, error) {
 		root:        root,
 		timeout:     cmp.Or(options.Timeout, defaultTimeout),
 		now:         options.Now,
+		realNow:     time.Now,
 		onRequest:   options.OnRequest,
 		plain:       &http.Client{Transport: transport, CheckRedirect: stay},
 		signing:     &http.Client{Transport: signer, CheckRedirect: stay},

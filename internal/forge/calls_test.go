@@ -103,10 +103,10 @@ func TestUpdatedThreadsStopsAtSinceAndReusesPages(t *testing.T) {
 	issues[100].Number = 100 // pushed down from the first page
 	s.mux.HandleFunc("GET "+stubRepo+"/issues", func(w http.ResponseWriter, r *http.Request) { servePage(w, r, issues) })
 	const first = "GET /issues?state=all&sort=updated&direction=desc&per_page=100"
-	sweep := func(minutes time.Duration, threads int, unchanged bool, requests ...string) {
+	sweep := func(minutes, threads int, unchanged bool, requests ...string) {
 		t.Helper()
 		s.advance(time.Second)
-		list, date, err := s.repo.UpdatedThreads(t.Context(), epoch.Add(-minutes*time.Minute))
+		list, date, err := s.repo.UpdatedThreads(t.Context(), epoch.Add(-time.Duration(minutes)*time.Minute))
 		succeed(t, err)
 		equal(t, len(list.Threads), threads)
 		equal(t, list.Unchanged, unchanged)

@@ -27,14 +27,14 @@ type history struct {
 func newHistory(t *testing.T) *history {
 	h := &history{stub: newStub(t), trees: map[string][]treeEntry{}, treeCap: 100_000}
 	h.mux.HandleFunc("GET "+stubRepo+"/compare/{range}", func(w http.ResponseWriter, _ *http.Request) {
-		json.NewEncoder(w).Encode(comparison{MergeBase: wireSHA{h.base}, Commits: 2, Files: h.files[:min(len(h.files), 300)]})
+		_ = json.NewEncoder(w).Encode(comparison{MergeBase: wireSHA{h.base}, Commits: 2, Files: h.files[:min(len(h.files), 300)]})
 	})
 	h.mux.HandleFunc("GET "+stubRepo+"/git/trees/{sha}", func(w http.ResponseWriter, r *http.Request) {
 		listed := tree{Entries: h.list(r.PathValue("sha"), "", r.URL.Query().Has("recursive"))}
 		if len(listed.Entries) > h.treeCap {
 			listed = tree{Entries: listed.Entries[:h.treeCap], Truncated: true}
 		}
-		json.NewEncoder(w).Encode(listed)
+		_ = json.NewEncoder(w).Encode(listed)
 	})
 	h.mux.HandleFunc("GET "+stubRepo+"/pulls/1/files", func(w http.ResponseWriter, r *http.Request) {
 		servePage(w, r, h.files[:min(len(h.files), 3000)])

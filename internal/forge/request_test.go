@@ -87,7 +87,7 @@ func TestRejectedTokenIsRenewedOnce(t *testing.T) {
 		if r.Header.Get("Authorization") != "Bearer token-2" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
-		io.WriteString(w, `{"id":9}`)
+		_, _ = io.WriteString(w, `{"id":9}`)
 	})
 	equal(t, must(s.repo.CreateComment(t.Context(), 1, "hi")), 9)
 	s.expect(`POST /issues/1/comments {"body":"hi"}`, `POST /issues/1/comments {"body":"hi"}`)

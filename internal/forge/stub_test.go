@@ -77,6 +77,7 @@ func newStub(t *testing.T, adjust ...func(*Options)) *stub {
 		change(&options)
 	}
 	s.app = must(New(options))
+	s.app.realNow = s.now
 	t.Cleanup(s.app.Close)
 	s.repo = s.app.Repo(stubInstallation, Repository{ID: 7, FullName: "acme/widgets"})
 	s.app.addressing.Store(addressingByID)
@@ -105,7 +106,7 @@ func (s *stub) reply(pattern string, status int, body string, headers ...string)
 			w.Header().Set(headers[i], headers[i+1])
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	})
 }
 
@@ -127,7 +128,7 @@ func (s *stub) expect(requests ...string) {
 // servePage answers with one page of items, as GitHub does.
 func servePage[T any](w http.ResponseWriter, r *http.Request, items []T) {
 	page := 1
-	fmt.Sscan(r.URL.Query().Get("page"), &page)
+	_, _ = fmt.Sscan(r.URL.Query().Get("page"), &page)
 	if page*pageSize < len(items) {
 		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, page+1))
 	}
@@ -139,7 +140,7 @@ func servePage[T any](w http.ResponseWriter, r *http.Request, items []T) {
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}
-	w.Write(body)
+	_, _ = w.Write(body)
 }
 
 func must[T any](value T, err error) T {

@@ -15,6 +15,7 @@ const (
 	// asApp stands in for an installation ID in calls made with the App's JWT.
 	asApp int64 = -1
 
+	tokenLife         = time.Hour
 	renewBefore       = 2 * time.Minute
 	cloneTokenMinLife = 30 * time.Minute
 )
@@ -32,7 +33,7 @@ type session struct {
 
 type token struct {
 	value   string
-	expires time.Time // on the clock of Options.Now
+	expires time.Time // on this machine's clock
 }
 
 func (a *App) session(id int64) *session {
@@ -55,7 +56,7 @@ func (s *session) currentToken(ctx context.Context, rejected string) (string, er
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	if s.token.value == rejected || s.token.expires.Sub(s.app.now()) < renewBefore {
+	if s.token.value == rejected || s.token.expires.Sub(s.app.realNow()) < renewBefore {
 		s.token = token{}
 		fresh, err := s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
 		if err != nil {
@@ -82,7 +83,12 @@ func (a *App) mint(ctx context.Context, installationID int64, scope *github.Inst
 	case minted.Token == "":
 		return token{}, errors.New("create a token: the answer has no token")
 	}
-	return token{value: minted.Token, expires: got.received.Add(minted.ExpiresAt.Sub(got.date))}, nil
+	// The life comes from the answer's own two times, so our clock may be skewed.
+	life := minted.ExpiresAt.Sub(got.date)
+	if life <= 0 || life > tokenLife {
+		life = tokenLife
+	}
+	return token{value: minted.Token, expires: a.realNow().Add(life)}, nil
 }
 
 // CloneToken returns a token that can only read the contents of the given
@@ -95,7 +101,7 @@ func (a *App) CloneToken(ctx context.Context, installationID int64, repoIDs ...i
 	}
 	repoIDs = slices.Compact(slices.Sorted(slices.Values(repoIDs)))
 	key := fmt.Sprint(installationID, repoIDs)
-	if cached, found := a.cloneTokens.get(key); found && cached.expires.Sub(a.now()) >= cloneTokenMinLife {
+	if cached, found := a.cloneTokens.get(key); found && cached.expires.Sub(a.realNow()) >= cloneTokenMinLife {
 		return cached.value, nil
 	}
 	fresh, err := a.mint(ctx, installationID, &github.InstallationTokenOptions{
