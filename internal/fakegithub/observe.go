@@ -34,18 +34,18 @@ type ActivityKind string
 
 // The kinds of Activity, with what its Text holds.
 const (
-	Opened          ActivityKind = "opened"           // the title
-	Edited          ActivityKind = "edited"           // the title
-	Closed          ActivityKind = "closed"           //
-	Reopened        ActivityKind = "reopened"         //
-	Merged          ActivityKind = "merged"           // the method
-	Pushed          ActivityKind = "pushed"           // the new head
-	Retargeted      ActivityKind = "retargeted"       // the new base branch
-	DraftChanged    ActivityKind = "draft changed"    // "draft" or "ready"
-	Milestoned      ActivityKind = "milestoned"       // the title, empty for none
-	Commented       ActivityKind = "commented"        // the body
-	CommentEdited   ActivityKind = "comment edited"   // the new body
-	CommentDeleted  ActivityKind = "comment deleted"  //
+	Opened          ActivityKind = "opened" // the title
+	Edited          ActivityKind = "edited" // the title
+	Closed          ActivityKind = "closed"
+	Reopened        ActivityKind = "reopened"
+	Merged          ActivityKind = "merged"         // the method
+	Pushed          ActivityKind = "pushed"         // the new head
+	Retargeted      ActivityKind = "retargeted"     // the new base branch
+	DraftChanged    ActivityKind = "draft changed"  // "draft" or "ready"
+	Milestoned      ActivityKind = "milestoned"     // the title, empty for none
+	Commented       ActivityKind = "commented"      // the body
+	CommentEdited   ActivityKind = "comment edited" // the new body
+	CommentDeleted  ActivityKind = "comment deleted"
 	Reacted         ActivityKind = "reacted"          // the content
 	ReactionRemoved ActivityKind = "reaction removed" // the content
 	Labeled         ActivityKind = "labeled"          // the label
