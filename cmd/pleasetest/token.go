@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+func newTokenCommand() *cobra.Command {
+	var database string
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Create, list and revoke the tokens of runners and admins",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	addDatabaseFlag(cmd.PersistentFlags(), &database)
+	cmd.AddCommand(newTokenCreateCommand(&database), newTokenListCommand(&database), newTokenRevokeCommand(&database))
+	return cmd
+}
+
+func newTokenCreateCommand(database *string) *cobra.Command {
+	var spec queue.TokenSpec
+	var admin bool
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a token and print it, this once",
+		Example: "  pleasetest token create gpu-node-1 > runner.token\n" +
+			"  pleasetest token create checks --untrusted --repository example/project",
+		Args: oneTokenName,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			spec.Name, spec.Role = args[0], queue.RoleRunner
+			if admin {
+				spec.Role = queue.RoleAdmin
+			}
+			if isMissingFile(*database) {
+				cmd.PrintErrf("Creating the database %s. The server must be given the same --database.\n", *database)
+			}
+			return withTokens(cmd, *database, func(q *queue.Queue) error {
+				secret, err := q.CreateToken(cmd.Context(), spec)
+				if err != nil {
+					return err
+				}
+				cmd.PrintErrf("Created the %s token %s. Keep it now: it cannot be shown again.\n", spec.Role, spec.Name)
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
+				return err
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&admin, "admin", false, "make an admin's token, not a runner's")
+	flags.StringSliceVar(&spec.Repositories, "repository", nil, "serve only this `owner/name`; may be repeated")
+	flags.StringSliceVar(&spec.Tags, "tag", nil, "of the runner's tags, count only this `tag`; may be repeated")
+	flags.BoolVar(&spec.Untrusted, "untrusted", false, "also take pre-checks, which run code that nobody has looked at")
+	return cmd
+}
+
+func newTokenListCommand(database *string) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the tokens, without their secrets",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
+				tokens, err := q.Tokens(cmd.Context())
+				switch {
+				case err != nil:
+					return err
+				case asJSON:
+					return json.NewEncoder(cmd.OutOrStdout()).Encode(tokens)
+				case len(tokens) == 0:
+					cmd.PrintErrln("There are no tokens. Make one with `pleasetest token create NAME`.")
+					return nil
+				}
+				return printTokens(cmd.OutOrStdout(), tokens)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	return cmd
+}
+
+func newTokenRevokeCommand(database *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke NAME",
+		Short: "Revoke a token; its runners' jobs go to others",
+		Args:  oneTokenName,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
+				err := q.RevokeToken(cmd.Context(), args[0])
+				if errors.Is(err, store.ErrNotFound) {
+					// The argument is not repeated: it may be the secret itself.
+					return errors.New("no token in use has that name; see `pleasetest token list`")
+				}
+				if err == nil {
+					cmd.PrintErrf("Revoked the token %s.\n", args[0])
+				}
+				return err
+			})
+		},
+	}
+}
+
+func oneTokenName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give the token's name, as in `%s gpu-node-1`", cmd.CommandPath())
+	}
+	return nil
+}
+
+func withTokens(cmd *cobra.Command, database string, use func(*queue.Queue) error) error {
+	s, err := store.Open(cmd.Context(), database, store.Options{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(queue.New(queue.Options{Store: s})), s.Close())
+}
+
+// withExistingTokens does not take a mistyped path for an empty database.
+func withExistingTokens(cmd *cobra.Command, database string, use func(*queue.Queue) error) error {
+	if isMissingFile(database) {
+		return fmt.Errorf("there is no database at %s; give the server's --database", database)
+	}
+	return withTokens(cmd, database, use)
+}
+
+func isMissingFile(database string) bool {
+	if !store.IsFile(database) {
+		return false
+	}
+	_, err := os.Stat(database)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func printTokens(out io.Writer, tokens []queue.Token) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tROLE\tREPOSITORIES\tTAGS\tUNTRUSTED\tCREATED\tREVOKED")
+	for _, token := range tokens {
+		untrusted, revoked := "no", "no"
+		if token.Untrusted {
+			untrusted = "yes"
+		}
+		if !token.RevokedAt.IsZero() {
+			revoked = token.RevokedAt.Format(time.RFC3339)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", token.Name, token.Role,
+			cmp.Or(strings.Join(token.Repositories, ","), "any"), cmp.Or(strings.Join(token.Tags, ","), "any"),
+			untrusted, token.CreatedAt.Format(time.RFC3339), revoked)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/store/storetest"
+)
+
+func runTokenCommand(t *testing.T, args ...string) (stdout string, err error) {
+	var out, notes bytes.Buffer
+	root := newRootCommand()
+	root.SetOut(&out)
+	root.SetErr(&notes)
+	root.SetArgs(append([]string{"token"}, args...))
+	err = root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, location string) {
+		t.Setenv("PLEASETEST_DATABASE", location)
+		token := func(args ...string) string {
+			t.Helper()
+			out, err := runTokenCommand(t, args...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return out
+		}
+		secret := strings.TrimSuffix(token("create", "node", "--repository", "Example/App", "--tag", "rdma,big", "--untrusted"), "\n")
+		if !strings.HasPrefix(secret, "pleasetest_runner_") || strings.ContainsAny(secret, " \n") {
+			t.Fatalf("printed %q", secret)
+		}
+		if data, _ := os.ReadFile(location); store.IsFile(location) && bytes.Contains(data, []byte(secret)) {
+			t.Error("the database holds the secret")
+		}
+		if _, err := runTokenCommand(t, "create", "node"); err == nil || !strings.Contains(err.Error(), "already exists") {
+			t.Errorf("a second token of that name: %v", err)
+		}
+		token("revoke", "node")
+		token("create", "node", "--admin")
+
+		var tokens []queue.Token
+		if err := json.Unmarshal([]byte(token("list", "--json")), &tokens); err != nil || len(tokens) != 2 {
+			t.Fatalf("listed %+v, %v", tokens, err)
+		}
+		if old := tokens[0]; old.RevokedAt.IsZero() || !old.Untrusted || !slices.Equal(old.Tags, []string{"big", "rdma"}) {
+			t.Errorf("listed %+v", old)
+		}
+		if current := tokens[1]; !current.RevokedAt.IsZero() || current.Role != queue.RoleAdmin {
+			t.Errorf("listed %+v", current)
+		}
+		if table := token("list"); !strings.Contains(table, "example/app") || strings.Contains(table, secret) {
+			t.Errorf("listed:\n%s", table)
+		}
+	})
+}
+
+func TestTokenMistakesAreExplained(t *testing.T) {
+	database := storetest.SQLite(t)
+	storetest.Open(t, database, nil)
+	t.Setenv("PLEASETEST_DATABASE", database)
+	for want, args := range map[string][]string{
+		"give the token's name": {"create"},
+		"letters, digits":       {"create", "two words"},
+		"owner/name":            {"create", "node", "--repository", "app"},
+		"not to an admin's":     {"create", "operator", "--admin", "--untrusted"},
+		"no token in use":       {"revoke", "absent"},
+		"unknown command":       {"craete"},
+		"there is no database":  {"list", "--database", filepath.Join(t.TempDir(), "typo.db")},
+	} {
+		if out, err := runTokenCommand(t, args...); err == nil || !strings.Contains(err.Error(), want) || out != "" {
+			t.Errorf("%v: printed %q, %v; want %q", args, out, err, want)
+		}
+	}
+}

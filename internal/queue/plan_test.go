@@ -1,0 +1,71 @@
+package queue
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+const planConfig = `
+repositories:
+  example/app:
+categories:
+  core: {signers: [core-signer], paths: [src/]}
+pipelines:
+  default:
+    stages:
+      build: {run: make}
+      docs: {needs: build, run: make docs, when: {paths: [docs/]}}
+`
+
+func outline(jobs []plannedJob) (lines []string) {
+	name := func(job plannedJob) string { return strings.TrimSuffix(job.stage+"/"+job.flavour, "/") }
+	for _, job := range jobs {
+		line := name(job)
+		for _, position := range job.spec.Needs {
+			line += " <" + name(jobs[position])
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func TestPlan(t *testing.T) {
+	fetch, build, profile, kernels := stage("fetch"), stage("build", "fetch"), stage("profile", "build"), gpuStage("kernels", "build")
+	build.Build = true
+	profile.When = config.Condition{Enabled: []string{"profiling"}, Archs: []string{"el9"}}
+	kernels.GPU.Only = []string{"nvidia"}
+	stages := []*config.Stage{fetch, build, profile, kernels, gpuStage("gpu", "kernels"), stage("sum", "gpu", "profile")}
+	withoutGPUs := []string{"fetch", "build <fetch", "sum <build"}
+	for name, test := range map[string]struct {
+		change func(*RunSpec)
+		want   []string
+	}{
+		"a flavour needs its own": {func(*RunSpec) {}, []string{
+			"fetch", "build <fetch", "kernels/nvidia_h100 <build", "gpu/amd_mi300x <build", "gpu/nvidia_h100 <kernels/nvidia_h100",
+			"sum <build <gpu/amd_mi300x <gpu/nvidia_h100",
+		}},
+		"no flavour":       {func(r *RunSpec) { r.Flavours = nil }, withoutGPUs},
+		"untrusted":        {func(r *RunSpec) { r.Untrusted = true }, withoutGPUs},
+		"build only":       {func(r *RunSpec) { r.Kind = KindBuild }, []string{"fetch", "build <fetch"}},
+		"half a condition": {func(r *RunSpec) { r.Flavours, r.Enabled = nil, []string{"profiling"} }, withoutGPUs},
+		"a whole condition": {func(r *RunSpec) { r.Flavours, r.Enabled, r.Target.Arch = nil, []string{"profiling"}, "el9" },
+			[]string{"fetch", "build <fetch", "profile <build", "sum <build <profile"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			spec := request(1, stages...)
+			test.change(&spec)
+			same(t, outline(plan(spec)), test.want)
+		})
+	}
+}
+
+func TestPlanFollowsChangedPaths(t *testing.T) {
+	policy, err := config.Parse("pleasetest.yaml", []byte(planConfig))
+	must(t, err)
+	spec := RunSpec{Pipeline: policy.Repository("example/app").Branch("main").Pipeline, ChangedPaths: []string{"src/a.c"}}
+	same(t, outline(plan(spec)), []string{"build"})
+	spec.ChangedPaths = append(spec.ChangedPaths, "docs/a.md")
+	same(t, outline(plan(spec)), []string{"build", "docs <build"})
+}
