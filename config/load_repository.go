@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,7 +114,7 @@ func (l *loader) limits(raw rawLimits) Limits {
 }
 
 func (l *loader) merge(raw rawMerge, hasReleaseCategory bool) Merge {
-	raw.Method.V = cmp.Or(raw.Method.V, "merge")
+	raw.Method.V = raw.Method.Or("merge")
 	return Merge{
 		Automatic:         raw.Automatic.Or(hasReleaseCategory),
 		Method:            l.oneOf("merge method", raw.Method, "merge", "squash", "rebase"),

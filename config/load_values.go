@@ -48,11 +48,15 @@ func (l *loader) words(kind string, list texts) []string {
 func (l *loader) oneOf(kind string, reference text, known ...string) string {
 	name := strings.TrimSpace(reference.V)
 	at := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) })
-	if at < 0 {
+	switch {
+	case at >= 0:
+		return known[at]
+	case name == "":
+		l.Add(reference.Pos, "the "+kind+" is left empty", "remove the key, or use one of: "+strings.Join(known, ", "))
+	default:
 		l.Unknown(reference.Pos, kind, name, known)
-		return ""
 	}
-	return known[at]
+	return ""
 }
 
 // uniqueNames finds names that are given twice, in any case.

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -74,17 +75,27 @@ func (d decoder) list(n *node, target reflect.Value, under place) {
 	target.Set(reflect.MakeSlice(target.Type(), 0, len(items)))
 	for _, item := range items {
 		element := reflect.New(target.Type().Elem()).Elem()
-		if item.kind == nullKind {
-			d.reportEmptyItem(item, under)
-		} else if d.value(item, element, place{item.Pos, under.name}) {
+		if d.isEntry(item, under) && d.value(item, element, place{item.Pos, under.name}) {
 			target.Set(reflect.Append(target, element))
 		}
 	}
 }
 
-func (d decoder) reportEmptyItem(item *node, under place) {
-	d.report.Add(item.Pos, under.name+" has an empty entry", `remove it, or put it in quotes if it is text such as "null" or starts with "#"`)
+// isEntry refuses the slips that YAML would take for an entry of a list.
+func (d decoder) isEntry(item *node, under place) bool {
+	switch {
+	case item.folded:
+		d.report.Add(item.Pos, "several lines of "+under.name+" are read as the one entry "+Quote(item.text), `start each entry with "- " at the same indentation, or put the text in quotes`)
+	case item.kind == nullKind:
+		d.report.Add(item.Pos, under.name+" has an empty entry", `remove it, or put it in quotes if it is text such as "null" or starts with "#"`)
+	default:
+		return true
+	}
+	return false
 }
+
+// wordsWithCommas is neither a sentence nor a pattern such as *.{c,h}.
+var wordsWithCommas = regexp.MustCompile(`^[^\s,{\[(]+(\s*,\s*[^\s,{\[(]*)+$`)
 
 // itemsOf reads any node as a list: one value is a list of one, a bare "a, b"
 // is a list of two, and a list within a list, as an alias makes, is spread out.
@@ -100,7 +111,7 @@ func itemsOf(n *node) []*node {
 				items = append(items, itemsOf(item)...)
 			}
 		}
-	case n.plain && strings.Contains(n.text, ", ") && !strings.ContainsAny(n.text, "{[("):
+	case n.plain && wordsWithCommas.MatchString(n.text):
 		for part := range strings.SplitSeq(n.text, ",") {
 			if part = strings.TrimSpace(part); part != "" {
 				items = append(items, &node{Pos: n.Pos, kind: scalarKind, text: part})
@@ -116,10 +127,9 @@ func itemsOf(n *node) []*node {
 func (d decoder) entries(n *node, under place) []pair {
 	var pairs []pair
 	for _, item := range itemsOf(n) {
-		switch item.kind {
-		case nullKind:
-			d.reportEmptyItem(item, under)
-		case scalarKind:
+		switch {
+		case !d.isEntry(item, under):
+		case item.kind == scalarKind:
 			pairs = append(pairs, pair{item.Pos, item.text, &node{Pos: item.Pos}})
 		default:
 			pairs = append(pairs, item.pairs...)

@@ -16,14 +16,18 @@ import (
 const (
 	atMask   = "\uFDD0"
 	starMask = "\uFDD1"
+	// colonMask keeps the parser from ending a key inside {a: group:core}.
+	colonMask = "\uFDD2"
 	// badByte stands for bytes that are not UTF-8, which do no harm in a comment.
-	badByte = "\uFDD2"
+	badByte = "\uFDD3"
 )
 
 var (
-	unmask = strings.NewReplacer(atMask, "@", starMask, "*")
+	unmask = strings.NewReplacer(atMask, "@", starMask, "*", colonMask, ":")
 	// globStar is a "*" that cannot start an alias.
-	globStar    = regexp.MustCompile(`\*(?:[^\pL\pN_]|$)`)
+	globStar = regexp.MustCompile(`\*(?:[^\pL\pN_]|$)`)
+	// innerColon is a ":" within a word.
+	innerColon  = regexp.MustCompile(`([^\s"'\]}:]):([^\s"',\[\]{}])`)
 	newlines    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 	oddSpaces   = strings.NewReplacer(":\u00a0", ": ", "-\u00a0", "- ", ",\u00a0", ", ", "\u00a0#", " #")
 	blockHeader = regexp.MustCompile(`[:-]\s+(?:[&!]\S+\s+)*[|>][-+0-9]*(?:\s+#.*)?$`)
@@ -38,6 +42,7 @@ func cleanText(report *Report, data []byte) (string, bool) {
 	text := newlines.Replace(string(fromUTF16(data)))
 	// Old Windows tools end a file with Ctrl-Z.
 	lines := strings.Split(strings.TrimRight(strings.TrimLeft(text, "\uFEFF"), "\x1a"), "\n")
+	dropFence(lines)
 	isJSON := strings.HasPrefix(strings.TrimLeft(text, "\uFEFF \t\n"), "{")
 	ok, blockIndent := true, -1
 	for i, line := range lines {
@@ -65,6 +70,20 @@ func cleanText(report *Report, data []byte) (string, bool) {
 	return strings.TrimRight(strings.Join(lines, "\n"), "\n") + "\n", ok
 }
 
+// dropFence blanks the Markdown fence around a file that was copied from a page or a chat.
+func dropFence(lines []string) {
+	first, last := 0, len(lines)-1
+	for first < last && strings.TrimSpace(lines[first]) == "" {
+		first++
+	}
+	for first < last && strings.TrimSpace(lines[last]) == "" {
+		last--
+	}
+	if first < last && strings.HasPrefix(lines[first], "```") && strings.TrimSpace(lines[last]) == "```" {
+		lines[first], lines[last] = "", ""
+	}
+}
+
 // plainSpaces mends the no-break spaces of text copied from a web page, but leaves quoted text alone.
 func plainSpaces(line string) string {
 	end := strings.IndexAny(line, `"'`)
@@ -76,6 +95,12 @@ func plainSpaces(line string) string {
 
 func mask(line string) string {
 	line = strings.ReplaceAll(line, "@", atMask)
+	// Twice, because in "a:b:c" the matches overlap.
+	for range 2 {
+		if strings.Contains(line, ":") {
+			line = innerColon.ReplaceAllString(line, "${1}"+colonMask+"${2}")
+		}
+	}
 	if !strings.Contains(line, "*") {
 		return line
 	}
@@ -83,7 +108,7 @@ func mask(line string) string {
 }
 
 func isForbidden(r rune) bool {
-	return r != '\t' && unicode.IsControl(r) || r >= '\uFDD0' && r <= '\uFDD2'
+	return r != '\t' && unicode.IsControl(r) || r >= '\uFDD0' && r <= '\uFDD3'
 }
 
 // fromUTF16 converts data if a byte order mark, or the zero byte of an ASCII letter, shows it to be UTF-16.

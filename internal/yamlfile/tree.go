@@ -25,8 +25,10 @@ type node struct {
 	text string
 	// plain marks a scalar without quotes.
 	plain bool
-	items []*node
-	pairs []pair
+	// folded marks a plain scalar that runs over several lines.
+	folded bool
+	items  []*node
+	pairs  []pair
 	// size and height are what the node would have with every alias written out.
 	size, height int
 }
@@ -86,7 +88,9 @@ func (b *treeBuilder) build(syntax ast.Node) *node {
 	default:
 		// The token's text, not the parser's number: 15.10 is not 15.1.
 		t := syntax.GetToken()
-		return b.scalar(at, t.Value, t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType)
+		scalar := b.scalar(at, t.Value, t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType)
+		scalar.folded = scalar.plain && strings.Contains(t.Value, " ") && !strings.Contains(t.Origin, t.Value)
+		return scalar
 	}
 }
 

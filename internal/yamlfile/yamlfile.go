@@ -18,18 +18,6 @@ import (
 	"reflect"
 )
 
-// The limits past which a file is refused.
-const (
-	MaxBytes = 1 << 20
-	MaxDepth = 32
-	// MaxKeys is for one block mapping.
-	MaxKeys = 5000
-	// MaxValues counts a file with its aliases written out.
-	MaxValues = 200_000
-	// bytesPerValue makes long text count as several values.
-	bytesPerValue = 64
-)
-
 // Value is a T that knows whether it was given, and where.
 type Value[T any] struct {
 	Pos
