@@ -146,7 +146,7 @@ func TestJobsRunSideBySideUpToSlotsAndCards(t *testing.T) {
 	options.Slots, options.SimulatedGPUs = 2, []string{"nvidia_h100"}
 	start(t, newTestRunner(t, options))
 	for _, job := range jobs[:3] {
-		s.awaitLog(job, "started")
+		s.awaitStart(job)
 	}
 	s.await("a claim that offers nothing", func() bool {
 		last := s.claims[len(s.claims)-1]
@@ -192,7 +192,7 @@ func TestCancellation(t *testing.T) {
 	s := newTestServer(t)
 	job := s.add(protocol.Assignment{Script: endless})
 	start(t, newTestRunner(t, s.options()))
-	s.awaitLog(job, "started")
+	s.awaitStart(job)
 	s.await("renewals", func() bool { return job.renewals >= 3 })
 	s.with(func() { job.cancelled = true })
 	result, log := s.awaitResult(job)
@@ -205,7 +205,7 @@ func TestALostLeaseStopsTheJobAndFreesItsSlot(t *testing.T) {
 	s := newTestServer(t)
 	job, next := s.add(protocol.Assignment{Script: endless}), s.add(protocol.Assignment{})
 	start(t, newTestRunner(t, s.options()))
-	s.awaitLog(job, "started")
+	s.awaitStart(job)
 	s.with(func() { job.lost = true })
 	result, _ := s.awaitResult(next)
 	same(t, passed, result)
@@ -216,7 +216,7 @@ func TestShutdownHandsTheJobBack(t *testing.T) {
 	s := newTestServer(t)
 	job, options := s.add(protocol.Assignment{Script: endless}), s.options()
 	stop := start(t, newTestRunner(t, options))
-	s.awaitLog(job, "started")
+	s.awaitStart(job)
 	stop()
 	result, log := s.awaitResult(job)
 	same(t, protocol.Result{Outcome: protocol.OutcomeInfraError, ExitCode: new(0), Detail: "the runner was shut down"}, result)
@@ -231,7 +231,7 @@ func TestShutdownDoesNotWaitForAnAbsentServer(t *testing.T) {
 	r := newTestRunner(t, options)
 	r.timing.shutdown = 50 * time.Millisecond
 	stop := start(t, r)
-	s.awaitLog(job, "started")
+	s.awaitStart(job)
 	s.with(func() {
 		s.intercept = func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
 	})
@@ -245,7 +245,7 @@ func TestAJobOutlastsAnOutage(t *testing.T) {
 	env, open := newGate(t)
 	job := s.add(protocol.Assignment{Script: "echo started; " + atGate + `yes | head -c 700000 || true; rm "$GATE"`, Env: env})
 	start(t, newTestRunner(t, s.options()))
-	s.awaitLog(job, "started")
+	s.awaitStart(job)
 	refused := 0
 	s.with(func() {
 		job.log = job.log[:5] // the crash cost the server the end of its file

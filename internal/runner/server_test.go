@@ -172,9 +172,9 @@ func (s *testServer) await(what string, done func() bool) {
 	s.t.Fatalf("gave up waiting for %s", what)
 }
 
-func (s *testServer) awaitLog(job *testJob, text string) {
+func (s *testServer) awaitStart(job *testJob) {
 	s.t.Helper()
-	s.await(text+" in the log", func() bool { return strings.Contains(string(job.log), text) })
+	s.await("the script to start", func() bool { return strings.Contains(string(job.log), "started\n") })
 }
 
 func (s *testServer) awaitResult(job *testJob) (result protocol.Result, log string) {

@@ -96,7 +96,7 @@ func (m *mirror) prepare(ctx context.Context) error {
 
 // removeStaleLocks clears what a killed git left, which would stop every fetch.
 func (m *mirror) removeStaleLocks() error {
-	return filepath.WalkDir(m.dir, func(name string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(m.dir, func(name string, _ fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
