@@ -72,7 +72,7 @@ func (s *shape) follow(previous, t *token.Token) {
 	case token.SequenceEndType, token.MappingEndType:
 		s.brackets = s.brackets[:max(len(s.brackets)-1, 0)]
 	case token.CollectEntryType:
-		if len(s.brackets) > 0 && s.brackets[len(s.brackets)-1] == token.MappingStartType {
+		if previous.Type == t.Type || len(s.brackets) > 0 && s.brackets[len(s.brackets)-1] == token.MappingStartType {
 			s.keys++
 		}
 	case token.SequenceEntryType, token.MappingKeyType:

@@ -142,6 +142,7 @@ func TestEachProblemHasItsPlaceAndCause(t *testing.T) {
 		{strings.Repeat("- ", 1000) + "a", "f:1:65: values are nested more than 32 deep"},
 		{strings.Repeat("a:\n", MaxKeys+1), "f:10001:2: the file has more than 10000 keys"},
 		{"list: [" + strings.Repeat("a,", MaxTokens/2) + "]", "f:1:100005: the file has more than 100000 keys, values and marks"},
+		{"list: [" + strings.Repeat(",", MaxKeys+1), "f:1:10008: the file has more than 10000 keys"},
 		{strings.Repeat("k", MaxKeyBytes+1) + ": 1", "f:1:1: a key is longer than 1024 bytes"},
 		{bomb, "f:6:10: with its aliases written out, the file has more than 200000 values"},
 	} {
