@@ -54,12 +54,13 @@ func TestAJobReturnsToItsRunnerWhenNoOtherIsLeft(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("only", Scope{})
 		w.runner("gone", Scope{}).findNothing()
-		w.start(request(1, stage("build")))
+		owner := w.start(request(1, stage("build")))
 		r.work(OutcomeInfraError)
 		w.pass(liveFor)
 		r.findNothing()
 		w.pass(time.Second)
 		r.work(OutcomePassed)
+		same(t, w.run(owner).Jobs[0].Tries, 2)
 	})
 }
 
@@ -144,7 +145,7 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 
 		must(t, w.retest(owner, h100.Name))
 		answers := make(chan answer, 1)
-		r.poll("key", answers)
+		r.poll(answers)
 		w.awaitResting(1)
 		must(t, r.report(job, OutcomePassed))
 		same(t, soon(t, answers).job.Cards, job.Cards)

@@ -53,7 +53,7 @@ func BenchmarkWake(b *testing.B) {
 		poll := func(i int) {
 			member := *r
 			member.offer.Runner = fmt.Sprint("runner-", i)
-			member.poll("key", answers)
+			member.poll(answers)
 		}
 		for i := range size {
 			poll(i)

@@ -98,9 +98,9 @@ func TestALostAnswerLosesNoJob(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("cpu", Scope{})
 		answers := make(chan answer, 2)
-		r.poll("key", answers)
+		r.poll(answers)
 		w.awaitResting(1)
-		r.poll("key", answers)
+		r.poll(answers)
 		if replaced := soon(t, answers); replaced != (answer{}) {
 			t.Fatalf("the replaced poll got %+v", replaced)
 		}
@@ -120,7 +120,7 @@ func TestNewJobsWakeOnlyAsManyPollsAsTheyNeed(t *testing.T) {
 		const idle = 12
 		answers := make(chan answer, idle)
 		for i := range idle {
-			w.runner(fmt.Sprint("runner-", i), Scope{}).poll("key", answers)
+			w.runner(fmt.Sprint("runner-", i), Scope{}).poll(answers)
 		}
 		w.awaitResting(idle)
 		w.clock.Advance(time.Hour)
@@ -142,7 +142,7 @@ func TestNewJobsWakeOnlyAsManyPollsAsTheyNeed(t *testing.T) {
 func TestAJobWakesAPollOnAnotherReplica(t *testing.T) {
 	w := newWorld(t, storetest.Postgres(t), &storetest.Clock{})
 	answers := make(chan answer, 1)
-	w.runner("cpu", Scope{}).poll("key", answers)
+	w.runner("cpu", Scope{}).poll(answers)
 	w.awaitResting(1)
 	newWorld(t, w.location, w.clock).start(request(1, stage("build")))
 	same(t, soon(t, answers).job.Stage, "build")
@@ -155,7 +155,7 @@ func TestPollsEnd(t *testing.T) {
 			t.Fatalf("got %v, %v", job, err)
 		}
 		answers := make(chan answer, 1)
-		r.poll("key", answers)
+		r.poll(answers)
 		w.awaitResting(1)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
@@ -170,7 +170,7 @@ func TestRevokingEndsAWaitingPoll(t *testing.T) {
 		w.start(request(1, stage("build")))
 		job := r.take()
 		answers := make(chan answer, 1)
-		r.poll("key", answers)
+		r.poll(answers)
 		w.awaitResting(1)
 		must(t, newWorld(t, w.location, w.clock).RevokeToken(t.Context(), "cpu"))
 		w.pass(time.Second)

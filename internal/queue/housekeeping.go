@@ -113,7 +113,7 @@ func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
 		if !j.is(StateQueued) || j.DeadlineAt.After(tx.Now()) {
 			continue
 		}
-		detail := "no runner took the job within " + j.spec.QueueDeadline.String()
+		detail := "no runner took the job within " + shortDuration(j.spec.QueueDeadline)
 		if j.Detail != "" {
 			detail += ", after: " + j.Detail
 		}

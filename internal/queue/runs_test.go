@@ -126,6 +126,7 @@ func TestOptionalStagesNeitherFailARunNorLeaveATestOut(t *testing.T) {
 		owner = w.start(request(2, stages...))
 		r.work(OutcomeFailed)
 		w.expect(owner, OutcomeFailed, "build failed", "profile skipped", "plot skipped", "unit skipped")
+		same(t, w.run(owner).Jobs[3].Detail, "needs build, which did not pass")
 	})
 }
 
@@ -189,6 +190,7 @@ func TestQueueDeadlinesEndEveryRun(t *testing.T) {
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 queued", "sum waiting")
 		w.pass(time.Second)
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 no_runner", "sum skipped")
+		same(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h")
 		w.pass(mi300x.QueueDeadline)
 		w.expect(owner, OutcomeNoRunner, "gpu/amd_mi300x no_runner", "gpu/nvidia_h100 no_runner", "sum skipped")
 		same(t, w.endedRounds(), []int{1})

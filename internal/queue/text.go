@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -38,6 +39,11 @@ func oneLine(text string, limit int) string {
 		return r
 	}, text))
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
+// shortDuration writes 2h0m0s as 2h, the way the configuration does.
+func shortDuration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 // lowerSet returns the words in lower case, sorted, each once.

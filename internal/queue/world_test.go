@@ -248,9 +248,10 @@ type answer struct {
 	err error
 }
 
-func (r *testRunner) poll(key string, answers chan<- answer) {
+// poll waits in the background, always under the same key.
+func (r *testRunner) poll(answers chan<- answer) {
 	go func() {
-		job, err := r.ask(r.t.Context(), key, protocol.MaxWait)
+		job, err := r.ask(r.t.Context(), "key", protocol.MaxWait)
 		answers <- answer{job, err}
 	}()
 }
