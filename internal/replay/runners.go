@@ -1,0 +1,156 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// runners do the jobs through the runner protocol, and watch the queue through
+// a handle of their own on the database.
+//
+// They claim jobs only when a run is to end. A job of another run that is ahead
+// in the queue is then held until that run's turn. Nothing calls the queue's
+// Tick, so no lease or deadline ends a run that the scenario has not ended.
+type runners struct {
+	store  *store.Store
+	queue  *queue.Queue
+	client *protocol.Client
+	// tags and cards are enough for any stage.
+	tags  []string
+	cards int
+
+	claims int
+	held   map[int64]protocol.Lease // by job
+}
+
+func newRunners(ctx context.Context, database *store.Store, configuration *config.Config, server http.RoundTripper) (*runners, error) {
+	r := &runners{store: database, queue: queue.New(queue.Options{Store: database}), cards: 1, held: map[int64]protocol.Lease{}}
+	token, err := r.queue.CreateToken(ctx, queue.TokenSpec{Name: "replay", Scope: queue.Scope{Untrusted: true}})
+	if err != nil {
+		return nil, err
+	}
+	r.client = protocol.NewClient(publicURL, token, server)
+	for _, policy := range configuration.Repositories {
+		for _, branch := range policy.Branches {
+			r.equipFor(branch.Pipeline)
+			r.equipFor(branch.Precheck)
+		}
+	}
+	r.tags = sortedSet(r.tags)
+	return r, nil
+}
+
+func (r *runners) equipFor(pipeline *config.Pipeline) {
+	if pipeline == nil {
+		return
+	}
+	for _, stage := range pipeline.Stages {
+		r.tags = append(r.tags, stage.Tags...)
+		if stage.GPU != nil {
+			r.cards = max(r.cards, stage.GPU.Count)
+		}
+	}
+}
+
+func (r *runners) run(ctx context.Context, id int64) (run queue.Run, err error) {
+	err = r.store.Read(ctx, func(tx *store.Tx) error {
+		run, err = r.queue.RunByID(tx, id)
+		return err
+	})
+	return run, err
+}
+
+// runs returns every run, oldest first.
+func (r *runners) runs(ctx context.Context) (all []queue.Run, err error) {
+	err = r.store.Read(ctx, func(tx *store.Tx) error {
+		for after := int64(0); ; after = all[len(all)-1].ID {
+			page, err := r.queue.RunsAfter(tx, after)
+			if all = append(all, page...); err != nil || len(page) < queue.RunsPerPage {
+				return err
+			}
+		}
+	})
+	return all, err
+}
+
+// finish does a run's jobs. Those in failures fail with that log, and the others pass.
+func (r *runners) finish(ctx context.Context, id int64, failures map[int64]string) error {
+	for {
+		run, err := r.run(ctx, id)
+		if err != nil || run.Ended() {
+			return err
+		}
+		ready := slices.DeleteFunc(run.Jobs, func(job queue.Job) bool {
+			return job.State != queue.StateQueued && job.State != queue.StateRunning
+		})
+		if len(ready) == 0 {
+			return fmt.Errorf("run %d has not ended, and has no job to do", id)
+		}
+		for _, job := range ready {
+			if err := r.do(ctx, job, failures[job.ID]); err != nil {
+				return fmt.Errorf("job %s: %w", strings.TrimSpace(job.Stage+" "+job.Flavour), err)
+			}
+		}
+	}
+}
+
+func (r *runners) do(ctx context.Context, job queue.Job, failure string) error {
+	lease, err := r.take(ctx, job)
+	if err != nil {
+		return err
+	}
+	if failure == "" {
+		return r.client.Finish(ctx, lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)})
+	}
+	offset := 0
+	for chunk := range slices.Chunk([]byte(failure), protocol.MaxLogChunkBytes) {
+		if _, err := r.client.AppendLog(ctx, lease, int64(offset), chunk); err != nil {
+			return err
+		}
+		offset += len(chunk)
+	}
+	detail := failure[:min(len(failure), protocol.MaxDetailBytes)]
+	return r.client.Finish(ctx, lease, protocol.Result{Outcome: protocol.OutcomeFailed, ExitCode: new(1), Detail: strings.TrimSpace(detail)})
+}
+
+// take claims jobs until it has the one wanted.
+func (r *runners) take(ctx context.Context, job queue.Job) (protocol.Lease, error) {
+	for {
+		// A lease from before the job's present attempt is of no use.
+		if lease, ok := r.held[job.ID]; ok && lease.Attempt >= job.AttemptID {
+			delete(r.held, job.ID)
+			return lease, nil
+		}
+		assignment, err := r.client.Claim(ctx, r.claimFor(job))
+		if err != nil {
+			return protocol.Lease{}, err
+		}
+		if assignment == nil {
+			return protocol.Lease{}, fmt.Errorf("the queue does not hand it out, though it is %s", job.State)
+		}
+		r.held[assignment.Job] = assignment.Lease
+	}
+}
+
+// claimFor starts a new session each time, whose cards no held job occupies.
+func (r *runners) claimFor(job queue.Job) protocol.Claim {
+	r.claims++
+	id := strconv.Itoa(r.claims)
+	claim := protocol.Claim{Runner: "replay", Session: id, Key: id, Tags: r.tags, CPUSlotFree: job.Flavour == ""}
+	if job.Flavour != "" {
+		claim.Simulated = true
+		for card := range r.cards {
+			claim.Cards = append(claim.Cards, protocol.Card{ID: strconv.Itoa(card), Flavour: job.Flavour})
+		}
+	}
+	return claim
+}

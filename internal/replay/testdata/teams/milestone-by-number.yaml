@@ -1,0 +1,4 @@
+base: stable
+steps:
+  - open: {files: {src/parser.c: fixed}}
+    expect: {milestone: 3}
