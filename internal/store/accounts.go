@@ -1,0 +1,54 @@
+package store
+
+import "time"
+
+// Pins returns the id of the account that each configured login first named.
+func (tx *Tx) Pins() (map[string]int64, error) {
+	type pin struct {
+		login string
+		id    int64
+	}
+	rows, err := collect(tx, func(row scanner) (p pin, err error) {
+		err = row.Scan(&p.login, &p.id)
+		return p, err
+	}, `SELECT login, id FROM accounts`)
+	pins := make(map[string]int64, len(rows))
+	for _, p := range rows {
+		pins[p.login] = p.id
+	}
+	return pins, err
+}
+
+// Pin ties a lower-case login to an account, unless it is tied already.
+func (tx *Tx) Pin(login string, id int64) error {
+	_, err := tx.exec(`INSERT INTO accounts (login, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, login, id)
+	return err
+}
+
+// Unpin frees a login.
+func (tx *Tx) Unpin(login string) error {
+	_, err := tx.exec(`DELETE FROM accounts WHERE login = $1`, login)
+	return err
+}
+
+// TeamMember returns what GitHub said of a membership within maxAge, or ErrNotFound.
+func (tx *Tx) TeamMember(team, login string, maxAge time.Duration) (member bool, err error) {
+	err = tx.queryRow(`SELECT member FROM team_members WHERE login = LOWER($1) AND team = $2 AND checked_at > $3`,
+		login, team, millis(tx.Now().Add(-maxAge))).Scan(&member)
+	return member, err
+}
+
+// SaveTeamMember keeps what GitHub said of a membership.
+func (tx *Tx) SaveTeamMember(team, login string, member bool) error {
+	_, err := tx.exec(`INSERT INTO team_members (login, team, member, checked_at) VALUES (LOWER($1), $2, $3, $4)
+		ON CONFLICT (login, team) DO UPDATE SET member = excluded.member, checked_at = excluded.checked_at`,
+		login, team, member, millis(tx.Now()))
+	return err
+}
+
+// ForgetTeams drops all that is kept of memberships. One change can reach many
+// teams through their parents, and a deleted team's event does not name it.
+func (tx *Tx) ForgetTeams() error {
+	_, err := tx.exec(`DELETE FROM team_members`)
+	return err
+}

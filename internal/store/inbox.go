@@ -1,0 +1,61 @@
+package store
+
+import "time"
+
+// Letter is one thing in a thread's inbox: a delivery from GitHub, or a message
+// from another part of the bot.
+type Letter struct {
+	ID         int64
+	Kind       string
+	Body       []byte
+	ReceivedAt time.Time
+}
+
+// AcceptDelivery records a delivery's GUID, and tells whether it is new.
+func (tx *Tx) AcceptDelivery(guid string) (bool, error) {
+	added, err := tx.exec(`INSERT INTO deliveries (guid, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
+		guid, millis(tx.Now()))
+	return added > 0, err
+}
+
+// Post puts a letter in a thread's inbox, to be read at due, or at once if that is zero.
+func (tx *Tx) Post(id ThreadID, kind string, body []byte, due time.Time) error {
+	if due.IsZero() {
+		due = tx.Now()
+	}
+	if body == nil {
+		body = []byte{}
+	}
+	if _, err := tx.exec(`INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) VALUES ($1, $2, $3, $4, $5, $6)`,
+		id.RepositoryID, id.Number, kind, millis(tx.Now()), millis(due), body); err != nil {
+		return err
+	}
+	return tx.wake(InboxLane, id, due, Essential)
+}
+
+// Letters returns up to limit of a thread's letters that are due, oldest first.
+func (tx *Tx) Letters(id ThreadID, limit int) ([]Letter, error) {
+	return collect(tx, func(row scanner) (l Letter, err error) {
+		err = row.Scan(&l.ID, &l.Kind, &l.Body, instant{&l.ReceivedAt})
+		return l, err
+	}, `SELECT id, kind, body, received_at FROM inbox WHERE repository_id = $1 AND number = $2 AND due_at <= $3
+		ORDER BY due_at, id LIMIT $4`, id.RepositoryID, id.Number, millis(tx.Now()), limit)
+}
+
+// Discard removes letters that have been dealt with.
+func (tx *Tx) Discard(letters []Letter) error {
+	for _, letter := range letters {
+		if _, err := tx.exec(`DELETE FROM inbox WHERE id = $1`, letter.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NextLetter returns when a thread's next letter is due, or the zero time.
+func (tx *Tx) NextLetter(id ThreadID) (time.Time, error) {
+	var due time.Time
+	err := tx.queryRow(`SELECT MIN(due_at) FROM inbox WHERE repository_id = $1 AND number = $2`,
+		id.RepositoryID, id.Number).Scan(instant{&due})
+	return due, err
+}

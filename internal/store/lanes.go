@@ -1,0 +1,180 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ThreadID names a thread. Number 0 stands for the repository itself.
+type ThreadID struct {
+	RepositoryID int64
+	Number       int
+}
+
+func (id ThreadID) String() string { return fmt.Sprintf("%d#%d", id.RepositoryID, id.Number) }
+
+// LaneKind is one of a thread's two streams of work. It is also the topic that
+// is notified when such a lane falls due.
+type LaneKind string
+
+// The kinds of lane.
+const (
+	InboxLane  LaneKind = "inbox"
+	OutboxLane LaneKind = "outbox"
+)
+
+// Priority orders lanes and writes, lowest first.
+type Priority int
+
+// The priorities. An inbox is always Essential.
+const (
+	Essential Priority = iota
+	Ordinary
+	Cosmetic
+)
+
+// ErrClaimLost means that a claim has expired or passed to another worker.
+// Nothing of its transaction is committed.
+var ErrClaimLost = errors.New("the claim has expired")
+
+// Claim is the right to work on a lane until it expires.
+type Claim struct {
+	Kind   LaneKind
+	Thread ThreadID
+	Epoch  int64
+	// Failures counts the holders in a row that ended with an error.
+	Failures int
+	// Memory is what the last holder left with Remember.
+	Memory string
+}
+
+// wake makes a lane due no later than at.
+func (tx *Tx) wake(kind LaneKind, id ThreadID, at time.Time, priority Priority) error {
+	tx.Notify(string(kind))
+	_, err := tx.exec(`INSERT INTO lanes (kind, repository_id, number, due_at, priority) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (kind, repository_id, number) DO UPDATE SET
+			priority = CASE WHEN lanes.due_at = 0 OR excluded.priority < lanes.priority THEN excluded.priority ELSE lanes.priority END,
+			due_at = CASE WHEN lanes.due_at = 0 OR excluded.due_at < lanes.due_at THEN excluded.due_at ELSE lanes.due_at END`,
+		kind, id.RepositoryID, id.Number, millis(at), priority)
+	return err
+}
+
+// NextDue returns when a lane of this kind can next be claimed, or the zero time.
+func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {
+	var next time.Time
+	for priority := Essential; priority <= Cosmetic; priority++ {
+		var due time.Time
+		err := tx.queryRow(`SELECT due_at FROM lanes WHERE kind = $1 AND priority = $2 AND due_at > 0 AND expires_at <= $3
+			ORDER BY due_at LIMIT 1`, kind, priority, millis(tx.Now())).Scan(instant{&due})
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return next, err
+		}
+		if err == nil && (next.IsZero() || due.Before(next)) {
+			next = due
+		}
+	}
+	return next, nil
+}
+
+// ClaimDue claims the lane that most needs work, or returns ErrNotFound.
+func (tx *Tx) ClaimDue(kind LaneKind, lease time.Duration) (Claim, error) {
+	for priority := Essential; priority <= Cosmetic; priority++ {
+		var id ThreadID
+		err := tx.queryRow(`SELECT repository_id, number FROM lanes
+			WHERE kind = $1 AND priority = $2 AND due_at > 0 AND due_at <= $3 AND expires_at <= $3
+			ORDER BY due_at LIMIT 1`+tx.skipLocked(), kind, priority, millis(tx.Now())).Scan(&id.RepositoryID, &id.Number)
+		if err == nil {
+			return tx.ClaimLane(kind, id, lease)
+		}
+		if !errors.Is(err, ErrNotFound) {
+			return Claim{}, err
+		}
+	}
+	return Claim{}, ErrNotFound
+}
+
+// ClaimLane claims one lane, due or not. It returns ErrNotFound while another worker holds it.
+func (tx *Tx) ClaimLane(kind LaneKind, id ThreadID, lease time.Duration) (Claim, error) {
+	claim := Claim{Kind: kind, Thread: id}
+	err := tx.queryRow(`UPDATE lanes SET epoch = epoch + 1, expires_at = $4
+		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND expires_at <= $5 RETURNING epoch, failures, memory`,
+		kind, id.RepositoryID, id.Number, millis(tx.Now().Add(lease)), millis(tx.Now())).
+		Scan(&claim.Epoch, &claim.Failures, &claim.Memory)
+	return claim, err
+}
+
+// Hold renews a claim and locks its lane for the rest of the transaction. Every
+// transaction that commits a claim's work starts with it.
+func (tx *Tx) Hold(c Claim, lease time.Duration) error {
+	changed, err := tx.exec(`UPDATE lanes SET expires_at = $5
+		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND epoch = $4 AND expires_at > $6`,
+		c.Kind, c.Thread.RepositoryID, c.Thread.Number, c.Epoch, millis(tx.Now().Add(lease)), millis(tx.Now()))
+	if err == nil && changed == 0 {
+		return tx.fail(ErrClaimLost)
+	}
+	return err
+}
+
+// Remember leaves a note for the next holder of a held lane.
+func (tx *Tx) Remember(c Claim, memory string) error {
+	_, err := tx.exec(`UPDATE lanes SET memory = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+		c.Kind, c.Thread.RepositoryID, c.Thread.Number, memory)
+	return err
+}
+
+// Ending tells how a holder leaves its lane.
+type Ending struct {
+	// DueAt is when to come back; zero if there is nothing left to do.
+	DueAt    time.Time
+	Priority Priority
+	// Failure is the error that stopped the work, or empty.
+	Failure string
+}
+
+// Release gives up a held lane.
+func (tx *Tx) Release(c Claim, end Ending) error {
+	failures := 0
+	if end.Failure != "" {
+		failures = c.Failures + 1
+	}
+	if !end.DueAt.IsZero() {
+		tx.Notify(string(c.Kind))
+	}
+	_, err := tx.exec(`UPDATE lanes SET expires_at = 0, due_at = $4, priority = $5, failures = $6, last_error = $7
+		WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+		c.Kind, c.Thread.RepositoryID, c.Thread.Number, millis(end.DueAt), end.Priority, failures, end.Failure)
+	return err
+}
+
+// Backlog is the work that waits in lanes of one kind.
+type Backlog struct {
+	Items int
+	// Oldest is when the oldest item fell due; zero if there is none.
+	Oldest time.Time
+	// Failing counts the lanes whose last turn ended with an error.
+	Failing int
+}
+
+// Backlog measures the inboxes or the outboxes.
+func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
+	query := `SELECT COUNT(*), MIN(due_at) FROM inbox WHERE due_at <= $1`
+	if kind == OutboxLane {
+		query = `SELECT COUNT(*), MIN(created_at) FROM outbox WHERE created_at <= $1`
+	}
+	var b Backlog
+	if err := tx.queryRow(query, millis(tx.Now())).Scan(&b.Items, instant{&b.Oldest}); err != nil {
+		return b, err
+	}
+	err := tx.queryRow(`SELECT COUNT(*) FROM lanes WHERE kind = $1 AND due_at > 0 AND failures > 0`, kind).Scan(&b.Failing)
+	return b, err
+}
+
+// TakeTurn tells whether the caller is the first, among all replicas, to ask
+// for a name in the given time.
+func (tx *Tx) TakeTurn(name string, every time.Duration) (bool, error) {
+	changed, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET taken_at = excluded.taken_at WHERE turns.taken_at <= $3`,
+		name, millis(tx.Now()), millis(tx.Now().Add(-every)))
+	return changed > 0, err
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"errors"
+	"strconv"
+	"time"
+)
+
+// Owed is a write that a thread owes to GitHub.
+type Owed struct {
+	ID   int64
+	Kind string
+	// Desired marks state, of which only the newest value matters.
+	Desired  bool
+	Version  int64
+	Priority Priority
+	// Tried means that the write may already have happened.
+	Tried     bool
+	CreatedAt time.Time
+	Body      string
+}
+
+// Owe adds a write to a thread's outbox. Desired state replaces what waits of its kind.
+func (tx *Tx) Owe(id ThreadID, w Owed) error {
+	// The lane is locked first, as its holder does.
+	if err := tx.wake(OutboxLane, id, tx.Now(), w.Priority); err != nil {
+		return err
+	}
+	_, err := tx.exec(`INSERT INTO outbox (repository_id, number, kind, desired, priority, created_at, body)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (repository_id, number, kind) WHERE desired
+		DO UPDATE SET body = excluded.body, priority = excluded.priority, version = outbox.version + 1`,
+		id.RepositoryID, id.Number, w.Kind, w.Desired, w.Priority, millis(tx.Now()), w.Body)
+	return err
+}
+
+// NextOwed returns the write that a thread should send next, or ErrNotFound.
+// Writes go in the order owed, but cosmetic ones last. One that holds up a more
+// pressing write takes on its priority.
+func (tx *Tx) NextOwed(id ThreadID) (Owed, error) {
+	var w Owed
+	err := tx.queryRow(`SELECT id, kind, desired, version, tried, created_at, body,
+			(SELECT MIN(priority) FROM outbox WHERE repository_id = $1 AND number = $2)
+		FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id LIMIT 1`,
+		id.RepositoryID, id.Number, Cosmetic).
+		Scan(&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority)
+	return w, err
+}
+
+// MarkTried records that a write is about to be sent.
+func (tx *Tx) MarkTried(w Owed) error {
+	_, err := tx.exec(`UPDATE outbox SET tried = TRUE WHERE id = $1`, w.ID)
+	return err
+}
+
+// Settle removes a write, unless a newer value has replaced it.
+func (tx *Tx) Settle(w Owed) error {
+	_, err := tx.exec(`DELETE FROM outbox WHERE id = $1 AND version = $2`, w.ID, w.Version)
+	return err
+}
+
+// Forgive removes the desired state of one kind that waits, whatever its value.
+func (tx *Tx) Forgive(id ThreadID, kind string) error {
+	_, err := tx.exec(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
+		id.RepositoryID, id.Number, kind)
+	return err
+}
+
+// Allowance is how many writes may be sent in a sliding window of at most an hour.
+type Allowance struct {
+	Writes int
+	Window time.Duration
+}
+
+// SpendWrite counts one write against an installation if every allowance has room.
+// Otherwise it returns the time at which they will.
+func (tx *Tx) SpendWrite(installationID int64, allowances ...Allowance) (notBefore time.Time, err error) {
+	// Replicas count one at a time.
+	if _, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, 0) ON CONFLICT (name) DO UPDATE SET taken_at = 0`,
+		"writes "+strconv.FormatInt(installationID, 10)); err != nil {
+		return notBefore, err
+	}
+	for _, a := range allowances {
+		var filledAt time.Time
+		err := tx.queryRow(`SELECT at FROM sent_writes WHERE installation_id = $1 AND at > $2 ORDER BY at DESC LIMIT 1 OFFSET $3`,
+			installationID, millis(tx.Now().Add(-a.Window)), max(a.Writes, 1)-1).Scan(instant{&filledAt})
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return notBefore, err
+		}
+		if free := filledAt.Add(a.Window); err == nil && free.After(notBefore) {
+			notBefore = free
+		}
+	}
+	if !notBefore.IsZero() {
+		return notBefore, nil
+	}
+	if _, err := tx.exec(`DELETE FROM sent_writes WHERE installation_id = $1 AND at < $2`,
+		installationID, millis(tx.Now().Add(-2*time.Hour))); err != nil {
+		return notBefore, err
+	}
+	_, err = tx.exec(`INSERT INTO sent_writes (installation_id, at) VALUES ($1, $2)`, installationID, millis(tx.Now()))
+	return notBefore, err
+}

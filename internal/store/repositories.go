@@ -1,0 +1,68 @@
+package store
+
+import "time"
+
+// Repository is a repository that the App is or was installed on.
+type Repository struct {
+	ID, InstallationID int64
+	// Name is the present "owner/name", and PolicyName the one that the configuration knew.
+	Name, PolicyName  string
+	Private           bool
+	CloneURL, HTMLURL string
+	// ServedSince is zero while the App is not installed there, or not configured for it.
+	ServedSince time.Time
+	SweptAt     time.Time
+	// LabelDigest stands for the label definitions last sent to it.
+	LabelDigest string
+}
+
+const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest`
+
+func scanRepository(row scanner) (r Repository, err error) {
+	err = row.Scan(&r.ID, &r.InstallationID, &r.Name, &r.PolicyName, &r.Private, &r.CloneURL, &r.HTMLURL,
+		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest)
+	return r, err
+}
+
+// Repository returns a repository by id, or ErrNotFound.
+func (tx *Tx) Repository(id int64) (Repository, error) {
+	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` FROM repositories WHERE id = $1`, id))
+}
+
+// RepositoryNamed returns the repository that has or had a name, or ErrNotFound.
+func (tx *Tx) RepositoryNamed(name string) (Repository, error) {
+	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` FROM repositories
+		WHERE LOWER(name) = LOWER($1) OR LOWER(policy_name) = LOWER($1)
+		ORDER BY served_since = 0, LOWER(name) <> LOWER($1), id DESC LIMIT 1`, name))
+}
+
+// Repositories returns every known repository, by name.
+func (tx *Tx) Repositories() ([]Repository, error) {
+	return collect(tx, scanRepository, `SELECT `+repositoryColumns+` FROM repositories ORDER BY name, id`)
+}
+
+// SaveRepository stores all but SweptAt and LabelDigest. Of two times since
+// which it has been served, the earlier stays.
+func (tx *Tx) SaveRepository(r Repository) error {
+	_, err := tx.exec(`INSERT INTO repositories (id, installation_id, name, policy_name, private, clone_url, html_url, served_since)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (id) DO UPDATE SET installation_id = excluded.installation_id, name = excluded.name,
+			policy_name = excluded.policy_name, private = excluded.private, clone_url = excluded.clone_url, html_url = excluded.html_url,
+			served_since = CASE WHEN repositories.served_since > 0 AND repositories.served_since < excluded.served_since
+				THEN repositories.served_since ELSE excluded.served_since END`,
+		r.ID, r.InstallationID, r.Name, r.PolicyName, r.Private, r.CloneURL, r.HTMLURL, millis(r.ServedSince))
+	return err
+}
+
+// MarkSwept records GitHub's time at a repository's last sweep.
+func (tx *Tx) MarkSwept(id int64, at time.Time) error {
+	_, err := tx.exec(`UPDATE repositories SET swept_at = $2 WHERE id = $1`, id, millis(at))
+	return err
+}
+
+// SetLabelDigest records which label definitions a repository has been given, and
+// tells whether that is a change.
+func (tx *Tx) SetLabelDigest(id int64, digest string) (bool, error) {
+	changed, err := tx.exec(`UPDATE repositories SET label_digest = $2 WHERE id = $1 AND label_digest <> $2`, id, digest)
+	return changed > 0, err
+}

@@ -1,0 +1,84 @@
+package store
+
+import "time"
+
+// Thread is the stored state of a pull request or an issue.
+type Thread struct {
+	ID          ThreadID
+	PullRequest bool
+	Open        bool
+	Head        string
+	// ListedAt is GitHub's time when the thread and its comments were last read in full.
+	ListedAt  time.Time
+	ChangedAt time.Time
+	// State is the state machine's, and Notes are the bot's own.
+	State, Notes string
+}
+
+// Thread returns a thread, or ErrNotFound.
+func (tx *Tx) Thread(id ThreadID) (Thread, error) {
+	t := Thread{ID: id}
+	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, notes, state FROM threads
+		WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number).
+		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.Notes, &t.State)
+	return t, err
+}
+
+// SaveThread stores a thread whose inbox lane the transaction holds.
+func (tx *Tx) SaveThread(t Thread) error {
+	_, err := tx.exec(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, notes, state)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (repository_id, number) DO UPDATE SET pull_request = excluded.pull_request, is_open = excluded.is_open,
+			head = excluded.head, listed_at = excluded.listed_at, changed_at = excluded.changed_at,
+			notes = excluded.notes, state = excluded.state`,
+		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.Notes, t.State)
+	return err
+}
+
+// ListedAt returns when a thread was last read in full, or the zero time.
+func (tx *Tx) ListedAt(id ThreadID) (time.Time, error) {
+	var at time.Time
+	err := tx.queryRow(`SELECT MAX(listed_at) FROM threads WHERE repository_id = $1 AND number = $2`,
+		id.RepositoryID, id.Number).Scan(instant{&at})
+	return at, err
+}
+
+// OpenWithHead returns the numbers of a repository's open pull requests that have a head.
+func (tx *Tx) OpenWithHead(repositoryID int64, head string) ([]int, error) {
+	return collect(tx, scanValue[int], `SELECT number FROM threads WHERE repository_id = $1 AND head = $2 AND is_open ORDER BY number`,
+		repositoryID, head)
+}
+
+func scanThreadID(row scanner) (id ThreadID, err error) {
+	err = row.Scan(&id.RepositoryID, &id.Number)
+	return id, err
+}
+
+// OpenThreads returns every open thread.
+func (tx *Tx) OpenThreads() ([]ThreadID, error) {
+	return collect(tx, scanThreadID, `SELECT repository_id, number FROM threads WHERE is_open ORDER BY repository_id, number`)
+}
+
+// Fact is one entry of a thread's audit trail.
+type Fact struct {
+	ID   int64
+	At   time.Time
+	Kind string
+	Body string
+}
+
+// AddFact appends to a thread's audit trail.
+func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
+	_, err := tx.exec(`INSERT INTO facts (repository_id, number, at, kind, body) VALUES ($1, $2, $3, $4, $5)`,
+		id.RepositoryID, id.Number, millis(tx.Now()), kind, body)
+	return err
+}
+
+// Facts returns up to limit of a thread's facts with an id above after, oldest first.
+func (tx *Tx) Facts(id ThreadID, after int64, limit int) ([]Fact, error) {
+	return collect(tx, func(row scanner) (f Fact, err error) {
+		err = row.Scan(&f.ID, instant{&f.At}, &f.Kind, &f.Body)
+		return f, err
+	}, `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND id > $3 ORDER BY id LIMIT $4`,
+		id.RepositoryID, id.Number, after, limit)
+}

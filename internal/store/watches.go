@@ -1,0 +1,37 @@
+package store
+
+import "time"
+
+// Watch is a thread's interest in a pull request, named as "owner/name#n".
+type Watch struct {
+	Thread  ThreadID
+	Watched string
+}
+
+// SetWatches replaces the pull requests that a thread must hear of.
+func (tx *Tx) SetWatches(id ThreadID, watched []string) error {
+	if _, err := tx.exec(`DELETE FROM watches WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
+		return err
+	}
+	for _, name := range watched {
+		if _, err := tx.exec(`INSERT INTO watches (repository_id, number, watched, checked_at) VALUES ($1, $2, $3, $4)`,
+			id.RepositoryID, id.Number, name, millis(tx.Now())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Watchers returns the threads that must hear of a pull request.
+func (tx *Tx) Watchers(watched string) ([]ThreadID, error) {
+	return collect(tx, scanThreadID, `SELECT repository_id, number FROM watches WHERE watched = $1 ORDER BY repository_id, number`, watched)
+}
+
+// TakeStaleWatches returns the watches not checked for a while, and marks them checked.
+func (tx *Tx) TakeStaleWatches(age time.Duration) ([]Watch, error) {
+	return collect(tx, func(row scanner) (w Watch, err error) {
+		err = row.Scan(&w.Thread.RepositoryID, &w.Thread.Number, &w.Watched)
+		return w, err
+	}, `UPDATE watches SET checked_at = $1 WHERE checked_at <= $2 RETURNING repository_id, number, watched`,
+		millis(tx.Now()), millis(tx.Now().Add(-age)))
+}
