@@ -1,0 +1,205 @@
+// Package wording holds everything that the bot writes on GitHub, apart from the
+// decisions. Whatever comes from people or jobs is shown as text: no markup,
+// mention or command gets through.
+package wording
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+const (
+	// maxBody is in bytes, and leaves room under GitHub's 65,535 for the hidden key.
+	maxBody = 60000
+	maxCode = 300
+	// maxMentions stays under the 50 or so that GitHub notifies from one comment.
+	maxMentions = 45
+	maxNames    = 8
+	// unfolded is how many items a list shows before the rest is folded away.
+	unfolded = 6
+)
+
+func printable(r rune) rune {
+	if !unicode.IsPrint(r) {
+		return ' '
+	}
+	return r
+}
+
+func clip(text string, runes int) string {
+	if utf8.RuneCountInString(text) <= runes {
+		return text
+	}
+	return string([]rune(text)[:runes]) + "…"
+}
+
+// fenceFor returns a run of at least least backticks that text does not hold.
+func fenceFor(text string, least int) string {
+	fence := strings.Repeat("`", least)
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence
+}
+
+// code shows one line of any text exactly as it is.
+func code(text string) string {
+	text = strings.TrimSpace(strings.Map(printable, clip(text, maxCode)))
+	if text == "" {
+		return "` `"
+	}
+	if fence := fenceFor(text, 1); len(fence) > 1 {
+		return fence + " " + text + " " + fence
+	}
+	return "`" + text + "`"
+}
+
+// block shows several lines of any text exactly as they are.
+func block(text string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(strings.Map(printable, clip(line, 1000)), " ")
+	}
+	text = strings.Join(lines, "\n")
+	fence := fenceFor(text, 3)
+	return fence + "text\n" + text + "\n" + fence
+}
+
+var (
+	// An underscore inside a word is not markup, and names read better without a backslash.
+	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&!$]|\\b_|_\\b")
+	// GitHub turns these into mentions and links whatever is escaped.
+	linking = strings.NewReplacer("@", "@\u200b", "#", "#\u200b", "://", ":\u200b//", "www.", "www\u200b.")
+)
+
+// plain shows a sentence that may quote anything, as running text.
+func plain(text string) string {
+	return linking.Replace(markup.ReplaceAllString(strings.Map(printable, clip(text, 2*maxCode)), `\$0`))
+}
+
+// codes quotes the first few of some names.
+func codes(names []string, most int) string {
+	quoted := make([]string, 0, most)
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, code(name))
+	}
+	text := strings.Join(quoted, ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
+
+func namesOf(people config.People) []string {
+	return append(append([]string(nil), people.Teams...), people.Logins...)
+}
+
+// names lists people without notifying them.
+func names(people config.People) string { return codes(namesOf(people), maxNames) }
+
+// mentions notifies people.
+func mentions(people config.People) string {
+	all := namesOf(people)
+	if len(all) == 0 {
+		return ""
+	}
+	text := "@" + strings.Join(all[:min(len(all), maxMentions)], " @")
+	if len(all) > maxMentions {
+		text += fmt.Sprintf(" (and %d more, whom one comment cannot notify)", len(all)-maxMentions)
+	}
+	return text
+}
+
+func commit(sha string) string { return code(sha[:min(len(sha), 7)]) }
+
+func link(text, url string) string {
+	if url == "" {
+		return text
+	}
+	return "[" + text + "](" + url + ")"
+}
+
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+func duration(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%d min", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
+	}
+	return plural(int(d.Hours()/24), "day")
+}
+
+// page gathers paragraphs, and leaves out what would take it over GitHub's limit.
+type page struct {
+	text strings.Builder
+	cut  bool
+}
+
+const cutNote = "The rest is left out: it would not fit in a comment."
+
+func (p *page) add(paragraph string) {
+	switch {
+	case paragraph == "":
+	case p.text.Len()+len(paragraph) > maxBody:
+		p.cut = true
+	default:
+		p.text.WriteString(paragraph + "\n\n")
+	}
+}
+
+func (p *page) addf(format string, args ...any) { p.add(fmt.Sprintf(format, args...)) }
+
+// list adds a bulleted list, with all but the first few items folded.
+func (p *page) list(items []string) {
+	if len(items) <= unfolded+2 {
+		p.add(p.bullets(items))
+		return
+	}
+	p.add(p.bullets(items[:unfolded]))
+	p.foldedList(fmt.Sprintf("%d more", len(items)-unfolded), items[unfolded:])
+}
+
+func (p *page) foldedList(summary string, items []string) { p.fold(summary, p.bullets(items)) }
+
+// fold adds a section that is closed until clicked. The summary is HTML.
+func (p *page) fold(summary, body string) {
+	if body != "" {
+		p.add("<details><summary>" + summary + "</summary>\n\n" + body + "\n\n</details>")
+	}
+}
+
+// bullets formats as many items as fit in half of the room that is left.
+func (p *page) bullets(items []string) string {
+	var text strings.Builder
+	room := (maxBody - p.text.Len()) / 2
+	for i, item := range items {
+		if text.Len()+len(item) > room {
+			fmt.Fprintf(&text, "- and %d more\n", len(items)-i)
+			break
+		}
+		text.WriteString("- " + item + "\n")
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func (p *page) String() string {
+	if p.cut {
+		return p.text.String() + cutNote
+	}
+	return strings.TrimSuffix(p.text.String(), "\n\n")
+}

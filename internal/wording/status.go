@@ -1,0 +1,151 @@
+package wording
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// Verdict is the state of a thread's check.
+type Verdict string
+
+// The verdicts. Only Green lets branch protection pass.
+const (
+	Green   Verdict = "green"
+	Waiting Verdict = "waiting"
+	Red     Verdict = "red"
+	Void    Verdict = "void"
+)
+
+// Verdict returns the check's state, and its one-line title in plain text.
+func (t Thread) Verdict() (Verdict, string) {
+	v := t.View
+	switch {
+	case v.State == labels.Merged:
+		return Void, "Merged"
+	case v.State == labels.Closed:
+		return Void, "Closed"
+	case len(v.Blockers) == 0 && !v.PullRequest:
+		return Green, "Fully signed"
+	case len(v.Blockers) == 0 && len(t.Twins) > 0:
+		return Waiting, "Ready, but another open pull request has the same commit"
+	case len(v.Blockers) == 0:
+		return Green, "Ready to merge"
+	}
+	if i := slices.IndexFunc(v.Blockers, func(b labels.Blocker) bool { return b.Failed }); i >= 0 {
+		return Red, "Blocked: " + BlockerName(v.Blockers[i])
+	}
+	title := "Waiting for " + BlockerName(v.Blockers[0])
+	if more := len(v.Blockers) - 1; more > 0 {
+		title += fmt.Sprintf(" and %d more", more)
+	}
+	return Waiting, title
+}
+
+// BlockerName names a blocker in a few words of plain text.
+func BlockerName(b labels.Blocker) string {
+	awaited, failed := "", ""
+	switch b.Kind {
+	case labels.BlockedByStanding:
+		awaited, failed = "GitHub", "not handled on this branch"
+	case labels.BlockedBySize:
+		failed = "too large"
+	case labels.BlockedByDraft:
+		awaited = "the draft to be ready"
+	case labels.BlockedByHold:
+		awaited = "a hold to be lifted"
+	case labels.BlockedByPrecheck:
+		awaited, failed = "the pre-check", "the pre-check failed"
+	case labels.BlockedByTests:
+		awaited, failed = "the tests", "the tests failed"
+	case labels.BlockedBySignature:
+		awaited, failed = "the signature of "+b.Subject, "rejected by "+b.Subject
+	case labels.BlockedByOwnership:
+		awaited = "an owner"
+	case labels.BlockedByCompanion:
+		awaited, failed = "a companion to be merged", "a companion was closed"
+	case labels.BlockedByCommand:
+		awaited = "a command to be checked"
+	}
+	if b.Failed {
+		return failed
+	}
+	return awaited
+}
+
+// Status returns the status comment. Without progress it leaves out the state of
+// unfinished runs' jobs, so that two texts differ only if something that matters does.
+func (t Thread) Status(progress bool) string {
+	var p page
+	_, title := t.Verdict()
+	p.add("### " + plain(title))
+	t.addBlockers(&p)
+	t.addSignatures(&p)
+	for _, run := range t.View.Runs {
+		t.addRun(&p, run, progress)
+	}
+	if t.View.State == labels.Open {
+		p.foldedList("Settings for the next run", settings(t.View.Next))
+	}
+	footer := "This comment is kept current. " + code(t.botName()+" help") + " lists the commands."
+	if url := t.Links.Thread(t.Repo, t.Number); url != "" {
+		footer += " " + link("History", url)
+	}
+	p.add("<sub>" + footer + "</sub>")
+	return p.String()
+}
+
+// CheckSummary returns the body of the check run.
+func (t Thread) CheckSummary() string {
+	var p page
+	t.addBlockers(&p)
+	t.addSignatures(&p)
+	if p.text.Len() == 0 {
+		_, title := t.Verdict()
+		p.add(plain(title) + ".")
+	}
+	return p.String()
+}
+
+func (t Thread) addBlockers(p *page) {
+	v := t.View
+	if v.State != labels.Open && v.Standing != labels.Misdirected {
+		return
+	}
+	var items []string
+	for _, b := range v.Blockers {
+		item := b.Why
+		if !b.Who.Empty() {
+			item += " Who can: " + names(b.Who) + "."
+		}
+		items = append(items, item)
+	}
+	p.list(items)
+	if len(items) == 0 && v.PullRequest && !t.Policy.Merge.Automatic {
+		p.add("Nothing blocks it. " + names(v.Mergers) + " can comment `merge`.")
+	}
+	p.add(v.MergeRefusal)
+	if len(t.Twins) > 0 {
+		p.addf("The check cannot turn green while pull request %d is open with the same commit, because GitHub would show it on both.", t.Twins[0])
+	}
+}
+
+func (t Thread) addSignatures(p *page) {
+	var items []string
+	for _, c := range t.View.Categories {
+		switch {
+		case c.Status != labels.Approved:
+		case c.ByTests:
+			items = append(items, code(c.Name)+" by the tests")
+		case c.Commit == "":
+			items = append(items, code(c.Name)+" by "+code(c.By.Login))
+		default:
+			items = append(items, fmt.Sprintf("%s by %s at %s", code(c.Name), code(c.By.Login), commit(c.Commit)))
+		}
+	}
+	if len(items) > 0 {
+		p.add("**Signed**")
+		p.list(items)
+	}
+}
