@@ -153,8 +153,8 @@ type CancelRun struct {
 
 // RetestRun starts a new round of a run's failed jobs, on some flavours or on all.
 type RetestRun struct {
-	Run      int
-	Flavours []string
+	Run, Round int
+	Flavours   []string
 }
 
 // SetOpen closes or reopens the thread.

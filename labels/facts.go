@@ -189,6 +189,9 @@ type RunEnded struct {
 	FailedFlavours []string
 }
 
+// MergeDone says that the bot has merged Head.
+type MergeDone struct{ Head string }
+
 // MergeRefused is GitHub's refusal to merge Head.
 type MergeRefused struct{ Head, Reason string }
 

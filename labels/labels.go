@@ -168,3 +168,8 @@ func Definitions(policy *config.Repository) []Definition {
 	slices.SortStableFunc(definitions, func(a, b Definition) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(definitions, func(a, b Definition) bool { return a.Name == b.Name })
 }
+
+// PersonalDefinition returns the definition of a label that names a person.
+func PersonalDefinition(name string) Definition {
+	return Definition{name, grey, "This person may run the tests on the pull request"}
+}

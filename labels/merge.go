@@ -47,6 +47,11 @@ func (st *step) cancelMerge(why string) {
 	}
 }
 
+func (MergeDone) apply(st *step) {
+	st.Thread.State, st.Merge = string(Merged), merge{}
+	st.dropWaitingRuns(whyMerged)
+}
+
 func (f MergeRefused) apply(st *step) {
 	m := &st.Merge
 	if f.Head != st.Head.SHA || !st.isOpen() || st.now < m.RetryAt {

@@ -189,16 +189,23 @@ func whyCategory(c Category, testsMaySign bool) string {
 		return name + " is approved because the tests are."
 	case c.Status != Pending:
 		return fmt.Sprintf("%s was %s by %s%s.", name, c.Status, code(c.By.Login), commit)
-	case c.Lapse != nil && c.Lapse.Count == 0:
-		return name + " has to sign again, because the base branch changed."
 	case c.Lapse != nil:
-		return fmt.Sprintf("%s has to sign again, because %s changed.", name, list(c.Lapse.Files, c.Lapse.Count))
+		return c.Lapse.Why()
 	case testsMaySign:
 		return name + " is approved when the tests are, or when it signs."
 	case c.Name == config.UnownedCategory:
 		return "Some changed paths have no owner, so any one signer has to approve them."
 	}
 	return name + " has not signed."
+}
+
+// Why says what ended the signature.
+func (l Lapse) Why() string {
+	what := "the base branch"
+	if l.Count > 0 {
+		what = list(l.Files, l.Count)
+	}
+	return fmt.Sprintf("%s has to sign again: %s changed after %s signed %s.", code(l.Category), what, code(l.By.Login), code(short(l.Commit)))
 }
 
 func whyUnowned(paths []string) string {

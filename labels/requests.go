@@ -110,7 +110,7 @@ func (j *judging) retest() *outcome {
 	latest.Round++
 	latest.Phase, latest.Stamp = string(RunStarted), j.stamp()
 	latest.Override, latest.ResultOwed = override{}, false
-	j.emit(RetestRun{Run: latest.Number, Flavours: flavours})
+	j.emit(RetestRun{Run: latest.Number, Round: latest.Round, Flavours: flavours})
 	return done()
 }
 

@@ -69,9 +69,7 @@ func (st *step) adopt(f Snapshot) {
 	if f.Draft != t.Draft {
 		t.DraftAt = changedAt
 	}
-	if !t.Known {
-		t.InstalledAt = f.InstalledAt.Unix()
-	}
+	t.InstalledAt = max(t.InstalledAt, f.InstalledAt.Unix())
 	t.Known, t.SeenAt = true, max(t.SeenAt, at)
 	t.PullRequest, t.Title, t.Author = f.PullRequest, f.Title, person(f.Author)
 	t.State, t.Draft, t.Private = string(f.State), f.Draft, f.Private

@@ -3,21 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/pleasetest/pleasetest/internal/runner"
 )
-
-const maxRunnerTokenBytes = 4096
 
 func newRunnerCommand() *cobra.Command {
 	var options runner.Options
@@ -36,7 +30,7 @@ func newRunnerCommand() *cobra.Command {
 			if err := completeRunnerOptions(&options, tokenFile); err != nil {
 				return err
 			}
-			options.Logger = newRunnerLogger(cmd.ErrOrStderr())
+			options.Logger = newLogger(cmd.ErrOrStderr(), false)
 			agent, err := runner.New(options)
 			if err != nil {
 				return err
@@ -83,9 +77,7 @@ func completeRunnerOptions(options *runner.Options, tokenFile string) (err error
 			list[i] = strings.TrimSpace(list[i])
 		}
 	}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		options.Version = info.Main.Version
-	}
+	options.Version = programVersion()
 	return nil
 }
 
@@ -97,22 +89,6 @@ func readRunnerToken(path string) (string, error) {
 		}
 		return token, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("reading the token: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxRunnerTokenBytes+1))
-	if err != nil {
-		return "", fmt.Errorf("reading the token: %w", err)
-	}
-	if len(data) > maxRunnerTokenBytes {
-		return "", fmt.Errorf("%s is too large to be a token", path)
-	}
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
-}
-
-func newRunnerLogger(w io.Writer) *zap.Logger {
-	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), zap.InfoLevel))
+	token, err := readSecret("token", path)
+	return string(token), err
 }

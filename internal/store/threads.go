@@ -74,11 +74,11 @@ func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
 	return err
 }
 
-// Facts returns up to limit of a thread's facts with an id above after, oldest first.
-func (tx *Tx) Facts(id ThreadID, after int64, limit int) ([]Fact, error) {
+// Facts returns up to limit of a thread's facts of one kind with an id above after, oldest first.
+func (tx *Tx) Facts(id ThreadID, kind string, after int64, limit int) ([]Fact, error) {
 	return collect(tx, func(row scanner) (f Fact, err error) {
 		err = row.Scan(&f.ID, instant{&f.At}, &f.Kind, &f.Body)
 		return f, err
-	}, `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND id > $3 ORDER BY id LIMIT $4`,
-		id.RepositoryID, id.Number, after, limit)
+	}, `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND id > $4 ORDER BY id LIMIT $5`,
+		id.RepositoryID, id.Number, kind, after, limit)
 }

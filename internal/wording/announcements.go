@@ -97,16 +97,7 @@ func (t Thread) updated(p *page, a labels.Announce) {
 func lapses(lapsed []labels.Lapse) []string {
 	var items []string
 	for _, l := range lapsed {
-		what := "the base branch"
-		if l.Count > 0 {
-			shown := l.Files[:min(len(l.Files), maxNames)]
-			what = codes(shown, maxNames)
-			if more := l.Count - len(shown); more > 0 {
-				what += " and " + plural(more, "more file")
-			}
-		}
-		items = append(items, fmt.Sprintf("%s must sign again: %s changed after %s signed %s.",
-			code(l.Category), what, code(l.By.Login), commit(l.Commit)))
+		items = append(items, l.Why())
 	}
 	return items
 }

@@ -203,3 +203,6 @@ func (p *page) String() string {
 	}
 	return strings.TrimSuffix(p.text.String(), "\n\n")
 }
+
+// WithoutMarkup turns one of the state machine's reasons into plain text.
+func WithoutMarkup(reason string) string { return strings.ReplaceAll(reason, "`", "") }

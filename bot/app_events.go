@@ -1,0 +1,83 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// readAppLetters handles the deliveries that are about no one thread.
+func (b *Bot) readAppLetters(ctx context.Context, claim store.Claim) error {
+	p := &pass{Bot: b, claim: claim, id: claim.Thread}
+	if err := b.store.Read(ctx, p.load); err != nil {
+		return err
+	}
+	for _, letter := range p.letters {
+		event, err := forge.ParseEvent(strings.TrimPrefix(letter.Kind, webhookPrefix), letter.Body)
+		if err != nil {
+			b.log.Warn("dropping a delivery that cannot be read", zap.String("event", letter.Kind), zap.Error(err))
+			continue
+		}
+		if err := b.readAppEvent(ctx, event, letter.ReceivedAt); err != nil {
+			return err
+		}
+	}
+	return b.store.Write(ctx, p.commitUnserved)
+}
+
+func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, receivedAt time.Time) error {
+	switch e := event.(type) {
+	case forge.InstallationEvent:
+		return b.readInstallationEvent(ctx, e, receivedAt)
+	case forge.RepositoryEvent:
+		if e.Action == "deleted" {
+			return b.stopServing(ctx, func(repo store.Repository) bool { return repo.ID == e.Repository.ID })
+		}
+		_, err := b.noteRepositoryByID(ctx, sighting{
+			repository: e.Repository, installationID: e.InstallationID, since: receivedAt, current: e.Action == "publicized",
+		})
+		return err
+	case forge.MembershipEvent:
+		return b.store.Write(ctx, (*store.Tx).ForgetTeams)
+	case forge.CheckRerunEvent:
+		return b.rerunSuite(ctx, e)
+	}
+	return nil
+}
+
+func (b *Bot) readInstallationEvent(ctx context.Context, e forge.InstallationEvent, receivedAt time.Time) error {
+	err := b.stopServing(ctx, func(repo store.Repository) bool {
+		removed := slices.ContainsFunc(e.Removed, func(r forge.Repository) bool { return r.ID == repo.ID })
+		return repo.InstallationID == e.InstallationID && (removed || e.Action == "deleted")
+	})
+	if e.Action == "deleted" {
+		return err
+	}
+	for _, added := range e.Added {
+		_, noteErr := b.noteRepositoryByID(ctx, sighting{repository: added, installationID: e.InstallationID, since: receivedAt})
+		err = errors.Join(err, noteErr)
+	}
+	return err
+}
+
+// rerunSuite passes "Re-run all checks", which names only a commit, to the pull requests on it.
+func (b *Bot) rerunSuite(ctx context.Context, e forge.CheckRerunEvent) error {
+	if e.AppID != b.options.AppID {
+		return nil
+	}
+	return b.store.Write(ctx, func(tx *store.Tx) error {
+		numbers, err := tx.OpenWithHead(e.Repository.ID, e.HeadSHA)
+		for _, number := range numbers {
+			id := store.ThreadID{RepositoryID: e.Repository.ID, Number: number}
+			err = errors.Join(err, post(tx, id, letterRerun, rerunLetter{UserID: e.Sender.ID, Login: e.Sender.Login, Head: e.HeadSHA}))
+		}
+		return err
+	})
+}

@@ -1,0 +1,182 @@
+// Package bot is the GitHub App: it takes in webhooks, reconciles each thread
+// with the state machine, queues jobs for runners, and sends what it owes to GitHub.
+//
+// All that it knows is in its database, so several Bots may share one.
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+)
+
+// DefaultSweep is how often a Bot that gets webhooks looks for lost ones.
+const DefaultSweep = 5 * time.Minute
+
+// Options configure a Bot.
+type Options struct {
+	Config *config.Config
+	// Database is the path of a SQLite file, or a postgres:// URL.
+	Database string
+	// DataDir holds logs and artifacts. Replicas share it.
+	DataDir string
+	// PublicURL is where people reach this server. Without it comments have no links.
+	PublicURL string
+
+	// GitHubURL is the API root. The default is https://api.github.com.
+	GitHubURL string
+	AppID     int64
+	// PrivateKey is the App's, in PEM form.
+	PrivateKey []byte
+	// WebhookSecret is required unless Poll is set.
+	WebhookSecret []byte
+	// Poll, if set, replaces DefaultSweep and lets the Bot work without webhooks.
+	Poll time.Duration
+
+	// Logger defaults to one that discards.
+	Logger *zap.Logger
+	// Clock replaces the database's clock, for simulations.
+	Clock func() time.Time
+	// Unpaced sends writes as fast as they come, which only a stand-in for GitHub tolerates.
+	Unpaced bool
+	// Volatile commits without waiting for the disk, so a crash can lose commands.
+	Volatile bool
+}
+
+// Bot is one server. Serve its Handler, and call Run.
+type Bot struct {
+	options Options
+	config  atomic.Pointer[config.Config]
+	links   wording.Links
+	log     *zap.Logger
+
+	store   *store.Store
+	github  *forge.App
+	queue   *queue.Queue
+	people  *people
+	defined *definedLabels
+	metrics *metrics
+	handler http.Handler
+
+	// sweeping keeps this process to one sweep at a time.
+	sweeping sync.Mutex
+	// sweepNow cuts short the wait for the next sweep.
+	sweepNow chan struct{}
+	stopping atomic.Bool
+}
+
+// New opens and migrates the database. It does not call GitHub, so a Bot starts
+// and accepts deliveries while GitHub is down.
+func New(ctx context.Context, options Options) (*Bot, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	b := &Bot{
+		options: options, log: options.Logger, defined: &definedLabels{}, sweepNow: make(chan struct{}, 1),
+		links: wording.Links(strings.TrimRight(options.PublicURL, "/")), metrics: newMetrics(),
+	}
+	if b.log == nil {
+		b.log = zap.NewNop()
+	}
+	b.config.Store(options.Config)
+	var err error
+	b.github, err = forge.New(forge.Options{
+		URL: options.GitHubURL, AppID: options.AppID, PrivateKey: options.PrivateKey,
+		Now: options.Clock, OnRequest: b.metrics.countRequest,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b.store, err = store.Open(ctx, options.Database, store.Options{Clock: options.Clock, Volatile: options.Volatile})
+	if err != nil {
+		return nil, err
+	}
+	if b.people, err = loadPeople(ctx, b.store, options.Config); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.queue = queue.New(queue.Options{
+		Store: b.store, DataDir: options.DataDir, Logger: b.log, OnChange: b.onRunChange,
+		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
+			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
+		},
+	})
+	b.handler = b.routes()
+	return b, nil
+}
+
+func (o Options) check() error {
+	switch {
+	case o.Config == nil:
+		return errors.New("a configuration is required")
+	case len(o.WebhookSecret) == 0 && o.Poll == 0:
+		return errors.New("a webhook secret is required, or anyone could give commands in any name")
+	case o.Poll < 0:
+		return fmt.Errorf("the polling interval %s is negative", o.Poll)
+	case o.DataDir == "":
+		return errors.New("a directory for logs and artifacts is required")
+	case o.PublicURL == "":
+		return nil
+	}
+	u, err := url.Parse(o.PublicURL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || strings.ContainsAny(o.PublicURL, "?#() ") {
+		return errors.New("the public URL must look like https://ci.example.org")
+	}
+	return nil
+}
+
+// Handler serves webhooks, runners, health checks and metrics.
+func (b *Bot) Handler() http.Handler { return b.handler }
+
+func (b *Bot) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /webhook", b.serveWebhook)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", b.serveReady)
+	mux.Handle("GET /metrics", b.metrics.handler(b))
+	mux.Handle(protocol.Prefix, b.queue.Handler())
+	return mux
+}
+
+// serveReady does not ask GitHub: deliveries must be accepted while it is down.
+func (b *Bot) serveReady(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
+	defer cancel()
+	if b.stopping.Load() {
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+		return
+	}
+	if err := b.store.Ping(ctx); err != nil {
+		b.log.Warn("not ready", zap.Error(err))
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// Close releases the database. Call it after Run has returned.
+func (b *Bot) Close() error {
+	b.github.Close()
+	return b.store.Close()
+}
+
+func (b *Bot) now() time.Time {
+	if b.options.Clock != nil {
+		return b.options.Clock()
+	}
+	return time.Now()
+}

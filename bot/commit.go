@@ -1,0 +1,211 @@
+package bot
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// minimumSleep keeps a thread whose wait is already over from spinning.
+const minimumSleep = 2 * time.Second
+
+// notes are what the bot keeps beside a thread's state. They are stored data.
+type notes struct {
+	// These are digests of the desired state that was last put in the outbox.
+	Labels string `json:"labels,omitempty"`
+	Check  string `json:"check,omitempty"`
+	Status string `json:"status,omitempty"`
+	// Substance is Status without the progress of jobs.
+	Substance string    `json:"substance,omitempty"`
+	StatusAt  time.Time `json:"status_at,omitzero"`
+	// The doubts count the times that someone else changed what the bot shows.
+	LabelDoubts  int `json:"label_doubts,omitempty"`
+	StatusDoubts int `json:"status_doubts,omitempty"`
+
+	MergeOwed bool      `json:"merge_owed,omitempty"`
+	Urgent    bool      `json:"urgent,omitempty"`
+	Watching  []string  `json:"watching,omitempty"`
+	WakeAt    time.Time `json:"wake_at,omitzero"`
+}
+
+// commitment is the transaction that ends a pass. It works on its own copy of
+// the notes, because it may be run twice.
+type commitment struct {
+	*pass
+	tx    *store.Tx
+	notes notes
+	words wording.Thread
+}
+
+// commit stores the facts, the new state, the new jobs and the writes owed, all or nothing.
+func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
+	if err := tx.Hold(p.claim, lease); err != nil {
+		return err
+	}
+	c := &commitment{pass: p, tx: tx, notes: p.notes, words: wording.Thread{
+		Repo: p.repo.Name, Number: p.id.Number, View: view, Policy: p.policy, Links: p.links, Runs: map[int]queue.Run{},
+	}}
+	steps := []func() error{c.findTwins, c.setUrgent, c.carryOut, c.show, c.follow, c.save}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return p.release(tx, failure)
+}
+
+// commitUnserved drops the letters of a repository that the configuration does not name.
+func (p *pass) commitUnserved(tx *store.Tx) error {
+	if err := tx.Hold(p.claim, lease); err != nil {
+		return err
+	}
+	if p.seenState != "" {
+		if err := p.tellWatchers(tx, p.seenState); err != nil {
+			return err
+		}
+	}
+	return p.release(tx, nil)
+}
+
+func (p *pass) release(tx *store.Tx, failure error) error {
+	if err := tx.Discard(p.letters); err != nil {
+		return err
+	}
+	next, err := tx.NextLetter(p.id)
+	if err != nil {
+		return err
+	}
+	end := store.Ending{DueAt: next}
+	switch {
+	case failure != nil:
+		end = failedEnding(p.claim, failure, tx.Now())
+		if !next.IsZero() && next.Before(end.DueAt) {
+			end.DueAt = next
+		}
+	case p.need != nil:
+		end.DueAt = tx.Now()
+	}
+	return tx.Release(p.claim, end)
+}
+
+func (p *pass) tellWatchers(tx *store.Tx, state labels.ThreadState) error {
+	for _, name := range slices.Compact([]string{strings.ToLower(p.repo.Name), strings.ToLower(p.repo.PolicyName)}) {
+		if err := tellWatchers(tx, commands.Ref{Repo: name, Number: p.id.Number}, state); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findTwins finds the open pull requests with this one's head, and has those
+// that gain or lose a twin redraw their check.
+func (c *commitment) findTwins() error {
+	view := c.words.View
+	was, now := "", ""
+	if c.stored.Open {
+		was = c.stored.Head
+	}
+	if view.State == labels.Open {
+		now = view.Head
+	}
+	for _, head := range slices.Compact([]string{was, now}) {
+		if head == "" {
+			continue
+		}
+		twins, err := c.tx.OpenWithHead(c.id.RepositoryID, head)
+		if err != nil {
+			return err
+		}
+		twins = slices.DeleteFunc(twins, func(number int) bool { return number == c.id.Number })
+		if head == now {
+			c.words.Twins = twins
+		}
+		for _, number := range twins {
+			if was != now {
+				err = errors.Join(err, poke(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *commitment) setUrgent() error {
+	urgent := c.words.View.Urgent
+	if urgent == c.notes.Urgent {
+		return nil
+	}
+	c.notes.Urgent = urgent
+	return c.queue.SetUrgent(c.tx, c.id.RepositoryID, c.id.Number, urgent)
+}
+
+// follow arranges for the thread to hear of others, for others to hear of it, and for its timer.
+func (c *commitment) follow() error {
+	view := c.words.View
+	var watching []string
+	for _, ref := range view.Watching {
+		watching = append(watching, ref.String())
+	}
+	if !slices.Equal(watching, c.notes.Watching) {
+		c.notes.Watching = watching
+		if err := c.tx.SetWatches(c.id, watching); err != nil {
+			return err
+		}
+	}
+	changed := c.stored.State == "" || c.stored.Open != (view.State == labels.Open) || c.seenState != ""
+	if view.PullRequest && changed {
+		if err := c.tellWatchers(c.tx, view.State); err != nil {
+			return err
+		}
+	}
+	return c.wakeAt(view.WakeAt)
+}
+
+// wakeAt makes sure of a tick no later than at, unless that is zero.
+func (c *commitment) wakeAt(at time.Time) error {
+	now := c.tx.Now()
+	if at.IsZero() {
+		return nil
+	}
+	if !at.After(now) {
+		at = now.Add(minimumSleep)
+	}
+	if pending := c.notes.WakeAt; pending.After(now) && !pending.After(at) {
+		return nil
+	}
+	c.notes.WakeAt = at
+	return c.tx.Post(c.id, letterTick, nil, at)
+}
+
+func (c *commitment) save() error {
+	for _, entry := range c.trail {
+		if err := c.tx.AddFact(c.id, entry.Kind, entry.Body); err != nil {
+			return err
+		}
+	}
+	state, stateErr := c.state.MarshalJSON()
+	notes, notesErr := json.Marshal(c.notes)
+	if err := errors.Join(stateErr, notesErr); err != nil {
+		return err
+	}
+	thread, view := c.stored, c.words.View
+	thread.ID, thread.Open, thread.Head = c.id, view.State == labels.Open, view.Head
+	thread.State, thread.Notes = string(state), string(notes)
+	if !c.listedAt.IsZero() && c.readLabels != nil {
+		thread.ListedAt = c.listedAt
+	}
+	if thread == c.stored {
+		return nil
+	}
+	return c.tx.SaveThread(thread)
+}

@@ -1,0 +1,155 @@
+package bot
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// carryOut turns the machine's effects into jobs and owed writes, in order.
+func (c *commitment) carryOut() error {
+	for _, effect := range c.effects {
+		var err error
+		switch e := effect.(type) {
+		case labels.Answer:
+			err = c.answer(e)
+		case labels.Announce:
+			err = c.announce(e)
+		case labels.StartRun:
+			_, err = c.queue.Start(c.tx, c.runSpec(e))
+		case labels.CancelRun:
+			err = c.queue.Cancel(c.tx, c.owner(e.Run), wording.WithoutMarkup(e.Why))
+		case labels.RetestRun:
+			err = c.retest(e)
+		case labels.SetOpen:
+			err = owe(c.tx, c.id, writeOpen, store.Essential, openWrite{Open: e.Open, PullRequest: c.words.View.PullRequest})
+		case labels.SetBase:
+			err = owe(c.tx, c.id, writeBase, store.Essential, baseWrite{Branch: e.Branch})
+		case labels.SetMilestone:
+			err = desire(c.tx, c.id, writeMilestone, store.Ordinary, milestoneWrite{Milestone: e.Milestone})
+		default:
+			err = fmt.Errorf("no way to carry out %T", effect)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *commitment) owner(run int) queue.Owner {
+	return queue.Owner{RepositoryID: c.id.RepositoryID, Number: c.id.Number, Sequence: run}
+}
+
+// loadRuns reads the queue's side of some runs, as it is at this point of the transaction.
+func (c *commitment) loadRuns(runs ...labels.Run) error {
+	for _, run := range runs {
+		queued, err := c.queue.Run(c.tx, c.owner(run.Number))
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		c.words.Runs[run.Number] = queued
+	}
+	return nil
+}
+
+func (c *commitment) retest(e labels.RetestRun) error {
+	err := c.queue.Retest(c.tx, c.owner(e.Run), e.Flavours)
+	if !errors.Is(err, queue.ErrNothingToRetest) {
+		return err
+	}
+	// The run failed without a job. The machine has begun a round, which ends as the last one did.
+	return post(c.tx, c.id, letterRunEnded, runEndedLetter{Run: e.Run, Round: e.Round})
+}
+
+func (c *commitment) answer(a labels.Answer) error {
+	if origin := a.Source.Origin; origin == labels.FromComment || origin == labels.FromDescription {
+		reaction := reactionWrite{CommentID: a.Source.ID, Content: wording.Reaction(a.Verdict)}
+		if err := owe(c.tx, c.id, writeReaction, store.Ordinary, reaction); err != nil {
+			return err
+		}
+	}
+	if !a.Reply {
+		return nil
+	}
+	if err := c.loadRuns(c.words.View.Runs...); err != nil {
+		return err
+	}
+	return owe(c.tx, c.id, writeComment, store.Ordinary, newComment(wording.KindReply, c.words.Reply(a)))
+}
+
+func newComment(kind, body string) commentWrite {
+	return commentWrite{Body: wording.WithKey(body, kind, rand.Text())}
+}
+
+func (c *commitment) announce(a labels.Announce) error {
+	priority := store.Ordinary
+	if a.Run.Number != 0 {
+		priority = store.Essential
+		if err := c.loadRuns(a.Run); err != nil {
+			return err
+		}
+	}
+	comment := newComment(string(a.Topic), c.words.Announcement(a))
+	if a.Topic == labels.LinkedReminder {
+		repo, err := c.tx.RepositoryNamed(a.On.Repo)
+		// The App cannot write where it is not installed, and must not name a private repository elsewhere.
+		if errors.Is(err, store.ErrNotFound) || err == nil && c.repo.Private && repo.ID != c.repo.ID {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		comment.RepositoryID, comment.Number = repo.ID, a.On.Number
+	}
+	return owe(c.tx, c.id, writeComment, priority, comment)
+}
+
+func (c *commitment) runSpec(e labels.StartRun) queue.RunSpec {
+	run := e.Run
+	repository := queue.Repository{ID: c.repo.ID, Name: c.repo.Name, InstallationID: c.repo.InstallationID}
+	spec := queue.RunSpec{
+		Owner: c.owner(run.Number), Repository: repository, Kind: queue.Kind(run.Kind),
+		Pipeline: e.Pipeline, ChangedPaths: e.Paths, Target: run.Target, AskedTarget: run.Asked,
+		Enabled: run.Enabled, GPUs: run.GPUs, Workflows: run.Workflows, Variables: run.Variables,
+		Requester: run.By.Login, Urgent: c.words.View.Urgent, Untrusted: run.Kind == labels.PrecheckRun,
+		Checkouts: []queue.Checkout{{
+			Repository: repository, CloneURL: c.repo.CloneURL, Private: c.repo.Private, BaseBranch: run.Base, BaseSHA: run.BaseTip,
+			Heads: []queue.Head{{PullRequest: c.id.Number, SHA: run.Head}},
+		}},
+	}
+	for _, name := range run.Flavours {
+		// One that a reload has removed keeps its job, which ends with no runner and not with a pass.
+		flavour, _ := c.policy.GPUs.Flavour(name)
+		flavour.Name = name
+		spec.Flavours = append(spec.Flavours, flavour)
+	}
+	for _, companion := range run.With {
+		spec.With = append(spec.With, companion.Ref.String())
+		spec.Checkouts = addCompanion(spec.Checkouts, companion)
+	}
+	return spec
+}
+
+// addCompanion merges a companion into its repository's checkout, which it starts if need be.
+func addCompanion(checkouts []queue.Checkout, o labels.Other) []queue.Checkout {
+	i := slices.IndexFunc(checkouts, func(c queue.Checkout) bool { return c.Repository.ID == o.RepoID })
+	if i < 0 {
+		i = len(checkouts)
+		checkouts = append(checkouts, queue.Checkout{
+			Repository: queue.Repository{ID: o.RepoID, Name: o.Ref.Repo, InstallationID: o.InstallationID},
+			CloneURL:   o.CloneURL, Private: o.Private, BaseBranch: o.Base, BaseSHA: o.BaseTip,
+		})
+	}
+	// One that was merged is in the base already, perhaps squashed.
+	if o.State != labels.Merged || o.Base != checkouts[i].BaseBranch {
+		checkouts[i].Heads = append(checkouts[i].Heads, queue.Head{PullRequest: o.Ref.Number, SHA: o.Head})
+	}
+	return checkouts
+}

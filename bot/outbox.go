@@ -1,0 +1,249 @@
+package bot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// writesPerTurn lets other threads in when one has a long backlog.
+const writesPerTurn = 25
+
+// shown is what the outbox knows to be on GitHub. It is stored data.
+type shown struct {
+	// Labels are all those on the thread, and Placed those that the bot put there.
+	Labels      []string `json:"labels,omitempty"`
+	Placed      []string `json:"placed,omitempty"`
+	LabelDoubts int      `json:"label_doubts,omitempty"`
+
+	StatusID int64 `json:"status_id,omitempty"`
+
+	// CheckID is the check run on CheckHead, while it has not been completed.
+	CheckID     int64  `json:"check_id,omitempty"`
+	CheckHead   string `json:"check_head,omitempty"`
+	CheckShared bool   `json:"check_shared,omitempty"`
+
+	// Reactions are the newest ones, so that a later verdict can replace them.
+	Reactions []shownReaction `json:"reactions,omitempty"`
+}
+
+type shownReaction struct {
+	CommentID int64  `json:"comment_id"`
+	ID        int64  `json:"id"`
+	Content   string `json:"content"`
+}
+
+// errPaced stops a turn until the write budget has room again.
+type errPaced struct{ until time.Time }
+
+func (e errPaced) Error() string {
+	return "the write budget is spent until " + e.until.Format(time.RFC3339)
+}
+
+// sender is one turn on a thread's outbox.
+type sender struct {
+	*Bot
+	claim  store.Claim
+	id     store.ThreadID
+	repo   store.Repository
+	policy *config.Repository
+	client *forge.Repo
+	shown  shown
+
+	// owed is the write in hand, as it was before this turn tried it.
+	owed store.Owed
+	// afterwards is committed together with the write's removal.
+	afterwards func(*store.Tx) error
+}
+
+// send sends a thread's writes in order, until there are none, one fails, or the budget is spent.
+func (b *Bot) send(ctx context.Context, claim store.Claim) error {
+	s := &sender{Bot: b, claim: claim, id: claim.Thread}
+	if claim.Memory != "" {
+		if err := json.Unmarshal([]byte(claim.Memory), &s.shown); err != nil {
+			return err
+		}
+	}
+	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
+		if s.repo, err = tx.Repository(s.id.RepositoryID); err != nil {
+			return err
+		}
+		if s.owed, err = tx.NextOwed(s.id); errors.Is(err, store.ErrNotFound) {
+			s.owed, err = store.Owed{}, nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.policy, s.client = b.policyOf(s.repo), b.clientOf(s.repo)
+	for sent := 1; ; sent++ {
+		failure := s.sendOwed(ctx)
+		if errors.Is(failure, store.ErrClaimLost) {
+			return failure
+		}
+		more, err := s.settle(ctx, failure, sent < writesPerTurn && !b.stopping.Load())
+		if _, paced := errors.AsType[errPaced](failure); err == nil && failure != nil && !paced {
+			return errReleased{fmt.Errorf("%s: %w", s.owed.Kind, failure)}
+		}
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+// sendOwed sends the write in hand. One that GitHub will never take is given up,
+// so that it does not hold up the rest.
+func (s *sender) sendOwed(ctx context.Context) error {
+	s.afterwards = nil
+	if s.owed.ID == 0 || s.policy == nil {
+		return nil
+	}
+	err := s.dispatchOwed(ctx)
+	if isRefusal(err) {
+		s.metrics.refusedWrites.WithLabelValues(s.owed.Kind).Inc()
+		s.log.Warn("GitHub refused a write", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number),
+			zap.String("write", s.owed.Kind), zap.Error(err))
+		return nil
+	}
+	return err
+}
+
+func (s *sender) dispatchOwed(ctx context.Context) error {
+	switch s.owed.Kind {
+	case writeReaction:
+		return sendAs(ctx, s, s.sendReaction)
+	case writeComment:
+		return sendAs(ctx, s, s.sendComment)
+	case writeOpen:
+		return sendAs(ctx, s, s.sendOpen)
+	case writeBase:
+		return sendAs(ctx, s, s.sendBase)
+	case writeMilestone:
+		return sendAs(ctx, s, s.sendMilestone)
+	case writeLabels:
+		return sendAs(ctx, s, s.sendLabels)
+	case writeCheck:
+		return sendAs(ctx, s, s.sendCheck)
+	case writeStatus:
+		return sendAs(ctx, s, s.sendStatus)
+	case writeMerge:
+		return sendAs(ctx, s, s.sendMerge)
+	case writeDefinitions:
+		return s.sendDefinitions(ctx)
+	}
+	return errors.New("a newer pleasetest owes this write: upgrade this replica")
+}
+
+func sendAs[T any](ctx context.Context, s *sender, send func(context.Context, T) error) error {
+	write, err := decode[T]([]byte(s.owed.Body))
+	if err != nil {
+		return err
+	}
+	return send(ctx, write)
+}
+
+// write makes one writing call. The write is marked as tried and the claim renewed
+// first, and the call ends before the claim can.
+func (s *sender) write(ctx context.Context, call func(context.Context) error) error {
+	if err := s.reserve(ctx); err != nil {
+		return err
+	}
+	return withSendTimeout(ctx, call)
+}
+
+func withSendTimeout(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	return call(ctx)
+}
+
+// reserve takes one write from the installation's budget.
+func (s *sender) reserve(ctx context.Context) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.Hold(s.claim, lease); err != nil {
+			return err
+		}
+		if !s.options.Unpaced {
+			until, err := tx.SpendWrite(s.repo.InstallationID, allowances(s.config.Load().Pacing, s.owed.Priority)...)
+			if err != nil {
+				return err
+			}
+			if !until.IsZero() {
+				return errPaced{until}
+			}
+		}
+		return tx.MarkTried(s.owed)
+	})
+}
+
+// allowances keep part of the budget for what matters more. The windows are a
+// little long, because a write reaches GitHub some time after it is counted.
+func allowances(pacing config.Pacing, priority store.Priority) []store.Allowance {
+	percent := map[store.Priority]int{store.Essential: 100, store.Ordinary: 85, store.Cosmetic: 60}[priority]
+	return []store.Allowance{
+		{Writes: pacing.PerMinute * percent / 100, Window: time.Minute + time.Second},
+		{Writes: pacing.PerHour * percent / 100, Window: time.Hour + sendTimeout},
+	}
+}
+
+// settle records how the write in hand went, and takes the next or releases the lane.
+func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more bool, err error) {
+	memory, err := json.Marshal(s.shown)
+	if err != nil {
+		return false, err
+	}
+	var next store.Owed
+	// What GitHub has taken must be recorded even while shutting down.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if err := errors.Join(tx.Hold(s.claim, lease), tx.Remember(s.claim, string(memory))); err != nil {
+			return err
+		}
+		if failure == nil {
+			if err := s.finishOwed(tx); err != nil {
+				return err
+			}
+		}
+		more = false
+		if next, err = tx.NextOwed(s.id); errors.Is(err, store.ErrNotFound) {
+			return tx.Release(s.claim, store.Ending{})
+		}
+		if more = err == nil && failure == nil && goOn; more || err != nil {
+			return err
+		}
+		return tx.Release(s.claim, s.ending(failure, next, tx.Now()))
+	})
+	if more && err == nil {
+		s.owed, s.claim.Failures = next, 0
+	}
+	return more, err
+}
+
+func (s *sender) finishOwed(tx *store.Tx) error {
+	if err := tx.Settle(s.owed); err != nil || s.afterwards == nil {
+		return err
+	}
+	return s.afterwards(tx)
+}
+
+func (s *sender) ending(failure error, next store.Owed, now time.Time) store.Ending {
+	end := store.Ending{DueAt: now}
+	switch paced, isPaced := errors.AsType[errPaced](failure); {
+	case isPaced && next.Priority >= s.owed.Priority:
+		end.DueAt = paced.until
+	case !isPaced && failure != nil:
+		end = failedEnding(s.claim, failure, now)
+	}
+	end.Priority = next.Priority
+	return end
+}

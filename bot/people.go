@@ -1,0 +1,118 @@
+package bot
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// people ties each configured login to the account that first had it, so that
+// someone who renames keeps their rights and a freed login inherits none.
+type people struct {
+	store *store.Store
+
+	mu sync.RWMutex
+	// configured is sorted.
+	configured []string
+	pins       map[string]int64
+	// absent are the logins that GitHub did not know, which are not asked for again.
+	absent map[string]bool
+}
+
+func loadPeople(ctx context.Context, s *store.Store, cfg *config.Config) (*people, error) {
+	p := &people{store: s}
+	p.configure(cfg)
+	return p, p.refresh(ctx)
+}
+
+// configure takes a configuration's logins, and returns those that it no longer names.
+func (p *people) configure(cfg *config.Config) (dropped []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	logins := slices.Sorted(slices.Values(cfg.Logins()))
+	dropped = slices.DeleteFunc(p.configured, func(login string) bool { return slices.Contains(logins, login) })
+	p.configured, p.absent = logins, map[string]bool{}
+	return dropped
+}
+
+// refresh reads the pins that other replicas have made.
+func (p *people) refresh(ctx context.Context) error {
+	return p.store.Read(ctx, func(tx *store.Tx) error {
+		pins, err := tx.Pins()
+		if err == nil {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.pins = pins
+		}
+		return err
+	})
+}
+
+func (p *people) pinned(login string) int64 {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.pins[login]
+}
+
+// pin ties a login to an account unless it is tied already, and returns the account that it is tied to.
+func (p *people) pin(ctx context.Context, login string, id int64) (int64, error) {
+	if pinned := p.pinned(login); pinned != 0 {
+		return pinned, nil
+	}
+	var pins map[string]int64
+	err := p.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if err := tx.Pin(login, id); err != nil {
+			return err
+		}
+		pins, err = tx.Pins()
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pins = pins
+	return pins[login], nil
+}
+
+// unpinned returns the configured logins that GitHub has yet to be asked about.
+func (p *people) unpinned() []string {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return slices.DeleteFunc(slices.Clone(p.configured), func(login string) bool { return p.pins[login] != 0 || p.absent[login] })
+}
+
+func (p *people) markAbsent(login string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.absent[login] = true
+}
+
+// identify finds the login under which the configuration knows an account.
+func (p *people) identify(ctx context.Context, user forge.User) (labels.Person, error) {
+	person, login := labels.Person{ID: user.ID, Login: user.Login}, strings.ToLower(user.Login)
+	if user.ID == 0 {
+		return person, nil
+	}
+	p.mu.RLock()
+	_, configured := slices.BinarySearch(p.configured, login)
+	if i := slices.IndexFunc(p.configured, func(old string) bool { return p.pins[old] == user.ID }); i >= 0 {
+		person.ListedAs = p.configured[i]
+	}
+	p.mu.RUnlock()
+	if !configured {
+		return person, nil
+	}
+	pinned, err := p.pin(ctx, login, user.ID)
+	if pinned == user.ID {
+		person.ListedAs = login
+	}
+	return person, err
+}

@@ -1,0 +1,166 @@
+package bot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+const (
+	// lettersPerPass bounds the memory that one pass takes.
+	lettersPerPass = 100
+	// needsPerPass makes a thread with a long backlog commit now and then.
+	needsPerPass = 200
+	// triesOfMissing is how often a thread that GitHub does not know is asked for.
+	triesOfMissing = 5
+)
+
+// pass is one turn on a thread's inbox: letters become facts, the facts are
+// applied, and one transaction stores all that follows.
+type pass struct {
+	*Bot
+	claim store.Claim
+	id    store.ThreadID
+	// merging is set if the sender of a merge takes this pass.
+	merging bool
+	// startedAt is the database's time at the start of the pass.
+	startedAt, localStart time.Time
+
+	repo    store.Repository
+	policy  *config.Repository
+	letters []store.Letter
+	stored  store.Thread
+	notes   notes
+
+	state   labels.State
+	need    labels.Need
+	effects []labels.Effect
+	trail   []store.Fact
+	// seenState is that of the last snapshot, which watchers may want to hear.
+	seenState labels.ThreadState
+	// readLabels are those that a full read showed, if there was one.
+	readLabels []string
+	listedAt   time.Time
+}
+
+// mergeTurn marks a pass taken by the sender of a merge, with the facts that it brings.
+type mergeTurn struct{ facts []labels.Fact }
+
+// reconcile takes a pass over a claimed thread, and returns the view that it committed.
+func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn) (labels.View, error) {
+	p := &pass{Bot: b, claim: claim, id: claim.Thread, merging: merge != nil}
+	if err := b.store.Read(ctx, p.load); err != nil {
+		return labels.View{}, err
+	}
+	fetching, stop := b.keepClaim(ctx, claim)
+	defer stop()
+	for _, letter := range p.letters {
+		if err := p.read(fetching, letter); err != nil {
+			return labels.View{}, fmt.Errorf("%s: %w", letter.Kind, err)
+		}
+	}
+	if p.policy == nil {
+		stop()
+		return labels.View{}, b.store.Write(ctx, p.commitUnserved)
+	}
+	if len(p.letters) == 0 {
+		// A pass without letters is a retry: the tick brings back the unanswered need.
+		p.apply(labels.Tick{})
+	}
+	if merge != nil {
+		for _, fact := range merge.facts {
+			p.apply(fact)
+		}
+	}
+	// What has been learnt is committed even if GitHub fails to tell the rest.
+	failure := p.fetchNeeds(fetching)
+	stop()
+	if errors.Is(failure, forge.ErrNotFound) && claim.Failures >= triesOfMissing {
+		b.log.Warn("GitHub does not have what this thread needs; waiting for its next event",
+			zap.String("repository", p.repo.Name), zap.Int("number", p.id.Number), zap.Error(failure))
+		failure, p.need = nil, nil
+	}
+	view := p.state.View(p.policy)
+	if err := b.store.Write(ctx, func(tx *store.Tx) error { return p.commit(tx, view, failure) }); err != nil {
+		return labels.View{}, err
+	}
+	p.logAnswers()
+	if failure != nil {
+		return labels.View{}, errReleased{failure}
+	}
+	if p.need != nil {
+		view.MergeDue = false
+	}
+	return view, nil
+}
+
+func (p *pass) load(tx *store.Tx) (err error) {
+	p.startedAt, p.localStart = tx.Now(), p.Bot.now()
+	if p.letters, err = tx.Letters(p.id, lettersPerPass); err != nil {
+		return err
+	}
+	if p.repo, err = tx.Repository(p.id.RepositoryID); err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	p.policy = p.policyOf(p.repo)
+	if p.stored, err = tx.Thread(p.id); errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.state.UnmarshalJSON([]byte(p.stored.State)), json.Unmarshal([]byte(p.stored.Notes), &p.notes))
+}
+
+// now is the database's time, without asking it again.
+func (p *pass) now() time.Time { return p.startedAt.Add(p.Bot.now().Sub(p.localStart)) }
+
+func (p *pass) apply(fact labels.Fact) {
+	result := labels.Apply(p.state, fact, p.policy, p.now())
+	if _, reloaded := fact.(labels.Reloaded); !reloaded {
+		p.need = result.Need
+	}
+	p.state = result.State
+	p.effects = append(p.effects, result.Effects...)
+	p.trail = append(p.trail, auditEntries(fact, result.Effects, p.policy)...)
+}
+
+func (p *pass) fetchNeeds(ctx context.Context) error {
+	for range needsPerPass {
+		if p.need == nil {
+			return nil
+		}
+		fact, err := p.fetch(ctx, p.need)
+		if err != nil {
+			return err
+		}
+		p.apply(fact)
+	}
+	return nil
+}
+
+func (p *pass) client() *forge.Repo { return p.clientOf(p.repo) }
+
+func (b *Bot) clientOf(repo store.Repository) *forge.Repo {
+	return b.github.Repo(repo.InstallationID, forge.Repository{ID: repo.ID, FullName: repo.Name})
+}
+
+func (p *pass) logAnswers() {
+	for _, effect := range p.effects {
+		if a, ok := effect.(labels.Answer); ok && a.Command.Kind != "" {
+			p.metrics.commands.WithLabelValues(string(a.Command.Kind), string(a.Verdict)).Inc()
+			p.log.Info("command", zap.String("repository", p.repo.Name), zap.Int("number", p.id.Number),
+				zap.String("by", a.To.Login), zap.String("command", string(a.Command.Kind)),
+				zap.String("verdict", string(a.Verdict)), zap.String("why", a.Why))
+		}
+	}
+}

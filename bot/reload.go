@@ -1,0 +1,62 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// redrawBatch is how many threads one transaction wakes.
+const redrawBatch = 200
+
+// Reload puts a new configuration in force and redraws the open threads under it.
+// It starts no run, and judges no old comment again.
+func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
+	if cfg == nil {
+		return errors.New("a configuration is required")
+	}
+	b.config.Store(cfg)
+	// A login that is taken out and put back later names whoever has it then.
+	dropped := b.people.configure(cfg)
+	var open []store.ThreadID
+	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
+		for _, login := range dropped {
+			if err := tx.Unpin(login); err != nil {
+				return err
+			}
+		}
+		open, err = tx.OpenThreads()
+		return err
+	})
+	err = errors.Join(err, b.people.refresh(ctx))
+	for batch := range slices.Chunk(open, redrawBatch) {
+		err = errors.Join(err, b.store.Write(ctx, func(tx *store.Tx) (err error) {
+			for _, id := range batch {
+				err = errors.Join(err, tx.Post(id, letterReloaded, nil, time.Time{}))
+			}
+			return err
+		}))
+	}
+	select {
+	case b.sweepNow <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+// ReloadFile is Reload from a file. If that cannot be used, the last good
+// configuration stays in force, and a metric says so until the next reload.
+func (b *Bot) ReloadFile(ctx context.Context, path string) error {
+	cfg, err := config.Load(path)
+	if err != nil {
+		b.metrics.badConfig.Set(1)
+		return fmt.Errorf("keeping the last good configuration: %w", err)
+	}
+	b.metrics.badConfig.Set(0)
+	return b.Reload(ctx, cfg)
+}

@@ -1,0 +1,190 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+const (
+	// A merge waits this often, and this long each time, for the thread's other worker.
+	threadTries = 100
+	threadPause = 20 * time.Millisecond
+	// maxCatchUps is how many passes a merge takes over letters that keep arriving.
+	maxCatchUps = 10
+)
+
+var errThreadBusy = errors.New("the thread is too busy to merge now")
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*forge.RefusedError](err)
+	return refused
+}
+
+// sendMerge is not a stored write. It catches up on the thread, decides again,
+// turns the check green and merges at once, naming the commit. Every retry starts over.
+func (s *sender) sendMerge(ctx context.Context, w mergeWrite) error {
+	// The budget comes first: no wait may separate the decision from the call.
+	if err := errors.Join(s.reserve(ctx), s.reserve(ctx)); err != nil {
+		return err
+	}
+	deciding, stop := s.keepClaim(ctx, s.claim)
+	defer stop()
+	facts, err := s.checkBase(deciding, w)
+	if err != nil {
+		return withoutRefusal(err)
+	}
+	decided, err := s.decide(deciding, append(facts, labels.Refresh{})...)
+	if err != nil || !decided.MergeDue {
+		return withoutRefusal(err)
+	}
+	// Whatever happens from here on, the check is drawn again from the state.
+	if err := s.turnGreen(deciding, decided); err != nil {
+		return err
+	}
+	last, err := s.decide(deciding)
+	if err != nil || !last.MergeDue {
+		return withoutRefusal(err)
+	}
+	if last.Head != decided.Head || last.Base != decided.Base {
+		return errThreadBusy
+	}
+	if err := s.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(s.claim, lease) }); err != nil {
+		return err
+	}
+	return s.callMerge(ctx, decided.Head)
+}
+
+// withoutRefusal keeps a refused read from passing for a refused write, which would be given up.
+func withoutRefusal(err error) error {
+	if isRefusal(err) || errors.Is(err, store.ErrClaimLost) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// checkBase finds out whether the base branch was rewritten under the pull
+// request, which would make the signed head bring unsigned commits with it.
+func (s *sender) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, error) {
+	tip, err := s.client.BranchTip(ctx, w.Base)
+	if err == nil && tip == w.MergeBase {
+		return nil, nil
+	}
+	intact := false
+	if err == nil {
+		intact, err = s.client.IsAncestor(ctx, w.MergeBase, tip)
+	}
+	if intact || unlessNotFound(err) != nil {
+		return nil, err
+	}
+	return []labels.Fact{labels.BaseRewritten{MergeBase: w.MergeBase}}, nil
+}
+
+// decide applies some facts and every letter that has arrived, and returns the view.
+func (s *sender) decide(ctx context.Context, facts ...labels.Fact) (labels.View, error) {
+	for range maxCatchUps {
+		claim, err := s.claimThread(ctx)
+		if err != nil {
+			return labels.View{}, err
+		}
+		var view labels.View
+		if err := s.guard(ctx, claim, func() (err error) {
+			view, err = s.reconcile(ctx, claim, &mergeTurn{facts: facts})
+			return err
+		}); err != nil {
+			return labels.View{}, err
+		}
+		facts = nil
+		caughtUp := false
+		err = s.store.Read(ctx, func(tx *store.Tx) error {
+			next, err := tx.NextLetter(s.id)
+			caughtUp = next.IsZero() || next.After(tx.Now())
+			return err
+		})
+		if err != nil || caughtUp {
+			return view, err
+		}
+	}
+	return labels.View{}, errThreadBusy
+}
+
+func (s *sender) claimThread(ctx context.Context) (claim store.Claim, err error) {
+	for range threadTries {
+		err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
+			claim, err = tx.ClaimLane(store.InboxLane, s.id, lease)
+			return err
+		})
+		if !errors.Is(err, store.ErrNotFound) {
+			return claim, err
+		}
+		select {
+		case <-ctx.Done():
+			return claim, ctx.Err()
+		case <-time.After(threadPause):
+		}
+	}
+	return claim, errThreadBusy
+}
+
+// turnGreen lets the merge past branch protection, unless another open pull
+// request has the same head and would be let past with it.
+func (s *sender) turnGreen(ctx context.Context, view labels.View) error {
+	var sharing []int
+	err := s.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if sharing, err = tx.OpenWithHead(s.id.RepositoryID, view.Head); err != nil {
+			return err
+		}
+		// Should the merge not happen, even through a crash, this puts the true verdict back.
+		return tx.Post(s.id, letterCheckOverwritten, nil, time.Time{})
+	})
+	if err != nil || len(sharing) > 1 {
+		return err
+	}
+	summary := "Nothing blocks the merge."
+	if len(view.Blockers) > 0 {
+		summary = "Merging at the word of someone who may."
+	}
+	err = withSendTimeout(ctx, func(ctx context.Context) error {
+		return s.putCheck(ctx, checkWrite{Head: view.Head, Verdict: string(wording.Green), Title: "Merging", Summary: summary})
+	})
+	if isRefusal(err) {
+		// The merge itself tells whether the check was needed.
+		return nil
+	}
+	return err
+}
+
+func (s *sender) callMerge(ctx context.Context, head string) error {
+	err := withSendTimeout(ctx, func(ctx context.Context) error {
+		_, err := s.client.Merge(ctx, s.id.Number, head, s.policy.Merge.Method)
+		return err
+	})
+	refused, isRefused := errors.AsType[*forge.RefusedError](err)
+	if errors.Is(err, forge.ErrBaseModified) || err != nil && !isRefused {
+		return withoutRefusal(err)
+	}
+	s.log.Info("merge", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number), zap.String("head", head), zap.Error(err))
+	s.afterwards = func(tx *store.Tx) error {
+		if err == nil {
+			// The check that waits would only undo the green one.
+			if err := tx.Forgive(s.id, writeCheck); err != nil {
+				return err
+			}
+			return post(tx, s.id, letterMerged, mergedLetter{Head: head})
+		}
+		if !errors.Is(err, forge.ErrHeadMoved) {
+			if err := post(tx, s.id, letterMergeRefused, mergeRefusedLetter{Head: head, Reason: refused.Message}); err != nil {
+				return err
+			}
+		}
+		return post(tx, s.id, letterRefresh, refreshLetter{PullRequest: true})
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package bot
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+const (
+	// progressEvery is the least time between edits that only show the progress of jobs.
+	progressEvery = time.Minute
+	// queueEvery is how often a place in the queue is looked at, as nothing announces its change.
+	queueEvery = 5 * time.Minute
+)
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// show puts in the outbox whatever of the desired state has changed.
+func (c *commitment) show() error {
+	v := c.words.View
+	speaks := v.Active || v.State == labels.Open && (v.Standing == labels.Oversized || v.Standing == labels.Misdirected)
+	if !speaks && c.notes.Status == "" {
+		return nil
+	}
+	for _, step := range []func() error{c.showLabels, c.showCheck, c.oweMerge, c.showStatus} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *commitment) showLabels() error {
+	v := c.words.View
+	if !v.Active {
+		return nil
+	}
+	want := make([]string, len(v.Labels))
+	for i, label := range v.Labels {
+		want[i] = label.Name
+	}
+	// A full read shows labels that were changed without a webhook.
+	if c.readLabels != nil && !c.listedAt.IsZero() && c.notes.Labels == labelDigest(want, c.notes.LabelDoubts) {
+		if add, remove := labelChanges(c.readLabels, want, nil, ownLabels(c.policy)); len(add)+len(remove) > 0 {
+			c.notes.LabelDoubts++
+		}
+	}
+	if !changeDigest(&c.notes.Labels, labelDigest(want, c.notes.LabelDoubts)) {
+		return nil
+	}
+	return desire(c.tx, c.id, writeLabels, store.Essential, labelsWrite{Want: want, Doubts: c.notes.LabelDoubts})
+}
+
+func labelDigest(want []string, doubts int) string {
+	return digest(strings.Join(want, "\n"), fmt.Sprint(doubts))
+}
+
+// changeDigest sets a noted digest, and tells whether it was another before.
+func changeDigest(noted *string, now string) bool {
+	changed := *noted != now
+	*noted = now
+	return changed
+}
+
+func (c *commitment) showCheck() error {
+	v := c.words.View
+	// A merged pull request keeps the check that it was merged with.
+	if v.State == labels.Merged && c.stored.Open {
+		return c.tx.Forgive(c.id, writeCheck)
+	}
+	if !v.PullRequest || v.State == labels.Merged {
+		return nil
+	}
+	verdict, title := c.words.Verdict()
+	check := checkWrite{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.words.CheckSummary(), Shared: len(c.words.Twins) > 0}
+	if !changeDigest(&c.notes.Check, digest(check.Head, check.Verdict, check.Title, check.Summary)) {
+		return nil
+	}
+	return desire(c.tx, c.id, writeCheck, store.Essential, check)
+}
+
+// oweMerge asks for a turn to merge. The write holds no decision: that is taken when its turn comes.
+func (c *commitment) oweMerge() error {
+	v := c.words.View
+	owed := c.notes.MergeOwed
+	c.notes.MergeOwed = v.MergeDue
+	switch {
+	case v.MergeDue && !c.merging:
+		return desire(c.tx, c.id, writeMerge, store.Essential, mergeWrite{Base: v.Base, MergeBase: v.MergeBase})
+	case owed && !v.MergeDue:
+		return c.tx.Forgive(c.id, writeMerge)
+	}
+	return nil
+}
+
+func (c *commitment) showStatus() error {
+	v := c.words.View
+	if err := c.loadRuns(v.Runs...); err != nil {
+		return err
+	}
+	if c.hasQueuedJobs() {
+		if err := c.wakeAt(c.tx.Now().Add(queueEvery)); err != nil {
+			return err
+		}
+	}
+	body := c.words.Status(true)
+	substance := digest(c.words.Status(false), fmt.Sprint(c.notes.StatusDoubts))
+	if substance == c.notes.Substance {
+		if digest(body) == c.notes.Status {
+			return nil
+		}
+		if due := c.notes.StatusAt.Add(progressEvery); due.After(c.tx.Now()) {
+			return c.wakeAt(due)
+		}
+	}
+	c.notes.Status, c.notes.Substance, c.notes.StatusAt = digest(body), substance, c.tx.Now()
+	return desire(c.tx, c.id, writeStatus, store.Cosmetic, statusWrite{
+		Body: wording.WithKey(body, wording.KindStatus, fmt.Sprint(c.id.Number)),
+	})
+}
+
+func (c *commitment) hasQueuedJobs() bool {
+	return slices.ContainsFunc(c.words.View.Runs, func(run labels.Run) bool {
+		return slices.ContainsFunc(c.words.Runs[run.Number].Jobs, func(job queue.Job) bool { return job.State == queue.StateQueued })
+	})
+}

@@ -1,0 +1,236 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// read turns one letter into facts and applies them.
+func (p *pass) read(ctx context.Context, letter store.Letter) error {
+	if name, isWebhook := strings.CutPrefix(letter.Kind, webhookPrefix); isWebhook {
+		event, err := forge.ParseEvent(name, letter.Body)
+		if err != nil {
+			// Trying again cannot help, and the sweep finds whatever it announced.
+			p.log.Warn("dropping a delivery that cannot be read", zap.String("event", name), zap.Error(err))
+			return nil
+		}
+		return p.readEvent(ctx, event, letter.ReceivedAt)
+	}
+	if p.policy == nil {
+		return nil
+	}
+	fact, err := p.factOf(ctx, letter)
+	if err == nil {
+		p.apply(fact)
+	}
+	return err
+}
+
+func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, error) {
+	switch letter.Kind {
+	case letterTick:
+		return labels.Tick{}, nil
+	case letterCheckOverwritten:
+		p.notes.Check = ""
+		return labels.Tick{}, nil
+	case letterMerged:
+		l, err := decode[mergedLetter](letter.Body)
+		return labels.MergeDone{Head: l.Head}, err
+	case letterReloaded:
+		return labels.Reloaded{}, nil
+	case letterRefresh:
+		l, err := decode[refreshLetter](letter.Body)
+		p.stored.PullRequest = l.PullRequest
+		return labels.Refresh{}, err
+	case letterRunEnded:
+		l, err := decode[runEndedLetter](letter.Body)
+		return labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed, Cancelled: l.Cancelled, FailedFlavours: l.FailedFlavours}, err
+	case letterOther:
+		l, err := decode[otherLetter](letter.Body)
+		return labels.Other{Ref: commands.Ref{Repo: l.Repo, Number: l.Number}, State: labels.ThreadState(l.State)}, err
+	case letterMergeRefused:
+		l, err := decode[mergeRefusedLetter](letter.Body)
+		return labels.MergeRefused{Head: l.Head, Reason: l.Reason}, err
+	case letterRerun:
+		l, err := decode[rerunLetter](letter.Body)
+		if err != nil {
+			return nil, err
+		}
+		by, err := p.people.identify(ctx, forge.User{ID: l.UserID, Login: l.Login})
+		return labels.Rerun{By: by, Head: l.Head, At: letter.ReceivedAt}, err
+	}
+	return nil, errors.New("a newer pleasetest wrote this letter: upgrade this replica")
+}
+
+func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time.Time) (err error) {
+	header := event.Header()
+	if p.repo, err = p.noteRepository(ctx, p.repo, sighting{
+		repository: header.Repository, installationID: header.InstallationID, since: happenedAt(event, receivedAt),
+	}); err != nil {
+		return err
+	}
+	p.policy = p.policyOf(p.repo)
+	if e, ok := event.(forge.ThreadEvent); ok && e.Thread.IsPullRequest && (e.Action == "closed" || e.Action == "reopened") {
+		p.seenState = labels.ThreadState(e.Thread.State)
+	}
+	if p.policy == nil {
+		return nil
+	}
+	switch e := event.(type) {
+	case forge.ThreadEvent:
+		return p.readThreadEvent(ctx, e)
+	case forge.CommentEvent:
+		return p.readCommentEvent(ctx, e)
+	case forge.ReviewEvent:
+		p.stored.PullRequest = true
+		review, err := p.review(ctx, e.Review)
+		if e.Action == "dismissed" {
+			review.State = labels.ReviewDismissed
+		}
+		if err == nil && e.Action != "edited" {
+			p.apply(review)
+		}
+		return err
+	case forge.CheckRerunEvent:
+		p.stored.PullRequest = true
+		by, err := p.people.identify(ctx, e.Sender)
+		if err == nil && e.AppID == p.options.AppID {
+			p.apply(labels.Rerun{By: by, Head: e.HeadSHA, At: receivedAt})
+		}
+		return err
+	}
+	return nil
+}
+
+// happenedAt is a time at which the App is known to have been installed.
+func happenedAt(event forge.Event, receivedAt time.Time) time.Time {
+	var at time.Time
+	switch e := event.(type) {
+	case forge.ThreadEvent:
+		at = e.Thread.UpdatedAt
+	case forge.CommentEvent:
+		at = e.Thread.UpdatedAt
+	}
+	if at.IsZero() || at.After(receivedAt) {
+		return receivedAt
+	}
+	return at
+}
+
+func (p *pass) readThreadEvent(ctx context.Context, e forge.ThreadEvent) error {
+	snapshot, err := p.snapshot(ctx, e.Thread)
+	if err != nil {
+		return err
+	}
+	if snapshot.Sender, err = p.people.identify(ctx, e.Sender); err != nil {
+		return err
+	}
+	switch {
+	case e.Action == "opened":
+		snapshot.Cause = labels.Opened
+	case e.Action == "synchronize":
+		snapshot.Cause, snapshot.Before = labels.Pushed, e.Before
+	case e.PreviousBase != nil:
+		snapshot.Cause = labels.Retargeted
+	case e.Label != "":
+		own, err := p.isSelf(ctx, e.Sender)
+		if err != nil {
+			return err
+		}
+		if own {
+			// The echo of a label says nothing that another event does not.
+			return nil
+		}
+		p.notes.LabelDoubts++
+	}
+	p.apply(snapshot)
+	return nil
+}
+
+func (p *pass) readCommentEvent(ctx context.Context, e forge.CommentEvent) error {
+	p.stored.PullRequest = e.Thread.IsPullRequest
+	comment, err := p.comment(ctx, e.Comment)
+	if err != nil {
+		return err
+	}
+	comment.ActorID, comment.ThreadComments = e.Sender.ID, e.Thread.Comments
+	comment.PreviousBody = comment.Body
+	if e.PreviousBody != nil && comment.Author.ID != 0 {
+		comment.PreviousBody = *e.PreviousBody
+	}
+	switch e.Action {
+	case "created":
+		comment.Action = labels.Written
+	case "edited":
+		comment.Action = labels.Edited
+	case "deleted":
+		comment.Action = labels.Deleted
+	}
+	tampered := e.Action != "created" && e.Comment.Author.Bot && e.Sender.ID != e.Comment.Author.ID
+	if tampered && (wording.KindOf(e.Comment.Body) == wording.KindStatus || e.PreviousBody != nil && wording.KindOf(*e.PreviousBody) == wording.KindStatus) {
+		p.notes.StatusDoubts++
+	}
+	// An issue's payload is all of it, which saves a read.
+	if !e.Thread.IsPullRequest && e.Action == "created" {
+		snapshot, err := p.snapshot(ctx, e.Thread)
+		if err != nil {
+			return err
+		}
+		p.apply(snapshot)
+	}
+	p.apply(comment)
+	return nil
+}
+
+func (p *pass) snapshot(ctx context.Context, t forge.Thread) (labels.Snapshot, error) {
+	p.stored.PullRequest = t.IsPullRequest
+	author, err := p.people.identify(ctx, t.Author)
+	s := labels.Snapshot{
+		Cause: labels.Changed, At: t.UpdatedAt,
+		PullRequest: t.IsPullRequest, Title: t.Title, Body: t.Body, Author: author,
+		State: labels.ThreadState(t.State), Draft: t.Draft, Head: t.HeadSHA, Base: t.BaseRef,
+		FromFork: t.IsPullRequest && t.HeadRepoID != p.repo.ID, Private: p.repo.Private,
+		CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, InstalledAt: p.repo.ServedSince.Truncate(time.Second),
+	}
+	if !t.ReadAt.IsZero() {
+		s.Cause, s.At = labels.Read, t.ReadAt
+	}
+	return s, err
+}
+
+// comment leaves the bot's own comments, and those of deleted accounts, without
+// author or text: they are counted, and never commands.
+func (p *pass) comment(ctx context.Context, c forge.Comment) (labels.Comment, error) {
+	comment := labels.Comment{ID: c.ID, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
+	own, err := p.isSelf(ctx, c.Author)
+	if err != nil || own || c.Author.ID == 0 {
+		return comment, err
+	}
+	comment.Body = c.Body
+	comment.Author, err = p.people.identify(ctx, c.Author)
+	return comment, err
+}
+
+func (p *pass) review(ctx context.Context, r forge.Review) (labels.Review, error) {
+	author, err := p.people.identify(ctx, r.Author)
+	return labels.Review{ID: r.ID, Author: author, State: labels.ReviewState(r.State), Commit: r.CommitID, At: r.SubmittedAt}, err
+}
+
+// isSelf tells whether an account is this App's.
+func (b *Bot) isSelf(ctx context.Context, user forge.User) (bool, error) {
+	if !user.Bot {
+		return false, nil
+	}
+	identity, err := b.github.Identity(ctx)
+	return err == nil && strings.EqualFold(user.Login, identity.BotLogin), err
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/bot"
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+const defaultDataDir = "pleasetest-data"
+
+// serverFlags are what a server needs to start.
+type serverFlags struct {
+	options                                 bot.Options
+	configFile, listen, keyFile, secretFile string
+}
+
+func (f *serverFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.configFile, "config", "pleasetest.yaml", "the configuration `file`")
+	addDatabaseFlag(flags, &f.options.Database)
+	flags.StringVar(&f.options.DataDir, "data-dir", "", "`directory` for logs and artifacts (default: "+defaultDataDir+", beside a SQLite file)")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to listen on")
+	flags.StringVar(&f.options.PublicURL, "public-url", "", "the `URL` at which people reach this server, for links")
+	flags.StringVar(&f.options.GitHubURL, "github-url", "https://api.github.com", "the root `URL` of GitHub's API; https://HOST/api/v3 for Enterprise Server")
+	flags.Int64Var(&f.options.AppID, "app-id", 0, "the App's `id`")
+	flags.StringVar(&f.keyFile, "private-key-file", "", "`file` that holds the App's private key")
+	flags.StringVar(&f.secretFile, "webhook-secret-file", "", "`file` that holds the webhook secret")
+	flags.DurationVar(&f.options.Poll, "poll", 0, "ask GitHub for news this often, such as 15s; no webhook is then needed")
+	allowEnvironment(flags, "config", "data-dir", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
+}
+
+// read completes the options from the files that the flags name.
+func (f *serverFlags) read() (err error) {
+	o := &f.options
+	switch {
+	case f.secretFile == "" && o.Poll == 0:
+		return errors.New("no webhook secret: give --webhook-secret-file, or --poll 15s to work without webhooks")
+	case o.AppID <= 0:
+		return errors.New("no App: give --app-id, the number on the App's settings page")
+	case f.keyFile == "":
+		return errors.New("no private key: give --private-key-file, the .pem file from the App's settings page")
+	case o.Poll != 0 && o.Poll < 100*time.Millisecond:
+		return fmt.Errorf("--poll %s is too often; 15s suits GitHub", o.Poll)
+	}
+	if f.secretFile != "" {
+		if o.WebhookSecret, err = readSecret("webhook secret", f.secretFile); err != nil {
+			return err
+		}
+	}
+	if o.PrivateKey, err = readSecret("private key", f.keyFile); err != nil {
+		return err
+	}
+	if o.DataDir == "" {
+		if o.DataDir = defaultDataDir; store.IsFile(o.Database) {
+			o.DataDir = filepath.Join(filepath.Dir(o.Database), defaultDataDir)
+		}
+	}
+	o.Config, err = config.Load(f.configFile)
+	return err
+}
+
+func newServeCommand() *cobra.Command {
+	var flags serverFlags
+	var logJSON bool
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the GitHub App",
+		Long:  "Run the GitHub App: webhooks, the job queue and the runners' endpoint.\n\nSIGHUP reloads the configuration.",
+		Example: "  pleasetest serve --app-id 1234 --private-key-file app.pem --webhook-secret-file webhook.secret\n" +
+			"  pleasetest serve --app-id 1234 --private-key-file app.pem --poll 15s",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags.options.Logger = newLogger(cmd.ErrOrStderr(), logJSON)
+			return serve(cmd.Context(), &flags)
+		},
+	}
+	flags.add(cmd.Flags())
+	cmd.Flags().BoolVar(&logJSON, "log-json", false, "write the log as JSON")
+	allowEnvironment(cmd.Flags(), "log-json")
+	return cmd
+}
+
+func serve(ctx context.Context, flags *serverFlags) error {
+	// Unhandled, an early SIGHUP would end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	if err := flags.read(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", flags.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	server, err := bot.New(ctx, flags.options)
+	if err != nil {
+		return err
+	}
+	log := flags.options.Logger
+	log.Info("listening", zap.String("address", listener.Addr().String()), zap.String("version", programVersion()))
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx, listener) }()
+	for {
+		select {
+		case <-hangups:
+			reload(ctx, server, flags.configFile, log)
+		case err := <-served:
+			log.Info("stopped")
+			return errors.Join(err, server.Close())
+		}
+	}
+}
+
+func reload(ctx context.Context, server *bot.Bot, path string, log *zap.Logger) {
+	if err := server.ReloadFile(ctx, path); err != nil {
+		log.Error("reloading the configuration", zap.Error(err))
+		return
+	}
+	log.Info("reloaded the configuration", zap.String("file", path))
+}
