@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/replay"
+)
+
+type replayFlags struct {
+	config, database string
+	json, verbose    bool
+}
+
+func newReplayCommand() *cobra.Command {
+	var flags replayFlags
+	cmd := &cobra.Command{
+		Use:   "replay --config FILE SCENARIO...",
+		Short: "Try a configuration on scenarios, against a stand-in for GitHub",
+		Long: "Replay plays each scenario through the real bot on a simulated clock, shows what happened,\n" +
+			"and exits 1 if an expectation is unmet. A scenario is a JSON or YAML file; a directory stands\n" +
+			"for all such files below it. Nothing reaches GitHub, and no pipeline command is run.",
+		Example: "  pleasetest replay --config pleasetest.yaml scenarios/",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a scenario or a directory, as in `pleasetest replay --config pleasetest.yaml scenarios/`")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return runReplay(cmd, flags, args) },
+	}
+	cmd.Flags().StringVar(&flags.config, "config", "", "the configuration file to try")
+	// Not from the environment, where it would name the database of a real server.
+	cmd.Flags().StringVar(&flags.database, "database", "", "a postgres:// URL, to play in scratch schemas there (default: temporary SQLite files)")
+	cmd.Flags().BoolVar(&flags.json, "json", false, "print one line of JSON for each scenario")
+	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "also show the text of the bot's comments")
+	allowEnvironment(cmd.Flags(), "config")
+	return cmd
+}
+
+func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
+	if flags.config == "" {
+		return errors.New("name the configuration file with --config")
+	}
+	configuration, err := config.Load(flags.config)
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		fmt.Fprintln(cmd.ErrOrStderr(), problems)
+		return errReported
+	} else if err != nil {
+		return err
+	}
+	paths, err := findScenarios(args, flags.config)
+	if err != nil {
+		return err
+	}
+	options := replay.Options{Config: configuration, Database: flags.database}
+	if err := options.Check(cmd.Context()); err != nil {
+		return err
+	}
+	failed := 0
+	for result := range replay.PlayFiles(cmd.Context(), paths, options) {
+		if err := printReplayResult(cmd, flags, result); err != nil {
+			return err
+		}
+		if len(result.Problems()) > 0 {
+			failed++
+		}
+	}
+	if cmd.Context().Err() != nil {
+		return errors.New("interrupted")
+	}
+	if !flags.json {
+		fmt.Fprintf(cmd.OutOrStdout(), "%d passed, %d failed\n", len(paths)-failed, failed)
+	}
+	if failed > 0 {
+		return errReported
+	}
+	return nil
+}
+
+// findScenarios leaves out the configuration file, which may lie among them.
+func findScenarios(args []string, configPath string) ([]string, error) {
+	paths, err := replay.Find(args)
+	if err != nil {
+		return nil, err
+	}
+	configFile, err := os.Stat(configPath)
+	if err != nil {
+		return nil, err
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		file, err := os.Stat(path)
+		return err == nil && os.SameFile(file, configFile)
+	})
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("there is no scenario to play: %s is the configuration", configPath)
+	}
+	return paths, nil
+}
+
+func printReplayResult(cmd *cobra.Command, flags replayFlags, result replay.Result) error {
+	if !flags.json {
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), result.Story(flags.verbose))
+		return err
+	}
+	for _, problem := range result.Problems() {
+		fmt.Fprintln(cmd.ErrOrStderr(), problem)
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), result.JSON())
+	return err
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/examples"
+)
+
+func TestReplayReportsEveryScenarioAndFailsOnOne(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, content := range map[string]string{
+		"pleasetest.yaml": string(examples.Minimal),
+		"met.yaml":        "steps: [{open: {files: {src/a.c: one}}, expect: {has: core-pending}}]",
+		"unmet.yaml":      "steps: [{open: {files: {src/a.c: one}}, expect: {state: merged}}]",
+		"existing.db":     "not to be touched",
+	} {
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	replay := func(args ...string) (stdout, stderr string, err error) {
+		var out, problems strings.Builder
+		root := newRootCommand()
+		root.SetOut(&out)
+		root.SetErr(&problems)
+		root.SetArgs(append([]string{"replay", "--config", "pleasetest.yaml", "--database", "existing.db"}, args...))
+		err = root.ExecuteContext(t.Context())
+		return out.String(), problems.String(), err
+	}
+
+	if out, _, err := replay("met.yaml"); err != nil || !strings.HasSuffix(out, "1 passed, 0 failed\n") {
+		t.Errorf("a met scenario gave %v:\n%s", err, out)
+	}
+	out, problems, err := replay("--json", ".")
+	lines := strings.Split(strings.TrimSpace(out), "\n")
+	if !errors.Is(err, errReported) || len(lines) != 2 || !strings.HasPrefix(lines[1], `{"name":"unmet",`) {
+		t.Errorf("the directory gave %v:\n%s", err, out)
+	}
+	if want := "unmet.yaml:1: step 0: state: wanted \"merged\", got \"open\"\n"; problems != want {
+		t.Errorf("problems = %q, want %q", problems, want)
+	}
+	content, _ := os.ReadFile("existing.db")
+	if left, _ := filepath.Glob("*"); len(left) != 4 || string(content) != "not to be touched" {
+		t.Errorf("the replay left %q, and the database holds %q", left, content)
+	}
+}
