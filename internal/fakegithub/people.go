@@ -186,3 +186,11 @@ func (c *call) getPermission() (any, error) {
 		User       collaborator `json:"user"`
 	}{cmp.Or(coarse[role], role), role, collaborator{person.json, role}}, nil
 }
+
+func (c *call) getTeam() (any, error) {
+	t := c.server.teams[fold(c.params["org"]+"/"+c.params["team_slug"])]
+	if t == nil || t.org != c.token.installation.owner {
+		return nil, errNotFound
+	}
+	return c.server.teamJSON(t), nil
+}

@@ -46,6 +46,7 @@ var routes = compile([]route{
 	{"POST", "/app/installations/{installation_id}/access_tokens", appJWT, (*call).createToken},
 	{"GET", "/installation/repositories", anyToken, (*call).listInstallationRepos},
 	{"GET", "/users/{username}", anyToken, (*call).getUser},
+	{"GET", "/orgs/{org}/teams/{team_slug}", "members", (*call).getTeam},
 	{"GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}", "members", (*call).getMembership},
 
 	{"GET", repoPath, "metadata", (*call).getRepo},
