@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -133,7 +134,11 @@ type raceAction struct {
 func (a *raceAction) check(c *checker) { c.needPull() }
 
 func (a *raceAction) do(p *player) error {
-	thread, change := p.thread, p.change(a.Files, p.thread.View().Base)
+	view := p.thread.View()
+	if view.State == stateMerged {
+		return errors.New("the pull request is merged, so there is no merge left to race")
+	}
+	thread, change := p.thread, p.change(a.Files, view.Base)
 	p.world.github.BeforeNextMerge(func() {
 		if _, err := thread.Push(change); err != nil {
 			p.faults.add(fmt.Errorf("the push that races the merge: %w", err))
