@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newConfigCommand(),
+		newDemoCommand(),
 		newReplayCommand(),
 		newRunnerCommand(),
 		newServeCommand(),

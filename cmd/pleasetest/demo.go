@@ -1,0 +1,57 @@
+package main
+
+import (
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/demo"
+)
+
+// readingPause follows each step of the story when a person is watching.
+const readingPause = 500 * time.Millisecond
+
+func newDemoCommand() *cobra.Command {
+	var options demo.Options
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a pull request go from its first comment to its merge",
+		Long: "Play a pull request through the real server and runners, against a local stand-in for GitHub.\n\n" +
+			"It needs only git: no account, network or GPU. It leaves no file behind.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// Neither a second Ctrl-C, a closed terminal nor a closed pipe may cut the clean-up short.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			// Git would send even loopback requests to a proxy.
+			if err := os.Setenv("no_proxy", "*"); err != nil {
+				return err
+			}
+			options.Out = cmd.OutOrStdout()
+			if isTerminal(options.Out) {
+				options.Pause = readingPause
+				options.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+			}
+			options.Logger = newLogger(cmd.ErrOrStderr(), false).WithOptions(zap.IncreaseLevel(zap.WarnLevel))
+			return demo.Run(ctx, options)
+		},
+	}
+	cmd.Flags().BoolVar(&options.Once, "once", false, "exit after the story")
+	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:0", "the server's `address`, on loopback only; port 0 is any free one")
+	return cmd
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}

@@ -1,0 +1,86 @@
+// Package demo plays a pull request through the real server and real runners,
+// against the stand-in for GitHub, and tells what happens in a terminal.
+//
+// world.go starts the parts, story.go is the script, player.go acts it out, and
+// narrator.go prints what it sees. project/ is the repository under test.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os/exec"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// Options configure the demo.
+type Options struct {
+	// Listen is the server's address, which must be on loopback.
+	Listen string
+	// Once ends the demo with the story, where it would otherwise keep serving.
+	Once bool
+	// Pause is the time that a reader gets after each step.
+	Pause time.Duration
+	Out   io.Writer
+	// Colour allows terminal escapes in Out.
+	Colour bool
+	// Logger gets the logs of the server and the runners.
+	Logger *zap.Logger
+}
+
+// Run plays the story, and then serves until ctx ends. It fails unless the pull
+// request ends fully signed. All its files are gone when it returns.
+func Run(ctx context.Context, options Options) (err error) {
+	if _, err := exec.LookPath("git"); err != nil {
+		return errors.New("the demo needs git, which is not on the PATH")
+	}
+	listener, err := listenOnLoopback(options.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	w := &world{log: options.Logger}
+	defer func() { err = errors.Join(err, w.close()) }()
+
+	out := &terminal{out: options.Out, colour: options.Colour}
+	if err = w.start(ctx, listener); err == nil {
+		err = newPlayer(w, out, options.Pause).play(ctx, story())
+	}
+	switch {
+	case err != nil && ctx.Err() != nil && options.Once:
+		return errors.New("interrupted before the end of the story")
+	case ctx.Err() != nil:
+		return nil
+	case err != nil || options.Once:
+		return err
+	}
+	out.line("\nStill serving at %s (see /metrics). Ctrl-C stops the demo and removes its files.", w.url)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-w.failed:
+		return err
+	}
+}
+
+// listenOnLoopback keeps the demo, whose webhook secret is no secret, to this machine.
+func listenOnLoopback(address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	if ip, ipErr := netip.ParseAddr(host); err != nil || ipErr != nil || !ip.IsLoopback() {
+		return nil, fmt.Errorf("the demo listens on loopback only: give an address such as 127.0.0.1:8080, not %q", address)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}

@@ -1,0 +1,196 @@
+package demo
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+)
+
+// labelsSettle is how long label changes are gathered, since each is a request of its own.
+const labelsSettle = 200 * time.Millisecond
+
+var emoji = map[string]string{"+1": "👍", "-1": "👎", "eyes": "👀", "confused": "😕"}
+
+// narrator prints what it finds on the stand-in and in the queue. It knows nothing of the script.
+type narrator struct {
+	world   *world
+	out     *terminal
+	started time.Time
+
+	parts      int
+	activities int
+	jobs       map[int64]queue.State
+	labels     []string
+	labelledAt time.Time
+}
+
+func newNarrator(w *world, out *terminal) *narrator {
+	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]queue.State{}}
+}
+
+func (n *narrator) introduce() {
+	n.out.line("%s: a ROCm update, from its first comment to its merge\n", n.out.paint(bold, "pleasetest demo"))
+	n.out.line("  server   %s, on SQLite", n.world.url)
+	n.out.line("  GitHub   a local stand-in, with the git repository %s", n.world.repo.FullName())
+	n.out.line("  runners  %s", strings.Join(n.world.runners, ", "))
+	n.out.line("\n  The webhooks, checkouts and jobs are real. The people and the GPUs are %s.", n.out.paint(yellow, "simulated"))
+}
+
+func (n *narrator) heading(text string) {
+	n.flushLabels()
+	n.parts++
+	title := fmt.Sprintf("── %d. %s ", n.parts, text)
+	n.out.line("\n%s", n.out.paint(bold, title+strings.Repeat("─", max(width-columns(title), 0))))
+}
+
+func (n *narrator) conclude(pull fakegithub.ThreadView) {
+	n.flushLabels()
+	n.out.line("\n%s %s#%d is %s, after %d jobs and %.0f s.", n.out.paint(green, "✓"),
+		n.world.repo.FullName(), pull.Number, pull.State, len(n.jobs), time.Since(n.started).Seconds())
+	n.out.line("  Labels: %s", strings.Join(pull.Labels, ", "))
+}
+
+// catchUp prints what is new since the last call.
+func (n *narrator) catchUp(ctx context.Context) error {
+	// GitHub is read first and printed last, so that no result comes before its job.
+	activities := n.world.github.Activities(n.activities)
+	n.activities += len(activities)
+	var runs []queue.Run
+	if err := n.world.store.Read(ctx, func(tx *store.Tx) (err error) {
+		runs, err = n.world.queue.RunsAfter(tx, 0)
+		return err
+	}); err != nil {
+		return err
+	}
+	for len(activities) > 0 && !isBotComment(activities[0]) {
+		n.tellActivity(activities[0])
+		activities = activities[1:]
+	}
+	for _, run := range runs {
+		for _, job := range run.Jobs {
+			n.tellJob(job)
+		}
+	}
+	for _, activity := range activities {
+		n.tellActivity(activity)
+	}
+	if time.Since(n.labelledAt) > labelsSettle {
+		n.flushLabels()
+	}
+	return n.out.err
+}
+
+func isBotComment(a fakegithub.Activity) bool { return a.ByBot && a.Kind == fakegithub.Commented }
+
+func (n *narrator) tellActivity(a fakegithub.Activity) {
+	switch a.Kind {
+	case fakegithub.Labeled:
+		n.labels, n.labelledAt = append(n.labels, "+"+a.Text), time.Now()
+	case fakegithub.Unlabeled:
+		n.labels, n.labelledAt = append(n.labels, "-"+a.Text), time.Now()
+	case fakegithub.Reacted:
+		n.out.row(dim, "reaction", cmp.Or(emoji[a.Text], a.Text))
+	case fakegithub.Opened:
+		n.tellAct(a, fmt.Sprintf("opens #%d: %s", a.Number, a.Text))
+	case fakegithub.Pushed:
+		n.tellAct(a, fmt.Sprintf("pushes %.7s", a.Text))
+	case fakegithub.Merged:
+		n.tellAct(a, fmt.Sprintf("merges #%d", a.Number))
+	case fakegithub.Commented:
+		n.tellComment(a)
+	}
+}
+
+func (n *narrator) tellAct(a fakegithub.Activity, what string) {
+	n.flushLabels()
+	n.out.line("")
+	n.out.row(cyan, a.Actor, what)
+}
+
+func (n *narrator) tellComment(a fakegithub.Activity) {
+	n.flushLabels()
+	n.out.line("")
+	if !a.ByBot {
+		n.out.quote(cyan, a.Actor, plainText(a.Text))
+		return
+	}
+	n.out.quote(magenta, a.Actor, plainText(a.Text))
+	if wording.KindOf(a.Text) == wording.KindStatus {
+		n.out.row(dim, "", n.out.paint(dim, "(Later edits of this comment are not shown.)"))
+	}
+}
+
+func (n *narrator) flushLabels() {
+	if len(n.labels) == 0 {
+		return
+	}
+	who := "labels"
+	for _, line := range wrap(strings.Join(n.labels, " "), textWidth) {
+		changes := strings.Fields(line)
+		for i, change := range changes {
+			if changes[i] = n.out.paint(dim, change); change[0] == '+' {
+				changes[i] = n.out.paint(green, change)
+			}
+		}
+		n.out.row(dim, who, strings.Join(changes, " "))
+		who = ""
+	}
+	n.labels = nil
+}
+
+func (n *narrator) tellJob(job queue.Job) {
+	if n.jobs[job.ID] == job.State {
+		return
+	}
+	n.jobs[job.ID] = job.State
+	if job.State == queue.StateEnded {
+		n.flushLabels()
+	}
+	name := strings.TrimSpace(job.Stage + " " + job.Flavour)
+	switch {
+	case job.State == queue.StateRunning:
+		n.out.row(dim, "job", n.out.paint(dim, fmt.Sprintf("· %s starts on %s", name, job.Runner)))
+	case job.Outcome == queue.OutcomePassed:
+		n.tellEnding(green, "✓ "+name, job)
+	case job.State == queue.StateEnded:
+		n.tellEnding(red, "✗ "+name, job)
+		for _, line := range n.errorLines(job) {
+			n.out.row(dim, "", n.out.paint(red, line))
+		}
+	}
+}
+
+func (n *narrator) tellEnding(colour style, name string, job queue.Job) {
+	text := n.out.paint(colour, name+" "+strings.ReplaceAll(string(job.Outcome), "_", " "))
+	if !job.StartedAt.IsZero() {
+		text += fmt.Sprintf(" in %.1f s", job.EndedAt.Sub(job.StartedAt).Seconds())
+	}
+	if job.Simulated {
+		text += n.out.paint(yellow, " (simulated GPU)")
+	}
+	n.out.row(dim, "job", text)
+}
+
+// errorLines are those of a job's log that name an error, or else the queue's own account.
+func (n *narrator) errorLines(job queue.Job) (lines []string) {
+	if log, err := n.world.queue.OpenLog(job.AttemptID); err == nil {
+		defer log.Close()
+		for scanner := bufio.NewScanner(log); scanner.Scan(); {
+			if strings.Contains(scanner.Text(), "error:") {
+				lines = append(lines, printable(scanner.Text()))
+			}
+		}
+	}
+	if len(lines) == 0 && job.Detail != "" {
+		return []string{printable(job.Detail)}
+	}
+	return lines
+}

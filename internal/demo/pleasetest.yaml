@@ -1,0 +1,18 @@
+# The demo's project: signatures by comment, and tests on two kinds of card.
+repositories: [example/externals]
+release_category: release
+
+categories:
+  externals: {signers: [externals-signer], paths: ["**"]}
+  gpu: [gpu-signer]
+  release: [release-manager]
+
+gpus:
+  nvidia_h100: sm_90
+  amd_mi300x: gfx942
+
+pipelines:
+  default:
+    stages:
+      build: sh ci/build.sh
+      gpu-tests: {needs: build, gpu: true, run: sh ci/gpu-tests.sh}

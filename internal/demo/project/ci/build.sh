@@ -1,0 +1,13 @@
+#!/bin/sh
+# Checks that each recipe names a version and its libraries.
+set -eu
+
+for recipe in *.spec; do
+	version=$(sed -n 's/^version //p' "$recipe")
+	libraries=$(sed -n 's/^libraries //p' "$recipe")
+	if [ -z "$version" ] || [ -z "$libraries" ]; then
+		echo "$recipe: error: a recipe needs a version and libraries" >&2
+		exit 1
+	fi
+	echo "${recipe%.spec} $version: $libraries"
+done

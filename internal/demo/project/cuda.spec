@@ -1,0 +1,2 @@
+version 12.8.1
+libraries cudart nvml

@@ -1,0 +1,2 @@
+version 6.2.4
+libraries hip rocm-smi

@@ -1,0 +1,77 @@
+package demo
+
+const (
+	author   = "gpu-signer"
+	reviewer = "externals-signer"
+	// goal is the label that the story must end with.
+	goal = "fully-signed"
+)
+
+// step is a person's act, and what the bot must have done before the story goes on.
+type step struct {
+	// heading starts a new part of the story.
+	heading string
+	// act is nil where people only wait.
+	act func(*player) error
+	// reacts waits for a 👍 on the comment that act wrote.
+	reacts bool
+	// announces waits for one more of the bot's comments of this kind.
+	announces string
+	// has and lacks wait for a label to be there, and to be gone.
+	has, lacks string
+}
+
+// story is a ROCm update whose tests fail on the AMD card, for a reason that it did not cause.
+func story() []step {
+	pleaseTest := say(author, "please test")
+	override := step{act: say(author, "ignore tests-rejected with ib-failure"), reacts: true, has: "tests-ib-failure", lacks: "tests-rejected"}
+	rejected := step{announces: "result", has: "tests-rejected", lacks: "tests-started"}
+	return []step{
+		{
+			heading:   "A pull request opens, and the bot says who has to sign",
+			act:       open("Update ROCm to 6.3", "The new release, with its maths libraries.", rocm("6.3.1", "rocblas rocfft rocrand")),
+			announces: "welcome", has: "externals-pending",
+		},
+
+		{heading: "A comment starts the tests, on every kind of card", act: say(author, "enable gpu"), reacts: true},
+		{act: pleaseTest, reacts: true},
+		rejected,
+
+		{heading: "The failure is an old one, so a tester overrides it", act: say(author, "warp_reduce fails on the MI300X without this change too.")},
+		override,
+
+		{
+			heading:   "A push resets the tests, and the override with them",
+			act:       forcePush(rocm("6.3.2", "rocblas rocfft rocrand")),
+			announces: "updated", has: "tests-pending", lacks: "tests-ib-failure",
+		},
+		{act: say(author, "Now on the latest patch release.")},
+		{act: pleaseTest, reacts: true},
+
+		{
+			heading: "A hold blocks the merge, while the tests run on",
+			act:     say(author, "hold\n\nThe package has grown a lot. We may not need all of it."),
+			reacts:  true, announces: "hold", has: "hold",
+		},
+		rejected,
+
+		{
+			heading:   "The author trims the change and lifts the hold",
+			act:       forcePush(rocm("6.3.2", "rocrand")),
+			announces: "updated", has: "tests-pending", lacks: "tests-rejected",
+		},
+		{act: say(author, "Only rocrand is left; the rest can wait.")},
+		{act: say(author, "unhold"), reacts: true, lacks: "hold"},
+		{act: pleaseTest, reacts: true},
+		rejected,
+		override,
+
+		{heading: "The category's signer approves, and it is merged", act: say(author, "@"+reviewer+" this is ready for you.")},
+		{act: say(reviewer, "+externals\n\nMuch smaller, thank you."), reacts: true, announces: "fully-signed", has: goal, lacks: "pending-signatures"},
+		{act: pressMerge("release-manager"), has: goal},
+	}
+}
+
+func rocm(version, libraries string) map[string]string {
+	return map[string]string{"rocm.spec": "version " + version + "\nlibraries hip rocm-smi " + libraries + "\n"}
+}
