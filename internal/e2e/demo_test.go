@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// startDemo gives the demo one directory as its working, home, cache and temporary one.
+func startDemo(t *testing.T, flags ...string) (demo *Process, wantNothingLeft func()) {
+	t.Helper()
+	t.Parallel()
+	dir := t.TempDir()
+	demo = Start(t, Command{
+		Args: append([]string{"demo"}, flags...), Dir: dir,
+		Env: []string{"HOME=" + dir, "TMPDIR=" + dir, "XDG_CACHE_HOME=" + dir},
+	})
+	return demo, func() {
+		t.Helper()
+		left, err := os.ReadDir(dir)
+		must(t, err)
+		if len(left) > 0 {
+			t.Errorf("the demo left %v", left)
+		}
+	}
+}
+
+func TestDemoOnceEndsFullySigned(t *testing.T) {
+	demo, wantNothingLeft := startDemo(t, "--once")
+	want(t, "the exit code", demo.Wait(), 0)
+	want(t, "the warnings", demo.Stderr(), "")
+	story := demo.Stdout()
+	wantText(t, story, "please test", "👍", "+hold", "-hold", "(simulated GPU)",
+		"Labels: externals-approved, fully-signed, release-pending, tests-approved, tests-ib-failure\n")
+	for _, line := range []string{"build passed", "nvidia_h100 passed", "amd_mi300x failed", "hipErrorNoBinaryForGpu: no code object for gfx942"} {
+		want(t, "times that it says "+line, strings.Count(story, line), 3)
+	}
+	wantNothingLeft()
+}
+
+func TestDemoServesUntilInterrupted(t *testing.T) {
+	demo, wantNothingLeft := startDemo(t, "--listen", "localhost:0")
+	server := &Server{Process: demo, URL: demo.AwaitOutput(`Still serving at (\S+) `)[1]}
+	status, _ := server.Get("/readyz")
+	want(t, "/readyz", status, http.StatusOK)
+	want(t, "the exit code", demo.Stop(syscall.SIGINT), 0)
+	wantNothingLeft()
+}
+
+func TestDemoInterruptedDuringAJobLeavesNothing(t *testing.T) {
+	demo, wantNothingLeft := startDemo(t, "--once")
+	demo.AwaitOutput("starts on simulated")
+	want(t, "the exit code", demo.Stop(syscall.SIGINT), 1)
+	wantText(t, demo.Stderr(), "interrupted")
+	wantNothingLeft()
+}
