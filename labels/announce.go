@@ -84,7 +84,7 @@ func (st *step) announceHead() {
 		st.emit(Announce{Topic: Welcome, Lapsed: lapsed, Mention: st.mention(st.welcomed(required))})
 	case st.Told.Head != st.Head.SHA || len(lapsed) > 0:
 		added := without(required, func(category string) bool {
-			return slices.Contains(st.Told.Categories, category) || st.Assigned[category].On
+			return slices.Contains(st.Told.Categories, category) || st.Assigned[category].Wish.stands()
 		})
 		concerned := slices.Clone(added)
 		for _, l := range lapsed {

@@ -7,6 +7,7 @@
 package labels
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -27,6 +28,9 @@ func Apply(current State, fact Fact, policy *config.Repository, now time.Time) R
 	st := &step{reading: reading{state: current.stored.clone(), policy: policy}, now: now.Unix()}
 	fact.apply(st)
 	need := st.advance()
+	if !st.reloading {
+		st.WakeAt = st.nextWake()
+	}
 	return Result{State: State{stored: st.state}, Effects: st.effects, Need: need}
 }
 
@@ -53,6 +57,7 @@ func (st *step) emit(effect Effect) { st.effects = append(st.effects, effect) }
 
 // advance does all that can be done with what is known.
 func (st *step) advance() Need {
+	st.dropUnableMerge()
 	if st.reloading {
 		if st.Thread.Active && st.contentCurrent() {
 			st.lapseUncovered()
@@ -114,6 +119,22 @@ func (st *step) settle() {
 		st.startOwedPrecheck()
 		st.releaseWaitingRuns()
 	}
+}
+
+// nextWake returns when the first wait ends, or 0. A wait that is over stands
+// behind another one or behind a need, and waking for it would only spin.
+func (st *step) nextWake() int64 {
+	var times []int64
+	if st.isOpen() {
+		times = append(times, st.Merge.RetryAt)
+	}
+	for _, p := range st.Queue {
+		times = append(times, st.movingUntil(), p.RetryAt, p.HeadWait)
+	}
+	if times = without(times, func(at int64) bool { return at <= st.now }); len(times) == 0 {
+		return 0
+	}
+	return slices.Min(times)
 }
 
 func (Tick) apply(*step) {}

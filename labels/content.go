@@ -24,6 +24,10 @@ func (f Content) apply(st *step) {
 	if len(changed) == 0 {
 		return
 	}
+	if old.Head == "" && old.Base == f.Base {
+		// The base was rewritten, so the sha no longer tells what a writer saw.
+		st.doubtHead(max(st.Thread.SeenAt, st.now))
+	}
 	st.Content.Revision++
 	st.cancelMerge(whyContentChanged)
 	for category, signed := range st.Signatures {
@@ -98,7 +102,7 @@ func (r *reading) fileOwners() [][]string {
 
 // covers tells whether a category's signature covers a file with these owners.
 func (r *reading) covers(category string, owners []string) bool {
-	return category == r.policy.ReleaseCategory || r.Assigned[category].On || slices.Contains(owners, category)
+	return category == r.policy.ReleaseCategory || r.Assigned[category].Wish.stands() || slices.Contains(owners, category)
 }
 
 func (r *reading) paths() []string {

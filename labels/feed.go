@@ -16,6 +16,8 @@ const (
 	// keptRecords is how many records outlive the listing that made them needless,
 	// so that a late edit or deletion still finds its comment.
 	keptRecords = 32
+	// maxRecords is how many records make it worth a listing to forget the old ones.
+	maxRecords = 2 * keptRecords
 )
 
 // digest is equal for comments that give the same command, and empty for prose.
@@ -50,6 +52,14 @@ func (c Comment) apply(st *step) {
 		st.noteForeignEdit(c)
 	case c.Action == Deleted && byWriter:
 		st.noteDeletion(c)
+	}
+	f := &st.Feed
+	if c.Action == Deleted {
+		// A deletion lowers the count, which would hide a missing comment from the tally.
+		f.Seen = min(f.Seen, f.Reported-1)
+	}
+	if len(f.Records) > maxRecords && c.UpdatedAt.Unix() > f.Floor+2*listingLag {
+		f.Stale = true
 	}
 }
 
@@ -91,7 +101,15 @@ func (st *step) noteEdit(c Comment) {
 	if seen && !known.Unverified {
 		given = known.Given
 	}
-	if known.Deleted || now == given || at < known.At && !known.Unverified {
+	if known.Deleted || at < known.At && !known.Unverified {
+		return
+	}
+	if now == given {
+		if seen && !known.Unverified {
+			// An earlier edit that is still on its way must not have the last word.
+			known.At, known.Shown = at, now
+			st.Feed.Records[key] = known
+		}
 		return
 	}
 	st.withdraw(c.source())

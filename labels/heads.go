@@ -47,7 +47,8 @@ func (st *step) learnHeadTime(f Snapshot) {
 	h, at := &st.Head, f.At.Unix()
 	if f.Head != h.SHA || f.Base != h.Base {
 		if at > h.Since {
-			// The head left and came back without our seeing it.
+			// The head left and came back without our seeing it, or the last read lagged.
+			st.Thread.Stale = true
 			h.Since, h.Pusher, h.Opening = st.Thread.SeenAt, person{}, false
 			h.OtherAt = max(h.OtherAt, at)
 		} else if at < h.Since {
@@ -100,13 +101,28 @@ func (st *step) testOnPush(f Snapshot) {
 	})
 }
 
+// readAfresh keeps a command from being judged on a pull request that changed
+// before it was written, by an event whose webhook is still to come.
+func (j *judging) readAfresh() *outcome {
+	if j.Thread.PullRequest && !j.pending.Read {
+		return &outcome{need: NeedThread{}}
+	}
+	return nil
+}
+
+// doubtHead makes commands written up to a time ask again, whatever they name.
+func (st *step) doubtHead(until int64) {
+	h := &st.Head
+	h.Since, h.OtherAt, h.OtherBaseAt, h.Opening = until, until, until, false
+}
+
 // bind lets a command go on only if its writer can have seen the present head.
 func (j *judging) bind() *outcome {
 	if !j.Thread.PullRequest {
 		return nil
 	}
-	if !j.pending.Read {
-		return &outcome{need: NeedThread{}}
+	if stop := j.readAfresh(); stop != nil {
+		return stop
 	}
 	if !j.isOpen() {
 		return refuse(whyClosed)

@@ -15,6 +15,8 @@ const (
 	// A failed look-up is tried again after firstRetry seconds, doubling up to lastRetry.
 	firstRetry = 15
 	lastRetry  = 600
+	// maxDelayed is how many of one account's commands wait for a look-up.
+	maxDelayed = 20
 )
 
 // judging is one command before the machine.
@@ -50,21 +52,30 @@ func (st *step) enqueue(p pending) {
 }
 
 // judgeQueue judges commands in the order written. One whose look-up has failed
-// holds up its writer's later commands and the merge, but nobody else.
+// holds up its writer's later commands and a merge, but nobody else.
 func (st *step) judgeQueue() Need {
 	if st.now < st.movingUntil() {
 		return nil
 	}
-	delayed := map[int64]bool{}
+	delayed := map[int64][]string{}
 	for i := 0; i < len(st.Queue); {
 		p := st.Queue[i]
-		if delayed[p.By.ID] || st.now < p.RetryAt {
-			delayed[p.By.ID] = true
+		ahead := delayed[p.By.ID]
+		if p.Failure != "" && (len(ahead) > 0 || st.now < p.RetryAt) {
+			delayed[p.By.ID] = append(ahead, p.Failure)
 			i++
 			continue
 		}
 		j := &judging{step: st, pending: &p, command: commands.Parse(p.Body, st.policy)}
-		result := j.judge()
+		if len(ahead) > 0 && len(ahead) < maxDelayed {
+			j.wait(ahead[0])
+			st.Queue[i] = p
+			continue
+		}
+		result := refuse(whyTooManyWait)
+		if len(ahead) == 0 {
+			result = j.judge()
+		}
 		switch {
 		case result.need != nil && st.failure != "":
 			j.delay()
@@ -87,12 +98,18 @@ func (j *judging) delay() {
 	p := j.pending
 	p.RetryAt = j.now + min(int64(firstRetry)<<min(p.Failures, 10), lastRetry)
 	p.Failures++
-	p.Failure, j.failure = j.failure, ""
-	// What was read before the wait says nothing about the head after it.
-	p.Read, p.BaseTips = false, nil
-	if p.Failures == 1 {
-		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, p.Failure)})
+	j.wait(j.failure)
+	j.failure = ""
+}
+
+// wait keeps a command back because of a failed look-up, and says so once.
+func (j *judging) wait(failure string) {
+	p := j.pending
+	if p.Failure == "" && j.standing() != Ignored {
+		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, failure)})
 	}
+	// What was read before the wait says nothing about the heads after it.
+	p.Failure, p.Read, p.BaseTips, p.Others = failure, false, nil, nil
 }
 
 func (j *judging) judge() *outcome {

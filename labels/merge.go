@@ -1,6 +1,8 @@
 package labels
 
 import (
+	"slices"
+
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
 )
@@ -69,11 +71,37 @@ func (f MergeRefused) apply(st *step) {
 // mergeDue tells whether the bot should merge now.
 func (r *reading) mergeDue(blockers []Blocker) bool {
 	able := r.Thread.PullRequest && r.isOpen() && !r.Thread.Draft && r.standing() == Ready &&
-		r.contentCurrent() && r.oversize() == nil && len(r.Queue) == 0
-	if !able {
+		r.contentCurrent() && r.oversize() == nil && !r.Thread.Stale && !r.Feed.Stale
+	switch {
+	case !able:
 		return false
+	case r.Merge.Asked.set():
+		return !slices.ContainsFunc(r.Queue, r.mayStopMerge)
 	}
-	return r.Merge.Asked.set() || r.policy.Merge.Automatic && len(blockers) == 0 && r.Merge.RetryAt == 0
+	return r.policy.Merge.Automatic && len(blockers) == 0 && r.Merge.RetryAt == 0
+}
+
+// mayStopMerge tells whether `merge` has to wait for a command. A look-up can
+// fail for days, so of those that it delays only the ones that could cancel it count.
+func (r *reading) mayStopMerge(p pending) bool {
+	if p.Failure == "" {
+		return true
+	}
+	kind := commands.Parse(p.Body, r.policy).Kind
+	return kind == commands.Hold || kind == commands.Close
+}
+
+// dropUnableMerge keeps a `merge` that can no longer act from firing days later.
+func (st *step) dropUnableMerge() {
+	switch standing := st.standing(); {
+	case !st.Merge.Asked.set():
+	case standing == Ignored:
+		st.cancelMerge(whyIgnored)
+	case standing == Misdirected:
+		st.cancelMerge(whyMisdirected(st.Head.Base, st.branch()))
+	case st.oversize() != nil:
+		st.cancelMerge(whyOversize(st.oversize()))
+	}
 }
 
 func (j *judging) setOpen(open bool) *outcome {
@@ -94,6 +122,9 @@ func (j *judging) setOpen(open bool) *outcome {
 }
 
 func (j *judging) waiveLimit(over *excess, allowed *bool) *outcome {
+	if stop := j.readAfresh(); stop != nil {
+		return stop
+	}
 	switch {
 	case over == nil && !*allowed:
 		return refuse(whyNotOversize)

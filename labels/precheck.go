@@ -47,6 +47,9 @@ func (st *step) startPrecheck(r run) {
 }
 
 func (j *judging) precheck() *outcome {
+	if stop := j.readAfresh(); stop != nil {
+		return stop
+	}
 	if stop := j.mayRun(); stop != nil {
 		return stop
 	}

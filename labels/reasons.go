@@ -33,6 +33,7 @@ const (
 	whyUnassigned     = "No category is assigned yet. Comment `assign <category>`."
 	whyFullySigned    = "Every category has approved, and there is no hold."
 	whyNotFullySigned = "A category has not approved, a path has no owner, or there is a hold."
+	whyTooManyWait    = "Too many of your commands already wait for an answer from GitHub. Ask again after they have had theirs."
 	whyAskedFor       = "A comment asked for it."
 )
 

@@ -60,9 +60,11 @@ func (j *judging) request(kind RunKind) *outcome {
 }
 
 // superseded tells whether a late request has been answered by a newer one or by an abort.
+// A push gives way to any request for the same run.
 func (j *judging) superseded(planned run) bool {
 	return planned.Stamp.before(j.Aborted) || slices.ContainsFunc(j.Runs, func(r run) bool {
-		return r.Kind == planned.Kind && r.Target == planned.Target && j.onHead(r) && planned.Stamp.before(r.Stamp)
+		return r.Kind == planned.Kind && r.Target == planned.Target && j.onHead(r) &&
+			(planned.Stamp.before(r.Stamp) || Origin(planned.Stamp.Origin) == FromPush)
 	})
 }
 

@@ -15,7 +15,7 @@ func (r *reading) required() []string {
 		}
 	}
 	for category, a := range r.Assigned {
-		if a.On && r.policy.Category(category) != nil {
+		if a.Wish.stands() && r.policy.Category(category) != nil {
 			set[category] = true
 		}
 	}
@@ -78,6 +78,9 @@ func (r *reading) fullySigned() bool {
 }
 
 func (j *judging) sign(status Status) *outcome {
+	if stop := j.readAfresh(); stop != nil {
+		return stop
+	}
 	// A rejection can only hold a merge back, so it need not prove what its writer saw.
 	if status == Approved || j.command.At != "" {
 		if stop := j.bind(); stop != nil {
@@ -153,12 +156,12 @@ func (j *judging) refuseSignature(category string) *outcome {
 func (j *judging) assign() *outcome {
 	required := j.required()
 	for _, category := range j.command.Categories {
-		was := j.Assigned[category]
-		if j.stamp().before(was.Stamp) || j.isRelease(category) || category == config.UnownedCategory {
+		a := j.Assigned[category]
+		if j.stamp().before(a.Wish.Cleared) || j.isRelease(category) || category == config.UnownedCategory {
 			continue
 		}
 		j.Assigned[category] = assignment{
-			Stamp: j.stamp(), On: true, By: j.by().Login, Owed: was.Owed || !slices.Contains(required, category),
+			Wish: a.Wish.ask(j.stamp()), By: j.by().Login, Owed: a.Owed || !slices.Contains(required, category),
 		}
 	}
 	for _, label := range j.command.Labels {
@@ -170,21 +173,24 @@ func (j *judging) assign() *outcome {
 func (j *judging) unassign() *outcome {
 	assigned := false
 	for _, category := range j.command.Categories {
-		was := j.Assigned[category]
-		assigned = assigned || was.On
+		was := j.Assigned[category].Wish
+		assigned = assigned || was.stands()
 		// Even a refused one leaves its stamp: the assignment that it answers may be late.
-		if !j.stamp().before(was.Stamp) {
-			j.Assigned[category] = assignment{Stamp: j.stamp()}
-		}
+		j.setAssignment(category, was.clear(j.stamp()))
 	}
 	if !assigned {
 		return refuse(whyNotAssigned(j.command.Categories))
 	}
-	required := j.required()
-	for _, category := range j.command.Categories {
-		if signed, ok := j.Signatures[category]; ok && !slices.Contains(required, category) {
-			j.Signatures[category] = signature{Stamp: signed.Stamp}
-		}
-	}
 	return done()
+}
+
+// setAssignment narrows an assignment. A category that no longer has to sign loses its signature.
+func (st *step) setAssignment(category string, left wish) {
+	a := st.Assigned[category]
+	dropped := a.Wish.stands() && !left.stands()
+	a.Wish, a.Owed = left, a.Owed && left.stands()
+	st.Assigned[category] = a
+	if signed, ok := st.Signatures[category]; ok && dropped && !slices.Contains(st.required(), category) {
+		st.Signatures[category] = signature{Stamp: signed.Stamp}
+	}
 }

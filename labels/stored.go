@@ -32,6 +32,8 @@ type state struct {
 
 	Merge merge `json:"merge,omitzero"`
 	Told  told  `json:"told,omitzero"`
+	// WakeAt is when the first of the waits above ends.
+	WakeAt int64 `json:"wake_at,omitempty"`
 }
 
 type person struct {
@@ -211,10 +213,9 @@ type lapse struct {
 }
 
 type assignment struct {
-	Stamp stamp  `json:"stamp"`
-	On    bool   `json:"on,omitempty"`
-	By    string `json:"by,omitempty"`
-	Owed  bool   `json:"owed,omitempty"`
+	Wish wish   `json:"wish"`
+	By   string `json:"by,omitempty"`
+	Owed bool   `json:"owed,omitempty"`
 }
 
 // wish is a flag that stands while any command that asked for it does.

@@ -1,7 +1,6 @@
 package labels
 
 import (
-	"slices"
 	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
@@ -164,7 +163,7 @@ func (r *reading) categories() []Category {
 		c := Category{
 			Name: name, Status: r.categoryStatus(name, required), Signers: r.signersOf(name), Release: r.isRelease(name),
 		}
-		if a := r.Assigned[name]; a.On {
+		if a := r.Assigned[name]; a.Wish.stands() {
 			c.AssignedBy = a.By
 		}
 		switch signed := r.Signatures[name]; {
@@ -210,19 +209,8 @@ func (r *reading) nextRun() Run {
 }
 
 func (r *reading) wakeAt() time.Time {
-	var times []int64
-	if r.isOpen() {
-		times = append(times, r.Merge.RetryAt)
-	}
-	for _, p := range r.Queue {
-		times = append(times, r.movingUntil(), p.RetryAt)
-		if p.RetryAt == 0 {
-			times = append(times, p.HeadWait)
-		}
-	}
-	times = without(times, func(at int64) bool { return at == 0 })
-	if len(times) == 0 {
+	if r.WakeAt == 0 {
 		return time.Time{}
 	}
-	return time.Unix(slices.Min(times), 0).UTC()
+	return time.Unix(r.WakeAt, 0).UTC()
 }

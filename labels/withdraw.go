@@ -27,6 +27,9 @@ func (st *step) withdrawWishes(source Source) {
 		h.Wish = h.Wish.withdraw(source)
 		st.Holds[id] = h
 	}
+	for category, a := range st.Assigned {
+		st.setAssignment(category, a.Wish.withdraw(source))
+	}
 	for id, a := range st.Allowed {
 		a.Wish = a.Wish.withdraw(source)
 		st.Allowed[id] = a
