@@ -77,6 +77,17 @@ func (r *Repo) Commit(branch string, change Change) (string, error) {
 	return string(tip), nil
 }
 
+// ResetBranch force-pushes a branch to a branch or commit.
+func (r *Repo) ResetBranch(name, to string) error {
+	defer r.server.lock()()
+	id := cmp.Or(r.branches[to], gitmem.ID(to))
+	if r.branches[name] == "" || r.git.Commit(id) == nil {
+		return fmt.Errorf("%s has no branch %q, or no commit %q", r.fullName(), name, to)
+	}
+	r.moveBranch(r.server.admin(), name, id)
+	return nil
+}
+
 // Tip returns the commit that a branch is at, or "" if there is no such branch.
 func (r *Repo) Tip(branch string) string {
 	defer r.server.lock()()
