@@ -18,9 +18,9 @@ func (t Thread) Announcement(a labels.Announce) string {
 	case labels.Updated:
 		t.updated(&p, a)
 	case labels.Held:
-		p.addf("**On hold** by %s. It stays so until %s `unhold`.", codes(a.Names, maxNames), t.whoLifts(len(a.Names)))
+		p.add(t.held(a.Names))
 	case labels.Assigned:
-		p.addf("%s must now sign this %s.", codes(a.Names, 30), t.noun())
+		p.addf("%s must now sign this %s.", joined(a.Names, "and", 30), t.noun())
 	case labels.FullySigned:
 		t.fullySigned(&p)
 	case labels.DraftSigned:
@@ -43,15 +43,16 @@ func (t Thread) Announcement(a labels.Announce) string {
 	return p.String()
 }
 
-func (t Thread) whoLifts(holders int) string {
+func (t Thread) held(holders []string) string {
 	who := "they comment"
-	if holders > 1 {
+	if len(holders) > 1 {
 		who = "each of them comments"
 	}
+	text := fmt.Sprintf("**On hold** by %s, until %s `unhold`.", joined(holders, "and", maxNames), who)
 	if t.Policy.ReleaseCategory != "" {
-		who += ", or a coordinator comments,"
+		text += " A coordinator can lift it too."
 	}
-	return who
+	return text
 }
 
 func (t Thread) welcome(p *page) {
@@ -66,7 +67,7 @@ func (t Thread) welcome(p *page) {
 	}
 	needs := ""
 	if len(categories) > 0 {
-		needs = "It needs the signature of " + codes(categories, 30) + "."
+		needs = "It needs the signature of " + joined(categories, "and", 30) + "."
 	}
 	p.add(joinSentences(fmt.Sprintf("New pull request from %s for %s.", code(v.Author.Login), code(v.Base)), needs))
 	if i := slices.IndexFunc(v.Blockers, func(b labels.Blocker) bool { return b.Kind == labels.BlockedByOwnership }); i >= 0 {
@@ -86,7 +87,7 @@ func (t Thread) updated(p *page, a labels.Announce) {
 	v := t.View
 	added, tests := "", ""
 	if len(a.Names) > 0 {
-		added = codes(a.Names, 30) + " must now sign too."
+		added = joined(a.Names, "and", 30) + " must now sign too."
 	}
 	if v.Tests == labels.Pending {
 		tests = "The tests have not run on it."

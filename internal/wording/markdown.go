@@ -96,12 +96,30 @@ func codes(names []string, most int) string {
 	return text
 }
 
+// joined is codes for a sentence, with a conjunction before the last name.
+func joined(names []string, conjunction string, most int) string {
+	if last := len(names) - 1; last > 0 && last < most {
+		return codes(names[:last], most) + " " + conjunction + " " + code(names[last])
+	}
+	return codes(names, most)
+}
+
 func namesOf(people config.People) []string {
 	return append(append([]string(nil), people.Teams...), people.Logins...)
 }
 
-// names lists people without notifying them.
-func names(people config.People) string { return codes(namesOf(people), maxNames) }
+// names lists people of whom any one will do, without notifying them.
+func names(people config.People) string { return joined(namesOf(people), "or", maxNames) }
+
+var mentionable = regexp.MustCompile(`^\w[\w-]*$`)
+
+// address notifies one person. Any other name, such as an App's, is only shown.
+func address(login string) string {
+	if !mentionable.MatchString(login) {
+		return code(login)
+	}
+	return "@" + login
+}
 
 // mentions notifies people.
 func mentions(people config.People) string {

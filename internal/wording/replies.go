@@ -26,7 +26,7 @@ func Reaction(verdict labels.Verdict) string {
 // Reply returns the comment that answers a command.
 func (t Thread) Reply(a labels.Answer) string {
 	var p page
-	to := "@" + a.To.Login + " "
+	to := address(a.To.Login) + " "
 	switch mistake := a.Command.Mistake; {
 	case a.Verdict == labels.Done && a.Command.Kind == commands.Help:
 		p.add(to + "A command is the first line of a comment. These work here:")
@@ -39,12 +39,12 @@ func (t Thread) Reply(a labels.Answer) string {
 			t.addRun(&p, run, true)
 		}
 	case a.Why == "" && mistake != nil:
-		p.add(to + "**Nothing was done.** " + plain(mistake.Problem))
+		p.add(to + "**Not understood.** " + plain(mistake.Problem))
 		addHints(&p, mistake)
 	default:
 		p.add(to + "**" + notDone(a) + "** " + a.Why)
 		if !a.Who.Empty() {
-			p.add("Who can: " + names(a.Who) + ".")
+			p.add("You can ask " + names(a.Who) + ".")
 		}
 		if a.Retry != "" {
 			p.add("If you mean the pull request as it is now, comment:")
@@ -97,7 +97,8 @@ func (t Thread) addHelp(p *page) {
 			who[i] = string(role)
 		}
 		example, _, _ := strings.Cut(examples[0], "\n")
-		items = append(items, code(example)+" ("+strings.Join(who, ", ")+"): "+spec.Summary)
+		gist, _, _ := strings.Cut(spec.Summary, ". ")
+		items = append(items, code(example)+" ("+strings.Join(who, ", ")+"): "+strings.TrimSuffix(gist, ".")+".")
 	}
 	p.foldedList(plural(len(items), "command"), items)
 	if url := t.Links.Commands(); url != "" {

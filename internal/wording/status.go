@@ -3,6 +3,7 @@ package wording
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -48,7 +49,7 @@ func BlockerName(b labels.Blocker) string {
 	awaited, failed := "", ""
 	switch b.Kind {
 	case labels.BlockedByStanding:
-		awaited, failed = "GitHub", "not handled on this branch"
+		awaited, failed = "GitHub", "not handled here"
 	case labels.BlockedBySize:
 		failed = "too large"
 	case labels.BlockedByDraft:
@@ -113,22 +114,38 @@ func (t Thread) addBlockers(p *page) {
 	if v.State != labels.Open && v.Standing != labels.Misdirected {
 		return
 	}
-	var items []string
+	var failed, awaited []string
 	for _, b := range v.Blockers {
-		item := b.Why
-		if !b.Who.Empty() {
-			item += " Who can: " + names(b.Who) + "."
+		if item := joinSentences(b.Why, t.whoLifts(b)); b.Failed {
+			failed = append(failed, item)
+		} else {
+			awaited = append(awaited, item)
 		}
-		items = append(items, item)
 	}
-	p.list(items)
-	if len(items) == 0 && v.PullRequest && !t.Policy.Merge.Automatic {
-		p.add("Nothing blocks it. " + names(v.Mergers) + " can comment `merge`.")
+	p.list(append(failed, awaited...))
+	if len(v.Blockers) == 0 && v.PullRequest && !t.Policy.Merge.Automatic && !v.Mergers.Empty() {
+		p.add(names(v.Mergers) + " can comment `merge`.")
 	}
 	p.add(v.MergeRefusal)
 	if len(t.Twins) > 0 {
-		p.addf("The check cannot turn green while pull request %d is open with the same commit, because GitHub would show it on both.", t.Twins[0])
+		p.addf("The check cannot turn green while #%d is open with the same commit, because GitHub would show it on both.", t.Twins[0])
 	}
+}
+
+// whoLifts says whom to turn to about a blocker, unless its reason already has.
+func (t Thread) whoLifts(b labels.Blocker) string {
+	isHolder := func(login string) bool {
+		return slices.ContainsFunc(t.View.Holders, func(holder string) bool { return strings.EqualFold(holder, login) })
+	}
+	if b.Kind == labels.BlockedByHold {
+		if b.Who.Logins = slices.DeleteFunc(slices.Clone(b.Who.Logins), isHolder); !b.Who.Empty() {
+			return names(b.Who) + " can lift it too."
+		}
+	}
+	if b.Who.Empty() {
+		return ""
+	}
+	return "Ask " + names(b.Who) + "."
 }
 
 func (t Thread) addSignatures(p *page) {
