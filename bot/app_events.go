@@ -44,8 +44,6 @@ func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, receivedAt ti
 			repository: e.Repository, installationID: e.InstallationID, since: receivedAt, current: e.Action == "publicized",
 		})
 		return err
-	case forge.MembershipEvent:
-		return b.store.Write(ctx, (*store.Tx).ForgetTeams)
 	case forge.CheckRerunEvent:
 		return b.rerunSuite(ctx, e)
 	}

@@ -81,7 +81,8 @@ type Bot struct {
 }
 
 // New opens and migrates the database. It does not call GitHub, so a Bot starts
-// and accepts deliveries while GitHub is down.
+// and accepts deliveries while GitHub is down. Open threads that were drawn under
+// another configuration are redrawn, as by Reload.
 func New(ctx context.Context, options Options) (*Bot, error) {
 	if err := options.check(); err != nil {
 		return nil, err
@@ -106,7 +107,8 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.people, err = loadPeople(ctx, b.store, options.Config); err != nil {
+	b.people = &people{store: b.store}
+	if err := b.adopt(ctx, options.Config); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.queue = queue.New(queue.Options{

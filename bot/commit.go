@@ -29,6 +29,11 @@ type notes struct {
 	// The doubts count the times that someone else changed what the bot shows.
 	LabelDoubts  int `json:"label_doubts,omitempty"`
 	StatusDoubts int `json:"status_doubts,omitempty"`
+	// Altered is a digest of the wrong status texts that the last listing showed.
+	Altered string `json:"altered,omitempty"`
+
+	// Unanswered is set if the last pass ended with a need.
+	Unanswered bool `json:"unanswered,omitempty"`
 
 	MergeOwed bool      `json:"merge_owed,omitempty"`
 	Urgent    bool      `json:"urgent,omitempty"`
@@ -193,6 +198,7 @@ func (c *commitment) save() error {
 			return err
 		}
 	}
+	c.notes.Unanswered = c.need != nil
 	state, stateErr := c.state.MarshalJSON()
 	notes, notesErr := json.Marshal(c.notes)
 	if err := errors.Join(stateErr, notesErr); err != nil {
@@ -201,8 +207,10 @@ func (c *commitment) save() error {
 	thread, view := c.stored, c.words.View
 	thread.ID, thread.Open, thread.Head = c.id, view.State == labels.Open, view.Head
 	thread.State, thread.Notes = string(state), string(notes)
-	if !c.listedAt.IsZero() && c.readLabels != nil {
-		thread.ListedAt = c.listedAt
+	thread.DrawnUnder = c.fingerprint
+	if !c.listedAt.IsZero() && !c.readAt.IsZero() {
+		// What happened between the two reads may be in neither.
+		thread.ListedAt = slices.MinFunc([]time.Time{c.listedAt, c.readAt}, time.Time.Compare)
 	}
 	if thread == c.stored {
 		return nil

@@ -71,6 +71,10 @@ func (b *Bot) takeDelivery(w http.ResponseWriter, r *http.Request) (status int, 
 		if isNew, err = tx.AcceptDelivery(guid); err != nil || !isNew {
 			return err
 		}
+		if event == "membership" {
+			// Done here, it precedes every later command, whichever thread is read first.
+			return tx.ForgetTeams()
+		}
 		return tx.Post(store.ThreadID{RepositoryID: route.RepoID, Number: route.Number}, webhookPrefix+event, payload, time.Time{})
 	})
 	switch {

@@ -93,7 +93,7 @@ func (p *pass) fetchThread(ctx context.Context) (labels.Fact, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.readLabels = append([]string{}, thread.Labels...)
+	p.readLabels, p.readAt = append([]string{}, thread.Labels...), thread.ReadAt
 	return p.snapshot(ctx, thread)
 }
 
@@ -108,6 +108,10 @@ func (p *pass) fetchComments(ctx context.Context, need labels.NeedComments) (lab
 		if err != nil {
 			return nil, err
 		}
+		// The thread's own date of installation is out of date after a second one.
+		if c.CreatedAt.Before(p.installedAt()) {
+			comment.Body = ""
+		}
 		listing.Comments = append(listing.Comments, comment)
 	}
 	var reviews []forge.Review
@@ -121,10 +125,12 @@ func (p *pass) fetchComments(ctx context.Context, need labels.NeedComments) (lab
 		if err != nil {
 			return nil, err
 		}
-		listing.Reviews = append(listing.Reviews, review)
+		if !r.SubmittedAt.Before(p.installedAt()) || review.State == labels.ReviewDismissed {
+			listing.Reviews = append(listing.Reviews, review)
+		}
 	}
 	p.listedAt = at
-	return listing, nil
+	return listing, p.doubtStatus(ctx, comments)
 }
 
 func (p *pass) fetchContent(ctx context.Context, need labels.NeedContent) (labels.Fact, error) {
@@ -147,8 +153,11 @@ func (p *pass) fetchContent(ctx context.Context, need labels.NeedContent) (label
 }
 
 func (p *pass) isTeamMember(ctx context.Context, team, login string) (member bool, err error) {
+	// Answers are kept by account, since a login can change hands. Of someone
+	// whom this pass has not met, none is kept.
+	accountID := p.met[strings.ToLower(login)]
 	err = p.store.Read(ctx, func(tx *store.Tx) (err error) {
-		member, err = tx.TeamMember(team, login, teamMemory)
+		member, err = tx.TeamMember(team, accountID, teamMemory)
 		return err
 	})
 	if !errors.Is(err, store.ErrNotFound) {
@@ -159,10 +168,10 @@ func (p *pass) isTeamMember(ctx context.Context, team, login string) (member boo
 	if err != nil {
 		return false, err
 	}
-	if member, err = p.github.TeamMember(ctx, installationID, team, login); err != nil {
-		return false, err
+	if member, err = p.github.TeamMember(ctx, installationID, team, login); err != nil || accountID == 0 {
+		return member, err
 	}
-	return member, p.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveTeamMember(team, login, member) })
+	return member, p.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveTeamMember(team, accountID, member) })
 }
 
 func (p *pass) fetchAccess(ctx context.Context, need labels.NeedAccess) (labels.Fact, error) {

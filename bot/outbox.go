@@ -154,7 +154,7 @@ func sendAs[T any](ctx context.Context, s *sender, send func(context.Context, T)
 // write makes one writing call. The write is marked as tried and the claim renewed
 // first, and the call ends before the claim can.
 func (s *sender) write(ctx context.Context, call func(context.Context) error) error {
-	if err := s.reserve(ctx); err != nil {
+	if err := s.reserve(ctx, 1); err != nil {
 		return err
 	}
 	return withSendTimeout(ctx, call)
@@ -166,20 +166,26 @@ func withSendTimeout(ctx context.Context, call func(context.Context) error) erro
 	return call(ctx)
 }
 
-// reserve takes one write from the installation's budget.
-func (s *sender) reserve(ctx context.Context) error {
+// reserve takes writes from the installation's budget. It waits only for the
+// first: a full budget frees one at a time, so room for two might never come.
+func (s *sender) reserve(ctx context.Context, writes int) error {
 	return s.store.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.Hold(s.claim, lease); err != nil {
 			return err
 		}
-		if !s.options.Unpaced {
-			until, err := tx.SpendWrite(s.repo.InstallationID, allowances(s.config.Load().Pacing, s.owed.Priority)...)
+		if s.options.Unpaced {
+			return tx.MarkTried(s.owed)
+		}
+		limits := allowances(s.config.Load().Pacing, s.owed.Priority)
+		for range writes {
+			until, err := tx.SpendWrite(s.repo.InstallationID, limits...)
 			if err != nil {
 				return err
 			}
 			if !until.IsZero() {
 				return errPaced{until}
 			}
+			limits = nil
 		}
 		return tx.MarkTried(s.owed)
 	})
@@ -218,7 +224,8 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 		if next, err = tx.NextOwed(s.id); errors.Is(err, store.ErrNotFound) {
 			return tx.Release(s.claim, store.Ending{})
 		}
-		if more = err == nil && failure == nil && goOn; more || err != nil {
+		// Before a less pressing write, other threads get their chance at the budget.
+		if more = err == nil && failure == nil && goOn && next.Priority <= s.owed.Priority; more || err != nil {
 			return err
 		}
 		return tx.Release(s.claim, s.ending(failure, next, tx.Now()))

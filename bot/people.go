@@ -25,20 +25,34 @@ type people struct {
 	absent map[string]bool
 }
 
-func loadPeople(ctx context.Context, s *store.Store, cfg *config.Config) (*people, error) {
-	p := &people{store: s}
-	p.configure(cfg)
-	return p, p.refresh(ctx)
-}
-
-// configure takes a configuration's logins, and returns those that it no longer names.
-func (p *people) configure(cfg *config.Config) (dropped []string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// configure takes a configuration's logins. It frees those that are no longer
+// named, so that one that is put back later names whoever has it then.
+func (p *people) configure(ctx context.Context, cfg *config.Config) error {
 	logins := slices.Sorted(slices.Values(cfg.Logins()))
-	dropped = slices.DeleteFunc(p.configured, func(login string) bool { return slices.Contains(logins, login) })
+	p.mu.Lock()
 	p.configured, p.absent = logins, map[string]bool{}
-	return dropped
+	p.mu.Unlock()
+	named := map[string]bool{}
+	for _, login := range logins {
+		named[login] = true
+	}
+	for _, repo := range cfg.Repositories {
+		owner, _, _ := strings.Cut(strings.ToLower(repo.Name), "/")
+		named[owner] = true
+	}
+	err := p.store.Write(ctx, func(tx *store.Tx) error {
+		pins, err := tx.Pins()
+		for login := range pins {
+			if err == nil && !named[login] {
+				err = tx.Unpin(login)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return p.refresh(ctx)
 }
 
 // refresh reads the pins that other replicas have made.

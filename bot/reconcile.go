@@ -35,11 +35,13 @@ type pass struct {
 	// startedAt is the database's time at the start of the pass.
 	startedAt, localStart time.Time
 
-	repo    store.Repository
-	policy  *config.Repository
-	letters []store.Letter
-	stored  store.Thread
-	notes   notes
+	repo   store.Repository
+	policy *config.Repository
+	// fingerprint is that of the configuration, taken no later than policy.
+	fingerprint string
+	letters     []store.Letter
+	stored      store.Thread
+	notes       notes
 
 	state   labels.State
 	need    labels.Need
@@ -49,7 +51,10 @@ type pass struct {
 	seenState labels.ThreadState
 	// readLabels are those that a full read showed, if there was one.
 	readLabels []string
-	listedAt   time.Time
+	// readAt and listedAt are GitHub's times at the reads of the thread and of its comments.
+	readAt, listedAt time.Time
+	// met holds the ids of the accounts seen in this pass, by lower-case login.
+	met map[string]int64
 }
 
 // mergeTurn marks a pass taken by the sender of a merge, with the facts that it brings.
@@ -57,7 +62,7 @@ type mergeTurn struct{ facts []labels.Fact }
 
 // reconcile takes a pass over a claimed thread, and returns the view that it committed.
 func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn) (labels.View, error) {
-	p := &pass{Bot: b, claim: claim, id: claim.Thread, merging: merge != nil}
+	p := &pass{Bot: b, claim: claim, id: claim.Thread, merging: merge != nil, met: map[string]int64{}}
 	if err := b.store.Read(ctx, p.load); err != nil {
 		return labels.View{}, err
 	}
@@ -72,8 +77,8 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 		stop()
 		return labels.View{}, b.store.Write(ctx, p.commitUnserved)
 	}
-	if len(p.letters) == 0 {
-		// A pass without letters is a retry: the tick brings back the unanswered need.
+	if len(p.letters) == 0 || p.notes.Unanswered {
+		// The tick brings back the unanswered need, which not every letter does.
 		p.apply(labels.Tick{})
 	}
 	if merge != nil {
@@ -111,6 +116,7 @@ func (p *pass) load(tx *store.Tx) (err error) {
 	if p.repo, err = tx.Repository(p.id.RepositoryID); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
+	p.fingerprint = p.config.Load().Fingerprint
 	p.policy = p.policyOf(p.repo)
 	if p.stored, err = tx.Thread(p.id); errors.Is(err, store.ErrNotFound) {
 		return nil

@@ -21,19 +21,24 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 		return errors.New("a configuration is required")
 	}
 	b.config.Store(cfg)
-	// A login that is taken out and put back later names whoever has it then.
-	dropped := b.people.configure(cfg)
+	err := b.adopt(ctx, cfg)
+	select {
+	case b.sweepNow <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+// adopt brings the database in line with the configuration in force, at a start or a reload.
+func (b *Bot) adopt(ctx context.Context, cfg *config.Config) error {
+	if err := b.people.configure(ctx, cfg); err != nil {
+		return err
+	}
 	var open []store.ThreadID
-	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
-		for _, login := range dropped {
-			if err := tx.Unpin(login); err != nil {
-				return err
-			}
-		}
-		open, err = tx.OpenThreads()
+	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
+		open, err = tx.OpenThreadsNotUnder(cfg.Fingerprint)
 		return err
 	})
-	err = errors.Join(err, b.people.refresh(ctx))
 	for batch := range slices.Chunk(open, redrawBatch) {
 		err = errors.Join(err, b.store.Write(ctx, func(tx *store.Tx) (err error) {
 			for _, id := range batch {
@@ -41,10 +46,6 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 			}
 			return err
 		}))
-	}
-	select {
-	case b.sweepNow <- struct{}{}:
-	default:
 	}
 	return err
 }

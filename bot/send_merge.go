@@ -32,16 +32,12 @@ func isRefusal(err error) bool {
 // turns the check green and merges at once, naming the commit. Every retry starts over.
 func (s *sender) sendMerge(ctx context.Context, w mergeWrite) error {
 	// The budget comes first: no wait may separate the decision from the call.
-	if err := errors.Join(s.reserve(ctx), s.reserve(ctx)); err != nil {
+	if err := s.reserve(ctx, 2); err != nil {
 		return err
 	}
 	deciding, stop := s.keepClaim(ctx, s.claim)
 	defer stop()
-	facts, err := s.checkBase(deciding, w)
-	if err != nil {
-		return withoutRefusal(err)
-	}
-	decided, err := s.decide(deciding, append(facts, labels.Refresh{})...)
+	decided, err := s.catchUp(deciding, w)
 	if err != nil || !decided.MergeDue {
 		return withoutRefusal(err)
 	}
@@ -53,13 +49,31 @@ func (s *sender) sendMerge(ctx context.Context, w mergeWrite) error {
 	if err != nil || !last.MergeDue {
 		return withoutRefusal(err)
 	}
-	if last.Head != decided.Head || last.Base != decided.Base {
+	if last.Head != decided.Head || last.Base != decided.Base || last.MergeBase != decided.MergeBase {
 		return errThreadBusy
 	}
 	if err := s.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(s.claim, lease) }); err != nil {
 		return err
 	}
 	return s.callMerge(ctx, decided.Head)
+}
+
+// catchUp reads the base branch, the comments and the pull request, and decides.
+// It does so again if the base that it checked is no longer the one at stake.
+func (s *sender) catchUp(ctx context.Context, checked mergeWrite) (labels.View, error) {
+	for range maxCatchUps {
+		facts, err := s.checkBase(ctx, checked)
+		if err != nil {
+			return labels.View{}, err
+		}
+		view, err := s.decide(ctx, append(facts, labels.Refresh{})...)
+		atStake := mergeWrite{Base: view.Base, MergeBase: view.MergeBase}
+		if err != nil || !view.MergeDue || atStake == checked {
+			return view, err
+		}
+		checked = atStake
+	}
+	return labels.View{}, errThreadBusy
 }
 
 // withoutRefusal keeps a refused read from passing for a refused write, which would be given up.
@@ -102,12 +116,18 @@ func (s *sender) decide(ctx context.Context, facts ...labels.Fact) (labels.View,
 			return labels.View{}, err
 		}
 		facts = nil
-		caughtUp := false
+		caughtUp, closing := false, false
 		err = s.store.Read(ctx, func(tx *store.Tx) error {
 			next, err := tx.NextLetter(s.id)
+			if err != nil {
+				return err
+			}
 			caughtUp = next.IsZero() || next.After(tx.Now())
+			closing, err = tx.Owes(s.id, writeOpen)
 			return err
 		})
+		// A `close` that waits behind the merge goes first. The read that follows it asks again.
+		view.MergeDue = view.MergeDue && !closing
 		if err != nil || caughtUp {
 			return view, err
 		}
@@ -166,6 +186,9 @@ func (s *sender) callMerge(ctx context.Context, head string) error {
 		_, err := s.client.Merge(ctx, s.id.Number, head, s.policy.Merge.Method)
 		return err
 	})
+	if errors.Is(err, forge.ErrHeadMoved) {
+		return s.followHead(ctx, head, err)
+	}
 	refused, isRefused := errors.AsType[*forge.RefusedError](err)
 	if errors.Is(err, forge.ErrBaseModified) || err != nil && !isRefused {
 		return withoutRefusal(err)
@@ -179,12 +202,21 @@ func (s *sender) callMerge(ctx context.Context, head string) error {
 			}
 			return post(tx, s.id, letterMerged, mergedLetter{Head: head})
 		}
-		if !errors.Is(err, forge.ErrHeadMoved) {
-			if err := post(tx, s.id, letterMergeRefused, mergeRefusedLetter{Head: head, Reason: refused.Message}); err != nil {
-				return err
-			}
+		if err := post(tx, s.id, letterMergeRefused, mergeRefusedLetter{Head: head, Reason: refused.Message}); err != nil {
+			return err
 		}
 		return post(tx, s.id, letterRefresh, refreshLetter{PullRequest: true})
 	}
 	return nil
+}
+
+// followHead reads the push that overtook a merge. While the merge is due all
+// the same, as when GitHub does not show the push yet, the turn fails and so backs off.
+func (s *sender) followHead(ctx context.Context, head string, refusal error) error {
+	s.log.Info("a push overtook the merge", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number), zap.String("head", head))
+	view, err := s.decide(ctx, labels.Refresh{})
+	if err == nil && view.MergeDue {
+		err = refusal
+	}
+	return withoutRefusal(err)
 }

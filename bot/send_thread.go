@@ -34,7 +34,10 @@ func (s *sender) change(ctx context.Context, action string, pullRequest bool, ca
 	err := s.write(ctx, call)
 	s.afterwards = func(tx *store.Tx) error {
 		if refused, ok := errors.AsType[*forge.RefusedError](err); ok {
-			return owe(tx, s.id, writeComment, store.Ordinary, newComment(wording.KindReply, wording.WriteRefused(action, refused.Message)))
+			reply := newComment(wording.KindReply, wording.WriteRefused(action, refused.Message))
+			if err := owe(tx, s.id, writeComment, store.Ordinary, reply); err != nil {
+				return err
+			}
 		}
 		return post(tx, s.id, letterRefresh, refreshLetter{PullRequest: pullRequest})
 	}

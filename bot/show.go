@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -82,6 +84,17 @@ func (c *commitment) showCheck() error {
 	if !v.PullRequest || v.State == labels.Merged {
 		return nil
 	}
+	if v.State == labels.Closed {
+		// The commit's check now speaks for whichever pull request is still open on it.
+		open, err := c.tx.OpenWithHead(c.id.RepositoryID, v.Head)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(open, func(number int) bool { return number != c.id.Number }) {
+			c.notes.Check = ""
+			return c.tx.Forgive(c.id, writeCheck)
+		}
+	}
 	verdict, title := c.words.Verdict()
 	check := checkWrite{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.words.CheckSummary(), Shared: len(c.words.Twins) > 0}
 	if !changeDigest(&c.notes.Check, digest(check.Head, check.Verdict, check.Title, check.Summary)) {
@@ -114,7 +127,7 @@ func (c *commitment) showStatus() error {
 			return err
 		}
 	}
-	body := c.words.Status(true)
+	body := wording.WithKey(c.words.Status(true), wording.KindStatus, fmt.Sprint(c.id.Number))
 	substance := digest(c.words.Status(false), fmt.Sprint(c.notes.StatusDoubts))
 	if substance == c.notes.Substance {
 		if digest(body) == c.notes.Status {
@@ -125,9 +138,27 @@ func (c *commitment) showStatus() error {
 		}
 	}
 	c.notes.Status, c.notes.Substance, c.notes.StatusAt = digest(body), substance, c.tx.Now()
-	return desire(c.tx, c.id, writeStatus, store.Cosmetic, statusWrite{
-		Body: wording.WithKey(body, wording.KindStatus, fmt.Sprint(c.id.Number)),
-	})
+	return desire(c.tx, c.id, writeStatus, store.Cosmetic, statusWrite{Body: body})
+}
+
+// doubtStatus has the status comment written again if a listing shows that it was
+// edited without a webhook. It does so once for each text, in case GitHub itself alters ours.
+func (p *pass) doubtStatus(ctx context.Context, listed []forge.Comment) error {
+	altered := ""
+	for _, c := range listed {
+		own, err := p.isSelf(ctx, c.Author)
+		if err != nil {
+			return err
+		}
+		// An edit may have taken the key away.
+		if kind := wording.KindOf(c.Body); own && (kind == wording.KindStatus || kind == "") && digest(c.Body) != p.notes.Status {
+			altered = digest(altered, c.Body)
+		}
+	}
+	if changeDigest(&p.notes.Altered, altered) && altered != "" {
+		p.notes.StatusDoubts++
+	}
+	return nil
 }
 
 func (c *commitment) hasQueuedJobs() bool {

@@ -66,7 +66,7 @@ func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, er
 		if err != nil {
 			return nil, err
 		}
-		by, err := p.people.identify(ctx, forge.User{ID: l.UserID, Login: l.Login})
+		by, err := p.identify(ctx, forge.User{ID: l.UserID, Login: l.Login})
 		return labels.Rerun{By: by, Head: l.Head, At: letter.ReceivedAt}, err
 	}
 	return nil, errors.New("a newer pleasetest wrote this letter: upgrade this replica")
@@ -103,7 +103,7 @@ func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time
 		return err
 	case forge.CheckRerunEvent:
 		p.stored.PullRequest = true
-		by, err := p.people.identify(ctx, e.Sender)
+		by, err := p.identify(ctx, e.Sender)
 		if err == nil && e.AppID == p.options.AppID {
 			p.apply(labels.Rerun{By: by, Head: e.HeadSHA, At: receivedAt})
 		}
@@ -112,14 +112,19 @@ func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time
 	return nil
 }
 
-// happenedAt is a time at which the App is known to have been installed.
+// happenedAt is a time at which the App is known to have been installed. Other
+// events need not touch the thread, whose date may then be far older.
 func happenedAt(event forge.Event, receivedAt time.Time) time.Time {
 	var at time.Time
 	switch e := event.(type) {
 	case forge.ThreadEvent:
-		at = e.Thread.UpdatedAt
+		if e.Action == "opened" || e.Action == "synchronize" {
+			at = e.Thread.UpdatedAt
+		}
 	case forge.CommentEvent:
-		at = e.Thread.UpdatedAt
+		if e.Action == "created" {
+			at = e.Comment.CreatedAt
+		}
 	}
 	if at.IsZero() || at.After(receivedAt) {
 		return receivedAt
@@ -132,7 +137,7 @@ func (p *pass) readThreadEvent(ctx context.Context, e forge.ThreadEvent) error {
 	if err != nil {
 		return err
 	}
-	if snapshot.Sender, err = p.people.identify(ctx, e.Sender); err != nil {
+	if snapshot.Sender, err = p.identify(ctx, e.Sender); err != nil {
 		return err
 	}
 	switch {
@@ -194,13 +199,13 @@ func (p *pass) readCommentEvent(ctx context.Context, e forge.CommentEvent) error
 
 func (p *pass) snapshot(ctx context.Context, t forge.Thread) (labels.Snapshot, error) {
 	p.stored.PullRequest = t.IsPullRequest
-	author, err := p.people.identify(ctx, t.Author)
+	author, err := p.identify(ctx, t.Author)
 	s := labels.Snapshot{
 		Cause: labels.Changed, At: t.UpdatedAt,
 		PullRequest: t.IsPullRequest, Title: t.Title, Body: t.Body, Author: author,
 		State: labels.ThreadState(t.State), Draft: t.Draft, Head: t.HeadSHA, Base: t.BaseRef,
 		FromFork: t.IsPullRequest && t.HeadRepoID != p.repo.ID, Private: p.repo.Private,
-		CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, InstalledAt: p.repo.ServedSince.Truncate(time.Second),
+		CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, InstalledAt: p.installedAt(),
 	}
 	if !t.ReadAt.IsZero() {
 		s.Cause, s.At = labels.Read, t.ReadAt
@@ -217,13 +222,20 @@ func (p *pass) comment(ctx context.Context, c forge.Comment) (labels.Comment, er
 		return comment, err
 	}
 	comment.Body = c.Body
-	comment.Author, err = p.people.identify(ctx, c.Author)
+	comment.Author, err = p.identify(ctx, c.Author)
 	return comment, err
 }
 
 func (p *pass) review(ctx context.Context, r forge.Review) (labels.Review, error) {
-	author, err := p.people.identify(ctx, r.Author)
+	author, err := p.identify(ctx, r.Author)
 	return labels.Review{ID: r.ID, Author: author, State: labels.ReviewState(r.State), Commit: r.CommitID, At: r.SubmittedAt}, err
+}
+
+func (p *pass) installedAt() time.Time { return p.repo.ServedSince.Truncate(time.Second) }
+
+func (p *pass) identify(ctx context.Context, user forge.User) (labels.Person, error) {
+	p.met[strings.ToLower(user.Login)] = user.ID
+	return p.people.identify(ctx, user)
 }
 
 // isSelf tells whether an account is this App's.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -48,6 +49,7 @@ func Parse(filename string, data []byte) (*Config, error) {
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
+	config.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(data))
 	return config, nil
 }
 

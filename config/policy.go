@@ -9,6 +9,8 @@ type Config struct {
 	Repositories []*Repository
 	GPUs         GPUs
 	Pacing       Pacing
+	// Fingerprint changes whenever the file does.
+	Fingerprint string
 }
 
 // Pacing keeps one installation's writes under GitHub's limits.

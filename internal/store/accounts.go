@@ -32,17 +32,17 @@ func (tx *Tx) Unpin(login string) error {
 }
 
 // TeamMember returns what GitHub said of a membership within maxAge, or ErrNotFound.
-func (tx *Tx) TeamMember(team, login string, maxAge time.Duration) (member bool, err error) {
-	err = tx.queryRow(`SELECT member FROM team_members WHERE login = LOWER($1) AND team = $2 AND checked_at > $3`,
-		login, team, millis(tx.Now().Add(-maxAge))).Scan(&member)
+func (tx *Tx) TeamMember(team string, accountID int64, maxAge time.Duration) (member bool, err error) {
+	err = tx.queryRow(`SELECT member FROM team_members WHERE account_id = $1 AND team = $2 AND checked_at > $3`,
+		accountID, team, millis(tx.Now().Add(-maxAge))).Scan(&member)
 	return member, err
 }
 
 // SaveTeamMember keeps what GitHub said of a membership.
-func (tx *Tx) SaveTeamMember(team, login string, member bool) error {
-	_, err := tx.exec(`INSERT INTO team_members (login, team, member, checked_at) VALUES (LOWER($1), $2, $3, $4)
-		ON CONFLICT (login, team) DO UPDATE SET member = excluded.member, checked_at = excluded.checked_at`,
-		login, team, member, millis(tx.Now()))
+func (tx *Tx) SaveTeamMember(team string, accountID int64, member bool) error {
+	_, err := tx.exec(`INSERT INTO team_members (account_id, team, member, checked_at) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (account_id, team) DO UPDATE SET member = excluded.member, checked_at = excluded.checked_at`,
+		accountID, team, member, millis(tx.Now()))
 	return err
 }
 

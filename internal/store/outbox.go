@@ -47,6 +47,14 @@ func (tx *Tx) NextOwed(id ThreadID) (Owed, error) {
 	return w, err
 }
 
+// Owes tells whether a write of some kind waits in a thread's outbox.
+func (tx *Tx) Owes(id ThreadID, kind string) (bool, error) {
+	var count int
+	err := tx.queryRow(`SELECT COUNT(*) FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3`,
+		id.RepositoryID, id.Number, kind).Scan(&count)
+	return count > 0, err
+}
+
 // MarkTried records that a write is about to be sent.
 func (tx *Tx) MarkTried(w Owed) error {
 	_, err := tx.exec(`UPDATE outbox SET tried = TRUE WHERE id = $1`, w.ID)

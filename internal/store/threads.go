@@ -11,6 +11,8 @@ type Thread struct {
 	// ListedAt is GitHub's time when the thread and its comments were last read in full.
 	ListedAt  time.Time
 	ChangedAt time.Time
+	// DrawnUnder is the fingerprint of the configuration at its last pass.
+	DrawnUnder string
 	// State is the state machine's, and Notes are the bot's own.
 	State, Notes string
 }
@@ -18,20 +20,20 @@ type Thread struct {
 // Thread returns a thread, or ErrNotFound.
 func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 	t := Thread{ID: id}
-	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, notes, state FROM threads
+	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state FROM threads
 		WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number).
-		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.Notes, &t.State)
+		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.DrawnUnder, &t.Notes, &t.State)
 	return t, err
 }
 
 // SaveThread stores a thread whose inbox lane the transaction holds.
 func (tx *Tx) SaveThread(t Thread) error {
-	_, err := tx.exec(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, notes, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+	_, err := tx.exec(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 		ON CONFLICT (repository_id, number) DO UPDATE SET pull_request = excluded.pull_request, is_open = excluded.is_open,
 			head = excluded.head, listed_at = excluded.listed_at, changed_at = excluded.changed_at,
-			notes = excluded.notes, state = excluded.state`,
-		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.Notes, t.State)
+			drawn_under = excluded.drawn_under, notes = excluded.notes, state = excluded.state`,
+		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.DrawnUnder, t.Notes, t.State)
 	return err
 }
 
@@ -54,9 +56,11 @@ func scanThreadID(row scanner) (id ThreadID, err error) {
 	return id, err
 }
 
-// OpenThreads returns every open thread.
-func (tx *Tx) OpenThreads() ([]ThreadID, error) {
-	return collect(tx, scanThreadID, `SELECT repository_id, number FROM threads WHERE is_open ORDER BY repository_id, number`)
+// OpenThreadsNotUnder returns the open threads that are not known to have been
+// drawn under the configuration with a fingerprint.
+func (tx *Tx) OpenThreadsNotUnder(fingerprint string) ([]ThreadID, error) {
+	return collect(tx, scanThreadID, `SELECT repository_id, number FROM threads
+		WHERE is_open AND (drawn_under <> $1 OR drawn_under = '') ORDER BY repository_id, number`, fingerprint)
 }
 
 // Fact is one entry of a thread's audit trail.

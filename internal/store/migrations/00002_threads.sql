@@ -26,10 +26,10 @@ CREATE TABLE accounts (
 
 CREATE TABLE team_members (
     team       TEXT NOT NULL,
-    login      TEXT NOT NULL,
+    account_id BIGINT NOT NULL,
     member     BOOLEAN NOT NULL,
     checked_at BIGINT NOT NULL,
-    PRIMARY KEY (login, team)
+    PRIMARY KEY (account_id, team)
 );
 
 -- A lane is a thread's inbox or outbox as a unit of work, held by one worker at a time.
@@ -75,6 +75,8 @@ CREATE TABLE threads (
     -- GitHub's time when the thread and its comments were last read in full.
     listed_at     BIGINT NOT NULL,
     changed_at    BIGINT NOT NULL,
+    -- The fingerprint of the configuration under which it was last drawn.
+    drawn_under   TEXT NOT NULL,
     notes         TEXT NOT NULL, -- JSON
     state         TEXT NOT NULL, -- JSON
     PRIMARY KEY (repository_id, number)

@@ -1,0 +1,110 @@
+package bot
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/forge"
+)
+
+// outsideCode returns what Markdown would interpret of a comment.
+func outsideCode(body string) string {
+	var text strings.Builder
+	runs := regexp.MustCompile("\\\\.|`+").FindAllStringIndex(body, -1)
+	from := 0
+	for i := 0; i < len(runs); i++ {
+		fence := body[runs[i][0]:runs[i][1]]
+		text.WriteString(body[from:runs[i][0]])
+		from = runs[i][1]
+		for j := i + 1; j < len(runs) && fence[0] == '`'; j++ {
+			if body[runs[j][0]:runs[j][1]] == fence {
+				from, i = runs[j][1], j
+				break
+			}
+		}
+	}
+	return text.String() + body[from:]
+}
+
+func mentioned(body string) []string {
+	return regexp.MustCompile(`@[\w/-]+`).FindAllString(outsideCode(body), -1)
+}
+
+func TestHostileTextStaysText(t *testing.T) {
+	const hostile = "x` @victim <img src=x> [a](b) ``"
+	w := newWorld(t, manual)
+	paths := []string{"src/" + hostile, "unowned\n" + hostile}
+	for i := range 150 {
+		paths = append(paths, fmt.Sprint("src/", i, strings.Repeat(hostile, 6)))
+	}
+	pull := w.open(fakegithub.NewPull{Title: hostile, Body: hostile, Change: w.change(paths...)})
+	pull.say("core-signer", "+1")
+	pull.say("core-signer", "please test")
+	w.endJob(hostile)
+	for i, text := range []string{
+		"please test for " + hostile, "please assign " + hostile, "please enable " + strings.Repeat(hostile, 1500),
+		"test parameters:\n" + hostile + " = " + hostile,
+	} {
+		pull.say([]string{"core-signer", "gpu-signer"}[i%2], text)
+	}
+	pull.say("y "+hostile, "please test")
+	must(pull.Push(w.change(paths...)))
+	w.settle()
+	texts := []string{}
+	for _, write := range w.github.BotWrites(0) {
+		texts = append(texts, write.Text)
+	}
+	for _, run := range pull.CheckRuns() {
+		texts = append(texts, run.Summary)
+	}
+	w.contains(pull.only("result").Body, hostile)
+	w.contains(pull.only("updated").Body, "@victim")
+	for _, text := range texts {
+		if live := outsideCode(text); regexp.MustCompile(`@victim|<img|\[a\]`).MatchString(live) || len(text) >= forge.MaxCommentLength {
+			t.Errorf("this is not safe:\n%.1000s", text)
+		}
+	}
+}
+
+// With -v this prints every comment of a story, for reading as its recipient.
+func TestCommentsLeadWithTheNews(t *testing.T) {
+	w := newWorld(t, manual)
+	pull := w.open(fakegithub.NewPull{Change: w.change("src/a.cc", "kernels/a.cu")})
+	pull.say("contributor", "please test")
+	pull.say("core-signer", "plese test")
+	pull.say("core-signer", "please test")
+	w.endJob("2 tests failed")
+	pull.say("gpu-signer", "hold")
+	pull.say("core-signer", "+1")
+	pull.say("visitor", "@pleasetest help")
+	pull.say("gpu-signer", "@pleasetest status")
+	t.Log(pull.status())
+	must(pull.Push(w.change("src/a.cc")))
+	w.settle()
+	for _, comment := range [][2]string{{"gpu-signer", "unhold"}, {"gpu-signer", "+1"}, {"core-signer", "+1"}, {"core-signer", "test"}} {
+		pull.say(comment[0], comment[1])
+	}
+	w.endJob("")
+	w.settle()
+	var leads []string
+	for _, c := range pull.Comments() {
+		if c.Author == w.github.BotLogin() {
+			t.Log("\n" + c.Body)
+			leads = append(leads, c.Body)
+		}
+	}
+	want := []string{
+		"New pull request", "### Ready to merge", "@contributor **Not started.**", "@core-signer **Not understood.**",
+		"-1\n\n**Tests failed**", "**On hold**", "@visitor A command", "@gpu-signer **Blocked: the tests failed.**",
+		"**Updated**", "**Fully signed.**", "+1\n\n**Tests passed**",
+	}
+	w.equal("comments", len(leads), len(want))
+	for i, lead := range want {
+		if !strings.HasPrefix(leads[i], lead) {
+			t.Errorf("comment %d does not start with %q", i, lead)
+		}
+	}
+}

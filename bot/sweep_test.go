@@ -1,0 +1,125 @@
+package bot
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/fakegithub"
+)
+
+func TestSweepFindsWhatNoWebhookBroughtAndThenRests(t *testing.T) {
+	onBothDatabases(t, manual, func(w *world) {
+		known := w.openPull()
+		w.deaf = true
+		known.say("core-signer", "hold")
+		unknown := w.openPull()
+		unknown.say("core-signer", "+1 at "+unknown.View().Head)
+		// Nothing tells which head this one's writer saw.
+		unproven := unknown.say("core-signer", "please test")
+		issue := thread{must(w.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), w}
+		w.advance(48 * time.Hour)
+		w.restart(manual)
+		w.sweep()
+		w.wait(time.Minute)
+		known.expectLabels("core-pending hold pending-signatures tests-pending")
+		unknown.expectLabels("core-approved fully-signed tests-pending")
+		unknown.expectReaction(unproven, "-1")
+		w.contains(unknown.only("reply").Body, "test at "+unknown.View().Head[:7])
+		issue.expectLabels("pending-assignment")
+
+		// The next sweep meets the bot's own writes.
+		w.sweep()
+		mark := w.mark()
+		w.sweep()
+		w.sweep()
+		for _, r := range w.github.Requests(mark) {
+			if r.Status != http.StatusNotModified {
+				w.Errorf("an idle sweep cost %v", r)
+			}
+		}
+	})
+}
+
+func TestCommentsFromBeforeTheInstallationAreNeverActedOn(t *testing.T) {
+	w := newUninstalledWorld(t, manual)
+	pull := w.openPull()
+	old := pull.say("core-signer", "merge")
+	w.advance(time.Minute)
+	w.install()
+	pull.say("gpu-signer", "hold")
+	w.sweep()
+	pull.expectReaction(old, "")
+
+	w.installation.Uninstall()
+	w.wait(time.Minute)
+	between := pull.say("core-signer", "merge")
+	w.advance(time.Minute)
+	w.install()
+	pull.expectReaction(pull.say("gpu-signer", "unhold"), "+1")
+	w.sweep()
+	pull.expectReaction(between, "")
+	pull.expectState("open")
+}
+
+func TestPollingFromOpenToMerge(t *testing.T) {
+	onBothDatabases(t, automatic, func(w *world) {
+		pull := w.openPull()
+		w.sweep()
+		must(pull.Push(w.change("src/more.cc")))
+		w.sweep()
+		pull.write("core-signer", "please test")
+		w.sweep()
+		w.endJob("")
+		pull.write("core-signer", "+1")
+		w.sweep()
+		pull.expectState("merged")
+	}, polling)
+}
+
+func TestRenamedRepositoryKeepsItsThreads(t *testing.T) {
+	w := newWorld(t, automatic)
+	pull := w.openTested()
+	w.ok(w.repo.Rename("gadgets"))
+	w.sweep()
+	pull.say("core-signer", "+1")
+	pull.expectState("merged")
+	w.contains(pull.status(), "/threads/acme/gadgets/1")
+}
+
+func TestNewConfigurationRedrawsAndJudgesNothingAgain(t *testing.T) {
+	t.Parallel()
+	changed := strings.Replace(manual, "[kernels/]", "[src/]", 1) + "testers: [contributor]\nrules: {test_on_push: true}\n"
+	for name, apply := range map[string]func(*world){
+		"reload":  func(w *world) { w.ok(w.bot.Reload(w.Context(), parse(changed))) },
+		"restart": func(w *world) { w.restart(changed) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothDatabases(t, manual, func(w *world) {
+				pull := w.openPull()
+				refused := pull.say("contributor", "please test")
+				apply(w)
+				w.settle()
+				pull.expectLabels("core-pending gpu-pending pending-signatures tests-pending")
+				w.sweep()
+				pull.expectReaction(refused, "-1")
+				w.equal("a job waits", w.takeJob() != nil, false)
+				w.restart(changed)
+				w.equal("work after a restart with the same file", must(w.bot.Step(w.Context())), false)
+			})
+		})
+	}
+}
+
+func TestBadFileKeepsTheLastGoodConfiguration(t *testing.T) {
+	w := newWorld(t, manual)
+	path := filepath.Join(t.TempDir(), "pleasetest.yaml")
+	w.ok(os.WriteFile(path, []byte("categoris: {}\n"), 0o600))
+	w.equal("refused", w.bot.ReloadFile(t.Context(), path) != nil, true)
+	w.contains(w.serve(httptest.NewRequest(http.MethodGet, "/metrics", nil)).Body.String(), "pleasetest_config_reload_failed 1")
+	w.openPull().expectLabels("core-pending pending-signatures tests-pending")
+}
