@@ -21,6 +21,12 @@ func (p parser) guess(line words) Command {
 	if guess, ok := p.guessFirstWord(line); ok {
 		return guess
 	}
+	// "+ core" is a slip, but "- core" starts a list.
+	if len(line) == 2 && line[0] == "+" {
+		if meant := p.read(words{"+" + line[1]}); meant.valid() {
+			return guessed(line.String(), meant)
+		}
+	}
 	if p.mentioned && !among(line[0], courtesies...) {
 		mistake := problem("There is no command %s.", quote(line.String())).suggesting(string(Help))
 		mistake.Guess = true

@@ -212,6 +212,7 @@ func TestMistakesSayWhatIsWrong(t *testing.T) {
 func TestNearMissesAreOnlyGuessed(t *testing.T) {
 	policy := examplePolicy(t, "cms")
 	for body, suggestion := range map[string]string{
+		"+ core": "+core", "+ 1": "+1",
 		"plese test": "please test", "please tset": "please test", "plese tset with #5": "please test with #5", "pls merge": "merge",
 		"unhlod": "unhold", "aprove": "+1", "enabel gpu": "enable gpu", "re-test": "please retest", "code checks": "code-checks",
 		"+comit-count": "+commit-count", "@cmsbuild frobnicate": "help", "test paramaters:\n- enable = gpu": "test parameters:",

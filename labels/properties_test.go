@@ -9,7 +9,7 @@ import (
 )
 
 func TestNothingUnapprovedMergesByItself(t *testing.T) {
-	const stories, steps = 100, 60
+	const stories, steps = 120, 80
 	for _, p := range projects(t) {
 		t.Run(p.name, func(t *testing.T) {
 			merging := 0

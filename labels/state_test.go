@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -53,7 +54,7 @@ func talkedOver(tb testing.TB, comments int) *world {
 	w := opened(tb, cms(tb))
 	bodies := []string{"+1", "please test", "hold", "type bug", "unhold", "-1", "enable gpu"}
 	for i := range comments {
-		w.now = w.now.Add(60e9)
+		w.now = w.now.Add(time.Minute)
 		w.say("core-signer", bodies[i%len(bodies)])
 	}
 	return w

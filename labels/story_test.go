@@ -155,14 +155,14 @@ func (s *story) step() {
 	switch roll := s.dice.IntN(100); {
 	case roll < 34:
 		s.sign(s.signer())
-	case roll < 44:
-		s.comment(s.signer(), "please test")
-	case roll < 60:
+	case roll < 46:
+		s.comment(s.signer(), pick(s, "please test", "please test", "please test", "please test for el9_amd64_gcc14"))
+	case roll < 63:
 		s.endRun()
-	case roll < 68:
+	case roll < 69:
 		s.hastyTil = s.now.Unix() + 10
 		s.send(s.push(author, tree{pick(s, slices.Sorted(maps.Keys(s.owners))...): pick(s, "1", "2", "3", "")}))
-	case roll < 69:
+	case roll < 71:
 		s.hastyTil = s.now.Unix() + 10
 		s.deliver(s.retarget(s.bases[1-slices.Index(s.bases, s.pr.Base)]))
 	case roll < 78:
