@@ -95,8 +95,7 @@ func TestPollingNeedsNoWebhook(t *testing.T) {
 	w.Runner(server, "cpu")
 	pull := w.OpenPull("contributor", aChange)
 	w.AwaitLabel(pull, "tests-pending")
-	// No webhook has dated the head, so a request this early has to name it.
-	want(t, "the request", w.Ask(pull, "core-signer", "please test at "+pull.View().Head), "+1")
+	want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
 	w.AwaitLabel(pull, "tests-approved")
 
 	if err := w.GitHub.TakeDeliveries()[0].Send(t.Context(), server.URL+"/webhook"); err == nil {
