@@ -40,10 +40,9 @@ func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, receivedAt ti
 		if e.Action == "deleted" {
 			return b.stopServing(ctx, func(repo store.Repository) bool { return repo.ID == e.Repository.ID })
 		}
-		_, err := b.noteRepositoryByID(ctx, sighting{
+		return b.noteRepositoryByID(ctx, sighting{
 			repository: e.Repository, installationID: e.InstallationID, since: receivedAt, current: e.Action == "publicized",
 		})
-		return err
 	case forge.CheckRerunEvent:
 		return b.rerunSuite(ctx, e)
 	}
@@ -59,7 +58,7 @@ func (b *Bot) readInstallationEvent(ctx context.Context, e forge.InstallationEve
 		return err
 	}
 	for _, added := range e.Added {
-		_, noteErr := b.noteRepositoryByID(ctx, sighting{repository: added, installationID: e.InstallationID, since: receivedAt})
+		noteErr := b.noteRepositoryByID(ctx, sighting{repository: added, installationID: e.InstallationID, since: receivedAt})
 		err = errors.Join(err, noteErr)
 	}
 	return err

@@ -88,7 +88,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, err
 	}
 	b := &Bot{
-		options: options, log: options.Logger, defined: &definedLabels{}, sweepNow: make(chan struct{}, 1),
+		options: options, log: options.Logger, defined: &definedLabels{names: map[int64]map[string]bool{}}, sweepNow: make(chan struct{}, 1),
 		links: wording.Links(strings.TrimRight(options.PublicURL, "/")), metrics: newMetrics(),
 	}
 	if b.log == nil {

@@ -144,6 +144,16 @@ func TestLabelsAreDefinedAndRestored(t *testing.T) {
 	}
 }
 
+func TestDeletedLabelIsDefinedAgain(t *testing.T) {
+	w := newWorld(t, manual)
+	pull := w.openPull()
+	w.repo.DeleteLabel("core-pending")
+	w.sweep()
+	pull.expectLabels("core-pending pending-signatures tests-pending")
+	defined := w.repo.Labels()
+	w.equal("it has a description", defined[len(defined)-1].Description != "", true)
+}
+
 func TestStatusCommentIsRestored(t *testing.T) {
 	w := newWorld(t, manual)
 	pull := w.openPull()

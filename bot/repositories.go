@@ -87,16 +87,17 @@ func (b *Bot) findPolicy(ctx context.Context, repo store.Repository, owner forge
 	return cfg.Repository(repo.PolicyName), nil
 }
 
-func (b *Bot) noteRepositoryByID(ctx context.Context, seen sighting) (store.Repository, error) {
+func (b *Bot) noteRepositoryByID(ctx context.Context, seen sighting) error {
 	var known store.Repository
 	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
 		known, err = tx.Repository(seen.repository.ID)
 		return err
 	})
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return known, err
+		return err
 	}
-	return b.noteRepository(ctx, known, seen)
+	_, err = b.noteRepository(ctx, known, seen)
+	return err
 }
 
 // stopServing marks repositories as left. Their threads stay, and nothing written

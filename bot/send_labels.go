@@ -50,6 +50,8 @@ func (s *sender) sendLabels(ctx context.Context, w labelsWrite) error {
 			return err
 		}
 		s.shown.Labels, s.shown.LabelDoubts = have, w.Doubts
+		// A label that is missing here may have been deleted from the repository.
+		s.defined.forget(s.repo.ID)
 	}
 	own := ownLabels(s.policy)
 	// The first answer can reveal labels that the memory lacked.
@@ -88,7 +90,7 @@ func (s *sender) addLabels(ctx context.Context, names []string, own map[string]l
 	return s.write(ctx, func(ctx context.Context) error {
 		have, err := s.client.AddLabels(ctx, s.id.Number, names)
 		if have == nil {
-			have = append(s.shown.Labels, names...)
+			have = slices.Concat(s.shown.Labels, names)
 		}
 		if err == nil {
 			s.shown.Labels = have
@@ -122,18 +124,28 @@ func (d *definedLabels) has(repositoryID int64, name string) (has, listed bool) 
 	return d.names[repositoryID][strings.ToLower(name)], d.names[repositoryID] != nil
 }
 
-func (d *definedLabels) add(repositoryID int64, defined ...forge.Label) {
+func (d *definedLabels) forget(repositoryID int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.names == nil {
-		d.names = map[int64]map[string]bool{}
+	delete(d.names, repositoryID)
+}
+
+func (d *definedLabels) add(repositoryID int64, name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if names := d.names[repositoryID]; names != nil {
+		names[strings.ToLower(name)] = true
 	}
-	if d.names[repositoryID] == nil {
-		d.names[repositoryID] = map[string]bool{}
+}
+
+func (d *definedLabels) set(repositoryID int64, all []forge.Label) {
+	names := make(map[string]bool, len(all))
+	for _, label := range all {
+		names[strings.ToLower(label.Name)] = true
 	}
-	for _, label := range defined {
-		d.names[repositoryID][strings.ToLower(label.Name)] = true
-	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.names[repositoryID] = names
 }
 
 // define creates a label unless the repository has it. GitHub would otherwise
@@ -144,7 +156,7 @@ func (s *sender) define(ctx context.Context, d labels.Definition) error {
 		if err != nil {
 			return err
 		}
-		s.defined.add(s.repo.ID, existing...)
+		s.defined.set(s.repo.ID, existing)
 	}
 	if has, _ := s.defined.has(s.repo.ID, d.Name); has {
 		return nil
@@ -152,7 +164,7 @@ func (s *sender) define(ctx context.Context, d labels.Definition) error {
 	label := forge.Label{Name: d.Name, Colour: d.Colour, Description: d.Description}
 	err := s.write(ctx, func(ctx context.Context) error { return s.client.CreateLabel(ctx, label) })
 	if err == nil || isRefusal(err) {
-		s.defined.add(s.repo.ID, label)
+		s.defined.add(s.repo.ID, label.Name)
 		return nil
 	}
 	return err

@@ -176,3 +176,13 @@ func (c *call) removeLabel() (any, error) {
 	}
 	return mapSlice(c.thread.labels, (*label).json), nil
 }
+
+// DeleteLabel takes a label out of the repository and off its threads.
+func (r *Repo) DeleteLabel(name string) {
+	defer r.server.lock()()
+	named := func(l *label) bool { return fold(l.name) == fold(name) }
+	r.labels = slices.DeleteFunc(r.labels, named)
+	for _, t := range r.threads {
+		t.labels = slices.DeleteFunc(t.labels, named)
+	}
+}

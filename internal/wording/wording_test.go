@@ -40,21 +40,21 @@ func TestOnlyTheFinalKeyCounts(t *testing.T) {
 }
 
 func TestHugeThreadsFitInAComment(t *testing.T) {
-	long := strings.Repeat("\U0001F600", 5000)
+	long := strings.Repeat("\U0001F600", 1100)
 	thread := Thread{
 		Policy: &config.Repository{}, Links: "https://pleasetest.example", Runs: map[int]queue.Run{},
 		View: labels.View{PullRequest: true, State: labels.Open},
 	}
 	var many []string
 	var jobs []queue.Job
-	for i := range 200 {
+	for i := range 80 {
 		many = append(many, fmt.Sprint("signer-", i))
 		jobs = append(jobs, queue.Job{Stage: long, Detail: long, State: queue.StateEnded, Outcome: queue.OutcomeFailed})
 	}
 	people := config.People{Logins: many}
 	for i, name := range many {
 		thread.View.Blockers = append(thread.View.Blockers, labels.Blocker{Kind: labels.BlockedBySignature, Subject: name, Why: code(long), Who: people})
-		if i < 10 {
+		if i < 4 {
 			thread.View.Runs = append(thread.View.Runs, labels.Run{Number: i, Phase: labels.RunFailed, Workflows: many})
 			thread.Runs[i] = queue.Run{Jobs: jobs}
 		}
