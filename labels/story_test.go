@@ -58,10 +58,12 @@ type story struct {
 	project
 	dice *rand.Rand
 
-	late     []labels.Fact
-	words    []word
-	written  []labels.Comment
-	hastyTil int64
+	late    []labels.Fact
+	words   []word
+	written []labels.Comment
+	// hastyTil ends the quiet time of the last push, and excusedTil the five seconds
+	// by which an override may seem to precede the failure, since two clocks date them.
+	hastyTil, excusedTil int64
 	// passed tells, by head and base, whether the last required run passed or was excused.
 	passed map[string]bool
 }
@@ -128,7 +130,7 @@ func (s *story) endRun() {
 		}
 		passed := s.dice.IntN(4) > 0
 		if run.Kind == labels.TestRun && run.Asked == (config.Target{}) {
-			s.passed[run.Head+run.Base] = passed
+			s.passed[run.Head+run.Base] = passed || s.now.Unix() <= s.excusedTil
 		}
 		s.deliver(labels.RunEnded{Run: run.Number, Round: run.Round, Passed: passed})
 	}
@@ -170,6 +172,7 @@ func (s *story) step() {
 	case roll < 80:
 		s.comment(s.signer(), "ignore tests-rejected with manual-override")
 		s.passed[s.pr.Head+s.pr.Base] = s.hasResult()
+		s.excusedTil = s.now.Unix() + 5
 	case roll < 83:
 		s.comment(author, pick(s, "+1", "please test", "unhold", "merge"))
 	case roll < 88:
