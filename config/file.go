@@ -23,7 +23,22 @@ type rawFile struct {
 	Pipelines    yamlfile.Map[rawPipeline] `yaml:"pipelines" doc:"The pipelines, by name."`
 	GPUs         yamlfile.Map[rawFlavour]  `yaml:"gpus" doc:"The GPU flavours, by name."`
 	Pacing       rawPacing                 `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
+	Secrets      yamlfile.Map[rawSecret]   `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
+	Storage      rawStorage                `yaml:"storage" doc:"Limits on logs and artifacts."`
 	Defaults     rawPolicy                 `yaml:",inline"`
+}
+
+type rawSecret struct {
+	File         text `yaml:"file" doc:"The file on the server that holds it."`
+	Env          text `yaml:"env" doc:"The server's environment variable that holds it."`
+	PullRequests bool `yaml:"pull_requests" doc:"The tests of a pull request may have it."`
+}
+
+type rawStorage struct {
+	MaxLog        text     `yaml:"max_log" doc:"How much of a job's log is kept, such as 256MiB."`
+	MaxArtifacts  text     `yaml:"max_artifacts" doc:"How large a job's artifacts may be once compressed, such as 10GiB."`
+	KeepLogs      duration `yaml:"keep_logs" doc:"How long logs are kept."`
+	KeepArtifacts duration `yaml:"keep_artifacts" doc:"How long artifacts are kept."`
 }
 
 type rawPacing struct {
@@ -181,6 +196,9 @@ type rawStage struct {
 	Build         toggle                     `yaml:"build" doc:"The build command runs it."`
 	When          rawCondition               `yaml:"when" doc:"The runs that it is part of."`
 	GPU           yamlfile.Value[rawGPUNeed] `yaml:"gpu" doc:"true, or what it asks of its cards, to run once for each GPU flavour."`
+	Image         text                       `yaml:"image" doc:"The container image that it runs in."`
+	Artifacts     texts                      `yaml:"artifacts" doc:"The files that the stages that need it get."`
+	Secrets       texts                      `yaml:"secrets" doc:"The secrets that it gets."`
 }
 
 type rawCondition struct {
@@ -191,6 +209,8 @@ type rawCondition struct {
 }
 
 type rawGPUNeed struct {
-	Only  texts  `yaml:"only,short" doc:"The flavours or brands that it runs on."`
-	Count number `yaml:"count" doc:"The number of cards for each job."`
+	Only      texts  `yaml:"only,short" doc:"The flavours or brands that it runs on."`
+	Count     number `yaml:"count" doc:"The number of cards for each job."`
+	MinMemory text   `yaml:"min_memory" doc:"The least memory of each card, such as 40GB."`
+	MinArch   texts  `yaml:"min_arch" doc:"The least architecture for each brand, such as sm_80 or gfx90a."`
 }

@@ -2,7 +2,9 @@ package config
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -69,4 +71,32 @@ func (g GPUs) Expand(asked []string) []string {
 		}
 	}
 	return names
+}
+
+// Takes tells whether a stage runs on a flavour, as far as the flavour itself says.
+// One that declares no architecture is taken, and its cards then have to fit.
+func (n *GPUNeed) Takes(flavour Flavour) bool {
+	named := len(n.Only) == 0 || slices.Contains(n.Only, flavour.Name) || slices.Contains(n.Only, flavour.Brand)
+	return named && (flavour.Arch == "" || ArchFits(flavour.Arch, n.MinArchs))
+}
+
+// ArchFits tells whether an architecture is no older than the least one of its
+// brand among least. They are ordered by number: sm_89 < sm_90 < sm_100, and
+// gfx908 < gfx90a < gfx942 < gfx1100. An unknown one fits only if least is empty.
+func ArchFits(arch string, least []string) bool {
+	brand := brandOfArch(arch)
+	return !slices.ContainsFunc(least, func(floor string) bool {
+		return brand == "" || brandOfArch(floor) == brand && archNumber(arch) < archNumber(floor)
+	})
+}
+
+// archNumber takes an architecture whose brand is known.
+func archNumber(arch string) int64 {
+	digits, isAMD := strings.CutPrefix(arch, "gfx")
+	if !isAMD {
+		// A suffix, as in sm_90a, names a set of features and not a later card.
+		digits = strings.TrimRightFunc(strings.TrimPrefix(arch, "sm_"), unicode.IsLetter)
+	}
+	number, _ := strconv.ParseInt(digits, 16, 64)
+	return number
 }

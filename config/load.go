@@ -59,6 +59,7 @@ type loader struct {
 	*yamlfile.Report
 	groups    groups
 	gpus      GPUs
+	secrets   []Secret
 	pipelines []*Pipeline
 
 	// compiled and expanded hold the result for each list, by its first element,
@@ -70,9 +71,10 @@ type loader struct {
 func (l *loader) config(file rawFile) *Config {
 	l.defineGroups(file.Groups)
 	l.gpus = l.flavours(file.GPUs)
+	l.secrets = l.defineSecrets(file.Secrets)
 	l.definePipelines(file.Pipelines)
 	config := &Config{
-		GPUs: l.gpus,
+		GPUs: l.gpus, Secrets: l.secrets, Storage: l.storage(file.Storage),
 		Pacing: Pacing{
 			PerMinute: l.atLeast(1, file.Pacing.PerMinute, defaultWritesPerMinute),
 			PerHour:   l.atLeast(1, file.Pacing.PerHour, defaultWritesPerHour),

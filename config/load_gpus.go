@@ -84,7 +84,7 @@ func (l *loader) gpuNeed(raw yamlfile.Value[rawGPUNeed]) *GPUNeed {
 			only = nil
 		}
 	}
-	need := &GPUNeed{Count: l.atLeast(1, raw.V.Count, 1)}
+	need := &GPUNeed{Count: l.atLeast(1, raw.V.Count, 1), MinMemoryMiB: l.size(raw.V.MinMemory, 0) >> 20}
 	if len(l.gpus.Flavours) == 0 {
 		l.Add(raw.Pos, "the stage needs a GPU, but no flavour is defined", flavourFix)
 		return need
@@ -101,5 +101,23 @@ func (l *loader) gpuNeed(raw yamlfile.Value[rawGPUNeed]) *GPUNeed {
 		l.Unknown(name.Pos, "flavour or brand", name.V, known)
 	}
 	need.Only = sortedSet(need.Only)
+	need.MinArchs = l.leastArchs(raw.V.MinArch)
+	if len(need.MinArchs) > 0 && !slices.ContainsFunc(l.gpus.Flavours, need.Takes) {
+		l.Add(raw.Pos, "no flavour is fit for the stage, so it would never run", `lower "min_arch", or add a flavour`)
+	}
 	return need
+}
+
+func (l *loader) leastArchs(list texts) []string {
+	var archs []string
+	brands := l.unique("least architecture of")
+	for _, written := range list {
+		arch := lower(written)
+		if brand := brandOfArch(arch.V); brand == "" {
+			l.Add(arch.Pos, quote(arch.V)+" is not a GPU architecture", "write it as the compiler does, as in sm_80 or gfx90a")
+		} else if brands.add(text{Pos: arch.Pos, V: brand}) {
+			archs = append(archs, arch.V)
+		}
+	}
+	return sortedSet(archs)
 }

@@ -76,6 +76,9 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		Optional:      raw.Optional,
 		When:          Condition{Paths: l.patterns(raw.When.Paths)},
 		GPU:           l.gpuNeed(raw.GPU),
+		Image:         l.image(raw.Image),
+		Artifacts:     l.workspaceGlobs(raw.Artifacts),
+		Secrets:       l.secretNames(raw.Secrets),
 	}
 	if strings.TrimSpace(raw.Run) == "" {
 		l.Add(name.Pos, "stage "+quote(name.V)+" has nothing to run", `add "run:" with a shell command`)

@@ -9,8 +9,27 @@ type Config struct {
 	Repositories []*Repository
 	GPUs         GPUs
 	Pacing       Pacing
+	Secrets      []Secret
+	Storage      Storage
 	// Fingerprint changes whenever the file does.
 	Fingerprint string
+}
+
+// Secret is a value that stages can ask for. It is read from the server's
+// machine each time that a job gets it, and is never stored.
+type Secret struct {
+	// Name is the variable in which jobs get it.
+	Name string
+	// Either File or Variable, one of the server's environment, holds it.
+	File, Variable string
+	// PullRequests lets the tests of a pull request have it. A pre-check never does.
+	PullRequests bool
+}
+
+// Storage limits what the server keeps of each attempt at a job, and for how long.
+type Storage struct {
+	MaxLogBytes, MaxArtifactBytes int64
+	KeepLogs, KeepArtifacts       time.Duration
 }
 
 // Pacing keeps one installation's writes under GitHub's limits.
@@ -296,6 +315,12 @@ type Stage struct {
 	When  Condition
 	// GPU, if set, makes one job for each flavour of the run.
 	GPU *GPUNeed
+	// Image, if set, is the container image that Run runs in.
+	Image string
+	// Artifacts are globs, from the checkout's root, of what the stages that need this one get.
+	Artifacts []string
+	// Secrets name those of Config.Secrets that its jobs may get.
+	Secrets []string
 }
 
 // Condition limits a stage to some runs. Every list that is not empty must have a match.
@@ -312,4 +337,8 @@ type GPUNeed struct {
 	Only []string
 	// Count is the number of cards for each job, at least 1.
 	Count int
+	// MinMemoryMiB is the least memory of each card, or 0.
+	MinMemoryMiB int64
+	// MinArchs holds at most one least architecture for each brand.
+	MinArchs []string
 }

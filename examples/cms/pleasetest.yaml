@@ -127,6 +127,7 @@ pipelines:
       build:
         run: scram build -j "$(nproc)"
         build: true
+        artifacts: [lib, bin, test, python]
         timeout: 4h
       unit-tests:
         needs: build

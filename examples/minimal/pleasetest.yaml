@@ -15,6 +15,6 @@ optional_tests:
 pipelines:
   default:
     stages:
-      build: make
+      build: {run: make, artifacts: [build/]}
       test: {needs: build, run: make test}
       gpu: {needs: build, gpu: true, run: make gpu-test}

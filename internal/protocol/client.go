@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 )
@@ -69,6 +70,17 @@ func (c *Client) Finish(ctx context.Context, lease Lease, result Result) error {
 	return err
 }
 
+// UploadArtifacts streams the attempt's archive to the server.
+func (c *Client) UploadArtifacts(ctx context.Context, lease Lease, archive io.Reader) error {
+	_, err := c.call(ctx, http.MethodPut, attemptPath(lease, "artifacts"), "application/octet-stream", archive)
+	return err
+}
+
+// OpenInput streams the archive of one of the attempt's inputs.
+func (c *Client) OpenInput(ctx context.Context, lease Lease, input Input) (io.ReadCloser, error) {
+	return c.open(ctx, http.MethodGet, attemptPath(lease, fmt.Sprintf("inputs/%d", input.Attempt)), "", nil)
+}
+
 func attemptPath(lease Lease, verb string) string {
 	return fmt.Sprintf("attempts/%d/%s?%s=%d", lease.Attempt, verb, ParamEpoch, lease.Epoch)
 }
@@ -82,29 +94,47 @@ func (c *Client) postJSON(ctx context.Context, path string, message any) ([]byte
 }
 
 func (c *Client) post(ctx context.Context, path, contentType string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadRequest, err)
-	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	request.Header.Set("Content-Type", contentType)
-	response, err := c.http.Do(request)
+	return c.call(ctx, http.MethodPost, path, contentType, bytes.NewReader(body))
+}
+
+func (c *Client) call(ctx context.Context, method, path, contentType string, body io.Reader) ([]byte, error) {
+	stream, err := c.open(ctx, method, path, contentType, body)
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	answer, err := readAtMost(response.Body, MaxMessageBytes)
-	switch {
-	case response.StatusCode/100 != 2:
-		return nil, decodeError(response.StatusCode, answer)
-	case err != nil:
+	defer stream.Close()
+	answer, err := readAtMost(stream, MaxMessageBytes)
+	if err != nil {
 		// Not wrapped: a faulty answer is no refusal of the request.
 		return nil, fmt.Errorf("%w: its answer: %s", ErrUnavailable, err.Error())
 	}
 	return answer, nil
 }
 
-func decodeAnswer[M Assignment | Renewal | LogState](answer []byte) (M, error) {
+// open returns the body of a successful answer.
+func (c *Client) open(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadRequest, err)
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	if contentType != "" {
+		request.Header.Set("Content-Type", contentType)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode/100 == 2 {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	// The status alone says enough if the rest cannot be read.
+	answer, _ := readAtMost(response.Body, MaxMessageBytes)
+	return nil, decodeError(response.StatusCode, answer)
+}
+
+func decodeAnswer[M Assignment | Renewal | LogState | Demand | Ticket](answer []byte) (M, error) {
 	var message M
 	if err := json.Unmarshal(answer, &message); err != nil {
 		return message, fmt.Errorf("%w: its answer is not the runner protocol: %w", ErrUnavailable, err)

@@ -16,6 +16,16 @@ type Claim struct {
 	// CPUSlotFree says that the runner can take a job that needs no card.
 	CPUSlotFree bool   `json:"cpu_slot_free"`
 	Cards       []Card `json:"cards,omitempty"`
+	// Environment describes the machine: driver, kernel and the like.
+	Environment map[string]string `json:"environment,omitempty"`
+	// Problems are the machine's, as opposed to those of one card.
+	Problems []string `json:"problems,omitempty"`
+	// Containers says that the runner can run a stage that names an image.
+	Containers bool `json:"containers,omitempty"`
+	// TimeLeft, if not zero, keeps away jobs with a longer time limit.
+	TimeLeft Duration `json:"time_left_ms,omitempty"`
+	// Leaving says that the runner is stopping, and no longer counts as live.
+	Leaving bool `json:"leaving,omitempty"`
 	// Wait is how long the server may hold the request; zero answers at once.
 	Wait Duration `json:"wait_ms"`
 }
@@ -72,6 +82,30 @@ type Assignment struct {
 	Untrusted bool `json:"untrusted,omitempty"`
 	// Checkouts start with the job's own repository; the others go beside it.
 	Checkouts []Checkout `json:"checkouts,omitempty"`
+
+	// Image, if set, is the container image that the script runs in.
+	Image string `json:"image,omitempty"`
+	// Secrets join the job's environment, and are masked in all that it reports.
+	Secrets map[string]string `json:"secrets,omitempty"`
+	// CacheScope names whose caches the job may use. It is empty for none.
+	CacheScope string `json:"cache_scope,omitempty"`
+	// Inputs are unpacked over the workspace, in order, before the script starts.
+	Inputs []Input `json:"inputs,omitempty"`
+	// Artifacts are patterns, from the script's directory, of what to upload afterwards.
+	Artifacts []string `json:"artifacts,omitempty"`
+	// MaxArtifactBytes bounds that upload, and MaxUnpackedBytes what an archive may hold.
+	MaxArtifactBytes int64 `json:"max_artifact_bytes,omitempty"`
+	MaxUnpackedBytes int64 `json:"max_unpacked_bytes,omitempty"`
+}
+
+// Input is the artifacts of an earlier job, to be fetched from RouteInput.
+type Input struct {
+	// Attempt is the one that uploaded them.
+	Attempt int64  `json:"attempt"`
+	Stage   string `json:"stage"`
+	Flavour string `json:"flavour,omitempty"`
+	Size    int64  `json:"size"`
+	SHA256  string `json:"sha256"`
 }
 
 // Checkout is a repository at a pinned base, with pinned heads merged in order.

@@ -19,6 +19,10 @@ const (
 	RouteRenew  = "POST " + Prefix + "attempts/{attempt}/renew"
 	RouteLog    = "POST " + Prefix + "attempts/{attempt}/log"
 	RouteFinish = "POST " + Prefix + "attempts/{attempt}/finish"
+	// RouteArtifacts takes the attempt's one archive, which replaces any sent before.
+	RouteArtifacts = "PUT " + Prefix + "attempts/{attempt}/artifacts"
+	// RouteInput gives the archive of one of the attempt's inputs.
+	RouteInput = "GET " + Prefix + "attempts/{attempt}/inputs/{input}"
 )
 
 // The names of path and query parameters. Every route of an attempt takes the
@@ -27,6 +31,7 @@ const (
 	ParamAttempt = "attempt"
 	ParamEpoch   = "epoch"
 	ParamOffset  = "offset"
+	ParamInput   = "input"
 )
 
 // Limits that both sides keep to.

@@ -39,7 +39,7 @@ func ReadLogChunk(r *http.Request) (offset int64, chunk []byte, err error) {
 }
 
 // ReadMessage decodes the JSON body of a request.
-func ReadMessage[M Claim | Renew | Result](r *http.Request) (M, error) {
+func ReadMessage[M Claim | Renew | Result | TicketRequest](r *http.Request) (M, error) {
 	var message M
 	data, err := readAtMost(r.Body, MaxMessageBytes)
 	if err != nil {
@@ -53,7 +53,7 @@ func ReadMessage[M Claim | Renew | Result](r *http.Request) (M, error) {
 
 // WriteMessage answers 200 with a JSON body. A claim without a job and a finish
 // are answered 204 instead.
-func WriteMessage[M Assignment | Renewal | LogState](w http.ResponseWriter, message M) {
+func WriteMessage[M Assignment | Renewal | LogState | Demand | Ticket](w http.ResponseWriter, message M) {
 	writeJSON(w, http.StatusOK, message)
 }
 

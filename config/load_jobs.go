@@ -1,0 +1,105 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pleasetest/pleasetest/internal/yamlfile"
+)
+
+const day = 24 * time.Hour
+
+func (l *loader) storage(raw rawStorage) Storage {
+	return Storage{
+		MaxLogBytes:      l.size(raw.MaxLog, 256<<20),
+		MaxArtifactBytes: l.size(raw.MaxArtifacts, 10<<30),
+		KeepLogs:         l.timeLimit(raw.KeepLogs, 30*day),
+		KeepArtifacts:    l.timeLimit(raw.KeepArtifacts, 7*day),
+	}
+}
+
+var sizePattern = regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) ?([kmgt])(i?)b?$`)
+
+// size reads a number of bytes. The unit is required: a bare 40 could mean anything.
+func (l *loader) size(written text, fallback int64) int64 {
+	if !written.Set {
+		return fallback
+	}
+	parts := sizePattern.FindStringSubmatch(lower(written).V)
+	bytes := 0.0
+	if parts != nil {
+		bytes, _ = strconv.ParseFloat(parts[1], 64)
+		base := 1000.0
+		if parts[3] != "" {
+			base = 1024
+		}
+		for range strings.Index("kmgt", parts[2]) + 1 {
+			bytes *= base
+		}
+	}
+	if bytes < 1 {
+		l.Add(written.Pos, quote(written.V)+" is not a size", "write a number above zero with its unit, as in 500MB or 40GiB")
+	}
+	return int64(bytes)
+}
+
+func (l *loader) defineSecrets(entries yamlfile.Map[rawSecret]) []Secret {
+	var secrets []Secret
+	for _, entry := range entries {
+		raw := entry.Value
+		secret := Secret{
+			Name: l.stageVariable(keyOf(entry)), File: strings.TrimSpace(raw.File.V), Variable: strings.TrimSpace(raw.Env.V),
+			PullRequests: raw.PullRequests,
+		}
+		if (secret.File == "") == (secret.Variable == "") {
+			l.Add(entry.Pos, "secret "+quote(secret.Name)+" needs one place to be read from", `give either "file" or "env"`)
+		}
+		secrets = append(secrets, secret)
+	}
+	return secrets
+}
+
+func (l *loader) secretNames(references texts) []string {
+	var known, names []string
+	for _, secret := range l.secrets {
+		known = append(known, secret.Name)
+	}
+	for _, reference := range references {
+		names = append(names, l.oneOf("secret", reference, known...))
+	}
+	return sortedSet(names)
+}
+
+var imagePattern = regexp.MustCompile(`^[\w/][\w./:@+-]{0,499}$`)
+
+func (l *loader) image(written text) string {
+	image := strings.TrimSpace(written.V)
+	if written.Set && !imagePattern.MatchString(image) {
+		l.Add(written.Pos, quote(image)+" is not the name of an image", "write it as the runners' container program takes it, as in nvidia/cuda:13.0.0-devel-ubuntu24.04")
+	}
+	return image
+}
+
+// workspaceGlobs checks globs that start at a job's checkout. One ".." leads to
+// the repositories beside it, and a second would leave the workspace.
+func (l *loader) workspaceGlobs(list texts) []string {
+	var globs []string
+	for _, written := range list {
+		glob := path.Clean(strings.TrimSpace(written.V))
+		switch inside := path.Join("checkout", glob); {
+		case strings.TrimSpace(written.V) == "" || !doublestar.ValidatePattern(glob):
+			l.Add(written.Pos, quote(written.V)+" is not a valid glob", `write a path such as build/, or a glob such as "out/**/*.xml"`)
+		case path.IsAbs(glob) || inside == ".." || strings.HasPrefix(inside, "../"):
+			l.Add(written.Pos, quote(written.V)+" lies outside the job's workspace", "write it from the root of the repository")
+		case !slices.Contains(globs, glob):
+			globs = append(globs, glob)
+		}
+	}
+	return globs
+}
