@@ -1,23 +1,29 @@
-// Package process runs a child in a process group of its own, and ends that
-// whole group in bounded time.
+// Package process runs a command, and ends it and all that it started in bounded
+// time. The command is the child of a supervisor, which is this same program
+// started again: it adopts daemons, and outlives us to end them if we are killed.
 package process
 
 import (
+	"cmp"
 	"context"
+	"encoding/gob"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 )
 
-// The steps of ending a group. They add up to less than five seconds.
+// The steps of ending a command. They add up to less than five seconds.
 const (
 	// settle lets a trailing filter, such as tee, write its last lines.
 	settle       = 250 * time.Millisecond
 	defaultGrace = 3 * time.Second
-	afterKill    = 500 * time.Millisecond
+	afterKill    = time.Second
+	// finallyLimit bounds Command.Finally, which comes after them.
+	finallyLimit = 30 * time.Second
 )
 
 // Command is a program to run. Its standard input is empty.
@@ -32,6 +38,12 @@ type Command struct {
 	Output io.Writer
 	// Grace is the time between SIGTERM and SIGKILL; zero means three seconds.
 	Grace time.Duration
+	// Wrapper spares the program itself the SIGTERM, which only its descendants
+	// get. It is for one that would take them down at once.
+	Wrapper bool
+	// Finally, if set, is a program that runs when the others are gone, even if
+	// this process has been killed. Its output and result are dropped.
+	Finally []string
 }
 
 // Exit is how a command ended.
@@ -42,10 +54,13 @@ type Exit struct {
 	Signal syscall.Signal
 	// Stopped says that the context ended first, whatever the code.
 	Stopped bool
+	// Lingering says that something may be left after SIGKILL, as when a process
+	// is stuck in a device's driver.
+	Lingering bool
 }
 
 // Run waits for the command or for the end of ctx. Either way it then ends what
-// is left of the group. An error means that the command did not start.
+// is left of its process tree. An error means that the command did not start.
 func Run(ctx context.Context, command Command) (Exit, error) {
 	select {
 	case <-ctx.Done():
@@ -59,96 +74,140 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	exit := Exit{Code: -1}
 	select {
 	case <-c.exited:
-		c.awaitQuiet(settle)
+		await(settle, c.drained)
 	case <-ctx.Done():
 		exit.Stopped = true
 	}
-	grace := command.Grace
-	if grace == 0 {
-		grace = defaultGrace
-	}
-	c.end(grace)
+	exit.Lingering = !c.end(command)
 	select {
 	case <-c.exited:
-		exit.Code, exit.Signal = c.status()
 	default:
-		// Stuck in the kernel, as on a hung device. It is reaped if it ever returns.
+		return exit, nil
+	}
+	switch status := c.outcome.Status; {
+	case c.outcome.StartError != 0:
+		return exit, fmt.Errorf("starting %s in %q: %w", command.Args[0], command.Dir, c.outcome.StartError)
+	case status.Signaled():
+		exit.Signal = status.Signal()
+	default:
+		exit.Code = status.ExitStatus()
 	}
 	return exit, nil
 }
 
+// child is our end of a supervisor.
 type child struct {
-	cmd     *exec.Cmd
-	output  *os.File
-	exited  chan struct{}
-	drained chan struct{}
+	orders, output *os.File
+	// outcome may be read once exited is closed.
+	outcome outcome
+	// Closed when the command has exited, when nothing holds its output, when
+	// its descendants are gone, and when the supervisor is.
+	exited, drained, emptied, gone chan struct{}
+	// abandoned says that the supervisor was killed. It may be read once gone is closed.
+	abandoned bool
 }
 
 func start(command Command) (*child, error) {
-	reader, writer, err := os.Pipe()
+	program, err := exec.LookPath(command.Args[0])
+	if strings.Contains(command.Args[0], "/") {
+		program, err = command.Args[0], nil
+	}
+	self, selfErr := ownProgram()
+	if err := cmp.Or(err, selfErr); err != nil {
+		return nil, err
+	}
+	output, outputEnd, outputErr := os.Pipe()
+	reports, reportsEnd, reportsErr := os.Pipe()
+	ordersEnd, orders, ordersErr := os.Pipe()
+	defer closeAll(outputEnd, reportsEnd, ordersEnd)
+	supervisor := &exec.Cmd{
+		Path: self, Args: []string{supervisorName}, Env: []string{},
+		ExtraFiles: []*os.File{ordersEnd, reportsEnd, outputEnd},
+		// A session of its own keeps a terminal's signals away.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err = cmp.Or(outputErr, reportsErr, ordersErr); err == nil {
+		err = supervisor.Start()
+	}
 	if err != nil {
+		closeAll(output, reports, orders)
 		return nil, err
 	}
-	defer writer.Close()
-	cmd := exec.Command(command.Args[0], command.Args[1:]...)
-	cmd.Dir = command.Dir
-	cmd.Env = append([]string{}, command.Env...) // a nil Env would inherit ours
-	cmd.Stdout, cmd.Stderr = writer, writer
-	// A new session is a new group too, and has no terminal to prompt on.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		reader.Close()
-		return nil, err
+	closeAll(ordersEnd)
+	c := &child{
+		orders: orders, output: output,
+		exited: make(chan struct{}), drained: make(chan struct{}), emptied: make(chan struct{}), gone: make(chan struct{}),
 	}
-	c := &child{cmd: cmd, output: reader, exited: make(chan struct{}), drained: make(chan struct{})}
-	go func() {
-		defer close(c.exited)
-		_ = cmd.Wait() // status reads the result
-	}()
-	go func() {
-		defer close(c.drained)
-		if _, err := io.Copy(command.Output, reader); err != nil {
-			// A full pipe would block the child for good.
-			_, _ = io.Copy(io.Discard, reader)
-		}
-	}()
+	go c.follow(supervisor, reports)
+	go c.drain(command.Output)
+	// If the supervisor does not take this, follow finds no report.
+	_ = gob.NewEncoder(orders).Encode(plan{
+		Program: program, Args: command.Args, Dir: command.Dir, Env: command.Env,
+		Wrapper: command.Wrapper, Finally: command.Finally,
+	})
 	return c, nil
 }
 
-func (c *child) end(grace time.Duration) {
-	c.signalGroup(syscall.SIGTERM)
-	c.awaitQuiet(grace)
-	c.signalGroup(syscall.SIGKILL)
-	c.awaitQuiet(afterKill)
-	// A process that left the group may still hold the pipe.
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+func (c *child) follow(supervisor *exec.Cmd, reports *os.File) {
+	defer reports.Close()
+	decoder := gob.NewDecoder(reports)
+	var pid int
+	if decoder.Decode(&pid) != nil {
+		c.outcome.StartError = syscall.ECHILD
+	} else if decoder.Decode(&c.outcome) != nil {
+		// The supervisor was killed. The command's group is all that we know of.
+		if pid > 0 {
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
+		}
+		c.outcome.Status = syscall.WaitStatus(syscall.SIGKILL)
+	}
+	close(c.exited)
+	_, _ = io.Copy(io.Discard, reports)
+	close(c.emptied)
+	c.abandoned = supervisor.Wait() != nil
+	close(c.gone)
+}
+
+func (c *child) drain(output io.Writer) {
+	defer close(c.drained)
+	if _, err := io.Copy(output, c.output); err != nil {
+		// A full pipe would block the child for good.
+		_, _ = io.Copy(io.Discard, c.output)
+	}
+}
+
+// end reports whether every process is known to be gone.
+func (c *child) end(command Command) bool {
+	_ = gob.NewEncoder(c.orders).Encode(true) // a supervisor that is gone needs no order
+	await(cmp.Or(command.Grace, defaultGrace), c.emptied, c.drained)
+	c.orders.Close()
+	limit := afterKill
+	if len(command.Finally) > 0 {
+		limit += finallyLimit
+	}
+	clean := await(limit, c.gone) && !c.abandoned
+	await(settle, c.drained)
 	c.output.Close()
 	<-c.drained
+	return clean
 }
 
-func (c *child) signalGroup(signal syscall.Signal) {
-	_ = syscall.Kill(-c.cmd.Process.Pid, signal) // an empty group is the goal
-}
-
-// awaitQuiet waits until the child has exited and nothing holds its output.
-func (c *child) awaitQuiet(limit time.Duration) {
+// await reports whether all the channels were closed in time.
+func await(limit time.Duration, channels ...chan struct{}) bool {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
-	for _, done := range []chan struct{}{c.exited, c.drained} {
+	for _, done := range channels {
 		select {
 		case <-done:
 		case <-timer.C:
-			return
+			return false
 		}
 	}
-}
-
-func (c *child) status() (int, syscall.Signal) {
-	state := c.cmd.ProcessState
-	if state == nil {
-		return -1, 0
-	}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return -1, status.Signal()
-	}
-	return state.ExitCode(), 0
+	return true
 }

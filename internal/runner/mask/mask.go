@@ -1,0 +1,132 @@
+// Package mask hides secrets in a stream of text.
+package mask
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Replacement stands for each run of hidden bytes.
+const Replacement = "***"
+
+// shortestLine keeps lines such as "{" in a JSON key from hiding every brace.
+const shortestLine = 4
+
+// Writer hides secrets however the text is cut into writes. It is not safe for
+// concurrent use.
+type Writer struct {
+	out     io.Writer
+	secrets [][]byte
+	// held could still become a secret. Its first covered bytes are part of one already.
+	held    []byte
+	covered int
+	// hiding says that the last thing written was a replacement.
+	hiding bool
+}
+
+// NewWriter hides each secret, and each line of one that has several.
+func NewWriter(out io.Writer, secrets ...string) *Writer {
+	w := &Writer{out: out}
+	for _, form := range forms(secrets) {
+		w.secrets = append(w.secrets, []byte(form))
+	}
+	return w
+}
+
+// String hides secrets in a whole text.
+func String(text string, secrets ...string) string {
+	var out strings.Builder
+	w := NewWriter(&out, secrets...)
+	_, _ = w.Write([]byte(text)) // a Builder cannot fail
+	_ = w.Close()
+	return out.String()
+}
+
+// forms leaves out the space around a secret, which shells and files add and drop.
+func forms(secrets []string) []string {
+	var all []string
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); secret != "" {
+			all = append(all, secret)
+		}
+		for line := range strings.FieldsFuncSeq(secret, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			if line = strings.TrimSpace(line); len(line) >= shortestLine {
+				all = append(all, line)
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func (w *Writer) Write(p []byte) (int, error) {
+	if len(w.secrets) == 0 {
+		return w.out.Write(p)
+	}
+	w.held = append(w.held, p...)
+	if err := w.release(w.undecided()); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// Close writes what was held back. It leaves the underlying writer open.
+func (w *Writer) Close() error { return w.release(len(w.held)) }
+
+// undecided is where the longest ending that begins a secret starts.
+func (w *Writer) undecided() int {
+	first := len(w.held)
+	for _, secret := range w.secrets {
+		for i := max(0, len(w.held)-len(secret)+1); i < first; i++ {
+			if w.held[i] == secret[0] && bytes.HasPrefix(secret, w.held[i:]) {
+				first = i
+			}
+		}
+	}
+	return first
+}
+
+// release writes the first n held bytes.
+func (w *Writer) release(n int) error {
+	hidden := w.findHidden()
+	text := make([]byte, 0, n)
+	for i, b := range w.held[:n] {
+		if !hidden[i] {
+			text = append(text, b)
+		} else if !w.hiding {
+			text = append(text, Replacement...)
+		}
+		w.hiding = hidden[i]
+	}
+	if w.covered = slices.Index(hidden[n:], false); w.covered < 0 {
+		w.covered = len(hidden) - n
+	}
+	w.held = append(w.held[:0], w.held[n:]...)
+	if len(text) == 0 {
+		return nil
+	}
+	_, err := w.out.Write(text)
+	return err
+}
+
+func (w *Writer) findHidden() []bool {
+	hidden := make([]bool, len(w.held))
+	for i := range w.covered {
+		hidden[i] = true
+	}
+	for _, secret := range w.secrets {
+		for from, marked := 0, 0; ; from++ {
+			found := bytes.Index(w.held[from:], secret)
+			if found < 0 {
+				break
+			}
+			from += found
+			for marked = max(marked, from); marked < from+len(secret); marked++ {
+				hidden[marked] = true
+			}
+		}
+	}
+	return hidden
+}

@@ -1,0 +1,116 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A scope's caches go when unused for cacheLife, or when mostScopes others are newer.
+const (
+	cacheLife  = 14 * 24 * time.Hour
+	mostScopes = 32
+	// discarded starts the name of a scope that is being removed.
+	discarded = "discarded-"
+)
+
+func (o Options) checkCache(path string) error {
+	rest, inHome := strings.CutPrefix(path, "~/")
+	path = filepath.Clean(path)
+	switch {
+	case o.CacheDir == "":
+		return errors.New("there is no directory to keep caches in")
+	case inHome && (!filepath.IsLocal(rest) || filepath.Clean(rest) == "."):
+		return errors.New("the path must be below the job's home")
+	case inHome:
+		return nil
+	case o.Off && o.Container == "":
+		return errors.New("without a sandbox a cache must be in the job's home, such as '~/.cache'")
+	case withinAny(path, systemPaths...) && len(resolve(path)) == 0:
+		return errors.New("it is in a read-only directory of the host, so it has to exist there")
+	}
+	return checkPlace(path)
+}
+
+func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
+
+// openCaches keeps the job's caches from being pruned until release is called.
+func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error) {
+	if job.CacheScope == "" || len(s.options.Caches) == 0 {
+		return nil, func() {}, nil
+	}
+	scope, err := filepath.Abs(filepath.Join(s.options.CacheDir, digest(job.CacheScope)))
+	if err != nil {
+		return nil, nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, inside := range s.options.Caches {
+		if rest, ok := strings.CutPrefix(inside, "~/"); ok {
+			inside = filepath.Join(Home, rest)
+		}
+		m := mount{filepath.Join(scope, digest(filepath.Clean(inside))), filepath.Clean(inside), true}
+		if err := os.MkdirAll(m.host, 0o700); err != nil {
+			return nil, nil, err
+		}
+		mounts = append(mounts, m)
+	}
+	if err := os.Chtimes(scope, time.Time{}, time.Now()); err != nil {
+		return nil, nil, err
+	}
+	s.cacheUsers[filepath.Base(scope)]++
+	// Removing takes long, and must delay neither this job nor the end of another.
+	if stale := s.discardStale(); len(stale) > 0 {
+		go removeAll(stale)
+	}
+	return mounts, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.cacheUsers[filepath.Base(scope)]--; s.cacheUsers[filepath.Base(scope)] == 0 {
+			delete(s.cacheUsers, filepath.Base(scope))
+		}
+	}, nil
+}
+
+// discardStale moves old scopes out of use. What fails is tried again with the next job.
+func (s *Sandbox) discardStale() (stale []string) {
+	entries, _ := os.ReadDir(s.options.CacheDir)
+	var scopes []fs.FileInfo
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), discarded) {
+			stale = append(stale, filepath.Join(s.options.CacheDir, entry.Name()))
+		} else if info, err := entry.Info(); err == nil && len(entry.Name()) == len(digest("")) {
+			scopes = append(scopes, info)
+		}
+	}
+	slices.SortFunc(scopes, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for i, scope := range scopes {
+		if s.cacheUsers[scope.Name()] > 0 || (i < mostScopes && time.Since(scope.ModTime()) < cacheLife) {
+			continue
+		}
+		aside := filepath.Join(s.options.CacheDir, discarded+scope.Name())
+		if os.Rename(filepath.Join(s.options.CacheDir, scope.Name()), aside) == nil {
+			stale = append(stale, aside)
+		}
+	}
+	return stale
+}
+
+// removeAll copes with read-only directories, as in Go's module cache.
+func removeAll(dirs []string) {
+	for _, dir := range dirs {
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = os.Chmod(path, 0o700)
+			}
+			return nil
+		})
+		_ = os.RemoveAll(dir)
+	}
+}

@@ -1,0 +1,164 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/runner/process"
+)
+
+const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt=no-new-privileges --shm-size=1g
+	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void --entrypoint= `
+
+var presets = map[string]string{
+	"docker": "docker" + dockerLike + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
+		; docker rm --force {name}`,
+	"podman": "podman" + dockerLike + `--userns=keep-id --group-add=keep-groups --security-opt=label=disable
+		--device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
+	"apptainer": `apptainer exec --containall --cleanenv --no-home --pwd=/ --bind={mount} --bind={device}
+		{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
+}
+
+var (
+	placeholder = regexp.MustCompile(`\{[a-z-]+\}`)
+	imageName   = regexp.MustCompile(`^[A-Za-z0-9/][A-Za-z0-9/_.:@+-]*$`)
+	// clientVariables start the names of what a container program needs of our environment.
+	clientVariables = []string{
+		"PATH=", "HOME=", "USER=", "LOGNAME=", "TMPDIR=", "XDG_", "DBUS_SESSION_BUS_ADDRESS=", "DOCKER_", "CONTAINER",
+		"REGISTRY_AUTH_FILE=", "APPTAINER_", "SINGULARITY_", "SSL_CERT_", "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=",
+	}
+)
+
+// template is the command that starts a container, and the one that removes it.
+type template struct{ start, remove []string }
+
+func parseTemplate(text string) (*template, error) {
+	if preset, ok := presets[strings.TrimSpace(text)]; ok {
+		text = preset
+	}
+	t := &template{start: strings.Fields(text)}
+	if i := slices.Index(t.start, ";"); i >= 0 {
+		t.start, t.remove = t.start[:i], t.start[i+1:]
+	}
+	known := placeholders(Job{}, nil, nil)
+	for _, name := range placeholder.FindAllString(text, -1) {
+		if _, ok := known[name]; !ok {
+			return nil, fmt.Errorf("%s is not one of %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+	}
+	if start := strings.Join(t.start, " "); !strings.Contains(start, "{image") || !strings.Contains(start, "{mount}") {
+		return nil, fmt.Errorf("%q is not apptainer, podman, docker or a command with {mount} and {image}", text)
+	}
+	return t, nil
+}
+
+func (s *Sandbox) containerCommand(job Job, own []mount) (process.Command, error) {
+	if s.container == nil {
+		return process.Command{}, errors.New("the stage names an image, and this runner has no --container")
+	}
+	if !imageName.MatchString(job.Image) {
+		return process.Command{}, fmt.Errorf("%q is not the name of an image", job.Image)
+	}
+	var volumes []string
+	for _, m := range outermostFirst(s.mounts, own, emptyMounts(covers(s.mounts, s.hidden()), own)) {
+		if strings.ContainsAny(m.host+m.inside, ":,") {
+			return process.Command{}, fmt.Errorf("container programs cannot mount %q: it has a colon or a comma", m.host)
+		}
+		mode := ":ro"
+		if m.writable {
+			mode = ":rw"
+		}
+		volumes = append(volumes, m.host+":"+m.inside+mode)
+	}
+	values := placeholders(job, volumes, s.devices(job))
+	command := process.Command{
+		Args:    append(expand(s.container.start, values), entryCommand...),
+		Finally: expand(s.container.remove, values),
+		Env: slices.DeleteFunc(os.Environ(), func(variable string) bool {
+			return !slices.ContainsFunc(clientVariables, func(start string) bool {
+				return strings.HasPrefix(strings.ToUpper(variable), start)
+			})
+		}),
+	}
+	var err error
+	if len(command.Finally) > 0 {
+		command.Finally[0], err = exec.LookPath(command.Finally[0])
+	}
+	return command, err
+}
+
+// emptyMounts are covers for programs that can only bind: the job's own control
+// directory stands in for a directory.
+func emptyMounts(all []cover, own []mount) []mount {
+	files := own[slices.IndexFunc(own, func(m mount) bool { return m.inside == control })].host
+	var mounts []mount
+	for _, c := range all {
+		m := mount{os.DevNull, c.inside, false}
+		if c.isDir {
+			m.host = files
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts
+}
+
+func placeholders(job Job, volumes, devices []string) map[string][]string {
+	onlyIf := func(condition bool, value string) []string {
+		if condition {
+			return []string{value}
+		}
+		return nil
+	}
+	uri := job.Image
+	if !strings.Contains(uri, "://") && !strings.HasPrefix(uri, "/") {
+		uri = "docker://" + uri
+	}
+	var groups []string
+	ids, _ := os.Getgroups() // without them, a device that needs one says so
+	for _, id := range ids {
+		groups = append(groups, strconv.Itoa(id))
+	}
+	nvidia := len(job.NVIDIACards) > 0
+	return map[string][]string{
+		"{name}":         {"pleasetest-" + strings.ToLower(rand.Text())},
+		"{image}":        {strings.TrimPrefix(job.Image, "docker://")},
+		"{image-uri}":    {uri},
+		"{user}":         {fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())},
+		"{group}":        groups,
+		"{mount}":        volumes,
+		"{nvidia-card}":  job.NVIDIACards,
+		"{nvidia-cards}": onlyIf(nvidia, strings.Join(job.NVIDIACards, ",")),
+		"{if-nvidia}":    onlyIf(nvidia, ""),
+		"{if-no-nvidia}": onlyIf(!nvidia, ""),
+		"{if-amd}":       onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
+		// NVIDIA's toolkit adds its nodes itself, with the driver's libraries.
+		"{device}": slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return strings.HasPrefix(d, "/dev/nvidia") }),
+	}
+}
+
+// expand repeats a word for each value of its placeholders, so one without a
+// value drops out. Values are never expanded or split.
+func expand(words []string, values map[string][]string) []string {
+	var args []string
+	for _, word := range words {
+		at := placeholder.FindStringIndex(word)
+		if at == nil {
+			args = append(args, word)
+			continue
+		}
+		for _, value := range values[word[at[0]:at[1]]] {
+			for _, rest := range expand([]string{word[at[1]:]}, values) {
+				args = append(args, word[:at[0]]+value+rest)
+			}
+		}
+	}
+	return args
+}

@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const (
+	scriptFile = "script"
+	entryFile  = "entry"
+	// startMark is printed just before the script begins, so it cannot take it back.
+	startMark = "pleasetest: the sandbox is up\n"
+	// wordsKept bounds what an error quotes of the output before that.
+	wordsKept = 600
+)
+
+var (
+	entryCommand = []string{"/bin/sh", control + "/" + entryFile}
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// writeEntry writes the first program to run inside. Only it sets the job's
+// variables, so they are on no command line and reach nothing outside.
+func writeEntry(job Job, files string) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "cd %s || exit\n", quote(path.Join(Workspace, job.Dir)))
+	shell := job.Shell[0]
+	if job.Image != "" {
+		shell = path.Base(shell)
+	}
+	fmt.Fprintf(&text, "if shell=$(command -v %s); then set -- \"$shell\" %s; else set -- /bin/sh -e; fi\n",
+		quote(shell), quote(job.Shell[1:]...))
+	for _, variable := range withVariables(job.Env, "HOME="+Home, "TMPDIR="+Tmp) {
+		name, value, _ := strings.Cut(variable, "=")
+		if !variableName.MatchString(name) || strings.Contains(value, "\x00") {
+			return fmt.Errorf("a shell cannot set the variable %q", name)
+		}
+		// The host's search paths mean nothing in an image, which has its own.
+		if job.Image != "" && (name == "PATH" || name == "LD_LIBRARY_PATH") && value == os.Getenv(name) {
+			continue
+		}
+		fmt.Fprintf(&text, "export %s=%s\n", name, quote(value))
+	}
+	// One stream keeps the order of lines through a container program.
+	fmt.Fprintf(&text, "printf %%s %s\nexec \"$@\" %s/%s 2>&1\n", quote(startMark), control, scriptFile)
+	return os.WriteFile(filepath.Join(files, entryFile), []byte(text.String()), 0o600)
+}
+
+func quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// startWatch passes output on, without the start mark.
+type startWatch struct {
+	out     io.Writer
+	started bool
+	// held may be the beginning of the mark; recent is the last that went before it.
+	held, recent []byte
+}
+
+func (w *startWatch) Write(p []byte) (int, error) {
+	if w.started {
+		return w.out.Write(p)
+	}
+	text := append(w.held, p...) //nolint:gocritic // held is set from text below
+	if before, after, found := bytes.Cut(text, []byte(startMark)); found {
+		w.started, w.held = true, nil
+		return len(p), w.pass(append(before, after...))
+	}
+	cut := max(0, len(text)-len(startMark))
+	for !strings.HasPrefix(startMark, string(text[cut:])) {
+		cut++
+	}
+	w.held = bytes.Clone(text[cut:])
+	return len(p), w.pass(text[:cut])
+}
+
+func (w *startWatch) pass(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	w.recent = append(w.recent, text...)
+	w.recent = w.recent[max(0, len(w.recent)-wordsKept):]
+	_, err := w.out.Write(text)
+	return err
+}
+
+func (w *startWatch) flush() { _ = w.pass(w.held) } // Run ignores the output's errors too
+
+func (w *startWatch) lastWords() string {
+	return cmp.Or(strings.TrimSpace(strings.ToValidUTF8(string(w.recent), "")), "it gave no reason")
+}
