@@ -25,14 +25,6 @@ type handout struct {
 	again bool
 }
 
-// runnerReport is what a runner last said of itself. Its JSON form is stored data.
-type runnerReport struct {
-	Version   string          `json:"version,omitempty"`
-	Tags      []string        `json:"tags,omitempty"`
-	Simulated bool            `json:"simulated,omitempty"`
-	Cards     []protocol.Card `json:"cards,omitempty"`
-}
-
 // awaitJob returns nil if no job came within the claim's wait.
 func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim) (*handout, error) {
 	if claim.Wait == 0 {
@@ -80,7 +72,7 @@ func (q *Queue) claim(tx *store.Tx, from caller, claim protocol.Claim) (*handout
 	if _, err := authenticate(tx, from.hash, RoleRunner); err != nil {
 		return nil, err
 	}
-	runnerID, known, err := tx.SeeRunner(from.id, claim.Runner, encode(runnerReport{claim.Version, claim.Tags, claim.Simulated, claim.Cards}))
+	runnerID, known, err := tx.SeeRunner(from.id, claim.Runner, encode(reportOf(claim)))
 	if err != nil {
 		return nil, err
 	}

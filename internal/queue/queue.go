@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -32,6 +33,9 @@ type Options struct {
 	// DataDir holds the logs. Replicas share it.
 	DataDir string
 	Logger  *zap.Logger
+	// Config returns the configuration in force, for its flavours, secrets and
+	// storage limits. Without it there are no secrets, and nothing is pruned.
+	Config func() *config.Config
 	// OnChange is called inside each transaction that starts, requeues or ends a
 	// job, or that ends a run. Its error undoes the transaction.
 	OnChange func(tx *store.Tx, change Change) error
@@ -73,6 +77,15 @@ func New(options Options) *Queue {
 	q.dispatcher = newDispatcher(q.store, q.log)
 	q.stop = sync.OnceFunc(func() { close(q.stopped) })
 	return q
+}
+
+func (q *Queue) config() *config.Config {
+	if q.options.Config != nil {
+		if current := q.options.Config(); current != nil {
+			return current
+		}
+	}
+	return &config.Config{}
 }
 
 func (q *Queue) changed(tx *store.Tx, run store.Run, ended bool) error {

@@ -11,8 +11,15 @@ import (
 // OwnerKind is the kind of thing that runs belong to.
 type OwnerKind string
 
-// OwnerThread is a pull request. It is the zero value, so owners compare with ==.
-const OwnerThread OwnerKind = ""
+// The kinds of owner.
+const (
+	// OwnerThread is a pull request. It is the zero value, so owners compare with ==.
+	OwnerThread OwnerKind = ""
+	// OwnerIB is an integration build.
+	OwnerIB OwnerKind = "ib"
+	// OwnerAdmin is a run that an admin started.
+	OwnerAdmin OwnerKind = "admin"
+)
 
 const storedThread = "thread"
 

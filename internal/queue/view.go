@@ -92,6 +92,15 @@ type Job struct {
 	Place int
 	// LiveRunners could take a waiting or queued job once they are free.
 	LiveRunners int
+	// Launchers could start a runner for it, and have polled in the last minute.
+	Launchers int
+	// Paused is the reason why an unfinished job's flavour is paused, if it is.
+	Paused string
+
+	// Environment describes the machine and the cards of the latest attempt.
+	Environment map[string]string
+	// ArtifactBytes is the size of what OpenArtifacts gives for AttemptID, or 0.
+	ArtifactBytes int64
 }
 
 // jobResult is what a runner reported beside the outcome. Its JSON form is stored data.
@@ -136,8 +145,9 @@ func (q *Queue) RunsAfter(tx *store.Tx, id int64) ([]Run, error) {
 
 // viewer reads the fleet once, and only if some job waits for it.
 type viewer struct {
-	tx    *store.Tx
-	fleet fleet
+	tx     *store.Tx
+	fleet  fleet
+	pauses pauses
 }
 
 func (v *viewer) run(row store.Run) (Run, error) {
@@ -184,12 +194,21 @@ func viewJob(row store.Job, siblings []store.Job) (Job, error) {
 }
 
 func (v *viewer) addProspects(job *Job, row store.Job) error {
-	if job.State != StateWaiting && job.State != StateQueued {
+	if job.State == StateEnded {
 		return nil
 	}
 	c, err := decode[class](row.Class)
 	if err != nil {
 		return err
+	}
+	if v.pauses == nil {
+		if v.pauses, err = loadPauses(v.tx); err != nil {
+			return err
+		}
+	}
+	job.Paused = v.pauses[c.Flavour]
+	if job.State == StateRunning {
+		return nil
 	}
 	if v.fleet == nil {
 		if v.fleet, err = loadFleet(v.tx); err != nil {

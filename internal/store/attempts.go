@@ -79,3 +79,8 @@ func (tx *Tx) PostponeAttemptExpiry(until time.Time) error {
 	_, err := tx.exec(`UPDATE attempts SET expires_at = $1 WHERE ended_at = 0 AND expires_at < $1`, millis(until))
 	return err
 }
+
+// LiveAttempts lists every attempt that has not ended, oldest first.
+func (tx *Tx) LiveAttempts() ([]Attempt, error) {
+	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 ORDER BY started_at, job_id`)
+}

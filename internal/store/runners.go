@@ -31,3 +31,46 @@ func (tx *Tx) RunnersSeenSince(since time.Time) ([]RunnerGroup, error) {
 		return g, err
 	}, `SELECT ability, COUNT(*), MIN(id) FROM runners WHERE seen_at >= $1 GROUP BY ability`, millis(since))
 }
+
+// Runner is a runner as it was last seen.
+type Runner struct {
+	ID     int64
+	Name   string
+	Token  string
+	Report string
+	SeenAt time.Time
+	// DrainReason is empty unless the runner is drained.
+	DrainReason string
+}
+
+// Runners lists, by name, the runners whose token is in use.
+func (tx *Tx) Runners() ([]Runner, error) {
+	return collect(tx, func(row scanner) (r Runner, err error) {
+		err = row.Scan(&r.ID, &r.Name, &r.Token, &r.Report, instant{&r.SeenAt}, &r.DrainReason)
+		return r, err
+	}, `SELECT runners.id, runners.name, tokens.name, report, seen_at, COALESCE(drains.reason, '')
+		FROM runners JOIN tokens ON tokens.id = token_id LEFT JOIN drains ON drains.runner = runners.name
+		WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
+}
+
+// SetDrain drains the runners of that name, or returns ErrNotFound if there is none.
+func (tx *Tx) SetDrain(name, reason string) error {
+	if _, err := scanValue[int64](tx.queryRow(`SELECT id FROM runners WHERE name = $1 LIMIT 1`, name)); err != nil {
+		return err
+	}
+	_, err := tx.exec(`INSERT INTO drains (runner, reason) VALUES ($1, $2)
+		ON CONFLICT (runner) DO UPDATE SET reason = excluded.reason`, name, reason)
+	return err
+}
+
+// DeleteDrain returns ErrNotFound if no runner of that name is drained.
+func (tx *Tx) DeleteDrain(name string) error {
+	_, err := scanValue[string](tx.queryRow(`DELETE FROM drains WHERE runner = $1 RETURNING runner`, name))
+	return err
+}
+
+// IsDrained tells whether the runners of that name are.
+func (tx *Tx) IsDrained(name string) (bool, error) {
+	count, err := scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM drains WHERE runner = $1`, name))
+	return count > 0, err
+}

@@ -25,6 +25,19 @@ CREATE TABLE runners (
 );
 CREATE INDEX runners_seen ON runners (seen_at);
 
+-- A drain goes by name, so that it outlasts the runner's process and its token.
+CREATE TABLE drains (
+    runner TEXT PRIMARY KEY,
+    reason TEXT NOT NULL
+);
+
+CREATE TABLE pauses (
+    flavour   TEXT PRIMARY KEY, -- in lower case
+    reason    TEXT NOT NULL,
+    paused_by TEXT NOT NULL,
+    paused_at BIGINT NOT NULL
+);
+
 CREATE TABLE runs (
     id             {{serial}},
     owner_kind     TEXT NOT NULL,

@@ -18,6 +18,12 @@ CREATE TABLE repositories (
     label_digest    TEXT NOT NULL DEFAULT ''
 );
 
+-- The configuration that a server last put in force, for commands that have only the database.
+CREATE TABLE configuration (
+    id     BIGINT PRIMARY KEY CHECK (id = 1),
+    source {{bytes}} NOT NULL
+);
+
 -- Each configured login, with the id of the account that had it first.
 CREATE TABLE accounts (
     login TEXT PRIMARY KEY,

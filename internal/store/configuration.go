@@ -1,0 +1,13 @@
+package store
+
+// SaveConfiguration keeps the text of the configuration that is in force.
+func (tx *Tx) SaveConfiguration(source []byte) error {
+	_, err := tx.exec(`INSERT INTO configuration (id, source) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET source = excluded.source`, source)
+	return err
+}
+
+// Configuration returns what SaveConfiguration kept, or ErrNotFound if no server has run yet.
+func (tx *Tx) Configuration() (source []byte, err error) {
+	err = tx.queryRow(`SELECT source FROM configuration`).Scan(&source)
+	return source, err
+}
