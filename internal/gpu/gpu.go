@@ -53,8 +53,8 @@ type Report struct {
 
 // Options change how a probe is made. The zero value probes this machine.
 type Options struct {
-	// Brand limits the probe to one brand's programs, as suits the check of
-	// cards that are already known.
+	// Brand limits the probe to one brand's programs, and to the fewest calls
+	// that tell of health, as suits the check of cards that are already known.
 	Brand string
 	// Timeout replaces the usual limit.
 	Timeout time.Duration
@@ -91,9 +91,9 @@ func VisibleVariables(cards []Card) map[string]string {
 		}
 	}
 	variables := map[string]string{
-		"CUDA_VISIBLE_DEVICES": strings.Join(cuda, ","),
-		"ROCR_VISIBLE_DEVICES": strings.Join(rocr, ","),
-		"HIP_VISIBLE_DEVICES":  strings.Join(hip, ","),
+		cudaVisible: strings.Join(cuda, ","),
+		rocrVisible: strings.Join(rocr, ","),
+		hipVisible:  strings.Join(hip, ","),
 	}
 	if len(cuda) > 0 {
 		variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID" // the order of nvidia-smi

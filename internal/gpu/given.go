@@ -1,0 +1,72 @@
+package gpu
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	cudaVisible = "CUDA_VISIBLE_DEVICES"
+	rocrVisible = "ROCR_VISIBLE_DEVICES"
+	hipVisible  = "HIP_VISIBLE_DEVICES"
+)
+
+// given keeps the cards that the environment allows this process.
+func (m machine) given(brand string, cards []Card) (kept []Card, problems []string) {
+	_, inSlurm := m.variable("SLURM_JOB_ID")
+	variables := []string{cudaVisible}
+	if brand == AMD {
+		variables = []string{rocrVisible, hipVisible}
+	}
+	if inSlurm {
+		variables = append(variables, cudaVisible, "SLURM_STEP_GPUS", "SLURM_JOB_GPUS")
+	}
+	for _, name := range variables {
+		list, set := m.variable(name)
+		if !set {
+			continue
+		}
+		kept, problems = choose(cards, name, list, func(i int) int { return cards[i].Index })
+		// HIP chooses among what ROCr shows. Schedulers that set both alike mean the same cards.
+		if hip, set := m.variable(hipVisible); set && name == rocrVisible && hip != list {
+			narrowed, more := choose(kept, hipVisible, hip, func(i int) int { return i })
+			return narrowed, append(problems, more...)
+		}
+		return kept, problems
+	}
+	if inSlurm {
+		return nil, nil // the allocation has no card
+	}
+	return cards, nil
+}
+
+// choose reads a list of indexes and starts of UUIDs. As with the vendors'
+// libraries, it ends at the first entry that names no card.
+func choose(cards []Card, variable, list string, indexOf func(position int) int) (kept []Card, problems []string) {
+	if len(cards) == 0 {
+		return nil, nil
+	}
+	for entry := range strings.SplitSeq(list, ",") {
+		entry = strings.TrimSpace(entry)
+		if slices.Contains([]string{"", "-1", "none", "void", "nodevfiles"}, strings.ToLower(entry)) {
+			break
+		}
+		var named []Card
+		for i, card := range cards {
+			if entry == strconv.Itoa(indexOf(i)) || len(entry) > len("GPU-") && strings.HasPrefix(strings.ToLower(card.ID), strings.ToLower(entry)) {
+				named = append(named, card)
+			}
+		}
+		if len(named) == 0 || len(named) > 1 && digits(entry) == "" {
+			return kept, []string{fmt.Sprintf("%s has %q, which does not name one of this machine's %s cards", variable, oneLine(entry), cards[0].Brand)}
+		}
+		for _, card := range named {
+			if !slices.ContainsFunc(kept, func(other Card) bool { return other.ID == card.ID }) {
+				kept = append(kept, card)
+			}
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,186 @@
+package gpu
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// maxCards is above any machine's count, partitions included.
+const maxCards = 256
+
+// sighting is what programs told of one physical card. Empty means untold.
+type sighting struct {
+	index                    int
+	uuid, bus, node          string // each identifies it; node is AMD's topology node
+	name, deviceID, revision string
+	architecture             string
+	memoryMiB                int
+	minor                    string // the N of /dev/nvidiaN
+	problem                  string
+	partitioned              bool // MIG is on
+	instances                []instance
+	slices                   []slice
+}
+
+// listing is what one or several outputs told.
+type listing struct {
+	cards []sighting
+	facts map[string]string
+	// understood says that the output had a known shape, even if with no card.
+	understood bool
+	// complete says that a card that is not listed cannot be used.
+	complete bool
+	// fault is a problem of every card; problems are the rest.
+	fault    string
+	problems []string
+}
+
+func (l *listing) note(fact, value string) {
+	if value = told(value); value == "" || l.facts[fact] != "" {
+		return
+	}
+	if l.facts == nil {
+		l.facts = map[string]string{}
+	}
+	l.facts[fact] = value
+}
+
+func (l *listing) add(card sighting) {
+	l.understood = true
+	if len(l.cards) < maxCards {
+		l.cards = append(l.cards, card)
+	} else {
+		l.fault = fmt.Sprintf("more than %d cards are listed", maxCards)
+	}
+}
+
+func (l *listing) count(uuid string) (n int) {
+	for _, card := range l.cards {
+		if card.uuid == uuid {
+			n++
+		}
+	}
+	return n
+}
+
+// merge adds what another output told. What was told first stands.
+func (l *listing) merge(other listing) {
+	for fact, value := range other.facts {
+		l.note(fact, value)
+	}
+	l.fault = cmp.Or(l.fault, other.fault)
+	l.problems = append(l.problems, other.problems...)
+	taken := make([]bool, len(l.cards))
+	rest := l.absorb(other.cards, taken, sighting.isSurely)
+	for _, card := range l.absorb(rest, taken, sighting.mayBe) {
+		for slices.ContainsFunc(l.cards, func(known sighting) bool { return known.index == card.index }) {
+			card.index++
+		}
+		if l.complete {
+			card.problem = cmp.Or(card.problem, "rocminfo does not list it, so jobs could not use it")
+		}
+		l.add(card)
+	}
+	l.understood, l.complete = l.understood || other.understood, l.complete || other.complete
+}
+
+// absorb pairs each card with the first free one that matches, and returns the others.
+func (l *listing) absorb(cards []sighting, taken []bool, matches func(a, b sighting) bool) (rest []sighting) {
+next:
+	for _, card := range cards {
+		for i := range taken {
+			if !taken[i] && matches(l.cards[i], card) {
+				taken[i] = true
+				l.cards[i].learn(card)
+				continue next
+			}
+		}
+		rest = append(rest, card)
+	}
+	return rest
+}
+
+// isSurely goes by the best identifier that both have.
+func (s sighting) isSurely(other sighting) bool {
+	same, _ := s.compare(other)
+	return same
+}
+
+// mayBe is for outputs that share no identifier, whose cards pair off in order.
+func (s sighting) mayBe(other sighting) bool {
+	_, known := s.compare(other)
+	return !known && (s.deviceID == "" || other.deviceID == "" || s.deviceID == other.deviceID)
+}
+
+func (s sighting) compare(other sighting) (same, known bool) {
+	// rocminfo leaves the domain out of an address.
+	_, bus, _ := strings.Cut(s.bus, ":")
+	_, otherBus, _ := strings.Cut(other.bus, ":")
+	for _, pair := range [][2]string{{s.uuid, other.uuid}, {s.node, other.node}, {bus, otherBus}} {
+		if pair[0] != "" && pair[1] != "" {
+			return pair[0] == pair[1], true
+		}
+	}
+	return false, false
+}
+
+func (s *sighting) learn(other sighting) {
+	s.uuid, s.node = cmp.Or(s.uuid, other.uuid), cmp.Or(s.node, other.node)
+	s.bus = max(s.bus, other.bus) // the one with a domain
+	s.name, s.deviceID = cmp.Or(s.name, other.name), cmp.Or(s.deviceID, other.deviceID)
+	s.revision, s.architecture = cmp.Or(s.revision, other.revision), cmp.Or(s.architecture, other.architecture)
+	s.memoryMiB, s.minor = cmp.Or(s.memoryMiB, other.memoryMiB), cmp.Or(s.minor, other.minor)
+	s.problem, s.partitioned = cmp.Or(s.problem, other.problem), s.partitioned || other.partitioned
+	if len(s.instances) == 0 {
+		s.instances = other.instances
+	}
+	if len(s.slices) == 0 {
+		s.slices = other.slices
+	}
+}
+
+var (
+	untoldPattern = regexp.MustCompile(`(?i)^(\[.*\]|n/?a|none|unknown.*|not (supported|found)|err!|gpu is lost|.*requires reset.*)$`)
+	numberPattern = regexp.MustCompile(`^\d{1,18}`)
+	busPattern    = regexp.MustCompile(`(?i)[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
+	uuidPattern   = regexp.MustCompile(`^(GPU|MIG)-[\w/-]{3,80}$`)
+	hexPattern    = regexp.MustCompile(`^[0-9a-f]{1,16}$`)
+)
+
+// oneLine makes a program's text short and printable.
+func oneLine(text string) string {
+	const limit = 300
+	text = strings.ToValidUTF8(text[:min(len(text), 4*limit)], "")
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
+// told is a value, or empty for the many ways of saying that there is none.
+func told(value string) string {
+	if value = oneLine(value); untoldPattern.MatchString(value) {
+		return ""
+	}
+	return value
+}
+
+// number reads the digits that a value starts with.
+func number(value string) int {
+	n, _ := strconv.Atoi(digits(value))
+	return n
+}
+
+func digits(value string) string { return numberPattern.FindString(strings.TrimSpace(value)) }
+
+func busAddress(value string) string { return strings.ToLower(busPattern.FindString(value)) }
+
+func uuidOf(value string) string { return uuidPattern.FindString(strings.TrimSpace(value)) }
+
+// hexDigits reads such as 0x74A1, and drops leading zeros. Zero is untold.
+func hexDigits(value string) string {
+	return strings.TrimLeft(hexPattern.FindString(strings.TrimPrefix(strings.ToLower(told(value)), "0x")), "0")
+}

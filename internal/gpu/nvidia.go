@@ -1,0 +1,191 @@
+package gpu
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var nvidiaSMI = program{name: "nvidia-smi", parse: parseNVIDIA}
+
+// A driver refuses the whole query if it lacks one field.
+const (
+	basicFields = "index,uuid,name,compute_cap,memory.total,driver_version,mig.mode.current,ecc.errors.uncorrected.volatile.total,pci.bus_id"
+	newerFields = ",gpu_recovery_action,remapped_rows.pending,remapped_rows.failure,retired_pages.pending"
+)
+
+// probeNVIDIA starts with the query, which is the quickest form. The XML adds
+// the CUDA version and serves old drivers; only the list names MIG instances.
+func (m machine) probeNVIDIA(ctx context.Context, quick bool) listing {
+	if m.find(nvidiaSMI.name) == "" {
+		if len(m.names("/dev", "nvidiactl")) > 0 {
+			return listing{problems: []string{"an NVIDIA driver is loaded, but nvidia-smi is not on the PATH"}}
+		}
+		return listing{}
+	}
+	found, failure := m.askInTurn(ctx, nvidiaSMI,
+		[]string{"--query-gpu=" + basicFields + newerFields, "--format=csv"},
+		[]string{"--query-gpu=" + basicFields, "--format=csv"})
+	askAlso := func(args ...string) {
+		if found.fault == "" {
+			more, _ := m.ask(ctx, nvidiaSMI, args...)
+			found.merge(more)
+		}
+	}
+	if !quick || len(found.cards) == 0 {
+		askAlso("-q", "-x")
+	}
+	if len(found.cards) == 0 || slices.ContainsFunc(found.cards, func(card sighting) bool { return card.partitioned }) {
+		askAlso("-L")
+	}
+	if len(found.cards) == 0 && found.fault == "" && len(found.problems) == 0 {
+		found.fault = cmp.Or(failure, "nvidia-smi listed no card")
+	}
+	return found
+}
+
+func parseNVIDIA(text string) listing {
+	if start := strings.Index(text, "<nvidia_smi_log"); start >= 0 {
+		return parseNVIDIAXML(text[start:])
+	}
+	if found := parseNVIDIAList(text); found.understood {
+		return found
+	}
+	return parseNVIDIAQuery(text)
+}
+
+var (
+	listedCard     = regexp.MustCompile(`^GPU (\d+): (.*) \(UUID: ([^)]*)\)`)
+	listedInstance = regexp.MustCompile(`^MIG (\S+)\s+Device\s+(\d+): \(UUID: ([^)]*)\)`)
+)
+
+// parseNVIDIAList reads `nvidia-smi -L`.
+func parseNVIDIAList(text string) (found listing) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if match := listedCard.FindStringSubmatch(line); match != nil {
+			found.add(sighting{index: number(match[1]), name: told(match[2]), uuid: uuidOf(match[3]), problem: distress(line)})
+		} else if match := listedInstance.FindStringSubmatch(line); match != nil && len(found.cards) > 0 {
+			parent := &found.cards[len(found.cards)-1]
+			parent.partitioned = true
+			if uuid := uuidOf(match[3]); uuid != "" && len(parent.instances) < maxInstances {
+				parent.instances = append(parent.instances, instance{profile: oneLine(match[1]), index: number(match[2]), uuid: uuid})
+			}
+		}
+	}
+	return found
+}
+
+// parseNVIDIAQuery reads `nvidia-smi --query-gpu` by its header, with any
+// columns in any order. The program quotes nothing.
+func parseNVIDIAQuery(text string) (found listing) {
+	var header []string
+	for line := range strings.Lines(text) {
+		cells := strings.Split(line, ",")
+		if header == nil {
+			header = queryHeader(cells)
+			continue
+		}
+		if strings.TrimSpace(line) == "" || lostPattern.MatchString(line) {
+			continue
+		}
+		if len(cells) != len(header) {
+			if len(cells) > 1 && len(found.problems) == 0 && !strings.HasPrefix(line, "WARNING") {
+				found.problems = append(found.problems, "nvidia-smi printed a row that does not fit its header: "+oneLine(line))
+			}
+			continue
+		}
+		row := make(map[string]string, len(header))
+		for i, column := range header {
+			row[column] = strings.TrimSpace(cells[i])
+		}
+		found.note("nvidia_driver", row["driver_version"])
+		found.add(queriedCard(row, line, len(found.cards)))
+	}
+	return found
+}
+
+// queryHeader returns the columns without their units, or nil for another line.
+func queryHeader(cells []string) []string {
+	for i, cell := range cells {
+		cells[i], _, _ = strings.Cut(strings.TrimPrefix(strings.TrimSpace(cell), "gpu_"), " [")
+	}
+	if slices.Contains(cells, "name") || slices.Contains(cells, "uuid") {
+		return cells
+	}
+	return nil
+}
+
+func queriedCard(row map[string]string, line string, position int) sighting {
+	if digits(row["index"]) != "" {
+		position = number(row["index"])
+	}
+	return sighting{
+		index: position, uuid: uuidOf(row["uuid"]), bus: busAddress(row["pci.bus_id"]), name: told(row["name"]),
+		architecture: smArchitecture(row["compute_cap"]), memoryMiB: number(row["memory.total"]),
+		partitioned: row["mig.mode.current"] == "Enabled",
+		problem: health{
+			text:           line,
+			uncorrected:    max(number(row["ecc.errors.uncorrected.volatile.total"]), number(row["ecc.errors.uncorrected.volatile.dram"])),
+			recoveryAction: row["recovery_action"],
+			repairPending:  isYes(row["remapped_rows.pending"]) || isYes(row["retired_pages.pending"]),
+			repairFailed:   isYes(row["remapped_rows.failure"]),
+		}.problem(),
+	}
+}
+
+func isYes(value string) bool { return strings.EqualFold(told(value), "yes") || number(value) > 0 }
+
+// health is what decides whether a card is fit.
+type health struct {
+	// text is all that was printed of the card.
+	text string
+	// uncorrected counts since the last reset: older errors have been mapped out.
+	uncorrected                 int
+	recoveryAction              string
+	repairPending, repairFailed bool
+}
+
+func (h health) problem() string {
+	switch {
+	case distress(h.text) != "":
+		return distress(h.text)
+	case h.uncorrected > 0:
+		return fmt.Sprintf("uncorrected ECC errors since its last reset: %d", h.uncorrected)
+	case h.repairFailed:
+		return "its faulty memory could not be remapped"
+	case h.repairPending:
+		return "it requires a reset to retire faulty memory"
+	case told(h.recoveryAction) != "":
+		return "the driver asks for recovery: " + told(h.recoveryAction)
+	}
+	return ""
+}
+
+var (
+	distressPattern = regexp.MustCompile(`(?i)GPU is lost|(GPU )?requires reset|ERR!|Unknown Error|fallen off the bus`)
+	lostPattern     = regexp.MustCompile(`(?im)^.*Unable to determine the device handle.*$`)
+)
+
+func distress(text string) string {
+	if words := distressPattern.FindString(text); words != "" {
+		return fmt.Sprintf("nvidia-smi reports %q", words)
+	}
+	return ""
+}
+
+// markLost reads the lines that nvidia-smi prints in place of a card that it cannot reach.
+func (l *listing) markLost(text string) {
+	for _, line := range lostPattern.FindAllString(text, maxCards) {
+		problem := "nvidia-smi: " + oneLine(line)
+		l.problems = append(l.problems, problem)
+		for i, card := range l.cards {
+			if card.bus != "" && card.bus == busAddress(line) {
+				l.cards[i].problem = problem
+			}
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package gpu
+
+import (
+	"encoding/xml"
+	"regexp"
+	"strings"
+)
+
+// xmlLog is the part of `nvidia-smi -q -x` that matters here.
+type xmlLog struct {
+	Driver string    `xml:"driver_version"`
+	CUDA   string    `xml:"cuda_version"`
+	Cards  []xmlCard `xml:"gpu"`
+}
+
+type xmlCard struct {
+	Bus           string `xml:"id,attr"`
+	Name          string `xml:"product_name"`
+	Generation    string `xml:"product_architecture"`
+	UUID          string `xml:"uuid"`
+	Minor         string `xml:"minor_number"`
+	Memory        string `xml:"fb_memory_usage>total"`
+	MIG           string `xml:"mig_mode>current_mig"`
+	Recovery      string `xml:"gpu_recovery_action"`
+	ResetRequired string `xml:"gpu_reset_status>reset_required"`
+	RemapPending  string `xml:"remapped_rows>remapped_row_pending"`
+	RemapFailed   string `xml:"remapped_rows>remapped_row_failure"`
+	RetirePending string `xml:"retired_pages>pending_retirement"`
+	Errors        struct {
+		Text      string `xml:",innerxml"`
+		DoubleBit string `xml:"double_bit>total"` // in older drivers
+	} `xml:"ecc_errors>volatile"`
+	Slices []struct {
+		Index           string `xml:"index"`
+		GPUInstance     string `xml:"gpu_instance_id"`
+		ComputeInstance string `xml:"compute_instance_id"`
+		Memory          string `xml:"fb_memory_usage>total"`
+	} `xml:"mig_devices>mig_device"`
+	Text string `xml:",innerxml"`
+}
+
+// generations has those whose cards all have one compute capability, which the XML lacks.
+var generations = map[string]string{"Volta": "sm_70", "Turing": "sm_75", "Ada Lovelace": "sm_89", "Hopper": "sm_90"}
+
+var uncorrectablePattern = regexp.MustCompile(`<\w*uncorrectable\w*>\s*(\d+)`)
+
+func parseNVIDIAXML(text string) (found listing) {
+	var log xmlLog
+	if xml.NewDecoder(strings.NewReader(text)).Decode(&log) != nil {
+		return found
+	}
+	found.understood = true
+	found.note("nvidia_driver", log.Driver)
+	found.note("cuda", log.CUDA)
+	for index, card := range log.Cards {
+		seen := sighting{
+			index: index, uuid: uuidOf(card.UUID), bus: busAddress(card.Bus), name: told(card.Name), minor: digits(card.Minor),
+			architecture: generations[told(card.Generation)], memoryMiB: number(card.Memory),
+			partitioned: told(card.MIG) == "Enabled", problem: card.health().problem(),
+		}
+		for _, s := range card.Slices {
+			seen.slices = append(seen.slices, slice{
+				index: number(s.Index), gpuInstance: number(s.GPUInstance), computeInstance: number(s.ComputeInstance), memoryMiB: number(s.Memory),
+			})
+		}
+		found.add(seen)
+	}
+	return found
+}
+
+func (c xmlCard) health() health {
+	// The names of processes are a job's to choose, and say nothing of the card.
+	text, _, _ := strings.Cut(c.Text, "<processes>")
+	h := health{
+		text: text, uncorrected: number(c.Errors.DoubleBit), recoveryAction: c.Recovery,
+		repairPending: isYes(c.RemapPending) || isYes(c.RetirePending), repairFailed: isYes(c.RemapFailed),
+	}
+	if isYes(c.ResetRequired) {
+		h.recoveryAction = "Reset"
+	}
+	for _, match := range uncorrectablePattern.FindAllStringSubmatch(c.Errors.Text, -1) {
+		h.uncorrected += number(match[1])
+	}
+	return h
+}
