@@ -1,0 +1,80 @@
+// Package launcher starts one-shot runners on a cluster for the jobs that wait.
+//
+// plan.go decides, launcher.go acts, and slurm.go and kubernetes.go speak to the
+// clusters. The cluster's jobs and the server's tickets are the only state.
+package launcher
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// tokenVariable is where a runner finds its token.
+const tokenVariable = "PLEASETEST_TOKEN"
+
+// Cluster runs runners. It sees and touches only those of the given owner.
+type Cluster interface {
+	list(ctx context.Context, owner string) ([]runner, error)
+	submit(ctx context.Context, o order) error
+	// remove stops a runner, or clears up after one that has ended.
+	remove(ctx context.Context, r runner) error
+}
+
+type phase int
+
+const (
+	pending phase = iota
+	running
+	// stuck is still on the cluster, but will never start.
+	stuck
+	ended
+)
+
+// runner is one job of the cluster.
+type runner struct {
+	// id is the cluster's name for it.
+	id      string
+	ticket  int64
+	flavour string
+	phase   phase
+	// state is the cluster's own word for the phase, and detail its reason.
+	state, detail string
+}
+
+// order is all that a cluster needs to start one runner.
+type order struct {
+	owner  string
+	ticket protocol.Ticket
+	pool   *pool
+	// time is how long the cluster is asked to let it run.
+	time time.Duration
+	// arguments follow the program's name. They lack only the work directory.
+	arguments []string
+}
+
+func runnerName(owner string, ticket int64) string {
+	return fmt.Sprintf("pleasetest-%s-%d", owner, ticket)
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// ownerOf gives a mark that any cluster accepts in a name. The digest keeps apart
+// names that look alike, and launchers of one name that serve different servers.
+func ownerOf(server, launcher string) string {
+	digest := sha256.Sum256([]byte(strings.TrimRight(server, "/") + "\n" + launcher))
+	readable := notInName.ReplaceAllString(strings.ToLower(launcher), "-")
+	return strings.TrimLeft(fmt.Sprintf("%.20s-%x", readable, digest[:4]), "-")
+}
+
+// maxDetail bounds what is logged of a runner's last words.
+const maxDetail = 1500
+
+func lastWords(text string) string {
+	return strings.ToValidUTF8(strings.TrimSpace(text[max(0, len(text)-maxDetail):]), "")
+}
