@@ -19,9 +19,11 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/web"
 	"github.com/pleasetest/pleasetest/internal/wording"
 )
 
@@ -112,7 +114,8 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.queue = queue.New(queue.Options{
-		Store: b.store, DataDir: options.DataDir, Logger: b.log, OnChange: b.onRunChange,
+		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load,
+		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
 		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},
@@ -151,6 +154,7 @@ func (b *Bot) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", b.serveReady)
 	mux.Handle("GET /metrics", b.metrics.handler(b))
 	mux.Handle(protocol.Prefix, b.queue.Handler())
+	mux.Handle("/", web.New(web.Options{Store: b.store, Queue: b.queue, Config: b.config.Load, Logger: b.log}))
 	return mux
 }
 

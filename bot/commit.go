@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -103,7 +104,7 @@ func (p *pass) release(tx *store.Tx, failure error) error {
 
 func (p *pass) tellWatchers(tx *store.Tx, state labels.ThreadState) error {
 	for _, name := range slices.Compact([]string{strings.ToLower(p.repo.Name), strings.ToLower(p.repo.PolicyName)}) {
-		if err := tellWatchers(tx, commands.Ref{Repo: name, Number: p.id.Number}, state); err != nil {
+		if err := letters.TellWatchers(tx, commands.Ref{Repo: name, Number: p.id.Number}, state); err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,7 @@ func (c *commitment) findTwins() error {
 		}
 		for _, number := range twins {
 			if was != now {
-				err = errors.Join(err, poke(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
+				err = errors.Join(err, letters.Poke(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
 			}
 		}
 		if err != nil {
@@ -189,7 +190,7 @@ func (c *commitment) wakeAt(at time.Time) error {
 		return nil
 	}
 	c.notes.WakeAt = at
-	return c.tx.Post(c.id, letterTick, nil, at)
+	return c.tx.Post(c.id, letters.KindTick, nil, at)
 }
 
 func (c *commitment) save() error {

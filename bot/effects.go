@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -65,7 +66,7 @@ func (c *commitment) retest(e labels.RetestRun) error {
 		return err
 	}
 	// The run failed without a job. The machine has begun a round, which ends as the last one did.
-	return post(c.tx, c.id, letterRunEnded, runEndedLetter{Run: e.Run, Round: e.Round})
+	return letters.Post(c.tx, c.id, letters.KindRunEnded, letters.RunEnded{Run: e.Run, Round: e.Round})
 }
 
 func (c *commitment) answer(a labels.Answer) error {

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -75,7 +76,7 @@ func (b *Bot) takeDelivery(w http.ResponseWriter, r *http.Request) (status int, 
 			// Done here, it precedes every later command, whichever thread is read first.
 			return tx.ForgetTeams()
 		}
-		return tx.Post(store.ThreadID{RepositoryID: route.RepoID, Number: route.Number}, webhookPrefix+event, payload, time.Time{})
+		return tx.Post(store.ThreadID{RepositoryID: route.RepoID, Number: route.Number}, letters.WebhookPrefix+event, payload, time.Time{})
 	})
 	switch {
 	case err != nil:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -35,14 +36,14 @@ func (b *Bot) adopt(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	var open []store.ThreadID
-	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
+	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
 		open, err = tx.OpenThreadsNotUnder(cfg.Fingerprint)
-		return err
+		return errors.Join(err, tx.SaveConfiguration(cfg.Source()))
 	})
 	for batch := range slices.Chunk(open, redrawBatch) {
 		err = errors.Join(err, b.store.Write(ctx, func(tx *store.Tx) (err error) {
 			for _, id := range batch {
-				err = errors.Join(err, tx.Post(id, letterReloaded, nil, time.Time{}))
+				err = errors.Join(err, tx.Post(id, letters.KindReloaded, nil, time.Time{}))
 			}
 			return err
 		}))

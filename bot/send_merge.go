@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
 	"github.com/pleasetest/pleasetest/labels"
@@ -162,7 +163,7 @@ func (s *sender) turnGreen(ctx context.Context, view labels.View) error {
 			return err
 		}
 		// Should the merge not happen, even through a crash, this puts the true verdict back.
-		return tx.Post(s.id, letterCheckOverwritten, nil, time.Time{})
+		return tx.Post(s.id, letters.KindCheckOverwritten, nil, time.Time{})
 	})
 	if err != nil || len(sharing) > 1 {
 		return err
@@ -200,12 +201,12 @@ func (s *sender) callMerge(ctx context.Context, head string) error {
 			if err := tx.Forgive(s.id, writeCheck); err != nil {
 				return err
 			}
-			return post(tx, s.id, letterMerged, mergedLetter{Head: head})
+			return letters.Post(tx, s.id, letters.KindMerged, letters.Merged{Head: head})
 		}
-		if err := post(tx, s.id, letterMergeRefused, mergeRefusedLetter{Head: head, Reason: refused.Message}); err != nil {
+		if err := letters.Post(tx, s.id, letters.KindMergeRefused, letters.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
 			return err
 		}
-		return post(tx, s.id, letterRefresh, refreshLetter{PullRequest: true})
+		return letters.Post(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: true})
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
 )
@@ -39,7 +40,7 @@ func (s *sender) change(ctx context.Context, action string, pullRequest bool, ca
 				return err
 			}
 		}
-		return post(tx, s.id, letterRefresh, refreshLetter{PullRequest: pullRequest})
+		return letters.Post(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: pullRequest})
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -140,7 +141,7 @@ func (b *Bot) sweepRepository(ctx context.Context, repo store.Repository) error 
 			listedAt, err := tx.ListedAt(id)
 			// Times are whole seconds, so a change in the second of the last read may have been missed.
 			if err == nil && !thread.UpdatedAt.Before(listedAt) {
-				err = post(tx, id, letterRefresh, refreshLetter{PullRequest: thread.IsPullRequest})
+				err = letters.Post(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.IsPullRequest})
 			}
 			if err != nil {
 				return err
@@ -209,5 +210,5 @@ func (b *Bot) checkWatch(ctx context.Context, watch store.Watch) error {
 	if err != nil {
 		return err
 	}
-	return b.store.Write(ctx, func(tx *store.Tx) error { return tellWatchers(tx, ref, labels.ThreadState(thread.State)) })
+	return b.store.Write(ctx, func(tx *store.Tx) error { return letters.TellWatchers(tx, ref, labels.ThreadState(thread.State)) })
 }

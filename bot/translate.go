@@ -10,6 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
 	"github.com/pleasetest/pleasetest/labels"
@@ -17,7 +18,7 @@ import (
 
 // read turns one letter into facts and applies them.
 func (p *pass) read(ctx context.Context, letter store.Letter) error {
-	if name, isWebhook := strings.CutPrefix(letter.Kind, webhookPrefix); isWebhook {
+	if name, isWebhook := strings.CutPrefix(letter.Kind, letters.WebhookPrefix); isWebhook {
 		event, err := forge.ParseEvent(name, letter.Body)
 		if err != nil {
 			// Trying again cannot help, and the sweep finds whatever it announced.
@@ -38,31 +39,31 @@ func (p *pass) read(ctx context.Context, letter store.Letter) error {
 
 func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, error) {
 	switch letter.Kind {
-	case letterTick:
+	case letters.KindTick:
 		return labels.Tick{}, nil
-	case letterCheckOverwritten:
+	case letters.KindCheckOverwritten:
 		p.notes.Check = ""
 		return labels.Tick{}, nil
-	case letterMerged:
-		l, err := decode[mergedLetter](letter.Body)
+	case letters.KindMerged:
+		l, err := decode[letters.Merged](letter.Body)
 		return labels.MergeDone{Head: l.Head}, err
-	case letterReloaded:
+	case letters.KindReloaded:
 		return labels.Reloaded{}, nil
-	case letterRefresh:
-		l, err := decode[refreshLetter](letter.Body)
+	case letters.KindRefresh:
+		l, err := decode[letters.Refresh](letter.Body)
 		p.stored.PullRequest = l.PullRequest
 		return labels.Refresh{}, err
-	case letterRunEnded:
-		l, err := decode[runEndedLetter](letter.Body)
+	case letters.KindRunEnded:
+		l, err := decode[letters.RunEnded](letter.Body)
 		return labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed, Cancelled: l.Cancelled, FailedFlavours: l.FailedFlavours}, err
-	case letterOther:
-		l, err := decode[otherLetter](letter.Body)
+	case letters.KindOther:
+		l, err := decode[letters.Other](letter.Body)
 		return labels.Other{Ref: commands.Ref{Repo: l.Repo, Number: l.Number}, State: labels.ThreadState(l.State)}, err
-	case letterMergeRefused:
-		l, err := decode[mergeRefusedLetter](letter.Body)
+	case letters.KindMergeRefused:
+		l, err := decode[letters.MergeRefused](letter.Body)
 		return labels.MergeRefused{Head: l.Head, Reason: l.Reason}, err
-	case letterRerun:
-		l, err := decode[rerunLetter](letter.Body)
+	case letters.KindRerun:
+		l, err := decode[letters.Rerun](letter.Body)
 		if err != nil {
 			return nil, err
 		}

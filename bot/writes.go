@@ -99,3 +99,9 @@ func storableText(text string) string {
 	const most = 1000
 	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), most)], "\x00", ""), "")
 }
+
+func decode[T any](body []byte) (T, error) {
+	var value T
+	err := json.Unmarshal(body, &value)
+	return value, err
+}

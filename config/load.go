@@ -50,8 +50,12 @@ func Parse(filename string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	config.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(data))
+	config.source = string(data)
 	return config, nil
 }
+
+// Source returns the text that a Config was read from.
+func (c *Config) Source() []byte { return []byte(c.source) }
 
 // loader resolves a file as written into a Config. It goes on after a problem,
 // with what it can make of the value, so that one pass finds them all.

@@ -13,6 +13,8 @@ type Config struct {
 	Storage      Storage
 	// Fingerprint changes whenever the file does.
 	Fingerprint string
+
+	source string
 }
 
 // Secret is a value that stages can ask for. It is read from the server's

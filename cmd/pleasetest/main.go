@@ -42,11 +42,15 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
+	runner := newRunnerCommand()
+	runner.AddCommand(newRunnerListCommand(), newRunnerDrainCommand())
 	root.AddCommand(
 		newConfigCommand(),
+		newFlavourCommand(),
 		newDemoCommand(),
+		newLauncherCommand(),
 		newReplayCommand(),
-		newRunnerCommand(),
+		runner,
 		newServeCommand(),
 		newTokenCommand(),
 	// subcommands

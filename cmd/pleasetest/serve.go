@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -17,10 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/store"
 )
-
-const defaultDataDir = "pleasetest-data"
 
 // serverFlags are what a server needs to start.
 type serverFlags struct {
@@ -31,7 +27,7 @@ type serverFlags struct {
 func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.configFile, "config", "pleasetest.yaml", "the configuration `file`")
 	addDatabaseFlag(flags, &f.options.Database)
-	flags.StringVar(&f.options.DataDir, "data-dir", "", "`directory` for logs and artifacts (default: "+defaultDataDir+", beside a SQLite file)")
+	addDataDirFlag(flags, &f.options.DataDir)
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to listen on")
 	flags.StringVar(&f.options.PublicURL, "public-url", "", "the `URL` at which people reach this server, for links")
 	flags.StringVar(&f.options.GitHubURL, "github-url", "https://api.github.com", "the root `URL` of GitHub's API; https://HOST/api/v3 for Enterprise Server")
@@ -39,7 +35,7 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.keyFile, "private-key-file", "", "`file` that holds the App's private key")
 	flags.StringVar(&f.secretFile, "webhook-secret-file", "", "`file` that holds the webhook secret")
 	flags.DurationVar(&f.options.Poll, "poll", 0, "ask GitHub for news this often, such as 15s; no webhook is then needed")
-	allowEnvironment(flags, "config", "data-dir", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
+	allowEnvironment(flags, "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
 }
 
 // read completes the options from the files that the flags name.
@@ -63,11 +59,7 @@ func (f *serverFlags) read() (err error) {
 	if o.PrivateKey, err = readSecret("private key", f.keyFile); err != nil {
 		return err
 	}
-	if o.DataDir == "" {
-		if o.DataDir = defaultDataDir; store.IsFile(o.Database) {
-			o.DataDir = filepath.Join(filepath.Dir(o.Database), defaultDataDir)
-		}
-	}
+	o.DataDir = dataDirFor(o.DataDir, o.Database)
 	o.Config, err = config.Load(f.configFile)
 	return err
 }

@@ -128,7 +128,12 @@ func jobState(job queue.Job) string {
 }
 
 func runnersNote(job queue.Job) string {
-	if job.LiveRunners == 0 {
+	switch {
+	case job.Paused != "":
+		return "; **its flavour is paused**: " + code(job.Paused)
+	case job.LiveRunners == 0 && job.Launchers > 0:
+		return "; a launcher starts its runner"
+	case job.LiveRunners == 0:
 		return "; **no live runner** can take it"
 	}
 	return "; " + plural(job.LiveRunners, "live runner")
@@ -211,6 +216,9 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	for _, job := range queued.Jobs {
 		if progress || run.Phase != labels.RunStarted {
 			jobs = append(jobs, t.jobLine(job))
+		} else if job.Paused != "" {
+			// A pause is news, not progress.
+			jobs = append(jobs, code(job.Paused))
 		}
 	}
 	if run.Phase == labels.RunPassed || run.Outdated {

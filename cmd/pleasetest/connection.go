@@ -1,0 +1,145 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/letters"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/web"
+)
+
+const adminTokenVariable = "PLEASETEST_ADMIN_TOKEN"
+
+// withAPI makes a command that works through a server's API or, on the server's
+// own machine, on its database.
+func withAPI(cmd *cobra.Command, run func(cmd *cobra.Command, client *api.Client, args []string) error) *cobra.Command {
+	var server, tokenFile, database, dataDir string
+	flags := cmd.Flags()
+	flags.StringVar(&server, "server", "", "the server's `URL`; without it, its database is opened")
+	flags.StringVar(&tokenFile, "token-file", "", "`file` that holds an admin's token, for --server (default: $"+adminTokenVariable+")")
+	addDatabaseFlag(flags, &database)
+	addDataDirFlag(flags, &dataDir)
+	allowEnvironment(flags, "server")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if server != "" {
+			client, err := remoteClient(server, tokenFile)
+			if err != nil {
+				return err
+			}
+			return run(cmd, client, args)
+		}
+		if isMissingFile(database) {
+			return fmt.Errorf("there is no database at %s; give the server's --database, or its address with --server", database)
+		}
+		s, err := store.Open(cmd.Context(), database, store.Options{})
+		if err != nil {
+			return err
+		}
+		client, err := localClient(cmd.Context(), s, dataDirFor(dataDir, database))
+		if err == nil {
+			err = run(cmd, client, args)
+		}
+		return errors.Join(err, s.Close())
+	}
+	return cmd
+}
+
+func remoteClient(server, tokenFile string) (*api.Client, error) {
+	u, err := url.Parse(server)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("--server must look like https://ci.example.org")
+	}
+	token := []byte(strings.TrimSpace(os.Getenv(adminTokenVariable)))
+	if tokenFile != "" {
+		if token, err = readSecret("token", tokenFile); err != nil {
+			return nil, err
+		}
+	}
+	if loopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback(); len(token) > 0 && u.Scheme == "http" && !loopback {
+		return nil, errors.New("a token must not travel over plain http beyond this machine; use https")
+	}
+	return api.NewClient(server, string(token), nil), nil
+}
+
+func localClient(ctx context.Context, s *store.Store, dataDir string) (*api.Client, error) {
+	var source []byte
+	err := s.Read(ctx, func(tx *store.Tx) (err error) {
+		source, err = tx.Configuration()
+		return err
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, errors.New("no server has used this database yet; start `pleasetest serve` first")
+	}
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Parse("the server's configuration", source)
+	if err != nil {
+		return nil, err
+	}
+	inForce := func() *config.Config { return cfg }
+	var q *queue.Queue
+	q = queue.New(queue.Options{Store: s, DataDir: dataDir, Config: inForce, OnChange: func(tx *store.Tx, change queue.Change) error {
+		return letters.TellOwner(tx, q, change)
+	}})
+	return api.NewLocalClient(web.New(web.Options{Store: s, Queue: q, Config: inForce, Operator: cmp.Or(os.Getenv("USER"), "operator")})), nil
+}
+
+// commandGroup makes a command that only holds others. A misspelt one of those is an error.
+func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// oneArgument asks for exactly one argument, and shows the command's example if there is not.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			return nil
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		return fmt.Errorf("name one %s, as in `%s`", what, example)
+	}
+}
+
+func printJSON[T any](out io.Writer, value T) error { return json.NewEncoder(out).Encode(value) }
+
+// printTable aligns rows under a heading. Cells may come from jobs or people, so
+// nothing in them can drive the terminal.
+func printTable(out io.Writer, heading []string, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{heading}, rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(printable(cell), "-")
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
