@@ -189,6 +189,9 @@ type Result struct {
 	Detail string `json:"detail,omitempty"`
 	// Conflict is set with OutcomeConflict.
 	Conflict *Conflict `json:"conflict,omitempty"`
+	// Returned, with OutcomeInfraError, says that the job never started because
+	// its card failed the probe, so it costs no try.
+	Returned bool `json:"returned,omitempty"`
 }
 
 // Conflict names the head that did not merge.
