@@ -54,7 +54,9 @@ type order struct {
 	pool   *pool
 	// time is how long the cluster is asked to let it run.
 	time time.Duration
-	// arguments follow the program's name. They lack only the work directory.
+	// reserve is the end of that time, which the runner is not told of.
+	reserve time.Duration
+	// arguments follow the program's name. They lack the work directory and the time left.
 	arguments []string
 }
 

@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -48,6 +50,17 @@ type kubeEntry struct {
 	Context kubeContext
 }
 
+// resolved starts the entries' relative paths from the directory of their file.
+func resolved(entries []kubeEntry, file string) []kubeEntry {
+	for i := range entries {
+		e := &entries[i]
+		for _, path := range []*string{&e.Cluster.Authority, &e.User.TokenFile, &e.User.Certificate, &e.User.Key} {
+			*path = site{dir: filepath.Dir(file)}.path(*path)
+		}
+	}
+	return entries
+}
+
 func named(entries []kubeEntry, name string) kubeEntry {
 	for _, entry := range entries {
 		if entry.Name == name {
@@ -58,8 +71,19 @@ func named(entries []kubeEntry, name string) kubeEntry {
 }
 
 func findAPI(kubeconfig string) (*apiClient, error) {
-	if kubeconfig = cmp.Or(kubeconfig, os.Getenv("KUBECONFIG")); kubeconfig != "" {
+	if kubeconfig != "" {
 		return apiOfKubeconfig(kubeconfig)
+	}
+	if paths := filepath.SplitList(os.Getenv("KUBECONFIG")); len(paths) > 0 {
+		// As with kubectl, files of the list may be missing.
+		found := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+			_, err := os.Stat(path)
+			return errors.Is(err, fs.ErrNotExist)
+		})
+		if len(found) == 0 {
+			return nil, fmt.Errorf("$KUBECONFIG names no file that exists: %s", strings.Join(paths, ", "))
+		}
+		return apiOfKubeconfig(found...)
 	}
 	if host := os.Getenv("KUBERNETES_SERVICE_HOST"); host != "" {
 		return apiOfAccount("https://"+net.JoinHostPort(host, cmp.Or(os.Getenv("KUBERNETES_SERVICE_PORT"), "443")), accountDir)
@@ -76,37 +100,45 @@ func apiOfAccount(server, dir string) (*apiClient, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the launcher's pod needs a service account, or --kubeconfig: %w", err)
 	}
-	return newAPI(dir, kubeCluster{Server: server, Authority: "ca.crt"}, kubeUser{TokenFile: "token"}, strings.TrimSpace(string(namespace)))
+	return newAPI(kubeCluster{Server: server, Authority: filepath.Join(dir, "ca.crt")},
+		kubeUser{TokenFile: filepath.Join(dir, "token")}, strings.TrimSpace(string(namespace)))
 }
 
-func apiOfKubeconfig(path string) (*apiClient, error) {
-	var config struct {
+// apiOfKubeconfig takes each thing from the first file that has it.
+func apiOfKubeconfig(paths ...string) (*apiClient, error) {
+	type kubeconfig struct {
 		Current                   string `json:"current-context"`
 		Clusters, Users, Contexts []kubeEntry
 	}
-	if err := readForeignYAML(path, &config); err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig, which --kubeconfig names: %w", err)
+	var all kubeconfig
+	for _, path := range paths {
+		var one kubeconfig
+		if err := readForeignYAML(path, &one); err != nil {
+			return nil, fmt.Errorf("reading the kubeconfig, which --kubeconfig names: %w", err)
+		}
+		all = kubeconfig{
+			cmp.Or(all.Current, one.Current), append(all.Clusters, resolved(one.Clusters, path)...),
+			append(all.Users, resolved(one.Users, path)...), append(all.Contexts, one.Contexts...),
+		}
 	}
-	current := named(config.Contexts, config.Current).Context
-	api, err := newAPI(filepath.Dir(path), named(config.Clusters, current.Cluster).Cluster, named(config.Users, current.User).User, current.Namespace)
+	current := named(all.Contexts, all.Current).Context
+	api, err := newAPI(named(all.Clusters, current.Cluster).Cluster, named(all.Users, current.User).User, current.Namespace)
 	if err != nil {
-		return nil, fmt.Errorf("%s, current-context %q: %w", path, config.Current, err)
+		return nil, fmt.Errorf("%s, current-context %q: %w", strings.Join(paths, ", "), all.Current, err)
 	}
 	return api, nil
 }
 
-// newAPI finds the files that are named by relative paths in dir.
-func newAPI(dir string, cluster kubeCluster, user kubeUser, namespace string) (*apiClient, error) {
+func newAPI(cluster kubeCluster, user kubeUser, namespace string) (*apiClient, error) {
 	if !strings.HasPrefix(cluster.Server, "https://") {
 		return nil, errors.New("there is no cluster with an https:// server")
 	}
-	files := site{dir: dir}
 	var problems []error
 	content := func(data []byte, path string) []byte {
 		if len(data) > 0 || path == "" {
 			return data
 		}
-		data, err := os.ReadFile(files.path(path))
+		data, err := os.ReadFile(path)
 		problems = append(problems, err)
 		return data
 	}
@@ -131,7 +163,7 @@ func newAPI(dir string, cluster kubeCluster, user kubeUser, namespace string) (*
 		return nil, errors.New("the user has no token and no client certificate; exec and auth-provider plugins are not run, so use a service account's token")
 	}
 	return &apiClient{
-		server: strings.TrimRight(cluster.Server, "/"), namespace: namespace, token: user.Token, tokenFile: files.path(user.TokenFile),
+		server: strings.TrimRight(cluster.Server, "/"), namespace: namespace, token: user.Token, tokenFile: user.TokenFile,
 		http: &http.Client{
 			Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -153,7 +185,11 @@ func readForeignYAML(path string, into any) error {
 		// Without the lines around the fault, which may hold a token.
 		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
 	}
-	if err := json.Unmarshal(data, into); err != nil {
+	err = json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s: %s cannot be a YAML %s", path, cmp.Or(strings.ToLower(strings.Trim(wrong.Field, ".")), "the file"), wrong.Value)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

@@ -116,7 +116,7 @@ func jobOf(o order) (object, error) {
 func fillContainer(container object, o order) {
 	settings := o.pool.kubernetes
 	var arguments []string
-	for _, argument := range append(slices.Clone(o.arguments), "--work-dir="+podWorkDir+"/runner") {
+	for _, argument := range append(slices.Clone(o.arguments), "--work-dir="+podWorkDir+"/runner", "--time-left="+(o.time-o.reserve).String()) {
 		// Kubernetes would expand $(NAME), and so could put the token in a command line.
 		arguments = append(arguments, strings.ReplaceAll(argument, "$", "$$"))
 	}

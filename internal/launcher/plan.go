@@ -12,6 +12,7 @@ type reason string
 
 const (
 	notNeeded reason = "no job waits for it"
+	overCap   reason = "its flavour has more than its max"
 	finished  reason = "it has had its job"
 	noTicket  reason = "it has no ticket"
 	noRunner  reason = "the cluster does not have it"
@@ -50,6 +51,7 @@ func decide(pools map[string]*pool, demand protocol.Demand, runners []runner) pl
 	slices.SortStableFunc(waiting, func(a, b retirement) int {
 		return cmp.Or(cmp.Compare(progress(b), progress(a)), cmp.Compare(a.ticket.ID, b.ticket.ID))
 	})
+	waiting = p.trim(pools, demand.Tickets, waiting)
 	// Runners made for just such a job go first, so that a short job does not use up a long runner.
 	waiting = cover(wants, waiting, func(has, needs protocol.Duration) bool { return has == needs })
 	waiting = cover(wants, waiting, func(has, needs protocol.Duration) bool { return has > needs })
@@ -60,6 +62,12 @@ func decide(pools map[string]*pool, demand protocol.Demand, runners []runner) pl
 	for _, r := range runners {
 		if r.phase != ended {
 			present[r.flavour]++
+		}
+	}
+	// A job that lost its runner counts until its lease ends, or trim would undo what is submitted here.
+	for _, t := range demand.Tickets {
+		if r := runnerOf(t.ID, runners); t.State == protocol.TicketBusy && (r == nil || r.phase == ended) {
+			present[t.Flavour]++
 		}
 	}
 	for _, want := range wants {
@@ -99,6 +107,25 @@ func (p *plan) pair(tickets []protocol.Ticket, runners []runner) (waiting []reti
 		}
 	}
 	return waiting
+}
+
+// trim retires the last of the waiting runners where a max has been lowered.
+func (p *plan) trim(pools map[string]*pool, tickets []protocol.Ticket, waiting []retirement) (kept []retirement) {
+	count := map[string]int{}
+	for _, t := range tickets {
+		if t.State == protocol.TicketBusy {
+			count[t.Flavour]++
+		}
+	}
+	for _, w := range waiting {
+		flavour := w.ticket.Flavour
+		if count[flavour]++; pools[flavour] != nil && count[flavour] > pools[flavour].max {
+			p.retire = append(p.retire, retirement{w.ticket, w.runner, overCap})
+		} else {
+			kept = append(kept, w)
+		}
+	}
+	return kept
 }
 
 // runnerOf prefers a runner that has not ended.

@@ -61,9 +61,10 @@ func (p *pool) order(server, owner string, ticket protocol.Ticket) order {
 	}
 	// Half the margin is for what the runner's clock misses: pulling an image, a
 	// prolog, the last uploads. In the other half it has to find its job.
+	o.reserve = p.margin / 2
 	o.arguments = []string{
 		"runner", "--one-shot", "--server=" + server, "--name=" + runnerName(owner, ticket.ID),
-		"--idle-timeout=" + p.idleTimeout.String(), "--time-left=" + (o.time - p.margin/2).String(),
+		"--idle-timeout=" + p.idleTimeout.String(),
 	}
 	if p.flavour == "" {
 		o.arguments = append(o.arguments, "--slots=1")

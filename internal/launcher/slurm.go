@@ -44,9 +44,13 @@ func NewSlurm(logDir, token string) (Cluster, error) {
 }
 
 // slurmEnvironment also drops the variables by which people filter their own
-// squeue and scancel, which would hide our jobs, and those that multiply or hide a job.
+// squeue and scancel, which would hide our jobs, those that multiply or hide a
+// job, and those that name the launcher's own cards.
 func slurmEnvironment(all []string, token string) []string {
-	dropped := []string{"PLEASETEST_", "SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX=", "SBATCH_WAIT=", "SBATCH_GRES="}
+	dropped := append([]string{
+		"PLEASETEST_", "SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX=", "SBATCH_WAIT=", "SBATCH_GRES=", "SBATCH_CLUSTERS=",
+		"SBATCH_ERROR=", "SLURM_JOB_GPUS=", "SLURM_STEP_GPUS=",
+	}, cardVariables...)
 	return slices.DeleteFunc(all, func(variable string) bool {
 		return strings.Contains(variable, token) ||
 			slices.ContainsFunc(dropped, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
@@ -163,7 +167,13 @@ func batchScript(o order) string {
 		`trap 'chmod -R u+rwX "$work" || true; rm -rf "$work"' EXIT`,
 		// Slurm signals the runner too. The shell outlives it, to clear up.
 		"trap : TERM INT",
-		`flags=("--work-dir=$work")`,
+		fmt.Sprintf("left=$((%d - SECONDS))", o.time/time.Second),
+		// A site's rules or an admin may have cut the time that was asked for.
+		`end=$(SLURM_TIME_FORMAT=%s squeue --noheader --all --jobs="$SLURM_JOB_ID" --format=%e) || true`,
+		`if [[ $end =~ ^[0-9]+$ ]]; then granted=$((end - $(date +%s))); left=$((granted < left ? granted : left)); fi`,
+		fmt.Sprintf("left=$((left - %d))", o.reserve/time.Second),
+		`((left > 0)) || { echo "the allocation has too little time left for a job" >&2; exit 1; }`,
+		`flags=("--work-dir=$work" "--time-left=${left}s")`,
 	}
 	if o.pool.flavour == "" {
 		lines = append(lines, "export "+strings.Join(cardVariables, "= ")+"=")

@@ -69,14 +69,15 @@ func (p *pool) readSbatch(s site, options yamlfile.Map[string]) {
 		switch {
 		case !optionPattern.MatchString(name):
 			s.add(option.Pos, yamlfile.Quote(option.Key)+" is not a long option of sbatch", "write options as `partition: gpu`")
-		case slices.Contains(ownOptions, name):
-			s.add(option.Pos, "the launcher cannot work with your own --"+name, "leave it out")
 		case name == "time":
 			if fixed, ok := parseSlurmTime(option.Value); ok {
 				p.fixTime(s, option.Pos, fixed)
 			} else {
 				s.add(option.Pos, yamlfile.Quote(option.Value)+" is not a time", "write 4h, 04:00:00 or 1-12")
 			}
+		// sbatch takes any start of an option's name for the whole.
+		case slices.ContainsFunc(ownOptions, func(own string) bool { return strings.HasPrefix(own, name) }):
+			s.add(option.Pos, "the launcher cannot work with your own --"+name, "leave it out")
 		case option.Value == "" || option.Value == "true":
 			p.slurm.options = append(p.slurm.options, "--"+name)
 		case option.Value != "false":
