@@ -42,8 +42,8 @@ func (m machine) given(brand string, cards []Card) (kept []Card, problems []stri
 	return cards, nil
 }
 
-// choose reads a list of indexes and starts of UUIDs. As with the vendors'
-// libraries, it ends at the first entry that names no card.
+// choose reads a list of indexes and starts of UUIDs. It goes on after an entry
+// that names no card, so that a lost card does not take the later ones with it.
 func choose(cards []Card, variable, list string, indexOf func(position int) int) (kept []Card, problems []string) {
 	if len(cards) == 0 {
 		return nil, nil
@@ -60,7 +60,8 @@ func choose(cards []Card, variable, list string, indexOf func(position int) int)
 			}
 		}
 		if len(named) == 0 || len(named) > 1 && digits(entry) == "" {
-			return kept, []string{fmt.Sprintf("%s has %q, which does not name one of this machine's %s cards", variable, oneLine(entry), cards[0].Brand)}
+			problems = append(problems, fmt.Sprintf("%s has %q, which does not name one of this machine's %s cards", variable, oneLine(entry), cards[0].Brand))
+			continue
 		}
 		for _, card := range named {
 			if !slices.ContainsFunc(kept, func(other Card) bool { return other.ID == card.ID }) {
@@ -68,5 +69,5 @@ func choose(cards []Card, variable, list string, indexOf func(position int) int)
 			}
 		}
 	}
-	return kept, nil
+	return kept, problems
 }

@@ -68,7 +68,8 @@ type Options struct {
 // now. It is empty if the card is still there and fit.
 func (r Report) ProblemWith(card Card) string {
 	for _, found := range r.GPUs {
-		if found.ID == card.ID {
+		// An id that is only a number passes to the next card when one is lost.
+		if found.ID == card.ID && (isUUID(card.ID) || withoutDomain(found.Bus) == withoutDomain(card.Bus)) {
 			return found.Problem
 		}
 	}

@@ -77,6 +77,7 @@ func (l *listing) merge(other listing) {
 	l.problems = append(l.problems, other.problems...)
 	taken := make([]bool, len(l.cards))
 	rest := l.absorb(other.cards, taken, sighting.isSurely)
+	rest = l.absorb(rest, taken, sighting.sharesBus)
 	for _, card := range l.absorb(rest, taken, sighting.mayBe) {
 		for slices.ContainsFunc(l.cards, func(known sighting) bool { return known.index == card.index }) {
 			card.index++
@@ -111,6 +112,17 @@ func (s sighting) isSurely(other sighting) bool {
 	return same
 }
 
+// sharesBus is for AMD's programs, which can give one card different UUIDs and node numbers.
+func (s sighting) sharesBus(other sighting) bool {
+	return s.bus != "" && withoutDomain(s.bus) == withoutDomain(other.bus)
+}
+
+// withoutDomain is the part of a PCI address that rocminfo tells too.
+func withoutDomain(bus string) string {
+	_, rest, _ := strings.Cut(bus, ":")
+	return rest
+}
+
 // mayBe is for outputs that share no identifier, whose cards pair off in order.
 func (s sighting) mayBe(other sighting) bool {
 	_, known := s.compare(other)
@@ -118,10 +130,7 @@ func (s sighting) mayBe(other sighting) bool {
 }
 
 func (s sighting) compare(other sighting) (same, known bool) {
-	// rocminfo leaves the domain out of an address.
-	_, bus, _ := strings.Cut(s.bus, ":")
-	_, otherBus, _ := strings.Cut(other.bus, ":")
-	for _, pair := range [][2]string{{s.uuid, other.uuid}, {s.node, other.node}, {bus, otherBus}} {
+	for _, pair := range [][2]string{{s.uuid, other.uuid}, {s.node, other.node}, {withoutDomain(s.bus), withoutDomain(other.bus)}} {
 		if pair[0] != "" && pair[1] != "" {
 			return pair[0] == pair[1], true
 		}

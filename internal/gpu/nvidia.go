@@ -13,8 +13,10 @@ var nvidiaSMI = program{name: "nvidia-smi", parse: parseNVIDIA}
 
 // A driver refuses the whole query if it lacks one field.
 const (
-	basicFields = "index,uuid,name,compute_cap,memory.total,driver_version,mig.mode.current,ecc.errors.uncorrected.volatile.total,pci.bus_id"
-	newerFields = ",gpu_recovery_action,remapped_rows.pending,remapped_rows.failure,retired_pages.pending"
+	basicFields = "index,uuid,name,compute_cap,memory.total,driver_version,mig.mode.current,ecc.errors.uncorrected.volatile.total,pci.bus_id," +
+		"compute_mode,retired_pages.pending"
+	remapFields    = ",remapped_rows.pending,remapped_rows.failure"
+	recoveryFields = ",gpu_recovery_action"
 )
 
 // probeNVIDIA starts with the query, which is the quickest form. The XML adds
@@ -27,7 +29,8 @@ func (m machine) probeNVIDIA(ctx context.Context, quick bool) listing {
 		return listing{}
 	}
 	found, failure := m.askInTurn(ctx, nvidiaSMI,
-		[]string{"--query-gpu=" + basicFields + newerFields, "--format=csv"},
+		[]string{"--query-gpu=" + basicFields + remapFields + recoveryFields, "--format=csv"},
+		[]string{"--query-gpu=" + basicFields + remapFields, "--format=csv"},
 		[]string{"--query-gpu=" + basicFields, "--format=csv"})
 	askAlso := func(args ...string) {
 		if found.fault == "" {
@@ -43,6 +46,10 @@ func (m machine) probeNVIDIA(ctx context.Context, quick bool) listing {
 	}
 	if len(found.cards) == 0 && found.fault == "" && len(found.problems) == 0 {
 		found.fault = cmp.Or(failure, "nvidia-smi listed no card")
+	}
+	// CUDA makes this node at its first use, by a setuid helper that cannot work in a sandbox.
+	if len(found.cards) > 0 && len(m.names("/dev", "nvidiactl")) > 0 && len(m.names("/dev", "nvidia-uvm")) == 0 {
+		found.problems = append(found.problems, "/dev/nvidia-uvm is missing, so CUDA cannot start in a sandbox: run `nvidia-modprobe -u -c 0` at boot")
 	}
 	return found
 }
@@ -131,6 +138,7 @@ func queriedCard(row map[string]string, line string, position int) sighting {
 			text:           line,
 			uncorrected:    max(number(row["ecc.errors.uncorrected.volatile.total"]), number(row["ecc.errors.uncorrected.volatile.dram"])),
 			recoveryAction: row["recovery_action"],
+			computeMode:    row["compute_mode"],
 			repairPending:  isYes(row["remapped_rows.pending"]) || isYes(row["retired_pages.pending"]),
 			repairFailed:   isYes(row["remapped_rows.failure"]),
 		}.problem(),
@@ -145,7 +153,7 @@ type health struct {
 	text string
 	// uncorrected counts since the last reset: older errors have been mapped out.
 	uncorrected                 int
-	recoveryAction              string
+	recoveryAction, computeMode string
 	repairPending, repairFailed bool
 }
 
@@ -161,6 +169,8 @@ func (h health) problem() string {
 		return "it requires a reset to retire faulty memory"
 	case told(h.recoveryAction) != "":
 		return "the driver asks for recovery: " + told(h.recoveryAction)
+	case told(h.computeMode) == "Prohibited":
+		return "its compute mode is Prohibited"
 	}
 	return ""
 }

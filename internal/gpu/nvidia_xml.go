@@ -22,6 +22,7 @@ type xmlCard struct {
 	Memory        string `xml:"fb_memory_usage>total"`
 	MIG           string `xml:"mig_mode>current_mig"`
 	Recovery      string `xml:"gpu_recovery_action"`
+	ComputeMode   string `xml:"compute_mode"`
 	ResetRequired string `xml:"gpu_reset_status>reset_required"`
 	RemapPending  string `xml:"remapped_rows>remapped_row_pending"`
 	RemapFailed   string `xml:"remapped_rows>remapped_row_failure"`
@@ -69,10 +70,8 @@ func parseNVIDIAXML(text string) (found listing) {
 }
 
 func (c xmlCard) health() health {
-	// The names of processes are a job's to choose, and say nothing of the card.
-	text, _, _ := strings.Cut(c.Text, "<processes>")
 	h := health{
-		text: text, uncorrected: number(c.Errors.DoubleBit), recoveryAction: c.Recovery,
+		text: c.Text, uncorrected: number(c.Errors.DoubleBit), recoveryAction: c.Recovery, computeMode: c.ComputeMode,
 		repairPending: isYes(c.RemapPending) || isYes(c.RetirePending), repairFailed: isYes(c.RemapFailed),
 	}
 	if isYes(c.ResetRequired) {

@@ -82,5 +82,15 @@ func (m machine) cardsOf(brand string, found listing) (cards []Card, problems []
 			cards = append(cards, card)
 		}
 	}
-	return cards, problems
+	return withoutRepeats(cards), problems
+}
+
+// withoutRepeats keeps the first card of each id, or two jobs could be given one device.
+func withoutRepeats(cards []Card) []Card {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(cards, func(card Card) bool {
+		repeated := seen[card.ID]
+		seen[card.ID] = true
+		return repeated
+	})
 }

@@ -31,6 +31,9 @@ type program struct {
 var driverFault = regexp.MustCompile(`(?im)^.*(NVIDIA-SMI has failed|Failed to initialize NVML|couldn't find libnvidia-ml|` +
 	`ROCk module is NOT loaded|Unable to open /dev/kfd|HSA_STATUS_ERROR|driver not initialized|drivers? not loaded).*$`)
 
+// processList is dropped unread: the names in it are a job's to choose, and say nothing of the card.
+var processList = regexp.MustCompile(`(?s)<processes>.*?</processes>`)
+
 // find looks on the PATH, and then where ROCm installs. It is empty for a missing program.
 func (m machine) find(name string) string {
 	path, _ := m.variable("PATH")
@@ -52,7 +55,8 @@ func (m machine) ask(ctx context.Context, p program, args ...string) (found list
 	case errors.Is(err, context.Canceled), errors.Is(err, errTooLong):
 		return listing{fault: fmt.Sprintf("%s was stopped: %v", p.name, err)}, ""
 	}
-	found = p.parse(strings.TrimPrefix(stdout, "\ufeff"))
+	stdout = processList.ReplaceAllString(strings.TrimPrefix(stdout, "\ufeff"), "")
+	found = p.parse(stdout)
 	said := stdout + "\n" + stderr
 	found.markLost(said)
 	if line := driverFault.FindString(said); line != "" {
