@@ -49,6 +49,8 @@ type Options struct {
 	WebhookSecret []byte
 	// Poll, if set, replaces DefaultSweep and lets the Bot work without webhooks.
 	Poll time.Duration
+	// JobLease is how long a silent runner keeps its job. The default is a minute.
+	JobLease time.Duration
 
 	// Logger defaults to one that discards.
 	Logger *zap.Logger
@@ -114,7 +116,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.queue = queue.New(queue.Options{
-		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load,
+		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
 		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)

@@ -43,7 +43,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	runner := newRunnerCommand()
-	runner.AddCommand(newRunnerListCommand(), newRunnerDrainCommand())
+	runner.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	root.AddCommand(
 		newConfigCommand(),
 		newFlavourCommand(),

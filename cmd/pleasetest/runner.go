@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleasetest/pleasetest/internal/gpu"
 	"github.com/pleasetest/pleasetest/internal/runner"
 )
 
@@ -48,7 +49,20 @@ func newRunnerCommand() *cobra.Command {
 	flags.StringSliceVar(&options.SimulatedGPUs, "simulate-gpu", nil, "offer a card of this `flavour` that does not exist, marked as simulated; repeatable")
 	flags.StringSliceVar(&options.PassEnv, "pass-env", nil, "let jobs see this environment `variable`; repeatable")
 	flags.BoolVar(&options.AllowHTTP, "allow-http", false, "send tokens over plain http beyond this machine")
-	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "slots", "simulate-gpu", "pass-env", "allow-http")
+	flags.StringVar(&options.Flavour, "flavour", "", "offer only cards of this `flavour`, or give cards that are all alike this name")
+	flags.StringVar(&options.LockDir, "lock-dir", runner.DefaultLockDir, "`directory` in which this machine's runners lock their cards")
+	flags.BoolVar(&options.Sandbox.Off, "no-sandbox", false, "run jobs with all of this user's access")
+	flags.StringSliceVar(&options.Sandbox.Mounts, "mount", nil, "let jobs read this `path`, or write it as PATH:rw; repeatable")
+	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
+	flags.StringSliceVar(&options.Sandbox.Caches, "cache", nil, "keep this `path` of a job, such as ~/.ccache, for later jobs; repeatable")
+	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
+	flags.StringVar(&options.Workspace, "workspace", "", "with --no-sandbox, run one job at a time in this empty `directory`")
+	flags.BoolVar(&options.OneShot, "one-shot", false, "exit after one job")
+	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 0, "exit after so long without a job")
+	flags.DurationVar(&options.TimeLeft, "time-left", 0, "take only jobs whose time limit ends within this time from the start")
+	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
+	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "slots", "simulate-gpu", "pass-env", "allow-http",
+		"lock-dir", "no-sandbox", "mount", "device", "cache", "container", "one-shot", "idle-timeout", "time-left")
 	return cmd
 }
 
@@ -72,11 +86,16 @@ func completeRunnerOptions(options *runner.Options, tokenFile string) (err error
 		}
 		options.WorkDir = filepath.Join(cache, "pleasetest", "runner-"+url.PathEscape(options.Name))
 	}
-	for _, list := range [][]string{options.Tags, options.SimulatedGPUs, options.PassEnv} {
+	for _, list := range [][]string{options.Tags, options.SimulatedGPUs, options.PassEnv, options.Sandbox.Mounts, options.Sandbox.Devices, options.Sandbox.Caches} {
 		for i := range list {
 			list[i] = strings.TrimSpace(list[i])
 		}
 	}
+	if tokenFile != "" {
+		options.Sandbox.Hidden = []string{tokenFile}
+	}
+	options.Flavour = strings.ToLower(strings.TrimSpace(options.Flavour))
+	options.Probe = gpu.Probe
 	options.Version = programVersion()
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
 // serverFlags are what a server needs to start.
@@ -35,7 +36,8 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.keyFile, "private-key-file", "", "`file` that holds the App's private key")
 	flags.StringVar(&f.secretFile, "webhook-secret-file", "", "`file` that holds the webhook secret")
 	flags.DurationVar(&f.options.Poll, "poll", 0, "ask GitHub for news this often, such as 15s; no webhook is then needed")
-	allowEnvironment(flags, "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
+	flags.DurationVar(&f.options.JobLease, "job-lease", queue.DefaultLease, "how long a silent runner keeps its job")
+	allowEnvironment(flags, "job-lease", "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
 }
 
 // read completes the options from the files that the flags name.
@@ -50,6 +52,8 @@ func (f *serverFlags) read() (err error) {
 		return errors.New("no private key: give --private-key-file, the .pem file from the App's settings page")
 	case o.Poll != 0 && o.Poll < 100*time.Millisecond:
 		return fmt.Errorf("--poll %s is too often; 15s suits GitHub", o.Poll)
+	case o.JobLease < time.Second:
+		return fmt.Errorf("--job-lease %s would take jobs from live runners; give 1s or more", o.JobLease)
 	}
 	if f.secretFile != "" {
 		if o.WebhookSecret, err = readSecret("webhook secret", f.secretFile); err != nil {

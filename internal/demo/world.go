@@ -150,6 +150,8 @@ func (w *world) startRunners(ctx context.Context) error {
 	}
 	for _, options := range fleet {
 		options.Server, options.Token, options.Logger = w.url, token, w.log
+		// The demo runs only its own scripts, and must not depend on bubblewrap.
+		options.Sandbox.Off = true
 		options.WorkDir = filepath.Join(w.dir, "runners", options.Name)
 		agent, err := runner.New(options)
 		if err != nil {

@@ -24,7 +24,8 @@ type World struct {
 	// Flags are those that Serve gives, by name. A test may change them first.
 	Flags map[string]string
 
-	t testing.TB
+	t       testing.TB
+	lockDir string
 }
 
 // NewWorld starts the stand-in. Its webhooks wait until the test sends them somewhere.
@@ -43,7 +44,7 @@ func NewWorld(t testing.TB, database, configuration string) *World {
 	repo, err := github.CreateRepo(Repository, fakegithub.RepoOptions{Files: map[string]string{"README": "A project.\n"}})
 	must(t, err)
 	github.Install("example", fakegithub.InstallOptions{})
-	w := &World{t: t, GitHub: github, Repo: repo, Flags: map[string]string{
+	w := &World{t: t, lockDir: dir, GitHub: github, Repo: repo, Flags: map[string]string{
 		"config":              filepath.Join(dir, "pleasetest.yaml"),
 		"database":            database,
 		"data-dir":            filepath.Join(dir, "data"),
@@ -91,13 +92,28 @@ func (w *World) Token(name string, flags ...string) string {
 	return strings.TrimSpace(p.Stdout())
 }
 
-// Runner starts a runner with a new token, and waits until the server has accepted it.
+// RunnerCommand is `pleasetest runner` with a new token. Its jobs have no sandbox,
+// so that a test can meet them in files, unless the flags say --no-sandbox=false.
+func (w *World) RunnerCommand(server *Server, name string, flags ...string) Command {
+	w.t.Helper()
+	return Command{
+		Args: append([]string{"runner", "--server", server.URL, "--name", name, "--work-dir", w.t.TempDir()}, flags...),
+		Env: []string{
+			"PLEASETEST_TOKEN=" + w.Token(name), "PLEASETEST_NO_SANDBOX=true", "PLEASETEST_LOCK_DIR=" + w.lockDir, "no_proxy=127.0.0.1",
+		},
+	}
+}
+
+// Runner starts a RunnerCommand, and waits until the server has accepted it.
 func (w *World) Runner(server *Server, name string, flags ...string) *Process {
 	w.t.Helper()
-	p := Start(w.t, Command{
-		Args: append([]string{"runner", "--server", server.URL, "--name", name, "--work-dir", w.t.TempDir()}, flags...),
-		Env:  []string{"PLEASETEST_TOKEN=" + w.Token(name), "no_proxy=127.0.0.1"},
-	})
+	return StartRunner(w.t, w.RunnerCommand(server, name, flags...))
+}
+
+// StartRunner starts a runner, and waits until the server has accepted it.
+func StartRunner(t testing.TB, command Command) *Process {
+	t.Helper()
+	p := Start(t, command)
 	p.AwaitOutput(`\bconnected\b`)
 	return p
 }

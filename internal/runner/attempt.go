@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/gpu"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/runner/mask"
 )
 
 // attempt is one assignment, from its claim to its result.
@@ -17,7 +20,7 @@ type attempt struct {
 	protocol.Assignment
 	runner *Runner
 	log    *zap.Logger
-	cards  []protocol.Card
+	cards  []gpu.Card
 	// misfit is why nothing could be reserved for the assignment.
 	misfit error
 	dir    attemptDir
@@ -73,6 +76,7 @@ func (a *attempt) perform(work, upload context.Context) (result protocol.Result,
 	go func() { uploaded <- a.uploadLog(upload, output) }()
 
 	result = a.execute(work, output)
+	result.Detail = mask.String(result.Detail, a.secrets()...)
 	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
 	if err := output.end(); err != nil && result.Outcome != protocol.OutcomeCancelled {
 		// A disk too full for the log casts doubt on whatever the job did.
@@ -89,8 +93,16 @@ func (a *attempt) createFiles() (*spool, error) {
 	if a.dir, err = a.runner.workDir.newAttemptDir(); err != nil {
 		return nil, err
 	}
+	if fixed := a.runner.options.Workspace; fixed != "" && a.misfit == nil {
+		if err := emptyDirectory(fixed); err != nil {
+			return nil, err
+		}
+	}
 	return newSpool(a.dir.log(), maxSpoolBytes)
 }
+
+// workspace is the host's path of the job's files.
+func (a *attempt) workspace() string { return cmp.Or(a.runner.options.Workspace, a.dir.workspace()) }
 
 func (a *attempt) removeFiles() {
 	if a.dir == "" {
@@ -120,12 +132,18 @@ func (a *attempt) finish(ctx context.Context, result protocol.Result) {
 
 // persist repeats a call until it succeeds, is refused, or ctx ends.
 func (a *attempt) persist(ctx context.Context, what string, call func(context.Context) error) error {
+	return a.repeat(ctx, what, protocol.Permanent, func() error {
+		bounded, cancel := context.WithTimeout(ctx, a.runner.timing.call)
+		defer cancel()
+		return call(bounded)
+	})
+}
+
+func (a *attempt) repeat(ctx context.Context, what string, final func(error) bool, try func() error) error {
 	retry := a.runner.timing.backoff()
 	for {
-		bounded, cancel := context.WithTimeout(ctx, a.runner.timing.call)
-		err := call(bounded)
-		cancel()
-		if err == nil || protocol.Permanent(err) || ctx.Err() != nil {
+		err := try()
+		if err == nil || final(err) || ctx.Err() != nil {
 			return err
 		}
 		if !retry.failing() {

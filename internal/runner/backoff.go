@@ -20,6 +20,12 @@ type timing struct {
 	delivery time.Duration
 	// shutdown is how long, from the signal, jobs have to end and report.
 	shutdown time.Duration
+	// farewell bounds the claim that says that the runner is leaving.
+	farewell time.Duration
+	// stall is how long a transfer may go without a byte.
+	stall time.Duration
+	// probe is the time between probes. After a problem it starts at firstProbe, and doubles.
+	firstProbe, probe time.Duration
 }
 
 var defaultTiming = timing{
@@ -30,6 +36,10 @@ var defaultTiming = timing{
 	pace:       500 * time.Millisecond,
 	delivery:   time.Hour,
 	shutdown:   10 * time.Second,
+	farewell:   2 * time.Second,
+	stall:      2 * time.Minute,
+	firstProbe: 2 * time.Second,
+	probe:      time.Minute,
 }
 
 // backoff spaces out the retries of one loop.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/gpu"
 )
 
 // hostVariables are all that a job sees of the runner's environment, unless
@@ -24,19 +26,32 @@ func checkVariables(env map[string]string) error {
 	return nil
 }
 
-// environment is built in layers: defaults, the host's, the assignment's, and
-// last what only the runner may say.
+// environment is built in layers: the host's, the assignment's, and last what
+// only the runner may say.
 func (a *attempt) environment() []string {
-	env := map[string]string{"CI": "true", "HOME": a.dir.home(), "TMPDIR": a.dir.tmp()}
-	for _, name := range slices.Concat(hostVariables, a.runner.options.PassEnv) {
+	env := map[string]string{"CI": "true"}
+	passed := a.runner.options.PassEnv
+	if a.Image == "" { // an image has paths of its own
+		passed = slices.Concat(hostVariables, passed)
+	}
+	for _, name := range passed {
 		if value, ok := os.LookupEnv(name); ok {
 			env[name] = value
 		}
 	}
 	maps.Copy(env, a.Env)
+	maps.Copy(env, a.Secrets)
 	env["PLEASETEST_RUNNER"] = a.runner.options.Name
-	env["PLEASETEST_WORKSPACE"] = a.dir.workspace()
-	maps.Copy(env, a.cardVariables())
+	env["PLEASETEST_WORKSPACE"] = a.workspaceInside()
+	env["PLEASETEST_CARDS"] = strings.Join(a.Cards, ",")
+	env["PLEASETEST_SIMULATED"] = ""
+	if a.runner.simulated() {
+		env["PLEASETEST_SIMULATED"] = "1"
+	}
+	if len(a.cards) > 0 && env["PLEASETEST_GPU_ARCH"] == "" {
+		env["PLEASETEST_GPU_ARCH"] = a.cards[0].Architecture
+	}
+	maps.Copy(env, gpu.VisibleVariables(a.realCards()))
 
 	list := make([]string, 0, len(env))
 	for _, name := range slices.Sorted(maps.Keys(env)) {
@@ -45,17 +60,12 @@ func (a *attempt) environment() []string {
 	return list
 }
 
-// cardVariables hide the host's devices, since neither a CPU job nor a simulated
-// card has a right to one.
-func (a *attempt) cardVariables() map[string]string {
-	env := map[string]string{
-		"CUDA_VISIBLE_DEVICES": "",
-		"ROCR_VISIBLE_DEVICES": "",
-		"PLEASETEST_CARDS":     strings.Join(a.Cards, ","),
-		"PLEASETEST_SIMULATED": "",
-	}
+// realCards leaves out simulated ones, which give no right to a device.
+func (a *attempt) realCards() []gpu.Card {
 	if a.runner.simulated() {
-		env["PLEASETEST_SIMULATED"] = "1"
+		return nil
 	}
-	return env
+	return a.cards
 }
+
+func (a *attempt) secrets() []string { return slices.Collect(maps.Values(a.Secrets)) }

@@ -2,41 +2,56 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
+	"io"
+	"maps"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/gpu"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/runner/process"
+	"github.com/pleasetest/pleasetest/internal/runner/mask"
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
 // sharedSignalWindow is how long a job that a signal ended waits to see whether
 // the runner got it too: systemd and Slurm signal every process at once.
 const sharedSignalWindow = 250 * time.Millisecond
 
-// execute checks out the sources and runs the script, within the time limit.
-func (a *attempt) execute(ctx context.Context, output *spool) protocol.Result {
+// execute does the job. The time limit covers its files and its script.
+func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	a.announce(output)
 	if err := a.check(); err != nil {
 		return infraError(err)
 	}
+	if err := a.runner.checkCards(work, a.cards); err != nil {
+		return notStarted(work, err)
+	}
 	limit := time.Duration(a.TimeLimit)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+	ctx, cancel := context.WithTimeoutCause(work, limit,
 		&stopError{protocol.OutcomeTimedOut, fmt.Sprintf("the time limit of %s was reached", limit)})
 	defer cancel()
 
-	dir, err := a.runner.cache.Prepare(ctx, a.dir.workspace(), a.Checkouts, output)
-	switch {
-	case ctx.Err() != nil:
-		result := stopped(ctx)
-		result.Detail = joinDetail(result.Detail, "the script had not started")
-		return result
-	case err != nil:
-		return checkoutResult(err)
+	dir, err := a.runner.cache.Prepare(ctx, a.workspace(), a.Checkouts, output)
+	if err == nil {
+		err = a.unpackInputs(ctx, output)
 	}
-	return a.runScript(ctx, dir, output)
+	if err != nil || ctx.Err() != nil {
+		return notStarted(ctx, err)
+	}
+	return a.keepArtifacts(work, dir, a.runScript(ctx, dir, output), output)
+}
+
+func notStarted(ctx context.Context, err error) protocol.Result {
+	if ctx.Err() == nil {
+		return preparationResult(err)
+	}
+	result := stopped(ctx)
+	result.Detail = joinDetail(result.Detail, "the script had not started")
+	return result
 }
 
 func (a *attempt) announce(output *spool) {
@@ -45,7 +60,14 @@ func (a *attempt) announce(output *spool) {
 		output.note("SIMULATED: this runner's GPUs do not exist. Nothing in this job ran on a GPU.")
 	}
 	for _, card := range a.cards {
-		output.note("Card %s: %s", card.ID, card.Flavour)
+		output.note("Card %s: %s", card.ID, strings.TrimSpace(card.Flavour+" "+card.Architecture))
+	}
+	if len(a.realCards()) > 0 {
+		var machine protocol.Claim
+		a.runner.capacity.offer(&machine)
+		for _, fact := range slices.Sorted(maps.Keys(machine.Environment)) {
+			output.note("  %s: %s", fact, machine.Environment[fact])
+		}
 	}
 }
 
@@ -62,25 +84,47 @@ func (a *attempt) check() error {
 			return err
 		}
 	}
-	return checkVariables(a.Env)
+	return errors.Join(checkVariables(a.Env), checkVariables(a.Secrets))
+}
+
+// workspaceInside is the workspace's path as the script sees it.
+func (a *attempt) workspaceInside() string {
+	return a.runner.sandbox.WorkspacePath(sandbox.Job{HostWorkspace: a.workspace(), Image: a.Image})
+}
+
+func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
+	job := sandbox.Job{
+		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
+		Shell: a.runner.shell, Script: a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
+		Image: a.Image, CacheScope: a.CacheScope, Output: output,
+	}
+	for _, card := range a.realCards() {
+		if card.Brand == gpu.NVIDIA {
+			job.NVIDIACards = append(job.NVIDIACards, card.ID)
+		}
+	}
+	return job
 }
 
 func (a *attempt) runScript(ctx context.Context, dir string, output *spool) protocol.Result {
-	if err := os.WriteFile(a.dir.script(), []byte(a.Script), 0o600); err != nil {
-		return infraError(err)
+	var end tail
+	masked := mask.NewWriter(io.MultiWriter(output, &end), a.secrets()...)
+	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
+	_ = masked.Close() // neither writer fails
+	if exit.Lingering {
+		output.note("A process of this job could not be killed")
+		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))
 	}
-	exit, err := process.Run(ctx, process.Command{
-		Args:   append(slices.Clone(a.runner.shell), a.dir.script()),
-		Dir:    dir,
-		Env:    a.environment(),
-		Output: output,
-	})
 	if err != nil {
-		return infraError(err)
+		return notStarted(ctx, err)
 	}
 	if !exit.Stopped && (exit.Signal == syscall.SIGTERM || exit.Code == 128+int(syscall.SIGTERM)) {
 		sleep(ctx, sharedSignalWindow)
 		exit.Stopped = ctx.Err() != nil
 	}
-	return scriptResult(ctx, exit)
+	result := scriptResult(ctx, exit)
+	if line := end.errorLine(); result.Outcome == protocol.OutcomeFailed && line != "" {
+		result.Detail += ": " + line
+	}
+	return result
 }

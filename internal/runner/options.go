@@ -1,14 +1,20 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/gpu"
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
 // TokenVariable is the environment variable that may hold the runner's token.
@@ -30,6 +36,22 @@ type Options struct {
 	Slots int
 	// SimulatedGPUs offers a card that does not exist for each flavour listed.
 	SimulatedGPUs []string
+	// Probe finds real cards, unless some are simulated. Nil offers none.
+	Probe func(context.Context, gpu.Options) gpu.Report
+	// Flavour chooses among the real cards, or names them.
+	Flavour string
+	// LockDir is shared by the machine's runners. Empty means DefaultLockDir.
+	LockDir string
+	// Sandbox is how jobs are isolated. The runner adds its own directories.
+	Sandbox sandbox.Options
+	// Workspace is a fixed path for jobs without a sandbox, which then run one at a time.
+	Workspace string
+	// OneShot ends the runner after one job.
+	OneShot bool
+	// IdleTimeout, if not zero, ends a runner that has had no job for so long.
+	IdleTimeout time.Duration
+	// TimeLeft, if not zero, is how long the runner has. It takes no longer job.
+	TimeLeft time.Duration
 	// PassEnv names more of the runner's environment variables for jobs to see.
 	PassEnv []string
 	// Logger may be nil.
@@ -43,7 +65,7 @@ var (
 )
 
 func (o Options) validate() error {
-	problems := []error{o.checkServer(), checkWord("name", o.Name)}
+	problems := []error{o.checkServer(), checkWord("name", o.Name), o.checkWorkspace()}
 	switch {
 	case o.Token == "":
 		problems = append(problems, errors.New("the token is empty; `pleasetest token create` makes one"))
@@ -56,8 +78,14 @@ func (o Options) validate() error {
 	switch {
 	case o.Slots < 0:
 		problems = append(problems, fmt.Errorf("--slots cannot be %d", o.Slots))
-	case o.Slots == 0 && len(o.SimulatedGPUs) == 0:
+	case o.Slots == 0 && len(o.SimulatedGPUs) == 0 && o.Probe == nil:
 		problems = append(problems, errors.New("with no slot and no card this runner could take no job"))
+	}
+	if o.IdleTimeout < 0 || o.TimeLeft < 0 {
+		problems = append(problems, errors.New("--idle-timeout and --time-left cannot be negative"))
+	}
+	if o.Flavour != "" {
+		problems = append(problems, checkWord("flavour", o.Flavour))
 	}
 	for _, tag := range o.Tags {
 		problems = append(problems, checkWord("tag", tag))
@@ -71,6 +99,24 @@ func (o Options) validate() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func (o Options) checkWorkspace() error {
+	workDir, _ := filepath.Abs(o.WorkDir) // opening it tells of a failure
+	within := func(path, dir string) bool {
+		rest, err := filepath.Rel(dir, path)
+		return err == nil && filepath.IsLocal(rest)
+	}
+	switch {
+	case o.Workspace == "":
+	case !o.Sandbox.Off:
+		return fmt.Errorf("--workspace goes with --no-sandbox; in the sandbox it is always %s", sandbox.Workspace)
+	case !filepath.IsAbs(o.Workspace):
+		return errors.New("--workspace must be an absolute path")
+	case within(workDir, o.Workspace) || within(o.Workspace, workDir):
+		return errors.New("--workspace and --work-dir must lie apart")
+	}
+	return nil
 }
 
 func checkWord(what, word string) error {

@@ -31,10 +31,12 @@ func stopped(ctx context.Context) protocol.Result {
 }
 
 func infraError(err error) protocol.Result {
-	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error()}
+	_, unfit := errors.AsType[*unfitError](err)
+	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error(), Returned: unfit}
 }
 
-func checkoutResult(err error) protocol.Result {
+// preparationResult is that of a job whose script could not be started.
+func preparationResult(err error) protocol.Result {
 	failure, ok := errors.AsType[*checkout.ConflictError](err)
 	if !ok {
 		return infraError(err)

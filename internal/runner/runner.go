@@ -1,17 +1,20 @@
 // Package runner is the agent that takes jobs from the server and runs them.
 //
-// One loop claims jobs (runner.go). Each attempt (attempt.go) then has three
-// parts that run side by side: its lease (lease.go), its log (spool.go and
-// upload.go) and its work (execute.go).
+// One loop claims jobs (runner.go) and one probes the cards (cards.go). Each
+// attempt (attempt.go) has three parts that run side by side: its lease
+// (lease.go), its log (spool.go and upload.go) and its work (execute.go).
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +22,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
 // Runner takes jobs from one server.
@@ -31,10 +35,17 @@ type Runner struct {
 	shell     []string
 	capacity  *capacity
 	timing    timing
+	shift     *shift
+	locks     cardLocks
+	// flavourFound says that a probe has given Options.Flavour as a card's own.
+	flavourFound bool
+	// cardFailed tells watchCards to probe again soon.
+	cardFailed chan struct{}
 
 	// Run opens these.
 	workDir *workDir
 	cache   *checkout.Cache
+	sandbox *sandbox.Sandbox
 }
 
 // New checks the options. It touches neither the disk nor the network.
@@ -53,15 +64,20 @@ func New(options Options) (*Runner, error) {
 	// HTTP/1.1 drops the connection of a request that timed out, so a dead one
 	// cannot hold up the retries.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
+	capacity := newCapacity(options.Slots, simulatedCards(options.SimulatedGPUs))
+	capacity.oneAtATime = options.Workspace != ""
 	return &Runner{
-		options:   options,
-		log:       log.With(zap.String("runner", options.Name)),
-		transport: transport,
-		client:    protocol.NewClient(options.Server, options.Token, transport),
-		session:   rand.Text(),
-		shell:     shell,
-		capacity:  newCapacity(options.Slots, simulatedCards(options.SimulatedGPUs)),
-		timing:    defaultTiming,
+		options:    options,
+		log:        log.With(zap.String("runner", options.Name)),
+		transport:  transport,
+		client:     protocol.NewClient(options.Server, options.Token, transport),
+		session:    rand.Text(),
+		shell:      shell,
+		capacity:   capacity,
+		shift:      newShift(options),
+		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
+		cardFailed: make(chan struct{}, 1),
+		timing:     defaultTiming,
 	}, nil
 }
 
@@ -80,7 +96,8 @@ func (r *Runner) simulated() bool { return len(r.options.SimulatedGPUs) > 0 }
 
 // Run takes jobs until ctx ends, when it returns nil, or until the server
 // refuses the runner. Jobs that are running then end as infrastructure errors,
-// so that they are tried again. Call it once.
+// so that they are tried again. A runner whose shift is over lets them finish.
+// Call it once.
 func (r *Runner) Run(ctx context.Context) error {
 	var err error
 	if r.workDir, err = openWorkDir(r.options.WorkDir); err != nil {
@@ -94,33 +111,75 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), r.workDir.mirrors()); err != nil {
 		return err
 	}
-	defer r.transport.CloseIdleConnections()
-
-	var attempts sync.WaitGroup
-	defer attempts.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	return r.claimJobs(ctx, func(assignment protocol.Assignment) {
-		// Reserved before the next claim, which must not offer the same again.
-		a := r.newAttempt(assignment)
-		attempts.Go(func() { a.run(ctx) })
-	})
+	if err := r.openSandbox(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	if path := r.options.Workspace; path != "" {
+		dir, err := r.workDir.openFixedWorkspace(path)
+		if err != nil {
+			return fmt.Errorf("--workspace %s: %w", path, err)
+		}
+		defer r.workDir.closeFixedWorkspace(dir)
+	}
+	defer r.locks.close()
+	if err := r.findCards(ctx); err != nil {
+		return err
+	}
+	return r.work(ctx)
 }
 
-// errStaleOffer ends a poll that offers less than is now free.
+func (r *Runner) openSandbox(ctx context.Context) (err error) {
+	options := r.options.Sandbox
+	options.CacheDir = r.workDir.caches()
+	options.Hidden = append(slices.Clone(options.Hidden), r.workDir.root)
+	if r.sandbox, err = sandbox.New(options); err != nil {
+		return err
+	}
+	return r.sandbox.Check(ctx)
+}
+
+func (r *Runner) work(ctx context.Context) error {
+	defer r.transport.CloseIdleConnections()
+	var attempts, watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watcher.Go(func() { r.watchCards(ctx) })
+	r.shift.count(0)
+	err := r.claimJobs(ctx, func(assignment protocol.Assignment) {
+		// Reserved before the next claim, which must not offer the same again.
+		a := r.newAttempt(assignment)
+		r.shift.count(1)
+		attempts.Go(func() {
+			defer r.shift.count(-1)
+			a.run(ctx)
+		})
+	})
+	if err != nil {
+		stop()
+	}
+	attempts.Wait()
+	return err
+}
+
+// errStaleOffer ends a poll that no longer says what is free.
 var errStaleOffer = errors.New("the offer is out of date")
 
 func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment)) error {
 	retry := r.timing.backoff()
 	key, connected := rand.Text(), false
 	for ctx.Err() == nil {
+		if reason := r.shift.over(); reason != "" {
+			r.log.Info("taking no more jobs: " + reason)
+			break
+		}
 		// A poll that does not wait shows at once whether the server takes us.
 		var wait time.Duration
 		if connected {
 			wait = r.timing.claimWait
 		}
 		began := time.Now()
-		assignment, err := r.claim(ctx, key, wait)
+		assignment, err := r.claim(ctx, r.newClaim(key, wait))
 		switch {
 		case err == nil:
 			if !connected {
@@ -146,16 +205,36 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 			sleep(ctx, pause)
 		}
 	}
+	r.leave(ctx, key, start)
 	return nil
 }
 
-func (r *Runner) claim(ctx context.Context, key string, wait time.Duration) (*protocol.Assignment, error) {
-	claim := protocol.Claim{
-		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
-		Tags: r.options.Tags, Simulated: r.simulated(), Wait: protocol.Duration(wait),
+// leave tells the server not to count on this runner. Its key also finds a job
+// that the last, unanswered claim may have won.
+func (r *Runner) leave(ctx context.Context, key string, start func(protocol.Assignment)) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.timing.farewell)
+	defer cancel()
+	claim := r.newClaim(key, 0)
+	claim.Leaving = true
+	r.capacity.offer(&claim)
+	// A server that misses this notices the silence.
+	if assignment, _ := r.client.Claim(ctx, claim); assignment != nil {
+		start(*assignment)
 	}
+}
+
+func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim {
+	wait, timeLeft := r.shift.bound(longestWait)
+	return protocol.Claim{
+		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
+		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(),
+		TimeLeft: protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
+	}
+}
+
+func (r *Runner) claim(ctx context.Context, claim protocol.Claim) (*protocol.Assignment, error) {
 	changed := r.capacity.offer(&claim)
-	ctx, cancel := context.WithTimeout(ctx, wait+r.timing.call)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(claim.Wait)+r.timing.call)
 	defer cancel()
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)

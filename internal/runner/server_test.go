@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
 const testToken = "ptr_runnerTokenOfTheTest"
@@ -185,7 +186,7 @@ func (s *testServer) awaitResult(job *testJob) (result protocol.Result, log stri
 }
 
 func (s *testServer) options() Options {
-	return Options{Server: s.url, Token: testToken, Name: "box", WorkDir: s.t.TempDir(), Slots: 1}
+	return Options{Server: s.url, Token: testToken, Name: "box", WorkDir: s.t.TempDir(), Slots: 1, Sandbox: sandbox.Options{Off: true}}
 }
 
 func newTestRunner(t *testing.T, options Options) *Runner {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // attemptPrefix marks the only directories that a runner ever removes at start,
@@ -28,26 +27,22 @@ func openWorkDir(path string) (*workDir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the work directory: %w", err)
 	}
-	lock, err := os.OpenFile(filepath.Join(root, "runner.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	file, err := os.OpenFile(filepath.Join(root, "runner.lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("opening the work directory: %w", err)
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		lock.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("another runner is using %s; give each its own --work-dir", root)
-		}
-		return nil, fmt.Errorf("locking %s: %w", lock.Name(), err)
+	switch err := lock(file); {
+	case errors.Is(err, errLocked):
+		return nil, fmt.Errorf("another runner is using %s; give each its own --work-dir", root)
+	case err != nil:
+		return nil, err
 	}
-	return &workDir{root: root, lock: lock}, nil
+	return &workDir{root: root, lock: file}, nil
 }
 
-func (w *workDir) close() {
-	// Closing alone is not enough while a child that has just forked shares the file.
-	_ = syscall.Flock(int(w.lock.Fd()), syscall.LOCK_UN)
-	w.lock.Close()
-}
+func (w *workDir) close() { unlock(w.lock) }
 
+func (w *workDir) caches() string  { return filepath.Join(w.root, "caches") }
 func (w *workDir) mirrors() string { return filepath.Join(w.root, "mirrors") }
 
 func (w *workDir) removeLeftovers() error {
@@ -62,13 +57,13 @@ func (w *workDir) removeLeftovers() error {
 }
 
 // attemptDir holds all the files of one attempt. The job's own are in workspace,
-// home and tmp; the log and the script lie outside those.
+// home and tmp; the log and archives lie outside those.
 type attemptDir string
 
 func (d attemptDir) workspace() string { return filepath.Join(string(d), "workspace") }
 func (d attemptDir) home() string      { return filepath.Join(string(d), "home") }
 func (d attemptDir) tmp() string       { return filepath.Join(string(d), "tmp") }
-func (d attemptDir) script() string    { return filepath.Join(string(d), "script") }
+func (d attemptDir) archive() string   { return filepath.Join(string(d), "archive") }
 func (d attemptDir) log() string       { return filepath.Join(string(d), "log") }
 
 func (w *workDir) newAttemptDir() (attemptDir, error) {
