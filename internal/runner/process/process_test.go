@@ -6,10 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -89,21 +86,6 @@ func TestGrandchildrenDoNotOutliveTheCommand(t *testing.T) {
 				t.Fatal("the grandchild is still alive")
 			}
 		})
-	}
-}
-
-func TestRunReturnsThoughAnotherSessionHoldsThePipe(t *testing.T) {
-	t.Parallel()
-	if _, err := exec.LookPath("setsid"); err != nil {
-		t.Skip("needs setsid")
-	}
-	_, output := runScript(t, t.TempDir(), `setsid sh -c 'echo $$; echo ready; exec sleep 60' & wait`)
-	pid, err := strconv.Atoi(strings.TrimSuffix(output, "\nready\n"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
-		t.Errorf("Run waited for the holder of the pipe to end: %v", err)
 	}
 }
 

@@ -38,6 +38,28 @@ func (o Options) checkCache(path string) error {
 	return checkPlace(path)
 }
 
+// checkCaches refuses one cache in another: a job could put a link where the next mounts it.
+func (o Options) checkCaches() error {
+	for i, path := range o.Caches {
+		if err := o.checkCache(path); err != nil {
+			return fmt.Errorf("--cache %s: %w", path, err)
+		}
+		for _, other := range o.Caches[:i] {
+			if a, b := cachePlace(path), cachePlace(other); within(a, b) || within(b, a) {
+				return fmt.Errorf("--cache %s: it overlaps %s; keep only the outer one", path, other)
+			}
+		}
+	}
+	return nil
+}
+
+func cachePlace(declared string) string {
+	if rest, ok := strings.CutPrefix(declared, "~/"); ok {
+		return filepath.Join(Home, rest)
+	}
+	return filepath.Clean(declared)
+}
+
 func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 // openCaches keeps the job's caches from being pruned until release is called.
@@ -51,11 +73,9 @@ func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, inside := range s.options.Caches {
-		if rest, ok := strings.CutPrefix(inside, "~/"); ok {
-			inside = filepath.Join(Home, rest)
-		}
-		m := mount{filepath.Join(scope, digest(filepath.Clean(inside))), filepath.Clean(inside), true}
+	for _, declared := range s.options.Caches {
+		inside := cachePlace(declared)
+		m := mount{filepath.Join(scope, digest(inside)), inside, true}
 		if err := os.MkdirAll(m.host, 0o700); err != nil {
 			return nil, nil, err
 		}

@@ -19,7 +19,7 @@ const checkLimit = 30 * time.Second
 // Check tries the sandbox with an empty job. Its error says how to fix the machine.
 func (s *Sandbox) Check(ctx context.Context) error {
 	if s.container != nil {
-		if _, err := exec.LookPath(s.container.start[0]); err != nil {
+		if err := s.container.check(ctx); err != nil {
 			return fmt.Errorf("--container: %w", err)
 		}
 	}
@@ -41,7 +41,7 @@ func (s *Sandbox) try(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	job := Job{HostWorkspace: filepath.Join(dir, "job"), Script: ": >written", Output: io.Discard}
+	job := Job{HostWorkspace: filepath.Join(dir, "job"), Script: ": >written", CacheScope: "start-up check", Output: io.Discard}
 	job.Home, job.Tmp = job.HostWorkspace, job.HostWorkspace
 	if err := os.Mkdir(job.HostWorkspace, 0o700); err != nil {
 		return err
@@ -80,5 +80,5 @@ func advice(err error, system string, host fs.FS) string {
 	case is("kernel/unprivileged_userns_clone", "0"):
 		return "User namespaces are off. As root: `sysctl -w kernel.unprivileged_userns_clone=1`, and keep that in /etc/sysctl.d."
 	}
-	return "Check each --mount and --device, and that no service setting, such as systemd's RestrictNamespaces, forbids namespaces."
+	return "Check each --mount, --device and --cache, and that no service setting, such as systemd's RestrictNamespaces, forbids namespaces."
 }

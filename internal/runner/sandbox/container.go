@@ -1,16 +1,19 @@
 package sandbox
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/runner/process"
 )
@@ -21,9 +24,9 @@ const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt
 var presets = map[string]string{
 	"docker": "docker" + dockerLike + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
 		; docker rm --force {name}`,
-	"podman": "podman" + dockerLike + `--userns=keep-id --group-add=keep-groups --security-opt=label=disable
-		--device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
-	"apptainer": `apptainer exec --containall --cleanenv --no-home --pwd=/ --bind={mount} --bind={device}
+	"podman": "podman" + dockerLike + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
+		--security-opt=label=disable --device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
+	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}
 		{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
 }
 
@@ -39,6 +42,24 @@ var (
 
 // template is the command that starts a container, and the one that removes it.
 type template struct{ start, remove []string }
+
+// check asks an engine whether it can work. It does so outside any job: Podman's
+// first call leaves a process that all later ones share, and a job's end would kill it.
+func (t *template) check(ctx context.Context) error {
+	program, err := exec.LookPath(t.start[0])
+	if name := filepath.Base(program); err != nil || (name != "podman" && name != "docker") {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkLimit)
+	defer cancel()
+	var complaint strings.Builder
+	cmd := exec.CommandContext(ctx, program, "ps", "--quiet")
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = clientEnvironment(), &complaint, time.Second
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return fmt.Errorf("`%s ps` failed (%w): %s", t.start[0], err, strings.TrimSpace(complaint.String()))
+	}
+	return nil
+}
 
 func parseTemplate(text string) (*template, error) {
 	if preset, ok := presets[strings.TrimSpace(text)]; ok {
@@ -67,6 +88,11 @@ func (s *Sandbox) containerCommand(job Job, own []mount) (process.Command, error
 	if !imageName.MatchString(job.Image) {
 		return process.Command{}, fmt.Errorf("%q is not the name of an image", job.Image)
 	}
+	// Apptainer takes any directory of the host for an image.
+	if image := resolve(job.Image); filepath.IsAbs(job.Image) && len(image) > 0 &&
+		slices.ContainsFunc(s.hidden(), func(h string) bool { return within(h, image[0]) || within(image[0], h) }) {
+		return process.Command{}, fmt.Errorf("the image %s would show the runner's own files", job.Image)
+	}
 	var volumes []string
 	for _, m := range outermostFirst(s.mounts, own, emptyMounts(covers(s.mounts, s.hidden()), own)) {
 		if strings.ContainsAny(m.host+m.inside, ":,") {
@@ -82,17 +108,21 @@ func (s *Sandbox) containerCommand(job Job, own []mount) (process.Command, error
 	command := process.Command{
 		Args:    append(expand(s.container.start, values), entryCommand...),
 		Finally: expand(s.container.remove, values),
-		Env: slices.DeleteFunc(os.Environ(), func(variable string) bool {
-			return !slices.ContainsFunc(clientVariables, func(start string) bool {
-				return strings.HasPrefix(strings.ToUpper(variable), start)
-			})
-		}),
+		Env:     clientEnvironment(),
 	}
 	var err error
 	if len(command.Finally) > 0 {
 		command.Finally[0], err = exec.LookPath(command.Finally[0])
 	}
 	return command, err
+}
+
+func clientEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return !slices.ContainsFunc(clientVariables, func(start string) bool {
+			return strings.HasPrefix(strings.ToUpper(variable), start)
+		})
+	})
 }
 
 // emptyMounts are covers for programs that can only bind: the job's own control
@@ -138,6 +168,7 @@ func placeholders(job Job, volumes, devices []string) map[string][]string {
 		"{nvidia-cards}": onlyIf(nvidia, strings.Join(job.NVIDIACards, ",")),
 		"{if-nvidia}":    onlyIf(nvidia, ""),
 		"{if-no-nvidia}": onlyIf(!nvidia, ""),
+		"{if-rootless}":  onlyIf(os.Geteuid() != 0, ""),
 		"{if-amd}":       onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
 		// NVIDIA's toolkit adds its nodes itself, with the driver's libraries.
 		"{device}": slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return strings.HasPrefix(d, "/dev/nvidia") }),

@@ -21,6 +21,18 @@ const (
 	wordsKept = 600
 )
 
+// waitForTheRest goes round the entry under bubblewrap, whose end kills what is left.
+// It gives a trailing filter, such as tee, a moment, and after SIGTERM gives every
+// process its grace. The two that remain are bubblewrap and this shell.
+const waitForTheRest = `rounds=5
+trap rounds=6000 TERM
+(
+%s)
+code=$?
+while set -- /proc/[0-9]* && [ $# -gt 2 ] && [ $((rounds -= 1)) -ge 0 ]; do sleep 0.05 2>/dev/null; done
+exit $code
+`
+
 var (
 	entryCommand = []string{"/bin/sh", control + "/" + entryFile}
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -50,7 +62,11 @@ func writeEntry(job Job, files string) error {
 	}
 	// One stream keeps the order of lines through a container program.
 	fmt.Fprintf(&text, "printf %%s %s\nexec \"$@\" %s/%s 2>&1\n", quote(startMark), control, scriptFile)
-	return os.WriteFile(filepath.Join(files, entryFile), []byte(text.String()), 0o600)
+	entry := text.String()
+	if job.Image == "" {
+		entry = fmt.Sprintf(waitForTheRest, entry)
+	}
+	return os.WriteFile(filepath.Join(files, entryFile), []byte(entry), 0o600)
 }
 
 func quote(words ...string) string {

@@ -45,7 +45,23 @@ func resolve(paths ...string) []string {
 	return resolved
 }
 
-func (s *Sandbox) hidden() []string { return resolve(s.options.Hidden...) }
+// hidden includes the paths that the runner has yet to make.
+func (s *Sandbox) hidden() []string {
+	var hidden []string
+	for _, path := range s.options.Hidden {
+		if absolute, err := filepath.Abs(path); path != "" && err == nil {
+			hidden = append(hidden, resolveExistingPart(absolute))
+		}
+	}
+	return hidden
+}
+
+func resolveExistingPart(absolute string) string {
+	if actual, err := filepath.EvalSymlinks(absolute); err == nil || absolute == "/" {
+		return actual
+	}
+	return filepath.Join(resolveExistingPart(filepath.Dir(absolute)), filepath.Base(absolute))
+}
 
 func parseMount(declared string, hidden []string) (mount, error) {
 	path, writable := strings.CutSuffix(declared, ":rw")
@@ -125,6 +141,10 @@ func toolchains() []string {
 		case "shims": // of a version manager, such as pyenv
 			dirs = append(dirs, prefix)
 		case "bin":
+			// A conda environment, a Python one and Go need all of their directory.
+			if len(resolve(prefix+"/conda-meta", prefix+"/pyvenv.cfg", prefix+"/pkg/tool")) > 0 {
+				dirs = append(dirs, prefix)
+			}
 			for _, sibling := range []string{"lib", "lib64", "libexec", "include"} {
 				dirs = append(dirs, filepath.Join(prefix, sibling))
 			}

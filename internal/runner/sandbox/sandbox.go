@@ -102,12 +102,10 @@ func New(options Options) (*Sandbox, error) {
 			return nil, fmt.Errorf("--device %s: %w", device, err)
 		}
 	}
-	for _, cache := range options.Caches {
-		if err := options.checkCache(cache); err != nil {
-			return nil, fmt.Errorf("--cache %s: %w", cache, err)
-		}
+	err := options.checkCaches()
+	if err != nil {
+		return nil, err
 	}
-	var err error
 	if options.Container != "" {
 		if s.container, err = parseTemplate(options.Container); err != nil {
 			return nil, fmt.Errorf("--container: %w", err)

@@ -1,0 +1,265 @@
+package archive
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// tree makes files that hold their own names, and links written as "name -> target".
+func tree(t *testing.T, entries ...string) string {
+	root := t.TempDir()
+	for _, entry := range entries {
+		name, target, isLink := strings.Cut(entry, " -> ")
+		path := filepath.Join(root, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		if isLink {
+			must(t, os.Symlink(target, path))
+		} else {
+			must(t, os.WriteFile(path, []byte(name), 0o644))
+		}
+	}
+	return root
+}
+
+// describe gives all that an archive should keep of each entry below root.
+func describe(t *testing.T, root string) map[string]string {
+	found := map[string]string{}
+	must(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		if entry.Type() == fs.ModeSymlink {
+			found[name], err = os.Readlink(filepath.Join(root, name))
+			return err
+		}
+		info, err := entry.Info()
+		must(t, err)
+		content, _ := os.ReadFile(filepath.Join(root, name)) // a directory has none
+		found[name] = fmt.Sprint(info.Mode(), info.ModTime().UnixNano(), string(content))
+		return nil
+	}))
+	return found
+}
+
+func pack(t *testing.T, root string, selection Selection) ([]byte, Report) {
+	t.Helper()
+	var packed bytes.Buffer
+	report, err := Pack(t.Context(), &packed, root, selection, Limits{})
+	must(t, err)
+	return packed.Bytes(), report
+}
+
+func listing(t *testing.T, packed []byte) string {
+	var names []string
+	must(t, List(bytes.NewReader(packed), func(e Entry) error {
+		names = append(names, strings.TrimSuffix(e.Name+">"+e.Link, ">"))
+		return nil
+	}))
+	return strings.Join(names, " ")
+}
+
+// forged writes headers as they are, with no content.
+func forged(headers ...tar.Header) (*bytes.Buffer, error) {
+	var packed bytes.Buffer
+	compressed := gzip.NewWriter(&packed)
+	out := tar.NewWriter(compressed)
+	for _, header := range headers {
+		if err := out.WriteHeader(&header); err != nil {
+			return nil, err
+		}
+	}
+	return &packed, compressed.Close()
+}
+
+func file(name string) tar.Header { return tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644} }
+
+func link(name, target string) tar.Header {
+	return tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target}
+}
+
+var everything = Selection{Patterns: []string{"."}}
+
+func TestRoundTripKeepsModesTimesAndLinks(t *testing.T) {
+	root := tree(t, "build/bin/test", "build/lib/a.so.1", "build/lib/a.so -> a.so.1", "build/bin/lib -> ../lib",
+		"build/dangling -> absent", "build/ü [1]\n"+strings.Repeat("x", 150))
+	must(t, os.Mkdir(root+"/build/empty", 0o750))
+	must(t, os.Chmod(root+"/build/bin/test", 0o755))
+	must(t, os.Chmod(root+"/build/lib/a.so.1", 0o444))
+	for _, name := range []string{"/build/bin/test", "/build/lib"} {
+		must(t, os.Chtimes(root+name, time.Time{}, time.Unix(1e9, 123456789)))
+	}
+	packed, _ := pack(t, root, everything)
+	into := tree(t, "build/bin/test/was-a-directory", "build/lib")
+	for range 2 {
+		must(t, Unpack(t.Context(), bytes.NewReader(packed), into, Limits{}))
+		if diff := cmp.Diff(describe(t, root), describe(t, into)); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestPatterns(t *testing.T) {
+	root := tree(t, "r/a.xml", "r/out/b.xml", "r/out/c.log", "r/[x]", "r/.git/config", "r/via -> out", "other/d")
+	for pattern, want := range map[string]string{
+		"*.xml": "r/a.xml", "**/*.xml": "r/a.xml r/out/b.xml", "./out/": "r/out r/out/b.xml r/out/c.log", "*/*.log": "r/out/c.log",
+		"[x]": "r/[x]", "../other/*": "other/d", ".git": "", "via/b.xml": "", "absent": "",
+	} {
+		packed, report := pack(t, root, Selection{Dir: "r", Patterns: []string{pattern}})
+		if got := listing(t, packed); got != want || (len(report.Unmatched) == 1) != (want == "") {
+			t.Errorf("%s: got %q and %+v, want %q", pattern, got, report, want)
+		}
+	}
+	for _, pattern := range []string{"", "/etc", "../..", "out/../../../x"} {
+		if _, err := Pack(t.Context(), io.Discard, root, Selection{Dir: "r", Patterns: []string{pattern}}, Limits{}); !errors.Is(err, ErrUnsafe) {
+			t.Errorf("%q: got %v", pattern, err)
+		}
+	}
+}
+
+func TestPackLeavesOutWhatLeadsOutside(t *testing.T) {
+	root := tree(t, "d/f", "d/absolute -> /workspace/d/f", "d/top -> ..", "d/sly -> top/../d/f",
+		"host -> "+tree(t, "token"), "up -> ../x", "near -> /workspace2/f")
+	must(t, syscall.Mkfifo(root+"/pipe", 0o600))
+	packed, report := pack(t, root, Selection{Patterns: []string{".", "host/token"}, Workspace: "/workspace"})
+	if got := listing(t, packed); got != "d d/absolute>f d/f d/top>.." || report.LeftOutCount != 5 {
+		t.Errorf("got %q and %+v", got, report)
+	}
+}
+
+func TestUnpackRefusesEscapes(t *testing.T) {
+	base := tree(t, "outside/kept", "root/.git/config", "root/r/.git/config", "root/planted -> ../outside")
+	before := describe(t, base+"/outside")
+	for name, headers := range map[string][]tar.Header{
+		"dots":               {file("a/../../outside/new")},
+		"absolute name":      {file(base + "/outside/new")},
+		"absolute link":      {link("l", base+"/outside")},
+		"climbing link":      {link("a/l", "../../outside")},
+		"chain of links":     {link("a/top", ".."), link("l", "a/top/../outside")},
+		"through a new link": {link("here", "."), link("here/l", "../outside")},
+		"through an old one": {file("planted/new")},
+		"hard link":          {{Typeflag: tar.TypeLink, Name: "h", Linkname: "../outside/kept"}},
+		"device":             {{Typeflag: tar.TypeChar, Name: "null"}},
+		"git's directory":    {file(".GIT/hooks/post-merge")},
+		"over a repository":  {file("r")},
+	} {
+		packed, err := forged(headers...)
+		must(t, err)
+		if err := Unpack(t.Context(), packed, base+"/root", Limits{}); !errors.Is(err, ErrUnsafe) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if diff := cmp.Diff(before, describe(t, base+"/outside")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestUnpackReplacesLinksAndDropsSetuid(t *testing.T) {
+	base := tree(t, "kept", "root/soft -> ../kept")
+	must(t, os.Link(base+"/kept", base+"/root/hard"))
+	packed, err := forged(file("hard"), tar.Header{Typeflag: tar.TypeReg, Name: "soft", Mode: 0o4755})
+	must(t, err)
+	must(t, Unpack(t.Context(), packed, base+"/root", Limits{}))
+	if got := describe(t, base); !strings.HasSuffix(got["kept"], "kept") || !strings.HasPrefix(got["root/soft"], "-rwxr-xr-x") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
+	huge := file("huge")
+	huge.Size = DefaultBytes + 1
+	for name, headers := range map[string][]tar.Header{
+		"bytes": {huge}, "entries": {file("a"), file("b"), file("c")},
+		"depth": {file(strings.Repeat("d/", deepestName) + "f")}, "name": {file(strings.Repeat("n", longestName+1))},
+	} {
+		packed, err := forged(headers...)
+		must(t, err)
+		if err := Unpack(t.Context(), packed, t.TempDir(), Limits{Entries: 2}); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	root := tree(t, "a", "b")
+	for limits, want := range map[Limits]error{{Bytes: 2, Entries: 2}: nil, {Bytes: 1}: ErrTooLarge, {Entries: 1}: ErrTooLarge} {
+		if _, err := Pack(t.Context(), io.Discard, root, everything, limits); !errors.Is(err, want) {
+			t.Errorf("%+v: got %v", limits, err)
+		}
+	}
+	must(t, os.Truncate(root+"/a", huge.Size))
+	if _, err := Pack(t.Context(), io.Discard, root, everything, Limits{}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("a sparse file: got %v", err)
+	}
+}
+
+func TestCutArchiveIsNeverTakenForAWholeOne(t *testing.T) {
+	packed, _ := pack(t, tree(t, "a", "b"), everything)
+	into := t.TempDir()
+	for length := range len(packed) {
+		if Unpack(t.Context(), bytes.NewReader(packed[:length]), into, Limits{}) == nil {
+			t.Fatalf("%d of %d bytes were accepted", length, len(packed))
+		}
+	}
+}
+
+func TestCancellation(t *testing.T) {
+	root := tree(t, "a")
+	packed, _ := pack(t, root, everything)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, packErr := Pack(ctx, io.Discard, root, everything, Limits{})
+	if err := Unpack(ctx, bytes.NewReader(packed), root, Limits{}); !errors.Is(err, context.Canceled) || !errors.Is(packErr, context.Canceled) {
+		t.Errorf("got %v and %v", packErr, err)
+	}
+}
+
+func TestOpen(t *testing.T) {
+	packed, _ := pack(t, tree(t, "d/a", "d/b", "l -> d/a"), everything)
+	content, entry, err := Open(bytes.NewReader(packed), "d/a")
+	must(t, err)
+	if text, err := io.ReadAll(content); string(text) != "d/a" || entry.Size != 3 {
+		t.Errorf("got %q, %+v, %v", text, entry, err)
+	}
+	for _, name := range []string{"d", "l", "absent"} {
+		if _, _, err := Open(bytes.NewReader(packed), name); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func FuzzUnpack(f *testing.F) {
+	f.Add("a/top", "..", "l", "a/top/..", "l/new")
+	f.Add("a/b", ".", "c", "a/b", "c")
+	f.Fuzz(func(t *testing.T, first, firstTarget, second, secondTarget, name string) {
+		packed, err := forged(link(first, firstTarget), link(second, secondTarget), file(name))
+		if err != nil {
+			return
+		}
+		base, err := filepath.EvalSymlinks(tree(t, "root/f"))
+		must(t, err)
+		_ = Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may lead out
+		for name := range describe(t, base) {
+			if actual, err := filepath.EvalSymlinks(filepath.Join(base, name)); err == nil && !within(actual, base+"/root") {
+				t.Errorf("%q leads to %q", name, actual)
+			}
+		}
+	})
+}

@@ -1,0 +1,180 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func bubblewrap(t *testing.T, options Options) *Sandbox {
+	t.Helper()
+	if _, err := exec.LookPath("bwrap"); err != nil {
+		t.Skip("needs bwrap on the PATH")
+	}
+	return mustNew(t, options)
+}
+
+func TestJobHasItsOwnProcessesAndNoCapabilities(t *testing.T) {
+	t.Parallel()
+	expect(t, bubblewrap(t, Options{}), newJob(t, `set -- /proc/[0-9]*; echo $#; cat /proc/1/comm
+		grep -E '^(CapEff|NoNewPrivs)' /proc/self/status`), "3\nbwrap\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n")
+}
+
+func TestOnlyTheJobsOwnDirectoriesAreWritable(t *testing.T) {
+	t.Parallel()
+	job := newJob(t, `for path in / /usr /etc /opt /sys /dev /job /job/control /proc/sys/kernel/hostname /workspace ~ /tmp /dev/shm; do
+		if [ -w $path ]; then echo $path; fi; done; echo built >result; pwd`)
+	expect(t, bubblewrap(t, Options{}), job, "/workspace\n/job/home\n/tmp\n/dev/shm\n/workspace\n")
+	if text, err := os.ReadFile(filepath.Join(job.HostWorkspace, "result")); string(text) != "built\n" {
+		t.Errorf("the host has %q, %v", text, err)
+	}
+}
+
+func TestOnlyGivenDevicesAreVisible(t *testing.T) {
+	t.Parallel()
+	// Anyone can make these stand-ins, and they are bound as nodes are.
+	dir, err := os.MkdirTemp("/dev/shm", "cards-")
+	must(t, err)
+	defer os.RemoveAll(dir)
+	s := bubblewrap(t, Options{Devices: []string{write(t, dir+"/fabric", "")}})
+	job := newJob(t, "ls "+dir+"; find /dev -maxdepth 1 '(' -type b -o -name '*full*' -o -name kmsg -o -name 'tty?*' ')'")
+	write(t, dir+"/card0", "")
+	job.Devices = []string{write(t, dir+"/card1", ""), dir + "/optional"}
+	expect(t, s, job, "card1\nfabric\n/dev/full\n")
+	job.Devices = nil
+	expect(t, s, job, "fabric\n/dev/full\n")
+}
+
+func TestRunnersFilesAreUnseenEvenInsideAMount(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, dir+"/public", "shared\n")
+	write(t, dir+"/work/other-job/source", "private\n")
+	write(t, dir+"/caches/scope/object", "private\n")
+	must(t, os.Symlink(write(t, dir+"/token", "private\n"), dir+"/link-to-token"))
+	options := Options{Hidden: []string{dir + "/link-to-token", dir + "/work"}, CacheDir: dir + "/caches"}
+	job := newJob(t, "grep -rhs . "+dir+" || :")
+	expect(t, bubblewrap(t, options), job, "")
+	options.Mounts = []string{dir}
+	expect(t, bubblewrap(t, options), job, "shared\n")
+}
+
+func TestPrivateFilesOfTheHostAreUnreadable(t *testing.T) {
+	t.Parallel()
+	expect(t, bubblewrap(t, Options{}), newJob(t, "cat /etc/shadow 2>/dev/null | wc -c; grep -c ^root: /etc/passwd"), "0\n1\n")
+}
+
+func TestVariablesAreOnNoCommandLine(t *testing.T) {
+	t.Parallel()
+	job := newJob(t, `cat /proc/[0-9]*/cmdline /proc/1/environ 2>/dev/null | grep -ac "$SECRET" || :`)
+	job.Env = append(job.Env, "SECRET=sesame")
+	expect(t, bubblewrap(t, Options{}), job, "0\n")
+}
+
+func TestMountsAreReadOnlyUnlessDeclared(t *testing.T) {
+	t.Parallel()
+	software, scratch := t.TempDir(), t.TempDir()
+	write(t, software+"/setup", "ready to use\n")
+	script := fmt.Sprintf("cat %s/setup; test ! -w %[1]s; echo kept >%s/out", software, scratch)
+	expect(t, bubblewrap(t, Options{Mounts: []string{software, scratch + ":rw"}}), newJob(t, script), "ready to use\n")
+	if text, err := os.ReadFile(scratch + "/out"); string(text) != "kept\n" {
+		t.Errorf("the host has %q, %v", text, err)
+	}
+}
+
+func TestNetworkWorks(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			fmt.Fprintln(conn, "hello")
+			conn.Close()
+		}
+	}()
+	script := fmt.Sprintf("getent hosts localhost >/dev/null; cat </dev/tcp/127.0.0.1/%d", listener.Addr().(*net.TCPAddr).Port)
+	expect(t, bubblewrap(t, Options{}), newJob(t, script), "hello\n")
+}
+
+func TestBuildWithTheHostsCompiler(t *testing.T) {
+	t.Parallel()
+	for _, program := range []string{"make", "cc"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skipf("needs %s on the PATH", program)
+		}
+	}
+	job := newJob(t, "make -s hello && ./hello")
+	job.Dir = "project"
+	write(t, job.HostWorkspace+"/project/hello.c", "#include <stdio.h>\nint main(void) { puts(\"compiled\"); return 0; }\n")
+	expect(t, bubblewrap(t, Options{}), job, "compiled\n")
+}
+
+func TestToolchainsOnTheRunnersPath(t *testing.T) {
+	home := t.TempDir()
+	write(t, home+"/conda/bin/tool", "#!/bin/sh\ncat "+home+"/conda/share/data\n")
+	write(t, home+"/conda/share/data", "from conda\n")
+	write(t, home+"/conda/conda-meta/history", "")
+	write(t, home+"/.local/bin/other", "")
+	write(t, home+"/.local/share/keyring", "private\n")
+	write(t, home+"/notes", "private\n")
+	t.Setenv("HOME", home)
+	t.Setenv("PATH", fmt.Sprintf("%s:%[1]s/conda/bin:%[1]s/.local/bin:%s", home, os.Getenv("PATH")))
+	expect(t, bubblewrap(t, Options{}), newJob(t, "tool; test ! -w "+home+"/conda; grep -rl private "+home+" || :"), "from conda\n")
+}
+
+func TestCacheAtAnAbsolutePath(t *testing.T) {
+	t.Parallel()
+	s := bubblewrap(t, Options{Caches: []string{"/var/cache/build"}, CacheDir: t.TempDir()})
+	for _, want := range []string{"x", "xx"} {
+		job := newJob(t, "printf x >>/var/cache/build/count; cat /var/cache/build/count")
+		job.CacheScope = "main"
+		expect(t, s, job, want)
+	}
+}
+
+func TestCheck(t *testing.T) {
+	must(t, bubblewrap(t, Options{}).Check(t.Context()))
+
+	software := t.TempDir()
+	s := bubblewrap(t, Options{Mounts: []string{software}, Caches: []string{software + "/absent"}, CacheDir: t.TempDir()})
+	wantError(t, s.Check(t.Context()), "absent")
+
+	programs := t.TempDir()
+	t.Setenv("PATH", programs)
+	wantError(t, mustNew(t, Options{}).Check(t.Context()), "apt install bubblewrap", "--no-sandbox")
+	must(t, mustNew(t, Options{Off: true}).Check(t.Context()))
+
+	write(t, programs+"/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
+	err := mustNew(t, Options{}).Check(t.Context())
+	wantError(t, err, "setting up uid map", "--no-sandbox")
+	if !errors.Is(err, ErrStart) {
+		t.Errorf("%v is not ErrStart", err)
+	}
+}
+
+// Root's bubblewrap makes no user namespace, so it proves little about everyone else's.
+func TestEverythingAgainWithoutRoot(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return
+	}
+	const nobody = 65534
+	dir, err := os.MkdirTemp("", "unprivileged-")
+	must(t, err)
+	defer os.RemoveAll(dir)
+	must(t, os.Chown(dir, nobody, nobody))
+	self, err := os.ReadFile("/proc/self/exe")
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), write(t, dir+"/test", string(self)))
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "PASS") {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
