@@ -81,7 +81,7 @@ func TestDecide(t *testing.T) {
 		}, nil, []string{
 			"its time limit of 4h0m0s and the margin of 15m0s exceed the flavour's fixed time of 4h0m0s",
 			`it needs the tag "rdma", which is not among the flavour's tags`,
-			"it names an image, and the flavour lacks `containers: true`"}},
+			"it names an image, and the flavour's runner flags lack --container"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			pools := map[string]*pool{h100: {flavour: h100, max: 2, margin: defaultMargin, fixedTime: 4 * time.Hour}, "": {max: 1}}

@@ -47,7 +47,7 @@ func (p *pool) refuses(shape protocol.Shape) string {
 	}
 	switch {
 	case shape.Container && !p.containers:
-		return "it names an image, and the flavour lacks `containers: true`"
+		return "it names an image, and the flavour's runner flags lack --container"
 	case p.fixedTime > 0 && limit > p.fixedTime-p.margin:
 		return fmt.Sprintf("its time limit of %s and the margin of %s exceed the flavour's fixed time of %s", limit, p.margin, p.fixedTime)
 	}

@@ -41,7 +41,6 @@ type Flags struct {
 type commonKeys struct {
 	Max         yamlfile.Value[int]           `yaml:"max"`
 	Tags        []string                      `yaml:"tags"`
-	Containers  yamlfile.Value[bool]          `yaml:"containers"`
 	Program     yamlfile.Value[string]        `yaml:"program"`
 	RunnerFlags []string                      `yaml:"runner_flags"`
 	Margin      yamlfile.Value[time.Duration] `yaml:"margin"`
@@ -122,7 +121,7 @@ var ownRunnerFlags = []string{"--one-shot", "--server", "--token-file", "--name"
 
 func (k commonKeys) pool(s site, flags Flags) *pool {
 	p := &pool{
-		max: k.Max.Or(flags.Max), tags: k.Tags, containers: k.Containers.V, program: k.Program.Or(flags.Program),
+		max: k.Max.Or(flags.Max), tags: k.Tags, program: k.Program.Or(flags.Program),
 		runnerFlags: slices.Concat(flags.RunnerFlags, k.RunnerFlags),
 		margin:      k.Margin.Or(defaultMargin), idleTimeout: k.IdleTimeout.Or(defaultIdleTimeout),
 	}
@@ -151,6 +150,7 @@ func (k commonKeys) pool(s site, flags Flags) *pool {
 	}
 	for _, flag := range p.runnerFlags {
 		name, _, _ := strings.Cut(flag, "=")
+		p.containers = p.containers || name == "--container"
 		if slices.Contains(ownRunnerFlags, name) {
 			s.add(s.pos, "the launcher sets the runner's "+name, "leave it out of the runner's flags")
 		} else if strings.HasPrefix(name, "--") && strings.Contains(name, " ") {

@@ -36,6 +36,7 @@ flavours:
   NVIDIA_H100:
     gres: gpu:h100
     max: 2
+    runner_flags: [--container=apptainer]
     sbatch: {partition: hopper, exclusive: false, cpus_per_task: 16, time: "04:00:00"}
 `
 	for _, text := range []string{text, asWindowsSaves(text)} {
@@ -44,10 +45,10 @@ flavours:
 			t.Fatal(err)
 		}
 		gpu, plain := settings.pools[h100], settings.pools[""]
-		if gpu.max != 2 || gpu.fixedTime != 4*time.Hour || !slices.Equal(gpu.slurm.options, []string{"--account=ci", "--partition=hopper", "--cpus-per-task=16"}) {
+		if gpu.max != 2 || !gpu.containers || gpu.fixedTime != 4*time.Hour || !slices.Equal(gpu.slurm.options, []string{"--account=ci", "--partition=hopper", "--cpus-per-task=16"}) {
 			t.Errorf("the flavour is %+v", gpu)
 		}
-		if plain.max != 8 || plain.fixedTime != 0 || !slices.Equal(plain.slurm.options, []string{"--account=ci", "--partition=gpu", "--exclusive"}) {
+		if plain.max != 8 || plain.containers || plain.fixedTime != 0 || !slices.Equal(plain.slurm.options, []string{"--account=ci", "--partition=gpu", "--exclusive"}) {
 			t.Errorf("cpu is %+v", plain)
 		}
 	}
