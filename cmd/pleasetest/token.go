@@ -22,7 +22,7 @@ func newTokenCommand() *cobra.Command {
 	var database string
 	cmd := &cobra.Command{
 		Use:   "token",
-		Short: "Create, list and revoke the tokens of runners and admins",
+		Short: "Create, list and revoke the tokens of runners, launchers and admins",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -33,7 +33,7 @@ func newTokenCommand() *cobra.Command {
 
 func newTokenCreateCommand(database *string) *cobra.Command {
 	var spec queue.TokenSpec
-	var admin bool
+	var admin, launcher bool
 	cmd := &cobra.Command{
 		Use:   "create NAME",
 		Short: "Create a token and print it, this once",
@@ -42,8 +42,13 @@ func newTokenCreateCommand(database *string) *cobra.Command {
 		Args: oneTokenName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			spec.Name, spec.Role = args[0], queue.RoleRunner
-			if admin {
+			switch {
+			case admin && launcher:
+				return errors.New("a token has one role: give --admin or --launcher, not both")
+			case admin:
 				spec.Role = queue.RoleAdmin
+			case launcher:
+				spec.Role = queue.RoleLauncher
 			}
 			if isMissingFile(*database) {
 				cmd.PrintErrf("Creating the database %s. The server must be given the same --database.\n", *database)
@@ -61,6 +66,7 @@ func newTokenCreateCommand(database *string) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&admin, "admin", false, "make an admin's token, not a runner's")
+	flags.BoolVar(&launcher, "launcher", false, "make a launcher's token; the runners that it starts get its limits")
 	flags.StringSliceVar(&spec.Repositories, "repository", nil, "serve only this `owner/name`; may be repeated")
 	flags.StringSliceVar(&spec.Tags, "tag", nil, "of the runner's tags, count only this `tag`; may be repeated")
 	flags.BoolVar(&spec.Untrusted, "untrusted", false, "also take pre-checks, which run code that nobody has looked at")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -129,6 +128,9 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 			// Nobody asked for that: the runner is shutting down.
 			outcome, detail = OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
 		}
+		if j := p.jobOf(attempt); j != nil && result.Returned && outcome == OutcomeInfraError && j.HandedBack < maxHandBacks {
+			j.Tries, j.HandedBack = j.Tries-1, j.HandedBack+1
+		}
 		return p.endAttempt(attempt, outcome, detail, resultOf(result))
 	})
 }
@@ -154,6 +156,16 @@ func (q *Queue) lockWithRun(tx *store.Tx, attempt store.Attempt) (*progress, sto
 	return p, attempt, err
 }
 
+// jobOf returns nil if the attempt's job has moved on.
+func (p *progress) jobOf(attempt store.Attempt) *job {
+	for _, j := range p.jobs {
+		if j.ID == attempt.JobID && j.Epoch == attempt.Epoch && j.is(StateRunning) {
+			return j
+		}
+	}
+	return nil
+}
+
 // endAttempt ends or retries the attempt's job too, unless that has moved on.
 func (p *progress) endAttempt(attempt store.Attempt, outcome Outcome, detail string, result jobResult) error {
 	now := p.tx.Now()
@@ -163,11 +175,10 @@ func (p *progress) endAttempt(attempt store.Attempt, outcome Outcome, detail str
 	}
 	p.tx.Notify(attemptTopic(attempt.ID))
 	p.tx.Notify(topicQueue)
-	i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.ID == attempt.JobID && j.Epoch == attempt.Epoch && j.is(StateRunning) })
-	if i < 0 {
+	j := p.jobOf(attempt)
+	if j == nil {
 		return nil
 	}
-	j := p.jobs[i]
 	if outcome == OutcomeInfraError && j.Tries < MaxTries {
 		if err := p.retry(j, attempt); err != nil {
 			return err

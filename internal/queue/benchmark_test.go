@@ -38,7 +38,7 @@ func BenchmarkClaim(b *testing.B) {
 		r := w.runner("cpu", Scope{})
 		r.offer.Tags = []string{"tag9"}
 		for b.Loop() {
-			r.offer.Session = rand.Text()
+			r.offer.Runner = rand.Text()
 			r.take()
 		}
 	})

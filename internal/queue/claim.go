@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -34,15 +33,18 @@ func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim)
 	defer timeout.Stop()
 	// Joining before the first try leaves no gap in which a job could be missed.
 	w := q.dispatcher.join(pollID{from.id, claim.Runner, claim.Session, claim.Key},
-		abilityOf(from.scope, claim.Tags, claim.CPUSlotFree, freeCards(claim.Cards, nil)))
+		abilityOf(from.scope, claim, claim.CPUSlotFree, freeCards(claim.Cards, nil)))
 	defer q.dispatcher.leave(w)
-	for {
+	for asked, left := time.Now(), claim.TimeLeft; ; {
 		if h, err := q.tryClaim(ctx, from, claim); h != nil || err != nil {
 			return h, err
 		}
 		q.dispatcher.rest(w)
 		select {
 		case <-w.wake:
+			if left != 0 {
+				claim.TimeLeft = max(left-protocol.Duration(time.Since(asked)), 1)
+			}
 		case <-w.replaced:
 			return nil, nil
 		case <-timeout.C:
@@ -56,54 +58,129 @@ func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim)
 }
 
 func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim) (*handout, error) {
+	var c claimant
 	var h *handout
 	err := q.store.Write(ctx, func(tx *store.Tx) (err error) {
-		h, err = q.claim(tx, from, claim)
+		c, h = claimant{queue: q, tx: tx, from: from, claim: claim}, nil
+		if err := c.arrive(); err != nil || len(c.orphans) > 0 {
+			return err
+		}
+		h, err = c.take()
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return h, nil
-}
-
-func (q *Queue) claim(tx *store.Tx, from caller, claim protocol.Claim) (*handout, error) {
-	// The token may have been revoked while the poll waited.
-	if _, err := authenticate(tx, from.hash, RoleRunner); err != nil {
-		return nil, err
+	if len(c.orphans) == 0 {
+		return h, nil
 	}
-	runnerID, known, err := tx.SeeRunner(from.id, claim.Runner, encode(reportOf(claim)))
-	if err != nil {
-		return nil, err
-	}
-	held, err := tx.LiveAttemptsOf(runnerID, claim.Session)
-	if err != nil {
-		return nil, err
-	}
-	heldCards, holdsCPU, err := resourcesOf(held)
-	if err != nil {
-		return nil, err
-	}
-	if current := encode(abilityOf(from.scope, claim.Tags, claim.CPUSlotFree || holdsCPU, healthyCards(claim.Cards))); current != known {
-		if err := tx.SetRunnerAbility(runnerID, current); err != nil {
+	// One run at a time, as in housekeeping, which also catches what is missed here.
+	for _, attempt := range c.orphans {
+		if err := q.store.Write(ctx, func(tx *store.Tx) error { return q.endOrphan(tx, attempt) }); err != nil {
 			return nil, err
 		}
 	}
-	if i := slices.IndexFunc(held, func(a store.Attempt) bool { return a.ClaimKey == claim.Key }); i >= 0 {
-		return handOutAgain(tx, held[i])
+	return q.tryClaim(ctx, from, claim)
+}
+
+func (q *Queue) endOrphan(tx *store.Tx, attempt store.Attempt) error {
+	p, attempt, err := q.lockWithRun(tx, attempt)
+	if err != nil || !attempt.EndedAt.IsZero() {
+		return err
 	}
-	free := freeCards(claim.Cards, heldCards)
-	next, c, err := lockNextJob(tx, runnerID, abilityOf(from.scope, claim.Tags, claim.CPUSlotFree, free))
+	return p.endAttempt(attempt, OutcomeInfraError, "runner "+attempt.Runner+" was restarted", jobResult{})
+}
+
+// claimant is one try of a claim, inside its transaction.
+type claimant struct {
+	queue *Queue
+	tx    *store.Tx
+	from  caller
+	claim protocol.Claim
+
+	runnerID int64
+	ticket   *store.Token
+	// held are this process's attempts, and orphans those of the one that it replaces.
+	held, orphans []store.Attempt
+	free          []protocol.Card
+	// whole is what the runner could serve if it were idle.
+	whole ability
+}
+
+func (c *claimant) spent() bool { return c.ticket != nil && c.ticket.AttemptID != 0 }
+
+// arrive records the runner, and finds what it holds.
+func (c *claimant) arrive() (err error) {
+	// The token may have been revoked while the poll waited.
+	if _, err := authenticate(c.tx, c.from.hash, RoleRunner); err != nil {
+		return err
+	}
+	if c.ticket, err = useTicket(c.tx, c.from, c.claim.Session); err != nil {
+		return err
+	}
+	var known string
+	if c.runnerID, known, err = c.tx.SeeRunner(c.from.id, c.claim.Runner, encode(reportOf(c.claim))); err != nil {
+		return err
+	}
+	started, startedErr := c.tx.SeeSession(c.runnerID, c.claim.Session)
+	live, liveErr := c.tx.LiveAttemptsOf(c.runnerID)
+	if err := errors.Join(startedErr, liveErr); err != nil {
+		return err
+	}
+	for _, attempt := range live {
+		if attempt.Session == c.claim.Session {
+			c.held = append(c.held, attempt)
+		} else if started {
+			c.orphans = append(c.orphans, attempt)
+		}
+	}
+	heldCards, holdsCPU, err := resourcesOf(c.held)
+	if err != nil {
+		return err
+	}
+	c.free = freeCards(c.claim.Cards, heldCards)
+	if !c.spent() {
+		c.whole = abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree || holdsCPU, healthyCards(c.claim.Cards))
+	}
+	if current := encode(c.whole); current != known {
+		return c.tx.SetRunnerAbility(c.runnerID, current)
+	}
+	return nil
+}
+
+// take returns nil if there is no job for the runner.
+func (c *claimant) take() (*handout, error) {
+	if i := slices.IndexFunc(c.held, func(a store.Attempt) bool { return a.ClaimKey == c.claim.Key }); i >= 0 {
+		return handOutAgain(c.tx, c.held[i])
+	}
+	if drained, err := c.tx.IsDrained(c.claim.Runner); err != nil || drained || c.spent() {
+		return nil, err
+	}
+	next, needs, err := c.lockNextJob()
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	next.Simulated = claim.Simulated
-	return q.startAttempt(tx, next, store.Attempt{
-		TokenID: from.id, RunnerID: runnerID, Runner: claim.Runner, Session: claim.Session, ClaimKey: claim.Key,
-		Cards: encode(pickCards(free, c)),
+	if needs.Cards > 1 {
+		// Other runners may have been keeping cards free for it.
+		c.tx.Notify(topicQueue)
+	}
+	cards := pickCards(c.free, c.claim.Simulated, needs)
+	var ids []string
+	for _, card := range cards {
+		ids = append(ids, card.ID)
+	}
+	next.Simulated = c.claim.Simulated
+	h, err := c.queue.startAttempt(c.tx, next, store.Attempt{
+		TokenID: c.from.id, RunnerID: c.runnerID, Runner: c.claim.Runner, Session: c.claim.Session, ClaimKey: c.claim.Key,
+		Cards: encode(ids), Environment: encode(describeMachine(c.claim.Environment, cards)),
 	})
+	if err != nil || c.ticket == nil {
+		return h, err
+	}
+	c.ticket.AttemptID = h.attempt.ID
+	return h, errors.Join(c.tx.SaveTokenUse(*c.ticket), c.tx.SetRunnerAbility(c.runnerID, encode(ability{})))
 }
 
 func resourcesOf(attempts []store.Attempt) (cards []string, cpu bool, err error) {
@@ -117,22 +194,32 @@ func resourcesOf(attempts []store.Attempt) (cards []string, cpu bool, err error)
 	return cards, cpu, nil
 }
 
-// lockNextJob returns the first job that the offer serves, or store.ErrNotFound.
-func lockNextJob(tx *store.Tx, runnerID int64, offer ability) (store.Job, class, error) {
-	keys, err := tx.QueuedClasses()
+// lockNextJob returns the first job that the runner can start, or store.ErrNotFound.
+// A job that lacks only cards which are busy here keeps later jobs off its flavour,
+// or else jobs of one card would take each as it came free.
+func (c *claimant) lockNextJob() (store.Job, class, error) {
+	classes, err := openClasses(c.tx)
+	if err == nil && c.ticket != nil {
+		err = preferShape(classes, *c.ticket)
+	}
 	if err != nil {
 		return store.Job{}, class{}, err
 	}
-	for _, key := range keys {
-		c, err := decode[class](key)
-		if err != nil {
-			return store.Job{}, class{}, err
-		}
-		if !offer.serves(c) {
-			continue
-		}
-		if next, err := tx.LockNextJob(key, runnerID); !errors.Is(err, store.ErrNotFound) {
-			return next, c, err
+	offer := abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree, c.free)
+	reserved := map[string]bool{}
+	for _, queued := range classes {
+		switch {
+		case reserved[queued.Flavour]:
+		case offer.serves(queued.class):
+			if next, err := c.tx.LockNextJob(queued.key, c.runnerID); !errors.Is(err, store.ErrNotFound) {
+				return next, queued.class, err
+			}
+		case queued.Cards > 1 && c.whole.serves(queued.class):
+			waiting, err := c.tx.CountQueued(queued.key, c.runnerID, 1)
+			if err != nil {
+				return store.Job{}, class{}, err
+			}
+			reserved[queued.Flavour] = waiting > 0
 		}
 	}
 	return store.Job{}, class{}, store.ErrNotFound
@@ -143,7 +230,12 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, attempt store.Attempt) (
 	if err != nil {
 		return nil, err
 	}
+	inputs, err := inputsOf(tx, j, spec)
+	if err != nil {
+		return nil, err
+	}
 	now := tx.Now()
+	attempt.QueuedAt, attempt.Inputs = j.QueuedAt, encode(inputs)
 	attempt.JobID, attempt.RunID, attempt.Epoch = j.ID, j.RunID, j.Epoch+1
 	attempt.StartedAt, attempt.ExpiresAt, attempt.LimitAt = now, now.Add(q.options.Lease), now.Add(spec.TimeLimit+overrun)
 	if attempt.ID, err = tx.AddAttempt(attempt); err != nil {
@@ -168,52 +260,4 @@ func handOutAgain(tx *store.Tx, attempt store.Attempt) (*handout, error) {
 	}
 	run, err := tx.RunByID(attempt.RunID)
 	return &handout{attempt: attempt, job: j, run: run, again: true}, err
-}
-
-// assign prepares the answer to a claim. If it fails the runner asks again with
-// the same key, until the lease runs out and the job is retried.
-func (q *Queue) assign(ctx context.Context, from caller, h *handout) (protocol.Assignment, error) {
-	run, runErr := specOf(h.run)
-	spec, specErr := decode[jobSpec](h.job.Spec)
-	cards, cardsErr := decode[[]string](h.attempt.Cards)
-	if err := errors.Join(runErr, specErr, cardsErr); err != nil {
-		return protocol.Assignment{}, err
-	}
-	assignment := protocol.Assignment{
-		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
-		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: run.Kind,
-		Cards: cards, Script: spec.Script, Env: environment(run, h.job, spec), Untrusted: run.Untrusted,
-		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
-	}
-	if !h.again {
-		q.removeStaleLog(h.attempt.ID)
-	}
-	for _, checkout := range run.Checkouts {
-		wire, err := q.wireCheckout(ctx, checkout)
-		if err != nil {
-			problem := "the server could not get a token to clone " + checkout.Repository.Name
-			return protocol.Assignment{}, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
-		}
-		assignment.Checkouts = append(assignment.Checkouts, wire)
-	}
-	if h.again {
-		// Not ErrLeaseLost, which would tell the runner never to send this claim again.
-		if _, err := q.extendLease(ctx, from, assignment.Lease); err != nil {
-			return protocol.Assignment{}, errors.New("handing a job out again: " + err.Error())
-		}
-	}
-	return assignment, nil
-}
-
-func (q *Queue) wireCheckout(ctx context.Context, checkout Checkout) (wire protocol.Checkout, err error) {
-	wire = protocol.Checkout{
-		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
-	}
-	for _, head := range checkout.Heads {
-		wire.Heads = append(wire.Heads, protocol.Head(head))
-	}
-	if checkout.Private && q.options.CloneToken != nil {
-		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
-	}
-	return wire, err
 }

@@ -127,10 +127,10 @@ func (d *dispatcher) run(ctx context.Context, notified <-chan struct{}) {
 }
 
 func (d *dispatcher) dispatch(ctx context.Context) error {
-	var keys []string
+	var classes []queuedClass
 	var revoked []int64
 	err := d.store.Read(ctx, func(tx *store.Tx) (err error) {
-		if keys, err = tx.QueuedClasses(); err != nil {
+		if classes, err = openClasses(tx); err != nil {
 			return err
 		}
 		revoked, err = tx.TokensRevokedSince(tx.Now().Add(-liveFor))
@@ -146,13 +146,9 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 			d.wake(w, "")
 		}
 	}
-	for _, key := range keys {
-		c, err := decode[class](key)
-		if err != nil {
-			return err
-		}
-		if w := d.pick(key, c); w != nil {
-			d.wake(w, key)
+	for _, c := range classes {
+		if w := d.pick(c.key, c.class); w != nil {
+			d.wake(w, c.key)
 		}
 	}
 	return nil

@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,23 +19,30 @@ const (
 	maxNameBytes = 200
 	maxTags      = 100
 	maxCards     = 256
+	// maxFacts bounds the entries of its environment, and its problems.
+	maxFacts = 64
 )
 
 // Handler serves the runner protocol. Mount it at protocol.Prefix, with the path
-// left whole. Its requests last up to protocol.MaxWait.
+// left whole. Its polls last up to protocol.MaxWait, and transfers as long as they need.
 func (q *Queue) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle(protocol.RouteClaim, q.route(q.serveClaim))
-	mux.Handle(protocol.RouteRenew, q.route(q.serveRenew))
-	mux.Handle(protocol.RouteLog, q.route(q.serveLog))
-	mux.Handle(protocol.RouteFinish, q.route(q.serveFinish))
+	mux.Handle(protocol.RouteClaim, q.route(RoleRunner, q.serveClaim))
+	mux.Handle(protocol.RouteRenew, q.route(RoleRunner, q.serveRenew))
+	mux.Handle(protocol.RouteLog, q.route(RoleRunner, q.serveLog))
+	mux.Handle(protocol.RouteFinish, q.route(RoleRunner, q.serveFinish))
+	mux.Handle(protocol.RouteArtifacts, q.route(RoleRunner, q.serveArtifacts))
+	mux.Handle(protocol.RouteInput, q.route(RoleRunner, q.serveInput))
+	mux.Handle(protocol.RouteDemand, q.route(RoleLauncher, q.serveDemand))
+	mux.Handle(protocol.RouteTicket, q.route(RoleLauncher, q.serveTicket))
+	mux.Handle(protocol.RouteWithdraw, q.route(RoleLauncher, q.serveWithdraw))
 	return mux
 }
 
 // route checks the token before any of the body is read.
-func (q *Queue) route(serve func(http.ResponseWriter, *http.Request, caller) error) http.HandlerFunc {
+func (q *Queue) route(role Role, serve func(http.ResponseWriter, *http.Request, caller) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		from, err := q.authenticateRequest(r, RoleRunner)
+		from, err := q.authenticateRequest(r, role)
 		if err == nil {
 			err = serve(w, r, from)
 		}
@@ -54,21 +64,24 @@ func (q *Queue) serveClaim(w http.ResponseWriter, r *http.Request, from caller) 
 	if err := checkClaim(&claim); err != nil {
 		return fmt.Errorf("%w: %w", protocol.ErrBadRequest, err)
 	}
+	verifyCards(claim.Cards, q.config().GPUs)
 	h, err := q.awaitJob(r.Context(), from, claim)
 	if err != nil {
 		return err
 	}
-	if h == nil {
+	var assignment *protocol.Assignment
+	if h != nil {
+		if assignment, err = q.assign(r.Context(), from, h); err != nil {
+			return err
+		}
+	}
+	if assignment == nil {
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
-	assignment, err := q.assign(r.Context(), from, h)
-	if err != nil {
-		return err
-	}
 	q.log.Info("job handed out", zap.Int64("run", assignment.Run), zap.String("stage", assignment.Stage),
 		zap.String("flavour", assignment.Flavour), zap.Int64("attempt", assignment.Attempt), zap.String("runner", claim.Runner))
-	protocol.WriteMessage(w, assignment)
+	protocol.WriteMessage(w, *assignment)
 	return nil
 }
 
@@ -82,6 +95,7 @@ func checkClaim(claim *protocol.Claim) error {
 		problems = append(problems, checkName("a tag", tag))
 	}
 	claim.Version = oneLine(claim.Version, maxNameBytes)
+	trimFacts(claim)
 	seen := map[string]bool{}
 	for i := range claim.Cards {
 		card := &claim.Cards[i]
@@ -93,9 +107,23 @@ func checkClaim(claim *protocol.Claim) error {
 		for _, text := range []*string{&card.Flavour, &card.Brand, &card.Architecture} {
 			*text = oneLine(*text, maxNameBytes)
 		}
-		card.Problem = card.Problem[:min(len(card.Problem), protocol.MaxDetailBytes)]
+		if card.Problem != "" {
+			card.Problem = cmp.Or(oneLine(card.Problem, protocol.MaxDetailBytes), "no reason given")
+		}
 	}
 	return errors.Join(problems...)
+}
+
+func trimFacts(claim *protocol.Claim) {
+	names := slices.Sorted(maps.Keys(claim.Environment))
+	environment := map[string]string{}
+	for _, name := range names[:min(len(names), maxFacts)] {
+		environment[oneLine(name, maxNameBytes)] = oneLine(claim.Environment[name], protocol.MaxDetailBytes)
+	}
+	claim.Environment, claim.Problems = environment, claim.Problems[:min(len(claim.Problems), maxFacts)]
+	for i, problem := range claim.Problems {
+		claim.Problems[i] = oneLine(problem, protocol.MaxDetailBytes)
+	}
 }
 
 func checkName(what, name string) error {

@@ -53,8 +53,8 @@ func (q *Queue) forgiveAbsence(ctx context.Context) error {
 	})
 }
 
-// Tick is one step of housekeeping: it retries the jobs of lost runners, and ends
-// those that waited past their deadline. One failing run holds up no other.
+// Tick is one step of housekeeping: it retries the jobs of lost runners, ends
+// those that waited past their deadline, and prunes files. One failing run holds up no other.
 func (q *Queue) Tick(ctx context.Context) error {
 	// Another process on the same SQLite file, such as `token revoke`, notifies nobody.
 	defer q.dispatcher.announce()
@@ -89,7 +89,7 @@ func (q *Queue) Tick(ctx context.Context) error {
 			return tx.StopAvoidingRunner(j)
 		})
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, q.prune(ctx))...)
 }
 
 func (q *Queue) expire(tx *store.Tx, attempt store.Attempt) error {
@@ -109,12 +109,18 @@ func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
 	if err != nil {
 		return err
 	}
+	paused, err := loadPauses(tx)
+	if err != nil {
+		return err
+	}
 	for _, j := range p.jobs {
 		if !j.is(StateQueued) || j.DeadlineAt.After(tx.Now()) {
 			continue
 		}
 		detail := "no runner took the job within " + shortDuration(j.spec.QueueDeadline)
-		if j.Detail != "" {
+		if reason := paused[flavourKey(j.Flavour)]; reason != "" {
+			detail += ", as " + j.Flavour + " is paused: " + reason
+		} else if j.Detail != "" {
 			detail += ", after: " + j.Detail
 		}
 		j.end(OutcomeNoRunner, detail, tx.Now())

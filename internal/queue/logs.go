@@ -14,30 +14,46 @@ import (
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
-const logsPerDirectory = 1000
+const attemptsPerDirectory = 1000
 
-func (q *Queue) logPath(attemptID int64) string {
-	return filepath.Join(q.options.DataDir, "logs", strconv.FormatInt(attemptID/logsPerDirectory, 10), strconv.FormatInt(attemptID, 10)+".log")
+var errNoDataDir = errors.New("the queue has no data directory")
+
+func (q *Queue) attemptPath(directory string, attemptID int64, suffix string) string {
+	return filepath.Join(q.options.DataDir, directory,
+		strconv.FormatInt(attemptID/attemptsPerDirectory, 10), strconv.FormatInt(attemptID, 10)+suffix)
 }
 
+func (q *Queue) logPath(attemptID int64) string { return q.attemptPath("logs", attemptID, ".log") }
+
 // OpenLog opens an attempt's log, which grows while the attempt is live. It
-// returns store.ErrNotFound if nothing has been logged.
+// returns store.ErrNotFound if nothing has been logged, or if it has been pruned.
 func (q *Queue) OpenLog(attemptID int64) (*os.File, error) {
-	file, err := os.Open(q.logPath(attemptID))
+	return openStored(q.logPath(attemptID), "the log", attemptID)
+}
+
+func openStored(path, what string, attemptID int64) (*os.File, error) {
+	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the log of attempt %d: %w", attemptID, store.ErrNotFound)
+		return nil, fmt.Errorf("%s of attempt %d: %w", what, attemptID, store.ErrNotFound)
 	}
 	return file, err
 }
 
-// removeStaleLog clears the way for a new attempt: a database that was replaced
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// removeStaleFiles clears the way for a new attempt: a database that was replaced
 // or restored uses ids again.
-func (q *Queue) removeStaleLog(attemptID int64) {
+func (q *Queue) removeStaleFiles(attemptID int64) {
 	if q.options.DataDir == "" {
 		return
 	}
-	if err := os.Remove(q.logPath(attemptID)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		q.log.Warn("cannot remove an old log", zap.Error(err))
+	if err := errors.Join(removeIfThere(q.logPath(attemptID)), removeIfThere(q.artifactsPath(attemptID))); err != nil {
+		q.log.Warn("cannot remove an old file", zap.Error(err))
 	}
 }
 
@@ -45,7 +61,7 @@ func (q *Queue) removeStaleLog(attemptID int64) {
 // lock: a repeated request writes the same bytes at the same place.
 func (q *Queue) appendLog(attemptID, offset int64, chunk []byte) (state protocol.LogState, err error) {
 	if q.options.DataDir == "" {
-		return state, errors.New("the queue has no data directory for logs")
+		return state, errNoDataDir
 	}
 	path := q.logPath(attemptID)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -60,7 +76,7 @@ func (q *Queue) appendLog(attemptID, offset int64, chunk []byte) (state protocol
 	if err != nil {
 		return state, err
 	}
-	size, limit := info.Size(), q.options.MaxLogBytes
+	size, limit := info.Size(), q.storage().MaxLogBytes
 	if size <= limit && offset <= size && size-offset < int64(len(chunk)) {
 		fresh := chunk[size-offset:]
 		if room := limit - size; int64(len(fresh)) > room {

@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -22,6 +25,12 @@ type class struct {
 	Tags         []string `json:"tags,omitempty"`
 	Flavour      string   `json:"flavour,omitempty"`
 	Cards        int      `json:"cards,omitempty"`
+	// Arch is the flavour's, which the run's build stages compile for.
+	Arch         string        `json:"arch,omitempty"`
+	MinArchs     []string      `json:"min_archs,omitempty"`
+	MinMemoryMiB int64         `json:"min_memory_mib,omitempty"`
+	Container    bool          `json:"container,omitempty"`
+	TimeLimit    time.Duration `json:"time_limit"`
 }
 
 func classOf(run RunSpec, stage *config.Stage, flavour config.Flavour) class {
@@ -31,47 +40,121 @@ func classOf(run RunSpec, stage *config.Stage, flavour config.Flavour) class {
 			repositories = append(repositories, checkout.Repository.Name)
 		}
 	}
-	c := class{Repositories: lowerSet(repositories), Untrusted: run.Untrusted, Tags: lowerSet(stage.Tags)}
-	if stage.GPU != nil {
-		c.Flavour, c.Cards = strings.ToLower(flavour.Name), max(stage.GPU.Count, 1)
+	c := class{
+		Repositories: lowerSet(repositories), Untrusted: run.Untrusted, Tags: lowerSet(stage.Tags),
+		Container: stage.Image != "", TimeLimit: cmp.Or(stage.Timeout, fallbackTimeLimit),
+	}
+	if need := stage.GPU; need != nil {
+		c.Flavour, c.Cards = strings.ToLower(flavour.Name), max(need.Count, 1)
+		c.Arch, c.MinArchs, c.MinMemoryMiB = flavour.Arch, need.MinArchs, need.MinMemoryMiB
 	}
 	return c
 }
 
-// ability is what a runner can serve, as far as its token allows.
-type ability struct {
-	// Repositories, if any, are the only ones.
-	Repositories []string `json:"repos,omitempty"`
-	Untrusted    bool     `json:"untrusted,omitempty"`
-	Tags         []string `json:"tags,omitempty"`
-	CPU          bool     `json:"cpu,omitempty"`
-	// Cards counts them by flavour.
-	Cards map[string]int `json:"cards,omitempty"`
+// queuedClass is a class with its stored key.
+type queuedClass struct {
+	class
+	key string
 }
 
-func abilityOf(scope Scope, tags []string, cpu bool, cards []protocol.Card) ability {
-	a := ability{Repositories: scope.Repositories, Untrusted: scope.Untrusted, CPU: cpu, Cards: map[string]int{}}
-	for _, tag := range lowerSet(tags) {
-		if len(scope.Tags) == 0 || slices.Contains(scope.Tags, tag) {
-			a.Tags = append(a.Tags, tag)
+// openClasses lists those that have a job to hand out, the most pressing first.
+func openClasses(tx *store.Tx) ([]queuedClass, error) {
+	keys, err := tx.QueuedClasses()
+	if err != nil || len(keys) == 0 {
+		return nil, err
+	}
+	paused, err := loadPauses(tx)
+	if err != nil {
+		return nil, err
+	}
+	var open []queuedClass
+	for _, key := range keys {
+		c, err := decode[class](key)
+		if err != nil {
+			return nil, err
+		}
+		if paused[c.Flavour] == "" {
+			open = append(open, queuedClass{c, key})
 		}
 	}
+	return open, nil
+}
+
+// cardKind is all of a card that matters to a job.
+type cardKind struct {
+	Flavour   string `json:"flavour"`
+	Arch      string `json:"arch,omitempty"`
+	MemoryMiB int64  `json:"memory_mib,omitempty"`
+	Simulated bool   `json:"simulated,omitempty"`
+}
+
+func kindOf(card protocol.Card, simulated bool) cardKind {
+	return cardKind{strings.ToLower(card.Flavour), strings.ToLower(card.Architecture), card.MemoryMiB, simulated}
+}
+
+// fits lets a simulated card stand for any of its flavour, in what it leaves unsaid.
+func (k cardKind) fits(c class) bool {
+	return k.Flavour == c.Flavour && !archsDiffer(k.Arch, c.Arch) &&
+		(k.Simulated && k.Arch == "" || config.ArchFits(k.Arch, c.MinArchs)) &&
+		(k.Simulated && k.MemoryMiB == 0 || k.MemoryMiB >= c.MinMemoryMiB)
+}
+
+// archsDiffer is false if either is unknown. A card that says sm_90 runs sm_90a.
+func archsDiffer(a, b string) bool {
+	plain := func(arch string) string {
+		if arch = strings.ToLower(arch); strings.HasPrefix(arch, "sm_") {
+			return strings.TrimRightFunc(arch, unicode.IsLetter)
+		}
+		return arch
+	}
+	return a != "" && b != "" && plain(a) != plain(b)
+}
+
+// verifyCards gives a problem to each card that is not what its flavour declares.
+func verifyCards(cards []protocol.Card, gpus config.GPUs) {
+	for i, card := range cards {
+		if flavour, _ := gpus.Flavour(card.Flavour); card.Problem == "" && archsDiffer(card.Architecture, flavour.Arch) {
+			cards[i].Problem = fmt.Sprintf("its architecture is %s, but the flavour %s is configured as %s", card.Architecture, flavour.Name, flavour.Arch)
+		}
+	}
+}
+
+// ability is what a runner can serve, as far as its token allows. The zero value serves nothing.
+type ability struct {
+	Scope      Scope      `json:"scope,omitzero"`
+	Tags       []string   `json:"tags,omitempty"`
+	CPU        bool       `json:"cpu,omitempty"`
+	Cards      []cardKind `json:"cards,omitempty"`
+	Containers bool       `json:"containers,omitempty"`
+	// TimeLeft is zero for no limit.
+	TimeLeft time.Duration `json:"time_left,omitempty"`
+}
+
+func abilityOf(scope Scope, claim protocol.Claim, cpu bool, cards []protocol.Card) ability {
+	if claim.Leaving {
+		return ability{}
+	}
+	a := ability{Scope: scope, Tags: lowerSet(claim.Tags), CPU: cpu, Containers: claim.Containers, TimeLeft: time.Duration(claim.TimeLeft)}
 	for _, card := range cards {
-		a.Cards[strings.ToLower(card.Flavour)]++
+		a.Cards = append(a.Cards, kindOf(card, claim.Simulated))
 	}
 	return a
 }
 
 func (a ability) serves(c class) bool {
 	switch {
-	case c.Untrusted && !a.Untrusted,
-		len(a.Repositories) > 0 && !containsAll(a.Repositories, c.Repositories),
-		!containsAll(a.Tags, c.Tags):
+	case !a.Scope.allows(c), !containsAll(a.Tags, c.Tags), c.Container && !a.Containers, a.TimeLeft != 0 && a.TimeLeft < c.TimeLimit:
 		return false
 	case c.Cards == 0:
 		return a.CPU
 	}
-	return a.Cards[c.Flavour] >= c.Cards
+	fitting := 0
+	for _, kind := range a.Cards {
+		if kind.fits(c) {
+			fitting++
+		}
+	}
+	return fitting >= c.Cards
 }
 
 // freeCards are those that the runner offers, less any that it was given and has not reported on.
@@ -85,14 +168,13 @@ func healthyCards(cards []protocol.Card) []protocol.Card {
 	return slices.DeleteFunc(slices.Clone(cards), func(card protocol.Card) bool { return card.Problem != "" })
 }
 
-func pickCards(free []protocol.Card, c class) []string {
-	var ids []string
+func pickCards(free []protocol.Card, simulated bool, c class) (picked []protocol.Card) {
 	for _, card := range free {
-		if len(ids) < c.Cards && strings.ToLower(card.Flavour) == c.Flavour {
-			ids = append(ids, card.ID)
+		if len(picked) < c.Cards && kindOf(card, simulated).fits(c) {
+			picked = append(picked, card)
 		}
 	}
-	return ids
+	return picked
 }
 
 // fleet is the live runners, busy or not.

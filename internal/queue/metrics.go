@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,38 @@ var (
 		"Runners heard from in the last minute, busy or not.", []string{"flavour"}, nil)
 )
 
-// Collector reports the queue by flavour, from the database, at each scrape.
+func flavourLabel(flavour string) string { return cmp.Or(strings.ToLower(flavour), noFlavour) }
+
+func newWaitHistogram() *prometheus.HistogramVec {
+	return prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "pleasetest_queue_wait_seconds", Help: "How long the jobs that this server handed out had waited.",
+		Buckets: prometheus.ExponentialBuckets(1, 4, 10),
+	}, []string{"flavour"})
+}
+
+// MaxWaitTimes is the most that WaitTimes returns.
+const MaxWaitTimes = 100_000
+
+// WaitTime is how long a job was queued before one attempt.
+type WaitTime struct {
+	// Flavour is empty for a job without a GPU.
+	Flavour   string
+	StartedAt time.Time
+	Waited    time.Duration
+}
+
+// WaitTimes lists the waits of the attempts started since then, oldest first.
+// Of more than MaxWaitTimes it gives the latest.
+func (q *Queue) WaitTimes(tx *store.Tx, since time.Time) ([]WaitTime, error) {
+	rows, err := tx.WaitsSince(since, MaxWaitTimes)
+	var waits []WaitTime
+	for _, row := range slices.Backward(rows) {
+		waits = append(waits, WaitTime{row.Flavour, row.StartedAt, row.StartedAt.Sub(row.QueuedAt)})
+	}
+	return waits, err
+}
+
+// Collector reports the queue by flavour. Its gauges come from the database, at each scrape.
 func (q *Queue) Collector() prometheus.Collector { return collector{q} }
 
 type collector struct{ queue *Queue }
@@ -34,14 +66,16 @@ type flavourLoad struct {
 	wait          time.Duration
 }
 
-func (collector) Describe(descriptions chan<- *prometheus.Desc) {
+func (c collector) Describe(descriptions chan<- *prometheus.Desc) {
+	c.queue.waits.Describe(descriptions)
 	descriptions <- queuedJobs
 	descriptions <- oldestWait
 	descriptions <- liveRunners
 }
 
-// Collect reports nothing while the database is down, so that the rest of the scrape still works.
+// Collect reports no gauge while the database is down, so that the rest of the scrape still works.
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
+	c.queue.waits.Collect(metrics)
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	var loads map[string]flavourLoad
@@ -68,7 +102,7 @@ func loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 	live, err := loadFleet(tx)
 	loads := map[string]flavourLoad{noFlavour: {}}
 	for _, depth := range depths {
-		loads[cmp.Or(strings.ToLower(depth.Flavour), noFlavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(depth.Oldest)}
+		loads[flavourLabel(depth.Flavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(depth.Oldest)}
 	}
 	addRunners := func(flavour string, count int) {
 		load := loads[flavour]
@@ -79,7 +113,11 @@ func loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 		if group.CPU {
 			addRunners(noFlavour, group.count)
 		}
-		for flavour := range group.Cards {
+		var flavours []string
+		for _, card := range group.Cards {
+			flavours = append(flavours, card.Flavour)
+		}
+		for _, flavour := range lowerSet(flavours) {
 			addRunners(flavour, group.count)
 		}
 	}

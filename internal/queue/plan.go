@@ -21,6 +21,10 @@ type jobSpec struct {
 	TimeLimit     time.Duration     `json:"time_limit"`
 	QueueDeadline time.Duration     `json:"queue_deadline"`
 	Optional      bool              `json:"optional,omitempty"`
+	Image         string            `json:"image,omitempty"`
+	Artifacts     []string          `json:"artifacts,omitempty"`
+	// Secrets are names. Their values are never stored.
+	Secrets []string `json:"secrets,omitempty"`
 	// Needs are positions among the run's jobs, all before this one.
 	Needs []int `json:"needs,omitempty"`
 }
@@ -53,7 +57,11 @@ func plan(run RunSpec) []plannedJob {
 				TimeLimit:     cmp.Or(stage.Timeout, fallbackTimeLimit),
 				QueueDeadline: cmp.Or(deadline, fallbackQueueDeadline),
 				Optional:      stage.Optional,
+				Image:         stage.Image,
 			}}
+			if !run.unasked() {
+				job.spec.Artifacts, job.spec.Secrets = stage.Artifacts, stage.Secrets
+			}
 			job.spec.Needs = neededJobs(run.Pipeline, job, jobs)
 			jobs = append(jobs, job)
 		}
@@ -98,14 +106,15 @@ func fanOut(stage *config.Stage, run RunSpec) []config.Flavour {
 	}
 	var flavours []config.Flavour
 	for _, flavour := range run.Flavours {
-		only := stage.GPU.Only
-		wanted := len(only) == 0 || containsFold(only, flavour.Name) || containsFold(only, flavour.Brand)
-		if wanted && !slices.Contains(flavours, flavour) {
+		if stage.GPU.Takes(flavour) && !slices.Contains(flavours, flavour) {
 			flavours = append(flavours, flavour)
 		}
 	}
 	return flavours
 }
+
+// sharesFlavour is false only for two GPU jobs of different flavours.
+func sharesFlavour(a, b string) bool { return a == b || a == "" || b == "" }
 
 // neededJobs finds what job waits for. A needed stage that has no job for it in
 // this run is looked through, to the stages that it needs in turn. So is an
@@ -120,7 +129,7 @@ func neededJobs(pipeline *config.Pipeline, job plannedJob, earlier []plannedJob)
 		}
 		before := len(needs)
 		for position, other := range earlier {
-			if other.stage == stage.Name && (other.flavour == job.flavour || other.flavour == "" || job.flavour == "") {
+			if other.stage == stage.Name && sharesFlavour(other.flavour, job.flavour) {
 				needs = append(needs, position)
 			}
 		}

@@ -15,11 +15,6 @@ const (
 
 var never time.Time
 
-// severity ranks what can end a run: the first that a required job has is the run's outcome.
-var severity = []Outcome{
-	OutcomeConflict, OutcomeFailed, OutcomeTimedOut, OutcomeInfraError, OutcomeNoRunner, OutcomeCancelled, OutcomeSkipped,
-}
-
 func priorityOf(urgent bool) int {
 	if urgent {
 		return priorityUrgent
@@ -45,12 +40,12 @@ func (j *job) name() string {
 	return j.Stage + " on " + j.Flavour
 }
 
-// ask puts the job in the run's current round. Its turn dates from now, not from
-// when its needs are met, so that a run under way goes before a newer one.
-func (j *job) ask(run store.Run, now time.Time) {
+// ask puts the job in the run's current round. It has the run's turn, whenever
+// its needs are met, so that a run under way goes before a newer one.
+func (j *job) ask(run store.Run) {
 	j.Job = store.Job{
 		ID: j.ID, RunID: j.RunID, Stage: j.Stage, Flavour: j.Flavour, Class: j.Class, Spec: j.Spec, Epoch: j.Epoch,
-		State: string(StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Turn: now.UnixMilli(),
+		State: string(StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Turn: run.Turn,
 	}
 }
 
@@ -84,15 +79,20 @@ func (q *Queue) lock(tx *store.Tx, runID int64) (*progress, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &progress{queue: q, tx: tx, run: run, stored: run}
-	for _, row := range rows {
+	jobs, err := decodeJobs(rows)
+	return &progress{queue: q, tx: tx, run: run, stored: run, jobs: jobs}, err
+}
+
+func decodeJobs(rows []store.Job) ([]*job, error) {
+	jobs := make([]*job, len(rows))
+	for i, row := range rows {
 		spec, err := decode[jobSpec](row.Spec)
 		if err != nil {
 			return nil, err
 		}
-		p.jobs = append(p.jobs, &job{Job: row, spec: spec, stored: row})
+		jobs[i] = &job{Job: row, spec: spec, stored: row}
 	}
-	return p, nil
+	return jobs, nil
 }
 
 // blocker returns a needed job that rules j out. An optional job cannot rule out
@@ -107,7 +107,7 @@ func (p *progress) blocker(j *job) *job {
 }
 
 // advance draws the consequences. One pass will do, as jobs follow their needs.
-func (p *progress) advance() {
+func (p *progress) advance() error {
 	unfinished := func(position int) bool { return !p.jobs[position].is(StateEnded) }
 	ended := true
 	for _, j := range p.jobs {
@@ -121,22 +121,16 @@ func (p *progress) advance() {
 		ended = ended && j.is(StateEnded)
 	}
 	if ended && p.run.Outcome == "" {
-		p.run.Outcome, p.run.EndedAt = string(p.verdict()), p.tx.Now()
+		return p.conclude()
 	}
-}
-
-func (p *progress) verdict() Outcome {
-	for _, outcome := range severity {
-		if slices.ContainsFunc(p.jobs, func(j *job) bool { return !j.spec.Optional && j.endedAs(outcome) }) {
-			return outcome
-		}
-	}
-	return OutcomePassed
+	return nil
 }
 
 // save advances the run, stores what changed, and tells its owner.
 func (p *progress) save() error {
-	p.advance()
+	if err := p.advance(); err != nil {
+		return err
+	}
 	news := false
 	for _, j := range p.jobs {
 		if j.Job == j.stored {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -20,17 +21,20 @@ import (
 const (
 	// DefaultLease is how long a silent runner keeps its job.
 	DefaultLease = time.Minute
-	// DefaultMaxLogBytes is how much of one attempt's log is kept.
-	DefaultMaxLogBytes = 256 << 20
+	// DefaultMaxLogBytes and defaultMaxArtifactBytes bound an attempt's files when there is no configuration.
+	DefaultMaxLogBytes      = 256 << 20
+	defaultMaxArtifactBytes = 10 << 30
 	// MaxTries bounds a job's attempts in one round. Only lost runners and
 	// infrastructure errors are retried.
 	MaxTries = 3
+	// maxHandBacks is how often in one round a bad card costs a job no try.
+	maxHandBacks = 10
 )
 
 // Options configure a Queue. Store is required, and DataDir wherever logs are.
 type Options struct {
 	Store *store.Store
-	// DataDir holds the logs. Replicas share it.
+	// DataDir holds the logs and artifacts. Replicas share it.
 	DataDir string
 	Logger  *zap.Logger
 	// Config returns the configuration in force, for its flavours, secrets and
@@ -45,7 +49,7 @@ type Options struct {
 
 	// Lease replaces DefaultLease.
 	Lease time.Duration
-	// MaxLogBytes replaces DefaultMaxLogBytes.
+	// MaxLogBytes replaces the configuration's limit.
 	MaxLogBytes int64
 }
 
@@ -64,6 +68,7 @@ type Queue struct {
 	store      *store.Store
 	log        *zap.Logger
 	dispatcher *dispatcher
+	waits      *prometheus.HistogramVec
 	// stopped is closed when Serve returns, which releases the waiting polls.
 	stopped chan struct{}
 	stop    func()
@@ -72,9 +77,9 @@ type Queue struct {
 // New returns a queue. It starts nothing; see Serve and Handler.
 func New(options Options) *Queue {
 	options.Lease = cmp.Or(options.Lease, DefaultLease)
-	options.MaxLogBytes = cmp.Or(options.MaxLogBytes, DefaultMaxLogBytes)
 	q := &Queue{options: options, store: options.Store, log: cmp.Or(options.Logger, zap.NewNop()), stopped: make(chan struct{})}
 	q.dispatcher = newDispatcher(q.store, q.log)
+	q.waits = newWaitHistogram()
 	q.stop = sync.OnceFunc(func() { close(q.stopped) })
 	return q
 }
@@ -86,6 +91,13 @@ func (q *Queue) config() *config.Config {
 		}
 	}
 	return &config.Config{}
+}
+
+func (q *Queue) storage() config.Storage {
+	storage := q.config().Storage
+	storage.MaxLogBytes = cmp.Or(q.options.MaxLogBytes, storage.MaxLogBytes, DefaultMaxLogBytes)
+	storage.MaxArtifactBytes = cmp.Or(storage.MaxArtifactBytes, defaultMaxArtifactBytes)
+	return storage
 }
 
 func (q *Queue) changed(tx *store.Tx, run store.Run, ended bool) error {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -12,18 +14,25 @@ import (
 // ErrNothingToRetest means that no job fits a retest. Nothing has been changed.
 var ErrNothingToRetest = errors.New("no failed job to run again")
 
-// Start plans a run and queues its first jobs. A run that has no job to do
-// (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
+// Start plans a run and queues its first jobs. A run that has no job to do, or
+// none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
 // ends at once and says why in its Detail. An owner's second run is store.ErrExists.
 func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 	spec.Kind = cmp.Or(spec.Kind, KindTest)
 	run := store.Run{Owner: spec.Owner.stored(), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
+	run.Share = shareOf(spec)
+	if run.Turn, err = nextTurn(tx, run.Share); err != nil {
+		return 0, err
+	}
 	if run.ID, err = tx.AddRun(run); err != nil {
 		return 0, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
 	}
 	jobs := plan(spec)
 	if err := checkRequest(spec, jobs); err != nil {
 		return run.ID, q.endEmptyRun(tx, run, OutcomeInfraError, err.Error())
+	}
+	if names := impossibleFlavours(spec); len(names) > 0 {
+		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline runs on "+strings.Join(names, ", "))
 	}
 	if len(jobs) == 0 {
 		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline applies to this request, so nothing was run")
@@ -32,7 +41,7 @@ func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 		j := job{spec: planned.spec, Job: store.Job{
 			RunID: run.ID, Stage: planned.stage, Flavour: planned.flavour, Class: encode(planned.class), Spec: encode(planned.spec),
 		}}
-		j.ask(run, tx.Now())
+		j.ask(run)
 		if len(j.spec.Needs) == 0 {
 			j.enqueue(tx.Now())
 		}
@@ -82,20 +91,48 @@ func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string) error {
 	if err != nil {
 		return err
 	}
+	if p.run.Outcome != "" {
+		if p.run.Turn, err = nextTurn(tx, p.run.Share); err != nil {
+			return err
+		}
+	}
 	p.run.Round++
 	found := false
+	var needs []int
 	for _, j := range p.jobs {
 		failed := j.fellShort() && !j.endedAs(OutcomeSkipped) && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
 		if failed || j.endedAs(OutcomeSkipped) && p.blocker(j) == nil {
-			j.ask(p.run, tx.Now())
-			found = true
+			j.ask(p.run)
+			found, needs = true, append(needs, j.spec.Needs...)
 		}
 	}
 	if !found {
 		return ErrNothingToRetest
 	}
+	if err := p.rebuild(needs); err != nil {
+		return err
+	}
 	p.run.Outcome, p.run.Detail, p.run.EndedAt = "", "", never
 	return p.save()
+}
+
+// rebuild asks again for the needed jobs whose artifacts are gone, and for those built on them.
+func (p *progress) rebuild(needs []int) error {
+	redone := map[*job]bool{}
+	for _, j := range allNeeds(p.jobs, needs) {
+		if !j.endedAs(OutcomePassed) {
+			continue
+		}
+		lost, err := p.queue.lostArtifacts(p.tx, j.AttemptID)
+		if err != nil {
+			return err
+		}
+		if lost || slices.ContainsFunc(j.spec.Needs, func(position int) bool { return redone[p.jobs[position]] }) {
+			j.ask(p.run)
+			redone[j] = true
+		}
+	}
+	return nil
 }
 
 // SetUrgent moves the jobs of a thread's runs ahead of all ordinary ones, or back.

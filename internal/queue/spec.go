@@ -23,7 +23,8 @@ const (
 
 const storedThread = "thread"
 
-// Owner names one run of one thread.
+// Owner names one run. For an integration build or an admin, Number and Sequence
+// are the caller's to choose, and the run's end is told only through Change.
 type Owner struct {
 	Kind         OwnerKind
 	RepositoryID int64

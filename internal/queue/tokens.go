@@ -16,14 +16,18 @@ import (
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
-// Role is what a token is for. Neither includes the other.
+// Role is what a token is for. None includes another.
 type Role string
 
 // The roles.
 const (
 	RoleRunner Role = "runner"
 	RoleAdmin  Role = "admin"
+	// RoleLauncher reads the demand, and gets tickets with its own scope.
+	RoleLauncher Role = "launcher"
 )
+
+var errUnknownToken = fmt.Errorf("%w: it is unknown or revoked; make one with `pleasetest token create`", protocol.ErrUnauthorized)
 
 var (
 	tokenName      = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$`)
@@ -38,6 +42,12 @@ type Scope struct {
 	Tags []string `json:"tags,omitempty"`
 	// Untrusted adds the jobs that no trusted person asked for.
 	Untrusted bool `json:"untrusted,omitempty"`
+}
+
+func (s Scope) allows(c class) bool {
+	return (s.Untrusted || !c.Untrusted) &&
+		(len(s.Repositories) == 0 || containsAll(s.Repositories, c.Repositories)) &&
+		(len(s.Tags) == 0 || containsAll(s.Tags, c.Tags))
 }
 
 // TokenSpec describes a token to create.
@@ -80,8 +90,8 @@ func (spec TokenSpec) check() error {
 	switch {
 	case !tokenName.MatchString(spec.Name):
 		return fmt.Errorf("a token's name is 1 to 100 letters, digits and . _ @ -, not %.60q", spec.Name)
-	case spec.Role != RoleRunner && spec.Role != RoleAdmin:
-		return fmt.Errorf("a token's role is runner or admin, not %.60q", spec.Role)
+	case spec.Role != RoleRunner && spec.Role != RoleAdmin && spec.Role != RoleLauncher:
+		return fmt.Errorf("a token's role is runner, launcher or admin, not %.60q", spec.Role)
 	case spec.Role == RoleAdmin && (len(spec.Repositories) > 0 || len(spec.Tags) > 0 || spec.Untrusted):
 		return errors.New("repositories, tags and untrusted jobs apply to a runner's token, not to an admin's")
 	}
@@ -98,7 +108,7 @@ func (spec TokenSpec) check() error {
 	return nil
 }
 
-// Tokens lists every token, the revoked ones too, oldest first.
+// Tokens lists every token but the tickets, the revoked ones too, oldest first.
 func (q *Queue) Tokens(ctx context.Context) ([]Token, error) {
 	var rows []store.Token
 	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
@@ -119,8 +129,8 @@ func (q *Queue) Tokens(ctx context.Context) ([]Token, error) {
 	return tokens, nil
 }
 
-// RevokeToken ends the token of that name, or returns store.ErrNotFound. Its
-// runners' jobs go to others when their leases run out.
+// RevokeToken ends the token of that name and its tickets, or returns store.ErrNotFound.
+// Its runners' jobs go to others when their leases run out.
 func (q *Queue) RevokeToken(ctx context.Context, name string) error {
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		tx.Notify(topicQueue)
@@ -137,10 +147,11 @@ func (q *Queue) AuthenticateAdmin(r *http.Request) (name string, err error) {
 
 // caller is the token behind a request.
 type caller struct {
-	id    int64
-	name  string
-	hash  string
-	scope Scope
+	id     int64
+	name   string
+	hash   string
+	scope  Scope
+	ticket bool
 }
 
 func (q *Queue) authenticateRequest(r *http.Request, role Role) (from caller, err error) {
@@ -159,14 +170,14 @@ func authenticate(tx *store.Tx, hash string, role Role) (caller, error) {
 	token, err := tx.TokenByHash(hash)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return caller{}, fmt.Errorf("%w: it is unknown or revoked; make one with `pleasetest token create`", protocol.ErrUnauthorized)
+		return caller{}, errUnknownToken
 	case err != nil:
 		return caller{}, err
 	case Role(token.Role) != role:
 		return caller{}, fmt.Errorf("%w: its role is %s, and this needs the role %s", protocol.ErrUnauthorized, token.Role, role)
 	}
 	scope, err := decode[Scope](token.Scope)
-	return caller{id: token.ID, name: token.Name, hash: hash, scope: scope}, err
+	return caller{id: token.ID, name: token.Name, hash: hash, scope: scope, ticket: token.LauncherID != 0}, err
 }
 
 // hashOf needs no salt or stretching, as a secret has 128 random bits.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -49,7 +50,7 @@ type Run struct {
 	// Round is 1, and one more for each retest.
 	Round   int
 	Outcome Outcome
-	// Detail says why a run was cancelled, or ended without a job.
+	// Detail says why a run was cancelled or ended without a job, or what a pass does not prove.
 	Detail    string
 	CreatedAt time.Time
 	EndedAt   time.Time
@@ -92,7 +93,7 @@ type Job struct {
 	Place int
 	// LiveRunners could take a waiting or queued job once they are free.
 	LiveRunners int
-	// Launchers could start a runner for it, and have polled in the last minute.
+	// Launchers have started runners of its flavour, may serve it, and have polled in the last minute.
 	Launchers int
 	// Paused is the reason why an unfinished job's flavour is paused, if it is.
 	Paused string
@@ -145,9 +146,10 @@ func (q *Queue) RunsAfter(tx *store.Tx, id int64) ([]Run, error) {
 
 // viewer reads the fleet once, and only if some job waits for it.
 type viewer struct {
-	tx     *store.Tx
-	fleet  fleet
-	pauses pauses
+	tx        *store.Tx
+	fleet     fleet
+	pauses    pauses
+	launchers []launcher
 }
 
 func (v *viewer) run(row store.Run) (Run, error) {
@@ -171,7 +173,30 @@ func (v *viewer) run(row store.Run) (Run, error) {
 			return Run{}, err
 		}
 	}
-	return run, nil
+	return run, v.addAttempts(run)
+}
+
+func (v *viewer) addAttempts(run Run) error {
+	if !slices.ContainsFunc(run.Jobs, func(job Job) bool { return job.AttemptID != 0 }) {
+		return nil
+	}
+	attempts, err := v.tx.AttemptsOfRun(run.ID)
+	if err != nil {
+		return err
+	}
+	for _, attempt := range attempts {
+		i := slices.IndexFunc(run.Jobs, func(job Job) bool { return job.AttemptID == attempt.ID })
+		if i < 0 {
+			continue
+		}
+		if !attempt.ArtifactsPruned {
+			run.Jobs[i].ArtifactBytes = attempt.ArtifactBytes
+		}
+		if run.Jobs[i].Environment, err = decode[map[string]string](attempt.Environment); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func viewJob(row store.Job, siblings []store.Job) (Job, error) {
@@ -214,8 +239,16 @@ func (v *viewer) addProspects(job *Job, row store.Job) error {
 		if v.fleet, err = loadFleet(v.tx); err != nil {
 			return err
 		}
+		if v.launchers, err = loadLaunchers(v.tx); err != nil {
+			return err
+		}
 	}
 	job.LiveRunners = v.fleet.serving(c)
+	for _, l := range v.launchers {
+		if l.serves(c) {
+			job.Launchers++
+		}
+	}
 	if job.State != StateQueued {
 		return nil
 	}

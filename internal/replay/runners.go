@@ -141,15 +141,15 @@ func (r *runners) take(ctx context.Context, job queue.Job) (protocol.Lease, erro
 	}
 }
 
-// claimFor starts a new session each time, whose cards no held job occupies.
+// claimFor offers new cards each time, which no held job occupies.
 func (r *runners) claimFor(job queue.Job) protocol.Claim {
 	r.claims++
 	id := strconv.Itoa(r.claims)
-	claim := protocol.Claim{Runner: "replay", Session: id, Key: id, Tags: r.tags, CPUSlotFree: job.Flavour == ""}
+	claim := protocol.Claim{Runner: "replay", Session: "replay", Key: id, Tags: r.tags, Containers: true, CPUSlotFree: job.Flavour == ""}
 	if job.Flavour != "" {
 		claim.Simulated = true
 		for card := range r.cards {
-			claim.Cards = append(claim.Cards, protocol.Card{ID: strconv.Itoa(card), Flavour: job.Flavour})
+			claim.Cards = append(claim.Cards, protocol.Card{ID: id + "." + strconv.Itoa(card), Flavour: job.Flavour})
 		}
 	}
 	return claim

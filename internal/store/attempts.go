@@ -15,6 +15,14 @@ type Attempt struct {
 	ClaimKey string
 	Cards    string
 
+	Environment string
+	Inputs      string
+
+	ArtifactBytes   int64
+	ArtifactSHA256  string
+	ArtifactsPruned bool
+
+	QueuedAt  time.Time
 	StartedAt time.Time
 	ExpiresAt time.Time
 	LimitAt   time.Time
@@ -28,28 +36,31 @@ type Attempt struct {
 }
 
 const selectAttempts = `SELECT id, job_id, run_id, epoch, token_id, runner_id, runner, session, claim_key, cards,
-	started_at, expires_at, limit_at, cancel_reason, reported, outcome, detail, ended_at FROM attempts `
+	started_at, expires_at, limit_at, cancel_reason, reported, outcome, detail, ended_at,
+	queued_at, environment, inputs, artifact_bytes, artifact_sha256, artifacts_pruned FROM attempts `
 
 func scanAttempt(row scanner) (a Attempt, err error) {
 	err = row.Scan(&a.ID, &a.JobID, &a.RunID, &a.Epoch, &a.TokenID, &a.RunnerID, &a.Runner, &a.Session, &a.ClaimKey, &a.Cards,
 		instant{&a.StartedAt}, instant{&a.ExpiresAt}, instant{&a.LimitAt}, &a.CancelReason, &a.Reported, &a.Outcome, &a.Detail,
-		instant{&a.EndedAt})
+		instant{&a.EndedAt}, instant{&a.QueuedAt}, &a.Environment, &a.Inputs, &a.ArtifactBytes, &a.ArtifactSHA256, &a.ArtifactsPruned)
 	return a, err
 }
 
 // AddAttempt returns the new attempt's id.
 func (tx *Tx) AddAttempt(a Attempt) (int64, error) {
 	return scanValue[int64](tx.queryRow(`INSERT INTO attempts
-		(job_id, run_id, epoch, token_id, runner_id, runner, session, claim_key, cards, started_at, expires_at, limit_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id`,
+		(job_id, run_id, epoch, token_id, runner_id, runner, session, claim_key, cards, started_at, expires_at, limit_at,
+		queued_at, environment, inputs)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) RETURNING id`,
 		a.JobID, a.RunID, a.Epoch, a.TokenID, a.RunnerID, a.Runner, a.Session, a.ClaimKey, a.Cards,
-		millis(a.StartedAt), millis(a.ExpiresAt), millis(a.LimitAt)))
+		millis(a.StartedAt), millis(a.ExpiresAt), millis(a.LimitAt), millis(a.QueuedAt), a.Environment, a.Inputs))
 }
 
 // SaveAttempt stores the progress of a locked attempt.
 func (tx *Tx) SaveAttempt(a Attempt) error {
-	_, err := tx.exec(`UPDATE attempts SET expires_at = $1, cancel_reason = $2, reported = $3, outcome = $4, detail = $5, ended_at = $6
-		WHERE id = $7`, millis(a.ExpiresAt), a.CancelReason, a.Reported, a.Outcome, a.Detail, millis(a.EndedAt), a.ID)
+	_, err := tx.exec(`UPDATE attempts SET expires_at = $1, cancel_reason = $2, reported = $3, outcome = $4, detail = $5, ended_at = $6,
+		artifact_bytes = $7, artifact_sha256 = $8 WHERE id = $9`,
+		millis(a.ExpiresAt), a.CancelReason, a.Reported, a.Outcome, a.Detail, millis(a.EndedAt), a.ArtifactBytes, a.ArtifactSHA256, a.ID)
 	return err
 }
 
@@ -63,9 +74,9 @@ func (tx *Tx) LockAttempt(id int64) (Attempt, error) {
 	return scanAttempt(tx.queryRow(selectAttempts+`WHERE id = $1`+tx.forUpdate(), id))
 }
 
-// LiveAttemptsOf lists the attempts that one process of a runner holds.
-func (tx *Tx) LiveAttemptsOf(runnerID int64, session string) ([]Attempt, error) {
-	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 AND runner_id = $1 AND session = $2`, runnerID, session)
+// LiveAttemptsOf lists the attempts that a runner holds, in any of its sessions.
+func (tx *Tx) LiveAttemptsOf(runnerID int64) ([]Attempt, error) {
+	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 AND runner_id = $1`, runnerID)
 }
 
 // ExpiredAttempts lists up to limit live attempts whose lease has run out.
@@ -83,4 +94,27 @@ func (tx *Tx) PostponeAttemptExpiry(until time.Time) error {
 // LiveAttempts lists every attempt that has not ended, oldest first.
 func (tx *Tx) LiveAttempts() ([]Attempt, error) {
 	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 ORDER BY started_at, job_id`)
+}
+
+const attemptsOfRun = `job_id IN (SELECT id FROM jobs WHERE run_id = $1)`
+
+// AttemptsOfRun lists the attempts of every round of a run.
+func (tx *Tx) AttemptsOfRun(runID int64) ([]Attempt, error) {
+	return collect(tx, scanAttempt, selectAttempts+`WHERE `+attemptsOfRun, runID)
+}
+
+// Wait is the time that a job spent in the queue before one attempt.
+type Wait struct {
+	Flavour   string
+	QueuedAt  time.Time
+	StartedAt time.Time
+}
+
+// WaitsSince lists up to limit waits that ended at or after since, latest first.
+func (tx *Tx) WaitsSince(since time.Time, limit int) ([]Wait, error) {
+	return collect(tx, func(row scanner) (w Wait, err error) {
+		err = row.Scan(&w.Flavour, instant{&w.QueuedAt}, instant{&w.StartedAt})
+		return w, err
+	}, `SELECT (SELECT flavour FROM jobs WHERE id = job_id), queued_at, started_at FROM attempts
+		WHERE started_at >= $1 ORDER BY started_at DESC, id DESC LIMIT $2`, millis(since), limit)
 }

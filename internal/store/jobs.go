@@ -19,6 +19,7 @@ type Job struct {
 
 	Epoch         int64
 	Tries         int
+	HandedBack    int
 	AttemptID     int64
 	Runner        string
 	Simulated     bool
@@ -35,12 +36,12 @@ type Job struct {
 }
 
 const selectJobs = `SELECT id, run_id, stage, flavour, class, spec, state, round, priority, turn, epoch, tries, attempt_id,
-	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at FROM jobs `
+	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at, handed_back FROM jobs `
 
 func scanJob(row scanner) (j Job, err error) {
 	err = row.Scan(&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Turn,
 		&j.Epoch, &j.Tries, &j.AttemptID, &j.Runner, &j.Simulated, &j.AvoidRunnerID, &j.Outcome, &j.Detail, &j.Result,
-		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt})
+		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack)
 	return j, err
 }
 
@@ -56,10 +57,10 @@ func (tx *Tx) AddJob(j Job) error {
 func (tx *Tx) SaveJob(j Job) error {
 	_, err := tx.exec(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
 		runner = $8, simulated = $9, avoid_runner_id = $10, outcome = $11, detail = $12, result = $13,
-		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17 WHERE id = $18`,
+		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18 WHERE id = $19`,
 		j.State, j.Round, j.Priority, j.Turn, j.Epoch, j.Tries, j.AttemptID,
 		j.Runner, j.Simulated, j.AvoidRunnerID, j.Outcome, j.Detail, j.Result,
-		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.ID)
+		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.HandedBack, j.ID)
 	return err
 }
 
@@ -92,6 +93,13 @@ func (tx *Tx) QueuedClasses() ([]string, error) {
 func (tx *Tx) LockNextJob(class string, runnerID int64) (Job, error) {
 	return scanJob(tx.queryRow(selectJobs+`WHERE state = 'queued' AND class = $1 AND avoid_runner_id <> $2
 		ORDER BY priority, turn, id LIMIT 1`+tx.skipLocked(), class, runnerID))
+}
+
+// CountQueued counts, up to limit, the jobs of a class that do not avoid the runner, which may be 0 for none.
+func (tx *Tx) CountQueued(class string, runnerID int64, limit int) (int, error) {
+	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM (SELECT 1 FROM jobs
+		WHERE state = 'queued' AND class = $1 AND (avoid_runner_id = 0 OR avoid_runner_id <> $2)
+		ORDER BY priority, turn, id LIMIT $3) AS queued`, class, runnerID, limit))
 }
 
 // JobsAhead counts, up to limit, the queued jobs of j's flavour that come before it.

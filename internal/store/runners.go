@@ -10,6 +10,12 @@ func (tx *Tx) SeeRunner(tokenID int64, name, report string) (id int64, ability s
 	return id, ability, err
 }
 
+// SeeSession reports whether this is the first time that the runner has that session.
+func (tx *Tx) SeeSession(runnerID int64, session string) (first bool, err error) {
+	added, err := tx.exec(`INSERT INTO runner_sessions (runner_id, session) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runnerID, session)
+	return added > 0, err
+}
+
 // SetRunnerAbility records which jobs a runner can serve.
 func (tx *Tx) SetRunnerAbility(id int64, ability string) error {
 	_, err := tx.exec(`UPDATE runners SET ability = $1 WHERE id = $2`, ability, id)
@@ -24,12 +30,13 @@ type RunnerGroup struct {
 	AnyID int64
 }
 
-// RunnersSeenSince groups the runners that have shown a sign of life.
+// RunnersSeenSince groups the runners that have shown a sign of life and are not drained.
 func (tx *Tx) RunnersSeenSince(since time.Time) ([]RunnerGroup, error) {
 	return collect(tx, func(row scanner) (g RunnerGroup, err error) {
 		err = row.Scan(&g.Ability, &g.Count, &g.AnyID)
 		return g, err
-	}, `SELECT ability, COUNT(*), MIN(id) FROM runners WHERE seen_at >= $1 GROUP BY ability`, millis(since))
+	}, `SELECT ability, COUNT(*), MIN(id) FROM runners
+		WHERE seen_at >= $1 AND name NOT IN (SELECT runner FROM drains) GROUP BY ability`, millis(since))
 }
 
 // Runner is a runner as it was last seen.

@@ -19,6 +19,8 @@ type Run struct {
 	Spec      string
 	Urgent    bool
 	Round     int
+	Share     string
+	Turn      int64
 	Outcome   string
 	Detail    string
 	CreatedAt time.Time
@@ -26,25 +28,27 @@ type Run struct {
 }
 
 const selectRuns = `SELECT id, owner_kind, repository_id, owner_number, owner_sequence, requester, spec,
-	urgent, round, outcome, detail, created_at, ended_at FROM runs `
+	urgent, round, outcome, detail, created_at, ended_at, share, turn FROM runs `
 
 func scanRun(row scanner) (r Run, err error) {
 	err = row.Scan(&r.ID, &r.Owner.Kind, &r.Owner.RepositoryID, &r.Owner.Number, &r.Owner.Sequence, &r.Requester, &r.Spec,
-		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt})
+		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt}, &r.Share, &r.Turn)
 	return r, err
 }
 
 // AddRun returns the new run's id, or ErrExists if its owner has one.
 func (tx *Tx) AddRun(r Run) (int64, error) {
-	return tx.insertUnique(`INSERT INTO runs (owner_kind, repository_id, owner_number, owner_sequence, requester, spec, urgent, round, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING RETURNING id`,
-		r.Owner.Kind, r.Owner.RepositoryID, r.Owner.Number, r.Owner.Sequence, r.Requester, r.Spec, r.Urgent, r.Round, millis(tx.Now()))
+	return tx.insertUnique(`INSERT INTO runs
+		(owner_kind, repository_id, owner_number, owner_sequence, requester, spec, urgent, round, created_at, share, turn)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id`,
+		r.Owner.Kind, r.Owner.RepositoryID, r.Owner.Number, r.Owner.Sequence, r.Requester, r.Spec, r.Urgent, r.Round, millis(tx.Now()),
+		r.Share, r.Turn)
 }
 
 // SaveRun stores a run's progress.
 func (tx *Tx) SaveRun(r Run) error {
-	_, err := tx.exec(`UPDATE runs SET round = $1, outcome = $2, detail = $3, ended_at = $4 WHERE id = $5`,
-		r.Round, r.Outcome, r.Detail, millis(r.EndedAt), r.ID)
+	_, err := tx.exec(`UPDATE runs SET round = $1, outcome = $2, detail = $3, ended_at = $4, turn = $5 WHERE id = $6`,
+		r.Round, r.Outcome, r.Detail, millis(r.EndedAt), r.Turn, r.ID)
 	return err
 }
 
@@ -86,4 +90,11 @@ func (tx *Tx) SetRunsUrgent(o RunOwner, urgent bool, priority int) error {
 	_, err = tx.exec(`UPDATE jobs SET priority = $1 WHERE ended_at = 0 AND run_id IN (SELECT id FROM runs WHERE `+owned+`)`,
 		priority, o.Kind, o.RepositoryID, o.Number)
 	return err
+}
+
+// UnfinishedRuns counts those of a share, up to limit, and returns the last of their turns.
+func (tx *Tx) UnfinishedRuns(share string, limit int) (count int, lastTurn int64, err error) {
+	err = tx.queryRow(`SELECT COUNT(*), COALESCE(MAX(turn), 0) FROM (SELECT turn FROM runs
+		WHERE ended_at = 0 AND share = $1 ORDER BY turn DESC LIMIT $2) AS unfinished`, share, limit).Scan(&count, &lastTurn)
+	return count, lastTurn, err
 }

@@ -9,7 +9,7 @@ import (
 // It does not fail the transaction.
 var ErrExists = errors.New("already exists")
 
-// Token is a runner's or an admin's credential, without its secret.
+// Token is a credential, without its secret.
 type Token struct {
 	ID        int64
 	Name      string
@@ -17,12 +17,23 @@ type Token struct {
 	Scope     string
 	CreatedAt time.Time
 	RevokedAt time.Time
+
+	// LauncherID makes the token a ticket, for one session and one attempt.
+	LauncherID int64
+	Shape      string
+	Session    string
+	AttemptID  int64
+
+	// Launched is a launcher's record of its flavours.
+	Launched string
 }
 
-const selectTokens = `SELECT id, name, role, scope, created_at, revoked_at FROM tokens `
+const selectTokens = `SELECT id, name, role, scope, created_at, revoked_at,
+	launcher_id, shape, session, attempt_id, launched FROM tokens `
 
 func scanToken(row scanner) (t Token, err error) {
-	err = row.Scan(&t.ID, &t.Name, &t.Role, &t.Scope, instant{&t.CreatedAt}, instant{&t.RevokedAt})
+	err = row.Scan(&t.ID, &t.Name, &t.Role, &t.Scope, instant{&t.CreatedAt}, instant{&t.RevokedAt},
+		&t.LauncherID, &t.Shape, &t.Session, &t.AttemptID, &t.Launched)
 	return t, err
 }
 
@@ -47,12 +58,12 @@ func (tx *Tx) TokenByHash(hash string) (Token, error) {
 	return scanToken(tx.queryRow(selectTokens+`WHERE hash = $1 AND revoked_at = 0`, hash))
 }
 
-// Tokens lists every token, oldest first.
+// Tokens lists every token but the tickets, oldest first.
 func (tx *Tx) Tokens() ([]Token, error) {
-	return collect(tx, scanToken, selectTokens+`ORDER BY id`)
+	return collect(tx, scanToken, selectTokens+`WHERE launcher_id = 0 ORDER BY id`)
 }
 
-// RevokeToken revokes the token in use under that name. Its runners stop counting as live.
+// RevokeToken revokes the token in use under that name, and its tickets. Their runners stop counting as live.
 func (tx *Tx) RevokeToken(name string) error {
 	var id int64
 	err := tx.queryRow(`UPDATE tokens SET revoked_at = $1 WHERE name = $2 AND revoked_at = 0 RETURNING id`,
@@ -60,8 +71,17 @@ func (tx *Tx) RevokeToken(name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.exec(`UPDATE runners SET seen_at = 0 WHERE token_id = $1`, id)
-	return err
+	tickets, err := collect(tx, scanValue[int64], `UPDATE tokens SET revoked_at = $1 WHERE launcher_id = $2 AND revoked_at = 0 RETURNING id`,
+		millis(tx.Now()), id)
+	if err != nil {
+		return err
+	}
+	for _, id := range append(tickets, id) {
+		if _, err := tx.exec(`UPDATE runners SET seen_at = 0 WHERE token_id = $1`, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // TokensRevokedSince returns their ids.

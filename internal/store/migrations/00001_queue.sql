@@ -9,8 +9,17 @@ CREATE TABLE tokens (
     hash       TEXT NOT NULL UNIQUE,
     scope      TEXT NOT NULL, -- JSON
     created_at BIGINT NOT NULL,
-    revoked_at BIGINT NOT NULL DEFAULT 0
+    revoked_at BIGINT NOT NULL DEFAULT 0,
+    -- Of a ticket, which is a single-use token that a launcher asked for.
+    launcher_id BIGINT NOT NULL DEFAULT 0,
+    shape       TEXT NOT NULL DEFAULT '', -- JSON
+    session     TEXT NOT NULL DEFAULT '',
+    attempt_id  BIGINT NOT NULL DEFAULT 0,
+    -- Of a launcher.
+    polled_at BIGINT NOT NULL DEFAULT 0,
+    launched  TEXT NOT NULL DEFAULT '' -- JSON: the flavours that it has asked tickets for
 );
+CREATE INDEX tokens_by_launcher ON tokens (launcher_id, id) WHERE revoked_at = 0;
 CREATE UNIQUE INDEX tokens_by_name ON tokens (name) WHERE revoked_at = 0;
 CREATE INDEX tokens_revoked ON tokens (revoked_at) WHERE revoked_at > 0;
 
@@ -24,6 +33,13 @@ CREATE TABLE runners (
     UNIQUE (token_id, name)
 );
 CREATE INDEX runners_seen ON runners (seen_at);
+
+-- Every process that a runner has been, so that a restart is noticed only once.
+CREATE TABLE runner_sessions (
+    runner_id BIGINT NOT NULL REFERENCES runners (id) ON DELETE CASCADE,
+    session   TEXT NOT NULL,
+    PRIMARY KEY (runner_id, session)
+);
 
 -- A drain goes by name, so that it outlasts the runner's process and its token.
 CREATE TABLE drains (
@@ -52,8 +68,17 @@ CREATE TABLE runs (
     detail         TEXT NOT NULL DEFAULT '',
     created_at     BIGINT NOT NULL,
     ended_at       BIGINT NOT NULL DEFAULT 0,
+    -- The runs of one share take turns with those of others.
+    share          TEXT NOT NULL,
+    turn           BIGINT NOT NULL,
+    -- The ended_at for which the files were removed. A retest ends a run anew.
+    logs_pruned_for      BIGINT NOT NULL DEFAULT 0,
+    artifacts_pruned_for BIGINT NOT NULL DEFAULT 0,
     UNIQUE (owner_kind, repository_id, owner_number, owner_sequence)
 );
+CREATE INDEX runs_by_share ON runs (share, turn) WHERE ended_at = 0;
+CREATE INDEX runs_with_logs ON runs (ended_at) WHERE ended_at > logs_pruned_for;
+CREATE INDEX runs_with_artifacts ON runs (ended_at) WHERE ended_at > artifacts_pruned_for;
 
 CREATE TABLE jobs (
     id              {{serial}},
@@ -69,6 +94,7 @@ CREATE TABLE jobs (
     turn            BIGINT NOT NULL,
     epoch           BIGINT NOT NULL DEFAULT 0, -- counts every attempt
     tries           BIGINT NOT NULL DEFAULT 0, -- counts those of this round
+    handed_back     BIGINT NOT NULL DEFAULT 0, -- counts those that cost no try
     attempt_id      BIGINT NOT NULL DEFAULT 0,
     runner          TEXT NOT NULL DEFAULT '',
     simulated       BOOLEAN NOT NULL DEFAULT FALSE,
@@ -106,7 +132,14 @@ CREATE TABLE attempts (
     outcome       TEXT NOT NULL DEFAULT '',
     detail        TEXT NOT NULL DEFAULT '',
     ended_at      BIGINT NOT NULL DEFAULT 0,
+    queued_at     BIGINT NOT NULL,
+    environment   TEXT NOT NULL, -- JSON
+    inputs        TEXT NOT NULL, -- JSON
+    artifact_bytes   BIGINT NOT NULL DEFAULT 0,
+    artifact_sha256  TEXT NOT NULL DEFAULT '',
+    artifacts_pruned BOOLEAN NOT NULL DEFAULT FALSE,
     UNIQUE (job_id, epoch)
 );
+CREATE INDEX attempts_by_start ON attempts (started_at);
 CREATE INDEX attempts_by_runner ON attempts (runner_id) WHERE ended_at = 0;
 CREATE INDEX attempts_by_expiry ON attempts (expires_at) WHERE ended_at = 0;

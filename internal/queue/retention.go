@@ -1,0 +1,67 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// pruneBatch is small, so that a backlog of old files does not hold up leases and deadlines.
+const pruneBatch = 20
+
+// prune removes the files of the runs that ended longer ago than they are kept.
+func (q *Queue) prune(ctx context.Context) error {
+	if q.options.DataDir == "" {
+		return nil
+	}
+	storage := q.storage()
+	return errors.Join(
+		q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs, func(id int64) error { return removeIfThere(q.logPath(id)) }),
+		q.pruneFiles(ctx, store.RunArtifacts, storage.KeepArtifacts, func(id int64) error {
+			return errors.Join(removeIfThere(q.artifactsPath(id)), os.RemoveAll(q.uploadsPath(id)))
+		}),
+	)
+}
+
+func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.Duration, remove func(attemptID int64) error) error {
+	if keep == 0 {
+		return nil
+	}
+	var runs []store.Run
+	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
+		runs, err = tx.RunsToPrune(files, tx.Now().Add(-keep), pruneBatch)
+		return err
+	})
+	for _, run := range runs {
+		err = errors.Join(err, q.pruneRun(ctx, files, run, remove))
+	}
+	return err
+}
+
+// pruneRun gives the files up before it removes them, so that no retest counts
+// on them, and notes it only afterwards, so that a crash leaves none behind.
+func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Run, remove func(attemptID int64) error) error {
+	var attempts []store.Attempt
+	err := q.store.Write(ctx, func(tx *store.Tx) error {
+		current, _, err := tx.LockRun(run.ID)
+		if err != nil || current.Round != run.Round {
+			return err
+		}
+		if attempts, err = tx.AttemptsOfRun(run.ID); err != nil || files != store.RunArtifacts {
+			return err
+		}
+		return tx.GiveUpArtifacts(run.ID)
+	})
+	if err != nil {
+		return err
+	}
+	for _, attempt := range attempts {
+		if err := remove(attempt.ID); err != nil {
+			return err
+		}
+	}
+	return q.store.Write(ctx, func(tx *store.Tx) error { return tx.SetRunPruned(files, run) })
+}

@@ -1,0 +1,97 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// maxSecretsBytes bounds a job's secrets together, as they travel, to fit its assignment.
+const maxSecretsBytes = protocol.MaxMessageBytes / 4
+
+// unasked is code that no trusted person asked to run.
+func (run RunSpec) unasked() bool { return run.Untrusted || run.Kind == KindPrecheck }
+
+// hasPullRequest holds too for an admin's run that merges one.
+func (run RunSpec) hasPullRequest() bool {
+	return run.Owner.Kind == OwnerThread || slices.ContainsFunc(run.Checkouts, func(c Checkout) bool { return len(c.Heads) > 0 })
+}
+
+// cacheScope keeps what a pull request's code wrote from every other run.
+func (run RunSpec) cacheScope() string {
+	switch {
+	case run.unasked():
+		return ""
+	case run.Owner.Kind == OwnerThread:
+		return fmt.Sprintf("%d-pr-%d", run.Repository.ID, run.Owner.Number)
+	case run.hasPullRequest():
+		return ""
+	}
+	return fmt.Sprintf("%d-%s", run.Repository.ID, run.Owner.Kind)
+}
+
+// secretsFor reads those of the named secrets that the run may have. Its error is
+// shown on pull requests, so where a secret is kept goes only to the log.
+func (q *Queue) secretsFor(run RunSpec, names []string) (map[string]string, error) {
+	if run.unasked() {
+		return nil, nil
+	}
+	defined := q.config().Secrets
+	values := map[string]string{}
+	for _, name := range names {
+		i := slices.IndexFunc(defined, func(s config.Secret) bool { return s.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("the secret %s is no longer in the server's configuration", name)
+		}
+		if run.hasPullRequest() && !defined[i].PullRequests {
+			continue
+		}
+		value, err := readSecret(defined[i])
+		if err != nil {
+			q.log.Error("cannot read a secret", zap.String("secret", name),
+				zap.String("file", defined[i].File), zap.String("env", defined[i].Variable), zap.Error(err))
+			return nil, fmt.Errorf("the secret %s is missing or unusable on the server, whose log says why", name)
+		}
+		values[name] = value
+	}
+	if len(encode(values)) > maxSecretsBytes {
+		return nil, fmt.Errorf("the stage's secrets are over the limit of %d bytes", maxSecretsBytes)
+	}
+	return values, nil
+}
+
+func readSecret(secret config.Secret) (string, error) {
+	value := os.Getenv(secret.Variable)
+	if secret.File != "" {
+		file, err := os.Open(secret.File)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		data, err := io.ReadAll(io.LimitReader(file, maxValueBytes+1))
+		if err != nil {
+			return "", err
+		}
+		value = string(data)
+	}
+	if len(value) > maxValueBytes {
+		return "", fmt.Errorf("it is over the limit of %d bytes", maxValueBytes)
+	}
+	value = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(value, "\ufeff"), "\r\n", "\n"))
+	switch {
+	case value == "":
+		return "", errors.New("it is empty or not set")
+	case !utf8.ValidString(value) || strings.Contains(value, "\x00"):
+		return "", errors.New("it is not UTF-8 text")
+	}
+	return value, nil
+}

@@ -1,0 +1,30 @@
+package store
+
+import "time"
+
+// RunFiles is a kind of file that a run's attempts leave in the data directory.
+type RunFiles struct{ column string }
+
+// The kinds of file.
+var (
+	RunLogs      = RunFiles{"logs_pruned_for"}
+	RunArtifacts = RunFiles{"artifacts_pruned_for"}
+)
+
+// RunsToPrune lists up to limit runs that ended by the given time and still have those files.
+func (tx *Tx) RunsToPrune(files RunFiles, endedBy time.Time, limit int) ([]Run, error) {
+	return collect(tx, scanRun, selectRuns+`WHERE ended_at > `+files.column+` AND ended_at <= $1 ORDER BY ended_at LIMIT $2`,
+		millis(endedBy), limit)
+}
+
+// SetRunPruned records that the files which the run had at its EndedAt are gone.
+func (tx *Tx) SetRunPruned(files RunFiles, run Run) error {
+	_, err := tx.exec(`UPDATE runs SET `+files.column+` = $1 WHERE id = $2`, millis(run.EndedAt), run.ID)
+	return err
+}
+
+// GiveUpArtifacts marks those of a locked run as pruned.
+func (tx *Tx) GiveUpArtifacts(runID int64) error {
+	_, err := tx.exec(`UPDATE attempts SET artifacts_pruned = TRUE WHERE artifact_bytes > 0 AND `+attemptsOfRun, runID)
+	return err
+}
