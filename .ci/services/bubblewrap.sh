@@ -6,3 +6,11 @@ for bubblewrap_user in root nobody; do
 		{ echo "$bubblewrap_user cannot make namespaces here: see docs/isolation.md" >&2; exit 1; }
 done
 bwrap --version
+
+# One real container program. Debian 12 has no Apptainer.
+if ! command -v apptainer >/dev/null; then
+	command -v micromamba >/dev/null || { echo "install micromamba, or put apptainer on the PATH" >&2; exit 1; }
+	quietly micromamba create -y -p "$scratch/apptainer" -c conda-forge apptainer=1.4
+	PATH=$PATH:$scratch/apptainer/bin
+fi
+apptainer --version

@@ -81,7 +81,7 @@ func parseTemplate(text string) (*template, error) {
 	return t, nil
 }
 
-func (s *Sandbox) containerCommand(job Job, own []mount) (process.Command, error) {
+func (s *Sandbox) containerCommand(job Job, files string, own []mount) (process.Command, error) {
 	if s.container == nil {
 		return process.Command{}, errors.New("the stage names an image, and this runner has no --container")
 	}
@@ -93,10 +93,17 @@ func (s *Sandbox) containerCommand(job Job, own []mount) (process.Command, error
 		slices.ContainsFunc(s.hidden(), func(h string) bool { return within(h, image[0]) || within(image[0], h) }) {
 		return process.Command{}, fmt.Errorf("the image %s would show the runner's own files", job.Image)
 	}
+	emptyDir := filepath.Join(files, "empty")
+	if err := os.Mkdir(emptyDir, 0o700); err != nil {
+		return process.Command{}, err
+	}
 	var volumes []string
-	for _, m := range outermostFirst(s.mounts, own, emptyMounts(covers(s.mounts, s.hidden()), own)) {
+	for _, m := range outermostFirst(s.mounts, own, emptyMounts(covers(s.mounts, s.hidden()), emptyDir)) {
 		if strings.ContainsAny(m.host+m.inside, ":,") {
 			return process.Command{}, fmt.Errorf("container programs cannot mount %q: it has a colon or a comma", m.host)
+		}
+		if err := makeMountPoint(job, m); err != nil {
+			return process.Command{}, err
 		}
 		mode := ":ro"
 		if m.writable {
@@ -117,6 +124,23 @@ func (s *Sandbox) containerCommand(job Job, own []mount) (process.Command, error
 	return command, err
 }
 
+// makeMountPoint comes before the engine, whose directories in the job's home
+// or /tmp would be another user's: neither writable nor removable.
+func makeMountPoint(job Job, m mount) error {
+	var point string
+	if rest, ok := strings.CutPrefix(m.inside, Home+"/"); ok {
+		point = filepath.Join(job.Home, rest)
+	} else if rest, ok := strings.CutPrefix(m.inside, Tmp+"/"); ok {
+		point = filepath.Join(job.Tmp, rest)
+	} else {
+		return nil
+	}
+	if info, err := os.Stat(m.host); err == nil && !info.IsDir() {
+		point = filepath.Dir(point)
+	}
+	return os.MkdirAll(point, 0o700)
+}
+
 func clientEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return !slices.ContainsFunc(clientVariables, func(start string) bool {
@@ -125,15 +149,13 @@ func clientEnvironment() []string {
 	})
 }
 
-// emptyMounts are covers for programs that can only bind: the job's own control
-// directory stands in for a directory.
-func emptyMounts(all []cover, own []mount) []mount {
-	files := own[slices.IndexFunc(own, func(m mount) bool { return m.inside == control })].host
+// emptyMounts are covers for programs that can only bind.
+func emptyMounts(all []cover, emptyDir string) []mount {
 	var mounts []mount
 	for _, c := range all {
 		m := mount{os.DevNull, c.inside, false}
 		if c.isDir {
-			m.host = files
+			m.host = emptyDir
 		}
 		mounts = append(mounts, m)
 	}

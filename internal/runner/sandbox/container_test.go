@@ -85,3 +85,13 @@ func TestContainerFaultsAreNotTheScripts(t *testing.T) {
 	_, err := mustNew(t, Options{}).Run(t.Context(), job)
 	wantError(t, err, "no --container")
 }
+
+func TestMountPointsAreMadeBeforeTheEngineRuns(t *testing.T) {
+	fakeEngine(t, "docker", "printf %s "+quote(startMark))
+	job := newJob(t, "true")
+	job.Image, job.CacheScope = "image", "main"
+	expect(t, mustNew(t, Options{Container: "docker", Caches: []string{"~/.cache/go", "/tmp/a/b"}, CacheDir: t.TempDir()}), job, "")
+	if made := resolve(job.Home+"/.cache/go", job.Tmp+"/a/b"); len(made) != 2 {
+		t.Errorf("only %q exist", made)
+	}
+}

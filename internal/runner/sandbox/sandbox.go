@@ -188,7 +188,7 @@ func (s *Sandbox) command(job Job, files string, caches []mount) (process.Comman
 		{job.HostWorkspace, Workspace, true}, {job.Home, Home, true}, {job.Tmp, Tmp, true}, {files, control, false},
 	}, caches...)
 	if job.Image != "" {
-		return s.containerCommand(job, own)
+		return s.containerCommand(job, files, own)
 	}
 	return s.bubblewrapCommand(job, own)
 }

@@ -1,0 +1,36 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestRealApptainer(t *testing.T) {
+	if _, err := exec.LookPath("apptainer"); err != nil {
+		t.Skip("needs apptainer on the PATH")
+	}
+	t.Setenv("APPTAINER_CONFIGDIR", t.TempDir())
+	// The image borrows the host's programs, so that nothing is downloaded.
+	image, shared := t.TempDir(), t.TempDir()
+	for _, name := range []string{"bin", "lib", "lib64"} {
+		must(t, os.Symlink("usr/"+name, image+"/"+name))
+	}
+	for _, name := range []string{"usr/.keep", "dev/.keep", "proc/.keep", "sys/.keep", "tmp/.keep", "var/tmp/.keep", "etc/passwd", "etc/group"} {
+		write(t, image+"/"+name, "")
+	}
+	write(t, image+"/etc/release", "image\n")
+	write(t, shared+"/public", "shared\n")
+	hidden := []string{write(t, shared+"/token", "private\n"), shared + "/work"}
+	write(t, shared+"/work/other-job", "private\n")
+
+	job := newJob(t, "cat /etc/release; grep -rhs . "+shared+` || :; echo "$PWD $HOME $VALUE"; : >result; exit 7`)
+	job.Image, job.Env = image, append(job.Env, "VALUE=$(it's)")
+	exit, output := run(t, mustNew(t, Options{Container: "apptainer", Mounts: []string{"/usr", shared}, Hidden: hidden}), job)
+	if exit.Code != 7 || !strings.HasSuffix(output, "image\nshared\n/workspace /job/home $(it's)\n") {
+		t.Errorf("got %+v and %q", exit, output)
+	}
+	_, err := os.Stat(job.HostWorkspace + "/result")
+	must(t, err)
+}
