@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
 const (
@@ -99,9 +101,9 @@ func jobOf(o order) (object, error) {
 	}
 	container := runnerContainer(template)
 	fillContainer(container, o)
-	if container.find("volumeMounts", "mountPath", podWorkDir) == nil {
-		spec.put("volumes", object{"name": "pleasetest-work", "emptyDir": object{}})
-		container.put("volumeMounts", object{"name": "pleasetest-work", "mountPath": podWorkDir})
+	mountEmpty(spec, container, "pleasetest-work", podWorkDir)
+	if needsWorkspace(o.pool) {
+		mountEmpty(spec, container, "pleasetest-workspace", sandbox.Workspace)
 	}
 	return object{
 		"apiVersion": "batch/v1", "kind": "Job",
@@ -113,12 +115,30 @@ func jobOf(o order) (object, error) {
 	}, nil
 }
 
+// mountEmpty leaves a path alone if the template mounts something there.
+func mountEmpty(spec, container object, volume, path string) {
+	if container.find("volumeMounts", "mountPath", path) == nil {
+		spec.put("volumes", object{"name": volume, "emptyDir": object{}})
+		container.put("volumeMounts", object{"name": volume, "mountPath": path})
+	}
+}
+
+// needsWorkspace says that the pod has to supply the path that a sandbox would,
+// for build trees from other runners to work.
+func needsWorkspace(p *pool) bool {
+	return slices.Contains(p.runnerFlags, "--no-sandbox") &&
+		!slices.ContainsFunc(p.runnerFlags, func(flag string) bool { return strings.HasPrefix(flag, "--workspace") })
+}
+
 func fillContainer(container object, o order) {
 	settings := o.pool.kubernetes
-	var arguments []string
-	for _, argument := range append(slices.Clone(o.arguments), "--work-dir="+podWorkDir+"/runner", "--time-left="+(o.time-o.reserve).String()) {
+	arguments := append(slices.Clone(o.arguments), "--work-dir="+podWorkDir+"/runner", "--time-left="+(o.time-o.reserve).String())
+	if needsWorkspace(o.pool) {
+		arguments = append(arguments, "--workspace="+sandbox.Workspace)
+	}
+	for i, argument := range arguments {
 		// Kubernetes would expand $(NAME), and so could put the token in a command line.
-		arguments = append(arguments, strings.ReplaceAll(argument, "$", "$$"))
+		arguments[i] = strings.ReplaceAll(argument, "$", "$$")
 	}
 	container["image"], container["command"], container["args"] = settings.image, []string{o.pool.program}, arguments
 	container["terminationMessagePolicy"] = "FallbackToLogsOnError"

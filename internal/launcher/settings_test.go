@@ -3,6 +3,7 @@ package launcher
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,4 +93,19 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 	}
 	_, err := LoadSlurm(Flags{Flavours: []string{h100}, Program: "p"})
 	wantError(t, err, "--flavour nvidia_h100: the flavour needs a gres")
+}
+
+func TestTheManualsSettingsLoad(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/launchers.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?m)^defaults:[^`]+").FindAllString(string(manual), -1)
+	for i, load := range []func(Flags) (Settings, error){LoadSlurm, LoadKubernetes} {
+		dir := t.TempDir()
+		write(t, dir, "h100-pod.yaml", asWindowsSaves("kind: Pod\nspec:\n  priorityClassName: ci\n"))
+		if _, err := load(Flags{File: write(t, dir, "s.yaml", examples[i]), Program: "p"}); err != nil {
+			t.Error(err)
+		}
+	}
 }
