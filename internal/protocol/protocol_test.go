@@ -60,7 +60,7 @@ func TestTheWireFormat(t *testing.T) {
 		`{"size":12,"full":true}`, LogState{Size: 12, Full: true},
 	}, {
 		func() (any, error) {
-			return nil, client.Finish(ctx, lease, Result{OutcomeConflict, new(0), "d", &Conflict{"o/r", 5, []string{"a"}}})
+			return nil, client.Finish(ctx, lease, Result{Outcome: OutcomeConflict, ExitCode: new(0), Detail: "d", Conflict: &Conflict{"o/r", 5, []string{"a"}}})
 		},
 		`POST /runner/v1/attempts/7/finish?epoch=2 secret {"outcome":"conflict","exit_code":0,"detail":"d","conflict":{"repository":"o/r","pull_request":5,"files":["a"]}}`,
 		"", nil,

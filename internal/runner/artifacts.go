@@ -129,7 +129,7 @@ func (a *attempt) uploadArchive(ctx context.Context, progress io.Writer) error {
 // which is when it writes nothing to progress.
 func (a *attempt) transfer(ctx context.Context, what string, call func(ctx context.Context, progress io.Writer) error) error {
 	timing := a.runner.timing
-	giveUp := time.Now().Add(timing.delivery)
+	giveUp := time.Now().Add(timing.transfer)
 	final := func(err error) bool {
 		_, local := errors.AsType[*fs.PathError](err)
 		return local || protocol.Permanent(err) || time.Now().After(giveUp)

@@ -22,8 +22,8 @@ type timing struct {
 	shutdown time.Duration
 	// farewell bounds the claim that says that the runner is leaving.
 	farewell time.Duration
-	// stall is how long a transfer may go without a byte.
-	stall time.Duration
+	// stall is how long a transfer may go without a byte, and transfer for how long it is retried.
+	stall, transfer time.Duration
 	// probe is the time between probes. After a problem it starts at firstProbe, and doubles.
 	firstProbe, probe time.Duration
 }
@@ -37,6 +37,7 @@ var defaultTiming = timing{
 	delivery:   time.Hour,
 	shutdown:   10 * time.Second,
 	farewell:   2 * time.Second,
+	transfer:   10 * time.Minute,
 	stall:      2 * time.Minute,
 	firstProbe: 2 * time.Second,
 	probe:      time.Minute,

@@ -56,12 +56,8 @@ func asFlavour(cards []gpu.Card, flavour string) ([]gpu.Card, error) {
 	return ofBrand, nil
 }
 
-// probes says whether the runner looks for real cards. A one-shot runner that
-// was started for a CPU job was given none, whatever it can see.
-func (r *Runner) probes() bool {
-	o := r.options
-	return o.Probe != nil && !r.simulated() && (!o.OneShot || o.Slots == 0 || o.Flavour != "")
-}
+// probes says whether the runner looks for real cards.
+func (r *Runner) probes() bool { return r.options.Probe != nil && !r.simulated() }
 
 // findCards makes the first probe. Faulty cards may recover, so only a machine
 // with nothing to offer and nothing wrong is refused.

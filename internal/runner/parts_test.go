@@ -2,7 +2,9 @@ package runner
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,6 +31,9 @@ func TestOptions(t *testing.T) {
 		{func(o *Options) { o.Token = "" }, "token is empty"},
 		{func(o *Options) { o.Token = "Your token:\nabc" }, "one word"},
 		{func(o *Options) { o.Slots = 0 }, "could take no job"},
+		{func(o *Options) { o.Workspace = "/w" }, "--no-sandbox"},
+		{func(o *Options) { o.Workspace, o.WorkDir, o.Sandbox.Off = "/w", "/w/runner", true }, "lie apart"},
+		{func(o *Options) { o.TimeLeft = -1 }, "--time-left"},
 		{func(o *Options) { o.Slots = -1 }, "--slots"},
 		{func(o *Options) { o.Tags = []string{"two words"} }, `tag "two words"`},
 		{func(o *Options) { o.PassEnv = []string{TokenVariable} }, "--pass-env"},
@@ -97,4 +102,17 @@ func TestADetailIsOneShortLine(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
+}
+
+func TestWithoutItsSandboxARunnerTakesNoJob(t *testing.T) {
+	s := newTestServer(t)
+	options := s.options()
+	options.Sandbox.Off = false
+	r := newTestRunner(t, options)
+	git, err := exec.LookPath("git")
+	must(t, err)
+	t.Setenv("PATH", t.TempDir())
+	must(t, os.Symlink(git, filepath.Join(os.Getenv("PATH"), "git")))
+	contains(t, fmt.Sprint(r.Run(t.Context())), "bwrap", "--no-sandbox")
+	s.with(func() { same(t, 0, len(s.claims)) })
 }

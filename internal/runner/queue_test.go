@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/runner/gittest"
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/store/storetest"
 )
@@ -59,6 +60,7 @@ func (s *realServer) startRunner(name string) (stop func()) {
 	must(s.t, err)
 	return start(s.t, newTestRunner(s.t, Options{
 		Server: s.http.URL, Token: token, Name: name, WorkDir: s.t.TempDir(), SimulatedGPUs: []string{"nvidia_h100"},
+		Sandbox: sandbox.Options{Off: true},
 	}))
 }
 

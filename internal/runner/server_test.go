@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -21,7 +22,7 @@ const testToken = "ptr_runnerTokenOfTheTest"
 type testJob struct {
 	protocol.Assignment
 	key             string
-	log             []byte
+	log, archive    []byte
 	result          *protocol.Result
 	renewals        int
 	cancelled, lost bool
@@ -48,6 +49,14 @@ func newTestServer(t *testing.T) *testServer {
 	mux.HandleFunc(protocol.RouteRenew, s.leased(s.renew))
 	mux.HandleFunc(protocol.RouteLog, s.leased(s.appendLog))
 	mux.HandleFunc(protocol.RouteFinish, s.leased(s.finish))
+	mux.HandleFunc(protocol.RouteArtifacts, s.leased(func(_ http.ResponseWriter, r *http.Request, job *testJob) (err error) {
+		job.archive, err = io.ReadAll(r.Body)
+		return err
+	}))
+	mux.HandleFunc(protocol.RouteInput, s.leased(func(w http.ResponseWriter, _ *http.Request, job *testJob) error {
+		_, err := w.Write(s.jobs[job.Inputs[0].Attempt-1].archive)
+		return err
+	}))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -199,6 +208,7 @@ func newTestRunner(t *testing.T, options Options) *Runner {
 		t.Fatal(err)
 	}
 	r.timing.firstRetry, r.timing.lastRetry, r.timing.pace = time.Millisecond, 10*time.Millisecond, 10*time.Millisecond
+	r.timing.firstProbe = 10 * time.Millisecond
 	return r
 }
 
