@@ -164,6 +164,29 @@ func (f *fleet) happen(dice *rand.Rand) {
 	}
 }
 
+// suffer loses calls and answers, and kills the launcher in the middle of its steps.
+func (f *fleet) suffer(dice *rand.Rand) {
+	killed := false
+	f.around = func(_ string, do func() error) error {
+		f.happen(dice)
+		roll := dice.IntN(30)
+		if killed || roll == 0 {
+			return errLost
+		}
+		err := do()
+		if killed = roll == 1; killed || roll == 2 {
+			return errLost
+		}
+		return err
+	}
+	for range 40 {
+		if f.step(time.Duration(dice.IntN(90)) * time.Second); killed {
+			killed = false
+			f.restart()
+		}
+	}
+}
+
 func (f *fleet) runToTheEnd() {
 	for range 300 {
 		for i := range f.runners {
@@ -180,26 +203,8 @@ func (f *fleet) runToTheEnd() {
 func TestNothingLeaksOrDoublesWhateverIsLost(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			dice, f := rand.New(rand.NewPCG(seed, 0)), newFleet(t)
-			killed := false
-			f.around = func(_ string, do func() error) error {
-				f.happen(dice)
-				roll := dice.IntN(30)
-				if killed || roll == 0 {
-					return errLost
-				}
-				err := do()
-				if killed = roll == 1; killed || roll == 2 {
-					return errLost
-				}
-				return err
-			}
-			for range 40 {
-				if f.step(time.Duration(dice.IntN(90)) * time.Second); killed {
-					killed = false
-					f.restart()
-				}
-			}
+			f := newFleet(t)
+			f.suffer(rand.New(rand.NewPCG(seed, 0)))
 			f.around = reliably
 			for range 3 * len(f.pools) {
 				f.step(maxBackoff)
