@@ -171,6 +171,7 @@ func (t Thread) result(run labels.Run) string {
 	if len(queued.Jobs) == 0 {
 		p.add("No job ran: " + plain(queued.Detail))
 	}
+	addCaveat(&p, queued)
 	p.list(failed)
 	if !passed {
 		p.add(nextAfterFailure(run, queued))
@@ -182,6 +183,13 @@ func (t Thread) result(run labels.Run) string {
 	p.foldedList(summary, others)
 	p.foldedList("Settings", settings(run))
 	return p.String()
+}
+
+// addCaveat keeps a pass from being read as proof of more than was run.
+func addCaveat(p *page, queued queue.Run) {
+	if queued.Outcome == queue.OutcomePassed && queued.Detail != "" {
+		p.add("**Note:** " + plain(queued.Detail) + ".")
+	}
 }
 
 func nextAfterFailure(run labels.Run, queued queue.Run) string {
@@ -212,6 +220,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		name = link(name, t.Links.Run(queued.ID))
 	}
 	p.addf("**%s** at %s: %s", name, commit(run.Head), state)
+	addCaveat(p, queued)
 	var jobs []string
 	for _, job := range queued.Jobs {
 		if progress || run.Phase != labels.RunStarted {
