@@ -60,13 +60,17 @@ func asFlavour(cards []gpu.Card, flavour string) ([]gpu.Card, error) {
 func (r *Runner) probes() bool { return r.options.Probe != nil && !r.simulated() }
 
 // findCards makes the first probe. Faulty cards may recover, so only a machine
-// with nothing to offer and nothing wrong is refused.
+// that lacks the cards it needs, with nothing wrong, is refused.
 func (r *Runner) findCards(ctx context.Context) error {
 	if !r.probes() {
 		return nil
 	}
 	r.survey(ctx)
-	if ctx.Err() == nil && r.options.Slots == 0 && r.capacity.healthy() && r.capacity.cardCount() == 0 {
+	cardless := ctx.Err() == nil && r.capacity.healthy() && r.capacity.cardCount() == 0
+	switch {
+	case cardless && r.options.Flavour != "":
+		return fmt.Errorf("--flavour %s: there is no card for this runner; see `pleasetest runner probe`", r.options.Flavour)
+	case cardless && r.options.Slots == 0:
 		return errors.New("with no slot and no card this runner could take no job; see `pleasetest runner probe`")
 	}
 	return nil

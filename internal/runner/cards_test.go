@@ -164,6 +164,14 @@ func TestARunnerWithNothingToOfferDoesNotStart(t *testing.T) {
 	}
 }
 
+func TestARunnerWithoutACardOfItsFlavourDoesNotStart(t *testing.T) {
+	_, options := newTestServer(t).machine()
+	options.Slots, options.Flavour, options.IdleTimeout = 1, "nvidia_h100", time.Millisecond
+	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "--flavour nvidia_h100: there is no card") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAOneShotRunnerTakesOneJobAndSaysThatItLeaves(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)
