@@ -92,6 +92,22 @@ func TestARunnerCannotRenewForEver(t *testing.T) {
 	})
 }
 
+func TestDowntimePastAJobsLimitDoesNotTimeItOut(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		back, gone := w.runner("back", Scope{}), w.runner("gone", Scope{})
+		owner := w.start(request(1, stage("a"), stage("b")))
+		uploading := back.take()
+		gone.take()
+		w.clock.Advance(3 * time.Hour)
+		must(t, w.forgiveAbsence(t.Context()))
+		for range 4 {
+			must(t, back.renew(uploading))
+			w.pass(DefaultLease / 2)
+		}
+		w.expect(owner, "", "a running", "b queued")
+	})
+}
+
 func TestARunnerRidesOutDowntime(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("cpu", Scope{})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -45,11 +46,12 @@ func (q *Queue) Serve(ctx context.Context) {
 }
 
 // forgiveAbsence gives runners one lease's time to come back after the server or
-// its database was down, when they could neither renew nor claim.
+// its database was down, when they could neither renew nor claim. Nor could they
+// report, so a limit that passed meanwhile says nothing about their jobs.
 func (q *Queue) forgiveAbsence(ctx context.Context) error {
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		until := tx.Now().Add(q.options.Lease)
-		return errors.Join(tx.PostponeQueueDeadlines(until), tx.PostponeAttemptExpiry(until))
+		return errors.Join(tx.PostponeQueueDeadlines(until), tx.PostponeAttemptExpiry(until), tx.PostponeAttemptLimits(until.Add(overrun)))
 	})
 }
 
@@ -117,11 +119,17 @@ func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
 		if !j.is(StateQueued) || j.DeadlineAt.After(tx.Now()) {
 			continue
 		}
+		c, err := decode[class](j.Class)
+		if err != nil {
+			return err
+		}
 		detail := "no runner took the job within " + shortDuration(j.spec.QueueDeadline)
 		if reason := paused[flavourKey(j.Flavour)]; reason != "" {
 			detail += ", as " + j.Flavour + " is paused: " + reason
 		} else if j.Detail != "" {
 			detail += ", after: " + j.Detail
+		} else if demands := c.demands(); len(demands) > 0 {
+			detail += "; it needs " + strings.Join(demands, ", ")
 		}
 		j.end(OutcomeNoRunner, detail, tx.Now())
 	}

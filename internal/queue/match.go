@@ -51,6 +51,26 @@ func classOf(run RunSpec, stage *config.Stage, flavour config.Flavour) class {
 	return c
 }
 
+// demands words what may keep a runner of the right flavour from the job.
+func (c class) demands() (words []string) {
+	if c.Cards > 1 {
+		words = append(words, fmt.Sprintf("%d cards on one runner", c.Cards))
+	}
+	if c.MinMemoryMiB > 0 {
+		words = append(words, fmt.Sprintf("%d MiB on a card", c.MinMemoryMiB))
+	}
+	for _, tag := range c.Tags {
+		words = append(words, "the tag "+tag)
+	}
+	if c.Container {
+		words = append(words, "a runner with --container")
+	}
+	if c.Untrusted {
+		words = append(words, "a token that allows untrusted code")
+	}
+	return words
+}
+
 // queuedClass is a class with its stored key.
 type queuedClass struct {
 	class

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -239,5 +240,17 @@ func TestWaitsAreKeptAndMeasured(t *testing.T) {
 			}
 		}
 		same(t, sums, []string{"cpu 60", "nvidia_h100 1"})
+	})
+}
+
+func TestAJobThatNobodyTookSaysWhatItNeeds(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		special := stage("special")
+		special.Tags, special.Image = []string{"rdma"}, "el9"
+		owner := w.start(request(1, special))
+		w.pass(48 * time.Hour)
+		if got, want := w.run(owner).Jobs[0].Detail, "; it needs the tag rdma, a runner with --container"; !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want it to end with %q", got, want)
+		}
 	})
 }

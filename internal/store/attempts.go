@@ -91,6 +91,12 @@ func (tx *Tx) PostponeAttemptExpiry(until time.Time) error {
 	return err
 }
 
+// PostponeAttemptLimits lets every live attempt be renewed at least until then.
+func (tx *Tx) PostponeAttemptLimits(until time.Time) error {
+	_, err := tx.exec(`UPDATE attempts SET limit_at = $1 WHERE ended_at = 0 AND limit_at < $1`, millis(until))
+	return err
+}
+
 // LiveAttempts lists every attempt that has not ended, oldest first.
 func (tx *Tx) LiveAttempts() ([]Attempt, error) {
 	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 ORDER BY started_at, job_id`)
