@@ -18,14 +18,16 @@ type (
 )
 
 type rawFile struct {
-	Repositories yamlfile.Map[rawPolicy]   `yaml:"repositories" doc:"The repositories to serve, as owner/name, each with the policy keys in which it differs."`
-	Groups       yamlfile.Map[texts]       `yaml:"groups" doc:"Named lists of people, used elsewhere as group:name."`
-	Pipelines    yamlfile.Map[rawPipeline] `yaml:"pipelines" doc:"The pipelines, by name."`
-	GPUs         yamlfile.Map[rawFlavour]  `yaml:"gpus" doc:"The GPU flavours, by name."`
-	Pacing       rawPacing                 `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
-	Secrets      yamlfile.Map[rawSecret]   `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
-	Storage      rawStorage                `yaml:"storage" doc:"Limits on logs and artifacts."`
-	Defaults     rawPolicy                 `yaml:",inline"`
+	Repositories      yamlfile.Map[rawPolicy]   `yaml:"repositories" doc:"The repositories to serve, as owner/name, each with the policy keys in which it differs."`
+	Groups            yamlfile.Map[texts]       `yaml:"groups" doc:"Named lists of people, used elsewhere as group:name."`
+	Pipelines         yamlfile.Map[rawPipeline] `yaml:"pipelines" doc:"The pipelines, by name."`
+	GPUs              yamlfile.Map[rawFlavour]  `yaml:"gpus" doc:"The GPU flavours, by name."`
+	Pacing            rawPacing                 `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
+	Secrets           yamlfile.Map[rawSecret]   `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
+	Storage           rawStorage                `yaml:"storage" doc:"Limits on logs and artifacts."`
+	LogPatterns       rawLogPatterns            `yaml:"log_patterns" doc:"More lines to recognise in the output of jobs."`
+	IntegrationBuilds []rawIntegrationBuild     `yaml:"integration_builds" doc:"Recurring runs of branches, which are the baseline for their pull requests."`
+	Defaults          rawPolicy                 `yaml:",inline"`
 }
 
 type rawSecret struct {
@@ -73,6 +75,9 @@ type rawPolicy struct {
 	OverrideReasons texts               `yaml:"override_reasons" doc:"The reasons that ignore tests-rejected takes."`
 	IgnorableChecks rawIgnorableChecks  `yaml:"ignorable_checks" doc:"The checks that the ignore command takes."`
 	Parameters      []rawParameter      `yaml:"parameters" doc:"The keys of a test parameters comment."`
+
+	Comparisons      []rawComparison `yaml:"comparisons" doc:"How far the numbers that jobs leave may move from the baseline's."`
+	AcceptIBFailures toggle          `yaml:"accept_ib_failures" doc:"Override a failed run by itself if the integration build has each of its failures, with the same cause."`
 
 	Limits rawLimits `yaml:"limits" doc:"The sizes at which a pull request is too large."`
 	Merge  rawMerge  `yaml:"merge" doc:"When and how the bot merges."`
@@ -186,19 +191,21 @@ type rawPipeline struct {
 }
 
 type rawStage struct {
-	Run           string                     `yaml:"run,short" doc:"The shell script."`
-	Needs         texts                      `yaml:"needs" doc:"The stages that must pass first."`
-	Env           yamlfile.Map[string]       `yaml:"env" doc:"Environment variables."`
-	Tags          texts                      `yaml:"tags" doc:"Tags that the runner must have."`
-	Timeout       duration                   `yaml:"timeout" doc:"How long a job may run."`
-	QueueDeadline duration                   `yaml:"queue_deadline" doc:"How long a job without a GPU waits for a runner."`
-	Optional      bool                       `yaml:"optional" doc:"It cannot fail the run."`
-	Build         toggle                     `yaml:"build" doc:"The build command runs it."`
-	When          rawCondition               `yaml:"when" doc:"The runs that it is part of."`
-	GPU           yamlfile.Value[rawGPUNeed] `yaml:"gpu" doc:"true, or what it asks of its cards, to run once for each GPU flavour."`
-	Image         text                       `yaml:"image" doc:"The container image that it runs in."`
-	Artifacts     texts                      `yaml:"artifacts" doc:"The files that the stages that need it get."`
-	Secrets       texts                      `yaml:"secrets" doc:"The secrets that it gets."`
+	Run               string                     `yaml:"run,short" doc:"The shell script."`
+	Needs             texts                      `yaml:"needs" doc:"The stages that must pass first."`
+	Env               yamlfile.Map[string]       `yaml:"env" doc:"Environment variables."`
+	Tags              texts                      `yaml:"tags" doc:"Tags that the runner must have."`
+	Timeout           duration                   `yaml:"timeout" doc:"How long a job may run."`
+	QueueDeadline     duration                   `yaml:"queue_deadline" doc:"How long a job without a GPU waits for a runner."`
+	Optional          bool                       `yaml:"optional" doc:"It cannot fail the run."`
+	Build             toggle                     `yaml:"build" doc:"The build command runs it."`
+	When              rawCondition               `yaml:"when" doc:"The runs that it is part of."`
+	GPU               yamlfile.Value[rawGPUNeed] `yaml:"gpu" doc:"true, or what it asks of its cards, to run once for each GPU flavour."`
+	Image             text                       `yaml:"image" doc:"The container image that it runs in."`
+	Artifacts         texts                      `yaml:"artifacts" doc:"The files that the stages that need it get."`
+	Secrets           texts                      `yaml:"secrets" doc:"The secrets that it gets."`
+	Reports           texts                      `yaml:"reports" doc:"The test reports that it writes: JUnit XML, TAP, go test -json or logs."`
+	BaselineArtifacts texts                      `yaml:"baseline_artifacts" doc:"The stages whose artifacts from the integration build it gets."`
 }
 
 type rawCondition struct {

@@ -83,8 +83,10 @@ func (l *loader) config(file rawFile) *Config {
 			PerMinute: l.atLeast(1, file.Pacing.PerMinute, defaultWritesPerMinute),
 			PerHour:   l.atLeast(1, file.Pacing.PerHour, defaultWritesPerHour),
 		},
-		Repositories: l.repositories(file),
+		Repositories: l.repositories(file), LogPatterns: l.logPatterns(file.LogPatterns),
 	}
+	config.IntegrationBuilds = l.integrationBuilds(file.IntegrationBuilds, config)
+	l.checkBaselineArtifacts(file.Pipelines, config.IntegrationBuilds)
 	l.checkConditions(file.Pipelines, config.Repositories)
 	return config
 }

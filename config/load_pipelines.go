@@ -79,6 +79,7 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		Image:         l.image(raw.Image),
 		Artifacts:     l.workspaceGlobs(raw.Artifacts),
 		Secrets:       l.secretNames(raw.Secrets),
+		Reports:       l.workspaceGlobs(raw.Reports),
 	}
 	if strings.TrimSpace(raw.Run) == "" {
 		l.Add(name.Pos, "stage "+quote(name.V)+" has nothing to run", `add "run:" with a shell command`)
@@ -157,6 +158,36 @@ func (l *loader) checkConditions(entries yamlfile.Map[rawPipeline], repositories
 				stage.When.Enabled = resolve("optional test", raw.Value.When.Enabled, tests)
 				stage.When.Releases = resolve("release", raw.Value.When.Releases, releases)
 				stage.When.Archs = resolve("architecture", raw.Value.When.Archs, archs)
+			}
+		}
+	}
+}
+
+// checkBaselineArtifacts resolves stages of the integration builds' pipelines, which need not be the stage's own.
+func (l *loader) checkBaselineArtifacts(entries yamlfile.Map[rawPipeline], builds []*IntegrationBuild) {
+	var known []string
+	for _, build := range builds {
+		if build.Pipeline == nil {
+			return
+		}
+		for _, stage := range build.Pipeline.Stages {
+			if len(stage.Artifacts) > 0 {
+				known = append(known, stage.Name)
+			}
+		}
+	}
+	for _, entry := range entries {
+		for _, raw := range entry.Value.Stages {
+			var names []string
+			for _, reference := range raw.Value.BaselineArtifacts {
+				if len(known) == 0 {
+					l.Add(reference.Pos, "no integration build leaves artifacts", `add one under "integration_builds", and give that stage "artifacts"`)
+					break
+				}
+				names = append(names, l.oneOf("stage with artifacts in an integration build", reference, sortedSet(slices.Clone(known))...))
+			}
+			if stage := l.pipelineNamed(keyOf(entry)).Stage(keyOf(raw).V); stage != nil {
+				stage.BaselineArtifacts = sortedSet(names)
 			}
 		}
 	}

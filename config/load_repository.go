@@ -31,13 +31,15 @@ func (l *loader) repository(name text, raw rawPolicy) *Repository {
 			TitlePrefixes:      l.markers(raw.OptOut.TitlePrefixes),
 			DescriptionMarkers: l.markers(raw.OptOut.DescriptionMarkers),
 		},
-		GPUs:            l.gpus,
-		OptionalTests:   l.optionalTests(raw.OptionalTests),
-		OverrideReasons: l.overrideReasons(raw.OverrideReasons),
-		IgnorableChecks: l.ignorableChecks(raw.IgnorableChecks),
-		Parameters:      l.parameters(raw.Parameters),
-		Limits:          l.limits(raw.Limits),
-		Rules:           l.rules(raw.Style, raw.Rules),
+		GPUs:             l.gpus,
+		OptionalTests:    l.optionalTests(raw.OptionalTests),
+		OverrideReasons:  l.overrideReasons(raw.OverrideReasons),
+		IgnorableChecks:  l.ignorableChecks(raw.IgnorableChecks),
+		Parameters:       l.parameters(raw.Parameters),
+		Comparisons:      l.comparisons(raw.Comparisons),
+		AcceptIBFailures: raw.AcceptIBFailures.V,
+		Limits:           l.limits(raw.Limits),
+		Rules:            l.rules(raw.Style, raw.Rules),
 	}
 	if len(r.BotNames) == 0 {
 		r.BotNames = []string{defaultBotName}

@@ -11,6 +11,9 @@ type Config struct {
 	Pacing       Pacing
 	Secrets      []Secret
 	Storage      Storage
+	LogPatterns  LogPatterns
+	// IntegrationBuilds hold one entry for each architecture of each definition.
+	IntegrationBuilds []*IntegrationBuild
 	// Fingerprint changes whenever the file does.
 	Fingerprint string
 
@@ -78,6 +81,12 @@ type Repository struct {
 	OverrideReasons []string
 	IgnorableChecks IgnorableChecks
 	Parameters      []*Parameter
+
+	// Comparisons are tried in order.
+	Comparisons []*Comparison
+	// AcceptIBFailures overrides a failed run whose every failure is also in the
+	// integration build, with the same cause.
+	AcceptIBFailures bool
 
 	Limits Limits
 	Merge  Merge
@@ -323,6 +332,10 @@ type Stage struct {
 	Artifacts []string
 	// Secrets name those of Config.Secrets that its jobs may get.
 	Secrets []string
+	// Reports are globs, from the checkout's root, of the test reports that it writes.
+	Reports []string
+	// BaselineArtifacts name the stages whose artifacts from the baseline its jobs get.
+	BaselineArtifacts []string
 }
 
 // Condition limits a stage to some runs. Every list that is not empty must have a match.

@@ -120,6 +120,17 @@ ignorable_checks:
   names: &checks [build-warnings, clang-warnings]
   variable: IGNORE_BOT_TESTS
 
+integration_builds:
+  - repository: cms-sw/cmssw
+    branch: master
+    with: {cms-sw/cmsdist: IB/CMSSW_15_1_X/master}
+    schedule: "0 11,23 * * *"
+    time_zone: Europe/Zurich
+    tag: true
+    open_issue: true
+comparisons:
+  - {numbers: "peak memory *", increase: 90, decrease: 90, mention: [core-signer]}
+
 pipeline: tests
 pipelines:
   tests:

@@ -1,0 +1,203 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	// The server's image, like many machines, has no zone files.
+	_ "time/tzdata"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/pleasetest/pleasetest/internal/yamlfile"
+)
+
+type rawIntegrationBuild struct {
+	yamlfile.Pos
+	Branch     text               `yaml:"branch" doc:"The branch to build."`
+	Repository text               `yaml:"repository" doc:"The repository of that branch, if there are several."`
+	With       yamlfile.Map[text] `yaml:"with" doc:"Other repositories to check out beside it, each with its branch."`
+	Release    text               `yaml:"release" doc:"The release that it is for, which starts the name of each build."`
+	Archs      texts              `yaml:"archs" doc:"The architectures to build for."`
+	Schedule   texts              `yaml:"schedule" doc:"When to build, as one or more cron expressions."`
+	TimeZone   text               `yaml:"time_zone" doc:"The zone of the schedule and of the names, such as Europe/Zurich."`
+	AfterMerge bool               `yaml:"after_merge" doc:"Build whenever a branch moves."`
+	Pipeline   text               `yaml:"pipeline" doc:"The pipeline to run."`
+	Enable     texts              `yaml:"enable" doc:"The optional tests to run."`
+	GPUs       texts              `yaml:"gpus" doc:"The flavours or brands of its GPU stages."`
+	Tag        bool               `yaml:"tag" doc:"Tag the commits with the build's name."`
+	OpenIssue  bool               `yaml:"open_issue" doc:"Keep an issue open while tests are newly failing."`
+}
+
+func (l *loader) integrationBuilds(list []rawIntegrationBuild, config *Config) []*IntegrationBuild {
+	var builds []*IntegrationBuild
+	for _, raw := range list {
+		for _, build := range l.integrationBuild(raw, config) {
+			l.checkDistinct(raw.Pos, build, builds)
+			builds = append(builds, build)
+		}
+	}
+	return builds
+}
+
+func (l *loader) checkDistinct(at yamlfile.Pos, build *IntegrationBuild, earlier []*IntegrationBuild) {
+	for _, other := range earlier {
+		if other.Name == build.Name && other.Target.Arch == build.Target.Arch {
+			l.Add(at, "an earlier integration build is also called "+quote(Target{build.Name, build.Target.Arch}.String()),
+				`give each its own "release" or "archs", or join their schedules in one list`)
+			return
+		}
+	}
+}
+
+var notInName = regexp.MustCompile(`[^\w.+-]+`)
+
+// integrationBuild returns one build for each architecture.
+func (l *loader) integrationBuild(raw rawIntegrationBuild, config *Config) []*IntegrationBuild {
+	r, branch := l.builtBranch(raw, config)
+	if branch == nil {
+		return nil
+	}
+	name := strings.TrimSpace(raw.Branch.V)
+	build := IntegrationBuild{
+		Target:   branch.Target,
+		Branches: append([]RepositoryBranch{{r.Name, name}}, l.sideBranches(r, raw.With)...),
+		Schedule: l.schedule(raw.Schedule), Zone: l.zone(raw.TimeZone), AfterMerge: raw.AfterMerge,
+		Pipeline: cmp.Or(l.pipelineNamed(raw.Pipeline), branch.Pipeline),
+		Tag:      raw.Tag, OpenIssue: raw.OpenIssue,
+	}
+	build.Enabled, build.Flavours = l.builtTests(raw, r)
+	if raw.Release.Set {
+		build.Target.Release = l.oneOf("release", raw.Release, r.Targets.Releases...)
+	}
+	build.Name = cmp.Or(build.Target.Release, notInName.ReplaceAllString(name, "-"))
+	if build.Pipeline == nil && !raw.Pipeline.Set {
+		l.Add(raw.Pos, "nothing says which pipeline builds this branch", `add "pipeline:" with one of: `+strings.Join(l.pipelineNames(), ", "))
+	}
+	if len(raw.Archs) == 0 {
+		return []*IntegrationBuild{&build}
+	}
+	var builds []*IntegrationBuild
+	for _, arch := range raw.Archs {
+		forArch := build
+		if forArch.Target.Arch = l.oneOf("architecture", arch, r.Targets.Archs...); forArch.Target.Arch != "" {
+			builds = append(builds, &forArch)
+		}
+	}
+	return builds
+}
+
+// builtBranch returns a nil branch after reporting why there is none.
+func (l *loader) builtBranch(raw rawIntegrationBuild, config *Config) (*Repository, *Branch) {
+	var names []string
+	for _, r := range config.Repositories {
+		names = append(names, r.Name)
+	}
+	r := config.Repositories[0]
+	if raw.Repository.Set {
+		if r = config.Repository(l.oneOf("repository", raw.Repository, names...)); r == nil {
+			return nil, nil
+		}
+	} else if len(names) > 1 {
+		l.Add(raw.Pos, "there are several repositories, and nothing says which one to build", `add "repository:" with one of: `+strings.Join(names, ", "))
+		return nil, nil
+	}
+	if !raw.Branch.Set {
+		l.Add(raw.Pos, "the integration build names no branch", `add "branch:", as in "branch: main"`)
+		return nil, nil
+	}
+	branch := r.Branch(l.oneBranch(raw.Branch))
+	if branch == nil {
+		l.Add(raw.Branch.Pos, "branch "+quote(raw.Branch.V)+" of "+r.Name+" is not managed", `list it under "branches"`)
+	}
+	return r, branch
+}
+
+func (l *loader) oneBranch(written text) string {
+	name := strings.TrimSpace(written.V)
+	if name == "" || name[0] == '-' || strings.ContainsAny(name, globLetters+": \t\n~^") || strings.Contains(name, "..") {
+		l.Add(written.Pos, quote(name)+" is not the name of one branch", "write it in full, as in main")
+	}
+	return name
+}
+
+func (l *loader) sideBranches(first *Repository, entries yamlfile.Map[text]) []RepositoryBranch {
+	var branches []RepositoryBranch
+	seen := l.unique("repository")
+	for _, entry := range entries {
+		name := keyOf(entry)
+		switch {
+		case !repositoryName.MatchString(name.V) || entry.Value.V == "":
+			l.Add(name.Pos, quote(name.V)+" is not a repository with its branch", `write it as "owner/name: branch"`)
+		case strings.EqualFold(name.V, first.Name):
+			l.Add(name.Pos, quote(name.V)+" is the repository that is built", `remove it from "with"`)
+		case seen.add(name):
+			branches = append(branches, RepositoryBranch{name.V, l.oneBranch(entry.Value)})
+		}
+	}
+	return branches
+}
+
+// builtTests enables every optional test unless some are named: what a build
+// leaves out, no pull request has a baseline for.
+func (l *loader) builtTests(raw rawIntegrationBuild, r *Repository) (enabled, flavours []string) {
+	var known, asked []string
+	for _, test := range r.OptionalTests {
+		known = append(known, test.Name)
+	}
+	if raw.Enable == nil {
+		enabled = known
+	}
+	for _, reference := range raw.Enable {
+		if name := l.oneOf("optional test", reference, append([]string{none}, known...)...); name != none {
+			enabled = append(enabled, name)
+		}
+	}
+	for _, reference := range raw.GPUs {
+		name, ok := l.gpus.Canonical(strings.TrimSpace(reference.V))
+		if !ok {
+			names := l.gpus.Brands()
+			for _, flavour := range l.gpus.Flavours {
+				names = append(names, flavour.Name)
+			}
+			l.Unknown(reference.Pos, "GPU flavour", reference.V, names)
+		}
+		asked, enabled = append(asked, name), append(enabled, GPUTest)
+	}
+	if slices.Contains(enabled, GPUTest) {
+		flavours = l.gpus.Expand(asked)
+	}
+	return sortedSet(enabled), flavours
+}
+
+func (l *loader) schedule(list texts) []string {
+	const fix = `write minute, hour, day, month and weekday, as in "0 11,23 * * *", and the zone under "time_zone"`
+	var expressions []string
+	for _, written := range list {
+		expression := strings.Join(strings.Fields(written.V), " ")
+		// The parser takes a zone and intervals too, and neither has slots that can be named.
+		if strings.Contains(expression, "=") || strings.HasPrefix(expression, "@every") {
+			l.Add(written.Pos, quote(expression)+" is not a schedule", fix)
+		} else if parsed, err := cron.ParseStandard(expression); err != nil {
+			l.Add(written.Pos, fmt.Sprintf("%s is not a schedule: %v", quote(expression), err), fix)
+		} else if parsed.Next(time.Unix(0, 0).UTC()).IsZero() {
+			l.Add(written.Pos, quote(expression)+" never comes", "choose a day that the month has")
+		}
+		expressions = append(expressions, expression)
+	}
+	return expressions
+}
+
+func (l *loader) zone(written text) *time.Location {
+	name := strings.TrimSpace(written.V)
+	zone, err := time.LoadLocation(name)
+	// Replicas must agree on the slots, whatever their machines' own zones.
+	if err != nil || name == "Local" {
+		l.Add(written.Pos, quote(name)+" is not a time zone", "write its IANA name, as in Europe/Zurich or UTC")
+		return time.UTC
+	}
+	return zone
+}

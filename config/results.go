@@ -1,0 +1,59 @@
+package config
+
+import "math"
+
+// LogPatterns add to the lines that are recognised in a job's output. Each is a Go
+// regular expression that may match anywhere in a line.
+type LogPatterns struct {
+	// Failed, Passed and Skipped name a test in their group "test".
+	Failed, Passed, Skipped []string
+	// Headlines are shown in preference to other errors, and Noise never is.
+	Headlines, Noise []string
+}
+
+// Comparison says how far some of the numbers that jobs leave may move from the baseline's.
+type Comparison struct {
+	// Increase and Decrease are nil where any move that way is fine.
+	Increase, Decrease *Threshold
+	// Mention are told of a move past a threshold.
+	Mention People
+	// Fail makes such a move fail the run.
+	Fail bool
+
+	names nameGlobs
+}
+
+// Threshold is the largest move that is fine.
+type Threshold struct {
+	Amount float64
+	// Percent makes Amount a share of the baseline's value.
+	Percent bool
+}
+
+// Comparison returns the first comparison that takes a number of that name, or nil.
+func (r *Repository) Comparison(number string) *Comparison {
+	for _, comparison := range r.Comparisons {
+		if comparison.names.match(number) {
+			return comparison
+		}
+	}
+	return nil
+}
+
+// Exceeded tells whether a value lies past a threshold from the baseline's.
+func (c *Comparison) Exceeded(baseline, value float64) bool {
+	threshold := c.Increase
+	if value < baseline {
+		threshold = c.Decrease
+	}
+	if threshold == nil {
+		return false
+	}
+	limit := threshold.Amount
+	if threshold.Percent {
+		limit *= math.Abs(baseline) / 100
+	}
+	// Decimal numbers that differ by just the threshold must not pass it by rounding.
+	const slack = 1e-12
+	return math.Abs(value-baseline) > limit+slack*math.Abs(baseline)
+}

@@ -1,0 +1,66 @@
+// Package report reads test reports and logs: which tests failed, and for each
+// the one line that a person wants first.
+package report
+
+// Status is how one test ended.
+type Status string
+
+// The statuses. An error is a test that could not come to a verdict of its own.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Errored Status = "errored"
+	Skipped Status = "skipped"
+)
+
+// Limits on the text of a Finding. Longer text is cut.
+const (
+	MaxTestBytes     = 500
+	MaxHeadlineBytes = 500
+	MaxExcerptBytes  = 2000
+)
+
+// Finding is what the output says of a failure. Its JSON form is stored data.
+type Finding struct {
+	// Headline is one line of valid UTF-8 without control characters, or empty.
+	Headline string `json:"headline,omitempty"`
+	// Excerpt is the headline with the lines around it.
+	Excerpt string `json:"excerpt,omitempty"`
+	// Line counts from 1 in what was read, and is 0 if unknown.
+	Line int `json:"line,omitempty"`
+	// NamedOnly says that the output names the failed test and gives no cause.
+	NamedOnly bool `json:"named_only,omitempty"`
+}
+
+// Case is one test. Only one that failed or errored has a Finding.
+type Case struct {
+	// Test is the same from one run to the next.
+	Test   string `json:"test"`
+	Status Status `json:"status"`
+	Finding
+}
+
+// Counts are numbers of tests. Their JSON form is stored data.
+type Counts struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Errored int `json:"errored"`
+	Skipped int `json:"skipped"`
+}
+
+// Tests is the number of them all.
+func (c Counts) Tests() int { return c.Passed + c.Failed + c.Errored + c.Skipped }
+
+// Summary is what one file comes to.
+type Summary struct {
+	Counts
+	// Log says that the file was in no report format, and was read as a log.
+	Log bool
+	// Finding is that of the first failure or, in a log without one, its first error.
+	Finding
+	// Incomplete says why the tests may not all have run, such as an unmet TAP plan.
+	Incomplete string
+}
+
+// OK tells whether tests were run to the end and none failed.
+func (s Summary) OK() bool { return s.Tests() > 0 && s.Failed+s.Errored == 0 && s.Incomplete == "" }
