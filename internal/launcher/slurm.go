@@ -164,7 +164,8 @@ func batchScript(o order) string {
 		// A trace would put the token in the log.
 		"set +xv",
 		"work=$(mktemp -d " + parent + "/pleasetest.XXXXXXXX)",
-		`trap 'chmod -R u+rwX "$work" || true; rm -rf "$work"' EXIT`,
+		// The runner can end by itself just before scancel's signal, which must not stop rm.
+		`trap 'trap "" TERM INT; chmod -R u+rwX "$work" || true; rm -rf "$work"' EXIT`,
 		// Slurm signals the runner too. The shell outlives it, to clear up.
 		"trap : TERM INT",
 		fmt.Sprintf("left=$((%d - SECONDS))", o.time/time.Second),

@@ -58,6 +58,7 @@ func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {
 		{"Slurm is silent", "squeue() { return 1; }", 3900},
 		{"a slow setup", "SECONDS=1000; squeue() { echo N/A; }", 2900},
 		{"Slurm granted less", "squeue() { echo $(($(date +%s) + 1200)); }", 900},
+		{"a signal comes while it clears up", `squeue() { return 1; }; rm() { sh -c 'kill -TERM $$; exec rm "$@"' rm "$@"; }`, 3900},
 		{"nothing is left", "squeue() { echo $(($(date +%s) + 200)); }", 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
