@@ -1,5 +1,7 @@
 package protocol
 
+import "github.com/pleasetest/pleasetest/internal/report"
+
 // Claim asks for one job. A runner with nothing free still sends it, which is
 // how the server knows that the runner is alive.
 type Claim struct {
@@ -96,6 +98,25 @@ type Assignment struct {
 	// MaxArtifactBytes bounds that upload, and MaxUnpackedBytes what an archive may hold.
 	MaxArtifactBytes int64 `json:"max_artifact_bytes,omitempty"`
 	MaxUnpackedBytes int64 `json:"max_unpacked_bytes,omitempty"`
+
+	// Reports are patterns, as for Artifacts, of the test reports. Without any the log is read.
+	Reports []string `json:"reports,omitempty"`
+	// LogPatterns add to the lines that are recognised.
+	LogPatterns report.Patterns `json:"log_patterns,omitzero"`
+	// Baseline is set if the stage asks for artifacts of an integration build.
+	Baseline *Baseline `json:"baseline,omitempty"`
+}
+
+// Baseline is what a job gets of an integration build.
+type Baseline struct {
+	// Stages are those asked for. The rest is empty if no build has their artifacts.
+	Stages []string `json:"stages"`
+	Run    int64    `json:"run,omitempty"`
+	Name   string   `json:"name,omitempty"`
+	// Repositories are the build's checkouts, its own first.
+	Repositories []string `json:"repositories,omitempty"`
+	// Inputs are unpacked in order, away from the workspace.
+	Inputs []Input `json:"inputs,omitempty"`
 }
 
 // Input is the artifacts of an earlier job, to be fetched from RouteInput.
@@ -106,6 +127,8 @@ type Input struct {
 	Flavour string `json:"flavour,omitempty"`
 	Size    int64  `json:"size"`
 	SHA256  string `json:"sha256"`
+	// Failed says that the job which left them did. Only a baseline has such inputs.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Checkout is a repository at a pinned base, with pinned heads merged in order.

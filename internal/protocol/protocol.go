@@ -21,6 +21,8 @@ const (
 	RouteFinish = "POST " + Prefix + "attempts/{attempt}/finish"
 	// RouteArtifacts takes the attempt's one archive, which replaces any sent before.
 	RouteArtifacts = "PUT " + Prefix + "attempts/{attempt}/artifacts"
+	// RouteResults takes what the attempt's reports came to, which replaces any sent before.
+	RouteResults = "PUT " + Prefix + "attempts/{attempt}/results"
 	// RouteInput gives the archive of one of the attempt's inputs.
 	RouteInput = "GET " + Prefix + "attempts/{attempt}/inputs/{input}"
 )
@@ -38,6 +40,8 @@ const (
 const (
 	// MaxMessageBytes bounds a JSON body in either direction.
 	MaxMessageBytes = 1 << 20
+	// MaxResultsBytes bounds the body on RouteResults instead.
+	MaxResultsBytes = 32 << 20
 	// MaxLogChunkBytes bounds the body of one log request.
 	MaxLogChunkBytes = 256 << 10
 	// MaxDetailBytes bounds Result.Detail.

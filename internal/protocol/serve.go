@@ -40,8 +40,12 @@ func ReadLogChunk(r *http.Request) (offset int64, chunk []byte, err error) {
 
 // ReadMessage decodes the JSON body of a request.
 func ReadMessage[M Claim | Renew | Result | TicketRequest](r *http.Request) (M, error) {
+	return readJSON[M](r.Body, MaxMessageBytes)
+}
+
+func readJSON[M any](body io.Reader, limit int) (M, error) {
 	var message M
-	data, err := readAtMost(r.Body, MaxMessageBytes)
+	data, err := readAtMost(body, limit)
 	if err != nil {
 		return message, err
 	}

@@ -20,6 +20,19 @@ import (
 // unpackRatio is how many times the limit on an archive its contents may be.
 const unpackRatio = 10
 
+// attemptInputs are the archives that an attempt may fetch. Their JSON form is stored data.
+type attemptInputs struct {
+	Needed   []protocol.Input   `json:"needed,omitempty"`
+	Baseline *protocol.Baseline `json:"baseline,omitempty"`
+}
+
+func (i attemptInputs) all() []protocol.Input {
+	if i.Baseline == nil {
+		return i.Needed
+	}
+	return slices.Concat(i.Needed, i.Baseline.Inputs)
+}
+
 func (q *Queue) artifactsPath(attemptID int64) string {
 	return q.attemptPath("artifacts", attemptID, ".archive")
 }
@@ -123,11 +136,11 @@ func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller) 
 	if err != nil {
 		return err
 	}
-	inputs, err := decode[[]protocol.Input](attempt.Inputs)
+	granted, err := decode[attemptInputs](attempt.Inputs)
 	if err != nil {
 		return err
 	}
-	asked := r.PathValue(protocol.ParamInput)
+	inputs, asked := granted.all(), r.PathValue(protocol.ParamInput)
 	i := slices.IndexFunc(inputs, func(input protocol.Input) bool { return strconv.FormatInt(input.Attempt, 10) == asked })
 	if i < 0 {
 		return fmt.Errorf("%w: %.40q is not an input of this attempt", protocol.ErrBadRequest, asked)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/report"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -19,7 +20,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 	run, runErr := specOf(h.run)
 	spec, specErr := decode[jobSpec](h.job.Spec)
 	cards, cardsErr := decode[[]string](h.attempt.Cards)
-	inputs, inputsErr := decode[[]protocol.Input](h.attempt.Inputs)
+	inputs, inputsErr := decode[attemptInputs](h.attempt.Inputs)
 	if err := errors.Join(runErr, specErr, cardsErr, inputsErr); err != nil {
 		return nil, err
 	}
@@ -37,8 +38,9 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: run.Kind,
 		Cards: cards, Script: spec.Script, Env: environment(run, h.job, spec), Untrusted: run.Untrusted,
 		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
-		Image: spec.Image, Secrets: secrets, CacheScope: run.cacheScope(), Inputs: inputs, Artifacts: spec.Artifacts,
+		Image: spec.Image, Secrets: secrets, CacheScope: run.cacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
+		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
 	}
 	for _, checkout := range run.Checkouts {
 		wire, err := q.wireCheckout(ctx, checkout)

@@ -128,7 +128,15 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 			// Nobody asked for that: the runner is shutting down.
 			outcome, detail = OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
 		}
-		if j := p.jobOf(attempt); j != nil && result.Returned && outcome == OutcomeInfraError && j.HandedBack < maxHandBacks {
+		j := p.jobOf(attempt)
+		if j != nil && outcome == OutcomePassed {
+			if fault, err := faultOf(tx, j); err != nil {
+				return err
+			} else if fault != "" {
+				outcome, detail = OutcomeFailed, fault
+			}
+		}
+		if j != nil && result.Returned && outcome == OutcomeInfraError && j.HandedBack < maxHandBacks {
 			j.Tries, j.HandedBack = j.Tries-1, j.HandedBack+1
 		}
 		return p.endAttempt(attempt, outcome, detail, resultOf(result))

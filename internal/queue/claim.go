@@ -230,8 +230,15 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, attempt store.Attempt) (
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := inputsOf(tx, j, spec)
+	run, err := tx.RunByID(j.RunID)
 	if err != nil {
+		return nil, err
+	}
+	var inputs attemptInputs
+	if inputs.Needed, err = inputsOf(tx, j, spec); err != nil {
+		return nil, err
+	}
+	if inputs.Baseline, err = q.baselineOf(tx, run, j, spec.Baseline); err != nil {
 		return nil, err
 	}
 	now := tx.Now()
@@ -244,10 +251,6 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, attempt store.Attempt) (
 	j.State, j.StartedAt, j.Detail, j.AvoidRunnerID = string(StateRunning), now, "", 0
 	j.AttemptID, j.Epoch, j.Runner, j.Tries = attempt.ID, attempt.Epoch, attempt.Runner, j.Tries+1
 	if err := tx.SaveJob(j); err != nil {
-		return nil, err
-	}
-	run, err := tx.RunByID(j.RunID)
-	if err != nil {
 		return nil, err
 	}
 	return &handout{attempt: attempt, job: j, run: run}, q.changed(tx, run, false)

@@ -47,6 +47,7 @@ func requestVariables(run RunSpec) map[string]string {
 		}
 	}
 	return map[string]string{
+		VariableIB:                run.Variables[VariableIB],
 		"PLEASETEST_KIND":         string(run.Kind),
 		"PLEASETEST_REPOSITORY":   run.Repository.Name,
 		"PLEASETEST_PULL_REQUEST": pullRequest,
@@ -85,7 +86,8 @@ func environment(run RunSpec, job store.Job, spec jobSpec) map[string]string {
 // checkRequest refuses what must not reach a job, or could not be sent to a runner.
 func checkRequest(run RunSpec, jobs []plannedJob) error {
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
-		if !variableName.MatchString(name) || strings.HasPrefix(name, ownPrefix) {
+		namesBuild := name == VariableIB && run.Owner.Kind == OwnerIB
+		if !variableName.MatchString(name) || strings.HasPrefix(name, ownPrefix) && !namesBuild {
 			return fmt.Errorf("%.60q cannot name a variable of a request", name)
 		}
 	}

@@ -32,6 +32,7 @@ func (q *Queue) Handler() http.Handler {
 	mux.Handle(protocol.RouteLog, q.route(RoleRunner, q.serveLog))
 	mux.Handle(protocol.RouteFinish, q.route(RoleRunner, q.serveFinish))
 	mux.Handle(protocol.RouteArtifacts, q.route(RoleRunner, q.serveArtifacts))
+	mux.Handle(protocol.RouteResults, q.route(RoleRunner, q.serveResults))
 	mux.Handle(protocol.RouteInput, q.route(RoleRunner, q.serveInput))
 	mux.Handle(protocol.RouteDemand, q.route(RoleLauncher, q.serveDemand))
 	mux.Handle(protocol.RouteTicket, q.route(RoleLauncher, q.serveTicket))

@@ -23,6 +23,9 @@ type jobSpec struct {
 	Optional      bool              `json:"optional,omitempty"`
 	Image         string            `json:"image,omitempty"`
 	Artifacts     []string          `json:"artifacts,omitempty"`
+	Reports       []string          `json:"reports,omitempty"`
+	// Baseline names the stages whose artifacts from an integration build it gets.
+	Baseline []string `json:"baseline,omitempty"`
 	// Secrets are names. Their values are never stored.
 	Secrets []string `json:"secrets,omitempty"`
 	// Needs are positions among the run's jobs, all before this one.
@@ -58,6 +61,8 @@ func plan(run RunSpec) []plannedJob {
 				QueueDeadline: cmp.Or(deadline, fallbackQueueDeadline),
 				Optional:      stage.Optional,
 				Image:         stage.Image,
+				Reports:       stage.Reports,
+				Baseline:      stage.BaselineArtifacts,
 			}}
 			if !run.unasked() {
 				job.spec.Artifacts, job.spec.Secrets = stage.Artifacts, stage.Secrets

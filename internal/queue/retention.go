@@ -32,13 +32,31 @@ func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.
 	}
 	var runs []store.Run
 	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
-		runs, err = tx.RunsToPrune(files, tx.Now().Add(-keep), pruneBatch)
+		runs, err = q.runsToPrune(tx, files, tx.Now().Add(-keep))
 		return err
 	})
 	for _, run := range runs {
 		err = errors.Join(err, q.pruneRun(ctx, files, run, remove))
 	}
 	return err
+}
+
+// runsToPrune looks past the runs that are spared, which stay the oldest.
+func (q *Queue) runsToPrune(tx *store.Tx, files store.RunFiles, endedBy time.Time) (due []store.Run, err error) {
+	for offset := 0; len(due) == 0; offset += pruneBatch {
+		runs, err := tx.RunsToPrune(files, endedBy, offset, pruneBatch)
+		if err != nil || len(runs) == 0 || q.options.Keep == nil {
+			return runs, err
+		}
+		for _, run := range runs {
+			if spared, err := q.options.Keep(tx, run.ID); err != nil {
+				return nil, err
+			} else if !spared {
+				due = append(due, run)
+			}
+		}
+	}
+	return due, nil
 }
 
 // pruneRun gives the files up before it removes them, so that no retest counts
@@ -50,10 +68,16 @@ func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Ru
 		if err != nil || current.Round != run.Round {
 			return err
 		}
-		if attempts, err = tx.AttemptsOfRun(run.ID); err != nil || files != store.RunArtifacts {
+		attempts, err = tx.AttemptsOfRun(run.ID)
+		switch {
+		case err != nil:
 			return err
+		case files == store.RunArtifacts:
+			return tx.GiveUpArtifacts(run.ID)
+		case ownerOf(run).Kind == OwnerIB: // later failures are compared with its tests
+			return nil
 		}
-		return tx.GiveUpArtifacts(run.ID)
+		return tx.DeletePassedTests(run.ID)
 	})
 	if err != nil {
 		return err

@@ -11,10 +11,11 @@ var (
 	RunArtifacts = RunFiles{"artifacts_pruned_for"}
 )
 
-// RunsToPrune lists up to limit runs that ended by the given time and still have those files.
-func (tx *Tx) RunsToPrune(files RunFiles, endedBy time.Time, limit int) ([]Run, error) {
-	return collect(tx, scanRun, selectRuns+`WHERE ended_at > `+files.column+` AND ended_at <= $1 ORDER BY ended_at LIMIT $2`,
-		millis(endedBy), limit)
+// RunsToPrune lists up to limit runs that ended by the given time and still have those files,
+// after the first offset of them.
+func (tx *Tx) RunsToPrune(files RunFiles, endedBy time.Time, offset, limit int) ([]Run, error) {
+	return collect(tx, scanRun, selectRuns+`WHERE ended_at > `+files.column+` AND ended_at <= $1 ORDER BY ended_at, id LIMIT $2 OFFSET $3`,
+		millis(endedBy), limit, offset)
 }
 
 // SetRunPruned records that the files which the run had at its EndedAt are gone.

@@ -143,3 +143,14 @@ CREATE TABLE attempts (
 CREATE INDEX attempts_by_start ON attempts (started_at);
 CREATE INDEX attempts_by_runner ON attempts (runner_id) WHERE ended_at = 0;
 CREATE INDEX attempts_by_expiry ON attempts (expires_at) WHERE ended_at = 0;
+
+-- What an attempt's reports came to.
+CREATE TABLE results (
+    attempt_id BIGINT PRIMARY KEY REFERENCES attempts (id) ON DELETE CASCADE,
+    results    TEXT NOT NULL -- JSON
+);
+
+CREATE TABLE passed_tests (
+    attempt_id BIGINT PRIMARY KEY REFERENCES attempts (id) ON DELETE CASCADE,
+    tests      {{bytes}} NOT NULL
+);

@@ -1,0 +1,36 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/pleasetest/pleasetest/internal/report"
+)
+
+// SendResults tells what the attempt's reports came to. It goes before Finish.
+func (c *Client) SendResults(ctx context.Context, lease Lease, results report.Results) error {
+	return c.StreamResults(ctx, lease, results, io.Discard)
+}
+
+// StreamResults is SendResults that copies the body to progress as it leaves.
+func (c *Client) StreamResults(ctx context.Context, lease Lease, results report.Results, progress io.Writer) error {
+	body, err := json.Marshal(results)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBadRequest, err)
+	}
+	if len(body) > MaxResultsBytes {
+		return fmt.Errorf("%w: the limit for a job's results is %d bytes", ErrTooLarge, MaxResultsBytes)
+	}
+	_, err = c.call(ctx, http.MethodPut, attemptPath(lease, "results"), "application/json", io.TeeReader(bytes.NewReader(body), progress))
+	return err
+}
+
+// ReadResults decodes the body of a request on RouteResults, and cuts it to the limits of results.
+func ReadResults(r *http.Request) (report.Results, error) {
+	results, err := readJSON[report.Results](r.Body, MaxResultsBytes)
+	return results.Clean(nil), err
+}

@@ -1,0 +1,32 @@
+package store
+
+// SaveResults replaces what an attempt's reports came to. The tests that passed
+// are kept apart, since they are many and seldom read.
+func (tx *Tx) SaveResults(attemptID int64, results string, passed []byte) error {
+	_, err := tx.exec(`INSERT INTO results (attempt_id, results) VALUES ($1, $2)
+		ON CONFLICT (attempt_id) DO UPDATE SET results = excluded.results`, attemptID, results)
+	if err != nil {
+		return err
+	}
+	if _, err = tx.exec(`DELETE FROM passed_tests WHERE attempt_id = $1`, attemptID); err != nil || len(passed) == 0 {
+		return err
+	}
+	_, err = tx.exec(`INSERT INTO passed_tests (attempt_id, tests) VALUES ($1, $2)`, attemptID, passed)
+	return err
+}
+
+// ResultsOf returns an attempt's results, or ErrNotFound.
+func (tx *Tx) ResultsOf(attemptID int64) (string, error) {
+	return scanValue[string](tx.queryRow(`SELECT results FROM results WHERE attempt_id = $1`, attemptID))
+}
+
+// PassedTestsOf returns the tests that passed in an attempt, or ErrNotFound.
+func (tx *Tx) PassedTestsOf(attemptID int64) ([]byte, error) {
+	return scanValue[[]byte](tx.queryRow(`SELECT tests FROM passed_tests WHERE attempt_id = $1`, attemptID))
+}
+
+// DeletePassedTests removes those of every attempt of a run.
+func (tx *Tx) DeletePassedTests(runID int64) error {
+	_, err := tx.exec(`DELETE FROM passed_tests WHERE attempt_id IN (SELECT id FROM attempts WHERE `+attemptsOfRun+`)`, runID)
+	return err
+}
