@@ -26,14 +26,14 @@ func (b *Bot) readAppLetters(ctx context.Context, claim store.Claim) error {
 			b.log.Warn("dropping a delivery that cannot be read", zap.String("event", letter.Kind), zap.Error(err))
 			continue
 		}
-		if err := b.readAppEvent(ctx, event, letter.ReceivedAt); err != nil {
+		if err := b.readAppEvent(ctx, event, p.repo, letter.ReceivedAt); err != nil {
 			return err
 		}
 	}
 	return b.store.Write(ctx, p.commitUnserved)
 }
 
-func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, receivedAt time.Time) error {
+func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, repo store.Repository, receivedAt time.Time) error {
 	switch e := event.(type) {
 	case forge.InstallationEvent:
 		return b.readInstallationEvent(ctx, e, receivedAt)
@@ -44,6 +44,8 @@ func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, receivedAt ti
 		return b.noteRepositoryByID(ctx, sighting{
 			repository: e.Repository, installationID: e.InstallationID, since: receivedAt, current: e.Action == "publicized",
 		})
+	case forge.PushEvent:
+		return b.readPush(ctx, e, repo)
 	case forge.CheckRerunEvent:
 		return b.rerunSuite(ctx, e)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
@@ -118,6 +119,8 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	b.queue = queue.New(queue.Options{
 		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
+		Baseline: ib.BaselineRuns,
+		Keep:     func(tx *store.Tx, runID int64) (bool, error) { return ib.IsBaseline(tx, b.config.Load(), runID) },
 		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},

@@ -137,6 +137,8 @@ func (s *sender) dispatchOwed(ctx context.Context) error {
 		return sendAs(ctx, s, s.sendStatus)
 	case writeMerge:
 		return sendAs(ctx, s, s.sendMerge)
+	case writeTag:
+		return sendAs(ctx, s, s.sendTag)
 	case writeDefinitions:
 		return s.sendDefinitions(ctx)
 	}

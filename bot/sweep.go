@@ -83,7 +83,7 @@ func (b *Bot) Sweep(ctx context.Context) error {
 	err = errors.Join(err, b.stopServing(ctx, func(repo store.Repository) bool {
 		repos, installed := found[repo.InstallationID]
 		return repo.ServedSince.Before(started.Add(-sweepOverlap)) && (!installed || repos != nil && !repos[repo.ID])
-	}), b.checkWatched(ctx))
+	}), b.checkWatched(ctx), b.sweepBranches(ctx))
 	if err == nil {
 		b.metrics.lastSweep.SetToCurrentTime()
 	}

@@ -26,19 +26,22 @@ const (
 
 	inboxWorkers  = 16
 	outboxWorkers = 8
+	buildWorkers  = 4
 
 	firstBackoff = time.Second
 	lastBackoff  = 5 * time.Minute
 )
 
-// Run reconciles, sends, sweeps and keeps the job queue until ctx ends. It then
-// finishes the work in hand and returns. What is left is safe in the database.
+// Run reconciles, sends, sweeps, and keeps the job queue and the schedules until ctx ends.
+// It then finishes the work in hand and returns. What is left is safe in the database.
 func (b *Bot) Run(ctx context.Context) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	var loops sync.WaitGroup
 	loops.Go(func() { b.dispatch(ctx, work, store.InboxLane, inboxWorkers) })
 	loops.Go(func() { b.dispatch(ctx, work, store.OutboxLane, outboxWorkers) })
+	loops.Go(func() { b.dispatch(ctx, work, store.BuildLane, buildWorkers) })
+	loops.Go(func() { b.keepSchedules(ctx) })
 	loops.Go(func() { b.queue.Serve(ctx) })
 	loops.Go(func() { b.keepSweeping(ctx) })
 	<-ctx.Done()
@@ -50,8 +53,9 @@ func (b *Bot) Run(ctx context.Context) error {
 
 // Step does the reconciling and sending that is due, one thread after another,
 // and tells whether there was any. It lets a simulation do without Run.
+// It starts the integration builds that were asked for, but no scheduled one.
 func (b *Bot) Step(ctx context.Context) (worked bool, err error) {
-	for _, kind := range []store.LaneKind{store.InboxLane, store.OutboxLane} {
+	for _, kind := range []store.LaneKind{store.InboxLane, store.BuildLane, store.OutboxLane} {
 		for {
 			claim, _, claimErr := b.claimDue(ctx, kind)
 			if claimErr != nil {
@@ -146,6 +150,8 @@ func (b *Bot) work(ctx context.Context, claim store.Claim) error {
 		switch {
 		case claim.Kind == store.OutboxLane:
 			return b.send(ctx, claim)
+		case claim.Kind == store.BuildLane:
+			return b.serveSeries(ctx, claim)
 		case claim.Thread.Number == 0:
 			return b.readAppLetters(ctx, claim)
 		}

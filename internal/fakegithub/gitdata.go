@@ -87,6 +87,9 @@ func (r *Repo) refs() map[string]gitmem.ID {
 	for branch, tip := range r.branches {
 		refs["refs/heads/"+branch] = tip
 	}
+	for tag, commit := range r.tags {
+		refs[tagPrefix+tag] = commit
+	}
 	for number, t := range r.threads {
 		if t.pull != nil {
 			refs[fmt.Sprintf("refs/pull/%d/head", number)] = t.pull.head

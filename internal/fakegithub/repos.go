@@ -34,6 +34,7 @@ type Repo struct {
 
 	git      *gitmem.Store // shared with forks
 	branches map[string]gitmem.ID
+	tags     map[string]gitmem.ID
 	mirror   gitmem.Mirror
 
 	threads        map[int]*Thread
@@ -83,6 +84,7 @@ func (s *Server) newRepo(owner *account, name string, git *gitmem.Store) *Repo {
 	return &Repo{
 		server: s, id: s.nextID(), owner: owner, name: name, created: s.now(), pushed: s.now(), git: git,
 		roles: map[*account]Role{}, branches: map[string]gitmem.ID{}, threads: map[int]*Thread{},
+		tags:     map[string]gitmem.ID{},
 		comments: map[int64]*comment{}, checkSuites: map[gitmem.ID]int64{}, requiredChecks: map[string][]string{},
 	}
 }

@@ -63,6 +63,7 @@ var routes = compile([]route{
 	{"DELETE", commentPath + "/reactions/{reaction_id}", issuesOrPulls, (*call).deleteReaction},
 
 	{"GET", repoPath + "/issues", issuesOrPulls, (*call).listIssues},
+	{"POST", repoPath + "/issues", "issues", (*call).createIssue},
 	{"GET", issuePath, issuesOrPulls, (*call).getIssue},
 	{"PATCH", issuePath, issuesOrPulls, (*call).editIssue},
 	{"GET", issuePath + "/comments", issuesOrPulls, (*call).listComments},
@@ -74,6 +75,7 @@ var routes = compile([]route{
 	{"POST", issuePath + "/labels", issuesOrPulls, (*call).addLabels},
 	{"DELETE", issuePath + "/labels/{name}", issuesOrPulls, (*call).removeLabel},
 
+	{"GET", repoPath + "/pulls", "pull_requests", (*call).listPulls},
 	{"GET", pullPath, "pull_requests", (*call).getPull},
 	{"PATCH", pullPath, "pull_requests", (*call).editPull},
 	{"GET", pullPath + "/files", "pull_requests", (*call).listPullFiles},
@@ -81,6 +83,7 @@ var routes = compile([]route{
 	{"PUT", mergePath, "contents", (*call).mergePull},
 
 	{"GET", repoPath + "/git/ref/{ref...}", "contents", (*call).getRef},
+	{"POST", repoPath + "/git/refs", "contents", (*call).createRef},
 	{"GET", repoPath + "/git/trees/{tree_sha...}", "contents", (*call).getTree},
 	{"GET", repoPath + "/compare/{basehead...}", "contents", (*call).compare},
 

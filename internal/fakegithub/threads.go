@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 )
@@ -161,7 +162,40 @@ func (t *Thread) close(by *account, kind ActivityKind, text string) {
 
 func (c *call) getIssue() (any, error) { return c.thread.issueJSON(), nil }
 
+func (c *call) createIssue() (any, error) {
+	var request struct {
+		Title string `json:"title"`
+		Body  string `json:"body"`
+	}
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	if request.Title == "" {
+		return nil, invalid("Issue", "title", "missing_field", "")
+	}
+	t, err := c.repo.newThread(NewIssue{Title: request.Title, Body: request.Body})
+	if err != nil {
+		return nil, err
+	}
+	t.author, c.status = c.server.bot, http.StatusCreated
+	t.open()
+	return t.issueJSON(), nil
+}
+
 func (c *call) listIssues() (any, error) {
+	threads, err := c.listedThreads()
+	return page(c, threads, (*Thread).issueJSON), err
+}
+
+func (c *call) listPulls() (any, error) {
+	threads, err := c.listedThreads()
+	base := c.query.Get("base")
+	pulls := filter(threads, func(t *Thread) bool { return t.pull != nil && (base == "" || base == t.pull.baseBranch) })
+	return page(c, pulls, (*Thread).simplePullJSON), err
+}
+
+// listedThreads filters and sorts as the query asks.
+func (c *call) listedThreads() ([]*Thread, error) {
 	state, stateErr := c.choice("state", "open", "closed", "all")
 	order, orderErr := c.choice("sort", "created", "updated", "comments")
 	direction, directionErr := c.choice("direction", "desc", "asc")
@@ -184,7 +218,7 @@ func (c *call) listIssues() (any, error) {
 	if direction == "desc" {
 		slices.Reverse(threads)
 	}
-	return page(c, threads, (*Thread).issueJSON), nil
+	return threads, nil
 }
 
 // threadEdit is what issues and pull requests alike can be patched with.

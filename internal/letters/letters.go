@@ -80,8 +80,12 @@ func Post[T any](tx *store.Tx, id store.ThreadID, kind string, letter T) error {
 // Poke has a thread redrawn.
 func Poke(tx *store.Tx, id store.ThreadID) error { return tx.Post(id, KindTick, nil, time.Time{}) }
 
-// TellOwner tells a thread of its run's progress, in the transaction that made it.
+// TellOwner tells a thread of its run's progress, and an integration build of its end,
+// in the transaction that made it.
 func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
+	if change.Owner.Kind == queue.OwnerIB && change.Ended {
+		return tx.IBRunEnded(int64(change.Owner.Number))
+	}
 	if change.Owner.Kind != queue.OwnerThread {
 		return nil
 	}

@@ -98,7 +98,7 @@ func applies(when config.Condition, run RunSpec) bool {
 	return allows(when.Enabled, run.Enabled...) &&
 		allows(when.Releases, run.Target.Release) &&
 		allows(when.Archs, run.Target.Arch) &&
-		(when.Paths.Empty() || slices.ContainsFunc(run.ChangedPaths, when.Paths.Match))
+		(when.Paths.Empty() || run.Owner.Kind == OwnerIB || slices.ContainsFunc(run.ChangedPaths, when.Paths.Match))
 }
 
 // fanOut returns a flavour for each of a stage's jobs; one without a GPU has the zero flavour.

@@ -39,6 +39,7 @@ func New(options Options) http.Handler {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
 	s := &server{Options: options, mux: http.NewServeMux()}
 	s.addFleetRoutes()
+	s.addIBRoutes()
 	s.mux.HandleFunc(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
 	})

@@ -1,0 +1,49 @@
+package bot
+
+import (
+	"context"
+
+	"github.com/pleasetest/pleasetest/internal/ib"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// writeTag is sent once, from the outbox of a build's first repository. It and its body are stored data.
+const writeTag = "tag"
+
+type tagWrite struct {
+	Build        int64 `json:"build"`
+	RepositoryID int64 `json:"repository_id"`
+}
+
+func oweTags(tx *store.Tx, build ib.Build) error {
+	for _, c := range build.Commits {
+		if c.Tag != ib.TagOwed {
+			continue
+		}
+		outbox := store.ThreadID{RepositoryID: build.Commits[0].RepositoryID}
+		if err := owe(tx, outbox, writeTag, store.Ordinary, tagWrite{Build: build.ID, RepositoryID: c.RepositoryID}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendTag keeps GitHub's refusal with the build, where `ib show` finds it.
+func (s *sender) sendTag(ctx context.Context, w tagWrite) error {
+	var build ib.Build
+	err := s.store.Read(ctx, func(tx *store.Tx) (err error) {
+		build, err = ib.ByID(tx, w.Build)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c, _ := build.Commit(w.RepositoryID)
+	err = s.write(ctx, func(ctx context.Context) error { return s.clientOfCommit(c).CreateTag(ctx, build.Name, c.SHA) })
+	state, problem := ib.TagMade, ""
+	if err != nil {
+		state, problem = ib.TagRefused, storableText(err.Error())
+	}
+	s.afterwards = func(tx *store.Tx) error { return tx.SetIBTag(w.Build, w.RepositoryID, state, problem) }
+	return err
+}

@@ -1,0 +1,52 @@
+package fakegithub
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/fakegithub/gitmem"
+)
+
+const tagPrefix = "refs/tags/"
+
+// Tag returns the commit that a tag is on, or "" if there is no such tag.
+func (r *Repo) Tag(name string) string {
+	defer r.server.lock()()
+	return string(r.tags[name])
+}
+
+// CreateTag puts a lightweight tag on a branch or commit.
+func (r *Repo) CreateTag(name, at string) error {
+	defer r.server.lock()()
+	commit := r.resolve(at)
+	if commit == nil || r.tags[name] != "" {
+		return fmt.Errorf("%s has no commit %q, or has the tag %q already", r.fullName(), at, name)
+	}
+	r.tags[name] = commit.ID
+	return nil
+}
+
+func (c *call) createRef() (any, error) {
+	var request struct {
+		Ref string    `json:"ref"`
+		SHA gitmem.ID `json:"sha"`
+	}
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	switch name, isTag := strings.CutPrefix(request.Ref, tagPrefix); {
+	case !isTag:
+		return nil, refuse(http.StatusNotImplemented, "The GitHub stand-in creates no refs but tags")
+	case checkBranchName(name) != nil:
+		return nil, refuse(http.StatusUnprocessableEntity, request.Ref+" is not a valid ref name.")
+	case c.repo.git.Commit(request.SHA) == nil:
+		return nil, refuse(http.StatusUnprocessableEntity, "Object does not exist")
+	case c.repo.tags[name] != "":
+		return nil, refuse(http.StatusUnprocessableEntity, "Reference already exists")
+	default:
+		c.repo.tags[name] = request.SHA
+	}
+	c.status, c.params["ref"] = http.StatusCreated, strings.TrimPrefix(request.Ref, "refs/")
+	return c.getRef()
+}

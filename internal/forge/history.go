@@ -1,0 +1,123 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxHistoryPages bounds the requests for one range of commits, and for its pull requests.
+const maxHistoryPages = 10
+
+// Commit is a commit with the first line of its message.
+type Commit struct {
+	SHA, Title string
+}
+
+// MergedPullRequest is a pull request with the commit that its merge moved the branch to.
+type MergedPullRequest struct {
+	Number        int
+	Title, Author string
+	SHA           string
+}
+
+// History is what one commit has and an older one lacks, oldest first.
+type History struct {
+	// Total counts the commits, of which Commits holds at most 1,000.
+	Total        int
+	Commits      []Commit
+	PullRequests []MergedPullRequest
+	// Partial says that the range was too long for all to be listed.
+	Partial bool
+
+	earliest time.Time
+}
+
+// CommitsBetween returns a History without its PullRequests.
+func (r *Repo) CommitsBetween(ctx context.Context, older, newer string) (History, error) {
+	type commit struct {
+		SHA    string `json:"sha"`
+		Commit struct {
+			Message   string `json:"message"`
+			Committer struct {
+				Date time.Time `json:"date"`
+			} `json:"committer"`
+		} `json:"commit"`
+	}
+	type page struct {
+		Total   int      `json:"total_commits"`
+		Base    commit   `json:"merge_base_commit"`
+		Commits []commit `json:"commits"`
+	}
+	var h History
+	if older == newer {
+		return h, nil
+	}
+	_, err := eachPage(ctx, r, get("compare commits", "compare/%s...%s", refPath(older), refPath(newer)), func(p page) (int, bool) {
+		h.Total, h.earliest = p.Total, p.Base.Commit.Committer.Date
+		for _, c := range p.Commits {
+			title, _, _ := strings.Cut(c.Commit.Message, "\n")
+			h.Commits = append(h.Commits, Commit{SHA: c.SHA, Title: strings.TrimSpace(title)})
+		}
+		return len(p.Commits), len(h.Commits) >= maxHistoryPages*pageSize
+	})
+	h.Partial = len(h.Commits) < h.Total
+	return h, err
+}
+
+// HistoryBetween is CommitsBetween with the pull requests that were merged into a
+// branch by those commits. It goes by GitHub's record, since anyone can write a message.
+func (r *Repo) HistoryBetween(ctx context.Context, branch, older, newer string) (History, error) {
+	type pull struct {
+		Number    int       `json:"number"`
+		Title     string    `json:"title"`
+		User      wireUser  `json:"user"`
+		MergedAt  string    `json:"merged_at"`
+		SHA       string    `json:"merge_commit_sha"`
+		UpdatedAt time.Time `json:"updated_at"`
+	}
+	h, err := r.CommitsBetween(ctx, older, newer)
+	if err != nil || len(h.Commits) == 0 {
+		return h, err
+	}
+	// A merge follows the commit that it builds on; the day allows for a committer's wrong clock.
+	since := h.earliest.Add(-24 * time.Hour)
+	merged, pages := map[string]pull{}, 0
+	c := get("list merged pull requests", "pulls?state=closed&sort=updated&direction=desc&base=%s", url.QueryEscape(branch))
+	_, err = eachPage(ctx, r, c, func(page []pull) (int, bool) {
+		for _, p := range page {
+			if p.MergedAt != "" {
+				merged[p.SHA] = p
+			}
+		}
+		pages++
+		reached := slices.ContainsFunc(page, func(p pull) bool { return p.UpdatedAt.Before(since) })
+		h.Partial = h.Partial || !reached && pages == maxHistoryPages
+		return len(page), reached || pages == maxHistoryPages
+	})
+	for _, c := range h.Commits {
+		if p, found := merged[c.SHA]; found {
+			h.PullRequests = append(h.PullRequests, MergedPullRequest{Number: p.Number, Title: p.Title, Author: p.User.Login, SHA: c.SHA})
+		}
+	}
+	return h, err
+}
+
+// RepositoryByName reads a repository that is public, or that the installation is on.
+func (a *App) RepositoryByName(ctx context.Context, installationID int64, fullName string) (Repository, error) {
+	path, err := pathByName(fullName)
+	if err != nil {
+		return Repository{}, err
+	}
+	var repo wireRepository
+	if _, err := a.session(installationID).do(ctx, get("read a repository", "%s", path), &repo); err != nil {
+		return Repository{}, err
+	}
+	if repo.ID == 0 {
+		return Repository{}, errors.New("read a repository: the answer has no id")
+	}
+	return repo.repository(), nil
+}

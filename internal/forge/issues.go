@@ -1,0 +1,42 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+)
+
+// CreateIssue opens an issue and returns its number.
+func (r *Repo) CreateIssue(ctx context.Context, title, body string) (int, error) {
+	var issue wireIssue
+	_, err := r.do(ctx, write("create an issue", http.MethodPost, github.IssueRequest{Title: &title, Body: &body}, "issues"), &issue)
+	if err == nil && issue.Number == 0 {
+		err = errors.New("create an issue: the answer has no number")
+	}
+	return issue.Number, err
+}
+
+// EditIssue replaces an issue's description and sets its state.
+func (r *Repo) EditIssue(ctx context.Context, number int, body string, state State) error {
+	request := github.IssueRequest{Body: &body, State: new(string(state))}
+	_, err := r.do(ctx, write("edit an issue", http.MethodPatch, request, "issues/%d", number), nil)
+	return err
+}
+
+// IssuesOpenedSince lists the issues and pull requests created at or after a time, newest first.
+func (r *Repo) IssuesOpenedSince(ctx context.Context, since time.Time) ([]Thread, error) {
+	var threads []Thread
+	_, err := eachPage(ctx, r, get("list new issues", "issues?state=all&sort=created&direction=desc"), func(page []wireIssue) (int, bool) {
+		for _, issue := range page {
+			if issue.CreatedAt.Before(since) {
+				return len(page), true
+			}
+			threads = append(threads, issue.thread())
+		}
+		return len(page), false
+	})
+	return threads, err
+}

@@ -1,0 +1,216 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// BuildLane is the work on one series of integration builds. Its ThreadID has the series' id as its Number.
+const BuildLane LaneKind = "builds"
+
+// IB is one integration build for one architecture.
+type IB struct {
+	ID                                 int64
+	Series, Name, Release, Arch, Cause string
+	Requester, Detail, Recipe          string
+	Slot, CreatedAt, SkippedAt         time.Time
+	RunID                              int64
+	// Outcome, RunDetail and EndedAt are those of its run.
+	Outcome, RunDetail string
+	EndedAt            time.Time
+}
+
+// IBCommit is the commit that a build pinned in one repository.
+type IBCommit struct {
+	RepositoryID, InstallationID int64
+	Repository                   string
+	Private                      bool
+	CloneURL, Branch, SHA        string
+	Tag, TagProblem              string
+}
+
+const (
+	selectIBs = `SELECT b.id, b.series, b.name, b.release_name, b.arch, b.cause, b.requester, b.detail, b.recipe, b.slot,
+		b.created_at, b.skipped_at, b.run_id, COALESCE(r.outcome, ''), COALESCE(r.detail, ''), r.ended_at
+		FROM ibs b LEFT JOIN runs r ON r.id = b.run_id `
+	ibWaits = `(b.run_id = 0 AND b.skipped_at = 0)`
+	// ibFinished holds once a run has come to its end, and some job of it to a verdict.
+	ibFinished = `r.outcome NOT IN ('', 'cancelled')
+		AND EXISTS (SELECT 1 FROM jobs j WHERE j.run_id = r.id AND j.outcome IN ('passed', 'failed', 'timed_out'))`
+)
+
+func scanIB(row scanner) (b IB, err error) {
+	err = row.Scan(&b.ID, &b.Series, &b.Name, &b.Release, &b.Arch, &b.Cause, &b.Requester, &b.Detail, &b.Recipe, instant{&b.Slot},
+		instant{&b.CreatedAt}, instant{&b.SkippedAt}, &b.RunID, &b.Outcome, &b.RunDetail, instant{&b.EndedAt})
+	return b, err
+}
+
+// WakeSeries makes a series' lane due, and locks it. Whoever adds or starts a build holds that lock.
+func (tx *Tx) WakeSeries(name string) error {
+	if _, err := tx.exec(`INSERT INTO ib_series (name) VALUES ($1) ON CONFLICT DO NOTHING`, name); err != nil {
+		return err
+	}
+	id, err := scanValue[int](tx.queryRow(`SELECT id FROM ib_series WHERE name = $1`, name))
+	if err != nil {
+		return err
+	}
+	return tx.wake(BuildLane, ThreadID{Number: id}, tx.Now(), Essential)
+}
+
+// SeriesOf names the series of a BuildLane.
+func (tx *Tx) SeriesOf(lane ThreadID) (string, error) {
+	return scanValue[string](tx.queryRow(`SELECT name FROM ib_series WHERE id = $1`, lane.Number))
+}
+
+// AddIB returns the new build's id, or ErrExists if its name or its slot is taken.
+func (tx *Tx) AddIB(b IB) (int64, error) {
+	return tx.insertUnique(`INSERT INTO ibs (series, name, release_name, arch, cause, requester, slot, created_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING id`,
+		b.Series, b.Name, b.Release, b.Arch, b.Cause, b.Requester, millis(b.Slot), millis(tx.Now()))
+}
+
+// SaveWaitingIB stores what has become of a build that was waiting.
+func (tx *Tx) SaveWaitingIB(b IB) error {
+	_, err := tx.exec(`UPDATE ibs SET skipped_at = $2, run_id = $3, detail = $4, recipe = $5 WHERE id = $1 AND run_id = 0 AND skipped_at = 0`,
+		b.ID, millis(b.SkippedAt), b.RunID, b.Detail, b.Recipe)
+	return err
+}
+
+// IBRunEnded has a build reviewed, and its series go on.
+func (tx *Tx) IBRunEnded(id int64) error {
+	b, err := tx.IB(id)
+	if err != nil {
+		return err
+	}
+	if err := tx.WakeSeries(b.Series); err != nil {
+		return err
+	}
+	_, err = tx.exec(`UPDATE ibs SET unreviewed = TRUE WHERE id = $1`, id)
+	return err
+}
+
+// MarkIBReviewed undoes IBRunEnded.
+func (tx *Tx) MarkIBReviewed(id int64) error {
+	_, err := tx.exec(`UPDATE ibs SET unreviewed = FALSE WHERE id = $1`, id)
+	return err
+}
+
+// IB returns a build, or ErrNotFound.
+func (tx *Tx) IB(id int64) (IB, error) { return scanIB(tx.queryRow(selectIBs+`WHERE b.id = $1`, id)) }
+
+// IBsOfRun returns the build that a run belongs to, if there is one.
+func (tx *Tx) IBsOfRun(runID int64) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.run_id = $1`, runID)
+}
+
+// IBsNamed returns the builds of a name, one for each architecture.
+func (tx *Tx) IBsNamed(name string) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.name = $1 ORDER BY b.id`, name)
+}
+
+// IBsBefore lists the builds with a lower id, newest first: those of a series, or all if that is empty.
+func (tx *Tx) IBsBefore(series string, id int64, limit int) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.id < $2 AND ($1 = '' OR b.series = $1) ORDER BY b.id DESC LIMIT $3`, series, id, limit)
+}
+
+// PendingIBs lists a series' builds that wait to start or to be reviewed, oldest first.
+func (tx *Tx) PendingIBs(series string) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.series = $1 AND (b.unreviewed OR `+ibWaits+`) ORDER BY b.id`, series)
+}
+
+// StartedIBs lists the builds of a series and an architecture that have a run, newest first.
+func (tx *Tx) StartedIBs(series, arch string, limit int) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.series = $1 AND b.arch = $2 AND b.run_id > 0 ORDER BY b.run_id DESC LIMIT $3`, series, arch, limit)
+}
+
+// FinishedIBs lists the builds of a target that took in a branch and have results, last pinned first.
+func (tx *Tx) FinishedIBs(repositoryID int64, branch, release, arch string, limit int) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`JOIN ib_commits c ON c.ib_id = b.id
+		WHERE c.repository_id = $1 AND c.branch = $2 AND b.release_name = $3 AND b.arch = $4 AND `+ibFinished+`
+		ORDER BY b.run_id DESC LIMIT $5`, repositoryID, branch, release, arch, limit)
+}
+
+// LastIBEnd is when a series last finished a build for an architecture or skipped one
+// as unchanged, which only a pinned build can be. It is zero if it never has.
+func (tx *Tx) LastIBEnd(series, arch string) (time.Time, error) {
+	b, err := scanIB(tx.queryRow(selectIBs+`WHERE b.series = $1 AND b.arch = $2 AND (b.skipped_at > 0 AND b.recipe <> '' OR `+ibFinished+`)
+		ORDER BY b.id DESC LIMIT 1`, series, arch))
+	if errors.Is(err, ErrNotFound) {
+		return time.Time{}, nil
+	}
+	if b.RunID == 0 {
+		return b.SkippedAt, err
+	}
+	return b.EndedAt, err
+}
+
+// AddIBCommits pins a build.
+func (tx *Tx) AddIBCommits(id int64, commits []IBCommit) error {
+	for position, c := range commits {
+		if _, err := tx.exec(`INSERT INTO ib_commits (ib_id, position, repository_id, installation_id, repository, private, clone_url, branch, sha, tag)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+			id, position, c.RepositoryID, c.InstallationID, c.Repository, c.Private, c.CloneURL, c.Branch, c.SHA, c.Tag); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// IBCommits returns a build's commits in order. A repository that has since turned private counts as such.
+func (tx *Tx) IBCommits(id int64) ([]IBCommit, error) {
+	return collect(tx, func(row scanner) (c IBCommit, err error) {
+		err = row.Scan(&c.RepositoryID, &c.InstallationID, &c.Repository, &c.Private, &c.CloneURL, &c.Branch, &c.SHA, &c.Tag, &c.TagProblem)
+		return c, err
+	}, `SELECT c.repository_id, c.installation_id, c.repository, c.private OR COALESCE(r.private, FALSE), c.clone_url, c.branch, c.sha, c.tag, c.tag_problem
+		FROM ib_commits c LEFT JOIN repositories r ON r.id = c.repository_id WHERE c.ib_id = $1 ORDER BY c.position`, id)
+}
+
+// SetIBTag records how tagging one of a build's commits went.
+func (tx *Tx) SetIBTag(id, repositoryID int64, tag, problem string) error {
+	_, err := tx.exec(`UPDATE ib_commits SET tag = $3, tag_problem = $4 WHERE ib_id = $1 AND repository_id = $2`, id, repositoryID, tag, problem)
+	return err
+}
+
+// IBClocks tells up to when each schedule has been served.
+func (tx *Tx) IBClocks() (map[string]time.Time, error) {
+	clocks := map[string]time.Time{}
+	_, err := collect(tx, func(row scanner) (schedule string, err error) {
+		var until time.Time
+		err = row.Scan(&schedule, instant{&until})
+		clocks[schedule] = until
+		return schedule, err
+	}, `SELECT schedule, served_until FROM ib_clocks`)
+	return clocks, err
+}
+
+// AdvanceIBClock records that a schedule has been served up to now. A clock never goes back.
+func (tx *Tx) AdvanceIBClock(schedule string) error {
+	_, err := tx.exec(`INSERT INTO ib_clocks (schedule, served_until) VALUES ($1, $2)
+		ON CONFLICT (schedule) DO UPDATE SET served_until = excluded.served_until WHERE ib_clocks.served_until < excluded.served_until`,
+		schedule, millis(tx.Now()))
+	return err
+}
+
+// DropIBClock forgets a schedule.
+func (tx *Tx) DropIBClock(schedule string) error {
+	_, err := tx.exec(`DELETE FROM ib_clocks WHERE schedule = $1`, schedule)
+	return err
+}
+
+// Breakage returns what is stored of a branch's failures, with version 0 if nothing is.
+func (tx *Tx) Breakage(repositoryID int64, branch string) (state string, version int64, err error) {
+	err = tx.queryRow(`SELECT state, version FROM ib_breakages WHERE repository_id = $1 AND branch = $2`+tx.forUpdate(),
+		repositoryID, branch).Scan(&state, &version)
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return state, version, err
+}
+
+// SaveBreakage replaces the version that was read, and tells whether that was still the newest.
+func (tx *Tx) SaveBreakage(repositoryID int64, branch, state string, version int64) (bool, error) {
+	changed, err := tx.exec(`INSERT INTO ib_breakages (repository_id, branch, state, version) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repository_id, branch) DO UPDATE SET state = excluded.state, version = excluded.version
+		WHERE ib_breakages.version = excluded.version - 1`, repositoryID, branch, state, version+1)
+	return changed > 0, err
+}
