@@ -60,6 +60,8 @@ type Summary struct {
 	Finding
 	// Incomplete says why the tests may not all have run, such as an unmet TAP plan.
 	Incomplete string
+	// outside is a log's first error outside any test.
+	outside Finding
 }
 
 // OK tells whether tests were run to the end and none failed.

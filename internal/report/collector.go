@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// Collector builds the Results of one job from its files.
+type Collector struct {
+	reader  *Reader
+	results Results
+	// passed and failed are digests of names.
+	passed, failed []uint64
+	// signatures are those listed for each failed test.
+	signatures map[string][]string
+}
+
+// Collect starts the Results of a job.
+func (r *Reader) Collect() *Collector {
+	return &Collector{reader: r, signatures: map[string][]string{}}
+}
+
+// AddReport reads a report; a nil file is one that is missing. A report that is missing, empty,
+// broken, incomplete or without tests becomes a problem, and the tests that it does have are kept.
+func (c *Collector) AddReport(name string, file io.Reader) {
+	if file == nil {
+		c.AddProblem(name + ": the report is missing")
+		return
+	}
+	summary, err := c.reader.Read(file, c.addCase)
+	switch {
+	case err != nil:
+		c.AddProblem(name + ": " + err.Error())
+	case summary.Incomplete != "":
+		c.AddProblem(name + ": " + summary.Incomplete)
+	case summary.Tests() == 0 && summary.Log:
+		c.AddProblem(name + ": the file is not JUnit XML, TAP or `go test -json`, and names no test")
+	case summary.Tests() == 0:
+		c.AddProblem(name + ": the report has no tests")
+	}
+}
+
+// AddLog reads the job's log for its first error and, where the stage names no report, for its tests too.
+func (c *Collector) AddLog(file io.Reader, testsToo bool) {
+	var each func(Case)
+	if testsToo {
+		each = c.addCase
+	}
+	summary, err := c.reader.ReadLog(file, each)
+	c.results.Log = cmp.Or(summary.outside, summary.Finding)
+	if !testsToo {
+		return
+	}
+	c.results.FromLog = true
+	if err != nil {
+		c.AddProblem("the log: " + err.Error())
+	} else if summary.Incomplete != "" {
+		c.AddProblem("the log: " + summary.Incomplete)
+	}
+}
+
+// AddSummary reads the text that a job left for people. A long one is cut.
+func (c *Collector) AddSummary(file io.Reader) {
+	// More than the limit is read, so that Clean masks a secret that lies across it.
+	text, err := readText(file, 2*MaxSummaryBytes)
+	if err != nil {
+		c.AddProblem("summary: " + err.Error())
+	}
+	c.results.Summary = printable(string(text))
+}
+
+// AddProblem notes a reason for which the job's tests may not all be here.
+func (c *Collector) AddProblem(problem string) {
+	if len(c.results.Problems) < MaxProblems {
+		c.results.Problems = append(c.results.Problems, oneLine(problem, MaxHeadlineBytes))
+	}
+}
+
+func (c *Collector) addCase(test Case) {
+	if c.results.Counts.Tests() == MaxTests {
+		if problem := "the job has more than the limit of " + fmt.Sprint(MaxTests) + " tests"; !slices.Contains(c.results.Problems, problem) {
+			c.AddProblem(problem)
+		}
+		return
+	}
+	c.results.Counts.count(test.Status)
+	switch {
+	case test.Status == Passed:
+		c.passed = append(c.passed, digest(test.Test))
+	case test.Status.bad():
+		c.failed = append(c.failed, digest(test.Test))
+		if len(c.results.Failures) < MaxFailures {
+			c.addFailure(test)
+		}
+	}
+}
+
+// addFailure lists a name once for each cause, so that a known failure cannot hide a new one of the same name.
+func (c *Collector) addFailure(test Case) {
+	name, signature := test.Test, Signature(test.Headline)
+	if slices.Contains(c.signatures[name], signature) {
+		return
+	}
+	c.signatures[name] = append(c.signatures[name], signature)
+	if n := len(c.signatures[name]); n > 1 {
+		test.Test = testName(fmt.Sprintf("%s (%d)", name, n))
+	}
+	c.results.Failures = append(c.results.Failures, test)
+}
+
+// Results is what the files so far come to. Clean enforces the limits on it.
+func (c *Collector) Results() Results {
+	results := c.results
+	slices.Sort(c.failed)
+	results.Passed = setOf(slices.DeleteFunc(slices.Clone(c.passed), func(d uint64) bool {
+		_, failed := slices.BinarySearch(c.failed, d)
+		return failed
+	}))
+	return results
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	linesBefore      = 3
+	linesAfter       = 8
+	excerptLineBytes = 300
+	maxJoinedLines   = 5
+)
+
+// finder picks the headline of some output: the first line of the highest rank.
+type finder struct {
+	rank     rank
+	headline string
+	line     int
+	excerpt  []string
+	recent   [linesBefore]string
+	// following counts the lines since the headline. While joining, they may continue it.
+	following int
+	joining   bool
+}
+
+// look shows a finder the next line of its output.
+func (r *Reader) look(f *finder, text string, number int) {
+	trimmed := strings.TrimSpace(text)
+	// Harnesses quote a test's output as comments.
+	if strings.HasPrefix(trimmed, "#") {
+		trimmed = strings.TrimLeft(trimmed, "# \t")
+	}
+	if rank, part := r.classify(trimmed, f.rank); rank > f.rank && (!f.joining || rank != rankError) {
+		f.take(rank, part, number)
+	} else {
+		f.follow(text, trimmed)
+	}
+	copy(f.recent[:], f.recent[1:])
+	f.recent[linesBefore-1] = cut(text, excerptLineBytes)
+}
+
+// lookAtText shows a finder the lines of a text that starts on a line of the file.
+func (r *Reader) lookAtText(f *finder, text string, number int) {
+	for line := range strings.Lines(text) {
+		if f.rank >= rankCause && f.following >= linesAfter && len(r.headlines) == 0 {
+			return
+		}
+		line, _ = withoutPrefixes(withoutEscapes(strings.TrimRight(line, "\r\n")))
+		r.look(f, line, number)
+		number++
+	}
+}
+
+// take makes a line the headline.
+func (f *finder) take(rank rank, text string, number int) {
+	if rest, ok := strings.CutPrefix(text, "E "); ok {
+		text = strings.TrimSpace(rest)
+	}
+	f.rank, f.headline, f.line, f.following = rank, cut(text, MaxHeadlineBytes), number, 0
+	f.excerpt = append(slices.Clone(f.recent[:]), f.headline)
+	// These say that something failed, and leave what to the next lines.
+	f.joining = strings.HasSuffix(text, ":") || strings.HasSuffix(text, ": Failure") || hasAnyPrefix(text, "terminate called after", "Failed test")
+}
+
+func (f *finder) follow(text, trimmed string) {
+	if f.excerpt == nil || f.following >= linesAfter {
+		return
+	}
+	f.following++
+	f.excerpt = append(f.excerpt, cut(text, excerptLineBytes))
+	f.joining = f.joining && trimmed != "" && f.following <= maxJoinedLines && (f.following == 1 || hasAnyPrefix(text, " ", "\t") ||
+		hasAnyPrefix(trimmed, "Expected", "Which is", "Actual", "with expansion", "with message", "due to", "got:", "expected:"))
+	if f.joining {
+		if location, ok := strings.CutSuffix(f.headline, ": Failure"); ok {
+			f.headline = location + ":"
+		}
+		f.headline = cut(f.headline+" "+trimmed, MaxHeadlineBytes)
+	}
+}
+
+// adopt takes the headline of a part of the output, if it is better.
+func (f *finder) adopt(part *finder) {
+	if part.rank > f.rank {
+		*f = *part
+		f.excerpt, f.following, f.joining = slices.Clone(part.excerpt), linesAfter, false
+	}
+}
+
+func (f *finder) finding() Finding {
+	if f.excerpt == nil {
+		return Finding{}
+	}
+	excerpt := strings.Trim(printable(strings.Join(f.excerpt, "\n")), "\n")
+	return Finding{Headline: oneLine(f.headline, MaxHeadlineBytes), Excerpt: cut(excerpt, MaxExcerptBytes), Line: f.line}
+}
+
+// findingOr is the finder's finding if it has at least that rank, and else the line that names the failed test.
+func (f *finder) findingOr(least rank, naming string, number int) Finding {
+	if f.rank >= least {
+		return f.finding()
+	}
+	named := finder{recent: f.recent}
+	named.take(rankNone, strings.TrimSpace(naming), number)
+	finding := named.finding()
+	finding.NamedOnly = true
+	return finding
+}
+
+// plainFinding is for a message that is known to be the failure's, whatever it looks like.
+func plainFinding(text string, number int) Finding {
+	var f finder
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, "\r\n")
+		if trimmed := strings.TrimSpace(line); f.excerpt != nil {
+			f.follow(line, trimmed)
+		} else if trimmed != "" {
+			f.take(rankNone, trimmed, number)
+		}
+		if f.following >= linesAfter {
+			break
+		}
+	}
+	return f.finding()
+}

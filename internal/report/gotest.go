@@ -1,0 +1,233 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// goTestEvent is a line of `go test -json`.
+type goTestEvent struct {
+	Action, Package, Test, Output string
+	ImportPath, FailedBuild       string
+}
+
+// goOutput is what one test, package or build has printed.
+type goOutput struct {
+	finder
+	// logged is the line of t.Log or t.Error that is likeliest to be the failure.
+	logged     string
+	loggedLine int
+	compares   bool
+	// subtest is the finding of the first subtest that failed.
+	subtest Finding
+}
+
+type goPackage struct {
+	goOutput
+	// running has nil for a test that has printed nothing.
+	running map[string]*goOutput
+	failed  bool
+}
+
+type goParser struct {
+	*Reader
+	*tally
+	packages map[string]*goPackage
+	builds   map[string]*goOutput
+	// stray are the lines that are not events, as older compilers print.
+	stray   finder
+	running int
+}
+
+var goLogLine = regexp.MustCompile(`^\S+\.go:\d+: `)
+
+func (r *Reader) readGoTest(in *bufio.Reader, t *tally) error {
+	p := goParser{Reader: r, tally: t, packages: map[string]*goPackage{}, builds: map[string]*goOutput{}}
+	err := eachLine(in, func(text string, number int) error {
+		p.read(text, number)
+		if p.running+len(p.packages)+len(p.builds) > maxRunning {
+			return errTooManyOpen
+		}
+		return t.err
+	})
+	for _, name := range slices.Sorted(maps.Keys(p.packages)) {
+		t.incomplete("the output ends before package %s does", name)
+		p.abandon(name, p.packages[name])
+	}
+	if t.Failed+t.Errored == 0 && t.Incomplete != "" {
+		t.Finding = p.stray.finding()
+	}
+	return err
+}
+
+func (p *goParser) read(text string, number int) {
+	// Half of all events only repeat another in words, and decoding is most of the work.
+	if _, output, found := strings.Cut(text, `"Output":"`); found && hasAnyPrefix(strings.TrimLeft(output, " "), "=== RUN", "=== PAUSE", "=== CONT", "=== NAME", "--- PASS", "--- FAIL", "--- SKIP") {
+		return
+	}
+	var event goTestEvent
+	if json.Unmarshal([]byte(text), &event) != nil || event.Action == "" {
+		if strings.HasPrefix(text, "FAIL\t") {
+			p.incomplete("line %d: %s", number, text)
+		}
+		p.look(&p.stray, text, number)
+		return
+	}
+	if strings.HasPrefix(event.Action, "build-") {
+		if p.builds[event.ImportPath] == nil {
+			p.builds[event.ImportPath] = new(goOutput)
+		}
+		p.print(p.builds[event.ImportPath], event.Output, number)
+		return
+	}
+	pkg := p.packages[event.Package]
+	if pkg == nil {
+		pkg = &goPackage{running: map[string]*goOutput{}}
+		p.packages[event.Package] = pkg
+	}
+	if event.Test == "" {
+		p.packageEvent(pkg, event, number)
+	} else {
+		p.testEvent(pkg, event, number)
+	}
+}
+
+func (p *goParser) packageEvent(pkg *goPackage, event goTestEvent, number int) {
+	switch event.Action {
+	case "output":
+		p.print(&pkg.goOutput, event.Output, number)
+	case "fail":
+		p.abandon(event.Package, pkg)
+		if !pkg.failed {
+			if build := p.builds[event.FailedBuild]; build != nil {
+				pkg.adopt(&build.finder)
+			}
+			if pkg.rank < rankError {
+				pkg.adopt(&p.stray)
+			}
+			p.add(event.Package, Errored, pkg.finding())
+		}
+		fallthrough
+	case "pass", "skip":
+		p.running -= len(pkg.running)
+		delete(p.packages, event.Package)
+	}
+}
+
+func (p *goParser) testEvent(pkg *goPackage, event goTestEvent, number int) {
+	output, running := pkg.running[event.Test]
+	status := Passed
+	switch event.Action {
+	case "run":
+		if !running {
+			pkg.running[event.Test] = nil
+			p.running++
+		}
+		return
+	case "output":
+		p.print(cmp.Or(pkg.outputOf(event.Test), &pkg.goOutput), event.Output, number)
+		return
+	case "pass":
+	case "skip":
+		status = Skipped
+	case "fail":
+		status = Failed
+	default:
+		return
+	}
+	if running {
+		delete(pkg.running, event.Test)
+		p.running--
+	}
+	var finding Finding
+	if status == Failed {
+		finding, pkg.failed = output.testFinding(), true
+		if finding.Headline == "" {
+			finding = new(finder).findingOr(rankVague, "--- FAIL: "+event.Test, number)
+		}
+		if parent := pkg.parentOf(event.Test); parent != nil {
+			parent.subtest = cmp.Or(parent.subtest, finding)
+		}
+	}
+	p.add(goTestName(event.Package, event.Test), status, finding)
+}
+
+func goTestName(pkg, test string) string { return strings.TrimPrefix(pkg+"."+test, ".") }
+
+// outputOf is nil for a test that is not running.
+func (pkg *goPackage) outputOf(test string) *goOutput {
+	output, running := pkg.running[test]
+	if running && output == nil {
+		output = new(goOutput)
+		pkg.running[test] = output
+	}
+	return output
+}
+
+// parentOf tries each slash, because a subtest's own name may have some.
+func (pkg *goPackage) parentOf(test string) *goOutput {
+	for range MaxDepth {
+		slash := strings.LastIndexByte(test, '/')
+		if slash < 0 {
+			break
+		}
+		test = test[:slash]
+		if parent := pkg.outputOf(test); parent != nil {
+			return parent
+		}
+	}
+	return nil
+}
+
+// abandon counts the tests that never ended, as after a timeout or os.Exit.
+func (p *goParser) abandon(name string, pkg *goPackage) {
+	tests := slices.Sorted(maps.Keys(pkg.running))
+	// The panic that ended them all is in the output of only one.
+	for _, test := range tests {
+		if output := pkg.running[test]; output != nil && output.rank >= rankCause {
+			pkg.adopt(&output.finder)
+		}
+	}
+	for _, test := range tests {
+		finding := pkg.finding()
+		if pkg.rank < rankCause {
+			finding = cmp.Or(pkg.running[test].testFinding(), finding)
+		}
+		p.add(goTestName(name, test), Errored, finding)
+		pkg.failed = true
+	}
+}
+
+func (p *goParser) print(o *goOutput, text string, number int) {
+	for line := range strings.Lines(withoutEscapes(text)) {
+		line = strings.TrimRight(line, "\r\n")
+		if line == "FAIL" || strings.HasPrefix(line, "FAIL\t") {
+			continue
+		}
+		p.look(&o.finder, line, number)
+		// The events do not tell t.Error from t.Log: take the first that compares, or else the last.
+		if trimmed := strings.TrimSpace(line); !o.compares && goLogLine.MatchString(trimmed) {
+			o.logged, o.loggedLine = cut(trimmed, MaxHeadlineBytes), number
+			o.compares = strings.Contains(trimmed, "want") || strings.Contains(trimmed, "expected")
+		}
+	}
+}
+
+func (o *goOutput) testFinding() Finding {
+	switch {
+	case o == nil:
+		return Finding{}
+	case o.rank >= rankCause, o.rank == rankError && !o.compares:
+		return o.finding()
+	case o.subtest.Headline != "" && !o.compares:
+		return o.subtest
+	case o.logged != "":
+		return plainFinding(o.logged, o.loggedLine)
+	}
+	return o.finding()
+}

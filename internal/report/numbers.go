@@ -1,0 +1,126 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Limits on the file of numbers.
+const (
+	MaxNumbersBytes    = 1 << 20
+	MaxNumberNameBytes = 200
+)
+
+// decimal leaves out what else Go would parse: NaN, Inf, hexadecimal and underscores.
+var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+
+// AddNumbers reads lines of `name value` or `name = value`, or a flat JSON object.
+// What is wrong becomes a problem that names the line, and the other numbers are kept.
+func (c *Collector) AddNumbers(file io.Reader) {
+	data, err := readText(file, MaxNumbersBytes)
+	switch {
+	case err != nil:
+		c.AddProblem("numbers: " + err.Error())
+	case len(data) > MaxNumbersBytes:
+		c.AddProblem(fmt.Sprintf("numbers: the file is larger than the limit of %d MiB", MaxNumbersBytes>>20))
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+		c.addJSONNumbers(data)
+	default:
+		for i, line := range strings.Split(string(data), "\n") {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				name, value := splitNumber(line)
+				c.addNumber(name, value, i+1)
+			}
+		}
+	}
+}
+
+// readText returns up to one byte more than the limit, in UTF-8 and with plain line ends.
+func readText(file io.Reader, limit int64) ([]byte, error) {
+	in, err := decoded(file)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(in, limit+1))
+	if int64(len(data)) > limit {
+		return data, err
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), err
+}
+
+// splitNumber takes the last word for the value, since names may hold spaces and equals signs.
+func splitNumber(line string) (name, value string) {
+	line = strings.Join(strings.Fields(line), " ")
+	at := strings.LastIndexAny(line, " =")
+	if at < 0 {
+		return line, ""
+	}
+	name = strings.TrimSpace(line[:at])
+	return strings.TrimSuffix(strings.TrimSuffix(name, "="), ":"), line[at+1:]
+}
+
+func (c *Collector) addJSONNumbers(data []byte) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	line, counted := 1, int64(0)
+	currentLine := func() int {
+		line += bytes.Count(data[counted:decoder.InputOffset()], []byte("\n"))
+		counted = decoder.InputOffset()
+		return line
+	}
+	_, err := decoder.Token()
+	for err == nil && decoder.More() {
+		var key json.Token
+		var value json.RawMessage
+		if key, err = decoder.Token(); err == nil {
+			err = decoder.Decode(&value)
+		}
+		if name, ok := key.(string); ok && err == nil {
+			c.addNumber(name, string(value), currentLine())
+		}
+	}
+	if err == nil {
+		_, err = decoder.Token()
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	if err == nil && len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+		err = errors.New("more follows the object")
+	}
+	if err != nil {
+		c.AddProblem(fmt.Sprintf("numbers: line %d: broken JSON: %v", currentLine(), err))
+	}
+}
+
+func (c *Collector) addNumber(name, text string, line int) {
+	name = oneLine(name, MaxNumbersBytes)
+	value, err := strconv.ParseFloat(text, 64)
+	earlier, repeated := c.results.Numbers[name]
+	var problem string
+	switch {
+	case name == "" || text == "":
+		problem = "write a name and a number, as in `peak memory = 1200`"
+	case len(name) > MaxNumberNameBytes:
+		problem = fmt.Sprintf("the name is longer than the limit of %d bytes", MaxNumberNameBytes)
+	case err != nil || !decimal.MatchString(text) || math.IsInf(value, 0):
+		problem = fmt.Sprintf("%q is not a finite number such as 1200 or 1.5e3; a unit belongs in the name", cut(text, 50))
+	case repeated && earlier != value:
+		problem = fmt.Sprintf("%q was given before, as %v", name, earlier)
+	case !repeated && len(c.results.Numbers) == MaxNumbers:
+		problem = fmt.Sprintf("there are more than the limit of %d numbers", MaxNumbers)
+	default:
+		if c.results.Numbers == nil {
+			c.results.Numbers = map[string]float64{}
+		}
+		c.results.Numbers[name] = value
+		return
+	}
+	c.AddProblem(fmt.Sprintf("numbers: line %d: %s", line, problem))
+}

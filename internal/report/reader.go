@@ -1,0 +1,183 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+)
+
+// Limits on what is read. Past one the file is refused, except that a line is cut.
+const (
+	MaxReportBytes = 1 << 30
+	MaxTests       = 1_000_000
+	MaxDepth       = 100
+	// MaxTextBytes holds for one tag or one text of an XML file.
+	MaxTextBytes = 16 << 20
+	MaxLineBytes = 64 << 10
+	// maxRunning is how many tests may have begun and not ended.
+	maxRunning = 100_000
+)
+
+var (
+	errEmpty       = errors.New("the file is empty")
+	errTooLarge    = fmt.Errorf("the file is larger than the limit of %d GiB", MaxReportBytes>>30)
+	errTooMany     = fmt.Errorf("the file has more than the limit of %d tests", MaxTests)
+	errTooManyOpen = fmt.Errorf("more than the limit of %d tests run at once", maxRunning)
+)
+
+// Patterns add to the lines that are recognised in a log. Each is a regular expression.
+type Patterns struct {
+	// Failed, Passed and Skipped name a test in their group "test".
+	Failed  []string `json:"failed,omitempty"`
+	Passed  []string `json:"passed,omitempty"`
+	Skipped []string `json:"skipped,omitempty"`
+	// Headlines are shown in preference to other errors, and Noise never is.
+	Headlines []string `json:"headlines,omitempty"`
+	Noise     []string `json:"noise,omitempty"`
+}
+
+// Reader reads reports and logs. It is safe for concurrent use.
+type Reader struct {
+	verdicts         []verdictPattern
+	headlines, noise []*regexp.Regexp
+}
+
+type verdictPattern struct {
+	*regexp.Regexp
+	status Status
+}
+
+// NewReader returns a reader that knows some patterns beside its own.
+func NewReader(p Patterns) (*Reader, error) {
+	var problems []error
+	compile := func(patterns []string) (compiled []*regexp.Regexp) {
+		for _, pattern := range patterns {
+			if re, err := regexp.Compile(pattern); err != nil {
+				problems = append(problems, fmt.Errorf("log pattern %q: %w", pattern, err))
+			} else {
+				compiled = append(compiled, re)
+			}
+		}
+		return compiled
+	}
+	r := &Reader{headlines: compile(p.Headlines), noise: compile(p.Noise)}
+	addVerdicts := func(status Status, patterns []string) {
+		for _, re := range compile(patterns) {
+			if re.SubexpIndex("test") < 0 {
+				problems = append(problems, fmt.Errorf("log pattern %q has no group (?P<test>...)", re))
+			}
+			r.verdicts = append(r.verdicts, verdictPattern{re, status})
+		}
+	}
+	addVerdicts(Failed, p.Failed)
+	addVerdicts(Skipped, p.Skipped)
+	addVerdicts(Passed, p.Passed)
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+var (
+	xmlStart = regexp.MustCompile(`^\s*<(\?xml|!--|!DOCTYPE|(\w+:)?test(suite|case))`)
+	goEvent  = regexp.MustCompile(`(?m)^\s*\{.*"Action":\s*"(start|run|output|build-output|pass|fail|skip)"`)
+	tapStart = regexp.MustCompile(`\A(\s*#.*\n)*\s*(1\.\.\d+\s*(#.*)?|(not )?ok( [^\s].*)?\s*|Bail out!.*)(\n|\z)|` +
+		`(?m:^(TAP version \d+\s*$|(not )?ok 1(\s|$)))`)
+)
+
+// Read tells the format of a file by its content; one in no report format is read as a log.
+// It calls each, which may be nil, for every test. With an error, the summary is of what came before.
+func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
+	if tooLarge(file) {
+		return Summary{}, errTooLarge
+	}
+	in, err := decoded(&limited{file: file, left: MaxReportBytes})
+	if err != nil {
+		return Summary{}, err
+	}
+	head, err := in.Peek(MaxLineBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Summary{}, err
+	}
+	if err != nil && len(bytes.TrimSpace(head)) == 0 {
+		return Summary{}, errEmpty
+	}
+	parse := r.readLog
+	switch plain := withoutEscapes(string(head)); {
+	case xmlStart.Match(head):
+		parse = r.readJUnit
+	case goEvent.Match(head):
+		parse = r.readGoTest
+	case tapStart.MatchString(plain):
+		parse = r.readTAP
+	}
+	return count(parse, in, each)
+}
+
+// ReadLog reads a file as a log, whatever it looks like and however large it is.
+func (r *Reader) ReadLog(file io.Reader, each func(Case)) (Summary, error) {
+	in, err := decoded(file)
+	if err != nil {
+		return Summary{}, err
+	}
+	return count(r.readLog, in, each)
+}
+
+func count(parse func(*bufio.Reader, *tally) error, in *bufio.Reader, each func(Case)) (Summary, error) {
+	t := tally{each: each}
+	err := parse(in, &t)
+	if err == nil {
+		err = t.err
+	}
+	return t.Summary, err
+}
+
+// tally is where a parser puts what it finds. The parser stops once err is set.
+type tally struct {
+	Summary
+	each func(Case)
+	err  error
+}
+
+func (t *tally) add(test string, status Status, finding Finding) {
+	if t.Tests() == MaxTests {
+		t.err = errTooMany
+		return
+	}
+	c := Case{Test: testName(test), Status: status}
+	if status.bad() {
+		c.Finding = finding
+		if t.Failed+t.Errored == 0 {
+			t.Finding = finding
+		}
+	}
+	t.count(status)
+	if t.each != nil {
+		t.each(c)
+	}
+}
+
+// incomplete keeps the first reason for which tests may be missing.
+func (t *tally) incomplete(format string, args ...any) {
+	if t.Incomplete == "" {
+		t.Incomplete = oneLine(fmt.Sprintf(format, args...), MaxHeadlineBytes)
+	}
+}
+
+func (s Status) bad() bool { return s == Failed || s == Errored }
+
+func (c *Counts) count(status Status) {
+	switch status {
+	case Passed:
+		c.Passed++
+	case Failed:
+		c.Failed++
+	case Errored:
+		c.Errored++
+	case Skipped:
+		c.Skipped++
+	}
+}

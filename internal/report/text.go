@@ -1,0 +1,159 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const ellipsis = "…"
+
+// withoutEscapes drops a terminal's colours, cursor moves and links.
+func withoutEscapes(text string) string {
+	if strings.IndexByte(text, '\x1b') < 0 {
+		return text
+	}
+	var plain strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "\x1b")
+		plain.WriteString(before)
+		if !found || rest == "" {
+			return plain.String()
+		}
+		switch text = rest; rest[0] {
+		case '[':
+			text = strings.TrimLeft(rest[1:], "0123456789;:?")
+			if text != "" && text[0] >= '@' && text[0] <= '~' {
+				text = text[1:]
+			}
+		case ']':
+			if end := strings.IndexAny(rest, "\a\x1b\n"); end >= 0 {
+				text = strings.TrimPrefix(rest[end:], "\a")
+			}
+		case '(':
+			text = strings.TrimPrefix(rest[1:], "B")
+		case '\\':
+			text = rest[1:]
+		}
+	}
+}
+
+// printable returns valid UTF-8 with no control character but tab and newline,
+// and none that changes the direction of text.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r >= ' ' && r < '\x7f', r == '\t', r == '\n':
+			return r
+		case r == '\u2028', r == '\u2029':
+			return '\n'
+		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r), r == '\ufeff':
+			return -1
+		}
+		return r
+	}, withoutEscapes(text))
+}
+
+// cut shortens text to at most limit bytes, between characters. What it cuts holds no memory of the whole.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := limit - len(ellipsis)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}
+
+func oneLine(text string, limit int) string {
+	return cut(strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(printable(text), "\n", " "), "\t", " ")), limit)
+}
+
+// testName keeps names apart that differ only past the limit.
+func testName(name string) string {
+	name = oneLine(name, len(name)*utf8.UTFMax)
+	if name == "" {
+		return "(unnamed)"
+	}
+	if len(name) <= MaxTestBytes {
+		return name
+	}
+	suffix := fmt.Sprintf("%016x", digest(name))
+	return cut(name, MaxTestBytes-len(suffix)) + suffix
+}
+
+// leading is the length of the run of these characters with which text starts.
+func leading(text, characters string) int { return len(text) - len(strings.TrimLeft(text, characters)) }
+
+const digits = "0123456789"
+
+// withoutPrefixes drops the times and labels that launchers put before a program's line.
+// The source is the label, such as an MPI rank or ctest's number of the test.
+func withoutPrefixes(line string) (text, source string) {
+	for range 4 {
+		if n := timeLength(line); n > 0 {
+			line = line[n:]
+		} else if n := labelLength(line); n > 0 {
+			line, source = line[n:], source+strings.Trim(strings.SplitN(line[:n], "<", 2)[0], " :")
+		} else {
+			break
+		}
+		line = strings.TrimPrefix(line, " ")
+	}
+	return line, source
+}
+
+// timeLength measures a leading 12:00:01 or 2025-10-09T12:00:01.5Z, in brackets or not.
+func timeLength(line string) int {
+	const timeCharacters = digits + "-/:.,+TZ"
+	rest, bracketed := strings.CutPrefix(line, "[")
+	if leading(rest, digits) < 2 {
+		return 0
+	}
+	n := leading(rest, timeCharacters)
+	if n == len("2025-10-09") && strings.HasPrefix(rest[n:], " ") && !strings.Contains(rest[:n], ":") {
+		rest = rest[n+1:]
+		n = leading(rest, timeCharacters)
+	}
+	if strings.Count(rest[:n], ":") < 2 {
+		return 0
+	}
+	rest, closed := strings.CutPrefix(rest[n:], "]")
+	if closed != bracketed || !closed && rest != "" && rest[0] != ' ' {
+		return 0
+	}
+	return len(line) - len(rest)
+}
+
+// labelLength measures a leading "3:", "[3]", "[rank3]:" or "[1,3]<stderr>:".
+func labelLength(line string) int {
+	rest, bracketed := strings.CutPrefix(line, "[")
+	if !bracketed {
+		rest = strings.TrimLeft(line, " ")
+		if n := leading(rest, digits); n > 0 && (rest[n:] == ":" || strings.HasPrefix(rest[n:], ": ")) {
+			return len(line) - len(rest) + n + 1
+		}
+		return 0
+	}
+	rest = strings.TrimPrefix(rest, "rank")
+	n := leading(rest, digits+",")
+	rest, closed := strings.CutPrefix(rest[n:], "]")
+	if n == 0 || !closed {
+		return 0
+	}
+	for _, tail := range []string{"<stdout>", "<stderr>", ":"} {
+		rest = strings.TrimPrefix(rest, tail)
+	}
+	return len(line) - len(rest)
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
