@@ -113,8 +113,8 @@ type Baseline struct {
 	Stages []string `json:"stages"`
 	Run    int64    `json:"run,omitempty"`
 	Name   string   `json:"name,omitempty"`
-	// Repositories are the build's checkouts, its own first.
-	Repositories []string `json:"repositories,omitempty"`
+	// Repository is the build's first checkout, in which its scripts started.
+	Repository string `json:"repository,omitempty"`
 	// Inputs are unpacked in order, away from the workspace.
 	Inputs []Input `json:"inputs,omitempty"`
 }

@@ -40,8 +40,8 @@ func (q *Queue) baselineOf(tx *store.Tx, row store.Run, j store.Job, stages []st
 		}
 		if len(inputs) > 0 {
 			found := &protocol.Baseline{Stages: stages, Run: id, Name: candidate.Variables[VariableIB], Inputs: inputs}
-			for _, checkout := range candidate.Checkouts {
-				found.Repositories = append(found.Repositories, checkout.Repository.Name)
+			if len(candidate.Checkouts) > 0 {
+				found.Repository = candidate.Checkouts[0].Repository.Name
 			}
 			return found, nil
 		}

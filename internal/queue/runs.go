@@ -86,7 +86,8 @@ func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
 // Retest starts a new round with the jobs that ended without passing, only those
 // of the given flavours if there are any, and the jobs skipped because of them.
 // It returns ErrNothingToRetest if there is none. The run need not have ended.
-func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string) error {
+// The jobs whose ids are in rejected count as failed, whatever their outcome.
+func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string, rejected ...int64) error {
 	p, err := q.lockOwned(tx, owner)
 	if err != nil {
 		return err
@@ -100,7 +101,8 @@ func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string) error {
 	found := false
 	var needs []int
 	for _, j := range p.jobs {
-		failed := j.fellShort() && !j.endedAs(OutcomeSkipped) && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
+		failed := j.fellShort() && !j.endedAs(OutcomeSkipped) || j.is(StateEnded) && slices.Contains(rejected, j.ID)
+		failed = failed && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
 		if failed || j.endedAs(OutcomeSkipped) && p.blocker(j) == nil {
 			j.ask(p.run)
 			found, needs = true, append(needs, j.spec.Needs...)

@@ -23,7 +23,7 @@ import (
 func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
 	defer os.Remove(a.dir.archive())
 	for _, input := range a.Inputs {
-		if err := a.unpackInput(ctx, input); err != nil {
+		if err := a.unpackInput(ctx, input, a.workspace()); err != nil {
 			return fmt.Errorf("fetching the artifacts of %s: %w", input.Stage, err)
 		}
 		output.note("Unpacked the artifacts of %s (%d bytes)", input.Stage, input.Size)
@@ -31,7 +31,7 @@ func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
 	return nil
 }
 
-func (a *attempt) unpackInput(ctx context.Context, input protocol.Input) error {
+func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into string) error {
 	var digest string
 	err := a.transfer(ctx, "fetching artifacts", func(ctx context.Context, progress io.Writer) (err error) {
 		digest, err = a.download(ctx, input, progress)
@@ -48,7 +48,7 @@ func (a *attempt) unpackInput(ctx context.Context, input protocol.Input) error {
 		return err
 	}
 	defer file.Close()
-	return archive.Unpack(ctx, file, a.workspace(), archive.Limits{Bytes: a.MaxUnpackedBytes})
+	return archive.Unpack(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
 }
 
 func (a *attempt) download(ctx context.Context, input protocol.Input, progress io.Writer) (digest string, err error) {
@@ -76,12 +76,17 @@ func (a *attempt) keepArtifacts(ctx context.Context, dir string, result protocol
 	if err == nil {
 		err = a.transfer(ctx, "sending the artifacts", a.uploadArchive)
 	}
+	return afterUpload(ctx, result, "the artifacts were not kept", err)
+}
+
+// afterUpload takes the pass from a job whose upload has failed.
+func afterUpload(ctx context.Context, result protocol.Result, loss string, err error) protocol.Result {
 	if err == nil {
 		return result
 	}
-	result.Detail = joinDetail(result.Detail, "the artifacts were not kept: "+err.Error())
+	result.Detail = joinDetail(result.Detail, loss+": "+err.Error())
 	switch {
-	case result.Outcome == protocol.OutcomeFailed:
+	case result.Outcome != protocol.OutcomePassed:
 	case ctx.Err() != nil:
 		return stopped(ctx)
 	case errors.Is(err, archive.ErrTooLarge), errors.Is(err, archive.ErrUnsafe), errors.Is(err, protocol.ErrTooLarge):

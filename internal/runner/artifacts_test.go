@@ -96,16 +96,3 @@ func TestSecretsAreMaskedInTheLogAndTheDetail(t *testing.T) {
 	same(t, "exit code 2: error: bad key ***", result.Detail)
 	same(t, header+"***\nerror: bad key ***\nResult: failed; exit code 2: error: bad key ***\n", log)
 }
-
-func TestTheErrorLine(t *testing.T) {
-	for log, want := range map[string]string{
-		"launch: no kernel image is available for execution on the device\nmake: *** [Makefile:3: test] Error 1\n": "launch: no kernel image is available for execution on the device",
-		"\x1b[31ma.c:1: error: no x\x1b[0m\r\ncc -Werror b.c\r\n3 passed, 0 failed\r\n":                            "a.c:1: error: no x",
-		strings.Repeat("error: early\n", tailBytes) + "sh: nvcc: not found":                                        "sh: nvcc: not found",
-		"all is well\n": "",
-	} {
-		var end tail
-		fmt.Fprint(&end, log)
-		same(t, want, end.errorLine())
-	}
-}

@@ -24,6 +24,8 @@ type attempt struct {
 	// misfit is why nothing could be reserved for the assignment.
 	misfit error
 	dir    attemptDir
+	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
+	baseline string
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/gpu"
+	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
 // hostVariables are all that a job sees of the runner's environment, unless
@@ -43,6 +45,13 @@ func (a *attempt) environment() []string {
 	maps.Copy(env, a.Secrets)
 	env["PLEASETEST_RUNNER"] = a.runner.options.Name
 	env["PLEASETEST_WORKSPACE"] = a.workspaceInside()
+	home := a.runner.sandbox.HomePath(sandbox.Job{Home: a.dir.home(), Image: a.Image})
+	env["PLEASETEST_NUMBERS"] = filepath.Join(home, numbersFile)
+	env["PLEASETEST_SUMMARY"] = filepath.Join(home, summaryFile)
+	env["PLEASETEST_BASELINE"] = ""
+	if a.baseline != "" {
+		env["PLEASETEST_BASELINE"] = filepath.Join(home, a.baseline)
+	}
 	env["PLEASETEST_CARDS"] = strings.Join(a.Cards, ",")
 	env["PLEASETEST_SIMULATED"] = ""
 	if a.runner.simulated() {

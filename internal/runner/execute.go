@@ -39,10 +39,19 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if err == nil {
 		err = a.unpackInputs(ctx, output)
 	}
+	if err == nil {
+		a.baseline, err = a.unpackBaseline(ctx, output)
+	}
 	if err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
-	return a.keepArtifacts(work, dir, a.runScript(ctx, dir, output), output)
+	found, err := a.newFindings(ctx, dir)
+	if err != nil {
+		return notStarted(ctx, err)
+	}
+	defer found.close()
+	result := a.judge(work, found, a.runScript(ctx, dir, found, output), output)
+	return a.keepArtifacts(work, dir, result, output)
 }
 
 func notStarted(ctx context.Context, err error) protocol.Result {
@@ -106,11 +115,12 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 	return job
 }
 
-func (a *attempt) runScript(ctx context.Context, dir string, output *spool) protocol.Result {
-	var end tail
-	masked := mask.NewWriter(io.MultiWriter(output, &end), a.secrets()...)
+func (a *attempt) runScript(ctx context.Context, dir string, found *findings, output *spool) protocol.Result {
+	reading, endReading := found.follow(output.lineCount())
+	masked := mask.NewWriter(io.MultiWriter(output, reading), a.secrets()...)
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
 	_ = masked.Close() // neither writer fails
+	endReading()
 	if exit.Lingering {
 		output.note("A process of this job could not be killed")
 		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))
@@ -122,9 +132,5 @@ func (a *attempt) runScript(ctx context.Context, dir string, output *spool) prot
 		sleep(ctx, sharedSignalWindow)
 		exit.Stopped = ctx.Err() != nil
 	}
-	result := scriptResult(ctx, exit)
-	if line := end.errorLine(); result.Outcome == protocol.OutcomeFailed && line != "" {
-		result.Detail += ": " + line
-	}
-	return result
+	return scriptResult(ctx, exit)
 }

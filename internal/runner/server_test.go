@@ -7,12 +7,14 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/report"
 	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
@@ -24,6 +26,7 @@ type testJob struct {
 	key             string
 	log, archive    []byte
 	result          *protocol.Result
+	results         report.Results
 	renewals        int
 	cancelled, lost bool
 }
@@ -53,8 +56,15 @@ func newTestServer(t *testing.T) *testServer {
 		job.archive, err = io.ReadAll(r.Body)
 		return err
 	}))
-	mux.HandleFunc(protocol.RouteInput, s.leased(func(w http.ResponseWriter, _ *http.Request, job *testJob) error {
-		_, err := w.Write(s.jobs[job.Inputs[0].Attempt-1].archive)
+	mux.HandleFunc(protocol.RouteResults, s.leased(func(_ http.ResponseWriter, r *http.Request, job *testJob) (err error) {
+		job.results, err = protocol.ReadResults(r)
+		return err
+	}))
+	mux.HandleFunc(protocol.RouteInput, s.leased(func(w http.ResponseWriter, r *http.Request, _ *testJob) error {
+		attempt, err := strconv.Atoi(r.PathValue(protocol.ParamInput))
+		if err == nil {
+			_, err = w.Write(s.jobs[attempt-1].archive)
+		}
 		return err
 	}))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

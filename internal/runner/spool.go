@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"sync"
@@ -20,6 +21,7 @@ type spool struct {
 
 	mu       sync.Mutex
 	size     int64
+	lines    int
 	midLine  bool
 	dropping bool
 	failure  error
@@ -61,6 +63,7 @@ func (s *spool) append(p []byte) {
 	}
 	n, err := s.file.Write(p)
 	s.size += int64(n)
+	s.lines += bytes.Count(p[:n], []byte("\n"))
 	s.midLine = p[len(p)-1] != '\n'
 	if err != nil {
 		s.failure, s.dropping = err, true
@@ -69,6 +72,13 @@ func (s *spool) append(p []byte) {
 	case s.grown <- struct{}{}:
 	default:
 	}
+}
+
+// lineCount is the number of whole lines so far.
+func (s *spool) lineCount() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lines
 }
 
 // dropRest discards all later output.

@@ -14,6 +14,9 @@ const Replacement = "***"
 // shortestLine keeps lines such as "{" in a JSON key from hiding every brace.
 const shortestLine = 4
 
+// shortestPart keeps a word that a secret happens to start with from being hidden.
+const shortestPart = 8
+
 // Writer hides secrets however the text is cut into writes. It is not safe for
 // concurrent use.
 type Writer struct {
@@ -42,6 +45,46 @@ func String(text string, secrets ...string) string {
 	_, _ = w.Write([]byte(text)) // a Builder cannot fail
 	_ = w.Close()
 	return out.String()
+}
+
+// Cut is String for text that has been shortened. It also hides the start of a
+// secret before an ellipsis or at the end, and its end after an ellipsis.
+func Cut(text string, secrets ...string) string {
+	if len(secrets) == 0 {
+		return text
+	}
+	text = String(text, secrets...)
+	for _, ellipsis := range []string{"...", "…"} {
+		pieces := strings.Split(text, ellipsis)
+		for _, secret := range forms(secrets) {
+			for i := range pieces {
+				pieces[i] = hideStart(pieces[i], secret)
+				if i > 0 {
+					pieces[i] = hideEnd(pieces[i], secret)
+				}
+			}
+		}
+		text = strings.Join(pieces, ellipsis)
+	}
+	return text
+}
+
+func hideStart(text, secret string) string {
+	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
+		if rest, found := strings.CutSuffix(text, secret[:n]); found {
+			return rest + Replacement
+		}
+	}
+	return text
+}
+
+func hideEnd(text, secret string) string {
+	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
+		if rest, found := strings.CutPrefix(text, secret[len(secret)-n:]); found {
+			return Replacement + rest
+		}
+	}
+	return text
 }
 
 // forms leaves out the space around a secret, which shells and files add and drop.

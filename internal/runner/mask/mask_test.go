@@ -91,3 +91,17 @@ func FuzzWriter(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatACutLeavesOfASecretIsHidden(t *testing.T) {
+	for text, want := range map[string]string{
+		"key open-sesame-1234 used": "key *** used",
+		"key open-sesam":            "key ***",
+		"key open-sesam… or more":   "key ***… or more",
+		"...esame-1234 used":        "...*** used",
+		"the door is open":          "the door is open",
+	} {
+		if got := Cut(text, "open-sesame-1234"); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}

@@ -125,6 +125,14 @@ func (s *Sandbox) WorkspacePath(job Job) string {
 	return Workspace
 }
 
+// HomePath is where the job will find its Home.
+func (s *Sandbox) HomePath(job Job) string {
+	if s.bare(job) {
+		return job.Home
+	}
+	return Home
+}
+
 func (s *Sandbox) bare(job Job) bool { return s.options.Off && job.Image == "" }
 
 // Run runs the job, and returns when all its processes are gone. An error wraps
