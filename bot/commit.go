@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/triage"
 	"github.com/pleasetest/pleasetest/internal/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -57,9 +58,10 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 		return err
 	}
 	c := &commitment{pass: p, tx: tx, notes: p.notes, words: wording.Thread{
-		Repo: p.repo.Name, Number: p.id.Number, View: view, Policy: p.policy, Links: p.links, Runs: map[int]queue.Run{},
+		Repo: p.repo.Name, Number: p.id.Number, View: view, Policy: p.policy, Links: p.links,
+		Runs: map[int]queue.Run{}, Triage: map[int]triage.Report{},
 	}}
-	steps := []func() error{c.findTwins, c.setUrgent, c.carryOut, c.show, c.follow, c.save}
+	steps := []func() error{c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.show, c.follow, c.save}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

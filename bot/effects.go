@@ -44,8 +44,8 @@ func (c *commitment) carryOut() error {
 	return nil
 }
 
-func (c *commitment) owner(run int) queue.Owner {
-	return queue.Owner{RepositoryID: c.id.RepositoryID, Number: c.id.Number, Sequence: run}
+func (p *pass) owner(run int) queue.Owner {
+	return queue.Owner{RepositoryID: p.id.RepositoryID, Number: p.id.Number, Sequence: run}
 }
 
 // loadRuns reads the queue's side of some runs, as it is at this point of the transaction.
@@ -61,7 +61,14 @@ func (c *commitment) loadRuns(runs ...labels.Run) error {
 }
 
 func (c *commitment) retest(e labels.RetestRun) error {
-	err := c.queue.Retest(c.tx, c.owner(e.Run), e.Flavours)
+	if err := c.loadTriage(labels.Run{Number: e.Run}); err != nil {
+		return err
+	}
+	var rejected []int64
+	for _, job := range new(c.words.Triage[e.Run]).Rejected() {
+		rejected = append(rejected, job.ID)
+	}
+	err := c.queue.Retest(c.tx, c.owner(e.Run), e.Flavours, rejected...)
 	if !errors.Is(err, queue.ErrNothingToRetest) {
 		return err
 	}
@@ -93,7 +100,7 @@ func (c *commitment) announce(a labels.Announce) error {
 	priority := store.Ordinary
 	if a.Run.Number != 0 {
 		priority = store.Essential
-		if err := c.loadRuns(a.Run); err != nil {
+		if err := c.loadTriage(a.Run); err != nil {
 			return err
 		}
 	}

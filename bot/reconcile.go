@@ -47,6 +47,7 @@ type pass struct {
 	need    labels.Need
 	effects []labels.Effect
 	trail   []store.Fact
+	triaged []triaged
 	// seenState is that of the last snapshot, which watchers may want to hear.
 	seenState labels.ThreadState
 	// readLabels are those that a full read showed, if there was one.

@@ -58,7 +58,7 @@ func (s *sender) sendCheck(ctx context.Context, w checkWrite) error {
 func (s *sender) putCheck(ctx context.Context, w checkWrite) (err error) {
 	check := forge.Check{
 		Name: checkName, HeadSHA: w.Head, ExternalID: forge.CheckExternalID(s.id.Number),
-		DetailsURL: s.links.Thread(s.repo.Name, s.id.Number), Title: w.Title, Summary: w.Summary, Status: "completed",
+		DetailsURL: s.links.Thread(s.repo.Name, s.id.Number), Title: w.Title, Summary: w.Summary, Text: w.Text, Status: "completed",
 	}
 	switch wording.Verdict(w.Verdict) {
 	case wording.Green:

@@ -35,6 +35,9 @@ func (c *commitment) show() error {
 	if !speaks && c.notes.Status == "" {
 		return nil
 	}
+	if err := c.loadRuns(v.Runs...); err != nil {
+		return err
+	}
 	for _, step := range []func() error{c.showLabels, c.showCheck, c.oweMerge, c.showStatus} {
 		if err := step(); err != nil {
 			return err
@@ -97,9 +100,15 @@ func (c *commitment) showCheck() error {
 	}
 	verdict, title := c.words.Verdict()
 	check := checkWrite{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.words.CheckSummary(), Shared: len(c.words.Twins) > 0}
-	if !changeDigest(&c.notes.Check, digest(check.Head, check.Verdict, check.Title, check.Summary)) {
+	// A round's triage never changes, so it is read only when the check is to be written.
+	failing, rounds := c.runsWithFailures()
+	if !changeDigest(&c.notes.Check, digest(check.Head, check.Verdict, check.Title, check.Summary, rounds)) {
 		return nil
 	}
+	if err := c.loadTriage(failing...); err != nil {
+		return err
+	}
+	check.Text = c.words.CheckText(failing)
 	return desire(c.tx, c.id, writeCheck, store.Essential, check)
 }
 
@@ -118,10 +127,6 @@ func (c *commitment) oweMerge() error {
 }
 
 func (c *commitment) showStatus() error {
-	v := c.words.View
-	if err := c.loadRuns(v.Runs...); err != nil {
-		return err
-	}
 	if c.hasQueuedJobs() {
 		if err := c.wakeAt(c.tx.Now().Add(queueEvery)); err != nil {
 			return err

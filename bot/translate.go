@@ -55,7 +55,10 @@ func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, er
 		return labels.Refresh{}, err
 	case letters.KindRunEnded:
 		l, err := decode[letters.RunEnded](letter.Body)
-		return labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed, Cancelled: l.Cancelled, FailedFlavours: l.FailedFlavours}, err
+		if err != nil {
+			return nil, err
+		}
+		return p.runEnded(ctx, l)
 	case letters.KindOther:
 		l, err := decode[letters.Other](letter.Body)
 		return labels.Other{Ref: commands.Ref{Repo: l.Repo, Number: l.Number}, State: labels.ThreadState(l.State)}, err
@@ -84,8 +87,9 @@ func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time
 	if e, ok := event.(forge.ThreadEvent); ok && e.Thread.IsPullRequest && (e.Action == "closed" || e.Action == "reopened") {
 		p.seenState = labels.ThreadState(e.Thread.State)
 	}
-	if p.policy == nil {
-		return nil
+	if own, err := p.isAboutOwnIssue(ctx, event); own || err != nil || p.policy == nil {
+		p.policy = nil
+		return err
 	}
 	switch e := event.(type) {
 	case forge.ThreadEvent:

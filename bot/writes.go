@@ -62,6 +62,7 @@ type checkWrite struct {
 	Verdict string `json:"verdict"`
 	Title   string `json:"title"`
 	Summary string `json:"summary"`
+	Text    string `json:"text,omitempty"`
 	// Shared is set while another open pull request has the same head.
 	Shared bool `json:"shared,omitempty"`
 }

@@ -96,7 +96,7 @@ func (l *loader) typeLabels(r *Repository, raw rawTypes) []TypeLabel {
 
 func (l *loader) overrideReasons(list texts) []string {
 	if list == nil {
-		return []string{"manual-override", "ib-failure", "external-failure"}
+		return []string{"manual-override", IBFailure, "external-failure"}
 	}
 	for _, reason := range list {
 		label := "tests-" + lower(reason).V

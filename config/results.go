@@ -57,3 +57,6 @@ func (c *Comparison) Exceeded(baseline, value float64) bool {
 	const slack = 1e-12
 	return math.Abs(value-baseline) > limit+slack*math.Abs(baseline)
 }
+
+// IBFailure is the reason for overriding failures that the integration build has too.
+const IBFailure = "ib-failure"

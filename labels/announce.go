@@ -120,9 +120,11 @@ func (r *reading) followersOf(categories []string) config.People {
 	return people
 }
 
+func (r *reading) quiet() bool { return r.Thread.Draft || r.Thread.Quiet }
+
 // mention returns those of some people whom an announcement may notify.
 func (r *reading) mention(people config.People) config.People {
-	if r.Thread.Draft || r.Thread.Quiet {
+	if r.quiet() {
 		return config.People{}
 	}
 	people.Logins = without(people.Logins, func(login string) bool { return login == r.Thread.Author.ListedAs })

@@ -187,6 +187,9 @@ type RunEnded struct {
 	// Cancelled runs leave no verdict.
 	Cancelled      bool
 	FailedFlavours []string
+	// AlsoInIB says that the integration build has every failure with the same
+	// cause, and that nothing else went wrong.
+	AlsoInIB bool
 }
 
 // MergeDone says that the bot has merged Head.

@@ -156,7 +156,11 @@ func Definitions(policy *config.Repository) []Definition {
 	if slices.ContainsFunc(policy.Branches, func(b *config.Branch) bool { return b.PrecheckRequired }) {
 		signatures(labelPrecheck, "the pre-check")
 	}
-	for _, reason := range policy.OverrideReasons {
+	reasons := policy.OverrideReasons
+	if policy.AcceptIBFailures && !slices.Contains(reasons, config.IBFailure) {
+		reasons = append(slices.Clone(reasons), config.IBFailure)
+	}
+	for _, reason := range reasons {
 		definitions = append(definitions, Definition{labelTests + "-" + reason, purple, "A failure was accepted as " + reason})
 	}
 	for _, t := range policy.Types {

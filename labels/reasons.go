@@ -283,6 +283,9 @@ func whyTestsLabel(status Status, head string) string {
 }
 
 func whyOverridden(o override) string {
+	if o.By == "" {
+		return "Every failure is also in the integration build, so the run was accepted automatically."
+	}
 	return fmt.Sprintf("%s accepted the failure as %s.", code(o.By), code(o.Reason))
 }
 

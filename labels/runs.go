@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/config"
 )
 
 // RunKind tells what a run is for.
@@ -153,6 +154,9 @@ func (f RunEnded) apply(st *step) {
 	r.Phase, r.EndedAt, r.FailedFlavours = string(RunFailed), st.now, f.FailedFlavours
 	if f.Passed {
 		r.Phase = string(RunPassed)
+	}
+	if !f.Passed && f.AlsoInIB && st.policy.AcceptIBFailures && r.isKind(TestRun) {
+		r.Override = override{Reason: config.IBFailure}
 	}
 	r.ResultOwed = !f.Passed || !r.isKind(PrecheckRun)
 }

@@ -323,7 +323,8 @@ type run struct {
 type override struct {
 	Stamp  stamp  `json:"stamp"`
 	Reason string `json:"reason,omitempty"`
-	By     string `json:"by,omitempty"`
+	// By is empty if the policy accepted the failure.
+	By string `json:"by,omitempty"`
 }
 
 type merge struct {

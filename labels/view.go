@@ -43,6 +43,8 @@ type View struct {
 	// Next holds the settings that a plain `please test` would get.
 	Next   Run
 	Urgent bool
+	// Quiet says that announcements mention nobody.
+	Quiet bool
 
 	// Blockers are all that keeps a pull request from merging by itself.
 	Blockers []Blocker
@@ -112,6 +114,7 @@ type Run struct {
 	Variables      map[string]string
 
 	// Override is the reason for which OverriddenBy accepted its failure.
+	// OverriddenBy is empty if the policy's AcceptIBFailures did.
 	Override, OverriddenBy string
 }
 
@@ -124,7 +127,7 @@ func (s State) View(policy *config.Repository) View {
 		PullRequest: t.PullRequest, Title: t.Title, Author: Person(t.Author), State: ThreadState(t.State),
 		Draft: t.Draft, Head: r.Head.SHA, Base: r.Head.Base, MergeBase: r.Content.MergeBase,
 		Holders: r.holders(), Tests: r.testStatus(), Precheck: r.precheckStatus(),
-		Urgent: r.Marks[labelUrgent].Wish.stands(), WakeAt: r.wakeAt(),
+		Urgent: r.Marks[labelUrgent].Wish.stands(), Quiet: r.quiet(), WakeAt: r.wakeAt(),
 	}
 	for _, run := range r.Runs {
 		v.Runs = append(v.Runs, r.exportRun(run))

@@ -38,6 +38,15 @@ type History struct {
 
 // CommitsBetween returns a History without its PullRequests.
 func (r *Repo) CommitsBetween(ctx context.Context, older, newer string) (History, error) {
+	return r.commitsBetween(ctx, older, newer, maxHistoryPages*pageSize)
+}
+
+// FirstCommitsBetween is as much of CommitsBetween as one request gives.
+func (r *Repo) FirstCommitsBetween(ctx context.Context, older, newer string) (History, error) {
+	return r.commitsBetween(ctx, older, newer, 0)
+}
+
+func (r *Repo) commitsBetween(ctx context.Context, older, newer string, enough int) (History, error) {
 	type commit struct {
 		SHA    string `json:"sha"`
 		Commit struct {
@@ -62,7 +71,7 @@ func (r *Repo) CommitsBetween(ctx context.Context, older, newer string) (History
 			title, _, _ := strings.Cut(c.Commit.Message, "\n")
 			h.Commits = append(h.Commits, Commit{SHA: c.SHA, Title: strings.TrimSpace(title)})
 		}
-		return len(p.Commits), len(h.Commits) >= maxHistoryPages*pageSize
+		return len(p.Commits), len(h.Commits) >= enough
 	})
 	h.Partial = len(h.Commits) < h.Total
 	return h, err

@@ -27,6 +27,8 @@ const (
 	RunStarted Action = "run-started"
 	RunEnded   Action = "run-ended"
 	Merged     Action = "merged"
+	// Accepted is a failed run that the policy overrode, with nobody's command.
+	Accepted Action = "accepted"
 )
 
 // Entry is one line of a thread's history. Its JSON form is stored data.
@@ -36,7 +38,7 @@ type Entry struct {
 	Action Action    `json:"action"`
 	By     string    `json:"by,omitempty"`
 	Commit string    `json:"commit,omitempty"`
-	// Subject is the command, the category, the base branch or the kind of run.
+	// Subject is the command, the category, the base branch, the kind of run or an override's reason.
 	Subject string `json:"subject,omitempty"`
 	// Outcome is a command's verdict or a run's.
 	Outcome string `json:"outcome,omitempty"`
@@ -85,6 +87,12 @@ func ofEffect(effect labels.Effect) []Entry {
 		var entries []Entry
 		if run := e.Run; run.Number != 0 {
 			entries = append(entries, Entry{Action: RunEnded, Commit: run.Head, Subject: string(run.Kind), Outcome: string(run.Phase), Run: run.Number})
+		}
+		if run := e.Run; run.Override != "" && run.OverriddenBy == "" {
+			entries = append(entries, Entry{
+				Action: Accepted, Commit: run.Head, Subject: run.Override, Run: run.Number,
+				Why: "The integration build has every failure with the same cause, and `accept_ib_failures` is on.",
+			})
 		}
 		for _, l := range e.Lapsed {
 			entries = append(entries, Entry{Action: Lapsed, By: l.By.Login, Commit: l.Commit, Subject: l.Category, Why: l.Why()})

@@ -143,65 +143,11 @@ func wentWrong(job queue.Job) bool {
 	return job.State == queue.StateEnded && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped
 }
 
-// result is the comment at the end of a run. Programs read its first line.
-func (t Thread) result(run labels.Run) string {
-	var p page
-	queued := t.Runs[run.Number]
-	passed := run.Phase == labels.RunPassed
-	verdict, verb := "-1", "failed"
-	if passed {
-		verdict, verb = "+1", "passed"
-	}
-	if run.Kind != labels.PrecheckRun {
-		p.add(verdict)
-	}
-	var failed, others []string
-	for _, job := range queued.Jobs {
-		if wentWrong(job) {
-			failed = append(failed, t.jobLine(job))
-		} else {
-			others = append(others, t.jobLine(job))
-		}
-	}
-	news := fmt.Sprintf("**%s %s** at %s, merged onto %s of %s.", runName(run), verb, commit(run.Head), commit(run.BaseTip), code(run.Base))
-	if url := t.Links.Run(queued.ID); url != "" {
-		news += " " + link("Details", url)
-	}
-	p.add(news)
-	if len(queued.Jobs) == 0 {
-		p.add("No job ran: " + plain(queued.Detail))
-	}
-	addCaveat(&p, queued)
-	p.list(failed)
-	if !passed {
-		p.add(nextAfterFailure(run, queued))
-	}
-	summary := plural(len(others), "other job")
-	if len(failed) == 0 {
-		summary = plural(len(others), "job")
-	}
-	p.foldedList(summary, others)
-	p.foldedList("Settings", settings(run))
-	return p.String()
-}
-
 // addCaveat keeps a pass from being read as proof of more than was run.
 func addCaveat(p *page, queued queue.Run) {
 	if queued.Outcome == queue.OutcomePassed && queued.Detail != "" {
 		p.add("**Note:** " + plain(queued.Detail) + ".")
 	}
-}
-
-func nextAfterFailure(run labels.Run, queued queue.Run) string {
-	switch {
-	case queued.Outcome == queue.OutcomeConflict:
-		return "Resolve the conflict and push."
-	case run.Kind == labels.PrecheckRun:
-		return "Push a fix, or comment `code-checks` to run it again."
-	case len(queued.Jobs) == 0:
-		return ""
-	}
-	return "Comment `retest` to repeat only what failed."
 }
 
 func (t Thread) addRun(p *page, run labels.Run, progress bool) {
@@ -210,10 +156,14 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	switch {
 	case run.Phase == labels.RunWaiting:
 		state = "waiting for the pre-check"
+	case run.Override != "" && run.OverriddenBy == "":
+		state = "failed as the integration build does, accepted automatically as " + code(run.Override)
 	case run.Override != "":
 		state = fmt.Sprintf("failed, accepted by %s as %s", code(run.OverriddenBy), code(run.Override))
 	case run.Outdated:
 		state = "still running, but no longer counts"
+	case run.Phase == labels.RunFailed && queued.Outcome == queue.OutcomePassed:
+		state = "failed, because a number is over its threshold"
 	}
 	name := runName(run)
 	if queued.ID != 0 {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/triage"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -18,6 +19,8 @@ type Thread struct {
 	Links  Links
 	// Runs holds the queue's side of the view's runs, by number.
 	Runs map[int]queue.Run
+	// Triage holds that of the runs whose results are being told, by number.
+	Triage map[int]triage.Report
 	// Twins are the other open pull requests that have the same head.
 	Twins []int
 }
