@@ -61,7 +61,7 @@ func (m *metrics) countTurn(kind store.LaneKind, took time.Duration, err error) 
 func (m *metrics) handler(b *Bot) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.deliveries, m.commands, m.requests, m.refusedWrites, m.turns, m.lastSweep, m.badConfig,
-		backlogCollector{b}, b.queue.Collector(),
+		backlogCollector{b}, buildCollector{b}, b.queue.Collector(),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }

@@ -139,6 +139,8 @@ func (s *sender) dispatchOwed(ctx context.Context) error {
 		return sendAs(ctx, s, s.sendMerge)
 	case writeTag:
 		return sendAs(ctx, s, s.sendTag)
+	case writeBreakage:
+		return sendAs(ctx, s, s.sendBreakage)
 	case writeDefinitions:
 		return s.sendDefinitions(ctx)
 	}

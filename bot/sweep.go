@@ -135,8 +135,15 @@ func (b *Bot) sweepRepository(ctx context.Context, repo store.Repository) error 
 	if err != nil {
 		return err
 	}
+	identity, err := b.github.Identity(ctx)
+	if err != nil {
+		return err
+	}
 	return b.store.Write(ctx, func(tx *store.Tx) error {
 		for _, thread := range list.Threads {
+			if !thread.IsPullRequest && strings.EqualFold(thread.Author.Login, identity.BotLogin) {
+				continue
+			}
 			id := store.ThreadID{RepositoryID: repo.ID, Number: thread.Number}
 			listedAt, err := tx.ListedAt(id)
 			// Times are whole seconds, so a change in the second of the last read may have been missed.

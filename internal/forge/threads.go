@@ -53,6 +53,7 @@ func (r *Repo) Reviews(ctx context.Context, number int) ([]Review, error) {
 // ThreadSummary is a thread as the list of recent updates shows it.
 type ThreadSummary struct {
 	Number        int
+	Author        User
 	IsPullRequest bool
 	Open          bool
 	Comments      int
@@ -73,6 +74,7 @@ type ThreadList struct {
 func (r *Repo) UpdatedThreads(ctx context.Context, since time.Time) (ThreadList, time.Time, error) {
 	type item struct {
 		Number      int       `json:"number"`
+		User        wireUser  `json:"user"`
 		State       State     `json:"state"`
 		Comments    int       `json:"comments"`
 		PullRequest *struct{} `json:"pull_request"`
@@ -91,7 +93,7 @@ func (r *Repo) UpdatedThreads(ctx context.Context, since time.Time) (ThreadList,
 			if !seen[t.Number] {
 				seen[t.Number] = true
 				threads = append(threads, ThreadSummary{
-					Number: t.Number, IsPullRequest: t.PullRequest != nil, Open: t.State == StateOpen,
+					Number: t.Number, Author: t.User.user(), IsPullRequest: t.PullRequest != nil, Open: t.State == StateOpen,
 					Comments: t.Comments, CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt,
 				})
 			}

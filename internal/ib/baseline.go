@@ -1,8 +1,6 @@
 package ib
 
 import (
-	"slices"
-
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -12,19 +10,15 @@ import (
 const baselineDepth = 10
 
 // BaselineRuns returns the runs whose artifacts a job of some run may get, newest first.
-// What was built from a private repository never reaches a run on public ones.
 func BaselineRuns(tx *store.Tx, run queue.RunSpec) ([]int64, error) {
 	if len(run.Checkouts) == 0 {
 		return nil, nil
 	}
 	own := run.Checkouts[0]
-	trusted := own.Private || run.Owner.Kind == queue.OwnerIB && slices.ContainsFunc(run.Checkouts, func(c queue.Checkout) bool { return c.Private })
 	builds, err := Finished(tx, own.Repository.ID, own.BaseBranch, run.Target, baselineDepth)
 	var ids []int64
 	for _, b := range builds {
-		if trusted || !b.Private() {
-			ids = append(ids, b.RunID)
-		}
+		ids = append(ids, b.RunID)
 	}
 	return ids, err
 }

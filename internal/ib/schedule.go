@@ -69,12 +69,12 @@ func (s Schedule) firstShown(wall time.Time) time.Time {
 			return from
 		}
 		_, until := from.ZoneBounds()
+		// On the last day of a leap year, the bounds of a zone's open-ended rule can lie behind.
+		if !until.IsZero() && !until.After(from) {
+			until = from.Add(time.Hour)
+		}
 		if until.IsZero() || shown.Before(until) {
 			return shown
-		}
-		// On the last day of a leap year, the bounds of a zone's open-ended rule can lie behind.
-		if !until.After(from) {
-			until = from.Add(time.Minute)
 		}
 		from = until
 	}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+)
+
+func newIBCommand() *cobra.Command {
+	return commandGroup("ib", "List, show and trigger integration builds",
+		newIBListCommand(), newIBShowCommand(), newIBTriggerCommand(), newIBNextCommand())
+}
+
+func newIBListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List integration builds, newest first", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
+	series := cmd.Flags().String("series", "", "only the builds whose names start with this `release`")
+	limit := cmd.Flags().Int("limit", 20, "how many to list")
+	before := cmd.Flags().Int64("before", 0, "only the builds older than the one with this `id`")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		query := url.Values{"series": {*series}, "limit": {strconv.Itoa(*limit)}, "before": {strconv.FormatInt(*before, 10)}}
+		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodGet, "ibs?"+query.Encode(), nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), builds)
+		case len(builds) == 0:
+			cmd.PrintErrln("There is no such build yet. Start one with `pleasetest ib trigger`.")
+			return nil
+		}
+		return printIBs(cmd.OutOrStdout(), builds)
+	})
+}
+
+func printIBs(out io.Writer, builds []api.IB) error {
+	var rows [][]string
+	for _, b := range builds {
+		var commits, notes []string
+		if b.Detail != "" {
+			notes = append(notes, b.Detail)
+		}
+		for _, c := range b.Commits {
+			commits = append(commits, c.SHA[:min(len(c.SHA), 7)])
+			if c.TagProblem != "" {
+				notes = append(notes, "not tagged in "+c.Repository)
+			}
+		}
+		rows = append(rows, []string{
+			strconv.FormatInt(b.ID, 10), b.Name, b.Arch, b.Cause, b.State, strings.Join(commits, ","), strings.Join(notes, "; "),
+		})
+	}
+	return printTable(out, []string{"ID", "NAME", "ARCH", "CAUSE", "STATE", "COMMITS", "DETAIL"}, rows)
+}
+
+func newIBTriggerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "trigger [SERIES]",
+		Short:   "Build now, even if nothing has changed",
+		Long:    "Build now, even if nothing has changed. SERIES is the start of the builds' names, and is needed if there are several.",
+		Example: "  pleasetest ib trigger CMSSW_15_1_X",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
+	arch := cmd.Flags().String("arch", "", "build only this `architecture`")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodPost, "ibs", api.TriggerIB{Series: cmp.Or(args...), Arch: *arch})
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), builds)
+		}
+		return printIBs(cmd.OutOrStdout(), builds)
+	})
+}
+
+func newIBShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "show NAME",
+		Short:   "Show a build's commits, jobs and failed tests",
+		Example: "  pleasetest ib show CMSSW_15_1_X_2026-03-02-1100",
+		Args:    oneArgument("build"),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON array, with one build for each architecture")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodGet, "ibs/"+url.PathEscape(args[0]), nil)
+		if err == nil && *asJSON {
+			return printJSON(cmd.OutOrStdout(), builds)
+		}
+		for i := 0; i < len(builds) && err == nil; i++ {
+			if i > 0 {
+				fmt.Fprintln(cmd.OutOrStdout())
+			}
+			err = showIB(cmd.OutOrStdout(), builds[i])
+		}
+		return err
+	})
+}
+
+func showIB(out io.Writer, b api.IB) error {
+	fmt.Fprintf(out, "%s: %s\n", printable(strings.TrimSpace(b.Name+" "+b.Arch)), printable(strings.TrimSuffix(b.State+", "+b.Detail, ", ")))
+	fmt.Fprintf(out, "Cause: %s, at %s\n", printable(strings.TrimSuffix(b.Cause+" by "+b.Requester, " by ")), b.CreatedAt.Local().Format(time.RFC3339))
+	var commits, jobs, failures [][]string
+	for _, c := range b.Commits {
+		commits = append(commits, []string{c.Repository, c.Branch, c.SHA, cmp.Or(c.TagProblem, c.Tag)})
+	}
+	for _, j := range b.Jobs {
+		jobs = append(jobs, []string{strconv.FormatInt(j.ID, 10), j.Stage, j.Flavour, j.State, strconv.Itoa(j.Tests), strconv.Itoa(j.Failed), j.Runner, j.Detail})
+		for _, f := range j.Failures {
+			failures = append(failures, []string{f.Test, j.Stage, j.Flavour, f.Headline})
+		}
+	}
+	section := func(rows [][]string, heading ...string) error {
+		if len(rows) == 0 {
+			return nil
+		}
+		fmt.Fprintln(out)
+		return printTable(out, heading, rows)
+	}
+	return cmp.Or(
+		section(commits, "REPOSITORY", "BRANCH", "COMMIT", "TAG"),
+		section(jobs, "JOB", "STAGE", "FLAVOUR", "STATE", "TESTS", "FAILED", "RUNNER", "DETAIL"),
+		section(failures, "FAILED TEST", "STAGE", "FLAVOUR", "HEADLINE"),
+	)
+}
