@@ -156,7 +156,7 @@ func TestResultsOutlastARetestAndTheLogs(t *testing.T) {
 }
 
 func TestAPullRequestCannotCallItselfAnIB(t *testing.T) {
-	eachWorld(t, func(t *testing.T, w *world) {
+	eachWorld(t, func(_ *testing.T, w *world) {
 		spec := request(1, stage("unit"))
 		spec.Variables = map[string]string{VariableIB: "main_1"}
 		w.expect(w.start(spec), OutcomeInfraError)
