@@ -2,23 +2,21 @@ package replay
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
 type finishAction struct {
 	Result  text        `yaml:"result,short"`
 	Step    number      `yaml:"step"`
 	Results testResults `yaml:"results"`
+	Numbers jobNumbers  `yaml:"numbers"`
 }
 
 func (a *finishAction) check(c *checker) {
 	c.needPull()
 	checkResult(c, &a.Result)
 	c.earlier(a.Step)
+	checkNumbers(c, a.Numbers)
 }
 
 func checkResult(c *checker, result *text) {
@@ -27,10 +25,11 @@ func checkResult(c *checker, result *text) {
 }
 
 func (a *finishAction) do(p *player) error {
+	end := ending{a.Result.V, a.Results, a.Numbers}
 	if a.Step.Set {
-		return p.endRun(p.runRequestedAt(a.Step.V), a.Result.V, a.Results)
+		return p.endRun(p.runRequestedAt(a.Step.V), end)
 	}
-	return p.endRun(p.latestRun(func(t trace) int64 { return t.run }), a.Result.V, a.Results)
+	return p.endRun(p.latestRun(func(t trace) int64 { return t.run }), end)
 }
 
 func (a *finishAction) String() string {
@@ -50,7 +49,7 @@ func (a *precheckAction) check(c *checker) {
 }
 
 func (a *precheckAction) do(p *player) error {
-	return p.endRun(p.latestRun(func(t trace) int64 { return t.precheck }), a.Result.V, nil)
+	return p.endRun(p.latestRun(func(t trace) int64 { return t.precheck }), ending{result: a.Result.V})
 }
 
 func (a *precheckAction) String() string { return "the pre-check ends in " + a.Result.V }
@@ -60,17 +59,6 @@ type restartAction struct{}
 func (*restartAction) check(*checker)     {}
 func (*restartAction) do(p *player) error { return p.server.restart(p.ctx) }
 func (*restartAction) String() string     { return "the server restarts" }
-
-type ibAction struct {
-	Results testResults `yaml:"results"`
-}
-
-func (*ibAction) check(c *checker) {
-	c.refuse("is unsupported: this version runs no integration builds", "remove the step")
-}
-
-func (*ibAction) do(*player) error { return errUnsupported }
-func (*ibAction) String() string   { return "an integration build runs" }
 
 func (p *player) latestRun(of func(trace) int64) int64 {
 	for _, t := range slices.Backward(p.traces) {
@@ -98,7 +86,7 @@ func (p *player) runRequestedAt(index int) int64 {
 
 // endRun does nothing if there is no run to end: whether there should be one is
 // for the expectations to say.
-func (p *player) endRun(id int64, result string, results testResults) error {
+func (p *player) endRun(id int64, end ending) error {
 	if id == 0 {
 		p.note("there was no such run to end")
 		return nil
@@ -111,51 +99,9 @@ func (p *player) endRun(id int64, result string, results testResults) error {
 		p.note(fmt.Sprintf("that run had already ended (%s)", run.Outcome))
 		return nil
 	}
-	failures, err := failuresOf(run, result, results)
+	endings, err := end.ofJobs(run)
 	if err != nil {
 		return err
 	}
-	return p.runners.finish(p.ctx, id, failures)
-}
-
-// failuresOf chooses the jobs that fail, and gives each one's log by its id.
-func failuresOf(run queue.Run, result string, results testResults) (map[int64]string, error) {
-	failures := map[int64]string{}
-	for _, flavour := range slices.Sorted(maps.Keys(results)) {
-		onFlavour := func(job queue.Job) bool { return job.Flavour != "" && strings.EqualFold(job.Flavour, flavour) }
-		if !slices.ContainsFunc(run.Jobs, onFlavour) {
-			return nil, fmt.Errorf("the results name %q, and the run has no job on that flavour", flavour)
-		}
-		if job, ok := lastUnfinished(run, onFlavour); ok && failureLog(results[flavour]) != "" {
-			failures[job.ID] = failureLog(results[flavour])
-		}
-	}
-	if result == failure && len(failures) == 0 {
-		job, ok := lastUnfinished(run, func(job queue.Job) bool { return job.Flavour == "" })
-		if !ok || job.Optional {
-			job, _ = lastUnfinished(run, func(queue.Job) bool { return true })
-		}
-		failures[job.ID] = "the scenario made this job fail\n"
-	}
-	return failures, nil
-}
-
-// lastUnfinished prefers a job that can fail the run. Being last, it holds up the fewest others.
-func lastUnfinished(run queue.Run, fits func(queue.Job) bool) (last queue.Job, found bool) {
-	for _, job := range run.Jobs {
-		if job.State != queue.StateEnded && fits(job) && (!found || last.Optional || !job.Optional) {
-			last, found = job, true
-		}
-	}
-	return last, found
-}
-
-func failureLog(tests map[string]*string) string {
-	var log strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(tests)) {
-		if message := tests[name]; message != nil {
-			fmt.Fprintf(&log, "%s: %s\n", name, *message)
-		}
-	}
-	return log.String()
+	return p.runners.finish(p.ctx, id, endings)
 }

@@ -74,7 +74,7 @@ func load(path string, configuration *config.Config) (*scenario, error) {
 
 // parse returns a scenario with its defaults filled in, or yamlfile.Problems.
 func parse(path string, data []byte, configuration *config.Config) (*scenario, error) {
-	c := &checker{Report: &yamlfile.Report{File: path}, scenario: &scenario{}}
+	c := &checker{Report: &yamlfile.Report{File: path}, scenario: &scenario{}, hasBuilds: len(configuration.IntegrationBuilds) > 0}
 	if yamlfile.Decode(c.Report, data, c.scenario) {
 		c.scenario.Name = cmp.Or(c.scenario.Name, nameOfFile(path))
 		c.checkRepository(configuration)
@@ -94,6 +94,8 @@ type checker struct {
 	given givenAction
 	// opened tells whether an earlier step opened the thread.
 	opened bool
+	// hasBuilds tells whether the configuration has integration builds.
+	hasBuilds bool
 }
 
 func (c *checker) checkRepository(configuration *config.Config) {

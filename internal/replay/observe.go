@@ -9,6 +9,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/triage"
 	"github.com/pleasetest/pleasetest/internal/wording"
 )
 
@@ -195,7 +197,7 @@ func (p *player) observeRuns() error {
 	}
 	started := map[string]bool{}
 	for _, run := range runs {
-		if run.Owner.RepositoryID != p.world.repo.ID() || run.Owner.Number != threadNumber {
+		if run.Owner.Kind != queue.OwnerThread || run.Owner.RepositoryID != p.world.repo.ID() || run.Owner.Number != threadNumber {
 			continue
 		}
 		before, known := p.seen.runs[run.ID]
@@ -208,6 +210,11 @@ func (p *player) observeRuns() error {
 			started[identity] = true
 		}
 		p.observeRun(run, before)
+		if run.Ended() && (!before.ended || run.Round > before.round) {
+			if err := p.observeTriage(run.ID); err != nil {
+				return err
+			}
+		}
 	}
 	p.step.GPUJobs = sortedSet(p.step.GPUJobs)
 	return nil
@@ -235,6 +242,32 @@ func (p *player) observeRun(run queue.Run, before runProgress) {
 			o.GPUJobs = append(o.GPUJobs, job.Flavour)
 		}
 	}
+}
+
+// observeTriage reads what the bot stored of the GPU tests of a run that has just ended.
+func (p *player) observeTriage(runID int64) error {
+	return p.runners.store.Read(p.ctx, func(tx *store.Tx) error {
+		report, _, err := triage.OfRun(tx, runID)
+		for _, job := range report.Jobs {
+			for _, failed := range job.Failures {
+				p.step.noteClass(job.Flavour, failed.Test, failed.Class)
+			}
+			for _, test := range job.Fixed {
+				p.step.noteClass(job.Flavour, test, triage.Fixed)
+			}
+		}
+		return err
+	})
+}
+
+func (o *Observation) noteClass(flavour, test string, class triage.Class) {
+	if flavour == "" || test == "" || class == "" {
+		return
+	}
+	if o.Triage[flavour] == nil {
+		o.Triage[flavour] = map[string]string{}
+	}
+	o.Triage[flavour][test] = string(class)
 }
 
 func requestOf(run queue.Run) *Run {

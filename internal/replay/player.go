@@ -16,12 +16,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
-var (
-	// epoch is when every scenario's world is made, so that a replay repeats itself.
-	epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
-
-	errUnsupported = errors.New("this version cannot play that action")
-)
+// epoch is when every scenario's world is made, so that a replay repeats itself.
+var epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
 
 // player plays one scenario, in a world and on a database of its own.
 type player struct {

@@ -103,6 +103,9 @@ func (o Observation) news(before Observation) (lines []string) {
 	for _, reason := range o.cancelled {
 		add("run cancelled", reason)
 	}
+	for _, flavour := range slices.Sorted(maps.Keys(o.Triage)) {
+		add("triage on "+flavour, toJSON(o.Triage[flavour]))
+	}
 	if o.Precheck {
 		add("pre-check", "requested")
 	}

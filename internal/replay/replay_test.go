@@ -69,13 +69,18 @@ func TestMinimalExample(t *testing.T) {
 	playAll(t, Options{Config: parseConfig(t, examples.Minimal)}, glob(t, "testdata/minimal/*"))
 }
 
-func TestTeamsAndMilestones(t *testing.T) {
-	const file = "testdata/teams/pleasetest.yaml"
+func TestTeamsAndMilestones(t *testing.T) { playWithOwnConfig(t, "testdata/teams") }
+
+func TestTriageAndComparisons(t *testing.T) { playWithOwnConfig(t, "testdata/triage") }
+
+func playWithOwnConfig(t *testing.T, directory string) {
+	t.Helper()
+	file := directory + "/pleasetest.yaml"
 	configuration, err := config.Load(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	playAll(t, Options{Config: configuration}, without(glob(t, "testdata/teams/*"), []string{file}))
+	playAll(t, Options{Config: configuration}, without(glob(t, directory+"/*"), []string{file}))
 }
 
 func write(t *testing.T, directory, name, content string) string {

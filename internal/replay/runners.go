@@ -29,11 +29,11 @@ type runners struct {
 	cards int
 
 	claims int
-	held   map[int64]protocol.Lease // by job
+	held   map[int64]*protocol.Assignment // by job
 }
 
 func newRunners(ctx context.Context, database *store.Store, configuration *config.Config, server http.RoundTripper) (*runners, error) {
-	r := &runners{store: database, queue: queue.New(queue.Options{Store: database}), cards: 1, held: map[int64]protocol.Lease{}}
+	r := &runners{store: database, queue: queue.New(queue.Options{Store: database}), cards: 1, held: map[int64]*protocol.Assignment{}}
 	token, err := r.queue.CreateToken(ctx, queue.TokenSpec{Name: "replay", Scope: queue.Scope{Untrusted: true}})
 	if err != nil {
 		return nil, err
@@ -44,6 +44,9 @@ func newRunners(ctx context.Context, database *store.Store, configuration *confi
 			r.equipFor(branch.Pipeline)
 			r.equipFor(branch.Precheck)
 		}
+	}
+	for _, build := range configuration.IntegrationBuilds {
+		r.equipFor(build.Pipeline)
 	}
 	r.tags = sortedSet(r.tags)
 	return r, nil
@@ -82,8 +85,8 @@ func (r *runners) runs(ctx context.Context) (all []queue.Run, err error) {
 	return all, err
 }
 
-// finish does a run's jobs. Those in failures fail with that log, and the others pass.
-func (r *runners) finish(ctx context.Context, id int64, failures map[int64]string) error {
+// finish does a run's jobs. Those without an ending pass.
+func (r *runners) finish(ctx context.Context, id int64, endings map[int64]jobEnding) error {
 	for {
 		run, err := r.run(ctx, id)
 		if err != nil || run.Ended() {
@@ -96,15 +99,23 @@ func (r *runners) finish(ctx context.Context, id int64, failures map[int64]strin
 			return fmt.Errorf("run %d has not ended, and has no job to do", id)
 		}
 		for _, job := range ready {
-			if err := r.do(ctx, job, failures[job.ID]); err != nil {
+			if err := r.do(ctx, job, endings[job.ID]); err != nil {
 				return fmt.Errorf("job %s: %w", strings.TrimSpace(job.Stage+" "+job.Flavour), err)
 			}
 		}
 	}
 }
 
-func (r *runners) do(ctx context.Context, job queue.Job, failure string) error {
-	lease, err := r.take(ctx, job)
+func (r *runners) do(ctx context.Context, job queue.Job, end jobEnding) error {
+	assignment, err := r.take(ctx, job)
+	if err != nil {
+		return err
+	}
+	lease, failure := assignment.Lease, end.log
+	results, err := end.read(assignment, job.Flavour != "")
+	if err == nil && results.Counts.Tests()+len(results.Numbers)+len(results.Problems) > 0 {
+		err = r.client.SendResults(ctx, lease, results)
+	}
 	if err != nil {
 		return err
 	}
@@ -123,21 +134,21 @@ func (r *runners) do(ctx context.Context, job queue.Job, failure string) error {
 }
 
 // take claims jobs until it has the one wanted.
-func (r *runners) take(ctx context.Context, job queue.Job) (protocol.Lease, error) {
+func (r *runners) take(ctx context.Context, job queue.Job) (*protocol.Assignment, error) {
 	for {
 		// A lease from before the job's present attempt is of no use.
-		if lease, ok := r.held[job.ID]; ok && lease.Attempt >= job.AttemptID {
+		if held, ok := r.held[job.ID]; ok && held.Lease.Attempt >= job.AttemptID {
 			delete(r.held, job.ID)
-			return lease, nil
+			return held, nil
 		}
 		assignment, err := r.client.Claim(ctx, r.claimFor(job))
 		if err != nil {
-			return protocol.Lease{}, err
+			return nil, err
 		}
 		if assignment == nil {
-			return protocol.Lease{}, fmt.Errorf("the queue does not hand it out, though it is %s", job.State)
+			return nil, fmt.Errorf("the queue does not hand it out, though it is %s", job.State)
 		}
-		r.held[assignment.Job] = assignment.Lease
+		r.held[assignment.Job] = assignment
 	}
 }
 

@@ -40,6 +40,8 @@ type (
 	files = map[string]*string
 	// testResults maps a flavour and a test to its failure text, or to nil for a pass.
 	testResults = map[string]map[string]*string
+	// jobNumbers maps a stage or a flavour, and then a name, to a number as it is written.
+	jobNumbers = yamlfile.Map[yamlfile.Map[string]]
 )
 
 type scenario struct {

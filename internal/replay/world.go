@@ -62,6 +62,11 @@ func (w *world) populate() (err error) {
 	if w.repo, err = w.createRepo(w.policy.Name, options, branches); err != nil {
 		return err
 	}
+	for _, built := range w.builtBranches() {
+		if err := w.addBuiltBranch(built); err != nil {
+			return err
+		}
+	}
 	w.addPeople()
 	for _, other := range w.scenario.Others {
 		if err := w.addOther(other); err != nil {
@@ -77,6 +82,9 @@ func (w *world) install() {
 	names := []string{w.policy.Name}
 	for _, other := range w.scenario.Others {
 		names = append(names, other.Repo.V)
+	}
+	for _, built := range w.builtBranches() {
+		names = append(names, built.Repository)
 	}
 	for i, name := range names {
 		names[i], _, _ = strings.Cut(strings.ToLower(name), "/")

@@ -1,0 +1,14 @@
+steps:
+  - ib: {results: {amd_mi300x: {sort: null}}}
+  - open: {files: {src/a.c: one}}
+  - comment: {by: maintainer, body: enable gpu}
+  - comment: {by: maintainer, body: please test}
+  - &fail {finish: {result: failure, results: {amd_mi300x: {sort: Segmentation fault in sort}}}, expect: {triage: {amd_mi300x: {sort: new}}}}
+  - &retest {comment: {by: maintainer, body: retest}}
+  - &pass {finish: {result: success, results: {amd_mi300x: {sort: null}}}, expect: {has: [tests-approved], triage: {}}}
+  - &test {comment: {by: maintainer, body: please test}}
+  - *fail
+  - *retest
+  - *pass
+  - *test
+  - *fail
