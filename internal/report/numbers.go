@@ -58,6 +58,10 @@ func readText(file io.Reader, limit int64) ([]byte, error) {
 // splitNumber takes the last word for the value, since names may hold spaces and equals signs.
 func splitNumber(line string) (name, value string) {
 	line = strings.Join(strings.Fields(line), " ")
+	// All that follows a free-standing equals sign is the value, so that "1 200" is refused and not misread.
+	if at := strings.LastIndex(line, " = "); at >= 0 {
+		return line[:at], line[at+len(" = "):]
+	}
 	at := strings.LastIndexAny(line, " =")
 	if at < 0 {
 		return line, ""

@@ -40,6 +40,7 @@ var demotions = []rule{
 	// Warnings, and counts of nothing.
 	newRule(rankNone, "warn|note:|remark", `^(\S+ ){0,2}\[?(?i:warning|warn|note|remark)( #\S+)?[:\]]|\b(UCX|NCCL) +WARN +[^C]|^\S+ \w+Warning: `),
 	newRule(rankNone, "0 err|0 fail|no err|no fail|0 tests f", `^[^:]*\b(?i:(0|no) (tests )?(errors?|fail\w*))\b[^1-9:]*(of \d+|in \S+)?$`),
+	newRule(rankNone, "s: 0", `^([\w ]+: \d+,? )*((?i:failures|errors): 0,? ?)+(Skipped: \d+.*)?$`),
 	newRule(rankEcho, "***", `^\S*make(\[\d+\])?: \*\*\* .*(Error \d+|Waiting for)`),
 	newRule(rankEcho, "exit|returned|linker command|subcommand", `Bad exit status|ld returned \d+ exit|linker command failed|`+
 		`build stopped|returned non-zero exit status|^(?i:(error: )?(\w+ ){0,4}exit(ed)? (with )?(\w+ )?(code|status):? \d+\.?)$|Exited with exit code`),

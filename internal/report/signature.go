@@ -42,18 +42,17 @@ var changing = []struct {
 	{regexp.MustCompile(`(^|[^\w:])(\d\d?:\d\d:\d\d([.,]\d+)?|\d{9,}\.\d+)\b`), "$1<time>"},
 	{regexp.MustCompile(`\[ *\d+\.\d{3,}\]`), "[<time>]"},
 	{regexp.MustCompile(`(^|[^\w.])(\d+(\.\d+)?(h|m))*\d+(\.\d+)? ?(ns|us|µs|ms|s|secs?|(milli)?seconds?|mins?|minutes?)\b`), "$1<duration>"},
-	{regexp.MustCompile(`\b0x[0-9a-fA-F]{9,}\b|@[0-9a-f]{6,}\b`), "<address>"},
+	{regexp.MustCompile(`\b0x(0000)?[1-9a-fA-F][0-9a-fA-F]{8,11}\b|@[0-9a-f]{6,}\b`), "<address>"},
 	{regexp.MustCompile(`(?i)\b(at|addr|address|pc|bp|sp|ptr|pointer)([ =:]+)0x[0-9a-f]+`), "$1$2<address>"},
 	{regexp.MustCompile(`(\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\])(:\d+|<\d+>)?`), "<host>"},
 	{regexp.MustCompile(`(^|\s)[\w-]+(\.[\w-]{4,})*:\d+:\d+ \[\d+\]`), "$1<host>"},
 	{regexp.MustCompile(`(?i)\b[a-z][\w-]*(\.[\w-]+)*\.(com|org|net|edu|gov|ch|de|fr|uk|local|internal|cluster)\b(:\d+)?`), "<host>"},
 	{regexp.MustCompile(`(?i)\b(on (?:host|node)|host(?:name)?[=:]|running at|srun: error:) ?[\w.-]+`), "$1 <host>"},
 	{regexp.MustCompile(`(?i)\b(host|on) [a-z][a-z-]*\d[\w-]*:\d+|\bhost [a-z][a-z-]*\d[\w-]*`), "on <host>"},
-	{regexp.MustCompile(`(?i)\b[a-z-]*(node|host|worker|runner)-?\d+[\w-]*(:\d+)*`), "<host>"},
+	{regexp.MustCompile(`(?i)\b[a-z-]*(node|host|worker|runner)-?\d+[\w-]*(:\d+)*([^\w.]|\.?$)`), "<host>$3"},
 	{regexp.MustCompile(`==\d+==`), "==<pid>=="},
 	{regexp.MustCompile(`(?i)\b(pid|tid|process|thread|goroutine|rank|task|job|jobid|stepid|port)([ =:#]+T?)\d+(\.\d+)?\b`), "$1 <pid>"},
 	{regexp.MustCompile(`(line \d+:) +\d+ ([A-Z])`), "$1 <pid> $2"},
-	{regexp.MustCompile(`^Abort\((\d+)\) on <host>`), "Abort on <host>"},
 	// Where ctest's line only names a test, its place in the run is no part of the failure.
 	{regexp.MustCompile(`^(\d+/\d+ +)?Test +#\d+: (.+?) \.*`), "Test $2 "},
 }
@@ -65,7 +64,10 @@ func Signature(headline string) string {
 	text, _ := withoutPrefixes(oneLine(headline, MaxHeadlineBytes))
 	text = strings.Join(strings.Fields(text), " ")
 	if point, ok := parseTAPPoint(text); ok && point.status == Failed {
-		return strings.TrimSpace("not ok " + point.description)
+		if point.description == "" {
+			return ""
+		}
+		return "not ok " + point.description
 	}
 	if set, _ := candidates(text); rankBy(set, text, rankConfigured) == rankEcho {
 		return ""

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/examples"
+)
+
+func TestReportPrintsEachFileAndFailsUnlessAllPass(t *testing.T) {
+	configPath := filepath.Join(t.TempDir(), "pleasetest.yaml")
+	if err := os.WriteFile(configPath, []byte("log_patterns: {passed: '^GOOD (?P<test>.+)'}\n"+string(examples.Minimal)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const passed = `{"file":"-","tests":1,"passed":1,"failed":0,"errored":0,"skipped":0,"ok":true,"headline":"","failures":[],"error":""}` + "\n"
+	for _, c := range []struct {
+		args          []string
+		input, output string
+		err           error
+	}{
+		{[]string{"--json", "-"}, "1..1\nok 1\n", passed, nil},
+		{[]string{"--json", "--config", configPath, "-"}, "GOOD a\n", passed, nil},
+		{[]string{"--json", "-"}, "1..1\nnot ok 1 - a\n# KeyError: k\n", `{"file":"-","tests":1,"passed":0,"failed":1,"errored":0,"skipped":0,"ok":false,` +
+			`"headline":"KeyError: k","failures":[{"test":"a","headline":"KeyError: k"}],"error":""}` + "\n", errReported},
+		{[]string{"absent.xml", "-"}, "1..1\nok 1\n",
+			"absent.xml: not ok: no tests\n  open absent.xml: no such file or directory\n-: ok: 1 passed, 0 failed, 0 errored, 0 skipped\n", errReported},
+	} {
+		var output strings.Builder
+		root := newRootCommand()
+		root.SetIn(strings.NewReader(c.input))
+		root.SetOut(&output)
+		root.SetArgs(append([]string{"report"}, c.args...))
+		if err := root.Execute(); !errors.Is(err, c.err) || output.String() != c.output {
+			t.Errorf("%v: got %v and %q", c.args, err, output.String())
+		}
+	}
+}

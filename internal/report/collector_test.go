@@ -1,0 +1,108 @@
+package report
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestAReportThatProvesNothingIsAFault(t *testing.T) {
+	const skipped = "1..1\nok 1 # SKIP no GPU\n"
+	for _, c := range []struct {
+		text string
+		gpu  bool
+		want string
+	}{
+		{"1..1\nok 1\n", true, ""},
+		{skipped, false, ""},
+		{skipped, true, "every test was skipped, so nothing ran on the GPU"},
+		{"1..1\nnot ok 1\n", false, "1 test failed"},
+		{"1..2\nok 1\n", false, "r: 2 tests were planned, and 1 ran"},
+		{"", false, "r: the file is empty"},
+		{`<testsuite tests="5"/>`, false, "r: the report has no tests"},
+		{"<testsuite><testcase/>", false, "r: line 1: the XML is cut short"},
+		{"hello", false, "r: the file is not JUnit XML, TAP or `go test -json`, and names no test"},
+	} {
+		collector := newReader(t, Patterns{}).Collect()
+		collector.AddReport("r", strings.NewReader(c.text))
+		if got := collector.Results().Fault(c.gpu); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
+		}
+	}
+	collector := newReader(t, Patterns{}).Collect()
+	collector.AddReport("r", nil)
+	if got := collector.Results().Fault(false); got != "r: the report is missing" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestATestIsListedOnceForEachCause(t *testing.T) {
+	collector := newReader(t, Patterns{}).Collect()
+	collector.AddReport("r", strings.NewReader("1..5\nok a\nok b\nnot ok b\n# KeyError: x\nnot ok b\n# KeyError: x\nnot ok b\n# OSError: y\n"))
+	collector.AddLog(strings.NewReader("before\nfatal: no remote\nafter\n---> test c had ERRORS\n"), false)
+	r := collector.Results()
+	if len(r.Failures) != 2 || r.Failures[1].Test != "b (2)" || r.Counts != (Counts{Passed: 2, Failed: 3}) || !r.Passed.Has("a") || r.Passed.Has("b") {
+		t.Errorf("got %+v", r)
+	}
+	if want := (Finding{Headline: "fatal: no remote", Excerpt: "before\nfatal: no remote\nafter", Line: 2}); r.Log != want || r.FromLog {
+		t.Errorf("got %+v", r.Log)
+	}
+}
+
+func TestNumbers(t *testing.T) {
+	good := map[string]float64{"peak memory": 1200, "time n=4": -1.5e3}
+	for _, c := range []struct {
+		text    string
+		numbers map[string]float64
+		problem string
+	}{
+		{"# note\npeak memory 1200\n\ntime n=4 = -1.5e3", good, ""},
+		{"\ufeffpeak memory=1200\r\ntime n=4:\t-1500\r\n", good, ""},
+		{`{"peak memory": 1200, "time n=4": -1500}`, good, ""},
+		{"", nil, ""},
+		{"a 1\nb NaN", map[string]float64{"a": 1}, `line 2: "NaN" is not a finite`},
+		{"a 1\na 2", map[string]float64{"a": 1}, `line 2: "a" was given before`},
+		{"a 1e999", nil, `line 1: "1e999" is not`},
+		{"a 1,5", nil, `line 1: "1,5" is not`},
+		{"a 12 MB", nil, `line 1: "MB" is not`},
+		{"a = 1 200", nil, `line 1: "1 200" is not`},
+		{"12", nil, "line 1: write a name"},
+		{"{\n\"a\": {\"b\": 1}}", nil, "line 2: "},
+		{"{\"a\": 1,\n\"b\": NaN}", map[string]float64{"a": 1}, "line 2: broken JSON"},
+		{`{"a": 1`, map[string]float64{"a": 1}, "broken JSON"},
+		{strings.Repeat("\n", MaxNumbersBytes+1), nil, "limit of 1 MiB"},
+	} {
+		collector := newReader(t, Patterns{}).Collect()
+		collector.AddNumbers(strings.NewReader(c.text))
+		r := collector.Results()
+		if fault := r.Fault(false); !cmp.Equal(r.Numbers, c.numbers) || !strings.Contains(fault, c.problem) || (fault == "") != (c.problem == "") {
+			t.Errorf("%.50q: got %v and %q", c.text, r.Numbers, fault)
+		}
+	}
+}
+
+func TestCleanMasksBeforeItCuts(t *testing.T) {
+	mask := strings.NewReplacer("hunter2", "***").Replace
+	pad := strings.Repeat("x", MaxHeadlineBytes-5)
+	got := Results{
+		Counts:   Counts{Passed: -1},
+		Failures: []Case{{"a\nhunter2", "odd", Finding{Headline: pad + "hunter2", Excerpt: "hun\x1b[0mter2\xff", Line: -4}}, {Test: "a ***"}},
+		Passed:   append(append(NewTestSet("b"), NewTestSet("c", "b")...), 1),
+		Problems: []string{"hunter2\u202e"},
+		Numbers:  map[string]float64{"hunter2": 1, "nan": math.NaN()},
+		Summary:  strings.Repeat("é", MaxSummaryBytes),
+	}.Clean(mask)
+	want := Results{
+		Counts:   Counts{Failed: 1},
+		Failures: []Case{{"a ***", Failed, Finding{Headline: pad + "***", Excerpt: "***\ufffd"}}},
+		Passed:   NewTestSet("b", "c"),
+		Problems: []string{"***"},
+		Numbers:  map[string]float64{"***": 1},
+		Summary:  strings.Repeat("é", MaxSummaryBytes/2-2) + ellipsis,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,66 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func sample(t *testing.T, path ...string) []byte {
+	t.Helper()
+	root := os.Getenv("PLEASETEST_TEST_SAMPLES")
+	if root == "" {
+		t.Skip("needs PLEASETEST_TEST_SAMPLES")
+	}
+	data, err := os.ReadFile(filepath.Join(root, filepath.Join(path...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func expectedRows(t *testing.T, folder string) (rows [][]string) {
+	t.Helper()
+	for _, line := range strings.Split(strings.TrimSpace(string(sample(t, folder, "expected.tsv"))), "\n")[1:] {
+		rows = append(rows, strings.Split(line, "\t"))
+	}
+	return rows
+}
+
+func TestSampleReports(t *testing.T) {
+	reader := newReader(t, Patterns{})
+	for _, row := range expectedRows(t, "reports") {
+		s, err := reader.Read(bytes.NewReader(sample(t, "reports", row[0])), nil)
+		if got := fmt.Sprint(s.Tests(), s.Passed, s.Failed, s.Errored, s.Skipped); err != nil || got != strings.Join(row[1:], " ") {
+			t.Errorf("got %s and %v, want %v", got, err, row)
+		}
+	}
+	invalid, err := os.ReadDir(filepath.Join(os.Getenv("PLEASETEST_TEST_SAMPLES"), "reports", "invalid"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range invalid {
+		if s, err := reader.Read(bytes.NewReader(sample(t, "reports", "invalid", file.Name())), nil); err == nil && s.OK() {
+			t.Errorf("%s is a pass", file.Name())
+		}
+	}
+}
+
+func TestSampleLogs(t *testing.T) {
+	for _, row := range expectedRows(t, "logs") {
+		var failed []string
+		s, err := newReader(t, Patterns{}).Read(bytes.NewReader(sample(t, "logs", row[0])), func(c Case) {
+			if c.Status.bad() {
+				failed = append(failed, c.Test)
+			}
+		})
+		if err != nil || cmp.Or(strings.Join(failed, ","), "-") != row[1] || strconv.Itoa(s.Line) != row[2] || !strings.Contains(s.Headline, row[3]) {
+			t.Errorf("got %q, line %d, %q and %v, want %q", failed, s.Line, s.Headline, err, row)
+		}
+	}
+}
