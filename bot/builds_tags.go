@@ -2,7 +2,9 @@ package bot
 
 import (
 	"context"
+	"errors"
 
+	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
@@ -45,5 +47,9 @@ func (s *sender) sendTag(ctx context.Context, w tagWrite) error {
 		state, problem = ib.TagRefused, storableText(err.Error())
 	}
 	s.afterwards = func(tx *store.Tx) error { return tx.SetIBTag(w.Build, w.RepositoryID, state, problem) }
+	if errors.Is(err, forge.ErrSuspended) && c.InstallationID != s.repo.InstallationID {
+		// Another account's installation may never come back, and must not hold up this outbox.
+		return nil
+	}
 	return err
 }

@@ -215,7 +215,8 @@ func TestIdleSweepIsOneFreeRequest(t *testing.T) {
 	w := newWorld(t)
 	first, _, err := w.repo.UpdatedThreads(t.Context(), epoch)
 	succeed(t, err)
-	equal(t, first.Threads, []ThreadSummary{{Number: w.number, IsPullRequest: true, Open: true, CreatedAt: epoch, UpdatedAt: epoch}})
+	author := must(w.repo.Issue(t.Context(), w.number)).Author
+	equal(t, first.Threads, []ThreadSummary{{Number: w.number, Author: author, IsPullRequest: true, Open: true, CreatedAt: epoch, UpdatedAt: epoch}})
 	budget, seen := w.app.Budgets(), len(w.gh.Requests(0))
 	second, _, err := w.repo.UpdatedThreads(t.Context(), epoch)
 	succeed(t, err)

@@ -73,11 +73,6 @@ func (b Build) Commit(repositoryID int64) (Commit, bool) {
 	return Commit{}, false
 }
 
-// Private tells whether the build took in a private repository.
-func (b Build) Private() bool {
-	return slices.ContainsFunc(b.Commits, func(c Commit) bool { return c.Private })
-}
-
 // Definition returns what the configuration says of the build now, or nil.
 func (b Build) Definition(cfg *config.Config) *config.IntegrationBuild {
 	for _, d := range cfg.IntegrationBuilds {
