@@ -137,7 +137,7 @@ func (r *runners) do(ctx context.Context, job queue.Job, end jobEnding) error {
 func (r *runners) take(ctx context.Context, job queue.Job) (*protocol.Assignment, error) {
 	for {
 		// A lease from before the job's present attempt is of no use.
-		if held, ok := r.held[job.ID]; ok && held.Lease.Attempt >= job.AttemptID {
+		if held, ok := r.held[job.ID]; ok && held.Attempt >= job.AttemptID {
 			delete(r.held, job.ID)
 			return held, nil
 		}

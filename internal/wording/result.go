@@ -32,7 +32,7 @@ func (t Thread) result(run labels.Run) string {
 	}
 	addCaveat(&p, queued)
 
-	// A list takes at most half of the room that is left, so the short paragraphs after these always fit.
+	// A list takes at most half of the room that is left, which keeps some for what follows.
 	found := t.findingsOf(queued, &report)
 	p.add(found.tally())
 	found.addUnexplained(&p)
