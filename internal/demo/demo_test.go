@@ -39,15 +39,15 @@ func TestAStoryThatEndsUnsignedFails(t *testing.T) {
 	if err := w.start(t.Context(), listener); err != nil {
 		t.Fatal(err)
 	}
-	err = newPlayer(w, &terminal{out: io.Discard}, 0).play(t.Context(), story()[:1])
+	err = newPlayer(w, &terminal{out: io.Discard}, 0).play(t.Context(), story()[:2])
 	if err == nil || !strings.Contains(err.Error(), "did not end fully-signed") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestCommentsReadAsPlainText(t *testing.T) {
-	got := plainText("**Failed** on [a\\_b](http://127.0.0.1/1)\x1b\n\n\n| Job | State |\n|---|---|\n| gpu-tests | failed |\n\n<details><summary>More</summary>\n\ntext\n</details>\n\n<!-- key -->")
-	want := []string{"Failed on [a_b]", "", "Job        State", "gpu-tests  failed", "", "▸ More"}
+	got := plainText("**Failed** on [a\\_b](http://127.0.0.1/1)\x1b\n\n\n| Job | State |\n|---|---|\n| gpu-tests | failed |\n\n```\nretest\n```\n<details><summary>More</summary>\n\ntext\n</details>\n\n<!-- key -->")
+	want := []string{"Failed on [a_b]", "", "Job        State", "gpu-tests  failed", "", "retest", "▸ More"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

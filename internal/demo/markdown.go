@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	hidden    = regexp.MustCompile(`(?s)<!--.*?-->|</?(details|summary|sub)>|\*\*|(?m:^#+ )|(?m:^` + "```" + `.*\n?)`)
+	hidden    = regexp.MustCompile(`(?s)<!--.*?-->|</?(details|summary|sub)>|\*\*|(?m:^#+ )|(?m:^` + "```" + `[^\n]*\n?)`)
 	folded    = regexp.MustCompile(`(?s)<details>\s*<summary>(.*?)</summary>.*?</details>\s*`)
 	link      = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
 	escaped   = regexp.MustCompile(`\\([[:punct:]])`)

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -25,15 +25,17 @@ type narrator struct {
 	out     *terminal
 	started time.Time
 
-	parts      int
-	activities int
-	jobs       map[int64]queue.State
-	labels     []string
-	labelledAt time.Time
+	parts       int
+	activities  int
+	jobs        map[int64]queue.State
+	builds      map[int64]ib.State
+	buildsEnded int
+	labels      []string
+	labelledAt  time.Time
 }
 
 func newNarrator(w *world, out *terminal) *narrator {
-	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]queue.State{}}
+	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]queue.State{}, builds: map[int64]ib.State{}}
 }
 
 func (n *narrator) introduce() {
@@ -64,8 +66,11 @@ func (n *narrator) catchUp(ctx context.Context) error {
 	activities := n.world.github.Activities(n.activities)
 	n.activities += len(activities)
 	var runs []queue.Run
+	var builds []ib.Build
 	if err := n.world.store.Read(ctx, func(tx *store.Tx) (err error) {
-		runs, err = n.world.queue.RunsAfter(tx, 0)
+		if builds, err = ib.List(tx, "", 0, 1); err == nil {
+			runs, err = n.world.queue.RunsAfter(tx, 0)
+		}
 		return err
 	}); err != nil {
 		return err
@@ -78,6 +83,9 @@ func (n *narrator) catchUp(ctx context.Context) error {
 		for _, job := range run.Jobs {
 			n.tellJob(job)
 		}
+	}
+	for _, build := range builds {
+		n.tellBuild(build)
 	}
 	for _, activity := range activities {
 		n.tellActivity(activity)
@@ -146,6 +154,18 @@ func (n *narrator) flushLabels() {
 	n.labels = nil
 }
 
+func (n *narrator) tellBuild(build ib.Build) {
+	if build.RunID == 0 || n.builds[build.ID] == build.State {
+		return
+	}
+	n.builds[build.ID] = build.State
+	n.flushLabels()
+	n.out.row(dim, "IB", fmt.Sprintf("%s, at %.7s: %s", build.Name, build.Commits[0].SHA, build.State))
+	if !build.EndedAt.IsZero() {
+		n.buildsEnded++
+	}
+}
+
 func (n *narrator) tellJob(job queue.Job) {
 	if n.jobs[job.ID] == job.State {
 		return
@@ -162,7 +182,7 @@ func (n *narrator) tellJob(job queue.Job) {
 		n.tellEnding(green, "✓ "+name, job)
 	case job.State == queue.StateEnded:
 		n.tellEnding(red, "✗ "+name, job)
-		for _, line := range n.errorLines(job) {
+		for _, line := range wrap(printable(job.Detail), textWidth) {
 			n.out.row(dim, "", n.out.paint(red, line))
 		}
 	}
@@ -177,20 +197,4 @@ func (n *narrator) tellEnding(colour style, name string, job queue.Job) {
 		text += n.out.paint(yellow, " (simulated GPU)")
 	}
 	n.out.row(dim, "job", text)
-}
-
-// errorLines are those of a job's log that name an error, or else the queue's own account.
-func (n *narrator) errorLines(job queue.Job) (lines []string) {
-	if log, err := n.world.queue.OpenLog(job.AttemptID); err == nil {
-		defer log.Close()
-		for scanner := bufio.NewScanner(log); scanner.Scan(); {
-			if strings.Contains(scanner.Text(), "error:") {
-				lines = append(lines, printable(scanner.Text()))
-			}
-		}
-	}
-	if len(lines) == 0 && job.Detail != "" {
-		return []string{printable(job.Detail)}
-	}
-	return lines
 }

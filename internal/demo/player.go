@@ -29,7 +29,8 @@ type player struct {
 	pull        *fakegithub.Thread
 	lastComment int64
 	// owed counts the announcements that the steps so far call for, by kind.
-	owed map[string]int
+	owed       map[string]int
+	buildsOwed int
 }
 
 func newPlayer(w *world, out *terminal, pause time.Duration) *player {
@@ -52,7 +53,7 @@ func say(by, body string) func(*player) error {
 
 func forcePush(files map[string]string) func(*player) error {
 	return func(p *player) error {
-		_, err := p.pull.ForcePush(fakegithub.Change{Files: files})
+		_, err := p.pull.Rewrite(fakegithub.Change{Files: files})
 		p.world.clock.skip(afterPush)
 		return err
 	}
@@ -89,6 +90,9 @@ func (p *player) playStep(ctx context.Context, s step) error {
 	if s.announces != "" {
 		p.owed[s.announces]++
 	}
+	if s.builds {
+		p.buildsOwed++
+	}
 	deadline := time.Now().Add(stepLimit)
 	for missing := p.missing(s); missing != ""; missing = p.missing(s) {
 		if time.Now().After(deadline) {
@@ -119,6 +123,12 @@ func (p *player) watch(ctx context.Context) error {
 
 // missing names something that the step still waits for, or is empty.
 func (p *player) missing(s step) string {
+	if p.narrator.buildsEnded < p.buildsOwed {
+		return "the integration build to end"
+	}
+	if p.pull == nil {
+		return ""
+	}
 	announced, reacted := 0, false
 	for _, comment := range p.pull.Comments() {
 		if wording.KindOf(comment.Body) == s.announces {

@@ -11,6 +11,11 @@ gpus:
   nvidia_h100: sm_90
   amd_mi300x: gfx942
 
+integration_builds:
+  - {branch: main, after_merge: true}
+comparisons:
+  - {numbers: package size MB, increase: 30%}
+
 pipelines:
   default:
     stages:

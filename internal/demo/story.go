@@ -17,16 +17,20 @@ type step struct {
 	reacts bool
 	// announces waits for one more of the bot's comments of this kind.
 	announces string
+	// builds waits for one more integration build to end.
+	builds bool
 	// has and lacks wait for a label to be there, and to be gone.
 	has, lacks string
 }
 
-// story is a ROCm update whose tests fail on the AMD card, for a reason that it did not cause.
+// story is a ROCm update whose tests fail on the AMD card: always for a reason that
+// it did not cause, and once also for one that it did.
 func story() []step {
 	pleaseTest := say(author, "please test")
 	override := step{act: say(author, "ignore tests-rejected with ib-failure"), reacts: true, has: "tests-ib-failure", lacks: "tests-rejected"}
 	rejected := step{announces: "result", has: "tests-rejected", lacks: "tests-started"}
 	return []step{
+		{heading: "An integration build (IB) finds what is broken already", builds: true},
 		{
 			heading:   "A pull request opens, and the bot says who has to sign",
 			act:       open("Update ROCm to 6.3", "The new release, with its maths libraries.", rocm("6.3.1", "rocblas rocfft rocrand")),
@@ -37,15 +41,15 @@ func story() []step {
 		{act: pleaseTest, reacts: true},
 		rejected,
 
-		{heading: "The failure is an old one, so a tester overrides it", act: say(author, "warp_reduce fails on the MI300X without this change too.")},
+		{heading: "The failure is also in the IB, so a tester overrides it", act: say(author, "Not from this change.")},
 		override,
 
 		{
 			heading:   "A push resets the tests, and the override with them",
-			act:       forcePush(rocm("6.3.2", "rocblas rocfft rocrand")),
+			act:       forcePush(withFFTKernel(rocm("6.3.2", "rocblas rocfft rocrand"))),
 			announces: "updated", has: "tests-pending", lacks: "tests-ib-failure",
 		},
-		{act: say(author, "Now on the latest patch release.")},
+		{act: say(author, "Now on the latest patch release, with a test for rocfft.")},
 		{act: pleaseTest, reacts: true},
 
 		{
@@ -56,7 +60,7 @@ func story() []step {
 		rejected,
 
 		{
-			heading:   "The author trims the change and lifts the hold",
+			heading:   "One failure is new, so the author trims the change and lifts the hold",
 			act:       forcePush(rocm("6.3.2", "rocrand")),
 			announces: "updated", has: "tests-pending", lacks: "tests-rejected",
 		},
@@ -69,9 +73,16 @@ func story() []step {
 		{heading: "The category's signer approves, and it is merged", act: say(author, "@"+reviewer+" this is ready for you.")},
 		{act: say(reviewer, "+externals\n\nMuch smaller, thank you."), reacts: true, announces: "fully-signed", has: goal, lacks: "pending-signatures"},
 		{act: pressMerge("release-manager"), has: goal},
+		{heading: "The merge starts the next integration build", builds: true},
 	}
 }
 
 func rocm(version, libraries string) map[string]string {
 	return map[string]string{"rocm.spec": "version " + version + "\nlibraries hip rocm-smi " + libraries + "\n"}
+}
+
+// withFFTKernel adds a test whose kernel was not built for the MI300X.
+func withFFTKernel(files map[string]string) map[string]string {
+	files["tests/fft.txt"] = "fft_radix sm_90 gfx90a\n"
+	return files
 }

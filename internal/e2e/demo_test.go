@@ -34,8 +34,13 @@ func TestDemoOnceEndsFullySigned(t *testing.T) {
 	story := demo.Stdout()
 	wantText(t, story, "please test", "👍", "+hold", "-hold", "(simulated GPU)",
 		"Labels: externals-approved, fully-signed, release-pending, tests-approved, tests-ib-failure\n")
-	for _, line := range []string{"build passed", "nvidia_h100 passed", "amd_mi300x failed", "hipErrorNoBinaryForGpu: no code object for gfx942"} {
-		want(t, "times that it says "+line, strings.Count(story, line), 3)
+	// Three runs of the pull request, between two integration builds.
+	for line, times := range map[string]int{
+		"build passed": 5, "nvidia_h100 passed": 5, "amd_mi300x failed": 5,
+		"(IB): 1 also in the IB.": 2, "(IB): 1 new, 1 also in the IB.": 1, "`Kernels.fft_radix`": 1,
+		"ignore tests-rejected with ib-failure": 4, "Over the threshold": 2,
+	} {
+		want(t, "times that it says "+line, strings.Count(story, line), times)
 	}
 	wantNothingLeft()
 }

@@ -11,3 +11,6 @@ for recipe in *.spec; do
 	fi
 	echo "${recipe%.spec} $version: $libraries"
 done
+
+# The bot compares this with the integration build's. Each library counts for 120 MB.
+echo "package size MB = $((120 * $(sed -n 's/^libraries //p' ./*.spec | wc -w)))" >>"$PLEASETEST_NUMBERS"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# A line of tests/kernels.txt is a kernel and the architectures that it is built
+# A line of tests/*.txt is a kernel and the architectures that it is built
 # for. The card is simulated: a kernel passes if it has code for that card.
 set -eu
 
@@ -22,5 +22,7 @@ while read -r kernel archs; do
 		status=1
 		;;
 	esac
-done <tests/kernels.txt
+done <<END
+$(cat tests/*.txt)
+END
 exit $status
