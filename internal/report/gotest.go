@@ -22,7 +22,8 @@ type goOutput struct {
 	// logged is the line of t.Log or t.Error that is likeliest to be the failure.
 	logged     string
 	loggedLine int
-	compares   bool
+	// compares says that it has the words of an assertion, and continues that more lines of it may come.
+	compares, continues bool
 	// subtest is the finding of the first subtest that failed.
 	subtest Finding
 }
@@ -43,6 +44,9 @@ type goParser struct {
 	stray   finder
 	running int
 }
+
+// goContinuation indents the further lines of a message.
+const goContinuation = "        "
 
 var goLogLine = regexp.MustCompile(`^\S+\.go:\d+: `)
 
@@ -214,6 +218,9 @@ func (p *goParser) print(o *goOutput, text string, number int) {
 		if trimmed := strings.TrimSpace(line); !o.compares && goLogLine.MatchString(trimmed) {
 			o.logged, o.loggedLine = cut(trimmed, MaxHeadlineBytes), number
 			o.compares = strings.Contains(trimmed, "want") || strings.Contains(trimmed, "expected")
+			o.continues = true
+		} else if o.continues = o.continues && strings.HasPrefix(line, goContinuation); o.continues {
+			o.logged = cut(o.logged+"\n"+line, MaxExcerptBytes)
 		}
 	}
 }

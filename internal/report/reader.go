@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 )
 
 // Limits on what is read. Past one the file is refused, except that a line is cut.
@@ -106,10 +107,10 @@ func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
 		return Summary{}, errEmpty
 	}
 	parse := r.readLog
-	switch plain := withoutEscapes(string(head)); {
+	switch plain := strings.ReplaceAll(withoutEscapes(string(head)), "\r", "\n"); {
 	case xmlStart.Match(head):
 		parse = r.readJUnit
-	case goEvent.Match(head):
+	case goEvent.MatchString(plain):
 		parse = r.readGoTest
 	case tapStart.MatchString(plain):
 		parse = r.readTAP

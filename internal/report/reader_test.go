@@ -100,6 +100,8 @@ ok 6 # SKIP`, "passed a # skip\nskipped b\nfailed c @8 lengths differ\nfailed d 
 	"go subtests": {"stray\n" + goEvents("run T", "run T/a/b", "output T/a/b     a_test.go:3: dial failed, retrying", "output T/a/b     a_test.go:9: got 1, want 2",
 		"fail T/a/b", "fail T", "run S", "skip S", "run BenchmarkX", "pass -"),
 		"failed p.T/a/b @5 a_test.go:9: got 1, want 2\nfailed p.T @5 a_test.go:9: got 1, want 2\nskipped p.S"},
+	"go diff": {goEvents("run T", "output T     a_test.go:3: (-want +got):", "output T         -a", "output T         +b", "output T     a_test.go:8: done", "fail T", "fail -"),
+		"failed p.T @2 a_test.go:3: (-want +got): -a +b"},
 	"go timeout": {goEvents("run A", "run B", "output B panic: test timed out after 1s", "fail -"),
 		"errored p.A @3 panic: test timed out after 1s\nerrored p.B @3 panic: test timed out after 1s"},
 	"go build": {`{"ImportPath":"p [p.test]","Action":"build-output","Output":"./a.go:4:6: undefined: x\n"}
@@ -175,6 +177,9 @@ func TestFilesReadTheSameHoweverSaved(t *testing.T) {
 
 func TestEncodingsAndLimits(t *testing.T) {
 	reader := newReader(t, Patterns{})
+	if got := describe(reader, strings.NewReader("1..1\rok 1\r")); got != "passed test 1" {
+		t.Errorf("carriage returns alone gave %q", got)
+	}
 	long := strings.Repeat("x", 3*MaxLineBytes)
 	for text, want := range map[string]string{
 		"<?xml version='1.0' encoding='ISO-8859-1'?><testcase name='caf\xe9'/>": "passed café",

@@ -38,13 +38,14 @@ func newRule(rank rank, keys, pattern string) rule {
 // demotions hold for a line whatever else it matches.
 var demotions = []rule{
 	// Warnings, and counts of nothing.
-	newRule(rankNone, "warn|note:|remark", `^(\S+ ){0,2}\[?(?i:warning|warn|note|remark)( #\S+)?[:\]]|\b(UCX|NCCL) +WARN +[^C]|^\S+ \w+Warning: `),
+	newRule(rankNone, "warn|note:|remark", `^(\S+ ){0,2}\[?(?i:warning|warn|note|remark)( #\S+)?[:\]]|^\S+ \w+Warning: `),
+	newRule(rankNone, "ucx  warn|ucx warn|nccl warn", `\b(UCX|NCCL) +WARN +[^C]`),
 	newRule(rankNone, "0 err|0 fail|no err|no fail|0 tests f", `^[^:]*\b(?i:(0|no) (tests )?(errors?|fail\w*))\b[^1-9:]*(of \d+|in \S+)?$`),
 	newRule(rankNone, "s: 0", `^([\w ]+: \d+,? )*((?i:failures|errors): 0,? ?)+(Skipped: \d+.*)?$`),
 	newRule(rankEcho, "***", `^\S*make(\[\d+\])?: \*\*\* .*(Error \d+|Waiting for)`),
-	newRule(rankEcho, "exit|returned|linker command|subcommand", `Bad exit status|ld returned \d+ exit|linker command failed|`+
+	newRule(rankEcho, "exit status|exit code|exited |exit with|ld returned|linker command|build stopped", `Bad exit status|ld returned \d+ exit|linker command failed|`+
 		`build stopped|returned non-zero exit status|^(?i:(error: )?(\w+ ){0,4}exit(ed)? (with )?(\w+ )?(code|status):? \d+\.?)$|Exited with exit code`),
-	newRule(rankEcho, "bad term|mpi_abort|traceback|failed: |generated|detected in|build errors|incomplete|could not compile|running ctest",
+	newRule(rankEcho, "bad term|mpi_abort|traceback|failed: |error generated|errors generated|detected in the|build errors|configuring incomplete|could not compile|running ctest",
 		`BAD TERMINATION|MPI_ABORT was invoked|called MPI_Abort|^Traceback \(most|^FAILED: \S+( \S+)?$|errors? (generated|detected in the comp)|`+
 			`^RPM build errors|Configuring incomplete|^error: could not compile|^Errors while running CTest`),
 }
@@ -68,19 +69,20 @@ var rules = []rule{
 	newRule(rankCause, "syntax error|not found|no such file|denied|unbound|bad subst|cannot exec|unexpected eof",
 		`^\S+: ((line )?\d+: .*((?i:syntax error)|not found|No such file|Permission denied|unbound variable|(?i:bad substitution)|cannot execute|unexpected EOF)|\S+: command not found)`),
 	// GPUs.
-	newRule(rankCause, "cuda|hip|nccl|_status_|no kernel image|access fault",
+	newRule(rankCause, "cudaerror|cuda_error|cuda error|cuda fail|cuda runtime|cuda driver|cuda out|hiperror|hip_error|hip error|hip fail|"+
+		"hip runtime|hip driver|hip out|nccl error|nccl fail|ncclun|ncclsys|ncclin|ncclrem|_status_|no kernel image|-capable|access fault",
 		`\b(cuda|hip)Error[A-Z]|\b(CUDA|HIP)_ERROR_[A-Z]|\b(?i:(cuda|hip|nccl) (runtime |driver )?(error|failure))\b|\bnccl[A-Z]\w+Error|`+
 			`\b(HSA_STATUS_ERROR|(CU|HIP|ROC)[A-Z]+_STATUS_\w*(ERROR|FAILED|INVALID|NOT_|MISMATCH))|no kernel image is|no (CUDA|ROCm)-capable device|`+
 			`CUDA driver version is insufficient|(CUDA|HIP) out of memory|Memory access fault by GPU`),
 	// UCX and MPI.
-	newRule(rankCause, "ucx |mpi_|mpi e", `\bUCX +(ERROR|FATAL)\b|Fatal error in \w*MPI_|\bMPI_ERR_[A-Z]|An error occurred in MPI_|\bMPI error\b`),
+	newRule(rankCause, "ucx  error|ucx error|ucx  fatal|ucx fatal|fatal error in|mpi_err|occurred in mpi|mpi error", `\bUCX +(ERROR|FATAL)\b|Fatal error in \w*MPI_|\bMPI_ERR_[A-Z]|An error occurred in MPI_|\bMPI error\b`),
 	// Sanitizers, compute-sanitizer and Valgrind.
 	newRule(rankCause, "sanitizer|== invalid|== uninit|== program hit|== error",
 		`(ERROR|WARNING|FATAL): \w+Sanitizer|^==(\d+|=+)== (Invalid |Uninitialized |Program hit |Error: )`),
 	newRule(rankCause, "oom-kill|oom_kill|no space left|time limit", `oom[-_]kill|No space left on device|DUE TO TIME LIMIT`),
 
 	newRule(rankError, "error|fatal|failed test|out of mem", `(^|[\s\[])((?i:error|fatal) ?:|(ERROR|FATAL)[\s\]])|^Failed test\b|\b[Oo]ut of memory`),
-	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|signal",
+	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal",
 		`(?i:segmentation (fault|violation))|core dumped|(^|\d )(Aborted|Killed)\b|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d`),
 	newRule(rankVague, "error|fail|fatal|exception|not found|no such file|denied|timed out|cannot |unable to|mismatch",
 		`(?i)(^|[\s(\[])(errors?|fail(s|ed|ure)?|fatal|exception|not found|no such file|denied|timed out|cannot|unable to|mismatch)([\s:,;!)\]]|\.?$)`),
@@ -179,16 +181,22 @@ func (r *Reader) classify(line string, floor rank) (rank, string) {
 }
 
 func rankBy(set ruleSet, line string, floor rank) rank {
-	for i, rule := range demotions {
-		// ThreadSanitizer and Go's race detector call their findings warnings.
-		if set&(1<<i) != 0 && rule.pattern.MatchString(line) && !hasAnyPrefix(line, "WARNING: DATA RACE", "WARNING: ThreadSanitizer") {
-			return rule.rank
-		}
-	}
+	found := rankNone
 	for i, rule := range rules {
 		if rule.rank > floor && set&(1<<(len(demotions)+i)) != 0 && rule.pattern.MatchString(line) {
+			found = rule.rank
+			break
+		}
+	}
+	// ThreadSanitizer and Go's race detector call their findings warnings.
+	if hasAnyPrefix(line, "WARNING: DATA RACE", "WARNING: ThreadSanitizer") {
+		return found
+	}
+	for i, rule := range demotions {
+		// A line that no rule took needs no demotion, but may yet be an echo.
+		if (found > rankNone || rule.rank > floor) && set&(1<<i) != 0 && rule.pattern.MatchString(line) {
 			return rule.rank
 		}
 	}
-	return rankNone
+	return found
 }

@@ -69,7 +69,7 @@ func Signature(headline string) string {
 		}
 		return "not ok " + point.description
 	}
-	if set, _ := candidates(text); rankBy(set, text, rankConfigured) == rankEcho {
+	if set, _ := candidates(text); rankBy(set, text, rankNone) == rankEcho {
 		return ""
 	}
 	text = absolutePath.ReplaceAllStringFunc(text, withoutDirectories)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 )
@@ -38,7 +37,7 @@ type xmlInput struct {
 func newXMLInput(in *bufio.Reader) (*xmlInput, error) {
 	head, _ := in.Peek(1024) // An error comes again with the next read.
 	declaration := xmlDeclaration.Find(head)
-	var charset encoding.Encoding = unicode.UTF8
+	charset := unicode.UTF8
 	// UTF-16 has been decoded by now, or was never true.
 	if match := xmlEncoding.FindSubmatch(declaration); match != nil && !bytes.HasPrefix(bytes.ToLower(match[1]), []byte("utf")) {
 		var err error
