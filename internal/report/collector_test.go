@@ -106,3 +106,11 @@ func TestCleanMasksBeforeItCuts(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestATestThatDiedExplainsTheLogBetterThanMakeDoes(t *testing.T) {
+	collector := newReader(t, Patterns{}).Collect()
+	collector.AddLog(strings.NewReader("make: *** [a] Error 1\n[ RUN      ] A.b\nhipErrorNoDevice\n"), false)
+	if got := collector.Results().Log.Headline; got != "hipErrorNoDevice" {
+		t.Errorf("got %q", got)
+	}
+}

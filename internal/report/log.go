@@ -62,8 +62,10 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		t.incomplete("ctest stopped after test %s", p.ctestLeft)
 	}
 	p.outside.adopt(&p.loose)
-	if t.outside = p.outside.finding(); t.Failed+t.Errored == 0 {
-		t.Finding = t.outside
+	if t.Failed+t.Errored == 0 {
+		t.Finding = p.outside.finding()
+	} else if p.outside.rank >= rankError {
+		t.outside = p.outside.finding()
 	}
 	return err
 }

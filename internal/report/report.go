@@ -60,7 +60,7 @@ type Summary struct {
 	Finding
 	// Incomplete says why the tests may not all have run, such as an unmet TAP plan.
 	Incomplete string
-	// outside is a log's first error outside any test.
+	// outside is an error outside any test, in a log that has failed tests too.
 	outside Finding
 }
 
