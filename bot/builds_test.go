@@ -250,3 +250,23 @@ func TestArchitecturesShareANameAndItsCommits(t *testing.T) {
 	w.equal("pushes in between", reads, 2)
 	w.equal("the commit", builds[1].Commits[0].SHA, builds[0].Commits[0].SHA)
 }
+
+func TestAnAnnotatedTagIsJudgedByItsCommit(t *testing.T) {
+	for _, state := range []string{ib.TagMade, ib.TagRefused} {
+		t.Run(state, func(t *testing.T) {
+			w := newWorld(t, building(`schedule: "0 3 * * *", tag: true`))
+			tagged := w.repo.Tip("main")
+			w.ok(w.repo.CreateAnnotatedTag("main_2026-03-02-0900", tagged))
+			if state == ib.TagRefused {
+				w.pushTo(w.repo)
+			}
+			w.askForBuild()
+			w.settle()
+			commit := w.expectBuilds("02-0900 running")[0].Commits[0]
+			w.equal("the tag's state", commit.Tag, state)
+			if state == ib.TagRefused {
+				w.contains(commit.TagProblem, "already exists, on "+tagged)
+			}
+		})
+	}
+}

@@ -104,10 +104,15 @@ func (c *call) getRef() (any, error) {
 	if tip == "" {
 		return nil, errNotFound
 	}
-	return refJSON{
-		Ref: name, NodeID: nodeID("REF", name), URL: api + "/git/" + name,
-		Object: objectJSON{Type: "commit", SHA: tip, URL: api + "/git/commits/" + string(tip)},
-	}, nil
+	object := c.repo.objectJSON("commit", tip)
+	if id := tagObjectID(name); c.repo.annotated[id] != "" {
+		object = c.repo.objectJSON("tag", id)
+	}
+	return refJSON{Ref: name, NodeID: nodeID("REF", name), URL: api + "/git/" + name, Object: object}, nil
+}
+
+func (r *Repo) objectJSON(kind string, id gitmem.ID) objectJSON {
+	return objectJSON{Type: kind, SHA: id, URL: r.apiURL() + "/git/" + kind + "s/" + string(id)}
 }
 
 func (c *call) getTree() (any, error) {

@@ -35,7 +35,9 @@ type Repo struct {
 	git      *gitmem.Store // shared with forks
 	branches map[string]gitmem.ID
 	tags     map[string]gitmem.ID
-	mirror   gitmem.Mirror
+	// annotated has the name of each annotated tag, by the id of its object.
+	annotated map[gitmem.ID]string
+	mirror    gitmem.Mirror
 
 	threads        map[int]*Thread
 	lastNumber     int
@@ -84,8 +86,9 @@ func (s *Server) newRepo(owner *account, name string, git *gitmem.Store) *Repo {
 	return &Repo{
 		server: s, id: s.nextID(), owner: owner, name: name, created: s.now(), pushed: s.now(), git: git,
 		roles: map[*account]Role{}, branches: map[string]gitmem.ID{}, threads: map[int]*Thread{},
-		tags:     map[string]gitmem.ID{},
-		comments: map[int64]*comment{}, checkSuites: map[gitmem.ID]int64{}, requiredChecks: map[string][]string{},
+		tags:      map[string]gitmem.ID{},
+		annotated: map[gitmem.ID]string{},
+		comments:  map[int64]*comment{}, checkSuites: map[gitmem.ID]int64{}, requiredChecks: map[string][]string{},
 	}
 }
 

@@ -83,6 +83,7 @@ var routes = compile([]route{
 	{"PUT", mergePath, "contents", (*call).mergePull},
 
 	{"GET", repoPath + "/git/ref/{ref...}", "contents", (*call).getRef},
+	{"GET", repoPath + "/git/tags/{tag_sha}", "contents", (*call).getTag},
 	{"POST", repoPath + "/git/refs", "contents", (*call).createRef},
 	{"GET", repoPath + "/git/trees/{tree_sha...}", "contents", (*call).getTree},
 	{"GET", repoPath + "/compare/{basehead...}", "contents", (*call).compare},

@@ -1,6 +1,7 @@
 package fakegithub
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"strings"
@@ -25,6 +26,33 @@ func (r *Repo) CreateTag(name, at string) error {
 	}
 	r.tags[name] = commit.ID
 	return nil
+}
+
+// CreateAnnotatedTag is CreateTag for a tag that the API shows as an object of its own.
+func (r *Repo) CreateAnnotatedTag(name, at string) error {
+	if err := r.CreateTag(name, at); err != nil {
+		return err
+	}
+	defer r.server.lock()()
+	r.annotated[tagObjectID(tagPrefix+name)] = name
+	return nil
+}
+
+func tagObjectID(ref string) gitmem.ID {
+	return gitmem.ID(fmt.Sprintf("%.20x", sha256.Sum256([]byte(ref))))
+}
+
+func (c *call) getTag() (any, error) {
+	id := gitmem.ID(c.params["tag_sha"])
+	name := c.repo.annotated[id]
+	if name == "" {
+		return nil, errNotFound
+	}
+	return struct {
+		Tag    string     `json:"tag"`
+		SHA    gitmem.ID  `json:"sha"`
+		Object objectJSON `json:"object"`
+	}{name, id, c.repo.objectJSON("commit", c.repo.tags[name])}, nil
 }
 
 func (c *call) createRef() (any, error) {

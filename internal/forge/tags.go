@@ -17,16 +17,31 @@ func (r *Repo) CreateTag(ctx context.Context, name, sha string) error {
 	if refused, ok := errors.AsType[*RefusedError](err); !ok || refused.Status != http.StatusUnprocessableEntity && refused.Status != http.StatusConflict {
 		return err
 	}
-	var ref struct {
-		Object wireSHA `json:"object"`
-	}
-	switch _, readErr := r.do(ctx, get("read a tag", "git/ref/tags/%s", refPath(name)), &ref); {
+	switch commit, readErr := r.commitOfTag(ctx, name); {
 	case errors.Is(readErr, ErrNotFound):
 		return err
 	case readErr != nil:
 		return readErr
-	case ref.Object.SHA != sha:
-		return invalid("the tag already exists, on %s", ref.Object.SHA)
+	case commit != sha:
+		return invalid("the tag already exists, on %s", commit)
 	}
 	return nil
+}
+
+// maxTagDepth bounds a chain of annotated tags, each on the next.
+const maxTagDepth = 10
+
+// commitOfTag looks through annotated tags, whose ref names an object of their own.
+func (r *Repo) commitOfTag(ctx context.Context, name string) (string, error) {
+	var tag struct {
+		Object struct {
+			Type string `json:"type"`
+			SHA  string `json:"sha"`
+		} `json:"object"`
+	}
+	_, err := r.do(ctx, get("read a tag", "git/ref/tags/%s", refPath(name)), &tag)
+	for depth := 0; err == nil && tag.Object.Type == "tag" && depth < maxTagDepth; depth++ {
+		_, err = r.do(ctx, get("read an annotated tag", "git/tags/%s", tag.Object.SHA), &tag)
+	}
+	return tag.Object.SHA, err
 }
