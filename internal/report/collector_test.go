@@ -62,12 +62,12 @@ func TestNumbers(t *testing.T) {
 		{"\ufeffpeak memory=1200\r\ntime n=4:\t-1500\r\n", good, ""},
 		{`{"peak memory": 1200, "time n=4": -1500}`, good, ""},
 		{"", nil, ""},
-		{"a 1\nb NaN", map[string]float64{"a": 1}, `line 2: "NaN" is not a finite`},
-		{"a 1\na 2", map[string]float64{"a": 1}, `line 2: "a" was given before`},
-		{"a 1e999", nil, `line 1: "1e999" is not`},
-		{"a 1,5", nil, `line 1: "1,5" is not`},
-		{"a 12 MB", nil, `line 1: "MB" is not`},
-		{"a = 1 200", nil, `line 1: "1 200" is not`},
+		{"a 1\nb NaN", map[string]float64{"a": 1}, `line 2: the value is not a finite`},
+		{"a 1\na 2", map[string]float64{"a": 1}, `line 2: the name was given before, with another value: a 2`},
+		{"a 1e999", nil, `line 1: the value is not a finite`},
+		{"a 1,5", nil, `line 1: the value is not a finite`},
+		{"a 12 MB", nil, `line 1: the value is not a finite`},
+		{"a = 1 200", nil, `line 1: the value is not a finite`},
 		{"12", nil, "line 1: write a name"},
 		{"{\n\"a\": {\"b\": 1}}", nil, "line 2: "},
 		{"{\"a\": 1,\n\"b\": NaN}", map[string]float64{"a": 1}, "line 2: broken JSON"},
@@ -112,5 +112,34 @@ func TestATestThatDiedExplainsTheLogBetterThanMakeDoes(t *testing.T) {
 	collector.AddLog(strings.NewReader("make: *** [a] Error 1\n[ RUN      ] A.b\nhipErrorNoDevice\n"), false)
 	if got := collector.Results().Log.Headline; got != "hipErrorNoDevice" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGtestProgramThatStopsBetweenTestsIsAProblem(t *testing.T) {
+	const start = "[==========] Running 2 tests from 1 test suite.\n[ RUN      ] A.a\n[       OK ] A.a (0 ms)\n"
+	const rest = "[ RUN      ] A.b\n[       OK ] A.b (0 ms)\n[==========] 2 tests from 1 test suite ran. (0 ms total)\n"
+	const stopped = "r.log: gtest stopped before 1 of its tests"
+	for log, want := range map[string]string{start: stopped, start + start + rest: stopped, start + rest: "", start + "[ RUN      ] A.b\n": ""} {
+		c := new(Reader).Collect()
+		c.AddReport("r.log", strings.NewReader(log))
+		if got := strings.Join(c.Results().Problems, "; "); got != want {
+			t.Errorf("%q gives %q, want %q", log, got, want)
+		}
+	}
+}
+
+func TestAFailureThatOnlyTheTotalsCountIsAProblem(t *testing.T) {
+	for suite, problems := range map[string]int{
+		`failures="1"><testcase name="a"/>`:                          1,
+		`errors="10"><testcase name="a"/>`:                           1,
+		`failures="0" errors=""><testcase name="a"/>`:                0,
+		`failures="1"><testcase name="a"><failure/></testcase>`:      0,
+		`failures="1"><testcase name="a"><flakyFailure/></testcase>`: 0,
+	} {
+		c := new(Reader).Collect()
+		c.AddReport("r.xml", strings.NewReader("<testsuite "+suite+"</testsuite>"))
+		if got := c.Results().Problems; len(got) != problems {
+			t.Errorf("%s gives %q", suite, got)
+		}
 	}
 }

@@ -37,6 +37,8 @@ type junitParser struct {
 	lone       *junitCase
 	suiteCases int
 	sawRoot    bool
+	// claimsFailure says that some total counts one, and retried that it may be a try before a test passed.
+	claimsFailure, retried bool
 }
 
 func (r *Reader) readJUnit(in *bufio.Reader, t *tally) error {
@@ -79,6 +81,8 @@ func (p *junitParser) explain(err error, line int) error {
 		return fmt.Errorf("line %d: %w", line, err)
 	case !p.sawRoot:
 		return errors.New("the XML has no element")
+	case p.claimsFailure && !p.retried && p.lone == nil && p.Tests() > 0 && p.Failed+p.Errored == 0:
+		p.incomplete("the totals count a failure, but no test case has one")
 	}
 	return nil
 }
@@ -121,9 +125,15 @@ func (p *junitParser) start(element xml.StartElement, line int) error {
 	case name == "system-out", name == "system-err":
 		p.into, p.intoDepth = name, depth
 	}
+	if strings.HasPrefix(name, "testsuite") {
+		p.claimsFailure = p.claimsFailure || isPositive(attribute(element, "failures")) || isPositive(attribute(element, "errors"))
+	}
+	p.retried = p.retried || strings.HasPrefix(name, "flaky")
 	p.open, p.sawRoot = append(p.open, suite), true
 	return nil
 }
+
+func isPositive(count string) bool { return leading(strings.TrimLeft(count, "0"), digits) > 0 }
 
 func newJUnitCase(element xml.StartElement, suite string, line int) *junitCase {
 	class := cmp.Or(attribute(element, "classname"), attribute(element, "class"), suite)

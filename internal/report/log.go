@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,6 +15,7 @@ var (
 	ctestResult = regexp.MustCompile(`^ *(?:(\d+)/(\d+) +)?Test +#(\d+): (.+?) ?\.* *(Passed|\*\*\*.+?|(?:Subprocess|Child) \w+\*\*\*.*?) +[\d.]+ sec`)
 	scramResult = regexp.MustCompile(`^---> test (\S+) (succeeded|had ERRORS|skipped)`)
 	scramBrief  = regexp.MustCompile(`^(Pass|Fail|Skip) +\d+s \.\.\. (\S+)`)
+	gtestStart  = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
 	gtestTimed  = regexp.MustCompile(`\(\d+ ms\)$`)
 )
 
@@ -40,6 +42,8 @@ type logParser struct {
 	lastStatus     Status
 	// ctestLeft says how far an unfinished ctest run has come.
 	ctestLeft string
+	// gtestRuns counts the programs that neither finished nor died in a test, and gtestsLeft the tests announced and not seen.
+	gtestRuns, gtestsLeft int
 }
 
 func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
@@ -57,6 +61,9 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 	for _, number := range slices.Sorted(maps.Keys(p.ctests)) {
 		t.incomplete("the log ends before the test %s does", p.ctests[number].name)
 		p.outside.adopt(&p.ctests[number].output)
+	}
+	if p.gtestRuns > 0 && p.gtestsLeft > 0 {
+		t.incomplete("gtest stopped before %d of its tests", p.gtestsLeft)
 	}
 	if p.ctestLeft != "" {
 		t.incomplete("ctest stopped after test %s", p.ctestLeft)
@@ -139,6 +146,7 @@ func gtestMarker(text string) (marker, rest string) {
 func (p *logParser) readGtest(text, source string, number int) bool {
 	marker, rest := gtestMarker(text)
 	if marker == "" {
+		p.countGtestRun(text, source)
 		// This line only announces the exception on the next.
 		return text == "unknown file: Failure"
 	}
@@ -172,6 +180,20 @@ func (p *logParser) readGtest(text, source string, number int) bool {
 	return true
 }
 
+// countGtestRun notes a program's first and last line. Under ctest or SCRAM, their verdict says how it ended.
+func (p *logParser) countGtestRun(text, source string) {
+	rest, found := strings.CutPrefix(text, "[==========] ")
+	if !found || p.around(source) != nil {
+		return
+	}
+	if match := gtestStart.FindStringSubmatch(rest); match != nil {
+		announced, _ := strconv.Atoi(match[1]) // a few digits
+		p.gtestRuns, p.gtestsLeft = p.gtestRuns+1, p.gtestsLeft+announced
+	} else {
+		p.gtestRuns = max(p.gtestRuns-1, 0)
+	}
+}
+
 func (p *logParser) endGtest(source string, status Status) {
 	test := p.gtests[source]
 	if test == nil {
@@ -187,6 +209,8 @@ func (p *logParser) endGtest(source string, status Status) {
 		if outer.name == test.name {
 			return
 		}
+	} else if p.gtestsLeft = max(p.gtestsLeft-1, 0); status == Errored {
+		p.gtestRuns = max(p.gtestRuns-1, 0)
 	}
 	p.verdict(test, rankVague)
 }

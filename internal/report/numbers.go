@@ -36,7 +36,7 @@ func (c *Collector) AddNumbers(file io.Reader) {
 		for i, line := range strings.Split(string(data), "\n") {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 				name, value := splitNumber(line)
-				c.addNumber(name, value, i+1)
+				c.addNumber(name, value, line, i+1)
 			}
 		}
 	}
@@ -86,7 +86,7 @@ func (c *Collector) addJSONNumbers(data []byte) {
 			err = decoder.Decode(&value)
 		}
 		if name, ok := key.(string); ok && err == nil {
-			c.addNumber(name, string(value), currentLine())
+			c.addNumber(name, string(value), name, currentLine())
 		}
 	}
 	if err == nil {
@@ -103,7 +103,8 @@ func (c *Collector) addJSONNumbers(data []byte) {
 	}
 }
 
-func (c *Collector) addNumber(name, text string, line int) {
+// addNumber quotes source in a problem. It is neither split nor escaped, so that a secret in it can be masked.
+func (c *Collector) addNumber(name, text, source string, line int) {
 	name = oneLine(name, MaxNumbersBytes)
 	value, err := strconv.ParseFloat(text, 64)
 	earlier, repeated := c.results.Numbers[name]
@@ -114,9 +115,9 @@ func (c *Collector) addNumber(name, text string, line int) {
 	case len(name) > MaxNumberNameBytes:
 		problem = fmt.Sprintf("the name is longer than the limit of %d bytes", MaxNumberNameBytes)
 	case err != nil || !decimal.MatchString(text) || math.IsInf(value, 0):
-		problem = fmt.Sprintf("%q is not a finite number such as 1200 or 1.5e3; a unit belongs in the name", cut(text, 50))
+		problem = "the value is not a finite number such as 1200 or 1.5e3, and a unit belongs in the name: " + source
 	case repeated && earlier != value:
-		problem = fmt.Sprintf("%q was given before, as %v", name, earlier)
+		problem = "the name was given before, with another value: " + source
 	case !repeated && len(c.results.Numbers) == MaxNumbers:
 		problem = fmt.Sprintf("there are more than the limit of %d numbers", MaxNumbers)
 	default:

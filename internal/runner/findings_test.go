@@ -138,6 +138,23 @@ func TestSecretsAreMaskedInAllResults(t *testing.T) {
 	}
 }
 
+func TestNoPartOfASecretOutlivesACutOrAQuotation(t *testing.T) {
+	t.Parallel()
+	s := newTestServer(t)
+	start(t, newTestRunner(t, s.options()))
+	_, results, log := s.awaitResults(s.add(protocol.Assignment{
+		Secrets: map[string]string{"KEY": "QQQQ-open-sesame", "ODD": "ZZ\"ZZ\tZZ\\ZZ", "OTHER": "Q-other-one"}, Reports: []string{"r.tap"},
+		Script: `printf '1..1\nnot ok 1 a\n# error: %01987d%s\n# %0291d%s\n' 0 "$KEY" 0 "$KEY" >r.tap
+			printf 'a = %s\nb %s\n' "$ODD" "$ODD" >"$PLEASETEST_NUMBERS"`,
+	}))
+	all := strings.Join(append(results.Problems, results.Failures[0].Headline, results.Failures[0].Excerpt, log), "\n")
+	contains(t, all, "0***…")
+	contains(t, all, "a = ***")
+	if strings.Contains(all, "0Q") || strings.Contains(all, "ZZ") {
+		t.Errorf("part of a secret shows in:\n%s", all)
+	}
+}
+
 func TestAJobWhoseResultsAreLostHasNotPassed(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)

@@ -17,6 +17,9 @@ const shortestLine = 4
 // shortestPart keeps a word that a secret happens to start with from being hidden.
 const shortestPart = 8
 
+// cutMark ends what the reader of reports has cut. Before it, a secret's start is hidden however short.
+const cutMark = "…"
+
 // Writer hides secrets however the text is cut into writes. It is not safe for
 // concurrent use.
 type Writer struct {
@@ -53,13 +56,22 @@ func Cut(text string, secrets ...string) string {
 	if len(secrets) == 0 {
 		return text
 	}
+	// Text that is put on one line has spaces for its tabs.
+	for _, secret := range secrets {
+		secrets = append(slices.Clip(secrets), strings.ReplaceAll(secret, "\t", " "))
+	}
 	text = String(text, secrets...)
-	for _, ellipsis := range []string{"...", "…"} {
+	all := forms(secrets)
+	for _, ellipsis := range []string{cutMark, "..."} {
 		pieces := strings.Split(text, ellipsis)
-		for _, secret := range forms(secrets) {
-			for i := range pieces {
-				pieces[i] = hideStart(pieces[i], secret)
-				if i > 0 {
+		for i := range pieces {
+			shortest := shortestPart
+			if ellipsis == cutMark && i < len(pieces)-1 {
+				shortest = 1
+			}
+			pieces[i] = hideStart(pieces[i], all, shortest)
+			if i > 0 {
+				for _, secret := range all {
 					pieces[i] = hideEnd(pieces[i], secret)
 				}
 			}
@@ -69,13 +81,20 @@ func Cut(text string, secrets ...string) string {
 	return text
 }
 
-func hideStart(text, secret string) string {
-	for n := min(len(text), len(secret)); n >= shortestPart; n-- {
-		if rest, found := strings.CutSuffix(text, secret[:n]); found {
-			return rest + Replacement
+// hideStart hides the longest start of any secret, since hiding a shorter one would leave the rest of it.
+func hideStart(text string, secrets []string, shortest int) string {
+	longest := 0
+	for _, secret := range secrets {
+		for n := min(len(text), len(secret)); n >= max(shortest, longest+1); n-- {
+			if strings.HasSuffix(text, secret[:n]) {
+				longest = n
+			}
 		}
 	}
-	return text
+	if longest == 0 {
+		return text
+	}
+	return text[:len(text)-longest] + Replacement
 }
 
 func hideEnd(text, secret string) string {
