@@ -99,6 +99,7 @@ func TestAutomaticOverrideIsOnRecord(t *testing.T) {
 	w.failSort()
 	w.equal("reads on the build's own commit", w.requests(from, http.MethodGet, ""), 0)
 	pull.expectLabels("core-pending pending-signatures tests-approved tests-ib-failure")
+	w.contains(pull.result(), "+1\n\n**Tests accepted with known failures**")
 	w.contains(pull.result(), "**Accepted automatically**")
 	w.contains(pull.status(), "accepted automatically")
 	w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {

@@ -249,6 +249,10 @@ func endedOtherwise(here, there Result) bool {
 	if here.ExitCode != nil && there.ExitCode != nil && *here.ExitCode != *there.ExitCode {
 		return true
 	}
+	// A known failure says nothing of tests that were skipped or never reached.
+	if a, b := here.Results.Counts, there.Results.Counts; a.Tests()-a.Skipped < b.Tests()-b.Skipped {
+		return true
+	}
 	first := signature(here.Results.Log)
 	return first != "" && first != signature(there.Results.Log) &&
 		!slices.ContainsFunc(here.Results.Failures, func(c report.Case) bool { return signature(c.Finding) == first })

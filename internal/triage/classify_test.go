@@ -133,6 +133,7 @@ func TestClasses(t *testing.T) {
 		{"infrastructure error", evidence(failing.ending(queue.OutcomeInfraError), failing), "", DoubtUnexplained},
 		{"other exit code", evidence(failing.with(exit(139)), failing.with(exit(1))), "t:also-in-ib", DoubtEnding},
 		{"other first error", evidence(failing.with(firstError), failing), "t:also-in-ib", DoubtEnding},
+		{"fewer tests ran", evidence(failing, gpuJob("t", hip, "u", pass)), "t:also-in-ib", DoubtEnding},
 		{"same first error", evidence(failing.with(firstError), failing.with(firstError)), "t:also-in-ib", NoDoubt},
 	} {
 		r := Classify(c.evidence)

@@ -94,7 +94,7 @@ type Job struct {
 	Gap      Gap      `json:"gap,omitempty"`
 	Problems []string `json:"problems,omitempty"`
 	// EndedOtherwise says that the exit code or the log's first error is not the
-	// baseline's, so that more than tests may have failed.
+	// baseline's, or that fewer tests ran, so that more may have gone wrong.
 	EndedOtherwise bool `json:"ended_otherwise,omitempty"`
 
 	Differences []Difference `json:"differences,omitempty"`

@@ -18,6 +18,8 @@ func (t Thread) result(run labels.Run) string {
 	verdict, verb := "-1", "failed"
 	if run.Phase == labels.RunPassed {
 		verdict, verb = "+1", "passed"
+	} else if acceptedAutomatically(run) {
+		verdict, verb = "+1", "accepted with known failures"
 	}
 	if run.Kind != labels.PrecheckRun {
 		p.add(verdict)
@@ -52,6 +54,8 @@ func (t Thread) result(run labels.Run) string {
 	return p.String()
 }
 
+func acceptedAutomatically(run labels.Run) bool { return run.Override != "" && run.OverriddenBy == "" }
+
 func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triage.Report) string {
 	const retest = "Comment `retest` to repeat only what failed."
 	doubt := report.Doubt()
@@ -62,7 +66,7 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 		return "Push a fix, or comment `code-checks` to run it again."
 	case len(queued.Jobs) == 0:
 		return ""
-	case run.Override != "" && run.OverriddenBy == "":
+	case acceptedAutomatically(run):
 		return fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+
 			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", code(run.Override))
 	case doubt == triage.DoubtUnexplained || run.Override != "" || !t.follows(run):
@@ -92,7 +96,7 @@ func (t Thread) doubtWords(doubt triage.Doubt) string {
 		triage.DoubtNoTest:   "a job failed outside its tests, which may not have run",
 		triage.DoubtNameOnly: "some causes could not be compared",
 		triage.DoubtFlaky:    "a flaky test may pass if it is run again",
-		triage.DoubtEnding:   "a job's exit code or first error is not the IB's, so more than its tests may have failed",
+		triage.DoubtEnding:   "a job ran fewer tests than the IB's, or its exit code or first error differs, so more may have gone wrong",
 	}[doubt]
 	switch {
 	case why == "":
