@@ -1,0 +1,80 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+const (
+	defaultPageSize = 50
+	maxPageSize     = 200
+)
+
+// resource is one piece of data, served as JSON and as a page, so that the two never differ.
+type resource[T any] struct {
+	// api is a pattern below api.Prefix, and page one from the root. Either may be empty.
+	api, page string
+	// template is the file in templates/ that defines the page's "title" and "main".
+	template string
+	load     func(call) (T, error)
+}
+
+func addResource[T any](s *server, res resource[T]) {
+	if res.api != "" {
+		s.handle("GET "+api.Prefix+res.api, func(w http.ResponseWriter, r *http.Request) {
+			if _, data, err := read(s, r, res.load); err != nil {
+				s.writeError(w, r, err)
+			} else {
+				writeJSON(w, http.StatusOK, data)
+			}
+		})
+	}
+	if res.page != "" {
+		page := s.parsePage(res.template)
+		s.handle("GET "+res.page, func(w http.ResponseWriter, r *http.Request) {
+			who, data, err := read(s, r, res.load)
+			if err == nil {
+				err = writePage(w, r, page, http.StatusOK, frame[T]{surround(r, who), data})
+			}
+			if err != nil {
+				s.writeErrorPage(w, r, who, err)
+			}
+		})
+	}
+}
+
+// read loads something for whoever asks.
+func read[T any](s *server, r *http.Request, load func(call) (T, error)) (who viewer, data T, err error) {
+	if who, err = s.identify(r); err != nil {
+		return viewer{}, data, err
+	}
+	err = s.Store.Read(r.Context(), func(tx *store.Tx) (err error) {
+		data, err = load(call{Request: r, tx: tx, queue: s.Queue, viewer: who})
+		return err
+	})
+	return who, data, err
+}
+
+// id reads a positive number from the path.
+func (c call) id(name string) (int64, error) {
+	id, err := strconv.ParseInt(c.PathValue(name), 10, 64)
+	if err != nil || id <= 0 {
+		return 0, errNotFound
+	}
+	return id, nil
+}
+
+// paging reads the size of a page, and the "next" of the page before it.
+func (c call) paging() (limit int, after string, err error) {
+	query := c.URL.Query()
+	limit = defaultPageSize
+	if text := query.Get("limit"); text != "" {
+		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPageSize {
+			return 0, "", api.Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPageSize)
+		}
+	}
+	return limit, query.Get("after"), nil
+}
