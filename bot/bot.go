@@ -159,7 +159,7 @@ func (b *Bot) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", b.serveReady)
 	mux.Handle("GET /metrics", b.metrics.handler(b))
 	mux.Handle(protocol.Prefix, b.queue.Handler())
-	mux.Handle("/", web.New(web.Options{Store: b.store, Queue: b.queue, Config: b.config.Load, Logger: b.log}))
+	mux.Handle("/", web.New(web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, Logger: b.log}))
 	return mux
 }
 

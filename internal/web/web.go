@@ -1,11 +1,15 @@
-// Package web serves the JSON API.
+// Package web serves the pages and the JSON API. Each resource is loaded by one
+// function for both, through a call, which holds the viewer to what they may see.
 package web
 
 import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"html/template"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -24,6 +28,8 @@ type Options struct {
 	Queue  *queue.Queue
 	Config func() *config.Config
 	Logger *zap.Logger
+	// PublicURL is where people reach the server. Its path starts every link.
+	PublicURL string
 	// Operator, if set, is the admin behind every request. It is for a command
 	// that has the database itself, and never for a handler on the network.
 	Operator string
@@ -32,18 +38,45 @@ type Options struct {
 type server struct {
 	Options
 	mux *http.ServeMux
+	// patterns are those of every route, so that a test can visit them all.
+	patterns  []string
+	root      string
+	errorPage *template.Template
 }
 
 // New returns the handler.
 func New(options Options) http.Handler {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
 	s := &server{Options: options, mux: http.NewServeMux()}
+	if public, err := url.Parse(options.PublicURL); err == nil {
+		s.root = strings.TrimRight(public.EscapedPath(), "/")
+	}
+	s.errorPage = s.parsePage("error.html")
+	s.handle("GET /assets/{name}", serveAsset)
 	s.addFleetRoutes()
 	s.addIBRoutes()
-	s.mux.HandleFunc(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
+	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
 	})
-	return s.mux
+	s.handle("/", func(w http.ResponseWriter, r *http.Request) {
+		who, _ := s.identify(r) // the answer is the same for anyone
+		s.writeErrorPage(w, r, who, errNotFound)
+	})
+	return s
+}
+
+func (s *server) handle(pattern string, handler http.HandlerFunc) {
+	s.patterns = append(s.patterns, pattern)
+	s.mux.HandleFunc(pattern, handler)
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+	s.mux.ServeHTTP(w, r)
 }
 
 // adminCall is a request that bears an admin's token.
@@ -54,7 +87,7 @@ type adminCall struct {
 
 // adminRoute adds a route below api.Prefix that only admins may call.
 func adminRoute[T any](s *server, method, path string, serve func(adminCall) (T, error)) {
-	s.mux.HandleFunc(method+" "+api.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+	s.handle(method+" "+api.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
 		admin, err := s.authenticate(r)
 		var answer T
@@ -94,14 +127,18 @@ func readJSON[T any](r *http.Request) (request T, err error) {
 
 func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	// Nobody is left to tell if this fails.
 	_ = json.NewEncoder(w).Encode(body)
 }
 
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := s.refusalFor(r, err)
+	writeJSON(w, refusal.Status, refusal)
+}
+
+// refusalFor logs an unexpected error, whose text could name anything, and does not show it.
+func (s *server) refusalFor(r *http.Request, err error) *api.Error {
 	refusal, expected := errors.AsType[*api.Error](err)
 	if !expected {
 		s.Logger.Error("cannot answer a request", zap.String("route", r.Pattern), zap.Error(err))
@@ -110,5 +147,5 @@ func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 			refusal.Message = err.Error()
 		}
 	}
-	writeJSON(w, refusal.Status, refusal)
+	return refusal
 }
