@@ -48,6 +48,10 @@ type Options struct {
 	PrivateKey []byte
 	// WebhookSecret is required unless Poll is set.
 	WebhookSecret []byte
+	// ClientID and ClientSecret are the App's, and let people sign in to see private
+	// repositories. They need PublicURL, and PublicURL/signin/callback among the App's callback URLs.
+	ClientID     string
+	ClientSecret []byte
 	// Poll, if set, replaces DefaultSweep and lets the Bot work without webhooks.
 	Poll time.Duration
 	// JobLease is how long a silent runner keeps its job. The default is a minute.
@@ -139,6 +143,10 @@ func (o Options) check() error {
 		return fmt.Errorf("the polling interval %s is negative", o.Poll)
 	case o.DataDir == "":
 		return errors.New("a directory for logs and artifacts is required")
+	case (o.ClientID == "") != (len(o.ClientSecret) == 0):
+		return errors.New("signing in needs both the App's client ID and a client secret")
+	case o.ClientID != "" && o.PublicURL == "":
+		return errors.New("signing in needs the public URL, to which GitHub sends people back")
 	case o.PublicURL == "":
 		return nil
 	}

@@ -23,6 +23,7 @@ import (
 type serverFlags struct {
 	options                                 bot.Options
 	configFile, listen, keyFile, secretFile string
+	clientSecretFile                        string
 }
 
 func (f *serverFlags) add(flags *pflag.FlagSet) {
@@ -35,6 +36,9 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.Int64Var(&f.options.AppID, "app-id", 0, "the App's `id`")
 	flags.StringVar(&f.keyFile, "private-key-file", "", "`file` that holds the App's private key")
 	flags.StringVar(&f.secretFile, "webhook-secret-file", "", "`file` that holds the webhook secret")
+	flags.StringVar(&f.options.ClientID, "client-id", "", "the App's client `id`, to let people sign in and see private repositories")
+	flags.StringVar(&f.clientSecretFile, "client-secret-file", "", "`file` that holds a client secret of the App")
+	allowEnvironment(flags, "client-id", "client-secret-file")
 	flags.DurationVar(&f.options.Poll, "poll", 0, "ask GitHub for news this often, such as 15s; no webhook is then needed")
 	flags.DurationVar(&f.options.JobLease, "job-lease", queue.DefaultLease, "how long a silent runner keeps its job")
 	allowEnvironment(flags, "job-lease", "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
@@ -50,6 +54,10 @@ func (f *serverFlags) read() (err error) {
 		return errors.New("no App: give --app-id, the number on the App's settings page")
 	case f.keyFile == "":
 		return errors.New("no private key: give --private-key-file, the .pem file from the App's settings page")
+	case (o.ClientID == "") != (f.clientSecretFile == ""):
+		return errors.New("signing in needs both --client-id and --client-secret-file, from the App's settings page")
+	case o.ClientID != "" && o.PublicURL == "":
+		return errors.New("signing in needs --public-url, to which GitHub sends people back")
 	case o.Poll != 0 && o.Poll < 100*time.Millisecond:
 		return fmt.Errorf("--poll %s is too often; 15s suits GitHub", o.Poll)
 	case o.JobLease < time.Second:
@@ -57,6 +65,11 @@ func (f *serverFlags) read() (err error) {
 	}
 	if f.secretFile != "" {
 		if o.WebhookSecret, err = readSecret("webhook secret", f.secretFile); err != nil {
+			return err
+		}
+	}
+	if f.clientSecretFile != "" {
+		if o.ClientSecret, err = readSecret("client secret", f.clientSecretFile); err != nil {
 			return err
 		}
 	}

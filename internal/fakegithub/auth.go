@@ -101,6 +101,8 @@ func (s *Server) clientID() string { return fmt.Sprintf("Iv1.%016x", s.options.A
 func (c *call) authenticate(needed access) (err error) {
 	scheme, credential, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
 	switch scheme = fold(scheme); {
+	case needed == ownCheck:
+		return nil
 	case needed == appJWT && scheme == "bearer":
 		return c.server.checkJWT(credential)
 	case needed == appJWT:
@@ -113,7 +115,7 @@ func (c *call) authenticate(needed access) (err error) {
 }
 
 func (c *call) authorize(needed access) error {
-	if needed == appJWT || needed == anyToken {
+	if needed == appJWT || needed == anyToken || needed == ownCheck {
 		return nil
 	}
 	level := "write"

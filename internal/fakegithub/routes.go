@@ -14,6 +14,8 @@ type access string
 const (
 	appJWT   access = "app JWT"
 	anyToken access = "any token"
+	// ownCheck leaves the credentials to the handler.
+	ownCheck access = "own check"
 	// issuesOrPulls is pull_requests on a pull request, and issues on an issue.
 	issuesOrPulls access = "issues or pull requests"
 )
@@ -45,6 +47,10 @@ var routes = compile([]route{
 	{"GET", "/app/installations/{installation_id}", appJWT, (*call).getInstallation},
 	{"POST", "/app/installations/{installation_id}/access_tokens", appJWT, (*call).createToken},
 	{"GET", "/installation/repositories", anyToken, (*call).listInstallationRepos},
+	{"GET", "/user", ownCheck, asUser((*call).getSelf)},
+	{"GET", "/user/installations", ownCheck, asUser((*call).listUserInstallations)},
+	{"GET", "/user/installations/{installation_id}/repositories", ownCheck, asUser((*call).listUserRepos)},
+	{"DELETE", "/applications/{client_id}/token", ownCheck, (*call).deleteUserToken},
 	{"GET", "/users/{username}", anyToken, (*call).getUser},
 	{"GET", "/orgs/{org}/teams/{team_slug}", "members", (*call).getTeam},
 	{"GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}", "members", (*call).getMembership},
@@ -134,6 +140,9 @@ func (r compiledRoute) match(path []string) (map[string]string, bool) {
 func (s *Server) find(r *http.Request) (string, http.Handler) {
 	if handler := s.findGit(r); handler != nil {
 		return GitRoute, handler
+	}
+	if handler := s.findSignIn(r); handler != nil {
+		return r.URL.Path, handler
 	}
 	path := strings.Split(strings.TrimPrefix(r.URL.EscapedPath(), enterprisePrefix), "/")
 	for _, candidate := range routes {

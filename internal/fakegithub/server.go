@@ -51,6 +51,7 @@ type Server struct {
 	repoNames     map[string]*Repo // by folded full name, former names included
 	installations []*Installation
 	tokens        map[string]*token
+	signIns       signIns
 	deliveries    []Delivery
 	requests      []Request
 	activities    []Activity
