@@ -153,7 +153,7 @@ type viewer struct {
 }
 
 func (v *viewer) run(row store.Run) (Run, error) {
-	spec, err := specOf(row)
+	run, err := runWithoutJobs(row)
 	if err != nil {
 		return Run{}, err
 	}
@@ -161,10 +161,7 @@ func (v *viewer) run(row store.Run) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	run := Run{
-		ID: row.ID, RunSpec: spec, Round: row.Round, Outcome: Outcome(row.Outcome), Detail: row.Detail,
-		CreatedAt: row.CreatedAt, EndedAt: row.EndedAt, Jobs: make([]Job, len(jobs)),
-	}
+	run.Jobs = make([]Job, len(jobs))
 	for i, job := range jobs {
 		if run.Jobs[i], err = viewJob(job, jobs); err != nil {
 			return Run{}, err

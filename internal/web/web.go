@@ -55,6 +55,7 @@ func New(options Options) http.Handler {
 	s.handle("GET /assets/{name}", serveAsset)
 	s.addFleetRoutes()
 	s.addIBRoutes()
+	s.addRunRoutes()
 	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
 	})

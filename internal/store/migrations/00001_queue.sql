@@ -77,6 +77,7 @@ CREATE TABLE runs (
     UNIQUE (owner_kind, repository_id, owner_number, owner_sequence)
 );
 CREATE INDEX runs_by_share ON runs (share, turn) WHERE ended_at = 0;
+CREATE INDEX runs_by_repository ON runs (repository_id, id);
 CREATE INDEX runs_with_logs ON runs (ended_at) WHERE ended_at > logs_pruned_for;
 CREATE INDEX runs_with_artifacts ON runs (ended_at) WHERE ended_at > artifacts_pruned_for;
 

@@ -1,0 +1,107 @@
+package api
+
+import "time"
+
+// The states of a run or a job that are not outcomes of the queue.
+const (
+	StateRunning = "running"
+	// StateRejected is what passed, but for a number that is over its threshold.
+	StateRejected = "rejected"
+)
+
+// RunSummary is a run as lists show it.
+type RunSummary struct {
+	ID         int64  `json:"id"`
+	Repository string `json:"repository"`
+	// Origin is pull_request, ib or admin, and Kind is test, build or precheck.
+	Origin      string `json:"origin"`
+	Kind        string `json:"kind"`
+	PullRequest int    `json:"pull_request,omitempty"`
+	IB          string `json:"ib,omitempty"`
+	// Commit is the pull request's head, or else the base, which is on Branch.
+	Commit    string `json:"commit"`
+	Branch    string `json:"branch"`
+	Release   string `json:"release,omitempty"`
+	Arch      string `json:"arch,omitempty"`
+	Requester string `json:"requester,omitempty"`
+	// State is running, rejected, or the outcome.
+	State  string `json:"state"`
+	Detail string `json:"detail,omitempty"`
+	// Round is 1, and one more for each retest.
+	Round     int       `json:"round"`
+	Urgent    bool      `json:"urgent,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Run is a pipeline on pinned commits, with what it came to.
+type Run struct {
+	RunSummary
+	Checkouts []Checkout        `json:"checkouts"`
+	Enabled   []string          `json:"enabled"`
+	Flavours  []string          `json:"flavours"`
+	Workflows []string          `json:"workflows"`
+	Variables map[string]string `json:"variables"`
+	// Jobs come after those that they need.
+	Jobs []JobSummary `json:"jobs"`
+	// Compared says that the branch has integration builds. Baselines are those of them that the viewer may see.
+	Compared  bool       `json:"compared"`
+	Baselines []Baseline `json:"baselines"`
+	// Failures start with what the run may have caused. MoreFailures counts those that only their jobs list.
+	Failures     []Failure `json:"failures"`
+	MoreFailures int       `json:"more_failures,omitempty"`
+	// Classes counts all failures and fixed tests by class, with "failed" for those that have none.
+	Classes map[string]int `json:"classes"`
+}
+
+// Checkout is a repository at a pinned base, with pinned heads merged in order.
+type Checkout struct {
+	Repository string `json:"repository"`
+	// URL is the repository's page on GitHub, if it is known.
+	URL    string `json:"url,omitempty"`
+	Branch string `json:"branch"`
+	Base   string `json:"base"`
+	Heads  []Head `json:"heads"`
+}
+
+// Head is the pinned commit of a pull request.
+type Head struct {
+	PullRequest int    `json:"pull_request"`
+	SHA         string `json:"sha"`
+}
+
+// Baseline is an integration build that a run was compared with.
+type Baseline struct {
+	Name      string    `json:"name"`
+	Run       int64     `json:"run"`
+	Commit    string    `json:"commit"`
+	CreatedAt time.Time `json:"created_at"`
+	// CommitsSince counts what the run's base has gained on it, where that is known. Commits are some of them.
+	CommitsSince *int           `json:"commits_since,omitempty"`
+	Commits      []ListedCommit `json:"commits"`
+}
+
+// ListedCommit is a commit with the first line of its message.
+type ListedCommit struct {
+	SHA     string `json:"sha"`
+	Subject string `json:"subject"`
+}
+
+// Failure is a failed or fixed test or, without a Test, a job that failed outside any.
+type Failure struct {
+	Job     int64  `json:"job"`
+	Stage   string `json:"stage"`
+	Flavour string `json:"flavour,omitempty"`
+	Test    string `json:"test,omitempty"`
+	// Class is new, unknown, also-in-ib, flaky or fixed, or failed if nothing was compared.
+	Class    string `json:"class"`
+	Optional bool   `json:"optional,omitempty"`
+	Headline string `json:"headline,omitempty"`
+	Excerpt  string `json:"excerpt,omitempty"`
+	// Line is that of the headline in the job's log, counted from 1.
+	Line int `json:"line,omitempty"`
+	// CauseNotCompared marks an also-in-ib that rests on the test's name alone.
+	CauseNotCompared bool `json:"cause_not_compared,omitempty"`
+	// OtherCause marks a test that fails in the baseline too, but not provably in the same way.
+	OtherCause bool `json:"other_cause,omitempty"`
+}

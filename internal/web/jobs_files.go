@@ -1,0 +1,115 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+var (
+	errLogPruned       = api.Errorf(http.StatusGone, "this log has been removed, as it was older than logs are kept")
+	errArtifactsPruned = api.Errorf(http.StatusGone, "these artifacts have been removed, as they were older than artifacts are kept")
+	errNoArtifacts     = api.Errorf(http.StatusNotFound, "this job has left no artifacts")
+)
+
+// jobFiles is the attempt that a request names. Its ID is 0 if the job has none yet.
+type jobFiles struct {
+	queue.Attempt
+	job    int64
+	number int
+	// live says that the log may still grow.
+	live bool
+}
+
+func findJobFiles(c call) (jobFiles, error) {
+	_, job, err := c.job()
+	if err != nil {
+		return jobFiles{}, err
+	}
+	attempts, err := c.queue.Attempts(c.tx, job.ID)
+	if err != nil {
+		return jobFiles{}, err
+	}
+	number, err := c.chosenAttempt(presentAttempt(job, attempts), len(attempts))
+	if err != nil || number == 0 {
+		return jobFiles{job: job.ID, live: job.State != queue.StateEnded}, err
+	}
+	attempt := attempts[number-1]
+	return jobFiles{Attempt: attempt, job: job.ID, number: number, live: attempt.EndedAt.IsZero()}, nil
+}
+
+func (s *server) addJobFileRoutes() {
+	s.jobFileRoute("log", s.serveLog)
+	s.jobFileRoute("artifacts", s.serveArtifacts)
+}
+
+// jobFileRoute reads files only once the transaction that checked the viewer is over.
+func (s *server) jobFileRoute(name string, serve func(http.ResponseWriter, *http.Request, jobFiles) error) {
+	s.handle("GET "+api.Prefix+"jobs/{id}/"+name, func(w http.ResponseWriter, r *http.Request) {
+		_, files, err := read(s, r, findJobFiles)
+		if err == nil {
+			err = serve(w, r, files)
+		}
+		if err != nil && r.Context().Err() == nil {
+			s.writeError(w, r, err)
+		}
+	})
+}
+
+// withLog passes on as much of a log as there is now, which may be nothing.
+func (s *server) withLog(files jobFiles, use func(*io.SectionReader) error) error {
+	if files.LogPruned {
+		return errLogPruned
+	}
+	file, err := s.Queue.OpenLog(files.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return use(io.NewSectionReader(nil, 0, 0))
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return use(io.NewSectionReader(file, 0, info.Size()))
+}
+
+func (s *server) serveLog(w http.ResponseWriter, r *http.Request, files jobFiles) error {
+	offset, err := queryNumber(r, "offset", 0)
+	if err != nil {
+		return err
+	}
+	return s.withLog(files, func(log *io.SectionReader) error {
+		from := min(int64(offset), log.Size())
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(log, from, log.Size()-from))
+		return nil
+	})
+}
+
+func (s *server) serveArtifacts(w http.ResponseWriter, r *http.Request, files jobFiles) error {
+	switch {
+	case files.ArtifactsPruned:
+		return errArtifactsPruned
+	case files.ArtifactBytes == 0:
+		return errNoArtifacts
+	}
+	file, err := s.Queue.OpenArtifacts(files.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return errNoArtifacts
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "application/gzip")
+	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="job-%d-attempt-%d.tar.gz"`, files.job, files.number))
+	http.ServeContent(w, r, "", files.StartedAt, file)
+	return nil
+}
