@@ -39,11 +39,14 @@ func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, repo store.Re
 		return b.readInstallationEvent(ctx, e, receivedAt)
 	case forge.RepositoryEvent:
 		if e.Action == "deleted" {
-			return b.stopServing(ctx, func(repo store.Repository) bool { return repo.ID == e.Repository.ID })
+			deleted := func(repo store.Repository) bool { return repo.ID == e.Repository.ID }
+			return errors.Join(b.hide(ctx, deleted), b.stopServing(ctx, deleted))
 		}
-		return b.noteRepositoryByID(ctx, sighting{
-			repository: e.Repository, installationID: e.InstallationID, since: receivedAt, current: e.Action == "publicized",
-		})
+		if e.Action == "publicized" {
+			// Webhooks come in any order, so only GitHub's own list can make a repository public.
+			b.sweepSoon()
+		}
+		return b.noteRepositoryByID(ctx, sighting{repository: e.Repository, installationID: e.InstallationID, since: receivedAt})
 	case forge.PushEvent:
 		return b.readPush(ctx, e, repo)
 	case forge.CheckRerunEvent:
@@ -53,10 +56,13 @@ func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, repo store.Re
 }
 
 func (b *Bot) readInstallationEvent(ctx context.Context, e forge.InstallationEvent, receivedAt time.Time) error {
-	err := b.stopServing(ctx, func(repo store.Repository) bool {
+	left := func(repo store.Repository) bool {
 		removed := slices.ContainsFunc(e.Removed, func(r forge.Repository) bool { return r.ID == repo.ID })
 		return repo.InstallationID == e.InstallationID && (removed || e.Action == "deleted")
-	})
+	}
+	err := errors.Join(b.stopServing(ctx, left), b.hide(ctx, func(repo store.Repository) bool {
+		return left(repo) || repo.InstallationID == e.InstallationID && e.Action == "suspend"
+	}))
 	if e.Action == "deleted" {
 		return err
 	}
@@ -64,7 +70,14 @@ func (b *Bot) readInstallationEvent(ctx context.Context, e forge.InstallationEve
 		noteErr := b.noteRepositoryByID(ctx, sighting{repository: added, installationID: e.InstallationID, since: receivedAt})
 		err = errors.Join(err, noteErr)
 	}
-	return err
+	if len(e.Added) == 0 && e.Action != "unsuspend" {
+		return err
+	}
+	repos, listErr := b.repositories(ctx)
+	if slices.ContainsFunc(repos, func(repo store.Repository) bool { return repo.Unreachable && repo.InstallationID == e.InstallationID }) {
+		b.sweepSoon()
+	}
+	return errors.Join(err, listErr)
 }
 
 // rerunSuite passes "Re-run all checks", which names only a commit, to the pull requests on it.

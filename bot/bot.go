@@ -167,8 +167,17 @@ func (b *Bot) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", b.serveReady)
 	mux.Handle("GET /metrics", b.metrics.handler(b))
 	mux.Handle(protocol.Prefix, b.queue.Handler())
-	mux.Handle("/", web.New(web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, Logger: b.log}))
+	mux.Handle("/", b.pages())
 	return mux
+}
+
+func (b *Bot) pages() http.Handler {
+	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, Logger: b.log}
+	if o := b.options; o.ClientID != "" {
+		options.GitHub = b.github
+		options.SignIn = b.github.SignIn(o.ClientID, string(o.ClientSecret), strings.TrimRight(o.PublicURL, "/")+web.CallbackPath)
+	}
+	return web.New(options)
 }
 
 // serveReady does not ask GitHub: deliveries must be accepted while it is down.

@@ -23,10 +23,7 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 	}
 	b.config.Store(cfg)
 	err := b.adopt(ctx, cfg)
-	select {
-	case b.sweepNow <- struct{}{}:
-	default:
-	}
+	b.sweepSoon()
 	return err
 }
 

@@ -67,12 +67,22 @@ func (b *Bot) Sweep(ctx context.Context) error {
 	if _, err := b.github.Identity(ctx); err != nil {
 		return err
 	}
+	// What a webhook adds from here on may be missing from the lists.
+	before, err := b.repositories(ctx)
+	if err != nil {
+		return err
+	}
 	installations, err := b.github.Installations(ctx)
 	if err != nil {
 		return err
 	}
 	// found holds the repositories of each installation that could be listed.
 	found := map[int64]map[int64]bool{}
+	usable := map[int64]bool{}
+	for _, installation := range installations {
+		usable[installation.ID] = !installation.Suspended
+	}
+	err = b.setUnreachable(ctx, before, true, func(repo store.Repository) bool { return !usable[repo.InstallationID] })
 	for _, installation := range installations {
 		found[installation.ID] = nil
 		if !installation.Suspended {
@@ -91,11 +101,12 @@ func (b *Bot) Sweep(ctx context.Context) error {
 }
 
 func (b *Bot) sweepInstallation(ctx context.Context, installation forge.Installation) (map[int64]bool, error) {
-	repositories, now, err := b.github.Repositories(ctx, installation.ID)
+	// Read first, so that a list that is older than a webhook does not undo it.
+	known, err := b.repositories(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known, err := b.repositories(ctx)
+	repositories, now, err := b.github.Repositories(ctx, installation.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +119,17 @@ func (b *Bot) sweepInstallation(ctx context.Context, installation forge.Installa
 	found, served := map[int64]bool{}, false
 	for _, r := range repositories {
 		found[r.ID] = true
+	}
+	err = b.setUnreachable(ctx, known, true, func(repo store.Repository) bool { return repo.InstallationID == installation.ID && !found[repo.ID] })
+	for _, r := range repositories {
 		seen := sighting{repository: r, installationID: installation.ID, since: now, current: true}
 		if age := now.Sub(installation.CreatedAt); unseen && age > 0 && age < freshInstallation {
 			seen.since = installation.CreatedAt
 		}
 		repo, noteErr := b.noteRepository(ctx, byID[r.ID], seen)
+		if noteErr == nil && repo.Unreachable {
+			noteErr = b.store.Write(ctx, func(tx *store.Tx) error { return tx.SetUnreachable(r.ID, false) })
+		}
 		if noteErr == nil && !repo.ServedSince.IsZero() {
 			served, noteErr = true, b.sweepRepository(ctx, repo)
 		}

@@ -14,13 +14,15 @@ type Repository struct {
 	SweptAt     time.Time
 	// LabelDigest stands for the label definitions last sent to it.
 	LabelDigest string
+	// Unreachable is set while the App cannot see it, so that Private may be out of date.
+	Unreachable bool
 }
 
-const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest`
+const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest, unreachable`
 
 func scanRepository(row scanner) (r Repository, err error) {
 	err = row.Scan(&r.ID, &r.InstallationID, &r.Name, &r.PolicyName, &r.Private, &r.CloneURL, &r.HTMLURL,
-		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest)
+		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest, &r.Unreachable)
 	return r, err
 }
 
@@ -41,7 +43,7 @@ func (tx *Tx) Repositories() ([]Repository, error) {
 	return collect(tx, scanRepository, `SELECT `+repositoryColumns+` FROM repositories ORDER BY name, id`)
 }
 
-// SaveRepository stores all but SweptAt and LabelDigest. Of two times since
+// SaveRepository stores all but SweptAt, LabelDigest and Unreachable. Of two times since
 // which it has been served, the earlier stays.
 func (tx *Tx) SaveRepository(r Repository) error {
 	_, err := tx.exec(`INSERT INTO repositories (id, installation_id, name, policy_name, private, clone_url, html_url, served_since)
@@ -51,6 +53,12 @@ func (tx *Tx) SaveRepository(r Repository) error {
 			served_since = CASE WHEN repositories.served_since > 0 AND repositories.served_since < excluded.served_since
 				THEN repositories.served_since ELSE excluded.served_since END`,
 		r.ID, r.InstallationID, r.Name, r.PolicyName, r.Private, r.CloneURL, r.HTMLURL, millis(r.ServedSince))
+	return err
+}
+
+// SetUnreachable records whether the App has lost sight of a repository.
+func (tx *Tx) SetUnreachable(id int64, unreachable bool) error {
+	_, err := tx.exec(`UPDATE repositories SET unreachable = $2 WHERE id = $1`, id, unreachable)
 	return err
 }
 

@@ -10,15 +10,16 @@ import (
 // templateFunctions return plain strings and never markup, so all that they give is escaped.
 func (s *server) templateFunctions() template.FuncMap {
 	return template.FuncMap{
-		"path":     func(format string, values ...any) string { return s.root + fmt.Sprintf(format, values...) },
-		"short":    func(sha string) string { return sha[:min(len(sha), 7)] },
-		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-		"tone":     func(state any) string { return toneOf(fmt.Sprint(state)) },
-		"spans":    spansOf,
-		"join":     strings.Join,
-		"count":    count,
-		"size":     byteSize,
-		"duration": duration,
+		"hasSignIn": func() bool { return s.SignIn != nil },
+		"path":      func(format string, values ...any) string { return s.root + fmt.Sprintf(format, values...) },
+		"short":     func(sha string) string { return sha[:min(len(sha), 7)] },
+		"words":     func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"tone":      func(state any) string { return toneOf(fmt.Sprint(state)) },
+		"spans":     spansOf,
+		"join":      strings.Join,
+		"count":     count,
+		"size":      byteSize,
+		"duration":  duration,
 	}
 }
 

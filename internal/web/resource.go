@@ -11,6 +11,7 @@ import (
 const (
 	defaultPageSize = 50
 	maxPageSize     = 200
+	maxLoads        = 4
 )
 
 // resource is one piece of data, served as JSON and as a page, so that the two never differ.
@@ -25,7 +26,11 @@ type resource[T any] struct {
 func addResource[T any](s *server, res resource[T]) {
 	if res.api != "" {
 		s.handle("GET "+api.Prefix+res.api, func(w http.ResponseWriter, r *http.Request) {
-			if _, data, err := read(s, r, res.load); err != nil {
+			who, data, err := read(s, r, res.load)
+			if doubt := who.Doubt(); doubt != "" {
+				w.Header().Set("Pleasetest-Incomplete", doubt)
+			}
+			if err != nil {
 				s.writeError(w, r, err)
 			} else {
 				writeJSON(w, http.StatusOK, data)
@@ -51,10 +56,17 @@ func read[T any](s *server, r *http.Request, load func(call) (T, error)) (who vi
 	if who, err = s.identify(r); err != nil {
 		return viewer{}, data, err
 	}
-	err = s.Store.Read(r.Context(), func(tx *store.Tx) (err error) {
-		data, err = load(call{Request: r, tx: tx, queue: s.Queue, viewer: who})
-		return err
-	})
+	// No transaction spans a call to GitHub, so a load that met old verdicts is
+	// repeated after they are renewed. That can lead it to further repositories.
+	for loads := 1; ; loads++ {
+		err = s.Store.Read(r.Context(), func(tx *store.Tx) (err error) {
+			data, err = load(call{Request: r, tx: tx, queue: s.Queue, viewer: who})
+			return err
+		})
+		if loads == maxLoads || !s.confirm(r.Context(), who.access) {
+			break
+		}
+	}
 	return who, data, err
 }
 

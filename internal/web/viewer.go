@@ -21,18 +21,26 @@ type viewer struct {
 	// Login and UserID are those of a person who signed in.
 	Login  string
 	UserID int64
-	// readable holds the private repositories that this person can read.
-	readable map[int64]bool
+	// access tells which private repositories this person can read.
+	access *access
 }
 
 func (v viewer) sees(repo store.Repository) bool {
-	return !repo.Private || v.Admin != "" || v.readable[repo.ID]
+	return !repo.Private && !repo.Unreachable || v.Admin != "" || v.access != nil && v.access.allows(repo)
 }
 
-// identify may call GitHub, so it comes before any transaction.
+// Doubt says why the request left out something that this person could read at sign-in.
+func (v viewer) Doubt() string {
+	if v.access == nil {
+		return ""
+	}
+	return string(v.access.doubt)
+}
+
+// identify reads the database, so it comes before any transaction.
 func (s *server) identify(r *http.Request) (viewer, error) {
 	if s.Operator == "" && r.Header.Get("Authorization") == "" {
-		return viewer{}, nil
+		return s.signedIn(r)
 	}
 	admin, err := s.authenticate(r)
 	return viewer{Admin: admin}, err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -30,6 +31,9 @@ type Options struct {
 	Logger *zap.Logger
 	// PublicURL is where people reach the server. Its path starts every link.
 	PublicURL string
+	// SignIn, if set, lets people sign in. GitHub is then asked what they may read.
+	SignIn *forge.SignIn
+	GitHub *forge.App
 	// Operator, if set, is the admin behind every request. It is for a command
 	// that has the database itself, and never for a handler on the network.
 	Operator string
@@ -42,6 +46,7 @@ type server struct {
 	patterns  []string
 	root      string
 	errorPage *template.Template
+	readers   readers
 }
 
 // New returns the handler.
@@ -53,6 +58,7 @@ func New(options Options) http.Handler {
 	}
 	s.errorPage = s.parsePage("error.html")
 	s.handle("GET /assets/{name}", serveAsset)
+	s.addSignInRoutes()
 	s.addFleetRoutes()
 	s.addIBRoutes()
 	s.addRunRoutes()
@@ -78,6 +84,14 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
 	s.mux.ServeHTTP(w, r)
+}
+
+// Patterns returns those of every route of a handler that New made, so that a test can visit them all.
+func Patterns(handler http.Handler) []string {
+	if s, ours := handler.(*server); ours {
+		return s.patterns
+	}
+	return nil
 }
 
 // adminCall is a request that bears an admin's token.
