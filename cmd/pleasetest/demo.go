@@ -20,8 +20,9 @@ func newDemoCommand() *cobra.Command {
 	var options demo.Options
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a pull request go from its first comment to its merge",
-		Long: "Play a pull request through the real server and runners, against a local stand-in for GitHub.\n\n" +
+		Short: "Watch a pull request go from its first comment to its merge, then try one yourself",
+		Long: "Play a pull request through the real server and runners, against a local stand-in for GitHub.\n" +
+			"Then open the address that it prints, pick a role, and comment and push yourself.\n\n" +
 			"It needs only git: no account, network or GPU. It leaves no file behind.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -43,6 +44,8 @@ func newDemoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&options.Once, "once", false, "exit after the story")
+	cmd.Flags().BoolVar(&options.Play, "play", false, "skip the story, and open the playground at once")
+	cmd.MarkFlagsMutuallyExclusive("once", "play")
 	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:0", "the server's `address`, on loopback only; port 0 is any free one")
 	return cmd
 }

@@ -1,8 +1,10 @@
 // Package demo plays a pull request through the real server and real runners,
-// against the stand-in for GitHub, and tells what happens in a terminal.
+// against the stand-in for GitHub, and tells what happens in a terminal. Then it
+// leaves another one to a visitor's browser.
 //
 // world.go starts the parts, story.go is the script, player.go acts it out, and
-// narrator.go prints what it sees. project/ is the repository under test.
+// narrator.go prints what it sees. playground.go sets up what a visitor can do.
+// project/ is the repository under test.
 package demo
 
 import (
@@ -25,6 +27,8 @@ type Options struct {
 	Listen string
 	// Once ends the demo with the story, where it would otherwise keep serving.
 	Once bool
+	// Play skips the story.
+	Play bool
 	// Pause is the time that a reader gets after each step.
 	Pause time.Duration
 	Out   io.Writer
@@ -34,7 +38,7 @@ type Options struct {
 	Logger *zap.Logger
 }
 
-// Run plays the story, and then serves until ctx ends. It fails unless the pull
+// Run plays the story, and then serves the playground until ctx ends. It fails unless the pull
 // request ends fully signed. All its files are gone when it returns.
 func Run(ctx context.Context, options Options) (err error) {
 	if _, err := exec.LookPath("git"); err != nil {
@@ -48,9 +52,8 @@ func Run(ctx context.Context, options Options) (err error) {
 	w := &world{log: options.Logger}
 	defer func() { err = errors.Join(err, w.close()) }()
 
-	out := &terminal{out: options.Out, colour: options.Colour}
 	if err = w.start(ctx, listener); err == nil {
-		err = newPlayer(w, out, options.Pause).play(ctx, story())
+		err = perform(ctx, w, options)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil && options.Once:
@@ -60,13 +63,30 @@ func Run(ctx context.Context, options Options) (err error) {
 	case err != nil || options.Once:
 		return err
 	}
-	out.line("\nStill serving at %s (see /metrics). Ctrl-C stops the demo and removes its files.", w.url)
 	select {
 	case <-ctx.Done():
 		return nil
 	case err := <-w.failed:
 		return err
 	}
+}
+
+func perform(ctx context.Context, w *world, options Options) error {
+	p := newPlayer(w, &terminal{out: options.Out, colour: options.Colour}, options.Pause)
+	var err error
+	if options.Play {
+		err = p.skipStory(ctx)
+	} else {
+		err = p.play(ctx, story())
+	}
+	if err != nil || options.Once {
+		return err
+	}
+	url, err := w.openForVisitors()
+	if err == nil {
+		p.narrator.invite(url)
+	}
+	return err
 }
 
 // listenOnLoopback keeps the demo, whose webhook secret is no secret, to this machine.

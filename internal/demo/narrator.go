@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/ib"
+	"github.com/pleasetest/pleasetest/internal/playground"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -16,8 +16,6 @@ import (
 
 // labelsSettle is how long label changes are gathered, since each is a request of its own.
 const labelsSettle = 200 * time.Millisecond
-
-var emoji = map[string]string{"+1": "👍", "-1": "👎", "eyes": "👀", "confused": "😕"}
 
 // narrator prints what it finds on the stand-in and in the queue. It knows nothing of the script.
 type narrator struct {
@@ -38,10 +36,10 @@ func newNarrator(w *world, out *terminal) *narrator {
 	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]queue.State{}, builds: map[int64]ib.State{}}
 }
 
-func (n *narrator) introduce() {
-	n.out.line("%s: a ROCm update, from its first comment to its merge\n", n.out.paint(bold, "pleasetest demo"))
+func (n *narrator) introduce(subject string) {
+	n.out.line("%s: %s\n", n.out.paint(bold, "pleasetest demo"), subject)
 	n.out.line("  server   %s, on SQLite", n.world.url)
-	n.out.line("  GitHub   a local stand-in, with the git repository %s", n.world.repo.FullName())
+	n.out.line("  GitHub   %s, a stand-in with the repository %s", n.world.github.URL(), n.world.repo.FullName())
 	n.out.line("  runners  %s", strings.Join(n.world.runners, ", "))
 	n.out.line("\n  The webhooks, checkouts and jobs are real. The people and the GPUs are %s.", n.out.paint(yellow, "simulated"))
 }
@@ -58,6 +56,14 @@ func (n *narrator) conclude(pull fakegithub.ThreadView) {
 	n.out.line("\n%s %s#%d is %s, after %d jobs and %.0f s.", n.out.paint(green, "✓"),
 		n.world.repo.FullName(), pull.Number, pull.State, len(n.jobs), time.Since(n.started).Seconds())
 	n.out.line("  Labels: %s", strings.Join(pull.Labels, ", "))
+}
+
+func (n *narrator) invite(url string) {
+	n.heading("Your turn")
+	n.out.line("\n  Play at  %s\n", n.out.paint(bold+";"+cyan, url))
+	n.out.line("  Pick a role, comment `please test`, push a change, and follow the live logs.")
+	n.out.line("\nStill serving at %s (pleasetest's own pages).", n.world.url)
+	n.out.line("Ctrl-C stops the demo and removes its files.")
 }
 
 // catchUp prints what is new since the last call.
@@ -105,7 +111,7 @@ func (n *narrator) tellActivity(a fakegithub.Activity) {
 	case fakegithub.Unlabeled:
 		n.labels, n.labelledAt = append(n.labels, "-"+a.Text), time.Now()
 	case fakegithub.Reacted:
-		n.out.row(dim, "reaction", cmp.Or(emoji[a.Text], a.Text))
+		n.out.row(dim, "reaction", playground.Emoji(a.Text))
 	case fakegithub.Opened:
 		n.tellAct(a, fmt.Sprintf("opens #%d: %s", a.Number, a.Text))
 	case fakegithub.Pushed:

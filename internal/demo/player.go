@@ -64,7 +64,7 @@ func pressMerge(by string) func(*player) error {
 }
 
 func (p *player) play(ctx context.Context, steps []step) error {
-	p.narrator.introduce()
+	p.narrator.introduce("a ROCm update, from its first comment to its merge")
 	for i, s := range steps {
 		if err := p.playStep(ctx, s); err != nil {
 			return fmt.Errorf("step %d of the story: %w", i+1, err)
@@ -76,6 +76,12 @@ func (p *player) play(ctx context.Context, steps []step) error {
 	}
 	p.narrator.conclude(view)
 	return p.narrator.out.err
+}
+
+// skipStory plays only the first integration build, which later results are compared with.
+func (p *player) skipStory(ctx context.Context) error {
+	p.narrator.introduce("a pull request to play with")
+	return p.playStep(ctx, story()[0])
 }
 
 func (p *player) playStep(ctx context.Context, s step) error {

@@ -1,6 +1,9 @@
 # The demo's project: signatures by comment, and tests on two kinds of card.
 repositories: [example/externals]
 release_category: release
+testers: [tester]
+# One visitor plays everybody, and need not wait after their own push.
+rules: {push_quiet_time: 0}
 
 categories:
   externals: {signers: [externals-signer], paths: ["**"]}
@@ -19,5 +22,5 @@ comparisons:
 pipelines:
   default:
     stages:
-      build: sh ci/build.sh
-      gpu-tests: {needs: build, gpu: true, run: sh ci/gpu-tests.sh}
+      build: {run: sh ci/build.sh, env: {DEMO_PACE: PACE_FILE}}
+      gpu-tests: {needs: build, gpu: true, run: sh ci/gpu-tests.sh, env: {DEMO_PACE: PACE_FILE}}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/playground"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/runner"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -26,7 +29,7 @@ import (
 
 var (
 	//go:embed pleasetest.yaml
-	configuration []byte
+	configuration string
 	//go:embed project
 	project embed.FS
 )
@@ -59,13 +62,14 @@ type world struct {
 // start may fail half way; close undoes whatever it did.
 func (w *world) start(ctx context.Context, listener net.Listener) (err error) {
 	w.url, w.failed = "http://"+listener.Addr().String(), make(chan error, 1)
-	if w.config, err = config.Parse("pleasetest.yaml", configuration); err != nil {
-		return err
-	}
 	if w.dir, err = os.MkdirTemp("", "pleasetest-demo-"); err != nil {
 		return fmt.Errorf("making the demo's temporary directory: %w", err)
 	}
 	w.onClose(func() error { return os.RemoveAll(w.dir) })
+	filledIn := strings.ReplaceAll(configuration, "PACE_FILE", strconv.Quote(w.paceFile()))
+	if w.config, err = config.Parse("pleasetest.yaml", []byte(filledIn)); err != nil {
+		return err
+	}
 	if err := w.startGitHub(); err != nil {
 		return err
 	}
@@ -124,6 +128,7 @@ func (w *world) startServer(ctx context.Context, listener net.Listener) error {
 		Config: w.config, Database: database, DataDir: dataDir, PublicURL: w.url,
 		GitHubURL: w.github.URL(), AppID: w.github.AppID(),
 		PrivateKey: fakegithub.AppKeyPEM(), WebhookSecret: []byte(w.github.WebhookSecret()),
+		ClientID: w.github.ClientID(), ClientSecret: []byte(w.github.ClientSecret()),
 		Logger: w.log, Clock: w.clock.now, Unpaced: true, Volatile: true,
 	})
 	if err != nil {
@@ -135,7 +140,16 @@ func (w *world) startServer(ctx context.Context, listener net.Listener) error {
 	}
 	w.onClose(w.store.Close)
 	w.queue = queue.New(queue.Options{Store: w.store, DataDir: dataDir})
-	w.background("the server", func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	w.mountPlayground(server.Handler())
+	front := &http.Server{Handler: playground.LocalOnly(server.Handler()), ReadHeaderTimeout: 10 * time.Second}
+	w.background("the server", func(ctx context.Context) error {
+		context.AfterFunc(ctx, func() { _ = front.Close() }) // Serve reports what matters
+		if err := front.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	w.background("the bot", server.Run)
 	return nil
 }
 
@@ -150,7 +164,7 @@ func (w *world) startRunners(ctx context.Context) error {
 	}
 	for _, options := range fleet {
 		options.Server, options.Token, options.Logger = w.url, token, w.log
-		// The demo runs only its own scripts, and must not depend on bubblewrap.
+		// Visitors change only data, so the demo runs only its own scripts. It must not depend on bubblewrap.
 		options.Sandbox.Off = true
 		options.WorkDir = filepath.Join(w.dir, "runners", options.Name)
 		agent, err := runner.New(options)

@@ -154,3 +154,12 @@ func (t *Thread) Comments() []Comment {
 		return Comment{c.id, c.author.login, c.body, c.reactions.view(), c.created, c.updated}
 	})
 }
+
+// MergeBase returns the commit that a pull request's changes start from, or "" for an issue.
+func (t *Thread) MergeBase() string {
+	defer t.server.lock()()
+	if t.pull == nil {
+		return ""
+	}
+	return string(t.repo.git.MergeBase(t.repo.branches[t.pull.baseBranch], t.pull.head).ID)
+}

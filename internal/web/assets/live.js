@@ -77,6 +77,8 @@ let tag = "";
 let pause = EVERY_MS;
 let timer;
 let asking = false;
+// An answer that is on its way may be older than the change that made the page stale.
+let askAgain = false;
 
 async function refresh() {
   const answer = await fetch(location.href, { cache: "no-store", headers: tag ? { "If-None-Match": tag } : {} });
@@ -97,6 +99,7 @@ async function tick() {
   clearTimeout(timer);
   if (document.hidden || asking) return;
   asking = true;
+  askAgain = false;
   const offline = document.getElementById("offline");
   try {
     pause = (await refresh()) ? EVERY_MS : Math.min(pause * 1.1, QUIET_MS);
@@ -107,11 +110,15 @@ async function tick() {
   }
   asking = false;
   showTimes(document);
-  timer = setTimeout(tick, pause);
+  timer = setTimeout(tick, askAgain ? 0 : pause);
 }
 
 showTimes(document);
 timer = setTimeout(tick, pause);
 document.addEventListener("visibilitychange", tick);
 // Another script that has changed something asks for the page at once.
-document.addEventListener("stale", tick);
+document.addEventListener("stale", () => {
+  askAgain = true;
+  pause = EVERY_MS;
+  tick();
+});
