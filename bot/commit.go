@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/letters"
+	"github.com/pleasetest/pleasetest/internal/listing"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/triage"
@@ -33,6 +34,8 @@ type notes struct {
 	StatusDoubts int `json:"status_doubts,omitempty"`
 	// Altered is a digest of the wrong status texts that the last listing showed.
 	Altered string `json:"altered,omitempty"`
+	// Listed is a digest of what the lists of pull requests were last given.
+	Listed string `json:"listed,omitempty"`
 
 	// Unanswered is set if the last pass ended with a need.
 	Unanswered bool `json:"unanswered,omitempty"`
@@ -61,7 +64,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 		Repo: p.repo.Name, Number: p.id.Number, View: view, Policy: p.policy, Links: p.links,
 		Runs: map[int]queue.Run{}, Triage: map[int]triage.Report{},
 	}}
-	steps := []func() error{c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.show, c.follow, c.save}
+	steps := []func() error{c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.show, c.follow, c.list, c.save}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -195,6 +198,18 @@ func (c *commitment) wakeAt(at time.Time) error {
 	return c.tx.Post(c.id, letters.KindTick, nil, at)
 }
 
+// list keeps the lists of open pull requests current, and writes nothing while they are.
+func (c *commitment) list() error {
+	entry, listed := listing.Of(c.words)
+	switch {
+	case listed && changeDigest(&c.notes.Listed, digest(entry.Summary, entry.Author, strings.Join(entry.Lists, "\n"))):
+		return c.tx.ListPull(c.id, entry)
+	case !listed && changeDigest(&c.notes.Listed, ""):
+		return c.tx.UnlistPull(c.id)
+	}
+	return nil
+}
+
 func (c *commitment) save() error {
 	for _, entry := range c.trail {
 		if err := c.tx.AddFact(c.id, entry.Kind, entry.Body); err != nil {
@@ -208,7 +223,7 @@ func (c *commitment) save() error {
 		return err
 	}
 	thread, view := c.stored, c.words.View
-	thread.ID, thread.Open, thread.Head = c.id, view.State == labels.Open, view.Head
+	thread.ID, thread.PullRequest, thread.Open, thread.Head = c.id, view.PullRequest, view.State == labels.Open, view.Head
 	thread.State, thread.Notes = string(state), string(notes)
 	thread.DrawnUnder = c.fingerprint
 	if !c.listedAt.IsZero() && !c.readAt.IsZero() {

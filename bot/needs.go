@@ -171,7 +171,7 @@ func (p *pass) isTeamMember(ctx context.Context, team, login string) (member boo
 	if member, err = p.github.TeamMember(ctx, installationID, team, login); err != nil || accountID == 0 {
 		return member, err
 	}
-	return member, p.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveTeamMember(team, accountID, member) })
+	return member, p.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveTeamMember(team, accountID, login, member) })
 }
 
 func (p *pass) fetchAccess(ctx context.Context, need labels.NeedAccess) (labels.Fact, error) {

@@ -67,6 +67,9 @@ func (p *Parameter) spellings(yield func(key, variable string) bool) {
 	}
 }
 
+// Hint says what a FieldVariable parameter allows, in words that follow "It takes".
+func (p *Parameter) Hint() string { return p.value.allowed() }
+
 // Value checks what someone wrote for a FieldVariable parameter and returns
 // what jobs get. An error is a sentence for that person. It does not repeat
 // their text, so it is safe to show.

@@ -111,7 +111,15 @@ func (e Entry) Stored() store.Fact {
 
 // Read returns up to limit of a thread's entries with an id above after, oldest first.
 func Read(tx *store.Tx, id store.ThreadID, after int64, limit int) ([]Entry, error) {
-	facts, err := tx.Facts(id, factKind, after, limit)
+	return entriesOf(tx.Facts(id, factKind, after, limit))
+}
+
+// ReadBack is Read for the entries with an id below before, newest first.
+func ReadBack(tx *store.Tx, id store.ThreadID, before int64, limit int) ([]Entry, error) {
+	return entriesOf(tx.FactsBefore(id, factKind, before, limit))
+}
+
+func entriesOf(facts []store.Fact, err error) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}

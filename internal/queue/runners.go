@@ -86,22 +86,19 @@ func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
 }
 
 func heldJobsByRunner(tx *store.Tx) (map[int64][]HeldJob, error) {
-	attempts, err := tx.LiveAttempts()
+	attempts, err := tx.HeldJobs()
 	if err != nil {
 		return nil, err
 	}
 	held := map[int64][]HeldJob{}
 	for _, attempt := range attempts {
-		j, err := tx.JobByID(attempt.JobID)
-		if err != nil {
-			return nil, err
-		}
 		cards, err := decode[[]string](attempt.Cards)
 		if err != nil {
 			return nil, err
 		}
 		held[attempt.RunnerID] = append(held[attempt.RunnerID], HeldJob{
-			Run: j.RunID, Job: j.ID, Attempt: attempt.ID, Stage: j.Stage, Flavour: j.Flavour, Cards: cards, StartedAt: attempt.StartedAt,
+			Run: attempt.RunID, Job: attempt.JobID, Attempt: attempt.AttemptID, Stage: attempt.Stage, Flavour: attempt.Flavour,
+			Cards: cards, StartedAt: attempt.StartedAt,
 		})
 	}
 	return held, nil

@@ -39,11 +39,16 @@ func (tx *Tx) TeamMember(team string, accountID int64, maxAge time.Duration) (me
 }
 
 // SaveTeamMember keeps what GitHub said of a membership.
-func (tx *Tx) SaveTeamMember(team string, accountID int64, member bool) error {
-	_, err := tx.exec(`INSERT INTO team_members (account_id, team, member, checked_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (account_id, team) DO UPDATE SET member = excluded.member, checked_at = excluded.checked_at`,
-		accountID, team, member, millis(tx.Now()))
+func (tx *Tx) SaveTeamMember(team string, accountID int64, login string, member bool) error {
+	_, err := tx.exec(`INSERT INTO team_members (account_id, team, member, checked_at, login) VALUES ($1, $2, $3, $4, LOWER($5))
+		ON CONFLICT (account_id, team) DO UPDATE SET member = excluded.member, checked_at = excluded.checked_at, login = excluded.login`,
+		accountID, team, member, millis(tx.Now()), login)
 	return err
+}
+
+// KnownTeams returns the teams that GitHub last said a lower-case login is in, however long ago.
+func (tx *Tx) KnownTeams(login string) ([]string, error) {
+	return collect(tx, scanValue[string], `SELECT team FROM team_members WHERE login = $1 AND member`, login)
 }
 
 // ForgetTeams drops all that is kept of memberships. One change can reach many

@@ -97,11 +97,6 @@ func (tx *Tx) PostponeAttemptLimits(until time.Time) error {
 	return err
 }
 
-// LiveAttempts lists every attempt that has not ended, oldest first.
-func (tx *Tx) LiveAttempts() ([]Attempt, error) {
-	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 ORDER BY started_at, job_id`)
-}
-
 const attemptsOfRun = `job_id IN (SELECT id FROM jobs WHERE run_id = $1)`
 
 // AttemptsOfRun lists the attempts of every round of a run.

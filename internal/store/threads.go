@@ -80,9 +80,17 @@ func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
 
 // Facts returns up to limit of a thread's facts of one kind with an id above after, oldest first.
 func (tx *Tx) Facts(id ThreadID, kind string, after int64, limit int) ([]Fact, error) {
-	return collect(tx, func(row scanner) (f Fact, err error) {
-		err = row.Scan(&f.ID, instant{&f.At}, &f.Kind, &f.Body)
-		return f, err
-	}, `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND id > $4 ORDER BY id LIMIT $5`,
-		id.RepositoryID, id.Number, kind, after, limit)
+	return collect(tx, scanFact, selectFacts+`id > $4 ORDER BY id LIMIT $5`, id.RepositoryID, id.Number, kind, after, limit)
+}
+
+// FactsBefore is Facts for those with an id below before, newest first.
+func (tx *Tx) FactsBefore(id ThreadID, kind string, before int64, limit int) ([]Fact, error) {
+	return collect(tx, scanFact, selectFacts+`id < $4 ORDER BY id DESC LIMIT $5`, id.RepositoryID, id.Number, kind, before, limit)
+}
+
+const selectFacts = `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND `
+
+func scanFact(row scanner) (f Fact, err error) {
+	err = row.Scan(&f.ID, instant{&f.At}, &f.Kind, &f.Body)
+	return f, err
 }

@@ -33,10 +33,12 @@ CREATE TABLE accounts (
 CREATE TABLE team_members (
     team       TEXT NOT NULL,
     account_id BIGINT NOT NULL,
+    login      TEXT NOT NULL, -- in lower case, when it was checked; it grants nothing
     member     BOOLEAN NOT NULL,
     checked_at BIGINT NOT NULL,
     PRIMARY KEY (account_id, team)
 );
+CREATE INDEX team_members_by_login ON team_members (login);
 
 -- A lane is a thread's inbox or outbox as a unit of work, held by one worker at a time.
 CREATE TABLE lanes (
@@ -88,6 +90,25 @@ CREATE TABLE threads (
     PRIMARY KEY (repository_id, number)
 );
 CREATE INDEX threads_by_head ON threads (repository_id, head) WHERE is_open;
+
+-- What a list shows of each open pull request, so that no list reads a thread's state.
+CREATE TABLE listed_pulls (
+    repository_id BIGINT NOT NULL,
+    number        BIGINT NOT NULL,
+    summary       TEXT NOT NULL, -- JSON
+    PRIMARY KEY (repository_id, number)
+);
+
+-- A row for each list that such a pull request is on.
+CREATE TABLE pull_lists (
+    repository_id BIGINT NOT NULL,
+    number        BIGINT NOT NULL,
+    list          TEXT NOT NULL,
+    changed_at    BIGINT NOT NULL,
+    author        TEXT NOT NULL, -- as the configuration knows them
+    PRIMARY KEY (repository_id, number, list)
+);
+CREATE INDEX pull_lists_in_order ON pull_lists (list, repository_id, changed_at, number, author);
 
 -- The audit trail: what was learnt of a thread, and what became of each command.
 CREATE TABLE facts (

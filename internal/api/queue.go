@@ -1,0 +1,73 @@
+package api
+
+import "time"
+
+// QueueFlavour is the queue for one kind of card, or under the name "cpu" for none.
+type QueueFlavour struct {
+	Name     string `json:"name"`
+	Arch     string `json:"arch,omitempty"`
+	OnDemand bool   `json:"on_demand"`
+	// Paused is the reason for a pause, if there is one.
+	Paused      string    `json:"paused,omitempty"`
+	PausedSince time.Time `json:"paused_since,omitzero"`
+	// Queued counts jobs up to a limit, and MoreQueued is set beyond it.
+	Queued     int  `json:"queued"`
+	MoreQueued bool `json:"more_queued"`
+	Running    int  `json:"running"`
+	// Runners are live and not drained. Cards and UnfitCards are theirs.
+	Runners    int `json:"runners"`
+	Cards      int `json:"cards"`
+	UnfitCards int `json:"unfit_cards"`
+	// Waits are those hours of the last day in which a job started, oldest first.
+	Waits []HourOfWaits `json:"waits"`
+}
+
+// HourOfWaits is how long the jobs that started in one hour had waited.
+type HourOfWaits struct {
+	Hour           time.Time `json:"hour"`
+	Jobs           int       `json:"jobs"`
+	MedianSeconds  float64   `json:"median_seconds"`
+	LongestSeconds float64   `json:"longest_seconds"`
+}
+
+// QueueJob is a job that waits for a runner, or that one works on.
+type QueueJob struct {
+	// Place counts from 1 among the queued jobs of a flavour.
+	Place int `json:"place,omitempty"`
+	// Private is set for a job that the viewer may not see. All below is then left out.
+	Private     bool   `json:"private"`
+	ID          int64  `json:"id,omitempty"`
+	Run         int64  `json:"run,omitempty"`
+	Stage       string `json:"stage,omitempty"`
+	Repository  string `json:"repository,omitempty"`
+	PullRequest int    `json:"pull_request,omitempty"`
+	// IB is set for a job of an integration build.
+	IB        bool   `json:"ib,omitempty"`
+	Requester string `json:"requester,omitempty"`
+	Urgent    bool   `json:"urgent,omitempty"`
+	// Since is when it was queued, or when it started.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// QueueRunner is what anyone may know of a runner.
+type QueueRunner struct {
+	Name string `json:"name"`
+	// State is idle, running, drained or offline.
+	State string `json:"state"`
+	// LastSeen is given for one that is offline.
+	LastSeen    time.Time   `json:"last_seen,omitzero"`
+	DrainReason string      `json:"drain_reason,omitempty"`
+	Simulated   bool        `json:"simulated"`
+	Problems    []string    `json:"problems"`
+	Cards       []QueueCard `json:"cards"`
+	Jobs        []QueueJob  `json:"jobs"`
+}
+
+// QueueCard is one GPU of a runner.
+type QueueCard struct {
+	Flavour   string `json:"flavour"`
+	MemoryMiB int64  `json:"memory_mib,omitempty"`
+	Busy      bool   `json:"busy"`
+	// Problem says why it is given no job.
+	Problem string `json:"problem,omitempty"`
+}
