@@ -172,7 +172,7 @@ func (b *Bot) routes() http.Handler {
 }
 
 func (b *Bot) pages() http.Handler {
-	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, Logger: b.log}
+	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, ResolveRef: b.resolveRef, Logger: b.log}
 	if o := b.options; o.ClientID != "" {
 		options.GitHub = b.github
 		options.SignIn = b.github.SignIn(o.ClientID, string(o.ClientSecret), strings.TrimRight(o.PublicURL, "/")+web.CallbackPath)

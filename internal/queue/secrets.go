@@ -21,9 +21,9 @@ const maxSecretsBytes = protocol.MaxMessageBytes / 4
 // unasked is code that no trusted person asked to run.
 func (run RunSpec) unasked() bool { return run.Untrusted || run.Kind == KindPrecheck }
 
-// hasPullRequest holds too for an admin's run that merges one.
+// hasPullRequest holds too for an admin's run that merges one, or may be of one's commit.
 func (run RunSpec) hasPullRequest() bool {
-	return run.Owner.Kind == OwnerThread || slices.ContainsFunc(run.Checkouts, func(c Checkout) bool { return len(c.Heads) > 0 })
+	return run.Owner.Kind == OwnerThread || run.Unmerged || slices.ContainsFunc(run.Checkouts, func(c Checkout) bool { return len(c.Heads) > 0 })
 }
 
 // cacheScope keeps what a pull request's code wrote from every other run.

@@ -108,6 +108,8 @@ type RunSpec struct {
 	Urgent    bool   `json:"-"`
 	// Untrusted code gets no GPU, and only runners whose token allows it.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// Unmerged marks a commit that may be a pull request's, so it gets no more than one would.
+	Unmerged bool `json:"unmerged,omitempty"`
 }
 
 func specOf(run store.Run) (RunSpec, error) {

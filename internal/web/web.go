@@ -4,6 +4,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"html/template"
@@ -16,6 +17,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/manual"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -37,6 +39,8 @@ type Options struct {
 	// Operator, if set, is the admin behind every request. It is for a command
 	// that has the database itself, and never for a handler on the network.
 	Operator string
+	// ResolveRef asks GitHub for the code of an admin's run. Without it none can be started.
+	ResolveRef func(ctx context.Context, repository, ref, branch string) (manual.Source, error)
 }
 
 type server struct {
@@ -60,7 +64,9 @@ func New(options Options) http.Handler {
 	s.handle("GET /assets/{name}", serveAsset)
 	s.addSignInRoutes()
 	s.addFleetRoutes()
+	s.addRunAdminRoutes()
 	s.addIBRoutes()
+	s.addPullRoutes()
 	s.addRunRoutes()
 	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
