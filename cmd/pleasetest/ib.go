@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,8 +29,7 @@ func newIBListCommand() *cobra.Command {
 	limit := cmd.Flags().Int("limit", 20, "how many to list")
 	before := cmd.Flags().Int64("before", 0, "only the builds older than the one with this `id`")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		query := url.Values{"series": {*series}, "limit": {strconv.Itoa(*limit)}, "before": {strconv.FormatInt(*before, 10)}}
-		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodGet, "ibs?"+query.Encode(), nil)
+		builds, err := fetchIBs(cmd.Context(), client, *series, *before, *limit)
 		switch {
 		case err != nil:
 			return err
@@ -40,6 +41,24 @@ func newIBListCommand() *cobra.Command {
 		}
 		return printIBs(cmd.OutOrStdout(), builds)
 	})
+}
+
+// fetchIBs reads pages until it has limit builds, or there are no more.
+func fetchIBs(ctx context.Context, client *api.Client, series string, before int64, limit int) ([]api.IB, error) {
+	if limit < 1 || before < 0 {
+		return nil, errors.New("--limit must be 1 or more, and --before the id of a build")
+	}
+	const pageSize = 100
+	builds := []api.IB{}
+	for after := strconv.FormatInt(before, 10); after != "" && len(builds) < limit; {
+		query := url.Values{"series": {series}, "limit": {strconv.Itoa(min(limit-len(builds), pageSize))}, "after": {after}}
+		page, err := api.Call[api.IBList](ctx, client, http.MethodGet, "ibs?"+query.Encode(), nil)
+		if err != nil {
+			return nil, err
+		}
+		builds, after = append(builds, page.Items...), page.Next
+	}
+	return builds, nil
 }
 
 func printIBs(out io.Writer, builds []api.IB) error {
@@ -93,7 +112,8 @@ func newIBShowCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array, with one build for each architecture")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodGet, "ibs/"+url.PathEscape(args[0]), nil)
+		page, err := api.Call[api.Page[api.IB]](cmd.Context(), client, http.MethodGet, "ibs/"+url.PathEscape(args[0]), nil)
+		builds := page.Items
 		if err == nil && *asJSON {
 			return printJSON(cmd.OutOrStdout(), builds)
 		}

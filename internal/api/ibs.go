@@ -2,9 +2,6 @@ package api
 
 import "time"
 
-// MaxIBs is the most builds that one page lists.
-const MaxIBs = 500
-
 // TriggerIB is the body of a request to build now.
 type TriggerIB struct {
 	// Series is the start of the builds' names. It may be left out if there is only one.
@@ -30,6 +27,8 @@ type IB struct {
 	EndedAt   time.Time  `json:"ended_at,omitzero"`
 	Commits   []IBCommit `json:"commits"`
 	Run       int64      `json:"run,omitempty"`
+	// Flavours sum up its jobs, starting with those that need no GPU.
+	Flavours []IBFlavour `json:"flavours"`
 	// Jobs are left out of lists.
 	Jobs []IBJob `json:"jobs,omitempty"`
 }
@@ -62,4 +61,50 @@ type IBJob struct {
 type IBFailure struct {
 	Test     string `json:"test"`
 	Headline string `json:"headline,omitempty"`
+	Line     int    `json:"line,omitempty"`
+}
+
+// IBFlavour is how a build's jobs of one flavour went. Flavour is empty for those without a GPU.
+type IBFlavour struct {
+	Flavour string `json:"flavour,omitempty"`
+	// State is the worst of theirs, and Job the first that has it.
+	State string `json:"state"`
+	Job   int64  `json:"job"`
+	// Failed counts the tests that failed or errored.
+	Failed int `json:"failed"`
+}
+
+// IBList is a page of builds, with what the configuration will build.
+type IBList struct {
+	Page[IB]
+	Targets []IBTarget `json:"targets"`
+}
+
+// IBTarget is a configured series for one architecture.
+type IBTarget struct {
+	Series     string    `json:"series"`
+	Arch       string    `json:"arch,omitempty"`
+	NextSlot   time.Time `json:"next_slot,omitzero"`
+	AfterMerge bool      `json:"after_merge,omitempty"`
+}
+
+// TestRecord is how one test went in one build.
+type TestRecord struct {
+	IB        int64      `json:"ib"`
+	Name      string     `json:"name"`
+	Arch      string     `json:"arch,omitempty"`
+	CreatedAt time.Time  `json:"created_at"`
+	Commits   []IBCommit `json:"commits"`
+	// Results has the jobs in which it passed, failed or errored.
+	Results []TestResult `json:"results"`
+}
+
+// TestResult is how one test went in one job.
+type TestResult struct {
+	Job      int64  `json:"job"`
+	Stage    string `json:"stage"`
+	Flavour  string `json:"flavour,omitempty"`
+	State    string `json:"state"`
+	Headline string `json:"headline,omitempty"`
+	Line     int    `json:"line,omitempty"`
 }

@@ -2,39 +2,36 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ib"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/triage"
 )
 
-func (s *server) addIBRoutes() {
-	adminRoute(s, http.MethodGet, "ibs", s.listIBs)
-	adminRoute(s, http.MethodPost, "ibs", s.triggerIB)
-	adminRoute(s, http.MethodGet, "ibs/{name}", s.showIB)
+// statesByWeight decide what stands for several jobs: the first that any of them has.
+var statesByWeight = []string{
+	string(queue.OutcomeFailed), api.StateRejected, string(queue.OutcomeTimedOut), string(queue.OutcomeConflict),
+	string(queue.OutcomeInfraError), string(queue.OutcomeNoRunner), string(queue.StateRunning), string(queue.StateQueued),
+	string(queue.StateWaiting), string(queue.OutcomeCancelled), string(queue.OutcomeSkipped), string(queue.OutcomePassed),
 }
 
-func (s *server) listIBs(c adminCall) ([]api.IB, error) {
-	query := c.URL.Query()
-	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), "20"))
-	if err != nil || limit < 1 || limit > api.MaxIBs {
-		return nil, api.Errorf(http.StatusBadRequest, "the limit must be a number from 1 to %d", api.MaxIBs)
-	}
-	before, err := strconv.ParseInt(cmp.Or(query.Get("before"), "0"), 10, 64)
-	if err != nil || before < 0 {
-		return nil, api.Errorf(http.StatusBadRequest, `"before" must be the id of a build`)
-	}
-	var builds []ib.Build
-	err = s.Store.Read(c.Context(), func(tx *store.Tx) (err error) {
-		builds, err = ib.List(tx, searchable(query.Get("series")), before, limit)
-		return err
-	})
-	return describeIBs(builds), err
+func outweighs(a, b string) bool {
+	return slices.Index(statesByWeight, a) < slices.Index(statesByWeight, b)
+}
+
+func (s *server) addIBRoutes() {
+	adminRoute(s, http.MethodPost, "ibs", s.triggerIB)
+	addView(s, resource[api.IBList]{api: "ibs", page: "/ibs", template: "ibs.html", load: s.listIBs}, gridOf)
+	addResource(s, resource[api.Page[api.IB]]{api: "ibs/{name}", page: "/ibs/{name}", template: "ib.html", load: s.showIB})
+	addView(s, resource[api.Page[api.TestRecord]]{
+		api: "ibs/tests/history", page: "/ibs/tests/history", template: "ib_history.html", load: s.testHistory,
+	}, historyOf)
 }
 
 // searchable replaces what PostgreSQL refuses as text by what no name has.
@@ -42,104 +39,157 @@ func searchable(name string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", "?"), "?")
 }
 
-func (s *server) showIB(c adminCall) (described []api.IB, err error) {
+// checkDefinition returns errNotFound unless the viewer sees all that a build is configured to take in.
+func (c call) checkDefinition(d *config.IntegrationBuild) error {
+	if c.viewer.Admin != "" {
+		return nil
+	}
+	if d == nil {
+		return errNotFound
+	}
+	for _, branch := range d.Branches {
+		if _, err := c.repositoryNamed(branch.Repository); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkIB judges a build that has pinned nothing by its definition.
+func (c call) checkIB(cfg *config.Config, b ib.Build) error {
+	if len(b.Commits) == 0 || c.viewer.Admin != "" {
+		return c.checkDefinition(b.Definition(cfg))
+	}
+	spec := queue.RunSpec{Repository: queue.Repository{ID: b.Commits[0].RepositoryID}}
+	for _, commit := range b.Commits {
+		spec.Checkouts = append(spec.Checkouts, queue.Checkout{Repository: queue.Repository{ID: commit.RepositoryID}, Private: commit.Private})
+	}
+	return c.checkRun(spec)
+}
+
+// scanIBs pages through the builds that the viewer sees, of the series and the architecture that the query names.
+func scanIBs[T any](c call, cfg *config.Config, describe func(ib.Build) (T, error)) (api.Page[T], error) {
+	query := c.URL.Query()
+	list := func(before int64, limit int) ([]ib.Build, error) {
+		return ib.List(c.tx, searchable(query.Get("series")), before, limit)
+	}
+	return scanPage(c, list, func(b ib.Build) int64 { return b.ID }, func(b ib.Build) (none T, _ error) {
+		if arch := query.Get("arch"); arch != "" && arch != b.Target.Arch {
+			return none, errNotFound
+		}
+		if err := c.checkIB(cfg, b); err != nil {
+			return none, err
+		}
+		return describe(b)
+	})
+}
+
+func (s *server) listIBs(c call) (list api.IBList, err error) {
+	cfg := s.Config()
+	list.Targets = []api.IBTarget{}
+	for _, d := range cfg.IntegrationBuilds {
+		if err := c.checkDefinition(d); errors.Is(err, errNotFound) {
+			continue
+		} else if err != nil {
+			return list, err
+		}
+		list.Targets = append(list.Targets,
+			api.IBTarget{Series: d.Name, Arch: d.Target.Arch, NextSlot: ib.ScheduleOf(d).Next(c.tx.Now()), AfterMerge: d.AfterMerge})
+	}
+	list.Page, err = scanIBs(c, cfg, func(b ib.Build) (api.IB, error) { return c.describeIB(b, false) })
+	return list, err
+}
+
+func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
 	name := c.PathValue("name")
-	err = s.Store.Read(c.Context(), func(tx *store.Tx) error {
-		builds, err := ib.Named(tx, searchable(name))
-		described = describeIBs(builds)
-		for i := 0; i < len(described) && err == nil; i++ {
-			described[i].Jobs, err = s.describeIBJobs(tx, described[i].Run)
-		}
-		return err
-	})
-	if err == nil && len(described) == 0 {
-		err = api.Errorf(http.StatusNotFound, "there is no integration build %.80q; see `pleasetest ib list`", name)
-	}
-	return described, err
-}
-
-func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
-	request, err := readJSON[api.TriggerIB](c.Request)
+	builds, err := ib.Named(c.tx, searchable(name))
 	if err != nil {
-		return nil, err
+		return page, err
 	}
-	definitions, err := chooseIBs(s.Config().IntegrationBuilds, request)
-	if err != nil {
-		return nil, err
-	}
-	var builds []ib.Build
-	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
-		builds, err = ib.Trigger(tx, definitions, c.admin)
-		return err
-	})
-	return describeIBs(builds), err
-}
-
-func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []*config.IntegrationBuild, err error) {
-	var series, archs []string
-	for _, d := range all {
-		if !slices.Contains(series, d.Name) {
-			series = append(series, d.Name)
+	for _, b := range builds {
+		if err := c.checkIB(s.Config(), b); errors.Is(err, errNotFound) {
+			continue
+		} else if err != nil {
+			return page, err
 		}
-		if request.Series == "" || request.Series == d.Name {
-			archs = append(archs, cmp.Or(d.Target.Arch, "none"))
-			if request.Arch == "" || request.Arch == d.Target.Arch {
-				chosen = append(chosen, d)
-			}
+		described, err := c.describeIB(b, true)
+		if err != nil {
+			return page, err
 		}
+		page.Items = append(page.Items, described)
 	}
 	switch {
-	case len(all) == 0:
-		return nil, api.Errorf(http.StatusNotFound, `the configuration has no "integration_builds"`)
-	case request.Series == "" && len(series) > 1:
-		return nil, api.Errorf(http.StatusBadRequest, "name the series to build: %s", strings.Join(series, ", "))
-	case len(archs) == 0:
-		return nil, api.Errorf(http.StatusNotFound, "there is no series %.80q; the configuration has: %s", request.Series, strings.Join(series, ", "))
-	case len(chosen) == 0:
-		return nil, api.Errorf(http.StatusNotFound, "it is not built for %.80q; its architectures are: %s", request.Arch, strings.Join(archs, ", "))
+	case len(page.Items) > 0:
+		return page, nil
+	case c.viewer.Admin != "":
+		return page, api.Errorf(http.StatusNotFound, "there is no integration build %.80q; see `pleasetest ib list`", name)
 	}
-	return chosen, nil
+	return page, errNotFound
 }
 
-func describeIBs(builds []ib.Build) []api.IB {
-	described := make([]api.IB, len(builds))
-	for i, b := range builds {
-		described[i] = api.IB{
-			ID: b.ID, Name: b.Name, Series: b.Series, Release: b.Target.Release, Arch: b.Target.Arch,
-			Cause: string(b.Cause), Requester: b.Requester, State: string(b.State), Detail: b.Detail,
-			Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: []api.IBCommit{},
-		}
-		for _, c := range b.Commits {
-			described[i].Commits = append(described[i].Commits,
-				api.IBCommit{Repository: c.Repository, Branch: c.Branch, SHA: c.SHA, Tag: c.Tag, TagProblem: c.TagProblem})
-		}
+// outlineIB describes a build without its jobs.
+func outlineIB(b ib.Build) api.IB {
+	described := api.IB{
+		ID: b.ID, Name: b.Name, Series: b.Series, Release: b.Target.Release, Arch: b.Target.Arch,
+		Cause: string(b.Cause), Requester: b.Requester, State: string(b.State), Detail: b.Detail,
+		Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: []api.IBCommit{}, Flavours: []api.IBFlavour{},
+	}
+	for _, c := range b.Commits {
+		described.Commits = append(described.Commits,
+			api.IBCommit{Repository: c.Repository, Branch: c.Branch, SHA: c.SHA, Tag: c.Tag, TagProblem: c.TagProblem})
 	}
 	return described
 }
 
-func (s *server) describeIBJobs(tx *store.Tx, runID int64) (jobs []api.IBJob, err error) {
-	if runID == 0 {
-		return nil, nil
+func (c call) describeIB(b ib.Build, withJobs bool) (api.IB, error) {
+	described := outlineIB(b)
+	if b.RunID == 0 {
+		return described, nil
 	}
-	run, err := s.Queue.RunByID(tx, runID)
+	run, err := c.queue.RunByID(c.tx, b.RunID)
 	if err != nil {
-		return nil, err
+		return described, err
 	}
 	for _, j := range run.Jobs {
-		job := api.IBJob{
-			ID: j.ID, Stage: j.Stage, Flavour: j.Flavour, State: cmp.Or(string(j.Outcome), string(j.State)), Detail: j.Detail, Runner: j.Runner,
-		}
-		if j.AttemptID != 0 {
-			results, err := s.Queue.Results(tx, j.AttemptID)
-			if err != nil {
-				return nil, err
-			}
-			job.Tests, job.Failed = results.Counts.Tests(), results.Counts.Failed+results.Counts.Errored
-			for _, failure := range results.Failures {
-				job.Failures = append(job.Failures, api.IBFailure{Test: failure.Test, Headline: failure.Headline})
+		result := triage.Result{Job: j}
+		if withJobs || j.Outcome != queue.OutcomePassed {
+			if result, err = c.resultOf(j); err != nil {
+				return described, err
 			}
 		}
-		jobs = append(jobs, job)
+		job := describeIBJob(result)
+		if withJobs {
+			described.Jobs = append(described.Jobs, job)
+		}
+		described.Flavours = addToFlavour(described.Flavours, job)
 	}
-	return jobs, nil
+	slices.SortFunc(described.Flavours, func(a, b api.IBFlavour) int { return cmp.Compare(a.Flavour, b.Flavour) })
+	return described, nil
+}
+
+func describeIBJob(r triage.Result) api.IBJob {
+	counts := r.Results.Counts
+	job := api.IBJob{
+		ID: r.ID, Stage: r.Stage, Flavour: r.Flavour, State: jobState(r.Job), Detail: r.Detail, Runner: r.Runner,
+		Tests: counts.Tests(), Failed: counts.Failed + counts.Errored,
+	}
+	for _, failed := range r.Results.Failures {
+		failure := api.IBFailure{Test: failed.Test, Headline: failed.Headline}
+		if r.Results.FromLog {
+			failure.Line = failed.Line
+		}
+		job.Failures = append(job.Failures, failure)
+	}
+	return job
+}
+
+func addToFlavour(flavours []api.IBFlavour, job api.IBJob) []api.IBFlavour {
+	i := slices.IndexFunc(flavours, func(f api.IBFlavour) bool { return f.Flavour == job.Flavour })
+	if i < 0 {
+		return append(flavours, api.IBFlavour{Flavour: job.Flavour, State: job.State, Job: job.ID, Failed: job.Failed})
+	}
+	if flavours[i].Failed += job.Failed; outweighs(job.State, flavours[i].State) {
+		flavours[i].State, flavours[i].Job = job.State, job.ID
+	}
+	return flavours
 }

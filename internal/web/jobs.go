@@ -13,7 +13,7 @@ import (
 )
 
 func (s *server) addJobRoutes() {
-	addResource(s, resource[api.Job]{api: "jobs/{id}", load: showJob})
+	addView(s, resource[api.Job]{api: "jobs/{id}", page: "/jobs/{id}", template: "job.html", load: showJob}, jobViewOf)
 	s.addJobFileRoutes()
 }
 

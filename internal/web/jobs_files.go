@@ -8,8 +8,15 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/logview"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+const (
+	maxLogLines    = 500
+	maxSoughtBytes = 500
+	maxSearches    = 4
 )
 
 var (
@@ -46,6 +53,21 @@ func findJobFiles(c call) (jobFiles, error) {
 
 func (s *server) addJobFileRoutes() {
 	s.jobFileRoute("log", s.serveLog)
+	var indexes logview.Cache
+	s.jobFileRoute("log/lines", func(w http.ResponseWriter, r *http.Request, files jobFiles) error {
+		return s.serveLogLines(w, r, files, indexes.Index(files.ID))
+	})
+	// A search reads the whole log, so only a few run at once.
+	searches := make(chan struct{}, maxSearches)
+	s.jobFileRoute("log/find", func(w http.ResponseWriter, r *http.Request, files jobFiles) error {
+		select {
+		case searches <- struct{}{}:
+			defer func() { <-searches }()
+			return s.serveLogMatch(w, r, files)
+		default:
+			return api.Errorf(http.StatusTooManyRequests, "the server is busy with other searches; try again in a moment")
+		}
+	})
 	s.jobFileRoute("artifacts", s.serveArtifacts)
 }
 
@@ -91,6 +113,46 @@ func (s *server) serveLog(w http.ResponseWriter, r *http.Request, files jobFiles
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(log, from, log.Size()-from))
 		return nil
+	})
+}
+
+func (s *server) serveLogLines(w http.ResponseWriter, r *http.Request, files jobFiles, index *logview.Index) error {
+	from, err := queryNumber(r, "from", 0)
+	if err != nil {
+		return err
+	}
+	limit, err := queryNumber(r, "limit", maxLogLines)
+	if err != nil || limit < 1 || limit > maxLogLines {
+		return api.Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d", maxLogLines)
+	}
+	return s.withLog(files, func(log *io.SectionReader) error {
+		lines, err := index.Lines(log, from, limit)
+		if lines.Live = files.live; err == nil {
+			writeJSON(w, http.StatusOK, lines)
+		}
+		return err
+	})
+}
+
+func (s *server) serveLogMatch(w http.ResponseWriter, r *http.Request, files jobFiles) error {
+	query := r.URL.Query()
+	text, side := query.Get("text"), "after"
+	if text == "" || len(text) > maxSoughtBytes {
+		return api.Errorf(http.StatusBadRequest, "the text to find must have 1 to %d bytes", maxSoughtBytes)
+	}
+	if query.Has("before") {
+		side = "before"
+	}
+	from, err := queryNumber(r, side, 0)
+	if err != nil {
+		return err
+	}
+	return s.withLog(files, func(log *io.SectionReader) error {
+		match, err := logview.Find(r.Context(), log, text, from, side == "before")
+		if err == nil {
+			writeJSON(w, http.StatusOK, match)
+		}
+		return err
 	})
 }
 

@@ -24,8 +24,8 @@ var runStates = []string{
 }
 
 func (s *server) addRunRoutes() {
-	addResource(s, resource[api.Page[api.RunSummary]]{api: "runs", load: listRuns})
-	addResource(s, resource[api.Run]{api: "runs/{id}", load: showRun})
+	addResource(s, resource[api.Page[api.RunSummary]]{api: "runs", page: "/runs", template: "runs.html", load: listRuns})
+	addView(s, resource[api.Run]{api: "runs/{id}", page: "/runs/{id}", template: "run.html", load: showRun}, runViewOf)
 	s.addJobRoutes()
 }
 
