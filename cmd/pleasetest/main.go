@@ -10,10 +10,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/termtext"
 )
 
 // errReported makes the program exit 1 when a command has already said why.
-var errReported = errors.New("already reported")
+var errReported error = exitFailed
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -21,10 +23,12 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	err := newRootCommand().ExecuteContext(ctx)
 	stop()
-	if err != nil {
-		if !errors.Is(err, errReported) {
-			fmt.Fprintln(os.Stderr, "pleasetest:", err)
-		}
+	if code, told := errors.AsType[exitCode](err); told {
+		os.Exit(int(code))
+	} else if err != nil {
+		// An error can quote a server, or a file.
+		out := termtext.NewWriter(os.Stderr, false)
+		fmt.Fprintln(out, "pleasetest:", err)
 		os.Exit(1)
 	}
 }
@@ -46,16 +50,25 @@ func newRootCommand() *cobra.Command {
 	runner.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	root.AddCommand(
 		newConfigCommand(),
+		newInitCommand(),
+		newSetupCommand(),
+		newDoctorCommand(),
+		newRedeliverCommand(),
 		newFlavourCommand(),
 		newDemoCommand(),
 		newIBCommand(),
 		newLauncherCommand(),
 		newReplayCommand(),
 		newReportCommand(),
+		newLogsCommand(),
+		newRunCommand(),
+		newVersionCommand(),
 		runner,
 		newServeCommand(),
+		newStatusCommand(),
 		newTokenCommand(),
 	// subcommands
 	)
+	finishCommands(root)
 	return root
 }

@@ -22,6 +22,8 @@ type Runner struct {
 	Containers  bool      `json:"containers,omitempty"`
 	Drained     bool      `json:"drained"`
 	DrainReason string    `json:"drain_reason,omitempty"`
+	// TakesCPUJobs tells whether it is given jobs that need no GPU.
+	TakesCPUJobs bool `json:"-"`
 	// Cards are healthy unless they have a Problem.
 	Cards       []protocol.Card   `json:"cards,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
@@ -75,10 +77,14 @@ func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
 		if err != nil {
 			return nil, err
 		}
+		able, err := decode[ability](row.Ability)
+		if err != nil {
+			return nil, err
+		}
 		runners[i] = Runner{
 			Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
 			Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
-			Drained: row.DrainReason != "", DrainReason: row.DrainReason,
+			Drained: row.DrainReason != "", DrainReason: row.DrainReason, TakesCPUJobs: able.CPU,
 			Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held[row.ID],
 		}
 	}

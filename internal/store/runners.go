@@ -45,7 +45,9 @@ type Runner struct {
 	Name   string
 	Token  string
 	Report string
-	SeenAt time.Time
+	// Ability is what SetRunnerAbility was given.
+	Ability string
+	SeenAt  time.Time
 	// DrainReason is empty unless the runner is drained.
 	DrainReason string
 }
@@ -53,9 +55,9 @@ type Runner struct {
 // Runners lists, by name, the runners whose token is in use.
 func (tx *Tx) Runners() ([]Runner, error) {
 	return collect(tx, func(row scanner) (r Runner, err error) {
-		err = row.Scan(&r.ID, &r.Name, &r.Token, &r.Report, instant{&r.SeenAt}, &r.DrainReason)
+		err = row.Scan(&r.ID, &r.Name, &r.Token, &r.Report, &r.Ability, instant{&r.SeenAt}, &r.DrainReason)
 		return r, err
-	}, `SELECT runners.id, runners.name, tokens.name, report, seen_at, COALESCE(drains.reason, '')
+	}, `SELECT runners.id, runners.name, tokens.name, report, ability, seen_at, COALESCE(drains.reason, '')
 		FROM runners JOIN tokens ON tokens.id = token_id LEFT JOIN drains ON drains.runner = runners.name
 		WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
 }
