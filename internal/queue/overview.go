@@ -42,7 +42,7 @@ func (q *Queue) RunWithoutJobs(tx *store.Tx, id int64) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	return withoutJobs(row)
+	return runWithoutJobs(row)
 }
 
 // RunID returns the id of an owner's run, or store.ErrNotFound.
@@ -53,16 +53,8 @@ func (q *Queue) LatestRunsOf(tx *store.Tx, thread store.ThreadID, limit int) ([]
 	rows, err := tx.LatestRunsOf(Owner{RepositoryID: thread.RepositoryID, Number: thread.Number}.stored(), limit)
 	runs := make([]Run, len(rows))
 	for i, row := range rows {
-		run, decodeErr := withoutJobs(row)
+		run, decodeErr := runWithoutJobs(row)
 		runs[i], err = run, errors.Join(err, decodeErr)
 	}
 	return runs, err
-}
-
-func withoutJobs(row store.Run) (Run, error) {
-	spec, err := specOf(row)
-	return Run{
-		ID: row.ID, RunSpec: spec, Round: row.Round, Outcome: Outcome(row.Outcome), Detail: row.Detail,
-		CreatedAt: row.CreatedAt, EndedAt: row.EndedAt,
-	}, err
 }
