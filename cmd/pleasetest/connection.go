@@ -29,35 +29,41 @@ const adminTokenVariable = "PLEASETEST_ADMIN_TOKEN"
 // withAPI makes a command that works through a server's API or, on the server's
 // own machine, on its database.
 func withAPI(cmd *cobra.Command, run func(cmd *cobra.Command, client *api.Client, args []string) error) *cobra.Command {
-	var server, tokenFile, database, dataDir string
 	flags := cmd.Flags()
-	flags.StringVar(&server, "server", "", "the server's `URL`; without it, its database is opened")
-	flags.StringVar(&tokenFile, "token-file", "", "`file` that holds an admin's token, for --server (default: $"+adminTokenVariable+")")
-	addDatabaseFlag(flags, &database)
-	addDataDirFlag(flags, &dataDir)
+	flags.String("server", "", "the server's `URL`; without it, its database is opened")
+	flags.String("token-file", "", "`file` that holds an admin's token, for --server (default: $"+adminTokenVariable+")")
+	addDatabaseFlag(flags, new(string))
+	addDataDirFlag(flags, new(string))
 	allowEnvironment(flags, "server")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if server != "" {
-			client, err := remoteClient(server, tokenFile)
-			if err != nil {
-				return err
-			}
-			return run(cmd, client, args)
-		}
-		if isMissingFile(database) {
-			return fmt.Errorf("there is no database at %s; give the server's --database, or its address with --server", database)
-		}
-		s, err := store.Open(cmd.Context(), database, store.Options{})
+		return connect(cmd, func(client *api.Client) error { return run(cmd, client, args) })
+	}
+	return cmd
+}
+
+// connect goes by the flags that withAPI has added.
+func connect(cmd *cobra.Command, use func(*api.Client) error) error {
+	flag := func(name string) string { return cmd.Flag(name).Value.String() }
+	if server := flag("server"); server != "" {
+		client, err := remoteClient(server, flag("token-file"))
 		if err != nil {
 			return err
 		}
-		client, err := localClient(cmd.Context(), s, dataDirFor(dataDir, database))
-		if err == nil {
-			err = run(cmd, client, args)
-		}
-		return errors.Join(err, s.Close())
+		return use(client)
 	}
-	return cmd
+	database := flag("database")
+	if isMissingFile(database) {
+		return fmt.Errorf("there is no database at %s; give the server's address with --server, or its --database", database)
+	}
+	s, err := store.Open(cmd.Context(), database, store.Options{})
+	if err != nil {
+		return err
+	}
+	client, err := localClient(cmd.Context(), s, dataDirFor(flag("data-dir"), database))
+	if err == nil {
+		err = use(client)
+	}
+	return errors.Join(err, s.Close())
 }
 
 func remoteClient(server, tokenFile string) (*api.Client, error) {

@@ -19,8 +19,9 @@ const readingPause = 500 * time.Millisecond
 func newDemoCommand() *cobra.Command {
 	var options demo.Options
 	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Watch a pull request go from its first comment to its merge, then try one yourself",
+		Use:     "demo",
+		Short:   "Watch a pull request go from its first comment to its merge, then try one yourself",
+		Example: "  pleasetest demo",
 		Long: "Play a pull request through the real server and runners, against a local stand-in for GitHub.\n" +
 			"Then open the address that it prints, pick a role, and comment and push yourself.\n\n" +
 			"It needs only git: no account, network or GPU. It leaves no file behind.",

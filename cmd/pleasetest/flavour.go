@@ -18,7 +18,12 @@ func newFlavourCommand() *cobra.Command {
 }
 
 func newFlavourListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the flavours, their usable cards and their pauses", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the flavours, their usable cards and their pauses",
+		Example: "  pleasetest flavour list --server https://ci.example.org",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		flavours, err := api.Call[[]api.Flavour](cmd.Context(), client, http.MethodGet, "flavours", nil)

@@ -23,7 +23,12 @@ func newIBCommand() *cobra.Command {
 }
 
 func newIBListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List integration builds, newest first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List integration builds, newest first",
+		Example: "  pleasetest ib list --series CMSSW_15_1_X --limit 5",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	series := cmd.Flags().String("series", "", "only the builds whose names start with this `release`")
 	limit := cmd.Flags().Int("limit", 20, "how many to list")
@@ -69,7 +74,7 @@ func printIBs(out io.Writer, builds []api.IB) error {
 			notes = append(notes, b.Detail)
 		}
 		for _, c := range b.Commits {
-			commits = append(commits, c.SHA[:min(len(c.SHA), 7)])
+			commits = append(commits, shortSHA(c.SHA))
 			if c.TagProblem != "" {
 				notes = append(notes, "not tagged in "+c.Repository)
 			}
@@ -140,16 +145,9 @@ func showIB(out io.Writer, b api.IB) error {
 			failures = append(failures, []string{f.Test, j.Stage, j.Flavour, f.Headline})
 		}
 	}
-	section := func(rows [][]string, heading ...string) error {
-		if len(rows) == 0 {
-			return nil
-		}
-		fmt.Fprintln(out)
-		return printTable(out, heading, rows)
-	}
 	return cmp.Or(
-		section(commits, "REPOSITORY", "BRANCH", "COMMIT", "TAG"),
-		section(jobs, "JOB", "STAGE", "FLAVOUR", "STATE", "TESTS", "FAILED", "RUNNER", "DETAIL"),
-		section(failures, "FAILED TEST", "STAGE", "FLAVOUR", "HEADLINE"),
+		printSection(out, commits, "REPOSITORY", "BRANCH", "COMMIT", "TAG"),
+		printSection(out, jobs, "JOB", "STAGE", "FLAVOUR", "STATE", "TESTS", "FAILED", "RUNNER", "DETAIL"),
+		printSection(out, failures, "FAILED TEST", "STAGE", "FLAVOUR", "HEADLINE"),
 	)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/internal/gpu"
 	"github.com/pleasetest/pleasetest/internal/runner"
@@ -45,25 +46,37 @@ func newRunnerCommand() *cobra.Command {
 	flags.StringVar(&options.Name, "name", "", "the runner's `name`, unique in the fleet (default: the host's)")
 	flags.StringSliceVar(&options.Tags, "tag", nil, "a `tag` that stages can ask for; repeatable")
 	flags.StringVar(&options.WorkDir, "work-dir", "", "`directory` for mirrors and workspaces (default: in the user's cache)")
-	flags.IntVar(&options.Slots, "slots", 1, "how many jobs without a GPU run at once")
-	flags.StringSliceVar(&options.SimulatedGPUs, "simulate-gpu", nil, "offer a card of this `flavour` that does not exist, marked as simulated; repeatable")
-	flags.StringSliceVar(&options.PassEnv, "pass-env", nil, "let jobs see this environment `variable`; repeatable")
 	flags.BoolVar(&options.AllowHTTP, "allow-http", false, "send tokens over plain http beyond this machine")
 	flags.StringVar(&options.Flavour, "flavour", "", "offer only cards of this `flavour`, or give cards that are all alike this name")
-	flags.StringVar(&options.LockDir, "lock-dir", runner.DefaultLockDir, "`directory` in which this machine's runners lock their cards")
-	flags.BoolVar(&options.Sandbox.Off, "no-sandbox", false, "run jobs with all of this user's access")
-	flags.StringSliceVar(&options.Sandbox.Mounts, "mount", nil, "let jobs read this `path`, or write it as PATH:rw; repeatable")
-	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
 	flags.StringSliceVar(&options.Sandbox.Caches, "cache", nil, "keep this `path` of a job, such as ~/.ccache, for later jobs; repeatable")
-	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
 	flags.StringVar(&options.Workspace, "workspace", "", "with --no-sandbox, run one job at a time in this empty `directory`")
 	flags.BoolVar(&options.OneShot, "one-shot", false, "exit after one job")
 	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 0, "exit after so long without a job")
 	flags.DurationVar(&options.TimeLeft, "time-left", 0, "take only jobs whose time limit ends within this time from the start")
+	addMachineFlags(flags, &options)
 	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
-	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "slots", "simulate-gpu", "pass-env", "allow-http",
-		"lock-dir", "no-sandbox", "mount", "device", "cache", "container", "one-shot", "idle-timeout", "time-left")
+	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "one-shot", "idle-timeout", "time-left")
 	return cmd
+}
+
+// addMachineFlags adds those that `run local` has too.
+func addMachineFlags(flags *pflag.FlagSet, options *runner.Options) {
+	flags.IntVar(&options.Slots, "slots", 1, "how many jobs without a GPU run at once")
+	flags.StringSliceVar(&options.SimulatedGPUs, "simulate-gpu", nil, "offer a card of this `flavour` that does not exist, marked as simulated; repeatable")
+	flags.StringSliceVar(&options.PassEnv, "pass-env", nil, "let jobs see this environment `variable`; repeatable")
+	flags.StringVar(&options.LockDir, "lock-dir", runner.DefaultLockDir, "`directory` in which this machine's runners lock their cards")
+	flags.BoolVar(&options.Sandbox.Off, "no-sandbox", false, "run jobs with all of this user's access")
+	flags.StringSliceVar(&options.Sandbox.Mounts, "mount", nil, "let jobs read this `path`, or write it as PATH:rw; repeatable")
+	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
+	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
+	allowEnvironment(flags, "slots", "simulate-gpu", "pass-env", "lock-dir", "no-sandbox", "mount", "device", "container")
+}
+
+func tidyMachineOptions(options *runner.Options) {
+	trimAll(options.Tags, options.SimulatedGPUs, options.PassEnv, options.Sandbox.Mounts, options.Sandbox.Devices, options.Sandbox.Caches)
+	options.Flavour = strings.ToLower(strings.TrimSpace(options.Flavour))
+	options.Probe = gpu.Probe
+	options.Version = programVersion()
 }
 
 // completeRunnerOptions fills in what comes from the machine and not from flags.
@@ -86,17 +99,10 @@ func completeRunnerOptions(options *runner.Options, tokenFile string) (err error
 		}
 		options.WorkDir = filepath.Join(cache, "pleasetest", "runner-"+url.PathEscape(options.Name))
 	}
-	for _, list := range [][]string{options.Tags, options.SimulatedGPUs, options.PassEnv, options.Sandbox.Mounts, options.Sandbox.Devices, options.Sandbox.Caches} {
-		for i := range list {
-			list[i] = strings.TrimSpace(list[i])
-		}
-	}
 	if tokenFile != "" {
 		options.Sandbox.Hidden = []string{tokenFile}
 	}
-	options.Flavour = strings.ToLower(strings.TrimSpace(options.Flavour))
-	options.Probe = gpu.Probe
-	options.Version = programVersion()
+	tidyMachineOptions(options)
 	return nil
 }
 

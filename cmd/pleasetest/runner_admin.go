@@ -16,7 +16,12 @@ import (
 )
 
 func newRunnerListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the runners, their cards, jobs and problems", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the runners, their cards, jobs and problems",
+		Example: "  pleasetest runner list --server https://ci.example.org",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		runners, err := api.Call[[]queue.Runner](cmd.Context(), client, http.MethodGet, "runners", nil)

@@ -76,9 +76,10 @@ func newTokenCreateCommand(database *string) *cobra.Command {
 func newTokenListCommand(database *string) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the tokens, without their secrets",
-		Args:  cobra.NoArgs,
+		Use:     "list",
+		Short:   "List the tokens, without their secrets",
+		Example: "  pleasetest token list --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
 				tokens, err := q.Tokens(cmd.Context())
@@ -101,9 +102,10 @@ func newTokenListCommand(database *string) *cobra.Command {
 
 func newTokenRevokeCommand(database *string) *cobra.Command {
 	return &cobra.Command{
-		Use:   "revoke NAME",
-		Short: "Revoke a token; its runners' jobs go to others",
-		Args:  oneTokenName,
+		Use:     "revoke NAME",
+		Short:   "Revoke a token; its runners' jobs go to others",
+		Example: "  pleasetest token revoke gpu-node-1",
+		Args:    oneTokenName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
 				err := q.RevokeToken(cmd.Context(), args[0])

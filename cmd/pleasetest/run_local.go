@@ -1,0 +1,178 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/localrun"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/runner"
+	"github.com/pleasetest/pleasetest/internal/termtext"
+)
+
+const (
+	usualConfigFile = "pleasetest.yaml"
+	// maxFailuresShown is for each job.
+	maxFailuresShown = 20
+)
+
+func newRunLocalCommand() *cobra.Command {
+	var f requestFlags
+	var o localrun.Options
+	var configFile string
+	cmd := &cobra.Command{
+		Use:   "local",
+		Short: "Try a pipeline on this checkout, with no server",
+		Long: "Try a pipeline on this checkout, with no server.\n\n" +
+			"Jobs get a copy of the working tree, with its uncommitted and untracked files and without the ignored ones.\n" +
+			"GPU stages run on this machine's cards.\n\n" +
+			"It exits 0 if the run passed, 1 if it failed, and 3 if nothing failed but a required job could not run here.",
+		Example: "  pleasetest run local\n  pleasetest run local --stage kernels --simulate-gpu nvidia_h100 --keep /tmp/results",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.complete(); err != nil {
+				return err
+			}
+			if err := completeLocalOptions(cmd, &o, f, configFile); err != nil {
+				return err
+			}
+			return runLocal(cmd, o)
+		},
+	}
+	flags := cmd.Flags()
+	f.addTo(flags)
+	flags.StringVar(&configFile, "config", "", "the configuration `file` (default: "+usualConfigFile+", here or at the checkout's root)")
+	flags.StringVar(&o.Branch, "branch", "", "the base `branch` whose pipeline and target apply (default: guessed from git)")
+	flags.BoolVar(&o.NoGPU, "no-gpu", false, "leave the GPU stages out")
+	flags.StringSliceVar(&o.Secrets, "secret", nil, "give stages the secret of this `name`, from the variable of that name; repeatable")
+	flags.StringVar(&o.Keep, "keep", "", "save the jobs' logs and artifacts in this new `directory`")
+	flags.StringVar(&o.Runner.Flavour, "as-flavour", "", "let this machine's cards stand for this `flavour`")
+	addMachineFlags(flags, &o.Runner)
+	allowEnvironment(flags, "config")
+	return cmd
+}
+
+func completeLocalOptions(cmd *cobra.Command, o *localrun.Options, f requestFlags, configFile string) (err error) {
+	switch {
+	case o.NoGPU && len(f.Flavours)+len(o.Runner.SimulatedGPUs)+len(o.Runner.Flavour) > 0:
+		return errors.New("--no-gpu does not go with --flavour, --as-flavour or --simulate-gpu")
+	case o.Runner.Slots < 1:
+		return errors.New("--slots must be at least 1")
+	}
+	if o.Tree, err = localrun.OpenTree(cmd.Context(), "."); err != nil {
+		return err
+	}
+	if o.Config, err = loadCheckoutConfig(configFile, o.Tree.Root); err != nil {
+		return err
+	}
+	if o.Policy, err = o.Tree.ChooseRepository(cmd.Context(), o.Config, f.repository); err != nil {
+		return err
+	}
+	o.Request, o.Branch = f.Request, cmp.Or(o.Branch, o.Tree.ChooseBranch(cmd.Context(), o.Policy))
+	trimAll(o.Secrets)
+	tidyMachineOptions(&o.Runner)
+	o.Runner.Logger = newLogger(cmd.ErrOrStderr(), false).WithOptions(zap.IncreaseLevel(zap.WarnLevel))
+	o.Note = func(note string) { cmd.PrintErrln(printable(note)) }
+	o.OpenLog = func(job queue.Job) io.WriteCloser {
+		return &labelledLog{out: termtext.NewWriter(cmd.OutOrStdout(), showsColours(cmd.OutOrStdout())), label: "[" + localrun.JobName(job) + "] "}
+	}
+	return nil
+}
+
+func loadCheckoutConfig(given, root string) (*config.Config, error) {
+	if given != "" {
+		return config.Load(given)
+	}
+	for _, path := range []string{usualConfigFile, filepath.Join(root, usualConfigFile)} {
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			return config.Load(path)
+		}
+	}
+	return nil, fmt.Errorf("there is no %s in %s; give --config, or write one with `pleasetest init`", usualConfigFile, root)
+}
+
+func runLocal(cmd *cobra.Command, o localrun.Options) error {
+	if err := runner.ProtectProcess(); err != nil {
+		return err
+	}
+	// A closed terminal or pipe must not end the program before it has cleaned up.
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	result, err := localrun.Run(ctx, o)
+	if err == nil {
+		err = showLocalRun(cmd.OutOrStdout(), result)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case err != nil:
+		return err
+	case result.Outcome == queue.OutcomeNoRunner && slices.ContainsFunc(result.Jobs, lacksCard):
+		cmd.PrintErrln("`pleasetest runner probe` shows this machine's cards. --simulate-gpu FLAVOUR runs GPU stages without one, and --no-gpu leaves them out.")
+	}
+	return verdictOf(result.Outcome)
+}
+
+func lacksCard(job queue.Job) bool { return job.Outcome == queue.OutcomeNoRunner && job.Flavour != "" }
+
+func showLocalRun(out io.Writer, result localrun.Result) error {
+	var jobs, failures [][]string
+	for _, job := range result.Jobs {
+		found, state := result.Reports[job.ID], string(job.Outcome)
+		if job.Outcome == queue.OutcomeNoRunner {
+			state = "NOT RUN"
+		}
+		jobs = append(jobs, []string{
+			job.Stage, job.Flavour, jobState(state, job.Optional, job.Simulated && job.Flavour != ""),
+			testTally(found.Counts.Passed, found.Counts.Failed+found.Counts.Errored, found.Counts.Skipped), timeTaken(job.StartedAt, job.EndedAt), job.Detail,
+		})
+		name := localrun.JobName(job)
+		for _, failure := range found.Failures[:min(len(found.Failures), maxFailuresShown)] {
+			failures = append(failures, []string{name, failure.Test, failure.Headline})
+		}
+		if more := len(found.Failures) - maxFailuresShown; more > 0 {
+			failures = append(failures, []string{name, fmt.Sprintf("and %d more", more), ""})
+		}
+		if len(found.Failures) == 0 && found.Log.Headline != "" && job.Outcome != queue.OutcomePassed {
+			failures = append(failures, []string{name, "", found.Log.Headline})
+		}
+	}
+	for _, stage := range result.LeftOut {
+		jobs = append(jobs, []string{stage.Name, "", "left out", "", "", whyLeftOut(stage, result.Run)})
+	}
+	err := cmp.Or(
+		printSection(out, jobs, "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "DETAIL"),
+		printSection(out, failures, "FAILED IN", "TEST", "HEADLINE"),
+	)
+	verdict := string(result.Outcome)
+	if result.Outcome == queue.OutcomeNoRunner {
+		verdict = "incomplete, as not every required job could run on this machine"
+	}
+	fmt.Fprintf(out, "\nResult: %s\n", printable(joinSet("; ", verdict, result.Detail)))
+	return err
+}
+
+func whyLeftOut(stage *config.Stage, run queue.Run) string {
+	switch tests := stage.When.Enabled; {
+	case stage.GPU != nil && len(run.Flavours) == 0:
+		return "the GPU tests are off, or on for no flavour"
+	case stage.GPU != nil && !slices.ContainsFunc(run.Flavours, stage.GPU.Takes):
+		return "it takes none of this run's flavours"
+	case len(tests) > 0 && !slices.ContainsFunc(tests, func(test string) bool { return slices.Contains(run.Enabled, test) }):
+		return "it needs --enable " + strings.Join(tests, " or ")
+	}
+	return "it is for another release or architecture"
+}
