@@ -62,12 +62,17 @@ func (b *Bot) noteRepository(ctx context.Context, known store.Repository, seen s
 	if repo == known && (policy == nil || !seen.current || repo.LabelDigest == definitionsDigest(policy)) {
 		return repo, nil
 	}
-	return repo, b.store.Write(ctx, func(tx *store.Tx) error {
+	err = b.store.Write(ctx, func(tx *store.Tx) error {
+		// It may have turned private since it was read.
+		if stored, err := tx.Repository(repo.ID); err == nil && stored.Private && !known.Private {
+			repo.Private = true
+		}
 		if err := tx.SaveRepository(repo); err != nil || repo.ServedSince.IsZero() {
 			return err
 		}
 		return oweDefinitions(tx, repo, policy)
 	})
+	return repo, err
 }
 
 // findPolicy looks a repository up by its name, and then by the one it had. A

@@ -174,6 +174,19 @@ func TestSignInReturnsOnlyToALocalPath(t *testing.T) {
 	w.equal("by the Referer", b.next(b.authorize("/signin", "someone")), "/queue?flavour=cpu")
 }
 
+func TestSignInBelowAPathOfAPlainHost(t *testing.T) {
+	const public = "http://ci.example/bot"
+	w := newWorld(t, manual, withSignIn, func(w *world) { w.options.PublicURL = public })
+	// The browser's host is another, as it always is behind a proxy that rewrites it.
+	b := w.browser()
+	moved := b.next("/signin?return=/queue")
+	w.equal("the first step", moved, public+"/signin?moved=1&return=%2Fqueue")
+	answer := b.get(strings.TrimPrefix(moved, public))
+	w.contains(answer.Header().Get("Location"), "redirect_uri="+url.QueryEscape(public+"/signin/callback"))
+	cookie := must(http.ParseSetCookie(answer.Header().Get("Set-Cookie")))
+	w.equal("the cookie", fmt.Sprintln(cookie.Name, cookie.Path, cookie.Secure), "pleasetest_signin /bot/ false\n")
+}
+
 func TestNotFoundPageShowsTheWayIn(t *testing.T) {
 	w := newWorld(t, manual)
 	w.runIn(true)
@@ -327,6 +340,9 @@ func TestOldNewsMakesNoRepositoryPublic(t *testing.T) {
 	repo.SetPrivate(false)
 	w.sweep()
 	w.browser().expect(http.StatusOK)
+	// A new name gives the sweep something to save.
+	w.ok(repo.Rename("gadgets"))
+	w.github.TakeDeliveries()
 	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !strings.HasSuffix(r.URL.Path, "/installation/repositories") {
 			next.ServeHTTP(rw, r)
