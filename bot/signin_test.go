@@ -44,7 +44,7 @@ func (b *browser) do(method, target string) *httptest.ResponseRecorder {
 		request.AddCookie(cookie)
 	}
 	answer := b.w.serve(request)
-	b.jar.SetCookies(address, answer.Result().Cookies()) //nolint:bodyclose // a recorder's body holds nothing
+	b.jar.SetCookies(address, answer.Result().Cookies())
 	return answer
 }
 
