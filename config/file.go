@@ -51,7 +51,7 @@ type rawPacing struct {
 // rawPolicy stands at the top level, and again under each repository.
 type rawPolicy struct {
 	Bot   texts `yaml:"bot" doc:"The names that may start a command."`
-	Style text  `yaml:"style" doc:"github turns every switch under rules on; classic leaves them off."`
+	Style text  `yaml:"style" choices:"classic github" doc:"github turns every switch under rules on; classic leaves them off."`
 
 	Testers       texts `yaml:"testers" doc:"People who may start tests, besides signers and release managers."`
 	HoldManagers  texts `yaml:"hold_managers" doc:"People who may hold, besides signers and release managers."`
@@ -89,6 +89,7 @@ type rawCategory struct {
 	Paths           texts `yaml:"paths" doc:"The paths that it owns."`
 	Watchers        texts `yaml:"watchers" doc:"People who are told about its pull requests."`
 	ApprovedByTests bool  `yaml:"approved_by_tests" doc:"Passing tests stand in for its signature, if another category has to sign too."`
+	Vacant          bool  `yaml:"vacant" doc:"It may have no signer yet. Until it has one, nobody can approve its paths."`
 }
 
 type rawOwnerRule struct {
@@ -137,7 +138,7 @@ type rawIgnorableChecks struct {
 type rawParameter struct {
 	yamlfile.Pos
 	Keys  texts        `yaml:"keys" doc:"The spellings of the key."`
-	Sets  text         `yaml:"sets" doc:"The part of the request that it sets: enable, gpus, with, target or workflows."`
+	Sets  text         `yaml:"sets" choices:"enable gpus with target workflows" doc:"The part of the request that it sets: enable, gpus, with, target or workflows."`
 	Value rawValueRule `yaml:",inline"`
 }
 
@@ -165,7 +166,7 @@ type rawLimits struct {
 
 type rawMerge struct {
 	Automatic         toggle `yaml:"automatic" doc:"Merge as soon as nothing blocks it."`
-	Method            text   `yaml:"method" doc:"merge, squash or rebase."`
+	Method            text   `yaml:"method" choices:"merge squash rebase" doc:"merge, squash or rebase."`
 	WaitForCompanions toggle `yaml:"wait_for_companions" doc:"An unmerged pull request named in with blocks the merge."`
 }
 

@@ -30,7 +30,7 @@ func (l *loader) categories(entries yamlfile.Map[rawCategory]) []*Category {
 			l.Add(name.Pos, "the bot's own labels or commands use the name "+quote(name.V), "give the category another name")
 		}
 		l.checkLabelLength(name.Pos, name.V+"-approved")
-		if !raw.ApprovedByTests && l.namesNobody(raw.Signers) {
+		if !raw.ApprovedByTests && !raw.Vacant && l.namesNobody(raw.Signers) {
 			l.Add(name.Pos, "category "+quote(name.V)+" has no signer, so its pull requests could never be approved", `add someone under "signers", or set "approved_by_tests: true"`)
 		}
 		if seen.add(name) {

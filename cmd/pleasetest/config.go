@@ -29,6 +29,16 @@ func newConfigCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return checkConfig(cmd, args[0]) },
 	})
+	cmd.AddCommand(&cobra.Command{
+		Use:     "schema",
+		Short:   "Print a JSON Schema of the configuration, for editors",
+		Example: "  pleasetest config schema > pleasetest.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := cmd.OutOrStdout().Write(config.Schema())
+			return err
+		},
+	})
 	return cmd
 }
 
