@@ -53,7 +53,7 @@ func (d Delivery) Send(ctx context.Context, url string) error {
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1024)) // only the status counts
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("deliver %s: %s: %s", d.Event, response.Status, bytes.TrimSpace(answer))
+		return &rejection{response.StatusCode, fmt.Sprintf("deliver %s: %s: %s", d.Event, response.Status, bytes.TrimSpace(answer))}
 	}
 	return nil
 }
@@ -79,7 +79,9 @@ func (s *Server) DeliverTo(url string, failed func(Delivery, error)) (stop func(
 			if !ok {
 				return
 			}
-			if err := delivery.Send(s.closing, url); err != nil && failed != nil && s.closing.Err() == nil {
+			err := delivery.Send(s.closing, url)
+			s.logAttempt(url, delivery, err)
+			if err != nil && failed != nil && s.closing.Err() == nil {
 				failed(delivery, err)
 			}
 		}
@@ -109,6 +111,9 @@ func (s *Server) awaitDelivery(ctx context.Context) (Delivery, bool) {
 }
 
 func (s *Server) enqueue(event, action string, payload any) {
+	if !s.subscribed(event) {
+		return
+	}
 	body := encode(payload)
 	mac := hmac.New(sha256.New, []byte(s.options.WebhookSecret))
 	mac.Write(body)

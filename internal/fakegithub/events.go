@@ -90,7 +90,7 @@ func (s *Server) Ping() {
 		Zen    string `json:"zen"`
 		HookID int64  `json:"hook_id"`
 		Hook   hook   `json:"hook"`
-	}{"Test what you ship.", id, hook{id, id, "App", "web", true, appEvents, config{"json"}, s.started, s.started}})
+	}{"Test what you ship.", id, hook{id, id, "App", "web", true, s.appEvents(), config{"json"}, s.started, s.started}})
 }
 
 func (i *Installation) emit(action string) {

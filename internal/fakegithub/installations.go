@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// DefaultPermissions returns what the App asks for, and installations grant unless told otherwise.
+// DefaultPermissions returns what the App asks for, unless it is registered from a manifest.
 func DefaultPermissions() Permissions {
 	return Permissions{
 		"metadata": "read", "members": "read",
@@ -19,7 +19,7 @@ func DefaultPermissions() Permissions {
 type InstallOptions struct {
 	// Repos selects repositories of the account. Nil means all, future ones too.
 	Repos []*Repo
-	// Permissions replaces DefaultPermissions. Reading metadata is always granted.
+	// Permissions replaces those that the App asks for. Reading metadata is always granted.
 	Permissions Permissions
 }
 
@@ -47,7 +47,7 @@ func (s *Server) Install(owner string, options InstallOptions) *Installation {
 		permissions: maps.Clone(options.Permissions), created: s.now(), updated: s.now(),
 	}
 	if i.permissions == nil {
-		i.permissions = DefaultPermissions()
+		i.permissions = s.appPermissions()
 	}
 	i.permissions["metadata"] = "read"
 	if earlier := s.installationOn(i.owner); earlier != nil {

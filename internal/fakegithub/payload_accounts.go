@@ -129,7 +129,7 @@ func (s *Server) teamJSON(t *team) teamJSON {
 	return payload
 }
 
-var appEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository"}
+var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository"}
 
 type appJSON struct {
 	ID          int64       `json:"id"`
@@ -150,9 +150,9 @@ type appJSON struct {
 func (s *Server) appJSON() *appJSON {
 	id, slug := s.options.AppID, s.options.AppSlug
 	return &appJSON{
-		ID: id, NodeID: nodeID("A", id), ClientID: s.clientID(), Slug: slug, Name: slug, Owner: s.admin().json,
+		ID: id, NodeID: nodeID("A", id), ClientID: s.clientID(), Slug: slug, Name: slug, Owner: s.appOwner().json,
 		ExternalURL: s.url + "/apps/" + slug, HTMLURL: s.url + "/apps/" + slug,
-		Permissions: DefaultPermissions(), Events: appEvents, CreatedAt: s.started, UpdatedAt: s.started,
+		Permissions: s.appPermissions(), Events: s.appEvents(), CreatedAt: s.started, UpdatedAt: s.started,
 	}
 }
 
@@ -181,7 +181,7 @@ func (i *Installation) json() installationJSON {
 	return installationJSON{
 		ID: i.id, Account: i.owner.json, AppID: s.options.AppID, AppSlug: s.options.AppSlug,
 		TargetID: i.owner.id, TargetType: i.owner.json.Type, RepositorySelection: selection(i.all),
-		Permissions: i.permissions, Events: appEvents,
+		Permissions: i.permissions, Events: s.appEvents(),
 		AccessTokensURL: fmt.Sprintf("%s/app/installations/%d/access_tokens", s.url, i.id),
 		RepositoriesURL: s.url + "/installation/repositories",
 		HTMLURL:         fmt.Sprintf("%s/settings/installations/%d", s.url, i.id),

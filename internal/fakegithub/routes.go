@@ -43,6 +43,10 @@ const (
 // The first route that matches wins.
 var routes = compile([]route{
 	{"GET", "/app", appJWT, (*call).getApp},
+	{"POST", "/app-manifests/{code}/conversions", ownCheck, (*call).convertManifest},
+	{"GET", "/app/hook/config", appJWT, (*call).getHookConfig},
+	{"GET", "/app/hook/deliveries", appJWT, (*call).listHookAttempts},
+	{"POST", "/app/hook/deliveries/{delivery_id}/attempts", appJWT, (*call).redeliver},
 	{"GET", "/app/installations", appJWT, (*call).listInstallations},
 	{"GET", "/app/installations/{installation_id}", appJWT, (*call).getInstallation},
 	{"POST", "/app/installations/{installation_id}/access_tokens", appJWT, (*call).createToken},
@@ -140,6 +144,9 @@ func (r compiledRoute) match(path []string) (map[string]string, bool) {
 func (s *Server) find(r *http.Request) (string, http.Handler) {
 	if handler := s.findGit(r); handler != nil {
 		return GitRoute, handler
+	}
+	if handler := s.findNewApp(r); handler != nil {
+		return r.URL.Path, handler
 	}
 	if handler := s.findSignIn(r); handler != nil {
 		return r.URL.Path, handler

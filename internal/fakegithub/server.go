@@ -52,6 +52,8 @@ type Server struct {
 	installations []*Installation
 	tokens        map[string]*token
 	signIns       signIns
+	registration  registration
+	hook          hookLog
 	deliveries    []Delivery
 	requests      []Request
 	activities    []Activity

@@ -26,6 +26,7 @@ type call struct {
 	path      string // escaped, with its query
 	body      any
 	polled    bool // keep the answer, and ask next time whether it changed
+	queued    bool // 202 is its success, not "ask again"
 	etag      string
 	// mayFollow, if set, vets a redirect by its path below the API root.
 	mayFollow func(path string) bool
@@ -64,6 +65,7 @@ type answer struct {
 	message  string
 	codes    []string
 	hasNext  bool
+	cursor   string // of the next page, in a list that has them
 	budget   Budget
 	date     time.Time // on GitHub's clock
 	received time.Time // on ours
@@ -101,7 +103,7 @@ func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error
 	if got.status == http.StatusNotModified && c.etag != "" {
 		return got, nil
 	}
-	if got.status/100 != 2 || got.status == http.StatusAccepted {
+	if got.status/100 != 2 || got.status == http.StatusAccepted && !c.queued {
 		return nil, got.failure()
 	}
 	if result != nil {
@@ -204,6 +206,7 @@ func (a *App) receive(response *github.Response, failure error) (*answer, error)
 		status:   response.StatusCode,
 		header:   response.Header,
 		hasNext:  response.NextPage != 0,
+		cursor:   response.Cursor,
 		budget:   Budget{Limit: response.Rate.Limit, Remaining: response.Rate.Remaining, Reset: response.Rate.Reset.Time},
 		received: a.now(),
 	}

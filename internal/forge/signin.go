@@ -35,16 +35,18 @@ func (a *App) SignIn(clientID, secret, callback string) *SignIn {
 	return &SignIn{app: a, clientID: strings.TrimSpace(clientID), secret: strings.TrimSpace(secret), callback: callback}
 }
 
-// oauthURL is on the site that belongs to the API root: Enterprise Server has
+// siteURL is on the site that belongs to the API root: Enterprise Server has
 // its API below /api/v3, while github.com and ghe.com have it on a host "api.".
-func (s *SignIn) oauthURL(name string) string {
-	site := *s.app.root
+func (a *App) siteURL(path string) string {
+	site := *a.root
 	var server bool
 	if site.Path, server = strings.CutSuffix(site.Path, "api/v3/"); !server {
 		site.Host = strings.TrimPrefix(site.Host, "api.")
 	}
-	return site.JoinPath("login/oauth", name).String()
+	return site.JoinPath(path).String()
 }
+
+func (s *SignIn) oauthURL(name string) string { return s.app.siteURL("login/oauth/" + name) }
 
 // AuthorizeURL is where to send a person. The verifier is a secret of 43 to 128 letters and digits.
 func (s *SignIn) AuthorizeURL(state, verifier string) string {
@@ -142,7 +144,7 @@ func (u userCaller) do(ctx context.Context, c call, result any) (*answer, error)
 	ctx, cancel := context.WithTimeout(ctx, u.session.app.timeout)
 	defer cancel()
 	got, err := u.session.follow(ctx, c, u.token)
-	if err == nil && got.status != http.StatusOK {
+	if err == nil && got.status != http.StatusOK && got.status != http.StatusCreated {
 		err = got.failure()
 	}
 	if err == nil {
