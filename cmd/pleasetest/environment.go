@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/pleasetest/pleasetest/internal/envfile"
 )
 
 const variableAnnotation = "variable"
@@ -15,7 +16,7 @@ const variableAnnotation = "variable"
 func allowEnvironment(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flag := flags.Lookup(name)
-		variable := "PLEASETEST_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		variable := envfile.Variable(name)
 		flag.Usage += " [$" + variable + "]"
 		if flag.Annotations == nil {
 			flag.Annotations = map[string][]string{}
@@ -38,5 +39,5 @@ func fillFlagsFromEnvironment(flags *pflag.FlagSet) error {
 			}
 		}
 	})
-	return errors.Join(problems...)
+	return errors.Join(append(problems, fillFlagsFromEnvFile(flags))...)
 }

@@ -28,6 +28,7 @@ type serverFlags struct {
 
 func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.configFile, "config", "pleasetest.yaml", "the configuration `file`")
+	addEnvFileFlag(flags)
 	addDatabaseFlag(flags, &f.options.Database)
 	addDataDirFlag(flags, &f.options.DataDir)
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to listen on")
@@ -46,8 +47,20 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 
 // read completes the options from the files that the flags name.
 func (f *serverFlags) read() (err error) {
+	if err := f.readCredentials(); err != nil {
+		return err
+	}
+	o := &f.options
+	o.DataDir = dataDirFor(o.DataDir, o.Database)
+	o.Config, err = config.Load(f.configFile)
+	return err
+}
+
+func (f *serverFlags) readCredentials() (err error) {
 	o := &f.options
 	switch {
+	case o.AppID == 0 && f.keyFile == "" && f.secretFile == "" && o.Poll == 0:
+		return errors.New("no App: register one with `pleasetest setup`, or give --app-id, --private-key-file and --webhook-secret-file")
 	case f.secretFile == "" && o.Poll == 0:
 		return errors.New("no webhook secret: give --webhook-secret-file, or --poll 15s to work without webhooks")
 	case o.AppID <= 0:
@@ -73,11 +86,7 @@ func (f *serverFlags) read() (err error) {
 			return err
 		}
 	}
-	if o.PrivateKey, err = readSecret("private key", f.keyFile); err != nil {
-		return err
-	}
-	o.DataDir = dataDirFor(o.DataDir, o.Database)
-	o.Config, err = config.Load(f.configFile)
+	o.PrivateKey, err = readSecret("private key", f.keyFile)
 	return err
 }
 

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/doctor"
+	"github.com/pleasetest/pleasetest/internal/forge"
+)
+
+// withServerFlags gives a command the settings of serve, so that it sees what the server would.
+func withServerFlags(cmd *cobra.Command, run func(cmd *cobra.Command, server *serverFlags) error) *cobra.Command {
+	var server serverFlags
+	flags := cmd.Flags()
+	server.add(flags)
+	flags.Bool("log-json", false, "")
+	allowEnvironment(flags, "log-json")
+	for _, unused := range []string{"log-json", "listen", "job-lease", "data-dir"} {
+		flags.Lookup(unused).Hidden = true
+	}
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return run(cmd, &server) }
+	return cmd
+}
+
+func (f *serverFlags) app() (*forge.App, error) {
+	if err := f.readCredentials(); err != nil {
+		return nil, err
+	}
+	return forge.New(forge.Options{URL: f.options.GitHubURL, AppID: f.options.AppID, PrivateKey: f.options.PrivateKey})
+}
+
+func newDoctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the App, the database and the runners, and say how to mend what is wrong",
+		Long: "Check the App, the database and the runners, and say how to mend what is wrong.\n\n" +
+			"It takes the settings of `pleasetest serve`, changes nothing, and exits 1 if it finds a fault.",
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON object")
+	return withServerFlags(cmd, func(cmd *cobra.Command, f *serverFlags) (err error) {
+		options := doctor.Options{
+			ConfigFile: f.configFile, Database: f.options.Database, PublicURL: f.options.PublicURL, ClientID: f.options.ClientID,
+			Polls: f.options.Poll != 0, SecretFiles: []string{f.keyFile, f.secretFile, f.clientSecretFile},
+		}
+		options.App, options.AppErr = f.app()
+		report := doctor.Examine(cmd.Context(), options)
+		if *asJSON {
+			err = printJSON(cmd.OutOrStdout(), report)
+		} else {
+			err = printFindings(cmd.OutOrStdout(), report.Findings)
+		}
+		if err == nil && !report.Healthy {
+			return errReported
+		}
+		return err
+	})
+}
+
+func printFindings(out io.Writer, findings []doctor.Finding) error {
+	var text strings.Builder
+	for _, finding := range findings {
+		status := string(finding.Status)
+		if finding.Status == doctor.Fault {
+			status = strings.ToUpper(status)
+		}
+		fmt.Fprintf(&text, "%-8s %-14s %s\n", status, finding.Check, printable(finding.Detail))
+		if finding.Mend != "" {
+			fmt.Fprintf(&text, "%23s to mend: %s\n", "", printable(finding.Mend))
+		}
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func newRedeliverCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "redeliver", Short: "Ask GitHub to send again the webhooks of the last 3 days that never arrived"}
+	return withServerFlags(cmd, func(cmd *cobra.Command, f *serverFlags) error {
+		app, err := f.app()
+		if err != nil {
+			return err
+		}
+		attempts, err := app.DeliveryAttempts(cmd.Context(), doctor.Recent)
+		if err != nil {
+			return err
+		}
+		lost := doctor.Lost(attempts)
+		slices.Reverse(lost)
+		for i, attempt := range lost {
+			if i > 0 {
+				time.Sleep(time.Second) // GitHub asks for this between writes
+			}
+			if err := app.Redeliver(cmd.Context(), attempt.ID); err != nil {
+				return fmt.Errorf("after %d of %d: %w", i, len(lost), err)
+			}
+		}
+		cmd.PrintErrf("Deliveries asked for again: %d.\n", len(lost))
+		return nil
+	})
+}

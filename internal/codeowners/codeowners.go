@@ -1,0 +1,163 @@
+// Package codeowners reads a CODEOWNERS file as GitHub does, and restates its
+// patterns in the configuration's syntax.
+package codeowners
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxBytes is the size past which GitHub ignores the file.
+const maxBytes = 3 << 20
+
+// places are in the order in which GitHub looks.
+var places = []string{".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"}
+
+var (
+	loginOrTeam = regexp.MustCompile(`^@[a-z0-9][a-z0-9_-]{0,38}(/[a-z0-9_.-]{1,100})?$`)
+	email       = regexp.MustCompile(`^[^@,;<>]+@[^@,;<>]+\.[a-z]+$`)
+	lineEnds    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+)
+
+// File is what a CODEOWNERS file says. The last rule that matches a path wins.
+type File struct {
+	Name     string
+	Rules    []Rule
+	Problems []Problem
+}
+
+// Rule is one valid line.
+type Rule struct {
+	// Paths are patterns of the configuration, which together match what the line's does.
+	Paths []string
+	// Owners are logins and teams: sorted, in lower case and without "@". Any one suffices.
+	Owners []string
+	// Vacant means that the line has owners, but none who can be carried over.
+	Vacant bool
+}
+
+// Problem is a line that was not carried over whole.
+type Problem struct {
+	Line int
+	Text string
+}
+
+// Read finds the file of a checkout that belongs to account. Without one, it returns nil.
+func Read(checkout fs.FS, account string) (*File, error) {
+	for _, name := range places {
+		if info, err := fs.Stat(checkout, name); err != nil && !errors.Is(err, fs.ErrPermission) || err == nil && !info.Mode().IsRegular() {
+			continue
+		}
+		file, err := checkout.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		return Parse(name, data, account)
+	}
+	return nil, nil
+}
+
+// Parse reads the text of a file in a repository that belongs to account.
+func Parse(name string, data []byte, account string) (*File, error) {
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s is larger than 3 MB, so GitHub ignores it; shorten it", name)
+	}
+	data, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), data)
+	if err != nil || slices.Contains(data, 0) {
+		return nil, fmt.Errorf("%s is not text; save it as UTF-8", name)
+	}
+	file := &File{Name: name}
+	// Old Windows tools end a file with Ctrl-Z.
+	text := strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
+		words := wordsOf(line)
+		if len(words) == 0 {
+			continue
+		}
+		rule, dropped, err := parseRule(words, account)
+		if err != nil {
+			file.Problems = append(file.Problems, Problem{i + 1, err.Error() + "; the line is skipped, as on GitHub"})
+			continue
+		}
+		for _, why := range dropped {
+			file.Problems = append(file.Problems, Problem{i + 1, why})
+		}
+		file.Rules = append(file.Rules, rule)
+	}
+	return file, nil
+}
+
+// wordsOf splits a line at the blanks that no backslash escapes, and drops its comment.
+func wordsOf(line string) []string {
+	var words []string
+	start, escaped := -1, false
+	for at, r := range line {
+		switch {
+		case escaped:
+			escaped = false
+			continue
+		case unicode.IsSpace(r):
+			if start >= 0 {
+				words, start = append(words, line[start:at]), -1
+			}
+		case start < 0 && r == '#':
+			return words
+		case start < 0:
+			start = at
+		}
+		escaped = r == '\\'
+	}
+	if start >= 0 {
+		words = append(words, line[start:])
+	}
+	return words
+}
+
+func parseRule(words []string, account string) (rule Rule, dropped []string, err error) {
+	if pattern := words[0]; !utf8.ValidString(pattern) || strings.ContainsFunc(pattern, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return Rule{}, nil, fmt.Errorf("the pattern %.80q holds an invisible character, or is not UTF-8", pattern)
+	}
+	if rule.Paths, err = translate(words[0]); err != nil {
+		return Rule{}, nil, fmt.Errorf("the pattern %.80q %w", words[0], err)
+	}
+	for _, written := range words[1:] {
+		// Not strings.ToLower, which would turn a look-alike such as the Kelvin sign into a letter.
+		owner := strings.Map(lowerASCII, written)
+		org, _, isTeam := strings.Cut(strings.TrimPrefix(owner, "@"), "/")
+		switch {
+		case email.MatchString(owner):
+			dropped = append(dropped, fmt.Sprintf("%.80q is an email address, which cannot sign; add that person's login to the signers", written))
+		case !loginOrTeam.MatchString(owner):
+			return Rule{}, nil, fmt.Errorf("%.80q is neither @login, @org/team nor an email address", written)
+		case isTeam && !strings.EqualFold(org, account):
+			dropped = append(dropped, fmt.Sprintf("%s is not a team of %s, so it owns nothing on GitHub and is left out", written, account))
+		default:
+			rule.Owners = append(rule.Owners, owner[1:])
+		}
+	}
+	slices.Sort(rule.Owners)
+	rule.Owners = slices.Compact(rule.Owners)
+	rule.Vacant = len(rule.Owners) == 0 && len(dropped) > 0
+	return rule, dropped, nil
+}
+
+func lowerASCII(r rune) rune {
+	if r < utf8.RuneSelf {
+		return unicode.ToLower(r)
+	}
+	return r
+}

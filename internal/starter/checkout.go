@@ -1,0 +1,83 @@
+package starter
+
+import (
+	"context"
+	"io/fs"
+	"os/exec"
+	"regexp"
+	"strings"
+)
+
+// Checkout is what git knows of a directory. What it does not know is empty.
+type Checkout struct {
+	Root, Repository, Branch string
+}
+
+// remoteAddress takes https://host/owner/name.git, ssh://git@host:22/owner/name and git@host:owner/name.
+var remoteAddress = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:/?)([\w-]+/[\w.-]+?)(?:\.git)?/?$`)
+
+// Inspect asks git about dir, without using the network.
+func Inspect(ctx context.Context, dir string) Checkout {
+	git := func(args ...string) string {
+		command := exec.CommandContext(ctx, "git", args...)
+		command.Dir = dir
+		output, _ := command.Output() // no answer is an empty one
+		return strings.TrimSpace(string(output))
+	}
+	checkout := Checkout{Root: git("rev-parse", "--show-toplevel")}
+	// In the clone of a fork, pull requests go to upstream.
+	for _, remote := range append([]string{"upstream", "origin"}, strings.Fields(git("remote"))...) {
+		if match := remoteAddress.FindStringSubmatch(git("config", "--get", "remote."+remote+".url")); match != nil {
+			checkout.Repository = match[1]
+			refs := "refs/remotes/" + remote + "/"
+			checkout.Branch = strings.TrimPrefix(git("symbolic-ref", "--quiet", refs+"HEAD"), refs)
+			break
+		}
+	}
+	for _, usual := range []string{"main", "master"} {
+		if checkout.Branch == "" && git("for-each-ref", "refs/heads/"+usual, "refs/remotes/*/"+usual) != "" {
+			checkout.Branch = usual
+		}
+	}
+	if checkout.Branch == "" {
+		checkout.Branch = git("branch", "--show-current")
+	}
+	return checkout
+}
+
+// guesses are tried in order. A project's own make target knows more than its language's default.
+var guesses = []struct {
+	file    string
+	holds   string // a regular expression
+	command string
+}{
+	{"Makefile", `(?m)^test\s*:([^=]|$)`, "make test"},
+	{"Makefile", `(?m)^check\s*:([^=]|$)`, "make check"},
+	{"go.mod", "", "go test ./..."},
+	{"Cargo.toml", "", "cargo test"},
+	{"CMakeLists.txt", "", "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"},
+	{"meson.build", "", "meson setup build && meson test -C build --print-errorlogs"},
+	{"MODULE.bazel", "", "bazel test //..."},
+	{"tox.ini", `(?m)^\[tox\]`, "tox"},
+	{"pyproject.toml", "", pythonTests},
+	{"setup.py", "", pythonTests},
+	{"pnpm-lock.yaml", "", "pnpm install --frozen-lockfile && pnpm test"},
+	{"yarn.lock", "", "yarn install && yarn test"},
+	{"package-lock.json", "", "npm ci && npm test"},
+	{"package.json", "", "npm install && npm test"},
+	{"pom.xml", "", "mvn --batch-mode verify"},
+	{"gradlew", "", "./gradlew check"},
+	{"Makefile", "", "make"},
+}
+
+const pythonTests = "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest"
+
+// GuessTest returns a test command and the build file that suggests it, or nothing.
+func GuessTest(checkout fs.FS) (command, file string) {
+	for _, guess := range guesses {
+		if content, err := fs.ReadFile(checkout, guess.file); err == nil && regexp.MustCompile(guess.holds).Match(content) {
+			return guess.command, guess.file
+		}
+	}
+	return "", ""
+}
