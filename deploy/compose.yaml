@@ -1,0 +1,63 @@
+# A server, PostgreSQL and one runner without a GPU. docs/operations.md has the steps.
+name: pleasetest
+
+services:
+  server:
+    build: {context: .., target: server}
+    restart: unless-stopped
+    environment:
+      PLEASETEST_ENV_FILE: /etc/pleasetest/pleasetest.env
+      PLEASETEST_DATABASE: postgres://pleasetest@postgres/pleasetest
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes:
+      # What `pleasetest init` and `pleasetest setup` wrote.
+      - {type: bind, source: ./settings, target: /etc/pleasetest, read_only: true, bind: {create_host_path: false}}
+      - data:/data
+    # Plain HTTP, for a proxy with TLS on this machine.
+    ports: ["127.0.0.1:8080:8080"]
+    networks: [database, runners]
+    depends_on:
+      postgres: {condition: service_healthy}
+    stop_grace_period: 20s
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: pleasetest
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    networks: [database]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=pleasetest]
+      interval: 5s
+      retries: 12
+
+  # The container is the sandbox. It runs one job and starts again, and all that a job can write is lost then.
+  runner:
+    build: {context: .., target: runner}
+    restart: unless-stopped
+    command: [runner, --server=http://server:8080, --allow-http, --no-sandbox, --one-shot, --work-dir=/tmp/work]
+    environment:
+      # Not a file, which a job could read.
+      PLEASETEST_TOKEN: ${RUNNER_TOKEN:-}
+    networks: [runners]
+    depends_on: [server]
+    stop_grace_period: 30s
+    read_only: true
+    tmpfs: ["/tmp:exec,mode=1777,size=4g"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+networks:
+  database: {internal: true}
+  runners: {}
+
+volumes:
+  data: {}
+  postgres: {}
