@@ -26,7 +26,7 @@ func TestHistoryTellsWhoDidWhatAndKeepsNoConversation(t *testing.T) {
 			}
 			return nil
 		}))
-		w.equal("history", strings.Join(lines, "; "), "opened contributor main; run-started core-signer test; command core-signer please test done; "+
+		w.equal("history", strings.Join(lines, "; "), "opened contributor main; command core-signer please test done; run-started core-signer test; "+
 			"run-ended test passed; command contributor merge refused; command core-signer +1 done; merged")
 	})
 }

@@ -5,6 +5,7 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -13,6 +14,8 @@ import (
 
 // factKind marks entries among a thread's stored facts.
 const factKind = "history"
+
+const cancelled = "cancelled"
 
 // Action is the sort of thing that happened.
 type Action string
@@ -63,9 +66,21 @@ func Of(fact labels.Fact, effects []labels.Effect) []Entry {
 		entries = append(entries, Entry{Action: Merged, Commit: f.Head})
 	}
 	for _, effect := range effects {
-		entries = append(entries, ofEffect(effect)...)
+		entries = slices.Insert(entries, placeOf(effect, entries), ofEffect(effect)...)
 	}
 	return entries
+}
+
+// placeOf puts a command before the runs that it started or cancelled, although it is answered after them.
+func placeOf(effect labels.Effect, entries []Entry) int {
+	place := len(entries)
+	if answer, ok := effect.(labels.Answer); !ok || answer.Verdict != labels.Done {
+		return place
+	}
+	for place > 0 && (entries[place-1].Action == RunStarted || entries[place-1].Outcome == cancelled) {
+		place--
+	}
+	return place
 }
 
 func ofEffect(effect labels.Effect) []Entry {
@@ -82,7 +97,7 @@ func ofEffect(effect labels.Effect) []Entry {
 	case labels.StartRun:
 		return []Entry{{Action: RunStarted, By: e.Run.By.Login, Commit: e.Run.Head, Subject: string(e.Run.Kind), Run: e.Run.Number}}
 	case labels.CancelRun:
-		return []Entry{{Action: RunEnded, Outcome: "cancelled", Why: e.Why, Run: e.Run}}
+		return []Entry{{Action: RunEnded, Outcome: cancelled, Why: e.Why, Run: e.Run}}
 	case labels.Announce:
 		var entries []Entry
 		if run := e.Run; run.Number != 0 {
