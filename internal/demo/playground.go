@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -27,6 +26,9 @@ const (
 	// watchingPace is the seconds that a job waits after each line, once there are visitors.
 	watchingPace = "0.7"
 )
+
+// dataFiles are a visitor's to edit: the scripts in project/ci only compare and print what they hold.
+var dataFiles = []string{kernels, "cuda.spec", "rocm.spec"}
 
 var roles = []playground.Role{
 	{
@@ -113,9 +115,7 @@ func (w *world) mountPlayground(server http.Handler) {
 	}
 	playground.Mount(playground.Options{
 		GitHub: w.github, Repo: w.repo, Branch: branch, ServerURL: w.url, Assets: server,
-		Roles: roles, Changes: changes, Jobs: w.latestJobs,
-		// The scripts in project/ci only ever compare and print what these hold.
-		DataFiles: []string{kernels, "cuda.spec", "rocm.spec"},
+		Roles: roles, Changes: changes, DataFiles: dataFiles, Jobs: w.latestJobs,
 	})
 }
 
@@ -142,9 +142,8 @@ func (w *world) openForVisitors() (string, error) {
 
 func (w *world) latestJobs(ctx context.Context, number int) ([]playground.Job, error) {
 	var run queue.Run
-	filter := store.RunFilter{RepositoryID: w.repo.ID(), OwnerKind: string(queue.OwnerThread), Number: number}
 	err := w.store.Read(ctx, func(tx *store.Tx) error {
-		latest, err := tx.RunsBefore(filter, math.MaxInt64, 1)
+		latest, err := w.queue.LatestRunsOf(tx, store.ThreadID{RepositoryID: w.repo.ID(), Number: number}, 1)
 		if err == nil && len(latest) > 0 {
 			run, err = w.queue.RunByID(tx, latest[0].ID)
 		}

@@ -100,6 +100,8 @@ func (s *site) root() string { return "/" + s.Repo.FullName() }
 
 func (s *site) addRoutes() {
 	s.mux.Handle("GET /assets/{name}", s.Assets)
+	// A browser asks for this on a page that names no icon, such as the one for signing in.
+	s.mux.Handle("GET /favicon.ico", http.RedirectHandler("/assets/icon.svg", http.StatusFound))
 	for _, name := range []string{"assets/playground.css", "assets/playground.js"} {
 		s.mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, name) })
 	}
