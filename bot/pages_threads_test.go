@@ -4,35 +4,26 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
-// reader reads pages and the API, signed out unless it has a token.
+// reader checks what a browser is answered.
 type reader struct {
 	*world
-	token string
+	through *browser
 }
 
-func (w *world) visitor() reader { return reader{world: w} }
-
-func (w *world) adminReader() reader {
-	return reader{w, must(w.bot.queue.CreateToken(w.Context(), queue.TokenSpec{Name: "reader", Role: queue.RoleAdmin}))}
-}
+func (w *world) visitor() reader     { return reader{w, w.browser()} }
+func (w *world) adminReader() reader { return reader{w, w.admin()} }
 
 func (r reader) text(path string, status int) string {
 	r.Helper()
-	request := httptest.NewRequestWithContext(r.Context(), http.MethodGet, publicURL+path, nil)
-	if r.token != "" {
-		request.Header.Set("Authorization", "Bearer "+r.token)
-	}
-	answer := r.serve(request)
+	answer := r.through.get(path)
 	if answer.Code != status {
 		r.Fatalf("%s answered %d, want %d: %s", path, answer.Code, status, answer.Body)
 	}
@@ -152,6 +143,15 @@ func TestWaitingForKnowsTeamsAndSelfSigning(t *testing.T) {
 		signed.say("member", "+1")
 		r.expectPulls("signer=Member", "widgets#2")
 	})
+}
+
+func TestWaitingForMeIsOneClickEvenAfterARename(t *testing.T) {
+	w := newWorld(t, manual, withSignIn)
+	w.openPull().say("core-signer", "status")
+	w.ok(w.github.RenameUser("core-signer", "renamed"))
+	me := reader{w, w.signIn("renamed")}
+	w.contains(me.page("/"), `href="/?signer=renamed&amp;repository=&amp;category=">Waiting for me <span>1</span>`)
+	me.expectPulls("signer=renamed", "widgets#1")
 }
 
 func TestThreadTellsWhoDidWhatOnWhichCommit(t *testing.T) {
