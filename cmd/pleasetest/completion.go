@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/localrun"
-	"github.com/pleasetest/pleasetest/internal/manual"
 	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
@@ -35,12 +35,12 @@ type choices func(cmd *cobra.Command) []string
 
 // addCompletions gives flags their choices by name, and arguments theirs by command.
 func addCompletions(root *cobra.Command) {
-	flavours := firstOf(fromPolicy(func(_ *config.Config, r *config.Repository) []string { return manual.FlavourNames(r.GPUs) }), servedFlavours)
+	flavours := firstOf(fromPolicy(func(_ *config.Config, r *config.Repository) []string { return adhoc.FlavourNames(r.GPUs) }), servedFlavours)
 	byFlag := map[string]choices{
 		"flavour": flavours, "as-flavour": flavours, "simulate-gpu": flavours,
 		"repo": configuredRepositories, "repository": configuredRepositories,
 		"pipeline": fromPolicy(pipelineNames), "stage": fromPolicy(stageNames), "param": fromPolicy(parameterKeys),
-		"enable":    fromPolicy(func(_ *config.Config, r *config.Repository) []string { return manual.TestNames(r) }),
+		"enable":    fromPolicy(func(_ *config.Config, r *config.Repository) []string { return adhoc.TestNames(r) }),
 		"release":   fromPolicy(func(_ *config.Config, r *config.Repository) []string { return r.Targets.Releases }),
 		"arch":      fromPolicy(func(_ *config.Config, r *config.Repository) []string { return r.Targets.Archs }),
 		"secret":    fromPolicy(func(c *config.Config, _ *config.Repository) []string { return each(c.Secrets, secretName) }),
@@ -133,7 +133,7 @@ func nearbyConfig(cmd *cobra.Command) *config.Config {
 }
 
 func configuredRepositories(cmd *cobra.Command) []string {
-	return manual.RepositoryNames(nearbyConfig(cmd))
+	return adhoc.RepositoryNames(nearbyConfig(cmd))
 }
 
 // fromPolicy offers what --repo has, or what any repository does.
@@ -153,18 +153,18 @@ func fromPolicy(list func(*config.Config, *config.Repository) []string) choices 
 func secretName(s config.Secret) string { return s.Name }
 
 func pipelineNames(c *config.Config, r *config.Repository) []string {
-	return each(manual.Pipelines(c, r), func(p *config.Pipeline) string { return p.Name })
+	return each(adhoc.Pipelines(c, r), func(p *config.Pipeline) string { return p.Name })
 }
 
 func stageNames(c *config.Config, r *config.Repository) (names []string) {
-	for _, pipeline := range manual.Pipelines(c, r) {
+	for _, pipeline := range adhoc.Pipelines(c, r) {
 		names = append(names, each(pipeline.Stages, func(s *config.Stage) string { return s.Name })...)
 	}
 	return names
 }
 
 func parameterKeys(_ *config.Config, r *config.Repository) []string {
-	return each(manual.ParameterKeys(r), func(key string) string { return key + "=" })
+	return each(adhoc.ParameterKeys(r), func(key string) string { return key + "=" })
 }
 
 func seriesNames(c *config.Config, _ *config.Repository) []string {

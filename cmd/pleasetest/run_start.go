@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/manual"
 	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
 // requestFlags are what `run start` and `run local` have in common.
 type requestFlags struct {
-	manual.Request
+	adhoc.Request
 	repository string
 	parameters []string
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/manual"
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/report"
 	"github.com/pleasetest/pleasetest/internal/runner"
@@ -32,7 +32,7 @@ type Options struct {
 	Policy *config.Repository
 	// Branch is the base branch whose policy applies.
 	Branch  string
-	Request manual.Request
+	Request adhoc.Request
 	// NoGPU leaves the GPU tests off, unless Request asks for them.
 	NoGPU bool
 	// Secrets name those that jobs get, from this process's environment.

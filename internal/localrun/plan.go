@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/gpu"
-	"github.com/pleasetest/pleasetest/internal/manual"
 	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
@@ -21,7 +21,7 @@ func (t Tree) ChooseRepository(ctx context.Context, cfg *config.Config, name str
 			name = remote
 		}
 	}
-	return manual.ChooseRepository(cfg, name)
+	return adhoc.ChooseRepository(cfg, name)
 }
 
 // ChooseBranch guesses the base branch that the work is meant for.
@@ -37,8 +37,8 @@ func (t Tree) ChooseBranch(ctx context.Context, policy *config.Repository) strin
 
 // plan enables the GPU tests unless told not to, so that leaving them out is never silent.
 func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSpec, error) {
-	plan := func(request manual.Request) (queue.RunSpec, error) {
-		return manual.Plan(o.Config, o.Policy, manual.Source{Checkout: checkout}, request)
+	plan := func(request adhoc.Request) (queue.RunSpec, error) {
+		return adhoc.Plan(o.Config, o.Policy, adhoc.Source{Checkout: checkout}, request)
 	}
 	if o.NoGPU || len(o.Request.Flavours) > 0 {
 		return plan(o.Request)
@@ -71,7 +71,7 @@ func (o Options) cards(ctx context.Context) (known, strangers []string, err erro
 	}
 	for _, name := range claimed {
 		if _, ok := o.Policy.GPUs.Flavour(name); !ok {
-			return nil, nil, manual.Unknown("flavour", name, manual.FlavourNames(o.Policy.GPUs))
+			return nil, nil, adhoc.Unknown("flavour", name, adhoc.FlavourNames(o.Policy.GPUs))
 		}
 	}
 	if len(claimed) > 0 || o.Runner.Probe == nil {

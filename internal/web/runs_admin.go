@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/history"
-	"github.com/pleasetest/pleasetest/internal/manual"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
@@ -69,7 +69,7 @@ func (s *server) planRun(c adminCall, request api.StartRun) (spec queue.RunSpec,
 		}
 	}
 	cfg := s.Config()
-	policy, err := manual.ChooseRepository(cfg, request.Repository)
+	policy, err := adhoc.ChooseRepository(cfg, request.Repository)
 	if err != nil {
 		return spec, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
@@ -77,7 +77,7 @@ func (s *server) planRun(c adminCall, request api.StartRun) (spec queue.RunSpec,
 	if err != nil {
 		return spec, err
 	}
-	spec, err = manual.Plan(cfg, policy, source, manual.Request{
+	spec, err = adhoc.Plan(cfg, policy, source, adhoc.Request{
 		Pipeline: request.Pipeline, Stages: request.Stages, Flavours: request.Flavours, Enable: request.Enable,
 		Parameters: request.Parameters, Target: config.Target{Release: request.Release, Arch: request.Arch},
 	})

@@ -15,9 +15,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/manual"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -40,7 +40,7 @@ type Options struct {
 	// that has the database itself, and never for a handler on the network.
 	Operator string
 	// ResolveRef asks GitHub for the code of an admin's run. Without it none can be started.
-	ResolveRef func(ctx context.Context, repository, ref, branch string) (manual.Source, error)
+	ResolveRef func(ctx context.Context, repository, ref, branch string) (adhoc.Source, error)
 }
 
 type server struct {

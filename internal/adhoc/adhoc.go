@@ -1,6 +1,6 @@
-// Package manual turns what someone asks for in a terminal into a run for the
+// Package adhoc turns what someone asks for in a terminal into a run for the
 // queue, the same for `run start` and `run local`.
-package manual
+package adhoc
 
 import (
 	"cmp"
