@@ -41,6 +41,7 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check the App, the database and the runners, and say how to mend what is wrong",
 		Long: "Check the App, the database and the runners, and say how to mend what is wrong.\n\n" +
 			"It takes the settings of `pleasetest serve`, changes nothing, and exits 1 if it finds a fault.",
+		Example: "  pleasetest doctor\n  pleasetest doctor --env-file /etc/pleasetest/pleasetest.env --json",
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object")
 	return withServerFlags(cmd, func(cmd *cobra.Command, f *serverFlags) (err error) {
@@ -79,7 +80,11 @@ func printFindings(out io.Writer, findings []doctor.Finding) error {
 }
 
 func newRedeliverCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "redeliver", Short: "Ask GitHub to send again the webhooks of the last 3 days that never arrived"}
+	cmd := &cobra.Command{
+		Use:     "redeliver",
+		Short:   "Ask GitHub to send again the webhooks of the last 3 days that never arrived",
+		Example: "  pleasetest redeliver",
+	}
 	return withServerFlags(cmd, func(cmd *cobra.Command, f *serverFlags) error {
 		app, err := f.app()
 		if err != nil {

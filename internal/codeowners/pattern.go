@@ -43,9 +43,6 @@ func parsePattern(written string) (pattern, error) {
 		return pattern{}, errors.New(`is negated with "!", which CODEOWNERS does not allow`)
 	case strings.HasPrefix(written, `\#`):
 		return pattern{}, errors.New(`starts with "\#", which CODEOWNERS does not allow`)
-	case strings.HasPrefix(written, "@"):
-		// Most likely a list of owners that was wrapped.
-		return pattern{}, errors.New(`looks like an owner; start a path of that name with "/" or "**/"`)
 	}
 	body, directoryOnly := strings.CutSuffix(written, "/")
 	p := pattern{segments: strings.Split(strings.TrimPrefix(body, "/"), "/"), file: !directoryOnly, directory: true}
@@ -56,11 +53,11 @@ func parsePattern(written string) (pattern, error) {
 		p.segments = slices.Insert(p.segments, 0, anyDepth)
 	}
 	p.segments = slices.CompactFunc(p.segments, func(a, b string) bool { return a == anyDepth && b == anyDepth })
-	switch last := len(p.segments) - 1; {
-	case p.segments[last] == anyDepth:
+	switch p.segments[len(p.segments)-1] {
+	case anyDepth:
 		// A final "**" is one or more levels.
 		p.segments, p.directory = append(p.segments, "*"), directoryOnly
-	case p.segments[last] == "*":
+	case "*":
 		// Unlike in .gitignore, docs/* does not reach into subdirectories.
 		p.directory = directoryOnly
 	}

@@ -137,8 +137,8 @@ func TestAnyCodeOwnersFileAgreesWithASecondMatcher(t *testing.T) {
 		}
 		return strings.Join(parts, "/")
 	}
-	segments := []string{"a", "a", "b", "*", "*", "**", "**", "*.go", "a*", "a**", "***", "?", "a?", `x\ y`, `\*`, `\[a\]`, "{a,b}", "é", "re:a", "^a$", "a#", "null", `q"'`, ".a"}
-	names := []string{"a", "a", "a", "b", "b", "A", "ab", "a.go", ".go", "x y", "*", "[a]", "{a,b}", "é", "re:a", "^a$", "a#", "null", `q"'`, ".a", "a\nb"}
+	segments := []string{"a", "a", "b", "*", "*", "**", "**", "*.go", "a*", "a**", "***", "?", "a?", `x\ y`, `\*`, `\[a\]`, "{a,b}", "é", "re:a", "^a$", "a#", "null", `q"'`, ".a", "@a"}
+	names := []string{"a", "a", "a", "b", "b", "A", "ab", "a.go", ".go", "x y", "*", "[a]", "{a,b}", "é", "re:a", "^a$", "a#", "null", `q"'`, ".a", "@a", "a\nb"}
 	owners := [][2]string{
 		{"", ""}, {"@one", "one"}, {"@Two @one", "one two"}, {"@acme/one", "acme/one"}, {"@one-two", "one-two"},
 		{"@tests", "tests"}, {"@123", "123"}, {"@null x@example.org", "null"}, {"x@example.org", "nobody"},
