@@ -50,8 +50,11 @@ func newIBListCommand() *cobra.Command {
 
 // fetchIBs reads pages until it has limit builds, or there are no more.
 func fetchIBs(ctx context.Context, client *api.Client, series string, before int64, limit int) ([]api.IB, error) {
-	if limit < 1 || before < 0 {
-		return nil, errors.New("--limit must be 1 or more, and --before the id of a build")
+	switch {
+	case limit < 1:
+		return nil, errors.New("the limit must be 1 or more")
+	case before < 0:
+		return nil, errors.New("--before must be the id of a build")
 	}
 	const pageSize = 100
 	builds := []api.IB{}

@@ -68,10 +68,12 @@ type IBFailure struct {
 type IBFlavour struct {
 	Flavour string `json:"flavour,omitempty"`
 	// State is the worst of theirs, and Job the first that has it.
-	State string `json:"state"`
-	Job   int64  `json:"job"`
-	// Failed counts the tests that failed or errored.
-	Failed int `json:"failed"`
+	State      string `json:"state"`
+	Job        int64  `json:"job"`
+	Jobs       int    `json:"jobs"`
+	PassedJobs int    `json:"passed_jobs"`
+	// FailedTests counts those that errored too.
+	FailedTests int `json:"failed_tests"`
 }
 
 // IBList is a page of builds, with what the configuration will build.

@@ -28,7 +28,7 @@ func outweighs(a, b string) bool {
 func (s *server) addIBRoutes() {
 	adminRoute(s, http.MethodPost, "ibs", s.triggerIB)
 	addView(s, resource[api.IBList]{api: "ibs", page: "/ibs", template: "ibs.html", load: s.listIBs}, gridOf)
-	addResource(s, resource[api.Page[api.IB]]{api: "ibs/{name}", page: "/ibs/{name}", template: "ib.html", load: s.showIB})
+	addView(s, resource[api.Page[api.IB]]{api: "ibs/{name}", page: "/ibs/{name}", template: "ib.html", load: s.showIB}, worstJobsFirst)
 	addView(s, resource[api.Page[api.TestRecord]]{
 		api: "ibs/tests/history", page: "/ibs/tests/history", template: "ib_history.html", load: s.testHistory,
 	}, historyOf)
@@ -186,10 +186,16 @@ func describeIBJob(r triage.Result) api.IBJob {
 func addToFlavour(flavours []api.IBFlavour, job api.IBJob) []api.IBFlavour {
 	i := slices.IndexFunc(flavours, func(f api.IBFlavour) bool { return f.Flavour == job.Flavour })
 	if i < 0 {
-		return append(flavours, api.IBFlavour{Flavour: job.Flavour, State: job.State, Job: job.ID, Failed: job.Failed})
+		i, flavours = len(flavours), append(flavours, api.IBFlavour{Flavour: job.Flavour, State: job.State, Job: job.ID})
 	}
-	if flavours[i].Failed += job.Failed; outweighs(job.State, flavours[i].State) {
-		flavours[i].State, flavours[i].Job = job.State, job.ID
+	cell := &flavours[i]
+	cell.Jobs++
+	cell.FailedTests += job.Failed
+	if job.State == string(queue.OutcomePassed) {
+		cell.PassedJobs++
+	}
+	if outweighs(job.State, cell.State) {
+		cell.State, cell.Job = job.State, job.ID
 	}
 	return flavours
 }

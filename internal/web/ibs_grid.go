@@ -45,3 +45,12 @@ func gridOf(c call, list api.IBList) (gridView, error) {
 	}
 	return view, nil
 }
+
+func worstJobsFirst(_ call, builds api.Page[api.IB]) (api.Page[api.IB], error) {
+	for _, build := range builds.Items {
+		slices.SortStableFunc(build.Jobs, func(a, b api.IBJob) int {
+			return slices.Index(statesByWeight, a.State) - slices.Index(statesByWeight, b.State)
+		})
+	}
+	return builds, nil
+}

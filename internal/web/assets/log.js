@@ -223,7 +223,7 @@ class Viewer {
     this.enqueue(async () => {
       this.sliding = false;
       if (this.first > 1 && this.box.scrollTop < NEAR_PX) await this.extendUp();
-      else if (this.last < this.total && this.below < NEAR_PX) await this.extendDown();
+      else if ((this.last < this.total || this.bytes !== this.lastReadAt) && this.below < NEAR_PX) await this.extendDown();
     });
   }
 
