@@ -12,7 +12,9 @@ import (
 
 func TestALogIsReadWhileItGrowsAndAfterARetry(t *testing.T) {
 	eachRunsWorld(t, func(_ *testing.T, w *runsWorld) {
-		raw := func(query string) string { return w.get(w.visitor, "/api/v1/jobs/1/log"+query, http.StatusOK).Body.String() }
+		raw := func(query string) string {
+			return w.get(w.visitor, "/api/v1/jobs/1/log"+query, http.StatusOK).Body.String()
+		}
 		w.start(w.request(openRepo))
 		w.shows("/jobs/1", "number 1 in its queue", "No runner that could take it")
 		w.same(raw(""), "")

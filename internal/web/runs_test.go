@@ -92,7 +92,7 @@ func TestANumberRejectsARunThatPassed(t *testing.T) {
 			w.same(len(listed), 1)
 			w.same(listed[0].ID, id)
 		}
-		w.shows("/runs/2", "150150", "100100", "+50.0%", "fails the run")
+		w.shows("/runs/2", "150150", "100100", "&#43;50.0%", "fails the run")
 
 		// A repository that the baseline took in turns private.
 		w.write(func(tx *store.Tx) error { return tx.SaveRepository(vaultRepo) })
