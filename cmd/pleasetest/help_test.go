@@ -45,7 +45,7 @@ func TestAnUnknownCommandIsAnErrorAtEveryLevel(t *testing.T) {
 		if !cmd.HasSubCommands() {
 			return
 		}
-		args := append(strings.Fields(cmd.CommandPath())[1:], "xyzzy")
+		args := strings.Fields(cmd.CommandPath() + " xyzzy")[1:]
 		for _, args := range [][]string{args, append([]string{"help"}, args...)} {
 			if _, err := execute(args...); err == nil || !strings.Contains(err.Error(), "see `"+cmd.CommandPath()+" --help`") {
 				t.Errorf("%q: got %v", args, err)

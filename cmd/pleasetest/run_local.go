@@ -109,7 +109,9 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 		return err
 	}
 	// A closed terminal or pipe must not end the program before it has cleaned up.
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+	// SIGPIPE is only caught, so that the write fails: sockets raise it too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
 	result, err := localrun.Run(ctx, o)
 	if err == nil {

@@ -41,12 +41,12 @@ func plan(t *testing.T, source Source, request Request) (queue.RunSpec, error) {
 }
 
 func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
-	spec, err := plan(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug"}})
+	spec, err := plan(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	stages := namesOf(spec.Pipeline.Stages, func(s *config.Stage) string { return fmt.Sprint(s.Name, " ", s.Optional) })
-	if got := fmt.Sprint(stages, spec.Enabled, spec.Variables); got != "[build false profile false] [profiling] map[BUILD_TYPE:Debug]" {
+	if got := fmt.Sprint(stages, spec.Enabled, spec.Variables, spec.Workflows); got != "[build false profile false] [profiling] map[BUILD_TYPE:Debug] [1.0 2.5]" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -3,6 +3,7 @@
 package localrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -156,7 +157,7 @@ func (t *trial) perform(ctx context.Context, interrupted <-chan struct{}) error 
 	err = t.watch(ctx, interrupted, gone)
 	stopWork()
 	<-gone
-	return errors.Join(err, runnerErr, t.copyLogs(nil))
+	return cmp.Or(err, runnerErr, t.copyLogs(nil))
 }
 
 func (t *trial) serve(ctx context.Context) (stop func(), err error) {
