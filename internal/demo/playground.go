@@ -34,7 +34,7 @@ var roles = []playground.Role{
 	{
 		Name: "tester", Login: tester,
 		May:         "starts, stops and overrides tests, but signs nothing.",
-		Suggestions: []string{"please test", "enable gpu", "please retest", "abort", "ignore tests-rejected with ib-failure"},
+		Suggestions: []string{"please test", "enable gpu", "please retest", "abort", "plese test", "ignore tests-rejected with ib-failure"},
 	},
 	{
 		Name: "author", Login: contributor,
@@ -54,7 +54,7 @@ var roles = []playground.Role{
 	{
 		Name: "outsider", Login: "passer-by",
 		May:         "may ask for the status and for help. The bot refuses the rest, and says why.",
-		Suggestions: []string{"status", "help", "please test", "plese test", "merge"},
+		Suggestions: []string{"status", "help", "please test", "merge"},
 	},
 }
 

@@ -182,6 +182,9 @@ func TestBrowserKeepsWhatAVisitorDoesAcrossUpdates(t *testing.T) {
 	v := startVisit(t)
 	v.Tolerate(`status of 409 .*/edit`)
 	v.press("#check summary")
+	// The status comment will get another fold before this one.
+	v.press(".by-bot summary")
+	fold := v.Text(".by-bot details[open] summary")
 	v.press("#editor-0 summary")
 	v.press("#editor-0 button")
 	v.AwaitText("#editor-0 .problem", "Nothing has changed")
@@ -199,12 +202,14 @@ func TestBrowserKeepsWhatAVisitorDoesAcrossUpdates(t *testing.T) {
 	post(strings.Replace(v.pull, "/pull/", "/issues/", 1)+"/comment", url.Values{"as": {"tester"}, "comment": {"please test"}})
 	v.AwaitText("#labels", "tests-rejected")
 	v.AwaitText(".by-bot", "Kernels.vector_add")
+	v.AwaitText(".by-bot", "Blocked: the tests failed")
 	for _, kept := range []string{
 		`document.activeElement.id === "comment"`,
 		`document.activeElement.value === "half a thought" && document.activeElement.selectionStart === 12`,
 		element("#editor-0") + ".open && !" + element("#editor-1") + ".open",
 		element("#editor-0 textarea") + `.value.includes("scan sm_90\n")`,
 		element("#check details") + ".open",
+		fmt.Sprintf(`[...document.querySelectorAll(".by-bot details[open] summary")].map((e) => e.textContent).join() === %q`, fold),
 	} {
 		want(t, kept, Evaluate[bool](v.Browser, kept), true)
 	}

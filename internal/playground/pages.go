@@ -88,6 +88,9 @@ func (s *site) showThread(w http.ResponseWriter, r *http.Request) error {
 	page := threadPage{ThreadView: thread.View(), Timeline: s.timeline(thread)}
 	if checks := thread.CheckRuns(); len(checks) > 0 {
 		page.Check = &checks[len(checks)-1]
+	} else if page.IsPull {
+		// The card stays through a push, and with it an open summary.
+		page.Check = &fakegithub.CheckRun{Status: "expected", Title: "The bot has not reported on this commit yet."}
 	}
 	if page.Jobs, err = s.Jobs(r.Context(), page.Number); err != nil {
 		return err

@@ -29,10 +29,21 @@ function copyAttributes(from, to) {
   }
 }
 
+const summaryOf = (node) => (node.nodeName === "DETAILS" && !node.id ? `fold ${node.firstElementChild?.textContent}` : "");
+
+// A node is known by its id. A fold without one is known by its summary, if just one
+// has that before and after. Every other node is matched by its place.
+function keysBetween(from, to) {
+  const sides = [from, to].map((parent) => [...parent.children].map(summaryOf).filter(Boolean));
+  const isUnique = (summary) => sides.every((all) => all.includes(summary) && all.indexOf(summary) === all.lastIndexOf(summary));
+  return (node) => node.id || (isUnique(summaryOf(node)) ? summaryOf(node) : "");
+}
+
 function morphChildren(from, to) {
+  const keyOf = keysBetween(from, to);
   const wanted = [...to.childNodes];
-  const wantedIDs = new Set(wanted.map((node) => node.id).filter(Boolean));
-  const byID = new Map([...from.children].filter((node) => node.id).map((node) => [node.id, node]));
+  const wantedKeys = new Set(wanted.map(keyOf).filter(Boolean));
+  const byKey = new Map([...from.children].filter(keyOf).map((node) => [keyOf(node), node]));
   let cursor = from.firstChild;
   const dropCursor = () => {
     const gone = cursor;
@@ -40,10 +51,10 @@ function morphChildren(from, to) {
     gone.remove();
   };
   for (const node of wanted) {
-    const kept = byID.get(node.id);
+    const kept = byKey.get(keyOf(node));
     // Moving a node would take its focus, so what stands before it goes instead.
-    while (kept && cursor && cursor !== kept && !wantedIDs.has(cursor.id)) dropCursor();
-    if (cursor && (cursor === kept || (!node.id && !wantedIDs.has(cursor.id)))) {
+    while (kept && cursor && cursor !== kept && !wantedKeys.has(keyOf(cursor))) dropCursor();
+    if (cursor && (cursor === kept || (!keyOf(node) && !wantedKeys.has(keyOf(cursor))))) {
       const next = cursor.nextSibling;
       morph(cursor, node);
       cursor = next;
