@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/history"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -28,5 +29,24 @@ func TestHistoryTellsWhoDidWhatAndKeepsNoConversation(t *testing.T) {
 		}))
 		w.equal("history", strings.Join(lines, "; "), "opened contributor main; command core-signer please test done; run-started core-signer test; "+
 			"run-ended test passed; command contributor merge refused; command core-signer +1 done; merged")
+	})
+}
+
+func TestHistoryTellsWhoClosedReopenedAndMerged(t *testing.T) {
+	onBothDatabases(t, automatic, func(w *world) {
+		pull := w.openPull()
+		for _, act := range []func(string) error{pull.Close, pull.Reopen, func(by string) error { return pull.Merge(by, "merge") }} {
+			w.advance(time.Minute)
+			w.ok(act("core-signer"))
+			w.settle()
+		}
+		var lines []string
+		w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
+			for _, e := range must(history.Read(tx, store.ThreadID{RepositoryID: w.repo.ID(), Number: pull.Number()}, 0, 100)) {
+				lines = append(lines, e.By+" "+string(e.Action))
+			}
+			return nil
+		}))
+		w.equal("history", strings.Join(lines, "; "), "contributor opened; core-signer closed; core-signer reopened; core-signer merged")
 	})
 }

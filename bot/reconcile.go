@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/history"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -136,9 +137,13 @@ func (p *pass) apply(fact labels.Fact) {
 	if _, reloaded := fact.(labels.Reloaded); !reloaded {
 		p.need = result.Need
 	}
+	stateChange, changed := history.OfStateChange(fact, p.state.ThreadState(), result.State.ThreadState())
 	p.state = result.State
 	p.effects = append(p.effects, result.Effects...)
 	p.trail = append(p.trail, auditEntries(fact, result.Effects, p.policy)...)
+	if changed {
+		p.trail = append(p.trail, stateChange.Stored())
+	}
 }
 
 func (p *pass) fetchNeeds(ctx context.Context) error {

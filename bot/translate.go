@@ -150,6 +150,8 @@ func (p *pass) readThreadEvent(ctx context.Context, e forge.ThreadEvent) error {
 		snapshot.Cause = labels.Opened
 	case e.Action == "synchronize":
 		snapshot.Cause, snapshot.Before = labels.Pushed, e.Before
+	case e.Action == "closed" || e.Action == "reopened":
+		snapshot.Cause = labels.StateSet
 	case e.PreviousBase != nil:
 		snapshot.Cause = labels.Retargeted
 	case e.Label != "":

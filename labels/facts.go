@@ -37,7 +37,9 @@ const (
 	Opened     Cause = "opened"
 	Pushed     Cause = "pushed"
 	Retargeted Cause = "retargeted"
-	Changed    Cause = "changed"
+	// StateSet is the closing, merging or reopening by Sender.
+	StateSet Cause = "state-set"
+	Changed  Cause = "changed"
 )
 
 // Snapshot is a thread as it was at one moment. As a Read it answers NeedThread.

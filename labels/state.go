@@ -18,6 +18,9 @@ const stateVersion = 1
 // of which nothing is known. A State is never changed: Apply returns a new one.
 type State struct{ stored state }
 
+// ThreadState is empty while nothing is known of the thread.
+func (s State) ThreadState() ThreadState { return ThreadState(s.stored.Thread.State) }
+
 // MarshalJSON returns the versioned form in which a State is stored.
 func (s State) MarshalJSON() ([]byte, error) {
 	s.stored.Version = stateVersion

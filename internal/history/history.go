@@ -30,6 +30,8 @@ const (
 	RunStarted Action = "run-started"
 	RunEnded   Action = "run-ended"
 	Merged     Action = "merged"
+	Closed     Action = "closed"
+	Reopened   Action = "reopened"
 	// Accepted is a failed run that the policy overrode, with nobody's command.
 	Accepted Action = "accepted"
 )
@@ -56,14 +58,11 @@ type Entry struct {
 // Of returns the entries for a fact and its effects.
 func Of(fact labels.Fact, effects []labels.Effect) []Entry {
 	var entries []Entry
-	switch f := fact.(type) {
-	case labels.Snapshot:
+	if f, ok := fact.(labels.Snapshot); ok {
 		actions := map[labels.Cause]Action{labels.Opened: Opened, labels.Pushed: Pushed, labels.Retargeted: Retargeted}
 		if action, ok := actions[f.Cause]; ok {
 			entries = append(entries, Entry{Action: action, By: f.Sender.Login, Commit: f.Head, Subject: f.Base})
 		}
-	case labels.MergeDone:
-		entries = append(entries, Entry{Action: Merged, Commit: f.Head})
 	}
 	for _, effect := range effects {
 		entries = slices.Insert(entries, placeOf(effect, entries), ofEffect(effect)...)
@@ -81,6 +80,21 @@ func placeOf(effect labels.Effect, entries []Entry) int {
 		place--
 	}
 	return place
+}
+
+// OfStateChange returns the entry for a fact that closed, reopened or merged the thread.
+// Only the webhook of that very act tells who did it.
+func OfStateChange(fact labels.Fact, was, is labels.ThreadState) (entry Entry, changed bool) {
+	entry.Action = map[labels.ThreadState]Action{labels.Open: Reopened, labels.Closed: Closed, labels.Merged: Merged}[is]
+	switch f := fact.(type) {
+	case labels.Snapshot:
+		if entry.Commit = f.Head; f.Cause == labels.StateSet {
+			entry.By = f.Sender.Login
+		}
+	case labels.MergeDone:
+		entry.Commit = f.Head
+	}
+	return entry, was != "" && was != is
 }
 
 func ofEffect(effect labels.Effect) []Entry {
