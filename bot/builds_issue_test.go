@@ -145,5 +145,5 @@ func TestAPublicIssueNamesNothingPrivate(t *testing.T) {
 	w.contains(body, "`build`: 1 failure")
 	w.contains(body, "acme/widgets"+public)
 	w.contains(body, "changes to private code")
-	w.expectAbsent(body, "secret", "classified", "Hidden", secret.Tip("main")[:7])
+	w.expectAbsent(body, "secret", "classified", "Hidden", "main_20", "/runs/", secret.Tip("main")[:7])
 }

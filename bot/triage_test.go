@@ -118,5 +118,5 @@ func TestPrivateBuildStaysOutOfAPublicResult(t *testing.T) {
 	w.failSort()
 	w.contains(pull.result(), "1 also in the IB")
 	w.contains(pull.result(), "4321, **not compared**")
-	w.equal("names or links it", strings.Contains(pull.result(), "acme/tools") || strings.Contains(pull.result(), "[`main"), false)
+	w.equal("names or links it", strings.Contains(pull.result(), "acme/tools") || strings.Contains(pull.result(), "main_20"), false)
 }

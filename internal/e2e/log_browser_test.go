@@ -48,7 +48,7 @@ seq 31001 60000; exit 1
 	// Every link of the comment resolves, and one leads to the line that the page opens at anyway.
 	headline := end + 2
 	comment := f.AwaitComment(pull, "result")
-	wantText(t, comment, fmt.Sprintf("http://ci.example/jobs/1#L%d)", headline), "http://ci.example/runs/1)")
+	wantText(t, comment, fmt.Sprintf("http://ci.example/jobs/1?attempt=1#L%d)", headline), "http://ci.example/runs/1)")
 	for _, check := range pull.CheckRuns() {
 		comment += fmt.Sprintf("%s %s (%s)", check.Summary, check.Text, check.DetailsURL)
 	}

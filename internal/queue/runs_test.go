@@ -149,6 +149,7 @@ func TestRetestRedoesOnlyWhatFailed(t *testing.T) {
 		run := w.run(owner)
 		same(t, run.Outcome, OutcomePassed)
 		same(t, []int{run.Jobs[0].Round, run.Jobs[1].Round, run.Jobs[2].Round, run.Jobs[3].Round}, []int{1, 2, 3, 3})
+		same(t, []int{run.Jobs[0].Attempt, run.Jobs[1].Attempt, run.Jobs[2].Attempt, run.Jobs[3].Attempt}, []int{1, 2, 2, 1})
 		same(t, w.endedRounds(), []int{1, 2, 3})
 		refused(t, w.retest(Owner{Number: 404}), store.ErrNotFound)
 	})

@@ -81,6 +81,8 @@ type Job struct {
 
 	// AttemptID names the log of the round's latest attempt; it is 0 before the first.
 	AttemptID int64
+	// Attempt is its number among those of every round, from 1.
+	Attempt   int
 	Tries     int
 	Runner    string
 	Simulated bool
@@ -185,6 +187,11 @@ func (v *viewer) addAttempts(run Run) error {
 		i := slices.IndexFunc(run.Jobs, func(job Job) bool { return job.AttemptID == attempt.ID })
 		if i < 0 {
 			continue
+		}
+		for _, other := range attempts {
+			if other.JobID == attempt.JobID && other.Epoch <= attempt.Epoch {
+				run.Jobs[i].Attempt++
+			}
 		}
 		if !attempt.ArtifactsPruned {
 			run.Jobs[i].ArtifactBytes = attempt.ArtifactBytes

@@ -37,26 +37,33 @@ func (k Breakage) Body() string {
 	p.addf("The integration build of %s has failures that it did not have before. This issue is kept up to date, and closes when they pass again.", code(k.Branch))
 	for _, b := range k.Breaks {
 		good, bad := k.Builds[b.Good], k.Builds[b.Bad]
-		heading := "### Since " + link(code(bad.Name), k.Links.Run(bad.RunID))
+		heading := "### Since " + k.name(bad)
 		if b.Target != (config.Target{}) {
 			heading += ", for " + code(b.Target.String())
 		}
 		p.add(heading)
 		if slices.ContainsFunc(bad.Commits, k.hides) {
 			p.list(k.countFailures(b.Failures))
-			p.add("This build takes in private code, so tests and errors are not named here. `pleasetest ib show` has them.")
+			p.add("This build takes in private code, so tests and errors are not named here. `pleasetest ib list` and `ib show` have them.")
 		} else {
 			p.list(k.listFailures(b.Failures))
 		}
 		if changes := k.listChanges(b, bad); len(changes) > 0 {
-			p.addf("Merged since the last good build, %s:", link(code(good.Name), k.Links.Run(good.RunID)))
+			p.addf("Merged since the last good build, %s:", k.name(good))
 			p.list(changes)
 		} else {
-			p.addf("No commit has come in since the last good build, %s: look at the machines, the pipeline or a flaky test.",
-				link(code(good.Name), k.Links.Run(good.RunID)))
+			p.addf("No commit has come in since the last good build, %s: look at the machines, the pipeline or a flaky test.", k.name(good))
 		}
 	}
 	return p.String()
+}
+
+// name links to a build, unless the issue's readers may not see it.
+func (k Breakage) name(b ib.Build) string {
+	if slices.ContainsFunc(b.Commits, k.hides) {
+		return "a build with private code"
+	}
+	return link(code(b.Name), k.Links.Run(b.RunID))
 }
 
 // hides tells whether a commit's repository is more private than the issue.

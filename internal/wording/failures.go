@@ -126,12 +126,9 @@ func (f findings) title(failed failure) string {
 	case failed.OtherCause:
 		title += ", which fails in the IB too, but not with a matching cause"
 	}
-	url := f.Links.Job(failed.job.ID)
+	url := f.Links.log(failed.job, failed.Line)
 	if url == "" {
 		return title
-	}
-	if failed.Line > 0 {
-		url += fmt.Sprintf("#L%d", failed.Line)
 	}
 	return title + " · " + link("log", url)
 }

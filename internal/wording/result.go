@@ -112,10 +112,11 @@ func (t Thread) addBaselines(p *page, run labels.Run, report *triage.Report) {
 		p.addf("No integration build of %s has a result to compare with.", code(run.Base))
 	}
 	for _, b := range report.Baselines[:min(len(report.Baselines), maxNames)] {
-		name := code(b.Name)
-		if !b.Confidential {
-			name = link(name, t.Links.Run(b.RunID))
+		if b.Confidential {
+			p.addf("Compared%s with an integration build that takes in private code, so only its verdicts are given here.", scopeOf(b, report))
+			continue
 		}
+		name := link(code(b.Name), t.Links.Run(b.RunID))
 		p.addf("Compared%s with the integration build %s, %s old, at %s.%s",
 			scopeOf(b, report), name, duration(report.At.Sub(b.CreatedAt)), commit(b.Commit), distance(b, run))
 	}
@@ -149,7 +150,7 @@ func distance(b triage.Baseline, run labels.Run) string {
 
 func addCommitsSince(p *page, report *triage.Report) {
 	b := report.Main()
-	if b == nil || b.Since == nil {
+	if b == nil || b.Since == nil || b.Confidential {
 		return
 	}
 	var items []string
@@ -172,6 +173,9 @@ func addDifferences(p *page, report *triage.Report) {
 	var items []string
 	matters := false
 	for _, job := range report.Jobs {
+		if b := report.Baseline(job); b != nil && b.Confidential {
+			continue
+		}
 		for _, d := range job.Differences {
 			item := fmt.Sprintf("%s: %s is %s here, and was %s", code(job.Flavour), code(d.Fact), value(d.Here), value(d.Baseline))
 			if !slices.Contains(items, item) {

@@ -20,7 +20,7 @@ func threadWith(job triage.Job) Thread {
 	return Thread{
 		Policy: &config.Repository{OverrideReasons: []string{"manual-override", config.IBFailure}}, Links: "https://ci.example",
 		Runs: map[int]queue.Run{1: {ID: 3, Jobs: []queue.Job{
-			{ID: 5, Stage: job.Stage, Flavour: job.Flavour, State: queue.StateEnded, Outcome: queue.OutcomeFailed, AttemptID: 1},
+			{ID: 5, Stage: job.Stage, Flavour: job.Flavour, State: queue.StateEnded, Outcome: queue.OutcomeFailed, AttemptID: 8, Attempt: 2},
 		}}},
 		Triage: map[int]triage.Report{1: {
 			Compared: true, Jobs: []triage.Job{job}, Baselines: []triage.Baseline{{Name: "nightly", RunID: 9, Commit: "3333333"}},
@@ -41,7 +41,7 @@ func TestResultLeadsWithWhatIsNew(t *testing.T) {
 	rest := got
 	for _, part := range []string{
 		"-1\n", "integration build (IB): 1 new, 1 unknown, 1 also in the IB, 1 fixed.",
-		"- `fresh` in `test` on `amd_mi300x` · [log](https://ci.example/jobs/5#L12)\n  `boom`", "`open`",
+		"- `fresh` in `test` on `amd_mi300x` · [log](https://ci.example/jobs/5?attempt=2#L12)\n  `boom`", "`open`",
 		"[`nightly`](https://ci.example/runs/9)", "<details><summary>1 also in the IB", "`old`", "<details><summary>1 fixed", "`mended`",
 	} {
 		var found bool
@@ -51,6 +51,26 @@ func TestResultLeadsWithWhatIsNew(t *testing.T) {
 	}
 	if strings.Contains(got, "ignore tests-rejected") {
 		t.Errorf("it offers to accept a new failure:\n%s", got)
+	}
+}
+
+func TestABaselineWithPrivateCodeGivesOnlyVerdicts(t *testing.T) {
+	thread := threadWith(triage.Job{
+		Failures:    []triage.Failure{failureOf("old", triage.AlsoInIB, "bang")},
+		Differences: []triage.Difference{{Fact: "driver", Here: "570", Baseline: "565"}},
+	})
+	baseline := &thread.Triage[1].Baselines[0]
+	baseline.Since = &triage.Commits{Count: 1, Listed: []triage.Commit{{SHA: "4444444", Subject: "Later"}}}
+	for _, baseline.Confidential = range []bool{false, true} {
+		got := thread.result(failedRun) + thread.CheckText([]labels.Run{failedRun})
+		for _, part := range []string{"nightly", "/runs/9", "3333333", "4444444", "565"} {
+			if strings.Contains(got, part) == baseline.Confidential {
+				t.Errorf("confidential is %t, which must decide whether %q is in:\n%s", baseline.Confidential, part, got)
+			}
+		}
+		if !strings.Contains(got, "1 also in the IB") {
+			t.Errorf("the verdict is missing from:\n%s", got)
+		}
 	}
 }
 

@@ -93,7 +93,7 @@ func (t Thread) jobLine(job queue.Job) string {
 	if job.Simulated && job.Flavour != "" {
 		line += " (simulated GPU)"
 	}
-	if url := t.Links.Job(job.ID); url != "" && job.AttemptID != 0 {
+	if url := t.Links.log(job, 0); url != "" && job.AttemptID != 0 {
 		line += " · " + link("log", url)
 	}
 	switch {

@@ -44,6 +44,18 @@ func (l Links) Run(id int64) string { return l.to("/runs/%d", id) }
 // Job returns the address of a job's page, which shows its log.
 func (l Links) Job(id int64) string { return l.to("/jobs/%d", id) }
 
+// log returns the address of a job's log, at a line if that is not 0. It names the
+// attempt of a job that has ended, since a retest gives the job another log.
+func (l Links) log(job queue.Job, line int) string {
+	switch {
+	case job.State != queue.StateEnded || job.Attempt == 0:
+		return l.Job(job.ID)
+	case line == 0:
+		return l.to("/jobs/%d?attempt=%d", job.ID, job.Attempt)
+	}
+	return l.to("/jobs/%d?attempt=%d#L%d", job.ID, job.Attempt, line)
+}
+
 // Commands returns the address of the command reference.
 func (l Links) Commands() string { return l.to("/commands") }
 
