@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -38,6 +39,18 @@ func TestEveryCommandHasHelpAndAnExampleWithItsOwnFlags(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheManualListsEveryCommand(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, cmd := range newRootCommand().Commands() {
+		if listed := regexp.MustCompile("(?m)^\\|[^|]*`" + cmd.Name() + "[` ]"); !cmd.Hidden && cmd.Name() != "help" && !listed.Match(manual) {
+			t.Errorf("the table in docs/cli.md lacks `%s`", cmd.Name())
+		}
+	}
 }
 
 func TestAnUnknownCommandIsAnErrorAtEveryLevel(t *testing.T) {
