@@ -81,6 +81,9 @@ func (p *Process) cleanUp() {
 
 func (p *Process) String() string { return "`pleasetest " + strings.Join(p.cmd.Args[1:], " ") + "`" }
 
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Stdout is what the process has written there so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 

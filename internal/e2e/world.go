@@ -31,9 +31,15 @@ type World struct {
 // NewWorld starts the stand-in. Its webhooks wait until the test sends them somewhere.
 func NewWorld(t testing.TB, database, configuration string) *World {
 	t.Helper()
+	return NewWorldOn(t, fakegithub.Options{GitDir: t.TempDir()}, database, configuration)
+}
+
+// NewWorldOn is NewWorld with a stand-in of the caller's choice.
+func NewWorldOn(t testing.TB, options fakegithub.Options, database, configuration string) *World {
+	t.Helper()
 	Binary(t)
 	dir := t.TempDir()
-	github, err := fakegithub.Start(fakegithub.Options{GitDir: t.TempDir()})
+	github, err := fakegithub.Start(options)
 	must(t, err)
 	t.Cleanup(func() {
 		github.Close()
