@@ -10,7 +10,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/fakegithub/gitmem"
 )
 
-const maxCheckTextBytes = 65_535
+const (
+	maxCheckTextBytes = 65_535
+	checkGoesStale    = 14 * 24 * time.Hour
+)
 
 var (
 	checkStatuses    = []string{"queued", "in_progress", "completed"}
@@ -155,6 +158,13 @@ func (c *call) updateCheckRun() (any, error) {
 	var request checkRequest
 	if err := c.decode(&request); err != nil {
 		return nil, err
+	}
+	if run.Conclusion == "" && c.server.now().Sub(run.StartedAt) > checkGoesStale {
+		run.Status, run.Conclusion, run.CompletedAt = "completed", "stale", run.StartedAt.Add(checkGoesStale)
+	}
+	if run.Conclusion == "stale" {
+		// GitHub does not say what an update then does, so a client must not count on any effect.
+		return run.json(), nil
 	}
 	state, err := request.applyTo(run.CheckRun, c.server.now())
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -111,6 +112,9 @@ func (s *Server) awaitDelivery(ctx context.Context) (Delivery, bool) {
 }
 
 func (s *Server) enqueue(event, action string, payload any) {
+	if !slices.Contains(webhookActions[event], action) {
+		panic("webhookActions lacks " + event + " " + action)
+	}
 	if !s.subscribed(event) {
 		return
 	}

@@ -32,5 +32,6 @@
 //
 // Everything is safe for concurrent use. One lock guards all state: exported
 // methods and the API's dispatcher take it, and unexported ones expect it held.
-// To add a route, add a line to the table in routes.go.
+// To add a route, add a line to the table in routes.go; a webhook, to that in surface.go.
+// TestContract in forge then fails until it is checked against GitHub's description.
 package fakegithub

@@ -3,7 +3,6 @@ package fakegithub
 import (
 	"fmt"
 	"net/http"
-	"strconv"
 )
 
 // apiError is a refusal in GitHub's shape. People's acts return the same ones.
@@ -11,7 +10,6 @@ type apiError struct {
 	Message          string       `json:"message"`
 	Errors           []fieldError `json:"errors,omitempty"`
 	DocumentationURL string       `json:"documentation_url"`
-	Status           string       `json:"status"`
 
 	code int
 }
@@ -37,7 +35,7 @@ func (e *apiError) Error() string {
 func refuse(code int, message string, causes ...fieldError) *apiError {
 	return &apiError{
 		Message: message, Errors: causes, DocumentationURL: "https://docs.github.com/rest",
-		Status: strconv.Itoa(code), code: code,
+		code: code,
 	}
 }
 

@@ -36,10 +36,18 @@ type fromJSON struct {
 }
 
 type changesJSON struct {
-	Title      *fromJSON        `json:"title,omitzero"`
-	Body       *fromJSON        `json:"body,omitzero"`
-	Base       *baseChangesJSON `json:"base,omitzero"`
-	Repository *repoChangesJSON `json:"repository,omitzero"`
+	Title      *fromJSON         `json:"title,omitzero"`
+	Body       *fromJSON         `json:"body,omitzero"`
+	Base       *baseChangesJSON  `json:"base,omitzero"`
+	Repository *repoChangesJSON  `json:"repository,omitzero"`
+	Owner      *ownerChangesJSON `json:"owner,omitzero"`
+}
+
+type ownerChangesJSON struct {
+	From struct {
+		Organization *organizationJSON `json:"organization,omitzero"`
+		User         *userJSON         `json:"user,omitzero"`
+	} `json:"from"`
 }
 
 type baseChangesJSON struct {
@@ -149,11 +157,12 @@ type threadEvent struct {
 
 func (t *Thread) emit(by *account, e threadEvent) {
 	if t.pull == nil {
-		e.Issue = t.issueJSON()
+		e.Issue = t.issueJSON().inWebhook()
 		t.repo.emit("issues", by, &e)
 		return
 	}
 	e.Number, e.PullRequest = t.number, t.pullJSON()
+	e.PullRequest.simplePullJSON = e.PullRequest.inWebhook()
 	t.repo.emit("pull_request", by, &e)
 }
 
@@ -162,7 +171,7 @@ func (c *comment) emit(by *account, e envelope) {
 		envelope
 		Issue   *issueJSON  `json:"issue"`
 		Comment commentJSON `json:"comment"`
-	}{e, c.thread.issueJSON(), c.json()})
+	}{e, c.thread.issueJSON().inWebhook(), c.json()})
 }
 
 func (r *review) emit(by *account, action string) {
@@ -172,14 +181,14 @@ func (r *review) emit(by *account, action string) {
 		envelope
 		Review      reviewJSON     `json:"review"`
 		PullRequest simplePullJSON `json:"pull_request"`
-	}{envelope{Action: action}, payload, r.thread.simplePullJSON()})
+	}{envelope{Action: action}, payload, r.thread.simplePullJSON().inWebhook()})
 }
 
 func (run *checkRun) emit(by *account, action string) {
 	run.repo.emit("check_run", by, &struct {
 		envelope
 		CheckRun checkRunJSON `json:"check_run"`
-	}{envelope{Action: action}, run.json()})
+	}{envelope{Action: action}, run.json().inWebhook()})
 }
 
 type pushEvent struct {

@@ -118,7 +118,7 @@ func (t *Thread) addLabels(by *account, names []string) error {
 		}
 		t.labels = append(t.labels, l)
 		t.touch(by, Labeled, l.name)
-		t.emit(by, threadEvent{envelope: envelope{Action: "labeled"}, Label: new(l.json())})
+		t.emit(by, threadEvent{envelope: envelope{Action: "labeled"}, Label: new(l.json().inWebhook())})
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ func (t *Thread) removeLabel(by *account, name string) error {
 	}
 	t.labels = without(t.labels, l)
 	t.touch(by, Unlabeled, l.name)
-	t.emit(by, threadEvent{envelope: envelope{Action: "unlabeled"}, Label: new(l.json())})
+	t.emit(by, threadEvent{envelope: envelope{Action: "unlabeled"}, Label: new(l.json().inWebhook())})
 	return nil
 }
 

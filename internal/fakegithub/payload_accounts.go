@@ -129,6 +129,42 @@ func (s *Server) teamJSON(t *team) teamJSON {
 	return payload
 }
 
+type fullTeamJSON struct {
+	teamJSON
+	Description  *string       `json:"description"`
+	Type         string        `json:"type"`
+	MembersCount int           `json:"members_count"`
+	ReposCount   int           `json:"repos_count"`
+	Organization teamOwnerJSON `json:"organization"`
+	CreatedAt    time.Time     `json:"created_at"`
+	UpdatedAt    time.Time     `json:"updated_at"`
+}
+
+type teamOwnerJSON struct {
+	*organizationJSON
+	Type                    string     `json:"type"`
+	HTMLURL                 string     `json:"html_url"`
+	HasOrganizationProjects bool       `json:"has_organization_projects"`
+	HasRepositoryProjects   bool       `json:"has_repository_projects"`
+	PublicRepos             int        `json:"public_repos"`
+	PublicGists             int        `json:"public_gists"`
+	Followers               int        `json:"followers"`
+	Following               int        `json:"following"`
+	CreatedAt               time.Time  `json:"created_at"`
+	UpdatedAt               time.Time  `json:"updated_at"`
+	ArchivedAt              *time.Time `json:"archived_at"`
+}
+
+func (s *Server) fullTeamJSON(t *team) fullTeamJSON {
+	return fullTeamJSON{
+		teamJSON: s.teamJSON(t), Type: "organization", MembersCount: len(t.members), CreatedAt: s.started, UpdatedAt: s.started,
+		Organization: teamOwnerJSON{
+			organizationJSON: s.organizationJSON(t.org), Type: t.org.json.Type, HTMLURL: t.org.json.HTMLURL,
+			CreatedAt: s.started, UpdatedAt: s.started,
+		},
+	}
+}
+
 var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository"}
 
 type appJSON struct {

@@ -7,19 +7,30 @@ import (
 )
 
 type labelJSON struct {
-	ID          int64   `json:"id"`
-	NodeID      string  `json:"node_id"`
-	URL         string  `json:"url"`
-	Name        string  `json:"name"`
-	Color       string  `json:"color"`
-	Description *string `json:"description"`
-	Default     bool    `json:"default"`
+	ID                int64   `json:"id"`
+	NodeID            string  `json:"node_id"`
+	URL               string  `json:"url"`
+	Name              string  `json:"name"`
+	Color             string  `json:"color"`
+	Description       *string `json:"description"`
+	Default           bool    `json:"default"`
+	*labelArchiveJSON         // not in webhooks
+}
+
+type labelArchiveJSON struct {
+	ArchivedAt *time.Time `json:"archived_at"`
+	ArchivedBy *userJSON  `json:"archived_by"`
+}
+
+func (l labelJSON) inWebhook() labelJSON {
+	l.labelArchiveJSON = nil
+	return l
 }
 
 func (l *label) json() labelJSON {
 	return labelJSON{
 		ID: l.id, NodeID: nodeID("LA", l.id), URL: l.repo.apiURL() + "/labels/" + url.PathEscape(l.name),
-		Name: l.name, Color: l.color, Description: nullable(l.description),
+		Name: l.name, Color: l.color, Description: nullable(l.description), labelArchiveJSON: &labelArchiveJSON{},
 	}
 }
 
@@ -99,7 +110,6 @@ type threadJSON struct {
 	AuthorAssociation string         `json:"author_association"`
 	Labels            []labelJSON    `json:"labels"`
 	Milestone         *milestoneJSON `json:"milestone"`
-	Comments          int            `json:"comments"`
 	HTMLURL           string         `json:"html_url"`
 	CommentsURL       string         `json:"comments_url"`
 	Locked            bool           `json:"locked"`
@@ -115,7 +125,7 @@ func (t *Thread) json() threadJSON {
 	return threadJSON{
 		Number: t.number, Title: t.title, Body: nullable(t.body), State: t.state(), User: t.author.json,
 		AuthorAssociation: t.repo.association(t.author), Labels: mapSlice(t.labels, (*label).json), Milestone: t.milestone.json(),
-		Comments: len(t.comments), HTMLURL: t.htmlURL(), CommentsURL: t.issueURL() + "/comments",
+		HTMLURL: t.htmlURL(), CommentsURL: t.issueURL() + "/comments",
 		CreatedAt: t.created, UpdatedAt: t.updated, ClosedAt: nullable(t.closed),
 	}
 }
@@ -138,10 +148,20 @@ type issueJSON struct {
 	LabelsURL     string             `json:"labels_url" link:"/labels{/name}"`
 	EventsURL     string             `json:"events_url" link:"/events"`
 	RepositoryURL string             `json:"repository_url"`
-	ClosedBy      *userJSON          `json:"closed_by"`
+	Comments      int                `json:"comments"`
 	Reactions     reactionCountsJSON `json:"reactions"`
 	Draft         *bool              `json:"draft,omitzero"`
 	PullRequest   *issuePullJSON     `json:"pull_request,omitzero"`
+	*closerJSON                      // not in webhooks
+}
+
+type closerJSON struct {
+	ClosedBy *userJSON `json:"closed_by"`
+}
+
+func (i issueJSON) inWebhook() *issueJSON {
+	i.closerJSON, i.Labels = nil, mapSlice(i.Labels, labelJSON.inWebhook)
+	return &i
 }
 
 type issuePullJSON struct {
@@ -155,7 +175,7 @@ type issuePullJSON struct {
 func (t *Thread) issueJSON() *issueJSON {
 	payload := &issueJSON{
 		ID: t.id, NodeID: nodeID("I", t.id), threadJSON: t.json(), RepositoryURL: t.repo.apiURL(),
-		ClosedBy: t.closedBy.jsonOrNull(), Reactions: t.reactions.json(t.issueURL()),
+		Comments: len(t.comments), closerJSON: &closerJSON{t.closedBy.jsonOrNull()}, Reactions: t.reactions.json(t.issueURL()),
 	}
 	fillLinks(payload, t.issueURL())
 	if p := t.pull; p != nil {

@@ -67,6 +67,20 @@ func (t *Thread) simplePullJSON() simplePullJSON {
 	return payload
 }
 
+func (p simplePullJSON) inWebhook() simplePullJSON {
+	p.Labels = mapSlice(p.Labels, labelJSON.inWebhook)
+	return p
+}
+
+// listedPullJSON is for the list of pull requests, where a label's description is never null.
+func (t *Thread) listedPullJSON() simplePullJSON {
+	payload := t.simplePullJSON()
+	for i, l := range t.labels {
+		payload.Labels[i].Description = new(l.description)
+	}
+	return payload
+}
+
 type pullJSON struct {
 	simplePullJSON
 	Merged              bool      `json:"merged"`
@@ -74,6 +88,7 @@ type pullJSON struct {
 	Mergeable           *bool     `json:"mergeable"`
 	MergeableState      string    `json:"mergeable_state"`
 	MaintainerCanModify bool      `json:"maintainer_can_modify"`
+	Comments            int       `json:"comments"`
 	ReviewComments      int       `json:"review_comments"`
 	Commits             int       `json:"commits"`
 	Additions           int       `json:"additions"`
@@ -85,7 +100,7 @@ type pullJSON struct {
 func (t *Thread) pullJSON() *pullJSON {
 	p := t.pull
 	payload := &pullJSON{
-		simplePullJSON: t.simplePullJSON(), Merged: p.merged(), MergeableState: "unknown",
+		simplePullJSON: t.simplePullJSON(), Merged: p.merged(), MergeableState: "unknown", Comments: len(t.comments),
 		Commits: len(p.diff.commits), Additions: p.diff.additions, Deletions: p.diff.deletions, ChangedFiles: len(p.diff.files),
 	}
 	if p.merged() {
@@ -146,7 +161,11 @@ type checkOutputJSON struct {
 }
 
 type checkSuiteJSON struct {
-	ID           int64           `json:"id"`
+	ID             int64 `json:"id"`
+	*suiteHeadJSON       // only in webhooks
+}
+
+type suiteHeadJSON struct {
 	HeadSHA      string          `json:"head_sha"`
 	HeadBranch   *string         `json:"head_branch"`
 	PullRequests []checkPullJSON `json:"pull_requests"`
@@ -184,11 +203,16 @@ func (run *checkRun) json() checkRunJSON {
 	if run.DetailsURL == "" {
 		payload.DetailsURL = app.ExternalURL
 	}
-	payload.CheckSuite = checkSuiteJSON{ID: r.checkSuites[head], HeadSHA: run.Head, PullRequests: payload.PullRequests}
-	if len(payload.PullRequests) > 0 {
-		payload.CheckSuite.HeadBranch = &payload.PullRequests[0].Head.Ref
-	}
+	payload.CheckSuite.ID = r.checkSuites[head]
 	return payload
+}
+
+func (run checkRunJSON) inWebhook() checkRunJSON {
+	run.CheckSuite.suiteHeadJSON = &suiteHeadJSON{HeadSHA: run.HeadSHA, PullRequests: run.PullRequests}
+	if len(run.PullRequests) > 0 {
+		run.CheckSuite.HeadBranch = &run.PullRequests[0].Head.Ref
+	}
+	return run
 }
 
 // checkPullsJSON lists the open pull requests at a commit. As on GitHub, those from forks are missing.

@@ -35,30 +35,28 @@ type repoJSON struct {
 	UpdatedAt     time.Time `json:"updated_at"`
 	PushedAt      time.Time `json:"pushed_at"`
 
-	Description      *string   `json:"description"`
-	Homepage         *string   `json:"homepage"`
-	Language         *string   `json:"language"`
-	License          *string   `json:"license"`
-	MirrorURL        *string   `json:"mirror_url"`
-	Topics           emptyList `json:"topics"`
-	Archived         bool      `json:"archived"`
-	Disabled         bool      `json:"disabled"`
-	HasIssues        bool      `json:"has_issues"`
-	HasProjects      bool      `json:"has_projects"`
-	HasWiki          bool      `json:"has_wiki"`
-	HasPages         bool      `json:"has_pages"`
-	HasDownloads     bool      `json:"has_downloads"`
-	HasDiscussions   bool      `json:"has_discussions"`
-	Size             int       `json:"size"`
-	Forks            int       `json:"forks"`
-	ForksCount       int       `json:"forks_count"`
-	OpenIssues       int       `json:"open_issues"`
-	OpenIssuesCount  int       `json:"open_issues_count"`
-	Watchers         int       `json:"watchers"`
-	WatchersCount    int       `json:"watchers_count"`
-	StargazersCount  int       `json:"stargazers_count"`
-	SubscribersCount int       `json:"subscribers_count"`
-	NetworkCount     int       `json:"network_count"`
+	Description     *string   `json:"description"`
+	Homepage        *string   `json:"homepage"`
+	Language        *string   `json:"language"`
+	License         *string   `json:"license"`
+	MirrorURL       *string   `json:"mirror_url"`
+	Topics          emptyList `json:"topics"`
+	Archived        bool      `json:"archived"`
+	Disabled        bool      `json:"disabled"`
+	HasIssues       bool      `json:"has_issues"`
+	HasProjects     bool      `json:"has_projects"`
+	HasWiki         bool      `json:"has_wiki"`
+	HasPages        bool      `json:"has_pages"`
+	HasDownloads    bool      `json:"has_downloads"`
+	HasDiscussions  bool      `json:"has_discussions"`
+	Size            int       `json:"size"`
+	Forks           int       `json:"forks"`
+	ForksCount      int       `json:"forks_count"`
+	OpenIssues      int       `json:"open_issues"`
+	OpenIssuesCount int       `json:"open_issues_count"`
+	Watchers        int       `json:"watchers"`
+	WatchersCount   int       `json:"watchers_count"`
+	StargazersCount int       `json:"stargazers_count"`
 
 	URL              string `json:"url" link:""`
 	ArchiveURL       string `json:"archive_url" link:"/{archive_format}{/ref}"`

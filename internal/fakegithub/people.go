@@ -192,5 +192,5 @@ func (c *call) getTeam() (any, error) {
 	if t == nil || t.org != c.token.installation.owner {
 		return nil, errNotFound
 	}
-	return c.server.teamJSON(t), nil
+	return c.server.fullTeamJSON(t), nil
 }

@@ -152,8 +152,31 @@ func (r *Repo) Rename(name string) error {
 	return nil
 }
 
+// Transfer gives the repository to another account, and only that one's installation
+// hears of it. The old name redirects until another repository takes it.
+func (r *Repo) Transfer(owner string) error {
+	defer r.server.lock()()
+	if err := r.server.checkRepoName(owner + "/" + r.name); err != nil {
+		return err
+	}
+	former := &ownerChangesJSON{}
+	if former.From.Organization = r.server.organizationJSON(r.owner); former.From.Organization == nil {
+		former.From.User = &r.owner.json
+	}
+	r.owner = r.server.organization(owner)
+	r.server.repoNames[fold(r.fullName())] = r
+	r.emit("repository", r.server.admin(), &repositoryEvent{envelope{Action: "transferred", Changes: &changesJSON{Owner: former}}})
+	return nil
+}
+
 func (r *Repo) fullName() string { return r.owner.login + "/" + r.name }
 func (r *Repo) apiURL() string   { return r.server.url + "/repos/" + r.fullName() }
 func (r *Repo) htmlURL() string  { return r.server.url + "/" + r.fullName() }
 
-func (c *call) getRepo() (any, error) { return c.repo.json(), nil }
+func (c *call) getRepo() (any, error) {
+	return struct {
+		repoJSON
+		SubscribersCount int `json:"subscribers_count"`
+		NetworkCount     int `json:"network_count"`
+	}{repoJSON: c.repo.json()}, nil
+}

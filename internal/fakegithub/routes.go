@@ -140,6 +140,19 @@ func (r compiledRoute) match(path []string) (map[string]string, bool) {
 	return params, true
 }
 
+func findRoute(r *http.Request) (route, map[string]string) {
+	path := strings.Split(strings.TrimPrefix(r.URL.EscapedPath(), enterprisePrefix), "/")
+	for _, candidate := range routes {
+		if candidate.method != r.Method {
+			continue
+		}
+		if params, ok := candidate.match(path); ok {
+			return candidate.route, params
+		}
+	}
+	return route{}, nil
+}
+
 // find returns a request's route pattern, empty if it has none, and its handler.
 func (s *Server) find(r *http.Request) (string, http.Handler) {
 	if handler := s.findGit(r); handler != nil {
@@ -151,16 +164,8 @@ func (s *Server) find(r *http.Request) (string, http.Handler) {
 	if handler := s.findSignIn(r); handler != nil {
 		return r.URL.Path, handler
 	}
-	path := strings.Split(strings.TrimPrefix(r.URL.EscapedPath(), enterprisePrefix), "/")
-	for _, candidate := range routes {
-		if candidate.method != r.Method {
-			continue
-		}
-		if params, ok := candidate.match(path); ok {
-			return strings.Replace(candidate.pattern, "...", "", 1), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				s.serveAPI(w, r, candidate.route, params)
-			})
-		}
+	if rt, params := findRoute(r); rt.handle != nil {
+		return rt.documented(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveAPI(w, r, rt, params) })
 	}
 	// Not GitHub's 404, which a client could take for an answer.
 	return "", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -48,11 +48,19 @@ func (c *call) getTag() (any, error) {
 	if name == "" {
 		return nil, errNotFound
 	}
+	admin := c.server.admin()
 	return struct {
-		Tag    string     `json:"tag"`
-		SHA    gitmem.ID  `json:"sha"`
-		Object objectJSON `json:"object"`
-	}{name, id, c.repo.objectJSON("commit", c.repo.tags[name])}, nil
+		Tag     string        `json:"tag"`
+		SHA     gitmem.ID     `json:"sha"`
+		NodeID  string        `json:"node_id"`
+		URL     string        `json:"url"`
+		Message string        `json:"message"`
+		Tagger  signatureJSON `json:"tagger"`
+		Object  objectJSON    `json:"object"`
+	}{
+		name, id, nodeID("TA", string(id)), c.repo.apiURL() + "/git/tags/" + string(id), name,
+		signatureJSON{Name: admin.login, Email: admin.email(), Date: c.repo.created}, c.repo.objectJSON("commit", c.repo.tags[name]),
+	}, nil
 }
 
 func (c *call) createRef() (any, error) {

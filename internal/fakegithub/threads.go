@@ -191,7 +191,7 @@ func (c *call) listPulls() (any, error) {
 	threads, err := c.listedThreads()
 	base := c.query.Get("base")
 	pulls := filter(threads, func(t *Thread) bool { return t.pull != nil && (base == "" || base == t.pull.baseBranch) })
-	return page(c, pulls, (*Thread).simplePullJSON), err
+	return page(c, pulls, (*Thread).listedPullJSON), err
 }
 
 // listedThreads filters and sorts as the query asks.

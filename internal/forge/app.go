@@ -39,6 +39,8 @@ type Options struct {
 	Now func() time.Time
 	// OnRequest is called after each HTTP exchange, from many goroutines.
 	OnRequest func(RequestInfo)
+	// Shared, if set, passes rate limits between the Apps of several servers.
+	Shared SharedLimits
 }
 
 // RequestInfo describes one HTTP exchange, for metrics.
@@ -57,6 +59,7 @@ type App struct {
 	now       func() time.Time
 	realNow   func() time.Time
 	onRequest func(RequestInfo)
+	shared    SharedLimits
 	plain     *http.Client // adds no credentials
 	signing   *http.Client // adds the App's JWT
 
@@ -104,6 +107,7 @@ func New(options Options) (*App, error) {
 		now:         options.Now,
 		realNow:     time.Now,
 		onRequest:   options.OnRequest,
+		shared:      options.Shared,
 		plain:       &http.Client{Transport: transport, CheckRedirect: stay},
 		signing:     &http.Client{Transport: signer, CheckRedirect: stay},
 		pages:       newCache[cachedPage](pageCacheBytes),

@@ -17,6 +17,8 @@ var (
 	ErrNotFound = errors.New("not found on GitHub")
 	// ErrSuspended means that the installation cannot be used at all.
 	ErrSuspended = errors.New("the App's installation is suspended or removed")
+	// ErrOutOfReach means that the repository has left the installation, as by a transfer.
+	ErrOutOfReach = errors.New("the repository is no longer in the App's installation")
 	// ErrHeadMoved means that a merge named a commit that is no longer the head.
 	// The error is also a *RefusedError.
 	ErrHeadMoved = errors.New("the pull request's head has moved")

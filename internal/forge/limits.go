@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"sync"
@@ -32,6 +33,32 @@ func (a *App) Budgets() map[int64]Budget {
 		}
 	}
 	return budgets
+}
+
+// SharedLimits is where servers tell each other of a rate limit. The App's own
+// calls count under installation 0.
+type SharedLimits interface {
+	// Wait returns how long a limit still lasts, if there is one.
+	Wait(ctx context.Context, installationID int64) time.Duration
+	Impose(ctx context.Context, installationID int64, wait time.Duration)
+}
+
+// checkLimits fails while a limit lasts that this or another server has met.
+func (s *session) checkLimits(ctx context.Context) error {
+	if err := s.limits.check(s.app.now()); err != nil || s.app.shared == nil {
+		return err
+	}
+	if wait := s.app.shared.Wait(ctx, max(s.id, 0)); wait > 0 {
+		return &RateLimitError{Until: s.app.now().Add(wait)}
+	}
+	return nil
+}
+
+func (s *session) observeLimits(ctx context.Context, a *answer) {
+	s.limits.observe(a)
+	if wait, limited := a.rateLimitWait(); limited && s.app.shared != nil {
+		s.app.shared.Impose(ctx, max(s.id, 0), wait)
+	}
 }
 
 // limits remembers what GitHub said about one installation's allowance.

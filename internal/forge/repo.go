@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +18,7 @@ import (
 type Repo struct {
 	session    *session
 	repository Repository
+	wary       bool
 }
 
 // What the App has learnt about the server's routes.
@@ -30,7 +33,27 @@ func (a *App) Repo(installationID int64, repository Repository) *Repo {
 	return &Repo{session: a.session(installationID), repository: repository}
 }
 
+// Wary returns a client that takes a 403 or 404 for final only while the
+// installation still has the repository. Otherwise the error is ErrOutOfReach.
+func (r *Repo) Wary() *Repo { return &Repo{session: r.session, repository: r.repository, wary: true} }
+
 func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
+	got, err := r.address(ctx, c, result)
+	refused, _ := errors.AsType[*RefusedError](err)
+	if !r.wary || refused == nil || refused.Status != http.StatusNotFound && refused.Status != http.StatusForbidden {
+		return got, err
+	}
+	reached, _, listErr := r.session.app.Repositories(ctx, r.session.id)
+	if listErr != nil {
+		return nil, listErr
+	}
+	if !slices.ContainsFunc(reached, func(other Repository) bool { return other.ID == r.repository.ID }) {
+		return nil, fmt.Errorf("%s: %w", c.operation, ErrOutOfReach)
+	}
+	return nil, err
+}
+
+func (r *Repo) address(ctx context.Context, c call, result any) (*answer, error) {
 	addressing := &r.session.app.addressing
 	if addressing.Load() != addressingByName {
 		got, err := r.session.do(ctx, r.byID(c), result)

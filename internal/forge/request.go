@@ -92,14 +92,14 @@ func (s *session) do(ctx context.Context, c call, result any) (*answer, error) {
 }
 
 func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error) {
-	if err := s.limits.check(s.app.now()); err != nil {
+	if err := s.checkLimits(ctx); err != nil {
 		return nil, err
 	}
 	got, err := s.authenticated(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	s.limits.observe(got)
+	s.observeLimits(ctx, got)
 	if got.status == http.StatusNotModified && c.etag != "" {
 		return got, nil
 	}
