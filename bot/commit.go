@@ -57,7 +57,7 @@ type commitment struct {
 
 // commit stores the facts, the new state, the new jobs and the writes owed, all or nothing.
 func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
-	if err := tx.Hold(p.claim, lease); err != nil {
+	if err := tx.Hold(p.claim, p.lease()); err != nil {
 		return err
 	}
 	c := &commitment{pass: p, tx: tx, notes: p.notes, words: wording.Thread{
@@ -75,7 +75,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 
 // commitUnserved drops the letters of a repository that the configuration does not name.
 func (p *pass) commitUnserved(tx *store.Tx) error {
-	if err := tx.Hold(p.claim, lease); err != nil {
+	if err := tx.Hold(p.claim, p.lease()); err != nil {
 		return err
 	}
 	if p.seenState != "" {
@@ -97,8 +97,8 @@ func (p *pass) release(tx *store.Tx, failure error) error {
 	end := store.Ending{DueAt: next}
 	switch {
 	case failure != nil:
-		end = failedEnding(p.claim, failure, tx.Now())
-		if !next.IsZero() && next.Before(end.DueAt) {
+		end = p.failedEnding(p.claim, failure, tx.Now())
+		if !end.Parked && !next.IsZero() && next.Before(end.DueAt) {
 			end.DueAt = next
 		}
 	case p.need != nil:

@@ -53,7 +53,8 @@ func (s *sender) sendMerge(ctx context.Context, w mergeWrite) error {
 	if last.Head != decided.Head || last.Base != decided.Base || last.MergeBase != decided.MergeBase {
 		return errThreadBusy
 	}
-	if err := s.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(s.claim, lease) }); err != nil {
+	// The minute counts from the call, however long deciding took.
+	if err := s.store.Write(ctx, func(tx *store.Tx) error { return errors.Join(tx.Hold(s.claim, s.lease()), s.delayNextMerge(tx)) }); err != nil {
 		return err
 	}
 	return s.callMerge(ctx, decided.Head)
@@ -139,7 +140,9 @@ func (s *sender) decide(ctx context.Context, facts ...labels.Fact) (labels.View,
 func (s *sender) claimThread(ctx context.Context) (claim store.Claim, err error) {
 	for range threadTries {
 		err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
-			claim, err = tx.ClaimLane(store.InboxLane, s.id, lease)
+			if claim, err = tx.ClaimLane(store.InboxLane, s.id, s.lease()); err == nil && claim.Parked {
+				return errInboxParked // which undoes the claim
+			}
 			return err
 		})
 		if !errors.Is(err, store.ErrNotFound) {
@@ -172,7 +175,7 @@ func (s *sender) turnGreen(ctx context.Context, view labels.View) error {
 	if len(view.Blockers) > 0 {
 		summary = "Merging at the word of someone who may."
 	}
-	err = withSendTimeout(ctx, func(ctx context.Context) error {
+	err = s.withSendTimeout(ctx, func(ctx context.Context) error {
 		return s.putCheck(ctx, checkWrite{Head: view.Head, Verdict: string(wording.Green), Title: "Merging", Summary: summary})
 	})
 	if isRefusal(err) {
@@ -183,7 +186,7 @@ func (s *sender) turnGreen(ctx context.Context, view labels.View) error {
 }
 
 func (s *sender) callMerge(ctx context.Context, head string) error {
-	err := withSendTimeout(ctx, func(ctx context.Context) error {
+	err := s.withSendTimeout(ctx, func(ctx context.Context) error {
 		_, err := s.client.Merge(ctx, s.id.Number, head, s.policy.Merge.Method)
 		return err
 	})

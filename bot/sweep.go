@@ -34,10 +34,14 @@ const (
 func (b *Bot) keepSweeping(ctx context.Context) {
 	every := cmp.Or(b.options.Poll, DefaultSweep)
 	// Each start sweeps, to find what happened while the server was down.
-	for ours := true; ; {
+	for ours, away := true, true; ; {
 		wait := every
 		if ours {
-			if err := b.Sweep(ctx); err != nil && ctx.Err() == nil {
+			err := b.Sweep(ctx)
+			if err == nil && away {
+				err = b.retryParked(ctx)
+			}
+			if away = err != nil; away && ctx.Err() == nil {
 				b.log.Warn("the sweep failed and will be tried again", zap.Error(err))
 				wait = min(every, sweepRetry)
 			}

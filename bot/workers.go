@@ -10,14 +10,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
 const (
-	// lease is how long a silent worker keeps a lane from the others.
-	lease = 30 * time.Second
-	// sendTimeout ends a write well before the claim under which it was marked as tried.
+	// sendTimeout is the longest that a write may take. A short lease shortens it.
 	sendTimeout = 20 * time.Second
 	// idleLook bounds the wait for work that nothing announces, such as an expired claim.
 	idleLook = time.Second
@@ -27,9 +24,6 @@ const (
 	inboxWorkers  = 16
 	outboxWorkers = 8
 	buildWorkers  = 4
-
-	firstBackoff = time.Second
-	lastBackoff  = 5 * time.Minute
 )
 
 // Run reconciles, sends, sweeps, and keeps the job queue and the schedules until ctx ends.
@@ -44,6 +38,7 @@ func (b *Bot) Run(ctx context.Context) error {
 	loops.Go(func() { b.keepSchedules(ctx) })
 	loops.Go(func() { b.queue.Serve(ctx) })
 	loops.Go(func() { b.keepSweeping(ctx) })
+	loops.Go(func() { b.keepUp(ctx) })
 	<-ctx.Done()
 	b.stopping.Store(true)
 	defer time.AfterFunc(stopGrace, abandon).Stop()
@@ -126,7 +121,7 @@ func (b *Bot) claimDue(ctx context.Context, kind store.LaneKind) (*store.Claim, 
 	}
 	var claim store.Claim
 	err = b.store.Write(ctx, func(tx *store.Tx) (err error) {
-		claim, err = tx.ClaimDue(kind, lease)
+		claim, err = tx.ClaimDue(kind, b.lease())
 		return err
 	})
 	switch {
@@ -164,6 +159,7 @@ func (b *Bot) work(ctx context.Context, claim store.Claim) error {
 // so that one bad thread holds up no other.
 func (b *Bot) guard(ctx context.Context, claim store.Claim, turn func() error) (err error) {
 	started := time.Now()
+	defer func() { b.logParking(ctx, claim, err) }()
 	defer func() {
 		if cause := recover(); cause != nil {
 			b.log.Error("a worker panicked", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
@@ -177,21 +173,16 @@ func (b *Bot) guard(ctx context.Context, claim store.Claim, turn func() error) (
 		defer cancel()
 		// If this fails too, the claim expires.
 		_ = b.store.Write(ctx, func(tx *store.Tx) error {
-			if err := tx.Hold(claim, lease); err != nil {
+			if err := tx.Hold(claim, b.lease()); err != nil {
 				return err
 			}
-			return tx.Release(claim, failedEnding(claim, err, tx.Now()))
+			return tx.Release(claim, b.failedEnding(claim, err, tx.Now()))
 		})
 	}()
-	return turn()
-}
-
-func failedEnding(claim store.Claim, err error, now time.Time) store.Ending {
-	end := store.Ending{Failure: storableText(err.Error()), DueAt: now.Add(min(firstBackoff<<min(claim.Failures, 20), lastBackoff))}
-	if limit, limited := errors.AsType[*forge.RateLimitError](err); limited && limit.Until.After(end.DueAt) {
-		end.DueAt = limit.Until
+	if isSuspect(claim) {
+		return errAbandoned
 	}
-	return end
+	return turn()
 }
 
 // keepClaim renews a claim until the returned function is called. The context
@@ -204,9 +195,9 @@ func (b *Bot) keepClaim(ctx context.Context, claim store.Claim) (context.Context
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(lease / 3):
+			case <-time.After(b.lease() / 3):
 			}
-			err := b.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(claim, lease) })
+			err := b.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(claim, b.lease()) })
 			if errors.Is(err, store.ErrClaimLost) {
 				cancel(err)
 			}

@@ -20,7 +20,7 @@ func withServerFlags(cmd *cobra.Command, run func(cmd *cobra.Command, server *se
 	server.add(flags)
 	flags.Bool("log-json", false, "")
 	allowEnvironment(flags, "log-json")
-	for _, unused := range []string{"log-json", "listen", "job-lease", "data-dir"} {
+	for _, unused := range []string{"log-json", "listen", "job-lease", "thread-lease", "data-dir"} {
 		flags.Lookup(unused).Hidden = true
 	}
 	cmd.Args = cobra.NoArgs
@@ -90,11 +90,11 @@ func newRedeliverCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		attempts, err := app.DeliveryAttempts(cmd.Context(), doctor.Recent)
+		attempts, err := app.DeliveryAttempts(cmd.Context(), forge.RedeliveryWindow)
 		if err != nil {
 			return err
 		}
-		lost := doctor.Lost(attempts)
+		lost := forge.Lost(attempts)
 		slices.Reverse(lost)
 		for i, attempt := range lost {
 			if i > 0 {

@@ -54,6 +54,8 @@ func newRootCommand() *cobra.Command {
 		newSetupCommand(),
 		newDoctorCommand(),
 		newRedeliverCommand(),
+		newParkedCommand(),
+		newBackupCommand(),
 		newFlavourCommand(),
 		newDemoCommand(),
 		newIBCommand(),

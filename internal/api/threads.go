@@ -29,6 +29,8 @@ type Pull struct {
 	Blockers []Blocker `json:"blockers"`
 	// ChangedAt is when any of the above last changed.
 	ChangedAt time.Time `json:"changed_at"`
+	// ParkedSince is set while the bot's work on it always fails. The rest may then be out of date.
+	ParkedSince time.Time `json:"parked_since,omitzero"`
 }
 
 // Blocker is one reason why a pull request does not merge, or an issue is not fully signed.
@@ -61,6 +63,8 @@ type Thread struct {
 	HeadURL string `json:"head_url,omitempty"`
 	Ready   bool   `json:"ready"`
 	Summary string `json:"summary"`
+	// ParkedSince is as for a Pull.
+	ParkedSince time.Time `json:"parked_since,omitzero"`
 	// MergeRefusal is GitHub's last reason not to merge the head.
 	MergeRefusal string `json:"merge_refusal,omitempty"`
 	// Mergers may give the merge command.

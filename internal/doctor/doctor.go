@@ -77,9 +77,12 @@ func Examine(ctx context.Context, options Options) Report {
 		}
 	}
 	if e.checkDatabase(ctx) && e.config != nil {
+		e.checkParked(ctx, e.reporter("parked"))
 		e.checkRunners(ctx, e.reporter("runners"))
 	} else {
-		e.reporter("runners")(Skipped, "needs the configuration, and a database that is in use", "")
+		for _, check := range []string{"parked", "runners"} {
+			e.reporter(check)(Skipped, "needs the configuration, and a database that is in use", "")
+		}
 	}
 	return Report{Healthy: !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Status == Fault }), Findings: e.findings}
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/setup"
 )
 
-// Recent is as far back as GitHub redelivers.
-const Recent = 3 * 24 * time.Hour
-
 func (e *examination) checkWebhook(ctx context.Context, report reporter) {
 	if e.Polls {
 		report(OK, "none is needed, as the server polls", "")
@@ -41,32 +38,17 @@ func (e *examination) checkWebhook(ctx context.Context, report reporter) {
 	}
 }
 
-// Lost picks, from attempts listed newest first, the last one of each event that never arrived.
-// A ping is left out: GitHub sends it before any server can have the App's secret.
-func Lost(attempts []forge.DeliveryAttempt) (lost []forge.DeliveryAttempt) {
-	settled := map[string]bool{}
-	for _, attempt := range attempts {
-		settled[attempt.GUID] = settled[attempt.GUID] || !attempt.Failed() || attempt.Event == "ping"
-	}
-	for _, attempt := range attempts {
-		if !settled[attempt.GUID] {
-			lost, settled[attempt.GUID] = append(lost, attempt), true
-		}
-	}
-	return lost
-}
-
 func (e *examination) checkDeliveries(ctx context.Context, report reporter) {
 	if e.Polls {
 		report(OK, "none is needed, as the server polls", "")
 		return
 	}
-	attempts, err := e.App.DeliveryAttempts(ctx, Recent)
+	attempts, err := e.App.DeliveryAttempts(ctx, forge.RedeliveryWindow)
 	if err != nil && !errors.Is(err, forge.ErrNotFound) {
 		report(Fault, err.Error(), tryAgain)
 		return
 	}
-	lost := Lost(attempts)
+	lost := forge.Lost(attempts)
 	switch {
 	case len(lost) > 0:
 		last := lost[0]

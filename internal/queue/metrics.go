@@ -87,6 +87,13 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		c.queue.log.Warn("cannot read the queue's metrics", zap.Error(err))
 		return
 	}
+	// An alert cannot see that a series is absent, but can that it is 0.
+	for _, flavour := range c.queue.config().GPUs.Flavours {
+		label := flavourLabel(flavour.Name)
+		if _, known := loads[label]; !known {
+			loads[label] = flavourLoad{}
+		}
+	}
 	for flavour, load := range loads {
 		metrics <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(load.jobs), flavour)
 		metrics <- prometheus.MustNewConstMetric(oldestWait, prometheus.GaugeValue, load.wait.Seconds(), flavour)

@@ -45,17 +45,23 @@ type Claim struct {
 	Epoch  int64
 	// Failures counts the holders in a row that ended with an error.
 	Failures int
+	// FailingSince is when the first of those that had no excuse ended.
+	FailingSince time.Time
+	// Abandoned counts the holders in a row that never released it. TakenOver means that the last was one.
+	Abandoned int
+	TakenOver bool
+	Parked    bool
 	// Memory is what the last holder left with Remember.
 	Memory string
 }
 
-// wake makes a lane due no later than at.
+// wake makes a lane due no later than at, unless it is parked.
 func (tx *Tx) wake(kind LaneKind, id ThreadID, at time.Time, priority Priority) error {
 	tx.Notify(string(kind))
 	_, err := tx.exec(`INSERT INTO lanes (kind, repository_id, number, due_at, priority) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (kind, repository_id, number) DO UPDATE SET
 			priority = CASE WHEN lanes.due_at = 0 OR excluded.priority < lanes.priority THEN excluded.priority ELSE lanes.priority END,
-			due_at = CASE WHEN lanes.due_at = 0 OR excluded.due_at < lanes.due_at THEN excluded.due_at ELSE lanes.due_at END`,
+			due_at = CASE WHEN lanes.due_at = 0 OR excluded.due_at < lanes.due_at AND lanes.parked_at = 0 THEN excluded.due_at ELSE lanes.due_at END`,
 		kind, id.RepositoryID, id.Number, millis(at), priority)
 	return err
 }
@@ -97,10 +103,12 @@ func (tx *Tx) ClaimDue(kind LaneKind, lease time.Duration) (Claim, error) {
 // ClaimLane claims one lane, due or not. It returns ErrNotFound while another worker holds it.
 func (tx *Tx) ClaimLane(kind LaneKind, id ThreadID, lease time.Duration) (Claim, error) {
 	claim := Claim{Kind: kind, Thread: id}
-	err := tx.queryRow(`UPDATE lanes SET epoch = epoch + 1, expires_at = $4
-		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND expires_at <= $5 RETURNING epoch, failures, memory`,
+	err := tx.queryRow(`UPDATE lanes SET epoch = epoch + 1, expires_at = $4,
+			taken_over = expires_at > 0, abandoned = abandoned + CASE WHEN expires_at > 0 THEN 1 ELSE 0 END
+		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND expires_at <= $5
+		RETURNING epoch, failures, failing_since, abandoned, taken_over, parked_at > 0, memory`,
 		kind, id.RepositoryID, id.Number, millis(tx.Now().Add(lease)), millis(tx.Now())).
-		Scan(&claim.Epoch, &claim.Failures, &claim.Memory)
+		Scan(&claim.Epoch, &claim.Failures, instant{&claim.FailingSince}, &claim.Abandoned, &claim.TakenOver, &claim.Parked, &claim.Memory)
 	return claim, err
 }
 
@@ -130,20 +138,41 @@ type Ending struct {
 	Priority Priority
 	// Failure is the error that stopped the work, or empty.
 	Failure string
+	// Excused means that the failure says nothing about this lane.
+	Excused bool
+	// Abandoned keeps the count of holders that never released it.
+	Abandoned bool
+	// Parked keeps new work from making it due before DueAt.
+	Parked bool
 }
 
 // Release gives up a held lane.
 func (tx *Tx) Release(c Claim, end Ending) error {
-	failures := 0
+	var failures, abandoned int
+	var failingSince time.Time
 	if end.Failure != "" {
 		failures = c.Failures + 1
+	}
+	if end.Failure != "" && !end.Excused {
+		if failingSince = c.FailingSince; c.Failures == 0 || failingSince.IsZero() {
+			failingSince = tx.Now()
+		}
+	}
+	if end.Abandoned {
+		abandoned = c.Abandoned
 	}
 	if !end.DueAt.IsZero() {
 		tx.Notify(string(c.Kind))
 	}
-	_, err := tx.exec(`UPDATE lanes SET expires_at = 0, due_at = $4, priority = $5, failures = $6, last_error = $7
+	_, err := tx.exec(`UPDATE lanes SET expires_at = 0, due_at = $4, priority = $5, failures = $6, last_error = $7,
+			failing_since = $8, abandoned = $9, parked_at = CASE WHEN NOT $10 THEN 0 WHEN parked_at > 0 THEN parked_at ELSE $11 END
 		WHERE kind = $1 AND repository_id = $2 AND number = $3`,
-		c.Kind, c.Thread.RepositoryID, c.Thread.Number, millis(end.DueAt), end.Priority, failures, end.Failure)
+		c.Kind, c.Thread.RepositoryID, c.Thread.Number, millis(end.DueAt), end.Priority, failures, end.Failure,
+		millis(failingSince), abandoned, end.Parked, millis(tx.Now()))
+	if err == nil && c.Kind == InboxLane && c.Parked && !end.Parked {
+		// A merge may have waited for this.
+		return tx.Hasten(OutboxLane, c.Thread)
+	}
 	return err
 }
 
@@ -156,14 +185,15 @@ type Backlog struct {
 	Failing int
 }
 
-// Backlog measures the inboxes or the outboxes.
+// Backlog measures the inboxes or the outboxes. It leaves out the items of parked ones, which would hide all others.
 func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
 	query := `SELECT COUNT(*), MIN(due_at) FROM inbox WHERE due_at <= $1`
 	if kind == OutboxLane {
 		query = `SELECT COUNT(*), MIN(created_at) FROM outbox WHERE created_at <= $1`
 	}
 	var b Backlog
-	if err := tx.queryRow(query, millis(tx.Now())).Scan(&b.Items, instant{&b.Oldest}); err != nil {
+	query += ` AND (repository_id, number) NOT IN (SELECT repository_id, number FROM lanes WHERE parked_at > 0 AND kind <> $2)`
+	if err := tx.queryRow(query, millis(tx.Now()), BuildLane).Scan(&b.Items, instant{&b.Oldest}); err != nil {
 		return b, err
 	}
 	err := tx.queryRow(`SELECT COUNT(*) FROM lanes WHERE kind = $1 AND due_at > 0 AND failures > 0`, kind).Scan(&b.Failing)

@@ -48,6 +48,10 @@ func (d dialect) migrations() (fs.FS, error) {
 	return files, nil
 }
 
+func errNewer(current, known int64) error {
+	return fmt.Errorf("a newer pleasetest has written it (schema %d; this program knows up to %d): upgrade this program", current, known)
+}
+
 // migrate brings db up to date. The caller keeps other processes from doing the same.
 func migrate(ctx context.Context, db *sql.DB, d dialect) error {
 	files, err := d.migrations()
@@ -63,7 +67,7 @@ func migrate(ctx context.Context, db *sql.DB, d dialect) error {
 		return err
 	}
 	if current > known {
-		return fmt.Errorf("a newer pleasetest has written it (schema %d; this program knows up to %d): upgrade this program", current, known)
+		return errNewer(current, known)
 	}
 	if current < known {
 		_, err = provider.Up(ctx)

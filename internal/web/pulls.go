@@ -252,6 +252,9 @@ func (c call) describePull(repo store.Repository, place store.ListPlace) (api.Pu
 	for _, b := range summary.Blockers {
 		pull.Blockers = append(pull.Blockers, c.describeBlocker(repo, b))
 	}
+	if err == nil {
+		pull.ParkedSince, err = c.parkedSince(place.Thread)
+	}
 	return pull, err
 }
 
@@ -264,6 +267,9 @@ type pullsPage struct {
 	Ready                        bool
 	// The counts are under the chosen repository and category. Waiting is for Signer, or else for the viewer.
 	OpenCount, ReadyCount, WaitingCount string
+
+	Parked     []parkedThread
+	MoreParked bool
 }
 
 func (s *server) showPulls(c call) (page pullsPage, err error) {
@@ -272,6 +278,9 @@ func (s *server) showPulls(c call) (page pullsPage, err error) {
 		return page, err
 	}
 	if page.Page, err = c.findPulls(search); err != nil {
+		return page, err
+	}
+	if page.Parked, page.MoreParked, err = c.parkedThreads(search.chosen); err != nil {
 		return page, err
 	}
 	page.offer(search)

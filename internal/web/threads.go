@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
@@ -46,6 +47,7 @@ type threadCall struct {
 	repo   servedRepository
 	thread store.ThreadID
 	view   labels.View
+	parked time.Time
 }
 
 func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T, error) {
@@ -59,21 +61,33 @@ func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T,
 			return none, err
 		}
 		t.thread = store.ThreadID{RepositoryID: t.repo.ID, Number: int(number)}
-		stored, err := c.tx.Thread(t.thread)
-		if errors.Is(err, store.ErrNotFound) {
-			return none, errNotFound
+		if t.parked, err = c.parkedSince(t.thread); err != nil {
+			return none, err
+		}
+		if t.view, err = t.readView(); err != nil && !t.parked.IsZero() {
+			return none, errParkedUnread
 		} else if err != nil {
 			return none, err
 		}
-		var state labels.State
-		if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
-			return none, err
-		}
-		if t.view = state.View(t.repo.policy); t.view.State == "" {
-			return none, errNotFound
-		}
 		return load(t)
 	}
+}
+
+func (t threadCall) readView() (view labels.View, err error) {
+	stored, err := t.tx.Thread(t.thread)
+	if errors.Is(err, store.ErrNotFound) {
+		return view, errNotFound
+	} else if err != nil {
+		return view, err
+	}
+	var state labels.State
+	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
+		return view, err
+	}
+	if view = state.View(t.repo.policy); view.State == "" {
+		return view, errNotFound
+	}
+	return view, nil
 }
 
 func (t threadCall) page() (page threadPage, err error) {
@@ -112,7 +126,7 @@ func (t threadCall) describe() (api.Thread, error) {
 	thread := api.Thread{
 		Repository: t.repo.Name, Number: t.thread.Number, PullRequest: v.PullRequest, URL: t.url(),
 		Title: v.Title, Author: v.Author.Login, State: string(v.State), Draft: v.Draft,
-		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head),
+		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked,
 		Ready: verdict == wording.Green, Summary: summary, MergeRefusal: v.MergeRefusal, Mergers: peopleNames(v.Mergers),
 		Blockers: []api.Blocker{}, Signatures: []api.Signature{}, Holds: listOf(v.Holders), Labels: []api.Label{},
 	}

@@ -64,6 +64,7 @@ func New(options Options) http.Handler {
 	s.handle("GET /assets/{name}", serveAsset)
 	s.addSignInRoutes()
 	s.addFleetRoutes()
+	s.addParkedRoutes()
 	s.addRunAdminRoutes()
 	s.addIBRoutes()
 	s.addPullRoutes()

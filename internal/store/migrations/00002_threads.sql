@@ -51,10 +51,16 @@ CREATE TABLE lanes (
     expires_at    BIGINT NOT NULL DEFAULT 0,
     failures      BIGINT NOT NULL DEFAULT 0,
     last_error    TEXT NOT NULL DEFAULT '',
+    failing_since BIGINT NOT NULL DEFAULT 0,
+    -- How many holders in a row never released it, and whether the last was one of them.
+    abandoned     BIGINT NOT NULL DEFAULT 0,
+    taken_over    BOOLEAN NOT NULL DEFAULT FALSE,
+    parked_at     BIGINT NOT NULL DEFAULT 0,
     memory        TEXT NOT NULL DEFAULT '',  -- JSON, kept for the next holder
     PRIMARY KEY (kind, repository_id, number)
 );
 CREATE INDEX lanes_due ON lanes (kind, priority, due_at) WHERE due_at > 0;
+CREATE INDEX lanes_parked ON lanes (parked_at) WHERE parked_at > 0;
 
 CREATE TABLE inbox (
     id            {{serial}},
@@ -73,6 +79,13 @@ CREATE TABLE deliveries (
     received_at BIGINT NOT NULL
 );
 CREATE INDEX deliveries_by_age ON deliveries (received_at);
+
+-- The failed deliveries that GitHub has been asked to send again.
+CREATE TABLE redeliveries (
+    guid     TEXT PRIMARY KEY,
+    asks     BIGINT NOT NULL,
+    asked_at BIGINT NOT NULL
+);
 
 CREATE TABLE threads (
     repository_id BIGINT NOT NULL,

@@ -1,0 +1,89 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+const (
+	firstBackoff = time.Second
+	lastBackoff  = 5 * time.Minute
+
+	// A lane is parked once it has failed both this often in a row, and for this long.
+	failuresToPark = 8
+	failingToPark  = 15 * time.Minute
+	// crashesToPark is how many workers in a row may vanish while they hold a lane.
+	crashesToPark = 4
+	crashSpread   = 10 * time.Second
+
+	// A parked lane is tried again after parkedRetry, or crashedRetry if a try may end the process.
+	parkedRetry  = 15 * time.Minute
+	crashedRetry = 2 * time.Hour
+)
+
+var (
+	errAbandoned   = errors.New("the server crashed, was killed or stalled each time that it worked on this")
+	errInboxParked = errors.New("the merge waits, as the thread's inbox is parked")
+)
+
+// failedEnding puts off a lane whose turn has failed, and parks one that always does.
+func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.Ending {
+	end := store.Ending{Failure: storableText(err.Error()), DueAt: now.Add(min(firstBackoff<<min(claim.Failures, 20), lastBackoff))}
+	if errors.Is(err, errAbandoned) {
+		// A crash takes innocent lanes with it. Tried at different moments, those succeed.
+		end.Abandoned, end.DueAt = true, now.Add(rand.N(b.lease()/3))
+		if end.Parked = claim.Parked || claim.Abandoned >= crashesToPark; end.Parked {
+			end.DueAt = end.DueAt.Add(crashedRetry)
+		}
+		return end
+	}
+	limit, limited := errors.AsType[*forge.RateLimitError](err)
+	end.Excused = limited || errors.Is(err, forge.ErrSuspended) || errors.Is(err, errInboxParked)
+	hopeless := !end.Excused && claim.Failures+1 >= failuresToPark && !claim.FailingSince.IsZero() && now.Sub(claim.FailingSince) >= failingToPark
+	// A turn that got somewhere has zeroed Failures.
+	if end.Parked = hopeless || claim.Parked && claim.Failures > 0; end.Parked {
+		end.DueAt = now.Add(parkedRetry)
+	}
+	if limited && limit.Until.After(end.DueAt) {
+		end.DueAt = limit.Until
+	}
+	return end
+}
+
+// isSuspect tells whether a lane's last worker vanished, and not for the first time.
+func isSuspect(claim store.Claim) bool { return claim.TakenOver && claim.Abandoned > 1 }
+
+// logParking says so if a turn has parked its lane, or freed it.
+func (b *Bot) logParking(ctx context.Context, claim store.Claim, failure error) {
+	if failure == nil && !claim.Parked {
+		return
+	}
+	var since time.Time
+	var repo store.Repository
+	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
+		repo, _ = tx.Repository(claim.Thread.RepositoryID) // not every lane has one
+		since, err = tx.ParkedSince(claim.Kind, claim.Thread)
+		return err
+	})
+	if parked := !since.IsZero(); err != nil || parked == claim.Parked {
+		return
+	}
+	log := b.log.With(zap.String("lane", string(claim.Kind)), zap.String("repository", repo.Name), zap.Int("number", claim.Thread.Number))
+	if claim.Parked {
+		log.Info("a parked thread works again")
+		return
+	}
+	log.Error("parked a thread that always fails; see `pleasetest parked list`", zap.Error(failure))
+}
+
+// retryParked follows a start or an outage, either of which may have mended what failed.
+func (b *Bot) retryParked(ctx context.Context) error {
+	return b.store.Write(ctx, (*store.Tx).HastenParked)
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+)
+
+func newParkedCommand() *cobra.Command {
+	return commandGroup("parked", "List and retry the threads that always fail", newParkedListCommand(), newParkedRetryCommand())
+}
+
+func newParkedListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List what is parked, and why",
+		Example: "  pleasetest parked list --server https://ci.example.org",
+		Args:    cobra.NoArgs,
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		parked, err := api.Call[[]api.Parked](cmd.Context(), client, http.MethodGet, "parked", nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), parked)
+		case len(parked) == 0:
+			cmd.PrintErrln("Nothing is parked.")
+			return nil
+		}
+		var rows [][]string
+		for _, p := range parked {
+			rows = append(rows, []string{
+				p.Name, p.Lane, p.Since.Local().Format(time.DateTime), p.NextTry.Local().Format(time.DateTime), strconv.Itoa(p.Failures), p.Error,
+			})
+		}
+		return printTable(cmd.OutOrStdout(), []string{"NAME", "LANE", "SINCE", "NEXT TRY", "FAILURES", "ERROR"}, rows)
+	})
+}
+
+func newParkedRetryCommand() *cobra.Command {
+	var request api.Retry
+	cmd := &cobra.Command{
+		Use:     "retry NAME",
+		Short:   "Try a parked thread again now; it leaves the list if that succeeds",
+		Example: "  pleasetest parked retry example/project#42\n  pleasetest parked retry --all",
+		Args: func(_ *cobra.Command, args []string) error {
+			if request.All && len(args) == 0 || !request.All && len(args) == 1 {
+				return nil
+			}
+			return errors.New("name one thread, as in `pleasetest parked retry example/project#42`, or give --all")
+		},
+	}
+	cmd.Flags().BoolVar(&request.All, "all", false, "retry all that is parked")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		if !request.All {
+			request.Name = args[0]
+		}
+		retried, err := api.Call[[]api.Parked](cmd.Context(), client, http.MethodPost, "parked/retry", request)
+		if err == nil && len(retried) == 0 {
+			cmd.PrintErrln("Nothing is parked.")
+		}
+		for _, p := range retried {
+			cmd.PrintErrf("Trying %s again (%s).\n", printable(p.Name), printable(p.Lane))
+		}
+		return err
+	})
+}

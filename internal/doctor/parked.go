@@ -1,0 +1,37 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+const mostParkedNamed = 5
+
+func (e *examination) checkParked(ctx context.Context, report reporter) {
+	var parked []store.Parked
+	s, err := store.Open(ctx, e.Database, store.Options{})
+	if err == nil {
+		err = errors.Join(s.Read(ctx, func(tx *store.Tx) (err error) {
+			parked, err = tx.ParkedLanes()
+			return err
+		}), s.Close())
+	}
+	switch {
+	case err != nil:
+		report(Fault, err.Error(), mendDatabase)
+	case len(parked) == 0:
+		report(OK, "no thread is parked", "")
+	}
+	for i, p := range parked {
+		if i == mostParkedNamed {
+			report(Fault, fmt.Sprintf("and %d more", len(parked)-i), "see `pleasetest parked list`")
+			break
+		}
+		report(Fault, fmt.Sprintf("%s (%s) is parked since %s: %s", p.Title(), p.Kind, p.Since.Format(time.RFC3339), p.Error),
+			"remove the cause, and run `pleasetest parked retry "+p.Title()+"`")
+	}
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"errors"
+	"strconv"
+	"time"
+)
+
+// Parked is a lane that has failed for so long that new work no longer wakes it.
+type Parked struct {
+	Kind   LaneKind
+	Thread ThreadID
+	// Name is the repository's or, for a BuildLane, the series'. It is empty if that is not known.
+	Name           string
+	Since, NextTry time.Time
+	Failures       int
+	Error          string
+}
+
+const selectParked = `SELECT kind, repository_id, number, COALESCE(ib_series.name, repositories.name, ''), parked_at, due_at, failures, last_error
+	FROM lanes LEFT JOIN repositories ON repositories.id = repository_id
+	LEFT JOIN ib_series ON kind = '` + string(BuildLane) + `' AND ib_series.id = number WHERE parked_at > 0 `
+
+func scanParked(row scanner) (p Parked, err error) {
+	err = row.Scan(&p.Kind, &p.Thread.RepositoryID, &p.Thread.Number, &p.Name, instant{&p.Since}, instant{&p.NextTry}, &p.Failures, &p.Error)
+	return p, err
+}
+
+// ParkedLanes lists them, the longest parked first.
+func (tx *Tx) ParkedLanes() ([]Parked, error) {
+	return collect(tx, scanParked, selectParked+`ORDER BY parked_at, repository_id, number, kind`)
+}
+
+// ParkedSince returns when a thread's lane was parked, or the zero time.
+func (tx *Tx) ParkedSince(kind LaneKind, id ThreadID) (since time.Time, err error) {
+	err = tx.queryRow(`SELECT parked_at FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+		kind, id.RepositoryID, id.Number).Scan(instant{&since})
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return since, err
+}
+
+// Hasten makes a lane that waits due now. A parked one stays parked until a turn succeeds.
+func (tx *Tx) Hasten(kind LaneKind, id ThreadID) error {
+	tx.Notify(string(kind))
+	_, err := tx.exec(`UPDATE lanes SET due_at = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3 AND due_at > $4`,
+		kind, id.RepositoryID, id.Number, millis(tx.Now()))
+	return err
+}
+
+// HastenParked makes every parked lane due now, but those whose last holder never came back.
+func (tx *Tx) HastenParked() error {
+	_, err := tx.exec(`UPDATE lanes SET due_at = $1 WHERE parked_at > 0 AND abandoned = 0 AND due_at > $1`, millis(tx.Now()))
+	return err
+}
+
+// Title names the lane's thread, repository or series for an operator.
+func (p Parked) Title() string {
+	switch {
+	case p.Thread == ThreadID{}:
+		return "app"
+	case p.Name == "":
+		return p.Thread.String()
+	case p.Kind == BuildLane || p.Thread.Number == 0:
+		return p.Name
+	}
+	return p.Name + "#" + strconv.Itoa(p.Thread.Number)
+}
