@@ -18,16 +18,16 @@ func newConfigCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(&cobra.Command{
-		Use:     "check FILE",
+		Use:     "check [FILE]",
 		Short:   "Report every problem in a configuration file",
 		Example: "  pleasetest config check pleasetest.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
+			if len(args) > 1 {
 				return errors.New("name one file, as in `pleasetest config check pleasetest.yaml`")
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return checkConfig(cmd, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return checkConfig(cmd, append(args, usualConfigFile)[0]) },
 	})
 	cmd.AddCommand(&cobra.Command{
 		Use:     "schema",

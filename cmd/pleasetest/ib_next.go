@@ -20,7 +20,7 @@ func newIBNextCommand() *cobra.Command {
 		Example: "  pleasetest ib next --config pleasetest.yaml --from 2026-03-28T12:00:00Z --count 4",
 		Args:    cobra.NoArgs,
 	}
-	path := cmd.Flags().String("config", "pleasetest.yaml", "the configuration `file`")
+	path := cmd.Flags().String("config", usualConfigFile, "the configuration `file`")
 	from := cmd.Flags().String("from", "", "list the builds after this `time`, in RFC 3339 form (default: now)")
 	count := cmd.Flags().Int("count", 10, "how many to list")
 	asJSON := cmd.Flags().Bool("json", false, "print a line of JSON for each")

@@ -46,7 +46,7 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&output, "output", "o", "pleasetest.yaml", "the `file` to write, or - to print")
+	flags.StringVarP(&output, "output", "o", usualConfigFile, "the `file` to write, or - to print")
 	flags.StringVar(&project.Repository, "repository", "", "the repository, as `owner/name` (default: that of the remote upstream, or origin)")
 	flags.StringVar(&project.Branch, "branch", "", "the `branch` that pull requests are for (default: the remote's default)")
 	flags.StringVar(&project.Test, "test", "", "the shell `command` that tests it (default: guessed from its build files)")

@@ -35,7 +35,7 @@ func newSetupCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&plan.ConfigFile, "config", "pleasetest.yaml", "the configuration `file`")
+	flags.StringVar(&plan.ConfigFile, "config", usualConfigFile, "the configuration `file`")
 	flags.StringVar(&plan.PublicURL, "public-url", "", "the `URL` at which people and GitHub will reach the server")
 	flags.StringVar(&plan.GitHubURL, "github-url", "https://api.github.com", "the root `URL` of GitHub's API; https://HOST/api/v3 for Enterprise Server")
 	flags.DurationVar(&plan.Poll, "poll", 0, "use no webhook, and ask GitHub for news this often (default: 15s where there is no public address)")
