@@ -21,7 +21,6 @@ const (
 	failingToPark  = 15 * time.Minute
 	// crashesToPark is how many workers in a row may vanish while they hold a lane.
 	crashesToPark = 4
-	crashSpread   = 10 * time.Second
 
 	// A parked lane is tried again after parkedRetry, or crashedRetry if a try may end the process.
 	parkedRetry  = 15 * time.Minute
@@ -46,6 +45,10 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 	}
 	limit, limited := errors.AsType[*forge.RateLimitError](err)
 	end.Excused = limited || errors.Is(err, forge.ErrSuspended) || errors.Is(err, errInboxParked)
+	if limited && limit.Unsent {
+		// Backing off here would turn a run of short limits into minutes of waiting for every thread.
+		end.Untried, end.DueAt = true, limit.Until
+	}
 	hopeless := !end.Excused && claim.Failures+1 >= failuresToPark && !claim.FailingSince.IsZero() && now.Sub(claim.FailingSince) >= failingToPark
 	// A turn that got somewhere has zeroed Failures.
 	if end.Parked = hopeless || claim.Parked && claim.Failures > 0; end.Parked {
@@ -86,4 +89,15 @@ func (b *Bot) logParking(ctx context.Context, claim store.Claim, failure error) 
 // retryParked follows a start or an outage, either of which may have mended what failed.
 func (b *Bot) retryParked(ctx context.Context) error {
 	return b.store.Write(ctx, (*store.Tx).HastenParked)
+}
+
+// unlessInboxParked keeps a merge that cannot happen from taking the budget, and the turn of others.
+func (s *sender) unlessInboxParked(ctx context.Context) error {
+	return s.store.Read(ctx, func(tx *store.Tx) error {
+		since, err := tx.ParkedSince(store.InboxLane, s.id)
+		if err == nil && !since.IsZero() {
+			return errInboxParked
+		}
+		return err
+	})
 }

@@ -32,6 +32,9 @@ func isRefusal(err error) bool {
 // sendMerge is not a stored write. It catches up on the thread, decides again,
 // turns the check green and merges at once, naming the commit. Every retry starts over.
 func (s *sender) sendMerge(ctx context.Context, w mergeWrite) error {
+	if err := s.unlessInboxParked(ctx); err != nil {
+		return err
+	}
 	// The budget comes first: no wait may separate the decision from the call.
 	if err := s.reserve(ctx, 2); err != nil {
 		return err
