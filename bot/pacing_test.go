@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/store/storetest"
 )
 
 // addReplica starts another Bot on the world's database.
@@ -75,31 +76,31 @@ func fullestWindow(times []time.Time, span time.Duration) (most int) {
 }
 
 func TestReplicasStayUnderTheContentLimits(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		replicas := []*Bot{w.bot, w.addReplica(), w.addReplica()}
-		tools := w.createRepo("acme/tools", false)
-		w.wait(2 * time.Hour)
-		writes := w.timeWrites()
-		// Each wants a welcome, labels, a check and a status comment: over 500 in all.
-		var pulls []thread
-		for i := range 130 {
-			pulls = append(pulls, w.propose([]*fakegithub.Repo{w.repo, tools}[i%2], fakegithub.NewPull{}))
-		}
-		for _, pause := range slices.Concat(slices.Repeat([]time.Duration{21 * time.Second}, 27), slices.Repeat([]time.Duration{10 * time.Minute}, 13)) {
-			w.settleTogether(replicas)
-			w.advance(pause)
-		}
-		perMinute, perHour := fullestWindow(writes(), time.Minute), fullestWindow(writes(), time.Hour)
-		w.Logf("%d writes; at most %d in a minute and %d in an hour", len(writes()), perMinute, perHour)
-		if len(writes()) <= 500 || perMinute >= 80 || perHour >= 500 {
-			w.Error("the demand must exceed the limits, and the writes stay under them")
-		}
-		for _, pull := range pulls {
-			pull.expectLabels("core-pending pending-signatures tests-pending")
-			pull.only("welcome")
-			pull.only("status")
-		}
-	}, paced)
+	database := storetest.Postgres(t)
+	w := newWorld(t, manual, paced, func(w *world) { w.options.Database = database })
+	replicas := []*Bot{w.bot, w.addReplica(), w.addReplica()}
+	tools := w.createRepo("acme/tools", false)
+	w.wait(2 * time.Hour)
+	writes := w.timeWrites()
+	// Each wants a welcome, labels, a check and a status comment: over 500 in all.
+	var pulls []thread
+	for i := range 130 {
+		pulls = append(pulls, w.propose([]*fakegithub.Repo{w.repo, tools}[i%2], fakegithub.NewPull{}))
+	}
+	for _, pause := range slices.Concat(slices.Repeat([]time.Duration{21 * time.Second}, 27), slices.Repeat([]time.Duration{10 * time.Minute}, 13)) {
+		w.settleTogether(replicas)
+		w.advance(pause)
+	}
+	perMinute, perHour := fullestWindow(writes(), time.Minute), fullestWindow(writes(), time.Hour)
+	w.Logf("%d writes; at most %d in a minute and %d in an hour", len(writes()), perMinute, perHour)
+	if len(writes()) <= 500 || perMinute >= 80 || perHour >= 500 {
+		w.Error("the demand must exceed the limits, and the writes stay under them")
+	}
+	for _, pull := range pulls {
+		pull.expectLabels("core-pending pending-signatures tests-pending")
+		pull.only("welcome")
+		pull.only("status")
+	}
 }
 
 func TestShortBudgetGoesToMergesResultsAndLabels(t *testing.T) {

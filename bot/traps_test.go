@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/contract"
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
 )
@@ -103,14 +104,29 @@ func TestRerunOnAForksCheckFindsItsPullRequest(t *testing.T) {
 	w.endJob("a test failed")
 	w.wait(time.Minute)
 	runs := pull.CheckRuns()
-	w.ok(w.repo.Rerun("core-signer", runs[len(runs)-1].ID))
-	click := w.github.TakeDeliveries()[0]
-	w.contains(string(click.Body), `"head_branch":null,"pull_requests":[]`)
-	w.post(click)
-	w.settle()
-	w.endJob("")
-	w.settle()
-	pull.expectLabels("core-pending pending-signatures tests-approved")
+	for _, press := range []func() error{
+		func() error { return w.repo.Rerun("core-signer", runs[len(runs)-1].ID) },
+		func() error { return w.repo.RerunAll("core-signer", pull.View().Head) },
+	} {
+		w.ok(press())
+		click := w.github.TakeDeliveries()[0]
+		w.contains(string(click.Body), `"head_branch":null,"pull_requests":[]`)
+		w.post(click)
+		w.settle()
+		pull.expectLabels("core-pending pending-signatures tests-started")
+		w.endJob("it failed again")
+		w.wait(time.Minute)
+	}
+}
+
+func TestLabelThatGitHubWouldRefuseIsFoundInTheConfiguration(t *testing.T) {
+	for length, fits := range map[int]bool{50: true, 51: false} {
+		category := strings.Repeat("c", length-len("-approved"))
+		_, err := config.Parse("pleasetest.yaml", []byte(strings.Replace(manual, "gpu:", category+":", 1)))
+		if fits != (err == nil) || err != nil && !strings.Contains(err.Error(), "GitHub allows 50") {
+			t.Errorf("a label of %d characters: %v", length, err)
+		}
+	}
 }
 
 func TestStaleCheckIsReplaced(t *testing.T) {

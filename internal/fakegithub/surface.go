@@ -11,6 +11,7 @@ import (
 // so that no webhook escapes the check against GitHub's description.
 var webhookActions = map[string][]string{
 	"check_run":                 {"created", "completed", "rerequested"},
+	"check_suite":               {"rerequested"},
 	"installation":              {"created", "deleted", "suspend", "unsuspend"},
 	"installation_repositories": {"added", "removed"},
 	"issue_comment":             {"created", "edited", "deleted"},

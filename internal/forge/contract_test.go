@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"errors"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -24,7 +25,11 @@ func TestContract(t *testing.T) {
 	checker.CheckWebhooks(w.gh.TakeDeliveries())
 	w.deliverOnce(t)
 
-	called := []string{"App.Budgets", "App.Close", "App.Repo", "App.SignIn", "Repo.Wary", "Registry.NewAppURL", "Registry.SiteURL", "SignIn.AuthorizeURL"}
+	// These make no request.
+	called := []string{
+		"App.Budgets", "App.Close", "App.IsEcho", "App.Repo", "App.SignIn", "Repo.Wary",
+		"Registry.NewAppURL", "Registry.SiteURL", "SignIn.AuthorizeURL",
+	}
 	for _, c := range w.everyCall(t) {
 		from := len(w.gh.Requests(0))
 		if err := c.make(); err != nil || len(w.gh.Requests(from)) == 0 {
@@ -196,8 +201,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.UpdateCheck", func() error {
 			done := waiting
 			done.Status, done.Conclusion = "completed", "success"
-			defer func() { succeed(t, w.remote.Rerun("core-signer", check)) }()
-			return repo.UpdateCheck(ctx, check, done)
+			return errors.Join(repo.UpdateCheck(ctx, check, done), w.remote.Rerun("core-signer", check), w.remote.RerunAll("core-signer", head))
 		}},
 		{"", func() error { return w.read(t, "commits/%s/check-runs", head) }},
 		{"Repo.Merge", func() error { return errOf(repo.Merge(ctx, n, head, "merge")) }},
