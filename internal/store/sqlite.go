@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -176,11 +177,15 @@ func connectSQLite(ctx context.Context, db *sql.DB, pragmas ...string) (*sqliteC
 	return c, nil
 }
 
+// parameter finds the places of a statement's values. SQLite plans a statement anew
+// at every use if a bare one is a LIMIT or might match a partial index, but not "+$1".
+var parameter = regexp.MustCompile(`\$\d+`)
+
 func (c *sqliteConn) prepare(query string) (*sql.Stmt, error) {
 	if statement, ok := c.statements[query]; ok {
 		return statement, nil
 	}
-	statement, err := c.conn.PrepareContext(context.Background(), query)
+	statement, err := c.conn.PrepareContext(context.Background(), parameter.ReplaceAllString(query, "+$0"))
 	if err == nil {
 		c.statements[query] = statement
 	}

@@ -46,8 +46,9 @@ func (tx *Tx) ListedAt(id ThreadID) (time.Time, error) {
 }
 
 // OpenWithHead returns the numbers of a repository's open pull requests that have a head.
+// The "+ 0" keeps the planner from walking all its threads by number.
 func (tx *Tx) OpenWithHead(repositoryID int64, head string) ([]int, error) {
-	return collect(tx, scanValue[int], `SELECT number FROM threads WHERE repository_id = $1 AND head = $2 AND is_open ORDER BY number`,
+	return collect(tx, scanValue[int], `SELECT number FROM threads WHERE repository_id = $1 AND head = $2 AND is_open ORDER BY number + 0`,
 		repositoryID, head)
 }
 
