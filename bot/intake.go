@@ -58,6 +58,8 @@ func (b *Bot) takeDelivery(w http.ResponseWriter, r *http.Request) (status int, 
 		return http.StatusBadRequest, "malformed", "the body is not JSON"
 	case !route.Used:
 		return http.StatusOK, "unused", "this event is not used"
+	case b.github.IsEcho(route):
+		return http.StatusOK, "echo", "this is the bot's own doing"
 	}
 	guid := r.Header.Get("X-GitHub-Delivery")
 	if !plausibleGUID.MatchString(guid) {

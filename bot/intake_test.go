@@ -101,3 +101,45 @@ func TestReadsPerEvent(t *testing.T) {
 	pull.only("result")
 	w.equal("reads for a result and its echoes", w.requests(mark, "GET", ""), 0)
 }
+
+func TestReadsDoNotGrowWithTheThread(t *testing.T) {
+	w := newWorld(t, manual)
+	readsAfter := func(comments int) int {
+		pull := w.openPull()
+		mark := w.mark()
+		for range comments {
+			pull.write("contributor", "One more thought.")
+		}
+		w.settle()
+		w.equal("requests for remarks", w.mark()-mark, 0)
+		pull.expectReaction(pull.say("core-signer", "please test"), "+1")
+		return w.requests(mark, "GET", "")
+	}
+	short, long := readsAfter(10), readsAfter(1000)
+	t.Logf("reads for `please test`: %d after 10 comments, %d after 1,000; for a remark or an echo: 0", short, long)
+	if short > 2 || long != short {
+		t.Error("want at most 2, and equal")
+	}
+}
+
+func TestOnlyOwnLabelsAndEditsAreDroppedAsEchoes(t *testing.T) {
+	w := newWorld(t, manual)
+	pull := w.openPull()
+	answers := func() map[string]int {
+		statuses := map[string]int{}
+		for _, d := range w.github.TakeDeliveries() {
+			statuses[d.Action] = w.post(d)
+		}
+		return statuses
+	}
+	pull.write("core-signer", "hold")
+	w.deliver()
+	must(w.bot.Step(t.Context()))
+	w.equal("the bot's", answers(), map[string]int{"created": http.StatusAccepted, "edited": http.StatusOK, "labeled": http.StatusOK})
+	status := pull.only("status")
+	for _, by := range []string{"core-signer", "other[bot]"} {
+		w.ok(pull.AddLabels(by, "by-"+by))
+		w.ok(pull.EditComment(by, status.ID, by))
+		w.equal(by+"'s", answers(), map[string]int{"edited": http.StatusAccepted, "labeled": http.StatusAccepted})
+	}
+}

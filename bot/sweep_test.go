@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -122,4 +123,37 @@ func TestBadFileKeepsTheLastGoodConfiguration(t *testing.T) {
 	w.equal("refused", w.bot.ReloadFile(t.Context(), path) != nil, true)
 	w.contains(w.serve(httptest.NewRequest(http.MethodGet, "/metrics", nil)).Body.String(), "pleasetest_config_reload_failed 1")
 	w.openPull().expectLabels("core-pending pending-signatures tests-pending")
+}
+
+func TestIdleSweepCostsQuotaOnlyUnderANewToken(t *testing.T) {
+	w := newWorld(t, building("after_merge: true"))
+	// On GitHub an ETag holds only for the token that it was given to.
+	var asked sync.Map
+	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		if _, again := asked.LoadOrStore(r.Header.Get("Authorization")+r.URL.String(), true); !again {
+			r.Header.Del("If-None-Match")
+		}
+		next.ServeHTTP(rw, r)
+	})
+	cost := func() (routes []string) {
+		mark := w.mark()
+		w.sweep()
+		for _, r := range w.github.Requests(mark) {
+			// Calls as the App are no part of an installation's quota.
+			if r.Status != http.StatusNotModified && r.Status != http.StatusUnauthorized && !strings.HasPrefix(r.Route, "/app") {
+				routes = append(routes, r.Route)
+			}
+		}
+		return routes
+	}
+	w.openPull()
+	w.sweep()
+	w.sweep()
+	w.equal("the cost of an idle sweep", cost(), []string{})
+	w.github.RevokeTokens()
+	renewal := cost()
+	w.equal("that of the first under a new token", renewal,
+		[]string{"/installation/repositories", "/repos/{owner}/{repo}/issues", "/repos/{owner}/{repo}/git/ref/{ref}"})
+	w.equal("that of the next", cost(), []string{})
+	t.Logf("quota for an idle sweep: 0, and %d under a new token", len(renewal))
 }

@@ -12,7 +12,7 @@ func (r *Repo) BranchTip(ctx context.Context, branch string) (string, error) {
 	var ref struct {
 		Object wireSHA `json:"object"`
 	}
-	if _, err := r.do(ctx, get("read a branch", "git/ref/heads/%s", refPath(branch)), &ref); err != nil {
+	if _, err := r.do(ctx, polled("read a branch", "git/ref/heads/"+refPath(branch)), &ref); err != nil {
 		return "", err
 	}
 	if ref.Object.SHA == "" {

@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +15,7 @@ func ParseEvent(event string, payload []byte) (Event, error) {
 	if wire == nil {
 		return nil, ErrUnusedEvent
 	}
-	err := json.Unmarshal(payload, wire)
+	err := decode(payload, wire)
 	action := wire.action()
 	if (err == nil || action != "") && !slices.Contains(usedActions[event], action) {
 		return nil, ErrUnusedEvent

@@ -72,6 +72,8 @@ type Routing struct {
 	InstallationID int64
 	RepoID         int64 // 0 for an event about no repository
 	Number         int   // 0 for an event about no thread
+	// BotAtWork is the bot account that changed a label or edited its own comment.
+	BotAtWork string
 }
 
 // Route takes the short look at a delivery that intake needs. It fails only if
@@ -86,11 +88,15 @@ func Route(event string, payload []byte) (Routing, error) {
 		Repository   wireID   `json:"repository"`
 		Issue        numbered `json:"issue"`
 		PullRequest  numbered `json:"pull_request"`
-		CheckRun     struct {
+		Sender       wireUser `json:"sender"`
+		Comment      struct {
+			User wireID `json:"user"`
+		} `json:"comment"`
+		CheckRun struct {
 			ExternalID string `json:"external_id"`
 		} `json:"check_run"`
 	}
-	if err := json.Unmarshal(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
+	if err := decode(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return Routing{}, fmt.Errorf("the payload is not JSON: %w", err)
 	}
 	if !slices.Contains(usedActions[event], look.Action) {
@@ -105,5 +111,16 @@ func Route(event string, payload []byte) (Routing, error) {
 	case "check_run":
 		routing.Number = numberInExternalID(look.CheckRun.ExternalID)
 	}
+	ownEdit := event == "issue_comment" && look.Action == "edited" && look.Comment.User.ID == look.Sender.ID
+	if sender := look.Sender.user(); sender.Bot && (ownEdit || look.Action == "labeled" || look.Action == "unlabeled") {
+		routing.BotAtWork = sender.Login
+	}
 	return routing, nil
+}
+
+// IsEcho tells whether a delivery only reports a label or an edit of the App's own,
+// which is no news. It asks GitHub nothing, and says no until Identity has answered.
+func (a *App) IsEcho(routing Routing) bool {
+	identity := a.identity.Load()
+	return identity != nil && strings.EqualFold(routing.BotAtWork, identity.BotLogin)
 }

@@ -88,7 +88,7 @@ func TestEvents(t *testing.T) {
 	for _, c := range eventCases {
 		equal(t, must(ParseEvent(c.event, delivery(c.fields))), c.want)
 		equal(t, must(Route(c.event, delivery(c.fields))),
-			Routing{Used: true, Action: c.want.Header().Action, InstallationID: 5, RepoID: 7, Number: c.number})
+			Routing{Used: true, Action: c.want.Header().Action, InstallationID: 5, RepoID: 7, Number: c.number, BotAtWork: botAtWork(c.want)})
 	}
 }
 
@@ -138,7 +138,7 @@ func threadOf(event Event) Thread {
 // checkAgreement fails unless intake and reconcile put a delivery in the same place.
 func checkAgreement(t *testing.T, name string, payload []byte, event Event) {
 	h := event.Header()
-	equal(t, must(Route(name, payload)), Routing{true, h.Action, h.InstallationID, h.Repository.ID, threadOf(event).Number})
+	equal(t, must(Route(name, payload)), Routing{true, h.Action, h.InstallationID, h.Repository.ID, threadOf(event).Number, botAtWork(event)})
 }
 
 func samplePath(tb testing.TB, name string) string {
@@ -204,4 +204,14 @@ func BenchmarkDelivery(b *testing.B) {
 			must(ParseEvent("issue_comment", payload))
 		}
 	})
+}
+
+func botAtWork(event Event) string {
+	h := event.Header()
+	comment, isComment := event.(CommentEvent)
+	ownEdit := isComment && h.Action == "edited" && comment.Comment.Author.ID == h.Sender.ID
+	if h.Sender.Bot && (ownEdit || h.Action == "labeled" || h.Action == "unlabeled") {
+		return h.Sender.Login
+	}
+	return ""
 }

@@ -213,3 +213,15 @@ func TestFilesPlayInOrderPastABrokenOne(t *testing.T) {
 		t.Error("an empty directory is no error")
 	}
 }
+
+func TestRequestsForARealThread(t *testing.T) {
+	result := PlayFile(t.Context(), "testdata/cms/thread-rocm-update.json", Options{Config: parseConfig(t, examples.CMS)})
+	var reads, all int
+	for _, step := range result.Steps {
+		reads, all = reads+step.Requests.Reads, all+step.Requests.Reads+step.Requests.Writes
+	}
+	t.Logf("thread-rocm-update: %d reads, %d requests in all", reads, all)
+	if len(result.Problems()) > 0 || reads > 24 || all > 110 {
+		t.Errorf("want at most 24 and 110, and no problem:\n%s", result.Story(false))
+	}
+}
