@@ -71,10 +71,13 @@ func (m *meter) liveOnce(comments int) {
 }
 
 // converse gives a thread a past, of which two in forty are commands. To save time
-// only the last webhook arrives, and the server lists the rest.
+// only the last webhook arrives, minutes after the rest, which the server then lists.
 func (s *site) converse(pull *fakegithub.Thread, comments int) {
 	for left := comments - 1; left >= 0; left-- {
 		s.GitHub.TakeDeliveries()
+		if left == 0 {
+			s.skipped.Add(5)
+		}
 		text := remark
 		switch left % 40 {
 		case 1:

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -64,13 +65,17 @@ type site struct {
 	runner *protocol.Client
 	// delivered counts the webhooks sent.
 	delivered int
+	// skipped is how many minutes GitHub's clock has been put forward.
+	skipped atomic.Int64
 }
 
 func newSite(b *testing.B, database, configuration string) *site {
 	if runtime.GOOS != "linux" {
 		b.Skip("needs Linux, to read another process's CPU time and memory")
 	}
-	s := &site{World: e2e.NewWorldOn(b, fakegithub.Options{RateLimit: 1_000_000}, database, configuration), b: b}
+	s := &site{b: b}
+	now := func() time.Time { return time.Now().Add(time.Duration(s.skipped.Load()) * time.Minute) }
+	s.World = e2e.NewWorldOn(b, fakegithub.Options{RateLimit: 1_000_000, Now: now}, database, configuration)
 	s.GitHub.AddUser("signer")
 	s.Flags["public-url"] = "https://ci.example.org"
 	s.server = s.Serve()
@@ -89,7 +94,7 @@ func (s *site) deliver(deliveries []fakegithub.Delivery) {
 
 // settle delivers webhooks, echoes included, until the server has nothing to read or write.
 func (s *site) settle() {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(4 * time.Millisecond) {
 		// In this order: a write has queued its echo by the time it leaves the outbox.
 		backlog := s.backlog()
 		deliveries := s.GitHub.TakeDeliveries()
