@@ -5,6 +5,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ import (
 // DefaultSweep is how often a Bot that gets webhooks looks for lost ones.
 const DefaultSweep = 5 * time.Minute
 
+// DefaultThreadLease is how long a silent server keeps a thread from the others.
+const DefaultThreadLease = 30 * time.Second
+
 // Options configure a Bot.
 type Options struct {
 	Config *config.Config
@@ -56,6 +60,8 @@ type Options struct {
 	Poll time.Duration
 	// JobLease is how long a silent runner keeps its job. The default is a minute.
 	JobLease time.Duration
+	// ThreadLease, if set, replaces DefaultThreadLease. A write to GitHub gets at most two thirds of it.
+	ThreadLease time.Duration
 
 	// Logger defaults to one that discards.
 	Logger *zap.Logger
@@ -107,7 +113,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	var err error
 	b.github, err = forge.New(forge.Options{
 		URL: options.GitHubURL, AppID: options.AppID, PrivateKey: options.PrivateKey,
-		Now: options.Clock, OnRequest: b.metrics.countRequest,
+		Now: options.Clock, OnRequest: b.metrics.countRequest, Shared: sharedLimits{b},
 	})
 	if err != nil {
 		return nil, err
@@ -141,6 +147,8 @@ func (o Options) check() error {
 		return errors.New("a webhook secret is required, or anyone could give commands in any name")
 	case o.Poll < 0:
 		return fmt.Errorf("the polling interval %s is negative", o.Poll)
+	case o.ThreadLease < 0:
+		return fmt.Errorf("the thread lease %s is negative", o.ThreadLease)
 	case o.DataDir == "":
 		return errors.New("a directory for logs and artifacts is required")
 	case (o.ClientID == "") != (len(o.ClientSecret) == 0):
@@ -201,6 +209,9 @@ func (b *Bot) Close() error {
 	b.github.Close()
 	return b.store.Close()
 }
+
+// lease is how long a silent worker keeps a lane from the others.
+func (b *Bot) lease() time.Duration { return cmp.Or(b.options.ThreadLease, DefaultThreadLease) }
 
 func (b *Bot) now() time.Time {
 	if b.options.Clock != nil {

@@ -27,9 +27,10 @@ type shown struct {
 	StatusID int64 `json:"status_id,omitempty"`
 
 	// CheckID is the check run on CheckHead, while it has not been completed.
-	CheckID     int64  `json:"check_id,omitempty"`
-	CheckHead   string `json:"check_head,omitempty"`
-	CheckShared bool   `json:"check_shared,omitempty"`
+	CheckID     int64     `json:"check_id,omitempty"`
+	CheckHead   string    `json:"check_head,omitempty"`
+	CheckShared bool      `json:"check_shared,omitempty"`
+	CheckAt     time.Time `json:"check_at,omitzero"`
 
 	// Reactions are the newest ones, so that a later verdict can replace them.
 	Reactions []shownReaction `json:"reactions,omitempty"`
@@ -58,6 +59,8 @@ type sender struct {
 	client *forge.Repo
 	shown  shown
 
+	// renewedAt is this machine's time just before the claim was last renewed for a write.
+	renewedAt time.Time
 	// owed is the write in hand, as it was before this turn tried it.
 	owed store.Owed
 	// afterwards is committed together with the write's removal.
@@ -84,7 +87,7 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 	if err != nil {
 		return err
 	}
-	s.policy, s.client = b.policyOf(s.repo), b.clientOf(s.repo)
+	s.policy, s.client = b.policyOf(s.repo), b.clientOf(s.repo).Wary()
 	for sent := 1; ; sent++ {
 		failure := s.sendOwed(ctx)
 		if errors.Is(failure, store.ErrClaimLost) {
@@ -161,20 +164,34 @@ func (s *sender) write(ctx context.Context, call func(context.Context) error) er
 	if err := s.reserve(ctx, 1); err != nil {
 		return err
 	}
-	return withSendTimeout(ctx, call)
+	return s.withSendTimeout(ctx, call)
 }
 
-func withSendTimeout(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+// withSendTimeout counts from before the claim's renewal, however long that took
+// to commit. A call made later could land after the lane's next holder had looked for it.
+func (s *sender) withSendTimeout(ctx context.Context, call func(context.Context) error) error {
+	timeout := min(sendTimeout, s.lease()*2/3)
+	if time.Since(s.renewedAt) > timeout/10 {
+		if err := s.renew(ctx); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithDeadline(ctx, s.renewedAt.Add(timeout))
 	defer cancel()
 	return call(ctx)
+}
+
+func (s *sender) renew(ctx context.Context) error {
+	s.renewedAt = time.Now()
+	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(s.claim, s.lease()) })
 }
 
 // reserve takes writes from the installation's budget. It waits only for the
 // first: a full budget frees one at a time, so room for two might never come.
 func (s *sender) reserve(ctx context.Context, writes int) error {
+	s.renewedAt = time.Now()
 	return s.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Hold(s.claim, lease); err != nil {
+		if err := tx.Hold(s.claim, s.lease()); err != nil {
 			return err
 		}
 		if s.options.Unpaced {
@@ -190,6 +207,9 @@ func (s *sender) reserve(ctx context.Context, writes int) error {
 				return errPaced{until}
 			}
 			limits = nil
+		}
+		if err := s.awaitMergeTurn(tx); err != nil {
+			return err
 		}
 		return tx.MarkTried(s.owed)
 	})
@@ -216,7 +236,7 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if err := errors.Join(tx.Hold(s.claim, lease), tx.Remember(s.claim, string(memory))); err != nil {
+		if err := errors.Join(tx.Hold(s.claim, s.lease()), tx.Remember(s.claim, string(memory))); err != nil {
 			return err
 		}
 		if failure == nil {
@@ -253,7 +273,7 @@ func (s *sender) ending(failure error, next store.Owed, now time.Time) store.End
 	case isPaced && next.Priority >= s.owed.Priority:
 		end.DueAt = paced.until
 	case !isPaced && failure != nil:
-		end = failedEnding(s.claim, failure, now)
+		end = s.failedEnding(s.claim, failure, now)
 	}
 	end.Priority = next.Priority
 	return end

@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/letters"
@@ -12,6 +13,9 @@ import (
 
 // checkName is what branch protection requires.
 const checkName = "pleasetest"
+
+// checkLife is under the 14 days after which GitHub ends an unfinished run as stale.
+const checkLife = 13 * 24 * time.Hour
 
 func (s *sender) sendOpen(ctx context.Context, w openWrite) error {
 	action := "close"
@@ -74,11 +78,13 @@ func (s *sender) putCheck(ctx context.Context, w checkWrite) (err error) {
 	id := s.shown.CheckID
 	// After a doubtful try, or where a twin writes too, ours may not be the newest run.
 	fresh := id == 0 || s.shown.CheckHead != w.Head || s.owed.Tried || w.Shared || s.shown.CheckShared
+	fresh = fresh || s.now().Sub(s.shown.CheckAt) > checkLife
 	s.shown.CheckID = 0
 	if !fresh {
 		err = s.client.UpdateCheck(ctx, id, check)
 	}
 	if fresh || errors.Is(err, forge.ErrNotFound) {
+		s.shown.CheckAt = s.now()
 		id, err = s.client.CreateCheck(ctx, check)
 	}
 	if err == nil && check.Conclusion == "" {
