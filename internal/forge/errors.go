@@ -30,6 +30,8 @@ var (
 // which is on the clock of Options.Now.
 type RateLimitError struct {
 	Until time.Time
+	// Unsent says that the limit was known already, so GitHub was not asked.
+	Unsent bool
 }
 
 func (e *RateLimitError) Error() string {

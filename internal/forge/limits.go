@@ -49,7 +49,7 @@ func (s *session) checkLimits(ctx context.Context) error {
 		return err
 	}
 	if wait := s.app.shared.Wait(ctx, max(s.id, 0)); wait > 0 {
-		return &RateLimitError{Until: s.app.now().Add(wait)}
+		return &RateLimitError{Until: s.app.now().Add(wait), Unsent: true}
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (l *limits) check(now time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if now.Before(l.until) {
-		return &RateLimitError{Until: l.until}
+		return &RateLimitError{Until: l.until, Unsent: true}
 	}
 	return nil
 }
