@@ -27,7 +27,9 @@ func newConfigCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return checkConfig(cmd, append(args, usualConfigFile)[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return checkConfig(cmd, append(args, usualConfigFile)[0])
+		},
 	})
 	cmd.AddCommand(&cobra.Command{
 		Use:     "schema",
