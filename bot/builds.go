@@ -59,7 +59,7 @@ func (b *Bot) serveSeries(ctx context.Context, claim store.Claim) error {
 
 func (t *seriesTurn) commit(ctx context.Context, work func(*store.Tx) error) error {
 	return t.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Hold(t.claim, lease); err != nil {
+		if err := tx.Hold(t.claim, t.lease()); err != nil {
 			return err
 		}
 		return work(tx)

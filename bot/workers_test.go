@@ -27,7 +27,7 @@ func (w *world) stallNext(method, part string, meanwhile func()) {
 		}
 		answer := httptest.NewRecorder()
 		next.ServeHTTP(answer, r)
-		w.advance(lease + time.Second)
+		w.advance(DefaultThreadLease + time.Second)
 		meanwhile()
 		w.deliver()
 		if _, err := w.bot.Step(w.Context()); err != nil {

@@ -42,7 +42,8 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	allowEnvironment(flags, "client-id", "client-secret-file")
 	flags.DurationVar(&f.options.Poll, "poll", 0, "ask GitHub for news this often, such as 15s; no webhook is then needed")
 	flags.DurationVar(&f.options.JobLease, "job-lease", queue.DefaultLease, "how long a silent runner keeps its job")
-	allowEnvironment(flags, "job-lease", "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
+	flags.DurationVar(&f.options.ThreadLease, "thread-lease", bot.DefaultThreadLease, "how long the threads in a dead server's hands wait for another")
+	allowEnvironment(flags, "job-lease", "thread-lease", "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
 }
 
 // read completes the options from the files that the flags name.
@@ -75,6 +76,8 @@ func (f *serverFlags) readCredentials() (err error) {
 		return fmt.Errorf("--poll %s is too often; 15s suits GitHub", o.Poll)
 	case o.JobLease < time.Second:
 		return fmt.Errorf("--job-lease %s would take jobs from live runners; give 1s or more", o.JobLease)
+	case o.ThreadLease < 3*time.Second:
+		return fmt.Errorf("--thread-lease %s leaves a write to GitHub too little time; give 3s or more", o.ThreadLease)
 	}
 	if f.secretFile != "" {
 		if o.WebhookSecret, err = readSecret("webhook secret", f.secretFile); err != nil {
