@@ -124,9 +124,10 @@ func (tx *Tx) Hold(c Claim, lease time.Duration) error {
 	return err
 }
 
-// Remember leaves a note for the next holder of a held lane.
+// Remember leaves a note for the next holder of a held lane. A holder that got this
+// far was not brought down by the work, so the count of those that vanished starts again.
 func (tx *Tx) Remember(c Claim, memory string) error {
-	_, err := tx.exec(`UPDATE lanes SET memory = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+	_, err := tx.exec(`UPDATE lanes SET memory = $4, abandoned = 0 WHERE kind = $1 AND repository_id = $2 AND number = $3`,
 		c.Kind, c.Thread.RepositoryID, c.Thread.Number, memory)
 	return err
 }
@@ -140,6 +141,8 @@ type Ending struct {
 	Failure string
 	// Excused means that the failure says nothing about this lane.
 	Excused bool
+	// Untried leaves the count of failures as it is.
+	Untried bool
 	// Abandoned keeps the count of holders that never released it.
 	Abandoned bool
 	// Parked keeps new work from making it due before DueAt.
@@ -151,7 +154,10 @@ func (tx *Tx) Release(c Claim, end Ending) error {
 	var failures, abandoned int
 	var failingSince time.Time
 	if end.Failure != "" {
-		failures = c.Failures + 1
+		failures = c.Failures
+	}
+	if end.Failure != "" && !end.Untried {
+		failures++
 	}
 	if end.Failure != "" && !end.Excused {
 		if failingSince = c.FailingSince; c.Failures == 0 || failingSince.IsZero() {
