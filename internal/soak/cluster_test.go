@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	threadLease = 4 * time.Second
+	threadLease = 6 * time.Second
 	sweepEvery  = 3 * time.Second
 	// linesPerJob is how many numbered lines each job prints.
 	linesPerJob = 8
@@ -83,7 +83,7 @@ func startCluster(t *testing.T, database *postgres, replicas int) *cluster {
 	c.proxy = httptest.NewServer(http.HandlerFunc(c.forward))
 	t.Cleanup(c.proxy.Close)
 	c.Flags["public-url"], c.Flags["poll"] = c.proxy.URL, sweepEvery.String()
-	c.Flags["thread-lease"], c.Flags["job-lease"] = threadLease.String(), "8s"
+	c.Flags["thread-lease"], c.Flags["job-lease"] = threadLease.String(), "10s"
 	for i := range c.servers {
 		c.servers[i].Store(c.Serve())
 	}
@@ -118,7 +118,7 @@ func (c *cluster) killOne(kill int, dice *rand.Rand, weather *weather) string {
 	downtime := upTo(dice, time.Second)
 	if kill%3 == 1 {
 		r := pick(dice, c.runners...)
-		c.kill(r.process)
+		r.process.Stop(syscall.SIGKILL)
 		time.Sleep(downtime)
 		r.process = e2e.Start(c.t, r.command)
 		return "kills of a runner"
@@ -131,11 +131,18 @@ func (c *cluster) killOne(kill int, dice *rand.Rand, weather *weather) string {
 		return "kills of the database"
 	}
 	slot := &c.servers[dice.IntN(len(c.servers))]
-	c.kill(slot.Swap(nil).Process)
+	slot.Swap(nil).Stop(syscall.SIGKILL)
 	time.Sleep(downtime)
 	slot.Store(c.Serve())
 	return "kills of a server"
 }
 
-// kill also fails the test if the process has ended by itself.
-func (c *cluster) kill(p *e2e.Process) { p.Stop(syscall.SIGKILL) }
+// wantAlive fails the test if a process has ended by itself, as killing that one would have.
+func (c *cluster) wantAlive() {
+	for i := range c.servers {
+		c.servers[i].Load().Signal(0)
+	}
+	for _, r := range c.runners {
+		r.process.Signal(0)
+	}
+}

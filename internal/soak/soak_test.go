@@ -67,6 +67,7 @@ func soak(t *testing.T, database *postgres, replicas int) {
 	a := newAudit(t, c, stories)
 	a.awaitSettled()
 	settled := time.Now()
+	c.wantAlive()
 	a.checkJobs()
 	a.checkCards()
 	for name, n := range a.counts {

@@ -17,6 +17,9 @@ import (
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
 )
 
+// limitEvery goes by the clock, since a limit stops all requests: dealt by count, it would cap their rate.
+const limitEvery = 5 * time.Second
+
 const (
 	serverError      = "requests answered 5xx"
 	unauthorized     = "requests answered 401"
@@ -68,7 +71,10 @@ type weather struct {
 	github *fakegithub.Server
 	counts *tally
 	calmed atomic.Bool
-	// Comments have a deck of their own, being the one write that does harm twice.
+	// limits counts those imposed since the start.
+	started time.Time
+	limits  atomic.Int64
+	// Comments and merges share a harsher deck, since a doubt about them costs the most.
 	requests, writes, comments *deck
 	// ambush is heard by whoever waits to kill something just after a write.
 	ambush  chan struct{}
@@ -77,8 +83,8 @@ type weather struct {
 
 func startWeather(t *testing.T, c *cluster, counts *tally) *weather {
 	w := &weather{
-		github: c.GitHub, counts: counts, ambush: make(chan struct{}),
-		requests: newDeck(requestStream, 150, serverError, serverError, serverError, serverError, unauthorized, limit403, limit429),
+		github: c.GitHub, counts: counts, started: time.Now(), ambush: make(chan struct{}),
+		requests: newDeck(requestStream, 150, serverError, serverError, serverError, serverError, unauthorized),
 		writes:   newDeck(requestStream, 40, errorAfterEffect, stallAfterEffect),
 		comments: newDeck(requestStream, 12, errorAfterEffect, stallAfterEffect),
 	}
@@ -144,6 +150,9 @@ func (w *weather) springAmbush() {
 func (w *weather) faultFor(r *http.Request) string {
 	if w.calmed.Load() || strings.Contains(r.URL.Path, ".git/") {
 		return ""
+	}
+	if n := w.limits.Load(); time.Since(w.started) > time.Duration(n+1)*limitEvery && w.limits.CompareAndSwap(n, n+1) {
+		return []string{limit403, limit429}[n%2]
 	}
 	switch fault := w.requests.draw(); {
 	case fault != "" || r.Method == http.MethodGet || strings.HasSuffix(r.URL.Path, "/access_tokens"):
