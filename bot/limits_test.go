@@ -3,6 +3,8 @@ package bot
 import (
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/fakegithub"
 )
 
 func TestLimitsThatOthersMetDoNotLengthenAThreadsWait(t *testing.T) {
@@ -24,4 +26,15 @@ func TestLimitsThatOthersMetDoNotLengthenAThreadsWait(t *testing.T) {
 			pull.expectReaction(id, "+1")
 		})
 	}
+}
+
+func TestACommandSurvivesAFailedFirstReadOfItsPullRequest(t *testing.T) {
+	w := newWorld(t, manual)
+	w.troubled = true
+	pull := thread{w: w, Thread: must(w.repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "A change", Change: w.change("src/a.cc")}))}
+	w.github.TakeDeliveries()
+	w.github.FailNext("GET", "/pulls/1", fakegithub.Fault{})
+	id := pull.say("core-signer", "hold")
+	w.wait(time.Minute)
+	pull.expectReaction(id, "+1")
 }

@@ -90,6 +90,10 @@ func (p *pass) fetchThread(ctx context.Context) (labels.Fact, error) {
 		read = p.client().PullRequest
 	}
 	thread, err := read(ctx, p.id.Number)
+	if err == nil && thread.IsPullRequest && !p.stored.PullRequest {
+		// Read as an issue it has no base branch, and its commands would be ignored.
+		thread, err = p.client().PullRequest(ctx, p.id.Number)
+	}
 	if err != nil {
 		return nil, err
 	}
