@@ -235,7 +235,7 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 	// What GitHub has taken must be recorded even while shutting down.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
-	err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
+	err = s.store.WriteRepeatable(ctx, func(tx *store.Tx) (err error) {
 		if err := errors.Join(tx.Hold(s.claim, s.lease()), tx.Remember(s.claim, string(memory))); err != nil {
 			return err
 		}

@@ -97,7 +97,7 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 		failure, p.need = nil, nil
 	}
 	view := p.state.View(p.policy)
-	if err := b.store.Write(ctx, func(tx *store.Tx) error { return p.commit(tx, view, failure) }); err != nil {
+	if err := b.store.WriteRepeatable(ctx, func(tx *store.Tx) error { return p.commit(tx, view, failure) }); err != nil {
 		return labels.View{}, err
 	}
 	p.logAnswers()

@@ -120,7 +120,7 @@ func (b *Bot) claimDue(ctx context.Context, kind store.LaneKind) (*store.Claim, 
 		return nil, max(wait, time.Millisecond), err
 	}
 	var claim store.Claim
-	err = b.store.Write(ctx, func(tx *store.Tx) (err error) {
+	err = b.store.WriteRepeatable(ctx, func(tx *store.Tx) (err error) {
 		claim, err = tx.ClaimDue(kind, b.lease())
 		return err
 	})

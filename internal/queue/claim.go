@@ -118,10 +118,11 @@ func (c *claimant) arrive() (err error) {
 	if c.ticket, err = useTicket(c.tx, c.from, c.claim.Session); err != nil {
 		return err
 	}
-	var known string
-	if c.runnerID, known, err = c.tx.SeeRunner(c.from.id, c.claim.Runner, encode(reportOf(c.claim))); err != nil {
+	known, err := c.tx.SeeRunner(c.from.id, c.claim.Runner, encode(reportOf(c.claim)), c.claim.Leaving)
+	if err != nil {
 		return err
 	}
+	c.runnerID = known.ID
 	started, startedErr := c.tx.SeeSession(c.runnerID, c.claim.Session)
 	live, liveErr := c.tx.LiveAttemptsOf(c.runnerID)
 	if err := errors.Join(startedErr, liveErr); err != nil {
@@ -142,7 +143,13 @@ func (c *claimant) arrive() (err error) {
 	if !c.spent() {
 		c.whole = abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree || holdsCPU, healthyCards(c.claim.Cards))
 	}
-	if current := encode(c.whole); current != known {
+	// A last claim offers nothing, but the runner stays listed with what it had.
+	if current := encode(equipmentOf(c.claim.Cards, c.claim.CPUSlotFree || holdsCPU)); current != known.Equipment && !c.claim.Leaving {
+		if err := c.tx.SetRunnerEquipment(c.runnerID, current); err != nil {
+			return err
+		}
+	}
+	if current := encode(c.whole); current != known.Ability {
 		return c.tx.SetRunnerAbility(c.runnerID, current)
 	}
 	return nil

@@ -22,8 +22,6 @@ type Runner struct {
 	Containers  bool      `json:"containers,omitempty"`
 	Drained     bool      `json:"drained"`
 	DrainReason string    `json:"drain_reason,omitempty"`
-	// TakesCPUJobs tells whether it is given jobs that need no GPU.
-	TakesCPUJobs bool `json:"-"`
 	// Cards are healthy unless they have a Problem.
 	Cards       []protocol.Card   `json:"cards,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
@@ -67,42 +65,41 @@ func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	held, err := heldJobsByRunner(tx)
-	if err != nil {
-		return nil, err
-	}
+	return describeRunners(tx, rows)
+}
+
+func describeRunners(tx *store.Tx, rows []store.Runner) ([]Runner, error) {
 	runners := make([]Runner, len(rows))
 	for i, row := range rows {
 		report, err := decode[runnerReport](row.Report)
 		if err != nil {
 			return nil, err
 		}
-		able, err := decode[ability](row.Ability)
+		held, err := heldJobs(tx, row.ID)
 		if err != nil {
 			return nil, err
 		}
 		runners[i] = Runner{
 			Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
 			Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
-			Drained: row.DrainReason != "", DrainReason: row.DrainReason, TakesCPUJobs: able.CPU,
-			Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held[row.ID],
+			Drained: row.DrainReason != "", DrainReason: row.DrainReason,
+			Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
 		}
 	}
 	return runners, nil
 }
 
-func heldJobsByRunner(tx *store.Tx) (map[int64][]HeldJob, error) {
-	attempts, err := tx.HeldJobs()
+func heldJobs(tx *store.Tx, runnerID int64) (held []HeldJob, err error) {
+	attempts, err := tx.HeldJobs(runnerID)
 	if err != nil {
 		return nil, err
 	}
-	held := map[int64][]HeldJob{}
 	for _, attempt := range attempts {
 		cards, err := decode[[]string](attempt.Cards)
 		if err != nil {
 			return nil, err
 		}
-		held[attempt.RunnerID] = append(held[attempt.RunnerID], HeldJob{
+		held = append(held, HeldJob{
 			Run: attempt.RunID, Job: attempt.JobID, Attempt: attempt.AttemptID, Stage: attempt.Stage, Flavour: attempt.Flavour,
 			Cards: cards, StartedAt: attempt.StartedAt,
 		})

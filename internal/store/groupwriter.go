@@ -25,6 +25,8 @@ type groupWriter struct {
 	// The rest belongs to whoever has the turn.
 	conn  *sqliteConn
 	group *group
+	// syncs tells whether the connection's commits wait for the disk.
+	syncs bool
 }
 
 type group struct {
@@ -34,16 +36,16 @@ type group struct {
 	done  chan struct{}
 }
 
-func newGroupWriter(conn *sqliteConn) *groupWriter {
-	return &groupWriter{turn: make(chan struct{}, 1), conn: conn}
+func newGroupWriter(conn *sqliteConn, syncs bool) *groupWriter {
+	return &groupWriter{turn: make(chan struct{}, 1), conn: conn, syncs: syncs}
 }
 
-func (w *groupWriter) write(ctx context.Context, work func(executor) error) error {
+func (w *groupWriter) write(ctx context.Context, durable bool, work func(executor) error) error {
 	// A waiter cannot give up, since the one before may count on it to commit.
 	w.waiting.Add(1)
 	w.turn <- struct{}{}
 	w.waiting.Add(-1)
-	joined, err := w.takeTurn(ctx, work)
+	joined, err := w.takeTurn(ctx, durable, work)
 	if joined == nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func (w *groupWriter) write(ctx context.Context, work func(executor) error) erro
 }
 
 // takeTurn passes the turn on however work ends, a panic included.
-func (w *groupWriter) takeTurn(ctx context.Context, work func(executor) error) (*group, error) {
+func (w *groupWriter) takeTurn(ctx context.Context, durable bool, work func(executor) error) (*group, error) {
 	defer w.passTurn()
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -63,11 +65,13 @@ func (w *groupWriter) takeTurn(ctx context.Context, work func(executor) error) (
 	if w.conn == nil {
 		return nil, errClosed
 	}
+	if w.group != nil && durable && !w.syncs {
+		w.commit()
+	}
 	if w.group == nil {
-		if err := w.conn.do("BEGIN IMMEDIATE"); err != nil {
+		if err := w.begin(durable); err != nil {
 			return nil, err
 		}
-		w.group = &group{began: time.Now(), done: make(chan struct{})}
 	}
 	joined := w.group
 	joined.size++
@@ -79,6 +83,26 @@ func (w *groupWriter) takeTurn(ctx context.Context, work func(executor) error) (
 	err := work(w.conn)
 	keep = err == nil
 	return joined, err
+}
+
+// begin starts a group. SQLite cannot change its durability inside a transaction.
+func (w *groupWriter) begin(durable bool) error {
+	if durable != w.syncs {
+		setting := "PRAGMA synchronous = NORMAL"
+		if durable {
+			setting = "PRAGMA synchronous = FULL"
+		}
+		// A pragma acts while it is prepared, so it is not kept like other statements.
+		if _, err := w.conn.conn.ExecContext(context.Background(), setting); err != nil {
+			return err
+		}
+		w.syncs = durable
+	}
+	if err := w.conn.do("BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	w.group = &group{began: time.Now(), done: make(chan struct{})}
+	return nil
 }
 
 // endSavepoint fails if SQLite has undone the whole transaction, as it does when the disk is full.

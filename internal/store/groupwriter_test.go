@@ -3,7 +3,9 @@ package store
 import (
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -71,5 +73,41 @@ func TestAFailedGroupLosesNothingThatItAcknowledged(t *testing.T) {
 				t.Errorf("%d writes acknowledged, %d stored (%v)", acknowledged, stored, err)
 			}
 		})
+	}
+}
+
+func TestADurableWriteNeverSharesACommitThatIsNot(t *testing.T) {
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "x.db"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	const normal, full = 1, 2
+	writer := s.engine.(*sqliteEngine).writer
+	durable := []bool{false, false, true, false, true}
+	settings := make([]int, len(durable))
+	var writing sync.WaitGroup
+	writer.turn <- struct{}{}
+	for i := range durable {
+		writing.Go(func() {
+			if err := s.write(t.Context(), durable[i], func(tx *Tx) error {
+				return tx.queryRow(`SELECT synchronous FROM pragma_synchronous`).Scan(&settings[i])
+			}); err != nil {
+				t.Error(err)
+			}
+		})
+		for writer.waiting.Load() <= int64(i) {
+			runtime.Gosched()
+		}
+	}
+	<-writer.turn
+	writing.Wait()
+	for i, setting := range settings {
+		if durable[i] && setting != full {
+			t.Errorf("write %d was committed with synchronous = %d", i, setting)
+		}
+	}
+	if !slices.Contains(settings, normal) {
+		t.Errorf("every write waited for the disk: %v", settings)
 	}
 }

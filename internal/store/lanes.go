@@ -68,19 +68,13 @@ func (tx *Tx) wake(kind LaneKind, id ThreadID, at time.Time, priority Priority) 
 
 // NextDue returns when a lane of this kind can next be claimed, or the zero time.
 func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {
+	// Each priority is its own stretch of the index.
+	const first = `FROM lanes WHERE kind = $1 AND due_at > 0 AND expires_at <= $2 AND priority =`
 	var next time.Time
-	for priority := Essential; priority <= Cosmetic; priority++ {
-		var due time.Time
-		err := tx.queryRow(`SELECT due_at FROM lanes WHERE kind = $1 AND priority = $2 AND due_at > 0 AND expires_at <= $3
-			ORDER BY due_at LIMIT 1`, kind, priority, millis(tx.Now())).Scan(instant{&due})
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return next, err
-		}
-		if err == nil && (next.IsZero() || due.Before(next)) {
-			next = due
-		}
-	}
-	return next, nil
+	err := tx.queryRow(`SELECT MIN(due) FROM (SELECT MIN(due_at) AS due `+first+` $3
+		UNION ALL SELECT MIN(due_at) `+first+` $4 UNION ALL SELECT MIN(due_at) `+first+` $5) AS firsts`,
+		kind, millis(tx.Now()), Essential, Ordinary, Cosmetic).Scan(instant{&next})
+	return next, err
 }
 
 // ClaimDue claims the lane that most needs work, or returns ErrNotFound.

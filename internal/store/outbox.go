@@ -88,10 +88,15 @@ func (tx *Tx) SpendWrite(installationID int64, allowances ...Allowance) (notBefo
 		"writes "+strconv.FormatInt(installationID, 10)); err != nil {
 		return notBefore, err
 	}
+	last, err := scanValue[int64](tx.queryRow(`SELECT COALESCE(MAX(number), 0) FROM sent_writes WHERE installation_id = $1`, installationID))
+	if err != nil {
+		return notBefore, err
+	}
 	for _, a := range allowances {
+		// The window is full while it still holds the write that many back.
 		var filledAt time.Time
-		err := tx.queryRow(`SELECT at FROM sent_writes WHERE installation_id = $1 AND at > $2 ORDER BY at DESC LIMIT 1 OFFSET $3`,
-			installationID, millis(tx.Now().Add(-a.Window)), max(a.Writes, 1)-1).Scan(instant{&filledAt})
+		err := tx.queryRow(`SELECT at FROM sent_writes WHERE installation_id = $1 AND number = $2 AND at > $3`,
+			installationID, last+1-int64(max(a.Writes, 1)), millis(tx.Now().Add(-a.Window))).Scan(instant{&filledAt})
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return notBefore, err
 		}
@@ -102,10 +107,6 @@ func (tx *Tx) SpendWrite(installationID int64, allowances ...Allowance) (notBefo
 	if !notBefore.IsZero() {
 		return notBefore, nil
 	}
-	if _, err := tx.exec(`DELETE FROM sent_writes WHERE installation_id = $1 AND at < $2`,
-		installationID, millis(tx.Now().Add(-2*time.Hour))); err != nil {
-		return notBefore, err
-	}
-	_, err = tx.exec(`INSERT INTO sent_writes (installation_id, at) VALUES ($1, $2)`, installationID, millis(tx.Now()))
+	_, err = tx.exec(`INSERT INTO sent_writes (installation_id, number, at) VALUES ($1, $2, $3)`, installationID, last+1, millis(tx.Now()))
 	return notBefore, err
 }

@@ -27,18 +27,23 @@ func (tx *Tx) QueuedJobs(flavour string, skip, limit int) ([]Job, error) {
 
 // HeldJob is an attempt that has not ended, with its job.
 type HeldJob struct {
-	RunnerID, RunID, JobID, AttemptID int64
-	Stage, Flavour, Cards             string
-	StartedAt                         time.Time
+	RunID, JobID, AttemptID int64
+	Stage, Flavour, Cards   string
+	StartedAt               time.Time
 }
 
-// HeldJobs lists them all, oldest first. The "+ 0" keeps the planner from walking every attempt by its start.
-func (tx *Tx) HeldJobs() ([]HeldJob, error) {
+// HeldJobs lists what a runner is working on, oldest first. The "+ 0" keeps the planner from walking every attempt by its start.
+func (tx *Tx) HeldJobs(runnerID int64) ([]HeldJob, error) {
 	return collect(tx, func(row scanner) (h HeldJob, err error) {
-		err = row.Scan(&h.RunnerID, &h.RunID, &h.JobID, &h.AttemptID, &h.Stage, &h.Flavour, &h.Cards, instant{&h.StartedAt})
+		err = row.Scan(&h.RunID, &h.JobID, &h.AttemptID, &h.Stage, &h.Flavour, &h.Cards, instant{&h.StartedAt})
 		return h, err
-	}, `SELECT a.runner_id, j.run_id, j.id, a.id, j.stage, j.flavour, a.cards, a.started_at
-		FROM attempts a JOIN jobs j ON j.id = a.job_id WHERE a.ended_at = 0 ORDER BY a.started_at + 0, j.id`)
+	}, `SELECT j.run_id, j.id, a.id, j.stage, j.flavour, a.cards, a.started_at
+		FROM attempts a JOIN jobs j ON j.id = a.job_id WHERE a.runner_id = $1 AND a.ended_at = 0 ORDER BY a.started_at + 0, j.id`, runnerID)
+}
+
+// RunningJobs counts the jobs of a flavour that are running.
+func (tx *Tx) RunningJobs(flavour string) (int, error) {
+	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM jobs WHERE flavour = $1 AND state = 'running'`, flavour))
 }
 
 // LatestRunsOf lists an owner's runs, whatever their sequence, newest first.

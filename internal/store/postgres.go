@@ -100,7 +100,8 @@ func preparePostgres(ctx context.Context, db *sql.DB, config *pgx.ConnConfig, to
 	return l, l.start(ctx, conn)
 }
 
-func (e *postgresEngine) write(ctx context.Context, work func(executor) error) error {
+// write is always durable: workers outlive a crash of PostgreSQL, and a forgotten claim would be given twice.
+func (e *postgresEngine) write(ctx context.Context, _ bool, work func(executor) error) error {
 	for retry := 0; ; retry++ {
 		err := e.transact(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, work)
 		var refusal *pgconn.PgError

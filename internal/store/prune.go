@@ -19,7 +19,7 @@ var prunings = []struct {
 	{keepDeliveries, `DELETE FROM deliveries WHERE guid IN (SELECT guid FROM deliveries WHERE received_at < $1 LIMIT $2)`},
 	{keepDeliveries, `DELETE FROM redeliveries WHERE guid IN (SELECT guid FROM redeliveries WHERE asked_at < $1 LIMIT $2)`},
 	{0, `DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE expires_at < $1 LIMIT $2)`},
-	{keepSentWrites, `DELETE FROM sent_writes WHERE (installation_id, at) IN (SELECT installation_id, at FROM sent_writes WHERE at < $1 LIMIT $2)`},
+	{keepSentWrites, `DELETE FROM sent_writes WHERE (installation_id, number) IN (SELECT installation_id, number FROM sent_writes WHERE at < $1 LIMIT $2)`},
 	// Revoking a token zeroes its runners' seen_at.
 	{keepRunners, `DELETE FROM runners WHERE id IN (SELECT runners.id FROM runners JOIN tokens ON tokens.id = token_id
 		WHERE seen_at < $1 AND (seen_at > 0 OR revoked_at > 0 AND revoked_at < $1)

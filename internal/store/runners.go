@@ -2,12 +2,40 @@ package store
 
 import "time"
 
+// SeenRunner is what is known of a runner before its claim is looked at.
+type SeenRunner struct {
+	ID                 int64
+	Ability, Equipment string
+}
+
 // SeeRunner records a sign of life and locks the runner, so that its claims take turns.
-func (tx *Tx) SeeRunner(tokenID int64, name, report string) (id int64, ability string, err error) {
-	err = tx.queryRow(`INSERT INTO runners (token_id, name, report, seen_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (token_id, name) DO UPDATE SET report = excluded.report, seen_at = excluded.seen_at
-		RETURNING id, ability`, tokenID, name, report, millis(tx.Now())).Scan(&id, &ability)
-	return id, ability, err
+func (tx *Tx) SeeRunner(tokenID int64, name, report string, leaving bool) (r SeenRunner, err error) {
+	err = tx.queryRow(`INSERT INTO runners (token_id, name, report, leaving, seen_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (token_id, name) DO UPDATE SET report = excluded.report, leaving = excluded.leaving, seen_at = excluded.seen_at
+		RETURNING id, ability, equipment`, tokenID, name, report, leaving, millis(tx.Now())).Scan(&r.ID, &r.Ability, &r.Equipment)
+	return r, err
+}
+
+// SetRunnerEquipment records what a runner has of each flavour.
+func (tx *Tx) SetRunnerEquipment(id int64, equipment string) error {
+	_, err := tx.exec(`UPDATE runners SET equipment = $1 WHERE id = $2`, equipment, id)
+	return err
+}
+
+// EquipmentGroup is the runners that are equipped alike.
+type EquipmentGroup struct {
+	Equipment string
+	Count     int
+}
+
+// EquipmentSeenSince groups the runners that are at work: seen, not leaving and not drained.
+func (tx *Tx) EquipmentSeenSince(since time.Time) ([]EquipmentGroup, error) {
+	return collect(tx, func(row scanner) (g EquipmentGroup, err error) {
+		err = row.Scan(&g.Equipment, &g.Count)
+		return g, err
+	}, `SELECT equipment, COUNT(*) FROM runners JOIN tokens ON tokens.id = token_id
+		WHERE seen_at >= $1 AND NOT leaving AND revoked_at = 0 AND runners.name NOT IN (SELECT runner FROM drains)
+		GROUP BY equipment`, millis(since))
 }
 
 // SeeSession reports whether this is the first time that the runner has that session.
@@ -45,21 +73,32 @@ type Runner struct {
 	Name   string
 	Token  string
 	Report string
-	// Ability is what SetRunnerAbility was given.
-	Ability string
-	SeenAt  time.Time
+	SeenAt time.Time
 	// DrainReason is empty unless the runner is drained.
 	DrainReason string
 }
 
+const selectRunners = `SELECT runners.id, runners.name, tokens.name, report, seen_at, COALESCE(drains.reason, '')
+	FROM runners JOIN tokens ON tokens.id = token_id LEFT JOIN drains ON drains.runner = runners.name`
+
+func scanRunner(row scanner) (r Runner, err error) {
+	err = row.Scan(&r.ID, &r.Name, &r.Token, &r.Report, instant{&r.SeenAt}, &r.DrainReason)
+	return r, err
+}
+
 // Runners lists, by name, the runners whose token is in use.
 func (tx *Tx) Runners() ([]Runner, error) {
-	return collect(tx, func(row scanner) (r Runner, err error) {
-		err = row.Scan(&r.ID, &r.Name, &r.Token, &r.Report, &r.Ability, instant{&r.SeenAt}, &r.DrainReason)
-		return r, err
-	}, `SELECT runners.id, runners.name, tokens.name, report, ability, seen_at, COALESCE(drains.reason, '')
-		FROM runners JOIN tokens ON tokens.id = token_id LEFT JOIN drains ON drains.runner = runners.name
-		WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
+	return collect(tx, scanRunner, selectRunners+` WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
+}
+
+// SomeRunners is a stretch of the Runners whose equipment holds a text, which may be
+// empty. Those that were seen since a time and are not leaving come first.
+func (tx *Tx) SomeRunners(equipped string, since time.Time, skip, limit int) ([]Runner, error) {
+	const order = ` ORDER BY (seen_at < $2 OR leaving), runners.name, runners.id`
+	return collect(tx, scanRunner, selectRunners+` WHERE runners.id IN (
+		SELECT runners.id FROM runners JOIN tokens ON tokens.id = token_id
+		WHERE revoked_at = 0 AND ($1 = '' OR REPLACE(equipment, $1, '') <> equipment)`+order+` LIMIT $3 OFFSET $4)`+order,
+		equipped, millis(since), limit, skip)
 }
 
 // SetDrain drains the runners of that name, or returns ErrNotFound if there is none.

@@ -39,7 +39,7 @@ func openSQLite(ctx context.Context, path string, options Options) (*sqliteEngin
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("database %s: %w", path, err), db.Close())
 	}
-	e := &sqliteEngine{db: db, writer: newGroupWriter(conn), readers: make(chan *sqliteConn, sqliteReaders)}
+	e := &sqliteEngine{db: db, writer: newGroupWriter(conn, !options.Volatile), readers: make(chan *sqliteConn, sqliteReaders)}
 	for range sqliteReaders {
 		e.readers <- nil
 	}
@@ -104,8 +104,8 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-func (e *sqliteEngine) write(ctx context.Context, work func(executor) error) error {
-	return e.writer.write(ctx, work)
+func (e *sqliteEngine) write(ctx context.Context, durable bool, work func(executor) error) error {
+	return e.writer.write(ctx, durable, work)
 }
 
 func (e *sqliteEngine) read(ctx context.Context, work func(executor) error) error {

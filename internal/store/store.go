@@ -23,14 +23,16 @@ type Options struct {
 
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
-	engine engine
-	clock  func() time.Time
-	topics *topics
+	engine   engine
+	clock    func() time.Time
+	topics   *topics
+	volatile bool
 }
 
 // engine is what differs between the two databases.
 type engine interface {
-	write(ctx context.Context, work func(executor) error) error
+	// write may leave a commit that is not durable to reach the disk with the next that is.
+	write(ctx context.Context, durable bool, work func(executor) error) error
 	read(ctx context.Context, work func(executor) error) error
 	// now is the database's clock.
 	now(tx *Tx) (time.Time, error)
@@ -48,7 +50,7 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{clock: options.Clock, topics: newTopics()}
+	s := &Store{clock: options.Clock, topics: newTopics(), volatile: options.Volatile}
 	if postgres {
 		s.engine, err = openPostgres(ctx, location, options, s.topics)
 	} else {
@@ -82,8 +84,19 @@ func isPostgres(location string) (bool, error) {
 // Work may be run again after a deadlock, so it must change nothing but the
 // database and its own results. It must not use the network or call Write.
 func (s *Store) Write(ctx context.Context, work func(*Tx) error) error {
+	return s.write(ctx, true, work)
+}
+
+// WriteRepeatable is Write for work that is simply done again if a power cut undoes
+// it, and of which nothing outside hears before a later Write. On SQLite it does not
+// wait for the disk: commits reach it in order, so that Write makes both durable.
+func (s *Store) WriteRepeatable(ctx context.Context, work func(*Tx) error) error {
+	return s.write(ctx, false, work)
+}
+
+func (s *Store) write(ctx context.Context, durable bool, work func(*Tx) error) error {
 	var tx *Tx
-	err := s.engine.write(ctx, func(db executor) error {
+	err := s.engine.write(ctx, durable && !s.volatile, func(db executor) error {
 		tx = &Tx{ctx: ctx, db: db, store: s, writes: true}
 		if err := tx.run(work); err != nil {
 			return err

@@ -90,30 +90,6 @@ func (s *server) listRepositories(c call) (api.Page[api.Repository], error) {
 	})
 }
 
-// pageByPosition pages a list that is held in full anyway.
-func pageByPosition[Row, T any](c call, rows []Row, describe func(Row) (T, error)) (api.Page[T], error) {
-	page := api.Page[T]{Items: []T{}}
-	limit, after, err := c.paging()
-	if err != nil {
-		return page, err
-	}
-	skip, err := positionOf(after)
-	if err != nil {
-		return page, err
-	}
-	if rows = rows[min(skip, len(rows)):]; len(rows) > limit {
-		rows, page.Next = rows[:limit], strconv.Itoa(skip+limit)
-	}
-	for _, row := range rows {
-		item, err := describe(row)
-		if err != nil {
-			return page, err
-		}
-		page.Items = append(page.Items, item)
-	}
-	return page, nil
-}
-
 func positionOf(after string) (int, error) {
 	if after == "" {
 		return 0, nil

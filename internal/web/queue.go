@@ -9,7 +9,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
@@ -31,12 +30,11 @@ func (s *server) addQueueRoutes() {
 // queueCall is a call about the queue, or about the one flavour that its query names.
 type queueCall struct {
 	call
-	gpus    config.GPUs
-	waits   *waitCache
-	only    string
-	names   []string
-	queued  map[string]int
-	runners []queue.Runner
+	gpus   config.GPUs
+	waits  *waitCache
+	only   string
+	names  []string
+	queued map[string]int
 	// owners holds what each run tells of its jobs, since many jobs share a run.
 	owners map[int64]api.QueueJob
 }
@@ -52,9 +50,6 @@ func ofQueue[T any](s *server, waits *waitCache, load func(queueCall) (T, error)
 	return func(c call) (none T, err error) {
 		q := queueCall{call: c, gpus: s.Config().GPUs, waits: waits, owners: map[int64]api.QueueJob{}}
 		if q.queued, err = c.queue.QueuedByFlavour(c.tx); err != nil {
-			return none, err
-		}
-		if q.runners, err = c.queue.Runners(c.tx); err != nil {
 			return none, err
 		}
 		// Jobs can still wait for a flavour that the configuration has dropped.
@@ -88,7 +83,14 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 	if err != nil {
 		return nil, err
 	}
+	capacities, err := q.queue.Capacities(q.tx)
+	if err != nil {
+		return nil, err
+	}
 	waits, err := q.waits.byFlavour(q.call)
+	if err != nil {
+		return nil, err
+	}
 	flavours := make([]api.QueueFlavour, len(q.names))
 	for i, name := range q.names {
 		key := queueKey(name)
@@ -96,44 +98,17 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 		f := api.QueueFlavour{
 			Name: name, Arch: configured.Arch, OnDemand: configured.OnDemand, Waits: listOf(waits[key]),
 			Queued: min(q.queued[key], queue.MaxPlace), MoreQueued: q.queued[key] > queue.MaxPlace,
+			Runners: capacities[key].Runners, Cards: capacities[key].Cards, UnfitCards: capacities[key].UnfitCards,
 		}
 		if at := slices.IndexFunc(pauses, func(p queue.Pause) bool { return p.Flavour == key }); at >= 0 {
 			f.Paused, f.PausedSince = pauses[at].Reason, pauses[at].Since
 		}
-		for _, runner := range q.runners {
-			countRunner(&f, runner)
+		if f.Running, err = q.tx.RunningJobs(key); err != nil {
+			return nil, err
 		}
 		flavours[i] = f
 	}
-	return flavours, err
-}
-
-func countRunner(f *api.QueueFlavour, runner queue.Runner) {
-	for _, job := range runner.Jobs {
-		if job.Flavour == queueKey(f.Name) {
-			f.Running++
-		}
-	}
-	if !runner.Live || runner.Drained || !offersFlavour(runner, f.Name) {
-		return
-	}
-	f.Runners++
-	for _, card := range runner.Cards {
-		switch {
-		case !strings.EqualFold(card.Flavour, f.Name):
-		case card.Problem == "":
-			f.Cards++
-		default:
-			f.UnfitCards++
-		}
-	}
-}
-
-func offersFlavour(runner queue.Runner, flavour string) bool {
-	if flavour == cpuFlavour {
-		return runner.TakesCPUJobs
-	}
-	return slices.ContainsFunc(runner.Cards, func(card protocol.Card) bool { return strings.EqualFold(card.Flavour, flavour) })
+	return flavours, nil
 }
 
 func (q queueCall) jobPage() (api.Page[api.QueueJob], error) {
@@ -200,17 +175,13 @@ func (q queueCall) describeOwner(runID int64) (api.QueueJob, error) {
 }
 
 func (q queueCall) runnerPage() (api.Page[api.QueueRunner], error) {
-	var live, offline []queue.Runner
-	for _, runner := range q.runners {
-		switch {
-		case q.only != "" && !offersFlavour(runner, q.only):
-		case runner.Live:
-			live = append(live, runner)
-		default:
-			offline = append(offline, runner)
-		}
+	var flavour *string
+	if q.only != "" {
+		flavour = new(queueKey(q.only))
 	}
-	return pageByPosition(q.call, append(live, offline...), q.describeRunner)
+	return pageOfStretch(q.call, func(skip, limit int) ([]queue.Runner, error) {
+		return q.queue.SomeRunners(q.tx, flavour, skip, limit)
+	}, q.describeRunner)
 }
 
 func (q queueCall) describeRunner(runner queue.Runner) (api.QueueRunner, error) {

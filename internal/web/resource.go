@@ -90,3 +90,36 @@ func (c call) paging() (limit int, after string, err error) {
 	}
 	return limit, query.Get("after"), nil
 }
+
+// pageByPosition pages a list that is held in full anyway.
+func pageByPosition[Row, T any](c call, rows []Row, describe func(Row) (T, error)) (api.Page[T], error) {
+	return pageOfStretch(c, func(skip, _ int) ([]Row, error) { return rows[min(skip, len(rows)):], nil }, describe)
+}
+
+// pageOfStretch pages a list of which any stretch can be read.
+func pageOfStretch[Row, T any](c call, stretch func(skip, limit int) ([]Row, error), describe func(Row) (T, error)) (api.Page[T], error) {
+	page := api.Page[T]{Items: []T{}}
+	limit, after, err := c.paging()
+	if err != nil {
+		return page, err
+	}
+	skip, err := positionOf(after)
+	if err != nil {
+		return page, err
+	}
+	rows, err := stretch(skip, limit+1)
+	if err != nil {
+		return page, err
+	}
+	if len(rows) > limit {
+		rows, page.Next = rows[:limit], strconv.Itoa(skip+limit)
+	}
+	for _, row := range rows {
+		item, err := describe(row)
+		if err != nil {
+			return page, err
+		}
+		page.Items = append(page.Items, item)
+	}
+	return page, nil
+}

@@ -29,6 +29,9 @@ CREATE TABLE runners (
     name     TEXT NOT NULL,
     report   TEXT NOT NULL,            -- JSON: what it last said of itself
     ability  TEXT NOT NULL DEFAULT '', -- JSON: equal for runners that can serve the same jobs
+    -- JSON: its cards, counted by flavour. The list of one flavour's runners looks for its key in this text.
+    equipment TEXT NOT NULL DEFAULT '',
+    leaving  BOOLEAN NOT NULL DEFAULT FALSE,
     seen_at  BIGINT NOT NULL,
     UNIQUE (token_id, name)
 );
@@ -111,6 +114,7 @@ CREATE TABLE jobs (
 );
 CREATE INDEX jobs_by_class ON jobs (class, priority, turn, id) WHERE state = 'queued';
 CREATE INDEX jobs_by_flavour ON jobs (flavour, priority, turn, id) WHERE state = 'queued';
+CREATE INDEX jobs_running ON jobs (flavour) WHERE state = 'running';
 CREATE INDEX jobs_by_deadline ON jobs (deadline_at) WHERE state = 'queued';
 CREATE INDEX jobs_avoiding ON jobs (avoid_runner_id) WHERE avoid_runner_id > 0;
 

@@ -163,9 +163,10 @@ CREATE UNIQUE INDEX outbox_desired ON outbox (repository_id, number, kind) WHERE
 -- The last hour's writes to GitHub, for pacing.
 CREATE TABLE sent_writes (
     installation_id BIGINT NOT NULL,
-    at              BIGINT NOT NULL
+    number          BIGINT NOT NULL, -- counts the installation's writes
+    at              BIGINT NOT NULL,
+    PRIMARY KEY (installation_id, number)
 );
-CREATE INDEX sent_writes_by_time ON sent_writes (installation_id, at);
 
 -- A row for each thing that replicas must do one at a time, or only once in a while.
 CREATE TABLE turns (
