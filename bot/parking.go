@@ -22,9 +22,11 @@ const (
 	// crashesToPark is how many workers in a row may vanish while they hold a lane.
 	crashesToPark = 4
 
-	// A parked lane is tried again after parkedRetry, or crashedRetry if a try may end the process.
-	parkedRetry  = 15 * time.Minute
-	crashedRetry = 2 * time.Hour
+	// A parked lane is tried again after parkedRetry. Where a try may end the process,
+	// the wait starts short, since the kills may have had another cause, and grows with each crash.
+	parkedRetry       = 15 * time.Minute
+	firstCrashedRetry = time.Minute
+	crashedRetry      = 2 * time.Hour
 )
 
 var (
@@ -39,7 +41,7 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 		// A crash takes innocent lanes with it. Tried at different moments, those succeed.
 		end.Abandoned, end.DueAt = true, now.Add(rand.N(b.lease()/3))
 		if end.Parked = claim.Parked || claim.Abandoned >= crashesToPark; end.Parked {
-			end.DueAt = end.DueAt.Add(crashedRetry)
+			end.DueAt = end.DueAt.Add(afterCrashes(claim.Abandoned))
 		}
 		return end
 	}
@@ -58,6 +60,14 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 		end.DueAt = limit.Until
 	}
 	return end
+}
+
+func afterCrashes(crashes int) time.Duration {
+	wait := firstCrashedRetry
+	for ; crashes > crashesToPark && wait < crashedRetry; crashes-- {
+		wait *= 5
+	}
+	return min(wait, crashedRetry)
 }
 
 // isSuspect tells whether a lane's last worker vanished, and not for the first time.

@@ -174,6 +174,13 @@ func TestAThreadThatEndsTheProcessIsParkedAndItsNeighbourIsNot(t *testing.T) {
 		w.deliver()
 		// A turn that ends the process leaves its claim behind. So, twice, does the one beside it.
 		crashes := map[store.ThreadID]int{}
+		parked := func() (is bool) {
+			w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
+				is = !must(tx.ParkedSince(store.InboxLane, culprit.id())).IsZero()
+				return nil
+			}))
+			return is
+		}
 		for range 3 * crashesToPark {
 			for {
 				claim, _, err := w.bot.claimDue(w.Context(), store.InboxLane)
@@ -186,6 +193,9 @@ func TestAThreadThatEndsTheProcessIsParkedAndItsNeighbourIsNot(t *testing.T) {
 					w.ok(err)
 				}
 			}
+			if parked() {
+				break
+			}
 			w.advance(time.Minute)
 			w.restart(manual)
 		}
@@ -194,8 +204,16 @@ func TestAThreadThatEndsTheProcessIsParkedAndItsNeighbourIsNot(t *testing.T) {
 		w.settle()
 		w.contains(w.expectParked("acme/widgets#1 inbox")[0].Error, "crashed")
 		neighbour.only("hold")
-		w.wait(crashedRetry)
+		w.wait(2 * firstCrashedRetry)
 		w.expectParked()
 		culprit.expectReaction(hold, "+1")
 	})
+}
+
+func TestTheWaitAfterCrashesStartsShortAndGrows(t *testing.T) {
+	for crashes, want := range map[int]time.Duration{4: time.Minute, 5: 5 * time.Minute, 6: 25 * time.Minute, 7: 2 * time.Hour, 500: 2 * time.Hour} {
+		if got := afterCrashes(crashes); got != want {
+			t.Errorf("after %d crashes: %s, want %s", crashes, got, want)
+		}
+	}
 }
