@@ -39,6 +39,8 @@ type notes struct {
 
 	// Unanswered is set if the last pass ended with a need.
 	Unanswered bool `json:"unanswered,omitempty"`
+	// Returned keeps the repair after an absence from merging: a hold written meanwhile is not acted on.
+	Returned bool `json:"returned,omitempty"`
 
 	MergeOwed bool      `json:"merge_owed,omitempty"`
 	Urgent    bool      `json:"urgent,omitempty"`
@@ -73,10 +75,23 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 	return p.release(tx, failure)
 }
 
-// commitUnserved drops the letters of a repository that the configuration does not name.
+// commitUnserved drops the letters of a repository that the configuration does not name,
+// or that the App has left. It shelves those whose news GitHub could not tell again.
 func (p *pass) commitUnserved(tx *store.Tx) error {
 	if err := tx.Hold(p.claim, p.lease()); err != nil {
 		return err
+	}
+	for _, letter := range p.letters {
+		var err error
+		switch letter.Kind {
+		case letters.KindWriteDropped:
+			err = tx.Shelve(p.id, letter.Kind, nil)
+		case letters.KindRunEnded:
+			err = errors.Join(tx.Shelve(p.id, letters.KindWriteDropped, nil), tx.Shelve(p.id, letter.Kind, letter.Body))
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if p.seenState != "" {
 		if err := p.tellWatchers(tx, p.seenState); err != nil {

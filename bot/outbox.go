@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -107,7 +108,11 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 // so that it does not hold up the rest.
 func (s *sender) sendOwed(ctx context.Context) error {
 	s.afterwards = nil
-	if s.owed.ID == 0 || s.policy == nil {
+	if s.owed.ID == 0 {
+		return nil
+	}
+	if s.policy == nil {
+		s.dropOwed()
 		return nil
 	}
 	err := s.dispatchOwed(ctx)
@@ -118,6 +123,16 @@ func (s *sender) sendOwed(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// dropOwed gives up a write to a repository that is not served. What shows the
+// thread's state is drawn again if it comes back.
+func (s *sender) dropOwed() {
+	s.log.Warn("dropping a write to a repository that is no longer served", zap.String("repository", s.repo.Name),
+		zap.Int("number", s.id.Number), zap.String("write", s.owed.Kind))
+	if kind := s.owed.Kind; kind == writeLabels || kind == writeCheck || kind == writeStatus {
+		s.afterwards = func(tx *store.Tx) error { return tx.Shelve(s.id, letters.KindWriteDropped, nil) }
+	}
 }
 
 func (s *sender) dispatchOwed(ctx context.Context) error {

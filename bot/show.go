@@ -115,6 +115,9 @@ func (c *commitment) showCheck() error {
 // oweMerge asks for a turn to merge. The write holds no decision: that is taken when its turn comes.
 func (c *commitment) oweMerge() error {
 	v := c.words.View
+	if c.notes.Returned = c.notes.Returned && (v.MergeDue || c.need != nil) && !slices.ContainsFunc(c.effects, isAcceptance); c.notes.Returned {
+		v.MergeDue = false
+	}
 	owed := c.notes.MergeOwed
 	c.notes.MergeOwed = v.MergeDue
 	switch {
@@ -124,6 +127,11 @@ func (c *commitment) oweMerge() error {
 		return c.tx.Forgive(c.id, writeMerge)
 	}
 	return nil
+}
+
+func isAcceptance(effect labels.Effect) bool {
+	answer, ok := effect.(labels.Answer)
+	return ok && answer.Verdict == labels.Done
 }
 
 func (c *commitment) showStatus() error {

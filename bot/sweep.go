@@ -175,7 +175,7 @@ func (b *Bot) sweepRepository(ctx context.Context, repo store.Repository) error 
 				return err
 			}
 		}
-		return tx.MarkSwept(repo.ID, now)
+		return errors.Join(tx.Unshelve(repo.ID), tx.MarkSwept(repo.ID, now))
 	})
 }
 

@@ -44,6 +44,12 @@ func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, er
 	case letters.KindCheckOverwritten:
 		p.notes.Check = ""
 		return labels.Tick{}, nil
+	case letters.KindWriteDropped:
+		p.notes.Check = ""
+		p.notes.LabelDoubts++
+		p.notes.StatusDoubts++
+		p.notes.Returned = true
+		return labels.Refresh{}, nil
 	case letters.KindMerged:
 		l, err := decode[letters.Merged](letter.Body)
 		return labels.MergeDone{Head: l.Head}, err

@@ -27,6 +27,8 @@ const (
 	KindMergeRefused = "merge-refused"
 	// KindCheckOverwritten says that the check may no longer show the verdict.
 	KindCheckOverwritten = "check-overwritten"
+	// KindWriteDropped says that labels, check or status were not sent, as the repository was not served.
+	KindWriteDropped = "write-dropped"
 )
 
 // Refresh asks for a thread to be read from GitHub again.

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Letter is one thing in a thread's inbox: a delivery from GitHub, or a message
 // from another part of the bot.
@@ -31,6 +34,24 @@ func (tx *Tx) Post(id ThreadID, kind string, body []byte, due time.Time) error {
 		return err
 	}
 	return tx.wake(InboxLane, id, due, Essential)
+}
+
+// shelvedUntil is the due time of letters that wait for Unshelve.
+var shelvedUntil = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Shelve is Post for a letter that cannot be read until its repository is served again.
+func (tx *Tx) Shelve(id ThreadID, kind string, body []byte) error {
+	return tx.Post(id, kind, body, shelvedUntil)
+}
+
+// Unshelve makes a repository's shelved letters due.
+func (tx *Tx) Unshelve(repositoryID int64) error {
+	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
+		repositoryID, millis(tx.Now()), millis(shelvedUntil))
+	for _, number := range numbers {
+		err = errors.Join(err, tx.wake(InboxLane, ThreadID{RepositoryID: repositoryID, Number: number}, tx.Now(), Essential))
+	}
+	return err
 }
 
 // Letters returns up to limit of a thread's letters that are due, oldest first.

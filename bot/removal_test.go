@@ -1,0 +1,69 @@
+package bot
+
+import (
+	"testing"
+	"time"
+)
+
+func (w *world) bringBack() {
+	w.Helper()
+	w.wait(time.Hour)
+	w.installation.AddRepo(w.repo)
+	w.settle()
+	w.sweep()
+}
+
+func TestReturningRepositoryIsRepaired(t *testing.T) {
+	onBothDatabases(t, manual, func(w *world) {
+		pull := w.openTested()
+		before := pull.status()
+		id := pull.write("core-signer", "+1")
+		w.reconcileOnly()
+		w.installation.RemoveRepo(w.repo)
+		w.settle()
+		pull.expectLabels("core-pending pending-signatures tests-approved")
+
+		w.bringBack()
+		pull.expectLabels("core-approved fully-signed tests-approved")
+		pull.expectCheck("success")
+		w.equal("the status has changed", pull.status() != before, true)
+		pull.expectReaction(id, "")
+	})
+}
+
+func TestRunThatEndsWhileItsRepositoryIsAwayIsReported(t *testing.T) {
+	onBothDatabases(t, manual, func(w *world) {
+		pull := w.openPull()
+		pull.say("core-signer", "please test")
+		job := w.takeJob()
+		w.settle()
+		w.installation.RemoveRepo(w.repo)
+		w.settle()
+		w.finish(job, "")
+		w.settle()
+
+		w.bringBack()
+		pull.expectLabels("core-pending pending-signatures tests-approved")
+		pull.only("result")
+	})
+}
+
+func TestRepairDoesNotMergePastAnUnheardHold(t *testing.T) {
+	w := newWorld(t, automatic)
+	pull := w.openPull()
+	pull.say("core-signer", "please test")
+	job := w.takeJob()
+	pull.say("core-signer", "+1")
+	w.installation.RemoveRepo(w.repo)
+	w.settle()
+	pull.say("core-signer", "hold")
+	w.finish(job, "")
+	w.settle()
+
+	w.bringBack()
+	w.sweep()
+	pull.expectLabels("core-approved fully-signed tests-approved")
+	pull.expectState("open")
+	pull.say("core-signer", "merge")
+	pull.expectState("merged")
+}
