@@ -73,7 +73,8 @@ func (q *Queue) renew(ctx context.Context, from caller, lease protocol.Lease, wa
 	for err == nil && attempt.CancelReason == "" {
 		select {
 		case <-recalled:
-			attempt, err = q.readHeldAttempt(ctx, from, lease)
+			// The recall may not be on the disk yet. A write puts it there before the runner hears.
+			attempt, err = q.extendLease(ctx, from, lease)
 		case <-timeout.C:
 			return protocol.Renewal{Action: protocol.ActionContinue}, nil
 		case <-q.stopped:

@@ -153,9 +153,12 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 			renewals <- renewal
 		}()
 		eventually(t, "a renewal", func() bool { return w.attempt(job).ExpiresAt.Equal(w.clock.Now().Add(DefaultLease)) })
+		w.clock.Advance(time.Second)
 		w.cancel(owner)
 		w.cancel(owner)
 		same(t, soon(t, renewals), protocol.Renewal{Action: protocol.ActionCancel, Reason: "aborted by tester"})
+		// The new expiry shows that a durable write came between the recall and its answer.
+		same(t, w.attempt(job).ExpiresAt.Sub(w.clock.Now()), DefaultLease)
 		w.expect(owner, OutcomeCancelled, "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 cancelled")
 		same(t, w.endedRounds(), []int{1})
 
