@@ -25,9 +25,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require (
-	github.com/chromedp/cdproto v0.160.1 // indirect
-)
+require github.com/chromedp/cdproto v0.160.1 // indirect
 
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2
