@@ -54,8 +54,8 @@ func TestArtifactsPassOnThroughBrokenTransfers(t *testing.T) {
 	contains(t, result.Detail, "damaged")
 }
 
-func TestAJobWhoseArtifactsAreLostHasNotPassed(t *testing.T) {
-	t.Parallel()
+// startWithFailingUploads starts a runner that gives up on an upload at once, and a server that takes none.
+func startWithFailingUploads(t *testing.T) *testServer {
 	s := newTestServer(t)
 	s.intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method == http.MethodPut {
@@ -67,6 +67,12 @@ func TestAJobWhoseArtifactsAreLostHasNotPassed(t *testing.T) {
 	r := newTestRunner(t, s.options())
 	r.timing.transfer = 0
 	start(t, r)
+	return s
+}
+
+func TestAJobWhoseArtifactsAreLostHasNotPassed(t *testing.T) {
+	t.Parallel()
+	s := startWithFailingUploads(t)
 	for limit, outcome := range map[int64]protocol.Outcome{0: protocol.OutcomeInfraError, 10: protocol.OutcomeFailed} {
 		result, _ := s.awaitResult(s.add(protocol.Assignment{Script: "echo x >out", Artifacts: []string{"out"}, MaxArtifactBytes: limit}))
 		same(t, outcome, result.Outcome)

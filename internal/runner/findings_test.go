@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -157,17 +156,7 @@ func TestNoPartOfASecretOutlivesACutOrAQuotation(t *testing.T) {
 
 func TestAJobWhoseResultsAreLostHasNotPassed(t *testing.T) {
 	t.Parallel()
-	s := newTestServer(t)
-	s.intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method == http.MethodPut {
-			protocol.WriteError(w, protocol.ErrUnavailable)
-		} else {
-			next.ServeHTTP(w, r)
-		}
-	}
-	r := newTestRunner(t, s.options())
-	r.timing.transfer = 0
-	start(t, r)
+	s := startWithFailingUploads(t)
 	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: writeGood + "r.xml", Reports: []string{"r.xml"}}))
 	same(t, protocol.OutcomeInfraError, result.Outcome)
 	contains(t, result.Detail, "the results were not kept")
