@@ -90,10 +90,10 @@ func (m machine) minorNumber(seen sighting) string {
 	if match := minorPattern.FindStringSubmatch(m.read("/proc/driver/nvidia/gpus/" + seen.bus + "/information")); match != nil {
 		return match[1]
 	}
-	if nodes := m.paths("/dev", "nvidia"); seen.minor == "" {
+	if seen.minor == "" {
 		// A container has only its own cards' nodes, under the host's numbers.
 		var minors []int
-		for _, node := range nodes {
+		for _, node := range m.paths("/dev", "nvidia") {
 			if minor, err := strconv.Atoi(strings.TrimPrefix(node, "/dev/nvidia")); err == nil {
 				minors = append(minors, minor)
 			}

@@ -158,9 +158,9 @@ type health struct {
 }
 
 func (h health) problem() string {
-	switch {
-	case distress(h.text) != "":
-		return distress(h.text)
+	switch reported := distress(h.text); {
+	case reported != "":
+		return reported
 	case h.uncorrected > 0:
 		return fmt.Sprintf("uncorrected ECC errors since its last reset: %d", h.uncorrected)
 	case h.repairFailed:

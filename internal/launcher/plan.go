@@ -81,10 +81,8 @@ func decide(pools map[string]*pool, demand protocol.Demand, runners []runner) pl
 
 // pair retires all that can take no job, and returns the runners that still can.
 func (p *plan) pair(tickets []protocol.Ticket, runners []runner) (waiting []retirement) {
-	paired := map[*runner]bool{}
 	for _, ticket := range tickets {
 		r := runnerOf(ticket.ID, runners)
-		paired[r] = true
 		switch {
 		case ticket.State == protocol.TicketSpent:
 			p.retire = append(p.retire, retirement{&ticket, r, finished})
@@ -102,7 +100,7 @@ func (p *plan) pair(tickets []protocol.Ticket, runners []runner) (waiting []reti
 		r := &runners[i]
 		// Of two runners with one ticket, nothing tells which has the job. The other ends by itself.
 		hasTicket := slices.ContainsFunc(tickets, func(t protocol.Ticket) bool { return t.ID == r.ticket })
-		if !paired[r] && !hasTicket {
+		if !hasTicket {
 			p.retire = append(p.retire, retirement{nil, r, noTicket})
 		}
 	}

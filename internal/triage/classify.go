@@ -80,7 +80,10 @@ func signature(f report.Finding) string {
 	return report.Signature(f.Headline)
 }
 
-func sameCause(a, b report.Finding) bool { return signature(a) != "" && signature(a) == signature(b) }
+func sameCause(a, b report.Finding) bool {
+	cause := signature(a)
+	return cause != "" && cause == signature(b)
+}
 
 // precedent is one build's result for the stage and flavour of a job.
 type precedent struct {

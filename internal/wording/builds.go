@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ib"
+	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
 // KindBreakage is the kind of key that ends the issue about a broken branch.
@@ -72,10 +73,7 @@ func (k Breakage) hides(c ib.Commit) bool {
 }
 
 func brokenJob(f ib.Failure) string {
-	if f.Flavour == "" {
-		return code(f.Stage)
-	}
-	return code(f.Stage) + " on " + code(f.Flavour)
+	return jobName(queue.Job{Stage: f.Stage, Flavour: f.Flavour})
 }
 
 func (k Breakage) listFailures(failures []ib.Failure) (items []string) {

@@ -156,7 +156,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	switch {
 	case run.Phase == labels.RunWaiting:
 		state = "waiting for the pre-check"
-	case run.Override != "" && run.OverriddenBy == "":
+	case acceptedAutomatically(run):
 		state = "failed as the integration build does, accepted automatically as " + code(run.Override)
 	case run.Override != "":
 		state = fmt.Sprintf("failed, accepted by %s as %s", code(run.OverriddenBy), code(run.Override))
