@@ -10,13 +10,7 @@ import (
 )
 
 func newConfigCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "config",
-		Short: "Work with a configuration file",
-		// Without these, a misspelt subcommand would print the help and exit 0.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := commandGroup("config", "Work with a configuration file")
 	cmd.AddCommand(&cobra.Command{
 		Use:     "check [FILE]",
 		Short:   "Report every problem in a configuration file",

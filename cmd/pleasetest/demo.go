@@ -38,8 +38,8 @@ func newDemoCommand() *cobra.Command {
 			options.Out = cmd.OutOrStdout()
 			if isTerminal(options.Out) {
 				options.Pause = readingPause
-				options.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 			}
+			options.Colour = showsColours(options.Out)
 			options.Logger = newLogger(cmd.ErrOrStderr(), false).WithOptions(zap.IncreaseLevel(zap.WarnLevel))
 			return demo.Run(ctx, options)
 		},

@@ -18,14 +18,8 @@ import (
 )
 
 func newLauncherCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "launcher",
-		Short: "Start one-shot runners on a cluster for the jobs that wait",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newSlurmLauncherCommand(), newKubernetesLauncherCommand())
-	return cmd
+	return commandGroup("launcher", "Start one-shot runners on a cluster for the jobs that wait",
+		newSlurmLauncherCommand(), newKubernetesLauncherCommand())
 }
 
 func newSlurmLauncherCommand() *cobra.Command {
@@ -111,9 +105,7 @@ func (f *launcherFlags) run(cmd *cobra.Command, load func(launcher.Flags) (launc
 	if f.allowHTTP {
 		f.settings.RunnerFlags = append(f.settings.RunnerFlags, "--allow-http")
 	}
-	for i, tag := range f.settings.Tags {
-		f.settings.Tags[i] = strings.TrimSpace(tag)
-	}
+	trimAll(f.settings.Tags)
 	settings, err := load(f.settings)
 	if err != nil {
 		return err

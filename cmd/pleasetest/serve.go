@@ -27,7 +27,7 @@ type serverFlags struct {
 }
 
 func (f *serverFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.configFile, "config", "pleasetest.yaml", "the configuration `file`")
+	flags.StringVar(&f.configFile, "config", usualConfigFile, "the configuration `file`")
 	addEnvFileFlag(flags)
 	addDatabaseFlag(flags, &f.options.Database)
 	addDataDirFlag(flags, &f.options.DataDir)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,12 +19,7 @@ import (
 
 func newTokenCommand() *cobra.Command {
 	var database string
-	cmd := &cobra.Command{
-		Use:   "token",
-		Short: "Create, list and revoke the tokens of runners, launchers and admins",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := commandGroup("token", "Create, list and revoke the tokens of runners, launchers and admins")
 	addDatabaseFlag(cmd.PersistentFlags(), &database)
 	cmd.AddCommand(newTokenCreateCommand(&database), newTokenListCommand(&database), newTokenRevokeCommand(&database))
 	return cmd
@@ -87,7 +81,7 @@ func newTokenListCommand(database *string) *cobra.Command {
 				case err != nil:
 					return err
 				case asJSON:
-					return json.NewEncoder(cmd.OutOrStdout()).Encode(tokens)
+					return printJSON(cmd.OutOrStdout(), tokens)
 				case len(tokens) == 0:
 					cmd.PrintErrln("There are no tokens. Make one with `pleasetest token create NAME`.")
 					return nil

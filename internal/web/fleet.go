@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -59,10 +60,7 @@ func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
 func (s *server) pauseFlavour(c adminCall) (api.Done, error) {
 	name, gpus := strings.ToLower(c.PathValue("name")), s.Config().GPUs
 	if _, known := gpus.Flavour(name); !known {
-		names := make([]string, len(gpus.Flavours))
-		for i, flavour := range gpus.Flavours {
-			names[i] = flavour.Name
-		}
+		names := adhoc.FlavourNames(gpus)
 		return api.Done{}, api.Errorf(http.StatusNotFound, "there is no flavour %.60q; the configuration has: %s", name, strings.Join(names, ", "))
 	}
 	request, err := readJSON[api.Reason](c.Request)
