@@ -24,6 +24,12 @@ quietly() {
 	"$@" >"$scratch/output" 2>&1 || { cat "$scratch/output" >&2; return 1; }
 }
 
+# apt_update fetches the lists of packages, once in a run.
+apt_update() {
+	[[ -n ${apt_updated-} ]] || quietly apt-get update
+	apt_updated=1
+}
+
 # apt_install PACKAGE... installs those that are missing.
 apt_install() {
 	local package missing=()
@@ -32,8 +38,7 @@ apt_install() {
 	done
 	((${#missing[@]})) || return 0
 	echo "installing ${missing[*]}"
-	[[ -n ${apt_updated-} ]] || quietly apt-get update
-	apt_updated=1
+	apt_update
 	quietly env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 

@@ -1,8 +1,7 @@
 # Prometheus's checker of alert rules. The package is only unpacked, as installing it would start a server.
 
 if ! command -v promtool >/dev/null; then
-	[[ -n ${apt_updated-} ]] || quietly apt-get update
-	apt_updated=1
+	apt_update
 	mkdir "$scratch/prometheus" "$scratch/promtool"
 	quietly env -C "$scratch/prometheus" apt-get download prometheus
 	dpkg-deb -x "$scratch"/prometheus/*.deb "$scratch/prometheus/files"
