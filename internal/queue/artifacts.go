@@ -210,11 +210,10 @@ func allNeeds(jobs []*job, positions []int) []*job {
 }
 
 // lostArtifacts tells whether an attempt uploaded some that are no longer there.
-func (q *Queue) lostArtifacts(tx *store.Tx, attemptID int64) (bool, error) {
-	attempt, err := tx.AttemptByID(attemptID)
-	if err != nil || attempt.ArtifactBytes == 0 {
-		return false, err
+func (q *Queue) lostArtifacts(attempt store.Attempt) bool {
+	if attempt.ArtifactBytes == 0 {
+		return false
 	}
-	_, err = os.Stat(q.artifactsPath(attemptID))
-	return attempt.ArtifactsPruned || err != nil, nil
+	_, err := os.Stat(q.artifactsPath(attempt.ID))
+	return attempt.ArtifactsPruned || err != nil
 }

@@ -70,11 +70,8 @@ func (q *Queue) baselineInputs(tx *store.Tx, run Run, stages []string, flavour s
 			j.Outcome != OutcomePassed && j.Outcome != OutcomeFailed {
 			continue
 		}
-		if lost, err := q.lostArtifacts(tx, j.AttemptID); err != nil || lost {
-			return nil, err
-		}
 		attempt, err := tx.AttemptByID(j.AttemptID)
-		if err != nil {
+		if err != nil || q.lostArtifacts(attempt) {
 			return nil, err
 		}
 		found = append(found, j.Stage)

@@ -125,11 +125,11 @@ func (p *progress) rebuild(needs []int) error {
 		if !j.endedAs(OutcomePassed) {
 			continue
 		}
-		lost, err := p.queue.lostArtifacts(p.tx, j.AttemptID)
+		attempt, err := p.tx.AttemptByID(j.AttemptID)
 		if err != nil {
 			return err
 		}
-		if lost || slices.ContainsFunc(j.spec.Needs, func(position int) bool { return redone[p.jobs[position]] }) {
+		if p.queue.lostArtifacts(attempt) || slices.ContainsFunc(j.spec.Needs, func(position int) bool { return redone[p.jobs[position]] }) {
 			j.ask(p.run)
 			redone[j] = true
 		}
