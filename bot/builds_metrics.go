@@ -36,8 +36,8 @@ func (c buildCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.NewInvalidMetric(overdueBuilds, err)
 		return
 	}
-	out <- prometheus.MustNewConstMetric(overdueBuilds, prometheus.GaugeValue, float64(health.Overdue))
+	gauges(out).set(overdueBuilds, float64(health.Overdue))
 	if health.Built {
-		out <- prometheus.MustNewConstMetric(stalestBuild, prometheus.GaugeValue, health.Age.Seconds())
+		gauges(out).set(stalestBuild, health.Age.Seconds())
 	}
 }

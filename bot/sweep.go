@@ -54,11 +54,7 @@ func (b *Bot) keepSweeping(ctx context.Context) {
 			continue
 		case <-time.After(wait):
 		}
-		err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
-			ours, err = tx.TakeTurn("sweep", wait*9/10)
-			return err
-		})
-		ours = ours && err == nil
+		ours = b.takeTurn(ctx, "sweep", wait)
 	}
 }
 

@@ -44,12 +44,17 @@ func (b *Bot) keepUp(ctx context.Context) {
 			return
 		case <-time.After(upkeepEvery):
 		}
-		err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
-			ours, err = tx.TakeTurn("upkeep", upkeepEvery*9/10)
-			return err
-		})
-		ours = ours && err == nil
+		ours = b.takeTurn(ctx, "upkeep", upkeepEvery)
 	}
+}
+
+// takeTurn tells whether a chore that one replica does in each period falls to this one.
+func (b *Bot) takeTurn(ctx context.Context, chore string, period time.Duration) (ours bool) {
+	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
+		ours, err = tx.TakeTurn(chore, period*9/10)
+		return err
+	})
+	return ours && err == nil
 }
 
 // prune takes a transaction for each batch, so that deliveries get in between.
