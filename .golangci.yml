@@ -38,7 +38,11 @@ linters:
         config-stands-alone:
           files: ["**/config/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/pleasetest/pleasetest/internal/spelling, github.com/pleasetest/pleasetest/internal/yamlfile]
+          allow:
+            - github.com/pleasetest/pleasetest/internal/lazy
+            - github.com/pleasetest/pleasetest/internal/spelling
+            - github.com/pleasetest/pleasetest/internal/weburl
+            - github.com/pleasetest/pleasetest/internal/yamlfile
           deny:
             - {pkg: github.com/pleasetest/pleasetest, desc: config imports nothing of ours but text helpers}
         decisions-are-pure:
@@ -47,6 +51,7 @@ linters:
           allow:
             - github.com/pleasetest/pleasetest/config
             - github.com/pleasetest/pleasetest/commands
+            - github.com/pleasetest/pleasetest/internal/lazy
             - github.com/pleasetest/pleasetest/internal/spelling
           deny:
             - {pkg: github.com/pleasetest/pleasetest, desc: commands and labels import only config and commands}
@@ -66,6 +71,10 @@ linters:
           files: ["**/internal/fakegithub/**"]
           deny:
             - {pkg: github.com/pleasetest/pleasetest/internal/forge, desc: the stand-in must not share the client's assumptions}
+        jenkins-stand-in-is-independent:
+          files: ["**/internal/fakejenkins/**"]
+          deny:
+            - {pkg: github.com/pleasetest/pleasetest/internal/cmsbot, desc: the stand-in must not share the client's assumptions}
         runners-hold-no-keys:
           files: ["**/internal/runner/**", "**/internal/gpu/**", "**/internal/launcher/**", "**/internal/protocol/**", "!$test"]
           deny:

@@ -226,6 +226,14 @@ func TestNearMissesAreOnlyGuessed(t *testing.T) {
 	}
 }
 
+func TestOptionsOfThePrecheckAreRefused(t *testing.T) {
+	for _, body := range []string{"code-checks and apply patch", "code-checks with cms.week1.PR_1a2b/47.0", "code-checks with tools/1.0 and apply patch"} {
+		if got := Parse(body, examplePolicy(t, "cms")); got.Kind != Precheck || got.Mistake == nil || got.Mistake.Suggestion != "code-checks" {
+			t.Errorf("%q: got %s %+v, want a refusal", body, got.Kind, got.Mistake)
+		}
+	}
+}
+
 func TestUnownedIsSignedWhereAnySignerMay(t *testing.T) {
 	got := Parse("+unowned", examplePolicy(t, "minimal"))
 	if diff := cmp.Diff(Command{Kind: Approve, Categories: []string{config.UnownedCategory}}, got); diff != "" {

@@ -165,6 +165,8 @@ var table = []row{
 			Summary: "Runs the pre-check again.",
 		},
 		names: []string{"code-checks"}, read: readNothing, examples: precheckExamples,
+		// cms-bot takes these options, so they get a refusal and not silence.
+		vocabulary: fixedVocabulary("with", "and", "apply", "patch"),
 	},
 	{
 		Spec: Spec{

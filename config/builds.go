@@ -25,6 +25,8 @@ type IntegrationBuild struct {
 	// Enabled are the optional tests that it runs, and Flavours those of its GPU stages. Both are sorted.
 	Enabled  []string
 	Flavours []string
+	// Parameters go to Jenkins, if Pipeline is handed to it, and take precedence over the pipeline's.
+	Parameters map[string]string
 
 	// Tag gives the build's name to its commits.
 	Tag bool

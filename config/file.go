@@ -79,6 +79,10 @@ type rawPolicy struct {
 	Comparisons      []rawComparison `yaml:"comparisons" doc:"How far the numbers that jobs leave may move from the baseline's."`
 	AcceptIBFailures toggle          `yaml:"accept_ib_failures" doc:"Override a failed run by itself if the integration build has each of its failures, with the same cause."`
 
+	Shadow toggle `yaml:"shadow" doc:"Follow the repository beside cms-bot: write nothing to it, and start no job."`
+
+	CMSBot rawCMSBot `yaml:"cms_bot" doc:"The cms-bot from which the repository is being taken over."`
+
 	Limits rawLimits `yaml:"limits" doc:"The sizes at which a pull request is too large."`
 	Merge  rawMerge  `yaml:"merge" doc:"When and how the bot merges."`
 	Rules  rawRules  `yaml:"rules" doc:"The switches in which projects' habits differ."`
@@ -188,7 +192,8 @@ type rawFlavour struct {
 }
 
 type rawPipeline struct {
-	Stages yamlfile.Map[rawStage] `yaml:"stages" doc:"The stages, by name."`
+	Stages  yamlfile.Map[rawStage]     `yaml:"stages" doc:"The stages, by name."`
+	Jenkins yamlfile.Value[rawJenkins] `yaml:"jenkins" doc:"Hands its runs to Jenkins jobs that were written for cms-bot, in place of stages."`
 }
 
 type rawStage struct {

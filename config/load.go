@@ -88,6 +88,7 @@ func (l *loader) config(file rawFile) *Config {
 	config.IntegrationBuilds = l.integrationBuilds(file.IntegrationBuilds, config)
 	l.checkBaselineArtifacts(file.Pipelines, config.IntegrationBuilds)
 	l.checkConditions(file.Pipelines, config.Repositories)
+	l.checkJenkinsUses(file.Pipelines, config)
 	return config
 }
 

@@ -28,6 +28,7 @@ type rawIntegrationBuild struct {
 	Pipeline   text               `yaml:"pipeline" doc:"The pipeline to run."`
 	Enable     texts              `yaml:"enable" doc:"The optional tests to run."`
 	GPUs       texts              `yaml:"gpus" doc:"The flavours or brands of its GPU stages."`
+	Parameters yamlfile.Map[text] `yaml:"parameters" doc:"More parameters for Jenkins, if its pipeline is handed over."`
 	Tag        bool               `yaml:"tag" doc:"Tag the commits with the build's name."`
 	OpenIssue  bool               `yaml:"open_issue" doc:"Keep an issue open while tests are newly failing."`
 }
@@ -67,7 +68,7 @@ func (l *loader) integrationBuild(raw rawIntegrationBuild, config *Config) []*In
 		Branches: append([]RepositoryBranch{{r.Name, name}}, l.sideBranches(r, raw.With)...),
 		Schedule: l.schedule(raw.Schedule), Zone: l.zone(raw.TimeZone), AfterMerge: raw.AfterMerge,
 		Pipeline: cmp.Or(l.pipelineNamed(raw.Pipeline), branch.Pipeline),
-		Tag:      raw.Tag, OpenIssue: raw.OpenIssue,
+		Tag:      raw.Tag, OpenIssue: raw.OpenIssue, Parameters: l.jenkinsParameters(raw.Parameters),
 	}
 	build.Enabled, build.Flavours = l.builtTests(raw, r)
 	if raw.Release.Set {

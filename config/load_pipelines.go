@@ -43,7 +43,12 @@ func (l *loader) pipelineNamed(reference text) *Pipeline {
 
 func (l *loader) pipeline(name text, raw rawPipeline) *Pipeline {
 	pipeline := &Pipeline{Name: l.word("pipeline", name)}
-	if len(raw.Stages) == 0 {
+	switch {
+	case raw.Jenkins.Set && len(raw.Stages) > 0:
+		l.Add(name.Pos, "pipeline "+quote(name.V)+" has stages and is handed to Jenkins", `keep either "stages" or "jenkins"`)
+	case raw.Jenkins.Set:
+		pipeline.Jenkins = l.jenkins(raw.Jenkins)
+	case len(raw.Stages) == 0:
 		l.Add(name.Pos, "pipeline "+quote(name.V)+" has no stage", `list them under "stages"`)
 	}
 	graph := stageGraph{loader: l, stages: map[string]*stageNode{}}

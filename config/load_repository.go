@@ -51,7 +51,12 @@ func (l *loader) repository(name text, raw rawPolicy) *Repository {
 	r.Types = l.typeLabels(r, raw.Types)
 	r.Branches = l.branches(name, raw)
 	r.Targets = l.targets(raw)
+	r.CMSBot = l.cmsBot(raw.CMSBot)
+	l.checkReporters(name.Pos, r)
 	r.Merge = l.merge(raw.Merge, r.ReleaseCategory != "")
+	if r.Shadow = raw.Shadow.V; r.Shadow && r.CMSBot == nil {
+		l.Add(raw.Shadow.Pos, "there is no cms-bot to shadow", `name the account that it writes as, with "cms_bot: {account: LOGIN}"`)
+	}
 	return r
 }
 

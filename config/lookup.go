@@ -19,7 +19,7 @@ func (c *Config) Repository(name string) *Repository {
 func (c *Config) Logins() []string {
 	var all []People
 	for _, r := range c.Repositories {
-		all = append(all, r.Testers, r.HoldManagers, r.IssueTrackers)
+		all = append(all, r.Testers, r.HoldManagers, r.IssueTrackers, r.Reporters())
 		for _, category := range r.Categories {
 			all = append(all, category.Signers, category.Watchers)
 		}

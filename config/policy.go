@@ -88,6 +88,12 @@ type Repository struct {
 	// integration build, with the same cause.
 	AcceptIBFailures bool
 
+	// Shadow has the repository followed beside cms-bot, with no write and no job.
+	Shadow bool
+
+	// CMSBot, if set, is the cms-bot from which the repository is being taken over.
+	CMSBot *CMSBot
+
 	Limits Limits
 	Merge  Merge
 	Rules  Rules
@@ -305,6 +311,8 @@ type Pipeline struct {
 	Name string
 	// Stages are ordered so that each comes after those it needs.
 	Stages []*Stage
+	// Jenkins, if set, carries out its runs, and it has no stages.
+	Jenkins *Jenkins
 }
 
 // Stage is one step of a pipeline.

@@ -57,6 +57,7 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{"repositories: []", 1, "names no repository"},
 		{"pipelines: {}", 1, "has no pipeline"},
 		{"pacing: {per_hour: 0}", 1, "0 is too small"},
+		{"shadow: true", 1, "no cms-bot to shadow"},
 		{"style:", 1, "the style is left empty"},
 		{"merge: {method: sqash}", 1, `unknown merge method "sqash"`},
 		{"testers: [First Last]", 1, "not a GitHub login"},

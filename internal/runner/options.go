@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/gpu"
+	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/weburl"
 )
 
 // TokenVariable is the environment variable that may hold the runner's token.
@@ -59,7 +59,7 @@ type Options struct {
 }
 
 var (
-	wordPattern     = regexp.MustCompile(`^[A-Za-z0-9][\w.:=@+/-]{0,99}$`)
+	wordPattern     = lazy.Regexp(`^[A-Za-z0-9][\w.:=@+/-]{0,99}$`)
 	variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	tokenPattern    = regexp.MustCompile(`^[!-~]+$`)
 )
@@ -120,16 +120,14 @@ func (o Options) checkWorkspace() error {
 }
 
 func checkWord(what, word string) error {
-	if !wordPattern.MatchString(word) {
+	if !wordPattern().MatchString(word) {
 		return fmt.Errorf("the %s %q must be up to 100 letters, digits and _.:=@+/-, starting with a letter or digit", what, word)
 	}
 	return nil
 }
 
 func (o Options) checkServer() error {
-	u, err := url.Parse(o.Server)
-	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" ||
-		u.User != nil || strings.ContainsAny(o.Server, "?#") {
+	if _, ok := weburl.Plain(o.Server); !ok {
 		return errors.New("--server must be a plain URL such as https://ci.example.org")
 	}
 	return o.checkEncrypted(o.Server)
@@ -137,13 +135,8 @@ func (o Options) checkServer() error {
 
 // checkEncrypted refuses an address to which a token would travel in the clear.
 func (o Options) checkEncrypted(address string) error {
-	if u, err := url.Parse(address); err == nil && u.Scheme == "http" && !o.AllowHTTP && !isLoopback(u.Hostname()) {
+	if u, err := url.Parse(address); err == nil && weburl.Exposed(u) && !o.AllowHTTP {
 		return fmt.Errorf("plain http to %s would expose a token: use https, or start the runner with --allow-http", u.Host)
 	}
 	return nil
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
 }

@@ -5,13 +5,11 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 	"text/template"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/codeowners"
+	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
 // SchemaFile is where the configuration tells editors to find its schema.
@@ -30,7 +28,7 @@ type Project struct {
 //go:embed starter.yaml.tmpl
 var layoutText string
 
-var layout = template.Must(template.New("").Funcs(template.FuncMap{"text": yamlText, "list": yamlList}).Parse(layoutText))
+var layout = template.Must(template.New("").Funcs(template.FuncMap{"text": yamlfile.Text, "list": yamlfile.List}).Parse(layoutText))
 
 // Configuration returns the text of a valid configuration.
 func (p Project) Configuration() ([]byte, error) {
@@ -50,24 +48,4 @@ func (p Project) Configuration() ([]byte, error) {
 		return nil, fmt.Errorf("the configuration would not be valid, so none is written:\n%w", err)
 	}
 	return text.Bytes(), nil
-}
-
-var (
-	needsNoQuotes = regexp.MustCompile(`^[A-Za-z][\w./-]*( [\w./&-]+)*$`)
-	yamlKeyword   = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
-)
-
-func yamlText(text string) string {
-	if needsNoQuotes.MatchString(text) && !yamlKeyword.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text) // YAML's escapes include Go's
-}
-
-func yamlList(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = yamlText(item)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
 }

@@ -33,15 +33,21 @@ var (
 	blockHeader = regexp.MustCompile(`[:-]\s+(?:[&!]\S+\s+)*[|>][-+0-9]*(?:\s+#.*)?$`)
 )
 
+// PlainText returns a file as UTF-8, without a byte order mark, and with lines that end in "\n".
+func PlainText(data []byte) string {
+	text := newlines.Replace(string(fromUTF16(data)))
+	// Old Windows tools end a file with Ctrl-Z.
+	return strings.TrimRight(strings.TrimLeft(text, "\uFEFF"), "\x1a")
+}
+
 // cleanText turns a file as it was saved into text that the parser reads as it looks.
 func cleanText(report *Report, data []byte) (string, bool) {
 	if len(data) > MaxBytes {
 		report.Add(Pos{}, fmt.Sprintf("the file is larger than %d MiB", MaxBytes>>20), "check that it is the right file, or shorten it")
 		return "", false
 	}
-	text := newlines.Replace(string(fromUTF16(data)))
-	// Old Windows tools end a file with Ctrl-Z.
-	lines := strings.Split(strings.TrimRight(strings.TrimLeft(text, "\uFEFF"), "\x1a"), "\n")
+	text := PlainText(data)
+	lines := strings.Split(text, "\n")
 	dropFence(lines)
 	isJSON := strings.HasPrefix(strings.TrimLeft(text, "\uFEFF \t\n"), "{")
 	ok, blockIndent := true, -1

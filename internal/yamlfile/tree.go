@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -143,6 +144,8 @@ func (b *treeBuilder) mapping(at Pos, entries []*ast.MappingValueNode) *node {
 			b.report.Add(at, "a key must be text", "put it in quotes")
 		case repeated:
 			b.report.Add(at, fmt.Sprintf("%s is given twice, first on line %d", Quote(key.text), first), "join the two, or remove one")
+			// For a caller that goes on, the last one counts, as in most readers of YAML.
+			mapping.pairs[slices.IndexFunc(mapping.pairs, func(p pair) bool { return p.key == key.text })].value = value
 		default:
 			lines[key.text] = at.Line
 			mapping.pairs = append(mapping.pairs, pair{at, key.text, value})
