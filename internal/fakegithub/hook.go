@@ -2,6 +2,7 @@ package fakegithub
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -48,6 +49,12 @@ func (s *Server) logAttempt(url string, d Delivery, failure error) {
 		// Not nextID: other objects' ids must not depend on when a webhook happens to be answered.
 		ID: 1, GUID: d.GUID, DeliveredAt: s.now(), Status: "OK", StatusCode: http.StatusOK, Event: d.Event, Action: nullable(d.Action), delivery: d,
 		Redelivery: slices.ContainsFunc(s.hook.attempts, func(a *hookAttempt) bool { return a.GUID == d.GUID }),
+	}
+	var about struct {
+		Repository struct{ ID *int64 }
+	}
+	if json.Unmarshal(d.Body, &about) == nil {
+		attempt.RepositoryID = about.Repository.ID
 	}
 	if count := len(s.hook.attempts); count > 0 {
 		attempt.ID = s.hook.attempts[count-1].ID + 1

@@ -75,6 +75,13 @@ func (i *Installation) Token() string {
 	return i.server.issue(&token{installation: i, permissions: i.permissions})
 }
 
+// Accept grants what the App asks for now. Tokens that were issued earlier keep the permissions that they had.
+func (i *Installation) Accept() {
+	defer i.server.lock()()
+	i.permissions = i.server.appPermissions()
+	i.emit("new_permissions_accepted")
+}
+
 // Suspend cuts the App off: its requests get 403, and webhooks stop.
 func (i *Installation) Suspend() {
 	defer i.server.lock()()

@@ -118,6 +118,7 @@ func (t *Thread) addLabels(by *account, names []string) error {
 		}
 		t.labels = append(t.labels, l)
 		t.touch(by, Labeled, l.name)
+		t.noteEvent(by, "labeled", l)
 		t.emit(by, threadEvent{envelope: envelope{Action: "labeled"}, Label: new(l.json().inWebhook())})
 	}
 	return nil
@@ -130,6 +131,7 @@ func (t *Thread) removeLabel(by *account, name string) error {
 	}
 	t.labels = without(t.labels, l)
 	t.touch(by, Unlabeled, l.name)
+	t.noteEvent(by, "unlabeled", l)
 	t.emit(by, threadEvent{envelope: envelope{Action: "unlabeled"}, Label: new(l.json().inWebhook())})
 	return nil
 }

@@ -51,6 +51,7 @@ type pendingApp struct {
 var permissionOfEvent = map[string]string{
 	"check_run": "checks", "check_suite": "checks", "issue_comment": "issues", "issues": "issues", "membership": "members",
 	"pull_request": "pull_requests", "pull_request_review": "pull_requests", "push": "contents", "repository": "metadata",
+	"status": "statuses",
 }
 
 var newAppPath = regexp.MustCompile(`^(?:/organizations/([^/]+))?/settings/apps/new$`)

@@ -165,7 +165,7 @@ func (s *Server) fullTeamJSON(t *team) fullTeamJSON {
 	}
 }
 
-var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository"}
+var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository", "status"}
 
 type appJSON struct {
 	ID          int64       `json:"id"`

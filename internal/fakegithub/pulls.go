@@ -108,6 +108,9 @@ func (t *Thread) synchronize(by *account) {
 	if before != after {
 		t.pin(after)
 		t.touch(by, Pushed, string(after))
+		if common := t.repo.git.MergeBase(before, after); common == nil || common.ID != before {
+			t.noteEvent(by, "head_ref_force_pushed", nil)
+		}
 		t.emit(by, threadEvent{envelope: envelope{Action: "synchronize"}, Before: before, After: after})
 	}
 }
@@ -202,6 +205,7 @@ func (t *Thread) retarget(by *account, branch string) error {
 	p.baseBranch = branch
 	t.pin(p.head)
 	t.touch(by, Retargeted, branch)
+	t.noteEvent(by, "base_ref_changed", nil)
 	t.emit(by, threadEvent{envelope: envelope{Action: "edited", Changes: changes}})
 	return nil
 }

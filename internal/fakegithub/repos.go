@@ -45,6 +45,7 @@ type Repo struct {
 	labels         []*label
 	milestones     []*milestone
 	checkRuns      []*checkRun
+	statuses       []*status
 	checkSuites    map[gitmem.ID]int64
 	requiredChecks map[string][]string // by branch
 }

@@ -81,6 +81,7 @@ var routes = compile([]route{
 	{"GET", issuePath + "/reactions", issuesOrPulls, (*call).listReactions},
 	{"POST", issuePath + "/reactions", issuesOrPulls, (*call).createReaction},
 	{"DELETE", issuePath + "/reactions/{reaction_id}", issuesOrPulls, (*call).deleteReaction},
+	{"GET", issuePath + "/events", issuesOrPulls, (*call).listIssueEvents},
 	{"GET", issuePath + "/labels", issuesOrPulls, (*call).listIssueLabels},
 	{"POST", issuePath + "/labels", issuesOrPulls, (*call).addLabels},
 	{"DELETE", issuePath + "/labels/{name}", issuesOrPulls, (*call).removeLabel},
@@ -101,6 +102,7 @@ var routes = compile([]route{
 	{"POST", repoPath + "/check-runs", "checks", (*call).createCheckRun},
 	{"PATCH", repoPath + "/check-runs/{check_run_id}", "checks", (*call).updateCheckRun},
 	{"GET", repoPath + "/commits/{ref}/check-runs", "checks", (*call).listCheckRuns},
+	{"GET", repoPath + "/commits/{ref}/statuses", "statuses", (*call).listStatuses},
 })
 
 type compiledRoute struct {

@@ -12,7 +12,7 @@ import (
 var webhookActions = map[string][]string{
 	"check_run":                 {"created", "completed", "rerequested"},
 	"check_suite":               {"rerequested"},
-	"installation":              {"created", "deleted", "suspend", "unsuspend"},
+	"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
 	"installation_repositories": {"added", "removed"},
 	"issue_comment":             {"created", "edited", "deleted"},
 	"issues":                    {"opened", "edited", "closed", "reopened", "labeled", "unlabeled", "milestoned", "demilestoned"},
@@ -25,6 +25,7 @@ var webhookActions = map[string][]string{
 	"pull_request_review": {"submitted", "dismissed"},
 	"push":                {""},
 	"repository":          {"renamed", "transferred", "privatized", "publicized"},
+	"status":              {""},
 }
 
 // Name is "event.action", or the event where it has no action.

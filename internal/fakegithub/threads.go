@@ -26,6 +26,7 @@ type Thread struct {
 	milestone   *milestone
 	comments    []*comment
 	reactions   reactions
+	events      []issueEvent
 	pull        *pull // nil for an issue
 }
 

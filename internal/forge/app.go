@@ -41,6 +41,9 @@ type Options struct {
 	OnRequest func(RequestInfo)
 	// Shared, if set, passes rate limits between the Apps of several servers.
 	Shared SharedLimits
+	// MayWrite, if set, is asked before each call that would change a repository.
+	// Its error ends the call unsent.
+	MayWrite func(context.Context, Repository) error
 }
 
 // RequestInfo describes one HTTP exchange, for metrics.
@@ -60,6 +63,7 @@ type App struct {
 	realNow   func() time.Time
 	onRequest func(RequestInfo)
 	shared    SharedLimits
+	mayWrite  func(context.Context, Repository) error
 	plain     *http.Client // adds no credentials
 	signing   *http.Client // adds the App's JWT
 
@@ -108,6 +112,7 @@ func New(options Options) (*App, error) {
 		realNow:     time.Now,
 		onRequest:   options.OnRequest,
 		shared:      options.Shared,
+		mayWrite:    options.MayWrite,
 		plain:       &http.Client{Transport: transport, CheckRedirect: stay},
 		signing:     &http.Client{Transport: signer, CheckRedirect: stay},
 		pages:       newCache[cachedPage](pageCacheBytes),

@@ -102,6 +102,7 @@ func (w *world) actAsPeople(t *testing.T) {
 	w.installation.RemoveRepo(other)
 	w.gh.Install("umbrella", fakegithub.InstallOptions{})
 	succeed(t, other.Transfer("umbrella"))
+	w.installation.Accept()
 	w.installation.Suspend()
 	w.installation.Unsuspend()
 }
@@ -189,6 +190,15 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.SetState", func() error { return repo.SetState(ctx, n, true, true) }},
 		{"Repo.SetBase", func() error { return repo.SetBase(ctx, n, "release/1") }},
 		{"Repo.PullRequest", func() error { return errOf(repo.PullRequest(ctx, n)) }},
+		{"Repo.Statuses", func() error {
+			set := w.remote.SetStatus("core-signer", head, fakegithub.Status{Context: "cms/1/code-checks", State: "pending", URL: "https://ci.example/1"})
+			_, _, err := repo.Statuses(ctx, head)
+			return errors.Join(set, err)
+		}},
+		{"Repo.IssueEvents", func() error { return errOf(repo.IssueEvents(ctx, n)) }},
+		{"Repo.Reactors", func() error { return errOf(repo.Reactors(ctx, comment)) }},
+		{"Repo.OpenThreads", func() error { _, _, err := repo.OpenThreads(ctx); return err }},
+		{"Repo.OpenPullRequests", func() error { return errOf(repo.OpenPullRequests(ctx)) }},
 		{"Repo.Reviews", func() error { return errOf(repo.Reviews(ctx, n)) }},
 		{"Repo.Changes", func() error { return errOf(repo.Changes(ctx, n, base, head, 0)) }},
 		{"Repo.BranchTip", func() error { return errOf(repo.BranchTip(ctx, "release/1")) }},

@@ -102,6 +102,11 @@ func (a *answer) failure() error {
 	return refused
 }
 
+// lacksPermission includes a change to a workflow file, whose refusal has words of its own.
+func (a *answer) lacksPermission() bool {
+	return a.status == http.StatusForbidden && mentions(a.message, "not accessible", "refusing to allow")
+}
+
 // explain extracts GitHub's own words from one of go-github's errors.
 func explain(err error) (message string, codes []string) {
 	var (

@@ -2,7 +2,7 @@ package forge
 
 // Event is one of the types below, as a value: ThreadEvent, CommentEvent,
 // ReviewEvent, CheckRerunEvent, InstallationEvent, RepositoryEvent,
-// MembershipEvent or PushEvent.
+// MembershipEvent, PushEvent or StatusEvent.
 type Event interface {
 	Header() EventHeader
 }

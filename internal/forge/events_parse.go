@@ -55,6 +55,8 @@ func newWireEvent(event string) wireEvent {
 		return new(wireMembershipEvent)
 	case "push":
 		return new(wirePushEvent)
+	case "status":
+		return new(wireStatusEvent)
 	}
 	return nil
 }

@@ -38,6 +38,11 @@ func (a *App) Repo(installationID int64, repository Repository) *Repo {
 func (r *Repo) Wary() *Repo { return &Repo{session: r.session, repository: r.repository, wary: true} }
 
 func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
+	if mayWrite := r.session.app.mayWrite; mayWrite != nil && c.method != http.MethodGet {
+		if err := mayWrite(ctx, r.repository); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.operation, err)
+		}
+	}
 	got, err := r.address(ctx, c, result)
 	refused, _ := errors.AsType[*RefusedError](err)
 	if !r.wary || refused == nil || refused.Status != http.StatusNotFound && refused.Status != http.StatusForbidden {

@@ -122,13 +122,25 @@ func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 		return nil, err
 	}
 	got, err := s.follow(ctx, c, token)
-	if err != nil || got.status != http.StatusUnauthorized {
-		return got, err
-	}
-	if token, err = s.currentToken(ctx, token); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return s.follow(ctx, c, token)
+	switch {
+	case got.status == http.StatusUnauthorized:
+		if token, err = s.currentToken(ctx, token); err != nil {
+			return nil, err
+		}
+		return s.follow(ctx, c, token)
+	case got.lacksPermission():
+		wider, err := s.widerToken(ctx, token)
+		if err != nil {
+			return nil, err
+		}
+		if wider != token {
+			return s.follow(ctx, c, wider)
+		}
+	}
+	return got, nil
 }
 
 // follow repeats a redirected call with the same method and body, and only

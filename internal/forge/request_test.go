@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -95,6 +96,46 @@ func TestRejectedTokenIsRenewedOnce(t *testing.T) {
 	s.reply("GET "+stubRepo+"/issues/2", 401, `{"message":"Bad credentials"}`)
 	equal(t, kindOf(s.repo.Issue(t.Context(), 2)), "temporary")
 	s.expect("GET /issues/2", "GET /issues/2")
+}
+
+func TestTokenIsReplacedOnlyWhenItsPermissionsHaveChanged(t *testing.T) {
+	for _, refusal := range []string{"Resource not accessible by integration", "refusing to allow a GitHub App to create or update workflow"} {
+		t.Run(refusal, func(t *testing.T) { grantAfter(t, refusal) })
+	}
+}
+
+func grantAfter(t *testing.T, refusal string) {
+	s := newStub(t)
+	var granted, unreachable atomic.Bool
+	s.mux.HandleFunc("POST /app/installations/5/access_tokens", func(w http.ResponseWriter, _ *http.Request) {
+		if unreachable.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		level := map[bool]string{false: "read", true: "write"}[granted.Load()]
+		fmt.Fprintf(w, `{"token":"%s-%d","permissions":{"issues":%[1]q}}`, level, s.minted.Add(1))
+	})
+	s.mux.HandleFunc("POST "+stubRepo+"/issues/1/comments", func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer write-") {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprintf(w, `{"id":9,"message":%q}`, refusal)
+	})
+	comment := func() string { return kindOf(s.repo.CreateComment(t.Context(), 1, "hi")) }
+	equal(t, comment(), "refused")
+	equal(t, len(s.take()), 1)
+	equal(t, must(s.app.session(stubInstallation).currentToken(t.Context(), "")), "read-1")
+
+	granted.Store(true)
+	unreachable.Store(true)
+	equal(t, comment(), "temporary")
+	unreachable.Store(false)
+	var group sync.WaitGroup
+	for range 20 {
+		group.Go(func() { equal(t, comment(), "ok") })
+	}
+	group.Wait()
+	equal(t, s.minted.Load(), 3)
 }
 
 func TestCloneTokenIsNarrowAndKeptForHalfItsLife(t *testing.T) {

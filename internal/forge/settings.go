@@ -84,6 +84,8 @@ type DeliveryAttempt struct {
 	At         time.Time `json:"delivered_at"`
 	Status     string    `json:"status"`
 	StatusCode int       `json:"status_code"`
+	// RepositoryID is 0 for an event about no repository.
+	RepositoryID int64 `json:"repository_id"`
 }
 
 // Failed tells whether the attempt got no 2xx.

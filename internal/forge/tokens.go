@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -32,8 +33,9 @@ type session struct {
 }
 
 type token struct {
-	value   string
-	expires time.Time // on this machine's clock
+	value       string
+	expires     time.Time // on this machine's clock
+	permissions map[string]string
 }
 
 func (a *App) session(id int64) *session {
@@ -50,27 +52,48 @@ func (a *App) session(id int64) *session {
 // currentToken returns the installation's token, renewing it if it is about to
 // expire or is the one that GitHub has just rejected.
 func (s *session) currentToken(ctx context.Context, rejected string) (string, error) {
+	return s.tokenAfter(ctx, func() (err error) {
+		if s.token.value == rejected || s.token.expires.Sub(s.app.realNow()) < renewBefore {
+			s.token, err = s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
+		}
+		return err
+	})
+}
+
+// widerToken follows a token that lacked a permission. A token keeps the permissions that it was issued
+// with, so a new one may have more. If not, the old one stays, since the ETags are tied to it.
+func (s *session) widerToken(ctx context.Context, lacking string) (string, error) {
+	return s.tokenAfter(ctx, func() error {
+		if s.token.value != lacking && s.token.value != "" {
+			return nil // another call has replaced it
+		}
+		fresh, err := s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
+		if err == nil && (s.token.value == "" || !maps.Equal(fresh.permissions, s.token.permissions)) {
+			s.token = fresh
+		}
+		return err
+	})
+}
+
+// tokenAfter lets one caller at a time renew the token, and returns it.
+func (s *session) tokenAfter(ctx context.Context, renew func() error) (string, error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	if s.token.value == rejected || s.token.expires.Sub(s.app.realNow()) < renewBefore {
-		s.token = token{}
-		fresh, err := s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
-		if err != nil {
-			return "", err
-		}
-		s.token = fresh
+	if err := renew(); err != nil {
+		return "", err
 	}
 	return s.token.value, nil
 }
 
 func (a *App) mint(ctx context.Context, installationID int64, scope *github.InstallationTokenOptions) (token, error) {
 	var minted struct {
-		Token     string    `json:"token"`
-		ExpiresAt time.Time `json:"expires_at"`
+		Token       string            `json:"token"`
+		ExpiresAt   time.Time         `json:"expires_at"`
+		Permissions map[string]string `json:"permissions"`
 	}
 	c := write("create a token", http.MethodPost, scope, "app/installations/%d/access_tokens", installationID)
 	got, err := a.session(asApp).do(ctx, c, &minted)
@@ -88,7 +111,7 @@ func (a *App) mint(ctx context.Context, installationID int64, scope *github.Inst
 	if life <= 0 || life > tokenLife {
 		life = tokenLife
 	}
-	return token{value: minted.Token, expires: a.realNow().Add(life)}, nil
+	return token{value: minted.Token, expires: a.realNow().Add(life), permissions: minted.Permissions}, nil
 }
 
 // CloneToken returns a token that can only read the contents of the given

@@ -44,7 +44,7 @@ func Payload(contentType string, body []byte) ([]byte, error) {
 	return []byte(form.Get("payload")), nil
 }
 
-// usedActions lists the events that ParseEvent understands. A push has no action.
+// usedActions lists the events that ParseEvent understands. A push and a status have no action.
 var usedActions = map[string][]string{
 	"pull_request": {
 		"opened", "reopened", "closed", "edited", "synchronize", "ready_for_review", "converted_to_draft",
@@ -63,6 +63,7 @@ var usedActions = map[string][]string{
 	"repository":                {"renamed", "transferred", "privatized", "publicized", "deleted"},
 	"membership":                {"added", "removed"},
 	"push":                      {""},
+	"status":                    {""},
 }
 
 // Routing says where a delivery belongs.

@@ -151,7 +151,7 @@ func samplePath(tb testing.TB, name string) string {
 
 func TestGitHubsOwnExamples(t *testing.T) {
 	unused := []string{"check_run.completed", "check_run.created", "check_run.requested_action", "check_suite.requested",
-		"ping.with-app_id", "status.with-installation", "workflow_run.completed"}
+		"ping.with-app_id", "workflow_run.completed"}
 	paths := must(filepath.Glob(samplePath(t, "*.json")))
 	if len(paths) == 0 {
 		t.Fatal("the samples hold no webhooks")

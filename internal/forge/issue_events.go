@@ -1,0 +1,65 @@
+package forge
+
+import (
+	"context"
+	"time"
+)
+
+// The kinds of IssueEvent that matter here. GitHub has many more.
+const (
+	EventLabeled     = "labeled"
+	EventUnlabeled   = "unlabeled"
+	EventForcePushed = "head_ref_force_pushed"
+	EventBaseChanged = "base_ref_changed"
+)
+
+// IssueEvent is one entry of a thread's record of events. An ordinary push leaves none.
+type IssueEvent struct {
+	Kind  string
+	Actor User
+	// Label is the one that was put on or taken off.
+	Label string
+	At    time.Time
+}
+
+// IssueEvents lists a thread's events, oldest first.
+func (r *Repo) IssueEvents(ctx context.Context, number int) ([]IssueEvent, error) {
+	type event struct {
+		Event     string    `json:"event"`
+		Actor     wireUser  `json:"actor"`
+		Label     wireName  `json:"label"`
+		CreatedAt time.Time `json:"created_at"`
+	}
+	all, _, err := listAll[event](ctx, r, get("list a thread's events", "issues/%d/events", number))
+	return convert(all, func(e event) IssueEvent {
+		return IssueEvent{Kind: e.Event, Actor: e.Actor.user(), Label: e.Label.Name, At: e.CreatedAt}
+	}), err
+}
+
+// Reactors lists the accounts that have reacted to a comment.
+func (r *Repo) Reactors(ctx context.Context, commentID int64) ([]User, error) {
+	type reaction struct {
+		User wireUser `json:"user"`
+	}
+	all, _, err := listAll[reaction](ctx, r, get("list reactions", "issues/comments/%d/reactions", commentID))
+	return convert(all, func(r reaction) User { return r.User.user() }), err
+}
+
+// OpenThreads lists the open pull requests, with their heads, and then the open issues.
+// The time is GitHub's at the first page, so no head was read before it.
+func (r *Repo) OpenThreads(ctx context.Context) ([]Thread, time.Time, error) {
+	pulls, date, err := listAll[wirePullRequest](ctx, r, get("list open pull requests", "pulls?state=open&sort=created&direction=asc"))
+	if err != nil {
+		return nil, date, err
+	}
+	issues, _, err := listAll[wireIssue](ctx, r, get("list open issues", "issues?state=open&sort=created&direction=asc"))
+	// A thread that opens or closes during the walk shifts the pages, so one may come twice.
+	seen := map[int]bool{}
+	var threads []Thread
+	for _, thread := range append(convert(pulls, wirePullRequest.thread), convert(issues, wireIssue.thread)...) {
+		if !seen[thread.Number] {
+			seen[thread.Number], threads = true, append(threads, thread)
+		}
+	}
+	return threads, date, err
+}
