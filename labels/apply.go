@@ -27,6 +27,9 @@ type Result struct {
 func Apply(current State, fact Fact, policy *config.Repository, now time.Time) Result {
 	st := &step{reading: reading{state: current.stored.clone(), policy: policy}, now: now.Unix()}
 	fact.apply(st)
+	if st.lacking != nil {
+		return Result{State: current, Need: st.lacking}
+	}
 	need := st.advance()
 	if !st.reloading {
 		st.WakeAt = st.nextWake()
@@ -51,6 +54,8 @@ type step struct {
 	reloading bool
 	// failure is the reason why the look-up that was last asked for failed.
 	failure string
+	// lacking is what a fact needs before it can be applied at all.
+	lacking Need
 }
 
 func (st *step) emit(effect Effect) { st.effects = append(st.effects, effect) }

@@ -22,6 +22,7 @@ const (
 	BlockedByOwnership BlockerKind = "ownership"
 	BlockedByCompanion BlockerKind = "companion"
 	BlockedByCommand   BlockerKind = "command"
+	BlockedByAdoption  BlockerKind = "adoption"
 )
 
 // Blocker is one reason why a pull request does not merge, or an issue is not fully signed.
@@ -61,7 +62,7 @@ func (r *reading) blockers(v View) []Blocker {
 	if len(r.Queue) > 0 {
 		blockers = append(blockers, Blocker{Kind: BlockedByCommand, Why: whyUnjudged(r.Queue)})
 	}
-	return blockers
+	return append(blockers, r.adoptionBlockers(v, blockers)...)
 }
 
 func (r *reading) standingBlocker(standing Standing) (Blocker, bool) {

@@ -192,6 +192,9 @@ type RunEnded struct {
 	// AlsoInIB says that the integration build has every failure with the same
 	// cause, and that nothing else went wrong.
 	AlsoInIB bool
+	// External runs are Jenkins's, and cannot be retested. One that Jenkins
+	// calls Optional is never the required run.
+	External, Optional bool
 }
 
 // MergeDone says that the bot has merged Head.

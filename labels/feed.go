@@ -46,6 +46,8 @@ func (c Comment) apply(st *step) {
 	case c.Action == Written:
 		st.count(c)
 		st.noteCommand(c.asPending(c.CreatedAt.Unix()), st.digestOf(c.Body))
+	case c.Action == Edited && st.predatesAdoption(stamp{At: c.UpdatedAt.Unix(), ID: c.ID}):
+		// The adoption has read the comment as this edit left it.
 	case c.Action == Edited && byWriter:
 		st.noteEdit(c)
 	case c.Action == Edited:

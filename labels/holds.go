@@ -54,6 +54,12 @@ func (j *judging) unhold() *outcome {
 		}
 		return done()
 	}
+	if unknown := j.Holds[0]; unknown.Wish.stands() && j.policy.Coordinators().Empty() {
+		// Without coordinators nobody else could lift an adopted hold whose holder is unknown.
+		delete(j.Holds, 0)
+		j.Holds[j.by().ID] = hold{Wish: j.Holds[j.by().ID].Wish.clear(j.stamp()), By: j.by()}
+		return done()
+	}
 	// Even a refused one leaves its stamp: the hold that it answers may be late.
 	own := j.Holds[j.by().ID]
 	j.Holds[j.by().ID] = hold{Wish: own.Wish.clear(j.stamp()), By: j.by(), Owed: own.Owed}
@@ -68,6 +74,7 @@ func (r *reading) mayLiftHolds() config.People {
 	if len(holders) == 0 {
 		return config.People{}
 	}
+	holders = without(holders, func(login string) bool { return login == unknownLogin })
 	for i, login := range holders {
 		holders[i] = lower(login)
 	}

@@ -47,6 +47,9 @@ func (j *judging) stamp() stamp { return j.pending.Stamp }
 func (j *judging) by() person   { return j.pending.By }
 
 func (st *step) enqueue(p pending) {
+	if st.predatesAdoption(p.Stamp) {
+		return
+	}
 	st.Queue = append(st.Queue, p)
 	slices.SortStableFunc(st.Queue, func(a, b pending) int { return a.Stamp.compare(b.Stamp) })
 }

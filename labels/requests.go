@@ -101,6 +101,12 @@ func (j *judging) retest() *outcome {
 	if latest == nil {
 		return &outcome{verdict: Refused, why: whyNothingFailed(j.Head.SHA), retry: "please test"}
 	}
+	if latest.Adopted {
+		return &outcome{verdict: Refused, why: whyAdoptedRetest, retry: "please test"}
+	}
+	if latest.External {
+		return &outcome{verdict: Refused, why: whyExternalRetest, retry: "please test"}
+	}
 	asked := j.command.Flavours
 	flavours := without(asked, func(flavour string) bool { return !slices.Contains(latest.FailedFlavours, flavour) })
 	if len(asked) > 0 && len(flavours) == 0 {

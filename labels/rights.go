@@ -17,6 +17,9 @@ func (j *judging) checkRights() *outcome {
 		}
 		return refuse(whyNotOnIssues(kind))
 	}
+	if kind == commands.Unhold && j.holdsByAdoption(j.by()) {
+		return nil
+	}
 	may, need := j.has(j.by(), roles...)
 	switch {
 	case need != nil:

@@ -51,7 +51,7 @@ func (r *reading) followed() []run {
 // isRequired asks the present policy: a run on what used to be the branch's target proves too little.
 func (r *reading) isRequired(run run) bool {
 	branch := r.branch()
-	return run.Required && branch != nil && run.Target == target(branch.Target)
+	return run.Required && !run.Optional && branch != nil && run.Target == target(branch.Target)
 }
 
 func (r *reading) testStatus() Status {
@@ -81,6 +81,8 @@ func (r *reading) companions() []ref {
 // addRun numbers a run and puts it in the place of the one that it replaces.
 func (st *step) addRun(added run) *run {
 	st.RunCount++
+	// New tests of what was ready at its adoption are a reason to merge it.
+	st.Adopted.Dormant = st.Adopted.Dormant && !added.isKind(TestRun)
 	added.Number, added.Round = st.RunCount, 1
 	added.Epoch, added.Head, added.Base = st.Head.Epoch, st.Head.SHA, st.Head.Base
 	added.Phase = string(RunWaiting)
@@ -121,12 +123,8 @@ func (st *step) leaveRuns(newHead string) {
 }
 
 func (st *step) start(r *run) {
-	pipeline := st.branch().Pipeline
-	if r.isKind(PrecheckRun) {
-		pipeline = st.branch().Precheck
-	}
 	r.Phase = string(RunStarted)
-	st.emit(StartRun{Run: st.exportRun(*r), Pipeline: pipeline, Paths: st.paths()})
+	st.emit(StartRun{Run: st.exportRun(*r), Pipeline: st.pipelineOf(*r), Paths: st.paths()})
 }
 
 func (st *step) releaseWaitingRuns() {
@@ -152,6 +150,7 @@ func (f RunEnded) apply(st *step) {
 		return
 	}
 	r.Phase, r.EndedAt, r.FailedFlavours = string(RunFailed), st.now, f.FailedFlavours
+	r.External, r.Optional = f.External, f.Optional
 	if f.Passed {
 		r.Phase = string(RunPassed)
 	}

@@ -73,6 +73,7 @@ func (r *reading) plan(options commands.Options) run {
 	}
 	planned.Required = planned.Target == target(branch.Target)
 	planned.Enabled, planned.ByPath = r.enabledTests()
+	planned.EnablesNone = r.Settings.Enable.None
 	if slices.Contains(planned.Enabled, config.GPUTest) {
 		planned.Flavours = r.policy.GPUs.Expand(planned.GPUs)
 	}

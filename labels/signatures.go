@@ -69,7 +69,7 @@ func (r *reading) categoryStatus(category string, required []string) Status {
 
 func (r *reading) fullySigned() bool {
 	required := r.required()
-	if len(required) == 0 || !r.contentCurrent() || r.Content.TooMany || len(r.holders()) > 0 || len(r.unownedPaths()) > 0 {
+	if len(required) == 0 || !r.contentCurrent() || r.Content.TooMany || len(r.holders())+len(r.unownedPaths())+len(r.strangers()) > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(required, func(category string) bool {
@@ -103,6 +103,7 @@ func (j *judging) sign(status Status) *outcome {
 	for _, category := range categories {
 		j.setSignature(category, status)
 	}
+	j.Adopted.Dormant = false
 	return done()
 }
 

@@ -27,6 +27,7 @@ func (f Snapshot) apply(st *step) {
 	}
 	if f.PullRequest {
 		st.learnHeadTime(f)
+		st.doubtAdoption()
 	}
 	if f.Cause == Read {
 		st.Thread.Stale = false

@@ -30,10 +30,25 @@ type state struct {
 	RunCount int      `json:"run_count,omitempty"`
 	Aborted  stamp    `json:"aborted,omitzero"`
 
+	Adopted adopted `json:"adopted,omitzero"`
+
 	Merge merge `json:"merge,omitzero"`
 	Told  told  `json:"told,omitzero"`
 	// WakeAt is when the first of the waits above ends.
 	WakeAt int64 `json:"wake_at,omitempty"`
+}
+
+// adopted is what remains of taking the thread over from another bot.
+type adopted struct {
+	// Until is the last thing written that was the other bot's to act on.
+	Until stamp `json:"until"`
+	// Epoch is that of the adopted head, and LookedAt the other bot's last write.
+	Epoch    int   `json:"epoch,omitempty"`
+	LookedAt int64 `json:"looked_at,omitempty"`
+	// Strangers are categories that it waited for and the policy did not have.
+	Strangers []string `json:"strangers,omitempty"`
+	// Dormant keeps what was ready to merge from doing so until someone signs or tests.
+	Dormant bool `json:"dormant,omitempty"`
 }
 
 type person struct {
@@ -314,10 +329,22 @@ type run struct {
 	With      []other           `json:"with,omitempty"`
 	Variables map[string]string `json:"variables,omitempty"`
 
+	EnablesNone bool `json:"enables_none,omitempty"`
+
 	EndedAt        int64    `json:"ended_at,omitempty"`
 	FailedFlavours []string `json:"failed_flavours,omitempty"`
 	Override       override `json:"override,omitzero"`
 	ResultOwed     bool     `json:"result_owed,omitempty"`
+
+	// External and Optional are as the last RunEnded said.
+	External bool `json:"external,omitempty"`
+	Optional bool `json:"optional,omitempty"`
+
+	// Adopted runs were another bot's. Of those ByLabel, only a label told.
+	Adopted bool `json:"adopted,omitempty"`
+	ByLabel bool `json:"by_label,omitempty"`
+	// HandedAt is when the other bot handed it over, or 0 if it is simply the latest on its head.
+	HandedAt int64 `json:"handed_at,omitempty"`
 }
 
 type override struct {

@@ -45,6 +45,8 @@ type View struct {
 	Urgent bool
 	// Quiet says that announcements mention nobody.
 	Quiet bool
+	// AdoptedAt is zero unless the thread was taken over from another bot.
+	AdoptedAt time.Time
 
 	// Blockers are all that keeps a pull request from merging by itself.
 	Blockers []Blocker
@@ -98,13 +100,19 @@ type Run struct {
 	By            Person
 	Head, Base    string
 	BaseTip       string
+	// AskedAt is zero for a run that no request is known for.
+	AskedAt time.Time
 	// Outdated runs belong to an earlier head.
 	Outdated bool
+	// Adopted runs were asked of another bot, and are only followed.
+	Adopted bool
 
 	// Target is Asked, completed from the branch.
 	Target, Asked config.Target
 	Required      bool
 	Enabled       []string
+	// EnablesNone says that Enabled is empty by request.
+	EnablesNone bool
 	// EnabledByPath gives the path pattern behind each test that nobody asked for.
 	EnabledByPath map[string]string
 	// GPUs are as asked for, and Flavours what that comes to.
@@ -128,6 +136,9 @@ func (s State) View(policy *config.Repository) View {
 		Draft: t.Draft, Head: r.Head.SHA, Base: r.Head.Base, MergeBase: r.Content.MergeBase,
 		Holders: r.holders(), Tests: r.testStatus(), Precheck: r.precheckStatus(),
 		Urgent: r.Marks[labelUrgent].Wish.stands(), Quiet: r.quiet(), WakeAt: r.wakeAt(),
+	}
+	if r.Adopted.Until.set() {
+		v.AdoptedAt = time.Unix(r.Adopted.Until.At, 0).UTC()
 	}
 	for _, run := range r.Runs {
 		v.Runs = append(v.Runs, r.exportRun(run))
@@ -189,10 +200,10 @@ func (s signature) exportLapse(category string) Lapse {
 
 func (r *reading) exportRun(run run) Run {
 	exported := Run{
-		Number: run.Number, Round: run.Round, Kind: RunKind(run.Kind), Phase: Phase(run.Phase), By: Person(run.By),
-		Head: run.Head, Base: run.Base, BaseTip: run.BaseTip, Outdated: !r.onHead(run),
+		Number: run.Number, Round: run.Round, Kind: RunKind(run.Kind), Phase: Phase(run.Phase), By: Person(run.By), AskedAt: run.askedAt(),
+		Head: run.Head, Base: run.Base, BaseTip: run.BaseTip, Outdated: !r.onHead(run), Adopted: run.Adopted,
 		Target: config.Target(run.Target), Asked: config.Target(run.Asked), Required: r.isRequired(run),
-		Enabled: run.Enabled, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
+		Enabled: run.Enabled, EnablesNone: run.EnablesNone, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
 		Workflows: run.Workflows, Variables: run.Variables,
 		Override: run.Override.Reason, OverriddenBy: run.Override.By,
 	}

@@ -1,0 +1,267 @@
+package labels
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/commands"
+)
+
+// Adoption replaces all that was decided of a thread by what another bot left
+// there. It answers nobody, announces nothing and merges nothing. Its effects are
+// Findings, a CancelRun for each run of before, and a StartRun for each that is still under way.
+//
+// While it lacks something, Apply returns the state unchanged, with a Need. Add
+// the answer to Answers and apply it again. Once applied, its Need is NeedComments.
+type Adoption struct {
+	// At is the moment up to which nothing written is ever acted on.
+	At time.Time
+	// Snapshot is a Read of a thread that was opened by then.
+	Snapshot Snapshot
+	// LookedAt is the other bot's last write, and SawHead says that it wrote on this very head.
+	LookedAt time.Time
+	SawHead  bool
+	// HeadSince, if not zero, is a time from which the head is known to have been there.
+	HeadSince time.Time
+	// Doubt, if not empty, is why the labels may speak of another head.
+	Doubt string
+	// Labels are those that can be believed.
+	Labels []string
+	// Comments are people's, up to At, oldest first. Unanswered holds the ids of
+	// those that the other bot never got to.
+	Comments   []Comment
+	Unanswered []int64
+	// Holders are those whose hold it announced.
+	Holders []Person
+	// Reported are the runs that it reported on this head.
+	Reported []AdoptedRun
+	Answers  []Fact
+}
+
+// Finding is one thing that an Adoption has taken (Done), has left (Refused), or
+// that has to be written again because nobody answered it (Waiting).
+type Finding struct {
+	Subject string
+	Verdict Verdict
+	Why     string
+	// CommentID is that of the comment behind it, or 0.
+	CommentID int64
+}
+
+func (Finding) effect() {}
+
+const (
+	// fromAdoption is the origin of what only a label vouches for.
+	fromAdoption = "adoption"
+	// unknownLogin stands for whoever is behind such a label. No account can have it.
+	unknownLogin = "(unknown)"
+)
+
+// adopting is an Adoption at work, on a step of its own that is dropped if something is missing.
+type adopting struct {
+	*step
+	Adoption
+	// answered holds the answers to the look-ups, as each old command gets them.
+	answered pending
+	old      []oldCommand
+	findings []Finding
+	// ignored are the commands that got no answer, and that the adoption does not carry out.
+	ignored []oldCommand
+}
+
+type oldCommand struct {
+	pending
+	command    commands.Command
+	unanswered bool
+	// editedAt is 0 if it stands as written.
+	editedAt int64
+	// settings are those in force when it was written.
+	settings settings
+}
+
+func (f Adoption) apply(st *step) {
+	a := &adopting{step: &step{reading: reading{state: st.clone(), policy: st.policy}, now: st.now}, Adoption: f}
+	stages := []func() Need{a.begin, a.takeCommands, a.takeCategories, a.takeRuns, a.takeSignatures, a.findIgnored}
+	for _, stage := range stages {
+		if st.lacking = stage(); st.lacking != nil {
+			return
+		}
+	}
+	a.takeHolds()
+	a.takeMarks()
+	a.finish()
+	for _, r := range st.Runs {
+		if r.is(RunStarted) {
+			st.emit(CancelRun{Run: r.Number, Why: whyAdopted})
+		}
+	}
+	st.reading = a.reading
+	for _, r := range st.Runs {
+		if r.is(RunStarted) {
+			st.emit(StartRun{Run: st.exportRun(r), Pipeline: st.pipelineOf(r), Paths: st.paths()})
+		}
+	}
+	for _, finding := range a.findings {
+		st.emit(finding)
+	}
+}
+
+// begin keeps what is known of the thread and its head, and forgets all that was decided.
+func (a *adopting) begin() Need {
+	snapshot, at := a.Snapshot, a.At.Unix()
+	snapshot.apply(a.step)
+	was := a.state
+	a.state = state{Thread: was.Thread, Head: was.Head, Content: was.Content, RunCount: was.RunCount}.clone()
+	t := &a.Thread
+	t.Active, t.CommitsAllowed, t.FilesAllowed, t.Stale = false, false, false, false
+	t.InstalledAt = max(t.InstalledAt, at)
+	a.Adopted = adopted{Until: stamp{At: at}, Epoch: a.Head.Epoch}
+	if !a.LookedAt.IsZero() {
+		a.Adopted.LookedAt = a.LookedAt.Unix()
+	}
+	a.weighHead()
+
+	a.Queue = []pending{{Read: true}}
+	for _, answer := range a.Answers {
+		answer.apply(a.step)
+	}
+	a.answered, a.Queue = a.Queue[0], nil
+	// Even a closed pull request needs its content: without it no signature could outlive the reopening.
+	if a.branch() != nil && !a.contentCurrent() && a.failure == "" && ThreadState(t.State) != Merged {
+		return NeedContent{Head: a.Head.SHA, Base: a.Head.Base, MaxFiles: a.maxFiles()}
+	}
+
+	a.note(pending{Stamp: stamp{At: snapshot.CreatedAt.Unix(), Origin: string(FromDescription)}, By: t.Author, Body: snapshot.Body}, 0)
+	for _, c := range a.Comments {
+		var editedAt int64
+		if c.UpdatedAt.After(c.CreatedAt) {
+			editedAt = c.UpdatedAt.Unix()
+		}
+		a.note(c.asPending(c.CreatedAt.Unix()), editedAt)
+		a.Adopted.Until.ID = max(a.Adopted.Until.ID, c.ID)
+	}
+	return nil
+}
+
+// weighHead adds what the machine itself has seen of pushes to what the caller knows of the head.
+func (a *adopting) weighHead() {
+	h, looked := &a.Head, a.Adopted.LookedAt
+	unseen := h.OtherAt > looked || h.OtherAt != 0 && h.Since >= looked && !a.SawHead
+	if unseen && a.Doubt == "" {
+		a.Doubt = whyPushedSinceLook(h.SHA)
+	}
+	if since := a.HeadSince.Unix(); !a.HeadSince.IsZero() && since >= h.OtherAt {
+		h.Since = min(h.Since, since)
+	}
+}
+
+func (a *adopting) note(p pending, editedAt int64) {
+	if command := commands.Parse(p.Body, a.policy); command.Kind != "" {
+		// An edit may have made an objection of a comment that the other bot had read.
+		objects := command.Kind == commands.Hold || command.Kind == commands.Assign
+		unanswered := slices.Contains(a.Unanswered, p.Stamp.ID) || objects && editedAt > a.Adopted.LookedAt
+		a.old = append(a.old, oldCommand{pending: p, command: command, unanswered: unanswered, editedAt: editedAt})
+	}
+}
+
+// judging puts an old command before the machine, whose answer nobody will hear.
+func (a *adopting) judging(c oldCommand) *judging {
+	p := a.answered
+	p.Stamp, p.By, p.Body = c.Stamp, c.By, c.Body
+	return &judging{step: a.step, pending: &p, command: c.command}
+}
+
+// lastBy returns the newest old command that fits and whose writer had the right to it.
+func (a *adopting) lastBy(fits func(oldCommand) bool) (oldCommand, bool, Need) {
+	for _, c := range slices.Backward(a.old) {
+		if c.command.Mistake != nil || !fits(c) {
+			continue
+		}
+		if stop := a.judging(c).checkRights(); stop == nil {
+			return c, true, nil
+		} else if stop.need != nil {
+			return oldCommand{}, false, stop.need
+		}
+	}
+	return oldCommand{}, false, nil
+}
+
+func (a *adopting) labelled(name string) bool { return slices.Contains(a.Labels, lower(name)) }
+
+// byLabel is the stamp of what no comment accounts for. Every later command is newer.
+func (a *adopting) byLabel() stamp { return stamp{At: a.At.Unix(), Origin: fromAdoption} }
+
+func (a *adopting) find(verdict Verdict, subject, why string, given stamp) {
+	a.findings = append(a.findings, Finding{Subject: subject, Verdict: verdict, Why: why, CommentID: given.ID})
+}
+
+// finish marks as said and done all that the other bot has said and done.
+func (a *adopting) finish() {
+	t, at := &a.Thread, a.At.Unix()
+	t.Routed, t.RoutedAt = a.isOpen(), 0
+	t.Active = a.isOpen() && a.standing() == Ready
+	a.Head.PrecheckOwed, a.Head.AutoTested = a.owesPrecheck(), a.Head.OtherAt <= at
+	a.Feed.Floor = at
+	// What neither bot handles yet gets its welcome when that changes.
+	handled := a.standing() == Ready || len(a.Labels) > 0
+	a.Told = told{Welcome: handled && !t.Draft, Head: a.Head.SHA, Categories: a.required()}
+	if branch := a.branch(); branch != nil {
+		a.Told.Milestone = branch.Milestone
+	}
+	a.announceOversize()
+	a.announceAssignments()
+	a.announceHolds()
+	a.announceSigned()
+	a.forgetUnnamed()
+	if t.PullRequest {
+		a.Adopted.Dormant = a.lacksNothing()
+	}
+	// Commands written since the moment are found by a listing, and judged as usual.
+	a.Feed.Stale = true
+}
+
+// owesPrecheck is true after a push since the moment, which is news like any other,
+// and where the pre-check waits for a size limit to be waived.
+func (a *adopting) owesPrecheck() bool { return a.Head.OtherAt > a.At.Unix() || a.oversize() != nil }
+
+// lacksNothing tells whether the pull request would merge, were it open.
+func (a *adopting) lacksNothing() bool {
+	open := a.state
+	open.Thread.Active = true
+	return len(State{stored: open}.View(a.policy).Blockers) == 0
+}
+
+// predatesAdoption tells whether a command was the other bot's to act on.
+func (r *reading) predatesAdoption(given stamp) bool {
+	return r.Adopted.Until.set() && !r.Adopted.Until.before(given)
+}
+
+// doubtAdoption ends the adopted approvals when a late webhook shows that their
+// head came after the other bot's last look.
+func (st *step) doubtAdoption() {
+	if !st.Adopted.Until.set() || st.Adopted.Epoch != st.Head.Epoch || st.Head.OtherAt <= st.Adopted.LookedAt {
+		return
+	}
+	for category, signed := range st.Signatures {
+		if Status(signed.Status) == Approved && st.predatesAdoption(signed.Stamp) {
+			st.Signatures[category] = signature{Stamp: signed.Stamp}
+		}
+	}
+	st.Runs = without(st.Runs, func(r run) bool { return r.ByLabel && !r.is(RunStarted) })
+}
+
+// strangers returns the categories that the other bot waited for and the policy lacks.
+func (r *reading) strangers() []string {
+	return without(r.Adopted.Strangers, func(name string) bool { return r.policy.Category(name) != nil })
+}
+
+// adoptionBlockers are added to all the others.
+func (r *reading) adoptionBlockers(v View, others []Blocker) []Blocker {
+	switch strangers := r.strangers(); {
+	case len(strangers) > 0:
+		return []Blocker{{Kind: BlockedByOwnership, Why: whyStrangers(strangers), Who: v.Mergers}}
+	case len(others) == 0 && r.Adopted.Dormant && r.policy.Merge.Automatic:
+		return []Blocker{{Kind: BlockedByAdoption, Why: whyDormant, Who: v.Mergers}}
+	}
+	return nil
+}
