@@ -1,0 +1,4 @@
+core-watcher:
+- core
+label-watcher:
+- trk

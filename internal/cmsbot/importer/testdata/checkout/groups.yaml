@@ -1,0 +1,3 @@
+gpu-people:
+- gpu-watcher
+- gpu-watcher-2

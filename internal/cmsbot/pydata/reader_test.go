@@ -1,0 +1,215 @@
+package pydata
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing"
+)
+
+// read works through main.py, beside other files.
+func read(main string, others map[string]string) (module *Module, reports []string, err error) {
+	r := &Reader{
+		Path:   []string{"."},
+		Report: func(at Pos, text string) { reports = append(reports, at.String()+": "+text) },
+		ReadFile: func(name string) (string, error) {
+			if text, ok := others[name]; ok {
+				return text, nil
+			} else if name == "main.py" {
+				return main, nil
+			}
+			return "", fs.ErrNotExist
+		},
+	}
+	return r.Import("main"), reports, r.Err()
+}
+
+// show writes a value shortly, with "?" for each run of what is not known.
+func show(v Value) string {
+	var parts []string
+	add := func(text string) {
+		if text != "?" || len(parts) == 0 || parts[len(parts)-1] != "?" {
+			parts = append(parts, text)
+		}
+	}
+	switch v := v.(type) {
+	case nil:
+		return "missing"
+	case Str:
+		return v.Text
+	case Int:
+		return fmt.Sprint(v.N)
+	case Bool:
+		return fmt.Sprint(v.True)
+	case Regexp:
+		return "/" + v.Source + "/"
+	case *List:
+		for _, item := range v.Items {
+			add(show(item))
+		}
+		return "[" + strings.Join(parts, " ") + "]"
+	case *Dict:
+		for _, entry := range v.Entries {
+			add(show(entry.Key) + ":" + show(entry.Value))
+		}
+		if len(v.Others) > 0 {
+			add("?")
+		}
+		return "{" + strings.Join(parts, " ") + "}"
+	}
+	return "?"
+}
+
+var neighbours = map[string]string{
+	"base.py":    "A = ['a']\n_B = 1\nN = 'n'",
+	"trims.py":   "from base import A\nA.remove('a')",
+	"limited.py": "__all__ = ['Y']\nX = ['wrong']\nY = 1",
+	"broken.py":  "A = ['a'",
+	"cycle.py":   "from main import X\nY = X + ['y']",
+}
+
+func TestPlainPythonIsReadExactly(t *testing.T) {
+	for source, want := range map[string]string{
+		`X = "a" 'b' """c` + "\n" + `d""" r"\d\"" "\x41\101\u00e9\.\n"`:                                                    "abc\nd\\d\\\"AAé\\.\n",
+		"X = [\n 'a', # no ] here\n\n 'b#',\n] + \\\n ['c']":                                                               "[a b# c]",
+		"A = ['a', 'b']; X = list(set(A + ['b', 'c']))":                                                                    "[a b c]",
+		"X = Y = ['a']\nY += ['b']\nY = Y + ['c']":                                                                         "[a b]",
+		"X = {'a': 1, 'b': 2, 'a': 3}\nX['c'] = X['a']\ndel X['b']":                                                        "{a:3 c:3}",
+		"X = ['b']\nX.append('a'); X.extend(('c',))\nX.remove('b')":                                                        "[a c]",
+		"X = sorted({'c', 'a', 'b'} - {'b'} | {'d'})":                                                                      "[a c d]",
+		"import re\nX = [re.compile(r'a\\.b'), re.compile('c', re.I)]":                                                     `[/a\.b/ /(?i)c/]`,
+		"N = 'n'\nX = ['%s/%d%%' % (N, 3), '{}-{{'.format(N), f'{N}%']":                                                    "[n/3% n-{ n%]",
+		"X: list = [n.upper() for n in 'a b c'.split() if n != 'b']":                                                       "[A C]",
+		"X = {k: v for k, v in {'a': 1, 'b': 20}.items() if v >= 10}":                                                      "{b:20}",
+		"X = {}\nX.setdefault('a', []).append('x')\nX.update({'b': 1})":                                                    "{a:[x] b:1}",
+		"X = [*['a', 'b', 'c'][1:], ['d', 'e'][-1]]":                                                                       "[b c e]",
+		"X = 'a' if not [] and 'x' in 'xy' else 'b'":                                                                       "a",
+		"X = ['a']\nif __name__ == '__main__':\n  X = []\n  print X":                                                       "[a]",
+		"from base import A as X":                                                                                          "[a]",
+		"from base import *\nX = A + [N]":                                                                                  "[a n]",
+		"X = [c for key in {'ab': 1} for c in key]":                                                                        "[a b]",
+		"X = ['a']\nassert 'a' in X, X\nimport json\nprint(json.dumps(X, indent=1))":                                       "[a]",
+		"X = ['a']\nprint 'it is', X\nimport sys\nprint >>sys.stderr, X.append('b')":                                       "[a b]",
+		"D = {'a': 1, 'b': 2}\nX = [k for k, v in D.iteritems() if v <> 1 and D.has_key(k)]":                               "[b]",
+		"def f(a: str, b: Dict[str, int] = 'b', *c, **d) -> list: return [a, b, c, d]\nX = f('a')":                         "[a b [] {}]",
+		"def f(*a, b='b'): return b\nX = f('x', 'y')":                                                                      "b",
+		"import base as b\nX = b.A":                                                                                        "[a]",
+		"from base import A as X\nimport trims":                                                                            "[]",
+		"X = ['x']\nfrom limited import *":                                                                                 "[x]",
+		"X = ['x']\nfrom cycle import Y as X":                                                                              "[x y]",
+		"exec(open('/checkout/base.py').read())\nX = A":                                                                    "[a]",
+		"try:\n from base import X\nexcept ImportError:\n X = ['none']":                                                    "[none]",
+		"X = ['a']\ndef f(n='b'):\n\tglobal X\n\tX = [n]\nf()":                                                             "[b]",
+		"X = []\nfor n in ['a', 'b', 'c', 'd']:\n if n == 'a': continue\n elif n == 'c': break\n X.append(n)\nelse: X = 0": "[b]",
+	} {
+		module, reports, err := read(source, neighbours)
+		if got := show(module.Get("X")); got != want || err != nil || strings.Contains(fmt.Sprint(reports), "cannot") {
+			t.Errorf("%s\ngives %q, want %q (%v, %q)", source, got, want, err, reports)
+		}
+	}
+}
+
+func TestWhatIsNotReadLeavesOnlyWhatIsSure(t *testing.T) {
+	const start = "from missing import f, u\nX = ['a', 'b']\nD = {'k': X, 'l': ['c']}\n"
+	for source, want := range map[string]string{
+		"X = X + f()":              "[a b ?] {k:[a b] l:[c]}",
+		"X.append(f())":            "[a b ?] {k:[a b ?] l:[c]}",
+		"X.remove(u)":              "[?] {k:[?] l:[c]}",
+		"X = f(X)":                 "? {k:[?] l:[c]}",
+		"X.pop()":                  "[?] {k:[?] l:[c]}",
+		"del X[0]":                 "[?] {k:[?] l:[c]}",
+		"X[:] = []":                "[?] {k:[?] l:[c]}",
+		"X *= 0":                   "? {k:[?] l:[c]}",
+		"f(D)":                     "[?] {k:? l:? ?}",
+		"del D[u]":                 "[?] {k:? l:? ?}",
+		"D[u] = []":                "[a b] {k:? l:? ?}",
+		"D[u].clear()":             "[?] {k:[?] l:[?]}",
+		"D[u].append('x')":         "[a b ?] {k:[a b ?] l:[c ?]}",
+		"if u not in D: D[u] = []": "[a b] {k:[a b] l:[c] ?}",
+		"for n in u:\n if n in D: continue\n D[n] = []":                      "[a b] {k:[a b] l:[c] ?}",
+		"for n in u:\n if n in X: continue\n D[n] = []":                      "[a b] {k:? l:? ?}",
+		"L = list(u)\nfor m in L:\n for n in L:\n  if m not in D: D[n] = []": "[a b] {k:? l:? ?}",
+		"assert X.pop()":      "[?] {k:[?] l:[c]}",
+		"if u: X = ['z']":     "? {k:[a b] l:[c]}",
+		"if u: X.append('z')": "[a b ?] {k:[a b ?] l:[c]}",
+		"if u: X.remove('a')": "[? b] {k:[? b] l:[c]}",
+		"if u: del D['l']":    "[a b] {k:[a b] l:?}",
+		"if u: del D['k']\nD['k'] = 1\nX = [list(D)[0]]":   "[?] {k:? l:[c]}",
+		"Y = D[u]\nY += ['z']\nY.remove('a')":              "[?] {k:[?] l:[?]}",
+		"u and X.append('z')":                              "[a b ?] {k:[a b ?] l:[c]}",
+		"Y = X if u else []\nY.remove('a')":                "[?] {k:[?] l:[c]}",
+		"for n in u: X.append('z')":                        "[a b ?] {k:[a b ?] l:[c]}",
+		"for n in X: X.remove(n)":                          "? {k:[?] l:[c]}",
+		"while u: X.pop()":                                 "? {k:[?] l:[c]}",
+		"with f() as X: pass":                              "? {k:[?] l:[c]}",
+		"g = X.remove\ng('a')":                             "[?] {k:[?] l:[c]}",
+		"def g(): X.clear()\nf(g)":                         "? {k:[?] l:[c]}",
+		"list.remove(X, 'a')":                              "[?] {k:[?] l:[c]}",
+		"g = lambda: X.clear()":                            "? {k:[?] l:[c]}",
+		"X = [list(set(X))[0]]":                            "[?] {k:[a b] l:[c]}",
+		"X = list(set(X) - set(u))":                        "[?] {k:[a b] l:[c]}",
+		"try:\n f()\n X.append('z')\nexcept: 1":            "[a b ?] {k:[a b ?] l:[c]}",
+		"exec(u)":                                          "? ?",
+		"exec(open('/etc/main.py').read())":                "? ?",
+		"globals()['X'] = []":                              "? ?",
+		"from missing import *":                            "? ?",
+		"from broken import *":                             "? ?",
+		"import sys\nsys.modules['main'].X = []":           "? ?",
+		"Y = 'open":                                        "? ?",
+		"for n in ['y', 'z']:\n if u: break\n X.append(n)": "[a b ?] {k:[a b ?] l:[c]}",
+		"def g():\n if u: return\n X.append('z')\ng()":     "[a b ?] {k:[a b ?] l:[c]}",
+	} {
+		module, _, err := read(start+source, neighbours)
+		if got := show(module.Get("X")) + " " + show(module.Get("D")); got != want || err != nil {
+			t.Errorf("%s\ngives %s, want %s (%v)", source, got, want, err)
+		}
+	}
+}
+
+func TestReportsNameTheLine(t *testing.T) {
+	_, reports, _ := read("'''two\nlines'''\nX = {\n 'a': 1,\n 'a': 2,\n}\nimport os\nos.system('true')\nclass C:\n  pass\nimport broken\n", neighbours)
+	want := `main.py:4: "a" is given again on line 5, and only the last one counts
+main.py:8: cannot read this call of system
+main.py:9: cannot read this statement
+broken.py:1: cannot read the whole file: a bracket is never closed`
+	if got := strings.Join(reports, "\n"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestLimitsEndTheReading(t *testing.T) {
+	for source, want := range map[string]string{
+		"X = " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000):  "nested too deeply",
+		"X = 1" + strings.Repeat(" + 1", 5000):                          "nested too deeply",
+		"def f(): f()\nf()":                                             "nested too deeply",
+		"exec(open(__file__).read())":                                   "nested too deeply",
+		"X = 'ab'\n" + strings.Repeat("X = X + X\n", 60):                "steps",
+		"X = 'ab'\n" + strings.Repeat("X = X.replace('a', X + X)\n", 9): "steps",
+		"X = [1]\n" + strings.Repeat("X += X\n", 60):                    "steps",
+	} {
+		if _, _, err := read(source, nil); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "main.py:") {
+			t.Errorf("%.40q: %v, want %q", source, err, want)
+		}
+	}
+}
+
+func TestGoRegexp(t *testing.T) {
+	for python, want := range map[string]string{
+		`a.*\.py$`: `a.*\.py$`, `a\Z`: `a\z`, `a{,2}`: `a{0,2}`, `\\Z[{,2}]`: `\\Z[{,2}]`, `[[:alpha:]]`: `[\[:alpha:]]`,
+		`(?i)(?P<n>a)(?:b)`: `(?i)(?P<n>a)(?:b)`, `\u00e9[\u00e0]`: `\x{00e9}[\x{00e0}]`,
+		`(?!a)`: "", `(?<=a)b`: "", `(a)\1`: "", `(a)\12`: "", `a++`: "", `\Qa\E`: "", `(?U)a`: "", `(?x) a`: "", `a)|(b`: "",
+	} {
+		if got, err := GoRegexp(python); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s gives %q (%v), want %q", python, got, err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("from base import *\nX = {n: [n + '/'] for n in A if n}\ndef f(a, *b):\n  return f'{a}'[1:]\ntry: X.pop(f(1))\nexcept: pass")
+	f.Fuzz(func(t *testing.T, source string) {
+		if module, _, err := read(source, neighbours); (module == nil) == (err == nil) {
+			t.Errorf("got the module %v with the error %v", module, err)
+		}
+	})
+}
