@@ -45,20 +45,30 @@ func NewClient(server, token string, transport http.RoundTripper) *Client {
 	}}
 }
 
+// Body is a request that is not JSON.
+type Body struct {
+	ContentType string
+	io.Reader
+}
+
 // Open makes a request to a path below Prefix, with request as its JSON body
-// unless that is nil, and returns a successful answer.
+// unless that is nil or a Body, and returns a successful answer.
 func (c *Client) Open(ctx context.Context, method, path string, request any) (*http.Response, error) {
-	var body bytes.Buffer
-	if request != nil {
-		if err := json.NewEncoder(&body).Encode(request); err != nil {
+	var encoded bytes.Buffer
+	body, isRaw := request.(Body)
+	if !isRaw {
+		body = Body{"application/json", &encoded}
+	}
+	if request != nil && !isRaw {
+		if err := json.NewEncoder(&encoded).Encode(request); err != nil {
 			return nil, err
 		}
 	}
-	r, err := http.NewRequestWithContext(ctx, method, c.base+path, &body)
+	r, err := http.NewRequestWithContext(ctx, method, c.base+path, body.Reader)
 	if err != nil {
 		return nil, err
 	}
-	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Content-Type", body.ContentType)
 	if c.token != "" {
 		r.Header.Set("Authorization", "Bearer "+c.token)
 	}

@@ -18,6 +18,8 @@ type JobSummary struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	Runner    string   `json:"runner,omitempty"`
 	Simulated bool     `json:"simulated,omitempty"`
+	// URL is where Jenkins shows a job of its own.
+	URL string `json:"url,omitempty"`
 	// Place counts from 1 among the queued jobs of the flavour. Unserved says that no runner or launcher could take it.
 	Place    int    `json:"place,omitempty"`
 	Unserved bool   `json:"unserved,omitempty"`

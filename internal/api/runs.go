@@ -27,6 +27,8 @@ type RunSummary struct {
 	// State is running, rejected, or the outcome.
 	State  string `json:"state"`
 	Detail string `json:"detail,omitempty"`
+	// Jenkins is handed_over or followed, for a run that Jenkins carries out.
+	Jenkins string `json:"jenkins,omitempty"`
 	// Round is 1, and one more for each retest.
 	Round     int       `json:"round"`
 	Urgent    bool      `json:"urgent,omitempty"`
@@ -42,6 +44,9 @@ type Run struct {
 	Flavours  []string          `json:"flavours"`
 	Workflows []string          `json:"workflows"`
 	Variables map[string]string `json:"variables"`
+	// DeadlineAt is when Jenkins must have finished, and ResultText is its own account once it has.
+	DeadlineAt time.Time `json:"deadline_at,omitzero"`
+	ResultText string    `json:"result_text,omitempty"`
 	// Jobs come after those that they need.
 	Jobs []JobSummary `json:"jobs"`
 	// Compared says that the branch has integration builds. Baselines are those of them that the viewer may see.

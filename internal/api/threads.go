@@ -65,6 +65,10 @@ type Thread struct {
 	Summary string `json:"summary"`
 	// ParkedSince is as for a Pull.
 	ParkedSince time.Time `json:"parked_since,omitzero"`
+	// Silent is shadow or unadopted while the bot writes nothing to it. The rest is then what it would do.
+	Silent string `json:"silent,omitempty"`
+	// AdoptedAt is when it was taken over from cms-bot, if it was.
+	AdoptedAt time.Time `json:"adopted_at,omitzero"`
 	// MergeRefusal is GitHub's last reason not to merge the head.
 	MergeRefusal string `json:"merge_refusal,omitempty"`
 	// Mergers may give the merge command.

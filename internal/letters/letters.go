@@ -25,6 +25,8 @@ const (
 	KindRerun        = "rerun"
 	KindMerged       = "merged"
 	KindMergeRefused = "merge-refused"
+	// KindStatuses says that the account which reports on runs has given the head a status.
+	KindStatuses = "statuses"
 	// KindCheckOverwritten says that the check may no longer show the verdict.
 	KindCheckOverwritten = "check-overwritten"
 	// KindWriteDropped says that labels, check or status were not sent, as the repository was not served.

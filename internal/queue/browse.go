@@ -63,7 +63,7 @@ func (q *Queue) Attempts(tx *store.Tx, jobID int64) ([]Attempt, error) {
 		row := rows[i]
 		attempts[i] = Attempt{
 			ID: row.ID, Runner: row.Runner, Outcome: Outcome(row.Outcome), Detail: row.Detail, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
-			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: !row.StartedAt.After(pruned),
+			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: !cmp.Or(row.StartedAt, row.EndedAt).After(pruned),
 		}
 		attempts[i].Environment, err = decode[map[string]string](row.Environment)
 	}

@@ -51,7 +51,8 @@ func (q *Queue) Serve(ctx context.Context) {
 func (q *Queue) forgiveAbsence(ctx context.Context) error {
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		until := tx.Now().Add(q.options.Lease)
-		return errors.Join(tx.PostponeQueueDeadlines(until), tx.PostponeAttemptExpiry(until), tx.PostponeAttemptLimits(until.Add(overrun)))
+		return errors.Join(tx.PostponeQueueDeadlines(until), tx.PostponeAttemptExpiry(until), tx.PostponeAttemptLimits(until.Add(overrun)),
+			tx.PostponeExternalDeadlines(tx.Now().Add(externalGrace)))
 	})
 }
 
@@ -61,13 +62,16 @@ func (q *Queue) Tick(ctx context.Context) error {
 	// Another process on the same SQLite file, such as `token revoke`, notifies nobody.
 	defer q.dispatcher.announce()
 	var expired []store.Attempt
-	var overdue []int64
+	var overdue, unanswered []int64
 	var stranded []store.Job
 	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
 		if expired, err = tx.ExpiredAttempts(tickBatch); err != nil {
 			return err
 		}
 		if overdue, err = tx.RunsWithOverdueJobs(tickBatch); err != nil {
+			return err
+		}
+		if unanswered, err = tx.OverdueExternalRuns(tickBatch); err != nil {
 			return err
 		}
 		stranded, err = strandedJobs(tx)
@@ -84,6 +88,9 @@ func (q *Queue) Tick(ctx context.Context) error {
 	slices.Sort(overdue)
 	for _, runID := range slices.Compact(overdue) {
 		write(func(tx *store.Tx) error { return q.endOverdueJobs(tx, runID) })
+	}
+	for _, runID := range unanswered {
+		write(func(tx *store.Tx) error { return q.endOverdueExternal(tx, runID) })
 	}
 	for _, j := range stranded {
 		write(func(tx *store.Tx) error {

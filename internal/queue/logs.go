@@ -14,7 +14,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
-const attemptsPerDirectory = 1000
+const (
+	attemptsPerDirectory = 1000
+	logCut               = "\n[pleasetest: the log is cut here, at its limit of %d bytes]\n"
+)
 
 var errNoDataDir = errors.New("the queue has no data directory")
 
@@ -80,7 +83,7 @@ func (q *Queue) appendLog(attemptID, offset int64, chunk []byte) (state protocol
 	if size <= limit && offset <= size && size-offset < int64(len(chunk)) {
 		fresh := chunk[size-offset:]
 		if room := limit - size; int64(len(fresh)) > room {
-			fresh = fmt.Appendf(fresh[:room:room], "\n[pleasetest: the log is cut here, at its limit of %d bytes]\n", limit)
+			fresh = fmt.Appendf(fresh[:room:room], logCut, limit)
 		}
 		if _, err := file.WriteAt(fresh, size); err != nil {
 			return state, err

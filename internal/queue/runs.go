@@ -16,8 +16,12 @@ var ErrNothingToRetest = errors.New("no failed job to run again")
 
 // Start plans a run and queues its first jobs. A run that has no job to do, or
 // none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
-// ends at once and says why in its Detail. An owner's second run is store.ErrExists.
+// ends at once and says why in its Detail. An owner's second run is store.ErrExists,
+// and one in a silent repository a *silence.Error.
 func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
+	if err := q.mayStart(tx, spec); err != nil {
+		return 0, err
+	}
 	spec.Kind = cmp.Or(spec.Kind, KindTest)
 	run := store.Run{Owner: spec.Owner.stored(), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
 	run.Share = shareOf(spec)
@@ -26,6 +30,9 @@ func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 	}
 	if run.ID, err = tx.AddRun(run); err != nil {
 		return 0, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
+	}
+	if spec.External != nil {
+		return run.ID, startExternal(tx, run.ID, spec.External)
 	}
 	jobs := plan(spec)
 	if err := checkRequest(spec, jobs); err != nil {
@@ -69,6 +76,9 @@ func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
 		return err
 	}
 	reason = cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "cancelled")
+	if external, _ := externalOf(p.run); external != nil {
+		return p.endExternal(ExternalEnd{Outcome: OutcomeCancelled, Detail: reason})
+	}
 	for _, j := range p.jobs {
 		if j.is(StateRunning) {
 			if err := recall(tx, j.AttemptID, reason); err != nil {
@@ -85,11 +95,18 @@ func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
 
 // Retest starts a new round with the jobs that ended without passing, only those
 // of the given flavours if there are any, and the jobs skipped because of them.
-// It returns ErrNothingToRetest if there is none. The run need not have ended.
+// It returns ErrNothingToRetest if there is none, as in an external run. The run need not have ended.
 // The jobs whose ids are in rejected count as failed, whatever their outcome.
 func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string, rejected ...int64) error {
 	p, err := q.lockOwned(tx, owner)
 	if err != nil {
+		return err
+	}
+	spec, err := specOf(p.run)
+	if err == nil && spec.External != nil {
+		return ErrNothingToRetest
+	}
+	if err := cmp.Or(err, q.mayStart(tx, spec)); err != nil {
 		return err
 	}
 	if p.run.Outcome != "" {

@@ -55,7 +55,7 @@ func (q *Queue) secretsFor(run RunSpec, names []string) (map[string]string, erro
 		if run.hasPullRequest() && !defined[i].PullRequests {
 			continue
 		}
-		value, err := readSecret(defined[i])
+		value, err := ReadSecret(defined[i])
 		if err != nil {
 			q.log.Error("cannot read a secret", zap.String("secret", name),
 				zap.String("file", defined[i].File), zap.String("env", defined[i].Variable), zap.Error(err))
@@ -69,7 +69,8 @@ func (q *Queue) secretsFor(run RunSpec, names []string) (map[string]string, erro
 	return values, nil
 }
 
-func readSecret(secret config.Secret) (string, error) {
+// ReadSecret reads a value from its file or variable, without the white space around it.
+func ReadSecret(secret config.Secret) (string, error) {
 	value := os.Getenv(secret.Variable)
 	if secret.File != "" {
 		file, err := os.Open(secret.File)

@@ -60,7 +60,7 @@ func TestSecretsAndCachesFollowWhoseCodeRuns(t *testing.T) {
 
 func TestASecretComesFromTheEnvironment(t *testing.T) {
 	t.Setenv("PLEASETEST_TEST_SECRET", "value\n")
-	value, err := readSecret(config.Secret{Variable: "PLEASETEST_TEST_SECRET"})
+	value, err := ReadSecret(config.Secret{Variable: "PLEASETEST_TEST_SECRET"})
 	must(t, err)
 	same(t, value, "value")
 }

@@ -95,6 +95,8 @@ type RunSpec struct {
 	Checkouts []Checkout `json:"checkouts"`
 
 	Enabled []string `json:"enabled,omitempty"`
+	// EnablesNone says that Enabled is empty by request.
+	EnablesNone bool `json:"enables_none,omitempty"`
 	// GPUs are as they were asked for, and Flavours are what GPU stages fan out over.
 	GPUs      []string         `json:"gpus,omitempty"`
 	Flavours  []config.Flavour `json:"flavours,omitempty"`
@@ -110,6 +112,8 @@ type RunSpec struct {
 	Untrusted bool `json:"untrusted,omitempty"`
 	// Unmerged marks a commit that may be a pull request's, so it gets no more than one would.
 	Unmerged bool `json:"unmerged,omitempty"`
+	// External, if set, leaves the run to Jenkins, whatever stages Pipeline has.
+	External *External `json:"external,omitempty"`
 }
 
 func specOf(run store.Run) (RunSpec, error) {

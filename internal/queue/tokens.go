@@ -25,6 +25,8 @@ const (
 	RoleAdmin  Role = "admin"
 	// RoleLauncher reads the demand, and gets tickets with its own scope.
 	RoleLauncher Role = "launcher"
+	// RoleUploader sends the reports of runs that Jenkins carries out.
+	RoleUploader Role = "uploader"
 )
 
 var errUnknownToken = fmt.Errorf("%w: it is unknown or revoked; make one with `pleasetest token create`", protocol.ErrUnauthorized)
@@ -90,10 +92,12 @@ func (spec TokenSpec) check() error {
 	switch {
 	case !tokenName.MatchString(spec.Name):
 		return fmt.Errorf("a token's name is 1 to 100 letters, digits and . _ @ -, not %.60q", spec.Name)
-	case spec.Role != RoleRunner && spec.Role != RoleAdmin && spec.Role != RoleLauncher:
-		return fmt.Errorf("a token's role is runner, launcher or admin, not %.60q", spec.Role)
+	case spec.Role != RoleRunner && spec.Role != RoleAdmin && spec.Role != RoleLauncher && spec.Role != RoleUploader:
+		return fmt.Errorf("a token's role is runner, launcher, uploader or admin, not %.60q", spec.Role)
 	case spec.Role == RoleAdmin && (len(spec.Repositories) > 0 || len(spec.Tags) > 0 || spec.Untrusted):
 		return errors.New("repositories, tags and untrusted jobs apply to a runner's token, not to an admin's")
+	case spec.Role == RoleUploader && (len(spec.Tags) > 0 || spec.Untrusted):
+		return errors.New("tags and untrusted jobs apply to a runner's token, not to an uploader's")
 	}
 	for _, repository := range spec.Repositories {
 		if !repositoryName.MatchString(repository) {

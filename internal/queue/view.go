@@ -56,6 +56,9 @@ type Run struct {
 	EndedAt   time.Time
 	// Jobs come after those that they need.
 	Jobs []Job
+	// DeadlineAt is that of an unfinished external run, and ResultText Jenkins's account of a finished one.
+	DeadlineAt time.Time
+	ResultText string
 }
 
 // Ended tells whether every job of the latest round has.
@@ -78,6 +81,10 @@ type Job struct {
 	Detail   string
 	ExitCode *int
 	Conflict *protocol.Conflict
+	// External jobs are Jenkins's. They have no log, and an attempt only if reports were uploaded.
+	External bool
+	// URL is where Jenkins shows a job of an external run. It is http(s), and safe in a link.
+	URL string
 
 	// AttemptID names the log of the round's latest attempt; it is 0 before the first.
 	AttemptID int64
@@ -110,6 +117,7 @@ type Job struct {
 type jobResult struct {
 	ExitCode *int               `json:"exit_code,omitempty"`
 	Conflict *protocol.Conflict `json:"conflict,omitempty"`
+	URL      string             `json:"url,omitempty"`
 }
 
 // Run returns an owner's run, or store.ErrNotFound.
@@ -158,6 +166,13 @@ func (v *viewer) run(row store.Run) (Run, error) {
 	run, err := runWithoutJobs(row)
 	if err != nil {
 		return Run{}, err
+	}
+	if run.External != nil {
+		external, err := v.tx.ExternalRunByID(row.ID)
+		if err != nil {
+			return Run{}, err
+		}
+		run.DeadlineAt, run.ResultText = external.DeadlineAt, external.ResultText
 	}
 	jobs, err := v.tx.JobsOfRun(row.ID)
 	if err != nil {
@@ -212,7 +227,7 @@ func viewJob(row store.Job, siblings []store.Job) (Job, error) {
 	job := Job{
 		ID: row.ID, Stage: row.Stage, Flavour: row.Flavour, Optional: spec.Optional,
 		State: State(row.State), Outcome: Outcome(row.Outcome), Round: row.Round,
-		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict,
+		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict, External: row.Class == "", URL: result.URL,
 		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,
 		QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
@@ -223,7 +238,7 @@ func viewJob(row store.Job, siblings []store.Job) (Job, error) {
 }
 
 func (v *viewer) addProspects(job *Job, row store.Job) error {
-	if job.State == StateEnded {
+	if job.External || job.State == StateEnded {
 		return nil
 	}
 	c, err := decode[class](row.Class)

@@ -69,6 +69,11 @@ func (tx *Tx) JobByID(id int64) (Job, error) {
 	return scanJob(tx.queryRow(selectJobs+`WHERE id = $1`, id))
 }
 
+// JobIDOf finds a run's job.
+func (tx *Tx) JobIDOf(runID int64, stage, flavour string) (int64, error) {
+	return scanValue[int64](tx.queryRow(`SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3`, runID, stage, flavour))
+}
+
 // JobsOfRun lists a run's jobs in the order in which they were added.
 func (tx *Tx) JobsOfRun(runID int64) ([]Job, error) {
 	return collect(tx, scanJob, selectJobs+`WHERE run_id = $1 ORDER BY id`, runID)

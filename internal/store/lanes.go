@@ -185,11 +185,14 @@ type Backlog struct {
 	Failing int
 }
 
-// Backlog measures the inboxes or the outboxes. It leaves out the items of parked ones, which would hide all others.
+// Backlog measures the inboxes, the outboxes or what Jenkins is owed. It leaves out the items of parked ones, which would hide all others.
 func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
 	query := `SELECT COUNT(*), MIN(due_at) FROM inbox WHERE due_at <= $1`
-	if kind == OutboxLane {
+	switch kind {
+	case OutboxLane:
 		query = `SELECT COUNT(*), MIN(created_at) FROM outbox WHERE created_at <= $1`
+	case JenkinsLane:
+		query = `SELECT COUNT(*), MIN(created_at) FROM handovers WHERE due_at > 0 AND sent_at = 0 AND created_at <= $1`
 	}
 	var b Backlog
 	query += ` AND (repository_id, number) NOT IN (SELECT repository_id, number FROM lanes WHERE parked_at > 0 AND kind <> $2)`

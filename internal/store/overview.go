@@ -41,9 +41,9 @@ func (tx *Tx) HeldJobs(runnerID int64) ([]HeldJob, error) {
 		FROM attempts a JOIN jobs j ON j.id = a.job_id WHERE a.runner_id = $1 AND a.ended_at = 0 ORDER BY a.started_at + 0, j.id`, runnerID)
 }
 
-// RunningJobs counts the jobs of a flavour that are running.
+// RunningJobs counts the jobs of a flavour that are running on a runner.
 func (tx *Tx) RunningJobs(flavour string) (int, error) {
-	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM jobs WHERE flavour = $1 AND state = 'running'`, flavour))
+	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM jobs WHERE flavour = $1 AND state = 'running' AND class <> ''`, flavour))
 }
 
 // LatestRunsOf lists an owner's runs, whatever their sequence, newest first.

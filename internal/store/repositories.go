@@ -16,13 +16,19 @@ type Repository struct {
 	LabelDigest string
 	// Unreachable is set while the App cannot see it, so that Private may be out of date.
 	Unreachable bool
+	// Shadowed is set from the time that it is put in shadow until it is adopted.
+	Shadowed bool
+	// AdoptedAt is zero unless it has been taken over from cms-bot. Adoption counts the times.
+	AdoptedAt time.Time
+	Adoption  int
 }
 
-const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest, unreachable`
+const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest, unreachable,
+	shadowed, adopted_at, adoption`
 
 func scanRepository(row scanner) (r Repository, err error) {
 	err = row.Scan(&r.ID, &r.InstallationID, &r.Name, &r.PolicyName, &r.Private, &r.CloneURL, &r.HTMLURL,
-		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest, &r.Unreachable)
+		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest, &r.Unreachable, &r.Shadowed, instant{&r.AdoptedAt}, &r.Adoption)
 	return r, err
 }
 
@@ -43,7 +49,7 @@ func (tx *Tx) Repositories() ([]Repository, error) {
 	return collect(tx, scanRepository, `SELECT `+repositoryColumns+` FROM repositories ORDER BY name, id`)
 }
 
-// SaveRepository stores all but SweptAt, LabelDigest and Unreachable. Of two times since
+// SaveRepository stores the fields up to ServedSince. Of two times since
 // which it has been served, the earlier stays.
 func (tx *Tx) SaveRepository(r Repository) error {
 	_, err := tx.exec(`INSERT INTO repositories (id, installation_id, name, policy_name, private, clone_url, html_url, served_since)

@@ -13,6 +13,8 @@ type Thread struct {
 	ChangedAt time.Time
 	// DrawnUnder is the fingerprint of the configuration at its last pass.
 	DrawnUnder string
+	// Adoption is the last of its repository's that it took part in.
+	Adoption int
 	// State is the state machine's, and Notes are the bot's own.
 	State, Notes string
 }
@@ -20,20 +22,20 @@ type Thread struct {
 // Thread returns a thread, or ErrNotFound.
 func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 	t := Thread{ID: id}
-	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state FROM threads
+	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state, adoption FROM threads
 		WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number).
-		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.DrawnUnder, &t.Notes, &t.State)
+		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.DrawnUnder, &t.Notes, &t.State, &t.Adoption)
 	return t, err
 }
 
 // SaveThread stores a thread whose inbox lane the transaction holds.
 func (tx *Tx) SaveThread(t Thread) error {
-	_, err := tx.exec(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+	_, err := tx.exec(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state, adoption)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (repository_id, number) DO UPDATE SET pull_request = excluded.pull_request, is_open = excluded.is_open,
 			head = excluded.head, listed_at = excluded.listed_at, changed_at = excluded.changed_at,
-			drawn_under = excluded.drawn_under, notes = excluded.notes, state = excluded.state`,
-		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.DrawnUnder, t.Notes, t.State)
+			drawn_under = excluded.drawn_under, notes = excluded.notes, state = excluded.state, adoption = excluded.adoption`,
+		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.DrawnUnder, t.Notes, t.State, t.Adoption)
 	return err
 }
 

@@ -62,6 +62,8 @@ func (r Result) gap() Gap {
 		return TimedOut
 	case r.Outcome != queue.OutcomePassed && r.Outcome != queue.OutcomeFailed:
 		return NoVerdict
+	case r.Outcome == queue.OutcomeFailed && r.External && r.AttemptID == 0:
+		return NoReport
 	case r.Outcome == queue.OutcomeFailed && len(results.Failures) == 0:
 		return OutsideTests
 	case len(results.Problems) > 0:

@@ -37,6 +37,8 @@ const (
 	TooManyFailures Gap = "too-many-failures"
 	// NoVerdict is a job that met a conflict or an infrastructure error, found no runner, or was cancelled.
 	NoVerdict Gap = "no-verdict"
+	// NoReport is a job that failed in Jenkins, and uploaded nothing to compare.
+	NoReport Gap = "no-report"
 	// Blocked is a job that was skipped, because one that it needs did not pass.
 	Blocked Gap = "blocked"
 )

@@ -126,11 +126,14 @@ func (f findings) title(failed failure) string {
 	case failed.OtherCause:
 		title += ", which fails in the IB too, but not with a matching cause"
 	}
-	url := f.Links.log(failed.job, failed.Line)
+	name, url := "log", f.Links.log(failed.job, failed.Line)
+	if failed.job.External {
+		name, url = "details", failed.job.URL
+	}
 	if url == "" {
 		return title
 	}
-	return title + " · " + link("log", url)
+	return title + " · " + link(name, url)
 }
 
 // toldByFailures tells whether the lists of failures leave nothing to say of a job.

@@ -89,13 +89,18 @@ func addOtherNumbers(p *page, report *triage.Report) {
 func addSummaries(p *page, report *triage.Report) {
 	jobs := slices.DeleteFunc(slices.Clone(report.Jobs), func(job triage.Job) bool { return strings.TrimSpace(job.Summary) == "" })
 	for i, job := range jobs {
-		// The fold's own markup takes less than this.
-		const frame = 400
-		room := (maxBody-p.text.Len())/(len(jobs)-i) - frame
-		text := block(job.Summary)
-		for keep := min(room, len(job.Summary)); len(text) > room && keep > 0; keep /= 2 {
-			text = block(strings.ToValidUTF8(job.Summary[:max(0, keep-frame)], "")) + "\n\nThe rest would not fit."
-		}
+		text := fittedBlock(job.Summary, (maxBody-p.text.Len())/(len(jobs)-i)-foldFrame)
 		p.fold("Summary of <code>"+html.EscapeString(joinSentences(job.Stage, job.Flavour))+"</code>", text)
 	}
+}
+
+// foldFrame is more than a fold's own markup takes.
+const foldFrame = 400
+
+func fittedBlock(whole string, room int) string {
+	text := block(whole)
+	for keep := min(room, len(whole)); len(text) > room && keep > 0; keep /= 2 {
+		text = block(strings.ToValidUTF8(whole[:max(0, keep-foldFrame)], "")) + "\n\nThe rest would not fit."
+	}
+	return text
 }

@@ -25,11 +25,17 @@ func (t Thread) result(run labels.Run) string {
 		p.add(verdict)
 	}
 	news := fmt.Sprintf("**%s %s** at %s, merged onto %s of %s.", runName(run), verb, commit(run.Head), commit(run.BaseTip), code(run.Base))
+	if queued.External != nil {
+		// Jenkins chooses what it merges onto.
+		news = fmt.Sprintf("**%s %s** at %s, in Jenkins.", runName(run), verb, commit(run.Head))
+	}
 	if url := t.Links.Run(queued.ID); url != "" {
 		news += " " + link("Details", url)
 	}
 	p.add(news)
-	if len(queued.Jobs) == 0 {
+	if queued.External != nil {
+		addExternalNotes(&p, run, queued)
+	} else if len(queued.Jobs) == 0 {
 		p.add("No job ran: " + plain(queued.Detail))
 	}
 	addCaveat(&p, queued)
@@ -50,6 +56,7 @@ func (t Thread) result(run labels.Run) string {
 	addOtherNumbers(&p, &report)
 	p.foldedList(found.otherJobs())
 	p.foldedList("Settings", settings(run))
+	addResultText(&p, queued)
 	addSummaries(&p, &report)
 	return p.String()
 }
@@ -57,14 +64,17 @@ func (t Thread) result(run labels.Run) string {
 func acceptedAutomatically(run labels.Run) bool { return run.Override != "" && run.OverriddenBy == "" }
 
 func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triage.Report) string {
-	const retest = "Comment `retest` to repeat only what failed."
+	retest := "Comment `retest` to repeat only what failed."
+	if queued.External != nil {
+		retest = "Comment `please test` to run it all again."
+	}
 	doubt := report.Doubt()
 	switch {
 	case queued.Outcome == queue.OutcomeConflict:
 		return "Resolve the conflict and push."
 	case run.Kind == labels.PrecheckRun:
 		return "Push a fix, or comment `code-checks` to run it again."
-	case len(queued.Jobs) == 0:
+	case len(queued.Jobs) == 0 && queued.External == nil:
 		return ""
 	case acceptedAutomatically(run):
 		return fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+

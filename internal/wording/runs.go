@@ -93,7 +93,9 @@ func (t Thread) jobLine(job queue.Job) string {
 	if job.Simulated && job.Flavour != "" {
 		line += " (simulated GPU)"
 	}
-	if url := t.Links.log(job, 0); url != "" && job.AttemptID != 0 {
+	if job.URL != "" {
+		line += " · " + link("details", job.URL)
+	} else if url := t.Links.log(job, 0); url != "" && job.AttemptID != 0 && !job.External {
 		line += " · " + link("log", url)
 	}
 	switch {
@@ -106,6 +108,9 @@ func (t Thread) jobLine(job queue.Job) string {
 }
 
 func jobState(job queue.Job) string {
+	if job.External {
+		return externalJobState(job)
+	}
 	switch job.State {
 	case queue.StateWaiting:
 		return "waits for an earlier stage" + runnersNote(job)
@@ -162,6 +167,8 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		state = fmt.Sprintf("failed, accepted by %s as %s", code(run.OverriddenBy), code(run.Override))
 	case run.Outdated:
 		state = "still running, but no longer counts"
+	case run.Phase == labels.RunStarted && queued.External != nil:
+		state = externalProgress(queued)
 	case run.Phase == labels.RunFailed && queued.Outcome == queue.OutcomePassed:
 		state = "failed, because a number is over its threshold"
 	}

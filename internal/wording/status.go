@@ -68,6 +68,8 @@ func BlockerName(b labels.Blocker) string {
 		awaited, failed = "a companion to be merged", "a companion was closed"
 	case labels.BlockedByCommand:
 		awaited = "a command to be checked"
+	case labels.BlockedByAdoption:
+		awaited = "the word to merge"
 	}
 	if b.Failed {
 		return failed
@@ -90,6 +92,9 @@ func (t Thread) Status(progress bool) string {
 		p.foldedList("Settings for the next run", settings(t.View.Next))
 	}
 	footer := "This comment is kept current. " + code(t.botName()+" help") + " lists the commands."
+	if at := t.View.AdoptedAt; !at.IsZero() {
+		footer = "Adopted from cms-bot on " + at.Format("2 January 2006 at 15:04 UTC") + "; commands written before then are not carried out. " + footer
+	}
 	if url := t.Links.Thread(t.Repo, t.Number); url != "" {
 		footer += " " + link("History", url)
 	}

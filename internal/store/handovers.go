@@ -1,0 +1,55 @@
+package store
+
+import "time"
+
+// JenkinsLane sends a pull request's requests to Jenkins or, with Number 0, a repository's integration builds.
+const JenkinsLane LaneKind = "jenkins"
+
+// Handover is the request to Jenkins to start a run, or to abort it.
+type Handover struct {
+	ID, RunID int64
+	Abort     bool
+	// DueAt is when to try it or to look at its build. It is zero once nothing is left to do.
+	CreatedAt, SentAt, DueAt time.Time
+	// Notes are the sender's.
+	Notes string
+}
+
+const selectHandovers = `SELECT id, run_id, is_abort, created_at, sent_at, due_at, notes FROM handovers `
+
+func scanHandover(row scanner) (h Handover, err error) {
+	err = row.Scan(&h.ID, &h.RunID, &h.Abort, instant{&h.CreatedAt}, instant{&h.SentAt}, instant{&h.DueAt}, &h.Notes)
+	return h, err
+}
+
+// OweStart has a run handed to Jenkins, after what its lane owes already.
+func (tx *Tx) OweStart(lane ThreadID, runID int64) error { return tx.addHandover(lane, runID, false) }
+
+// OweAbort has Jenkins told, once, to stop a run.
+func (tx *Tx) OweAbort(lane ThreadID, runID int64) error { return tx.addHandover(lane, runID, true) }
+
+func (tx *Tx) addHandover(lane ThreadID, runID int64, abort bool) error {
+	// The lane is locked first, as its holder does.
+	if err := tx.wake(JenkinsLane, lane, tx.Now(), Essential); err != nil {
+		return err
+	}
+	_, err := tx.exec(`INSERT INTO handovers (run_id, is_abort, repository_id, number, created_at, due_at)
+		VALUES ($1, $2, $3, $4, $5, $5) ON CONFLICT DO NOTHING`, runID, abort, lane.RepositoryID, lane.Number, millis(tx.Now()))
+	return err
+}
+
+// OpenHandovers lists those of a lane that need more work, oldest first.
+func (tx *Tx) OpenHandovers(lane ThreadID) ([]Handover, error) {
+	return collect(tx, scanHandover, selectHandovers+`WHERE repository_id = $1 AND number = $2 AND due_at > 0 ORDER BY id`, lane.RepositoryID, lane.Number)
+}
+
+// StartOf returns the request that starts a run, or ErrNotFound.
+func (tx *Tx) StartOf(runID int64) (Handover, error) {
+	return scanHandover(tx.queryRow(selectHandovers+`WHERE run_id = $1 AND NOT is_abort`, runID))
+}
+
+// SaveHandover stores the progress of one whose lane the transaction holds.
+func (tx *Tx) SaveHandover(h Handover) error {
+	_, err := tx.exec(`UPDATE handovers SET sent_at = $2, due_at = $3, notes = $4 WHERE id = $1`, h.ID, millis(h.SentAt), millis(h.DueAt), h.Notes)
+	return err
+}
