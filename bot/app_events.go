@@ -49,6 +49,8 @@ func (b *Bot) readAppEvent(ctx context.Context, event forge.Event, repo store.Re
 		return b.noteRepositoryByID(ctx, sighting{repository: e.Repository, installationID: e.InstallationID, since: receivedAt})
 	case forge.PushEvent:
 		return b.readPush(ctx, e, repo)
+	case forge.StatusEvent:
+		return b.readStatusEvent(ctx, e, repo)
 	case forge.CheckRerunEvent:
 		return b.rerunSuite(ctx, e)
 	}

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,6 +25,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/web"
+	"github.com/pleasetest/pleasetest/internal/weburl"
 	"github.com/pleasetest/pleasetest/internal/wording"
 )
 
@@ -113,7 +113,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	var err error
 	b.github, err = forge.New(forge.Options{
 		URL: options.GitHubURL, AppID: options.AppID, PrivateKey: options.PrivateKey,
-		Now: options.Clock, OnRequest: b.metrics.countRequest, Shared: sharedLimits{b},
+		Now: options.Clock, OnRequest: b.metrics.countRequest, Shared: sharedLimits{b}, MayWrite: b.mayWrite,
 	})
 	if err != nil {
 		return nil, err
@@ -123,9 +123,6 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, err
 	}
 	b.people = &people{store: b.store}
-	if err := b.adopt(ctx, options.Config); err != nil {
-		return nil, errors.Join(err, b.Close())
-	}
 	b.queue = queue.New(queue.Options{
 		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
@@ -135,6 +132,9 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},
 	})
+	if err := b.applyConfig(ctx, options.Config); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
 	b.handler = b.routes()
 	return b, nil
 }
@@ -158,8 +158,8 @@ func (o Options) check() error {
 	case o.PublicURL == "":
 		return nil
 	}
-	u, err := url.Parse(o.PublicURL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || strings.ContainsAny(o.PublicURL, "?#() ") {
+	// A bracket would end a link in a comment.
+	if _, ok := weburl.Plain(o.PublicURL); !ok || strings.ContainsAny(o.PublicURL, "()") {
 		return errors.New("the public URL must look like https://ci.example.org")
 	}
 	return nil
@@ -181,6 +181,7 @@ func (b *Bot) routes() http.Handler {
 
 func (b *Bot) pages() http.Handler {
 	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, ResolveRef: b.resolveRef, Logger: b.log}
+	options.Adopter = adopter{b}
 	if o := b.options; o.ClientID != "" {
 		options.GitHub = b.github
 		options.SignIn = b.github.SignIn(o.ClientID, string(o.ClientSecret), strings.TrimRight(o.PublicURL, "/")+web.CallbackPath)

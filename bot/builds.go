@@ -71,6 +71,11 @@ func (t *seriesTurn) start(ctx context.Context, build ib.Build) error {
 	if definition == nil {
 		return t.commit(ctx, func(tx *store.Tx) error { return ib.Skip(tx, build.ID, "the configuration no longer has this build") })
 	}
+	if why, err := t.whyNoBuild(ctx, definition); err != nil {
+		return err
+	} else if why != "" {
+		return t.commit(ctx, func(tx *store.Tx) error { return ib.Skip(tx, build.ID, why) })
+	}
 	tips, failure := t.readTips(ctx, definition)
 	if failure != nil {
 		return errors.Join(failure, t.commit(ctx, func(tx *store.Tx) error { return ib.Delay(tx, build.ID, storableText(failure.Error())) }))
@@ -80,7 +85,7 @@ func (t *seriesTurn) start(ctx context.Context, build ib.Build) error {
 		if started, err = ib.Start(tx, t.queue, t.cfg, build.ID, tips); err != nil {
 			return err
 		}
-		return oweTags(tx, started)
+		return t.oweTags(tx, started)
 	})
 	if err == nil && started.ID != 0 {
 		t.log.Info("integration build", zap.String("name", started.Name), zap.Stringer("target", started.Target),

@@ -78,6 +78,11 @@ func (b *Bot) sweepBranches(ctx context.Context) (err error) {
 		if !d.AfterMerge {
 			continue
 		}
+		// Else each sweep would ask for a build that is then skipped.
+		if why, readErr := b.whyNoBuild(ctx, d); why != "" || readErr != nil {
+			err = errors.Join(err, readErr)
+			continue
+		}
 		tips, readErr := b.readTips(ctx, d)
 		switch {
 		case errors.Is(readErr, forge.ErrNotFound):

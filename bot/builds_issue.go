@@ -50,6 +50,9 @@ func (t *seriesTurn) review(ctx context.Context, build ib.Build) error {
 		if err := cmp.Or(breakage.Save(tx), tx.MarkIBReviewed(build.ID)); err != nil || breakage.Key == "" && len(breakage.Breaks) == 0 {
 			return err
 		}
+		if why, err := t.whySilent(tx, own.RepositoryID, own.Repository); why != "" || err != nil {
+			return err
+		}
 		return owe(tx, store.ThreadID{RepositoryID: own.RepositoryID}, writeBreakage, store.Ordinary, breakageWrite{Branch: own.Branch})
 	})
 	if errors.Is(err, ib.ErrBreakageChanged) {

@@ -17,13 +17,19 @@ type tagWrite struct {
 	RepositoryID int64 `json:"repository_id"`
 }
 
-func oweTags(tx *store.Tx, build ib.Build) error {
+func (b *Bot) oweTags(tx *store.Tx, build ib.Build) error {
 	for _, c := range build.Commits {
 		if c.Tag != ib.TagOwed {
 			continue
 		}
 		outbox := store.ThreadID{RepositoryID: build.Commits[0].RepositoryID}
-		if err := owe(tx, outbox, writeTag, store.Ordinary, tagWrite{Build: build.ID, RepositoryID: c.RepositoryID}); err != nil {
+		why, err := b.whySilent(tx, c.RepositoryID, c.Repository)
+		if why != "" {
+			err = tx.SetIBTag(build.ID, c.RepositoryID, ib.TagRefused, why)
+		} else if err == nil {
+			err = owe(tx, outbox, writeTag, store.Ordinary, tagWrite{Build: build.ID, RepositoryID: c.RepositoryID})
+		}
+		if err != nil {
 			return err
 		}
 	}

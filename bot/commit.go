@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/listing"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/shadow"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/triage"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -32,6 +33,9 @@ type notes struct {
 	// The doubts count the times that someone else changed what the bot shows.
 	LabelDoubts  int `json:"label_doubts,omitempty"`
 	StatusDoubts int `json:"status_doubts,omitempty"`
+	// Repairs counts the times in a row that the labels with the digest Repaired were put back, where cms-bot may undo that.
+	Repairs  int    `json:"repairs,omitempty"`
+	Repaired string `json:"repaired,omitempty"`
 	// Altered is a digest of the wrong status texts that the last listing showed.
 	Altered string `json:"altered,omitempty"`
 	// Listed is a digest of what the lists of pull requests were last given.
@@ -42,10 +46,15 @@ type notes struct {
 	// Returned keeps the repair after an absence from merging: a hold written meanwhile is not acted on.
 	Returned bool `json:"returned,omitempty"`
 
+	Following following `json:"following,omitzero"`
+
 	MergeOwed bool      `json:"merge_owed,omitempty"`
 	Urgent    bool      `json:"urgent,omitempty"`
 	Watching  []string  `json:"watching,omitempty"`
 	WakeAt    time.Time `json:"wake_at,omitzero"`
+
+	Shadow  shadow.Watch `json:"shadow,omitzero"`
+	Vouched vouched      `json:"vouched,omitzero"`
 }
 
 // commitment is the transaction that ends a pass. It works on its own copy of
@@ -55,6 +64,9 @@ type commitment struct {
 	tx    *store.Tx
 	notes notes
 	words wording.Thread
+	// silenced is set if the repository fell silent during the pass, and
+	// beforeAdoption while one of the silentEffects is carried out.
+	silenced, beforeAdoption bool
 }
 
 // commit stores the facts, the new state, the new jobs and the writes owed, all or nothing.
@@ -66,7 +78,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 		Repo: p.repo.Name, Number: p.id.Number, View: view, Policy: p.policy, Links: p.links,
 		Runs: map[int]queue.Run{}, Triage: map[int]triage.Report{},
 	}}
-	steps := []func() error{c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.show, c.follow, c.list, c.save}
+	steps := []func() error{c.checkSilence, c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.recordExternal, c.show, c.follow, c.list, c.compare, c.save}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

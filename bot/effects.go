@@ -15,7 +15,11 @@ import (
 
 // carryOut turns the machine's effects into jobs and owed writes, in order.
 func (c *commitment) carryOut() error {
-	for _, effect := range c.effects {
+	defer func() { c.beforeAdoption = false }()
+	for i, effect := range c.effects {
+		if c.beforeAdoption = i < c.silentEffects; c.silent() && !isAboutRun(effect) {
+			continue
+		}
 		var err error
 		switch e := effect.(type) {
 		case labels.Answer:
@@ -23,9 +27,9 @@ func (c *commitment) carryOut() error {
 		case labels.Announce:
 			err = c.announce(e)
 		case labels.StartRun:
-			_, err = c.queue.Start(c.tx, c.runSpec(e))
+			err = c.startRun(c.runSpec(e))
 		case labels.CancelRun:
-			err = c.queue.Cancel(c.tx, c.owner(e.Run), wording.WithoutMarkup(e.Why))
+			err = errors.Join(c.abortInJenkins(e), c.queue.Cancel(c.tx, c.owner(e.Run), wording.WithoutMarkup(e.Why)))
 		case labels.RetestRun:
 			err = c.retest(e)
 		case labels.SetOpen:
@@ -68,11 +72,12 @@ func (c *commitment) retest(e labels.RetestRun) error {
 	for _, job := range new(c.words.Triage[e.Run]).Rejected() {
 		rejected = append(rejected, job.ID)
 	}
-	err := c.queue.Retest(c.tx, c.owner(e.Run), e.Flavours, rejected...)
-	if !errors.Is(err, queue.ErrNothingToRetest) {
-		return err
+	if !c.silent() {
+		if err := c.queue.Retest(c.tx, c.owner(e.Run), e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
+			return err
+		}
 	}
-	// The run failed without a job. The machine has begun a round, which ends as the last one did.
+	// The run failed without a job, or none may start. The machine has begun a round, which ends as the last one did.
 	return letters.Post(c.tx, c.id, letters.KindRunEnded, letters.RunEnded{Run: e.Run, Round: e.Round})
 }
 
@@ -114,6 +119,9 @@ func (c *commitment) announce(a labels.Announce) error {
 		if err != nil {
 			return err
 		}
+		if silent, err := c.isSilent(repo, a.On.Number); silent || err != nil {
+			return err
+		}
 		comment.RepositoryID, comment.Number = repo.ID, a.On.Number
 	}
 	return owe(c.tx, c.id, writeComment, priority, comment)
@@ -125,8 +133,9 @@ func (c *commitment) runSpec(e labels.StartRun) queue.RunSpec {
 	spec := queue.RunSpec{
 		Owner: c.owner(run.Number), Repository: repository, Kind: queue.Kind(run.Kind),
 		Pipeline: e.Pipeline, ChangedPaths: e.Paths, Target: run.Target, AskedTarget: run.Asked,
-		Enabled: run.Enabled, GPUs: run.GPUs, Workflows: run.Workflows, Variables: run.Variables,
+		Enabled: run.Enabled, EnablesNone: run.EnablesNone, GPUs: run.GPUs, Workflows: run.Workflows, Variables: run.Variables,
 		Requester: run.By.Login, Urgent: c.words.View.Urgent, Untrusted: run.Kind == labels.PrecheckRun,
+		External: c.external(e),
 		Checkouts: []queue.Checkout{{
 			Repository: repository, CloneURL: c.repo.CloneURL, Private: c.repo.Private, BaseBranch: run.Base, BaseSHA: run.BaseTip,
 			Heads: []queue.Head{{PullRequest: c.id.Number, SHA: run.Head}},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -77,6 +78,7 @@ var (
 	backlogAge   = prometheus.NewDesc("pleasetest_backlog_age_seconds", "Age of the oldest letter or write that waits and is not parked.", []string{"lane"}, nil)
 	failingLanes = prometheus.NewDesc("pleasetest_failing_threads", "Threads whose last turn failed.", []string{"lane"}, nil)
 	parkedLanes  = prometheus.NewDesc("pleasetest_parked_threads", "Threads that always fail, and were set aside.", []string{"lane"}, nil)
+	unadopted    = prometheus.NewDesc("pleasetest_unadopted_repositories", "Repositories that are out of shadow and get no answer until they are adopted.", nil, nil)
 	rateLeft     = prometheus.NewDesc("pleasetest_github_rate_remaining", "Requests left of GitHub's hourly limit.", []string{"installation"}, nil)
 	rateLimit    = prometheus.NewDesc("pleasetest_github_rate_limit", "GitHub's hourly limit on requests.", []string{"installation"}, nil)
 	writesLeft   = prometheus.NewDesc("pleasetest_github_writes_remaining", "Writes left of the budget.", []string{"installation", "window"}, nil)
@@ -95,7 +97,7 @@ func (out gauges) set(desc *prometheus.Desc, value float64, labels ...string) {
 }
 
 func (backlogCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{backlogItems, backlogAge, failingLanes, parkedLanes, rateLeft, rateLimit, writesLeft, writesLimit, databaseUp} {
+	for _, desc := range []*prometheus.Desc{backlogItems, backlogAge, failingLanes, parkedLanes, unadopted, rateLeft, rateLimit, writesLeft, writesLimit, databaseUp} {
 		out <- desc
 	}
 }
@@ -114,7 +116,7 @@ func (c backlogCollector) Collect(metrics chan<- prometheus.Metric) {
 	defer cancel()
 	up := 0.0
 	if c.bot.store.Read(ctx, func(tx *store.Tx) error {
-		return errors.Join(out.setLanes(tx), out.setWrites(tx, c.bot.config.Load().Pacing))
+		return errors.Join(out.setLanes(tx), out.setUnadopted(tx, c.bot), out.setWrites(tx, c.bot.config.Load().Pacing))
 	}) == nil {
 		up = 1
 	}
@@ -122,7 +124,7 @@ func (c backlogCollector) Collect(metrics chan<- prometheus.Metric) {
 }
 
 func (out gauges) setLanes(tx *store.Tx) error {
-	for _, kind := range []store.LaneKind{store.InboxLane, store.OutboxLane} {
+	for _, kind := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.JenkinsLane} {
 		backlog, err := tx.Backlog(kind)
 		if err != nil {
 			return err
@@ -139,13 +141,28 @@ func (out gauges) setLanes(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	counts := map[store.LaneKind]float64{store.InboxLane: 0, store.OutboxLane: 0, store.BuildLane: 0}
+	counts := map[store.LaneKind]float64{store.InboxLane: 0, store.OutboxLane: 0, store.BuildLane: 0, store.JenkinsLane: 0}
 	for _, lane := range parked {
 		counts[lane.Kind]++
 	}
 	for kind, count := range counts {
 		out.set(parkedLanes, count, string(kind))
 	}
+	return nil
+}
+
+func (out gauges) setUnadopted(tx *store.Tx, b *Bot) error {
+	repos, err := tx.Repositories()
+	if err != nil {
+		return err
+	}
+	count := 0.0
+	for _, repo := range repos {
+		if policy := b.policyOf(repo); policy != nil && silence.Of(policy, repo) == silence.Unadopted {
+			count++
+		}
+	}
+	out.set(unadopted, count)
 	return nil
 }
 

@@ -85,6 +85,14 @@ func unlessNotFound(err error) error {
 }
 
 func (p *pass) fetchThread(ctx context.Context) (labels.Fact, error) {
+	thread, err := p.readThread(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.snapshot(ctx, thread)
+}
+
+func (p *pass) readThread(ctx context.Context) (forge.Thread, error) {
 	read := p.client().Issue
 	if p.stored.PullRequest {
 		read = p.client().PullRequest
@@ -95,10 +103,11 @@ func (p *pass) fetchThread(ctx context.Context) (labels.Fact, error) {
 		thread, err = p.client().PullRequest(ctx, p.id.Number)
 	}
 	if err != nil {
-		return nil, err
+		return thread, err
 	}
+	p.watchThread(thread)
 	p.readLabels, p.readAt = append([]string{}, thread.Labels...), thread.ReadAt
-	return p.snapshot(ctx, thread)
+	return thread, nil
 }
 
 func (p *pass) fetchComments(ctx context.Context, need labels.NeedComments) (labels.Fact, error) {
@@ -110,6 +119,9 @@ func (p *pass) fetchComments(ctx context.Context, need labels.NeedComments) (lab
 	for _, c := range comments {
 		comment, err := p.comment(ctx, c)
 		if err != nil {
+			return nil, err
+		}
+		if err := p.noteResult(ctx, c); err != nil {
 			return nil, err
 		}
 		// The thread's own date of installation is out of date after a second one.
@@ -172,7 +184,7 @@ func (p *pass) isTeamMember(ctx context.Context, team, login string) (member boo
 	if err != nil {
 		return false, err
 	}
-	if member, err = p.github.TeamMember(ctx, installationID, team, login); err != nil || accountID == 0 {
+	if member, err = p.github.TeamMember(ctx, installationID, team, login); err != nil || accountID == 0 || p.dryRun {
 		return member, err
 	}
 	return member, p.store.Write(ctx, func(tx *store.Tx) error { return tx.SaveTeamMember(team, accountID, login, member) })

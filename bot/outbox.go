@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/letters"
+	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -114,6 +115,9 @@ func (s *sender) sendOwed(ctx context.Context) error {
 	if s.policy == nil {
 		s.dropOwed()
 		return nil
+	}
+	if silence.Of(s.policy, s.repo).Silent() {
+		return checkReloaded(s.policy, s.repo)
 	}
 	err := s.dispatchOwed(ctx)
 	if isRefusal(err) {

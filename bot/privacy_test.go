@@ -21,6 +21,7 @@ repositories:
     categories:
       hush-category: {signers: [hush-signer], paths: [src/]}
     pipeline: hush-pipeline
+    cms_bot: {account: hush-bot}
 pipeline: default
 categories:
   core: {signers: [core-signer], paths: [src/]}
@@ -47,6 +48,7 @@ func (w *world) stagePrivate() (secrets []string, fill fillings) {
 	}
 	w.repo.SetCollaborator("stranger", fakegithub.Admin)
 	w.sweep()
+	w.equal("adoption", w.admin().do(http.MethodPost, api.Prefix+"adoptions/acme/hush-repo").Code, http.StatusOK)
 	w.askForBuild()
 	w.failAll(hush)
 

@@ -33,6 +33,8 @@ type pass struct {
 	id    store.ThreadID
 	// merging is set if the sender of a merge takes this pass.
 	merging bool
+	// dryRun is set if the pass only looks, and will not be committed.
+	dryRun bool
 	// startedAt is the database's time at the start of the pass.
 	startedAt, localStart time.Time
 
@@ -49,6 +51,12 @@ type pass struct {
 	effects []labels.Effect
 	trail   []store.Fact
 	triaged []triaged
+	// silentEffects is how many of the effects came before the thread's adoption.
+	silentEffects int
+	// externals are the runs that Jenkins carries out, and statuses those read, by commit.
+	externals       []*externalRun
+	externalsLoaded bool
+	statuses        map[string]commitStatuses
 	// seenState is that of the last snapshot, which watchers may want to hear.
 	seenState labels.ThreadState
 	// readLabels are those that a full read showed, if there was one.
@@ -70,6 +78,9 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 	}
 	fetching, stop := b.keepClaim(ctx, claim)
 	defer stop()
+	if err := p.adoptIfDue(fetching); err != nil {
+		return labels.View{}, fmt.Errorf("adopting: %w", err)
+	}
 	for _, letter := range p.letters {
 		if err := p.read(fetching, letter); err != nil {
 			return labels.View{}, fmt.Errorf("%s: %w", letter.Kind, err)
@@ -78,6 +89,9 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 	if p.policy == nil {
 		stop()
 		return labels.View{}, b.store.Write(ctx, p.commitUnserved)
+	}
+	if err := p.takeAsFound(fetching); err != nil {
+		return labels.View{}, fmt.Errorf("taking it as found: %w", err)
 	}
 	if len(p.letters) == 0 || p.notes.Unanswered {
 		// The tick brings back the unanswered need, which not every letter does.
@@ -90,6 +104,9 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 	}
 	// What has been learnt is committed even if GitHub fails to tell the rest.
 	failure := p.fetchNeeds(fetching)
+	if err := p.followRuns(fetching); err != nil {
+		failure = err
+	}
 	stop()
 	if errors.Is(failure, forge.ErrNotFound) && claim.Failures >= triesOfMissing {
 		b.log.Warn("GitHub does not have what this thread needs; waiting for its next event",

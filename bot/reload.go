@@ -22,14 +22,14 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 		return errors.New("a configuration is required")
 	}
 	b.config.Store(cfg)
-	err := b.adopt(ctx, cfg)
+	err := b.applyConfig(ctx, cfg)
 	b.sweepSoon()
 	return err
 }
 
-// adopt brings the database in line with the configuration in force, at a start or a reload.
-func (b *Bot) adopt(ctx context.Context, cfg *config.Config) error {
-	if err := b.people.configure(ctx, cfg); err != nil {
+// applyConfig brings the database in line with the configuration in force, at a start or a reload.
+func (b *Bot) applyConfig(ctx context.Context, cfg *config.Config) error {
+	if err := errors.Join(b.silenceRepositories(ctx, cfg), b.people.configure(ctx, cfg)); err != nil {
 		return err
 	}
 	var open []store.ThreadID

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -59,8 +60,12 @@ func (b *Bot) noteRepository(ctx context.Context, known store.Repository, seen s
 	default:
 		repo.PolicyName = policy.Name
 	}
-	if repo == known && (policy == nil || !seen.current || repo.LabelDigest == definitionsDigest(policy)) {
+	reason := silence.Of(policy, repo)
+	if repo == known && (policy == nil || reason.Silent() || !seen.current || repo.LabelDigest == definitionsDigest(policy)) {
 		return repo, nil
+	}
+	if reason.Silent() && known.ServedSince.IsZero() && !repo.ServedSince.IsZero() {
+		b.logSilence(repo, reason)
 	}
 	err = b.store.Write(ctx, func(tx *store.Tx) error {
 		// It may have turned private since it was read.
@@ -69,6 +74,12 @@ func (b *Bot) noteRepository(ctx context.Context, known store.Repository, seen s
 		}
 		if err := tx.SaveRepository(repo); err != nil || repo.ServedSince.IsZero() {
 			return err
+		}
+		switch {
+		case reason == silence.Shadow && known.ServedSince.IsZero():
+			return tx.Shadow(repo.ID)
+		case reason.Silent():
+			return nil
 		}
 		return oweDefinitions(tx, repo, policy)
 	})

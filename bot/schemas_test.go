@@ -46,8 +46,28 @@ type keepsake struct {
 	Lease                    protocol.Lease
 }
 
-// story leaves work at every stage. Saved databases are tried against a GitHub that has
-// seen it, so add to its end, and change nothing before that.
+// telling makes a database to save. Saved ones are tried against a GitHub that has
+// seen it, so add to the end of its play, and change nothing before that.
+type telling struct {
+	// prefix starts the names of its files.
+	prefix string
+	policy string
+	// play also returns what takes up the work that it has left.
+	play func(*world) (keepsake, func(keepsake))
+}
+
+var tellings = []telling{
+	{"", storyPolicy, func(w *world) (keepsake, func(keepsake)) {
+		s := w.playStory()
+		return s.keepsake, func(kept keepsake) {
+			s.keepsake = kept
+			w.expectStoryGoesOn(s)
+		}
+	}},
+	{"takeover-", takeoverPolicy, (*world).playTakeover},
+}
+
+// story leaves work at every stage.
 type story struct {
 	keepsake
 	signed, held, triaged, running, queued, owing, unread, hidden thread
@@ -150,9 +170,9 @@ func migrationSums() (sums []string) {
 
 var engines = map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres}
 
-func storyWorld(t *testing.T, engine string) *world {
+func (tl telling) world(t *testing.T, engine string) *world {
 	database := engines[engine](t)
-	return newWorld(t, storyPolicy, withSignIn, paced, func(w *world) { w.options.Database = database })
+	return newWorld(t, tl.policy, withSignIn, paced, func(w *world) { w.options.Database = database })
 }
 
 func saveSchema(t *testing.T, dir string, sums []string) {
@@ -165,15 +185,9 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 	}
 	saved := t.Run("update", func(t *testing.T) {
 		for engine := range engines {
-			t.Run(engine, func(t *testing.T) {
-				w := storyWorld(t, engine)
-				s := w.playStory()
-				w.ok(w.bot.Close())
-				s.Rows = countRows(t, w.options.Database)
-				saveDatabase(w, filepath.Join(dir, engine+".gz"))
-				w.ok(os.WriteFile(filepath.Join(dir, engine+".json"), append(must(json.MarshalIndent(s.keepsake, "", "  ")), '\n'), 0o644))
-				w.bot = must(New(w.Context(), w.options))
-			})
+			for _, tl := range tellings {
+				t.Run(tl.prefix+engine, func(t *testing.T) { tl.save(t, dir, engine) })
+			}
 		}
 	})
 	if !saved {
@@ -201,25 +215,37 @@ func TestSavedSchemasOpenWholeAndStillWork(t *testing.T) {
 			t.Fatalf("a migration of schema %d was edited. If that is released, add a new one instead; if not, run `%s`", version, regenerate)
 		}
 		for engine := range engines {
-			t.Run(entry.Name()+"/"+engine, func(t *testing.T) { trySavedDatabase(t, dir, engine) })
+			for _, tl := range tellings {
+				t.Run(entry.Name()+"/"+tl.prefix+engine, func(t *testing.T) { tl.try(t, dir, engine) })
+			}
 		}
 	}
 }
 
-func trySavedDatabase(t *testing.T, dir, engine string) {
-	location := engines[engine](t)
+func (tl telling) save(t *testing.T, dir, engine string) {
+	w, path := tl.world(t, engine), filepath.Join(dir, tl.prefix+engine)
+	kept, _ := tl.play(w)
+	w.ok(w.bot.Close())
+	kept.Rows = countRows(t, w.options.Database)
+	saveDatabase(w, path+".gz")
+	w.ok(os.WriteFile(path+".json", append(must(json.MarshalIndent(kept, "", "  ")), '\n'), 0o644))
+	w.bot = must(New(w.Context(), w.options))
+}
+
+func (tl telling) try(t *testing.T, dir, engine string) {
+	location, path := engines[engine](t), filepath.Join(dir, tl.prefix+engine)
 	// This brings GitHub to where it was. The database that it makes is not used again.
-	w := storyWorld(t, "sqlite")
-	s := w.playStory()
-	s.keepsake = keepsake{}
-	w.ok(json.Unmarshal(must(os.ReadFile(filepath.Join(dir, engine+".json"))), &s.keepsake))
-	loadDatabase(w, filepath.Join(dir, engine+".gz"), location)
+	w := tl.world(t, "sqlite")
+	_, goOn := tl.play(w)
+	var kept keepsake
+	w.ok(json.Unmarshal(must(os.ReadFile(path+".json")), &kept))
+	loadDatabase(w, path+".gz", location)
 	w.options.Database = location
-	w.restart(storyPolicy)
+	w.restart(tl.policy)
 	for table, rows := range countRows(t, location) {
-		if rows < s.Rows[table] {
-			t.Errorf("%s had %d rows, and has %d", table, s.Rows[table], rows)
+		if rows < kept.Rows[table] {
+			t.Errorf("%s had %d rows, and has %d", table, kept.Rows[table], rows)
 		}
 	}
-	w.expectStoryGoesOn(s)
+	goOn(kept)
 }

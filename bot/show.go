@@ -30,6 +30,9 @@ func digest(parts ...string) string {
 
 // show puts in the outbox whatever of the desired state has changed.
 func (c *commitment) show() error {
+	if c.silent() {
+		return c.keepQuiet()
+	}
 	v := c.words.View
 	speaks := v.Active || v.State == labels.Open && (v.Standing == labels.Oversized || v.Standing == labels.Misdirected)
 	if !speaks && c.notes.Status == "" {
@@ -55,13 +58,14 @@ func (c *commitment) showLabels() error {
 	for i, label := range v.Labels {
 		want[i] = label.Name
 	}
+	c.vouch(want)
 	// A full read shows labels that were changed without a webhook.
 	if c.readLabels != nil && !c.listedAt.IsZero() && c.notes.Labels == labelDigest(want, c.notes.LabelDoubts) {
 		if add, remove := labelChanges(c.readLabels, want, nil, ownLabels(c.policy)); len(add)+len(remove) > 0 {
 			c.notes.LabelDoubts++
 		}
 	}
-	if !changeDigest(&c.notes.Labels, labelDigest(want, c.notes.LabelDoubts)) {
+	if !changeDigest(&c.notes.Labels, labelDigest(want, c.notes.LabelDoubts)) || c.yieldsLabels(want) {
 		return nil
 	}
 	return desire(c.tx, c.id, writeLabels, store.Essential, labelsWrite{Want: want, Doubts: c.notes.LabelDoubts})

@@ -131,7 +131,7 @@ func (b *Bot) sweepInstallation(ctx context.Context, installation forge.Installa
 			noteErr = b.store.Write(ctx, func(tx *store.Tx) error { return tx.SetUnreachable(r.ID, false) })
 		}
 		if noteErr == nil && !repo.ServedSince.IsZero() {
-			served, noteErr = true, b.sweepRepository(ctx, repo)
+			served, noteErr = true, errors.Join(b.sweepRepository(ctx, repo), b.sweepSilent(ctx, repo))
 		}
 		if noteErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", r.FullName, noteErr))

@@ -39,7 +39,10 @@ func (p *pass) read(ctx context.Context, letter store.Letter) error {
 
 func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, error) {
 	switch letter.Kind {
-	case letters.KindTick:
+	case letters.KindTick, letters.KindAdopt:
+		return labels.Tick{}, nil
+	case letters.KindStatuses:
+		p.notes.Following.Stale = true
 		return labels.Tick{}, nil
 	case letters.KindCheckOverwritten:
 		p.notes.Check = ""
@@ -97,6 +100,7 @@ func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time
 		p.policy = nil
 		return err
 	}
+	p.watchEvent(event)
 	switch e := event.(type) {
 	case forge.ThreadEvent:
 		return p.readThreadEvent(ctx, e)
@@ -169,7 +173,7 @@ func (p *pass) readThreadEvent(ctx context.Context, e forge.ThreadEvent) error {
 			// The echo of a label says nothing that another event does not.
 			return nil
 		}
-		p.notes.LabelDoubts++
+		p.doubtLabels(e.Sender, e.Thread.UpdatedAt)
 	}
 	p.apply(snapshot)
 	return nil
@@ -189,6 +193,9 @@ func (p *pass) readCommentEvent(ctx context.Context, e forge.CommentEvent) error
 	switch e.Action {
 	case "created":
 		comment.Action = labels.Written
+		if err := p.noteResult(ctx, e.Comment); err != nil {
+			return err
+		}
 	case "edited":
 		comment.Action = labels.Edited
 	case "deleted":
@@ -212,6 +219,7 @@ func (p *pass) readCommentEvent(ctx context.Context, e forge.CommentEvent) error
 
 func (p *pass) snapshot(ctx context.Context, t forge.Thread) (labels.Snapshot, error) {
 	p.stored.PullRequest = t.IsPullRequest
+	p.adoptIfNew(t)
 	author, err := p.identify(ctx, t.Author)
 	s := labels.Snapshot{
 		Cause: labels.Changed, At: t.UpdatedAt,
@@ -226,7 +234,7 @@ func (p *pass) snapshot(ctx context.Context, t forge.Thread) (labels.Snapshot, e
 	return s, err
 }
 
-// comment leaves the bot's own comments, and those of deleted accounts, without
+// comment leaves the bot's own comments, Jenkins's results and those of deleted accounts without
 // author or text: they are counted, and never commands.
 func (p *pass) comment(ctx context.Context, c forge.Comment) (labels.Comment, error) {
 	comment := labels.Comment{ID: c.ID, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt}
@@ -234,8 +242,10 @@ func (p *pass) comment(ctx context.Context, c forge.Comment) (labels.Comment, er
 	if err != nil || own || c.Author.ID == 0 {
 		return comment, err
 	}
-	comment.Body = c.Body
-	comment.Author, err = p.identify(ctx, c.Author)
+	author, err := p.identify(ctx, c.Author)
+	if !p.isReport(author, c) {
+		comment.Author, comment.Body = author, c.Body
+	}
 	return comment, err
 }
 

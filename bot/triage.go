@@ -49,6 +49,7 @@ func (p *pass) runEnded(ctx context.Context, l letters.RunEnded) (labels.Fact, e
 	if err != nil {
 		return nil, err
 	}
+	fact.External, fact.Optional = run.External != nil, p.notes.Following.Runs[l.Run].Optional
 	report := triage.Classify(evidence)
 	if baseline := report.Main(); baseline != nil && baseline.Commit != run.Checkouts[0].BaseSHA {
 		baseline.Since = p.commitsBetween(ctx, baseline.Commit, run.Checkouts[0].BaseSHA)

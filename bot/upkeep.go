@@ -88,9 +88,13 @@ func (b *Bot) askForLostDeliveries(ctx context.Context) error {
 	if err != nil {
 		return unlessNotFound(err)
 	}
+	lost, err := b.withoutSilent(ctx, forge.Lost(attempts))
+	if err != nil {
+		return err
+	}
 	checked = now.Add(-listingLag)
 	asked := 0
-	for _, attempt := range slices.Backward(forge.Lost(attempts)) {
+	for _, attempt := range slices.Backward(lost) {
 		wanted, ours, err := b.claimAsk(ctx, attempt.GUID)
 		if err == nil && ours {
 			asked++

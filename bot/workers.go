@@ -35,6 +35,7 @@ func (b *Bot) Run(ctx context.Context) error {
 	loops.Go(func() { b.dispatch(ctx, work, store.InboxLane, inboxWorkers) })
 	loops.Go(func() { b.dispatch(ctx, work, store.OutboxLane, outboxWorkers) })
 	loops.Go(func() { b.dispatch(ctx, work, store.BuildLane, buildWorkers) })
+	loops.Go(func() { b.dispatch(ctx, work, store.JenkinsLane, jenkinsWorkers) })
 	loops.Go(func() { b.keepSchedules(ctx) })
 	loops.Go(func() { b.queue.Serve(ctx) })
 	loops.Go(func() { b.keepSweeping(ctx) })
@@ -50,7 +51,7 @@ func (b *Bot) Run(ctx context.Context) error {
 // and tells whether there was any. It lets a simulation do without Run.
 // It starts the integration builds that were asked for, but no scheduled one.
 func (b *Bot) Step(ctx context.Context) (worked bool, err error) {
-	for _, kind := range []store.LaneKind{store.InboxLane, store.BuildLane, store.OutboxLane} {
+	for _, kind := range []store.LaneKind{store.InboxLane, store.BuildLane, store.OutboxLane, store.JenkinsLane} {
 		for {
 			claim, _, claimErr := b.claimDue(ctx, kind)
 			if claimErr != nil {
@@ -147,6 +148,8 @@ func (b *Bot) work(ctx context.Context, claim store.Claim) error {
 			return b.send(ctx, claim)
 		case claim.Kind == store.BuildLane:
 			return b.serveSeries(ctx, claim)
+		case claim.Kind == store.JenkinsLane:
+			return b.serveJenkins(ctx, claim)
 		case claim.Thread.Number == 0:
 			return b.readAppLetters(ctx, claim)
 		}

@@ -47,6 +47,10 @@ func Plan(cfg *config.Config, policy *config.Repository, source Source, request 
 	if err != nil {
 		return spec, err
 	}
+	if pipeline.Jenkins != nil {
+		return spec, fmt.Errorf("the pipeline %s is handed to Jenkins, so it has no stages to run: "+
+			"comment `please test` on a pull request, use `pleasetest ib trigger`, or give another --pipeline", pipeline.Name)
+	}
 	err = cmp.Or(
 		setTarget(&spec, policy.Targets, branch.Target, request.Target),
 		setVariables(&spec, policy, request.Parameters),

@@ -18,8 +18,9 @@ func (e *examination) checkPermissions(_ context.Context, report reporter) {
 	before, spare := len(e.findings), maps.Clone(e.settings.Permissions)
 	for _, need := range setup.Permissions(e.config, e.config.Repositories) {
 		if !need.MetBy(e.settings.Permissions) {
-			report(Fault, fmt.Sprintf("the App lacks %s: %s, for %s", need.Name, need.Level, need.For),
-				"add it at "+e.settings.Page+"/permissions; each installation must then accept it")
+			gravity, when := gravityOf(need, e.settings.Permissions, e.config.Repositories)
+			report(gravity, fmt.Sprintf("the App lacks %s: %s, for %s", need.Name, need.Level, need.For),
+				when+"add it at "+e.settings.Page+"/permissions; each installation must then accept it")
 		}
 		if spare[need.Name] == need.Level || need.Level == "write" {
 			delete(spare, need.Name)
@@ -63,7 +64,8 @@ func (e *examination) checkInstallation(ctx context.Context, report reporter, in
 	before, account := len(e.findings), installation.Account.Login
 	for _, need := range setup.Permissions(e.config, configured) {
 		if need.MetBy(e.settings.Permissions) && !need.MetBy(installation.Permissions) {
-			report(Fault, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), "review the request at "+installation.Page)
+			gravity, when := gravityOf(need, installation.Permissions, configured)
+			report(gravity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
 		}
 	}
 	reached, _, err := e.App.Repositories(ctx, installation.InstallationID)

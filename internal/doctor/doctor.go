@@ -78,12 +78,14 @@ func Examine(ctx context.Context, options Options) Report {
 	}
 	if e.checkDatabase(ctx) && e.config != nil {
 		e.checkParked(ctx, e.reporter("parked"))
+		e.checkSilence(ctx, e.reporter("shadow"))
 		e.checkRunners(ctx, e.reporter("runners"))
 	} else {
 		for _, check := range []string{"parked", "runners"} {
 			e.reporter(check)(Skipped, "needs the configuration, and a database that is in use", "")
 		}
 	}
+	e.checkJenkins(ctx, e.reporter("jenkins"))
 	return Report{Healthy: !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Status == Fault }), Findings: e.findings}
 }
 

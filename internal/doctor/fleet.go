@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/setup"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -59,6 +61,14 @@ func readFleet(ctx context.Context, database string) (f fleet, err error) {
 }
 
 func (e *examination) checkRunners(ctx context.Context, report reporter) {
+	if setup.AllInShadow(e.config.Repositories) {
+		report(OK, "none is needed while every repository is in shadow", "")
+		return
+	}
+	if !hasStages(e.config) {
+		report(OK, "none is needed, as Jenkins carries out every pipeline", "")
+		return
+	}
 	f, err := readFleet(ctx, e.Database)
 	switch {
 	case err != nil:
@@ -85,6 +95,22 @@ func (e *examination) checkRunners(ctx context.Context, report reporter) {
 			report(Fault, name+" has no runner with a healthy card", start)
 		}
 	}
+}
+
+// hasStages tells whether some pipeline in use is for runners.
+func hasStages(c *config.Config) bool {
+	var used []*config.Pipeline
+	for _, build := range c.IntegrationBuilds {
+		used = append(used, build.Pipeline)
+	}
+	for _, r := range c.Repositories {
+		for _, branch := range r.Branches {
+			if !branch.Closed && branch.RetargetTo == "" {
+				used = append(used, branch.Pipeline, branch.Precheck)
+			}
+		}
+	}
+	return slices.ContainsFunc(used, func(p *config.Pipeline) bool { return p != nil && p.Jenkins == nil })
 }
 
 func (f fleet) has(flavour string) bool {

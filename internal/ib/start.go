@@ -68,7 +68,7 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	row := store.IB{ID: id, Recipe: b.recipe}
 	if same != "" {
 		row.SkippedAt, row.Detail = tx.Now(), "nothing has changed since "+same
-	} else if row.RunID, err = q.Start(tx, runSpec(b, d, cfg)); err != nil {
+	} else if row.RunID, err = startRun(tx, q, runSpec(b, d, cfg)); err != nil {
 		return Build{}, err
 	}
 	for i := range b.Commits {
@@ -101,7 +101,8 @@ func recipeOf(d *config.IntegrationBuild) (string, error) {
 	text, err := json.Marshal(struct {
 		Pipeline          *config.Pipeline
 		Enabled, Flavours []string
-	}{d.Pipeline, d.Enabled, d.Flavours})
+		Parameters        map[string]string `json:",omitempty"`
+	}{d.Pipeline, d.Enabled, d.Flavours, d.Parameters})
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:]), err
 }

@@ -4,6 +4,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/weburl"
 )
 
 // LocalOnly keeps a server on loopback from the other sites that are open in the same
@@ -31,7 +33,7 @@ func namesLoopback(host string) bool {
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
-	return strings.EqualFold(host, "localhost") || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+	return weburl.IsLoopback(strings.Trim(host, "[]"))
 }
 
 func isEmbeddedElsewhere(r *http.Request) bool {

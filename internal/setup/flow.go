@@ -98,9 +98,9 @@ type view struct {
 	Problem string
 	App     *forge.Settings
 
-	Manifest            string
-	Permissions, Events []Need
-	Owners              []owner
+	Manifest string
+	Events   []Need
+	Owners   []owner
 }
 
 type owner struct{ Org, Action string }
@@ -125,7 +125,7 @@ func (f *Flow) serveStart(r *http.Request) (int, view) {
 	if err != nil {
 		return http.StatusInternalServerError, view{Problem: err.Error()}
 	}
-	form := view{Plan: f.plan, Manifest: string(manifest), Permissions: Permissions(f.plan.Config, f.plan.Config.Repositories), Events: f.plan.events()}
+	form := view{Plan: f.plan, Manifest: string(manifest), Events: f.plan.events()}
 	orgs := []string{f.plan.Org}
 	if f.plan.Org == "" {
 		orgs = []string{f.plan.Accounts()[0], ""}

@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -39,7 +40,29 @@ func Permissions(c *config.Config, repositories []*config.Repository) []Need {
 	if slices.ContainsFunc(repositories, namesTeams) {
 		needs = append(needs, Need{"members", "read", "the teams that the configuration names"})
 	}
+	if slices.ContainsFunc(repositories, followsJenkins) {
+		needs = append(needs, Need{"statuses", "read", "the commit statuses in which Jenkins reports"})
+	}
 	return needs
+}
+
+// ForShadow narrows permissions to what following cms-bot takes.
+func ForShadow(needs ...Need) []Need {
+	purposes := map[string]string{
+		"pull_requests": "comments and labels on pull requests", "issues": "the same on issues", "contents": "reading what a pull request changes",
+	}
+	var reading []Need
+	for _, need := range needs {
+		if need.Name != "checks" {
+			reading = append(reading, Need{need.Name, "read", cmp.Or(purposes[need.Name], need.For)})
+		}
+	}
+	return reading
+}
+
+// AllInShadow tells whether reading is enough for these repositories, for now.
+func AllInShadow(repositories []*config.Repository) bool {
+	return !slices.ContainsFunc(repositories, func(r *config.Repository) bool { return !r.Shadow })
 }
 
 // Events are those to subscribe to. Those of checks and installations come unasked.
@@ -59,8 +82,13 @@ func Events(c *config.Config) []Need {
 	if slices.ContainsFunc(c.IntegrationBuilds, func(b *config.IntegrationBuild) bool { return b.AfterMerge }) {
 		needs = append(needs, Need{Name: "push", For: "integration builds after a merge"})
 	}
+	if slices.ContainsFunc(c.Repositories, followsJenkins) {
+		needs = append(needs, Need{Name: "status", For: "the progress of runs in Jenkins"})
+	}
 	return needs
 }
+
+func followsJenkins(r *config.Repository) bool { return !r.Reporters().Empty() }
 
 // merges tells whether the bot merges by itself, or someone may tell it to.
 func merges(r *config.Repository) bool {

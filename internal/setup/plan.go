@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/lazy"
+	"github.com/pleasetest/pleasetest/internal/weburl"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	maxName = 34
 )
 
-var accountName = regexp.MustCompile(`^\w[\w-]{0,38}$`)
+var accountName = lazy.Regexp(`^\w[\w-]{0,38}$`)
 
 // Plan is the App to register.
 type Plan struct {
@@ -42,11 +42,11 @@ func (p *Plan) Complete() error {
 	p.PublicURL, p.Org = strings.TrimRight(strings.TrimSpace(p.PublicURL), "/"), strings.TrimPrefix(strings.TrimSpace(p.Org), "@")
 	name := "pleasetest-" + p.Accounts()[0]
 	p.Name = cmp.Or(p.Name, name[:min(len(name), maxName)])
-	u, err := url.Parse(p.PublicURL)
+	u, isPlain := weburl.Plain(p.PublicURL)
 	switch {
-	case p.PublicURL != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil || strings.ContainsAny(p.PublicURL, "?# ")):
+	case p.PublicURL != "" && !isPlain:
 		return errors.New("--public-url must look like https://ci.example.org")
-	case p.Org != "" && !accountName.MatchString(p.Org):
+	case p.Org != "" && !accountName().MatchString(p.Org):
 		return fmt.Errorf("--org %.60q is not the name of an organisation", p.Org)
 	case len(p.Name) > maxName:
 		return fmt.Errorf("--name is longer than the %d characters that GitHub allows", maxName)
@@ -54,7 +54,7 @@ func (p *Plan) Complete() error {
 		return errors.New("--webhooks needs --public-url, and no --poll")
 	case p.Poll != 0 && p.Poll < 100*time.Millisecond:
 		return fmt.Errorf("--poll %s is too often; 15s suits GitHub", p.Poll)
-	case p.Poll == 0 && !p.Webhooks && looksPrivate(u.Hostname()):
+	case p.Poll == 0 && !p.Webhooks && (!isPlain || looksPrivate(u.Hostname())):
 		p.Poll = defaultPoll
 	}
 	return nil
@@ -87,6 +87,18 @@ func (p *Plan) Public() bool {
 // WebhookURL is where a server at publicURL takes deliveries.
 func WebhookURL(publicURL string) string { return strings.TrimRight(publicURL, "/") + "/webhook" }
 
+// OnlyReads tells whether the App is for shadowing cms-bot, and so gets no right to write.
+func (p *Plan) OnlyReads() bool { return AllInShadow(p.Config.Repositories) }
+
+// Permissions are those that the App asks for.
+func (p *Plan) Permissions() []Need {
+	needs := Permissions(p.Config, p.Config.Repositories)
+	if p.OnlyReads() {
+		return ForShadow(needs...)
+	}
+	return needs
+}
+
 func (p *Plan) events() []Need {
 	if p.Poll != 0 {
 		return nil
@@ -99,7 +111,7 @@ func (p *Plan) manifest(github *forge.Registry, redirectURL string) forge.Manife
 		Name: p.Name, URL: cmp.Or(p.PublicURL, github.SiteURL(p.Config.Repositories[0].Name)), RedirectURL: redirectURL,
 		Description: "Tests pull requests and collects their signatures.", Public: p.Public(), Permissions: map[string]string{},
 	}
-	for _, need := range Permissions(p.Config, p.Config.Repositories) {
+	for _, need := range p.Permissions() {
 		manifest.Permissions[need.Name] = need.Level
 	}
 	for _, need := range p.events() {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -34,6 +35,7 @@ func TestNeedsFollowTheConfiguration(t *testing.T) {
 		"":                            "contents:read",
 		"style: github":               "contents:read pull_request_review:",
 		"categories: {core: [a]}":     "contents:write",
+		"cms_bot: builder":            "contents:read statuses:read status:",
 		"release_managers: a":         "contents:write",
 		"merge: {automatic: true}":    "contents:write",
 		"watchers: {acme/team: src/}": "contents:read members:read membership:",
@@ -48,6 +50,21 @@ func TestNeedsFollowTheConfiguration(t *testing.T) {
 		if got := strings.Join(beyondTheBasics, " "); got != want {
 			t.Errorf("%q needs %q, want %q", lines, got, want)
 		}
+	}
+}
+
+func TestTheAppOnlyReadsWhileEveryRepositoryIsInShadow(t *testing.T) {
+	github, err := forge.NewRegistry("https://github.example/api/v3")
+	must(t, err)
+	const shadowed = "categories: {core: [acme/core]}\ncms_bot: builder\nshadow: true\n"
+	plan := planFor(t, shadowed, "")
+	const want = "map[contents:read issues:read members:read metadata:read pull_requests:read statuses:read]"
+	if got := fmt.Sprint(plan.manifest(github, "").Permissions); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	plan.Config.Repositories = append(plan.Config.Repositories, planFor(t, "", "").Config.Repositories...)
+	if got := plan.manifest(github, "").Permissions; got["issues"] != "write" || got["checks"] != "write" {
+		t.Errorf("with one repository out of shadow: %v", got)
 	}
 }
 

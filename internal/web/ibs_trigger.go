@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ib"
+	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -23,6 +24,11 @@ func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
 	}
 	var builds []ib.Build
 	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
+		for _, d := range definitions {
+			if err := silence.Check(tx, s.Config(), 0, d.Branches[0].Repository); err != nil {
+				return err
+			}
+		}
 		builds, err = ib.Trigger(tx, definitions, c.admin)
 		return err
 	})

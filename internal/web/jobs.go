@@ -52,7 +52,7 @@ func showJob(c call) (described api.Job, err error) {
 	if described.HeadlineLine, err = c.headlineLine(job, described.Failures); err != nil {
 		return described, err
 	}
-	attempts, err := c.queue.Attempts(c.tx, job.ID)
+	attempts, err := c.attemptsOf(job)
 	if err != nil {
 		return described, err
 	}
@@ -68,6 +68,14 @@ func showJob(c call) (described api.Job, err error) {
 	}
 	described.Run, err = c.summarizeRun(run)
 	return described, err
+}
+
+// attemptsOf gives a job of Jenkins's the uploads that came with a log.
+func (c call) attemptsOf(job queue.Job) ([]queue.Attempt, error) {
+	if job.External {
+		return c.queue.UploadedLogs(c.tx, job)
+	}
+	return c.queue.Attempts(c.tx, job.ID)
 }
 
 // headlineLine falls back on the log's first error, as tests from a report file have no line.

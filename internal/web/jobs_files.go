@@ -39,13 +39,13 @@ func findJobFiles(c call) (jobFiles, error) {
 	if err != nil {
 		return jobFiles{}, err
 	}
-	attempts, err := c.queue.Attempts(c.tx, job.ID)
+	attempts, err := c.attemptsOf(job)
 	if err != nil {
 		return jobFiles{}, err
 	}
 	number, err := c.chosenAttempt(presentAttempt(job, attempts), len(attempts))
 	if err != nil || number == 0 {
-		return jobFiles{job: job.ID, live: job.State != queue.StateEnded}, err
+		return jobFiles{job: job.ID, live: job.State != queue.StateEnded && !job.External}, err
 	}
 	attempt := attempts[number-1]
 	return jobFiles{Attempt: attempt, job: job.ID, number: number, live: attempt.EndedAt.IsZero()}, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/listing"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
@@ -24,7 +24,7 @@ const (
 
 var (
 	errForeignCursor = api.Errorf(http.StatusBadRequest, `after must be the "next" of an earlier page`)
-	loginOrTeam      = regexp.MustCompile(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
+	loginOrTeam      = lazy.Regexp(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
 )
 
 func (s *server) addPullRoutes() {
@@ -59,7 +59,7 @@ func (s *server) servedRepositories(c call) (served []servedRepository, err erro
 }
 
 func (s *server) servedNamed(c call, name string) (servedRepository, error) {
-	if !loginOrTeam.MatchString(name) {
+	if !loginOrTeam().MatchString(name) {
 		return servedRepository{}, errNotFound
 	}
 	repo, err := c.repositoryNamed(name)
@@ -137,7 +137,7 @@ func (c call) signerNamed(typed string) (config.People, error) {
 	switch {
 	case name == "":
 		return config.People{}, nil
-	case !loginOrTeam.MatchString(name):
+	case !loginOrTeam().MatchString(name):
 		return config.People{}, api.Errorf(http.StatusBadRequest, "signer must be a GitHub login, or a team as `organisation/team`")
 	case strings.Contains(name, "/"):
 		return config.People{Teams: []string{name}}, nil

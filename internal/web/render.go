@@ -24,6 +24,10 @@ type surroundings struct {
 	// Path and Query are the request's.
 	Path  string
 	Query url.Values
+	// Shadow is set if the viewer sees a repository that is silent.
+	Shadow bool
+	// Unadopted names those of them that only wait for `pleasetest adopt`.
+	Unadopted []string
 }
 
 // frame is the dot of a page's templates.

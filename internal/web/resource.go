@@ -40,9 +40,17 @@ func addResource[T any](s *server, res resource[T]) {
 	if res.page != "" {
 		page := s.parsePage(res.template)
 		s.handle("GET "+res.page, func(w http.ResponseWriter, r *http.Request) {
-			who, data, err := read(s, r, res.load)
+			var silent []servedRepository
+			who, data, err := read(s, r, func(c call) (data T, err error) {
+				if data, err = res.load(c); err == nil {
+					silent, err = s.silentRepositories(c)
+				}
+				return data, err
+			})
 			if err == nil {
-				err = writePage(w, r, page, http.StatusOK, frame[T]{surround(r, who), data})
+				dot := frame[T]{surround(r, who), data}
+				dot.Shadow, dot.Unadopted = len(silent) > 0, unadopted(silent)
+				err = writePage(w, r, page, http.StatusOK, dot)
 			}
 			if err != nil {
 				s.writeErrorPage(w, r, who, err)

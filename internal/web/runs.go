@@ -17,7 +17,8 @@ import (
 // maxScanned bounds the rows that one page looks at, however few of them fit its filters.
 const maxScanned = 2000
 
-var runStates = []string{
+// RunStates are those by which runs can be listed.
+var RunStates = []string{
 	api.StateRunning, string(queue.OutcomePassed), api.StateRejected, string(queue.OutcomeFailed), string(queue.OutcomeTimedOut),
 	string(queue.OutcomeCancelled), string(queue.OutcomeConflict), string(queue.OutcomeInfraError),
 	string(queue.OutcomeNoRunner), string(queue.OutcomeSkipped),
@@ -91,8 +92,8 @@ func listRuns(c call) (api.Page[api.RunSummary], error) {
 
 func (c call) runFilter() (filter queue.RunFilter, state string, err error) {
 	query := c.URL.Query()
-	if state = query.Get("state"); state != "" && !slices.Contains(runStates, state) {
-		return filter, "", api.Errorf(http.StatusBadRequest, "state must be one of: %s", strings.Join(runStates, ", "))
+	if state = query.Get("state"); state != "" && !slices.Contains(RunStates, state) {
+		return filter, "", api.Errorf(http.StatusBadRequest, "state must be one of: %s", strings.Join(RunStates, ", "))
 	}
 	filter.Unfinished = state == api.StateRunning
 	if name := query.Get("repository"); name != "" {
@@ -133,6 +134,11 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 		State: cmp.Or(string(run.Outcome), api.StateRunning), Detail: run.Detail, Round: run.Round, Urgent: run.Urgent,
 		CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,
 	}
+	if run.External != nil {
+		if summary.Jenkins = "followed"; run.External.HandedOver {
+			summary.Jenkins = "handed_over"
+		}
+	}
 	if len(run.Checkouts) > 0 {
 		own := run.Checkouts[0]
 		summary.Branch, summary.Commit = own.BaseBranch, own.BaseSHA
@@ -172,7 +178,7 @@ func showRun(c call) (api.Run, error) {
 func (c call) describeRun(run queue.Run) (api.Run, error) {
 	described := api.Run{
 		Checkouts: []api.Checkout{}, Enabled: listOf(run.Enabled), Flavours: []string{}, Workflows: listOf(run.Workflows),
-		Variables: map[string]string{}, Jobs: []api.JobSummary{},
+		Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
 	}
 	maps.Copy(described.Variables, run.Variables)
 	for _, checkout := range run.Checkouts {

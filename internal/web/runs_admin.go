@@ -112,7 +112,7 @@ func (s *server) cancelRun(c adminCall) (api.Done, error) {
 		if err != nil {
 			return err
 		}
-		if err := s.Queue.Cancel(tx, run.Owner, why); err != nil || run.Owner.Kind != queue.OwnerThread {
+		if err := errors.Join(queue.OweAbort(tx, run), s.Queue.Cancel(tx, run.Owner, why)); err != nil || run.Owner.Kind != queue.OwnerThread {
 			return err
 		}
 		return s.recordCancellation(tx, id)

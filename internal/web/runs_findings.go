@@ -77,7 +77,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 	waits := job.State == queue.StateWaiting || job.State == queue.StateQueued
 	summary := api.JobSummary{
 		ID: job.ID, Stage: job.Stage, Flavour: job.Flavour, Optional: job.Optional, Needs: listOf(job.Needs),
-		State: jobState(job), Detail: job.Detail, ExitCode: job.ExitCode, Runner: job.Runner, Simulated: job.Simulated,
+		State: jobState(job), Detail: job.Detail, ExitCode: job.ExitCode, Runner: job.Runner, Simulated: job.Simulated, URL: job.URL,
 		Place: job.Place, Unserved: waits && job.LiveRunners+job.Launchers == 0, Paused: job.Paused,
 		QueuedAt: job.QueuedAt, StartedAt: job.StartedAt, EndedAt: job.EndedAt,
 		Tests: api.TestCounts(result.Results.Counts), Problems: listOf(judged.Problems), Summary: judged.Summary,

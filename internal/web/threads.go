@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/history"
 	"github.com/pleasetest/pleasetest/internal/listing"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/wording"
 	"github.com/pleasetest/pleasetest/labels"
@@ -48,6 +49,7 @@ type threadCall struct {
 	thread store.ThreadID
 	view   labels.View
 	parked time.Time
+	silent silence.Reason
 }
 
 func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T, error) {
@@ -73,13 +75,14 @@ func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T,
 	}
 }
 
-func (t threadCall) readView() (view labels.View, err error) {
+func (t *threadCall) readView() (view labels.View, err error) {
 	stored, err := t.tx.Thread(t.thread)
 	if errors.Is(err, store.ErrNotFound) {
 		return view, errNotFound
 	} else if err != nil {
 		return view, err
 	}
+	t.silent = silence.OfThread(t.repo.policy, t.repo.Repository, stored)
 	var state labels.State
 	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
 		return view, err
@@ -126,9 +129,12 @@ func (t threadCall) describe() (api.Thread, error) {
 	thread := api.Thread{
 		Repository: t.repo.Name, Number: t.thread.Number, PullRequest: v.PullRequest, URL: t.url(),
 		Title: v.Title, Author: v.Author.Login, State: string(v.State), Draft: v.Draft,
-		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked,
+		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked, Silent: string(t.silent),
 		Ready: verdict == wording.Green, Summary: summary, MergeRefusal: v.MergeRefusal, Mergers: peopleNames(v.Mergers),
 		Blockers: []api.Blocker{}, Signatures: []api.Signature{}, Holds: listOf(v.Holders), Labels: []api.Label{},
+	}
+	if !t.silent.Silent() {
+		thread.AdoptedAt = v.AdoptedAt
 	}
 	if v.State == labels.Open {
 		for _, b := range v.Blockers {

@@ -20,6 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 	Operator string
 	// ResolveRef asks GitHub for the code of an admin's run. Without it none can be started.
 	ResolveRef func(ctx context.Context, repository, ref, branch string) (adhoc.Source, error)
+	// Adopter reads GitHub too, and so is missing in the same places.
+	Adopter Adopter
 }
 
 type server struct {
@@ -65,10 +68,13 @@ func New(options Options) http.Handler {
 	s.addSignInRoutes()
 	s.addFleetRoutes()
 	s.addParkedRoutes()
+	s.addAdoptionRoutes()
 	s.addRunAdminRoutes()
 	s.addIBRoutes()
 	s.addPullRoutes()
 	s.addRunRoutes()
+	s.addUploadRoute()
+	s.addShadowRoutes()
 	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
 	})
@@ -161,6 +167,9 @@ func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 
 // refusalFor logs an unexpected error, whose text could name anything, and does not show it.
 func (s *server) refusalFor(r *http.Request, err error) *api.Error {
+	if silent, ok := errors.AsType[*silence.Error](err); ok {
+		return &api.Error{Status: http.StatusConflict, Message: silent.Error()}
+	}
 	refusal, expected := errors.AsType[*api.Error](err)
 	if !expected {
 		s.Logger.Error("cannot answer a request", zap.String("route", r.Pattern), zap.Error(err))

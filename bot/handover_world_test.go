@@ -1,0 +1,122 @@
+package bot
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/store"
+)
+
+// site is a world whose pipeline is handed to a stand-in for Jenkins.
+type site struct {
+	*world
+	jenkins           *fakejenkins.Server
+	directory, policy string
+	logs              *observer.ObservedLogs
+}
+
+const (
+	byFiles = "directory: DIRECTORY"
+	byAPI   = "url: 'ADDRESS', user: robot, token: {file: TOKEN}, jobs: {test: tests, abort: abort, precheck: code-checks, ib: ib}"
+
+	nightly = "integration_builds: [{repository: acme/widgets, branch: main, tag: true, schedule: '0 11 * * *', parameters: {DOCKER_IMG: base}}]\n"
+)
+
+var siteScript = fakejenkins.Script{Account: "builder", Arch: "el8", Stages: []string{"unittest"}}
+
+func newSite(t *testing.T, way, more string, settings ...setting) *site {
+	t.Helper()
+	s := &site{jenkins: fakejenkins.Start(fakejenkins.CMSJobs()...), directory: t.TempDir()}
+	t.Cleanup(s.jenkins.Close)
+	token := filepath.Join(t.TempDir(), "token")
+	if err := os.WriteFile(token, []byte(fakejenkins.Token+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.policy = strings.NewReplacer("DIRECTORY", s.directory, "ADDRESS", s.jenkins.URL(), "TOKEN", token).Replace(`
+repositories: [acme/widgets, acme/tools]
+categories:
+  core: {signers: [core-signer], paths: [src/]}
+release: R1
+arch: el8
+targets: {archs: [el9], releases: [R2]}
+parameters: [{keys: options, variable: OPTIONS, pattern: '.*'}]
+pipelines:
+  default:
+    jenkins: {account: builder, timeout: 2h, results: '` + s.jenkins.ResultsURL() + "', " + way + "}\n" + more)
+	core, logs := observer.New(zap.DebugLevel)
+	s.logs = logs
+	s.world = newWorld(t, s.policy, append(settings, func(w *world) { w.options.Logger = zap.New(core) })...)
+	return s
+}
+
+// collect names the files that wait, and takes them.
+func (s *site) collect() (names []string) {
+	for _, build := range must(s.jenkins.Collect(s.directory)) {
+		names = append(names, strings.TrimSpace(build.File+" "+build.Parameters["ARCHITECTURE_FILTER"]))
+	}
+	return names
+}
+
+func (s *site) expectFiles(want ...string) {
+	s.Helper()
+	s.equal("files", s.collect(), want)
+	s.equal("files left behind", must(os.ReadDir(s.directory)), "[]")
+}
+
+// expectJobs takes each build's job, and how it ended if it has.
+func (s *site) expectJobs(want ...string) {
+	s.Helper()
+	var got []string
+	for _, b := range s.jenkins.Builds() {
+		if b.Cancelled {
+			b.Result = "cancelled"
+		}
+		got = append(got, strings.TrimSuffix(b.Job+":"+b.Result, ":"))
+	}
+	s.equal("builds", got, want)
+}
+
+func (s *site) runByID(id int64) (run queue.Run) {
+	s.Helper()
+	s.ok(s.bot.store.Read(s.Context(), func(tx *store.Tx) (err error) {
+		run, err = s.bot.queue.RunByID(tx, id)
+		return err
+	}))
+	return run
+}
+
+func (s *site) expectRun(id int64, outcome queue.Outcome, detail string) {
+	s.Helper()
+	run := s.runByID(id)
+	s.equal("outcome ("+run.Detail+")", run.Outcome, outcome)
+	if s.contains(run.Detail, detail); detail == "" {
+		s.equal("detail", run.Detail, "")
+	}
+}
+
+func (s *site) passDeadline() {
+	s.Helper()
+	s.advance(2*time.Hour + time.Second)
+	s.ok(s.bot.queue.Tick(s.Context()))
+	s.settle()
+}
+
+func (s *site) adminClient() *api.Client {
+	return api.NewClient(publicURL, must(s.bot.queue.CreateToken(s.Context(), queue.TokenSpec{Name: "boss", Role: queue.RoleAdmin})), s)
+}
+
+func (s *site) answerWith(status int) {
+	s.jenkins.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(status) })
+}
+
+const testsFile, abortFile = "trigger-tests-acme-widgets-1.properties", "trigger-abort-acme-widgets-1.properties"

@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
+)
+
+const jenkinsTimeout = 15 * time.Second
+
+// checkJenkins says nothing unless a pipeline that is in use is handed over.
+func (e *examination) checkJenkins(ctx context.Context, report reporter) {
+	if e.config == nil {
+		return
+	}
+	var pipelines []*config.Pipeline
+	for _, r := range e.config.Repositories {
+		for _, branch := range r.Branches {
+			pipelines = append(pipelines, branch.Pipeline, branch.Precheck)
+		}
+	}
+	untagged := map[string]bool{}
+	for _, build := range e.config.IntegrationBuilds {
+		pipelines = append(pipelines, build.Pipeline)
+		if build.Pipeline.Jenkins != nil && !build.Tag && !untagged[build.Name] {
+			untagged[build.Name] = true
+			report(Warning, "the builds of "+build.Name+" are not tagged, and cms-bot's jobs find the commit by its tag", `give them "tag: true"`)
+		}
+	}
+	checked := map[*config.Pipeline]bool{nil: true}
+	for _, pipeline := range pipelines {
+		switch {
+		case checked[pipeline] || pipeline.Jenkins == nil:
+		case pipeline.Jenkins.URL != "":
+			checkJenkinsJobs(ctx, pipeline, report)
+		default:
+			checkJenkinsDirectory(pipeline, report)
+		}
+		checked[pipeline] = true
+	}
+}
+
+// checkJenkinsDirectory writes a file that no collector takes, and removes it.
+func checkJenkinsDirectory(pipeline *config.Pipeline, report reporter) {
+	directory, key := jenkins.Directory(pipeline.Jenkins.Directory), rand.Text()
+	probe := jenkins.Request{File: key, Parameters: map[string]string{"PROBE": key}}
+	if err := directory.Stage(key, probe); err != nil {
+		report(Fault, "pipeline "+pipeline.Name+" cannot leave its files: "+err.Error(), "create or mount the directory, make room in it, and let the server's user write there")
+	} else if err := directory.Discard(key); err != nil {
+		report(Fault, err.Error(), "let the server's user remove and rename its files there")
+	} else {
+		report(OK, "pipeline "+pipeline.Name+" can leave its files in "+string(directory), "")
+	}
+}
+
+func checkJenkinsJobs(ctx context.Context, pipeline *config.Pipeline, report reporter) {
+	client, err := jenkins.NewClient(pipeline.Jenkins)
+	if err != nil {
+		report(Fault, "pipeline "+pipeline.Name+": "+err.Error(), `run this where the server runs, and check "token"`)
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, jenkinsTimeout)
+	defer cancel()
+	for _, purpose := range []jenkins.Purpose{jenkins.Test, jenkins.Abort, jenkins.Precheck, jenkins.IB} {
+		name := purpose.Job(pipeline.Jenkins.Jobs)
+		if name == "" {
+			continue
+		}
+		_, err := client.Job(ctx, name, purpose)
+		if _, refused := errors.AsType[*jenkins.Refusal](err); refused {
+			report(Fault, "pipeline "+pipeline.Name+": "+err.Error(), `check the job's name under "jobs", and that the user may read and build it`)
+		} else if err != nil {
+			report(Fault, "pipeline "+pipeline.Name+" cannot reach Jenkins: "+err.Error(), `check "url"`)
+			return
+		} else {
+			report(OK, "pipeline "+pipeline.Name+" finds the Jenkins job "+name, "")
+		}
+	}
+}

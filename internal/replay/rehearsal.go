@@ -1,0 +1,33 @@
+package replay
+
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// rehearsal returns a copy of a configuration as it acts once cms-bot is gone, with one
+// stage for each pipeline of Jenkins's. A request to the real Jenkins would start a real job.
+func rehearsal(original *config.Config) (*config.Config, error) {
+	c, err := config.Parse("", original.Source())
+	if err != nil {
+		return nil, err
+	}
+	keepHere := func(p *config.Pipeline) {
+		if p != nil && p.Jenkins != nil {
+			p.Stages = []*config.Stage{{Name: "jenkins", Run: "true", Build: true, Timeout: p.Jenkins.Timeout, QueueDeadline: 24 * time.Hour}}
+			p.Jenkins = nil
+		}
+	}
+	for _, r := range c.Repositories {
+		r.Shadow, r.CMSBot = false, nil
+		for _, b := range r.Branches {
+			keepHere(b.Pipeline)
+			keepHere(b.Precheck)
+		}
+	}
+	for _, b := range c.IntegrationBuilds {
+		keepHere(b.Pipeline)
+	}
+	return c, nil
+}
