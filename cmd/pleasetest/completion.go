@@ -19,6 +19,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/localrun"
 	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/web"
 )
 
 const (
@@ -46,7 +47,7 @@ func addCompletions(root *cobra.Command) {
 		"secret":    fromPolicy(func(c *config.Config, _ *config.Repository) []string { return each(c.Secrets, secretName) }),
 		"series":    fromPolicy(seriesNames),
 		"container": func(*cobra.Command) []string { return []string{"apptainer", "podman", "docker"} },
-		"state":     func(*cobra.Command) []string { return runStates },
+		"state":     func(*cobra.Command) []string { return web.RunStates },
 	}
 	byCommand := map[string]choices{
 		"run show": recentRuns(""), "run cancel": recentRuns(api.StateRunning), "logs": recentJobs,
@@ -169,11 +170,6 @@ func parameterKeys(_ *config.Config, r *config.Repository) []string {
 
 func seriesNames(c *config.Config, _ *config.Repository) []string {
 	return each(c.IntegrationBuilds, func(b *config.IntegrationBuild) string { return b.Name })
-}
-
-var runStates = []string{
-	api.StateRunning, string(queue.OutcomePassed), string(queue.OutcomeFailed), api.StateRejected, string(queue.OutcomeTimedOut),
-	string(queue.OutcomeConflict), string(queue.OutcomeCancelled), string(queue.OutcomeNoRunner), string(queue.OutcomeInfraError), string(queue.OutcomeSkipped),
 }
 
 // fromAPI asks the server or the database that the command would use.

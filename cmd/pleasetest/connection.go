@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/url"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -22,6 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/web"
+	"github.com/pleasetest/pleasetest/internal/weburl"
 )
 
 const adminTokenVariable = "PLEASETEST_ADMIN_TOKEN"
@@ -29,19 +28,38 @@ const adminTokenVariable = "PLEASETEST_ADMIN_TOKEN"
 // withAPI makes a command that works through a server's API or, on the server's
 // own machine, on its database.
 func withAPI(cmd *cobra.Command, run func(cmd *cobra.Command, client *api.Client, args []string) error) *cobra.Command {
-	flags := cmd.Flags()
-	flags.String("server", "", "the server's `URL`; without it, its database is opened")
-	flags.String("token-file", "", "`file` that holds an admin's token, for --server (default: $"+adminTokenVariable+")")
-	addDatabaseFlag(flags, new(string))
-	addDataDirFlag(flags, new(string))
-	allowEnvironment(flags, "server")
+	addConnectionFlags(cmd, "the server's `URL`; without it, its database is opened")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return connect(cmd, func(client *api.Client) error { return run(cmd, client, args) })
 	}
 	return cmd
 }
 
-// connect goes by the flags that withAPI has added.
+// withServer makes a command that only a running server can carry out. The database's
+// flags are still taken, so that whoever gives them is told what is needed instead.
+func withServer(cmd *cobra.Command, run func(cmd *cobra.Command, client *api.Client, args []string) error) *cobra.Command {
+	addConnectionFlags(cmd, "the server's `URL`")
+	cmd.Flag("database").Hidden, cmd.Flag("data-dir").Hidden = true, true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flag("server").Value.String() == "" {
+			return errors.New("this reads GitHub as the App, which only a running server can: give its address with --server, " +
+				"and an admin's token in $" + adminTokenVariable + " (`pleasetest token create NAME --admin` makes one)")
+		}
+		return connect(cmd, func(client *api.Client) error { return run(cmd, client, args) })
+	}
+	return cmd
+}
+
+func addConnectionFlags(cmd *cobra.Command, serverUsage string) {
+	flags := cmd.Flags()
+	flags.String("server", "", serverUsage)
+	flags.String("token-file", "", "`file` that holds an admin's token, for --server (default: $"+adminTokenVariable+")")
+	addDatabaseFlag(flags, new(string))
+	addDataDirFlag(flags, new(string))
+	allowEnvironment(flags, "server")
+}
+
+// connect goes by the flags that addConnectionFlags has added.
 func connect(cmd *cobra.Command, use func(*api.Client) error) error {
 	flag := func(name string) string { return cmd.Flag(name).Value.String() }
 	if server := flag("server"); server != "" {
@@ -67,17 +85,22 @@ func connect(cmd *cobra.Command, use func(*api.Client) error) error {
 }
 
 func remoteClient(server, tokenFile string) (*api.Client, error) {
-	u, err := url.Parse(server)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	return clientWithToken(server, tokenFile, adminTokenVariable)
+}
+
+func clientWithToken(server, tokenFile, tokenVariable string) (*api.Client, error) {
+	u, ok := weburl.Plain(server)
+	if !ok {
 		return nil, errors.New("--server must look like https://ci.example.org")
 	}
-	token := []byte(strings.TrimSpace(os.Getenv(adminTokenVariable)))
+	token := []byte(strings.TrimSpace(os.Getenv(tokenVariable)))
 	if tokenFile != "" {
+		var err error
 		if token, err = readSecret("token", tokenFile); err != nil {
 			return nil, err
 		}
 	}
-	if loopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback(); len(token) > 0 && u.Scheme == "http" && !loopback {
+	if len(token) > 0 && weburl.Exposed(u) {
 		return nil, errors.New("a token must not travel over plain http beyond this machine; use https")
 	}
 	return api.NewClient(server, string(token), nil), nil

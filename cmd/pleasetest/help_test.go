@@ -41,6 +41,15 @@ func TestEveryCommandHasHelpAndAnExampleWithItsOwnFlags(t *testing.T) {
 	})
 }
 
+func TestHelpOffersTheDatabaseOnlyWhereItServes(t *testing.T) {
+	for command, serves := range map[string]bool{"adopt": false, "run start": false, "run list": true} {
+		help, err := execute(strings.Fields(command + " --help")...)
+		if err != nil || strings.Contains(help, "database") != serves || !strings.Contains(help, "$PLEASETEST_SERVER") {
+			t.Errorf("%s: got %v and\n%s", command, err, help)
+		}
+	}
+}
+
 func TestTheManualListsEveryCommand(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/cli.md")
 	if err != nil {
@@ -76,6 +85,7 @@ func TestMistakesNameTheNextStep(t *testing.T) {
 		"run list all":                  "takes only flags",
 		"run list":                      "--server",
 		"run start":                     "give --ref",
+		"run start --ref x":             "only a running server can",
 		"run start --ref x --param key": "KEY=VALUE",
 		"run local --slots 0":           "at least 1",
 		"logs build":                    "`pleasetest run show RUN`",

@@ -3,11 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/launcher"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/runner"
+	"github.com/pleasetest/pleasetest/internal/weburl"
 )
 
 func newLauncherCommand() *cobra.Command {
@@ -125,12 +123,11 @@ func (f *launcherFlags) run(cmd *cobra.Command, load func(launcher.Flags) (launc
 }
 
 func (f *launcherFlags) check() error {
-	u, err := url.Parse(f.server)
-	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Host == "" || u.User != nil || strings.ContainsAny(f.server, "?#") {
+	u, ok := weburl.Plain(f.server)
+	if !ok {
 		return errors.New("give --server, a plain URL such as https://ci.example.org")
 	}
-	address, _ := netip.ParseAddr(u.Hostname()) // a name gives an address that is not loopback
-	if u.Scheme == "http" && !f.allowHTTP && !address.IsLoopback() && u.Hostname() != "localhost" {
+	if weburl.Exposed(u) && !f.allowHTTP {
 		return fmt.Errorf("plain http to %s would expose tokens: use https, or give --allow-http", u.Host)
 	}
 	if f.interval <= 0 {

@@ -50,11 +50,13 @@ func newRootCommand() *cobra.Command {
 	runner.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	root.AddCommand(
 		newConfigCommand(),
+		newImportCommand(),
 		newInitCommand(),
 		newSetupCommand(),
 		newDoctorCommand(),
 		newRedeliverCommand(),
 		newParkedCommand(),
+		newAdoptCommand(),
 		newBackupCommand(),
 		newFlavourCommand(),
 		newDemoCommand(),
@@ -67,8 +69,10 @@ func newRootCommand() *cobra.Command {
 		newVersionCommand(),
 		runner,
 		newServeCommand(),
+		newShadowCommand(),
 		newStatusCommand(),
 		newTokenCommand(),
+		newUploadCommand(),
 	// subcommands
 	)
 	finishCommands(root)

@@ -133,6 +133,10 @@ func showRun(out io.Writer, run api.Run) error {
 	fact(fmt.Sprintf("Run %d", run.ID), run.State, run.Detail)
 	fact("Of", subjectOf(run.RunSummary)+" at "+run.Commit)
 	fact("Asked", joinSet(" by ", run.CreatedAt.Local().Format(time.DateTime), run.Requester))
+	fact("Jenkins", strings.ReplaceAll(run.Jenkins, "_", " "))
+	if !run.DeadlineAt.IsZero() {
+		fact("Deadline", run.DeadlineAt.Local().Format(time.DateTime))
+	}
 	fact("Target", run.Release, run.Arch)
 	fact("Enabled", run.Enabled...)
 	fact("Workflows", run.Workflows...)
@@ -192,7 +196,7 @@ func jobDetail(j api.JobSummary) string {
 	case j.Place > 0:
 		return joinSet("; ", fmt.Sprintf("number %d in the queue", j.Place), j.Detail)
 	}
-	return j.Detail
+	return joinSet(" ", j.Detail, j.URL)
 }
 
 func testTally(passed, failed, skipped int) string {

@@ -80,7 +80,7 @@ func newRunStartCommand() *cobra.Command {
 		}
 		return f.complete()
 	}
-	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
+	return withServer(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		started, err := api.Call[api.StartedRun](cmd.Context(), client, http.MethodPost, "runs", api.StartRun{
 			Ref: *ref, Repository: f.repository, Branch: *branch, Pipeline: f.Pipeline, Stages: f.Stages, Flavours: f.Flavours,
 			Enable: f.Enable, Parameters: f.Parameters, Release: f.Target.Release, Arch: f.Target.Arch,

@@ -70,6 +70,9 @@ func register(cmd *cobra.Command, plan *setup.Plan, destination setup.Destinatio
 	if !plan.Public() && !slices.Contains(plan.Accounts(), strings.ToLower(app.Owner.Login)) {
 		cmd.PrintErrf("It belongs to %s, so %s cannot install it until you transfer it or make it public: %s/advanced\n", app.Owner.Login, plan.Accounts()[0], app.Page)
 	}
+	if plan.OnlyReads() {
+		cmd.PrintErrln("Every repository is in shadow, so it can only read. Before you adopt one, `pleasetest doctor` lists what to add.")
+	}
 	var flag string
 	if destination != defaultEnvFile {
 		flag = " --env-file " + string(destination)

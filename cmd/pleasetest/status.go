@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/silence"
 )
 
 // threadArgument yields the owner, the repository and the number, from a name or from
@@ -59,6 +60,9 @@ func printThread(out io.Writer, thread api.Thread) error {
 		line("%s issue, by %s", thread.State, thread.Author)
 	}
 	line("%s", thread.URL)
+	if reason := silence.Reason(thread.Silent); reason.Silent() {
+		line("%s. What follows is what this bot would do.", reason.Explain(thread.Repository))
+	}
 	line("")
 	line("%s", thread.Summary)
 	for _, blocker := range thread.Blockers {

@@ -19,7 +19,7 @@ import (
 
 func newTokenCommand() *cobra.Command {
 	var database string
-	cmd := commandGroup("token", "Create, list and revoke the tokens of runners, launchers and admins")
+	cmd := commandGroup("token", "Create, list and revoke the tokens of runners, launchers, uploaders and admins")
 	addDatabaseFlag(cmd.PersistentFlags(), &database)
 	cmd.AddCommand(newTokenCreateCommand(&database), newTokenListCommand(&database), newTokenRevokeCommand(&database))
 	return cmd
@@ -27,7 +27,7 @@ func newTokenCommand() *cobra.Command {
 
 func newTokenCreateCommand(database *string) *cobra.Command {
 	var spec queue.TokenSpec
-	var admin, launcher bool
+	var admin, launcher, uploader bool
 	cmd := &cobra.Command{
 		Use:   "create NAME",
 		Short: "Create a token and print it, this once",
@@ -39,6 +39,10 @@ func newTokenCreateCommand(database *string) *cobra.Command {
 			switch {
 			case admin && launcher:
 				return errors.New("a token has one role: give --admin or --launcher, not both")
+			case uploader && (admin || launcher):
+				return errors.New("a token has one role: give --uploader alone")
+			case uploader:
+				spec.Role = queue.RoleUploader
 			case admin:
 				spec.Role = queue.RoleAdmin
 			case launcher:
@@ -61,6 +65,7 @@ func newTokenCreateCommand(database *string) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&admin, "admin", false, "make an admin's token, not a runner's")
 	flags.BoolVar(&launcher, "launcher", false, "make a launcher's token; the runners that it starts get its limits")
+	flags.BoolVar(&uploader, "uploader", false, "make a token that can only upload the reports of Jenkins jobs")
 	flags.StringSliceVar(&spec.Repositories, "repository", nil, "serve only this `owner/name`; may be repeated")
 	flags.StringSliceVar(&spec.Tags, "tag", nil, "of the runner's tags, count only this `tag`; may be repeated")
 	flags.BoolVar(&spec.Untrusted, "untrusted", false, "also take pre-checks, which run code that nobody has looked at")

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/history"
+)
+
+// A thread that waits is asked about again after firstAdoptPoll, doubling up to lastAdoptPoll.
+const (
+	firstAdoptPoll = 50 * time.Millisecond
+	lastAdoptPoll  = 10 * time.Second
+)
+
+// adoptionReport is what adopt prints as JSON.
+type adoptionReport struct {
+	Repository string              `json:"repository"`
+	DryRun     bool                `json:"dry_run"`
+	AdoptedAt  time.Time           `json:"adopted_at,omitzero"`
+	Repeated   bool                `json:"repeated"`
+	Warnings   []string            `json:"warnings"`
+	Threads    []api.AdoptedThread `json:"threads"`
+}
+
+func newAdoptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "adopt OWNER/REPO",
+		Short: "Take a repository over from cms-bot, with its signatures, holds and test verdicts",
+		Long: "Take a repository over from cms-bot, and print for each open thread what is taken and what is not.\n" +
+			"First grant the permissions that `pleasetest doctor` lists, and then stop cms-bot.\n" +
+			"It needs --server and an admin's token, since only the server can read GitHub.\n" +
+			"The server does the work, so it goes on if this command is interrupted. Repeating it changes nothing.",
+		Example: "  pleasetest adopt example/project --dry-run --server https://ci.example.org\n" +
+			"  pleasetest adopt example/project --server https://ci.example.org",
+		Args: oneArgument("repository"),
+	}
+	dryRun := cmd.Flags().Bool("dry-run", false, "only print what would be taken; store and write nothing")
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
+	return withServer(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		return adopt(cmd, client, args[0], *dryRun, *asJSON)
+	})
+}
+
+func adopt(cmd *cobra.Command, client *api.Client, repository string, dryRun, asJSON bool) error {
+	owner, name, _ := strings.Cut(repository, "/")
+	if owner == "" || name == "" || strings.Contains(name, "/") {
+		return fmt.Errorf("%q is not a repository; write it as example/project", repository)
+	}
+	path, method, suffix := "adoptions/"+url.PathEscape(owner)+"/"+url.PathEscape(name), http.MethodPost, ""
+	if dryRun {
+		method, suffix = http.MethodGet, "/preview"
+	}
+	adoption, err := api.Call[api.Adoption](cmd.Context(), client, method, path, nil)
+	if err != nil {
+		return err
+	}
+	report := adoptionReport{
+		Repository: adoption.Repository, DryRun: dryRun, AdoptedAt: adoption.AdoptedAt, Repeated: adoption.Repeated,
+		Warnings: adoption.Warnings, Threads: []api.AdoptedThread{},
+	}
+	for _, warning := range adoption.Warnings {
+		cmd.PrintErrln("Warning: " + printable(warning))
+	}
+	for _, number := range adoption.Numbers {
+		thread, err := awaitAdoption(cmd, client, fmt.Sprint(path, "/", number, suffix))
+		if err != nil && !dryRun {
+			return fmt.Errorf("%w; the server goes on adopting, and repeating this command shows the rest", err)
+		} else if err != nil {
+			return err
+		}
+		if report.Threads = append(report.Threads, thread); !asJSON {
+			printAdoptedThread(cmd.OutOrStdout(), thread)
+		}
+	}
+	if asJSON {
+		if err := printJSON(cmd.OutOrStdout(), report); err != nil {
+			return err
+		}
+	}
+	return report.conclude(cmd)
+}
+
+func awaitAdoption(cmd *cobra.Command, client *api.Client, path string) (api.AdoptedThread, error) {
+	told := ""
+	for wait := firstAdoptPoll; ; wait = min(2*wait, lastAdoptPoll) {
+		thread, err := api.Call[api.AdoptedThread](cmd.Context(), client, http.MethodGet, path, nil)
+		if err != nil || thread.State != api.AdoptionWaiting {
+			return thread, err
+		}
+		if thread.Why != "" && thread.Why != told {
+			told = thread.Why
+			cmd.PrintErrf("#%d waits: %s\n", thread.Number, printable(told))
+		}
+		select {
+		case <-cmd.Context().Done():
+			return thread, cmd.Context().Err()
+		case <-time.After(wait):
+		}
+	}
+}
+
+func printAdoptedThread(out io.Writer, thread api.AdoptedThread) {
+	heading := fmt.Sprintf("#%d %s", thread.Number, printable(thread.Title))
+	if thread.Head != "" {
+		heading += fmt.Sprintf(" (at %.7s)", printable(thread.Head))
+	}
+	fmt.Fprintln(out, heading)
+	if thread.State == api.AdoptionFailing || len(thread.Findings) == 0 {
+		fmt.Fprintln(out, "  "+cmp.Or(printable(thread.Why), "nothing to take"))
+	}
+	for _, f := range thread.Findings {
+		fmt.Fprintf(out, "  %-10s  %s: %s\n", printable(strings.ReplaceAll(f.Outcome, "-", " ")), printable(f.Subject), printable(f.Why))
+	}
+}
+
+func (r adoptionReport) conclude(cmd *cobra.Command) error {
+	counts := map[string]int{}
+	for _, thread := range r.Threads {
+		counts[thread.State]++
+		for _, finding := range thread.Findings {
+			counts[finding.Outcome]++
+		}
+	}
+	cmd.PrintErrf("Open threads: %d. Taken: %d. Not taken: %d. Unanswered, to be written again: %d.\n",
+		len(r.Threads), counts[history.Taken], counts[history.NotTaken], counts[history.Unanswered])
+	name, at := printable(r.Repository), r.AdoptedAt.UTC().Format(time.RFC3339)
+	switch {
+	case r.Repeated:
+		cmd.PrintErrf("%s was adopted at %s already; this is what was found then.\n", name, at)
+	case r.DryRun:
+		cmd.PrintErrln("This was a dry run: nothing has changed.")
+	default:
+		cmd.PrintErrf("Adopted %s at %s.\n", name, at)
+	}
+	if failing := counts[api.AdoptionFailing]; failing > 0 {
+		return fmt.Errorf("%d of the threads could not be read; repeat this command when the cause is gone", failing)
+	}
+	return nil
+}
