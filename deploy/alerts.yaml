@@ -33,6 +33,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: Some work always fails. Run `pleasetest parked list`.}
+      - alert: PleasetestNotAdopted
+        expr: max(pleasetest_unadopted_repositories) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: A repository gets no answer until it is adopted. Run `pleasetest doctor`.}
       - alert: PleasetestQuotaLow
         expr: min by (installation) (pleasetest_github_rate_remaining / pleasetest_github_rate_limit) < 0.1
         for: 5m

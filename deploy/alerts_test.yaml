@@ -25,6 +25,7 @@ tests:
       - {series: 'pleasetest_queue_live_runners{flavour="cpu"}', values: 2x120}
       - {series: 'pleasetest_queue_jobs{flavour="cpu"}', values: 9x120}
       - {series: 'pleasetest_queue_oldest_wait_seconds{flavour="cpu"}', values: 600x60 3000+60x60}
+      - {series: pleasetest_unadopted_repositories, values: 0x60 1x60}
       - {series: pleasetest_ib_overdue, values: 0x60 1x60}
       - {series: pleasetest_config_reload_failed, values: 0x60 1x60}
     promql_expr_test:
@@ -38,6 +39,7 @@ tests:
           - {value: 1, labels: '{alertname="PleasetestInboxStuck"}'}
           - {value: 1, labels: '{alertname="PleasetestOutboxStuck"}'}
           - {value: 1, labels: '{alertname="PleasetestThreadsParked",lane="inbox"}'}
+          - {value: 1, labels: '{alertname="PleasetestNotAdopted"}'}
           - {value: 1, labels: '{alertname="PleasetestQuotaLow",installation="1"}'}
           - {value: 1, labels: '{alertname="PleasetestWriteBudgetLow",installation="1"}'}
           - {value: 1, labels: '{alertname="PleasetestSweepStale"}'}
