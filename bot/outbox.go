@@ -54,12 +54,13 @@ func (e errPaced) Error() string {
 // sender is one turn on a thread's outbox.
 type sender struct {
 	*Bot
-	claim  store.Claim
-	id     store.ThreadID
-	repo   store.Repository
-	policy *config.Repository
-	client *forge.Repo
-	shown  shown
+	claim       store.Claim
+	id          store.ThreadID
+	repo        store.Repository
+	policy      *config.Repository
+	client      *forge.Repo
+	shown       shown
+	pullRequest bool
 
 	// renewedAt is this machine's time just before the claim was last renewed for a write.
 	renewedAt time.Time
@@ -79,6 +80,9 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 	}
 	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
 		if s.repo, err = tx.Repository(s.id.RepositoryID); err != nil {
+			return err
+		}
+		if s.pullRequest, err = tx.IsPullRequest(s.id); err != nil {
 			return err
 		}
 		if s.owed, err = tx.NextOwed(s.id); errors.Is(err, store.ErrNotFound) {
@@ -119,7 +123,7 @@ func (s *sender) sendOwed(ctx context.Context) error {
 	if silence.Of(s.policy, s.repo).Silent() {
 		return checkReloaded(s.policy, s.repo)
 	}
-	err := s.dispatchOwed(ctx)
+	err := s.dispatchIfGranted(ctx)
 	if isRefusal(err) {
 		s.metrics.refusedWrites.WithLabelValues(s.owed.Kind).Inc()
 		s.log.Warn("GitHub refused a write", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number),

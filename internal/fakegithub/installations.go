@@ -82,6 +82,14 @@ func (i *Installation) Accept() {
 	i.emit("new_permissions_accepted")
 }
 
+// Withdraw takes permissions away, also from the installation's tokens that have all its rights.
+func (i *Installation) Withdraw(names ...string) {
+	defer i.server.lock()()
+	for _, name := range names {
+		delete(i.permissions, name)
+	}
+}
+
 // Suspend cuts the App off: its requests get 403, and webhooks stop.
 func (i *Installation) Suspend() {
 	defer i.server.lock()()

@@ -121,23 +121,23 @@ func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	got, err := s.follow(ctx, c, token)
+	got, err := s.follow(ctx, c, token.value)
 	if err != nil {
 		return nil, err
 	}
 	switch {
 	case got.status == http.StatusUnauthorized:
-		if token, err = s.currentToken(ctx, token); err != nil {
+		if token, err = s.currentToken(ctx, token.value); err != nil {
 			return nil, err
 		}
-		return s.follow(ctx, c, token)
+		return s.follow(ctx, c, token.value)
 	case got.lacksPermission():
-		wider, err := s.widerToken(ctx, token)
+		wider, err := s.widerToken(ctx, token.value)
 		if err != nil {
 			return nil, err
 		}
-		if wider != token {
-			return s.follow(ctx, c, wider)
+		if wider.value != token.value {
+			return s.follow(ctx, c, wider.value)
 		}
 	}
 	return got, nil

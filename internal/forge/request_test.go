@@ -124,7 +124,7 @@ func grantAfter(t *testing.T, refusal string) {
 	comment := func() string { return kindOf(s.repo.CreateComment(t.Context(), 1, "hi")) }
 	equal(t, comment(), "refused")
 	equal(t, len(s.take()), 1)
-	equal(t, must(s.app.session(stubInstallation).currentToken(t.Context(), "")), "read-1")
+	equal(t, must(s.app.session(stubInstallation).currentToken(t.Context(), "")).value, "read-1")
 
 	granted.Store(true)
 	unreachable.Store(true)

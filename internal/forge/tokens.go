@@ -35,7 +35,7 @@ type session struct {
 type token struct {
 	value       string
 	expires     time.Time // on this machine's clock
-	permissions map[string]string
+	permissions Permissions
 }
 
 func (a *App) session(id int64) *session {
@@ -51,7 +51,7 @@ func (a *App) session(id int64) *session {
 
 // currentToken returns the installation's token, renewing it if it is about to
 // expire or is the one that GitHub has just rejected.
-func (s *session) currentToken(ctx context.Context, rejected string) (string, error) {
+func (s *session) currentToken(ctx context.Context, rejected string) (token, error) {
 	return s.tokenAfter(ctx, func() (err error) {
 		if s.token.value == rejected || s.token.expires.Sub(s.app.realNow()) < renewBefore {
 			s.token, err = s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
@@ -62,7 +62,7 @@ func (s *session) currentToken(ctx context.Context, rejected string) (string, er
 
 // widerToken follows a token that lacked a permission. A token keeps the permissions that it was issued
 // with, so a new one may have more. If not, the old one stays, since the ETags are tied to it.
-func (s *session) widerToken(ctx context.Context, lacking string) (string, error) {
+func (s *session) widerToken(ctx context.Context, lacking string) (token, error) {
 	return s.tokenAfter(ctx, func() error {
 		if s.token.value != lacking && s.token.value != "" {
 			return nil // another call has replaced it
@@ -76,24 +76,24 @@ func (s *session) widerToken(ctx context.Context, lacking string) (string, error
 }
 
 // tokenAfter lets one caller at a time renew the token, and returns it.
-func (s *session) tokenAfter(ctx context.Context, renew func() error) (string, error) {
+func (s *session) tokenAfter(ctx context.Context, renew func() error) (token, error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return token{}, ctx.Err()
 	}
 	if err := renew(); err != nil {
-		return "", err
+		return token{}, err
 	}
-	return s.token.value, nil
+	return s.token, nil
 }
 
 func (a *App) mint(ctx context.Context, installationID int64, scope *github.InstallationTokenOptions) (token, error) {
 	var minted struct {
-		Token       string            `json:"token"`
-		ExpiresAt   time.Time         `json:"expires_at"`
-		Permissions map[string]string `json:"permissions"`
+		Token       string      `json:"token"`
+		ExpiresAt   time.Time   `json:"expires_at"`
+		Permissions Permissions `json:"permissions"`
 	}
 	c := write("create a token", http.MethodPost, scope, "app/installations/%d/access_tokens", installationID)
 	got, err := a.session(asApp).do(ctx, c, &minted)

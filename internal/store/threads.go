@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Thread is the stored state of a pull request or an issue.
 type Thread struct {
@@ -26,6 +29,15 @@ func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 		WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number).
 		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.DrawnUnder, &t.Notes, &t.State, &t.Adoption)
 	return t, err
+}
+
+// IsPullRequest is false for an issue, and for a thread that is not stored.
+func (tx *Tx) IsPullRequest(id ThreadID) (bool, error) {
+	is, err := scanValue[bool](tx.queryRow(`SELECT pull_request FROM threads WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number))
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return is, err
 }
 
 // SaveThread stores a thread whose inbox lane the transaction holds.
