@@ -58,6 +58,7 @@ func TestAdoptionTakesTheVerdictFromStatusesFirst(t *testing.T) {
 	optional.expectState("open")
 	passed.say("coordinator", "+1")
 	passed.expectState("merged")
+	w.contains(failed.status(), "Push a fix, or comment `please test`")
 	failed.expectReaction(failed.say("core-signer", "retest"), "-1")
 	failed.say("core-signer", "ignore tests-rejected with manual-override")
 	failed.expectTestLabels("tests-approved tests-manual-override")

@@ -108,3 +108,13 @@ func TestCommentsLeadWithTheNews(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStatusOffersRetestForARunOnOurRunners(t *testing.T) {
+	w := newWorld(t, manual)
+	pull := w.openPull()
+	pull.say("core-signer", "please test")
+	w.endJob("make failed")
+	w.settle()
+	w.contains(pull.status(), "Push a fix, or comment `retest`")
+	pull.expectReaction(pull.say("core-signer", "retest"), "+1")
+}

@@ -52,6 +52,7 @@ func TestAnyErrorFailsARunOnceNothingIsPending(t *testing.T) {
 	pull.expectLabel("tests-rejected")
 	w.contains(pull.result(), "- `unittest`: **failed**\n  `3 tests failed`")
 	w.contains(pull.result(), "`please test`")
+	w.contains(pull.status(), "Push a fix, or comment `please test`")
 
 	pull.expectReaction(pull.say("core-signer", "retest"), "-1")
 	w.contains(pull.only(wording.KindReply).Body, "Jenkins made that run")

@@ -94,7 +94,7 @@ func (r *reading) testBlockers(v View) []Blocker {
 	case v.Tests == Started:
 		b.Why = whyTestsRun(followed[0].is(RunWaiting))
 	case v.Tests == Rejected:
-		b.Why, b.Failed = whyTestsFailed, true
+		b.Why, b.Failed = whyTestsFailed(followed), true
 	case r.policy.Rules.RequireEnabledTests:
 		if lacking := lacks(followed[0], v.Next); len(lacking) > 0 {
 			b.Why = whyRunLacks(lacking)

@@ -2,6 +2,7 @@ package labels
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -29,7 +30,6 @@ const (
 	whyNothingRuns    = "Nothing is running or waiting."
 	whyToggledSince   = "It has been closed or reopened since this was written."
 	whyNotOversize    = "The pull request is not over that limit."
-	whyTestsFailed    = "The tests failed. Push a fix, or comment `retest` to repeat the failed jobs."
 	whyUnassigned     = "No category is assigned yet. Comment `assign <category>`."
 	whyFullySigned    = "Every category has approved, and there is no hold."
 	whyNotFullySigned = "A category has not approved, a path has no owner, or there is a hold."
@@ -229,6 +229,14 @@ func whyNoOwnHold(holders []string) string {
 }
 
 func whyNoPrecheck(base string) string { return "There is no pre-check for " + code(base) + "." }
+
+// whyTestsFailed offers `retest` only where it would be accepted.
+func whyTestsFailed(runs []run) string {
+	if slices.ContainsFunc(runs, func(r run) bool { return r.is(RunFailed) && (r.Adopted || r.External) }) {
+		return "The tests failed. Push a fix, or comment `please test` to run them all again."
+	}
+	return "The tests failed. Push a fix, or comment `retest` to repeat the failed jobs."
+}
 
 func whyPrecheck(status Status, started bool) string {
 	switch {
