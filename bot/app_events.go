@@ -68,10 +68,6 @@ func (b *Bot) readInstallationEvent(ctx context.Context, e forge.InstallationEve
 	if e.Action == "deleted" {
 		return err
 	}
-	if e.Action == "new_permissions_accepted" {
-		err = errors.Join(err, b.retryParked(ctx))
-		b.sweepSoon()
-	}
 	for _, added := range e.Added {
 		noteErr := b.noteRepositoryByID(ctx, sighting{repository: added, installationID: e.InstallationID, since: receivedAt})
 		err = errors.Join(err, noteErr)

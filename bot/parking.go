@@ -52,9 +52,8 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 		end.Untried, end.DueAt = true, limit.Until
 	}
 	hopeless := !end.Excused && claim.Failures+1 >= failuresToPark && !claim.FailingSince.IsZero() && now.Sub(claim.FailingSince) >= failingToPark
-	_, ungranted := errors.AsType[errUngranted](err)
 	// A turn that got somewhere has zeroed Failures.
-	if end.Parked = hopeless || ungranted || claim.Parked && claim.Failures > 0; end.Parked {
+	if end.Parked = hopeless || claim.Parked && claim.Failures > 0; end.Parked {
 		end.DueAt = now.Add(parkedRetry)
 	}
 	if limited && limit.Until.After(end.DueAt) {
@@ -97,7 +96,7 @@ func (b *Bot) logParking(ctx context.Context, claim store.Claim, failure error) 
 	log.Error("parked a thread that always fails; see `pleasetest parked list`", zap.Error(failure))
 }
 
-// retryParked follows a start, an outage or a new permission, any of which may have mended what failed.
+// retryParked follows a start or an outage, either of which may have mended what failed.
 func (b *Bot) retryParked(ctx context.Context) error {
 	return b.store.Write(ctx, (*store.Tx).HastenParked)
 }

@@ -131,7 +131,7 @@ func (b *Bot) sweepInstallation(ctx context.Context, installation forge.Installa
 			noteErr = b.store.Write(ctx, func(tx *store.Tx) error { return tx.SetUnreachable(r.ID, false) })
 		}
 		if noteErr == nil && !repo.ServedSince.IsZero() {
-			served, noteErr = true, errors.Join(b.sweepRepository(ctx, installation, repo), b.sweepSilent(ctx, repo))
+			served, noteErr = true, errors.Join(b.sweepRepository(ctx, repo), b.sweepSilent(ctx, repo))
 		}
 		if noteErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", r.FullName, noteErr))
@@ -143,7 +143,7 @@ func (b *Bot) sweepInstallation(ctx context.Context, installation forge.Installa
 	return found, err
 }
 
-func (b *Bot) sweepRepository(ctx context.Context, installation forge.Installation, repo store.Repository) error {
+func (b *Bot) sweepRepository(ctx context.Context, repo store.Repository) error {
 	since := repo.ServedSince.Truncate(time.Second)
 	if swept := repo.SweptAt.Add(-sweepOverlap); swept.After(since) {
 		since = swept
@@ -171,7 +171,7 @@ func (b *Bot) sweepRepository(ctx context.Context, installation forge.Installati
 				return err
 			}
 		}
-		return errors.Join(tx.Unshelve(repo.ID, stillShelved(installation)), tx.MarkSwept(repo.ID, now))
+		return errors.Join(tx.Unshelve(repo.ID), tx.MarkSwept(repo.ID, now))
 	})
 }
 

@@ -180,26 +180,24 @@ func (a *App) Identity(ctx context.Context) (Identity, error) {
 
 // Installation is the App's installation on one account.
 type Installation struct {
-	ID          int64
-	Account     User
-	Suspended   bool
-	CreatedAt   time.Time
-	Permissions Permissions
+	ID        int64
+	Account   User
+	Suspended bool
+	CreatedAt time.Time
 }
 
 type wireInstallation struct {
-	ID          int64       `json:"id"`
-	Account     wireUser    `json:"account"`
-	SuspendedAt string      `json:"suspended_at"`
-	CreatedAt   time.Time   `json:"created_at"`
-	Permissions Permissions `json:"permissions"`
+	ID          int64     `json:"id"`
+	Account     wireUser  `json:"account"`
+	SuspendedAt string    `json:"suspended_at"`
+	CreatedAt   time.Time `json:"created_at"`
 }
 
 // Installations lists where the App is installed.
 func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 	all, _, err := listAll[wireInstallation](ctx, a.session(asApp), polled("list installations", "app/installations"))
 	return convert(all, func(w wireInstallation) Installation {
-		return Installation{ID: w.ID, Account: w.Account.user(), Suspended: w.SuspendedAt != "", CreatedAt: w.CreatedAt, Permissions: w.Permissions}
+		return Installation{ID: w.ID, Account: w.Account.user(), Suspended: w.SuspendedAt != "", CreatedAt: w.CreatedAt}
 	}), err
 }
 

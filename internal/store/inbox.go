@@ -39,15 +39,15 @@ func (tx *Tx) Post(id ThreadID, kind string, body []byte, due time.Time) error {
 // shelvedUntil is the due time of letters that wait for Unshelve.
 var shelvedUntil = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Shelve is Post for a letter that must wait for its repository to be served again, or for a permission.
+// Shelve is Post for a letter that cannot be read until its repository is served again.
 func (tx *Tx) Shelve(id ThreadID, kind string, body []byte) error {
 	return tx.Post(id, kind, body, shelvedUntil)
 }
 
-// Unshelve makes a repository's shelved letters due, but those of one kind.
-func (tx *Tx) Unshelve(repositoryID int64, except string) error {
-	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 AND kind <> $4 RETURNING number`,
-		repositoryID, millis(tx.Now()), millis(shelvedUntil), except)
+// Unshelve makes a repository's shelved letters due.
+func (tx *Tx) Unshelve(repositoryID int64) error {
+	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
+		repositoryID, millis(tx.Now()), millis(shelvedUntil))
 	for _, number := range numbers {
 		err = errors.Join(err, tx.wake(InboxLane, ThreadID{RepositoryID: repositoryID, Number: number}, tx.Now(), Essential))
 	}

@@ -35,6 +35,8 @@ type importer struct {
 	overlay string
 	// dataDir has the files that are not Python.
 	dataDir string
+	// lostDataDir is set if the checkout names one that cannot be found, so that dataDir is a guess.
+	lostDataDir pydata.Value
 
 	static, settings, categories, releases, labels modules
 	// opened are the files and used the variables that were looked at, and logins all that were met, in lower case.
@@ -148,12 +150,11 @@ func (m *importer) readModules() {
 	m.labels = m.load("githublabels")
 
 	m.dataDir = m.overlay
-	if dir, ok := m.text(m.settings, "CONFIG_DIR"); ok {
-		if inside, found := strings.CutPrefix(path.Clean(dir.Text)+"/", pydata.Root+"/"); found {
-			m.dataDir = inside
-		} else {
-			m.note(dir.Pos, "CONFIG_DIR is outside the checkout, so the files beside this one are read")
-		}
+	dir, _ := m.text(m.settings, "CONFIG_DIR")
+	if inside, found := strings.CutPrefix(path.Clean(dir.Text)+"/", pydata.Root+"/"); found {
+		m.dataDir = inside
+	} else if m.lostDataDir = m.get(m.settings, "CONFIG_DIR"); m.lostDataDir != nil {
+		m.note(m.lostDataDir.Where(), "CONFIG_DIR is not known to be inside the checkout, so the files beside this one are read")
 	}
 }
 

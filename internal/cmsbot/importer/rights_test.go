@@ -53,6 +53,9 @@ func TestAnUnreadableLineNeverWidensRights(t *testing.T) {
 		{"categories.py+", `CMSSW_L2["GPU-Signer"] = ["core"]`, "signs heterogeneous gpu-signer", "signs core core-signer"},
 		{"categories.py+", `CMSSW_L2["intruder"] = ["Core", "unread-owners", "tests", " core"]`, "", "signs core core-signer"},
 		{"categories.py+", `exec(download())`, "tests tester", ""},
+		{"categories.py+", "<<<<<<< HEAD\nPR_HOLD_MANAGERS = []\n=======\nPR_HOLD_MANAGERS = ['intruder']\n>>>>>>> topic", "holds hold-manager", ""},
+		{"categories.py+", "/*\nPR_HOLD_MANAGERS.append('intruder')\n*/", "holds hold-manager", ""},
+		{"milestones.py+", "=======\nRELEASE_BRANCH_CLOSED = []", "merges other coordinator", "merges master coordinator"},
 		{"categories.py+", `X = "never closed`, "tests tester", ""},
 		{"categories_map.py+", `CMSSW_CATEGORIES["heterogeneous"] = packages()`, "RecoTracker/PixelSeeding/a[heterogeneous reconstruction]", "signs core core-signer"},
 		{"categories_map.py+", `CMSSW_CATEGORIES["core"].append(more)`, "RecoTracker/PixelSeeding/a[heterogeneous reconstruction]", "tests tester"},
@@ -104,6 +107,26 @@ func TestAnUnreadableSignerLeavesOwnershipAlone(t *testing.T) {
 	expect(t, "types", len(i.Types) > 0 && i.Types[0].Label == "bug", "true")
 	expect(t, "owners", i.OwnersOf("RecoTracker/PixelSeeding/a"), "[heterogeneous reconstruction]")
 	i.expectNotes(t, "categories.py:25: cannot read this call")
+}
+
+func TestNobodySignsIfTheDirectoryOfThePeriodsIsNotKnown(t *testing.T) {
+	for _, line := range []string{`CONFIG_DIR = somewhere()`, `CONFIG_DIR = "/srv/settings"`} {
+		i := load(t, checkout(t, edits{"repo_config.py+": line}), "")
+		expect(t, "signers", i.Signers().Logins, "[]")
+		i.expectNotes(t, "repo_config.py:9: IMPORTANT: nobody signs")
+	}
+}
+
+func TestAFileThatIsALinkSavedAsTextIsNotTakenForEmpty(t *testing.T) {
+	const repo, overlay = "example-sw/images", "repos/example_sw/images/"
+	for _, text := range []string{"../../../releases.py", "shared/releases.py", "404: Not Found"} {
+		i := load(t, checkout(t, edits{overlay + "releases.py": text}), repo)
+		expect(t, "a closed branch is managed", i.Branch("CMSSW_13_1_X") != nil, "false")
+		i.expectNotes(t, overlay+"releases.py:1: cannot read the whole file")
+
+		_, err := Import(checkout(t, edits{overlay + "categories.py": text}), Options{Repository: repo, Now: now})
+		expect(t, "refused", strings.HasPrefix(fmt.Sprint(err), overlay+"categories.py:1: EXTERNAL_REPOS cannot be read"), "true")
+	}
 }
 
 func TestEmptiedFilesAreListed(t *testing.T) {

@@ -55,6 +55,10 @@ func (m *importer) signers(r repository) signers {
 	if !r.official {
 		return listed
 	}
+	if m.lostDataDir != nil {
+		m.alarm(m.lostDataDir.Where(), "nobody signs, since an l2.json in CONFIG_DIR would decide who does; name a directory of the checkout")
+		return nil
+	}
 	text, err := m.readFile(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.Join(strings.Fields(text), "") == "{}" {
 		file = periodsFile

@@ -183,14 +183,17 @@ func (r *Reader) load(name string) *Module {
 func (r *Reader) include(s *scope, file, text string, err error) {
 	r.spend(len(text) / 4)
 	lines, fault := tokenize(text)
+	block := parseBlock(file, lines, 0)
 	if err != nil {
 		fault = &syntaxError{1, err.Error()}
+	} else if fault == nil {
+		fault = foreignText(lines, block)
 	}
 	if fault != nil {
 		r.forgetAll(s, r.unreadable(Pos{file, fault.line}, "the whole file", fault.cause))
 		return
 	}
-	r.block(s, parseBlock(file, lines, 0))
+	r.block(s, block)
 }
 
 // imports binds names, and tells whether the statement surely works or surely fails.
