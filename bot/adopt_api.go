@@ -118,7 +118,7 @@ func (a adopter) Repository(ctx context.Context, name string, dryRun bool) (api.
 }
 
 // permissionShortfall names what the installation has yet to grant, or is empty. Reading is
-// enough for shadow, but a write that GitHub refuses is given up.
+// enough for shadow, but after the adoption no other bot answers.
 func (a adopter) permissionShortfall(ctx context.Context, repo store.Repository, policy *config.Repository) (string, error) {
 	needs := setup.Permissions(a.config.Load(), []*config.Repository{policy})
 	installations, err := a.github.Acceptances(ctx)
@@ -138,7 +138,7 @@ func (a adopter) permissionShortfall(ctx context.Context, repo store.Repository,
 	if len(lacking) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("in %s the App lacks %s, and what GitHub refuses it is lost; `pleasetest doctor` says where to grant that",
+	return fmt.Sprintf("in %s the App lacks %s, so the bot could not do its work there; `pleasetest doctor` says where to grant that",
 		repo.Name, strings.Join(lacking, ", ")), nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -68,6 +69,9 @@ type sender struct {
 	owed store.Owed
 	// afterwards is committed together with the write's removal.
 	afterwards func(*store.Tx) error
+	// withheld are the kinds of write that this turn passes over, and ungranted is why.
+	withheld  []string
+	ungranted error
 }
 
 // send sends a thread's writes in order, until there are none, one fails, or the budget is spent.
@@ -99,12 +103,20 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 		if errors.Is(failure, store.ErrClaimLost) {
 			return failure
 		}
-		more, err := s.settle(ctx, failure, sent < writesPerTurn && !b.stopping.Load())
-		if _, paced := errors.AsType[errPaced](failure); err == nil && failure != nil && !paced {
-			return errReleased{fmt.Errorf("%s: %w", s.owed.Kind, failure)}
+		if _, ungranted := errors.AsType[errUngranted](failure); ungranted {
+			s.withheld, s.ungranted, failure = append(s.withheld, s.owed.Kind), failure, nil
 		}
-		if err != nil || !more {
+		more, err := s.settle(ctx, failure, sent < writesPerTurn && !b.stopping.Load())
+		_, paced := errors.AsType[errPaced](failure)
+		switch {
+		case err != nil:
 			return err
+		case failure != nil && !paced:
+			return errReleased{fmt.Errorf("%s: %w", s.owed.Kind, failure)}
+		case !more && s.ungranted != nil:
+			return errReleased{s.ungranted}
+		case !more:
+			return nil
 		}
 	}
 }
@@ -123,7 +135,10 @@ func (s *sender) sendOwed(ctx context.Context) error {
 	if silence.Of(s.policy, s.repo).Silent() {
 		return checkReloaded(s.policy, s.repo)
 	}
-	err := s.dispatchIfGranted(ctx)
+	err := s.checkPermission(ctx)
+	if err == nil {
+		err = s.explainRefusal(ctx, s.dispatchOwed(ctx))
+	}
 	if isRefusal(err) {
 		s.metrics.refusedWrites.WithLabelValues(s.owed.Kind).Inc()
 		s.log.Warn("GitHub refused a write", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number),
@@ -255,6 +270,7 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 		return false, err
 	}
 	var next store.Owed
+	passedOver := slices.Contains(s.withheld, s.owed.Kind)
 	// What GitHub has taken must be recorded even while shutting down.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
@@ -262,25 +278,36 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 		if err := errors.Join(tx.Hold(s.claim, s.lease()), tx.Remember(s.claim, string(memory))); err != nil {
 			return err
 		}
-		if failure == nil {
+		if failure == nil && !passedOver {
 			if err := s.finishOwed(tx); err != nil {
 				return err
 			}
 		}
 		more = false
-		if next, err = tx.NextOwed(s.id); errors.Is(err, store.ErrNotFound) {
-			return tx.Release(s.claim, store.Ending{})
+		if next, err = tx.NextOwed(s.id, s.withheld...); errors.Is(err, store.ErrNotFound) {
+			return tx.Release(s.claim, s.lastEnding(tx.Now()))
 		}
 		// Before a less pressing write, other threads get their chance at the budget.
-		if more = err == nil && failure == nil && goOn && next.Priority <= s.owed.Priority; more || err != nil {
+		if more = err == nil && failure == nil && goOn && (passedOver || next.Priority <= s.owed.Priority); more || err != nil {
 			return err
 		}
 		return tx.Release(s.claim, s.ending(failure, next, tx.Now()))
 	})
 	if more && err == nil {
-		s.owed, s.claim.Failures = next, 0
+		if s.owed = next; !passedOver {
+			s.claim.Failures = 0
+		}
 	}
 	return more, err
+}
+
+// lastEnding leaves a lane that has nothing more to send, unless it waits for a permission.
+func (s *sender) lastEnding(now time.Time) store.Ending {
+	if s.ungranted == nil {
+		return store.Ending{}
+	}
+	// It is never parked, so that a new write which is allowed leaves at once.
+	return store.Ending{Failure: s.ungranted.Error(), Excused: true, DueAt: now.Add(backoff(s.claim.Failures)), Priority: store.Cosmetic}
 }
 
 func (s *sender) finishOwed(tx *store.Tx) error {

@@ -2,83 +2,51 @@ package bot
 
 import (
 	"context"
-	"errors"
 
 	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/letters"
-	"github.com/pleasetest/pleasetest/internal/store"
 )
 
-// errUngranted stops a write until the installation may make it.
+// errUngranted keeps a write in the outbox until the installation may make it. Other kinds of write go past it.
 type errUngranted struct{ permission string }
 
 func (e errUngranted) Error() string {
 	return "the App's installation lacks " + e.permission + ": write; see `pleasetest doctor`"
 }
 
-// neededPermission is empty for tags and the issues of builds. Their refusal is final, so
-// that it holds up no other build: a tag's is kept with its build, and the next build writes the issue again.
-func (s *sender) neededPermission() string {
-	switch {
-	case s.owed.Kind == writeCheck:
+// awaitedPermission is the one for which the write in hand may wait. Only what says or shows something
+// does: a close or a merge that came days late could undo what people have done since, so its refusal is final.
+func (s *sender) awaitedPermission() string {
+	switch s.owed.Kind {
+	case writeCheck:
 		return forge.PermissionChecks
-	case s.owed.Kind == writeDefinitions:
+	case writeReaction, writeComment, writeLabels, writeStatus, writeDefinitions, writeBreakage:
+		if s.pullRequest {
+			return forge.PermissionPullRequests
+		}
 		return forge.PermissionIssues
-	case s.id.Number == 0:
-		return ""
-	case s.pullRequest:
-		return forge.PermissionPullRequests
 	}
-	return forge.PermissionIssues
+	return ""
 }
 
 // checkPermission asks the token, which spends nothing of the write budget.
 func (s *sender) checkPermission(ctx context.Context) error {
-	permission := s.neededPermission()
+	permission := s.awaitedPermission()
 	if permission == "" {
 		return nil
 	}
-	granted, err := s.client.MayWrite(ctx, permission)
-	if err == nil && !granted {
+	lacking, err := s.client.LacksWrite(ctx, permission)
+	if lacking {
 		return errUngranted{permission}
 	}
 	return withoutRefusal(err)
 }
 
-// dispatchIfGranted sends the write in hand, or keeps it for when it may be sent.
-func (s *sender) dispatchIfGranted(ctx context.Context) error {
-	err := s.checkPermission(ctx)
-	if err == nil {
-		err = s.dispatchOwed(ctx)
-	}
+// explainRefusal tells a refusal that a permission would mend, as when one was withdrawn, from a final one.
+func (s *sender) explainRefusal(ctx context.Context, err error) error {
 	if isRefusal(err) {
-		// The permission may have been withdrawn since the token was issued.
 		if lacking := s.checkPermission(ctx); lacking != nil {
-			err = lacking
+			return lacking
 		}
 	}
-	if _, ungranted := errors.AsType[errUngranted](err); !ungranted {
-		return err
-	}
-	// These two step aside, since the writes behind them need another permission. A sweep owes them again.
-	switch s.owed.Kind {
-	case writeCheck:
-		s.afterwards = func(tx *store.Tx) error { return tx.Shelve(s.id, letters.KindCheckOverwritten, nil) }
-	case writeDefinitions:
-		s.afterwards = func(tx *store.Tx) error {
-			_, err := tx.SetLabelDigest(s.repo.ID, "")
-			return err
-		}
-	default:
-		return err
-	}
-	return nil
-}
-
-// stillShelved is the kind of letter that an installation could not yet act on, if any.
-func stillShelved(installation forge.Installation) string {
-	if installation.Permissions.MayWrite(forge.PermissionChecks) {
-		return ""
-	}
-	return letters.KindCheckOverwritten
+	return err
 }

@@ -1,107 +1,149 @@
 package bot
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/labels"
 )
 
-// installWithout installs the App anew, with some permissions only to read.
-func (w *world) installWithout(names ...string) {
-	permissions := fakegithub.DefaultPermissions()
-	for _, name := range names {
-		permissions[name] = "read"
-	}
-	w.troubled = true
-	w.installation = w.github.Install("acme", fakegithub.InstallOptions{Permissions: permissions})
+// newWorldWithout installs an App that has some permissions only to read.
+func newWorldWithout(t *testing.T, policy string, names ...string) *world {
+	w := newUninstalledWorld(t, policy)
+	w.installation = w.github.Install("acme", fakegithub.InstallOptions{})
+	w.lower(names...)
 	w.settle()
 	w.sweep()
+	return w
 }
 
-func (w *world) expectNoRefusal(from int) {
+func (w *world) lower(permissions ...string) {
+	w.troubled = true
+	w.installation.Lower(permissions...)
+}
+
+// grant lets the time pass in which what was kept must leave.
+func (w *world) grant() {
+	w.installation.Accept()
+	w.wait(lastBackoff)
+	w.wait(time.Minute)
+	w.troubled = false
+	w.wait(lastBackoff)
+}
+
+func (w *world) expectDefinitions() {
 	w.Helper()
-	for _, r := range w.github.Requests(from) {
-		if r.Status == http.StatusForbidden {
-			w.Errorf("%s %s was sent without its permission", r.Method, r.Path)
-		}
-	}
+	described := slices.DeleteFunc(w.repo.Labels(), func(l fakegithub.Label) bool { return l.Description == "" })
+	w.equal("described labels", len(described), len(labels.Definitions(w.options.Config.Repository("acme/widgets"))))
 }
 
 func TestWritesWaitForTheirPermissionAndNoneIsLost(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		w.installWithout("pull_requests", "issues", "checks")
-		mark := w.mark()
-		pull, closed := w.openTested(), w.openPull()
-		hold := pull.say("core-signer", "hold")
-		closed.say("core-signer", "close")
-		w.wait(parkedRetry)
-		w.contains(w.expectParked("acme/widgets#1 outbox", "acme/widgets#2 outbox")[0].Error, "lacks pull_requests: write")
-		w.expectNoRefusal(mark)
+	w := newWorldWithout(t, manual, "pull_requests", "issues", "checks")
+	pull := w.openTested()
+	hold := pull.say("core-signer", "hold")
+	for range 10 {
+		w.openPull()
+	}
+	w.keepFailing()
+	mark := w.mark()
+	w.wait(lastBackoff)
+	w.equal("requests of a round of tries", w.mark()-mark, 1)
+	w.equal("requests for a token", w.requests(mark, http.MethodPost, "/access_tokens"), 1)
+	refused := slices.DeleteFunc(w.github.Requests(0), func(r fakegithub.Request) bool { return r.Status != http.StatusForbidden })
+	w.equal("refusals, which only a write before the first token meets", len(refused), 1)
+	w.expectParked()
 
-		w.installation.Accept()
-		w.settle()
-		w.expectParked()
-		pull.expectReaction(hold, "+1")
-		pull.expectLabels("core-pending hold pending-signatures tests-approved")
-		pull.expectCheck("in_progress")
-		pull.only("result")
-		w.contains(pull.status(), "core-signer")
-		closed.expectState("closed")
-		for _, label := range w.repo.Labels() {
-			w.equal("a description of "+label.Name, label.Description != "", true)
-		}
-	})
+	w.grant()
+	pull.expectReaction(hold, "+1")
+	pull.expectLabels("core-pending hold pending-signatures tests-approved")
+	pull.expectCheck("in_progress")
+	pull.only("result")
+	w.contains(pull.status(), "On hold")
+	w.expectDefinitions()
 }
 
-func TestAnIssueWaitsForItsOwnPermissionWhileTheServerPolls(t *testing.T) {
-	w := newWorld(t, manual, polling)
-	w.installWithout("issues")
-	issue, pull := thread{must(w.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It is slow"})), w}, w.openPull()
-	assign, hold := issue.write("core-signer", "assign core"), pull.write("core-signer", "hold")
-	w.sweep()
-	pull.expectReaction(hold, "+1")
-	w.contains(w.expectParked("acme/widgets#1 outbox")[0].Error, "lacks issues: write")
+func TestAWaitForAPermissionBacksOff(t *testing.T) {
+	w := newWorldWithout(t, manual, "pull_requests", "issues")
+	w.openPull()
+	w.keepFailing()
+	w.keepFailing()
+	w.advance(lastBackoff - time.Second)
+	worked, err := w.bot.Step(w.Context())
+	w.ok(err)
+	w.equal("a try before its time", worked, false)
+	w.advance(time.Second)
+	_, err = w.bot.Step(w.Context())
+	w.contains(fmt.Sprint(err), "the App's installation lacks")
+}
 
-	w.installation.Accept()
-	w.wait(parkedRetry)
-	w.expectParked()
+func TestAnIssueWaitsForItsOwnPermission(t *testing.T) {
+	w := newWorldWithout(t, manual, "issues")
+	issue, pull := thread{must(w.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It is slow"})), w}, w.openPull()
+	assign := issue.say("core-signer", "assign core")
+	pull.expectReaction(pull.say("core-signer", "hold"), "+1")
+	issue.expectReaction(assign, "")
+	w.grant()
 	issue.expectReaction(assign, "+1")
 }
 
-func TestAWithdrawnPermissionLosesNoWrite(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	w.troubled = true
-	w.installation.Withdraw("pull_requests", "issues")
-	hold := pull.say("core-signer", "hold")
-	w.expectParked("acme/widgets#1 outbox")
-	w.installation.Accept()
+func TestAHoldTakesTheGreenCheckBackWhileOtherWritesWait(t *testing.T) {
+	onBothDatabases(t, manual, func(w *world) {
+		pull := w.openTested()
+		pull.say("core-signer", "+1")
+		pull.expectCheck("success")
+		w.lower("pull_requests", "issues")
+		pull.say("core-signer", "urgent")
+		w.keepFailing()
+		hold := pull.say("core-signer", "hold")
+		pull.expectCheck("in_progress")
+		pull.expectReaction(hold, "")
+		w.grant()
+		pull.expectReaction(hold, "+1")
+	})
+}
+
+func TestACloseOrAMergeNeverWaitsForAPermission(t *testing.T) {
+	w := newWorldWithout(t, manual, "pull_requests", "issues", "checks", "contents")
+	closing, merging := w.openPull(), w.openTested()
+	closing.say("core-signer", "close")
+	merging.say("core-signer", "+1")
+	merging.say("core-signer", "merge")
+	w.wait(72 * time.Hour)
+	w.grant()
+	closing.expectState("open")
+	w.contains(closing.only(wording.KindReply).Body, "I could not close this")
+	merging.expectState("open")
+	told := func(c fakegithub.Comment) bool { return strings.Contains(c.Body, "Resource not accessible") }
+	w.equal("a comment on the refused merge", slices.ContainsFunc(merging.Comments(), told), true)
+}
+
+func TestLabelDefinitionsOutliveAWithdrawnPermission(t *testing.T) {
+	w := newUninstalledWorld(t, manual)
+	w.installation = w.github.Install("acme", fakegithub.InstallOptions{})
+	w.reconcileOnly()
+	w.ok(w.bot.Sweep(w.Context()))
+	w.lower("pull_requests", "issues")
 	w.settle()
-	pull.expectReaction(hold, "+1")
+	w.equal("tries, under the old token and the new", w.requests(0, http.MethodPost, "/labels"), 2)
+	w.grant()
+	w.expectDefinitions()
 }
 
 func TestACheckWaitsForItsPermissionAndHoldsUpNothing(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		w.installWithout("checks")
-		pull := w.openPull()
-		pull.expectReaction(pull.say("core-signer", "-1"), "+1")
-		pull.only(wording.KindStatus)
-		pull.expectCheck("none")
-		w.expectParked()
-		mark := w.mark()
-		w.advance(10 * time.Minute)
-		w.sweep()
-		w.equal("requests for a token", w.requests(mark, http.MethodPost, "/access_tokens"), 0)
-
-		w.installation.Accept()
-		w.sweep()
-		pull.expectCheck("failure")
-		w.equal("check runs", len(pull.CheckRuns()), 1)
-	})
+	w := newWorldWithout(t, manual, "checks")
+	pull := w.openPull()
+	pull.expectReaction(pull.say("core-signer", "-1"), "+1")
+	pull.only(wording.KindStatus)
+	pull.expectCheck("none")
+	w.grant()
+	pull.expectCheck("failure")
+	w.equal("check runs", len(pull.CheckRuns()), 1)
 }
 
 func TestARefusalThatNoPermissionWouldMendIsGivenUp(t *testing.T) {

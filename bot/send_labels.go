@@ -163,7 +163,7 @@ func (s *sender) define(ctx context.Context, d labels.Definition) error {
 	}
 	label := forge.Label{Name: d.Name, Colour: d.Colour, Description: d.Description}
 	err := s.write(ctx, func(ctx context.Context) error { return s.client.CreateLabel(ctx, label) })
-	if err == nil || isRefusal(err) {
+	if err = s.explainRefusal(ctx, err); err == nil || isRefusal(err) {
 		s.defined.add(s.repo.ID, label.Name)
 		return nil
 	}

@@ -82,11 +82,11 @@ func (i *Installation) Accept() {
 	i.emit("new_permissions_accepted")
 }
 
-// Withdraw takes permissions away, also from the installation's tokens that have all its rights.
-func (i *Installation) Withdraw(names ...string) {
+// Lower leaves only the right to read of some permissions, also for the tokens that have all the installation's rights.
+func (i *Installation) Lower(names ...string) {
 	defer i.server.lock()()
 	for _, name := range names {
-		delete(i.permissions, name)
+		i.permissions[name] = "read"
 	}
 }
 

@@ -1,6 +1,9 @@
 package forge
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // The permissions that writes on a thread need.
 const (
@@ -9,17 +12,22 @@ const (
 	PermissionPullRequests = "pull_requests"
 )
 
-// Permissions are the levels that an installation or a token has, by name.
-type Permissions map[string]string
+// lackMemory bounds how often writes that wait for a permission ask for a new token.
+const lackMemory = time.Minute
 
-// MayWrite is also true if GitHub listed no permission at all, so that only its refusal can stop a write.
-func (p Permissions) MayWrite(name string) bool { return len(p) == 0 || p[name] == "write" }
+// lacksWrite is false if GitHub listed no permission, or there is no token yet. Only a refusal can tell then.
+func (t token) lacksWrite(permission string) bool {
+	return len(t.permissions) > 0 && t.permissions[permission] != "write"
+}
 
-// MayWrite tells whether the installation has a permission to write. While it has, that costs no request.
-func (r *Repo) MayWrite(ctx context.Context, permission string) (bool, error) {
-	t, err := r.session.currentToken(ctx, "")
-	if err == nil && !t.permissions.MayWrite(permission) {
-		t, err = r.session.widerToken(ctx, t.value)
+// LacksWrite tells whether the installation is known to lack a permission to write. While it has it, that costs no request.
+func (r *Repo) LacksWrite(ctx context.Context, permission string) (bool, error) {
+	s := r.session
+	t, err := s.tokenAfter(ctx, func() error { return nil })
+	if err == nil && t.lacksWrite(permission) && s.app.now().Sub(t.widest) >= lackMemory {
+		if err = s.checkLimits(ctx); err == nil {
+			t, err = s.widerToken(ctx, t.value)
+		}
 	}
-	return err == nil && t.permissions.MayWrite(permission), err
+	return err == nil && t.lacksWrite(permission), err
 }

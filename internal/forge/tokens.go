@@ -35,7 +35,9 @@ type session struct {
 type token struct {
 	value       string
 	expires     time.Time // on this machine's clock
-	permissions Permissions
+	permissions map[string]string
+	// widest is when a new token last proved to have no more permissions, on the clock of Options.Now.
+	widest time.Time
 }
 
 func (a *App) session(id int64) *session {
@@ -68,10 +70,14 @@ func (s *session) widerToken(ctx context.Context, lacking string) (token, error)
 			return nil // another call has replaced it
 		}
 		fresh, err := s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
-		if err == nil && (s.token.value == "" || !maps.Equal(fresh.permissions, s.token.permissions)) {
+		if err != nil {
+			return err
+		}
+		if s.token.value == "" || !maps.Equal(fresh.permissions, s.token.permissions) {
 			s.token = fresh
 		}
-		return err
+		s.token.widest = s.app.now()
+		return nil
 	})
 }
 
@@ -91,9 +97,9 @@ func (s *session) tokenAfter(ctx context.Context, renew func() error) (token, er
 
 func (a *App) mint(ctx context.Context, installationID int64, scope *github.InstallationTokenOptions) (token, error) {
 	var minted struct {
-		Token       string      `json:"token"`
-		ExpiresAt   time.Time   `json:"expires_at"`
-		Permissions Permissions `json:"permissions"`
+		Token       string            `json:"token"`
+		ExpiresAt   time.Time         `json:"expires_at"`
+		Permissions map[string]string `json:"permissions"`
 	}
 	c := write("create a token", http.MethodPost, scope, "app/installations/%d/access_tokens", installationID)
 	got, err := a.session(asApp).do(ctx, c, &minted)

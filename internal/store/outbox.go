@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -36,13 +37,13 @@ func (tx *Tx) Owe(id ThreadID, w Owed) error {
 
 // NextOwed returns the write that a thread should send next, or ErrNotFound.
 // Writes go in the order owed, but cosmetic ones last. One that holds up a more
-// pressing write takes on its priority.
-func (tx *Tx) NextOwed(id ThreadID) (Owed, error) {
+// pressing write takes on its priority. Those of the kinds in except are passed over.
+func (tx *Tx) NextOwed(id ThreadID, except ...string) (Owed, error) {
+	const candidates = `FROM outbox WHERE repository_id = $1 AND number = $2 AND $4 NOT LIKE '% ' || kind || ' %'`
 	var w Owed
 	err := tx.queryRow(`SELECT id, kind, desired, version, tried, created_at, body,
-			(SELECT MIN(priority) FROM outbox WHERE repository_id = $1 AND number = $2)
-		FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id LIMIT 1`,
-		id.RepositoryID, id.Number, Cosmetic).
+			(SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
+		id.RepositoryID, id.Number, Cosmetic, " "+strings.Join(except, " ")+" ").
 		Scan(&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority)
 	return w, err
 }
