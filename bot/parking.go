@@ -36,7 +36,7 @@ var (
 
 // failedEnding puts off a lane whose turn has failed, and parks one that always does.
 func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.Ending {
-	end := store.Ending{Failure: storableText(err.Error()), DueAt: now.Add(backoff(claim.Failures))}
+	end := store.Ending{Failure: storableText(err.Error()), DueAt: now.Add(min(firstBackoff<<min(claim.Failures, 20), lastBackoff))}
 	if errors.Is(err, errAbandoned) {
 		// A crash takes innocent lanes with it. Tried at different moments, those succeed.
 		end.Abandoned, end.DueAt = true, now.Add(rand.N(b.lease()/3))
@@ -61,8 +61,6 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 	}
 	return end
 }
-
-func backoff(failures int) time.Duration { return min(firstBackoff<<min(failures, 20), lastBackoff) }
 
 func afterCrashes(crashes int) time.Duration {
 	wait := firstCrashedRetry

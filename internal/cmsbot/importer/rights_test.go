@@ -119,13 +119,20 @@ func TestNobodySignsIfTheDirectoryOfThePeriodsIsNotKnown(t *testing.T) {
 
 func TestAFileThatIsALinkSavedAsTextIsNotTakenForEmpty(t *testing.T) {
 	const repo, overlay = "example-sw/images", "repos/example_sw/images/"
-	for _, text := range []string{"../../../releases.py", "shared/releases.py", "404: Not Found"} {
+	for _, text := range []string{"../../../releases.py", "shared/releases.py", "404: Not Found", "version 1\noid sha256:4d7a\nsize 512\n"} {
 		i := load(t, checkout(t, edits{overlay + "releases.py": text}), repo)
 		expect(t, "a closed branch is managed", i.Branch("CMSSW_13_1_X") != nil, "false")
 		i.expectNotes(t, overlay+"releases.py:1: cannot read the whole file")
 
 		_, err := Import(checkout(t, edits{overlay + "categories.py": text}), Options{Repository: repo, Now: now})
 		expect(t, "refused", strings.HasPrefix(fmt.Sprint(err), overlay+"categories.py:1: EXTERNAL_REPOS cannot be read"), "true")
+	}
+}
+
+func TestAShortModuleThatCannotBeReadSpoilsOnlyItsOwnNames(t *testing.T) {
+	for _, text := range []string{"KEY = lambda x: x", "class Oops(Exception): pass", "class Oops: pass", `"""Nothing yet."""`} {
+		i := load(t, checkout(t, edits{"extra.py": text, "categories.py+": "from extra import *"}), "")
+		expect(t, "owners beside "+text, i.OwnersOf("FWCore/Framework/a"), "[core]")
 	}
 }
 

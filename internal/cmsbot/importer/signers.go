@@ -56,7 +56,7 @@ func (m *importer) signers(r repository) signers {
 		return listed
 	}
 	if m.lostDataDir != nil {
-		m.alarm(m.lostDataDir.Where(), "nobody signs, since an l2.json in CONFIG_DIR would decide who does; name a directory of the checkout")
+		m.alarm(m.lostDataDir.Where(), "nobody signs, since this line leaves it open which l2.json decides; after it, set CONFIG_DIR to a directory of the checkout")
 		return nil
 	}
 	text, err := m.readFile(file)

@@ -13,13 +13,23 @@ func foreignText(lines []logicalLine, block []*stmt) *syntaxError {
 			return &syntaxError{first.line, "no statement starts with " + first.text + ", but the marks of a merge conflict or a comment in another language may"}
 		}
 	}
-	if len(lines) == 1 && len(block) == 1 && definesNothing(block[0]) {
-		return &syntaxError{block[0].at.Line, "its one line defines nothing, as when a link is checked out as text"}
+	if len(block) > 0 && !slices.ContainsFunc(block, isMeaningful) {
+		return &syntaxError{block[0].at.Line, "it defines nothing, as when a link is checked out as text"}
 	}
 	return nil
 }
 
-func definesNothing(st *stmt) bool {
-	isBare := st.kind == assignStmt && len(st.targets) == 0
-	return st.kind == unreadStmt || isBare && st.value.kind != callExpr && st.value.kind != constantExpr
+// signsOfCode are tokens that a path or a line of prose lacks.
+var signsOfCode = []string{"=", "(", "import", "class"}
+
+func isMeaningful(st *stmt) bool {
+	switch {
+	case st.kind == unreadStmt:
+		return slices.ContainsFunc(st.lines, func(line logicalLine) bool {
+			return slices.ContainsFunc(line.tokens, func(t token) bool { return slices.Contains(signsOfCode, t.text) })
+		})
+	case st.kind == assignStmt && len(st.targets) == 0:
+		return st.value.kind == callExpr || st.value.kind == constantExpr
+	}
+	return true
 }
