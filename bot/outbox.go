@@ -306,8 +306,8 @@ func (s *sender) lastEnding(now time.Time) store.Ending {
 	if s.ungranted == nil {
 		return store.Ending{}
 	}
-	// It is never parked, so that a new write which is allowed leaves at once.
-	return store.Ending{Failure: s.ungranted.Error(), Excused: true, DueAt: now.Add(backoff(s.claim.Failures)), Priority: store.Cosmetic}
+	// This counts as no failure, which would slow the retries of the writes that are allowed.
+	return store.Ending{DueAt: now.Add(lastBackoff), Priority: store.Cosmetic}
 }
 
 func (s *sender) finishOwed(tx *store.Tx) error {
@@ -322,6 +322,9 @@ func (s *sender) ending(failure error, next store.Owed, now time.Time) store.End
 	switch paced, isPaced := errors.AsType[errPaced](failure); {
 	case isPaced && next.Priority >= s.owed.Priority:
 		end.DueAt = paced.until
+		if again := s.lastEnding(now).DueAt; !again.IsZero() && again.Before(end.DueAt) {
+			end.DueAt = again
+		}
 	case !isPaced && failure != nil:
 		end = s.failedEnding(s.claim, failure, now)
 	}

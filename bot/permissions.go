@@ -19,7 +19,7 @@ func (s *sender) awaitedPermission() string {
 	switch s.owed.Kind {
 	case writeCheck:
 		return forge.PermissionChecks
-	case writeReaction, writeComment, writeLabels, writeStatus, writeDefinitions, writeBreakage:
+	case writeReaction, writeComment, writeLabels, writeStatus, writeDefinitions:
 		if s.pullRequest {
 			return forge.PermissionPullRequests
 		}
@@ -38,7 +38,7 @@ func (s *sender) checkPermission(ctx context.Context) error {
 	if lacking {
 		return errUngranted{permission}
 	}
-	return withoutRefusal(err)
+	return err
 }
 
 // explainRefusal tells a refusal that a permission would mend, as when one was withdrawn, from a final one.

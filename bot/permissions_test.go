@@ -14,8 +14,8 @@ import (
 )
 
 // newWorldWithout installs an App that has some permissions only to read.
-func newWorldWithout(t *testing.T, policy string, names ...string) *world {
-	w := newUninstalledWorld(t, policy)
+func newWorldWithout(t *testing.T, names ...string) *world {
+	w := newUninstalledWorld(t, manual)
 	w.installation = w.github.Install("acme", fakegithub.InstallOptions{})
 	w.lower(names...)
 	w.settle()
@@ -44,7 +44,7 @@ func (w *world) expectDefinitions() {
 }
 
 func TestWritesWaitForTheirPermissionAndNoneIsLost(t *testing.T) {
-	w := newWorldWithout(t, manual, "pull_requests", "issues", "checks")
+	w := newWorldWithout(t, "pull_requests", "issues", "checks")
 	pull := w.openTested()
 	hold := pull.say("core-signer", "hold")
 	for range 10 {
@@ -68,10 +68,9 @@ func TestWritesWaitForTheirPermissionAndNoneIsLost(t *testing.T) {
 	w.expectDefinitions()
 }
 
-func TestAWaitForAPermissionBacksOff(t *testing.T) {
-	w := newWorldWithout(t, manual, "pull_requests", "issues")
+func TestAWaitForAPermissionDoesNotSpin(t *testing.T) {
+	w := newWorldWithout(t, "pull_requests", "issues")
 	w.openPull()
-	w.keepFailing()
 	w.keepFailing()
 	w.advance(lastBackoff - time.Second)
 	worked, err := w.bot.Step(w.Context())
@@ -83,7 +82,7 @@ func TestAWaitForAPermissionBacksOff(t *testing.T) {
 }
 
 func TestAnIssueWaitsForItsOwnPermission(t *testing.T) {
-	w := newWorldWithout(t, manual, "issues")
+	w := newWorldWithout(t, "issues")
 	issue, pull := thread{must(w.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It is slow"})), w}, w.openPull()
 	assign := issue.say("core-signer", "assign core")
 	pull.expectReaction(pull.say("core-signer", "hold"), "+1")
@@ -109,7 +108,7 @@ func TestAHoldTakesTheGreenCheckBackWhileOtherWritesWait(t *testing.T) {
 }
 
 func TestACloseOrAMergeNeverWaitsForAPermission(t *testing.T) {
-	w := newWorldWithout(t, manual, "pull_requests", "issues", "checks", "contents")
+	w := newWorldWithout(t, "pull_requests", "issues", "checks", "contents")
 	closing, merging := w.openPull(), w.openTested()
 	closing.say("core-signer", "close")
 	merging.say("core-signer", "+1")
@@ -136,7 +135,7 @@ func TestLabelDefinitionsOutliveAWithdrawnPermission(t *testing.T) {
 }
 
 func TestACheckWaitsForItsPermissionAndHoldsUpNothing(t *testing.T) {
-	w := newWorldWithout(t, manual, "checks")
+	w := newWorldWithout(t, "checks")
 	pull := w.openPull()
 	pull.expectReaction(pull.say("core-signer", "-1"), "+1")
 	pull.only(wording.KindStatus)
@@ -144,6 +143,56 @@ func TestACheckWaitsForItsPermissionAndHoldsUpNothing(t *testing.T) {
 	w.grant()
 	pull.expectCheck("failure")
 	w.equal("check runs", len(pull.CheckRuns()), 1)
+}
+
+func TestAWaitForAPermissionDoesNotSlowTheRetryOfAnotherWrite(t *testing.T) {
+	w := newWorldWithout(t, "pull_requests", "issues")
+	pull := w.openTested()
+	pull.say("core-signer", "+1")
+	w.keepFailing()
+	mend := w.fail("POST", "/check-runs")
+	pull.say("core-signer", "hold")
+	pull.expectCheck("success")
+	mend()
+	w.wait(firstBackoff)
+	pull.expectCheck("in_progress")
+}
+
+func TestAFailedRequestForAWiderTokenHoldsUpNoAllowedWrite(t *testing.T) {
+	w := newWorldWithout(t, "checks")
+	pull := w.openPull()
+	w.advance(lastBackoff)
+	w.fail("POST", "/access_tokens")
+	pull.say("core-signer", "close")
+	pull.expectState("closed")
+}
+
+func TestAKeptCheckDoesNotWaitForTheBudgetOfALesserWrite(t *testing.T) {
+	w := newWorld(t, manual)
+	w.options.Unpaced = false
+	w.restart(manual + "pacing: {per_minute: 80, per_hour: 100}\n")
+	w.lower("checks")
+	pull := w.openPull()
+	for len(pull.botComments(wording.KindStatus)) > 0 && pull.Number() < 40 {
+		pull = w.openPull()
+	}
+	w.installation.Accept()
+	w.wait(lastBackoff)
+	pull.expectCheck("in_progress")
+	w.equal("status comments, which the budget holds back", len(pull.botComments(wording.KindStatus)), 0)
+}
+
+func TestAClosedPullRequestsLateCheckLeavesAnOpenTwinsAlone(t *testing.T) {
+	w := newWorldWithout(t, "checks")
+	closed := w.openPull()
+	w.ok(closed.Close("contributor"))
+	w.settle()
+	w.installation.Accept()
+	w.advance(time.Minute)
+	twin := w.open(fakegithub.NewPull{Head: closed.View().Head})
+	twin.expectCheck("in_progress")
+	w.wait(lastBackoff)
+	twin.expectCheck("in_progress")
 }
 
 func TestARefusalThatNoPermissionWouldMendIsGivenUp(t *testing.T) {

@@ -54,7 +54,23 @@ func (s *sender) sendMilestone(ctx context.Context, w milestoneWrite) error {
 }
 
 func (s *sender) sendCheck(ctx context.Context, w checkWrite) error {
+	if superseded, err := s.isSuperseded(ctx, w); superseded || err != nil {
+		return err
+	}
 	return s.write(ctx, func(ctx context.Context) error { return s.putCheck(ctx, w) })
+}
+
+// isSuperseded tells whether a closed pull request's check waited so long that another has been opened on its commit.
+func (s *sender) isSuperseded(ctx context.Context, w checkWrite) (superseded bool, err error) {
+	if wording.Verdict(w.Verdict) != wording.Void {
+		return false, nil
+	}
+	err = s.store.Read(ctx, func(tx *store.Tx) error {
+		open, err := tx.OpenWithHead(s.id.RepositoryID, w.Head)
+		superseded = len(open) > 0
+		return err
+	})
+	return superseded, err
 }
 
 // putCheck updates the head's unfinished check run, or else starts a new one:

@@ -202,6 +202,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.Reviews", func() error { return errOf(repo.Reviews(ctx, n)) }},
 		{"Repo.Changes", func() error { return errOf(repo.Changes(ctx, n, base, head, 0)) }},
 		{"Repo.BranchTip", func() error { return errOf(repo.BranchTip(ctx, "release/1")) }},
+		{"Repo.LacksWrite", func() error { return errOf(repo.LacksWrite(ctx, "workflows")) }},
 		{"Repo.Resolve", func() error { return errOfTwo(repo.Resolve(ctx, "v0")) }},
 		{"Repo.CreateTag", func() error { return repo.CreateTag(ctx, "v1", base) }},
 		{"Repo.IsAncestor", func() error { return errOf(repo.IsAncestor(ctx, head, base)) }},

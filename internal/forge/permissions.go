@@ -24,10 +24,11 @@ func (t token) lacksWrite(permission string) bool {
 func (r *Repo) LacksWrite(ctx context.Context, permission string) (bool, error) {
 	s := r.session
 	t, err := s.tokenAfter(ctx, func() error { return nil })
-	if err == nil && t.lacksWrite(permission) && s.app.now().Sub(t.widest) >= lackMemory {
-		if err = s.checkLimits(ctx); err == nil {
-			t, err = s.widerToken(ctx, t.value)
+	if t.lacksWrite(permission) && s.app.now().Sub(t.widest) >= lackMemory && s.checkLimits(ctx) == nil {
+		// If no new token can be had, the one in hand is the best that is known.
+		if wider, err := s.widerToken(ctx, t.value); err == nil {
+			t = wider
 		}
 	}
-	return err == nil && t.lacksWrite(permission), err
+	return t.lacksWrite(permission), err
 }
