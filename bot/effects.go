@@ -27,7 +27,7 @@ func (c *commitment) carryOut() error {
 		case labels.Announce:
 			err = c.announce(e)
 		case labels.StartRun:
-			err = c.startRun(c.runSpec(e))
+			_, err = c.queue.Start(c.tx, c.runSpec(e))
 		case labels.CancelRun:
 			err = errors.Join(c.abortInJenkins(e), c.queue.Cancel(c.tx, c.owner(e.Run), wording.WithoutMarkup(e.Why)))
 		case labels.RetestRun:

@@ -44,15 +44,6 @@ type handoverNotes struct {
 	Problem  string `json:"problem,omitempty"`
 }
 
-// startRun queues a run, and has it sent if it is one for Jenkins.
-func (c *commitment) startRun(spec queue.RunSpec) error {
-	runID, err := c.queue.Start(c.tx, spec)
-	if err != nil || spec.External == nil || !spec.External.HandedOver {
-		return err
-	}
-	return c.tx.OweStart(c.id, runID)
-}
-
 // abortInJenkins passes on the abort command, also for a run that cms-bot began. It comes before the cancellation.
 func (c *commitment) abortInJenkins(e labels.CancelRun) error {
 	if !e.Aborted || c.silent() {

@@ -10,19 +10,6 @@ import (
 // wholeBuild is the stage that stands for all that Jenkins did and sent no report of.
 const wholeBuild = "jenkins"
 
-// startRun queues a build's run, or has it sent to Jenkins.
-func startRun(tx *store.Tx, q *queue.Queue, spec queue.RunSpec) (runID int64, err error) {
-	jenkins := spec.Pipeline.Jenkins
-	if jenkins == nil {
-		return q.Start(tx, spec)
-	}
-	spec.External = &queue.External{HandedOver: true, Timeout: jenkins.Timeout}
-	if runID, err = q.Start(tx, spec); err != nil {
-		return 0, err
-	}
-	return runID, tx.OweStart(store.ThreadID{RepositoryID: spec.Repository.ID}, runID)
-}
-
 // End ends the run of a build that was handed to Jenkins. It fails, whatever
 // Jenkins says, if an uploaded report does. It returns queue.ErrRunEnded if it is too late.
 func End(tx *store.Tx, q *queue.Queue, runID int64, passed bool, detail string) error {

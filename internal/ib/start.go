@@ -68,7 +68,7 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	row := store.IB{ID: id, Recipe: b.recipe}
 	if same != "" {
 		row.SkippedAt, row.Detail = tx.Now(), "nothing has changed since "+same
-	} else if row.RunID, err = startRun(tx, q, runSpec(b, d, cfg)); err != nil {
+	} else if row.RunID, err = q.Start(tx, runSpec(b, d, cfg)); err != nil {
 		return Build{}, err
 	}
 	for i := range b.Commits {
@@ -143,6 +143,9 @@ func runSpec(b Build, d *config.IntegrationBuild, cfg *config.Config) queue.RunS
 		})
 	}
 	spec.Repository = spec.Checkouts[0].Repository
+	if jenkins := d.Pipeline.Jenkins; jenkins != nil {
+		spec.External = &queue.External{HandedOver: true, Timeout: jenkins.Timeout}
+	}
 	for _, name := range d.Flavours {
 		flavour, _ := cfg.GPUs.Flavour(name)
 		spec.Flavours = append(spec.Flavours, flavour)

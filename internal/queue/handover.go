@@ -12,11 +12,16 @@ func OweAbort(tx *store.Tx, run Run) error {
 	if run.External == nil || run.Ended() {
 		return nil
 	}
-	lane := store.ThreadID{RepositoryID: run.Owner.RepositoryID}
-	if run.Owner.Kind == OwnerThread {
-		lane.Number = run.Owner.Number
+	return tx.OweAbort(run.Owner.jenkinsLane(), run.ID)
+}
+
+// jenkinsLane is the pull request's own, and the repository's for any other owner.
+func (o Owner) jenkinsLane() store.ThreadID {
+	lane := store.ThreadID{RepositoryID: o.RepositoryID}
+	if o.Kind == OwnerThread {
+		lane.Number = o.Number
 	}
-	return tx.OweAbort(lane, run.ID)
+	return lane
 }
 
 // AddToEnd adds a sentence to the Detail of a run that has ended.

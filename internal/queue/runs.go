@@ -14,7 +14,7 @@ import (
 // ErrNothingToRetest means that no job fits a retest. Nothing has been changed.
 var ErrNothingToRetest = errors.New("no failed job to run again")
 
-// Start plans a run and queues its first jobs. A run that has no job to do, or
+// Start plans a run and queues its first jobs, or the request that hands it to Jenkins. A run that has no job to do, or
 // none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
 // ends at once and says why in its Detail. An owner's second run is store.ErrExists,
 // and one in a silent repository a *silence.Error.
@@ -32,7 +32,10 @@ func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 		return 0, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
 	}
 	if spec.External != nil {
-		return run.ID, startExternal(tx, run.ID, spec.External)
+		if err = startExternal(tx, run.ID, spec.External); err == nil && spec.External.HandedOver {
+			err = tx.OweStart(spec.Owner.jenkinsLane(), run.ID)
+		}
+		return run.ID, err
 	}
 	jobs := plan(spec)
 	if err := checkRequest(spec, jobs); err != nil {
