@@ -40,7 +40,7 @@ func (p *pass) adoptIfDue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if own, err := p.isSelf(ctx, thread.Author); err != nil || own && !thread.IsPullRequest {
+	if own, err := p.isOwnIssue(ctx, thread); err != nil || own {
 		return err
 	}
 	if thread.CreatedAt.After(p.repo.AdoptedAt) {

@@ -162,8 +162,8 @@ func (a adopter) openThreads(ctx context.Context, repo store.Repository, policy 
 	listed, now, err := a.clientOf(repo).OpenThreads(ctx)
 	var threads []forge.Thread
 	for _, thread := range listed {
-		own, selfErr := a.isSelf(ctx, thread.Author)
-		if err = errors.Join(err, selfErr); !own || thread.IsPullRequest {
+		own, selfErr := a.isOwnIssue(ctx, thread)
+		if err = errors.Join(err, selfErr); !own {
 			threads = append(threads, thread)
 		}
 	}

@@ -155,6 +155,7 @@ func (p *pass) doubtHead(ctx context.Context, t cmsbot.Traces, listed letters.Ad
 	}
 	// A head that was force-pushed away and has come back still has its old statuses.
 	onHead := t.LastStatus(t.Statuses)
+	headIsBare := onHead == 0 && len(t.Runs()) == 0
 	for _, commit := range slices.Backward(earlier.Commits[max(0, len(earlier.Commits)-maxEarlierCommits):]) {
 		if commit.SHA == thread.HeadSHA {
 			continue
@@ -165,7 +166,7 @@ func (p *pass) doubtHead(ctx context.Context, t cmsbot.Traces, listed letters.Ad
 		}
 		read := cmsbot.ReadStatuses(statuses, t.Source)
 		// The jobs look up the head themselves, so their results on it do not show that cms-bot has seen it.
-		if t.LastStatus(statuses) > onHead || onHead == 0 && len(t.Runs()) == 0 && (len(read.Runs) > 0 || read.Precheck.ID != 0) {
+		if t.LastStatus(statuses) > onHead || headIsBare && (len(read.Runs) > 0 || read.Precheck.ID != 0) {
 			return wording.WhyStatusesOnEarlier(commit.SHA), nil
 		}
 	}

@@ -199,6 +199,10 @@ func (b *Bot) isAboutOwnIssue(ctx context.Context, event forge.Event) (bool, err
 	case forge.CommentEvent:
 		thread = e.Thread
 	}
+	return b.isOwnIssue(ctx, thread)
+}
+
+func (b *Bot) isOwnIssue(ctx context.Context, thread forge.Thread) (bool, error) {
 	if thread.IsPullRequest {
 		return false, nil
 	}

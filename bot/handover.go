@@ -200,7 +200,7 @@ func (h *handover) afterFailure(failure error) progress {
 	if problem != h.notes.Problem {
 		log.Warn("a request to Jenkins waits, and will be tried again")
 	}
-	p := progress{again: min(firstBackoff<<min(h.notes.Failures, 20), jenkinsInterval), remark: "not handed to Jenkins yet, as " + problem}
+	p := progress{again: backoff(h.notes.Failures, jenkinsInterval), remark: "not handed to Jenkins yet, as " + problem}
 	if h.notes.TriedAt != "" && h.settings.URL != "" {
 		p.again = max(p.again, afterDoubt)
 	}

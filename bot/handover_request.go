@@ -85,7 +85,7 @@ func (h *handover) loadBuild(tx *store.Tx, repo store.Repository) (err error) {
 	if h.build, err = ib.ByID(tx, int64(h.run.Owner.Number)); err != nil {
 		return err
 	}
-	if d := h.build.Definition(cfg); d != nil && d.Pipeline.Jenkins != nil {
+	if d := h.build.Definition(cfg); d != nil && isForJenkins(d.Pipeline) {
 		h.settings = d.Pipeline.Jenkins
 		h.request, h.unspeakable = jenkins.IBRequest(d, h.build.Name, slices.Index(cfg.IntegrationBuilds, d)+1)
 	}
@@ -109,7 +109,7 @@ func (h *handover) loadPull(tx *store.Tx, repo store.Repository) error {
 	if h.run.Kind == queue.KindPrecheck {
 		pipeline = branch.Precheck
 	}
-	if pipeline == nil || pipeline.Jenkins == nil {
+	if !isForJenkins(pipeline) {
 		return nil
 	}
 	h.settings = pipeline.Jenkins

@@ -36,7 +36,7 @@ var (
 
 // failedEnding puts off a lane whose turn has failed, and parks one that always does.
 func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.Ending {
-	end := store.Ending{Failure: storableText(err.Error()), DueAt: now.Add(min(firstBackoff<<min(claim.Failures, 20), lastBackoff))}
+	end := store.Ending{Failure: storableText(err.Error()), DueAt: now.Add(backoff(claim.Failures, lastBackoff))}
 	if errors.Is(err, errAbandoned) {
 		// A crash takes innocent lanes with it. Tried at different moments, those succeed.
 		end.Abandoned, end.DueAt = true, now.Add(rand.N(b.lease()/3))
@@ -60,6 +60,11 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 		end.DueAt = limit.Until
 	}
 	return end
+}
+
+// backoff doubles with each failure, up to longest.
+func backoff(failures int, longest time.Duration) time.Duration {
+	return min(firstBackoff<<min(failures, 20), longest)
 }
 
 func afterCrashes(crashes int) time.Duration {

@@ -3,8 +3,6 @@ package bot
 import (
 	"encoding/json"
 	"net/http"
-	"net/http/httptest"
-	"strings"
 	"testing"
 	"time"
 
@@ -28,11 +26,7 @@ func (w *world) expectParked(want ...string) (parked []api.Parked) {
 	return parked
 }
 
-func (w *world) retry(body string) int {
-	request := httptest.NewRequest(http.MethodPost, "/api/v1/parked/retry", strings.NewReader(body))
-	request.Header = w.admin().header
-	return w.serve(request).Code
-}
+func (w *world) retry(body string) int { return w.postAsAdmin("parked/retry", body).Code }
 
 // keepFailing gives what fails the tries and the time that it takes to be parked.
 func (w *world) keepFailing() {

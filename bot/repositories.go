@@ -20,11 +20,7 @@ func (b *Bot) policyOf(repo store.Repository) *config.Repository {
 	if repo.ServedSince.IsZero() {
 		return nil
 	}
-	cfg := b.config.Load()
-	if policy := cfg.Repository(repo.PolicyName); policy != nil {
-		return policy
-	}
-	return cfg.Repository(repo.Name)
+	return repo.PolicyIn(b.config.Load())
 }
 
 // sighting is evidence that the App is installed on a repository.

@@ -63,7 +63,7 @@ func addConnectionFlags(cmd *cobra.Command, serverUsage string) {
 func connect(cmd *cobra.Command, use func(*api.Client) error) error {
 	flag := func(name string) string { return cmd.Flag(name).Value.String() }
 	if server := flag("server"); server != "" {
-		client, err := remoteClient(server, flag("token-file"))
+		client, err := clientWithToken(server, flag("token-file"), adminTokenVariable)
 		if err != nil {
 			return err
 		}
@@ -82,10 +82,6 @@ func connect(cmd *cobra.Command, use func(*api.Client) error) error {
 		err = use(client)
 	}
 	return errors.Join(err, s.Close())
-}
-
-func remoteClient(server, tokenFile string) (*api.Client, error) {
-	return clientWithToken(server, tokenFile, adminTokenVariable)
 }
 
 func clientWithToken(server, tokenFile, tokenVariable string) (*api.Client, error) {

@@ -52,7 +52,7 @@ func threadPath(argument string) (string, error) {
 
 func printThread(out io.Writer, thread api.Thread) error {
 	var text strings.Builder
-	line := func(format string, args ...any) { text.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) { printLine(&text, format, args...) }
 	line("%s#%d: %s", thread.Repository, thread.Number, thread.Title)
 	if thread.PullRequest {
 		line("%s, by %s, into %s at %.7s", thread.State, thread.Author, thread.Base, thread.Head)

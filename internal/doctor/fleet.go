@@ -43,6 +43,14 @@ type fleet struct {
 	pauses    []queue.Pause
 }
 
+func (e *examination) readDatabase(ctx context.Context, read func(*store.Tx) error) error {
+	s, err := store.Open(ctx, e.Database, store.Options{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Read(ctx, read), s.Close())
+}
+
 func readFleet(ctx context.Context, database string) (f fleet, err error) {
 	s, err := store.Open(ctx, database, store.Options{})
 	if err != nil {

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,13 +12,10 @@ const mostParkedNamed = 5
 
 func (e *examination) checkParked(ctx context.Context, report reporter) {
 	var parked []store.Parked
-	s, err := store.Open(ctx, e.Database, store.Options{})
-	if err == nil {
-		err = errors.Join(s.Read(ctx, func(tx *store.Tx) (err error) {
-			parked, err = tx.ParkedLanes()
-			return err
-		}), s.Close())
-	}
+	err := e.readDatabase(ctx, func(tx *store.Tx) (err error) {
+		parked, err = tx.ParkedLanes()
+		return err
+	})
 	switch {
 	case err != nil:
 		report(Fault, err.Error(), mendDatabase)

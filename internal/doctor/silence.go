@@ -23,20 +23,17 @@ func gravityOf(lacking setup.Need, granted map[string]string, repositories []*co
 // checkSilence names the repositories to which nothing is written. Most installations have none, and hear nothing of it.
 func (e *examination) checkSilence(ctx context.Context, report reporter) {
 	var silent []*silence.Error
-	s, err := store.Open(ctx, e.Database, store.Options{})
-	if err == nil {
-		err = errors.Join(s.Read(ctx, func(tx *store.Tx) error {
-			for _, r := range e.config.Repositories {
-				err := silence.Check(tx, e.config, 0, r.Name)
-				if found, ok := errors.AsType[*silence.Error](err); ok {
-					silent = append(silent, found)
-				} else if err != nil {
-					return err
-				}
+	err := e.readDatabase(ctx, func(tx *store.Tx) error {
+		for _, r := range e.config.Repositories {
+			err := silence.Check(tx, e.config, 0, r.Name)
+			if found, ok := errors.AsType[*silence.Error](err); ok {
+				silent = append(silent, found)
+			} else if err != nil {
+				return err
 			}
-			return nil
-		}), s.Close())
-	}
+		}
+		return nil
+	})
 	if err != nil {
 		report(Fault, err.Error(), mendDatabase)
 	}

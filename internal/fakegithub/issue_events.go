@@ -39,7 +39,7 @@ func (t *Thread) noteEvent(by *account, kind string, l *label) {
 
 func (e issueEvent) json() issueEventJSON {
 	event := issueEventJSON{
-		ID: e.id, NodeID: fmt.Sprint("IE_", e.id), URL: fmt.Sprintf("%s/issues/events/%d", e.thread.repo.apiURL(), e.id),
+		ID: e.id, NodeID: nodeID("IE", e.id), URL: fmt.Sprintf("%s/issues/events/%d", e.thread.repo.apiURL(), e.id),
 		Actor: e.by.json, Event: e.kind, CreatedAt: e.at,
 	}
 	if e.label != nil {

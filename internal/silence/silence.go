@@ -4,7 +4,6 @@
 package silence
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -59,15 +58,11 @@ func (r Reason) Explain(repository string) string {
 }
 
 // Under is Of with the policy that a configuration has for the repository, served or not.
-func Under(cfg *config.Config, repo store.Repository) Reason { return Of(policyOf(cfg, repo), repo) }
+func Under(cfg *config.Config, repo store.Repository) Reason { return Of(repo.PolicyIn(cfg), repo) }
 
 // ThreadUnder is OfThread in the same way.
 func ThreadUnder(cfg *config.Config, repo store.Repository, thread store.Thread) Reason {
-	return OfThread(policyOf(cfg, repo), repo, thread)
-}
-
-func policyOf(cfg *config.Config, repo store.Repository) *config.Repository {
-	return cmp.Or(cfg.Repository(repo.PolicyName), cfg.Repository(repo.Name))
+	return OfThread(repo.PolicyIn(cfg), repo, thread)
 }
 
 // Error refuses something that was asked of a silent repository.

@@ -1,6 +1,11 @@
 package store
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+)
 
 // Repository is a repository that the App is or was installed on.
 type Repository struct {
@@ -21,6 +26,11 @@ type Repository struct {
 	// AdoptedAt is zero unless it has been taken over from cms-bot. Adoption counts the times.
 	AdoptedAt time.Time
 	Adoption  int
+}
+
+// PolicyIn returns the repository's policy, served or not, or nil. The name that it was configured under outlives a rename.
+func (r Repository) PolicyIn(cfg *config.Config) *config.Repository {
+	return cmp.Or(cfg.Repository(r.PolicyName), cfg.Repository(r.Name))
 }
 
 const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest, unreachable,

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -43,8 +42,7 @@ type servedRepository struct {
 }
 
 func (s *server) withPolicy(repo store.Repository) (servedRepository, bool) {
-	cfg := s.Config()
-	policy := cmp.Or(cfg.Repository(repo.PolicyName), cfg.Repository(repo.Name))
+	policy := repo.PolicyIn(s.Config())
 	return servedRepository{repo, policy}, policy != nil && !repo.ServedSince.IsZero()
 }
 

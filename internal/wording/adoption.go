@@ -9,7 +9,7 @@ const (
 
 // WhyStatusesOnEarlier is such a reason.
 func WhyStatusesOnEarlier(sha string) string {
-	return "cms-bot's last statuses stand on " + code(sha[:min(len(sha), 7)]) + ", and none on the head is newer."
+	return "cms-bot's last statuses stand on " + commit(sha) + ", and none on the head is newer."
 }
 
 // WhyLabelledByHand is such a reason.

@@ -79,10 +79,7 @@ func (m *importer) addRule(to *branchRules, key pydata.Str, managers []string) b
 	re, err := pydata.CompilePrefix(key.Text)
 	source, _ := pydata.GoRegexp(key.Text)
 	switch {
-	case err != nil:
-		m.note(key.Pos, "the pattern %s is left out: %v", quote(key.Text), err)
-	case !printable(source):
-		m.note(key.Pos, "the pattern %s is left out: it holds an invisible character", quote(key.Text))
+	case m.leftOut(key, source, err):
 	case len(to.rules) == maxBranchRules:
 		m.err = fmt.Errorf("%s: there are more than %d rules for branches", key.Pos, maxBranchRules)
 	default:

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -29,16 +30,23 @@ func expression(source string) string {
 func (m *importer) prefixPattern(python pydata.Str) (pattern string, ok bool) {
 	source, err := pydata.GoRegexp(python.Text)
 	switch {
-	case err != nil:
-		m.note(python.Pos, "the pattern %s is left out: %v", quote(python.Text), err)
-	case !printable(source):
-		m.note(python.Pos, "the pattern %s is left out: it holds an invisible character", quote(python.Text))
+	case m.leftOut(python, source, err):
+		return "", false
 	case plainPath.MatchString(source) && strings.HasSuffix(source, "/") && regexp.QuoteMeta(source) == source:
 		return source, true
-	default:
-		return expression(source), true
 	}
-	return "", false
+	return expression(source), true
+}
+
+// leftOut lists a pattern that could not be put into Go's syntax, or whose source there cannot be written down.
+func (m *importer) leftOut(python pydata.Str, source string, err error) bool {
+	if err == nil && !printable(source) {
+		err = errors.New("it holds an invisible character")
+	}
+	if err != nil {
+		m.note(python.Pos, "the pattern %s is left out: %v", quote(python.Text), err)
+	}
+	return err != nil
 }
 
 // audience is who is mentioned, by the names that the configuration gives them.
