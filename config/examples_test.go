@@ -15,7 +15,7 @@ func TestMinimalExample(t *testing.T) {
 	}
 	r := mustParse(t, string(examples.Minimal)).Repository("example/project")
 	equal(t, r.Rules, Rules{true, true, true, true, true, true, 10 * time.Second})
-	equal(t, r.Merge, Merge{Automatic: true, Method: "squash", WaitForCompanions: true})
+	equal(t, r.Merge, Merge{Automatic: true, Method: "squash", WaitForCompanions: true, FreshFor: 7 * 24 * time.Hour})
 	equal(t, r.Signers().Logins, list("gpu-reviewer maintainer"))
 	equal(t, r.OwnersOf("src/add.cu"), list("core gpu"))
 	equal(t, r.OwnersOf("README.md"), nil)
@@ -32,7 +32,7 @@ func TestCMSOwnership(t *testing.T) {
 	equal(t, cmsdist.OwnersOfPackage("No/Such"), nil)
 	equal(t, cmssw.OwnersOfPackage("FWCore"), nil)
 	equal(t, cmssw.Coordinators().Logins, list("coordinator"))
-	equal(t, cmssw.Merge, Merge{Automatic: true, Method: "merge"})
+	equal(t, cmssw.Merge, Merge{Automatic: true, Method: "merge", FreshFor: 7 * 24 * time.Hour})
 	equal(t, cmssw.Types[0], TypeLabel{Label: "bug-fix", Spellings: list("bug-fix bug bugfix"), Exclusive: true})
 }
 

@@ -169,9 +169,10 @@ type rawLimits struct {
 }
 
 type rawMerge struct {
-	Automatic         toggle `yaml:"automatic" doc:"Merge as soon as nothing blocks it."`
-	Method            text   `yaml:"method" choices:"merge squash rebase" doc:"merge, squash or rebase."`
-	WaitForCompanions toggle `yaml:"wait_for_companions" doc:"An unmerged pull request named in with blocks the merge."`
+	Automatic         toggle   `yaml:"automatic" doc:"Merge as soon as nothing blocks it."`
+	Method            text     `yaml:"method" choices:"merge squash rebase" doc:"merge, squash or rebase."`
+	WaitForCompanions toggle   `yaml:"wait_for_companions" doc:"An unmerged pull request named in with blocks the merge."`
+	FreshFor          duration `yaml:"fresh_for" doc:"How long a pass allows an automatic merge onto a base that has moved. With 0, any moved base is tested again."`
 }
 
 type rawRules struct {

@@ -12,6 +12,7 @@ import (
 const (
 	defaultBotName       = "pleasetest"
 	defaultPushQuietTime = 10 * time.Second
+	defaultFreshFor      = 7 * 24 * time.Hour
 	// none is what `enable` and `ignore` take to clear their setting.
 	none = "none"
 )
@@ -126,6 +127,7 @@ func (l *loader) merge(raw rawMerge, hasReleaseCategory bool) Merge {
 		Automatic:         raw.Automatic.Or(hasReleaseCategory),
 		Method:            l.oneOf("merge method", raw.Method, "merge", "squash", "rebase"),
 		WaitForCompanions: raw.WaitForCompanions.Or(true),
+		FreshFor:          raw.FreshFor.Or(defaultFreshFor),
 	}
 }
 

@@ -281,6 +281,8 @@ type Merge struct {
 	Method string
 	// WaitForCompanions makes an unmerged pull request named in `with` block the merge.
 	WaitForCompanions bool
+	// FreshFor is how long a pass allows an automatic merge onto a base that has moved since.
+	FreshFor time.Duration
 }
 
 // Rules are the switches in which projects' habits differ.
