@@ -18,6 +18,9 @@ import (
 
 // read turns one letter into facts and applies them.
 func (p *pass) read(ctx context.Context, letter store.Letter) error {
+	if p.policy != nil && p.lostHead() {
+		p.apply(labels.Refresh{})
+	}
 	if name, isWebhook := strings.CutPrefix(letter.Kind, letters.WebhookPrefix); isWebhook {
 		event, err := forge.ParseEvent(name, letter.Body)
 		if err != nil {
@@ -35,6 +38,12 @@ func (p *pass) read(ctx context.Context, letter store.Letter) error {
 		p.apply(fact)
 	}
 	return err
+}
+
+// lostHead tells whether the pull request was stored without its head and base, as the first release
+// did after an issues event. Until it is read again it counts as unmanaged, and even a hold is ignored.
+func (p *pass) lostHead() bool {
+	return p.stored.PullRequest && p.stored.Head == "" && p.state.ThreadState() != "" && p.state.View(p.policy).Head == ""
 }
 
 func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, error) {
@@ -104,6 +113,8 @@ func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time
 	switch e := event.(type) {
 	case forge.ThreadEvent:
 		return p.readThreadEvent(ctx, e)
+	case forge.HeadlessEvent:
+		p.readHeadlessEvent(e)
 	case forge.CommentEvent:
 		return p.readCommentEvent(ctx, e)
 	case forge.ReviewEvent:
@@ -164,7 +175,7 @@ func (p *pass) readThreadEvent(ctx context.Context, e forge.ThreadEvent) error {
 		snapshot.Cause = labels.StateSet
 	case e.PreviousBase != nil:
 		snapshot.Cause = labels.Retargeted
-	case e.Label != "":
+	case e.Action == "labeled" || e.Action == "unlabeled":
 		own, err := p.isSelf(ctx, e.Sender)
 		if err != nil {
 			return err
@@ -177,6 +188,14 @@ func (p *pass) readThreadEvent(ctx context.Context, e forge.ThreadEvent) error {
 	}
 	p.apply(snapshot)
 	return nil
+}
+
+// readHeadlessEvent has the pull request read, unless only the milestone of a known one changed: no rule reads that.
+func (p *pass) readHeadlessEvent(e forge.HeadlessEvent) {
+	p.stored.PullRequest = true
+	if p.state.ThreadState() == "" || e.Action != "milestoned" && e.Action != "demilestoned" {
+		p.apply(labels.Refresh{})
+	}
 }
 
 func (p *pass) readCommentEvent(ctx context.Context, e forge.CommentEvent) error {
@@ -218,6 +237,9 @@ func (p *pass) readCommentEvent(ctx context.Context, e forge.CommentEvent) error
 }
 
 func (p *pass) snapshot(ctx context.Context, t forge.Thread) (labels.Snapshot, error) {
+	if t.IsPullRequest && (t.HeadSHA == "" || t.BaseRef == "") {
+		return labels.Snapshot{}, errors.New("GitHub gave the pull request without its head or base")
+	}
 	p.stored.PullRequest = t.IsPullRequest
 	p.adoptIfNew(t)
 	author, err := p.identify(ctx, t.Author)

@@ -1,7 +1,7 @@
 package forge
 
-// Event is one of the types below, as a value: ThreadEvent, CommentEvent,
-// ReviewEvent, CheckRerunEvent, InstallationEvent, RepositoryEvent,
+// Event is one of the types below, as a value: ThreadEvent, HeadlessEvent,
+// CommentEvent, ReviewEvent, CheckRerunEvent, InstallationEvent, RepositoryEvent,
 // MembershipEvent, PushEvent or StatusEvent.
 type Event interface {
 	Header() EventHeader
@@ -18,7 +18,8 @@ type EventHeader struct {
 // Header returns the common part of an event.
 func (h EventHeader) Header() EventHeader { return h }
 
-// ThreadEvent is a pull_request or issues event.
+// ThreadEvent is a pull_request event, or an issues event about an issue.
+// A pull request in it always has a head and a base.
 type ThreadEvent struct {
 	EventHeader
 	Thread Thread
@@ -27,7 +28,14 @@ type ThreadEvent struct {
 	PreviousBase  *string
 	PreviousTitle *string
 	PreviousBody  *string
-	Label         string // of "labeled" and "unlabeled"
+	Label         string // of "labeled" and "unlabeled"; empty if it was deleted from the repository
+}
+
+// HeadlessEvent is an issues event about a pull request, such as "milestoned".
+// It names no head and no base, so it only tells that something has happened.
+type HeadlessEvent struct {
+	EventHeader
+	Number int
 }
 
 // CommentEvent is an issue_comment event. Its Thread has no head and no base.

@@ -137,7 +137,8 @@ type wirePullRequestEvent struct {
 
 func (w wirePullRequestEvent) event() (Event, error) {
 	event, err := w.about(w.PullRequest.thread())
-	return event, errors.Join(err, require(w.PullRequest.Head.SHA != "", "pull_request.head.sha"))
+	return event, errors.Join(err,
+		require(w.PullRequest.Head.SHA != "", "pull_request.head.sha"), require(w.PullRequest.Base.Ref != "", "pull_request.base.ref"))
 }
 
 type wireIssuesEvent struct {
@@ -145,7 +146,13 @@ type wireIssuesEvent struct {
 	Issue wireIssue `json:"issue"`
 }
 
-func (w wireIssuesEvent) event() (Event, error) { return w.about(w.Issue.thread()) }
+func (w wireIssuesEvent) event() (Event, error) {
+	thread := w.Issue.thread()
+	if thread.IsPullRequest {
+		return HeadlessEvent{w.header(), thread.Number}, w.requireThread(thread)
+	}
+	return w.about(thread)
+}
 
 type wireCommentEvent struct {
 	wireHeader

@@ -54,8 +54,9 @@ var eventCases = []struct {
 		"pull_request":{"number":3,"state":"open","body":null,"user":null,"head":{"sha":"abc","repo":null},"base":{"ref":"new"},"assignees":7}`, 3,
 		ThreadEvent{EventHeader: header("edited"), PreviousBase: new("old"), PreviousBody: new(""),
 			Thread: Thread{Number: 3, IsPullRequest: true, State: StateOpen, HeadSHA: "abc", BaseRef: "new"}}},
-	{"pull_request", `"action":"closed","pull_request":{"number":3,"state":"closed","merged":true,"head":{"sha":"abc"}}`, 3,
-		ThreadEvent{EventHeader: header("closed"), Thread: Thread{Number: 3, IsPullRequest: true, State: StateMerged, HeadSHA: "abc"}}},
+	{"pull_request", `"action":"closed","pull_request":{"number":3,"state":"closed","merged":true,"head":{"sha":"abc"},"base":{"ref":"main"}}`, 3,
+		ThreadEvent{EventHeader: header("closed"), Thread: Thread{Number: 3, IsPullRequest: true, State: StateMerged, HeadSHA: "abc", BaseRef: "main"}}},
+	{"issues", `"action":"milestoned","issue":{"number":3,"pull_request":{}}`, 3, HeadlessEvent{header("milestoned"), 3}},
 	{"issues", `"action":"labeled","label":{"name":"hold"},"issue":{"number":4,"labels":[{"name":"hold"}],"milestone":{"title":"v1"}}`, 4,
 		ThreadEvent{EventHeader: header("labeled"), Label: "hold", Thread: Thread{Number: 4, Labels: []string{"hold"}, Milestone: "v1"}}},
 	{"issue_comment", `"action":"edited","changes":{"body":{"from":"-1"}},"comment":{"id":8,"body":"+1","user":{"id":3},"performed_via_github_app":{"id":1}},
@@ -121,6 +122,15 @@ func TestUnusedAndMalformedDeliveries(t *testing.T) {
 	}
 }
 
+func TestPullRequestEventNeedsHeadAndBase(t *testing.T) {
+	for cause, fields := range map[string]string{"head.sha": `"base":{"ref":"main"}`, "base.ref": `"head":{"sha":"abc"}`} {
+		_, err := ParseEvent("pull_request", delivery(`"action":"edited","pull_request":{"number":3,`+fields+`}`))
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want an error about %s", err, cause)
+		}
+	}
+}
+
 func threadOf(event Event) Thread {
 	switch e := event.(type) {
 	case ThreadEvent:
@@ -129,6 +139,8 @@ func threadOf(event Event) Thread {
 		return e.Thread
 	case ReviewEvent:
 		return e.Thread
+	case HeadlessEvent:
+		return Thread{Number: e.Number}
 	case CheckRerunEvent:
 		return Thread{Number: e.Number}
 	}
