@@ -22,7 +22,7 @@ var exceptions = []*regexp.Regexp{
 	// A label must have this field, but its schemas within an issue or a pull request do not list it.
 	regexp.MustCompile(` answer 20\d: at '[^']*/labels/\*/archived_at': not described$`),
 	// An App's address has brackets, which the format "email" forbids.
-	regexp.MustCompile(`^push: at '[^']*/email': '\d+\+[\w-]+\[bot\]@users\.noreply\.github\.com' is not valid email`),
+	regexp.MustCompile(`^(push|check_suite\.\w+): at '[^']*/email': '\d+\+[\w-]+\[bot\]@users\.noreply\.github\.com' is not valid email`),
 	// Every webhook to an App names its installation, but these two schemas leave it out.
 	regexp.MustCompile(`^pull_request\.(de)?milestoned: at '/installation': not described$`),
 }

@@ -192,6 +192,7 @@ func (r *Repo) edits(tree gitmem.ID, change Change, remaining int) (map[string]g
 func (r *Repo) moveBranch(by *account, branch string, to gitmem.ID) {
 	from := r.branches[branch]
 	r.branches[branch], r.pushed = to, r.server.now()
+	r.requestSuite(by, branch, to)
 	r.emitPush(by, branch, from, to)
 	for _, t := range cmp.Or(r.parent, r).sortedThreads() {
 		if t.pull != nil && t.isOpen() && t.pull.headRepo == r && t.pull.headBranch == branch {

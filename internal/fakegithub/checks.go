@@ -139,8 +139,8 @@ func (c *call) createCheckRun() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.checkSuites[request.HeadSHA] == 0 {
-		r.checkSuites[request.HeadSHA] = s.nextID()
+	if r.suiteOn(request.HeadSHA); len(r.checkRunsOn(request.HeadSHA)) == 0 {
+		s.nextID() // the bot's saved databases hold ids that were counted with one for the suite here
 	}
 	run := &checkRun{state, r}
 	r.checkRuns = append(r.checkRuns, run)
@@ -180,6 +180,7 @@ func (run *checkRun) written(request checkRequest) {
 	run.repo.record(bot, Activity{Kind: Checked, ID: run.ID, Text: run.Name + ": " + cmp.Or(run.Conclusion, run.Status)})
 	if request.Conclusion != "" {
 		run.emit(bot, "completed")
+		run.repo.completeSuite(gitmem.ID(run.Head))
 	}
 }
 

@@ -2,6 +2,7 @@ package fakegithub
 
 import (
 	"cmp"
+	"net/url"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/fakegithub/gitmem"
@@ -155,10 +156,14 @@ type threadEvent struct {
 	After       gitmem.ID      `json:"after,omitzero"`
 }
 
+func (t *Thread) emitAsIssue(by *account, e threadEvent) {
+	e.Issue = t.issueJSON().inWebhook()
+	t.repo.emit("issues", by, &e)
+}
+
 func (t *Thread) emit(by *account, e threadEvent) {
 	if t.pull == nil {
-		e.Issue = t.issueJSON().inWebhook()
-		t.repo.emit("issues", by, &e)
+		t.emitAsIssue(by, e)
 		return
 	}
 	e.Number, e.PullRequest = t.number, t.pullJSON()
@@ -230,6 +235,15 @@ func (r *Repo) emitPush(by *account, branch string, from, to gitmem.ID) {
 		Ref: "refs/heads/" + branch, Before: before, After: to, Created: from == "", Forced: len(r.git.Between(to, from)) > 0,
 		Compare: r.htmlURL() + "/compare/" + string(before) + "..." + string(to),
 		Commits: mapSlice(commits[:min(len(commits), maxPushCommits)], r.pushCommitJSON), HeadCommit: r.pushCommitJSON(r.git.Commit(to)),
+		Pusher: signatureJSON{Name: by.login, Email: by.email()},
+	})
+}
+
+// emitTag sends the push of a new tag. Its object is the commit, unless the tag is annotated.
+func (r *Repo) emitTag(by *account, name string, object gitmem.ID) {
+	r.emit("push", by, &pushEvent{
+		Ref: tagPrefix + name, Before: noObject, After: object, Created: true, Compare: r.htmlURL() + "/compare/" + url.PathEscape(name),
+		Commits: []pushCommitJSON{}, HeadCommit: r.pushCommitJSON(r.git.Commit(r.tags[name])),
 		Pusher: signatureJSON{Name: by.login, Email: by.email()},
 	})
 }

@@ -179,12 +179,15 @@ func (c *call) removeLabel() (any, error) {
 	return mapSlice(c.thread.labels, (*label).json), nil
 }
 
-// DeleteLabel takes a label out of the repository and off its threads.
+// DeleteLabel takes a label out of the repository and off its threads. Their events do not name it.
 func (r *Repo) DeleteLabel(name string) {
 	defer r.server.lock()()
 	named := func(l *label) bool { return fold(l.name) == fold(name) }
 	r.labels = slices.DeleteFunc(r.labels, named)
-	for _, t := range r.threads {
-		t.labels = slices.DeleteFunc(t.labels, named)
+	for _, t := range r.sortedThreads() {
+		if slices.ContainsFunc(t.labels, named) {
+			t.labels = slices.DeleteFunc(t.labels, named)
+			t.emit(r.server.admin(), threadEvent{envelope: envelope{Action: "unlabeled"}})
+		}
 	}
 }

@@ -46,13 +46,26 @@ func (t *Thread) setMilestone(by *account, m *milestone) {
 	if m == t.milestone {
 		return
 	}
-	action, subject, title := "demilestoned", t.milestone, ""
+	former, title := t.milestone, ""
 	if m != nil {
-		action, subject, title = "milestoned", m, m.title
+		title = m.title
 	}
-	t.milestone = m
 	t.touch(by, Milestoned, title)
-	t.emit(by, threadEvent{envelope: envelope{Action: action}, Milestone: subject.json()})
+	if t.milestone = nil; former != nil {
+		t.emitMilestone(by, "demilestoned", former)
+	}
+	if t.milestone = m; m != nil {
+		t.emitMilestone(by, "milestoned", m)
+	}
+}
+
+// emitMilestone sends an issues event for a pull request too, before its own.
+func (t *Thread) emitMilestone(by *account, action string, m *milestone) {
+	e := threadEvent{envelope: envelope{Action: action}, Milestone: m.json()}
+	if t.pull != nil {
+		t.emitAsIssue(by, e)
+	}
+	t.emit(by, e)
 }
 
 // parseMilestone reads a milestone's number, which may be quoted, or null.

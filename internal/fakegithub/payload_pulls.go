@@ -203,7 +203,7 @@ func (run *checkRun) json() checkRunJSON {
 	if run.DetailsURL == "" {
 		payload.DetailsURL = app.ExternalURL
 	}
-	payload.CheckSuite.ID = r.checkSuites[head]
+	payload.CheckSuite.ID = r.checkSuites[head].id
 	return payload
 }
 

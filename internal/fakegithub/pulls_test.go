@@ -18,7 +18,7 @@ func TestPushes(t *testing.T) {
 	w.get("/compare/main..."+head).has("status=ahead", "commits.3.commit.committer.date=2001-09-09T01:46:40Z")
 
 	tip := must(w.repo.Commit("main", write("upstream", "u\n")))
-	w.sent("push").has("ref=refs/heads/main", "before="+base, "forced=false", "commits.0.added.0=upstream")
+	w.sent("check_suite requested", "push").has("ref=refs/heads/main", "before="+base, "forced=false", "commits.0.added.0=upstream")
 	w.get("/pulls/100").has("base.sha=" + base)
 
 	head = must(w.pull.ForcePush(Change{Restore: []string{"README"}}))
@@ -41,7 +41,7 @@ func TestRetargetDraftAndReviews(t *testing.T) {
 	ok(w.repo.CreateBranch("release/1", ""))
 	w.ask(422, "PATCH "+widgets+`/pulls/100 {"base":"gone"}`)
 	w.ask(200, "PATCH "+widgets+`/pulls/100 {"base":"release/1"}`)
-	w.sent("push", "pull_request edited").has("changes.base.ref.from=main", "pull_request.base.ref=release/1", "pull_request.head.sha="+head)
+	w.sent("check_suite requested", "push", "pull_request edited").has("changes.base.ref.from=main", "pull_request.base.ref=release/1", "pull_request.head.sha="+head)
 	w.get("/git/ref/heads/release/1").has("ref=refs/heads/release/1")
 
 	ok(w.pull.ConvertToDraft("contributor"))
@@ -106,7 +106,7 @@ func TestMergeMethods(t *testing.T) {
 			head := must(w.pull.Push(write("src/a.cc", "one\n2\n3\n4\n5\n")))
 			base := must(w.repo.Commit("main", write("src/a.cc", "1\n2\n3\n4\nfive\n")))
 			sha := w.ask(200, mergeCall+fmt.Sprintf(`{"sha":%q,"merge_method":%q}`, head, method)).at("sha")
-			w.sent("pull_request synchronize", "push", "pull_request closed", "push").has("after=" + sha)
+			w.sent("pull_request synchronize", "check_suite requested", "push", "pull_request closed", "check_suite requested", "push").has("after=" + sha)
 			w.get("/compare/" + base + "...main").has(shape...)
 			w.get("/pulls/100").has("merged=true", "state=closed", "merge_commit_sha="+sha, "changed_files=2")
 			content, _ := w.repo.File("main", "src/a.cc")
@@ -155,7 +155,7 @@ func TestCheckRuns(t *testing.T) {
 	w.get("/commits/" + head + "/check-runs?check_name=other").has("total_count=0")
 
 	ok(w.repo.Rerun("maintainer", w.pull.CheckRuns()[1].ID))
-	w.sent("check_run created", "check_run created", "check_run completed", "check_run rerequested").
+	w.sent("check_run created", "check_run created", "check_run completed", "check_suite completed", "check_run rerequested").
 		has("check_run.external_id=100", "check_run.pull_requests.#=0", "check_run.check_suite.head_branch=null")
 }
 

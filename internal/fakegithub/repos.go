@@ -46,7 +46,7 @@ type Repo struct {
 	milestones     []*milestone
 	checkRuns      []*checkRun
 	statuses       []*status
-	checkSuites    map[gitmem.ID]int64
+	checkSuites    map[gitmem.ID]*suite
 	requiredChecks map[string][]string // by branch
 }
 
@@ -89,7 +89,7 @@ func (s *Server) newRepo(owner *account, name string, git *gitmem.Store) *Repo {
 		roles: map[*account]Role{}, branches: map[string]gitmem.ID{}, threads: map[int]*Thread{},
 		tags:      map[string]gitmem.ID{},
 		annotated: map[gitmem.ID]string{},
-		comments:  map[int64]*comment{}, checkSuites: map[gitmem.ID]int64{}, requiredChecks: map[string][]string{},
+		comments:  map[int64]*comment{}, checkSuites: map[gitmem.ID]*suite{}, requiredChecks: map[string][]string{},
 	}
 }
 
@@ -99,6 +99,7 @@ func (s *Server) register(r *Repo) {
 	if i := r.installation(); i != nil {
 		i.emitRepos("added", []*Repo{r}, nil)
 	}
+	r.emit("repository", s.admin(), &repositoryEvent{envelope{Action: "created"}})
 }
 
 // forkOf finds or creates somebody's fork.

@@ -11,7 +11,7 @@ import (
 // so that no webhook escapes the check against GitHub's description.
 var webhookActions = map[string][]string{
 	"check_run":                 {"created", "completed", "rerequested"},
-	"check_suite":               {"rerequested"},
+	"check_suite":               {"requested", "completed", "rerequested"},
 	"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
 	"installation_repositories": {"added", "removed"},
 	"issue_comment":             {"created", "edited", "deleted"},
@@ -24,7 +24,7 @@ var webhookActions = map[string][]string{
 	},
 	"pull_request_review": {"submitted", "dismissed"},
 	"push":                {""},
-	"repository":          {"renamed", "transferred", "privatized", "publicized"},
+	"repository":          {"created", "renamed", "transferred", "privatized", "publicized"},
 	"status":              {""},
 }
 

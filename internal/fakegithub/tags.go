@@ -18,23 +18,24 @@ func (r *Repo) Tag(name string) string {
 }
 
 // CreateTag puts a lightweight tag on a branch or commit.
-func (r *Repo) CreateTag(name, at string) error {
+func (r *Repo) CreateTag(name, at string) error { return r.pushTag(name, at, false) }
+
+// CreateAnnotatedTag is CreateTag for a tag that the API shows as an object of its own.
+func (r *Repo) CreateAnnotatedTag(name, at string) error { return r.pushTag(name, at, true) }
+
+func (r *Repo) pushTag(name, at string, annotated bool) error {
 	defer r.server.lock()()
 	commit := r.resolve(at)
 	if commit == nil || r.tags[name] != "" {
 		return fmt.Errorf("%s has no commit %q, or has the tag %q already", r.fullName(), at, name)
 	}
 	r.tags[name] = commit.ID
-	return nil
-}
-
-// CreateAnnotatedTag is CreateTag for a tag that the API shows as an object of its own.
-func (r *Repo) CreateAnnotatedTag(name, at string) error {
-	if err := r.CreateTag(name, at); err != nil {
-		return err
+	object := commit.ID
+	if annotated {
+		object = tagObjectID(tagPrefix + name)
+		r.annotated[object] = name
 	}
-	defer r.server.lock()()
-	r.annotated[tagObjectID(tagPrefix+name)] = name
+	r.emitTag(r.server.admin(), name, object)
 	return nil
 }
 
@@ -82,6 +83,7 @@ func (c *call) createRef() (any, error) {
 		return nil, refuse(http.StatusUnprocessableEntity, "Reference already exists")
 	default:
 		c.repo.tags[name] = request.SHA
+		c.repo.emitTag(c.server.bot, name, request.SHA)
 	}
 	c.status, c.params["ref"] = http.StatusCreated, strings.TrimPrefix(request.Ref, "refs/")
 	return c.getRef()

@@ -82,6 +82,7 @@ func (w *world) actAsPeople(t *testing.T) {
 		succeed(t, thread.Close(by))
 		succeed(t, thread.Reopen(by))
 	}
+	w.remote.DeleteLabel("bug")
 	succeed(t, fork.ConvertToDraft(by))
 	succeed(t, fork.MarkReady(by))
 	succeed(t, fork.Retarget(by, "release/1"))
