@@ -31,6 +31,8 @@ type Selection struct {
 	// Workspace is the root's path as the job saw it. Absolute links below it
 	// are kept, as relative ones.
 	Workspace string
+	// Inspector, if set, sees all that is packed, and may refuse it.
+	Inspector Inspector
 }
 
 // Report says what Pack did.
@@ -51,6 +53,7 @@ type packer struct {
 	out       *tar.Writer
 	patterns  []pattern
 	workspace string
+	inspector Inspector
 	budget    budget
 	report    Report
 	buffer    []byte
@@ -58,7 +61,7 @@ type packer struct {
 
 // Pack writes the selected part of root, with names relative to root.
 func Pack(ctx context.Context, w io.Writer, root string, selection Selection, limits Limits) (Report, error) {
-	p := packer{workspace: selection.Workspace, budget: budget{Limits: limits}, buffer: make([]byte, 64<<10)}
+	p := packer{workspace: selection.Workspace, inspector: selection.Inspector, budget: budget{Limits: limits}, buffer: make([]byte, 64<<10)}
 	for _, written := range selection.Patterns {
 		parsed, err := parsePattern(selection.Dir, written)
 		if err != nil {
@@ -120,6 +123,11 @@ func (p *packer) visit(ctx context.Context, name string, selected bool) error {
 	if !selected && !promising {
 		return nil
 	}
+	if selected || checkName(name) != nil { // whose error would show a part of the name
+		if err := p.inspect(name, "the name", name); err != nil {
+			return err
+		}
+	}
 	info, err := p.root.Lstat(name)
 	if err := cmp.Or(checkName(name), err); err != nil {
 		return err
@@ -167,11 +175,14 @@ func (p *packer) addFile(ctx context.Context, header *tar.Header) error {
 	if err := p.begin(header); err != nil {
 		return err
 	}
-	n, err := io.CopyBuffer(p.out, interruptible{ctx, io.LimitReader(file, header.Size)}, p.buffer)
+	content := io.TeeReader(io.LimitReader(file, header.Size), p.inspection("the file", header.Name))
+	n, err := io.CopyBuffer(p.out, interruptible{ctx, content}, p.buffer)
 	if err == nil && n < header.Size {
 		return fmt.Errorf("%q shrank while it was packed", header.Name)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return p.inspectCompressed(ctx, io.NewSectionReader(file, 0, header.Size), header.Name)
 }
 
 func (p *packer) addLink(header *tar.Header) error {
@@ -188,6 +199,11 @@ func (p *packer) addLink(header *tar.Header) error {
 	if !linkStaysInside(header.Name, header.Linkname) || !p.meansTheSame(header, written) {
 		p.leaveOut("the link %q leads to %q, which is outside the workspace or climbs out of another link", header.Name, written)
 		return nil
+	}
+	for _, target := range []string{written, header.Linkname} {
+		if err := p.inspect(target, "the target of the link", header.Name); err != nil {
+			return err
+		}
 	}
 	return p.begin(header)
 }

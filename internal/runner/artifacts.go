@@ -15,6 +15,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/archive"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/runner/mask"
 )
 
 // Archives pass through a file in both directions: a transfer can then start
@@ -72,6 +73,8 @@ func (a *attempt) keepArtifacts(ctx context.Context, dir string, result protocol
 	if len(a.Artifacts) == 0 || (result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed) {
 		return result
 	}
+	// Nothing is sent until all is packed, so a secret in the last file keeps the first one back too.
+	defer os.Remove(a.dir.archive())
 	err := a.pack(ctx, dir, output)
 	if err == nil {
 		err = a.transfer(ctx, "sending the artifacts", a.uploadArchive)
@@ -85,11 +88,12 @@ func afterUpload(ctx context.Context, result protocol.Result, loss string, err e
 		return result
 	}
 	result.Detail = joinDetail(result.Detail, loss+": "+err.Error())
+	_, leaked := errors.AsType[*mask.FoundError](err)
 	switch {
 	case result.Outcome != protocol.OutcomePassed:
 	case ctx.Err() != nil:
 		return stopped(ctx)
-	case errors.Is(err, archive.ErrTooLarge), errors.Is(err, archive.ErrUnsafe), errors.Is(err, protocol.ErrTooLarge):
+	case leaked, errors.Is(err, archive.ErrTooLarge), errors.Is(err, archive.ErrUnsafe), errors.Is(err, protocol.ErrTooLarge):
 		result.Outcome = protocol.OutcomeFailed // another try would end the same way
 	default:
 		result.Outcome = protocol.OutcomeInfraError
@@ -106,8 +110,12 @@ func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
 	if err != nil {
 		return err
 	}
+	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside()}
+	if len(a.Secrets) > 0 {
+		selection.Inspector = a.secrets.NewDetector()
+	}
 	report, err := archive.Pack(ctx, &limitedWriter{out: file, limit: cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)}, a.workspace(),
-		archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside()}, archive.Limits{Bytes: a.MaxUnpackedBytes})
+		selection, archive.Limits{Bytes: a.MaxUnpackedBytes})
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
@@ -115,7 +123,7 @@ func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
 		output.note("No artifact matches %s", pattern)
 	}
 	for _, sentence := range report.LeftOut {
-		output.note("Left out of the artifacts: %s", sentence)
+		output.note("Left out of the artifacts: %s", a.secrets.String(sentence))
 	}
 	output.note("Artifacts: %d entries, %d bytes, %d left out", report.Entries, report.Bytes, report.LeftOutCount)
 	return nil

@@ -18,9 +18,10 @@ import (
 // attempt is one assignment, from its claim to its result.
 type attempt struct {
 	protocol.Assignment
-	runner *Runner
-	log    *zap.Logger
-	cards  []gpu.Card
+	runner  *Runner
+	log     *zap.Logger
+	cards   []gpu.Card
+	secrets *mask.Secrets
 	// misfit is why nothing could be reserved for the assignment.
 	misfit error
 	dir    attemptDir
@@ -29,7 +30,7 @@ type attempt struct {
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {
-	a := &attempt{Assignment: assignment, runner: r, log: r.log.With(
+	a := &attempt{Assignment: assignment, runner: r, secrets: mask.New(assignment.Secrets), log: r.log.With(
 		zap.Int64("job", assignment.Job), zap.Int64("attempt", assignment.Attempt), zap.String("stage", assignment.Stage))}
 	a.cards, a.misfit = r.capacity.reserve(assignment.Cards)
 	return a
@@ -78,7 +79,7 @@ func (a *attempt) perform(work, upload context.Context) (result protocol.Result,
 	go func() { uploaded <- a.uploadLog(upload, output) }()
 
 	result = a.execute(work, output)
-	result.Detail = mask.String(result.Detail, a.secrets()...)
+	result.Detail = a.secrets.String(result.Detail)
 	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
 	if err := output.end(); err != nil && result.Outcome != protocol.OutcomeCancelled {
 		// A disk too full for the log casts doubt on whatever the job did.

@@ -76,5 +76,3 @@ func (a *attempt) realCards() []gpu.Card {
 	}
 	return a.cards
 }
-
-func (a *attempt) secrets() []string { return slices.Collect(maps.Values(a.Secrets)) }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/gpu"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
@@ -117,7 +116,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 
 func (a *attempt) runScript(ctx context.Context, dir string, found *findings, output *spool) protocol.Result {
 	reading, endReading := found.follow(output.lineCount())
-	masked := mask.NewWriter(io.MultiWriter(output, reading), a.secrets()...)
+	masked := a.secrets.NewWriter(io.MultiWriter(output, reading))
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
 	_ = masked.Close() // neither writer fails
 	endReading()

@@ -81,13 +81,13 @@ func (f *findings) follow(linesBefore int) (output io.Writer, end func()) {
 }
 
 // gather reads the files that the script left.
-func (f *findings) gather(ctx context.Context, secrets []string) report.Results {
+func (f *findings) gather(ctx context.Context, secrets *mask.Secrets) report.Results {
 	ctx, cancel := context.WithTimeout(ctx, readingLimit)
 	defer cancel()
 	f.reports.read(ctx, f.collector)
 	f.readOptional(ctx, numbersFile, "PLEASETEST_NUMBERS", f.collector.AddNumbers)
 	f.readOptional(ctx, summaryFile, "PLEASETEST_SUMMARY", f.collector.AddSummary)
-	return f.collector.Results().Clean(func(text string) string { return mask.Cut(text, secrets...) })
+	return f.collector.Results().Clean(secrets.Cut)
 }
 
 func (f *findings) readOptional(ctx context.Context, name, variable string, add func(io.Reader)) {
@@ -102,7 +102,7 @@ func (a *attempt) judge(ctx context.Context, f *findings, result protocol.Result
 	if result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed && result.Outcome != protocol.OutcomeTimedOut {
 		return result
 	}
-	results := f.gather(ctx, a.secrets())
+	results := a.withoutSecretNumbers(f.gather(ctx, a.secrets), output)
 	if ctx.Err() != nil {
 		return stopped(ctx)
 	}
