@@ -226,6 +226,10 @@ func (tl telling) save(t *testing.T, dir, engine string) {
 	w, path := tl.world(t, engine), filepath.Join(dir, tl.prefix+engine)
 	kept, _ := tl.play(w)
 	w.ok(w.bot.Close())
+	// Loaded elsewhere, it must not pass for a restored one.
+	db := openSQL(w.options.Database)
+	must(db.Exec(`DELETE FROM restore_check`))
+	w.ok(db.Close())
 	kept.Rows = countRows(t, w.options.Database)
 	saveDatabase(w, path+".gz")
 	w.ok(os.WriteFile(path+".json", append(must(json.MarshalIndent(kept, "", "  ")), '\n'), 0o644))

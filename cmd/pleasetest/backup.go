@@ -38,3 +38,30 @@ func newBackupCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file if it exists")
 	return cmd
 }
+
+func newRestoredCommand() *cobra.Command {
+	var database string
+	cmd := &cobra.Command{
+		Use:   "restored",
+		Short: "Say that the database was restored, where that leaves no sign",
+		Long: "Most restores are noticed without this. Run it before the server starts if a disk or a machine was rolled back\n" +
+			"to a snapshot. Old commands are then not carried out again, and every token waits for `pleasetest token confirm`.",
+		Example: "  pleasetest restored --database /var/lib/pleasetest/pleasetest.db",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if isMissingFile(database) {
+				return errNoDatabase(database)
+			}
+			s, err := store.Open(cmd.Context(), database, store.Options{})
+			if err != nil {
+				return err
+			}
+			if err = errors.Join(s.MarkRestored(cmd.Context()), s.Close()); err == nil {
+				cmd.PrintErrln("Marked the database as restored. Revoke the tokens that were revoked since, and run `pleasetest token confirm --all`.")
+			}
+			return err
+		},
+	}
+	addDatabaseFlag(cmd.Flags(), &database)
+	return cmd
+}

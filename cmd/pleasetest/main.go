@@ -58,6 +58,7 @@ func newRootCommand() *cobra.Command {
 		newParkedCommand(),
 		newAdoptCommand(),
 		newBackupCommand(),
+		newRestoredCommand(),
 		newFlavourCommand(),
 		newDemoCommand(),
 		newIBCommand(),

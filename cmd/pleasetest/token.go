@@ -21,7 +21,7 @@ func newTokenCommand() *cobra.Command {
 	var database string
 	cmd := commandGroup("token", "Create, list and revoke the tokens of runners, launchers, uploaders and admins")
 	addDatabaseFlag(cmd.PersistentFlags(), &database)
-	cmd.AddCommand(newTokenCreateCommand(&database), newTokenListCommand(&database), newTokenRevokeCommand(&database))
+	cmd.AddCommand(newTokenCreateCommand(&database), newTokenListCommand(&database), newTokenRevokeCommand(&database), newTokenConfirmCommand(&database))
 	return cmd
 }
 
@@ -121,6 +121,38 @@ func newTokenRevokeCommand(database *string) *cobra.Command {
 	}
 }
 
+func newTokenConfirmCommand(database *string) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "confirm NAME...",
+		Short: "Let tokens work again after the database was restored",
+		Long: "After a restore, a token that may have been revoked since the backup is refused until it is confirmed.\n" +
+			"Revoke those that were, and confirm the others.",
+		Example: "  pleasetest token confirm gpu-node-1 gpu-node-2\n  pleasetest token confirm --all",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if all == (len(names) > 0) {
+				return errors.New("give either the tokens' names or --all; `pleasetest token list` shows which are unconfirmed")
+			}
+			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
+				confirmed, err := q.ConfirmTokens(cmd.Context(), names...)
+				switch {
+				case errors.Is(err, store.ErrNotFound):
+					return errors.New("nothing was confirmed, as a name is unknown or its token is revoked; see `pleasetest token list`")
+				case err != nil:
+					return err
+				case len(confirmed) == 0:
+					cmd.PrintErrln("No token is unconfirmed.")
+				default:
+					cmd.PrintErrf("Confirmed %s.\n", strings.Join(confirmed, ", "))
+				}
+				return nil
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "confirm every token that is unconfirmed")
+	return cmd
+}
+
 func oneTokenName(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return fmt.Errorf("give the token's name, as in `%s gpu-node-1`", cmd.CommandPath())
@@ -139,9 +171,13 @@ func withTokens(cmd *cobra.Command, database string, use func(*queue.Queue) erro
 // withExistingTokens does not take a mistyped path for an empty database.
 func withExistingTokens(cmd *cobra.Command, database string, use func(*queue.Queue) error) error {
 	if isMissingFile(database) {
-		return fmt.Errorf("there is no database at %s; give the server's --database", database)
+		return errNoDatabase(database)
 	}
 	return withTokens(cmd, database, use)
+}
+
+func errNoDatabase(database string) error {
+	return fmt.Errorf("there is no database at %s; give the server's --database", database)
 }
 
 func isMissingFile(database string) bool {
@@ -159,6 +195,9 @@ func printTokens(out io.Writer, tokens []queue.Token) error {
 		untrusted, revoked := "no", "no"
 		if token.Untrusted {
 			untrusted = "yes"
+		}
+		if token.Unconfirmed {
+			revoked = "unconfirmed"
 		}
 		if !token.RevokedAt.IsZero() {
 			revoked = token.RevokedAt.Format(time.RFC3339)

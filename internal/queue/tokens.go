@@ -31,6 +31,9 @@ const (
 
 var errUnknownToken = fmt.Errorf("%w: it is unknown or revoked; make one with `pleasetest token create`", protocol.ErrUnauthorized)
 
+// ErrUnconfirmed refuses a token that may have been revoked since the backup from which the database was restored.
+var ErrUnconfirmed = fmt.Errorf("%w: the server's database was restored, so an admin must confirm it with `pleasetest token confirm`", protocol.ErrUnauthorized)
+
 var (
 	tokenName      = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$`)
 	repositoryName = regexp.MustCompile(`^[a-z0-9._-]+/[a-z0-9._-]+$`)
@@ -67,6 +70,8 @@ type Token struct {
 	Scope
 	CreatedAt time.Time `json:"created_at"`
 	RevokedAt time.Time `json:"revoked_at,omitzero"`
+	// Unconfirmed tokens do not work until ConfirmTokens is called.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // CreateToken returns a new token's secret. Only a hash of it is kept.
@@ -128,7 +133,7 @@ func (q *Queue) Tokens(ctx context.Context) ([]Token, error) {
 		if err != nil {
 			return nil, err
 		}
-		tokens[i] = Token{Name: row.Name, Role: Role(row.Role), Scope: scope, CreatedAt: row.CreatedAt, RevokedAt: row.RevokedAt}
+		tokens[i] = Token{Name: row.Name, Role: Role(row.Role), Scope: scope, CreatedAt: row.CreatedAt, RevokedAt: row.RevokedAt, Unconfirmed: row.Unconfirmed}
 	}
 	return tokens, nil
 }
@@ -140,6 +145,21 @@ func (q *Queue) RevokeToken(ctx context.Context, name string) error {
 		tx.Notify(topicQueue)
 		return tx.RevokeToken(name)
 	})
+}
+
+// ConfirmTokens lets tokens work again after a restore, and returns their names. Without names it takes all that wait.
+// If one is not in use, none is confirmed, and the error is store.ErrNotFound.
+func (q *Queue) ConfirmTokens(ctx context.Context, names ...string) (confirmed []string, err error) {
+	err = q.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if confirmed = names; len(names) == 0 {
+			confirmed, err = tx.UnconfirmedTokens()
+		}
+		for _, name := range confirmed {
+			err = cmp.Or(err, tx.ConfirmToken(name))
+		}
+		return err
+	})
+	return confirmed, err
 }
 
 // AuthenticateAdmin returns the name of the admin token that a request bears.
@@ -177,6 +197,8 @@ func authenticate(tx *store.Tx, hash string, role Role) (caller, error) {
 		return caller{}, errUnknownToken
 	case err != nil:
 		return caller{}, err
+	case token.Unconfirmed:
+		return caller{}, ErrUnconfirmed
 	case Role(token.Role) != role:
 		return caller{}, fmt.Errorf("%w: its role is %s, and this needs the role %s", protocol.ErrUnauthorized, token.Role, role)
 	}

@@ -73,7 +73,7 @@ func checkBackupSource(ctx context.Context, location string) error {
 
 func checkBackupDestination(location, destination string, replace bool) error {
 	existing, err := os.Stat(destination)
-	for _, suffix := range []string{"", "-wal", "-shm"} {
+	for _, suffix := range []string{"", "-wal", "-shm", "-record"} {
 		if live, _ := os.Stat(location + suffix); os.SameFile(live, existing) {
 			return fmt.Errorf("%s is part of the database itself; name another file", destination)
 		}
@@ -107,7 +107,7 @@ func copySQLite(ctx context.Context, from, to string) error {
 		return err
 	}
 	return withSQLiteFile(to, func(db *sql.DB) error {
-		if err := prepareForRestoring(ctx, db); err != nil {
+		if err := markAsBackup(ctx, db); err != nil {
 			return err
 		}
 		return verifySQLite(ctx, db)
@@ -126,14 +126,21 @@ func withSQLiteFile(path string, use func(*sql.DB) error) error {
 	return errors.Join(use(db), db.Close())
 }
 
-// prepareForRestoring allows for what the original does after the copy. It sends the owed
-// writes, so those must be looked for first. And it gives out ids: used again, they would
-// let a runner's old job report for a new one, and old links lead to other runs.
-func prepareForRestoring(ctx context.Context, db *sql.DB) error {
+// markAsBackup lets Open tell the copy from its original. A database that has not been
+// migrated yet has no place for a mark, and is told by the gap in its ids.
+func markAsBackup(ctx context.Context, db *sql.DB) error {
 	const numbered = `('runs'), ('jobs'), ('attempts')`
-	_, err := db.ExecContext(ctx, fmt.Sprintf(`UPDATE outbox SET tried = TRUE;
+	var markable bool
+	if err := db.QueryRowContext(ctx, `SELECT COUNT(*) > 0 FROM sqlite_master WHERE name = 'restore_check'`).Scan(&markable); err != nil {
+		return err
+	}
+	statements := fmt.Sprintf(`UPDATE outbox SET tried = TRUE;
 		INSERT INTO sqlite_sequence (name, seq) SELECT column1, 0 FROM (VALUES %[1]s) WHERE column1 NOT IN (SELECT name FROM sqlite_sequence);
-		UPDATE sqlite_sequence SET seq = seq + %[2]d WHERE name IN (VALUES %[1]s)`, numbered, idGap))
+		UPDATE sqlite_sequence SET seq = seq + %[2]d WHERE name IN (VALUES %[1]s);`, numbered, idGap)
+	if markable {
+		statements += `UPDATE restore_check SET place = '` + backupPlace + `'`
+	}
+	_, err := db.ExecContext(ctx, statements)
 	return err
 }
 

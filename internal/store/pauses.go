@@ -13,6 +13,7 @@ type Pause struct {
 
 // SetPause pauses a flavour, or gives its pause a new reason.
 func (tx *Tx) SetPause(p Pause) error {
+	tx.Notify(RecordTopic)
 	_, err := tx.exec(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (flavour) DO UPDATE SET reason = excluded.reason, paused_by = excluded.paused_by`,
 		p.Flavour, p.Reason, p.By, millis(tx.Now()))
@@ -21,6 +22,7 @@ func (tx *Tx) SetPause(p Pause) error {
 
 // DeletePause returns ErrNotFound if the flavour is not paused.
 func (tx *Tx) DeletePause(flavour string) error {
+	tx.Notify(RecordTopic)
 	_, err := scanValue[string](tx.queryRow(`DELETE FROM pauses WHERE flavour = $1 RETURNING flavour`, flavour))
 	return err
 }

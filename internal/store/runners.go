@@ -106,6 +106,7 @@ func (tx *Tx) SetDrain(name, reason string) error {
 	if _, err := scanValue[int64](tx.queryRow(`SELECT id FROM runners WHERE name = $1 LIMIT 1`, name)); err != nil {
 		return err
 	}
+	tx.Notify(RecordTopic)
 	_, err := tx.exec(`INSERT INTO drains (runner, reason) VALUES ($1, $2)
 		ON CONFLICT (runner) DO UPDATE SET reason = excluded.reason`, name, reason)
 	return err
@@ -113,6 +114,7 @@ func (tx *Tx) SetDrain(name, reason string) error {
 
 // DeleteDrain returns ErrNotFound if no runner of that name is drained.
 func (tx *Tx) DeleteDrain(name string) error {
+	tx.Notify(RecordTopic)
 	_, err := scanValue[string](tx.queryRow(`DELETE FROM drains WHERE runner = $1 RETURNING runner`, name))
 	return err
 }

@@ -6,15 +6,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // ErrNotFound means that the row asked for does not exist.
 var ErrNotFound = errors.New("not found")
 
-// Options are the settings that only replays and tests change.
+// Options are the settings of a server, and those that replays and tests change.
 type Options struct {
+	// DataDir holds the record of a PostgreSQL database. That of a SQLite file lies beside it.
+	DataDir string
 	// Clock replaces the database's clock.
 	Clock func() time.Time
 	// Volatile commits without waiting for the disk.
@@ -27,6 +33,10 @@ type Store struct {
 	clock    func() time.Time
 	topics   *topics
 	volatile bool
+
+	isFile bool
+	// birth is that of the SQLite file, and record is the record's path. Each may be unknown.
+	birth, record string
 }
 
 // engine is what differs between the two databases.
@@ -43,14 +53,15 @@ type engine interface {
 }
 
 // Open opens and migrates the database at location: a postgres:// URL, or the
-// path of a SQLite file, which is created if need be.
+// path of a SQLite file, which is created if need be. If the database has been
+// restored, nothing that may have been revoked since its backup works any more.
 func Open(ctx context.Context, location string, options Options) (*Store, error) {
 	location = strings.TrimSpace(location)
 	postgres, err := isPostgres(location)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{clock: options.Clock, topics: newTopics(), volatile: options.Volatile}
+	s := &Store{clock: options.Clock, topics: newTopics(), volatile: options.Volatile, isFile: !postgres}
 	if postgres {
 		s.engine, err = openPostgres(ctx, location, options, s.topics)
 	} else {
@@ -59,7 +70,31 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
+	if err = s.locate(location, options.DataDir); err == nil {
+		err = s.checkOnOpening(ctx)
+	}
+	if _, unwritten := errors.AsType[RecordError](err); unwritten {
+		err = s.dropRecord(err)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
+}
+
+func (s *Store) locate(location, dataDir string) error {
+	if !s.isFile {
+		if dataDir != "" {
+			s.record = filepath.Join(dataDir, "database-record")
+		}
+		return nil
+	}
+	path, err := filepath.Abs(location)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	s.birth, s.record = birthOf(unix.AT_FDCWD, path), path+"-record"
+	return err
 }
 
 // IsFile tells whether location is the path of a SQLite file.
@@ -95,8 +130,19 @@ func (s *Store) WriteRepeatable(ctx context.Context, work func(*Tx) error) error
 }
 
 func (s *Store) write(ctx context.Context, durable bool, work func(*Tx) error) error {
+	topics, err := s.commit(ctx, durable, work)
+	if err != nil || !s.isFile || !slices.Contains(topics, RecordTopic) {
+		return err
+	}
+	if err := s.Checkpoint(context.WithoutCancel(ctx)); err != nil {
+		return s.dropRecord(err)
+	}
+	return nil
+}
+
+func (s *Store) commit(ctx context.Context, durable bool, work func(*Tx) error) (topics []string, err error) {
 	var tx *Tx
-	err := s.engine.write(ctx, durable && !s.volatile, func(db executor) error {
+	err = s.engine.write(ctx, durable && !s.volatile, func(db executor) error {
 		tx = &Tx{ctx: ctx, db: db, store: s, writes: true}
 		if err := tx.run(work); err != nil {
 			return err
@@ -104,12 +150,12 @@ func (s *Store) write(ctx context.Context, durable bool, work func(*Tx) error) e
 		return s.engine.announce(tx)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, topic := range tx.topics {
 		s.topics.wake(topic)
 	}
-	return nil
+	return tx.topics, nil
 }
 
 // Read runs work on one unchanging view of the database.
