@@ -188,11 +188,11 @@ func (p *pass) readOldComments(ctx context.Context, t cmsbot.Traces, fact *label
 		if comment.Body == "" || !slices.Contains(unreached, c.ID) {
 			continue
 		}
-		reactors, err := p.client().Reactors(ctx, c.ID)
+		reactions, err := p.client().Reactions(ctx, p.id.Number, c.ID)
 		if unlessNotFound(err) != nil {
 			return err
 		}
-		if !slices.ContainsFunc(reactors, t.IsBot) {
+		if !slices.ContainsFunc(reactions, func(r forge.Reaction) bool { return t.IsBot(r.By) }) {
 			fact.Unanswered = append(fact.Unanswered, c.ID)
 		}
 	}

@@ -113,6 +113,9 @@ func (c *Checker) checkExchange(r *http.Request, body []byte, answer *httptest.R
 	c.described.Lock()
 	defer c.described.Unlock()
 	pattern, inPath := fakegithub.Match(r)
+	if strings.HasSuffix(r.URL.Path, fakegithub.GraphQLRoute) {
+		c.report(fakegithub.GraphQLRoute, checkQuery(body)...)
+	}
 	if pattern == "" {
 		// What the stand-in serves outside its API are the site's pages and git.
 		if answer.Code == http.StatusNotImplemented {

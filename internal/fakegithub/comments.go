@@ -17,6 +17,7 @@ type comment struct {
 	body      string
 	created   time.Time
 	updated   time.Time
+	edits     []version
 	reactions reactions
 }
 
@@ -91,6 +92,7 @@ func (c *comment) edit(by *account, body string) error {
 	}
 	changes := &changesJSON{Body: &fromJSON{c.body}}
 	c.body, c.updated = body, c.thread.server.now()
+	c.edits = append(c.edits, version{by, c.updated})
 	c.thread.touchPart(by, CommentEdited, c.id, body)
 	c.emit(by, envelope{Action: "edited", Changes: changes})
 	return nil

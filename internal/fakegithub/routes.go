@@ -160,6 +160,9 @@ func (s *Server) find(r *http.Request) (string, http.Handler) {
 	if handler := s.findGit(r); handler != nil {
 		return GitRoute, handler
 	}
+	if handler := s.findGraphQL(r); handler != nil {
+		return GraphQLRoute, handler
+	}
 	if handler := s.findNewApp(r); handler != nil {
 		return r.URL.Path, handler
 	}

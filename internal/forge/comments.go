@@ -31,6 +31,13 @@ func (r *Repo) Comments(ctx context.Context, number int, since time.Time) ([]Com
 	return comments, date, err
 }
 
+// Comment reads one comment. A deleted one is ErrNotFound.
+func (r *Repo) Comment(ctx context.Context, id int64) (Comment, error) {
+	var comment wireComment
+	_, err := r.do(ctx, get("read a comment", "issues/comments/%d", id), &comment)
+	return comment.comment(), err
+}
+
 // CreateComment posts a comment and returns its ID.
 func (r *Repo) CreateComment(ctx context.Context, number int, body string) (int64, error) {
 	return r.create(ctx, write("create a comment", http.MethodPost, github.IssueComment{Body: &body}, "issues/%d/comments", number))
@@ -61,6 +68,26 @@ func (r *Repo) ReactToThread(ctx context.Context, number int, content string) (i
 // UnreactToThread is Unreact for a thread's description.
 func (r *Repo) UnreactToThread(ctx context.Context, number int, reactionID int64) error {
 	return r.unreact(ctx, fmt.Sprint("issues/", number), reactionID)
+}
+
+// Reaction is one account's reaction to a comment.
+type Reaction struct {
+	By      User
+	Content string
+}
+
+// Reactions lists those to a comment of a thread or, with an ID of 0, to its description.
+func (r *Repo) Reactions(ctx context.Context, number int, commentID int64) ([]Reaction, error) {
+	type reaction struct {
+		User    wireUser `json:"user"`
+		Content string   `json:"content"`
+	}
+	c := get("list reactions", "issues/comments/%d/reactions", commentID)
+	if commentID == 0 {
+		c = get("list reactions", "issues/%d/reactions", number)
+	}
+	all, _, err := listAll[reaction](ctx, r, c)
+	return convert(all, func(r reaction) Reaction { return Reaction{r.User.user(), r.Content} }), err
 }
 
 func (r *Repo) react(ctx context.Context, subject, content string) (int64, error) {

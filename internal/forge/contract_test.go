@@ -140,6 +140,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 	var (
 		comment, reaction, check int64
 		issue                    int
+		edited                   Comment
 		attempts                 []DeliveryAttempt
 	)
 	waiting := Check{
@@ -174,11 +175,12 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.EditComment", func() error { return repo.EditComment(ctx, comment, "second") }},
 		{"Repo.React", func() error { return keep(&reaction)(repo.React(ctx, comment, "eyes")) }},
 		{"Repo.Comments", func() error { return errOfTwo(repo.Comments(ctx, n, epoch)) }},
-		{"", func() error { return w.read(t, "issues/comments/%d", comment) }},
-		{"", func() error { return w.read(t, "issues/comments/%d/reactions", comment) }},
+		{"Repo.Comment", func() error { return keep(&edited)(repo.Comment(ctx, comment)) }},
+		{"Repo.Edits", func() error { return errOf(repo.Edits(ctx, edited)) }},
+		{"Repo.Reactions", func() error { return errOf(repo.Reactions(ctx, n, comment)) }},
 		{"Repo.Unreact", func() error { return repo.Unreact(ctx, comment, reaction) }},
 		{"Repo.ReactToThread", func() error { return keep(&reaction)(repo.ReactToThread(ctx, n, "+1")) }},
-		{"", func() error { return w.read(t, "issues/%d/reactions", n) }},
+		{"Repo.Reactions", func() error { return errOf(repo.Reactions(ctx, n, 0)) }},
 		{"Repo.UnreactToThread", func() error { return repo.UnreactToThread(ctx, n, reaction) }},
 
 		{"Repo.CreateIssue", func() error { return keep(&issue)(repo.CreateIssue(ctx, "Broken", "Since today")) }},
@@ -197,7 +199,6 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 			return errors.Join(set, err)
 		}},
 		{"Repo.IssueEvents", func() error { return errOf(repo.IssueEvents(ctx, n)) }},
-		{"Repo.Reactors", func() error { return errOf(repo.Reactors(ctx, comment)) }},
 		{"Repo.OpenThreads", func() error { _, _, err := repo.OpenThreads(ctx); return err }},
 		{"Repo.OpenPullRequests", func() error { return errOf(repo.OpenPullRequests(ctx)) }},
 		{"Repo.Reviews", func() error { return errOf(repo.Reviews(ctx, n)) }},
@@ -294,6 +295,7 @@ func TestContractCatchesDepartures(t *testing.T) {
 	answerWith(http.StatusCreated, "", "")
 	_, _ = w.repo.ReactToThread(t.Context(), w.number, "thumbsup")
 	_ = w.read(t, "issues?state=merged&after=1")
+	_, _ = w.repo.session.do(t.Context(), call{method: http.MethodPost, graphQL: true, body: editsRequest{Query: "{ viewer { userContentEdits } }"}}, nil)
 	deliveries := w.gh.TakeDeliveries()
 	opened := deliveries[len(deliveries)-1]
 	opened.Body = []byte(strings.Replace(string(opened.Body), `"draft":false`, `"draft":"false"`, 1))
@@ -304,6 +306,7 @@ func TestContractCatchesDepartures(t *testing.T) {
 		"answer 200: at '/merged': got null", "missing property 'changed_files'", "at '/changed_paths': not described",
 		"answer 201: the status is not described", "reactions request: at '/content': value must be one of",
 		"parameter state:", "parameter after: not described", "pull_request.opened: at '/pull_request/draft': got string",
+		`/graphql: Cannot query field "userContentEdits"`,
 	} {
 		if !strings.Contains(found, want) {
 			t.Errorf("%q is not among:\n%s", want, found)

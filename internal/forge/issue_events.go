@@ -36,15 +36,6 @@ func (r *Repo) IssueEvents(ctx context.Context, number int) ([]IssueEvent, error
 	}), err
 }
 
-// Reactors lists the accounts that have reacted to a comment.
-func (r *Repo) Reactors(ctx context.Context, commentID int64) ([]User, error) {
-	type reaction struct {
-		User wireUser `json:"user"`
-	}
-	all, _, err := listAll[reaction](ctx, r, get("list reactions", "issues/comments/%d/reactions", commentID))
-	return convert(all, func(r reaction) User { return r.User.user() }), err
-}
-
 // OpenThreads lists the open pull requests, with their heads, and then the open issues.
 // The time is GitHub's at the first page, so no head was read before it.
 func (r *Repo) OpenThreads(ctx context.Context) ([]Thread, time.Time, error) {

@@ -26,6 +26,7 @@ type call struct {
 	body      any
 	polled    bool // keep the answer, and ask next time whether it changed
 	queued    bool // 202 is its success, not "ask again"
+	graphQL   bool // it goes to the GraphQL API, and has no path
 	etag      string
 	// mayFollow, if set, vets a redirect by its path below the API root.
 	mayFollow func(path string) bool
@@ -98,7 +99,10 @@ func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error
 	if err != nil {
 		return nil, err
 	}
-	s.observeLimits(ctx, got)
+	// GraphQL has a budget of its own, and shares only the secondary limits.
+	if !c.graphQL || got.header.Get("Retry-After") != "" {
+		s.observeLimits(ctx, got)
+	}
 	if got.status == http.StatusNotModified && c.etag != "" {
 		return got, nil
 	}
@@ -148,6 +152,9 @@ func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 func (s *session) follow(ctx context.Context, c call, token string) (*answer, error) {
 	root := s.app.root
 	target := root.String() + c.path
+	if c.graphQL {
+		target = s.app.graphQLURL()
+	}
 	for range maxRedirects + 1 {
 		got, err := s.exchange(ctx, c, target, token)
 		if err != nil || !isRedirect(got.status) {

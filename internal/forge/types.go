@@ -67,6 +67,7 @@ type Thread struct {
 // Comment is a comment in a thread's conversation.
 type Comment struct {
 	ID        int64
+	NodeID    string
 	Author    User
 	Body      string
 	CreatedAt time.Time

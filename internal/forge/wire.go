@@ -120,6 +120,7 @@ func (w wirePullRequest) thread() Thread {
 
 type wireComment struct {
 	ID        int64     `json:"id"`
+	NodeID    string    `json:"node_id"`
 	User      wireUser  `json:"user"`
 	Body      string    `json:"body"`
 	CreatedAt time.Time `json:"created_at"`
@@ -129,7 +130,7 @@ type wireComment struct {
 
 func (w wireComment) comment() Comment {
 	return Comment{
-		ID: w.ID, Author: w.User.user(), Body: w.Body,
+		ID: w.ID, NodeID: w.NodeID, Author: w.User.user(), Body: w.Body,
 		CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, AppID: w.App.ID,
 	}
 }
