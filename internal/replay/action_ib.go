@@ -17,7 +17,7 @@ type ibAction struct {
 
 func (a *ibAction) check(c *checker) {
 	checkNumbers(c, a.Numbers)
-	if !c.hasBuilds {
+	if len(c.configuration.IntegrationBuilds) == 0 {
 		c.refuse("needs an integration build, and the configuration has none", `add "integration_builds" to it, or remove the step`)
 	}
 }

@@ -74,10 +74,10 @@ func load(path string, configuration *config.Config) (*scenario, error) {
 
 // parse returns a scenario with its defaults filled in, or yamlfile.Problems.
 func parse(path string, data []byte, configuration *config.Config) (*scenario, error) {
-	c := &checker{Report: &yamlfile.Report{File: path}, scenario: &scenario{}, hasBuilds: len(configuration.IntegrationBuilds) > 0}
+	c := &checker{Report: &yamlfile.Report{File: path}, scenario: &scenario{}, configuration: configuration}
 	if yamlfile.Decode(c.Report, data, c.scenario) {
 		c.scenario.Name = cmp.Or(c.scenario.Name, nameOfFile(path))
-		c.checkRepository(configuration)
+		c.checkRepository()
 		c.checkPeople()
 		c.checkOthers()
 		c.checkSteps()
@@ -94,12 +94,12 @@ type checker struct {
 	given givenAction
 	// opened tells whether an earlier step opened the thread.
 	opened bool
-	// hasBuilds tells whether the configuration has integration builds.
-	hasBuilds bool
+	// configuration is the one in force at the step.
+	configuration *config.Config
 }
 
-func (c *checker) checkRepository(configuration *config.Config) {
-	s := c.scenario
+func (c *checker) checkRepository() {
+	s, configuration := c.scenario, c.configuration
 	var names []string
 	for _, repository := range configuration.Repositories {
 		names = append(names, repository.Name)

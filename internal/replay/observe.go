@@ -96,7 +96,7 @@ func (p *player) tally(count bool) {
 			p.faults.add(fmt.Errorf("the stand-in for GitHub does not know %s %s", request.Method, request.Path))
 		case !count, strings.HasSuffix(request.Route, "/access_tokens"), request.Route == "/repos/{owner}/{repo}/labels",
 			request.Route == "/repositories/{repository_id}/labels":
-		case request.Method == http.MethodGet:
+		case request.Method == http.MethodGet, request.Route == fakegithub.GraphQLRoute:
 			p.step.Requests.Reads++
 		default:
 			p.step.Requests.Writes++

@@ -6,10 +6,10 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// rehearsal returns a copy of a configuration as it acts once cms-bot is gone, with one
+// rehearsal reads a configuration as it acts once cms-bot is gone, with one
 // stage for each pipeline of Jenkins's. A request to the real Jenkins would start a real job.
-func rehearsal(original *config.Config) (*config.Config, error) {
-	c, err := config.Parse("", original.Source())
+func rehearsal(source []byte) (*config.Config, error) {
+	c, err := config.Parse("the configuration", source)
 	if err != nil {
 		return nil, err
 	}

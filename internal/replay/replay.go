@@ -81,7 +81,7 @@ func (r Result) stoppedBy() (lines []string) {
 // PlayFile plays the scenario in a file.
 func PlayFile(ctx context.Context, path string, options Options) Result {
 	result := Result{Name: nameOfFile(path), Steps: []StepResult{}, path: path}
-	if options.Config, result.err = rehearsal(options.Config); result.err != nil {
+	if options.Config, result.err = rehearsal(options.Config.Source()); result.err != nil {
 		return result
 	}
 	s, err := load(path, options.Config)

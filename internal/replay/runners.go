@@ -39,6 +39,11 @@ func newRunners(ctx context.Context, database *store.Store, configuration *confi
 		return nil, err
 	}
 	r.client = protocol.NewClient(publicURL, token, server)
+	r.equip(configuration)
+	return r, nil
+}
+
+func (r *runners) equip(configuration *config.Config) {
 	for _, policy := range configuration.Repositories {
 		for _, branch := range policy.Branches {
 			r.equipFor(branch.Pipeline)
@@ -49,7 +54,6 @@ func newRunners(ctx context.Context, database *store.Store, configuration *confi
 		r.equipFor(build.Pipeline)
 	}
 	r.tags = sortedSet(r.tags)
-	return r, nil
 }
 
 func (r *runners) equipFor(pipeline *config.Pipeline) {

@@ -87,6 +87,7 @@ type step struct {
 	Finish     yamlfile.Value[finishAction]   `yaml:"finish"`
 	CodeChecks yamlfile.Value[precheckAction] `yaml:"code_checks"`
 	Restart    yamlfile.Value[restartAction]  `yaml:"restart"`
+	Reload     yamlfile.Value[reloadAction]   `yaml:"reload"`
 	IB         yamlfile.Value[ibAction]       `yaml:"ib"`
 
 	After   number      `yaml:"after"`
@@ -129,6 +130,7 @@ func (s *step) actions() []givenAction {
 		given("race", &s.Race), given("retarget", &s.Retarget), given("ready", &s.Ready), given("draft", &s.Draft),
 		given("button", &s.Button), given("label", &s.Label), given("rerun", &s.Rerun), given("other", &s.Other),
 		given("finish", &s.Finish), given("code_checks", &s.CodeChecks), given("restart", &s.Restart), given("ib", &s.IB),
+		given("reload", &s.Reload),
 	}
 }
 

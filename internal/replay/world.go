@@ -62,17 +62,26 @@ func (w *world) populate() (err error) {
 	if w.repo, err = w.createRepo(w.policy.Name, options, branches); err != nil {
 		return err
 	}
+	if err := w.follow(w.configuration); err != nil {
+		return err
+	}
+	for _, other := range w.scenario.Others {
+		if err := w.addOther(other); err != nil {
+			return fmt.Errorf("%s: %w", other.name(), err)
+		}
+	}
+	return nil
+}
+
+// follow adds the accounts, teams and built branches that a configuration names.
+func (w *world) follow(configuration *config.Config) error {
+	w.configuration, w.policy = configuration, cmp.Or(configuration.Repository(w.policy.Name), w.policy)
 	for _, built := range w.builtBranches() {
 		if err := w.addBuiltBranch(built); err != nil {
 			return err
 		}
 	}
 	w.addPeople()
-	for _, other := range w.scenario.Others {
-		if err := w.addOther(other); err != nil {
-			return fmt.Errorf("%s: %w", other.name(), err)
-		}
-	}
 	return nil
 }
 
