@@ -118,7 +118,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.store, err = store.Open(ctx, options.Database, store.Options{Clock: options.Clock, Volatile: options.Volatile})
+	b.store, err = store.Open(ctx, options.Database, store.Options{DataDir: options.DataDir, Clock: options.Clock, Volatile: options.Volatile})
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +132,9 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},
 	})
+	if err := b.checkpoint(ctx); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
 	if err := b.applyConfig(ctx, options.Config); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}

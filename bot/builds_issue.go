@@ -134,7 +134,7 @@ func (s *sender) sendBreakage(ctx context.Context, w breakageWrite) error {
 	if digest == breakage.Shown {
 		return nil
 	}
-	number, err := s.showBreakage(ctx, breakage, words.Title(), body)
+	number, err := s.showBreakage(ctx, breakage, words, body)
 	if err != nil {
 		return err
 	}
@@ -153,11 +153,15 @@ func (s *sender) sendBreakage(ctx context.Context, w breakageWrite) error {
 }
 
 // showBreakage opens, edits or closes the issue, and returns its number if there is one.
-func (s *sender) showBreakage(ctx context.Context, breakage *ib.Breakage, title, body string) (number int, err error) {
+func (s *sender) showBreakage(ctx context.Context, breakage *ib.Breakage, words wording.Breakage, body string) (number int, err error) {
 	if number = breakage.Issue; number == 0 {
-		if number, err = s.findOpened(ctx, breakage, wording.KeyOf(body)); err != nil {
-			return 0, err
-		}
+		number, err = s.findOpened(ctx, breakage, wording.KeyOf(body))
+	}
+	if number == 0 && err == nil {
+		number, err = s.findLostIssue(ctx, words)
+	}
+	if err != nil {
+		return 0, err
 	}
 	state := forge.StateOpen
 	if len(breakage.Breaks) == 0 {
@@ -168,7 +172,7 @@ func (s *sender) showBreakage(ctx context.Context, breakage *ib.Breakage, title,
 		err = s.write(ctx, func(ctx context.Context) error { return s.client.EditIssue(ctx, number, body, state) })
 	case state == forge.StateOpen:
 		err = s.write(ctx, func(ctx context.Context) (err error) {
-			number, err = s.client.CreateIssue(ctx, title, body)
+			number, err = s.client.CreateIssue(ctx, words.Title(), body)
 			return err
 		})
 	}

@@ -41,8 +41,8 @@ func (s *sender) sendComment(ctx context.Context, w commentWrite) error {
 // findPosted returns the id of a comment that an earlier try posted, or 0. Only
 // the App's own comments count, since anyone can copy a key.
 func (s *sender) findPosted(ctx context.Context, client *forge.Repo, number int, body string) (int64, error) {
-	if !s.owed.Tried {
-		return 0, nil
+	if id, err := s.findLost(ctx, body); id != 0 || err != nil || !s.owed.Tried {
+		return id, err
 	}
 	comments, _, err := client.Comments(ctx, number, s.owed.CreatedAt.Add(-clockMargin))
 	if err != nil {

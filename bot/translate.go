@@ -56,11 +56,11 @@ func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, er
 	case letters.KindCheckOverwritten:
 		p.notes.Check = ""
 		return labels.Tick{}, nil
-	case letters.KindWriteDropped:
+	case letters.KindWriteDropped, letters.KindRestored:
 		p.notes.Check = ""
 		p.notes.LabelDoubts++
 		p.notes.StatusDoubts++
-		p.notes.Returned = true
+		p.notes.Returned = p.notes.Returned || letter.Kind == letters.KindWriteDropped
 		return labels.Refresh{}, nil
 	case letters.KindMerged:
 		l, err := decode[letters.Merged](letter.Body)

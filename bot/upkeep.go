@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,6 +31,9 @@ const (
 
 // keepUp asks for failed deliveries and prunes: at each start, and then on one replica at a time.
 func (b *Bot) keepUp(ctx context.Context) {
+	var checkpoints sync.WaitGroup
+	defer checkpoints.Wait()
+	checkpoints.Go(func() { b.keepCheckpoints(ctx) })
 	for ours := true; ; {
 		if ours {
 			if err := b.askForLostDeliveries(ctx); err != nil && ctx.Err() == nil {

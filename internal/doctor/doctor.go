@@ -77,6 +77,7 @@ func Examine(ctx context.Context, options Options) Report {
 		}
 	}
 	if e.checkDatabase(ctx) && e.config != nil {
+		e.checkRestore(ctx, e.reporter("restore"))
 		e.checkParked(ctx, e.reporter("parked"))
 		e.checkSilence(ctx, e.reporter("shadow"))
 		e.checkRunners(ctx, e.reporter("runners"))

@@ -31,6 +31,8 @@ const (
 	KindCheckOverwritten = "check-overwritten"
 	// KindWriteDropped says that labels, check or status were not sent, as the repository was not served.
 	KindWriteDropped = "write-dropped"
+	// KindRestored says that GitHub may show what the database has lost in a restore.
+	KindRestored = "restored"
 )
 
 // Refresh asks for a thread to be read from GitHub again.

@@ -42,7 +42,9 @@ func (s *server) addUploadRoute() {
 
 func (s *server) takeUpload(w http.ResponseWriter, r *http.Request, slots chan struct{}) (answer api.Uploaded, err error) {
 	from, err := s.Queue.AuthenticateUploader(r)
-	if errors.Is(err, protocol.ErrUnauthorized) {
+	if errors.Is(err, queue.ErrUnconfirmed) {
+		return answer, api.Errorf(http.StatusUnauthorized, "%s", err)
+	} else if errors.Is(err, protocol.ErrUnauthorized) {
 		return answer, api.Errorf(http.StatusUnauthorized, "this needs an uploader's token; `pleasetest token create NAME --uploader` makes one")
 	} else if err != nil {
 		return answer, err

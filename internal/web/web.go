@@ -138,7 +138,9 @@ func (s *server) authenticate(r *http.Request) (string, error) {
 		return s.Operator, nil
 	}
 	admin, err := s.Queue.AuthenticateAdmin(r)
-	if errors.Is(err, protocol.ErrUnauthorized) {
+	if errors.Is(err, queue.ErrUnconfirmed) {
+		return "", api.Errorf(http.StatusUnauthorized, "%s", err)
+	} else if errors.Is(err, protocol.ErrUnauthorized) {
 		return "", api.Errorf(http.StatusUnauthorized, "this needs an admin's token; `pleasetest token create NAME --admin` makes one")
 	}
 	return admin, err
