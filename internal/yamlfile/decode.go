@@ -94,8 +94,13 @@ func (d decoder) isEntry(item *node, under place) bool {
 	return false
 }
 
-// wordsWithCommas is neither a sentence nor a pattern such as *.{c,h}.
-var wordsWithCommas = regexp.MustCompile(`^[^\s,{\[(]+(\s*,\s*[^\s,{\[(]*)+$`)
+var (
+	// wordsWithCommas is neither a sentence nor a pattern such as *.{c,h}.
+	wordsWithCommas = regexp.MustCompile(`^[^\s,{\[(]+(\s*,\s*[^\s,{\[(]*)+$`)
+	// pathsWithCommas may hold brackets, so only a comma with a space after it ends one.
+	pathsWithCommas = regexp.MustCompile(`^(?:[^\s,{\[(]+|[^\s:]*/\S*)(?:,\s+(?:[^\s,{\[(]+|[^\s:]*/\S*))+$`)
+	commaAndSpace   = regexp.MustCompile(`,\s+`)
+)
 
 // itemsOf reads any node as a list: one value is a list of one, a bare "a, b"
 // is a list of two, and a list within a list, as an alias makes, is spread out.
@@ -116,6 +121,10 @@ func itemsOf(n *node) []*node {
 			if part = strings.TrimSpace(part); part != "" {
 				items = append(items, &node{Pos: n.Pos, kind: scalarKind, text: part})
 			}
+		}
+	case n.plain && pathsWithCommas.MatchString(n.text):
+		for _, part := range commaAndSpace.Split(n.text, -1) {
+			items = append(items, &node{Pos: n.Pos, kind: scalarKind, text: part})
 		}
 	default:
 		items = []*node{n}

@@ -20,17 +20,21 @@ const (
 	colonMask = "\uFDD2"
 	// badByte stands for bytes that are not UTF-8, which do no harm in a comment.
 	badByte = "\uFDD3"
+	// blockMark comes before the number that stands for a block scalar.
+	blockMark = "\uFDD4"
+	// escapeMask is for what escapes a blank or a single quote, which the parser misreads next to a line break.
+	escapeMask = '\uFDD5'
+	// inWords are masked, from firstInWord on, where the parser would drop them or take them for marks.
+	inWords     = " \t'-,[]{}"
+	firstInWord = '\uFDD6'
 )
 
 var (
-	unmask = strings.NewReplacer(atMask, "@", starMask, "*", colonMask, ":")
 	// globStar is a "*" that cannot start an alias.
 	globStar = regexp.MustCompile(`\*(?:[^\pL\pN_]|$)`)
 	// innerColon is a ":" within a word.
-	innerColon  = regexp.MustCompile(`([^\s"'\]}:]):([^\s"',\[\]{}])`)
-	newlines    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-	oddSpaces   = strings.NewReplacer(":\u00a0", ": ", "-\u00a0", "- ", ",\u00a0", ", ", "\u00a0#", " #")
-	blockHeader = regexp.MustCompile(`[:-]\s+(?:[&!]\S+\s+)*[|>][-+0-9]*(?:\s+#.*)?$`)
+	innerColon = regexp.MustCompile(`([^\s"'\]}:]):([^\s"',\[\]{}])`)
+	newlines   = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 )
 
 // PlainText returns a file as UTF-8, without a byte order mark, and with lines that end in "\n".
@@ -40,44 +44,35 @@ func PlainText(data []byte) string {
 	return strings.TrimRight(strings.TrimLeft(text, "\uFEFF"), "\x1a")
 }
 
-// cleanText turns a file as it was saved into text that the parser reads as it looks.
-func cleanText(report *Report, data []byte) (string, bool) {
+// cleanText turns a file as it was saved into text that the parser reads as it
+// looks. Its block scalars are left out of that text, and returned by their numbers.
+func cleanText(report *Report, data []byte) (text string, blocks []*block, ok bool) {
 	if len(data) > MaxBytes {
 		report.Add(Pos{}, fmt.Sprintf("the file is larger than %d MiB", MaxBytes>>20), "check that it is the right file, or shorten it")
-		return "", false
+		return "", nil, false
 	}
-	text := PlainText(data)
-	lines := strings.Split(text, "\n")
-	dropFence(lines)
-	isJSON := strings.HasPrefix(strings.TrimLeft(text, "\uFEFF \t\n"), "{")
-	ok, blockIndent := true, -1
+	lines := dropFence(strings.Split(strings.TrimSuffix(PlainText(data), "\n"), "\n"))
+	isJSON := strings.HasPrefix(strings.TrimLeft(strings.Join(lines, "\n"), "\uFEFF \t\n"), "{")
+	ok = true
+	s := scanner{parent: -1}
 	for i, line := range lines {
 		if at := strings.IndexFunc(line, isForbidden); at >= 0 {
 			r, _ := utf8.DecodeRuneInString(line[at:])
 			report.Add(Pos{i + 1, utf8.RuneCountInString(line[:at]) + 1}, fmt.Sprintf("the file holds the control character %U", r), "remove it, and save the file as plain UTF-8 text")
-			return "", false
+			return "", nil, false
 		}
-		line = strings.TrimRight(strings.ToValidUTF8(line, badByte), " \t\u00a0")
-		content := strings.TrimLeft(line, " \t\u00a0")
-		indent := strings.ReplaceAll(line[:len(line)-len(content)], "\u00a0", " ")
-		spaces := len(indent) - len(strings.TrimLeft(indent, " "))
-		if content != "" && (blockIndent < 0 || spaces <= blockIndent) {
-			if spaces < len(indent) && !isJSON && content[0] != '#' {
-				report.Add(Pos{i + 1, spaces + 1}, "the line is indented with a tab", "YAML takes only spaces for indentation, so replace each tab with spaces")
-				ok = false
-			}
-			indent, content, blockIndent = strings.ReplaceAll(indent, "\t", " "), plainSpaces(content), -1
-			if content[0] != '#' && blockHeader.MatchString(content) {
-				blockIndent = spaces
-			}
+		line, tabColumn := s.scan(strings.ToValidUTF8(line, badByte))
+		if tabColumn > 0 && !isJSON {
+			report.Add(Pos{i + 1, tabColumn}, "the line is indented with a tab", "YAML takes only spaces for indentation, so replace each tab with spaces")
+			ok = false
 		}
-		lines[i] = indent + mask(content)
+		lines[i] = mask(line)
 	}
-	return strings.TrimRight(strings.Join(lines, "\n"), "\n") + "\n", ok
+	return strings.TrimRight(strings.Join(lines, "\n"), "\n") + "\n", s.blocks, ok
 }
 
-// dropFence blanks the Markdown fence around a file that was copied from a page or a chat.
-func dropFence(lines []string) {
+// dropFence removes the Markdown fence around a file that was copied from a page or a chat.
+func dropFence(lines []string) []string {
 	first, last := 0, len(lines)-1
 	for first < last && strings.TrimSpace(lines[first]) == "" {
 		first++
@@ -86,18 +81,27 @@ func dropFence(lines []string) {
 		last--
 	}
 	if first < last && strings.HasPrefix(lines[first], "```") && strings.TrimSpace(lines[last]) == "```" {
-		lines[first], lines[last] = "", ""
+		lines[first] = ""
+		return lines[:last]
 	}
+	return lines
 }
 
-// plainSpaces mends the no-break spaces of text copied from a web page, but leaves quoted text alone.
-func plainSpaces(line string) string {
-	end := strings.IndexAny(line, `"'`)
-	if end < 0 {
-		end = len(line)
+// maskOf returns the mask of one of inWords, and any other rune as it is.
+func maskOf(r rune) rune {
+	if at := strings.IndexRune(inWords, r); at >= 0 {
+		return firstInWord + rune(at)
 	}
-	return oddSpaces.Replace(line[:end]) + line[end:]
+	return r
 }
+
+var unmask = func() *strings.Replacer {
+	pairs := []string{atMask, "@", starMask, "*", colonMask, ":", string(escapeMask), ""}
+	for _, r := range inWords {
+		pairs = append(pairs, string(maskOf(r)), string(r))
+	}
+	return strings.NewReplacer(pairs...)
+}()
 
 func mask(line string) string {
 	line = strings.ReplaceAll(line, "@", atMask)
@@ -114,7 +118,7 @@ func mask(line string) string {
 }
 
 func isForbidden(r rune) bool {
-	return r != '\t' && unicode.IsControl(r) || r >= '\uFDD0' && r <= '\uFDD3'
+	return r != '\t' && unicode.IsControl(r) || r >= '\uFDD0' && r < firstInWord+rune(len(inWords))
 }
 
 // fromUTF16 converts data if a byte order mark, or the zero byte of an ASCII letter, shows it to be UTF-16.

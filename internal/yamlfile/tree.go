@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -44,6 +45,7 @@ type pair struct {
 type treeBuilder struct {
 	report  *Report
 	anchors map[string]*node
+	blocks  []*block
 	// refused stops the work once a limit is passed.
 	refused bool
 }
@@ -89,6 +91,11 @@ func (b *treeBuilder) build(syntax ast.Node) *node {
 	default:
 		// The token's text, not the parser's number: 15.10 is not 15.1.
 		t := syntax.GetToken()
+		if digits, marked := strings.CutPrefix(t.Value, blockMark); marked {
+			if number, err := strconv.ParseUint(digits, 10, 31); err == nil && int(number) < len(b.blocks) {
+				return b.scalar(at, b.blocks[number].text(), false)
+			}
+		}
 		scalar := b.scalar(at, t.Value, t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType)
 		scalar.folded = scalar.plain && strings.Contains(t.Value, " ") && !strings.Contains(t.Origin, t.Value)
 		return scalar

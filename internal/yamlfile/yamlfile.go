@@ -76,7 +76,7 @@ func Read(path string) ([]byte, error) {
 // report. It returns false if the file could not be read at all. Otherwise
 // into holds all that was readable, so that the caller can add its own checks.
 func Decode(report *Report, data []byte, into any) bool {
-	text, ok := cleanText(report, data)
+	text, blocks, ok := cleanText(report, data)
 	if !ok {
 		return false
 	}
@@ -84,7 +84,7 @@ func Decode(report *Report, data []byte, into any) bool {
 	if syntax == nil {
 		return false
 	}
-	builder := treeBuilder{report: report, anchors: map[string]*node{}}
+	builder := treeBuilder{report: report, anchors: map[string]*node{}, blocks: blocks}
 	root := builder.build(syntax)
 	if builder.refused {
 		return false
