@@ -85,6 +85,8 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		Artifacts:     l.workspaceGlobs(raw.Artifacts),
 		Secrets:       l.secretNames(raw.Secrets),
 		Reports:       l.workspaceGlobs(raw.Reports),
+
+		IgnoreLogFailures: raw.IgnoreLogFailures,
 	}
 	if strings.TrimSpace(raw.Run) == "" {
 		l.Add(name.Pos, "stage "+quote(name.V)+" has nothing to run", `add "run:" with a shell command`)

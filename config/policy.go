@@ -346,6 +346,9 @@ type Stage struct {
 	Reports []string
 	// BaselineArtifacts name the stages whose artifacts from the baseline its jobs get.
 	BaselineArtifacts []string
+	// IgnoreLogFailures lets a script that exits 0 pass whatever its log shows. It is
+	// left out of JSON when false, because an integration build's recipe hashes a stage.
+	IgnoreLogFailures bool `json:",omitempty"`
 }
 
 // Condition limits a stage to some runs. Every list that is not empty must have a match.

@@ -96,7 +96,7 @@ func readReportedFile(reader *report.Reader, path string, input io.Reader) repor
 		}
 	})
 	file.Tests, file.Counts, file.Headline = summary.Tests(), summary.Counts, summary.Headline
-	file.OK, file.Error = err == nil && summary.OK(), summary.Incomplete
+	file.OK, file.Error = err == nil && summary.OK(), summary.Problem()
 	if err != nil {
 		file.Error = err.Error()
 	}

@@ -24,6 +24,8 @@ type Claim struct {
 	Problems []string `json:"problems,omitempty"`
 	// Containers says that the runner can run a stage that names an image.
 	Containers bool `json:"containers,omitempty"`
+	// ChecksLog says that the runner fails a script that exits 0 with a failed test in its log. Without it the server reads the log.
+	ChecksLog bool `json:"checks_log,omitempty"`
 	// TimeLeft, if not zero, keeps away jobs with a longer time limit.
 	TimeLeft Duration `json:"time_left_ms,omitempty"`
 	// Leaving says that the runner is stopping, and no longer counts as live.
@@ -101,6 +103,8 @@ type Assignment struct {
 
 	// Reports are patterns, as for Artifacts, of the test reports. Without any the log is read.
 	Reports []string `json:"reports,omitempty"`
+	// IgnoreLogFailures lets a script that exits 0 pass whatever its log shows.
+	IgnoreLogFailures bool `json:"ignore_log_failures,omitempty"`
 	// LogPatterns add to the lines that are recognised.
 	LogPatterns report.Patterns `json:"log_patterns,omitzero"`
 	// Baseline is set if the stage asks for artifacts of an integration build.
@@ -202,6 +206,9 @@ func (o Outcome) Valid() bool {
 	}
 	return false
 }
+
+// LogIncomplete ends the Detail of a result whose log did not all reach the server.
+const LogIncomplete = "the log is incomplete"
 
 // Result finishes an attempt. Sending it again changes nothing.
 type Result struct {

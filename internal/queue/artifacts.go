@@ -24,6 +24,8 @@ const unpackRatio = 10
 type attemptInputs struct {
 	Needed   []protocol.Input   `json:"needed,omitempty"`
 	Baseline *protocol.Baseline `json:"baseline,omitempty"`
+	// LogChecked is the ChecksLog of the claim that won the attempt.
+	LogChecked bool `json:"log_checked,omitempty"`
 }
 
 func (i attemptInputs) all() []protocol.Input {

@@ -41,6 +41,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 		Image: spec.Image, Secrets: secrets, CacheScope: run.cacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
 		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
+		IgnoreLogFailures: spec.IgnoreLogFailures,
 	}
 	for _, checkout := range run.Checkouts {
 		wire, err := q.wireCheckout(ctx, checkout)

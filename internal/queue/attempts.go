@@ -111,6 +111,10 @@ func (q *Queue) noteProblem(ctx context.Context, attemptID int64, problem string
 
 // finish takes a runner's result. The first one stands.
 func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, result protocol.Result) error {
+	log, err := q.readUncheckedLog(ctx, from, lease, result)
+	if err != nil {
+		return err
+	}
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		attempt, err := ownAttempt(tx.AttemptByID, from, lease)
 		if err != nil {
@@ -131,7 +135,7 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 		}
 		j := p.jobOf(attempt)
 		if j != nil && outcome == OutcomePassed {
-			if fault, err := faultOf(tx, j); err != nil {
+			if fault, err := faultOf(tx, j, log); err != nil {
 				return err
 			} else if fault != "" {
 				outcome, detail = OutcomeFailed, fault

@@ -179,7 +179,7 @@ func (c *claimant) take() (*handout, error) {
 		ids = append(ids, card.ID)
 	}
 	next.Simulated = c.claim.Simulated
-	h, err := c.queue.startAttempt(c.tx, next, store.Attempt{
+	h, err := c.queue.startAttempt(c.tx, next, c.claim.ChecksLog, store.Attempt{
 		TokenID: c.from.id, RunnerID: c.runnerID, Runner: c.claim.Runner, Session: c.claim.Session, ClaimKey: c.claim.Key,
 		Cards: encode(ids), Environment: encode(describeMachine(c.claim.Environment, cards)),
 	})
@@ -232,7 +232,7 @@ func (c *claimant) lockNextJob() (store.Job, class, error) {
 	return store.Job{}, class{}, store.ErrNotFound
 }
 
-func (q *Queue) startAttempt(tx *store.Tx, j store.Job, attempt store.Attempt) (*handout, error) {
+func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt store.Attempt) (*handout, error) {
 	spec, err := decode[jobSpec](j.Spec)
 	if err != nil {
 		return nil, err
@@ -241,7 +241,7 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, attempt store.Attempt) (
 	if err != nil {
 		return nil, err
 	}
-	var inputs attemptInputs
+	inputs := attemptInputs{LogChecked: checksLog}
 	if inputs.Needed, err = inputsOf(tx, j, spec); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ type jobSpec struct {
 	Image         string            `json:"image,omitempty"`
 	Artifacts     []string          `json:"artifacts,omitempty"`
 	Reports       []string          `json:"reports,omitempty"`
+	// IgnoreLogFailures is the stage's. A job stored without it has not opted out.
+	IgnoreLogFailures bool `json:"ignore_log_failures,omitempty"`
 	// Baseline names the stages whose artifacts from an integration build it gets.
 	Baseline []string `json:"baseline,omitempty"`
 	// Secrets are names. Their values are never stored.
@@ -63,6 +65,8 @@ func plan(run RunSpec) []plannedJob {
 				Image:         stage.Image,
 				Reports:       stage.Reports,
 				Baseline:      stage.BaselineArtifacts,
+
+				IgnoreLogFailures: stage.IgnoreLogFailures,
 			}}
 			if !run.unasked() {
 				job.spec.Artifacts, job.spec.Secrets = stage.Artifacts, stage.Secrets

@@ -27,6 +27,12 @@ func storedResults(tx *store.Tx, attemptID int64) (results report.Results, came 
 	return results, true, err
 }
 
+func saveResults(tx *store.Tx, attemptID int64, results report.Results) error {
+	passed := results.Passed
+	results.Passed = nil
+	return tx.SaveResults(attemptID, encode(results), passed)
+}
+
 // Passed returns the tests that passed in an attempt. Only an integration build's outlast its logs.
 func (q *Queue) Passed(tx *store.Tx, attemptID int64) (report.TestSet, error) {
 	tests, err := tx.PassedTestsOf(attemptID)
@@ -49,15 +55,12 @@ func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller
 	if err != nil {
 		return err
 	}
-	passed := results.Passed
-	results.Passed = nil
-	text := encode(results)
 	// Under the attempt's lock, so that nothing is replaced once the verdict rests on it.
 	err = q.store.Write(r.Context(), func(tx *store.Tx) error {
 		if _, err := heldAttempt(tx.LockAttempt, from, lease); err != nil {
 			return err
 		}
-		return tx.SaveResults(lease.Attempt, text, passed)
+		return saveResults(tx, lease.Attempt, results)
 	})
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
@@ -66,7 +69,10 @@ func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller
 }
 
 // faultOf says why a job that its runner calls passed did not pass, or "".
-func faultOf(tx *store.Tx, j *job) (string, error) {
+func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
+	if fault, err := log.fault(tx, j); err != nil || fault != "" {
+		return oneLine(fault, protocol.MaxDetailBytes), err
+	}
 	results, came, err := storedResults(tx, j.AttemptID)
 	switch {
 	case err != nil:

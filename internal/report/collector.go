@@ -7,6 +7,9 @@ import (
 	"slices"
 )
 
+// logProblem starts a problem of the job's log.
+const logProblem = "the log: "
+
 // Collector builds the Results of one job from its files.
 type Collector struct {
 	reader  *Reader
@@ -33,8 +36,8 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 	switch {
 	case err != nil:
 		c.AddProblem(name + ": " + err.Error())
-	case summary.Incomplete != "":
-		c.AddProblem(name + ": " + summary.Incomplete)
+	case summary.Problem() != "":
+		c.AddProblem(name + ": " + summary.Problem())
 	case summary.Tests() == 0 && summary.Log:
 		c.AddProblem(name + ": the file is not JUnit XML, TAP or `go test -json`, and names no test")
 	case summary.Tests() == 0:
@@ -43,22 +46,30 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 }
 
 // AddLog reads the job's log for its first error and, where the stage names no report, for its tests too.
-func (c *Collector) AddLog(file io.Reader, testsToo bool) {
-	var each func(Case)
-	if testsToo {
-		each = c.addCase
-	}
-	summary, err := c.reader.ReadLog(file, each)
-	c.results.Log = cmp.Or(summary.outside, summary.Finding)
-	if !testsToo {
-		return
-	}
-	c.results.FromLog = true
+// It returns what the log alone says, for CheckLog.
+func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
+	alone := c.reader.Collect()
+	summary, err := c.reader.ReadLog(file, func(test Case) {
+		if alone.addCase(test); testsToo {
+			c.addCase(test)
+		}
+	})
+	problem := summary.Problem()
 	if err != nil {
-		c.AddProblem("the log: " + err.Error())
-	} else if summary.Incomplete != "" {
-		c.AddProblem("the log: " + summary.Incomplete)
+		problem = err.Error()
 	}
+	if c.results.Log, c.results.FromLog = cmp.Or(summary.outside, summary.Finding), testsToo; testsToo && problem != "" {
+		c.AddProblem(logProblem + problem)
+	}
+	if problem == "" && summary.Unlisted.Headline != "" {
+		problem = summary.unlistedProblem()
+	}
+	if problem != "" {
+		alone.AddProblem(logProblem + problem)
+	}
+	log := alone.results
+	log.Passed, log.Log = setOf(alone.passed), cmp.Or(c.results.Log, summary.Unlisted)
+	return log
 }
 
 // AddSummary reads the text that a job left for people. A long one is cut.

@@ -21,6 +21,9 @@ func FuzzParsers(f *testing.F) {
 	for _, file := range files {
 		f.Add(file.text)
 	}
+	for _, failing := range failingLogs {
+		f.Add(failing.log)
+	}
 	reader := newReader(f, Patterns{Failed: []string{`^BAD (?P<test>.*)`}})
 	f.Fuzz(func(t *testing.T, text string) {
 		describe(reader, strings.NewReader(text))

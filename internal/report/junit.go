@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -164,10 +165,19 @@ func qualified(class, name string) string {
 	return class + "." + name
 }
 
+// ctestNotRun are the reasons for which ctest fails a test, though its report calls that skipped.
+var ctestNotRun = []string{
+	"Unable to find executable", "Required Files Missing", "Fixture dependency failed", "Missing Configuration",
+	"Failed to start", "Failed to change working directory", "Insufficient resources", "Invalid resource spec file",
+}
+
 func (p *junitParser) startInCase(element xml.StartElement, line int) {
 	c, name := p.current, element.Name.Local
 	undecided := c.messageLine == 0
 	switch {
+	case name == "skipped" && !c.status.bad() && slices.Contains(ctestNotRun, attribute(element, "message")):
+		c.status, c.message, c.messageLine = Errored, attribute(element, "message"), line
+		return
 	case name == "skipped" && c.status == Passed:
 		c.status = Skipped
 		return

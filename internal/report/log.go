@@ -4,19 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-)
-
-var (
-	ctestStart  = regexp.MustCompile(`^ *Start +(\d+): (.+)$`)
-	ctestResult = regexp.MustCompile(`^ *(?:(\d+)/(\d+) +)?Test +#(\d+): (.+?) ?\.* *(Passed|\*\*\*.+?|(?:Subprocess|Child) \w+\*\*\*.*?) +[\d.]+ sec`)
-	scramResult = regexp.MustCompile(`^---> test (\S+) (succeeded|had ERRORS|skipped)`)
-	scramBrief  = regexp.MustCompile(`^(Pass|Fail|Skip) +\d+s \.\.\. (\S+)`)
-	gtestStart  = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
-	gtestTimed  = regexp.MustCompile(`\(\d+ ms\)$`)
 )
 
 // logTest is a test that a log has begun and not ended.
@@ -27,47 +16,76 @@ type logTest struct {
 	line   int
 	status Status
 	output finder
+
+	// source printed its verdict. identity is equal for the tries of one test.
+	source, identity string
+	// began is the line after which all of the source's output is this test's, or 0 if unknown.
+	began int
+	// inner are the failures that it printed.
+	inner []*heldCase
+	// cut is its error, once another test's line has ended it without a verdict.
+	cut *heldCase
+	// run is the run of a gtest program that it is part of, and shared says that others ran beside that.
+	run    *gtestRun
+	shared bool
 }
 
 // logParser shows each line to the innermost open test, so that what a passing test printed is never a headline.
 type logParser struct {
 	*Reader
 	*tally
-	// gtests are by source, since ranks and parallel tests interleave. ctests are by their number.
+	held heldCases
+	// number is that of the current line, and lastMarker that of the last which a runner printed.
+	number, lastMarker int
+	// gtests are by source, since ranks and parallel tests interleave. ctests are by the source of their output.
 	gtests, ctests map[string]*logTest
 	// section is a SCRAM test, or a failed ctest test whose output follows its result.
 	section *logTest
+	// interrupted are the tests that got no verdict before another test's line, by identity. It may still come.
+	interrupted map[string][]*logTest
 	// loose is what no test printed since the last verdict, and outside what none did before.
 	loose, outside finder
 	lastStatus     Status
-	// ctestLeft says how far an unfinished ctest run has come.
-	ctestLeft string
-	// gtestRuns counts the programs that neither finished nor died in a test, and gtestsLeft the tests announced and not seen.
-	gtestRuns, gtestsLeft int
+	sources        map[string]*logSource
+	// begun counts the runs and the interrupted tests that are remembered.
+	begun int
+}
+
+// logSource is what the runners of one source have said so far.
+type logSource struct {
+	gtest        gtestState
+	ctest        ctestState
+	tap          tapRun
+	scramPackage string
+	consoles     map[*console]*consoleState
 }
 
 func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
-	p := logParser{Reader: r, tally: t, gtests: map[string]*logTest{}, ctests: map[string]*logTest{}}
+	p := logParser{
+		Reader: r, tally: t, held: heldCases{tally: t, tries: map[string][]*heldCase{}},
+		gtests: map[string]*logTest{}, ctests: map[string]*logTest{}, interrupted: map[string][]*logTest{}, sources: map[string]*logSource{},
+	}
 	t.Log = true
 	err := eachLine(in, func(text string, number int) error {
-		p.read(text, number)
-		if len(p.gtests)+len(p.ctests) > maxRunning {
+		p.number = number
+		p.read(text)
+		if len(p.gtests)+len(p.ctests) > maxRunning || len(p.sources)+p.begun > MaxTests {
 			return errTooManyOpen
 		}
 		return t.err
 	})
 	p.endSection()
-	p.abandonGtests()
-	for _, number := range slices.Sorted(maps.Keys(p.ctests)) {
-		t.incomplete("the log ends before the test %s does", p.ctests[number].name)
-		p.outside.adopt(&p.ctests[number].output)
+	for _, source := range slices.Sorted(maps.Keys(p.gtests)) {
+		p.interruptGtest(source)
 	}
-	if p.gtestRuns > 0 && p.gtestsLeft > 0 {
-		t.incomplete("gtest stopped before %d of its tests", p.gtestsLeft)
+	for _, source := range slices.Sorted(maps.Keys(p.ctests)) {
+		t.incomplete("the log ends before the test %s does", p.ctests[source].name)
+		p.outside.adopt(&p.ctests[source].output)
 	}
-	if p.ctestLeft != "" {
-		t.incomplete("ctest stopped after test %s", p.ctestLeft)
+	for _, source := range slices.Sorted(maps.Keys(p.sources)) {
+		p.noteUnfinished(p.sources[source])
 	}
+	p.held.releaseAll()
 	p.outside.adopt(&p.loose)
 	if t.Failed+t.Errored == 0 {
 		t.Finding = p.outside.finding()
@@ -77,16 +95,45 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 	return err
 }
 
-func (p *logParser) read(line string, number int) {
+func (p *logParser) noteUnfinished(s *logSource) {
+	if left := s.gtest.testsLeft(); left > 0 {
+		p.incomplete("gtest stopped before %d of its tests", left)
+	}
+	if s.ctest.stoppedAfter != "" {
+		p.incomplete("ctest stopped after test %s", s.ctest.stoppedAfter)
+	}
+}
+
+func (p *logParser) read(line string) {
 	text, source := withoutPrefixes(line)
-	if p.readConfigured(line, text, number) || p.readGtest(text, source, number) || p.readCtest(text, number) || p.readSCRAM(text, number) {
+	p.readTAPLine(text, source)
+	isEvent := p.readConsoles(text, source)
+	if p.readConfigured(line, text, source) || !isEvent && (p.readGtest(text, source) || p.readCtest(text, source) || p.readSCRAM(text, source)) {
+		p.lastMarker = p.number
 		return
 	}
-	p.look(p.outputOf(cmp.Or(p.gtests[source], p.around(source))), text, number)
+	p.look(p.outputOf(cmp.Or(p.gtests[source], p.around(source))), text, p.number)
+}
+
+func (p *logParser) source(name string) *logSource {
+	s := p.sources[name]
+	if s == nil {
+		s = new(logSource)
+		p.sources[name] = s
+	}
+	return s
 }
 
 // around is the ctest or SCRAM test that lines of a source belong to, or nil.
-func (p *logParser) around(source string) *logTest { return cmp.Or(p.ctests[source], p.section) }
+func (p *logParser) around(source string) *logTest {
+	for source != "" {
+		if test := p.ctests[source]; test != nil {
+			return test
+		}
+		source = parentSource(source)
+	}
+	return p.section
+}
 
 func (p *logParser) outputOf(test *logTest) *finder {
 	if test == nil {
@@ -96,17 +143,87 @@ func (p *logParser) outputOf(test *logTest) *finder {
 }
 
 // verdict counts a test. Its output gives the headline if it has at least that rank.
-func (p *logParser) verdict(test *logTest, least rank) {
-	var finding Finding
+func (p *logParser) verdict(test *logTest, least rank) *heldCase {
+	c := &heldCase{Case: Case{Test: test.name, Status: test.status}, source: test.source, from: test.line, at: p.number, identity: test.identity, inner: test.inner}
 	if test.status.bad() {
-		finding = test.output.findingOr(least, test.naming, test.line)
+		c.Finding = test.output.findingOr(least, test.naming, test.line)
 	}
-	p.add(test.name, test.status, finding)
 	p.outside.adopt(&p.loose)
 	p.loose, p.lastStatus = finder{}, test.status
+	return p.held.hold(c)
 }
 
-func (p *logParser) readConfigured(line, text string, number int) bool {
+// unlisted holds a line that says that tests failed, without counting a test.
+func (p *logParser) unlisted(text, source, identity string) *heldCase {
+	finding := Finding{Headline: strings.Clone(oneLine(strings.Trim(text, "= "), MaxHeadlineBytes)), Line: p.number, NamedOnly: true}
+	return p.held.hold(&heldCase{Case: Case{Status: Failed, Finding: finding}, source: source, from: p.number, at: p.number, identity: identity, unlisted: true})
+}
+
+// interrupt counts a test as errored, unless resume finds its verdict later.
+func (p *logParser) interrupt(test *logTest, least rank) {
+	test.status = Errored
+	test.cut = p.verdict(test, least)
+	if p.begun < maxHeldFailures {
+		p.interrupted[test.identity], p.begun = append(p.interrupted[test.identity], test), p.begun+1
+	}
+}
+
+// resume returns the interrupted test that a verdict belongs to, or nil.
+func (p *logParser) resume(identity string) *logTest {
+	tests := p.interrupted[identity]
+	if len(tests) == 0 {
+		return nil
+	}
+	test := tests[len(tests)-1]
+	if p.interrupted[identity], p.begun = tests[:len(tests)-1], p.begun-1; len(tests) == 1 {
+		delete(p.interrupted, identity)
+	}
+	withdraw(test.cut)
+	return test
+}
+
+// printedSince ends what a source began after a line, and returns the failures that it has printed since.
+func (p *logParser) printedSince(source string, line int) []*heldCase {
+	if line == 0 || p.lastMarker <= line {
+		return nil
+	}
+	inside := func(test *logTest) bool {
+		return test != nil && test.began > line && strings.HasPrefix(test.source, source)
+	}
+	if inside(p.section) {
+		p.endSection()
+	}
+	var begun []string
+	for name, test := range p.gtests {
+		if inside(test) {
+			begun = append(begun, name)
+		}
+	}
+	for _, name := range slices.Sorted(slices.Values(begun)) {
+		p.interruptGtest(name)
+	}
+	maps.DeleteFunc(p.ctests, func(_ string, test *logTest) bool { return inside(test) })
+	if s := p.sources[source]; s != nil {
+		s.gtest.nestSince(line)
+		if s.ctest.stoppedAt > line {
+			s.ctest.stoppedAfter = ""
+		}
+	}
+	return p.held.since(source, line)
+}
+
+// conclude counts a test that has its runner's verdict, which outranks whatever the test printed.
+func (p *logParser) conclude(test *logTest, least rank) *heldCase {
+	if !test.status.bad() {
+		withdraw(test.inner...)
+	}
+	if test.status == Passed {
+		p.held.retried(test.identity, cmp.Or(test.began, p.number))
+	}
+	return p.verdict(test, least)
+}
+
+func (p *logParser) readConfigured(line, text, source string) bool {
 	for _, pattern := range p.verdicts {
 		match := pattern.FindStringSubmatch(text)
 		if match == nil && line != text {
@@ -115,171 +232,21 @@ func (p *logParser) readConfigured(line, text string, number int) bool {
 		if match == nil {
 			continue
 		}
-		test := logTest{name: match[pattern.SubexpIndex("test")], naming: text, line: number, status: pattern.status}
+		name := match[pattern.SubexpIndex("test")]
+		test := logTest{name: name, naming: text, line: p.number, status: pattern.status, source: source}
+		// The same name in another ctest or SCRAM test is another test.
+		if test.identity = identityOf("pattern", source, name); p.around(source) != nil {
+			test.identity = identityOf(test.identity, p.around(source).identity)
+		}
 		// Lines between two failures may belong to either.
 		if !p.lastStatus.bad() {
 			test.output = p.loose
 		}
-		p.look(&test.output, text, number)
-		p.verdict(&test, rankCause)
+		p.look(&test.output, text, p.number)
+		p.conclude(&test, rankCause)
 		return true
 	}
 	return false
-}
-
-// gtestMarker finds a marker even after output that lacks its newline.
-func gtestMarker(text string) (marker, rest string) {
-	const width = len("[ RUN      ] ")
-	for {
-		start := strings.Index(text, "[ ")
-		if start < 0 || len(text) < start+width {
-			return "", ""
-		}
-		switch marker := text[start : start+width]; marker {
-		case "[ RUN      ] ", "[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] ", "[  PASSED  ] ":
-			return strings.Trim(marker, "[ ]"), strings.TrimSpace(text[start+width:])
-		}
-		text = text[start+1:]
-	}
-}
-
-func (p *logParser) readGtest(text, source string, number int) bool {
-	marker, rest := gtestMarker(text)
-	if marker == "" {
-		p.countGtestRun(text, source)
-		// This line only announces the exception on the next.
-		return text == "unknown file: Failure"
-	}
-	name, _, _ := strings.Cut(rest, " ")
-	name = strings.TrimSuffix(name, ",")
-	test := p.gtests[source]
-	switch {
-	case marker == "RUN":
-		p.endGtest(source, Errored)
-		p.gtests[source] = &logTest{name: name, naming: text, line: number}
-		return true
-	case test != nil && test.name == name:
-	case gtestTimed.MatchString(rest):
-		// With --gtest_brief nothing marks the start. Without a time, this is the closing list.
-		p.endGtest(source, Errored)
-		output := p.outputOf(p.around(source))
-		test = &logTest{name: name, output: *output}
-		p.gtests[source], *output = test, finder{}
-	default:
-		return true
-	}
-	test.naming, test.line = text, number
-	switch marker {
-	case "OK":
-		p.endGtest(source, Passed)
-	case "SKIPPED":
-		p.endGtest(source, Skipped)
-	default:
-		p.endGtest(source, Failed)
-	}
-	return true
-}
-
-// countGtestRun notes a program's first and last line. Under ctest or SCRAM, their verdict says how it ended.
-func (p *logParser) countGtestRun(text, source string) {
-	rest, found := strings.CutPrefix(text, "[==========] ")
-	if !found || p.around(source) != nil {
-		return
-	}
-	if match := gtestStart.FindStringSubmatch(rest); match != nil {
-		announced, _ := strconv.Atoi(match[1]) // a few digits
-		p.gtestRuns, p.gtestsLeft = p.gtestRuns+1, p.gtestsLeft+announced
-	} else {
-		p.gtestRuns = max(p.gtestRuns-1, 0)
-	}
-}
-
-func (p *logParser) endGtest(source string, status Status) {
-	test := p.gtests[source]
-	if test == nil {
-		return
-	}
-	delete(p.gtests, source)
-	test.status = status
-	if outer := p.around(source); outer != nil {
-		if status.bad() {
-			outer.output.adopt(&test.output)
-		}
-		// Where ctest runs each gtest test by itself, the two are one.
-		if outer.name == test.name {
-			return
-		}
-	} else if p.gtestsLeft = max(p.gtestsLeft-1, 0); status == Errored {
-		p.gtestRuns = max(p.gtestRuns-1, 0)
-	}
-	p.verdict(test, rankVague)
-}
-
-// abandonGtests counts the tests whose program died.
-func (p *logParser) abandonGtests() {
-	if len(p.gtests) == 0 {
-		return
-	}
-	for _, source := range slices.Sorted(maps.Keys(p.gtests)) {
-		p.endGtest(source, Errored)
-	}
-}
-
-func (p *logParser) readCtest(text string, number int) bool {
-	trimmed := strings.TrimLeft(text, " ")
-	if strings.HasPrefix(trimmed, "Start ") {
-		match := ctestStart.FindStringSubmatch(text)
-		if match != nil {
-			p.endCtestOutput()
-			p.ctests[match[1]] = &logTest{name: match[2]}
-		}
-		return match != nil
-	}
-	if strings.HasPrefix(trimmed[leading(trimmed, digits):], "% tests passed") {
-		p.endCtestOutput()
-		return true
-	}
-	if !strings.Contains(text, " #") || !strings.Contains(text, "Test ") {
-		return false
-	}
-	match := ctestResult.FindStringSubmatch(text)
-	if match == nil {
-		return false
-	}
-	p.endCtestOutput()
-	done, total, id, result := match[1], match[2], match[3], match[5]
-	if p.ctestLeft = ""; done != total {
-		p.ctestLeft = done + " of " + total
-	}
-	p.endGtest(id, Errored)
-	test := cmp.Or(p.ctests[id], &logTest{name: match[4]})
-	delete(p.ctests, id)
-	test.naming, test.line, test.status = text, number, ctestStatus(result)
-	if test.status.bad() {
-		p.endSection()
-		p.section = test
-	} else {
-		p.verdict(test, rankError)
-	}
-	return true
-}
-
-func ctestStatus(result string) Status {
-	switch {
-	case result == "Passed":
-		return Passed
-	case strings.Contains(result, "Skipped"), strings.Contains(result, "Disabled"):
-		return Skipped
-	case strings.Contains(result, "Not Run"):
-		return Errored
-	}
-	return Failed
-}
-
-func (p *logParser) endCtestOutput() {
-	if p.section != nil && p.section.status != "" {
-		p.endSection()
-	}
 }
 
 // endSection counts the open section. One that got no verdict was cut short.
@@ -288,42 +255,14 @@ func (p *logParser) endSection() {
 	if test == nil {
 		return
 	}
-	p.endGtest("", Errored)
-	p.section, test.status = nil, cmp.Or(test.status, Errored)
-	p.verdict(test, rankError)
-}
-
-func (p *logParser) readSCRAM(text string, number int) bool {
-	if rest, ok := strings.CutPrefix(text, `===== Test "`); ok {
-		p.endSection()
-		name, _, _ := strings.Cut(rest, `"`)
-		p.section = &logTest{name: name, naming: text, line: number}
-		return true
+	// A gtest test that began earlier has printed the section.
+	if open := p.gtests[test.source]; open != nil && (open.began == 0 || open.began > test.began) {
+		p.interruptGtest(test.source)
 	}
-	if !hasAnyPrefix(text, "---> test ", "Pass ", "Fail ", "Skip ") {
-		return false
+	if p.section = nil; test.status == "" {
+		p.interrupt(test, rankError)
+		return
 	}
-	var name, word string
-	if match := scramResult.FindStringSubmatch(text); match != nil {
-		name, word = match[1], match[2]
-	} else if match := scramBrief.FindStringSubmatch(text); match != nil {
-		name, word = match[2], match[1]
-	} else {
-		return false
-	}
-	if p.section == nil || p.section.name != name {
-		p.endSection()
-		p.section = &logTest{name: name}
-	}
-	p.section.naming, p.section.line = text, number
-	switch word {
-	case "succeeded", "Pass":
-		p.section.status = Passed
-	case "skipped", "Skip":
-		p.section.status = Skipped
-	default:
-		p.section.status = Failed
-	}
-	p.endSection()
-	return true
+	test.inner = append(test.inner, p.printedSince(test.source, test.began)...)
+	p.conclude(test, rankError)
 }

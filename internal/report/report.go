@@ -2,6 +2,8 @@
 // the one line that a person wants first.
 package report
 
+import "fmt"
+
 // Status is how one test ended.
 type Status string
 
@@ -60,9 +62,23 @@ type Summary struct {
 	Finding
 	// Incomplete says why the tests may not all have run, such as an unmet TAP plan.
 	Incomplete string
+	// Unlisted is a line of a log that says that tests failed, where those tests are not counted.
+	Unlisted Finding
 	// outside is an error outside any test, in a log that has failed tests too.
 	outside Finding
 }
 
 // OK tells whether tests were run to the end and none failed.
-func (s Summary) OK() bool { return s.Tests() > 0 && s.Failed+s.Errored == 0 && s.Incomplete == "" }
+func (s Summary) OK() bool { return s.Tests() > 0 && s.Failed+s.Errored == 0 && s.Problem() == "" }
+
+// Problem says why the tests that are counted do not tell the whole result, or is empty.
+func (s Summary) Problem() string {
+	if s.Incomplete == "" && s.Unlisted.Headline != "" && s.Tests() > 0 {
+		return s.unlistedProblem()
+	}
+	return s.Incomplete
+}
+
+func (s Summary) unlistedProblem() string {
+	return fmt.Sprintf("line %d shows a failure: %s", s.Unlisted.Line, s.Unlisted.Headline)
+}

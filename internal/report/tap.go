@@ -48,11 +48,12 @@ func parseTAPPoint(line string) (point tapPoint, ok bool) {
 	return point, true
 }
 
-// tapFailure is a "not ok" line with the diagnostics that follow it.
+// tapFailure is a point that failed, or may yet by a subtest, with the diagnostics that follow it.
 type tapFailure struct {
-	name, text string
-	line       int
-	output     finder
+	name, text   string
+	status       Status
+	line, indent int
+	output       finder
 	// message is the YAML block's. Where its key stands alone, the value is on the next line.
 	message     Finding
 	wantMessage bool
@@ -63,10 +64,16 @@ type tapFailure struct {
 type tapParser struct {
 	*Reader
 	*tally
-	planned, highest int
-	hasPlan, bailed  bool
-	// failure is the last top-level point, if it failed, and subtest the first failed subtest since.
-	failure, subtest *tapFailure
+	plans, planned, highest int
+	bailed                  bool
+	// numbers counts the points that have each number, and repeated is the number that most have.
+	numbers  map[int]int
+	repeated int
+	// last is the last top-level point, and subtest the first failed subtest since.
+	last, subtest *tapFailure
+	// braced says that the last point's subtests follow it, up to a "}". Points indented beyond excused are in a TODO or SKIP.
+	braced  bool
+	excused int
 	// diagnosed gets the diagnostics that come now. It may be nil.
 	diagnosed *tapFailure
 	// yamlIndent is that of the open YAML block, or 0.
@@ -74,21 +81,23 @@ type tapParser struct {
 }
 
 func (r *Reader) readTAP(in *bufio.Reader, t *tally) error {
-	p := tapParser{Reader: r, tally: t}
+	p := tapParser{Reader: r, tally: t, numbers: map[int]int{}}
 	err := eachLine(in, func(text string, number int) error {
 		if !p.bailed {
 			p.read(strings.TrimRight(text, " \t"), number)
 		}
 		return t.err
 	})
-	p.finishFailure()
+	p.finishPoint()
 	switch {
-	case !p.hasPlan:
+	case p.plans == 0:
 		t.incomplete("the TAP has no plan, so the run may have been cut short")
 	case p.planned != t.Tests():
 		t.incomplete("%d tests were planned, and %d ran", p.planned, t.Tests())
 	case p.highest > p.planned:
 		t.incomplete("test %d is outside the plan of %d", p.highest, p.planned)
+	case p.numbers[p.repeated] > p.plans:
+		t.incomplete("test %d is there %d times, so another of the plan is missing", p.repeated, p.numbers[p.repeated])
 	}
 	return err
 }
@@ -106,19 +115,23 @@ func (p *tapParser) read(text string, number int) {
 	}
 	p.yamlIndent = 0
 	if point, ok := parseTAPPoint(trimmed); ok {
-		p.readPoint(point, text, number, indent > 0)
+		p.readPoint(point, text, number, indent)
 		return
 	}
 	switch {
 	case trimmed == "---" && indent > 0:
 		p.yamlIndent = indent
+	case text == "}" && p.braced:
+		p.finishPoint()
+	case trimmed == "}" && indent == p.excused:
+		p.excused = 0
 	case strings.HasPrefix(trimmed, "Bail out!"):
 		p.bailed = true
 		p.incomplete("line %d: %s", number, trimmed)
 	case tapPlan.MatchString(text):
 		// Plans add up, for the output of several programs in one file.
 		planned, _ := strconv.Atoi(tapPlan.FindStringSubmatch(text)[1]) // The pattern admits only numbers.
-		p.planned, p.hasPlan, p.diagnosed = p.planned+planned, true, nil
+		p.planned, p.plans, p.diagnosed = p.planned+planned, p.plans+1, nil
 	case hasAnyPrefix(trimmed, "# Subtest", "# Looks like"):
 		p.diagnosed = nil
 	case p.diagnosed != nil:
@@ -126,28 +139,44 @@ func (p *tapParser) read(text string, number int) {
 	}
 }
 
-func (p *tapParser) readPoint(point tapPoint, text string, number int, nested bool) {
+func (p *tapParser) readPoint(point tapPoint, text string, number, indent int) {
 	p.diagnosed = nil
-	if nested {
-		if point.status == Failed && p.subtest == nil {
-			p.subtest = &tapFailure{text: text, line: number}
-			p.diagnosed = p.subtest
-		}
+	if indent > 0 {
+		p.readSubtest(point, text, number, indent)
 		return
 	}
-	p.finishFailure()
+	p.finishPoint()
 	p.highest = max(p.highest, point.number)
+	if point.number > 0 {
+		if p.numbers[point.number]++; p.numbers[point.number] > p.numbers[p.repeated] {
+			p.repeated = point.number
+		}
+	}
 	name := point.description
 	if name == "" {
 		name = "test " + strconv.Itoa(cmp.Or(point.number, p.Tests()+1))
 	}
+	p.last = &tapFailure{name: name, text: text, status: point.status, line: number, subtest: p.subtest}
+	p.subtest, p.braced, p.excused = nil, strings.HasSuffix(text, " {"), 0
 	if point.status == Failed {
-		p.failure = &tapFailure{name: name, text: text, line: number, subtest: p.subtest}
-		p.diagnosed = p.failure
-	} else {
-		p.add(name, point.status, Finding{})
+		p.diagnosed = p.last
 	}
-	p.subtest = nil
+}
+
+func (p *tapParser) readSubtest(point tapPoint, text string, number, indent int) {
+	switch {
+	case p.excused > 0 && indent > p.excused:
+	case point.status == Skipped && strings.HasSuffix(text, " {"):
+		p.excused = indent
+	case point.status == Skipped && p.subtest != nil && p.subtest.indent > indent:
+		p.subtest = nil
+	case point.status == Failed && p.subtest == nil:
+		p.subtest = &tapFailure{text: text, line: number, indent: indent}
+		p.diagnosed = p.subtest
+	case p.subtest != nil:
+		// Its parent has ended, so a later TODO at that depth is another's.
+		p.subtest.indent = min(p.subtest.indent, indent)
+	}
 }
 
 // readYAML goes by lines, because harnesses write much there that is not YAML.
@@ -174,10 +203,19 @@ func (p *tapParser) readYAML(text string, number int) {
 	p.look(&f.output, text, number)
 }
 
-func (p *tapParser) finishFailure() {
-	if f := p.failure; f != nil {
-		p.failure = nil
+// finishPoint counts the last top-level point. An "ok" does not outrank a subtest that failed.
+func (p *tapParser) finishPoint() {
+	f := p.last
+	if f == nil {
+		return
+	}
+	if p.braced {
+		f.subtest, p.subtest = cmp.Or(f.subtest, p.subtest), nil
+	}
+	if p.last, p.braced = nil, false; f.status == Failed || f.status == Passed && f.subtest != nil {
 		p.add(f.name, Failed, f.finding())
+	} else {
+		p.add(f.name, f.status, Finding{})
 	}
 }
 

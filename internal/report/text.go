@@ -96,13 +96,20 @@ func withoutPrefixes(line string) (text, source string) {
 		if n := timeLength(line); n > 0 {
 			line = line[n:]
 		} else if n := labelLength(line); n > 0 {
-			line, source = line[n:], source+strings.Trim(strings.SplitN(line[:n], "<", 2)[0], " :")
+			line, source = line[n:], innerSource(source, strings.Trim(strings.SplitN(line[:n], "<", 2)[0], " :"))
 		} else {
 			break
 		}
 		line = strings.TrimPrefix(line, " ")
 	}
 	return line, source
+}
+
+// innerSource is the source of lines that carry one more label. A source is a prefix of all those inside it.
+func innerSource(source, label string) string { return source + label + " " }
+
+func parentSource(source string) string {
+	return source[:strings.LastIndexByte(source[:len(source)-1], ' ')+1]
 }
 
 // timeLength measures a leading 12:00:01 or 2025-10-09T12:00:01.5Z, in brackets or not.

@@ -63,7 +63,7 @@ func (a *attempt) run(ctx context.Context) {
 	defer time.AfterFunc(a.runner.timing.delivery, func() { stopUpload(); stopReport() }).Stop()
 	if err := awaitLog(); err != nil {
 		a.log.Warn("the log was not delivered in full", zap.Error(err))
-		result.Detail = joinDetail(result.Detail, "the log is incomplete")
+		result.Detail = joinDetail(result.Detail, protocol.LogIncomplete)
 	}
 	a.finish(report, result)
 }

@@ -34,6 +34,8 @@ type findings struct {
 	collector       *report.Collector
 	workspace, home *os.Root
 	reports         *reportFiles
+	// log is what the script's output alone says.
+	log report.Results
 	// logProblems counts the first problems, which are those of the log.
 	logProblems int
 }
@@ -73,7 +75,7 @@ func (f *findings) follow(linesBefore int) (output io.Writer, end func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		f.collector.AddLog(io.MultiReader(strings.NewReader(strings.Repeat("\n", linesBefore)), r), len(f.reports.patterns) == 0)
+		f.log = f.collector.AddLog(io.MultiReader(strings.NewReader(strings.Repeat("\n", linesBefore)), r), len(f.reports.patterns) == 0)
 		f.logProblems = len(f.collector.Results().Problems)
 		_, _ = io.Copy(io.Discard, r) // a reader that gives up must not hold the script up
 	}()
@@ -87,6 +89,7 @@ func (f *findings) gather(ctx context.Context, secrets *mask.Secrets) report.Res
 	f.reports.read(ctx, f.collector)
 	f.readOptional(ctx, numbersFile, "PLEASETEST_NUMBERS", f.collector.AddNumbers)
 	f.readOptional(ctx, summaryFile, "PLEASETEST_SUMMARY", f.collector.AddSummary)
+	f.log = f.log.Clean(secrets.Cut)
 	return f.collector.Results().Clean(secrets.Cut)
 }
 
@@ -106,11 +109,12 @@ func (a *attempt) judge(ctx context.Context, f *findings, result protocol.Result
 	if ctx.Err() != nil {
 		return stopped(ctx)
 	}
+	var logFault string
 	if result.Outcome == protocol.OutcomePassed {
-		results = f.trustExitCode(results, output)
+		results, logFault = a.checkLog(f, results, output)
 	}
 	noteResults(results, output)
-	switch fault := results.Fault(len(a.Cards) > 0); {
+	switch fault := cmp.Or(logFault, results.Fault(len(a.Cards) > 0)); {
 	case result.Outcome == protocol.OutcomePassed && fault != "":
 		result.Outcome, result.Detail = protocol.OutcomeFailed, fault
 	case result.Outcome == protocol.OutcomeFailed && headline(results) != "":
@@ -125,15 +129,20 @@ func (a *attempt) judge(ctx context.Context, f *findings, result protocol.Result
 	return afterUpload(ctx, result, "the results were not kept", err)
 }
 
-// trustExitCode drops what the mere log of a script that exited 0 calls a failure:
-// a test may have been retried, or have printed such lines on purpose.
-func (f *findings) trustExitCode(results report.Results, output *spool) report.Results {
+// checkLog returns the results of a script that exited 0, and why its log fails it all the same, or "".
+func (a *attempt) checkLog(f *findings, results report.Results, output *spool) (_ report.Results, fault string) {
 	results.Log, results.Problems = report.Finding{}, results.Problems[f.logProblems:]
-	if failed := results.Counts.Failed + results.Counts.Errored; results.FromLog && failed > 0 {
-		output.note("The log names failed tests (%d), but the script exited 0. Only those in the stage's reports would fail it.", failed)
+	if results.FromLog {
 		results.Failures, results.Counts.Failed, results.Counts.Errored = nil, 0, 0
 	}
-	return results
+	checked, fault := results.CheckLog(f.log)
+	if !a.IgnoreLogFailures {
+		return checked, fault
+	}
+	if fault != "" {
+		output.note("The log shows a failure, which does not count: the stage has ignore_log_failures.")
+	}
+	return results, ""
 }
 
 func noteResults(results report.Results, output *spool) {

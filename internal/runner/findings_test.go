@@ -81,7 +81,55 @@ func TestAnEarlierStagesReportIsNotThisOnes(t *testing.T) {
 	contains(t, result.Detail, "stale")
 }
 
-func TestALogExplainsAFailureButMakesNone(t *testing.T) {
+func TestAFailedTestInTheLogFailsAScriptThatExits0(t *testing.T) {
+	t.Parallel()
+	s := newTestServer(t)
+	start(t, newTestRunner(t, s.options()))
+	const (
+		fails  = "echo '[ RUN      ] s.a'; echo 'error: no sum'; echo '[  FAILED  ] s.a (0 ms)';"
+		passes = "echo '[ RUN      ] s.a'; echo '[       OK ] s.a (0 ms)';"
+		other  = "echo '---> test b had ERRORS';"
+	)
+	for _, test := range []struct{ script, reports, shows string }{
+		{"(" + fails + " exit 1) || true", "", "its log shows a failed test, s.a;"},
+		{fails + other, "", "its log shows failed tests, s.a and 1 more;"},
+		{"echo '[ RUN      ] Sum.Exits'", "", "a failed test, Sum.Exits;"},
+		{"echo '1/2 Test #1: a ...   Passed    0.01 sec'", "", "in its log ctest stopped after test 1 of 2;"},
+		{"echo '1 failed, 2 passed in 0.04s'", "", "shows a failure: 1 failed, 2 passed in 0.04s;"},
+		{fails + passes, "", ""},
+		{other + writeGood + "r.xml", "r.xml", "a failed test, b;"},
+		{fails + writeGood + "r.xml", "r.xml", ""},
+		{passes + fails + writeGood + "r.xml", "r.xml", "a failed test, s.a;"},
+	} {
+		job := protocol.Assignment{Script: test.script, Reports: strings.Fields(test.reports)}
+		result, results, _ := s.awaitResults(s.add(job))
+		if test.shows == "" {
+			same(t, passed, result)
+			same(t, report.Counts{Passed: 1}, results.Counts)
+			continue
+		}
+		same(t, protocol.OutcomeFailed, result.Outcome)
+		for _, part := range []string{"the script exited 0, but", test.shows, "ignore_log_failures"} {
+			contains(t, result.Detail, part)
+		}
+		if results.Fault(false) == "" {
+			t.Errorf("%s: the results do not bear the failure out: %+v", test.script, results)
+		}
+		job.IgnoreLogFailures = true
+		result, results, log := s.awaitResults(s.add(job))
+		same(t, passed, result)
+		same(t, "", results.Fault(false))
+		contains(t, log, "The log shows a failure, which does not count")
+	}
+	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: writeBad + "r.xml", Reports: []string{"r.xml"}, IgnoreLogFailures: true}))
+	same(t, "1 test failed", result.Detail)
+
+	s.with(func() { s.logLimit = 10 })
+	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: "seq 5000; sleep 0.1; echo \"---> test $KEY had ERRORS\"", Secrets: map[string]string{"KEY": "open-sesame"}}))
+	contains(t, result.Detail, "a failed test, ***;")
+}
+
+func TestALogExplainsAFailure(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)
 	start(t, newTestRunner(t, s.options()))
@@ -89,17 +137,9 @@ func TestALogExplainsAFailureButMakesNone(t *testing.T) {
 		Script:      "echo GOOD one; echo 'error: no sum'; echo BAD two",
 		LogPatterns: report.Patterns{Failed: []string{`^BAD (?P<test>\w+)`}, Passed: []string{`^GOOD (?P<test>\w+)`}},
 	}
-	result, results, log := s.awaitResults(s.add(job))
-	same(t, passed, result)
-	same(t, report.Results{Counts: report.Counts{Passed: 1}, Passed: report.NewTestSet("one"), FromLog: true}, results)
-	contains(t, log, "The log names failed tests (1)")
-
-	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: "echo '[ RUN      ] Sum.Exits'"}))
-	same(t, passed, result)
-
 	job.Script += "; sleep 60"
 	job.TimeLimit = protocol.Duration(time.Second)
-	result, results, log = s.awaitResults(s.add(job))
+	result, results, log := s.awaitResults(s.add(job))
 	same(t, protocol.OutcomeTimedOut, result.Outcome)
 	same(t, "two", results.Failures[0].Test)
 	same(t, "error: no sum", strings.Split(log, "\n")[results.Log.Line-1])

@@ -227,7 +227,7 @@ func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim 
 	wait, timeLeft := r.shift.bound(longestWait)
 	return protocol.Claim{
 		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
-		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(),
+		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true,
 		TimeLeft: protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
 	}
 }

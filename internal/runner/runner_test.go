@@ -128,7 +128,7 @@ func TestWhatAJobSees(t *testing.T) {
 	s.with(func() {
 		first := s.claims[0]
 		same(t, protocol.Claim{
-			Runner: "box", Session: first.Session, Key: first.Key, Tags: []string{"rdma"}, Simulated: true, CPUSlotFree: true,
+			Runner: "box", Session: first.Session, Key: first.Key, Tags: []string{"rdma"}, Simulated: true, CPUSlotFree: true, ChecksLog: true,
 			Cards: []protocol.Card{{ID: "simulated-0", Flavour: "amd_mi300x", Brand: "amd"}},
 		}, first)
 	})

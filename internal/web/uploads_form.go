@@ -84,7 +84,11 @@ func (s *server) readUpload(w http.ResponseWriter, r *http.Request, u *upload) e
 		return err
 	}
 	if u.log != nil {
-		collector.AddLog(u.logReader(), u.reports == 0)
+		log := collector.AddLog(u.logReader(), u.reports == 0)
+		// A log without tests that are counted may still say that some failed.
+		if u.reports == 0 && log.Counts.Tests() == 0 && len(log.Problems) > 0 && collector.Results().Fault(false) == "" {
+			collector.AddProblem(log.Problems[0])
+		}
 	}
 	u.results = collector.Results().Clean(nil)
 	return u.check()

@@ -139,7 +139,7 @@ func (f findings) title(failed failure) string {
 // toldByFailures tells whether the lists of failures leave nothing to say of a job.
 func (f findings) toldByFailures(job queue.Job) bool {
 	triaged := f.triaged[job.ID]
-	if len(triaged.Failures) == 0 || len(triaged.Problems) > 0 {
+	if len(triaged.Failures) == 0 || len(triaged.Problems) > 0 || strings.HasSuffix(job.Detail, report.IgnoreLogHint) {
 		return false
 	}
 	return triaged.Gap == "" || triaged.Gap == triage.OutsideTests && triaged.Failures[0].Class != ""

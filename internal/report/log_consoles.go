@@ -1,0 +1,203 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxConsoleRuns bounds the unfinished and the failed runs that are remembered for one source.
+const maxConsoleRuns = 1000
+
+// consoleRun is one run of a console's runner.
+type consoleRun struct {
+	// unfinished stands for the run until it ends. It is nil where no line marks the start.
+	unfinished *heldCase
+	suite      string
+	// size is as wholeFiles gives it, and reruns as rerunsFailures does.
+	size   string
+	reruns int
+	// passed are digests of names.
+	passed map[uint64]bool
+	failed []string
+	// failures are all the lines that a retry withdraws.
+	failures []*heldCase
+}
+
+// consoleState is what one source has said as one console.
+type consoleState struct {
+	// open have begun and not ended. next takes the lines outside them.
+	open, failed []*consoleRun
+	next         consoleRun
+	// tests has the line on which each open test began.
+	tests map[string]int
+	// failedAt is the line that ended the last failed run.
+	failedAt int
+}
+
+func (s *consoleState) current() *consoleRun {
+	if len(s.open) == 0 {
+		return &s.next
+	}
+	return s.open[len(s.open)-1]
+}
+
+// consoleEvent is a line that a console knows.
+type consoleEvent struct {
+	role                      lineRole
+	text, source, suite, test string
+}
+
+// readConsoles tells whether the line is an event of `go test -json`, in which no other runner's line counts.
+func (p *logParser) readConsoles(text, source string) (isEvent bool) {
+	if strings.HasPrefix(text, `{"`) && strings.Contains(text, `"Action":`) {
+		p.readGoEvent(text, source)
+		return true
+	}
+	if text == "" {
+		return false
+	}
+	for _, c := range consoles {
+		if role, suite, test, ok := c.match(text); ok {
+			p.follow(c, consoleEvent{role, text, source, suite, test})
+		}
+	}
+	return false
+}
+
+func (p *logParser) readGoEvent(text, source string) {
+	var event goTestEvent
+	if strings.Contains(text, `"Action":"output"`) || json.Unmarshal([]byte(text), &event) != nil {
+		return
+	}
+	roles := map[string]lineRole{"pass": testPassed, "fail": testFailed}
+	if event.Test == "" {
+		roles = map[string]lineRole{"pass": runPassed, "fail": runFailed}
+	}
+	// The events of packages interleave, so each is a source.
+	if role, ok := roles[event.Action]; ok {
+		p.follow(goConsole, consoleEvent{role, text, innerSource(source, event.Package), event.Package, event.Test})
+	}
+}
+
+func (p *logParser) follow(c *console, e consoleEvent) {
+	source := p.source(e.source)
+	if source.consoles[c] == nil {
+		if source.consoles == nil {
+			source.consoles = map[*console]*consoleState{}
+		}
+		source.consoles[c] = &consoleState{tests: map[string]int{}}
+	}
+	s := source.consoles[c]
+	switch run := s.current(); e.role {
+	case runBegins, runMayBegin:
+		run = &consoleRun{suite: s.next.suite, unfinished: p.unlisted("no result follows: "+strings.Trim(e.text, "= "), e.source, "")}
+		s.open, s.next = append(s.open[max(len(s.open)-maxConsoleRuns, 0):], run), consoleRun{}
+		run.unfinished.withdrawn = e.role == runMayBegin && run.suite == ""
+	case runFailing:
+		if len(run.failed) > 0 {
+			run.failures = append(run.failures, p.unlisted(e.text, e.source, ""))
+		}
+	case runPassed, runFailed:
+		p.endConsoleRun(c, s, e)
+	case suiteNamed:
+		run.suite = e.suite
+	case suiteFollows:
+		s.next.suite = e.suite
+	case wholeFiles:
+		run.size = e.test
+	case rerunsFailures:
+		run.reruns, _ = strconv.Atoi(e.test) // one out of range repeats nothing
+	default:
+		p.followTest(c, s, e)
+	}
+	p.lastMarker = p.number
+}
+
+func (p *logParser) followTest(c *console, s *consoleState, e consoleEvent) {
+	run, began := s.current(), s.tests[e.test]
+	delete(s.tests, e.test)
+	var identity string
+	if !c.ends && e.test != "" {
+		identity = identityOf(strconv.Itoa(slices.Index(consoles, c)), e.source, e.test)
+	}
+	switch e.role {
+	case testBegins:
+		if len(s.tests) < maxRunning {
+			s.tests[e.test] = p.number
+		}
+	case testFailed:
+		printed := p.printedSince(e.source, began)
+		failure := p.unlisted(e.text, e.source, identity)
+		if failure.inner = printed; c.ends && len(run.failed) <= maxHeldFailures {
+			run.failed, run.failures = append(run.failed, e.test), append(run.failures, failure)
+		}
+	case testPassed:
+		if p.held.retried(identity, p.number); c.ends && len(run.passed) < MaxTests {
+			if run.passed == nil {
+				run.passed = map[uint64]bool{}
+			}
+			run.passed[digest(e.test)] = true
+		}
+		fallthrough
+	default:
+		withdraw(p.printedSince(e.source, began)...)
+	}
+}
+
+func (p *logParser) endConsoleRun(c *console, s *consoleState, e consoleEvent) {
+	run := *s.current()
+	if run.suite = cmp.Or(e.suite, run.suite); run.unfinished == nil {
+		s.next = consoleRun{}
+	} else {
+		s.open = s.open[:len(s.open)-1]
+		withdraw(run.unfinished)
+		run.failures = p.printedSince(e.source, run.unfinished.at)
+	}
+	if e.role == runFailed {
+		// A test that is still open has crashed or hung.
+		for test, began := range s.tests {
+			if began > s.failedAt {
+				run.failed = append(run.failed, test)
+			}
+		}
+		s.failedAt = p.number
+		run.passed, run.failures = nil, append(run.failures, p.unlisted(e.text, e.source, ""))
+		s.failed = append(s.failed[max(len(s.failed)-maxConsoleRuns, 0):], &run)
+		return
+	}
+	// A run of the same suite that failed meanwhile was another rank's, or ran beside this one.
+	beside := func(other *consoleRun) bool {
+		return other.unfinished != nil && other.unfinished.at > run.unfinished.at && (run.suite == "" || other.suite == "" || other.suite == run.suite)
+	}
+	if run.unfinished != nil && !slices.ContainsFunc(s.failed, beside) {
+		withdraw(run.failures...)
+	}
+	for i, earlier := range slices.Backward(s.failed) {
+		ended := earlier.failures[len(earlier.failures)-1].at
+		if earlier.suite == run.suite && (run.unfinished == nil || ended < run.unfinished.at) && run.makesUpFor(c, earlier) {
+			withdraw(earlier.failures...)
+			s.failed = slices.Delete(s.failed, i, i+1)
+		}
+	}
+}
+
+// makesUpFor tells whether a run that passed shows itself to be a retry of all that failed in an earlier one of its suite.
+func (r *consoleRun) makesUpFor(c *console, earlier *consoleRun) bool {
+	switch failed := len(earlier.failed); {
+	case c == goConsole && len(r.passed) == 0:
+		// Without -v, go test speaks of whole packages.
+		return true
+	case failed == 0 || failed > maxHeldFailures:
+		return false
+	case failed <= r.reruns:
+		r.reruns -= failed
+		return true
+	}
+	return !slices.ContainsFunc(earlier.failed, func(test string) bool {
+		file, _, _ := strings.Cut(test, "::")
+		return !r.passed[digest(test)] && (r.size == "" || r.size != earlier.size || !r.passed[digest(file)])
+	})
+}

@@ -1,0 +1,138 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+var (
+	ctestStart = regexp.MustCompile(`^ *Start +(\d+): (.+)$`)
+	// A failure's reason may quote a pattern with a line end, which puts the time on another line.
+	ctestResult = regexp.MustCompile(`^ *(?:(\d+)/(\d+) +)?Test +#(\d+): (.+?) ?\.* *(Passed +[\d.]+ sec|\*\*\*.+|(?:Subprocess|Child) \w+\*\*\*.*)`)
+	ctestTotals = regexp.MustCompile(`^ *\d+% tests passed(, [1-9]\d* tests? failed)?`)
+	ctestListed = regexp.MustCompile(`^\s*(\d+) - (.+?) \(([^()]+)\)(?:\s+[^()]*)?$`)
+)
+
+// ctestState is what a source has said of its latest run of ctest.
+type ctestState struct {
+	// project is the build directory.
+	project string
+	// stoppedAfter says how far an unfinished run had come, on the line stoppedAt.
+	stoppedAfter string
+	stoppedAt    int
+	// failed says that a result was a failure, and listing that the closing list of failures has begun.
+	failed, listing bool
+}
+
+// ctestTest relies on ctest keeping a test's number under any selection. Names alone may repeat across directories.
+func (p *logParser) ctestTest(number, name, source string) *logTest {
+	return &logTest{name: name, source: source, identity: identityOf("ctest", source, p.source(source).ctest.project, number, name)}
+}
+
+func (p *logParser) readCtest(text, source string) bool {
+	if s := p.sources[source]; s != nil && s.ctest.listing {
+		if s.ctest.listing = p.readCtestListed(text, source); s.ctest.listing {
+			return true
+		}
+	}
+	switch trimmed := strings.TrimLeft(text, " "); {
+	case strings.HasPrefix(text, "Test project "):
+		state := &p.source(source).ctest
+		state.project, state.failed = text, false
+	case text == "The following tests FAILED:":
+		p.endCtestOutput(source)
+		p.source(source).ctest.listing = true
+	case strings.HasPrefix(trimmed, "Start "):
+		return p.readCtestStart(text, source)
+	case strings.HasPrefix(trimmed[leading(trimmed, digits):], "% tests passed"):
+		p.endCtestOutput(source)
+		if match := ctestTotals.FindStringSubmatch(text); match != nil && match[1] != "" && !p.source(source).ctest.failed {
+			p.unlisted(text, source, "")
+		}
+		return true
+	case strings.Contains(text, " #") && strings.Contains(text, "Test "):
+		return p.readCtestResult(text, source)
+	}
+	return false
+}
+
+func (p *logParser) readCtestStart(text, source string) bool {
+	match := ctestStart.FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	p.endCtestOutput(source)
+	output := innerSource(source, match[1])
+	if unfinished := p.ctests[output]; unfinished != nil {
+		p.interrupt(unfinished, rankError)
+	}
+	test := p.ctestTest(match[1], match[2], source)
+	test.naming, test.line, test.began = text, p.number, p.number
+	p.ctests[output] = test
+	return true
+}
+
+func (p *logParser) readCtestResult(text, source string) bool {
+	match := ctestResult.FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	p.endCtestOutput(source)
+	done, total, output, state := match[1], match[2], innerSource(source, match[3]), &p.source(source).ctest
+	// A repeated try has no count, and what a test prints under -V is judged by that test.
+	if total != "" && p.ctests[source] == nil {
+		if state.stoppedAfter, state.stoppedAt = "", p.number; done != total {
+			state.stoppedAfter = done + " of " + total
+		}
+	}
+	test := p.ctests[output]
+	if test == nil {
+		fresh := p.ctestTest(match[3], match[4], source)
+		test = cmp.Or(p.resume(fresh.identity), fresh)
+	}
+	test.inner = p.printedSince(output, test.began)
+	delete(p.ctests, output)
+	delete(p.sources, output)
+	test.naming, test.line, test.status = text, p.number, ctestStatus(match[5])
+	if !test.status.bad() {
+		p.conclude(test, rankError)
+		return true
+	}
+	p.endSection()
+	p.section, test.began, state.failed = test, p.number, true
+	return true
+}
+
+// readCtestListed counts a failure whose result the log lacks, as after `| tail`.
+func (p *logParser) readCtestListed(text, source string) bool {
+	match := ctestListed.FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	test := p.ctestTest(match[1], match[2], source)
+	if len(p.held.tries[test.identity]) == 0 && !p.source(source).ctest.failed {
+		test.naming, test.line, test.status = text, p.number, ctestStatus(match[3])
+		p.verdict(test, rankError)
+	}
+	return true
+}
+
+func ctestStatus(result string) Status {
+	switch {
+	case strings.HasPrefix(result, "Passed"):
+		return Passed
+	case hasAnyPrefix(result, "***Skipped", "***Not Run (Disabled)"):
+		return Skipped
+	case hasAnyPrefix(result, "***Not Run", "Not Run"):
+		return Errored
+	}
+	return Failed
+}
+
+// endCtestOutput ends the output of a failed test, unless the line is part of it or of another test's under -V.
+func (p *logParser) endCtestOutput(source string) {
+	if test := p.section; test != nil && test.status != "" && strings.HasPrefix(test.source, source) {
+		p.endSection()
+	}
+}

@@ -1,0 +1,172 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	gtestStart = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
+	gtestTimed = regexp.MustCompile(`\(\d+ ms\)$`)
+)
+
+// gtestMarker finds a marker even after output that lacks its newline.
+func gtestMarker(text string) (marker, rest string) {
+	const width = len("[ RUN      ] ")
+	for {
+		start := strings.Index(text, "[ ")
+		if start < 0 || len(text) < start+width {
+			return "", ""
+		}
+		switch marker := text[start : start+width]; marker {
+		case "[ RUN      ] ", "[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] ", "[  PASSED  ] ":
+			return strings.Trim(marker, "[ ]"), strings.TrimSpace(text[start+width:])
+		}
+		text = text[start+1:]
+	}
+}
+
+func (p *logParser) readGtest(text, source string) bool {
+	marker, rest := gtestMarker(text)
+	name, _, _ := strings.Cut(rest, " ")
+	// A shell's trace, and a command or a source line that quotes a marker, are no tests.
+	if name = strings.TrimSuffix(name, ","); name == "" || strings.ContainsAny(name, `'"%`) || hasAnyPrefix(text, "+ ", "++") {
+		p.readGtestRun(text, source)
+		// This line only announces the exception on the next.
+		return text == "unknown file: Failure"
+	}
+	test := p.gtests[source]
+	switch {
+	case marker == "RUN":
+		p.interruptGtest(source)
+		test = p.gtestTest(name, source)
+		test.naming, test.line, test.began = text, p.number, p.number
+		p.gtests[source] = test
+		return true
+	case marker == "PASSED":
+		return true
+	case test != nil && test.name == name:
+	case gtestTimed.MatchString(rest), marker == "OK":
+		test = p.gtestNotOpen(name, source)
+	default:
+		// Without a time, this is the closing list.
+		if strings.HasPrefix(strings.TrimSpace(text), "[  FAILED  ] ") {
+			p.readGtestListed(strings.TrimSuffix(name, ":"), text, source)
+		}
+		return true
+	}
+	delete(p.gtests, source)
+	test.naming, test.line, test.status = text, p.number, Failed
+	switch marker {
+	case "OK":
+		test.status = Passed
+	case "SKIPPED":
+		test.status = Skipped
+	}
+	p.endGtest(test)
+	return true
+}
+
+func (p *logParser) gtestTest(name, source string) *logTest {
+	test := &logTest{name: name, source: source, identity: identityOf("gtest", source, name)}
+	if open := p.source(source).gtest.open; len(open) > 0 {
+		test.run, test.shared = open[len(open)-1], len(open) > 1
+	}
+	return test
+}
+
+// gtestNotOpen finds the test of a verdict that is not the open test's. Ranks and parallel programs
+// interleave, a test may print such lines, and with --gtest_brief nothing marks a start.
+func (p *logParser) gtestNotOpen(name, source string) *logTest {
+	p.interruptGtest(source)
+	test := p.gtestTest(name, source)
+	if earlier := p.resume(test.identity); earlier != nil {
+		return earlier
+	}
+	output := p.outputOf(p.around(source))
+	test.output, *output = *output, finder{}
+	return test
+}
+
+// endGtest counts a test that has its verdict.
+func (p *logParser) endGtest(test *logTest) {
+	// Beside other programs, the failures since its start may be theirs. One of its own name is another rank's.
+	if !test.shared {
+		test.inner = slices.DeleteFunc(p.printedSince(test.source, test.began), func(c *heldCase) bool { return c.identity == test.identity })
+	}
+	if !test.status.bad() {
+		withdraw(test.inner...)
+	}
+	if p.isOuterTest(test) {
+		return
+	}
+	if test.status == Passed && test.run == nil && p.around(test.source) == nil {
+		p.held.retried(test.identity, cmp.Or(test.began, p.number))
+	}
+	p.source(test.source).gtest.count(test, p.verdict(test, rankVague))
+}
+
+// interruptGtest ends a source's open test, whose program has probably died.
+func (p *logParser) interruptGtest(source string) {
+	test := p.gtests[source]
+	if test == nil {
+		return
+	}
+	delete(p.gtests, source)
+	if test.status = Errored; !p.isOuterTest(test) {
+		p.interrupt(test, rankVague)
+		p.source(source).gtest.count(test, test.cut)
+	}
+}
+
+// isOuterTest gives a failure's output to the test around it. Where ctest runs each gtest test by itself, the two are one.
+func (p *logParser) isOuterTest(test *logTest) bool {
+	outer := p.around(test.source)
+	if outer != nil && test.status.bad() {
+		outer.output.adopt(&test.output)
+	}
+	return outer != nil && outer.name == test.name
+}
+
+// readGtestListed counts what only the closing list has: a failed fixture, or a test whose verdict
+// the log lacks or seemed to have inside another program's test.
+func (p *logParser) readGtestListed(name, text, source string) {
+	state := &p.source(source).gtest
+	test := &logTest{name: name, source: source, identity: identityOf("gtest", source, name), naming: text, line: p.number, status: Failed}
+	switch outer := p.around(source); {
+	case outer != nil && outer.name == name:
+	case name == "0":
+		// Something failed outside the tests, as in a global environment.
+		if outer == nil {
+			state.blame(state.closed, p.unlisted(text, source, ""))
+		}
+	case leading(name, digits) == len(name):
+	case !slices.ContainsFunc(p.held.tries[test.identity], (*heldCase).stands):
+		state.blame(state.closed, p.verdict(test, rankVague))
+	}
+}
+
+// readGtestRun notes a program's first and last lines. Under ctest or SCRAM, their verdict says how it ended.
+func (p *logParser) readGtestRun(text, source string) {
+	if !hasAnyPrefix(text, "[==========] ", "Note: Google Test filter", "Repeating all tests (iteration ") || p.around(source) != nil {
+		return
+	}
+	state := &p.source(source).gtest
+	rest, isBorder := strings.CutPrefix(text, "[==========] ")
+	switch match := gtestStart.FindStringSubmatch(rest); {
+	case strings.HasPrefix(text, "Note: "):
+		state.next.filtered = true
+	case !isBorder:
+		state.next.repeated = !strings.Contains(text, "(iteration 1)")
+	case match != nil:
+		announced, _ := strconv.Atoi(match[1]) // a few digits
+		state.begin(announced, p.number)
+	default:
+		ran, _ := strconv.Atoi(rest[:leading(rest, digits)]) // without a number, the latest run ends
+		state.end(ran)
+	}
+	p.lastMarker = p.number
+}

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxGtestRuns bounds the unfinished and the failed runs that are remembered for one source.
+const maxGtestRuns = 1000
+
+// gtestRun is one run of a gtest program. The log does not name the program, so it is known by its tests.
+type gtestRun struct {
+	began, announced int
+	// filtered is a run of chosen tests, and repeated a later round of --gtest_repeat, which makes up for nothing.
+	filtered, repeated bool
+	// nested says that a test printed it, and has given the verdict.
+	nested bool
+	// tests are by the digest of their name.
+	tests    map[uint64]Status
+	failures []*heldCase
+}
+
+// gtestState holds the runs of one source.
+type gtestState struct {
+	// open have not printed their last line. closed is the latest that has.
+	open, failed []*gtestRun
+	closed       *gtestRun
+	// next has what is said before a run begins.
+	next gtestRun
+}
+
+func (s *gtestState) begin(announced, line int) {
+	run := s.next
+	run.began, run.announced, run.tests = line, announced, map[uint64]Status{}
+	s.open, s.next = append(s.open[max(len(s.open)-maxGtestRuns, 0):], &run), gtestRun{}
+}
+
+// end closes the latest run of that many tests, or else the latest.
+func (s *gtestState) end(tests int) {
+	if s.closed = nil; len(s.open) == 0 {
+		return
+	}
+	at := len(s.open) - 1
+	for i, run := range s.open {
+		if run.announced == tests {
+			at = i
+		}
+	}
+	s.closed = s.open[at]
+	s.open = slices.Delete(s.open, at, at+1)
+	s.withdrawRetried(s.closed)
+}
+
+func (s *gtestState) count(test *logTest, c *heldCase) {
+	run := test.run
+	if run == nil {
+		return
+	}
+	before := len(run.tests)
+	run.tests[digest(c.Test)] = c.Status
+	if c.Status.bad() {
+		s.blame(run, c)
+	}
+	if before < run.announced && len(run.tests) == run.announced {
+		s.withdrawRetried(run)
+	}
+}
+
+// blame notes a failure of a run, which may be nil.
+func (s *gtestState) blame(run *gtestRun, failure *heldCase) {
+	if run == nil {
+		return
+	}
+	if run.failures = append(run.failures, failure); len(run.failures) == 1 {
+		s.failed = append(s.failed[max(len(s.failed)-maxGtestRuns, 0):], run)
+	}
+}
+
+// withdrawRetried withdraws the failures of earlier runs that this one has made up for.
+func (s *gtestState) withdrawRetried(run *gtestRun) {
+	for _, earlier := range s.failed {
+		whole := run.announced == earlier.announced && earlier.isPartOf(run, false)
+		// The rest of a run that died would never have run.
+		chosen := len(earlier.tests) >= earlier.announced && run.isPartOf(earlier, !run.filtered)
+		if run.repeated || !whole && !chosen {
+			continue
+		}
+		for _, c := range earlier.failures {
+			isTest := !c.unlisted && strings.Contains(c.Test, ".")
+			if c.from < run.began && (run.tests[digest(c.Test)] == Passed || whole && !isTest) {
+				withdraw(c)
+			}
+		}
+	}
+}
+
+// isPartOf tells whether the other run has all of these tests, or has all of them failed.
+func (r *gtestRun) isPartOf(other *gtestRun, failed bool) bool {
+	for test := range r.tests {
+		if status, has := other.tests[test]; !has || failed && !status.bad() {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *gtestState) nestSince(line int) {
+	for _, run := range s.open {
+		run.nested = run.nested || run.began > line
+	}
+}
+
+// testsLeft counts the tests that were announced and not seen, of programs that neither finished nor died in a test.
+func (s *gtestState) testsLeft() (left int) {
+	for _, run := range s.open {
+		if !run.nested && !slices.ContainsFunc(run.failures, func(c *heldCase) bool { return c.Status == Errored }) {
+			left += max(run.announced-len(run.tests), 0)
+		}
+	}
+	return left
+}
