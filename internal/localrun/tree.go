@@ -76,6 +76,10 @@ func (t Tree) snapshot(ctx context.Context, dest, branch string) (commit string,
 		return "", false, err
 	}
 	aside := []string{"GIT_INDEX_FILE=" + index, "GIT_OBJECT_DIRECTORY=" + objects}
+	// Without this, git would not look at a file that is marked assume-unchanged.
+	if _, err := git(ctx, t.Root, aside, "update-index", "-q", "--unmerged", "--really-refresh"); err != nil {
+		return "", false, err
+	}
 	if _, err := git(ctx, t.Root, aside, "add", "--all"); err != nil {
 		return "", false, err
 	}
