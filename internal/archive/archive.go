@@ -107,6 +107,10 @@ func each(r io.Reader, limits Limits, visit func(*tar.Header, io.Reader) error) 
 	if err != nil {
 		return fmt.Errorf("reading the archive: %w", err)
 	}
+	return eachOf(plain, limits, visit)
+}
+
+func eachOf(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) error) error {
 	entries, spent := tar.NewReader(plain), budget{Limits: limits}
 	for {
 		header, err := entries.Next()

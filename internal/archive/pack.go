@@ -31,6 +31,8 @@ type Selection struct {
 	// Workspace is the root's path as the job saw it. Absolute links below it
 	// are kept, as relative ones.
 	Workspace string
+	// Note, of at most LongestNote bytes, comes back in Contents.
+	Note []byte
 	// Inspector, if set, sees all that is packed, and may refuse it.
 	Inspector Inspector
 }
@@ -78,6 +80,7 @@ func Pack(ctx context.Context, w io.Writer, root string, selection Selection, li
 
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	compressed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // only a bad level fails
+	compressed.Extra = extraField(selection.Note)
 	p.out = tar.NewWriter(compressed)
 	everything := slices.ContainsFunc(p.patterns, func(each pattern) bool { return each.used })
 	if err := p.walk(ctx, ".", everything); err != nil {

@@ -3,9 +3,11 @@ package archive
 import (
 	"archive/tar"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -28,22 +30,53 @@ type directory struct {
 	modified time.Time
 }
 
+// Contents tell what an archive held.
+type Contents struct {
+	// Note is the one that it was packed with.
+	Note []byte
+	// Files are the files and directories, without the links.
+	Files []Unpacked
+}
+
+// Unpacked is a file or a directory.
+type Unpacked struct {
+	Name     string
+	Modified time.Time
+	// Sum is the CRC-32 of the content.
+	Sum uint32
+}
+
 // Unpack writes an archive over what is in root. After an error, some of the
 // entries may be there.
 func Unpack(ctx context.Context, r io.Reader, root string, limits Limits) error {
+	_, err := UnpackContents(ctx, r, root, limits)
+	return err
+}
+
+// UnpackContents is Unpack, and tells what it wrote.
+func UnpackContents(ctx context.Context, r io.Reader, root string, limits Limits) (Contents, error) {
 	opened, err := os.OpenRoot(root)
 	if err != nil {
-		return err
+		return Contents{}, err
 	}
 	defer opened.Close()
+	plain, err := gzip.NewReader(interruptible{ctx, r})
+	if err != nil {
+		return Contents{}, fmt.Errorf("reading the archive: %w", err)
+	}
+	contents, sum := Contents{Note: noteIn(plain.Extra)}, crc32.NewIEEE()
 	u := unpacker{root: opened, buffer: make([]byte, 64<<10)}
-	err = each(interruptible{ctx, r}, limits, func(header *tar.Header, content io.Reader) error {
-		if err := cmp.Or(u.write(header, interruptible{ctx, content}), ctx.Err()); err != nil {
+	err = eachOf(plain, limits, func(header *tar.Header, content io.Reader) error {
+		sum.Reset()
+		if err := cmp.Or(u.write(header, interruptible{ctx, io.TeeReader(content, sum)}), ctx.Err()); err != nil {
 			return fmt.Errorf("unpacking %q: %w", header.Name, err)
+		}
+		if header.Name != "." && header.Typeflag != tar.TypeSymlink {
+			contents.Files = append(contents.Files, Unpacked{header.Name, header.ModTime, sum.Sum32()})
 		}
 		return nil
 	})
-	return cmp.Or(err, u.enter("."))
+	return contents, cmp.Or(err, u.enter("."))
 }
 
 func (u *unpacker) write(header *tar.Header, content io.Reader) error {

@@ -24,32 +24,34 @@ import (
 func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
 	defer os.Remove(a.dir.archive())
 	for _, input := range a.Inputs {
-		if err := a.unpackInput(ctx, input, a.workspace()); err != nil {
+		contents, err := a.unpackInput(ctx, input, a.workspace())
+		if err != nil {
 			return fmt.Errorf("fetching the artifacts of %s: %w", input.Stage, err)
 		}
+		a.dating.inputs = append(a.dating.inputs, contents)
 		output.note("Unpacked the artifacts of %s (%d bytes)", input.Stage, input.Size)
 	}
 	return nil
 }
 
-func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into string) error {
+func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into string) (archive.Contents, error) {
 	var digest string
 	err := a.transfer(ctx, "fetching artifacts", func(ctx context.Context, progress io.Writer) (err error) {
 		digest, err = a.download(ctx, input, progress)
 		return err
 	})
 	if err != nil {
-		return err
+		return archive.Contents{}, err
 	}
 	if digest != input.SHA256 {
-		return fmt.Errorf("they are damaged: their SHA-256 is %s, not %s", digest, input.SHA256)
+		return archive.Contents{}, fmt.Errorf("they are damaged: their SHA-256 is %s, not %s", digest, input.SHA256)
 	}
 	file, err := os.Open(a.dir.archive())
 	if err != nil {
-		return err
+		return archive.Contents{}, err
 	}
 	defer file.Close()
-	return archive.Unpack(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
+	return archive.UnpackContents(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
 }
 
 func (a *attempt) download(ctx context.Context, input protocol.Input, progress io.Writer) (digest string, err error) {
@@ -110,7 +112,7 @@ func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
 	if err != nil {
 		return err
 	}
-	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside()}
+	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside(), Note: a.dating.job.Note()}
 	if len(a.Secrets) > 0 {
 		selection.Inspector = a.secrets.NewDetector()
 	}

@@ -27,6 +27,7 @@ type attempt struct {
 	dir    attemptDir
 	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
 	baseline string
+	dating   dating
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {

@@ -31,9 +31,11 @@ func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, er
 	}
 	defer os.Remove(a.dir.archive())
 	for _, input := range baseline.Inputs {
-		if err := a.unpackInput(ctx, input, filepath.Join(a.dir.home(), baselineDir)); err != nil {
+		contents, err := a.unpackInput(ctx, input, filepath.Join(a.dir.home(), baselineDir))
+		if err != nil {
 			return "", fmt.Errorf("fetching the baseline's artifacts of %s: %w", input.Stage, err)
 		}
+		a.dating.baseline = append(a.dating.baseline, contents)
 		caveat := ""
 		if input.Failed {
 			caveat = "; that job did not pass"

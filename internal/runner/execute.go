@@ -44,6 +44,11 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
+	endDating, err := a.dateFiles(ctx, output)
+	if err != nil {
+		return notStarted(ctx, err)
+	}
+	defer endDating()
 	found, err := a.newFindings(ctx, dir)
 	if err != nil {
 		return notStarted(ctx, err)
@@ -104,7 +109,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 	job := sandbox.Job{
 		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
 		Shell: a.runner.shell, Script: a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
-		Image: a.Image, CacheScope: a.CacheScope, Output: output,
+		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Output: output,
 	}
 	for _, card := range a.realCards() {
 		if card.Brand == gpu.NVIDIA {
@@ -120,6 +125,7 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
 	_ = masked.Close() // neither writer fails
 	endReading()
+	a.dating.noteExit(exit)
 	if exit.Lingering {
 		output.note("A process of this job could not be killed")
 		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))

@@ -22,6 +22,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/runner/dates"
 	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 )
 
@@ -37,6 +38,7 @@ type Runner struct {
 	timing    timing
 	shift     *shift
 	locks     cardLocks
+	records   dates.Records
 	// flavourFound says that a probe has given Options.Flavour as a card's own.
 	flavourFound bool
 	// cardFailed tells watchCards to probe again soon.

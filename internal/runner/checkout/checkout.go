@@ -93,7 +93,7 @@ func build(ctx context.Context, m *mirror, spec protocol.Checkout, dest string, 
 		}
 		fmt.Fprintf(log, "Merged #%d at %s, giving %s\n", head.PullRequest, head.SHA, commit)
 	}
-	return backdate(ctx, tree)
+	return nil
 }
 
 func merge(ctx context.Context, tree git, repository string, head protocol.Head) error {

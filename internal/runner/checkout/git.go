@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -77,9 +78,14 @@ func (g git) run(ctx context.Context, args ...string) error {
 }
 
 func (g git) output(ctx context.Context, args ...string) (string, error) {
+	return g.copyOutput(ctx, io.Discard, args...)
+}
+
+// copyOutput also writes all that git prints to whole, however long it is.
+func (g git) copyOutput(ctx context.Context, whole io.Writer, args ...string) (string, error) {
 	var output cappedBuffer
 	exit, err := process.Run(ctx, process.Command{
-		Args: append([]string{"git"}, args...), Dir: g.dir, Env: g.environment(), Output: &output,
+		Args: append([]string{"git"}, args...), Dir: g.dir, Env: g.environment(), Output: io.MultiWriter(&output, whole),
 	})
 	if err != nil {
 		return "", err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -62,7 +63,35 @@ func cachePlace(declared string) string {
 
 func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
-// openCaches keeps the job's caches from being pruned until release is called.
+// cacheSet is one directory for each declared cache. A scope gets another set when
+// all of its own are in use for other sources.
+type cacheSet struct {
+	dir string
+	// version is that of the jobs that use it, or last did.
+	version string
+	users   int
+}
+
+func (c *cacheSet) inUse() bool { return c.users > 0 }
+
+// chooseSet prefers the set that last had the same sources, and then the first that is free.
+func (s *Sandbox) chooseSet(scope, version string) *cacheSet {
+	name := filepath.Base(scope)
+	sets := s.cacheSets[name]
+	i := slices.IndexFunc(sets, func(c *cacheSet) bool { return c.version == version })
+	if i < 0 {
+		i = slices.IndexFunc(sets, func(c *cacheSet) bool { return !c.inUse() })
+	}
+	if i < 0 {
+		if i = len(sets); i > 0 {
+			scope = filepath.Join(scope, strconv.Itoa(i))
+		}
+		s.cacheSets[name] = append(sets, &cacheSet{dir: scope})
+	}
+	return s.cacheSets[name][i]
+}
+
+// openCaches keeps the job's caches from jobs with other sources, and from being pruned, until release is called.
 func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error) {
 	if job.CacheScope == "" || len(s.options.Caches) == 0 {
 		return nil, func() {}, nil
@@ -73,9 +102,10 @@ func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	set := s.chooseSet(scope, job.Version)
 	for _, declared := range s.options.Caches {
 		inside := cachePlace(declared)
-		m := mount{filepath.Join(scope, digest(inside)), inside, true}
+		m := mount{filepath.Join(set.dir, digest(inside)), inside, true}
 		if err := os.MkdirAll(m.host, 0o700); err != nil {
 			return nil, nil, err
 		}
@@ -84,7 +114,8 @@ func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error
 	if err := os.Chtimes(scope, time.Time{}, time.Now()); err != nil {
 		return nil, nil, err
 	}
-	s.cacheUsers[filepath.Base(scope)]++
+	set.version = job.Version
+	set.users++
 	// Removing takes long, and must delay neither this job nor the end of another.
 	if stale := s.discardStale(); len(stale) > 0 {
 		go removeAll(stale)
@@ -92,9 +123,7 @@ func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error
 	return mounts, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.cacheUsers[filepath.Base(scope)]--; s.cacheUsers[filepath.Base(scope)] == 0 {
-			delete(s.cacheUsers, filepath.Base(scope))
-		}
+		set.users--
 	}, nil
 }
 
@@ -111,12 +140,13 @@ func (s *Sandbox) discardStale() (stale []string) {
 	}
 	slices.SortFunc(scopes, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for i, scope := range scopes {
-		if s.cacheUsers[scope.Name()] > 0 || (i < mostScopes && time.Since(scope.ModTime()) < cacheLife) {
+		if slices.ContainsFunc(s.cacheSets[scope.Name()], (*cacheSet).inUse) || (i < mostScopes && time.Since(scope.ModTime()) < cacheLife) {
 			continue
 		}
 		aside := filepath.Join(s.options.CacheDir, discarded+scope.Name())
 		if os.Rename(filepath.Join(s.options.CacheDir, scope.Name()), aside) == nil {
 			stale = append(stale, aside)
+			delete(s.cacheSets, scope.Name())
 		}
 	}
 	return stale

@@ -67,6 +67,8 @@ type Job struct {
 	Image       string
 	// CacheScope names whose caches it gets. Empty means none.
 	CacheScope string
+	// Version names the job's sources. Jobs that differ in it never have the same caches at once.
+	Version string
 	// Output and Grace are as in process.Command.
 	Output io.Writer
 	Grace  time.Duration
@@ -79,13 +81,13 @@ type Sandbox struct {
 	container *template
 
 	mu sync.Mutex
-	// cacheUsers counts the running jobs for each scope's directory.
-	cacheUsers map[string]int
+	// cacheSets are by the name of the scope's directory.
+	cacheSets map[string][]*cacheSet
 }
 
 // New checks the options. It runs nothing.
 func New(options Options) (*Sandbox, error) {
-	s := &Sandbox{options: options, cacheUsers: map[string]int{}}
+	s := &Sandbox{options: options, cacheSets: map[string][]*cacheSet{}}
 	s.options.Hidden = append(slices.Clone(options.Hidden), options.CacheDir)
 	for _, declared := range options.Mounts {
 		m, err := parseMount(declared, s.hidden())

@@ -1,0 +1,39 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// Storage is where a job can leave files for later jobs, as host paths.
+type Storage struct {
+	// Caches are used by no job with other sources meanwhile.
+	Caches []string
+	// Record is a path beside the caches, which lasts as long as they do and which jobs do not see.
+	Record string
+	// Mounts are the writable ones.
+	Mounts []string
+	// Shared says that the job can also write where any other can: in Mounts, or in places unknown.
+	Shared bool
+}
+
+// Reserve chooses the caches that Run will give the job, and holds them until release is called.
+func (s *Sandbox) Reserve(job Job) (storage Storage, release func(), err error) {
+	caches, release, err := s.openCaches(job)
+	if err != nil {
+		return storage, nil, err
+	}
+	for _, m := range caches {
+		storage.Caches = append(storage.Caches, m.host)
+		storage.Record = filepath.Join(filepath.Dir(m.host), "dates")
+	}
+	for _, m := range s.mounts {
+		if m.writable {
+			storage.Mounts = append(storage.Mounts, m.host)
+		}
+	}
+	// A template can name volumes of its own.
+	_, preset := presets[strings.TrimSpace(s.options.Container)]
+	storage.Shared = s.bare(job) || len(storage.Mounts) > 0 || job.Image != "" && !preset
+	return storage, release, nil
+}
