@@ -17,6 +17,10 @@ const Replacement = "***"
 // is also the shortest value whose base64 would not turn up by chance.
 const shortestLine = 4
 
+// mostEncodedLines is the longest value whose lines are each looked for in base64. A line
+// of a file of passwords is encoded by itself; one of a key is not, and each slows the search.
+const mostEncodedLines = 16
+
 // Secrets are those of one job. They are safe for concurrent use.
 type Secrets struct {
 	// hidden are masked in text, and refused are what a Detector looks for.
@@ -30,9 +34,11 @@ func New(secrets map[string]string) *Secrets {
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		// Shells and files add and drop the space around a value.
 		value := strings.TrimSpace(secrets[name])
-		for _, part := range parts(value) {
+		all := parts(value)
+		for _, part := range all {
+			encoded := len(part) >= shortestLine && (part == value || len(all) <= mostEncodedLines+1)
 			patterns := []pattern{{name: name, steps: c.plain(part)}}
-			for offset := 0; offset < 3 && len(part) >= shortestLine; offset++ {
+			for offset := 0; encoded && offset < 3; offset++ {
 				patterns = append(patterns, pattern{name: name, steps: c.base64(part, offset), base64: true})
 			}
 			if hidden = append(hidden, patterns...); isRefused(part, value) {
