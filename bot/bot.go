@@ -86,6 +86,7 @@ type Bot struct {
 	people  *people
 	defined *definedLabels
 	metrics *metrics
+	bodies  *bodies
 	handler http.Handler
 
 	// sweeping keeps this process to one sweep at a time.
@@ -104,7 +105,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	}
 	b := &Bot{
 		options: options, log: options.Logger, defined: &definedLabels{names: map[int64]map[string]bool{}}, sweepNow: make(chan struct{}, 1),
-		links: wording.Links(strings.TrimRight(options.PublicURL, "/")), metrics: newMetrics(),
+		links: wording.Links(strings.TrimRight(options.PublicURL, "/")), metrics: newMetrics(), bodies: newBodies(options.WebhookSecret, options.DataDir),
 	}
 	if b.log == nil {
 		b.log = zap.NewNop()

@@ -1,17 +1,18 @@
 package bot
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"net/http"
+	"os"
 	"regexp"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/connlimit"
 	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/store"
@@ -20,8 +21,6 @@ import (
 const (
 	// maxDelivery is the largest payload that GitHub sends.
 	maxDelivery = 25 << 20
-	// usualDelivery bounds what is set aside on the word of an unverified sender.
-	usualDelivery = 64 << 10
 	// intakeTimeout keeps the answer inside GitHub's 10 s.
 	intakeTimeout = 9 * time.Second
 	bodyTimeout   = 30 * time.Second
@@ -37,16 +36,30 @@ func (b *Bot) serveWebhook(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Bot) takeDelivery(w http.ResponseWriter, r *http.Request) (status int, outcome, message string) {
-	body, err := readDelivery(w, r)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	// A proxy sends anyone's requests over one connection.
+	connlimit.SetTrusted(r.Context(), false)
+	// Not every ResponseWriter has deadlines, and none is needed where there is no connection.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	r.Body = http.MaxBytesReader(w, r.Body, maxDelivery)
+	body, release, err := b.bodies.read(r)
+	defer release()
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
 		return http.StatusRequestEntityTooLarge, "too_large", "the body is over 25 MB"
-	}
-	if err != nil {
+	case errors.Is(err, errUnsigned):
+		return http.StatusUnauthorized, "unsigned", "X-Hub-Signature-256 is missing, or does not match this server's webhook secret"
+	case errors.Is(err, errNotKept):
+		b.log.Error("a signed delivery could not be kept while it arrived; it will be asked for again", zap.Error(err))
+		return http.StatusServiceUnavailable, "failed", "the delivery could not be stored"
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return http.StatusRequestTimeout, "malformed", "the body took over 30 s"
+	case err != nil:
 		return http.StatusBadRequest, "malformed", "the body was cut short"
 	}
-	if !forge.VerifySignature(string(b.options.WebhookSecret), r.Header.Get("X-Hub-Signature-256"), body) {
-		return http.StatusUnauthorized, "unsigned", "X-Hub-Signature-256 is missing, or does not match this server's webhook secret"
-	}
+	return b.storeDelivery(r, body)
+}
+
+func (b *Bot) storeDelivery(r *http.Request, body []byte) (status int, outcome, message string) {
 	event := r.Header.Get("X-GitHub-Event")
 	payload, err := forge.Payload(r.Header.Get("Content-Type"), body)
 	var route forge.Routing
@@ -65,6 +78,9 @@ func (b *Bot) takeDelivery(w http.ResponseWriter, r *http.Request) (status int, 
 	if !plausibleGUID.MatchString(guid) {
 		sum := sha256.Sum256(payload)
 		guid = hex.EncodeToString(sum[:])
+	}
+	if len(payload) > smallBody { // storing it, and reading it back, would each take several times its size
+		payload = forge.Trim(event, payload)
 	}
 	// GitHub never retries, so a sender that hangs up must not undo the write.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), intakeTimeout)
@@ -88,15 +104,4 @@ func (b *Bot) takeDelivery(w http.ResponseWriter, r *http.Request) (status int, 
 		return http.StatusOK, "repeated", "already stored"
 	}
 	return http.StatusAccepted, "stored", "stored"
-}
-
-func readDelivery(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > maxDelivery {
-		return nil, &http.MaxBytesError{Limit: maxDelivery}
-	}
-	// Not every ResponseWriter has deadlines, and none is needed where there is no connection.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), usualDelivery)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxDelivery))
-	return body.Bytes(), err
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/connlimit"
 )
 
 // Serve is Run with an HTTP server for Handler. When ctx ends it finishes the
@@ -22,7 +24,7 @@ func (b *Bot) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	served := make(chan error, 1)
 	go func() {
-		served <- server.Serve(listener)
+		served <- connlimit.Serve(server, listener)
 		stop()
 	}()
 	// Deliveries are accepted until the workers have stopped, and wait for the next start.

@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"mime"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -17,15 +19,40 @@ import (
 // VerifySignature checks an X-Hub-Signature-256 header against the raw body.
 // With an empty secret nothing passes.
 func VerifySignature(secret, header string, body []byte) bool {
+	signature := NewSignature(secret, header)
+	_, _ = signature.Write(body) // it cannot fail
+	return signature.Valid()
+}
+
+// Signature is VerifySignature for a body that is written to it piece by piece.
+type Signature struct {
+	claimed []byte
+	// mac is nil if no body can pass.
+	mac hash.Hash
+}
+
+// NewSignature takes an X-Hub-Signature-256 header.
+func NewSignature(secret, header string) Signature {
 	digits, found := strings.CutPrefix(header, "sha256=")
 	claimed, err := hex.DecodeString(digits)
-	if secret == "" || !found || err != nil {
-		return false
+	if secret == "" || !found || err != nil || len(claimed) != sha256.Size {
+		return Signature{}
 	}
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(body)
-	return hmac.Equal(claimed, mac.Sum(nil))
+	return Signature{claimed, hmac.New(sha256.New, []byte(secret))}
 }
+
+// Possible tells whether any body could pass.
+func (s Signature) Possible() bool { return s.mac != nil }
+
+func (s Signature) Write(p []byte) (int, error) {
+	if !s.Possible() {
+		return len(p), nil
+	}
+	return s.mac.Write(p)
+}
+
+// Valid tells whether what was written so far is the signed body.
+func (s Signature) Valid() bool { return s.Possible() && hmac.Equal(s.claimed, s.mac.Sum(nil)) }
 
 // Payload returns the JSON of a delivery, which a hook may send as a form field.
 func Payload(contentType string, body []byte) ([]byte, error) {
@@ -42,6 +69,24 @@ func Payload(contentType string, body []byte) ([]byte, error) {
 		return nil, errors.New(`the form has no field "payload"`)
 	}
 	return []byte(form.Get("payload")), nil
+}
+
+// Trim returns a payload with only the fields that ParseEvent reads, such as a push
+// without its commits. It returns the whole if that would not parse as the same event.
+func Trim(event string, payload []byte) []byte {
+	whole, err := ParseEvent(event, payload)
+	wire := newWireEvent(event)
+	if err != nil || decode(payload, wire) != nil {
+		return payload
+	}
+	trimmed, err := json.Marshal(wire)
+	if err != nil || len(trimmed) >= len(payload) {
+		return payload
+	}
+	if parsed, err := ParseEvent(event, trimmed); err != nil || !reflect.DeepEqual(parsed, whole) {
+		return payload
+	}
+	return trimmed
 }
 
 // usedActions lists the events that ParseEvent understands. A push and a status have no action.

@@ -39,6 +39,19 @@ func TestPayload(t *testing.T) {
 	}
 }
 
+func TestTrimKeepsTheEventAndDropsTheRest(t *testing.T) {
+	padding := `{"commits":["` + strings.Repeat("x", 10_000) + `"],`
+	for _, c := range eventCases {
+		trimmed := Trim(c.event, []byte(padding+common+","+c.fields+"}"))
+		equal(t, must(ParseEvent(c.event, trimmed)), c.want)
+		if len(trimmed) > 5000 {
+			t.Errorf("%d bytes are left of %s", len(trimmed), c.fields)
+		}
+	}
+	malformed := padding + `"action":"opened","issue":7}`
+	equal(t, string(Trim("issues", []byte(malformed))), malformed)
+}
+
 const common = `"installation":{"id":5},"repository":{"id":7,"created_at":1557933565},"sender":{"id":2,"login":"ci[bot]","type":"Bot"}`
 
 func header(action string) EventHeader {

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/connlimit"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
@@ -187,6 +188,7 @@ func (q *Queue) authenticateRequest(r *http.Request, role Role) (from caller, er
 		from, err = authenticate(tx, hashOf(secret), role)
 		return err
 	})
+	connlimit.SetTrusted(r.Context(), err == nil)
 	return from, err
 }
 
