@@ -19,11 +19,11 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/triage"
 	"github.com/pleasetest/pleasetest/internal/web"
 	"github.com/pleasetest/pleasetest/internal/weburl"
 	"github.com/pleasetest/pleasetest/internal/wording"
@@ -124,11 +124,16 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, err
 	}
 	b.people = &people{store: b.store}
+	var retention triage.Retention
 	b.queue = queue.New(queue.Options{
 		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
-		Baseline: ib.BaselineRuns,
-		Keep:     func(tx *store.Tx, runID int64) (bool, error) { return ib.IsBaseline(tx, b.config.Load(), runID) },
+		Baseline: func(ctx context.Context, runID int64, run queue.RunSpec, fits func(*store.Tx, int64) (bool, error)) (int64, error) {
+			return b.baselines().ForArtifacts(ctx, runID, run, fits)
+		},
+		Keep: func(tx *store.Tx, runID int64, files store.RunFiles) (bool, error) {
+			return retention.Keeps(tx, b.queue, b.config.Load(), runID, files)
+		},
 		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},

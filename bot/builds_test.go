@@ -153,10 +153,11 @@ func TestAnUnchangedBuildIsSkippedOnlyAfterAVerdict(t *testing.T) {
 		w.equal("why", builds[2].Detail, "nothing has changed since main_2026-03-02-2300")
 
 		w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
-			own := queue.Checkout{Repository: queue.Repository{ID: first.Commits[0].RepositoryID}, BaseBranch: "main"}
-			w.equal("baselines", must(ib.BaselineRuns(tx, queue.RunSpec{Checkouts: []queue.Checkout{own}})), []int64{builds[4].RunID, builds[3].RunID, builds[1].RunID})
-			w.equal("the newest is kept", must(ib.IsBaseline(tx, w.bot.config.Load(), builds[4].RunID)), true)
-			w.equal("an older one is kept", must(ib.IsBaseline(tx, w.bot.config.Load(), builds[3].RunID)), false)
+			var baselines []int64
+			for _, b := range must(ib.Newest(tx, w.bot.config.Load().IntegrationBuilds[0])) {
+				baselines = append(baselines, b.RunID)
+			}
+			w.equal("baselines", baselines, []int64{builds[4].RunID, builds[3].RunID, builds[1].RunID})
 			return nil
 		}))
 	})

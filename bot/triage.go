@@ -1,25 +1,21 @@
 package bot
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/internal/triage"
 	"github.com/pleasetest/pleasetest/labels"
-)
-
-const (
-	// commitsTimeout is the longest that a result waits for the commits since its baseline.
-	commitsTimeout = 5 * time.Second
-	listedCommits  = 50
-	maxSubject     = 200
 )
 
 // triaged is the triage of a round that ended in this pass.
@@ -32,27 +28,25 @@ type triaged struct {
 // runEnded triages a round that still counts, and returns the fact that follows.
 func (p *pass) runEnded(ctx context.Context, l letters.RunEnded) (labels.Fact, error) {
 	fact := labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed, Cancelled: l.Cancelled, FailedFlavours: l.FailedFlavours}
-	counts := slices.ContainsFunc(p.state.View(p.policy).Runs, func(run labels.Run) bool {
+	view := p.state.View(p.policy)
+	i := slices.IndexFunc(view.Runs, func(run labels.Run) bool {
 		return run.Number == l.Run && run.Round == l.Round && run.Phase == labels.RunStarted && !run.Outdated
 	})
-	if l.Cancelled || !counts {
+	if l.Cancelled || i < 0 {
 		return fact, nil
 	}
 	var run queue.Run
-	var evidence triage.Evidence
 	err := p.store.Read(ctx, func(tx *store.Tx) (err error) {
-		if run, err = p.queue.Run(tx, p.owner(l.Run)); err == nil {
-			evidence, err = triage.Load(tx, p.queue, p.config.Load(), p.policy, run)
-		}
+		run, err = p.queue.Run(tx, p.owner(l.Run))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	fact.External, fact.Optional = run.External != nil, p.notes.Following.Runs[l.Run].Optional
-	report := triage.Classify(evidence)
-	if baseline := report.Main(); baseline != nil && baseline.Commit != run.Checkouts[0].BaseSHA {
-		baseline.Since = p.commitsBetween(ctx, baseline.Commit, run.Checkouts[0].BaseSHA)
+	report, err := p.baselines().Triage(ctx, p.policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
+	if err != nil {
+		return nil, err
 	}
 	p.triaged = append(p.triaged, triaged{run.ID, run.Round, report})
 	for _, job := range report.Rejected() {
@@ -65,30 +59,37 @@ func (p *pass) runEnded(ctx context.Context, l letters.RunEnded) (labels.Fact, e
 	return fact, nil
 }
 
-// commitsBetween returns nil if GitHub does not answer at once: the result matters more.
-func (p *pass) commitsBetween(ctx context.Context, older, newer string) *triage.Commits {
-	ctx, cancel := context.WithTimeout(ctx, commitsTimeout)
-	defer cancel()
-	history, err := p.client().FirstCommitsBetween(ctx, older, newer)
-	if err != nil {
-		p.log.Warn("a result goes without the commits since its integration build",
-			zap.String("repository", p.repo.Name), zap.Int("number", p.id.Number), zap.Error(err))
-		return nil
-	}
-	commits := &triage.Commits{Count: history.Total}
-	for _, c := range history.Commits[:min(len(history.Commits), listedCommits)] {
-		commits.Listed = append(commits.Listed, triage.Commit{SHA: c.SHA, Subject: fmt.Sprintf("%.*s", maxSubject, c.Title)})
-	}
-	return commits
+func (b *Bot) baselines() triage.Baselines {
+	return triage.Baselines{Store: b.store, Queue: b.queue, Config: b.config.Load(), Compare: b.compareWithBase}
 }
 
+// compareWithBase asks GitHub how a run's base stands to the commit of an integration build.
+func (b *Bot) compareWithBase(ctx context.Context, own queue.Checkout, commit string) (ib.Comparison, error) {
+	repo := store.Repository{ID: own.Repository.ID, InstallationID: own.Repository.InstallationID, Name: own.Repository.Name}
+	history, err := b.clientOf(repo).FirstCommitsBetween(ctx, commit, own.BaseSHA)
+	if errors.Is(err, forge.ErrNotFound) {
+		// After a rewrite the commit may be gone, or share no history with the base.
+		return ib.Comparison{}, nil
+	} else if err != nil {
+		b.log.Warn("cannot tell whether a run's base contains the commit of an integration build",
+			zap.String("repository", repo.Name), zap.String("base", own.BaseSHA), zap.String("commit", commit), zap.Error(err))
+		return ib.Comparison{}, err
+	}
+	compared := ib.Comparison{MergeBase: history.MergeBase, Count: history.Total}
+	for _, c := range history.Commits {
+		compared.Listed = append(compared.Listed, ib.ListedCommit(c))
+	}
+	return compared, nil
+}
+
+// saveTriage also reads that of the failed runs, as it decides what the status and the check advise.
 func (c *commitment) saveTriage() error {
 	for _, t := range c.triaged {
 		if err := triage.Save(c.tx, t.runID, t.round, t.report); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.loadTriage(slices.DeleteFunc(slices.Clone(c.words.View.Runs), func(run labels.Run) bool { return run.Phase != labels.RunFailed })...)
 }
 
 // loadTriage is loadRuns with what was stored when they ended.

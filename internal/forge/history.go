@@ -26,6 +26,8 @@ type MergedPullRequest struct {
 
 // History is what one commit has and an older one lacks, oldest first.
 type History struct {
+	// MergeBase is the older commit itself if the newer descends from it.
+	MergeBase string
 	// Total counts the commits, of which Commits holds at most 1,000.
 	Total        int
 	Commits      []Commit
@@ -61,12 +63,12 @@ func (r *Repo) commitsBetween(ctx context.Context, older, newer string, enough i
 		Base    commit   `json:"merge_base_commit"`
 		Commits []commit `json:"commits"`
 	}
-	var h History
 	if older == newer {
-		return h, nil
+		return History{MergeBase: older}, nil
 	}
+	var h History
 	_, err := eachPage(ctx, r, get("compare commits", "compare/%s...%s", refPath(older), refPath(newer)), func(p page) (int, bool) {
-		h.Total, h.earliest = p.Total, p.Base.Commit.Committer.Date
+		h.MergeBase, h.Total, h.earliest = p.Base.SHA, p.Total, p.Base.Commit.Committer.Date
 		for _, c := range p.Commits {
 			title, _, _ := strings.Cut(c.Commit.Message, "\n")
 			h.Commits = append(h.Commits, Commit{SHA: c.SHA, Title: strings.TrimSpace(title)})

@@ -83,10 +83,18 @@ func (b Build) Definition(cfg *config.Config) *config.IntegrationBuild {
 	return nil
 }
 
-// Finished returns the builds of a target that took in a branch and have results,
-// newest first: their runs ended uncancelled, and some job came to a verdict.
-func Finished(tx *store.Tx, repositoryID int64, branch string, target config.Target, limit int) ([]Build, error) {
-	return load(tx)(tx.FinishedIBs(repositoryID, branch, target.Release, target.Arch, limit))
+// Inputs is equal for builds that ran the same pipeline on the same commits.
+func (b Build) Inputs() string {
+	inputs := b.recipe
+	for _, c := range b.Commits {
+		inputs += " " + c.SHA
+	}
+	return inputs
+}
+
+// filter selects the builds of b's series and target that took in the branch of one of its commits.
+func (b Build) filter(c Commit) store.IBFilter {
+	return store.IBFilter{Series: b.Series, Release: b.Target.Release, Arch: b.Target.Arch, RepositoryID: c.RepositoryID, Branch: c.Branch}
 }
 
 // List returns the builds with an id below before, or from the newest on if that

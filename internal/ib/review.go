@@ -15,8 +15,7 @@ const reviewDepth = 30
 // Review brings a breakage up to date with a build that has ended. A build without
 // results changes nothing, and neither does one that a newer one has overtaken.
 func (k *Breakage) Review(tx *store.Tx, q *queue.Queue, b Build) error {
-	builds, err := Finished(tx, k.repositoryID, k.branch, b.Target, reviewDepth+1)
-	builds = slices.DeleteFunc(builds, func(other Build) bool { return other.Series != b.Series })
+	builds, err := tx.FinishedIBs(b.filter(b.Commits[0]), reviewDepth+1)
 	if err != nil || len(builds) == 0 || builds[0].ID != b.ID {
 		return err
 	}
@@ -67,7 +66,7 @@ func (r *jobResult) passes(test string) bool {
 type history struct {
 	tx     *store.Tx
 	queue  *queue.Queue
-	builds []Build
+	builds []Finished
 	runs   map[int][]queue.Job
 	jobs   map[int64]*jobResult
 	err    error

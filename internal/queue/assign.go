@@ -20,8 +20,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 	run, runErr := specOf(h.run)
 	spec, specErr := decode[jobSpec](h.job.Spec)
 	cards, cardsErr := decode[[]string](h.attempt.Cards)
-	inputs, inputsErr := decode[attemptInputs](h.attempt.Inputs)
-	if err := errors.Join(runErr, specErr, cardsErr, inputsErr); err != nil {
+	if err := errors.Join(runErr, specErr, cardsErr); err != nil {
 		return nil, err
 	}
 	if !h.again {
@@ -31,6 +30,10 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 	secrets, err := q.secretsFor(run, spec.Secrets)
 	if err != nil {
 		return nil, q.giveUp(ctx, h.attempt, err.Error())
+	}
+	inputs, err := q.withBaseline(ctx, h, run, spec.Baseline)
+	if err != nil {
+		return nil, err
 	}
 	limit := q.storage().MaxArtifactBytes
 	assignment := &protocol.Assignment{

@@ -1,6 +1,10 @@
 package queue
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -11,42 +15,69 @@ import (
 // No other kind of run may set it.
 const VariableIB = ownPrefix + "IB"
 
-// baselineOf finds the newest baseline run that has the artifacts of all the
-// stages that j asks for, and that j may see. It is nil if j asks for none.
-func (q *Queue) baselineOf(tx *store.Tx, row store.Run, j store.Job, stages []string) (*protocol.Baseline, error) {
-	if len(stages) == 0 {
-		return nil, nil
+// withBaseline completes the inputs of an attempt whose stage asks for baseline artifacts.
+// The choice may take requests to GitHub, so it is not part of the transaction that starts
+// the attempt. A job does not start without it, as its comparison would be left out.
+func (q *Queue) withBaseline(ctx context.Context, h *handout, run RunSpec, stages []string) (attemptInputs, error) {
+	inputs, err := decode[attemptInputs](h.attempt.Inputs)
+	if err != nil || len(stages) == 0 || inputs.Baseline != nil {
+		return inputs, err
 	}
-	none := &protocol.Baseline{Stages: stages}
-	run, err := specOf(row)
-	if err != nil || q.options.Baseline == nil || run.unasked() {
-		return none, err
-	}
-	ids, err := q.options.Baseline(tx, run)
+	baseline, err := q.baselineOf(ctx, h.job, run, stages)
 	if err != nil {
-		return nil, err
+		const problem = "the server could not tell which integration build is the baseline"
+		return inputs, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
 	}
-	for _, id := range ids {
+	err = q.store.Write(ctx, func(tx *store.Tx) error {
+		attempt, err := tx.LockAttempt(h.attempt.ID)
+		if err != nil {
+			return err
+		}
+		// A repeated claim may have chosen meanwhile.
+		if inputs, err = decode[attemptInputs](attempt.Inputs); err != nil || inputs.Baseline != nil {
+			return err
+		}
+		inputs.Baseline = baseline
+		return tx.SetAttemptInputs(attempt.ID, encode(inputs))
+	})
+	return inputs, err
+}
+
+// baselineOf finds the first baseline run that has the artifacts of all the stages, and that j may see.
+func (q *Queue) baselineOf(ctx context.Context, j store.Job, run RunSpec, stages []string) (*protocol.Baseline, error) {
+	none := &protocol.Baseline{Stages: stages}
+	if q.options.Baseline == nil || run.unasked() {
+		return none, nil
+	}
+	offers := map[int64]*protocol.Baseline{}
+	chosen, err := q.options.Baseline(ctx, j.RunID, run, func(tx *store.Tx, id int64) (bool, error) {
 		candidate, err := q.RunByID(tx, id)
-		if err != nil {
-			return nil, err
+		if err != nil || id == j.RunID || !run.maySee(candidate.RunSpec) {
+			return false, err
 		}
-		if id == row.ID || !run.maySee(candidate.RunSpec) {
-			continue
+		offer := &protocol.Baseline{Stages: stages, Run: id, Name: candidate.Variables[VariableIB]}
+		if len(candidate.Checkouts) > 0 {
+			offer.Repository = candidate.Checkouts[0].Repository.Name
 		}
-		inputs, err := q.baselineInputs(tx, candidate, stages, j.Flavour)
-		if err != nil {
-			return nil, err
+		offers[id] = offer
+		offer.Inputs, err = q.baselineInputs(tx, candidate, stages, j.Flavour)
+		return len(offer.Inputs) > 0, err
+	})
+	return cmp.Or(offers[chosen], none), err
+}
+
+// TakesBaseline tells whether a job of a run asks for baseline artifacts.
+func TakesBaseline(tx *store.Tx, run Run) (bool, error) {
+	for _, j := range run.Jobs {
+		row, err := tx.JobByID(j.ID)
+		if err != nil || j.External {
+			return false, err
 		}
-		if len(inputs) > 0 {
-			found := &protocol.Baseline{Stages: stages, Run: id, Name: candidate.Variables[VariableIB], Inputs: inputs}
-			if len(candidate.Checkouts) > 0 {
-				found.Repository = candidate.Checkouts[0].Repository.Name
-			}
-			return found, nil
+		if spec, err := decode[jobSpec](row.Spec); err != nil || len(spec.Baseline) > 0 {
+			return err == nil, err
 		}
 	}
-	return none, nil
+	return false, nil
 }
 
 // maySee requires the run to have each private checkout of the other. Those are

@@ -245,9 +245,6 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt 
 	if inputs.Needed, err = inputsOf(tx, j, spec); err != nil {
 		return nil, err
 	}
-	if inputs.Baseline, err = q.baselineOf(tx, run, j, spec.Baseline); err != nil {
-		return nil, err
-	}
 	now := tx.Now()
 	attempt.QueuedAt, attempt.Inputs = j.QueuedAt, encode(inputs)
 	attempt.JobID, attempt.RunID, attempt.Epoch = j.ID, j.RunID, j.Epoch+1

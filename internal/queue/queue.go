@@ -46,11 +46,11 @@ type Options struct {
 	// CloneToken returns a token that reads a private repository. It is called
 	// outside transactions, as a job is handed out.
 	CloneToken func(ctx context.Context, checkout Checkout) (string, error)
-	// Baseline lists the runs whose artifacts a run's jobs may get as their baseline,
-	// newest first. It only reads, inside the transaction that hands a job out.
-	Baseline func(tx *store.Tx, run RunSpec) ([]int64, error)
-	// Keep tells whether retention spares a run's files for now. It only reads.
-	Keep func(tx *store.Tx, runID int64) (bool, error)
+	// Baseline chooses the run whose artifacts a run's job gets as its baseline, among those
+	// that fit, or 0. It is called outside transactions, as the job is handed out.
+	Baseline func(ctx context.Context, runID int64, run RunSpec, fits func(tx *store.Tx, candidate int64) (bool, error)) (int64, error)
+	// Keep tells whether retention spares some of a run's files for now. It only reads.
+	Keep func(tx *store.Tx, runID int64, files store.RunFiles) (bool, error)
 
 	// Lease replaces DefaultLease.
 	Lease time.Duration

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -167,7 +168,7 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour, KeepArtifacts: time.Hour}})
 		spared := int64(pruneBatch)
-		w.options.Keep = func(_ *store.Tx, id int64) (bool, error) { return id <= spared, nil }
+		w.options.Keep = func(_ *store.Tx, id int64, _ store.RunFiles) (bool, error) { return id <= spared, nil }
 		r := w.runner("cpu", Scope{})
 		for number := range pruneBatch + 1 {
 			w.start(ibRequest(number, stage("build")))
@@ -184,7 +185,18 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		var runs []int64
-		w.options.Baseline = func(*store.Tx, RunSpec) ([]int64, error) { return runs, nil }
+		w.options.Baseline = func(ctx context.Context, _ int64, _ RunSpec, fits func(*store.Tx, int64) (bool, error)) (chosen int64, err error) {
+			err = w.store.Read(ctx, func(tx *store.Tx) error {
+				for _, id := range runs {
+					if ok, err := fits(tx, id); ok || err != nil {
+						chosen = id
+						return err
+					}
+				}
+				return nil
+			})
+			return chosen, err
+		}
 		r := w.runner("all", Scope{}, h100, mi300x)
 		build := func(spec RunSpec) (last *protocol.Assignment) {
 			run := w.run(w.start(spec))

@@ -49,7 +49,7 @@ func (q *Queue) runsToPrune(tx *store.Tx, files store.RunFiles, endedBy time.Tim
 			return runs, err
 		}
 		for _, run := range runs {
-			if spared, err := q.options.Keep(tx, run.ID); err != nil {
+			if spared, err := q.options.Keep(tx, run.ID, files); err != nil {
 				return nil, err
 			} else if !spared {
 				due = append(due, run)

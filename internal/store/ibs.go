@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"errors"
+	"math"
 	"time"
 )
 
@@ -123,11 +125,33 @@ func (tx *Tx) StartedIBs(series, arch string, limit int) ([]IB, error) {
 	return collect(tx, scanIB, selectIBs+`WHERE b.series = $1 AND b.arch = $2 AND b.run_id > 0 ORDER BY b.run_id DESC LIMIT $3`, series, arch, limit)
 }
 
-// FinishedIBs lists the builds of a target that took in a branch and have results, last pinned first.
-func (tx *Tx) FinishedIBs(repositoryID int64, branch, release, arch string, limit int) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`JOIN ib_commits c ON c.ib_id = b.id
-		WHERE c.repository_id = $1 AND c.branch = $2 AND b.release_name = $3 AND b.arch = $4 AND `+ibFinished+`
-		ORDER BY b.run_id DESC LIMIT $5`, repositoryID, branch, release, arch, limit)
+// FinishedIB is a build with results, and the commit that it took from one branch.
+type FinishedIB struct {
+	ID, RunID int64
+	SHA       string
+	CreatedAt time.Time
+}
+
+// IBFilter selects the builds of one series and target that took in a branch.
+type IBFilter struct {
+	Series, Release, Arch string
+	RepositoryID          int64
+	Branch                string
+	// These narrow it to one commit and to a range of runs, unless they are zero.
+	SHA                 string
+	AfterRun, BeforeRun int64
+}
+
+// FinishedIBs lists the builds that have results, last pinned first.
+func (tx *Tx) FinishedIBs(f IBFilter, limit int) ([]FinishedIB, error) {
+	return collect(tx, func(row scanner) (b FinishedIB, err error) {
+		err = row.Scan(&b.ID, &b.RunID, &b.SHA, instant{&b.CreatedAt})
+		return b, err
+	}, `SELECT b.id, b.run_id, c.sha, b.created_at FROM ibs b JOIN runs r ON r.id = b.run_id JOIN ib_commits c ON c.ib_id = b.id
+		WHERE b.series = $1 AND b.release_name = $2 AND b.arch = $3 AND c.repository_id = $4 AND c.branch = $5
+			AND ($6 = '' OR c.sha = $6) AND b.run_id > $7 AND b.run_id < $8 AND `+ibFinished+`
+		ORDER BY b.run_id DESC LIMIT $9`,
+		f.Series, f.Release, f.Arch, f.RepositoryID, f.Branch, f.SHA, f.AfterRun, cmp.Or(f.BeforeRun, math.MaxInt64), limit)
 }
 
 // LastIBEnd is when a series last finished a build for an architecture or skipped one

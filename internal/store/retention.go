@@ -29,3 +29,19 @@ func (tx *Tx) GiveUpArtifacts(runID int64) error {
 	_, err := tx.exec(`UPDATE attempts SET artifacts_pruned = TRUE WHERE artifact_bytes > 0 AND `+attemptsOfRun, runID)
 	return err
 }
+
+// OpenRun is a run of an open pull request, with the head which that has now.
+type OpenRun struct {
+	ID   int64
+	Head string
+}
+
+// RunsOfOpenPulls lists those that were not cancelled, newest first.
+func (tx *Tx) RunsOfOpenPulls() ([]OpenRun, error) {
+	return collect(tx, func(row scanner) (r OpenRun, err error) {
+		err = row.Scan(&r.ID, &r.Head)
+		return r, err
+	}, `SELECT r.id, t.head FROM threads t
+		JOIN runs r ON r.owner_kind = 'thread' AND r.repository_id = t.repository_id AND r.owner_number = t.number
+		WHERE t.is_open AND r.outcome <> 'cancelled' ORDER BY r.id DESC`)
+}

@@ -25,8 +25,14 @@ type Evidence struct {
 	Jobs   []Result
 	// Compared says that the branch has integration builds, whether or not one has finished.
 	Compared bool
-	// Builds are the finished ones for the run's branch and target, newest first.
+	// Builds are the finished ones whose commits the run's base contains, nearest first.
 	Builds []Build
+	// Later are those of commits that the branch has gained since, newest first.
+	Later []Build
+	// Unconfirmed says that builds were left out because their ancestry could not be read.
+	Unconfirmed bool
+	// Unfinished says that the run ended neither passed nor failed, whatever its jobs say.
+	Unfinished bool
 }
 
 // Result is a job that has ended, with what it reported.
@@ -38,7 +44,7 @@ type Result struct {
 // Build is a finished integration build.
 type Build struct {
 	Baseline
-	// Sources is equal for builds of the same commits.
+	// Sources is equal for builds of the same commits and pipeline.
 	Sources string
 	Jobs    []Result
 }
@@ -47,10 +53,10 @@ func (r Result) isLike(other Result) bool {
 	return r.Stage == other.Stage && r.Flavour == other.Flavour
 }
 
-// hasResult tells whether a build's job came far enough to be compared with.
-func (r Result) hasResult() bool {
-	return r.Outcome == queue.OutcomePassed || r.Outcome == queue.OutcomeFailed ||
-		r.Outcome == queue.OutcomeTimedOut && r.Results.Counts.Tests() > 0
+// hasResultFor tells whether a build's job came far enough for another to be compared with it.
+func (r Result) hasResultFor(job Result) bool {
+	return r.isLike(job) && (r.Outcome == queue.OutcomePassed || r.Outcome == queue.OutcomeFailed ||
+		r.Outcome == queue.OutcomeTimedOut && (r.Results.Counts.Tests() > 0 || job.Outcome == queue.OutcomeTimedOut))
 }
 
 func (r Result) gap() Gap {
@@ -102,7 +108,7 @@ type precedents []precedent
 func precedentsOf(job Result, builds []Build) (found precedents) {
 	for age := range builds {
 		build := &builds[age]
-		i := slices.IndexFunc(build.Jobs, func(r Result) bool { return r.isLike(job) && r.hasResult() })
+		i := slices.IndexFunc(build.Jobs, func(r Result) bool { return r.hasResultFor(job) })
 		if i < 0 {
 			continue
 		}
@@ -115,9 +121,9 @@ func precedentsOf(job Result, builds []Build) (found precedents) {
 	return found
 }
 
-// Classify compares each job with the newest build that has a result for its stage and flavour.
+// Classify compares each job with the nearest build that has a result for its stage and flavour.
 func Classify(e Evidence) Report {
-	r := Report{At: e.At, Compared: e.Compared}
+	r := Report{At: e.At, Compared: e.Compared, Unconfirmed: e.Unconfirmed, Unfinished: e.Unfinished}
 	allDecide := !slices.ContainsFunc(e.Jobs, func(job Result) bool { return !job.Optional })
 	used := map[int64]bool{}
 	for _, result := range e.Jobs {
@@ -142,25 +148,45 @@ func Classify(e Evidence) Report {
 func (j *Job) judge(result Result, past precedents, e Evidence) {
 	j.Problems, j.Summary, j.Failures = result.Results.Problems, result.Results.Summary, failuresOf(result)
 	if e.Compared {
+		later := precedentsOf(result, e.Later)
 		for i := range j.Failures {
-			past.classify(&j.Failures[i], j.Gap)
+			f := &j.Failures[i]
+			past.classify(f, j.Gap)
+			f.FixedLater = later.fixes(*f, j.Gap, past)
 		}
 	}
-	var numbers map[string]float64
 	if len(past) > 0 {
 		baseline := past[0]
 		j.Baseline, j.Differences = baseline.build.RunID, differences(result.Job, baseline.Job)
 		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, baseline.Result)
+		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
 		for _, failure := range baseline.Results.Failures {
 			if result.Results.Passed.Has(failure.Test) {
 				j.Fixed = append(j.Fixed, failure.Test)
 			}
 		}
-		if !baseline.build.Confidential {
-			numbers = baseline.Results.Numbers
-		}
 	}
-	j.Numbers = compareNumbers(result.Results.Numbers, numbers, e.Policy, j.Decides)
+	j.Numbers = compareNumbers(result.Results.Numbers, past, e, j.Decides)
+}
+
+// fixes tells whether the branch had a failure too, and its newest build no longer has.
+func (later precedents) fixes(f Failure, gap Gap, past precedents) bool {
+	if len(later) == 0 || !later[0].passes(f.Test) || slices.Concat(later, past).flaky(f) {
+		return false
+	}
+	for i := 1; i < len(later) && f.Class != AlsoInIB; i++ {
+		later[i:].classify(&f, gap)
+	}
+	return f.Class == AlsoInIB
+}
+
+// passes takes "" for all that a job does outside its tests.
+func (p precedent) passes(test string) bool {
+	if test == "" {
+		return p.gap() == ""
+	}
+	_, failed := p.failed[test]
+	return !failed && p.Results.Passed.Has(test)
 }
 
 func failuresOf(result Result) (failures []Failure) {
@@ -190,7 +216,7 @@ func (past precedents) classify(f *Failure, gap Gap) {
 // classOfJob classifies a failure that belongs to no test.
 func (p precedent) classOfJob(f report.Finding, gap Gap) Class {
 	switch {
-	case gap == TimedOut && p.gap() == TimedOut:
+	case gap == TimedOut && p.gap() == TimedOut, p.gap() == NoReport:
 		return Unknown
 	case gap == OutsideTests && p.gap() == OutsideTests && sameCause(f, p.Results.Log):
 		return AlsoInIB
@@ -256,6 +282,14 @@ func endedOtherwise(here, there Result) bool {
 	}
 	// A known failure says nothing of tests that were skipped or never reached.
 	if a, b := here.Results.Counts, there.Results.Counts; a.Tests()-a.Skipped < b.Tests()-b.Skipped {
+		return true
+	}
+	// Tests that were added can make up the count.
+	var failed []string
+	for _, c := range here.Results.Failures {
+		failed = append(failed, c.Test)
+	}
+	if !there.Results.Passed.Within(here.Results.Passed, report.NewTestSet(failed...)) {
 		return true
 	}
 	first := signature(here.Results.Log)

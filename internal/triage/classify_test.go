@@ -85,6 +85,7 @@ func TestClasses(t *testing.T) {
 	withProblem := func(r *Result) { r.Results.Problems = []string{"b.xml is broken"} }
 	exit := func(code int) func(*Result) { return func(r *Result) { r.ExitCode = &code } }
 	firstError := func(r *Result) { r.Results.Log.Headline = segfault }
+	hung := gpuJob().ending(queue.OutcomeTimedOut)
 	var many []string
 	for i := range report.MaxFailures {
 		many = append(many, fmt.Sprint(i), hip)
@@ -134,6 +135,10 @@ func TestClasses(t *testing.T) {
 		{"other exit code", evidence(failing.with(exit(139)), failing.with(exit(1))), "t:also-in-ib", DoubtEnding},
 		{"other first error", evidence(failing.with(firstError), failing), "t:also-in-ib", DoubtEnding},
 		{"fewer tests ran", evidence(failing, gpuJob("t", hip, "u", pass)), "t:also-in-ib", DoubtEnding},
+		{"another test in the place of one", evidence(gpuJob("t", hip, "v", pass), gpuJob("t", hip, "u", pass)), "t:also-in-ib", DoubtEnding},
+		{"a test was added", evidence(gpuJob("t", hip, "u", pass, "v", pass), gpuJob("t", hip, "u", pass)), "t:also-in-ib", NoDoubt},
+		{"both hang before any test", evidence(hung, hung, gpuJob("t", pass)), ":unknown", DoubtUnexplained},
+		{"Jenkins left no report there", evidence(brokenJob(hip), brokenJob("").with(func(r *Result) { r.External = true })), ":unknown", DoubtUnexplained},
 		{"same first error", evidence(failing.with(firstError), failing.with(firstError)), "t:also-in-ib", NoDoubt},
 	} {
 		r := Classify(c.evidence)
@@ -241,6 +246,47 @@ comparisons:
 	for _, n := range Classify(e).Jobs[0].Numbers {
 		if n.Baseline != nil || n.Value == nil {
 			t.Errorf("%s tells of a private build", n.Name)
+		}
+	}
+}
+
+func TestAnOlderBaselineIsNotAcceptedAutomatically(t *testing.T) {
+	for commit, want := range map[string]Doubt{"same": NoDoubt, "newer": "older"} {
+		e := evidence(gpuJob("t", hip), gpuJob().ending(queue.OutcomeNoRunner), gpuJob("t", hip))
+		e.Builds[0].Commit, e.Builds[1].Commit = commit, "same"
+		if r := Classify(e); classes(r) != "t:also-in-ib" || r.Doubt() != want {
+			t.Errorf("%s: got %q with doubt %q", commit, classes(r), r.Doubt())
+		}
+	}
+}
+
+func TestMissingNumbersExcuseNothing(t *testing.T) {
+	cfg, err := config.Parse("pleasetest.yaml", []byte(`
+repositories: [acme/widgets]
+categories: {core: {signers: [signer], paths: [src/]}}
+pipelines: {default: {stages: {test: make}}}
+comparisons: [{numbers: memory, increase: 10%, fail: true}]
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	using := func(r Result, memory float64) Result {
+		return r.with(func(r *Result) { r.Results.Numbers = map[string]float64{"memory": memory} })
+	}
+	good, known := gpuJob("t", pass), gpuJob("t", hip)
+	for name, c := range map[string]struct {
+		evidence Evidence
+		rejected bool
+		doubt    Doubt
+	}{
+		"the baseline broke before it measured": {evidence(using(good, 200), brokenJob(hip), using(good, 100)), true, DoubtUnexplained},
+		"the baseline no longer measures":       {evidence(using(good, 200), good, using(good, 100)), false, DoubtUnexplained},
+		"the job stopped before it measured":    {evidence(known, using(known, 100)), false, "number"},
+		"both measured":                         {evidence(using(known, 100), using(known, 100), using(good, 1)), false, NoDoubt},
+	} {
+		c.evidence.Policy = cfg.Repository("acme/widgets")
+		if r := Classify(c.evidence); r.Jobs[0].Rejected() != c.rejected || r.Doubt() != c.doubt {
+			t.Errorf("%s: got %+v with doubt %q", name, r.Jobs[0].Numbers, r.Doubt())
 		}
 	}
 }

@@ -4,53 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
-
-// searchDepth is how many builds are searched for a job's baseline.
-const searchDepth = 30
-
-// Load gathers the evidence on a pull request's run that has ended.
-func Load(tx *store.Tx, q *queue.Queue, cfg *config.Config, policy *config.Repository, run queue.Run) (Evidence, error) {
-	e := Evidence{At: tx.Now(), Policy: policy}
-	for _, job := range run.Jobs {
-		result, err := loadResult(tx, q, job)
-		if err != nil {
-			return e, err
-		}
-		e.Jobs = append(e.Jobs, result)
-	}
-	// No build runs the pre-check's pipeline.
-	e.Compared = run.Kind != queue.KindPrecheck && len(run.Checkouts) > 0 && cfg.HasBaseline(policy.Name, run.Checkouts[0].BaseBranch)
-	if !e.Compared {
-		return e, nil
-	}
-	own := run.Checkouts[0]
-	builds, err := ib.Finished(tx, own.Repository.ID, own.BaseBranch, run.Target, searchDepth)
-	if err != nil {
-		return e, err
-	}
-	wanted := slices.Clone(e.Jobs)
-	for age, b := range builds {
-		// A job that has its baseline needs older results only to tell flaky tests.
-		wanted = slices.DeleteFunc(wanted, func(job Result) bool {
-			needsPast := len(job.Results.Failures) > 0 && age < flakyWindow
-			return !needsPast && slices.ContainsFunc(e.Builds, func(newer Build) bool { return slices.ContainsFunc(newer.Jobs, job.isLike) })
-		})
-		if len(wanted) == 0 {
-			break
-		}
-		build, err := loadBuild(tx, q, b, own.Repository.ID, wanted)
-		if err != nil {
-			return e, fmt.Errorf("integration build %s: %w", b.Name, err)
-		}
-		e.Builds = append(e.Builds, build)
-	}
-	return e, nil
-}
 
 func loadResult(tx *store.Tx, q *queue.Queue, job queue.Job) (result Result, err error) {
 	result.Job = job
@@ -63,32 +20,76 @@ func loadResult(tx *store.Tx, q *queue.Queue, job queue.Job) (result Result, err
 	return result, err
 }
 
-// loadBuild reads only the jobs that are like some of those wanted, and have a result.
-func loadBuild(tx *store.Tx, q *queue.Queue, b ib.Build, repositoryID int64, wanted []Result) (Build, error) {
-	build := Build{Baseline: Baseline{Name: b.Name, RunID: b.RunID, CreatedAt: b.CreatedAt}}
-	for _, commit := range b.Commits {
-		build.Sources += commit.SHA + " "
-		if commit.RepositoryID == repositoryID {
-			build.Commit = commit.SHA
-		} else if commit.Private {
-			build.Confidential = true
+// loader reads the builds that one run is compared with.
+type loader struct {
+	queue        *queue.Queue
+	repositoryID int64
+	jobs         []Result
+	// results are by job, and outlast a change in the choice of builds.
+	results map[int64]Result
+}
+
+// past reads as many of some builds as the run's jobs need.
+func (l *loader) past(tx *store.Tx, finished []ib.Finished) (builds []Build, err error) {
+	wanted := slices.Clone(l.jobs)
+	for age, b := range finished {
+		wanted = slices.DeleteFunc(wanted, func(job Result) bool { return !needsOlder(job, builds, age) })
+		if len(wanted) == 0 {
+			break
 		}
+		build, err := l.build(tx, b, wanted)
+		if err != nil {
+			return nil, err
+		}
+		builds = append(builds, build)
 	}
-	run, err := q.RunByID(tx, b.RunID)
+	return builds, nil
+}
+
+// needsOlder holds until a job has its baseline, a reference for its numbers, and the history that tells flaky tests.
+func needsOlder(job Result, builds []Build, age int) bool {
+	if len(job.Results.Failures) > 0 && age < flakyWindow {
+		return true
+	}
+	past := precedentsOf(job, builds)
+	return len(past) == 0 || past.lacksNumbers(job)
+}
+
+// later reads the newest of some builds for the jobs that failed.
+func (l *loader) later(tx *store.Tx, finished []ib.Finished) (builds []Build, err error) {
+	failed := slices.DeleteFunc(slices.Clone(l.jobs), func(job Result) bool { return len(failuresOf(job)) == 0 })
+	for i := 0; i < min(len(finished), flakyWindow) && len(failed) > 0; i++ {
+		build, err := l.build(tx, finished[i], failed)
+		if err != nil {
+			return nil, err
+		}
+		builds = append(builds, build)
+	}
+	return builds, nil
+}
+
+// build reads only the jobs that are like some of those wanted.
+func (l *loader) build(tx *store.Tx, finished ib.Finished, wanted []Result) (Build, error) {
+	b, err := ib.ByID(tx, finished.ID)
 	if err != nil {
-		return build, err
+		return Build{}, err
+	}
+	build := Build{Baseline: Baseline{Name: b.Name, RunID: b.RunID, Commit: finished.SHA, CreatedAt: b.CreatedAt}, Sources: b.Inputs()}
+	build.Confidential = slices.ContainsFunc(b.Commits, func(c ib.Commit) bool { return c.Private && c.RepositoryID != l.repositoryID })
+	run, err := l.queue.RunByID(tx, b.RunID)
+	if err != nil {
+		return build, fmt.Errorf("integration build %s: %w", b.Name, err)
 	}
 	for _, job := range run.Jobs {
 		if !slices.ContainsFunc(wanted, Result{Job: job}.isLike) {
 			continue
 		}
-		result, err := loadResult(tx, q, job)
-		if err != nil {
-			return build, err
+		if _, read := l.results[job.ID]; !read {
+			if l.results[job.ID], err = loadResult(tx, l.queue, job); err != nil {
+				return build, fmt.Errorf("integration build %s: %w", b.Name, err)
+			}
 		}
-		if result.hasResult() {
-			build.Jobs = append(build.Jobs, result)
-		}
+		build.Jobs = append(build.Jobs, l.results[job.ID])
 	}
 	return build, nil
 }

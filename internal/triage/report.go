@@ -48,7 +48,11 @@ type Report struct {
 	At time.Time `json:"at"`
 	// Compared is false where the branch has no integration build.
 	Compared bool `json:"compared,omitempty"`
-	// Baselines are the builds that jobs were compared with, newest first.
+	// Unconfirmed says that builds were left out, as GitHub did not tell whether the run's base contains their commits.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Unfinished says that the run ended neither passed nor failed, as at its deadline in Jenkins.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Baselines are the builds that jobs were compared with, nearest to the run's base first.
 	Baselines []Baseline `json:"baselines,omitempty"`
 	Jobs      []Job      `json:"jobs,omitempty"`
 }
@@ -96,8 +100,10 @@ type Job struct {
 	Gap      Gap      `json:"gap,omitempty"`
 	Problems []string `json:"problems,omitempty"`
 	// EndedOtherwise says that the exit code or the log's first error is not the
-	// baseline's, or that fewer tests ran, so that more may have gone wrong.
+	// baseline's, or that some of its tests did not run, so that more may have gone wrong.
 	EndedOtherwise bool `json:"ended_otherwise,omitempty"`
+	// OlderBaseline says that the build nearest to the run's base has no result for this failed job.
+	OlderBaseline bool `json:"older_baseline,omitempty"`
 
 	Differences []Difference `json:"differences,omitempty"`
 	Numbers     []Number     `json:"numbers,omitempty"`
@@ -113,6 +119,8 @@ type Failure struct {
 	CauseNotCompared bool `json:"cause_not_compared,omitempty"`
 	// OtherCause marks a test that fails in the baseline too, but not provably in the same way.
 	OtherCause bool `json:"other_cause,omitempty"`
+	// FixedLater marks a failure that the branch had too, and has lost since the run's base.
+	FixedLater bool `json:"fixed_later,omitempty"`
 }
 
 // Difference is a fact in which a GPU job's machine differs from the baseline's.
@@ -127,10 +135,12 @@ type Number struct {
 	Name     string   `json:"name"`
 	Value    *float64 `json:"value,omitempty"`
 	Baseline *float64 `json:"baseline,omitempty"`
+	// From names the older build that Baseline is from, where the job's own failed without that number.
+	From string `json:"from,omitempty"`
 	// Limited says that the configuration has a threshold for it, and Over that it is past that.
 	Limited bool `json:"limited,omitempty"`
 	Over    bool `json:"over,omitempty"`
-	// Rejects says that it fails the run.
+	// Rejects says that it fails the run: it is Over, or the Report is Unconfirmed.
 	Rejects bool `json:"rejects,omitempty"`
 }
 

@@ -15,10 +15,12 @@ const (
 	DoubtNameOnly    Doubt = "name-only"
 	DoubtFlaky       Doubt = "flaky"
 	DoubtEnding      Doubt = "ending"
+	DoubtNumber      Doubt = "number"
+	DoubtOlder       Doubt = "older"
 )
 
 // doubts are in the order of their weight.
-var doubts = []Doubt{DoubtUnexplained, DoubtBlocked, DoubtNoTest, DoubtNameOnly, DoubtFlaky, DoubtEnding}
+var doubts = []Doubt{DoubtUnexplained, DoubtBlocked, DoubtNoTest, DoubtNameOnly, DoubtFlaky, DoubtEnding, DoubtNumber, DoubtOlder}
 
 // Doubt returns the weightiest doubt about the jobs that decide the run. With NoDoubt
 // some tests failed, each as it does in the baseline, and nothing else went wrong.
@@ -30,7 +32,7 @@ func (r *Report) Doubt() Doubt {
 			job.addDoubts(found)
 		}
 	}
-	if failures == 0 {
+	if failures == 0 || r.Unfinished {
 		return DoubtUnexplained
 	}
 	if i := slices.IndexFunc(doubts, func(d Doubt) bool { return found[d] }); i >= 0 {
@@ -55,6 +57,12 @@ func (j Job) addDoubts(found map[Doubt]bool) {
 	if j.EndedOtherwise {
 		found[DoubtEnding] = true
 	}
+	if slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.Value == nil }) {
+		found[DoubtNumber] = true
+	}
+	if j.OlderBaseline {
+		found[DoubtOlder] = true
+	}
 	for _, failure := range j.Failures {
 		switch {
 		case !failure.Class.Known():
@@ -77,7 +85,19 @@ func (r *Report) Rejected() []Job {
 	return slices.DeleteFunc(slices.Clone(r.Jobs), func(j Job) bool { return !j.Rejected() })
 }
 
-// Main returns the baseline of the first job with a new failure, or else the newest, or nil.
+// FixedLater counts the failures that fail the run, and that the branch has fixed since its base.
+func (r *Report) FixedLater() (count int) {
+	for _, job := range r.Jobs {
+		for _, failure := range job.Failures {
+			if job.Decides && failure.FixedLater {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// Main returns the baseline of the first job with a new failure, or else the nearest, or nil.
 func (r *Report) Main() *Baseline {
 	for _, job := range r.Jobs {
 		if slices.ContainsFunc(job.Failures, func(f Failure) bool { return f.Class == New }) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -184,13 +185,15 @@ func (w *runsWorld) finish(job *protocol.Assignment, log, numbers string) {
 
 func (w *runsWorld) triage(id int64) {
 	w.t.Helper()
-	w.write(func(tx *store.Tx) error {
-		run, err := w.queue.RunByID(tx, id)
-		w.must(err)
-		evidence, err := triage.Load(tx, w.queue, w.cfg, w.cfg.Repository(openRepo.Name), run)
-		w.must(err)
-		return triage.Save(tx, id, run.Round, triage.Classify(evidence))
-	})
+	var run queue.Run
+	w.write(func(tx *store.Tx) (err error) { run, err = w.queue.RunByID(tx, id); return err })
+	contains := func(_ context.Context, _ queue.Checkout, commit string) (ib.Comparison, error) {
+		return ib.Comparison{MergeBase: commit}, nil
+	}
+	baselines := triage.Baselines{Store: w.store, Queue: w.queue, Config: w.cfg, Compare: contains}
+	judged, err := baselines.Triage(w.t.Context(), w.cfg.Repository(openRepo.Name), run, run.CreatedAt)
+	w.must(err)
+	w.write(func(tx *store.Tx) error { return triage.Save(tx, id, run.Round, judged) })
 }
 
 func passingTest(name string) string {

@@ -126,6 +126,9 @@ func (f findings) title(failed failure) string {
 	case failed.OtherCause:
 		title += ", which fails in the IB too, but not with a matching cause"
 	}
+	if failed.FixedLater {
+		title += ", fixed in a later IB"
+	}
 	name, url := "log", f.Links.log(failed.job, failed.Line)
 	if failed.job.External {
 		name, url = "details", failed.job.URL
@@ -205,6 +208,7 @@ func (t Thread) CheckText(runs []labels.Run) string {
 	for i, found := range all {
 		p.addf("### %s at %s", runName(runs[i]), commit(runs[i].Head))
 		p.add(found.tally())
+		p.add(adviceOnFixes(runs[i], new(t.Triage[runs[i].Number])))
 		p.list(found.troubledJobs())
 		for _, class := range classOrder {
 			for _, failed := range found.byClass[class] {

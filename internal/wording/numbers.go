@@ -27,6 +27,8 @@ func numberLine(job triage.Job, n triage.Number) string {
 	switch {
 	case n.Value == nil:
 		return line + "**not compared**, as the job left no such number"
+	case n.Baseline == nil && n.Rejects:
+		return line + figure(*n.Value) + ", **not compared**, which **fails the run**, as its baseline could not be found"
 	case n.Baseline == nil:
 		return line + figure(*n.Value) + ", **not compared**, as there is no baseline for it"
 	}
@@ -34,6 +36,9 @@ func numberLine(job triage.Job, n triage.Number) string {
 	line += figure(*n.Value) + " against " + figure(*n.Baseline)
 	if percent := 100 * move / math.Abs(*n.Baseline); move != 0 && math.Abs(percent) < 1e6 {
 		line += fmt.Sprintf(" (%+.6g, %+.1f%%)", move, percent)
+	}
+	if n.From != "" {
+		line += " in the older build " + code(n.From)
 	}
 	switch {
 	case n.Rejects:
@@ -63,7 +68,11 @@ func (t Thread) addNumbersOver(p *page, report *triage.Report) {
 	if len(rejecting)+len(others) == 0 {
 		return
 	}
-	p.add("**Over the threshold**, against the integration build")
+	title := "**Over the threshold**, against the integration build"
+	if report.Unconfirmed {
+		title = "**Over the threshold, or not known to be under it**"
+	}
+	p.add(title)
 	p.list(append(rejecting, others...))
 	if cc := mentions(people); cc != "" && !t.View.Quiet {
 		p.add("cc " + cc)
@@ -74,9 +83,11 @@ func addOtherNumbers(p *page, report *triage.Report) {
 	var compared, uncompared []string
 	for _, job := range report.Jobs {
 		for _, n := range job.Numbers {
-			if n.Value == nil || n.Baseline == nil {
+			switch {
+			case n.Over || n.Rejects:
+			case n.Value == nil || n.Baseline == nil:
 				uncompared = append(uncompared, numberLine(job, n))
-			} else if !n.Over {
+			default:
 				compared = append(compared, numberLine(job, n))
 			}
 		}

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -68,6 +69,8 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 	if queued.External != nil {
 		retest = "Comment `please test` to run it all again."
 	}
+	fix := adviceOnFixes(run, report)
+	retest = cmp.Or(fix, retest)
 	doubt := report.Doubt()
 	switch {
 	case queued.Outcome == queue.OutcomeConflict:
@@ -77,8 +80,8 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 	case len(queued.Jobs) == 0 && queued.External == nil:
 		return ""
 	case acceptedAutomatically(run):
-		return fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+
-			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", code(run.Override))
+		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+
+			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", code(run.Override)), fix)
 	case doubt == triage.DoubtUnexplained || run.Override != "" || !t.follows(run):
 		return retest
 	}
@@ -90,6 +93,36 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 	reason := reasons[max(0, slices.Index(reasons, config.IBFailure))]
 	line := commands.Command{Kind: commands.Override, Reason: reason}.Line("")
 	return offer + " Unless this pull request is meant to fix these failures, a tester can accept them with:\n\n" + block(line)
+}
+
+// adviceOnFixes is empty unless the branch has fixed a failure since the run's base. A retest stays on that base.
+func adviceOnFixes(run labels.Run, report *triage.Report) string {
+	count := report.FixedLater()
+	if count == 0 {
+		return ""
+	}
+	request := "`please test`"
+	if run.Kind == labels.BuildRun {
+		request = "`please build`"
+	}
+	if run.Asked != (config.Target{}) || len(run.With) > 0 {
+		request += ", with this run's options,"
+	}
+	return fmt.Sprintf("A later integration build shows that %s has fixed %s since this run's base: %s would take in the fix.",
+		code(run.Base), plural(count, "failure"), request)
+}
+
+// why returns a blocker's reason. The state machine knows no triage, and would advise a retest that cannot pass.
+func (t Thread) why(b labels.Blocker) string {
+	if b.Kind != labels.BlockedByTests || !b.Failed {
+		return b.Why
+	}
+	for _, run := range t.View.Runs {
+		if advice := adviceOnFixes(run, new(t.Triage[run.Number])); advice != "" && run.Phase == labels.RunFailed && run.Override == "" && t.follows(run) {
+			return "The tests failed. " + advice
+		}
+	}
+	return b.Why
 }
 
 // follows tells whether the tests label follows a run, as it must for an override to cover it.
@@ -106,7 +139,9 @@ func (t Thread) doubtWords(doubt triage.Doubt) string {
 		triage.DoubtNoTest:   "a job failed outside its tests, which may not have run",
 		triage.DoubtNameOnly: "some causes could not be compared",
 		triage.DoubtFlaky:    "a flaky test may pass if it is run again",
-		triage.DoubtEnding:   "a job ran fewer tests than the IB's, or its exit code or first error differs, so more may have gone wrong",
+		triage.DoubtEnding:   "a job did not run all the IB's tests, or its exit code or first error differs, so more may have gone wrong",
+		triage.DoubtNumber:   "a job did not leave a number that the IB has and that has a threshold",
+		triage.DoubtOlder:    "the IB nearest to this run's base has no result for a failed job, and the base may have a fix that the older IB lacks",
 	}[doubt]
 	switch {
 	case why == "":
@@ -118,8 +153,11 @@ func (t Thread) doubtWords(doubt triage.Doubt) string {
 }
 
 func (t Thread) addBaselines(p *page, run labels.Run, report *triage.Report) {
-	if report.Compared && len(report.Baselines) == 0 && len(report.Jobs) > 0 {
-		p.addf("No integration build of %s has a result to compare with.", code(run.Base))
+	if report.Unconfirmed {
+		p.addf("Some integration builds of %s were left out: the commits between were not listed by GitHub, "+
+			"so this run's base is not known to contain theirs.", code(run.Base))
+	} else if report.Compared && len(report.Baselines) == 0 && len(report.Jobs) > 0 {
+		p.addf("No integration build of %s, up to this run's base, has a result to compare with.", code(run.Base))
 	}
 	for _, b := range report.Baselines[:min(len(report.Baselines), maxNames)] {
 		if b.Confidential {
@@ -151,9 +189,7 @@ func distance(b triage.Baseline, run labels.Run) string {
 	case b.Commit == run.BaseTip:
 		return " That is this run's base."
 	case b.Since == nil:
-		return " This run has another base, and the commits between were not listed."
-	case b.Since.Count == 0:
-		return " It is newer than this run's base."
+		return " This run's base is later, and the commits between were not listed."
 	}
 	return fmt.Sprintf(" %s came along since, which may be at fault too.", plural(b.Since.Count, "commit"))
 }

@@ -6,4 +6,6 @@ steps:
   - ib: {results: {amd_mi300x: {sort: null}}}
     expect: {run: null, gpu_jobs: [], triage: {}, has: [tests-started]}
   - finish: {result: failure, results: {amd_mi300x: {sort: Segmentation fault in sort}}}
-    expect: {triage: {amd_mi300x: {sort: new}}, has: [tests-rejected], says: [newer than this run's base]}
+    expect:
+      triage: {amd_mi300x: {sort: also-in-ib}}
+      says: [That is this run's base, "`please test` would take in the fix"]
