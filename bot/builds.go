@@ -11,6 +11,8 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/ib"
+	"github.com/pleasetest/pleasetest/internal/letters"
+	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
 
@@ -36,7 +38,7 @@ func (b *Bot) serveSeries(ctx context.Context, claim store.Claim) error {
 	working, stop := b.keepClaim(ctx, claim)
 	defer stop()
 	for _, build := range due {
-		serve := t.review
+		serve := t.afterEnd
 		if build.State == ib.Waiting {
 			serve = t.start
 		}
@@ -64,6 +66,18 @@ func (t *seriesTurn) commit(ctx context.Context, work func(*store.Tx) error) err
 		}
 		return work(tx)
 	})
+}
+
+// afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
+func (t *seriesTurn) afterEnd(ctx context.Context, build ib.Build) error {
+	err := t.baselines().NoteFixes(ctx, build, func(tx *store.Tx, run queue.Run) error {
+		return letters.Poke(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
+	})
+	// Advice must not hold up the issue for a broken branch.
+	if err != nil {
+		t.log.Warn("pull requests were not told of what an integration build fixed", zap.String("name", build.Name), zap.Error(err))
+	}
+	return t.review(ctx, build)
 }
 
 func (t *seriesTurn) start(ctx context.Context, build ib.Build) error {

@@ -163,7 +163,15 @@ func TestARetestKeepsItsBaselineAndTellsOfTheFix(t *testing.T) {
 		pull := w.openStarted()
 		w.endSort(w.takeJob(), sortFails)
 		w.contains(pull.status(), "`retest`")
-		w.pushAndBuild(sortPasses)
+		for _, fails := range []bool{sortFails, sortPasses} {
+			w.pushAndBuild(fails)
+			checks := pull.CheckRuns()
+			for _, text := range []string{pull.status(), checks[len(checks)-1].Summary} {
+				w.equal("advises a retest", strings.Contains(text, "`retest`"), fails)
+				w.equal("tells of a fix", strings.Contains(text, "take in the fix"), !fails)
+			}
+		}
+		w.contains(pull.result(), "1 also in the IB")
 		pull.say("core-signer", "retest")
 		from := w.mark()
 		w.endSort(w.takeJob(), sortFails)

@@ -148,12 +148,10 @@ func Classify(e Evidence) Report {
 func (j *Job) judge(result Result, past precedents, e Evidence) {
 	j.Problems, j.Summary, j.Failures = result.Results.Problems, result.Results.Summary, failuresOf(result)
 	if e.Compared {
-		later := precedentsOf(result, e.Later)
 		for i := range j.Failures {
-			f := &j.Failures[i]
-			past.classify(f, j.Gap)
-			f.FixedLater = later.fixes(*f, j.Gap, past)
+			past.classify(&j.Failures[i], j.Gap)
 		}
+		j.noteFixes(precedentsOf(result, e.Later), past)
 	}
 	if len(past) > 0 {
 		baseline := past[0]
@@ -167,26 +165,6 @@ func (j *Job) judge(result Result, past precedents, e Evidence) {
 		}
 	}
 	j.Numbers = compareNumbers(result.Results.Numbers, past, e, j.Decides)
-}
-
-// fixes tells whether the branch had a failure too, and its newest build no longer has.
-func (later precedents) fixes(f Failure, gap Gap, past precedents) bool {
-	if len(later) == 0 || !later[0].passes(f.Test) || slices.Concat(later, past).flaky(f) {
-		return false
-	}
-	for i := 1; i < len(later) && f.Class != AlsoInIB; i++ {
-		later[i:].classify(&f, gap)
-	}
-	return f.Class == AlsoInIB
-}
-
-// passes takes "" for all that a job does outside its tests.
-func (p precedent) passes(test string) bool {
-	if test == "" {
-		return p.gap() == ""
-	}
-	_, failed := p.failed[test]
-	return !failed && p.Results.Passed.Has(test)
 }
 
 func failuresOf(result Result) (failures []Failure) {

@@ -120,6 +120,7 @@ type Failure struct {
 	// OtherCause marks a test that fails in the baseline too, but not provably in the same way.
 	OtherCause bool `json:"other_cause,omitempty"`
 	// FixedLater marks a failure that the branch had too, and has lost since the run's base.
+	// It alone follows the builds that end after the run.
 	FixedLater bool `json:"fixed_later,omitempty"`
 }
 

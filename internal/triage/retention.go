@@ -65,35 +65,11 @@ func (u *inUse) find() error {
 			return err
 		}
 	}
-	open, err := u.tx.RunsOfOpenPulls()
-	if err != nil {
-		return err
+	runs, err := currentRuns(u.tx, u.queue)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = u.keepFor(runs[i])
 	}
-	type request struct {
-		repositoryID int64
-		number       int
-		kind         queue.Kind
-		target       config.Target
-	}
-	replaced := map[request]bool{}
-	for _, o := range open {
-		run, err := u.queue.RunByID(u.tx, o.ID)
-		if err != nil {
-			return err
-		}
-		key := request{run.Owner.RepositoryID, run.Owner.Number, run.Kind, run.Target}
-		if !replaced[key] && run.Kind != queue.KindPrecheck && isAt(run, o.Head) {
-			if err := u.keepFor(run); err != nil {
-				return err
-			}
-		}
-		replaced[key] = true
-	}
-	return nil
-}
-
-func isAt(run queue.Run, head string) bool {
-	return len(run.Checkouts) > 0 && len(run.Checkouts[0].Heads) > 0 && run.Checkouts[0].Heads[0].SHA == head
+	return err
 }
 
 // keepFor spares a run's baselines unless it has passed, and their artifacts only if it takes any.
