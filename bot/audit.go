@@ -32,15 +32,15 @@ func auditEntries(fact labels.Fact, effects []labels.Effect, policy *config.Repo
 func worthKeeping(fact labels.Fact, policy *config.Repository) labels.Fact {
 	prose := func(body string) bool { return commands.Parse(body, policy).Kind == "" }
 	switch f := fact.(type) {
-	case labels.Tick, labels.Refresh, labels.Reloaded:
+	case labels.Tick, labels.Refresh, labels.Reloaded, labels.MergeTurn:
 		return nil
 	case labels.Comment:
 		if prose(f.Body) && prose(f.PreviousBody) {
 			return nil
 		}
 	case labels.Comments:
-		f.Comments = slices.DeleteFunc(slices.Clone(f.Comments), func(c labels.Comment) bool { return prose(c.Body) })
-		if len(f.Comments)+len(f.Reviews) == 0 {
+		f.Comments = slices.DeleteFunc(slices.Clone(f.Comments), func(c labels.Comment) bool { return prose(c.Body) && f.Edits[c.ID] == nil })
+		if len(f.Comments)+len(f.Reviews)+len(f.Gone)+len(f.Edits) == 0 {
 			return nil
 		}
 		return f

@@ -46,6 +46,11 @@ type notes struct {
 	// Returned keeps the repair after an absence from merging: a hold written meanwhile is not acted on.
 	Returned bool `json:"returned,omitempty"`
 
+	// RestoredAt is the last restore of the database that the thread has been told of.
+	RestoredAt time.Time `json:"restored_at,omitzero"`
+	// MergeQueue is the branch in whose queue it stands.
+	MergeQueue string `json:"merge_queue,omitempty"`
+
 	Following following `json:"following,omitzero"`
 
 	MergeOwed bool      `json:"merge_owed,omitempty"`
@@ -78,7 +83,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 		Repo: p.repo.Name, Number: p.id.Number, View: view, Policy: p.policy, Links: p.links,
 		Runs: map[int]queue.Run{}, Triage: map[int]triage.Report{},
 	}}
-	steps := []func() error{c.checkSilence, c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.recordExternal, c.show, c.follow, c.list, c.compare, c.save}
+	steps := []func() error{c.checkSilence, c.findTwins, c.setUrgent, c.saveTriage, c.carryOut, c.recordExternal, c.show, c.queueToMerge, c.follow, c.list, c.compare, c.save}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

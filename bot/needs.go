@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/queue"
 	"github.com/pleasetest/pleasetest/internal/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -28,6 +29,8 @@ func (p *pass) fetch(ctx context.Context, need labels.Need) (labels.Fact, error)
 		return p.fetchComments(ctx, n)
 	case labels.NeedContent:
 		return p.fetchContent(ctx, n)
+	case labels.NeedJobs:
+		return p.fetchJobs(ctx, n)
 	}
 	fact, err := p.lookUp(ctx, need)
 	if err == nil || ctx.Err() != nil {
@@ -73,6 +76,8 @@ func (p *pass) lookUp(ctx context.Context, need labels.Need) (labels.Fact, error
 		return labels.Account{Login: n.Login, Person: person}, err
 	case labels.NeedOther:
 		return p.fetchOther(ctx, n.Ref)
+	case labels.NeedAnswer:
+		return p.fetchAnswer(ctx, n.Source)
 	}
 	return nil, fmt.Errorf("no way to answer %T", need)
 }
@@ -110,43 +115,23 @@ func (p *pass) readThread(ctx context.Context) (forge.Thread, error) {
 	return thread, nil
 }
 
-func (p *pass) fetchComments(ctx context.Context, need labels.NeedComments) (labels.Fact, error) {
-	comments, at, err := p.client().Comments(ctx, p.id.Number, need.Since)
-	if err != nil {
+// fetchJobs covers nothing of a run that the queue does not have.
+func (p *pass) fetchJobs(ctx context.Context, need labels.NeedJobs) (labels.Fact, error) {
+	jobs := labels.Jobs{Run: need.Run}
+	var run queue.Run
+	err := p.store.Read(ctx, func(tx *store.Tx) (err error) {
+		run, err = p.queue.Run(tx, p.owner(need.Run))
+		return err
+	})
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
-	listing := labels.Comments{At: at}
-	for _, c := range comments {
-		comment, err := p.comment(ctx, c)
-		if err != nil {
-			return nil, err
-		}
-		if err := p.noteResult(ctx, c); err != nil {
-			return nil, err
-		}
-		// The thread's own date of installation is out of date after a second one.
-		if c.CreatedAt.Before(p.installedAt()) {
-			comment.Body = ""
-		}
-		listing.Comments = append(listing.Comments, comment)
-	}
-	var reviews []forge.Review
-	if need.Reviews {
-		if reviews, err = p.client().Reviews(ctx, p.id.Number); err != nil {
-			return nil, err
+	for _, job := range run.Jobs {
+		if !job.Optional || job.Outcome == queue.OutcomePassed {
+			jobs.Covered = append(jobs.Covered, labels.Job{Stage: job.Stage, Flavour: job.Flavour})
 		}
 	}
-	for _, r := range reviews {
-		review, err := p.review(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		if !r.SubmittedAt.Before(p.installedAt()) || review.State == labels.ReviewDismissed {
-			listing.Reviews = append(listing.Reviews, review)
-		}
-	}
-	p.listedAt = at
-	return listing, p.doubtStatus(ctx, comments)
+	return jobs, nil
 }
 
 func (p *pass) fetchContent(ctx context.Context, need labels.NeedContent) (labels.Fact, error) {

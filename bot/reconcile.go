@@ -45,6 +45,11 @@ type pass struct {
 	letters     []store.Letter
 	stored      store.Thread
 	notes       notes
+	// restoredAt is the database's last restore, and firstToMerge the thread's place in its merge queue.
+	restoredAt   time.Time
+	firstToMerge bool
+	// begun is set once the state has been told of those, and of a new configuration.
+	begun bool
 
 	state   labels.State
 	need    labels.Need
@@ -137,21 +142,52 @@ func (p *pass) load(tx *store.Tx) (err error) {
 	}
 	p.fingerprint = p.config.Load().Fingerprint
 	p.policy = p.policyOf(p.repo)
+	if p.restoredAt, err = tx.RestoredAt(); err != nil {
+		return err
+	}
 	if p.stored, err = tx.Thread(p.id); errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.state.UnmarshalJSON([]byte(p.stored.State)), json.Unmarshal([]byte(p.stored.Notes), &p.notes))
+	err = errors.Join(p.state.UnmarshalJSON([]byte(p.stored.State)), json.Unmarshal([]byte(p.stored.Notes), &p.notes))
+	if err != nil || p.notes.MergeQueue == "" {
+		return err
+	}
+	first, err := tx.FirstToMerge(p.id.RepositoryID, p.notes.MergeQueue)
+	p.firstToMerge = first == p.id.Number
+	return err
+}
+
+// begin applies what has changed around the thread, before any letter can be judged without it.
+func (p *pass) begin() {
+	p.begun = true
+	known := p.stored.State != ""
+	if known && p.stored.DrawnUnder != p.fingerprint {
+		p.apply(labels.Reloaded{})
+	}
+	if p.restoredAt.After(p.notes.RestoredAt) {
+		if p.notes.RestoredAt = p.restoredAt; known {
+			p.notes.forgetShown()
+		}
+		p.apply(labels.Restored{At: p.restoredAt})
+	}
+	if known && p.policy.Merge.FreshFor == 0 && p.policy.Merge.Automatic {
+		p.apply(labels.MergeTurn{First: p.firstToMerge})
+	}
 }
 
 // now is the database's time, without asking it again.
 func (p *pass) now() time.Time { return p.startedAt.Add(p.Bot.now().Sub(p.localStart)) }
 
 func (p *pass) apply(fact labels.Fact) {
+	if !p.begun {
+		p.begin()
+	}
 	result := labels.Apply(p.state, fact, p.policy, p.now())
-	if _, reloaded := fact.(labels.Reloaded); !reloaded {
+	// A reload asks only for what it needs itself.
+	if _, reloaded := fact.(labels.Reloaded); !reloaded || result.Need != nil {
 		p.need = result.Need
 	}
 	stateChange, changed := history.OfStateChange(fact, p.state.ThreadState(), result.State.ThreadState())

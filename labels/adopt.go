@@ -111,7 +111,7 @@ func (a *adopting) begin() Need {
 	snapshot, at := a.Snapshot, a.At.Unix()
 	snapshot.apply(a.step)
 	was := a.state
-	a.state = state{Thread: was.Thread, Head: was.Head, Content: was.Content, RunCount: was.RunCount}.clone()
+	a.state = state{Thread: was.Thread, Head: was.Head, Content: was.Content, RunCount: was.RunCount, Restore: restore{At: was.Restore.At}}.clone()
 	t := &a.Thread
 	t.Active, t.CommitsAllowed, t.FilesAllowed, t.Stale = false, false, false, false
 	t.InstalledAt = max(t.InstalledAt, at)
@@ -226,9 +226,9 @@ func (a *adopting) owesPrecheck() bool { return a.Head.OtherAt > a.At.Unix() || 
 
 // lacksNothing tells whether the pull request would merge, were it open.
 func (a *adopting) lacksNothing() bool {
-	open := a.state
+	open := a.reading
 	open.Thread.Active = true
-	return len(State{stored: open}.View(a.policy).Blockers) == 0
+	return len(open.obstacles(open.outline())) == 0
 }
 
 // predatesAdoption tells whether a command was the other bot's to act on.
@@ -248,20 +248,4 @@ func (st *step) doubtAdoption() {
 		}
 	}
 	st.Runs = without(st.Runs, func(r run) bool { return r.ByLabel && !r.is(RunStarted) })
-}
-
-// strangers returns the categories that the other bot waited for and the policy lacks.
-func (r *reading) strangers() []string {
-	return without(r.Adopted.Strangers, func(name string) bool { return r.policy.Category(name) != nil })
-}
-
-// adoptionBlockers are added to all the others.
-func (r *reading) adoptionBlockers(v View, others []Blocker) []Blocker {
-	switch strangers := r.strangers(); {
-	case len(strangers) > 0:
-		return []Blocker{{Kind: BlockedByOwnership, Why: whyStrangers(strangers), Who: v.Mergers}}
-	case len(others) == 0 && r.Adopted.Dormant && r.policy.Merge.Automatic:
-		return []Blocker{{Kind: BlockedByAdoption, Why: whyDormant, Who: v.Mergers}}
-	}
-	return nil
 }

@@ -167,11 +167,6 @@ func (a *adopting) takeAnnouncedHolds() {
 	}
 }
 
-// holdsByAdoption tells whether someone has a hold that the other bot granted.
-func (r *reading) holdsByAdoption(who person) bool {
-	return slices.ContainsFunc(r.Holds[who.ID].Wish.Asks, r.predatesAdoption)
-}
-
 // takeMarks keeps the labels that block nothing and that no comment or path accounts for.
 func (a *adopting) takeMarks() {
 	names := []string{labelUrgent}

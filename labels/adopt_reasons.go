@@ -36,10 +36,6 @@ func whyNoSuchCategory(name string) string {
 	return "The configuration has no category " + code(name) + "."
 }
 
-func whyStrangers(names []string) string {
-	return "At the adoption it waited for " + all(names) + ", and the configuration has no such category. Add it there, or use `merge`."
-}
-
 func whyAdoptedRun(r run, phase Phase) string {
 	what := "the run"
 	if r.Target != (target{}) && !r.isKind(PrecheckRun) {

@@ -51,8 +51,8 @@ func (a *adopting) takeCategories() Need {
 			a.find(Refused, label, whyNoSuchCategory(name), stamp{})
 		default:
 			// The assignment takes effect if the policy gains the category.
-			a.Assigned[name], a.Adopted.Strangers = byLabel, append(a.Adopted.Strangers, name)
-			a.find(Refused, label, whyStrangers([]string{name}), stamp{})
+			a.Assigned[name] = byLabel
+			a.find(Refused, label, whyCategoryGone(name, byLabel), stamp{})
 		}
 	}
 	return nil

@@ -83,6 +83,10 @@ func (st *step) announceHead() {
 		st.Told.Welcome = true
 		st.emit(Announce{Topic: Welcome, Lapsed: lapsed, Mention: st.mention(st.welcomed(required))})
 	case st.Told.Head != st.Head.SHA || len(lapsed) > 0:
+		topic := Updated
+		if st.Told.Head == st.Head.SHA && !slices.ContainsFunc(lapsed, func(l Lapse) bool { return l.Cause == LapsedByChange }) {
+			topic = SignatureLapsed
+		}
 		added := without(required, func(category string) bool {
 			return slices.Contains(st.Told.Categories, category) || st.Assigned[category].Wish.stands()
 		})
@@ -90,7 +94,7 @@ func (st *step) announceHead() {
 		for _, l := range lapsed {
 			concerned = append(concerned, l.Category)
 		}
-		st.emit(Announce{Topic: Updated, Names: added, Lapsed: lapsed, Mention: st.mention(st.followersOf(concerned))})
+		st.emit(Announce{Topic: topic, Names: added, Lapsed: lapsed, Mention: st.mention(st.followersOf(concerned))})
 	}
 	st.Told.Head, st.Told.Categories = st.Head.SHA, required
 }

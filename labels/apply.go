@@ -26,11 +26,13 @@ type Result struct {
 // of commands and pushes comes from the times inside the facts.
 func Apply(current State, fact Fact, policy *config.Repository, now time.Time) Result {
 	st := &step{reading: reading{state: current.stored.clone(), policy: policy}, now: now.Unix()}
+	st.followPolicy()
 	fact.apply(st)
 	if st.lacking != nil {
 		return Result{State: current, Need: st.lacking}
 	}
 	need := st.advance()
+	st.noteBlockers()
 	if !st.reloading {
 		st.WakeAt = st.nextWake()
 	}
@@ -64,11 +66,7 @@ func (st *step) emit(effect Effect) { st.effects = append(st.effects, effect) }
 func (st *step) advance() Need {
 	st.dropUnableMerge()
 	if st.reloading {
-		if st.Thread.Active && st.contentCurrent() {
-			st.lapseUncovered()
-			st.announce()
-		}
-		return nil
+		return st.reload()
 	}
 	if need := st.threadNeed(); need != nil {
 		return need
@@ -81,7 +79,10 @@ func (st *step) advance() Need {
 	if need := st.judgeQueue(); need != nil {
 		return need
 	}
-	st.announce()
+	if need := st.recheck(); need != nil {
+		return need
+	}
+	st.announceNews()
 	st.forgetUnnamed()
 	return nil
 }
@@ -115,7 +116,7 @@ func (st *step) settle() {
 	if st.isOpen() && st.standing() == Ready {
 		st.Thread.Active = true
 	}
-	if st.standing() != Ready || !st.contentCurrent() {
+	if st.standing() != Ready || !st.contentCurrent() || st.isMerged() {
 		return
 	}
 	st.lapseUncovered()
@@ -131,7 +132,7 @@ func (st *step) settle() {
 func (st *step) nextWake() int64 {
 	var times []int64
 	if st.isOpen() {
-		times = append(times, st.Merge.RetryAt)
+		times = append(times, st.Merge.RetryAt, st.Recheck.Answers.RetryAt)
 	}
 	for _, p := range st.Queue {
 		times = append(times, st.movingUntil(), p.RetryAt, p.HeadWait)
@@ -144,9 +145,8 @@ func (st *step) nextWake() int64 {
 
 func (Tick) apply(*step) {}
 
-func (Reloaded) apply(st *step) { st.reloading = true }
-
 func (Refresh) apply(st *step) {
 	st.Thread.Stale = true
 	st.Feed.Stale = true
+	st.Recheck.begin()
 }

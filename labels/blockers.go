@@ -23,6 +23,9 @@ const (
 	BlockedByCompanion BlockerKind = "companion"
 	BlockedByCommand   BlockerKind = "command"
 	BlockedByAdoption  BlockerKind = "adoption"
+	BlockedByPolicy    BlockerKind = "policy"
+	BlockedByRecheck   BlockerKind = "recheck"
+	BlockedByTurn      BlockerKind = "turn"
 )
 
 // Blocker is one reason why a pull request does not merge, or an issue is not fully signed.
@@ -37,7 +40,22 @@ type Blocker struct {
 	Who config.People
 }
 
+// blockers are the obstacles, and then what the bot itself has yet to do.
 func (r *reading) blockers(v View) []Blocker {
+	blockers := r.obstacles(v)
+	if v.Standing != Ready || len(blockers) > 0 && blockers[0].Kind == BlockedByStanding {
+		return blockers
+	}
+	if len(r.Queue) > 0 {
+		blockers = append(blockers, Blocker{Kind: BlockedByCommand, Why: whyUnjudged(r.Queue)})
+	}
+	if v.MergeQueued && !v.MergeTurn {
+		blockers = append(blockers, Blocker{Kind: BlockedByTurn, Why: whyAwaitsTurn(v.Base)})
+	}
+	return append(blockers, r.recheckBlockers()...)
+}
+
+func (r *reading) obstacles(v View) []Blocker {
 	if b, ok := r.standingBlocker(v.Standing); ok {
 		return []Blocker{b}
 	}
@@ -59,10 +77,14 @@ func (r *reading) blockers(v View) []Blocker {
 	}
 	blockers = append(blockers, r.signatureBlockers(v)...)
 	blockers = append(blockers, r.companionBlockers()...)
-	if len(r.Queue) > 0 {
-		blockers = append(blockers, Blocker{Kind: BlockedByCommand, Why: whyUnjudged(r.Queue)})
+	switch {
+	case len(blockers) > 0 || !r.policy.Merge.Automatic:
+	case r.Adopted.Dormant:
+		return []Blocker{{Kind: BlockedByAdoption, Why: whyDormant, Who: v.Mergers}}
+	case r.Merge.Unblocked:
+		return []Blocker{{Kind: BlockedByPolicy, Why: whyUnblocked, Who: v.Mergers}}
 	}
-	return append(blockers, r.adoptionBlockers(v, blockers)...)
+	return blockers
 }
 
 func (r *reading) standingBlocker(standing Standing) (Blocker, bool) {
@@ -80,21 +102,28 @@ func (r *reading) standingBlocker(standing Standing) (Blocker, bool) {
 
 func (r *reading) testBlockers(v View) []Blocker {
 	var blockers []Blocker
+	precheck, started := r.precheckRun()
 	if r.gated() {
-		_, started := r.precheckRun()
 		blockers = append(blockers, Blocker{
 			Kind: BlockedByPrecheck, Failed: v.Precheck == Rejected, Why: whyPrecheck(v.Precheck, started),
 		})
+	} else if stages := r.uncovered(precheck); len(stages) > 0 && v.Precheck != "" {
+		blockers = append(blockers, Blocker{Kind: BlockedByPrecheck, Why: whyUncovered(stages, "code-checks")})
 	}
 	b := Blocker{Kind: BlockedByTests}
 	followed := r.followed()
+	noFlavour := run{Enabled: v.Next.Enabled, Flavours: v.Next.Flavours}.lacksFlavours()
 	switch {
+	case noFlavour && (v.Tests == Pending || v.Tests == Approved && r.policy.Rules.RequireEnabledTests && !slices.Equal(followed[0].GPUs, v.Next.GPUs)):
+		b.Why = whyNoFlavour(v.Next.GPUs, r.policy.GPUs)
 	case len(followed) == 0 || !r.isRequired(followed[0]):
 		b.Why = whyNoRequiredRun(len(followed) > 0, r.branch().Target)
 	case v.Tests == Started:
-		b.Why = whyTestsRun(followed[0].is(RunWaiting))
+		b.Why = whyTestsRun(followed[0])
 	case v.Tests == Rejected:
 		b.Why, b.Failed = whyTestsFailed(followed), true
+	case len(r.uncovered(followed[0])) > 0:
+		b.Why = whyUncovered(r.uncovered(followed[0]), "please test")
 	case r.policy.Rules.RequireEnabledTests:
 		if lacking := lacks(followed[0], v.Next); len(lacking) > 0 {
 			b.Why = whyRunLacks(lacking)
@@ -131,6 +160,11 @@ func (r *reading) signatureBlockers(v View) []Blocker {
 		blockers = append(blockers, Blocker{
 			Kind: BlockedBySignature, Subject: c.Name, Failed: c.Status == Rejected,
 			Why: whyCategory(c, r.testsMaySign(c.Name, required)), Who: who,
+		})
+	}
+	for _, name := range r.goneCategories() {
+		blockers = append(blockers, Blocker{
+			Kind: BlockedByOwnership, Subject: name, Why: whyCategoryGone(name, r.Assigned[name]), Who: r.holdersOf(r.rolesFor(commands.Unassign)...),
 		})
 	}
 	if unowned := r.unownedPaths(); len(unowned) > 0 {

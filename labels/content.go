@@ -21,6 +21,7 @@ func (f Content) apply(st *step) {
 		Commits: f.Commits, TooMany: f.TooMany, Revision: old.Revision, Files: files,
 	}
 	st.owners = nil
+	st.noteOwners()
 	if len(changed) == 0 {
 		return
 	}
@@ -36,7 +37,7 @@ func (f Content) apply(st *step) {
 		}
 		touched := without(changed, func(path string) bool { return !st.covers(category, st.ownersOf(path)) })
 		if len(touched) > 0 {
-			st.lapse(category, touched)
+			st.lapse(category, LapsedByChange, touched)
 		}
 	}
 }
@@ -89,12 +90,14 @@ func (r *reading) ownersOf(path string) []string {
 	return owners
 }
 
-// fileOwners returns the categories of each of Content.Files.
+// fileOwners returns the categories of each of Content.Files. A merge makes them final.
 func (r *reading) fileOwners() [][]string {
 	if r.owners == nil {
 		r.owners = make([][]string, len(r.Content.Files))
 		for i, f := range r.Content.Files {
-			r.owners[i] = r.ownersOf(f.Path)
+			if r.owners[i] = f.Owners; !r.isMerged() || !r.Content.Owned {
+				r.owners[i] = r.ownersOf(f.Path)
+			}
 		}
 	}
 	return r.owners
@@ -102,7 +105,7 @@ func (r *reading) fileOwners() [][]string {
 
 // covers tells whether a category's signature covers a file with these owners.
 func (r *reading) covers(category string, owners []string) bool {
-	return category == r.policy.ReleaseCategory || r.Assigned[category].Wish.stands() || slices.Contains(owners, category)
+	return r.isRelease(category) || r.Assigned[category].Wish.stands() || slices.Contains(owners, category)
 }
 
 func (r *reading) paths() []string {
@@ -148,7 +151,7 @@ func (st *step) lapseUncovered() {
 			continue
 		}
 		if unseen := st.unseenFiles(category); len(unseen) > 0 {
-			st.lapse(category, unseen)
+			st.lapse(category, LapsedByChange, unseen)
 		}
 	}
 }
@@ -156,14 +159,14 @@ func (st *step) lapseUncovered() {
 func (st *step) lapseAll() {
 	for category, signed := range st.Signatures {
 		if signed.Status != "" {
-			st.lapse(category, nil)
+			st.lapse(category, LapsedByChange, nil)
 		}
 	}
 }
 
-func (st *step) lapse(category string, files []string) {
+func (st *step) lapse(category string, cause LapseCause, files []string) {
 	signed := st.Signatures[category]
 	signed.Status = ""
-	signed.Lapse = lapse{Lapsed: true, Files: files[:min(len(files), maxLapseFiles)], Count: len(files)}
+	signed.Lapse = lapse{Lapsed: true, Cause: string(cause), Files: files[:min(len(files), maxLapseFiles)], Count: len(files)}
 	st.Signatures[category] = signed
 }

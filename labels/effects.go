@@ -34,6 +34,10 @@ type (
 	NeedAccount struct{ Login string }
 	// NeedOther asks about another pull request.
 	NeedOther struct{ Ref commands.Ref }
+	// NeedJobs asks which jobs the verdict of a run that has ended speaks for.
+	NeedJobs struct{ Run int }
+	// NeedAnswer asks for the bot's own reaction to a command from before a restore.
+	NeedAnswer struct{ Source Source }
 )
 
 func (NeedThread) need()     {}
@@ -44,6 +48,8 @@ func (NeedMembership) need() {}
 func (NeedAccess) need()     {}
 func (NeedAccount) need()    {}
 func (NeedOther) need()      {}
+func (NeedJobs) need()       {}
+func (NeedAnswer) need()     {}
 
 // Effect is something that must be done once. What must merely be true, such as
 // the labels, is in the View.
@@ -89,8 +95,8 @@ type Answer struct {
 	Verdict Verdict
 	// Reply asks for a comment as well as a reaction.
 	Reply bool
-	// Why gives the reason for any verdict but Done. Like every reason here it is
-	// plain sentences, with names between backticks.
+	// Why gives the reason for any verdict but Done, and for Done what was left out.
+	// Like every reason here it is plain sentences, with names between backticks.
 	Why string
 	// Who could have given the command.
 	Who config.People
@@ -103,20 +109,21 @@ type Topic string
 
 // The announcements.
 const (
-	Welcome        Topic = "welcome"
-	Updated        Topic = "updated"
-	Held           Topic = "hold"
-	Assigned       Topic = "assigned"
-	RunResult      Topic = "result"
-	PrecheckFailed Topic = "precheck"
-	FullySigned    Topic = "fully-signed"
-	DraftSigned    Topic = "draft-signed"
-	LinkedReminder Topic = "linked-reminder"
-	BranchClosed   Topic = "branch-closed"
-	MovedBranch    Topic = "retargeted"
-	TooManyCommits Topic = "too-many-commits"
-	TooManyFiles   Topic = "too-many-files"
-	NotMerged      Topic = "not-merged"
+	Welcome         Topic = "welcome"
+	Updated         Topic = "updated"
+	SignatureLapsed Topic = "lapsed"
+	Held            Topic = "hold"
+	Assigned        Topic = "assigned"
+	RunResult       Topic = "result"
+	PrecheckFailed  Topic = "precheck"
+	FullySigned     Topic = "fully-signed"
+	DraftSigned     Topic = "draft-signed"
+	LinkedReminder  Topic = "linked-reminder"
+	BranchClosed    Topic = "branch-closed"
+	MovedBranch     Topic = "retargeted"
+	TooManyCommits  Topic = "too-many-commits"
+	TooManyFiles    Topic = "too-many-files"
+	NotMerged       Topic = "not-merged"
 )
 
 // Announce asks for a new comment.
@@ -124,7 +131,7 @@ type Announce struct {
 	Topic Topic
 	// Names are the holders (Held) or the categories (Assigned; Updated: the new ones).
 	Names []string
-	// Lapsed are the signatures that an update ended.
+	// Lapsed are the signatures that have ended.
 	Lapsed []Lapse
 	// Run is the subject of RunResult and PrecheckFailed.
 	Run Run

@@ -13,14 +13,12 @@ type RunReopened struct{ Run, Round int }
 
 func (f RunReopened) apply(st *step) {
 	i := slices.IndexFunc(st.Runs, func(r run) bool {
-		return r.Number == f.Run && r.Round == f.Round && (r.is(RunPassed) || r.is(RunFailed))
+		return r.Number == f.Run && r.Round == f.Round && r.ended()
 	})
 	if i < 0 {
 		return
 	}
-	r := &st.Runs[i]
-	r.Round++
-	r.Phase, r.Override, r.ResultOwed = string(RunStarted), override{}, false
+	st.Runs[i].beginRound()
 }
 
 func (r run) askedAt() time.Time {

@@ -91,9 +91,20 @@ type Comment struct {
 
 // Comments answers NeedComments.
 type Comments struct {
-	At       time.Time
+	At time.Time
+	// Comments are those that the need asked for, and the State's GrantingComments.
 	Comments []Comment
 	Reviews  []Review
+	// Gone are the GrantingComments that have been deleted.
+	Gone []int64
+	// Edits holds the history of each comment with a MissedEdit, where GitHub gave it.
+	Edits map[int64][]Edit
+}
+
+// Edit is one version of a comment. The first, as it was written, may be among them.
+type Edit struct {
+	EditorID int64
+	At       time.Time
 }
 
 // ReviewState is the verdict of a GitHub review.
@@ -197,6 +208,27 @@ type RunEnded struct {
 	External, Optional bool
 }
 
+// Job names one job of a run.
+type Job struct{ Stage, Flavour string }
+
+// Jobs answers NeedJobs with the required jobs of a run, and the optional ones that passed.
+type Jobs struct {
+	Run     int
+	Covered []Job
+}
+
+// Answered answers NeedAnswer. Verdict is empty if the bot has not reacted.
+type Answered struct {
+	Source  Source
+	Verdict Verdict
+}
+
+// Restored says that the state is from a backup, which was put in place at a time.
+type Restored struct{ At time.Time }
+
+// MergeTurn says whether the pull request is the first of those that are MergeQueued for its base branch.
+type MergeTurn struct{ First bool }
+
 // MergeDone says that the bot has merged Head.
 type MergeDone struct{ Head string }
 
@@ -209,5 +241,5 @@ type Refresh struct{}
 // Tick says only that time has passed.
 type Tick struct{}
 
-// Reloaded says that the policy has changed. It starts no run.
+// Reloaded says that the policy has changed. It starts no run, and leads to no merge that was blocked.
 type Reloaded struct{}

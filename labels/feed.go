@@ -45,15 +45,22 @@ func (c Comment) apply(st *step) {
 	switch {
 	case c.Action == Written:
 		st.count(c)
-		st.noteCommand(c.asPending(c.CreatedAt.Unix()), st.digestOf(c.Body))
+		st.noteWritten(c)
 	case c.Action == Edited && st.predatesAdoption(stamp{At: c.UpdatedAt.Unix(), ID: c.ID}):
 		// The adoption has read the comment as this edit left it.
 	case c.Action == Edited && byWriter:
-		st.noteEdit(c)
+		st.noteEdit(c, st.digestOf(c.PreviousBody))
+		st.noteText(c)
+	case c.Action == Edited && st.followsMissedEdit(c, c.PreviousBody):
+		// The edit before it may have been the writer's.
+		st.Feed.Stale = true
 	case c.Action == Edited:
 		st.noteForeignEdit(c)
+		st.noteText(c)
 	case c.Action == Deleted && byWriter:
 		st.noteDeletion(c)
+	case c.Action == Deleted:
+		st.noteForeignDeletion(c)
 	}
 	f := &st.Feed
 	if c.Action == Deleted {
@@ -80,26 +87,33 @@ func (st *step) count(c Comment) {
 	f.Reported, f.Seen = c.ThreadComments, c.ThreadComments-missing
 }
 
+func (st *step) noteWritten(c Comment) {
+	if st.noteCommand(c.asPending(c.CreatedAt.Unix()), st.digestOf(c.Body)) && st.Feed.Records[recordKey(c.source())].Shown == st.digestOf(c.Body) {
+		st.noteText(c)
+	}
+}
+
 // noteCommand queues a command as first written, unless it has been seen before.
-func (st *step) noteCommand(p pending, given string) {
+func (st *step) noteCommand(p pending, given string) (queued bool) {
 	if given == "" {
-		return
+		return false
 	}
 	key := recordKey(p.Stamp.source())
 	known, seen := st.Feed.Records[key]
 	if seen && (!known.Unverified || p.Unverified) || !seen && p.Stamp.At < st.Feed.Floor {
-		return
+		return false
 	}
 	st.Feed.Records[key] = record{At: p.Stamp.At, Given: given, Shown: cmp.Or(known.Shown, given), Unverified: p.Unverified}
 	st.enqueue(p)
+	return true
 }
 
 // noteEdit takes the writer's edit to another command as a new command, given now.
-func (st *step) noteEdit(c Comment) {
+// before is the digest of the command that the comment showed until then.
+func (st *step) noteEdit(c Comment, before string) {
 	key, at := recordKey(c.source()), c.UpdatedAt.Unix()
 	known, seen := st.Feed.Records[key]
-	now, before := st.digestOf(c.Body), st.digestOf(c.PreviousBody)
-	given := before
+	now, given := st.digestOf(c.Body), before
 	if seen && !known.Unverified {
 		given = known.Given
 	}
@@ -132,7 +146,7 @@ func (st *step) noteForeignEdit(c Comment) {
 	if !seen {
 		known = record{At: c.UpdatedAt.Unix(), Unverified: true}
 	}
-	if known.Shown = st.digestOf(c.Body); seen || known.Shown != "" {
+	if known.Shown = st.digestOf(c.Body); seen || known.Shown != "" || st.isGranting(c.source()) {
 		st.Feed.Records[key] = known
 	}
 }
@@ -152,19 +166,21 @@ func (st *step) noteDeletion(c Comment) {
 func (r *reading) listFrom() int64 { return max(r.Feed.Floor, r.Thread.InstalledAt) }
 
 func (f Comments) apply(st *step) {
-	from, newest := st.listFrom(), st.Feed.NewestID
-	missing := st.Feed.Seen < st.Feed.Reported
+	newest, missing := st.Feed.NewestID, st.Feed.Seen < st.Feed.Reported
+	for _, id := range f.Gone {
+		st.endGrants(Comment{ID: id}.source())
+	}
 	for _, c := range f.Comments {
 		if c.ID > newest {
 			st.Feed.NewestID = max(st.Feed.NewestID, c.ID)
 			st.Feed.Reported++
 		}
 		switch {
-		case c.CreatedAt.Unix() < st.Thread.InstalledAt:
-		case c.UpdatedAt.Equal(c.CreatedAt):
-			st.noteCommand(c.asPending(c.CreatedAt.Unix()), st.digestOf(c.Body))
-		default:
-			st.noteFoundEdit(c, c.CreatedAt.Unix() >= from, missing || c.ID > newest)
+		case st.missedEdit(c):
+			st.noteMissedEdit(c, st.editorOf(c, f.Edits[c.ID]), missing || c.ID > newest)
+			st.noteText(c)
+		case c.CreatedAt.Unix() >= st.Thread.InstalledAt && c.UpdatedAt.Equal(c.CreatedAt):
+			st.noteWritten(c)
 		}
 	}
 	for _, review := range f.Reviews {
@@ -177,36 +193,16 @@ func (f Comments) apply(st *step) {
 	st.forgetOldRecords()
 }
 
-// noteFoundEdit handles a listed comment that someone unknown has edited. It has
-// no effect, but its writer is told so.
-func (st *step) noteFoundEdit(c Comment, recent, neverSeen bool) {
-	command := commands.Parse(c.Body, st.policy)
-	key, shown := recordKey(c.source()), digest(command)
-	known, seen := st.Feed.Records[key]
-	if shown == "" || shown == known.Shown || known.Deleted || !seen && !recent {
-		return
-	}
-	p := c.asPending(c.CreatedAt.Unix())
-	if !seen && neverSeen && command.Kind == commands.Hold {
-		// A lost hold must stop a merge even if its writer has since added a reason.
-		st.noteCommand(p, shown)
-		return
-	}
-	if !seen {
-		known = record{At: c.UpdatedAt.Unix(), Unverified: true}
-	}
-	known.Shown = shown
-	st.Feed.Records[key] = known
-	p.Unverified = true
-	st.enqueue(p)
-}
-
 func (st *step) forgetOldRecords() {
 	records := st.Feed.Records
 	keys := sortedKeys(records)
+	granting := map[string]bool{}
+	for _, given := range st.grants() {
+		granting[recordKey(given.source())] = true
+	}
 	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(records[b].At, records[a].At) })
 	for _, key := range keys[min(len(keys), keptRecords):] {
-		if records[key].At < st.Feed.Floor {
+		if records[key].At < st.Feed.Floor && !granting[key] {
 			delete(records, key)
 		}
 	}

@@ -1,6 +1,9 @@
 package labels
 
-import "github.com/pleasetest/pleasetest/config"
+import (
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/config"
+)
 
 // holders returns the logins of those who hold the thread.
 func (r *reading) holders() []string {
@@ -14,7 +17,7 @@ func (r *reading) holders() []string {
 }
 
 func (j *judging) hold() *outcome {
-	if ThreadState(j.Thread.State) == Merged {
+	if j.isMerged() {
 		return refuse(whyMerged)
 	}
 	h := j.Holds[j.by().ID]
@@ -60,14 +63,49 @@ func (j *judging) unhold() *outcome {
 		j.Holds[j.by().ID] = hold{Wish: j.Holds[j.by().ID].Wish.clear(j.stamp()), By: j.by()}
 		return done()
 	}
+	former, need := j.formerHolders()
+	if need != nil {
+		return &outcome{need: need}
+	}
+	for _, id := range former {
+		h := j.Holds[id]
+		h.Wish = h.Wish.clear(j.stamp())
+		j.Holds[id] = h
+	}
 	// Even a refused one leaves its stamp: the hold that it answers may be late.
 	own := j.Holds[j.by().ID]
 	j.Holds[j.by().ID] = hold{Wish: own.Wish.clear(j.stamp()), By: j.by(), Owed: own.Owed}
-	if !own.Wish.stands() {
+	if !own.Wish.stands() && len(former) == 0 {
 		return &outcome{verdict: Refused, why: whyNoOwnHold(j.holders()), who: j.mayLiftHolds()}
 	}
 	return done()
 }
+
+// formerHolders returns the others whose hold the writer may lift as a lead, because they may no longer hold.
+func (j *judging) formerHolders() (ids []int64, _ Need) {
+	for _, id := range sortedKeys(j.Holds) {
+		h := j.Holds[id]
+		if id == 0 || id == j.by().ID || !h.Wish.stands() {
+			continue
+		}
+		may, need := j.isStillAmong(h.By, j.mayHold())
+		if need != nil {
+			return nil, need
+		}
+		if !may {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	if lead, need := j.has(j.by(), commands.Lead); !lead {
+		return nil, need
+	}
+	return ids, nil
+}
+
+func (r *reading) mayHold() config.People { return r.holdersOf(r.rolesFor(commands.Hold)...) }
 
 func (r *reading) mayLiftHolds() config.People {
 	holders := r.holders()
@@ -78,5 +116,11 @@ func (r *reading) mayLiftHolds() config.People {
 	for i, login := range holders {
 		holders[i] = lower(login)
 	}
-	return r.policy.Coordinators().Union(config.People{Logins: sortedSet(holders)})
+	people, mayHold := r.policy.Coordinators().Union(config.People{Logins: sortedSet(holders)}), r.mayHold()
+	for id, h := range r.Holds {
+		if id != 0 && h.Wish.stands() && len(mayHold.Teams) == 0 && !mayHold.HasLogin(h.By.ListedAs) && !mayHold.HasLogin(h.By.Login) {
+			return people.Union(r.holdersOf(commands.Lead))
+		}
+	}
+	return people
 }

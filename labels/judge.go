@@ -69,7 +69,7 @@ func (st *step) judgeQueue() Need {
 			i++
 			continue
 		}
-		j := &judging{step: st, pending: &p, command: commands.Parse(p.Body, st.policy)}
+		j := &judging{step: st, pending: &p, command: st.parse(p.Body)}
 		if len(ahead) > 0 && len(ahead) < maxDelayed {
 			j.wait(ahead[0])
 			st.Queue[i] = p
@@ -99,10 +99,14 @@ func (st *step) judgeQueue() Need {
 // delay puts off the command whose look-up has just failed.
 func (j *judging) delay() {
 	p := j.pending
-	p.RetryAt = j.now + min(int64(firstRetry)<<min(p.Failures, 10), lastRetry)
+	p.RetryAt = j.retryAt(p.Failures)
 	p.Failures++
 	j.wait(j.failure)
 	j.failure = ""
+}
+
+func (st *step) retryAt(failures int) int64 {
+	return st.now + min(int64(firstRetry)<<min(failures, 10), lastRetry)
 }
 
 // wait keeps a command back because of a failed look-up, and says so once.
@@ -116,10 +120,17 @@ func (j *judging) wait(failure string) {
 }
 
 func (j *judging) judge() *outcome {
-	kind, mistake := j.command.Kind, j.command.Mistake
-	if kind == "" {
+	switch {
+	case j.command.Kind == "":
 		return silence()
+	case j.predatesRestore(*j.pending):
+		return j.judgeAgain()
 	}
+	return j.judgeOnce()
+}
+
+func (j *judging) judgeOnce() *outcome {
+	mistake := j.command.Mistake
 	if j.standing() == Ignored {
 		return j.judgeUnheard()
 	}
@@ -133,6 +144,8 @@ func (j *judging) judge() *outcome {
 		return &outcome{verdict: Unclear}
 	case mistake != nil:
 		return &outcome{verdict: Refused}
+	case j.isMerged() && slices.Contains([]commands.Kind{commands.Approve, commands.Reject, commands.Assign, commands.Unassign}, j.command.Kind):
+		return refuse(whyFinal)
 	}
 	return j.handle()
 }
@@ -141,7 +154,7 @@ func (j *judging) judge() *outcome {
 // count there, or an author could dodge them by opting out for a while.
 func (j *judging) judgeUnheard() *outcome {
 	objection := slices.Contains([]commands.Kind{commands.Hold, commands.Unhold, commands.Reject}, j.command.Kind)
-	if !objection || j.command.Mistake != nil || j.pending.Unverified {
+	if !objection || j.isMerged() || j.command.Mistake != nil || j.pending.Unverified {
 		return silence()
 	}
 	result := j.checkRights()
@@ -222,7 +235,7 @@ func (j *judging) answer(result *outcome) {
 
 // answerLater changes the answer to a command that was judged earlier.
 func (st *step) answerLater(given stamp, to person, kind commands.Kind, verdict Verdict, why string) {
-	if Origin(given.Origin) == FromPush {
+	if origin := Origin(given.Origin); origin == FromPush || origin == fromRepeat {
 		return
 	}
 	st.emit(Answer{

@@ -14,9 +14,20 @@ func teamGrant(team, login string) string  { return strings.ToLower("team " + te
 func readGrant(repo, login string) string  { return strings.ToLower("read " + repo + " " + login) }
 func writeGrant(repo, login string) string { return strings.ToLower("write " + repo + " " + login) }
 
+// askers returns all that waits for look-ups.
+func (st *step) askers() (all []*pending) {
+	for i := range st.Queue {
+		all = append(all, &st.Queue[i])
+	}
+	if st.Recheck.Due {
+		all = append(all, &st.Recheck.Answers)
+	}
+	return all
+}
+
 func (st *step) grant(key string, granted bool) {
-	for i, p := range st.Queue {
-		st.Queue[i].Grants = withEntry(p.Grants, key, granted)
+	for _, p := range st.askers() {
+		p.Grants = withEntry(p.Grants, key, granted)
 	}
 }
 
@@ -28,14 +39,14 @@ func (f Access) apply(st *step) {
 }
 
 func (f Account) apply(st *step) {
-	for i, p := range st.Queue {
-		st.Queue[i].Accounts = withEntry(p.Accounts, strings.ToLower(f.Login), person(f.Person))
+	for _, p := range st.askers() {
+		p.Accounts = withEntry(p.Accounts, strings.ToLower(f.Login), person(f.Person))
 	}
 }
 
 func (f BaseTip) apply(st *step) {
-	for i, p := range st.Queue {
-		st.Queue[i].BaseTips = withEntry(p.BaseTips, f.Branch, f.Commit)
+	for _, p := range st.askers() {
+		p.BaseTips = withEntry(p.BaseTips, f.Branch, f.Commit)
 	}
 }
 
@@ -48,8 +59,8 @@ func (f Other) apply(st *step) {
 	if f.State != "" && f.Head == "" {
 		return
 	}
-	for i, p := range st.Queue {
-		st.Queue[i].Others = withEntry(p.Others, key, storeOther(f))
+	for _, p := range st.askers() {
+		p.Others = withEntry(p.Others, key, storeOther(f))
 	}
 }
 

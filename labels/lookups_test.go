@@ -82,7 +82,7 @@ func TestAReloadStartsNoRunAndJudgesNothingAgain(t *testing.T) {
 	w := opened(t, cms(t))
 	w.say("core-signer", "+1")
 	w.say("guest", "please test")
-	w.policy = cms(t, "[core-signer, ", "[guest, ", "require_precheck: false", "require_precheck: true")
+	w.policy = cms(t, "[core-signer, ", "[guest, core-signer, ", "require_precheck: false", "require_precheck: true")
 	w.deliver(labels.Reloaded{})
 	w.deliver(labels.Refresh{})
 	w.wantRuns(0)

@@ -78,7 +78,7 @@ func (r *reading) mergeDue(blockers []Blocker) bool {
 	case r.Merge.Asked.set():
 		return !slices.ContainsFunc(r.Queue, r.mayStopMerge)
 	}
-	return r.policy.Merge.Automatic && len(blockers) == 0 && r.Merge.RetryAt == 0
+	return r.policy.Merge.Automatic && len(blockers) == 0 && r.Merge.RetryAt == 0 && !r.Recheck.Due
 }
 
 // mayStopMerge tells whether `merge` has to wait for a command. A look-up can
@@ -106,7 +106,7 @@ func (st *step) dropUnableMerge() {
 
 func (j *judging) setOpen(open bool) *outcome {
 	switch {
-	case ThreadState(j.Thread.State) == Merged:
+	case j.isMerged():
 		return refuse(whyMerged)
 	case open && j.standing() == Misdirected && j.branch().Closed:
 		return refuse(whyMisdirected(j.Head.Base, j.branch()))

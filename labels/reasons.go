@@ -34,6 +34,11 @@ const (
 	whyFullySigned    = "Every category has approved, and there is no hold."
 	whyNotFullySigned = "A category has not approved, a path has no owner, or there is a hold."
 	whyTooManyWait    = "Too many of your commands already wait for an answer from GitHub. Ask again after they have had theirs."
+	whyFinal          = "The pull request has been merged, so its signatures are final."
+	whyCommentChanged = "This comment has been edited or deleted, and I cannot tell by whom. Write the command as a new comment."
+	whyBeforeRestore  = "This was written before the bot's database was restored, and may have been carried out already. If you still want it, write it again."
+	whyUnblocked      = "Its last blocker went with a change of the configuration, which merges nothing. Comment `merge`, or sign once more, to have it merged."
+	whyRechecking     = "What it rests on is being checked with GitHub once more."
 	whyAskedFor       = "A comment asked for it."
 )
 
@@ -202,11 +207,20 @@ func whyCategory(c Category, testsMaySign bool) string {
 
 // Why says what ended the signature.
 func (l Lapse) Why() string {
+	start, by := code(l.Category)+" has to sign again: ", code(l.By.Login)
+	switch l.Cause {
+	case LapsedByOwnership:
+		return start + "the configuration gave it " + list(l.Files, l.Count) + " after " + by + " signed."
+	case LapsedByRights:
+		return start + "the approval by " + by + " would not be accepted now."
+	case LapsedByComment:
+		return start + "the comment with which " + by + " signed has been edited or deleted."
+	}
 	what := "the base branch"
 	if l.Count > 0 {
 		what = list(l.Files, l.Count)
 	}
-	return fmt.Sprintf("%s has to sign again: %s changed after %s signed %s.", code(l.Category), what, code(l.By.Login), code(short(l.Commit)))
+	return start + fmt.Sprintf("%s changed after %s signed %s.", what, by, code(short(l.Commit)))
 }
 
 func whyUnowned(paths []string) string {
@@ -274,9 +288,12 @@ func whyNoRequiredRun(optionalRan bool, required config.Target) string {
 	return "The tests have not run on this commit. Comment `please test`."
 }
 
-func whyTestsRun(waiting bool) string {
-	if waiting {
+func whyTestsRun(r run) string {
+	switch {
+	case r.is(RunWaiting):
 		return whyAwaitsPrecheck
+	case r.isRepeat():
+		return "The tests are being run again, because " + code(r.Base) + " has moved since their last result."
 	}
 	return "The tests have not finished."
 }
@@ -321,3 +338,38 @@ func whyAllowed(login string) string { return code(login) + " may run the tests 
 func whyPathLabel(pattern string) string { return "A changed path matches " + code(pattern) + "." }
 
 func whyGitHubRefused(reason string) string { return "GitHub refused the merge: " + code(reason) + "." }
+
+func whyCategoryGone(name string, a assignment) string {
+	why, remedy := code(name)+" is assigned", "Assign the one that took its place, if any, and"
+	if a.By == unknownLogin {
+		why, remedy = "At the adoption it waited for "+code(name), "Add it there, or"
+	}
+	return why + ", and the configuration has no such category. " + remedy + " comment " + code("unassign "+name) + "."
+}
+
+func whyUncovered(stages []string, command string) string {
+	return "The last run does not cover " + all(stages) + ", which the configuration has come to require. Comment " + code(command) + "."
+}
+
+func whyNoFlavour(asked []string, gpus config.GPUs) string {
+	why := "GPU tests are enabled, but the configuration has no flavour to run them on by default."
+	if len(asked) > 0 {
+		why = "GPU tests are enabled for " + all(asked) + ", which the configuration has no flavour for."
+	}
+	if len(gpus.Flavours) == 0 {
+		return why + " Comment `enable none`."
+	}
+	return why + " Enable one that it has, as with " + code("enable "+gpus.Flavours[0].Name) + ", or comment `enable none`."
+}
+
+func whyLeftOut(names []string) string {
+	return "The run leaves out " + all(names) + ", which the configuration no longer has."
+}
+
+func whyAwaitsTurn(base string) string {
+	return "It waits for its turn: pull requests are tested on the newest " + code(base) + " and merged one at a time."
+}
+
+func whyRecheckFailed(failure string) string {
+	return "GitHub did not confirm its signers or its base branch (" + code(failure) + "). It will be asked again."
+}

@@ -8,7 +8,7 @@ const clockSlack = 5
 // mayRun refuses what cannot be tested now, or could not when the command was written.
 func (j *judging) mayRun() *outcome {
 	switch {
-	case ThreadState(j.Thread.State) == Merged:
+	case j.isMerged():
 		return refuse(whyMerged)
 	case !j.isOpen() || j.stamp().At < j.Thread.ClosedAt:
 		return refuse(whyClosed)
@@ -34,6 +34,9 @@ func (j *judging) request(kind RunKind) *outcome {
 	}
 	options := j.command.Options
 	planned := j.plan(options)
+	if kind == TestRun && planned.lacksFlavours() {
+		return refuse(whyNoFlavour(planned.GPUs, j.policy.GPUs))
+	}
 	var stop *outcome
 	if planned.With, stop = j.lookUp(firstSet(storeRefs(options.With), j.Settings.Block.With)); stop != nil {
 		return stop
@@ -56,6 +59,9 @@ func (j *judging) request(kind RunKind) *outcome {
 		return &outcome{verdict: Waiting, why: whyAwaitsPrecheck}
 	}
 	j.start(added)
+	if len(added.LeftOut) > 0 {
+		return &outcome{verdict: Done, why: whyLeftOut(added.LeftOut), reply: true}
+	}
 	return done()
 }
 
@@ -115,9 +121,8 @@ func (j *judging) retest() *outcome {
 	if j.stamp().before(j.Aborted) {
 		return done()
 	}
-	latest.Round++
-	latest.Phase, latest.Stamp = string(RunStarted), j.stamp()
-	latest.Override, latest.ResultOwed = override{}, false
+	latest.beginRound()
+	latest.Stamp = j.stamp()
 	j.emit(RetestRun{Run: latest.Number, Round: latest.Round, Flavours: flavours})
 	return done()
 }

@@ -17,7 +17,8 @@ func (j *judging) checkRights() *outcome {
 		}
 		return refuse(whyNotOnIssues(kind))
 	}
-	if kind == commands.Unhold && j.holdsByAdoption(j.by()) {
+	// Whoever has lost the right to hold can still take their own hold back.
+	if kind == commands.Unhold && j.Holds[j.by().ID].Wish.stands() {
 		return nil
 	}
 	may, need := j.has(j.by(), roles...)

@@ -31,6 +31,15 @@ const (
 func (r run) is(phase Phase) bool      { return Phase(r.Phase) == phase }
 func (r run) isKind(kind RunKind) bool { return RunKind(r.Kind) == kind }
 
+func (r run) ended() bool { return r.is(RunPassed) || r.is(RunFailed) }
+
+// beginRound takes a run's verdict back.
+func (r *run) beginRound() {
+	r.Round++
+	r.Phase, r.Override, r.ResultOwed = string(RunStarted), override{}, false
+	r.FirstEndedAt, r.Jobs, r.JobsKnown = r.testedAt(), nil, false
+}
+
 func (r run) command() commands.Kind {
 	if r.isKind(BuildRun) {
 		return commands.Build
@@ -132,11 +141,19 @@ func (st *step) releaseWaitingRuns() {
 		return
 	}
 	for i := range st.Runs {
-		if r := &st.Runs[i]; r.is(RunWaiting) {
-			st.start(r)
-			st.answerLater(r.Stamp, r.By, r.command(), Done, "")
+		r := &st.Runs[i]
+		if !r.is(RunWaiting) {
+			continue
 		}
+		// The policy may have changed while it waited.
+		if st.fitToPolicy(r); r.isKind(TestRun) && r.lacksFlavours() {
+			st.answerLater(r.Stamp, r.By, r.command(), Refused, whyNoFlavour(r.GPUs, st.policy.GPUs))
+			continue
+		}
+		st.start(r)
+		st.answerLater(r.Stamp, r.By, r.command(), Done, "")
 	}
+	st.Runs = without(st.Runs, func(r run) bool { return r.is(RunWaiting) })
 }
 
 func (f RunEnded) apply(st *step) {

@@ -74,10 +74,29 @@ func (r *reading) plan(options commands.Options) run {
 	planned.Required = planned.Target == target(branch.Target)
 	planned.Enabled, planned.ByPath = r.enabledTests()
 	planned.EnablesNone = r.Settings.Enable.None
+	r.fitToPolicy(&planned)
+	return planned
+}
+
+// fitToPolicy works out a run's flavours, and what it asks for that the policy no longer has.
+func (r *reading) fitToPolicy(planned *run) {
+	planned.Flavours = nil
+	planned.LeftOut = without(planned.Enabled, func(name string) bool {
+		return slices.ContainsFunc(r.policy.OptionalTests, func(test config.OptionalTest) bool { return test.Name == name })
+	})
 	if slices.Contains(planned.Enabled, config.GPUTest) {
 		planned.Flavours = r.policy.GPUs.Expand(planned.GPUs)
+		gone := without(planned.GPUs, func(name string) bool { return len(r.policy.GPUs.Expand([]string{name})) > 0 })
+		planned.LeftOut = append(planned.LeftOut, gone...)
 	}
-	return planned
+	if len(planned.LeftOut) == 0 {
+		planned.LeftOut = nil
+	}
+}
+
+// lacksFlavours tells whether a run would pass its GPU tests without a GPU.
+func (r run) lacksFlavours() bool {
+	return slices.Contains(r.Enabled, config.GPUTest) && len(r.Flavours) == 0
 }
 
 func firstSet[T any](a, b []T) []T {
@@ -103,17 +122,18 @@ func (r *reading) enabledTests() (tests []string, byPath map[string]string) {
 	if enable.None {
 		return nil, nil
 	}
-	tests = slices.Clone(enable.Tests)
+	byPath = r.enabledByPath()
+	maps.DeleteFunc(byPath, func(test, _ string) bool { return slices.Contains(enable.Tests, test) })
+	return sortedSet(slices.Concat(enable.Tests, sortedKeys(byPath))), byPath
+}
+
+func (r *reading) enabledByPath() (patterns map[string]string) {
 	for _, test := range r.policy.OptionalTests {
-		if slices.Contains(tests, test.Name) {
-			continue
-		}
 		if pattern, ok := r.touches(test.Paths); ok {
-			tests = append(tests, test.Name)
-			byPath = withEntry(byPath, test.Name, pattern)
+			patterns = withEntry(patterns, test.Name, pattern)
 		}
 	}
-	return sortedSet(tests), byPath
+	return patterns
 }
 
 func (r *reading) variables(own map[string]string) map[string]string {

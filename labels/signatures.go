@@ -15,19 +15,27 @@ func (r *reading) required() []string {
 		}
 	}
 	for category, a := range r.Assigned {
-		if a.Wish.stands() && r.policy.Category(category) != nil {
+		if a.Wish.stands() && (r.policy.Category(category) != nil || r.isMerged() && r.Signatures[category].Status != "") {
 			set[category] = true
 		}
 	}
-	if r.Thread.PullRequest && r.policy.ReleaseCategory != "" {
-		set[r.policy.ReleaseCategory] = true
+	if release := r.releaseCategory(); release != "" {
+		set[release] = true
 	}
 	return sortedKeys(set)
 }
 
-func (r *reading) isRelease(category string) bool {
-	return r.Thread.PullRequest && category == r.policy.ReleaseCategory
+func (r *reading) releaseCategory() string {
+	switch {
+	case !r.Thread.PullRequest:
+		return ""
+	case r.isMerged() && r.Content.Owned:
+		return r.Content.Release
+	}
+	return r.policy.ReleaseCategory
 }
+
+func (r *reading) isRelease(category string) bool { return category == r.releaseCategory() }
 
 func (r *reading) unownedPaths() []string {
 	var paths []string
@@ -69,7 +77,7 @@ func (r *reading) categoryStatus(category string, required []string) Status {
 
 func (r *reading) fullySigned() bool {
 	required := r.required()
-	if len(required) == 0 || !r.contentCurrent() || r.Content.TooMany || len(r.holders())+len(r.unownedPaths())+len(r.strangers()) > 0 {
+	if len(required) == 0 || !r.contentCurrent() || r.Content.TooMany || len(r.holders())+len(r.unownedPaths())+len(r.goneCategories()) > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(required, func(category string) bool {
@@ -103,12 +111,14 @@ func (j *judging) sign(status Status) *outcome {
 	for _, category := range categories {
 		j.setSignature(category, status)
 	}
-	j.Adopted.Dormant = false
+	j.Adopted.Dormant, j.Merge.Unblocked = false, false
 	return done()
 }
 
-func (j *judging) signsOwnWork() bool {
-	return j.Thread.PullRequest && j.policy.Rules.ForbidSelfSigning && j.by().ID == j.Thread.Author.ID
+func (j *judging) signsOwnWork() bool { return j.isOwnWork(j.by()) }
+
+func (r *reading) isOwnWork(signer person) bool {
+	return r.Thread.PullRequest && r.policy.Rules.ForbidSelfSigning && signer.ID == r.Thread.Author.ID
 }
 
 func (j *judging) setSignature(category string, status Status) {

@@ -35,6 +35,10 @@ func (f Snapshot) apply(st *step) {
 			st.Queue[i].Read = true
 		}
 	}
+	if first && st.Restore.CatchingUp {
+		st.Restore.CatchingUp = f.CreatedAt.Unix() <= st.Restore.At
+		st.Feed.Stale = st.Feed.Stale || st.Restore.CatchingUp
+	}
 	recent := !f.CreatedAt.Before(f.InstalledAt)
 	if f.Cause == Opened || first && recent {
 		st.noteDescription(f)
@@ -85,8 +89,12 @@ func (st *step) adopt(f Snapshot) {
 	case f.Draft:
 		st.cancelMerge(whyDraft)
 	}
-	if f.State != Open {
-		st.dropWaitingRuns(whyClosed)
+	if f.State == Merged {
+		st.dropWaitingRuns(whyMerged)
+	}
+	// No event says for certain who changed a description.
+	if description := (Source{Origin: FromDescription}); st.isGranting(description) && !st.stillGrants(description, f.Body) {
+		st.endGrants(description)
 	}
 }
 

@@ -27,6 +27,8 @@ const routeWait = 60
 
 func (r *reading) isOpen() bool { return ThreadState(r.Thread.State) == Open }
 
+func (r *reading) isMerged() bool { return ThreadState(r.Thread.State) == Merged }
+
 // branch returns the policy of the base branch; nil for an issue or an unmanaged branch.
 func (r *reading) branch() *config.Branch {
 	if !r.Thread.PullRequest {

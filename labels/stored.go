@@ -32,6 +32,9 @@ type state struct {
 
 	Adopted adopted `json:"adopted,omitzero"`
 
+	Recheck recheck `json:"recheck,omitzero"`
+	Restore restore `json:"restore,omitzero"`
+
 	Merge merge `json:"merge,omitzero"`
 	Told  told  `json:"told,omitzero"`
 	// WakeAt is when the first of the waits above ends.
@@ -45,10 +48,26 @@ type adopted struct {
 	// Epoch is that of the adopted head, and LookedAt the other bot's last write.
 	Epoch    int   `json:"epoch,omitempty"`
 	LookedAt int64 `json:"looked_at,omitempty"`
-	// Strangers are categories that it waited for and the policy did not have.
-	Strangers []string `json:"strangers,omitempty"`
 	// Dormant keeps what was ready to merge from doing so until someone signs or tests.
 	Dormant bool `json:"dormant,omitempty"`
+}
+
+// recheck is the second look at what a merge would rest on.
+type recheck struct {
+	Due bool `json:"due,omitempty"`
+	// Blocked says that something blocked the merge after the last look began, and
+	// Unconfirmed that no look has ended since that went.
+	Blocked     bool `json:"blocked,omitempty"`
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Answers holds its look-ups, and no command.
+	Answers pending `json:"answers,omitzero"`
+}
+
+// restore is the last time that the database was put back from a backup.
+type restore struct {
+	At int64 `json:"at"`
+	// CatchingUp lasts until all that was written by then has been judged.
+	CatchingUp bool `json:"catching_up,omitempty"`
 }
 
 type person struct {
@@ -124,6 +143,9 @@ type content struct {
 	Revision int `json:"revision,omitempty"`
 	// Files are sorted by path, and replaced whole, never changed in place.
 	Files []file `json:"files,omitempty"`
+	// Owned says that the files have their Owners, and Release is the release category of the same policy.
+	Owned   bool   `json:"owned,omitempty"`
+	Release string `json:"release,omitempty"`
 }
 
 type file struct {
@@ -134,7 +156,8 @@ type file struct {
 	BaseBlob string `json:"base_blob,omitempty"`
 	Hunks    string `json:"hunks,omitempty"`
 	// Revision is the one in which this file's change took its present form.
-	Revision int `json:"revision,omitempty"`
+	Revision int      `json:"revision,omitempty"`
+	Owners   []string `json:"owners,omitempty"`
 }
 
 // feed remembers which comments have been seen.
@@ -162,7 +185,12 @@ type record struct {
 	Shown string `json:"shown,omitempty"`
 	// Unverified means that the writer's own text has not been seen.
 	Unverified bool `json:"unverified,omitempty"`
-	Deleted    bool `json:"deleted,omitempty"`
+	// Deleted is by its writer, and Removed by someone else.
+	Deleted bool `json:"deleted,omitempty"`
+	Removed bool `json:"removed,omitempty"`
+	// Text is a digest of the whole comment as it was at EditedAt.
+	Text     string `json:"text,omitempty"`
+	EditedAt int64  `json:"edited_at,omitempty"`
 }
 
 // pending is a command that waits to be judged, with what has been looked up for it.
@@ -182,6 +210,9 @@ type pending struct {
 	Grants   map[string]bool   `json:"grants,omitempty"`
 	Accounts map[string]person `json:"accounts,omitempty"`
 	Others   map[string]other  `json:"others,omitempty"`
+	// Answered is the verdict that it got before a restore, if any.
+	Answered    string `json:"answered,omitempty"`
+	AnswerKnown bool   `json:"answer_known,omitempty"`
 
 	// HeadWait is when it stops waiting for the webhook of a push.
 	HeadWait int64 `json:"head_wait,omitempty"`
@@ -220,7 +251,8 @@ type signature struct {
 }
 
 type lapse struct {
-	Lapsed bool `json:"lapsed,omitempty"`
+	Lapsed bool   `json:"lapsed,omitempty"`
+	Cause  string `json:"cause,omitempty"`
 	// Files are the first few of Count changed files; none for a new base branch.
 	Files []string `json:"files,omitempty"`
 	Count int      `json:"count,omitempty"`
@@ -330,6 +362,14 @@ type run struct {
 	Variables map[string]string `json:"variables,omitempty"`
 
 	EnablesNone bool `json:"enables_none,omitempty"`
+	// LeftOut are the tests and flavours that were enabled, and that the policy no longer had.
+	LeftOut []string `json:"left_out,omitempty"`
+
+	// Jobs are those that its verdict speaks for, once JobsKnown.
+	Jobs      []job `json:"jobs,omitempty"`
+	JobsKnown bool  `json:"jobs_known,omitempty"`
+	// FirstEndedAt is the end of the first round, once a retest has begun another.
+	FirstEndedAt int64 `json:"first_ended_at,omitempty"`
 
 	EndedAt        int64    `json:"ended_at,omitempty"`
 	FailedFlavours []string `json:"failed_flavours,omitempty"`
@@ -347,6 +387,11 @@ type run struct {
 	HandedAt int64 `json:"handed_at,omitempty"`
 }
 
+type job struct {
+	Stage   string `json:"stage"`
+	Flavour string `json:"flavour,omitempty"`
+}
+
 type override struct {
 	Stamp  stamp  `json:"stamp"`
 	Reason string `json:"reason,omitempty"`
@@ -362,6 +407,10 @@ type merge struct {
 	Refusal  string `json:"refusal,omitempty"`
 	Refusals int    `json:"refusals,omitempty"`
 	RetryAt  int64  `json:"retry_at,omitempty"`
+	// Unblocked says that a reload took the last blocker away.
+	Unblocked bool `json:"unblocked,omitempty"`
+	// Turn says that no other pull request merges into the base branch by itself.
+	Turn bool `json:"turn,omitempty"`
 }
 
 // told is what has been announced.

@@ -52,6 +52,8 @@ type View struct {
 	Blockers []Blocker
 	// MergeDue asks the bot to merge Head, after it has caught up on the thread.
 	MergeDue bool
+	// MergeQueued says that it waits for its base branch, and MergeTurn that it has it.
+	MergeQueued, MergeTurn bool
 	// Mergers may give the `merge` command.
 	Mergers config.People
 	// MergeRefusal is GitHub's last reason not to merge this head, as a sentence.
@@ -81,9 +83,25 @@ type Category struct {
 	Lapse *Lapse
 }
 
-// Lapse is a signature that a change has ended.
+// LapseCause tells what ended a signature.
+type LapseCause string
+
+// The causes of a lapse.
+const (
+	// LapsedByChange is a change to its files or to the base branch.
+	LapsedByChange LapseCause = ""
+	// LapsedByOwnership is a policy that gave its category more of the changed files.
+	LapsedByOwnership LapseCause = "ownership"
+	// LapsedByRights is a writer who could not give it now.
+	LapsedByRights LapseCause = "rights"
+	// LapsedByComment is an edit or a deletion that may have been its writer's.
+	LapsedByComment LapseCause = "comment"
+)
+
+// Lapse is a signature that has ended without being withdrawn.
 type Lapse struct {
 	Category string
+	Cause    LapseCause
 	By       Person
 	Commit   string
 	// Files are the first of Count changed files. There are none if the base branch changed.
@@ -106,6 +124,8 @@ type Run struct {
 	Outdated bool
 	// Adopted runs were asked of another bot, and are only followed.
 	Adopted bool
+	// Repeat runs are the bot's own, in place of an old pass on a base that has moved.
+	Repeat bool
 
 	// Target is Asked, completed from the branch.
 	Target, Asked config.Target
@@ -117,18 +137,19 @@ type Run struct {
 	EnabledByPath map[string]string
 	// GPUs are as asked for, and Flavours what that comes to.
 	GPUs, Flavours []string
-	Workflows      []string
-	With           []Other
-	Variables      map[string]string
+	// LeftOut are the tests and GPUs that were enabled, and that the policy no longer has.
+	LeftOut   []string
+	Workflows []string
+	With      []Other
+	Variables map[string]string
 
 	// Override is the reason for which OverriddenBy accepted its failure.
 	// OverriddenBy is empty if the policy's AcceptIBFailures did.
 	Override, OverriddenBy string
 }
 
-// View draws the thread under a policy.
-func (s State) View(policy *config.Repository) View {
-	r := &reading{state: s.stored, policy: policy}
+// outline is as much of the view as it takes to tell what blocks a merge.
+func (r *reading) outline() View {
 	t := r.Thread
 	v := View{
 		Standing: r.standing(), Active: t.Active,
@@ -137,6 +158,20 @@ func (s State) View(policy *config.Repository) View {
 		Holders: r.holders(), Tests: r.testStatus(), Precheck: r.precheckStatus(),
 		Urgent: r.Marks[labelUrgent].Wish.stands(), Quiet: r.quiet(), WakeAt: r.wakeAt(),
 	}
+	if r.labelled() {
+		v.Categories = r.categories()
+	}
+	if r.branch() != nil {
+		v.Next = r.nextRun()
+		v.Mergers = r.holdersOf(r.rolesFor(commands.Merge)...)
+	}
+	return v
+}
+
+// View draws the thread under a policy.
+func (s State) View(policy *config.Repository) View {
+	r := &reading{state: s.stored, policy: policy}
+	v := r.outline()
 	if r.Adopted.Until.set() {
 		v.AdoptedAt = time.Unix(r.Adopted.Until.At, 0).UTC()
 	}
@@ -144,16 +179,13 @@ func (s State) View(policy *config.Repository) View {
 		v.Runs = append(v.Runs, r.exportRun(run))
 	}
 	if r.labelled() {
-		v.Categories = r.categories()
 		v.Labels = r.labels(v)
-	}
-	if r.branch() != nil {
-		v.Next = r.nextRun()
-		v.Mergers = r.holdersOf(r.rolesFor(commands.Merge)...)
 	}
 	if r.Merge.Refusal != "" {
 		v.MergeRefusal = whyGitHubRefused(r.Merge.Refusal)
 	}
+	v.MergeQueued = r.queuedToMerge()
+	v.MergeTurn = v.MergeQueued && r.Merge.Turn
 	v.Blockers = r.blockers(v)
 	v.MergeDue = r.mergeDue(v.Blockers)
 	for _, named := range r.named() {
@@ -195,16 +227,16 @@ func (r *reading) categories() []Category {
 }
 
 func (s signature) exportLapse(category string) Lapse {
-	return Lapse{Category: category, By: Person(s.By), Commit: s.Commit, Files: s.Lapse.Files, Count: s.Lapse.Count}
+	return Lapse{Category: category, Cause: LapseCause(s.Lapse.Cause), By: Person(s.By), Commit: s.Commit, Files: s.Lapse.Files, Count: s.Lapse.Count}
 }
 
 func (r *reading) exportRun(run run) Run {
 	exported := Run{
 		Number: run.Number, Round: run.Round, Kind: RunKind(run.Kind), Phase: Phase(run.Phase), By: Person(run.By), AskedAt: run.askedAt(),
-		Head: run.Head, Base: run.Base, BaseTip: run.BaseTip, Outdated: !r.onHead(run), Adopted: run.Adopted,
+		Head: run.Head, Base: run.Base, BaseTip: run.BaseTip, Outdated: !r.onHead(run), Adopted: run.Adopted, Repeat: run.isRepeat(),
 		Target: config.Target(run.Target), Asked: config.Target(run.Asked), Required: r.isRequired(run),
 		Enabled: run.Enabled, EnablesNone: run.EnablesNone, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
-		Workflows: run.Workflows, Variables: run.Variables,
+		LeftOut: run.LeftOut, Workflows: run.Workflows, Variables: run.Variables,
 		Override: run.Override.Reason, OverriddenBy: run.Override.By,
 	}
 	for _, o := range run.With {

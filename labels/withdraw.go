@@ -5,6 +5,17 @@ package labels
 func (st *step) withdraw(source Source) {
 	st.Queue = without(st.Queue, func(p pending) bool { return p.Stamp.source() == source })
 	st.Runs = without(st.Runs, func(r run) bool { return r.is(RunWaiting) && r.Stamp.source() == source })
+	if st.Merge.Asked.source() == source {
+		st.Merge.Asked, st.Merge.By = stamp{}, person{}
+	}
+	if !st.isMerged() {
+		st.withdrawSignatures(source)
+	}
+	st.withdrawWishes(source)
+	st.withdrawSettings(source)
+}
+
+func (st *step) withdrawSignatures(source Source) {
 	for i, r := range st.Runs {
 		if r.Override.Stamp.source() == source {
 			st.Runs[i].Override = override{Stamp: r.Override.Stamp}
@@ -15,20 +26,15 @@ func (st *step) withdraw(source Source) {
 			st.Signatures[category] = signature{Stamp: signed.Stamp}
 		}
 	}
-	if st.Merge.Asked.source() == source {
-		st.Merge.Asked, st.Merge.By = stamp{}, person{}
+	for category, a := range st.Assigned {
+		st.setAssignment(category, a.Wish.withdraw(source))
 	}
-	st.withdrawWishes(source)
-	st.withdrawSettings(source)
 }
 
 func (st *step) withdrawWishes(source Source) {
 	for id, h := range st.Holds {
 		h.Wish = h.Wish.withdraw(source)
 		st.Holds[id] = h
-	}
-	for category, a := range st.Assigned {
-		st.setAssignment(category, a.Wish.withdraw(source))
 	}
 	for id, a := range st.Allowed {
 		a.Wish = a.Wish.withdraw(source)

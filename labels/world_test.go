@@ -71,6 +71,11 @@ type world struct {
 	lastID   int64
 	// teamsDown makes every look-up of a team fail. Otherwise only "member" is in one.
 	teamsDown bool
+	// edits are each comment's, which GitHub keeps to itself while editorsUnknown.
+	edits          map[int64][]labels.Edit
+	editorsUnknown bool
+	// reactions are those that the bot left before a restore.
+	reactions map[labels.Source]labels.Verdict
 
 	state   labels.State
 	effects []labels.Effect
@@ -80,7 +85,7 @@ type world struct {
 
 func newWorld(tb testing.TB, policy *config.Repository, base string, files tree) *world {
 	tb.Helper()
-	w := &world{tb: tb, policy: policy, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), trees: map[string]tree{}}
+	w := &world{tb: tb, policy: policy, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), trees: map[string]tree{}, edits: map[int64][]labels.Edit{}}
 	w.pr = labels.Snapshot{
 		PullRequest: true, Title: "A change", Author: who(author), State: labels.Open, Base: base, FromFork: true,
 		Head: w.commit(files), CreatedAt: w.now, InstalledAt: w.now.Add(-time.Hour),
@@ -145,6 +150,7 @@ func (w *world) edit(c labels.Comment, by, body string) labels.Comment {
 	stored := &w.comments[slices.IndexFunc(w.comments, func(o labels.Comment) bool { return o.ID == c.ID })]
 	c.Action, c.ActorID, c.PreviousBody, c.Body, c.UpdatedAt = labels.Edited, who(by).ID, stored.Body, body, w.now
 	stored.Body, stored.UpdatedAt = body, w.now
+	w.edits[c.ID] = append(w.edits[c.ID], labels.Edit{EditorID: c.ActorID, At: w.now})
 	return c
 }
 
@@ -212,8 +218,11 @@ func (w *world) answer(need labels.Need) labels.Fact {
 		s.Cause, s.At = labels.Read, w.now
 		return s
 	case labels.NeedComments:
-		listed := slices.DeleteFunc(slices.Clone(w.comments), func(c labels.Comment) bool { return c.UpdatedAt.Before(n.Since) })
-		return labels.Comments{At: w.now, Comments: listed, Reviews: w.reviews}
+		return w.list(n.Since)
+	case labels.NeedJobs:
+		return labels.Jobs{Run: n.Run, Covered: w.jobs(n.Run)}
+	case labels.NeedAnswer:
+		return labels.Answered{Source: n.Source, Verdict: w.reactions[n.Source]}
 	case labels.NeedContent:
 		content := labels.Content{Head: n.Head, Base: n.Base, BaseTip: "tip", MergeBase: "fork", Commits: 1}
 		for path, blob := range w.trees[n.Head] {
@@ -236,6 +245,36 @@ func (w *world) answer(need labels.Need) labels.Fact {
 	}
 	w.tb.Fatalf("no answer to %#v", need)
 	return nil
+}
+
+func (w *world) list(since time.Time) labels.Comments {
+	granting := w.state.GrantingComments()
+	listing := labels.Comments{At: w.now, Reviews: w.reviews, Edits: w.edits}
+	listing.Comments = slices.DeleteFunc(slices.Clone(w.comments), func(c labels.Comment) bool {
+		return c.UpdatedAt.Before(since) && !slices.Contains(granting, c.ID)
+	})
+	listing.Gone = slices.DeleteFunc(granting, func(id int64) bool {
+		return slices.ContainsFunc(w.comments, func(c labels.Comment) bool { return c.ID == id })
+	})
+	if w.editorsUnknown {
+		listing.Edits = nil
+	}
+	return listing
+}
+
+// jobs gives a run every stage that its pipeline had, on each of its flavours.
+func (w *world) jobs(number int) (jobs []labels.Job) {
+	for _, start := range effectsOf[labels.StartRun](w) {
+		if start.Run.Number != number {
+			continue
+		}
+		for _, stage := range start.Pipeline.Stages {
+			for _, flavour := range append([]string{""}, start.Run.Flavours...) {
+				jobs = append(jobs, labels.Job{Stage: stage.Name, Flavour: flavour})
+			}
+		}
+	}
+	return jobs
 }
 
 func (w *world) view() labels.View { return w.state.View(w.policy) }

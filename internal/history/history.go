@@ -109,7 +109,11 @@ func ofEffect(effect labels.Effect) []Entry {
 		}
 		return []Entry{entry}
 	case labels.StartRun:
-		return []Entry{{Action: RunStarted, By: e.Run.By.Login, Commit: e.Run.Head, Subject: string(e.Run.Kind), Run: e.Run.Number}}
+		entry := Entry{Action: RunStarted, By: e.Run.By.Login, Commit: e.Run.Head, Subject: string(e.Run.Kind), Run: e.Run.Number}
+		if e.Run.Repeat {
+			entry.By, entry.Why = "", "The last result was older than `merge.fresh_for`, and the base branch has moved."
+		}
+		return []Entry{entry}
 	case labels.CancelRun:
 		return []Entry{{Action: RunEnded, Outcome: cancelled, Why: e.Why, Run: e.Run}}
 	case labels.Announce:

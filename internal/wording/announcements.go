@@ -17,6 +17,8 @@ func (t Thread) Announcement(a labels.Announce) string {
 		t.welcome(&p)
 	case labels.Updated:
 		t.updated(&p, a)
+	case labels.SignatureLapsed:
+		p.add("**A signature no longer counts.**")
 	case labels.Held:
 		p.add(t.held(a.Names))
 	case labels.Assigned:

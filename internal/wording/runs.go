@@ -19,6 +19,8 @@ func runName(run labels.Run) string {
 		return "Pre-check"
 	case run.Kind == labels.BuildRun:
 		name = "Build"
+	case run.Repeat:
+		name = "Repeated tests"
 	case !run.Required:
 		name = "Optional tests"
 	}
@@ -41,7 +43,7 @@ func settings(run labels.Run) []string {
 	switch {
 	case len(run.Flavours) > 0:
 		lines = append(lines, "GPUs: "+codes(run.Flavours, 20))
-	case len(run.GPUs) > 0:
+	case len(run.GPUs) > 0 && !slices.Contains(run.Enabled, config.GPUTest):
 		lines = append(lines, "GPUs: "+codes(run.GPUs, 20)+", but no GPU test runs without `enable gpu`")
 	}
 	if len(run.Workflows) > 0 {
@@ -155,6 +157,12 @@ func addCaveat(p *page, queued queue.Run) {
 	}
 }
 
+func addLeftOut(p *page, run labels.Run) {
+	if len(run.LeftOut) > 0 {
+		p.add("**Left out:** " + codes(run.LeftOut, 20) + ", which the configuration no longer has.")
+	}
+}
+
 func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	queued := t.Runs[run.Number]
 	state := string(run.Phase)
@@ -178,6 +186,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	}
 	p.addf("**%s** at %s: %s", name, commit(run.Head), state)
 	addCaveat(p, queued)
+	addLeftOut(p, run)
 	var jobs []string
 	for _, job := range queued.Jobs {
 		if progress || run.Phase != labels.RunStarted {

@@ -1,0 +1,83 @@
+package labels
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// A run's verdict covers the jobs that decided it, and no job that the policy has come to require since.
+
+// jobsNeed asks for the jobs of each ended run, once.
+func (st *step) jobsNeed() Need {
+	for i, r := range st.Runs {
+		switch {
+		case r.JobsKnown || !r.ended() || r.isKind(BuildRun) || !st.onHead(r) || st.standing() != Ready:
+		case r.Adopted || st.policy.Shadow:
+			// Another bot's run stands for the pipeline as it is when the run is taken over.
+			st.Runs[i].Jobs, st.Runs[i].JobsKnown = st.requiredJobs(r), true
+		default:
+			return NeedJobs{Run: r.Number}
+		}
+	}
+	return nil
+}
+
+func (f Jobs) apply(st *step) {
+	for i, r := range st.Runs {
+		if r.Number != f.Run || !r.ended() {
+			continue
+		}
+		r.Jobs, r.JobsKnown = nil, true
+		for _, j := range f.Covered {
+			r.Jobs = append(r.Jobs, job(j))
+		}
+		st.Runs[i] = r
+	}
+}
+
+// requiredJobs returns those that could fail a run if it were asked for now.
+func (r *reading) requiredJobs(ran run) (jobs []job) {
+	pipeline := r.pipelineOf(ran)
+	if pipeline == nil {
+		return nil
+	}
+	enabled, flavours := ran.Enabled, ran.Flavours
+	if ran.isKind(TestRun) && !ran.EnablesNone && !r.Settings.Enable.None {
+		enabled = slices.Concat(enabled, sortedKeys(r.enabledByPath()))
+	}
+	if slices.Contains(enabled, config.GPUTest) && len(flavours) == 0 {
+		flavours = r.policy.GPUs.Expand(ran.GPUs)
+	}
+	for _, stage := range pipeline.Stages {
+		if stage.Optional || !stage.When.Allows(enabled, config.Target(ran.Target)) {
+			continue
+		}
+		if _, touched := r.touches(stage.When.Paths); !touched && !stage.When.Paths.Empty() {
+			continue
+		}
+		if stage.GPU == nil {
+			jobs = append(jobs, job{Stage: stage.Name})
+			continue
+		}
+		for _, name := range flavours {
+			if flavour, ok := r.policy.GPUs.Flavour(name); ok && stage.GPU.Takes(flavour) {
+				jobs = append(jobs, job{Stage: stage.Name, Flavour: flavour.Name})
+			}
+		}
+	}
+	return jobs
+}
+
+// uncovered returns the stages that are required now, and that a run's verdict does not speak for.
+func (r *reading) uncovered(ran run) (stages []string) {
+	if !ran.JobsKnown {
+		return nil
+	}
+	for _, j := range r.requiredJobs(ran) {
+		if !slices.Contains(ran.Jobs, j) {
+			stages = append(stages, j.Stage)
+		}
+	}
+	return distinct(stages)
+}

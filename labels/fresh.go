@@ -1,0 +1,93 @@
+package labels
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/commands"
+)
+
+// fromRepeat is the origin of a run that the bot starts in place of an old pass.
+const fromRepeat = "repeat"
+
+// mergesByItself tells whether the next merge would be the bot's own idea.
+func (r *reading) mergesByItself() bool {
+	return r.Thread.PullRequest && r.policy.Merge.Automatic && !r.policy.Shadow && !r.Merge.Asked.set() && r.Merge.RetryAt == 0
+}
+
+// queuedToMerge tells whether the pull request wants its base branch to itself. Where
+// every moved base is tested again, each merge would void the others' runs.
+func (r *reading) queuedToMerge() bool {
+	stalled := r.Recheck.Answers.Failure != "" || slices.ContainsFunc(r.Queue, func(p pending) bool { return p.Failure != "" })
+	if r.policy.Merge.FreshFor > 0 || !r.mergesByItself() || stalled {
+		return false
+	}
+	// A repeat keeps the turn, so it counts as the pass that it stands in for.
+	hoping := *r
+	hoping.Runs = slices.Clone(r.Runs)
+	for i, run := range r.Runs {
+		if run.isRepeat() && run.is(RunStarted) {
+			hoping.Runs[i].Phase = string(RunPassed)
+		}
+	}
+	return !hoping.blocked()
+}
+
+func (r run) isRepeat() bool { return r.Stamp.Origin == fromRepeat }
+
+func (f MergeTurn) apply(st *step) {
+	if f.First && !st.Merge.Turn {
+		st.Recheck.begin()
+		st.Recheck.Unconfirmed = true
+	}
+	st.Merge.Turn = f.First
+}
+
+// testedAt is when the oldest of the jobs that a verdict rests on had ended.
+func (r run) testedAt() int64 { return cmp.Or(r.FirstEndedAt, r.HandedAt, r.EndedAt) }
+
+// repeatOldPass starts the tests again if all that is left is to merge, and
+// their pass is old and was on a base that has moved.
+func (j *judging) repeatOldPass() Need {
+	freshFor := j.policy.Merge.FreshFor
+	if !j.mergesByItself() || freshFor == 0 && !j.Merge.Turn || j.blocked() {
+		return nil
+	}
+	old := j.followed()[0]
+	if freshFor > 0 && time.Duration(j.now-old.testedAt())*time.Second <= freshFor {
+		return nil
+	}
+	tip, stop := j.baseTip()
+	if stop != nil {
+		return stop.need
+	}
+	// Another bot's run does not say which base it had.
+	if tip == old.BaseTip && !old.Adopted {
+		return nil
+	}
+	again := run{
+		Kind: old.Kind, Stamp: stamp{At: j.now, Origin: fromRepeat}, By: old.By, BaseTip: tip,
+		Target: old.Target, Asked: old.Asked, Required: true, Enabled: old.Enabled, ByPath: old.ByPath, EnablesNone: old.EnablesNone,
+		GPUs: old.GPUs, Workflows: old.Workflows, Variables: old.Variables,
+	}
+	for _, companion := range old.With {
+		now, known := j.pending.Others[companion.Ref.String()]
+		if !known {
+			return NeedOther{Ref: commands.Ref(companion.Ref)}
+		}
+		// Nobody has asked for its newer commits, so it gets only those that are merged.
+		if ThreadState(now.State) == Merged {
+			companion = now
+		} else if now.Base == companion.Base {
+			companion.BaseTip = now.BaseTip
+		}
+		again.With = append(again.With, companion)
+	}
+	if j.fitToPolicy(&again); again.lacksFlavours() {
+		j.Runs = without(j.Runs, func(r run) bool { return r.Number == old.Number })
+		return nil
+	}
+	j.start(j.addRun(again))
+	return nil
+}

@@ -1,0 +1,77 @@
+package labels
+
+// What a merge would rest on can change unheard: a comment, a team, the base branch. So it is
+// looked at again when the last blocker goes, and at each Refresh, as before a merge.
+
+func (c *recheck) begin() { c.Due, c.Answers = true, pending{} }
+
+// rechecking lends the recheck the look-ups that commands have.
+func (st *step) rechecking() *judging { return &judging{step: st, pending: &st.Recheck.Answers} }
+
+func (st *step) recheck() Need {
+	c := &st.Recheck
+	if !st.isOpen() || st.standing() != Ready {
+		return nil
+	}
+	// A result does not wait for GitHub, and is told before a repeat can replace its run.
+	st.announceResults()
+	if need := st.jobsNeed(); need != nil {
+		return need
+	}
+	if c.Blocked && !st.blocked() {
+		c.Blocked, c.Unconfirmed = false, true
+		c.begin()
+		if len(st.grantingComments()) > 0 {
+			st.Feed.Stale = true
+			return st.threadNeed()
+		}
+	}
+	if !c.Due || st.now < c.Answers.RetryAt {
+		return nil
+	}
+	j := st.rechecking()
+	need := j.checkSigners()
+	if need == nil {
+		need = j.repeatOldPass()
+	}
+	switch {
+	case need == nil:
+		c.Due, c.Unconfirmed, c.Answers = false, false, pending{}
+	case st.failure != "":
+		c.Answers = pending{Failure: st.failure, Failures: c.Answers.Failures + 1, RetryAt: st.retryAt(c.Answers.Failures)}
+		return nil
+	}
+	return need
+}
+
+// blocked tells whether a pull request lacks anything but the bot's own last steps.
+func (r *reading) blocked() bool {
+	return r.testStatus() != Approved || !r.isOpen() || len(r.obstacles(r.outline())) > 0
+}
+
+// noteBlockers remembers enough for the next step to tell what it has changed.
+func (st *step) noteBlockers() {
+	if !st.Thread.PullRequest {
+		return
+	}
+	if st.Merge.Unblocked {
+		// It stands only while the reload is all that separates the pull request from a merge.
+		st.Merge.Unblocked = false
+		st.Merge.Unblocked = !st.blocked()
+	}
+	if st.blocked() {
+		st.Recheck.Blocked, st.Recheck.Unconfirmed = true, false
+	}
+	st.Merge.Turn = st.Merge.Turn && st.queuedToMerge()
+}
+
+func (r *reading) recheckBlockers() []Blocker {
+	switch c := r.Recheck; {
+	case !c.Due || !r.isOpen():
+	case c.Answers.Failure != "":
+		return []Blocker{{Kind: BlockedByRecheck, Why: whyRecheckFailed(c.Answers.Failure)}}
+	case c.Unconfirmed:
+		return []Blocker{{Kind: BlockedByRecheck, Why: whyRechecking}}
+	}
+	return nil
+}
