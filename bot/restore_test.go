@@ -185,3 +185,16 @@ func TestARestoreOpensNoSecondIssue(t *testing.T) {
 	w.buildWith("a", "")
 	w.expectOwnIssues("closed")
 }
+
+func TestARestoreAsksForNoOldDelivery(t *testing.T) {
+	w := newWorld(t, manual)
+	pull := w.openPull()
+	w.askAgain()
+	restore := w.backUp()
+	// It was stored, though its answer was lost.
+	w.post(w.failDeliveries(1, func() { pull.write("contributor", "One.") })[0])
+	restore()
+	w.equal("deliveries asked for", len(w.askAgain()), 0)
+	w.failDeliveries(1, func() { pull.write("contributor", "Two.") })
+	w.equal("a later one", len(w.askAgain()), 1)
+}

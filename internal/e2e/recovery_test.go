@@ -3,7 +3,9 @@ package e2e
 import (
 	"database/sql"
 	"net/http"
+	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,7 +97,8 @@ func TestARestoredBackupCatchesUp(t *testing.T) {
 	w.Flags["job-lease"], w.Flags["thread-lease"] = "6s", "3s"
 	server := w.Serve()
 	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
-	runner := w.Runner(server, "cpu", "--slots", "1")
+	command := w.RunnerCommand(server, "cpu", "--slots", "1")
+	runner := StartRunner(t, command)
 	signed, held, tested, pushed := w.OpenPull("contributor", aChange), w.OpenPull("contributor", map[string]string{"b": "b"}),
 		w.OpenPull("contributor", map[string]string{"c": "c"}), w.OpenPull("contributor", map[string]string{"d": "d"})
 	w.Ask(signed, "core-signer", "+1")
@@ -120,18 +123,93 @@ func TestARestoredBackupCatchesUp(t *testing.T) {
 	must(t, os.Mkdir(filepath.Dir(database), 0o700))
 	must(t, os.Rename(backup, database))
 	server = w.restart(server)
-	runner.AwaitOutput(`(?s)job dropped.*job started`)
+	// The record went with the directory, so it is not known which tokens were revoked.
+	want(t, "the runner", runner.Wait(), 1)
+	wantText(t, runner.Stderr(), "pleasetest token confirm")
+	want(t, "the confirmation", Run(t, "token", "confirm", "cpu", "--database", database).Wait(), 0)
+	StartRunner(t, command)
+	w.Ask(tested, "core-signer", "please test")
 	must(t, os.WriteFile(gate, nil, 0o600))
 	w.AwaitLabel(tested, "tests-approved")
 	status, _ := server.Get("/runs/1")
 	want(t, "a link to the lost run", status, http.StatusNotFound)
-	Await(t, "the hold to be answered a second time", func() bool { return countComments(held, "hold") == 2 })
 	for pull, label := range map[*fakegithub.Thread]string{signed: "core-approved", held: "hold", pushed: "core-pending"} {
 		w.Ask(pull, "core-signer", "urgent")
 		w.AwaitLabel(pull, "urgent")
 		wantText(t, strings.Join(pull.View().Labels, " "), label)
 		want(t, "status comments", countComments(pull, "status"), 1)
 	}
+}
+
+// copyDatabase copies it as an operator would. The function that it returns puts the copy in its place.
+func copyDatabase(t *testing.T, database string) (putBack func()) {
+	t.Helper()
+	backup := filepath.Join(t.TempDir(), "backup")
+	if store.IsFile(database) {
+		want(t, "the backup", Run(t, "backup", backup, "--database", database).Wait(), 0)
+		return func() {
+			for _, suffix := range []string{"", "-wal", "-shm"} {
+				must(t, os.RemoveAll(database+suffix))
+			}
+			must(t, exec.Command("cp", backup, database).Run())
+		}
+	}
+	address, err := url.Parse(database)
+	must(t, err)
+	query := address.Query()
+	schema := query.Get("search_path")
+	query.Del("search_path")
+	address.RawQuery = query.Encode()
+	must(t, exec.Command("pg_dump", "--clean", "--schema", schema, "--file", backup, address.String()).Run())
+	return func() { must(t, exec.Command("psql", "-v", "ON_ERROR_STOP=1", "--file", backup, address.String()).Run()) }
+}
+
+func TestARestoreBringsBackNothingThatWasRevoked(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, database string) {
+		w := NewWorld(t, database, configuration)
+		server := w.Serve()
+		local := func(args ...string) *Process { return Run(t, append(args, "--database", database)...) }
+		useToken := func(token string) *Process {
+			p := Start(t, Command{Args: []string{"runner", "list", "--server", server.URL}, Env: []string{"PLEASETEST_ADMIN_TOKEN=" + token}})
+			p.Wait()
+			return p
+		}
+		kept, leaked, spare := w.Token("kept", "--admin"), w.Token("leaked", "--admin"), w.RunnerCommand(server, "spare")
+		StartRunner(t, spare).Stop(syscall.SIGTERM)
+		putBack := copyDatabase(t, database)
+		want(t, "the revocation", local("token", "revoke", "leaked").Wait(), 0)
+		want(t, "the drain", local("runner", "drain", "spare", "--reason", "new fans").Wait(), 0)
+		server.Stop(syscall.SIGKILL)
+
+		server = w.restart(server)
+		want(t, "a token after a crash", useToken(kept).Wait(), 0)
+		want(t, "an alarm after a crash", strings.Contains(server.Stderr(), "restored"), false)
+		server.Stop(syscall.SIGTERM)
+
+		putBack()
+		server = w.restart(server)
+		wantText(t, useToken(leaked).Stderr(), "this needs an admin's token")
+		wantText(t, server.Stderr(), "the database was restored")
+		if store.IsFile(database) {
+			want(t, "a token that the record vouches for", useToken(kept).Wait(), 0)
+			want(t, "the admin's word", local("restored").Wait(), 0)
+		} else {
+			wantText(t, server.Stderr(), "pleasetest token confirm")
+		}
+		wantText(t, useToken(kept).Stderr(), "pleasetest token confirm")
+		wantText(t, local("token", "list").Stdout(), "unconfirmed")
+		doctor := w.ServeCommand()
+		doctor.Args[0] = "doctor"
+		Start(t, doctor).AwaitOutput(`FAULT +restore .*kept, spare`)
+
+		wantText(t, local("token", "confirm").Stderr(), "--all")
+		wantText(t, local("token", "confirm", "kept", "leaked").Stderr(), "nothing was confirmed")
+		wantText(t, local("token", "confirm", "--all").Stderr(), "Confirmed kept, spare.")
+		wantText(t, useToken(kept).Stdout(), "new fans")
+		want(t, "the revoked token", useToken(leaked).Wait(), 1)
+		StartRunner(t, spare)
+	})
 }
 
 func TestEveryCommandRefusesANewerDatabase(t *testing.T) {

@@ -115,8 +115,9 @@ func (r record) write(path string, durable bool) error {
 }
 
 // dropRecord removes a record that could not be brought up to date, as it might vouch for a revoked token.
+// That of PostgreSQL never does.
 func (s *Store) dropRecord(cause error) error {
-	if err := os.Remove(s.record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(s.record); err != nil && s.isFile && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the change is made, but a restore could undo it; remove %s: %w", s.record, errors.Join(cause, err))
 	}
 	return nil
