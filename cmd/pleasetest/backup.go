@@ -17,7 +17,8 @@ func newBackupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Copy a SQLite database while the server runs",
 		Long: "Copy a SQLite database while the server runs, and check the copy. Logs and artifacts are not in it.\n\n" +
-			"To restore: stop the server, move the database and its -wal and -shm files away, and put the copy in its place.",
+			"To restore: stop the server, move the database and its -wal and -shm files away, and put the copy in its place.\n" +
+			"Leave the -record file, which tells the tokens that were revoked since.",
 		Example: "  pleasetest backup /var/backups/pleasetest-monday.db",
 		Args:    oneArgument("file to write"),
 		RunE: func(cmd *cobra.Command, args []string) error {
