@@ -185,6 +185,9 @@ func TestARetestKeepsItsBaselineAndTellsOfTheFix(t *testing.T) {
 			w.contains(text, "`please test` would take in the fix")
 			w.expectAbsent(text, "retest")
 		}
+		for _, path := range []string{"/api/v1/pulls", fmt.Sprint("/threads/acme/widgets/", pull.Number())} {
+			w.contains(w.visitor().text(path, http.StatusOK), "would take in the fix")
+		}
 
 		pull.say("core-signer", "please test")
 		w.endSort(w.takeJob(), sortFails)
@@ -310,6 +313,16 @@ func TestALaterBuildOfACompanionsBaseExcusesNothing(t *testing.T) {
 	w.pushTo(tools)
 	w.buildSort(sortFails)
 	w.endSort(job, sortFails)
+	w.contains(pull.result(), "(IB): 1 new.")
+}
+
+func TestAFixInThePipelineIsNoFlakiness(t *testing.T) {
+	w := newWorld(t, withBaseline)
+	w.buildSort(sortFails)
+	w.ok(w.bot.Reload(w.Context(), parse(strings.Replace(withBaseline, "make", "make all", 1))))
+	w.buildSort(sortPasses)
+	pull := w.openStarted()
+	w.endSort(w.takeJob(), sortFails)
 	w.contains(pull.result(), "(IB): 1 new.")
 }
 

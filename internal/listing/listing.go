@@ -58,7 +58,7 @@ func Of(thread wording.Thread) (store.PullEntry, bool) {
 		Ready: verdict == wording.Green, Verdict: title, Tests: string(v.Tests),
 	}
 	for _, b := range v.Blockers {
-		summary.Blockers = append(summary.Blockers, Blocker{string(b.Kind), b.Subject, b.Failed, b.Why})
+		summary.Blockers = append(summary.Blockers, Blocker{string(b.Kind), b.Subject, b.Failed, thread.Why(b)})
 	}
 	// A summary holds only plain values, which always marshal.
 	body, _ := json.Marshal(summary)

@@ -125,7 +125,11 @@ func (t threadCall) describe() (api.Thread, error) {
 		return api.Thread{}, err
 	}
 	twins = slices.DeleteFunc(twins, func(number int) bool { return number == t.thread.Number })
-	verdict, summary := wording.Thread{View: v, Twins: twins}.Verdict()
+	words := wording.Thread{View: v, Twins: twins}
+	if words.Triage, err = t.triageOfFailedRuns(); err != nil {
+		return api.Thread{}, err
+	}
+	verdict, summary := words.Verdict()
 	thread := api.Thread{
 		Repository: t.repo.Name, Number: t.thread.Number, PullRequest: v.PullRequest, URL: t.url(),
 		Title: v.Title, Author: v.Author.Login, State: string(v.State), Draft: v.Draft,
@@ -138,7 +142,7 @@ func (t threadCall) describe() (api.Thread, error) {
 	}
 	if v.State == labels.Open {
 		for _, b := range v.Blockers {
-			blocker := t.describeBlocker(t.repo.Repository, listing.Blocker{Kind: string(b.Kind), Subject: b.Subject, Failed: b.Failed, Why: b.Why})
+			blocker := t.describeBlocker(t.repo.Repository, listing.Blocker{Kind: string(b.Kind), Subject: b.Subject, Failed: b.Failed, Why: words.Why(b)})
 			blocker.Who = peopleNames(b.Who)
 			thread.Blockers = append(thread.Blockers, blocker)
 		}

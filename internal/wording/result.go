@@ -112,8 +112,8 @@ func adviceOnFixes(run labels.Run, report *triage.Report) string {
 		code(run.Base), plural(count, "failure"), request)
 }
 
-// why returns a blocker's reason. The state machine knows no triage, and would advise a retest that cannot pass.
-func (t Thread) why(b labels.Blocker) string {
+// Why returns a blocker's reason. The state machine knows no triage, and would advise a retest that cannot pass.
+func (t Thread) Why(b labels.Blocker) string {
 	if b.Kind != labels.BlockedByTests || !b.Failed {
 		return b.Why
 	}

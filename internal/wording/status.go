@@ -121,7 +121,7 @@ func (t Thread) addBlockers(p *page) {
 	}
 	var failed, awaited []string
 	for _, b := range v.Blockers {
-		if item := joinSentences(t.why(b), t.whoLifts(b)); b.Failed {
+		if item := joinSentences(t.Why(b), t.whoLifts(b)); b.Failed {
 			failed = append(failed, item)
 		} else {
 			awaited = append(awaited, item)
