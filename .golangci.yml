@@ -40,6 +40,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/pleasetest/pleasetest/internal/lazy
+            - github.com/pleasetest/pleasetest/internal/pathglob
             - github.com/pleasetest/pleasetest/internal/spelling
             - github.com/pleasetest/pleasetest/internal/weburl
             - github.com/pleasetest/pleasetest/internal/yamlfile

@@ -50,7 +50,7 @@ func Parse(filename string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	config.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(data))
-	config.source = string(data)
+	config.source, config.filename = string(data), filename
 	return config, nil
 }
 

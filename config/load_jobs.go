@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/pleasetest/pleasetest/internal/lazy"
+	"github.com/pleasetest/pleasetest/internal/pathglob"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -92,8 +93,11 @@ func (l *loader) image(written text) string {
 func (l *loader) workspaceGlobs(list texts) []string {
 	var globs []string
 	for _, written := range list {
-		glob := path.Clean(strings.TrimSpace(written.V))
+		slashed, err := pathglob.Slashes(strings.TrimSpace(written.V))
+		glob := path.Clean(slashed)
 		switch inside := path.Join("checkout", glob); {
+		case err != nil:
+			l.Add(written.Pos, quote(written.V)+" is not a valid glob", err.Error())
 		case strings.TrimSpace(written.V) == "" || !doublestar.ValidatePattern(glob):
 			l.Add(written.Pos, quote(written.V)+" is not a valid glob", `write a path such as build/, or a glob such as "out/**/*.xml"`)
 		case path.IsAbs(glob) || inside == ".." || strings.HasPrefix(inside, "../"):

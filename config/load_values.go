@@ -92,6 +92,8 @@ func (l *loader) patterns(list texts) Patterns {
 	for _, pattern := range list {
 		if err := patterns.add(strings.TrimSpace(pattern.V)); err != nil {
 			l.Add(pattern.Pos, fmt.Sprintf("%s is not a valid pattern: %v", quote(pattern.V), err), `write a path such as src/, a glob such as "**/*.cu", or "re:" and a regular expression in Go's syntax`)
+		} else {
+			patterns.places = append(patterns.places, pattern.Pos)
 		}
 	}
 	l.compiled[&list[0]] = patterns

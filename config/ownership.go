@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/pathglob"
 )
 
 // ownershipIndex finds a path's categories without trying each category in turn.
@@ -33,7 +35,9 @@ func (x ownershipIndex) empty() bool { return len(x.byLiteral) == 0 && len(x.byM
 
 func (x ownershipIndex) owners(path string) []string {
 	var names []string
-	for at := path; ; at = parentOf(at) {
+	// Plain paths are kept composed, which is the last spelling.
+	spellings := pathglob.Spellings(path)
+	for at := spellings[len(spellings)-1]; ; at = parentOf(at) {
 		names = append(names, x.byLiteral[at]...)
 		if at == "" {
 			break

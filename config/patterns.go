@@ -3,12 +3,16 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pleasetest/pleasetest/internal/pathglob"
+	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
 const (
@@ -19,12 +23,15 @@ const (
 )
 
 // Patterns is a list of path patterns, each anchored at the repository's root.
-// A plain path means that file or everything under that directory. A glob
-// covers what is below a directory only when it ends in "/" or "/**". After
-// "re:" comes a regular expression, matched from the start of the path.
+// A plain path means that file or everything under that directory. So does a
+// glob, unless its last name has a wildcard: then it covers what is below a
+// directory only when it ends in "/" or "/**". Brackets and braces also stand for
+// themselves. After "re:" comes a regular expression, matched from the start of the path.
 // The zero value matches nothing.
 type Patterns struct {
 	written []string
+	// places has the position of each in the file.
+	places []yamlfile.Pos
 	// literals maps a plain path to its place in written; "" is the root.
 	literals map[string]int
 	matchers []matcher
@@ -35,8 +42,7 @@ type matcher struct {
 	index int
 	// prefix starts every path that matches, and spares most paths the real test.
 	prefix string
-	glob   string
-	re     *regexp.Regexp
+	match  func(path string) bool
 }
 
 // Match tells whether any pattern matches path.
@@ -48,10 +54,19 @@ func (p Patterns) Match(path string) bool {
 // Which returns a pattern, as written, that matches path: the longest plain
 // path, or else the first glob or regular expression.
 func (p Patterns) Which(path string) (pattern string, ok bool) {
+	for _, path := range pathglob.Spellings(path) {
+		if index, found := p.indexOf(path); found {
+			return p.written[index], true
+		}
+	}
+	return "", false
+}
+
+func (p Patterns) indexOf(path string) (index int, found bool) {
 	if len(p.literals) > 0 {
 		for at := path; ; at = parentOf(at) {
 			if i, found := p.literals[at]; found {
-				return p.written[i], true
+				return i, true
 			}
 			if at == "" {
 				break
@@ -59,11 +74,20 @@ func (p Patterns) Which(path string) (pattern string, ok bool) {
 		}
 	}
 	for _, m := range p.matchers {
-		if m.match(path) {
-			return p.written[m.index], true
+		if strings.HasPrefix(path, m.prefix) && m.match(path) {
+			return m.index, true
 		}
 	}
-	return "", false
+	return 0, false
+}
+
+// prefixes returns texts of which one starts every path that matches.
+func (p Patterns) prefixes() []string {
+	prefixes := slices.Collect(maps.Keys(p.literals))
+	for _, m := range p.matchers {
+		prefixes = append(prefixes, m.prefix)
+	}
+	return prefixes
 }
 
 // Empty tells whether there is no pattern.
@@ -76,80 +100,121 @@ func parentOf(path string) string {
 	return path[:max(strings.LastIndexByte(path, '/'), 0)]
 }
 
-func (m matcher) match(path string) bool {
-	if !strings.HasPrefix(path, m.prefix) {
-		return false
+func (p *Patterns) add(written string) (err error) {
+	if source, isRegexp := strings.CutPrefix(written, regexpMark); isRegexp {
+		err = p.addRegexp(source)
+	} else {
+		err = p.addPath(written)
 	}
-	if m.re != nil {
-		return m.re.MatchString(path)
+	if err == nil {
+		p.written = append(p.written, written)
 	}
-	return doublestar.MatchUnvalidated(m.glob, path)
+	return err
 }
 
-func (p *Patterns) add(written string) error {
-	index := len(p.written)
-	if source, ok := strings.CutPrefix(written, regexpMark); ok {
+func (p *Patterns) addRegexp(source string) error {
+	for i, source := range pathglob.Spellings(source) {
 		re, prefix, err := compileRegexp(source, "")
-		if err != nil {
+		if err != nil && i == 0 {
 			return err
+		} else if err != nil {
+			continue
 		}
-		p.matchers = append(p.matchers, matcher{index: index, prefix: prefix, re: re})
-		p.written = append(p.written, written)
-		return nil
+		match := re.MatchString
+		if prefix == "" {
+			text := requiredText(source)
+			match = func(path string) bool { return strings.Contains(path, text) && re.MatchString(path) }
+		}
+		p.matchers = append(p.matchers, matcher{len(p.written), prefix, match})
 	}
+	return nil
+}
+
+// requiredText returns text that every match holds, which spares most paths an expression such as .*/test/.
+func requiredText(source string) (longest string) {
+	parsed, err := syntax.Parse(strings.TrimSpace(source), syntax.Perl)
+	if err != nil || parsed.Op != syntax.OpConcat {
+		return ""
+	}
+	for _, part := range parsed.Sub {
+		if text := string(part.Rune); part.Op == syntax.OpLiteral && part.Flags&syntax.FoldCase == 0 && pathglob.IsASCII(text) && len(text) > len(longest) {
+			longest = text
+		}
+	}
+	return longest
+}
+
+// lastHasWildcard finds an unescaped "*" or "?" in a glob's last name.
+var lastHasWildcard = regexp.MustCompile(`(^|[^\\])[*?][^/]*$`)
+
+func (p *Patterns) addPath(written string) error {
 	path, err := rootedPath(written)
 	if err != nil {
 		return err
 	}
-	if at := strings.IndexAny(path, globLetters); at >= 0 {
-		if err := checkGlob(path); err != nil {
+	if strings.ContainsAny(path, globLetters) {
+		if err := checkGlob(pathglob.EscapeNames(path)); err != nil {
 			return err
 		}
-		// To doublestar, "a/*/**" also matches the file "a/b".
-		if strings.HasSuffix(path, "/") {
-			path += "**/*"
-		} else if strings.HasSuffix(path, "/**") {
-			path += "/*"
-		}
-		p.matchers = append(p.matchers, matcher{index: index, prefix: path[:at], glob: path})
-	} else {
+	}
+	name, isDirectory := strings.CutSuffix(path, "/")
+	if glob := pathglob.Compile(name); glob.Plain {
 		if p.literals == nil {
 			p.literals = map[string]int{}
 		}
-		p.literals[strings.TrimSuffix(path, "/")] = index
+		p.literals[glob.Prefix] = len(p.written)
+		return nil
 	}
-	p.written = append(p.written, written)
+	// To doublestar, "a/*/**" also matches the file "a/b".
+	globs := []string{name, name + "/**/*"}
+	switch {
+	case isDirectory:
+		globs = globs[1:]
+	case strings.HasSuffix(name, "/**"):
+		globs = []string{name + "/*"}
+	case lastHasWildcard.MatchString(name):
+		globs = globs[:1]
+	}
+	for _, source := range globs {
+		glob := pathglob.Compile(source)
+		p.matchers = append(p.matchers, matcher{len(p.written), glob.Prefix, glob.Match})
+	}
 	return nil
 }
 
-// rootedPath drops a leading "/" or "./", and refuses what no path in git looks like.
+// rootedPath writes a path as git does, but keeps a final "/". It refuses what no path in git looks like.
 func rootedPath(written string) (string, error) {
 	switch {
 	case written == "":
 		return "", errors.New("it is empty")
-	case written == ".":
-		return "", nil
 	case written[0] == '!':
 		return "", errors.New("a pattern cannot be negated")
 	case written[0] == '^' || strings.HasSuffix(written, "$"):
 		return "", errors.New(`it looks like a regular expression, which must start with "re:"`)
-	case backslashPath.MatchString(written):
-		return "", errors.New(`directories are separated by "/"`)
 	}
-	path := strings.TrimPrefix(strings.TrimPrefix(written, "./"), "/")
-	if padded := "/" + path; strings.Contains(padded, "//") || strings.Contains(padded+"/", "/../") || strings.Contains(padded+"/", "/./") {
-		return "", errors.New(`a path in a repository holds no "//", "." or ".."`)
+	written, err := pathglob.Slashes(written)
+	if err != nil {
+		return "", err
 	}
-	return path, nil
+	names := strings.Split(written, "/")
+	last := names[len(names)-1]
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "." })
+	switch {
+	case slices.Contains(names, ".."):
+		return "", errors.New(`a path in a repository holds no ".."`)
+	case len(names) > 1 && strings.HasSuffix(names[0], ":"):
+		return "", errors.New("it starts with a drive or an address, and not at the repository's root")
+	case len(names) > 0 && (last == "" || last == "."):
+		names = append(names, "")
+	}
+	return strings.Join(names, "/"), nil
 }
-
-var backslashPath = regexp.MustCompile(`\\(\w|$)`)
 
 func checkGlob(glob string) error {
 	if !doublestar.ValidatePattern(glob) {
 		return errors.New("a bracket or brace is not closed")
 	}
-	if strings.Count(glob, "{") > maxBraces {
+	if strings.Count(glob, "{")-strings.Count(strings.ReplaceAll(glob, `\\`, ""), `\{`) > maxBraces {
 		return fmt.Errorf("it has more than %d pairs of braces", maxBraces)
 	}
 	return nil

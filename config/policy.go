@@ -17,7 +17,7 @@ type Config struct {
 	// Fingerprint changes whenever the file does.
 	Fingerprint string
 
-	source string
+	source, filename string
 }
 
 // Secret is a value that stages can ask for. It is read from the server's

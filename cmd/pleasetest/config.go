@@ -11,10 +11,13 @@ import (
 
 func newConfigCommand() *cobra.Command {
 	cmd := commandGroup("config", "Work with a configuration file")
-	cmd.AddCommand(&cobra.Command{
-		Use:     "check [FILE]",
-		Short:   "Report every problem in a configuration file",
-		Example: "  pleasetest config check pleasetest.yaml",
+	var checkout string
+	check := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Report every problem in a configuration file",
+		Long: "Report every problem in a configuration file.\n\n" +
+			"With a checkout of one of its repositories, it also warns of each path pattern that matches no file there.",
+		Example: "  pleasetest config check pleasetest.yaml\n  pleasetest config check /etc/pleasetest/pleasetest.yaml --checkout ~/src/project",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return errors.New("name one file, as in `pleasetest config check pleasetest.yaml`")
@@ -22,9 +25,11 @@ func newConfigCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return checkConfig(cmd, append(args, usualConfigFile)[0])
+			return checkConfig(cmd, append(args, usualConfigFile)[0], checkout)
 		},
-	})
+	}
+	check.Flags().StringVar(&checkout, "checkout", "", "the git checkout, a `directory`, in which to try the path patterns (default: the one that holds the current directory or the file)")
+	cmd.AddCommand(check)
 	cmd.AddCommand(&cobra.Command{
 		Use:     "schema",
 		Short:   "Print a JSON Schema of the configuration, for editors",
@@ -38,13 +43,16 @@ func newConfigCommand() *cobra.Command {
 	return cmd
 }
 
-func checkConfig(cmd *cobra.Command, path string) error {
+func checkConfig(cmd *cobra.Command, path, checkout string) error {
 	loaded, err := config.Load(path)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		fmt.Fprintln(cmd.ErrOrStderr(), problems)
 		return errReported
 	}
 	if err != nil {
+		return err
+	}
+	if err := warnOfUnmatched(cmd, loaded, path, checkout); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %s\n", path, summarizeConfig(loaded))

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Find lists, in order, all but the directories that one pattern of a Selection
@@ -22,8 +24,11 @@ func Find(ctx context.Context, root *os.Root, dir, written string, most int) ([]
 	}
 	f := finder{root: root, pattern: p, most: most}
 	start := p.base
-	if info, err := root.Stat(path.Join(p.dir, p.glob)); err == nil && info.IsDir() {
-		start = path.Join(p.dir, p.glob)
+	beforeWildcard, _ := doublestar.SplitPattern(p.glob)
+	for _, named := range []string{beforeWildcard, p.glob} {
+		if info, err := root.Stat(path.Join(p.dir, named)); err == nil && info.IsDir() && within(path.Join(p.dir, named), start) {
+			start = path.Join(p.dir, named)
+		}
 	}
 	err = f.walk(ctx, start, p.matches(start))
 	return f.names, err

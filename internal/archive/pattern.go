@@ -3,15 +3,17 @@ package archive
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pleasetest/pleasetest/internal/pathglob"
 )
 
 // pattern is a glob, or a plain path, below a directory of the workspace.
 type pattern struct {
 	written   string
 	dir, glob string
+	compiled  pathglob.Glob
 	// base is the deepest directory that holds every match.
 	base string
 	used bool
@@ -25,8 +27,14 @@ func parsePattern(dir, written string) (pattern, error) {
 	if written == "" || leadsOut(p.dir) || leadsOut(p.glob) {
 		return p, fmt.Errorf("%w: the pattern %q names nothing inside the workspace", ErrUnsafe, written)
 	}
-	base, _ := doublestar.SplitPattern(p.glob)
-	p.base = path.Join(p.dir, base)
+	p.compiled = pathglob.Compile(p.glob)
+	// A name with an accent may be spelt another way on disk, so it is matched and not opened.
+	names := strings.Split(p.compiled.Prefix, "/")
+	known := slices.IndexFunc(names, func(name string) bool { return !pathglob.IsASCII(name) })
+	if known < 0 {
+		known = len(names) - 1
+	}
+	p.base = path.Join(p.dir, path.Join(names[:known]...))
 	return p, nil
 }
 
@@ -37,8 +45,7 @@ func (p *pattern) matches(name string) bool {
 	if name == p.dir || !within(name, p.dir) {
 		return false
 	}
-	matched, _ := doublestar.Match(p.glob, strings.TrimPrefix(name, p.dir+"/")) // a bad glob is a plain path
-	return matched
+	return slices.ContainsFunc(pathglob.Spellings(strings.TrimPrefix(name, p.dir+"/")), p.compiled.Match)
 }
 
 func (p *pattern) mayMatchBelow(dir string) bool {

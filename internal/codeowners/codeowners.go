@@ -48,7 +48,7 @@ type Rule struct {
 	Vacant bool
 }
 
-// Problem is a line that was not carried over whole.
+// Problem is a line that was not carried over whole, or not as GitHub reads it.
 type Problem struct {
 	Line int
 	Text string
@@ -90,12 +90,12 @@ func Parse(name string, data []byte, account string) (*File, error) {
 		if len(words) == 0 {
 			continue
 		}
-		rule, dropped, err := parseRule(words, account)
+		rule, notes, err := parseRule(words, account)
 		if err != nil {
 			file.Problems = append(file.Problems, Problem{i + 1, err.Error() + "; the line is skipped, as on GitHub"})
 			continue
 		}
-		for _, why := range dropped {
+		for _, why := range notes {
 			file.Problems = append(file.Problems, Problem{i + 1, why})
 		}
 		file.Rules = append(file.Rules, rule)
@@ -129,11 +129,11 @@ func wordsOf(line string) []string {
 	return words
 }
 
-func parseRule(words []string, account string) (rule Rule, dropped []string, err error) {
+func parseRule(words []string, account string) (rule Rule, notes []string, err error) {
 	if pattern := words[0]; !utf8.ValidString(pattern) || strings.ContainsFunc(pattern, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return Rule{}, nil, fmt.Errorf("the pattern %.80q holds an invisible character, or is not UTF-8", pattern)
 	}
-	if rule.Paths, err = translate(words[0]); err != nil {
+	if rule.Paths, err = translate(escapeNames(words[0])); err != nil {
 		return Rule{}, nil, fmt.Errorf("the pattern %.80q %w", words[0], err)
 	}
 	for _, written := range words[1:] {
@@ -142,19 +142,22 @@ func parseRule(words []string, account string) (rule Rule, dropped []string, err
 		org, _, isTeam := strings.Cut(strings.TrimPrefix(owner, "@"), "/")
 		switch {
 		case email.MatchString(owner):
-			dropped = append(dropped, fmt.Sprintf("%.80q is an email address, which cannot sign; add that person's login to the signers", written))
+			notes = append(notes, fmt.Sprintf("%.80q is an email address, which cannot sign; add that person's login to the signers", written))
 		case !loginOrTeam().MatchString(owner):
 			return Rule{}, nil, fmt.Errorf("%.80q is neither @login, @org/team nor an email address", written)
 		case isTeam && !strings.EqualFold(org, account):
-			dropped = append(dropped, fmt.Sprintf("%s is not a team of %s, so it owns nothing on GitHub and is left out", written, account))
+			notes = append(notes, fmt.Sprintf("%s is not a team of %s, so it owns nothing on GitHub and is left out", written, account))
 		default:
 			rule.Owners = append(rule.Owners, owner[1:])
 		}
 	}
 	slices.Sort(rule.Owners)
 	rule.Owners = slices.Compact(rule.Owners)
-	rule.Vacant = len(rule.Owners) == 0 && len(dropped) > 0
-	return rule, dropped, nil
+	rule.Vacant = len(rule.Owners) == 0 && len(notes) > 0
+	if _, err := translate(words[0]); err != nil {
+		notes = append(notes, fmt.Sprintf("GitHub skips the pattern %.80q, as its brackets are not escaped; here it owns the name that has them", words[0]))
+	}
+	return rule, notes, nil
 }
 
 func lowerASCII(r rune) rune {

@@ -11,8 +11,10 @@ const anyDepth = "**"
 
 var (
 	// readsTheSame holds only what means the same in both syntaxes.
-	readsTheSame = regexp.MustCompile(`^[\w./*?+-]+$`)
-	stars        = regexp.MustCompile(`\*+`)
+	readsTheSame  = regexp.MustCompile(`^[\w./*?+-]+$`)
+	bracketedName = regexp.MustCompile(`^\[\[?[\pL\pN_.=-]+\]\]?(\.[\w.]+)?$`)
+	brackets      = strings.NewReplacer("[", `\[`, "]", `\]`)
+	stars         = regexp.MustCompile(`\*+`)
 )
 
 // pattern is anchored at the root. It names a file, the directories whose content it covers, or both.
@@ -35,6 +37,17 @@ func translate(written string) ([]string, error) {
 		return []string{"re:" + expression}, nil
 	}
 	return p.globs(), nil
+}
+
+// escapeNames takes [id] and [...slug].tsx as names, since CODEOWNERS has no ranges.
+func escapeNames(written string) string {
+	names := strings.Split(written, "/")
+	for i, name := range names {
+		if bracketedName.MatchString(name) {
+			names[i] = brackets.Replace(name)
+		}
+	}
+	return strings.Join(names, "/")
 }
 
 func parsePattern(written string) (pattern, error) {

@@ -68,13 +68,15 @@ func (e *examination) checkInstallation(ctx context.Context, report reporter, in
 			report(gravity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
 		}
 	}
-	reached, _, err := e.App.Repositories(ctx, installation.InstallationID)
+	selected, _, err := e.App.Repositories(ctx, installation.InstallationID)
 	if err != nil {
 		report(Fault, account+": "+err.Error(), tryAgain)
 		return
 	}
 	for _, r := range configured {
-		if !slices.ContainsFunc(reached, func(own forge.Repository) bool { return strings.EqualFold(own.FullName, r.Name) }) {
+		if i := slices.IndexFunc(selected, func(own forge.Repository) bool { return strings.EqualFold(own.FullName, r.Name) }); i >= 0 {
+			e.reached = append(e.reached, reached{r, selected[i], installation.InstallationID})
+		} else {
 			report(Fault, "the App is not installed on "+r.Name, "select it at "+installation.Page+"; if it has been renamed, configure the new name")
 		}
 	}

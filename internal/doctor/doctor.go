@@ -55,6 +55,7 @@ type examination struct {
 	Options
 	config   *config.Config // nil if it is faulty
 	settings forge.Settings
+	reached  []reached
 	findings []Finding
 }
 
@@ -67,7 +68,7 @@ func Examine(ctx context.Context, options Options) Report {
 		name string
 		run  func(context.Context, reporter)
 	}{
-		{"permissions", e.checkPermissions}, {"installations", e.checkInstallations},
+		{"permissions", e.checkPermissions}, {"installations", e.checkInstallations}, {"paths", e.checkPaths},
 		{"events", e.checkEvents}, {"webhook", e.checkWebhook}, {"deliveries", e.checkDeliveries},
 	} {
 		if known && e.config != nil {

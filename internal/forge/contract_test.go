@@ -203,6 +203,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.OpenPullRequests", func() error { return errOf(repo.OpenPullRequests(ctx)) }},
 		{"Repo.Reviews", func() error { return errOf(repo.Reviews(ctx, n)) }},
 		{"Repo.Changes", func() error { return errOf(repo.Changes(ctx, n, base, head, 0)) }},
+		{"Repo.Files", func() error { return errOf(repo.Files(ctx, w.remote.Tip("main"))) }},
 		{"Repo.BranchTip", func() error { return errOf(repo.BranchTip(ctx, "release/1")) }},
 		{"Repo.LacksWrite", func() error { return errOf(repo.LacksWrite(ctx, "workflows")) }},
 		{"Repo.Resolve", func() error { return errOfTwo(repo.Resolve(ctx, "v0")) }},

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os/exec"
 	"regexp"
@@ -43,6 +44,15 @@ func Inspect(ctx context.Context, dir string) Checkout {
 		checkout.Branch = git("branch", "--show-current")
 	}
 	return checkout
+}
+
+// Files lists the paths that git tracks or would add, also those that a sparse checkout leaves out.
+func (c Checkout) Files(ctx context.Context) ([]string, error) {
+	output, err := exec.CommandContext(ctx, "git", "-C", c.Root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
+	if err != nil {
+		return nil, fmt.Errorf("list the files of %s: %w", c.Root, err)
+	}
+	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 }), nil
 }
 
 // guesses are tried in order. A project's own make target knows more than its language's default.
