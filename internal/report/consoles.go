@@ -29,8 +29,9 @@ const (
 	// suiteNamed names the suite of the open run, and suiteFollows that of the next.
 	suiteNamed
 	suiteFollows
-	// wholeFiles says how many tests a run has, if it selects none from its files.
+	// wholeFiles says how many tests a run has, and someTests how many where it may have chosen among those of its files.
 	wholeFiles
+	someTests
 	// rerunsFailures says that the run is of the tests that failed last.
 	rerunsFailures
 	testBegins
@@ -100,6 +101,7 @@ var consoles = []*console{
 		starts(runBegins, "==", `^=+ test session starts =+$`),
 		starts(suiteNamed, "rootdir: ", `^rootdir: (?P<suite>[^,]+)`),
 		starts(wholeFiles, "collect", `^(?:collecting \.\.\. )?collected (?P<test>[2-9]|\d\d+) items$`),
+		starts(someTests, "collect", `^(?:collecting \.\.\. )?collected (?:.* / )?(?P<test>\d+) (?:items?|selected)$`),
 		starts(rerunsFailures, "run-last-failure: ", `^run-last-failure: rerun previous (?P<test>\d+) failures?(?: \(.*\))?$`),
 		starts(testFailed, "FAILED ", `^FAILED (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
 		starts(testFailed, "ERROR ", `^ERROR (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
@@ -113,7 +115,7 @@ var consoles = []*console{
 	{ends: true, lines: []consoleLine{
 		starts(suiteFollows, "     Running ", `^     Running (?P<suite>.*\(\S+\))$`),
 		starts(suiteFollows, "   Doc-tests ", `^   (?P<suite>Doc-tests \S+)$`),
-		starts(runMayBegin, "running ", `^running \d+ tests?$`),
+		starts(runMayBegin, "running ", `^running (?P<test>\d+) tests?$`),
 		starts(testPassed, "test ", `^test (?P<test>.+) \.\.\. ok$`),
 		starts(testFailed, "test ", `^test (?P<test>.+) \.\.\. FAILED$`),
 		starts(runPassed, "test result: ", `^test result: ok\. `),

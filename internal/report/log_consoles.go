@@ -6,18 +6,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // maxConsoleRuns bounds the unfinished and the failed runs that are remembered for one source.
 const maxConsoleRuns = 1000
+
+var closingCount = lazy.Regexp(`\b(\d{1,7}) (?:x?passed|x?failed|skipped|ignored|measured|errors?)\b`)
 
 // consoleRun is one run of a console's runner.
 type consoleRun struct {
 	// unfinished stands for the run until it ends. It is nil where no line marks the start.
 	unfinished *heldCase
 	suite      string
-	// size is as wholeFiles gives it, and reruns as rerunsFailures does.
-	size   string
+	// size is how many tests it announced, and whole says that those are all of their files.
+	size  string
+	whole bool
+	// reruns is as rerunsFailures gives it.
 	reruns int
 	// passed are digests of names.
 	passed map[uint64]bool
@@ -31,6 +37,8 @@ type consoleState struct {
 	// open have begun and not ended. next takes the lines outside them.
 	open, failed []*consoleRun
 	next         consoleRun
+	// endedEarly is the last run, if its closing line did not add up to its size. A test may have printed that line.
+	endedEarly *consoleRun
 	// tests has the line on which each open test began.
 	tests map[string]int
 	// failedAt is the line that ended the last failed run.
@@ -93,7 +101,7 @@ func (p *logParser) follow(c *console, e consoleEvent) {
 	s := source.consoles[c]
 	switch run := s.current(); e.role {
 	case runBegins, runMayBegin:
-		run = &consoleRun{suite: s.next.suite, unfinished: p.unlisted("no result follows: "+strings.Trim(e.text, "= "), e.source, "")}
+		run = &consoleRun{suite: s.next.suite, size: e.test, unfinished: p.unlisted("no result follows: "+strings.Trim(e.text, "= "), e.source, "")}
 		s.open, s.next = append(s.open[max(len(s.open)-maxConsoleRuns, 0):], run), consoleRun{}
 		run.unfinished.withdrawn = e.role == runMayBegin && run.suite == ""
 	case runFailing:
@@ -106,8 +114,8 @@ func (p *logParser) follow(c *console, e consoleEvent) {
 		run.suite = e.suite
 	case suiteFollows:
 		s.next.suite = e.suite
-	case wholeFiles:
-		run.size = e.test
+	case wholeFiles, someTests:
+		run.size, run.whole = e.test, e.role == wholeFiles
 	case rerunsFailures:
 		run.reruns, _ = strconv.Atoi(e.test) // one out of range repeats nothing
 	default:
@@ -148,7 +156,14 @@ func (p *logParser) followTest(c *console, s *consoleState, e consoleEvent) {
 }
 
 func (p *logParser) endConsoleRun(c *console, s *consoleState, e consoleEvent) {
+	total := totalIn(e.text)
+	if early := s.endedEarly; early != nil && len(s.open) == 0 && early.size == total {
+		s.open = append(s.open, early)
+	}
 	run := *s.current()
+	if s.endedEarly = nil; run.unfinished != nil && run.size != total {
+		s.endedEarly = s.current()
+	}
 	if run.suite = cmp.Or(e.suite, run.suite); run.unfinished == nil {
 		s.next = consoleRun{}
 	} else {
@@ -184,6 +199,16 @@ func (p *logParser) endConsoleRun(c *console, s *consoleState, e consoleEvent) {
 	}
 }
 
+// totalIn adds up the tests of a closing line.
+func totalIn(text string) string {
+	total := 0
+	for _, match := range closingCount().FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.Atoi(match[1]) // a few digits
+		total += n
+	}
+	return strconv.Itoa(total)
+}
+
 // makesUpFor tells whether a run that passed shows itself to be a retry of all that failed in an earlier one of its suite.
 func (r *consoleRun) makesUpFor(c *console, earlier *consoleRun) bool {
 	switch failed := len(earlier.failed); {
@@ -198,6 +223,6 @@ func (r *consoleRun) makesUpFor(c *console, earlier *consoleRun) bool {
 	}
 	return !slices.ContainsFunc(earlier.failed, func(test string) bool {
 		file, _, _ := strings.Cut(test, "::")
-		return !r.passed[digest(test)] && (r.size == "" || r.size != earlier.size || !r.passed[digest(file)])
+		return !r.passed[digest(test)] && (!r.whole || !earlier.whole || r.size != earlier.size || !r.passed[digest(file)])
 	})
 }

@@ -11,6 +11,8 @@ import (
 var (
 	gtestStart = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
 	gtestTimed = regexp.MustCompile(`\(\d+ ms\)$`)
+	// echoedProgram is a command's first word if that is a path, or else its first that starts with ./ as after mpirun.
+	echoedProgram = regexp.MustCompile(`^(?:\+ )?(?:([^\s=]*/\S+)|.*? (\./\S+))`)
 )
 
 // gtestMarker finds a marker even after output that lacks its newline.
@@ -151,6 +153,11 @@ func (p *logParser) readGtestListed(name, text, source string) {
 
 // readGtestRun notes a program's first and last lines. Under ctest or SCRAM, their verdict says how it ended.
 func (p *logParser) readGtestRun(text, source string) {
+	if hasAnyPrefix(text, "+ ", "./") {
+		if match := echoedProgram.FindStringSubmatch(text); match != nil {
+			p.source(source).gtest.next.program = strings.Clone(match[1] + match[2])
+		}
+	}
 	if !hasAnyPrefix(text, "[==========] ", "Note: Google Test filter", "Repeating all tests (iteration ") || p.around(source) != nil {
 		return
 	}

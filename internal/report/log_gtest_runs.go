@@ -8,9 +8,11 @@ import (
 // maxGtestRuns bounds the unfinished and the failed runs that are remembered for one source.
 const maxGtestRuns = 1000
 
-// gtestRun is one run of a gtest program. The log does not name the program, so it is known by its tests.
+// gtestRun is one run of a gtest program. gtest does not name the program, so it is known by its tests.
 type gtestRun struct {
 	began, announced int
+	// program is empty unless the shell or make has printed the command.
+	program string
 	// filtered is a run of chosen tests, and repeated a later round of --gtest_repeat, which makes up for nothing.
 	filtered, repeated bool
 	// nested says that a test printed it, and has given the verdict.
@@ -82,7 +84,8 @@ func (s *gtestState) withdrawRetried(run *gtestRun) {
 		whole := run.announced == earlier.announced && earlier.isPartOf(run, false)
 		// The rest of a run that died would never have run.
 		chosen := len(earlier.tests) >= earlier.announced && run.isPartOf(earlier, !run.filtered)
-		if run.repeated || !whole && !chosen {
+		otherProgram := run.program != "" && earlier.program != "" && run.program != earlier.program
+		if run.repeated || otherProgram || !whole && !chosen {
 			continue
 		}
 		for _, c := range earlier.failures {

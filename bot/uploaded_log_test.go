@@ -1,0 +1,15 @@
+package bot
+
+import (
+	"net/http"
+	"testing"
+)
+
+func TestAnUploadedLogThatShowsAFailureIsNoPass(t *testing.T) {
+	s := newSite(t, byAPI, "")
+	pull, token := s.openPull(), s.uploader()
+	pull.say("core-signer", "please test")
+	form := []string{"pull_request=acme/widgets#1", "commit=" + pull.View().Head, "arch=el8", "stage=unittest", "log=@1 failed, 2 passed in 0.04s\n"}
+	s.expectAnswer(uploadRequest(token, form...), http.StatusOK, "line 1 shows a failure")
+	s.equal("the stage", string(s.runByID(1).Jobs[0].Outcome), "failed")
+}
