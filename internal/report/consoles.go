@@ -40,7 +40,7 @@ const (
 	testFailed
 )
 
-// consoleLine is tried only on lines that start with its key, or that hold it anywhere.
+// consoleLine is tried only on lines that start with its key, or that hold it anywhere. A rare first byte makes that fast.
 type consoleLine struct {
 	role     lineRole
 	key      string
@@ -86,8 +86,8 @@ const (
 
 var goConsole = &console{ends: true, lines: []consoleLine{
 	starts(testBegins, "=== RUN ", `^=== RUN +(?P<test>[^\s/]+)$`),
-	holds(testPassed, "--- PASS: ", `--- PASS: (?P<test>[^\s/]+) \(`),
-	holds(testSkipped, "--- SKIP: ", `--- SKIP: (?P<test>[^\s/]+) \(`),
+	holds(testPassed, "PASS: ", `--- PASS: (?P<test>[^\s/]+) \(`),
+	holds(testSkipped, "SKIP: ", `--- SKIP: (?P<test>[^\s/]+) \(`),
 	starts(testFailed, "--- FAIL: ", `^--- FAIL: (?P<test>\S+) \(`),
 	starts(runFailing, "FAIL", `^FAIL$`),
 	starts(runPassed, "ok  \t", `^ok  \t(?P<suite>\S+)\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[]*)?$`),
@@ -105,9 +105,9 @@ var consoles = []*console{
 		starts(rerunsFailures, "run-last-failure: ", `^run-last-failure: rerun previous (?P<test>\d+) failures?(?: \(.*\))?$`),
 		starts(testFailed, "FAILED ", `^FAILED (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
 		starts(testFailed, "ERROR ", `^ERROR (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
-		holds(testPassed, " PASSED", `^`+pytestTest+` PASSED\b`),
+		holds(testPassed, "PASSED", `^`+pytestTest+` PASSED\b`),
 		holds(testPassed, "PASSED ", `^(?:\[gw\d+\] \[ *\d+%\] )?PASSED `+pytestTest+` *$`),
-		holds(testPassed, ".py .", `^(?P<test>\S+\.py) \.+(?: +\[ *\d+%\])?$`),
+		holds(testPassed, "y .", `^(?P<test>\S+\.py) \.+(?: +\[ *\d+%\])?$`),
 		starts(runFailed, "=", `^=+ `+pytestFailures+`.* =+$`),
 		starts(runPassed, "=", `^=+ (?:(?:\d+ [\w ]+, )*[\d/]+ [\w ()]+|no tests [\w ()]+)(?:, \d+ [\w ]+)* in [\d.]+ ?s.* =+$`),
 	}},
@@ -123,7 +123,7 @@ var consoles = []*console{
 	}},
 	// unittest.
 	{ends: true, lines: []consoleLine{
-		holds(testPassed, " ... ok", `^(?P<test>\w+ \([\w.]+\)) \.\.\. ok$`),
+		holds(testPassed, "... ok", `^(?P<test>\w+ \([\w.]+\)) \.\.\. ok$`),
 		starts(testFailed, "FAIL: ", `^FAIL: (?P<test>test\w* \([\w.]+\))`),
 		starts(testFailed, "ERROR: ", `^ERROR: (?P<test>test\w* \([\w.]+\))`),
 		starts(runPassed, "OK", `^OK(?: \([a-z =\d,]+\))?$`),
@@ -132,14 +132,14 @@ var consoles = []*console{
 	// prove, which repeats the names of the files that failed.
 	{ends: true, lines: []consoleLine{
 		holds(testFailed, "(Wstat: ", `^(?P<test>\S+) +\(Wstat: (?:[1-9]|.* Failed: [1-9])`),
-		holds(testPassed, " ..", `^(?P<test>\S+) \.\.+(?: ok\b.*| )?$`),
+		holds(testPassed, "..", `^(?P<test>\S+) \.\.+(?: ok\b.*| )?$`),
 		starts(runPassed, "Result: PASS", `^Result: PASS$`),
 		starts(runFailed, "Result: FAIL", `^Result: FAIL$`),
 	}},
 	// lit.
 	{lines: []consoleLine{
-		holds(testFailed, " :: ", `^(?:FAIL|XPASS|UNRESOLVED|TIMEOUT): (?P<test>.+ :: .+) \(\d+ of \d+`),
-		holds(testPassed, " :: ", `^(?:PASS|FLAKYPASS): (?P<test>.+ :: .+) \(\d+ of \d+`),
+		holds(testFailed, ":: ", `^(?:FAIL|XPASS|UNRESOLVED|TIMEOUT): (?P<test>.+ :: .+) \(\d+ of \d+`),
+		holds(testPassed, ":: ", `^(?:PASS|FLAKYPASS): (?P<test>.+ :: .+) \(\d+ of \d+`),
 	}},
 	// Bazel.
 	{ends: true, lines: []consoleLine{
@@ -154,9 +154,10 @@ var consoles = []*console{
 		starts(testFailed, "Test ", `^Test (?P<test>.+?)\.\.\. +\[ FAILED \]`),
 		starts(testPassed, "Test ", `^Test (?P<test>.+?)\.\.\. +\[ OK \]`),
 	}},
-	// Closing lines that name neither tests nor suite: pytest -q, Catch2 and doctest, Boost.Test, CppUnit, Automake, Meson, Jest, nextest.
+	// Closing lines that name neither tests nor suite: pytest -q, Maven, Catch2 and doctest, Boost.Test, CppUnit, Automake, Meson, Jest, nextest.
 	{lines: []consoleLine{
 		holds(testFailed, " in ", `^`+pytestFailures),
+		starts(testFailed, "[ERROR] Tests run: ", `^\[ERROR\] Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$`),
 		starts(testFailed, "test cases: ", `^`+failedCases),
 		starts(testFailed, "[doctest] ", `^\[doctest\] `+failedCases),
 		starts(testFailed, "*** ", `^\*\*\* \d+ failures? (?:is|are) detected in the test `),

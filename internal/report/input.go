@@ -65,50 +65,54 @@ func decoded(file io.Reader) (*bufio.Reader, error) {
 
 const byteOrderMark = "\ufeff"
 
+// lineEndBytes is how much of a long line's end is kept. A runner's verdict follows there on output that lacks its newline.
+const lineEndBytes = 1 << 10
+
 // eachLine visits every line, without colours, until visit returns an error. What a carriage
-// return would overwrite is visited by itself, under the same number. The rest of a line of
-// more than MaxLineBytes is dropped.
+// return would overwrite is visited by itself, under the same number. A line of more than
+// MaxLineBytes loses its middle.
 func eachLine(in *bufio.Reader, visit func(text string, number int) error) error {
-	for number, dropping := 1, false; ; {
+	for number := 1; ; {
 		chunk, err := in.ReadSlice('\n')
-		full := errors.Is(err, bufio.ErrBufferFull)
-		if full && bytes.IndexByte(chunk, '\r') >= 0 {
-			// A long run of progress lines is no long line: finish the one that the buffer split.
-			chunk, full, err = finishSegment(in, bytes.Clone(chunk))
-		}
 		text := string(chunk)
-		if dropping {
-			_, text, _ = strings.Cut(text, "\r")
+		if errors.Is(err, bufio.ErrBufferFull) {
+			text, err = finishSegment(in, text)
 		}
 		if text != "" {
 			if err := visitSegments(text, number, visit); err != nil {
 				return err
 			}
 		}
-		if dropping = full; bytes.HasSuffix(chunk, []byte("\n")) {
+		if strings.HasSuffix(text, "\n") {
 			number++
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		}
-		if err != nil && !full {
+		} else if err != nil {
 			return err
 		}
 	}
 }
 
-// finishSegment reads on to the next line end of either kind. It reports whether it gave up first.
-func finishSegment(in *bufio.Reader, text []byte) (_ []byte, gaveUp bool, _ error) {
-	for range MaxLineBytes {
-		c, err := in.ReadByte()
-		if err != nil {
-			return text, false, err
+// finishSegment reads on to the next line end of either kind, since a long run of progress lines is no long line.
+func finishSegment(in *bufio.Reader, text string) (string, error) {
+	room := max(MaxLineBytes-(len(text)-strings.LastIndexByte(text, '\r')-1), 0) + lineEndBytes
+	var rest []byte
+	for gap := ""; ; {
+		_, err := in.Peek(1)
+		next, _ := in.Peek(in.Buffered()) // that much is there
+		end := bytes.IndexAny(next, "\r\n")
+		if end >= 0 {
+			next = next[:end+1]
 		}
-		if text = append(text, c); c == '\r' || c == '\n' {
-			return text, false, nil
+		if rest = append(rest, next...); len(rest) > room {
+			rest, gap = append(rest[:0], rest[len(rest)-lineEndBytes:]...), ellipsis
+		}
+		_, _ = in.Discard(len(next)) // it is buffered
+		if end >= 0 || err != nil {
+			return text + gap + string(rest), err
 		}
 	}
-	return text, true, nil
 }
 
 func visitSegments(line string, number int, visit func(string, int) error) error {

@@ -85,7 +85,13 @@ func testName(name string) string {
 }
 
 // leading is the length of the run of these characters with which text starts.
-func leading(text, characters string) int { return len(text) - len(strings.TrimLeft(text, characters)) }
+func leading(text, characters string) int {
+	n := 0
+	for n < len(text) && strings.IndexByte(characters, text[n]) >= 0 {
+		n++
+	}
+	return n
+}
 
 const digits = "0123456789"
 
