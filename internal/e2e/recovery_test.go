@@ -161,7 +161,9 @@ func copyDatabase(t *testing.T, database string) (putBack func()) {
 	query.Del("search_path")
 	address.RawQuery = query.Encode()
 	must(t, exec.Command("pg_dump", "--clean", "--schema", schema, "--file", backup, address.String()).Run())
-	return func() { must(t, exec.Command("psql", "-v", "ON_ERROR_STOP=1", "--file", backup, address.String()).Run()) }
+	return func() {
+		must(t, exec.Command("psql", "-v", "ON_ERROR_STOP=1", "--file", backup, address.String()).Run())
+	}
 }
 
 func TestARestoreBringsBackNothingThatWasRevoked(t *testing.T) {
