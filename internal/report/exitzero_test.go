@@ -210,6 +210,7 @@ func TestAnotherTestsPassExcusesNothing(t *testing.T) {
 		"ctest other project":     "Test project /a\n" + ctestLog(1, "a", ctestFailed, "") + "Test project /b\n" + ctestLog(1, "a", ctestPassed, ""),
 		"ctest other's output":    ctestLog(1, "a", ctestFailed, "") + ctestLog(2, "b", ctestPassed, ctestLog(1, "a", ctestPassed, "")),
 		"ctest killed elsewhere":  "Test project /a\n    Start 1: a\nTest project /b\n" + ctestLog(1, "a", ctestPassed, ""),
+		"ctest only listed":       failingLogs["ctest"].log + "\t  2 - b (Failed)\n" + ctestLog(1, "a", ctestPassed, ""),
 		"ctest beside gtest":      "    Start 1: a\n" + gtestLog("A.b!") + "1/1 Test #1: a ....   Passed    0.01 sec\n",
 		"scram other package":     ">> Entering Package A\n" + scramLog("a", "", "had ERRORS") + ">> Entering Package B\n" + scramLog("a", "", "succeeded"),
 		"pattern other name":      "BAD a\nGOOD b\n",

@@ -213,14 +213,14 @@ func (p *logParser) printedSince(source string, line int) []*heldCase {
 }
 
 // conclude counts a test that has its runner's verdict, which outranks whatever the test printed.
-func (p *logParser) conclude(test *logTest, least rank) *heldCase {
+func (p *logParser) conclude(test *logTest, least rank) {
 	if !test.status.bad() {
 		withdraw(test.inner...)
 	}
 	if test.status == Passed {
 		p.held.retried(test.identity, cmp.Or(test.began, p.number))
 	}
-	return p.verdict(test, least)
+	p.verdict(test, least)
 }
 
 func (p *logParser) readConfigured(line, text, source string) bool {

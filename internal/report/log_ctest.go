@@ -111,7 +111,7 @@ func (p *logParser) readCtestListed(text, source string) bool {
 		return false
 	}
 	test := p.ctestTest(match[1], match[2], source)
-	if len(p.held.tries[test.identity]) == 0 && !p.source(source).ctest.failed {
+	if len(p.held.tries[test.identity]) == 0 {
 		test.naming, test.line, test.status = text, p.number, ctestStatus(match[3])
 		p.verdict(test, rankError)
 	}
