@@ -141,6 +141,14 @@ func (s *scanner) token() {
 
 // startBlock puts the number of a block scalar in the place of its header.
 func (s *scanner) startBlock() bool {
+	// Spares a long line with many such marks a copy of its rest for each.
+	after := s.at + 1
+	for after < len(s.line) && (s.blankAt(after) || strings.ContainsRune("+-123456789", s.line[after])) {
+		after++
+	}
+	if after < len(s.line) && (s.line[after] != '#' || !s.blankAt(after-1)) {
+		return false
+	}
 	if s.open = parseBlockHeader(string(s.line[s.at:]), s.parent); s.open == nil {
 		return false
 	}
@@ -224,7 +232,7 @@ func (s *scanner) maskTab() {
 func (s *scanner) endsKey() bool {
 	next := s.at + 1
 	if next < len(s.line) && s.line[next] == noBreakSpace {
-		return !s.hasKey && !slices.Contains(s.line[s.start:s.at], ' ')
+		return !s.hasKey && s.at-s.start <= MaxKeyBytes && !slices.Contains(s.line[s.start:s.at], ' ')
 	}
 	return s.blankAt(next) || s.depth > 0 && !s.hasKey && strings.ContainsRune(`,[]{}"'`, s.line[next])
 }
