@@ -26,6 +26,8 @@ const (
 	smallBody   = 1 << 20
 	memoryBytes = 8 << 20
 	spoolBytes  = 1 << 30
+	// fullSpeedBodies are read side by side.
+	fullSpeedBodies = 8
 	// mostAwaited bounds the deliveries that are remembered for their next try.
 	mostAwaited = 2000
 )
@@ -41,8 +43,9 @@ type bodies struct {
 	spool  *bodySpool
 	// small is the memory of unverified bodies, and large that of signed ones over smallBody.
 	small, large *semaphore.Weighted
-	// hashing slows the bodies that are no longer kept, in favour of those that are.
-	hashing sync.Mutex
+	// slowLane is shared by all but the newest bodies on their way to disk. With equal
+	// shares, a large delivery would take as long as all the requests before it.
+	slowLane sync.Mutex
 
 	mu sync.Mutex
 	// awaited has, by its signature, the size of each signed body that was not kept. Only GitHub
@@ -106,7 +109,7 @@ func (b *bodies) readInChunks(r *http.Request, header string) (body []byte, rele
 	}
 	kept := b.spool.add()
 	defer kept.close()
-	size, err := in.WriteTo(keepAndHash{kept, signature, &b.hashing})
+	size, err := in.WriteTo(keepAndHash{kept, signature, &b.slowLane})
 	if err != nil {
 		return nil, release, err
 	}
@@ -129,14 +132,15 @@ func (b *bodies) readInChunks(r *http.Request, header string) (body []byte, rele
 type keepAndHash struct {
 	kept      *spooledBody
 	signature forge.Signature
-	hashing   *sync.Mutex
+	slowLane  *sync.Mutex
 }
 
 func (w keepAndHash) Write(p []byte) (int, error) {
-	if !w.kept.append(p) {
-		w.hashing.Lock()
-		defer w.hashing.Unlock()
+	if !w.kept.isAmongNewest(fullSpeedBodies) {
+		w.slowLane.Lock()
+		defer w.slowLane.Unlock()
 	}
+	w.kept.append(p)
 	return w.signature.Write(p)
 }
 

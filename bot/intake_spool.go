@@ -45,16 +45,21 @@ func (s *bodySpool) add() *spooledBody {
 	return body
 }
 
-// append tells whether the body is still kept.
-func (b *spooledBody) append(p []byte) bool {
+func (b *spooledBody) isAmongNewest(n int) bool {
+	s := b.spool
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.arriving[max(0, len(s.arriving)-n):], b)
+}
+
+// append leaves it to load to tell of a failure.
+func (b *spooledBody) append(p []byte) {
 	if !b.reserve(int64(len(p))) {
-		return false
+		return
 	}
-	_, err := b.file.Write(p)
-	if err != nil {
+	if _, err := b.file.Write(p); err != nil {
 		b.drop(err)
 	}
-	return err == nil
 }
 
 func (b *spooledBody) reserve(n int64) bool {

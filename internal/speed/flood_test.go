@@ -78,17 +78,19 @@ func BenchmarkUnsigned(b *testing.B) {
 func (s *site) sendUnsigned(requests int, sent net.Buffers, stalls bool, refused *atomic.Int64) (end func()) {
 	var underWay, ended sync.WaitGroup
 	hangUp := make(chan struct{})
+	underWay.Add(requests)
 	for range requests {
 		conn := must(net.Dial("tcp", strings.TrimPrefix(s.server.URL, "http://")))
 		check(conn.SetDeadline(time.Now().Add(time.Minute)))
-		underWay.Add(1)
 		ended.Go(func() {
 			defer conn.Close()
-			if !stalls {
-				underWay.Done()
-			}
 			// A server at its limits may hang up.
 			rest := append(net.Buffers{}, sent...)
+			if !stalls {
+				_, _ = io.CopyN(conn, &rest, 64<<10)
+				underWay.Done()
+				underWay.Wait()
+			}
 			_, _ = rest.WriteTo(conn)
 			if stalls {
 				underWay.Done()
