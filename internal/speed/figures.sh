@@ -24,5 +24,6 @@ bench Events 10x
 bench FirstJob 200x
 bench Intake 5x
 bench Scale 50x
+bench Unsigned 1x
 bench Idle 3x
 exit $status
