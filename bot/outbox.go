@@ -29,7 +29,7 @@ type shown struct {
 
 	StatusID int64 `json:"status_id,omitempty"`
 
-	// CheckID is the check run on CheckHead, while it has not been completed.
+	// CheckID is an unfinished check run on CheckHead from schema 8. Later ones are in store.Check.
 	CheckID     int64     `json:"check_id,omitempty"`
 	CheckHead   string    `json:"check_head,omitempty"`
 	CheckShared bool      `json:"check_shared,omitempty"`
@@ -52,7 +52,7 @@ func (e errPaced) Error() string {
 	return "the write budget is spent until " + e.until.Format(time.RFC3339)
 }
 
-// sender is one turn on a thread's outbox.
+// sender is one turn on a thread's outbox, or on its veto.
 type sender struct {
 	*Bot
 	claim       store.Claim
@@ -69,6 +69,8 @@ type sender struct {
 	owed store.Owed
 	// afterwards is committed together with the write's removal.
 	afterwards func(*store.Tx) error
+	// mergingHead is the commit that this turn has made green for a merge that has not happened.
+	mergingHead string
 	// withheld are the kinds of write that this turn passes over, and ungranted is why.
 	withheld  []string
 	ungranted error
@@ -89,7 +91,7 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 		if s.pullRequest, err = tx.IsPullRequest(s.id); err != nil {
 			return err
 		}
-		if s.owed, err = tx.NextOwed(s.id); errors.Is(err, store.ErrNotFound) {
+		if s.owed, err = s.nextOwed(tx); errors.Is(err, store.ErrNotFound) {
 			s.owed, err = store.Owed{}, nil
 		}
 		return err
@@ -121,8 +123,18 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 	}
 }
 
+func (s *sender) nextOwed(tx *store.Tx) (store.Owed, error) {
+	switch {
+	case s.claim.Kind != store.VetoLane:
+		return tx.NextOwed(s.id, s.withheld...)
+	case len(s.withheld) > 0:
+		return store.Owed{}, store.ErrNotFound
+	}
+	return tx.Desired(s.id, writeVeto)
+}
+
 // sendOwed sends the write in hand. One that GitHub will never take is given up,
-// so that it does not hold up the rest.
+// so that it does not hold up the rest. A veto never is.
 func (s *sender) sendOwed(ctx context.Context) error {
 	s.afterwards = nil
 	if s.owed.ID == 0 {
@@ -139,7 +151,7 @@ func (s *sender) sendOwed(ctx context.Context) error {
 	if err == nil {
 		err = s.explainRefusal(ctx, s.dispatchOwed(ctx))
 	}
-	if isRefusal(err) {
+	if isRefusal(err) && s.owed.Kind != writeVeto {
 		s.metrics.refusedWrites.WithLabelValues(s.owed.Kind).Inc()
 		s.log.Warn("GitHub refused a write", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number),
 			zap.String("write", s.owed.Kind), zap.Error(err))
@@ -153,7 +165,7 @@ func (s *sender) sendOwed(ctx context.Context) error {
 func (s *sender) dropOwed() {
 	s.log.Warn("dropping a write to a repository that is no longer served", zap.String("repository", s.repo.Name),
 		zap.Int("number", s.id.Number), zap.String("write", s.owed.Kind))
-	if kind := s.owed.Kind; kind == writeLabels || kind == writeCheck || kind == writeStatus {
+	if kind := s.owed.Kind; kind == writeLabels || kind == writeCheck || kind == writeVeto || kind == writeStatus {
 		s.afterwards = func(tx *store.Tx) error { return tx.Shelve(s.id, letters.KindWriteDropped, nil) }
 	}
 }
@@ -172,7 +184,7 @@ func (s *sender) dispatchOwed(ctx context.Context) error {
 		return sendAs(ctx, s, s.sendMilestone)
 	case writeLabels:
 		return sendAs(ctx, s, s.sendLabels)
-	case writeCheck:
+	case writeCheck, writeVeto:
 		return sendAs(ctx, s, s.sendCheck)
 	case writeStatus:
 		return sendAs(ctx, s, s.sendStatus)
@@ -224,45 +236,6 @@ func (s *sender) renew(ctx context.Context) error {
 	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(s.claim, s.lease()) })
 }
 
-// reserve takes writes from the installation's budget. It waits only for the
-// first: a full budget frees one at a time, so room for two might never come.
-func (s *sender) reserve(ctx context.Context, writes int) error {
-	s.renewedAt = time.Now()
-	return s.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Hold(s.claim, s.lease()); err != nil {
-			return err
-		}
-		if s.options.Unpaced {
-			return tx.MarkTried(s.owed)
-		}
-		limits := allowances(s.config.Load().Pacing, s.owed.Priority)
-		for range writes {
-			until, err := tx.SpendWrite(s.repo.InstallationID, limits...)
-			if err != nil {
-				return err
-			}
-			if !until.IsZero() {
-				return errPaced{until}
-			}
-			limits = nil
-		}
-		if err := s.awaitMergeTurn(tx); err != nil {
-			return err
-		}
-		return tx.MarkTried(s.owed)
-	})
-}
-
-// allowances keep part of the budget for what matters more. The windows are a
-// little long, because a write reaches GitHub some time after it is counted.
-func allowances(pacing config.Pacing, priority store.Priority) []store.Allowance {
-	percent := map[store.Priority]int{store.Essential: 100, store.Ordinary: 85, store.Cosmetic: 60}[priority]
-	return []store.Allowance{
-		{Writes: pacing.PerMinute * percent / 100, Window: time.Minute + time.Second},
-		{Writes: pacing.PerHour * percent / 100, Window: time.Hour + sendTimeout},
-	}
-}
-
 // settle records how the write in hand went, and takes the next or releases the lane.
 func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more bool, err error) {
 	memory, err := json.Marshal(s.shown)
@@ -283,8 +256,11 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 				return err
 			}
 		}
+		if err := endMerging(tx, s.id, s.mergingHead); err != nil {
+			return err
+		}
 		more = false
-		if next, err = tx.NextOwed(s.id, s.withheld...); errors.Is(err, store.ErrNotFound) {
+		if next, err = s.nextOwed(tx); errors.Is(err, store.ErrNotFound) {
 			return tx.Release(s.claim, s.lastEnding(tx.Now()))
 		}
 		// Before a less pressing write, other threads get their chance at the budget.
@@ -293,7 +269,7 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 		}
 		return tx.Release(s.claim, s.ending(failure, next, tx.Now()))
 	})
-	if more && err == nil {
+	if s.mergingHead = ""; more && err == nil {
 		if s.owed = next; !passedOver {
 			s.claim.Failures = 0
 		}
@@ -327,6 +303,10 @@ func (s *sender) ending(failure error, next store.Owed, now time.Time) store.End
 		}
 	case !isPaced && failure != nil:
 		end = s.failedEnding(s.claim, failure, now)
+	}
+	if next.Kind == writeVeto && (next.ID != s.owed.ID || next.Version != s.owed.Version) {
+		// It came during this turn, and does not take on the wait of the one that it replaced.
+		end.DueAt = now
 	}
 	end.Priority = next.Priority
 	return end

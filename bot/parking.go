@@ -15,6 +15,8 @@ import (
 const (
 	firstBackoff = time.Second
 	lastBackoff  = 5 * time.Minute
+	// lastVetoBackoff holds for a parked veto too.
+	lastVetoBackoff = 2 * time.Minute
 
 	// A lane is parked once it has failed both this often in a row, and for this long.
 	failuresToPark = 8
@@ -55,6 +57,9 @@ func (b *Bot) failedEnding(claim store.Claim, err error, now time.Time) store.En
 	// A turn that got somewhere has zeroed Failures.
 	if end.Parked = hopeless || claim.Parked && claim.Failures > 0; end.Parked {
 		end.DueAt = now.Add(parkedRetry)
+	}
+	if latest := now.Add(lastVetoBackoff); claim.Kind == store.VetoLane && end.DueAt.After(latest) {
+		end.DueAt = latest
 	}
 	if limited && limit.Until.After(end.DueAt) {
 		end.DueAt = limit.Until

@@ -17,7 +17,7 @@ func (e errUngranted) Error() string {
 // does: a close or a merge that came days late could undo what people have done since, so its refusal is final.
 func (s *sender) awaitedPermission() string {
 	switch s.owed.Kind {
-	case writeCheck:
+	case writeCheck, writeVeto:
 		return forge.PermissionChecks
 	case writeReaction, writeComment, writeLabels, writeStatus, writeDefinitions:
 		if s.pullRequest {

@@ -97,7 +97,7 @@ func (w *world) fillings(name func(string) string, repo, series string) fillings
 		queries: []string{
 			"limit=1", "repository=acme/" + repo + "&pull_request=1", "repository=acme/" + repo,
 			"series=" + series, "test=" + test + "&series=" + series, "test=" + test, "test=everywhere",
-			"flavour=cpu", "text=error",
+			"flavour=cpu", "text=error", "name=acme/" + repo + "%231",
 		},
 	}
 }

@@ -164,24 +164,27 @@ func (s *sender) claimThread(ctx context.Context) (claim store.Claim, err error)
 // turnGreen lets the merge past branch protection, unless another open pull
 // request has the same head and would be let past with it.
 func (s *sender) turnGreen(ctx context.Context, view labels.View) error {
+	check := checkWrite{Head: view.Head, Verdict: string(wording.Green), Title: "Merging", Summary: "Nothing blocks the merge."}
+	if len(view.Blockers) > 0 {
+		check.Summary = "Merging at the word of someone who may."
+	}
 	var sharing []int
-	err := s.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if sharing, err = tx.OpenWithHead(s.id.RepositoryID, view.Head); err != nil {
+	var try checkTry
+	err := s.holding(ctx, func(tx *store.Tx) (err error) {
+		if sharing, err = tx.OpenWithHead(s.id.RepositoryID, view.Head); err != nil || len(sharing) > 1 {
+			return err
+		}
+		if try, err = s.beginCheck(tx, check, tx.Now().Add(s.lease())); err != nil {
 			return err
 		}
 		// Should the merge not happen, even through a crash, this puts the true verdict back.
-		return tx.Post(s.id, letters.KindCheckOverwritten, nil, time.Time{})
+		return redrawCheck(tx, s.id)
 	})
 	if err != nil || len(sharing) > 1 {
 		return err
 	}
-	summary := "Nothing blocks the merge."
-	if len(view.Blockers) > 0 {
-		summary = "Merging at the word of someone who may."
-	}
-	err = s.withSendTimeout(ctx, func(ctx context.Context) error {
-		return s.putCheck(ctx, checkWrite{Head: view.Head, Verdict: string(wording.Green), Title: "Merging", Summary: summary})
-	})
+	s.mergingHead = view.Head
+	err = s.putCheck(ctx, try)
 	if isRefusal(err) {
 		// The merge itself tells whether the check was needed.
 		return nil
@@ -198,14 +201,22 @@ func (s *sender) callMerge(ctx context.Context, head string) error {
 		return s.followHead(ctx, head, err)
 	}
 	refused, isRefused := errors.AsType[*forge.RefusedError](err)
-	if errors.Is(err, forge.ErrBaseModified) || err != nil && !isRefused {
+	if errors.Is(err, forge.ErrBaseModified) {
 		return withoutRefusal(err)
+	}
+	if err != nil && !isRefused {
+		// Only the answer may have been lost, and a merged pull request keeps its green check.
+		_, readErr := s.decide(ctx, labels.Refresh{})
+		return errors.Join(err, withoutRefusal(readErr))
+	}
+	if err == nil {
+		s.mergingHead = ""
 	}
 	s.log.Info("merge", zap.String("repository", s.repo.Name), zap.Int("number", s.id.Number), zap.String("head", head), zap.Error(err))
 	s.afterwards = func(tx *store.Tx) error {
 		if err == nil {
 			// The check that waits would only undo the green one.
-			if err := tx.Forgive(s.id, writeCheck); err != nil {
+			if err := tx.Forgive(s.id, writeCheck, writeVeto); err != nil {
 				return err
 			}
 			return letters.Post(tx, s.id, letters.KindMerged, letters.Merged{Head: head})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func (c *commitment) show() error {
 	if err := c.loadRuns(v.Runs...); err != nil {
 		return err
 	}
-	for _, step := range []func() error{c.showLabels, c.showCheck, c.oweMerge, c.showStatus} {
+	for _, step := range []func() error{c.showLabels, c.showCheck, c.oweMerge, c.explainDiscarded, c.showStatus} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (c *commitment) showCheck() error {
 	v := c.words.View
 	// A merged pull request keeps the check that it was merged with.
 	if v.State == labels.Merged && c.stored.Open {
-		return c.tx.Forgive(c.id, writeCheck)
+		return c.tx.Forgive(c.id, writeCheck, writeVeto)
 	}
 	if !v.PullRequest || v.State == labels.Merged {
 		return nil
@@ -99,11 +100,18 @@ func (c *commitment) showCheck() error {
 		}
 		if slices.ContainsFunc(open, func(number int) bool { return number != c.id.Number }) {
 			c.notes.Check = ""
-			return c.tx.Forgive(c.id, writeCheck)
+			return c.tx.Forgive(c.id, writeCheck, writeVeto)
 		}
 	}
 	verdict, title := c.words.Verdict()
 	check := checkWrite{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.words.CheckSummary(), Shared: len(c.words.Twins) > 0}
+	if verdict == wording.Green && c.need != nil {
+		// What could not be read may be a veto. A read that fails only once changes nothing.
+		if c.claim.Failures == 0 || !changeDigest(&c.notes.Check, digest(v.Head)) {
+			return nil
+		}
+		return oweCheck(c.tx, c.id, unreadCheck(v.Head), store.Ordinary)
+	}
 	// A round's triage never changes, so it is read only when the check is to be written.
 	failing, rounds := c.runsWithFailures()
 	if !changeDigest(&c.notes.Check, digest(check.Head, check.Verdict, check.Title, check.Summary, rounds)) {
@@ -113,7 +121,7 @@ func (c *commitment) showCheck() error {
 		return err
 	}
 	check.Text = c.words.CheckText(failing)
-	return desire(c.tx, c.id, writeCheck, store.Essential, check)
+	return oweCheck(c.tx, c.id, check, c.vetoPriority())
 }
 
 // oweMerge asks for a turn to merge. The write holds no decision: that is taken when its turn comes.
@@ -128,7 +136,7 @@ func (c *commitment) oweMerge() error {
 	case v.MergeDue && !c.merging:
 		return desire(c.tx, c.id, writeMerge, store.Essential, mergeWrite{Base: v.Base, MergeBase: v.MergeBase})
 	case owed && !v.MergeDue:
-		return c.tx.Forgive(c.id, writeMerge)
+		return errors.Join(c.tx.Forgive(c.id, writeMerge), endMerging(c.tx, c.id, c.stored.Head))
 	}
 	return nil
 }

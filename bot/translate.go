@@ -62,6 +62,8 @@ func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, er
 		p.notes.StatusDoubts++
 		p.notes.Returned = p.notes.Returned || letter.Kind == letters.KindWriteDropped
 		return labels.Refresh{}, nil
+	case letters.KindDiscarded:
+		return p.readDiscarded(ctx, letter)
 	case letters.KindMerged:
 		l, err := decode[letters.Merged](letter.Body)
 		return labels.MergeDone{Head: l.Head}, err

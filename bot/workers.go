@@ -23,6 +23,7 @@ const (
 
 	inboxWorkers  = 16
 	outboxWorkers = 8
+	vetoWorkers   = 8
 	buildWorkers  = 4
 )
 
@@ -33,6 +34,7 @@ func (b *Bot) Run(ctx context.Context) error {
 	defer abandon()
 	var loops sync.WaitGroup
 	loops.Go(func() { b.dispatch(ctx, work, store.InboxLane, inboxWorkers) })
+	loops.Go(func() { b.dispatch(ctx, work, store.VetoLane, vetoWorkers) })
 	loops.Go(func() { b.dispatch(ctx, work, store.OutboxLane, outboxWorkers) })
 	loops.Go(func() { b.dispatch(ctx, work, store.BuildLane, buildWorkers) })
 	loops.Go(func() { b.dispatch(ctx, work, store.JenkinsLane, jenkinsWorkers) })
@@ -51,7 +53,7 @@ func (b *Bot) Run(ctx context.Context) error {
 // and tells whether there was any. It lets a simulation do without Run.
 // It starts the integration builds that were asked for, but no scheduled one.
 func (b *Bot) Step(ctx context.Context) (worked bool, err error) {
-	for _, kind := range []store.LaneKind{store.InboxLane, store.BuildLane, store.OutboxLane, store.JenkinsLane} {
+	for _, kind := range []store.LaneKind{store.InboxLane, store.VetoLane, store.BuildLane, store.OutboxLane, store.JenkinsLane} {
 		for {
 			claim, _, claimErr := b.claimDue(ctx, kind)
 			if claimErr != nil {
@@ -144,7 +146,7 @@ func (e errReleased) Unwrap() error { return e.error }
 func (b *Bot) work(ctx context.Context, claim store.Claim) error {
 	return b.guard(ctx, claim, func() error {
 		switch {
-		case claim.Kind == store.OutboxLane:
+		case claim.Kind == store.OutboxLane || claim.Kind == store.VetoLane:
 			return b.send(ctx, claim)
 		case claim.Kind == store.BuildLane:
 			return b.serveSeries(ctx, claim)
@@ -178,6 +180,11 @@ func (b *Bot) guard(ctx context.Context, claim store.Claim, turn func() error) (
 		_ = b.store.Write(ctx, func(tx *store.Tx) error {
 			if err := tx.Hold(claim, b.lease()); err != nil {
 				return err
+			}
+			if claim.Kind == store.InboxLane && (claim.Failures > 0 || isSuspect(claim)) {
+				if err := b.vetoUnread(tx, claim.Thread); err != nil {
+					return err
+				}
 			}
 			return tx.Release(claim, b.failedEnding(claim, err, tx.Now()))
 		})

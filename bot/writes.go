@@ -12,15 +12,16 @@ const (
 	// These are sent once each, in order.
 	writeReaction = "reaction"
 	writeComment  = "comment"
-	writeOpen     = "open"
-	writeBase     = "base"
+	writeOpen     = store.WriteOpen
+	writeBase     = store.WriteBase
 
 	// These are desired state: a backlog collapses to the last value.
 	writeLabels      = "labels"
-	writeCheck       = "check"
+	writeCheck       = store.WriteCheck
+	writeVeto        = store.WriteVeto
 	writeStatus      = "status"
 	writeMilestone   = "milestone"
-	writeMerge       = "merge"
+	writeMerge       = store.WriteMerge
 	writeDefinitions = "definitions"
 )
 

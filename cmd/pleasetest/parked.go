@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 )
 
 func newParkedCommand() *cobra.Command {
-	return commandGroup("parked", "List and retry the threads that always fail", newParkedListCommand(), newParkedRetryCommand())
+	return commandGroup("parked", "List and retry the threads that always fail, and discard what stops them",
+		newParkedListCommand(), newParkedShowCommand(), newParkedRetryCommand(), newParkedDiscardCommand())
 }
 
 func newParkedListCommand() *cobra.Command {
@@ -71,4 +73,56 @@ func newParkedRetryCommand() *cobra.Command {
 		}
 		return err
 	})
+}
+
+func newParkedShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "show NAME",
+		Short:   "List the events and writes that wait in a thread, parked or not",
+		Example: "  pleasetest parked show example/project#42",
+		Args:    exactly(1, "name one thread, as in `pleasetest parked show example/project#42`"),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		waiting, err := api.Call[[]api.Waiting](cmd.Context(), client, http.MethodGet, "parked/waiting?name="+url.QueryEscape(args[0]), nil)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), waiting)
+		case len(waiting) == 0:
+			cmd.PrintErrln("Nothing waits.")
+			return nil
+		}
+		var rows [][]string
+		for _, w := range waiting {
+			rows = append(rows, []string{w.ID, w.Lane, w.Kind, max(time.Since(w.Since), 0).Round(time.Second).String(), w.Error})
+		}
+		return printTable(cmd.OutOrStdout(), []string{"ID", "LANE", "KIND", "AGE", "ERROR"}, rows)
+	})
+}
+
+func newParkedDiscardCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "discard NAME ID",
+		Short:   "Give up an event or a write that can never succeed",
+		Example: "  pleasetest parked discard example/project#42 write-1093",
+		Args:    exactly(2, "name a thread and an ID from `pleasetest parked show`, as in `pleasetest parked discard example/project#42 write-1093`"),
+	}
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		gone, err := api.Call[api.Discarded](cmd.Context(), client, http.MethodPost, "parked/discard", api.Discard{Name: args[0], ID: args[1]})
+		if err == nil {
+			cmd.PrintErrf("Discarded %s (%s). %s\n", printable(gone.ID), printable(gone.Kind), printable(gone.Consequence))
+		}
+		return err
+	})
+}
+
+func exactly(count int, usage string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != count {
+			return errors.New(usage)
+		}
+		return nil
+	}
 }

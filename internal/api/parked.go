@@ -6,7 +6,7 @@ import "time"
 type Parked struct {
 	// Name is "owner/name#n", "owner/name" for a repository's own events, "app" for the App's, or a series of integration builds.
 	Name string `json:"name"`
-	// Lane is inbox, outbox or builds.
+	// Lane is inbox, outbox, veto, builds or jenkins.
 	Lane     string    `json:"lane"`
 	Since    time.Time `json:"since"`
 	NextTry  time.Time `json:"next_try"`
@@ -18,4 +18,28 @@ type Parked struct {
 type Retry struct {
 	Name string `json:"name,omitempty"`
 	All  bool   `json:"all,omitempty"`
+}
+
+// Waiting is an event that a thread has not read yet, or a write that it has not sent.
+type Waiting struct {
+	// ID is "event-" or "write-", and a number.
+	ID string `json:"id"`
+	// Lane is inbox, outbox or veto.
+	Lane  string    `json:"lane"`
+	Kind  string    `json:"kind"`
+	Since time.Time `json:"since"`
+	// Error is that of the lane's last turn, on what it may have failed at.
+	Error string `json:"error,omitempty"`
+}
+
+// Discard asks for one thing that waits under a name to be given up.
+type Discard struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+}
+
+// Discarded is what was given up, and what follows from that.
+type Discarded struct {
+	Waiting
+	Consequence string `json:"consequence"`
 }

@@ -27,7 +27,17 @@ func (e *examination) checkParked(ctx context.Context, report reporter) {
 			report(Fault, fmt.Sprintf("and %d more", len(parked)-i), "see `pleasetest parked list`")
 			break
 		}
-		report(Fault, fmt.Sprintf("%s (%s) is parked since %s: %s", p.Title(), p.Kind, p.Since.Format(time.RFC3339), p.Error),
-			"remove the cause, and run `pleasetest parked retry "+p.Title()+"`")
+		report(Fault, fmt.Sprintf("%s (%s) is parked since %s: %s", p.Title(), p.Kind, p.Since.Format(time.RFC3339), p.Error), mendParked(p))
 	}
+}
+
+func mendParked(p store.Parked) string {
+	retry := "remove the cause, and run `pleasetest parked retry " + p.Title() + "`"
+	switch p.Kind {
+	case store.VetoLane:
+		return "its check may still be green, and let it be merged on GitHub: " + retry
+	case store.InboxLane, store.OutboxLane:
+		return retry + "; if it can never succeed, find it with `pleasetest parked show " + p.Title() + "` and use `pleasetest parked discard`"
+	}
+	return retry
 }

@@ -14,7 +14,7 @@ type ThreadID struct {
 
 func (id ThreadID) String() string { return fmt.Sprintf("%d#%d", id.RepositoryID, id.Number) }
 
-// LaneKind is one of a thread's two streams of work. It is also the topic that
+// LaneKind is one of a thread's streams of work. It is also the topic that
 // is notified when such a lane falls due.
 type LaneKind string
 
@@ -22,6 +22,8 @@ type LaneKind string
 const (
 	InboxLane  LaneKind = "inbox"
 	OutboxLane LaneKind = "outbox"
+	// VetoLane sends the thread's WriteVeto, apart from its other writes.
+	VetoLane LaneKind = "veto"
 )
 
 // Priority orders lanes and writes, lowest first.

@@ -7,6 +7,17 @@ import (
 	"time"
 )
 
+// The kinds of write that are known outside their sender. They are stored data.
+const (
+	WriteCheck = "check"
+	// WriteVeto is a check that takes green away. A thread owes that or a WriteCheck, never both.
+	WriteVeto  = "veto"
+	WriteMerge = "merge"
+	WriteOpen  = "open"
+	WriteBase  = "base"
+	WriteTag   = "tag"
+)
+
 // Owed is a write that a thread owes to GitHub.
 type Owed struct {
 	ID   int64
@@ -35,17 +46,60 @@ func (tx *Tx) Owe(id ThreadID, w Owed) error {
 	return err
 }
 
-// NextOwed returns the write that a thread should send next, or ErrNotFound.
+// Lane returns the one that sends the write.
+func (w Owed) Lane() LaneKind {
+	if w.Kind == WriteVeto {
+		return VetoLane
+	}
+	return OutboxLane
+}
+
+// MakeVeto turns the WriteCheck that a thread owes into a veto, which is due now even if its lane is parked.
+func (tx *Tx) MakeVeto(id ThreadID, priority Priority) error {
+	if err := errors.Join(tx.wake(VetoLane, id, tx.Now(), priority), tx.Hasten(VetoLane, id)); err != nil {
+		return err
+	}
+	_, err := tx.exec(`UPDATE outbox SET kind = $4, priority = $5, tried = FALSE, created_at = $6 WHERE repository_id = $1 AND number = $2 AND kind = $3`,
+		id.RepositoryID, id.Number, WriteCheck, WriteVeto, priority, millis(tx.Now()))
+	return err
+}
+
+// RenewVeto makes a thread's veto, if it has one, due now. One that is in flight is sent again.
+func (tx *Tx) RenewVeto(id ThreadID) error {
+	priority, err := scanValue[Priority](tx.queryRow(`UPDATE outbox SET version = version + 1
+		WHERE repository_id = $1 AND number = $2 AND kind = $3 RETURNING priority`, id.RepositoryID, id.Number, WriteVeto))
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return errors.Join(err, tx.wake(VetoLane, id, tx.Now(), priority))
+}
+
+const owedColumns = `id, kind, desired, version, tried, created_at, body`
+
+func scanOwed(row scanner) (w Owed, err error) {
+	err = row.Scan(&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority)
+	return w, err
+}
+
+// NextOwed returns the write that a thread's OutboxLane should send next, or ErrNotFound.
 // Writes go in the order owed, but cosmetic ones last. One that holds up a more
 // pressing write takes on its priority. Those of the kinds in except are passed over.
 func (tx *Tx) NextOwed(id ThreadID, except ...string) (Owed, error) {
 	const candidates = `FROM outbox WHERE repository_id = $1 AND number = $2 AND $4 NOT LIKE '% ' || kind || ' %'`
-	var w Owed
-	err := tx.queryRow(`SELECT id, kind, desired, version, tried, created_at, body,
-			(SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
-		id.RepositoryID, id.Number, Cosmetic, " "+strings.Join(except, " ")+" ").
-		Scan(&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority)
-	return w, err
+	return scanOwed(tx.queryRow(`SELECT `+owedColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
+		id.RepositoryID, id.Number, Cosmetic, " "+WriteVeto+" "+strings.Join(except, " ")+" "))
+}
+
+// Desired returns the desired state of one kind that waits, or ErrNotFound.
+func (tx *Tx) Desired(id ThreadID, kind string) (Owed, error) {
+	return scanOwed(tx.queryRow(`SELECT `+owedColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
+		id.RepositoryID, id.Number, kind))
+}
+
+// AllOwed returns every write that a thread owes, in the order of sending within each lane.
+func (tx *Tx) AllOwed(id ThreadID) ([]Owed, error) {
+	return collect(tx, scanOwed, `SELECT `+owedColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
+		id.RepositoryID, id.Number, Cosmetic)
 }
 
 // Owes tells whether a write of some kind waits in a thread's outbox.
@@ -68,11 +122,15 @@ func (tx *Tx) Settle(w Owed) error {
 	return err
 }
 
-// Forgive removes the desired state of one kind that waits, whatever its value.
-func (tx *Tx) Forgive(id ThreadID, kind string) error {
-	_, err := tx.exec(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
-		id.RepositoryID, id.Number, kind)
-	return err
+// Forgive removes the desired state of some kinds that waits, whatever its value.
+func (tx *Tx) Forgive(id ThreadID, kinds ...string) error {
+	for _, kind := range kinds {
+		_, err := tx.exec(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`, id.RepositoryID, id.Number, kind)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Allowance is how many writes may be sent in a sliding window of at most an hour.

@@ -41,6 +41,16 @@ func (tx *Tx) ParkedSince(kind LaneKind, id ThreadID) (since time.Time, err erro
 	return since, err
 }
 
+// LastError returns the error that ended a lane's last turn, if one did.
+func (tx *Tx) LastError(kind LaneKind, id ThreadID) (string, error) {
+	text, err := scanValue[string](tx.queryRow(`SELECT last_error FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+		kind, id.RepositoryID, id.Number))
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return text, err
+}
+
 // Hasten makes a lane that waits due now. A parked one stays parked until a turn succeeds.
 func (tx *Tx) Hasten(kind LaneKind, id ThreadID) error {
 	tx.Notify(string(kind))

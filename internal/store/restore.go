@@ -173,7 +173,7 @@ func (tx *Tx) distrustCopy() error {
 	} {
 		_, _ = tx.exec(statement)
 	}
-	return errors.Join(tx.skipIDs(), tx.markRestored())
+	return errors.Join(tx.doubtChecks(), tx.skipIDs(), tx.markRestored())
 }
 
 func (tx *Tx) markRestored() error {

@@ -19,6 +19,8 @@ var errParkedUnread = api.Errorf(http.StatusServiceUnavailable,
 func (s *server) addParkedRoutes() {
 	adminRoute(s, http.MethodGet, "parked", s.listParked)
 	adminRoute(s, http.MethodPost, "parked/retry", s.retryParked)
+	adminRoute(s, http.MethodGet, "parked/waiting", s.listWaiting)
+	adminRoute(s, http.MethodPost, "parked/discard", s.discard)
 }
 
 func describeParked(lanes []store.Parked) []api.Parked {
@@ -69,11 +71,12 @@ func (s *server) retryParked(c adminCall) ([]api.Parked, error) {
 // parkedSince is zero for a thread that is not parked. Why it is, only admins
 // learn: an error can name anything.
 func (c call) parkedSince(id store.ThreadID) (time.Time, error) {
-	since, err := c.tx.ParkedSince(store.InboxLane, id)
-	if err != nil || !since.IsZero() {
-		return since, err
+	for _, lane := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.VetoLane} {
+		if since, err := c.tx.ParkedSince(lane, id); err != nil || !since.IsZero() {
+			return since, err
+		}
 	}
-	return c.tx.ParkedSince(store.OutboxLane, id)
+	return time.Time{}, nil
 }
 
 // parkedThread is named above the list, on which it may never have got a row.

@@ -1,0 +1,196 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+)
+
+// checkName is what branch protection requires.
+const checkName = "pleasetest"
+
+const (
+	// checkLife is under the 14 days after which GitHub ends an unfinished run as stale.
+	checkLife = 13 * 24 * time.Hour
+	// landsWithin is how long after its start a write without an answer may still take effect.
+	landsWithin = 3 * sendTimeout
+)
+
+// errObsolete says that a check must not be sent any more.
+var errObsolete = errors.New("a newer check has replaced this one")
+
+// checkTry is one write of a check. A veto does not wait for a green write in flight,
+// so each is recorded at its start and its end, and a veto that may have lost the race is repeated.
+type checkTry struct {
+	checkWrite
+	startedAt time.Time
+	// before is what was known of the commit's check at the start.
+	before store.Check
+}
+
+func (s *sender) sendCheck(ctx context.Context, w checkWrite) error {
+	err := s.tryCheck(ctx, w)
+	if isRefusal(err) && s.owed.Kind == writeVeto && s.checkPermission(ctx) == nil {
+		// GitHub may object to the text, and the verdict matters more.
+		w.Title, w.Summary, w.Text = checkName, "See the status comment.", ""
+		err = s.tryCheck(ctx, w)
+	}
+	return err
+}
+
+func (s *sender) tryCheck(ctx context.Context, w checkWrite) error {
+	var try checkTry
+	err := s.holding(ctx, func(tx *store.Tx) (err error) {
+		if err := s.mayTryCheck(tx, w); err != nil {
+			return err
+		}
+		if err := s.spend(tx, 1); err != nil {
+			return err
+		}
+		try, err = s.beginCheck(tx, w, time.Time{})
+		return err
+	})
+	switch {
+	case errors.Is(err, errObsolete):
+		return nil
+	case err != nil:
+		return err
+	}
+	return s.putCheck(ctx, try)
+}
+
+func (s *sender) mayTryCheck(tx *store.Tx, w checkWrite) error {
+	switch current, err := tx.Desired(s.id, s.owed.Kind); {
+	case unlessAbsent(err) != nil:
+		return err
+	case current.ID != s.owed.ID || current.Version != s.owed.Version:
+		return errObsolete
+	}
+	if wording.Verdict(w.Verdict) == wording.Void {
+		// A closed pull request's check may have waited so long that another has been opened on its commit.
+		if open, err := tx.OpenWithHead(s.id.RepositoryID, w.Head); err != nil {
+			return err
+		} else if len(open) > 0 {
+			return errObsolete
+		}
+	}
+	// A merge's green must not let a twin past, even for a moment.
+	if s.owed.Kind != writeVeto || w.Shared {
+		return nil
+	}
+	check, err := tx.Check(s.id.RepositoryID, w.Head)
+	if check.MergingUntil.After(tx.Now()) {
+		return errPaced{check.MergingUntil}
+	}
+	return unlessAbsent(err)
+}
+
+// beginCheck records that a write is about to be sent. Vetoes wait until mergingUntil, unless that is zero.
+func (s *sender) beginCheck(tx *store.Tx, w checkWrite, mergingUntil time.Time) (try checkTry, err error) {
+	try = checkTry{checkWrite: w, startedAt: tx.Now()}
+	try.before, err = tx.ChangeCheck(s.id.RepositoryID, w.Head, func(c *store.Check) {
+		// Until the answer comes, the newest run is not known.
+		c.RunID = 0
+		if w.isGreen() {
+			c.Green, c.GreenWrites, c.GreenLandsBy, c.MergingUntil = true, c.GreenWrites+1, tx.Now().Add(landsWithin), mergingUntil
+		}
+	})
+	if old := s.shown; try.before == (store.Check{RepositoryID: s.id.RepositoryID, Head: w.Head}) && old.CheckHead == w.Head && !old.CheckShared && !s.owed.Tried {
+		try.before.RunID, try.before.RunAt = old.CheckID, old.CheckAt
+	}
+	return try, err
+}
+
+// putCheck makes a write that has been begun, and records its end.
+func (s *sender) putCheck(ctx context.Context, try checkTry) error {
+	s.shown.CheckID, s.shown.CheckHead, s.shown.CheckShared, s.shown.CheckAt = 0, "", false, time.Time{}
+	run := try.before
+	failure := s.withSendTimeout(ctx, func(ctx context.Context) error { return s.callCheck(ctx, try.checkWrite, &run) })
+	if failure != nil && !try.isGreen() {
+		return failure
+	}
+	var again time.Time
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	err := s.store.WriteRepeatable(ctx, func(tx *store.Tx) (err error) {
+		if try.isGreen() {
+			return s.endGreen(tx, try, failure)
+		}
+		again, err = s.endNotGreen(tx, try, run)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case !again.IsZero():
+		return errPaced{again}
+	}
+	return failure
+}
+
+// endGreen has a veto that came meanwhile sent again, as the green write may have landed after it.
+func (s *sender) endGreen(tx *store.Tx, try checkTry, failure error) error {
+	_, limited := errors.AsType[*forge.RateLimitError](failure)
+	answered := failure == nil || limited || isRefusal(failure)
+	_, err := tx.ChangeCheck(s.id.RepositoryID, try.Head, func(c *store.Check) {
+		if answered && c.GreenWrites == try.before.GreenWrites+1 {
+			c.GreenLandsBy = try.before.GreenLandsBy
+		}
+	})
+	return errors.Join(err, tx.RenewVeto(s.id))
+}
+
+// endNotGreen records a write that GitHub has taken. It returns when to repeat it, if a green one may land after it.
+func (s *sender) endNotGreen(tx *store.Tx, try checkTry, run store.Check) (again time.Time, err error) {
+	var overtaken bool
+	_, err = tx.ChangeCheck(s.id.RepositoryID, try.Head, func(c *store.Check) {
+		overtaken = c.GreenWrites != try.before.GreenWrites
+		if c.Green = overtaken || try.before.GreenLandsBy.After(try.startedAt); !c.Green {
+			c.RunID, c.RunAt = run.RunID, run.RunAt
+		} else if again = c.GreenLandsBy; again.Before(tx.Now()) {
+			again = tx.Now()
+		}
+	})
+	if err == nil && overtaken {
+		// The green write is the newer, and this one may have hidden it.
+		err = redrawCheck(tx, s.id)
+	}
+	return again, err
+}
+
+// callCheck updates the commit's unfinished check run, or else starts a new one: GitHub shows
+// the newest, and does not reopen one that has completed. It leaves in run the one that can be updated next.
+func (s *sender) callCheck(ctx context.Context, w checkWrite, run *store.Check) (err error) {
+	check := forge.Check{
+		Name: checkName, HeadSHA: w.Head, ExternalID: forge.CheckExternalID(s.id.Number),
+		DetailsURL: s.links.Thread(s.repo.Name, s.id.Number), Title: w.Title, Summary: w.Summary, Text: w.Text, Status: "completed",
+	}
+	switch wording.Verdict(w.Verdict) {
+	case wording.Green:
+		check.Conclusion = "success"
+	case wording.Red:
+		check.Conclusion = "failure"
+	case wording.Void:
+		// Not "neutral", which branch protection takes for a pass.
+		check.Conclusion = "cancelled"
+	default:
+		check.Status = "in_progress"
+	}
+	// Where a twin writes too, ours may not be the newest run.
+	fresh := run.RunID == 0 || w.Shared || s.now().Sub(run.RunAt) > checkLife
+	if !fresh {
+		err = s.client.UpdateCheck(ctx, run.RunID, check)
+	}
+	if fresh || errors.Is(err, forge.ErrNotFound) {
+		run.RunAt = s.now()
+		run.RunID, err = s.client.CreateCheck(ctx, check)
+	}
+	if check.Conclusion != "" || w.Shared {
+		run.RunID = 0
+	}
+	return err
+}

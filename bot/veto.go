@@ -1,0 +1,102 @@
+package bot
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/letters"
+	"github.com/pleasetest/pleasetest/internal/silence"
+	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/wording"
+)
+
+func (w checkWrite) isGreen() bool { return wording.Verdict(w.Verdict) == wording.Green }
+
+// oweCheck sets the desired check. One that takes green away is a veto, of the priority given.
+func oweCheck(tx *store.Tx, id store.ThreadID, check checkWrite, priority store.Priority) error {
+	// This locks the outbox's lane, so no green write can begin after the look below.
+	if err := desire(tx, id, writeCheck, store.Essential, check); err != nil {
+		return err
+	}
+	if replaced, err := tx.Desired(id, writeVeto); err == nil {
+		priority = min(priority, replaced.Priority)
+		if err := tx.Settle(replaced); err != nil {
+			return err
+		}
+	}
+	green, err := tx.MayBeGreen(id.RepositoryID, check.Head)
+	if err != nil || !green || check.isGreen() {
+		return err
+	}
+	return tx.MakeVeto(id, priority)
+}
+
+// vetoPriority is lower for the vetoes that come by the hundred, after a reload or a restore, or again
+// and again, from a merge that keeps failing. They must leave budget for a person's.
+func (c *commitment) vetoPriority() store.Priority {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(c.letters, func(l store.Letter) bool { return strings.HasPrefix(l.Kind, prefix) })
+	}
+	redrawn := has(letters.KindRestored) || has(letters.KindReloaded) && !has(letters.KindRefresh)
+	if c.words.View.MergeDue || redrawn && !has(letters.WebhookPrefix) {
+		return store.Ordinary
+	}
+	return store.Essential
+}
+
+// unreadCheck takes the place of green while the bot cannot know that green is still right.
+func unreadCheck(head string) checkWrite {
+	title, summary := wording.UnreadCheck()
+	return checkWrite{Head: head, Verdict: string(wording.Waiting), Title: title, Summary: summary}
+}
+
+// vetoUnread takes green away from a thread whose inbox fails before it can commit. It does
+// not use the thread's state, which may be what fails. The first good pass draws the check again.
+func (b *Bot) vetoUnread(tx *store.Tx, id store.ThreadID) error {
+	thread, threadErr := tx.Thread(id)
+	repo, repoErr := tx.Repository(id.RepositoryID)
+	if err := errors.Join(threadErr, repoErr); err != nil {
+		return unlessAbsent(err)
+	}
+	if !thread.Open || thread.Head == "" || silence.ThreadUnder(b.config.Load(), repo, thread).Silent() {
+		return nil
+	}
+	if vetoed, err := tx.Owes(id, writeVeto); vetoed || err != nil {
+		return err
+	}
+	green, err := tx.MayBeGreen(id.RepositoryID, thread.Head)
+	if waiting, waitingErr := tx.Desired(id, writeCheck); waitingErr == nil {
+		check, _ := decode[checkWrite]([]byte(waiting.Body))
+		green = green || check.isGreen()
+	}
+	if err != nil || !green {
+		return err
+	}
+	return errors.Join(oweCheck(tx, id, unreadCheck(thread.Head), store.Ordinary), redrawCheck(tx, id))
+}
+
+func redrawCheck(tx *store.Tx, id store.ThreadID) error {
+	return tx.Post(id, letters.KindCheckOverwritten, nil, time.Time{})
+}
+
+// endMerging lets a veto go that waited for the merge of a head, if there was one.
+func endMerging(tx *store.Tx, id store.ThreadID, head string) error {
+	if head == "" {
+		return nil
+	}
+	check, err := tx.Check(id.RepositoryID, head)
+	if err != nil || check.MergingUntil.IsZero() {
+		return unlessAbsent(err)
+	}
+	_, err = tx.ChangeCheck(id.RepositoryID, head, func(c *store.Check) { c.MergingUntil = time.Time{} })
+	return errors.Join(err, tx.RenewVeto(id))
+}
+
+func unlessAbsent(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
