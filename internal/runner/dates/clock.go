@@ -35,7 +35,11 @@ func openClock(dir string) (*clock, error) {
 		return nil, err
 	}
 	info, err := probe.Stat()
-	c.coarse = err != nil || !info.ModTime().Equal(fraction) || runtime.GOOS == "darwin"
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	c.coarse = !info.ModTime().Equal(fraction) || runtime.GOOS == "darwin"
 	return c, nil
 }
 

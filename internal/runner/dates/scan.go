@@ -60,7 +60,7 @@ func scan(ctx context.Context, dir string, clock *clock, note func(string, ...an
 		return nil
 	})
 	if moved+stuck > 0 {
-		note("A kept directory had %d files dated in the future; %d of them now have the present time", moved+stuck, moved)
+		note("Files dated in the future in a cache or mount: %d, of which %d got the present time", moved+stuck, moved)
 	}
 	return newest, err
 }
