@@ -25,7 +25,6 @@ func TestAnOperatorDiscardsAWriteThatAlwaysFails(t *testing.T) {
 	must(t, err)
 	server.AwaitOutput("work failed")
 	shown := Run(t, "parked", "show", "example/project#1", "--database", database).Stdout()
-	t.Log(shown)
 	id := regexp.MustCompile(`(write-\d+) +outbox +reaction +\S+ +.*502`).FindStringSubmatch(shown)
 	if id == nil {
 		t.Fatalf("the failing write is not in:\n%s", shown)
