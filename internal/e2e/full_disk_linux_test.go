@@ -71,7 +71,7 @@ func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 	want(t, "a backup to a full disk", failed.Wait(), 1)
 	left, err := os.ReadDir(disk)
 	must(t, err)
-	want(t, "the ballast and the three files of the database", len(left), 4)
+	want(t, "the ballast, the three files of the database and its record", len(left), 5)
 
 	makeRoom()
 	for _, delivery := range refused {
