@@ -69,8 +69,8 @@ type world struct {
 	comments []labels.Comment
 	reviews  []labels.Review
 	lastID   int64
-	// teamsDown makes every look-up of a team fail. Otherwise only "member" is in one.
-	teamsDown bool
+	// teamsDown makes every look-up of a team fail. Otherwise only "member" is in one, until teamsEmpty.
+	teamsDown, teamsEmpty bool
 	// edits are each comment's, which GitHub keeps to itself while editorsUnknown.
 	edits          map[int64][]labels.Edit
 	editorsUnknown bool
@@ -235,7 +235,7 @@ func (w *world) answer(need labels.Need) labels.Fact {
 		if w.teamsDown {
 			return labels.Unanswered{Reason: "timed out"}
 		}
-		return labels.Membership{Team: n.Team, Login: n.Login, Member: n.Login == "member"}
+		return labels.Membership{Team: n.Team, Login: n.Login, Member: n.Login == "member" && !w.teamsEmpty}
 	case labels.NeedAccess:
 		return labels.Access{Repo: n.Repo, Login: n.Login, Read: true, Write: n.Login == "writer"}
 	case labels.NeedAccount:

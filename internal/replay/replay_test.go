@@ -73,6 +73,24 @@ func TestTeamsAndMilestones(t *testing.T) { playWithOwnConfig(t, "testdata/teams
 
 func TestTriageAndComparisons(t *testing.T) { playWithOwnConfig(t, "testdata/triage") }
 
+func TestNothingMergesOnDoubt(t *testing.T) { playWithOwnConfig(t, "testdata/safety") }
+
+func TestReloadEditsTheTextInForce(t *testing.T) {
+	policy := []byte("repositories: [a/b]\r\ncategories: {core: {signers: [one], paths: [src/]}}\r\npipelines: {default: {stages: {build: make}}}\r\n")
+	const opened = "steps:\n- open: {files: {src/a: x}}\n"
+	for steps, want := range map[string]string{
+		`- reload: {replace: {"[one]": "[two]", "}}\npipe": "}}\n\npipe"}}` + "\n- restart: {}\n- {comment: {by: two, body: '+1'}, expect: {reaction: '+1'}}": "",
+		"- reload: {replace: {one: two}}\n- reload: {replace: {one: three}}":                                                                                  `:4:22: "one" is in the configuration 0 times`,
+		"- reload: {replace: {'[': '('}}":         `"[" is in the configuration 3 times`,
+		"- reload: {replace: {signers: singers}}": "step 1: the reload keeps the last good configuration",
+	} {
+		got := strings.Join(playText(t, policy, opened+steps).Problems(), "\n")
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s\ngot %q, want %q", steps, got, want)
+		}
+	}
+}
+
 func playWithOwnConfig(t *testing.T, directory string) {
 	t.Helper()
 	file := directory + "/pleasetest.yaml"
