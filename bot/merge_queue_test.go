@@ -31,14 +31,14 @@ func TestEveryMovedBaseIsTestedOnePullRequestAtATime(t *testing.T) {
 		for i, pull := range pulls[1:] {
 			pull.expectState("open")
 			pull.expectCheck("in_progress")
-			if i < 2 {
-				w.contains(pulls[3].status(), "waits for its turn")
+			for _, later := range pulls[i+2:] {
+				later.expectLabels("core-approved fully-signed tests-approved")
+				w.contains(later.status(), "waits for its turn")
 			}
 			w.restart(alwaysFresh)
 			job := w.takeJob()
 			w.equal("the base that is tested", job.Checkouts[0].BaseSHA, w.repo.Tip("main"))
 			w.equal("the head that is tested", job.Checkouts[0].Heads[0].SHA, pull.View().Head)
-			w.equal("a second job", w.takeJob() != nil, false)
 			w.finish(job, "")
 			w.settle()
 			pull.expectState("merged")

@@ -141,7 +141,7 @@ func TestASignerIsLookedUpAgainBeforeAMerge(t *testing.T) {
 }
 
 func TestAnAutomaticOverrideEndsWithItsRule(t *testing.T) {
-	w := opened(t, cms(t, "style:", "accept_ib_failures: true\nstyle:"))
+	w := opened(t, cms(t, "\npipelines:", "\naccept_ib_failures: true\npipelines:"))
 	w.say("core-signer", "please test")
 	w.deliver(labels.RunEnded{Run: 1, Round: 1, AlsoInIB: true})
 	w.wantLabels("tests-approved")

@@ -68,8 +68,12 @@ func BlockerName(b labels.Blocker) string {
 		awaited, failed = "a companion to be merged", "a companion was closed"
 	case labels.BlockedByCommand:
 		awaited = "a command to be checked"
-	case labels.BlockedByAdoption:
+	case labels.BlockedByAdoption, labels.BlockedByPolicy:
 		awaited = "the word to merge"
+	case labels.BlockedByRecheck:
+		awaited = "GitHub"
+	case labels.BlockedByTurn:
+		awaited = "its turn to merge"
 	}
 	if b.Failed {
 		return failed
