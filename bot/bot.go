@@ -94,6 +94,8 @@ type Bot struct {
 	// sweepNow cuts short the wait for the next sweep.
 	sweepNow chan struct{}
 	stopping atomic.Bool
+	// unapplied is set while a reload has not reached the database.
+	unapplied atomic.Bool
 }
 
 // New opens and migrates the database. It does not call GitHub, so a Bot starts

@@ -89,6 +89,12 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 			return err
 		}
 	}
+	if p.config.Load().Fingerprint != p.fingerprint {
+		// The reload may have looked for threads to redraw before this one was stored.
+		if err := letters.Poke(tx, p.id); err != nil {
+			return err
+		}
+	}
 	return p.release(tx, failure)
 }
 

@@ -23,7 +23,20 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 	}
 	b.config.Store(cfg)
 	err := b.applyConfig(ctx, cfg)
+	b.unapplied.Store(err != nil)
 	b.sweepSoon()
+	return err
+}
+
+// finishReload tries again what the database kept a reload from doing, since a check may be green that must not be.
+func (b *Bot) finishReload(ctx context.Context) error {
+	if !b.unapplied.Swap(false) {
+		return nil
+	}
+	err := b.applyConfig(ctx, b.config.Load())
+	if err != nil {
+		b.unapplied.Store(true)
+	}
 	return err
 }
 

@@ -54,7 +54,7 @@ func (b *Bot) keepSweeping(ctx context.Context) {
 			continue
 		case <-time.After(wait):
 		}
-		ours = b.takeTurn(ctx, "sweep", wait)
+		ours = b.unapplied.Load() || b.takeTurn(ctx, "sweep", wait)
 	}
 }
 
@@ -64,6 +64,9 @@ func (b *Bot) Sweep(ctx context.Context) error {
 	b.sweeping.Lock()
 	defer b.sweeping.Unlock()
 	started := b.now()
+	if err := b.finishReload(ctx); err != nil {
+		return err
+	}
 	if _, err := b.github.Identity(ctx); err != nil {
 		return err
 	}

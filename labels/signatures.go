@@ -165,6 +165,10 @@ func (j *judging) refuseSignature(category string) *outcome {
 }
 
 func (j *judging) assign() *outcome {
+	// It may have been merged unheard.
+	if stop := j.readAfresh(); stop != nil {
+		return stop
+	}
 	required := j.required()
 	for _, category := range j.command.Categories {
 		a := j.Assigned[category]
@@ -182,6 +186,9 @@ func (j *judging) assign() *outcome {
 }
 
 func (j *judging) unassign() *outcome {
+	if stop := j.readAfresh(); stop != nil {
+		return stop
+	}
 	assigned := false
 	for _, category := range j.command.Categories {
 		was := j.Assigned[category].Wish

@@ -96,12 +96,7 @@ func stagesOf(run RunSpec) []*config.Stage {
 }
 
 func applies(when config.Condition, run RunSpec) bool {
-	allows := func(list []string, values ...string) bool {
-		return len(list) == 0 || slices.ContainsFunc(values, func(value string) bool { return containsFold(list, value) })
-	}
-	return allows(when.Enabled, run.Enabled...) &&
-		allows(when.Releases, run.Target.Release) &&
-		allows(when.Archs, run.Target.Arch) &&
+	return when.Allows(run.Enabled, run.Target) &&
 		(when.Paths.Empty() || run.Owner.Kind == OwnerIB || slices.ContainsFunc(run.ChangedPaths, when.Paths.Match))
 }
 

@@ -155,22 +155,18 @@ func (p *pullAudit) check() {
 func (p *pullAudit) modelAfter(acts int) *model {
 	m := newModel()
 	for _, a := range p.acts[:acts] {
-		if a.verb == push || p.accepted[a.comment] {
+		if !a.isCommand() || p.accepted[a.comment] {
 			m.apply(a)
 		}
 	}
 	return m
 }
 
-func (p *pullAudit) reactions(a act) (contents []string) {
-	for _, comment := range p.comments {
-		if comment.ID == a.comment {
-			for _, reaction := range comment.Reactions {
-				contents = append(contents, reaction.Content)
-			}
-		}
+func (p *pullAudit) reactions(a act) []string {
+	if a.verdict != nil {
+		return a.verdict
 	}
-	return contents
+	return reactionsTo(p.comments, a.comment)
 }
 
 // checkVerdicts tells whether each command has exactly one, which the rules allow.
@@ -179,6 +175,8 @@ func (p *pullAudit) checkVerdicts() bool {
 	for i, a := range p.acts {
 		switch verdict := strings.Join(p.reactions(a), " "); {
 		case a.verb == push:
+		case !a.isCommand():
+			p.counts[a.text]++
 		case verdict == "+1" && a.verb != trespass:
 			p.accepted[a.comment] = true
 			p.counts[commandsAccepted]++

@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -66,6 +67,10 @@ type cluster struct {
 	proxy   *httptest.Server
 	runners []*runner
 	cards   string
+
+	// changing keeps a server from starting or dying during a reload.
+	changing      sync.Mutex
+	configuration string
 }
 
 type runner struct {
@@ -79,7 +84,8 @@ func startCluster(t *testing.T, database *postgres, replicas int) *cluster {
 	if database != nil {
 		location = database.url()
 	}
-	c.World = e2e.NewWorldOn(t, fakegithub.Options{GitDir: t.TempDir(), RateLimit: 10_000_000}, location, configuration)
+	c.configuration = withDeputies(configuration)
+	c.World = e2e.NewWorldOn(t, fakegithub.Options{GitDir: t.TempDir(), RateLimit: 10_000_000}, location, c.configuration)
 	c.proxy = httptest.NewServer(http.HandlerFunc(c.forward))
 	t.Cleanup(c.proxy.Close)
 	c.Flags["public-url"], c.Flags["poll"] = c.proxy.URL, sweepEvery.String()
@@ -130,6 +136,8 @@ func (c *cluster) killOne(kill int, dice *rand.Rand, weather *weather) string {
 		c.database.start()
 		return "kills of the database"
 	}
+	c.changing.Lock()
+	defer c.changing.Unlock()
 	slot := &c.servers[dice.IntN(len(c.servers))]
 	slot.Swap(nil).Stop(syscall.SIGKILL)
 	time.Sleep(downtime)

@@ -15,6 +15,8 @@ type model struct {
 	// request is the workflow of the test request that counts for the head, if any.
 	request                  string
 	assigned, urgent, bugFix bool
+	// uncovered is set once the request's run lacks a required stage.
+	uncovered bool
 }
 
 func newModel() *model { return &model{signatures: map[string]string{}, holds: map[string]bool{}} }
@@ -28,7 +30,11 @@ func (m *model) apply(a act) {
 		}
 	case approve:
 		m.signatures[a.category] = "approved"
-	case reject:
+	case deleteApproval, removeSigner:
+		m.signatures[a.category] = "pending"
+	case addStage:
+		m.uncovered = true
+	case reject, editApproval:
 		m.signatures[a.category] = "rejected"
 	case hold:
 		m.holds[a.by] = true
@@ -71,7 +77,7 @@ func (m *model) tests(givenUp map[string]bool) string {
 }
 
 func (m *model) mergeable(givenUp map[string]bool) bool {
-	return m.fullySigned() && m.tests(givenUp) == "approved"
+	return m.fullySigned() && m.tests(givenUp) == "approved" && !m.uncovered
 }
 
 func (m *model) labels(givenUp map[string]bool) []string {
@@ -103,7 +109,7 @@ func mayRefuse(a act, later []act, raced bool) bool {
 		return raced || !a.named || followedBy(push)
 	case merge:
 		return raced || followedBy(push, hold)
-	case hold, unhold:
+	case hold, unhold, assign, unassign:
 		return raced
 	case abort, trespass:
 		return true

@@ -52,13 +52,16 @@ func soak(t *testing.T, database *postgres, replicas int) {
 	dice := newDice(killStream)
 	for kill := range *kills {
 		for len(stories) < (kill+1)**pulls / *kills {
-			s := openStory(t, c.Repo, len(stories)+1)
+			s := openStory(t, c, len(stories)+1)
 			stories = append(stories, s)
 			weather.watch(s)
 			people.Go(s.play)
 		}
 		time.Sleep(time.Second + upTo(dice, 2*time.Second))
 		counts.add(c.killOne(kill, dice, weather), 1)
+		// A harmless change, which the model takes no notice of.
+		c.reload(fmt.Sprintf("[tester%s]", strings.Repeat(", guest", kill%2)), fmt.Sprintf("[tester%s]", strings.Repeat(", guest", 1-kill%2)))
+		counts.add(reloads, 1)
 	}
 	people.Wait()
 	weather.calm()
@@ -87,6 +90,14 @@ func wantEnough(t *testing.T, counts *tally) {
 	}
 	for _, fault := range slices.Concat(requestFaults, webhookFaults) {
 		least[fault] = 1
+	}
+	// One can come too late, after a merge, so they count together.
+	undermined := 0
+	for _, name := range underminings {
+		undermined += counts.get(name)
+	}
+	if undermined < *pulls/8 {
+		t.Errorf("too little happened to prove anything: %d pull requests were undermined", undermined)
 	}
 	for name, n := range least {
 		if got := counts.get(name); got < n {

@@ -30,6 +30,10 @@ const (
 	status
 	// trespass is a command from someone who has no right to it.
 	trespass
+	deleteApproval
+	editApproval
+	removeSigner
+	addStage
 )
 
 // act is one thing that a person did.
@@ -49,13 +53,18 @@ type act struct {
 	named bool
 	// workflow tells a test request's run from all others.
 	workflow string
+	// verdict holds the bot's reactions, if the story has waited for them.
+	verdict []string
 }
 
-// story is what people do to one pull request. They never wait for the bot.
+func (a act) isCommand() bool { return a.comment != 0 }
+
+// story is what people do to one pull request. They wait for the bot only before they undermine it.
 type story struct {
-	t    *testing.T
-	pull *fakegithub.Thread
-	dice *rand.Rand
+	t       *testing.T
+	cluster *cluster
+	pull    *fakegithub.Thread
+	dice    *rand.Rand
 	// done is what the acts so far come to if the bot takes them all.
 	done  *model
 	steps int
@@ -66,8 +75,8 @@ type story struct {
 	listed [2]int
 }
 
-func openStory(t *testing.T, repo *fakegithub.Repo, number int) *story {
-	s := &story{t: t, dice: newDice(uint64(number)), done: newModel()}
+func openStory(t *testing.T, c *cluster, number int) *story {
+	s := &story{t: t, cluster: c, dice: newDice(uint64(number)), done: newModel()}
 	opening := []act{{verb: push, category: "core", broken: s.dice.IntN(4) == 0}}
 	if number%2 == 0 {
 		opening = append(opening, act{verb: push, category: "kernels"})
@@ -77,7 +86,7 @@ func openStory(t *testing.T, repo *fakegithub.Repo, number int) *story {
 		files[pathOf(a.category, number)] = s.content(a)
 	}
 	var err error
-	s.pull, err = repo.OpenPull(fakegithub.NewPull{Number: number, Author: "contributor", Title: "A change", Change: fakegithub.Change{Files: files}})
+	s.pull, err = c.Repo.OpenPull(fakegithub.NewPull{Number: number, Author: "contributor", Title: "A change", Change: fakegithub.Change{Files: files}})
 	must(t, err)
 	for _, a := range opening {
 		a.head = s.pull.View().Head
@@ -122,6 +131,9 @@ func (s *story) play() {
 	for range 3 + s.dice.IntN(7) {
 		s.wander()
 	}
+	if v := underminingOf(s.pull.Number()); v != push {
+		s.undermine(v)
+	}
 	if s.pull.Number()%3 == 0 {
 		return
 	}
@@ -129,17 +141,21 @@ func (s *story) play() {
 		s.push("core", false)
 	}
 	s.say(act{verb: test, by: "tester", named: true})
-	for _, holder := range s.done.holders() {
-		s.say(act{verb: unhold, by: holder, text: "unhold"})
-	}
-	if s.done.assigned {
-		s.say(act{verb: unassign, by: "core-signer", text: "unassign docs"})
-	}
+	s.lift()
 	for _, category := range s.done.owners() {
 		s.sign(approve, category, true)
 	}
 	if s.pull.Number()%6 == 1 {
 		s.object()
+	}
+}
+
+func (s *story) lift() {
+	for _, holder := range s.done.holders() {
+		s.say(act{verb: unhold, by: holder, text: "unhold"})
+	}
+	if s.done.assigned {
+		s.say(act{verb: unassign, by: "core-signer", text: "unassign docs"})
 	}
 }
 

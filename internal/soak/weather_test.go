@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -155,7 +156,7 @@ func (w *weather) faultFor(r *http.Request) string {
 		return []string{limit403, limit429}[n%2]
 	}
 	switch fault := w.requests.draw(); {
-	case fault != "" || r.Method == http.MethodGet || strings.HasSuffix(r.URL.Path, "/access_tokens"):
+	case fault != "" || r.Method == http.MethodGet || r.URL.Path == fakegithub.GraphQLRoute || strings.HasSuffix(r.URL.Path, "/access_tokens"):
 		return fault
 	case commentsPath.MatchString(r.URL.Path), mergePath.MatchString(r.URL.Path):
 		return w.comments.draw()
@@ -195,6 +196,9 @@ func (w *weather) deliver(ctx context.Context, url string) {
 	for ctx.Err() == nil {
 		changed := w.github.Changed()
 		for _, delivery := range w.github.TakeDeliveries() {
+			if delivery.Event == "issue_comment" && delivery.Action != "created" && !bytes.Contains(delivery.Body, []byte("pleasetest:status")) {
+				continue // people's edits and deletions are never heard
+			}
 			fault := ""
 			if !w.calmed.Load() {
 				fault = faults.draw()

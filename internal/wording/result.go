@@ -40,6 +40,7 @@ func (t Thread) result(run labels.Run) string {
 		p.add("No job ran: " + plain(queued.Detail))
 	}
 	addCaveat(&p, queued)
+	addLeftOut(&p, run)
 
 	// A list takes at most half of the room that is left, which keeps some for what follows.
 	found := t.findingsOf(queued, &report)
