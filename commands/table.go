@@ -225,7 +225,7 @@ var table = []row{
 		Spec: Spec{
 			Kind: Unhold, Who: holders, WhoOnIssues: holders,
 			Syntax:  []string{"unhold"},
-			Summary: "Lifts your own hold. A coordinator lifts everyone's.",
+			Summary: "Lifts your own hold. A coordinator lifts everyone's, and a lead those of people who may no longer hold.",
 		},
 		names: []string{"unhold"}, read: readNothing,
 	},
