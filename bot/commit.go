@@ -89,7 +89,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 			return err
 		}
 	}
-	if p.config.Load().Fingerprint != p.fingerprint {
+	if p.config.Load().Fingerprint != p.cfg.Fingerprint {
 		// The reload may have looked for threads to redraw before this one was stored.
 		if err := letters.Poke(tx, p.id); err != nil {
 			return err
@@ -263,7 +263,7 @@ func (c *commitment) save() error {
 	thread, view := c.stored, c.words.View
 	thread.ID, thread.PullRequest, thread.Open, thread.Head = c.id, view.PullRequest, view.State == labels.Open, view.Head
 	thread.State, thread.Notes = string(state), string(notes)
-	thread.DrawnUnder = c.fingerprint
+	thread.DrawnUnder = c.cfg.Fingerprint
 	if !c.listedAt.IsZero() && !c.readAt.IsZero() {
 		// What happened between the two reads may be in neither.
 		thread.ListedAt = slices.MinFunc([]time.Time{c.listedAt, c.readAt}, time.Time.Compare)

@@ -40,11 +40,11 @@ type pass struct {
 
 	repo   store.Repository
 	policy *config.Repository
-	// fingerprint is that of the configuration, taken no later than policy.
-	fingerprint string
-	letters     []store.Letter
-	stored      store.Thread
-	notes       notes
+	// cfg is the configuration that the whole pass goes by.
+	cfg     *config.Config
+	letters []store.Letter
+	stored  store.Thread
+	notes   notes
 	// restoredAt is the database's last restore, and firstToMerge the thread's place in its merge queue.
 	restoredAt   time.Time
 	firstToMerge bool
@@ -140,8 +140,8 @@ func (p *pass) load(tx *store.Tx) (err error) {
 	if p.repo, err = tx.Repository(p.id.RepositoryID); err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	p.fingerprint = p.config.Load().Fingerprint
-	p.policy = p.policyOf(p.repo)
+	p.cfg = p.config.Load()
+	p.policy = policyUnder(p.cfg, p.repo)
 	if p.restoredAt, err = tx.RestoredAt(); err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (p *pass) load(tx *store.Tx) (err error) {
 func (p *pass) begin() {
 	p.begun = true
 	known := p.stored.State != ""
-	if known && p.stored.DrawnUnder != p.fingerprint {
+	if known && p.stored.DrawnUnder != p.cfg.Fingerprint {
 		p.apply(labels.Reloaded{})
 	}
 	if p.restoredAt.After(p.notes.RestoredAt) {

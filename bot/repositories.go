@@ -17,10 +17,14 @@ import (
 
 // policyOf returns the policy of a repository that is served, or nil.
 func (b *Bot) policyOf(repo store.Repository) *config.Repository {
+	return policyUnder(b.config.Load(), repo)
+}
+
+func policyUnder(cfg *config.Config, repo store.Repository) *config.Repository {
 	if repo.ServedSince.IsZero() {
 		return nil
 	}
-	return repo.PolicyIn(b.config.Load())
+	return repo.PolicyIn(cfg)
 }
 
 // sighting is evidence that the App is installed on a repository.

@@ -51,7 +51,7 @@ func (c *commitment) silent() bool { return c.silenced || c.beforeAdoption || c.
 // checkSilence looks again, since a reload or another replica may have silenced the repository meanwhile.
 func (c *commitment) checkSilence() error {
 	cfg := c.config.Load()
-	if c.pass.silent() || c.repo.Adoption == 0 && cfg.Fingerprint == c.fingerprint {
+	if c.pass.silent() || c.repo.Adoption == 0 && cfg.Fingerprint == c.cfg.Fingerprint {
 		return nil
 	}
 	repo, err := c.tx.Repository(c.repo.ID)

@@ -127,7 +127,7 @@ func (c *commitment) showCheck() error {
 // oweMerge asks for a turn to merge. The write holds no decision: that is taken when its turn comes.
 func (c *commitment) oweMerge() error {
 	v := c.words.View
-	if c.notes.Returned = c.notes.Returned && (v.MergeDue || c.need != nil) && !slices.ContainsFunc(c.effects, isAcceptance); c.notes.Returned {
+	if c.notes.Returned = c.notes.Returned && (v.MergeDue || c.need != nil || isOnItsWayToMerge(v)) && !slices.ContainsFunc(c.effects, isAcceptance); c.notes.Returned {
 		v.MergeDue = false
 	}
 	owed := c.notes.MergeOwed
@@ -139,6 +139,12 @@ func (c *commitment) oweMerge() error {
 		return errors.Join(c.tx.Forgive(c.id, writeMerge), endMerging(c.tx, c.id, c.stored.Head))
 	}
 	return nil
+}
+
+// isOnItsWayToMerge tells whether the bot has a step of its own to finish, after which a merge may be due.
+func isOnItsWayToMerge(v labels.View) bool {
+	return v.MergeQueued || len(v.Blockers) == 1 && v.Blockers[0].Kind == labels.BlockedByRecheck ||
+		slices.ContainsFunc(v.Runs, func(run labels.Run) bool { return run.Repeat && run.Phase == labels.RunStarted })
 }
 
 func isAcceptance(effect labels.Effect) bool {

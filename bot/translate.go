@@ -103,7 +103,7 @@ func (p *pass) readEvent(ctx context.Context, event forge.Event, receivedAt time
 	}); err != nil {
 		return err
 	}
-	p.policy = p.policyOf(p.repo)
+	p.policy = policyUnder(p.cfg, p.repo)
 	if e, ok := event.(forge.ThreadEvent); ok && e.Thread.IsPullRequest && (e.Action == "closed" || e.Action == "reopened") {
 		p.seenState = labels.ThreadState(e.Thread.State)
 	}

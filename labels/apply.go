@@ -68,6 +68,11 @@ func (st *step) advance() Need {
 	if st.reloading {
 		return st.reload()
 	}
+	// The jobs come first, since they are known even while GitHub does not answer.
+	if need := st.jobsNeed(); need != nil {
+		st.announceResults()
+		return need
+	}
 	if need := st.threadNeed(); need != nil {
 		return need
 	}

@@ -149,3 +149,15 @@ func TestAnAutomaticOverrideEndsWithItsRule(t *testing.T) {
 	w.deliver(labels.Reloaded{})
 	w.wantLabels("tests-rejected")
 }
+
+func TestAHarmlessReloadDuringTheRecheckStopsNoMerge(t *testing.T) {
+	w := opened(t, cms(t))
+	w.say("core-signer", "+1")
+	w.say("coordinator", "+1")
+	w.say("core-signer", "please test")
+	// GitHub has yet to answer when the last blocker goes.
+	w.apply(labels.Refresh{})
+	w.apply(labels.RunEnded{Run: 1, Round: 1, Passed: true})
+	w.deliver(labels.Reloaded{}, labels.Tick{})
+	w.wantMerge(true)
+}

@@ -13,7 +13,7 @@ const fromRepeat = "repeat"
 
 // mergesByItself tells whether the next merge would be the bot's own idea.
 func (r *reading) mergesByItself() bool {
-	return r.Thread.PullRequest && r.policy.Merge.Automatic && !r.policy.Shadow && !r.Merge.Asked.set() && r.Merge.RetryAt == 0
+	return r.Thread.PullRequest && r.isOpen() && r.policy.Merge.Automatic && !r.policy.Shadow && !r.Merge.Asked.set() && r.Merge.RetryAt == 0
 }
 
 // queuedToMerge tells whether the pull request wants its base branch to itself. Where

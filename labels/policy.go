@@ -13,20 +13,25 @@ func (Reloaded) apply(st *step) { st.reloading = true }
 
 // reload redraws the thread, and asks only for what may end an approval.
 func (st *step) reload() Need {
-	if !st.isOpen() || !st.Thread.Active || !st.contentCurrent() {
-		// The signers are checked once the thread is open and read.
-		st.Recheck.Due = !st.isMerged()
+	if !st.Thread.Active || st.isMerged() {
+		return nil
+	}
+	if !st.contentCurrent() {
+		// The signers are checked once it is known which categories sign.
+		st.Recheck.Due = true
 		return nil
 	}
 	st.lapseUncovered()
-	if st.Recheck.Blocked && st.policy.Merge.Automatic && !st.blocked() {
-		st.Merge.Unblocked = true
-	}
 	need := st.rechecking().checkSigners()
-	if need != nil {
-		st.Recheck.Due = true
-	} else {
+	if st.Recheck.Due = st.Recheck.Due || need != nil; need == nil {
 		need = st.jobsNeed()
+	}
+	if st.Thread.PullRequest && st.Recheck.Blocked && !st.blocked() {
+		if st.Merge.Unblocked = st.policy.Merge.Automatic; !st.Merge.Unblocked {
+			// The check is about to turn green.
+			st.reloading = false
+			return st.advance()
+		}
 	}
 	st.announceNews()
 	return need

@@ -13,18 +13,10 @@ func (st *step) recheck() Need {
 	if !st.isOpen() || st.standing() != Ready {
 		return nil
 	}
-	// A result does not wait for GitHub, and is told before a repeat can replace its run.
+	// A result is told before a repeat can replace its run.
 	st.announceResults()
-	if need := st.jobsNeed(); need != nil {
-		return need
-	}
-	if c.Blocked && !st.blocked() {
-		c.Blocked, c.Unconfirmed = false, true
-		c.begin()
-		if len(st.grantingComments()) > 0 {
-			st.Feed.Stale = true
-			return st.threadNeed()
-		}
+	if st.noteBlockers(); st.Feed.Stale {
+		return st.threadNeed()
 	}
 	if !c.Due || st.now < c.Answers.RetryAt {
 		return nil
@@ -46,10 +38,10 @@ func (st *step) recheck() Need {
 
 // blocked tells whether a pull request lacks anything but the bot's own last steps.
 func (r *reading) blocked() bool {
-	return r.testStatus() != Approved || !r.isOpen() || len(r.obstacles(r.outline())) > 0
+	return r.testStatus() != Approved || r.isMerged() || len(r.obstacles(r.outline())) > 0
 }
 
-// noteBlockers remembers enough for the next step to tell what it has changed.
+// noteBlockers begins a recheck if the last blocker has gone.
 func (st *step) noteBlockers() {
 	if !st.Thread.PullRequest {
 		return
@@ -59,9 +51,12 @@ func (st *step) noteBlockers() {
 		st.Merge.Unblocked = false
 		st.Merge.Unblocked = !st.blocked()
 	}
-	if st.blocked() {
-		st.Recheck.Blocked, st.Recheck.Unconfirmed = true, false
+	c, blocked := &st.Recheck, st.blocked()
+	if c.Blocked && !blocked {
+		c.begin()
+		st.Feed.Stale = st.Feed.Stale || len(st.grantingComments()) > 0
 	}
+	c.Blocked, c.Unconfirmed = blocked, !blocked && (c.Blocked || c.Unconfirmed)
 	st.Merge.Turn = st.Merge.Turn && st.queuedToMerge()
 }
 

@@ -55,8 +55,8 @@ type adopted struct {
 // recheck is the second look at what a merge would rest on.
 type recheck struct {
 	Due bool `json:"due,omitempty"`
-	// Blocked says that something blocked the merge after the last look began, and
-	// Unconfirmed that no look has ended since that went.
+	// Blocked says that something blocked the merge after the last step, and
+	// Unconfirmed that no look has ended since the last such thing went.
 	Blocked     bool `json:"blocked,omitempty"`
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Answers holds its look-ups, and no command.

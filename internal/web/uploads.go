@@ -42,11 +42,12 @@ func (s *server) addUploadRoute() {
 
 func (s *server) takeUpload(w http.ResponseWriter, r *http.Request, slots chan struct{}) (answer api.Uploaded, err error) {
 	from, err := s.Queue.AuthenticateUploader(r)
-	if errors.Is(err, queue.ErrUnconfirmed) {
+	switch {
+	case errors.Is(err, queue.ErrUnconfirmed):
 		return answer, api.Errorf(http.StatusUnauthorized, "%s", err)
-	} else if errors.Is(err, protocol.ErrUnauthorized) {
+	case errors.Is(err, protocol.ErrUnauthorized):
 		return answer, api.Errorf(http.StatusUnauthorized, "this needs an uploader's token; `pleasetest token create NAME --uploader` makes one")
-	} else if err != nil {
+	case err != nil:
 		return answer, err
 	}
 	select {
