@@ -57,12 +57,18 @@ func (r *Repository) OwnersOf(path string) []string {
 	if len(r.Owners) == 0 {
 		return r.ownership.owners(path)
 	}
+	var names []string
 	for _, rule := range slices.Backward(r.Owners) {
-		if rule.Paths.Match(path) {
-			return slices.Clone(rule.Categories)
+		if !rule.Paths.Match(path) {
+			continue
+		}
+		names = append(names, rule.Categories...)
+		// pages/[user]/ may not be meant for pages/u/, so it takes that from no earlier rule.
+		if _, sure := rule.Paths.which(path, false); sure {
+			break
 		}
 	}
-	return nil
+	return sortedSet(names)
 }
 
 // OwnersOfPackage returns the sorted names of the categories that own a whole

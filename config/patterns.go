@@ -43,6 +43,8 @@ type matcher struct {
 	// prefix starts every path that matches, and spares most paths the real test.
 	prefix string
 	match  func(path string) bool
+	// doubtful marks the reading of a word in brackets as a set of letters.
+	doubtful bool
 }
 
 // Match tells whether any pattern matches path.
@@ -53,16 +55,19 @@ func (p Patterns) Match(path string) bool {
 
 // Which returns a pattern, as written, that matches path: the longest plain
 // path, or else the first glob or regular expression.
-func (p Patterns) Which(path string) (pattern string, ok bool) {
+func (p Patterns) Which(path string) (pattern string, ok bool) { return p.which(path, true) }
+
+// which can leave out the doubtful matchers.
+func (p Patterns) which(path string, doubtful bool) (pattern string, ok bool) {
 	for _, path := range pathglob.Spellings(path) {
-		if index, found := p.indexOf(path); found {
+		if index, found := p.indexOf(path, doubtful); found {
 			return p.written[index], true
 		}
 	}
 	return "", false
 }
 
-func (p Patterns) indexOf(path string) (index int, found bool) {
+func (p Patterns) indexOf(path string, doubtful bool) (index int, found bool) {
 	if len(p.literals) > 0 {
 		for at := path; ; at = parentOf(at) {
 			if i, found := p.literals[at]; found {
@@ -74,7 +79,7 @@ func (p Patterns) indexOf(path string) (index int, found bool) {
 		}
 	}
 	for _, m := range p.matchers {
-		if strings.HasPrefix(path, m.prefix) && m.match(path) {
+		if (doubtful || !m.doubtful) && strings.HasPrefix(path, m.prefix) && m.match(path) {
 			return m.index, true
 		}
 	}
@@ -125,7 +130,7 @@ func (p *Patterns) addRegexp(source string) error {
 			text := requiredText(source)
 			match = func(path string) bool { return strings.Contains(path, text) && re.MatchString(path) }
 		}
-		p.matchers = append(p.matchers, matcher{len(p.written), prefix, match})
+		p.matchers = append(p.matchers, matcher{index: len(p.written), prefix: prefix, match: match})
 	}
 	return nil
 }
@@ -158,12 +163,15 @@ func (p *Patterns) addPath(written string) error {
 		}
 	}
 	name, isDirectory := strings.CutSuffix(path, "/")
-	if glob := pathglob.Compile(name); glob.Plain {
+	whole := pathglob.Compile(name)
+	if whole.Plain {
 		if p.literals == nil {
 			p.literals = map[string]int{}
 		}
-		p.literals[glob.Prefix] = len(p.written)
-		return nil
+		p.literals[whole.Prefix] = len(p.written)
+		if !strings.Contains(name, "[") {
+			return nil
+		}
 	}
 	// To doublestar, "a/*/**" also matches the file "a/b".
 	globs := []string{name, name + "/**/*"}
@@ -176,8 +184,12 @@ func (p *Patterns) addPath(written string) error {
 		globs = globs[:1]
 	}
 	for _, source := range globs {
-		glob := pathglob.Compile(source)
-		p.matchers = append(p.matchers, matcher{len(p.written), glob.Prefix, glob.Match})
+		if glob := pathglob.Compile(source); !whole.Plain {
+			p.matchers = append(p.matchers, matcher{index: len(p.written), prefix: glob.Prefix, match: glob.Match})
+		}
+		if glob, ok := pathglob.AsSets(source); ok {
+			p.matchers = append(p.matchers, matcher{index: len(p.written), prefix: glob.Prefix, match: glob.Match, doubtful: true})
+		}
 	}
 	return nil
 }

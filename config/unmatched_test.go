@@ -15,7 +15,19 @@ categories:
 	for _, path := range []string{"pages/[id]/a.tsx", "pages/[env]/a.tsx", "pages/cafe\u0301/a.tsx"} {
 		equal(t, r.OwnersOf(path), list("auth web"))
 	}
-	equal(t, r.OwnersOf("pages/i/a.tsx"), list("web"))
+	equal(t, r.OwnersOf("pages/id/a.tsx"), list("web"))
+}
+
+func TestAWordThatMayBeASetTakesAPathFromNoOwner(t *testing.T) {
+	r := mustParse(t, oneRepository+onePipeline+`
+categories: {web: [a], auth: [b]}
+owners:
+- {paths: [pages/], categories: [web]}
+- {paths: ["pages/[user]/", "pages/[ab]/", "lib/[ba]/"], categories: [auth]}
+`).Repositories[0]
+	for path, owners := range map[string]string{"pages/[user]/x": "auth", "pages/a/x": "auth", "lib/a/x": "auth", "pages/u/x": "auth web", "pages/x/x": "web"} {
+		equal(t, r.OwnersOf(path), list(owners))
+	}
 }
 
 func TestArtifactsAndReportsTakePathsFromWindows(t *testing.T) {

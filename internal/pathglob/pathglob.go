@@ -76,10 +76,11 @@ var (
 	// bracketedName is all of a name but its extensions: [id], [...slug].tsx, [[lang]] or {{project.name}}.
 	bracketedName = regexp.MustCompile(`^(\[\[?(?:\.\.\.)?[\pL\pN_][\pL\pN_=-]*\]\]?|\{\{[^,{}*?\\]*\}\})(?:\.|$)`)
 	alternatives  = regexp.MustCompile(`\{[^{}\\]*\}`)
+	neverSet      = regexp.MustCompile(`\[\.\.\.|\[\[|\{\{`)
 	letterRange   = regexp.MustCompile(`.-.`)
 )
 
-// EscapeNames escapes the brackets and braces that can only be part of a name.
+// EscapeNames escapes the brackets and braces that look like part of a name.
 // As a set of characters, pages/[user]/ would take in pages/u/.
 func EscapeNames(glob string) string {
 	if !strings.ContainsAny(glob, "[{") {
@@ -92,6 +93,17 @@ func EscapeNames(glob string) string {
 		}
 	}
 	return strings.Join(names, "/")
+}
+
+// AsSets compiles a glob with its words in brackets as sets of letters, since nothing proves that [ba] is a
+// name as [id] is. ok is false if it has no such word, or has a name that nobody could mean as a set.
+func AsSets(written string) (g Glob, ok bool) {
+	written = norm.NFC.String(written)
+	if EscapeNames(written) == written || neverSet.MatchString(written) || !doublestar.ValidatePattern(written) {
+		return Glob{}, false
+	}
+	glob := tighten(written)
+	return Glob{Prefix: glob[:strings.IndexAny(glob, `*?[{\`)], glob: glob, either: glob}, true
 }
 
 // isSet tells [abc], [Dd] and [a-z_] from words: a set has its letters once each, in the order of the alphabet.
@@ -130,6 +142,9 @@ func (w *rewriter) either(glob string) string {
 		case part[0] == '[' && w.left > 0:
 			w.left--
 			out.WriteString("{[" + escapeMarks(part[1:len(part)-1]) + "]," + escapeMarks(part) + "}")
+		case part[0] == '[' && at > 0 && glob[at-1] == '/':
+			// So many are the names of a deep route.
+			out.WriteString(escapeMarks(part))
 		default:
 			out.WriteString(part)
 		}
