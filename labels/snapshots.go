@@ -11,6 +11,11 @@ import (
 const quietMarker = "<notify></notify>"
 
 func (f Snapshot) apply(st *step) {
+	// Taken as it is, it would be a change of head and base, and end every signature and test.
+	if (f.PullRequest || st.Thread.PullRequest) && (f.Head == "" || f.Base == "") {
+		st.Thread.Stale = true
+		return
+	}
 	first := !st.Thread.Known
 	at := f.At.Unix()
 	switch {
