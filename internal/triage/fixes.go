@@ -103,11 +103,11 @@ func (later precedents) fixes(f Failure, gap Gap, past precedents) bool {
 	return f.Class == AlsoInIB
 }
 
-// passes takes "" for all that a job does outside its tests.
+// passes takes "" for all that a job does outside its tests. A job that passed without a test has had it removed or skipped.
 func (p precedent) passes(test string) bool {
 	if test == "" {
 		return p.gap() == ""
 	}
 	_, failed := p.failed[test]
-	return !failed && p.Results.Passed.Has(test)
+	return !failed && (p.Results.Passed.Has(test) || p.Outcome == queue.OutcomePassed)
 }
