@@ -1,6 +1,10 @@
 package config
 
-import "math"
+import (
+	"math"
+	"regexp"
+	"slices"
+)
 
 // LogPatterns add to the lines that are recognised in a job's output. Each is a Go
 // regular expression that may match anywhere in a line.
@@ -17,7 +21,7 @@ type Comparison struct {
 	Increase, Decrease *Threshold
 	// Mention are told of a move past a threshold.
 	Mention People
-	// Fail makes such a move fail the run.
+	// Fail makes such a move fail the run, and so does a number that the baseline has and a passed job lacks.
 	Fail bool
 
 	names nameGlobs
@@ -38,6 +42,11 @@ func (r *Repository) Comparison(number string) *Comparison {
 		}
 	}
 	return nil
+}
+
+// SpellsOut tells whether the comparison has a number's whole name, with no "*".
+func (c *Comparison) SpellsOut(number string) bool {
+	return slices.ContainsFunc(c.names, func(glob *regexp.Regexp) bool { return glob.String() == "^"+regexp.QuoteMeta(number)+"$" })
 }
 
 // Exceeded tells whether a value lies past a threshold from the baseline's.

@@ -5,7 +5,7 @@ import "time"
 // The states of a run or a job that are not outcomes of the queue.
 const (
 	StateRunning = "running"
-	// StateRejected is what passed, but for a number that is over its threshold.
+	// StateRejected is what passed, but for a number that is over its threshold or could not be compared.
 	StateRejected = "rejected"
 )
 

@@ -55,6 +55,7 @@ func (s Baselines) Triage(ctx context.Context, policy *config.Repository, run qu
 // classify starts over whenever an answer of GitHub's may have changed the lineage.
 func (s Baselines) classify(ctx context.Context, e Evidence, lineage *ib.Lineage, own queue.Checkout) (Report, error) {
 	l := &loader{queue: s.Queue, repositoryID: own.Repository.ID, jobs: e.Jobs, results: map[int64]Result{}}
+	l.numbersRequired = slices.ContainsFunc(e.Policy.Comparisons, func(c *config.Comparison) bool { return c.Fail })
 	compare := s.limitedCompare()
 	for {
 		err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {

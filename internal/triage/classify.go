@@ -164,7 +164,7 @@ func (j *Job) judge(result Result, past precedents, e Evidence) {
 			}
 		}
 	}
-	j.Numbers = compareNumbers(result.Results.Numbers, past, e, j.Decides)
+	j.Numbers = compareNumbers(result, past, e, j.Decides)
 }
 
 func failuresOf(result Result) (failures []Failure) {

@@ -282,6 +282,8 @@ comparisons: [{numbers: memory, increase: 10%, fail: true}]
 		"the baseline broke before it measured": {evidence(using(good, 200), brokenJob(hip), using(good, 100)), true, DoubtUnexplained},
 		"the baseline no longer measures":       {evidence(using(good, 200), good, using(good, 100)), false, DoubtUnexplained},
 		"the job stopped before it measured":    {evidence(known, using(known, 100)), false, "number"},
+		"the job passed without measuring":      {evidence(good, using(good, 100)), true, DoubtUnexplained},
+		"neither measures":                      {evidence(good, good, using(good, 100)), false, DoubtUnexplained},
 		"both measured":                         {evidence(using(known, 100), using(known, 100), using(good, 1)), false, NoDoubt},
 	} {
 		c.evidence.Policy = cfg.Repository("acme/widgets")

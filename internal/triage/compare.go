@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/queue"
 )
 
@@ -17,8 +18,9 @@ func keysOfBoth[A, B any](a map[string]A, b map[string]B) []string {
 
 // reference is a number of a build. from names that, unless it is the job's baseline.
 type reference struct {
-	value float64
-	from  string
+	value        float64
+	from         string
+	confidential bool
 }
 
 // numbers returns the baseline's. A job that failed may have stopped before it measured
@@ -27,12 +29,14 @@ func (past precedents) numbers() (numbers map[string]reference, whole bool) {
 	numbers = map[string]reference{}
 	for i, p := range past {
 		for name, value := range p.Results.Numbers {
-			if _, found := numbers[name]; found || p.build.Confidential {
+			if _, found := numbers[name]; found {
 				continue
 			}
-			if numbers[name] = (reference{value: value}); i > 0 {
-				numbers[name] = reference{value, p.build.Name}
+			there := reference{value: value, confidential: p.build.Confidential}
+			if i > 0 {
+				there.from = p.build.Name
 			}
+			numbers[name] = there
 		}
 		if p.Outcome == queue.OutcomePassed {
 			return numbers, true
@@ -41,14 +45,15 @@ func (past precedents) numbers() (numbers map[string]reference, whole bool) {
 	return numbers, false
 }
 
-// lacksNumbers tells whether an older build might supply one of a job's numbers.
-func (past precedents) lacksNumbers(job Result) bool {
+// lacksNumbers tells whether an older build might supply one of a job's numbers or, if some are required, one that it left out.
+func (past precedents) lacksNumbers(job Result, required bool) bool {
 	numbers, whole := past.numbers()
-	return !whole && len(keysOfBoth(job.Results.Numbers, numbers)) > len(numbers)
+	return !whole && (required && job.Outcome == queue.OutcomePassed || len(keysOfBoth(job.Results.Numbers, numbers)) > len(numbers))
 }
 
 // compareNumbers lists a job's numbers, and those with a threshold that only the baseline has.
-func compareNumbers(here map[string]float64, past precedents, e Evidence, decides bool) (numbers []Number) {
+func compareNumbers(job Result, past precedents, e Evidence, decides bool) (numbers []Number) {
+	here, passed := job.Results.Numbers, job.Outcome == queue.OutcomePassed
 	baseline, whole := past.numbers()
 	for _, name := range keysOfBoth(here, baseline) {
 		rule := e.Policy.Comparison(name)
@@ -56,18 +61,27 @@ func compareNumbers(here map[string]float64, past precedents, e Evidence, decide
 		there, known := baseline[name]
 		if value, ok := here[name]; ok {
 			n.Value = &value
-		} else if rule == nil || there.from != "" {
+		} else if !there.isMissed(name, rule, passed) {
 			continue
 		}
 		if known {
-			n.Baseline, n.From = &there.value, there.from
+			n.From, n.Confidential = there.from, there.confidential
 		}
-		n.Over = rule != nil && n.Value != nil && known && rule.Exceeded(*n.Baseline, *n.Value)
-		// An outage of GitHub must not lift a threshold.
-		n.Rejects = rule != nil && rule.Fail && decides && (n.Over || !known && !whole && e.Unconfirmed)
+		if known && !there.confidential {
+			n.Baseline = &there.value
+		}
+		n.Over = rule != nil && n.Value != nil && known && rule.Exceeded(there.value, *n.Value)
+		// Neither a number that is left out nor an outage of GitHub may lift a threshold.
+		n.Rejects = rule != nil && rule.Fail && decides && (n.Over || n.Value == nil && passed || !known && !whole && e.Unconfirmed)
 		numbers = append(numbers, n)
 	}
 	return numbers
+}
+
+// isMissed tells whether it counts that a job lacks this number. A failed job may stop where its baseline did,
+// and a name that only a confidential build gives may be that of private code, which the job does not have.
+func (r reference) isMissed(name string, rule *config.Comparison, passed bool) bool {
+	return rule != nil && (r.from == "" || passed && rule.Fail) && (!r.confidential || rule.SpellsOut(name))
 }
 
 // differences compares the machines of two GPU jobs.

@@ -25,6 +25,8 @@ type loader struct {
 	queue        *queue.Queue
 	repositoryID int64
 	jobs         []Result
+	// numbersRequired says that a job can fail the run by leaving a number out.
+	numbersRequired bool
 	// results are by job, and outlast a change in the choice of builds.
 	results map[int64]Result
 }
@@ -33,7 +35,7 @@ type loader struct {
 func (l *loader) past(tx *store.Tx, finished []ib.Finished) (builds []Build, err error) {
 	wanted := slices.Clone(l.jobs)
 	for age, b := range finished {
-		wanted = slices.DeleteFunc(wanted, func(job Result) bool { return !needsOlder(job, builds, age) })
+		wanted = slices.DeleteFunc(wanted, func(job Result) bool { return !l.needsOlder(job, builds, age) })
 		if len(wanted) == 0 {
 			break
 		}
@@ -47,12 +49,12 @@ func (l *loader) past(tx *store.Tx, finished []ib.Finished) (builds []Build, err
 }
 
 // needsOlder holds until a job has its baseline, a reference for its numbers, and the history that tells flaky tests.
-func needsOlder(job Result, builds []Build, age int) bool {
+func (l *loader) needsOlder(job Result, builds []Build, age int) bool {
 	if len(job.Results.Failures) > 0 && age < flakyWindow {
 		return true
 	}
 	past := precedentsOf(job, builds)
-	return len(past) == 0 || past.lacksNumbers(job)
+	return len(past) == 0 || past.lacksNumbers(job, l.numbersRequired)
 }
 
 // later reads the newest of some builds for the jobs that failed.

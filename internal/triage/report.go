@@ -131,17 +131,19 @@ type Difference struct {
 	Baseline string `json:"baseline,omitempty"`
 }
 
-// Number is a named number of a job. It was compared only if it has both values.
+// Number is a named number of a job. It was compared only if it has a Value, and a Baseline or Confidential.
 type Number struct {
 	Name     string   `json:"name"`
 	Value    *float64 `json:"value,omitempty"`
 	Baseline *float64 `json:"baseline,omitempty"`
 	// From names the older build that Baseline is from, where the job's own failed without that number.
 	From string `json:"from,omitempty"`
+	// Confidential says that Baseline is withheld, as that build is.
+	Confidential bool `json:"confidential,omitempty"`
 	// Limited says that the configuration has a threshold for it, and Over that it is past that.
 	Limited bool `json:"limited,omitempty"`
 	Over    bool `json:"over,omitempty"`
-	// Rejects says that it fails the run: it is Over, or the Report is Unconfirmed.
+	// Rejects says that it fails the run: it is Over, a passed job left it out, or the Report is Unconfirmed.
 	Rejects bool `json:"rejects,omitempty"`
 }
 

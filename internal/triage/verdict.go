@@ -85,6 +85,13 @@ func (r *Report) Rejected() []Job {
 	return slices.DeleteFunc(slices.Clone(r.Jobs), func(j Job) bool { return !j.Rejected() })
 }
 
+// RejectsUncompared tells whether a number fails the run without being over its threshold.
+func (r *Report) RejectsUncompared() bool {
+	return slices.ContainsFunc(r.Jobs, func(j Job) bool {
+		return slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.Rejects && !n.Over })
+	})
+}
+
 // FixedLater counts the failures that fail the run, and that the branch has fixed since its base.
 func (r *Report) FixedLater() (count int) {
 	for _, job := range r.Jobs {

@@ -100,7 +100,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 		if !seesBaseline {
 			n.Baseline = nil
 		}
-		if n.Value != nil || n.Baseline != nil {
+		if n.Value != nil || n.Baseline != nil || n.Rejects {
 			summary.Numbers = append(summary.Numbers, api.Number{Name: n.Name, Value: n.Value, Baseline: n.Baseline, Over: n.Over, Rejects: n.Rejects})
 		}
 	}

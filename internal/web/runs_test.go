@@ -101,6 +101,19 @@ func TestANumberRejectsARunThatPassed(t *testing.T) {
 	})
 }
 
+func TestAMissingNumberIsNotCalledOverItsThreshold(t *testing.T) {
+	eachRunsWorld(t, func(_ *testing.T, w *runsWorld) {
+		w.build(openRepo)
+		w.finish(w.take(), passingTest("A.a"), "size 100")
+		id := w.start(w.request(openRepo))
+		w.finish(w.take(), passingTest("A.a"), "other 1")
+		w.triage(id)
+		for _, page := range []string{"/runs/2", "/jobs/2"} {
+			w.shows(page, "a number could not be compared", "fails the run")
+		}
+	})
+}
+
 func TestARunWithoutJobsHasAPage(t *testing.T) {
 	eachRunsWorld(t, func(_ *testing.T, w *runsWorld) {
 		spec := w.request(openRepo)

@@ -42,6 +42,13 @@ type comparisonView struct {
 	api.JobSummary
 	Rows []numberRow
 	Over bool
+	// Uncompared says that a number fails the run without being over its threshold.
+	Uncompared bool
+}
+
+// Uncompared tells whether any job's comparison is.
+func (v runView) Uncompared() bool {
+	return slices.ContainsFunc(v.Compares, func(c comparisonView) bool { return c.Uncompared })
 }
 
 type numberRow struct {
@@ -124,6 +131,7 @@ func comparisonOf(job api.JobSummary) *comparisonView {
 			row.Change = fmt.Sprintf("%+.1f%%", 100*(*n.Value-*n.Baseline)/math.Abs(*n.Baseline))
 		}
 		view.Rows, view.Over = append(view.Rows, row), view.Over || n.Over
+		view.Uncompared = view.Uncompared || n.Rejects && !n.Over
 	}
 	return view
 }

@@ -25,8 +25,14 @@ func figure(value float64) string { return strconv.FormatFloat(value, 'g', 12, 6
 func numberLine(job triage.Job, n triage.Number) string {
 	line := code(n.Name) + " in " + triagedName(job) + ": "
 	switch {
+	case n.Value == nil && n.Rejects:
+		return line + "**missing**, which **fails the run**, as the integration build has it"
 	case n.Value == nil:
 		return line + "**not compared**, as the job left no such number"
+	case n.Confidential && n.Rejects:
+		return line + figure(*n.Value) + " against a private build's, which **fails the run**"
+	case n.Confidential && n.Limited:
+		return line + figure(*n.Value) + " against a private build's"
 	case n.Baseline == nil && n.Rejects:
 		return line + figure(*n.Value) + ", **not compared**, which **fails the run**, as its baseline could not be found"
 	case n.Baseline == nil:
@@ -69,7 +75,7 @@ func (t Thread) addNumbersOver(p *page, report *triage.Report) {
 		return
 	}
 	title := "**Over the threshold**, against the integration build"
-	if report.Unconfirmed {
+	if report.RejectsUncompared() {
 		title = "**Over the threshold, or not known to be under it**"
 	}
 	p.add(title)
@@ -85,7 +91,7 @@ func addOtherNumbers(p *page, report *triage.Report) {
 		for _, n := range job.Numbers {
 			switch {
 			case n.Over || n.Rejects:
-			case n.Value == nil || n.Baseline == nil:
+			case n.Value == nil || n.Baseline == nil && (!n.Confidential || !n.Limited):
 				uncompared = append(uncompared, numberLine(job, n))
 			default:
 				compared = append(compared, numberLine(job, n))

@@ -179,8 +179,8 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		state = externalProgress(queued)
 	case run.Phase == labels.RunFailed && queued.Outcome == queue.OutcomePassed:
 		state = "failed, because a number is over its threshold"
-		if t.Triage[run.Number].Unconfirmed {
-			state += ", or could not be compared"
+		if new(t.Triage[run.Number]).RejectsUncompared() {
+			state = "failed, because a number could not be compared"
 		}
 	}
 	name := runName(run)
