@@ -32,7 +32,7 @@ func (a *reloadAction) check(c *checker) {
 }
 
 func (a *reloadAction) do(p *player) error {
-	if a.problem != nil {
+	if a.edited == nil {
 		p.faults.add(fmt.Errorf("the reload keeps the last good configuration: %w", a.problem))
 		return nil
 	}
