@@ -25,6 +25,12 @@ func startVisit(t *testing.T) *visit {
 	t.Helper()
 	browser, dir := NewBrowser(t), t.TempDir()
 	demo := Start(t, Command{Args: []string{"demo", "--play"}, Env: []string{"TMPDIR=" + dir}})
+	t.Cleanup(func() {
+		// A live page would complain of the demo's end, which comes before the browser's.
+		if !t.Failed() {
+			browser.Open("about:blank")
+		}
+	})
 	addresses := demo.AwaitOutput(`(?s)Play at +((http://[^/]+)\S+).*Still serving at (\S+) `)
 	paceFiles, err := filepath.Glob(filepath.Join(dir, "*", "pace"))
 	must(t, err)
