@@ -70,7 +70,8 @@ func (m *metrics) handler(b *Bot) http.Handler {
 	registry.MustRegister(m.deliveries, m.commands, m.requests, m.refusedWrites, m.turns, m.lastSweep, m.badConfig,
 		backlogCollector{b}, buildCollector{b}, b.queue.Collector(),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	// Anyone may ask, and each gathering takes memory.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, CoalesceGather: true})
 }
 
 var (

@@ -14,8 +14,11 @@ import (
 )
 
 const (
-	// mostAnonymous is the number of connections that stay open without a credential.
-	mostAnonymous = 512
+	// mostTransfers is the number of connections without a credential that may be part of the way
+	// through a request or an answer, and so hold memory for as long as the client likes.
+	mostTransfers = 512
+	// So many times more may be idle, or wait for the server, as in a burst of viewers or runners.
+	othersPerTransfer = 4
 	// mostClosing bounds those that were closed to make room, and that the server still holds.
 	mostClosing = 64
 
@@ -30,14 +33,14 @@ const (
 
 var errLargeHeaders = errors.New("too many requests have large headers")
 
-// Serve is server.Serve. At the limit, a new connection replaces the anonymous one that
+// Serve is server.Serve. At a limit, a connection replaces the anonymous one that
 // has been silent for longest, so that idle and slow clients keep nobody out.
 func Serve(server *http.Server, inner net.Listener) error {
-	return serve(server, inner, mostAnonymous)
+	return serve(server, inner, mostTransfers)
 }
 
 func serve(server *http.Server, inner net.Listener, limit int) error {
-	l := &listener{Listener: inner, limit: limit}
+	l := &listener{Listener: inner, transfers: pool{limit: limit}, others: pool{limit: othersPerTransfer * limit}}
 	l.room.L = &l.mu
 	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
 	server.ConnState = func(c net.Conn, state http.ConnState) { c.(*conn).setState(state) }
@@ -69,14 +72,18 @@ func SetTrusted(ctx context.Context, trusted bool) {
 	}
 }
 
+// pool lists anonymous connections, with the longest silent first.
+type pool struct {
+	list.List
+	limit int
+}
+
 type listener struct {
 	net.Listener
-	limit int
 
-	mu   sync.Mutex
-	room sync.Cond
-	// open are the anonymous connections, with the longest silent first.
-	open list.List
+	mu                sync.Mutex
+	room              sync.Cond
+	transfers, others pool
 	// counted are those, and the ones that are closing.
 	counted      int
 	largeHeaders int
@@ -91,7 +98,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	c := &conn{Conn: accepted, listener: l, inHeader: true}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.counted >= l.limit+mostClosing && !l.closed {
+	for l.counted-l.transfers.Len()-l.others.Len() >= mostClosing && !l.closed {
 		l.room.Wait()
 	}
 	c.count()
@@ -111,7 +118,8 @@ type conn struct {
 	listener *listener
 	replaced atomic.Bool
 
-	// The rest is under the listener's lock. place is in its open.
+	// The rest is under the listener's lock. place is in pool.
+	pool                     *pool
 	place                    *list.Element
 	counted, closed          bool
 	inHeader, hasLargeHeader bool
@@ -119,31 +127,42 @@ type conn struct {
 }
 
 func (c *conn) count() {
-	l := c.listener
-	if c.counted {
+	if !c.counted {
+		c.counted = true
+		c.listener.counted++
+		c.enter(&c.listener.others)
+	}
+}
+
+// enter puts an anonymous connection last in a pool, and makes room for it.
+func (c *conn) enter(p *pool) {
+	if !c.counted || c.replaced.Load() {
 		return
 	}
-	c.counted, c.place = true, l.open.PushBack(c)
-	l.counted++
-	if l.open.Len() > l.limit {
-		silent := l.open.Remove(l.open.Front()).(*conn)
-		silent.place = nil
+	c.leave()
+	c.pool, c.place = p, p.PushBack(c)
+	if p.Len() > p.limit {
+		silent := p.Front().Value.(*conn)
+		silent.leave()
 		silent.replaced.Store(true)
 		// The server notices, and closes it in turn. Closing can wait for the client, as with TLS.
 		go silent.Conn.Close()
 	}
 }
 
+func (c *conn) leave() {
+	if c.pool != nil {
+		c.pool.Remove(c.place)
+	}
+	c.pool, c.place = nil, nil
+}
+
 func (c *conn) uncount() {
-	l := c.listener
-	if c.place != nil {
-		l.open.Remove(c.place)
+	if c.leave(); c.counted {
+		c.listener.counted--
+		c.listener.room.Signal()
 	}
-	if c.counted {
-		l.counted--
-		l.room.Signal()
-	}
-	c.counted, c.place = false, nil
+	c.counted = false
 	c.dropHeader()
 }
 
@@ -158,6 +177,7 @@ func (c *conn) setState(state http.ConnState) {
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
 	c.inHeader = state == http.StateNew || state == http.StateIdle
+	c.enter(&c.listener.others)
 	if state == http.StateIdle {
 		if c.dropHeader(); c.counted {
 			c.headerCost = c.lastReadCost // which may have brought the next request too
@@ -176,30 +196,39 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	// The server reads ahead only into its buffer of 4 KiB.
 	buffered := p[max(0, n-4<<10):n]
-	cost := len(buffered) + lineCost*bytes.Count(buffered, []byte("\n"))
+	header, _, _ := bytes.Cut(buffered, []byte("\n\r\n"))
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
-	c.touch()
-	if c.lastReadCost = cost; c.inHeader {
-		c.headerCost += cost
-		if err := c.admitHeader(); err != nil {
+	if c.pool != nil {
+		c.pool.MoveToBack(c.place)
+	}
+	if c.lastReadCost = cost(buffered); c.inHeader {
+		// What follows a blank line is a body, such as a log of short lines, unless the server goes on reading a header.
+		if err := c.admitHeader(c.headerCost + cost(header)); err != nil {
 			return 0, err
 		}
+		c.headerCost += c.lastReadCost
 	}
 	return n, err
 }
 
+func cost(header []byte) int { return len(header) + lineCost*bytes.Count(header, []byte("\n")) }
+
 func (c *conn) readSize(wanted int) (int, error) {
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
+	// While a handler works, the server reads a single byte, to notice a client that hangs up.
+	if c.inHeader && c.headerCost > 0 || !c.inHeader && wanted > 1 {
+		c.enter(&c.listener.transfers)
+	}
 	if !c.inHeader {
 		return wanted, nil
 	}
-	return min(wanted, headerRead), c.admitHeader()
+	return min(wanted, headerRead), c.admitHeader(c.headerCost)
 }
 
-func (c *conn) admitHeader() error {
-	if c.headerCost <= usualHeader || c.hasLargeHeader {
+func (c *conn) admitHeader(cost int) error {
+	if cost <= usualHeader || c.hasLargeHeader {
 		return nil
 	}
 	if c.listener.largeHeaders == mostLargeHeaders {
@@ -212,17 +241,10 @@ func (c *conn) admitHeader() error {
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
 	c.listener.mu.Lock()
-	defer c.listener.mu.Unlock()
-	c.touch()
-	return n, err
-}
-
-func (c *conn) touch() {
-	if c.place != nil {
-		c.listener.open.MoveToBack(c.place)
-	}
+	c.enter(&c.listener.transfers)
+	c.listener.mu.Unlock()
+	return c.Conn.Write(p)
 }
 
 // CloseWrite lets the server's answer arrive at a client that is still sending.

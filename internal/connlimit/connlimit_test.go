@@ -11,14 +11,17 @@ import (
 	"time"
 )
 
-// start serves any path, and trusts those who ask for /trusted.
-func start(t *testing.T, limit int) (dial func() *client) {
+// start serves any path, and trusts those who ask for /trusted. It calls page for /page.
+func start(t *testing.T, limit int, page func(*http.Request)) (dial func() *client) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		SetTrusted(r.Context(), r.URL.Path == "/trusted")
+		if r.URL.Path == "/page" {
+			page(r)
+		}
 		_, _ = io.Copy(io.Discard, r.Body)
 	})}
 	done := make(chan error)
@@ -66,7 +69,7 @@ func expect(t *testing.T, what string, got, want int) {
 }
 
 func TestTheLongestSilentAnonymousConnectionMakesRoom(t *testing.T) {
-	dial := start(t, 3)
+	dial := start(t, 3, nil)
 	var runners []*client
 	for i := range 10 {
 		runners = append(runners, dial())
@@ -74,13 +77,13 @@ func TestTheLongestSilentAnonymousConnectionMakesRoom(t *testing.T) {
 	}
 	active, silent := dial(), dial()
 	expect(t, "the silent one", silent.send(get("/", stall)), 100)
-	expect(t, "a runner that is trusted no more", runners[0].send(get("/", "")), 200)
+	expect(t, "a runner that is trusted no more", runners[0].send(get("/", stall)), 100)
 	for range 3 * mostClosing {
 		expect(t, "the active one", active.send(get("/", "")), 200)
 		expect(t, "a new one", dial().send(get("/", stall)), 100)
 	}
 	expect(t, "the silent one", silent.send("x"), 0)
-	expect(t, "the former runner", runners[0].send(get("/", "")), 0)
+	expect(t, "the former runner", runners[0].send("x"), 0)
 	for _, runner := range runners[1:] {
 		expect(t, "a runner", runner.send(get("/trusted", "")), 200)
 	}
@@ -92,7 +95,7 @@ func TestFewHaveLargeHeadersAtOneTime(t *testing.T) {
 		fmt.Fprintf(&manyLines, "%x:\r\n", i)
 	}
 	for _, large := range []string{manyLines.String(), "Cookie: " + strings.Repeat("x", 2*usualHeader) + "\r\n"} {
-		dial := start(t, 100)
+		dial := start(t, 100, nil)
 		var holders []*client
 		for i := range mostLargeHeaders {
 			expect(t, "one with a credential", dial().send(get("/trusted", large+stall)), 100)
@@ -103,5 +106,45 @@ func TestFewHaveLargeHeadersAtOneTime(t *testing.T) {
 		expect(t, "a usual one", dial().send(get("/", "Cookie: "+strings.Repeat("x", 8000)+"\r\n")), 200)
 		expect(t, "the end of one", holders[0].send("x"), 200)
 		expect(t, "its next", holders[0].send(get("/", large)), 200)
+	}
+}
+
+func TestABodyOfShortLinesIsNoLargeHeader(t *testing.T) {
+	dial := start(t, 100, nil)
+	for range mostLargeHeaders {
+		expect(t, "a large header", dial().send(get("/", "Cookie: "+strings.Repeat("x", 2*usualHeader)+"\r\n"+stall)), 100)
+	}
+	runner := dial()
+	for range 2 {
+		expect(t, "a log", runner.send(get("/trusted", "Content-Length: 4000\r\n")+strings.Repeat("1\n", 2000)), 200)
+	}
+}
+
+func TestClientsThatWaitForTheServerHaveRoomOfTheirOwn(t *testing.T) {
+	const limit = 8
+	begun, finish := make(chan struct{}), make(chan struct{})
+	dial := start(t, limit, func(r *http.Request) {
+		begun <- struct{}{}
+		select {
+		case <-finish:
+		case <-r.Context().Done():
+		}
+	})
+	var viewers []*client
+	for i := range othersPerTransfer*limit + 1 {
+		viewers = append(viewers, dial())
+		_, _ = io.WriteString(viewers[i], get("/page", "Cookie: "+strings.Repeat("x", 2*headerRead)+"\r\n"))
+		<-begun
+	}
+	expect(t, "the first of too many", viewers[0].send(""), 0)
+	// The first of these takes the place of one more.
+	for range 3 * limit {
+		expect(t, "an unsigned request", dial().send(get("/", stall)), 100)
+	}
+	for range viewers[2:] {
+		finish <- struct{}{}
+	}
+	for _, viewer := range viewers[2:] {
+		expect(t, "a viewer", viewer.send(""), 200)
 	}
 }
