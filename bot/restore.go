@@ -21,7 +21,7 @@ import (
 const (
 	// checkpointEvery bounds how old a copy can be without being behind the database's record.
 	checkpointEvery = time.Minute
-	// catchUpWithin is how long after a restore a comment may repeat one that the database has lost.
+	// catchUpWithin is how long after a restore the bot may meet a comment or a check of its own that the database has lost.
 	catchUpWithin = 24 * time.Hour
 
 	mayBeDone = "the database was restored, and this may have been done before"

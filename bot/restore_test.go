@@ -198,3 +198,26 @@ func TestARestoreAsksForNoOldDelivery(t *testing.T) {
 	w.failDeliveries(1, func() { pull.write("contributor", "Two.") })
 	w.equal("a later one", len(w.askAgain()), 1)
 }
+
+func TestGreenFromAfterTheBackupIsTakenAwayFirst(t *testing.T) {
+	onBothDatabases(t, manual, func(w *world) {
+		pushed := w.openPull()
+		restore := w.backUp()
+		pushed.pushChange()
+		w.wait(time.Minute)
+		pushed.say("core-signer", "please test")
+		w.endJob("")
+		pushed.say("core-signer", "+1")
+		pushed.expectCheck("success")
+		opened := w.openGreen()
+		restore()
+		w.fail("POST", "/labels")
+		w.fail("PUT", "/labels")
+		w.fail("DELETE", "")
+		w.sweep()
+		for _, pull := range []thread{pushed, opened} {
+			pull.write("core-signer", "hold")
+			w.equal("green for", pull.greenFor(), time.Duration(0))
+		}
+	})
+}

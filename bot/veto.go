@@ -26,11 +26,29 @@ func oweCheck(tx *store.Tx, id store.ThreadID, check checkWrite, priority store.
 			return err
 		}
 	}
+	if doubted, err := doubtLostCheck(tx, id, check.Head); err != nil {
+		return err
+	} else if doubted {
+		priority = store.Ordinary
+	}
 	green, err := tx.MayBeGreen(id.RepositoryID, check.Head)
 	if err != nil || !green || check.isGreen() {
 		return err
 	}
 	return tx.MakeVeto(id, priority)
+}
+
+// doubtLostCheck takes a commit that is first seen soon after a restore as green, which it may have become since the backup.
+func doubtLostCheck(tx *store.Tx, id store.ThreadID, head string) (doubted bool, err error) {
+	if _, err := tx.Check(id.RepositoryID, head); !errors.Is(err, store.ErrNotFound) {
+		return false, err
+	}
+	restoredAt, err := tx.RestoredAt()
+	if err != nil || tx.Now().Sub(restoredAt) > catchUpWithin {
+		return false, err
+	}
+	_, err = tx.ChangeCheck(id.RepositoryID, head, func(c *store.Check) { c.Green = true })
+	return true, err
 }
 
 // vetoPriority is lower for the vetoes that come by the hundred, after a reload or a restore, or again
