@@ -22,6 +22,8 @@ type record struct {
 	CheckedAt int64  `json:"checked_at"`
 	// Birth is that of the record's own file.
 	Birth string `json:"birth"`
+	// Instance is that of the PostgreSQL server.
+	Instance string `json:"instance,omitempty"`
 	// Working and Revoked are hashes of tokens.
 	Working []string      `json:"working"`
 	Revoked []string      `json:"revoked"`
@@ -64,7 +66,7 @@ func (tx *Tx) saveRecord(checkedAt int64) error {
 	if err != nil {
 		return err
 	}
-	r := record{Database: c.database, CheckedAt: max(checkedAt, c.record.CheckedAt)}
+	r := record{Database: c.database, Instance: c.instance, CheckedAt: max(checkedAt, c.record.CheckedAt)}
 	r.Working, _ = collect(tx, scanValue[string], `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at = 0 AND NOT unconfirmed`)
 	r.Revoked, _ = collect(tx, scanValue[string], `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at > 0`)
 	// A token that this copy of the database lacks may come back with a later copy.

@@ -27,6 +27,8 @@ type restoreCheck struct {
 	checkedAt      int64
 
 	placeNow, database string
+	// instance tells one database in one PostgreSQL process. No file can be restored under that.
+	instance string
 	// shifted is the only mark in a backup of a database that had never been checked.
 	shifted bool
 	record  record
@@ -35,6 +37,9 @@ type restoreCheck struct {
 func (tx *Tx) readRestoreCheck() (c restoreCheck, err error) {
 	if err := tx.queryRow(`SELECT CAST(MIN(tstamp) AS TEXT) FROM ` + versionTable).Scan(&c.database); err != nil {
 		return c, err
+	}
+	if !tx.store.isFile {
+		_ = tx.queryRow(`SELECT oid || ' ' || EXTRACT(EPOCH FROM pg_postmaster_start_time()) FROM pg_database WHERE datname = current_database()`).Scan(&c.instance)
 	}
 	c.record, c.placeNow = readRecord(tx.store.record, c.database), tx.store.birth
 	err = tx.queryRow(`SELECT place, pending, checked_at FROM restore_check`).Scan(&c.place, &c.pending, &c.checkedAt)
@@ -83,7 +88,7 @@ func (c restoreCheck) recordSign() string {
 	switch {
 	case c.record.CheckedAt > c.checkedAt:
 		return "it is older than its record"
-	case c.record.copied:
+	case c.record.copied && (c.instance == "" || c.instance != c.record.Instance):
 		return "its record is a copy"
 	}
 	return ""

@@ -241,6 +241,19 @@ func TestRestoresOfPostgres(t *testing.T) {
 	}
 }
 
+func TestACopiedDataDirectoryIsNoRestoreWhilePostgresKeepsRunning(t *testing.T) {
+	for instance, want := range map[string]string{`"instance":"`: untouched, `"instance":"earlier`: "restored kept? drained new"} {
+		i := newInstallation(t, storetest.Postgres(t))
+		i.liveOn()
+		record, err := os.ReadFile(filepath.Join(i.dataDir, "database-record"))
+		succeed(t, err)
+		time.Sleep(20 * time.Millisecond)
+		i.dataDir = t.TempDir()
+		succeed(t, os.WriteFile(filepath.Join(i.dataDir, "database-record"), []byte(strings.Replace(string(record), `"instance":"`, instance, 1)), 0o600))
+		i.expect(want)
+	}
+}
+
 func TestWhatIsNoRestore(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location string) {
 		i, record := newInstallation(t, location), location+"-record"
