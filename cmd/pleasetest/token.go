@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -109,6 +110,12 @@ func newTokenRevokeCommand(database *string) *cobra.Command {
 			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
 				err := q.RevokeToken(cmd.Context(), args[0])
 				if errors.Is(err, store.ErrNotFound) {
+					// An admin repeats revocations after a restore, and the record may have done so first.
+					tokens, _ := q.Tokens(cmd.Context())
+					if slices.ContainsFunc(tokens, func(t queue.Token) bool { return t.Name == args[0] && !t.RevokedAt.IsZero() }) {
+						cmd.PrintErrf("The token %s is already revoked.\n", args[0])
+						return nil
+					}
 					// The argument is not repeated: it may be the secret itself.
 					return errors.New("no token in use has that name; see `pleasetest token list`")
 				}

@@ -46,6 +46,7 @@ func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
 			t.Errorf("a second token of that name: %v", err)
 		}
 		token("revoke", "node")
+		token("revoke", "node")
 		token("create", "node", "--admin")
 
 		var tokens []queue.Token
