@@ -221,3 +221,17 @@ func TestGreenFromAfterTheBackupIsTakenAwayFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestARestoreGivesALoginsRightsToNoFormerOwner(t *testing.T) {
+	onBothDatabases(t, manual, func(w *world) {
+		pull := w.openPull()
+		restore := w.backUp()
+		w.ok(w.github.RenameUser("gpu-signer", "former-signer"))
+		w.restart(strings.Replace(manual, "gpu-signer", "core-signer", 1))
+		w.restart(manual)
+		restore()
+		w.advance(time.Minute)
+		pull.expectReaction(pull.say("former-signer", "hold"), "-1")
+		pull.expectReaction(pull.say("gpu-signer", "hold"), "+1")
+	})
+}

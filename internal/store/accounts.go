@@ -21,12 +21,14 @@ func (tx *Tx) Pins() (map[string]int64, error) {
 
 // Pin ties a lower-case login to an account, unless it is tied already.
 func (tx *Tx) Pin(login string, id int64) error {
+	tx.Notify(RecordTopic)
 	_, err := tx.exec(`INSERT INTO accounts (login, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, login, id)
 	return err
 }
 
 // Unpin frees a login.
 func (tx *Tx) Unpin(login string) error {
+	tx.Notify(RecordTopic)
 	_, err := tx.exec(`DELETE FROM accounts WHERE login = $1`, login)
 	return err
 }

@@ -29,6 +29,8 @@ type record struct {
 	Revoked []string      `json:"revoked"`
 	Drains  []recordedOff `json:"drains"`
 	Pauses  []recordedOff `json:"pauses"`
+	// Pins say whose rights the configured logins are.
+	Pins map[string]int64 `json:"pins"`
 
 	// original and copied are both false if the file system cannot tell.
 	original, copied bool
@@ -77,6 +79,7 @@ func (tx *Tx) saveRecord(checkedAt int64) error {
 	}
 	r.Drains, _ = collect(tx, scan, `SELECT runner, reason, '', 0 FROM drains`)
 	r.Pauses, _ = collect(tx, scan, `SELECT flavour, reason, paused_by, paused_at FROM pauses`)
+	r.Pins, _ = tx.Pins()
 	if tx.failed != nil {
 		return tx.failed
 	}
@@ -140,6 +143,15 @@ func (tx *Tx) applyRecord(r record, complete bool) error {
 	for _, p := range r.Pauses {
 		_, _ = tx.exec(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 			p.Name, p.Reason, p.By, millis(p.Since))
+	}
+	return tx.failed
+}
+
+// replacePins takes those of a record that is no older than the database.
+func (tx *Tx) replacePins(r record) error {
+	_, _ = tx.exec(`DELETE FROM accounts`)
+	for login, id := range r.Pins {
+		_ = tx.Pin(login, id)
 	}
 	return tx.failed
 }

@@ -157,6 +157,9 @@ func (tx *Tx) checkForRestore(declared bool) (checkedAt int64, err error) {
 		// Only beside a SQLite file does every command write to the record.
 		complete := tx.store.isFile && !declared && c.record.original && c.record.CheckedAt >= c.checkedAt
 		err = tx.applyRecord(c.record, complete)
+		if err == nil && c.record.Pins != nil && c.record.CheckedAt >= c.checkedAt {
+			err = tx.replacePins(c.record)
+		}
 	}
 	if c.checkedAt = max(c.checkedAt, c.record.CheckedAt) + 1; tx.store.record != "" {
 		c.checkedAt = max(c.checkedAt, millis(tx.Now()))
