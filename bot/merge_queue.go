@@ -9,7 +9,7 @@ import (
 // and wakes the one whose turn has come.
 func (c *commitment) queueToMerge() error {
 	view, was, branch := c.words.View, c.notes.MergeQueue, ""
-	if view.MergeQueued && !c.silent() && !c.notes.Returned {
+	if view.MergeQueued && !c.silent() && !c.notes.Returned && !c.unreadable {
 		branch = view.Base
 	}
 	c.notes.MergeQueue = branch

@@ -148,3 +148,34 @@ func TestAnApprovalThatAListingLacksIsNotTakenForDeleted(t *testing.T) {
 	pull.say("core-signer", "+1")
 	pull.expectState("merged")
 }
+
+func TestAPullRequestThatCannotBeReadGivesUpItsTurn(t *testing.T) {
+	for _, status := range []int{http.StatusNotFound, http.StatusBadGateway} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			w := newWorld(t, alwaysFresh)
+			pulls := w.signedTogether(3)
+			w.troubled = true
+			mend := w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+				if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/issues/2/comments") {
+					rw.WriteHeader(status)
+					return
+				}
+				next.ServeHTTP(rw, r)
+			})
+			w.endJob("")
+			for range 8 {
+				w.wait(time.Minute)
+			}
+			w.endJob("")
+			w.settle()
+			pulls[2].expectState("merged")
+
+			mend()
+			pulls[1].say("contributor", "Any news?")
+			w.wait(time.Hour)
+			w.endJob("")
+			w.settle()
+			pulls[1].expectState("merged")
+		})
+	}
+}

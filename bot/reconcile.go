@@ -50,6 +50,8 @@ type pass struct {
 	firstToMerge bool
 	// begun is set once the state has been told of those, and of a new configuration.
 	begun bool
+	// unreadable is set if GitHub has kept failing to tell what the thread needs.
+	unreadable bool
 
 	state   labels.State
 	need    labels.Need
@@ -113,7 +115,8 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 		failure = err
 	}
 	stop()
-	if errors.Is(failure, forge.ErrNotFound) && claim.Failures >= triesOfMissing {
+	p.unreadable = failure != nil && claim.Failures >= triesOfMissing
+	if p.unreadable && errors.Is(failure, forge.ErrNotFound) {
 		b.log.Warn("GitHub does not have what this thread needs; waiting for its next event",
 			zap.String("repository", p.repo.Name), zap.Int("number", p.id.Number), zap.Error(failure))
 		failure, p.need = nil, nil
