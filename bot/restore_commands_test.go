@@ -88,3 +88,17 @@ func TestAThreadOpenedAfterARestoreIsWelcomed(t *testing.T) {
 	w.sweep()
 	w.openPull().only("welcome")
 }
+
+func TestARestoreLeavesTheRecordOfWhatWasMergedSince(t *testing.T) {
+	w := newWorld(t, automatic)
+	pull := w.openTested()
+	pull.say("core-signer", "-1")
+	restore := w.backUp()
+	pull.say("core-signer", "+1")
+	pull.expectState("merged")
+	status := pull.only(wording.KindStatus).Body
+	restore()
+	w.sweep()
+	pull.expectLabels("core-approved fully-signed tests-approved")
+	w.equal("the status comment", pull.only(wording.KindStatus).Body, status)
+}

@@ -56,6 +56,8 @@ type step struct {
 	reloading bool
 	// failure is the reason why the look-up that was last asked for failed.
 	failure string
+	// newestBase is the tip of the base branch, if this fact has brought it.
+	newestBase string
 	// lacking is what a fact needs before it can be applied at all.
 	lacking Need
 }
@@ -80,6 +82,9 @@ func (st *step) advance() Need {
 		return nil
 	}
 	st.route()
+	if need := st.renewWaitingRuns(); need != nil {
+		return need
+	}
 	st.settle()
 	if need := st.judgeQueue(); need != nil {
 		return need

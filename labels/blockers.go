@@ -113,8 +113,10 @@ func (r *reading) testBlockers(v View) []Blocker {
 	b := Blocker{Kind: BlockedByTests}
 	followed := r.followed()
 	noFlavour := run{Enabled: v.Next.Enabled, Flavours: v.Next.Flavours}.lacksFlavours()
+	needsRun := v.Tests == Pending || v.Tests == Approved &&
+		(len(r.uncovered(followed[0])) > 0 || r.policy.Rules.RequireEnabledTests && !slices.Equal(followed[0].GPUs, v.Next.GPUs))
 	switch {
-	case noFlavour && (v.Tests == Pending || v.Tests == Approved && r.policy.Rules.RequireEnabledTests && !slices.Equal(followed[0].GPUs, v.Next.GPUs)):
+	case noFlavour && needsRun:
 		b.Why = whyNoFlavour(v.Next.GPUs, r.policy.GPUs)
 	case len(followed) == 0 || !r.isRequired(followed[0]):
 		b.Why = whyNoRequiredRun(len(followed) > 0, r.branch().Target)

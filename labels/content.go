@@ -35,6 +35,8 @@ func (f Content) apply(st *step) {
 		if signed.Status == "" {
 			continue
 		}
+		signed.Lost = nil
+		st.Signatures[category] = signed
 		touched := without(changed, func(path string) bool { return !st.covers(category, st.ownersOf(path)) })
 		if len(touched) > 0 {
 			st.lapse(category, LapsedByChange, touched)

@@ -42,12 +42,9 @@ func (r *reading) requiredJobs(ran run) (jobs []job) {
 	if pipeline == nil {
 		return nil
 	}
-	enabled, flavours := ran.Enabled, ran.Flavours
+	enabled := ran.Enabled
 	if ran.isKind(TestRun) && !ran.EnablesNone && !r.Settings.Enable.None {
 		enabled = slices.Concat(enabled, sortedKeys(r.enabledByPath()))
-	}
-	if slices.Contains(enabled, config.GPUTest) && len(flavours) == 0 {
-		flavours = r.policy.GPUs.Expand(ran.GPUs)
 	}
 	for _, stage := range pipeline.Stages {
 		if stage.Optional || !stage.When.Allows(enabled, config.Target(ran.Target)) {
@@ -58,15 +55,34 @@ func (r *reading) requiredJobs(ran run) (jobs []job) {
 		}
 		if stage.GPU == nil {
 			jobs = append(jobs, job{Stage: stage.Name})
-			continue
-		}
-		for _, name := range flavours {
-			if flavour, ok := r.policy.GPUs.Flavour(name); ok && stage.GPU.Takes(flavour) {
-				jobs = append(jobs, job{Stage: stage.Name, Flavour: flavour.Name})
-			}
+		} else if slices.Contains(enabled, config.GPUTest) {
+			jobs = append(jobs, r.requiredGPUJobs(stage, ran)...)
 		}
 	}
 	return jobs
+}
+
+// anyFlavour stands for the flavours that a run did not have: a new flavour is no new stage.
+const anyFlavour = "*"
+
+func (r *reading) requiredGPUJobs(stage *config.Stage, ran run) (jobs []job) {
+	takes := func(name string) bool {
+		flavour, ok := r.policy.GPUs.Flavour(name)
+		return ok && stage.GPU.Takes(flavour)
+	}
+	for _, name := range ran.Flavours {
+		if takes(name) {
+			jobs = append(jobs, job{Stage: stage.Name, Flavour: name})
+		}
+	}
+	if now := r.policy.GPUs.Expand(ran.GPUs); len(now) == 0 || slices.ContainsFunc(now, takes) {
+		jobs = append(jobs, job{Stage: stage.Name, Flavour: anyFlavour})
+	}
+	return jobs
+}
+
+func (j job) isMetBy(ran job) bool {
+	return j == ran || j.Flavour == anyFlavour && j.Stage == ran.Stage && ran.Flavour != ""
 }
 
 // uncovered returns the stages that are required now, and that a run's verdict does not speak for.
@@ -75,7 +91,7 @@ func (r *reading) uncovered(ran run) (stages []string) {
 		return nil
 	}
 	for _, j := range r.requiredJobs(ran) {
-		if !slices.Contains(ran.Jobs, j) {
+		if !slices.ContainsFunc(ran.Jobs, j.isMetBy) {
 			stages = append(stages, j.Stage)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
@@ -27,10 +28,17 @@ func textDigest(body string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// GrantingComments returns the ids of the comments on which an approval, an override
-// or a `merge` stands. An answer to NeedComments has to account for each.
+// GrantingComments returns the ids of the comments on which an approval, an override,
+// an `enable none` or a `merge` stands. An answer to NeedComments has to account for each.
 func (s State) GrantingComments() []int64 {
-	return (&reading{state: s.stored}).grantingComments()
+	var ids []int64
+	for _, given := range (&reading{state: s.stored}).grants() {
+		if Origin(given.Origin) == FromComment && !s.stored.Feed.Records[recordKey(given.source())].Removed {
+			ids = append(ids, given.ID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // GrantedSince is a time since which each of the GrantingComments was written or edited.
@@ -62,21 +70,14 @@ func (r *reading) grants() (stamps []stamp) {
 			stamps = append(stamps, run.Override.Stamp)
 		}
 	}
+	if r.Settings.Enable.None {
+		stamps = append(stamps, r.Settings.Enable.Stamp)
+	}
 	return without(append(stamps, r.Merge.Asked), func(given stamp) bool { return !given.set() })
 }
 
 func (r *reading) isGranting(source Source) bool {
 	return slices.ContainsFunc(r.grants(), func(given stamp) bool { return given.source() == source })
-}
-
-func (r *reading) grantingComments() (ids []int64) {
-	for _, given := range r.grants() {
-		if Origin(given.Origin) == FromComment && !r.Feed.Records[recordKey(given.source())].Removed {
-			ids = append(ids, given.ID)
-		}
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
 }
 
 // stillGrants tells whether a text asks for all that stands on its source.
@@ -89,7 +90,9 @@ func (r *reading) stillGrants(source Source, body string) bool {
 		}
 	}
 	overrides := slices.ContainsFunc(r.Runs, func(run run) bool { return run.Override.givenBy(source) })
+	disables := (command.Kind == commands.Enable || command.Options.SetsEnable) && len(command.Options.Enable) == 0
 	return command.Mistake == nil && (!overrides || command.Kind == commands.Override) &&
+		(!r.Settings.Enable.disablesBy(source) || disables) &&
 		(r.Merge.Asked.source() != source || command.Kind == commands.Merge)
 }
 
@@ -98,6 +101,8 @@ func (s signature) approvesBy(source Source) bool {
 }
 
 func (o override) givenBy(source Source) bool { return o.Reason != "" && o.Stamp.source() == source }
+
+func (e enableSetting) disablesBy(source Source) bool { return e.None && e.Stamp.source() == source }
 
 // endGrants is withdraw for when it is not known who changed a comment: holds and rejections stay.
 func (st *step) endGrants(source Source) {
@@ -115,6 +120,9 @@ func (st *step) endGrants(source Source) {
 			st.Runs[i].Override = override{Stamp: r.Override.Stamp}
 			st.answerLater(r.Override.Stamp, person{Login: r.Override.By}, commands.Override, Refused, whyCommentChanged)
 		}
+	}
+	if enable := &st.Settings.Enable; enable.disablesBy(source) {
+		enable.None = false
 	}
 	if st.Merge.Asked.source() == source {
 		st.cancelMerge(whyCommentChanged)
@@ -171,7 +179,7 @@ func (r *reading) editorOf(c Comment, history []Edit) editor {
 // neverSeen says that its first text may have been missed too.
 func (st *step) noteMissedEdit(c Comment, by editor, neverSeen bool) {
 	command := commands.Parse(c.Body, st.policy)
-	key, shown := recordKey(c.source()), digest(command)
+	key, shown := recordKey(c.source()), st.commandIn(c, c.Body)
 	known, seen := st.Feed.Records[key]
 	if by == someoneElse && (seen || !neverSeen) {
 		st.noteForeignEdit(c)
@@ -207,9 +215,27 @@ func (st *step) noteMissedEdit(c Comment, by editor, neverSeen bool) {
 func (st *step) noteText(c Comment) {
 	key := recordKey(c.source())
 	if known, seen := st.Feed.Records[key]; seen && !known.Deleted && c.UpdatedAt.Unix() >= known.EditedAt {
-		known.Text, known.EditedAt = textDigest(c.Body), c.UpdatedAt.Unix()
+		known.Text, known.Line, known.EditedAt = textDigest(c.Body), st.lineDigest(c.Body), c.UpdatedAt.Unix()
 		st.Feed.Records[key] = known
 	}
+}
+
+// lineDigest is empty unless the first line alone gives the same command.
+func (st *step) lineDigest(body string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(body), "\n")
+	if st.digestOf(line) != st.digestOf(body) {
+		return ""
+	}
+	return textDigest(strings.TrimSpace(line))
+}
+
+// commandIn is digestOf for another version of a comment. A line that has not changed
+// gives the command that it gave before, however a new policy would read it.
+func (st *step) commandIn(c Comment, body string) string {
+	if known := st.Feed.Records[recordKey(c.source())]; known.Line != "" && known.Line == st.lineDigest(body) {
+		return known.Shown
+	}
+	return st.digestOf(body)
 }
 
 // followsMissedEdit tells whether a webhook starts from another text than the one last seen.

@@ -49,7 +49,7 @@ func (c Comment) apply(st *step) {
 	case c.Action == Edited && st.predatesAdoption(stamp{At: c.UpdatedAt.Unix(), ID: c.ID}):
 		// The adoption has read the comment as this edit left it.
 	case c.Action == Edited && byWriter:
-		st.noteEdit(c, st.digestOf(c.PreviousBody))
+		st.noteEdit(c, st.commandIn(c, c.PreviousBody))
 		st.noteText(c)
 	case c.Action == Edited && st.followsMissedEdit(c, c.PreviousBody):
 		// The edit before it may have been the writer's.
@@ -113,7 +113,7 @@ func (st *step) noteCommand(p pending, given string) (queued bool) {
 func (st *step) noteEdit(c Comment, before string) {
 	key, at := recordKey(c.source()), c.UpdatedAt.Unix()
 	known, seen := st.Feed.Records[key]
-	now, given := st.digestOf(c.Body), before
+	now, given := st.commandIn(c, c.Body), before
 	if seen && !known.Unverified {
 		given = known.Given
 	}
@@ -146,7 +146,7 @@ func (st *step) noteForeignEdit(c Comment) {
 	if !seen {
 		known = record{At: c.UpdatedAt.Unix(), Unverified: true}
 	}
-	if known.Shown = st.digestOf(c.Body); seen || known.Shown != "" || st.isGranting(c.source()) {
+	if known.Shown = st.commandIn(c, c.Body); seen || known.Shown != "" || st.isGranting(c.source()) {
 		st.Feed.Records[key] = known
 	}
 }

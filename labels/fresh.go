@@ -47,6 +47,30 @@ func (f MergeTurn) apply(st *step) {
 // testedAt is when the oldest of the jobs that a verdict rests on had ended.
 func (r run) testedAt() int64 { return cmp.Or(r.FirstEndedAt, r.HandedAt, r.EndedAt) }
 
+// longWait is after how many seconds a request no longer starts on the base that it was made on.
+const longWait = 3600
+
+// renewWaitingRuns moves those that start after a long wait to the newest base, or their pass would be born old.
+func (st *step) renewWaitingRuns() Need {
+	if !st.isOpen() || st.standing() != Ready || st.gated() {
+		return nil
+	}
+	failed := st.failure != ""
+	for i, r := range st.Runs {
+		switch {
+		case !r.is(RunWaiting) || st.now-r.Stamp.At <= longWait:
+		case st.newestBase != "":
+			st.Runs[i].BaseTip = st.newestBase
+		case failed:
+			// It starts all the same, and its pass counts as being as old as its base.
+			st.Runs[i].FirstEndedAt, st.failure = r.Stamp.At, ""
+		default:
+			return NeedBaseTip{Branch: st.Head.Base}
+		}
+	}
+	return nil
+}
+
 // repeatOldPass starts the tests again if all that is left is to merge, and
 // their pass is old and was on a base that has moved.
 func (j *judging) repeatOldPass() Need {

@@ -45,6 +45,9 @@ func (f Account) apply(st *step) {
 }
 
 func (f BaseTip) apply(st *step) {
+	if f.Branch == st.Head.Base {
+		st.newestBase = f.Commit
+	}
 	for _, p := range st.askers() {
 		p.BaseTips = withEntry(p.BaseTips, f.Branch, f.Commit)
 	}

@@ -43,6 +43,9 @@ func (st *step) followPolicy() {
 		return
 	}
 	st.followOwners()
+	if required := st.required(); st.Content.Owned {
+		st.Content.ByTests = without(required, func(category string) bool { return !st.testsMaySign(category, required) })
+	}
 	for i, r := range st.Runs {
 		if r.Override.Reason != "" && r.Override.By == "" && !st.policy.AcceptIBFailures {
 			st.Runs[i].Override = override{}
@@ -60,28 +63,56 @@ func (st *step) followOwners() {
 	}
 	st.noteOwners()
 	if !was.Owned {
-		return
+		// Nor was it stored whether anything blocked it.
+		st.Recheck.Blocked = st.Recheck.Blocked || st.Told.Signed != string(FullySigned)
 	}
 	for _, category := range sortedKeys(st.Signatures) {
-		var gained, heirs []string
-		for i, f := range was.Files {
-			if category == was.Release || st.Assigned[category].Wish.stands() || slices.Contains(f.Owners, category) {
-				heirs = append(heirs, owners[i]...)
-			} else if st.covers(category, owners[i]) {
-				gained = append(gained, f.Path)
-			}
-		}
 		switch signed := st.Signatures[category]; Status(signed.Status) {
 		case Approved:
-			if len(gained) > 0 {
-				st.lapse(category, LapsedByOwnership, gained)
+			if was.Owned {
+				st.confineApproval(category, was)
 			}
 		case Rejected:
 			if !slices.Contains(st.required(), category) && !st.Assigned[category].Wish.stands() {
-				for _, heir := range heirs {
-					st.Signatures[heir] = signature{Stamp: signed.Stamp, Status: signed.Status, By: signed.By, Commit: signed.Commit, Revision: was.Revision}
-				}
+				st.passOnRejection(category, was)
 			}
+		}
+	}
+}
+
+// covered tells whether a category's signature covered a file under the policy that was last followed.
+func (st *step) covered(category string, was content, f file) bool {
+	return category == was.Release || st.Assigned[category].Wish.stands() || slices.Contains(f.Owners, category)
+}
+
+// confineApproval ends an approval whose category has gained a file, unless it had that file when it signed.
+func (st *step) confineApproval(category string, was content) {
+	signed := st.Signatures[category]
+	var gained, lost []string
+	for i, f := range was.Files {
+		_, wasLost := slices.BinarySearch(signed.Lost, f.Path)
+		switch signedFor, covers := wasLost || st.covered(category, was, f), st.covers(category, st.fileOwners()[i]); {
+		case covers && !signedFor:
+			gained = append(gained, f.Path)
+		case signedFor && !covers:
+			lost = append(lost, f.Path)
+		}
+	}
+	signed.Lost = lost
+	if st.Signatures[category] = signed; len(gained) > 0 {
+		st.lapse(category, LapsedByOwnership, gained)
+	}
+}
+
+// passOnRejection gives a rejection to the present owners of its files, or of all if it is not known which those were.
+func (st *step) passOnRejection(category string, was content) {
+	signed := st.Signatures[category]
+	for i, f := range was.Files {
+		if was.Owned && !st.covered(category, was, f) {
+			continue
+		}
+		for _, heir := range st.fileOwners()[i] {
+			st.Signatures[heir] = signature{Stamp: signed.Stamp, Status: signed.Status, By: signed.By, Commit: signed.Commit, Revision: was.Revision}
 		}
 	}
 }

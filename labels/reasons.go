@@ -366,6 +366,10 @@ func whyLeftOut(names []string) string {
 	return "The run leaves out " + all(names) + ", which the configuration no longer has."
 }
 
+func whyFlavourGone(names []string) string {
+	return "It failed on " + all(names) + ", which the configuration no longer has."
+}
+
 func whyAwaitsTurn(base string) string {
 	return "It waits for its turn: pull requests are tested on the newest " + code(base) + " and merged one at a time."
 }

@@ -54,7 +54,7 @@ func (st *step) noteBlockers() {
 	c, blocked := &st.Recheck, st.blocked()
 	if c.Blocked && !blocked {
 		c.begin()
-		st.Feed.Stale = st.Feed.Stale || len(st.grantingComments()) > 0
+		st.Feed.Stale = st.Feed.Stale || len(st.grants()) > 0
 	}
 	c.Blocked, c.Unconfirmed = blocked, !blocked && (c.Blocked || c.Unconfirmed)
 	st.Merge.Turn = st.Merge.Turn && st.queuedToMerge()

@@ -118,6 +118,9 @@ func (j *judging) retest() *outcome {
 	if len(asked) > 0 && len(flavours) == 0 {
 		return refuse(whyFlavourDidNotFail(asked, latest.FailedFlavours))
 	}
+	if gone := j.goneGPUs(firstSet(flavours, latest.FailedFlavours)); len(gone) > 0 {
+		return &outcome{verdict: Refused, why: whyFlavourGone(gone), retry: "please test"}
+	}
 	if j.stamp().before(j.Aborted) {
 		return done()
 	}

@@ -51,6 +51,11 @@ func (j *judging) judgeAgain() *outcome {
 		}
 		return j.judgeOnce()
 	case isVeto(j.command):
+		if kind == commands.Hold && answer == Done {
+			// Its writer had the right then, and a hold outlasts the right.
+			j.hold()
+			return silence()
+		}
 	case answer != Done, acts, kind == commands.Build, kind == commands.Retest:
 		return silence()
 	case kind == commands.Test, kind == commands.Precheck:

@@ -86,12 +86,16 @@ func (r *reading) fitToPolicy(planned *run) {
 	})
 	if slices.Contains(planned.Enabled, config.GPUTest) {
 		planned.Flavours = r.policy.GPUs.Expand(planned.GPUs)
-		gone := without(planned.GPUs, func(name string) bool { return len(r.policy.GPUs.Expand([]string{name})) > 0 })
-		planned.LeftOut = append(planned.LeftOut, gone...)
+		planned.LeftOut = append(planned.LeftOut, r.goneGPUs(planned.GPUs)...)
 	}
 	if len(planned.LeftOut) == 0 {
 		planned.LeftOut = nil
 	}
+}
+
+// goneGPUs returns those of some flavours and brands that the policy has no flavour for.
+func (r *reading) goneGPUs(names []string) []string {
+	return without(names, func(name string) bool { return len(r.policy.GPUs.Expand([]string{name})) > 0 })
 }
 
 // lacksFlavours tells whether a run would pass its GPU tests without a GPU.

@@ -15,7 +15,7 @@ func (r *reading) required() []string {
 		}
 	}
 	for category, a := range r.Assigned {
-		if a.Wish.stands() && (r.policy.Category(category) != nil || r.isMerged() && r.Signatures[category].Status != "") {
+		if a.Wish.stands() && (r.policy.Category(category) != nil || r.isMerged()) {
 			set[category] = true
 		}
 	}
@@ -59,6 +59,9 @@ func (r *reading) signed(category string) Status {
 // testsMaySign tells whether passing tests stand in for a category. They never
 // stand in for every reviewer.
 func (r *reading) testsMaySign(category string, required []string) bool {
+	if r.isMerged() && r.Content.Owned {
+		return slices.Contains(r.Content.ByTests, category)
+	}
 	byTests := func(name string) bool {
 		c := r.policy.Category(name)
 		return c != nil && c.ApprovedByTests

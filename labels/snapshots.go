@@ -63,6 +63,10 @@ func (st *step) adopt(f Snapshot) {
 	t, at := &st.Thread, f.At.Unix()
 	if ThreadState(t.State) == Merged {
 		f.State = Merged
+	} else {
+		t.OptedOut = st.optsOut(f)
+		// Merged since a backup: what GitHub shows is its record, and this state is older.
+		t.Active = t.Active && (f.State != Merged || !st.Restore.CatchingUp)
 	}
 	if f.PullRequest && (f.Head != st.Head.SHA || f.Base != st.Head.Base) {
 		st.changeHead(f)
@@ -83,7 +87,6 @@ func (st *step) adopt(f Snapshot) {
 	t.Known, t.SeenAt = true, max(t.SeenAt, at)
 	t.PullRequest, t.Title, t.Author = f.PullRequest, f.Title, person(f.Author)
 	t.State, t.Draft, t.Private = string(f.State), f.Draft, f.Private
-	t.OptedOut = st.optsOut(f)
 	t.Quiet = containsMarker(f.Body, quietMarker)
 
 	switch {

@@ -146,6 +146,8 @@ type content struct {
 	// Owned says that the files have their Owners, and Release is the release category of the same policy.
 	Owned   bool   `json:"owned,omitempty"`
 	Release string `json:"release,omitempty"`
+	// ByTests are the categories for which passing tests stand in under that policy.
+	ByTests []string `json:"by_tests,omitempty"`
 }
 
 type file struct {
@@ -191,6 +193,8 @@ type record struct {
 	// Text is a digest of the whole comment as it was at EditedAt.
 	Text     string `json:"text,omitempty"`
 	EditedAt int64  `json:"edited_at,omitempty"`
+	// Line is a digest of its first line then, if that held all of the command.
+	Line string `json:"line,omitempty"`
 }
 
 // pending is a command that waits to be judged, with what has been looked up for it.
@@ -248,6 +252,8 @@ type signature struct {
 	Commit   string `json:"commit,omitempty"`
 	Revision int    `json:"revision,omitempty"`
 	Lapse    lapse  `json:"lapse,omitzero"`
+	// Lost are the sorted files that it approved, and that a policy has since taken from its category.
+	Lost []string `json:"lost,omitempty"`
 }
 
 type lapse struct {
@@ -368,7 +374,7 @@ type run struct {
 	// Jobs are those that its verdict speaks for, once JobsKnown.
 	Jobs      []job `json:"jobs,omitempty"`
 	JobsKnown bool  `json:"jobs_known,omitempty"`
-	// FirstEndedAt is the end of the first round, once a retest has begun another.
+	// FirstEndedAt is the end of the first round, once a retest has begun another, or the date of a base that could not be renewed.
 	FirstEndedAt int64 `json:"first_ended_at,omitempty"`
 
 	EndedAt        int64    `json:"ended_at,omitempty"`

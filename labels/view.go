@@ -199,7 +199,9 @@ func (s State) View(policy *config.Repository) View {
 // labelled tells whether the thread carries the bot's labels.
 func (r *reading) labelled() bool {
 	standing := r.standing()
-	return r.Thread.Active && (standing == Ready || standing == Misdirected)
+	// What was merged keeps them, even when its branch is no longer managed.
+	final := r.isMerged() && !r.Thread.OptedOut && r.contentCurrent() && len(r.Content.Files) > 0
+	return r.Thread.Active && (standing == Ready || standing == Misdirected || final)
 }
 
 func (r *reading) categories() []Category {

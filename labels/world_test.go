@@ -2,6 +2,7 @@ package labels_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -69,6 +70,8 @@ type world struct {
 	comments []labels.Comment
 	reviews  []labels.Review
 	lastID   int64
+	// tip is the base branch's, once it has moved.
+	tip string
 	// teamsDown makes every look-up of a team fail. Otherwise only "member" is in one, until teamsEmpty.
 	teamsDown, teamsEmpty bool
 	// edits are each comment's, which GitHub keeps to itself while editorsUnknown.
@@ -230,7 +233,7 @@ func (w *world) answer(need labels.Need) labels.Fact {
 		}
 		return content
 	case labels.NeedBaseTip:
-		return labels.BaseTip{Branch: n.Branch, Commit: "tip"}
+		return labels.BaseTip{Branch: n.Branch, Commit: cmp.Or(w.tip, "tip")}
 	case labels.NeedMembership:
 		if w.teamsDown {
 			return labels.Unanswered{Reason: "timed out"}
