@@ -43,7 +43,7 @@ type notes struct {
 
 	// Unanswered is set if the last pass ended with a need.
 	Unanswered bool `json:"unanswered,omitempty"`
-	// Returned keeps the repair after an absence from merging: a hold written meanwhile is not acted on.
+	// Returned keeps the repair after an absence from merging: a command written meanwhile, such as `assign` or `close`, is not acted on.
 	Returned bool `json:"returned,omitempty"`
 
 	// RestoredAt is the last restore of the database that the thread has been told of.

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/forge"
 	"github.com/pleasetest/pleasetest/internal/wording"
 	"github.com/pleasetest/pleasetest/labels"
@@ -63,7 +64,7 @@ func (p *pass) addListed(ctx context.Context, listing *labels.Comments, c forge.
 		return err
 	}
 	// The thread's own date of installation is out of date after a second one.
-	if c.CreatedAt.Before(p.installedAt()) && !granting {
+	if c.CreatedAt.Before(p.installedAt()) && !granting && !commands.Parse(c.Body, p.policy).IsVeto() {
 		comment.Author, comment.Body = labels.Person{}, ""
 	}
 	listing.Comments = append(listing.Comments, comment)
@@ -91,7 +92,7 @@ func (p *pass) fetchReviews(ctx context.Context) (listed []labels.Review, err er
 		if err != nil {
 			return nil, err
 		}
-		if !r.SubmittedAt.Before(p.installedAt()) || review.State == labels.ReviewDismissed {
+		if !r.SubmittedAt.Before(p.installedAt()) || review.State != labels.ReviewApproved {
 			listed = append(listed, review)
 		}
 	}

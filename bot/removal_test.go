@@ -48,7 +48,7 @@ func TestRunThatEndsWhileItsRepositoryIsAwayIsReported(t *testing.T) {
 	})
 }
 
-func TestRepairDoesNotMergePastAnUnheardHold(t *testing.T) {
+func TestRepairDoesNotMergePastAnUnheardCommand(t *testing.T) {
 	w := newWorld(t, automatic)
 	pull := w.openPull()
 	pull.say("core-signer", "please test")
@@ -56,7 +56,7 @@ func TestRepairDoesNotMergePastAnUnheardHold(t *testing.T) {
 	pull.say("core-signer", "+1")
 	w.installation.RemoveRepo(w.repo)
 	w.settle()
-	pull.say("core-signer", "hold")
+	pull.say("core-signer", "assign gpu")
 	w.finish(job, "")
 	w.settle()
 
@@ -66,4 +66,33 @@ func TestRepairDoesNotMergePastAnUnheardHold(t *testing.T) {
 	pull.expectState("open")
 	pull.say("core-signer", "merge")
 	pull.expectState("merged")
+}
+
+func TestVetoesWrittenWhileARepositoryWasAwayCount(t *testing.T) {
+	t.Parallel()
+	for name, firstNews := range map[string]func(thread){
+		"nothing":  func(thread) {},
+		"an event": func(pull thread) { pull.Edit("contributor", "Another title", "") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, manual)
+			held, rejected := w.openTested(), w.openTested()
+			held.say("core-signer", "+1")
+			held.expectCheck("success")
+			w.installation.RemoveRepo(w.repo)
+			w.settle()
+			held.say("gpu-signer", "hold")
+			rejected.say("core-signer", "-1")
+			rejected.say("core-signer", "+1")
+			w.wait(time.Hour)
+
+			w.installation.AddRepo(w.repo)
+			w.advance(time.Second)
+			firstNews(held)
+			w.settle()
+			held.expectLabels("core-approved hold pending-signatures tests-approved")
+			held.expectCheck("in_progress")
+			rejected.expectLabels("core-rejected pending-signatures tests-approved")
+		})
+	}
 }

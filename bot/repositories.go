@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/letters"
 	"github.com/pleasetest/pleasetest/internal/silence"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
@@ -80,10 +81,26 @@ func (b *Bot) noteRepository(ctx context.Context, known store.Repository, seen s
 			return tx.Shadow(repo.ID)
 		case reason.Silent():
 			return nil
+		case known.ServedSince.IsZero():
+			if err := rereadOpenThreads(tx, repo.ID); err != nil {
+				return err
+			}
 		}
 		return oweDefinitions(tx, repo, policy)
 	})
 	return repo, err
+}
+
+// rereadOpenThreads finds the vetoes that were written while a repository was not served.
+func rereadOpenThreads(tx *store.Tx, repositoryID int64) error {
+	open, err := tx.OpenThreads()
+	for _, id := range open {
+		if id.RepositoryID == repositoryID {
+			pull, readErr := tx.IsPullRequest(id)
+			err = errors.Join(err, readErr, letters.Post(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: pull}))
+		}
+	}
+	return err
 }
 
 // findPolicy looks a repository up by its name, and then by the one it had. A
@@ -116,8 +133,8 @@ func (b *Bot) noteRepositoryByID(ctx context.Context, seen sighting) error {
 	return err
 }
 
-// stopServing marks repositories as left. Their threads stay, and nothing written
-// there before a new installation is acted on.
+// stopServing marks repositories as left. Their threads stay, and of what is written
+// there before a new installation only vetoes are acted on.
 func (b *Bot) stopServing(ctx context.Context, left func(store.Repository) bool) error {
 	repos, err := b.repositories(ctx)
 	for _, repo := range repos {

@@ -143,3 +143,6 @@ type Spec struct {
 	// WhoOnIssues is the same for an issue, and empty if it has no meaning there.
 	WhoOnIssues []Role
 }
+
+// IsVeto tells whether the command is a hold or a rejection.
+func (c Command) IsVeto() bool { return c.Mistake == nil && (c.Kind == Hold || c.Kind == Reject) }

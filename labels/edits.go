@@ -109,7 +109,7 @@ func (st *step) endGrants(source Source) {
 	if st.isMerged() {
 		return
 	}
-	st.Queue = without(st.Queue, func(p pending) bool { return p.Stamp.source() == source && !isVeto(st.parse(p.Body)) })
+	st.Queue = without(st.Queue, func(p pending) bool { return p.Stamp.source() == source && !st.parse(p.Body).IsVeto() })
 	for category, signed := range st.Signatures {
 		if signed.approvesBy(source) {
 			st.lapse(category, LapsedByComment, nil)
@@ -129,10 +129,6 @@ func (st *step) endGrants(source Source) {
 	}
 }
 
-func isVeto(command commands.Command) bool {
-	return command.Mistake == nil && (command.Kind == commands.Hold || command.Kind == commands.Reject)
-}
-
 func (r *reading) missedEdit(c Comment) bool {
 	known, seen := r.Feed.Records[recordKey(c.source())]
 	edited, granting := c.UpdatedAt.Unix(), r.isGranting(c.source())
@@ -146,13 +142,13 @@ func (r *reading) missedEdit(c Comment) bool {
 	case !seen && granting:
 		return !r.stillGrants(c.source(), c.Body)
 	}
-	shown := digest(commands.Parse(c.Body, r.policy))
+	command := commands.Parse(c.Body, r.policy)
+	shown := digest(command)
 	if seen {
 		return shown != known.Shown || granting && shown != known.Given
 	}
 	// An old comment without a record may be a command that was carried out and forgotten.
-	created := c.CreatedAt.Unix()
-	return shown != "" && created >= r.Thread.InstalledAt && (created >= r.listFrom() || len(r.Feed.Records) < keptRecords)
+	return shown != "" && r.counts(c.CreatedAt, command.IsVeto()) && (c.CreatedAt.Unix() >= r.listFrom() || len(r.Feed.Records) < keptRecords)
 }
 
 // editorOf tells who made the edits since the version of a comment that was last seen.
@@ -197,10 +193,10 @@ func (st *step) noteMissedEdit(c Comment, by editor, neverSeen bool) {
 	}
 	// The edit may have kept the command, so one that was never listed is dated so that it does the least harm.
 	p := c.asPending(c.UpdatedAt.Unix())
-	if !isVeto(command) && !seen && c.CreatedAt.Unix() >= st.listFrom() {
+	if !command.IsVeto() && !seen && c.CreatedAt.Unix() >= st.listFrom() {
 		p = c.asPending(c.CreatedAt.Unix())
 	}
-	if p.Unverified = by != theWriter && !isVeto(command); !p.Unverified {
+	if p.Unverified = by != theWriter && !command.IsVeto(); !p.Unverified {
 		known = record{At: c.UpdatedAt.Unix(), Given: shown}
 	} else if !seen {
 		known = record{At: c.UpdatedAt.Unix(), Unverified: true}

@@ -62,7 +62,7 @@ type Snapshot struct {
 	Private              bool
 	CreatedAt, UpdatedAt time.Time
 	// InstalledAt is when the bot began to serve the repository. Nothing written
-	// earlier is acted on.
+	// earlier is acted on, but for the vetoes on a thread that it had served before.
 	InstalledAt time.Time
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
 )
@@ -163,7 +164,14 @@ func (st *step) noteDeletion(c Comment) {
 	}
 }
 
-func (r *reading) listFrom() int64 { return max(r.Feed.Floor, r.Thread.InstalledAt) }
+func (r *reading) listFrom() int64 {
+	return cmp.Or(r.Feed.AwayFrom, max(r.Feed.Floor, r.Thread.InstalledAt))
+}
+
+// counts tells whether what was written at a time may be acted on. Of a time away, only a veto may.
+func (r *reading) counts(written time.Time, veto bool) bool {
+	return written.Unix() >= r.Thread.InstalledAt || veto && r.Feed.AwayFrom != 0 && written.Unix() >= r.Feed.AwayFrom
+}
 
 func (f Comments) apply(st *step) {
 	newest, missing := st.Feed.NewestID, st.Feed.Seen < st.Feed.Reported
@@ -179,16 +187,16 @@ func (f Comments) apply(st *step) {
 		case st.missedEdit(c):
 			st.noteMissedEdit(c, st.editorOf(c, f.Edits[c.ID]), missing || c.ID > newest)
 			st.noteText(c)
-		case c.CreatedAt.Unix() >= st.Thread.InstalledAt && c.UpdatedAt.Equal(c.CreatedAt):
+		case c.UpdatedAt.Equal(c.CreatedAt) && st.counts(c.CreatedAt, st.parse(c.Body).IsVeto()):
 			st.noteWritten(c)
 		}
 	}
 	for _, review := range f.Reviews {
-		if review.At.Unix() >= st.Thread.InstalledAt {
+		if st.counts(review.At, review.State == ReviewRejected) {
 			st.noteReview(review, true)
 		}
 	}
-	st.Feed.Seen, st.Feed.Stale = st.Feed.Reported, false
+	st.Feed.Seen, st.Feed.Stale, st.Feed.AwayFrom = st.Feed.Reported, false, 0
 	st.Feed.Floor = max(st.Feed.Floor, f.At.Unix()-listingLag)
 	st.forgetOldRecords()
 }

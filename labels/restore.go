@@ -50,7 +50,7 @@ func (j *judging) judgeAgain() *outcome {
 			return refuse(whyBeforeRestore)
 		}
 		return j.judgeOnce()
-	case isVeto(j.command):
+	case j.command.IsVeto():
 		if kind == commands.Hold && answer == Done {
 			// Its writer had the right then, and a hold outlasts the right.
 			j.hold()

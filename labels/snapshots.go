@@ -83,6 +83,9 @@ func (st *step) adopt(f Snapshot) {
 	if f.Draft != t.Draft {
 		t.DraftAt = changedAt
 	}
+	if t.Active && f.InstalledAt.Unix() > max(t.InstalledAt, st.Feed.Floor) {
+		st.Feed.AwayFrom, st.Feed.Stale = st.listFrom(), true
+	}
 	t.InstalledAt = max(t.InstalledAt, f.InstalledAt.Unix())
 	t.Known, t.SeenAt = true, max(t.SeenAt, at)
 	t.PullRequest, t.Title, t.Author = f.PullRequest, f.Title, person(f.Author)

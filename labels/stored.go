@@ -166,6 +166,8 @@ type file struct {
 type feed struct {
 	// Floor is the time before which every comment has been listed.
 	Floor int64 `json:"floor,omitempty"`
+	// AwayFrom, if not 0, is when a time began in which the bot did not serve the thread, and which has not been listed.
+	AwayFrom int64 `json:"away_from,omitempty"`
 	// Records cover the commands written since Floor, and a few older ones.
 	Records map[string]record `json:"records,omitempty"`
 	// NewestID is the highest comment id seen.
