@@ -1,44 +1,49 @@
 package archive
 
 import (
+	"archive/tar"
 	"archive/zip"
+	"bufio"
+	"bytes"
 	"cmp"
+	"compress/bzip2"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
-// Inspector is written each name, each link's target and each file's content, after
-// a Reset. Its error ends the packing, and is told after the name of what it refused.
-type Inspector interface {
-	io.Writer
-	Reset()
-}
+// deepestPacking is how many archives and compressions may lie inside each other.
+const deepestPacking = 16
+
+// Inspector returns a writer for one name, one link's target or one file's content.
+// A write's error ends the packing, and is told after the name of what it refused.
+type Inspector func() io.Writer
 
 // inspection is one text on its way to the inspector.
 type inspection struct {
-	inspector  Inspector
+	out        io.Writer
 	what, name string
-	refusal    error
 }
 
-func (p *packer) inspection(what, name string) *inspection {
-	if p.inspector != nil {
-		p.inspector.Reset()
+func (p *packer) inspection(what, name string) io.Writer {
+	if p.inspector == nil {
+		return io.Discard
 	}
-	return &inspection{inspector: p.inspector, what: what, name: name}
+	return inspection{p.inspector(), what, name}
 }
 
-func (i *inspection) Write(text []byte) (int, error) {
-	if i.inspector == nil {
-		return len(text), nil
-	}
-	n, err := i.inspector.Write(text)
+func (i inspection) Write(text []byte) (int, error) {
+	n, err := i.out.Write(text)
 	if err != nil {
-		i.refusal = fmt.Errorf("%s %q %w", i.what, i.name, err)
+		err = fmt.Errorf("%s %q %w", i.what, i.name, err)
 	}
-	return n, i.refusal
+	return n, err
 }
 
 func (p *packer) inspect(text, what, name string) error {
@@ -46,35 +51,114 @@ func (p *packer) inspect(text, what, name string) error {
 	return err
 }
 
-// inspectCompressed shows the inspector what a gzip or zip file holds. A damaged
-// one is read as far as it goes, which is as far as anyone else could read it.
+// inspectCompressed shows the inspector what is compressed in a file, at any depth. What is
+// damaged is read as far as it goes, which is as far as anyone else could read it.
 func (p *packer) inspectCompressed(ctx context.Context, file *io.SectionReader, name string) error {
 	if p.inspector == nil {
 		return nil
 	}
-	inspectAll := func(content io.Reader) error {
-		into := p.inspection("the compressed file", name)
-		_, _ = io.CopyBuffer(into, interruptible{ctx, content}, p.buffer)
-		return cmp.Or(into.refusal, ctx.Err())
+	ctx, refuse := context.WithCancelCause(ctx)
+	defer refuse(nil)
+	search := compressedSearch{packer: p, name: name, refuse: refuse}
+	search.open(ctx, file, 0)
+	return context.Cause(ctx)
+}
+
+// compressedSearch goes through one file. Its errors go to refuse, as decoders would pass them off as damage.
+type compressedSearch struct {
+	*packer
+	name   string
+	refuse context.CancelCauseFunc
+}
+
+// open looks inside content whose own bytes the inspector sees by other means.
+func (s *compressedSearch) open(ctx context.Context, content io.Reader, depth int) {
+	if depth > deepestPacking {
+		s.refuse(fmt.Errorf("%w: %q has more than %d levels of archives, so it cannot be searched", ErrTooLarge, s.name, deepestPacking))
+		return
 	}
-	var magic [4]byte
-	_, _ = file.ReadAt(magic[:], 0) // a shorter file is neither
-	if string(magic[:2]) == "\x1f\x8b" {
-		if content, err := gzip.NewReader(file); err == nil {
-			return inspectAll(content)
+	in := bufio.NewReader(interruptible{ctx, content})
+	head, _ := in.Peek(262) // a shorter file has fewer marks
+	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
+	switch {
+	case len(head) == 262 && bytes.HasSuffix(head, []byte("ustar")):
+		members := tar.NewReader(in)
+		for _, err := members.Next(); err == nil; _, err = members.Next() {
+			s.open(ctx, members, depth+1)
+		}
+	case starts("PK\x03\x04"):
+		if file, ok := content.(*io.SectionReader); ok {
+			s.openZip(ctx, file, file.Size(), depth)
+		} else if err := s.openZipStream(ctx, in, depth); err != nil {
+			s.refuse(fmt.Errorf("searching %q: %w", s.name, err))
+		}
+	case starts("\x1f\x8b"):
+		if plain, err := gzip.NewReader(in); err == nil {
+			s.show(ctx, plain, depth)
+		}
+	case starts("\xfd7zXZ\x00"):
+		if plain, err := xz.NewReader(in); err == nil {
+			s.show(ctx, plain, depth)
+		}
+	case starts("\x28\xb5\x2f\xfd"):
+		if plain, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1)); err == nil {
+			defer plain.Close()
+			s.show(ctx, plain, depth)
+		}
+	case starts("BZh"):
+		s.show(ctx, bzip2.NewReader(in), depth)
+	}
+}
+
+// show gives the inspector all that a decoder yields, and looks inside that too.
+func (s *compressedSearch) show(ctx context.Context, plain io.Reader, depth int) {
+	seen := io.TeeReader(interruptible{ctx, plain}, searchWriter{s, s.inspection("the compressed file", s.name)})
+	s.open(ctx, seen, depth+1)
+	_, _ = io.Copy(io.Discard, seen) // damage ends it
+}
+
+func (s *compressedSearch) openZip(ctx context.Context, file io.ReaderAt, size int64, depth int) {
+	members, _ := zip.NewReader(file, size) // it is nil for a damaged one
+	for i := 0; members != nil && i < len(members.File) && ctx.Err() == nil; i++ {
+		if plain, err := members.File[i].Open(); err == nil {
+			s.show(ctx, plain, depth)
+			plain.Close()
 		}
 	}
-	if string(magic[:]) != "PK\x03\x04" {
-		return nil
+}
+
+// openZipStream goes through a file without a name, since a zip file is read from its end.
+func (s *compressedSearch) openZipStream(ctx context.Context, in io.Reader, depth int) error {
+	file, err := os.CreateTemp(s.root.Name(), ".pleasetest-zip-")
+	if err != nil {
+		return err
 	}
-	members, _ := zip.NewReader(file, file.Size())
-	for i := 0; members != nil && i < len(members.File); i++ {
-		if content, err := members.File[i].Open(); err == nil {
-			err = inspectAll(content)
-			if content.Close(); err != nil {
-				return err
-			}
-		}
+	defer file.Close()
+	if err := os.Remove(file.Name()); err != nil {
+		return err
 	}
+	size, err := io.Copy(file, in)
+	if _, notWritten := errors.AsType[*os.PathError](err); notWritten {
+		return err
+	}
+	s.openZip(ctx, file, size, depth)
 	return nil
+}
+
+// searchWriter bounds what all the files of an archive may expand to.
+type searchWriter struct {
+	*compressedSearch
+	inspection io.Writer
+}
+
+func (w searchWriter) Write(text []byte) (int, error) {
+	n, err := w.inspection.Write(text)
+	limit := cmp.Or(w.budget.Bytes, DefaultBytes)
+	if w.expanded += int64(n); err == nil && w.expanded > limit {
+		err = fmt.Errorf("%w: with %q, their compressed files hold more than %d bytes to search", ErrTooLarge, w.name, limit)
+	}
+	if err != nil {
+		w.refuse(err)
+	}
+	return n, err
 }

@@ -1,14 +1,19 @@
 package archive
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
 // refuser refuses a text with the word "refused" in it.
@@ -23,22 +28,74 @@ func (r *refuser) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func TestTheInspectorSeesEachMemberOfAZipFile(t *testing.T) {
-	for last, want := range map[string]error{"used": nil, "refused": errRefused} {
-		var zipped bytes.Buffer
-		members := zip.NewWriter(&zipped)
-		for _, content := range []string{"ref", last} {
-			member, _ := members.Create("member")
-			_, _ = io.WriteString(member, strings.Repeat(content, 100)) // to a buffer
+// packedAs applies formats in turn. All writes go to a buffer, and cannot fail.
+func packedAs(content []byte, formats string) []byte {
+	for format := range strings.FieldsSeq(formats) {
+		var out bytes.Buffer
+		var w io.Writer
+		var end io.Closer
+		switch format {
+		case "gz":
+			w = gzip.NewWriter(&out)
+		case "xz":
+			w, _ = xz.NewWriter(&out)
+		case "zst":
+			w, _ = zstd.NewWriter(&out)
+		case "zip":
+			members := zip.NewWriter(&out)
+			first, _ := members.Create("first")
+			_, _ = io.WriteString(first, "ref")
+			w, _ = members.Create("second")
+			end = members
+		case "tar":
+			members := tar.NewWriter(&out)
+			_ = members.WriteHeader(&tar.Header{Name: "first"})
+			_ = members.WriteHeader(&tar.Header{Name: "second", Size: int64(len(content))})
+			w = members
 		}
-		root := t.TempDir()
-		if err := errors.Join(members.Close(), os.WriteFile(filepath.Join(root, "a.whl"), zipped.Bytes(), 0o600),
-			os.WriteFile(filepath.Join(root, "a.cut"), zipped.Bytes()[:20], 0o600)); err != nil {
-			t.Fatal(err)
+		if _, _ = w.Write(content); end == nil {
+			end = w.(io.Closer)
 		}
-		_, err := Pack(t.Context(), io.Discard, root, Selection{Dir: ".", Patterns: []string{"a.*"}, Inspector: &refuser{}}, Limits{})
-		if !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), `"a.whl" is refused`) {
-			t.Errorf("with %s: %v", last, err)
+		end.Close()
+		content = out.Bytes()
+	}
+	return content
+}
+
+func packInspected(t *testing.T, content []byte, limits Limits) error {
+	t.Helper()
+	root := t.TempDir()
+	if err := os.WriteFile(filepath.Join(root, "a.bin"), content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Pack(t.Context(), io.Discard, root, Selection{Dir: ".", Patterns: []string{"*"}, Inspector: func() io.Writer { return &refuser{} }}, limits)
+	if left, _ := os.ReadDir(root); len(left) != 1 {
+		t.Errorf("the search left %v", left)
+	}
+	return err
+}
+
+func TestTheInspectorSeesInsideCompressedFiles(t *testing.T) {
+	// The word is only there once the repetition is undone.
+	refused := []byte(strings.Repeat("refuse,fused;", 100) + "refused")
+	for _, formats := range []string{"zip", "gz", "xz", "gz zst", "gz gz", "gz tar", "zip tar xz", "xz tar zst zip", "zip zip"} {
+		packed := packedAs(refused, formats)
+		if err := packInspected(t, packed, Limits{}); !errors.Is(err, errRefused) || !strings.Contains(err.Error(), `compressed file "a.bin" is refused`) {
+			t.Errorf("%s: %v", formats, err)
+		}
+		if err := errors.Join(packInspected(t, packedAs([]byte("used"), formats), Limits{}), packInspected(t, packed[:20], Limits{})); err != nil {
+			t.Errorf("%s, harmless or cut short: %v", formats, err)
+		}
+	}
+}
+
+func TestWhatCannotBeSearchedIsRefused(t *testing.T) {
+	for want, packed := range map[string][]byte{
+		"levels":          packedAs([]byte("used"), strings.Repeat("gz ", deepestPacking+1)),
+		"bytes to search": packedAs(make([]byte, 20000), "gz"),
+	} {
+		if err := packInspected(t, packed, Limits{Bytes: 10000}); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

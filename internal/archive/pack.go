@@ -59,6 +59,8 @@ type packer struct {
 	budget    budget
 	report    Report
 	buffer    []byte
+	// expanded counts the bytes that the inspector was shown from inside compressed files.
+	expanded int64
 }
 
 // Pack writes the selected part of root, with names relative to root.

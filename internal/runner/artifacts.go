@@ -114,7 +114,7 @@ func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
 	}
 	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside(), Note: a.dating.job.Note()}
 	if len(a.Secrets) > 0 {
-		selection.Inspector = a.secrets.NewDetector()
+		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
 	}
 	report, err := archive.Pack(ctx, &limitedWriter{out: file, limit: cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)}, a.workspace(),
 		selection, archive.Limits{Bytes: a.MaxUnpackedBytes})

@@ -35,9 +35,6 @@ type Detector struct {
 // NewDetector looks for the values of 8 bytes or more, and for their longer lines.
 func (s *Secrets) NewDetector() *Detector { return &Detector{secrets: s.refused} }
 
-// Reset starts another text.
-func (d *Detector) Reset() { d.held = d.held[:0] }
-
 func (d *Detector) Write(p []byte) (int, error) {
 	d.held = append(d.held, p...)
 	decided := len(d.held)

@@ -1,5 +1,5 @@
 // Package mask hides secrets in text, and finds them in files. It knows a value
-// as it is, as shells, JSON, URLs and XML escape it, and in base64.
+// as it is, as shells, JSON, URLs and XML escape it, in base64, and partly in colour.
 package mask
 
 import (

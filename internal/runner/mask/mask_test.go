@@ -46,6 +46,8 @@ func TestEveryChunkSize(t *testing.T) {
 		{"{\r\n key line,\r\n}", "{\r\n ***,\r\n}", []string{"{\n  key line\n}"}},
 		{`+ : 'ab'\''cd-1234' ab%27cd-123`, "+ : '***' ab%27cd-123", []string{"ab'cd-1234"}},
 		{"YWInY2\nQtMTIzNAo=\n", "***\n", []string{"ab'cd-1234"}},
+		{"<ab'\x1b[01;31m\x1b[Kcd\x1b[m\x1b[K-12\x1b(B34\x1b[0m>", "<***\x1b[0m>", []string{"ab'cd-1234"}},
+		{"\x1b[1mses\x1b[0mam \x1b[1msesame\x1b", "\x1b[1mses\x1b[0mam \x1b[1m***\x1b", []string{"sesame"}},
 		{"ein Schlüssel", "ein ***", []string{"Schlüssel"}},
 		{"a b", "a b", []string{"", " "}},
 	} {
@@ -62,6 +64,14 @@ func TestOnlyThePossibleStartOfASecretIsHeldBack(t *testing.T) {
 	var out strings.Builder
 	if _, err := io.WriteString(secretsOf("sesame").NewWriter(&out), "50% done, ses"); err != nil || out.String() != "50% done, " {
 		t.Errorf("got %q, %v", out.String(), err)
+	}
+}
+
+func TestEndlessColoursAreNotHeldBack(t *testing.T) {
+	var out strings.Builder
+	text := "ses" + strings.Repeat("\x1b[0m", longestColours)
+	if _, err := io.WriteString(secretsOf("sesame").NewWriter(&out), text); err != nil || out.String() != text {
+		t.Errorf("got %d of %d bytes, %v", out.Len(), len(text), err)
 	}
 }
 
@@ -103,6 +113,13 @@ func FuzzWriter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, first, second string, size uint8) {
 		secrets := secretsOf(first, second)
 		want := slowly(text, secrets.hidden)
+		if strings.Contains(text, "\x1b") {
+			// slowly knows no colours, so it finds only some of what is hidden.
+			if got := inChunks(t, text, int(size)+1, secrets); want != text && got == text {
+				t.Errorf("nothing is hidden in %q", text)
+			}
+			return
+		}
 		if got := inChunks(t, text, int(size)+1, secrets); got != want || secrets.String(text) != want {
 			t.Errorf("got %q in chunks and %q whole, want %q", got, secrets.String(text), want)
 		}
@@ -131,7 +148,7 @@ func detects(text string, size int, secrets *Secrets) bool {
 func TestWhatAFileMayShareWithASecret(t *testing.T) {
 	secrets := secretsOf("7 bytes", "8 bytes!", "[default]\nkey = 0123456789\nx", "-----BEGIN KEY-----\nshort\n-----END KEY-----")
 	for text, want := range map[string]bool{
-		"7 bytes": false, "8 bytes!": true, "[default]": false, "key = 0123456789": true,
+		"7 bytes": false, "8 bytes!": true, "8 \x1b[1mby\x1b[0mtes!": true, "[default]": false, "key = 0123456789": true,
 		"-----BEGIN KEY-----\nother\n-----END KEY-----": false, `-----BEGIN KEY-----\nshort\n-----END KEY-----`: true,
 	} {
 		if got := detects(text, 3, secrets); got != want {

@@ -88,8 +88,28 @@ type hit struct {
 	open          bool
 }
 
-// hits yields each pattern's in the order of the text.
+// hits yields those in the text as it is, and those that colours interrupt.
 func (s searcher) hits(text []byte) iter.Seq[hit] {
+	return func(yield func(hit) bool) {
+		for h := range s.exactHits(text) {
+			if !yield(h) {
+				return
+			}
+		}
+		plain := withoutColours(text)
+		for h := range s.exactHits(plain.text) {
+			if h.length > 0 {
+				h.length = plain.original(h.start+h.length-1) + 1 - plain.original(h.start)
+			}
+			if h.start = plain.original(h.start); !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+// exactHits yields each pattern's in the order of the text.
+func (s searcher) exactHits(text []byte) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
 		for _, f := range s {
 			for at, possible := f.next(text, 0); possible != 0; at, possible = f.next(text, at+1) {
