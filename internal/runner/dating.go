@@ -41,10 +41,16 @@ func (a *attempt) dateFiles(ctx context.Context, output *spool) (end func(), err
 	if err != nil {
 		return nil, err
 	}
-	storage, release, err := a.runner.sandbox.Reserve(a.sandboxJob("", nil))
+	storage, releaseCaches, err := a.runner.sandbox.Reserve(a.sandboxJob("", nil))
 	if err != nil {
 		return nil, fmt.Errorf("opening the caches: %w", err)
 	}
+	leave, err := a.awaitOtherVersions(ctx, storage, output)
+	if err != nil {
+		releaseCaches()
+		return nil, err
+	}
+	release := func() { releaseCaches(); leave() }
 	a.dating.job, err = a.runner.records.Set(ctx, dates.Files{
 		Workspace: a.workspace(), Sources: sources, Inputs: a.dating.inputs, Storage: storage, Note: output.note,
 		Baseline: a.dating.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),

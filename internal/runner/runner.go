@@ -39,6 +39,7 @@ type Runner struct {
 	shift     *shift
 	locks     cardLocks
 	records   dates.Records
+	sharing   sharingJobs
 	// flavourFound says that a probe has given Options.Flavour as a card's own.
 	flavourFound bool
 	// cardFailed tells watchCards to probe again soon.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -74,4 +75,18 @@ func scanMount(ctx context.Context, dir string, clock *clock, note func(string, 
 		return nil
 	}
 	return err
+}
+
+// HoldsBuildTree tells whether make, ninja, CMake or cargo has built in one of the mounts, as far as it is searched.
+func HoldsBuildTree(ctx context.Context, mounts []string) bool {
+	return slices.ContainsFunc(mounts, func(dir string) bool {
+		bounded, cancel := context.WithTimeout(ctx, mountScanLimit)
+		defer cancel()
+		return errors.Is(walk(bounded, dir, func(name string, _ stamp) error {
+			if path.Ext(name) == ".o" || slices.Contains([]string{".ninja_log", "CMakeCache.txt", ".fingerprint"}, path.Base(name)) {
+				return fs.ErrExist
+			}
+			return nil
+		}), fs.ErrExist)
+	})
 }
