@@ -41,7 +41,8 @@ func (q *Queue) readUncheckedLog(ctx context.Context, from caller, lease protoco
 	if file == nil && log.missing == "" {
 		return nil, nil
 	}
-	if needed, err := q.needsLogCheck(ctx, from, lease); err != nil || !needed {
+	spec, err := q.uncheckedJob(ctx, from, lease)
+	if err != nil || spec == nil {
 		return nil, err
 	}
 	if file == nil {
@@ -57,7 +58,7 @@ func (q *Queue) readUncheckedLog(ctx context.Context, from caller, lease protoco
 	}
 	timer := time.AfterFunc(logReadingLimit, func() { file.Close() })
 	cut := endsCut(file, info.Size())
-	log.results = reader.Collect().AddLog(file, false).Clean(nil)
+	log.results = reader.ForScript(spec.Script).Collect().AddLog(file, false).Clean(nil)
 	if !timer.Stop() {
 		*log = uncheckedLog{missing: fmt.Sprintf("reading it takes the server more than %s", logReadingLimit)}
 	} else if cut {
@@ -73,17 +74,23 @@ func endsCut(file io.ReaderAt, size int64) bool {
 	return err != nil || strings.Contains(string(end), " log is cut here, at ")
 }
 
-func (q *Queue) needsLogCheck(ctx context.Context, from caller, lease protocol.Lease) (needed bool, err error) {
+// uncheckedJob returns nil if the attempt has ended, or its runner checks the log.
+func (q *Queue) uncheckedJob(ctx context.Context, from caller, lease protocol.Lease) (spec *jobSpec, err error) {
 	err = q.store.Read(ctx, func(tx *store.Tx) error {
 		attempt, err := ownAttempt(tx.AttemptByID, from, lease)
 		if err != nil || !attempt.EndedAt.IsZero() {
 			return err
 		}
-		inputs, err := decode[attemptInputs](attempt.Inputs)
-		needed = !inputs.LogChecked
+		if inputs, err := decode[attemptInputs](attempt.Inputs); err != nil || inputs.LogChecked {
+			return err
+		}
+		row, err := tx.JobByID(attempt.JobID)
+		if err == nil {
+			spec, err = decode[*jobSpec](row.Spec)
+		}
 		return err
 	})
-	return needed, err
+	return spec, err
 }
 
 // fault says why the log, which may be nil, fails a job, or "". It adds the log's failures to the job's results.

@@ -49,15 +49,19 @@ func (r Results) Clean(mask func(string) string) Results {
 		Summary: cut(strings.TrimRight(text(r.Summary), " \t\n"), MaxSummaryBytes),
 	}
 	listed := map[string]bool{}
-	for _, c := range r.Failures[:min(len(r.Failures), MaxFailures)] {
-		c.Test, c.Finding = testName(text(c.Test)), finding(c.Finding)
-		if !c.Status.bad() {
-			c.Status = Failed
+	failures := func(cases []Case) (kept []Case) {
+		for _, c := range cases[:min(len(cases), MaxFailures)] {
+			c.Test, c.Finding = testName(text(c.Test)), finding(c.Finding)
+			if !c.Status.bad() {
+				c.Status = Failed
+			}
+			if !listed[c.Test] {
+				listed[c.Test], kept = true, append(kept, c)
+			}
 		}
-		if !listed[c.Test] {
-			listed[c.Test], clean.Failures = true, append(clean.Failures, c)
-		}
+		return kept
 	}
+	clean.Failures, clean.Unreported = failures(r.Failures), failures(r.Unreported)
 	clean.Counts.Failed = max(clean.Counts.Failed, len(clean.Failures)-clean.Counts.Errored)
 	for _, problem := range r.Problems[:min(len(r.Problems), MaxProblems)] {
 		if problem = oneLine(text(problem), MaxHeadlineBytes); problem == "" {

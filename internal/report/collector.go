@@ -18,6 +18,8 @@ type Collector struct {
 	passed, failed []uint64
 	// signatures are those listed for each failed test.
 	signatures map[string][]string
+	// inLog are the log's failures, where the tests come from reports.
+	inLog []Case
 }
 
 // Collect starts the Results of a job.
@@ -68,6 +70,9 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 		alone.AddProblem(logProblem + problem)
 	}
 	log := alone.results
+	if !testsToo {
+		c.inLog = slices.Concat(log.Failures, summary.uncounted)
+	}
 	log.Passed, log.Log = setOf(alone.passed), cmp.Or(c.results.Log, summary.Unlisted)
 	return log
 }
@@ -129,5 +134,10 @@ func (c *Collector) Results() Results {
 		_, failed := slices.BinarySearch(c.failed, d)
 		return failed
 	}))
+	if len(results.Failures) > 0 {
+		results.Unreported = slices.DeleteFunc(slices.Clone(c.inLog), func(inLog Case) bool {
+			return len(c.signatures[inLog.Test]) > 0 || results.Passed.Has(inLog.Test)
+		})
+	}
 	return results
 }

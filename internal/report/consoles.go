@@ -24,8 +24,14 @@ const (
 	runMayBegin
 	// runFailing confirms the run's failed tests, once no test is open that could have printed them.
 	runFailing
+	// runPassed and runFailed end a run. Their group "test" is its size, where the line does not count by status.
 	runPassed
 	runFailed
+	// quietPassed and quietFailed end only a run that has no first line.
+	quietPassed
+	quietFailed
+	// stopsEarly says that the run leaves out its remaining tests.
+	stopsEarly
 	// suiteNamed names the suite of the open run, and suiteFollows that of the next.
 	suiteNamed
 	suiteFollows
@@ -80,37 +86,42 @@ func (c *console) match(text string) (role lineRole, suite, test string, ok bool
 
 const (
 	pytestFailures = `(?:\d+ [\w ]+, )*[1-9]\d* (?:failed|errors?)(?:, \d+ [\w ]+)* in [\d.]+ ?s`
-	failedCases    = `test cases: .*\| +[1-9]\d* failed(?: +\||\s*$)`
+	failedCases    = `test cases: +(?P<test>\d+) .*?\| +[1-9]\d* failed(?: +\||\s*$)`
 	pytestTest     = `(?P<test>\S+\.py(?:::\S.*?)?)`
 )
 
 var goConsole = &console{ends: true, lines: []consoleLine{
 	starts(testBegins, "=== RUN ", `^=== RUN +(?P<test>[^\s/]+)$`),
-	holds(testPassed, "PASS: ", `--- PASS: (?P<test>[^\s/]+) \(`),
+	holds(testPassed, "PASS: ", `--- PASS: (?P<test>\S+) \(`),
 	holds(testSkipped, "SKIP: ", `--- SKIP: (?P<test>[^\s/]+) \(`),
 	starts(testFailed, "--- FAIL: ", `^--- FAIL: (?P<test>\S+) \(`),
+	holds(testFailed, "--- FAIL: ", `^ +--- FAIL: (?P<test>\S+/\S+) \(`),
 	starts(runFailing, "FAIL", `^FAIL$`),
 	starts(runPassed, "ok  \t", `^ok  \t(?P<suite>\S+)\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[]*)?$`),
 	starts(runFailed, "FAIL\t", `^FAIL\t(?P<suite>\S+)(?:\t[\d.]+s| \[\w+ failed\])`),
 }}
 
+var pytestConsole = &console{ends: true, lines: []consoleLine{
+	starts(runBegins, "==", `^=+ test session starts =+$`),
+	starts(suiteNamed, "rootdir: ", `^rootdir: (?P<suite>[^,]+)`),
+	starts(wholeFiles, "collect", `^(?:collecting \.\.\. )?collected (?P<test>[2-9]|\d\d+) items$`),
+	starts(someTests, "collect", `^(?:collecting \.\.\. )?collected (?:.* / )?(?P<test>\d+) (?:items?|selected)$`),
+	starts(rerunsFailures, "run-last-failure: ", `^run-last-failure: rerun previous (?P<test>\d+) failures?(?: \(.*\))?$`),
+	starts(testFailed, "FAILED ", `^FAILED (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
+	starts(testFailed, "ERROR ", `^ERROR (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
+	holds(testPassed, "PASSED", `^`+pytestTest+` PASSED\b`),
+	holds(testPassed, "PASSED ", `^(?:\[gw\d+\] \[ *\d+%\] )?PASSED `+pytestTest+` *$`),
+	holds(testPassed, "y .", `^(?P<test>\S+\.py) \.+(?: +\[ *\d+%\])?$`),
+	starts(runFailed, "=", `^=+ `+pytestFailures+`.* =+$`),
+	starts(runPassed, "=", `^=+ (?:(?:\d+ [\w ]+, )*[\d/]+ [\w ()]+|no tests [\w ()]+)(?:, \d+ [\w ]+)* in [\d.]+ ?s.* =+$`),
+	starts(stopsEarly, "!", `^!+ stopping after \d+ failures !+$`),
+	holds(quietFailed, " in ", `^`+pytestFailures),
+	holds(quietPassed, " passed", `^\d+ passed(?:, \d+ [\w ]+)* in [\d.]+ ?s`),
+}}
+
 var consoles = []*console{
 	goConsole,
-	// pytest.
-	{ends: true, lines: []consoleLine{
-		starts(runBegins, "==", `^=+ test session starts =+$`),
-		starts(suiteNamed, "rootdir: ", `^rootdir: (?P<suite>[^,]+)`),
-		starts(wholeFiles, "collect", `^(?:collecting \.\.\. )?collected (?P<test>[2-9]|\d\d+) items$`),
-		starts(someTests, "collect", `^(?:collecting \.\.\. )?collected (?:.* / )?(?P<test>\d+) (?:items?|selected)$`),
-		starts(rerunsFailures, "run-last-failure: ", `^run-last-failure: rerun previous (?P<test>\d+) failures?(?: \(.*\))?$`),
-		starts(testFailed, "FAILED ", `^FAILED (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
-		starts(testFailed, "ERROR ", `^ERROR (?P<test>\S+\.py::\S.*?)(?: - .*)?$`),
-		holds(testPassed, "PASSED", `^`+pytestTest+` PASSED\b`),
-		holds(testPassed, "PASSED ", `^(?:\[gw\d+\] \[ *\d+%\] )?PASSED `+pytestTest+` *$`),
-		holds(testPassed, "y .", `^(?P<test>\S+\.py) \.+(?: +\[ *\d+%\])?$`),
-		starts(runFailed, "=", `^=+ `+pytestFailures+`.* =+$`),
-		starts(runPassed, "=", `^=+ (?:(?:\d+ [\w ]+, )*[\d/]+ [\w ()]+|no tests [\w ()]+)(?:, \d+ [\w ]+)* in [\d.]+ ?s.* =+$`),
-	}},
+	pytestConsole,
 	// cargo test.
 	{ends: true, lines: []consoleLine{
 		starts(suiteFollows, "     Running ", `^     Running (?P<suite>.*\(\S+\))$`),
@@ -126,6 +137,7 @@ var consoles = []*console{
 		holds(testPassed, "... ok", `^(?P<test>\w+ \([\w.]+\)) \.\.\. ok$`),
 		starts(testFailed, "FAIL: ", `^FAIL: (?P<test>test\w* \([\w.]+\))`),
 		starts(testFailed, "ERROR: ", `^ERROR: (?P<test>test\w* \([\w.]+\))`),
+		starts(someTests, "Ran ", `^Ran (?P<test>\d+) tests? in `),
 		starts(runPassed, "OK", `^OK(?: \([a-z =\d,]+\))?$`),
 		starts(runFailed, "FAILED (", `^FAILED \([a-z =\d,]+\)$`),
 	}},
@@ -154,17 +166,36 @@ var consoles = []*console{
 		starts(testFailed, "Test ", `^Test (?P<test>.+?)\.\.\. +\[ FAILED \]`),
 		starts(testPassed, "Test ", `^Test (?P<test>.+?)\.\.\. +\[ OK \]`),
 	}},
-	// Closing lines that name neither tests nor suite: pytest -q, Maven, Catch2 and doctest, Boost.Test, CppUnit, Automake, Meson, Jest, nextest.
+	// Catch2.
+	{ends: true, lines: []consoleLine{
+		starts(runFailed, "test cases: ", `^`+failedCases),
+		starts(runPassed, "All tests passed (", `^All tests passed \(.* in (?P<test>\d+) test cases?\)`),
+	}},
+	// doctest.
+	{ends: true, lines: []consoleLine{
+		starts(runFailed, "[doctest] ", `^\[doctest\] `+failedCases),
+		starts(runPassed, "[doctest] ", `^\[doctest\] test cases: +(?P<test>\d+) .*\| +0 failed`),
+	}},
+	// Maven.
+	{ends: true, lines: []consoleLine{
+		starts(runFailed, "[ERROR] Tests run: ", `^\[ERROR\] Tests run: (?P<test>\d+), Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$`),
+		holds(runPassed, "] Tests run: ", `^\[(?:INFO|WARNING)\] Tests run: (?P<test>\d+), Failures: 0, Errors: 0, Skipped: \d+(?:, Flakes: \d+)?$`),
+	}},
+	// Jest.
+	{ends: true, lines: []consoleLine{
+		starts(runFailed, "Tests: ", `^Tests: +[1-9]\d* failed, .*\d+ total$`),
+		starts(runPassed, "Tests: ", `^Tests: .*\d+ passed, \d+ total$`),
+	}},
+	// nextest.
+	{ends: true, lines: []consoleLine{
+		starts(runFailed, "     Summary [", `^     Summary \[.*\] .* run: .*\b[1-9]\d* (?:failed|timed out)`),
+		starts(runPassed, "     Summary [", `^     Summary \[.*\] .* run: \d+ passed`),
+	}},
+	// Closing lines that do not say how many tests ran: Boost.Test, CppUnit, Automake, Meson.
 	{lines: []consoleLine{
-		holds(testFailed, " in ", `^`+pytestFailures),
-		starts(testFailed, "[ERROR] Tests run: ", `^\[ERROR\] Tests run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+(?:, Flakes: \d+)?$`),
-		starts(testFailed, "test cases: ", `^`+failedCases),
-		starts(testFailed, "[doctest] ", `^\[doctest\] `+failedCases),
 		starts(testFailed, "*** ", `^\*\*\* \d+ failures? (?:is|are) detected in the test `),
 		starts(testFailed, "!!!FAILURES!!!", `^!!!FAILURES!!!$`),
 		starts(testFailed, "# ", `^# (?:FAIL|XPASS|ERROR): +[1-9]\d*$`),
 		starts(testFailed, "Fail: ", `^Fail: +[1-9]\d* *$`),
-		starts(testFailed, "Tests: ", `^Tests: +[1-9]\d* failed, .*\d+ total$`),
-		starts(testFailed, "     Summary [", `^     Summary \[.*\] .* run: .*\b[1-9]\d* (?:failed|timed out)`),
 	}},
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -65,8 +66,10 @@ func (h *heldCases) releaseFirst() {
 	case c.withdrawn:
 	case !c.unlisted:
 		h.tally.add(c.Test, c.Status, c.Finding)
-	case h.tally.Unlisted.Headline == "":
-		h.tally.Unlisted = c.Finding
+	default:
+		if h.tally.Unlisted = cmp.Or(h.tally.Unlisted, c.Finding); c.Test != "" && len(h.tally.uncounted) < MaxFailures {
+			h.tally.uncounted = append(h.tally.uncounted, c.Case)
+		}
 	}
 	c.Finding, c.inner = Finding{}, nil
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // logTest is a test that a log has begun and not ended.
@@ -153,10 +155,13 @@ func (p *logParser) verdict(test *logTest, least rank) *heldCase {
 	return p.held.hold(c)
 }
 
-// unlisted holds a line that says that tests failed, without counting a test.
+var anyNumber = lazy.Regexp(`\b\d+(?:\.\d+)?`)
+
+// unlisted holds a line that says that tests failed, without counting a test. Its name is the same from one run to the next.
 func (p *logParser) unlisted(text, source, identity string) *heldCase {
 	finding := Finding{Headline: strings.Clone(oneLine(strings.Trim(text, "= "), MaxHeadlineBytes)), Line: p.number, NamedOnly: true}
-	return p.held.hold(&heldCase{Case: Case{Status: Failed, Finding: finding}, source: source, from: p.number, at: p.number, identity: identity, unlisted: true})
+	name := anyNumber().ReplaceAllString(finding.Headline, "N")
+	return p.held.hold(&heldCase{Case: Case{Test: name, Status: Failed, Finding: finding}, source: source, from: p.number, at: p.number, identity: identity, unlisted: true})
 }
 
 // interrupt counts a test as errored, unless resume finds its verdict later.

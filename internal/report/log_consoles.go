@@ -13,7 +13,7 @@ import (
 // maxConsoleRuns bounds the unfinished and the failed runs that are remembered for one source.
 const maxConsoleRuns = 1000
 
-var closingCount = lazy.Regexp(`\b(\d{1,7}) (?:x?passed|x?failed|skipped|ignored|measured|errors?)\b`)
+var closingCount = lazy.Regexp(`\b(\d{1,7}) (x?passed|x?failed|skipped|ignored|measured|errors?)\b`)
 
 // consoleRun is one run of a console's runner.
 type consoleRun struct {
@@ -25,6 +25,9 @@ type consoleRun struct {
 	whole bool
 	// reruns is as rerunsFailures gives it.
 	reruns int
+	// ran and bad count its tests that were not skipped and that failed, once it has ended. cut says that it stopped early.
+	ran, bad int
+	cut      bool
 	// passed are digests of names.
 	passed map[uint64]bool
 	failed []string
@@ -106,10 +109,18 @@ func (p *logParser) follow(c *console, e consoleEvent) {
 		run.unfinished.withdrawn = e.role == runMayBegin && run.suite == ""
 	case runFailing:
 		if len(run.failed) > 0 {
-			run.failures = append(run.failures, p.unlisted(e.text, e.source, ""))
+			run.failures = append(run.failures, p.closingLine(run, e))
 		}
 	case runPassed, runFailed:
 		p.endConsoleRun(c, s, e)
+	case quietPassed, quietFailed:
+		if len(s.open) == 0 {
+			p.endConsoleRun(c, s, e)
+		} else if e.role == quietFailed {
+			p.unlisted(e.text, e.source, "")
+		}
+	case stopsEarly:
+		run.cut = true
 	case suiteNamed:
 		run.suite = e.suite
 	case suiteFollows:
@@ -139,6 +150,7 @@ func (p *logParser) followTest(c *console, s *consoleState, e consoleEvent) {
 	case testFailed:
 		printed := p.printedSince(e.source, began)
 		failure := p.unlisted(e.text, e.source, identity)
+		failure.Test = cmp.Or(e.test, failure.Test)
 		if failure.inner = printed; c.ends && len(run.failed) <= maxHeldFailures {
 			run.failed, run.failures = append(run.failed, e.test), append(run.failures, failure)
 		}
@@ -155,14 +167,27 @@ func (p *logParser) followTest(c *console, s *consoleState, e consoleEvent) {
 	}
 }
 
+// closingLine holds the line that says that a run failed. It has no name if the failed tests have theirs.
+func (p *logParser) closingLine(run *consoleRun, e consoleEvent) *heldCase {
+	line := p.unlisted(e.text, e.source, "")
+	if len(run.failed) > 0 {
+		line.Test = ""
+	}
+	return line
+}
+
 func (p *logParser) endConsoleRun(c *console, s *consoleState, e consoleEvent) {
-	total := totalIn(e.text)
-	if early := s.endedEarly; early != nil && len(s.open) == 0 && early.size == total {
+	counts := countsIn(e.text)
+	total := strconv.Itoa(counts.Tests())
+	if early := s.endedEarly; early != nil && len(s.open) == 0 && early.size == total && e.role != quietPassed && e.role != quietFailed {
 		s.open = append(s.open, early)
 	}
 	run := *s.current()
 	if s.endedEarly = nil; run.unfinished != nil && run.size != total {
 		s.endedEarly = s.current()
+	}
+	if run.ran, run.bad = counts.Passed+counts.Failed, counts.Failed; counts.Tests() == 0 || e.test != "" {
+		run.ran, _ = strconv.Atoi(cmp.Or(e.test, run.size)) // 0 stands for unknown
 	}
 	if run.suite = cmp.Or(e.suite, run.suite); run.unfinished == nil {
 		s.next = consoleRun{}
@@ -171,50 +196,80 @@ func (p *logParser) endConsoleRun(c *console, s *consoleState, e consoleEvent) {
 		withdraw(run.unfinished)
 		run.failures = p.printedSince(e.source, run.unfinished.at)
 	}
-	if e.role == runFailed {
+	if e.role == runFailed || e.role == quietFailed {
 		// A test that is still open has crashed or hung.
 		for test, began := range s.tests {
 			if began > s.failedAt {
 				run.failed = append(run.failed, test)
 			}
 		}
-		s.failedAt = p.number
-		run.passed, run.failures = nil, append(run.failures, p.unlisted(e.text, e.source, ""))
+		// The failures that it tried again stand or fall with its own.
+		run.failures = append(append(p.takeRetried(c, s, &run), run.failures...), p.closingLine(&run, e))
+		s.failedAt, run.passed = p.number, nil
 		s.failed = append(s.failed[max(len(s.failed)-maxConsoleRuns, 0):], &run)
 		return
 	}
 	// A run of the same suite that failed meanwhile was another rank's, or ran beside this one.
 	beside := func(other *consoleRun) bool {
-		return other.unfinished != nil && other.unfinished.at > run.unfinished.at && (run.suite == "" || other.suite == "" || other.suite == run.suite)
+		return other.unfinished != nil && other.unfinished.at > run.unfinished.at && run.mayShareSuite(other)
 	}
 	if run.unfinished != nil && !slices.ContainsFunc(s.failed, beside) {
 		withdraw(run.failures...)
 	}
+	withdraw(p.takeRetried(c, s, &run)...)
+	for _, earlier := range s.failed {
+		p.unnamedPass = p.unnamedPass || len(run.passed) == 0 && run.mayShareSuite(earlier) && earlier.failures[len(earlier.failures)-1].stands()
+	}
+}
+
+func (r *consoleRun) mayShareSuite(other *consoleRun) bool {
+	return r.suite == "" || other.suite == "" || r.suite == other.suite
+}
+
+// takeRetried forgets the failed runs that a run has tried again, and returns their failures.
+func (p *logParser) takeRetried(c *console, s *consoleState, run *consoleRun) (failures []*heldCase) {
 	for i, earlier := range slices.Backward(s.failed) {
-		ended := earlier.failures[len(earlier.failures)-1].at
-		if earlier.suite == run.suite && (run.unfinished == nil || ended < run.unfinished.at) && run.makesUpFor(c, earlier) {
-			withdraw(earlier.failures...)
-			s.failed = slices.Delete(s.failed, i, i+1)
+		if run.unfinished != nil && earlier.failures[len(earlier.failures)-1].at >= run.unfinished.at {
+			continue
+		}
+		if earlier.suite == run.suite && run.namesAllOf(earlier) || run.mayShareSuite(earlier) && run.fitsRetry(c, earlier, p.retries) {
+			failures, s.failed = append(earlier.failures, failures...), slices.Delete(s.failed, i, i+1)
 		}
 	}
+	return failures
 }
 
-// totalIn adds up the tests of a closing line.
-func totalIn(text string) string {
-	total := 0
+// countsIn adds up the tests of a closing line.
+func countsIn(text string) (counts Counts) {
 	for _, match := range closingCount().FindAllStringSubmatch(text, -1) {
 		n, _ := strconv.Atoi(match[1]) // a few digits
-		total += n
+		switch match[2] {
+		case "failed", "error", "errors":
+			counts.Failed += n
+		case "skipped", "ignored":
+			counts.Skipped += n
+		default:
+			counts.Passed += n
+		}
 	}
-	return strconv.Itoa(total)
+	return counts
 }
 
-// makesUpFor tells whether a run that passed shows itself to be a retry of all that failed in an earlier one of its suite.
-func (r *consoleRun) makesUpFor(c *console, earlier *consoleRun) bool {
-	switch failed := len(earlier.failed); {
-	case c == goConsole && len(r.passed) == 0:
+// fitsRetry tells whether a run that names no passing test is what the script's retry of an earlier one would give.
+func (r *consoleRun) fitsRetry(c *console, earlier *consoleRun, script retries) bool {
+	switch {
+	case !script.any:
+		return false
+	case c == goConsole:
 		// Without -v, go test speaks of whole packages.
-		return true
+		return len(r.passed) == 0
+	}
+	return r.ran > 0 && (r.ran == earlier.ran || earlier.cut && r.ran > earlier.ran || c == pytestConsole && script.ofFailures && r.ran == earlier.bad)
+}
+
+// namesAllOf tells whether a run shows by itself that it has tried again all that failed in an earlier one of its suite.
+func (r *consoleRun) namesAllOf(earlier *consoleRun) bool {
+	switch failed := len(earlier.failed); {
 	case failed == 0 || failed > maxHeldFailures:
 		return false
 	case failed <= r.reruns:
@@ -223,6 +278,7 @@ func (r *consoleRun) makesUpFor(c *console, earlier *consoleRun) bool {
 	}
 	return !slices.ContainsFunc(earlier.failed, func(test string) bool {
 		file, _, _ := strings.Cut(test, "::")
-		return !r.passed[digest(test)] && (!r.whole || !earlier.whole || r.size != earlier.size || !r.passed[digest(file)])
+		wholeFile := r.whole && earlier.whole && r.size == earlier.size && r.passed[digest(file)]
+		return !r.passed[digest(test)] && !wholeFile && !slices.Contains(r.failed, test)
 	})
 }

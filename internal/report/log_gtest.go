@@ -173,6 +173,9 @@ func (p *logParser) readGtestRun(text, source string) {
 		state.begin(announced, p.number)
 	default:
 		ran, _ := strconv.Atoi(rest[:leading(rest, digits)]) // without a number, the latest run ends
+		if len(state.open) == 0 {
+			state.endBrief(ran, p.retries)
+		}
 		state.end(ran)
 	}
 	p.lastMarker = p.number

@@ -29,6 +29,10 @@ type gtestState struct {
 	closed       *gtestRun
 	// next has what is said before a run begins.
 	next gtestRun
+	// brief are the failures since the last closing line that are part of no run, as under --gtest_brief.
+	// briefRuns are the earlier ones, by the size of their run.
+	brief     []*heldCase
+	briefRuns map[int][]*heldCase
 }
 
 func (s *gtestState) begin(announced, line int) {
@@ -53,9 +57,26 @@ func (s *gtestState) end(tests int) {
 	s.withdrawRetried(s.closed)
 }
 
+// endBrief ends a run that names only its failures, so that only the script can show it to be a retry.
+func (s *gtestState) endBrief(tests int, script retries) {
+	if len(s.brief) == 0 && script.any {
+		withdraw(s.briefRuns[tests]...)
+		delete(s.briefRuns, tests)
+	} else if len(s.brief) > 0 && len(s.briefRuns) < maxGtestRuns && len(s.briefRuns[tests]) < maxHeldFailures {
+		if s.briefRuns == nil {
+			s.briefRuns = map[int][]*heldCase{}
+		}
+		s.briefRuns[tests] = append(s.briefRuns[tests], s.brief...)
+	}
+	s.brief = nil
+}
+
 func (s *gtestState) count(test *logTest, c *heldCase) {
 	run := test.run
 	if run == nil {
+		if c.Status.bad() && len(s.brief) < maxHeldFailures {
+			s.brief = append(s.brief, c)
+		}
 		return
 	}
 	before := len(run.tests)

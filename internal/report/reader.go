@@ -44,6 +44,7 @@ type Patterns struct {
 type Reader struct {
 	verdicts         []verdictPattern
 	headlines, noise []*regexp.Regexp
+	retries          retries
 }
 
 type verdictPattern struct {

@@ -66,6 +66,10 @@ type Summary struct {
 	Unlisted Finding
 	// outside is an error outside any test, in a log that has failed tests too.
 	outside Finding
+	// unnamedPass says that a failure was followed by a pass that may be a retry, but names no test.
+	unnamedPass bool
+	// uncounted are the first failures like Unlisted, each named after its test or else its line.
+	uncounted []Case
 }
 
 // OK tells whether tests were run to the end and none failed.
@@ -80,5 +84,9 @@ func (s Summary) Problem() string {
 }
 
 func (s Summary) unlistedProblem() string {
-	return fmt.Sprintf("line %d shows a failure: %s", s.Unlisted.Line, s.Unlisted.Headline)
+	problem := fmt.Sprintf("line %d shows a failure: %s", s.Unlisted.Line, s.Unlisted.Headline)
+	if s.unnamedPass {
+		return cut(problem, 300) + "; a later run passed, but does not say which tests: if it is a retry, use -v, or write it as COMMAND || COMMAND"
+	}
+	return problem
 }

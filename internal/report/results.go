@@ -13,6 +13,9 @@ type Results struct {
 	Counts Counts `json:"counts"`
 	// Failures are the first MaxFailures tests that failed or errored, each name once.
 	Failures []Case `json:"failures,omitempty"`
+	// Unreported are failures that the log shows under names that the reports lack, where those have
+	// failures too. They are not counted, since most are the same failures under other names.
+	Unreported []Case `json:"unreported,omitempty"`
 	// Passed are the tests that passed, and did not also fail.
 	Passed TestSet `json:"passed,omitempty"`
 	// FromLog says that the tests were read from the log, so each Line is one of the log.

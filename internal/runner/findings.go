@@ -49,7 +49,7 @@ func (a *attempt) newFindings(ctx context.Context, dir string) (*findings, error
 	if err := os.MkdirAll(filepath.Join(a.dir.home(), exchangeDir), 0o700); err != nil {
 		return nil, err
 	}
-	f := &findings{collector: reader.Collect()}
+	f := &findings{collector: reader.ForScript(a.Script).Collect()}
 	if f.home, err = os.OpenRoot(a.dir.home()); err != nil {
 		return nil, err
 	}
@@ -108,6 +108,9 @@ func (a *attempt) judge(ctx context.Context, f *findings, result protocol.Result
 	results := a.withoutSecretNumbers(f.gather(ctx, a.secrets), output)
 	if ctx.Err() != nil {
 		return stopped(ctx)
+	}
+	if a.IgnoreLogFailures {
+		results.Unreported = nil
 	}
 	var logFault string
 	if result.Outcome == protocol.OutcomePassed {

@@ -124,6 +124,14 @@ func TestAFailedTestInTheLogFailsAScriptThatExits0(t *testing.T) {
 	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: writeBad + "r.xml", Reports: []string{"r.xml"}, IgnoreLogFailures: true}))
 	same(t, "1 test failed", result.Detail)
 
+	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: `t() { test -e x && echo 2 passed in 1s && return; touch x; echo 1 failed, 1 passed in 1s; false; }
+		t || t`}))
+	same(t, passed, result)
+	for optsOut, want := range map[bool]int{false: 1, true: 0} {
+		_, results, _ := s.awaitResults(s.add(protocol.Assignment{Script: other + writeBad + "r.xml; false", Reports: []string{"r.xml"}, IgnoreLogFailures: optsOut}))
+		same(t, want, len(results.Unreported))
+	}
+
 	s.with(func() { s.logLimit = 10 })
 	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: "seq 5000; sleep 0.1; echo \"---> test $KEY had ERRORS\"", Secrets: map[string]string{"KEY": "open-sesame"}}))
 	contains(t, result.Detail, "a failed test, ***;")

@@ -151,6 +151,7 @@ func (j *Job) judge(result Result, past precedents, e Evidence) {
 		for i := range j.Failures {
 			past.classify(&j.Failures[i], j.Gap)
 		}
+		j.Failures = append(j.Failures, past.unreported(result, j.Failures)...)
 		j.noteFixes(precedentsOf(result, e.Later), past)
 	}
 	if len(past) > 0 {
