@@ -36,16 +36,11 @@ func (p *pass) failRuns(ctx context.Context, result letters.RunEnded) error {
 		return nil
 	}
 	for _, run := range p.state.View(p.policy).Runs {
-		ended := true
-		err := p.store.Read(ctx, func(tx *store.Tx) error {
-			queued, err := p.queue.Run(tx, p.owner(run.Number))
-			ended = err != nil || queued.Outcome != ""
-			return unlessAbsent(err)
-		})
-		if err != nil {
+		queued, err := p.queuedRun(ctx, run.Number)
+		if unlessAbsent(err) != nil {
 			return err
 		}
-		if ended {
+		if err != nil || queued.Outcome != "" {
 			p.apply(labels.RunEnded{Run: run.Number, Round: run.Round})
 		}
 	}

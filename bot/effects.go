@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -50,6 +51,15 @@ func (c *commitment) carryOut() error {
 
 func (p *pass) owner(run int) queue.Owner {
 	return queue.Owner{RepositoryID: p.id.RepositoryID, Number: p.id.Number, Sequence: run}
+}
+
+// queuedRun reads the queue's side of one of the thread's runs.
+func (p *pass) queuedRun(ctx context.Context, number int) (run queue.Run, err error) {
+	err = p.store.Read(ctx, func(tx *store.Tx) (err error) {
+		run, err = p.queue.Run(tx, p.owner(number))
+		return err
+	})
+	return run, err
 }
 
 // loadRuns reads the queue's side of some runs, as it is at this point of the transaction.

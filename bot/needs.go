@@ -118,12 +118,8 @@ func (p *pass) readThread(ctx context.Context) (forge.Thread, error) {
 // fetchJobs covers nothing of a run that the queue does not have.
 func (p *pass) fetchJobs(ctx context.Context, need labels.NeedJobs) (labels.Fact, error) {
 	jobs := labels.Jobs{Run: need.Run}
-	var run queue.Run
-	err := p.store.Read(ctx, func(tx *store.Tx) (err error) {
-		run, err = p.queue.Run(tx, p.owner(need.Run))
-		return err
-	})
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	run, err := p.queuedRun(ctx, need.Run)
+	if unlessAbsent(err) != nil {
 		return nil, err
 	}
 	for _, job := range run.Jobs {

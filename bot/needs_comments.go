@@ -16,8 +16,8 @@ import (
 // fetchComments lists the comments that have changed lately, and those that a merge would rest on.
 func (p *pass) fetchComments(ctx context.Context, need labels.NeedComments) (labels.Fact, error) {
 	granting, since := p.state.GrantingComments(), need.Since
-	if len(granting) > 0 && p.state.GrantedSince().Before(since) {
-		since = p.state.GrantedSince()
+	if granted := p.state.GrantedSince(); len(granting) > 0 && granted.Before(since) {
+		since = granted
 	}
 	comments, at, err := p.client().Comments(ctx, p.id.Number, since)
 	if err != nil {

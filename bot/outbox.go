@@ -232,8 +232,7 @@ func (s *sender) withSendTimeout(ctx context.Context, call func(context.Context)
 }
 
 func (s *sender) renew(ctx context.Context) error {
-	s.renewedAt = time.Now()
-	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(s.claim, s.lease()) })
+	return s.holding(ctx, func(*store.Tx) error { return nil })
 }
 
 // settle records how the write in hand went, and takes the next or releases the lane.

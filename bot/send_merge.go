@@ -57,8 +57,7 @@ func (s *sender) sendMerge(ctx context.Context, w mergeWrite) error {
 		return errThreadBusy
 	}
 	// The minute counts from the call, however long deciding took.
-	s.renewedAt = time.Now()
-	if err := s.store.Write(ctx, func(tx *store.Tx) error { return errors.Join(tx.Hold(s.claim, s.lease()), s.delayNextMerge(tx)) }); err != nil {
+	if err := s.holding(ctx, s.delayNextMerge); err != nil {
 		return err
 	}
 	return s.callMerge(ctx, decided.Head)

@@ -35,11 +35,7 @@ func (p *pass) runEnded(ctx context.Context, l letters.RunEnded) (labels.Fact, e
 	if l.Cancelled || i < 0 {
 		return fact, nil
 	}
-	var run queue.Run
-	err := p.store.Read(ctx, func(tx *store.Tx) (err error) {
-		run, err = p.queue.Run(tx, p.owner(l.Run))
-		return err
-	})
+	run, err := p.queuedRun(ctx, l.Run)
 	if err != nil {
 		return nil, err
 	}

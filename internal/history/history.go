@@ -34,6 +34,8 @@ const (
 	Reopened   Action = "reopened"
 	// Accepted is a failed run that the policy overrode, with nobody's command.
 	Accepted Action = "accepted"
+	// Discarded is an event or a write that an admin gave up. Its Subject is the kind.
+	Discarded Action = "discarded"
 )
 
 // Entry is one line of a thread's history. Its JSON form is stored data.
