@@ -39,7 +39,6 @@ linters:
           files: ["**/config/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/pleasetest/pleasetest/internal/lazy
             - github.com/pleasetest/pleasetest/internal/pathglob
             - github.com/pleasetest/pleasetest/internal/spelling
             - github.com/pleasetest/pleasetest/internal/weburl
@@ -52,7 +51,6 @@ linters:
           allow:
             - github.com/pleasetest/pleasetest/config
             - github.com/pleasetest/pleasetest/commands
-            - github.com/pleasetest/pleasetest/internal/lazy
             - github.com/pleasetest/pleasetest/internal/spelling
           deny:
             - {pkg: github.com/pleasetest/pleasetest, desc: commands and labels import only config and commands}

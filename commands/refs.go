@@ -1,11 +1,10 @@
 package commands
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // String returns "owner/name#number".
@@ -21,8 +20,8 @@ func (r Ref) from(home string) string {
 
 // Each form yields the owner, the repository and the number.
 var (
-	shortRef = lazy.Regexp(`^(?:(?:([\w-]{1,39})/)?(\.?[\w-][\w.-]{0,99}))?#([1-9]\d{0,8})$`)
-	urlRef   = lazy.Regexp(`^https?://[^/]+/([\w-]{1,39})/(\.?[\w-][\w.-]{0,99})/pull/([1-9]\d{0,8})(?:[/?#].*)?$`)
+	shortRef = regexp.MustCompile(`^(?:(?:([\w-]{1,39})/)?(\.?[\w-][\w.-]{0,99}))?#([1-9]\d{0,8})$`)
+	urlRef   = regexp.MustCompile(`^https?://[^/]+/([\w-]{1,39})/(\.?[\w-][\w.-]{0,99})/pull/([1-9]\d{0,8})(?:[/?#].*)?$`)
 )
 
 func (r reader) refOf(word string) (Ref, *Mistake) {
@@ -30,13 +29,13 @@ func (r reader) refOf(word string) (Ref, *Mistake) {
 	if strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">") {
 		text = text[1 : len(text)-1]
 	}
-	parts := shortRef().FindStringSubmatch(text)
+	parts := shortRef.FindStringSubmatch(text)
 	if parts == nil {
-		parts = urlRef().FindStringSubmatch(text)
+		parts = urlRef.FindStringSubmatch(text)
 	}
 	if parts == nil {
 		mistake := problem("%s is not a pull request such as #12, owner/repository#12 or its address.", quote(word))
-		if shortRef().MatchString("#" + text) {
+		if shortRef.MatchString("#" + text) {
 			mistake.Suggestion = r.instead(word, "#"+text)
 		}
 		return Ref{}, mistake

@@ -2,11 +2,11 @@ package config
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/weburl"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
@@ -77,7 +77,7 @@ func (l *loader) cmsBot(raw rawCMSBot) *CMSBot {
 	return &bot
 }
 
-var statusContextPattern = lazy.Regexp(`^\w[\w.-]{0,49}$`)
+var statusContextPattern = regexp.MustCompile(`^\w[\w.-]{0,49}$`)
 
 // reporter leaves empty what is not given.
 func (l *loader) reporter(raw rawCMSBot) CMSBot {
@@ -91,7 +91,7 @@ func (l *loader) reporter(raw rawCMSBot) CMSBot {
 	case len(accounts) == 1:
 		bot.Account = accounts[0]
 	}
-	if raw.Context.Set && !statusContextPattern().MatchString(bot.Context) {
+	if raw.Context.Set && !statusContextPattern.MatchString(bot.Context) {
 		l.Add(raw.Context.Pos, quote(bot.Context)+" is not the first word of a commit status", `write what comes before the first "/", such as cms`)
 	}
 	if _, isPlain := weburl.Plain(bot.Results); raw.Results.Set && !isPlain {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/pathglob"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
@@ -78,11 +77,11 @@ func (l *loader) secretNames(references texts) []string {
 	return sortedSet(names)
 }
 
-var imagePattern = lazy.Regexp(`^[\w/][\w./:@+-]{0,499}$`)
+var imagePattern = regexp.MustCompile(`^[\w/][\w./:@+-]{0,499}$`)
 
 func (l *loader) image(written text) string {
 	image := strings.TrimSpace(written.V)
-	if written.Set && !imagePattern().MatchString(image) {
+	if written.Set && !imagePattern.MatchString(image) {
 		l.Add(written.Pos, quote(image)+" is not the name of an image", "write it as the runners' container program takes it, as in nvidia/cuda:13.0.0-devel-ubuntu24.04")
 	}
 	return image

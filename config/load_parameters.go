@@ -3,14 +3,14 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
-var parameterKey = lazy.Regexp(`^[a-z0-9][a-z0-9_./-]{0,99}$`)
+var parameterKey = regexp.MustCompile(`^[a-z0-9][a-z0-9_./-]{0,99}$`)
 
 // standardParameters serve each field of a request that the file gives no keys for.
 var standardParameters = []Parameter{
@@ -57,7 +57,7 @@ func (l *loader) parameter(raw rawParameter) *Parameter {
 		l.Add(raw.Pos, "the parameter has no key", `add "keys" with what people write before the "="`)
 	}
 	for _, key := range raw.Keys {
-		if key = lower(key); !parameterKey().MatchString(key.V) {
+		if key = lower(key); !parameterKey.MatchString(key.V) {
 			l.Add(key.Pos, quote(key.V)+" is not a valid key", `use letters, digits, "_", "-", "." and "/"`)
 		}
 		p.Keys = append(p.Keys, key.V)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -14,7 +13,7 @@ const groupMark = "group:"
 
 var (
 	loginPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,38}(\[bot\])?$`)
-	teamPattern  = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,38}/[a-z0-9_.-]{1,100}$`)
+	teamPattern  = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,38}/[a-z0-9_.-]{1,100}$`)
 )
 
 // groups are the file's named lists of people, which may name one another.
@@ -76,7 +75,7 @@ func (l *loader) people(list texts) People {
 			l.Add(name.Pos, quote(name.V)+" is a group, but here it would be a GitHub login", "write "+groupMark+name.V+", or rename the group if the login is meant")
 		case loginPattern.MatchString(name.V):
 			named.Logins = append(named.Logins, name.V)
-		case teamPattern().MatchString(name.V):
+		case teamPattern.MatchString(name.V):
 			named.Teams = append(named.Teams, name.V)
 		default:
 			l.Add(name.Pos, quote(name.V)+" is not a GitHub login", "write a login, a team as org/slug, or a group as group:name")

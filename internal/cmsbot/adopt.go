@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // turnLength is how long cms-bot may take between reading a thread and writing to it.
@@ -17,7 +16,7 @@ const turnLength = time.Minute
 
 var (
 	holdAnnouncement = regexp.MustCompile(`^\s*Pull request has been put on hold by ([^\r\n]*)`)
-	loginPattern     = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_-]{0,38}$`)
+	loginPattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,38}$`)
 	commentAddress   = regexp.MustCompile(`#issuecomment-([0-9]{1,18})$`)
 )
 
@@ -199,7 +198,7 @@ func (t Traces) Holders() []string {
 			continue
 		}
 		for name := range strings.SplitSeq(match[1], ",") {
-			if login := strings.ToLower(strings.Trim(name, " \t@`")); loginPattern().MatchString(login) && !slices.Contains(logins, login) {
+			if login := strings.ToLower(strings.Trim(name, " \t@`")); loginPattern.MatchString(login) && !slices.Contains(logins, login) {
 				logins = append(logins, login)
 			}
 		}

@@ -1,9 +1,8 @@
 package cmsbot
 
 import (
+	"regexp"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // Result is what a result comment or a result text says.
@@ -17,13 +16,13 @@ type Result struct {
 	Standalone bool
 }
 
-var commitLine = lazy.Regexp("(?m)^[ \t*_]*(Tested at|COMMIT)[*_]*:[ \t*_`]*([0-9a-fA-F]{7,64})\\b")
+var commitLine = regexp.MustCompile("(?m)^[ \t*_]*(Tested at|COMMIT)[*_]*:[ \t*_`]*([0-9a-fA-F]{7,64})\\b")
 
 // ReadResult tells whether a text of the reporting account's is a result, and what it says.
 // Commit is read even from one that has no verdict on its first line.
 func ReadResult(text string) (result Result, isResult bool) {
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
-	if match := commitLine().FindStringSubmatch(text); match != nil {
+	if match := commitLine.FindStringSubmatch(text); match != nil {
 		result.Commit, result.Standalone = strings.ToLower(match[2]), match[1] == "Tested at"
 	}
 	first, _, _ := strings.Cut(strings.ReplaceAll(text, "\r", "\n"), "\n")

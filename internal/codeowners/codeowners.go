@@ -15,8 +15,6 @@ import (
 
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // maxBytes is the size past which GitHub ignores the file.
@@ -26,7 +24,7 @@ const maxBytes = 3 << 20
 var places = []string{".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"}
 
 var (
-	loginOrTeam = lazy.Regexp(`^@[a-z0-9][a-z0-9_-]{0,38}(/[a-z0-9_.-]{1,100})?$`)
+	loginOrTeam = regexp.MustCompile(`^@[a-z0-9][a-z0-9_-]{0,38}(/[a-z0-9_.-]{1,100})?$`)
 	email       = regexp.MustCompile(`^[^@,;<>]+@[^@,;<>]+\.[a-z]+$`)
 	lineEnds    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 )
@@ -143,7 +141,7 @@ func parseRule(words []string, account string) (rule Rule, notes []string, err e
 		switch {
 		case email.MatchString(owner):
 			notes = append(notes, fmt.Sprintf("%.80q is an email address, which cannot sign; add that person's login to the signers", written))
-		case !loginOrTeam().MatchString(owner):
+		case !loginOrTeam.MatchString(owner):
 			return Rule{}, nil, fmt.Errorf("%.80q is neither @login, @org/team nor an email address", written)
 		case isTeam && !strings.EqualFold(org, account):
 			notes = append(notes, fmt.Sprintf("%s is not a team of %s, so it owns nothing on GitHub and is left out", written, account))

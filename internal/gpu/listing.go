@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // maxCards is above any machine's count, partitions included.
@@ -159,7 +157,7 @@ var (
 	untoldPattern = regexp.MustCompile(`(?i)^(\[.*\]|n/?a|none|unknown.*|not (supported|found)|err!|gpu is lost|.*requires reset.*)$`)
 	numberPattern = regexp.MustCompile(`^\d{1,18}`)
 	busPattern    = regexp.MustCompile(`(?i)[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
-	uuidPattern   = lazy.Regexp(`^(GPU|MIG)-[\w/-]{3,80}$`)
+	uuidPattern   = regexp.MustCompile(`^(GPU|MIG)-[\w/-]{3,80}$`)
 	hexPattern    = regexp.MustCompile(`^[0-9a-f]{1,16}$`)
 )
 
@@ -189,7 +187,7 @@ func digits(value string) string { return numberPattern.FindString(strings.TrimS
 
 func busAddress(value string) string { return strings.ToLower(busPattern.FindString(value)) }
 
-func uuidOf(value string) string { return uuidPattern().FindString(strings.TrimSpace(value)) }
+func uuidOf(value string) string { return uuidPattern.FindString(strings.TrimSpace(value)) }
 
 // hexDigits reads such as 0x74A1, and drops leading zeros. Zero is untold.
 func hexDigits(value string) string {

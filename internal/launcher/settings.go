@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -70,7 +70,7 @@ func (s site) path(path string) string {
 	return filepath.Join(s.dir, path)
 }
 
-var wordPattern = lazy.Regexp(`^[A-Za-z0-9][\w.+-]{0,99}$`)
+var wordPattern = regexp.MustCompile(`^[A-Za-z0-9][\w.+-]{0,99}$`)
 
 // load reads the flavours of the file and the flags. K is a cluster's keys.
 func load[K any](flags Flags, fromFlag func(where string) K, build func(s site, defaults, keys K) *pool) (Settings, error) {
@@ -132,7 +132,7 @@ func (k commonKeys) pool(s site, flags Flags) *pool {
 		p.tags = flags.Tags
 	}
 	for _, word := range append([]string{s.name}, p.tags...) {
-		if !wordPattern().MatchString(word) {
+		if !wordPattern.MatchString(word) {
 			s.add(s.pos, yamlfile.Quote(word)+" cannot name a flavour or a tag", "use letters, digits and _.+-")
 		}
 	}

@@ -3,8 +3,6 @@ package report
 import (
 	"regexp"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // console is a test runner whose tests are not counted in a log. Its lines are read only to tell whether it ended with a failure.
@@ -51,15 +49,15 @@ type consoleLine struct {
 	role     lineRole
 	key      string
 	anywhere bool
-	pattern  func() *regexp.Regexp
+	pattern  *regexp.Regexp
 }
 
 func starts(role lineRole, key, pattern string) consoleLine {
-	return consoleLine{role, key, false, lazy.Regexp(pattern)}
+	return consoleLine{role, key, false, regexp.MustCompile(pattern)}
 }
 
 func holds(role lineRole, key, pattern string) consoleLine {
-	return consoleLine{role, key, true, lazy.Regexp(pattern)}
+	return consoleLine{role, key, true, regexp.MustCompile(pattern)}
 }
 
 // match returns the first of the console's lines that a text is, with its groups "suite" and "test".
@@ -69,12 +67,12 @@ func (c *console) match(text string) (role lineRole, suite, test string, ok bool
 		if line.anywhere && !strings.Contains(text, line.key) || !line.anywhere && (text[0] != line.key[0] || !strings.HasPrefix(text, line.key)) {
 			continue
 		}
-		match := line.pattern().FindStringSubmatch(text)
+		match := line.pattern.FindStringSubmatch(text)
 		if match == nil {
 			continue
 		}
 		group := func(name string) string {
-			if i := line.pattern().SubexpIndex(name); i >= 0 {
+			if i := line.pattern.SubexpIndex(name); i >= 0 {
 				return strings.Clone(testName(match[i]))
 			}
 			return ""

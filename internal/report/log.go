@@ -4,10 +4,9 @@ import (
 	"bufio"
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // logTest is a test that a log has begun and not ended.
@@ -155,12 +154,12 @@ func (p *logParser) verdict(test *logTest, least rank) *heldCase {
 	return p.held.hold(c)
 }
 
-var anyNumber = lazy.Regexp(`\b\d+(?:\.\d+)?`)
+var anyNumber = regexp.MustCompile(`\b\d+(?:\.\d+)?`)
 
 // unlisted holds a line that says that tests failed, without counting a test. Its name is the same from one run to the next.
 func (p *logParser) unlisted(text, source, identity string) *heldCase {
 	finding := Finding{Headline: strings.Clone(oneLine(strings.Trim(text, "= "), MaxHeadlineBytes)), Line: p.number, NamedOnly: true}
-	name := anyNumber().ReplaceAllString(finding.Headline, "N")
+	name := anyNumber.ReplaceAllString(finding.Headline, "N")
 	return p.held.hold(&heldCase{Case: Case{Test: name, Status: Failed, Finding: finding}, source: source, from: p.number, at: p.number, identity: identity, unlisted: true})
 }
 

@@ -3,17 +3,16 @@ package report
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // maxConsoleRuns bounds the unfinished and the failed runs that are remembered for one source.
 const maxConsoleRuns = 1000
 
-var closingCount = lazy.Regexp(`\b(\d{1,7}) (x?passed|x?failed|skipped|ignored|measured|errors?)\b`)
+var closingCount = regexp.MustCompile(`\b(\d{1,7}) (x?passed|x?failed|skipped|ignored|measured|errors?)\b`)
 
 // consoleRun is one run of a console's runner.
 type consoleRun struct {
@@ -241,7 +240,7 @@ func (p *logParser) takeRetried(c *console, s *consoleState, run *consoleRun) (f
 
 // countsIn adds up the tests of a closing line.
 func countsIn(text string) (counts Counts) {
-	for _, match := range closingCount().FindAllStringSubmatch(text, -1) {
+	for _, match := range closingCount.FindAllStringSubmatch(text, -1) {
 		n, _ := strconv.Atoi(match[1]) // a few digits
 		switch match[2] {
 		case "failed", "error", "errors":

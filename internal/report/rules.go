@@ -3,8 +3,6 @@ package report
 import (
 	"regexp"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // rank is how much a line says of why something failed.
@@ -30,11 +28,11 @@ const (
 type rule struct {
 	rank    rank
 	keys    []string
-	pattern func() *regexp.Regexp
+	pattern *regexp.Regexp
 }
 
 func newRule(rank rank, keys, pattern string) rule {
-	return rule{rank, strings.Split(keys, "|"), lazy.Regexp(pattern)}
+	return rule{rank, strings.Split(keys, "|"), regexp.MustCompile(pattern)}
 }
 
 // demotions hold for a line whatever else it matches.
@@ -185,7 +183,7 @@ func (r *Reader) classify(line string, floor rank) (rank, string) {
 func rankBy(set ruleSet, line string, floor rank) rank {
 	found := rankNone
 	for i, rule := range rules {
-		if rule.rank > floor && set&(1<<(len(demotions)+i)) != 0 && rule.pattern().MatchString(line) {
+		if rule.rank > floor && set&(1<<(len(demotions)+i)) != 0 && rule.pattern.MatchString(line) {
 			found = rule.rank
 			break
 		}
@@ -196,7 +194,7 @@ func rankBy(set ruleSet, line string, floor rank) rank {
 	}
 	for i, rule := range demotions {
 		// A line that no rule took needs no demotion, but may yet be an echo.
-		if (found > rankNone || rule.rank > floor) && set&(1<<i) != 0 && rule.pattern().MatchString(line) {
+		if (found > rankNone || rule.rank > floor) && set&(1<<i) != 0 && rule.pattern.MatchString(line) {
 			return rule.rank
 		}
 	}

@@ -1,10 +1,9 @@
 package report
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // retries is what a script's text says of repeated runs. A log that names no passing
@@ -17,17 +16,17 @@ type retries struct {
 }
 
 var (
-	shellComment = lazy.Regexp(`(?m)(?:^|\s)#.*`)
-	shellWrap    = lazy.Regexp(`\\\n|(\|\||&&)\s*\n`)
-	commandEnd   = lazy.Regexp(`;|&&|[()]|(?:^|\s)(?:[{}]|do|then)\s`)
-	lastFailed   = lazy.Regexp(`\s--(?:lf|last-failed)\b`)
+	shellComment = regexp.MustCompile(`(?m)(?:^|\s)#.*`)
+	shellWrap    = regexp.MustCompile(`\\\n|(\|\||&&)\s*\n`)
+	commandEnd   = regexp.MustCompile(`;|&&|[()]|(?:^|\s)(?:[{}]|do|then)\s`)
+	lastFailed   = regexp.MustCompile(`\s--(?:lf|last-failed)\b`)
 	// retryFlag changes what a second try prints, or leaves out only tests that have passed.
-	retryFlag = lazy.Regexp(`^(?:--lf|--last-failed|-q+|-v+|--verbose|-count=1)$`)
+	retryFlag = regexp.MustCompile(`^(?:--lf|--last-failed|-q+|-v+|--verbose|-count=1)$`)
 	// keepsFailure is what may follow || without hiding a failure.
-	keepsFailure = lazy.Regexp(`^(?:sleep .*|false|(?:exit|return)(?: [^0].*)?)$`)
+	keepsFailure = regexp.MustCompile(`^(?:sleep .*|false|(?:exit|return)(?: [^0].*)?)$`)
 	// untilPass is a command that a loop repeats until it passes.
-	untilPass    = lazy.Regexp(`(?m)([^;\n]+)&&\s*(?:break|return|exit 0)\b|\b(?:until|while !)\s([^;\n]+)|\bif\s([^;\n]+)[;\s]+then\s+break\b`)
-	loopVariable = lazy.Regexp(`\bfor (\w+) in\b`)
+	untilPass    = regexp.MustCompile(`(?m)([^;\n]+)&&\s*(?:break|return|exit 0)\b|\b(?:until|while !)\s([^;\n]+)|\bif\s([^;\n]+)[;\s]+then\s+break\b`)
+	loopVariable = regexp.MustCompile(`\bfor (\w+) in\b`)
 )
 
 // ForScript returns a reader for the log of a script.
@@ -38,7 +37,7 @@ func (r *Reader) ForScript(script string) *Reader {
 }
 
 func retriesOf(script string) retries {
-	script = shellWrap().ReplaceAllString(shellComment().ReplaceAllString(script, ""), "$1 ")
+	script = shellWrap.ReplaceAllString(shellComment.ReplaceAllString(script, ""), "$1 ")
 	if strings.Contains(script, "set +e") || strings.Contains(script, "set +o") {
 		return retries{}
 	}
@@ -53,18 +52,18 @@ func retriesOf(script string) retries {
 			switch next := commandsOf(try); {
 			case len(first) > 0 && slices.Contains(next, first[len(first)-1]):
 				found = true
-			case !slices.ContainsFunc(next, keepsFailure().MatchString):
+			case !slices.ContainsFunc(next, keepsFailure.MatchString):
 				return retries{}
 			}
 		}
 	}
-	return retries{any: found, ofFailures: found && lastFailed().MatchString(script)}
+	return retries{any: found, ofFailures: found && lastFailed.MatchString(script)}
 }
 
 // loopsUntilPass leaves out a command that holds a loop's variable, as that is another in each round.
 func loopsUntilPass(script string) bool {
-	variables := loopVariable().FindAllStringSubmatch(script, -1)
-	return slices.ContainsFunc(untilPass().FindAllString(script, -1), func(command string) bool {
+	variables := loopVariable.FindAllStringSubmatch(script, -1)
+	return slices.ContainsFunc(untilPass.FindAllString(script, -1), func(command string) bool {
 		return !slices.ContainsFunc(variables, func(v []string) bool {
 			return strings.Contains(command, "$"+v[1]) || strings.Contains(command, "${"+v[1])
 		})
@@ -72,8 +71,8 @@ func loopsUntilPass(script string) bool {
 }
 
 func commandsOf(text string) (commands []string) {
-	for _, command := range commandEnd().Split(text, -1) {
-		if words := slices.DeleteFunc(strings.Fields(command), retryFlag().MatchString); len(words) > 0 {
+	for _, command := range commandEnd.Split(text, -1) {
+		if words := slices.DeleteFunc(strings.Fields(command), retryFlag.MatchString); len(words) > 0 {
 			commands = append(commands, strings.Join(words, " "))
 		}
 	}

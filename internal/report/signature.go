@@ -4,16 +4,14 @@ import (
 	"path"
 	"regexp"
 	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // noCause is a line made only of words that say that something failed, with an exit code or a signal.
-var noCause = lazy.Regexp(`(?i)^(not ok\b.*|([\W\d]|\b(the|a|an|tests?|subtests?|case|process|subprocess|child|command|script|job|program|` +
+var noCause = regexp.MustCompile(`(?i)^(not ok\b.*|([\W\d]|\b(the|a|an|tests?|subtests?|case|process|subprocess|child|command|script|job|program|` +
 	`fail|failed|failure|error|errored|exception|unknown|exit|exited|exitcode|return|returned|rc|code|status|value|non|zero|nonzero|with|by|on|was|has|` +
 	`completed|finished|terminated|killed|aborted|signal|sig[a-z]{3,4}|segfault|segmentation|fault|core|dumped|null|none)\b)*)$`)
 
-func saysNothing(headline string) bool { return noCause().MatchString(headline) }
+func saysNothing(headline string) bool { return noCause.MatchString(headline) }
 
 const (
 	months     = `(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
@@ -33,30 +31,30 @@ var (
 
 // changing is what differs between two runs of one failure, in the order of replacement.
 var changing = []struct {
-	pattern func() *regexp.Regexp
+	pattern *regexp.Regexp
 	with    string
 }{
-	{lazy.Regexp(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`), "<uuid>"},
-	{lazy.Regexp(`\b[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}\.\d\b`), "<address>"},
-	{lazy.Regexp(`\d{4}[-/]\d\d[-/]\d\d([T _]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z| ?[+-]\d\d:?\d\d)?|-\d{4})?`), "<time>"},
-	{lazy.Regexp(`\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(` + months + ` +\d\d?|\d\d?[- ]` + months + `[- ]\d{4}) \d\d:\d\d:\d\d( [A-Z]{3,4}\b)?( \d{4})?`), "<time>"},
-	{lazy.Regexp(`\b([IWEF])\d{4,8} \d\d:\d\d:\d\d\.\d+ +\d+`), "$1 <time>"},
-	{lazy.Regexp(`(^|[^\w:])(\d\d?:\d\d:\d\d([.,]\d+)?|\d{9,}\.\d+)\b`), "$1<time>"},
-	{lazy.Regexp(`\[ *\d+\.\d{3,}\]`), "[<time>]"},
-	{lazy.Regexp(`(^|[^\w.])(\d+(\.\d+)?(h|m))*\d+(\.\d+)? ?(ns|us|µs|ms|s|secs?|(milli)?seconds?|mins?|minutes?)\b`), "$1<duration>"},
-	{lazy.Regexp(`\b0x(0000)?[1-9a-fA-F][0-9a-fA-F]{8,11}\b|@[0-9a-f]{6,}\b`), "<address>"},
-	{lazy.Regexp(`(?i)\b(at|addr|address|pc|bp|sp|ptr|pointer)([ =:]+)0x[0-9a-f]+`), "$1$2<address>"},
-	{lazy.Regexp(`(\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\])(:\d+|<\d+>)?`), "<host>"},
-	{lazy.Regexp(`(^|\s)[\w-]+(\.[\w-]{4,})*:\d+:\d+ \[\d+\]`), "$1<host>"},
-	{lazy.Regexp(`(?i)\b[a-z][\w-]*(\.[\w-]+)*\.(com|org|net|edu|gov|ch|de|fr|uk|local|internal|cluster)\b(:\d+)?`), "<host>"},
-	{lazy.Regexp(`(?i)\b(on (?:host|node)|host(?:name)?[=:]|running at|srun: error:) ?[\w.-]+`), "$1 <host>"},
-	{lazy.Regexp(`(?i)\b(host|on) [a-z][a-z-]*\d[\w-]*:\d+|\bhost [a-z][a-z-]*\d[\w-]*`), "on <host>"},
-	{lazy.Regexp(`(?i)\b[a-z-]*(node|host|worker|runner)-?\d+[\w-]*(:\d+)*([^\w.]|\.?$)`), "<host>$3"},
-	{lazy.Regexp(`==\d+==`), "==<pid>=="},
-	{lazy.Regexp(`(?i)\b(pid|tid|process|thread|goroutine|rank|task|job|jobid|stepid|port)([ =:#]+T?)\d+(\.\d+)?\b`), "$1 <pid>"},
-	{lazy.Regexp(`(line \d+:) +\d+ ([A-Z])`), "$1 <pid> $2"},
+	{regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`), "<uuid>"},
+	{regexp.MustCompile(`\b[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}\.\d\b`), "<address>"},
+	{regexp.MustCompile(`\d{4}[-/]\d\d[-/]\d\d([T _]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z| ?[+-]\d\d:?\d\d)?|-\d{4})?`), "<time>"},
+	{regexp.MustCompile(`\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(` + months + ` +\d\d?|\d\d?[- ]` + months + `[- ]\d{4}) \d\d:\d\d:\d\d( [A-Z]{3,4}\b)?( \d{4})?`), "<time>"},
+	{regexp.MustCompile(`\b([IWEF])\d{4,8} \d\d:\d\d:\d\d\.\d+ +\d+`), "$1 <time>"},
+	{regexp.MustCompile(`(^|[^\w:])(\d\d?:\d\d:\d\d([.,]\d+)?|\d{9,}\.\d+)\b`), "$1<time>"},
+	{regexp.MustCompile(`\[ *\d+\.\d{3,}\]`), "[<time>]"},
+	{regexp.MustCompile(`(^|[^\w.])(\d+(\.\d+)?(h|m))*\d+(\.\d+)? ?(ns|us|µs|ms|s|secs?|(milli)?seconds?|mins?|minutes?)\b`), "$1<duration>"},
+	{regexp.MustCompile(`\b0x(0000)?[1-9a-fA-F][0-9a-fA-F]{8,11}\b|@[0-9a-f]{6,}\b`), "<address>"},
+	{regexp.MustCompile(`(?i)\b(at|addr|address|pc|bp|sp|ptr|pointer)([ =:]+)0x[0-9a-f]+`), "$1$2<address>"},
+	{regexp.MustCompile(`(\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\])(:\d+|<\d+>)?`), "<host>"},
+	{regexp.MustCompile(`(^|\s)[\w-]+(\.[\w-]{4,})*:\d+:\d+ \[\d+\]`), "$1<host>"},
+	{regexp.MustCompile(`(?i)\b[a-z][\w-]*(\.[\w-]+)*\.(com|org|net|edu|gov|ch|de|fr|uk|local|internal|cluster)\b(:\d+)?`), "<host>"},
+	{regexp.MustCompile(`(?i)\b(on (?:host|node)|host(?:name)?[=:]|running at|srun: error:) ?[\w.-]+`), "$1 <host>"},
+	{regexp.MustCompile(`(?i)\b(host|on) [a-z][a-z-]*\d[\w-]*:\d+|\bhost [a-z][a-z-]*\d[\w-]*`), "on <host>"},
+	{regexp.MustCompile(`(?i)\b[a-z-]*(node|host|worker|runner)-?\d+[\w-]*(:\d+)*([^\w.]|\.?$)`), "<host>$3"},
+	{regexp.MustCompile(`==\d+==`), "==<pid>=="},
+	{regexp.MustCompile(`(?i)\b(pid|tid|process|thread|goroutine|rank|task|job|jobid|stepid|port)([ =:#]+T?)\d+(\.\d+)?\b`), "$1 <pid>"},
+	{regexp.MustCompile(`(line \d+:) +\d+ ([A-Z])`), "$1 <pid> $2"},
 	// Where ctest's line only names a test, its place in the run is no part of the failure.
-	{lazy.Regexp(`^(\d+/\d+ +)?Test +#\d+: (.+?) \.*`), "Test $2 "},
+	{regexp.MustCompile(`^(\d+/\d+ +)?Test +#\d+: (.+?) \.*`), "Test $2 "},
 }
 
 // Signature is a headline without what changes from one run to the next: hosts, process ids,
@@ -82,7 +80,7 @@ func Signature(headline string) string {
 		return "[<host>]"
 	})
 	for _, c := range changing {
-		text = c.pattern().ReplaceAllString(text, c.with)
+		text = c.pattern.ReplaceAllString(text, c.with)
 	}
 	if echoes.MatchString(text) || saysNothing(placeholders.ReplaceAllString(text, "")) {
 		return ""

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/gpu"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/weburl"
 )
@@ -59,7 +58,7 @@ type Options struct {
 }
 
 var (
-	wordPattern     = lazy.Regexp(`^[A-Za-z0-9][\w.:=@+/-]{0,99}$`)
+	wordPattern     = regexp.MustCompile(`^[A-Za-z0-9][\w.:=@+/-]{0,99}$`)
 	variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	tokenPattern    = regexp.MustCompile(`^[!-~]+$`)
 )
@@ -120,7 +119,7 @@ func (o Options) checkWorkspace() error {
 }
 
 func checkWord(what, word string) error {
-	if !wordPattern().MatchString(word) {
+	if !wordPattern.MatchString(word) {
 		return fmt.Errorf("the %s %q must be up to 100 letters, digits and _.:=@+/-, starting with a letter or digit", what, word)
 	}
 	return nil

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/weburl"
 )
 
@@ -21,7 +21,7 @@ const (
 	maxName = 34
 )
 
-var accountName = lazy.Regexp(`^\w[\w-]{0,38}$`)
+var accountName = regexp.MustCompile(`^\w[\w-]{0,38}$`)
 
 // Plan is the App to register.
 type Plan struct {
@@ -46,7 +46,7 @@ func (p *Plan) Complete() error {
 	switch {
 	case p.PublicURL != "" && !isPlain:
 		return errors.New("--public-url must look like https://ci.example.org")
-	case p.Org != "" && !accountName().MatchString(p.Org):
+	case p.Org != "" && !accountName.MatchString(p.Org):
 		return fmt.Errorf("--org %.60q is not the name of an organisation", p.Org)
 	case len(p.Name) > maxName:
 		return fmt.Errorf("--name is longer than the %d characters that GitHub allows", maxName)

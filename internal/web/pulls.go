@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/listing"
 	"github.com/pleasetest/pleasetest/internal/store"
 )
@@ -23,7 +23,7 @@ const (
 
 var (
 	errForeignCursor = api.Errorf(http.StatusBadRequest, `after must be the "next" of an earlier page`)
-	loginOrTeam      = lazy.Regexp(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
+	loginOrTeam      = regexp.MustCompile(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
 )
 
 func (s *server) addPullRoutes() {
@@ -57,7 +57,7 @@ func (s *server) servedRepositories(c call) (served []servedRepository, err erro
 }
 
 func (s *server) servedNamed(c call, name string) (servedRepository, error) {
-	if !loginOrTeam().MatchString(name) {
+	if !loginOrTeam.MatchString(name) {
 		return servedRepository{}, errNotFound
 	}
 	repo, err := c.repositoryNamed(name)
@@ -135,7 +135,7 @@ func (c call) signerNamed(typed string) (config.People, error) {
 	switch {
 	case name == "":
 		return config.People{}, nil
-	case !loginOrTeam().MatchString(name):
+	case !loginOrTeam.MatchString(name):
 		return config.People{}, api.Errorf(http.StatusBadRequest, "signer must be a GitHub login, or a team as `organisation/team`")
 	case strings.Contains(name, "/"):
 		return config.People{Teams: []string{name}}, nil

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/report"
 )
 
@@ -24,8 +23,8 @@ const (
 
 var (
 	uploadedPull   = regexp.MustCompile(`^([\w.-]+/[\w.-]+)#([1-9]\d{0,8})(\s|$)`)
-	uploadedCommit = lazy.Regexp(`^[0-9a-f]{7,64}$`)
-	uploadedName   = lazy.Regexp(`^(\w[\w./+ -]{0,99})?$`)
+	uploadedCommit = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+	uploadedName   = regexp.MustCompile(`^(\w[\w./+ -]{0,99})?$`)
 
 	errUploadTooLarge = api.Errorf(http.StatusRequestEntityTooLarge, "an upload is at most %d MiB, in at most %d parts", api.MaxUploadBytes>>20, maxUploadParts)
 )
@@ -151,7 +150,7 @@ func (u *upload) check() error {
 		problem = "name the run by either pull_request and commit, or ib"
 	case u.ib == "" && pull == nil:
 		problem = "write pull_request as owner/name#number"
-	case u.ib == "" && !uploadedCommit().MatchString(u.commit):
+	case u.ib == "" && !uploadedCommit.MatchString(u.commit):
 		problem = "give the pull request's commit that was tested, in at least 7 hexadecimal digits"
 	case u.ib == "" && u.end != "":
 		problem = "only an integration build is ended by an upload; a pull request's run ends by its commit statuses"
@@ -159,7 +158,7 @@ func (u *upload) check() error {
 		problem = "end is passed or failed"
 	case u.buildOnly != "" && u.buildOnly != "true" && u.buildOnly != "false":
 		problem = "build_only is true or false"
-	case slices.ContainsFunc([]string{u.ib, u.arch, u.stage, u.flavour}, func(name string) bool { return !uploadedName().MatchString(name) }):
+	case slices.ContainsFunc([]string{u.ib, u.arch, u.stage, u.flavour}, func(name string) bool { return !uploadedName.MatchString(name) }):
 		problem = "a name is up to 100 letters, digits, spaces and . / + - _"
 	case hasFiles && u.stage == "":
 		problem = "name the stage that the files are from"

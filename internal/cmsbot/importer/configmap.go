@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -37,8 +36,8 @@ var (
 	// assignment is one that the shell takes as it stands.
 	assignment = regexp.MustCompile(`^[\s;]*(\w+)=((?:[^\s;"'$\x60\\&|<>()]|"[^"$\x60\\]*"|'[^']*')*)(?:[\s;]+|$)`)
 	shellQuote = regexp.MustCompile(`"[^"]*"|'[^']*'`)
-	targetName = lazy.Regexp(`^[A-Za-z0-9]([\w.+-]{0,98}[\w+])?$`)
-	branchName = lazy.Regexp(`^\w[\w./+-]{0,200}$`)
+	targetName = regexp.MustCompile(`^[A-Za-z0-9]([\w.+-]{0,98}[\w+])?$`)
+	branchName = regexp.MustCompile(`^\w[\w./+-]{0,200}$`)
 )
 
 // shellValues returns false if the line is more than assignments.
@@ -72,9 +71,9 @@ func (m *importer) configMap() []buildLine {
 		case len(values) == 0:
 		case values["DISABLED"] != "":
 			m.note(at, "the line is DISABLED, and is left out")
-		case !targetName().MatchString(line.queue) || !targetName().MatchString(line.arch):
+		case !targetName.MatchString(line.queue) || !targetName.MatchString(line.arch):
 			m.note(at, "the line is left out: it needs a name in both RELEASE_QUEUE and SCRAM_ARCH")
-		case !branchName().MatchString(line.branch) || !branchName().MatchString(cmp.Or(line.distBranch, "none")):
+		case !branchName.MatchString(line.branch) || !branchName.MatchString(cmp.Or(line.distBranch, "none")):
 			m.note(at, "the line is left out: RELEASE_BRANCH or CMSDIST_TAG is not the name of a branch")
 		case earlier >= 0:
 			m.note(at, "the line is left out: line %d has the same queue and architecture", lines[earlier].Line)

@@ -10,12 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // Result is an imported checkout.
@@ -59,7 +59,7 @@ type repository struct {
 
 func (r repository) String() string { return r.owner + "/" + r.name }
 
-var repositoryName = lazy.Regexp(`^\w[\w-]{0,38}/[\w.-]*[\w-][\w.-]*$`)
+var repositoryName = regexp.MustCompile(`^\w[\w-]{0,38}/[\w.-]*[\w-][\w.-]*$`)
 
 // Options say what is imported.
 type Options struct {
@@ -74,10 +74,10 @@ type Options struct {
 // Import reads the checkout in dir.
 func Import(dir string, options Options) (*Result, error) {
 	repo := options.Repository
-	if repo != "" && !repositoryName().MatchString(repo) {
+	if repo != "" && !repositoryName.MatchString(repo) {
 		return nil, fmt.Errorf("%q is not the name of a repository; write it as owner/name", repo)
 	}
-	if options.Account = strings.TrimPrefix(options.Account, "@"); options.Account != "" && !loginPattern().MatchString(options.Account) {
+	if options.Account = strings.TrimPrefix(options.Account, "@"); options.Account != "" && !loginPattern.MatchString(options.Account) {
 		return nil, fmt.Errorf("%q is not a GitHub login", options.Account)
 	}
 	root, err := os.OpenRoot(dir)

@@ -30,7 +30,7 @@ type branchRule struct {
 
 // literal tells whether the rule is a branch's name, and not only an expression.
 func (b branchRule) literal() bool {
-	return !strings.Contains(b.key.Text, "+") && branchName().MatchString(b.key.Text)
+	return !strings.Contains(b.key.Text, "+") && branchName.MatchString(b.key.Text)
 }
 
 // branchRules are tried as cms-bot does: first by the exact name, then in turn as expressions.
@@ -102,7 +102,7 @@ type releasePolicy struct {
 
 func (m *importer) releasePolicy(builds []buildLine) releasePolicy {
 	p := releasePolicy{milestones: map[string]string{}}
-	if development, ok := m.text(m.releases, "CMSSW_DEVEL_BRANCH"); ok && branchName().MatchString(development.Text) {
+	if development, ok := m.text(m.releases, "CMSSW_DEVEL_BRANCH"); ok && branchName.MatchString(development.Text) {
 		p.development = development.Text
 	} else if ok {
 		m.note(development.Pos, "%s is not the name of a branch", quote(development.Text))
@@ -117,7 +117,7 @@ func (m *importer) releasePolicy(builds []buildLine) releasePolicy {
 	for _, entry := range milestones {
 		if number, ok := entry.value.(pydata.Int); !ok || number.N < 1 {
 			m.unreadable(entry.value, "RELEASE_BRANCH_MILESTONE", "a milestone's number")
-		} else if !branchName().MatchString(entry.key.Text) {
+		} else if !branchName.MatchString(entry.key.Text) {
 			m.note(entry.key.Pos, "%s is not the name of a branch", quote(entry.key.Text))
 		} else if p.milestones[entry.key.Text] = strconv.Itoa(number.N); len(p.milestones) > maxBranches {
 			m.err = fmt.Errorf("%s: there are more than %d milestones", entry.key.Pos, maxBranches)

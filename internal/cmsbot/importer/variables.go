@@ -2,11 +2,11 @@ package importer
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 )
 
 // modules are the files in which a variable is looked for, in turn.
@@ -127,10 +127,10 @@ func ofRepository(v pydata.Value, r repository) pydata.Value {
 }
 
 // To cms-bot "@a", "a,b", "org/team" and "group:g" are nobody. Here they would be somebody.
-var loginPattern = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,38}(\[bot\])?$`)
+var loginPattern = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,38}(\[bot\])?$`)
 
 func (m *importer) login(name pydata.Str) (login string, ok bool) {
-	if ok = loginPattern().MatchString(name.Text); ok {
+	if ok = loginPattern.MatchString(name.Text); ok {
 		login = strings.ToLower(name.Text)
 		m.logins[login] = true
 	} else {

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -62,13 +61,13 @@ type group struct {
 }
 
 var (
-	teamPattern = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,38}/[\w.-]{1,100}$`)
+	teamPattern = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,38}/[\w.-]{1,100}$`)
 	notInWord   = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 // mentioned takes a team too, since cms-bot writes any name after an "@".
 func (m *importer) mentioned(name pydata.Str) (string, bool) {
-	if teamPattern().MatchString(name.Text) {
+	if teamPattern.MatchString(name.Text) {
 		return strings.ToLower(name.Text), true
 	}
 	return m.login(name)

@@ -5,11 +5,11 @@ import (
 	_ "embed" // for habits.yaml
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -153,7 +153,7 @@ func (m *importer) writePipelines(doc *document, r repository) {
 	}
 }
 
-var flavourName = lazy.Regexp(`^(nvidia|amd|cuda|rocm)[_-][\w.-]{0,80}\w$`)
+var flavourName = regexp.MustCompile(`^(nvidia|amd|cuda|rocm)[_-][\w.-]{0,80}\w$`)
 
 func (m *importer) writeFlavours(doc *document) {
 	var flavours []string
@@ -165,7 +165,7 @@ func (m *importer) writeFlavours(doc *document) {
 			at, name := pydata.Pos{File: file, Line: number + 1}, strings.ToLower(strings.TrimSpace(text))
 			switch {
 			case name == "":
-			case !flavourName().MatchString(name):
+			case !flavourName.MatchString(name):
 				m.note(at, "%s is left out: a flavour is a brand and a card, as in nvidia_h100", quote(name))
 			case slices.Contains(flavours, name):
 				m.note(at, "%s is listed twice, and the first counts", name)

@@ -8,20 +8,19 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/lazy"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
 var (
 	shaPattern        = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	repositoryPattern = lazy.Regexp(`^[\w.-]{1,100}/[\w.-]{1,100}$`)
+	repositoryPattern = regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}$`)
 	// notInBranch is what git-check-ref-format(1) rules out.
 	notInBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$|^$`)
 )
 
 // validate refuses whatever git could read as an option, a refspec or a command.
 func validate(spec protocol.Checkout) error {
-	if !repositoryPattern().MatchString(spec.Repository) {
+	if !repositoryPattern.MatchString(spec.Repository) {
 		return errors.New("the repository's name is not owner/name")
 	}
 	if err := validateURL(spec.CloneURL); err != nil {
