@@ -39,9 +39,9 @@ linters:
           files: ["**/config/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/pleasetest/pleasetest/internal/pathglob
-            - github.com/pleasetest/pleasetest/internal/spelling
-            - github.com/pleasetest/pleasetest/internal/weburl
+            - github.com/pleasetest/pleasetest/internal/text/pathglob
+            - github.com/pleasetest/pleasetest/internal/text/spelling
+            - github.com/pleasetest/pleasetest/internal/text/weburl
             - github.com/pleasetest/pleasetest/internal/yamlfile
           deny:
             - {pkg: github.com/pleasetest/pleasetest, desc: config imports nothing of ours but text helpers}
@@ -51,36 +51,36 @@ linters:
           allow:
             - github.com/pleasetest/pleasetest/config
             - github.com/pleasetest/pleasetest/commands
-            - github.com/pleasetest/pleasetest/internal/spelling
+            - github.com/pleasetest/pleasetest/internal/text/spelling
           deny:
             - {pkg: github.com/pleasetest/pleasetest, desc: commands and labels import only config and commands}
             - {pkg: net/http, desc: no I/O in the parser or the state machine}
             - {pkg: database/sql, desc: no I/O in the parser or the state machine}
             - {pkg: os, desc: no I/O in the parser or the state machine}
         only-forge-uses-the-github-client:
-          files: ["$all", "!**/internal/forge/**"]
+          files: ["$all", "!**/internal/server/forge/**"]
           deny:
-            - {pkg: github.com/google/go-github, desc: go through internal/forge}
-            - {pkg: github.com/bradleyfalzon/ghinstallation, desc: go through internal/forge}
+            - {pkg: github.com/google/go-github, desc: go through internal/server/forge}
+            - {pkg: github.com/bradleyfalzon/ghinstallation, desc: go through internal/server/forge}
         only-store-speaks-sql:
-          files: ["$all", "!**/internal/store/**", "!$test"]
+          files: ["$all", "!**/internal/server/store/**", "!$test"]
           deny:
-            - {pkg: database/sql, desc: go through internal/store}
+            - {pkg: database/sql, desc: go through internal/server/store}
         stand-in-is-independent:
-          files: ["**/internal/fakegithub/**"]
+          files: ["**/internal/sim/fakegithub/**"]
           deny:
-            - {pkg: github.com/pleasetest/pleasetest/internal/forge, desc: the stand-in must not share the client's assumptions}
+            - {pkg: github.com/pleasetest/pleasetest/internal/server/forge, desc: the stand-in must not share the client's assumptions}
         jenkins-stand-in-is-independent:
-          files: ["**/internal/fakejenkins/**"]
+          files: ["**/internal/sim/fakejenkins/**"]
           deny:
             - {pkg: github.com/pleasetest/pleasetest/internal/cmsbot, desc: the stand-in must not share the client's assumptions}
         runners-hold-no-keys:
-          files: ["**/internal/runner/**", "**/internal/gpu/**", "**/internal/launcher/**", "**/internal/protocol/**", "!$test"]
+          files: ["**/internal/agent/runner/**", "**/internal/agent/gpu/**", "**/internal/agent/launcher/**", "**/internal/protocol/**", "!$test"]
           deny:
-            - {pkg: github.com/pleasetest/pleasetest/internal/store, desc: runners have no database}
-            - {pkg: github.com/pleasetest/pleasetest/internal/queue, desc: runners have no database}
-            - {pkg: github.com/pleasetest/pleasetest/internal/forge, desc: runners have no App key}
+            - {pkg: github.com/pleasetest/pleasetest/internal/server/store, desc: runners have no database}
+            - {pkg: github.com/pleasetest/pleasetest/internal/server/queue, desc: runners have no database}
+            - {pkg: github.com/pleasetest/pleasetest/internal/server/forge, desc: runners have no App key}
         bot-is-on-top:
-          files: ["**/internal/**", "!**/internal/replay/**", "!**/internal/demo/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/sim/replay/**", "!**/internal/sim/demo/**", "!$test"]
           deny:
             - {pkg: github.com/pleasetest/pleasetest/bot, desc: "only cmd, replay and demo import bot"}

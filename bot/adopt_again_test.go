@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 var withoutCMSBot = strings.Replace(adoptable, "cms_bot: {account: old-bot}\n", "", 1)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/history"
+	"github.com/pleasetest/pleasetest/internal/server/history"
 )
 
 func (t thread) expectTestLabels(want string) {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/history"
+	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 const allApproved = "core-approved fully-signed gpu-approved orp-approved tests-approved"

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/history"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 func TestHistoryTellsWhoDidWhatAndKeepsNoConversation(t *testing.T) {

@@ -18,15 +18,15 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/letters"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/queue"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/triage"
-	"github.com/pleasetest/pleasetest/internal/web"
-	"github.com/pleasetest/pleasetest/internal/weburl"
-	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
 
 // DefaultSweep is how often a Bot that gets webhooks looks for lost ones.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // The shares of the budget that only vetoes may spend, in percent.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/ib"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // writeTag is sent once, from the outbox of a build's first repository. It and its body are stored data.

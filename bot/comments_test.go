@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 // outsideCode returns what Markdown would interpret of a comment.

@@ -10,9 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
-	"github.com/pleasetest/pleasetest/internal/queue"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/pleasetest/pleasetest/internal/connlimit"
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/connlimit"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // A signature can be checked only after the last byte, so until then anyone decides how

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 // It does not run in parallel, since it counts what the whole process allocates.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 func signed(secret, event, body string) fakegithub.Delivery {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 func TestLimitsThatOthersMetDoNotLengthenAThreadsWait(t *testing.T) {

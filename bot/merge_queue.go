@@ -1,8 +1,8 @@
 package bot
 
 import (
-	"github.com/pleasetest/pleasetest/internal/letters"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // queueToMerge keeps the thread's place among those that merge into a branch one at a time,

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 const alwaysFresh = manual + "merge: {automatic: true, fresh_for: 0}\n"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 func TestNewsWhileTheOutboxIsStalledStopsAMerge(t *testing.T) {

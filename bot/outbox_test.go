@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 func TestCommentWhoseAnswerIsLostIsNotDoubled(t *testing.T) {

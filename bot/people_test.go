@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 const withTeam = manual + "hold_managers: [acme/keepers]\n"

@@ -3,7 +3,7 @@ package bot
 import (
 	"context"
 
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // errUngranted keeps a write in the outbox until the installation may make it. Other kinds of write go past it.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/labels"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 // Every name that belongs to a private repository starts with "hush".

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // hide keeps from the pages those repositories that the App can no longer see, since

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/adhoc"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 // maxChangedPaths bounds the reading of a pull request for an admin's run.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/letters"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // redrawBatch is how many threads one transaction wakes.

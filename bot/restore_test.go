@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/ib"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 // backUp copies the database. The function that it returns follows the steps of a restore, and may be called again.

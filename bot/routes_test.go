@@ -14,9 +14,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/report"
-	"github.com/pleasetest/pleasetest/internal/web"
+	"github.com/pleasetest/pleasetest/internal/server/web"
 )
 
 // visit is a request for one route.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // dumpSettings matches what ties a dump to one schema's name, or to one version of PostgreSQL.

@@ -16,11 +16,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/queue"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 var update = flag.Bool("update", false, "save a populated database of the newest schema")
@@ -161,7 +161,7 @@ func (w *world) expectStoryGoesOn(s story) {
 
 // migrationSums has a line for each migration, in order.
 func migrationSums() (sums []string) {
-	for _, path := range must(filepath.Glob("../internal/store/migrations/*.sql")) {
+	for _, path := range must(filepath.Glob("../internal/server/store/migrations/*.sql")) {
 		text := strings.ReplaceAll(string(must(os.ReadFile(path))), "\r\n", "\n")
 		sums = append(sums, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(text)), filepath.Base(path)))
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/letters"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
 func (s *sender) sendOpen(ctx context.Context, w openWrite) error {

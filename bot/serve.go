@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/pleasetest/pleasetest/internal/connlimit"
+	"github.com/pleasetest/pleasetest/internal/server/connlimit"
 )
 
 // Serve is Run with an HTTP server for Handler. When ctx ends it finishes the

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
-	"github.com/pleasetest/pleasetest/internal/shadow"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // busyOutbox leaves a thread with writes owed.

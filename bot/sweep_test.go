@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
 func TestSweepFindsWhatNoWebhookBroughtAndThenRests(t *testing.T) {

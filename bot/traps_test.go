@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/contract"
-	"github.com/pleasetest/pleasetest/internal/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/contract"
 )
 
 func TestBotKeepsToGitHubsDescription(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/report"
 )
 
 const failingOnMemory = "comparisons: [{numbers: [memory, \"time *\"], increase: 10%, fail: true}]\n"

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/history"
-	"github.com/pleasetest/pleasetest/internal/ib"
-	"github.com/pleasetest/pleasetest/internal/report"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/letters"
-	"github.com/pleasetest/pleasetest/internal/silence"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/wording"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
 func (w checkWrite) isGreen() bool { return wording.Verdict(w.Verdict) == wording.Green }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/spelling"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 const blockHeading = string(TestParameters) + ":"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/spelling"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 // lookalikes are words that a slip of the fingers would explain, but that people do mean.

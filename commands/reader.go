@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/spelling"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 // Lists longer than these are refused before any item is looked at.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/spelling"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 func categoryNames(policy *config.Repository) []string {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/weburl"
+	"github.com/pleasetest/pleasetest/internal/text/weburl"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 

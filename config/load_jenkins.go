@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pleasetest/pleasetest/internal/weburl"
+	"github.com/pleasetest/pleasetest/internal/text/weburl"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/pathglob"
+	"github.com/pleasetest/pleasetest/internal/text/pathglob"
 )
 
 // ownershipIndex finds a path's categories without trying each category in turn.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/pleasetest/pleasetest/internal/pathglob"
+	"github.com/pleasetest/pleasetest/internal/text/pathglob"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 

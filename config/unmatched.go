@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/pathglob"
+	"github.com/pleasetest/pleasetest/internal/text/pathglob"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/history"
+	"github.com/pleasetest/pleasetest/internal/server/history"
 )
 
 // A thread that waits is asked about again after firstAdoptPoll, doubling up to lastAdoptPoll.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/starter"
+	"github.com/pleasetest/pleasetest/internal/cli/starter"
 )
 
 // warnOfUnmatched prints the path patterns that match no file in a checkout:

@@ -16,11 +16,11 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/letters"
-	"github.com/pleasetest/pleasetest/internal/queue"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/web"
-	"github.com/pleasetest/pleasetest/internal/weburl"
+	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
 
 const adminTokenVariable = "PLEASETEST_ADMIN_TOKEN"

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/pleasetest/pleasetest/internal/demo"
+	"github.com/pleasetest/pleasetest/internal/sim/demo"
 )
 
 // readingPause follows each step of the story when a person is watching.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pleasetest/pleasetest/internal/doctor"
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/cli/doctor"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // withServerFlags gives a command the settings of serve, so that it sees what the server would.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/pleasetest/pleasetest/internal/envfile"
-	"github.com/pleasetest/pleasetest/internal/store"
+	"github.com/pleasetest/pleasetest/internal/cli/envfile"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 const defaultEnvFile = "pleasetest.env"

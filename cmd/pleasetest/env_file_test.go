@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/pleasetest/pleasetest/internal/envfile"
+	"github.com/pleasetest/pleasetest/internal/cli/envfile"
 )
 
 func TestAnEnvFileGivesWhatFlagsAndVariablesLeaveOut(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/pleasetest/pleasetest/internal/envfile"
+	"github.com/pleasetest/pleasetest/internal/cli/envfile"
 )
 
 const variableAnnotation = "variable"

@@ -3,7 +3,7 @@ package main
 import (
 	"strconv"
 
-	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 // exitCode ends the program when a command has already said why.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pleasetest/pleasetest/internal/spelling"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 // finishCommands gives the whole tree of commands the same manners.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/ib"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
 )
 
 const maxComingIBs = 10000

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/importer"
-	"github.com/pleasetest/pleasetest/internal/termtext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 func newImportCommand() *cobra.Command {

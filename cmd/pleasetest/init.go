@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/codeowners"
-	"github.com/pleasetest/pleasetest/internal/setup"
-	"github.com/pleasetest/pleasetest/internal/starter"
+	"github.com/pleasetest/pleasetest/internal/cli/codeowners"
+	"github.com/pleasetest/pleasetest/internal/cli/setup"
+	"github.com/pleasetest/pleasetest/internal/cli/starter"
 )
 
 func newInitCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pleasetest/pleasetest/internal/launcher"
+	"github.com/pleasetest/pleasetest/internal/agent/launcher"
+	"github.com/pleasetest/pleasetest/internal/agent/runner"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/runner"
-	"github.com/pleasetest/pleasetest/internal/weburl"
+	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
 
 func newLauncherCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/termtext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 const pollInterval = 500 * time.Millisecond

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pleasetest/pleasetest/internal/termtext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // errReported makes the program exit 1 when a command has already said why.

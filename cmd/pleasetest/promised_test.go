@@ -20,7 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/web"
+	"github.com/pleasetest/pleasetest/internal/server/web"
 )
 
 const promisedFile = "testdata/promised.txt"

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/replay"
+	"github.com/pleasetest/pleasetest/internal/sim/replay"
 )
 
 type replayFlags struct {

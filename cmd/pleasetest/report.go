@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/report"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
 
 // reportedFile is a line of `pleasetest report --json`.

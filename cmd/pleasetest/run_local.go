@@ -17,10 +17,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/localrun"
-	"github.com/pleasetest/pleasetest/internal/queue"
-	"github.com/pleasetest/pleasetest/internal/runner"
-	"github.com/pleasetest/pleasetest/internal/termtext"
+	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/cli/localrun"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 const (

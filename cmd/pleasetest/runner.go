@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/pleasetest/pleasetest/internal/gpu"
-	"github.com/pleasetest/pleasetest/internal/runner"
+	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/agent/runner"
 )
 
 func newRunnerCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pleasetest/pleasetest/internal/gpu"
+	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 )
 
 func newRunnerProbeCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 // serverFlags are what a server needs to start.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/forge"
-	"github.com/pleasetest/pleasetest/internal/setup"
+	"github.com/pleasetest/pleasetest/internal/cli/setup"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 func newSetupCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/silence"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
 )
 
 // threadArgument yields the owner, the repository and the number, from a name or from

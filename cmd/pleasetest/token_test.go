@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleasetest/pleasetest/internal/queue"
-	"github.com/pleasetest/pleasetest/internal/store"
-	"github.com/pleasetest/pleasetest/internal/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 )
 
 func runTokenCommand(t *testing.T, args ...string) (stdout string, err error) {

@@ -1,6 +1,6 @@
 package api
 
-import "github.com/pleasetest/pleasetest/internal/queue"
+import "github.com/pleasetest/pleasetest/internal/server/queue"
 
 // Reason is the body of a request to pause a flavour or to drain a runner.
 type Reason struct {

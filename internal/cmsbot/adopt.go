@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // turnLength is how long cms-bot may take between reading a thread and writing to it.

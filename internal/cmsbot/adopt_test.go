@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // story builds the traces of pull request 7, a second for each step.

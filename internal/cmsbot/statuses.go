@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // Marker is the last word of the status that announces a run.

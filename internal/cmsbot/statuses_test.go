@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/forge"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
 // readScript reads statuses written as "context state [description], ...", where R is cms/12/el8. A "|" marks the request.

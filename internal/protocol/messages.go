@@ -1,6 +1,6 @@
 package protocol
 
-import "github.com/pleasetest/pleasetest/internal/report"
+import "github.com/pleasetest/pleasetest/internal/ci/report"
 
 // Claim asks for one job. A runner with nothing free still sends it, which is
 // how the server knows that the runner is alive.

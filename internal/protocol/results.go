@@ -8,7 +8,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/pleasetest/pleasetest/internal/report"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
 
 // SendResults tells what the attempt's reports came to. It goes before Finish.

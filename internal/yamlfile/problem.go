@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/spelling"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 // MaxProblems is how many problems of one file are kept.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 const maxAnswerBytes = 32 << 20

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
 )
 
 const nested = "pull requests/tests"

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pleasetest/pleasetest/internal/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
 )
 
 func must[T any](value T, err error) T {

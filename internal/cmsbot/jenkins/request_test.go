@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/fakejenkins"
-	"github.com/pleasetest/pleasetest/internal/queue"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
 )
 
 // pull is a test of cms-sw/cmssw#12 under the example's policy, which has one loose parameter more.
@@ -86,7 +86,7 @@ func TestIBFileIsSpeltAsCMSBots(t *testing.T) {
 }
 
 func TestRecordedParametersArriveUnchanged(t *testing.T) {
-	paths, _ := filepath.Glob("../../replay/testdata/cms/*.json")
+	paths, _ := filepath.Glob("../../sim/replay/testdata/cms/*.json")
 	p, compared := pull(t), 0
 	for _, path := range paths {
 		var scenario struct {

@@ -1,0 +1,182 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/agent/archive"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// Archives pass through a file in both directions: a transfer can then start
+// again, and nothing is unpacked before its digest is checked.
+
+func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
+	defer os.Remove(a.dir.archive())
+	for _, input := range a.Inputs {
+		contents, err := a.unpackInput(ctx, input, a.workspace())
+		if err != nil {
+			return fmt.Errorf("fetching the artifacts of %s: %w", input.Stage, err)
+		}
+		a.dating.inputs = append(a.dating.inputs, contents)
+		output.note("Unpacked the artifacts of %s (%d bytes)", input.Stage, input.Size)
+	}
+	return nil
+}
+
+func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into string) (archive.Contents, error) {
+	var digest string
+	err := a.transfer(ctx, "fetching artifacts", func(ctx context.Context, progress io.Writer) (err error) {
+		digest, err = a.download(ctx, input, progress)
+		return err
+	})
+	if err != nil {
+		return archive.Contents{}, err
+	}
+	if digest != input.SHA256 {
+		return archive.Contents{}, fmt.Errorf("they are damaged: their SHA-256 is %s, not %s", digest, input.SHA256)
+	}
+	file, err := os.Open(a.dir.archive())
+	if err != nil {
+		return archive.Contents{}, err
+	}
+	defer file.Close()
+	return archive.UnpackContents(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
+}
+
+func (a *attempt) download(ctx context.Context, input protocol.Input, progress io.Writer) (digest string, err error) {
+	body, err := a.runner.client.OpenInput(ctx, a.Lease, input)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	file, err := os.Create(a.dir.archive())
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(file, hash, progress), io.LimitReader(body, input.Size+1))
+	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
+}
+
+// keepArtifacts uploads what a script left, even a failed one, whose reports say
+// why. A job whose artifacts do not arrive has not passed.
+func (a *attempt) keepArtifacts(ctx context.Context, dir string, result protocol.Result, output *spool) protocol.Result {
+	if len(a.Artifacts) == 0 || (result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed) {
+		return result
+	}
+	// Nothing is sent until all is packed, so a secret in the last file keeps the first one back too.
+	defer os.Remove(a.dir.archive())
+	err := a.pack(ctx, dir, output)
+	if err == nil {
+		err = a.transfer(ctx, "sending the artifacts", a.uploadArchive)
+	}
+	return afterUpload(ctx, result, "the artifacts were not kept", err)
+}
+
+// afterUpload takes the pass from a job whose upload has failed.
+func afterUpload(ctx context.Context, result protocol.Result, loss string, err error) protocol.Result {
+	if err == nil {
+		return result
+	}
+	result.Detail = joinDetail(result.Detail, loss+": "+err.Error())
+	_, leaked := errors.AsType[*mask.FoundError](err)
+	switch {
+	case result.Outcome != protocol.OutcomePassed:
+	case ctx.Err() != nil:
+		return stopped(ctx)
+	case leaked, errors.Is(err, archive.ErrTooLarge), errors.Is(err, archive.ErrUnsafe), errors.Is(err, protocol.ErrTooLarge):
+		result.Outcome = protocol.OutcomeFailed // another try would end the same way
+	default:
+		result.Outcome = protocol.OutcomeInfraError
+	}
+	return result
+}
+
+func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
+	from, err := filepath.Rel(a.workspace(), dir)
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(a.dir.archive())
+	if err != nil {
+		return err
+	}
+	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside(), Note: a.dating.job.Note()}
+	if len(a.Secrets) > 0 {
+		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
+	}
+	report, err := archive.Pack(ctx, &limitedWriter{out: file, limit: cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)}, a.workspace(),
+		selection, archive.Limits{Bytes: a.MaxUnpackedBytes})
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	for _, pattern := range report.Unmatched {
+		output.note("No artifact matches %s", pattern)
+	}
+	for _, sentence := range report.LeftOut {
+		output.note("Left out of the artifacts: %s", a.secrets.String(sentence))
+	}
+	output.note("Artifacts: %d entries, %d bytes, %d left out", report.Entries, report.Bytes, report.LeftOutCount)
+	return nil
+}
+
+func (a *attempt) uploadArchive(ctx context.Context, progress io.Writer) error {
+	file, err := os.Open(a.dir.archive())
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return a.runner.client.UploadArtifacts(ctx, a.Lease, io.TeeReader(file, progress))
+}
+
+// transfer is persist for a call of any length: a try ends only when it stalls,
+// which is when it writes nothing to progress.
+func (a *attempt) transfer(ctx context.Context, what string, call func(ctx context.Context, progress io.Writer) error) error {
+	timing := a.runner.timing
+	giveUp := time.Now().Add(timing.transfer)
+	final := func(err error) bool {
+		_, local := errors.AsType[*fs.PathError](err)
+		return local || protocol.Permanent(err) || time.Now().After(giveUp)
+	}
+	return a.repeat(ctx, what, final, func() error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		dog := watchdog{time.AfterFunc(timing.stall, cancel), timing.stall}
+		defer dog.timer.Stop()
+		return call(ctx, dog)
+	})
+}
+
+// watchdog puts its timer off at each write.
+type watchdog struct {
+	timer    *time.Timer
+	patience time.Duration
+}
+
+func (w watchdog) Write(p []byte) (int, error) {
+	w.timer.Reset(w.patience)
+	return len(p), nil
+}
+
+type limitedWriter struct {
+	out            io.Writer
+	limit, written int64
+}
+
+func (w *limitedWriter) Write(p []byte) (int, error) {
+	if w.written += int64(len(p)); w.written > w.limit {
+		return 0, fmt.Errorf("%w: the limit is %d bytes, compressed", archive.ErrTooLarge, w.limit)
+	}
+	return w.out.Write(p)
+}

@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// attempt is one assignment, from its claim to its result.
+type attempt struct {
+	protocol.Assignment
+	runner  *Runner
+	log     *zap.Logger
+	cards   []gpu.Card
+	secrets *mask.Secrets
+	// misfit is why nothing could be reserved for the assignment.
+	misfit error
+	dir    attemptDir
+	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
+	baseline string
+	dating   dating
+}
+
+func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {
+	a := &attempt{Assignment: assignment, runner: r, secrets: mask.New(assignment.Secrets), log: r.log.With(
+		zap.Int64("job", assignment.Job), zap.Int64("attempt", assignment.Attempt), zap.String("stage", assignment.Stage))}
+	a.cards, a.misfit = r.capacity.reserve(assignment.Cards)
+	return a
+}
+
+// run sees the attempt through. The end of ctx stops the job, but its report
+// gets a little longer.
+func (a *attempt) run(ctx context.Context) {
+	a.log.Info("job started", zap.Strings("cards", a.Cards))
+	// The workspace goes last: removing it can be slow, and holds nothing up.
+	defer a.removeFiles()
+	if a.misfit == nil {
+		defer a.runner.capacity.release(a.Cards)
+	}
+
+	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stopWork(nil)
+	defer context.AfterFunc(ctx, func() { stopWork(errShutdown) })()
+
+	var keeper sync.WaitGroup
+	defer keeper.Wait()
+	report, stopReport := outlive(ctx, a.runner.timing.shutdown)
+	defer stopReport()
+	keeper.Go(func() { a.keepLease(report, stopWork) })
+
+	// The log gives up before the report does, so that it cannot cost the result.
+	upload, stopUpload := outlive(ctx, a.runner.timing.shutdown*7/10)
+	defer stopUpload()
+	result, awaitLog := a.perform(work, upload)
+	defer time.AfterFunc(a.runner.timing.delivery, func() { stopUpload(); stopReport() }).Stop()
+	if err := awaitLog(); err != nil {
+		a.log.Warn("the log was not delivered in full", zap.Error(err))
+		result.Detail = joinDetail(result.Detail, protocol.LogIncomplete)
+	}
+	a.finish(report, result)
+}
+
+// perform does the work while its log is uploaded. awaitLog waits for the rest
+// of the log to arrive.
+func (a *attempt) perform(work, upload context.Context) (result protocol.Result, awaitLog func() error) {
+	output, err := a.createFiles()
+	if err != nil {
+		return infraError(fmt.Errorf("preparing the workspace: %w", err)), func() error { return nil }
+	}
+	uploaded := make(chan error, 1)
+	go func() { uploaded <- a.uploadLog(upload, output) }()
+
+	result = a.execute(work, output)
+	result.Detail = a.secrets.String(result.Detail)
+	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
+	if err := output.end(); err != nil && result.Outcome != protocol.OutcomeCancelled {
+		// A disk too full for the log casts doubt on whatever the job did.
+		result = infraError(fmt.Errorf("writing the log: %w", err))
+	}
+	return result, func() error {
+		defer output.close()
+		return <-uploaded
+	}
+}
+
+func (a *attempt) createFiles() (*spool, error) {
+	var err error
+	if a.dir, err = a.runner.workDir.newAttemptDir(); err != nil {
+		return nil, err
+	}
+	if fixed := a.runner.options.Workspace; fixed != "" && a.misfit == nil {
+		if err := emptyDirectory(fixed); err != nil {
+			return nil, err
+		}
+	}
+	return newSpool(a.dir.log(), maxSpoolBytes)
+}
+
+// workspace is the host's path of the job's files.
+func (a *attempt) workspace() string { return cmp.Or(a.runner.options.Workspace, a.dir.workspace()) }
+
+func (a *attempt) removeFiles() {
+	if a.dir == "" {
+		return
+	}
+	if err := removeTree(string(a.dir)); err != nil {
+		a.log.Warn("the workspace could not be removed", zap.Error(err))
+	}
+}
+
+// finish delivers the result. The server is the judge of whether it still counts.
+func (a *attempt) finish(ctx context.Context, result protocol.Result) {
+	result.Detail = oneLine(result.Detail, protocol.MaxDetailBytes)
+	log := a.log.With(zap.String("outcome", string(result.Outcome)), zap.String("detail", result.Detail))
+	err := a.persist(ctx, "sending the result", func(ctx context.Context) error {
+		return a.runner.client.Finish(ctx, a.Lease, result)
+	})
+	switch {
+	case err == nil:
+		log.Info("job finished")
+	case errors.Is(err, protocol.ErrLeaseLost):
+		log.Warn("job dropped: the server has given it up")
+	default:
+		log.Error("the result was not delivered", zap.Error(err))
+	}
+}
+
+// persist repeats a call until it succeeds, is refused, or ctx ends.
+func (a *attempt) persist(ctx context.Context, what string, call func(context.Context) error) error {
+	return a.repeat(ctx, what, protocol.Permanent, func() error {
+		bounded, cancel := context.WithTimeout(ctx, a.runner.timing.call)
+		defer cancel()
+		return call(bounded)
+	})
+}
+
+func (a *attempt) repeat(ctx context.Context, what string, final func(error) bool, try func() error) error {
+	retry := a.runner.timing.backoff()
+	for {
+		err := try()
+		if err == nil || final(err) || ctx.Err() != nil {
+			return err
+		}
+		if !retry.failing() {
+			a.log.Warn(what+" failed; retrying", zap.Error(err))
+		}
+		sleep(ctx, retry.next())
+	}
+}

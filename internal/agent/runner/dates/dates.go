@@ -1,0 +1,166 @@
+// Package dates sets the modification times of a job's files, for make and its like.
+//
+// A source must be newer than whatever was built from another version of it, and
+// older than what this run built from it. No two machines' clocks are compared: an
+// archive's times give only an order, which is laid out again on this machine's clock.
+package dates
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/agent/archive"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+)
+
+// stamp is a time in nanoseconds since 1970.
+type stamp int64
+
+const second = stamp(time.Second)
+
+func stampOf(t time.Time) stamp {
+	const farthest = 9e9 // in seconds; an int64 of nanoseconds holds little more
+	return stamp(max(-farthest, min(farthest, t.Unix())))*second + stamp(t.Nanosecond())
+}
+
+func (s stamp) time() time.Time { return time.Unix(0, int64(s)) }
+
+// Files are all that a job has before its script starts.
+type Files struct {
+	Workspace string
+	Sources   []checkout.Source
+	// Inputs were unpacked over Workspace, in this order.
+	Inputs []archive.Contents
+	// Baseline was unpacked in BaselineDir.
+	Baseline    []archive.Contents
+	BaselineDir string
+	Storage     sandbox.Storage
+	// Note takes a line for the job's log.
+	Note func(format string, args ...any)
+}
+
+// Job remembers the dates that one job's sources were given.
+type Job struct {
+	workspace string
+	sources   []checkout.Source
+	// given is by source.
+	given []stamp
+	// ready is later than every date given, and no later than anything that the script writes.
+	ready stamp
+	// unpacked is the date of the oldest input, or 0.
+	unpacked stamp
+	// replaced are the sources in whose place an input put something else.
+	replaced map[string]bool
+	// foreign says that the job can reach files built from other sources, apart from its caches.
+	foreign bool
+	// outdated are the dates of the artifacts that are older than something they may depend on.
+	outdated map[stamp]bool
+	cache    *cacheUse
+}
+
+// Set dates a job's files. Unless it fails, the caller must call End.
+func (r *Records) Set(ctx context.Context, f Files) (*Job, error) {
+	clock, err := openClock(f.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer clock.close()
+	j := &Job{workspace: f.Workspace, sources: f.Sources, outdated: map[stamp]bool{}}
+	for _, dir := range f.Storage.Mounts {
+		if err := scanMount(ctx, dir, clock, f.Note); err != nil {
+			return nil, err
+		}
+	}
+	if j.cache, err = r.open(ctx, f, clock); err != nil {
+		return nil, err
+	}
+	if err := j.set(ctx, f, clock); err != nil {
+		return nil, errors.Join(err, j.End(ctx, false))
+	}
+	return j, nil
+}
+
+func (j *Job) set(ctx context.Context, f Files, clock *clock) error {
+	fresh, err := clock.next(ctx)
+	if err != nil {
+		return err
+	}
+	j.given = slices.Repeat([]stamp{fresh}, len(f.Sources))
+	if j.cache != nil && !f.Storage.Shared {
+		j.given = j.cache.dates(fresh)
+	}
+	inputs := newOrder(f.Inputs, f.Sources)
+	last := fresh
+	if kept := f.Storage.Shared || j.cache != nil; kept || !inputs.keepTimes(j.given, fresh) {
+		last = inputs.layOut(j.given, fresh, clock.coarse)
+	}
+	for _, s := range inputs.steps {
+		if s.outdated() {
+			j.outdated[s.date] = true
+		}
+		j.unpacked = cmp.Or(j.unpacked, s.date)
+	}
+	j.foreign = f.Storage.Shared || len(f.Baseline) > 0 || len(j.outdated) > 0
+	dates := sourceDates(f.Sources, j.given)
+	j.replaced = inputs.addDates(dates, j.given)
+	if err := cmp.Or(inputs.fixNinjaLogs(f.Workspace, j.given), apply(ctx, f.Workspace, dates)); err != nil {
+		return err
+	}
+	if len(f.Baseline) > 0 {
+		// It was built from other sources, so it is older than all of these.
+		baseline, dates := newOrder(f.Baseline, nil), map[string]stamp{}
+		if limit := slices.Min(append([]stamp{fresh}, j.given...)) - second; !baseline.keepTimes(nil, limit) {
+			baseline.layOut(nil, limit-second-stamp(len(baseline.steps))*tick, clock.coarse)
+		}
+		baseline.addDates(dates, nil)
+		if err := apply(ctx, f.BaselineDir, dates); err != nil {
+			return err
+		}
+	}
+	j.ready, err = clock.after(ctx, last)
+	return err
+}
+
+// sourceDates dates each directory like the newest source in it.
+func sourceDates(sources []checkout.Source, given []stamp) map[string]stamp {
+	dates := make(map[string]stamp, len(sources))
+	for i, source := range sources {
+		for name := source.Path; name != "." && dates[name] < given[i]; name = path.Dir(name) {
+			dates[name] = given[i]
+		}
+	}
+	return dates
+}
+
+// current returns the time that each source has now, or 0 if it is gone.
+func (j *Job) current() []stamp {
+	times, files := make([]stamp, len(j.sources)), tree{path: j.workspace}
+	defer files.close()
+	for i, source := range j.sources {
+		if source.Link {
+			times[i] = j.given[i]
+		} else if info, err := files.lstat(source.Path); err == nil {
+			times[i] = stampOf(info.ModTime())
+		}
+	}
+	return times
+}
+
+// End is called once the script is over. If it did not finish, what it left in
+// its cache may be cut short, and the next job there gets new dates for all sources.
+func (j *Job) End(ctx context.Context, finished bool) error {
+	if j.cache == nil {
+		return nil
+	}
+	if finished {
+		current := j.current()
+		changed := func(i int) bool { return current[i] != j.given[i] || j.replaced[j.sources[i].Path] }
+		j.cache.update(j.given, changed, j.cache.holdsAny(ctx, j.outdated))
+	}
+	return j.cache.close(finished, j.ready)
+}

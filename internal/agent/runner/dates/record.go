@@ -1,0 +1,209 @@
+package dates
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+)
+
+// record lies beside a set of caches while no job uses them. It lets a source that
+// has not changed keep its date, so that a build tree there need not be built again.
+type record struct {
+	// Ended is when the last job left. A newer file in the caches is of unknown origin.
+	Ended   stamp
+	Sources map[string]recorded
+}
+
+type recorded struct {
+	// ID is empty if a job has changed the file.
+	ID string
+	// Since is later than anything in the caches that was built from other content.
+	Since stamp
+}
+
+// Records are those of the caches that a runner's jobs are using. The zero value is ready.
+type Records struct {
+	mu    sync.Mutex
+	inUse map[string]*cacheUse
+}
+
+// cacheUse is shared by the jobs that have the same caches at once, and so the same sources.
+type cacheUse struct {
+	records *Records
+	storage sandbox.Storage
+	// users, and spoiled, which says that one did not finish, are guarded by records.mu.
+	users   int
+	spoiled bool
+
+	mu sync.Mutex
+	// paths are nil until the first job has loaded the record.
+	paths []string
+	record
+	// empty says that no other job can have written there.
+	empty bool
+}
+
+// open returns nil for a job without caches.
+func (r *Records) open(ctx context.Context, f Files, clock *clock) (*cacheUse, error) {
+	if len(f.Storage.Caches) == 0 {
+		return nil, nil
+	}
+	r.mu.Lock()
+	if r.inUse == nil {
+		r.inUse = map[string]*cacheUse{}
+	}
+	c := r.inUse[f.Storage.Record]
+	if c == nil {
+		c = &cacheUse{records: r, storage: f.Storage}
+		r.inUse[f.Storage.Record] = c
+	}
+	c.users++
+	r.mu.Unlock()
+
+	if err := c.load(ctx, f, clock); err != nil {
+		return nil, errors.Join(err, c.close(false, 0))
+	}
+	return c, nil
+}
+
+func (c *cacheUse) load(ctx context.Context, f Files, clock *clock) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.paths != nil {
+		c.empty = false
+		return nil
+	}
+	var old record
+	if data, err := os.ReadFile(c.storage.Record); err == nil {
+		if gob.NewDecoder(bytes.NewReader(data)).Decode(&old) != nil {
+			old = record{}
+		}
+		// A runner that is killed from here on leaves no record to be believed.
+		if err := os.Remove(c.storage.Record); err != nil {
+			return err
+		}
+	}
+	var newest stamp
+	for _, dir := range c.storage.Caches {
+		found, err := scan(ctx, dir, clock, f.Note)
+		if err != nil {
+			return err
+		}
+		newest = max(newest, found)
+	}
+	fresh, err := clock.next(ctx)
+	if err != nil {
+		return err
+	}
+	if newest > old.Ended || old.Ended >= fresh || !old.carriesOver(f.Sources) {
+		old = record{}
+	}
+	c.paths, c.Sources, c.empty = []string{}, make(map[string]recorded, len(f.Sources)), newest == 0
+	for _, source := range f.Sources {
+		entry := old.Sources[source.Path]
+		if entry.ID != source.ID {
+			entry = recorded{source.ID, fresh}
+		}
+		c.paths, c.Sources[source.Path] = append(c.paths, source.Path), entry
+	}
+	return nil
+}
+
+// carriesOver is false after a change that no file's own date would show: a file is
+// gone, a link leads elsewhere, or git's attributes give files other content.
+func (r record) carriesOver(sources []checkout.Source) bool {
+	present := 0
+	for _, source := range sources {
+		old, ok := r.Sources[source.Path]
+		if ok {
+			present++
+		}
+		if old.ID != source.ID && (source.Link || path.Base(source.Path) == ".gitattributes") {
+			return false
+		}
+	}
+	return present == len(r.Sources)
+}
+
+// dates returns each source's, in order. One that another job has changed gets fresh.
+func (c *cacheUse) dates(fresh stamp) []stamp {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	dates := make([]stamp, len(c.paths))
+	for i, name := range c.paths {
+		if dates[i] = fresh; c.Sources[name].ID != "" {
+			dates[i] = c.Sources[name].Since
+		}
+	}
+	return dates
+}
+
+// shared says that the caches may hold what another job wrote.
+func (c *cacheUse) shared() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.empty
+}
+
+// holdsAny says whether a file in the caches has one of the dates, or may have.
+func (c *cacheUse) holdsAny(ctx context.Context, dates map[stamp]bool) bool {
+	return len(dates) > 0 && slices.ContainsFunc(c.storage.Caches, func(dir string) bool {
+		return walk(ctx, dir, func(_ string, modified stamp) error {
+			if dates[modified] {
+				return fs.ErrExist
+			}
+			return nil
+		}) != nil
+	})
+}
+
+// update takes in what a job did. If it copied outdated artifacts into the caches,
+// its sources must stay newer than those.
+func (c *cacheUse) update(given []stamp, changed func(source int) bool, copied bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, name := range c.paths {
+		entry := c.Sources[name]
+		if changed(i) {
+			entry.ID = ""
+		} else if copied {
+			entry.Since = max(entry.Since, given[i])
+		}
+		c.Sources[name] = entry
+	}
+}
+
+// close saves the record when the last job leaves.
+func (c *cacheUse) close(finished bool, ready stamp) error {
+	c.records.mu.Lock()
+	defer c.records.mu.Unlock()
+	c.spoiled, c.Ended = c.spoiled || !finished, max(c.Ended, ready)
+	if c.users--; c.users > 0 {
+		return nil
+	}
+	delete(c.records.inUse, c.storage.Record)
+	if c.spoiled {
+		return nil
+	}
+	clock, err := openClock(path.Dir(c.storage.Record))
+	if err != nil {
+		return err
+	}
+	defer clock.close()
+	now, err := clock.now()
+	c.Ended = max(c.Ended, now)
+	var data bytes.Buffer
+	if err := errors.Join(err, gob.NewEncoder(&data).Encode(c.record)); err != nil {
+		return err
+	}
+	return os.WriteFile(c.storage.Record, data.Bytes(), 0o600)
+}

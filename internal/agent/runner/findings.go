@@ -1,0 +1,170 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// Places in the job's home, which every kind of sandbox shares with the runner,
+// and which no clean-up of the checkout or of /tmp touches.
+const (
+	exchangeDir = ".pleasetest"
+	numbersFile = exchangeDir + "/numbers"
+	summaryFile = exchangeDir + "/summary"
+	baselineDir = exchangeDir + "/baseline"
+)
+
+// readingLimit is well within the time that the server allows past a job's limit.
+const readingLimit = 3 * time.Minute
+
+// findings gathers what a script's output and files say.
+type findings struct {
+	collector       *report.Collector
+	workspace, home *os.Root
+	reports         *reportFiles
+	// log is what the script's output alone says.
+	log report.Results
+	// logProblems counts the first problems, which are those of the log.
+	logProblems int
+}
+
+// newFindings is called before the script starts, which could move the directories.
+func (a *attempt) newFindings(ctx context.Context, dir string) (*findings, error) {
+	reader, err := report.NewReader(a.LogPatterns)
+	if err != nil {
+		return nil, fmt.Errorf("the server's log patterns: %w", err)
+	}
+	if err := os.MkdirAll(filepath.Join(a.dir.home(), exchangeDir), 0o700); err != nil {
+		return nil, err
+	}
+	f := &findings{collector: reader.ForScript(a.Script).Collect()}
+	if f.home, err = os.OpenRoot(a.dir.home()); err != nil {
+		return nil, err
+	}
+	if f.workspace, err = os.OpenRoot(a.workspace()); err != nil {
+		return nil, errors.Join(err, f.home.Close())
+	}
+	if f.reports, err = watchReports(ctx, f.workspace, dir, a.Reports); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *findings) close() {
+	f.workspace.Close()
+	f.home.Close()
+}
+
+// follow reads the script's output as it comes, so that what a full log drops is
+// read too. Blank lines stand for those before it, to keep the log's numbering.
+func (f *findings) follow(linesBefore int) (output io.Writer, end func()) {
+	r, w := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f.log = f.collector.AddLog(io.MultiReader(strings.NewReader(strings.Repeat("\n", linesBefore)), r), len(f.reports.patterns) == 0)
+		f.logProblems = len(f.collector.Results().Problems)
+		_, _ = io.Copy(io.Discard, r) // a reader that gives up must not hold the script up
+	}()
+	return w, func() { w.Close(); <-done }
+}
+
+// gather reads the files that the script left.
+func (f *findings) gather(ctx context.Context, secrets *mask.Secrets) report.Results {
+	ctx, cancel := context.WithTimeout(ctx, readingLimit)
+	defer cancel()
+	f.reports.read(ctx, f.collector)
+	f.readOptional(ctx, numbersFile, "PLEASETEST_NUMBERS", f.collector.AddNumbers)
+	f.readOptional(ctx, summaryFile, "PLEASETEST_SUMMARY", f.collector.AddSummary)
+	f.log = f.log.Clean(secrets.Cut)
+	return f.collector.Results().Clean(secrets.Cut)
+}
+
+func (f *findings) readOptional(ctx context.Context, name, variable string, add func(io.Reader)) {
+	if err := readJobFile(ctx, f.home, name, add); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		f.collector.AddProblem(fmt.Sprintf("$%s cannot be read: %v", variable, err))
+	}
+}
+
+// judge reads and sends the results of a script that came to a verdict, and
+// holds that verdict against them. A job whose results do not arrive has not passed.
+func (a *attempt) judge(ctx context.Context, f *findings, result protocol.Result, output *spool) protocol.Result {
+	if result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed && result.Outcome != protocol.OutcomeTimedOut {
+		return result
+	}
+	results := a.withoutSecretNumbers(f.gather(ctx, a.secrets), output)
+	if ctx.Err() != nil {
+		return stopped(ctx)
+	}
+	if a.IgnoreLogFailures {
+		results.Unreported = nil
+	}
+	var logFault string
+	if result.Outcome == protocol.OutcomePassed {
+		results, logFault = a.checkLog(f, results, output)
+	}
+	noteResults(results, output)
+	switch fault := cmp.Or(logFault, results.Fault(len(a.Cards) > 0)); {
+	case result.Outcome == protocol.OutcomePassed && fault != "":
+		result.Outcome, result.Detail = protocol.OutcomeFailed, fault
+	case result.Outcome == protocol.OutcomeFailed && headline(results) != "":
+		result.Detail += ": " + headline(results)
+	}
+	if isEmpty(results) {
+		return result
+	}
+	err := a.transfer(ctx, "sending the results", func(ctx context.Context, progress io.Writer) error {
+		return a.runner.client.StreamResults(ctx, a.Lease, results, progress)
+	})
+	return afterUpload(ctx, result, "the results were not kept", err)
+}
+
+// checkLog returns the results of a script that exited 0, and why its log fails it all the same, or "".
+func (a *attempt) checkLog(f *findings, results report.Results, output *spool) (_ report.Results, fault string) {
+	results.Log, results.Problems = report.Finding{}, results.Problems[f.logProblems:]
+	if results.FromLog {
+		results.Failures, results.Counts.Failed, results.Counts.Errored = nil, 0, 0
+	}
+	checked, fault := results.CheckLog(f.log)
+	if !a.IgnoreLogFailures {
+		return checked, fault
+	}
+	if fault != "" {
+		output.note("The log shows a failure, which does not count: the stage has ignore_log_failures.")
+	}
+	return results, ""
+}
+
+func noteResults(results report.Results, output *spool) {
+	if c := results.Counts; c.Tests() > 0 {
+		output.note("Tests: %d passed, %d failed, %d errored, %d skipped", c.Passed, c.Failed, c.Errored, c.Skipped)
+	}
+	for _, problem := range results.Problems {
+		output.note("Problem: %s", problem)
+	}
+}
+
+// headline is the first failed test's, or else the log's.
+func headline(results report.Results) string {
+	if len(results.Failures) == 0 {
+		return results.Log.Headline
+	}
+	return cmp.Or(results.Failures[0].Headline, results.Log.Headline)
+}
+
+func isEmpty(r report.Results) bool {
+	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log == report.Finding{}
+}

@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/text/weburl"
+)
+
+// TokenVariable is the environment variable that may hold the runner's token.
+const TokenVariable = "PLEASETEST_TOKEN"
+
+// Options configure a runner.
+type Options struct {
+	// Server is the root URL of the server.
+	Server string
+	Token  string
+	// AllowHTTP permits plain http beyond loopback, to the server and to clone.
+	AllowHTTP bool
+	Name      string
+	Version   string
+	Tags      []string
+	// WorkDir holds mirrors and workspaces, for one runner at a time.
+	WorkDir string
+	// Slots is how many jobs without a card run at once. It may be zero.
+	Slots int
+	// SimulatedGPUs offers a card that does not exist for each flavour listed.
+	SimulatedGPUs []string
+	// Probe finds real cards, unless some are simulated. Nil offers none.
+	Probe func(context.Context, gpu.Options) gpu.Report
+	// Flavour chooses among the real cards, or names them.
+	Flavour string
+	// LockDir is shared by the machine's runners. Empty means DefaultLockDir.
+	LockDir string
+	// Sandbox is how jobs are isolated. The runner adds its own directories.
+	Sandbox sandbox.Options
+	// Workspace is a fixed path for jobs without a sandbox, which then run one at a time.
+	Workspace string
+	// OneShot ends the runner after one job.
+	OneShot bool
+	// IdleTimeout, if not zero, ends a runner that has had no job for so long.
+	IdleTimeout time.Duration
+	// TimeLeft, if not zero, is how long the runner has. It takes no longer job.
+	TimeLeft time.Duration
+	// PassEnv names more of the runner's environment variables for jobs to see.
+	PassEnv []string
+	// Logger may be nil.
+	Logger *zap.Logger
+}
+
+var (
+	wordPattern     = regexp.MustCompile(`^[A-Za-z0-9][\w.:=@+/-]{0,99}$`)
+	variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	tokenPattern    = regexp.MustCompile(`^[!-~]+$`)
+)
+
+func (o Options) validate() error {
+	problems := []error{o.checkServer(), checkWord("name", o.Name), o.checkWorkspace()}
+	switch {
+	case o.Token == "":
+		problems = append(problems, errors.New("the token is empty; `pleasetest token create` makes one"))
+	case !tokenPattern.MatchString(o.Token):
+		problems = append(problems, errors.New("the token must be one word of ASCII, with nothing else beside it"))
+	}
+	if o.WorkDir == "" {
+		problems = append(problems, errors.New("no work directory: give --work-dir"))
+	}
+	switch {
+	case o.Slots < 0:
+		problems = append(problems, fmt.Errorf("--slots cannot be %d", o.Slots))
+	case o.Slots == 0 && len(o.SimulatedGPUs) == 0 && o.Probe == nil:
+		problems = append(problems, errors.New("with no slot and no card this runner could take no job"))
+	}
+	if o.IdleTimeout < 0 || o.TimeLeft < 0 {
+		problems = append(problems, errors.New("--idle-timeout and --time-left cannot be negative"))
+	}
+	if o.Flavour != "" {
+		problems = append(problems, checkWord("flavour", o.Flavour))
+	}
+	for _, tag := range o.Tags {
+		problems = append(problems, checkWord("tag", tag))
+	}
+	for _, flavour := range o.SimulatedGPUs {
+		problems = append(problems, checkWord("flavour", flavour))
+	}
+	for _, name := range o.PassEnv {
+		if !variablePattern.MatchString(name) || name == TokenVariable {
+			problems = append(problems, fmt.Errorf("--pass-env takes the name of a variable other than %s", TokenVariable))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (o Options) checkWorkspace() error {
+	workDir, _ := filepath.Abs(o.WorkDir) // opening it tells of a failure
+	within := func(path, dir string) bool {
+		rest, err := filepath.Rel(dir, path)
+		return err == nil && filepath.IsLocal(rest)
+	}
+	switch {
+	case o.Workspace == "":
+	case !o.Sandbox.Off:
+		return fmt.Errorf("--workspace goes with --no-sandbox; in the sandbox it is always %s", sandbox.Workspace)
+	case !filepath.IsAbs(o.Workspace):
+		return errors.New("--workspace must be an absolute path")
+	case within(workDir, o.Workspace) || within(o.Workspace, workDir):
+		return errors.New("--workspace and --work-dir must lie apart")
+	}
+	return nil
+}
+
+func checkWord(what, word string) error {
+	if !wordPattern.MatchString(word) {
+		return fmt.Errorf("the %s %q must be up to 100 letters, digits and _.:=@+/-, starting with a letter or digit", what, word)
+	}
+	return nil
+}
+
+func (o Options) checkServer() error {
+	if _, ok := weburl.Plain(o.Server); !ok {
+		return errors.New("--server must be a plain URL such as https://ci.example.org")
+	}
+	return o.checkEncrypted(o.Server)
+}
+
+// checkEncrypted refuses an address to which a token would travel in the clear.
+func (o Options) checkEncrypted(address string) error {
+	if u, err := url.Parse(address); err == nil && weburl.Exposed(u) && !o.AllowHTTP {
+		return fmt.Errorf("plain http to %s would expose a token: use https, or start the runner with --allow-http", u.Host)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// stopError is the cause with which a job's context is ended.
+type stopError struct {
+	outcome protocol.Outcome
+	detail  string
+}
+
+func (e *stopError) Error() string { return joinDetail(string(e.outcome), e.detail) }
+
+var errShutdown = &stopError{protocol.OutcomeInfraError, "the runner was shut down"}
+
+// stopped is the result of a job whose context has ended.
+func stopped(ctx context.Context) protocol.Result {
+	if stop, ok := errors.AsType[*stopError](context.Cause(ctx)); ok {
+		return protocol.Result{Outcome: stop.outcome, Detail: stop.detail}
+	}
+	return infraError(context.Cause(ctx))
+}
+
+func infraError(err error) protocol.Result {
+	_, unfit := errors.AsType[*unfitError](err)
+	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error(), Returned: unfit}
+}
+
+// preparationResult is that of a job whose script could not be started.
+func preparationResult(err error) protocol.Result {
+	failure, ok := errors.AsType[*checkout.ConflictError](err)
+	if !ok {
+		return infraError(err)
+	}
+	conflict := protocol.Conflict{Repository: failure.Repository, PullRequest: failure.PullRequest}
+	for _, file := range failure.Files[:min(len(failure.Files), protocol.MaxConflictFiles)] {
+		conflict.Files = append(conflict.Files, oneLine(file, protocol.MaxDetailBytes))
+	}
+	return protocol.Result{Outcome: protocol.OutcomeConflict, Detail: failure.Error(), Conflict: &conflict}
+}
+
+// scriptResult puts the reason for a stop first: a script that catches the
+// signal and exits 0 has not passed.
+func scriptResult(ctx context.Context, exit process.Exit) protocol.Result {
+	result := protocol.Result{Outcome: protocol.OutcomeFailed}
+	switch {
+	case exit.Stopped:
+		result = stopped(ctx)
+	case exit.Code == 0:
+		result.Outcome = protocol.OutcomePassed
+	case exit.Signal != 0:
+		result.Detail = fmt.Sprintf("ended by signal %d (%s)", int(exit.Signal), exit.Signal)
+	default:
+		result.Detail = fmt.Sprintf("exit code %d", exit.Code)
+	}
+	if exit.Code >= 0 {
+		result.ExitCode = &exit.Code
+	}
+	return result
+}
+
+func joinDetail(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; " + second
+}
+
+// oneLine makes text valid UTF-8 of at most limit bytes, with no control characters.
+func oneLine(text string, limit int) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+	if len(text) <= limit {
+		return text
+	}
+	const ellipsis = "..."
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}

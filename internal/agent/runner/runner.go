@@ -1,0 +1,256 @@
+// Package runner is the agent that takes jobs from the server and runs them.
+//
+// One loop claims jobs (runner.go) and one probes the cards (cards.go). Each
+// attempt (attempt.go) has three parts that run side by side: its lease
+// (lease.go), its log (spool.go and upload.go) and its work (execute.go).
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/dates"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// Runner takes jobs from one server.
+type Runner struct {
+	options   Options
+	log       *zap.Logger
+	transport *http.Transport
+	client    *protocol.Client
+	session   string
+	shell     []string
+	capacity  *capacity
+	timing    timing
+	shift     *shift
+	locks     cardLocks
+	records   dates.Records
+	sharing   sharingJobs
+	// flavourFound says that a probe has given Options.Flavour as a card's own.
+	flavourFound bool
+	// cardFailed tells watchCards to probe again soon.
+	cardFailed chan struct{}
+
+	// Run opens these.
+	workDir *workDir
+	cache   *checkout.Cache
+	sandbox *sandbox.Sandbox
+}
+
+// New checks the options. It touches neither the disk nor the network.
+func New(options Options) (*Runner, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	shell, err := findShell()
+	if err != nil {
+		return nil, err
+	}
+	log := options.Logger
+	if log == nil {
+		log = zap.NewNop()
+	}
+	// HTTP/1.1 drops the connection of a request that timed out, so a dead one
+	// cannot hold up the retries.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
+	capacity := newCapacity(options.Slots, simulatedCards(options.SimulatedGPUs))
+	capacity.oneAtATime = options.Workspace != ""
+	return &Runner{
+		options:    options,
+		log:        log.With(zap.String("runner", options.Name)),
+		transport:  transport,
+		client:     protocol.NewClient(options.Server, options.Token, transport),
+		session:    rand.Text(),
+		shell:      shell,
+		capacity:   capacity,
+		shift:      newShift(options),
+		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
+		cardFailed: make(chan struct{}, 1),
+		timing:     defaultTiming,
+	}, nil
+}
+
+func findShell() ([]string, error) {
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return []string{bash, "--noprofile", "--norc", "-e", "-o", "pipefail"}, nil
+	}
+	sh, err := exec.LookPath("sh")
+	if err != nil {
+		return nil, fmt.Errorf("a runner needs bash or sh: %w", err)
+	}
+	return []string{sh, "-e"}, nil
+}
+
+func (r *Runner) simulated() bool { return len(r.options.SimulatedGPUs) > 0 }
+
+// Run takes jobs until ctx ends, when it returns nil, or until the server
+// refuses the runner. Jobs that are running then end as infrastructure errors,
+// so that they are tried again. A runner whose shift is over lets them finish.
+// Call it once.
+func (r *Runner) Run(ctx context.Context) error {
+	var err error
+	if r.workDir, err = openWorkDir(r.options.WorkDir); err != nil {
+		return err
+	}
+	defer r.workDir.close()
+	if err := r.workDir.removeLeftovers(); err != nil {
+		r.log.Warn("an earlier job's files could not be removed", zap.Error(err))
+	}
+	// A stop during this short step is no failure to start.
+	if r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), r.workDir.mirrors()); err != nil {
+		return err
+	}
+	if err := r.openSandbox(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	if path := r.options.Workspace; path != "" {
+		dir, err := r.workDir.openFixedWorkspace(path)
+		if err != nil {
+			return fmt.Errorf("--workspace %s: %w", path, err)
+		}
+		defer r.workDir.closeFixedWorkspace(dir)
+	}
+	defer r.locks.close()
+	if err := r.findCards(ctx); err != nil {
+		return err
+	}
+	return r.work(ctx)
+}
+
+func (r *Runner) openSandbox(ctx context.Context) (err error) {
+	options := r.options.Sandbox
+	options.CacheDir = r.workDir.caches()
+	options.Hidden = append(slices.Clone(options.Hidden), r.workDir.root)
+	if r.sandbox, err = sandbox.New(options); err != nil {
+		return err
+	}
+	return r.sandbox.Check(ctx)
+}
+
+func (r *Runner) work(ctx context.Context) error {
+	defer r.transport.CloseIdleConnections()
+	var attempts, watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watcher.Go(func() { r.watchCards(ctx) })
+	r.shift.count(0)
+	err := r.claimJobs(ctx, func(assignment protocol.Assignment) {
+		// Reserved before the next claim, which must not offer the same again.
+		a := r.newAttempt(assignment)
+		r.shift.count(1)
+		attempts.Go(func() {
+			defer r.shift.count(-1)
+			a.run(ctx)
+		})
+	})
+	if err != nil {
+		stop()
+	}
+	attempts.Wait()
+	return err
+}
+
+// errStaleOffer ends a poll that no longer says what is free.
+var errStaleOffer = errors.New("the offer is out of date")
+
+func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment)) error {
+	retry := r.timing.backoff()
+	key, connected := rand.Text(), false
+	for ctx.Err() == nil {
+		if reason := r.shift.over(); reason != "" {
+			r.log.Info("taking no more jobs: " + reason)
+			break
+		}
+		// A poll that does not wait shows at once whether the server takes us.
+		var wait time.Duration
+		if connected {
+			wait = r.timing.claimWait
+		}
+		began := time.Now()
+		assignment, err := r.claim(ctx, r.newClaim(key, wait))
+		switch {
+		case err == nil:
+			if !connected {
+				r.log.Info("connected", zap.String("server", r.options.Server), zap.Int("slots", r.options.Slots),
+					zap.Strings("tags", r.options.Tags), zap.Strings("simulated_gpus", r.options.SimulatedGPUs))
+			}
+			// Only an answer retires a key: a poll without one may have won a job.
+			key, connected = rand.Text(), true
+			retry.reset()
+			if assignment != nil {
+				start(*assignment)
+			} else if wait > 0 {
+				sleep(ctx, r.timing.pace-time.Since(began))
+			}
+		case errors.Is(err, protocol.ErrUnauthorized):
+			return fmt.Errorf("%s refused this runner's token (%w); check it with `pleasetest token list`", r.options.Server, err)
+		case protocol.Permanent(err):
+			return fmt.Errorf("%s refused this runner: %w", r.options.Server, err)
+		case ctx.Err() == nil && !errors.Is(err, errStaleOffer):
+			connected = false
+			pause := retry.next()
+			r.log.Warn("the server cannot be reached", zap.Duration("retry_in", pause), zap.Error(err))
+			sleep(ctx, pause)
+		}
+	}
+	r.leave(ctx, key, start)
+	return nil
+}
+
+// leave tells the server not to count on this runner. Its key also finds a job
+// that the last, unanswered claim may have won.
+func (r *Runner) leave(ctx context.Context, key string, start func(protocol.Assignment)) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.timing.farewell)
+	defer cancel()
+	claim := r.newClaim(key, 0)
+	claim.Leaving = true
+	r.capacity.offer(&claim)
+	// A server that misses this notices the silence.
+	if assignment, _ := r.client.Claim(ctx, claim); assignment != nil {
+		start(*assignment)
+	}
+}
+
+func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim {
+	wait, timeLeft := r.shift.bound(longestWait)
+	return protocol.Claim{
+		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
+		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true,
+		TimeLeft: protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
+	}
+}
+
+func (r *Runner) claim(ctx context.Context, claim protocol.Claim) (*protocol.Assignment, error) {
+	changed := r.capacity.offer(&claim)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(claim.Wait)+r.timing.call)
+	defer cancel()
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	go func() {
+		select {
+		case <-changed:
+			interrupt(errStaleOffer)
+		case <-ctx.Done():
+		}
+	}()
+	assignment, err := r.client.Claim(ctx, claim)
+	if err != nil && errors.Is(context.Cause(ctx), errStaleOffer) {
+		return nil, errStaleOffer
+	}
+	return assignment, err
+}

@@ -1,0 +1,217 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
+)
+
+const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt=no-new-privileges --shm-size=1g
+	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void --entrypoint= `
+
+var presets = map[string]string{
+	"docker": "docker" + dockerLike + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
+		; docker rm --force {name}`,
+	"podman": "podman" + dockerLike + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
+		--security-opt=label=disable --device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
+	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}
+		{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
+}
+
+var (
+	placeholder = regexp.MustCompile(`\{[a-z-]+\}`)
+	imageName   = regexp.MustCompile(`^[A-Za-z0-9/][A-Za-z0-9/_.:@+-]*$`)
+	// clientVariables start the names of what a container program needs of our environment.
+	clientVariables = []string{
+		"PATH=", "HOME=", "USER=", "LOGNAME=", "TMPDIR=", "XDG_", "DBUS_SESSION_BUS_ADDRESS=", "DOCKER_", "CONTAINER",
+		"REGISTRY_AUTH_FILE=", "APPTAINER_", "SINGULARITY_", "SSL_CERT_", "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=",
+	}
+)
+
+// template is the command that starts a container, and the one that removes it.
+type template struct{ start, remove []string }
+
+// check asks an engine whether it can work. It does so outside any job: Podman's
+// first call leaves a process that all later ones share, and a job's end would kill it.
+func (t *template) check(ctx context.Context) error {
+	program, err := exec.LookPath(t.start[0])
+	if name := filepath.Base(program); err != nil || (name != "podman" && name != "docker") {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkLimit)
+	defer cancel()
+	var complaint strings.Builder
+	cmd := exec.CommandContext(ctx, program, "ps", "--quiet")
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = clientEnvironment(), &complaint, time.Second
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return fmt.Errorf("`%s ps` failed (%w): %s", t.start[0], err, strings.TrimSpace(complaint.String()))
+	}
+	return nil
+}
+
+func parseTemplate(text string) (*template, error) {
+	if preset, ok := presets[strings.TrimSpace(text)]; ok {
+		text = preset
+	}
+	t := &template{start: strings.Fields(text)}
+	if i := slices.Index(t.start, ";"); i >= 0 {
+		t.start, t.remove = t.start[:i], t.start[i+1:]
+	}
+	known := placeholders(Job{}, nil, nil)
+	for _, name := range placeholder.FindAllString(text, -1) {
+		if _, ok := known[name]; !ok {
+			return nil, fmt.Errorf("%s is not one of %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+	}
+	if start := strings.Join(t.start, " "); !strings.Contains(start, "{image") || !strings.Contains(start, "{mount}") {
+		return nil, fmt.Errorf("%q is not apptainer, podman, docker or a command with {mount} and {image}", text)
+	}
+	return t, nil
+}
+
+func (s *Sandbox) containerCommand(job Job, files string, own []mount) (process.Command, error) {
+	if s.container == nil {
+		return process.Command{}, errors.New("the stage names an image, and this runner has no --container")
+	}
+	if !imageName.MatchString(job.Image) {
+		return process.Command{}, fmt.Errorf("%q is not the name of an image", job.Image)
+	}
+	// Apptainer takes any directory of the host for an image.
+	if image := resolve(job.Image); filepath.IsAbs(job.Image) && len(image) > 0 &&
+		slices.ContainsFunc(s.hidden(), func(h string) bool { return within(h, image[0]) || within(image[0], h) }) {
+		return process.Command{}, fmt.Errorf("the image %s would show the runner's own files", job.Image)
+	}
+	emptyDir := filepath.Join(files, "empty")
+	if err := os.Mkdir(emptyDir, 0o700); err != nil {
+		return process.Command{}, err
+	}
+	var volumes []string
+	for _, m := range outermostFirst(s.mounts, own, emptyMounts(covers(s.mounts, s.hidden()), emptyDir)) {
+		if strings.ContainsAny(m.host+m.inside, ":,") {
+			return process.Command{}, fmt.Errorf("container programs cannot mount %q: it has a colon or a comma", m.host)
+		}
+		if err := makeMountPoint(job, m); err != nil {
+			return process.Command{}, err
+		}
+		mode := ":ro"
+		if m.writable {
+			mode = ":rw"
+		}
+		volumes = append(volumes, m.host+":"+m.inside+mode)
+	}
+	values := placeholders(job, volumes, s.devices(job))
+	command := process.Command{
+		Args:    append(expand(s.container.start, values), entryCommand...),
+		Finally: expand(s.container.remove, values),
+		Env:     clientEnvironment(),
+	}
+	var err error
+	if len(command.Finally) > 0 {
+		command.Finally[0], err = exec.LookPath(command.Finally[0])
+	}
+	return command, err
+}
+
+// makeMountPoint comes before the engine, whose directories in the job's home
+// or /tmp would be another user's: neither writable nor removable.
+func makeMountPoint(job Job, m mount) error {
+	var point string
+	if rest, ok := strings.CutPrefix(m.inside, Home+"/"); ok {
+		point = filepath.Join(job.Home, rest)
+	} else if rest, ok := strings.CutPrefix(m.inside, Tmp+"/"); ok {
+		point = filepath.Join(job.Tmp, rest)
+	} else {
+		return nil
+	}
+	if info, err := os.Stat(m.host); err == nil && !info.IsDir() {
+		point = filepath.Dir(point)
+	}
+	return os.MkdirAll(point, 0o700)
+}
+
+func clientEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return !slices.ContainsFunc(clientVariables, func(start string) bool {
+			return strings.HasPrefix(strings.ToUpper(variable), start)
+		})
+	})
+}
+
+// emptyMounts are covers for programs that can only bind.
+func emptyMounts(all []cover, emptyDir string) []mount {
+	var mounts []mount
+	for _, c := range all {
+		m := mount{os.DevNull, c.inside, false}
+		if c.isDir {
+			m.host = emptyDir
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts
+}
+
+func placeholders(job Job, volumes, devices []string) map[string][]string {
+	onlyIf := func(condition bool, value string) []string {
+		if condition {
+			return []string{value}
+		}
+		return nil
+	}
+	uri := job.Image
+	if !strings.Contains(uri, "://") && !strings.HasPrefix(uri, "/") {
+		uri = "docker://" + uri
+	}
+	var groups []string
+	ids, _ := os.Getgroups() // without them, a device that needs one says so
+	for _, id := range ids {
+		groups = append(groups, strconv.Itoa(id))
+	}
+	nvidia := len(job.NVIDIACards) > 0
+	return map[string][]string{
+		"{name}":         {"pleasetest-" + strings.ToLower(rand.Text())},
+		"{image}":        {strings.TrimPrefix(job.Image, "docker://")},
+		"{image-uri}":    {uri},
+		"{user}":         {fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())},
+		"{group}":        groups,
+		"{mount}":        volumes,
+		"{nvidia-card}":  job.NVIDIACards,
+		"{nvidia-cards}": onlyIf(nvidia, strings.Join(job.NVIDIACards, ",")),
+		"{if-nvidia}":    onlyIf(nvidia, ""),
+		"{if-no-nvidia}": onlyIf(!nvidia, ""),
+		"{if-rootless}":  onlyIf(os.Geteuid() != 0, ""),
+		"{if-amd}":       onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
+		// NVIDIA's toolkit adds its nodes itself, with the driver's libraries.
+		"{device}": slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return strings.HasPrefix(d, "/dev/nvidia") }),
+	}
+}
+
+// expand repeats a word for each value of its placeholders, so one without a
+// value drops out. Values are never expanded or split.
+func expand(words []string, values map[string][]string) []string {
+	var args []string
+	for _, word := range words {
+		at := placeholder.FindStringIndex(word)
+		if at == nil {
+			args = append(args, word)
+			continue
+		}
+		for _, value := range values[word[at[0]:at[1]]] {
+			for _, rest := range expand([]string{word[at[1]:]}, values) {
+				args = append(args, word[:at[0]]+value+rest)
+			}
+		}
+	}
+	return args
+}

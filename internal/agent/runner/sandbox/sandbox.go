@@ -1,0 +1,235 @@
+// Package sandbox runs a job's script: under bubblewrap, in a container, or bare.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
+)
+
+// Paths inside a sandbox or a container, the same on every runner.
+const (
+	Workspace = "/workspace"
+	Home      = "/job/home"
+	Tmp       = "/tmp"
+
+	control = "/job/control"
+)
+
+// ErrStart says that the script never began, so the fault is not its own.
+var ErrStart = errors.New("the job's sandbox did not start")
+
+// Options are what a runner declares.
+type Options struct {
+	// Off runs jobs that name no image directly on the host.
+	Off bool
+	// Mounts are host paths, each as PATH, PATH:ro or PATH:rw.
+	Mounts []string
+	// Devices are nodes or directories under /dev that every job gets.
+	Devices []string
+	// Caches are paths inside the job, absolute or starting with "~/".
+	Caches []string
+	// CacheDir is where the caches are kept. Jobs do not see it.
+	CacheDir string
+	// Container is apptainer, podman, docker or a template. Empty refuses images.
+	Container string
+	// Hidden are the runner's own files and directories: its token file, its work directory.
+	Hidden []string
+}
+
+// Job is one script to run.
+type Job struct {
+	// HostWorkspace, Home and Tmp are existing directories on the host. The
+	// sandbox keeps files of its own beside Tmp while the job runs.
+	HostWorkspace, Home, Tmp string
+	// Dir is the script's directory: a host path in HostWorkspace, or relative to it.
+	Dir string
+	// Shell is the program and options that the script's file is given to. An
+	// image that lacks the program uses "sh -e", which is also the default.
+	Shell []string
+	// Script is the text of the script.
+	Script string
+	// Env is the whole environment, but for HOME and TMPDIR, which are set here.
+	Env []string
+	// Devices are the nodes of the job's cards. Paths outside /dev are mounted read-only.
+	Devices []string
+	// NVIDIACards are the UUIDs of its NVIDIA cards, which container programs ask for.
+	NVIDIACards []string
+	Image       string
+	// CacheScope names whose caches it gets. Empty means none.
+	CacheScope string
+	// Version names the job's sources. Jobs that differ in it never have the same caches at once.
+	Version string
+	// Output and Grace are as in process.Command.
+	Output io.Writer
+	Grace  time.Duration
+}
+
+// Sandbox runs jobs, any number at once.
+type Sandbox struct {
+	options   Options
+	mounts    []mount
+	container *template
+
+	mu sync.Mutex
+	// cacheSets are by the name of the scope's directory.
+	cacheSets map[string][]*cacheSet
+}
+
+// New checks the options. It runs nothing.
+func New(options Options) (*Sandbox, error) {
+	s := &Sandbox{options: options, cacheSets: map[string][]*cacheSet{}}
+	s.options.Hidden = append(slices.Clone(options.Hidden), options.CacheDir)
+	for _, declared := range options.Mounts {
+		m, err := parseMount(declared, s.hidden())
+		if err != nil {
+			return nil, fmt.Errorf("--mount %s: %w", declared, err)
+		}
+		s.mounts = append(s.mounts, m)
+	}
+	for _, device := range options.Devices {
+		if !isDevice(device) {
+			return nil, fmt.Errorf("--device %s: not a path below /dev; use --mount for other files", device)
+		}
+		if _, err := os.Stat(device); err != nil {
+			return nil, fmt.Errorf("--device %s: %w", device, err)
+		}
+	}
+	err := options.checkCaches()
+	if err != nil {
+		return nil, err
+	}
+	if options.Container != "" {
+		if s.container, err = parseTemplate(options.Container); err != nil {
+			return nil, fmt.Errorf("--container: %w", err)
+		}
+	}
+	return s, nil
+}
+
+// Containers says whether jobs may name an image.
+func (s *Sandbox) Containers() bool { return s.container != nil }
+
+// WorkspacePath is where the job will find its HostWorkspace.
+func (s *Sandbox) WorkspacePath(job Job) string {
+	if s.bare(job) {
+		return job.HostWorkspace
+	}
+	return Workspace
+}
+
+// HomePath is where the job will find its Home.
+func (s *Sandbox) HomePath(job Job) string {
+	if s.bare(job) {
+		return job.Home
+	}
+	return Home
+}
+
+func (s *Sandbox) bare(job Job) bool { return s.options.Off && job.Image == "" }
+
+// Run runs the job, and returns when all its processes are gone. An error wraps
+// ErrStart. Except on the bare host, death by signal N shows as code 128+N.
+func (s *Sandbox) Run(ctx context.Context, job Job) (process.Exit, error) {
+	exit, err := s.run(ctx, job)
+	if err != nil {
+		return exit, fmt.Errorf("%w: %w", ErrStart, err)
+	}
+	return exit, nil
+}
+
+func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
+	failed := process.Exit{Code: -1}
+	files, err := os.MkdirTemp(filepath.Dir(job.Tmp), "control-")
+	if err != nil {
+		return failed, err
+	}
+	defer os.RemoveAll(files)
+	caches, release, err := s.openCaches(job)
+	if err != nil {
+		return failed, err
+	}
+	defer release()
+	command, err := s.command(job, files, caches)
+	if err != nil {
+		return failed, err
+	}
+	watch := &startWatch{out: job.Output, started: s.bare(job)}
+	command.Output, command.Grace = watch, job.Grace
+	exit, err := process.Run(ctx, command)
+	watch.flush()
+	if err == nil && !watch.started && !exit.Stopped {
+		err = fmt.Errorf("%s ended with code %d: %s", filepath.Base(command.Args[0]), exit.Code, watch.lastWords())
+	}
+	return exit, err
+}
+
+func (s *Sandbox) command(job Job, files string, caches []mount) (process.Command, error) {
+	if filepath.IsAbs(job.Dir) {
+		job.Dir, _ = filepath.Rel(job.HostWorkspace, job.Dir) // a failure is refused below
+	} else {
+		job.Dir = filepath.Clean(job.Dir)
+	}
+	if !filepath.IsLocal(job.Dir) {
+		return process.Command{}, errors.New("the script's directory is outside the workspace")
+	}
+	if len(job.Shell) == 0 {
+		job.Shell = []string{"/bin/sh", "-e"}
+	}
+	if err := os.WriteFile(filepath.Join(files, scriptFile), []byte(job.Script), 0o600); err != nil {
+		return process.Command{}, err
+	}
+	if s.bare(job) {
+		return bareCommand(job, files, caches)
+	}
+	if err := writeEntry(job, files); err != nil {
+		return process.Command{}, err
+	}
+	own := append([]mount{
+		{job.HostWorkspace, Workspace, true}, {job.Home, Home, true}, {job.Tmp, Tmp, true}, {files, control, false},
+	}, caches...)
+	if job.Image != "" {
+		return s.containerCommand(job, files, own)
+	}
+	return s.bubblewrapCommand(job, own)
+}
+
+// bareCommand can offer only the caches in the job's home, as links.
+func bareCommand(job Job, files string, caches []mount) (process.Command, error) {
+	for _, cache := range caches {
+		if rest, ok := strings.CutPrefix(cache.inside, Home+"/"); ok {
+			link := filepath.Join(job.Home, rest)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(cache.host, link)); err != nil {
+				return process.Command{}, err
+			}
+		}
+	}
+	return process.Command{
+		Args: append(slices.Clone(job.Shell), filepath.Join(files, scriptFile)),
+		Dir:  filepath.Join(job.HostWorkspace, job.Dir),
+		Env:  withVariables(job.Env, "HOME="+job.Home, "TMPDIR="+job.Tmp),
+	}, nil
+}
+
+// withVariables keeps the last value of each name.
+func withVariables(env []string, more ...string) []string {
+	var result []string
+	seen := map[string]bool{}
+	for _, variable := range slices.Backward(slices.Concat(env, more)) {
+		if name, _, _ := strings.Cut(variable, "="); !seen[name] {
+			seen[name] = true
+			result = append(result, variable)
+		}
+	}
+	slices.Reverse(result)
+	return result
+}

@@ -1,0 +1,293 @@
+package triage
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+const (
+	// flakyWindow is how many of the newest builds can show a test to be flaky.
+	flakyWindow = 10
+	// flakyRecoveries is how often it must have recovered in them.
+	flakyRecoveries = 2
+	// excerptBytes bounds a report's excerpts together, at twice what a check run shows.
+	excerptBytes = 128 << 10
+)
+
+// Evidence is all that a triage rests on.
+type Evidence struct {
+	At     time.Time
+	Policy *config.Repository
+	Jobs   []Result
+	// Compared says that the branch has integration builds, whether or not one has finished.
+	Compared bool
+	// Builds are the finished ones whose commits the run's base contains, nearest first.
+	Builds []Build
+	// Later are those of commits that the branch has gained since, newest first.
+	Later []Build
+	// Unconfirmed says that builds were left out because their ancestry could not be read.
+	Unconfirmed bool
+	// Unfinished says that the run ended neither passed nor failed, whatever its jobs say.
+	Unfinished bool
+}
+
+// Result is a job that has ended, with what it reported.
+type Result struct {
+	queue.Job
+	Results report.Results
+}
+
+// Build is a finished integration build.
+type Build struct {
+	Baseline
+	// Sources is equal for builds of the same commits and pipeline.
+	Sources string
+	Jobs    []Result
+}
+
+func (r Result) isLike(other Result) bool {
+	return r.Stage == other.Stage && r.Flavour == other.Flavour
+}
+
+// hasResultFor tells whether a build's job came far enough for another to be compared with it.
+func (r Result) hasResultFor(job Result) bool {
+	return r.isLike(job) && (r.Outcome == queue.OutcomePassed || r.Outcome == queue.OutcomeFailed ||
+		r.Outcome == queue.OutcomeTimedOut && (r.Results.Counts.Tests() > 0 || job.Outcome == queue.OutcomeTimedOut))
+}
+
+func (r Result) gap() Gap {
+	results := r.Results
+	switch {
+	case r.Outcome == queue.OutcomeSkipped:
+		return Blocked
+	case r.Outcome == queue.OutcomeTimedOut:
+		return TimedOut
+	case r.Outcome != queue.OutcomePassed && r.Outcome != queue.OutcomeFailed:
+		return NoVerdict
+	case r.Outcome == queue.OutcomeFailed && r.External && r.AttemptID == 0:
+		return NoReport
+	case r.Outcome == queue.OutcomeFailed && len(results.Failures) == 0:
+		return OutsideTests
+	case len(results.Problems) > 0:
+		return BadReport
+	case len(results.Failures) >= report.MaxFailures && results.Counts.Failed+results.Counts.Errored > len(results.Failures):
+		return TooManyFailures
+	}
+	return ""
+}
+
+// signature is empty for a finding that can excuse nothing.
+func signature(f report.Finding) string {
+	if f.NamedOnly {
+		return ""
+	}
+	return report.Signature(f.Headline)
+}
+
+func sameCause(a, b report.Finding) bool {
+	cause := signature(a)
+	return cause != "" && cause == signature(b)
+}
+
+// precedent is one build's result for the stage and flavour of a job.
+type precedent struct {
+	Result
+	build *Build
+	// age counts the newer builds.
+	age    int
+	failed map[string]report.Finding
+}
+
+// precedents are newest first, so the first is the baseline.
+type precedents []precedent
+
+func precedentsOf(job Result, builds []Build) (found precedents) {
+	for age := range builds {
+		build := &builds[age]
+		i := slices.IndexFunc(build.Jobs, func(r Result) bool { return r.hasResultFor(job) })
+		if i < 0 {
+			continue
+		}
+		p := precedent{Result: build.Jobs[i], build: build, age: age, failed: map[string]report.Finding{}}
+		for _, failure := range p.Results.Failures {
+			p.failed[failure.Test] = failure.Finding
+		}
+		found = append(found, p)
+	}
+	return found
+}
+
+// Classify compares each job with the nearest build that has a result for its stage and flavour.
+func Classify(e Evidence) Report {
+	r := Report{At: e.At, Compared: e.Compared, Unconfirmed: e.Unconfirmed, Unfinished: e.Unfinished}
+	allDecide := !slices.ContainsFunc(e.Jobs, func(job Result) bool { return !job.Optional })
+	used := map[int64]bool{}
+	for _, result := range e.Jobs {
+		job := Job{
+			ID: result.ID, Stage: result.Stage, Flavour: result.Flavour, Decides: allDecide || !result.Optional, Gap: result.gap(),
+		}
+		// What a job sent before it lost its runner is no verdict either.
+		if job.Gap != Blocked && job.Gap != NoVerdict {
+			job.judge(result, precedentsOf(result, e.Builds), e)
+		}
+		r.Jobs, used[job.Baseline] = append(r.Jobs, job), true
+	}
+	for _, build := range e.Builds {
+		if used[build.RunID] {
+			r.Baselines = append(r.Baselines, build.Baseline)
+		}
+	}
+	r.trimExcerpts()
+	return r
+}
+
+func (j *Job) judge(result Result, past precedents, e Evidence) {
+	j.Problems, j.Summary, j.Failures = result.Results.Problems, result.Results.Summary, failuresOf(result)
+	if e.Compared {
+		for i := range j.Failures {
+			past.classify(&j.Failures[i], j.Gap)
+		}
+		j.Failures = append(j.Failures, past.unreported(result, j.Failures)...)
+		j.noteFixes(precedentsOf(result, e.Later), past)
+	}
+	if len(past) > 0 {
+		baseline := past[0]
+		j.Baseline, j.Differences = baseline.build.RunID, differences(result.Job, baseline.Job)
+		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, baseline.Result)
+		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
+		for _, failure := range baseline.Results.Failures {
+			if result.Results.Passed.Has(failure.Test) {
+				j.Fixed = append(j.Fixed, failure.Test)
+			}
+		}
+	}
+	j.Numbers = compareNumbers(result, past, e, j.Decides)
+}
+
+func failuresOf(result Result) (failures []Failure) {
+	if gap := result.gap(); gap == OutsideTests || gap == TimedOut {
+		failures = append(failures, Failure{Finding: result.Results.Log})
+	}
+	for _, failed := range result.Results.Failures {
+		if !result.Results.FromLog {
+			failed.Line = 0
+		}
+		failures = append(failures, Failure{Test: failed.Test, Finding: failed.Finding})
+	}
+	return failures
+}
+
+func (past precedents) classify(f *Failure, gap Gap) {
+	switch {
+	case len(past) == 0:
+		f.Class = Unknown
+	case f.Test == "":
+		f.Class = past[0].classOfJob(f.Finding, gap)
+	default:
+		past.classifyTest(f)
+	}
+}
+
+// classOfJob classifies a failure that belongs to no test.
+func (p precedent) classOfJob(f report.Finding, gap Gap) Class {
+	switch {
+	case gap == TimedOut && p.gap() == TimedOut, p.gap() == NoReport:
+		return Unknown
+	case gap == OutsideTests && p.gap() == OutsideTests && sameCause(f, p.Results.Log):
+		return AlsoInIB
+	}
+	return New
+}
+
+func (past precedents) classifyTest(f *Failure) {
+	baseline := past[0]
+	there, failedThere := baseline.failed[f.Test]
+	switch {
+	case failedThere && sameCause(f.Finding, there):
+		f.Class = AlsoInIB
+	case failedThere && onlyNamed(f.Finding, there):
+		f.Class, f.CauseNotCompared = AlsoInIB, true
+	case past.flaky(*f):
+		f.Class = Flaky
+	case !failedThere && baseline.gap() != "" && !baseline.Results.Passed.Has(f.Test):
+		// The build may never have come to this test.
+		f.Class = Unknown
+	default:
+		f.Class, f.OtherCause = New, failedThere
+	}
+}
+
+// onlyNamed tells whether two failures differ only in that a log gives no cause.
+// A bare exit code on the other side still excuses nothing.
+func onlyNamed(a, b report.Finding) bool {
+	return a.NamedOnly && (b.NamedOnly || signature(b) != "") || b.NamedOnly && signature(a) != ""
+}
+
+func (past precedents) flaky(f Failure) bool {
+	wanted := signature(f.Finding)
+	if wanted == "" {
+		return false
+	}
+	failedOn, passedOn := map[string]bool{}, map[string]bool{}
+	recoveries, failing := 0, false
+	for _, p := range slices.Backward(past) {
+		if p.age >= flakyWindow {
+			continue
+		}
+		sources := p.build.Sources
+		if there, failed := p.failed[f.Test]; failed && signature(there) == wanted {
+			failing, failedOn[sources] = true, true
+		} else if p.Results.Passed.Has(f.Test) {
+			if failing {
+				recoveries++
+			}
+			failing, passedOn[sources] = false, true
+		}
+		if failedOn[sources] && passedOn[sources] {
+			return true
+		}
+	}
+	return recoveries >= flakyRecoveries
+}
+
+// endedOtherwise looks for signs that a script with failed tests also failed in something else.
+func endedOtherwise(here, there Result) bool {
+	if here.ExitCode != nil && there.ExitCode != nil && *here.ExitCode != *there.ExitCode {
+		return true
+	}
+	// A known failure says nothing of tests that were skipped or never reached.
+	if a, b := here.Results.Counts, there.Results.Counts; a.Tests()-a.Skipped < b.Tests()-b.Skipped {
+		return true
+	}
+	// Tests that were added can make up the count.
+	var failed []string
+	for _, c := range here.Results.Failures {
+		failed = append(failed, c.Test)
+	}
+	if !there.Results.Passed.Within(here.Results.Passed, report.NewTestSet(failed...)) {
+		return true
+	}
+	first := signature(here.Results.Log)
+	return first != "" && first != signature(there.Results.Log) &&
+		!slices.ContainsFunc(here.Results.Failures, func(c report.Case) bool { return signature(c.Finding) == first })
+}
+
+// trimExcerpts keeps the report small, at the cost of known failures first.
+func (r *Report) trimExcerpts() {
+	room := excerptBytes
+	for _, known := range []bool{false, true} {
+		for _, job := range r.Jobs {
+			for i := range job.Failures {
+				if f := &job.Failures[i]; f.Class.Known() == known {
+					if room -= len(f.Excerpt); room < 0 {
+						f.Excerpt = ""
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,158 @@
+// Package triage says whose fault a failure is, by comparing a pull request's run
+// with the integration builds of its branch. Classify is pure; docs/triage.md has its rules.
+package triage
+
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+)
+
+// Class is what the integration builds say of a test.
+type Class string
+
+// The classes. A failure has none where its branch has no integration build.
+const (
+	New      Class = "new"
+	Unknown  Class = "unknown"
+	AlsoInIB Class = "also-in-ib"
+	Flaky    Class = "flaky"
+	Fixed    Class = "fixed"
+)
+
+// Known tells whether the integration builds account for a failure.
+func (c Class) Known() bool { return c == AlsoInIB || c == Flaky }
+
+// Gap is why a job's failed tests are not the whole story.
+type Gap string
+
+// The gaps.
+const (
+	// OutsideTests is a job that failed while none of its tests did.
+	OutsideTests Gap = "outside-tests"
+	TimedOut     Gap = "timed-out"
+	// BadReport is a job with Problems.
+	BadReport Gap = "bad-report"
+	// TooManyFailures is a job that had more than are kept.
+	TooManyFailures Gap = "too-many-failures"
+	// NoVerdict is a job that met a conflict or an infrastructure error, found no runner, or was cancelled.
+	NoVerdict Gap = "no-verdict"
+	// NoReport is a job that failed in Jenkins, and uploaded nothing to compare.
+	NoReport Gap = "no-report"
+	// Blocked is a job that was skipped, because one that it needs did not pass.
+	Blocked Gap = "blocked"
+)
+
+// Report is the triage of one round of a run. Its JSON form is stored data.
+type Report struct {
+	At time.Time `json:"at"`
+	// Compared is false where the branch has no integration build.
+	Compared bool `json:"compared,omitempty"`
+	// Unconfirmed says that builds were left out, as GitHub did not tell whether the run's base contains their commits.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Unfinished says that the run ended neither passed nor failed, as at its deadline in Jenkins.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Baselines are the builds that jobs were compared with, nearest to the run's base first.
+	Baselines []Baseline `json:"baselines,omitempty"`
+	Jobs      []Job      `json:"jobs,omitempty"`
+}
+
+// Baseline is an integration build.
+type Baseline struct {
+	Name  string `json:"name"`
+	RunID int64  `json:"run_id"`
+	// Commit is the one that it took from the pull request's base branch.
+	Commit    string    `json:"commit"`
+	CreatedAt time.Time `json:"created_at"`
+	// Confidential is set if it took in a private repository other than the pull request's.
+	Confidential bool `json:"confidential,omitempty"`
+	// Since is nil unless the commits from Commit to the run's base were listed.
+	Since *Commits `json:"since,omitempty"`
+}
+
+// Commits are those that a run's base has and a baseline lacks.
+type Commits struct {
+	Count int `json:"count"`
+	// Listed are some of them, oldest first.
+	Listed []Commit `json:"listed,omitempty"`
+}
+
+// Commit is one commit of the base branch.
+type Commit struct {
+	SHA     string `json:"sha"`
+	Subject string `json:"subject,omitempty"`
+}
+
+// Job is the triage of one job.
+type Job struct {
+	ID      int64  `json:"id"`
+	Stage   string `json:"stage"`
+	Flavour string `json:"flavour,omitempty"`
+	// Decides is false for an optional job, which cannot fail the run.
+	Decides bool `json:"decides,omitempty"`
+	// Baseline is the RunID of the build that it was compared with, or 0.
+	Baseline int64 `json:"baseline,omitempty"`
+
+	// Failures have a Line only if it is one of the job's log.
+	Failures []Failure `json:"failures,omitempty"`
+	// Fixed are the tests that fail in the baseline and pass here.
+	Fixed    []string `json:"fixed,omitempty"`
+	Gap      Gap      `json:"gap,omitempty"`
+	Problems []string `json:"problems,omitempty"`
+	// EndedOtherwise says that the exit code or the log's first error is not the
+	// baseline's, or that some of its tests did not run, so that more may have gone wrong.
+	EndedOtherwise bool `json:"ended_otherwise,omitempty"`
+	// OlderBaseline says that the build nearest to the run's base has no result for this failed job.
+	OlderBaseline bool `json:"older_baseline,omitempty"`
+
+	Differences []Difference `json:"differences,omitempty"`
+	Numbers     []Number     `json:"numbers,omitempty"`
+	Summary     string       `json:"summary,omitempty"`
+}
+
+// Failure is a failed test or, without a Test, the failure of the job itself.
+type Failure struct {
+	Test string `json:"test,omitempty"`
+	report.Finding
+	Class Class `json:"class,omitempty"`
+	// CauseNotCompared marks an AlsoInIB that rests on the test's name alone.
+	CauseNotCompared bool `json:"cause_not_compared,omitempty"`
+	// OtherCause marks a test that fails in the baseline too, but not provably in the same way.
+	OtherCause bool `json:"other_cause,omitempty"`
+	// FixedLater marks a failure that the branch had too, and has lost since the run's base.
+	// It alone follows the builds that end after the run.
+	FixedLater bool `json:"fixed_later,omitempty"`
+}
+
+// Difference is a fact in which a GPU job's machine differs from the baseline's.
+type Difference struct {
+	Fact     string `json:"fact"`
+	Here     string `json:"here,omitempty"`
+	Baseline string `json:"baseline,omitempty"`
+}
+
+// Number is a named number of a job. It was compared only if it has a Value, and a Baseline or Confidential.
+type Number struct {
+	Name     string   `json:"name"`
+	Value    *float64 `json:"value,omitempty"`
+	Baseline *float64 `json:"baseline,omitempty"`
+	// From names the older build that Baseline is from, where the job's own failed without that number.
+	From string `json:"from,omitempty"`
+	// Confidential says that Baseline is withheld, as that build is.
+	Confidential bool `json:"confidential,omitempty"`
+	// Limited says that the configuration has a threshold for it, and Over that it is past that.
+	Limited bool `json:"limited,omitempty"`
+	Over    bool `json:"over,omitempty"`
+	// Rejects says that it fails the run: it is Over, a passed job left it out, or the Report is Unconfirmed.
+	Rejects bool `json:"rejects,omitempty"`
+}
+
+// Baseline returns the build that a job was compared with, or nil.
+func (r *Report) Baseline(job Job) *Baseline {
+	for i := range r.Baselines {
+		if r.Baselines[i].RunID == job.Baseline {
+			return &r.Baselines[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cli/setup"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+)
+
+const tryAgain = "try again when GitHub answers"
+
+func (e *examination) checkPermissions(_ context.Context, report reporter) {
+	before, spare := len(e.findings), maps.Clone(e.settings.Permissions)
+	for _, need := range setup.Permissions(e.config, e.config.Repositories) {
+		if !need.MetBy(e.settings.Permissions) {
+			gravity, when := gravityOf(need, e.settings.Permissions, e.config.Repositories)
+			report(gravity, fmt.Sprintf("the App lacks %s: %s, for %s", need.Name, need.Level, need.For),
+				when+"add it at "+e.settings.Page+"/permissions; each installation must then accept it")
+		}
+		if spare[need.Name] == need.Level || need.Level == "write" {
+			delete(spare, need.Name)
+		}
+	}
+	// Merging a change to a workflow file may need it, which no configuration shows.
+	delete(spare, "workflows")
+	for _, name := range slices.Sorted(maps.Keys(spare)) {
+		report(Warning, fmt.Sprintf("the App has %s: %s, which is more than it uses", name, spare[name]), "lower it at "+e.settings.Page+"/permissions")
+	}
+	if len(e.findings) == before {
+		report(OK, "the App has those that the configuration needs", "")
+	}
+}
+
+func (e *examination) checkInstallations(ctx context.Context, report reporter) {
+	installations, err := e.App.Acceptances(ctx)
+	if err != nil {
+		report(Fault, err.Error(), tryAgain)
+		return
+	}
+	byAccount := map[string][]*config.Repository{}
+	for _, r := range e.config.Repositories {
+		account, _, _ := strings.Cut(strings.ToLower(r.Name), "/")
+		byAccount[account] = append(byAccount[account], r)
+	}
+	for _, account := range slices.Sorted(maps.Keys(byAccount)) {
+		i := slices.IndexFunc(installations, func(a forge.Acceptance) bool { return strings.EqualFold(a.Account.Login, account) })
+		switch {
+		case i < 0:
+			report(Fault, "the App is not installed on "+account, "install it at "+e.settings.InstallPage)
+		case installations[i].SuspendedAt != "":
+			report(Fault, "the App is suspended on "+account, "unsuspend it at "+installations[i].Page)
+		default:
+			e.checkInstallation(ctx, report, installations[i], byAccount[account])
+		}
+	}
+}
+
+func (e *examination) checkInstallation(ctx context.Context, report reporter, installation forge.Acceptance, configured []*config.Repository) {
+	before, account := len(e.findings), installation.Account.Login
+	for _, need := range setup.Permissions(e.config, configured) {
+		if need.MetBy(e.settings.Permissions) && !need.MetBy(installation.Permissions) {
+			gravity, when := gravityOf(need, installation.Permissions, configured)
+			report(gravity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
+		}
+	}
+	selected, _, err := e.App.Repositories(ctx, installation.InstallationID)
+	if err != nil {
+		report(Fault, account+": "+err.Error(), tryAgain)
+		return
+	}
+	for _, r := range configured {
+		if i := slices.IndexFunc(selected, func(own forge.Repository) bool { return strings.EqualFold(own.FullName, r.Name) }); i >= 0 {
+			e.reached = append(e.reached, reached{r, selected[i], installation.InstallationID})
+		} else {
+			report(Fault, "the App is not installed on "+r.Name, "select it at "+installation.Page+"; if it has been renamed, configure the new name")
+		}
+	}
+	if len(e.findings) == before {
+		report(OK, "the App reaches every configured repository of "+account, "")
+	}
+}
+
+func (e *examination) checkEvents(_ context.Context, report reporter) {
+	if e.Polls {
+		report(OK, "none is needed, as the server polls", "")
+		return
+	}
+	before := len(e.findings)
+	for _, need := range setup.Events(e.config) {
+		if !slices.Contains(e.settings.Events, need.Name) {
+			report(Fault, fmt.Sprintf("the App is not subscribed to %s, for %s", need.Name, need.For), "subscribe at "+e.settings.Page+"/permissions")
+		}
+	}
+	if len(e.findings) == before {
+		report(OK, "the App is subscribed to those that the configuration needs", "")
+	}
+}

@@ -1,0 +1,128 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cli/setup"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const mendDatabase = "check --database, and that this user may reach it"
+
+// checkDatabase tells whether the database can be opened without being migrated.
+func (e *examination) checkDatabase(ctx context.Context) (current bool) {
+	report := e.reporter("database")
+	schema, err := store.Inspect(ctx, e.Database)
+	switch {
+	case err != nil:
+		report(Fault, err.Error(), mendDatabase)
+	case schema.Applied == 0:
+		report(Warning, "no server has used it yet", "start `pleasetest serve`, or give the --database of the one that runs")
+	case schema.Applied > schema.Known:
+		report(Fault, "a newer pleasetest has written it", "upgrade this program")
+	case schema.Applied < schema.Known:
+		report(Warning, "an older pleasetest has written it", "back it up and restart the server, which migrates it")
+	default:
+		report(OK, "it answers, and its schema is current", "")
+		return true
+	}
+	return false
+}
+
+// fleet is what can take jobs now.
+type fleet struct {
+	runners   []queue.Runner
+	launchers []queue.Launcher
+	pauses    []queue.Pause
+}
+
+func (e *examination) readDatabase(ctx context.Context, read func(*store.Tx) error) error {
+	s, err := store.Open(ctx, e.Database, store.Options{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Read(ctx, read), s.Close())
+}
+
+func readFleet(ctx context.Context, database string) (f fleet, err error) {
+	s, err := store.Open(ctx, database, store.Options{})
+	if err != nil {
+		return fleet{}, err
+	}
+	q := queue.New(queue.Options{Store: s})
+	err = s.Read(ctx, func(tx *store.Tx) error {
+		var errs [3]error
+		f.runners, errs[0] = q.Runners(tx)
+		f.launchers, errs[1] = q.Launchers(tx)
+		f.pauses, errs[2] = q.Pauses(tx)
+		return errors.Join(errs[:]...)
+	})
+	f.runners = slices.DeleteFunc(f.runners, func(r queue.Runner) bool { return !r.Live || r.Drained })
+	return f, errors.Join(err, s.Close())
+}
+
+func (e *examination) checkRunners(ctx context.Context, report reporter) {
+	if setup.AllInShadow(e.config.Repositories) {
+		report(OK, "none is needed while every repository is in shadow", "")
+		return
+	}
+	if !hasStages(e.config) {
+		report(OK, "none is needed, as Jenkins carries out every pipeline", "")
+		return
+	}
+	f, err := readFleet(ctx, e.Database)
+	switch {
+	case err != nil:
+		report(Fault, err.Error(), mendDatabase)
+		return
+	case len(f.runners)+len(f.launchers) == 0:
+		report(Fault, "no runner or launcher takes jobs", "make a token with `pleasetest token create NAME` and start `pleasetest runner`; `pleasetest runner list` shows drained ones")
+	default:
+		report(OK, fmt.Sprintf("runners: %d, launchers: %d", len(f.runners), len(f.launchers)), "")
+	}
+	for _, flavour := range e.config.GPUs.Flavours {
+		name := flavour.Name
+		start := "start a runner on a machine with that card, which `pleasetest runner probe` checks, or take it out of gpus"
+		switch pause := slices.IndexFunc(f.pauses, func(p queue.Pause) bool { return p.Flavour == name }); {
+		case pause >= 0:
+			report(Warning, name+" is paused: "+f.pauses[pause].Reason, "pleasetest flavour resume "+name)
+		case f.has(name):
+			report(OK, name+" has a runner or a launcher", "")
+		case len(f.launchers) > 0:
+			report(Warning, name+" has no runner, and no launcher has started one for it yet", "give a launcher --flavour "+name+" if none has it, or "+start)
+		case flavour.OnDemand:
+			report(Warning, name+", which is on demand, has no runner with a healthy card", start)
+		default:
+			report(Fault, name+" has no runner with a healthy card", start)
+		}
+	}
+}
+
+// hasStages tells whether some pipeline in use is for runners.
+func hasStages(c *config.Config) bool {
+	var used []*config.Pipeline
+	for _, build := range c.IntegrationBuilds {
+		used = append(used, build.Pipeline)
+	}
+	for _, r := range c.Repositories {
+		for _, branch := range r.Branches {
+			if !branch.Closed && branch.RetargetTo == "" {
+				used = append(used, branch.Pipeline, branch.Precheck)
+			}
+		}
+	}
+	return slices.ContainsFunc(used, func(p *config.Pipeline) bool { return p != nil && p.Jenkins == nil })
+}
+
+func (f fleet) has(flavour string) bool {
+	usable := func(c protocol.Card) bool { return c.Problem == "" && strings.EqualFold(c.Flavour, flavour) }
+	return slices.ContainsFunc(f.runners, func(r queue.Runner) bool { return slices.ContainsFunc(r.Cards, usable) }) ||
+		slices.ContainsFunc(f.launchers, func(l queue.Launcher) bool { return slices.Contains(l.Flavours, flavour) })
+}

@@ -1,0 +1,66 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+)
+
+// maxUnmatched keeps the other findings in view.
+const maxUnmatched = 20
+
+// reached is a configured repository that the App is installed on.
+type reached struct {
+	policy         *config.Repository
+	repository     forge.Repository
+	installationID int64
+}
+
+// checkPaths holds the path patterns against each repository's files on GitHub.
+func (e *examination) checkPaths(ctx context.Context, report reporter) {
+	var all []config.Files
+	var sources []string
+	for _, r := range e.reached {
+		files, err := e.filesOf(ctx, r)
+		if err != nil {
+			report(Warning, fmt.Sprintf("the patterns of %s are not checked: %v", r.policy.Name, err), "check that the branch exists and that the App may read contents, or "+tryAgain)
+			continue
+		}
+		all, sources = append(all, files), append(sources, files.Source)
+	}
+	unmatched := e.config.Unmatched(all...)
+	for _, p := range unmatched[:min(len(unmatched), maxUnmatched)] {
+		report(Warning, fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Cause), p.Fix)
+	}
+	switch more := len(unmatched) - maxUnmatched; {
+	case more > 0:
+		report(Warning, fmt.Sprintf("%d more patterns match no file", more), "list them with `pleasetest config check --checkout DIR`")
+	case len(e.reached) == 0:
+		report(Skipped, "needs a repository that the App is installed on", "")
+	case len(unmatched) == 0 && len(all) > 0:
+		report(OK, "every pattern matches a file in "+strings.Join(sources, " or "), "")
+	}
+}
+
+// filesOf reads the default branch or, if that takes no pull requests here, the first that is named and does.
+func (e *examination) filesOf(ctx context.Context, r reached) (config.Files, error) {
+	branch := r.repository.DefaultBranch
+	if rule := r.policy.Branch(branch); rule == nil || rule.Closed || rule.RetargetTo != "" {
+		for _, other := range r.policy.Branches {
+			if !other.Closed && other.RetargetTo == "" && !strings.ContainsAny(other.Name, `:*?[{\`) {
+				branch = other.Name
+				break
+			}
+		}
+	}
+	client := e.App.Repo(r.installationID, r.repository)
+	tip, err := client.BranchTip(ctx, branch)
+	if err != nil {
+		return config.Files{}, fmt.Errorf("%s: %w", branch, err)
+	}
+	paths, err := client.Files(ctx, tip)
+	return config.Files{Repository: r.policy, Source: r.policy.Name + " at " + branch, Paths: paths}, err
+}

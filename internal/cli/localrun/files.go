@@ -1,0 +1,107 @@
+package localrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/agent/archive"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// followedLog is the log of an attempt, of which so much has been shown.
+type followedLog struct {
+	to    io.WriteCloser
+	shown int64
+}
+
+// copyLogs shows what is new in each log, and closes those of the attempts that no longer run.
+func (t *trial) copyLogs(jobs []queue.Job) error {
+	running := map[int64]bool{}
+	for _, job := range jobs {
+		running[job.AttemptID] = job.State == queue.StateRunning
+		if job.AttemptID != 0 && t.logs[job.AttemptID] == nil {
+			t.logs[job.AttemptID] = &followedLog{to: t.OpenLog(job)}
+		}
+	}
+	for _, attempt := range slices.Sorted(maps.Keys(t.logs)) {
+		log := t.logs[attempt]
+		if log.to == nil {
+			continue
+		}
+		err := useStored(t.queue.OpenLog, attempt, func(file *os.File) error {
+			n, err := io.Copy(log.to, io.NewSectionReader(file, log.shown, math.MaxInt64))
+			log.shown += n
+			return err
+		})
+		if !running[attempt] {
+			err, log.to = errors.Join(err, log.to.Close()), nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// useStored does nothing if the attempt has no such file.
+func useStored(open func(int64) (*os.File, error), attempt int64, use func(*os.File) error) error {
+	file, err := open(attempt)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(file)
+}
+
+func checkEmpty(dir string) error {
+	entries, err := os.ReadDir(dir)
+	switch {
+	case dir == "" || errors.Is(err, fs.ErrNotExist):
+		return nil
+	case len(entries) > 0:
+		return fmt.Errorf("%s is not empty; give --keep a new directory", dir)
+	}
+	return err
+}
+
+// JobName is the stage, with the flavour if there is one. It can name a file.
+func JobName(job queue.Job) string {
+	if job.Flavour == "" {
+		return job.Stage
+	}
+	return job.Stage + "@" + job.Flavour
+}
+
+// keep writes NAME.log for each job that ran, and unpacks its artifacts in NAME/.
+func (t *trial) keep(ctx context.Context, run queue.Run) error {
+	problems := []error{os.MkdirAll(t.Keep, 0o750)}
+	for _, job := range run.Jobs {
+		path := filepath.Join(t.Keep, JobName(job))
+		problems = append(problems, useStored(t.queue.OpenLog, job.AttemptID, func(log *os.File) error {
+			kept, err := os.Create(path + ".log")
+			if err != nil {
+				return err
+			}
+			_, err = io.Copy(kept, log)
+			return errors.Join(err, kept.Close())
+		}), useStored(t.queue.OpenArtifacts, job.AttemptID, func(packed *os.File) error {
+			if err := os.Mkdir(path, 0o750); err != nil {
+				return err
+			}
+			// The runner in this process packed it, within the limits.
+			return archive.Unpack(ctx, packed, path, archive.Limits{Bytes: math.MaxInt64, Entries: math.MaxInt})
+		}))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,120 @@
+package localrun
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+// ChooseRepository finds the policy by name or, without one, by the checkout's remotes.
+func (t Tree) ChooseRepository(ctx context.Context, cfg *config.Config, name string) (*config.Repository, error) {
+	for _, remote := range t.remotes(ctx) {
+		if name == "" && cfg.Repository(remote) != nil {
+			name = remote
+		}
+	}
+	return adhoc.ChooseRepository(cfg, name)
+}
+
+// ChooseBranch guesses the base branch that the work is meant for.
+func (t Tree) ChooseBranch(ctx context.Context, policy *config.Repository) string {
+	guesses := append(t.branches(ctx), "main", "master")
+	for _, name := range guesses {
+		if branch := policy.Branch(name); branch != nil && branch.Pipeline != nil {
+			return name
+		}
+	}
+	return guesses[0]
+}
+
+// plan enables the GPU tests unless told not to, so that leaving them out is never silent.
+func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSpec, error) {
+	plan := func(request adhoc.Request) (queue.RunSpec, error) {
+		return adhoc.Plan(o.Config, o.Policy, adhoc.Source{Checkout: checkout}, request)
+	}
+	if o.NoGPU || len(o.Request.Flavours) > 0 {
+		return plan(o.Request)
+	}
+	cards, strangers, err := o.cards(ctx)
+	if err != nil {
+		return queue.RunSpec{}, err
+	}
+	request := o.Request
+	if request.Flavours = cards; len(cards) == 0 {
+		request.Flavours = o.Policy.GPUs.Expand(nil)
+	}
+	spec, err := plan(request)
+	if err == nil && !slices.ContainsFunc(spec.Pipeline.Stages, func(s *config.Stage) bool { return s.GPU != nil }) {
+		return plan(o.Request)
+	}
+	if len(strangers) > 0 {
+		o.Note(fmt.Sprintf("The configuration has no flavour %s. --as-flavour lets such cards stand for one that it has.", strings.Join(strangers, " or ")))
+	}
+	// Nobody named these, so one that no stage takes is no mistake.
+	spec.GPUs = nil
+	return spec, err
+}
+
+// cards returns the flavours of this machine: those that are configured, and the others.
+func (o Options) cards(ctx context.Context) (known, strangers []string, err error) {
+	claimed := slices.Clone(o.Runner.SimulatedGPUs)
+	if o.Runner.Flavour != "" {
+		claimed = append(claimed, o.Runner.Flavour)
+	}
+	for _, name := range claimed {
+		if _, ok := o.Policy.GPUs.Flavour(name); !ok {
+			return nil, nil, adhoc.Unknown("flavour", name, adhoc.FlavourNames(o.Policy.GPUs))
+		}
+	}
+	if len(claimed) > 0 || o.Runner.Probe == nil {
+		return claimed, nil, nil
+	}
+	for _, card := range o.Runner.Probe(ctx, gpu.Options{}).GPUs {
+		if _, ok := o.Policy.GPUs.Flavour(card.Flavour); ok {
+			known = append(known, card.Flavour)
+		} else if !slices.Contains(strangers, card.Flavour) {
+			strangers = append(strangers, card.Flavour)
+		}
+	}
+	return known, strangers, nil
+}
+
+// withOwnSecrets returns the configuration with only the secrets that were given,
+// and takes the others out of the stages. A checkout's configuration could name any
+// file of this user's as a secret, so where it says that they are is never read.
+func (o Options) withOwnSecrets(pipeline *config.Pipeline) (*config.Config, error) {
+	own := *o.Config
+	own.Secrets = nil
+	var defined []string
+	for _, secret := range o.Config.Secrets {
+		defined = append(defined, secret.Name)
+	}
+	for _, name := range o.Secrets {
+		if !slices.Contains(defined, name) {
+			// It is not repeated, as it may hold the value.
+			return nil, fmt.Errorf("--secret takes the name of a configured secret; there are: %s", cmp.Or(strings.Join(defined, ", "), "none"))
+		}
+		if os.Getenv(name) == "" {
+			return nil, fmt.Errorf("--secret %s takes its value from $%[1]s, which is not set", name)
+		}
+		own.Secrets = append(own.Secrets, config.Secret{Name: name, Variable: name})
+	}
+	for _, stage := range pipeline.Stages {
+		stage.Secrets = slices.DeleteFunc(slices.Clone(stage.Secrets), func(name string) bool {
+			withheld := !slices.Contains(o.Secrets, name)
+			if withheld {
+				o.Note(fmt.Sprintf("The stage %s does not get its secret %s without --secret %[2]s.", stage.Name, name))
+			}
+			return withheld
+		})
+	}
+	return &own, nil
+}

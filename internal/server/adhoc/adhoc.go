@@ -1,0 +1,190 @@
+// Package adhoc turns what someone asks for in a terminal into a run for the
+// queue, the same for `run start` and `run local`.
+package adhoc
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
+)
+
+// Request is what to run. Whatever is empty is as for `please test` on the branch.
+type Request struct {
+	Pipeline string
+	// Stages leave out all but themselves and those that they need.
+	Stages []string
+	// Flavours are flavours or brands. Naming one enables the GPU tests.
+	Flavours []string
+	Enable   []string
+	// Parameters are by their keys in a `test parameters` block.
+	Parameters map[string]string
+	Target     config.Target
+}
+
+// Source is the code that a ref stands for.
+type Source struct {
+	Checkout queue.Checkout
+	// ChangedPaths are those of a pull request.
+	ChangedPaths []string
+	// Unmerged is as in queue.RunSpec.
+	Unmerged bool
+}
+
+// Plan checks a request against the policy. The run lacks only its owner and
+// requester, and has its own copy of the pipeline. An error is the asker's to mend.
+func Plan(cfg *config.Config, policy *config.Repository, source Source, request Request) (queue.RunSpec, error) {
+	spec := queue.RunSpec{
+		Kind: queue.KindTest, Repository: source.Checkout.Repository, Checkouts: []queue.Checkout{source.Checkout},
+		ChangedPaths: source.ChangedPaths, Unmerged: source.Unmerged,
+	}
+	branch := cmp.Or(policy.Branch(source.Checkout.BaseBranch), &config.Branch{})
+	pipeline, err := choosePipeline(Pipelines(cfg, policy), branch.Pipeline, request.Pipeline, source.Checkout.BaseBranch)
+	if err != nil {
+		return spec, err
+	}
+	if pipeline.Jenkins != nil {
+		return spec, fmt.Errorf("the pipeline %s is handed to Jenkins, so it has no stages to run: "+
+			"comment `please test` on a pull request, use `pleasetest ib trigger`, or give another --pipeline", pipeline.Name)
+	}
+	err = cmp.Or(
+		setTarget(&spec, policy.Targets, branch.Target, request.Target),
+		setVariables(&spec, policy, request.Parameters),
+		setEnabled(&spec, policy, request.Enable),
+	)
+	if err != nil {
+		return spec, err
+	}
+	if err := setStages(&spec, pipeline, request.Stages); err != nil {
+		return spec, err
+	}
+	return spec, setFlavours(&spec, policy.GPUs, request)
+}
+
+// ChooseRepository returns the named policy or, without a name, the only one.
+func ChooseRepository(cfg *config.Config, name string) (*config.Repository, error) {
+	names := RepositoryNames(cfg)
+	switch policy := cfg.Repository(name); {
+	case policy != nil:
+		return policy, nil
+	case name != "":
+		return nil, Unknown("repository", name, names)
+	case len(names) == 1:
+		return cfg.Repositories[0], nil
+	}
+	return nil, fmt.Errorf("name the repository with --repo: %s", strings.Join(names, ", "))
+}
+
+// RepositoryNames lists the configured repositories.
+func RepositoryNames(cfg *config.Config) []string {
+	return namesOf(cfg.Repositories, func(r *config.Repository) string { return r.Name })
+}
+
+// Pipelines returns those that a repository's branches and integration builds use.
+func Pipelines(cfg *config.Config, policy *config.Repository) (pipelines []*config.Pipeline) {
+	add := func(p *config.Pipeline) {
+		if p != nil && !slices.Contains(pipelines, p) {
+			pipelines = append(pipelines, p)
+		}
+	}
+	for _, branch := range policy.Branches {
+		add(branch.Pipeline)
+		add(branch.Precheck)
+	}
+	for _, build := range cfg.IntegrationBuilds {
+		if strings.EqualFold(build.Branches[0].Repository, policy.Name) {
+			add(build.Pipeline)
+		}
+	}
+	return pipelines
+}
+
+func choosePipeline(all []*config.Pipeline, usual *config.Pipeline, name, branch string) (*config.Pipeline, error) {
+	names := namesOf(all, func(p *config.Pipeline) string { return p.Name })
+	switch i := slices.Index(names, name); {
+	case i >= 0:
+		return all[i], nil
+	case name != "":
+		return nil, Unknown("pipeline", name, names)
+	case usual != nil:
+		return usual, nil
+	case len(all) == 1:
+		return all[0], nil
+	}
+	return nil, fmt.Errorf("the branch %.80q has no pipeline; give --branch, or --pipeline with one of: %s", branch, strings.Join(names, ", "))
+}
+
+func setStages(spec *queue.RunSpec, pipeline *config.Pipeline, asked []string) error {
+	for _, name := range asked {
+		if pipeline.Stage(name) == nil {
+			return Unknown("stage", name, namesOf(pipeline.Stages, func(s *config.Stage) string { return s.Name }))
+		}
+	}
+	spec.Pipeline = &config.Pipeline{Name: pipeline.Name}
+	wanted := slices.Clone(asked)
+	for _, original := range slices.Backward(pipeline.Stages) {
+		if len(asked) > 0 && !slices.Contains(wanted, original.Name) {
+			continue
+		}
+		stage := *original
+		wanted = append(wanted, stage.Needs...)
+		// Only a pull request has changed paths. Anything else is built whole, as by an integration build.
+		if len(spec.Checkouts[0].Heads) == 0 {
+			stage.When.Paths = config.Patterns{}
+		}
+		if slices.Contains(asked, stage.Name) {
+			if err := insistOn(spec, &stage); err != nil {
+				return err
+			}
+		}
+		spec.Pipeline.Stages = append(spec.Pipeline.Stages, &stage)
+	}
+	slices.Reverse(spec.Pipeline.Stages)
+	return nil
+}
+
+// insistOn sees to it that a stage which was asked for by name runs, and decides the run.
+func insistOn(spec *queue.RunSpec, stage *config.Stage) error {
+	stage.Optional, stage.When.Paths = false, config.Patterns{}
+	when := stage.When
+	switch {
+	case len(when.Releases) > 0 && indexFold(when.Releases, spec.Target.Release) < 0:
+		return fmt.Errorf("the stage %s runs only with --release %s", stage.Name, strings.Join(when.Releases, " or "))
+	case len(when.Archs) > 0 && indexFold(when.Archs, spec.Target.Arch) < 0:
+		return fmt.Errorf("the stage %s runs only with --arch %s", stage.Name, strings.Join(when.Archs, " or "))
+	}
+	if len(when.Enabled) > 0 && !slices.ContainsFunc(when.Enabled, func(test string) bool { return indexFold(spec.Enabled, test) >= 0 }) {
+		enable(spec, when.Enabled[0])
+	}
+	if stage.GPU != nil {
+		enable(spec, config.GPUTest)
+	}
+	return nil
+}
+
+func namesOf[T any](things []T, name func(T) string) []string {
+	names := make([]string, len(things))
+	for i, thing := range things {
+		names[i] = name(thing)
+	}
+	return names
+}
+
+func indexFold(list []string, word string) int {
+	return slices.IndexFunc(list, func(item string) bool { return strings.EqualFold(item, word) })
+}
+
+// Unknown refuses a name, and offers the nearest or all of the known ones.
+func Unknown(what, name string, known []string) error {
+	if len(known) == 0 {
+		return fmt.Errorf("there is no %s %.80q; the configuration has none", what, name)
+	}
+	if guess, ok := spelling.Closest(name, known); ok {
+		return fmt.Errorf("there is no %s %.80q; did you mean %s?", what, name, guess)
+	}
+	return fmt.Errorf("there is no %s %.80q; the configuration has: %s", what, name, strings.Join(known, ", "))
+}

@@ -1,0 +1,76 @@
+package adhoc
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+const configuration = `
+repositories: [example/project]
+categories: {core: {signers: [signer], paths: ["**"]}}
+gpus: {nvidia_h100: sm_90, amd_mi300x: gfx942}
+optional_tests: [gpu, profiling]
+parameters:
+  - {keys: build_type, variable: BUILD_TYPE, choices: [Debug, Release]}
+pipelines:
+  default:
+    stages:
+      build: make
+      docs: {run: make docs, when: {paths: ["docs/**"]}}
+      profile: {needs: build, optional: true, run: make profile, when: {enabled: profiling}}
+      cuda: {needs: build, gpu: {only: nvidia}, run: make check}
+`
+
+func plan(t *testing.T, source Source, request Request) (queue.RunSpec, error) {
+	t.Helper()
+	cfg, err := config.Parse("test", []byte(configuration))
+	if err != nil {
+		t.Fatal(err)
+	}
+	policy := cfg.Repositories[0]
+	source.Checkout.BaseBranch = "main"
+	spec, err := Plan(cfg, policy, source, request)
+	if shared := policy.Branch("main").Pipeline; !shared.Stage("profile").Optional || shared.Stage("docs").When.Paths.Empty() {
+		t.Error("the configuration's own pipeline was changed")
+	}
+	return spec, err
+}
+
+func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
+	spec, err := plan(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stages := namesOf(spec.Pipeline.Stages, func(s *config.Stage) string { return fmt.Sprint(s.Name, " ", s.Optional) })
+	if got := fmt.Sprint(stages, spec.Enabled, spec.Variables, spec.Workflows); got != "[build false profile false] [profiling] map[BUILD_TYPE:Debug] [1.0 2.5]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestPathsLimitOnlyAPullRequestsStages(t *testing.T) {
+	for heads, limited := range []bool{false, true} {
+		spec, err := plan(t, Source{Checkout: queue.Checkout{Heads: make([]queue.Head, heads)}}, Request{})
+		if err != nil || spec.Pipeline.Stage("docs").When.Paths.Empty() == limited {
+			t.Errorf("with %d heads: %v, %+v", heads, err, spec.Pipeline.Stage("docs"))
+		}
+	}
+}
+
+func TestRefusalsSayWhatWouldBeRight(t *testing.T) {
+	for refusal, request := range map[string]Request{
+		"has: default":                    {Pipeline: "nightly"},
+		"did you mean profiling?":         {Enable: []string{"profilng"}},
+		"only with --flavour nvidia_h100": {Stages: []string{"cuda"}, Flavours: []string{"rocm"}},
+		"no release":                      {Target: config.Target{Release: "v2"}},
+		"no parameter":                    {Parameters: map[string]string{"LD_PRELOAD": "x"}},
+		"give --flavour":                  {Parameters: map[string]string{"gpu": "nvidia"}},
+	} {
+		if _, err := plan(t, Source{}, request); err == nil || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("%+v: got %v, want it to say %s", request, err, refusal)
+		}
+	}
+}

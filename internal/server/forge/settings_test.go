@@ -1,0 +1,55 @@
+package forge
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+)
+
+func TestDeliveryAttemptsFollowTheCursor(t *testing.T) {
+	const pings = 230
+	github, err := fakegithub.Start(fakegithub.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer github.Close()
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	defer receiver.Close()
+	failed := make(chan error, pings+1)
+	github.DeliverTo(receiver.URL, func(_ fakegithub.Delivery, err error) { failed <- err })
+	for range pings {
+		github.Ping()
+		<-failed
+	}
+	app, err := New(Options{URL: github.URL(), AppID: github.AppID(), PrivateKey: fakegithub.AppKeyPEM()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := app.Redeliver(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	<-failed
+	attempts, err := app.DeliveryAttempts(t.Context(), time.Hour)
+	if err != nil || len(attempts) != pings+1 || attempts[0].GUID != attempts[pings].GUID || attempts[0].StatusCode != http.StatusNotFound {
+		t.Fatalf("%d attempts, %v", len(attempts), err)
+	}
+}
+
+func TestNewAppURL(t *testing.T) {
+	for root, want := range map[string]string{
+		"":                                "https://github.com",
+		"https://api.example.org/api/v3/": "https://api.example.org",
+		"https://api.acme.ghe.com":        "https://acme.ghe.com",
+	} {
+		registry, err := NewRegistry(root)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := registry.NewAppURL("acme", "s"); got != want+"/organizations/acme/settings/apps/new?state=s" {
+			t.Errorf("%q: %s", root, got)
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package ib
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// wholeBuild is the stage that stands for all that Jenkins did and sent no report of.
+const wholeBuild = "jenkins"
+
+// End ends the run of a build that was handed to Jenkins. It fails, whatever
+// Jenkins says, if an uploaded report does. It returns queue.ErrRunEnded if it is too late.
+func End(tx *store.Tx, q *queue.Queue, runID int64, passed bool, detail string) error {
+	// Locked first, so that no upload comes between the verdict and the end.
+	if _, _, err := tx.LockRun(runID); err != nil {
+		return err
+	}
+	run, err := q.RunByID(tx, runID)
+	if err != nil {
+		return err
+	}
+	outcome := queue.OutcomeFailed
+	if !slices.ContainsFunc(run.Jobs, func(j queue.Job) bool { return j.Outcome == queue.OutcomeFailed }) {
+		if passed {
+			outcome = queue.OutcomePassed
+		}
+		if err := q.ReportStages(tx, runID, []queue.ExternalStage{{Stage: wholeBuild, Outcome: outcome, Detail: detail}}); err != nil {
+			return err
+		}
+	} else if passed {
+		detail += ", but an uploaded report failed"
+	}
+	return q.EndExternal(tx, runID, queue.ExternalEnd{Outcome: outcome, Detail: detail})
+}

@@ -1,0 +1,154 @@
+package ib
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// Due returns the builds of a series that have work to be done, oldest first:
+// those that are Waiting can start, and the others have ended and need a review.
+// A build after a merge waits for the one before it, so that a burst collapses.
+func Due(tx *store.Tx, series string) ([]Build, error) {
+	pending, err := load(tx)(tx.PendingIBs(series))
+	if err != nil {
+		return nil, err
+	}
+	var due []Build
+	for _, b := range pending {
+		if b.State == Waiting && b.Cause == Merged {
+			last, err := lastStarted(tx, series, b.Target.Arch)
+			if err != nil {
+				return nil, err
+			}
+			if last.State == Running {
+				continue
+			}
+		}
+		due = append(due, b)
+	}
+	return due, nil
+}
+
+// Skip ends a build that is waiting.
+func Skip(tx *store.Tx, id int64, reason string) error {
+	return tx.SaveWaitingIB(store.IB{ID: id, SkippedAt: tx.Now(), Detail: reason})
+}
+
+// Delay shows why a build is still waiting.
+func Delay(tx *store.Tx, id int64, reason string) error {
+	return tx.SaveWaitingIB(store.IB{ID: id, Detail: reason})
+}
+
+// Start pins a waiting build to the tips of its branches, and queues its run or
+// skips it. The caller holds the series' lane. It returns the build as it then
+// stands, or the zero Build if it no longer waited.
+func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Commit) (Build, error) {
+	b, err := ByID(tx, id)
+	if err != nil || b.State != Waiting {
+		return Build{}, err
+	}
+	d := b.Definition(cfg)
+	if b.Commits, err = agreeWithNamesakes(tx, b.Name, tips); err != nil {
+		return Build{}, err
+	}
+	if b.recipe, err = recipeOf(d); err != nil {
+		return Build{}, err
+	}
+	same, err := sameAs(tx, q, b)
+	if err != nil {
+		return Build{}, err
+	}
+	row := store.IB{ID: id, Recipe: b.recipe}
+	if same != "" {
+		row.SkippedAt, row.Detail = tx.Now(), "nothing has changed since "+same
+	} else if row.RunID, err = q.Start(tx, runSpec(b, d, cfg)); err != nil {
+		return Build{}, err
+	}
+	for i := range b.Commits {
+		if d.Tag && same == "" {
+			b.Commits[i].Tag = TagOwed
+		}
+	}
+	if err := cmp.Or(tx.AddIBCommits(id, b.Commits), tx.SaveWaitingIB(row)); err != nil {
+		return Build{}, err
+	}
+	return ByID(tx, id)
+}
+
+// agreeWithNamesakes takes the commits that another architecture has pinned under the same name.
+func agreeWithNamesakes(tx *store.Tx, name string, tips []Commit) ([]Commit, error) {
+	namesakes, err := Named(tx, name)
+	commits := slices.Clone(tips)
+	for _, other := range namesakes {
+		for i, c := range commits {
+			if pinned, ok := other.Commit(c.RepositoryID); ok && pinned.Branch == c.Branch {
+				commits[i].SHA = pinned.SHA
+			}
+		}
+	}
+	return commits, err
+}
+
+// recipeOf lets a change of pipeline, tests or flavours count as a change.
+func recipeOf(d *config.IntegrationBuild) (string, error) {
+	text, err := json.Marshal(struct {
+		Pipeline          *config.Pipeline
+		Enabled, Flavours []string
+		Parameters        map[string]string `json:",omitempty"`
+	}{d.Pipeline, d.Enabled, d.Flavours, d.Parameters})
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:]), err
+}
+
+// sameAs names the last build if b could only repeat its verdict.
+func sameAs(tx *store.Tx, q *queue.Queue, b Build) (string, error) {
+	last, err := lastStarted(tx, b.Series, b.Target.Arch)
+	unchanged := last.recipe == b.recipe && slices.EqualFunc(last.Commits, b.Commits, func(x, y Commit) bool {
+		return x.RepositoryID == y.RepositoryID && x.Branch == y.Branch && x.SHA == y.SHA
+	})
+	if err != nil || b.Cause == Triggered || !unchanged {
+		return "", err
+	}
+	run, err := q.RunByID(tx, last.RunID)
+	// A failed run may hide a job that found no runner, and that deserves another try.
+	open := slices.ContainsFunc(run.Jobs, func(j queue.Job) bool { return !isVerdict(j.Outcome) && j.Outcome != queue.OutcomeSkipped })
+	if err != nil || open || !isVerdict(run.Outcome) {
+		return "", err
+	}
+	return last.Name, nil
+}
+
+// isVerdict tells whether an outcome says something about the code.
+func isVerdict(outcome queue.Outcome) bool {
+	return outcome == queue.OutcomePassed || outcome == queue.OutcomeFailed || outcome == queue.OutcomeTimedOut
+}
+
+func runSpec(b Build, d *config.IntegrationBuild, cfg *config.Config) queue.RunSpec {
+	spec := queue.RunSpec{
+		Owner:     queue.Owner{Kind: queue.OwnerIB, RepositoryID: b.Commits[0].RepositoryID, Number: int(b.ID)},
+		Variables: map[string]string{queue.VariableIB: b.Name},
+		Kind:      queue.KindTest, Pipeline: d.Pipeline, Target: b.Target, Enabled: d.Enabled, Requester: b.Requester,
+	}
+	for _, c := range b.Commits {
+		spec.Checkouts = append(spec.Checkouts, queue.Checkout{
+			Repository: queue.Repository{ID: c.RepositoryID, Name: c.Repository, InstallationID: c.InstallationID},
+			CloneURL:   c.CloneURL, Private: c.Private, BaseBranch: c.Branch, BaseSHA: c.SHA,
+		})
+	}
+	spec.Repository = spec.Checkouts[0].Repository
+	if jenkins := d.Pipeline.Jenkins; jenkins != nil {
+		spec.External = &queue.External{HandedOver: true, Timeout: jenkins.Timeout}
+	}
+	for _, name := range d.Flavours {
+		flavour, _ := cfg.GPUs.Flavour(name)
+		spec.Flavours = append(spec.Flavours, flavour)
+	}
+	return spec
+}

@@ -1,0 +1,130 @@
+// Package letters holds the messages that go into a thread's inbox, from the
+// server or from a command that works on its database.
+package letters
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// The kinds of letter in an inbox. They and their bodies are stored data.
+const (
+	// WebhookPrefix is followed by the name of GitHub's event.
+	WebhookPrefix = "github:"
+
+	KindTick         = "tick"
+	KindRefresh      = "refresh"
+	KindReloaded     = "reloaded"
+	KindRunEnded     = "run-ended"
+	KindOther        = "other"
+	KindRerun        = "rerun"
+	KindMerged       = "merged"
+	KindMergeRefused = "merge-refused"
+	// KindStatuses says that the account which reports on runs has given the head a status.
+	KindStatuses = "statuses"
+	// KindCheckOverwritten says that the check may no longer show the verdict.
+	KindCheckOverwritten = "check-overwritten"
+	// KindWriteDropped says that labels, check or status were not sent, as the repository was not served.
+	KindWriteDropped = "write-dropped"
+	// KindRestored says that GitHub may show what the database has lost in a restore.
+	KindRestored = "restored"
+)
+
+// Refresh asks for a thread to be read from GitHub again.
+type Refresh struct {
+	PullRequest bool `json:"pull_request"`
+}
+
+// RunEnded is the end of one round of a run.
+type RunEnded struct {
+	Run            int      `json:"run"`
+	Round          int      `json:"round"`
+	Passed         bool     `json:"passed,omitempty"`
+	Cancelled      bool     `json:"cancelled,omitempty"`
+	FailedFlavours []string `json:"failed_flavours,omitempty"`
+}
+
+// Other is news of a pull request that the thread watches.
+type Other struct {
+	Repo   string `json:"repo"`
+	Number int    `json:"number"`
+	State  string `json:"state"`
+}
+
+// Rerun is a click on "Re-run all checks".
+type Rerun struct {
+	UserID int64  `json:"user_id"`
+	Login  string `json:"login"`
+	Head   string `json:"head"`
+}
+
+// Merged says that the bot has merged a head.
+type Merged struct {
+	Head string `json:"head"`
+}
+
+// MergeRefused is GitHub's refusal to merge a head.
+type MergeRefused struct {
+	Head   string `json:"head"`
+	Reason string `json:"reason"`
+}
+
+// Post puts a letter in a thread's inbox, to be read at once.
+func Post[T any](tx *store.Tx, id store.ThreadID, kind string, letter T) error {
+	body, err := json.Marshal(letter)
+	if err != nil {
+		return err
+	}
+	return tx.Post(id, kind, body, time.Time{})
+}
+
+// Poke has a thread redrawn.
+func Poke(tx *store.Tx, id store.ThreadID) error { return tx.Post(id, KindTick, nil, time.Time{}) }
+
+// TellOwner tells a thread of its run's progress, and an integration build of its end,
+// in the transaction that made it.
+func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
+	if change.Owner.Kind == queue.OwnerIB && change.Ended {
+		return tx.IBRunEnded(int64(change.Owner.Number))
+	}
+	if change.Owner.Kind != queue.OwnerThread {
+		return nil
+	}
+	id := store.ThreadID{RepositoryID: change.Owner.RepositoryID, Number: change.Owner.Number}
+	if !change.Ended {
+		return Poke(tx, id)
+	}
+	run, err := q.RunByID(tx, change.RunID)
+	if err != nil {
+		return err
+	}
+	letter := RunEnded{
+		Run: change.Owner.Sequence, Round: change.Round,
+		Passed: run.Outcome == queue.OutcomePassed, Cancelled: run.Outcome == queue.OutcomeCancelled,
+	}
+	for _, job := range run.Jobs {
+		if job.Flavour != "" && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped {
+			letter.FailedFlavours = append(letter.FailedFlavours, job.Flavour)
+		}
+	}
+	return Post(tx, id, KindRunEnded, letter)
+}
+
+// TellWatchers passes on that a pull request has closed, reopened or merged.
+func TellWatchers(tx *store.Tx, ref commands.Ref, state labels.ThreadState) error {
+	watchers, err := tx.Watchers(ref.String())
+	if err != nil {
+		return err
+	}
+	for _, id := range watchers {
+		if err := Post(tx, id, KindOther, Other{Repo: ref.Repo, Number: ref.Number, State: string(state)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

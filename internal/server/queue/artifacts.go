@@ -1,0 +1,221 @@
+package queue
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// unpackRatio is how many times the limit on an archive its contents may be.
+const unpackRatio = 10
+
+// attemptInputs are the archives that an attempt may fetch. Their JSON form is stored data.
+type attemptInputs struct {
+	Needed   []protocol.Input   `json:"needed,omitempty"`
+	Baseline *protocol.Baseline `json:"baseline,omitempty"`
+	// LogChecked is the ChecksLog of the claim that won the attempt.
+	LogChecked bool `json:"log_checked,omitempty"`
+}
+
+func (i attemptInputs) all() []protocol.Input {
+	if i.Baseline == nil {
+		return i.Needed
+	}
+	return slices.Concat(i.Needed, i.Baseline.Inputs)
+}
+
+func (q *Queue) artifactsPath(attemptID int64) string {
+	return q.attemptPath("artifacts", attemptID, ".archive")
+}
+
+// uploadsPath is a directory of uploads under way, which goes with the artifacts even after a crash.
+func (q *Queue) uploadsPath(attemptID int64) string {
+	return q.attemptPath("artifacts", attemptID, ".uploads")
+}
+
+// OpenArtifacts opens the archive that an attempt uploaded, for package archive to
+// read. It returns store.ErrNotFound if there is none, or if it has been pruned.
+func (q *Queue) OpenArtifacts(attemptID int64) (*os.File, error) {
+	return openStored(q.artifactsPath(attemptID), "the artifacts", attemptID)
+}
+
+func (q *Queue) serveArtifacts(w http.ResponseWriter, r *http.Request, from caller) error {
+	lease, err := protocol.ReadLease(r)
+	if err != nil {
+		return err
+	}
+	if err := q.mayUpload(r.Context(), from, lease); err != nil {
+		return err
+	}
+	limit := q.storage().MaxArtifactBytes
+	if r.ContentLength > limit {
+		return artifactsTooLarge(limit)
+	}
+	if err := q.storeArtifacts(r.Context(), from, lease, r.Body, limit); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func artifactsTooLarge(limit int64) error {
+	return fmt.Errorf("%w: the artifacts are over the limit of %d bytes (storage.max_artifacts)", protocol.ErrTooLarge, limit)
+}
+
+func (q *Queue) mayUpload(ctx context.Context, from caller, lease protocol.Lease) error {
+	if q.options.DataDir == "" {
+		return errNoDataDir
+	}
+	return q.store.Read(ctx, func(tx *store.Tx) error {
+		attempt, err := heldAttempt(tx.AttemptByID, from, lease)
+		if err != nil {
+			return err
+		}
+		row, err := tx.RunByID(attempt.RunID)
+		if err != nil {
+			return err
+		}
+		run, err := specOf(row)
+		if err == nil && run.unasked() {
+			return fmt.Errorf("%w: a pre-check has no artifacts", protocol.ErrBadRequest)
+		}
+		return err
+	})
+}
+
+func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.Lease, body io.Reader, limit int64) error {
+	uploads := q.uploadsPath(lease.Attempt)
+	if err := os.MkdirAll(uploads, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(uploads, "")
+	if err != nil {
+		return err
+	}
+	// The first fails after a success, and the second while another upload is under way.
+	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
+	digest := sha256.New()
+	size, err := io.Copy(io.MultiWriter(file, digest), io.LimitReader(body, limit+1))
+	if err == nil && size > limit {
+		err = artifactsTooLarge(limit)
+	} else if err == nil {
+		err = file.Sync()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	// Under the attempt's lock, so that nothing is replaced once a later job can rely on it.
+	return q.store.Write(ctx, func(tx *store.Tx) error {
+		attempt, err := heldAttempt(tx.LockAttempt, from, lease)
+		if err != nil {
+			return err
+		}
+		attempt.ArtifactBytes, attempt.ArtifactSHA256 = size, hex.EncodeToString(digest.Sum(nil))
+		if err := tx.SaveAttempt(attempt); err != nil {
+			return err
+		}
+		return os.Rename(file.Name(), q.artifactsPath(attempt.ID))
+	})
+}
+
+func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller) error {
+	lease, err := protocol.ReadLease(r)
+	if err != nil {
+		return err
+	}
+	attempt, err := q.readHeldAttempt(r.Context(), from, lease)
+	if err != nil {
+		return err
+	}
+	granted, err := decode[attemptInputs](attempt.Inputs)
+	if err != nil {
+		return err
+	}
+	inputs, asked := granted.all(), r.PathValue(protocol.ParamInput)
+	i := slices.IndexFunc(inputs, func(input protocol.Input) bool { return strconv.FormatInt(input.Attempt, 10) == asked })
+	if i < 0 {
+		return fmt.Errorf("%w: %.40q is not an input of this attempt", protocol.ErrBadRequest, asked)
+	}
+	file, err := q.OpenArtifacts(inputs[i].Attempt)
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("%w: the server no longer has the artifacts of %s; a retest makes them again", protocol.ErrBadRequest, inputs[i].Stage)
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+// inputsOf lists the artifacts of the passed jobs that j needs, directly or not,
+// each after those that it was built on. A GPU job gets none of another flavour.
+func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error) {
+	if len(spec.Needs) == 0 {
+		return nil, nil
+	}
+	rows, err := tx.JobsOfRun(j.RunID)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := decodeJobs(rows)
+	if err != nil {
+		return nil, err
+	}
+	var inputs []protocol.Input
+	for _, need := range allNeeds(jobs, spec.Needs) {
+		if !need.endedAs(OutcomePassed) || !sharesFlavour(need.Flavour, j.Flavour) {
+			continue
+		}
+		attempt, err := tx.AttemptByID(need.AttemptID)
+		if err != nil {
+			return nil, err
+		}
+		if attempt.ArtifactBytes > 0 {
+			inputs = append(inputs, protocol.Input{
+				Attempt: attempt.ID, Stage: need.Stage, Flavour: need.Flavour, Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
+			})
+		}
+	}
+	return inputs, nil
+}
+
+// allNeeds returns the jobs at those positions and all that they need, in the run's order.
+func allNeeds(jobs []*job, positions []int) []*job {
+	needed := make([]bool, len(jobs))
+	var found []*job
+	for _, position := range positions {
+		needed[position] = true
+	}
+	for i, j := range slices.Backward(jobs) {
+		if !needed[i] {
+			continue
+		}
+		found = append(found, j)
+		for _, position := range j.spec.Needs {
+			needed[position] = true
+		}
+	}
+	slices.Reverse(found)
+	return found
+}
+
+// lostArtifacts tells whether an attempt uploaded some that are no longer there.
+func (q *Queue) lostArtifacts(attempt store.Attempt) bool {
+	if attempt.ArtifactBytes == 0 {
+		return false
+	}
+	_, err := os.Stat(q.artifactsPath(attempt.ID))
+	return attempt.ArtifactsPruned || err != nil
+}

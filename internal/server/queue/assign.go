@@ -1,0 +1,111 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// assign prepares the answer to a claim. If it fails the runner asks again with
+// the same key, until the lease runs out and the job is retried. A job that no
+// runner could do is ended here, and there is then no assignment.
+func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.Assignment, error) {
+	run, runErr := specOf(h.run)
+	spec, specErr := decode[jobSpec](h.job.Spec)
+	cards, cardsErr := decode[[]string](h.attempt.Cards)
+	if err := errors.Join(runErr, specErr, cardsErr); err != nil {
+		return nil, err
+	}
+	if !h.again {
+		q.removeStaleFiles(h.attempt.ID)
+		q.waits.WithLabelValues(flavourLabel(h.job.Flavour)).Observe(h.attempt.StartedAt.Sub(h.attempt.QueuedAt).Seconds())
+	}
+	secrets, err := q.secretsFor(run, spec.Secrets)
+	if err != nil {
+		return nil, q.giveUp(ctx, h.attempt, err.Error())
+	}
+	inputs, err := q.withBaseline(ctx, h, run, spec.Baseline)
+	if err != nil {
+		return nil, err
+	}
+	limit := q.storage().MaxArtifactBytes
+	assignment := &protocol.Assignment{
+		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
+		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: run.Kind,
+		Cards: cards, Script: spec.Script, Env: environment(run, h.job, spec), Untrusted: run.Untrusted,
+		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
+		Image: spec.Image, Secrets: secrets, CacheScope: run.cacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
+		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
+		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
+		IgnoreLogFailures: spec.IgnoreLogFailures,
+	}
+	for _, checkout := range run.Checkouts {
+		wire, err := q.wireCheckout(ctx, checkout)
+		if err != nil {
+			problem := "the server could not get a token to clone " + checkout.Repository.Name
+			return nil, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
+		}
+		assignment.Checkouts = append(assignment.Checkouts, wire)
+	}
+	if h.again {
+		// Not ErrLeaseLost, which would tell the runner never to send this claim again.
+		if _, err := q.extendLease(ctx, from, assignment.Lease); err != nil {
+			return nil, errors.New("handing a job out again: " + err.Error())
+		}
+	}
+	return assignment, nil
+}
+
+// giveUp ends an attempt and its job for a fault of the server's, which another try would meet too.
+func (q *Queue) giveUp(ctx context.Context, attempt store.Attempt, detail string) error {
+	return q.store.Write(ctx, func(tx *store.Tx) error {
+		p, attempt, err := q.lockWithRun(tx, attempt)
+		if err != nil || !attempt.EndedAt.IsZero() {
+			return err
+		}
+		if j := p.jobOf(attempt); j != nil {
+			j.end(OutcomeInfraError, detail, tx.Now())
+		}
+		if err := p.endAttempt(attempt, OutcomeInfraError, detail, jobResult{}); err != nil {
+			return err
+		}
+		return p.save()
+	})
+}
+
+// describeMachine adds an attempt's cards to what its runner says of the machine.
+func describeMachine(machine map[string]string, cards []protocol.Card) map[string]string {
+	description := map[string]string{}
+	maps.Copy(description, machine)
+	for _, card := range cards {
+		facts := []string{card.Flavour}
+		if card.Architecture != "" {
+			facts = append(facts, card.Architecture)
+		}
+		if card.MemoryMiB > 0 {
+			facts = append(facts, fmt.Sprint(card.MemoryMiB, " MiB"))
+		}
+		description["card "+card.ID] = strings.Join(facts, ", ")
+	}
+	return description
+}
+
+func (q *Queue) wireCheckout(ctx context.Context, checkout Checkout) (wire protocol.Checkout, err error) {
+	wire = protocol.Checkout{
+		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
+	}
+	for _, head := range checkout.Heads {
+		wire.Heads = append(wire.Heads, protocol.Head(head))
+	}
+	if checkout.Private && q.options.CloneToken != nil {
+		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
+	}
+	return wire, err
+}

@@ -1,0 +1,222 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const maxPathBytes = 500
+
+var (
+	errNotHeld      = fmt.Errorf("%w: this runner does not hold that attempt", protocol.ErrLeaseLost)
+	errAttemptEnded = fmt.Errorf("%w: the attempt has ended", protocol.ErrLeaseLost)
+)
+
+func attemptTopic(id int64) string { return "attempt/" + strconv.FormatInt(id, 10) }
+
+// ownAttempt loads an attempt that was given to the caller under that lease.
+func ownAttempt(load func(int64) (store.Attempt, error), from caller, lease protocol.Lease) (store.Attempt, error) {
+	attempt, err := load(lease.Attempt)
+	if errors.Is(err, store.ErrNotFound) || err == nil && (attempt.TokenID != from.id || attempt.Epoch != lease.Epoch) {
+		return store.Attempt{}, errNotHeld
+	}
+	return attempt, err
+}
+
+// heldAttempt also requires it to be live. A lease past its expiry still holds
+// until housekeeping ends it, as the job cannot have gone to anyone else.
+func heldAttempt(load func(int64) (store.Attempt, error), from caller, lease protocol.Lease) (store.Attempt, error) {
+	attempt, err := ownAttempt(load, from, lease)
+	if err == nil && !attempt.EndedAt.IsZero() {
+		return store.Attempt{}, errAttemptEnded
+	}
+	return attempt, err
+}
+
+func (q *Queue) readHeldAttempt(ctx context.Context, from caller, lease protocol.Lease) (attempt store.Attempt, err error) {
+	err = q.store.Read(ctx, func(tx *store.Tx) error {
+		attempt, err = heldAttempt(tx.AttemptByID, from, lease)
+		return err
+	})
+	return attempt, err
+}
+
+func (q *Queue) extendLease(ctx context.Context, from caller, lease protocol.Lease) (attempt store.Attempt, err error) {
+	err = q.store.Write(ctx, func(tx *store.Tx) error {
+		if attempt, err = heldAttempt(tx.LockAttempt, from, lease); err != nil {
+			return err
+		}
+		// The detail is a problem in handing the job out, which is now over.
+		attempt.Detail = ""
+		if tx.Now().Before(attempt.LimitAt) {
+			attempt.ExpiresAt = tx.Now().Add(q.options.Lease)
+		}
+		return tx.SaveAttempt(attempt)
+	})
+	return attempt, err
+}
+
+// renew extends a lease, then waits for the attempt to be recalled.
+func (q *Queue) renew(ctx context.Context, from caller, lease protocol.Lease, wait time.Duration) (protocol.Renewal, error) {
+	recalled, unsubscribe := q.store.Subscribe(attemptTopic(lease.Attempt))
+	defer unsubscribe()
+	timeout := time.NewTimer(min(wait, protocol.MaxWait, q.options.Lease/2))
+	defer timeout.Stop()
+	attempt, err := q.extendLease(ctx, from, lease)
+	for err == nil && attempt.CancelReason == "" {
+		select {
+		case <-recalled:
+			// The recall may not be on the disk yet. A write puts it there before the runner hears.
+			attempt, err = q.extendLease(ctx, from, lease)
+		case <-timeout.C:
+			return protocol.Renewal{Action: protocol.ActionContinue}, nil
+		case <-q.stopped:
+			return protocol.Renewal{Action: protocol.ActionContinue}, nil
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return protocol.Renewal{Action: protocol.ActionCancel, Reason: attempt.CancelReason}, err
+}
+
+// recall tells an attempt's runner to stop.
+func recall(tx *store.Tx, attemptID int64, reason string) error {
+	attempt, err := tx.LockAttempt(attemptID)
+	if err != nil {
+		return err
+	}
+	attempt.CancelReason = reason
+	tx.Notify(attemptTopic(attemptID))
+	return tx.SaveAttempt(attempt)
+}
+
+// noteProblem keeps the cause to give if the attempt's lease then runs out.
+func (q *Queue) noteProblem(ctx context.Context, attemptID int64, problem string) error {
+	return q.store.Write(ctx, func(tx *store.Tx) error {
+		attempt, err := tx.LockAttempt(attemptID)
+		if err != nil || !attempt.EndedAt.IsZero() {
+			return err
+		}
+		attempt.Detail = problem
+		return tx.SaveAttempt(attempt)
+	})
+}
+
+// finish takes a runner's result. The first one stands.
+func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, result protocol.Result) error {
+	log, err := q.readUncheckedLog(ctx, from, lease, result)
+	if err != nil {
+		return err
+	}
+	return q.store.Write(ctx, func(tx *store.Tx) error {
+		attempt, err := ownAttempt(tx.AttemptByID, from, lease)
+		if err != nil {
+			return err
+		}
+		p, attempt, err := q.lockWithRun(tx, attempt)
+		switch {
+		case err != nil || attempt.Reported:
+			return err
+		case !attempt.EndedAt.IsZero():
+			return errAttemptEnded
+		}
+		attempt.Reported = true
+		outcome, detail := Outcome(result.Outcome), oneLine(result.Detail, protocol.MaxDetailBytes)
+		if outcome == OutcomeCancelled && attempt.CancelReason == "" {
+			// Nobody asked for that: the runner is shutting down.
+			outcome, detail = OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
+		}
+		j := p.jobOf(attempt)
+		if j != nil && outcome == OutcomePassed {
+			if fault, err := faultOf(tx, j, log); err != nil {
+				return err
+			} else if fault != "" {
+				outcome, detail = OutcomeFailed, fault
+			}
+		}
+		if j != nil && result.Returned && outcome == OutcomeInfraError && j.HandedBack < maxHandBacks {
+			j.Tries, j.HandedBack = j.Tries-1, j.HandedBack+1
+		}
+		return p.endAttempt(attempt, outcome, detail, resultOf(result))
+	})
+}
+
+func resultOf(reported protocol.Result) jobResult {
+	result := jobResult{ExitCode: reported.ExitCode}
+	if c := reported.Conflict; c != nil && reported.Outcome == protocol.OutcomeConflict {
+		result.Conflict = &protocol.Conflict{Repository: oneLine(c.Repository, maxNameBytes), PullRequest: c.PullRequest}
+		for _, file := range c.Files[:min(len(c.Files), protocol.MaxConflictFiles)] {
+			result.Conflict.Files = append(result.Conflict.Files, oneLine(file, maxPathBytes))
+		}
+	}
+	return result
+}
+
+// lockWithRun locks an attempt's run, then reads the attempt again under its own lock.
+func (q *Queue) lockWithRun(tx *store.Tx, attempt store.Attempt) (*progress, store.Attempt, error) {
+	p, err := q.lock(tx, attempt.RunID)
+	if err != nil {
+		return nil, attempt, err
+	}
+	attempt, err = tx.LockAttempt(attempt.ID)
+	return p, attempt, err
+}
+
+// jobOf returns nil if the attempt's job has moved on.
+func (p *progress) jobOf(attempt store.Attempt) *job {
+	for _, j := range p.jobs {
+		if j.ID == attempt.JobID && j.Epoch == attempt.Epoch && j.is(StateRunning) {
+			return j
+		}
+	}
+	return nil
+}
+
+// endAttempt ends or retries the attempt's job too, unless that has moved on.
+func (p *progress) endAttempt(attempt store.Attempt, outcome Outcome, detail string, result jobResult) error {
+	now := p.tx.Now()
+	attempt.Outcome, attempt.Detail, attempt.EndedAt = string(outcome), detail, now
+	if err := p.tx.SaveAttempt(attempt); err != nil {
+		return err
+	}
+	p.tx.Notify(attemptTopic(attempt.ID))
+	p.tx.Notify(topicQueue)
+	j := p.jobOf(attempt)
+	if j == nil {
+		return nil
+	}
+	if outcome == OutcomeInfraError && j.Tries < MaxTries {
+		if err := p.retry(j, attempt); err != nil {
+			return err
+		}
+	} else {
+		j.end(outcome, detail, now)
+		j.Result = encode(result)
+	}
+	return p.save()
+}
+
+// retry queues a job again in its old turn, for another runner if there is one.
+func (p *progress) retry(j *job, failed store.Attempt) error {
+	c, err := decode[class](j.Class)
+	if err != nil {
+		return err
+	}
+	live, err := loadFleet(p.tx)
+	if err != nil {
+		return err
+	}
+	j.enqueue(p.tx.Now())
+	j.Detail = failed.Detail
+	if live.hasOtherThan(failed.RunnerID, c) {
+		j.AvoidRunnerID = failed.RunnerID
+	}
+	return nil
+}

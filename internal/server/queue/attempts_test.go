@@ -1,0 +1,209 @@
+package queue
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+func (r *testRunner) renew(job *protocol.Assignment) error {
+	_, err := r.Renew(r.t.Context(), job.Lease, protocol.Renew{})
+	return err
+}
+
+func (r *testRunner) shutOut(job *protocol.Assignment) {
+	r.t.Helper()
+	_, err := r.AppendLog(r.t.Context(), job.Lease, 0, []byte("late"))
+	refused(r.t, err, protocol.ErrLeaseLost)
+	refused(r.t, r.renew(job), protocol.ErrLeaseLost)
+	refused(r.t, r.report(job, OutcomePassed), protocol.ErrLeaseLost)
+}
+
+func (w *world) attempt(job *protocol.Assignment) (attempt store.Attempt) {
+	must(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) { attempt, err = tx.AttemptByID(job.Attempt); return err }))
+	return attempt
+}
+
+func TestALostJobGoesToAnotherRunner(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		owner := w.start(request(1, stage("build")))
+		stalled, other := w.runner("stalled", Scope{}), w.runner("other", Scope{})
+		old := stalled.take()
+		w.pass(DefaultLease - time.Second)
+		must(t, stalled.renew(old))
+		w.pass(DefaultLease - time.Second)
+		other.findNothing()
+		w.pass(time.Second)
+		same(t, w.run(owner).Jobs[0].Detail, "runner stalled stopped answering")
+		stalled.findNothing()
+		retry := other.take()
+		stalled.shutOut(old)
+		must(t, other.report(retry, OutcomeFailed))
+		w.expect(owner, OutcomeFailed, "build failed")
+		same(t, w.run(owner).Jobs[0].Runner, "other")
+	})
+}
+
+func TestAJobReturnsToItsRunnerWhenNoOtherIsLeft(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("only", Scope{})
+		w.runner("gone", Scope{}).findNothing()
+		owner := w.start(request(1, stage("build")))
+		r.work(OutcomeInfraError)
+		w.pass(liveFor)
+		r.findNothing()
+		w.pass(time.Second)
+		r.work(OutcomePassed)
+		same(t, w.run(owner).Jobs[0].Tries, 2)
+	})
+}
+
+func TestRetriesAreBounded(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("cpu", Scope{})
+		owner := w.start(request(1, stage("build")))
+		r.work(OutcomeInfraError, OutcomeCancelled)
+		r.take()
+		w.pass(DefaultLease)
+		w.expect(owner, OutcomeInfraError, "build infrastructure_error")
+		must(t, w.retest(owner))
+		r.work(OutcomeInfraError, OutcomePassed)
+		w.expect(owner, OutcomePassed, "build passed")
+	})
+}
+
+func TestARunnerCannotRenewForEver(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("cpu", Scope{})
+		owner := w.start(request(1, stage("build")))
+		job := r.take()
+		w.clock.Advance(time.Hour + overrun - time.Second)
+		for range 2 {
+			must(t, r.renew(job))
+			w.pass(DefaultLease / 2)
+		}
+		w.expect(owner, OutcomeTimedOut, "build timed_out")
+	})
+}
+
+func TestDowntimePastAJobsLimitDoesNotTimeItOut(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		back, gone := w.runner("back", Scope{}), w.runner("gone", Scope{})
+		owner := w.start(request(1, stage("a"), stage("b")))
+		uploading := back.take()
+		gone.take()
+		w.clock.Advance(3 * time.Hour)
+		must(t, w.forgiveAbsence(t.Context()))
+		for range 4 {
+			must(t, back.renew(uploading))
+			w.pass(DefaultLease / 2)
+		}
+		w.expect(owner, "", "a running", "b queued")
+	})
+}
+
+func TestARunnerRidesOutDowntime(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("cpu", Scope{})
+		owner := w.start(request(1, stage("a"), stage("b")))
+		job := r.take()
+		w.clock.Advance(time.Hour)
+		ctx, cancel := context.WithCancel(t.Context())
+		done := make(chan struct{})
+		go func() { defer close(done); w.Serve(ctx) }()
+		eventually(t, "a longer lease", func() bool { return w.attempt(job).ExpiresAt.After(w.clock.Now()) })
+		cancel()
+		<-done
+		w.pass(time.Second)
+		w.expect(owner, "", "a running", "b queued")
+	})
+}
+
+func TestARunnerWritesOnlyToItsOwnAttemptAndReportsOnce(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		owner := w.start(request(1, stage("build")))
+		r := w.runner("holder", Scope{})
+		job := r.take()
+		w.runner("other", Scope{}).shutOut(job)
+		r.shutOut(&protocol.Assignment{Lease: protocol.Lease{Attempt: job.Attempt, Epoch: job.Epoch + 1}})
+		r.shutOut(&protocol.Assignment{Lease: protocol.Lease{Attempt: 404, Epoch: 1}})
+		refused(t, r.report(job, OutcomeSkipped), protocol.ErrBadRequest)
+		must(t, r.report(job, OutcomeFailed))
+		must(t, r.report(job, OutcomePassed))
+		w.expect(owner, OutcomeFailed, "build failed")
+		same(t, w.endedRounds(), []int{1})
+	})
+}
+
+func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("gpus", Scope{}, h100)
+		owner := w.start(request(1, gpuStage("gpu")))
+		job := r.take()
+		w.clock.Advance(time.Second)
+		renewals := make(chan protocol.Renewal, 1)
+		go func() {
+			renewal, _ := r.Renew(t.Context(), job.Lease, protocol.Renew{Wait: protocol.Duration(protocol.MaxWait)})
+			renewals <- renewal
+		}()
+		eventually(t, "a renewal", func() bool { return w.attempt(job).ExpiresAt.Equal(w.clock.Now().Add(DefaultLease)) })
+		w.clock.Advance(time.Second)
+		w.cancel(owner)
+		w.cancel(owner)
+		same(t, soon(t, renewals), protocol.Renewal{Action: protocol.ActionCancel, Reason: "aborted by tester"})
+		// The new expiry shows that a durable write came between the recall and its answer.
+		same(t, w.attempt(job).ExpiresAt.Sub(w.clock.Now()), DefaultLease)
+		w.expect(owner, OutcomeCancelled, "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 cancelled")
+		same(t, w.endedRounds(), []int{1})
+
+		must(t, w.retest(owner, h100.Name))
+		answers := make(chan answer, 1)
+		r.poll(answers)
+		w.awaitResting(1)
+		must(t, r.report(job, OutcomePassed))
+		same(t, soon(t, answers).job.Cards, job.Cards)
+		w.expect(owner, "", "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 running")
+	})
+}
+
+func TestLogsGrowByOffsetUpToTheirLimit(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.options.MaxLogBytes = 10
+		must(t, os.MkdirAll(filepath.Dir(w.logPath(1)), 0o700))
+		must(t, os.WriteFile(w.logPath(1), []byte("from an earlier database"), 0o600))
+		w.start(request(1, stage("build")))
+		r := w.runner("cpu", Scope{})
+		job := r.take()
+		_, err := w.OpenLog(job.Attempt)
+		refused(t, err, store.ErrNotFound)
+		for _, step := range []struct {
+			offset int64
+			chunk  string
+			want   protocol.LogState
+		}{
+			{0, "0123", protocol.LogState{Size: 4}},
+			{0, "xx", protocol.LogState{Size: 4}},
+			{5, "gap", protocol.LogState{Size: 4}},
+			{2, "2345", protocol.LogState{Size: 6}},
+			{6, "6789", protocol.LogState{Size: 10}},
+			{10, "more", protocol.LogState{Size: 10, Full: true}},
+			{10, "more", protocol.LogState{Size: 10, Full: true}},
+		} {
+			state, err := r.AppendLog(t.Context(), job.Lease, step.offset, []byte(step.chunk))
+			must(t, err)
+			same(t, state, step.want)
+		}
+		file, err := w.OpenLog(job.Attempt)
+		must(t, err)
+		defer file.Close()
+		text, err := io.ReadAll(file)
+		must(t, err)
+		same(t, string(text), "0123456789\n[pleasetest: the log is cut here, at its limit of 10 bytes]\n")
+	})
+}

@@ -1,0 +1,270 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// overrun is how long past a job's time limit its runner may take to stop it and report.
+const overrun = 10 * time.Minute
+
+var errStopping = errors.New("the server is stopping")
+
+// handout is an attempt with all that goes into its assignment.
+type handout struct {
+	attempt store.Attempt
+	job     store.Job
+	run     store.Run
+	// again marks an attempt whose first answer did not reach the runner.
+	again bool
+}
+
+// awaitJob returns nil if no job came within the claim's wait.
+func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim) (*handout, error) {
+	if claim.Wait == 0 {
+		return q.tryClaim(ctx, from, claim)
+	}
+	timeout := time.NewTimer(min(time.Duration(claim.Wait), protocol.MaxWait))
+	defer timeout.Stop()
+	// Joining before the first try leaves no gap in which a job could be missed.
+	w := q.dispatcher.join(pollID{from.id, claim.Runner, claim.Session, claim.Key},
+		abilityOf(from.scope, claim, claim.CPUSlotFree, freeCards(claim.Cards, nil)))
+	defer q.dispatcher.leave(w)
+	for asked, left := time.Now(), claim.TimeLeft; ; {
+		if h, err := q.tryClaim(ctx, from, claim); h != nil || err != nil {
+			return h, err
+		}
+		q.dispatcher.rest(w)
+		select {
+		case <-w.wake:
+			if left != 0 {
+				claim.TimeLeft = max(left-protocol.Duration(time.Since(asked)), 1)
+			}
+		case <-w.replaced:
+			return nil, nil
+		case <-timeout.C:
+			return nil, nil
+		case <-q.stopped:
+			return nil, errStopping
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim) (*handout, error) {
+	var c claimant
+	var h *handout
+	err := q.store.Write(ctx, func(tx *store.Tx) (err error) {
+		c, h = claimant{queue: q, tx: tx, from: from, claim: claim}, nil
+		if err := c.arrive(); err != nil || len(c.orphans) > 0 {
+			return err
+		}
+		h, err = c.take()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(c.orphans) == 0 {
+		return h, nil
+	}
+	// One run at a time, as in housekeeping, which also catches what is missed here.
+	for _, attempt := range c.orphans {
+		if err := q.store.Write(ctx, func(tx *store.Tx) error { return q.endOrphan(tx, attempt) }); err != nil {
+			return nil, err
+		}
+	}
+	return q.tryClaim(ctx, from, claim)
+}
+
+func (q *Queue) endOrphan(tx *store.Tx, attempt store.Attempt) error {
+	p, attempt, err := q.lockWithRun(tx, attempt)
+	if err != nil || !attempt.EndedAt.IsZero() {
+		return err
+	}
+	return p.endAttempt(attempt, OutcomeInfraError, "runner "+attempt.Runner+" was restarted", jobResult{})
+}
+
+// claimant is one try of a claim, inside its transaction.
+type claimant struct {
+	queue *Queue
+	tx    *store.Tx
+	from  caller
+	claim protocol.Claim
+
+	runnerID int64
+	ticket   *store.Token
+	// held are this process's attempts, and orphans those of the one that it replaces.
+	held, orphans []store.Attempt
+	free          []protocol.Card
+	// whole is what the runner could serve if it were idle.
+	whole ability
+}
+
+func (c *claimant) spent() bool { return c.ticket != nil && c.ticket.AttemptID != 0 }
+
+// arrive records the runner, and finds what it holds.
+func (c *claimant) arrive() (err error) {
+	// The token may have been revoked while the poll waited.
+	if _, err := authenticate(c.tx, c.from.hash, RoleRunner); err != nil {
+		return err
+	}
+	if c.ticket, err = useTicket(c.tx, c.from, c.claim.Session); err != nil {
+		return err
+	}
+	known, err := c.tx.SeeRunner(c.from.id, c.claim.Runner, encode(reportOf(c.claim)), c.claim.Leaving)
+	if err != nil {
+		return err
+	}
+	c.runnerID = known.ID
+	started, startedErr := c.tx.SeeSession(c.runnerID, c.claim.Session)
+	live, liveErr := c.tx.LiveAttemptsOf(c.runnerID)
+	if err := errors.Join(startedErr, liveErr); err != nil {
+		return err
+	}
+	for _, attempt := range live {
+		if attempt.Session == c.claim.Session {
+			c.held = append(c.held, attempt)
+		} else if started {
+			c.orphans = append(c.orphans, attempt)
+		}
+	}
+	heldCards, holdsCPU, err := resourcesOf(c.held)
+	if err != nil {
+		return err
+	}
+	c.free = freeCards(c.claim.Cards, heldCards)
+	if !c.spent() {
+		c.whole = abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree || holdsCPU, healthyCards(c.claim.Cards))
+	}
+	// A last claim offers nothing, but the runner stays listed with what it had.
+	if current := encode(equipmentOf(c.claim.Cards, c.claim.CPUSlotFree || holdsCPU)); current != known.Equipment && !c.claim.Leaving {
+		if err := c.tx.SetRunnerEquipment(c.runnerID, current); err != nil {
+			return err
+		}
+	}
+	if current := encode(c.whole); current != known.Ability {
+		return c.tx.SetRunnerAbility(c.runnerID, current)
+	}
+	return nil
+}
+
+// take returns nil if there is no job for the runner.
+func (c *claimant) take() (*handout, error) {
+	if i := slices.IndexFunc(c.held, func(a store.Attempt) bool { return a.ClaimKey == c.claim.Key }); i >= 0 {
+		return handOutAgain(c.tx, c.held[i])
+	}
+	if drained, err := c.tx.IsDrained(c.claim.Runner); err != nil || drained || c.spent() {
+		return nil, err
+	}
+	next, needs, err := c.lockNextJob()
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if needs.Cards > 1 {
+		// Other runners may have been keeping cards free for it.
+		c.tx.Notify(topicQueue)
+	}
+	cards := pickCards(c.free, c.claim.Simulated, needs)
+	var ids []string
+	for _, card := range cards {
+		ids = append(ids, card.ID)
+	}
+	next.Simulated = c.claim.Simulated
+	h, err := c.queue.startAttempt(c.tx, next, c.claim.ChecksLog, store.Attempt{
+		TokenID: c.from.id, RunnerID: c.runnerID, Runner: c.claim.Runner, Session: c.claim.Session, ClaimKey: c.claim.Key,
+		Cards: encode(ids), Environment: encode(describeMachine(c.claim.Environment, cards)),
+	})
+	if err != nil || c.ticket == nil {
+		return h, err
+	}
+	c.ticket.AttemptID = h.attempt.ID
+	return h, errors.Join(c.tx.SaveTokenUse(*c.ticket), c.tx.SetRunnerAbility(c.runnerID, encode(ability{})))
+}
+
+func resourcesOf(attempts []store.Attempt) (cards []string, cpu bool, err error) {
+	for _, attempt := range attempts {
+		ids, err := decode[[]string](attempt.Cards)
+		if err != nil {
+			return nil, false, err
+		}
+		cards, cpu = append(cards, ids...), cpu || len(ids) == 0
+	}
+	return cards, cpu, nil
+}
+
+// lockNextJob returns the first job that the runner can start, or store.ErrNotFound.
+// A job that lacks only cards which are busy here keeps later jobs off its flavour,
+// or else jobs of one card would take each as it came free.
+func (c *claimant) lockNextJob() (store.Job, class, error) {
+	classes, err := openClasses(c.tx)
+	if err == nil && c.ticket != nil {
+		err = preferShape(classes, *c.ticket)
+	}
+	if err != nil {
+		return store.Job{}, class{}, err
+	}
+	offer := abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree, c.free)
+	reserved := map[string]bool{}
+	for _, queued := range classes {
+		switch {
+		case reserved[queued.Flavour]:
+		case offer.serves(queued.class):
+			if next, err := c.tx.LockNextJob(queued.key, c.runnerID); !errors.Is(err, store.ErrNotFound) {
+				return next, queued.class, err
+			}
+		case queued.Cards > 1 && c.whole.serves(queued.class):
+			waiting, err := c.tx.CountQueued(queued.key, c.runnerID, 1)
+			if err != nil {
+				return store.Job{}, class{}, err
+			}
+			reserved[queued.Flavour] = waiting > 0
+		}
+	}
+	return store.Job{}, class{}, store.ErrNotFound
+}
+
+func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt store.Attempt) (*handout, error) {
+	spec, err := decode[jobSpec](j.Spec)
+	if err != nil {
+		return nil, err
+	}
+	run, err := tx.RunByID(j.RunID)
+	if err != nil {
+		return nil, err
+	}
+	inputs := attemptInputs{LogChecked: checksLog}
+	if inputs.Needed, err = inputsOf(tx, j, spec); err != nil {
+		return nil, err
+	}
+	now := tx.Now()
+	attempt.QueuedAt, attempt.Inputs = j.QueuedAt, encode(inputs)
+	attempt.JobID, attempt.RunID, attempt.Epoch = j.ID, j.RunID, j.Epoch+1
+	attempt.StartedAt, attempt.ExpiresAt, attempt.LimitAt = now, now.Add(q.options.Lease), now.Add(spec.TimeLimit+overrun)
+	if attempt.ID, err = tx.AddAttempt(attempt); err != nil {
+		return nil, err
+	}
+	j.State, j.StartedAt, j.Detail, j.AvoidRunnerID = string(StateRunning), now, "", 0
+	j.AttemptID, j.Epoch, j.Runner, j.Tries = attempt.ID, attempt.Epoch, attempt.Runner, j.Tries+1
+	if err := tx.SaveJob(j); err != nil {
+		return nil, err
+	}
+	return &handout{attempt: attempt, job: j, run: run}, q.changed(tx, run, false)
+}
+
+func handOutAgain(tx *store.Tx, attempt store.Attempt) (*handout, error) {
+	j, err := tx.JobByID(attempt.JobID)
+	if err != nil {
+		return nil, err
+	}
+	run, err := tx.RunByID(attempt.RunID)
+	return &handout{attempt: attempt, job: j, run: run, again: true}, err
+}

@@ -1,0 +1,180 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// topicQueue is notified when a waiting poll may have something to learn: a job
+// was queued, a card came free, or a token was revoked.
+const topicQueue = "queue"
+
+// dispatcher decides which waiting polls go to the database. On news it reads the
+// queued classes once and wakes one poll for each; when that poll has tried, it
+// looks again. So a new job costs the same with a thousand idle runners as with one.
+// Its goroutine lives for as long as some poll waits.
+type dispatcher struct {
+	store *store.Store
+	log   *zap.Logger
+	look  chan struct{}
+
+	mu sync.Mutex
+	// waiters are in order of arrival.
+	waiters []*waiter
+	// news counts notifications. A poll that found nothing rests until the next.
+	news uint64
+	stop context.CancelFunc
+}
+
+// pollID is the same for a claim and its repetitions.
+type pollID struct {
+	token                int64
+	runner, session, key string
+}
+
+type waiter struct {
+	id       pollID
+	offer    ability
+	wake     chan struct{}
+	replaced chan struct{}
+
+	trying bool
+	// triedAt is the count of news when the latest try began.
+	triedAt uint64
+	// wokenFor is the class that the current try is for, if any.
+	wokenFor string
+}
+
+func newDispatcher(s *store.Store, log *zap.Logger) *dispatcher {
+	return &dispatcher{store: s, log: log, look: make(chan struct{}, 1)}
+}
+
+// join adds a poll that is about to make its first try. It replaces an earlier
+// request for the same claim, whose answer nobody would read.
+func (d *dispatcher) join(id pollID, offer ability) *waiter {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if i := slices.IndexFunc(d.waiters, func(w *waiter) bool { return w.id == id }); i >= 0 {
+		close(d.waiters[i].replaced)
+		d.waiters = slices.Delete(d.waiters, i, i+1)
+	}
+	w := &waiter{id: id, offer: offer, wake: make(chan struct{}, 1), replaced: make(chan struct{}), trying: true, triedAt: d.news}
+	d.waiters = append(d.waiters, w)
+	if d.stop == nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		notified, unsubscribe := d.store.Subscribe(topicQueue)
+		d.stop = cancel
+		go func() {
+			defer unsubscribe()
+			d.run(ctx, notified)
+		}()
+	}
+	return w
+}
+
+// rest says that a try found nothing.
+func (d *dispatcher) rest(w *waiter) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if w.wokenFor != "" || w.triedAt != d.news {
+		signal(d.look)
+	}
+	w.trying, w.wokenFor = false, ""
+}
+
+func (d *dispatcher) leave(w *waiter) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiters = slices.DeleteFunc(d.waiters, func(other *waiter) bool { return other == w })
+	if len(d.waiters) == 0 && d.stop != nil {
+		d.stop()
+		d.stop = nil
+	} else if w.wokenFor != "" {
+		signal(d.look)
+	}
+}
+
+// announce makes every resting poll eligible again.
+func (d *dispatcher) announce() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.news++
+	signal(d.look)
+}
+
+func (d *dispatcher) run(ctx context.Context, notified <-chan struct{}) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-notified:
+			d.announce()
+		case <-d.look:
+			// Not cancelled with ctx: the look may be meant for this goroutine's successor.
+			look, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+			if err := d.dispatch(look); err != nil && ctx.Err() == nil {
+				d.log.Warn("cannot read the queue for waiting runners", zap.Error(err))
+			}
+			cancel()
+		}
+	}
+}
+
+func (d *dispatcher) dispatch(ctx context.Context) error {
+	var classes []queuedClass
+	var revoked []int64
+	err := d.store.Read(ctx, func(tx *store.Tx) (err error) {
+		if classes, err = openClasses(tx); err != nil {
+			return err
+		}
+		revoked, err = tx.TokensRevokedSince(tx.Now().Add(-liveFor))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, w := range d.waiters {
+		if !w.trying && slices.Contains(revoked, w.id.token) {
+			d.wake(w, "")
+		}
+	}
+	for _, c := range classes {
+		if w := d.pick(c.key, c.class); w != nil {
+			d.wake(w, c.key)
+		}
+	}
+	return nil
+}
+
+// pick returns the longest-waiting poll that serves a class, unless one is on its way already.
+func (d *dispatcher) pick(key string, c class) (first *waiter) {
+	for _, w := range d.waiters {
+		if w.wokenFor == key {
+			return nil
+		}
+		if first == nil && !w.trying && w.triedAt != d.news && w.offer.serves(c) {
+			first = w
+		}
+	}
+	return first
+}
+
+func (d *dispatcher) wake(w *waiter, key string) {
+	w.trying, w.triedAt, w.wokenFor = true, d.news, key
+	signal(w.wake)
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

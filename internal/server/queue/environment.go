@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	ownPrefix     = "PLEASETEST_"
+	maxValueBytes = 64 << 10
+	// maxJobBytes leaves an assignment room for its tokens and cards.
+	maxJobBytes = protocol.MaxMessageBytes / 4
+)
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	commitSHA    = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+)
+
+// requestVariables describe a run to its jobs. All are always set, if only to "".
+func requestVariables(run RunSpec) map[string]string {
+	var own Checkout
+	var head Head
+	pullRequest := ""
+	if len(run.Checkouts) > 0 {
+		own = run.Checkouts[0]
+	}
+	if len(own.Heads) > 0 {
+		head = own.Heads[0]
+		pullRequest = strconv.Itoa(head.PullRequest)
+	}
+	var flavours, archs []string
+	for _, flavour := range run.Flavours {
+		flavours = append(flavours, flavour.Name)
+		if flavour.Arch != "" && !slices.Contains(archs, flavour.Arch) {
+			archs = append(archs, flavour.Arch)
+		}
+	}
+	return map[string]string{
+		VariableIB:                run.Variables[VariableIB],
+		"PLEASETEST_KIND":         string(run.Kind),
+		"PLEASETEST_REPOSITORY":   run.Repository.Name,
+		"PLEASETEST_PULL_REQUEST": pullRequest,
+		"PLEASETEST_HEAD_SHA":     head.SHA,
+		"PLEASETEST_BASE_SHA":     own.BaseSHA,
+		"PLEASETEST_BASE_BRANCH":  own.BaseBranch,
+		"PLEASETEST_RELEASE":      run.Target.Release,
+		"PLEASETEST_ARCH":         run.Target.Arch,
+		"PLEASETEST_ENABLED":      strings.Join(run.Enabled, ","),
+		"PLEASETEST_WORKFLOWS":    strings.Join(run.Workflows, ","),
+		"PLEASETEST_WITH":         strings.Join(run.With, ","),
+		"PLEASETEST_FLAVOURS":     strings.Join(flavours, ","),
+		"PLEASETEST_GPU_ARCHS":    strings.Join(archs, ","),
+	}
+}
+
+// environment lays the request's variables over the stage's, and ours over both.
+func environment(run RunSpec, job store.Job, spec jobSpec) map[string]string {
+	env := map[string]string{}
+	maps.Copy(env, spec.Env)
+	maps.Copy(env, run.Variables)
+	maps.Copy(env, requestVariables(run))
+	env["PLEASETEST_RUN"] = strconv.FormatInt(job.RunID, 10)
+	env["PLEASETEST_JOB"] = strconv.FormatInt(job.ID, 10)
+	env["PLEASETEST_STAGE"] = job.Stage
+	env["PLEASETEST_FLAVOUR"] = job.Flavour
+	env["PLEASETEST_GPU_BRAND"], env["PLEASETEST_GPU_ARCH"] = "", ""
+	for _, flavour := range run.Flavours {
+		if flavour.Name == job.Flavour {
+			env["PLEASETEST_GPU_BRAND"], env["PLEASETEST_GPU_ARCH"] = flavour.Brand, flavour.Arch
+		}
+	}
+	return env
+}
+
+// checkRequest refuses what must not reach a job, or could not be sent to a runner.
+func checkRequest(run RunSpec, jobs []plannedJob) error {
+	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
+		namesBuild := name == VariableIB && run.Owner.Kind == OwnerIB
+		if !variableName.MatchString(name) || strings.HasPrefix(name, ownPrefix) && !namesBuild {
+			return fmt.Errorf("%.60q cannot name a variable of a request", name)
+		}
+	}
+	variables := requestVariables(run)
+	maps.Copy(variables, run.Variables)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		value := variables[name]
+		if len(value) > maxValueBytes || !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
+			return fmt.Errorf("%s must be one line of text, of at most %d bytes", name, maxValueBytes)
+		}
+	}
+	size := len(encode(run))
+	for _, job := range jobs {
+		if size+len(encode(job.spec)) > maxJobBytes {
+			return fmt.Errorf("the script and variables of stage %s are over the limit of %d bytes", job.stage, maxJobBytes)
+		}
+	}
+	return checkPins(run.Checkouts)
+}
+
+func checkPins(checkouts []Checkout) error {
+	var problems []error
+	for _, checkout := range checkouts {
+		if !commitSHA.MatchString(checkout.BaseSHA) {
+			problems = append(problems, fmt.Errorf("the base of %s is not pinned to a commit", checkout.Repository.Name))
+		}
+		for _, head := range checkout.Heads {
+			if !commitSHA.MatchString(head.SHA) {
+				problems = append(problems, fmt.Errorf("%s#%d is not pinned to a commit", checkout.Repository.Name, head.PullRequest))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,293 @@
+package queue
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	defaultExternalTimeout = 24 * time.Hour
+	// MaxExternalJobs bounds the stages that one run can be told of.
+	MaxExternalJobs = 200
+	maxStageBytes   = 100
+	maxLinkBytes    = 500
+	// externalGrace is the time to read what an external run came to while the server was away.
+	externalGrace = 5 * time.Minute
+)
+
+var (
+	// ErrNotExternal means that the run's jobs are for runners.
+	ErrNotExternal = errors.New("the run is not carried out by Jenkins")
+	// ErrRunEnded means that it is too late to add to a run.
+	ErrRunEnded = errors.New("the run has ended")
+	// ErrTooManyJobs means that a run has MaxExternalJobs already.
+	ErrTooManyJobs = errors.New("the run has too many stages")
+)
+
+// External marks a run that Jenkins carries out. No runner gets its jobs: they appear
+// as its stages are heard of. Its JSON form is stored data.
+type External struct {
+	// HandedOver says that this server asked for the run. Any other is only followed.
+	HandedOver bool `json:"handed_over,omitempty"`
+	// Account, Context, Results and Settle are those of config.CMSBot.
+	Account string        `json:"account,omitempty"`
+	Context string        `json:"context,omitempty"`
+	Results string        `json:"results,omitempty"`
+	Settle  time.Duration `json:"settle,omitempty"`
+	// Timeout counts from the start of each round. The default is a day.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+func (e *External) timeout() time.Duration { return cmp.Or(e.Timeout, defaultExternalTimeout) }
+
+// ExternalStage is news of one stage of an external run.
+type ExternalStage struct {
+	Stage, Flavour string
+	// Outcome is empty while it runs. OutcomeSkipped adds no job, and only takes back one that there is.
+	Outcome     Outcome
+	Detail, URL string
+}
+
+// ExternalEnd is what an external run came to.
+type ExternalEnd struct {
+	// Outcome is OutcomeCancelled for a run that leaves no verdict.
+	Outcome Outcome
+	Detail  string
+	// ResultText is Jenkins's own account. It is text from outside, which the caller has bounded.
+	ResultText string
+}
+
+func startExternal(tx *store.Tx, runID int64, external *External) error {
+	return tx.SaveExternalRun(store.ExternalRun{RunID: runID, DeadlineAt: tx.Now().Add(external.timeout())})
+}
+
+func externalOf(run store.Run) (*External, error) {
+	spec, err := specOf(run)
+	if err == nil && spec.External == nil {
+		err = ErrNotExternal
+	}
+	return spec.External, err
+}
+
+func (q *Queue) lockExternal(tx *store.Tx, runID int64) (*progress, error) {
+	p, err := q.lock(tx, runID)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = externalOf(p.run); err == nil && p.run.Outcome != "" {
+		err = ErrRunEnded
+	}
+	return p, err
+}
+
+// ReportStages brings the jobs of an unfinished external run up to date. It never ends the
+// run, and passes over new stages beyond MaxExternalJobs. The owner is not told.
+func (q *Queue) ReportStages(tx *store.Tx, runID int64, stages []ExternalStage) error {
+	p, err := q.lockExternal(tx, runID)
+	if err != nil {
+		return err
+	}
+	for _, stage := range stages {
+		if stage.Outcome == OutcomeSkipped && p.jobNamed(stage.Stage, stage.Flavour) == nil {
+			continue
+		}
+		j, err := p.externalJob(stage.Stage, stage.Flavour)
+		if errors.Is(err, ErrTooManyJobs) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		j.hear(stage, p.run.Round, tx.Now())
+	}
+	if len(p.jobs) > 0 && p.run.Detail != "" {
+		// The remark was about the wait for the first of them.
+		p.run.Detail = ""
+		if err := tx.SaveRun(p.run); err != nil {
+			return err
+		}
+	}
+	return p.saveJobs()
+}
+
+func (j *job) hear(stage ExternalStage, round int, now time.Time) {
+	if restarted := stage.Outcome == "" && j.is(StateEnded) && j.Result != ""; restarted {
+		// Its reports tell nothing of what it comes to now.
+		j.AttemptID = 0
+	}
+	j.Detail, j.Result = oneLine(stage.Detail, protocol.MaxDetailBytes), encode(jobResult{URL: webLink(stage.URL)})
+	switch {
+	case stage.Outcome == "" && !j.is(StateRunning):
+		j.State, j.Outcome, j.Round, j.StartedAt, j.EndedAt = string(StateRunning), "", round, now, never
+	case stage.Outcome != "" && !j.endedAs(stage.Outcome):
+		j.Round = round
+		j.end(stage.Outcome, j.Detail, now)
+	}
+}
+
+// webLink returns an http(s) address in a form that cannot break out of a link, or "".
+func webLink(address string) string {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(u.Host, `<>"'()`) {
+		return ""
+	}
+	link := linkEscapes.Replace(u.String())
+	if len(link) > maxLinkBytes || link != oneLine(link, maxLinkBytes) {
+		return ""
+	}
+	return link
+}
+
+var linkEscapes = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C", `"`, "%22", "`", "%60", "@", "%40")
+
+func (p *progress) jobNamed(stage, flavour string) *job {
+	stage, flavour = oneLine(stage, maxStageBytes), oneLine(flavour, maxStageBytes)
+	if i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.Stage == stage && j.Flavour == flavour }); i >= 0 {
+		return p.jobs[i]
+	}
+	return nil
+}
+
+// externalJob finds a stage's job, or adds it.
+func (p *progress) externalJob(stage, flavour string) (*job, error) {
+	if j := p.jobNamed(stage, flavour); j != nil {
+		return j, nil
+	}
+	if len(p.jobs) >= MaxExternalJobs {
+		return nil, ErrTooManyJobs
+	}
+	row := store.Job{
+		RunID: p.run.ID, Stage: oneLine(stage, maxStageBytes), Flavour: oneLine(flavour, maxStageBytes),
+		State: string(StateWaiting), Round: p.run.Round, Priority: priorityOf(p.run.Urgent), Turn: p.run.Turn,
+	}
+	err := p.tx.AddJob(row)
+	if err == nil {
+		row.ID, err = p.tx.JobIDOf(row.RunID, row.Stage, row.Flavour)
+	}
+	j := &job{Job: row, stored: row}
+	p.jobs = append(p.jobs, j)
+	return j, err
+}
+
+func (p *progress) saveJobs() error {
+	for _, j := range p.jobs {
+		if j.Job != j.stored {
+			if err := p.tx.SaveJob(j.Job); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// AttachResults gives a stage of an unfinished external run what its reports came to, in place of any
+// earlier ones, and returns its job. A stage that nothing else has been heard of ends as its reports say.
+// The results must be clean.
+func (q *Queue) AttachResults(tx *store.Tx, runID int64, stage, flavour string, results report.Results) (jobID int64, err error) {
+	p, err := q.lockExternal(tx, runID)
+	if err != nil {
+		return 0, err
+	}
+	j, err := p.externalJob(stage, flavour)
+	if err != nil {
+		return 0, err
+	}
+	outcome, fault := OutcomePassed, oneLine(results.Fault(flavour != ""), protocol.MaxDetailBytes)
+	if fault != "" {
+		outcome = OutcomeFailed
+	}
+	if heard := j.Result != ""; !heard {
+		j.end(outcome, fault, tx.Now())
+	}
+	if j.AttemptID == 0 {
+		if j.AttemptID, err = addExternalAttempt(tx, j); err != nil {
+			return 0, err
+		}
+	}
+	passed := results.Passed
+	results.Passed = nil
+	return j.ID, errors.Join(tx.SaveResults(j.AttemptID, encode(results), passed), p.saveJobs())
+}
+
+// addExternalAttempt adds one that only holds results. It has no start, and so counts as no wait in a queue.
+func addExternalAttempt(tx *store.Tx, j *job) (id int64, err error) {
+	j.Epoch++
+	attempt := store.Attempt{JobID: j.ID, RunID: j.RunID, Epoch: j.Epoch, Reported: true, EndedAt: tx.Now()}
+	if attempt.ID, err = tx.AddAttempt(attempt); err != nil {
+		return 0, err
+	}
+	return attempt.ID, tx.SaveAttempt(attempt)
+}
+
+// EndExternal ends an external run and its unfinished jobs, and tells its owner.
+func (q *Queue) EndExternal(tx *store.Tx, runID int64, end ExternalEnd) error {
+	p, err := q.lockExternal(tx, runID)
+	if err != nil {
+		return err
+	}
+	return p.endExternal(end)
+}
+
+func (p *progress) endExternal(end ExternalEnd) error {
+	now, detail := p.tx.Now(), oneLine(end.Detail, protocol.MaxDetailBytes)
+	for _, j := range p.jobs {
+		switch {
+		case j.is(StateEnded):
+		case end.Outcome == OutcomeTimedOut || end.Outcome == OutcomeCancelled:
+			j.end(end.Outcome, detail, now)
+		default:
+			j.end(OutcomeSkipped, "Jenkins did not report its end", now)
+		}
+	}
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(end.Outcome), detail, now
+	text := strings.ReplaceAll(strings.ToValidUTF8(end.ResultText, "\uFFFD"), "\x00", "")
+	if err := errors.Join(p.saveJobs(), p.tx.SaveRun(p.run), p.tx.SaveExternalRun(store.ExternalRun{RunID: p.run.ID, ResultText: text})); err != nil {
+		return err
+	}
+	return p.queue.changed(p.tx, p.run, true)
+}
+
+// Reopen starts a new round of an external run that has ended, with a new deadline.
+func (q *Queue) Reopen(tx *store.Tx, runID int64) error {
+	p, err := q.lock(tx, runID)
+	if err != nil {
+		return err
+	}
+	external, err := externalOf(p.run)
+	if err != nil || p.run.Outcome == "" {
+		return err
+	}
+	p.run.Round++
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = "", "", never
+	return errors.Join(tx.SaveRun(p.run), startExternal(tx, runID, external))
+}
+
+func (q *Queue) endOverdueExternal(tx *store.Tx, runID int64) error {
+	p, err := q.lock(tx, runID)
+	if err != nil {
+		return err
+	}
+	row, err := tx.ExternalRunByID(runID)
+	if err != nil || row.DeadlineAt.IsZero() || row.DeadlineAt.After(tx.Now()) {
+		return err
+	}
+	external, err := externalOf(p.run)
+	if err != nil {
+		return err
+	}
+	detail := "Jenkins did not finish within "
+	if len(p.jobs) == 0 {
+		detail = "Jenkins reported no result within "
+	}
+	if detail += shortDuration(external.timeout()); p.run.Detail != "" {
+		detail += " (" + p.run.Detail + ")"
+	}
+	return p.endExternal(ExternalEnd{Outcome: OutcomeTimedOut, Detail: detail})
+}

@@ -1,0 +1,49 @@
+package queue
+
+import (
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// OweAbort has Jenkins told to stop a run, if it is one that Jenkins has not finished.
+func OweAbort(tx *store.Tx, run Run) error {
+	if run.External == nil || run.Ended() {
+		return nil
+	}
+	return tx.OweAbort(run.Owner.jenkinsLane(), run.ID)
+}
+
+// jenkinsLane is the pull request's own, and the repository's for any other owner.
+func (o Owner) jenkinsLane() store.ThreadID {
+	lane := store.ThreadID{RepositoryID: o.RepositoryID}
+	if o.Kind == OwnerThread {
+		lane.Number = o.Number
+	}
+	return lane
+}
+
+// AddToEnd adds a sentence to the Detail of a run that has ended.
+func AddToEnd(tx *store.Tx, runID int64, sentence string) error {
+	run, _, err := tx.LockRun(runID)
+	if err != nil {
+		return err
+	}
+	sentence = ". " + oneLine(sentence, protocol.MaxDetailBytes/2)
+	run.Detail = strings.TrimSuffix(oneLine(run.Detail, protocol.MaxDetailBytes-len(sentence)), ".") + sentence
+	return tx.SaveRun(run)
+}
+
+// Remark sets the Detail of an unfinished external run: what it waits for, or nothing.
+func (q *Queue) Remark(tx *store.Tx, runID int64, remark string) error {
+	p, err := q.lockExternal(tx, runID)
+	if remark = oneLine(remark, protocol.MaxDetailBytes); err != nil || p.run.Detail == remark {
+		return err
+	}
+	p.run.Detail = remark
+	if err := tx.SaveRun(p.run); err != nil {
+		return err
+	}
+	return q.changed(tx, p.run, false)
+}

@@ -1,0 +1,162 @@
+package queue
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const anHour = protocol.Duration(time.Hour)
+
+type testLauncher struct {
+	*protocol.Client
+	w *world
+}
+
+func (w *world) launcher(name string, scope Scope) testLauncher {
+	secret, err := w.CreateToken(w.t.Context(), TokenSpec{Name: name, Role: RoleLauncher, Scope: scope})
+	must(w.t, err)
+	return testLauncher{protocol.NewClient(w.url, secret, nil), w}
+}
+
+func (l testLauncher) demand() protocol.Demand {
+	demand, err := l.Demand(l.w.t.Context())
+	must(l.w.t, err)
+	return demand
+}
+
+func (l testLauncher) states() (states []protocol.TicketState) {
+	for _, ticket := range l.demand().Tickets {
+		states = append(states, ticket.State)
+	}
+	return states
+}
+
+// launch returns a ticket and its runner, which has that many H100s or else a CPU slot.
+func (l testLauncher) launch(cards int) (int64, *testRunner) {
+	shape, offer := protocol.Shape{Cards: cards, TimeLimit: anHour}, protocol.Claim{Runner: "node", Session: "s", CPUSlotFree: cards == 0}
+	for i := range cards {
+		shape.Flavour, offer.Cards = h100.Name, append(offer.Cards, protocol.Card{ID: string(rune('0' + i)), Flavour: h100.Name})
+	}
+	ticket, err := l.IssueTicket(l.w.t.Context(), protocol.TicketRequest{Shape: shape})
+	must(l.w.t, err)
+	return ticket.ID, &testRunner{protocol.NewClient(l.w.url, ticket.Token, nil), l.w.t, ticket.Token, offer}
+}
+
+func TestDemandIsWhatALauncherCouldServe(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		image, large := stage("image"), gpuStage("large")
+		image.Image, image.Tags, large.GPU.MinMemoryMiB = "toolchain", []string{"big"}, 1000
+		owner := w.start(request(1, gpuStage("gpu"), large))
+		urgent, foreign, precheck := request(2, image), request(3, stage("build")), request(4, stage("check"))
+		urgent.Urgent, foreign.Repository.Name, precheck.Untrusted = true, "example/other", true
+		for _, spec := range []RunSpec{urgent, foreign, precheck} {
+			w.start(spec)
+		}
+		must(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, mi300x.Name, "new driver", "operator") }))
+		l := w.launcher("cluster", Scope{Repositories: []string{"example/app"}})
+		same(t, l.demand(), protocol.Demand{Launcher: "cluster", Wants: []protocol.Want{
+			{Shape: protocol.Shape{Tags: []string{"big"}, Container: true, TimeLimit: anHour}, Jobs: 1},
+			{Shape: protocol.Shape{Flavour: h100.Name, Cards: 1, TimeLimit: anHour}, Jobs: 2},
+		}})
+		launchers := func() []int { jobs := w.run(owner).Jobs; return []int{jobs[0].Launchers, jobs[1].Launchers} }
+		l.launch(1)
+		same(t, launchers(), []int{0, 1})
+		w.pass(liveFor + time.Second)
+		same(t, launchers(), []int{0, 0})
+	})
+}
+
+func TestATicketServesOneProcessAndOneJob(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		foreign := request(1, stage("build"))
+		foreign.Repository.Name = "example/other"
+		w.start(foreign)
+		l := w.launcher("cluster", Scope{Repositories: []string{"example/app"}})
+		id, r := l.launch(0)
+		same(t, l.states(), []protocol.TicketState{protocol.TicketIssued})
+		r.findNothing()
+		same(t, l.states(), []protocol.TicketState{protocol.TicketConnected})
+		twin := *r
+		twin.offer.Session = "another"
+		_, err := twin.ask(t.Context(), "key", 0)
+		refused(t, err, protocol.ErrUnauthorized)
+
+		owner := w.start(request(2, stage("a"), stage("b")))
+		job, err := r.ask(t.Context(), "key", 0)
+		must(t, err)
+		again, err := r.ask(t.Context(), "key", 0)
+		must(t, err)
+		same(t, again, job)
+		r.findNothing()
+		same(t, w.run(owner).Jobs[1].LiveRunners, 0)
+		refused(t, l.WithdrawTicket(t.Context(), id), protocol.ErrLeaseLost)
+		same(t, l.states(), []protocol.TicketState{protocol.TicketBusy})
+
+		must(t, r.report(job, OutcomePassed))
+		r.findNothing()
+		must(t, w.launcher("second", Scope{}).WithdrawTicket(t.Context(), id))
+		same(t, l.states(), []protocol.TicketState{protocol.TicketSpent})
+		must(t, errors.Join(l.WithdrawTicket(t.Context(), id), l.WithdrawTicket(t.Context(), id)))
+		same(t, l.states(), nil)
+		_, err = r.ask(t.Context(), "key", 0)
+		refused(t, err, protocol.ErrUnauthorized)
+	})
+}
+
+func TestTicketsAreHiddenAndDieWithTheirLauncher(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		l := w.launcher("cluster", Scope{})
+		_, r := l.launch(0)
+		tokens, err := w.Tokens(t.Context())
+		must(t, err)
+		same(t, tokens, []Token{{Name: "cluster", Role: RoleLauncher, CreatedAt: w.clock.Now()}})
+		_, err = r.Demand(t.Context())
+		refused(t, err, protocol.ErrUnauthorized)
+		_, err = l.Claim(t.Context(), protocol.Claim{Runner: "a", Session: "s", Key: "k"})
+		refused(t, err, protocol.ErrUnauthorized)
+		_, err = l.IssueTicket(t.Context(), protocol.TicketRequest{Shape: protocol.Shape{Cards: 1}})
+		refused(t, err, protocol.ErrBadRequest)
+
+		answers := make(chan answer, 1)
+		r.poll(answers)
+		w.awaitResting(1)
+		must(t, w.RevokeToken(t.Context(), "cluster"))
+		refused(t, soon(t, answers).err, protocol.ErrUnauthorized)
+	})
+}
+
+func TestAWithdrawalNeverCostsAJob(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		l := w.launcher("cluster", Scope{})
+		for number := range 8 {
+			w.start(request(number, stage("build")))
+			id, r := l.launch(0)
+			var group errgroup.Group
+			group.Go(func() error { return l.WithdrawTicket(t.Context(), id) })
+			job, claimErr := r.ask(t.Context(), "key", 0)
+			if withdrawErr := group.Wait(); job != nil {
+				refused(t, withdrawErr, protocol.ErrLeaseLost)
+			} else {
+				must(t, withdrawErr)
+				refused(t, claimErr, protocol.ErrUnauthorized)
+			}
+		}
+	})
+}
+
+func TestATicketPrefersTheJobThatItIsFor(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		four := gpuStage("four")
+		four.GPU = &config.GPUNeed{Count: 4}
+		w.start(request(1, gpuStage("one"), four))
+		_, r := w.launcher("cluster", Scope{}).launch(4)
+		same(t, r.take().Stage, "four")
+	})
+}

@@ -1,0 +1,238 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// liveFor is how long a runner counts as live after it last asked for a job.
+const liveFor = 2*protocol.MaxWait + 10*time.Second
+
+// class is what a job asks of a runner. Its JSON form is the key under which the
+// job queues: a long queue has few classes, and a claim looks only at those.
+type class struct {
+	// Repositories are the run's own, and the private ones that it checks out.
+	Repositories []string `json:"repos"`
+	Untrusted    bool     `json:"untrusted,omitempty"`
+	Tags         []string `json:"tags,omitempty"`
+	Flavour      string   `json:"flavour,omitempty"`
+	Cards        int      `json:"cards,omitempty"`
+	// Arch is the flavour's, which the run's build stages compile for.
+	Arch         string        `json:"arch,omitempty"`
+	MinArchs     []string      `json:"min_archs,omitempty"`
+	MinMemoryMiB int64         `json:"min_memory_mib,omitempty"`
+	Container    bool          `json:"container,omitempty"`
+	TimeLimit    time.Duration `json:"time_limit"`
+}
+
+func classOf(run RunSpec, stage *config.Stage, flavour config.Flavour) class {
+	repositories := []string{run.Repository.Name}
+	for _, checkout := range run.Checkouts {
+		if checkout.Private {
+			repositories = append(repositories, checkout.Repository.Name)
+		}
+	}
+	c := class{
+		Repositories: lowerSet(repositories), Untrusted: run.Untrusted, Tags: lowerSet(stage.Tags),
+		Container: stage.Image != "", TimeLimit: cmp.Or(stage.Timeout, fallbackTimeLimit),
+	}
+	if need := stage.GPU; need != nil {
+		c.Flavour, c.Cards = strings.ToLower(flavour.Name), max(need.Count, 1)
+		c.Arch, c.MinArchs, c.MinMemoryMiB = flavour.Arch, need.MinArchs, need.MinMemoryMiB
+	}
+	return c
+}
+
+// demands words what may keep a runner of the right flavour from the job.
+func (c class) demands() (words []string) {
+	if c.Cards > 1 {
+		words = append(words, fmt.Sprintf("%d cards on one runner", c.Cards))
+	}
+	if c.MinMemoryMiB > 0 {
+		words = append(words, fmt.Sprintf("%d MiB on a card", c.MinMemoryMiB))
+	}
+	for _, tag := range c.Tags {
+		words = append(words, "the tag "+tag)
+	}
+	if c.Container {
+		words = append(words, "a runner with --container")
+	}
+	if c.Untrusted {
+		words = append(words, "a token that allows untrusted code")
+	}
+	return words
+}
+
+// queuedClass is a class with its stored key.
+type queuedClass struct {
+	class
+	key string
+}
+
+// openClasses lists those that have a job to hand out, the most pressing first.
+func openClasses(tx *store.Tx) ([]queuedClass, error) {
+	keys, err := tx.QueuedClasses()
+	if err != nil || len(keys) == 0 {
+		return nil, err
+	}
+	paused, err := loadPauses(tx)
+	if err != nil {
+		return nil, err
+	}
+	var open []queuedClass
+	for _, key := range keys {
+		c, err := decode[class](key)
+		if err != nil {
+			return nil, err
+		}
+		if paused[c.Flavour] == "" {
+			open = append(open, queuedClass{c, key})
+		}
+	}
+	return open, nil
+}
+
+// cardKind is all of a card that matters to a job.
+type cardKind struct {
+	Flavour   string `json:"flavour"`
+	Arch      string `json:"arch,omitempty"`
+	MemoryMiB int64  `json:"memory_mib,omitempty"`
+	Simulated bool   `json:"simulated,omitempty"`
+}
+
+func kindOf(card protocol.Card, simulated bool) cardKind {
+	return cardKind{strings.ToLower(card.Flavour), strings.ToLower(card.Architecture), card.MemoryMiB, simulated}
+}
+
+// fits lets a simulated card stand for any of its flavour, in what it leaves unsaid.
+func (k cardKind) fits(c class) bool {
+	return k.Flavour == c.Flavour && !archsDiffer(k.Arch, c.Arch) &&
+		(k.Simulated && k.Arch == "" || config.ArchFits(k.Arch, c.MinArchs)) &&
+		(k.Simulated && k.MemoryMiB == 0 || k.MemoryMiB >= c.MinMemoryMiB)
+}
+
+// archsDiffer is false if either is unknown. A card that says sm_90 runs sm_90a.
+func archsDiffer(a, b string) bool {
+	plain := func(arch string) string {
+		if arch = strings.ToLower(arch); strings.HasPrefix(arch, "sm_") {
+			return strings.TrimRightFunc(arch, unicode.IsLetter)
+		}
+		return arch
+	}
+	return a != "" && b != "" && plain(a) != plain(b)
+}
+
+// verifyCards gives a problem to each card that is not what its flavour declares.
+func verifyCards(cards []protocol.Card, gpus config.GPUs) {
+	for i, card := range cards {
+		if flavour, _ := gpus.Flavour(card.Flavour); card.Problem == "" && archsDiffer(card.Architecture, flavour.Arch) {
+			cards[i].Problem = fmt.Sprintf("its architecture is %s, but the flavour %s is configured as %s", card.Architecture, flavour.Name, flavour.Arch)
+		}
+	}
+}
+
+// ability is what a runner can serve, as far as its token allows. The zero value serves nothing.
+type ability struct {
+	Scope      Scope      `json:"scope,omitzero"`
+	Tags       []string   `json:"tags,omitempty"`
+	CPU        bool       `json:"cpu,omitempty"`
+	Cards      []cardKind `json:"cards,omitempty"`
+	Containers bool       `json:"containers,omitempty"`
+	// TimeLeft is zero for no limit.
+	TimeLeft time.Duration `json:"time_left,omitempty"`
+}
+
+func abilityOf(scope Scope, claim protocol.Claim, cpu bool, cards []protocol.Card) ability {
+	if claim.Leaving {
+		return ability{}
+	}
+	a := ability{Scope: scope, Tags: lowerSet(claim.Tags), CPU: cpu, Containers: claim.Containers, TimeLeft: time.Duration(claim.TimeLeft)}
+	for _, card := range cards {
+		a.Cards = append(a.Cards, kindOf(card, claim.Simulated))
+	}
+	return a
+}
+
+func (a ability) serves(c class) bool {
+	switch {
+	case !a.Scope.allows(c), !containsAll(a.Tags, c.Tags), c.Container && !a.Containers, a.TimeLeft != 0 && a.TimeLeft < c.TimeLimit:
+		return false
+	case c.Cards == 0:
+		return a.CPU
+	}
+	fitting := 0
+	for _, kind := range a.Cards {
+		if kind.fits(c) {
+			fitting++
+		}
+	}
+	return fitting >= c.Cards
+}
+
+// freeCards are those that the runner offers, less any that it was given and has not reported on.
+func freeCards(cards []protocol.Card, held []string) []protocol.Card {
+	return slices.DeleteFunc(slices.Clone(cards), func(card protocol.Card) bool {
+		return !card.Available() || slices.Contains(held, card.ID)
+	})
+}
+
+func healthyCards(cards []protocol.Card) []protocol.Card {
+	return slices.DeleteFunc(slices.Clone(cards), func(card protocol.Card) bool { return card.Problem != "" })
+}
+
+func pickCards(free []protocol.Card, simulated bool, c class) (picked []protocol.Card) {
+	for _, card := range free {
+		if len(picked) < c.Cards && kindOf(card, simulated).fits(c) {
+			picked = append(picked, card)
+		}
+	}
+	return picked
+}
+
+// fleet is the live runners, busy or not.
+type fleet []runnerGroup
+
+type runnerGroup struct {
+	ability
+	count int
+	anyID int64
+}
+
+func loadFleet(tx *store.Tx) (fleet, error) {
+	groups, err := tx.RunnersSeenSince(tx.Now().Add(-liveFor))
+	if err != nil {
+		return nil, err
+	}
+	live := make(fleet, len(groups))
+	for i, group := range groups {
+		a, err := decode[ability](group.Ability)
+		if err != nil {
+			return nil, err
+		}
+		live[i] = runnerGroup{a, group.Count, group.AnyID}
+	}
+	return live, nil
+}
+
+func (f fleet) serving(c class) (runners int) {
+	for _, group := range f {
+		if group.serves(c) {
+			runners += group.count
+		}
+	}
+	return runners
+}
+
+func (f fleet) hasOtherThan(runnerID int64, c class) bool {
+	return slices.ContainsFunc(f, func(group runnerGroup) bool {
+		return group.serves(c) && (group.count > 1 || group.anyID != runnerID)
+	})
+}

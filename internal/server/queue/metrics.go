@@ -1,0 +1,132 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// noFlavour labels the jobs and runners that have to do with no card.
+const noFlavour = "cpu"
+
+var (
+	queuedJobs = prometheus.NewDesc("pleasetest_queue_jobs",
+		"Jobs that wait for a runner.", []string{"flavour"}, nil)
+	oldestWait = prometheus.NewDesc("pleasetest_queue_oldest_wait_seconds",
+		"How long the oldest of them has waited.", []string{"flavour"}, nil)
+	liveRunners = prometheus.NewDesc("pleasetest_queue_live_runners",
+		"Runners heard from in the last minute, busy or not.", []string{"flavour"}, nil)
+)
+
+func flavourLabel(flavour string) string { return cmp.Or(strings.ToLower(flavour), noFlavour) }
+
+func newWaitHistogram() *prometheus.HistogramVec {
+	return prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "pleasetest_queue_wait_seconds", Help: "How long the jobs that this server handed out had waited.",
+		Buckets: prometheus.ExponentialBuckets(1, 4, 10),
+	}, []string{"flavour"})
+}
+
+// MaxWaitTimes is the most that WaitTimes returns.
+const MaxWaitTimes = 100_000
+
+// WaitTime is how long a job was queued before one attempt.
+type WaitTime struct {
+	// Flavour is empty for a job without a GPU.
+	Flavour   string
+	StartedAt time.Time
+	Waited    time.Duration
+}
+
+// WaitTimes lists the waits of the attempts started since then, oldest first.
+// Of more than MaxWaitTimes it gives the latest.
+func (q *Queue) WaitTimes(tx *store.Tx, since time.Time) ([]WaitTime, error) {
+	rows, err := tx.WaitsSince(since, MaxWaitTimes)
+	var waits []WaitTime
+	for _, row := range slices.Backward(rows) {
+		waits = append(waits, WaitTime{row.Flavour, row.StartedAt, row.StartedAt.Sub(row.QueuedAt)})
+	}
+	return waits, err
+}
+
+// Collector reports the queue by flavour. Its gauges come from the database, at each scrape.
+func (q *Queue) Collector() prometheus.Collector { return collector{q} }
+
+type collector struct{ queue *Queue }
+
+type flavourLoad struct {
+	jobs, runners int
+	wait          time.Duration
+}
+
+func (c collector) Describe(descriptions chan<- *prometheus.Desc) {
+	c.queue.waits.Describe(descriptions)
+	descriptions <- queuedJobs
+	descriptions <- oldestWait
+	descriptions <- liveRunners
+}
+
+// Collect reports no gauge while the database is down, so that the rest of the scrape still works.
+func (c collector) Collect(metrics chan<- prometheus.Metric) {
+	c.queue.waits.Collect(metrics)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	var loads map[string]flavourLoad
+	err := c.queue.store.Read(ctx, func(tx *store.Tx) (err error) {
+		loads, err = loadByFlavour(tx)
+		return err
+	})
+	if err != nil {
+		c.queue.log.Warn("cannot read the queue's metrics", zap.Error(err))
+		return
+	}
+	// An alert cannot see that a series is absent, but can that it is 0.
+	for _, flavour := range c.queue.config().GPUs.Flavours {
+		label := flavourLabel(flavour.Name)
+		if _, known := loads[label]; !known {
+			loads[label] = flavourLoad{}
+		}
+	}
+	for flavour, load := range loads {
+		metrics <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(load.jobs), flavour)
+		metrics <- prometheus.MustNewConstMetric(oldestWait, prometheus.GaugeValue, load.wait.Seconds(), flavour)
+		metrics <- prometheus.MustNewConstMetric(liveRunners, prometheus.GaugeValue, float64(load.runners), flavour)
+	}
+}
+
+func loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
+	depths, err := tx.QueueDepths()
+	if err != nil {
+		return nil, err
+	}
+	live, err := loadFleet(tx)
+	loads := map[string]flavourLoad{noFlavour: {}}
+	for _, depth := range depths {
+		loads[flavourLabel(depth.Flavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(depth.Oldest)}
+	}
+	addRunners := func(flavour string, count int) {
+		load := loads[flavour]
+		load.runners += count
+		loads[flavour] = load
+	}
+	for _, group := range live {
+		if group.CPU {
+			addRunners(noFlavour, group.count)
+		}
+		var flavours []string
+		for _, card := range group.Cards {
+			flavours = append(flavours, card.Flavour)
+		}
+		for _, flavour := range lowerSet(flavours) {
+			addRunners(flavour, group.count)
+		}
+	}
+	return loads, err
+}

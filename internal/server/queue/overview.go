@@ -1,0 +1,60 @@
+package queue
+
+import (
+	"errors"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// QueuedJob is a job that waits for a runner.
+type QueuedJob struct {
+	ID, Run  int64
+	Stage    string
+	QueuedAt time.Time
+}
+
+// QueuedJobs lists a flavour's in order, without the first skip. The flavour of jobs without a GPU is "".
+func (q *Queue) QueuedJobs(tx *store.Tx, flavour string, skip, limit int) ([]QueuedJob, error) {
+	rows, err := tx.QueuedJobs(flavour, skip, limit)
+	jobs := make([]QueuedJob, len(rows))
+	for i, row := range rows {
+		jobs[i] = QueuedJob{ID: row.ID, Run: row.RunID, Stage: row.Stage, QueuedAt: row.QueuedAt}
+	}
+	return jobs, err
+}
+
+// QueuedByFlavour counts the queued jobs of each flavour that has any, up to one more than MaxPlace.
+func (q *Queue) QueuedByFlavour(tx *store.Tx) (map[string]int, error) {
+	flavours, err := tx.QueuedFlavours()
+	counts := map[string]int{}
+	for _, flavour := range flavours {
+		if counts[flavour], err = tx.CountQueuedOfFlavour(flavour, MaxPlace+1); err != nil {
+			break
+		}
+	}
+	return counts, err
+}
+
+// RunWithoutJobs is RunByID for those who need only the request and its outcome.
+func (q *Queue) RunWithoutJobs(tx *store.Tx, id int64) (Run, error) {
+	row, err := tx.RunByID(id)
+	if err != nil {
+		return Run{}, err
+	}
+	return runWithoutJobs(row)
+}
+
+// RunID returns the id of an owner's run, or store.ErrNotFound.
+func (q *Queue) RunID(tx *store.Tx, owner Owner) (int64, error) { return tx.RunIDOf(owner.stored()) }
+
+// LatestRunsOf lists a thread's runs without their jobs, newest first.
+func (q *Queue) LatestRunsOf(tx *store.Tx, thread store.ThreadID, limit int) ([]Run, error) {
+	rows, err := tx.LatestRunsOf(Owner{RepositoryID: thread.RepositoryID, Number: thread.Number}.stored(), limit)
+	runs := make([]Run, len(rows))
+	for i, row := range rows {
+		run, decodeErr := runWithoutJobs(row)
+		runs[i], err = run, errors.Join(err, decodeErr)
+	}
+	return runs, err
+}

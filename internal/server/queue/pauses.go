@@ -1,0 +1,82 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// ErrBadPause means that a pause lacks its flavour or its reason.
+var ErrBadPause = errors.New("a pause needs a flavour and a reason")
+
+// Pause is a flavour whose jobs stay in the queue.
+type Pause struct {
+	Flavour string    `json:"flavour"`
+	Reason  string    `json:"reason"`
+	By      string    `json:"by"`
+	Since   time.Time `json:"since"`
+}
+
+// Pause hands out no more jobs of a flavour. Running ones finish, and queue
+// deadlines go on. Whether the flavour is configured is the caller's to check.
+func (q *Queue) Pause(tx *store.Tx, flavour, reason, by string) error {
+	pause := store.Pause{Flavour: flavourKey(flavour), Reason: oneLine(reason, protocol.MaxDetailBytes), By: oneLine(by, maxNameBytes)}
+	if pause.Flavour == "" || pause.Reason == "" {
+		return ErrBadPause
+	}
+	if err := tx.SetPause(pause); err != nil {
+		return err
+	}
+	return q.flavourChanged(tx, pause.Flavour)
+}
+
+// Resume ends a pause. Without one, the error wraps store.ErrNotFound.
+func (q *Queue) Resume(tx *store.Tx, flavour string) error {
+	flavour = flavourKey(flavour)
+	if err := tx.DeletePause(flavour); err != nil {
+		return fmt.Errorf("a pause of %.60q: %w", flavour, err)
+	}
+	return q.flavourChanged(tx, flavour)
+}
+
+// Pauses lists the paused flavours by name.
+func (q *Queue) Pauses(tx *store.Tx) ([]Pause, error) {
+	rows, err := tx.Pauses()
+	list := make([]Pause, len(rows))
+	for i, row := range rows {
+		list[i] = Pause(row)
+	}
+	return list, err
+}
+
+func flavourKey(name string) string { return strings.ToLower(oneLine(name, maxNameBytes)) }
+
+func (q *Queue) flavourChanged(tx *store.Tx, flavour string) error {
+	tx.Notify(topicQueue)
+	runs, err := tx.RunsNeedingFlavour(flavour)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if err := q.changed(tx, run, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pauses holds the reason of each paused flavour.
+type pauses map[string]string
+
+func loadPauses(tx *store.Tx) (pauses, error) {
+	rows, err := tx.Pauses()
+	reasons := pauses{}
+	for _, row := range rows {
+		reasons[row.Flavour] = row.Reason
+	}
+	return reasons, err
+}

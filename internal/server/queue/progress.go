@@ -1,0 +1,156 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// Lower priorities go first.
+const (
+	priorityUrgent   = 10
+	priorityOrdinary = 20
+)
+
+var never time.Time
+
+func priorityOf(urgent bool) int {
+	if urgent {
+		return priorityUrgent
+	}
+	return priorityOrdinary
+}
+
+// job is a stored job that is being changed.
+type job struct {
+	store.Job
+	spec   jobSpec
+	stored store.Job
+}
+
+func (j *job) is(state State) bool          { return j.State == string(state) }
+func (j *job) endedAs(outcome Outcome) bool { return j.Outcome == string(outcome) }
+func (j *job) fellShort() bool              { return j.is(StateEnded) && !j.endedAs(OutcomePassed) }
+
+func (j *job) name() string {
+	if j.Flavour == "" {
+		return j.Stage
+	}
+	return j.Stage + " on " + j.Flavour
+}
+
+// ask puts the job in the run's current round. It has the run's turn, whenever
+// its needs are met, so that a run under way goes before a newer one.
+func (j *job) ask(run store.Run) {
+	j.Job = store.Job{
+		ID: j.ID, RunID: j.RunID, Stage: j.Stage, Flavour: j.Flavour, Class: j.Class, Spec: j.Spec, Epoch: j.Epoch,
+		State: string(StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Turn: run.Turn,
+	}
+}
+
+func (j *job) enqueue(now time.Time) {
+	j.State, j.QueuedAt, j.DeadlineAt, j.StartedAt = string(StateQueued), now, now.Add(j.spec.QueueDeadline), never
+}
+
+func (j *job) end(outcome Outcome, detail string, now time.Time) {
+	j.State, j.Outcome, j.Detail, j.EndedAt, j.AvoidRunnerID = string(StateEnded), string(outcome), detail, now, 0
+}
+
+// progress is a locked run. Change it, then save it.
+type progress struct {
+	queue  *Queue
+	tx     *store.Tx
+	run    store.Run
+	stored store.Run
+	jobs   []*job
+}
+
+func (q *Queue) lockOwned(tx *store.Tx, owner Owner) (*progress, error) {
+	id, err := tx.RunIDOf(owner.stored())
+	if err != nil {
+		return nil, err
+	}
+	return q.lock(tx, id)
+}
+
+func (q *Queue) lock(tx *store.Tx, runID int64) (*progress, error) {
+	run, rows, err := tx.LockRun(runID)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := decodeJobs(rows)
+	return &progress{queue: q, tx: tx, run: run, stored: run, jobs: jobs}, err
+}
+
+func decodeJobs(rows []store.Job) ([]*job, error) {
+	jobs := make([]*job, len(rows))
+	for i, row := range rows {
+		spec, err := decode[jobSpec](row.Spec)
+		if err != nil {
+			return nil, err
+		}
+		jobs[i] = &job{Job: row, spec: spec, stored: row}
+	}
+	return jobs, nil
+}
+
+// blocker returns a needed job that rules j out. An optional job cannot rule out
+// a required one: that would either fail the run or pass it with a test left out.
+func (p *progress) blocker(j *job) *job {
+	for _, position := range j.spec.Needs {
+		if need := p.jobs[position]; need.fellShort() && (j.spec.Optional || !need.spec.Optional) {
+			return need
+		}
+	}
+	return nil
+}
+
+// advance draws the consequences. One pass will do, as jobs follow their needs.
+func (p *progress) advance() error {
+	unfinished := func(position int) bool { return !p.jobs[position].is(StateEnded) }
+	ended := true
+	for _, j := range p.jobs {
+		if j.is(StateWaiting) {
+			if need := p.blocker(j); need != nil {
+				j.end(OutcomeSkipped, "needs "+need.name()+", which did not pass", p.tx.Now())
+			} else if !slices.ContainsFunc(j.spec.Needs, unfinished) {
+				j.enqueue(p.tx.Now())
+			}
+		}
+		ended = ended && j.is(StateEnded)
+	}
+	if ended && p.run.Outcome == "" {
+		return p.conclude()
+	}
+	return nil
+}
+
+// save advances the run, stores what changed, and tells its owner.
+func (p *progress) save() error {
+	if err := p.advance(); err != nil {
+		return err
+	}
+	news := false
+	for _, j := range p.jobs {
+		if j.Job == j.stored {
+			continue
+		}
+		if err := p.tx.SaveJob(j.Job); err != nil {
+			return err
+		}
+		if j.is(StateQueued) {
+			p.tx.Notify(topicQueue)
+		}
+		news = news || j.is(StateEnded) || j.stored.State == string(StateRunning)
+	}
+	if p.run != p.stored {
+		if err := p.tx.SaveRun(p.run); err != nil {
+			return err
+		}
+	}
+	if !news {
+		return nil
+	}
+	return p.queue.changed(p.tx, p.run, p.run.Outcome != "")
+}

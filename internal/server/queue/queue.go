@@ -1,0 +1,113 @@
+// Package queue turns runs into jobs and hands them to runners. All its state
+// is in the store, so any replica can answer any runner.
+//
+// The methods that take a *store.Tx do no network I/O, and commit with whatever
+// else their caller does in that transaction.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	// DefaultLease is how long a silent runner keeps its job.
+	DefaultLease = time.Minute
+	// DefaultMaxLogBytes and defaultMaxArtifactBytes bound an attempt's files when there is no configuration.
+	DefaultMaxLogBytes      = 256 << 20
+	defaultMaxArtifactBytes = 10 << 30
+	// MaxTries bounds a job's attempts in one round. Only lost runners and
+	// infrastructure errors are retried.
+	MaxTries = 3
+	// maxHandBacks is how often in one round a bad card costs a job no try.
+	maxHandBacks = 10
+)
+
+// Options configure a Queue. Store is required, and DataDir wherever logs are.
+type Options struct {
+	Store *store.Store
+	// DataDir holds the logs and artifacts. Replicas share it.
+	DataDir string
+	Logger  *zap.Logger
+	// Config returns the configuration in force, for its flavours, secrets and
+	// storage limits. Without it there are no secrets, and nothing is pruned.
+	Config func() *config.Config
+	// OnChange is called inside each transaction that starts, requeues or ends a
+	// job, or that ends a run. Its error undoes the transaction.
+	OnChange func(tx *store.Tx, change Change) error
+	// CloneToken returns a token that reads a private repository. It is called
+	// outside transactions, as a job is handed out.
+	CloneToken func(ctx context.Context, checkout Checkout) (string, error)
+	// Baseline chooses the run whose artifacts a run's job gets as its baseline, among those
+	// that fit, or 0. It is called outside transactions, as the job is handed out.
+	Baseline func(ctx context.Context, runID int64, run RunSpec, fits func(tx *store.Tx, candidate int64) (bool, error)) (int64, error)
+	// Keep tells whether retention spares some of a run's files for now. It only reads.
+	Keep func(tx *store.Tx, runID int64, files store.RunFiles) (bool, error)
+
+	// Lease replaces DefaultLease.
+	Lease time.Duration
+	// MaxLogBytes replaces the configuration's limit.
+	MaxLogBytes int64
+}
+
+// Change says that a run has moved on.
+type Change struct {
+	Owner Owner
+	RunID int64
+	Round int
+	// Ended is true once for each round that ends.
+	Ended bool
+}
+
+// Queue is the job queue of one server process.
+type Queue struct {
+	options    Options
+	store      *store.Store
+	log        *zap.Logger
+	dispatcher *dispatcher
+	waits      *prometheus.HistogramVec
+	// stopped is closed when Serve returns, which releases the waiting polls.
+	stopped chan struct{}
+	stop    func()
+}
+
+// New returns a queue. It starts nothing; see Serve and Handler.
+func New(options Options) *Queue {
+	options.Lease = cmp.Or(options.Lease, DefaultLease)
+	q := &Queue{options: options, store: options.Store, log: cmp.Or(options.Logger, zap.NewNop()), stopped: make(chan struct{})}
+	q.dispatcher = newDispatcher(q.store, q.log)
+	q.waits = newWaitHistogram()
+	q.stop = sync.OnceFunc(func() { close(q.stopped) })
+	return q
+}
+
+func (q *Queue) config() *config.Config {
+	if q.options.Config != nil {
+		if current := q.options.Config(); current != nil {
+			return current
+		}
+	}
+	return &config.Config{}
+}
+
+func (q *Queue) storage() config.Storage {
+	storage := q.config().Storage
+	storage.MaxLogBytes = cmp.Or(q.options.MaxLogBytes, storage.MaxLogBytes, DefaultMaxLogBytes)
+	storage.MaxArtifactBytes = cmp.Or(storage.MaxArtifactBytes, defaultMaxArtifactBytes)
+	return storage
+}
+
+func (q *Queue) changed(tx *store.Tx, run store.Run, ended bool) error {
+	if q.options.OnChange == nil {
+		return nil
+	}
+	return q.options.OnChange(tx, Change{Owner: ownerOf(run), RunID: run.ID, Round: run.Round, Ended: ended})
+}

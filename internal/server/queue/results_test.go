@@ -1,0 +1,248 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+func passing(test string) report.Results {
+	return report.Results{Counts: report.Counts{Passed: 1}, Passed: report.NewTestSet(test)}
+}
+
+func failing(test string) report.Results {
+	results := passing("other")
+	results.Counts.Failed, results.Failures = 1, []report.Case{{Test: test, Status: report.Failed}}
+	return results
+}
+
+func (r *testRunner) conclude(results report.Results, outcome Outcome) *protocol.Assignment {
+	r.t.Helper()
+	job := r.take()
+	must(r.t, errors.Join(r.SendResults(r.t.Context(), job.Lease, results), r.report(job, outcome)))
+	return job
+}
+
+func (w *world) results(attemptID int64) (results report.Results) {
+	w.t.Helper()
+	must(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) {
+		if results, err = w.Results(tx, attemptID); err != nil {
+			return err
+		}
+		same(w.t, results.Passed, nil)
+		results.Passed, err = w.Passed(tx, attemptID)
+		return err
+	}))
+	return results
+}
+
+func ibRequest(number int, stages ...*config.Stage) RunSpec {
+	spec := request(number, stages...)
+	spec.Owner.Kind, spec.Checkouts[0].Heads = OwnerIB, nil
+	spec.Variables = map[string]string{VariableIB: "main_" + strconv.Itoa(number)}
+	return spec
+}
+
+func TestOnlyTheHolderOfAnAttemptSetsItsResults(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.configure(config.Config{LogPatterns: config.LogPatterns{Noise: []string{"harmless"}}})
+		unit := stage("unit")
+		unit.Reports = []string{"*.xml"}
+		w.start(request(1, unit))
+		r := w.runner("cpu", Scope{})
+		job := r.take()
+		same(t, [][]string{job.Reports, job.LogPatterns.Noise}, [][]string{{"*.xml"}, {"harmless"}})
+		same(t, w.results(job.Attempt), report.Results{})
+
+		must(t, errors.Join(r.SendResults(t.Context(), job.Lease, passing("a")), r.SendResults(t.Context(), job.Lease, failing("b"))))
+		refused(t, w.runner("other", Scope{}).SendResults(t.Context(), job.Lease, passing("c")), protocol.ErrLeaseLost)
+		must(t, r.report(job, OutcomeFailed))
+		refused(t, r.SendResults(t.Context(), job.Lease, passing("d")), protocol.ErrLeaseLost)
+		same(t, w.results(job.Attempt), failing("b"))
+	})
+}
+
+func TestResultsAreCutToTheirLimits(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.start(request(1, stage("unit")))
+		r := w.runner("cpu", Scope{})
+		job := r.take()
+		for body, status := range map[string]int{
+			`{"counts": "many"}`: http.StatusBadRequest, strings.Repeat(" ", protocol.MaxResultsBytes+1): http.StatusRequestEntityTooLarge,
+		} {
+			put, err := http.NewRequestWithContext(t.Context(), http.MethodPut, w.url+protocol.Prefix+"attempts/1/results?epoch=1", strings.NewReader(body))
+			must(t, err)
+			put.Header.Set("Authorization", "Bearer "+r.secret)
+			response, err := http.DefaultClient.Do(put)
+			must(t, err)
+			must(t, response.Body.Close())
+			same(t, response.StatusCode, status)
+		}
+		results := failing("two\nlines\x00")
+		results.Summary = strings.Repeat("s", 2*report.MaxSummaryBytes)
+		must(t, r.SendResults(t.Context(), job.Lease, results))
+		if got := w.results(job.Attempt); len(got.Summary) > report.MaxSummaryBytes || strings.ContainsAny(got.Failures[0].Test, "\n\x00") {
+			t.Errorf("a summary of %d bytes, and %+v", len(got.Summary), got.Failures)
+		}
+	})
+}
+
+func TestAPassMustAgreeWithItsResults(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("all", Scope{}, h100)
+		skipped := &report.Results{Counts: report.Counts{Skipped: 2}}
+		for i, test := range []struct {
+			stage   *config.Stage
+			reports []string
+			results *report.Results
+			detail  string
+		}{
+			{stage("plain"), nil, nil, ""},
+			{stage("good"), []string{"r.xml"}, new(passing("a")), ""},
+			{stage("skips"), []string{"r.xml"}, skipped, ""},
+			{gpuStage("skips"), nil, skipped, "skipped"},
+			{stage("silent"), []string{"r.xml"}, nil, "sent no results"},
+			{stage("empty"), []string{"r.xml"}, &report.Results{}, "no test"},
+			{stage("lying"), []string{"r.xml"}, new(failing("a")), "failed"},
+			{stage("missing"), []string{"r.xml"}, &report.Results{Problems: []string{"r.xml is missing"}}, "r.xml is missing"},
+		} {
+			test.stage.Reports = test.reports
+			spec := request(i+1, test.stage)
+			spec.Flavours = []config.Flavour{h100}
+			owner := w.start(spec)
+			if test.results == nil {
+				r.work(OutcomePassed)
+			} else {
+				r.conclude(*test.results, OutcomePassed)
+			}
+			run := w.run(owner)
+			if (run.Outcome == OutcomePassed) != (test.detail == "") || !strings.Contains(run.Jobs[0].Detail, test.detail) {
+				t.Errorf("%s is %s: %q", test.stage.Name, run.Outcome, run.Jobs[0].Detail)
+			}
+		}
+	})
+}
+
+func TestResultsOutlastARetestAndTheLogs(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour}})
+		r := w.runner("cpu", Scope{})
+		owner := w.start(request(1, stage("lint"), stage("unit")))
+		r.conclude(passing("style"), OutcomePassed)
+		first := r.conclude(failing("sum"), OutcomeFailed)
+		must(t, w.retest(owner))
+		r.conclude(passing("sum"), OutcomePassed)
+		jobs := w.run(owner).Jobs
+		same(t, []report.Results{w.results(jobs[0].AttemptID), w.results(jobs[1].AttemptID)}, []report.Results{passing("style"), passing("sum")})
+
+		w.start(ibRequest(1, stage("unit")))
+		build := r.conclude(failing("sum"), OutcomeFailed)
+		same(t, build.Env[VariableIB], "main_1")
+		w.pass(time.Hour)
+		same(t, w.results(build.Attempt), failing("sum"))
+		pruned := failing("sum")
+		pruned.Passed = nil
+		same(t, w.results(first.Attempt), pruned)
+	})
+}
+
+func TestAPullRequestCannotCallItselfAnIB(t *testing.T) {
+	eachWorld(t, func(_ *testing.T, w *world) {
+		spec := request(1, stage("unit"))
+		spec.Variables = map[string]string{VariableIB: "main_1"}
+		w.expect(w.start(spec), OutcomeInfraError)
+	})
+}
+
+func TestSparedRunsHoldUpNoPruning(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour, KeepArtifacts: time.Hour}})
+		spared := int64(pruneBatch)
+		w.options.Keep = func(_ *store.Tx, id int64, _ store.RunFiles) (bool, error) { return id <= spared, nil }
+		r := w.runner("cpu", Scope{})
+		for number := range pruneBatch + 1 {
+			w.start(ibRequest(number, stage("build")))
+			r.produce(OutcomePassed)
+		}
+		w.pass(time.Hour)
+		same(t, len(w.storedFiles()), 2*pruneBatch)
+		spared = 1
+		w.pass(time.Hour)
+		same(t, w.storedFiles(), []string{"1.archive", "1.log"})
+	})
+}
+
+func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		var runs []int64
+		w.options.Baseline = func(ctx context.Context, _ int64, _ RunSpec, fits func(*store.Tx, int64) (bool, error)) (chosen int64, err error) {
+			err = w.store.Read(ctx, func(tx *store.Tx) error {
+				for _, id := range runs {
+					if ok, err := fits(tx, id); ok || err != nil {
+						chosen = id
+						return err
+					}
+				}
+				return nil
+			})
+			return chosen, err
+		}
+		r := w.runner("all", Scope{}, h100, mi300x)
+		build := func(spec RunSpec) (last *protocol.Assignment) {
+			run := w.run(w.start(spec))
+			for range run.Jobs {
+				last = r.produce(map[bool]Outcome{true: OutcomePassed, false: OutcomeFailed}[last == nil])
+			}
+			runs = append([]int64{run.ID}, runs...)
+			return last
+		}
+		number := 0
+		ask := func(change func(*RunSpec)) (name string, archives []string) {
+			compare := gpuStage("compare")
+			compare.BaselineArtifacts = []string{"build", "kernels"}
+			number++
+			spec := request(number, compare)
+			spec.Flavours = []config.Flavour{h100}
+			change(&spec)
+			w.start(spec)
+			job := r.take()
+			same(t, job.Baseline.Stages, compare.BaselineArtifacts)
+			job.Inputs = job.Baseline.Inputs
+			archives = r.fetch(job)
+			must(t, r.report(job, OutcomePassed))
+			return job.Baseline.Name, archives
+		}
+		expect := func(change func(*RunSpec), name string, archives ...string) {
+			t.Helper()
+			gotName, got := ask(change)
+			same(t, append(got, gotName), append(archives, name))
+		}
+		plain := func(*RunSpec) {}
+		private := func(spec *RunSpec) {
+			spec.Checkouts = append(spec.Checkouts, Checkout{Repository: Repository{ID: 2, Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
+		}
+		expect(plain, "")
+
+		whole := []*config.Stage{stage("build"), stage("docs"), gpuStage("kernels")}
+		build(ibRequest(1, whole...))
+		secret := ibRequest(2, whole...)
+		private(&secret)
+		build(secret)
+		build(ibRequest(3, stage("build")))
+		must(t, os.Remove(w.artifactsPath(build(ibRequest(4, whole...)).Attempt)))
+
+		expect(plain, "main_1", "build", "kernels/nvidia_h100")
+		expect(private, "main_2", "build", "kernels/nvidia_h100")
+		expect(func(spec *RunSpec) { spec.Kind = KindPrecheck }, "")
+	})
+}

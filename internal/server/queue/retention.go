@@ -1,0 +1,91 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// pruneBatch is small, so that a backlog of old files does not hold up leases and deadlines.
+const pruneBatch = 20
+
+// prune removes the files of the runs that ended longer ago than they are kept.
+func (q *Queue) prune(ctx context.Context) error {
+	if q.options.DataDir == "" {
+		return nil
+	}
+	storage := q.storage()
+	return errors.Join(
+		q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs, func(id int64) error { return removeIfThere(q.logPath(id)) }),
+		q.pruneFiles(ctx, store.RunArtifacts, storage.KeepArtifacts, func(id int64) error {
+			return errors.Join(removeIfThere(q.artifactsPath(id)), os.RemoveAll(q.uploadsPath(id)))
+		}),
+	)
+}
+
+func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.Duration, remove func(attemptID int64) error) error {
+	if keep == 0 {
+		return nil
+	}
+	var runs []store.Run
+	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
+		runs, err = q.runsToPrune(tx, files, tx.Now().Add(-keep))
+		return err
+	})
+	for _, run := range runs {
+		err = errors.Join(err, q.pruneRun(ctx, files, run, remove))
+	}
+	return err
+}
+
+// runsToPrune looks past the runs that are spared, which stay the oldest.
+func (q *Queue) runsToPrune(tx *store.Tx, files store.RunFiles, endedBy time.Time) (due []store.Run, err error) {
+	for offset := 0; len(due) == 0; offset += pruneBatch {
+		runs, err := tx.RunsToPrune(files, endedBy, offset, pruneBatch)
+		if err != nil || len(runs) == 0 || q.options.Keep == nil {
+			return runs, err
+		}
+		for _, run := range runs {
+			if spared, err := q.options.Keep(tx, run.ID, files); err != nil {
+				return nil, err
+			} else if !spared {
+				due = append(due, run)
+			}
+		}
+	}
+	return due, nil
+}
+
+// pruneRun gives the files up before it removes them, so that no retest counts
+// on them, and notes it only afterwards, so that a crash leaves none behind.
+func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Run, remove func(attemptID int64) error) error {
+	var attempts []store.Attempt
+	err := q.store.Write(ctx, func(tx *store.Tx) error {
+		current, _, err := tx.LockRun(run.ID)
+		if err != nil || current.Round != run.Round {
+			return err
+		}
+		attempts, err = tx.AttemptsOfRun(run.ID)
+		switch {
+		case err != nil:
+			return err
+		case files == store.RunArtifacts:
+			return tx.GiveUpArtifacts(run.ID)
+		case ownerOf(run).Kind == OwnerIB: // later failures are compared with its tests
+			return nil
+		}
+		return tx.DeletePassedTests(run.ID)
+	})
+	if err != nil {
+		return err
+	}
+	for _, attempt := range attempts {
+		if err := remove(attempt.ID); err != nil {
+			return err
+		}
+	}
+	return q.store.Write(ctx, func(tx *store.Tx) error { return tx.SetRunPruned(files, run) })
+}

@@ -1,0 +1,127 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// Runner is a runner as it last described itself.
+type Runner struct {
+	Name string `json:"name"`
+	// Token is the name of its token.
+	Token       string    `json:"token"`
+	Live        bool      `json:"live"`
+	LastSeen    time.Time `json:"last_seen"`
+	Version     string    `json:"version,omitempty"`
+	Tags        []string  `json:"tags,omitempty"`
+	Simulated   bool      `json:"simulated,omitempty"`
+	Containers  bool      `json:"containers,omitempty"`
+	Drained     bool      `json:"drained"`
+	DrainReason string    `json:"drain_reason,omitempty"`
+	// Cards are healthy unless they have a Problem.
+	Cards       []protocol.Card   `json:"cards,omitempty"`
+	Environment map[string]string `json:"environment,omitempty"`
+	Problems    []string          `json:"problems,omitempty"`
+	Jobs        []HeldJob         `json:"jobs,omitempty"`
+}
+
+// HeldJob is a job that a runner is working on.
+type HeldJob struct {
+	Run       int64     `json:"run"`
+	Job       int64     `json:"job"`
+	Attempt   int64     `json:"attempt"`
+	Stage     string    `json:"stage"`
+	Flavour   string    `json:"flavour,omitempty"`
+	Cards     []string  `json:"cards,omitempty"`
+	StartedAt time.Time `json:"started_at"`
+}
+
+// runnerReport is what a runner last said of itself. Its JSON form is stored data.
+type runnerReport struct {
+	Version     string            `json:"version,omitempty"`
+	Tags        []string          `json:"tags,omitempty"`
+	Simulated   bool              `json:"simulated,omitempty"`
+	Containers  bool              `json:"containers,omitempty"`
+	Leaving     bool              `json:"leaving,omitempty"`
+	Cards       []protocol.Card   `json:"cards,omitempty"`
+	Environment map[string]string `json:"environment,omitempty"`
+	Problems    []string          `json:"problems,omitempty"`
+}
+
+func reportOf(c protocol.Claim) runnerReport {
+	return runnerReport{
+		Version: c.Version, Tags: c.Tags, Simulated: c.Simulated, Containers: c.Containers, Leaving: c.Leaving,
+		Cards: c.Cards, Environment: c.Environment, Problems: c.Problems,
+	}
+}
+
+// Runners lists the runners by name, the silent ones too.
+func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
+	rows, err := tx.Runners()
+	if err != nil {
+		return nil, err
+	}
+	return describeRunners(tx, rows)
+}
+
+func describeRunners(tx *store.Tx, rows []store.Runner) ([]Runner, error) {
+	runners := make([]Runner, len(rows))
+	for i, row := range rows {
+		report, err := decode[runnerReport](row.Report)
+		if err != nil {
+			return nil, err
+		}
+		held, err := heldJobs(tx, row.ID)
+		if err != nil {
+			return nil, err
+		}
+		runners[i] = Runner{
+			Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
+			Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
+			Drained: row.DrainReason != "", DrainReason: row.DrainReason,
+			Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
+		}
+	}
+	return runners, nil
+}
+
+func heldJobs(tx *store.Tx, runnerID int64) (held []HeldJob, err error) {
+	attempts, err := tx.HeldJobs(runnerID)
+	if err != nil {
+		return nil, err
+	}
+	for _, attempt := range attempts {
+		cards, err := decode[[]string](attempt.Cards)
+		if err != nil {
+			return nil, err
+		}
+		held = append(held, HeldJob{
+			Run: attempt.RunID, Job: attempt.JobID, Attempt: attempt.AttemptID, Stage: attempt.Stage, Flavour: attempt.Flavour,
+			Cards: cards, StartedAt: attempt.StartedAt,
+		})
+	}
+	return held, nil
+}
+
+// Drain gives the runners of that name no more jobs, even after a restart. Those
+// that they have finish. For an unknown name the error wraps store.ErrNotFound.
+func (q *Queue) Drain(tx *store.Tx, name, reason string) error {
+	tx.Notify(topicQueue)
+	if err := tx.SetDrain(oneLine(name, maxNameBytes), cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "no reason given")); err != nil {
+		return fmt.Errorf("a runner named %.60q: %w", name, err)
+	}
+	return nil
+}
+
+// Undrain ends a drain. Without one, the error wraps store.ErrNotFound.
+func (q *Queue) Undrain(tx *store.Tx, name string) error {
+	tx.Notify(topicQueue)
+	if err := tx.DeleteDrain(oneLine(name, maxNameBytes)); err != nil {
+		return fmt.Errorf("a drained runner named %.60q: %w", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package queue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// ErrNothingToRetest means that no job fits a retest. Nothing has been changed.
+var ErrNothingToRetest = errors.New("no failed job to run again")
+
+// Start plans a run and queues its first jobs, or the request that hands it to Jenkins. A run that has no job to do, or
+// none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
+// ends at once and says why in its Detail. An owner's second run is store.ErrExists,
+// and one in a silent repository a *silence.Error.
+func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
+	if err := q.mayStart(tx, spec); err != nil {
+		return 0, err
+	}
+	spec.Kind = cmp.Or(spec.Kind, KindTest)
+	run := store.Run{Owner: spec.Owner.stored(), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
+	run.Share = shareOf(spec)
+	if run.Turn, err = nextTurn(tx, run.Share); err != nil {
+		return 0, err
+	}
+	if run.ID, err = tx.AddRun(run); err != nil {
+		return 0, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
+	}
+	if spec.External != nil {
+		if err = startExternal(tx, run.ID, spec.External); err == nil && spec.External.HandedOver {
+			err = tx.OweStart(spec.Owner.jenkinsLane(), run.ID)
+		}
+		return run.ID, err
+	}
+	jobs := plan(spec)
+	if err := checkRequest(spec, jobs); err != nil {
+		return run.ID, q.endEmptyRun(tx, run, OutcomeInfraError, err.Error())
+	}
+	if names := impossibleFlavours(spec); len(names) > 0 {
+		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline runs on "+strings.Join(names, ", "))
+	}
+	if len(jobs) == 0 {
+		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline applies to this request, so nothing was run")
+	}
+	for _, planned := range jobs {
+		j := job{spec: planned.spec, Job: store.Job{
+			RunID: run.ID, Stage: planned.stage, Flavour: planned.flavour, Class: encode(planned.class), Spec: encode(planned.spec),
+		}}
+		j.ask(run)
+		if len(j.spec.Needs) == 0 {
+			j.enqueue(tx.Now())
+		}
+		if err := tx.AddJob(j.Job); err != nil {
+			return 0, err
+		}
+	}
+	tx.Notify(topicQueue)
+	return run.ID, nil
+}
+
+func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome Outcome, detail string) error {
+	run.Outcome, run.Detail, run.EndedAt = string(outcome), oneLine(detail, protocol.MaxDetailBytes), tx.Now()
+	if err := tx.SaveRun(run); err != nil {
+		return err
+	}
+	return q.changed(tx, run, true)
+}
+
+// Cancel ends a run and its unfinished jobs at once. Their runners are told, and
+// keep their cards until they have stopped. A run that has ended stays as it is.
+func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
+	p, err := q.lockOwned(tx, owner)
+	if err != nil || p.run.Outcome != "" {
+		return err
+	}
+	reason = cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "cancelled")
+	if external, _ := externalOf(p.run); external != nil {
+		return p.endExternal(ExternalEnd{Outcome: OutcomeCancelled, Detail: reason})
+	}
+	for _, j := range p.jobs {
+		if j.is(StateRunning) {
+			if err := recall(tx, j.AttemptID, reason); err != nil {
+				return err
+			}
+		}
+		if !j.is(StateEnded) {
+			j.end(OutcomeCancelled, reason, tx.Now())
+		}
+	}
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(OutcomeCancelled), reason, tx.Now()
+	return p.save()
+}
+
+// Retest starts a new round with the jobs that ended without passing, only those
+// of the given flavours if there are any, and the jobs skipped because of them.
+// It returns ErrNothingToRetest if there is none, as in an external run. The run need not have ended.
+// The jobs whose ids are in rejected count as failed, whatever their outcome.
+func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string, rejected ...int64) error {
+	p, err := q.lockOwned(tx, owner)
+	if err != nil {
+		return err
+	}
+	spec, err := specOf(p.run)
+	if err == nil && spec.External != nil {
+		return ErrNothingToRetest
+	}
+	if err := cmp.Or(err, q.mayStart(tx, spec)); err != nil {
+		return err
+	}
+	if p.run.Outcome != "" {
+		if p.run.Turn, err = nextTurn(tx, p.run.Share); err != nil {
+			return err
+		}
+	}
+	p.run.Round++
+	found := false
+	var needs []int
+	for _, j := range p.jobs {
+		failed := j.fellShort() && !j.endedAs(OutcomeSkipped) || j.is(StateEnded) && slices.Contains(rejected, j.ID)
+		failed = failed && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
+		if failed || j.endedAs(OutcomeSkipped) && p.blocker(j) == nil {
+			j.ask(p.run)
+			found, needs = true, append(needs, j.spec.Needs...)
+		}
+	}
+	if !found {
+		return ErrNothingToRetest
+	}
+	if err := p.rebuild(needs); err != nil {
+		return err
+	}
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = "", "", never
+	return p.save()
+}
+
+// rebuild asks again for the needed jobs whose artifacts are gone, and for those built on them.
+func (p *progress) rebuild(needs []int) error {
+	redone := map[*job]bool{}
+	for _, j := range allNeeds(p.jobs, needs) {
+		if !j.endedAs(OutcomePassed) {
+			continue
+		}
+		attempt, err := p.tx.AttemptByID(j.AttemptID)
+		if err != nil {
+			return err
+		}
+		if p.queue.lostArtifacts(attempt) || slices.ContainsFunc(j.spec.Needs, func(position int) bool { return redone[p.jobs[position]] }) {
+			j.ask(p.run)
+			redone[j] = true
+		}
+	}
+	return nil
+}
+
+// SetUrgent moves the jobs of a thread's runs ahead of all ordinary ones, or back.
+func (q *Queue) SetUrgent(tx *store.Tx, repositoryID int64, number int, urgent bool) error {
+	return tx.SetRunsUrgent(Owner{RepositoryID: repositoryID, Number: number}.stored(), urgent, priorityOf(urgent))
+}

@@ -1,0 +1,37 @@
+package queue
+
+import (
+	"math"
+
+	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// onlyFollowed tells a run that somebody else has started from one that takes a runner or a hand-over.
+func (s RunSpec) onlyFollowed() bool { return s.External != nil && !s.External.HandedOver }
+
+// mayStart returns a *silence.Error for work in a silent repository.
+func (q *Queue) mayStart(tx *store.Tx, spec RunSpec) error {
+	if spec.onlyFollowed() {
+		return nil
+	}
+	return silence.Check(tx, q.config(), spec.Repository.ID, spec.Repository.Name)
+}
+
+// CancelOwn cancels a repository's unfinished runs, but for those that are only followed.
+func (q *Queue) CancelOwn(tx *store.Tx, repositoryID int64, reason string) error {
+	runs, err := tx.RunsBefore(store.RunFilter{RepositoryID: repositoryID, Unfinished: true}, math.MaxInt64, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		spec, err := specOf(run)
+		if err == nil && !spec.onlyFollowed() {
+			err = q.Cancel(tx, spec.Owner, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

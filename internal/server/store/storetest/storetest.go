@@ -1,0 +1,74 @@
+// Package storetest runs a test on each kind of database.
+package storetest
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// Each runs test on an empty SQLite database and on an empty PostgreSQL one.
+func Each(t *testing.T, test func(t *testing.T, location string)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+}
+
+// SQLite returns the location of an empty SQLite database.
+func SQLite(t testing.TB) string {
+	return filepath.Join(t.TempDir(), "pleasetest.db")
+}
+
+// Postgres returns the location of an empty PostgreSQL schema, or skips the test.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	server := os.Getenv("PLEASETEST_TEST_POSTGRES")
+	if server == "" {
+		t.Skip("needs PostgreSQL: set PLEASETEST_TEST_POSTGRES")
+	}
+	location, drop, err := store.Scratch(t.Context(), server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(drop)
+	return location
+}
+
+// Open opens a volatile store until the test ends. The clock may be nil.
+func Open(t testing.TB, location string, clock func() time.Time) *store.Store {
+	t.Helper()
+	s, err := store.Open(t.Context(), location, store.Options{Clock: clock, Volatile: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return s
+}
+
+// Clock stands still until it is advanced. Its zero value is ready to use.
+type Clock struct {
+	mu      sync.Mutex
+	elapsed time.Duration
+}
+
+// Now is the clock's time.
+func (c *Clock) Now() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC).Add(c.elapsed)
+}
+
+// Advance moves the clock forward.
+func (c *Clock) Advance(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.elapsed += d
+}

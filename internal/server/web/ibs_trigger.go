@@ -1,0 +1,66 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
+	request, err := readJSON[api.TriggerIB](c.Request)
+	if err != nil {
+		return nil, err
+	}
+	definitions, err := chooseIBs(s.Config().IntegrationBuilds, request)
+	if err != nil {
+		return nil, err
+	}
+	var builds []ib.Build
+	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
+		for _, d := range definitions {
+			if err := silence.Check(tx, s.Config(), 0, d.Branches[0].Repository); err != nil {
+				return err
+			}
+		}
+		builds, err = ib.Trigger(tx, definitions, c.admin)
+		return err
+	})
+	described := make([]api.IB, len(builds))
+	for i, b := range builds {
+		described[i] = outlineIB(b)
+	}
+	return described, err
+}
+
+func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []*config.IntegrationBuild, err error) {
+	var series, archs []string
+	for _, d := range all {
+		if !slices.Contains(series, d.Name) {
+			series = append(series, d.Name)
+		}
+		if request.Series == "" || request.Series == d.Name {
+			archs = append(archs, cmp.Or(d.Target.Arch, "none"))
+			if request.Arch == "" || request.Arch == d.Target.Arch {
+				chosen = append(chosen, d)
+			}
+		}
+	}
+	switch {
+	case len(all) == 0:
+		return nil, api.Errorf(http.StatusNotFound, `the configuration has no "integration_builds"`)
+	case request.Series == "" && len(series) > 1:
+		return nil, api.Errorf(http.StatusBadRequest, "name the series to build: %s", strings.Join(series, ", "))
+	case len(archs) == 0:
+		return nil, api.Errorf(http.StatusNotFound, "there is no series %.80q; the configuration has: %s", request.Series, strings.Join(series, ", "))
+	case len(chosen) == 0:
+		return nil, api.Errorf(http.StatusNotFound, "it is not built for %.80q; its architectures are: %s", request.Arch, strings.Join(archs, ", "))
+	}
+	return chosen, nil
+}

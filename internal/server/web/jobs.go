@@ -1,0 +1,105 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+func (s *server) addJobRoutes() {
+	addView(s, resource[api.Job]{api: "jobs/{id}", page: "/jobs/{id}", template: "job.html", load: showJob}, jobViewOf)
+	s.addJobFileRoutes()
+}
+
+// job returns the job that the path names, and its run.
+func (c call) job() (queue.Run, queue.Job, error) {
+	id, err := c.id("id")
+	if err != nil {
+		return queue.Run{}, queue.Job{}, err
+	}
+	row, err := c.tx.JobByID(id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = errNotFound
+	}
+	if err != nil {
+		return queue.Run{}, queue.Job{}, err
+	}
+	run, err := c.run(row.RunID)
+	if err != nil {
+		return queue.Run{}, queue.Job{}, err
+	}
+	return run, run.Jobs[slices.IndexFunc(run.Jobs, func(job queue.Job) bool { return job.ID == id })], nil
+}
+
+func showJob(c call) (described api.Job, err error) {
+	run, job, err := c.job()
+	if err != nil {
+		return described, err
+	}
+	found, err := c.findingsOf(run)
+	if err != nil {
+		return described, err
+	}
+	if described.JobSummary, described.Failures, err = c.summarizeJob(job, found); err != nil {
+		return described, err
+	}
+	if described.HeadlineLine, err = c.headlineLine(job, described.Failures); err != nil {
+		return described, err
+	}
+	attempts, err := c.attemptsOf(job)
+	if err != nil {
+		return described, err
+	}
+	described.Attempt, described.Attempts = presentAttempt(job, attempts), []api.Attempt{}
+	for i, a := range attempts {
+		attempt := api.Attempt{
+			Number: i + 1, State: cmp.Or(string(a.Outcome), api.StateRunning), Detail: a.Detail, Runner: a.Runner,
+			StartedAt: a.StartedAt, EndedAt: a.EndedAt, Environment: map[string]string{},
+			LogPruned: a.LogPruned, ArtifactBytes: a.ArtifactBytes, ArtifactsPruned: a.ArtifactsPruned,
+		}
+		maps.Copy(attempt.Environment, a.Environment)
+		described.Attempts = append(described.Attempts, attempt)
+	}
+	described.Run, err = c.summarizeRun(run)
+	return described, err
+}
+
+// attemptsOf gives a job of Jenkins's the uploads that came with a log.
+func (c call) attemptsOf(job queue.Job) ([]queue.Attempt, error) {
+	if job.External {
+		return c.queue.UploadedLogs(c.tx, job)
+	}
+	return c.queue.Attempts(c.tx, job.ID)
+}
+
+// headlineLine falls back on the log's first error, as tests from a report file have no line.
+func (c call) headlineLine(job queue.Job, failures []api.Failure) (int, error) {
+	if i := slices.IndexFunc(failures, func(f api.Failure) bool { return f.Line > 0 }); i >= 0 {
+		return failures[i].Line, nil
+	}
+	if job.Outcome == queue.OutcomePassed {
+		return 0, nil
+	}
+	result, err := c.resultOf(job)
+	return result.Results.Log.Line, err
+}
+
+// presentAttempt counts from 1, and is 0 before the first attempt of the job's round.
+func presentAttempt(job queue.Job, attempts []queue.Attempt) int {
+	return 1 + slices.IndexFunc(attempts, func(a queue.Attempt) bool { return a.ID == job.AttemptID })
+}
+
+// chosenAttempt is the number that the query asks for, or else the present one.
+func (c call) chosenAttempt(present, all int) (int, error) {
+	number, err := queryNumber(c.Request, "attempt", 0)
+	if err == nil && number > all {
+		err = api.Errorf(http.StatusNotFound, "the job has had %s", count(all, "attempt"))
+	}
+	return cmp.Or(number, present), err
+}

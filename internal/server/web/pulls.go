@@ -1,0 +1,298 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/server/listing"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	// mostCountedPulls keeps the numbers on the tabs as cheap as a page.
+	mostCountedPulls = 99
+	pullCursorFormat = "%d.%d.%d"
+)
+
+var (
+	errForeignCursor = api.Errorf(http.StatusBadRequest, `after must be the "next" of an earlier page`)
+	loginOrTeam      = regexp.MustCompile(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
+)
+
+func (s *server) addPullRoutes() {
+	addResource(s, resource[api.Page[api.Repository]]{api: "repositories", load: s.listRepositories})
+	addResource(s, resource[api.Page[api.Pull]]{api: "pulls", load: s.listPulls})
+	addResource(s, resource[pullsPage]{page: "/{$}", template: "pulls.html", load: s.showPulls})
+	s.addThreadRoutes()
+	s.addQueueRoutes()
+	addResource(s, resource[api.Reference]{api: "commands", page: "/commands", template: "commands.html", load: s.showReference})
+}
+
+// servedRepository is one that the viewer sees, and that has a policy.
+type servedRepository struct {
+	store.Repository
+	policy *config.Repository
+}
+
+func (s *server) withPolicy(repo store.Repository) (servedRepository, bool) {
+	policy := repo.PolicyIn(s.Config())
+	return servedRepository{repo, policy}, policy != nil && !repo.ServedSince.IsZero()
+}
+
+func (s *server) servedRepositories(c call) (served []servedRepository, err error) {
+	seen, err := c.repositories()
+	for _, repo := range seen {
+		if repo, ok := s.withPolicy(repo); ok {
+			served = append(served, repo)
+		}
+	}
+	return served, err
+}
+
+func (s *server) servedNamed(c call, name string) (servedRepository, error) {
+	if !loginOrTeam.MatchString(name) {
+		return servedRepository{}, errNotFound
+	}
+	repo, err := c.repositoryNamed(name)
+	if err != nil {
+		return servedRepository{}, err
+	}
+	if served, ok := s.withPolicy(repo); ok {
+		return served, nil
+	}
+	return servedRepository{}, errNotFound
+}
+
+func (r servedRepository) categoryNames() []string {
+	names := []string{}
+	for _, category := range listing.Categories(r.policy) {
+		names = append(names, category.Name)
+	}
+	return names
+}
+
+func (s *server) listRepositories(c call) (api.Page[api.Repository], error) {
+	served, err := s.servedRepositories(c)
+	if err != nil {
+		return api.Page[api.Repository]{}, err
+	}
+	return pageByPosition(c, served, func(r servedRepository) (api.Repository, error) {
+		return api.Repository{Name: r.Name, Private: r.Private, URL: r.HTMLURL, Categories: r.categoryNames()}, nil
+	})
+}
+
+func positionOf(after string) (int, error) {
+	if after == "" {
+		return 0, nil
+	}
+	position, err := strconv.ParseUint(after, 10, 31)
+	if err != nil {
+		return 0, errForeignCursor
+	}
+	return int(position), nil
+}
+
+// pullSearch is a request for pull requests, held to what the viewer sees.
+type pullSearch struct {
+	listing.Filter
+	// seen are all the viewer's repositories, and chosen those that were asked for.
+	seen, chosen []servedRepository
+}
+
+func (s *server) pullSearch(c call) (search pullSearch, err error) {
+	query := c.URL.Query()
+	if search.seen, err = s.servedRepositories(c); err != nil {
+		return search, err
+	}
+	search.chosen = search.seen
+	if name := strings.TrimSpace(query.Get("repository")); name != "" {
+		repo, err := s.servedNamed(c, name)
+		if err != nil {
+			return search, err
+		}
+		search.chosen = []servedRepository{repo}
+	}
+	if text := query.Get("ready"); text != "" {
+		if search.Ready, err = strconv.ParseBool(text); err != nil {
+			return search, api.Errorf(http.StatusBadRequest, "ready must be true or false")
+		}
+	}
+	search.Category = strings.TrimSpace(query.Get("category"))
+	search.Signer, err = c.signerNamed(query.Get("signer"))
+	return search, err
+}
+
+// signerNamed returns the names under which a policy may know a login or a team.
+func (c call) signerNamed(typed string) (config.People, error) {
+	name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(typed), "@"))
+	switch {
+	case name == "":
+		return config.People{}, nil
+	case !loginOrTeam.MatchString(name):
+		return config.People{}, api.Errorf(http.StatusBadRequest, "signer must be a GitHub login, or a team as `organisation/team`")
+	case strings.Contains(name, "/"):
+		return config.People{Teams: []string{name}}, nil
+	}
+	teams, err := c.tx.KnownTeams(name)
+	signer := config.People{Logins: []string{name}, Teams: teams}
+	if err != nil || !strings.EqualFold(name, c.viewer.Login) {
+		return signer, err
+	}
+	// Someone who has been renamed still signs under the login that the configuration has.
+	pins, err := c.tx.Pins()
+	for login, id := range pins {
+		if id == c.viewer.UserID && login != name {
+			signer.Logins = slices.Insert(signer.Logins, 0, login)
+		}
+	}
+	return signer, err
+}
+
+func (search pullSearch) places(tx *store.Tx, after store.ListPlace, limit int) ([]store.ListPlace, error) {
+	var lists []store.PullList
+	for _, repo := range search.chosen {
+		lists = append(lists, search.Lists(repo.ID, repo.policy)...)
+	}
+	return listing.Places(tx, lists, after, limit)
+}
+
+func (s *server) listPulls(c call) (api.Page[api.Pull], error) {
+	search, err := s.pullSearch(c)
+	if err != nil {
+		return api.Page[api.Pull]{}, err
+	}
+	return c.findPulls(search)
+}
+
+func (c call) findPulls(search pullSearch) (api.Page[api.Pull], error) {
+	page := api.Page[api.Pull]{Items: []api.Pull{}}
+	limit, cursor, err := c.paging()
+	if err != nil {
+		return page, err
+	}
+	after, err := pullPlaceOf(cursor)
+	if err != nil {
+		return page, err
+	}
+	places, err := search.places(c.tx, after, limit+1)
+	if err != nil {
+		return page, err
+	}
+	if len(places) > limit {
+		places = places[:limit]
+		page.Next = pullCursorOf(places[limit-1])
+	}
+	for _, place := range places {
+		i := slices.IndexFunc(search.chosen, func(r servedRepository) bool { return r.ID == place.Thread.RepositoryID })
+		pull, err := c.describePull(search.chosen[i].Repository, place)
+		if err != nil {
+			return page, err
+		}
+		page.Items = append(page.Items, pull)
+	}
+	return page, nil
+}
+
+func pullCursorOf(place store.ListPlace) string {
+	return fmt.Sprintf(pullCursorFormat, place.ChangedAt.UnixMilli(), place.Thread.Number, place.Thread.RepositoryID)
+}
+
+func pullPlaceOf(cursor string) (place store.ListPlace, err error) {
+	if cursor == "" {
+		return place, nil
+	}
+	var millis int64
+	_, err = fmt.Sscanf(cursor, pullCursorFormat, &millis, &place.Thread.Number, &place.Thread.RepositoryID)
+	if place.ChangedAt = time.UnixMilli(millis); err != nil || pullCursorOf(place) != cursor {
+		return place, errForeignCursor
+	}
+	return place, nil
+}
+
+func (c call) describePull(repo store.Repository, place store.ListPlace) (api.Pull, error) {
+	summary, err := listing.Read(c.tx, place.Thread)
+	pull := api.Pull{
+		Repository: repo.Name, Number: place.Thread.Number, Title: summary.Title, Author: summary.Author,
+		Base: summary.Base, Head: summary.Head, Draft: summary.Draft, Urgent: summary.Urgent, Ready: summary.Ready,
+		Summary: summary.Verdict, Tests: summary.Tests, Blockers: []api.Blocker{}, ChangedAt: place.ChangedAt.UTC(),
+	}
+	for _, b := range summary.Blockers {
+		pull.Blockers = append(pull.Blockers, c.describeBlocker(repo, b))
+	}
+	if err == nil {
+		pull.ParkedSince, err = c.parkedSince(place.Thread)
+	}
+	return pull, err
+}
+
+// pullsPage is the list, with what its filters offer.
+type pullsPage struct {
+	api.Page[api.Pull]
+	Repositories, Categories []string
+	// Repository, Category, Signer and Ready are the filters in force.
+	Repository, Category, Signer string
+	Ready                        bool
+	// The counts are under the chosen repository and category. Waiting is for Signer, or else for the viewer.
+	OpenCount, ReadyCount, WaitingCount string
+
+	Parked     []parkedThread
+	MoreParked bool
+}
+
+func (s *server) showPulls(c call) (page pullsPage, err error) {
+	search, err := s.pullSearch(c)
+	if err != nil {
+		return page, err
+	}
+	if page.Page, err = c.findPulls(search); err != nil {
+		return page, err
+	}
+	if page.Parked, page.MoreParked, err = c.parkedThreads(search.chosen); err != nil {
+		return page, err
+	}
+	page.offer(search)
+	page.Signer = strings.TrimPrefix(strings.TrimSpace(c.URL.Query().Get("signer")), "@")
+	if strings.TrimSpace(c.URL.Query().Get("repository")) != "" {
+		page.Repository = search.chosen[0].Name
+	}
+	signer := search.Signer
+	if signer.Empty() {
+		if signer, err = c.signerNamed(c.viewer.Login); err != nil {
+			return page, err
+		}
+	}
+	tabs := map[*string]listing.Filter{&page.OpenCount: {}, &page.ReadyCount: {Ready: true}}
+	if !signer.Empty() {
+		tabs[&page.WaitingCount] = listing.Filter{Signer: signer}
+	}
+	for text, filter := range tabs {
+		filter.Category = search.Category
+		places, err := pullSearch{Filter: filter, chosen: search.chosen}.places(c.tx, store.ListPlace{}, mostCountedPulls+1)
+		if err != nil {
+			return page, err
+		}
+		if *text = strconv.Itoa(min(len(places), mostCountedPulls)); len(places) > mostCountedPulls {
+			*text += "+"
+		}
+	}
+	return page, nil
+}
+
+func (page *pullsPage) offer(search pullSearch) {
+	page.Category, page.Ready = search.Category, search.Ready
+	for _, repo := range search.seen {
+		page.Repositories = append(page.Repositories, repo.Name)
+	}
+	for _, repo := range search.chosen {
+		page.Categories = append(page.Categories, repo.categoryNames()...)
+	}
+	slices.Sort(page.Categories)
+	page.Categories = slices.Compact(page.Categories)
+}

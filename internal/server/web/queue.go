@@ -1,0 +1,248 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+const (
+	// cpuFlavour is the name shown for the queue's flavour "".
+	cpuFlavour = "cpu"
+	// jobsAtAGlance is how many of each flavour's jobs the page of all flavours shows.
+	jobsAtAGlance = 5
+)
+
+func (s *server) addQueueRoutes() {
+	waits := &waitCache{}
+	addResource(s, resource[api.Page[api.QueueFlavour]]{api: "queue", load: ofQueue(s, waits, queueCall.flavourPage)})
+	addResource(s, resource[api.Page[api.QueueJob]]{api: "queue/jobs", load: ofQueue(s, waits, queueCall.jobPage)})
+	addResource(s, resource[api.Page[api.QueueRunner]]{api: "queue/runners", load: ofQueue(s, waits, queueCall.runnerPage)})
+	addResource(s, resource[queuePage]{page: "/queue", template: "queue.html", load: ofQueue(s, waits, queueCall.page)})
+}
+
+// queueCall is a call about the queue, or about the one flavour that its query names.
+type queueCall struct {
+	call
+	gpus   config.GPUs
+	waits  *waitCache
+	only   string
+	names  []string
+	queued map[string]int
+	// owners holds what each run tells of its jobs, since many jobs share a run.
+	owners map[int64]api.QueueJob
+}
+
+func queueKey(flavour string) string {
+	if flavour == cpuFlavour {
+		return ""
+	}
+	return flavour
+}
+
+func ofQueue[T any](s *server, waits *waitCache, load func(queueCall) (T, error)) func(call) (T, error) {
+	return func(c call) (none T, err error) {
+		q := queueCall{call: c, gpus: s.Config().GPUs, waits: waits, owners: map[int64]api.QueueJob{}}
+		if q.queued, err = c.queue.QueuedByFlavour(c.tx); err != nil {
+			return none, err
+		}
+		// Jobs can still wait for a flavour that the configuration has dropped.
+		keys := append(slices.Collect(maps.Keys(q.queued)), "")
+		for _, flavour := range q.gpus.Flavours {
+			keys = append(keys, flavour.Name)
+		}
+		slices.Sort(keys)
+		q.names = slices.Compact(keys)
+		q.names[0] = cpuFlavour
+		if q.only = strings.ToLower(strings.TrimSpace(c.URL.Query().Get("flavour"))); q.only != "" {
+			if !slices.Contains(q.names, q.only) {
+				return none, api.Errorf(http.StatusNotFound, "there is no such flavour; the queue has: %s", strings.Join(q.names, ", "))
+			}
+			q.names = []string{q.only}
+		}
+		return load(q)
+	}
+}
+
+func (q queueCall) flavourPage() (api.Page[api.QueueFlavour], error) {
+	flavours, err := q.flavours()
+	if err != nil {
+		return api.Page[api.QueueFlavour]{}, err
+	}
+	return pageByPosition(q.call, flavours, func(f api.QueueFlavour) (api.QueueFlavour, error) { return f, nil })
+}
+
+func (q queueCall) flavours() ([]api.QueueFlavour, error) {
+	pauses, err := q.queue.Pauses(q.tx)
+	if err != nil {
+		return nil, err
+	}
+	capacities, err := q.queue.Capacities(q.tx)
+	if err != nil {
+		return nil, err
+	}
+	waits, err := q.waits.byFlavour(q.call)
+	if err != nil {
+		return nil, err
+	}
+	flavours := make([]api.QueueFlavour, len(q.names))
+	for i, name := range q.names {
+		key := queueKey(name)
+		configured, _ := q.gpus.Flavour(key)
+		f := api.QueueFlavour{
+			Name: name, Arch: configured.Arch, OnDemand: configured.OnDemand, Waits: listOf(waits[key]),
+			Queued: min(q.queued[key], queue.MaxPlace), MoreQueued: q.queued[key] > queue.MaxPlace,
+			Runners: capacities[key].Runners, Cards: capacities[key].Cards, UnfitCards: capacities[key].UnfitCards,
+		}
+		if at := slices.IndexFunc(pauses, func(p queue.Pause) bool { return p.Flavour == key }); at >= 0 {
+			f.Paused, f.PausedSince = pauses[at].Reason, pauses[at].Since
+		}
+		if f.Running, err = q.tx.RunningJobs(key); err != nil {
+			return nil, err
+		}
+		flavours[i] = f
+	}
+	return flavours, nil
+}
+
+func (q queueCall) jobPage() (api.Page[api.QueueJob], error) {
+	limit, after, err := q.paging()
+	if err == nil && q.only == "" {
+		err = api.Errorf(http.StatusBadRequest, "name a flavour, as in ?flavour=%s", cpuFlavour)
+	}
+	if err != nil {
+		return api.Page[api.QueueJob]{}, err
+	}
+	return q.jobs(q.only, after, limit)
+}
+
+// jobs go by place, which tells nothing of a private job, and no further than places are counted.
+func (q queueCall) jobs(flavour, after string, limit int) (api.Page[api.QueueJob], error) {
+	page := api.Page[api.QueueJob]{Items: []api.QueueJob{}}
+	skip, err := positionOf(after)
+	left := min(q.queued[queueKey(flavour)], queue.MaxPlace) - skip
+	if err != nil || left <= 0 {
+		return page, err
+	}
+	if left > limit {
+		page.Next = strconv.Itoa(skip + limit)
+	}
+	queued, err := q.queue.QueuedJobs(q.tx, queueKey(flavour), skip, min(left, limit))
+	for i, row := range queued {
+		job, err := q.describeQueued(row)
+		if err != nil {
+			return page, err
+		}
+		job.Place = skip + i + 1
+		page.Items = append(page.Items, job)
+	}
+	return page, err
+}
+
+func (q queueCall) describeQueued(row queue.QueuedJob) (job api.QueueJob, err error) {
+	job, known := q.owners[row.Run]
+	if !known {
+		if job, err = q.describeOwner(row.Run); err != nil {
+			return job, err
+		}
+		q.owners[row.Run] = job
+	}
+	if !job.Private {
+		job.ID, job.Stage, job.Since = row.ID, row.Stage, row.QueuedAt
+	}
+	return job, nil
+}
+
+func (q queueCall) describeOwner(runID int64) (api.QueueJob, error) {
+	run, err := q.queue.RunWithoutJobs(q.tx, runID)
+	if err != nil {
+		return api.QueueJob{}, err
+	}
+	if seen, err := q.maySee(run); !seen {
+		return api.QueueJob{Private: true}, err
+	}
+	job := api.QueueJob{Run: run.ID, Repository: run.Repository.Name, IB: run.Owner.Kind == queue.OwnerIB, Requester: run.Requester, Urgent: run.Urgent}
+	if run.Owner.Kind == queue.OwnerThread {
+		job.PullRequest = run.Owner.Number
+	}
+	return job, nil
+}
+
+func (q queueCall) runnerPage() (api.Page[api.QueueRunner], error) {
+	var flavour *string
+	if q.only != "" {
+		flavour = new(queueKey(q.only))
+	}
+	return pageOfStretch(q.call, func(skip, limit int) ([]queue.Runner, error) {
+		return q.queue.SomeRunners(q.tx, flavour, skip, limit)
+	}, q.describeRunner)
+}
+
+func (q queueCall) describeRunner(runner queue.Runner) (api.QueueRunner, error) {
+	described := api.QueueRunner{
+		Name: runner.Name, State: "idle", DrainReason: runner.DrainReason, Simulated: runner.Simulated,
+		Problems: listOf(runner.Problems), Cards: []api.QueueCard{}, Jobs: []api.QueueJob{},
+	}
+	switch {
+	case !runner.Live:
+		described.State, described.LastSeen = "offline", runner.LastSeen
+	case runner.Drained:
+		described.State = "drained"
+	case len(runner.Jobs) > 0:
+		described.State = "running"
+	}
+	for _, card := range runner.Cards {
+		held := slices.ContainsFunc(runner.Jobs, func(job queue.HeldJob) bool { return slices.Contains(job.Cards, card.ID) })
+		described.Cards = append(described.Cards, api.QueueCard{
+			Flavour: card.Flavour, MemoryMiB: card.MemoryMiB, Busy: held || card.Busy, Problem: card.Problem,
+		})
+	}
+	for _, held := range runner.Jobs {
+		job, err := q.describeQueued(queue.QueuedJob{ID: held.Job, Run: held.Run, Stage: held.Stage, QueuedAt: held.StartedAt})
+		if err != nil {
+			return described, err
+		}
+		described.Jobs = append(described.Jobs, job)
+	}
+	return described, nil
+}
+
+type queuePage struct {
+	// Only is the flavour that was asked for, if any.
+	Only     string
+	Flavours []flavourPanel
+	Runners  api.Page[api.QueueRunner]
+}
+
+type flavourPanel struct {
+	api.QueueFlavour
+	Jobs api.Page[api.QueueJob]
+	Plot waitPlot
+}
+
+func (q queueCall) page() (queuePage, error) {
+	page := queuePage{Only: q.only}
+	flavours, err := q.flavours()
+	if err != nil {
+		return page, err
+	}
+	limit, after := jobsAtAGlance, ""
+	if q.only != "" {
+		limit, after = defaultPageSize, q.URL.Query().Get("place")
+	}
+	for _, flavour := range flavours {
+		jobs, err := q.jobs(flavour.Name, after, limit)
+		if err != nil {
+			return page, err
+		}
+		page.Flavours = append(page.Flavours, flavourPanel{flavour, jobs, plotWaits(flavour.Waits, q.tx.Now())})
+	}
+	page.Runners, err = q.runnerPage()
+	return page, err
+}

@@ -1,0 +1,149 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+const (
+	// unclassified is the class of a failure that was compared with nothing.
+	unclassified = "failed"
+	// failuresPerClass bounds a run's list. A job lists all of its own.
+	failuresPerClass = 100
+)
+
+// failureClasses puts first what a pull request may have caused.
+var failureClasses = []string{
+	unclassified, string(triage.New), string(triage.Unknown), string(triage.AlsoInIB), string(triage.Flaky), string(triage.Fixed),
+}
+
+// findings are a run's stored triage, if it has one, and those of its baselines that the viewer may see.
+type findings struct {
+	report    triage.Report
+	baselines []api.Baseline
+}
+
+func (c call) findingsOf(run queue.Run) (findings, error) {
+	report, _, err := triage.OfRun(c.tx, run.ID)
+	found := findings{report: report, baselines: []api.Baseline{}}
+	if err != nil {
+		return found, err
+	}
+	for _, b := range report.Baselines {
+		if _, err := c.run(b.RunID); errors.Is(err, errNotFound) {
+			continue
+		} else if err != nil {
+			return found, err
+		}
+		baseline := api.Baseline{Name: b.Name, Run: b.RunID, Commit: b.Commit, CreatedAt: b.CreatedAt, Commits: []api.ListedCommit{}}
+		if b.Since != nil {
+			baseline.CommitsSince = &b.Since.Count
+			for _, commit := range b.Since.Listed {
+				baseline.Commits = append(baseline.Commits, api.ListedCommit(commit))
+			}
+		}
+		found.baselines = append(found.baselines, baseline)
+	}
+	return found, nil
+}
+
+func jobState(job queue.Job) string { return cmp.Or(string(job.Outcome), string(job.State)) }
+
+// resultOf has no results for a job that is still at work, as they are not final.
+func (c call) resultOf(job queue.Job) (result triage.Result, err error) {
+	result.Job = job
+	if job.AttemptID != 0 && job.State == queue.StateEnded {
+		result.Results, err = c.queue.Results(c.tx, job.AttemptID)
+	}
+	return result, err
+}
+
+func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api.Failure, error) {
+	result, err := c.resultOf(job)
+	if err != nil {
+		return api.JobSummary{}, nil, err
+	}
+	var judged triage.Job
+	if i := slices.IndexFunc(found.report.Jobs, func(j triage.Job) bool { return j.ID == job.ID }); i >= 0 {
+		judged = found.report.Jobs[i]
+	} else {
+		judged = triage.Alone(result)
+	}
+	waits := job.State == queue.StateWaiting || job.State == queue.StateQueued
+	summary := api.JobSummary{
+		ID: job.ID, Stage: job.Stage, Flavour: job.Flavour, Optional: job.Optional, Needs: listOf(job.Needs),
+		State: jobState(job), Detail: job.Detail, ExitCode: job.ExitCode, Runner: job.Runner, Simulated: job.Simulated, URL: job.URL,
+		Place: job.Place, Unserved: waits && job.LiveRunners+job.Launchers == 0, Paused: job.Paused,
+		QueuedAt: job.QueuedAt, StartedAt: job.StartedAt, EndedAt: job.EndedAt,
+		Tests: api.TestCounts(result.Results.Counts), Problems: listOf(judged.Problems), Summary: judged.Summary,
+		Numbers: []api.Number{}, Differences: []api.Difference{},
+	}
+	if job.Conflict != nil {
+		summary.Conflicts = job.Conflict.Files
+	}
+	if job.Outcome == queue.OutcomePassed && judged.Rejected() {
+		summary.State = api.StateRejected
+	}
+	seesBaseline := slices.ContainsFunc(found.baselines, func(b api.Baseline) bool { return b.Run == judged.Baseline })
+	if seesBaseline {
+		summary.Baseline = judged.Baseline
+		for _, difference := range judged.Differences {
+			summary.Differences = append(summary.Differences, api.Difference(difference))
+		}
+	}
+	for _, n := range judged.Numbers {
+		if !seesBaseline {
+			n.Baseline = nil
+		}
+		if n.Value != nil || n.Baseline != nil || n.Rejects {
+			summary.Numbers = append(summary.Numbers, api.Number{Name: n.Name, Value: n.Value, Baseline: n.Baseline, Over: n.Over, Rejects: n.Rejects})
+		}
+	}
+	return summary, failuresOf(job, judged), nil
+}
+
+func failuresOf(job queue.Job, judged triage.Job) []api.Failure {
+	failures := []api.Failure{}
+	of := api.Failure{Job: job.ID, Stage: job.Stage, Flavour: job.Flavour, Optional: job.Optional}
+	for _, failed := range judged.Failures {
+		f := of
+		f.Test, f.Class, f.Excerpt, f.Line = failed.Test, cmp.Or(string(failed.Class), unclassified), failed.Excerpt, failed.Line
+		f.CauseNotCompared, f.OtherCause = failed.CauseNotCompared, failed.OtherCause
+		if !failed.NamedOnly {
+			f.Headline = failed.Headline
+		}
+		if f.Test == "" {
+			f.Headline = cmp.Or(f.Headline, job.Detail)
+		}
+		failures = append(failures, f)
+	}
+	for _, test := range judged.Fixed {
+		f := of
+		f.Test, f.Class = test, string(triage.Fixed)
+		failures = append(failures, f)
+	}
+	slices.SortStableFunc(failures, func(a, b api.Failure) int {
+		return slices.Index(failureClasses, a.Class) - slices.Index(failureClasses, b.Class)
+	})
+	return failures
+}
+
+func firstOfEachClass(failures []api.Failure) (first []api.Failure, counts map[string]int) {
+	first, counts = []api.Failure{}, map[string]int{}
+	for _, class := range failureClasses {
+		for _, f := range failures {
+			if f.Class != class {
+				continue
+			}
+			if counts[class]++; counts[class] <= failuresPerClass {
+				first = append(first, f)
+			}
+		}
+	}
+	return first, counts
+}

@@ -1,0 +1,168 @@
+package web
+
+import (
+	"fmt"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+)
+
+type runView struct {
+	api.Run
+	Graph  stageGraph
+	Groups []failureGroup
+	// Troubled are the jobs with something to say beside their failures.
+	Troubled []api.JobSummary
+	Compares []comparisonView
+}
+
+// failureGroup is the failures of one class.
+type failureGroup struct {
+	Class, Title, Meaning string
+	// Known classes are folded.
+	Known       bool
+	Count, More int
+	Failures    []failureView
+}
+
+type failureView struct {
+	api.Failure
+	// History is the query of the test's history, if integration builds have one.
+	History string
+}
+
+// comparisonView is what one job left for people to compare.
+type comparisonView struct {
+	api.JobSummary
+	Rows []numberRow
+	Over bool
+	// Uncompared says that a number fails the run without being over its threshold.
+	Uncompared bool
+}
+
+// Uncompared tells whether any job's comparison is.
+func (v runView) Uncompared() bool {
+	return slices.ContainsFunc(v.Compares, func(c comparisonView) bool { return c.Uncompared })
+}
+
+type numberRow struct {
+	api.Number
+	Here, There, Change string
+}
+
+var classWords = map[string][2]string{
+	unclassified:            {"Failed", ""},
+	string(triage.New):      {"New", "The integration build does not fail in this way."},
+	string(triage.Unknown):  {"Unknown", "No integration build has a result to compare with."},
+	string(triage.AlsoInIB): {"Also in the integration build", "These fail without this change too."},
+	string(triage.Flaky):    {"Flaky", "These come and go in recent integration builds."},
+	string(triage.Fixed):    {"Fixed", "These fail in the integration build and pass here."},
+}
+
+func runViewOf(c call, run api.Run) (runView, error) {
+	view := runView{Run: run, Graph: graphOf(run.Jobs)}
+	build := run.IB
+	if len(run.Baselines) > 0 {
+		build = run.Baselines[0].Name
+	}
+	history, err := c.historyQuery(build, run.Arch)
+	view.Groups = groupFailures(run.Failures, run.Classes, history)
+	for _, job := range run.Jobs {
+		explained := slices.ContainsFunc(run.Failures, func(f api.Failure) bool { return f.Job == job.ID })
+		tone := toneOf(job.State)
+		wentWrong := job.Detail != "" && !explained && (tone == "bad" || tone == "warn")
+		if wentWrong || len(job.Problems) > 0 || job.Paused != "" || job.Unserved && job.Place > 0 {
+			view.Troubled = append(view.Troubled, job)
+		}
+		if compared := comparisonOf(job); compared != nil {
+			view.Compares = append(view.Compares, *compared)
+		}
+	}
+	return view, err
+}
+
+// historyQuery names the series of a build that the viewer sees. It is nil without one.
+func (c call) historyQuery(build, arch string) (url.Values, error) {
+	builds, err := ib.Named(c.tx, build)
+	if err != nil || len(builds) == 0 {
+		return nil, err
+	}
+	return url.Values{"series": {builds[0].Series}, "arch": {arch}}, nil
+}
+
+func groupFailures(failures []api.Failure, counts map[string]int, history url.Values) (groups []failureGroup) {
+	for _, f := range failures {
+		if len(groups) == 0 || groups[len(groups)-1].Class != f.Class {
+			class, words := triage.Class(f.Class), classWords[f.Class]
+			groups = append(groups, failureGroup{
+				Class: f.Class, Title: words[0], Meaning: words[1], Known: class.Known() || class == triage.Fixed,
+				Count: counts[f.Class], More: counts[f.Class],
+			})
+		}
+		view := failureView{Failure: f}
+		if history != nil && f.Test != "" {
+			history.Set("test", f.Test)
+			history.Set("stage", f.Stage)
+			view.History = "?" + history.Encode()
+		}
+		if strings.TrimSpace(f.Excerpt) == f.Headline {
+			view.Excerpt = ""
+		}
+		group := &groups[len(groups)-1]
+		group.Failures, group.More = append(group.Failures, view), group.More-1
+	}
+	return groups
+}
+
+func comparisonOf(job api.JobSummary) *comparisonView {
+	if len(job.Numbers)+len(job.Differences)+len(job.Summary) == 0 {
+		return nil
+	}
+	view := &comparisonView{JobSummary: job}
+	for _, n := range job.Numbers {
+		row := numberRow{Number: n, Here: figure(n.Value), There: figure(n.Baseline)}
+		if n.Value != nil && n.Baseline != nil && *n.Baseline != 0 {
+			row.Change = fmt.Sprintf("%+.1f%%", 100*(*n.Value-*n.Baseline)/math.Abs(*n.Baseline))
+		}
+		view.Rows, view.Over = append(view.Rows, row), view.Over || n.Over
+		view.Uncompared = view.Uncompared || n.Rejects && !n.Over
+	}
+	return view
+}
+
+func figure(value *float64) string {
+	if value == nil {
+		return "–"
+	}
+	return strconv.FormatFloat(*value, 'g', 12, 64)
+}
+
+type jobView struct {
+	api.Job
+	// Shown is the attempt whose log is on the page, or nil. Earlier says that the results are not of it.
+	Shown   *api.Attempt
+	Earlier bool
+	Groups  []failureGroup
+	Compare *comparisonView
+}
+
+func jobViewOf(c call, job api.Job) (jobView, error) {
+	view := jobView{Job: job, Compare: comparisonOf(job.JobSummary)}
+	number, err := c.chosenAttempt(job.Attempt, len(job.Attempts))
+	if err != nil {
+		return view, err
+	}
+	if number > 0 {
+		view.Shown, view.Earlier = &job.Attempts[number-1], number != job.Attempt
+	}
+	history, err := c.historyQuery(job.Run.IB, job.Run.Arch)
+	_, counts := firstOfEachClass(job.Failures)
+	view.Groups = groupFailures(job.Failures, counts, history)
+	return view, err
+}

@@ -1,0 +1,28 @@
+package web
+
+import (
+	"errors"
+
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// triageOfFailedRuns reads what the advice on failed tests rests on, by run number.
+func (t threadCall) triageOfFailedRuns() (map[int]triage.Report, error) {
+	reports := map[int]triage.Report{}
+	for _, run := range t.view.Runs {
+		if run.Phase != labels.RunFailed {
+			continue
+		}
+		queued, err := t.queue.Run(t.tx, queue.Owner{RepositoryID: t.repo.ID, Number: t.thread.Number, Sequence: run.Number})
+		if err == nil {
+			reports[run.Number], _, err = triage.OfRun(t.tx, queued.ID)
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return reports, nil
+}

@@ -1,0 +1,184 @@
+// Package web serves the pages and the JSON API. Each resource is loaded by one
+// function for both, through a call, which holds the viewer to what they may see.
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const maxRequestBytes = 64 << 10
+
+// Options configure the handler.
+type Options struct {
+	Store  *store.Store
+	Queue  *queue.Queue
+	Config func() *config.Config
+	Logger *zap.Logger
+	// PublicURL is where people reach the server. Its path starts every link.
+	PublicURL string
+	// SignIn, if set, lets people sign in. GitHub is then asked what they may read.
+	SignIn *forge.SignIn
+	GitHub *forge.App
+	// Operator, if set, is the admin behind every request. It is for a command
+	// that has the database itself, and never for a handler on the network.
+	Operator string
+	// ResolveRef asks GitHub for the code of an admin's run. Without it none can be started.
+	ResolveRef func(ctx context.Context, repository, ref, branch string) (adhoc.Source, error)
+	// Adopter reads GitHub too, and so is missing in the same places.
+	Adopter Adopter
+}
+
+type server struct {
+	Options
+	mux *http.ServeMux
+	// patterns are those of every route, so that a test can visit them all.
+	patterns  []string
+	root      string
+	errorPage *template.Template
+	readers   readers
+}
+
+// New returns the handler.
+func New(options Options) http.Handler {
+	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	s := &server{Options: options, mux: http.NewServeMux()}
+	if public, err := url.Parse(options.PublicURL); err == nil {
+		s.root = strings.TrimRight(public.EscapedPath(), "/")
+	}
+	s.errorPage = s.parsePage("error.html")
+	s.handle("GET /assets/{name}", serveAsset)
+	s.addSignInRoutes()
+	s.addFleetRoutes()
+	s.addParkedRoutes()
+	s.addAdoptionRoutes()
+	s.addRunAdminRoutes()
+	s.addIBRoutes()
+	s.addPullRoutes()
+	s.addRunRoutes()
+	s.addUploadRoute()
+	s.addShadowRoutes()
+	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
+		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
+	})
+	s.handle("/", func(w http.ResponseWriter, r *http.Request) {
+		who, _ := s.identify(r) // the answer is the same for anyone
+		s.writeErrorPage(w, r, who, errNotFound)
+	})
+	return s
+}
+
+func (s *server) handle(pattern string, handler http.HandlerFunc) {
+	s.patterns = append(s.patterns, pattern)
+	s.mux.HandleFunc(pattern, handler)
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+	s.mux.ServeHTTP(w, r)
+}
+
+// Patterns returns those of every route of a handler that New made, so that a test can visit them all.
+func Patterns(handler http.Handler) []string {
+	if s, ours := handler.(*server); ours {
+		return s.patterns
+	}
+	return nil
+}
+
+// adminCall is a request that bears an admin's token.
+type adminCall struct {
+	*http.Request
+	admin string
+}
+
+// adminRoute adds a route below api.Prefix that only admins may call.
+func adminRoute[T any](s *server, method, path string, serve func(adminCall) (T, error)) {
+	s.handle(method+" "+api.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+		admin, err := s.authenticate(r)
+		var answer T
+		if err == nil {
+			answer, err = serve(adminCall{r, admin})
+		}
+		if err != nil {
+			s.writeError(w, r, err)
+			return
+		}
+		if method != http.MethodGet {
+			s.Logger.Info("an admin made a change", zap.String("admin", admin), zap.String("method", method), zap.String("path", r.URL.Path))
+		}
+		writeJSON(w, http.StatusOK, answer)
+	})
+}
+
+func (s *server) authenticate(r *http.Request) (string, error) {
+	if s.Operator != "" {
+		return s.Operator, nil
+	}
+	admin, err := s.Queue.AuthenticateAdmin(r)
+	if errors.Is(err, queue.ErrUnconfirmed) {
+		return "", api.Errorf(http.StatusUnauthorized, "%s", err)
+	} else if errors.Is(err, protocol.ErrUnauthorized) {
+		return "", api.Errorf(http.StatusUnauthorized, "this needs an admin's token; `pleasetest token create NAME --admin` makes one")
+	}
+	return admin, err
+}
+
+func readJSON[T any](r *http.Request) (request T, err error) {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
+		return request, api.Errorf(http.StatusBadRequest, "the body must be a JSON object of at most %d bytes: %v", maxRequestBytes, err)
+	}
+	return request, nil
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	// Nobody is left to tell if this fails.
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := s.refusalFor(r, err)
+	writeJSON(w, refusal.Status, refusal)
+}
+
+// refusalFor logs an unexpected error, whose text could name anything, and does not show it.
+func (s *server) refusalFor(r *http.Request, err error) *api.Error {
+	if silent, ok := errors.AsType[*silence.Error](err); ok {
+		return &api.Error{Status: http.StatusConflict, Message: silent.Error()}
+	}
+	refusal, expected := errors.AsType[*api.Error](err)
+	if !expected {
+		s.Logger.Error("cannot answer a request", zap.String("route", r.Pattern), zap.Error(err))
+		refusal = &api.Error{Status: http.StatusInternalServerError, Message: "the server failed; its log says why"}
+		if s.Operator != "" {
+			refusal.Message = err.Error()
+		}
+	}
+	return refusal
+}

@@ -1,0 +1,134 @@
+package wording
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+// KindBreakage is the kind of key that ends the issue about a broken branch.
+const KindBreakage = "breakage"
+
+// Breakage is all that the issue about a broken branch is drawn from.
+type Breakage struct {
+	Branch string
+	Breaks []ib.Break
+	// Builds holds those that Breaks name, by id.
+	Builds map[int64]ib.Build
+	// RepositoryID and Private describe the repository that has the issue.
+	RepositoryID int64
+	Private      bool
+	Links        Links
+}
+
+// Title is plain text, as every title is.
+func (k Breakage) Title() string {
+	return "The integration build of " + linking.Replace(clip(k.Branch, 150)) + " has new failures"
+}
+
+// Body lists each break's failures and the pull requests that may have caused them.
+func (k Breakage) Body() string {
+	if len(k.Breaks) == 0 {
+		return fmt.Sprintf("All that was newly failing in the integration build of %s passes again. The edit history has the list.", code(k.Branch))
+	}
+	var p page
+	p.addf("The integration build of %s has failures that it did not have before. This issue is kept up to date, and closes when they pass again.", code(k.Branch))
+	for _, b := range k.Breaks {
+		good, bad := k.Builds[b.Good], k.Builds[b.Bad]
+		heading := "### Since " + k.name(bad)
+		if b.Target != (config.Target{}) {
+			heading += ", for " + code(b.Target.String())
+		}
+		p.add(heading)
+		if slices.ContainsFunc(bad.Commits, k.hides) {
+			p.list(k.countFailures(b.Failures))
+			p.add("This build takes in private code, so tests and errors are not named here. `pleasetest ib list` and `ib show` have them.")
+		} else {
+			p.list(k.listFailures(b.Failures))
+		}
+		if changes := k.listChanges(b, bad); len(changes) > 0 {
+			p.addf("Merged since the last good build, %s:", k.name(good))
+			p.list(changes)
+		} else {
+			p.addf("No commit has come in since the last good build, %s: look at the machines, the pipeline or a flaky test.", k.name(good))
+		}
+	}
+	return p.String()
+}
+
+// name links to a build, unless the issue's readers may not see it.
+func (k Breakage) name(b ib.Build) string {
+	if slices.ContainsFunc(b.Commits, k.hides) {
+		return "a build with private code"
+	}
+	return link(code(b.Name), k.Links.Run(b.RunID))
+}
+
+// hides tells whether a commit's repository is more private than the issue.
+func (k Breakage) hides(c ib.Commit) bool {
+	return c.Private && !k.Private && c.RepositoryID != k.RepositoryID
+}
+
+func brokenJob(f ib.Failure) string {
+	return jobName(queue.Job{Stage: f.Stage, Flavour: f.Flavour})
+}
+
+func (k Breakage) listFailures(failures []ib.Failure) (items []string) {
+	for _, f := range failures {
+		item := brokenJob(f) + " fails outside any test"
+		if f.Test != "" {
+			item = code(f.Test) + " in " + brokenJob(f)
+		}
+		if f.Added {
+			item += ", which has not passed yet"
+		}
+		if f.Headline != "" {
+			item += ": " + code(f.Headline)
+		}
+		if log := k.Links.Job(f.Job); log != "" {
+			item += " (" + link("log", log) + ")"
+		}
+		if f.NotRun {
+			item += " **Not run** in the newest build."
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+func (k Breakage) countFailures(failures []ib.Failure) (jobs []string) {
+	counts := map[string]int{}
+	for _, f := range failures {
+		if counts[brokenJob(f)]++; counts[brokenJob(f)] == 1 {
+			jobs = append(jobs, brokenJob(f))
+		}
+	}
+	for i, job := range jobs {
+		jobs[i] += ": " + plural(counts[job], "failure")
+	}
+	return jobs
+}
+
+func (k Breakage) listChanges(b ib.Break, bad ib.Build) (items []string) {
+	for _, change := range b.Changes {
+		c, _ := bad.Commit(change.RepositoryID)
+		switch {
+		case change.Commits == 0 && !change.Incomplete:
+			continue
+		case k.hides(c):
+			items = append(items, "changes to private code")
+			continue
+		case change.Incomplete:
+			items = append(items, "not all changes to "+code(c.Repository)+" could be listed")
+		case len(change.PullRequests) == 0:
+			items = append(items, fmt.Sprintf("%s in %s without a pull request, up to %s", plural(change.Commits, "commit"), code(c.Repository), commit(c.SHA)))
+		}
+		for _, pull := range change.PullRequests {
+			items = append(items, fmt.Sprintf("%s#%d %s by %s", c.Repository, pull.Number, code(pull.Title), code(pull.Author)))
+		}
+	}
+	return items
+}

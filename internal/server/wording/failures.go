@@ -1,0 +1,258 @@
+package wording
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// classOrder puts first what a pull request may have caused.
+var classOrder = []triage.Class{"", triage.New, triage.Unknown, triage.AlsoInIB, triage.Flaky}
+
+// findings are a run's jobs and failures, sorted for reading.
+type findings struct {
+	Thread
+	jobs    []queue.Job
+	triaged map[int64]triage.Job
+	byClass map[triage.Class][]failure
+}
+
+type failure struct {
+	triage.Failure
+	job queue.Job
+}
+
+func (t Thread) findingsOf(queued queue.Run, r *triage.Report) findings {
+	f := findings{Thread: t, jobs: queued.Jobs, triaged: map[int64]triage.Job{}, byClass: map[triage.Class][]failure{}}
+	for _, job := range r.Jobs {
+		f.triaged[job.ID] = job
+	}
+	for _, job := range queued.Jobs {
+		for _, failed := range f.triaged[job.ID].Failures {
+			f.byClass[failed.Class] = append(f.byClass[failed.Class], failure{failed, job})
+		}
+		for _, test := range f.triaged[job.ID].Fixed {
+			f.byClass[triage.Fixed] = append(f.byClass[triage.Fixed], failure{triage.Failure{Test: test}, job})
+		}
+	}
+	return f
+}
+
+func classWords(class triage.Class) string {
+	if class == triage.AlsoInIB {
+		return "also in the IB"
+	}
+	return string(class)
+}
+
+// tally counts the classes, and spells out "IB" for all that follows.
+func (f findings) tally() string {
+	var counts []string
+	for _, class := range append(slices.Clone(classOrder[1:]), triage.Fixed) {
+		if n := len(f.byClass[class]); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, classWords(class)))
+		}
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	return "Against the integration build (IB): " + strings.Join(counts, ", ") + "."
+}
+
+func (f findings) addUnexplained(p *page) {
+	titles := map[triage.Class]string{
+		"": "**Failed**", triage.New: "**New**", triage.Unknown: "**Unknown**, as the IB has no result to compare with",
+	}
+	for _, class := range classOrder {
+		if lines := f.lines(class); len(lines) > 0 && !class.Known() {
+			p.add(titles[class])
+			p.list(lines)
+		}
+	}
+}
+
+func (f findings) addExplained(p *page) {
+	for _, class := range []triage.Class{triage.AlsoInIB, triage.Flaky, triage.Fixed} {
+		p.foldedList(fmt.Sprintf("%d %s", len(f.byClass[class]), classWords(class)), f.lines(class))
+	}
+}
+
+func (f findings) lines(class triage.Class) (lines []string) {
+	for _, failed := range f.byClass[class] {
+		if failed.Test == "" && class == "" {
+			// Unclassified, the job's own line says it all.
+			continue
+		}
+		line := f.title(failed)
+		if headline := failed.headline(); headline != "" {
+			line += "\n  " + code(headline)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (f failure) headline() string {
+	switch {
+	case f.NamedOnly:
+		return ""
+	case f.Headline == "" && f.Test == "":
+		return f.job.Detail
+	}
+	return f.Headline
+}
+
+func (f findings) title(failed failure) string {
+	title := jobName(failed.job)
+	switch {
+	case failed.Test != "":
+		title = code(failed.Test) + " in " + title
+	case failed.job.Outcome == queue.OutcomeTimedOut:
+		title += " timed out"
+	default:
+		title += " failed outside any test"
+	}
+	if failed.job.Optional {
+		title += " (optional)"
+	}
+	switch {
+	case failed.CauseNotCompared:
+		title += ", cause not compared"
+	case failed.OtherCause:
+		title += ", which fails in the IB too, but not with a matching cause"
+	}
+	if failed.FixedLater {
+		title += ", fixed in a later IB"
+	}
+	name, url := "log", f.Links.log(failed.job, failed.Line)
+	if failed.job.External {
+		name, url = "details", failed.job.URL
+	}
+	if url == "" {
+		return title
+	}
+	return title + " · " + link(name, url)
+}
+
+// toldByFailures tells whether the lists of failures leave nothing to say of a job.
+func (f findings) toldByFailures(job queue.Job) bool {
+	triaged := f.triaged[job.ID]
+	if len(triaged.Failures) == 0 || len(triaged.Problems) > 0 || strings.HasSuffix(job.Detail, report.IgnoreLogHint) {
+		return false
+	}
+	return triaged.Gap == "" || triaged.Gap == triage.OutsideTests && triaged.Failures[0].Class != ""
+}
+
+func (f findings) troubled(job queue.Job) bool { return wentWrong(job) && !f.toldByFailures(job) }
+
+// troubledJobs lists the jobs that went wrong in more than their listed failures.
+func (f findings) troubledJobs() (lines []string) {
+	for _, job := range f.jobs {
+		if !f.troubled(job) {
+			continue
+		}
+		triaged := f.triaged[job.ID]
+		line := f.jobLine(job)
+		for _, problem := range triaged.Problems[:min(len(triaged.Problems), 3)] {
+			if !strings.Contains(job.Detail, problem) {
+				line += "\n  " + code(problem)
+			}
+		}
+		if len(triaged.Failures) > 0 && triaged.Failures[0].Test == "" && triaged.Failures[0].Class == "" {
+			if headline := triaged.Failures[0].Headline; !strings.Contains(job.Detail, headline) {
+				line += "\n  " + code(headline)
+			}
+		}
+		switch triaged.Gap {
+		case triage.TooManyFailures:
+			line += fmt.Sprintf("\n  Only its first %d failures were kept.", report.MaxFailures)
+		case triage.BadReport:
+			line += "\n  More tests may have failed than it reports."
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (f findings) otherJobs() (summary string, lines []string) {
+	for _, job := range f.jobs {
+		if !f.troubled(job) {
+			lines = append(lines, f.jobLine(job))
+		}
+	}
+	if len(lines) < len(f.jobs) {
+		return plural(len(lines), "other job"), lines
+	}
+	return plural(len(lines), "job"), lines
+}
+
+// leastExcerpt is the number of bytes below which an excerpt is of no use.
+const leastExcerpt = 300
+
+// CheckText returns the details of the check run: a log excerpt for each failure of
+// the runs. The more failures there are, the shorter the excerpts.
+func (t Thread) CheckText(runs []labels.Run) string {
+	var p page
+	all, left := make([]findings, len(runs)), 0
+	for i, run := range runs {
+		all[i] = t.findingsOf(t.Runs[run.Number], new(t.Triage[run.Number]))
+		for _, class := range classOrder {
+			left += len(all[i].byClass[class])
+		}
+	}
+	for i, found := range all {
+		p.addf("### %s at %s", runName(runs[i]), commit(runs[i].Head))
+		p.add(found.tally())
+		p.add(adviceOnFixes(runs[i], new(t.Triage[runs[i].Number])))
+		p.list(found.troubledJobs())
+		for _, class := range classOrder {
+			for _, failed := range found.byClass[class] {
+				// The last line needs room too.
+				room := maxBody - p.text.Len() - leastExcerpt
+				entry := found.checkEntry(failed, room/left)
+				if len(entry) > room {
+					p.addf("No room is left for %s: see the logs.", plural(left, "more failure"))
+					return p.String()
+				}
+				p.add(entry)
+				left--
+			}
+		}
+	}
+	return p.String()
+}
+
+func (f findings) checkEntry(failed failure, share int) string {
+	title := f.title(failed)
+	if failed.Class != "" {
+		title = "**" + classWords(failed.Class) + "**: " + title
+	}
+	// The fences and blank lines around an excerpt take about this much.
+	const frame = 20
+	if excerpt := failed.excerpt(max(leastExcerpt, share-len(title)-frame)); excerpt != "" {
+		return title + "\n\n" + block(excerpt)
+	}
+	return title
+}
+
+// excerpt drops the lines that are furthest from the headline until the rest fits.
+func (f failure) excerpt(bytes int) string {
+	lines := strings.Split(strings.TrimSpace(f.Excerpt), "\n")
+	at := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, f.Headline) }))
+	for size := len(f.Excerpt); size > bytes && len(lines) > 1; {
+		if last := len(lines) - 1; at > last-at {
+			size, lines, at = size-len(lines[0])-1, lines[1:], at-1
+		} else {
+			size, lines = size-len(lines[last])-1, lines[:last]
+		}
+	}
+	if text := strings.Join(lines, "\n"); text != "" && len(text) <= bytes {
+		return text
+	}
+	return f.headline()
+}

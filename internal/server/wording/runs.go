@@ -1,0 +1,214 @@
+package wording
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// runName says what a run is, such as "Optional tests for `15.0/arm64`".
+func runName(run labels.Run) string {
+	name := "Tests"
+	switch {
+	case run.Kind == labels.PrecheckRun:
+		return "Pre-check"
+	case run.Kind == labels.BuildRun:
+		name = "Build"
+	case run.Repeat:
+		name = "Repeated tests"
+	case !run.Required:
+		name = "Optional tests"
+	}
+	if run.Target != (config.Target{}) {
+		name += " for " + code(run.Target.String())
+	}
+	return name
+}
+
+// settings lists what is in force for a run, other than the defaults.
+func settings(run labels.Run) []string {
+	var lines []string
+	if len(run.Enabled) > 0 {
+		lines = append(lines, "Enabled: "+codes(run.Enabled, 20))
+	}
+	for _, test := range slices.Sorted(maps.Keys(run.EnabledByPath)) {
+		lines = append(lines, fmt.Sprintf("%s is on because a changed path matches %s; `enable none` turns it off",
+			code(test), code(run.EnabledByPath[test])))
+	}
+	switch {
+	case len(run.Flavours) > 0:
+		lines = append(lines, "GPUs: "+codes(run.Flavours, 20))
+	case len(run.GPUs) > 0 && !slices.Contains(run.Enabled, config.GPUTest):
+		lines = append(lines, "GPUs: "+codes(run.GPUs, 20)+", but no GPU test runs without `enable gpu`")
+	}
+	if len(run.Workflows) > 0 {
+		lines = append(lines, "Workflows: "+codes(run.Workflows, 30))
+	}
+	for _, companion := range run.With {
+		line := "With " + code(companion.Ref.String())
+		if companion.State == labels.Merged {
+			line += ", merged"
+		} else if companion.Head != "" {
+			line += " at " + commit(companion.Head)
+		}
+		lines = append(lines, line)
+	}
+	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
+		lines = append(lines, code(name+"="+run.Variables[name]))
+	}
+	return lines
+}
+
+func jobName(job queue.Job) string {
+	if job.Flavour == "" {
+		return code(job.Stage)
+	}
+	return code(job.Stage) + " on " + code(job.Flavour)
+}
+
+// OutcomeWords says how a job or a run ended.
+func OutcomeWords(outcome queue.Outcome) string {
+	switch outcome {
+	case queue.OutcomeTimedOut:
+		return "timed out"
+	case queue.OutcomeConflict:
+		return "merge conflict"
+	case queue.OutcomeNoRunner:
+		return "no runner"
+	case queue.OutcomeInfraError:
+		return "infrastructure error"
+	}
+	return string(outcome)
+}
+
+func (t Thread) jobLine(job queue.Job) string {
+	line := jobName(job)
+	if job.Optional {
+		line += " (optional)"
+	}
+	line += ": " + jobState(job)
+	if job.Simulated && job.Flavour != "" {
+		line += " (simulated GPU)"
+	}
+	if job.URL != "" {
+		line += " · " + link("details", job.URL)
+	} else if url := t.Links.log(job, 0); url != "" && job.AttemptID != 0 && !job.External {
+		line += " · " + link("log", url)
+	}
+	switch {
+	case job.Conflict != nil && len(job.Conflict.Files) > 0:
+		line += "\n  " + "In " + codes(job.Conflict.Files, 10)
+	case job.Detail != "" && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped:
+		line += "\n  " + code(job.Detail)
+	}
+	return line
+}
+
+func jobState(job queue.Job) string {
+	if job.External {
+		return externalJobState(job)
+	}
+	switch job.State {
+	case queue.StateWaiting:
+		return "waits for an earlier stage" + runnersNote(job)
+	case queue.StateQueued:
+		place := fmt.Sprint(job.Place)
+		if job.Place >= queue.MaxPlace {
+			place += " or later"
+		}
+		return "queued, place " + place + runnersNote(job)
+	case queue.StateRunning:
+		return "running on " + code(job.Runner)
+	}
+	switch job.Outcome {
+	case queue.OutcomePassed:
+		return "passed in " + duration(job.EndedAt.Sub(job.StartedAt))
+	case queue.OutcomeSkipped:
+		return "skipped, because a stage that it needs did not pass"
+	}
+	return "**" + OutcomeWords(job.Outcome) + "**"
+}
+
+func runnersNote(job queue.Job) string {
+	switch {
+	case job.Paused != "":
+		return "; **its flavour is paused**: " + code(job.Paused)
+	case job.LiveRunners == 0 && job.Launchers > 0:
+		return "; a launcher starts its runner"
+	case job.LiveRunners == 0:
+		return "; **no live runner** can take it"
+	}
+	return "; " + plural(job.LiveRunners, "live runner")
+}
+
+func wentWrong(job queue.Job) bool {
+	return job.State == queue.StateEnded && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped
+}
+
+// addCaveat keeps a pass from being read as proof of more than was run.
+func addCaveat(p *page, queued queue.Run) {
+	if queued.Outcome == queue.OutcomePassed && queued.Detail != "" {
+		p.add("**Note:** " + plain(queued.Detail) + ".")
+	}
+}
+
+func addLeftOut(p *page, run labels.Run) {
+	if len(run.LeftOut) > 0 {
+		p.add("**Left out:** " + codes(run.LeftOut, 20) + ", which the configuration no longer has.")
+	}
+}
+
+func (t Thread) addRun(p *page, run labels.Run, progress bool) {
+	queued := t.Runs[run.Number]
+	state := string(run.Phase)
+	switch {
+	case run.Phase == labels.RunWaiting:
+		state = "waiting for the pre-check"
+	case acceptedAutomatically(run):
+		state = "failed as the integration build does, accepted automatically as " + code(run.Override)
+	case run.Override != "":
+		state = fmt.Sprintf("failed, accepted by %s as %s", code(run.OverriddenBy), code(run.Override))
+	case run.Outdated:
+		state = "still running, but no longer counts"
+	case run.Phase == labels.RunStarted && queued.External != nil:
+		state = externalProgress(queued)
+	case run.Phase == labels.RunFailed && queued.Outcome == queue.OutcomePassed:
+		state = "failed, because a number is over its threshold"
+		if new(t.Triage[run.Number]).RejectsUncompared() {
+			state = "failed, because a number could not be compared"
+		}
+	}
+	name := runName(run)
+	if queued.ID != 0 {
+		name = link(name, t.Links.Run(queued.ID))
+	}
+	p.addf("**%s** at %s: %s", name, commit(run.Head), state)
+	addCaveat(p, queued)
+	addLeftOut(p, run)
+	var jobs []string
+	for _, job := range queued.Jobs {
+		if progress || run.Phase != labels.RunStarted {
+			jobs = append(jobs, t.jobLine(job))
+		} else if job.Paused != "" {
+			// A pause is news, not progress.
+			jobs = append(jobs, code(job.Paused))
+		}
+	}
+	if run.Phase == labels.RunPassed || run.Outdated {
+		p.foldedList(plural(len(jobs), "job"), jobs)
+	} else {
+		p.list(jobs)
+	}
+	if lines := settings(run); len(lines) > 0 {
+		p.foldedList("Settings", lines)
+	}
+}
+
+func joinSentences(sentences ...string) string {
+	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+}

@@ -1,0 +1,206 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/playground"
+)
+
+// labelsSettle is how long label changes are gathered, since each is a request of its own.
+const labelsSettle = 200 * time.Millisecond
+
+// narrator prints what it finds on the stand-in and in the queue. It knows nothing of the script.
+type narrator struct {
+	world   *world
+	out     *terminal
+	started time.Time
+
+	parts       int
+	activities  int
+	jobs        map[int64]queue.State
+	builds      map[int64]ib.State
+	buildsEnded int
+	labels      []string
+	labelledAt  time.Time
+}
+
+func newNarrator(w *world, out *terminal) *narrator {
+	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]queue.State{}, builds: map[int64]ib.State{}}
+}
+
+func (n *narrator) introduce(subject string) {
+	n.out.line("%s: %s\n", n.out.paint(bold, "pleasetest demo"), subject)
+	n.out.line("  server   %s, on SQLite", n.world.url)
+	n.out.line("  GitHub   %s, a stand-in with the repository %s", n.world.github.URL(), n.world.repo.FullName())
+	n.out.line("  runners  %s", strings.Join(n.world.runners, ", "))
+	n.out.line("\n  The webhooks, checkouts and jobs are real. The people and the GPUs are %s.", n.out.paint(yellow, "simulated"))
+}
+
+func (n *narrator) heading(text string) {
+	n.flushLabels()
+	n.parts++
+	title := fmt.Sprintf("── %d. %s ", n.parts, text)
+	n.out.line("\n%s", n.out.paint(bold, title+strings.Repeat("─", max(width-columns(title), 0))))
+}
+
+func (n *narrator) conclude(pull fakegithub.ThreadView) {
+	n.flushLabels()
+	n.out.line("\n%s %s#%d is %s, after %d jobs and %.0f s.", n.out.paint(green, "✓"),
+		n.world.repo.FullName(), pull.Number, pull.State, len(n.jobs), time.Since(n.started).Seconds())
+	n.out.line("  Labels: %s", strings.Join(pull.Labels, ", "))
+}
+
+func (n *narrator) invite(url string) {
+	n.heading("Your turn")
+	n.out.line("\n  Play at  %s\n", n.out.paint(bold+";"+cyan, url))
+	n.out.line("  Pick a role, comment `please test`, push a change, and follow the live logs.")
+	n.out.line("\nStill serving at %s (pleasetest's own pages).", n.world.url)
+	n.out.line("Ctrl-C stops the demo and removes its files.")
+}
+
+// catchUp prints what is new since the last call.
+func (n *narrator) catchUp(ctx context.Context) error {
+	// GitHub is read first and printed last, so that no result comes before its job.
+	activities := n.world.github.Activities(n.activities)
+	n.activities += len(activities)
+	var runs []queue.Run
+	var builds []ib.Build
+	if err := n.world.store.Read(ctx, func(tx *store.Tx) (err error) {
+		if builds, err = ib.List(tx, "", 0, 1); err == nil {
+			runs, err = n.world.queue.RunsAfter(tx, 0)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	for len(activities) > 0 && !isBotComment(activities[0]) {
+		n.tellActivity(activities[0])
+		activities = activities[1:]
+	}
+	for _, run := range runs {
+		for _, job := range run.Jobs {
+			n.tellJob(job)
+		}
+	}
+	for _, build := range builds {
+		n.tellBuild(build)
+	}
+	for _, activity := range activities {
+		n.tellActivity(activity)
+	}
+	if time.Since(n.labelledAt) > labelsSettle {
+		n.flushLabels()
+	}
+	return n.out.err
+}
+
+func isBotComment(a fakegithub.Activity) bool { return a.ByBot && a.Kind == fakegithub.Commented }
+
+func (n *narrator) tellActivity(a fakegithub.Activity) {
+	switch a.Kind {
+	case fakegithub.Labeled:
+		n.labels, n.labelledAt = append(n.labels, "+"+a.Text), time.Now()
+	case fakegithub.Unlabeled:
+		n.labels, n.labelledAt = append(n.labels, "-"+a.Text), time.Now()
+	case fakegithub.Reacted:
+		n.out.row(dim, "reaction", playground.Emoji(a.Text))
+	case fakegithub.Opened:
+		n.tellAct(a, fmt.Sprintf("opens #%d: %s", a.Number, a.Text))
+	case fakegithub.Pushed:
+		n.tellAct(a, fmt.Sprintf("pushes %.7s", a.Text))
+	case fakegithub.Merged:
+		n.tellAct(a, fmt.Sprintf("merges #%d", a.Number))
+	case fakegithub.Commented:
+		n.tellComment(a)
+	}
+}
+
+func (n *narrator) tellAct(a fakegithub.Activity, what string) {
+	n.flushLabels()
+	n.out.line("")
+	n.out.row(cyan, a.Actor, what)
+}
+
+func (n *narrator) tellComment(a fakegithub.Activity) {
+	n.flushLabels()
+	n.out.line("")
+	if !a.ByBot {
+		n.out.quote(cyan, a.Actor, plainText(a.Text))
+		return
+	}
+	n.out.quote(magenta, a.Actor, plainText(a.Text))
+	if wording.KindOf(a.Text) == wording.KindStatus {
+		n.out.row(dim, "", n.out.paint(dim, "(Later edits of this comment are not shown.)"))
+	}
+}
+
+func (n *narrator) flushLabels() {
+	if len(n.labels) == 0 {
+		return
+	}
+	who := "labels"
+	for _, line := range wrap(strings.Join(n.labels, " "), textWidth) {
+		changes := strings.Fields(line)
+		for i, change := range changes {
+			if changes[i] = n.out.paint(dim, change); change[0] == '+' {
+				changes[i] = n.out.paint(green, change)
+			}
+		}
+		n.out.row(dim, who, strings.Join(changes, " "))
+		who = ""
+	}
+	n.labels = nil
+}
+
+func (n *narrator) tellBuild(build ib.Build) {
+	if build.RunID == 0 || n.builds[build.ID] == build.State {
+		return
+	}
+	n.builds[build.ID] = build.State
+	n.flushLabels()
+	n.out.row(dim, "IB", fmt.Sprintf("%s, at %.7s: %s", build.Name, build.Commits[0].SHA, build.State))
+	if !build.EndedAt.IsZero() {
+		n.buildsEnded++
+	}
+}
+
+func (n *narrator) tellJob(job queue.Job) {
+	if n.jobs[job.ID] == job.State {
+		return
+	}
+	n.jobs[job.ID] = job.State
+	if job.State == queue.StateEnded {
+		n.flushLabels()
+	}
+	name := strings.TrimSpace(job.Stage + " " + job.Flavour)
+	switch {
+	case job.State == queue.StateRunning:
+		n.out.row(dim, "job", n.out.paint(dim, fmt.Sprintf("· %s starts on %s", name, job.Runner)))
+	case job.Outcome == queue.OutcomePassed:
+		n.tellEnding(green, "✓ "+name, job)
+	case job.State == queue.StateEnded:
+		n.tellEnding(red, "✗ "+name, job)
+		for _, line := range wrap(printable(job.Detail), textWidth) {
+			n.out.row(dim, "", n.out.paint(red, line))
+		}
+	}
+}
+
+func (n *narrator) tellEnding(colour style, name string, job queue.Job) {
+	text := n.out.paint(colour, name+" "+strings.ReplaceAll(string(job.Outcome), "_", " "))
+	if !job.StartedAt.IsZero() {
+		text += fmt.Sprintf(" in %.1f s", job.EndedAt.Sub(job.StartedAt).Seconds())
+	}
+	if job.Simulated {
+		text += n.out.paint(yellow, " (simulated GPU)")
+	}
+	n.out.row(dim, "job", text)
+}

@@ -1,0 +1,159 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+)
+
+const (
+	lookEvery = 25 * time.Millisecond
+	// stepLimit is far more than a step takes, even on a busy machine.
+	stepLimit = time.Minute
+	// afterPush is skipped on the clock: GitHub's times are whole seconds, and the
+	// bot refuses a command that it cannot prove to be later than the push.
+	afterPush = 2 * time.Second
+)
+
+// player acts out steps on the stand-in. The bot learns of them by webhook alone.
+type player struct {
+	world    *world
+	narrator *narrator
+	pause    time.Duration
+
+	pull        *fakegithub.Thread
+	lastComment int64
+	// owed counts the announcements that the steps so far call for, by kind.
+	owed       map[string]int
+	buildsOwed int
+}
+
+func newPlayer(w *world, out *terminal, pause time.Duration) *player {
+	return &player{world: w, narrator: newNarrator(w, out), pause: pause, owed: map[string]int{}}
+}
+
+func open(title, body string, files map[string]string) func(*player) error {
+	return func(p *player) (err error) {
+		p.pull, err = p.world.repo.OpenPull(fakegithub.NewPull{Author: author, Title: title, Body: body, Change: fakegithub.Change{Files: files}})
+		return err
+	}
+}
+
+func say(by, body string) func(*player) error {
+	return func(p *player) (err error) {
+		p.lastComment, err = p.pull.Comment(by, body)
+		return err
+	}
+}
+
+func forcePush(files map[string]string) func(*player) error {
+	return func(p *player) error {
+		_, err := p.pull.Rewrite(fakegithub.Change{Files: files})
+		p.world.clock.skip(afterPush)
+		return err
+	}
+}
+
+func pressMerge(by string) func(*player) error {
+	return func(p *player) error { return p.pull.Merge(by, "merge") }
+}
+
+func (p *player) play(ctx context.Context, steps []step) error {
+	p.narrator.introduce("a ROCm update, from its first comment to its merge")
+	for i, s := range steps {
+		if err := p.playStep(ctx, s); err != nil {
+			return fmt.Errorf("step %d of the story: %w", i+1, err)
+		}
+	}
+	view := p.pull.View()
+	if !slices.Contains(view.Labels, goal) {
+		return fmt.Errorf("the pull request did not end %s; its labels are %s", goal, strings.Join(view.Labels, ", "))
+	}
+	p.narrator.conclude(view)
+	return p.narrator.out.err
+}
+
+// skipStory plays only the first integration build, which later results are compared with.
+func (p *player) skipStory(ctx context.Context) error {
+	p.narrator.introduce("a pull request to play with")
+	return p.playStep(ctx, story()[0])
+}
+
+func (p *player) playStep(ctx context.Context, s step) error {
+	if s.heading != "" {
+		p.narrator.heading(s.heading)
+	}
+	if s.act != nil {
+		if err := s.act(p); err != nil {
+			return err
+		}
+	}
+	if s.announces != "" {
+		p.owed[s.announces]++
+	}
+	if s.builds {
+		p.buildsOwed++
+	}
+	deadline := time.Now().Add(stepLimit)
+	for missing := p.missing(s); missing != ""; missing = p.missing(s) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("waited %s for %s", stepLimit, missing)
+		}
+		if err := p.watch(ctx); err != nil {
+			return err
+		}
+	}
+	for until := time.Now().Add(p.pause); ; {
+		if err := p.watch(ctx); err != nil || time.Now().After(until) {
+			return err
+		}
+	}
+}
+
+// watch lets a moment pass, and tells what happened in it.
+func (p *player) watch(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-p.world.failed:
+		return err
+	case <-time.After(lookEvery):
+		return p.narrator.catchUp(ctx)
+	}
+}
+
+// missing names something that the step still waits for, or is empty.
+func (p *player) missing(s step) string {
+	if p.narrator.buildsEnded < p.buildsOwed {
+		return "the integration build to end"
+	}
+	if p.pull == nil {
+		return ""
+	}
+	announced, reacted := 0, false
+	for _, comment := range p.pull.Comments() {
+		if wording.KindOf(comment.Body) == s.announces {
+			announced++
+		}
+		if comment.ID == p.lastComment {
+			reacted = slices.ContainsFunc(comment.Reactions, func(r fakegithub.Reaction) bool { return r.Content == "+1" })
+		}
+	}
+	labels := p.pull.View().Labels
+	switch {
+	case s.reacts && !reacted:
+		return "the bot to accept the command"
+	case announced < p.owed[s.announces]:
+		return "the bot's " + s.announces + " comment"
+	case s.has != "" && !slices.Contains(labels, s.has):
+		return "the label " + s.has
+	case slices.Contains(labels, s.lacks):
+		return "the label " + s.lacks + " to go"
+	}
+	return ""
+}

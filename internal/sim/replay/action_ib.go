@@ -1,0 +1,101 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+)
+
+type ibAction struct {
+	Results testResults `yaml:"results"`
+	Numbers jobNumbers  `yaml:"numbers"`
+}
+
+func (a *ibAction) check(c *checker) {
+	checkNumbers(c, a.Numbers)
+	if len(c.configuration.IntegrationBuilds) == 0 {
+		c.refuse("needs an integration build, and the configuration has none", `add "integration_builds" to it, or remove the step`)
+	}
+}
+
+func (*ibAction) String() string { return "the base moves on, and its integration build runs" }
+
+func (a *ibAction) do(p *player) error {
+	base := p.world.base
+	if p.thread != nil && p.thread.View().IsPull {
+		base = p.thread.View().Base
+	}
+	definitions := slices.DeleteFunc(slices.Clone(p.world.configuration.IntegrationBuilds), func(d *config.IntegrationBuild) bool {
+		return !d.Builds(p.world.policy.Name, base)
+	})
+	if len(definitions) == 0 {
+		return fmt.Errorf("no integration build takes in %s of %s", base, p.world.policy.Name)
+	}
+	file := fmt.Sprintf("upstream-%d.txt", len(p.traces)-1)
+	if _, err := p.world.repo.Commit(base, fakegithub.Change{Files: map[string]string{file: "another change\n"}}); err != nil {
+		return err
+	}
+	var builds []ib.Build
+	err := p.runners.store.Write(p.ctx, func(tx *store.Tx) (err error) {
+		builds, err = ib.Trigger(tx, definitions, "replay")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// The last step's way to deliver does not hold for this one.
+	p.mail.mode = ""
+	if err := p.settle(); err != nil {
+		return err
+	}
+	for _, build := range builds {
+		if err := a.finish(p, build); err != nil {
+			return fmt.Errorf("integration build %s: %w", build.Name, err)
+		}
+	}
+	return nil
+}
+
+func (a *ibAction) finish(p *player, build ib.Build) error {
+	err := p.runners.store.Read(p.ctx, func(tx *store.Tx) (err error) {
+		build, err = ib.ByID(tx, build.ID)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if build.RunID == 0 {
+		return fmt.Errorf("it is %s: %s", build.State, build.Detail)
+	}
+	p.note("integration build: " + build.Name)
+	return p.endRun(build.RunID, ending{success, a.Results, a.Numbers})
+}
+
+// builtBranches returns what the repository's integration builds take in, if the scenario runs any.
+func (w *world) builtBranches() (branches []config.RepositoryBranch) {
+	if !slices.ContainsFunc(w.scenario.Steps.V, func(s *step) bool { return s.IB.Set }) {
+		return nil
+	}
+	for _, d := range w.configuration.IntegrationBuilds {
+		if slices.ContainsFunc(d.Branches, func(b config.RepositoryBranch) bool { return d.Builds(w.policy.Name, b.Branch) }) {
+			branches = append(branches, d.Branches...)
+		}
+	}
+	return branches
+}
+
+func (w *world) addBuiltBranch(b config.RepositoryBranch) error {
+	repo := w.github.Repo(b.Repository)
+	if repo == nil {
+		_, err := w.createRepo(b.Repository, fakegithub.RepoOptions{}, []string{b.Branch})
+		return err
+	}
+	if repo.Tip(b.Branch) != "" {
+		return nil
+	}
+	return repo.CreateBranch(b.Branch, "")
+}

@@ -1,0 +1,245 @@
+package replay
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+)
+
+func parseConfig(t testing.TB, data []byte) *config.Config {
+	t.Helper()
+	configuration, err := config.Parse("pleasetest.yaml", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return configuration
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no file matches %s: %v", pattern, err)
+	}
+	return paths
+}
+
+// playAll makes a subtest of each scenario, named after its file.
+func playAll(t *testing.T, options Options, paths []string) {
+	t.Helper()
+	for _, path := range paths {
+		t.Run(nameOfFile(path), func(t *testing.T) {
+			t.Parallel()
+			if result := PlayFile(t.Context(), path, options); len(result.Problems()) > 0 {
+				t.Error(result.Story(false))
+			}
+		})
+	}
+}
+
+func TestAsCMSBot(t *testing.T) {
+	playAll(t, Options{Config: parseConfig(t, examples.CMS)}, glob(t, "testdata/cms/*.json"))
+}
+
+func TestBeyondCMSBot(t *testing.T) {
+	playAll(t, Options{Config: parseConfig(t, examples.CMS)}, glob(t, "testdata/cms/beyond/*"))
+}
+
+func TestThreadsOnPostgreSQL(t *testing.T) {
+	playAll(t, Options{Config: parseConfig(t, examples.CMS), Database: storetest.Postgres(t)}, glob(t, "testdata/cms/thread-*"))
+}
+
+func TestRandomScenarios(t *testing.T) {
+	samples := os.Getenv("PLEASETEST_TEST_SAMPLES")
+	directory := filepath.Join(samples, "..", "conformance", "scenarios", "random")
+	if _, err := os.Stat(directory); samples == "" || err != nil {
+		t.Skip("needs the conformance corpus beside $PLEASETEST_TEST_SAMPLES")
+	}
+	playAll(t, Options{Config: parseConfig(t, examples.CMS)}, glob(t, filepath.Join(directory, "*.json")))
+}
+
+func TestMinimalExample(t *testing.T) {
+	playAll(t, Options{Config: parseConfig(t, examples.Minimal)}, glob(t, "testdata/minimal/*"))
+}
+
+func TestTeamsAndMilestones(t *testing.T) { playWithOwnConfig(t, "testdata/teams") }
+
+func TestTriageAndComparisons(t *testing.T) { playWithOwnConfig(t, "testdata/triage") }
+
+func TestNothingMergesOnDoubt(t *testing.T) { playWithOwnConfig(t, "testdata/safety") }
+
+func TestReloadEditsTheTextInForce(t *testing.T) {
+	policy := []byte("repositories: [a/b]\r\ncategories: {core: {signers: [one], paths: [src/]}}\r\npipelines: {default: {stages: {build: make}}}\r\n")
+	const opened = "steps:\n- open: {files: {src/a: x}}\n"
+	for steps, want := range map[string]string{
+		`- reload: {replace: {"[one]": "[two]", "}}\npipe": "}}\n\npipe"}}` + "\n- restart: {}\n- {comment: {by: two, body: '+1'}, expect: {reaction: '+1'}}": "",
+		"- reload: {replace: {one: two}}\n- reload: {replace: {one: three}}":                                                                                  `:4:22: "one" is in the configuration 0 times`,
+		"- reload: {replace: {'[': '('}}":         `"[" is in the configuration 3 times`,
+		"- reload: {replace: {signers: singers}}": "step 1: the reload keeps the last good configuration",
+	} {
+		got := strings.Join(playText(t, policy, opened+steps).Problems(), "\n")
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s\ngot %q, want %q", steps, got, want)
+		}
+	}
+}
+
+func playWithOwnConfig(t *testing.T, directory string) {
+	t.Helper()
+	file := directory + "/pleasetest.yaml"
+	configuration, err := config.Load(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	playAll(t, Options{Config: configuration}, without(glob(t, directory+"/*"), []string{file}))
+}
+
+func write(t *testing.T, directory, name, content string) string {
+	t.Helper()
+	path := filepath.Join(directory, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func playText(t *testing.T, policy []byte, scenario string) Result {
+	t.Helper()
+	return PlayFile(t.Context(), write(t, t.TempDir(), "story.yaml", scenario), Options{Config: parseConfig(t, policy)})
+}
+
+func TestJSONOfAStepBeforeOpening(t *testing.T) {
+	got := playText(t, examples.Minimal, "steps: [restart: {}]").JSON()
+	want := `{"name":"story","steps":[{"labels":[],"state":"","reaction":null,"run":null,"abort":false,"precheck":false,` +
+		`"announce":[],"text":"","gpu_jobs":[],"triage":{},"requests":{"reads":0,"writes":0}}]}`
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestJSONOfARun(t *testing.T) {
+	result := playText(t, examples.Minimal, `
+steps:
+  - open: {files: {src/a.c: one}}
+  - comment: {by: maintainer, body: please test}
+  - comment: {by: outsider, body: Nice work.}
+`)
+	var printed struct{ Steps []map[string]json.RawMessage }
+	if err := json.Unmarshal([]byte(result.JSON()), &printed); err != nil || len(printed.Steps) != 3 {
+		t.Fatalf("%v: %s", err, result.Story(false))
+	}
+	want := `{"enable":[],"gpus":[],"with":[],"release":"","arch":"","workflows":[],"build_only":false,"params":{}}`
+	if got := string(printed.Steps[1]["run"]); got != want {
+		t.Errorf("run = %s, want %s", got, want)
+	}
+	if requests := result.Steps[1].Requests; requests.Reads == 0 || requests.Writes == 0 {
+		t.Errorf("a test request counted %+v", requests)
+	}
+	if prose := result.Steps[2]; prose.Requests.Writes != 0 || prose.Text != "" {
+		t.Errorf("prose counted %+v and the text %q", prose.Requests, prose.Text)
+	}
+}
+
+func TestStoryMarksWhatIsUnmet(t *testing.T) {
+	result := playText(t, examples.Minimal, `steps:
+  - open: {files: {src/a.c: one}}
+  - comment: {by: maintainer, body: please test}
+    expect: {state: merged}
+  - finish: success
+  - finish: failure
+`)
+	story := result.Story(false)
+	for _, want := range []string{
+		"FAIL story", `1  maintainer comments "please test"`, "reaction: +1", "labels: +tests-started -tests-pending", "run: test",
+		`UNMET (line 3) state: wanted "merged", got "open"`, "announces: result", "that run had already ended (passed)",
+	} {
+		if !strings.Contains(story, want) {
+			t.Errorf("the story lacks %q:\n%s", want, story)
+		}
+	}
+	if quoted := "| +1\n"; strings.Contains(story, quoted) || !strings.Contains(result.Story(true), quoted) {
+		t.Errorf("only the verbose story should quote the result comment:\n%s", result.Story(true))
+	}
+	if problems := result.Problems(); len(problems) != 1 || !strings.Contains(problems[0], "story.yaml:3: step 1: state") {
+		t.Errorf("problems = %q", problems)
+	}
+}
+
+func TestFinishEndsOnlyTheRunMeant(t *testing.T) {
+	result := playText(t, examples.CMS, `
+repo: cms-sw/cmssw
+base: CMSSW_15_0_X
+steps:
+  - open: {files: {FWCore/Framework/src/Event.cc: one}}
+  - comment: {by: tester, body: please test}
+  - comment: {by: tester, body: please test for el9_amd64_gcc14}
+  - finish: failure
+    expect: {has: [tests-started], announce: [result]}
+  - comment: {by: tester, body: status}
+    after: 1000000 # past every lease, time limit and queue deadline
+    expect: {has: [tests-started], announce: []}
+  - finish: {result: success, step: 1}
+    expect: {has: [tests-approved], announce: [result]}
+`)
+	if len(result.Problems()) > 0 {
+		t.Error(result.Story(false))
+	}
+}
+
+func TestImpossibleActionStopsTheScenario(t *testing.T) {
+	result := playText(t, examples.Minimal, `steps:
+  - open: {files: {src/a.c: one}}
+  - comment: {by: maintainer, body: please test}
+  - finish: {result: failure, results: {amd_mi300x: {fit: crash}}}
+  - ready: {}
+`)
+	want := `story.yaml:4: step 2: the results name "amd_mi300x", and the run has no job on that flavour`
+	if problems := result.Problems(); len(result.Steps) != 2 || len(problems) != 1 || !strings.HasSuffix(problems[0], want) {
+		t.Errorf("played %d steps, with the problems %q", len(result.Steps), problems)
+	}
+}
+
+func TestFilesPlayInOrderPastABrokenOne(t *testing.T) {
+	directory := t.TempDir()
+	write(t, directory, "a.yaml", "steps: [open: {files: {src/a.c: one}}, push: {}, push: {}]")
+	write(t, directory, "b.JSON", `{"steps": [`)
+	write(t, directory, "more/c.yml", "steps: [restart: {}]")
+	write(t, directory, "notes.txt", "not a scenario")
+	write(t, directory, ".hidden/d.yaml", "not a scenario")
+	paths, err := Find([]string{directory, filepath.Join(directory, "missing.yaml")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for result := range PlayFiles(t.Context(), paths, Options{Config: parseConfig(t, examples.Minimal)}) {
+		got = append(got, strings.Join(strings.Fields(result.Story(false))[:2], " "))
+	}
+	if want := []string{"ok a", "FAIL b", "ok c", "FAIL missing"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if _, err := Find([]string{t.TempDir()}); err == nil {
+		t.Error("an empty directory is no error")
+	}
+}
+
+func TestRequestsForARealThread(t *testing.T) {
+	result := PlayFile(t.Context(), "testdata/cms/thread-rocm-update.json", Options{Config: parseConfig(t, examples.CMS)})
+	var reads, all int
+	for _, step := range result.Steps {
+		reads, all = reads+step.Requests.Reads, all+step.Requests.Reads+step.Requests.Writes
+	}
+	t.Logf("thread-rocm-update: %d reads, %d requests in all", reads, all)
+	if len(result.Problems()) > 0 || reads > 24 || all > 110 {
+		t.Errorf("want at most 24 and 110, and no problem:\n%s", result.Story(false))
+	}
+}

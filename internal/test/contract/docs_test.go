@@ -1,0 +1,51 @@
+package contract
+
+import (
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestEveryTrapNamesTestsThatExist(t *testing.T) {
+	root := os.DirFS("../../..")
+	declaration, exists := regexp.MustCompile(`(?m)^func (Test\w+)\(`), map[string]bool{}
+	err := fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case !strings.HasSuffix(path, "_test.go"):
+			return nil
+		}
+		source, err := fs.ReadFile(root, path)
+		for _, match := range declaration.FindAllSubmatch(source, -1) {
+			exists[string(match[1])] = true
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, err := fs.ReadFile(root, "docs/github.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	name := regexp.MustCompile(`\bTest[A-Z]\w+`)
+	for _, test := range name.FindAllString(string(page), -1) {
+		if !exists[test] {
+			t.Errorf("docs/github.md names %s, which does not exist", test)
+		}
+	}
+	_, traps, found := strings.Cut(string(page), "\n## Traps\n")
+	if !found {
+		t.Fatal("docs/github.md has no section on traps")
+	}
+	for line := range strings.Lines(traps) {
+		if strings.HasPrefix(line, "| ") && !strings.HasPrefix(line, "| Trap |") && !name.MatchString(line) {
+			t.Errorf("no test is named in %s", line)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+)
+
+func TestAPausedFlavourAndADrainedRunnerHoldJobsBack(t *testing.T) {
+	t.Parallel()
+	database := filepath.Join(t.TempDir(), "pleasetest.db")
+	w := NewWorld(t, database, configuration)
+	server := w.Serve()
+	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	w.Runner(server, "node", "--simulate-gpu", "nvidia_h100", "--tag", "cuda12")
+	tokenFile := filepath.Join(t.TempDir(), "admin.token")
+	must(t, os.WriteFile(tokenFile, []byte(w.Token("operator", "--admin")+"\r\n"), 0o600))
+	// One way goes through the server, and the other straight to its database.
+	remote := func(args ...string) *Process {
+		return Run(t, append(args, "--server", server.URL, "--token-file", tokenFile)...)
+	}
+	local := func(args ...string) *Process { return Run(t, append(args, "--database", database)...) }
+
+	for refusal, p := range map[string]*Process{
+		"admin's token":      Run(t, "flavour", "pause", "nvidia_h100", "--reason", "x", "--server", server.URL),
+		"has: ":              remote("flavour", "pause", "nvidia_h1OO", "--reason", "x"),
+		"give a reason":      local("flavour", "pause", "nvidia_h100"),
+		"is not paused":      remote("flavour", "resume", "nvidia_h100"),
+		"there is no runner": local("runner", "drain", "nobody"),
+	} {
+		want(t, refusal, p.Wait(), 1)
+		wantText(t, p.Stderr(), refusal)
+	}
+
+	pull := w.OpenPull("contributor", map[string]string{"kernels.sh": "true"})
+	want(t, "draining", remote("runner", "drain", "node", "--reason", "new fans").Wait(), 0)
+	w.Ask(pull, "core-signer", "enable gpu")
+	w.Ask(pull, "core-signer", "please test")
+	want(t, "pausing", local("flavour", "pause", "NVIDIA_H100", "--reason", "driver upgrade @all").Wait(), 0)
+	Await(t, "the reason to show", func() bool {
+		return strings.Contains(w.AwaitComment(pull, "status"), "paused**: `driver upgrade @all`")
+	})
+	wantText(t, remote("flavour", "list").Stdout(), "driver upgrade")
+	wantText(t, local("runner", "list").Stdout(), "node", "drained: new fans", "1 nvidia_h100")
+	var runners []queue.Runner
+	must(t, json.Unmarshal([]byte(remote("runner", "list", "--json").Stdout()), &runners))
+	want(t, "the jobs of a drained runner", len(runners[0].Jobs), 0)
+
+	want(t, "undraining", local("runner", "drain", "node", "--undo").Wait(), 0)
+	want(t, "resuming", local("flavour", "resume", "nvidia_h100").Wait(), 0)
+	w.AwaitLabel(pull, "tests-approved")
+}

@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+)
+
+// smallDisk mounts a file system of a few megabytes until the test ends.
+func smallDisk(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"); err != nil {
+		t.Skipf("needs the right to mount a tmpfs: %v", err)
+	}
+	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
+func fill(t *testing.T, disk string) (makeRoom func()) {
+	t.Helper()
+	ballast := filepath.Join(disk, "ballast")
+	if err := os.WriteFile(ballast, make([]byte, 17<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk: %v", err)
+	}
+	return func() { must(t, os.Remove(ballast)) }
+}
+
+func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
+	t.Parallel()
+	disk := smallDisk(t)
+	database := filepath.Join(disk, "pleasetest.db")
+	w := NewWorld(t, database, configuration)
+	// A turn that the disk cuts short cannot give its thread back.
+	w.Flags["thread-lease"] = "3s"
+	server := w.Serve()
+	stopDelivering := w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	pull := w.OpenPull("contributor", aChange)
+	w.AwaitComment(pull, "status")
+	stopDelivering()
+
+	makeRoom := fill(t, disk)
+	var refused []fakegithub.Delivery
+	var commands []int64
+	// SQLite's log may still have room for some.
+	for len(refused) < 3 && len(commands) < 500 {
+		id, err := pull.Comment("core-signer", "urgent\n\n"+strings.Repeat("Why. ", 4000))
+		must(t, err)
+		commands = append(commands, id)
+		for _, delivery := range w.GitHub.TakeDeliveries() {
+			if err := delivery.Send(t.Context(), server.URL+"/webhook"); err != nil {
+				wantText(t, err.Error(), "503", "could not be stored")
+				refused = append(refused, delivery)
+			}
+		}
+	}
+	_, metrics := server.Get("/metrics")
+	wantText(t, metrics, fmt.Sprintf("pleasetest_deliveries_total{outcome=\"failed\"} %d\n", max(len(refused), 1)))
+	wantText(t, server.Stderr(), "disk is full")
+	status, _ := server.Get("/threads/" + Repository + "/1")
+	want(t, "a page on a full disk", status, http.StatusOK)
+	failed := Run(t, "backup", filepath.Join(disk, "copy.db"), "--database", database)
+	want(t, "a backup to a full disk", failed.Wait(), 1)
+	left, err := os.ReadDir(disk)
+	must(t, err)
+	want(t, "the ballast, the three files of the database and its record", len(left), 5)
+
+	makeRoom()
+	for _, delivery := range refused {
+		must(t, delivery.Send(t.Context(), server.URL+"/webhook"))
+	}
+	Await(t, "a reaction to every command", func() bool {
+		return !slices.ContainsFunc(pull.Comments(), func(c fakegithub.Comment) bool {
+			return slices.Contains(commands, c.ID) && len(c.Reactions) != 1
+		})
+	})
+	want(t, "welcomes", countComments(pull, "welcome"), 1)
+	want(t, "a backup, which checks every page", Run(t, "backup", filepath.Join(t.TempDir(), "copy.db"), "--database", database).Wait(), 0)
+}
+
+func TestLogsAndArtifactsWaitForRoomInTheDataDirectory(t *testing.T) {
+	t.Parallel()
+	disk, database := smallDisk(t), filepath.Join(t.TempDir(), "pleasetest.db")
+	w := NewWorld(t, database, `
+repositories: [example/project]
+pacing: {per_minute: 60000, per_hour: 1000000}
+categories:
+  core: {signers: [core-signer], paths: ["**"]}
+pipelines:
+  default:
+    stages:
+      build: {run: seq 50000 | tee numbers, artifacts: [numbers]}
+      check: {needs: build, run: seq 50000 | cmp - numbers}
+`)
+	w.Flags["data-dir"] = disk
+	makeRoom := fill(t, disk)
+	server := w.Serve()
+	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	runner := w.Runner(server, "cpu")
+	pull := w.OpenPull("contributor", aChange)
+	want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
+	runner.AwaitOutput("sending the log failed; retrying")
+	runner.AwaitOutput("artifacts failed; retrying")
+	server.AwaitOutput("no space left on device")
+
+	makeRoom()
+	w.AwaitLabel(pull, "tests-approved")
+	var numbers strings.Builder
+	for n := range 50000 {
+		fmt.Fprintln(&numbers, n+1)
+	}
+	log, err := os.ReadFile(filepath.Join(disk, "logs", "0", "1.log"))
+	must(t, err)
+	want(t, "copies of the output in the log", strings.Count(string(log), numbers.String()), 1)
+}

@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+)
+
+func TestAnIntegrationBuildIsTriggeredRunAndShown(t *testing.T) {
+	t.Parallel()
+	database := filepath.Join(t.TempDir(), "pleasetest.db")
+	w := NewWorld(t, database, configuration+`
+integration_builds:
+  - {branch: main, gpus: [nvidia_h100], tag: true, schedule: "30 2 29 2 *", time_zone: Europe/Zurich}
+`)
+	tip, err := w.Repo.Commit("main", fakegithub.Change{Files: map[string]string{"kernels.sh": `
+echo "[ RUN      ] Kernel.Sum"
+echo "sum.cu:7: Failure in $PLEASETEST_IB"
+echo "[  FAILED  ] Kernel.Sum (1 ms)"
+exit 1
+`}})
+	must(t, err)
+	server := w.Serve()
+	w.Runner(server, "node", "--simulate-gpu", "nvidia_h100", "--tag", "cuda12")
+	tokenFile := filepath.Join(t.TempDir(), "admin.token")
+	must(t, os.WriteFile(tokenFile, []byte(w.Token("operator", "--admin")), 0o600))
+	remote := func(args ...string) *Process {
+		return Run(t, append(args, "--server", server.URL, "--token-file", tokenFile)...)
+	}
+	local := func(args ...string) *Process { return Run(t, append(args, "--database", database)...) }
+	only := func(p *Process) api.IB {
+		var builds []api.IB
+		must(t, json.Unmarshal([]byte(p.Stdout()), &builds))
+		want(t, "builds", len(builds), 1)
+		return builds[0]
+	}
+
+	for refusal, p := range map[string]*Process{
+		"admin's token":                 Run(t, "ib", "trigger", "--server", server.URL),
+		"the configuration has: main":   remote("ib", "trigger", "mian"),
+		"it is not built for":           local("ib", "trigger", "--arch", "sparc"),
+		"there is no integration build": remote("ib", "show", "main/none"),
+		"the limit must be":             local("ib", "list", "--limit", "0"),
+		"is not a time":                 Run(t, "ib", "next", "--config", w.Flags["config"], "--from", "tomorrow"),
+	} {
+		want(t, refusal, p.Wait(), 1)
+		wantText(t, p.Stderr(), refusal)
+	}
+	next := Run(t, "ib", "next", "--config", w.Flags["config"], "--from", "2026-01-01T00:00:00+01:00", "--count", "1", "--json")
+	want(t, "the next build", strings.TrimSpace(next.Stdout()), `{"name":"main_2028-02-29-0230","time":"2028-02-29T01:30:00Z"}`)
+
+	name := only(local("ib", "trigger", "--json")).Name
+	Await(t, "the build to fail", func() bool { return only(remote("ib", "list", "--json")).State == "failed" })
+	Await(t, "the tag", func() bool { return w.Repo.Tag(name) == tip })
+	shown := only(remote("ib", "show", name, "--json"))
+	want(t, "jobs", len(shown.Jobs), 2)
+	want(t, "failed tests", shown.Jobs[1].Failed, 1)
+	wantText(t, local("ib", "show", name).Stdout(), name+": failed", tip, "Kernel.Sum", "nvidia_h100", "Failure in "+name)
+	wantText(t, local("ib", "list").Stdout(), name, "trigger", tip[:7])
+}
