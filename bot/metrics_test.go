@@ -24,7 +24,7 @@ func TestAlertsAndTheManualNameOnlyWhatIsExported(t *testing.T) {
 				w.Errorf("the alerts use %s, which is not exported", use[0])
 			}
 		}
-		manual := string(must(os.ReadFile("../docs/monitoring.md")))
+		manual := string(must(os.ReadFile("../docs/operating/monitoring.md")))
 		for _, use := range metricUse.FindAllStringSubmatch(manual, -1) {
 			w.contains(scrape, "# TYPE "+use[1]+" ")
 		}

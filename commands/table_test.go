@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/commands.md")
+var update = flag.Bool("update", false, "rewrite docs/using/commands.md")
 
 func TestEveryExampleParses(t *testing.T) {
 	for _, example := range []string{"cms", "minimal"} {
@@ -58,7 +58,7 @@ func rolesText(roles []Role) string {
 }
 
 func TestReferencePageIsCurrent(t *testing.T) {
-	const path = "../docs/commands.md"
+	const path = "../docs/using/commands.md"
 	policy := examplePolicy(t, "cms")
 	page := template.Must(template.New("commands.md.tmpl").Funcs(template.FuncMap{
 		"roles":    rolesText,

@@ -7,7 +7,7 @@ import (
 )
 
 // The structs below are the file as written. A new key is one field here, a
-// few lines where its value is resolved, and a row in docs/configuration.md.
+// few lines where its value is resolved, and a row in docs/reference/configuration.md.
 
 type (
 	text     = yamlfile.Value[string]

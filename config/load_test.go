@@ -157,7 +157,7 @@ func TestLoadKeepsTheCauseOfAFailedRead(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/configuration.md")
+	page, err := os.ReadFile("../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,7 +173,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 			inPage := strings.Contains(string(page), "`"+key+"`") || strings.Contains(string(page), "`"+key+".") || strings.Contains(string(page), "."+key+"`")
 			if key != "" && (!inPage || field.Tag.Get("doc") == "") {
-				t.Errorf("the key %q lacks its doc tag or its row in docs/configuration.md", key)
+				t.Errorf("the key %q lacks its doc tag or its row in docs/reference/configuration.md", key)
 			}
 			visit(field.Type)
 		}

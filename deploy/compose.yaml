@@ -1,4 +1,4 @@
-# A server, PostgreSQL and one runner without a GPU. docs/operations.md has the steps.
+# A server, PostgreSQL and one runner without a GPU. docs/operating/operations.md has the steps.
 name: pleasetest
 
 services:

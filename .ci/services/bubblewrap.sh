@@ -3,7 +3,7 @@
 apt_install bubblewrap make ninja-build gcc libc6-dev
 for bubblewrap_user in root nobody; do
 	quietly runuser -u "$bubblewrap_user" -- bwrap --unshare-pid --ro-bind / / --proc /proc true ||
-		{ echo "$bubblewrap_user cannot make namespaces here: see docs/isolation.md" >&2; exit 1; }
+		{ echo "$bubblewrap_user cannot make namespaces here: see docs/operating/isolation.md" >&2; exit 1; }
 done
 bwrap --version
 

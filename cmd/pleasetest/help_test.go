@@ -51,13 +51,13 @@ func TestHelpOffersTheDatabaseOnlyWhereItServes(t *testing.T) {
 }
 
 func TestTheManualListsEveryCommand(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/cli.md")
+	manual, err := os.ReadFile("../../docs/reference/cli.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, cmd := range newRootCommand().Commands() {
 		if listed := regexp.MustCompile("(?m)^\\|[^|]*`" + cmd.Name() + "[` ]"); !cmd.Hidden && cmd.Name() != "help" && !listed.Match(manual) {
-			t.Errorf("the table in docs/cli.md lacks `%s`", cmd.Name())
+			t.Errorf("the table in docs/reference/cli.md lacks `%s`", cmd.Name())
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package protocol is the wire format between runners and the server, described
-// in docs/runner-protocol.md. Within a version it only grows: both sides ignore
+// in docs/reference/runner-protocol.md. Within a version it only grows: both sides ignore
 // fields that they do not know.
 package protocol
 

@@ -96,7 +96,7 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 }
 
 func TestTheManualsSettingsLoad(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/launchers.md")
+	manual, err := os.ReadFile("../../../docs/operating/launchers.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,5 @@
 // Package triage says whose fault a failure is, by comparing a pull request's run
-// with the integration builds of its branch. Classify is pure; docs/triage.md has its rules.
+// with the integration builds of its branch. Classify is pure; docs/using/triage.md has its rules.
 package triage
 
 import (

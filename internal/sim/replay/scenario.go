@@ -1,5 +1,5 @@
 // Package replay plays scenarios through the real bot, against the stand-in for
-// GitHub and on a simulated clock. docs/replay.md describes the format.
+// GitHub and on a simulated clock. docs/reference/replay.md describes the format.
 package replay
 
 import (

@@ -29,19 +29,19 @@ func TestEveryTrapNamesTestsThatExist(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page, err := fs.ReadFile(root, "docs/github.md")
+	page, err := fs.ReadFile(root, "docs/developing/github.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	name := regexp.MustCompile(`\bTest[A-Z]\w+`)
 	for _, test := range name.FindAllString(string(page), -1) {
 		if !exists[test] {
-			t.Errorf("docs/github.md names %s, which does not exist", test)
+			t.Errorf("docs/developing/github.md names %s, which does not exist", test)
 		}
 	}
 	_, traps, found := strings.Cut(string(page), "\n## Traps\n")
 	if !found {
-		t.Fatal("docs/github.md has no section on traps")
+		t.Fatal("docs/developing/github.md has no section on traps")
 	}
 	for line := range strings.Lines(traps) {
 		if strings.HasPrefix(line, "| ") && !strings.HasPrefix(line, "| Trap |") && !name.MatchString(line) {

@@ -24,7 +24,7 @@ func (k kubernetesSite) kubectl(args ...string) string {
 
 // account returns the kubeconfig of an account with the rights that the manual lists, in a new namespace.
 func (k kubernetesSite) account() string {
-	manual, err := os.ReadFile("../../../docs/launchers.md")
+	manual, err := os.ReadFile("../../../docs/operating/launchers.md")
 	must(k.t, err)
 	role := regexp.MustCompile("apiVersion: rbac[^`]+").Find(manual)
 	k.kubectl("create", "--validate=false", "--filename", k.write("account.yaml", `

@@ -43,7 +43,7 @@ type migration struct {
 
 var answers = fakejenkins.Script{Account: formerBot, Arch: productionArch, Stages: []string{"unittest", "unittests/nvidia_h100"}}
 
-// TestAProjectMovesFromCMSBot follows docs/migrating.md.
+// TestAProjectMovesFromCMSBot follows docs/starting/migrating.md.
 func TestAProjectMovesFromCMSBot(t *testing.T) {
 	m := &migration{World: newSQLiteWorld(t), t: t, jenkins: fakejenkins.Start(), spool: t.TempDir()}
 	t.Cleanup(m.jenkins.Close)

@@ -3,5 +3,5 @@
 // all that can be seen from outside is held against a model of the documented
 // rules, which shares no code with the state machine.
 //
-// docs/reliability.md has its flags and results.
+// docs/developing/reliability.md has its flags and results.
 package soak

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// model is docs/merging.md for this configuration: what accepted acts come to, in the order written.
+// model is docs/using/merging.md for this configuration: what accepted acts come to, in the order written.
 type model struct {
 	head   string
 	broken bool

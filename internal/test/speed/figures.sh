@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prints the figures of docs/performance.md, on Linux. With PLEASETEST_TEST_POSTGRES
+# Prints the figures of docs/developing/performance.md, on Linux. With PLEASETEST_TEST_POSTGRES
 # set, the benchmarks also run on PostgreSQL.
 set -u
 cd "$(dirname "$0")/../../.." || exit
