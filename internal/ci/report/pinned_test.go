@@ -1,0 +1,30 @@
+package report
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"testing"
+)
+
+// Every field is set, as a released server stores it.
+func TestTheStoredFormOfResults(t *testing.T) {
+	const stored = `{"counts":{"passed":8,"failed":9,"errored":10,"skipped":11},` +
+		`"failures":[{"test":"test","status":"failed","headline":"headline","excerpt":"excerpt","line":12,"named_only":true}],` +
+		`"unreported":[{"test":"test","status":"errored","headline":"headline","excerpt":"excerpt","line":13,"named_only":true}],` +
+		`"passed":"BwcHBwcHBwc=","from_log":true,"log":{"headline":"headline","excerpt":"excerpt","line":14,"named_only":true},` +
+		`"problems":["problems"],"numbers":{"time":1.5},"summary":"summary"}`
+	var read Results
+	if err := json.Unmarshal([]byte(stored), &read); err != nil {
+		t.Fatal(err)
+	}
+	if again, err := json.Marshal(read); err != nil || string(again) != stored {
+		t.Errorf("got %s and %v, want %s", again, err, stored)
+	}
+}
+
+func TestTheStoredFormOfPassedTests(t *testing.T) {
+	const stored = "3fc4ccfe745870e27692c3ad3540bb80"
+	if got := hex.EncodeToString(NewTestSet("one", "two")); got != stored {
+		t.Errorf("got %s, want %s", got, stored)
+	}
+}
