@@ -14,7 +14,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/cli/setup"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/history"
@@ -120,7 +119,7 @@ func (a adopter) Repository(ctx context.Context, name string, dryRun bool) (api.
 // permissionShortfall names what the installation has yet to grant, or is empty. Reading is
 // enough for shadow, but after the adoption no other bot answers.
 func (a adopter) permissionShortfall(ctx context.Context, repo store.Repository, policy *config.Repository) (string, error) {
-	needs := setup.Permissions(a.config.Load(), []*config.Repository{policy})
+	needs := forge.NeededPermissions(a.config.Load(), []*config.Repository{policy})
 	installations, err := a.github.Acceptances(ctx)
 	if err != nil {
 		return "", err

@@ -19,8 +19,10 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -82,6 +84,7 @@ type Bot struct {
 
 	store   *store.Store
 	github  *forge.App
+	gate    gate.Gate
 	queue   *queue.Queue
 	people  *people
 	defined *definedLabels
@@ -106,7 +109,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, err
 	}
 	b := &Bot{
-		options: options, log: options.Logger, defined: &definedLabels{names: map[int64]map[string]bool{}}, sweepNow: make(chan struct{}, 1),
+		options: options, gate: shadow.Gate{}, log: options.Logger, defined: &definedLabels{names: map[int64]map[string]bool{}}, sweepNow: make(chan struct{}, 1),
 		links: wording.Links(strings.TrimRight(options.PublicURL, "/")), metrics: newMetrics(), bodies: newBodies(options.WebhookSecret, options.DataDir),
 	}
 	if b.log == nil {
@@ -128,7 +131,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	b.people = &people{store: b.store}
 	var retention triage.Retention
 	b.queue = queue.New(queue.Options{
-		Store: b.store, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
+		Store: b.store, Gate: b.gate, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
 		Baseline: func(ctx context.Context, runID int64, run queue.RunSpec, fits func(*store.Tx, int64) (bool, error)) (int64, error) {
 			return b.baselines().ForArtifacts(ctx, runID, run, fits)
@@ -191,7 +194,7 @@ func (b *Bot) routes() http.Handler {
 }
 
 func (b *Bot) pages() http.Handler {
-	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Queue: b.queue, Config: b.config.Load, ResolveRef: b.resolveRef, Logger: b.log}
+	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Gate: b.gate, Queue: b.queue, Config: b.config.Load, ResolveRef: b.resolveRef, Logger: b.log}
 	options.Adopter = adopter{b}
 	if o := b.options; o.ClientID != "" {
 		options.GitHub = b.github

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -81,7 +80,7 @@ func (h *handover) load(tx *store.Tx) (err error) {
 
 func (h *handover) loadBuild(tx *store.Tx, repo store.Repository) (err error) {
 	cfg := h.config.Load()
-	h.silent = silence.Under(cfg, repo).Silent()
+	h.silent = h.gate.Repository(repo.PolicyIn(cfg), repo).ReadOnly()
 	if h.build, err = ib.ByID(tx, int64(h.run.Owner.Number)); err != nil {
 		return err
 	}
@@ -102,7 +101,7 @@ func (h *handover) loadPull(tx *store.Tx, repo store.Repository) error {
 	if err := state.UnmarshalJSON([]byte(thread.State)); err != nil {
 		return err
 	}
-	h.silent = silence.OfThread(policy, repo, thread).Silent()
+	h.silent = h.gate.Thread(policy, repo, thread).ReadOnly()
 	h.outdated = slices.ContainsFunc(state.View(policy).Runs, func(r labels.Run) bool { return r.Number == h.run.Owner.Sequence && r.Outdated })
 	branch := cmp.Or(policy.Branch(h.run.Checkouts[0].BaseBranch), &config.Branch{})
 	pipeline := branch.Pipeline

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -159,7 +159,7 @@ func (out gauges) setUnadopted(tx *store.Tx, b *Bot) error {
 	}
 	count := 0.0
 	for _, repo := range repos {
-		if policy := b.policyOf(repo); policy != nil && silence.Of(policy, repo) == silence.Unadopted {
+		if policy := b.policyOf(repo); policy != nil && b.gate.Repository(policy, repo) == shadow.Unadopted {
 			count++
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -144,7 +143,7 @@ func (s *sender) sendOwed(ctx context.Context) error {
 		s.dropOwed()
 		return nil
 	}
-	if silence.Of(s.policy, s.repo).Silent() {
+	if s.gate.Repository(s.policy, s.repo).ReadOnly() {
 		return checkReloaded(s.policy, s.repo)
 	}
 	err := s.checkPermission(ctx)

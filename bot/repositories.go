@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -61,11 +61,11 @@ func (b *Bot) noteRepository(ctx context.Context, known store.Repository, seen s
 	default:
 		repo.PolicyName = policy.Name
 	}
-	reason := silence.Of(policy, repo)
-	if repo == known && (policy == nil || reason.Silent() || !seen.current || repo.LabelDigest == definitionsDigest(policy)) {
+	reason := b.gate.Repository(policy, repo)
+	if repo == known && (policy == nil || reason.ReadOnly() || !seen.current || repo.LabelDigest == definitionsDigest(policy)) {
 		return repo, nil
 	}
-	if reason.Silent() && known.ServedSince.IsZero() && !repo.ServedSince.IsZero() {
+	if reason.ReadOnly() && known.ServedSince.IsZero() && !repo.ServedSince.IsZero() {
 		b.logSilence(repo, reason)
 	}
 	err = b.store.Write(ctx, func(tx *store.Tx) error {
@@ -77,9 +77,9 @@ func (b *Bot) noteRepository(ctx context.Context, known store.Repository, seen s
 			return err
 		}
 		switch {
-		case reason == silence.Shadow && known.ServedSince.IsZero():
+		case reason == shadow.InShadow && known.ServedSince.IsZero():
 			return tx.Shadow(repo.ID)
-		case reason.Silent():
+		case reason.ReadOnly():
 			return nil
 		case known.ServedSince.IsZero():
 			if err := rereadOpenThreads(tx, repo.ID); err != nil {

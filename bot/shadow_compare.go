@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -14,7 +13,7 @@ import (
 )
 
 // comparing tells whether the whole repository is silent, so that its pull requests are set against cms-bot's work.
-func (p *pass) comparing() bool { return silence.Of(p.policy, p.repo).Silent() }
+func (p *pass) comparing() bool { return p.gate.Repository(p.policy, p.repo).ReadOnly() }
 
 // watchEvent and watchThread keep the labels that are on GitHub.
 func (p *pass) watchEvent(event forge.Event) {

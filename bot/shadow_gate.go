@@ -10,17 +10,20 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
 // silent tells whether the thread must owe no write and start no job.
-func (p *pass) silent() bool { return silence.OfThread(p.policy, p.repo, p.stored).Silent() }
+func (p *pass) silent() bool { return p.gate.Thread(p.policy, p.repo, p.stored).ReadOnly() }
 
 // awaitsAdoption tells whether the repository has been adopted, and this thread not yet.
-func (p *pass) awaitsAdoption() bool { return p.silent() && !silence.Of(p.policy, p.repo).Silent() }
+func (p *pass) awaitsAdoption() bool {
+	return p.silent() && !p.gate.Repository(p.policy, p.repo).ReadOnly()
+}
 
 // markAdopted lets the thread speak. The effects that the pass has gathered so far stay
 // silent: they write nothing, and their runs are only followed.
@@ -55,7 +58,7 @@ func (c *commitment) checkSilence() error {
 		return nil
 	}
 	repo, err := c.tx.Repository(c.repo.ID)
-	c.silenced = silence.ThreadUnder(cfg, repo, c.stored).Silent()
+	c.silenced = c.gate.Thread(repo.PolicyIn(cfg), repo, c.stored).ReadOnly()
 	return err
 }
 
@@ -93,13 +96,13 @@ func (c *commitment) isSilent(repo store.Repository, number int) (bool, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
-	return silence.ThreadUnder(c.config.Load(), repo, thread).Silent(), err
+	return c.gate.Thread(repo.PolicyIn(c.config.Load()), repo, thread).ReadOnly(), err
 }
 
 // whySilent is empty for a repository that may be written to. With the id 0 it goes by the name.
 func (b *Bot) whySilent(tx *store.Tx, id int64, name string) (string, error) {
-	err := silence.Check(tx, b.config.Load(), id, name)
-	if silent, ok := errors.AsType[*silence.Error](err); ok {
+	err := gate.Check(b.gate, tx, b.config.Load(), id, name)
+	if silent, ok := errors.AsType[*gate.Error](err); ok {
 		return silent.Error(), nil
 	}
 	return "", err
@@ -134,21 +137,21 @@ func (b *Bot) withoutSilent(ctx context.Context, lost []forge.DeliveryAttempt) (
 	cfg, silent := b.config.Load(), map[int64]bool{}
 	speaks := func(policy *config.Repository) bool {
 		i := slices.IndexFunc(repos, func(repo store.Repository) bool { return repo.PolicyName == policy.Name })
-		return i < 0 && policy.CMSBot == nil || i >= 0 && !silence.Of(policy, repos[i]).Silent()
+		return i < 0 && policy.CMSBot == nil || i >= 0 && !b.gate.Repository(policy, repos[i]).ReadOnly()
 	}
 	if err != nil || !slices.ContainsFunc(cfg.Repositories, speaks) {
 		return nil, err
 	}
 	for _, repo := range repos {
-		silent[repo.ID] = silence.Under(cfg, repo).Silent()
+		silent[repo.ID] = b.gate.Repository(repo.PolicyIn(cfg), repo).ReadOnly()
 	}
 	return slices.DeleteFunc(lost, func(attempt forge.DeliveryAttempt) bool { return silent[attempt.RepositoryID] }), nil
 }
 
-func (b *Bot) logSilence(repo store.Repository, reason silence.Reason) {
+func (b *Bot) logSilence(repo store.Repository, reason gate.Reason) {
 	log := b.log.Warn
-	if reason == silence.Shadow {
+	if reason == shadow.InShadow {
 		log = b.log.Info
 	}
-	log("writing nothing to a repository", zap.String("repository", repo.Name), zap.String("why", reason.Explain(repo.Name)))
+	log("writing nothing to a repository", zap.String("repository", repo.Name), zap.String("why", b.gate.Explain(reason, repo.Name)))
 }

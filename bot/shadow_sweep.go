@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -25,8 +26,8 @@ const (
 func (b *Bot) silenceRepositories(ctx context.Context, cfg *config.Config) error {
 	repos, err := b.repositories(ctx)
 	for _, repo := range repos {
-		reason := silence.Under(cfg, repo)
-		if !reason.Silent() {
+		reason := b.gate.Repository(repo.PolicyIn(cfg), repo)
+		if !reason.ReadOnly() {
 			continue
 		}
 		if !repo.ServedSince.IsZero() {
@@ -38,15 +39,15 @@ func (b *Bot) silenceRepositories(ctx context.Context, cfg *config.Config) error
 }
 
 // hush drops what a silent repository owes and cancels its jobs. Shadow also voids its adoption.
-func (b *Bot) hush(ctx context.Context, repo store.Repository, reason silence.Reason) error {
+func (b *Bot) hush(ctx context.Context, repo store.Repository, reason gate.Reason) error {
 	err := b.store.Write(ctx, func(tx *store.Tx) error {
-		if reason == silence.Shadow && !repo.Shadowed {
+		if reason == shadow.InShadow && !repo.Shadowed {
 			// The comparisons of an earlier time in shadow are out of date.
 			if err := errors.Join(tx.Shadow(repo.ID), tx.DropShadowedPulls(repo.ID)); err != nil {
 				return err
 			}
 		}
-		return b.whileSilent(tx, repo, func() error { return tx.ForgiveAll(repo.ID, reason.Explain(repo.Name)) })
+		return b.whileSilent(tx, repo, func() error { return tx.ForgiveAll(repo.ID, b.gate.Explain(reason, repo.Name)) })
 	})
 	if err != nil {
 		return err
@@ -67,8 +68,8 @@ func (b *Bot) whileSilent(tx *store.Tx, repo store.Repository, work func() error
 // sweepSilent has the open pull requests of a silent repository read that no event has
 // brought, as far as the rate limit allows. It also ends whatever a slower replica has begun there.
 func (b *Bot) sweepSilent(ctx context.Context, repo store.Repository) error {
-	reason := silence.Under(b.config.Load(), repo)
-	if err := checkReloaded(b.policyOf(repo), repo); err != nil || !reason.Silent() {
+	reason := b.gate.Repository(repo.PolicyIn(b.config.Load()), repo)
+	if err := checkReloaded(b.policyOf(repo), repo); err != nil || !reason.ReadOnly() {
 		return err
 	}
 	if err := b.hush(ctx, repo, reason); err != nil {

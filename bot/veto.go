@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -78,7 +77,7 @@ func (b *Bot) vetoUnread(tx *store.Tx, id store.ThreadID) error {
 	if err := errors.Join(threadErr, repoErr); err != nil {
 		return unlessAbsent(err)
 	}
-	if !thread.Open || thread.Head == "" || silence.ThreadUnder(b.config.Load(), repo, thread).Silent() {
+	if !thread.Open || thread.Head == "" || b.gate.Thread(repo.PolicyIn(b.config.Load()), repo, thread).ReadOnly() {
 		return nil
 	}
 	if vetoed, err := tx.Owes(id, writeVeto); vetoed || err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/letters"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -120,10 +121,10 @@ func localClient(ctx context.Context, s *store.Store, dataDir string) (*api.Clie
 	}
 	inForce := func() *config.Config { return cfg }
 	var q *queue.Queue
-	q = queue.New(queue.Options{Store: s, DataDir: dataDir, Config: inForce, OnChange: func(tx *store.Tx, change queue.Change) error {
+	q = queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: dataDir, Config: inForce, OnChange: func(tx *store.Tx, change queue.Change) error {
 		return letters.TellOwner(tx, q, change)
 	}})
-	return api.NewLocalClient(web.New(web.Options{Store: s, Queue: q, Config: inForce, Operator: cmp.Or(os.Getenv("USER"), "operator")})), nil
+	return api.NewLocalClient(web.New(web.Options{Store: s, Gate: shadow.Gate{}, Queue: q, Config: inForce, Operator: cmp.Or(os.Getenv("USER"), "operator")})), nil
 }
 
 // commandGroup makes a command that only holds others. A misspelt one of those is an error.

@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 )
 
 // threadArgument yields the owner, the repository and the number, from a name or from
@@ -60,8 +61,8 @@ func printThread(out io.Writer, thread api.Thread) error {
 		line("%s issue, by %s", thread.State, thread.Author)
 	}
 	line("%s", thread.URL)
-	if reason := silence.Reason(thread.Silent); reason.Silent() {
-		line("%s. What follows is what this bot would do.", reason.Explain(thread.Repository))
+	if reason := gate.Reason(thread.Silent); reason.ReadOnly() {
+		line("%s. What follows is what this bot would do.", shadow.Gate{}.Explain(reason, thread.Repository))
 	}
 	line("")
 	line("%s", thread.Summary)

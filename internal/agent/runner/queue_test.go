@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
@@ -31,7 +32,7 @@ type realServer struct {
 
 func newRealServer(t *testing.T) *realServer {
 	s := &realServer{t: t, stop: func() {}}
-	s.options = queue.Options{Store: storetest.Open(t, storetest.SQLite(t), time.Now), DataDir: t.TempDir()}
+	s.options = queue.Options{Store: storetest.Open(t, storetest.SQLite(t), time.Now), Gate: gate.Open{}, DataDir: t.TempDir()}
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		handler := s.queue.Handler()

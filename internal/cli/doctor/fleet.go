@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cli/setup"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -69,7 +69,7 @@ func readFleet(ctx context.Context, database string) (f fleet, err error) {
 }
 
 func (e *examination) checkRunners(ctx context.Context, report reporter) {
-	if setup.AllInShadow(e.config.Repositories) {
+	if shadow.Covers(e.config.Repositories) {
 		report(OK, "none is needed while every repository is in shadow", "")
 		return
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -86,7 +87,7 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	q := queue.New(queue.Options{Store: s, DataDir: filepath.Join(dir, "data"), Config: func() *config.Config { return cfg }})
+	q := queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: filepath.Join(dir, "data"), Config: func() *config.Config { return cfg }})
 	t := &trial{Options: o, store: s, queue: q, spec: spec, logs: map[int64]*followedLog{}}
 	t.Runner.WorkDir = filepath.Join(dir, "runner")
 	t.Runner.Sandbox.Hidden = append(slices.Clone(o.Runner.Sandbox.Hidden), filepath.Join(dir, "data"))

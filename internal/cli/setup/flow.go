@@ -1,3 +1,4 @@
+// Package setup registers the App on GitHub, and saves what the server needs to act as it.
 package setup
 
 import (
@@ -99,7 +100,7 @@ type view struct {
 	App     *forge.Settings
 
 	Manifest string
-	Events   []Need
+	Events   []forge.Need
 	Owners   []owner
 }
 

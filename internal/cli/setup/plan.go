@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
@@ -88,22 +89,22 @@ func (p *Plan) Public() bool {
 func WebhookURL(publicURL string) string { return strings.TrimRight(publicURL, "/") + "/webhook" }
 
 // OnlyReads tells whether the App is for shadowing cms-bot, and so gets no right to write.
-func (p *Plan) OnlyReads() bool { return AllInShadow(p.Config.Repositories) }
+func (p *Plan) OnlyReads() bool { return shadow.Covers(p.Config.Repositories) }
 
 // Permissions are those that the App asks for.
-func (p *Plan) Permissions() []Need {
-	needs := Permissions(p.Config, p.Config.Repositories)
+func (p *Plan) Permissions() []forge.Need {
+	needs := forge.NeededPermissions(p.Config, p.Config.Repositories)
 	if p.OnlyReads() {
-		return ForShadow(needs...)
+		return shadow.Permissions(needs...)
 	}
 	return needs
 }
 
-func (p *Plan) events() []Need {
+func (p *Plan) events() []forge.Need {
 	if p.Poll != 0 {
 		return nil
 	}
-	return Events(p.Config)
+	return forge.NeededEvents(p.Config)
 }
 
 func (p *Plan) manifest(github *forge.Registry, redirectURL string) forge.Manifest {

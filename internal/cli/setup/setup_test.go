@@ -44,7 +44,7 @@ func TestNeedsFollowTheConfiguration(t *testing.T) {
 	} {
 		c := planFor(t, lines, "").Config
 		var beyondTheBasics []string
-		for _, need := range append(Permissions(c, c.Repositories)[4:], Events(c)[4:]...) {
+		for _, need := range append(forge.NeededPermissions(c, c.Repositories)[4:], forge.NeededEvents(c)[4:]...) {
 			beyondTheBasics = append(beyondTheBasics, need.Name+":"+need.Level)
 		}
 		if got := strings.Join(beyondTheBasics, " "); got != want {

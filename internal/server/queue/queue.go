@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -34,6 +35,8 @@ const (
 // Options configure a Queue. Store is required, and DataDir wherever logs are.
 type Options struct {
 	Store *store.Store
+	// Gate refuses runs in read-only repositories. Without it no run can start.
+	Gate gate.Gate
 	// DataDir holds the logs and artifacts. Replicas share it.
 	DataDir string
 	Logger  *zap.Logger

@@ -17,7 +17,7 @@ var ErrNothingToRetest = errors.New("no failed job to run again")
 // Start plans a run and queues its first jobs, or the request that hands it to Jenkins. A run that has no job to do, or
 // none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
 // ends at once and says why in its Detail. An owner's second run is store.ErrExists,
-// and one in a silent repository a *silence.Error.
+// and one in a read-only repository a *gate.Error.
 func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 	if err := q.mayStart(tx, spec); err != nil {
 		return 0, err

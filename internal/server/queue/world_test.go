@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 )
@@ -47,7 +48,7 @@ func eachWorld(t *testing.T, test func(t *testing.T, w *world)) {
 func newWorld(t testing.TB, location string, clock *storetest.Clock) *world {
 	w := &world{t: t, location: location, clock: clock}
 	w.Queue = New(Options{
-		Store: storetest.Open(t, location, clock.Now), DataDir: t.TempDir(),
+		Store: storetest.Open(t, location, clock.Now), Gate: gate.Open{}, DataDir: t.TempDir(),
 		OnChange: func(_ *store.Tx, change Change) error {
 			w.mu.Lock()
 			defer w.mu.Unlock()

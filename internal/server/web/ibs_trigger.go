@@ -8,7 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -25,7 +25,7 @@ func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
 	var builds []ib.Build
 	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
 		for _, d := range definitions {
-			if err := silence.Check(tx, s.Config(), 0, d.Branches[0].Repository); err != nil {
+			if err := gate.Check(s.Gate, tx, s.Config(), 0, d.Branches[0].Repository); err != nil {
 				return err
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -35,8 +36,8 @@ func benchmarkPage(b *testing.B, path string, sizes []int, fill func(b *testing.
 		for _, size := range sizes {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				now := time.Now()
-				options := Options{Store: storetest.Open(b, create(b), func() time.Time { return now }), Config: func() *config.Config { return cfg }}
-				options.Queue = queue.New(queue.Options{Store: options.Store, DataDir: b.TempDir(), Config: options.Config})
+				options := Options{Store: storetest.Open(b, create(b), func() time.Time { return now }), Gate: gate.Open{}, Config: func() *config.Config { return cfg }}
+				options.Queue = queue.New(queue.Options{Store: options.Store, DataDir: b.TempDir(), Gate: gate.Open{}, Config: options.Config})
 				if err := options.Store.Write(b.Context(), func(tx *store.Tx) error {
 					return tx.SaveRepository(store.Repository{ID: 1, Name: "acme/widgets", PolicyName: "acme/widgets", ServedSince: now})
 				}); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -69,9 +70,9 @@ func newRunsWorld(t *testing.T, location string) *runsWorld {
 	w.must(err)
 	current := func() *config.Config { return w.cfg }
 	w.store = storetest.Open(t, location, w.clock.Now)
-	w.queue = queue.New(queue.Options{Store: w.store, DataDir: t.TempDir(), Config: current})
-	w.visitor = New(Options{Store: w.store, Queue: w.queue, Config: current})
-	w.admin = New(Options{Store: w.store, Queue: w.queue, Config: current, Operator: "operator"})
+	w.queue = queue.New(queue.Options{Store: w.store, DataDir: t.TempDir(), Gate: gate.Open{}, Config: current})
+	w.visitor = New(Options{Store: w.store, Queue: w.queue, Gate: gate.Open{}, Config: current})
+	w.admin = New(Options{Store: w.store, Queue: w.queue, Gate: gate.Open{}, Config: current, Operator: "operator"})
 	server := httptest.NewServer(w.queue.Handler())
 	t.Cleanup(server.Close)
 	secret, err := w.queue.CreateToken(t.Context(), queue.TokenSpec{Name: "node"})

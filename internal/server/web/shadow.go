@@ -8,7 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -16,13 +16,15 @@ func (s *server) addShadowRoutes() {
 	addResource(s, resource[api.ShadowReport]{api: "shadow", page: "/shadow", template: "shadow.html", load: s.reportShadow})
 }
 
-func (r servedRepository) silence() silence.Reason { return silence.Of(r.policy, r.Repository) }
+func (r servedRepository) silence() gate.Reason {
+	return shadow.Gate{}.Repository(r.policy, r.Repository)
+}
 
 // silentRepositories asks about the viewer's access only to those that are silent.
 func (s *server) silentRepositories(c call) (silent []servedRepository, err error) {
 	all, err := c.tx.Repositories()
 	for _, repo := range all {
-		if repo, served := s.withPolicy(repo); served && repo.silence().Silent() && c.viewer.sees(repo.Repository) {
+		if repo, served := s.withPolicy(repo); served && repo.silence().ReadOnly() && c.viewer.sees(repo.Repository) {
 			silent = append(silent, repo)
 		}
 	}
@@ -31,7 +33,7 @@ func (s *server) silentRepositories(c call) (silent []servedRepository, err erro
 
 func unadopted(silent []servedRepository) (names []string) {
 	for _, repo := range silent {
-		if repo.silence() == silence.Unadopted {
+		if repo.silence() == shadow.Unadopted {
 			names = append(names, repo.Name)
 		}
 	}
@@ -44,7 +46,7 @@ func (s *server) chooseSilent(c call) ([]servedRepository, error) {
 		return s.silentRepositories(c)
 	}
 	repo, err := s.servedNamed(c, name)
-	if err == nil && !repo.silence().Silent() {
+	if err == nil && !repo.silence().ReadOnly() {
 		err = api.Errorf(http.StatusConflict, "%s is not in shadow: its labels are this bot's own", repo.Name)
 	}
 	return []servedRepository{repo}, err
@@ -90,7 +92,7 @@ func (s *server) reportShadow(c call) (report api.ShadowReport, err error) {
 
 func (c call) tallyShadow(repo servedRepository) (counts api.ShadowRepository, found []disagreement, err error) {
 	reason := repo.silence()
-	counts = api.ShadowRepository{Name: repo.Name, Silent: string(reason), Why: reason.Explain(repo.Name) + ".", AsFound: []int{}}
+	counts = api.ShadowRepository{Name: repo.Name, Silent: string(reason), Why: shadow.Gate{}.Explain(reason, repo.Name) + ".", AsFound: []int{}}
 	rows, err := c.tx.ShadowedPulls(repo.ID)
 	for _, row := range rows {
 		d := disagreement{repo: repo.Repository, ShadowedPull: row}

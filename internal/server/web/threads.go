@@ -13,7 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -49,7 +49,7 @@ type threadCall struct {
 	thread store.ThreadID
 	view   labels.View
 	parked time.Time
-	silent silence.Reason
+	silent gate.Reason
 }
 
 func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T, error) {
@@ -66,7 +66,7 @@ func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T,
 		if t.parked, err = c.parkedSince(t.thread); err != nil {
 			return none, err
 		}
-		if t.view, err = t.readView(); err != nil && !t.parked.IsZero() {
+		if t.view, err = t.readView(s.Gate); err != nil && !t.parked.IsZero() {
 			return none, errParkedUnread
 		} else if err != nil {
 			return none, err
@@ -75,14 +75,14 @@ func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T,
 	}
 }
 
-func (t *threadCall) readView() (view labels.View, err error) {
+func (t *threadCall) readView(g gate.Gate) (view labels.View, err error) {
 	stored, err := t.tx.Thread(t.thread)
 	if errors.Is(err, store.ErrNotFound) {
 		return view, errNotFound
 	} else if err != nil {
 		return view, err
 	}
-	t.silent = silence.OfThread(t.repo.policy, t.repo.Repository, stored)
+	t.silent = g.Thread(t.repo.policy, t.repo.Repository, stored)
 	var state labels.State
 	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
 		return view, err
@@ -137,7 +137,7 @@ func (t threadCall) describe() (api.Thread, error) {
 		Ready: verdict == wording.Green, Summary: summary, MergeRefusal: v.MergeRefusal, Mergers: peopleNames(v.Mergers),
 		Blockers: []api.Blocker{}, Signatures: []api.Signature{}, Holds: listOf(v.Holders), Labels: []api.Label{},
 	}
-	if !t.silent.Silent() {
+	if !t.silent.ReadOnly() {
 		thread.AdoptedAt = v.AdoptedAt
 	}
 	if v.State == labels.Open {

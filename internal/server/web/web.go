@@ -16,10 +16,10 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -31,6 +31,7 @@ type Options struct {
 	Store  *store.Store
 	Queue  *queue.Queue
 	Config func() *config.Config
+	Gate   gate.Gate
 	Logger *zap.Logger
 	// PublicURL is where people reach the server. Its path starts every link.
 	PublicURL string
@@ -169,7 +170,7 @@ func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 
 // refusalFor logs an unexpected error, whose text could name anything, and does not show it.
 func (s *server) refusalFor(r *http.Request, err error) *api.Error {
-	if silent, ok := errors.AsType[*silence.Error](err); ok {
+	if silent, ok := errors.AsType[*gate.Error](err); ok {
 		return &api.Error{Status: http.StatusConflict, Message: silent.Error()}
 	}
 	refusal, expected := errors.AsType[*api.Error](err)

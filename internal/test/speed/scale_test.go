@@ -10,6 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -106,7 +107,7 @@ func (s *site) crowd(pulls int) {
 func (s *site) copyFirstPull(from, to int) {
 	cfg := must(config.Load(s.Flags["config"]))
 	policy := cfg.Repository(e2e.Repository)
-	jobs := queue.New(queue.Options{Store: s.store, Config: func() *config.Config { return cfg }})
+	jobs := queue.New(queue.Options{Store: s.store, Gate: gate.Open{}, Config: func() *config.Config { return cfg }})
 	var thread store.Thread
 	var run queue.Run
 	check(s.store.Read(s.b.Context(), func(tx *store.Tx) error {

@@ -3,19 +3,19 @@ package queue
 import (
 	"math"
 
-	"github.com/pleasetest/pleasetest/internal/cmsbot/silence"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // onlyFollowed tells a run that somebody else has started from one that takes a runner or a hand-over.
 func (s RunSpec) onlyFollowed() bool { return s.External != nil && !s.External.HandedOver }
 
-// mayStart returns a *silence.Error for work in a silent repository.
+// mayStart returns a *gate.Error for work in a read-only repository.
 func (q *Queue) mayStart(tx *store.Tx, spec RunSpec) error {
 	if spec.onlyFollowed() {
 		return nil
 	}
-	return silence.Check(tx, q.config(), spec.Repository.ID, spec.Repository.Name)
+	return gate.Check(q.options.Gate, tx, q.config(), spec.Repository.ID, spec.Repository.Name)
 }
 
 // CancelOwn cancels a repository's unfinished runs, but for those that are only followed.

@@ -1,8 +1,6 @@
-// Package setup registers the App on GitHub, and saves what the server needs to act as it.
-package setup
+package forge
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -22,8 +20,8 @@ func (n Need) MetBy(permissions map[string]string) bool {
 	return level == n.Level || level == "write" || level == "admin"
 }
 
-// Permissions are the least with which the bot can serve these repositories of a configuration.
-func Permissions(c *config.Config, repositories []*config.Repository) []Need {
+// NeededPermissions are the least with which the bot can serve these repositories of a configuration.
+func NeededPermissions(c *config.Config, repositories []*config.Repository) []Need {
 	contents := Need{"contents", "read", "reading what a pull request changes, and checking it out"}
 	if slices.ContainsFunc(repositories, merges) {
 		contents = Need{"contents", "write", "checking out and merging"}
@@ -46,27 +44,8 @@ func Permissions(c *config.Config, repositories []*config.Repository) []Need {
 	return needs
 }
 
-// ForShadow narrows permissions to what following cms-bot takes.
-func ForShadow(needs ...Need) []Need {
-	purposes := map[string]string{
-		"pull_requests": "comments and labels on pull requests", "issues": "the same on issues", "contents": "reading what a pull request changes",
-	}
-	var reading []Need
-	for _, need := range needs {
-		if need.Name != "checks" {
-			reading = append(reading, Need{need.Name, "read", cmp.Or(purposes[need.Name], need.For)})
-		}
-	}
-	return reading
-}
-
-// AllInShadow tells whether reading is enough for these repositories, for now.
-func AllInShadow(repositories []*config.Repository) bool {
-	return !slices.ContainsFunc(repositories, func(r *config.Repository) bool { return !r.Shadow })
-}
-
-// Events are those to subscribe to. Those of checks and installations come unasked.
-func Events(c *config.Config) []Need {
+// NeededEvents are those to subscribe to. Those of checks and installations come unasked.
+func NeededEvents(c *config.Config) []Need {
 	needs := []Need{
 		{Name: "issue_comment", For: "commands"},
 		{Name: "pull_request", For: "new pull requests and pushes to them"},
