@@ -65,7 +65,7 @@ func (p *pass) forgoAdoption() error {
 	if p.silent() || p.stored.Adoption == p.repo.Adoption {
 		return nil
 	}
-	if slices.ContainsFunc(p.letters, func(letter store.Letter) bool { return letter.Kind == letters.KindAdopt }) {
+	if slices.ContainsFunc(p.letters, func(letter store.Message) bool { return letter.Kind == letters.KindAdopt }) {
 		return errors.New("cms_bot has left the configuration before this thread's turn came: put it back until `pleasetest adopt` has finished")
 	}
 	p.stored.Adoption = p.repo.Adoption

@@ -193,7 +193,7 @@ func (a adopter) begin(tx *store.Tx, id int64, threads []forge.Thread, now time.
 			letter.Head, letter.Base, letter.UpdatedAt = thread.HeadSHA, thread.BaseRef, thread.UpdatedAt
 		}
 		if stored.Adoption != repo.Adoption {
-			if err := letters.Post(tx, threadID, letters.KindAdopt, letter); err != nil {
+			if err := letters.Enqueue(tx, threadID, letters.KindAdopt, letter); err != nil {
 				return repo, repeated, err
 			}
 		}

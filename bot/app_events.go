@@ -91,7 +91,7 @@ func (b *Bot) rerunSuite(ctx context.Context, e forge.CheckRerunEvent) error {
 		numbers, err := tx.OpenWithHead(e.Repository.ID, e.HeadSHA)
 		for _, number := range numbers {
 			id := store.ThreadID{RepositoryID: e.Repository.ID, Number: number}
-			err = errors.Join(err, letters.Post(tx, id, letters.KindRerun, letters.Rerun{UserID: e.Sender.ID, Login: e.Sender.Login, Head: e.HeadSHA}))
+			err = errors.Join(err, letters.Enqueue(tx, id, letters.KindRerun, letters.Rerun{UserID: e.Sender.ID, Login: e.Sender.Login, Head: e.HeadSHA}))
 		}
 		return err
 	})

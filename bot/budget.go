@@ -26,7 +26,7 @@ func (s *sender) reserve(ctx context.Context, writes int) error {
 func (s *sender) holding(ctx context.Context, work func(*store.Tx) error) error {
 	s.renewedAt = time.Now()
 	return s.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Hold(s.claim, s.lease()); err != nil {
+		if err := tx.Renew(s.claim, s.lease()); err != nil {
 			return err
 		}
 		return work(tx)
@@ -61,7 +61,7 @@ func (s *sender) spend(tx *store.Tx, writes int) error {
 
 // allowances keep part of the budget for what matters more. The windows are a
 // little long, because a write reaches GitHub some time after it is counted.
-func allowances(pacing config.Pacing, write store.Owed) []store.Allowance {
+func allowances(pacing config.Pacing, write store.Write) []store.Allowance {
 	// A budget of one cannot be divided, so there a veto goes first by finding room a second sooner.
 	later := time.Second
 	if write.Kind == writeVeto {
@@ -74,7 +74,7 @@ func allowances(pacing config.Pacing, write store.Owed) []store.Allowance {
 }
 
 // share is how far a write may fill a limit of which a percentage is kept for vetoes.
-func share(limit, percent int, write store.Owed) int {
+func share(limit, percent int, write store.Write) int {
 	// A small limit still keeps a write for each of these: a merge's second, which does not wait, and either priority of veto.
 	kept := max(limit*percent/100, min(3, (limit+1)/2))
 	switch {

@@ -61,7 +61,7 @@ func (b *Bot) serveSeries(ctx context.Context, claim store.Claim) error {
 
 func (t *seriesTurn) commit(ctx context.Context, work func(*store.Tx) error) error {
 	return t.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Hold(t.claim, t.lease()); err != nil {
+		if err := tx.Renew(t.claim, t.lease()); err != nil {
 			return err
 		}
 		return work(tx)
@@ -71,7 +71,7 @@ func (t *seriesTurn) commit(ctx context.Context, work func(*store.Tx) error) err
 // afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
 func (t *seriesTurn) afterEnd(ctx context.Context, build ib.Build) error {
 	err := t.baselines().NoteFixes(ctx, build, func(tx *store.Tx, run queue.Run) error {
-		return letters.Poke(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
+		return letters.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
 	})
 	// Advice must not hold up the issue for a broken branch.
 	if err != nil {

@@ -76,7 +76,7 @@ type commitment struct {
 
 // commit stores the facts, the new state, the new jobs and the writes owed, all or nothing.
 func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
-	if err := tx.Hold(p.claim, p.lease()); err != nil {
+	if err := tx.Renew(p.claim, p.lease()); err != nil {
 		return err
 	}
 	c := &commitment{pass: p, tx: tx, notes: p.notes, words: wording.Thread{
@@ -91,7 +91,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 	}
 	if p.config.Load().Fingerprint != p.cfg.Fingerprint {
 		// The reload may have looked for threads to redraw before this one was stored.
-		if err := letters.Poke(tx, p.id); err != nil {
+		if err := letters.Wake(tx, p.id); err != nil {
 			return err
 		}
 	}
@@ -101,16 +101,16 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 // commitUnserved drops the letters of a repository that the configuration does not name,
 // or that the App has left. It shelves those whose news GitHub could not tell again.
 func (p *pass) commitUnserved(tx *store.Tx) error {
-	if err := tx.Hold(p.claim, p.lease()); err != nil {
+	if err := tx.Renew(p.claim, p.lease()); err != nil {
 		return err
 	}
 	for _, letter := range p.letters {
 		var err error
 		switch letter.Kind {
 		case letters.KindWriteDropped:
-			err = tx.Shelve(p.id, letter.Kind, nil)
+			err = tx.DeferMessage(p.id, letter.Kind, nil)
 		case letters.KindRunEnded:
-			err = errors.Join(tx.Shelve(p.id, letters.KindWriteDropped, nil), tx.Shelve(p.id, letter.Kind, letter.Body))
+			err = errors.Join(tx.DeferMessage(p.id, letters.KindWriteDropped, nil), tx.DeferMessage(p.id, letter.Kind, letter.Body))
 		}
 		if err != nil {
 			return err
@@ -125,10 +125,10 @@ func (p *pass) commitUnserved(tx *store.Tx) error {
 }
 
 func (p *pass) release(tx *store.Tx, failure error) error {
-	if err := tx.Discard(p.letters); err != nil {
+	if err := tx.AckMessages(p.letters); err != nil {
 		return err
 	}
-	next, err := tx.NextLetter(p.id)
+	next, err := tx.NextMessageDue(p.id)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (c *commitment) findTwins() error {
 		}
 		for _, number := range twins {
 			if was != now {
-				err = errors.Join(err, letters.Poke(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
+				err = errors.Join(err, letters.Wake(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
 			}
 		}
 		if err != nil {
@@ -233,7 +233,7 @@ func (c *commitment) wakeAt(at time.Time) error {
 		return nil
 	}
 	c.notes.WakeAt = at
-	return c.tx.Post(c.id, letters.KindTick, nil, at)
+	return c.tx.EnqueueMessage(c.id, letters.KindTick, nil, at)
 }
 
 // list keeps the lists of open pull requests current, and writes nothing while they are.
@@ -263,7 +263,7 @@ func (c *commitment) save() error {
 	thread, view := c.stored, c.words.View
 	thread.ID, thread.PullRequest, thread.Open, thread.Head = c.id, view.PullRequest, view.State == labels.Open, view.Head
 	thread.State, thread.Notes = string(state), string(notes)
-	thread.DrawnUnder = c.cfg.Fingerprint
+	thread.RenderedUnder = c.cfg.Fingerprint
 	if !c.listedAt.IsZero() && !c.readAt.IsZero() {
 		// What happened between the two reads may be in neither.
 		thread.ListedAt = slices.MinFunc([]time.Time{c.listedAt, c.readAt}, time.Time.Compare)

@@ -87,8 +87,8 @@ func TestADiscardedResultFailsItsRun(t *testing.T) {
 			w.endJob("")
 			if !readable {
 				w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-					w.ok(tx.Discard(must(tx.Letters(pull.id(), lettersPerPass))))
-					return tx.Post(pull.id(), letters.KindRunEnded, []byte("{"), time.Time{})
+					w.ok(tx.AckMessages(must(tx.DueMessages(pull.id(), lettersPerPass))))
+					return tx.EnqueueMessage(pull.id(), letters.KindRunEnded, []byte("{"), time.Time{})
 				}))
 			}
 			pull.discard(letters.KindRunEnded, http.StatusOK)

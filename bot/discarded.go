@@ -12,7 +12,7 @@ import (
 )
 
 // readDiscarded makes up for what an admin has given up. That may have been a veto, so the thread is read again.
-func (p *pass) readDiscarded(ctx context.Context, letter store.Letter) (labels.Fact, error) {
+func (p *pass) readDiscarded(ctx context.Context, letter store.Message) (labels.Fact, error) {
 	l, err := decode[letters.Discarded](letter.Body)
 	if err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func (c *commitment) retest(e labels.RetestRun) error {
 		}
 	}
 	// The run failed without a job, or none may start. The machine has begun a round, which ends as the last one did.
-	return letters.Post(c.tx, c.id, letters.KindRunEnded, letters.RunEnded{Run: e.Run, Round: e.Round})
+	return letters.Enqueue(c.tx, c.id, letters.KindRunEnded, letters.RunEnded{Run: e.Run, Round: e.Round})
 }
 
 func (c *commitment) answer(a labels.Answer) error {

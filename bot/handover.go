@@ -75,7 +75,7 @@ func (b *Bot) serveJenkins(ctx context.Context, claim store.Claim) error {
 	}
 	stop()
 	return b.store.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.Hold(claim, b.lease()); err != nil {
+		if err := tx.Renew(claim, b.lease()); err != nil {
 			return err
 		}
 		open, err := tx.OpenHandovers(claim.Thread)
@@ -173,7 +173,7 @@ func (h *handover) save(ctx context.Context, change func(*store.Tx, *store.Hando
 	return h.store.Write(ctx, func(tx *store.Tx) error {
 		row := h.row
 		row.Notes = string(notes)
-		if err := errors.Join(tx.Hold(h.claim, h.lease()), tx.Remember(h.claim, "")); err != nil {
+		if err := errors.Join(tx.Renew(h.claim, h.lease()), tx.Remember(h.claim, "")); err != nil {
 			return err
 		}
 		if err := change(tx, &row); err != nil {

@@ -19,7 +19,7 @@ func (c *commitment) queueToMerge() error {
 		}
 		next, err := c.tx.FirstToMerge(c.id.RepositoryID, was)
 		if err == nil && next != 0 {
-			err = letters.Poke(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: next})
+			err = letters.Wake(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: next})
 		}
 		if err != nil {
 			return err
@@ -37,5 +37,5 @@ func (c *commitment) queueToMerge() error {
 	if err != nil || first != c.id.Number {
 		return err
 	}
-	return letters.Poke(c.tx, c.id)
+	return letters.Wake(c.tx, c.id)
 }

@@ -65,7 +65,7 @@ type sender struct {
 	// renewedAt is this machine's time just before the claim was last renewed for a write.
 	renewedAt time.Time
 	// owed is the write in hand, as it was before this turn tried it.
-	owed store.Owed
+	owed store.Write
 	// afterwards is committed together with the write's removal.
 	afterwards func(*store.Tx) error
 	// mergingHead is the commit that this turn has made green for a merge that has not happened.
@@ -91,7 +91,7 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 			return err
 		}
 		if s.owed, err = s.nextOwed(tx); errors.Is(err, store.ErrNotFound) {
-			s.owed, err = store.Owed{}, nil
+			s.owed, err = store.Write{}, nil
 		}
 		return err
 	})
@@ -122,12 +122,12 @@ func (b *Bot) send(ctx context.Context, claim store.Claim) error {
 	}
 }
 
-func (s *sender) nextOwed(tx *store.Tx) (store.Owed, error) {
+func (s *sender) nextOwed(tx *store.Tx) (store.Write, error) {
 	switch {
 	case s.claim.Kind != store.VetoLane:
-		return tx.NextOwed(s.id, s.withheld...)
+		return tx.NextWrite(s.id, s.withheld...)
 	case len(s.withheld) > 0:
-		return store.Owed{}, store.ErrNotFound
+		return store.Write{}, store.ErrNotFound
 	}
 	return tx.Desired(s.id, writeVeto)
 }
@@ -165,7 +165,7 @@ func (s *sender) dropOwed() {
 	s.log.Warn("dropping a write to a repository that is no longer served", zap.String("repository", s.repo.Name),
 		zap.Int("number", s.id.Number), zap.String("write", s.owed.Kind))
 	if kind := s.owed.Kind; kind == writeLabels || kind == writeCheck || kind == writeVeto || kind == writeStatus {
-		s.afterwards = func(tx *store.Tx) error { return tx.Shelve(s.id, letters.KindWriteDropped, nil) }
+		s.afterwards = func(tx *store.Tx) error { return tx.DeferMessage(s.id, letters.KindWriteDropped, nil) }
 	}
 }
 
@@ -240,13 +240,13 @@ func (s *sender) settle(ctx context.Context, failure error, goOn bool) (more boo
 	if err != nil {
 		return false, err
 	}
-	var next store.Owed
+	var next store.Write
 	passedOver := slices.Contains(s.withheld, s.owed.Kind)
 	// What GitHub has taken must be recorded even while shutting down.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	err = s.store.WriteRepeatable(ctx, func(tx *store.Tx) (err error) {
-		if err := errors.Join(tx.Hold(s.claim, s.lease()), tx.Remember(s.claim, string(memory))); err != nil {
+		if err := errors.Join(tx.Renew(s.claim, s.lease()), tx.Remember(s.claim, string(memory))); err != nil {
 			return err
 		}
 		if failure == nil && !passedOver {
@@ -285,13 +285,13 @@ func (s *sender) lastEnding(now time.Time) store.Ending {
 }
 
 func (s *sender) finishOwed(tx *store.Tx) error {
-	if err := tx.Settle(s.owed); err != nil || s.afterwards == nil {
+	if err := tx.AckWrite(s.owed); err != nil || s.afterwards == nil {
 		return err
 	}
 	return s.afterwards(tx)
 }
 
-func (s *sender) ending(failure error, next store.Owed, now time.Time) store.Ending {
+func (s *sender) ending(failure error, next store.Write, now time.Time) store.Ending {
 	end := store.Ending{DueAt: now}
 	switch paced, isPaced := errors.AsType[errPaced](failure); {
 	case isPaced && next.Priority >= s.owed.Priority:

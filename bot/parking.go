@@ -108,7 +108,7 @@ func (b *Bot) logParking(ctx context.Context, claim store.Claim, failure error) 
 
 // retryParked follows a start or an outage, either of which may have mended what failed.
 func (b *Bot) retryParked(ctx context.Context) error {
-	return b.store.Write(ctx, (*store.Tx).HastenParked)
+	return b.store.Write(ctx, (*store.Tx).RetryParkedNow)
 }
 
 // unlessInboxParked keeps a merge that cannot happen from taking the budget, and the turn of others.

@@ -39,15 +39,17 @@ func (w *world) keepFailing() {
 func (t thread) poison() (mend func()) {
 	w := t.w
 	w.troubled = true
-	var letters []store.Letter
+	var letters []store.Message
 	w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) (err error) {
-		if err = tx.Post(t.id(), "from the future", nil, time.Time{}); err == nil {
-			letters, err = tx.Letters(t.id(), 1)
+		if err = tx.EnqueueMessage(t.id(), "from the future", nil, time.Time{}); err == nil {
+			letters, err = tx.DueMessages(t.id(), 1)
 		}
 		return err
 	}))
 	w.settle()
-	return func() { w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error { return tx.Discard(letters) })) }
+	return func() {
+		w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error { return tx.AckMessages(letters) }))
+	}
 }
 
 func TestAPoisonedThreadIsParkedVisiblyAndLosesNothing(t *testing.T) {
@@ -111,7 +113,7 @@ func TestWhatAnOutageParkedComesBackByItself(t *testing.T) {
 		w.settle()
 		// Many failures in a short time are not enough.
 		for range 2 * failuresToPark {
-			w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error { return tx.Hasten(store.OutboxLane, pull.id()) }))
+			w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error { return tx.RetryNow(store.OutboxLane, pull.id()) }))
 			w.settle()
 		}
 		w.expectParked()

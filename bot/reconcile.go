@@ -42,7 +42,7 @@ type pass struct {
 	policy *config.Repository
 	// cfg is the configuration that the whole pass goes by.
 	cfg     *config.Config
-	letters []store.Letter
+	letters []store.Message
 	stored  store.Thread
 	notes   notes
 	// restoredAt is the database's last restore, and firstToMerge the thread's place in its merge queue.
@@ -137,7 +137,7 @@ func (b *Bot) reconcile(ctx context.Context, claim store.Claim, merge *mergeTurn
 
 func (p *pass) load(tx *store.Tx) (err error) {
 	p.startedAt, p.localStart = tx.Now(), p.Bot.now()
-	if p.letters, err = tx.Letters(p.id, lettersPerPass); err != nil {
+	if p.letters, err = tx.DueMessages(p.id, lettersPerPass); err != nil {
 		return err
 	}
 	if p.repo, err = tx.Repository(p.id.RepositoryID); err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -167,7 +167,7 @@ func (p *pass) load(tx *store.Tx) (err error) {
 func (p *pass) begin() {
 	p.begun = true
 	known := p.stored.State != ""
-	if known && p.stored.DrawnUnder != p.cfg.Fingerprint {
+	if known && p.stored.RenderedUnder != p.cfg.Fingerprint {
 		p.apply(labels.Reloaded{})
 	}
 	if p.restoredAt.After(p.notes.RestoredAt) {

@@ -97,7 +97,7 @@ func rereadOpenThreads(tx *store.Tx, repositoryID int64) error {
 	for _, id := range open {
 		if id.RepositoryID == repositoryID {
 			pull, readErr := tx.IsPullRequest(id)
-			err = errors.Join(err, readErr, letters.Post(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: pull}))
+			err = errors.Join(err, readErr, letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: pull}))
 		}
 	}
 	return err

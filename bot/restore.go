@@ -81,7 +81,7 @@ type restore struct {
 }
 
 func (r *restore) dropWrites(tx *store.Tx) error {
-	owed, err := tx.DoubtOwed()
+	owed, err := tx.MarkAllTried()
 	for _, w := range owed {
 		switch w.Kind {
 		case writeComment, writeReaction, writeDefinitions:
@@ -97,7 +97,7 @@ func (r *restore) dropWrites(tx *store.Tx) error {
 				zap.String("repository", repo.Name), zap.Int("number", w.Thread.Number), zap.String("write", w.Kind), zap.String("body", w.Body),
 			})
 		}
-		if err = errors.Join(err, tx.Settle(w.Owed)); w.Thread.Number != 0 {
+		if err = errors.Join(err, tx.AckWrite(w.Write)); w.Thread.Number != 0 {
 			r.redraw = append(r.redraw, w.Thread)
 		}
 	}
@@ -114,7 +114,7 @@ func (r *restore) dropRequests(tx *store.Tx) error {
 		}
 	}
 	for _, kind := range []string{letters.KindRerun, letters.WebhookPrefix + "check_run", letters.WebhookPrefix + "check_suite"} {
-		err = errors.Join(err, tx.DiscardKind(kind))
+		err = errors.Join(err, tx.DropMessages(kind))
 	}
 	// A delivery that GitHub lists as failed may have been stored all the same.
 	_, checkedErr := tx.DeliveriesCheckedUntil()
@@ -134,8 +134,8 @@ func (r *restore) rereadThreads(tx *store.Tx) error {
 			continue
 		}
 		done[id] = true
-		err = errors.Join(err, tx.Post(id, letters.KindRestored, nil, time.Time{}),
-			letters.Post(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.PullRequest}))
+		err = errors.Join(err, tx.EnqueueMessage(id, letters.KindRestored, nil, time.Time{}),
+			letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.PullRequest}))
 		if err != nil {
 			return err
 		}

@@ -123,12 +123,12 @@ func (s *sender) decide(ctx context.Context, facts ...labels.Fact) (labels.View,
 		facts = nil
 		caughtUp, closing := false, false
 		err = s.store.Read(ctx, func(tx *store.Tx) error {
-			next, err := tx.NextLetter(s.id)
+			next, err := tx.NextMessageDue(s.id)
 			if err != nil {
 				return err
 			}
 			caughtUp = next.IsZero() || next.After(tx.Now())
-			closing, err = tx.Owes(s.id, writeOpen)
+			closing, err = tx.HasWrite(s.id, writeOpen)
 			return err
 		})
 		// A `close` that waits behind the merge goes first. The read that follows it asks again.
@@ -215,15 +215,15 @@ func (s *sender) callMerge(ctx context.Context, head string) error {
 	s.afterwards = func(tx *store.Tx) error {
 		if err == nil {
 			// The check that waits would only undo the green one.
-			if err := tx.Forgive(s.id, writeCheck, writeVeto); err != nil {
+			if err := tx.DropWrites(s.id, writeCheck, writeVeto); err != nil {
 				return err
 			}
-			return letters.Post(tx, s.id, letters.KindMerged, letters.Merged{Head: head})
+			return letters.Enqueue(tx, s.id, letters.KindMerged, letters.Merged{Head: head})
 		}
-		if err := letters.Post(tx, s.id, letters.KindMergeRefused, letters.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
+		if err := letters.Enqueue(tx, s.id, letters.KindMergeRefused, letters.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
 			return err
 		}
-		return letters.Post(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: true})
+		return letters.Enqueue(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: true})
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (s *sender) change(ctx context.Context, action string, pullRequest bool, ca
 				return err
 			}
 		}
-		return letters.Post(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: pullRequest})
+		return letters.Enqueue(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: pullRequest})
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func (b *Bot) hush(ctx context.Context, repo store.Repository, reason gate.Reaso
 				return err
 			}
 		}
-		return b.whileSilent(tx, repo, func() error { return tx.ForgiveAll(repo.ID, b.gate.Explain(reason, repo.Name)) })
+		return b.whileSilent(tx, repo, func() error { return tx.DropAllWrites(repo.ID, b.gate.Explain(reason, repo.Name)) })
 	})
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (b *Bot) sweepSilent(ctx context.Context, repo store.Repository) error {
 		unread, err := listShadowed(tx, repo.ID, open)
 		for _, number := range unread[:min(len(unread), allowed)] {
 			id := store.ThreadID{RepositoryID: repo.ID, Number: number}
-			err = errors.Join(err, letters.Post(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: true}))
+			err = errors.Join(err, letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: true}))
 		}
 		return err
 	})

@@ -87,7 +87,7 @@ func (c *commitment) showCheck() error {
 	v := c.words.View
 	// A merged pull request keeps the check that it was merged with.
 	if v.State == labels.Merged && c.stored.Open {
-		return c.tx.Forgive(c.id, writeCheck, writeVeto)
+		return c.tx.DropWrites(c.id, writeCheck, writeVeto)
 	}
 	if !v.PullRequest || v.State == labels.Merged {
 		return nil
@@ -100,7 +100,7 @@ func (c *commitment) showCheck() error {
 		}
 		if slices.ContainsFunc(open, func(number int) bool { return number != c.id.Number }) {
 			c.notes.Check = ""
-			return c.tx.Forgive(c.id, writeCheck, writeVeto)
+			return c.tx.DropWrites(c.id, writeCheck, writeVeto)
 		}
 	}
 	verdict, title := c.words.Verdict()
@@ -136,7 +136,7 @@ func (c *commitment) oweMerge() error {
 	case v.MergeDue && !c.merging:
 		return desire(c.tx, c.id, writeMerge, store.Essential, mergeWrite{Base: v.Base, MergeBase: v.MergeBase})
 	case owed && !v.MergeDue:
-		return errors.Join(c.tx.Forgive(c.id, writeMerge), endMerging(c.tx, c.id, c.stored.Head))
+		return errors.Join(c.tx.DropWrites(c.id, writeMerge), endMerging(c.tx, c.id, c.stored.Head))
 	}
 	return nil
 }

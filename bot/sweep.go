@@ -168,13 +168,13 @@ func (b *Bot) sweepRepository(ctx context.Context, repo store.Repository) error 
 			listedAt, err := tx.ListedAt(id)
 			// Times are whole seconds, so a change in the second of the last read may have been missed.
 			if err == nil && !thread.UpdatedAt.Before(listedAt) {
-				err = letters.Post(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.IsPullRequest})
+				err = letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.IsPullRequest})
 			}
 			if err != nil {
 				return err
 			}
 		}
-		return errors.Join(tx.Unshelve(repo.ID), tx.MarkSwept(repo.ID, now))
+		return errors.Join(tx.ResumeDeferred(repo.ID), tx.MarkSwept(repo.ID, now))
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // read turns one letter into facts and applies them.
-func (p *pass) read(ctx context.Context, letter store.Letter) error {
+func (p *pass) read(ctx context.Context, letter store.Message) error {
 	if p.policy != nil && p.lostHead() {
 		p.apply(labels.Refresh{})
 	}
@@ -46,7 +46,7 @@ func (p *pass) lostHead() bool {
 	return p.stored.PullRequest && p.stored.Head == "" && p.state.ThreadState() != "" && p.state.View(p.policy).Head == ""
 }
 
-func (p *pass) factOf(ctx context.Context, letter store.Letter) (labels.Fact, error) {
+func (p *pass) factOf(ctx context.Context, letter store.Message) (labels.Fact, error) {
 	switch letter.Kind {
 	case letters.KindTick, letters.KindAdopt:
 		return labels.Tick{}, nil

@@ -55,7 +55,7 @@ func (b *Bot) keepUp(ctx context.Context) {
 // takeTurn tells whether a chore that one replica does in each period falls to this one.
 func (b *Bot) takeTurn(ctx context.Context, chore string, period time.Duration) (ours bool) {
 	err := b.store.Write(ctx, func(tx *store.Tx) (err error) {
-		ours, err = tx.TakeTurn(chore, period*9/10)
+		ours, err = tx.ClaimPeriod(chore, period*9/10)
 		return err
 	})
 	return ours && err == nil

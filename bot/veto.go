@@ -21,7 +21,7 @@ func oweCheck(tx *store.Tx, id store.ThreadID, check checkWrite, priority store.
 	}
 	if replaced, err := tx.Desired(id, writeVeto); err == nil {
 		priority = min(priority, replaced.Priority)
-		if err := tx.Settle(replaced); err != nil {
+		if err := tx.AckWrite(replaced); err != nil {
 			return err
 		}
 	}
@@ -54,7 +54,7 @@ func doubtLostCheck(tx *store.Tx, id store.ThreadID, head string) (doubted bool,
 // and again, from a merge that keeps failing. They must leave budget for a person's.
 func (c *commitment) vetoPriority() store.Priority {
 	has := func(prefix string) bool {
-		return slices.ContainsFunc(c.letters, func(l store.Letter) bool { return strings.HasPrefix(l.Kind, prefix) })
+		return slices.ContainsFunc(c.letters, func(l store.Message) bool { return strings.HasPrefix(l.Kind, prefix) })
 	}
 	redrawn := has(letters.KindRestored) || has(letters.KindReloaded) && !has(letters.KindRefresh)
 	if c.words.View.MergeDue || redrawn && !has(letters.WebhookPrefix) {
@@ -80,7 +80,7 @@ func (b *Bot) vetoUnread(tx *store.Tx, id store.ThreadID) error {
 	if !thread.Open || thread.Head == "" || b.gate.Thread(repo.PolicyIn(b.config.Load()), repo, thread).ReadOnly() {
 		return nil
 	}
-	if vetoed, err := tx.Owes(id, writeVeto); vetoed || err != nil {
+	if vetoed, err := tx.HasWrite(id, writeVeto); vetoed || err != nil {
 		return err
 	}
 	green, err := tx.MayBeGreen(id.RepositoryID, thread.Head)
@@ -95,7 +95,7 @@ func (b *Bot) vetoUnread(tx *store.Tx, id store.ThreadID) error {
 }
 
 func redrawCheck(tx *store.Tx, id store.ThreadID) error {
-	return tx.Post(id, letters.KindCheckOverwritten, nil, time.Time{})
+	return tx.EnqueueMessage(id, letters.KindCheckOverwritten, nil, time.Time{})
 }
 
 // endMerging lets a veto go that waited for the merge of a head, if there was one.

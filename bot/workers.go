@@ -178,7 +178,7 @@ func (b *Bot) guard(ctx context.Context, claim store.Claim, turn func() error) (
 		defer cancel()
 		// If this fails too, the claim expires.
 		_ = b.store.Write(ctx, func(tx *store.Tx) error {
-			if err := tx.Hold(claim, b.lease()); err != nil {
+			if err := tx.Renew(claim, b.lease()); err != nil {
 				return err
 			}
 			if claim.Kind == store.InboxLane && (claim.Failures > 0 || isSuspect(claim)) {
@@ -207,7 +207,7 @@ func (b *Bot) keepClaim(ctx context.Context, claim store.Claim) (context.Context
 				return
 			case <-time.After(b.lease() / 3):
 			}
-			err := b.store.Write(ctx, func(tx *store.Tx) error { return tx.Hold(claim, b.lease()) })
+			err := b.store.Write(ctx, func(tx *store.Tx) error { return tx.Renew(claim, b.lease()) })
 			if errors.Is(err, store.ErrClaimLost) {
 				cancel(err)
 			}

@@ -79,21 +79,21 @@ type mergeWrite struct {
 
 // owe adds a write that is sent once.
 func owe[T any](tx *store.Tx, id store.ThreadID, kind string, priority store.Priority, write T) error {
-	return addOwed(tx, id, store.Owed{Kind: kind, Priority: priority}, write)
+	return addOwed(tx, id, store.Write{Kind: kind, Priority: priority}, write)
 }
 
 // desire sets desired state, in place of any of its kind that still waits.
 func desire[T any](tx *store.Tx, id store.ThreadID, kind string, priority store.Priority, write T) error {
-	return addOwed(tx, id, store.Owed{Kind: kind, Priority: priority, Desired: true}, write)
+	return addOwed(tx, id, store.Write{Kind: kind, Priority: priority, Desired: true}, write)
 }
 
-func addOwed[T any](tx *store.Tx, id store.ThreadID, owed store.Owed, write T) error {
+func addOwed[T any](tx *store.Tx, id store.ThreadID, owed store.Write, write T) error {
 	body, err := json.Marshal(write)
 	if err != nil {
 		return err
 	}
 	owed.Body = string(body)
-	return tx.Owe(id, owed)
+	return tx.EnqueueWrite(id, owed)
 }
 
 // storableText makes any text fit for a column of either database.

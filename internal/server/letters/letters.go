@@ -74,17 +74,19 @@ type MergeRefused struct {
 	Reason string `json:"reason"`
 }
 
-// Post puts a letter in a thread's inbox, to be read at once.
-func Post[T any](tx *store.Tx, id store.ThreadID, kind string, letter T) error {
+// Enqueue puts a letter in a thread's inbox, to be read at once.
+func Enqueue[T any](tx *store.Tx, id store.ThreadID, kind string, letter T) error {
 	body, err := json.Marshal(letter)
 	if err != nil {
 		return err
 	}
-	return tx.Post(id, kind, body, time.Time{})
+	return tx.EnqueueMessage(id, kind, body, time.Time{})
 }
 
-// Poke has a thread redrawn.
-func Poke(tx *store.Tx, id store.ThreadID) error { return tx.Post(id, KindTick, nil, time.Time{}) }
+// Wake has a thread redrawn.
+func Wake(tx *store.Tx, id store.ThreadID) error {
+	return tx.EnqueueMessage(id, KindTick, nil, time.Time{})
+}
 
 // TellOwner tells a thread of its run's progress, and an integration build of its end,
 // in the transaction that made it.
@@ -97,7 +99,7 @@ func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
 	}
 	id := store.ThreadID{RepositoryID: change.Owner.RepositoryID, Number: change.Owner.Number}
 	if !change.Ended {
-		return Poke(tx, id)
+		return Wake(tx, id)
 	}
 	run, err := q.RunByID(tx, change.RunID)
 	if err != nil {
@@ -112,7 +114,7 @@ func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
 			letter.FailedFlavours = append(letter.FailedFlavours, job.Flavour)
 		}
 	}
-	return Post(tx, id, KindRunEnded, letter)
+	return Enqueue(tx, id, KindRunEnded, letter)
 }
 
 // TellWatchers passes on that a pull request has closed, reopened or merged.
@@ -122,7 +124,7 @@ func TellWatchers(tx *store.Tx, ref commands.Ref, state labels.ThreadState) erro
 		return err
 	}
 	for _, id := range watchers {
-		if err := Post(tx, id, KindOther, Other{Repo: ref.Repo, Number: ref.Number, State: string(state)}); err != nil {
+		if err := Enqueue(tx, id, KindOther, Other{Repo: ref.Repo, Number: ref.Number, State: string(state)}); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ func OweAbort(tx *store.Tx, run Run) error {
 	if run.External == nil || run.Ended() {
 		return nil
 	}
-	return tx.OweAbort(run.Owner.jenkinsLane(), run.ID)
+	return tx.EnqueueAbort(run.Owner.jenkinsLane(), run.ID)
 }
 
 // jenkinsLane is the pull request's own, and the repository's for any other owner.

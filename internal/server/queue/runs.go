@@ -33,7 +33,7 @@ func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 	}
 	if spec.External != nil {
 		if err = startExternal(tx, run.ID, spec.External); err == nil && spec.External.HandedOver {
-			err = tx.OweStart(spec.Owner.jenkinsLane(), run.ID)
+			err = tx.EnqueueStart(spec.Owner.jenkinsLane(), run.ID)
 		}
 		return run.ID, err
 	}

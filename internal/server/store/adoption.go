@@ -19,9 +19,9 @@ func (tx *Tx) Shadow(repositoryID int64) error {
 	return err
 }
 
-// ForgiveAll drops every write that a repository owes. Label definitions may be among
+// DropAllWrites drops every write that a repository owes. Label definitions may be among
 // them, and so count as not sent. So may the tags of its builds, which keep the reason.
-func (tx *Tx) ForgiveAll(repositoryID int64, reason string) error {
+func (tx *Tx) DropAllWrites(repositoryID int64, reason string) error {
 	if _, err := tx.SetLabelDigest(repositoryID, ""); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
 	location, backup := storetest.SQLite(t), filepath.Join(t.TempDir(), "copy.db")
 	live, thread := storetest.Open(t, location, nil), store.ThreadID{RepositoryID: 1, Number: 1}
 	writePair := func(tx *store.Tx) error {
-		return errors.Join(tx.Post(thread, "tick", nil, time.Time{}), tx.Owe(thread, store.Owed{Kind: "comment", Body: "{}"}))
+		return errors.Join(tx.EnqueueMessage(thread, "tick", nil, time.Time{}), tx.EnqueueWrite(thread, store.Write{Kind: "comment", Body: "{}"}))
 	}
 	succeed(t, live.Write(t.Context(), writePair))
 	ctx, stop := context.WithCancel(t.Context())
@@ -41,7 +41,7 @@ func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
 		succeed(t, restored.Read(t.Context(), func(tx *store.Tx) error {
 			letters, inboxErr := tx.Backlog(store.InboxLane)
 			writes, outboxErr := tx.Backlog(store.OutboxLane)
-			next, err := tx.NextOwed(thread)
+			next, err := tx.NextWrite(thread)
 			if letters.Items == 0 || letters.Items != writes.Items || !next.Tried {
 				t.Errorf("%d letters, %d writes, and the first is %+v", letters.Items, writes.Items, next)
 			}

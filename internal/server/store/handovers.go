@@ -22,11 +22,15 @@ func scanHandover(row scanner) (h Handover, err error) {
 	return h, err
 }
 
-// OweStart has a run handed to Jenkins, after what its lane owes already.
-func (tx *Tx) OweStart(lane ThreadID, runID int64) error { return tx.addHandover(lane, runID, false) }
+// EnqueueStart has a run handed to Jenkins, after what its lane owes already.
+func (tx *Tx) EnqueueStart(lane ThreadID, runID int64) error {
+	return tx.addHandover(lane, runID, false)
+}
 
-// OweAbort has Jenkins told, once, to stop a run.
-func (tx *Tx) OweAbort(lane ThreadID, runID int64) error { return tx.addHandover(lane, runID, true) }
+// EnqueueAbort has Jenkins told, once, to stop a run.
+func (tx *Tx) EnqueueAbort(lane ThreadID, runID int64) error {
+	return tx.addHandover(lane, runID, true)
+}
 
 func (tx *Tx) addHandover(lane ThreadID, runID int64, abort bool) error {
 	// The lane is locked first, as its holder does.

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// Letter is one thing in a thread's inbox: a delivery from GitHub, or a message
+// Message is one thing in a thread's inbox: a delivery from GitHub, or a message
 // from another part of the bot.
-type Letter struct {
+type Message struct {
 	ID         int64
 	Kind       string
 	Body       []byte
@@ -21,8 +21,8 @@ func (tx *Tx) AcceptDelivery(guid string) (bool, error) {
 	return added > 0, err
 }
 
-// Post puts a letter in a thread's inbox, to be read at due, or at once if that is zero.
-func (tx *Tx) Post(id ThreadID, kind string, body []byte, due time.Time) error {
+// EnqueueMessage puts a letter in a thread's inbox, to be read at due, or at once if that is zero.
+func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Time) error {
 	if due.IsZero() {
 		due = tx.Now()
 	}
@@ -36,35 +36,35 @@ func (tx *Tx) Post(id ThreadID, kind string, body []byte, due time.Time) error {
 	return tx.wake(InboxLane, id, due, Essential)
 }
 
-// shelvedUntil is the due time of letters that wait for Unshelve.
-var shelvedUntil = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+// deferredUntil is the due time of letters that wait for Unshelve.
+var deferredUntil = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Shelve is Post for a letter that cannot be read until its repository is served again.
-func (tx *Tx) Shelve(id ThreadID, kind string, body []byte) error {
-	return tx.Post(id, kind, body, shelvedUntil)
+// DeferMessage is Post for a letter that cannot be read until its repository is served again.
+func (tx *Tx) DeferMessage(id ThreadID, kind string, body []byte) error {
+	return tx.EnqueueMessage(id, kind, body, deferredUntil)
 }
 
-// Unshelve makes a repository's shelved letters due.
-func (tx *Tx) Unshelve(repositoryID int64) error {
+// ResumeDeferred makes a repository's shelved letters due.
+func (tx *Tx) ResumeDeferred(repositoryID int64) error {
 	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
-		repositoryID, millis(tx.Now()), millis(shelvedUntil))
+		repositoryID, millis(tx.Now()), millis(deferredUntil))
 	for _, number := range numbers {
 		err = errors.Join(err, tx.wake(InboxLane, ThreadID{RepositoryID: repositoryID, Number: number}, tx.Now(), Essential))
 	}
 	return err
 }
 
-// Letters returns up to limit of a thread's letters that are due, oldest first.
-func (tx *Tx) Letters(id ThreadID, limit int) ([]Letter, error) {
-	return collect(tx, func(row scanner) (l Letter, err error) {
+// DueMessages returns up to limit of a thread's letters that are due, oldest first.
+func (tx *Tx) DueMessages(id ThreadID, limit int) ([]Message, error) {
+	return collect(tx, func(row scanner) (l Message, err error) {
 		err = row.Scan(&l.ID, &l.Kind, &l.Body, instant{&l.ReceivedAt})
 		return l, err
 	}, `SELECT id, kind, body, received_at FROM inbox WHERE repository_id = $1 AND number = $2 AND due_at <= $3
 		ORDER BY due_at, id LIMIT $4`, id.RepositoryID, id.Number, millis(tx.Now()), limit)
 }
 
-// Discard removes letters that have been dealt with.
-func (tx *Tx) Discard(letters []Letter) error {
+// AckMessages removes letters that have been dealt with.
+func (tx *Tx) AckMessages(letters []Message) error {
 	for _, letter := range letters {
 		if _, err := tx.exec(`DELETE FROM inbox WHERE id = $1`, letter.ID); err != nil {
 			return err
@@ -73,8 +73,8 @@ func (tx *Tx) Discard(letters []Letter) error {
 	return nil
 }
 
-// NextLetter returns when a thread's next letter is due, or the zero time.
-func (tx *Tx) NextLetter(id ThreadID) (time.Time, error) {
+// NextMessageDue returns when a thread's next letter is due, or the zero time.
+func (tx *Tx) NextMessageDue(id ThreadID) (time.Time, error) {
 	var due time.Time
 	err := tx.queryRow(`SELECT MIN(due_at) FROM inbox WHERE repository_id = $1 AND number = $2`,
 		id.RepositoryID, id.Number).Scan(instant{&due})

@@ -108,9 +108,9 @@ func (tx *Tx) ClaimLane(kind LaneKind, id ThreadID, lease time.Duration) (Claim,
 	return claim, err
 }
 
-// Hold renews a claim and locks its lane for the rest of the transaction. Every
+// Renew renews a claim and locks its lane for the rest of the transaction. Every
 // transaction that commits a claim's work starts with it.
-func (tx *Tx) Hold(c Claim, lease time.Duration) error {
+func (tx *Tx) Renew(c Claim, lease time.Duration) error {
 	changed, err := tx.exec(`UPDATE lanes SET expires_at = $5
 		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND epoch = $4 AND expires_at > $6`,
 		c.Kind, c.Thread.RepositoryID, c.Thread.Number, c.Epoch, millis(tx.Now().Add(lease)), millis(tx.Now()))
@@ -173,7 +173,7 @@ func (tx *Tx) Release(c Claim, end Ending) error {
 		millis(failingSince), abandoned, end.Parked, millis(tx.Now()))
 	if err == nil && c.Kind == InboxLane && c.Parked && !end.Parked {
 		// A merge may have waited for this.
-		return tx.Hasten(OutboxLane, c.Thread)
+		return tx.RetryNow(OutboxLane, c.Thread)
 	}
 	return err
 }
@@ -205,9 +205,9 @@ func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
 	return b, err
 }
 
-// TakeTurn tells whether the caller is the first, among all replicas, to ask
+// ClaimPeriod tells whether the caller is the first, among all replicas, to ask
 // for a name in the given time.
-func (tx *Tx) TakeTurn(name string, every time.Duration) (bool, error) {
+func (tx *Tx) ClaimPeriod(name string, every time.Duration) (bool, error) {
 	changed, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET taken_at = excluded.taken_at WHERE turns.taken_at <= $3`,
 		name, millis(tx.Now()), millis(tx.Now().Add(-every)))

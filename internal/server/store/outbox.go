@@ -18,8 +18,8 @@ const (
 	WriteTag   = "tag"
 )
 
-// Owed is a write that a thread owes to GitHub.
-type Owed struct {
+// Write is a write that a thread owes to GitHub.
+type Write struct {
 	ID   int64
 	Kind string
 	// Desired marks state, of which only the newest value matters.
@@ -32,8 +32,8 @@ type Owed struct {
 	Body      string
 }
 
-// Owe adds a write to a thread's outbox. Desired state replaces what waits of its kind.
-func (tx *Tx) Owe(id ThreadID, w Owed) error {
+// EnqueueWrite adds a write to a thread's outbox. Desired state replaces what waits of its kind.
+func (tx *Tx) EnqueueWrite(id ThreadID, w Write) error {
 	// The lane is locked first, as its holder does.
 	if err := tx.wake(OutboxLane, id, tx.Now(), w.Priority); err != nil {
 		return err
@@ -47,7 +47,7 @@ func (tx *Tx) Owe(id ThreadID, w Owed) error {
 }
 
 // Lane returns the one that sends the write.
-func (w Owed) Lane() LaneKind {
+func (w Write) Lane() LaneKind {
 	if w.Kind == WriteVeto {
 		return VetoLane
 	}
@@ -56,7 +56,7 @@ func (w Owed) Lane() LaneKind {
 
 // MakeVeto turns the WriteCheck that a thread owes into a veto, which is due now even if its lane is parked.
 func (tx *Tx) MakeVeto(id ThreadID, priority Priority) error {
-	if err := errors.Join(tx.wake(VetoLane, id, tx.Now(), priority), tx.Hasten(VetoLane, id)); err != nil {
+	if err := errors.Join(tx.wake(VetoLane, id, tx.Now(), priority), tx.RetryNow(VetoLane, id)); err != nil {
 		return err
 	}
 	_, err := tx.exec(`UPDATE outbox SET kind = $4, priority = $5, tried = FALSE, created_at = $6 WHERE repository_id = $1 AND number = $2 AND kind = $3`,
@@ -74,36 +74,36 @@ func (tx *Tx) RenewVeto(id ThreadID) error {
 	return errors.Join(err, tx.wake(VetoLane, id, tx.Now(), priority))
 }
 
-const owedColumns = `id, kind, desired, version, tried, created_at, body`
+const writeColumns = `id, kind, desired, version, tried, created_at, body`
 
-func scanOwed(row scanner) (w Owed, err error) {
+func scanWrite(row scanner) (w Write, err error) {
 	err = row.Scan(&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority)
 	return w, err
 }
 
-// NextOwed returns the write that a thread's OutboxLane should send next, or ErrNotFound.
+// NextWrite returns the write that a thread's OutboxLane should send next, or ErrNotFound.
 // Writes go in the order owed, but cosmetic ones last. One that holds up a more
 // pressing write takes on its priority. Those of the kinds in except are passed over.
-func (tx *Tx) NextOwed(id ThreadID, except ...string) (Owed, error) {
+func (tx *Tx) NextWrite(id ThreadID, except ...string) (Write, error) {
 	const candidates = `FROM outbox WHERE repository_id = $1 AND number = $2 AND $4 NOT LIKE '% ' || kind || ' %'`
-	return scanOwed(tx.queryRow(`SELECT `+owedColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
+	return scanWrite(tx.queryRow(`SELECT `+writeColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
 		id.RepositoryID, id.Number, Cosmetic, " "+WriteVeto+" "+strings.Join(except, " ")+" "))
 }
 
 // Desired returns the desired state of one kind that waits, or ErrNotFound.
-func (tx *Tx) Desired(id ThreadID, kind string) (Owed, error) {
-	return scanOwed(tx.queryRow(`SELECT `+owedColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
+func (tx *Tx) Desired(id ThreadID, kind string) (Write, error) {
+	return scanWrite(tx.queryRow(`SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
 		id.RepositoryID, id.Number, kind))
 }
 
-// AllOwed returns every write that a thread owes, in the order of sending within each lane.
-func (tx *Tx) AllOwed(id ThreadID) ([]Owed, error) {
-	return collect(tx, scanOwed, `SELECT `+owedColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
+// PendingWrites returns every write that a thread owes, in the order of sending within each lane.
+func (tx *Tx) PendingWrites(id ThreadID) ([]Write, error) {
+	return collect(tx, scanWrite, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
 		id.RepositoryID, id.Number, Cosmetic)
 }
 
-// Owes tells whether a write of some kind waits in a thread's outbox.
-func (tx *Tx) Owes(id ThreadID, kind string) (bool, error) {
+// HasWrite tells whether a write of some kind waits in a thread's outbox.
+func (tx *Tx) HasWrite(id ThreadID, kind string) (bool, error) {
 	var count int
 	err := tx.queryRow(`SELECT COUNT(*) FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3`,
 		id.RepositoryID, id.Number, kind).Scan(&count)
@@ -111,19 +111,19 @@ func (tx *Tx) Owes(id ThreadID, kind string) (bool, error) {
 }
 
 // MarkTried records that a write is about to be sent.
-func (tx *Tx) MarkTried(w Owed) error {
+func (tx *Tx) MarkTried(w Write) error {
 	_, err := tx.exec(`UPDATE outbox SET tried = TRUE WHERE id = $1`, w.ID)
 	return err
 }
 
-// Settle removes a write, unless a newer value has replaced it.
-func (tx *Tx) Settle(w Owed) error {
+// AckWrite removes a write, unless a newer value has replaced it.
+func (tx *Tx) AckWrite(w Write) error {
 	_, err := tx.exec(`DELETE FROM outbox WHERE id = $1 AND version = $2`, w.ID, w.Version)
 	return err
 }
 
-// Forgive removes the desired state of some kinds that waits, whatever its value.
-func (tx *Tx) Forgive(id ThreadID, kinds ...string) error {
+// DropWrites removes the desired state of some kinds that waits, whatever its value.
+func (tx *Tx) DropWrites(id ThreadID, kinds ...string) error {
 	for _, kind := range kinds {
 		_, err := tx.exec(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`, id.RepositoryID, id.Number, kind)
 		if err != nil {

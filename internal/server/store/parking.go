@@ -51,16 +51,16 @@ func (tx *Tx) LastError(kind LaneKind, id ThreadID) (string, error) {
 	return text, err
 }
 
-// Hasten makes a lane that waits due now. A parked one stays parked until a turn succeeds.
-func (tx *Tx) Hasten(kind LaneKind, id ThreadID) error {
+// RetryNow makes a lane that waits due now. A parked one stays parked until a turn succeeds.
+func (tx *Tx) RetryNow(kind LaneKind, id ThreadID) error {
 	tx.Notify(string(kind))
 	_, err := tx.exec(`UPDATE lanes SET due_at = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3 AND due_at > $4`,
 		kind, id.RepositoryID, id.Number, millis(tx.Now()))
 	return err
 }
 
-// HastenParked makes every parked lane due now, but those whose last holder never came back.
-func (tx *Tx) HastenParked() error {
+// RetryParkedNow makes every parked lane due now, but those whose last holder never came back.
+func (tx *Tx) RetryParkedNow() error {
 	_, err := tx.exec(`UPDATE lanes SET due_at = $1 WHERE parked_at > 0 AND abandoned = 0 AND due_at > $1`, millis(tx.Now()))
 	return err
 }

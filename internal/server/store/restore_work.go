@@ -5,19 +5,19 @@ import "errors"
 // ThreadOwed is a write, with the thread that owes it.
 type ThreadOwed struct {
 	Thread ThreadID
-	Owed
+	Write
 }
 
-// DoubtOwed marks every write as one that may have been sent, and lists them.
-func (tx *Tx) DoubtOwed() ([]ThreadOwed, error) {
+// MarkAllTried marks every write as one that may have been sent, and lists them.
+func (tx *Tx) MarkAllTried() ([]ThreadOwed, error) {
 	return collect(tx, func(row scanner) (w ThreadOwed, err error) {
 		err = row.Scan(&w.Thread.RepositoryID, &w.Thread.Number, &w.ID, &w.Version, &w.Kind, &w.Body)
 		return w, err
 	}, `UPDATE outbox SET tried = TRUE RETURNING repository_id, number, id, version, kind, body`)
 }
 
-// DiscardKind removes the letters of one kind from every inbox.
-func (tx *Tx) DiscardKind(kind string) error {
+// DropMessages removes the letters of one kind from every inbox.
+func (tx *Tx) DropMessages(kind string) error {
 	_, err := tx.exec(`DELETE FROM inbox WHERE kind = $1`, kind)
 	return err
 }

@@ -14,8 +14,8 @@ type Thread struct {
 	// ListedAt is GitHub's time when the thread and its comments were last read in full.
 	ListedAt  time.Time
 	ChangedAt time.Time
-	// DrawnUnder is the fingerprint of the configuration at its last pass.
-	DrawnUnder string
+	// RenderedUnder is the fingerprint of the configuration at its last pass.
+	RenderedUnder string
 	// Adoption is the last of its repository's that it took part in.
 	Adoption int
 	// State is the state machine's, and Notes are the bot's own.
@@ -27,7 +27,7 @@ func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 	t := Thread{ID: id}
 	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state, adoption FROM threads
 		WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number).
-		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.DrawnUnder, &t.Notes, &t.State, &t.Adoption)
+		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.RenderedUnder, &t.Notes, &t.State, &t.Adoption)
 	return t, err
 }
 
@@ -47,7 +47,7 @@ func (tx *Tx) SaveThread(t Thread) error {
 		ON CONFLICT (repository_id, number) DO UPDATE SET pull_request = excluded.pull_request, is_open = excluded.is_open,
 			head = excluded.head, listed_at = excluded.listed_at, changed_at = excluded.changed_at,
 			drawn_under = excluded.drawn_under, notes = excluded.notes, state = excluded.state, adoption = excluded.adoption`,
-		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.DrawnUnder, t.Notes, t.State, t.Adoption)
+		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.RenderedUnder, t.Notes, t.State, t.Adoption)
 	return err
 }
 

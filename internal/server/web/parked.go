@@ -56,7 +56,7 @@ func (s *server) retryParked(c adminCall) ([]api.Parked, error) {
 		lanes, err = tx.ParkedLanes()
 		lanes = slices.DeleteFunc(lanes, func(p store.Parked) bool { return !request.All && !strings.EqualFold(p.Title(), name) })
 		for _, p := range lanes {
-			if err := tx.Hasten(p.Kind, p.Thread); err != nil {
+			if err := tx.RetryNow(p.Kind, p.Thread); err != nil {
 				return err
 			}
 		}

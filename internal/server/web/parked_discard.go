@@ -108,7 +108,7 @@ func (d *discarding) dropEvent() (consequence string, err error) {
 	if d.thread.Number == 0 {
 		consequence = "The next sweep reads the repositories again."
 	}
-	return consequence, d.tx.Discard([]store.Letter{*d.item.event})
+	return consequence, d.tx.AckMessages([]store.Message{*d.item.event})
 }
 
 func (d *discarding) dropWrite() (consequence string, err error) {
@@ -125,11 +125,11 @@ func (d *discarding) dropWrite() (consequence string, err error) {
 		consequence = "The check on the last commit may still be green."
 	case w.Kind == store.WriteMerge:
 		consequence = "A `merge` command is cancelled, and an automatic merge is tried again later."
-		err = letters.Post(d.tx, d.thread, letters.KindMergeRefused, letters.MergeRefused{Head: thread.Head, Reason: "it kept failing, and " + whyDiscarded})
+		err = letters.Enqueue(d.tx, d.thread, letters.KindMergeRefused, letters.MergeRefused{Head: thread.Head, Reason: "it kept failing, and " + whyDiscarded})
 	case w.Kind == store.WriteOpen || w.Kind == store.WriteBase:
 		// It may have been all that stood before a merge.
 		consequence = "It was not carried out, and a merge that is due waits for a new command."
-		err = errors.Join(d.tx.Forgive(d.thread, store.WriteMerge), d.tx.Post(d.thread, letters.KindWriteDropped, nil, time.Time{}))
+		err = errors.Join(d.tx.DropWrites(d.thread, store.WriteMerge), d.tx.EnqueueMessage(d.thread, letters.KindWriteDropped, nil, time.Time{}))
 	case w.Kind == store.WriteTag:
 		consequence, err = "The build's tag counts as refused.", d.refuseTag()
 	case w.Desired:
@@ -137,7 +137,7 @@ func (d *discarding) dropWrite() (consequence string, err error) {
 	default:
 		consequence = "It is not tried again."
 	}
-	return consequence, errors.Join(err, d.tx.Settle(w))
+	return consequence, errors.Join(err, d.tx.AckWrite(w))
 }
 
 func (d *discarding) refuseTag() error {
@@ -162,5 +162,5 @@ func (d *discarding) record(consequence string) error {
 	fact := history.Entry{
 		Action: history.Discarded, Subject: d.item.Kind, Why: fmt.Sprintf("The admin `%s` discarded this %s. %s", d.letter.Admin, what, consequence),
 	}.Stored()
-	return errors.Join(d.tx.AddFact(d.thread, fact.Kind, fact.Body), letters.Post(d.tx, d.thread, letters.KindDiscarded, d.letter))
+	return errors.Join(d.tx.AddFact(d.thread, fact.Kind, fact.Body), letters.Enqueue(d.tx, d.thread, letters.KindDiscarded, d.letter))
 }

@@ -18,8 +18,8 @@ const mostEventsShown = 100
 // waiting is an event or else a write.
 type waiting struct {
 	api.Waiting
-	event *store.Letter
-	write store.Owed
+	event *store.Message
+	write store.Write
 }
 
 func (s *server) listWaiting(c adminCall) ([]api.Waiting, error) {
@@ -66,8 +66,8 @@ func threadNamed(tx *store.Tx, name string) (store.ThreadID, error) {
 }
 
 func waitingIn(tx *store.Tx, id store.ThreadID) (items []waiting, err error) {
-	events, eventsErr := tx.Letters(id, mostEventsShown)
-	writes, writesErr := tx.AllOwed(id)
+	events, eventsErr := tx.DueMessages(id, mostEventsShown)
+	writes, writesErr := tx.PendingWrites(id)
 	if err := errors.Join(eventsErr, writesErr); err != nil {
 		return nil, err
 	}
