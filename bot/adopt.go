@@ -11,7 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/history"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -65,7 +65,7 @@ func (p *pass) forgoAdoption() error {
 	if p.silent() || p.stored.Adoption == p.repo.Adoption {
 		return nil
 	}
-	if slices.ContainsFunc(p.letters, func(letter store.Message) bool { return letter.Kind == letters.KindAdopt }) {
+	if slices.ContainsFunc(p.letters, func(letter store.Message) bool { return letter.Kind == inbox.KindAdopt }) {
 		return errors.New("cms_bot has left the configuration before this thread's turn came: put it back until `pleasetest adopt` has finished")
 	}
 	p.stored.Adoption = p.repo.Adoption
@@ -100,16 +100,16 @@ func (c *commitment) vouch(want []string) {
 
 // readAhead learns from the waiting letters whether the thread is younger than the adoption,
 // and else what it was then and which pushes have been announced.
-func (p *pass) readAhead(ctx context.Context) (listed letters.Adopt, isNew bool, err error) {
+func (p *pass) readAhead(ctx context.Context) (listed inbox.Adopt, isNew bool, err error) {
 	var changes []forge.ThreadEvent
 	for _, letter := range p.letters {
-		if letter.Kind == letters.KindAdopt && listed.Head == "" {
-			if listed, err = decode[letters.Adopt](letter.Body); err != nil {
+		if letter.Kind == inbox.KindAdopt && listed.Head == "" {
+			if listed, err = decode[inbox.Adopt](letter.Body); err != nil {
 				return listed, false, err
 			}
 			p.stored.PullRequest = listed.PullRequest
 		}
-		name, isWebhook := strings.CutPrefix(letter.Kind, letters.WebhookPrefix)
+		name, isWebhook := strings.CutPrefix(letter.Kind, inbox.WebhookPrefix)
 		if !isWebhook {
 			continue
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/history"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -188,12 +188,12 @@ func (a adopter) begin(tx *store.Tx, id int64, threads []forge.Thread, now time.
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return repo, repeated, err
 		}
-		letter := letters.Adopt{PullRequest: thread.IsPullRequest}
+		letter := inbox.Adopt{PullRequest: thread.IsPullRequest}
 		if !repeated {
 			letter.Head, letter.Base, letter.UpdatedAt = thread.HeadSHA, thread.BaseRef, thread.UpdatedAt
 		}
 		if stored.Adoption != repo.Adoption {
-			if err := letters.Enqueue(tx, threadID, letters.KindAdopt, letter); err != nil {
+			if err := inbox.Enqueue(tx, threadID, inbox.KindAdopt, letter); err != nil {
 				return repo, repeated, err
 			}
 		}

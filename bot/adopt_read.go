@@ -11,7 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -26,7 +26,7 @@ const (
 // takeOver replaces the thread's state by what cms-bot has left on GitHub. Nothing written up
 // to the moment is ever acted on. The runs that are still under way are added to the effects.
 // thread is a fresh read, and listed is what the thread was at the moment, if that is known.
-func (p *pass) takeOver(ctx context.Context, thread forge.Thread, moment time.Time, listed letters.Adopt) ([]labels.Finding, error) {
+func (p *pass) takeOver(ctx context.Context, thread forge.Thread, moment time.Time, listed inbox.Adopt) ([]labels.Finding, error) {
 	fact, findings, err := p.readAdoption(ctx, thread, moment, listed)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (p *pass) readTraces(ctx context.Context, thread forge.Thread) (t cmsbot.Tr
 }
 
 // readAdoption returns the fact, and the labels that it leaves out.
-func (p *pass) readAdoption(ctx context.Context, thread forge.Thread, moment time.Time, listed letters.Adopt) (fact labels.Adoption, left []labels.Finding, err error) {
+func (p *pass) readAdoption(ctx context.Context, thread forge.Thread, moment time.Time, listed inbox.Adopt) (fact labels.Adoption, left []labels.Finding, err error) {
 	fact.At = moment.Truncate(time.Second)
 	if fact.Snapshot, err = p.snapshot(ctx, thread); err != nil || thread.State == forge.StateMerged {
 		return fact, nil, err
@@ -122,7 +122,7 @@ func (p *pass) readAdoption(ctx context.Context, thread forge.Thread, moment tim
 
 // headSince returns the earliest time at which the head is known to have been there, so
 // that a command written just after the moment need not be written again.
-func headSince(t cmsbot.Traces, listed letters.Adopt) time.Time {
+func headSince(t cmsbot.Traces, listed inbox.Adopt) time.Time {
 	since := t.Thread.UpdatedAt
 	earlier := []time.Time{t.SawHeadAt()}
 	if listed.Head == t.Thread.HeadSHA && listed.Base == t.Thread.BaseRef {
@@ -137,7 +137,7 @@ func headSince(t cmsbot.Traces, listed letters.Adopt) time.Time {
 }
 
 // doubtHead says why the labels may speak of another head, or nothing.
-func (p *pass) doubtHead(ctx context.Context, t cmsbot.Traces, listed letters.Adopt) (string, error) {
+func (p *pass) doubtHead(ctx context.Context, t cmsbot.Traces, listed inbox.Adopt) (string, error) {
 	thread := t.Thread
 	switch {
 	case !thread.IsPullRequest:

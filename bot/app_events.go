@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -21,7 +21,7 @@ func (b *Bot) readAppLetters(ctx context.Context, claim store.Claim) error {
 		return err
 	}
 	for _, letter := range p.letters {
-		event, err := forge.ParseEvent(strings.TrimPrefix(letter.Kind, letters.WebhookPrefix), letter.Body)
+		event, err := forge.ParseEvent(strings.TrimPrefix(letter.Kind, inbox.WebhookPrefix), letter.Body)
 		if err != nil {
 			b.log.Warn("dropping a delivery that cannot be read", zap.String("event", letter.Kind), zap.Error(err))
 			continue
@@ -91,7 +91,7 @@ func (b *Bot) rerunSuite(ctx context.Context, e forge.CheckRerunEvent) error {
 		numbers, err := tx.OpenWithHead(e.Repository.ID, e.HeadSHA)
 		for _, number := range numbers {
 			id := store.ThreadID{RepositoryID: e.Repository.ID, Number: number}
-			err = errors.Join(err, letters.Enqueue(tx, id, letters.KindRerun, letters.Rerun{UserID: e.Sender.ID, Login: e.Sender.Login, Head: e.HeadSHA}))
+			err = errors.Join(err, inbox.Enqueue(tx, id, inbox.KindRerun, inbox.Rerun{UserID: e.Sender.ID, Login: e.Sender.Login, Head: e.HeadSHA}))
 		}
 		return err
 	})

@@ -23,7 +23,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/web"
@@ -132,7 +132,7 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 	var retention triage.Retention
 	b.queue = queue.New(queue.Options{
 		Store: b.store, Gate: b.gate, DataDir: options.DataDir, Logger: b.log, Config: b.config.Load, Lease: options.JobLease,
-		OnChange: func(tx *store.Tx, change queue.Change) error { return letters.TellOwner(tx, b.queue, change) },
+		OnChange: func(tx *store.Tx, change queue.Change) error { return inbox.TellOwner(tx, b.queue, change) },
 		Baseline: func(ctx context.Context, runID int64, run queue.RunSpec, fits func(*store.Tx, int64) (bool, error)) (int64, error) {
 			return b.baselines().ForArtifacts(ctx, runID, run, fits)
 		},

@@ -11,7 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -71,7 +71,7 @@ func (t *seriesTurn) commit(ctx context.Context, work func(*store.Tx) error) err
 // afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
 func (t *seriesTurn) afterEnd(ctx context.Context, build ib.Build) error {
 	err := t.baselines().NoteFixes(ctx, build, func(tx *store.Tx, run queue.Run) error {
-		return letters.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
+		return inbox.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
 	})
 	// Advice must not hold up the issue for a broken branch.
 	if err != nil {

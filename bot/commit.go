@@ -10,7 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -91,7 +91,7 @@ func (p *pass) commit(tx *store.Tx, view labels.View, failure error) error {
 	}
 	if p.config.Load().Fingerprint != p.cfg.Fingerprint {
 		// The reload may have looked for threads to redraw before this one was stored.
-		if err := letters.Wake(tx, p.id); err != nil {
+		if err := inbox.Wake(tx, p.id); err != nil {
 			return err
 		}
 	}
@@ -107,10 +107,10 @@ func (p *pass) commitUnserved(tx *store.Tx) error {
 	for _, letter := range p.letters {
 		var err error
 		switch letter.Kind {
-		case letters.KindWriteDropped:
+		case inbox.KindWriteDropped:
 			err = tx.DeferMessage(p.id, letter.Kind, nil)
-		case letters.KindRunEnded:
-			err = errors.Join(tx.DeferMessage(p.id, letters.KindWriteDropped, nil), tx.DeferMessage(p.id, letter.Kind, letter.Body))
+		case inbox.KindRunEnded:
+			err = errors.Join(tx.DeferMessage(p.id, inbox.KindWriteDropped, nil), tx.DeferMessage(p.id, letter.Kind, letter.Body))
 		}
 		if err != nil {
 			return err
@@ -147,7 +147,7 @@ func (p *pass) release(tx *store.Tx, failure error) error {
 
 func (p *pass) tellWatchers(tx *store.Tx, state labels.ThreadState) error {
 	for _, name := range slices.Compact([]string{strings.ToLower(p.repo.Name), strings.ToLower(p.repo.PolicyName)}) {
-		if err := letters.TellWatchers(tx, commands.Ref{Repo: name, Number: p.id.Number}, state); err != nil {
+		if err := inbox.TellWatchers(tx, commands.Ref{Repo: name, Number: p.id.Number}, state); err != nil {
 			return err
 		}
 	}
@@ -179,7 +179,7 @@ func (c *commitment) findTwins() error {
 		}
 		for _, number := range twins {
 			if was != now {
-				err = errors.Join(err, letters.Wake(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
+				err = errors.Join(err, inbox.Wake(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: number}))
 			}
 		}
 		if err != nil {
@@ -233,7 +233,7 @@ func (c *commitment) wakeAt(at time.Time) error {
 		return nil
 	}
 	c.notes.WakeAt = at
-	return c.tx.EnqueueMessage(c.id, letters.KindTick, nil, at)
+	return c.tx.EnqueueMessage(c.id, inbox.KindTick, nil, at)
 }
 
 // list keeps the lists of open pull requests current, and writes nothing while they are.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -58,7 +58,7 @@ func TestDiscardingAnEventFreesTheInbox(t *testing.T) {
 		w.keepFailing()
 		pull.expectCheck("in_progress")
 		w.contains(pull.waiting("from the future").Error, "a newer pleasetest")
-		pull.discard(letters.KindCheckOverwritten, http.StatusConflict)
+		pull.discard(inbox.KindCheckOverwritten, http.StatusConflict)
 		pull.discard("from the future", http.StatusOK)
 		w.settle()
 		w.expectParked()
@@ -88,10 +88,10 @@ func TestADiscardedResultFailsItsRun(t *testing.T) {
 			if !readable {
 				w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
 					w.ok(tx.AckMessages(must(tx.DueMessages(pull.id(), lettersPerPass))))
-					return tx.EnqueueMessage(pull.id(), letters.KindRunEnded, []byte("{"), time.Time{})
+					return tx.EnqueueMessage(pull.id(), inbox.KindRunEnded, []byte("{"), time.Time{})
 				}))
 			}
-			pull.discard(letters.KindRunEnded, http.StatusOK)
+			pull.discard(inbox.KindRunEnded, http.StatusOK)
 			w.wait(time.Hour)
 			pull.expectState("open")
 			pull.expectCheck("failure")

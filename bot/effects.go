@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -88,7 +88,7 @@ func (c *commitment) retest(e labels.RetestRun) error {
 		}
 	}
 	// The run failed without a job, or none may start. The machine has begun a round, which ends as the last one did.
-	return letters.Enqueue(c.tx, c.id, letters.KindRunEnded, letters.RunEnded{Run: e.Run, Round: e.Round})
+	return inbox.Enqueue(c.tx, c.id, inbox.KindRunEnded, inbox.RunEnded{Run: e.Run, Round: e.Round})
 }
 
 func (c *commitment) answer(a labels.Answer) error {

@@ -16,7 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/history"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -308,7 +308,7 @@ func (c *commitment) recordExternal() error {
 		// One that has just been added may be over already.
 		isNew := !slices.ContainsFunc(c.externals, func(known *externalRun) bool { return known.Number == run.Number })
 		if isNew && c.externalsLoaded && !queued.External.HandedOver {
-			if err := letters.Wake(c.tx, c.id); err != nil {
+			if err := inbox.Wake(c.tx, c.id); err != nil {
 				return err
 			}
 		}
@@ -369,7 +369,7 @@ func (b *Bot) readStatusEvent(ctx context.Context, e forge.StatusEvent, repo sto
 	return b.store.Write(ctx, func(tx *store.Tx) error {
 		numbers, err := tx.OpenWithHead(repo.ID, e.SHA)
 		for _, number := range numbers {
-			err = errors.Join(err, tx.EnqueueMessage(store.ThreadID{RepositoryID: repo.ID, Number: number}, letters.KindStatuses, nil, time.Time{}))
+			err = errors.Join(err, tx.EnqueueMessage(store.ThreadID{RepositoryID: repo.ID, Number: number}, inbox.KindStatuses, nil, time.Time{}))
 		}
 		return err
 	})

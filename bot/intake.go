@@ -14,7 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/connlimit"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -94,7 +94,7 @@ func (b *Bot) storeDelivery(r *http.Request, body []byte) (status int, outcome, 
 			// Done here, it precedes every later command, whichever thread is read first.
 			return tx.ForgetTeams()
 		}
-		return tx.EnqueueMessage(store.ThreadID{RepositoryID: route.RepoID, Number: route.Number}, letters.WebhookPrefix+event, payload, time.Time{})
+		return tx.EnqueueMessage(store.ThreadID{RepositoryID: route.RepoID, Number: route.Number}, inbox.WebhookPrefix+event, payload, time.Time{})
 	})
 	switch {
 	case err != nil:

@@ -1,7 +1,7 @@
 package bot
 
 import (
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -19,7 +19,7 @@ func (c *commitment) queueToMerge() error {
 		}
 		next, err := c.tx.FirstToMerge(c.id.RepositoryID, was)
 		if err == nil && next != 0 {
-			err = letters.Wake(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: next})
+			err = inbox.Wake(c.tx, store.ThreadID{RepositoryID: c.id.RepositoryID, Number: next})
 		}
 		if err != nil {
 			return err
@@ -37,5 +37,5 @@ func (c *commitment) queueToMerge() error {
 	if err != nil || first != c.id.Number {
 		return err
 	}
-	return letters.Wake(c.tx, c.id)
+	return inbox.Wake(c.tx, c.id)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -165,7 +165,7 @@ func (s *sender) dropOwed() {
 	s.log.Warn("dropping a write to a repository that is no longer served", zap.String("repository", s.repo.Name),
 		zap.Int("number", s.id.Number), zap.String("write", s.owed.Kind))
 	if kind := s.owed.Kind; kind == writeLabels || kind == writeCheck || kind == writeVeto || kind == writeStatus {
-		s.afterwards = func(tx *store.Tx) error { return tx.DeferMessage(s.id, letters.KindWriteDropped, nil) }
+		s.afterwards = func(tx *store.Tx) error { return tx.DeferMessage(s.id, inbox.KindWriteDropped, nil) }
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -53,7 +53,7 @@ func (b *Bot) applyConfig(ctx context.Context, cfg *config.Config) error {
 	for batch := range slices.Chunk(open, redrawBatch) {
 		err = errors.Join(err, b.store.Write(ctx, func(tx *store.Tx) (err error) {
 			for _, id := range batch {
-				err = errors.Join(err, tx.EnqueueMessage(id, letters.KindReloaded, nil, time.Time{}))
+				err = errors.Join(err, tx.EnqueueMessage(id, inbox.KindReloaded, nil, time.Time{}))
 			}
 			return err
 		}))

@@ -12,7 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -97,7 +97,7 @@ func rereadOpenThreads(tx *store.Tx, repositoryID int64) error {
 	for _, id := range open {
 		if id.RepositoryID == repositoryID {
 			pull, readErr := tx.IsPullRequest(id)
-			err = errors.Join(err, readErr, letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: pull}))
+			err = errors.Join(err, readErr, inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: pull}))
 		}
 	}
 	return err

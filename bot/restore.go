@@ -11,7 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -113,7 +113,7 @@ func (r *restore) dropRequests(tx *store.Tx) error {
 			err = errors.Join(err, remarkErr)
 		}
 	}
-	for _, kind := range []string{letters.KindRerun, letters.WebhookPrefix + "check_run", letters.WebhookPrefix + "check_suite"} {
+	for _, kind := range []string{inbox.KindRerun, inbox.WebhookPrefix + "check_run", inbox.WebhookPrefix + "check_suite"} {
 		err = errors.Join(err, tx.DropMessages(kind))
 	}
 	// A delivery that GitHub lists as failed may have been stored all the same.
@@ -134,8 +134,8 @@ func (r *restore) rereadThreads(tx *store.Tx) error {
 			continue
 		}
 		done[id] = true
-		err = errors.Join(err, tx.EnqueueMessage(id, letters.KindRestored, nil, time.Time{}),
-			letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.PullRequest}))
+		err = errors.Join(err, tx.EnqueueMessage(id, inbox.KindRestored, nil, time.Time{}),
+			inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: thread.PullRequest}))
 		if err != nil {
 			return err
 		}

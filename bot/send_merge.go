@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
@@ -218,12 +218,12 @@ func (s *sender) callMerge(ctx context.Context, head string) error {
 			if err := tx.DropWrites(s.id, writeCheck, writeVeto); err != nil {
 				return err
 			}
-			return letters.Enqueue(tx, s.id, letters.KindMerged, letters.Merged{Head: head})
+			return inbox.Enqueue(tx, s.id, inbox.KindMerged, inbox.Merged{Head: head})
 		}
-		if err := letters.Enqueue(tx, s.id, letters.KindMergeRefused, letters.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
+		if err := inbox.Enqueue(tx, s.id, inbox.KindMergeRefused, inbox.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
 			return err
 		}
-		return letters.Enqueue(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: true})
+		return inbox.Enqueue(tx, s.id, inbox.KindRefresh, inbox.Refresh{PullRequest: true})
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
@@ -37,7 +37,7 @@ func (s *sender) change(ctx context.Context, action string, pullRequest bool, ca
 				return err
 			}
 		}
-		return letters.Enqueue(tx, s.id, letters.KindRefresh, letters.Refresh{PullRequest: pullRequest})
+		return inbox.Enqueue(tx, s.id, inbox.KindRefresh, inbox.Refresh{PullRequest: pullRequest})
 	}
 	return err
 }

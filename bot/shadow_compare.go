@@ -7,7 +7,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -52,7 +52,7 @@ func (p *pass) takeAsFound(ctx context.Context) error {
 	}
 	if err == nil && thread.CreatedAt.Before(p.installedAt()) {
 		watch.AsFound = true
-		_, err = p.takeOver(ctx, thread, p.installedAt(), letters.Adopt{})
+		_, err = p.takeOver(ctx, thread, p.installedAt(), inbox.Adopt{})
 	}
 	watch.HasPast = true
 	return err

@@ -9,7 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -84,7 +84,7 @@ func (b *Bot) sweepSilent(ctx context.Context, repo store.Repository) error {
 		unread, err := listShadowed(tx, repo.ID, open)
 		for _, number := range unread[:min(len(unread), allowed)] {
 			id := store.ThreadID{RepositoryID: repo.ID, Number: number}
-			err = errors.Join(err, letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: true}))
+			err = errors.Join(err, inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: true}))
 		}
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -168,7 +168,7 @@ func (b *Bot) sweepRepository(ctx context.Context, repo store.Repository) error 
 			listedAt, err := tx.ListedAt(id)
 			// Times are whole seconds, so a change in the second of the last read may have been missed.
 			if err == nil && !thread.UpdatedAt.Before(listedAt) {
-				err = letters.Enqueue(tx, id, letters.KindRefresh, letters.Refresh{PullRequest: thread.IsPullRequest})
+				err = inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: thread.IsPullRequest})
 			}
 			if err != nil {
 				return err
@@ -237,5 +237,5 @@ func (b *Bot) checkWatch(ctx context.Context, watch store.Watch) error {
 	if err != nil {
 		return err
 	}
-	return b.store.Write(ctx, func(tx *store.Tx) error { return letters.TellWatchers(tx, ref, labels.ThreadState(thread.State)) })
+	return b.store.Write(ctx, func(tx *store.Tx) error { return inbox.TellWatchers(tx, ref, labels.ThreadState(thread.State)) })
 }

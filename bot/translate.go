@@ -10,7 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
@@ -21,7 +21,7 @@ func (p *pass) read(ctx context.Context, letter store.Message) error {
 	if p.policy != nil && p.lostHead() {
 		p.apply(labels.Refresh{})
 	}
-	if name, isWebhook := strings.CutPrefix(letter.Kind, letters.WebhookPrefix); isWebhook {
+	if name, isWebhook := strings.CutPrefix(letter.Kind, inbox.WebhookPrefix); isWebhook {
 		event, err := forge.ParseEvent(name, letter.Body)
 		if err != nil {
 			// Trying again cannot help, and the sweep finds whatever it announced.
@@ -48,45 +48,45 @@ func (p *pass) lostHead() bool {
 
 func (p *pass) factOf(ctx context.Context, letter store.Message) (labels.Fact, error) {
 	switch letter.Kind {
-	case letters.KindTick, letters.KindAdopt:
+	case inbox.KindTick, inbox.KindAdopt:
 		return labels.Tick{}, nil
-	case letters.KindStatuses:
+	case inbox.KindStatuses:
 		p.notes.Following.Stale = true
 		return labels.Tick{}, nil
-	case letters.KindCheckOverwritten:
+	case inbox.KindCheckOverwritten:
 		p.notes.Check = ""
 		return labels.Tick{}, nil
-	case letters.KindWriteDropped, letters.KindRestored:
+	case inbox.KindWriteDropped, inbox.KindRestored:
 		p.notes.Check = ""
 		p.notes.LabelDoubts++
 		p.notes.StatusDoubts++
-		p.notes.Returned = p.notes.Returned || letter.Kind == letters.KindWriteDropped
+		p.notes.Returned = p.notes.Returned || letter.Kind == inbox.KindWriteDropped
 		return labels.Refresh{}, nil
-	case letters.KindDiscarded:
+	case inbox.KindDiscarded:
 		return p.readDiscarded(ctx, letter)
-	case letters.KindMerged:
-		l, err := decode[letters.Merged](letter.Body)
+	case inbox.KindMerged:
+		l, err := decode[inbox.Merged](letter.Body)
 		return labels.MergeDone{Head: l.Head}, err
-	case letters.KindReloaded:
+	case inbox.KindReloaded:
 		return labels.Reloaded{}, nil
-	case letters.KindRefresh:
-		l, err := decode[letters.Refresh](letter.Body)
+	case inbox.KindRefresh:
+		l, err := decode[inbox.Refresh](letter.Body)
 		p.stored.PullRequest = l.PullRequest
 		return labels.Refresh{}, err
-	case letters.KindRunEnded:
-		l, err := decode[letters.RunEnded](letter.Body)
+	case inbox.KindRunEnded:
+		l, err := decode[inbox.RunEnded](letter.Body)
 		if err != nil {
 			return nil, err
 		}
 		return p.runEnded(ctx, l)
-	case letters.KindOther:
-		l, err := decode[letters.Other](letter.Body)
+	case inbox.KindOther:
+		l, err := decode[inbox.Other](letter.Body)
 		return labels.Other{Ref: commands.Ref{Repo: l.Repo, Number: l.Number}, State: labels.ThreadState(l.State)}, err
-	case letters.KindMergeRefused:
-		l, err := decode[letters.MergeRefused](letter.Body)
+	case inbox.KindMergeRefused:
+		l, err := decode[inbox.MergeRefused](letter.Body)
 		return labels.MergeRefused{Head: l.Head, Reason: l.Reason}, err
-	case letters.KindRerun:
-		l, err := decode[letters.Rerun](letter.Body)
+	case inbox.KindRerun:
+		l, err := decode[inbox.Rerun](letter.Body)
 		if err != nil {
 			return nil, err
 		}

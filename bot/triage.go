@@ -12,7 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
@@ -26,7 +26,7 @@ type triaged struct {
 }
 
 // runEnded triages a round that still counts, and returns the fact that follows.
-func (p *pass) runEnded(ctx context.Context, l letters.RunEnded) (labels.Fact, error) {
+func (p *pass) runEnded(ctx context.Context, l inbox.RunEnded) (labels.Fact, error) {
 	fact := labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed, Cancelled: l.Cancelled, FailedFlavours: l.FailedFlavours}
 	view := p.state.View(p.policy)
 	i := slices.IndexFunc(view.Runs, func(run labels.Run) bool {

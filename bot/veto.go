@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
@@ -56,8 +56,8 @@ func (c *commitment) vetoPriority() store.Priority {
 	has := func(prefix string) bool {
 		return slices.ContainsFunc(c.letters, func(l store.Message) bool { return strings.HasPrefix(l.Kind, prefix) })
 	}
-	redrawn := has(letters.KindRestored) || has(letters.KindReloaded) && !has(letters.KindRefresh)
-	if c.words.View.MergeDue || redrawn && !has(letters.WebhookPrefix) {
+	redrawn := has(inbox.KindRestored) || has(inbox.KindReloaded) && !has(inbox.KindRefresh)
+	if c.words.View.MergeDue || redrawn && !has(inbox.WebhookPrefix) {
 		return store.Ordinary
 	}
 	return store.Essential
@@ -95,7 +95,7 @@ func (b *Bot) vetoUnread(tx *store.Tx, id store.ThreadID) error {
 }
 
 func redrawCheck(tx *store.Tx, id store.ThreadID) error {
-	return tx.EnqueueMessage(id, letters.KindCheckOverwritten, nil, time.Time{})
+	return tx.EnqueueMessage(id, inbox.KindCheckOverwritten, nil, time.Time{})
 }
 
 // endMerging lets a veto go that waited for the merge of a head, if there was one.

@@ -17,7 +17,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/web"
@@ -122,7 +122,7 @@ func localClient(ctx context.Context, s *store.Store, dataDir string) (*api.Clie
 	inForce := func() *config.Config { return cfg }
 	var q *queue.Queue
 	q = queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: dataDir, Config: inForce, OnChange: func(tx *store.Tx, change queue.Change) error {
-		return letters.TellOwner(tx, q, change)
+		return inbox.TellOwner(tx, q, change)
 	}})
 	return api.NewLocalClient(web.New(web.Options{Store: s, Gate: shadow.Gate{}, Queue: q, Config: inForce, Operator: cmp.Or(os.Getenv("USER"), "operator")})), nil
 }

@@ -2,15 +2,15 @@ package store
 
 import "errors"
 
-// ThreadOwed is a write, with the thread that owes it.
-type ThreadOwed struct {
+// ThreadWrite is a write, with the thread that owes it.
+type ThreadWrite struct {
 	Thread ThreadID
 	Write
 }
 
 // MarkAllTried marks every write as one that may have been sent, and lists them.
-func (tx *Tx) MarkAllTried() ([]ThreadOwed, error) {
-	return collect(tx, func(row scanner) (w ThreadOwed, err error) {
+func (tx *Tx) MarkAllTried() ([]ThreadWrite, error) {
+	return collect(tx, func(row scanner) (w ThreadWrite, err error) {
 		err = row.Scan(&w.Thread.RepositoryID, &w.Thread.Number, &w.ID, &w.Version, &w.Kind, &w.Body)
 		return w, err
 	}, `UPDATE outbox SET tried = TRUE RETURNING repository_id, number, id, version, kind, body`)

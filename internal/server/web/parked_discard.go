@@ -14,7 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/letters"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -26,7 +26,7 @@ type discarding struct {
 	thread store.ThreadID
 	item   waiting
 	// letter tells the thread.
-	letter letters.Discarded
+	letter inbox.Discarded
 }
 
 func (s *server) discard(c adminCall) (gone api.Discarded, err error) {
@@ -43,7 +43,7 @@ func (s *server) discard(c adminCall) (gone api.Discarded, err error) {
 		if err != nil {
 			return err
 		}
-		gone.Waiting, d.letter = d.item.Waiting, letters.Discarded{Admin: c.admin, ID: d.item.ID, Kind: d.item.Kind}
+		gone.Waiting, d.letter = d.item.Waiting, inbox.Discarded{Admin: c.admin, ID: d.item.ID, Kind: d.item.Kind}
 		drop := d.dropWrite
 		if d.item.event != nil {
 			drop = d.dropEvent
@@ -96,12 +96,12 @@ func (d *discarding) find(id string) error {
 func (d *discarding) dropEvent() (consequence string, err error) {
 	consequence = "The thread is read again from GitHub before anything merges."
 	switch d.item.Kind {
-	case letters.KindReloaded, letters.KindRestored, letters.KindWriteDropped, letters.KindCheckOverwritten, letters.KindDiscarded:
+	case inbox.KindReloaded, inbox.KindRestored, inbox.KindWriteDropped, inbox.KindCheckOverwritten, inbox.KindDiscarded:
 		return "", api.Errorf(http.StatusConflict,
 			"%s only has the thread checked again, and without it the thread could pass or merge wrongly; it cannot be discarded", d.item.ID)
-	case letters.KindRunEnded:
-		if d.letter.Result = new(letters.RunEnded); json.Unmarshal(d.item.event.Body, d.letter.Result) != nil {
-			d.letter.Result = new(letters.RunEnded)
+	case inbox.KindRunEnded:
+		if d.letter.Result = new(inbox.RunEnded); json.Unmarshal(d.item.event.Body, d.letter.Result) != nil {
+			d.letter.Result = new(inbox.RunEnded)
 		}
 		consequence = "The run counts as failed, and `please test` starts another."
 	}
@@ -125,11 +125,11 @@ func (d *discarding) dropWrite() (consequence string, err error) {
 		consequence = "The check on the last commit may still be green."
 	case w.Kind == store.WriteMerge:
 		consequence = "A `merge` command is cancelled, and an automatic merge is tried again later."
-		err = letters.Enqueue(d.tx, d.thread, letters.KindMergeRefused, letters.MergeRefused{Head: thread.Head, Reason: "it kept failing, and " + whyDiscarded})
+		err = inbox.Enqueue(d.tx, d.thread, inbox.KindMergeRefused, inbox.MergeRefused{Head: thread.Head, Reason: "it kept failing, and " + whyDiscarded})
 	case w.Kind == store.WriteOpen || w.Kind == store.WriteBase:
 		// It may have been all that stood before a merge.
 		consequence = "It was not carried out, and a merge that is due waits for a new command."
-		err = errors.Join(d.tx.DropWrites(d.thread, store.WriteMerge), d.tx.EnqueueMessage(d.thread, letters.KindWriteDropped, nil, time.Time{}))
+		err = errors.Join(d.tx.DropWrites(d.thread, store.WriteMerge), d.tx.EnqueueMessage(d.thread, inbox.KindWriteDropped, nil, time.Time{}))
 	case w.Kind == store.WriteTag:
 		consequence, err = "The build's tag counts as refused.", d.refuseTag()
 	case w.Desired:
@@ -162,5 +162,5 @@ func (d *discarding) record(consequence string) error {
 	fact := history.Entry{
 		Action: history.Discarded, Subject: d.item.Kind, Why: fmt.Sprintf("The admin `%s` discarded this %s. %s", d.letter.Admin, what, consequence),
 	}.Stored()
-	return errors.Join(d.tx.AddFact(d.thread, fact.Kind, fact.Body), letters.Enqueue(d.tx, d.thread, letters.KindDiscarded, d.letter))
+	return errors.Join(d.tx.AddFact(d.thread, fact.Kind, fact.Body), inbox.Enqueue(d.tx, d.thread, inbox.KindDiscarded, d.letter))
 }

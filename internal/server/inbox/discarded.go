@@ -1,4 +1,4 @@
-package letters
+package inbox
 
 // KindDiscarded says that an admin has given up one of the thread's events or writes.
 const KindDiscarded = "discarded"

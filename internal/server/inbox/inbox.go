@@ -1,6 +1,6 @@
-// Package letters holds the messages that go into a thread's inbox, from the
+// Package inbox holds the messages that go into a thread's inbox, from the
 // server or from a command that works on its database.
-package letters
+package inbox
 
 import (
 	"encoding/json"
@@ -12,7 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// The kinds of letter in an inbox. They and their bodies are stored data.
+// The kinds of message in an inbox. They and their bodies are stored data.
 const (
 	// WebhookPrefix is followed by the name of GitHub's event.
 	WebhookPrefix = "github:"
@@ -74,9 +74,9 @@ type MergeRefused struct {
 	Reason string `json:"reason"`
 }
 
-// Enqueue puts a letter in a thread's inbox, to be read at once.
-func Enqueue[T any](tx *store.Tx, id store.ThreadID, kind string, letter T) error {
-	body, err := json.Marshal(letter)
+// Enqueue puts a message in a thread's inbox, to be read at once.
+func Enqueue[T any](tx *store.Tx, id store.ThreadID, kind string, message T) error {
+	body, err := json.Marshal(message)
 	if err != nil {
 		return err
 	}
@@ -105,16 +105,16 @@ func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
 	if err != nil {
 		return err
 	}
-	letter := RunEnded{
+	message := RunEnded{
 		Run: change.Owner.Sequence, Round: change.Round,
 		Passed: run.Outcome == queue.OutcomePassed, Cancelled: run.Outcome == queue.OutcomeCancelled,
 	}
 	for _, job := range run.Jobs {
 		if job.Flavour != "" && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped {
-			letter.FailedFlavours = append(letter.FailedFlavours, job.Flavour)
+			message.FailedFlavours = append(message.FailedFlavours, job.Flavour)
 		}
 	}
-	return Enqueue(tx, id, KindRunEnded, letter)
+	return Enqueue(tx, id, KindRunEnded, message)
 }
 
 // TellWatchers passes on that a pull request has closed, reopened or merged.
