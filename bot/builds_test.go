@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -137,7 +138,7 @@ func TestAnUnchangedBuildIsSkippedOnlyAfterAVerdict(t *testing.T) {
 		w.passSlots(time.Hour)
 		first := w.allBuilds()[0]
 		w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-			return w.bot.queue.Cancel(tx, queue.Owner{Kind: queue.OwnerIB, RepositoryID: first.Commits[0].RepositoryID, Number: int(first.ID)}, "")
+			return w.bot.queue.Cancel(tx, ci.Owner{Origin: ci.OriginIB, RepositoryID: first.Commits[0].RepositoryID, Number: int(first.ID)}, "")
 		}))
 		w.passSlots(12 * time.Hour)
 		w.endJob("it does not compile")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -49,8 +50,8 @@ func (c *commitment) carryOut() error {
 	return nil
 }
 
-func (p *pass) owner(run int) queue.Owner {
-	return queue.Owner{RepositoryID: p.id.RepositoryID, Number: p.id.Number, Sequence: run}
+func (p *pass) owner(run int) ci.Owner {
+	return ci.ThreadOwner(p.id.RepositoryID, p.id.Number, run)
 }
 
 // queuedRun reads the queue's side of one of the thread's runs.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -126,7 +127,7 @@ func (t thread) expectNoResult(why string) {
 func (t thread) queuedRun(sequence int) (run queue.Run) {
 	t.w.Helper()
 	t.w.ok(t.w.bot.store.Read(t.w.Context(), func(tx *store.Tx) (err error) {
-		run, err = t.w.bot.queue.Run(tx, queue.Owner{RepositoryID: t.w.repo.ID(), Number: t.Number(), Sequence: sequence})
+		run, err = t.w.bot.queue.Run(tx, ci.ThreadOwner(t.w.repo.ID(), t.Number(), sequence))
 		return err
 	}))
 	return run

@@ -224,7 +224,7 @@ func (h *handover) endRun(outcome queue.Outcome, why string) progress {
 // notStopped says why an abort has failed, on the run's page and on its pull request.
 func (h *handover) notStopped(why string) progress {
 	return progress{end: func(tx *store.Tx) error {
-		if !h.silent && h.run.Owner.Kind == queue.OwnerThread {
+		if !h.silent && h.run.Owner.Thread() != 0 {
 			comment := newComment(wording.KindNotStopped, wording.NotStoppedComment(h.links, h.run, why))
 			if err := owe(tx, h.claim.Thread, writeComment, store.Essential, comment); err != nil {
 				return err

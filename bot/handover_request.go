@@ -66,7 +66,7 @@ func (h *handover) load(tx *store.Tx) (err error) {
 	if err != nil {
 		return err
 	}
-	if h.run.Owner.Kind == queue.OwnerIB {
+	if h.run.Owner.IB() != 0 {
 		err = h.loadBuild(tx, repo)
 	} else {
 		err = h.loadPull(tx, repo)

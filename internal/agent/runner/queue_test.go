@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -65,7 +66,7 @@ func (s *realServer) startRunner(name string) (stop func()) {
 	}))
 }
 
-var owner = queue.Owner{RepositoryID: 1, Number: 1, Sequence: 1}
+var owner = ci.ThreadOwner(1, 1, 1)
 
 // request starts a run of one GPU job on a pull request that adds b.txt.
 func (s *realServer) request(script string, env map[string]string) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
@@ -22,7 +23,7 @@ const (
 
 // gpuJob takes pairs of a test and its headline.
 func gpuJob(pairs ...string) Result {
-	r := Result{Job: queue.Job{ID: 1, Stage: "test", Flavour: "amd_mi300x", Outcome: queue.OutcomePassed}}
+	r := Result{Job: queue.Job{ID: 1, JobKey: ci.JobKey{Stage: "test", Flavour: "amd_mi300x"}, Outcome: queue.OutcomePassed}}
 	var passed []string
 	for i := 0; i < len(pairs); i += 2 {
 		test, headline := pairs[i], pairs[i+1]
@@ -174,7 +175,7 @@ func TestOtherJobsOfTheRunCount(t *testing.T) {
 		{queue.OutcomeFailed, true, NoDoubt},
 	} {
 		e := evidence(gpuJob("t", hip), gpuJob("t", hip))
-		e.Jobs = append(e.Jobs, Result{Job: queue.Job{ID: 2, Stage: "later", Outcome: c.outcome, Optional: c.optional}})
+		e.Jobs = append(e.Jobs, Result{Job: queue.Job{ID: 2, JobKey: ci.JobKey{Stage: "later"}, Outcome: c.outcome, Optional: c.optional}})
 		if got := new(Classify(e)).Doubt(); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}

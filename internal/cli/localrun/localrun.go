@@ -18,6 +18,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/adhoc"
@@ -111,7 +112,7 @@ func (o Options) prepare(ctx context.Context, source string) (queue.RunSpec, err
 	if err != nil {
 		return spec, fmt.Errorf("copying the working tree: %w", err)
 	}
-	spec.Owner, spec.Checkouts[0].BaseSHA = queue.Owner{Kind: queue.OwnerAdmin, RepositoryID: repository.ID}, commit
+	spec.Owner, spec.Checkouts[0].BaseSHA = ci.Owner{Origin: ci.OriginAdmin, RepositoryID: repository.ID}, commit
 	what := "the last commit"
 	if changed {
 		what = "the working tree with its uncommitted changes"

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
 )
@@ -27,7 +28,7 @@ func pull(t *testing.T) Pull {
 	}
 	return Pull{
 		Run: queue.RunSpec{
-			Owner: queue.Owner{Number: 12}, Kind: queue.KindTest, Repository: queue.Repository{Name: "cms-sw/cmssw"},
+			Owner: ci.ThreadOwner(0, 12, 0), Kind: queue.KindTest, Repository: queue.Repository{Name: "cms-sw/cmssw"},
 			Target: config.Target{Release: "CMSSW_15_1_X", Arch: "el8_amd64_gcc12"},
 		},
 		Jenkins: &config.Jenkins{}, Policy: cfg.Repository("cms-sw/cmssw"), Context: "cms",

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -132,7 +133,7 @@ func isVerdict(outcome queue.Outcome) bool {
 
 func runSpec(b Build, d *config.IntegrationBuild, cfg *config.Config) queue.RunSpec {
 	spec := queue.RunSpec{
-		Owner:     queue.Owner{Kind: queue.OwnerIB, RepositoryID: b.Commits[0].RepositoryID, Number: int(b.ID)},
+		Owner:     ci.Owner{Origin: ci.OriginIB, RepositoryID: b.Commits[0].RepositoryID, Number: int(b.ID)},
 		Variables: map[string]string{queue.VariableIB: b.Name},
 		Kind:      queue.KindTest, Pipeline: d.Pipeline, Target: b.Target, Enabled: d.Enabled, Requester: b.Requester,
 	}

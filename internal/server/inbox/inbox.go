@@ -91,10 +91,10 @@ func Wake(tx *store.Tx, id store.ThreadID) error {
 // TellOwner tells a thread of its run's progress, and an integration build of its end,
 // in the transaction that made it.
 func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
-	if change.Owner.Kind == queue.OwnerIB && change.Ended {
+	if change.Owner.IB() != 0 && change.Ended {
 		return tx.IBRunEnded(int64(change.Owner.Number))
 	}
-	if change.Owner.Kind != queue.OwnerThread {
+	if change.Owner.Thread() == 0 {
 		return nil
 	}
 	id := store.ThreadID{RepositoryID: change.Owner.RepositoryID, Number: change.Owner.Number}

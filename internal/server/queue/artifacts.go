@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -87,7 +88,7 @@ func (q *Queue) mayUpload(ctx context.Context, from caller, lease protocol.Lease
 			return err
 		}
 		run, err := specOf(row)
-		if err == nil && run.unasked() {
+		if err == nil && run.Unasked() {
 			return fmt.Errorf("%w: a pre-check has no artifacts", protocol.ErrBadRequest)
 		}
 		return err
@@ -175,7 +176,7 @@ func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error)
 	}
 	var inputs []protocol.Input
 	for _, need := range allNeeds(jobs, spec.Needs) {
-		if !need.endedAs(OutcomePassed) || !sharesFlavour(need.Flavour, j.Flavour) {
+		if !need.endedAs(ci.OutcomePassed) || !need.key().Feeds(keyOf(j)) {
 			continue
 		}
 		attempt, err := tx.AttemptByID(need.AttemptID)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -35,7 +36,7 @@ func (r *testRunner) upload(job *protocol.Assignment, archive string) error {
 }
 
 // produce does a job whose log and artifacts are its own name.
-func (r *testRunner) produce(outcome Outcome) *protocol.Assignment {
+func (r *testRunner) produce(outcome ci.Outcome) *protocol.Assignment {
 	r.t.Helper()
 	job := r.take()
 	name := strings.TrimSuffix(job.Stage+"/"+job.Flavour, "/")
@@ -64,12 +65,12 @@ func TestAJobGetsTheArtifactsOfAllThatItNeeds(t *testing.T) {
 		owner := w.start(request(1, build, profile, stage("lint"), gpuStage("kernels", "build"),
 			stage("link", "kernels", "profile"), gpuStage("gpu", "link"), stage("sum", "gpu")))
 		r := w.runner("all", Scope{}, h100, mi300x)
-		same(t, r.produce(OutcomePassed).Artifacts, []string{"out/"})
-		r.produce(OutcomeFailed)
-		lint := r.produce(OutcomePassed)
-		r.produce(OutcomePassed)
-		r.produce(OutcomePassed)
-		r.work(OutcomePassed)
+		same(t, r.produce(ci.OutcomePassed).Artifacts, []string{"out/"})
+		r.produce(ci.OutcomeFailed)
+		lint := r.produce(ci.OutcomePassed)
+		r.produce(ci.OutcomePassed)
+		r.produce(ci.OutcomePassed)
+		r.work(ci.OutcomePassed)
 
 		amd := r.take()
 		same(t, r.fetch(amd), []string{"build", "kernels/amd_mi300x"})
@@ -77,11 +78,11 @@ func TestAJobGetsTheArtifactsOfAllThatItNeeds(t *testing.T) {
 		refused(t, err, protocol.ErrBadRequest)
 		_, err = w.runner("other", Scope{}).OpenInput(t.Context(), amd.Lease, amd.Inputs[0])
 		refused(t, err, protocol.ErrLeaseLost)
-		must(t, r.report(amd, OutcomePassed))
+		must(t, r.report(amd, ci.OutcomePassed))
 		_, err = r.OpenInput(t.Context(), amd.Lease, amd.Inputs[0])
 		refused(t, err, protocol.ErrLeaseLost)
 
-		r.work(OutcomePassed)
+		r.work(ci.OutcomePassed)
 		same(t, r.fetch(r.take()), []string{"build", "kernels/amd_mi300x", "kernels/nvidia_h100"})
 		same(t, w.run(owner).Jobs[0].ArtifactBytes, int64(len("build")))
 	})
@@ -108,7 +109,7 @@ func TestAnUploadIsWholeOrAbsent(t *testing.T) {
 			return len(partial) == 0
 		})
 		state, err := r.AppendLog(t.Context(), job.Lease, 0, []byte("log"))
-		must(t, errors.Join(err, r.report(job, OutcomePassed)))
+		must(t, errors.Join(err, r.report(job, ci.OutcomePassed)))
 		same(t, state, protocol.LogState{Size: 2, Full: true})
 		refused(t, r.upload(job, "late"), protocol.ErrLeaseLost)
 
@@ -123,7 +124,7 @@ func TestAnUploadIsWholeOrAbsent(t *testing.T) {
 func TestAPrecheckHasNoArtifacts(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		spec := request(1, stage("check"))
-		spec.Kind, spec.Untrusted, spec.Pipeline.Stages[0].Artifacts = KindPrecheck, true, []string{"out/"}
+		spec.Kind, spec.Untrusted, spec.Pipeline.Stages[0].Artifacts = ci.KindPrecheck, true, []string{"out/"}
 		w.start(spec)
 		r := w.runner("cpu", Scope{Untrusted: true})
 		job := r.take()
@@ -138,27 +139,27 @@ func TestRetestReusesTheBuildUntilItIsPruned(t *testing.T) {
 		w.configure(config.Config{Storage: config.Storage{KeepArtifacts: day, KeepLogs: 3 * day}})
 		owner := w.start(request(1, stage("build"), stage("lint"), stage("check", "build"), stage("unit", "check")))
 		r := w.runner("cpu", Scope{})
-		r.produce(OutcomePassed)
-		r.produce(OutcomePassed)
-		r.work(OutcomePassed, OutcomeFailed)
+		r.produce(ci.OutcomePassed)
+		r.produce(ci.OutcomePassed)
+		r.work(ci.OutcomePassed, ci.OutcomeFailed)
 
 		w.pass(day - time.Second)
 		must(t, w.retest(owner))
 		unit := r.take()
 		w.pass(time.Second)
 		same(t, r.fetch(unit), []string{"build"})
-		must(t, r.report(unit, OutcomeFailed))
+		must(t, r.report(unit, ci.OutcomeFailed))
 
 		w.pass(day)
 		same(t, w.storedFiles(), []string{"1.log", "2.log"})
 		same(t, w.run(owner).Jobs[0].ArtifactBytes, 0)
 		must(t, w.retest(owner))
 		w.expect(owner, "", "build queued", "lint passed", "check waiting", "unit waiting")
-		r.produce(OutcomePassed)
-		r.work(OutcomePassed)
+		r.produce(ci.OutcomePassed)
+		r.work(ci.OutcomePassed)
 		unit = r.take()
 		same(t, r.fetch(unit), []string{"build"})
-		must(t, r.report(unit, OutcomePassed))
+		must(t, r.report(unit, ci.OutcomePassed))
 		w.pass(3 * day)
 		same(t, w.storedFiles(), nil)
 	})
@@ -168,7 +169,7 @@ func TestRetestRedoesABuildWhoseFileIsLost(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner := w.start(request(1, stage("build"), stage("unit", "build")))
 		r := w.runner("cpu", Scope{})
-		must(t, os.Remove(w.artifactsPath(r.produce(OutcomePassed).Attempt)))
+		must(t, os.Remove(w.artifactsPath(r.produce(ci.OutcomePassed).Attempt)))
 		unit := r.take()
 		_, err := r.OpenInput(t.Context(), unit.Lease, unit.Inputs[0])
 		refused(t, err, protocol.ErrBadRequest)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -38,10 +39,10 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 	limit := q.storage().MaxArtifactBytes
 	assignment := &protocol.Assignment{
 		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
-		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: run.Kind,
+		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: protocol.Kind(run.Kind),
 		Cards: cards, Script: spec.Script, Env: environment(run, h.job, spec), Untrusted: run.Untrusted,
 		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
-		Image: spec.Image, Secrets: secrets, CacheScope: run.cacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
+		Image: spec.Image, Secrets: secrets, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
 		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
 		IgnoreLogFailures: spec.IgnoreLogFailures,
@@ -71,9 +72,9 @@ func (q *Queue) giveUp(ctx context.Context, attempt store.Attempt, detail string
 			return err
 		}
 		if j := p.jobOf(attempt); j != nil {
-			j.end(OutcomeInfraError, detail, tx.Now())
+			j.end(ci.OutcomeInfraError, detail, tx.Now())
 		}
-		if err := p.endAttempt(attempt, OutcomeInfraError, detail, jobResult{}); err != nil {
+		if err := p.endAttempt(attempt, ci.OutcomeInfraError, detail, jobResult{}); err != nil {
 			return err
 		}
 		return p.save()
@@ -97,7 +98,7 @@ func describeMachine(machine map[string]string, cards []protocol.Card) map[strin
 	return description
 }
 
-func (q *Queue) wireCheckout(ctx context.Context, checkout Checkout) (wire protocol.Checkout, err error) {
+func (q *Queue) wireCheckout(ctx context.Context, checkout ci.Checkout) (wire protocol.Checkout, err error) {
 	wire = protocol.Checkout{
 		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -128,20 +129,20 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 			return errAttemptEnded
 		}
 		attempt.Reported = true
-		outcome, detail := Outcome(result.Outcome), oneLine(result.Detail, protocol.MaxDetailBytes)
-		if outcome == OutcomeCancelled && attempt.CancelReason == "" {
+		outcome, detail := ci.Outcome(result.Outcome), oneLine(result.Detail, protocol.MaxDetailBytes)
+		if outcome == ci.OutcomeCancelled && attempt.CancelReason == "" {
 			// Nobody asked for that: the runner is shutting down.
-			outcome, detail = OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
+			outcome, detail = ci.OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
 		}
 		j := p.jobOf(attempt)
-		if j != nil && outcome == OutcomePassed {
+		if j != nil && outcome == ci.OutcomePassed {
 			if fault, err := faultOf(tx, j, log); err != nil {
 				return err
 			} else if fault != "" {
-				outcome, detail = OutcomeFailed, fault
+				outcome, detail = ci.OutcomeFailed, fault
 			}
 		}
-		if j != nil && result.Returned && outcome == OutcomeInfraError && j.HandedBack < maxHandBacks {
+		if j != nil && result.Returned && outcome == ci.OutcomeInfraError && j.HandedBack < maxHandBacks {
 			j.Tries, j.HandedBack = j.Tries-1, j.HandedBack+1
 		}
 		return p.endAttempt(attempt, outcome, detail, resultOf(result))
@@ -151,7 +152,7 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 func resultOf(reported protocol.Result) jobResult {
 	result := jobResult{ExitCode: reported.ExitCode}
 	if c := reported.Conflict; c != nil && reported.Outcome == protocol.OutcomeConflict {
-		result.Conflict = &protocol.Conflict{Repository: oneLine(c.Repository, maxNameBytes), PullRequest: c.PullRequest}
+		result.Conflict = &ci.Conflict{Repository: oneLine(c.Repository, maxNameBytes), PullRequest: c.PullRequest}
 		for _, file := range c.Files[:min(len(c.Files), protocol.MaxConflictFiles)] {
 			result.Conflict.Files = append(result.Conflict.Files, oneLine(file, maxPathBytes))
 		}
@@ -172,7 +173,7 @@ func (q *Queue) lockWithRun(tx *store.Tx, attempt store.Attempt) (*progress, sto
 // jobOf returns nil if the attempt's job has moved on.
 func (p *progress) jobOf(attempt store.Attempt) *job {
 	for _, j := range p.jobs {
-		if j.ID == attempt.JobID && j.Epoch == attempt.Epoch && j.is(StateRunning) {
+		if j.ID == attempt.JobID && j.Epoch == attempt.Epoch && j.is(ci.StateRunning) {
 			return j
 		}
 	}
@@ -180,7 +181,7 @@ func (p *progress) jobOf(attempt store.Attempt) *job {
 }
 
 // endAttempt ends or retries the attempt's job too, unless that has moved on.
-func (p *progress) endAttempt(attempt store.Attempt, outcome Outcome, detail string, result jobResult) error {
+func (p *progress) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail string, result jobResult) error {
 	now := p.tx.Now()
 	attempt.Outcome, attempt.Detail, attempt.EndedAt = string(outcome), detail, now
 	if err := p.tx.SaveAttempt(attempt); err != nil {
@@ -192,7 +193,7 @@ func (p *progress) endAttempt(attempt store.Attempt, outcome Outcome, detail str
 	if j == nil {
 		return nil
 	}
-	if outcome == OutcomeInfraError && j.Tries < MaxTries {
+	if outcome == ci.OutcomeInfraError && j.Tries < MaxTries {
 		if err := p.retry(j, attempt); err != nil {
 			return err
 		}

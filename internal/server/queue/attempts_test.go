@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -22,7 +23,7 @@ func (r *testRunner) shutOut(job *protocol.Assignment) {
 	_, err := r.AppendLog(r.t.Context(), job.Lease, 0, []byte("late"))
 	refused(r.t, err, protocol.ErrLeaseLost)
 	refused(r.t, r.renew(job), protocol.ErrLeaseLost)
-	refused(r.t, r.report(job, OutcomePassed), protocol.ErrLeaseLost)
+	refused(r.t, r.report(job, ci.OutcomePassed), protocol.ErrLeaseLost)
 }
 
 func (w *world) attempt(job *protocol.Assignment) (attempt store.Attempt) {
@@ -44,8 +45,8 @@ func TestALostJobGoesToAnotherRunner(t *testing.T) {
 		stalled.findNothing()
 		retry := other.take()
 		stalled.shutOut(old)
-		must(t, other.report(retry, OutcomeFailed))
-		w.expect(owner, OutcomeFailed, "build failed")
+		must(t, other.report(retry, ci.OutcomeFailed))
+		w.expect(owner, ci.OutcomeFailed, "build failed")
 		same(t, w.run(owner).Jobs[0].Runner, "other")
 	})
 }
@@ -55,11 +56,11 @@ func TestAJobReturnsToItsRunnerWhenNoOtherIsLeft(t *testing.T) {
 		r := w.runner("only", Scope{})
 		w.runner("gone", Scope{}).findNothing()
 		owner := w.start(request(1, stage("build")))
-		r.work(OutcomeInfraError)
+		r.work(ci.OutcomeInfraError)
 		w.pass(liveFor)
 		r.findNothing()
 		w.pass(time.Second)
-		r.work(OutcomePassed)
+		r.work(ci.OutcomePassed)
 		same(t, w.run(owner).Jobs[0].Tries, 2)
 	})
 }
@@ -68,13 +69,13 @@ func TestRetriesAreBounded(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("cpu", Scope{})
 		owner := w.start(request(1, stage("build")))
-		r.work(OutcomeInfraError, OutcomeCancelled)
+		r.work(ci.OutcomeInfraError, ci.OutcomeCancelled)
 		r.take()
 		w.pass(DefaultLease)
-		w.expect(owner, OutcomeInfraError, "build infrastructure_error")
+		w.expect(owner, ci.OutcomeInfraError, "build infrastructure_error")
 		must(t, w.retest(owner))
-		r.work(OutcomeInfraError, OutcomePassed)
-		w.expect(owner, OutcomePassed, "build passed")
+		r.work(ci.OutcomeInfraError, ci.OutcomePassed)
+		w.expect(owner, ci.OutcomePassed, "build passed")
 	})
 }
 
@@ -88,7 +89,7 @@ func TestARunnerCannotRenewForEver(t *testing.T) {
 			must(t, r.renew(job))
 			w.pass(DefaultLease / 2)
 		}
-		w.expect(owner, OutcomeTimedOut, "build timed_out")
+		w.expect(owner, ci.OutcomeTimedOut, "build timed_out")
 	})
 }
 
@@ -133,10 +134,10 @@ func TestARunnerWritesOnlyToItsOwnAttemptAndReportsOnce(t *testing.T) {
 		w.runner("other", Scope{}).shutOut(job)
 		r.shutOut(&protocol.Assignment{Lease: protocol.Lease{Attempt: job.Attempt, Epoch: job.Epoch + 1}})
 		r.shutOut(&protocol.Assignment{Lease: protocol.Lease{Attempt: 404, Epoch: 1}})
-		refused(t, r.report(job, OutcomeSkipped), protocol.ErrBadRequest)
-		must(t, r.report(job, OutcomeFailed))
-		must(t, r.report(job, OutcomePassed))
-		w.expect(owner, OutcomeFailed, "build failed")
+		refused(t, r.report(job, ci.OutcomeSkipped), protocol.ErrBadRequest)
+		must(t, r.report(job, ci.OutcomeFailed))
+		must(t, r.report(job, ci.OutcomePassed))
+		w.expect(owner, ci.OutcomeFailed, "build failed")
 		same(t, w.endedRounds(), []int{1})
 	})
 }
@@ -159,14 +160,14 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 		same(t, soon(t, renewals), protocol.Renewal{Action: protocol.ActionCancel, Reason: "aborted by tester"})
 		// The new expiry shows that a durable write came between the recall and its answer.
 		same(t, w.attempt(job).ExpiresAt.Sub(w.clock.Now()), DefaultLease)
-		w.expect(owner, OutcomeCancelled, "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 cancelled")
+		w.expect(owner, ci.OutcomeCancelled, "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 cancelled")
 		same(t, w.endedRounds(), []int{1})
 
 		must(t, w.retest(owner, h100.Name))
 		answers := make(chan answer, 1)
 		r.poll(answers)
 		w.awaitResting(1)
-		must(t, r.report(job, OutcomePassed))
+		must(t, r.report(job, ci.OutcomePassed))
 		same(t, soon(t, answers).job.Cards, job.Cards)
 		w.expect(owner, "", "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 running")
 	})

@@ -7,18 +7,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// VariableIB is the name of an integration build, among its run's Variables.
-// No other kind of run may set it.
-const VariableIB = ownPrefix + "IB"
-
 // withBaseline completes the inputs of an attempt whose stage asks for baseline artifacts.
 // The choice may take requests to GitHub, so it is not part of the transaction that starts
 // the attempt. A job does not start without it, as its comparison would be left out.
-func (q *Queue) withBaseline(ctx context.Context, h *handout, run RunSpec, stages []string) (attemptInputs, error) {
+func (q *Queue) withBaseline(ctx context.Context, h *handout, run ci.RunSpec, stages []string) (attemptInputs, error) {
 	inputs, err := decode[attemptInputs](h.attempt.Inputs)
 	if err != nil || len(stages) == 0 || inputs.Baseline != nil {
 		return inputs, err
@@ -44,30 +41,30 @@ func (q *Queue) withBaseline(ctx context.Context, h *handout, run RunSpec, stage
 }
 
 // baselineOf finds the first baseline run that has the artifacts of all the stages, and that j may see.
-func (q *Queue) baselineOf(ctx context.Context, j store.Job, run RunSpec, stages []string) (*protocol.Baseline, error) {
+func (q *Queue) baselineOf(ctx context.Context, j store.Job, run ci.RunSpec, stages []string) (*protocol.Baseline, error) {
 	none := &protocol.Baseline{Stages: stages}
-	if q.options.Baseline == nil || run.unasked() {
+	if q.options.Baseline == nil || run.Unasked() {
 		return none, nil
 	}
 	offers := map[int64]*protocol.Baseline{}
 	chosen, err := q.options.Baseline(ctx, j.RunID, run, func(tx *store.Tx, id int64) (bool, error) {
 		candidate, err := q.RunByID(tx, id)
-		if err != nil || id == j.RunID || !run.maySee(candidate.RunSpec) {
+		if err != nil || id == j.RunID || !run.MaySee(candidate.RunSpec) {
 			return false, err
 		}
-		offer := &protocol.Baseline{Stages: stages, Run: id, Name: candidate.Variables[VariableIB]}
+		offer := &protocol.Baseline{Stages: stages, Run: id, Name: candidate.Variables[ci.VariableIB]}
 		if len(candidate.Checkouts) > 0 {
 			offer.Repository = candidate.Checkouts[0].Repository.Name
 		}
 		offers[id] = offer
-		offer.Inputs, err = q.baselineInputs(tx, candidate, stages, j.Flavour)
+		offer.Inputs, err = q.baselineInputs(tx, candidate, stages, keyOf(j))
 		return len(offer.Inputs) > 0, err
 	})
 	return cmp.Or(offers[chosen], none), err
 }
 
 // TakesBaseline tells whether a job of a run asks for baseline artifacts.
-func TakesBaseline(tx *store.Tx, run Run) (bool, error) {
+func TakesBaseline(tx *store.Tx, run ci.Run) (bool, error) {
 	for _, j := range run.Jobs {
 		row, err := tx.JobByID(j.ID)
 		if err != nil || j.External {
@@ -80,25 +77,13 @@ func TakesBaseline(tx *store.Tx, run Run) (bool, error) {
 	return false, nil
 }
 
-// maySee requires the run to have each private checkout of the other. Those are
-// in its jobs' classes, so only a token that may serve them all gets such a job.
-func (run RunSpec) maySee(other RunSpec) bool {
-	for _, theirs := range other.Checkouts {
-		has := func(own Checkout) bool { return own.Private && own.Repository.ID == theirs.Repository.ID }
-		if theirs.Private && !slices.ContainsFunc(run.Checkouts, has) {
-			return false
-		}
-	}
-	return true
-}
-
 // baselineInputs returns nothing unless every stage has artifacts. A failed job's
 // count: one test that stays broken must not cost every comparison its baseline.
-func (q *Queue) baselineInputs(tx *store.Tx, run Run, stages []string, flavour string) (inputs []protocol.Input, err error) {
+func (q *Queue) baselineInputs(tx *store.Tx, run ci.Run, stages []string, key ci.JobKey) (inputs []protocol.Input, err error) {
 	var found []string
 	for _, j := range run.Jobs {
-		if !slices.Contains(stages, j.Stage) || !sharesFlavour(j.Flavour, flavour) || j.ArtifactBytes == 0 ||
-			j.Outcome != OutcomePassed && j.Outcome != OutcomeFailed {
+		if !slices.Contains(stages, j.Stage) || !j.Feeds(key) || j.ArtifactBytes == 0 ||
+			j.Outcome != ci.OutcomePassed && j.Outcome != ci.OutcomeFailed {
 			continue
 		}
 		attempt, err := tx.AttemptByID(j.AttemptID)
@@ -108,7 +93,7 @@ func (q *Queue) baselineInputs(tx *store.Tx, run Run, stages []string, flavour s
 		found = append(found, j.Stage)
 		inputs = append(inputs, protocol.Input{
 			Attempt: attempt.ID, Stage: j.Stage, Flavour: j.Flavour, Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
-			Failed: j.Outcome == OutcomeFailed,
+			Failed: j.Outcome == ci.OutcomeFailed,
 		})
 	}
 	if !containsAll(found, stages) {

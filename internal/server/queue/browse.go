@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -18,21 +19,21 @@ type RunFilter struct {
 
 // RunsBefore lists runs without their jobs, newest first: those with an id below
 // before, or from the newest on if that is 0.
-func (q *Queue) RunsBefore(tx *store.Tx, filter RunFilter, before int64, limit int) ([]Run, error) {
+func (q *Queue) RunsBefore(tx *store.Tx, filter RunFilter, before int64, limit int) ([]ci.Run, error) {
 	rows, err := tx.RunsBefore(store.RunFilter{
-		RepositoryID: filter.RepositoryID, OwnerKind: storedThread, Number: filter.PullRequest, Unfinished: filter.Unfinished,
+		RepositoryID: filter.RepositoryID, OwnerKind: string(ci.OriginThread), Number: filter.PullRequest, Unfinished: filter.Unfinished,
 	}, cmp.Or(before, math.MaxInt64), limit)
-	runs := make([]Run, len(rows))
+	runs := make([]ci.Run, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		runs[i], err = runWithoutJobs(rows[i])
 	}
 	return runs, err
 }
 
-func runWithoutJobs(row store.Run) (Run, error) {
+func runWithoutJobs(row store.Run) (ci.Run, error) {
 	spec, err := specOf(row)
-	return Run{
-		ID: row.ID, RunSpec: spec, Round: row.Round, Outcome: Outcome(row.Outcome), Detail: row.Detail,
+	return ci.Run{
+		ID: row.ID, RunSpec: spec, Round: row.Round, Outcome: ci.Outcome(row.Outcome), Detail: row.Detail,
 		CreatedAt: row.CreatedAt, EndedAt: row.EndedAt,
 	}, err
 }
@@ -42,7 +43,7 @@ type Attempt struct {
 	ID     int64
 	Runner string
 	// Outcome is empty while it runs.
-	Outcome            Outcome
+	Outcome            ci.Outcome
 	Detail             string
 	StartedAt, EndedAt time.Time
 	Environment        map[string]string
@@ -62,7 +63,7 @@ func (q *Queue) Attempts(tx *store.Tx, jobID int64) ([]Attempt, error) {
 	for i := 0; i < len(rows) && err == nil; i++ {
 		row := rows[i]
 		attempts[i] = Attempt{
-			ID: row.ID, Runner: row.Runner, Outcome: Outcome(row.Outcome), Detail: row.Detail, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+			ID: row.ID, Runner: row.Runner, Outcome: ci.Outcome(row.Outcome), Detail: row.Detail, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: !cmp.Or(row.StartedAt, row.EndedAt).After(pruned),
 		}
 		attempts[i].Environment, err = decode[map[string]string](row.Environment)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -88,7 +89,7 @@ func (q *Queue) endOrphan(tx *store.Tx, attempt store.Attempt) error {
 	if err != nil || !attempt.EndedAt.IsZero() {
 		return err
 	}
-	return p.endAttempt(attempt, OutcomeInfraError, "runner "+attempt.Runner+" was restarted", jobResult{})
+	return p.endAttempt(attempt, ci.OutcomeInfraError, "runner "+attempt.Runner+" was restarted", jobResult{})
 }
 
 // claimant is one try of a claim, inside its transaction.
@@ -252,7 +253,7 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt 
 	if attempt.ID, err = tx.AddAttempt(attempt); err != nil {
 		return nil, err
 	}
-	j.State, j.StartedAt, j.Detail, j.AvoidRunnerID = string(StateRunning), now, "", 0
+	j.State, j.StartedAt, j.Detail, j.AvoidRunnerID = string(ci.StateRunning), now, "", 0
 	j.AttemptID, j.Epoch, j.Runner, j.Tries = attempt.ID, attempt.Epoch, attempt.Runner, j.Tries+1
 	if err := tx.SaveJob(j); err != nil {
 		return nil, err

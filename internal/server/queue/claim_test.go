@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 )
@@ -23,7 +24,7 @@ func TestTagsAndTokensLimitWhoGetsAJob(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		spec := request(1, stage("check"))
 		spec.Pipeline.Stages[0].Tags, spec.Untrusted = []string{"rdma"}, true
-		spec.Checkouts = append(spec.Checkouts, Checkout{Repository: Repository{Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
+		spec.Checkouts = append(spec.Checkouts, ci.Checkout{Repository: ci.Repository{Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
 		w.start(spec)
 		for name, scope := range map[string]Scope{
 			"trusted-only":     {},
@@ -55,7 +56,7 @@ func TestJobsNeverShareACard(t *testing.T) {
 		first := r.take()
 		same(t, first.Cards, []string{"1", "4"})
 		r.findNothing() // Although it still offers those two.
-		must(t, r.report(first, OutcomePassed))
+		must(t, r.report(first, ci.OutcomePassed))
 		same(t, r.take().Cards, []string{"1", "4"})
 	})
 }
@@ -80,7 +81,7 @@ func TestConcurrentClaimsNeverShareAJob(t *testing.T) {
 					if _, twice := taken.LoadOrStore(job.Job, true); twice {
 						return fmt.Errorf("job %d was handed out twice", job.Job)
 					}
-					if err := r.report(job, OutcomePassed); err != nil {
+					if err := r.report(job, ci.OutcomePassed); err != nil {
 						return err
 					}
 				}
@@ -88,7 +89,7 @@ func TestConcurrentClaimsNeverShareAJob(t *testing.T) {
 		}
 		must(t, group.Wait())
 		for number := range runs {
-			w.expect(request(number).Owner, OutcomePassed, "a passed", "b passed", "c passed", "sum passed")
+			w.expect(request(number).Owner, ci.OutcomePassed, "a passed", "b passed", "c passed", "sum passed")
 		}
 		same(t, len(replicas[0].endedRounds())+len(replicas[1].endedRounds()), runs)
 	})
@@ -175,7 +176,7 @@ func TestRevokingEndsAWaitingPoll(t *testing.T) {
 		must(t, newWorld(t, w.location, w.clock).RevokeToken(t.Context(), "cpu"))
 		w.pass(time.Second)
 		refused(t, soon(t, answers).err, protocol.ErrUnauthorized)
-		refused(t, r.report(job, OutcomePassed), protocol.ErrUnauthorized)
+		refused(t, r.report(job, ci.OutcomePassed), protocol.ErrUnauthorized)
 	})
 }
 
@@ -221,16 +222,16 @@ func TestUnfitClaimsAreRefused(t *testing.T) {
 func TestOnlyPrivateRepositoriesGetACloneToken(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		spec := request(1, stage("build"))
-		spec.Checkouts = append(spec.Checkouts, Checkout{Repository: Repository{Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
+		spec.Checkouts = append(spec.Checkouts, ci.Checkout{Repository: ci.Repository{Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
 		owner := w.start(spec)
 		r := w.runner("cpu", Scope{})
-		w.options.CloneToken = func(context.Context, Checkout) (string, error) { return "", errors.New("GitHub is down") }
+		w.options.CloneToken = func(context.Context, ci.Checkout) (string, error) { return "", errors.New("GitHub is down") }
 		_, err := r.ask(t.Context(), "key", 0)
 		refused(t, err, protocol.ErrUnavailable)
 		w.pass(DefaultLease)
 		same(t, w.run(owner).Jobs[0].Detail, "the server could not get a token to clone example/secret")
 
-		w.options.CloneToken = func(_ context.Context, c Checkout) (string, error) { return "for " + c.Repository.Name, nil }
+		w.options.CloneToken = func(_ context.Context, c ci.Checkout) (string, error) { return "for " + c.Repository.Name, nil }
 		job := r.take()
 		same(t, []string{job.Checkouts[0].CloneToken, job.Checkouts[1].CloneToken}, []string{"", "for example/secret"})
 	})
@@ -257,7 +258,7 @@ func TestMetricsShowTheQueueByFlavour(t *testing.T) {
 		w.start(request(1, gpuStage("a"), gpuStage("b")))
 		r := w.runner("gpus", Scope{}, h100)
 		r.offer.CPUSlotFree = false
-		r.work(OutcomePassed, OutcomePassed)
+		r.work(ci.OutcomePassed, ci.OutcomePassed)
 		w.pass(30 * time.Second)
 		same(t, gauges(t, w), map[string]float64{
 			"pleasetest_queue_jobs amd_mi300x": 2, "pleasetest_queue_oldest_wait_seconds amd_mi300x": 30,

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -28,9 +29,9 @@ var (
 )
 
 // requestVariables describe a run to its jobs. All are always set, if only to "".
-func requestVariables(run RunSpec) map[string]string {
-	var own Checkout
-	var head Head
+func requestVariables(run ci.RunSpec) map[string]string {
+	var own ci.Checkout
+	var head ci.Head
 	pullRequest := ""
 	if len(run.Checkouts) > 0 {
 		own = run.Checkouts[0]
@@ -47,7 +48,7 @@ func requestVariables(run RunSpec) map[string]string {
 		}
 	}
 	return map[string]string{
-		VariableIB:                run.Variables[VariableIB],
+		ci.VariableIB:             run.Variables[ci.VariableIB],
 		"PLEASETEST_KIND":         string(run.Kind),
 		"PLEASETEST_REPOSITORY":   run.Repository.Name,
 		"PLEASETEST_PULL_REQUEST": pullRequest,
@@ -65,7 +66,7 @@ func requestVariables(run RunSpec) map[string]string {
 }
 
 // environment lays the request's variables over the stage's, and ours over both.
-func environment(run RunSpec, job store.Job, spec jobSpec) map[string]string {
+func environment(run ci.RunSpec, job store.Job, spec jobSpec) map[string]string {
 	env := map[string]string{}
 	maps.Copy(env, spec.Env)
 	maps.Copy(env, run.Variables)
@@ -84,9 +85,9 @@ func environment(run RunSpec, job store.Job, spec jobSpec) map[string]string {
 }
 
 // checkRequest refuses what must not reach a job, or could not be sent to a runner.
-func checkRequest(run RunSpec, jobs []plannedJob) error {
+func checkRequest(run ci.RunSpec, jobs []plannedJob) error {
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
-		namesBuild := name == VariableIB && run.Owner.Kind == OwnerIB
+		namesBuild := name == ci.VariableIB && run.Owner.Origin.Rules().Listener == ci.IBListener
 		if !variableName.MatchString(name) || strings.HasPrefix(name, ownPrefix) && !namesBuild {
 			return fmt.Errorf("%.60q cannot name a variable of a request", name)
 		}
@@ -108,7 +109,7 @@ func checkRequest(run RunSpec, jobs []plannedJob) error {
 	return checkPins(run.Checkouts)
 }
 
-func checkPins(checkouts []Checkout) error {
+func checkPins(checkouts []ci.Checkout) error {
 	var problems []error
 	for _, checkout := range checkouts {
 		if !commitSHA.MatchString(checkout.BaseSHA) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -32,44 +33,30 @@ var (
 	ErrTooManyJobs = errors.New("the run has too many stages")
 )
 
-// External marks a run that Jenkins carries out. No runner gets its jobs: they appear
-// as its stages are heard of. Its JSON form is stored data.
-type External struct {
-	// HandedOver says that this server asked for the run. Any other is only followed.
-	HandedOver bool `json:"handed_over,omitempty"`
-	// Account, Context, Results and Settle are those of config.CMSBot.
-	Account string        `json:"account,omitempty"`
-	Context string        `json:"context,omitempty"`
-	Results string        `json:"results,omitempty"`
-	Settle  time.Duration `json:"settle,omitempty"`
-	// Timeout counts from the start of each round. The default is a day.
-	Timeout time.Duration `json:"timeout,omitempty"`
-}
-
-func (e *External) timeout() time.Duration { return cmp.Or(e.Timeout, defaultExternalTimeout) }
+func externalTimeout(e *ci.External) time.Duration { return cmp.Or(e.Timeout, defaultExternalTimeout) }
 
 // ExternalStage is news of one stage of an external run.
 type ExternalStage struct {
 	Stage, Flavour string
 	// Outcome is empty while it runs. OutcomeSkipped adds no job, and only takes back one that there is.
-	Outcome     Outcome
+	Outcome     ci.Outcome
 	Detail, URL string
 }
 
 // ExternalEnd is what an external run came to.
 type ExternalEnd struct {
 	// Outcome is OutcomeCancelled for a run that leaves no verdict.
-	Outcome Outcome
+	Outcome ci.Outcome
 	Detail  string
 	// ResultText is Jenkins's own account. It is text from outside, which the caller has bounded.
 	ResultText string
 }
 
-func startExternal(tx *store.Tx, runID int64, external *External) error {
-	return tx.SaveExternalRun(store.ExternalRun{RunID: runID, DeadlineAt: tx.Now().Add(external.timeout())})
+func startExternal(tx *store.Tx, runID int64, external *ci.External) error {
+	return tx.SaveExternalRun(store.ExternalRun{RunID: runID, DeadlineAt: tx.Now().Add(externalTimeout(external))})
 }
 
-func externalOf(run store.Run) (*External, error) {
+func externalOf(run store.Run) (*ci.External, error) {
 	spec, err := specOf(run)
 	if err == nil && spec.External == nil {
 		err = ErrNotExternal
@@ -96,7 +83,7 @@ func (q *Queue) ReportStages(tx *store.Tx, runID int64, stages []ExternalStage) 
 		return err
 	}
 	for _, stage := range stages {
-		if stage.Outcome == OutcomeSkipped && p.jobNamed(stage.Stage, stage.Flavour) == nil {
+		if stage.Outcome == ci.OutcomeSkipped && p.jobNamed(stage.Stage, stage.Flavour) == nil {
 			continue
 		}
 		j, err := p.externalJob(stage.Stage, stage.Flavour)
@@ -118,14 +105,14 @@ func (q *Queue) ReportStages(tx *store.Tx, runID int64, stages []ExternalStage) 
 }
 
 func (j *job) hear(stage ExternalStage, round int, now time.Time) {
-	if restarted := stage.Outcome == "" && j.is(StateEnded) && j.Result != ""; restarted {
+	if restarted := stage.Outcome == "" && j.is(ci.StateEnded) && j.Result != ""; restarted {
 		// Its reports tell nothing of what it comes to now.
 		j.AttemptID = 0
 	}
 	j.Detail, j.Result = oneLine(stage.Detail, protocol.MaxDetailBytes), encode(jobResult{URL: webLink(stage.URL)})
 	switch {
-	case stage.Outcome == "" && !j.is(StateRunning):
-		j.State, j.Outcome, j.Round, j.StartedAt, j.EndedAt = string(StateRunning), "", round, now, never
+	case stage.Outcome == "" && !j.is(ci.StateRunning):
+		j.State, j.Outcome, j.Round, j.StartedAt, j.EndedAt = string(ci.StateRunning), "", round, now, never
 	case stage.Outcome != "" && !j.endedAs(stage.Outcome):
 		j.Round = round
 		j.end(stage.Outcome, j.Detail, now)
@@ -165,7 +152,7 @@ func (p *progress) externalJob(stage, flavour string) (*job, error) {
 	}
 	row := store.Job{
 		RunID: p.run.ID, Stage: oneLine(stage, maxStageBytes), Flavour: oneLine(flavour, maxStageBytes),
-		State: string(StateWaiting), Round: p.run.Round, Priority: priorityOf(p.run.Urgent), Turn: p.run.Turn,
+		State: string(ci.StateWaiting), Round: p.run.Round, Priority: priorityOf(p.run.Urgent), Turn: p.run.Turn,
 	}
 	err := p.tx.AddJob(row)
 	if err == nil {
@@ -199,9 +186,9 @@ func (q *Queue) AttachResults(tx *store.Tx, runID int64, stage, flavour string, 
 	if err != nil {
 		return 0, err
 	}
-	outcome, fault := OutcomePassed, oneLine(results.Fault(flavour != ""), protocol.MaxDetailBytes)
+	outcome, fault := ci.OutcomePassed, oneLine(results.Fault(flavour != ""), protocol.MaxDetailBytes)
 	if fault != "" {
-		outcome = OutcomeFailed
+		outcome = ci.OutcomeFailed
 	}
 	if heard := j.Result != ""; !heard {
 		j.end(outcome, fault, tx.Now())
@@ -239,11 +226,11 @@ func (p *progress) endExternal(end ExternalEnd) error {
 	now, detail := p.tx.Now(), oneLine(end.Detail, protocol.MaxDetailBytes)
 	for _, j := range p.jobs {
 		switch {
-		case j.is(StateEnded):
-		case end.Outcome == OutcomeTimedOut || end.Outcome == OutcomeCancelled:
+		case j.is(ci.StateEnded):
+		case end.Outcome == ci.OutcomeTimedOut || end.Outcome == ci.OutcomeCancelled:
 			j.end(end.Outcome, detail, now)
 		default:
-			j.end(OutcomeSkipped, "Jenkins did not report its end", now)
+			j.end(ci.OutcomeSkipped, "Jenkins did not report its end", now)
 		}
 	}
 	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(end.Outcome), detail, now
@@ -286,8 +273,8 @@ func (q *Queue) endOverdueExternal(tx *store.Tx, runID int64) error {
 	if len(p.jobs) == 0 {
 		detail = "Jenkins reported no result within "
 	}
-	if detail += shortDuration(external.timeout()); p.run.Detail != "" {
+	if detail += shortDuration(externalTimeout(external)); p.run.Detail != "" {
 		detail += " (" + p.run.Detail + ")"
 	}
-	return p.endExternal(ExternalEnd{Outcome: OutcomeTimedOut, Detail: detail})
+	return p.endExternal(ExternalEnd{Outcome: ci.OutcomeTimedOut, Detail: detail})
 }

@@ -5,13 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-func (w *world) startExternal() (Owner, int64) {
+func (w *world) startExternal() (ci.Owner, int64) {
 	spec := request(1, stage("unused"))
-	spec.External = &External{Timeout: 2 * time.Hour}
+	spec.External = &ci.External{Timeout: 2 * time.Hour}
 	owner := w.start(spec)
 	return owner, w.run(owner).ID
 }
@@ -27,11 +28,11 @@ func (w *world) attach(id int64, stage string, results report.Results) error {
 func TestExternalRunHasADeadlineInEachRound(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()
-		must(t, w.hear(id, ExternalStage{Stage: "build", Outcome: OutcomeFailed}))
+		must(t, w.hear(id, ExternalStage{Stage: "build", Outcome: ci.OutcomeFailed}))
 		w.pass(time.Hour)
 		w.expect(owner, "", "build failed")
 		must(t, w.write(func(tx *store.Tx) error {
-			return w.EndExternal(tx, id, ExternalEnd{Outcome: OutcomeFailed, ResultText: "-1\x00\xff"})
+			return w.EndExternal(tx, id, ExternalEnd{Outcome: ci.OutcomeFailed, ResultText: "-1\x00\xff"})
 		}))
 		w.pass(3 * time.Hour)
 		same(t, w.run(owner).ResultText, "-1\uFFFD")
@@ -43,7 +44,7 @@ func TestExternalRunHasADeadlineInEachRound(t *testing.T) {
 		w.pass(time.Hour)
 		w.expect(owner, "", "build running")
 		w.pass(time.Hour)
-		w.expect(owner, OutcomeTimedOut, "build timed_out")
+		w.expect(owner, ci.OutcomeTimedOut, "build timed_out")
 		same(t, w.run(owner).Detail, "Jenkins did not finish within 2h")
 		same(t, w.endedRounds(), []int{1, 2})
 	})
@@ -57,7 +58,7 @@ func TestExternalRunIsReadAfterAnAbsenceBeforeItTimesOut(t *testing.T) {
 		w.pass(time.Minute)
 		w.expect(owner, "")
 		w.pass(externalGrace)
-		w.expect(owner, OutcomeTimedOut)
+		w.expect(owner, ci.OutcomeTimedOut)
 	})
 }
 
@@ -70,14 +71,14 @@ func TestReportsBelongToOneTryOfAnExternalStage(t *testing.T) {
 		must(t, w.attach(id, "early", failing))
 		w.expect(owner, "", "heard running", "early failed")
 
-		must(t, w.hear(id, ExternalStage{Stage: "heard", Outcome: OutcomeFailed}))
+		must(t, w.hear(id, ExternalStage{Stage: "heard", Outcome: ci.OutcomeFailed}))
 		must(t, w.hear(id, ExternalStage{Stage: "heard"}, ExternalStage{Stage: "early"}))
 		jobs := w.run(owner).Jobs
 		same(t, []bool{jobs[0].AttemptID != 0, jobs[1].AttemptID != 0}, []bool{false, true})
 		must(t, w.attach(id, "heard", failing))
 
 		w.cancel(owner)
-		w.expect(owner, OutcomeCancelled, "heard cancelled", "early cancelled")
+		w.expect(owner, ci.OutcomeCancelled, "heard cancelled", "early cancelled")
 		refused(t, w.attach(id, "heard", failing), ErrRunEnded)
 		refused(t, w.attach(w.run(w.start(request(2, stage("build")))).ID, "build", failing), ErrNotExternal)
 	})

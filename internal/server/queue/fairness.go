@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -13,17 +12,6 @@ const (
 	// maxTurnsBehind bounds those counted, and so how long a run can be overtaken.
 	maxTurnsBehind = 48
 )
-
-// shareOf names whose turn a run takes. Pre-checks do not count against a person's tests.
-func shareOf(run RunSpec) string {
-	switch {
-	case run.Owner.Kind == OwnerIB:
-		return string(OwnerIB)
-	case run.unasked():
-		return "precheck/" + strings.ToLower(run.Requester)
-	}
-	return "person/" + strings.ToLower(run.Requester)
-}
 
 // nextTurn is a time, fixed once, so the queue's index holds the fair order and
 // nothing starves: no ordinary run asked for after that time can go first.

@@ -3,16 +3,14 @@ package queue
 import (
 	"math"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// onlyFollowed tells a run that somebody else has started from one that takes a runner or a hand-over.
-func (s RunSpec) onlyFollowed() bool { return s.External != nil && !s.External.HandedOver }
-
 // mayStart returns a *gate.Error for work in a read-only repository.
-func (q *Queue) mayStart(tx *store.Tx, spec RunSpec) error {
-	if spec.onlyFollowed() {
+func (q *Queue) mayStart(tx *store.Tx, spec ci.RunSpec) error {
+	if spec.OnlyFollowed() {
 		return nil
 	}
 	return gate.Check(q.options.Gate, tx, q.config(), spec.Repository.ID, spec.Repository.Name)
@@ -26,7 +24,7 @@ func (q *Queue) CancelOwn(tx *store.Tx, repositoryID int64, reason string) error
 	}
 	for _, run := range runs {
 		spec, err := specOf(run)
-		if err == nil && !spec.onlyFollowed() {
+		if err == nil && !spec.OnlyFollowed() {
 			err = q.Cancel(tx, spec.Owner, reason)
 		}
 		if err != nil {

@@ -3,25 +3,22 @@ package queue
 import (
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // OweAbort has Jenkins told to stop a run, if it is one that Jenkins has not finished.
-func OweAbort(tx *store.Tx, run Run) error {
+func OweAbort(tx *store.Tx, run ci.Run) error {
 	if run.External == nil || run.Ended() {
 		return nil
 	}
-	return tx.EnqueueAbort(run.Owner.jenkinsLane(), run.ID)
+	return tx.EnqueueAbort(jenkinsLane(run.Owner), run.ID)
 }
 
 // jenkinsLane is the pull request's own, and the repository's for any other owner.
-func (o Owner) jenkinsLane() store.ThreadID {
-	lane := store.ThreadID{RepositoryID: o.RepositoryID}
-	if o.Kind == OwnerThread {
-		lane.Number = o.Number
-	}
-	return lane
+func jenkinsLane(o ci.Owner) store.ThreadID {
+	return store.ThreadID{RepositoryID: o.RepositoryID, Number: o.Thread()}
 }
 
 // AddToEnd adds a sentence to the Detail of a run that has ended.

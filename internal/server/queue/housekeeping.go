@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -108,9 +109,9 @@ func (q *Queue) expire(tx *store.Tx, attempt store.Attempt) error {
 	}
 	q.log.Warn("a lease ran out", zap.String("runner", attempt.Runner), zap.Int64("run", attempt.RunID), zap.Int64("attempt", attempt.ID))
 	if attempt.ExpiresAt.After(attempt.LimitAt) {
-		return p.endAttempt(attempt, OutcomeTimedOut, "runner "+attempt.Runner+" did not stop the job at its time limit", jobResult{})
+		return p.endAttempt(attempt, ci.OutcomeTimedOut, "runner "+attempt.Runner+" did not stop the job at its time limit", jobResult{})
 	}
-	return p.endAttempt(attempt, OutcomeInfraError, cmp.Or(attempt.Detail, "runner "+attempt.Runner+" stopped answering"), jobResult{})
+	return p.endAttempt(attempt, ci.OutcomeInfraError, cmp.Or(attempt.Detail, "runner "+attempt.Runner+" stopped answering"), jobResult{})
 }
 
 func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
@@ -123,7 +124,7 @@ func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
 		return err
 	}
 	for _, j := range p.jobs {
-		if !j.is(StateQueued) || j.DeadlineAt.After(tx.Now()) {
+		if !j.is(ci.StateQueued) || j.DeadlineAt.After(tx.Now()) {
 			continue
 		}
 		c, err := decode[class](j.Class)
@@ -138,7 +139,7 @@ func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
 		} else if demands := c.demands(); len(demands) > 0 {
 			detail += "; it needs " + strings.Join(demands, ", ")
 		}
-		j.end(OutcomeNoRunner, detail, tx.Now())
+		j.end(ci.OutcomeNoRunner, detail, tx.Now())
 	}
 	return p.save()
 }

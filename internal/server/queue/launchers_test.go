@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -56,7 +57,7 @@ func TestDemandIsWhatALauncherCouldServe(t *testing.T) {
 		owner := w.start(request(1, gpuStage("gpu"), large))
 		urgent, foreign, precheck := request(2, image), request(3, stage("build")), request(4, stage("check"))
 		urgent.Urgent, foreign.Repository.Name, precheck.Untrusted = true, "example/other", true
-		for _, spec := range []RunSpec{urgent, foreign, precheck} {
+		for _, spec := range []ci.RunSpec{urgent, foreign, precheck} {
 			w.start(spec)
 		}
 		must(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, mi300x.Name, "new driver", "operator") }))
@@ -99,7 +100,7 @@ func TestATicketServesOneProcessAndOneJob(t *testing.T) {
 		refused(t, l.WithdrawTicket(t.Context(), id), protocol.ErrLeaseLost)
 		same(t, l.states(), []protocol.TicketState{protocol.TicketBusy})
 
-		must(t, r.report(job, OutcomePassed))
+		must(t, r.report(job, ci.OutcomePassed))
 		r.findNothing()
 		must(t, w.launcher("second", Scope{}).WithdrawTicket(t.Context(), id))
 		same(t, l.states(), []protocol.TicketState{protocol.TicketSpent})

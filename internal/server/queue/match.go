@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -33,7 +34,7 @@ type class struct {
 	TimeLimit    time.Duration `json:"time_limit"`
 }
 
-func classOf(run RunSpec, stage *config.Stage, flavour config.Flavour) class {
+func classOf(run ci.RunSpec, stage *config.Stage, flavour config.Flavour) class {
 	repositories := []string{run.Repository.Name}
 	for _, checkout := range run.Checkouts {
 		if checkout.Private {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -87,10 +88,10 @@ func TestAPausedFlavourWaitsAndSaysWhy(t *testing.T) {
 		owner := w.start(request(1, gpuStage("gpu")))
 		must(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, "NVIDIA_H100", "new driver", "operator") }))
 		r := w.runner("gpus", Scope{}, h100, mi300x)
-		r.work(OutcomePassed)
+		r.work(ci.OutcomePassed)
 		r.findNothing()
 		w.pass(h100.QueueDeadline)
-		w.expect(owner, OutcomeNoRunner, "gpu/amd_mi300x passed", "gpu/nvidia_h100 no_runner")
+		w.expect(owner, ci.OutcomeNoRunner, "gpu/amd_mi300x passed", "gpu/nvidia_h100 no_runner")
 		same(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h, as nvidia_h100 is paused: new driver")
 
 		must(t, w.retest(owner))
@@ -113,7 +114,7 @@ func TestARestartRetriesTheOldJobsAtOnceAndOnlyOnce(t *testing.T) {
 		same(t, w.attempt(old).Detail, "runner gpus was restarted")
 		before.shutOut(old)
 		before.findNothing()
-		must(t, after.report(job, OutcomePassed))
+		must(t, after.report(job, ci.OutcomePassed))
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 passed")
 	})
 }
@@ -139,23 +140,23 @@ func TestAPassSaysWhatItDoesNotProve(t *testing.T) {
 		docs, nvidia, optional, elsewhere := stage("docs"), gpuStage("gpu"), gpuStage("gpu"), gpuStage("gpu")
 		docs.Optional, optional.Optional = true, true
 		nvidia.GPU.Only, elsewhere.When.Archs = []string{"nvidia"}, []string{"aarch64"}
-		passed, justH100 := []Outcome{OutcomePassed}, []config.Flavour{h100}
+		passed, justH100 := []ci.Outcome{ci.OutcomePassed}, []config.Flavour{h100}
 		both := []config.Flavour{mi300x, h100}
 		for number, test := range []struct {
 			stages   []*config.Stage
 			flavours []config.Flavour
 			asked    []string
-			work     []Outcome
-			outcome  Outcome
+			work     []ci.Outcome
+			outcome  ci.Outcome
 			detail   string
 		}{
-			{[]*config.Stage{nvidia}, justH100, nil, passed, OutcomePassed, ""},
-			{[]*config.Stage{docs}, nil, nil, []Outcome{OutcomeFailed}, OutcomeFailed, ""},
-			{[]*config.Stage{docs}, nil, nil, passed, OutcomePassed, "only optional stages ran; GPU tests are enabled, but for no flavour"},
-			{[]*config.Stage{nvidia}, both, nil, passed, OutcomePassed, "no GPU job passed on amd_mi300x"},
-			{[]*config.Stage{nvidia}, both, []string{mi300x.Name}, nil, OutcomeSkipped, "no stage of the pipeline runs on amd_mi300x"},
-			{[]*config.Stage{stage("build"), elsewhere}, justH100, []string{h100.Name}, passed, OutcomePassed, "no GPU job passed on nvidia_h100"},
-			{[]*config.Stage{stage("build"), optional}, both, nil, []Outcome{OutcomePassed, OutcomePassed}, OutcomePassed, "no GPU job passed on amd_mi300x"},
+			{[]*config.Stage{nvidia}, justH100, nil, passed, ci.OutcomePassed, ""},
+			{[]*config.Stage{docs}, nil, nil, []ci.Outcome{ci.OutcomeFailed}, ci.OutcomeFailed, ""},
+			{[]*config.Stage{docs}, nil, nil, passed, ci.OutcomePassed, "only optional stages ran; GPU tests are enabled, but for no flavour"},
+			{[]*config.Stage{nvidia}, both, nil, passed, ci.OutcomePassed, "no GPU job passed on amd_mi300x"},
+			{[]*config.Stage{nvidia}, both, []string{mi300x.Name}, nil, ci.OutcomeSkipped, "no stage of the pipeline runs on amd_mi300x"},
+			{[]*config.Stage{stage("build"), elsewhere}, justH100, []string{h100.Name}, passed, ci.OutcomePassed, "no GPU job passed on nvidia_h100"},
+			{[]*config.Stage{stage("build"), optional}, both, nil, []ci.Outcome{ci.OutcomePassed, ci.OutcomePassed}, ci.OutcomePassed, "no GPU job passed on amd_mi300x"},
 		} {
 			spec := request(number, test.stages...)
 			spec.Enabled, spec.Flavours, spec.GPUs = []string{config.GPUTest}, test.flavours, test.asked
@@ -170,20 +171,20 @@ func TestAPassSaysWhatItDoesNotProve(t *testing.T) {
 
 func TestRequestersTakeTurns(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		var owners []Owner
-		ask := func(requester string, kind OwnerKind) {
+		var owners []ci.Owner
+		ask := func(requester string, kind ci.Origin) {
 			spec := request(len(owners), stage("build"))
-			spec.Requester, spec.Owner.Kind, spec.Urgent = requester, kind, requester == "coordinator"
+			spec.Requester, spec.Owner.Origin, spec.Urgent = requester, kind, requester == "coordinator"
 			owners = append(owners, w.start(spec))
 			w.clock.Advance(time.Second)
 		}
 		for _, requester := range []string{"eager", "Eager", "eager", "modest", "modest"} {
-			ask(requester, OwnerThread)
+			ask(requester, ci.OriginThread)
 		}
-		ask("", OwnerIB)
-		ask("coordinator", OwnerThread)
+		ask("", ci.OriginIB)
+		ask("coordinator", ci.OriginThread)
 		w.clock.Advance(2 * turnSpacing)
-		ask("latecomer", OwnerThread)
+		ask("latecomer", ci.OriginThread)
 		order := []int{6, 0, 3, 5, 1, 4, 2, 7}
 		for place, number := range order {
 			same(t, w.run(owners[number]).Jobs[0].Place, place+1)
@@ -207,7 +208,7 @@ func TestAJobOfFourCardsIsNotStarved(t *testing.T) {
 		same(t, large.take().Stage, "cpu")
 		large.findNothing()
 		same(t, small.take().Stage, "late")
-		must(t, large.report(early, OutcomePassed))
+		must(t, large.report(early, ci.OutcomePassed))
 		same(t, large.take().Stage, "four")
 	})
 }
@@ -218,7 +219,7 @@ func TestWaitsAreKeptAndMeasured(t *testing.T) {
 		r := w.runner("gpus", Scope{}, h100)
 		for _, wait := range []time.Duration{time.Minute, time.Second} {
 			w.clock.Advance(wait)
-			r.work(OutcomePassed)
+			r.work(ci.OutcomePassed)
 		}
 		since := func(ago time.Duration) (waits []WaitTime) {
 			must(t, w.write(func(tx *store.Tx) (err error) { waits, err = w.WaitTimes(tx, tx.Now().Add(-ago)); return err }))

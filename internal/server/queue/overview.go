@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -37,21 +38,23 @@ func (q *Queue) QueuedByFlavour(tx *store.Tx) (map[string]int, error) {
 }
 
 // RunWithoutJobs is RunByID for those who need only the request and its outcome.
-func (q *Queue) RunWithoutJobs(tx *store.Tx, id int64) (Run, error) {
+func (q *Queue) RunWithoutJobs(tx *store.Tx, id int64) (ci.Run, error) {
 	row, err := tx.RunByID(id)
 	if err != nil {
-		return Run{}, err
+		return ci.Run{}, err
 	}
 	return runWithoutJobs(row)
 }
 
 // RunID returns the id of an owner's run, or store.ErrNotFound.
-func (q *Queue) RunID(tx *store.Tx, owner Owner) (int64, error) { return tx.RunIDOf(owner.stored()) }
+func (q *Queue) RunID(tx *store.Tx, owner ci.Owner) (int64, error) {
+	return tx.RunIDOf(storedOwner(owner))
+}
 
 // LatestRunsOf lists a thread's runs without their jobs, newest first.
-func (q *Queue) LatestRunsOf(tx *store.Tx, thread store.ThreadID, limit int) ([]Run, error) {
-	rows, err := tx.LatestRunsOf(Owner{RepositoryID: thread.RepositoryID, Number: thread.Number}.stored(), limit)
-	runs := make([]Run, len(rows))
+func (q *Queue) LatestRunsOf(tx *store.Tx, thread store.ThreadID, limit int) ([]ci.Run, error) {
+	rows, err := tx.LatestRunsOf(storedOwner(ci.ThreadOwner(thread.RepositoryID, thread.Number, 0)), limit)
+	runs := make([]ci.Run, len(rows))
 	for i, row := range rows {
 		run, decodeErr := runWithoutJobs(row)
 		runs[i], err = run, errors.Join(err, decodeErr)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // What a stage gets if its pipeline was not loaded from a file, which has defaults of its own.
@@ -42,7 +43,7 @@ type plannedJob struct {
 }
 
 // plan returns a run's jobs, each after those that it needs.
-func plan(run RunSpec) []plannedJob {
+func plan(run ci.RunSpec) []plannedJob {
 	if run.Pipeline == nil {
 		return nil
 	}
@@ -68,7 +69,7 @@ func plan(run RunSpec) []plannedJob {
 
 				IgnoreLogFailures: stage.IgnoreLogFailures,
 			}}
-			if !run.unasked() {
+			if !run.Unasked() {
 				job.spec.Artifacts, job.spec.Secrets = stage.Artifacts, stage.Secrets
 			}
 			job.spec.Needs = neededJobs(run.Pipeline, job, jobs)
@@ -79,8 +80,8 @@ func plan(run RunSpec) []plannedJob {
 }
 
 // stagesOf leaves a build-only run the build stages and those that they need.
-func stagesOf(run RunSpec) []*config.Stage {
-	if run.Kind != KindBuild {
+func stagesOf(run ci.RunSpec) []*config.Stage {
+	if run.Kind != ci.KindBuild {
 		return run.Pipeline.Stages
 	}
 	var stages []*config.Stage
@@ -95,13 +96,13 @@ func stagesOf(run RunSpec) []*config.Stage {
 	return stages
 }
 
-func applies(when config.Condition, run RunSpec) bool {
+func applies(when config.Condition, run ci.RunSpec) bool {
 	return when.Allows(run.Enabled, run.Target) &&
-		(when.Paths.Empty() || run.Owner.Kind == OwnerIB || slices.ContainsFunc(run.ChangedPaths, when.Paths.Match))
+		(when.Paths.Empty() || run.Owner.IB() != 0 || slices.ContainsFunc(run.ChangedPaths, when.Paths.Match))
 }
 
 // fanOut returns a flavour for each of a stage's jobs; one without a GPU has the zero flavour.
-func fanOut(stage *config.Stage, run RunSpec) []config.Flavour {
+func fanOut(stage *config.Stage, run ci.RunSpec) []config.Flavour {
 	if stage.GPU == nil {
 		return []config.Flavour{{}}
 	}
@@ -117,9 +118,6 @@ func fanOut(stage *config.Stage, run RunSpec) []config.Flavour {
 	return flavours
 }
 
-// sharesFlavour is false only for two GPU jobs of different flavours.
-func sharesFlavour(a, b string) bool { return a == b || a == "" || b == "" }
-
 // neededJobs finds what job waits for. A needed stage that has no job for it in
 // this run is looked through, to the stages that it needs in turn. So is an
 // optional one, since its failure will not stop a required job.
@@ -133,7 +131,7 @@ func neededJobs(pipeline *config.Pipeline, job plannedJob, earlier []plannedJob)
 		}
 		before := len(needs)
 		for position, other := range earlier {
-			if other.stage == stage.Name && sharesFlavour(other.flavour, job.flavour) {
+			if other.stage == stage.Name && (ci.JobKey{Flavour: other.flavour}).Feeds(ci.JobKey{Flavour: job.flavour}) {
 				needs = append(needs, position)
 			}
 		}

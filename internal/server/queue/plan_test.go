@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 const planConfig = `
@@ -39,18 +40,18 @@ func TestPlan(t *testing.T) {
 	stages := []*config.Stage{fetch, build, profile, kernels, gpuStage("gpu", "kernels"), stage("sum", "gpu", "profile")}
 	withoutGPUs := []string{"fetch", "build <fetch", "sum <build"}
 	for name, test := range map[string]struct {
-		change func(*RunSpec)
+		change func(*ci.RunSpec)
 		want   []string
 	}{
-		"a flavour needs its own": {func(*RunSpec) {}, []string{
+		"a flavour needs its own": {func(*ci.RunSpec) {}, []string{
 			"fetch", "build <fetch", "kernels/nvidia_h100 <build", "gpu/amd_mi300x <build", "gpu/nvidia_h100 <kernels/nvidia_h100",
 			"sum <build <gpu/amd_mi300x <gpu/nvidia_h100",
 		}},
-		"no flavour":       {func(r *RunSpec) { r.Flavours = nil }, withoutGPUs},
-		"untrusted":        {func(r *RunSpec) { r.Untrusted = true }, withoutGPUs},
-		"build only":       {func(r *RunSpec) { r.Kind = KindBuild }, []string{"fetch", "build <fetch"}},
-		"half a condition": {func(r *RunSpec) { r.Flavours, r.Enabled = nil, []string{"profiling"} }, withoutGPUs},
-		"a whole condition": {func(r *RunSpec) { r.Flavours, r.Enabled, r.Target.Arch = nil, []string{"profiling"}, "el9" },
+		"no flavour":       {func(r *ci.RunSpec) { r.Flavours = nil }, withoutGPUs},
+		"untrusted":        {func(r *ci.RunSpec) { r.Untrusted = true }, withoutGPUs},
+		"build only":       {func(r *ci.RunSpec) { r.Kind = ci.KindBuild }, []string{"fetch", "build <fetch"}},
+		"half a condition": {func(r *ci.RunSpec) { r.Flavours, r.Enabled = nil, []string{"profiling"} }, withoutGPUs},
+		"a whole condition": {func(r *ci.RunSpec) { r.Flavours, r.Enabled, r.Target.Arch = nil, []string{"profiling"}, "el9" },
 			[]string{"fetch", "build <fetch", "profile <build", "sum <build <profile"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -64,7 +65,7 @@ func TestPlan(t *testing.T) {
 func TestPlanFollowsChangedPaths(t *testing.T) {
 	policy, err := config.Parse("pleasetest.yaml", []byte(planConfig))
 	must(t, err)
-	spec := RunSpec{Pipeline: policy.Repository("example/app").Branch("main").Pipeline, ChangedPaths: []string{"src/a.c"}}
+	spec := ci.RunSpec{Pipeline: policy.Repository("example/app").Branch("main").Pipeline, ChangedPaths: []string{"src/a.c"}}
 	same(t, outline(plan(spec)), []string{"build"})
 	spec.ChangedPaths = append(spec.ChangedPaths, "docs/a.md")
 	same(t, outline(plan(spec)), []string{"build", "docs <build"})

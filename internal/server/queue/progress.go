@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -29,32 +30,29 @@ type job struct {
 	stored store.Job
 }
 
-func (j *job) is(state State) bool          { return j.State == string(state) }
-func (j *job) endedAs(outcome Outcome) bool { return j.Outcome == string(outcome) }
-func (j *job) fellShort() bool              { return j.is(StateEnded) && !j.endedAs(OutcomePassed) }
+func (j *job) is(state ci.State) bool          { return j.State == string(state) }
+func (j *job) endedAs(outcome ci.Outcome) bool { return j.Outcome == string(outcome) }
+func (j *job) fellShort() bool                 { return j.is(ci.StateEnded) && !j.endedAs(ci.OutcomePassed) }
 
-func (j *job) name() string {
-	if j.Flavour == "" {
-		return j.Stage
-	}
-	return j.Stage + " on " + j.Flavour
-}
+func (j *job) key() ci.JobKey { return keyOf(j.Job) }
+
+func keyOf(row store.Job) ci.JobKey { return ci.JobKey{Stage: row.Stage, Flavour: row.Flavour} }
 
 // ask puts the job in the run's current round. It has the run's turn, whenever
 // its needs are met, so that a run under way goes before a newer one.
 func (j *job) ask(run store.Run) {
 	j.Job = store.Job{
 		ID: j.ID, RunID: j.RunID, Stage: j.Stage, Flavour: j.Flavour, Class: j.Class, Spec: j.Spec, Epoch: j.Epoch,
-		State: string(StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Turn: run.Turn,
+		State: string(ci.StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Turn: run.Turn,
 	}
 }
 
 func (j *job) enqueue(now time.Time) {
-	j.State, j.QueuedAt, j.DeadlineAt, j.StartedAt = string(StateQueued), now, now.Add(j.spec.QueueDeadline), never
+	j.State, j.QueuedAt, j.DeadlineAt, j.StartedAt = string(ci.StateQueued), now, now.Add(j.spec.QueueDeadline), never
 }
 
-func (j *job) end(outcome Outcome, detail string, now time.Time) {
-	j.State, j.Outcome, j.Detail, j.EndedAt, j.AvoidRunnerID = string(StateEnded), string(outcome), detail, now, 0
+func (j *job) end(outcome ci.Outcome, detail string, now time.Time) {
+	j.State, j.Outcome, j.Detail, j.EndedAt, j.AvoidRunnerID = string(ci.StateEnded), string(outcome), detail, now, 0
 }
 
 // progress is a locked run. Change it, then save it.
@@ -66,8 +64,8 @@ type progress struct {
 	jobs   []*job
 }
 
-func (q *Queue) lockOwned(tx *store.Tx, owner Owner) (*progress, error) {
-	id, err := tx.RunIDOf(owner.stored())
+func (q *Queue) lockOwned(tx *store.Tx, owner ci.Owner) (*progress, error) {
+	id, err := tx.RunIDOf(storedOwner(owner))
 	if err != nil {
 		return nil, err
 	}
@@ -108,17 +106,17 @@ func (p *progress) blocker(j *job) *job {
 
 // advance draws the consequences. One pass will do, as jobs follow their needs.
 func (p *progress) advance() error {
-	unfinished := func(position int) bool { return !p.jobs[position].is(StateEnded) }
+	unfinished := func(position int) bool { return !p.jobs[position].is(ci.StateEnded) }
 	ended := true
 	for _, j := range p.jobs {
-		if j.is(StateWaiting) {
+		if j.is(ci.StateWaiting) {
 			if need := p.blocker(j); need != nil {
-				j.end(OutcomeSkipped, "needs "+need.name()+", which did not pass", p.tx.Now())
+				j.end(ci.OutcomeSkipped, "needs "+need.key().Name()+", which did not pass", p.tx.Now())
 			} else if !slices.ContainsFunc(j.spec.Needs, unfinished) {
 				j.enqueue(p.tx.Now())
 			}
 		}
-		ended = ended && j.is(StateEnded)
+		ended = ended && j.is(ci.StateEnded)
 	}
 	if ended && p.run.Outcome == "" {
 		return p.conclude()
@@ -139,10 +137,10 @@ func (p *progress) save() error {
 		if err := p.tx.SaveJob(j.Job); err != nil {
 			return err
 		}
-		if j.is(StateQueued) {
+		if j.is(ci.StateQueued) {
 			p.tx.Notify(topicQueue)
 		}
-		news = news || j.is(StateEnded) || j.stored.State == string(StateRunning)
+		news = news || j.is(ci.StateEnded) || j.stored.State == string(ci.StateRunning)
 	}
 	if p.run != p.stored {
 		if err := p.tx.SaveRun(p.run); err != nil {

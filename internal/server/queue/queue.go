@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -48,10 +49,10 @@ type Options struct {
 	OnChange func(tx *store.Tx, change Change) error
 	// CloneToken returns a token that reads a private repository. It is called
 	// outside transactions, as a job is handed out.
-	CloneToken func(ctx context.Context, checkout Checkout) (string, error)
+	CloneToken func(ctx context.Context, checkout ci.Checkout) (string, error)
 	// Baseline chooses the run whose artifacts a run's job gets as its baseline, among those
 	// that fit, or 0. It is called outside transactions, as the job is handed out.
-	Baseline func(ctx context.Context, runID int64, run RunSpec, fits func(tx *store.Tx, candidate int64) (bool, error)) (int64, error)
+	Baseline func(ctx context.Context, runID int64, run ci.RunSpec, fits func(tx *store.Tx, candidate int64) (bool, error)) (int64, error)
 	// Keep tells whether retention spares some of a run's files for now. It only reads.
 	Keep func(tx *store.Tx, runID int64, files store.RunFiles) (bool, error)
 
@@ -63,7 +64,7 @@ type Options struct {
 
 // Change says that a run has moved on.
 type Change struct {
-	Owner Owner
+	Owner ci.Owner
 	RunID int64
 	Round int
 	// Ended is true once for each round that ends.

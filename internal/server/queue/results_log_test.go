@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
@@ -52,7 +53,7 @@ func TestTheServerReadsTheLogOfARunnerThatDoesNot(t *testing.T) {
 				must(t, r.Finish(t.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0), Detail: test.detail}))
 			}
 			run := w.run(owner)
-			if (run.Outcome == OutcomePassed) != (test.want == "") || !strings.Contains(run.Jobs[0].Detail, test.want) {
+			if (run.Outcome == ci.OutcomePassed) != (test.want == "") || !strings.Contains(run.Jobs[0].Detail, test.want) {
 				t.Errorf("case %d is %s: %q", i, run.Outcome, run.Jobs[0].Detail)
 			}
 			if results := w.results(job.Attempt); strings.Contains(test.want, "A.b") {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -26,7 +27,7 @@ func failing(test string) report.Results {
 	return results
 }
 
-func (r *testRunner) conclude(results report.Results, outcome Outcome) *protocol.Assignment {
+func (r *testRunner) conclude(results report.Results, outcome ci.Outcome) *protocol.Assignment {
 	r.t.Helper()
 	job := r.take()
 	must(r.t, errors.Join(r.SendResults(r.t.Context(), job.Lease, results), r.report(job, outcome)))
@@ -46,10 +47,10 @@ func (w *world) results(attemptID int64) (results report.Results) {
 	return results
 }
 
-func ibRequest(number int, stages ...*config.Stage) RunSpec {
+func ibRequest(number int, stages ...*config.Stage) ci.RunSpec {
 	spec := request(number, stages...)
-	spec.Owner.Kind, spec.Checkouts[0].Heads = OwnerIB, nil
-	spec.Variables = map[string]string{VariableIB: "main_" + strconv.Itoa(number)}
+	spec.Owner.Origin, spec.Checkouts[0].Heads = ci.OriginIB, nil
+	spec.Variables = map[string]string{ci.VariableIB: "main_" + strconv.Itoa(number)}
 	return spec
 }
 
@@ -66,7 +67,7 @@ func TestOnlyTheHolderOfAnAttemptSetsItsResults(t *testing.T) {
 
 		must(t, errors.Join(r.SendResults(t.Context(), job.Lease, passing("a")), r.SendResults(t.Context(), job.Lease, failing("b"))))
 		refused(t, w.runner("other", Scope{}).SendResults(t.Context(), job.Lease, passing("c")), protocol.ErrLeaseLost)
-		must(t, r.report(job, OutcomeFailed))
+		must(t, r.report(job, ci.OutcomeFailed))
 		refused(t, r.SendResults(t.Context(), job.Lease, passing("d")), protocol.ErrLeaseLost)
 		same(t, w.results(job.Attempt), failing("b"))
 	})
@@ -121,12 +122,12 @@ func TestAPassMustAgreeWithItsResults(t *testing.T) {
 			spec.Flavours = []config.Flavour{h100}
 			owner := w.start(spec)
 			if test.results == nil {
-				r.work(OutcomePassed)
+				r.work(ci.OutcomePassed)
 			} else {
-				r.conclude(*test.results, OutcomePassed)
+				r.conclude(*test.results, ci.OutcomePassed)
 			}
 			run := w.run(owner)
-			if (run.Outcome == OutcomePassed) != (test.detail == "") || !strings.Contains(run.Jobs[0].Detail, test.detail) {
+			if (run.Outcome == ci.OutcomePassed) != (test.detail == "") || !strings.Contains(run.Jobs[0].Detail, test.detail) {
 				t.Errorf("%s is %s: %q", test.stage.Name, run.Outcome, run.Jobs[0].Detail)
 			}
 		}
@@ -138,16 +139,16 @@ func TestResultsOutlastARetestAndTheLogs(t *testing.T) {
 		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour}})
 		r := w.runner("cpu", Scope{})
 		owner := w.start(request(1, stage("lint"), stage("unit")))
-		r.conclude(passing("style"), OutcomePassed)
-		first := r.conclude(failing("sum"), OutcomeFailed)
+		r.conclude(passing("style"), ci.OutcomePassed)
+		first := r.conclude(failing("sum"), ci.OutcomeFailed)
 		must(t, w.retest(owner))
-		r.conclude(passing("sum"), OutcomePassed)
+		r.conclude(passing("sum"), ci.OutcomePassed)
 		jobs := w.run(owner).Jobs
 		same(t, []report.Results{w.results(jobs[0].AttemptID), w.results(jobs[1].AttemptID)}, []report.Results{passing("style"), passing("sum")})
 
 		w.start(ibRequest(1, stage("unit")))
-		build := r.conclude(failing("sum"), OutcomeFailed)
-		same(t, build.Env[VariableIB], "main_1")
+		build := r.conclude(failing("sum"), ci.OutcomeFailed)
+		same(t, build.Env[ci.VariableIB], "main_1")
 		w.pass(time.Hour)
 		same(t, w.results(build.Attempt), failing("sum"))
 		pruned := failing("sum")
@@ -159,8 +160,8 @@ func TestResultsOutlastARetestAndTheLogs(t *testing.T) {
 func TestAPullRequestCannotCallItselfAnIB(t *testing.T) {
 	eachWorld(t, func(_ *testing.T, w *world) {
 		spec := request(1, stage("unit"))
-		spec.Variables = map[string]string{VariableIB: "main_1"}
-		w.expect(w.start(spec), OutcomeInfraError)
+		spec.Variables = map[string]string{ci.VariableIB: "main_1"}
+		w.expect(w.start(spec), ci.OutcomeInfraError)
 	})
 }
 
@@ -172,7 +173,7 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 		r := w.runner("cpu", Scope{})
 		for number := range pruneBatch + 1 {
 			w.start(ibRequest(number, stage("build")))
-			r.produce(OutcomePassed)
+			r.produce(ci.OutcomePassed)
 		}
 		w.pass(time.Hour)
 		same(t, len(w.storedFiles()), 2*pruneBatch)
@@ -185,7 +186,7 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		var runs []int64
-		w.options.Baseline = func(ctx context.Context, _ int64, _ RunSpec, fits func(*store.Tx, int64) (bool, error)) (chosen int64, err error) {
+		w.options.Baseline = func(ctx context.Context, _ int64, _ ci.RunSpec, fits func(*store.Tx, int64) (bool, error)) (chosen int64, err error) {
 			err = w.store.Read(ctx, func(tx *store.Tx) error {
 				for _, id := range runs {
 					if ok, err := fits(tx, id); ok || err != nil {
@@ -198,16 +199,16 @@ func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 			return chosen, err
 		}
 		r := w.runner("all", Scope{}, h100, mi300x)
-		build := func(spec RunSpec) (last *protocol.Assignment) {
+		build := func(spec ci.RunSpec) (last *protocol.Assignment) {
 			run := w.run(w.start(spec))
 			for range run.Jobs {
-				last = r.produce(map[bool]Outcome{true: OutcomePassed, false: OutcomeFailed}[last == nil])
+				last = r.produce(map[bool]ci.Outcome{true: ci.OutcomePassed, false: ci.OutcomeFailed}[last == nil])
 			}
 			runs = append([]int64{run.ID}, runs...)
 			return last
 		}
 		number := 0
-		ask := func(change func(*RunSpec)) (name string, archives []string) {
+		ask := func(change func(*ci.RunSpec)) (name string, archives []string) {
 			compare := gpuStage("compare")
 			compare.BaselineArtifacts = []string{"build", "kernels"}
 			number++
@@ -219,17 +220,17 @@ func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 			same(t, job.Baseline.Stages, compare.BaselineArtifacts)
 			job.Inputs = job.Baseline.Inputs
 			archives = r.fetch(job)
-			must(t, r.report(job, OutcomePassed))
+			must(t, r.report(job, ci.OutcomePassed))
 			return job.Baseline.Name, archives
 		}
-		expect := func(change func(*RunSpec), name string, archives ...string) {
+		expect := func(change func(*ci.RunSpec), name string, archives ...string) {
 			t.Helper()
 			gotName, got := ask(change)
 			same(t, append(got, gotName), append(archives, name))
 		}
-		plain := func(*RunSpec) {}
-		private := func(spec *RunSpec) {
-			spec.Checkouts = append(spec.Checkouts, Checkout{Repository: Repository{ID: 2, Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
+		plain := func(*ci.RunSpec) {}
+		private := func(spec *ci.RunSpec) {
+			spec.Checkouts = append(spec.Checkouts, ci.Checkout{Repository: ci.Repository{ID: 2, Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
 		}
 		expect(plain, "")
 
@@ -243,6 +244,6 @@ func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 
 		expect(plain, "main_1", "build", "kernels/nvidia_h100")
 		expect(private, "main_2", "build", "kernels/nvidia_h100")
-		expect(func(spec *RunSpec) { spec.Kind = KindPrecheck }, "")
+		expect(func(spec *ci.RunSpec) { spec.Kind = ci.KindPrecheck }, "")
 	})
 }

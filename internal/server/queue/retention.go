@@ -74,7 +74,7 @@ func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Ru
 			return err
 		case files == store.RunArtifacts:
 			return tx.GiveUpArtifacts(run.ID)
-		case ownerOf(run).Kind == OwnerIB: // later failures are compared with its tests
+		case ownerOf(run).Origin.Rules().KeepsPassedTests:
 			return nil
 		}
 		return tx.DeletePassedTests(run.ID)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -18,13 +19,13 @@ var ErrNothingToRetest = errors.New("no failed job to run again")
 // none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
 // ends at once and says why in its Detail. An owner's second run is store.ErrExists,
 // and one in a read-only repository a *gate.Error.
-func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
+func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 	if err := q.mayStart(tx, spec); err != nil {
 		return 0, err
 	}
-	spec.Kind = cmp.Or(spec.Kind, KindTest)
-	run := store.Run{Owner: spec.Owner.stored(), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
-	run.Share = shareOf(spec)
+	spec.Kind = cmp.Or(spec.Kind, ci.KindTest)
+	run := store.Run{Owner: storedOwner(spec.Owner), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
+	run.Share = spec.Share()
 	if run.Turn, err = nextTurn(tx, run.Share); err != nil {
 		return 0, err
 	}
@@ -33,19 +34,19 @@ func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 	}
 	if spec.External != nil {
 		if err = startExternal(tx, run.ID, spec.External); err == nil && spec.External.HandedOver {
-			err = tx.EnqueueStart(spec.Owner.jenkinsLane(), run.ID)
+			err = tx.EnqueueStart(jenkinsLane(spec.Owner), run.ID)
 		}
 		return run.ID, err
 	}
 	jobs := plan(spec)
 	if err := checkRequest(spec, jobs); err != nil {
-		return run.ID, q.endEmptyRun(tx, run, OutcomeInfraError, err.Error())
+		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeInfraError, err.Error())
 	}
 	if names := impossibleFlavours(spec); len(names) > 0 {
-		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline runs on "+strings.Join(names, ", "))
+		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeSkipped, "no stage of the pipeline runs on "+strings.Join(names, ", "))
 	}
 	if len(jobs) == 0 {
-		return run.ID, q.endEmptyRun(tx, run, OutcomeSkipped, "no stage of the pipeline applies to this request, so nothing was run")
+		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeSkipped, "no stage of the pipeline applies to this request, so nothing was run")
 	}
 	for _, planned := range jobs {
 		j := job{spec: planned.spec, Job: store.Job{
@@ -63,7 +64,7 @@ func (q *Queue) Start(tx *store.Tx, spec RunSpec) (runID int64, err error) {
 	return run.ID, nil
 }
 
-func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome Outcome, detail string) error {
+func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome ci.Outcome, detail string) error {
 	run.Outcome, run.Detail, run.EndedAt = string(outcome), oneLine(detail, protocol.MaxDetailBytes), tx.Now()
 	if err := tx.SaveRun(run); err != nil {
 		return err
@@ -73,26 +74,26 @@ func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome Outcome, detail
 
 // Cancel ends a run and its unfinished jobs at once. Their runners are told, and
 // keep their cards until they have stopped. A run that has ended stays as it is.
-func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
+func (q *Queue) Cancel(tx *store.Tx, owner ci.Owner, reason string) error {
 	p, err := q.lockOwned(tx, owner)
 	if err != nil || p.run.Outcome != "" {
 		return err
 	}
 	reason = cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "cancelled")
 	if external, _ := externalOf(p.run); external != nil {
-		return p.endExternal(ExternalEnd{Outcome: OutcomeCancelled, Detail: reason})
+		return p.endExternal(ExternalEnd{Outcome: ci.OutcomeCancelled, Detail: reason})
 	}
 	for _, j := range p.jobs {
-		if j.is(StateRunning) {
+		if j.is(ci.StateRunning) {
 			if err := recall(tx, j.AttemptID, reason); err != nil {
 				return err
 			}
 		}
-		if !j.is(StateEnded) {
-			j.end(OutcomeCancelled, reason, tx.Now())
+		if !j.is(ci.StateEnded) {
+			j.end(ci.OutcomeCancelled, reason, tx.Now())
 		}
 	}
-	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(OutcomeCancelled), reason, tx.Now()
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(ci.OutcomeCancelled), reason, tx.Now()
 	return p.save()
 }
 
@@ -100,7 +101,7 @@ func (q *Queue) Cancel(tx *store.Tx, owner Owner, reason string) error {
 // of the given flavours if there are any, and the jobs skipped because of them.
 // It returns ErrNothingToRetest if there is none, as in an external run. The run need not have ended.
 // The jobs whose ids are in rejected count as failed, whatever their outcome.
-func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string, rejected ...int64) error {
+func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, flavours []string, rejected ...int64) error {
 	p, err := q.lockOwned(tx, owner)
 	if err != nil {
 		return err
@@ -121,9 +122,9 @@ func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string, rejected ..
 	found := false
 	var needs []int
 	for _, j := range p.jobs {
-		failed := j.fellShort() && !j.endedAs(OutcomeSkipped) || j.is(StateEnded) && slices.Contains(rejected, j.ID)
+		failed := j.fellShort() && !j.endedAs(ci.OutcomeSkipped) || j.is(ci.StateEnded) && slices.Contains(rejected, j.ID)
 		failed = failed && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
-		if failed || j.endedAs(OutcomeSkipped) && p.blocker(j) == nil {
+		if failed || j.endedAs(ci.OutcomeSkipped) && p.blocker(j) == nil {
 			j.ask(p.run)
 			found, needs = true, append(needs, j.spec.Needs...)
 		}
@@ -142,7 +143,7 @@ func (q *Queue) Retest(tx *store.Tx, owner Owner, flavours []string, rejected ..
 func (p *progress) rebuild(needs []int) error {
 	redone := map[*job]bool{}
 	for _, j := range allNeeds(p.jobs, needs) {
-		if !j.endedAs(OutcomePassed) {
+		if !j.endedAs(ci.OutcomePassed) {
 			continue
 		}
 		attempt, err := p.tx.AttemptByID(j.AttemptID)
@@ -159,5 +160,5 @@ func (p *progress) rebuild(needs []int) error {
 
 // SetUrgent moves the jobs of a thread's runs ahead of all ordinary ones, or back.
 func (q *Queue) SetUrgent(tx *store.Tx, repositoryID int64, number int, urgent bool) error {
-	return tx.SetRunsUrgent(Owner{RepositoryID: repositoryID, Number: number}.stored(), urgent, priorityOf(urgent))
+	return tx.SetRunsUrgent(storedOwner(ci.ThreadOwner(repositoryID, number, 0)), urgent, priorityOf(urgent))
 }

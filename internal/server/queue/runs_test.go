@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -20,10 +21,10 @@ func TestARunGoesThroughItsGraph(t *testing.T) {
 		gpus.findNothing()
 		build := cpu.take()
 		w.expect(owner, "", "build running", "gpu/amd_mi300x waiting", "gpu/nvidia_h100 waiting")
-		must(t, cpu.report(build, OutcomePassed))
+		must(t, cpu.report(build, ci.OutcomePassed))
 		cpu.findNothing()
-		gpus.work(OutcomePassed, OutcomePassed)
-		w.expect(owner, OutcomePassed, "build passed", "gpu/amd_mi300x passed", "gpu/nvidia_h100 passed")
+		gpus.work(ci.OutcomePassed, ci.OutcomePassed)
+		w.expect(owner, ci.OutcomePassed, "build passed", "gpu/amd_mi300x passed", "gpu/nvidia_h100 passed")
 		step, end := Change{Owner: owner, RunID: build.Run, Round: 1}, Change{Owner: owner, RunID: build.Run, Round: 1, Ended: true}
 		same(t, w.changes, []Change{step, step, step, step, step, end})
 
@@ -72,17 +73,17 @@ func TestAJobGetsTheRequestAsItWas(t *testing.T) {
 func TestARunThatCannotStartSaysWhy(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		for i, test := range []struct {
-			change  func(*RunSpec)
-			outcome Outcome
+			change  func(*ci.RunSpec)
+			outcome ci.Outcome
 			detail  string
 		}{
-			{func(r *RunSpec) { r.Flavours = nil }, OutcomeSkipped, "no stage"},
-			{func(r *RunSpec) { r.Pipeline = nil }, OutcomeSkipped, "no stage"},
-			{func(r *RunSpec) { r.Variables = map[string]string{"A=B": ""} }, OutcomeInfraError, `"A=B"`},
-			{func(r *RunSpec) { r.Variables = map[string]string{"PLEASETEST_FLAVOUR": ""} }, OutcomeInfraError, "PLEASETEST_FLAVOUR"},
-			{func(r *RunSpec) { r.Workflows = []string{"a\x00b"} }, OutcomeInfraError, "PLEASETEST_WORKFLOWS"},
-			{func(r *RunSpec) { r.Checkouts[0].Heads[0].SHA = "main" }, OutcomeInfraError, "not pinned"},
-			{func(r *RunSpec) { r.Pipeline.Stages[0].Run = strings.Repeat("x", maxJobBytes) }, OutcomeInfraError, "over the limit"},
+			{func(r *ci.RunSpec) { r.Flavours = nil }, ci.OutcomeSkipped, "no stage"},
+			{func(r *ci.RunSpec) { r.Pipeline = nil }, ci.OutcomeSkipped, "no stage"},
+			{func(r *ci.RunSpec) { r.Variables = map[string]string{"A=B": ""} }, ci.OutcomeInfraError, `"A=B"`},
+			{func(r *ci.RunSpec) { r.Variables = map[string]string{"PLEASETEST_FLAVOUR": ""} }, ci.OutcomeInfraError, "PLEASETEST_FLAVOUR"},
+			{func(r *ci.RunSpec) { r.Workflows = []string{"a\x00b"} }, ci.OutcomeInfraError, "PLEASETEST_WORKFLOWS"},
+			{func(r *ci.RunSpec) { r.Checkouts[0].Heads[0].SHA = "main" }, ci.OutcomeInfraError, "not pinned"},
+			{func(r *ci.RunSpec) { r.Pipeline.Stages[0].Run = strings.Repeat("x", maxJobBytes) }, ci.OutcomeInfraError, "over the limit"},
 		} {
 			spec := request(i, gpuStage("gpu"))
 			test.change(&spec)
@@ -98,18 +99,18 @@ func TestARunThatCannotStartSaysWhy(t *testing.T) {
 func TestFailuresSkipDependentsAndKeepTheirKind(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("cpu", Scope{})
-		for i, outcome := range []Outcome{OutcomeFailed, OutcomeTimedOut} {
+		for i, outcome := range []ci.Outcome{ci.OutcomeFailed, ci.OutcomeTimedOut} {
 			owner := w.start(request(i, stage("build"), stage("unit", "build"), stage("sum", "unit"), stage("lint")))
 			r.work(outcome)
 			w.expect(owner, "", "build "+string(outcome), "unit skipped", "sum skipped", "lint queued")
-			r.work(OutcomePassed)
+			r.work(ci.OutcomePassed)
 			same(t, w.run(owner).Outcome, outcome)
 		}
 		owner := w.start(request(9, stage("build")))
 		conflict := &protocol.Conflict{Repository: "example/app", PullRequest: 9, Files: []string{"a.txt"}}
 		must(t, r.Finish(t.Context(), r.take().Lease, protocol.Result{Outcome: protocol.OutcomeConflict, Detail: "two\nlines\x00", Conflict: conflict}))
-		w.expect(owner, OutcomeConflict, "build conflict")
-		same(t, w.run(owner).Jobs[0].Conflict, conflict)
+		w.expect(owner, ci.OutcomeConflict, "build conflict")
+		same(t, w.run(owner).Jobs[0].Conflict, (*ci.Conflict)(conflict))
 		same(t, w.run(owner).Jobs[0].Detail, "two lines")
 	})
 }
@@ -121,11 +122,11 @@ func TestOptionalStagesNeitherFailARunNorLeaveATestOut(t *testing.T) {
 		profile.Optional, plot.Optional = true, true
 		stages := []*config.Stage{stage("build"), profile, plot, stage("unit", "profile")}
 		owner := w.start(request(1, stages...))
-		r.work(OutcomePassed, OutcomeFailed, OutcomePassed)
-		w.expect(owner, OutcomePassed, "build passed", "profile failed", "plot skipped", "unit passed")
+		r.work(ci.OutcomePassed, ci.OutcomeFailed, ci.OutcomePassed)
+		w.expect(owner, ci.OutcomePassed, "build passed", "profile failed", "plot skipped", "unit passed")
 		owner = w.start(request(2, stages...))
-		r.work(OutcomeFailed)
-		w.expect(owner, OutcomeFailed, "build failed", "profile skipped", "plot skipped", "unit skipped")
+		r.work(ci.OutcomeFailed)
+		w.expect(owner, ci.OutcomeFailed, "build failed", "profile skipped", "plot skipped", "unit skipped")
 		same(t, w.run(owner).Jobs[3].Detail, "needs build, which did not pass")
 	})
 }
@@ -135,23 +136,23 @@ func TestRetestRedoesOnlyWhatFailed(t *testing.T) {
 		r := w.runner("gpus", Scope{}, h100, mi300x)
 		owner := w.start(request(1, stage("build"), gpuStage("gpu", "build"), stage("sum", "gpu")))
 		refused(t, w.retest(owner), ErrNothingToRetest)
-		r.work(OutcomePassed, OutcomeFailed, OutcomeTimedOut)
+		r.work(ci.OutcomePassed, ci.OutcomeFailed, ci.OutcomeTimedOut)
 		refused(t, w.retest(owner, "nvidia_t4"), ErrNothingToRetest)
 
 		must(t, w.retest(owner, "amd_mi300x"))
 		w.expect(owner, "", "build passed", "gpu/amd_mi300x queued", "gpu/nvidia_h100 timed_out", "sum skipped")
-		r.work(OutcomePassed)
-		same(t, w.run(owner).Outcome, OutcomeTimedOut)
+		r.work(ci.OutcomePassed)
+		same(t, w.run(owner).Outcome, ci.OutcomeTimedOut)
 
 		must(t, w.retest(owner))
 		w.expect(owner, "", "build passed", "gpu/amd_mi300x passed", "gpu/nvidia_h100 queued", "sum waiting")
-		r.work(OutcomePassed, OutcomePassed)
+		r.work(ci.OutcomePassed, ci.OutcomePassed)
 		run := w.run(owner)
-		same(t, run.Outcome, OutcomePassed)
+		same(t, run.Outcome, ci.OutcomePassed)
 		same(t, []int{run.Jobs[0].Round, run.Jobs[1].Round, run.Jobs[2].Round, run.Jobs[3].Round}, []int{1, 2, 3, 3})
 		same(t, []int{run.Jobs[0].Attempt, run.Jobs[1].Attempt, run.Jobs[2].Attempt, run.Jobs[3].Attempt}, []int{1, 2, 2, 1})
 		same(t, w.endedRounds(), []int{1, 2, 3})
-		refused(t, w.retest(Owner{Number: 404}), store.ErrNotFound)
+		refused(t, w.retest(ci.Owner{Number: 404}), store.ErrNotFound)
 	})
 }
 
@@ -160,7 +161,7 @@ func TestUrgentFirstThenOldest(t *testing.T) {
 		r := w.runner("cpu", Scope{})
 		r.offer.Tags = []string{"big"}
 		r.findNothing()
-		var owners []Owner
+		var owners []ci.Owner
 		for number := range 5 {
 			spec := request(number, stage("build"))
 			spec.Urgent = number == 2 || number == 4
@@ -193,7 +194,7 @@ func TestQueueDeadlinesEndEveryRun(t *testing.T) {
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 no_runner", "sum skipped")
 		same(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h")
 		w.pass(mi300x.QueueDeadline)
-		w.expect(owner, OutcomeNoRunner, "gpu/amd_mi300x no_runner", "gpu/nvidia_h100 no_runner", "sum skipped")
+		w.expect(owner, ci.OutcomeNoRunner, "gpu/amd_mi300x no_runner", "gpu/nvidia_h100 no_runner", "sum skipped")
 		same(t, w.endedRounds(), []int{1})
 	})
 }
@@ -204,10 +205,10 @@ func TestAChangeCommitsWithItsNoticeOrNotAtAll(t *testing.T) {
 		owner := w.start(request(1, stage("build")))
 		job := r.take()
 		w.options.OnChange = func(*store.Tx, Change) error { return errors.New("the inbox is broken") }
-		refused(t, r.report(job, OutcomePassed), protocol.ErrUnavailable)
+		refused(t, r.report(job, ci.OutcomePassed), protocol.ErrUnavailable)
 		w.expect(owner, "", "build running")
 		w.options.OnChange = nil
-		must(t, r.report(job, OutcomePassed))
-		w.expect(owner, OutcomePassed, "build passed")
+		must(t, r.report(job, ci.OutcomePassed))
+		w.expect(owner, ci.OutcomePassed, "build passed")
 	})
 }

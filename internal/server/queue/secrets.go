@@ -12,37 +12,18 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
 // maxSecretsBytes bounds a job's secrets together, as they travel, to fit its assignment.
 const maxSecretsBytes = protocol.MaxMessageBytes / 4
 
-// unasked is code that no trusted person asked to run.
-func (run RunSpec) unasked() bool { return run.Untrusted || run.Kind == KindPrecheck }
-
-// hasPullRequest holds too for an admin's run that merges one, or may be of one's commit.
-func (run RunSpec) hasPullRequest() bool {
-	return run.Owner.Kind == OwnerThread || run.Unmerged || slices.ContainsFunc(run.Checkouts, func(c Checkout) bool { return len(c.Heads) > 0 })
-}
-
-// cacheScope keeps what a pull request's code wrote from every other run.
-func (run RunSpec) cacheScope() string {
-	switch {
-	case run.unasked():
-		return ""
-	case run.Owner.Kind == OwnerThread:
-		return fmt.Sprintf("%d-pr-%d", run.Repository.ID, run.Owner.Number)
-	case run.hasPullRequest():
-		return ""
-	}
-	return fmt.Sprintf("%d-%s", run.Repository.ID, run.Owner.Kind)
-}
-
 // secretsFor reads those of the named secrets that the run may have. Its error is
 // shown on pull requests, so where a secret is kept goes only to the log.
-func (q *Queue) secretsFor(run RunSpec, names []string) (map[string]string, error) {
-	if run.unasked() {
+func (q *Queue) secretsFor(run ci.RunSpec, names []string) (map[string]string, error) {
+	access := run.Secrets()
+	if access == ci.NoSecrets {
 		return nil, nil
 	}
 	defined := q.config().Secrets
@@ -52,7 +33,7 @@ func (q *Queue) secretsFor(run RunSpec, names []string) (map[string]string, erro
 		if i < 0 {
 			return nil, fmt.Errorf("the secret %s is no longer in the server's configuration", name)
 		}
-		if run.hasPullRequest() && !defined[i].PullRequests {
+		if access < ci.AllSecrets && !defined[i].PullRequests {
 			continue
 		}
 		value, err := ReadSecret(defined[i])

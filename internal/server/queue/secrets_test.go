@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -26,16 +27,16 @@ func TestSecretsAndCachesFollowWhoseCodeRuns(t *testing.T) {
 		all, licence := map[string]string{"DEPLOY": "value-1", "LICENCE": "value-2"}, map[string]string{"LICENCE": "value-2"}
 		r := w.runner("cpu", Scope{Untrusted: true})
 		for number, test := range []struct {
-			change  func(*RunSpec)
+			change  func(*ci.RunSpec)
 			secrets map[string]string
 			cache   string
 		}{
-			{func(*RunSpec) {}, licence, "1-pr-0"},
-			{func(*RunSpec) {}, licence, "1-pr-1"},
-			{func(r *RunSpec) { r.Kind, r.Untrusted = KindPrecheck, true }, nil, ""},
-			{func(r *RunSpec) { r.Owner.Kind, r.Checkouts[0].Heads = OwnerIB, nil }, all, "1-ib"},
-			{func(r *RunSpec) { r.Owner.Kind, r.Checkouts[0].Heads = OwnerAdmin, nil }, all, "1-admin"},
-			{func(r *RunSpec) { r.Owner.Kind = OwnerAdmin }, licence, ""},
+			{func(*ci.RunSpec) {}, licence, "1-pr-0"},
+			{func(*ci.RunSpec) {}, licence, "1-pr-1"},
+			{func(r *ci.RunSpec) { r.Kind, r.Untrusted = ci.KindPrecheck, true }, nil, ""},
+			{func(r *ci.RunSpec) { r.Owner.Origin, r.Checkouts[0].Heads = ci.OriginIB, nil }, all, "1-ib"},
+			{func(r *ci.RunSpec) { r.Owner.Origin, r.Checkouts[0].Heads = ci.OriginAdmin, nil }, all, "1-admin"},
+			{func(r *ci.RunSpec) { r.Owner.Origin = ci.OriginAdmin }, licence, ""},
 		} {
 			spec := request(number, stage("build"))
 			spec.Pipeline.Stages[0].Secrets = []string{"DEPLOY", "LICENCE"}
@@ -44,7 +45,7 @@ func TestSecretsAndCachesFollowWhoseCodeRuns(t *testing.T) {
 			job := r.take()
 			same(t, job.Secrets, test.secrets)
 			same(t, job.CacheScope, test.cache)
-			must(t, r.report(job, OutcomePassed))
+			must(t, r.report(job, ci.OutcomePassed))
 			same(t, w.changes[len(w.changes)-1], Change{Owner: spec.Owner, RunID: job.Run, Round: 1, Ended: true})
 			must(t, w.write(func(tx *store.Tx) error {
 				run, jobs, err := tx.LockRun(job.Run)
@@ -79,7 +80,7 @@ func TestAnUnusableSecretEndsItsJob(t *testing.T) {
 			spec.Pipeline.Stages[0].Secrets = []string{name}
 			w.start(spec)
 			r.findNothing()
-			w.expect(spec.Owner, OutcomeInfraError, "build infrastructure_error", "unit skipped")
+			w.expect(spec.Owner, ci.OutcomeInfraError, "build infrastructure_error", "unit skipped")
 			if detail := w.run(spec.Owner).Jobs[0].Detail; !strings.HasPrefix(detail, "the secret "+name+" is ") || strings.Contains(detail, "/") {
 				t.Errorf("got %q", detail)
 			}

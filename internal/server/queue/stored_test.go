@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
@@ -19,19 +20,19 @@ func pinned[T any](t *testing.T, value T, stored string) {
 
 // config.Target and config.Flavour have no JSON tags, so the names of their fields are stored too.
 func TestTheStoredFormOfARun(t *testing.T) {
-	repository := Repository{ID: 1, Name: "example/app", InstallationID: 9}
-	pinned(t, RunSpec{
-		Repository: repository, Kind: KindBuild,
+	repository := ci.Repository{ID: 1, Name: "example/app", InstallationID: 9}
+	pinned(t, ci.RunSpec{
+		Repository: repository, Kind: ci.KindBuild,
 		Target: config.Target{Release: "v2", Arch: "el9"}, AskedTarget: config.Target{Release: "v2"},
-		Checkouts: []Checkout{{
+		Checkouts: []ci.Checkout{{
 			Repository: repository, CloneURL: "https://git.example/app.git", Private: true, BaseBranch: "main", BaseSHA: "bbb",
-			Heads: []Head{{PullRequest: 12, SHA: "aaa"}},
+			Heads: []ci.Head{{PullRequest: 12, SHA: "aaa"}},
 		}},
 		Enabled: []string{"gpu"}, EnablesNone: true, GPUs: []string{"amd"},
 		Flavours:  []config.Flavour{{Name: "amd_mi300x", Brand: "amd", Arch: "gfx942", OnDemand: true, QueueDeadline: time.Second}},
 		Workflows: []string{"1.0"}, With: []string{"example/lib#3"}, Variables: map[string]string{"MODE": "debug"},
 		Untrusted: true, Unmerged: true,
-		External: &External{HandedOver: true, Account: "builder", Context: "ci", Results: "results", Settle: 2, Timeout: 3},
+		External: &ci.External{HandedOver: true, Account: "builder", Context: "ci", Results: "results", Settle: 2, Timeout: 3},
 	}, `{"repository":{"id":1,"name":"example/app","installation_id":9},"kind":"build",`+
 		`"target":{"Release":"v2","Arch":"el9"},"asked_target":{"Release":"v2","Arch":""},`+
 		`"checkouts":[{"repository":{"id":1,"name":"example/app","installation_id":9},"clone_url":"https://git.example/app.git",`+
@@ -40,7 +41,7 @@ func TestTheStoredFormOfARun(t *testing.T) {
 		`"flavours":[{"Name":"amd_mi300x","Brand":"amd","Arch":"gfx942","OnDemand":true,"QueueDeadline":1000000000}],`+
 		`"workflows":["1.0"],"with":["example/lib#3"],"variables":{"MODE":"debug"},"untrusted":true,"unmerged":true,`+
 		`"external":{"handed_over":true,"account":"builder","context":"ci","results":"results","settle":2,"timeout":3}}`)
-	pinned(t, RunSpec{}, `{"repository":{"id":0,"name":"","installation_id":0},"kind":"","target":{"Release":"","Arch":""},"checkouts":null}`)
+	pinned(t, ci.RunSpec{}, `{"repository":{"id":0,"name":"","installation_id":0},"kind":"","target":{"Release":"","Arch":""},"checkouts":null}`)
 }
 
 func TestTheStoredFormOfAJob(t *testing.T) {
@@ -61,7 +62,7 @@ func TestTheStoredFormOfAJob(t *testing.T) {
 	pinned(t, class{}, `{"repos":null,"time_limit":0}`)
 
 	pinned(t, jobResult{
-		ExitCode: new(2), Conflict: &protocol.Conflict{Repository: "example/app", PullRequest: 12, Files: []string{"a.c"}}, URL: "https://jenkins.example/1",
+		ExitCode: new(2), Conflict: &ci.Conflict{Repository: "example/app", PullRequest: 12, Files: []string{"a.c"}}, URL: "https://jenkins.example/1",
 	}, `{"exit_code":2,"conflict":{"repository":"example/app","pull_request":12,"files":["a.c"]},"url":"https://jenkins.example/1"}`)
 }
 

@@ -3,6 +3,7 @@ package queue
 import (
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -23,14 +24,14 @@ func (q *Queue) EndUnserved(tx *store.Tx, runID int64) error {
 		if err != nil {
 			return err
 		}
-		if !j.is(StateQueued) || live.serving(c) > 0 {
+		if !j.is(ci.StateQueued) || live.serving(c) > 0 {
 			continue
 		}
 		demands := c.demands()
 		if c.Flavour != "" {
 			demands = append([]string{"a healthy " + c.Flavour + " card"}, demands...)
 		}
-		j.end(OutcomeNoRunner, "it needs "+strings.Join(demands, ", "), tx.Now())
+		j.end(ci.OutcomeNoRunner, "it needs "+strings.Join(demands, ", "), tx.Now())
 	}
 	return p.save()
 }

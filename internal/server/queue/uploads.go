@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -89,7 +90,7 @@ func (q *Queue) AttachUpload(tx *store.Tx, runID int64, stage, flavour string, r
 }
 
 // UploadedLogs lists, as attempts, the uploads to a job that came with a log which is still kept.
-func (q *Queue) UploadedLogs(tx *store.Tx, job Job) (logs []Attempt, err error) {
+func (q *Queue) UploadedLogs(tx *store.Tx, job ci.Job) (logs []Attempt, err error) {
 	attempts, err := q.Attempts(tx, job.ID)
 	for _, a := range attempts {
 		if q.hasLog(a.ID) {

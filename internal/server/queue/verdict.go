@@ -5,17 +5,18 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // severity ranks what can end a run: the first that a deciding job has is the run's outcome.
-var severity = []Outcome{
-	OutcomeConflict, OutcomeFailed, OutcomeTimedOut, OutcomeInfraError, OutcomeNoRunner, OutcomeCancelled, OutcomeSkipped,
+var severity = []ci.Outcome{
+	ci.OutcomeConflict, ci.OutcomeFailed, ci.OutcomeTimedOut, ci.OutcomeInfraError, ci.OutcomeNoRunner, ci.OutcomeCancelled, ci.OutcomeSkipped,
 }
 
 // conclude ends a run whose jobs all have. A pass says what it does not prove.
 func (p *progress) conclude() error {
 	p.run.Outcome, p.run.EndedAt = string(p.verdict()), p.tx.Now()
-	if Outcome(p.run.Outcome) != OutcomePassed {
+	if ci.Outcome(p.run.Outcome) != ci.OutcomePassed {
 		return nil
 	}
 	run, err := specOf(p.run)
@@ -28,26 +29,26 @@ func (p *progress) onlyOptional() bool {
 }
 
 // verdict goes by the required jobs. Without any it goes by the optional ones, or such a run could not fail.
-func (p *progress) verdict() Outcome {
+func (p *progress) verdict() ci.Outcome {
 	allDecide := p.onlyOptional()
 	for _, outcome := range severity {
 		if slices.ContainsFunc(p.jobs, func(j *job) bool { return (allDecide || !j.spec.Optional) && j.endedAs(outcome) }) {
 			return outcome
 		}
 	}
-	return OutcomePassed
+	return ci.OutcomePassed
 }
 
-func (p *progress) caveats(run RunSpec) (caveats []string) {
+func (p *progress) caveats(run ci.RunSpec) (caveats []string) {
 	if p.onlyOptional() {
 		caveats = append(caveats, "only optional stages ran")
 	}
-	if run.Kind != KindTest {
+	if run.Kind != ci.KindTest {
 		return caveats
 	}
 	var untested []string
 	for _, flavour := range run.Flavours {
-		if !slices.ContainsFunc(p.jobs, func(j *job) bool { return j.Flavour == flavour.Name && j.endedAs(OutcomePassed) }) {
+		if !slices.ContainsFunc(p.jobs, func(j *job) bool { return j.Flavour == flavour.Name && j.endedAs(ci.OutcomePassed) }) {
 			untested = append(untested, flavour.Name)
 		}
 	}
@@ -60,8 +61,8 @@ func (p *progress) caveats(run RunSpec) (caveats []string) {
 }
 
 // impossibleFlavours were asked for by name, though no stage of the pipeline would ever run on them.
-func impossibleFlavours(run RunSpec) (names []string) {
-	if run.Kind != KindTest || run.Pipeline == nil {
+func impossibleFlavours(run ci.RunSpec) (names []string) {
+	if run.Kind != ci.KindTest || run.Pipeline == nil {
 		return nil
 	}
 	for _, flavour := range run.Flavours {

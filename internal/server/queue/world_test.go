@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -102,49 +103,49 @@ func gpuStage(name string, needs ...string) *config.Stage {
 	return s
 }
 
-func request(number int, stages ...*config.Stage) RunSpec {
-	repository := Repository{ID: 1, Name: "Example/app", InstallationID: 9}
-	return RunSpec{
-		Owner: Owner{RepositoryID: 1, Number: number, Sequence: 1}, Repository: repository, Kind: KindTest,
+func request(number int, stages ...*config.Stage) ci.RunSpec {
+	repository := ci.Repository{ID: 1, Name: "Example/app", InstallationID: 9}
+	return ci.RunSpec{
+		Owner: ci.Owner{Origin: ci.OriginThread, RepositoryID: 1, Number: number, Sequence: 1}, Repository: repository, Kind: ci.KindTest,
 		Pipeline: &config.Pipeline{Stages: stages}, Flavours: []config.Flavour{mi300x, h100}, Requester: "tester",
-		Checkouts: []Checkout{{
+		Checkouts: []ci.Checkout{{
 			Repository: repository, CloneURL: "https://git.example/app.git", BaseBranch: "main", BaseSHA: baseSHA,
-			Heads: []Head{{PullRequest: number, SHA: headSHA}},
+			Heads: []ci.Head{{PullRequest: number, SHA: headSHA}},
 		}},
 	}
 }
 
 func (w *world) write(work func(*store.Tx) error) error { return w.store.Write(w.t.Context(), work) }
 
-func (w *world) start(spec RunSpec) Owner {
+func (w *world) start(spec ci.RunSpec) ci.Owner {
 	w.t.Helper()
 	must(w.t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, spec); return err }))
 	return spec.Owner
 }
 
-func (w *world) cancel(owner Owner) {
+func (w *world) cancel(owner ci.Owner) {
 	w.t.Helper()
 	must(w.t, w.write(func(tx *store.Tx) error { return w.Cancel(tx, owner, "aborted by tester") }))
 }
 
-func (w *world) retest(owner Owner, flavours ...string) error {
+func (w *world) retest(owner ci.Owner, flavours ...string) error {
 	return w.write(func(tx *store.Tx) error { return w.Retest(tx, owner, flavours) })
 }
 
-func (w *world) run(owner Owner) (run Run) {
+func (w *world) run(owner ci.Owner) (run ci.Run) {
 	w.t.Helper()
 	must(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) { run, err = w.Run(tx, owner); return err }))
 	return run
 }
 
 // expect compares a run's outcome, and each job as "stage[/flavour] outcome-or-state".
-func (w *world) expect(owner Owner, outcome Outcome, jobs ...string) {
+func (w *world) expect(owner ci.Owner, outcome ci.Outcome, jobs ...string) {
 	w.t.Helper()
 	run := w.run(owner)
 	var got []string
 	for _, job := range run.Jobs {
 		status := string(job.State)
-		if job.State == StateEnded {
+		if job.State == ci.StateEnded {
 			status = string(job.Outcome)
 		}
 		got = append(got, strings.TrimSuffix(job.Stage+"/"+job.Flavour, "/")+" "+status)
@@ -232,7 +233,7 @@ func (r *testRunner) findNothing() {
 	}
 }
 
-func (r *testRunner) report(job *protocol.Assignment, outcome Outcome) error {
+func (r *testRunner) report(job *protocol.Assignment, outcome ci.Outcome) error {
 	return r.Finish(r.t.Context(), job.Lease, protocol.Result{Outcome: protocol.Outcome(outcome)})
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
@@ -87,7 +88,7 @@ func BenchmarkQueuePage(b *testing.B) {
 		for number := range size / len(pipeline.Stages) {
 			if err := options.Store.Write(b.Context(), func(tx *store.Tx) error {
 				_, err := options.Queue.Start(tx, queue.RunSpec{
-					Owner: queue.Owner{RepositoryID: 1, Number: number + 1, Sequence: 1}, Repository: repo, Kind: queue.KindTest,
+					Owner: ci.ThreadOwner(1, number+1, 1), Repository: repo, Kind: queue.KindTest,
 					Pipeline: pipeline, Checkouts: []queue.Checkout{{Repository: repo}},
 				})
 				return err

@@ -167,11 +167,10 @@ func (q queueCall) describeOwner(runID int64) (api.QueueJob, error) {
 	if seen, err := q.maySee(run); !seen {
 		return api.QueueJob{Private: true}, err
 	}
-	job := api.QueueJob{Run: run.ID, Repository: run.Repository.Name, IB: run.Owner.Kind == queue.OwnerIB, Requester: run.Requester, Urgent: run.Urgent}
-	if run.Owner.Kind == queue.OwnerThread {
-		job.PullRequest = run.Owner.Number
-	}
-	return job, nil
+	return api.QueueJob{
+		Run: run.ID, Repository: run.Repository.Name, PullRequest: run.Owner.Thread(), IB: run.Owner.IB() != 0,
+		Requester: run.Requester, Urgent: run.Urgent,
+	}, nil
 }
 
 func (q queueCall) runnerPage() (api.Page[api.QueueRunner], error) {

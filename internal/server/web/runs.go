@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
@@ -129,7 +130,8 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 		return api.RunSummary{}, err
 	}
 	summary := api.RunSummary{
-		ID: run.ID, Repository: repo.Name, Origin: string(run.Owner.Kind), Kind: string(run.Kind),
+		ID: run.ID, Repository: repo.Name, Origin: run.Owner.Origin.Rules().Name, Kind: string(run.Kind),
+		PullRequest: run.Owner.Thread(), IB: run.Variables[ci.VariableIB],
 		Release: run.Target.Release, Arch: run.Target.Arch, Requester: run.Requester,
 		State: cmp.Or(string(run.Outcome), api.StateRunning), Detail: run.Detail, Round: run.Round, Urgent: run.Urgent,
 		CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,
@@ -146,18 +148,11 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 			summary.Commit = own.Heads[0].SHA
 		}
 	}
-	switch run.Owner.Kind {
-	case queue.OwnerThread:
-		summary.Origin, summary.PullRequest = "pull_request", run.Owner.Number
-		if run.Outcome == queue.OutcomePassed {
-			var report triage.Report
-			if report, _, err = triage.OfRun(c.tx, run.ID); len(report.Rejected()) > 0 {
-				summary.State = api.StateRejected
-			}
+	if summary.PullRequest != 0 && run.Outcome == ci.OutcomePassed {
+		var report triage.Report
+		if report, _, err = triage.OfRun(c.tx, run.ID); len(report.Rejected()) > 0 {
+			summary.State = api.StateRejected
 		}
-	case queue.OwnerIB:
-		summary.IB = run.Variables[queue.VariableIB]
-	case queue.OwnerAdmin:
 	}
 	return summary, err
 }

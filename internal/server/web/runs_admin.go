@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -37,7 +38,7 @@ func (s *server) startRun(c adminCall) (started api.StartedRun, err error) {
 	spec.Requester, started.Restricted = c.admin, spec.Unmerged
 	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
 		// Nothing counts an admin's runs, so the time tells them apart.
-		spec.Owner = queue.Owner{Kind: queue.OwnerAdmin, RepositoryID: spec.Repository.ID, Sequence: int(tx.Now().UnixMilli())}
+		spec.Owner = ci.Owner{Origin: ci.OriginAdmin, RepositoryID: spec.Repository.ID, Sequence: int(tx.Now().UnixMilli())}
 		for err = store.ErrExists; errors.Is(err, store.ErrExists); spec.Owner.Sequence++ {
 			started.ID, err = s.Queue.Start(tx, spec)
 		}
@@ -112,7 +113,7 @@ func (s *server) cancelRun(c adminCall) (api.Done, error) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(queue.OweAbort(tx, run), s.Queue.Cancel(tx, run.Owner, why)); err != nil || run.Owner.Kind != queue.OwnerThread {
+		if err := errors.Join(queue.OweAbort(tx, run), s.Queue.Cancel(tx, run.Owner, why)); err != nil || run.Owner.Thread() == 0 {
 			return err
 		}
 		return s.recordCancellation(tx, id)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -108,7 +109,7 @@ func (w *runsWorld) request(repo store.Repository) queue.RunSpec {
 	w.pulls++
 	own := queue.Repository{ID: repo.ID, Name: repo.Name}
 	return queue.RunSpec{
-		Owner: queue.Owner{RepositoryID: repo.ID, Number: w.pulls, Sequence: 1}, Repository: own, Kind: queue.KindTest,
+		Owner: ci.ThreadOwner(repo.ID, w.pulls, 1), Repository: own, Kind: queue.KindTest,
 		Pipeline: w.cfg.IntegrationBuilds[0].Pipeline, Target: w.cfg.IntegrationBuilds[0].Target, Requester: "tester",
 		Checkouts: []queue.Checkout{{
 			Repository: own, CloneURL: "https://git.example/app.git", BaseBranch: "main", BaseSHA: strings.Repeat("b", 40),

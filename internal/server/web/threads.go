@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
@@ -287,7 +288,7 @@ func (t threadCall) describeEntry(e history.Entry) (described api.HistoryEntry, 
 
 // visibleRunID is 0 for a run that is hidden, or that never reached the queue.
 func (t threadCall) visibleRunID(sequence int) (int64, error) {
-	id, err := t.queue.RunID(t.tx, queue.Owner{RepositoryID: t.repo.ID, Number: t.thread.Number, Sequence: sequence})
+	id, err := t.queue.RunID(t.tx, ci.ThreadOwner(t.repo.ID, t.thread.Number, sequence))
 	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil
 	} else if err != nil {

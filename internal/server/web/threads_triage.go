@@ -3,8 +3,8 @@ package web
 import (
 	"errors"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -16,7 +16,7 @@ func (t threadCall) triageOfFailedRuns() (map[int]triage.Report, error) {
 		if run.Phase != labels.RunFailed {
 			continue
 		}
-		queued, err := t.queue.Run(t.tx, queue.Owner{RepositoryID: t.repo.ID, Number: t.thread.Number, Sequence: run.Number})
+		queued, err := t.queue.Run(t.tx, ci.ThreadOwner(t.repo.ID, t.thread.Number, run.Number))
 		if err == nil {
 			reports[run.Number], _, err = triage.OfRun(t.tx, queued.ID)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
@@ -73,7 +74,7 @@ func (k Breakage) hides(c ib.Commit) bool {
 }
 
 func brokenJob(f ib.Failure) string {
-	return jobName(queue.Job{Stage: f.Stage, Flavour: f.Flavour})
+	return jobName(queue.Job{JobKey: ci.JobKey{Stage: f.Stage, Flavour: f.Flavour}})
 }
 
 func (k Breakage) listFailures(failures []ib.Failure) (items []string) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -20,7 +21,7 @@ func threadWith(job triage.Job) Thread {
 	return Thread{
 		Policy: &config.Repository{OverrideReasons: []string{"manual-override", config.IBFailure}}, Links: "https://ci.example",
 		Runs: map[int]queue.Run{1: {ID: 3, Jobs: []queue.Job{
-			{ID: 5, Stage: job.Stage, Flavour: job.Flavour, State: queue.StateEnded, Outcome: queue.OutcomeFailed, AttemptID: 8, Attempt: 2},
+			{ID: 5, JobKey: ci.JobKey{Stage: job.Stage, Flavour: job.Flavour}, State: queue.StateEnded, Outcome: queue.OutcomeFailed, AttemptID: 8, Attempt: 2},
 		}}},
 		Triage: map[int]triage.Report{1: {
 			Compared: true, Jobs: []triage.Job{job}, Baselines: []triage.Baseline{{Name: "nightly", RunID: 9, Commit: "3333333"}},

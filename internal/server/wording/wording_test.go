@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -49,7 +50,7 @@ func TestHugeThreadsFitInAComment(t *testing.T) {
 	var jobs []queue.Job
 	for i := range 80 {
 		many = append(many, fmt.Sprint("signer-", i))
-		jobs = append(jobs, queue.Job{Stage: long, Detail: long, State: queue.StateEnded, Outcome: queue.OutcomeFailed})
+		jobs = append(jobs, queue.Job{JobKey: ci.JobKey{Stage: long}, Detail: long, State: queue.StateEnded, Outcome: queue.OutcomeFailed})
 	}
 	people := config.People{Logins: many}
 	for i, name := range many {

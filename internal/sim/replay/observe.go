@@ -197,7 +197,7 @@ func (p *player) observeRuns() error {
 	}
 	started := map[string]bool{}
 	for _, run := range runs {
-		if run.Owner.Kind != queue.OwnerThread || run.Owner.RepositoryID != p.world.repo.ID() || run.Owner.Number != threadNumber {
+		if run.Owner.Thread() == 0 || run.Owner.RepositoryID != p.world.repo.ID() || run.Owner.Number != threadNumber {
 			continue
 		}
 		before, known := p.seen.runs[run.ID]

@@ -1,0 +1,72 @@
+package ci
+
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// Kind says what a run is for.
+type Kind string
+
+// The kinds of run.
+const (
+	KindTest     Kind = "test"
+	KindBuild    Kind = "build"
+	KindPrecheck Kind = "precheck"
+)
+
+// VariableIB is the name of an integration build, among its run's Variables.
+// No run of another origin may set it.
+const VariableIB = "PLEASETEST_IB"
+
+// RunSpec is a request for a run. Its JSON form is stored data.
+type RunSpec struct {
+	Owner      Owner      `json:"-"`
+	Repository Repository `json:"repository"`
+	Kind       Kind       `json:"kind"`
+	// Pipeline and ChangedPaths decide the jobs, and are not kept.
+	Pipeline     *config.Pipeline `json:"-"`
+	ChangedPaths []string         `json:"-"`
+
+	Target config.Target `json:"target"`
+	// AskedTarget is as much of Target as the request named.
+	AskedTarget config.Target `json:"asked_target,omitzero"`
+	// Checkouts start with the run's own repository, whose first head is the pull request's.
+	Checkouts []Checkout `json:"checkouts"`
+
+	Enabled []string `json:"enabled,omitempty"`
+	// EnablesNone says that Enabled is empty by request.
+	EnablesNone bool `json:"enables_none,omitempty"`
+	// GPUs are as they were asked for, and Flavours are what GPU stages fan out over.
+	GPUs      []string         `json:"gpus,omitempty"`
+	Flavours  []config.Flavour `json:"flavours,omitempty"`
+	Workflows []string         `json:"workflows,omitempty"`
+	// With lists companion pull requests as "owner/name#number".
+	With []string `json:"with,omitempty"`
+	// Variables take precedence over a stage's own.
+	Variables map[string]string `json:"variables,omitempty"`
+
+	Requester string `json:"-"`
+	Urgent    bool   `json:"-"`
+	// Untrusted code gets no GPU, and only runners whose token allows it.
+	Untrusted bool `json:"untrusted,omitempty"`
+	// Unmerged marks a commit that may be a pull request's, so it gets no more than one would.
+	Unmerged bool `json:"unmerged,omitempty"`
+	// External, if set, leaves the run to Jenkins, whatever stages Pipeline has.
+	External *External `json:"external,omitempty"`
+}
+
+// External marks a run that Jenkins carries out. No runner gets its jobs: they appear
+// as its stages are heard of. Its JSON form is stored data.
+type External struct {
+	// HandedOver says that this server asked for the run. Any other is only followed.
+	HandedOver bool `json:"handed_over,omitempty"`
+	// Account, Context, Results and Settle are those of config.CMSBot.
+	Account string        `json:"account,omitempty"`
+	Context string        `json:"context,omitempty"`
+	Results string        `json:"results,omitempty"`
+	Settle  time.Duration `json:"settle,omitempty"`
+	// Timeout counts from the start of each round. The default is a day.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
