@@ -19,6 +19,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/pages"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
@@ -195,7 +196,7 @@ func (b *Bot) routes() http.Handler {
 
 func (b *Bot) pages() http.Handler {
 	options := web.Options{PublicURL: b.options.PublicURL, Store: b.store, Gate: b.gate, Queue: b.queue, Config: b.config.Load, ResolveRef: b.resolveRef, Logger: b.log}
-	options.Adopter = adopter{b}
+	options.Extension = pages.Extension{Adopter: adopter{b}}
 	if o := b.options; o.ClientID != "" {
 		options.GitHub = b.github
 		options.SignIn = b.github.SignIn(o.ClientID, string(o.ClientSecret), strings.TrimRight(o.PublicURL, "/")+web.CallbackPath)

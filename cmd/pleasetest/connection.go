@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/pages"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -124,7 +125,9 @@ func localClient(ctx context.Context, s *store.Store, dataDir string) (*api.Clie
 	q = queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: dataDir, Config: inForce, OnChange: func(tx *store.Tx, change queue.Change) error {
 		return inbox.TellOwner(tx, q, change)
 	}})
-	return api.NewLocalClient(web.New(web.Options{Store: s, Gate: shadow.Gate{}, Queue: q, Config: inForce, Operator: cmp.Or(os.Getenv("USER"), "operator")})), nil
+	return api.NewLocalClient(web.New(web.Options{
+		Store: s, Gate: shadow.Gate{}, Queue: q, Config: inForce, Extension: pages.Extension{}, Operator: cmp.Or(os.Getenv("USER"), "operator"),
+	})), nil
 }
 
 // commandGroup makes a command that only holds others. A misspelt one of those is an error.

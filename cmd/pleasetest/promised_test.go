@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/pages"
 	"github.com/pleasetest/pleasetest/internal/server/web"
 )
 
@@ -71,7 +72,7 @@ func commandLines() (lines []string) {
 }
 
 func routeLines() (lines []string) {
-	for _, pattern := range web.Patterns(web.New(web.Options{})) {
+	for _, pattern := range web.Patterns(web.New(web.Options{Extension: pages.Extension{}})) {
 		lines = append(lines, "route "+pattern)
 	}
 	return lines

@@ -24,13 +24,13 @@ func (s *server) showReference(c call) (api.Reference, error) {
 		if err != nil {
 			return api.Reference{}, err
 		}
-		policy = repo.policy
+		policy = repo.Policy
 	} else if len(served) > 0 {
-		policy = served[0].policy
+		policy = served[0].Policy
 	}
 	reference, alike, others := referenceOf(policy), []string{}, []string{}
 	for _, repo := range served {
-		if reflect.DeepEqual(referenceOf(repo.policy), reference) {
+		if reflect.DeepEqual(referenceOf(repo.Policy), reference) {
 			alike = append(alike, repo.Name)
 		} else {
 			others = append(others, repo.Name)

@@ -70,7 +70,7 @@ func showJob(c call) (described api.Job, err error) {
 	return described, err
 }
 
-// attemptsOf gives a job of Jenkins's the uploads that came with a log.
+// attemptsOf gives an external job the uploads that came with a log.
 func (c call) attemptsOf(job queue.Job) ([]queue.Attempt, error) {
 	if job.External {
 		return c.queue.UploadedLogs(c.tx, job)

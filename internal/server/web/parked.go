@@ -85,11 +85,11 @@ type parkedThread struct {
 	Number     int
 }
 
-func (c call) parkedThreads(repos []servedRepository) (shown []parkedThread, more bool, err error) {
+func (c call) parkedThreads(repos []Repository) (shown []parkedThread, more bool, err error) {
 	lanes, err := c.tx.ParkedLanes()
 	for _, p := range lanes {
 		thread := parkedThread{p.Name, p.Thread.Number}
-		seen := slices.ContainsFunc(repos, func(r servedRepository) bool { return r.ID == p.Thread.RepositoryID })
+		seen := slices.ContainsFunc(repos, func(r Repository) bool { return r.ID == p.Thread.RepositoryID })
 		if !seen || thread.Number == 0 || slices.Contains(shown, thread) {
 			continue
 		}

@@ -35,18 +35,18 @@ func (s *server) addPullRoutes() {
 	addResource(s, resource[api.Reference]{api: "commands", page: "/commands", template: "commands.html", load: s.showReference})
 }
 
-// servedRepository is one that the viewer sees, and that has a policy.
-type servedRepository struct {
+// Repository is one that the viewer sees, and that has a policy.
+type Repository struct {
 	store.Repository
-	policy *config.Repository
+	Policy *config.Repository
 }
 
-func (s *server) withPolicy(repo store.Repository) (servedRepository, bool) {
+func (s *server) withPolicy(repo store.Repository) (Repository, bool) {
 	policy := repo.PolicyIn(s.Config())
-	return servedRepository{repo, policy}, policy != nil && !repo.ServedSince.IsZero()
+	return Repository{repo, policy}, policy != nil && !repo.ServedSince.IsZero()
 }
 
-func (s *server) servedRepositories(c call) (served []servedRepository, err error) {
+func (s *server) servedRepositories(c call) (served []Repository, err error) {
 	seen, err := c.repositories()
 	for _, repo := range seen {
 		if repo, ok := s.withPolicy(repo); ok {
@@ -56,23 +56,23 @@ func (s *server) servedRepositories(c call) (served []servedRepository, err erro
 	return served, err
 }
 
-func (s *server) servedNamed(c call, name string) (servedRepository, error) {
+func (s *server) servedNamed(c call, name string) (Repository, error) {
 	if !loginOrTeam.MatchString(name) {
-		return servedRepository{}, errNotFound
+		return Repository{}, errNotFound
 	}
 	repo, err := c.repositoryNamed(name)
 	if err != nil {
-		return servedRepository{}, err
+		return Repository{}, err
 	}
 	if served, ok := s.withPolicy(repo); ok {
 		return served, nil
 	}
-	return servedRepository{}, errNotFound
+	return Repository{}, errNotFound
 }
 
-func (r servedRepository) categoryNames() []string {
+func (r Repository) categoryNames() []string {
 	names := []string{}
-	for _, category := range listing.Categories(r.policy) {
+	for _, category := range listing.Categories(r.Policy) {
 		names = append(names, category.Name)
 	}
 	return names
@@ -83,7 +83,7 @@ func (s *server) listRepositories(c call) (api.Page[api.Repository], error) {
 	if err != nil {
 		return api.Page[api.Repository]{}, err
 	}
-	return pageByPosition(c, served, func(r servedRepository) (api.Repository, error) {
+	return pageByPosition(c, served, func(r Repository) (api.Repository, error) {
 		return api.Repository{Name: r.Name, Private: r.Private, URL: r.HTMLURL, Categories: r.categoryNames()}, nil
 	})
 }
@@ -103,7 +103,7 @@ func positionOf(after string) (int, error) {
 type pullSearch struct {
 	listing.Filter
 	// seen are all the viewer's repositories, and chosen those that were asked for.
-	seen, chosen []servedRepository
+	seen, chosen []Repository
 }
 
 func (s *server) pullSearch(c call) (search pullSearch, err error) {
@@ -117,7 +117,7 @@ func (s *server) pullSearch(c call) (search pullSearch, err error) {
 		if err != nil {
 			return search, err
 		}
-		search.chosen = []servedRepository{repo}
+		search.chosen = []Repository{repo}
 	}
 	if text := query.Get("ready"); text != "" {
 		if search.Ready, err = strconv.ParseBool(text); err != nil {
@@ -158,7 +158,7 @@ func (c call) signerNamed(typed string) (config.People, error) {
 func (search pullSearch) places(tx *store.Tx, after store.ListPlace, limit int) ([]store.ListPlace, error) {
 	var lists []store.PullList
 	for _, repo := range search.chosen {
-		lists = append(lists, search.Lists(repo.ID, repo.policy)...)
+		lists = append(lists, search.Lists(repo.ID, repo.Policy)...)
 	}
 	return listing.Places(tx, lists, after, limit)
 }
@@ -190,7 +190,7 @@ func (c call) findPulls(search pullSearch) (api.Page[api.Pull], error) {
 		page.Next = pullCursorOf(places[limit-1])
 	}
 	for _, place := range places {
-		i := slices.IndexFunc(search.chosen, func(r servedRepository) bool { return r.ID == place.Thread.RepositoryID })
+		i := slices.IndexFunc(search.chosen, func(r Repository) bool { return r.ID == place.Thread.RepositoryID })
 		pull, err := c.describePull(search.chosen[i].Repository, place)
 		if err != nil {
 			return page, err

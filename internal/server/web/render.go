@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,10 +25,8 @@ type surroundings struct {
 	// Path and Query are the request's.
 	Path  string
 	Query url.Values
-	// Shadow is set if the viewer sees a repository that is silent.
-	Shadow bool
-	// Unadopted names those of them that only wait for `pleasetest adopt`.
-	Unadopted []string
+	// Extension is what Extension.Frame loaded, and nil on an error page.
+	Extension any
 }
 
 // frame is the dot of a page's templates.
@@ -63,7 +62,18 @@ func (s surroundings) Under(path string) bool {
 // parsePage panics on a bad template, which any test of the package would show.
 func (s *server) parsePage(name string) *template.Template {
 	page := template.New("layout.html").Funcs(s.templateFunctions())
-	return template.Must(page.ParseFS(files, "templates/layout.html", "templates/parts/*.html", "templates/"+name))
+	const blocks = "templates/blocks.html"
+	template.Must(page.ParseFS(files, "templates/layout.html", "templates/parts/*.html", blocks))
+	template.Must(page.ParseFS(s.Extension.Files(), blocks))
+	return template.Must(page.ParseFS(s.filesWith("templates/"+name), "templates/"+name))
+}
+
+// filesWith returns this package's files if they hold that one, and otherwise the extension's.
+func (s *server) filesWith(name string) fs.FS {
+	if _, err := fs.Stat(files, name); err == nil {
+		return files
+	}
+	return s.Extension.Files()
 }
 
 // writePage answers 304 to a page that asks again for itself while nothing has changed.
@@ -104,14 +114,15 @@ type failure struct {
 	Title, Message string
 }
 
-func serveAsset(w http.ResponseWriter, r *http.Request) {
+func (s *server) serveAsset(w http.ResponseWriter, r *http.Request) {
 	name := "assets/" + r.PathValue("name")
-	content, err := files.ReadFile(name)
+	assets := s.filesWith(name)
+	content, err := fs.ReadFile(assets, name)
 	if err != nil {
 		http.NotFound(w, r)
 		return
 	}
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("ETag", entityTag(content))
-	http.ServeFileFS(w, r, files, name)
+	http.ServeFileFS(w, r, assets, name)
 }

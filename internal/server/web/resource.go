@@ -30,26 +30,22 @@ func addResource[T any](s *server, res resource[T]) {
 			if doubt := who.Doubt(); doubt != "" {
 				w.Header().Set("Pleasetest-Incomplete", doubt)
 			}
-			if err != nil {
-				s.writeError(w, r, err)
-			} else {
-				writeJSON(w, http.StatusOK, data)
-			}
+			s.writeAnswer(w, r, data, err)
 		})
 	}
 	if res.page != "" {
 		page := s.parsePage(res.template)
 		s.handle("GET "+res.page, func(w http.ResponseWriter, r *http.Request) {
-			var silent []servedRepository
+			var extension any
 			who, data, err := read(s, r, func(c call) (data T, err error) {
 				if data, err = res.load(c); err == nil {
-					silent, err = s.silentRepositories(c)
+					extension, err = s.Extension.Frame(Call{c, s})
 				}
 				return data, err
 			})
 			if err == nil {
 				dot := frame[T]{surround(r, who), data}
-				dot.Shadow, dot.Unadopted = len(silent) > 0, unadopted(silent)
+				dot.Extension = extension
 				err = writePage(w, r, page, http.StatusOK, dot)
 			}
 			if err != nil {

@@ -46,7 +46,7 @@ func (s *server) addThreadRoutes() {
 // threadCall is a call about the thread that its path names.
 type threadCall struct {
 	call
-	repo   servedRepository
+	repo   Repository
 	thread store.ThreadID
 	view   labels.View
 	parked time.Time
@@ -83,12 +83,12 @@ func (t *threadCall) readView(g gate.Gate) (view labels.View, err error) {
 	} else if err != nil {
 		return view, err
 	}
-	t.silent = g.Thread(t.repo.policy, t.repo.Repository, stored)
+	t.silent = g.Thread(t.repo.Policy, t.repo.Repository, stored)
 	var state labels.State
 	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
 		return view, err
 	}
-	if view = state.View(t.repo.policy); view.State == "" {
+	if view = state.View(t.repo.Policy); view.State == "" {
 		return view, errNotFound
 	}
 	return view, nil
@@ -152,20 +152,20 @@ func (t threadCall) describe() (api.Thread, error) {
 		thread.Signatures = append(thread.Signatures, t.describeSignature(category))
 	}
 	for _, label := range v.Labels {
-		thread.Labels = append(thread.Labels, api.Label{Name: label.Name, Why: t.hidePulls(t.repo.Repository, label.Why, true)})
+		thread.Labels = append(thread.Labels, api.Label{Name: label.Name, Why: t.HidePulls(t.repo.Repository, label.Why, true)})
 	}
 	thread.Runs, err = t.runs()
 	return thread, err
 }
 
 func (c call) describeBlocker(home store.Repository, b listing.Blocker) api.Blocker {
-	return api.Blocker{Kind: b.Kind, Subject: c.hidePulls(home, b.Subject, true), Failed: b.Failed, Why: c.hidePulls(home, b.Why, true)}
+	return api.Blocker{Kind: b.Kind, Subject: c.HidePulls(home, b.Subject, true), Failed: b.Failed, Why: c.HidePulls(home, b.Why, true)}
 }
 
-// hidePulls keeps only those names of pull requests that the viewer surely may know, so
+// HidePulls keeps only those names of pull requests that the viewer surely may know, so
 // that a hidden repository looks like one that does not exist. What the bot has accepted
 // on a public thread is public, even where the App is not installed.
-func (c call) hidePulls(home store.Repository, text string, accepted bool) string {
+func (c call) HidePulls(home store.Repository, text string, accepted bool) string {
 	if c.viewer.Admin != "" || !strings.Contains(text, "#") {
 		return text
 	}
@@ -275,7 +275,7 @@ func (t threadCall) describeEntry(e history.Entry) (described api.HistoryEntry, 
 	accepted := e.Outcome == string(labels.Done)
 	described = api.HistoryEntry{
 		ID: e.ID, At: e.At, Action: string(e.Action), By: e.By, Commit: e.Commit, CommitURL: t.commitURL(e.Commit), Outcome: e.Outcome,
-		Subject: t.hidePulls(t.repo.Repository, e.Subject, accepted), Why: t.hidePulls(t.repo.Repository, e.Why, accepted),
+		Subject: t.HidePulls(t.repo.Repository, e.Subject, accepted), Why: t.HidePulls(t.repo.Repository, e.Why, accepted),
 	}
 	if e.CommentID != 0 {
 		described.CommentURL = fmt.Sprintf("%s#issuecomment-%d", t.url(), e.CommentID)

@@ -43,8 +43,8 @@ type Options struct {
 	Operator string
 	// ResolveRef asks GitHub for the code of an admin's run. Without it none can be started.
 	ResolveRef func(ctx context.Context, repository, ref, branch string) (adhoc.Source, error)
-	// Adopter reads GitHub too, and so is missing in the same places.
-	Adopter Adopter
+	// Extension may be nil.
+	Extension Extension
 }
 
 type server struct {
@@ -60,22 +60,21 @@ type server struct {
 // New returns the handler.
 func New(options Options) http.Handler {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	options.Extension = cmp.Or[Extension](options.Extension, noExtension{})
 	s := &server{Options: options, mux: http.NewServeMux()}
 	if public, err := url.Parse(options.PublicURL); err == nil {
 		s.root = strings.TrimRight(public.EscapedPath(), "/")
 	}
 	s.errorPage = s.parsePage("error.html")
-	s.handle("GET /assets/{name}", serveAsset)
+	s.handle("GET /assets/{name}", s.serveAsset)
 	s.addSignInRoutes()
 	s.addFleetRoutes()
 	s.addParkedRoutes()
-	s.addAdoptionRoutes()
 	s.addRunAdminRoutes()
 	s.addIBRoutes()
 	s.addPullRoutes()
 	s.addRunRoutes()
-	s.addUploadRoute()
-	s.addShadowRoutes()
+	s.Extension.AddRoutes(Site{s})
 	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
 	})
@@ -123,14 +122,10 @@ func adminRoute[T any](s *server, method, path string, serve func(adminCall) (T,
 		if err == nil {
 			answer, err = serve(adminCall{r, admin})
 		}
-		if err != nil {
-			s.writeError(w, r, err)
-			return
-		}
-		if method != http.MethodGet {
+		if err == nil && method != http.MethodGet {
 			s.Logger.Info("an admin made a change", zap.String("admin", admin), zap.String("method", method), zap.String("path", r.URL.Path))
 		}
-		writeJSON(w, http.StatusOK, answer)
+		s.writeAnswer(w, r, answer, err)
 	})
 }
 
@@ -163,6 +158,14 @@ func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
+func (s *server) writeAnswer(w http.ResponseWriter, r *http.Request, answer any, err error) {
+	if err != nil {
+		s.writeError(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, answer)
+}
+
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := s.refusalFor(r, err)
 	writeJSON(w, refusal.Status, refusal)
@@ -170,8 +173,8 @@ func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 
 // refusalFor logs an unexpected error, whose text could name anything, and does not show it.
 func (s *server) refusalFor(r *http.Request, err error) *api.Error {
-	if silent, ok := errors.AsType[*gate.Error](err); ok {
-		return &api.Error{Status: http.StatusConflict, Message: silent.Error()}
+	if readOnly, ok := errors.AsType[*gate.Error](err); ok {
+		return &api.Error{Status: http.StatusConflict, Message: readOnly.Error()}
 	}
 	refusal, expected := errors.AsType[*api.Error](err)
 	if !expected {

@@ -1,4 +1,4 @@
-package web
+package pages
 
 import (
 	"cmp"
@@ -10,46 +10,26 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/web"
 )
 
-func (s *server) addShadowRoutes() {
-	addResource(s, resource[api.ShadowReport]{api: "shadow", page: "/shadow", template: "shadow.html", load: s.reportShadow})
+func whyReadOnly(repo web.Repository) gate.Reason {
+	return shadow.Gate{}.Repository(repo.Policy, repo.Repository)
 }
 
-func (r servedRepository) silence() gate.Reason {
-	return shadow.Gate{}.Repository(r.policy, r.Repository)
-}
+func isReadOnly(repo web.Repository) bool { return whyReadOnly(repo).ReadOnly() }
 
-// silentRepositories asks about the viewer's access only to those that are silent.
-func (s *server) silentRepositories(c call) (silent []servedRepository, err error) {
-	all, err := c.tx.Repositories()
-	for _, repo := range all {
-		if repo, served := s.withPolicy(repo); served && repo.silence().ReadOnly() && c.viewer.sees(repo.Repository) {
-			silent = append(silent, repo)
-		}
-	}
-	return silent, err
-}
-
-func unadopted(silent []servedRepository) (names []string) {
-	for _, repo := range silent {
-		if repo.silence() == shadow.Unadopted {
-			names = append(names, repo.Name)
-		}
-	}
-	return names
-}
-
-func (s *server) chooseSilent(c call) ([]servedRepository, error) {
+// chosenRepositories returns the one that the query names, or else all that are read-only.
+func chosenRepositories(c web.Call) ([]web.Repository, error) {
 	name := c.URL.Query().Get("repository")
 	if name == "" {
-		return s.silentRepositories(c)
+		return c.Repositories(isReadOnly)
 	}
-	repo, err := s.servedNamed(c, name)
-	if err == nil && !repo.silence().ReadOnly() {
+	repo, err := c.Repository(name)
+	if err == nil && !isReadOnly(repo) {
 		err = api.Errorf(http.StatusConflict, "%s is not in shadow: its labels are this bot's own", repo.Name)
 	}
-	return []servedRepository{repo}, err
+	return []web.Repository{repo}, err
 }
 
 // disagreement is a row of the report, before it is put into words for the viewer.
@@ -71,29 +51,29 @@ func (d disagreement) rank() int {
 	return 0
 }
 
-func (s *server) reportShadow(c call) (report api.ShadowReport, err error) {
-	repos, err := s.chooseSilent(c)
+func reportShadow(c web.Call) (report api.ShadowReport, err error) {
+	repos, err := chosenRepositories(c)
 	if err != nil {
 		return report, err
 	}
 	report.Repositories = []api.ShadowRepository{}
 	var all []disagreement
 	for _, repo := range repos {
-		counts, found, err := c.tallyShadow(repo)
+		counts, found, err := tally(c.Tx(), repo)
 		if err != nil {
 			return report, err
 		}
 		report.Repositories, all = append(report.Repositories, counts), append(all, found...)
 	}
 	slices.SortStableFunc(all, func(a, b disagreement) int { return cmp.Compare(a.rank(), b.rank()) })
-	report.Page, err = pageByPosition(c, all, c.describeDisagreement)
+	report.Page, err = web.PageOf(c, all, func(d disagreement) (api.ShadowPull, error) { return d.describe(c), nil })
 	return report, err
 }
 
-func (c call) tallyShadow(repo servedRepository) (counts api.ShadowRepository, found []disagreement, err error) {
-	reason := repo.silence()
+func tally(tx *store.Tx, repo web.Repository) (counts api.ShadowRepository, found []disagreement, err error) {
+	reason := whyReadOnly(repo)
 	counts = api.ShadowRepository{Name: repo.Name, Silent: string(reason), Why: shadow.Gate{}.Explain(reason, repo.Name) + ".", AsFound: []int{}}
-	rows, err := c.tx.ShadowedPulls(repo.ID)
+	rows, err := tx.ShadowedPulls(repo.ID)
 	for _, row := range rows {
 		d := disagreement{repo: repo.Repository, ShadowedPull: row}
 		if d.Comparison, err = shadow.Decode(row.Body); err != nil {
@@ -114,7 +94,7 @@ func (c call) tallyShadow(repo servedRepository) (counts api.ShadowRepository, f
 			found = append(found, d)
 		case since.IsZero():
 			counts.Agreeing++
-		case c.tx.Now().Sub(since) < shadow.Lag:
+		case tx.Now().Sub(since) < shadow.Lag:
 			counts.Lagging++
 			d.lagging = true
 			found = append(found, d)
@@ -127,7 +107,7 @@ func (c call) tallyShadow(repo servedRepository) (counts api.ShadowRepository, f
 	return counts, found, err
 }
 
-func (c call) describeDisagreement(d disagreement) (api.ShadowPull, error) {
+func (d disagreement) describe(c web.Call) api.ShadowPull {
 	pull := api.ShadowPull{
 		Repository: d.repo.Name, Number: d.Number, URL: fmt.Sprintf("%s/pull/%d", d.repo.HTMLURL, d.Number), Title: d.Title, Author: d.Author,
 		State: "open", Since: d.Since(), Lagging: d.lagging, AsFound: d.AsFound, WouldMerge: !d.MergeDue.IsZero(),
@@ -137,12 +117,12 @@ func (c call) describeDisagreement(d disagreement) (api.ShadowPull, error) {
 		pull.State, pull.Since = "merged", d.MergedAt
 	}
 	for _, why := range d.Blockers {
-		pull.Blockers = append(pull.Blockers, c.hidePulls(d.repo, why, true))
+		pull.Blockers = append(pull.Blockers, c.HidePulls(d.repo, why, true))
 	}
 	for _, difference := range d.Differences {
-		label := api.ShadowLabel{Name: difference.Label, Why: c.hidePulls(d.repo, difference.Why, true), Since: difference.Since}
+		label := api.ShadowLabel{Name: difference.Label, Why: c.HidePulls(d.repo, difference.Why, true), Since: difference.Since}
 		if command := difference.Command; command != nil {
-			label.Why += " " + c.hidePulls(d.repo, command.Explain(), false)
+			label.Why += " " + c.HidePulls(d.repo, command.Explain(), false)
 			if command.CommentID != 0 {
 				label.CommentURL = fmt.Sprintf("%s#issuecomment-%d", pull.URL, command.CommentID)
 			}
@@ -153,5 +133,5 @@ func (c call) describeDisagreement(d disagreement) (api.ShadowPull, error) {
 			pull.Remove = append(pull.Remove, label)
 		}
 	}
-	return pull, nil
+	return pull
 }

@@ -1,4 +1,4 @@
-package web
+package pages
 
 import (
 	"cmp"
@@ -19,6 +19,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/web"
 )
 
 const (
@@ -29,18 +30,13 @@ const (
 	runsSearched = 100
 )
 
-func (s *server) addUploadRoute() {
-	slots := make(chan struct{}, uploadsAtOnce)
-	s.handle("POST "+api.Prefix+"uploads", func(w http.ResponseWriter, r *http.Request) {
-		if answer, err := s.takeUpload(w, r, slots); err != nil {
-			s.writeError(w, r, err)
-		} else {
-			writeJSON(w, http.StatusOK, answer)
-		}
-	})
+// uploads takes the reports and logs that Jenkins sends for its runs.
+type uploads struct {
+	web.Options
+	slots chan struct{}
 }
 
-func (s *server) takeUpload(w http.ResponseWriter, r *http.Request, slots chan struct{}) (answer api.Uploaded, err error) {
+func (s uploads) serve(w http.ResponseWriter, r *http.Request) (answer api.Uploaded, err error) {
 	from, err := s.Queue.AuthenticateUploader(r)
 	switch {
 	case errors.Is(err, queue.ErrUnconfirmed):
@@ -51,8 +47,8 @@ func (s *server) takeUpload(w http.ResponseWriter, r *http.Request, slots chan s
 		return answer, err
 	}
 	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
 	case <-r.Context().Done():
 		return answer, api.Errorf(http.StatusServiceUnavailable, "the server is busy with other uploads; send it again")
 	}
@@ -81,7 +77,7 @@ func (s *server) takeUpload(w http.ResponseWriter, r *http.Request, slots chan s
 	return answer, err
 }
 
-func (s *server) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answer api.Uploaded, job store.Job, err error) {
+func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answer api.Uploaded, job store.Job, err error) {
 	find := s.findPullRun
 	if u.ib != "" {
 		find = s.findIBRun
@@ -118,7 +114,7 @@ func (s *server) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answ
 func endedByUpload(u *upload) string { return "Jenkins reported the build as " + u.end }
 
 // repeatedEnd refuses an upload to a run that has ended, unless it is the one that ended it, sent again.
-func (s *server) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int64, err error) {
+func (s uploads) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int64, err error) {
 	refusal := api.Errorf(http.StatusConflict, "run %d has already ended: %s", run.ID, run.Outcome)
 	i := slices.IndexFunc(run.Jobs, func(j queue.Job) bool { return j.Stage == u.stage && j.Flavour == u.flavour })
 	switch {
@@ -135,7 +131,7 @@ func (s *server) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int6
 }
 
 // findIBRun gives the same answer for a build that does not exist and for one that the token is not for.
-func (s *server) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (queue.Run, error) {
+func (s uploads) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (queue.Run, error) {
 	builds, err := ib.Named(tx, u.ib)
 	if err != nil {
 		return queue.Run{}, err
@@ -152,7 +148,7 @@ func (s *server) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (queue.
 }
 
 // findPullRun finds the latest run that fits, which must be on the pull request's present head.
-func (s *server) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (found queue.Run, err error) {
+func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (found queue.Run, err error) {
 	repo, err := tx.RepositoryNamed(u.repository)
 	var thread store.Thread
 	if err == nil {

@@ -1,4 +1,4 @@
-package web
+package pages
 
 import (
 	"errors"
@@ -59,7 +59,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 }
 
 // readUpload takes the parts in any order. The caller closes the log, even after an error.
-func (s *server) readUpload(w http.ResponseWriter, r *http.Request, u *upload) error {
+func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, u *upload) error {
 	if r.ContentLength > api.MaxUploadBytes {
 		return errUploadTooLarge
 	}
@@ -93,7 +93,7 @@ func (s *server) readUpload(w http.ResponseWriter, r *http.Request, u *upload) e
 	return u.check()
 }
 
-func (s *server) readParts(parts *multipart.Reader, collector *report.Collector, u *upload) error {
+func (s uploads) readParts(parts *multipart.Reader, collector *report.Collector, u *upload) error {
 	fields := map[string]*string{
 		api.UploadPullRequest: &u.pullRequest, api.UploadCommit: &u.commit, api.UploadRelease: &u.release, api.UploadBuildOnly: &u.buildOnly,
 		api.UploadIB: &u.ib, api.UploadArch: &u.arch, api.UploadStage: &u.stage, api.UploadFlavour: &u.flavour, api.UploadEnd: &u.end,
