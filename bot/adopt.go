@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -51,7 +51,7 @@ func (p *pass) adoptIfDue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.trail = append(p.trail, history.StoredAdoption(history.OfAdoption(thread.HeadSHA, findings))...)
+	p.trail = append(p.trail, cmsbot.StoredAdoption(cmsbot.OfAdoption(thread.HeadSHA, findings))...)
 	p.markAdopted()
 	// What the bot remembers of the labels is nothing to go by.
 	p.notes.forgetShown()

@@ -119,7 +119,7 @@ func (a adopter) Repository(ctx context.Context, name string, dryRun bool) (api.
 // permissionShortfall names what the installation has yet to grant, or is empty. Reading is
 // enough for shadow, but after the adoption no other bot answers.
 func (a adopter) permissionShortfall(ctx context.Context, repo store.Repository, policy *config.Repository) (string, error) {
-	needs := forge.NeededPermissions(a.config.Load(), []*config.Repository{policy})
+	needs := cmsbot.NeededPermissions(a.config.Load(), []*config.Repository{policy})
 	installations, err := a.github.Acceptances(ctx)
 	if err != nil {
 		return "", err
@@ -257,7 +257,7 @@ func (a adopter) Thread(ctx context.Context, name string, number int, dryRun boo
 		if failure, err = tx.InboxFailure(p.id); err != nil {
 			return err
 		}
-		entries, err = history.ReadAdoption(tx, p.id)
+		entries, err = cmsbot.ReadAdoption(tx, p.id)
 		return err
 	})
 	answer := api.AdoptedThread{Number: number, State: api.AdoptionDone, Findings: []api.Finding{}}
@@ -300,7 +300,7 @@ func (p *pass) preview(ctx context.Context) ([]history.Entry, error) {
 		moment = p.repo.AdoptedAt
 	}
 	findings, err := p.takeOver(ctx, thread, moment, listed)
-	return history.OfAdoption(thread.HeadSHA, findings), err
+	return cmsbot.OfAdoption(thread.HeadSHA, findings), err
 }
 
 func previewState(err error) (state, why string) {

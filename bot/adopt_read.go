@@ -12,7 +12,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
-	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -143,9 +142,9 @@ func (p *pass) doubtHead(ctx context.Context, t cmsbot.Traces, listed inbox.Adop
 	case !thread.IsPullRequest:
 		return "", nil
 	case listed.Head != "" && (listed.Head != thread.HeadSHA || listed.Base != thread.BaseRef):
-		return wording.WhyMovedDuringAdoption, nil
+		return cmsbot.WhyMovedDuringAdoption, nil
 	case t.Retargeted():
-		return wording.WhyRetargetedUnseen, nil
+		return cmsbot.WhyRetargetedUnseen, nil
 	case !t.SawHeadAt().IsZero() || thread.Commits < 2:
 		return "", nil
 	}
@@ -167,7 +166,7 @@ func (p *pass) doubtHead(ctx context.Context, t cmsbot.Traces, listed inbox.Adop
 		read := cmsbot.ReadStatuses(statuses, t.Source)
 		// The jobs look up the head themselves, so their results on it do not show that cms-bot has seen it.
 		if t.LastStatus(statuses) > onHead || headIsBare && (len(read.Runs) > 0 || read.Precheck.ID != 0) {
-			return wording.WhyStatusesOnEarlier(commit.SHA), nil
+			return cmsbot.WhyStatusesOnEarlier(commit.SHA), nil
 		}
 	}
 	return "", nil
@@ -227,9 +226,9 @@ func (p *pass) readHolders(ctx context.Context, t cmsbot.Traces, believed []stri
 func (p *pass) findingsOf(distrusted []cmsbot.Distrust) (findings []labels.Finding) {
 	own := ownLabels(p.policy)
 	for _, d := range distrusted {
-		why := wording.WhyForcePushedUnseen
+		why := cmsbot.WhyForcePushedUnseen
 		if d.By != "" {
-			why = wording.WhyLabelledByHand(d.By)
+			why = cmsbot.WhyLabelledByHand(d.By)
 		}
 		if _, isOwn := own[d.Label]; isOwn || strings.HasSuffix(d.Label, "-approved") {
 			findings = append(findings, labels.Finding{Subject: d.Label, Verdict: labels.Refused, Why: why})

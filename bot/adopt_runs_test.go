@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 )
 
 func (t thread) expectTestLabels(want string) {
@@ -105,7 +105,7 @@ func TestAdoptedRunsAreFollowedToTheirVerdict(t *testing.T) {
 			requested.expectTestLabels("tests-started")
 			aborted.expectTestLabels("tests-pending")
 			checking.expectTestLabels("code-checks-pending tests-pending")
-			w.equal("unanswered", w.found(checking, history.Unanswered), "test")
+			w.equal("unanswered", w.found(checking, cmsbot.Unanswered), "test")
 			checked.expectTestLabels("code-checks-rejected tests-pending")
 			for _, pull := range []thread{running, requested, aborted, checking, checked} {
 				w.expectQuiet(pull)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
@@ -30,7 +30,7 @@ func TestAdoptionTakesSignaturesThatALaterPushLapses(t *testing.T) {
 		for _, part := range []string{"Adopted from cms-bot", "`core` by `core-signer`", "`docs` by `writer`", "`orp` by `(unknown)`", "`ops` by the tests", "rejected by `gpu-signer`"} {
 			w.contains(pull.status(), part)
 		}
-		w.equal("taken", w.found(pull, history.Taken), "core-approved; docs-approved; gpu-rejected; ops-approved; orp-approved; test")
+		w.equal("taken", w.found(pull, cmsbot.Taken), "core-approved; docs-approved; gpu-rejected; ops-approved; orp-approved; test")
 		w.contains(fmt.Sprint(w.report(pull, "").Findings), fmt.Sprint(signed))
 		page := w.serve(must(http.NewRequestWithContext(w.Context(), http.MethodGet, fmt.Sprint("/threads/acme/widgets/", pull.Number()), nil))).Body.String()
 		w.contains(page, "This was adopted from cms-bot")
@@ -103,7 +103,7 @@ func TestAdoptionStartsNothingOnAThreadThatCMSBotNeverSaw(t *testing.T) {
 	for _, pull := range pulls {
 		w.expectQuiet(pull)
 	}
-	w.equal("unanswered", w.found(pulls[1], history.Unanswered), "code-checks")
+	w.equal("unanswered", w.found(pulls[1], cmsbot.Unanswered), "code-checks")
 	pulls[1].pushLater("src/a.cc")
 	w.settle()
 	if w.takeJob() == nil {
@@ -139,8 +139,8 @@ func TestAdoptionTakesSettingsFromThoseEntitled(t *testing.T) {
 	issue.expectLabels("core-approved feature gpu-pending pending-signatures")
 	w.expectQuiet(pull)
 	w.expectQuiet(issue)
-	w.equal("not taken", w.found(pull, history.NotTaken), "allow @stranger test rights; enable none; type feature")
-	w.equal("unanswered", w.found(pull, history.Unanswered), "allow @stranger test rights")
+	w.equal("not taken", w.found(pull, cmsbot.NotTaken), "allow @stranger test rights; enable none; type feature")
+	w.equal("unanswered", w.found(pull, cmsbot.Unanswered), "allow @stranger test rights")
 	pull.expectReaction(pull.say("stranger", "please test"), "-1")
 	pull.say("contributor", "please test")
 	for _, part := range []string{"Optional tests for `R1/arm64`", "Enabled: `slow`", "IGNORED_CHECKS=WARNINGS"} {
@@ -249,7 +249,7 @@ func TestAdoptionReportsCategoriesThatItDoesNotKnow(t *testing.T) {
 	pull := w.ready("orp")
 	w.ok(pull.AddLabels(formerBot, "alca-pending", "db-approved"))
 	w.adopt()
-	w.equal("not taken", w.found(pull, history.NotTaken), "alca-pending; db-approved")
+	w.equal("not taken", w.found(pull, cmsbot.NotTaken), "alca-pending; db-approved")
 	pull.say("coordinator", "+1")
 	pull.expectState("open")
 	w.contains(pull.status(), "it waited for `alca`")
@@ -281,7 +281,7 @@ func TestNothingWrittenBeforeAdoptionIsActedOn(t *testing.T) {
 	w.settle()
 	w.restart(adoptable)
 	w.adopt()
-	w.equal("unanswered", w.found(pull, history.Unanswered), "close; merge; merge; please test")
+	w.equal("unanswered", w.found(pull, cmsbot.Unanswered), "close; merge; merge; please test")
 
 	for i, id := range ids {
 		w.advance(time.Second)
@@ -320,7 +320,7 @@ func TestUnansweredObjectionsAreTakenAndOtherCommandsListed(t *testing.T) {
 	w.adopt()
 	pull.expectLabels("core-approved gpu-rejected hold orp-pending pending-signatures tests-approved")
 	w.contains(pull.status(), "On hold by `core-signer`, `holder`")
-	w.equal("unanswered", w.found(pull, history.Unanswered), "+1; unhold")
+	w.equal("unanswered", w.found(pull, cmsbot.Unanswered), "+1; unhold")
 	w.expectQuiet(pull)
 }
 
@@ -389,5 +389,5 @@ func TestACommandWhoseEffectStandsIsNotListedAsUnanswered(t *testing.T) {
 	pull.write("core-signer", "+1")
 	pull.write("coordinator", "+orp")
 	w.adopt()
-	w.equal("unanswered", w.found(pull, history.Unanswered), "+orp")
+	w.equal("unanswered", w.found(pull, cmsbot.Unanswered), "+orp")
 }

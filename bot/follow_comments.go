@@ -11,7 +11,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
-	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -188,5 +187,5 @@ func (p *pass) endByComment(ctx context.Context, run *externalRun) (end queue.Ex
 	for _, comment := range answers {
 		comment.Disputed = true
 	}
-	return noVerdict(wording.WhyResultsDiffer), true
+	return noVerdict(cmsbot.WhyResultsDiffer), true
 }

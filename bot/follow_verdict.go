@@ -11,7 +11,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
-	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -43,7 +42,7 @@ func (p *pass) followRun(ctx context.Context, run *externalRun, head string) err
 	found, begun := reported.RunFor(p.requestOf(run))
 	if begun && p.isOvertaken(ctx, run, found) {
 		if run.note.Overtaken = true; run.open() {
-			run.end = noVerdict(wording.WhyOvertaken)
+			run.end = noVerdict(cmsbot.WhyOvertaken)
 		}
 		return nil
 	}
@@ -56,7 +55,7 @@ func (p *pass) followRun(ctx context.Context, run *externalRun, head string) err
 	run.note.Optional, run.stages = found.Marker == cmsbot.Optional, p.stagesOf(found)
 	switch {
 	case run.Head != head && len(found.Stages) == 0:
-		run.end = noVerdict(wording.WhyHeadMovedFirst(head))
+		run.end = noVerdict(cmsbot.WhyHeadMovedFirst(head))
 	case !begun:
 		run.end = p.endWithoutStatuses(ctx, run, reported.Refusals)
 	case found.Over:
@@ -72,7 +71,7 @@ func (p *pass) followRun(ctx context.Context, run *externalRun, head string) err
 
 func (p *pass) reopen(run *externalRun) {
 	run.reopened = true
-	p.addHistory(run, history.RunStarted, "", wording.WhyReopened)
+	p.addHistory(run, history.RunStarted, "", cmsbot.WhyReopened)
 	p.apply(labels.RunReopened{Run: run.Number, Round: run.Round})
 }
 
@@ -154,12 +153,12 @@ func (p *pass) endWithoutStatuses(ctx context.Context, run *externalRun, refusal
 	}
 	refusals = slices.DeleteFunc(refusals, func(r cmsbot.Refusal) bool { return slices.Contains(p.notes.Following.Refusals, r.ID) })
 	if len(refusals) == 0 && run.died != "" {
-		return noVerdict(wording.WhyBuildDied(run.died))
+		return noVerdict(cmsbot.WhyBuildDied(run.died))
 	} else if len(refusals) < candidates {
 		return queue.ExternalEnd{}
 	}
 	p.notes.Following.Refusals = lastFew(append(p.notes.Following.Refusals, refusals[0].ID))
-	return noVerdict(wording.WhyNoRelease(refusals[0].Description))
+	return noVerdict(cmsbot.WhyNoRelease(refusals[0].Description))
 }
 
 // endOf adds the result text to a run that is over. Failing to get it never loses the verdict.
@@ -172,10 +171,10 @@ func (p *pass) endOf(ctx context.Context, run *externalRun, found cmsbot.Run) qu
 	text, err := cmsbot.FetchResult(ctx, address, base)
 	if err != nil {
 		p.log.Warn("a result goes without Jenkins's text", zap.String("address", address), zap.Error(err))
-		end.Detail = wording.WhyNoResultText(err)
+		end.Detail = cmsbot.WhyNoResultText(err)
 	}
 	if result, _ := cmsbot.ReadResult(text); result.Contradicts(run.Head) {
-		end = noVerdict(wording.WhyOtherCommit(result.Commit))
+		end = noVerdict(cmsbot.WhyOtherCommit(result.Commit))
 	}
 	end.ResultText = text
 	return end
@@ -196,14 +195,14 @@ func (p *pass) followPrecheck(run *externalRun, status forge.Status) {
 	case answers.Own && answers.Passed != answers.Failed:
 		stage.Outcome = outcomeOf(answers.Passed)
 	case answers.Own:
-		run.end = noVerdict(wording.WhyPrechecksDiffer)
+		run.end = noVerdict(cmsbot.WhyPrechecksDiffer)
 		return
 	case !answers.At.IsZero() && p.now().Sub(answers.At) >= precheckDoubt:
 		// Jenkins has probably dropped the earlier request, so nothing more is awaited.
-		p.notes.Following.Prechecks, run.end = nil, noVerdict(wording.WhyPrecheckUnbound)
+		p.notes.Following.Prechecks, run.end = nil, noVerdict(cmsbot.WhyPrecheckUnbound)
 		return
 	case run.died != "" && answers.At.IsZero():
-		run.end = noVerdict(wording.WhyBuildDied(run.died))
+		run.end = noVerdict(cmsbot.WhyBuildDied(run.died))
 		return
 	case status.ID == 0:
 		return

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -225,11 +226,11 @@ func (h *handover) endRun(outcome queue.Outcome, why string) progress {
 func (h *handover) notStopped(why string) progress {
 	return progress{end: func(tx *store.Tx) error {
 		if !h.silent && h.run.Owner.Thread() != 0 {
-			comment := newComment(wording.KindNotStopped, wording.NotStoppedComment(h.links, h.run, why))
+			comment := newComment(wording.KindNotStopped, wording.CancelledHere(h.links, h.run, cmsbot.NotStopped(why)))
 			if err := owe(tx, h.claim.Thread, writeComment, store.Essential, comment); err != nil {
 				return err
 			}
 		}
-		return queue.AddToEnd(tx, h.run.ID, wording.NotStopped(why))
+		return queue.AddToEnd(tx, h.run.ID, cmsbot.NotStopped(why))
 	}}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 )
 
 // A thread that waits is asked about again after firstAdoptPoll, doubling up to lastAdoptPoll.
@@ -131,7 +131,7 @@ func (r adoptionReport) conclude(cmd *cobra.Command) error {
 		}
 	}
 	cmd.PrintErrf("Open threads: %d. Taken: %d. Not taken: %d. Unanswered, to be written again: %d.\n",
-		len(r.Threads), counts[history.Taken], counts[history.NotTaken], counts[history.Unanswered])
+		len(r.Threads), counts[cmsbot.Taken], counts[cmsbot.NotTaken], counts[cmsbot.Unanswered])
 	name, at := printable(r.Repository), r.AdoptedAt.UTC().Format(time.RFC3339)
 	switch {
 	case r.Repeated:

@@ -196,7 +196,7 @@ func readRun(root string, marker entry, entries []entry, after int64) Run {
 	if marker.State == forge.StatusPending {
 		after = marker.ID
 	}
-	h := history{latest: map[string]forge.Status{}, begun: map[string]bool{}, old: map[string]forge.StatusState{}}
+	h := timeline{latest: map[string]forge.Status{}, begun: map[string]bool{}, old: map[string]forge.StatusState{}}
 	mark := marker.Status
 	for _, e := range entries {
 		name, below := strings.CutPrefix(e.Context, root+"/")
@@ -224,8 +224,8 @@ func readRun(root string, marker entry, entries []entry, after int64) Run {
 	return run
 }
 
-// history holds the contexts at and under a root, by their names below it.
-type history struct {
+// timeline holds the contexts at and under a root, by their names below it.
+type timeline struct {
 	names  []string
 	latest map[string]forge.Status
 	// begun have been other than "success" in this run, and old are the states from before it.
@@ -233,7 +233,7 @@ type history struct {
 	old   map[string]forge.StatusState
 }
 
-func (h *history) add(name string, status forge.Status, inRun bool) {
+func (h *timeline) add(name string, status forge.Status, inRun bool) {
 	if !inRun {
 		h.old[name] = status.State
 		return
@@ -245,7 +245,7 @@ func (h *history) add(name string, status forge.Status, inRun bool) {
 	h.begun[name] = h.begun[name] || status.State != forge.StatusSuccess
 }
 
-func (h *history) stages() []Stage {
+func (h *timeline) stages() []Stage {
 	stages := []Stage{{Status: h.latest[""], Name: BuildStage}}
 	for _, name := range h.names {
 		status := h.latest[name]

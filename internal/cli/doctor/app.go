@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
@@ -15,7 +16,7 @@ const tryAgain = "try again when GitHub answers"
 
 func (e *examination) checkPermissions(_ context.Context, report reporter) {
 	before, spare := len(e.findings), maps.Clone(e.settings.Permissions)
-	for _, need := range forge.NeededPermissions(e.config, e.config.Repositories) {
+	for _, need := range cmsbot.NeededPermissions(e.config, e.config.Repositories) {
 		if !need.MetBy(e.settings.Permissions) {
 			gravity, when := gravityOf(need, e.settings.Permissions, e.config.Repositories)
 			report(gravity, fmt.Sprintf("the App lacks %s: %s, for %s", need.Name, need.Level, need.For),
@@ -61,7 +62,7 @@ func (e *examination) checkInstallations(ctx context.Context, report reporter) {
 
 func (e *examination) checkInstallation(ctx context.Context, report reporter, installation forge.Acceptance, configured []*config.Repository) {
 	before, account := len(e.findings), installation.Account.Login
-	for _, need := range forge.NeededPermissions(e.config, configured) {
+	for _, need := range cmsbot.NeededPermissions(e.config, configured) {
 		if need.MetBy(e.settings.Permissions) && !need.MetBy(installation.Permissions) {
 			gravity, when := gravityOf(need, installation.Permissions, configured)
 			report(gravity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
@@ -90,7 +91,7 @@ func (e *examination) checkEvents(_ context.Context, report reporter) {
 		return
 	}
 	before := len(e.findings)
-	for _, need := range forge.NeededEvents(e.config) {
+	for _, need := range cmsbot.NeededEvents(e.config) {
 		if !slices.Contains(e.settings.Events, need.Name) {
 			report(Fault, fmt.Sprintf("the App is not subscribed to %s, for %s", need.Name, need.For), "subscribe at "+e.settings.Page+"/permissions")
 		}

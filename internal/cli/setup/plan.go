@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/text/weburl"
@@ -93,7 +94,7 @@ func (p *Plan) OnlyReads() bool { return shadow.Covers(p.Config.Repositories) }
 
 // Permissions are those that the App asks for.
 func (p *Plan) Permissions() []forge.Need {
-	needs := forge.NeededPermissions(p.Config, p.Config.Repositories)
+	needs := cmsbot.NeededPermissions(p.Config, p.Config.Repositories)
 	if p.OnlyReads() {
 		return shadow.Permissions(needs...)
 	}
@@ -104,7 +105,7 @@ func (p *Plan) events() []forge.Need {
 	if p.Poll != 0 {
 		return nil
 	}
-	return forge.NeededEvents(p.Config)
+	return cmsbot.NeededEvents(p.Config)
 }
 
 func (p *Plan) manifest(github *forge.Registry, redirectURL string) forge.Manifest {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
@@ -44,7 +45,7 @@ func TestNeedsFollowTheConfiguration(t *testing.T) {
 	} {
 		c := planFor(t, lines, "").Config
 		var beyondTheBasics []string
-		for _, need := range append(forge.NeededPermissions(c, c.Repositories)[4:], forge.NeededEvents(c)[4:]...) {
+		for _, need := range append(cmsbot.NeededPermissions(c, c.Repositories)[4:], cmsbot.NeededEvents(c)[4:]...) {
 			beyondTheBasics = append(beyondTheBasics, need.Name+":"+need.Level)
 		}
 		if got := strings.Join(beyondTheBasics, " "); got != want {

@@ -20,8 +20,8 @@ func (n Need) MetBy(permissions map[string]string) bool {
 	return level == n.Level || level == "write" || level == "admin"
 }
 
-// NeededPermissions are the least with which the bot can serve these repositories of a configuration.
-func NeededPermissions(c *config.Config, repositories []*config.Repository) []Need {
+// OwnPermissions are the least with which the bot can serve these repositories, without an external executor.
+func OwnPermissions(c *config.Config, repositories []*config.Repository) []Need {
 	contents := Need{"contents", "read", "reading what a pull request changes, and checking it out"}
 	if slices.ContainsFunc(repositories, merges) {
 		contents = Need{"contents", "write", "checking out and merging"}
@@ -38,14 +38,11 @@ func NeededPermissions(c *config.Config, repositories []*config.Repository) []Ne
 	if slices.ContainsFunc(repositories, namesTeams) {
 		needs = append(needs, Need{"members", "read", "the teams that the configuration names"})
 	}
-	if slices.ContainsFunc(repositories, followsJenkins) {
-		needs = append(needs, Need{"statuses", "read", "the commit statuses in which Jenkins reports"})
-	}
 	return needs
 }
 
-// NeededEvents are those to subscribe to. Those of checks and installations come unasked.
-func NeededEvents(c *config.Config) []Need {
+// OwnEvents are those to subscribe to. Those of checks and installations come unasked.
+func OwnEvents(c *config.Config) []Need {
 	needs := []Need{
 		{Name: "issue_comment", For: "commands"},
 		{Name: "pull_request", For: "new pull requests and pushes to them"},
@@ -61,13 +58,8 @@ func NeededEvents(c *config.Config) []Need {
 	if slices.ContainsFunc(c.IntegrationBuilds, func(b *config.IntegrationBuild) bool { return b.AfterMerge }) {
 		needs = append(needs, Need{Name: "push", For: "integration builds after a merge"})
 	}
-	if slices.ContainsFunc(c.Repositories, followsJenkins) {
-		needs = append(needs, Need{Name: "status", For: "the progress of runs in Jenkins"})
-	}
 	return needs
 }
-
-func followsJenkins(r *config.Repository) bool { return !r.Reporters().Empty() }
 
 // merges tells whether the bot merges by itself, or someone may tell it to.
 func merges(r *config.Repository) bool {

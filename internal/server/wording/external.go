@@ -9,53 +9,16 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// The comments on a run that Jenkins left without a verdict, and on one that it could not be made to stop.
+// The comments on a run that an external executor left without a verdict, and on one that it could not be made to stop.
 const (
 	KindNoResult   = "no-result"
 	KindNotStopped = "not-stopped"
 )
 
-// Why a run of Jenkins's has no verdict, as plain text.
-const (
-	WhyOvertaken       = "a newer request for the same architecture has taken over its commit statuses"
-	WhyPrechecksDiffer = "Jenkins reported both a pass and a failure, and does not say which is about this commit"
-	WhyResultsDiffer   = "Jenkins reported both a pass and a failure of this commit, and does not say which is about this request"
-	WhyPrecheckUnbound = "Jenkins's only report may be about an earlier commit"
-)
-
-// WhyReopened is for the history of a run that had ended.
-const WhyReopened = "Jenkins is at work on it again, which takes back its verdict."
-
-// WhyHeadMovedFirst is for a run that Jenkins had not begun.
-func WhyHeadMovedFirst(head string) string {
-	return fmt.Sprintf("the head moved to %.7s before Jenkins began, so whatever it tests for this request does not count", head)
-}
-
-// WhyOtherCommit is for a result text that names another commit.
-func WhyOtherCommit(tested string) string {
-	return fmt.Sprintf("Jenkins says that it tested %.7s, which is not the commit that was asked for", tested)
-}
-
-// WhyNoRelease passes on the scheduler's refusal.
-func WhyNoRelease(description string) string {
-	return strings.TrimSuffix("Jenkins found no release to test it with: "+strings.TrimSpace(description), ": ")
-}
-
-// WhyNoResultText goes with a verdict that stands all the same.
-func WhyNoResultText(err error) string {
-	return "Jenkins's result text could not be fetched, as " + err.Error()
-}
-
-// WhyBuildDied takes how the build that was started has ended.
-func WhyBuildDied(ending string) string { return ending + " and reported nothing" }
-
-// NotStopped is for the page of a run whose abort has failed, as plain text.
-func NotStopped(why string) string { return "It may still be running in Jenkins, because " + why + "." }
-
-// NotStoppedComment tells a pull request that the abort of one of its runs has failed.
-func NotStoppedComment(links Links, run queue.Run, why string) string {
+// CancelledHere tells a pull request that the abort of one of its external runs has failed. The detail is plain text.
+func CancelledHere(links Links, run queue.Run, detail string) string {
 	name := link(runName(labels.Run{Kind: labels.RunKind(run.Kind), Target: run.Target, Required: true}), links.Run(run.ID))
-	return fmt.Sprintf("**%s** at %s: cancelled here, and its result will not count. %s", name, commit(run.Checkouts[0].Heads[0].SHA), plain(NotStopped(why)))
+	return fmt.Sprintf("**%s** at %s: cancelled here, and its result will not count. %s", name, commit(run.Checkouts[0].Heads[0].SHA), plain(detail))
 }
 
 // NoResult says that a run has ended without a verdict, and how to get one.

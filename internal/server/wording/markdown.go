@@ -224,3 +224,9 @@ func (p *page) String() string {
 
 // WithoutMarkup turns one of the state machine's reasons into plain text.
 func WithoutMarkup(reason string) string { return strings.ReplaceAll(reason, "`", "") }
+
+// Code is code, for a package that words its own reasons.
+func Code(text string) string { return code(text) }
+
+// Commit shows a commit by its short name.
+func Commit(sha string) string { return commit(sha) }

@@ -10,7 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/history"
+	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
@@ -85,5 +85,5 @@ func adoptAgain(t *testing.T, p *player, admin *api.Client, configurations ...*c
 	check(t, p.settle())
 	report, err := api.Call[api.AdoptedThread](p.ctx, admin, http.MethodGet, fmt.Sprint("adoptions/", p.scenario.Repo.V, "/", p.thread.Number()), nil)
 	check(t, err)
-	return slices.DeleteFunc(report.Findings, func(f api.Finding) bool { return f.Outcome != history.Unanswered })
+	return slices.DeleteFunc(report.Findings, func(f api.Finding) bool { return f.Outcome != cmsbot.Unanswered })
 }
