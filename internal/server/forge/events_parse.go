@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +16,7 @@ func ParseEvent(event string, payload []byte) (Event, error) {
 	if wire == nil {
 		return nil, ErrUnusedEvent
 	}
-	err := decode(payload, wire)
+	err := json.Unmarshal(payload, wire)
 	action := wire.action()
 	if (err == nil || action != "") && !slices.Contains(usedActions[event], action) {
 		return nil, ErrUnusedEvent

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -110,7 +111,7 @@ func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error
 		return nil, got.failure()
 	}
 	if result != nil {
-		if err := decode(got.body, result); err != nil {
+		if err := json.Unmarshal(got.body, result); err != nil {
 			return nil, fmt.Errorf("the answer is not the JSON expected: %w", err)
 		}
 	}

@@ -76,7 +76,7 @@ func Payload(contentType string, body []byte) ([]byte, error) {
 func Trim(event string, payload []byte) []byte {
 	whole, err := ParseEvent(event, payload)
 	wire := newWireEvent(event)
-	if err != nil || decode(payload, wire) != nil {
+	if err != nil || json.Unmarshal(payload, wire) != nil {
 		return payload
 	}
 	trimmed, err := json.Marshal(wire)
@@ -142,7 +142,7 @@ func Route(event string, payload []byte) (Routing, error) {
 			ExternalID string `json:"external_id"`
 		} `json:"check_run"`
 	}
-	if err := decode(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
+	if err := json.Unmarshal(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return Routing{}, fmt.Errorf("the payload is not JSON: %w", err)
 	}
 	if !slices.Contains(usedActions[event], look.Action) {
