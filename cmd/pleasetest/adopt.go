@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // A thread that waits is asked about again after firstAdoptPoll, doubling up to lastAdoptPoll.
@@ -68,7 +69,7 @@ func adopt(cmd *cobra.Command, client *api.Client, repository string, dryRun, as
 		Warnings: adoption.Warnings, Threads: []api.AdoptedThread{},
 	}
 	for _, warning := range adoption.Warnings {
-		cmd.PrintErrln("Warning: " + printable(warning))
+		cmd.PrintErrln("Warning: " + safetext.Printable(warning))
 	}
 	for _, number := range adoption.Numbers {
 		thread, err := awaitAdoption(cmd, client, fmt.Sprint(path, "/", number, suffix))
@@ -98,7 +99,7 @@ func awaitAdoption(cmd *cobra.Command, client *api.Client, path string) (api.Ado
 		}
 		if thread.Why != "" && thread.Why != told {
 			told = thread.Why
-			cmd.PrintErrf("#%d waits: %s\n", thread.Number, printable(told))
+			cmd.PrintErrf("#%d waits: %s\n", thread.Number, safetext.Printable(told))
 		}
 		select {
 		case <-cmd.Context().Done():
@@ -109,16 +110,16 @@ func awaitAdoption(cmd *cobra.Command, client *api.Client, path string) (api.Ado
 }
 
 func printAdoptedThread(out io.Writer, thread api.AdoptedThread) {
-	heading := fmt.Sprintf("#%d %s", thread.Number, printable(thread.Title))
+	heading := fmt.Sprintf("#%d %s", thread.Number, safetext.Printable(thread.Title))
 	if thread.Head != "" {
-		heading += fmt.Sprintf(" (at %.7s)", printable(thread.Head))
+		heading += fmt.Sprintf(" (at %.7s)", safetext.Printable(thread.Head))
 	}
 	fmt.Fprintln(out, heading)
 	if thread.State == api.AdoptionFailing || len(thread.Findings) == 0 {
-		fmt.Fprintln(out, "  "+cmp.Or(printable(thread.Why), "nothing to take"))
+		fmt.Fprintln(out, "  "+cmp.Or(safetext.Printable(thread.Why), "nothing to take"))
 	}
 	for _, f := range thread.Findings {
-		fmt.Fprintf(out, "  %-10s  %s: %s\n", printable(strings.ReplaceAll(f.Outcome, "-", " ")), printable(f.Subject), printable(f.Why))
+		fmt.Fprintf(out, "  %-10s  %s: %s\n", safetext.Printable(strings.ReplaceAll(f.Outcome, "-", " ")), safetext.Printable(f.Subject), safetext.Printable(f.Why))
 	}
 }
 
@@ -132,7 +133,7 @@ func (r adoptionReport) conclude(cmd *cobra.Command) error {
 	}
 	cmd.PrintErrf("Open threads: %d. Taken: %d. Not taken: %d. Unanswered, to be written again: %d.\n",
 		len(r.Threads), counts[cmsbot.Taken], counts[cmsbot.NotTaken], counts[cmsbot.Unanswered])
-	name, at := printable(r.Repository), r.AdoptedAt.UTC().Format(time.RFC3339)
+	name, at := safetext.Printable(r.Repository), r.AdoptedAt.UTC().Format(time.RFC3339)
 	switch {
 	case r.Repeated:
 		cmd.PrintErrf("%s was adopted at %s already; this is what was found then.\n", name, at)

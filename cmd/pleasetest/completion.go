@@ -20,6 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const (
@@ -96,7 +97,7 @@ func (offer choices) complete(cmd *cobra.Command, _ []string, typed string) (fit
 	}
 	for _, choice := range offer(cmd) {
 		value, description, _ := strings.Cut(choice, "\t")
-		if choice = joinSet("\t", printable(value), printable(description)); strings.HasPrefix(value, typed) && !slices.Contains(fitting, choice) {
+		if choice = joinSet("\t", safetext.Printable(value), safetext.Printable(description)); strings.HasPrefix(value, typed) && !slices.Contains(fitting, choice) {
 			fitting = append(fitting, choice)
 		}
 		if strings.HasSuffix(value, "=") {

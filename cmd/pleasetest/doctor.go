@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/cli/doctor"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // withServerFlags gives a command the settings of serve, so that it sees what the server would.
@@ -70,9 +71,9 @@ func printFindings(out io.Writer, findings []doctor.Finding) error {
 		if finding.Status == doctor.Fault {
 			status = strings.ToUpper(status)
 		}
-		fmt.Fprintf(&text, "%-8s %-14s %s\n", status, finding.Check, printable(finding.Detail))
+		fmt.Fprintf(&text, "%-8s %-14s %s\n", status, finding.Check, safetext.Printable(finding.Detail))
 		if finding.Mend != "" {
-			fmt.Fprintf(&text, "%23s to mend: %s\n", "", printable(finding.Mend))
+			fmt.Fprintf(&text, "%23s to mend: %s\n", "", safetext.Printable(finding.Mend))
 		}
 	}
 	_, err := io.WriteString(out, text.String())

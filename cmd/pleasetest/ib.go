@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 func newIBCommand() *cobra.Command {
@@ -136,8 +137,8 @@ func newIBShowCommand() *cobra.Command {
 }
 
 func showIB(out io.Writer, b api.IB) error {
-	fmt.Fprintf(out, "%s: %s\n", printable(strings.TrimSpace(b.Name+" "+b.Arch)), printable(strings.TrimSuffix(b.State+", "+b.Detail, ", ")))
-	fmt.Fprintf(out, "Cause: %s, at %s\n", printable(strings.TrimSuffix(b.Cause+" by "+b.Requester, " by ")), b.CreatedAt.Local().Format(time.RFC3339))
+	fmt.Fprintf(out, "%s: %s\n", safetext.Printable(strings.TrimSpace(b.Name+" "+b.Arch)), safetext.Printable(strings.TrimSuffix(b.State+", "+b.Detail, ", ")))
+	fmt.Fprintf(out, "Cause: %s, at %s\n", safetext.Printable(strings.TrimSuffix(b.Cause+" by "+b.Requester, " by ")), b.CreatedAt.Local().Format(time.RFC3339))
 	var commits, jobs, failures [][]string
 	for _, c := range b.Commits {
 		commits = append(commits, []string{c.Repository, c.Branch, c.SHA, cmp.Or(c.TagProblem, c.Tag)})

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
@@ -33,7 +34,7 @@ func poll(cmd *cobra.Command, reached bool, step func() (done bool, err error)) 
 		case err != nil && (!reached || !mayPass(err)):
 			return err
 		case err != nil && !away:
-			cmd.PrintErrf("Waiting for the server: %s\n", printable(err.Error()))
+			cmd.PrintErrf("Waiting for the server: %s\n", safetext.Printable(err.Error()))
 		}
 		reached, away = true, err != nil
 		select {
@@ -156,7 +157,7 @@ func (r *logReader) tell(news string) error {
 	}
 	r.told = news
 	err := r.out.Close()
-	r.cmd.PrintErrln(printable(news))
+	r.cmd.PrintErrln(safetext.Printable(news))
 	return err
 }
 

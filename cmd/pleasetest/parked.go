@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 func newParkedCommand() *cobra.Command {
@@ -69,7 +70,7 @@ func newParkedRetryCommand() *cobra.Command {
 			cmd.PrintErrln("Nothing is parked.")
 		}
 		for _, p := range retried {
-			cmd.PrintErrf("Trying %s again (%s).\n", printable(p.Name), printable(p.Lane))
+			cmd.PrintErrf("Trying %s again (%s).\n", safetext.Printable(p.Name), safetext.Printable(p.Lane))
 		}
 		return err
 	})
@@ -112,7 +113,7 @@ func newParkedDiscardCommand() *cobra.Command {
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		gone, err := api.Call[api.Discarded](cmd.Context(), client, http.MethodPost, "parked/discard", api.Discard{Name: args[0], ID: args[1]})
 		if err == nil {
-			cmd.PrintErrf("Discarded %s (%s). %s\n", printable(gone.ID), printable(gone.Kind), printable(gone.Consequence))
+			cmd.PrintErrf("Discarded %s (%s). %s\n", safetext.Printable(gone.ID), safetext.Printable(gone.Kind), safetext.Printable(gone.Consequence))
 		}
 		return err
 	})

@@ -1,38 +1,30 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"runtime/debug"
+	"strings"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 // maxSecretFile is far more than any key or token takes.
 const maxSecretFile = 64 << 10
 
-// readSecret reads a key, token or secret without the line end, or the byte
-// order mark, that an editor may have added.
+// readSecret reads a key, token or secret without the white space around it.
 func readSecret(what, path string) ([]byte, error) {
-	file, err := os.Open(path)
+	text, err := textfile.Read(path, maxSecretFile)
 	if err != nil {
 		return nil, fmt.Errorf("reading the %s: %w", what, err)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSecretFile+1))
-	if err != nil {
-		return nil, fmt.Errorf("reading the %s: %w", what, err)
-	}
-	if len(data) > maxSecretFile {
-		return nil, fmt.Errorf("%s is too large to be a %s", path, what)
-	}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) == 0 {
+	if text = strings.TrimSpace(text); text == "" {
 		return nil, fmt.Errorf("%s is empty, and should hold the %s", path, what)
 	}
-	return data, nil
+	return []byte(text), nil
 }
 
 // newLogger writes lines for people, or JSON for a log collector.

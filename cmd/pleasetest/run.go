@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // maxPageSize is the most that the API lists at once.
@@ -127,7 +128,7 @@ func newRunShowCommand() *cobra.Command {
 func showRun(out io.Writer, run api.Run) error {
 	fact := func(name string, values ...string) {
 		if text := joinSet(", ", values...); text != "" {
-			fmt.Fprintf(out, "%s: %s\n", name, printable(text))
+			fmt.Fprintf(out, "%s: %s\n", name, safetext.Printable(text))
 		}
 	}
 	fact(fmt.Sprintf("Run %d", run.ID), run.State, run.Detail)

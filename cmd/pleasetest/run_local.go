@@ -20,6 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
@@ -85,7 +86,7 @@ func completeLocalOptions(cmd *cobra.Command, o *localrun.Options, f requestFlag
 	trimAll(o.Secrets)
 	tidyMachineOptions(&o.Runner)
 	o.Runner.Logger = newLogger(cmd.ErrOrStderr(), false).WithOptions(zap.IncreaseLevel(zap.WarnLevel))
-	o.Note = func(note string) { cmd.PrintErrln(printable(note)) }
+	o.Note = func(note string) { cmd.PrintErrln(safetext.Printable(note)) }
 	o.OpenLog = func(job queue.Job) io.WriteCloser {
 		return &labelledLog{out: termtext.NewWriter(cmd.OutOrStdout(), showsColours(cmd.OutOrStdout())), label: "[" + localrun.JobName(job) + "] "}
 	}
@@ -163,7 +164,7 @@ func showLocalRun(out io.Writer, result localrun.Result) error {
 	if result.Outcome == queue.OutcomeNoRunner {
 		verdict = "incomplete, as not every required job could run on this machine"
 	}
-	fmt.Fprintf(out, "\nResult: %s\n", printable(joinSet("; ", verdict, result.Detail)))
+	fmt.Fprintf(out, "\nResult: %s\n", safetext.Printable(joinSet("; ", verdict, result.Detail)))
 	return err
 }
 

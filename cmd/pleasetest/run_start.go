@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // requestFlags are what `run start` and `run local` have in common.
@@ -89,7 +90,7 @@ func newRunStartCommand() *cobra.Command {
 			return err
 		}
 		id := strconv.FormatInt(started.ID, 10)
-		cmd.PrintErrln(printable(joinSet(": ", "Queued run "+id, started.URL)))
+		cmd.PrintErrln(safetext.Printable(joinSet(": ", "Queued run "+id, started.URL)))
 		if started.Restricted {
 			cmd.PrintErrln("This code may be a pull request's, so it gets only the secrets that those do, and no caches.")
 		}
@@ -132,5 +133,5 @@ func reportRun(cmd *cobra.Command, client *api.Client, id string, wait, asJSON b
 }
 
 func jobNews(job api.JobSummary) string {
-	return printable(fmt.Sprintf("Job %d, %s: %s", job.ID, joinSet(" on ", job.Stage, job.Flavour), joinSet(", ", job.State, jobDetail(job))))
+	return safetext.Printable(fmt.Sprintf("Job %d, %s: %s", job.ID, joinSet(" on ", job.Stage, job.Flavour), joinSet(", ", job.State, jobDetail(job))))
 }

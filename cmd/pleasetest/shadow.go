@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 func newShadowCommand() *cobra.Command {
@@ -62,7 +63,7 @@ func fetchShadowReport(ctx context.Context, client *api.Client, repository strin
 
 // printLine keeps people's text from driving the terminal.
 func printLine(out io.Writer, format string, values ...any) {
-	fmt.Fprintln(out, printable(fmt.Sprintf(format, values...)))
+	fmt.Fprintln(out, safetext.Printable(fmt.Sprintf(format, values...)))
 }
 
 func printShadowRepository(out io.Writer, repo api.ShadowRepository) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const uploadTokenVariable = "PLEASETEST_UPLOAD_TOKEN"
@@ -131,10 +132,10 @@ func printUploaded(out io.Writer, answer api.Uploaded) error {
 		text = fmt.Sprintf("Job %d of run %d has %d tests, of which %d failed.\n", answer.Job, answer.Run, answer.Tests, answer.Failed)
 	}
 	for _, problem := range answer.Problems {
-		text += "  " + printable(problem) + "\n"
+		text += "  " + safetext.Printable(problem) + "\n"
 	}
 	if answer.Outcome != "" {
-		text += fmt.Sprintf("Run %d has ended: %s.\n", answer.Run, printable(answer.Outcome))
+		text += fmt.Sprintf("Run %d has ended: %s.\n", answer.Run, safetext.Printable(answer.Outcome))
 	}
 	_, err := io.WriteString(out, text)
 	return err

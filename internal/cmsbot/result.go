@@ -3,6 +3,8 @@ package cmsbot
 import (
 	"regexp"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 // Result is what a result comment or a result text says.
@@ -21,11 +23,11 @@ var commitLine = regexp.MustCompile("(?m)^[ \t*_]*(Tested at|COMMIT)[*_]*:[ \t*_
 // ReadResult tells whether a text of the reporting account's is a result, and what it says.
 // Commit is read even from one that has no verdict on its first line.
 func ReadResult(text string) (result Result, isResult bool) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	text = strings.TrimSpace(textfile.Normalize(text))
 	if match := commitLine.FindStringSubmatch(text); match != nil {
 		result.Commit, result.Standalone = strings.ToLower(match[2]), match[1] == "Tested at"
 	}
-	first, _, _ := strings.Cut(strings.ReplaceAll(text, "\r", "\n"), "\n")
+	first, _, _ := strings.Cut(text, "\n")
 	switch verdict := strings.ToLower(strings.TrimSpace(first)); verdict {
 	case "+1", "-1", "+" + precheckContext, "-" + precheckContext:
 		result.Passed, result.Precheck = verdict[0] == '+', verdict[1:] == precheckContext

@@ -1,14 +1,13 @@
 package yamlfile
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	utf "golang.org/x/text/encoding/unicode"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 // Characters that YAML reserves, but that people write unquoted, pass through
@@ -34,15 +33,7 @@ var (
 	globStar = regexp.MustCompile(`\*(?:[^\pL\pN_]|$)`)
 	// innerColon is a ":" within a word.
 	innerColon = regexp.MustCompile(`([^\s"'\]}:]):([^\s"',\[\]{}])`)
-	newlines   = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 )
-
-// PlainText returns a file as UTF-8, without a byte order mark, and with lines that end in "\n".
-func PlainText(data []byte) string {
-	text := newlines.Replace(string(fromUTF16(data)))
-	// Old Windows tools end a file with Ctrl-Z.
-	return strings.TrimRight(strings.TrimLeft(text, "\uFEFF"), "\x1a")
-}
 
 // cleanText turns a file as it was saved into text that the parser reads as it
 // looks. Its block scalars are left out of that text, and returned by their numbers.
@@ -51,8 +42,14 @@ func cleanText(report *Report, data []byte) (text string, blocks []*block, ok bo
 		report.Add(Pos{}, fmt.Sprintf("the file is larger than %d MiB", MaxBytes>>20), "check that it is the right file, or shorten it")
 		return "", nil, false
 	}
-	lines := dropFence(strings.Split(strings.TrimSuffix(PlainText(data), "\n"), "\n"))
-	isJSON := strings.HasPrefix(strings.TrimLeft(strings.Join(lines, "\n"), "\uFEFF \t\n"), "{")
+	text, err := textfile.Decode(data)
+	if err != nil {
+		cause, fix, _ := strings.Cut(err.Error(), "; ")
+		report.Add(Pos{}, cause, fix)
+		return "", nil, false
+	}
+	lines := dropFence(strings.Split(strings.TrimSuffix(text, "\n"), "\n"))
+	isJSON := strings.HasPrefix(strings.TrimLeft(strings.Join(lines, "\n"), " \t\n"), "{")
 	ok = true
 	s := scanner{parent: -1}
 	for i, line := range lines {
@@ -119,24 +116,4 @@ func mask(line string) string {
 
 func isForbidden(r rune) bool {
 	return r != '\t' && unicode.IsControl(r) || r >= '\uFDD0' && r < firstInWord+rune(len(inWords))
-}
-
-// fromUTF16 converts data if a byte order mark, or the zero byte of an ASCII letter, shows it to be UTF-16.
-func fromUTF16(data []byte) []byte {
-	var order utf.Endianness
-	switch {
-	case len(data) < 2:
-		return data
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), data[0] != 0 && data[1] == 0:
-		order = utf.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), data[0] == 0 && data[1] != 0:
-		order = utf.BigEndian
-	default:
-		return data
-	}
-	converted, err := utf.UTF16(order, utf.UseBOM).NewDecoder().Bytes(data)
-	if err != nil {
-		return data
-	}
-	return converted
 }

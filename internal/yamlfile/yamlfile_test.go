@@ -90,18 +90,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "name: |\n  café \\\n  two\nlist:\n  - a\n"
 	want := sample{Name: "café \\\ntwo\n", List: []string{"a"}}
 	for name, text := range map[string]string{
-		"CRLF":               strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":                 strings.ReplaceAll(clean, "\n", "\r"),
-		"BOM":                "\uFEFF" + clean,
-		"UTF-16LE":           inUTF16("\uFEFF"+clean, false),
-		"UTF-16BE":           inUTF16("\uFEFF"+clean, true),
-		"UTF-16 without BOM": inUTF16(clean, false),
-		"trailing blanks":    strings.NewReplacer("|\n", "| \t\n", ":\n", ": \t\n", "a\n", "a \t\n").Replace(clean),
-		"no last newline":    strings.TrimSpace(clean),
-		"document marks":     "%YAML 1.2\n---\n---\n" + clean + "...\n---\n",
-		"Latin-1 comment":    "# Z\xfcrich\n" + clean,
-		"no-break spaces":    strings.NewReplacer("  ", "\u00a0\u00a0", ": ", ":\u00a0", "- ", "-\u00a0").Replace(clean),
-		"Markdown fence":     "```yaml\n" + clean + "```\n",
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(clean, "\n", "\r"),
+		"BOM":             "\uFEFF" + clean,
+		"UTF-16LE":        inUTF16("\uFEFF"+clean, false),
+		"UTF-16BE":        inUTF16("\uFEFF"+clean, true),
+		"trailing blanks": strings.NewReplacer("|\n", "| \t\n", ":\n", ": \t\n", "a\n", "a \t\n").Replace(clean),
+		"no last newline": strings.TrimSpace(clean),
+		"document marks":  "%YAML 1.2\n---\n---\n" + clean + "...\n---\n",
+		"Latin-1 comment": "# Z\xfcrich\n" + clean,
+		"no-break spaces": strings.NewReplacer("  ", "\u00a0\u00a0", ": ", ":\u00a0", "- ", "-\u00a0").Replace(clean),
+		"Markdown fence":  "```yaml\n" + clean + "```\n",
 	} {
 		got, problems := decode[sample](text)
 		if diff := cmp.Diff(want, got); diff != "" || problems != nil {
@@ -117,6 +116,7 @@ func TestEachProblemHasItsPlaceAndCause(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{"# nothing\n", "f:1:1: the file is empty"},
+		{inUTF16("name: a", false), "f:1:1: the file looks like UTF-16 without a byte order mark; save it as UTF-8"},
 		{"just words", `f:1:1: the file takes a mapping, but this is "just words"`},
 		{"name: a\ncuont: 1", `f:2:1: unknown key "cuont"; did you mean "count"?`},
 		{"steps: {a: {zzz: 1}}", `f:1:13: unknown key "zzz"; use one of: run, tries`},

@@ -60,7 +60,7 @@ func choose(cards []Card, variable, list string, indexOf func(position int) int)
 			}
 		}
 		if len(named) == 0 || len(named) > 1 && digits(entry) == "" {
-			problems = append(problems, fmt.Sprintf("%s has %q, which does not name one of this machine's %s cards", variable, oneLine(entry), cards[0].Brand))
+			problems = append(problems, fmt.Sprintf("%s has %q, which does not name one of this machine's %s cards", variable, brief(entry), cards[0].Brand))
 			continue
 		}
 		for _, card := range named {

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // maxCards is above any machine's count, partitions included.
@@ -161,17 +162,14 @@ var (
 	hexPattern    = regexp.MustCompile(`^[0-9a-f]{1,16}$`)
 )
 
-// oneLine makes a program's text short and printable.
-func oneLine(text string) string {
-	const limit = 300
-	text = strings.ToValidUTF8(text[:min(len(text), 4*limit)], "")
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+// brief makes a program's text short and printable, with one space between words.
+func brief(text string) string {
+	return safetext.Cut(strings.Join(strings.Fields(safetext.Printable(text)), " "), 300)
 }
 
 // told is a value, or empty for the many ways of saying that there is none.
 func told(value string) string {
-	if value = oneLine(value); untoldPattern.MatchString(value) {
+	if value = brief(value); untoldPattern.MatchString(value) {
 		return ""
 	}
 	return value

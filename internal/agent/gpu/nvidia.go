@@ -79,7 +79,7 @@ func parseNVIDIAList(text string) (found listing) {
 			parent := &found.cards[len(found.cards)-1]
 			parent.partitioned = true
 			if uuid := uuidOf(match[3]); uuid != "" && len(parent.instances) < maxInstances {
-				parent.instances = append(parent.instances, instance{profile: oneLine(match[1]), index: number(match[2]), uuid: uuid})
+				parent.instances = append(parent.instances, instance{profile: brief(match[1]), index: number(match[2]), uuid: uuid})
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func parseNVIDIAQuery(text string) (found listing) {
 		}
 		if len(cells) != len(header) {
 			if len(cells) > 1 && len(found.problems) == 0 && !strings.HasPrefix(line, "WARNING") {
-				found.problems = append(found.problems, "nvidia-smi printed a row that does not fit its header: "+oneLine(line))
+				found.problems = append(found.problems, "nvidia-smi printed a row that does not fit its header: "+brief(line))
 			}
 			continue
 		}
@@ -190,7 +190,7 @@ func distress(text string) string {
 // markLost reads the lines that nvidia-smi prints in place of a card that it cannot reach.
 func (l *listing) markLost(text string) {
 	for _, line := range lostPattern.FindAllString(text, maxCards) {
-		problem := "nvidia-smi: " + oneLine(line)
+		problem := "nvidia-smi: " + brief(line)
 		l.problems = append(l.problems, problem)
 		for i, card := range l.cards {
 			if card.bus != "" && card.bus == busAddress(line) {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 const (
@@ -55,21 +57,21 @@ func (m machine) ask(ctx context.Context, p program, args ...string) (found list
 	case errors.Is(err, context.Canceled), errors.Is(err, errTooLong):
 		return listing{fault: fmt.Sprintf("%s was stopped: %v", p.name, err)}, ""
 	}
-	stdout = processList.ReplaceAllString(strings.TrimPrefix(stdout, "\ufeff"), "")
+	stdout = processList.ReplaceAllString(textfile.Normalize(stdout), "")
 	found = p.parse(stdout)
 	said := stdout + "\n" + stderr
 	found.markLost(said)
 	if line := driverFault.FindString(said); line != "" {
-		found.fault = p.name + ": " + oneLine(line)
+		found.fault = p.name + ": " + brief(line)
 	}
 	switch {
 	case found.fault != "":
 	case !found.understood && err != nil:
-		failure = fmt.Sprintf("%s failed (%v): %s", p.name, err, cmp.Or(oneLine(said), "it printed nothing"))
+		failure = fmt.Sprintf("%s failed (%v): %s", p.name, err, cmp.Or(brief(said), "it printed nothing"))
 	case !found.understood:
-		failure = fmt.Sprintf("%s listed no card: %s", p.name, cmp.Or(oneLine(said), "it printed nothing"))
+		failure = fmt.Sprintf("%s listed no card: %s", p.name, cmp.Or(brief(said), "it printed nothing"))
 	case err != nil && len(found.problems) == 0:
-		found.problems = append(found.problems, strings.TrimSpace(fmt.Sprintf("%s failed (%v) %s", p.name, err, oneLine(stderr))))
+		found.problems = append(found.problems, strings.TrimSpace(fmt.Sprintf("%s failed (%v) %s", p.name, err, brief(stderr))))
 	}
 	return found, failure
 }

@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -173,15 +173,12 @@ func newAPI(cluster kubeCluster, user kubeUser, namespace string) (*apiClient, e
 
 // readForeignYAML reads a file in one of Kubernetes's formats, whose keys are not all known here.
 func readForeignYAML(path string, into any) error {
-	data, err := yamlfile.Read(path)
+	text, err := textfile.Read(path, yamlfile.MaxBytes)
 	if err != nil {
 		return err
 	}
-	if len(data) > yamlfile.MaxBytes {
-		return fmt.Errorf("%s is larger than %d bytes", path, yamlfile.MaxBytes)
-	}
-	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	if data, err = yaml.YAMLToJSON(data); err != nil {
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
 		// Without the lines around the fault, which may hold a token.
 		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
 	}

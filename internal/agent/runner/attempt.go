@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // attempt is one assignment, from its claim to its result.
@@ -119,7 +120,7 @@ func (a *attempt) removeFiles() {
 
 // finish delivers the result. The server is the judge of whether it still counts.
 func (a *attempt) finish(ctx context.Context, result protocol.Result) {
-	result.Detail = oneLine(result.Detail, protocol.MaxDetailBytes)
+	result.Detail = safetext.OneLine(result.Detail, protocol.MaxDetailBytes)
 	log := a.log.With(zap.String("outcome", string(result.Outcome)), zap.String("detail", result.Detail))
 	err := a.persist(ctx, "sending the result", func(ctx context.Context) error {
 		return a.runner.client.Finish(ctx, a.Lease, result)

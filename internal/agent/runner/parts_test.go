@@ -9,9 +9,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
-
-	"pgregory.net/rapid"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
@@ -93,15 +90,6 @@ func TestTheSpoolTellsOfAFailedWrite(t *testing.T) {
 	if err := s.end(); !errors.Is(err, os.ErrClosed) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestADetailIsOneShortLine(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
-		if got := oneLine(text, 12); len(got) > 12 || !utf8.ValidString(got) || strings.ContainsAny(got, "\n\r\x00\x1b") {
-			t.Fatalf("got %q", got)
-		}
-	})
 }
 
 func TestWithoutItsSandboxARunnerTakesNoJob(t *testing.T) {

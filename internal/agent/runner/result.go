@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // stopError is the cause with which a job's context is ended.
@@ -43,7 +42,7 @@ func preparationResult(err error) protocol.Result {
 	}
 	conflict := protocol.Conflict{Repository: failure.Repository, PullRequest: failure.PullRequest}
 	for _, file := range failure.Files[:min(len(failure.Files), protocol.MaxConflictFiles)] {
-		conflict.Files = append(conflict.Files, oneLine(file, protocol.MaxDetailBytes))
+		conflict.Files = append(conflict.Files, safetext.OneLine(file, protocol.MaxDetailBytes))
 	}
 	return protocol.Result{Outcome: protocol.OutcomeConflict, Detail: failure.Error(), Conflict: &conflict}
 }
@@ -73,19 +72,4 @@ func joinDetail(first, second string) string {
 		return first + second
 	}
 	return first + "; " + second
-}
-
-// oneLine makes text valid UTF-8 of at most limit bytes, with no control characters.
-func oneLine(text string, limit int) string {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-	if len(text) <= limit {
-		return text
-	}
-	const ellipsis = "..."
-	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
 }

@@ -7,6 +7,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // MaxProblems is how many of a job's problems are kept.
@@ -30,13 +33,13 @@ func (r Results) Fault(gpu bool) string {
 // Clean returns results from outside within every limit, with valid text and consistent counts.
 // It puts each text through mask, which may be nil, before it cuts it.
 func (r Results) Clean(mask func(string) string) Results {
-	text := printable
+	text := termtext.Plain
 	if mask != nil {
 		// A secret may hold control characters, or be split by them.
-		text = func(s string) string { return mask(printable(mask(s))) }
+		text = func(s string) string { return mask(termtext.Plain(mask(s))) }
 	}
 	finding := func(f Finding) Finding {
-		f.Headline, f.Excerpt = oneLine(text(f.Headline), MaxHeadlineBytes), cut(text(f.Excerpt), MaxExcerptBytes)
+		f.Headline, f.Excerpt = safetext.OneLine(text(f.Headline), MaxHeadlineBytes), safetext.Cut(text(f.Excerpt), MaxExcerptBytes)
 		f.Line = max(f.Line, 0)
 		return f
 	}
@@ -46,7 +49,7 @@ func (r Results) Clean(mask func(string) string) Results {
 		Passed:  r.Passed.clean(),
 		FromLog: r.FromLog,
 		Log:     finding(r.Log),
-		Summary: cut(strings.TrimRight(text(r.Summary), " \t\n"), MaxSummaryBytes),
+		Summary: safetext.Cut(strings.TrimRight(text(r.Summary), " \t\n"), MaxSummaryBytes),
 	}
 	listed := map[string]bool{}
 	failures := func(cases []Case) (kept []Case) {
@@ -64,7 +67,7 @@ func (r Results) Clean(mask func(string) string) Results {
 	clean.Failures, clean.Unreported = failures(r.Failures), failures(r.Unreported)
 	clean.Counts.Failed = max(clean.Counts.Failed, len(clean.Failures)-clean.Counts.Errored)
 	for _, problem := range r.Problems[:min(len(r.Problems), MaxProblems)] {
-		if problem = oneLine(text(problem), MaxHeadlineBytes); problem == "" {
+		if problem = safetext.OneLine(text(problem), MaxHeadlineBytes); problem == "" {
 			problem = "a problem without a description"
 		}
 		clean.Problems = append(clean.Problems, problem)
@@ -77,7 +80,7 @@ func cleanNumbers(numbers map[string]float64, text func(string) string) map[stri
 	clean := map[string]float64{}
 	for _, name := range slices.Sorted(maps.Keys(numbers)) {
 		value := numbers[name]
-		if name = oneLine(text(name), MaxNumberNameBytes); name != "" && !math.IsNaN(value) && !math.IsInf(value, 0) && len(clean) < MaxNumbers {
+		if name = safetext.OneLine(text(name), MaxNumberNameBytes); name != "" && !math.IsNaN(value) && !math.IsInf(value, 0) && len(clean) < MaxNumbers {
 			clean[name] = value
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // logProblem starts a problem of the job's log.
@@ -84,13 +86,13 @@ func (c *Collector) AddSummary(file io.Reader) {
 	if err != nil {
 		c.AddProblem("summary: " + err.Error())
 	}
-	c.results.Summary = printable(string(text))
+	c.results.Summary = termtext.Plain(string(text))
 }
 
 // AddProblem notes a reason for which the job's tests may not all be here.
 func (c *Collector) AddProblem(problem string) {
 	if len(c.results.Problems) < MaxProblems {
-		c.results.Problems = append(c.results.Problems, oneLine(problem, MaxHeadlineBytes))
+		c.results.Problems = append(c.results.Problems, asHeadline(problem))
 	}
 }
 

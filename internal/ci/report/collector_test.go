@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 func TestAReportThatProvesNothingIsAFault(t *testing.T) {
@@ -100,7 +102,7 @@ func TestCleanMasksBeforeItCuts(t *testing.T) {
 		Passed:   NewTestSet("b", "c"),
 		Problems: []string{"***"},
 		Numbers:  map[string]float64{"***": 1},
-		Summary:  strings.Repeat("é", MaxSummaryBytes/2-2) + ellipsis,
+		Summary:  strings.Repeat("é", MaxSummaryBytes/2-2) + safetext.Ellipsis,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // IgnoreLogHint ends the reason of every job that fails only by its log.
@@ -28,8 +30,8 @@ func (r Results) CheckLog(log Results) (_ Results, fault string) {
 		} else {
 			r.Counts.Failed = len(failures)
 		}
-		if shows = "its log shows a failed test, " + cut(failures[0].Test, 200); len(failures) > 1 {
-			shows = fmt.Sprintf("its log shows failed tests, %s and %d more", cut(failures[0].Test, 200), len(failures)-1)
+		if shows = "its log shows a failed test, " + safetext.Cut(failures[0].Test, 200); len(failures) > 1 {
+			shows = fmt.Sprintf("its log shows failed tests, %s and %d more", safetext.Cut(failures[0].Test, 200), len(failures)-1)
 		}
 		r.Failures, r.FromLog, r.Problems = failures, true, log.Problems
 	case len(log.Problems) > 0:

@@ -3,6 +3,9 @@ package report
 import (
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 const (
@@ -37,7 +40,7 @@ func (r *Reader) look(f *finder, text string, number int) {
 		f.follow(text, trimmed)
 	}
 	copy(f.recent[:], f.recent[1:])
-	f.recent[linesBefore-1] = cut(text, excerptLineBytes)
+	f.recent[linesBefore-1] = safetext.Cut(text, excerptLineBytes)
 }
 
 // lookAtText shows a finder the lines of a text that starts on a line of the file.
@@ -46,7 +49,7 @@ func (r *Reader) lookAtText(f *finder, text string, number int) {
 		if f.rank >= rankCause && f.following >= linesAfter && len(r.headlines) == 0 {
 			return
 		}
-		line, _ = withoutPrefixes(withoutEscapes(strings.TrimRight(line, "\r\n")))
+		line, _ = withoutPrefixes(termtext.Strip(strings.TrimRight(line, "\r\n")))
 		r.look(f, line, number)
 		number++
 	}
@@ -57,7 +60,7 @@ func (f *finder) take(rank rank, text string, number int) {
 	if rest, ok := strings.CutPrefix(text, "E "); ok {
 		text = strings.TrimSpace(rest)
 	}
-	f.rank, f.headline, f.line, f.following = rank, cut(text, MaxHeadlineBytes), number, 0
+	f.rank, f.headline, f.line, f.following = rank, safetext.Cut(text, MaxHeadlineBytes), number, 0
 	f.excerpt = append(slices.Clone(f.recent[:]), f.headline)
 	// These say that something failed, and leave what to the next lines.
 	f.joining = strings.HasSuffix(text, ":") || strings.HasSuffix(text, ": Failure") || hasAnyPrefix(text, "terminate called after", "Failed test")
@@ -68,14 +71,14 @@ func (f *finder) follow(text, trimmed string) {
 		return
 	}
 	f.following++
-	f.excerpt = append(f.excerpt, cut(text, excerptLineBytes))
+	f.excerpt = append(f.excerpt, safetext.Cut(text, excerptLineBytes))
 	f.joining = f.joining && trimmed != "" && f.following <= maxJoinedLines && (f.following == 1 || hasAnyPrefix(text, " ", "\t") ||
 		hasAnyPrefix(trimmed, "Expected", "Which is", "Actual", "with expansion", "with message", "due to", "got:", "expected:"))
 	if f.joining {
 		if location, ok := strings.CutSuffix(f.headline, ": Failure"); ok {
 			f.headline = location + ":"
 		}
-		f.headline = cut(f.headline+" "+trimmed, MaxHeadlineBytes)
+		f.headline = safetext.Cut(f.headline+" "+trimmed, MaxHeadlineBytes)
 	}
 }
 
@@ -91,8 +94,8 @@ func (f *finder) finding() Finding {
 	if f.excerpt == nil {
 		return Finding{}
 	}
-	excerpt := strings.Trim(printable(strings.Join(f.excerpt, "\n")), "\n")
-	return Finding{Headline: oneLine(f.headline, MaxHeadlineBytes), Excerpt: cut(excerpt, MaxExcerptBytes), Line: f.line}
+	excerpt := strings.Trim(termtext.Plain(strings.Join(f.excerpt, "\n")), "\n")
+	return Finding{Headline: asHeadline(f.headline), Excerpt: safetext.Cut(excerpt, MaxExcerptBytes), Line: f.line}
 }
 
 // findingOr is the finder's finding if it has at least that rank, and else the line that names the failed test.

@@ -8,6 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // goTestEvent is a line of `go test -json`.
@@ -208,7 +211,7 @@ func (p *goParser) abandon(name string, pkg *goPackage) {
 }
 
 func (p *goParser) print(o *goOutput, text string, number int) {
-	for line := range strings.Lines(withoutEscapes(text)) {
+	for line := range strings.Lines(termtext.Strip(text)) {
 		line = strings.TrimRight(line, "\r\n")
 		if line == "FAIL" || strings.HasPrefix(line, "FAIL\t") {
 			continue
@@ -216,11 +219,11 @@ func (p *goParser) print(o *goOutput, text string, number int) {
 		p.look(&o.finder, line, number)
 		// The events do not tell t.Error from t.Log: take the first that compares, or else the last.
 		if trimmed := strings.TrimSpace(line); !o.compares && goLogLine.MatchString(trimmed) {
-			o.logged, o.loggedLine = cut(trimmed, MaxHeadlineBytes), number
+			o.logged, o.loggedLine = safetext.Cut(trimmed, MaxHeadlineBytes), number
 			o.compares = strings.Contains(trimmed, "want") || strings.Contains(trimmed, "expected")
 			o.continues = true
 		} else if o.continues = o.continues && strings.HasPrefix(line, goContinuation); o.continues {
-			o.logged = cut(o.logged+"\n"+line, MaxExcerptBytes)
+			o.logged = safetext.Cut(o.logged+"\n"+line, MaxExcerptBytes)
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 var errCompressed = errors.New("the file is compressed; leave it as plain text")
@@ -37,33 +39,19 @@ func (l *limited) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// decoded drops a byte order mark, and turns UTF-16 into UTF-8.
+// decoded returns a file as UTF-8.
 func decoded(file io.Reader) (*bufio.Reader, error) {
-	in := bufio.NewReaderSize(file, MaxLineBytes)
-	peeked, err := in.Peek(4)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, err := textfile.NewReader(file)
+	if err != nil {
 		return nil, err
 	}
-	head := string(peeked)
-	wide := func(zero int) bool {
-		return len(head) == 4 && head[zero] == 0 && head[zero+2] == 0 && head[1-zero] != 0 && head[3-zero] != 0
-	}
-	order := unicode.LittleEndian
-	switch {
-	case strings.HasPrefix(head, "\x1f\x8b"), head == "PK\x03\x04":
+	in := bufio.NewReaderSize(text, MaxLineBytes)
+	head, _ := in.Peek(4) // An error comes again with the next read.
+	if hasAnyPrefix(string(head), "\x1f\x8b", "PK\x03\x04") {
 		return nil, errCompressed
-	case strings.HasPrefix(head, byteOrderMark):
-		_, err := in.Discard(len(byteOrderMark))
-		return in, err
-	case strings.HasPrefix(head, "\xfe\xff"), wide(0):
-		order = unicode.BigEndian
-	case !strings.HasPrefix(head, "\xff\xfe") && !wide(1):
-		return in, nil
 	}
-	return bufio.NewReaderSize(unicode.UTF16(order, unicode.UseBOM).NewDecoder().Reader(in), MaxLineBytes), nil
+	return in, nil
 }
-
-const byteOrderMark = "\ufeff"
 
 // lineEndBytes is how much of a long line's end is kept. A runner's verdict follows there on output that lacks its newline.
 const lineEndBytes = 1 << 10
@@ -106,7 +94,7 @@ func finishSegment(in *bufio.Reader, text string) (string, error) {
 			next = next[:end+1]
 		}
 		if rest = append(rest, next...); len(rest) > room {
-			rest, gap = append(rest[:0], rest[len(rest)-lineEndBytes:]...), ellipsis
+			rest, gap = append(rest[:0], rest[len(rest)-lineEndBytes:]...), safetext.Ellipsis
 		}
 		_, _ = in.Discard(len(next)) // it is buffered
 		if end >= 0 || err != nil {
@@ -117,7 +105,7 @@ func finishSegment(in *bufio.Reader, text string) (string, error) {
 
 func visitSegments(line string, number int, visit func(string, int) error) error {
 	for segment := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), "\r") {
-		if err := visit(withoutEscapes(segment), number); err != nil {
+		if err := visit(termtext.Strip(segment), number); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // junitCase gathers what a testcase element says.
@@ -77,7 +80,7 @@ func (p *junitParser) explain(err error, line int) error {
 	case isSyntax && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
 		return fmt.Errorf("line %d: the XML is cut short", syntax.Line)
 	case isSyntax:
-		return fmt.Errorf("line %d: broken XML: %s", syntax.Line, oneLine(syntax.Msg, 200))
+		return fmt.Errorf("line %d: broken XML: %s", syntax.Line, safetext.OneLine(termtext.Plain(syntax.Msg), 200))
 	case !errors.Is(err, io.EOF):
 		return fmt.Errorf("line %d: %w", line, err)
 	case !p.sawRoot:
@@ -105,7 +108,7 @@ func (p *junitParser) start(element xml.StartElement, line int) error {
 	case depth > 0:
 		suite = p.open[depth-1]
 	case name != "testsuites" && name != "testsuite" && name != "testcase":
-		return fmt.Errorf("line %d: this is not JUnit XML: it starts with <%s>, not <testsuites> or <testsuite>", line, cut(name, 100))
+		return fmt.Errorf("line %d: this is not JUnit XML: it starts with <%s>, not <testsuites> or <testsuite>", line, safetext.Cut(name, 100))
 	}
 	switch {
 	case p.current != nil && name == "testcase":
@@ -120,7 +123,7 @@ func (p *junitParser) start(element xml.StartElement, line int) error {
 		p.current, p.caseDepth = newJUnitCase(element, suite, line), depth
 	case name == "testsuite":
 		p.releaseLone()
-		suite, p.suiteCases = cut(attribute(element, "name"), 2*MaxTestBytes), 0
+		suite, p.suiteCases = safetext.Cut(attribute(element, "name"), 2*MaxTestBytes), 0
 	case name == "failure", name == "error":
 		p.incomplete("line %d: the suite failed outside any test: %s", line, cmp.Or(attribute(element, "message"), suite))
 	case name == "system-out", name == "system-err":

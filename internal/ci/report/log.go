@@ -158,7 +158,7 @@ var anyNumber = regexp.MustCompile(`\b\d+(?:\.\d+)?`)
 
 // unlisted holds a line that says that tests failed, without counting a test. Its name is the same from one run to the next.
 func (p *logParser) unlisted(text, source, identity string) *heldCase {
-	finding := Finding{Headline: strings.Clone(oneLine(strings.Trim(text, "= "), MaxHeadlineBytes)), Line: p.number, NamedOnly: true}
+	finding := Finding{Headline: strings.Clone(asHeadline(strings.Trim(text, "= "))), Line: p.number, NamedOnly: true}
 	name := anyNumber.ReplaceAllString(finding.Headline, "N")
 	return p.held.hold(&heldCase{Case: Case{Test: name, Status: Failed, Finding: finding}, source: source, from: p.number, at: p.number, identity: identity, unlisted: true})
 }

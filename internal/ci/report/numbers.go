@@ -10,6 +10,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 // Limits on the file of numbers.
@@ -52,7 +56,7 @@ func readText(file io.Reader, limit int64) ([]byte, error) {
 	if int64(len(data)) > limit {
 		return data, err
 	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), err
+	return []byte(textfile.Normalize(string(data))), err
 }
 
 // splitNumber takes the last word for the value, since names may hold spaces and equals signs.
@@ -105,7 +109,7 @@ func (c *Collector) addJSONNumbers(data []byte) {
 
 // addNumber quotes source in a problem. It is neither split nor escaped, so that a secret in it can be masked.
 func (c *Collector) addNumber(name, text, source string, line int) {
-	name = oneLine(name, MaxNumbersBytes)
+	name = safetext.OneLine(termtext.Plain(name), MaxNumbersBytes)
 	value, err := strconv.ParseFloat(text, 64)
 	earlier, repeated := c.results.Numbers[name]
 	var problem string

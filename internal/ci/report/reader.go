@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // Limits on what is read. Past one the file is refused, except that a line is cut.
@@ -108,7 +110,7 @@ func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
 		return Summary{}, errEmpty
 	}
 	parse := r.readLog
-	switch plain := strings.ReplaceAll(withoutEscapes(string(head)), "\r", "\n"); {
+	switch plain := strings.ReplaceAll(termtext.Strip(string(head)), "\r", "\n"); {
 	case xmlStart.Match(head):
 		parse = r.readJUnit
 	case goEvent.MatchString(plain):
@@ -165,7 +167,7 @@ func (t *tally) add(test string, status Status, finding Finding) {
 // incomplete keeps the first reason for which tests may be missing.
 func (t *tally) incomplete(format string, args ...any) {
 	if t.Incomplete == "" {
-		t.Incomplete = oneLine(fmt.Sprintf(format, args...), MaxHeadlineBytes)
+		t.Incomplete = asHeadline(fmt.Sprintf(format, args...))
 	}
 }
 

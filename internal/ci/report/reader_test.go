@@ -159,11 +159,11 @@ func TestFilesReadTheSameHoweverSaved(t *testing.T) {
 	}
 	savings := map[string]func(string) string{
 		"plain":           func(s string) string { return s },
-		"BOM":             func(s string) string { return byteOrderMark + s },
+		"BOM":             func(s string) string { return "\ufeff" + s },
 		"CRLF":            func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
 		"no last newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
 		"UTF-16":          utf16(unicode.LittleEndian, unicode.UseBOM),
-		"bare UTF-16":     utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16BE":        utf16(unicode.BigEndian, unicode.UseBOM),
 	}
 	for name, file := range files {
 		for saving, save := range savings {
@@ -172,6 +172,19 @@ func TestFilesReadTheSameHoweverSaved(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestUTF16WithoutAMarkNeverPasses(t *testing.T) {
+	const cause = "UTF-16 without a byte order mark"
+	text, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String("[ RUN      ] A.b\n[  FAILED  ] A.b (1 ms)\n")
+	job := newReader(t, Patterns{}).Collect()
+	log := job.AddLog(strings.NewReader(text), false)
+	if _, fault := job.Results().CheckLog(log); !strings.Contains(fault, cause) {
+		t.Errorf("as a log: %q", fault)
+	}
+	if job.AddReport("a.txt", strings.NewReader(text)); !strings.Contains(job.Results().Fault(false), cause) {
+		t.Errorf("as a report: %q", job.Results().Fault(false))
 	}
 }
 

@@ -2,7 +2,11 @@
 // the one line that a person wants first.
 package report
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+)
 
 // Status is how one test ended.
 type Status string
@@ -86,7 +90,7 @@ func (s Summary) Problem() string {
 func (s Summary) unlistedProblem() string {
 	problem := fmt.Sprintf("line %d shows a failure: %s", s.Unlisted.Line, s.Unlisted.Headline)
 	if s.unnamedPass {
-		return cut(problem, 300) + "; a later run passed, but does not say which tests: if it is a retry, use -v, or write it as COMMAND || COMMAND"
+		return safetext.Cut(problem, 300) + "; a later run passed, but does not say which tests: if it is a retry, use -v, or write it as COMMAND || COMMAND"
 	}
 	return problem
 }

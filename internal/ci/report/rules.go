@@ -3,6 +3,8 @@ package report
 import (
 	"regexp"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // rank is how much a line says of why something failed.
@@ -174,9 +176,9 @@ func (r *Reader) classify(line string, floor rank) (rank, string) {
 		return rankNone, line
 	}
 	if first > MaxHeadlineBytes-100 {
-		line = ellipsis + strings.ToValidUTF8(line[first-100:], "")
+		line = safetext.Ellipsis + strings.ToValidUTF8(line[first-100:], "")
 	}
-	line = cut(line, 2*MaxHeadlineBytes)
+	line = safetext.Cut(line, 2*MaxHeadlineBytes)
 	return rankBy(set, line, floor), line
 }
 

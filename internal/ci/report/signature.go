@@ -61,7 +61,7 @@ var changing = []struct {
 // addresses, times, directories and temporary files. Error names, codes and source lines stay.
 // It is empty for a headline that can excuse nothing, such as a bare exit code or signal.
 func Signature(headline string) string {
-	text, _ := withoutPrefixes(oneLine(headline, MaxHeadlineBytes))
+	text, _ := withoutPrefixes(asHeadline(headline))
 	text = strings.Join(strings.Fields(text), " ")
 	if point, ok := parseTAPPoint(text); ok && point.status == Failed {
 		if point.description == "" {

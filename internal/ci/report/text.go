@@ -3,77 +3,18 @@ package report
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
-const ellipsis = "…"
-
-// withoutEscapes drops a terminal's colours, cursor moves and links.
-func withoutEscapes(text string) string {
-	if strings.IndexByte(text, '\x1b') < 0 {
-		return text
-	}
-	var plain strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, "\x1b")
-		plain.WriteString(before)
-		if !found || rest == "" {
-			return plain.String()
-		}
-		switch text = rest; rest[0] {
-		case '[':
-			text = strings.TrimLeft(rest[1:], "0123456789;:?")
-			if text != "" && text[0] >= '@' && text[0] <= '~' {
-				text = text[1:]
-			}
-		case ']':
-			if end := strings.IndexAny(rest, "\a\x1b\n"); end >= 0 {
-				text = strings.TrimPrefix(rest[end:], "\a")
-			}
-		case '(':
-			text = strings.TrimPrefix(rest[1:], "B")
-		case '\\':
-			text = rest[1:]
-		}
-	}
-}
-
-// printable returns valid UTF-8 with no control character but tab and newline,
-// and none that changes the direction of text.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r >= ' ' && r < '\x7f', r == '\t', r == '\n':
-			return r
-		case r == '\u2028', r == '\u2029':
-			return '\n'
-		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r), r == '\ufeff':
-			return -1
-		}
-		return r
-	}, withoutEscapes(text))
-}
-
-// cut shortens text to at most limit bytes, between characters. What it cuts holds no memory of the whole.
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	end := limit - len(ellipsis)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
-}
-
-func oneLine(text string, limit int) string {
-	return cut(strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(printable(text), "\n", " "), "\t", " ")), limit)
-}
+// asHeadline makes one line of a program's output.
+func asHeadline(text string) string { return safetext.OneLine(termtext.Plain(text), MaxHeadlineBytes) }
 
 // testName keeps names apart that differ only past the limit.
 func testName(name string) string {
-	name = oneLine(name, len(name)*utf8.UTFMax)
+	name = safetext.OneLine(termtext.Plain(name), len(name)*utf8.UTFMax)
 	if name == "" {
 		return "(unnamed)"
 	}
@@ -81,7 +22,7 @@ func testName(name string) string {
 		return name
 	}
 	suffix := fmt.Sprintf("%016x", digest(name))
-	return cut(name, MaxTestBytes-len(suffix)) + suffix
+	return safetext.Cut(name, MaxTestBytes-len(suffix)) + suffix
 }
 
 // leading is the length of the run of these characters with which text starts.

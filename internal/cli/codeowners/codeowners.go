@@ -13,8 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 // maxBytes is the size past which GitHub ignores the file.
@@ -26,7 +25,6 @@ var places = []string{".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"}
 var (
 	loginOrTeam = regexp.MustCompile(`^@[a-z0-9][a-z0-9_-]{0,38}(/[a-z0-9_.-]{1,100})?$`)
 	email       = regexp.MustCompile(`^[^@,;<>]+@[^@,;<>]+\.[a-z]+$`)
-	lineEnds    = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 )
 
 // File is what a CODEOWNERS file says. The last rule that matches a path wins.
@@ -76,14 +74,15 @@ func Parse(name string, data []byte, account string) (*File, error) {
 	if len(data) > maxBytes {
 		return nil, fmt.Errorf("%s is larger than 3 MB, so GitHub ignores it; shorten it", name)
 	}
-	data, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), data)
-	if err != nil || slices.Contains(data, 0) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if strings.Contains(text, "\x00") {
 		return nil, fmt.Errorf("%s is not text; save it as UTF-8", name)
 	}
 	file := &File{Name: name}
-	// Old Windows tools end a file with Ctrl-Z.
-	text := strings.TrimRight(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
-	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		words := wordsOf(line)
 		if len(words) == 0 {
 			continue

@@ -3,14 +3,11 @@ package envfile
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 const maxBytes = 64 << 10
@@ -18,7 +15,6 @@ const maxBytes = 64 << 10
 var (
 	assignment = regexp.MustCompile(`^(?:export\s+)?(\w+)\s*=\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|([^"'].*?|))(?:\s+#.*)?$`)
 	plain      = regexp.MustCompile(`^[\w./:@+-]*$`)
-	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
 // Setting is one line of a file.
@@ -42,20 +38,12 @@ func Line(name, value string) string {
 
 // Read returns a file's settings in order. Its errors quote no value, which may be a password.
 func Read(path string) ([]Setting, error) {
-	file, err := os.Open(path)
+	text, err := textfile.Read(path, maxBytes)
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s is too large to be a file of settings", path)
 	}
 	var settings []Setting
-	for i, line := range strings.Split(lineEnds.Replace(string(data)), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

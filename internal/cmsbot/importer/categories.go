@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -188,7 +189,7 @@ func (m *importer) paths(c *category) []string {
 		switch parts := strings.Split(p.Text, "/"); {
 		case len(parts) == 3 && parts[0] == externalCategory:
 			m.note(p.Pos, "%s is another repository, and counts when that is imported", quote(p.Text))
-		case len(parts) > 2 || slices.Contains(parts, "") || !printable(p.Text):
+		case len(parts) > 2 || slices.Contains(parts, "") || safetext.Printable(p.Text) != p.Text:
 			m.note(p.Pos, "%s is no package or root file, so it never matched, and is left out", quote(p.Text))
 		case len(parts) == 1:
 			patterns = append(patterns, expression(regexp.QuoteMeta(p.Text)+"$"))

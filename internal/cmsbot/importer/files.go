@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -42,7 +43,7 @@ func (m *importer) readFile(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return yamlfile.PlainText(data), nil
+	return textfile.Decode(data)
 }
 
 // dataFile returns nothing for a file that is missing, or that has been reported.

@@ -6,16 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
-
-func printable(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
-}
 
 // expression writes a regular expression as a pattern, whose outer spaces would be dropped.
 func expression(source string) string {
@@ -39,7 +34,7 @@ func (m *importer) prefixPattern(python pydata.Str) (pattern string, ok bool) {
 
 // leftOut lists a pattern that could not be put into Go's syntax, or whose source there cannot be written down.
 func (m *importer) leftOut(python pydata.Str, source string, err error) bool {
-	if err == nil && !printable(source) {
+	if err == nil && safetext.Printable(source) != source {
 		err = errors.New("it holds an invisible character")
 	}
 	if err != nil {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
+
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 const (
@@ -142,8 +144,7 @@ func parseRoot(text string) (*url.URL, error) {
 
 // cleanKey undoes what editors and secret stores do to a PEM file.
 func cleanKey(key []byte) []byte {
-	key = bytes.TrimPrefix(key, []byte("\xef\xbb\xbf"))
-	key = bytes.ReplaceAll(key, []byte(`\n`), []byte("\n"))
+	key = []byte(strings.ReplaceAll(textfile.Normalize(string(key)), `\n`, "\n"))
 	var cleaned []byte
 	for line := range bytes.Lines(key) {
 		cleaned = append(append(cleaned, bytes.TrimSpace(line)...), '\n')

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/go-github/v60/github"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const (
@@ -78,10 +80,5 @@ func (c Check) output() *github.CheckRunOutput {
 }
 
 func clipCheckText(text string) string {
-	const mark = "…"
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	if len(text) <= maxCheckText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxCheckText-len(mark)], "") + mark
+	return safetext.Cut(strings.ToValidUTF8(text, "\uFFFD"), maxCheckText)
 }

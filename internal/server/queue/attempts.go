@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const maxPathBytes = 500
@@ -129,7 +130,7 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 			return errAttemptEnded
 		}
 		attempt.Reported = true
-		outcome, detail := ci.Outcome(result.Outcome), oneLine(result.Detail, protocol.MaxDetailBytes)
+		outcome, detail := ci.Outcome(result.Outcome), safetext.OneLine(result.Detail, protocol.MaxDetailBytes)
 		if outcome == ci.OutcomeCancelled && attempt.CancelReason == "" {
 			// Nobody asked for that: the runner is shutting down.
 			outcome, detail = ci.OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
@@ -152,9 +153,9 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 func resultOf(reported protocol.Result) jobResult {
 	result := jobResult{ExitCode: reported.ExitCode}
 	if c := reported.Conflict; c != nil && reported.Outcome == protocol.OutcomeConflict {
-		result.Conflict = &ci.Conflict{Repository: oneLine(c.Repository, maxNameBytes), PullRequest: c.PullRequest}
+		result.Conflict = &ci.Conflict{Repository: safetext.OneLine(c.Repository, maxNameBytes), PullRequest: c.PullRequest}
 		for _, file := range c.Files[:min(len(c.Files), protocol.MaxConflictFiles)] {
-			result.Conflict.Files = append(result.Conflict.Files, oneLine(file, maxPathBytes))
+			result.Conflict.Files = append(result.Conflict.Files, safetext.OneLine(file, maxPathBytes))
 		}
 	}
 	return result

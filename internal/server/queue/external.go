@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const (
@@ -109,7 +110,7 @@ func (j *job) hear(stage ExternalStage, round int, now time.Time) {
 		// Its reports tell nothing of what it comes to now.
 		j.AttemptID = 0
 	}
-	j.Detail, j.Result = oneLine(stage.Detail, protocol.MaxDetailBytes), encode(jobResult{URL: webLink(stage.URL)})
+	j.Detail, j.Result = safetext.OneLine(stage.Detail, protocol.MaxDetailBytes), encode(jobResult{URL: webLink(stage.URL)})
 	switch {
 	case stage.Outcome == "" && !j.is(ci.StateRunning):
 		j.State, j.Outcome, j.Round, j.StartedAt, j.EndedAt = string(ci.StateRunning), "", round, now, never
@@ -126,7 +127,7 @@ func webLink(address string) string {
 		return ""
 	}
 	link := linkEscapes.Replace(u.String())
-	if len(link) > maxLinkBytes || link != oneLine(link, maxLinkBytes) {
+	if len(link) > maxLinkBytes || link != safetext.OneLine(link, maxLinkBytes) {
 		return ""
 	}
 	return link
@@ -135,7 +136,7 @@ func webLink(address string) string {
 var linkEscapes = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C", `"`, "%22", "`", "%60", "@", "%40")
 
 func (p *progress) jobNamed(stage, flavour string) *job {
-	stage, flavour = oneLine(stage, maxStageBytes), oneLine(flavour, maxStageBytes)
+	stage, flavour = safetext.OneLine(stage, maxStageBytes), safetext.OneLine(flavour, maxStageBytes)
 	if i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.Stage == stage && j.Flavour == flavour }); i >= 0 {
 		return p.jobs[i]
 	}
@@ -151,7 +152,7 @@ func (p *progress) externalJob(stage, flavour string) (*job, error) {
 		return nil, ErrTooManyJobs
 	}
 	row := store.Job{
-		RunID: p.run.ID, Stage: oneLine(stage, maxStageBytes), Flavour: oneLine(flavour, maxStageBytes),
+		RunID: p.run.ID, Stage: safetext.OneLine(stage, maxStageBytes), Flavour: safetext.OneLine(flavour, maxStageBytes),
 		State: string(ci.StateWaiting), Round: p.run.Round, Priority: priorityOf(p.run.Urgent), Turn: p.run.Turn,
 	}
 	err := p.tx.AddJob(row)
@@ -186,7 +187,7 @@ func (q *Queue) AttachResults(tx *store.Tx, runID int64, stage, flavour string, 
 	if err != nil {
 		return 0, err
 	}
-	outcome, fault := ci.OutcomePassed, oneLine(results.Fault(flavour != ""), protocol.MaxDetailBytes)
+	outcome, fault := ci.OutcomePassed, safetext.OneLine(results.Fault(flavour != ""), protocol.MaxDetailBytes)
 	if fault != "" {
 		outcome = ci.OutcomeFailed
 	}
@@ -223,7 +224,7 @@ func (q *Queue) EndExternal(tx *store.Tx, runID int64, end ExternalEnd) error {
 }
 
 func (p *progress) endExternal(end ExternalEnd) error {
-	now, detail := p.tx.Now(), oneLine(end.Detail, protocol.MaxDetailBytes)
+	now, detail := p.tx.Now(), safetext.OneLine(end.Detail, protocol.MaxDetailBytes)
 	for _, j := range p.jobs {
 		switch {
 		case j.is(ci.StateEnded):

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // Limits on what a runner says of itself.
@@ -95,7 +96,7 @@ func checkClaim(claim *protocol.Claim) error {
 	for _, tag := range claim.Tags {
 		problems = append(problems, checkName("a tag", tag))
 	}
-	claim.Version = oneLine(claim.Version, maxNameBytes)
+	claim.Version = safetext.OneLine(claim.Version, maxNameBytes)
 	trimFacts(claim)
 	seen := map[string]bool{}
 	for i := range claim.Cards {
@@ -106,10 +107,10 @@ func checkClaim(claim *protocol.Claim) error {
 		}
 		seen[card.ID] = true
 		for _, text := range []*string{&card.Flavour, &card.Brand, &card.Architecture} {
-			*text = oneLine(*text, maxNameBytes)
+			*text = safetext.OneLine(*text, maxNameBytes)
 		}
 		if card.Problem != "" {
-			card.Problem = cmp.Or(oneLine(card.Problem, protocol.MaxDetailBytes), "no reason given")
+			card.Problem = cmp.Or(safetext.OneLine(card.Problem, protocol.MaxDetailBytes), "no reason given")
 		}
 	}
 	return errors.Join(problems...)
@@ -119,16 +120,16 @@ func trimFacts(claim *protocol.Claim) {
 	names := slices.Sorted(maps.Keys(claim.Environment))
 	environment := map[string]string{}
 	for _, name := range names[:min(len(names), maxFacts)] {
-		environment[oneLine(name, maxNameBytes)] = oneLine(claim.Environment[name], protocol.MaxDetailBytes)
+		environment[safetext.OneLine(name, maxNameBytes)] = safetext.OneLine(claim.Environment[name], protocol.MaxDetailBytes)
 	}
 	claim.Environment, claim.Problems = environment, claim.Problems[:min(len(claim.Problems), maxFacts)]
 	for i, problem := range claim.Problems {
-		claim.Problems[i] = oneLine(problem, protocol.MaxDetailBytes)
+		claim.Problems[i] = safetext.OneLine(problem, protocol.MaxDetailBytes)
 	}
 }
 
 func checkName(what, name string) error {
-	if name == "" || name != oneLine(name, maxNameBytes) {
+	if name == "" || name != safetext.OneLine(name, maxNameBytes) {
 		return fmt.Errorf("%s must be one line of 1 to %d bytes, not %.60q", what, maxNameBytes, name)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // OweAbort has Jenkins told to stop a run, if it is one that Jenkins has not finished.
@@ -27,15 +28,15 @@ func AddToEnd(tx *store.Tx, runID int64, sentence string) error {
 	if err != nil {
 		return err
 	}
-	sentence = ". " + oneLine(sentence, protocol.MaxDetailBytes/2)
-	run.Detail = strings.TrimSuffix(oneLine(run.Detail, protocol.MaxDetailBytes-len(sentence)), ".") + sentence
+	sentence = ". " + safetext.OneLine(sentence, protocol.MaxDetailBytes/2)
+	run.Detail = strings.TrimSuffix(safetext.OneLine(run.Detail, protocol.MaxDetailBytes-len(sentence)), ".") + sentence
 	return tx.SaveRun(run)
 }
 
 // Remark sets the Detail of an unfinished external run: what it waits for, or nothing.
 func (q *Queue) Remark(tx *store.Tx, runID int64, remark string) error {
 	p, err := q.lockExternal(tx, runID)
-	if remark = oneLine(remark, protocol.MaxDetailBytes); err != nil || p.run.Detail == remark {
+	if remark = safetext.OneLine(remark, protocol.MaxDetailBytes); err != nil || p.run.Detail == remark {
 		return err
 	}
 	p.run.Detail = remark

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // ErrBadPause means that a pause lacks its flavour or its reason.
@@ -24,7 +25,7 @@ type Pause struct {
 // Pause hands out no more jobs of a flavour. Running ones finish, and queue
 // deadlines go on. Whether the flavour is configured is the caller's to check.
 func (q *Queue) Pause(tx *store.Tx, flavour, reason, by string) error {
-	pause := store.Pause{Flavour: flavourKey(flavour), Reason: oneLine(reason, protocol.MaxDetailBytes), By: oneLine(by, maxNameBytes)}
+	pause := store.Pause{Flavour: flavourKey(flavour), Reason: safetext.OneLine(reason, protocol.MaxDetailBytes), By: safetext.OneLine(by, maxNameBytes)}
 	if pause.Flavour == "" || pause.Reason == "" {
 		return ErrBadPause
 	}
@@ -53,7 +54,7 @@ func (q *Queue) Pauses(tx *store.Tx) ([]Pause, error) {
 	return list, err
 }
 
-func flavourKey(name string) string { return strings.ToLower(oneLine(name, maxNameBytes)) }
+func flavourKey(name string) string { return strings.ToLower(safetext.OneLine(name, maxNameBytes)) }
 
 func (q *Queue) flavourChanged(tx *store.Tx, flavour string) error {
 	tx.Notify(topicQueue)

@@ -7,6 +7,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // Results returns what an attempt's reports came to, without Passed. It is the
@@ -71,7 +72,7 @@ func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller
 // faultOf says why a job that its runner calls passed did not pass, or "".
 func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
 	if fault, err := log.fault(tx, j); err != nil || fault != "" {
-		return oneLine(fault, protocol.MaxDetailBytes), err
+		return safetext.OneLine(fault, protocol.MaxDetailBytes), err
 	}
 	results, came, err := storedResults(tx, j.AttemptID)
 	switch {
@@ -84,5 +85,5 @@ func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
 	if fault == "" && len(j.spec.Reports) > 0 && (results.FromLog || results.Counts.Tests() == 0) {
 		fault = "the stage names reports, but the runner read no test from them"
 	}
-	return oneLine(fault, protocol.MaxDetailBytes), nil
+	return safetext.OneLine(fault, protocol.MaxDetailBytes), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // Runner is a runner as it last described itself.
@@ -111,7 +112,7 @@ func heldJobs(tx *store.Tx, runnerID int64) (held []HeldJob, err error) {
 // that they have finish. For an unknown name the error wraps store.ErrNotFound.
 func (q *Queue) Drain(tx *store.Tx, name, reason string) error {
 	tx.Notify(topicQueue)
-	if err := tx.SetDrain(oneLine(name, maxNameBytes), cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "no reason given")); err != nil {
+	if err := tx.SetDrain(safetext.OneLine(name, maxNameBytes), cmp.Or(safetext.OneLine(reason, protocol.MaxDetailBytes), "no reason given")); err != nil {
 		return fmt.Errorf("a runner named %.60q: %w", name, err)
 	}
 	return nil
@@ -120,7 +121,7 @@ func (q *Queue) Drain(tx *store.Tx, name, reason string) error {
 // Undrain ends a drain. Without one, the error wraps store.ErrNotFound.
 func (q *Queue) Undrain(tx *store.Tx, name string) error {
 	tx.Notify(topicQueue)
-	if err := tx.DeleteDrain(oneLine(name, maxNameBytes)); err != nil {
+	if err := tx.DeleteDrain(safetext.OneLine(name, maxNameBytes)); err != nil {
 		return fmt.Errorf("a drained runner named %.60q: %w", name, err)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // ErrNothingToRetest means that no job fits a retest. Nothing has been changed.
@@ -65,7 +66,7 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 }
 
 func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome ci.Outcome, detail string) error {
-	run.Outcome, run.Detail, run.EndedAt = string(outcome), oneLine(detail, protocol.MaxDetailBytes), tx.Now()
+	run.Outcome, run.Detail, run.EndedAt = string(outcome), safetext.OneLine(detail, protocol.MaxDetailBytes), tx.Now()
 	if err := tx.SaveRun(run); err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func (q *Queue) Cancel(tx *store.Tx, owner ci.Owner, reason string) error {
 	if err != nil || p.run.Outcome != "" {
 		return err
 	}
-	reason = cmp.Or(oneLine(reason, protocol.MaxDetailBytes), "cancelled")
+	reason = cmp.Or(safetext.OneLine(reason, protocol.MaxDetailBytes), "cancelled")
 	if external, _ := externalOf(p.run); external != nil {
 		return p.endExternal(ExternalEnd{Outcome: ci.OutcomeCancelled, Detail: reason})
 	}

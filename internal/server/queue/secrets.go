@@ -3,7 +3,6 @@ package queue
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 // maxSecretsBytes bounds a job's secrets together, as they travel, to fit its assignment.
@@ -54,21 +54,15 @@ func (q *Queue) secretsFor(run ci.RunSpec, names []string) (map[string]string, e
 func ReadSecret(secret config.Secret) (string, error) {
 	value := os.Getenv(secret.Variable)
 	if secret.File != "" {
-		file, err := os.Open(secret.File)
-		if err != nil {
+		var err error
+		if value, err = textfile.Read(secret.File, maxValueBytes); err != nil {
 			return "", err
 		}
-		defer file.Close()
-		data, err := io.ReadAll(io.LimitReader(file, maxValueBytes+1))
-		if err != nil {
-			return "", err
-		}
-		value = string(data)
 	}
 	if len(value) > maxValueBytes {
 		return "", fmt.Errorf("it is over the limit of %d bytes", maxValueBytes)
 	}
-	value = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(value, "\ufeff"), "\r\n", "\n"))
+	value = strings.TrimSpace(textfile.Normalize(value))
 	switch {
 	case value == "":
 		return "", errors.New("it is empty or not set")

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 )
 
 // encode is for this package's own types, which always have a JSON form.
@@ -27,18 +26,6 @@ func decode[T any](text string) (value T, err error) {
 		return value, fmt.Errorf("reading a stored %T: %w", value, err)
 	}
 	return value, nil
-}
-
-// oneLine makes outside text fit to store: valid UTF-8, no control characters,
-// and at most limit bytes.
-func oneLine(text string, limit int) string {
-	text = strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text))
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
 // shortDuration writes 2h0m0s as 2h, the way the configuration does.

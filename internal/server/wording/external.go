@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -64,7 +65,7 @@ func addExternalNotes(p *page, run labels.Run, queued queue.Run) {
 
 // addResultText shows Jenkins's own account as text: it mentions people, and anyone's code may have written it.
 func addResultText(p *page, queued queue.Run) {
-	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(queued.ResultText, "\uFEFF"), "\r\n", "\n"))
+	text := strings.TrimSpace(textfile.Normalize(queued.ResultText))
 	if text != "" {
 		p.fold("Jenkins's result", fittedBlock(text, maxBody-p.text.Len()-foldFrame))
 	}

@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const (
@@ -24,13 +24,6 @@ const (
 	// unfolded is how many items a list shows before the rest is folded away.
 	unfolded = 6
 )
-
-func printable(r rune) rune {
-	if !unicode.IsPrint(r) {
-		return ' '
-	}
-	return r
-}
 
 func clip(text string, runes int) string {
 	if utf8.RuneCountInString(text) <= runes {
@@ -50,7 +43,7 @@ func fenceFor(text string, least int) string {
 
 // code shows one line of any text exactly as it is.
 func code(text string) string {
-	text = strings.TrimSpace(strings.Map(printable, clip(text, maxCode)))
+	text = strings.TrimSpace(safetext.Printable(clip(text, maxCode)))
 	if text == "" {
 		return "` `"
 	}
@@ -64,7 +57,7 @@ func code(text string) string {
 func block(text string) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = strings.TrimRight(strings.Map(printable, clip(line, 1000)), " ")
+		lines[i] = strings.TrimRight(safetext.Printable(clip(line, 1000)), " ")
 	}
 	text = strings.Join(lines, "\n")
 	fence := fenceFor(text, 3)
@@ -80,7 +73,7 @@ var (
 
 // plain shows a sentence that may quote anything, as running text.
 func plain(text string) string {
-	return linking.Replace(markup.ReplaceAllString(strings.Map(printable, clip(text, 2*maxCode)), `\$0`))
+	return linking.Replace(markup.ReplaceAllString(safetext.Printable(clip(text, 2*maxCode)), `\$0`))
 }
 
 // codes quotes the first few of some names.

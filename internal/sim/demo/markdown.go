@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 var (
@@ -34,20 +35,10 @@ func plainText(markdown string) []string {
 			cells = strings.Split(strings.TrimSpace(strings.Trim(line, "|")), " | ")
 		}
 		for i, cell := range cells {
-			cells[i] = printable(html.UnescapeString(escaped.ReplaceAllString(cell, "$1")))
+			cells[i] = termtext.Plain(html.UnescapeString(escaped.ReplaceAllString(strings.ReplaceAll(cell, "\u200b", ""), "$1")))
 		}
 		_, _ = table.Write([]byte(strings.Join(cells, "\t") + "\n")) // a Builder does not fail
 	}
 	_ = table.Flush()
 	return strings.Split(strings.TrimSuffix(aligned.String(), "\n"), "\n")
-}
-
-// printable keeps a comment or a log from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return r
-	}, text)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/playground"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // labelsSettle is how long label changes are gathered, since each is a request of its own.
@@ -188,7 +189,7 @@ func (n *narrator) tellJob(job queue.Job) {
 		n.tellEnding(green, "✓ "+name, job)
 	case job.State == queue.StateEnded:
 		n.tellEnding(red, "✗ "+name, job)
-		for _, line := range wrap(printable(job.Detail), textWidth) {
+		for _, line := range wrap(safetext.Printable(job.Detail), textWidth) {
 			n.out.row(dim, "", n.out.paint(red, line))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
 
 const (
@@ -63,7 +64,7 @@ func (s *site) act(do func(*http.Request) (*fakegithub.Thread, error)) func(http
 
 // textField reads what was typed, with plain line ends.
 func textField(r *http.Request, name string, most int) (string, error) {
-	text := strings.TrimPrefix(strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n"), "\ufeff")
+	text := textfile.Normalize(r.PostForm.Get(name))
 	switch {
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return "", refuse(http.StatusBadRequest, "The %s is not text in UTF-8.", name)

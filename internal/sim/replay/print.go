@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // JSON returns the result as one line, without the newline.
@@ -61,13 +61,7 @@ type story struct{ strings.Builder }
 
 // line keeps a scenario's text from steering the terminal.
 func (s *story) line(format string, values ...any) {
-	s.WriteString(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf(format, values...)))
-	s.WriteByte('\n')
+	s.WriteString(safetext.Printable(fmt.Sprintf(format, values...)) + "\n")
 }
 
 func (s *story) quote(comments []botComment) {

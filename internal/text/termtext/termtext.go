@@ -1,28 +1,22 @@
-// Package termtext makes what a job printed safe to show on a terminal.
+// Package termtext reads the escape sequences in what a job printed, and makes it safe to show on a terminal.
 package termtext
 
 import (
 	"io"
 	"regexp"
 	"slices"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const (
-	escape = '\x1b'
 	// maxSequence bounds what an escape sequence that never ends can swallow.
 	maxSequence = 256
 	reset       = "\x1b[0m"
 )
 
-var (
-	// sequence is a whole one: a control sequence, a string such as a title, or a short one.
-	sequence = regexp.MustCompile(`^\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\a\x1b\n]*(\a|\x1b\\)|[ -/]*[0-OQ-WYZ\\\x60-~])`)
-	// unfinished is one that the next bytes may complete.
-	unfinished = regexp.MustCompile(`^\x1b(\[[0-?]*[ -/]*|[\]PX^_][^\a\x1b\n]*\x1b?|[ -/]*)$`)
-	colour     = regexp.MustCompile(`^\x1b\[[0-9;:]*m$`)
-)
+var colour = regexp.MustCompile(`^\x1b\[[0-9;:]*m$`)
 
 // Writer passes on text, tabs and line ends, and colours if asked to. It drops every
 // other control character and escape sequence, however the stream is cut into writes.
@@ -42,17 +36,15 @@ func (w *Writer) Write(data []byte) (int, error) {
 	safe := make([]byte, 0, len(rest))
 	for len(rest) > 0 && utf8.FullRune(rest) {
 		r, size := utf8.DecodeRune(rest)
-		if r == escape {
-			start := rest[:min(len(rest), maxSequence)]
-			whole := sequence.Find(start)
-			if whole == nil && len(start) < maxSequence && unfinished.Match(start) {
+		if r == Escape {
+			var open bool
+			if size, open = Sequence(rest[:min(len(rest), maxSequence)]); open && len(rest) < maxSequence {
 				break
 			}
-			if w.colours && colour.Match(whole) {
-				safe, w.coloured = append(safe, whole...), true
+			if w.colours && colour.Match(rest[:size]) {
+				safe, w.coloured = append(safe, rest[:size]...), true
 			}
-			size = max(size, len(whole))
-		} else if r == '\n' || r == '\r' || r == '\t' || !unicode.IsControl(r) && !unicode.Is(unicode.Bidi_Control, r) {
+		} else if r == '\n' || r == '\r' || r == '\t' || !safetext.IsControl(r) {
 			safe, w.midLine = utf8.AppendRune(safe, r), r != '\n'
 		}
 		rest = rest[size:]

@@ -36,6 +36,19 @@ func TestOnlyTextAndColoursPassHoweverTheyAreCut(t *testing.T) {
 	}
 }
 
+func TestAStringThatIsNotClosedHidesNothing(t *testing.T) {
+	for text, want := range map[string]string{
+		"\x1b]0;✓ built\aFAIL":     "FAIL",
+		"\x1b]0;FAIL":              "]0;FAIL",
+		"\x1b_a\nFAIL\x1b\\":       "_a\nFAIL",
+		"\x1b^FAIL \x1b[31mb\x1b[": "^FAIL b",
+	} {
+		if got := Strip(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func FuzzNoControlCharacterPasses(f *testing.F) {
 	f.Add("\x1b[31ma\x1b\x1b[[2J\xc2\xc2\x9b", uint8(1))
 	f.Fuzz(func(t *testing.T, text string, chunk uint8) {

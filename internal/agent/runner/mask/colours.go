@@ -3,6 +3,8 @@ package mask
 import (
 	"bytes"
 	"sort"
+
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // longestColours bounds the codes between two characters of a secret, and so what a stream holds back.
@@ -21,7 +23,7 @@ type gap struct{ before, dropped int }
 func withoutColours(text []byte) (u uncoloured) {
 	kept, dropped := 0, 0
 	for at := 0; ; {
-		next := bytes.IndexByte(text[at:], '\x1b')
+		next := bytes.IndexByte(text[at:], termtext.Escape)
 		if next < 0 {
 			break
 		}
@@ -39,21 +41,16 @@ func withoutColours(text []byte) (u uncoloured) {
 	return u
 }
 
-// coloursLength measures the codes with which text starts: ESC [ ... letter, and the ESC ( B of tput sgr0.
+// coloursLength measures the codes with which text starts: colours, links, and the ESC ( B of tput sgr0.
+// Shorter sequences stay, since their one letter may be the first of a secret.
 func coloursLength(text []byte) int {
 	rest := text
-	for len(rest) > 0 && rest[0] == '\x1b' {
-		code := rest[1:]
-		if len(code) > 0 {
-			if code[0] != '[' && code[0] != '(' {
-				break
-			}
-			code = bytes.TrimLeft(code[1:], "0123456789;:?")
+	for len(rest) > 0 && rest[0] == termtext.Escape && (len(rest) == 1 || bytes.ContainsAny(rest[1:2], "[](")) {
+		length, open := termtext.Sequence(rest)
+		if open {
+			return len(text)
 		}
-		if len(code) > 0 && (code[0] < '@' || code[0] > '~') {
-			break
-		}
-		rest = code[min(len(code), 1):]
+		rest = rest[length:]
 	}
 	return len(text) - len(rest)
 }

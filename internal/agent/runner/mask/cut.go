@@ -3,13 +3,15 @@ package mask
 import (
 	"bytes"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // shortestPart keeps a word that a secret happens to start with from being hidden.
 const shortestPart = 8
 
 // cutMark ends what the reader of reports has cut. Before it, a secret's start is hidden however short.
-const cutMark = "…"
+const cutMark = safetext.Ellipsis
 
 // Cut is String for text that has been shortened. It also hides the start of a
 // secret before an ellipsis or at the end, and its end after an ellipsis.

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // position is the start of a line.
@@ -81,7 +83,7 @@ func (s *scanner) endStretch() {
 		s.next.style = style{}
 	}
 	rest := s.current.text
-	for len(rest) > 0 && rest[0] == escape {
+	for len(rest) > 0 && rest[0] == termtext.Escape {
 		rest = new(style).consume(rest)
 	}
 	if len(rest) > 0 {

@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
-
-const escape = '\x1b'
 
 // colour is 0 for the default, or one more than an index of colourNames.
 type colour uint8
@@ -44,39 +44,16 @@ func (s style) String() string {
 
 // consume applies the sequence with which text starts, and returns what follows it.
 func (s *style) consume(text []byte) []byte {
-	if len(text) < 2 {
-		return nil
+	length, _ := termtext.Sequence(text)
+	if length > 2 && text[1] == '[' && text[length-1] == 'm' {
+		s.apply(text[2 : length-1])
 	}
-	rest := text[2:]
-	switch kind := text[1]; {
-	case kind == '[':
-		end := 0
-		for end < len(rest) && rest[end] >= ' ' && rest[end] <= '?' {
-			end++
-		}
-		if end == len(rest) || rest[end] < '@' || rest[end] > '~' {
-			return rest[end:]
-		}
-		if rest[end] == 'm' {
-			s.apply(rest[:end])
-		}
-		return rest[end+1:]
-	case kind == ']': // a title or a link, whose text follows it
-		if end := bytes.IndexAny(rest, "\a\x1b"); end >= 0 {
-			return rest[end:]
-		}
-		return rest
-	case kind == '(' || kind == ')':
-		return rest[min(1, len(rest)):]
-	case kind >= '0' && kind <= '~':
-		return rest
-	}
-	return text[1:]
+	return text[length:]
 }
 
 // follow applies all the sequences of a text.
 func (s *style) follow(text []byte) {
-	for at := bytes.IndexByte(text, escape); at >= 0; at = bytes.IndexByte(text, escape) {
+	for at := bytes.IndexByte(text, termtext.Escape); at >= 0; at = bytes.IndexByte(text, termtext.Escape) {
 		text = s.consume(text[at:])
 	}
 }
@@ -167,11 +144,11 @@ func nearest(red, green, blue int) colour {
 func (s style) spans(text []byte) []api.LogSpan {
 	spans := []api.LogSpan{}
 	for len(text) > 0 {
-		if text[0] == escape {
+		if text[0] == termtext.Escape {
 			text = s.consume(text)
 			continue
 		}
-		before, _, _ := bytes.Cut(text, []byte{escape})
+		before, _, _ := bytes.Cut(text, []byte{termtext.Escape})
 		text = text[len(before):]
 		span := api.LogSpan{Text: strings.Map(legible, string(before)), Style: s.String()}
 		if last := len(spans) - 1; last >= 0 && (spans[last].Style == span.Style || len(spans) == maxSpans) {
@@ -185,7 +162,7 @@ func (s style) spans(text []byte) []api.LogSpan {
 
 // legible drops control characters, and those that would show text in another order than it has.
 func legible(r rune) rune {
-	if r != '\t' && unicode.IsControl(r) || r >= utf8.RuneSelf && (r == '\ufeff' || unicode.Is(unicode.Bidi_Control, r)) {
+	if r != '\t' && safetext.IsControl(r) {
 		return -1
 	}
 	return r
@@ -195,7 +172,7 @@ func legible(r rune) rune {
 func appendFolded(to, text []byte) []byte {
 	for len(text) > 0 {
 		switch c := text[0]; {
-		case c == escape:
+		case c == termtext.Escape:
 			text = new(style).consume(text)
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRune(text)

@@ -1,0 +1,58 @@
+package termtext
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+)
+
+// Escape starts every escape sequence.
+const Escape = ansi.ESC
+
+// Sequence measures the escape sequence with which text starts. It is open if more bytes may continue it.
+//
+// A title, link or other string counts only if it is closed on its own line, and otherwise has the length 1.
+// A terminal would swallow all that follows it, and that may be a test's failure.
+func Sequence[T string | []byte](text T) (length int, open bool) {
+	_, _, length, state := ansi.DecodeSequence(text, ansi.NormalState, nil)
+	if length < 2 || !strings.ContainsRune("]PX^_", rune(text[1])) {
+		return length, state != ansi.NormalState
+	}
+	if text[length-1] == ansi.ST {
+		// The library ends a string at this byte, which in UTF-8 is part of a character.
+		return Sequence(strings.ReplaceAll(string(text[:min(len(text), maxSequence)]), "\x9c", "?"))
+	}
+	switch sequence := string(text[:length]); {
+	case strings.Contains(sequence, "\n"):
+		return 1, false
+	case state == ansi.NormalState && (strings.HasSuffix(sequence, "\a") || strings.HasSuffix(sequence, "\x1b\\")):
+		return length, false
+	}
+	return 1, state != ansi.NormalState || string(text[length:min(len(text), length+2)]) == "\x1b"
+}
+
+// Strip drops the escape sequences of a text: colours, cursor moves and links.
+func Strip(text string) string {
+	var plain strings.Builder
+	for at := strings.IndexByte(text, Escape); at >= 0; at = strings.IndexByte(text, Escape) {
+		length, _ := Sequence(text[at:])
+		plain.WriteString(text[:at])
+		text = text[at+length:]
+	}
+	return plain.String() + text
+}
+
+// Plain is Strip that returns valid UTF-8, and drops control characters too, other than tab and newline.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\u2028', r == '\u2029':
+			return '\n'
+		case r != '\t' && r != '\n' && safetext.IsControl(r):
+			return -1
+		}
+		return r
+	}, Strip(text))
+}
