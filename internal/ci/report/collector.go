@@ -43,7 +43,7 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 	case summary.Problem() != "":
 		c.AddProblem(name + ": " + summary.Problem())
 	case summary.Tests() == 0 && summary.Log:
-		c.AddProblem(name + ": the file is not JUnit XML, TAP or `go test -json`, and names no test")
+		c.AddProblem(name + ": the file is not " + formatNames() + ", and names no test")
 	case summary.Tests() == 0:
 		c.AddProblem(name + ": the report has no tests")
 	}

@@ -25,7 +25,7 @@ func TestAReportThatProvesNothingIsAFault(t *testing.T) {
 		{"", false, "r: the file is empty"},
 		{`<testsuite tests="5"/>`, false, "r: the report has no tests"},
 		{"<testsuite><testcase/>", false, "r: line 1: the XML is cut short"},
-		{"hello", false, "r: the file is not JUnit XML, TAP or `go test -json`, and names no test"},
+		{"hello", false, "r: the file is not " + formatNames() + ", and names no test"},
 	} {
 		collector := newReader(t, Patterns{}).Collect()
 		collector.AddReport("r", strings.NewReader(c.text))

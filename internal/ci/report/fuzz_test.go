@@ -27,10 +27,10 @@ func FuzzParsers(f *testing.F) {
 	reader := newReader(f, Patterns{Failed: []string{`^BAD (?P<test>.*)`}})
 	f.Fuzz(func(t *testing.T, text string) {
 		describe(reader, strings.NewReader(text))
-		for _, parse := range []func(*bufio.Reader, *tally) error{reader.readJUnit, reader.readTAP, reader.readGoTest, reader.readLog} {
+		for _, format := range append([]format{{read: (*Reader).readLog}}, formats...) {
 			var seen Counts
 			// The small buffer makes short inputs reach the handling of long lines.
-			summary, _ := count(parse, bufio.NewReaderSize(strings.NewReader(text), 128), func(c Case) {
+			summary, _ := reader.parse(format.read, bufio.NewReaderSize(strings.NewReader(text), 128), func(c Case) {
 				seen.count(c.Status)
 				checkLine(t, c.Test, MaxTestBytes)
 				checkLine(t, c.Headline, MaxHeadlineBytes)

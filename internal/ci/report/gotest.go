@@ -13,6 +13,12 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
+var goTestFormat = format{
+	name:  "`go test -json`",
+	start: regexp.MustCompile(`(?m)^\s*\{.*"Action":\s*"(start|run|output|build-output|pass|fail|skip)"`),
+	read:  (*Reader).readGoTest,
+}
+
 // goTestEvent is a line of `go test -json`.
 type goTestEvent struct {
 	Action, Package, Test, Output string

@@ -16,6 +16,12 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
+var junitFormat = format{
+	name:  "JUnit XML",
+	start: regexp.MustCompile(`^\s*<(\?xml|!--|!DOCTYPE|(\w+:)?test(suite|case))`),
+	read:  (*Reader).readJUnit,
+}
+
 // junitCase gathers what a testcase element says.
 type junitCase struct {
 	name   string

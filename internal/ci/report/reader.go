@@ -85,13 +85,6 @@ func NewReader(p Patterns) (*Reader, error) {
 	return r, nil
 }
 
-var (
-	xmlStart = regexp.MustCompile(`^\s*<(\?xml|!--|!DOCTYPE|(\w+:)?test(suite|case))`)
-	goEvent  = regexp.MustCompile(`(?m)^\s*\{.*"Action":\s*"(start|run|output|build-output|pass|fail|skip)"`)
-	tapStart = regexp.MustCompile(`\A(\s*#.*\n)*\s*(1\.\.\d+\s*(#.*)?|(not )?ok( [^\s].*)?\s*|Bail out!.*)(\n|\z)|` +
-		`(?m:^(TAP version \d+\s*$|(not )?ok 1(\s|$)))`)
-)
-
 // Read tells the format of a file by its content; one in no report format is read as a log.
 // It calls each, which may be nil, for every test. With an error, the summary is of what came before.
 func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
@@ -109,16 +102,13 @@ func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
 	if err != nil && len(bytes.TrimSpace(head)) == 0 {
 		return Summary{}, errEmpty
 	}
-	parse := r.readLog
-	switch plain := strings.ReplaceAll(termtext.Strip(string(head)), "\r", "\n"); {
-	case xmlStart.Match(head):
-		parse = r.readJUnit
-	case goEvent.MatchString(plain):
-		parse = r.readGoTest
-	case tapStart.MatchString(plain):
-		parse = r.readTAP
+	plain := strings.ReplaceAll(termtext.Strip(string(head)), "\r", "\n")
+	for _, f := range formats {
+		if f.start.MatchString(plain) {
+			return r.parse(f.read, in, each)
+		}
 	}
-	return count(parse, in, each)
+	return r.parse((*Reader).readLog, in, each)
 }
 
 // ReadLog reads a file as a log, whatever it looks like and however large it is.
@@ -127,12 +117,12 @@ func (r *Reader) ReadLog(file io.Reader, each func(Case)) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	return count(r.readLog, in, each)
+	return r.parse((*Reader).readLog, in, each)
 }
 
-func count(parse func(*bufio.Reader, *tally) error, in *bufio.Reader, each func(Case)) (Summary, error) {
+func (r *Reader) parse(read parser, in *bufio.Reader, each func(Case)) (Summary, error) {
 	t := tally{each: each}
-	err := parse(in, &t)
+	err := read(r, in, &t)
 	if err == nil {
 		err = t.err
 	}

@@ -8,6 +8,13 @@ import (
 	"strings"
 )
 
+var tapFormat = format{
+	name: "TAP",
+	start: regexp.MustCompile(`\A(\s*#.*\n)*\s*(1\.\.\d+\s*(#.*)?|(not )?ok( [^\s].*)?\s*|Bail out!.*)(\n|\z)|` +
+		`(?m:^(TAP version \d+\s*$|(not )?ok 1(\s|$)))`),
+	read: (*Reader).readTAP,
+}
+
 var (
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d{1,9})\s*(#.*)?$`)
 	tapDirective = regexp.MustCompile(`(?i)(^|\s)#\s*(skip\S*|todo\b|time=)`)
