@@ -5,6 +5,9 @@
 // What it cannot work out is Unknown, and so is all that an unreadable
 // statement might have changed. So a known item of a List or Dict is surely
 // there, and a List or Dict without an Unknown holds nothing else.
+//
+// The package is frozen: it gets fixes, not more of the language. What it
+// cannot read, the importer lists for a person to write by hand.
 package pydata
 
 import (
