@@ -11,8 +11,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
-// turnLength is how long cms-bot may take between reading a thread and writing to it.
-const turnLength = time.Minute
+// readToWriteDelay is how long cms-bot may take between reading a thread and writing to it.
+const readToWriteDelay = time.Minute
 
 var (
 	holdAnnouncement = regexp.MustCompile(`^\s*Pull request has been put on hold by ([^\r\n]*)`)
@@ -216,7 +216,7 @@ func (t Traces) Unreached() []int64 {
 		}
 	}
 	if acknowledged != 0 {
-		readUpTo = readUpTo.Add(-turnLength)
+		readUpTo = readUpTo.Add(-readToWriteDelay)
 	}
 	var unreached []int64
 	for _, c := range t.Comments {

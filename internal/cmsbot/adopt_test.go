@@ -66,7 +66,7 @@ func TestOnlyCMSBotsOwnStatusesShowThatItSawTheHead(t *testing.T) {
 	expectSame(t, "unseen after a force-push back to it", s.SawHeadAt().IsZero(), true)
 }
 
-func TestACommentWrittenDuringCMSBotsLastTurnIsUnreached(t *testing.T) {
+func TestACommentWrittenJustBeforeCMSBotsLastWriteCountsAsUnread(t *testing.T) {
 	s := newStory()
 	read := s.comment(somebody, "+1")
 	missed := s.comment(somebody, "hold")

@@ -34,7 +34,7 @@ const (
 var errLargeHeaders = errors.New("too many requests have large headers")
 
 // Serve is server.Serve. At a limit, a connection replaces the anonymous one that
-// has been silent for longest, so that idle and slow clients keep nobody out.
+// has been idle for longest, so that idle and slow clients keep nobody out.
 func Serve(server *http.Server, inner net.Listener) error {
 	return serve(server, inner, mostTransfers)
 }
@@ -72,7 +72,7 @@ func SetTrusted(ctx context.Context, trusted bool) {
 	}
 }
 
-// pool lists anonymous connections, with the longest silent first.
+// pool lists anonymous connections, with the longest idle first.
 type pool struct {
 	list.List
 	limit int
@@ -142,11 +142,11 @@ func (c *conn) enter(p *pool) {
 	c.leave()
 	c.pool, c.place = p, p.PushBack(c)
 	if p.Len() > p.limit {
-		silent := p.Front().Value.(*conn)
-		silent.leave()
-		silent.replaced.Store(true)
-		// The server notices, and closes it in turn. Closing can wait for the client, as with TLS.
-		go silent.Conn.Close()
+		idlest := p.Front().Value.(*conn)
+		idlest.leave()
+		idlest.replaced.Store(true)
+		// The server notices, and closes it too. Closing can wait for the client, as with TLS.
+		go idlest.Conn.Close()
 	}
 }
 

@@ -68,21 +68,21 @@ func expect(t *testing.T, what string, got, want int) {
 	}
 }
 
-func TestTheLongestSilentAnonymousConnectionMakesRoom(t *testing.T) {
+func TestTheLongestIdleAnonymousConnectionMakesRoom(t *testing.T) {
 	dial := start(t, 3, nil)
 	var runners []*client
 	for i := range 10 {
 		runners = append(runners, dial())
 		expect(t, "a runner", runners[i].send(get("/trusted", "")), 200)
 	}
-	active, silent := dial(), dial()
-	expect(t, "the silent one", silent.send(get("/", stall)), 100)
+	active, idle := dial(), dial()
+	expect(t, "the idle one", idle.send(get("/", stall)), 100)
 	expect(t, "a runner that is trusted no more", runners[0].send(get("/", stall)), 100)
 	for range 3 * mostClosing {
 		expect(t, "the active one", active.send(get("/", "")), 200)
 		expect(t, "a new one", dial().send(get("/", stall)), 100)
 	}
-	expect(t, "the silent one", silent.send("x"), 0)
+	expect(t, "the idle one", idle.send("x"), 0)
 	expect(t, "the former runner", runners[0].send("x"), 0)
 	for _, runner := range runners[1:] {
 		expect(t, "a runner", runner.send(get("/trusted", "")), 200)

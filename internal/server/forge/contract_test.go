@@ -256,7 +256,7 @@ func (w *world) codeFrom(request *http.Request) string {
 	return must(url.Parse(answer.Header().Get("Location"))).Query().Get("code")
 }
 
-// provokeRefusals draws the unsuccessful answers that the client tells apart.
+// provokeRefusals asks for the unsuccessful answers that the client tells apart.
 func (w *world) provokeRefusals(t *testing.T) {
 	ctx, repo, id := t.Context(), w.repo, w.installation.ID()
 	pull := must(w.remote.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Refused", Change: files("more.c", "int a;\n")}))

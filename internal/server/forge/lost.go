@@ -8,13 +8,13 @@ const RedeliveryWindow = 3 * 24 * time.Hour
 // Lost picks, from attempts listed newest first, the last one of each event that never arrived.
 // A ping is left out: GitHub sends it before any server can have the App's secret.
 func Lost(attempts []DeliveryAttempt) (lost []DeliveryAttempt) {
-	settled := map[string]bool{}
+	handled := map[string]bool{}
 	for _, attempt := range attempts {
-		settled[attempt.GUID] = settled[attempt.GUID] || !attempt.Failed() || attempt.Event == "ping"
+		handled[attempt.GUID] = handled[attempt.GUID] || !attempt.Failed() || attempt.Event == "ping"
 	}
 	for _, attempt := range attempts {
-		if !settled[attempt.GUID] {
-			lost, settled[attempt.GUID] = append(lost, attempt), true
+		if !handled[attempt.GUID] {
+			lost, handled[attempt.GUID] = append(lost, attempt), true
 		}
 	}
 	return lost

@@ -10,7 +10,7 @@ import (
 var abbreviatedSHA = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
 
 // Resolve returns the commit that a branch, a tag or a commit's id stands for, tried in that
-// order, and the branch if it was one. "refs/heads/" or "refs/tags/" settles which is meant.
+// order, and the branch if it was one. "refs/heads/" or "refs/tags/" says which is meant.
 // A commit that it finds by id may be of any fork.
 func (r *Repo) Resolve(ctx context.Context, ref string) (sha, branch string, err error) {
 	if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {

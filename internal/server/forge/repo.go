@@ -82,7 +82,7 @@ func (r *Repo) address(ctx context.Context, c call, result any) (*answer, error)
 	return r.session.do(ctx, r.byName(c, path), result)
 }
 
-// probeAddressing settles on names only if this very repository can be read by
+// probeAddressing switches to names only if this very repository can be read by
 // its name and not by its ID.
 func (r *Repo) probeAddressing(ctx context.Context) error {
 	addressing := &r.session.app.addressing

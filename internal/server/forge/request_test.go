@@ -247,7 +247,7 @@ func TestLimitsAndBudgetsArePerInstallation(t *testing.T) {
 	equal(t, seen, []RequestInfo{mint, {5, "read a user", "GET", 429, 0}, mint, {6, "read a user", "GET", 200, 0}})
 }
 
-func TestSilentServerTimesOut(t *testing.T) {
+func TestUnresponsiveServerTimesOut(t *testing.T) {
 	s := newStub(t, func(o *Options) { o.Timeout = 50 * time.Millisecond })
 	s.mux.HandleFunc("GET "+stubRepo+"/issues/1", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	equal(t, kindOf(s.repo.Issue(t.Context(), 1)), "temporary")

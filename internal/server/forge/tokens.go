@@ -27,8 +27,8 @@ type session struct {
 	id     int64
 	limits limits
 
-	// turn guards token. It is a channel so that waiting for a renewal can be cancelled.
-	turn  chan struct{}
+	// lock guards token. It is a channel so that waiting for a renewal can be cancelled.
+	lock  chan struct{}
 	token token
 }
 
@@ -45,7 +45,7 @@ func (a *App) session(id int64) *session {
 	defer a.mu.Unlock()
 	s, found := a.sessions[id]
 	if !found {
-		s = &session{app: a, id: id, turn: make(chan struct{}, 1)}
+		s = &session{app: a, id: id, lock: make(chan struct{}, 1)}
 		a.sessions[id] = s
 	}
 	return s
@@ -84,8 +84,8 @@ func (s *session) widerToken(ctx context.Context, lacking string) (token, error)
 // tokenAfter lets one caller at a time renew the token, and returns it.
 func (s *session) tokenAfter(ctx context.Context, renew func() error) (token, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return token{}, ctx.Err()
 	}

@@ -22,15 +22,13 @@ func (tx *Tx) Pins() (map[string]int64, error) {
 // Pin ties a lower-case login to an account, unless it is tied already.
 func (tx *Tx) Pin(login string, id int64) error {
 	tx.Notify(RecordTopic)
-	_, err := tx.exec(`INSERT INTO accounts (login, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, login, id)
-	return err
+	return tx.do(`INSERT INTO accounts (login, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, login, id)
 }
 
 // Unpin frees a login.
 func (tx *Tx) Unpin(login string) error {
 	tx.Notify(RecordTopic)
-	_, err := tx.exec(`DELETE FROM accounts WHERE login = $1`, login)
-	return err
+	return tx.do(`DELETE FROM accounts WHERE login = $1`, login)
 }
 
 // TeamMember returns what GitHub said of a membership within maxAge, or ErrNotFound.
@@ -42,10 +40,9 @@ func (tx *Tx) TeamMember(team string, accountID int64, maxAge time.Duration) (me
 
 // SaveTeamMember keeps what GitHub said of a membership.
 func (tx *Tx) SaveTeamMember(team string, accountID int64, login string, member bool) error {
-	_, err := tx.exec(`INSERT INTO team_members (account_id, team, member, checked_at, login) VALUES ($1, $2, $3, $4, LOWER($5))
+	return tx.do(`INSERT INTO team_members (account_id, team, member, checked_at, login) VALUES ($1, $2, $3, $4, LOWER($5))
 		ON CONFLICT (account_id, team) DO UPDATE SET member = excluded.member, checked_at = excluded.checked_at, login = excluded.login`,
 		accountID, team, member, millis(tx.Now()), login)
-	return err
 }
 
 // KnownTeams returns the teams that GitHub last said a lower-case login is in, however long ago.
@@ -56,6 +53,5 @@ func (tx *Tx) KnownTeams(login string) ([]string, error) {
 // ForgetTeams drops all that is kept of memberships. One change can reach many
 // teams through their parents, and a deleted team's event does not name it.
 func (tx *Tx) ForgetTeams() error {
-	_, err := tx.exec(`DELETE FROM team_members`)
-	return err
+	return tx.do(`DELETE FROM team_members`)
 }

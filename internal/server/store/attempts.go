@@ -58,10 +58,9 @@ func (tx *Tx) AddAttempt(a Attempt) (int64, error) {
 
 // SaveAttempt stores the progress of a locked attempt.
 func (tx *Tx) SaveAttempt(a Attempt) error {
-	_, err := tx.exec(`UPDATE attempts SET expires_at = $1, cancel_reason = $2, reported = $3, outcome = $4, detail = $5, ended_at = $6,
+	return tx.do(`UPDATE attempts SET expires_at = $1, cancel_reason = $2, reported = $3, outcome = $4, detail = $5, ended_at = $6,
 		artifact_bytes = $7, artifact_sha256 = $8 WHERE id = $9`,
 		millis(a.ExpiresAt), a.CancelReason, a.Reported, a.Outcome, a.Detail, millis(a.EndedAt), a.ArtifactBytes, a.ArtifactSHA256, a.ID)
-	return err
 }
 
 // AttemptByID reads an attempt.
@@ -87,14 +86,12 @@ func (tx *Tx) ExpiredAttempts(limit int) ([]Attempt, error) {
 
 // PostponeAttemptExpiry makes every live attempt's lease last at least until then.
 func (tx *Tx) PostponeAttemptExpiry(until time.Time) error {
-	_, err := tx.exec(`UPDATE attempts SET expires_at = $1 WHERE ended_at = 0 AND expires_at < $1`, millis(until))
-	return err
+	return tx.do(`UPDATE attempts SET expires_at = $1 WHERE ended_at = 0 AND expires_at < $1`, millis(until))
 }
 
 // PostponeAttemptLimits lets every live attempt be renewed at least until then.
 func (tx *Tx) PostponeAttemptLimits(until time.Time) error {
-	_, err := tx.exec(`UPDATE attempts SET limit_at = $1 WHERE ended_at = 0 AND limit_at < $1`, millis(until))
-	return err
+	return tx.do(`UPDATE attempts SET limit_at = $1 WHERE ended_at = 0 AND limit_at < $1`, millis(until))
 }
 
 const attemptsOfRun = `job_id IN (SELECT id FROM jobs WHERE run_id = $1)`
@@ -118,4 +115,9 @@ func (tx *Tx) WaitsSince(since time.Time, limit int) ([]Wait, error) {
 		return w, err
 	}, `SELECT (SELECT flavour FROM jobs WHERE id = job_id), queued_at, started_at FROM attempts
 		WHERE started_at >= $1 ORDER BY started_at DESC, id DESC LIMIT $2`, millis(since), limit)
+}
+
+// SetAttemptInputs replaces the list of what a locked attempt may download.
+func (tx *Tx) SetAttemptInputs(id int64, inputs string) error {
+	return tx.do(`UPDATE attempts SET inputs = $1 WHERE id = $2`, inputs, id)
 }

@@ -39,11 +39,11 @@ func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
 		}
 		restored := storetest.Open(t, backup, nil)
 		succeed(t, restored.Read(t.Context(), func(tx *store.Tx) error {
-			letters, inboxErr := tx.Backlog(store.InboxLane)
+			messages, inboxErr := tx.Backlog(store.InboxLane)
 			writes, outboxErr := tx.Backlog(store.OutboxLane)
 			next, err := tx.NextWrite(thread)
-			if letters.Items == 0 || letters.Items != writes.Items || !next.Tried {
-				t.Errorf("%d letters, %d writes, and the first is %+v", letters.Items, writes.Items, next)
+			if messages.Items == 0 || messages.Items != writes.Items || !next.Tried {
+				t.Errorf("%d messages, %d writes, and the first is %+v", messages.Items, writes.Items, next)
 			}
 			return errors.Join(inboxErr, outboxErr, err)
 		}))

@@ -34,7 +34,7 @@ func (tx *Tx) Check(repositoryID int64, head string) (Check, error) {
 // ChangeCheck changes what is known of a commit's check, and returns it as it was before.
 func (tx *Tx) ChangeCheck(repositoryID int64, head string, change func(*Check)) (before Check, err error) {
 	// The row must exist to be locked.
-	if _, err := tx.exec(`INSERT INTO checks (repository_id, head) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repositoryID, head); err != nil {
+	if err := tx.do(`INSERT INTO checks (repository_id, head) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repositoryID, head); err != nil {
 		return before, err
 	}
 	if before, err = tx.Check(repositoryID, head); err != nil {
@@ -51,14 +51,11 @@ func (tx *Tx) ChangeCheck(repositoryID int64, head string, change func(*Check)) 
 // MayBeGreen tells whether GitHub may show a green check on a commit.
 func (tx *Tx) MayBeGreen(repositoryID int64, head string) (bool, error) {
 	c, err := tx.Check(repositoryID, head)
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
-	return c.Green, err
+	return c.Green, allowMissing(err)
 }
 
-// doubtChecks allows for the checks that were written after a backup.
-func (tx *Tx) doubtChecks() error {
+// assumeChecksGreen allows for the checks that were written after a backup.
+func (tx *Tx) assumeChecksGreen() error {
 	_, addErr := tx.exec(`INSERT INTO checks (repository_id, head) SELECT repository_id, head FROM threads WHERE head <> '' AND is_open ON CONFLICT DO NOTHING`)
 	_, err := tx.exec(`UPDATE checks SET green = TRUE, run_id = 0`)
 	return errors.Join(addErr, err)

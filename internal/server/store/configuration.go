@@ -2,8 +2,7 @@ package store
 
 // SaveConfiguration keeps the text of the configuration that is in force.
 func (tx *Tx) SaveConfiguration(source []byte) error {
-	_, err := tx.exec(`INSERT INTO configuration (id, source) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET source = excluded.source`, source)
-	return err
+	return tx.do(`INSERT INTO configuration (id, source) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET source = excluded.source`, source)
 }
 
 // Configuration returns what SaveConfiguration kept, or ErrNotFound if no server has run yet.

@@ -12,10 +12,9 @@ type ExternalRun struct {
 
 // SaveExternalRun adds or replaces it, for a run that is new or locked.
 func (tx *Tx) SaveExternalRun(r ExternalRun) error {
-	_, err := tx.exec(`INSERT INTO external_runs (run_id, deadline_at, result_text) VALUES ($1, $2, $3)
+	return tx.do(`INSERT INTO external_runs (run_id, deadline_at, result_text) VALUES ($1, $2, $3)
 		ON CONFLICT (run_id) DO UPDATE SET deadline_at = excluded.deadline_at, result_text = excluded.result_text`,
 		r.RunID, millis(r.DeadlineAt), r.ResultText)
-	return err
 }
 
 // ExternalRunByID returns ErrNotFound for an ordinary run.
@@ -33,6 +32,5 @@ func (tx *Tx) OverdueExternalRuns(limit int) ([]int64, error) {
 
 // PostponeExternalDeadlines keeps every unfinished external run open at least until then.
 func (tx *Tx) PostponeExternalDeadlines(until time.Time) error {
-	_, err := tx.exec(`UPDATE external_runs SET deadline_at = $1 WHERE deadline_at > 0 AND deadline_at < $1`, millis(until))
-	return err
+	return tx.do(`UPDATE external_runs SET deadline_at = $1 WHERE deadline_at > 0 AND deadline_at < $1`, millis(until))
 }

@@ -16,13 +16,13 @@ const (
 )
 
 // groupWriter lets the writes that are waiting share one SQLite transaction,
-// and so one fsync. Each runs on its caller's goroutine, in turn, inside a
+// and so one fsync. Each runs on its caller's goroutine, one at a time, inside a
 // savepoint. The one that finds nobody behind it commits for all.
 type groupWriter struct {
-	turn    chan struct{}
+	lock    chan struct{}
 	waiting atomic.Int64
 
-	// The rest belongs to whoever has the turn.
+	// The rest belongs to whoever holds the lock.
 	conn  *sqliteConn
 	group *group
 	// syncs tells whether the connection's commits wait for the disk.
@@ -37,15 +37,15 @@ type group struct {
 }
 
 func newGroupWriter(conn *sqliteConn, syncs bool) *groupWriter {
-	return &groupWriter{turn: make(chan struct{}, 1), conn: conn, syncs: syncs}
+	return &groupWriter{lock: make(chan struct{}, 1), conn: conn, syncs: syncs}
 }
 
 func (w *groupWriter) write(ctx context.Context, durable bool, work func(executor) error) error {
 	// A waiter cannot give up, since the one before may count on it to commit.
 	w.waiting.Add(1)
-	w.turn <- struct{}{}
+	w.lock <- struct{}{}
 	w.waiting.Add(-1)
-	joined, err := w.takeTurn(ctx, durable, work)
+	joined, err := w.join(ctx, durable, work)
 	if joined == nil {
 		return err
 	}
@@ -56,9 +56,9 @@ func (w *groupWriter) write(ctx context.Context, durable bool, work func(executo
 	return err
 }
 
-// takeTurn passes the turn on however work ends, a panic included.
-func (w *groupWriter) takeTurn(ctx context.Context, durable bool, work func(executor) error) (*group, error) {
-	defer w.passTurn()
+// join runs work in the open group, and unlocks however work ends, a panic included.
+func (w *groupWriter) join(ctx context.Context, durable bool, work func(executor) error) (*group, error) {
+	defer w.unlock()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -115,12 +115,13 @@ func (w *groupWriter) endSavepoint(keep bool) error {
 	return w.conn.do("RELEASE member")
 }
 
-func (w *groupWriter) passTurn() {
+// unlock commits first, unless a waiter will do so.
+func (w *groupWriter) unlock() {
 	g := w.group
 	if g != nil && (g.err != nil || w.waiting.Load() == 0 || g.size >= maxGroupSize || time.Since(g.began) > maxGroupAge) {
 		w.commit()
 	}
-	<-w.turn
+	<-w.lock
 }
 
 func (w *groupWriter) commit() {
@@ -136,8 +137,8 @@ func (w *groupWriter) commit() {
 }
 
 func (w *groupWriter) close() error {
-	w.turn <- struct{}{}
-	defer w.passTurn()
+	w.lock <- struct{}{}
+	defer w.unlock()
 	if w.group != nil {
 		w.commit()
 	}

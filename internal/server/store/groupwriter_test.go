@@ -13,7 +13,7 @@ import (
 func writeAsOneGroup(t *testing.T, s *Store, statements ...string) []error {
 	writer := s.engine.(*sqliteEngine).writer
 	results := make([]chan error, len(statements))
-	writer.turn <- struct{}{}
+	writer.lock <- struct{}{}
 	for i, statement := range statements {
 		results[i] = make(chan error, 1)
 		go func() {
@@ -27,7 +27,7 @@ func writeAsOneGroup(t *testing.T, s *Store, statements ...string) []error {
 			runtime.Gosched()
 		}
 	}
-	<-writer.turn
+	<-writer.lock
 	errs := make([]error, len(results))
 	for i, result := range results {
 		errs[i] = <-result
@@ -87,7 +87,7 @@ func TestADurableWriteNeverSharesACommitThatIsNot(t *testing.T) {
 	durable := []bool{false, false, true, false, true}
 	settings := make([]int, len(durable))
 	var writing sync.WaitGroup
-	writer.turn <- struct{}{}
+	writer.lock <- struct{}{}
 	for i := range durable {
 		writing.Go(func() {
 			if err := s.write(t.Context(), durable[i], func(tx *Tx) error {
@@ -100,7 +100,7 @@ func TestADurableWriteNeverSharesACommitThatIsNot(t *testing.T) {
 			runtime.Gosched()
 		}
 	}
-	<-writer.turn
+	<-writer.lock
 	writing.Wait()
 	for i, setting := range settings {
 		if durable[i] && setting != full {

@@ -22,7 +22,7 @@ func scanHandover(row scanner) (h Handover, err error) {
 	return h, err
 }
 
-// EnqueueStart has a run handed to Jenkins, after what its lane owes already.
+// EnqueueStart has a run handed to Jenkins, after its lane's pending requests.
 func (tx *Tx) EnqueueStart(lane ThreadID, runID int64) error {
 	return tx.addHandover(lane, runID, false)
 }
@@ -37,9 +37,8 @@ func (tx *Tx) addHandover(lane ThreadID, runID int64, abort bool) error {
 	if err := tx.wake(JenkinsLane, lane, tx.Now(), Essential); err != nil {
 		return err
 	}
-	_, err := tx.exec(`INSERT INTO handovers (run_id, is_abort, repository_id, number, created_at, due_at)
+	return tx.do(`INSERT INTO handovers (run_id, is_abort, repository_id, number, created_at, due_at)
 		VALUES ($1, $2, $3, $4, $5, $5) ON CONFLICT DO NOTHING`, runID, abort, lane.RepositoryID, lane.Number, millis(tx.Now()))
-	return err
 }
 
 // OpenHandovers lists those of a lane that need more work, oldest first.
@@ -54,6 +53,5 @@ func (tx *Tx) StartOf(runID int64) (Handover, error) {
 
 // SaveHandover stores the progress of one whose lane the transaction holds.
 func (tx *Tx) SaveHandover(h Handover) error {
-	_, err := tx.exec(`UPDATE handovers SET sent_at = $2, due_at = $3, notes = $4 WHERE id = $1`, h.ID, millis(h.SentAt), millis(h.DueAt), h.Notes)
-	return err
+	return tx.do(`UPDATE handovers SET sent_at = $2, due_at = $3, notes = $4 WHERE id = $1`, h.ID, millis(h.SentAt), millis(h.DueAt), h.Notes)
 }

@@ -21,7 +21,7 @@ func (tx *Tx) AcceptDelivery(guid string) (bool, error) {
 	return added > 0, err
 }
 
-// EnqueueMessage puts a letter in a thread's inbox, to be read at due, or at once if that is zero.
+// EnqueueMessage puts a message in a thread's inbox, to be read at due, or at once if that is zero.
 func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Time) error {
 	if due.IsZero() {
 		due = tx.Now()
@@ -29,22 +29,22 @@ func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Tim
 	if body == nil {
 		body = []byte{}
 	}
-	if _, err := tx.exec(`INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) VALUES ($1, $2, $3, $4, $5, $6)`,
+	if err := tx.do(`INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) VALUES ($1, $2, $3, $4, $5, $6)`,
 		id.RepositoryID, id.Number, kind, millis(tx.Now()), millis(due), body); err != nil {
 		return err
 	}
 	return tx.wake(InboxLane, id, due, Essential)
 }
 
-// deferredUntil is the due time of letters that wait for Unshelve.
+// deferredUntil is the due time of messages that wait for ResumeDeferred.
 var deferredUntil = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// DeferMessage is Post for a letter that cannot be read until its repository is served again.
+// DeferMessage is EnqueueMessage for a message that cannot be read until its repository is served again.
 func (tx *Tx) DeferMessage(id ThreadID, kind string, body []byte) error {
 	return tx.EnqueueMessage(id, kind, body, deferredUntil)
 }
 
-// ResumeDeferred makes a repository's shelved letters due.
+// ResumeDeferred makes a repository's deferred messages due.
 func (tx *Tx) ResumeDeferred(repositoryID int64) error {
 	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
 		repositoryID, millis(tx.Now()), millis(deferredUntil))
@@ -54,7 +54,7 @@ func (tx *Tx) ResumeDeferred(repositoryID int64) error {
 	return err
 }
 
-// DueMessages returns up to limit of a thread's letters that are due, oldest first.
+// DueMessages returns up to limit of a thread's messages that are due, oldest first.
 func (tx *Tx) DueMessages(id ThreadID, limit int) ([]Message, error) {
 	return collect(tx, func(row scanner) (l Message, err error) {
 		err = row.Scan(&l.ID, &l.Kind, &l.Body, instant{&l.ReceivedAt})
@@ -63,17 +63,17 @@ func (tx *Tx) DueMessages(id ThreadID, limit int) ([]Message, error) {
 		ORDER BY due_at, id LIMIT $4`, id.RepositoryID, id.Number, millis(tx.Now()), limit)
 }
 
-// AckMessages removes letters that have been dealt with.
-func (tx *Tx) AckMessages(letters []Message) error {
-	for _, letter := range letters {
-		if _, err := tx.exec(`DELETE FROM inbox WHERE id = $1`, letter.ID); err != nil {
+// AckMessages removes messages that have been dealt with.
+func (tx *Tx) AckMessages(messages []Message) error {
+	for _, message := range messages {
+		if err := tx.do(`DELETE FROM inbox WHERE id = $1`, message.ID); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// NextMessageDue returns when a thread's next letter is due, or the zero time.
+// NextMessageDue returns when a thread's next message is due, or the zero time.
 func (tx *Tx) NextMessageDue(id ThreadID) (time.Time, error) {
 	var due time.Time
 	err := tx.queryRow(`SELECT MIN(due_at) FROM inbox WHERE repository_id = $1 AND number = $2`,

@@ -47,21 +47,19 @@ func scanJob(row scanner) (j Job, err error) {
 
 // AddJob stores a job that has not been tried.
 func (tx *Tx) AddJob(j Job) error {
-	_, err := tx.exec(`INSERT INTO jobs (run_id, stage, flavour, class, spec, state, round, priority, turn, queued_at, deadline_at)
+	return tx.do(`INSERT INTO jobs (run_id, stage, flavour, class, spec, state, round, priority, turn, queued_at, deadline_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 		j.RunID, j.Stage, j.Flavour, j.Class, j.Spec, j.State, j.Round, j.Priority, j.Turn, millis(j.QueuedAt), millis(j.DeadlineAt))
-	return err
 }
 
 // SaveJob stores the progress of a locked job.
 func (tx *Tx) SaveJob(j Job) error {
-	_, err := tx.exec(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
+	return tx.do(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
 		runner = $8, simulated = $9, avoid_runner_id = $10, outcome = $11, detail = $12, result = $13,
 		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18 WHERE id = $19`,
 		j.State, j.Round, j.Priority, j.Turn, j.Epoch, j.Tries, j.AttemptID,
 		j.Runner, j.Simulated, j.AvoidRunnerID, j.Outcome, j.Detail, j.Result,
 		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.HandedBack, j.ID)
-	return err
 }
 
 // JobByID reads a job.
@@ -122,8 +120,7 @@ func (tx *Tx) RunsWithOverdueJobs(limit int) ([]int64, error) {
 
 // PostponeQueueDeadlines keeps every queued job waiting at least until then.
 func (tx *Tx) PostponeQueueDeadlines(until time.Time) error {
-	_, err := tx.exec(`UPDATE jobs SET deadline_at = $1 WHERE state = 'queued' AND deadline_at < $1`, millis(until))
-	return err
+	return tx.do(`UPDATE jobs SET deadline_at = $1 WHERE state = 'queued' AND deadline_at < $1`, millis(until))
 }
 
 // JobsAvoidingARunner lists the jobs that wait for another runner than their last.
@@ -133,8 +130,7 @@ func (tx *Tx) JobsAvoidingARunner() ([]Job, error) {
 
 // StopAvoidingRunner lets j go to any runner, unless it has been tried since it was read.
 func (tx *Tx) StopAvoidingRunner(j Job) error {
-	_, err := tx.exec(`UPDATE jobs SET avoid_runner_id = 0 WHERE id = $1 AND epoch = $2`, j.ID, j.Epoch)
-	return err
+	return tx.do(`UPDATE jobs SET avoid_runner_id = 0 WHERE id = $1 AND epoch = $2`, j.ID, j.Epoch)
 }
 
 // QueueDepth is what waits for one flavour.

@@ -60,12 +60,11 @@ type Claim struct {
 // wake makes a lane due no later than at, unless it is parked.
 func (tx *Tx) wake(kind LaneKind, id ThreadID, at time.Time, priority Priority) error {
 	tx.Notify(string(kind))
-	_, err := tx.exec(`INSERT INTO lanes (kind, repository_id, number, due_at, priority) VALUES ($1, $2, $3, $4, $5)
+	return tx.do(`INSERT INTO lanes (kind, repository_id, number, due_at, priority) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (kind, repository_id, number) DO UPDATE SET
 			priority = CASE WHEN lanes.due_at = 0 OR excluded.priority < lanes.priority THEN excluded.priority ELSE lanes.priority END,
 			due_at = CASE WHEN lanes.due_at = 0 OR excluded.due_at < lanes.due_at AND lanes.parked_at = 0 THEN excluded.due_at ELSE lanes.due_at END`,
 		kind, id.RepositoryID, id.Number, millis(at), priority)
-	return err
 }
 
 // NextDue returns when a lane of this kind can next be claimed, or the zero time.
@@ -123,9 +122,8 @@ func (tx *Tx) Renew(c Claim, lease time.Duration) error {
 // Remember leaves a note for the next holder of a held lane. A holder that got this
 // far was not brought down by the work, so the count of those that vanished starts again.
 func (tx *Tx) Remember(c Claim, memory string) error {
-	_, err := tx.exec(`UPDATE lanes SET memory = $4, abandoned = 0 WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+	return tx.do(`UPDATE lanes SET memory = $4, abandoned = 0 WHERE kind = $1 AND repository_id = $2 AND number = $3`,
 		c.Kind, c.Thread.RepositoryID, c.Thread.Number, memory)
-	return err
 }
 
 // Ending tells how a holder leaves its lane.
@@ -183,11 +181,11 @@ type Backlog struct {
 	Items int
 	// Oldest is when the oldest item fell due; zero if there is none.
 	Oldest time.Time
-	// Failing counts the lanes whose last turn ended with an error.
+	// Failing counts the lanes whose last iteration ended with an error.
 	Failing int
 }
 
-// Backlog measures the inboxes, the outboxes or what Jenkins is owed. It leaves out the items of parked ones, which would hide all others.
+// Backlog measures the inboxes, the outboxes or the pending requests to Jenkins. It leaves out the items of parked ones, which would hide all others.
 func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
 	query := `SELECT COUNT(*), MIN(due_at) FROM inbox WHERE due_at <= $1`
 	switch kind {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// quietTime is how long the listener trusts a silent connection.
+	// quietTime is how long the listener trusts an idle connection.
 	quietTime         = 30 * time.Second
 	maxReconnectPause = 2 * time.Second
 )

@@ -20,7 +20,7 @@ func (tx *Tx) ListPull(id ThreadID, entry PullEntry) error {
 	if err := tx.UnlistPull(id); err != nil {
 		return err
 	}
-	if _, err := tx.exec(`INSERT INTO listed_pulls (repository_id, number, summary) VALUES ($1, $2, $3)`,
+	if err := tx.do(`INSERT INTO listed_pulls (repository_id, number, summary) VALUES ($1, $2, $3)`,
 		id.RepositoryID, id.Number, entry.Summary); err != nil {
 		return err
 	}
@@ -30,17 +30,15 @@ func (tx *Tx) ListPull(id ThreadID, entry PullEntry) error {
 		args = append(args, list)
 		rows[i] = fmt.Sprintf("($1, $2, $3, $4, $%d)", len(args))
 	}
-	_, err := tx.exec(`INSERT INTO pull_lists (repository_id, number, changed_at, author, list) VALUES `+strings.Join(rows, ", "), args...)
-	return err
+	return tx.do(`INSERT INTO pull_lists (repository_id, number, changed_at, author, list) VALUES `+strings.Join(rows, ", "), args...)
 }
 
 // UnlistPull takes a pull request off every list.
 func (tx *Tx) UnlistPull(id ThreadID) error {
-	if _, err := tx.exec(`DELETE FROM listed_pulls WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
+	if err := tx.do(`DELETE FROM listed_pulls WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
 		return err
 	}
-	_, err := tx.exec(`DELETE FROM pull_lists WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
-	return err
+	return tx.do(`DELETE FROM pull_lists WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 }
 
 // PullList is one list of one repository.

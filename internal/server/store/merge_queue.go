@@ -7,15 +7,13 @@ func (tx *Tx) QueueToMerge(id ThreadID, branch string) error {
 	if err := tx.LeaveMergeQueue(id); err != nil {
 		return err
 	}
-	_, err := tx.exec(`INSERT INTO merge_queue (repository_id, number, branch) VALUES ($1, $2, $3)`, id.RepositoryID, id.Number, branch)
-	return err
+	return tx.do(`INSERT INTO merge_queue (repository_id, number, branch) VALUES ($1, $2, $3)`, id.RepositoryID, id.Number, branch)
 }
 
 // LeaveMergeQueue takes a pull request out of its queue, if it is in one.
 func (tx *Tx) LeaveMergeQueue(id ThreadID) error {
 	// The lock lasts to the commit, so that two that join at once cannot each find itself first.
-	_, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, 0) ON CONFLICT (name) DO UPDATE SET taken_at = 0`,
-		fmt.Sprint("merge queue of ", id.RepositoryID))
+	err := tx.lockName(fmt.Sprint("merge queue of ", id.RepositoryID))
 	if err == nil {
 		_, err = tx.exec(`DELETE FROM merge_queue WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 	}

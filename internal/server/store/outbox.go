@@ -10,7 +10,7 @@ import (
 // The kinds of write that are known outside their sender. They are stored data.
 const (
 	WriteCheck = "check"
-	// WriteVeto is a check that takes green away. A thread owes that or a WriteCheck, never both.
+	// WriteVeto is a check that takes green away. A thread never has both it and a WriteCheck pending.
 	WriteVeto  = "veto"
 	WriteMerge = "merge"
 	WriteOpen  = "open"
@@ -18,7 +18,7 @@ const (
 	WriteTag   = "tag"
 )
 
-// Write is a write that a thread owes to GitHub.
+// Write is a thread's pending write to GitHub.
 type Write struct {
 	ID   int64
 	Kind string
@@ -38,12 +38,11 @@ func (tx *Tx) EnqueueWrite(id ThreadID, w Write) error {
 	if err := tx.wake(OutboxLane, id, tx.Now(), w.Priority); err != nil {
 		return err
 	}
-	_, err := tx.exec(`INSERT INTO outbox (repository_id, number, kind, desired, priority, created_at, body)
+	return tx.do(`INSERT INTO outbox (repository_id, number, kind, desired, priority, created_at, body)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (repository_id, number, kind) WHERE desired
 		DO UPDATE SET body = excluded.body, priority = excluded.priority, version = outbox.version + 1`,
 		id.RepositoryID, id.Number, w.Kind, w.Desired, w.Priority, millis(tx.Now()), w.Body)
-	return err
 }
 
 // Lane returns the one that sends the write.
@@ -54,14 +53,13 @@ func (w Write) Lane() LaneKind {
 	return OutboxLane
 }
 
-// MakeVeto turns the WriteCheck that a thread owes into a veto, which is due now even if its lane is parked.
+// MakeVeto turns a thread's pending WriteCheck into a veto, which is due now even if its lane is parked.
 func (tx *Tx) MakeVeto(id ThreadID, priority Priority) error {
 	if err := errors.Join(tx.wake(VetoLane, id, tx.Now(), priority), tx.RetryNow(VetoLane, id)); err != nil {
 		return err
 	}
-	_, err := tx.exec(`UPDATE outbox SET kind = $4, priority = $5, tried = FALSE, created_at = $6 WHERE repository_id = $1 AND number = $2 AND kind = $3`,
+	return tx.do(`UPDATE outbox SET kind = $4, priority = $5, tried = FALSE, created_at = $6 WHERE repository_id = $1 AND number = $2 AND kind = $3`,
 		id.RepositoryID, id.Number, WriteCheck, WriteVeto, priority, millis(tx.Now()))
-	return err
 }
 
 // RenewVeto makes a thread's veto, if it has one, due now. One that is in flight is sent again.
@@ -82,7 +80,7 @@ func scanWrite(row scanner) (w Write, err error) {
 }
 
 // NextWrite returns the write that a thread's OutboxLane should send next, or ErrNotFound.
-// Writes go in the order owed, but cosmetic ones last. One that holds up a more
+// Writes go in the order of enqueueing, but cosmetic ones last. One that holds up a more
 // pressing write takes on its priority. Those of the kinds in except are passed over.
 func (tx *Tx) NextWrite(id ThreadID, except ...string) (Write, error) {
 	const candidates = `FROM outbox WHERE repository_id = $1 AND number = $2 AND $4 NOT LIKE '% ' || kind || ' %'`
@@ -96,7 +94,7 @@ func (tx *Tx) Desired(id ThreadID, kind string) (Write, error) {
 		id.RepositoryID, id.Number, kind))
 }
 
-// PendingWrites returns every write that a thread owes, in the order of sending within each lane.
+// PendingWrites returns all of a thread's, in the order of sending within each lane.
 func (tx *Tx) PendingWrites(id ThreadID) ([]Write, error) {
 	return collect(tx, scanWrite, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
 		id.RepositoryID, id.Number, Cosmetic)
@@ -112,14 +110,12 @@ func (tx *Tx) HasWrite(id ThreadID, kind string) (bool, error) {
 
 // MarkTried records that a write is about to be sent.
 func (tx *Tx) MarkTried(w Write) error {
-	_, err := tx.exec(`UPDATE outbox SET tried = TRUE WHERE id = $1`, w.ID)
-	return err
+	return tx.do(`UPDATE outbox SET tried = TRUE WHERE id = $1`, w.ID)
 }
 
 // AckWrite removes a write, unless a newer value has replaced it.
 func (tx *Tx) AckWrite(w Write) error {
-	_, err := tx.exec(`DELETE FROM outbox WHERE id = $1 AND version = $2`, w.ID, w.Version)
-	return err
+	return tx.do(`DELETE FROM outbox WHERE id = $1 AND version = $2`, w.ID, w.Version)
 }
 
 // DropWrites removes the desired state of some kinds that waits, whatever its value.
@@ -143,8 +139,7 @@ type Allowance struct {
 // Otherwise it returns the time at which they will.
 func (tx *Tx) SpendWrite(installationID int64, allowances ...Allowance) (notBefore time.Time, err error) {
 	// Replicas count one at a time.
-	if _, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, 0) ON CONFLICT (name) DO UPDATE SET taken_at = 0`,
-		"writes "+strconv.FormatInt(installationID, 10)); err != nil {
+	if err := tx.lockName("writes " + strconv.FormatInt(installationID, 10)); err != nil {
 		return notBefore, err
 	}
 	last, err := scanValue[int64](tx.queryRow(`SELECT COALESCE(MAX(number), 0) FROM sent_writes WHERE installation_id = $1`, installationID))

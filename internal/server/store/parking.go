@@ -35,34 +35,26 @@ func (tx *Tx) ParkedLanes() ([]Parked, error) {
 func (tx *Tx) ParkedSince(kind LaneKind, id ThreadID) (since time.Time, err error) {
 	err = tx.queryRow(`SELECT parked_at FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
 		kind, id.RepositoryID, id.Number).Scan(instant{&since})
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
-	return since, err
+	return since, allowMissing(err)
 }
 
-// LastError returns the error that ended a lane's last turn, if one did.
+// LastError returns the error that ended a lane's last iteration, if one did.
 func (tx *Tx) LastError(kind LaneKind, id ThreadID) (string, error) {
 	text, err := scanValue[string](tx.queryRow(`SELECT last_error FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
 		kind, id.RepositoryID, id.Number))
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
-	return text, err
+	return text, allowMissing(err)
 }
 
-// RetryNow makes a lane that waits due now. A parked one stays parked until a turn succeeds.
+// RetryNow makes a lane that waits due now. A parked one stays parked until an iteration succeeds.
 func (tx *Tx) RetryNow(kind LaneKind, id ThreadID) error {
 	tx.Notify(string(kind))
-	_, err := tx.exec(`UPDATE lanes SET due_at = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3 AND due_at > $4`,
+	return tx.do(`UPDATE lanes SET due_at = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3 AND due_at > $4`,
 		kind, id.RepositoryID, id.Number, millis(tx.Now()))
-	return err
 }
 
 // RetryParkedNow makes every parked lane due now, but those whose last holder never came back.
 func (tx *Tx) RetryParkedNow() error {
-	_, err := tx.exec(`UPDATE lanes SET due_at = $1 WHERE parked_at > 0 AND abandoned = 0 AND due_at > $1`, millis(tx.Now()))
-	return err
+	return tx.do(`UPDATE lanes SET due_at = $1 WHERE parked_at > 0 AND abandoned = 0 AND due_at > $1`, millis(tx.Now()))
 }
 
 // Title names the lane's thread, repository or series for an operator.
@@ -76,4 +68,26 @@ func (p Parked) Title() string {
 		return p.Name
 	}
 	return p.Name + "#" + strconv.Itoa(p.Thread.Number)
+}
+
+// Failure tells how a thread's inbox is doing.
+type Failure struct {
+	// Count is that of the iterations in a row that ended in an error, and Error the last.
+	Count int
+	Error string
+	// Excused errors go away by themselves, as a rate limit does.
+	Excused bool
+	// Idle says that the inbox has nothing to do.
+	Idle bool
+}
+
+// InboxFailure returns that of a thread, which need not be known.
+func (tx *Tx) InboxFailure(id ThreadID) (f Failure, err error) {
+	err = tx.queryRow(`SELECT failures, last_error, failing_since = 0, due_at = 0 AND expires_at = 0 FROM lanes
+		WHERE kind = $1 AND repository_id = $2 AND number = $3`, InboxLane, id.RepositoryID, id.Number).
+		Scan(&f.Count, &f.Error, &f.Excused, &f.Idle)
+	if errors.Is(err, ErrNotFound) {
+		return Failure{Idle: true}, nil
+	}
+	return f, err
 }

@@ -14,10 +14,9 @@ type Pause struct {
 // SetPause pauses a flavour, or gives its pause a new reason.
 func (tx *Tx) SetPause(p Pause) error {
 	tx.Notify(RecordTopic)
-	_, err := tx.exec(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4)
+	return tx.do(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (flavour) DO UPDATE SET reason = excluded.reason, paused_by = excluded.paused_by`,
 		p.Flavour, p.Reason, p.By, millis(tx.Now()))
-	return err
 }
 
 // DeletePause returns ErrNotFound if the flavour is not paused.

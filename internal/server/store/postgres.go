@@ -136,9 +136,8 @@ func (e *postgresEngine) announce(tx *Tx) error {
 	if len(tx.topics) == 0 {
 		return nil
 	}
-	_, err := tx.exec(`SELECT pg_notify($1, $2 || ' ' || topic) FROM unnest($3::text[]) AS topic`,
+	return tx.do(`SELECT pg_notify($1, $2 || ' ' || topic) FROM unnest($3::text[]) AS topic`,
 		e.listener.channel, e.listener.sender, tx.topics)
-	return err
 }
 
 func (*postgresEngine) locksRows() bool { return true }

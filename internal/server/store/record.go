@@ -132,16 +132,16 @@ func (s *Store) dropRecord(cause error) error {
 func (tx *Tx) applyRecord(r record, complete bool) error {
 	if complete {
 		for _, hash := range r.Working {
-			_, _ = tx.exec(`UPDATE tokens SET unconfirmed = FALSE WHERE hash = $1`, hash)
+			_ = tx.do(`UPDATE tokens SET unconfirmed = FALSE WHERE hash = $1`, hash)
 		}
-		_, _ = tx.exec(`DELETE FROM drains`)
-		_, _ = tx.exec(`DELETE FROM pauses`)
+		_ = tx.do(`DELETE FROM drains`)
+		_ = tx.do(`DELETE FROM pauses`)
 	}
 	for _, d := range r.Drains {
-		_, _ = tx.exec(`INSERT INTO drains (runner, reason) VALUES ($1, $2) ON CONFLICT DO NOTHING`, d.Name, d.Reason)
+		_ = tx.do(`INSERT INTO drains (runner, reason) VALUES ($1, $2) ON CONFLICT DO NOTHING`, d.Name, d.Reason)
 	}
 	for _, p := range r.Pauses {
-		_, _ = tx.exec(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		_ = tx.do(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 			p.Name, p.Reason, p.By, millis(p.Since))
 	}
 	return tx.failed
@@ -149,7 +149,7 @@ func (tx *Tx) applyRecord(r record, complete bool) error {
 
 // replacePins takes those of a record that is no older than the database.
 func (tx *Tx) replacePins(r record) error {
-	_, _ = tx.exec(`DELETE FROM accounts`)
+	_ = tx.do(`DELETE FROM accounts`)
 	for login, id := range r.Pins {
 		_ = tx.Pin(login, id)
 	}

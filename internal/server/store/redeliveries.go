@@ -1,27 +1,24 @@
 package store
 
 import (
-	"errors"
 	"time"
 )
 
-// redeliveryMark is the row of turns that holds how far GitHub's list of deliveries has been dealt with.
+// redeliveryMark holds how far GitHub's list of deliveries has been dealt with.
 const redeliveryMark = "deliveries checked"
 
 // DeliveriesCheckedUntil returns the time before which no failed delivery is still wanted.
 // For a new database that is now.
 func (tx *Tx) DeliveriesCheckedUntil() (until time.Time, err error) {
-	if _, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, redeliveryMark, millis(tx.Now())); err != nil {
+	if err := tx.do(`INSERT INTO turns (name, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, redeliveryMark, millis(tx.Now())); err != nil {
 		return until, err
 	}
-	err = tx.queryRow(`SELECT taken_at FROM turns WHERE name = $1`, redeliveryMark).Scan(instant{&until})
-	return until, err
+	return tx.mark(redeliveryMark)
 }
 
 // MarkDeliveriesChecked moves that time forward, and never back.
 func (tx *Tx) MarkDeliveriesChecked(until time.Time) error {
-	_, err := tx.exec(`UPDATE turns SET taken_at = $2 WHERE name = $1 AND taken_at < $2`, redeliveryMark, millis(until))
-	return err
+	return tx.do(`UPDATE turns SET taken_at = $2 WHERE name = $1 AND taken_at < $2`, redeliveryMark, millis(until))
 }
 
 // Redelivery is what has been done about a delivery that GitHub lists as failed.
@@ -38,10 +35,7 @@ func (tx *Tx) Redelivery(guid string) (r Redelivery, err error) {
 		return r, err
 	}
 	err = tx.queryRow(`SELECT asks, asked_at FROM redeliveries WHERE guid = $1`, guid).Scan(&r.Asks, instant{&r.AskedAt})
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
-	return r, err
+	return r, allowMissing(err)
 }
 
 // CountRedelivery adds one to the asks that were read, and tells whether this replica was the first to.

@@ -62,26 +62,23 @@ func (tx *Tx) Repositories() ([]Repository, error) {
 // SaveRepository stores the fields up to ServedSince. Of two times since
 // which it has been served, the earlier stays.
 func (tx *Tx) SaveRepository(r Repository) error {
-	_, err := tx.exec(`INSERT INTO repositories (id, installation_id, name, policy_name, private, clone_url, html_url, served_since)
+	return tx.do(`INSERT INTO repositories (id, installation_id, name, policy_name, private, clone_url, html_url, served_since)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (id) DO UPDATE SET installation_id = excluded.installation_id, name = excluded.name,
 			policy_name = excluded.policy_name, private = excluded.private, clone_url = excluded.clone_url, html_url = excluded.html_url,
 			served_since = CASE WHEN repositories.served_since > 0 AND repositories.served_since < excluded.served_since
 				THEN repositories.served_since ELSE excluded.served_since END`,
 		r.ID, r.InstallationID, r.Name, r.PolicyName, r.Private, r.CloneURL, r.HTMLURL, millis(r.ServedSince))
-	return err
 }
 
 // SetUnreachable records whether the App has lost sight of a repository.
 func (tx *Tx) SetUnreachable(id int64, unreachable bool) error {
-	_, err := tx.exec(`UPDATE repositories SET unreachable = $2 WHERE id = $1`, id, unreachable)
-	return err
+	return tx.do(`UPDATE repositories SET unreachable = $2 WHERE id = $1`, id, unreachable)
 }
 
 // MarkSwept records GitHub's time at a repository's last sweep.
 func (tx *Tx) MarkSwept(id int64, at time.Time) error {
-	_, err := tx.exec(`UPDATE repositories SET swept_at = $2 WHERE id = $1`, id, millis(at))
-	return err
+	return tx.do(`UPDATE repositories SET swept_at = $2 WHERE id = $1`, id, millis(at))
 }
 
 // SetLabelDigest records which label definitions a repository has been given, and

@@ -8,17 +8,14 @@ import (
 )
 
 const (
-	// restoredMark is the row of turns that holds the time of the latest restore.
+	// restoredMark holds the time of the latest restore.
 	restoredMark = "restored"
 	// backupPlace is what Backup writes for its copy's place.
 	backupPlace = "backup"
 )
 
 // RestoredAt returns when the database was first opened after its latest restore, or the zero time.
-func (tx *Tx) RestoredAt() (at time.Time, err error) {
-	err = tx.queryRow(`SELECT MAX(taken_at) FROM turns WHERE name = $1`, restoredMark).Scan(instant{&at})
-	return at, err
-}
+func (tx *Tx) RestoredAt() (time.Time, error) { return tx.mark(restoredMark) }
 
 // restoreCheck is the evidence of whether a database has been restored.
 type restoreCheck struct {
@@ -59,7 +56,7 @@ func (tx *Tx) readRestoreCheck() (c restoreCheck, err error) {
 }
 
 func (tx *Tx) lockRestoreCheck() (restoreCheck, error) {
-	_, _ = tx.exec(`INSERT INTO restore_check (id) VALUES (1) ON CONFLICT DO NOTHING`)
+	_ = tx.do(`INSERT INTO restore_check (id) VALUES (1) ON CONFLICT DO NOTHING`)
 	_ = tx.queryRow(`SELECT id FROM restore_check` + tx.forUpdate()).Scan(new(int))
 	return tx.readRestoreCheck()
 }
@@ -69,8 +66,7 @@ func (tx *Tx) saveRestoreCheck(c restoreCheck) error {
 	if !tx.store.isFile {
 		_ = tx.queryRow(`SELECT tableoid::text || ' ' || txid_current() % 4294967296 FROM restore_check`).Scan(&c.placeNow)
 	}
-	_, err := tx.exec(`UPDATE restore_check SET place = $1, pending = $2, checked_at = $3`, c.placeNow, c.pending, c.checkedAt)
-	return err
+	return tx.do(`UPDATE restore_check SET place = $1, pending = $2, checked_at = $3`, c.placeNow, c.pending, c.checkedAt)
 }
 
 // ownSign and recordSign say what shows a restore, in the database and outside it.
@@ -110,7 +106,7 @@ func (s *Store) checkOnOpening(ctx context.Context) error {
 // Checkpoint looks for a restore, and renews the record, after which every earlier copy of the database is behind it.
 func (s *Store) Checkpoint(ctx context.Context) error { return s.checkpoint(ctx, false) }
 
-// MarkRestored takes an admin's word for a restore that left no sign. The record is then in doubt too.
+// MarkRestored takes an admin's word for a restore that left no sign. The record is then not trusted either.
 func (s *Store) MarkRestored(ctx context.Context) error { return s.checkpoint(ctx, true) }
 
 func (s *Store) checkpoint(ctx context.Context, declared bool) error {
@@ -169,7 +165,7 @@ func (tx *Tx) checkForRestore(declared bool) (checkedAt int64, err error) {
 
 // distrustCopy withdraws all that may have been withdrawn since the backup.
 func (tx *Tx) distrustCopy() error {
-	_, _ = tx.exec(`UPDATE tokens SET revoked_at = $1 WHERE launcher_id > 0 AND revoked_at = 0`, millis(tx.Now()))
+	_ = tx.do(`UPDATE tokens SET revoked_at = $1 WHERE launcher_id > 0 AND revoked_at = 0`, millis(tx.Now()))
 	for _, statement := range []string{
 		`UPDATE tokens SET unconfirmed = TRUE WHERE revoked_at = 0`,
 		// No runner holds these any more, so their leases run out.
@@ -179,15 +175,9 @@ func (tx *Tx) distrustCopy() error {
 		// One may have turned private. The next sweep tells.
 		`UPDATE repositories SET unreachable = TRUE`,
 	} {
-		_, _ = tx.exec(statement)
+		_ = tx.do(statement)
 	}
-	return errors.Join(tx.doubtChecks(), tx.skipIDs(), tx.markRestored())
-}
-
-func (tx *Tx) markRestored() error {
-	_, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET taken_at = excluded.taken_at`,
-		restoredMark, millis(tx.Now()))
-	return err
+	return errors.Join(tx.assumeChecksGreen(), tx.skipIDs(), tx.setMark(restoredMark, tx.Now()))
 }
 
 // skipIDs passes over the ids that were given out since the backup. Used again, they would let a runner's old
@@ -196,10 +186,10 @@ func (tx *Tx) skipIDs() error {
 	floor := int64(time.Since(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)) / (10 * time.Millisecond))
 	for _, table := range []string{"runs", "jobs", "attempts", "tokens"} {
 		if tx.store.isFile {
-			_, _ = tx.exec(`INSERT INTO sqlite_sequence (name, seq) SELECT $1, 0 WHERE $1 NOT IN (SELECT name FROM sqlite_sequence)`, table)
-			_, _ = tx.exec(`UPDATE sqlite_sequence SET seq = MAX(seq + $2, $3) WHERE name = $1`, table, idGap, floor)
+			_ = tx.do(`INSERT INTO sqlite_sequence (name, seq) SELECT $1, 0 WHERE $1 NOT IN (SELECT name FROM sqlite_sequence)`, table)
+			_ = tx.do(`UPDATE sqlite_sequence SET seq = MAX(seq + $2, $3) WHERE name = $1`, table, idGap, floor)
 		} else {
-			_, _ = tx.exec(`SELECT setval(ids, GREATEST(nextval(ids) + $2, $3)) FROM pg_get_serial_sequence($1, 'id') AS ids`, table, idGap, floor)
+			_ = tx.do(`SELECT setval(ids, GREATEST(nextval(ids) + $2, $3)) FROM pg_get_serial_sequence($1, 'id') AS ids`, table, idGap, floor)
 		}
 	}
 	return tx.failed
@@ -213,5 +203,5 @@ func (tx *Tx) TakeRestore() (sign string, err error) {
 		return "", err
 	}
 	sign, c.pending = c.pending, ""
-	return sign, errors.Join(tx.markRestored(), tx.saveRestoreCheck(c))
+	return sign, errors.Join(tx.setMark(restoredMark, tx.Now()), tx.saveRestoreCheck(c))
 }

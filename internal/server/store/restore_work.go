@@ -2,7 +2,7 @@ package store
 
 import "errors"
 
-// ThreadWrite is a write, with the thread that owes it.
+// ThreadWrite is a pending write, with its thread.
 type ThreadWrite struct {
 	Thread ThreadID
 	Write
@@ -16,10 +16,9 @@ func (tx *Tx) MarkAllTried() ([]ThreadWrite, error) {
 	}, `UPDATE outbox SET tried = TRUE RETURNING repository_id, number, id, version, kind, body`)
 }
 
-// DropMessages removes the letters of one kind from every inbox.
+// DropMessages removes the messages of one kind from every inbox.
 func (tx *Tx) DropMessages(kind string) error {
-	_, err := tx.exec(`DELETE FROM inbox WHERE kind = $1`, kind)
-	return err
+	return tx.do(`DELETE FROM inbox WHERE kind = $1`, kind)
 }
 
 // OpenThreads lists those of every repository.

@@ -20,14 +20,12 @@ func (tx *Tx) RunsToPrune(files RunFiles, endedBy time.Time, offset, limit int) 
 
 // SetRunPruned records that the files which the run had at its EndedAt are gone.
 func (tx *Tx) SetRunPruned(files RunFiles, run Run) error {
-	_, err := tx.exec(`UPDATE runs SET `+files.column+` = $1 WHERE id = $2`, millis(run.EndedAt), run.ID)
-	return err
+	return tx.do(`UPDATE runs SET `+files.column+` = $1 WHERE id = $2`, millis(run.EndedAt), run.ID)
 }
 
 // GiveUpArtifacts marks those of a locked run as pruned.
 func (tx *Tx) GiveUpArtifacts(runID int64) error {
-	_, err := tx.exec(`UPDATE attempts SET artifacts_pruned = TRUE WHERE artifact_bytes > 0 AND `+attemptsOfRun, runID)
-	return err
+	return tx.do(`UPDATE attempts SET artifacts_pruned = TRUE WHERE artifact_bytes > 0 AND `+attemptsOfRun, runID)
 }
 
 // OpenRun is a run of an open pull request, with the head which that has now.

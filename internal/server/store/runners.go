@@ -8,7 +8,7 @@ type SeenRunner struct {
 	Ability, Equipment string
 }
 
-// SeeRunner records a sign of life and locks the runner, so that its claims take turns.
+// SeeRunner records a sign of life and locks the runner, so that it claims one job at a time.
 func (tx *Tx) SeeRunner(tokenID int64, name, report string, leaving bool) (r SeenRunner, err error) {
 	err = tx.queryRow(`INSERT INTO runners (token_id, name, report, leaving, seen_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (token_id, name) DO UPDATE SET report = excluded.report, leaving = excluded.leaving, seen_at = excluded.seen_at
@@ -18,8 +18,7 @@ func (tx *Tx) SeeRunner(tokenID int64, name, report string, leaving bool) (r See
 
 // SetRunnerEquipment records what a runner has of each flavour.
 func (tx *Tx) SetRunnerEquipment(id int64, equipment string) error {
-	_, err := tx.exec(`UPDATE runners SET equipment = $1 WHERE id = $2`, equipment, id)
-	return err
+	return tx.do(`UPDATE runners SET equipment = $1 WHERE id = $2`, equipment, id)
 }
 
 // EquipmentGroup is the runners that are equipped alike.
@@ -46,8 +45,7 @@ func (tx *Tx) SeeSession(runnerID int64, session string) (first bool, err error)
 
 // SetRunnerAbility records which jobs a runner can serve.
 func (tx *Tx) SetRunnerAbility(id int64, ability string) error {
-	_, err := tx.exec(`UPDATE runners SET ability = $1 WHERE id = $2`, ability, id)
-	return err
+	return tx.do(`UPDATE runners SET ability = $1 WHERE id = $2`, ability, id)
 }
 
 // RunnerGroup is the runners that share an ability.
@@ -107,9 +105,8 @@ func (tx *Tx) SetDrain(name, reason string) error {
 		return err
 	}
 	tx.Notify(RecordTopic)
-	_, err := tx.exec(`INSERT INTO drains (runner, reason) VALUES ($1, $2)
+	return tx.do(`INSERT INTO drains (runner, reason) VALUES ($1, $2)
 		ON CONFLICT (runner) DO UPDATE SET reason = excluded.reason`, name, reason)
-	return err
 }
 
 // DeleteDrain returns ErrNotFound if no runner of that name is drained.

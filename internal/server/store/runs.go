@@ -47,9 +47,8 @@ func (tx *Tx) AddRun(r Run) (int64, error) {
 
 // SaveRun stores a run's progress.
 func (tx *Tx) SaveRun(r Run) error {
-	_, err := tx.exec(`UPDATE runs SET round = $1, outcome = $2, detail = $3, ended_at = $4, turn = $5 WHERE id = $6`,
+	return tx.do(`UPDATE runs SET round = $1, outcome = $2, detail = $3, ended_at = $4, turn = $5 WHERE id = $6`,
 		r.Round, r.Outcome, r.Detail, millis(r.EndedAt), r.Turn, r.ID)
-	return err
 }
 
 // RunIDOf finds an owner's run.
@@ -87,9 +86,8 @@ func (tx *Tx) SetRunsUrgent(o RunOwner, urgent bool, priority int) error {
 	if err != nil || changed == 0 {
 		return err
 	}
-	_, err = tx.exec(`UPDATE jobs SET priority = $1 WHERE ended_at = 0 AND run_id IN (SELECT id FROM runs WHERE `+owned+`)`,
+	return tx.do(`UPDATE jobs SET priority = $1 WHERE ended_at = 0 AND run_id IN (SELECT id FROM runs WHERE `+owned+`)`,
 		priority, o.Kind, o.RepositoryID, o.Number)
-	return err
 }
 
 // UnfinishedRuns counts those of a share, up to limit, and returns the last of their turns.

@@ -23,16 +23,15 @@ func (tx *Tx) AddSession(hash string, s Session, life time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.exec(`DELETE FROM sessions WHERE expires_at <= $1`, millis(tx.Now())); err != nil {
+	if err := tx.do(`DELETE FROM sessions WHERE expires_at <= $1`, millis(tx.Now())); err != nil {
 		return err
 	}
-	if _, err := tx.exec(`DELETE FROM sessions WHERE user_id = $1 AND hash NOT IN
+	if err := tx.do(`DELETE FROM sessions WHERE user_id = $1 AND hash NOT IN
 		(SELECT hash FROM sessions WHERE user_id = $1 ORDER BY created_at DESC LIMIT $2)`, s.UserID, maxSessions-1); err != nil {
 		return err
 	}
-	_, err = tx.exec(`INSERT INTO sessions (hash, user_id, login, repositories, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+	return tx.do(`INSERT INTO sessions (hash, user_id, login, repositories, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)`,
 		hash, s.UserID, s.Login, string(repositories), millis(tx.Now()), millis(tx.Now().Add(life)))
-	return err
 }
 
 // Session returns one that has not expired, or ErrNotFound.
@@ -48,6 +47,5 @@ func (tx *Tx) Session(hash string) (s Session, err error) {
 
 // DeleteSession ends a session, if there is one.
 func (tx *Tx) DeleteSession(hash string) error {
-	_, err := tx.exec(`DELETE FROM sessions WHERE hash = $1`, hash)
-	return err
+	return tx.do(`DELETE FROM sessions WHERE hash = $1`, hash)
 }

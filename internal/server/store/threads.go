@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"time"
 )
 
@@ -14,7 +13,7 @@ type Thread struct {
 	// ListedAt is GitHub's time when the thread and its comments were last read in full.
 	ListedAt  time.Time
 	ChangedAt time.Time
-	// RenderedUnder is the fingerprint of the configuration at its last pass.
+	// RenderedUnder is the fingerprint of the configuration at its last reconciliation.
 	RenderedUnder string
 	// Adoption is the last of its repository's that it took part in.
 	Adoption int
@@ -34,21 +33,17 @@ func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 // IsPullRequest is false for an issue, and for a thread that is not stored.
 func (tx *Tx) IsPullRequest(id ThreadID) (bool, error) {
 	is, err := scanValue[bool](tx.queryRow(`SELECT pull_request FROM threads WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number))
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
-	return is, err
+	return is, allowMissing(err)
 }
 
 // SaveThread stores a thread whose inbox lane the transaction holds.
 func (tx *Tx) SaveThread(t Thread) error {
-	_, err := tx.exec(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state, adoption)
+	return tx.do(`INSERT INTO threads (repository_id, number, pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state, adoption)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (repository_id, number) DO UPDATE SET pull_request = excluded.pull_request, is_open = excluded.is_open,
 			head = excluded.head, listed_at = excluded.listed_at, changed_at = excluded.changed_at,
 			drawn_under = excluded.drawn_under, notes = excluded.notes, state = excluded.state, adoption = excluded.adoption`,
 		t.ID.RepositoryID, t.ID.Number, t.PullRequest, t.Open, t.Head, millis(t.ListedAt), millis(tx.Now()), t.RenderedUnder, t.Notes, t.State, t.Adoption)
-	return err
 }
 
 // ListedAt returns when a thread was last read in full, or the zero time.
@@ -72,7 +67,7 @@ func scanThreadID(row scanner) (id ThreadID, err error) {
 }
 
 // OpenThreadsNotUnder returns the open threads that are not known to have been
-// drawn under the configuration with a fingerprint.
+// rendered under the configuration with a fingerprint.
 func (tx *Tx) OpenThreadsNotUnder(fingerprint string) ([]ThreadID, error) {
 	return collect(tx, scanThreadID, `SELECT repository_id, number FROM threads
 		WHERE is_open AND (drawn_under <> $1 OR drawn_under = '') ORDER BY repository_id, number`, fingerprint)
@@ -88,9 +83,8 @@ type Fact struct {
 
 // AddFact appends to a thread's audit trail.
 func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
-	_, err := tx.exec(`INSERT INTO facts (repository_id, number, at, kind, body) VALUES ($1, $2, $3, $4, $5)`,
+	return tx.do(`INSERT INTO facts (repository_id, number, at, kind, body) VALUES ($1, $2, $3, $4, $5)`,
 		id.RepositoryID, id.Number, millis(tx.Now()), kind, body)
-	return err
 }
 
 // Facts returns up to limit of a thread's facts of one kind with an id above after, oldest first.

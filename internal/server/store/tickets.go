@@ -16,8 +16,7 @@ func (tx *Tx) LockToken(id int64) (Token, error) {
 
 // SaveTokenUse stores what a locked ticket or launcher has been used for.
 func (tx *Tx) SaveTokenUse(t Token) error {
-	_, err := tx.exec(`UPDATE tokens SET session = $1, attempt_id = $2, launched = $3 WHERE id = $4`, t.Session, t.AttemptID, t.Launched, t.ID)
-	return err
+	return tx.do(`UPDATE tokens SET session = $1, attempt_id = $2, launched = $3 WHERE id = $4`, t.Session, t.AttemptID, t.Launched, t.ID)
 }
 
 // TicketsOf lists those that a launcher has not withdrawn, oldest first.
@@ -27,8 +26,7 @@ func (tx *Tx) TicketsOf(launcherID int64) ([]Token, error) {
 
 // SeeLauncher records a sign of life.
 func (tx *Tx) SeeLauncher(id int64) error {
-	_, err := tx.exec(`UPDATE tokens SET polled_at = $1 WHERE id = $2`, millis(tx.Now()), id)
-	return err
+	return tx.do(`UPDATE tokens SET polled_at = $1 WHERE id = $2`, millis(tx.Now()), id)
 }
 
 // LaunchersSeenSince lists the launchers that have shown a sign of life.

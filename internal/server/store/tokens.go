@@ -85,7 +85,7 @@ func (tx *Tx) revoke(column, value string) error {
 		return err
 	}
 	for _, id := range append(tickets, id) {
-		if _, err := tx.exec(`UPDATE runners SET seen_at = 0 WHERE token_id = $1`, id); err != nil {
+		if err := tx.do(`UPDATE runners SET seen_at = 0 WHERE token_id = $1`, id); err != nil {
 			return err
 		}
 	}

@@ -77,6 +77,20 @@ func (tx *Tx) exec(query string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
+// do is exec for a statement whose count of rows does not matter.
+func (tx *Tx) do(query string, args ...any) error {
+	_, err := tx.exec(query, args...)
+	return err
+}
+
+// allowMissing is for a query in which a missing row means the zero value.
+func allowMissing(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
 // query returns rows, which must be closed before the next statement. Prefer collect.
 func (tx *Tx) query(query string, args ...any) (*sql.Rows, error) {
 	if tx.failed != nil {

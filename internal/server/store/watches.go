@@ -10,11 +10,11 @@ type Watch struct {
 
 // SetWatches replaces the pull requests that a thread must hear of.
 func (tx *Tx) SetWatches(id ThreadID, watched []string) error {
-	if _, err := tx.exec(`DELETE FROM watches WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
+	if err := tx.do(`DELETE FROM watches WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
 		return err
 	}
 	for _, name := range watched {
-		if _, err := tx.exec(`INSERT INTO watches (repository_id, number, watched, checked_at) VALUES ($1, $2, $3, $4)`,
+		if err := tx.do(`INSERT INTO watches (repository_id, number, watched, checked_at) VALUES ($1, $2, $3, $4)`,
 			id.RepositoryID, id.Number, name, millis(tx.Now())); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ import (
 const (
 	// askAgainAfter is when an answer is due to be renewed.
 	askAgainAfter = 3 * time.Minute
-	// trustAtMost bounds an answer that waits its turn to be renewed.
+	// trustAtMost bounds an answer whose renewal is delayed.
 	trustAtMost = 15 * time.Minute
 	// retryAfter is the pause after GitHub could not answer.
 	retryAfter = 15 * time.Second
@@ -32,24 +32,24 @@ const (
 	askTimeout  = 5 * time.Second
 )
 
-// doubt is why something that a person could read at sign-in is hidden now.
-type doubt string
+// hiddenReason is why something that a person could read at sign-in is hidden now.
+type hiddenReason string
 
 const (
-	doubtNoAnswer doubt = "GitHub cannot say now whether you may read some private repositories, so they are hidden until it can."
-	doubtWaiting  doubt = "Some private repositories are hidden while your access to them is confirmed with GitHub. Signing in again confirms all at once."
-	doubtRenamed  doubt = "Your login on GitHub has changed, so private repositories are hidden until you sign in again."
+	hiddenNoAnswer hiddenReason = "GitHub cannot say now whether you may read some private repositories, so they are hidden until it can."
+	hiddenWaiting  hiddenReason = "Some private repositories are hidden while your access to them is confirmed with GitHub. Signing in again confirms all at once."
+	hiddenRenamed  hiddenReason = "Your login on GitHub has changed, so private repositories are hidden until you sign in again."
 )
 
 // verdict is what GitHub last said of one person and one repository.
 type verdict struct {
 	readable bool
-	doubt    doubt
+	hidden   hiddenReason
 	at       time.Time
 }
 
 func (v verdict) due(now time.Time) bool {
-	if v.doubt != "" {
+	if v.hidden != "" {
 		return now.Sub(v.at) >= retryAfter
 	}
 	return now.Sub(v.at) >= askAgainAfter
@@ -79,7 +79,7 @@ type access struct {
 
 	// wanted are the repositories that the request met, and whose verdicts are due.
 	wanted map[int64]store.Repository
-	doubt  doubt
+	hidden hiddenReason
 }
 
 func (rs *readers) accessOf(session store.Session, now time.Time) *access {
@@ -117,10 +117,10 @@ func (a *access) allows(repo store.Repository) bool {
 		a.wanted[repo.ID] = repo
 	}
 	if last.readable && a.now.Sub(last.at) >= trustAtMost {
-		last = verdict{doubt: doubtWaiting}
+		last = verdict{hidden: hiddenWaiting}
 	}
-	if last.doubt != "" {
-		a.doubt = last.doubt
+	if last.hidden != "" {
+		a.hidden = last.hidden
 	}
 	return last.readable
 }
@@ -150,7 +150,7 @@ func (s *server) confirm(ctx context.Context, a *access) bool {
 	if err := calls.Wait(); err != nil {
 		s.Logger.Warn("cannot confirm what a person may read", zap.String("login", a.session.Login), zap.Error(err))
 	}
-	a.doubt = ""
+	a.hidden = ""
 	clear(a.wanted)
 	return true
 }
@@ -170,9 +170,9 @@ func (a *access) ask(ctx context.Context, github *forge.App, repo store.Reposito
 	readable, err := client.ReadableBy(ctx, forge.User{ID: a.session.UserID, Login: a.session.Login})
 	answer := verdict{readable: readable, at: a.now}
 	if errors.Is(err, forge.ErrOtherUser) {
-		answer.doubt = doubtRenamed
+		answer.hidden = hiddenRenamed
 	} else if err != nil {
-		answer.doubt = doubtNoAnswer
+		answer.hidden = hiddenNoAnswer
 	}
 	a.reader.verdicts.Store(repo.ID, answer)
 	return err

@@ -25,8 +25,8 @@ type discarding struct {
 	tx     *store.Tx
 	thread store.ThreadID
 	item   waiting
-	// letter tells the thread.
-	letter inbox.Discarded
+	// message tells the thread.
+	message inbox.Discarded
 }
 
 func (s *server) discard(c adminCall) (gone api.Discarded, err error) {
@@ -43,7 +43,7 @@ func (s *server) discard(c adminCall) (gone api.Discarded, err error) {
 		if err != nil {
 			return err
 		}
-		gone.Waiting, d.letter = d.item.Waiting, inbox.Discarded{Admin: c.admin, ID: d.item.ID, Kind: d.item.Kind}
+		gone.Waiting, d.message = d.item.Waiting, inbox.Discarded{Admin: c.admin, ID: d.item.ID, Kind: d.item.Kind}
 		drop := d.dropWrite
 		if d.item.event != nil {
 			drop = d.dropEvent
@@ -100,8 +100,8 @@ func (d *discarding) dropEvent() (consequence string, err error) {
 		return "", api.Errorf(http.StatusConflict,
 			"%s only has the thread checked again, and without it the thread could pass or merge wrongly; it cannot be discarded", d.item.ID)
 	case inbox.KindRunEnded:
-		if d.letter.Result = new(inbox.RunEnded); json.Unmarshal(d.item.event.Body, d.letter.Result) != nil {
-			d.letter.Result = new(inbox.RunEnded)
+		if d.message.Result = new(inbox.RunEnded); json.Unmarshal(d.item.event.Body, d.message.Result) != nil {
+			d.message.Result = new(inbox.RunEnded)
 		}
 		consequence = "The run counts as failed, and `please test` starts another."
 	}
@@ -160,7 +160,7 @@ func (d *discarding) record(consequence string) error {
 		what = "event"
 	}
 	fact := history.Entry{
-		Action: history.Discarded, Subject: d.item.Kind, Why: fmt.Sprintf("The admin `%s` discarded this %s. %s", d.letter.Admin, what, consequence),
+		Action: history.Discarded, Subject: d.item.Kind, Why: fmt.Sprintf("The admin `%s` discarded this %s. %s", d.message.Admin, what, consequence),
 	}.Stored()
-	return errors.Join(d.tx.AddFact(d.thread, fact.Kind, fact.Body), inbox.Enqueue(d.tx, d.thread, inbox.KindDiscarded, d.letter))
+	return errors.Join(d.tx.AddFact(d.thread, fact.Kind, fact.Body), inbox.Enqueue(d.tx, d.thread, inbox.KindDiscarded, d.message))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// mostEventsShown is as many as one turn reads, so the one that fails is among them.
+// mostEventsShown is as many as one iteration reads, so the one that fails is among them.
 const mostEventsShown = 100
 
 // waiting is an event or else a write.
@@ -91,7 +91,7 @@ func waitingIn(tx *store.Tx, id store.ThreadID) (items []waiting, err error) {
 	return items, nil
 }
 
-// placeError puts a lane's error on its first item, unless it starts with the kind of some event. A turn reads
+// placeError puts a lane's error on its first item, unless it starts with the kind of some event. An iteration reads
 // many events, so the error does not tell which of that kind it was.
 func placeError(items []waiting, lane store.LaneKind, failure string) {
 	placed := false

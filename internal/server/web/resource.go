@@ -27,8 +27,8 @@ func addResource[T any](s *server, res resource[T]) {
 	if res.api != "" {
 		s.handle("GET "+api.Prefix+res.api, func(w http.ResponseWriter, r *http.Request) {
 			who, data, err := read(s, r, res.load)
-			if doubt := who.Doubt(); doubt != "" {
-				w.Header().Set("Pleasetest-Incomplete", doubt)
+			if why := who.WhyHidden(); why != "" {
+				w.Header().Set("Pleasetest-Incomplete", why)
 			}
 			s.writeAnswer(w, r, data, err)
 		})
@@ -126,4 +126,16 @@ func pageOfStretch[Row, T any](c call, stretch func(skip, limit int) ([]Row, err
 		page.Items = append(page.Items, item)
 	}
 	return page, nil
+}
+
+// addView is addResource for a page that first arranges the data.
+func addView[T, View any](s *server, res resource[T], arrange func(call, T) (View, error)) {
+	addResource(s, resource[T]{api: res.api, load: res.load})
+	addResource(s, resource[View]{page: res.page, template: res.template, load: func(c call) (none View, _ error) {
+		data, err := res.load(c)
+		if err != nil {
+			return none, err
+		}
+		return arrange(c, data)
+	}})
 }

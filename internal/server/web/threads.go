@@ -46,11 +46,11 @@ func (s *server) addThreadRoutes() {
 // threadCall is a call about the thread that its path names.
 type threadCall struct {
 	call
-	repo   Repository
-	thread store.ThreadID
-	view   labels.View
-	parked time.Time
-	silent gate.Reason
+	repo     Repository
+	thread   store.ThreadID
+	view     labels.View
+	parked   time.Time
+	readOnly gate.Reason
 }
 
 func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T, error) {
@@ -83,7 +83,7 @@ func (t *threadCall) readView(g gate.Gate) (view labels.View, err error) {
 	} else if err != nil {
 		return view, err
 	}
-	t.silent = g.Thread(t.repo.Policy, t.repo.Repository, stored)
+	t.readOnly = g.Thread(t.repo.Policy, t.repo.Repository, stored)
 	var state labels.State
 	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
 		return view, err
@@ -121,12 +121,12 @@ func peopleNames(people config.People) []string {
 
 func (t threadCall) describe() (api.Thread, error) {
 	v := t.view
-	twins, err := t.tx.OpenWithHead(t.repo.ID, cmp.Or(v.Head, "none"))
+	sameHead, err := t.tx.OpenWithHead(t.repo.ID, cmp.Or(v.Head, "none"))
 	if err != nil {
 		return api.Thread{}, err
 	}
-	twins = slices.DeleteFunc(twins, func(number int) bool { return number == t.thread.Number })
-	words := wording.Thread{View: v, Twins: twins}
+	sameHead = slices.DeleteFunc(sameHead, func(number int) bool { return number == t.thread.Number })
+	words := wording.Thread{View: v, Twins: sameHead}
 	if words.Triage, err = t.triageOfFailedRuns(); err != nil {
 		return api.Thread{}, err
 	}
@@ -134,11 +134,11 @@ func (t threadCall) describe() (api.Thread, error) {
 	thread := api.Thread{
 		Repository: t.repo.Name, Number: t.thread.Number, PullRequest: v.PullRequest, URL: t.url(),
 		Title: v.Title, Author: v.Author.Login, State: string(v.State), Draft: v.Draft,
-		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked, Silent: string(t.silent),
+		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked, Silent: string(t.readOnly),
 		Ready: verdict == wording.Green, Summary: summary, MergeRefusal: v.MergeRefusal, Mergers: peopleNames(v.Mergers),
 		Blockers: []api.Blocker{}, Signatures: []api.Signature{}, Holds: listOf(v.Holders), Labels: []api.Label{},
 	}
-	if !t.silent.ReadOnly() {
+	if !t.readOnly.ReadOnly() {
 		thread.AdoptedAt = v.AdoptedAt
 	}
 	if v.State == labels.Open {

@@ -29,12 +29,12 @@ func (v viewer) sees(repo store.Repository) bool {
 	return !repo.Private && !repo.Unreachable || v.Admin != "" || v.access != nil && v.access.allows(repo)
 }
 
-// Doubt says why the request left out something that this person could read at sign-in.
-func (v viewer) Doubt() string {
+// WhyHidden says why the request left out something that this person could read at sign-in.
+func (v viewer) WhyHidden() string {
 	if v.access == nil {
 		return ""
 	}
-	return string(v.access.doubt)
+	return string(v.access.hidden)
 }
 
 // identify reads the database, so it comes before any transaction.

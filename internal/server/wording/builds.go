@@ -13,7 +13,7 @@ import (
 // KindBreakage is the kind of key that ends the issue about a broken branch.
 const KindBreakage = "breakage"
 
-// Breakage is all that the issue about a broken branch is drawn from.
+// Breakage holds all that is needed to render the issue about a broken branch.
 type Breakage struct {
 	Branch string
 	Breaks []ib.Break

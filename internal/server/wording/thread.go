@@ -9,7 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// Thread is all that the bot's words about one thread are drawn from.
+// Thread holds all that is needed to render the bot's texts about one thread.
 type Thread struct {
 	// Repo is the present "owner/name".
 	Repo   string

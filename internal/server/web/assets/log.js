@@ -14,7 +14,7 @@ function element(name, className, text = "") {
   return node;
 }
 
-function drawLine({ number, spans, cut }) {
+function renderLine({ number, spans, cut }) {
   const link = element("a");
   link.href = `#L${number}`;
   link.dataset.number = number;
@@ -104,7 +104,7 @@ class Viewer {
     if (this.live && !live) document.dispatchEvent(new Event("stale"));
     Object.assign(this, { total, bytes, live });
     this.box.style.setProperty("--digits", Math.max(3, String(total).length));
-    return lines.map(drawLine);
+    return lines.map(renderLine);
   }
 
   describe(problem) {
