@@ -1,27 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"go/types"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pages"
+	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/labels"
 )
 
 const promisedFile = "testdata/promised.txt"
@@ -30,10 +29,7 @@ var release = flag.Bool("release", false, "add all that is offered now to "+prom
 
 // TestWhatWasReleasedIsStillThere guards names and signatures. What they mean is for other tests.
 func TestWhatWasReleasedIsStillThere(t *testing.T) {
-	offered := slices.Concat(commandLines(), routeLines(), keyLines(t))
-	for _, dir := range []string{"bot", "commands", "config", "labels", "internal/api", "internal/protocol"} {
-		offered = append(offered, declarationLines(t, dir)...)
-	}
+	offered := slices.Concat(commandLines(), routeLines(), keyLines(t), wireLines(), goLines())
 	text, err := os.ReadFile(promisedFile)
 	if err != nil {
 		t.Fatal(err)
@@ -105,90 +101,90 @@ func keyLines(t *testing.T) (lines []string) {
 	return lines
 }
 
-// declarations gathers a package's exported names. Of an internal one only the wire format is promised.
-type declarations struct {
-	pkg      string
-	wireOnly bool
-	lines    []string
+// wireBodies are the JSON bodies of the API and the runner protocol. Fields are promised by their JSON path from here,
+// so the Go types may be renamed or moved.
+var wireBodies = map[string]any{
+	"api adopted-thread": api.AdoptedThread{}, "api adoption": api.Adoption{}, "api commands": api.Reference{},
+	"api discard": api.Discard{}, "api discarded": api.Discarded{}, "api error": api.Error{}, "api flavour": api.Flavour{},
+	"api history": api.HistoryEntry{}, "api ib": api.IB{}, "api ibs": api.IBList{}, "api job": api.Job{},
+	"api log-lines": api.LogLines{}, "api log-match": api.LogMatch{}, "api page": api.Page[any]{}, "api parked": api.Parked{},
+	"api pull": api.Pull{}, "api queue-flavour": api.QueueFlavour{}, "api queue-job": api.QueueJob{},
+	"api queue-runner": api.QueueRunner{}, "api reason": api.Reason{}, "api repository": api.Repository{}, "api retry": api.Retry{},
+	"api run": api.Run{}, "api run-summary": api.RunSummary{}, "api shadow": api.ShadowReport{}, "api start-run": api.StartRun{},
+	"api started-run": api.StartedRun{}, "api test-history": api.TestRecord{}, "api thread": api.Thread{},
+	"api trigger-ib": api.TriggerIB{}, "api uploaded": api.Uploaded{}, "api waiting": api.Waiting{},
+
+	"runner assignment": protocol.Assignment{}, "runner claim": protocol.Claim{}, "runner demand": protocol.Demand{},
+	"runner log-state": protocol.LogState{}, "runner renew": protocol.Renew{}, "runner renewal": protocol.Renewal{},
+	"runner result": protocol.Result{}, "runner ticket": protocol.Ticket{}, "runner ticket-request": protocol.TicketRequest{},
 }
 
-func declarationLines(t *testing.T, dir string) []string {
-	d := declarations{pkg: filepath.Base(dir), wireOnly: strings.HasPrefix(dir, "internal/")}
-	paths, err := filepath.Glob(filepath.Join("../..", dir, "*.go"))
-	if err != nil {
-		t.Fatal(err)
+// wireValues are the fixed strings that clients send or compare.
+var wireValues = map[string][]any{
+	"api prefix":         {api.Prefix},
+	"api adoption-state": {api.AdoptionDone, api.AdoptionFailing, api.AdoptionPreviewed, api.AdoptionWaiting},
+	"api state":          {api.StateRejected, api.StateRunning},
+	"api upload-field": {
+		api.UploadArch, api.UploadBuildOnly, api.UploadCommit, api.UploadEnd, api.UploadFlavour, api.UploadIB, api.UploadLog,
+		api.UploadPullRequest, api.UploadRelease, api.UploadReport, api.UploadStage,
+	},
+
+	"runner action": {protocol.ActionCancel, protocol.ActionContinue},
+	"runner kind":   {protocol.KindBuild, protocol.KindPrecheck, protocol.KindTest},
+	"runner outcome": {
+		protocol.OutcomeCancelled, protocol.OutcomeConflict, protocol.OutcomeFailed, protocol.OutcomeInfraError,
+		protocol.OutcomePassed, protocol.OutcomeTimedOut,
+	},
+	"runner parameter": {protocol.ParamAttempt, protocol.ParamEpoch, protocol.ParamInput, protocol.ParamOffset, protocol.ParamTicket},
+	"runner route": {
+		protocol.RouteArtifacts, protocol.RouteClaim, protocol.RouteDemand, protocol.RouteFinish, protocol.RouteInput,
+		protocol.RouteLog, protocol.RouteRenew, protocol.RouteResults, protocol.RouteTicket, protocol.RouteWithdraw,
+	},
+	"runner ticket-state": {protocol.TicketBusy, protocol.TicketConnected, protocol.TicketIssued, protocol.TicketSpent},
+}
+
+func wireLines() (lines []string) {
+	for name, body := range wireBodies {
+		lines = append(lines, jsonPaths("wire "+name, reflect.TypeOf(body))...)
 	}
-	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
-		if err != nil {
-			t.Fatal(err)
+	for name, values := range wireValues {
+		for _, value := range values {
+			lines = append(lines, fmt.Sprintf("wire %s = %s", name, value))
 		}
-		ast.FileExports(file)
-		ast.Inspect(file, d.visit)
 	}
-	return d.lines
+	return lines
 }
 
-func (d *declarations) add(kind, format string, args ...any) {
-	if d.wireOnly == (kind == "wire") {
-		d.lines = append(d.lines, strings.TrimSpace(kind+" "+d.pkg+"."+fmt.Sprintf(format, args...)))
-	}
-}
-
-func (d *declarations) visit(node ast.Node) (descend bool) {
-	switch node := node.(type) {
-	case *ast.FuncDecl:
-		receiver := typesOf(node.Recv)
-		if node.Recv == nil || ast.IsExported(strings.TrimLeft(receiver, "(*")) {
-			d.add("go", "%s%s%s %s", strings.TrimPrefix(receiver, "()"), node.Name, typesOf(node.Type.Params), typesOf(node.Type.Results))
-		}
-	case *ast.ValueSpec:
-		for i, name := range node.Names {
-			d.add("go", "%s", name)
-			if i < len(node.Values) && isWireValue(name.Name, node.Values[i]) {
-				d.add("wire", "%s = %s", name, types.ExprString(node.Values[i]))
+func jsonPaths(prefix string, of reflect.Type) (paths []string) {
+	switch of.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		return jsonPaths(prefix, of.Elem())
+	case reflect.Struct:
+		for i := range of.NumField() {
+			field := of.Field(i)
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if field.Anonymous && key == "" {
+				paths = append(paths, jsonPaths(prefix, field.Type)...)
+			} else if field.IsExported() && key != "-" {
+				path := prefix + "." + cmp.Or(key, field.Name)
+				paths = append(append(paths, path), jsonPaths(path, field.Type)...)
 			}
 		}
-	case *ast.TypeSpec:
-		d.addType(node)
 	default:
-		return true
 	}
-	return false
+	return paths
 }
 
-func isWireValue(name string, value ast.Expr) bool {
-	literal, isLiteral := value.(*ast.BasicLit)
-	return isLiteral && literal.Kind == token.STRING || strings.HasPrefix(name, "Route")
+// goFunctions are the two functions that the docs show, and the two that load the policy they take.
+// The examples of their packages guard the fields that a caller needs.
+var goFunctions = map[string]any{
+	"commands.Parse": commands.Parse, "labels.Apply": labels.Apply,
+	"config.Parse": config.Parse, "config.Config.Repository": (*config.Config).Repository,
 }
 
-func (d *declarations) addType(spec *ast.TypeSpec) {
-	structure, isStruct := spec.Type.(*ast.StructType)
-	if !isStruct {
-		d.add("go", "%s %s", spec.Name, types.ExprString(spec.Type))
-		return
+func goLines() (lines []string) {
+	for name, function := range goFunctions {
+		lines = append(lines, fmt.Sprintf("go %s %T", name, function))
 	}
-	d.add("go", "%s struct", spec.Name)
-	for _, field := range structure.Fields.List {
-		for _, name := range field.Names {
-			d.add("go", "%s.%s %s", spec.Name, name, types.ExprString(field.Type))
-		}
-		if field.Tag != nil {
-			tag, _ := strconv.Unquote(field.Tag.Value) // the parser has checked it
-			if key, _, _ := strings.Cut(reflect.StructTag(tag).Get("json"), ","); key != "-" {
-				d.add("wire", "%s.%s", spec.Name, key)
-			}
-		}
-	}
-}
-
-// typesOf leaves out the names, which no caller depends on.
-func typesOf(fields *ast.FieldList) string {
-	var list []string
-	if fields != nil {
-		for _, field := range fields.List {
-			list = append(list, slices.Repeat([]string{types.ExprString(field.Type)}, max(1, len(field.Names)))...)
-		}
-	}
-	return "(" + strings.Join(list, ", ") + ")"
+	return lines
 }
