@@ -79,10 +79,7 @@ func (c *commitment) retest(e labels.RetestRun) error {
 	if err := c.loadTriage(labels.Run{Number: e.Run}); err != nil {
 		return err
 	}
-	var rejected []int64
-	for _, job := range new(c.words.Triage[e.Run]).Rejected() {
-		rejected = append(rejected, job.ID)
-	}
+	rejected := new(c.words.Triage[e.Run]).Apply(c.words.Runs[e.Run].Verdict()).Rejected
 	if !c.silent() {
 		if err := c.queue.Retest(c.tx, c.owner(e.Run), e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
 			return err

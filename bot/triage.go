@@ -27,12 +27,12 @@ type triaged struct {
 
 // runEnded triages a round that still counts, and returns the fact that follows.
 func (p *pass) runEnded(ctx context.Context, l inbox.RunEnded) (labels.Fact, error) {
-	fact := labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed, Cancelled: l.Cancelled, FailedFlavours: l.FailedFlavours}
+	fact := labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed(), Cancelled: l.Cancelled(), FailedFlavours: l.FailedFlavours}
 	view := p.state.View(p.policy)
 	i := slices.IndexFunc(view.Runs, func(run labels.Run) bool {
 		return run.Number == l.Run && run.Round == l.Round && run.Phase == labels.RunStarted && !run.Outdated
 	})
-	if l.Cancelled || i < 0 {
+	if l.Cancelled() || i < 0 {
 		return fact, nil
 	}
 	run, err := p.queuedRun(ctx, l.Run)
@@ -45,12 +45,8 @@ func (p *pass) runEnded(ctx context.Context, l inbox.RunEnded) (labels.Fact, err
 		return nil, err
 	}
 	p.triaged = append(p.triaged, triaged{run.ID, run.Round, report})
-	for _, job := range report.Rejected() {
-		fact.Passed = false
-		if job.Flavour != "" && !slices.Contains(fact.FailedFlavours, job.Flavour) {
-			fact.FailedFlavours = append(fact.FailedFlavours, job.Flavour)
-		}
-	}
+	verdict := report.Apply(l.Verdict)
+	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
 	fact.AlsoInIB = report.Doubt() == triage.NoDoubt
 	return fact, nil
 }

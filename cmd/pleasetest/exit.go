@@ -3,7 +3,7 @@ package main
 import (
 	"strconv"
 
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // exitCode ends the program when a command has already said why.
@@ -19,12 +19,12 @@ const (
 
 func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
 
-// verdictOf is nil only for a run that passed.
-func verdictOf(outcome queue.Outcome) error {
-	switch outcome {
-	case queue.OutcomePassed:
+// exitFor takes the state of a run's verdict. It is nil only for a run that passed.
+func exitFor(state string) error {
+	switch ci.Outcome(state) {
+	case ci.OutcomePassed:
 		return nil
-	case queue.OutcomeNoRunner:
+	case ci.OutcomeNoRunner:
 		return exitNotRun
 	}
 	return exitFailed

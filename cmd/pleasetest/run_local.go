@@ -126,7 +126,7 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 	case result.Outcome == queue.OutcomeNoRunner && slices.ContainsFunc(result.Jobs, lacksCard):
 		cmd.PrintErrln("`pleasetest runner probe` shows this machine's cards. --simulate-gpu FLAVOUR runs GPU stages without one, and --no-gpu leaves them out.")
 	}
-	return verdictOf(result.Outcome)
+	return exitFor(result.Verdict().State())
 }
 
 func lacksCard(job queue.Job) bool { return job.Outcome == queue.OutcomeNoRunner && job.Flavour != "" }
@@ -160,7 +160,7 @@ func showLocalRun(out io.Writer, result localrun.Result) error {
 		printSection(out, jobs, "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "DETAIL"),
 		printSection(out, failures, "FAILED IN", "TEST", "HEADLINE"),
 	)
-	verdict := string(result.Outcome)
+	verdict := result.Verdict().State()
 	if result.Outcome == queue.OutcomeNoRunner {
 		verdict = "incomplete, as not every required job could run on this machine"
 	}

@@ -129,7 +129,7 @@ func reportRun(cmd *cobra.Command, client *api.Client, id string, wait, asJSON b
 	if err != nil || !wait {
 		return err
 	}
-	return verdictOf(queue.Outcome(run.State))
+	return exitFor(run.State)
 }
 
 func jobNews(job api.JobSummary) string {

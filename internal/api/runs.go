@@ -1,12 +1,15 @@
 package api
 
-import "time"
+import (
+	"time"
 
-// The states of a run or a job that are not outcomes of the queue.
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
+
+// The states of a run or a job that are not outcomes.
 const (
-	StateRunning = "running"
-	// StateRejected is what passed, but for a number that is over its threshold or could not be compared.
-	StateRejected = "rejected"
+	StateRunning  = ci.VerdictRunning
+	StateRejected = ci.VerdictRejected
 )
 
 // RunSummary is a run as lists show it.

@@ -75,7 +75,7 @@ func (u *inUse) find() error {
 // keepFor spares a run's baselines unless it has passed, and their artifacts only if it takes any.
 func (u *inUse) keepFor(run queue.Run) error {
 	report, _, err := OfRun(u.tx, run.ID)
-	if err != nil || run.Outcome == queue.OutcomePassed && len(report.Rejected()) == 0 {
+	if err != nil || report.Apply(run.Verdict()).Passed() {
 		return err
 	}
 	artifacts, err := queue.TakesBaseline(u.tx, run)

@@ -1,6 +1,10 @@
 package triage
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // Doubt is why a failed run takes a person to accept it.
 type Doubt string
@@ -80,9 +84,14 @@ func (j Job) Rejected() bool {
 	return slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.Rejects })
 }
 
-// Rejected returns the jobs whose numbers fail the run.
-func (r *Report) Rejected() []Job {
-	return slices.DeleteFunc(slices.Clone(r.Jobs), func(j Job) bool { return !j.Rejected() })
+// Apply adds to a run's verdict the jobs whose numbers fail it.
+func (r *Report) Apply(v ci.Verdict) ci.Verdict {
+	for _, job := range r.Jobs {
+		if job.Rejected() {
+			v = v.Reject(job.ID, ci.JobKey{Stage: job.Stage, Flavour: job.Flavour})
+		}
+	}
+	return v
 }
 
 // RejectsUncompared tells whether a number fails the run without being over its threshold.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
@@ -40,13 +41,28 @@ type Refresh struct {
 	PullRequest bool `json:"pull_request"`
 }
 
-// RunEnded is the end of one round of a run.
+// RunEnded is the end of one round of a run. It carries the verdict, as the run may be in another round by the time that it is read.
 type RunEnded struct {
-	Run            int      `json:"run"`
-	Round          int      `json:"round"`
-	Passed         bool     `json:"passed,omitempty"`
-	Cancelled      bool     `json:"cancelled,omitempty"`
-	FailedFlavours []string `json:"failed_flavours,omitempty"`
+	Run   int `json:"run"`
+	Round int `json:"round"`
+	ci.Verdict
+}
+
+// UnmarshalJSON also reads the messages of released servers, which have two flags in place of the outcome.
+func (m *RunEnded) UnmarshalJSON(data []byte) error {
+	type fields RunEnded
+	stored := struct {
+		*fields
+		Passed    bool `json:"passed"`
+		Cancelled bool `json:"cancelled"`
+	}{fields: (*fields)(m)}
+	err := json.Unmarshal(data, &stored)
+	if stored.Cancelled {
+		m.Outcome = ci.OutcomeCancelled
+	} else if stored.Passed {
+		m.Outcome = ci.OutcomePassed
+	}
+	return err
 }
 
 // Other is news of a pull request that the thread watches.
@@ -91,10 +107,10 @@ func Wake(tx *store.Tx, id store.ThreadID) error {
 // TellOwner tells a thread of its run's progress, and an integration build of its end,
 // in the transaction that made it.
 func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
-	if change.Owner.IB() != 0 && change.Ended {
-		return tx.IBRunEnded(int64(change.Owner.Number))
-	}
-	if change.Owner.Thread() == 0 {
+	switch listener := change.Owner.Origin.Rules().Listener; {
+	case listener == ci.IBListener && change.Ended:
+		return tx.IBRunEnded(change.Owner.IB())
+	case listener != ci.ThreadListener:
 		return nil
 	}
 	id := store.ThreadID{RepositoryID: change.Owner.RepositoryID, Number: change.Owner.Number}
@@ -105,16 +121,7 @@ func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
 	if err != nil {
 		return err
 	}
-	message := RunEnded{
-		Run: change.Owner.Sequence, Round: change.Round,
-		Passed: run.Outcome == queue.OutcomePassed, Cancelled: run.Outcome == queue.OutcomeCancelled,
-	}
-	for _, job := range run.Jobs {
-		if job.Flavour != "" && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped {
-			message.FailedFlavours = append(message.FailedFlavours, job.Flavour)
-		}
-	}
-	return Enqueue(tx, id, KindRunEnded, message)
+	return Enqueue(tx, id, KindRunEnded, RunEnded{Run: change.Owner.Sequence, Round: change.Round, Verdict: run.Verdict()})
 }
 
 // TellWatchers passes on that a pull request has closed, reopened or merged.

@@ -142,3 +142,17 @@ func neededJobs(pipeline *config.Pipeline, job plannedJob, earlier []plannedJob)
 	slices.Sort(needs)
 	return needs
 }
+
+// impossibleFlavours were asked for by name, though no stage of the pipeline would ever run on them.
+func impossibleFlavours(run ci.RunSpec) (names []string) {
+	if run.Kind != ci.KindTest || run.Pipeline == nil {
+		return nil
+	}
+	for _, flavour := range run.Flavours {
+		taken := slices.ContainsFunc(run.Pipeline.Stages, func(s *config.Stage) bool { return s.GPU != nil && s.GPU.Takes(flavour) })
+		if !taken && containsFold(run.GPUs, flavour.Name) {
+			names = append(names, flavour.Name)
+		}
+	}
+	return names
+}

@@ -124,6 +124,17 @@ func (p *progress) advance() error {
 	return nil
 }
 
+// conclude ends a run whose jobs all have.
+func (p *progress) conclude() error {
+	run, err := runWithoutJobs(p.run)
+	for _, j := range p.jobs {
+		run.Jobs = append(run.Jobs, ci.Job{JobKey: j.key(), Optional: j.spec.Optional, Outcome: ci.Outcome(j.Outcome)})
+	}
+	outcome, detail := run.Conclude()
+	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(outcome), detail, p.tx.Now()
+	return err
+}
+
 // save advances the run, stores what changed, and tells its owner.
 func (p *progress) save() error {
 	if err := p.advance(); err != nil {

@@ -78,7 +78,7 @@ func listRuns(c call) (api.Page[api.RunSummary], error) {
 		return c.queue.RunsBefore(c.tx, filter, before, limit)
 	}
 	return scanPage(c, list, func(run queue.Run) int64 { return run.ID }, func(run queue.Run) (summary api.RunSummary, err error) {
-		if state != "" && run.Outcome != queue.OutcomePassed && cmp.Or(string(run.Outcome), api.StateRunning) != state {
+		if v := run.Verdict(); state != "" && !v.Passed() && v.State() != state {
 			return summary, errNotFound
 		}
 		if err = c.checkRun(run.RunSpec); err == nil {
@@ -133,7 +133,7 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 		ID: run.ID, Repository: repo.Name, Origin: run.Owner.Origin.Rules().Name, Kind: string(run.Kind),
 		PullRequest: run.Owner.Thread(), IB: run.Variables[ci.VariableIB],
 		Release: run.Target.Release, Arch: run.Target.Arch, Requester: run.Requester,
-		State: cmp.Or(string(run.Outcome), api.StateRunning), Detail: run.Detail, Round: run.Round, Urgent: run.Urgent,
+		State: run.Verdict().State(), Detail: run.Detail, Round: run.Round, Urgent: run.Urgent,
 		CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,
 	}
 	if run.External != nil {
@@ -148,11 +148,11 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 			summary.Commit = own.Heads[0].SHA
 		}
 	}
-	if summary.PullRequest != 0 && run.Outcome == ci.OutcomePassed {
+	// Only a pass can be overturned, so no other run's triage is read.
+	if run.Verdict().Passed() {
 		var report triage.Report
-		if report, _, err = triage.OfRun(c.tx, run.ID); len(report.Rejected()) > 0 {
-			summary.State = api.StateRejected
-		}
+		report, _, err = triage.OfRun(c.tx, run.ID)
+		summary.State = report.Apply(run.Verdict()).State()
 	}
 	return summary, err
 }

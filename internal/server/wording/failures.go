@@ -148,7 +148,7 @@ func (f findings) toldByFailures(job queue.Job) bool {
 	return triaged.Gap == "" || triaged.Gap == triage.OutsideTests && triaged.Failures[0].Class != ""
 }
 
-func (f findings) troubled(job queue.Job) bool { return wentWrong(job) && !f.toldByFailures(job) }
+func (f findings) troubled(job queue.Job) bool { return job.WentWrong() && !f.toldByFailures(job) }
 
 // troubledJobs lists the jobs that went wrong in more than their listed failures.
 func (f findings) troubledJobs() (lines []string) {

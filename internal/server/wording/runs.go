@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -65,7 +66,7 @@ func settings(run labels.Run) []string {
 }
 
 func jobName(job queue.Job) string {
-	if job.Flavour == "" {
+	if !job.UsesGPU() {
 		return code(job.Stage)
 	}
 	return code(job.Stage) + " on " + code(job.Flavour)
@@ -92,7 +93,7 @@ func (t Thread) jobLine(job queue.Job) string {
 		line += " (optional)"
 	}
 	line += ": " + jobState(job)
-	if job.Simulated && job.Flavour != "" {
+	if job.Simulated && job.UsesGPU() {
 		line += " (simulated GPU)"
 	}
 	if job.URL != "" {
@@ -103,7 +104,7 @@ func (t Thread) jobLine(job queue.Job) string {
 	switch {
 	case job.Conflict != nil && len(job.Conflict.Files) > 0:
 		line += "\n  " + "In " + codes(job.Conflict.Files, 10)
-	case job.Detail != "" && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped:
+	case job.Detail != "" && job.Outcome != ci.OutcomePassed && job.Outcome != ci.OutcomeSkipped:
 		line += "\n  " + code(job.Detail)
 	}
 	return line
@@ -146,10 +147,6 @@ func runnersNote(job queue.Job) string {
 	return "; " + plural(job.LiveRunners, "live runner")
 }
 
-func wentWrong(job queue.Job) bool {
-	return job.State == queue.StateEnded && job.Outcome != queue.OutcomePassed && job.Outcome != queue.OutcomeSkipped
-}
-
 // addCaveat keeps a pass from being read as proof of more than was run.
 func addCaveat(p *page, queued queue.Run) {
 	if queued.Outcome == queue.OutcomePassed && queued.Detail != "" {
@@ -164,7 +161,7 @@ func addLeftOut(p *page, run labels.Run) {
 }
 
 func (t Thread) addRun(p *page, run labels.Run, progress bool) {
-	queued := t.Runs[run.Number]
+	queued, report := t.Runs[run.Number], t.Triage[run.Number]
 	state := string(run.Phase)
 	switch {
 	case run.Phase == labels.RunWaiting:
@@ -177,9 +174,9 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		state = "still running, but no longer counts"
 	case run.Phase == labels.RunStarted && queued.External != nil:
 		state = externalProgress(queued)
-	case run.Phase == labels.RunFailed && queued.Outcome == queue.OutcomePassed:
+	case run.Phase == labels.RunFailed && report.Apply(queued.Verdict()).State() == ci.VerdictRejected:
 		state = "failed, because a number is over its threshold"
-		if new(t.Triage[run.Number]).RejectsUncompared() {
+		if report.RejectsUncompared() {
 			state = "failed, because a number could not be compared"
 		}
 	}
