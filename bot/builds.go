@@ -27,12 +27,9 @@ type seriesTurn struct {
 // One that fails holds up no other, and is tried again.
 func (b *Bot) serveSeries(ctx context.Context, claim store.Claim) error {
 	t := &seriesTurn{Bot: b, claim: claim, cfg: b.config.Load()}
-	var series string
 	var due []ib.Build
 	err := b.store.Read(ctx, func(tx *store.Tx) (err error) {
-		if series, err = tx.SeriesOf(claim.Thread); err == nil {
-			due, err = ib.Due(tx, series)
-		}
+		due, err = ib.Due(tx, claim)
 		return err
 	})
 	working, stop := b.keepClaim(ctx, claim)
@@ -51,7 +48,7 @@ func (b *Bot) serveSeries(ctx context.Context, claim store.Claim) error {
 	}
 	return t.commit(ctx, func(tx *store.Tx) error {
 		var end store.Ending
-		due, err := ib.Due(tx, series)
+		due, err := ib.Due(tx, claim)
 		if len(due) > 0 {
 			end.DueAt = tx.Now()
 		}
@@ -102,8 +99,8 @@ func (t *seriesTurn) start(ctx context.Context, build ib.Build) error {
 		return t.oweTags(tx, started)
 	})
 	if err == nil && started.ID != 0 {
-		t.log.Info("integration build", zap.String("name", started.Name), zap.Stringer("target", started.Target),
-			zap.String("state", string(started.State)), zap.String("detail", started.Detail))
+		t.log.Info("integration build", zap.String("repository", started.Series.Repository), zap.String("name", started.Name),
+			zap.Stringer("target", started.Target), zap.String("state", string(started.State)), zap.String("detail", started.Detail))
 	}
 	return err
 }

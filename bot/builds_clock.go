@@ -45,7 +45,7 @@ func (b *Bot) fireSlots(ctx context.Context, cfg *config.Config, isNew bool) err
 	}
 	return b.store.Write(ctx, func(tx *store.Tx) error {
 		if isNew {
-			if err := ib.ForgetOtherSchedules(tx, cfg); err != nil {
+			if err := ib.ApplyConfig(tx, cfg); err != nil {
 				return err
 			}
 		}

@@ -47,7 +47,7 @@ func (w *world) passSlots(d time.Duration) {
 func (w *world) allBuilds() (builds []ib.Build) {
 	w.Helper()
 	w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) (err error) {
-		builds, err = ib.List(tx, "", 0, 100)
+		builds, err = ib.List(tx, store.Series{}, 0, 100)
 		return err
 	}))
 	slices.Reverse(builds)

@@ -9,7 +9,7 @@ import (
 // IntegrationBuild is a recurring run of some branches for one target. Its results
 // are the baseline for the pull requests on those branches.
 type IntegrationBuild struct {
-	// Name starts the name of each build. With Target.Arch it is unique.
+	// Name starts the name of each build. With Target.Arch it is unique in its repository.
 	Name   string
 	Target Target
 	// Branches start with the one that jobs start in. The others are checked out beside it.
@@ -38,6 +38,9 @@ type IntegrationBuild struct {
 type RepositoryBranch struct {
 	Repository, Branch string
 }
+
+// Repository is the one that the build belongs to: that of its first branch.
+func (b *IntegrationBuild) Repository() string { return b.Branches[0].Repository }
 
 // Builds tells whether the build takes in a branch.
 func (b *IntegrationBuild) Builds(repository, branch string) bool {

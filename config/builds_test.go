@@ -79,3 +79,25 @@ func TestThresholds(t *testing.T) {
 	equal(t, []bool{memory.Exceeded(1.0, 1.1), memory.Exceeded(1, 1.11), memory.Exceeded(100, 10), memory.Exceeded(100, 9)}, []bool{false, true, false, true})
 	equal(t, []bool{time.Exceeded(50, 55), time.Exceeded(50, 56), time.Exceeded(50, 1), time.Exceeded(0, 1)}, []bool{false, true, false, true})
 }
+
+func TestTwoRepositoriesMayBuildTheSameName(t *testing.T) {
+	const head = `
+repositories: [org/a, org/b]
+targets: {archs: [el9]}
+pipeline: default
+pipelines: {default: {stages: {build: make}}, theirs: {jenkins: {directory: /requests}}}
+integration_builds:
+`
+	for _, test := range []struct{ a, b, refusal string }{
+		{"tag: true", "tag: true", ""},
+		{"with: {org/b: main}, tag: true", "after_merge: true", ""},
+		{"with: {org/b: main}, tag: true", "tag: true", "both would tag org/b"},
+		{"pipeline: theirs", "pipeline: default", ""},
+		{"pipeline: theirs", "pipeline: theirs", "Jenkins tells builds apart only by name"},
+	} {
+		_, err := Parse("f", []byte(head+"  - {repository: org/a, branch: main, archs: el9, "+test.a+"}\n  - {repository: org/b, branch: main, archs: el9, "+test.b+"}\n"))
+		if (err == nil) != (test.refusal == "") || err != nil && !strings.Contains(err.Error(), test.refusal) {
+			t.Errorf("%+v: %v", test, err)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+
 	// The server's image, like many machines, has no zone files.
 	_ "time/tzdata"
 
@@ -45,12 +46,26 @@ func (l *loader) integrationBuilds(list []rawIntegrationBuild, config *Config) [
 }
 
 func (l *loader) checkDistinct(at yamlfile.Pos, build *IntegrationBuild, earlier []*IntegrationBuild) {
+	const rename = `give each its own "release" or "archs"`
 	for _, other := range earlier {
-		if other.Name == build.Name && other.Target.Arch == build.Target.Arch {
-			l.Add(at, "an earlier integration build is also called "+quote(Target{build.Name, build.Target.Arch}.String()),
-				`give each its own "release" or "archs", or join their schedules in one list`)
-			return
+		if other.Name != build.Name || other.Target.Arch != build.Target.Arch {
+			continue
 		}
+		clash := "an earlier integration build of " + other.Repository() + " is also called " + quote(Target{build.Name, build.Target.Arch}.String())
+		shared := slices.IndexFunc(build.Branches, func(b RepositoryBranch) bool {
+			return slices.ContainsFunc(other.Branches, func(o RepositoryBranch) bool { return strings.EqualFold(o.Repository, b.Repository) })
+		})
+		switch {
+		case other.Repository() == build.Repository():
+			l.Add(at, clash, rename+", or join their schedules in one list")
+		case other.Tag && build.Tag && shared >= 0:
+			l.Add(at, clash+", and both would tag "+build.Branches[shared].Repository, rename+`, or remove "tag" from one`)
+		case other.Pipeline.handedOver() && build.Pipeline.handedOver():
+			l.Add(at, clash+", and Jenkins tells builds apart only by name", rename)
+		default:
+			continue
+		}
+		return
 	}
 }
 

@@ -169,8 +169,13 @@ func parameterKeys(_ *config.Config, r *config.Repository) []string {
 	return each(adhoc.ParameterKeys(r), func(key string) string { return key + "=" })
 }
 
-func seriesNames(c *config.Config, _ *config.Repository) []string {
-	return each(c.IntegrationBuilds, func(b *config.IntegrationBuild) string { return b.Name })
+func seriesNames(c *config.Config, r *config.Repository) (names []string) {
+	for _, b := range c.IntegrationBuilds {
+		if b.Repository() == r.Name {
+			names = append(names, b.Name)
+		}
+	}
+	return names
 }
 
 // fromAPI asks the server or the database that the command would use.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,10 +33,11 @@ func newIBListCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	series := cmd.Flags().String("series", "", "only the builds whose names start with this `release`")
+	repo := cmd.Flags().String("repo", "", "only the builds of this `owner/name`")
 	limit := cmd.Flags().Int("limit", 20, "how many to list")
 	before := cmd.Flags().Int64("before", 0, "only the builds older than the one with this `id`")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		builds, err := fetchIBs(cmd.Context(), client, *series, *before, *limit)
+		builds, err := fetchIBs(cmd.Context(), client, url.Values{"repository": {*repo}, "series": {*series}}, *before, *limit)
 		switch {
 		case err != nil:
 			return err
@@ -50,7 +52,7 @@ func newIBListCommand() *cobra.Command {
 }
 
 // fetchIBs reads pages until it has limit builds, or there are no more.
-func fetchIBs(ctx context.Context, client *api.Client, series string, before int64, limit int) ([]api.IB, error) {
+func fetchIBs(ctx context.Context, client *api.Client, query url.Values, before int64, limit int) ([]api.IB, error) {
 	switch {
 	case limit < 1:
 		return nil, errors.New("the limit must be 1 or more")
@@ -60,7 +62,8 @@ func fetchIBs(ctx context.Context, client *api.Client, series string, before int
 	const pageSize = 100
 	builds := []api.IB{}
 	for after := strconv.FormatInt(before, 10); after != "" && len(builds) < limit; {
-		query := url.Values{"series": {series}, "limit": {strconv.Itoa(min(limit-len(builds), pageSize))}, "after": {after}}
+		query.Set("limit", strconv.Itoa(min(limit-len(builds), pageSize)))
+		query.Set("after", after)
 		page, err := api.Call[api.IBList](ctx, client, http.MethodGet, "ibs?"+query.Encode(), nil)
 		if err != nil {
 			return nil, err
@@ -84,10 +87,18 @@ func printIBs(out io.Writer, builds []api.IB) error {
 			}
 		}
 		rows = append(rows, []string{
-			strconv.FormatInt(b.ID, 10), b.Name, b.Arch, b.Cause, b.State, strings.Join(commits, ","), strings.Join(notes, "; "),
+			strconv.FormatInt(b.ID, 10), titleOf(b, builds), b.Arch, b.Cause, b.State, strings.Join(commits, ","), strings.Join(notes, "; "),
 		})
 	}
 	return printTable(out, []string{"ID", "NAME", "ARCH", "CAUSE", "STATE", "COMMITS", "DETAIL"}, rows)
+}
+
+// titleOf adds the repository to a build's name, if another one among those shown has the same series.
+func titleOf(b api.IB, shown []api.IB) string {
+	if slices.ContainsFunc(shown, func(other api.IB) bool { return other.Series == b.Series && other.Repository != b.Repository }) {
+		return b.Name + " (" + b.Repository + ")"
+	}
+	return b.Name
 }
 
 func newIBTriggerCommand() *cobra.Command {
@@ -100,8 +111,9 @@ func newIBTriggerCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
 	arch := cmd.Flags().String("arch", "", "build only this `architecture`")
+	repo := cmd.Flags().String("repo", "", "the repository, as `owner/name`, if several have the series")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodPost, "ibs", api.TriggerIB{Series: cmp.Or(args...), Arch: *arch})
+		builds, err := api.Call[[]api.IB](cmd.Context(), client, http.MethodPost, "ibs", api.TriggerIB{Repository: *repo, Series: cmp.Or(args...), Arch: *arch})
 		switch {
 		case err != nil:
 			return err
@@ -120,8 +132,10 @@ func newIBShowCommand() *cobra.Command {
 		Args:    oneArgument("build"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array, with one build for each architecture")
+	repo := cmd.Flags().String("repo", "", "the repository, as `owner/name`, if several have a build of that name")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		page, err := api.Call[api.Page[api.IB]](cmd.Context(), client, http.MethodGet, "ibs/"+url.PathEscape(args[0]), nil)
+		path := "ibs/" + url.PathEscape(args[0]) + "?repository=" + url.QueryEscape(*repo)
+		page, err := api.Call[api.Page[api.IB]](cmd.Context(), client, http.MethodGet, path, nil)
 		builds := page.Items
 		if err == nil && *asJSON {
 			return printJSON(cmd.OutOrStdout(), builds)

@@ -53,6 +53,9 @@ func printSlots(cmd *cobra.Command, slots []ib.Slot, asJSON bool) error {
 	var rows [][]string
 	for _, slot := range slots {
 		if !asJSON {
+			if slot.Repository != "" {
+				slot.Name += " (" + slot.Repository + ")"
+			}
 			rows = append(rows, []string{slot.Name, slot.Time.Format(time.RFC3339), slot.Time.UTC().Format(time.RFC3339)})
 			continue
 		}

@@ -4,6 +4,8 @@ import "time"
 
 // TriggerIB is the body of a request to build now.
 type TriggerIB struct {
+	// Repository is needed only if several have the series.
+	Repository string `json:"repository,omitempty"`
 	// Series is the start of the builds' names. It may be left out if there is only one.
 	Series string `json:"series,omitempty"`
 	// Arch is empty for every architecture.
@@ -12,13 +14,14 @@ type TriggerIB struct {
 
 // IB is an integration build for one target.
 type IB struct {
-	ID        int64  `json:"id"`
-	Name      string `json:"name"`
-	Series    string `json:"series"`
-	Release   string `json:"release,omitempty"`
-	Arch      string `json:"arch,omitempty"`
-	Cause     string `json:"cause"`
-	Requester string `json:"requester,omitempty"`
+	ID         int64  `json:"id"`
+	Name       string `json:"name"`
+	Series     string `json:"series"`
+	Repository string `json:"repository"`
+	Release    string `json:"release,omitempty"`
+	Arch       string `json:"arch,omitempty"`
+	Cause      string `json:"cause"`
+	Requester  string `json:"requester,omitempty"`
 	// State is waiting, running, skipped, or the outcome of its run.
 	State     string     `json:"state"`
 	Detail    string     `json:"detail,omitempty"`
@@ -84,6 +87,7 @@ type IBList struct {
 
 // IBTarget is a configured series for one architecture.
 type IBTarget struct {
+	Repository string    `json:"repository"`
 	Series     string    `json:"series"`
 	Arch       string    `json:"arch,omitempty"`
 	NextSlot   time.Time `json:"next_slot,omitzero"`
@@ -92,11 +96,12 @@ type IBTarget struct {
 
 // TestRecord is how one test went in one build.
 type TestRecord struct {
-	IB        int64      `json:"ib"`
-	Name      string     `json:"name"`
-	Arch      string     `json:"arch,omitempty"`
-	CreatedAt time.Time  `json:"created_at"`
-	Commits   []IBCommit `json:"commits"`
+	IB         int64      `json:"ib"`
+	Name       string     `json:"name"`
+	Repository string     `json:"repository"`
+	Arch       string     `json:"arch,omitempty"`
+	CreatedAt  time.Time  `json:"created_at"`
+	Commits    []IBCommit `json:"commits"`
 	// Results has the jobs in which it passed, failed or errored.
 	Results []TestResult `json:"results"`
 }

@@ -80,10 +80,11 @@ type Head struct {
 
 // Baseline is an integration build that a run was compared with.
 type Baseline struct {
-	Name      string    `json:"name"`
-	Run       int64     `json:"run"`
-	Commit    string    `json:"commit"`
-	CreatedAt time.Time `json:"created_at"`
+	Name       string    `json:"name"`
+	Repository string    `json:"repository"`
+	Run        int64     `json:"run"`
+	Commit     string    `json:"commit"`
+	CreatedAt  time.Time `json:"created_at"`
 	// CommitsSince counts what the run's base has gained on it, where that is known. Commits are some of them.
 	CommitsSince *int           `json:"commits_since,omitempty"`
 	Commits      []ListedCommit `json:"commits"`

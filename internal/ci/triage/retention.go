@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -27,7 +28,9 @@ func (r *Retention) Keeps(tx *store.Tx, q *queue.Queue, cfg *config.Config, runI
 	if r.last != nil && r.last.cfg == cfg && tx.Now().Sub(r.last.at) < recheckAfter && r.last.kept[runFiles{runID, files}] {
 		return true, nil
 	}
-	if builds, err := tx.IBsOfRun(runID); err != nil || len(builds) == 0 {
+	if _, err := tx.IBOfRun(runID); errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 	if r.last == nil || r.last.tx != tx {

@@ -132,7 +132,7 @@ func (s uploads) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int6
 
 // findIBRun gives the same answer for a build that does not exist and for one that the token is not for.
 func (s uploads) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (queue.Run, error) {
-	builds, err := ib.Named(tx, u.ib)
+	builds, err := ib.Named(tx, "", u.ib)
 	if err != nil {
 		return queue.Run{}, err
 	}

@@ -1,6 +1,7 @@
 package ib
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -57,7 +58,7 @@ func AfterMoves(tx *store.Tx, moves []Move) error {
 	a, asked := newAsking(tx, Merged, ""), map[*config.IntegrationBuild]bool{}
 	for _, m := range moves {
 		d := m.Definition
-		last, err := lastStarted(tx, d.Name, d.Target.Arch)
+		last, err := lastStarted(tx, SeriesOf(d), d.Target.Arch)
 		if err != nil {
 			return err
 		}
@@ -78,8 +79,13 @@ func AfterMoves(tx *store.Tx, moves []Move) error {
 }
 
 // clockOf names a schedule. Any change to it starts a new clock, which has missed nothing.
-func clockOf(d *config.IntegrationBuild) string {
-	return fmt.Sprintf("%q %q %s %s", d.Name, d.Target.Arch, d.Zone, strings.Join(d.Schedule, ";"))
+// The name is stored data, so it has the repository only where an earlier definition could have the same.
+func clockOf(cfg *config.Config, d *config.IntegrationBuild) string {
+	clock := fmt.Sprintf("%q %q %s %s", d.Name, d.Target.Arch, d.Zone, strings.Join(d.Schedule, ";"))
+	if HasNamesake(d, cfg.IntegrationBuilds[:slices.Index(cfg.IntegrationBuilds, d)]) {
+		clock += " " + d.Repository()
+	}
+	return clock
 }
 
 // dueSlot is a schedule that must be served: a new one, whose slot is zero, or one whose time has come.
@@ -94,7 +100,7 @@ func dueSlots(tx *store.Tx, cfg *config.Config) (due []dueSlot, err error) {
 		if len(d.Schedule) == 0 {
 			continue
 		}
-		if until, known := clocks[clockOf(d)]; !known {
+		if until, known := clocks[clockOf(cfg, d)]; !known {
 			due = append(due, dueSlot{definition: d})
 		} else if slot := ScheduleOf(d).Newest(until, tx.Now()); !slot.IsZero() {
 			due = append(due, dueSlot{d, slot})
@@ -130,19 +136,22 @@ func FireSlots(tx *store.Tx, cfg *config.Config) error {
 				return err
 			}
 		}
-		if err := tx.AdvanceIBClock(clockOf(s.definition)); err != nil {
+		if err := tx.AdvanceIBClock(clockOf(cfg, s.definition)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// ForgetOtherSchedules drops the clocks that a configuration does not have, so
-// that a schedule which comes back has missed nothing.
-func ForgetOtherSchedules(tx *store.Tx, cfg *config.Config) error {
+// ApplyConfig drops the clocks that a configuration does not have, so that a schedule which comes back
+// has missed nothing. It also gives a repository to the builds that an older schema stored without one.
+func ApplyConfig(tx *store.Tx, cfg *config.Config) error {
 	clocks, err := tx.IBClocks()
 	for _, d := range cfg.IntegrationBuilds {
-		delete(clocks, clockOf(d))
+		delete(clocks, clockOf(cfg, d))
+		if !HasNamesake(d, cfg.IntegrationBuilds) {
+			err = errors.Join(err, tx.AssignIBs(SeriesOf(d), d.Target.Arch))
+		}
 	}
 	for _, schedule := range slices.Sorted(maps.Keys(clocks)) {
 		err = errors.Join(err, tx.DropIBClock(schedule))
@@ -152,27 +161,26 @@ func ForgetOtherSchedules(tx *store.Tx, cfg *config.Config) error {
 
 // lockSeries takes the locks in one order, so that replicas do not deadlock.
 func lockSeries(tx *store.Tx, definitions []*config.IntegrationBuild) (err error) {
-	names := map[string]bool{}
-	for _, d := range definitions {
-		names[d.Name] = true
+	order := func(a, b *config.IntegrationBuild) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Repository(), b.Repository()))
 	}
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		err = errors.Join(err, tx.WakeSeries(name))
+	for _, d := range slices.SortedFunc(slices.Values(definitions), order) {
+		err = errors.Join(err, tx.WakeSeries(SeriesOf(d)))
 	}
 	return err
 }
 
-// asking adds builds to locked series. Those that it adds for one minute share a name.
+// asking adds builds to locked series. Those that it adds for one repository and minute share a name.
 type asking struct {
 	tx        *store.Tx
 	cause     Cause
 	requester string
-	// names holds the free name that was found for each plain one.
-	names map[string]string
+	// names holds the free name that was found for each repository and plain name.
+	names map[[2]string]string
 }
 
 func newAsking(tx *store.Tx, cause Cause, requester string) *asking {
-	return &asking{tx: tx, cause: cause, requester: requester, names: map[string]string{}}
+	return &asking{tx: tx, cause: cause, requester: requester, names: map[[2]string]string{}}
 }
 
 // add returns store.ErrExists for a slot that has fired.
@@ -181,7 +189,7 @@ func (a *asking) add(d *config.IntegrationBuild, slot time.Time) (int64, error) 
 	if at.IsZero() {
 		at = a.tx.Now()
 	}
-	name, err := a.freeName(nameAt(d, at))
+	name, err := a.freeName(d.Repository(), nameAt(d, at))
 	if err != nil {
 		return 0, err
 	}
@@ -190,7 +198,7 @@ func (a *asking) add(d *config.IntegrationBuild, slot time.Time) (int64, error) 
 		return 0, err
 	}
 	id, err := a.tx.AddIB(store.IB{
-		Series: d.Name, Name: name, Release: d.Target.Release, Arch: d.Target.Arch, Cause: string(a.cause), Requester: a.requester, Slot: slot,
+		Series: SeriesOf(d), Name: name, Release: d.Target.Release, Arch: d.Target.Arch, Cause: string(a.cause), Requester: a.requester, Slot: slot,
 	})
 	for _, old := range earlier {
 		// Both would pin the same commits.
@@ -206,20 +214,21 @@ func (a *asking) add(d *config.IntegrationBuild, slot time.Time) (int64, error) 
 }
 
 // freeName numbers the later builds of one minute.
-func (a *asking) freeName(plain string) (string, error) {
-	for n, name := 1, plain; a.names[plain] == ""; n, name = n+1, fmt.Sprintf("%s-%d", plain, n+1) {
-		taken, err := a.tx.IBsNamed(name)
+func (a *asking) freeName(repository, plain string) (string, error) {
+	key := [2]string{repository, plain}
+	for n, name := 1, plain; a.names[key] == ""; n, name = n+1, fmt.Sprintf("%s-%d", plain, n+1) {
+		taken, err := a.tx.IBsNamed(repository, name)
 		if err != nil {
 			return "", err
 		}
 		if len(taken) == 0 {
-			a.names[plain] = name
+			a.names[key] = name
 		}
 	}
-	return a.names[plain], nil
+	return a.names[key], nil
 }
 
 func waitingOf(tx *store.Tx, d *config.IntegrationBuild) ([]store.IB, error) {
-	pending, err := tx.PendingIBs(d.Name)
+	pending, err := tx.PendingIBs(SeriesOf(d))
 	return slices.DeleteFunc(pending, func(b store.IB) bool { return b.RunID != 0 || b.Arch != d.Target.Arch }), err
 }

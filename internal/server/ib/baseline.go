@@ -24,7 +24,7 @@ func seriesFor(tx *store.Tx, cfg *config.Config, own queue.Checkout, target conf
 			continue
 		}
 		// Its last build has the repositories' ids, which outlast a rename.
-		last, err := lastStarted(tx, d.Name, target.Arch)
+		last, err := lastStarted(tx, SeriesOf(d), target.Arch)
 		if err != nil {
 			return chosen, err
 		}
@@ -38,7 +38,7 @@ func seriesFor(tx *store.Tx, cfg *config.Config, own queue.Checkout, target conf
 			return chosen, err
 		case len(finished) > 0 && commit == last.Commits[0]:
 			return last.filter(commit), nil
-		case len(finished) > 0 && chosen.Series == "":
+		case len(finished) > 0 && chosen.Series.Name == "":
 			chosen = last.filter(commit)
 		}
 	}
@@ -53,7 +53,7 @@ func LineageOf(tx *store.Tx, cfg *config.Config, runID int64, run queue.RunSpec)
 	}
 	l.own = run.Checkouts[0]
 	series, err := seriesFor(tx, cfg, l.own, run.Target)
-	if err != nil || series.Series == "" {
+	if err != nil || series.Series.Name == "" {
 		return l, err
 	}
 	l.contained, l.since = map[string]bool{l.own.BaseSHA: true}, map[string]Comparison{}
@@ -101,7 +101,7 @@ func companionMoved(tx *store.Tx, b Finished, runID int64, run queue.RunSpec) (b
 
 // Newest lists the finished builds that a run which started now could be compared with.
 func Newest(tx *store.Tx, d *config.IntegrationBuild) ([]Finished, error) {
-	last, err := lastStarted(tx, d.Name, d.Target.Arch)
+	last, err := lastStarted(tx, SeriesOf(d), d.Target.Arch)
 	if err != nil || len(last.Commits) == 0 {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package ib
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -44,11 +45,12 @@ const (
 // Build is one integration build for one target.
 type Build struct {
 	ID int64
-	// Series is the configured name that starts Name.
-	Series, Name string
-	Target       config.Target
-	Cause        Cause
-	Requester    string
+	// Series has the configured name that starts Name, which is unique only within the repository.
+	Series    store.Series
+	Name      string
+	Target    config.Target
+	Cause     Cause
+	Requester string
 	// Slot is zero unless the build was scheduled.
 	Slot, CreatedAt, EndedAt time.Time
 	// Commits start with that of the repository in which jobs start.
@@ -59,7 +61,7 @@ type Build struct {
 	// Detail says why it waits or was skipped, or is that of its run.
 	Detail string
 
-	recipe string
+	policyName, recipe string
 }
 
 // Commit is what a build pinned in one repository.
@@ -73,14 +75,33 @@ func (b Build) Commit(repositoryID int64) (Commit, bool) {
 	return Commit{}, false
 }
 
+// SeriesOf returns the series of a definition's builds.
+func SeriesOf(d *config.IntegrationBuild) store.Series {
+	return store.Series{Repository: d.Repository(), Name: d.Name}
+}
+
+// HasNamesake tells whether another repository defines a build of the same name and architecture.
+func HasNamesake(d *config.IntegrationBuild, among []*config.IntegrationBuild) bool {
+	return slices.ContainsFunc(among, func(other *config.IntegrationBuild) bool {
+		return other.Name == d.Name && other.Target.Arch == d.Target.Arch && other.Repository() != d.Repository()
+	})
+}
+
 // Definition returns what the configuration says of the build now, or nil.
-func (b Build) Definition(cfg *config.Config) *config.IntegrationBuild {
+// An old build whose repository was never recorded has one only if no other could be meant.
+func (b Build) Definition(cfg *config.Config) (found *config.IntegrationBuild) {
+	policy := store.Repository{Name: b.Series.Repository, PolicyName: b.policyName}.PolicyIn(cfg)
 	for _, d := range cfg.IntegrationBuilds {
-		if d.Name == b.Series && d.Target.Arch == b.Target.Arch {
-			return d
+		inRepository := b.Series.Repository == "" || policy != nil && policy.Name == d.Repository()
+		if !inRepository || d.Name != b.Series.Name || d.Target.Arch != b.Target.Arch {
+			continue
 		}
+		if found != nil {
+			return nil
+		}
+		found = d
 	}
-	return nil
+	return found
 }
 
 // Inputs is equal for builds that ran the same pipeline on the same commits.
@@ -98,30 +119,35 @@ func (b Build) filter(c Commit) store.IBFilter {
 }
 
 // List returns the builds with an id below before, or from the newest on if that
-// is 0. An empty series stands for all.
-func List(tx *store.Tx, series string, before int64, limit int) ([]Build, error) {
+// is 0. An empty field of the series stands for all.
+func List(tx *store.Tx, series store.Series, before int64, limit int) ([]Build, error) {
 	return load(tx)(tx.IBsBefore(series, cmp.Or(before, math.MaxInt64), limit))
 }
 
-// Named returns the builds of a name, one for each architecture.
-func Named(tx *store.Tx, name string) ([]Build, error) { return load(tx)(tx.IBsNamed(name)) }
-
-// ByID returns a build, or store.ErrNotFound.
-func ByID(tx *store.Tx, id int64) (Build, error) {
-	row, err := tx.IB(id)
-	if err != nil {
-		return Build{}, err
-	}
-	return buildOf(tx, row)
+// Named returns the builds of a name, one for each repository and architecture. An empty repository stands for all.
+func Named(tx *store.Tx, repository, name string) ([]Build, error) {
+	return load(tx)(tx.IBsNamed(repository, name))
 }
 
+// ByID returns a build, or store.ErrNotFound.
+func ByID(tx *store.Tx, id int64) (Build, error) { return loadOne(tx)(tx.IB(id)) }
+
 // lastStarted returns the zero Build if none of a series and an architecture has run.
-func lastStarted(tx *store.Tx, series, arch string) (Build, error) {
-	builds, err := load(tx)(tx.StartedIBs(series, arch, 1))
-	if err != nil || len(builds) == 0 {
-		return Build{}, err
+func lastStarted(tx *store.Tx, series store.Series, arch string) (Build, error) {
+	b, err := loadOne(tx)(tx.LastStartedIB(series, arch))
+	if errors.Is(err, store.ErrNotFound) {
+		err = nil
 	}
-	return builds[0], nil
+	return b, err
+}
+
+func loadOne(tx *store.Tx) func(store.IB, error) (Build, error) {
+	return func(row store.IB, err error) (Build, error) {
+		if err != nil {
+			return Build{}, err
+		}
+		return buildOf(tx, row)
+	}
 }
 
 // load returns the function that completes the answer of a query.
@@ -137,7 +163,7 @@ func load(tx *store.Tx) func([]store.IB, error) ([]Build, error) {
 
 func buildOf(tx *store.Tx, row store.IB) (b Build, err error) {
 	b = Build{
-		ID: row.ID, Series: row.Series, Name: row.Name, Target: config.Target{Release: row.Release, Arch: row.Arch},
+		ID: row.ID, Series: row.Series, policyName: row.PolicyName, Name: row.Name, Target: config.Target{Release: row.Release, Arch: row.Arch},
 		Cause: Cause(row.Cause), Requester: row.Requester, Slot: row.Slot, CreatedAt: row.CreatedAt, EndedAt: row.EndedAt,
 		RunID: row.RunID, State: Waiting, Detail: cmp.Or(row.RunDetail, row.Detail), recipe: row.Recipe,
 	}

@@ -29,12 +29,13 @@ func Measure(tx *store.Tx, cfg *config.Config) (h Health, err error) {
 	}
 	late := tx.Now().Add(-grace)
 	for _, d := range cfg.IntegrationBuilds {
-		due, dueErr := Due(tx, d.Name)
-		end, endErr := tx.LastIBEnd(d.Name, d.Target.Arch)
-		if err := cmp.Or(dueErr, endErr); err != nil {
+		pending, pendingErr := tx.PendingIBs(SeriesOf(d))
+		due, dueErr := dueAmong(tx, pending)
+		end, endErr := tx.LastIBEnd(SeriesOf(d), d.Target.Arch)
+		if err := cmp.Or(pendingErr, dueErr, endErr); err != nil {
 			return h, err
 		}
-		until, known := clocks[clockOf(d)]
+		until, known := clocks[clockOf(cfg, d)]
 		unfired := known && !ScheduleOf(d).Newest(until, late).IsZero()
 		// A build that has failed to start counts at once: the next slot may replace it within the grace.
 		stuck := slices.ContainsFunc(due, func(b Build) bool {

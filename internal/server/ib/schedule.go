@@ -1,8 +1,8 @@
 package ib
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -103,22 +103,24 @@ func nameAt(d *config.IntegrationBuild, at time.Time) string {
 type Slot struct {
 	Name string    `json:"name"`
 	Time time.Time `json:"time"`
+	// Repository is set only if another repository has builds of the same series name.
+	Repository string `json:"repository,omitempty"`
 }
 
 // Coming returns the first count scheduled builds after a time, in order.
 func Coming(cfg *config.Config, after time.Time, count int) []Slot {
 	var slots []Slot
 	for _, d := range cfg.IntegrationBuilds {
-		schedule := ScheduleOf(d)
+		schedule, repository := ScheduleOf(d), ""
+		if HasNamesake(d, cfg.IntegrationBuilds) {
+			repository = d.Repository()
+		}
 		for n, at := 0, schedule.Next(after); n < count && !at.IsZero(); n, at = n+1, schedule.Next(at) {
-			slots = append(slots, Slot{Name: nameAt(d, at), Time: at})
+			slots = append(slots, Slot{Name: nameAt(d, at), Time: at, Repository: repository})
 		}
 	}
 	order := func(a, b Slot) int {
-		if byTime := a.Time.Compare(b.Time); byTime != 0 {
-			return byTime
-		}
-		return strings.Compare(a.Name, b.Name)
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Repository, b.Repository))
 	}
 	slices.SortStableFunc(slots, order)
 	slots = slices.CompactFunc(slots, func(a, b Slot) bool { return order(a, b) == 0 })

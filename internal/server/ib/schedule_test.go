@@ -19,7 +19,9 @@ func must[T any](value T, err error) T {
 }
 
 func definition(zone string, schedule ...string) *config.IntegrationBuild {
-	return &config.IntegrationBuild{Name: "R", Zone: must(time.LoadLocation(zone)), Schedule: schedule}
+	return &config.IntegrationBuild{
+		Name: "R", Branches: []config.RepositoryBranch{{Repository: "org/repo"}}, Zone: must(time.LoadLocation(zone)), Schedule: schedule,
+	}
 }
 
 func TestComingBuilds(t *testing.T) {

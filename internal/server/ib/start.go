@@ -13,26 +13,30 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// Due returns the builds of a series that have work to be done, oldest first:
+// Due returns the builds of a claimed lane that have work to be done, oldest first:
 // those that are Waiting can start, and the others have ended and need a review.
-// A build after a merge waits for the one before it, so that a burst collapses.
-func Due(tx *store.Tx, series string) ([]Build, error) {
-	pending, err := load(tx)(tx.PendingIBs(series))
+func Due(tx *store.Tx, claim store.Claim) ([]Build, error) {
+	pending, err := tx.PendingIBsOf(claim)
 	if err != nil {
 		return nil, err
 	}
-	var due []Build
-	for _, b := range pending {
-		if b.State == Waiting && b.Cause == Merged {
-			last, err := lastStarted(tx, series, b.Target.Arch)
-			if err != nil {
-				return nil, err
-			}
-			if last.State == Running {
-				continue
-			}
+	return dueAmong(tx, pending)
+}
+
+// dueAmong leaves out a build after a merge while the one before it runs, so that a burst of merges shares one build.
+func dueAmong(tx *store.Tx, pending []store.IB) (due []Build, _ error) {
+	for _, row := range pending {
+		b, err := buildOf(tx, row)
+		var last Build
+		if err == nil && b.State == Waiting && b.Cause == Merged {
+			last, err = lastStarted(tx, b.Series, b.Target.Arch)
 		}
-		due = append(due, b)
+		if err != nil {
+			return nil, err
+		}
+		if last.State != Running {
+			due = append(due, b)
+		}
 	}
 	return due, nil
 }
@@ -56,7 +60,8 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 		return Build{}, err
 	}
 	d := b.Definition(cfg)
-	if b.Commits, err = agreeWithNamesakes(tx, b.Name, tips); err != nil {
+	b.Series = SeriesOf(d)
+	if b.Commits, err = agreeWithNamesakes(tx, b, tips); err != nil {
 		return Build{}, err
 	}
 	if b.recipe, err = recipeOf(d); err != nil {
@@ -84,8 +89,8 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 }
 
 // agreeWithNamesakes takes the commits that another architecture has pinned under the same name.
-func agreeWithNamesakes(tx *store.Tx, name string, tips []Commit) ([]Commit, error) {
-	namesakes, err := Named(tx, name)
+func agreeWithNamesakes(tx *store.Tx, b Build, tips []Commit) ([]Commit, error) {
+	namesakes, err := Named(tx, b.Series.Repository, b.Name)
 	commits := slices.Clone(tips)
 	for _, other := range namesakes {
 		for i, c := range commits {

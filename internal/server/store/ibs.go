@@ -10,13 +10,19 @@ import (
 // BuildLane is the work on one series of integration builds. Its ThreadID has the series' id as its Number.
 const BuildLane LaneKind = "builds"
 
+// Series names the builds of one repository whose names start alike.
+type Series struct{ Repository, Name string }
+
 // IB is one integration build for one architecture.
 type IB struct {
-	ID                                 int64
-	Series, Name, Release, Arch, Cause string
-	Requester, Detail, Recipe          string
-	Slot, CreatedAt, SkippedAt         time.Time
-	RunID                              int64
+	ID     int64
+	Series Series
+	// PolicyName is the name under which its repository is configured, if the App has seen that.
+	PolicyName                 string
+	Name, Release, Arch, Cause string
+	Requester, Detail, Recipe  string
+	Slot, CreatedAt, SkippedAt time.Time
+	RunID                      int64
 	// Outcome, RunDetail and EndedAt are those of its run.
 	Outcome, RunDetail string
 	EndedAt            time.Time
@@ -32,43 +38,66 @@ type IBCommit struct {
 }
 
 const (
-	selectIBs = `SELECT b.id, b.series, b.name, b.release_name, b.arch, b.cause, b.requester, b.detail, b.recipe, b.slot,
+	selectIBs = `SELECT b.id, COALESCE(p.name, b.repository), b.series, COALESCE(p.policy_name, ''),
+		b.name, b.release_name, b.arch, b.cause, b.requester, b.detail, b.recipe, b.slot,
 		b.created_at, b.skipped_at, b.run_id, COALESCE(r.outcome, ''), COALESCE(r.detail, ''), r.ended_at
-		FROM ibs b LEFT JOIN runs r ON r.id = b.run_id `
-	ibWaits = `(b.run_id = 0 AND b.skipped_at = 0)`
+		FROM ibs b LEFT JOIN runs r ON r.id = b.run_id LEFT JOIN repositories p ON p.id = b.repository_id `
+	// ibInRepository takes the repository's name as $1. It goes by the id where it can, which outlasts a rename.
+	ibInRepository = `(b.repository_id = (SELECT id ` + repositoryNamed + `) OR b.repository_id = 0 AND LOWER(b.repository) IN (LOWER($1), ''))`
+	// ibInSeries takes the fields of a Series as $1 and $2.
+	ibInSeries = ibInRepository + ` AND b.series = $2`
+	ibPending  = `(b.unreviewed OR (b.run_id = 0 AND b.skipped_at = 0))`
 	// ibFinished holds once a run has come to its end, and some job of it to a verdict.
 	ibFinished = `r.outcome NOT IN ('', 'cancelled')
 		AND EXISTS (SELECT 1 FROM jobs j WHERE j.run_id = r.id AND j.outcome IN ('passed', 'failed', 'timed_out'))`
 )
 
 func scanIB(row scanner) (b IB, err error) {
-	err = row.Scan(&b.ID, &b.Series, &b.Name, &b.Release, &b.Arch, &b.Cause, &b.Requester, &b.Detail, &b.Recipe, instant{&b.Slot},
+	err = row.Scan(&b.ID, &b.Series.Repository, &b.Series.Name, &b.PolicyName,
+		&b.Name, &b.Release, &b.Arch, &b.Cause, &b.Requester, &b.Detail, &b.Recipe, instant{&b.Slot},
 		instant{&b.CreatedAt}, instant{&b.SkippedAt}, &b.RunID, &b.Outcome, &b.RunDetail, instant{&b.EndedAt})
 	return b, err
 }
 
-// WakeSeries makes a series' lane due, and locks it. Whoever adds or starts a build holds that lock.
-func (tx *Tx) WakeSeries(name string) error {
-	if _, err := tx.exec(`INSERT INTO ib_series (name) VALUES ($1) ON CONFLICT DO NOTHING`, name); err != nil {
-		return err
+// laneOf returns the lane of a series' last build, so that a series keeps its lane when its repository is renamed.
+func (tx *Tx) laneOf(s Series) (int, error) {
+	lane, err := scanValue[int](tx.queryRow(`SELECT b.lane FROM ibs b WHERE `+ibInSeries+` ORDER BY b.id DESC LIMIT 1`, s.Repository, s.Name))
+	if !errors.Is(err, ErrNotFound) {
+		return lane, err
 	}
-	id, err := scanValue[int](tx.queryRow(`SELECT id FROM ib_series WHERE name = $1`, name))
+	return scanValue[int](tx.queryRow(`INSERT INTO ib_series (name) VALUES ($1)
+		ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id`, s.Repository+":"+s.Name))
+}
+
+// WakeSeries makes a series' lane due, and locks it. Whoever adds or starts a build holds that lock.
+func (tx *Tx) WakeSeries(s Series) error {
+	lane, err := tx.laneOf(s)
 	if err != nil {
 		return err
 	}
-	return tx.wake(BuildLane, ThreadID{Number: id}, tx.Now(), Essential)
+	return tx.wakeBuilds(lane)
 }
 
-// SeriesOf names the series of a BuildLane.
-func (tx *Tx) SeriesOf(lane ThreadID) (string, error) {
-	return scanValue[string](tx.queryRow(`SELECT name FROM ib_series WHERE id = $1`, lane.Number))
+func (tx *Tx) wakeBuilds(lane int) error {
+	return tx.wake(BuildLane, ThreadID{Number: lane}, tx.Now(), Essential)
 }
 
-// AddIB returns the new build's id, or ErrExists if its name or its slot is taken.
+// AddIB returns the new build's id, or ErrExists if its name or its slot is taken in its repository.
 func (tx *Tx) AddIB(b IB) (int64, error) {
-	return tx.insertUnique(`INSERT INTO ibs (series, name, release_name, arch, cause, requester, slot, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING id`,
-		b.Series, b.Name, b.Release, b.Arch, b.Cause, b.Requester, millis(b.Slot), millis(tx.Now()))
+	lane, err := tx.laneOf(b.Series)
+	if err != nil {
+		return 0, err
+	}
+	return tx.insertUnique(`INSERT INTO ibs (repository, repository_id, series, lane, name, release_name, arch, cause, requester, slot, created_at)
+		VALUES ($1, COALESCE((SELECT id `+repositoryNamed+`), 0), $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING RETURNING id`,
+		b.Series.Repository, b.Series.Name, lane, b.Name, b.Release, b.Arch, b.Cause, b.Requester, millis(b.Slot), millis(tx.Now()))
+}
+
+// AssignIBs gives the repository of a series to its builds that have none.
+func (tx *Tx) AssignIBs(s Series, arch string) error {
+	_, err := tx.exec(`UPDATE ibs SET repository = $1, repository_id = COALESCE((SELECT id `+repositoryNamed+`), 0)
+		WHERE series = $2 AND arch = $3 AND repository = '' AND repository_id = 0`, s.Repository, s.Name, arch)
+	return err
 }
 
 // SaveWaitingIB stores what has become of a build that was waiting.
@@ -80,11 +109,11 @@ func (tx *Tx) SaveWaitingIB(b IB) error {
 
 // IBRunEnded has a build reviewed, and its series go on.
 func (tx *Tx) IBRunEnded(id int64) error {
-	b, err := tx.IB(id)
+	lane, err := scanValue[int](tx.queryRow(`SELECT lane FROM ibs WHERE id = $1`, id))
 	if err != nil {
 		return err
 	}
-	if err := tx.WakeSeries(b.Series); err != nil {
+	if err := tx.wakeBuilds(lane); err != nil {
 		return err
 	}
 	_, err = tx.exec(`UPDATE ibs SET unreviewed = TRUE WHERE id = $1`, id)
@@ -100,29 +129,35 @@ func (tx *Tx) MarkIBReviewed(id int64) error {
 // IB returns a build, or ErrNotFound.
 func (tx *Tx) IB(id int64) (IB, error) { return scanIB(tx.queryRow(selectIBs+`WHERE b.id = $1`, id)) }
 
-// IBsOfRun returns the build that a run belongs to, if there is one.
-func (tx *Tx) IBsOfRun(runID int64) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.run_id = $1`, runID)
+// IBOfRun returns the build that a run belongs to, or ErrNotFound.
+func (tx *Tx) IBOfRun(runID int64) (IB, error) {
+	return scanIB(tx.queryRow(selectIBs+`WHERE b.run_id = $1`, runID))
 }
 
-// IBsNamed returns the builds of a name, one for each architecture.
-func (tx *Tx) IBsNamed(name string) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.name = $1 ORDER BY b.id`, name)
+// IBsNamed returns the builds of a name, one for each repository and architecture. An empty repository stands for all.
+func (tx *Tx) IBsNamed(repository, name string) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE ($1 = '' OR `+ibInRepository+`) AND b.name = $2 ORDER BY b.id`, repository, name)
 }
 
-// IBsBefore lists the builds with a lower id, newest first: those of a series, or all if that is empty.
-func (tx *Tx) IBsBefore(series string, id int64, limit int) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.id < $2 AND ($1 = '' OR b.series = $1) ORDER BY b.id DESC LIMIT $3`, series, id, limit)
+// IBsBefore lists the builds with a lower id, newest first. An empty field of the series stands for all.
+func (tx *Tx) IBsBefore(s Series, id int64, limit int) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE ($1 = '' OR `+ibInRepository+`) AND ($2 = '' OR b.series = $2) AND b.id < $3
+		ORDER BY b.id DESC LIMIT $4`, s.Repository, s.Name, id, limit)
 }
 
 // PendingIBs lists a series' builds that wait to start or to be reviewed, oldest first.
-func (tx *Tx) PendingIBs(series string) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.series = $1 AND (b.unreviewed OR `+ibWaits+`) ORDER BY b.id`, series)
+func (tx *Tx) PendingIBs(s Series) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE `+ibInSeries+` AND `+ibPending+` ORDER BY b.id`, s.Repository, s.Name)
 }
 
-// StartedIBs lists the builds of a series and an architecture that have a run, newest first.
-func (tx *Tx) StartedIBs(series, arch string, limit int) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.series = $1 AND b.arch = $2 AND b.run_id > 0 ORDER BY b.run_id DESC LIMIT $3`, series, arch, limit)
+// PendingIBsOf is PendingIBs for the holder of a BuildLane.
+func (tx *Tx) PendingIBsOf(c Claim) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.lane = $1 AND `+ibPending+` ORDER BY b.id`, c.Thread.Number)
+}
+
+// LastStartedIB returns the last build of a series and an architecture that got a run, or ErrNotFound.
+func (tx *Tx) LastStartedIB(s Series, arch string) (IB, error) {
+	return scanIB(tx.queryRow(selectIBs+`WHERE `+ibInSeries+` AND b.arch = $3 AND b.run_id > 0 ORDER BY b.run_id DESC LIMIT 1`, s.Repository, s.Name, arch))
 }
 
 // FinishedIB is a build with results, and the commit that it took from one branch.
@@ -134,9 +169,10 @@ type FinishedIB struct {
 
 // IBFilter selects the builds of one series and target that took in a branch.
 type IBFilter struct {
-	Series, Release, Arch string
-	RepositoryID          int64
-	Branch                string
+	Series        Series
+	Release, Arch string
+	RepositoryID  int64
+	Branch        string
 	// These narrow it to one commit and to a range of runs, unless they are zero.
 	SHA                 string
 	AfterRun, BeforeRun int64
@@ -148,17 +184,17 @@ func (tx *Tx) FinishedIBs(f IBFilter, limit int) ([]FinishedIB, error) {
 		err = row.Scan(&b.ID, &b.RunID, &b.SHA, instant{&b.CreatedAt})
 		return b, err
 	}, `SELECT b.id, b.run_id, c.sha, b.created_at FROM ibs b JOIN runs r ON r.id = b.run_id JOIN ib_commits c ON c.ib_id = b.id
-		WHERE b.series = $1 AND b.release_name = $2 AND b.arch = $3 AND c.repository_id = $4 AND c.branch = $5
-			AND ($6 = '' OR c.sha = $6) AND b.run_id > $7 AND b.run_id < $8 AND `+ibFinished+`
-		ORDER BY b.run_id DESC LIMIT $9`,
-		f.Series, f.Release, f.Arch, f.RepositoryID, f.Branch, f.SHA, f.AfterRun, cmp.Or(f.BeforeRun, math.MaxInt64), limit)
+		WHERE `+ibInSeries+` AND b.release_name = $3 AND b.arch = $4 AND c.repository_id = $5 AND c.branch = $6
+			AND ($7 = '' OR c.sha = $7) AND b.run_id > $8 AND b.run_id < $9 AND `+ibFinished+`
+		ORDER BY b.run_id DESC LIMIT $10`,
+		f.Series.Repository, f.Series.Name, f.Release, f.Arch, f.RepositoryID, f.Branch, f.SHA, f.AfterRun, cmp.Or(f.BeforeRun, math.MaxInt64), limit)
 }
 
 // LastIBEnd is when a series last finished a build for an architecture or skipped one
 // as unchanged, which only a pinned build can be. It is zero if it never has.
-func (tx *Tx) LastIBEnd(series, arch string) (time.Time, error) {
-	b, err := scanIB(tx.queryRow(selectIBs+`WHERE b.series = $1 AND b.arch = $2 AND (b.skipped_at > 0 AND b.recipe <> '' OR `+ibFinished+`)
-		ORDER BY b.id DESC LIMIT 1`, series, arch))
+func (tx *Tx) LastIBEnd(s Series, arch string) (time.Time, error) {
+	b, err := scanIB(tx.queryRow(selectIBs+`WHERE `+ibInSeries+` AND b.arch = $3 AND (b.skipped_at > 0 AND b.recipe <> '' OR `+ibFinished+`)
+		ORDER BY b.id DESC LIMIT 1`, s.Repository, s.Name, arch))
 	if errors.Is(err, ErrNotFound) {
 		return time.Time{}, nil
 	}
@@ -168,7 +204,7 @@ func (tx *Tx) LastIBEnd(series, arch string) (time.Time, error) {
 	return b.EndedAt, err
 }
 
-// AddIBCommits pins a build.
+// AddIBCommits pins a build, which from then on belongs to the repository of the first.
 func (tx *Tx) AddIBCommits(id int64, commits []IBCommit) error {
 	for position, c := range commits {
 		if _, err := tx.exec(`INSERT INTO ib_commits (ib_id, position, repository_id, installation_id, repository, private, clone_url, branch, sha, tag)
@@ -177,7 +213,8 @@ func (tx *Tx) AddIBCommits(id int64, commits []IBCommit) error {
 			return err
 		}
 	}
-	return nil
+	_, err := tx.exec(`UPDATE ibs SET repository_id = $2 WHERE id = $1`, id, commits[0].RepositoryID)
+	return err
 }
 
 // IBCommits returns a build's commits in order. A repository that has since turned private counts as such.

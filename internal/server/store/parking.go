@@ -17,7 +17,10 @@ type Parked struct {
 	Error          string
 }
 
-const selectParked = `SELECT kind, repository_id, number, COALESCE(ib_series.name, repositories.name, ''), parked_at, due_at, failures, last_error
+// selectParked names a series by its lane, as in "owner/name:main", only if another lane has a series of that name.
+const selectParked = `SELECT kind, repository_id, number, COALESCE(
+		(SELECT MIN(series) FROM ibs WHERE series = (SELECT MIN(series) FROM ibs WHERE lane = ib_series.id) HAVING COUNT(DISTINCT lane) = 1),
+		ib_series.name, repositories.name, ''), parked_at, due_at, failures, last_error
 	FROM lanes LEFT JOIN repositories ON repositories.id = repository_id
 	LEFT JOIN ib_series ON kind = '` + string(BuildLane) + `' AND ib_series.id = number WHERE parked_at > 0 `
 

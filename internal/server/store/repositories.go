@@ -47,11 +47,13 @@ func (tx *Tx) Repository(id int64) (Repository, error) {
 	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` FROM repositories WHERE id = $1`, id))
 }
 
+// repositoryNamed ends a query for the repository that has or had the name $1.
+const repositoryNamed = `FROM repositories WHERE LOWER(name) = LOWER($1) OR LOWER(policy_name) = LOWER($1)
+	ORDER BY served_since = 0, LOWER(name) <> LOWER($1), id DESC LIMIT 1`
+
 // RepositoryNamed returns the repository that has or had a name, or ErrNotFound.
 func (tx *Tx) RepositoryNamed(name string) (Repository, error) {
-	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` FROM repositories
-		WHERE LOWER(name) = LOWER($1) OR LOWER(policy_name) = LOWER($1)
-		ORDER BY served_since = 0, LOWER(name) <> LOWER($1), id DESC LIMIT 1`, name))
+	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` `+repositoryNamed, name))
 }
 
 // Repositories returns every known repository, by name.

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // statesByWeight decide what stands for several jobs: the first that any of them has.
@@ -55,6 +56,18 @@ func (c call) checkDefinition(d *config.IntegrationBuild) error {
 	return nil
 }
 
+// definitions returns the configured builds that the viewer sees.
+func (c call) definitions(cfg *config.Config) (seen []*config.IntegrationBuild, _ error) {
+	for _, d := range cfg.IntegrationBuilds {
+		if err := c.checkDefinition(d); err == nil {
+			seen = append(seen, d)
+		} else if !errors.Is(err, errNotFound) {
+			return nil, err
+		}
+	}
+	return seen, nil
+}
+
 // checkIB judges a build that has pinned nothing by its definition.
 func (c call) checkIB(cfg *config.Config, b ib.Build) error {
 	if len(b.Commits) == 0 || c.viewer.Admin != "" {
@@ -67,11 +80,23 @@ func (c call) checkIB(cfg *config.Config, b ib.Build) error {
 	return c.checkRun(spec)
 }
 
-// scanIBs pages through the builds that the viewer sees, of the series and the architecture that the query names.
+// ibRepository returns the repository that the query names, if any. An admin may name one that the App has not seen.
+func (c call) ibRepository() (name string, err error) {
+	if name = searchable(strings.TrimSpace(c.URL.Query().Get("repository"))); name != "" && c.viewer.Admin == "" {
+		_, err = c.repositoryNamed(name)
+	}
+	return name, err
+}
+
+// scanIBs pages through the builds that the viewer sees, of the repository, series and architecture that the query names.
 func scanIBs[T any](c call, cfg *config.Config, describe func(ib.Build) (T, error)) (api.Page[T], error) {
 	query := c.URL.Query()
+	repository, err := c.ibRepository()
+	if err != nil {
+		return api.Page[T]{}, err
+	}
 	list := func(before int64, limit int) ([]ib.Build, error) {
-		return ib.List(c.tx, searchable(query.Get("series")), before, limit)
+		return ib.List(c.tx, store.Series{Repository: repository, Name: searchable(query.Get("series"))}, before, limit)
 	}
 	return scanPage(c, list, func(b ib.Build) int64 { return b.ID }, func(b ib.Build) (none T, _ error) {
 		if arch := query.Get("arch"); arch != "" && arch != b.Target.Arch {
@@ -87,14 +112,19 @@ func scanIBs[T any](c call, cfg *config.Config, describe func(ib.Build) (T, erro
 func (s *server) listIBs(c call) (list api.IBList, err error) {
 	cfg := s.Config()
 	list.Targets = []api.IBTarget{}
-	for _, d := range cfg.IntegrationBuilds {
-		if err := c.checkDefinition(d); errors.Is(err, errNotFound) {
-			continue
-		} else if err != nil {
-			return list, err
+	definitions, err := c.definitions(cfg)
+	if err != nil {
+		return list, err
+	}
+	for _, d := range definitions {
+		target := api.IBTarget{
+			Repository: d.Repository(), Series: d.Name, Arch: d.Target.Arch, NextSlot: ib.ScheduleOf(d).Next(c.tx.Now()), AfterMerge: d.AfterMerge,
 		}
-		list.Targets = append(list.Targets,
-			api.IBTarget{Series: d.Name, Arch: d.Target.Arch, NextSlot: ib.ScheduleOf(d).Next(c.tx.Now()), AfterMerge: d.AfterMerge})
+		// Its builds go by the repository's present name, which the configuration may not have yet.
+		if repo, err := c.tx.RepositoryNamed(d.Repository()); err == nil {
+			target.Repository = repo.Name
+		}
+		list.Targets = append(list.Targets, target)
 	}
 	list.Page, err = scanIBs(c, cfg, func(b ib.Build) (api.IB, error) { return c.describeIB(b, false) })
 	return list, err
@@ -102,7 +132,11 @@ func (s *server) listIBs(c call) (list api.IBList, err error) {
 
 func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
 	name := c.PathValue("name")
-	builds, err := ib.Named(c.tx, searchable(name))
+	repository, err := c.ibRepository()
+	if err != nil {
+		return page, err
+	}
+	builds, err := ib.Named(c.tx, repository, searchable(name))
 	if err != nil {
 		return page, err
 	}
@@ -118,7 +152,15 @@ func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
 		}
 		page.Items = append(page.Items, described)
 	}
+	var repositories []string
+	for _, b := range page.Items {
+		if slices.ContainsFunc(page.Items, func(other api.IB) bool { return other.Arch == b.Arch && other.Repository != b.Repository }) {
+			repositories = append(repositories, b.Repository)
+		}
+	}
 	switch {
+	case len(repositories) > 0:
+		return api.Page[api.IB]{}, errAmbiguous("a build "+name, repositories)
 	case len(page.Items) > 0:
 		return page, nil
 	case c.viewer.Admin != "":
@@ -127,10 +169,20 @@ func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
 	return page, errNotFound
 }
 
+// errAmbiguous asks for one of some repositories, all of which the viewer must be allowed to see.
+func errAmbiguous(what string, repositories []string) error {
+	return api.Errorf(http.StatusBadRequest, "several repositories have %s; add `--repo OWNER/NAME` to the command, or `repository=OWNER/NAME` to the address: %s",
+		what, listOnce(repositories))
+}
+
+func listOnce(names []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+}
+
 // outlineIB describes a build without its jobs.
 func outlineIB(b ib.Build) api.IB {
 	described := api.IB{
-		ID: b.ID, Name: b.Name, Series: b.Series, Release: b.Target.Release, Arch: b.Target.Arch,
+		ID: b.ID, Name: b.Name, Series: b.Series.Name, Repository: b.Series.Repository, Release: b.Target.Release, Arch: b.Target.Arch,
 		Cause: string(b.Cause), Requester: b.Requester, State: string(b.State), Detail: b.Detail,
 		Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: []api.IBCommit{}, Flavours: []api.IBFlavour{},
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
 )
@@ -22,18 +23,22 @@ type gridTable struct {
 func gridOf(c call, list api.IBList) (gridView, error) {
 	view, query := gridView{Next: list.Next}, c.URL.Query()
 	fits := func(name, value string) bool { return query.Get(name) == "" || query.Get(name) == value }
+	repository := strings.TrimSpace(query.Get("repository"))
 	for _, target := range list.Targets {
 		if !slices.Contains(view.Series, target.Series) {
 			view.Series = append(view.Series, target.Series)
 		}
-		if fits("series", target.Series) && fits("arch", target.Arch) {
+		if fits("series", target.Series) && fits("arch", target.Arch) && (repository == "" || strings.EqualFold(repository, target.Repository)) {
 			view.Tables = append(view.Tables, &gridTable{IBTarget: target})
 		}
 	}
 	for _, build := range list.Items {
-		i := slices.IndexFunc(view.Tables, func(t *gridTable) bool { return t.Series == build.Series && t.Arch == build.Arch })
+		i := slices.IndexFunc(view.Tables, func(t *gridTable) bool {
+			return t.Repository == build.Repository && t.Series == build.Series && t.Arch == build.Arch
+		})
 		if i < 0 {
-			i, view.Tables = len(view.Tables), append(view.Tables, &gridTable{IBTarget: api.IBTarget{Series: build.Series, Arch: build.Arch}})
+			target := api.IBTarget{Repository: build.Repository, Series: build.Series, Arch: build.Arch}
+			i, view.Tables = len(view.Tables), append(view.Tables, &gridTable{IBTarget: target})
 		}
 		table := view.Tables[i]
 		table.Builds = append(table.Builds, build)
@@ -46,6 +51,7 @@ func gridOf(c call, list api.IBList) (gridView, error) {
 	return view, nil
 }
 
+// worstJobsFirst is the view of the builds of one name.
 func worstJobsFirst(_ call, builds api.Page[api.IB]) (api.Page[api.IB], error) {
 	for _, build := range builds.Items {
 		slices.SortStableFunc(build.Jobs, func(a, b api.IBJob) int {

@@ -1,9 +1,11 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
@@ -16,9 +18,19 @@ func (s *server) testHistory(c call) (api.Page[api.TestRecord], error) {
 	if test == "" {
 		return api.Page[api.TestRecord]{}, api.Errorf(http.StatusBadRequest, "name a test, as in `?test=NAME`")
 	}
+	if query.Get("repository") == "" {
+		definitions, err := c.definitions(s.Config())
+		definitions = slices.DeleteFunc(definitions, func(d *config.IntegrationBuild) bool {
+			return d.Name != query.Get("series") || query.Get("arch") != "" && d.Target.Arch != query.Get("arch")
+		})
+		if err := cmp.Or(err, checkOneRepository(definitions)); err != nil {
+			return api.Page[api.TestRecord]{}, err
+		}
+	}
 	return scanIBs(c, s.Config(), func(b ib.Build) (api.TestRecord, error) {
 		record := api.TestRecord{
-			IB: b.ID, Name: b.Name, Arch: b.Target.Arch, CreatedAt: b.CreatedAt, Commits: outlineIB(b).Commits, Results: []api.TestResult{},
+			IB: b.ID, Name: b.Name, Repository: b.Series.Repository, Arch: b.Target.Arch, CreatedAt: b.CreatedAt,
+			Commits: outlineIB(b).Commits, Results: []api.TestResult{},
 		}
 		if b.RunID == 0 {
 			return record, errNotFound

@@ -25,7 +25,7 @@ func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
 	var builds []ib.Build
 	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
 		for _, d := range definitions {
-			if err := gate.Check(s.Gate, tx, s.Config(), 0, d.Branches[0].Repository); err != nil {
+			if err := gate.Check(s.Gate, tx, s.Config(), 0, d.Repository()); err != nil {
 				return err
 			}
 		}
@@ -42,6 +42,9 @@ func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
 func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []*config.IntegrationBuild, err error) {
 	var series, archs []string
 	for _, d := range all {
+		if request.Repository != "" && !strings.EqualFold(request.Repository, d.Repository()) {
+			continue
+		}
 		if !slices.Contains(series, d.Name) {
 			series = append(series, d.Name)
 		}
@@ -55,6 +58,8 @@ func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []
 	switch {
 	case len(all) == 0:
 		return nil, api.Errorf(http.StatusNotFound, `the configuration has no "integration_builds"`)
+	case len(series) == 0:
+		return nil, api.Errorf(http.StatusNotFound, "%.150q has no integration build; these have: %s", request.Repository, listOnce(repositoriesOf(all)))
 	case request.Series == "" && len(series) > 1:
 		return nil, api.Errorf(http.StatusBadRequest, "name the series to build: %s", strings.Join(series, ", "))
 	case len(archs) == 0:
@@ -62,5 +67,20 @@ func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []
 	case len(chosen) == 0:
 		return nil, api.Errorf(http.StatusNotFound, "it is not built for %.80q; its architectures are: %s", request.Arch, strings.Join(archs, ", "))
 	}
-	return chosen, nil
+	return chosen, checkOneRepository(chosen)
+}
+
+// checkOneRepository refuses a choice in which two repositories have the same series.
+func checkOneRepository(chosen []*config.IntegrationBuild) error {
+	if slices.ContainsFunc(chosen, func(d *config.IntegrationBuild) bool { return ib.HasNamesake(d, chosen) }) {
+		return errAmbiguous("the series "+chosen[0].Name, repositoriesOf(chosen))
+	}
+	return nil
+}
+
+func repositoriesOf(definitions []*config.IntegrationBuild) (names []string) {
+	for _, d := range definitions {
+		names = append(names, d.Repository())
+	}
+	return names
 }

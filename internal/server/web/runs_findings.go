@@ -40,7 +40,11 @@ func (c call) findingsOf(run queue.Run) (findings, error) {
 		} else if err != nil {
 			return found, err
 		}
-		baseline := api.Baseline{Name: b.Name, Run: b.RunID, Commit: b.Commit, CreatedAt: b.CreatedAt, Commits: []api.ListedCommit{}}
+		build, err := c.tx.IBOfRun(b.RunID)
+		if err != nil {
+			return found, err
+		}
+		baseline := api.Baseline{Name: b.Name, Repository: build.Series.Repository, Run: b.RunID, Commit: b.Commit, CreatedAt: b.CreatedAt, Commits: []api.ListedCommit{}}
 		if b.Since != nil {
 			baseline.CommitsSince = &b.Since.Count
 			for _, commit := range b.Since.Listed {

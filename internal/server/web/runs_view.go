@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/url"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 type runView struct {
@@ -67,11 +68,11 @@ var classWords = map[string][2]string{
 
 func runViewOf(c call, run api.Run) (runView, error) {
 	view := runView{Run: run, Graph: graphOf(run.Jobs)}
-	build := run.IB
+	build := run.ID
 	if len(run.Baselines) > 0 {
-		build = run.Baselines[0].Name
+		build = run.Baselines[0].Run
 	}
-	history, err := c.historyQuery(build, run.Arch)
+	history, err := c.historyQuery(build)
 	view.Groups = groupFailures(run.Failures, run.Classes, history)
 	for _, job := range run.Jobs {
 		explained := slices.ContainsFunc(run.Failures, func(f api.Failure) bool { return f.Job == job.ID })
@@ -87,13 +88,13 @@ func runViewOf(c call, run api.Run) (runView, error) {
 	return view, err
 }
 
-// historyQuery names the series of a build that the viewer sees. It is nil without one.
-func (c call) historyQuery(build, arch string) (url.Values, error) {
-	builds, err := ib.Named(c.tx, build)
-	if err != nil || len(builds) == 0 {
-		return nil, err
+// historyQuery names the series of the integration build that a run belongs to. It is nil for any other run.
+func (c call) historyQuery(runID int64) (url.Values, error) {
+	b, err := c.tx.IBOfRun(runID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
 	}
-	return url.Values{"series": {builds[0].Series}, "arch": {arch}}, nil
+	return url.Values{"repository": {b.Series.Repository}, "series": {b.Series.Name}, "arch": {b.Arch}}, err
 }
 
 func groupFailures(failures []api.Failure, counts map[string]int, history url.Values) (groups []failureGroup) {
@@ -161,7 +162,7 @@ func jobViewOf(c call, job api.Job) (jobView, error) {
 	if number > 0 {
 		view.Shown, view.Earlier = &job.Attempts[number-1], number != job.Attempt
 	}
-	history, err := c.historyQuery(job.Run.IB, job.Run.Arch)
+	history, err := c.historyQuery(job.Run.ID)
 	_, counts := firstOfEachClass(job.Failures)
 	view.Groups = groupFailures(job.Failures, counts, history)
 	return view, err

@@ -75,7 +75,7 @@ func (n *narrator) catchUp(ctx context.Context) error {
 	var runs []queue.Run
 	var builds []ib.Build
 	if err := n.world.store.Read(ctx, func(tx *store.Tx) (err error) {
-		if builds, err = ib.List(tx, "", 0, 1); err == nil {
+		if builds, err = ib.List(tx, store.Series{}, 0, 1); err == nil {
 			runs, err = n.world.queue.RunsAfter(tx, 0)
 		}
 		return err

@@ -63,3 +63,32 @@ exit 1
 	wantText(t, local("ib", "show", name).Stdout(), name+": failed", tip, "Kernel.Sum", "nvidia_h100", "Failure in "+name)
 	wantText(t, local("ib", "list").Stdout(), name, "trigger", tip[:7])
 }
+
+func TestCommandsAskWhichRepositorysBuildIsMeant(t *testing.T) {
+	t.Parallel()
+	database := filepath.Join(t.TempDir(), "pleasetest.db")
+	w := NewWorld(t, database, strings.Replace(configuration, "example/project", "example/project, example/other", 1)+`
+integration_builds:
+  - {repository: example/project, branch: main, schedule: "30 2 29 2 *"}
+  - {repository: example/other, branch: main, schedule: "30 2 29 2 *"}
+`)
+	w.Serve()
+	ib := func(args ...string) *Process {
+		return Run(t, append(append([]string{"ib"}, args...), "--database", database)...)
+	}
+	ambiguous := ib("trigger", "main")
+	want(t, "without a repository", ambiguous.Wait(), 1)
+	wantText(t, ambiguous.Stderr(), "--repo", "example/other, example/project")
+	wantText(t, ib("trigger", "--repo", "example/none").Stderr(), "has no integration build")
+
+	var builds []api.IB
+	must(t, json.Unmarshal([]byte(ib("trigger", "main", "--repo", "example/other", "--json").Stdout()), &builds))
+	want(t, "builds", len(builds), 1)
+	name := builds[0].Name
+	wantText(t, ib("show", name).Stdout(), name)
+	wantText(t, ib("show", name, "--repo", "example/project").Stderr(), "there is no integration build")
+	want(t, "the other's builds", strings.TrimSpace(ib("list", "--repo", "example/project", "--json").Stdout()), "[]")
+	want(t, "the second trigger", ib("trigger", "--repo", "example/project").Wait(), 0)
+	wantText(t, ib("list").Stdout(), name+" (example/other)", "(example/project)")
+	wantText(t, Run(t, "ib", "next", "--config", w.Flags["config"], "--count", "2").Stdout(), "0230 (example/other)", "0230 (example/project)")
+}
