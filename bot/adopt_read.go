@@ -65,7 +65,7 @@ func (p *pass) answerForAdoption(ctx context.Context, need labels.Need, thread f
 	answer, err := p.fetchContent(ctx, content)
 	if errors.Is(err, forge.ErrNotFound) && thread.State != forge.StateOpen {
 		// A closed pull request can outlive its base branch.
-		return labels.Unanswered{}, nil
+		return labels.LookupFailed{}, nil
 	}
 	return answer, err
 }
@@ -109,7 +109,7 @@ func (p *pass) readAdoption(ctx context.Context, thread forge.Thread, moment tim
 	if !traces.Retargeted() {
 		fact.Reported = traces.Runs()
 	}
-	if fact.Doubt, err = p.doubtHead(ctx, traces, listed); err != nil {
+	if fact.StaleReason, err = p.doubtHead(ctx, traces, listed); err != nil {
 		return fact, nil, err
 	}
 	if err := p.readOldComments(ctx, traces, &fact); err != nil {

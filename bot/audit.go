@@ -32,7 +32,7 @@ func auditEntries(fact labels.Fact, effects []labels.Effect, policy *config.Repo
 func worthKeeping(fact labels.Fact, policy *config.Repository) labels.Fact {
 	prose := func(body string) bool { return commands.Parse(body, policy).Kind == "" }
 	switch f := fact.(type) {
-	case labels.Tick, labels.Refresh, labels.Reloaded, labels.MergeTurn:
+	case labels.Tick, labels.Refresh, labels.Reloaded, labels.MergeSlot:
 		return nil
 	case labels.Comment:
 		if prose(f.Body) && prose(f.PreviousBody) {

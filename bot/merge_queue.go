@@ -25,7 +25,7 @@ func (c *commitment) queueToMerge() error {
 			return err
 		}
 	}
-	if branch == "" || branch == was && view.MergeTurn {
+	if branch == "" || branch == was && view.HasMergeSlot {
 		return nil
 	}
 	if was != branch {

@@ -38,7 +38,7 @@ func (p *pass) fetch(ctx context.Context, need labels.Need) (labels.Fact, error)
 	}
 	p.log.Warn("a look-up failed, and its command waits",
 		zap.String("repository", p.repo.Name), zap.Int("number", p.id.Number), zap.Error(err))
-	return labels.Unanswered{Reason: publicReason(err)}, nil
+	return labels.LookupFailed{Reason: publicReason(err)}, nil
 }
 
 // publicReason says why a call failed without the addresses that errors carry.

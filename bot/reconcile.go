@@ -177,7 +177,7 @@ func (p *pass) begin() {
 		p.apply(labels.Restored{At: p.restoredAt})
 	}
 	if known && p.policy.Merge.FreshFor == 0 && p.policy.Merge.Automatic {
-		p.apply(labels.MergeTurn{First: p.firstToMerge})
+		p.apply(labels.MergeSlot{First: p.firstToMerge})
 	}
 }
 

@@ -23,8 +23,8 @@ type Adoption struct {
 	SawHead  bool
 	// HeadSince, if not zero, is a time from which the head is known to have been there.
 	HeadSince time.Time
-	// Doubt, if not empty, is why the labels may speak of another head.
-	Doubt string
+	// StaleReason, if not empty, is why the labels may speak of another head.
+	StaleReason string
 	// Labels are those that can be believed.
 	Labels []string
 	// Comments are people's, up to At, oldest first. Unanswered holds the ids of
@@ -147,8 +147,8 @@ func (a *adopting) begin() Need {
 func (a *adopting) weighHead() {
 	h, looked := &a.Head, a.Adopted.LookedAt
 	unseen := h.OtherAt > looked || h.OtherAt != 0 && h.Since >= looked && !a.SawHead
-	if unseen && a.Doubt == "" {
-		a.Doubt = whyPushedSinceLook(h.SHA)
+	if unseen && a.StaleReason == "" {
+		a.StaleReason = whyPushedSinceLook(h.SHA)
 	}
 	if since := a.HeadSince.Unix(); !a.HeadSince.IsZero() && since >= h.OtherAt {
 		h.Since = min(h.Since, since)

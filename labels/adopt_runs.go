@@ -49,8 +49,8 @@ func (a *adopting) takeRuns() Need {
 		}
 		switch status := a.statusOf(subject); {
 		case phases[status] == "", slices.ContainsFunc(a.Reported, func(r AdoptedRun) bool { return r.Kind == kind }):
-		case a.Doubt != "":
-			a.find(Refused, statusLabel(subject, status), a.Doubt, stamp{})
+		case a.StaleReason != "":
+			a.find(Refused, statusLabel(subject, status), a.StaleReason, stamp{})
 		case status == Started && a.gated():
 			// The other bot would have handed it over after the pre-check.
 			request, _, need := a.lastBy(func(c oldCommand) bool { return c.command.Kind == commands.Test && !c.unanswered })
@@ -186,8 +186,8 @@ func (a *adopting) takeOverride() Need {
 		return nil
 	}
 	reason := a.policy.OverrideReasons[i]
-	if a.Doubt != "" {
-		a.find(Refused, labelTests+"-"+reason, a.Doubt, stamp{})
+	if a.StaleReason != "" {
+		a.find(Refused, labelTests+"-"+reason, a.StaleReason, stamp{})
 		return nil
 	}
 	given, found, need := a.lastBy(func(c oldCommand) bool {

@@ -72,8 +72,8 @@ func (a *adopting) takeSignatures() Need {
 		label := statusLabel(category, status)
 		switch {
 		case status != Approved && status != Rejected:
-		case status == Approved && a.Doubt != "":
-			a.find(Refused, label, a.Doubt, last.Stamp)
+		case status == Approved && a.StaleReason != "":
+			a.find(Refused, label, a.StaleReason, last.Stamp)
 		case !a.contentCurrent() || a.Content.TooMany:
 			a.find(Refused, label, whyNoContent, last.Stamp)
 		case status == Approved && a.judging(last).signsOwnWork():

@@ -25,7 +25,7 @@ const (
 	BlockedByAdoption  BlockerKind = "adoption"
 	BlockedByPolicy    BlockerKind = "policy"
 	BlockedByRecheck   BlockerKind = "recheck"
-	BlockedByTurn      BlockerKind = "turn"
+	BlockedByMergeSlot BlockerKind = "turn"
 )
 
 // Blocker is one reason why a pull request does not merge, or an issue is not fully signed.
@@ -49,8 +49,8 @@ func (r *reading) blockers(v View) []Blocker {
 	if len(r.Queue) > 0 {
 		blockers = append(blockers, Blocker{Kind: BlockedByCommand, Why: whyUnjudged(r.Queue)})
 	}
-	if v.MergeQueued && !v.MergeTurn {
-		blockers = append(blockers, Blocker{Kind: BlockedByTurn, Why: whyAwaitsTurn(v.Base)})
+	if v.MergeQueued && !v.HasMergeSlot {
+		blockers = append(blockers, Blocker{Kind: BlockedByMergeSlot, Why: whyAwaitsTurn(v.Base)})
 	}
 	return append(blockers, r.recheckBlockers()...)
 }

@@ -190,8 +190,8 @@ type Other struct {
 	Head, Base, BaseTip    string
 }
 
-// Unanswered says that a look-up for a command failed. The command waits.
-type Unanswered struct{ Reason string }
+// LookupFailed says that a look-up for a command failed. The command waits.
+type LookupFailed struct{ Reason string }
 
 // RunEnded is the end of one round of a run.
 type RunEnded struct {
@@ -226,8 +226,8 @@ type Answered struct {
 // Restored says that the state is from a backup, which was put in place at a time.
 type Restored struct{ At time.Time }
 
-// MergeTurn says whether the pull request is the first of those that are MergeQueued for its base branch.
-type MergeTurn struct{ First bool }
+// MergeSlot says whether the pull request is the first of those that are MergeQueued for its base branch.
+type MergeSlot struct{ First bool }
 
 // MergeDone says that the bot has merged Head.
 type MergeDone struct{ Head string }

@@ -36,7 +36,7 @@ func (r *reading) queuedToMerge() bool {
 
 func (r run) isRepeat() bool { return r.Stamp.Origin == fromRepeat }
 
-func (f MergeTurn) apply(st *step) {
+func (f MergeSlot) apply(st *step) {
 	if f.First && !st.Merge.Turn {
 		st.Recheck.begin()
 		st.Recheck.Unconfirmed = true

@@ -67,7 +67,7 @@ func (f Other) apply(st *step) {
 	}
 }
 
-func (f Unanswered) apply(st *step) { st.failure = cmp.Or(f.Reason, "no answer") }
+func (f LookupFailed) apply(st *step) { st.failure = cmp.Or(f.Reason, "no answer") }
 
 // baseTip returns the newest commit of the base branch.
 func (j *judging) baseTip() (string, *outcome) {

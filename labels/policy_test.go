@@ -69,7 +69,7 @@ func TestARequestThatWaitedLongDoesNotMergeOnItsOldBase(t *testing.T) {
 		runs   int
 	}{
 		"renewed":    {labels.BaseTip{Branch: "master", Commit: "moved"}, "moved", 2},
-		"unanswered": {labels.Unanswered{Reason: "timed out"}, "tip", 3},
+		"unanswered": {labels.LookupFailed{Reason: "timed out"}, "tip", 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, cms(t), "master", tree{coreFile: "1"})

@@ -53,7 +53,7 @@ type View struct {
 	// MergeDue asks the bot to merge Head, after it has caught up on the thread.
 	MergeDue bool
 	// MergeQueued says that it waits for its base branch, and MergeTurn that it has it.
-	MergeQueued, MergeTurn bool
+	MergeQueued, HasMergeSlot bool
 	// Mergers may give the `merge` command.
 	Mergers config.People
 	// MergeRefusal is GitHub's last reason not to merge this head, as a sentence.
@@ -185,7 +185,7 @@ func (s State) View(policy *config.Repository) View {
 		v.MergeRefusal = whyGitHubRefused(r.Merge.Refusal)
 	}
 	v.MergeQueued = r.queuedToMerge()
-	v.MergeTurn = v.MergeQueued && r.Merge.Turn
+	v.HasMergeSlot = v.MergeQueued && r.Merge.Turn
 	v.Blockers = r.blockers(v)
 	v.MergeDue = r.mergeDue(v.Blockers)
 	for _, named := range r.named() {

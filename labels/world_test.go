@@ -236,7 +236,7 @@ func (w *world) answer(need labels.Need) labels.Fact {
 		return labels.BaseTip{Branch: n.Branch, Commit: cmp.Or(w.tip, "tip")}
 	case labels.NeedMembership:
 		if w.teamsDown {
-			return labels.Unanswered{Reason: "timed out"}
+			return labels.LookupFailed{Reason: "timed out"}
 		}
 		return labels.Membership{Team: n.Team, Login: n.Login, Member: n.Login == "member" && !w.teamsEmpty}
 	case labels.NeedAccess:

@@ -72,7 +72,7 @@ func BlockerName(b labels.Blocker) string {
 		awaited = "the word to merge"
 	case labels.BlockedByRecheck:
 		awaited = "GitHub"
-	case labels.BlockedByTurn:
+	case labels.BlockedByMergeSlot:
 		awaited = "its turn to merge"
 	}
 	if b.Failed {
