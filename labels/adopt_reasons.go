@@ -59,3 +59,11 @@ func whyAdoptedRun(r run, phase Phase) string {
 	}
 	return text
 }
+
+// AdoptionNote is a sentence for the status comment, and is empty unless the thread was adopted.
+func (v View) AdoptionNote() string {
+	if v.AdoptedAt.IsZero() {
+		return ""
+	}
+	return "Adopted from cms-bot on " + v.AdoptedAt.Format("2 January 2006 at 15:04 UTC") + "; commands written before then are not carried out."
+}

@@ -1,4 +1,4 @@
-// Package cmsbot reads what a cms-bot and its Jenkins jobs leave on GitHub.
+// Package cmsbot reads what a cms-bot and its Jenkins jobs leave on GitHub, and words the bot's reasons about them.
 package cmsbot
 
 import (

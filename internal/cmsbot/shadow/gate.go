@@ -1,3 +1,5 @@
+// Package shadow keeps the bot read-only while cms-bot is in charge, and compares what the
+// bot would do with a pull request to what cms-bot has done. The JSON forms of its types are stored data.
 package shadow
 
 import (

@@ -1,5 +1,3 @@
-// Package shadow sets what the bot would do with a pull request against what
-// cms-bot has done with it. The JSON forms of its types are stored data.
 package shadow
 
 import (

@@ -96,9 +96,7 @@ func (t Thread) Status(progress bool) string {
 		p.foldedList("Settings for the next run", settings(t.View.Next))
 	}
 	footer := "This comment is kept current. " + code(t.botName()+" help") + " lists the commands."
-	if at := t.View.AdoptedAt; !at.IsZero() {
-		footer = "Adopted from cms-bot on " + at.Format("2 January 2006 at 15:04 UTC") + "; commands written before then are not carried out. " + footer
-	}
+	footer = joinSentences(t.View.AdoptionNote(), footer)
 	if url := t.Links.Thread(t.Repo, t.Number); url != "" {
 		footer += " " + link("History", url)
 	}
