@@ -4,6 +4,8 @@ package spelling
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // maxWord is the longest word, in bytes, that is compared letter by letter.
@@ -54,24 +56,5 @@ func Distance(a, b string) int {
 	if len(a) > maxWord || len(b) > maxWord {
 		return max(utf8.RuneCountInString(a), utf8.RuneCountInString(b))
 	}
-	x, y := []rune(strings.ToLower(a)), []rune(strings.ToLower(b))
-	twoBack, previous, row := make([]int, len(y)+1), make([]int, len(y)+1), make([]int, len(y)+1)
-	for j := range previous {
-		previous[j] = j
-	}
-	for i := 1; i <= len(x); i++ {
-		row[0] = i
-		for j := 1; j <= len(y); j++ {
-			replace := previous[j-1]
-			if x[i-1] != y[j-1] {
-				replace++
-			}
-			row[j] = min(previous[j]+1, row[j-1]+1, replace)
-			if i > 1 && j > 1 && x[i-1] == y[j-2] && x[i-2] == y[j-1] {
-				row[j] = min(row[j], twoBack[j-2]+1)
-			}
-		}
-		twoBack, previous, row = previous, row, twoBack
-	}
-	return previous[len(y)]
+	return edlib.OSADamerauLevenshteinDistance(strings.ToLower(a), strings.ToLower(b))
 }
