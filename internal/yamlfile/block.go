@@ -37,9 +37,9 @@ func parseBlockHeader(text string, parent int) *block {
 func (b *block) add(line string) bool {
 	least := max(b.indent, b.parent+1, 1)
 	if b.pasted || leadingSpaces(line) < least {
-		mended := plainIndent(line)
-		b.pasted = b.pasted || b.indent == 0 && mended != line && !isBlank(line)
-		line = mended
+		spaced := plainIndent(line)
+		b.pasted = b.pasted || b.indent == 0 && spaced != line && !isBlank(line)
+		line = spaced
 	}
 	switch spaces := leadingSpaces(line); {
 	case spaces < least && !isBlank(line):

@@ -81,7 +81,7 @@ func (d decoder) list(n *node, target reflect.Value, under place) {
 	}
 }
 
-// isEntry refuses the slips that YAML would take for an entry of a list.
+// isEntry refuses the mistakes that YAML would take for an entry of a list.
 func (d decoder) isEntry(item *node, under place) bool {
 	switch {
 	case item.folded:
@@ -211,7 +211,7 @@ func (d decoder) structure(n *node, target reflect.Value, under place) bool {
 			if strings.HasPrefix(key, "x-") {
 				continue // a place to define anchors
 			}
-			// Reading on under the likely key keeps one slip from causing other problems.
+			// Reading on under the likely key keeps one typo from causing other problems.
 			key = d.report.Unknown(p.Pos, "key", key, known.keys)
 			if key == "" || slices.ContainsFunc(n.pairs, func(other pair) bool { return other.key == key }) {
 				continue

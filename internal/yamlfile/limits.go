@@ -9,14 +9,14 @@ import (
 // The limits past which a file is refused.
 const (
 	MaxBytes = 1 << 20
-	MaxDepth = 32
-	// MaxTokens counts keys, values and the marks between them.
-	MaxTokens = 100_000
-	// MaxKeys is for the whole file. An empty list entry counts as a key.
-	MaxKeys     = 10_000
-	MaxKeyBytes = 1024
-	// MaxValues counts a file with its aliases written out.
-	MaxValues = 200_000
+	maxDepth = 32
+	// maxTokens counts keys, values and the marks between them.
+	maxTokens = 100_000
+	// maxKeys is for the whole file. An empty list entry counts as a key.
+	maxKeys     = 10_000
+	maxKeyBytes = 1024
+	// maxValues counts a file with its aliases written out.
+	maxValues = 200_000
 	// bytesPerValue makes long text count as several values.
 	bytesPerValue = 64
 )
@@ -40,14 +40,14 @@ func withinLimits(report *Report, tokens token.Tokens) bool {
 	for i, t := range tokens {
 		s.follow(previous, t)
 		switch {
-		case len(s.columns)+len(s.brackets)+s.prefixes > MaxDepth:
+		case len(s.columns)+len(s.brackets)+s.prefixes > maxDepth:
 			reportTooDeep(report, posOf(t))
-		case s.keys > MaxKeys:
-			report.Add(posOf(t), fmt.Sprintf("the file has more than %d keys", MaxKeys), "shorten it")
-		case i >= MaxTokens:
-			report.Add(posOf(t), fmt.Sprintf("the file has more than %d keys, values and marks", MaxTokens), "shorten it")
-		case t.Type == token.MappingValueType && len(previous.Value) > MaxKeyBytes:
-			report.Add(posOf(previous), fmt.Sprintf("a key is longer than %d bytes", MaxKeyBytes), "shorten it")
+		case s.keys > maxKeys:
+			report.Add(posOf(t), fmt.Sprintf("the file has more than %d keys", maxKeys), "shorten it")
+		case i >= maxTokens:
+			report.Add(posOf(t), fmt.Sprintf("the file has more than %d keys, values and marks", maxTokens), "shorten it")
+		case t.Type == token.MappingValueType && len(previous.Value) > maxKeyBytes:
+			report.Add(posOf(previous), fmt.Sprintf("a key is longer than %d bytes", maxKeyBytes), "shorten it")
 		default:
 			previous = t
 			continue
@@ -96,5 +96,5 @@ func (s *shape) enter(column int) {
 }
 
 func reportTooDeep(report *Report, at Pos) {
-	report.Add(at, fmt.Sprintf("values are nested more than %d deep", MaxDepth), "check for brackets that are not closed")
+	report.Add(at, fmt.Sprintf("values are nested more than %d deep", maxDepth), "check for brackets that are not closed")
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
-// MaxProblems is how many problems of one file are kept.
-const MaxProblems = 200
+// maxProblems is how many problems of one file are kept.
+const maxProblems = 200
 
 // Pos is a place in a file, counted from 1. A struct that embeds it learns
 // where its key stands.
@@ -23,7 +23,7 @@ type Pos struct {
 type Problem struct {
 	File         string
 	Line, Column int
-	// Cause says what is wrong, and Fix what is likely to mend it.
+	// Cause says what is wrong, and Fix what is likely to correct it.
 	Cause, Fix string
 }
 
@@ -59,7 +59,7 @@ func (r *Report) Add(at Pos, cause, fix string) {
 	problem := Problem{File: r.File, Line: max(at.Line, 1), Column: max(at.Column, 1), Cause: cause, Fix: fix}
 	switch {
 	case slices.Contains(r.problems, problem):
-	case len(r.problems) == MaxProblems:
+	case len(r.problems) == maxProblems:
 		r.overflow = true
 	default:
 		r.problems = append(r.problems, problem)
@@ -100,7 +100,7 @@ func (r *Report) Err() error {
 	})
 	if r.overflow {
 		last := problems[len(problems)-1]
-		last.Cause, last.Fix = fmt.Sprintf("there are more than %d problems", MaxProblems), "mend these and check again"
+		last.Cause, last.Fix = fmt.Sprintf("there are more than %d problems", maxProblems), "mend these and check again"
 		problems = append(problems, last)
 	}
 	return problems

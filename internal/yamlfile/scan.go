@@ -17,7 +17,7 @@ const (
 // documentMark is a directive, or a line that starts or ends a document.
 var documentMark = regexp.MustCompile(`^(%|(---|\.\.\.)([\s\x{a0}]+#|[\s\x{a0}]*$))`)
 
-// scanner follows where values start and end, so that slips are mended only
+// scanner follows where values start and end, so that mistakes are corrected only
 // between them and a value's own text reaches the caller as written.
 type scanner struct {
 	// blocks are the block scalars, and open the one that takes the next line.
@@ -232,7 +232,7 @@ func (s *scanner) maskTab() {
 func (s *scanner) endsKey() bool {
 	next := s.at + 1
 	if next < len(s.line) && s.line[next] == noBreakSpace {
-		return !s.hasKey && s.at-s.start <= MaxKeyBytes && !slices.Contains(s.line[s.start:s.at], ' ')
+		return !s.hasKey && s.at-s.start <= maxKeyBytes && !slices.Contains(s.line[s.start:s.at], ' ')
 	}
 	return s.blankAt(next) || s.depth > 0 && !s.hasKey && strings.ContainsRune(`,[]{}"'`, s.line[next])
 }

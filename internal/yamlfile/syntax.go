@@ -40,7 +40,7 @@ func parse(report *Report, text string) (body ast.Node) {
 }
 
 // oneDocument drops comments and the marks around a document, and refuses a
-// second document, which the parser would at times drop in silence.
+// second document, which the parser sometimes drops without an error.
 func oneDocument(report *Report, all token.Tokens) (token.Tokens, bool) {
 	var tokens token.Tokens
 	var end *token.Token

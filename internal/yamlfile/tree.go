@@ -119,10 +119,10 @@ func (b *treeBuilder) adopt(parent, child *node, at Pos) *node {
 	parent.height = max(parent.height, child.height+1)
 	switch {
 	case b.refused:
-	case parent.size > MaxValues:
-		b.report.Add(at, fmt.Sprintf("with its aliases written out, the file has more than %d values", MaxValues), "use fewer aliases, or shorten the file")
+	case parent.size > maxValues:
+		b.report.Add(at, fmt.Sprintf("with its aliases written out, the file has more than %d values", maxValues), "use fewer aliases, or shorten the file")
 		b.refused = true
-	case parent.height > MaxDepth:
+	case parent.height > maxDepth:
 		reportTooDeep(b.report, at)
 		b.refused = true
 	}

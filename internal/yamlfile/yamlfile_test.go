@@ -144,10 +144,10 @@ func TestEachProblemHasItsPlaceAndCause(t *testing.T) {
 		{strings.Repeat("#", MaxBytes+1), "f:1:1: the file is larger than 1 MiB"},
 		{"list: " + strings.Repeat("[", 1000), "f:1:38: values are nested more than 32 deep"},
 		{strings.Repeat("- ", 1000) + "a", "f:1:65: values are nested more than 32 deep"},
-		{strings.Repeat("a:\n", MaxKeys+1), "f:10001:2: the file has more than 10000 keys"},
-		{"list: [" + strings.Repeat("a,", MaxTokens/2) + "]", "f:1:100005: the file has more than 100000 keys, values and marks"},
-		{"list: [" + strings.Repeat(",", MaxKeys+1), "f:1:10008: the file has more than 10000 keys"},
-		{strings.Repeat("k", MaxKeyBytes+1) + ": 1", "f:1:1: a key is longer than 1024 bytes"},
+		{strings.Repeat("a:\n", maxKeys+1), "f:10001:2: the file has more than 10000 keys"},
+		{"list: [" + strings.Repeat("a,", maxTokens/2) + "]", "f:1:100005: the file has more than 100000 keys, values and marks"},
+		{"list: [" + strings.Repeat(",", maxKeys+1), "f:1:10008: the file has more than 10000 keys"},
+		{strings.Repeat("k", maxKeyBytes+1) + ": 1", "f:1:1: a key is longer than 1024 bytes"},
 		{bomb, "f:6:10: with its aliases written out, the file has more than 200000 values"},
 	} {
 		_, problems := decode[sample](c.text)
@@ -158,8 +158,8 @@ func TestEachProblemHasItsPlaceAndCause(t *testing.T) {
 }
 
 func TestTheListOfProblemsIsBounded(t *testing.T) {
-	_, problems := decode[sample](strings.Repeat("name: a\n", 3*MaxProblems))
-	if len(problems) != MaxProblems+1 || problems[MaxProblems].Cause != "there are more than 200 problems" {
+	_, problems := decode[sample](strings.Repeat("name: a\n", 3*maxProblems))
+	if len(problems) != maxProblems+1 || problems[maxProblems].Cause != "there are more than 200 problems" {
 		t.Errorf("got %d problems", len(problems))
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
-// MaxProblems is how many of a job's problems are kept.
-const MaxProblems = 20
+// maxProblems is how many of a job's problems are kept.
+const maxProblems = 20
 
 // Fault says why a job whose script exited 0 did not pass, or is empty if it did.
 func (r Results) Fault(gpu bool) string {
@@ -39,11 +39,11 @@ func (r Results) Clean(mask func(string) string) Results {
 		text = func(s string) string { return mask(termtext.Plain(mask(s))) }
 	}
 	finding := func(f Finding) Finding {
-		f.Headline, f.Excerpt = safetext.OneLine(text(f.Headline), MaxHeadlineBytes), safetext.Cut(text(f.Excerpt), MaxExcerptBytes)
+		f.Headline, f.Excerpt = safetext.OneLine(text(f.Headline), maxHeadlineBytes), safetext.Cut(text(f.Excerpt), MaxExcerptBytes)
 		f.Line = max(f.Line, 0)
 		return f
 	}
-	bounded := func(n int) int { return min(max(n, 0), MaxTests) }
+	bounded := func(n int) int { return min(max(n, 0), maxTests) }
 	clean := Results{
 		Counts:  Counts{bounded(r.Counts.Passed), bounded(r.Counts.Failed), bounded(r.Counts.Errored), bounded(r.Counts.Skipped)},
 		Passed:  r.Passed.clean(),
@@ -66,8 +66,8 @@ func (r Results) Clean(mask func(string) string) Results {
 	}
 	clean.Failures, clean.Unreported = failures(r.Failures), failures(r.Unreported)
 	clean.Counts.Failed = max(clean.Counts.Failed, len(clean.Failures)-clean.Counts.Errored)
-	for _, problem := range r.Problems[:min(len(r.Problems), MaxProblems)] {
-		if problem = safetext.OneLine(text(problem), MaxHeadlineBytes); problem == "" {
+	for _, problem := range r.Problems[:min(len(r.Problems), maxProblems)] {
+		if problem = safetext.OneLine(text(problem), maxHeadlineBytes); problem == "" {
 			problem = "a problem without a description"
 		}
 		clean.Problems = append(clean.Problems, problem)
@@ -80,7 +80,7 @@ func cleanNumbers(numbers map[string]float64, text func(string) string) map[stri
 	clean := map[string]float64{}
 	for _, name := range slices.Sorted(maps.Keys(numbers)) {
 		value := numbers[name]
-		if name = safetext.OneLine(text(name), MaxNumberNameBytes); name != "" && !math.IsNaN(value) && !math.IsInf(value, 0) && len(clean) < MaxNumbers {
+		if name = safetext.OneLine(text(name), maxNumberNameBytes); name != "" && !math.IsNaN(value) && !math.IsInf(value, 0) && len(clean) < maxNumbers {
 			clean[name] = value
 		}
 	}
@@ -91,7 +91,7 @@ func cleanNumbers(numbers map[string]float64, text func(string) string) map[stri
 }
 
 func (s TestSet) clean() TestSet {
-	digests := make([]uint64, min(len(s)/digestBytes, MaxTests))
+	digests := make([]uint64, min(len(s)/digestBytes, maxTests))
 	for i := range digests {
 		digests[i] = binary.BigEndian.Uint64(s[i*digestBytes:])
 	}

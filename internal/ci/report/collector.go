@@ -91,14 +91,14 @@ func (c *Collector) AddSummary(file io.Reader) {
 
 // AddProblem notes a reason for which the job's tests may not all be here.
 func (c *Collector) AddProblem(problem string) {
-	if len(c.results.Problems) < MaxProblems {
+	if len(c.results.Problems) < maxProblems {
 		c.results.Problems = append(c.results.Problems, asHeadline(problem))
 	}
 }
 
 func (c *Collector) addCase(test Case) {
-	if c.results.Counts.Tests() == MaxTests {
-		if problem := "the job has more than the limit of " + fmt.Sprint(MaxTests) + " tests"; !slices.Contains(c.results.Problems, problem) {
+	if c.results.Counts.Tests() == maxTests {
+		if problem := "the job has more than the limit of " + fmt.Sprint(maxTests) + " tests"; !slices.Contains(c.results.Problems, problem) {
 			c.AddProblem(problem)
 		}
 		return

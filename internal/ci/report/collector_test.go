@@ -74,7 +74,7 @@ func TestNumbers(t *testing.T) {
 		{"{\n\"a\": {\"b\": 1}}", nil, "line 2: "},
 		{"{\"a\": 1,\n\"b\": NaN}", map[string]float64{"a": 1}, "line 2: broken JSON"},
 		{`{"a": 1`, map[string]float64{"a": 1}, "broken JSON"},
-		{strings.Repeat("\n", MaxNumbersBytes+1), nil, "limit of 1 MiB"},
+		{strings.Repeat("\n", maxNumbersBytes+1), nil, "limit of 1 MiB"},
 	} {
 		collector := newReader(t, Patterns{}).Collect()
 		collector.AddNumbers(strings.NewReader(c.text))
@@ -87,7 +87,7 @@ func TestNumbers(t *testing.T) {
 
 func TestCleanMasksBeforeItCuts(t *testing.T) {
 	mask := strings.NewReplacer("hunter2", "***").Replace
-	pad := strings.Repeat("x", MaxHeadlineBytes-5)
+	pad := strings.Repeat("x", maxHeadlineBytes-5)
 	got := Results{
 		Counts:   Counts{Passed: -1},
 		Failures: []Case{{"a\nhunter2", "odd", Finding{Headline: pad + "hunter2", Excerpt: "hun\x1b[0mter2\xff", Line: -4}}, {Test: "a ***"}},

@@ -153,7 +153,7 @@ func TestHonestPasses(t *testing.T) {
 		"gtest fixture again":   gtestLog("A.a") + "[  FAILED  ] A: SetUpTestSuite or TearDownTestSuite\n" + gtestLog("A.a"),
 		"gtest bare lines":      "[  FAILED  ] A.b (1 ms)\n[       OK ] A.b (1 ms)\n",
 		"gtest untagged ranks":  "[ RUN      ] A.a\n[ RUN      ] A.a\n[       OK ] A.a (0 ms)\n[ RUN      ] A.b\n[       OK ] A.a (0 ms)\n[       OK ] A.b (0 ms)\n",
-		"gtest long output":     "[ RUN      ] A.a\n" + strings.Repeat(".", 3*MaxLineBytes-30) + "[       OK ] A.a (0 ms)\r\n",
+		"gtest long output":     "[ RUN      ] A.a\n" + strings.Repeat(".", 3*maxLineBytes-30) + "[       OK ] A.a (0 ms)\r\n",
 		"gtest quoted":          "+ grep -c [ RUN      ] log\ngrep '[  FAILED  ] ' log\nprintf(\"[ RUN      ] %s\", name);\n",
 		"ctest until-pass":      failedTry + gtestLog("A.b!") + "    Start 1: a\n    Test #1: a ....   Passed    0.01 sec\n100% tests passed, 0 tests failed out of 1\n",
 		"ctest -V until-pass":   ctestLog(1, "a", ctestFailed, gtestLog("A.b*")) + ctestLog(1, "a", ctestPassed, ""),

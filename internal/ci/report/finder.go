@@ -60,7 +60,7 @@ func (f *finder) take(rank rank, text string, number int) {
 	if rest, ok := strings.CutPrefix(text, "E "); ok {
 		text = strings.TrimSpace(rest)
 	}
-	f.rank, f.headline, f.line, f.following = rank, safetext.Cut(text, MaxHeadlineBytes), number, 0
+	f.rank, f.headline, f.line, f.following = rank, safetext.Cut(text, maxHeadlineBytes), number, 0
 	f.excerpt = append(slices.Clone(f.recent[:]), f.headline)
 	// These say that something failed, and leave what to the next lines.
 	f.joining = strings.HasSuffix(text, ":") || strings.HasSuffix(text, ": Failure") || hasAnyPrefix(text, "terminate called after", "Failed test")
@@ -78,7 +78,7 @@ func (f *finder) follow(text, trimmed string) {
 		if location, ok := strings.CutSuffix(f.headline, ": Failure"); ok {
 			f.headline = location + ":"
 		}
-		f.headline = safetext.Cut(f.headline+" "+trimmed, MaxHeadlineBytes)
+		f.headline = safetext.Cut(f.headline+" "+trimmed, maxHeadlineBytes)
 	}
 }
 

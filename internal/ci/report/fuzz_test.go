@@ -32,8 +32,8 @@ func FuzzParsers(f *testing.F) {
 			// The small buffer makes short inputs reach the handling of long lines.
 			summary, _ := reader.parse(format.read, bufio.NewReaderSize(strings.NewReader(text), 128), func(c Case) {
 				seen.count(c.Status)
-				checkLine(t, c.Test, MaxTestBytes)
-				checkLine(t, c.Headline, MaxHeadlineBytes)
+				checkLine(t, c.Test, maxTestBytes)
+				checkLine(t, c.Headline, maxHeadlineBytes)
 				if len(c.Excerpt) > MaxExcerptBytes || !c.Status.bad() && c.Finding != (Finding{}) {
 					t.Errorf("got %+v", c)
 				}
@@ -61,5 +61,5 @@ func FuzzNumbers(f *testing.F) {
 
 func FuzzSignature(f *testing.F) {
 	f.Add("[1.500] [n1:2:0] /tmp/a/b.c:3 at 0x7f3a51c04000 after 3 s")
-	f.Fuzz(func(t *testing.T, headline string) { checkLine(t, Signature(headline), 10*MaxHeadlineBytes) })
+	f.Fuzz(func(t *testing.T, headline string) { checkLine(t, Signature(headline), 10*maxHeadlineBytes) })
 }

@@ -184,7 +184,7 @@ func (pkg *goPackage) outputOf(test string) *goOutput {
 
 // parentOf tries each slash, because a subtest's own name may have some.
 func (pkg *goPackage) parentOf(test string) *goOutput {
-	for range MaxDepth {
+	for range maxDepth {
 		slash := strings.LastIndexByte(test, '/')
 		if slash < 0 {
 			break
@@ -225,7 +225,7 @@ func (p *goParser) print(o *goOutput, text string, number int) {
 		p.look(&o.finder, line, number)
 		// The events do not tell t.Error from t.Log: take the first that compares, or else the last.
 		if trimmed := strings.TrimSpace(line); !o.compares && goLogLine.MatchString(trimmed) {
-			o.logged, o.loggedLine = safetext.Cut(trimmed, MaxHeadlineBytes), number
+			o.logged, o.loggedLine = safetext.Cut(trimmed, maxHeadlineBytes), number
 			o.compares = strings.Contains(trimmed, "want") || strings.Contains(trimmed, "expected")
 			o.continues = true
 		} else if o.continues = o.continues && strings.HasPrefix(line, goContinuation); o.continues {

@@ -22,7 +22,7 @@ func tooLarge(file io.Reader) bool {
 		return false
 	}
 	info, err := sized.Stat()
-	return err == nil && info.Size() > MaxReportBytes
+	return err == nil && info.Size() > maxReportBytes
 }
 
 // limited fails where io.LimitReader would pretend that the file had ended.
@@ -45,7 +45,7 @@ func decoded(file io.Reader) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := bufio.NewReaderSize(text, MaxLineBytes)
+	in := bufio.NewReaderSize(text, maxLineBytes)
 	head, _ := in.Peek(4) // An error comes again with the next read.
 	if hasAnyPrefix(string(head), "\x1f\x8b", "PK\x03\x04") {
 		return nil, errCompressed
@@ -58,7 +58,7 @@ const lineEndBytes = 1 << 10
 
 // eachLine visits every line, without colours, until visit returns an error. What a carriage
 // return would overwrite is visited by itself, under the same number. A line of more than
-// MaxLineBytes loses its middle.
+// maxLineBytes loses its middle.
 func eachLine(in *bufio.Reader, visit func(text string, number int) error) error {
 	for number := 1; ; {
 		chunk, err := in.ReadSlice('\n')
@@ -84,7 +84,7 @@ func eachLine(in *bufio.Reader, visit func(text string, number int) error) error
 
 // finishSegment reads on to the next line end of either kind, since a long run of progress lines is no long line.
 func finishSegment(in *bufio.Reader, text string) (string, error) {
-	room := max(MaxLineBytes-(len(text)-strings.LastIndexByte(text, '\r')-1), 0) + lineEndBytes
+	room := max(maxLineBytes-(len(text)-strings.LastIndexByte(text, '\r')-1), 0) + lineEndBytes
 	var rest []byte
 	for gap := ""; ; {
 		_, err := in.Peek(1)

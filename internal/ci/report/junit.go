@@ -109,8 +109,8 @@ func attribute(element xml.StartElement, name string) string {
 func (p *junitParser) start(element xml.StartElement, line int) error {
 	name, depth, suite := element.Name.Local, len(p.open), ""
 	switch {
-	case depth == MaxDepth:
-		return fmt.Errorf("line %d: elements are nested deeper than the limit of %d", line, MaxDepth)
+	case depth == maxDepth:
+		return fmt.Errorf("line %d: elements are nested deeper than the limit of %d", line, maxDepth)
 	case depth > 0:
 		suite = p.open[depth-1]
 	case name != "testsuites" && name != "testsuite" && name != "testcase":
@@ -129,7 +129,7 @@ func (p *junitParser) start(element xml.StartElement, line int) error {
 		p.current, p.caseDepth = newJUnitCase(element, suite, line), depth
 	case name == "testsuite":
 		p.releaseLone()
-		suite, p.suiteCases = safetext.Cut(attribute(element, "name"), 2*MaxTestBytes), 0
+		suite, p.suiteCases = safetext.Cut(attribute(element, "name"), 2*maxTestBytes), 0
 	case name == "failure", name == "error":
 		p.incomplete("line %d: the suite failed outside any test: %s", line, cmp.Or(attribute(element, "message"), suite))
 	case name == "system-out", name == "system-err":
@@ -211,7 +211,7 @@ func (p *junitParser) text(data xml.CharData, line int) {
 		p.lookAtText(&c.output, xmlText(string(data)), line)
 	case strings.TrimSpace(c.text) == "":
 		c.text, c.textLine = xmlText(string(data)), line
-	case len(c.text) < MaxLineBytes:
+	case len(c.text) < maxLineBytes:
 		c.text += xmlText(string(data))
 	}
 }

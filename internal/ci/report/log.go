@@ -70,7 +70,7 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 	err := eachLine(in, func(text string, number int) error {
 		p.number = number
 		p.read(text)
-		if len(p.gtests)+len(p.ctests) > maxRunning || len(p.sources)+p.begun > MaxTests {
+		if len(p.gtests)+len(p.ctests) > maxRunning || len(p.sources)+p.begun > maxTests {
 			return errTooManyOpen
 		}
 		return t.err

@@ -154,7 +154,7 @@ func (p *logParser) followTest(c *console, s *consoleState, e consoleEvent) {
 			run.failed, run.failures = append(run.failed, e.test), append(run.failures, failure)
 		}
 	case testPassed:
-		if p.held.retried(identity, p.number); c.ends && len(run.passed) < MaxTests {
+		if p.held.retried(identity, p.number); c.ends && len(run.passed) < maxTests {
 			if run.passed == nil {
 				run.passed = map[uint64]bool{}
 			}

@@ -18,8 +18,8 @@ import (
 
 // Limits on the file of numbers.
 const (
-	MaxNumbersBytes    = 1 << 20
-	MaxNumberNameBytes = 200
+	maxNumbersBytes    = 1 << 20
+	maxNumberNameBytes = 200
 )
 
 // decimal leaves out what else Go would parse: NaN, Inf, hexadecimal and underscores.
@@ -28,12 +28,12 @@ var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 // AddNumbers reads lines of `name value` or `name = value`, or a flat JSON object.
 // What is wrong becomes a problem that names the line, and the other numbers are kept.
 func (c *Collector) AddNumbers(file io.Reader) {
-	data, err := readText(file, MaxNumbersBytes)
+	data, err := readText(file, maxNumbersBytes)
 	switch {
 	case err != nil:
 		c.AddProblem("numbers: " + err.Error())
-	case len(data) > MaxNumbersBytes:
-		c.AddProblem(fmt.Sprintf("numbers: the file is larger than the limit of %d MiB", MaxNumbersBytes>>20))
+	case len(data) > maxNumbersBytes:
+		c.AddProblem(fmt.Sprintf("numbers: the file is larger than the limit of %d MiB", maxNumbersBytes>>20))
 	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
 		c.addJSONNumbers(data)
 	default:
@@ -109,21 +109,21 @@ func (c *Collector) addJSONNumbers(data []byte) {
 
 // addNumber quotes source in a problem. It is neither split nor escaped, so that a secret in it can be masked.
 func (c *Collector) addNumber(name, text, source string, line int) {
-	name = safetext.OneLine(termtext.Plain(name), MaxNumbersBytes)
+	name = safetext.OneLine(termtext.Plain(name), maxNumbersBytes)
 	value, err := strconv.ParseFloat(text, 64)
 	earlier, repeated := c.results.Numbers[name]
 	var problem string
 	switch {
 	case name == "" || text == "":
 		problem = "write a name and a number, as in `peak memory = 1200`"
-	case len(name) > MaxNumberNameBytes:
-		problem = fmt.Sprintf("the name is longer than the limit of %d bytes", MaxNumberNameBytes)
+	case len(name) > maxNumberNameBytes:
+		problem = fmt.Sprintf("the name is longer than the limit of %d bytes", maxNumberNameBytes)
 	case err != nil || !decimal.MatchString(text) || math.IsInf(value, 0):
 		problem = "the value is not a finite number such as 1200 or 1.5e3, and a unit belongs in the name: " + source
 	case repeated && earlier != value:
 		problem = "the name was given before, with another value: " + source
-	case !repeated && len(c.results.Numbers) == MaxNumbers:
-		problem = fmt.Sprintf("there are more than the limit of %d numbers", MaxNumbers)
+	case !repeated && len(c.results.Numbers) == maxNumbers:
+		problem = fmt.Sprintf("there are more than the limit of %d numbers", maxNumbers)
 	default:
 		if c.results.Numbers == nil {
 			c.results.Numbers = map[string]float64{}

@@ -14,20 +14,20 @@ import (
 
 // Limits on what is read. Past one the file is refused, except that a line is cut.
 const (
-	MaxReportBytes = 1 << 30
-	MaxTests       = 1_000_000
-	MaxDepth       = 100
-	// MaxTextBytes holds for one tag or one text of an XML file.
-	MaxTextBytes = 16 << 20
-	MaxLineBytes = 64 << 10
+	maxReportBytes = 1 << 30
+	maxTests       = 1_000_000
+	maxDepth       = 100
+	// maxTextBytes holds for one tag or one text of an XML file.
+	maxTextBytes = 16 << 20
+	maxLineBytes = 64 << 10
 	// maxRunning is how many tests may have begun and not ended.
 	maxRunning = 100_000
 )
 
 var (
 	errEmpty       = errors.New("the file is empty")
-	errTooLarge    = fmt.Errorf("the file is larger than the limit of %d GiB", MaxReportBytes>>30)
-	errTooMany     = fmt.Errorf("the file has more than the limit of %d tests", MaxTests)
+	errTooLarge    = fmt.Errorf("the file is larger than the limit of %d GiB", maxReportBytes>>30)
+	errTooMany     = fmt.Errorf("the file has more than the limit of %d tests", maxTests)
 	errTooManyOpen = fmt.Errorf("more than the limit of %d tests run at once", maxRunning)
 )
 
@@ -91,11 +91,11 @@ func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
 	if tooLarge(file) {
 		return Summary{}, errTooLarge
 	}
-	in, err := decoded(&limited{file: file, left: MaxReportBytes})
+	in, err := decoded(&limited{file: file, left: maxReportBytes})
 	if err != nil {
 		return Summary{}, err
 	}
-	head, err := in.Peek(MaxLineBytes)
+	head, err := in.Peek(maxLineBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return Summary{}, err
 	}
@@ -137,7 +137,7 @@ type tally struct {
 }
 
 func (t *tally) add(test string, status Status, finding Finding) {
-	if t.Tests() == MaxTests {
+	if t.Tests() == maxTests {
 		t.err = errTooMany
 		return
 	}

@@ -193,16 +193,16 @@ func TestEncodingsAndLimits(t *testing.T) {
 	if got := describe(reader, strings.NewReader("1..1\rok 1\r")); got != "passed test 1" {
 		t.Errorf("carriage returns alone gave %q", got)
 	}
-	long := strings.Repeat("x", 3*MaxLineBytes)
+	long := strings.Repeat("x", 3*maxLineBytes)
 	for text, want := range map[string]string{
 		"<?xml version='1.0' encoding='ISO-8859-1'?><testcase name='caf\xe9'/>": "passed café",
 		"<testcase name='caf\xe9'/>":                                                "passed caf\ufffd",
 		"<?xml version='1.0' encoding='nine'?><testcase/>":                          `error: the encoding "nine" is unknown; write the report in UTF-8`,
 		"\x1f\x8b\x08\x00":                                                          "error: the file is compressed; leave it as plain text",
-		strings.Repeat("<testsuite>", MaxDepth+1):                                   "error: line 1: elements are nested deeper than the limit of 100",
+		strings.Repeat("<testsuite>", maxDepth+1):                                   "error: line 1: elements are nested deeper than the limit of 100",
 		"<testsuite>" + strings.Repeat(long, 86):                                    "error: line 1: a tag or a text is longer than the limit of 16 MiB",
 		"[ RUN      ] A.b\n" + long + "\nOSError: 1":                                "errored A.b @3 OSError: 1",
-		"[ RUN      ] A.b\n" + strings.Repeat("50%\r", MaxLineBytes) + "OSError: 1": "errored A.b @2 OSError: 1",
+		"[ RUN      ] A.b\n" + strings.Repeat("50%\r", maxLineBytes) + "OSError: 1": "errored A.b @2 OSError: 1",
 	} {
 		if got := describe(reader, strings.NewReader(text)); got != want {
 			t.Errorf("%.60q: got %.200q, want %q", text, got, want)
@@ -211,11 +211,11 @@ func TestEncodingsAndLimits(t *testing.T) {
 	if _, err := io.ReadAll(&limited{file: strings.NewReader("four"), left: 3}); err == nil {
 		t.Error("a stream past its limit was read")
 	}
-	full := tally{Summary: Summary{Counts: Counts{Passed: MaxTests}}}
+	full := tally{Summary: Summary{Counts: Counts{Passed: maxTests}}}
 	if full.add("one more", Passed, Finding{}); full.err == nil {
 		t.Error("a test past the limit was counted")
 	}
-	if a, b := testName(long+"a"), testName(long+"b"); a == b || len(a) > MaxTestBytes {
+	if a, b := testName(long+"a"), testName(long+"b"); a == b || len(a) > maxTestBytes {
 		t.Errorf("long names became %q and %q", a, b)
 	}
 }

@@ -21,8 +21,8 @@ const (
 
 // Limits on the text of a Finding. Longer text is cut.
 const (
-	MaxTestBytes     = 500
-	MaxHeadlineBytes = 500
+	maxTestBytes     = 500
+	maxHeadlineBytes = 500
 	MaxExcerptBytes  = 2000
 )
 

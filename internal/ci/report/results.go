@@ -3,7 +3,7 @@ package report
 // Limits on Results. Counts and Passed stay whole where Failures is cut.
 const (
 	MaxFailures     = 1000
-	MaxNumbers      = 1000
+	maxNumbers      = 1000
 	MaxSummaryBytes = 32 << 10
 )
 

@@ -175,10 +175,10 @@ func (r *Reader) classify(line string, floor rank) (rank, string) {
 	if set == 0 || matches(r.noise) {
 		return rankNone, line
 	}
-	if first > MaxHeadlineBytes-100 {
+	if first > maxHeadlineBytes-100 {
 		line = safetext.Ellipsis + strings.ToValidUTF8(line[first-100:], "")
 	}
-	line = safetext.Cut(line, 2*MaxHeadlineBytes)
+	line = safetext.Cut(line, 2*maxHeadlineBytes)
 	return rankBy(set, line, floor), line
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // asHeadline makes one line of a program's output.
-func asHeadline(text string) string { return safetext.OneLine(termtext.Plain(text), MaxHeadlineBytes) }
+func asHeadline(text string) string { return safetext.OneLine(termtext.Plain(text), maxHeadlineBytes) }
 
 // testName keeps names apart that differ only past the limit.
 func testName(name string) string {
@@ -18,11 +18,11 @@ func testName(name string) string {
 	if name == "" {
 		return "(unnamed)"
 	}
-	if len(name) <= MaxTestBytes {
+	if len(name) <= maxTestBytes {
 		return name
 	}
 	suffix := fmt.Sprintf("%016x", digest(name))
-	return safetext.Cut(name, MaxTestBytes-len(suffix)) + suffix
+	return safetext.Cut(name, maxTestBytes-len(suffix)) + suffix
 }
 
 // leading is the length of the run of these characters with which text starts.

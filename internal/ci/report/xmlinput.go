@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,7 +17,7 @@ import (
 const escapeSymbol = "␛"
 
 var (
-	errLongText = fmt.Errorf("a tag or a text is longer than the limit of %d MiB", MaxTextBytes>>20)
+	errLongText = fmt.Errorf("a tag or a text is longer than the limit of %d MiB", maxTextBytes>>20)
 
 	xmlDeclaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*\?>`)
 	xmlEncoding    = regexp.MustCompile(`encoding\s*=\s*["']([^"']+)`)
@@ -59,7 +58,7 @@ func forbidden(r rune) bool {
 // ReadByte is all that the decoder calls.
 func (x *xmlInput) ReadByte() (byte, error) {
 	for x.pending == "" {
-		if x.inToken++; x.inToken > MaxTextBytes {
+		if x.inToken++; x.inToken > maxTextBytes {
 			return 0, errLongText
 		}
 		c, err := x.in.ReadByte()
@@ -119,7 +118,5 @@ func (x *xmlInput) Read(p []byte) (int, error) {
 	p[0] = c
 	return 1, nil
 }
-
-var _ io.ByteReader = (*xmlInput)(nil)
 
 func xmlText(text string) string { return strings.ReplaceAll(text, escapeSymbol, "\x1b") }

@@ -314,7 +314,7 @@ func TestOverrideReasons(t *testing.T) {
 	}
 }
 
-func TestNothingIsDroppedInSilence(t *testing.T) {
+func TestWhatIsDroppedIsListed(t *testing.T) {
 	const lab = "repos/laser_lab/pulse_check/"
 	i := load(t, checkout(t, edits{lab + "gpu_flavors.txt": "nvidia_a2", lab + "l2.json": "{}", lab + "repo_config.py+": "IGNORE_ISSUES = [1]"}), "laser-lab/pulse-check")
 	i.expectNotes(t, lab+"gpu_flavors.txt:1: this file", lab+"l2.json:1: cms-bot takes", lab+"repo_config.py:12: IGNORE_ISSUES is not carried over")

@@ -124,7 +124,7 @@ func (m *importer) noteOtherVariables() {
 	}
 }
 
-// noteMissing tells of what every checkout has, as a lost or emptied file would else pass in silence.
+// noteMissing reports the absence of what every checkout has, so that a lost or emptied file is noticed.
 func (m *importer) noteMissing() {
 	missing := func(in modules, usual string, names ...string) {
 		at := top(usual)

@@ -131,7 +131,7 @@ func (m *importer) releasePolicy(builds []buildLine) releasePolicy {
 	m.readClosed(&p, known)
 	// The development release's branch takes no pull requests either.
 	if development := m.get(m.releases, "CMSSW_DEVEL_BRANCH"); development != nil && p.development == "" {
-		m.doubtClosed(&p, development)
+		m.closedUnknown(&p, development)
 	}
 	m.readManagers(&p, known)
 	return p
@@ -153,11 +153,11 @@ func (m *importer) readClosed(p *releasePolicy, known []string) {
 		})
 	}
 	if !complete {
-		m.doubtClosed(p, list)
+		m.closedUnknown(p, list)
 	}
 }
 
-func (m *importer) doubtClosed(p *releasePolicy, cause pydata.Value) {
+func (m *importer) closedUnknown(p *releasePolicy, cause pydata.Value) {
 	p.closedUnknown = true
 	m.alarm(cause.Where(), "not all closed branches are known, so no open branch but %s is managed, and nothing merges by itself; mend the lines and import again", trunk)
 }

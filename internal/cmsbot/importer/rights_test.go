@@ -129,7 +129,7 @@ func TestAFileThatIsALinkSavedAsTextIsNotTakenForEmpty(t *testing.T) {
 	}
 }
 
-func TestAShortModuleThatCannotBeReadSpoilsOnlyItsOwnNames(t *testing.T) {
+func TestAShortModuleThatCannotBeReadAffectsOnlyItsOwnNames(t *testing.T) {
 	for _, text := range []string{"KEY = lambda x: x", "class Oops(Exception): pass", "class Oops: pass", `"""Nothing yet."""`} {
 		i := load(t, checkout(t, edits{"extra.py": text, "categories.py+": "from extra import *"}), "")
 		expect(t, "owners beside "+text, i.OwnersOf("FWCore/Framework/a"), "[core]")
@@ -141,7 +141,7 @@ func TestEmptiedFilesAreListed(t *testing.T) {
 	i.expectNotes(t, "categories.py:1: CMSSW_L2 is missing", "config.map:1: the file is missing or empty", "l2.json:1: IMPORTANT: cannot read the whole file")
 }
 
-func TestTheReleaseSignatureIsNeverLostInSilence(t *testing.T) {
+func TestTheReleaseSignatureIsNeverLostWithoutANote(t *testing.T) {
 	changes := edits{"categories.py+": `EXTERNAL_REPOS = ["elsewhere"]`}
 	i := load(t, checkout(t, changes), "")
 	expect(t, "as under cms-bot", i.ReleaseCategory, "")

@@ -48,7 +48,7 @@ func (r *Reader) call(s *scope, e *expr) Value {
 			what += " of " + target.text
 		}
 		result = r.unreadable(e.at, what, "", args...)
-		r.spoil(e.at, args...)
+		r.invalidate(e.at, args...)
 	}
 	return result
 }
@@ -163,8 +163,8 @@ func (r *Reader) construct(at Pos, name string, args []Value) Value {
 func (r *Reader) sort(list *List) {
 	r.spend(4 * len(list.Items))
 	_, allText := textsOf(list.Items)
-	_, doubted := r.doubted()
-	if list.shuffled = !allText || doubted; allText {
+	_, uncertain := r.uncertainAt()
+	if list.shuffled = !allText || uncertain; allText {
 		slices.SortStableFunc(list.Items, func(a, b Value) int { return strings.Compare(a.(Str).Text, b.(Str).Text) })
 	}
 }
@@ -250,7 +250,7 @@ func (r *Reader) onDict(at Pos, dict *Dict, name string, args []Value) Value {
 func (r *Reader) entries(at Pos, dict *Dict, withKeys bool) *List {
 	var items []Value
 	for _, entry := range dict.Entries {
-		if withKeys && !entry.doubtful {
+		if withKeys && !entry.uncertain {
 			items = append(items, r.newList(at, tupleList, []Value{entry.Key, entry.Value}))
 		} else {
 			items = append(items, entry.Value)

@@ -55,7 +55,7 @@ func (r *Reader) contains(at Pos, container, item Value) Value {
 	case *Dict:
 		switch entry := c.byKey[id]; {
 		case !simple:
-		case entry != nil && entry.doubtful:
+		case entry != nil && entry.uncertain:
 			return &Unknown{Pos: entry.Value.Where()}
 		case entry == nil && len(c.Others) > 0:
 			return &Unknown{Pos: c.Others[0].Where()}
@@ -135,7 +135,7 @@ func position(bound Value, omitted, length int) (at int, known bool) {
 
 func (r *Reader) extend(list, more *List) {
 	items := more.Items
-	if at, doubted := r.doubted(); doubted {
+	if at, uncertain := r.uncertainAt(); uncertain {
 		items = []Value{&Unknown{at, slices.Clone(items)}}
 	}
 	list.Items, list.shuffled = append(list.Items, items...), list.shuffled || more.shuffled
@@ -166,7 +166,7 @@ func (r *Reader) discard(at Pos, list, unwanted *List) {
 			return
 		}
 		i := r.find(list, item)
-		if cause, doubted := r.doubted(); i >= 0 && doubted {
+		if cause, uncertain := r.uncertainAt(); i >= 0 && uncertain {
 			list.Items[i] = r.weaken(cause, item, nil)
 		} else if i >= 0 {
 			list.Items = slices.Delete(list.Items, i, i+1)
@@ -177,21 +177,21 @@ func (r *Reader) discard(at Pos, list, unwanted *List) {
 func (r *Reader) setItem(at Pos, container, key, value Value) {
 	dict, ok := container.(*Dict)
 	if !ok {
-		r.spoil(r.unknownFrom(at, "this assignment", container).Pos, container, value)
+		r.invalidate(r.unknownFrom(at, "this assignment", container).Pos, container, value)
 		return
 	}
-	cause, doubted := r.doubted()
+	cause, uncertain := r.uncertainAt()
 	id, simple := r.identify(key)
 	switch entry := dict.byKey[id]; {
 	case entry == nil && slices.Contains(r.absent, absentKey{key, dict}):
 		dict.Others = append(dict.Others, value)
-	case !simple || !doubted:
+	case !simple || !uncertain:
 		r.put(dict, key, value)
 	case entry != nil:
 		entry.Value = r.weaken(cause, entry.Value, value)
 	default:
 		r.put(dict, key, &Unknown{cause, []Value{value}})
-		dict.byKey[id].doubtful = true
+		dict.byKey[id].uncertain = true
 	}
 }
 
@@ -213,8 +213,8 @@ func (r *Reader) put(dict *Dict, key, value Value) {
 	if dict.byKey[id] == nil {
 		dict.byKey[id] = &Entry{}
 		dict.Entries = append(dict.Entries, dict.byKey[id])
-	} else if entry := dict.byKey[id]; entry.doubtful {
-		// The key stands here or at the end, so it stays in doubt.
+	} else if entry := dict.byKey[id]; entry.uncertain {
+		// The key stands here or at the end, so it stays uncertain.
 		entry.Value = &Unknown{entry.Value.Where(), []Value{entry.Value, value}}
 		return
 	}
@@ -225,8 +225,8 @@ func (r *Reader) put(dict *Dict, key, value Value) {
 func (r *Reader) removeKey(dict *Dict, key Value) bool {
 	id, simple := r.identify(key)
 	entry := dict.byKey[id]
-	if cause, doubted := r.doubted(); entry != nil && doubted {
-		entry.Value, entry.doubtful = r.weaken(cause, entry.Value, nil), true
+	if cause, uncertain := r.uncertainAt(); entry != nil && uncertain {
+		entry.Value, entry.uncertain = r.weaken(cause, entry.Value, nil), true
 	} else if entry != nil {
 		r.spend(len(dict.Entries) / 4)
 		dict.Entries = slices.DeleteFunc(dict.Entries, func(e *Entry) bool { return e == entry })
@@ -247,7 +247,7 @@ func (r *Reader) merge(at Pos, dict, more *Dict) {
 			r.setItem(at, dict, entry.Key, entry.Value)
 			return onward
 		}
-		if entry.doubtful {
+		if entry.uncertain {
 			r.perhaps(entry.Value.Where(), set)
 		} else {
 			set()

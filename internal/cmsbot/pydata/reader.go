@@ -44,7 +44,7 @@ type Reader struct {
 	err          error
 	steps, depth int
 	at           Pos
-	doubt
+	uncertainty
 }
 
 // Module is a file that was read.

@@ -2,7 +2,7 @@ package pydata
 
 import "slices"
 
-// flow is how a statement ends. Among those in doubt, a greater one skips more.
+// flow is how a statement ends. Among uncertain ones, a greater one skips more.
 type flow int
 
 const (
@@ -120,7 +120,7 @@ func (r *Reader) assign(s *scope, target *expr, value Value) {
 			r.bind(module.scope, target.text, value)
 			return
 		}
-		r.spoil(r.unreadable(target.at, "this assignment", "").Pos, owner, value)
+		r.invalidate(r.unreadable(target.at, "this assignment", "").Pos, owner, value)
 	default:
 		r.unreadable(target.at, "this assignment", "")
 	}
@@ -144,7 +144,7 @@ func (r *Reader) update(s *scope, st *stmt) {
 		r.assign(s, st.targets[0], r.binary(st.at, st.text, before, operand))
 	default:
 		result := r.unknownFrom(st.at, "this use of "+st.text+"=", before, operand)
-		r.spoil(st.at, before)
+		r.invalidate(st.at, before)
 		r.assign(s, st.targets[0], result)
 	}
 }
@@ -158,7 +158,7 @@ func (r *Reader) remove(s *scope, target *expr) {
 	case indexExpr:
 		owner, key := r.evaluate(s, target.parts[0]), r.evaluate(s, target.parts[1])
 		if dict, ok := owner.(*Dict); !ok || !r.removeKey(dict, key) {
-			r.spoil(r.unknownFrom(target.at, "this del", key, owner).Pos, owner)
+			r.invalidate(r.unknownFrom(target.at, "this del", key, owner).Pos, owner)
 		}
 	default:
 		r.assign(s, target, &Unknown{Pos: target.at})
@@ -204,11 +204,11 @@ func (r *Reader) loop(s *scope, st *stmt) flow {
 	length, worst := len(items.Items), onward
 	for _, item := range slices.Clone(items.Items) {
 		var result flow
-		settled := true
+		stable := true
 		switch {
 		case firstUnknown(item) != nil:
 			// It stands for many items, so two loops over it do not hold the same one.
-			result, settled = r.repeatedly(item.Where(), func() flow { return round(&Unknown{item.Where(), []Value{item}}) })
+			result, stable = r.repeatedly(item.Where(), func() flow { return round(&Unknown{item.Where(), []Value{item}}) })
 		case worst >= mayBreak || shuffled:
 			result = r.perhaps(st.at, func() flow { return round(item) })
 		default:
@@ -221,9 +221,9 @@ func (r *Reader) loop(s *scope, st *stmt) flow {
 			return returned
 		}
 		worst = max(worst, result.possible())
-		if !settled || len(items.Items) != length && firstUnknown(item) == nil {
+		if !stable || len(items.Items) != length && firstUnknown(item) == nil {
 			// It changes the list that it walks, or does something new in every round.
-			r.spoil(st.at, s.values[collected])
+			r.invalidate(st.at, s.values[collected])
 			return r.skip(s, st)
 		}
 	}

@@ -93,7 +93,7 @@ type Dict struct {
 // Entry is one key of a Dict. If the key may be absent, the value is Unknown.
 type Entry struct {
 	Key, Value Value
-	doubtful   bool
+	uncertain  bool
 }
 
 // Function is a def, which Reader.Call works through.
@@ -190,7 +190,7 @@ func truth(v Value) (isTrue, known bool) {
 func (d *Dict) keys() []Value {
 	var keys []Value
 	for _, entry := range d.Entries {
-		if entry.doubtful {
+		if entry.uncertain {
 			keys = append(keys, &Unknown{Pos: entry.Value.Where()})
 		} else {
 			keys = append(keys, entry.Key)
@@ -207,7 +207,7 @@ func (d *Dict) keys() []Value {
 func (d *Dict) rest() *Unknown {
 	values := slices.Clone(d.Others)
 	for _, entry := range d.Entries {
-		if entry.doubtful {
+		if entry.uncertain {
 			values = append(values, entry.Value)
 		}
 	}

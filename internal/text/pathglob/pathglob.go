@@ -191,8 +191,8 @@ var (
 	separator = regexp.MustCompile(`\\([\pL\pN_]|$)`)
 	// escape is a backslash that no name starts after, or a class of a regular expression.
 	escape = regexp.MustCompile(`\\([\])}]|[dsw][+*{])`)
-	// doubtful can be either: src\*.c, or app\[id].
-	doubtful = regexp.MustCompile(`^[^/]*[^/\\]\\[*\[{(][^/]*$`)
+	// ambiguous can be either: src\*.c, or app\[id].
+	ambiguous = regexp.MustCompile(`^[^/]*[^/\\]\\[*\[{(][^/]*$`)
 )
 
 // Slashes rewrites a path from Windows with "/". It refuses one whose backslashes may as well be escapes.
@@ -204,7 +204,7 @@ func Slashes(written string) (string, error) {
 	switch {
 	case separates && !escapes:
 		return strings.ReplaceAll(written, `\`, "/"), nil
-	case separates, !escapes && doubtful.MatchString(written):
+	case separates, !escapes && ambiguous.MatchString(written):
 		return "", errors.New(`its "\" may separate directories or escape a character, so separate directories with "/"`)
 	}
 	return written, nil

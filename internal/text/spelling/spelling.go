@@ -12,7 +12,7 @@ import (
 const maxWord = 256
 
 // Closest returns the choice nearest to word, ignoring case, if it is near
-// enough to be a slip of the fingers. The earlier choice wins a tie.
+// enough to be a typo. The earlier choice wins a tie.
 func Closest(word string, choices []string) (string, bool) {
 	if word == "" || len(word) > maxWord {
 		return "", false
@@ -21,7 +21,7 @@ func Closest(word string, choices []string) (string, bool) {
 	best, bestDistance, found := "", 0, false
 	for _, choice := range choices {
 		choiceLength := utf8.RuneCountInString(choice)
-		allowed := slipsAllowed(max(length, choiceLength))
+		allowed := typosAllowed(max(length, choiceLength))
 		if max(length-choiceLength, choiceLength-length) > allowed {
 			continue
 		}
@@ -32,8 +32,8 @@ func Closest(word string, choices []string) (string, bool) {
 	return best, found
 }
 
-// slipsAllowed grows with the word, since any two short words are near each other.
-func slipsAllowed(length int) int {
+// typosAllowed grows with the word, since any two short words are near each other.
+func typosAllowed(length int) int {
 	switch {
 	case length <= 2:
 		return 0

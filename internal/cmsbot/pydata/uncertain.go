@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// doubt is what a Reader knows of code that may or may not run.
-type doubt struct {
-	// branches are the doubtful stretches of code under way, outermost first.
+// uncertainty is what a Reader knows of code that may or may not run.
+type uncertainty struct {
+	// branches are the uncertain stretches of code under way, outermost first.
 	branches []*branch
 	// absent are keys that the ifs under way have found missing from a dictionary.
 	absent []absentKey
@@ -65,8 +65,8 @@ func either(at Pos, a, b Value) Value {
 	return &Unknown{at, []Value{a, b}}
 }
 
-// doubted returns the line on which the running code depends, if it may not run.
-func (r *Reader) doubted() (at Pos, isDoubted bool) {
+// uncertainAt returns the line on which the running code depends, if it may not run.
+func (r *Reader) uncertainAt() (at Pos, uncertain bool) {
 	if len(r.branches) == 0 {
 		return Pos{}, false
 	}
@@ -97,7 +97,7 @@ func (r *Reader) weaken(at Pos, before, after Value) Value {
 }
 
 // repeatedly works through code that runs any number of times, until a round loses nothing more.
-func (r *Reader) repeatedly(at Pos, code func() flow) (result flow, settled bool) {
+func (r *Reader) repeatedly(at Pos, code func() flow) (result flow, stable bool) {
 	const leastRounds, mostRounds = 3, 5
 	for round := 1; round <= mostRounds; round++ {
 		before := r.losses
@@ -154,8 +154,8 @@ func held(v Value) []Value {
 	return nil
 }
 
-// spoil takes it that the statement at a line did anything at all to values.
-func (r *Reader) spoil(at Pos, values ...Value) {
+// invalidate takes it that the statement at a line did anything at all to values.
+func (r *Reader) invalidate(at Pos, values ...Value) {
 	r.enter(at)
 	defer r.leave()
 	for _, v := range r.reachable(values...) {
@@ -164,7 +164,7 @@ func (r *Reader) spoil(at Pos, values ...Value) {
 			r.forgetItems(at, v)
 		case *Dict:
 			for _, entry := range v.Entries {
-				entry.Value, entry.doubtful = r.weaken(at, entry.Value, nil), true
+				entry.Value, entry.uncertain = r.weaken(at, entry.Value, nil), true
 			}
 			v.Others = []Value{&Unknown{at, v.Others}}
 		case *Module:
@@ -172,7 +172,7 @@ func (r *Reader) spoil(at Pos, values ...Value) {
 				r.forgetAll(v.scope, &Unknown{Pos: at})
 			}
 		case *Function:
-			// Whoever has a function may call it. One that names itself is spoilt once.
+			// Whoever has a function may call it. One that names itself is invalidated once.
 			if def := v.def; def != nil {
 				v.def = nil
 				r.forgetWords(v.scope, at, def.words())
@@ -198,12 +198,12 @@ func (r *Reader) forgetWords(s *scope, at Pos, words []string) {
 	for _, word := range words {
 		before := s.lookup(word)
 		if module := r.modules[word]; module != nil && slices.Contains(words, "import") {
-			r.spoil(at, module)
+			r.invalidate(at, module)
 		}
 		if _, isPythons := before.(builtin); isPythons || before == nil && isBuiltin(word) {
 			continue
 		}
-		r.spoil(at, before)
+		r.invalidate(at, before)
 		r.bind(s, word, &Unknown{at, []Value{before}})
 		if slices.Contains(words, "global") {
 			r.bind(s.module.scope, word, &Unknown{at, []Value{before}})
@@ -218,7 +218,7 @@ func (r *Reader) forgetAll(s *scope, cause *Unknown) {
 		for _, name := range slices.Sorted(maps.Keys(s.values)) {
 			if before := s.values[name]; !strings.HasPrefix(name, "__") {
 				r.bind(s, name, &Unknown{cause.Pos, []Value{before}})
-				r.spoil(cause.Pos, before)
+				r.invalidate(cause.Pos, before)
 			}
 		}
 	}

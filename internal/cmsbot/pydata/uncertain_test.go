@@ -44,7 +44,7 @@ func inputs(random *rand.Rand) string {
 	return fmt.Sprintf("C = %d\nK = '%c'\nL = %s\n", random.IntN(2), 'a'+random.IntN(4), []string{"[]", "['a']", "['c', 'b', 'd']"}[random.IntN(3)])
 }
 
-// allows tells whether what was concluded in doubt is true of a value.
+// allows tells whether what was concluded without the inputs is true of a value.
 func allows(concluded, actual Value) bool {
 	switch c := concluded.(type) {
 	case *Unknown:
@@ -58,7 +58,7 @@ func allows(concluded, actual Value) bool {
 	case *Dict:
 		dict, ok := actual.(*Dict)
 		wrong := func(e *Entry) bool {
-			return !e.doubtful && dict.Get(show(e.Key)) == nil || !allows(e.Value, dict.Get(show(e.Key)))
+			return !e.uncertain && dict.Get(show(e.Key)) == nil || !allows(e.Value, dict.Get(show(e.Key)))
 		}
 		unexpected := func(e *Entry) bool { return c.Get(show(e.Key)) == nil && len(c.Others) == 0 }
 		return ok && !slices.ContainsFunc(c.Entries, wrong) && !slices.ContainsFunc(dict.Entries, unexpected)
@@ -72,19 +72,19 @@ func TestConclusionsHoldWhateverTheUnknownsAre(t *testing.T) {
 	for seed := range uint64(programs) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		source := programStart + program(random, 0, false) + "\n" + program(random, 0, false)
-		doubted, _, err := read("from missing import C, K, L\n"+source, nil)
+		partial, _, err := read("from missing import C, K, L\n"+source, nil)
 		if err != nil {
 			t.Fatalf("seed %d: %v in\n%s", seed, err, source)
 		}
-		if strings.ContainsAny(show(doubted.Get("A")), "abcde") {
+		if strings.ContainsAny(show(partial.Get("A")), "abcde") {
 			informative++
 		}
 		for range 4 {
 			given := inputs(random)
 			actual, reports, err := read(given+source, nil)
 			for _, name := range []string{"A", "B", "D", "n"} {
-				if err != nil || len(reports) > 0 || !allows(doubted.Get(name), actual.Get(name)) {
-					t.Fatalf("seed %d:\n%s%s\n%s is %s, but without the inputs %s (%v, %q)", seed, given, source, name, show(actual.Get(name)), show(doubted.Get(name)), err, reports)
+				if err != nil || len(reports) > 0 || !allows(partial.Get(name), actual.Get(name)) {
+					t.Fatalf("seed %d:\n%s%s\n%s is %s, but without the inputs %s (%v, %q)", seed, given, source, name, show(actual.Get(name)), show(partial.Get(name)), err, reports)
 				}
 			}
 		}
