@@ -63,7 +63,7 @@ linters:
             - {pkg: github.com/google/go-github, desc: go through internal/server/forge}
             - {pkg: github.com/bradleyfalzon/ghinstallation, desc: go through internal/server/forge}
         only-store-speaks-sql:
-          files: ["$all", "!**/internal/server/store/**", "!$test"]
+          files: ["$all", "!**/internal/server/store/**", "!**/internal/test/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: go through internal/server/store}
         stand-in-is-independent:
@@ -81,6 +81,6 @@ linters:
             - {pkg: github.com/pleasetest/pleasetest/internal/server/queue, desc: runners have no database}
             - {pkg: github.com/pleasetest/pleasetest/internal/server/forge, desc: runners have no App key}
         bot-is-on-top:
-          files: ["**/internal/**", "!**/internal/sim/replay/**", "!**/internal/sim/demo/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/sim/replay/**", "!**/internal/sim/demo/**", "!**/internal/test/**", "!$test"]
           deny:
             - {pkg: github.com/pleasetest/pleasetest/bot, desc: "only cmd, replay and demo import bot"}

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"database/sql"
@@ -12,9 +12,14 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func (w takeover) refusal(client *api.Client, method, path string) string {
+// maxRepairs is how often labels that cms-bot changes are put back.
+const maxRepairs = 3
+
+func refusal(w harness.Takeover, client *api.Client, method, path string) string {
 	w.Helper()
 	_, err := api.Call[api.Adoption](w.Context(), client, method, path, nil)
 	refused, ok := errors.AsType[*api.Error](err)
@@ -25,194 +30,194 @@ func (w takeover) refusal(client *api.Client, method, path string) string {
 }
 
 // countCommits returns a function whose result changes whenever the bot stores anything.
-func (w takeover) countCommits() func() int {
-	db := must(sql.Open("sqlite", w.options.Database))
-	conn := must(db.Conn(w.Context()))
-	w.Cleanup(func() { w.ok(errors.Join(conn.Close(), db.Close())) })
+func countCommits(w harness.Takeover) func() int {
+	db := must.Get(sql.Open("sqlite", w.Options.Database))
+	conn := must.Get(db.Conn(w.Context()))
+	w.Cleanup(func() { w.OK(errors.Join(conn.Close(), db.Close())) })
 	return func() (version int) {
-		w.ok(conn.QueryRowContext(w.Context(), "PRAGMA data_version").Scan(&version))
+		w.OK(conn.QueryRowContext(w.Context(), "PRAGMA data_version").Scan(&version))
 		return version
 	}
 }
 
 func TestAdoptionIsRefusedWithTheFix(t *testing.T) {
 	w := newTakeover(t)
-	w.contains(w.refusal(api.NewClient(publicURL, "", w), http.MethodPost, adoptionPath), "401 this needs an admin's token")
-	w.contains(w.refusal(w.admin, http.MethodPost, "adoptions/acme/gadgets"), `404 "acme/gadgets" is not served`)
-	w.contains(w.refusal(w.admin, http.MethodGet, adoptionPath+"/1"), "409 acme/widgets has not been adopted")
-	w.github.FailNext(http.MethodGet, "/issues", fakegithub.Fault{})
-	w.contains(w.refusal(w.admin, http.MethodPost, adoptionPath), "502 GitHub did not list the open threads")
-	w.github.FailNext(http.MethodGet, "/app/installations", fakegithub.Fault{})
-	w.contains(w.refusal(w.admin, http.MethodPost, adoptionPath), "502 GitHub did not list the App's permissions")
+	w.Contains(refusal(w, api.NewClient(harness.PublicURL, "", w), http.MethodPost, harness.AdoptionPath), "401 this needs an admin's token")
+	w.Contains(refusal(w, w.Admin, http.MethodPost, "adoptions/acme/gadgets"), `404 "acme/gadgets" is not served`)
+	w.Contains(refusal(w, w.Admin, http.MethodGet, harness.AdoptionPath+"/1"), "409 acme/widgets has not been adopted")
+	w.GitHub.FailNext(http.MethodGet, "/issues", fakegithub.Fault{})
+	w.Contains(refusal(w, w.Admin, http.MethodPost, harness.AdoptionPath), "502 GitHub did not list the open threads")
+	w.GitHub.FailNext(http.MethodGet, "/app/installations", fakegithub.Fault{})
+	w.Contains(refusal(w, w.Admin, http.MethodPost, harness.AdoptionPath), "502 GitHub did not list the App's permissions")
 	for policy, want := range map[string]string{
-		adoptable + "shadow: true\n":                                       "remove `shadow` from the configuration",
-		strings.Replace(adoptable, formerBot, "misspelt-bot", 1):           "409 GitHub has no account misspelt-bot",
-		strings.Replace(adoptable, "cms_bot: {account: old-bot}\n", "", 1): "add `cms_bot",
+		harness.Adoptable + "shadow: true\n":                                       "remove `shadow` from the configuration",
+		strings.Replace(harness.Adoptable, harness.CMSBot, "misspelt-bot", 1):      "409 GitHub has no account misspelt-bot",
+		strings.Replace(harness.Adoptable, "cms_bot: {account: old-bot}\n", "", 1): "add `cms_bot",
 	} {
-		w.restart(policy)
-		w.contains(w.refusal(w.admin, http.MethodPost, adoptionPath), want)
+		w.Restart(policy)
+		w.Contains(refusal(w, w.Admin, http.MethodPost, harness.AdoptionPath), want)
 	}
 }
 
 func TestAdoptionWaitsForTheRightToWriteAndUsesItAtOnce(t *testing.T) {
-	uninstalled := newUninstalledWorld(t, adoptable)
-	uninstalled.installation = uninstalled.github.Install("acme", readOnly())
-	w := asTakeover(uninstalled)
-	pull := w.ready("orp")
-	w.settle()
-	w.sweep()
+	uninstalled := harness.NewUninstalled(t, harness.Adoptable)
+	uninstalled.Installation = uninstalled.GitHub.Install("acme", harness.ReadOnly())
+	w := harness.AsTakeover(uninstalled)
+	pull := w.ReadyPull("orp")
+	w.RunUntilIdle()
+	w.Sweep()
 	const lacking = "lacks pull_requests: write, issues: write, checks: write, contents: write"
-	w.contains(w.refusal(w.admin, http.MethodPost, adoptionPath), "409 in acme/widgets the App "+lacking)
-	listed := must(api.Call[api.Adoption](w.Context(), w.admin, http.MethodGet, adoptionPath, nil))
-	w.equal("adopted", listed.AdoptedAt.IsZero(), true)
-	w.contains(strings.Join(listed.Warnings, "\n"), lacking)
+	w.Contains(refusal(w, w.Admin, http.MethodPost, harness.AdoptionPath), "409 in acme/widgets the App "+lacking)
+	listed := must.Get(api.Call[api.Adoption](w.Context(), w.Admin, http.MethodGet, harness.AdoptionPath, nil))
+	w.Equal("adopted", listed.AdoptedAt.IsZero(), true)
+	w.Contains(strings.Join(listed.Warnings, "\n"), lacking)
 
 	// The token in hand was issued for reading, and has most of its hour left.
-	w.installation.Accept()
-	w.expectAbsent(strings.Join(w.adopt().Warnings, "\n"), "lacks")
-	pull.only(wording.KindStatus)
-	pull.expectReaction(pull.say("holder", "hold"), "+1")
+	w.Installation.Accept()
+	w.ExpectAbsent(strings.Join(w.Adopt().Warnings, "\n"), "lacks")
+	pull.OnlyComment(wording.KindStatus)
+	pull.ExpectReaction(pull.Say("holder", "hold"), "+1")
 
-	w.installation = w.github.Install("acme", readOnly())
-	w.settle()
-	w.sweep()
-	repeat := w.begin()
-	w.equal("repeated", repeat.Repeated, true)
-	w.contains(strings.Join(repeat.Warnings, "\n"), lacking)
+	w.Installation = w.GitHub.Install("acme", harness.ReadOnly())
+	w.RunUntilIdle()
+	w.Sweep()
+	repeat := w.BeginAdoption()
+	w.Equal("repeated", repeat.Repeated, true)
+	w.Contains(strings.Join(repeat.Warnings, "\n"), lacking)
 }
 
 func TestADryRunStoresAndWritesNothing(t *testing.T) {
 	w := newTakeover(t)
-	w.restart(adoptable + "shadow: true\n")
-	w.deaf = true
-	pull := w.old("main", "docs/a.md")
-	pull.write("writer", "+1")
-	pull.labelAsCMSBot("docs-approved tests-rejected hold")
-	pull.write("coordinator", "merge")
-	w.advance(time.Minute)
-	commits, mark := w.countCommits(), w.mark()
+	w.Restart(harness.Adoptable + "shadow: true\n")
+	w.DropWebhooks = true
+	pull := w.OldPull("main", "docs/a.md")
+	pull.Write("writer", "+1")
+	pull.LabelAsCMSBot("docs-approved tests-rejected hold")
+	pull.Write("coordinator", "merge")
+	w.Advance(time.Minute)
+	commits, mark := countCommits(w), w.RequestCount()
 	before := commits()
 
-	listed := must(api.Call[api.Adoption](w.Context(), w.admin, http.MethodGet, adoptionPath, nil))
-	preview := w.report(pull, "/preview")
-	w.equal("threads", listed.Numbers, []int{pull.Number()})
-	w.equal("adopted", listed.AdoptedAt.IsZero(), true)
-	w.equal("state", preview.State, api.AdoptionPreviewed)
-	w.equal("findings", len(preview.Findings), 4)
-	w.equal("commits", commits(), before)
-	for _, r := range w.github.Requests(mark) {
+	listed := must.Get(api.Call[api.Adoption](w.Context(), w.Admin, http.MethodGet, harness.AdoptionPath, nil))
+	preview := adoptionOf(w, pull, "/preview")
+	w.Equal("threads", listed.Numbers, []int{pull.Number()})
+	w.Equal("adopted", listed.AdoptedAt.IsZero(), true)
+	w.Equal("state", preview.State, api.AdoptionPreviewed)
+	w.Equal("findings", len(preview.Findings), 4)
+	w.Equal("commits", commits(), before)
+	for _, r := range w.GitHub.Requests(mark) {
 		if r.Method != http.MethodGet && !strings.HasSuffix(r.Route, "/access_tokens") {
 			t.Errorf("a dry run sent %s %s", r.Method, r.Path)
 		}
 	}
 
-	w.restart(adoptable)
-	w.adopt()
-	w.equal("the real findings", w.report(pull, "").Findings, preview.Findings)
-	w.equal("stored", commits() != before, true)
+	w.Restart(harness.Adoptable)
+	w.Adopt()
+	w.Equal("the real findings", adoptionOf(w, pull, "").Findings, preview.Findings)
+	w.Equal("stored", commits() != before, true)
 }
 
 func TestRepeatingAnAdoptionChangesNothing(t *testing.T) {
 	w := newTakeover(t)
-	pull := w.ready("orp")
-	first := w.adopt()
-	found := w.report(pull, "")
-	pull.pushLater("src/a.cc")
-	pull.say("holder", "hold")
-	w.deaf = true
-	w.ok(pull.AddLabels(formerBot, "core-approved", "orp-approved", "tests-approved"))
-	w.ok(pull.RemoveLabel("contributor", "hold"))
-	w.settle()
-	commits, writes := w.countCommits(), len(w.github.BotWrites(0))
+	pull := w.ReadyPull("orp")
+	first := w.Adopt()
+	found := adoptionOf(w, pull, "")
+	pushLater(pull, "src/a.cc")
+	pull.Say("holder", "hold")
+	w.DropWebhooks = true
+	w.OK(pull.AddLabels(harness.CMSBot, "core-approved", "orp-approved", "tests-approved"))
+	w.OK(pull.RemoveLabel("contributor", "hold"))
+	w.RunUntilIdle()
+	commits, writes := countCommits(w), len(w.GitHub.BotWrites(0))
 	before := commits()
 
-	again := w.adopt()
-	w.equal("repeated", []bool{first.Repeated, again.Repeated}, []bool{false, true})
-	w.equal("moment", again.AdoptedAt, first.AdoptedAt)
-	w.equal("report", w.report(pull, ""), found)
-	w.equal("commits", commits(), before)
-	w.equal("writes", len(w.github.BotWrites(0)), writes)
-	w.sweep()
-	pull.expectLabels("core-pending gpu-approved hold orp-pending pending-signatures tests-pending")
+	again := w.Adopt()
+	w.Equal("repeated", []bool{first.Repeated, again.Repeated}, []bool{false, true})
+	w.Equal("moment", again.AdoptedAt, first.AdoptedAt)
+	w.Equal("report", adoptionOf(w, pull, ""), found)
+	w.Equal("commits", commits(), before)
+	w.Equal("writes", len(w.GitHub.BotWrites(0)), writes)
+	w.Sweep()
+	pull.ExpectLabels("core-pending gpu-approved hold orp-pending pending-signatures tests-pending")
 }
 
 func TestAdoptingAgainAfterTurningBack(t *testing.T) {
 	w := newTakeover(t)
-	pull := w.ready("core", "orp")
-	w.adopt()
-	pull.say("core-signer", "+1")
-	w.restart(adoptable + "shadow: true\n")
-	pull.say("gpu-signer", "-1")
-	pull.labelAsCMSBot("core-approved gpu-rejected orp-pending tests-approved")
-	pull.say("coordinator", "merge")
-	w.restart(adoptable)
-	w.equal("repeated", w.adopt().Repeated, false)
-	pull.expectLabels("core-approved gpu-rejected orp-pending pending-signatures tests-approved")
-	pull.expectState("open")
+	pull := w.ReadyPull("core", "orp")
+	w.Adopt()
+	pull.Say("core-signer", "+1")
+	w.Restart(harness.Adoptable + "shadow: true\n")
+	pull.Say("gpu-signer", "-1")
+	pull.LabelAsCMSBot("core-approved gpu-rejected orp-pending tests-approved")
+	pull.Say("coordinator", "merge")
+	w.Restart(harness.Adoptable)
+	w.Equal("repeated", w.Adopt().Repeated, false)
+	pull.ExpectLabels("core-approved gpu-rejected orp-pending pending-signatures tests-approved")
+	pull.ExpectState("open")
 }
 
 func TestAdoptionOutlastsRateLimitsAndRestarts(t *testing.T) {
 	w := newTakeover(t)
-	w.deaf, w.troubled = true, true
-	var issues []thread
+	w.DropWebhooks, w.AllowErrors = true, true
+	var issues []harness.Thread
 	// More than a page.
 	for range 103 {
-		issue := thread{must(w.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "Broken"})), w.world}
-		w.ok(issue.AddLabels(formerBot, "core-approved", "fully-signed"))
+		issue := harness.Thread{must.Get(w.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "Broken"})), w.World}
+		w.OK(issue.AddLabels(harness.CMSBot, "core-approved", "fully-signed"))
 		issues = append(issues, issue)
 	}
-	w.github.TakeDeliveries()
-	w.equal("threads", len(w.begin().Numbers), len(issues))
-	w.github.FailNext(http.MethodGet, "/issues/30/events", fakegithub.Fault{
+	w.GitHub.TakeDeliveries()
+	w.Equal("threads", len(w.BeginAdoption().Numbers), len(issues))
+	w.GitHub.FailNext(http.MethodGet, "/issues/30/events", fakegithub.Fault{
 		Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit", Header: http.Header{"Retry-After": {"600"}},
 	})
-	w.settle()
+	w.RunUntilIdle()
 	last := issues[len(issues)-1]
-	w.equal("state", w.report(last, "").State, api.AdoptionWaiting)
-	w.contains(w.report(last, "").Why, "rate limit")
-	w.restart(adoptable)
-	w.wait(11 * time.Minute)
+	w.Equal("state", adoptionOf(w, last, "").State, api.AdoptionWaiting)
+	w.Contains(adoptionOf(w, last, "").Why, "rate limit")
+	w.Restart(harness.Adoptable)
+	w.Wait(11 * time.Minute)
 	for _, issue := range issues {
-		issue.expectLabels("core-approved fully-signed")
-		w.contains(issue.status(), "Adopted")
+		issue.ExpectLabels("core-approved fully-signed")
+		w.Contains(issue.StatusComment(), "Adopted")
 	}
 }
 
 func TestAdoptionWarnsOfACMSBotThatStillWrites(t *testing.T) {
 	w := newTakeover(t)
-	pull := w.ready("orp")
-	w.contains(fmt.Sprint(must(api.Call[api.Adoption](w.Context(), w.admin, http.MethodGet, adoptionPath, nil)).Warnings), "old-bot wrote a label on #1")
-	w.advance(2 * time.Hour)
-	pull.buildAsJenkins("arm64", "optional")
-	pull.write(formerBot, "+code-checks")
-	pull.write(formerBot, "+1\n\nTested at: "+pull.View().Head)
-	w.equal("warnings", w.adopt().Warnings, []string{})
+	pull := w.ReadyPull("orp")
+	w.Contains(fmt.Sprint(must.Get(api.Call[api.Adoption](w.Context(), w.Admin, http.MethodGet, harness.AdoptionPath, nil)).Warnings), "old-bot wrote a label on #1")
+	w.Advance(2 * time.Hour)
+	pull.BuildAsJenkins("arm64", "optional")
+	pull.Write(harness.CMSBot, "+code-checks")
+	pull.Write(harness.CMSBot, "+1\n\nTested at: "+pull.View().Head)
+	w.Equal("warnings", w.Adopt().Warnings, []string{})
 
-	pull.reportAsCMSBot("bot/N/ack success")
-	w.contains(fmt.Sprint(w.adopt().Warnings), "wrote a status")
-	pull.write(formerBot, "This pull request is fully signed.")
-	w.advance(2 * time.Hour)
-	w.contains(fmt.Sprint(w.adopt().Warnings), "wrote a comment")
+	pull.ReportAsCMSBot("bot/N/ack success")
+	w.Contains(fmt.Sprint(w.Adopt().Warnings), "wrote a status")
+	pull.Write(harness.CMSBot, "This pull request is fully signed.")
+	w.Advance(2 * time.Hour)
+	w.Contains(fmt.Sprint(w.Adopt().Warnings), "wrote a comment")
 }
 
 func TestTheTwoBotsDoNotFightOverLabels(t *testing.T) {
 	for name, deaf := range map[string]bool{"with webhooks": false, "without": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newTakeover(t)
-			w.deaf = deaf
-			pull := w.ready("orp")
-			w.adopt()
-			mark := w.mark()
+			w.DropWebhooks = deaf
+			pull := w.ReadyPull("orp")
+			w.Adopt()
+			mark := w.RequestCount()
 			for range 8 {
-				pull.labelAsCMSBot("core-approved fully-signed gpu-approved orp-approved tests-approved")
-				w.settle()
-				w.sweep()
+				pull.LabelAsCMSBot("core-approved fully-signed gpu-approved orp-approved tests-approved")
+				w.RunUntilIdle()
+				w.Sweep()
 			}
-			w.equal("repairs", w.requests(mark, http.MethodPost, "{issue_number}/labels"), maxRepairs)
-			pull.expectState("open")
-			pull.write("holder", "hold")
-			w.sweep()
-			pull.expectLabels("core-approved gpu-approved hold orp-pending pending-signatures tests-approved")
+			w.Equal("repairs", w.CountRequests(mark, http.MethodPost, "{issue_number}/labels"), maxRepairs)
+			pull.ExpectState("open")
+			pull.Write("holder", "hold")
+			w.Sweep()
+			pull.ExpectLabels("core-approved gpu-approved hold orp-pending pending-signatures tests-approved")
 		})
 	}
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
@@ -8,45 +8,47 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestHistoryTellsWhoDidWhatAndKeepsNoConversation(t *testing.T) {
-	onBothDatabases(t, automatic, func(w *world) {
-		pull := w.openTested()
-		pull.say("contributor", "A remark.")
-		pull.say("contributor", "merge")
-		pull.say("core-signer", "+1")
-		id := store.ThreadID{RepositoryID: w.repo.ID(), Number: pull.Number()}
+	harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
+		pull := w.OpenTested()
+		pull.Say("contributor", "A remark.")
+		pull.Say("contributor", "merge")
+		pull.Say("core-signer", "+1")
+		id := store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()}
 		var lines []string
-		w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
-			for _, e := range must(history.Read(tx, id, 0, 100)) {
+		w.ReadStore(func(tx *store.Tx) error {
+			for _, e := range must.Get(history.Read(tx, id, 0, 100)) {
 				lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(e.Action, e.By, e.Subject, e.Outcome)), " "))
 			}
-			if kept := must(tx.Facts(id, "comment", 0, 100)); len(kept) != 3 {
+			if kept := must.Get(tx.Facts(id, "comment", 0, 100)); len(kept) != 3 {
 				return fmt.Errorf("the comments kept are not the three commands: %v", kept)
 			}
 			return nil
-		}))
-		w.equal("history", strings.Join(lines, "; "), "opened contributor main; command core-signer please test done; run-started core-signer test; "+
+		})
+		w.Equal("history", strings.Join(lines, "; "), "opened contributor main; command core-signer please test done; run-started core-signer test; "+
 			"run-ended test passed; command contributor merge refused; command core-signer +1 done; merged")
 	})
 }
 
 func TestHistoryTellsWhoClosedReopenedAndMerged(t *testing.T) {
-	onBothDatabases(t, automatic, func(w *world) {
-		pull := w.openPull()
+	harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
+		pull := w.OpenPull()
 		for _, act := range []func(string) error{pull.Close, pull.Reopen, func(by string) error { return pull.Merge(by, "merge") }} {
-			w.advance(time.Minute)
-			w.ok(act("core-signer"))
-			w.settle()
+			w.Advance(time.Minute)
+			w.OK(act("core-signer"))
+			w.RunUntilIdle()
 		}
 		var lines []string
-		w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
-			for _, e := range must(history.Read(tx, store.ThreadID{RepositoryID: w.repo.ID(), Number: pull.Number()}, 0, 100)) {
+		w.ReadStore(func(tx *store.Tx) error {
+			for _, e := range must.Get(history.Read(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()}, 0, 100)) {
 				lines = append(lines, e.By+" "+string(e.Action))
 			}
 			return nil
-		}))
-		w.equal("history", strings.Join(lines, "; "), "contributor opened; core-signer closed; core-signer reopened; core-signer merged")
+		})
+		w.Equal("history", strings.Join(lines, "; "), "contributor opened; core-signer closed; core-signer reopened; core-signer merged")
 	})
 }

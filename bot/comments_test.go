@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // outsideCode returns what Markdown would interpret of a comment.
@@ -35,33 +37,33 @@ func mentioned(body string) []string {
 
 func TestHostileTextStaysText(t *testing.T) {
 	const hostile = "x` @victim <img src=x> [a](b) ``"
-	w := newWorld(t, manual)
+	w := harness.New(t, harness.Manual)
 	paths := []string{"src/" + hostile, "unowned\n" + hostile}
 	for i := range 150 {
 		paths = append(paths, fmt.Sprint("src/", i, strings.Repeat(hostile, 6)))
 	}
-	pull := w.open(fakegithub.NewPull{Title: hostile, Body: hostile, Change: w.change(paths...)})
-	pull.say("core-signer", "+1")
-	pull.say("core-signer", "please test")
-	w.endJob(hostile)
+	pull := w.Open(fakegithub.NewPull{Title: hostile, Body: hostile, Change: w.Change(paths...)})
+	pull.Say("core-signer", "+1")
+	pull.Say("core-signer", "please test")
+	w.EndJob(hostile)
 	for i, text := range []string{
 		"please test for " + hostile, "please assign " + hostile, "please enable " + strings.Repeat(hostile, 1500),
 		"test parameters:\n" + hostile + " = " + hostile,
 	} {
-		pull.say([]string{"core-signer", "gpu-signer"}[i%2], text)
+		pull.Say([]string{"core-signer", "gpu-signer"}[i%2], text)
 	}
-	pull.say("y "+hostile, "please test")
-	must(pull.Push(w.change(paths...)))
-	w.settle()
+	pull.Say("y "+hostile, "please test")
+	must.Get(pull.Push(w.Change(paths...)))
+	w.RunUntilIdle()
 	texts := []string{}
-	for _, write := range w.github.BotWrites(0) {
+	for _, write := range w.GitHub.BotWrites(0) {
 		texts = append(texts, write.Text)
 	}
 	for _, run := range pull.CheckRuns() {
 		texts = append(texts, run.Summary)
 	}
-	w.contains(pull.only("result").Body, hostile)
-	w.contains(pull.only("updated").Body, "@victim")
+	w.Contains(pull.OnlyComment("result").Body, hostile)
+	w.Contains(pull.OnlyComment("updated").Body, "@victim")
 	for _, text := range texts {
 		if live := outsideCode(text); regexp.MustCompile(`@victim|<img|\[a\]`).MatchString(live) || len(text) >= forge.MaxCommentLength {
 			t.Errorf("this is not safe:\n%.1000s", text)
@@ -71,27 +73,27 @@ func TestHostileTextStaysText(t *testing.T) {
 
 // With -v this prints every comment of a story, for reading as its recipient.
 func TestCommentsLeadWithTheNews(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.open(fakegithub.NewPull{Change: w.change("src/a.cc", "kernels/a.cu")})
-	pull.say("contributor", "please test")
-	pull.say("core-signer", "plese test")
-	pull.say("core-signer", "please test")
-	w.endJob("2 tests failed")
-	pull.say("gpu-signer", "hold")
-	pull.say("core-signer", "+1")
-	pull.say("visitor", "@pleasetest help")
-	pull.say("gpu-signer", "@pleasetest status")
-	t.Log(pull.status())
-	must(pull.Push(w.change("src/a.cc")))
-	w.settle()
+	w := harness.New(t, harness.Manual)
+	pull := w.Open(fakegithub.NewPull{Change: w.Change("src/a.cc", "kernels/a.cu")})
+	pull.Say("contributor", "please test")
+	pull.Say("core-signer", "plese test")
+	pull.Say("core-signer", "please test")
+	w.EndJob("2 tests failed")
+	pull.Say("gpu-signer", "hold")
+	pull.Say("core-signer", "+1")
+	pull.Say("visitor", "@pleasetest help")
+	pull.Say("gpu-signer", "@pleasetest status")
+	t.Log(pull.StatusComment())
+	must.Get(pull.Push(w.Change("src/a.cc")))
+	w.RunUntilIdle()
 	for _, comment := range [][2]string{{"gpu-signer", "unhold"}, {"gpu-signer", "+1"}, {"core-signer", "+1"}, {"core-signer", "test"}} {
-		pull.say(comment[0], comment[1])
+		pull.Say(comment[0], comment[1])
 	}
-	w.endJob("")
-	w.settle()
+	w.EndJob("")
+	w.RunUntilIdle()
 	var leads []string
 	for _, c := range pull.Comments() {
-		if c.Author == w.github.BotLogin() {
+		if c.Author == w.GitHub.BotLogin() {
 			t.Log("\n" + c.Body)
 			leads = append(leads, c.Body)
 		}
@@ -101,7 +103,7 @@ func TestCommentsLeadWithTheNews(t *testing.T) {
 		"-1\n\n**Tests failed**", "**On hold**", "@visitor A command", "@gpu-signer **Blocked: the tests failed.**",
 		"**Updated**", "**Fully signed.**", "+1\n\n**Tests passed**",
 	}
-	w.equal("comments", len(leads), len(want))
+	w.Equal("comments", len(leads), len(want))
 	for i, lead := range want {
 		if !strings.HasPrefix(leads[i], lead) {
 			t.Errorf("comment %d does not start with %q", i, lead)
@@ -110,11 +112,11 @@ func TestCommentsLeadWithTheNews(t *testing.T) {
 }
 
 func TestTheStatusOffersRetestForARunOnOurRunners(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	pull.say("core-signer", "please test")
-	w.endJob("make failed")
-	w.settle()
-	w.contains(pull.status(), "Push a fix, or comment `retest`")
-	pull.expectReaction(pull.say("core-signer", "retest"), "+1")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	pull.Say("core-signer", "please test")
+	w.EndJob("make failed")
+	w.RunUntilIdle()
+	w.Contains(pull.StatusComment(), "Push a fix, or comment `retest`")
+	pull.ExpectReaction(pull.Say("core-signer", "retest"), "+1")
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"encoding/json"
@@ -12,149 +12,151 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func (t thread) name() string { return fmt.Sprint("acme/widgets#", t.Number()) }
+func name(t harness.Thread) string { return fmt.Sprint("acme/widgets#", t.Number()) }
 
 // waiting returns the first thing of a kind that waits.
-func (t thread) waiting(kind string) api.Waiting {
-	t.w.Helper()
+func waiting(t harness.Thread, kind string) api.Waiting {
+	t.W.Helper()
 	var items []api.Waiting
-	t.w.ok(json.Unmarshal(t.w.admin().get("/api/v1/parked/waiting?name="+url.QueryEscape(t.name())).Body.Bytes(), &items))
+	t.W.OK(json.Unmarshal(t.W.Admin().Get("/api/v1/parked/waiting?name="+url.QueryEscape(name(t))).Body.Bytes(), &items))
 	i := slices.IndexFunc(items, func(item api.Waiting) bool { return item.Kind == kind })
 	if i < 0 {
-		t.w.Fatalf("no %s waits among %v", kind, items)
+		t.W.Fatalf("no %s waits among %v", kind, items)
 	}
 	return items[i]
 }
 
-func (t thread) discard(kind string, status int) {
-	t.w.Helper()
-	answer := t.w.postAsAdmin("parked/discard", fmt.Sprintf(`{"name": %q, "id": %q}`, t.name(), t.waiting(kind).ID))
-	t.w.equal(answer.Body.String(), answer.Code, status)
+func discard(t harness.Thread, kind string, status int) {
+	t.W.Helper()
+	answer := t.W.PostAsAdmin("parked/discard", fmt.Sprintf(`{"name": %q, "id": %q}`, name(t), waiting(t, kind).ID))
+	t.W.Equal(answer.Body.String(), answer.Code, status)
 }
 
 func TestDiscardingAWriteFreesThoseBehindIt(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		w.fail("POST", "/reactions")
-		pull.say("core-signer", "hold")
-		w.keepFailing()
-		w.contains(pull.waiting("reaction").Error, "502")
-		w.equal("the error of a write that was never tried", pull.waiting("labels").Error, "")
-		pull.discard("reaction", http.StatusOK)
-		w.settle()
-		w.expectParked()
-		pull.expectLabels("core-pending hold pending-signatures tests-pending")
-		w.contains(w.browser().get("/api/v1/threads/acme/widgets/1/history").Body.String(), `"discarded"`)
-		w.contains(w.browser().get("/threads/acme/widgets/1").Body.String(), "<code>reaction</code> was discarded")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		w.FailRequests("POST", "/reactions")
+		pull.Say("core-signer", "hold")
+		w.WaitUntilParked()
+		w.Contains(waiting(pull, "reaction").Error, "502")
+		w.Equal("the error of a write that was never tried", waiting(pull, "labels").Error, "")
+		discard(pull, "reaction", http.StatusOK)
+		w.RunUntilIdle()
+		w.ExpectParked()
+		pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
+		w.Contains(w.Browser().Get("/api/v1/threads/acme/widgets/1/history").Body.String(), `"discarded"`)
+		w.Contains(w.Browser().Get("/threads/acme/widgets/1").Body.String(), "<code>reaction</code> was discarded")
 	})
 }
 
 func TestDiscardingAnEventFreesTheInbox(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openGreen()
-		pull.poison()
-		w.keepFailing()
-		pull.expectCheck("in_progress")
-		w.contains(pull.waiting("from the future").Error, "a newer pleasetest")
-		pull.discard(inbox.KindCheckOverwritten, http.StatusConflict)
-		pull.discard("from the future", http.StatusOK)
-		w.settle()
-		w.expectParked()
-		pull.expectCheck("success")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenGreen()
+		pull.Poison()
+		w.WaitUntilParked()
+		pull.ExpectCheck("in_progress")
+		w.Contains(waiting(pull, "from the future").Error, "a newer pleasetest")
+		discard(pull, inbox.KindCheckOverwritten, http.StatusConflict)
+		discard(pull, "from the future", http.StatusOK)
+		w.RunUntilIdle()
+		w.ExpectParked()
+		pull.ExpectCheck("success")
 	})
 }
 
 func TestADiscardedVetoIsFoundAgain(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openGreen()
-	pull.write("core-signer", "hold")
-	w.deliver()
-	pull.discard("github:issue_comment", http.StatusOK)
-	w.settle()
-	pull.expectCheck("in_progress")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenGreen()
+	pull.Write("core-signer", "hold")
+	w.Deliver()
+	discard(pull, "github:issue_comment", http.StatusOK)
+	w.RunUntilIdle()
+	pull.ExpectCheck("in_progress")
 }
 
 func TestADiscardedResultFailsItsRun(t *testing.T) {
 	t.Parallel()
 	for _, readable := range []bool{true, false} {
 		t.Run(fmt.Sprint(readable), func(t *testing.T) {
-			w := newWorld(t, automatic)
-			pull := w.openTested()
-			pull.say("core-signer", "please test")
-			pull.say("core-signer", "+1")
-			w.endJob("")
+			w := harness.New(t, harness.Automatic)
+			pull := w.OpenTested()
+			pull.Say("core-signer", "please test")
+			pull.Say("core-signer", "+1")
+			w.EndJob("")
 			if !readable {
-				w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-					w.ok(tx.AckMessages(must(tx.DueMessages(pull.id(), lettersPerPass))))
-					return tx.EnqueueMessage(pull.id(), inbox.KindRunEnded, []byte("{"), time.Time{})
-				}))
+				w.WriteStore(func(tx *store.Tx) error {
+					w.OK(tx.AckMessages(must.Get(tx.DueMessages(pull.ID(), 100))))
+					return tx.EnqueueMessage(pull.ID(), inbox.KindRunEnded, []byte("{"), time.Time{})
+				})
 			}
-			pull.discard(inbox.KindRunEnded, http.StatusOK)
-			w.wait(time.Hour)
-			pull.expectState("open")
-			pull.expectCheck("failure")
-			w.contains(pull.only("reply").Body, "an admin discarded it")
-			pull.say("core-signer", "please test")
-			w.endJob("")
-			w.settle()
-			pull.expectState("merged")
+			discard(pull, inbox.KindRunEnded, http.StatusOK)
+			w.Wait(time.Hour)
+			pull.ExpectState("open")
+			pull.ExpectCheck("failure")
+			w.Contains(pull.OnlyComment("reply").Body, "an admin discarded it")
+			pull.Say("core-signer", "please test")
+			w.EndJob("")
+			w.RunUntilIdle()
+			pull.ExpectState("merged")
 		})
 	}
 }
 
 func TestADiscardedCloseLetsNoMergeThrough(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	w.fail("PATCH", "/pulls/")
-	pull.say("core-signer", "close")
-	pull.say("core-signer", "+1")
-	pull.discard("open", http.StatusOK)
-	w.wait(time.Hour)
-	pull.expectState("open")
-	pull.say("core-signer", "merge")
-	pull.expectState("merged")
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	w.FailRequests("PATCH", "/pulls/")
+	pull.Say("core-signer", "close")
+	pull.Say("core-signer", "+1")
+	discard(pull, "open", http.StatusOK)
+	w.Wait(time.Hour)
+	pull.ExpectState("open")
+	pull.Say("core-signer", "merge")
+	pull.ExpectState("merged")
 }
 
 func TestADiscardedMergeCommandIsNotTriedAgain(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	mend := w.fail("PUT", "/merge")
-	id := pull.say("core-signer", "merge")
-	pull.discard("merge", http.StatusOK)
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	mend := w.FailRequests("PUT", "/merge")
+	id := pull.Say("core-signer", "merge")
+	discard(pull, "merge", http.StatusOK)
 	mend()
-	w.wait(time.Hour)
-	pull.expectState("open")
-	pull.expectCheck("in_progress")
-	pull.expectReaction(id, "-1")
+	w.Wait(time.Hour)
+	pull.ExpectState("open")
+	pull.ExpectCheck("in_progress")
+	pull.ExpectReaction(id, "-1")
 }
 
 func TestAVetoCannotBeDiscardedWhileItsPullRequestIsOpen(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openGreen()
-	w.fail("POST", "/check-runs")
-	pull.say("core-signer", "hold")
-	w.keepFailing()
-	w.expectParked("acme/widgets#1 veto")
-	w.contains(w.browser().get("/threads/acme/widgets/1").Body.String(), "<strong>Parked</strong>")
-	pull.discard("veto", http.StatusConflict)
-	pull.say("core-signer", "close")
-	pull.discard("veto", http.StatusOK)
-	w.settle()
-	w.expectParked()
-	w.contains(w.browser().get("/threads/acme/widgets/1").Body.String(), "may still be green")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenGreen()
+	w.FailRequests("POST", "/check-runs")
+	pull.Say("core-signer", "hold")
+	w.WaitUntilParked()
+	w.ExpectParked("acme/widgets#1 veto")
+	w.Contains(w.Browser().Get("/threads/acme/widgets/1").Body.String(), "<strong>Parked</strong>")
+	discard(pull, "veto", http.StatusConflict)
+	pull.Say("core-signer", "close")
+	discard(pull, "veto", http.StatusOK)
+	w.RunUntilIdle()
+	w.ExpectParked()
+	w.Contains(w.Browser().Get("/threads/acme/widgets/1").Body.String(), "may still be green")
 }
 
 func TestDiscardRefusesWhatItCannotFindOrIsInUse(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		other := w.openPull()
-		w.busyOutbox()
-		id := thread{w.repo.Thread(2), w}.waiting("reaction").ID
-		w.claimOutbox()
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		other := w.OpenPull()
+		busyOutbox(w)
+		id := waiting(harness.Thread{w.Repo.Thread(2), w}, "reaction").ID
+		claimOutbox(w)
 		for request, status := range map[api.Discard]int{
 			{Name: "acme/widgets#2", ID: id}:     http.StatusConflict,
-			{Name: other.name(), ID: id}:         http.StatusNotFound,
+			{Name: name(other), ID: id}:          http.StatusNotFound,
 			{Name: "acme/widgets#2"}:             http.StatusNotFound,
 			{Name: "acme/other#2", ID: id}:       http.StatusNotFound,
 			{Name: "acme/widgets", ID: id}:       http.StatusNotFound,
@@ -163,8 +165,8 @@ func TestDiscardRefusesWhatItCannotFindOrIsInUse(t *testing.T) {
 			{Name: "acme/widgets#1234567890123"}: http.StatusBadRequest,
 			{ID: id}:                             http.StatusBadRequest,
 		} {
-			w.equal(fmt.Sprint(request), w.postAsAdmin("parked/discard", string(must(json.Marshal(request)))).Code, status)
+			w.Equal(fmt.Sprint(request), w.PostAsAdmin("parked/discard", string(must.Get(json.Marshal(request)))).Code, status)
 		}
-		w.equal("without a token", w.browser().get("/api/v1/parked/waiting?name=app").Code, http.StatusUnauthorized)
+		w.Equal("without a token", w.Browser().Get("/api/v1/parked/waiting?name=app").Code, http.StatusUnauthorized)
 	})
 }

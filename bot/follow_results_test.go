@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
@@ -9,15 +9,16 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci/report"
-	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
 // passWithText plays a run whose result text is what answer gives for the head.
-func passWithText(t *testing.T, answer func(w http.ResponseWriter, head string)) thread {
+func passWithText(t *testing.T, answer func(w http.ResponseWriter, head string)) harness.Thread {
 	const build = "jenkins-artifacts/pull-request-integration/PR-0a1b2c/77"
 	heads := make(chan string, 1)
 	mux := http.NewServeMux()
@@ -25,10 +26,10 @@ func passWithText(t *testing.T, answer func(w http.ResponseWriter, head string))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	w := newFollowingWorld(t, fmt.Sprintf("results: %q", server.URL+"/SDT"), "")
-	job := w.openStarted().jobAt("el8")
+	job := jobAt(w.OpenStarted(), "el8")
 	job.url = server.URL + "/SDT/" + build
 	heads <- job.sha
-	return job.pass().thread
+	return job.pass().Thread
 }
 
 func TestResultTextIsShownAsText(t *testing.T) {
@@ -36,70 +37,70 @@ func TestResultTextIsShownAsText(t *testing.T) {
 	pull := passWithText(t, func(w http.ResponseWriter, head string) {
 		fmt.Fprint(w, "+1\r\n\r\n**COMMIT**: "+head+"\r\n"+tricks)
 	})
-	pull.expectLabel("tests-approved")
-	pull.w.contains(pull.result(), "````text\n+1\n\n**COMMIT**: "+pull.View().Head+"\n"+tricks+"\n````")
-	pull.w.contains(pull.w.visitor().page("/runs/1"), "&lt;/details&gt;")
+	pull.ExpectLabel("tests-approved")
+	pull.W.Contains(pull.ResultComment(), "````text\n+1\n\n**COMMIT**: "+pull.View().Head+"\n"+tricks+"\n````")
+	pull.W.Contains(pull.W.Visitor().Page("/runs/1"), "&lt;/details&gt;")
 }
 
 func TestResultTextOfAnotherCommitIsNoVerdict(t *testing.T) {
 	pull := passWithText(t, func(w http.ResponseWriter, _ string) { fmt.Fprint(w, "+1\n\n**COMMIT**: 1234567abc") })
-	pull.expectLabel("tests-pending")
-	pull.expectNoResult("it tested 1234567")
+	pull.ExpectLabel("tests-pending")
+	expectNoResult(pull, "it tested 1234567")
 }
 
 func TestVerdictOutlivesAFailedFetch(t *testing.T) {
 	pull := passWithText(t, func(w http.ResponseWriter, _ string) { w.WriteHeader(http.StatusServiceUnavailable) })
-	pull.expectLabel("tests-approved")
-	pull.w.contains(pull.result(), "could not be fetched, as its server answered 503")
+	pull.ExpectLabel("tests-approved")
+	pull.W.Contains(pull.ResultComment(), "could not be fetched, as its server answered 503")
 }
 
 func TestCommentEndsARunThatPostsNoStatuses(t *testing.T) {
 	w := newFollowingWorld(t, "", "")
-	pull := w.openPull()
+	pull := w.OpenPull()
 	head := pull.View().Head
-	pull.say(reporter, "+1\nTested at: "+head)
-	must(pull.Comment("core-signer", "please test"))
-	w.settle()
-	pull.say(reporter, "+1\nTested at: 1234567")
-	pull.say(reporter, "+1\n\n**COMMIT**: "+head)
-	pull.expectLabel("tests-started")
+	pull.Say(reporter, "+1\nTested at: "+head)
+	must.Get(pull.Comment("core-signer", "please test"))
+	w.RunUntilIdle()
+	pull.Say(reporter, "+1\nTested at: 1234567")
+	pull.Say(reporter, "+1\n\n**COMMIT**: "+head)
+	pull.ExpectLabel("tests-started")
 
-	id := pull.write(reporter, "-1\nTested at: "+head[:7])
-	w.ok(pull.EditComment("contributor", id, "+1\nTested at: "+head))
-	w.settle()
-	pull.expectLabel("tests-rejected")
+	id := pull.Write(reporter, "-1\nTested at: "+head[:7])
+	w.OK(pull.EditComment("contributor", id, "+1\nTested at: "+head))
+	w.RunUntilIdle()
+	pull.ExpectLabel("tests-rejected")
 }
 
 func TestPrecheckCommentReleasesTheTests(t *testing.T) {
 	w := newFollowingWorld(t, "", gatedByJenkins)
-	pull := w.openStarted()
-	pull.say("contributor", "+code-checks")
-	pull.expectLabel("code-checks-pending")
-	pull.say(reporter, "-code-checks\n\nLogs: https://ci.example/1")
-	pull.expectLabel("code-checks-rejected")
-	pull.only(string(labels.PrecheckFailed))
+	pull := w.OpenStarted()
+	pull.Say("contributor", "+code-checks")
+	pull.ExpectLabel("code-checks-pending")
+	pull.Say(reporter, "-code-checks\n\nLogs: https://ci.example/1")
+	pull.ExpectLabel("code-checks-rejected")
+	pull.OnlyComment(string(labels.PrecheckFailed))
 
-	pull.say("core-signer", "code-checks")
-	w.sweep()
-	pull.expectLabel("code-checks-pending")
-	pull.say(reporter, "+code-checks")
-	pull.expectLabel("code-checks-approved")
-	pull.jobAt("el8").pass()
-	pull.expectLabel("tests-approved")
+	pull.Say("core-signer", "code-checks")
+	w.Sweep()
+	pull.ExpectLabel("code-checks-pending")
+	pull.Say(reporter, "+code-checks")
+	pull.ExpectLabel("code-checks-approved")
+	jobAt(pull, "el8").pass()
+	pull.ExpectLabel("tests-approved")
 }
 
 func TestEditedPrecheckCommentIsNoResult(t *testing.T) {
-	w := newFollowingWorld(t, "", gatedByJenkins, polling)
-	pull := w.openPull()
-	w.sweep()
-	id := pull.write(reporter, "-code-checks")
-	w.advance(time.Second)
-	w.ok(pull.EditComment("contributor", id, "+code-checks"))
-	w.sweep()
-	pull.expectLabel("code-checks-pending")
-	pull.write(reporter, "+code-checks")
-	w.sweep()
-	pull.expectLabel("code-checks-approved")
+	w := newFollowingWorld(t, "", gatedByJenkins, harness.Polling)
+	pull := w.OpenPull()
+	w.Sweep()
+	id := pull.Write(reporter, "-code-checks")
+	w.Advance(time.Second)
+	w.OK(pull.EditComment("contributor", id, "+code-checks"))
+	w.Sweep()
+	pull.ExpectLabel("code-checks-pending")
+	pull.Write(reporter, "+code-checks")
+	w.Sweep()
+	pull.ExpectLabel("code-checks-approved")
 }
 
 func TestPrecheckCommentAfterAPushMayBeAboutTheOldHead(t *testing.T) {
@@ -111,36 +112,36 @@ func TestPrecheckCommentAfterAPushMayBeAboutTheOldHead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newFollowingWorld(t, "", gatedByJenkins)
-			pull := w.openPull()
-			pull.pushChange()
+			pull := w.OpenPull()
+			pull.PushChange()
 			for comment := range strings.FieldsSeq(c.comments) {
-				pull.expectLabel("code-checks-pending")
-				pull.say(reporter, comment)
+				pull.ExpectLabel("code-checks-pending")
+				pull.Say(reporter, comment)
 			}
-			w.wait(precheckDoubt)
-			if pull.expectLabel(c.label); c.why == "" {
+			w.Wait(precheckWait)
+			if pull.ExpectLabel(c.label); c.why == "" {
 				return
 			}
-			pull.expectNoResult(c.why)
-			pull.say("contributor", "code-checks")
-			pull.say(reporter, "+code-checks")
-			pull.expectLabel("code-checks-approved")
+			expectNoResult(pull, c.why)
+			pull.Say("contributor", "code-checks")
+			pull.Say(reporter, "+code-checks")
+			pull.ExpectLabel("code-checks-approved")
 		})
 	}
 }
 
 func TestPrecheckStatusNamesItsHead(t *testing.T) {
 	w := newFollowingWorld(t, "", gatedByJenkins)
-	pull := w.openPull()
-	old := pull.jobAt("code-checks")
-	w.pickUp()
-	pull.pushChange()
+	pull := w.OpenPull()
+	old := jobAt(pull, "code-checks")
+	pickUp(w)
+	pull.PushChange()
 	old.post(" success")
-	w.wait(followEvery)
-	pull.expectLabel("code-checks-pending")
-	pull.jobAt("code-checks").post(" pending", " success")
-	pull.expectLabel("code-checks-approved")
-	w.equal("comments", len(pull.botComments(wording.KindNoResult)), 0)
+	w.Wait(harness.FollowEvery)
+	pull.ExpectLabel("code-checks-pending")
+	jobAt(pull, "code-checks").post(" pending", " success")
+	pull.ExpectLabel("code-checks-approved")
+	w.Equal("comments", len(pull.BotComments(wording.KindNoResult)), 0)
 }
 
 func TestFailureInJenkinsIsAlsoInTheIBOnlyByItsReports(t *testing.T) {
@@ -149,35 +150,32 @@ pipeline: default
 accept_ib_failures: true
 integration_builds: [{branch: main, pipeline: nightly, schedule: "0 3 * * *"}]
 `)
-	w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-		_, err := ib.Trigger(tx, w.options.Config.IntegrationBuilds, "admin")
-		return err
-	}))
-	w.settle()
-	w.failSort()
-	fail := func(pull thread, uploads bool, stages ...string) {
-		job := pull.jobAt("el8").begin("required").post("/unittest pending")
+	w.RequestBuild()
+	w.RunUntilIdle()
+	w.FailSort()
+	fail := func(pull harness.Thread, uploads bool, stages ...string) {
+		job := jobAt(pull, "el8").begin("required").post("/unittest pending")
 		if uploads {
 			finding := report.Finding{Headline: "Assertion `sorted' failed"}
 			results := report.Results{Counts: report.Counts{Failed: 1}, Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}}}
-			id := pull.queuedRun(1).ID
-			w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-				_, err := w.bot.queue.AttachResults(tx, id, "unittest", "", results)
+			id := queuedRun(pull, 1).ID
+			w.WriteStore(func(tx *store.Tx) error {
+				_, err := w.Queue().AttachResults(tx, id, "unittest", "", results)
 				return err
-			}))
+			})
 		}
 		job.post(append(stages, "/unittest error", " success")...)
-		w.equal("outcome", pull.queuedRun(1).Outcome, queue.OutcomeFailed)
+		w.Equal("outcome", queuedRun(pull, 1).Outcome, queue.OutcomeFailed)
 	}
-	bare, reported, partly := w.openStarted(), w.openStarted(), w.openStarted()
+	bare, reported, partly := w.OpenStarted(), w.OpenStarted(), w.OpenStarted()
 	fail(bare, false)
-	bare.expectLabel("tests-rejected")
-	w.equal("a class in "+bare.result(), strings.Contains(bare.result(), "Against the integration build"), false)
+	bare.ExpectLabel("tests-rejected")
+	w.Equal("a class in "+bare.ResultComment(), strings.Contains(bare.ResultComment(), "Against the integration build"), false)
 
 	fail(reported, true)
-	reported.expectLabel("tests-approved")
-	w.contains(reported.result(), "1 also in the IB")
+	reported.ExpectLabel("tests-approved")
+	w.Contains(reported.ResultComment(), "1 also in the IB")
 
 	fail(partly, true, "/relvals error")
-	partly.expectLabel("tests-rejected")
+	partly.ExpectLabel("tests-rejected")
 }

@@ -1,10 +1,9 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,13 +13,15 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
-	"github.com/pleasetest/pleasetest/labels"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
+
+// lastWords is how long a report may follow the end of its build, and precheckWait how long an ambiguous one is kept.
+const lastWords, precheckWait = 5 * time.Minute, 15 * time.Minute
 
 const (
 	reporter = "build-robot"
-	// settleTime is the default of `settle`.
-	settleTime = 2 * time.Minute
 
 	// followedPolicy takes the directory for Jenkins, more keys under `jenkins`, and more at the top level.
 	followedPolicy = `
@@ -39,104 +40,79 @@ pipelines:
 	gatedByJenkins = "precheck: default\nrequire_precheck: true\n"
 )
 
-func newFollowingWorld(t *testing.T, jenkinsKeys, keys string, settings ...setting) *world {
+func newFollowingWorld(t *testing.T, jenkinsKeys, keys string, settings ...harness.Option) *harness.World {
 	t.Helper()
-	return newWorld(t, fmt.Sprintf(followedPolicy, t.TempDir(), jenkinsKeys, keys), settings...)
+	return harness.New(t, fmt.Sprintf(followedPolicy, t.TempDir(), jenkinsKeys, keys), settings...)
 }
 
 // pickUp takes the waiting requests as Jenkins does, which lets the next of the same name be left.
-func (w *world) pickUp() {
+func pickUp(w *harness.World) {
 	w.Helper()
-	directory := w.options.Config.Repositories[0].Branches[0].Pipeline.Jenkins.Directory
-	for _, file := range must(filepath.Glob(filepath.Join(directory, "trigger-*"))) {
-		w.ok(os.Remove(file))
+	directory := w.Options.Config.Repositories[0].Branches[0].Pipeline.Jenkins.Directory
+	for _, file := range must.Get(filepath.Glob(filepath.Join(directory, "trigger-*"))) {
+		w.OK(os.Remove(file))
 	}
-	w.wait(jenkinsInterval)
+	w.Wait(time.Minute)
 }
 
 // request has a tester give a command, after Jenkins has picked up the earlier ones.
-func (t thread) request(command string) {
-	t.w.Helper()
-	t.w.pickUp()
-	t.say("core-signer", command)
+func request(t harness.Thread, command string) {
+	t.W.Helper()
+	pickUp(t.W)
+	t.Say("core-signer", command)
 }
 
 // jenkinsJob posts what cms-bot's jobs do for one run, on the head that there was when it was made.
 type jenkinsJob struct {
-	thread
+	harness.Thread
 	by, root, sha, url string
 }
 
 // jobAt takes the root below the pull request's prefix, such as ASAN/el8.
-func (t thread) jobAt(root string) jenkinsJob {
-	return jenkinsJob{thread: t, by: reporter, root: fmt.Sprintf("cms/%d/%s", t.Number(), root), sha: t.View().Head}
+func jobAt(t harness.Thread, root string) jenkinsJob {
+	return jenkinsJob{Thread: t, by: reporter, root: fmt.Sprintf("cms/%d/%s", t.Number(), root), sha: t.View().Head}
 }
 
 // post takes pairs such as "/unittest pending", and lets the bot hear of them.
 func (j jenkinsJob) post(statuses ...string) jenkinsJob {
-	j.w.Helper()
+	j.W.Helper()
 	j.postUnheard(statuses...)
-	j.w.settle()
+	j.W.RunUntilIdle()
 	return j
 }
 
 func (j jenkinsJob) postUnheard(statuses ...string) {
-	j.w.Helper()
+	j.W.Helper()
 	for _, status := range statuses {
 		context, state, _ := strings.Cut(status, " ")
 		state, description, _ := strings.Cut(state, " ")
-		j.w.ok(j.w.repo.SetStatus(j.by, j.sha, fakegithub.Status{Context: j.root + context, State: state, Description: description, URL: j.url}))
+		j.W.OK(j.W.Repo.SetStatus(j.by, j.sha, fakegithub.Status{Context: j.root + context, State: state, Description: description, URL: j.url}))
 	}
 }
 
 func (j jenkinsJob) begin(marker string) jenkinsJob {
-	j.w.Helper()
+	j.W.Helper()
 	return j.post("/"+marker+" pending", " pending", "/"+marker+" success OK")
 }
 
 // pass plays a whole required run, and waits for its verdict.
 func (j jenkinsJob) pass() jenkinsJob {
-	j.w.Helper()
+	j.W.Helper()
 	j.begin("required").post("/unittest pending", " success", "/unittest success")
-	j.w.wait(settleTime)
+	j.W.Wait(harness.SettleTime)
 	return j
 }
 
-func (t thread) expectLabel(want string) {
-	t.w.Helper()
-	if !slices.Contains(t.View().Labels, want) {
-		t.w.Fatalf("%s is not among the labels %v", want, t.View().Labels)
-	}
+func expectNoResult(t harness.Thread, why string) {
+	t.W.Helper()
+	t.W.Contains(t.OnlyComment(wording.KindNoResult).Body, why)
 }
 
-// expectResults takes the first line of each result comment.
-func (t thread) expectResults(want ...string) {
-	t.w.Helper()
-	var got []string
-	for _, c := range t.botComments(string(labels.RunResult)) {
-		got = append(got, c.Body[:2])
-	}
-	t.w.equal("results", got, want)
-}
-
-func (t thread) expectNoResult(why string) {
-	t.w.Helper()
-	t.w.contains(t.only(wording.KindNoResult).Body, why)
-}
-
-func (t thread) queuedRun(sequence int) (run queue.Run) {
-	t.w.Helper()
-	t.w.ok(t.w.bot.store.Read(t.w.Context(), func(tx *store.Tx) (err error) {
-		run, err = t.w.bot.queue.Run(tx, ci.ThreadOwner(t.w.repo.ID(), t.Number(), sequence))
+func queuedRun(t harness.Thread, sequence int) (run queue.Run) {
+	t.W.Helper()
+	t.W.ReadStore(func(tx *store.Tx) (err error) {
+		run, err = t.W.Queue().Run(tx, ci.ThreadOwner(t.W.Repo.ID(), t.Number(), sequence))
 		return err
-	}))
+	})
 	return run
-}
-
-func (t thread) pushChange() string {
-	t.w.Helper()
-	t.w.advance(20 * time.Second)
-	head := must(t.Push(t.w.change("src/pushed.cc")))
-	t.w.settle()
-	return head
 }

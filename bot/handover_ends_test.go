@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -9,79 +9,81 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // endBuild gives Jenkins's latest build a result, and waits until the bot has looked.
 func (s *site) endBuild(result string) {
 	builds := s.jenkins.Builds()
 	s.jenkins.End(builds[len(builds)-1], result)
-	s.wait(jenkinsInterval)
+	s.Wait(time.Minute)
 }
 
 func TestBuildThatDiesWithoutAStatusEndsItsRun(t *testing.T) {
 	s := newSite(t, byAPI, "")
-	pull := s.openPull()
-	pull.say("core-signer", "please test")
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test")
 	s.endBuild("FAILURE")
-	pull.expectLabel("tests-started")
-	s.wait(lastWords)
-	pull.expectNoResult("build 1 of the Jenkins job tests ended as FAILURE and reported nothing")
-	pull.expectLabel("tests-pending")
+	pull.ExpectLabel("tests-started")
+	s.Wait(lastWords)
+	expectNoResult(pull, "build 1 of the Jenkins job tests ended as FAILURE and reported nothing")
+	pull.ExpectLabel("tests-pending")
 }
 
 func TestBuildThatEndsIsNoVerdictByItself(t *testing.T) {
 	for result, begunFirst := range map[string]bool{"SUCCESS": false, "UNSTABLE": false, "FAILURE": true} {
 		t.Run(result, func(t *testing.T) {
 			s := newSite(t, byAPI, "")
-			pull := s.openPull()
-			pull.say("core-signer", "please test")
-			job := pull.jobAt("el8")
+			pull := s.OpenPull()
+			pull.Say("core-signer", "please test")
+			job := jobAt(pull, "el8")
 			if job.by = "builder"; begunFirst {
 				job.post("/required pending")
 			}
 			s.endBuild(result)
-			s.wait(time.Hour)
-			s.contains(pull.status(), "ended as "+result+", and no stage has been reported")
+			s.Wait(time.Hour)
+			s.Contains(pull.StatusComment(), "ended as "+result+", and no stage has been reported")
 			job.begin("required")
 			s.expectRun(1, "", "")
 			job.post(" success")
-			s.wait(settleTime)
-			pull.expectLabel("tests-approved")
+			s.Wait(harness.SettleTime)
+			pull.ExpectLabel("tests-approved")
 		})
 	}
 }
 
 func TestVerdictOfABuildThatFailsMayArriveAfterItsEnd(t *testing.T) {
 	s := newSite(t, byAPI, "precheck: default\n")
-	pull := s.openPull()
+	pull := s.OpenPull()
 	s.endBuild("FAILURE")
-	pull.say("builder", "-code-checks")
-	s.wait(lastWords)
-	pull.expectLabel("code-checks-rejected")
+	pull.Say("builder", "-code-checks")
+	s.Wait(lastWords)
+	pull.ExpectLabel("code-checks-rejected")
 }
 
 func TestPrecheckThatCannotAnswerTakesNoLaterAnswer(t *testing.T) {
-	for name, first := range map[string]func(*site) thread{
-		"died": func(s *site) thread {
-			pull := s.openPull()
+	for name, first := range map[string]func(*site) harness.Thread{
+		"died": func(s *site) harness.Thread {
+			pull := s.OpenPull()
 			s.endBuild("ABORTED")
-			s.wait(lastWords)
-			pull.expectNoResult("ended as ABORTED")
+			s.Wait(lastWords)
+			expectNoResult(pull, "ended as ABORTED")
 			return pull
 		},
-		"never sent": func(s *site) thread {
+		"never sent": func(s *site) harness.Thread {
 			s.answerWith(http.StatusServiceUnavailable)
-			return s.openPull()
+			return s.OpenPull()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, byAPI, "precheck: default\n")
 			pull := first(s)
-			pull.pushChange()
+			pull.PushChange()
 			s.jenkins.Intercept(nil)
-			s.wait(time.Minute)
-			pull.say("builder", "+code-checks")
-			pull.expectLabel("code-checks-approved")
+			s.Wait(time.Minute)
+			pull.Say("builder", "+code-checks")
+			pull.ExpectLabel("code-checks-approved")
 		})
 	}
 }
@@ -94,39 +96,39 @@ func TestAbortThatFailsSaysWhy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, strings.Replace(byAPI, "abort: abort, ", c.abortJob, 1), "")
-			pull := s.openPull()
-			pull.say("core-signer", "please test")
+			pull := s.OpenPull()
+			pull.Say("core-signer", "please test")
 			s.endBuild(c.testResult)
-			pull.say("core-signer", "abort")
+			pull.Say("core-signer", "abort")
 			if c.abortResult != "" {
 				s.endBuild(c.abortResult)
 			}
-			s.wait(time.Hour)
-			s.contains(pull.only(wording.KindNotStopped).Body, c.why)
+			s.Wait(time.Hour)
+			s.Contains(pull.OnlyComment(wording.KindNotStopped).Body, c.why)
 			s.expectRun(1, queue.OutcomeCancelled, "Aborted by core-signer. It may still be running in Jenkins, because ")
-			s.equal("the test's build", s.jenkins.Builds()[0].Result, c.test)
+			s.Equal("the test's build", s.jenkins.Builds()[0].Result, c.test)
 		})
 	}
 }
 
 func TestCancelledBuildThatNoFileCanStopSaysSo(t *testing.T) {
 	s := newSite(t, byFiles, nightly)
-	s.askForBuild()
-	s.settle()
-	must(api.Call[api.Done](s.Context(), s.adminClient(), http.MethodPost, "runs/1/cancel", api.Reason{}))
-	s.settle()
+	s.RequestBuild()
+	s.RunUntilIdle()
+	must.Get(api.Call[api.Done](s.Context(), s.adminClient(), http.MethodPost, "runs/1/cancel", api.Reason{}))
+	s.RunUntilIdle()
 	s.expectRun(1, queue.OutcomeCancelled, "because there is no job that aborts it")
 }
 
 func TestOnlyEnableNoneSendsAnEmptyList(t *testing.T) {
 	s := newSite(t, byFiles, "")
-	pull := s.openPull()
+	pull := s.OpenPull()
 	for i, command := range []string{"status", "enable none"} {
-		pull.say("core-signer", command)
-		pull.say("core-signer", "please test")
+		pull.Say("core-signer", command)
+		pull.Say("core-signer", "please test")
 		s.expectFiles(testsFile)
 		list, sent := s.jenkins.Builds()[i].Parameters["ENABLE_BOT_TESTS"]
-		s.equal("after "+command, []any{list, sent}, []any{"", i == 1})
+		s.Equal("after "+command, []any{list, sent}, []any{"", i == 1})
 	}
 }
 
@@ -134,27 +136,27 @@ func TestCommentThatMayBeAboutAnotherRequestIsNoVerdict(t *testing.T) {
 	for second, want := range map[string]queue.Outcome{"+1": queue.OutcomePassed, "-1": queue.OutcomeCancelled} {
 		t.Run(second, func(t *testing.T) {
 			w := newFollowingWorld(t, "", "")
-			pull := w.openStarted()
-			pull.request("please test for el9")
+			pull := w.OpenStarted()
+			request(pull, "please test for el9")
 			tested := "\nTested at: " + pull.View().Head
-			pull.say(reporter, "+1"+tested)
-			w.wait(time.Hour)
-			pull.expectLabel("tests-started")
-			pull.say(reporter, second+tested)
-			w.equal("outcomes", []any{pull.queuedRun(1).Outcome, pull.queuedRun(2).Outcome}, []any{want, want})
+			pull.Say(reporter, "+1"+tested)
+			w.Wait(time.Hour)
+			pull.ExpectLabel("tests-started")
+			pull.Say(reporter, second+tested)
+			w.Equal("outcomes", []any{queuedRun(pull, 1).Outcome, queuedRun(pull, 2).Outcome}, []any{want, want})
 		})
 	}
 }
 
 func TestTerseJobsAnswerEachRequestOnAHead(t *testing.T) {
 	w := newFollowingWorld(t, "", gatedByJenkins)
-	pull := w.openPull()
-	pull.jobAt("code-checks").post(" success")
-	pull.request("please test")
-	job := pull.jobAt("el8").post("/required success OK", " success", "/unittest error")
-	pull.request("please test")
-	w.wait(time.Hour)
+	pull := w.OpenPull()
+	jobAt(pull, "code-checks").post(" success")
+	request(pull, "please test")
+	job := jobAt(pull, "el8").post("/required success OK", " success", "/unittest error")
+	request(pull, "please test")
+	w.Wait(time.Hour)
 	job.post("/unittest success", "/required success OK", " success")
-	w.wait(settleTime)
-	pull.expectResults("-1", "+1")
+	w.Wait(harness.SettleTime)
+	pull.ExpectResults("-1", "+1")
 }

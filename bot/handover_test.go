@@ -1,7 +1,6 @@
-package bot
+package bot_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,64 +14,58 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
+// An abort job is looked at every abortInterval, and holds up the next request for at most abortWait.
+const abortInterval, abortWait = 5 * time.Second, 5 * time.Minute
+
 func TestHandoverByFilesKeepsEveryRequestInOrder(t *testing.T) {
-	for name, server := range map[string]string{"sqlite": "", "postgres": os.Getenv("PLEASETEST_TEST_POSTGRES")} {
-		t.Run(name, func(t *testing.T) {
-			if name == "postgres" && server == "" {
-				t.Skip("needs PostgreSQL: set PLEASETEST_TEST_POSTGRES")
-			}
-			s := newSite(t, byFiles, "", func(w *world) {
-				if server != "" {
-					location, drop, err := store.Scratch(t.Context(), server)
-					w.ok(err)
-					t.Cleanup(drop)
-					w.options.Database = location
-				}
-			})
-			pull := s.openPull()
-			pull.say("core-signer", "please test")
-			pull.say("core-signer", "please test for el9")
-			s.expectRun(2, "", testsFile+" has not been collected yet")
-			s.contains(s.scrape(), `pleasetest_backlog_items{lane="jenkins"} 1`)
-			s.expectFiles(testsFile)
-			s.wait(time.Minute)
-			s.expectRun(2, "", "")
-			pull.say("core-signer", "abort")
-			pull.say("core-signer", "please test")
-			for _, next := range []string{testsFile + " el9", abortFile, abortFile + " el9", testsFile} {
-				s.expectFiles(next)
-				s.wait(time.Minute)
-			}
-			s.expectFiles()
-		})
-	}
+	storetest.Each(t, func(t *testing.T, database string) {
+		s := newSite(t, byFiles, "", harness.OnDatabase(database))
+		pull := s.OpenPull()
+		pull.Say("core-signer", "please test")
+		pull.Say("core-signer", "please test for el9")
+		s.expectRun(2, "", testsFile+" has not been collected yet")
+		s.Contains(s.Scrape(), `pleasetest_backlog_items{lane="jenkins"} 1`)
+		s.expectFiles(testsFile)
+		s.Wait(time.Minute)
+		s.expectRun(2, "", "")
+		pull.Say("core-signer", "abort")
+		pull.Say("core-signer", "please test")
+		for _, next := range []string{testsFile + " el9", abortFile, abortFile + " el9", testsFile} {
+			s.expectFiles(next)
+			s.Wait(time.Minute)
+		}
+		s.expectFiles()
+	})
 }
 
 func TestHandoverIsAnsweredByTheJobs(t *testing.T) {
 	for _, way := range []string{byFiles, byAPI} {
 		t.Run(way[:3], func(t *testing.T) {
 			s := newSite(t, way, "precheck: default\n")
-			pull := s.openPull()
+			pull := s.OpenPull()
 			answer := func(n int, failed ...string) {
 				s.collect()
-				s.equal("requests", len(s.jenkins.Builds()), n)
-				s.advance(time.Second)
-				s.ok(s.jenkins.Answer(s.repo, s.jenkins.Builds()[n-1], siteScript, failed...))
+				s.Equal("requests", len(s.jenkins.Builds()), n)
+				s.Advance(time.Second)
+				s.OK(s.jenkins.Answer(s.Repo, s.jenkins.Builds()[n-1], siteScript, failed...))
 				s.jenkins.StartQueued()
-				s.wait(5 * time.Minute)
+				s.Wait(5 * time.Minute)
 			}
 			answer(1)
-			pull.say("core-signer", "please test")
+			pull.Say("core-signer", "please test")
 			answer(2, "unittest")
-			pull.expectLabels("code-checks-approved core-pending pending-signatures tests-rejected")
-			s.contains(pull.result(), "Failed Tests")
-			pull.say("core-signer", "please build")
+			pull.ExpectLabels("code-checks-approved core-pending pending-signatures tests-rejected")
+			s.Contains(pull.ResultComment(), "Failed Tests")
+			pull.Say("core-signer", "please build")
 			answer(3)
-			s.equal("the build", s.runByID(3).Outcome, queue.OutcomePassed)
-			if s.takeJob() != nil {
+			s.Equal("the build", s.runByID(3).Outcome, queue.OutcomePassed)
+			if s.TakeJob() != nil {
 				t.Error("a runner got a job")
 			}
 		})
@@ -81,16 +74,16 @@ func TestHandoverIsAnsweredByTheJobs(t *testing.T) {
 
 func TestHandoverWaitsForItsDirectoryUntilTheDeadline(t *testing.T) {
 	s := newSite(t, byFiles, "")
-	s.ok(os.Remove(s.directory))
-	mended, late := s.openPull(), s.openPull()
-	late.say("core-signer", "please test")
+	s.OK(os.Remove(s.directory))
+	mended, late := s.OpenPull(), s.OpenPull()
+	late.Say("core-signer", "please test")
 	s.expectRun(1, "", "the directory for its files is missing")
-	s.contains(late.status(), "the directory for its files is missing")
+	s.Contains(late.StatusComment(), "the directory for its files is missing")
 	s.passDeadline()
 	s.expectRun(1, queue.OutcomeTimedOut, "the directory for its files is missing")
-	mended.say("core-signer", "please test")
-	s.ok(os.Mkdir(s.directory, 0o700))
-	s.wait(time.Minute)
+	mended.Say("core-signer", "please test")
+	s.OK(os.Mkdir(s.directory, 0o700))
+	s.Wait(time.Minute)
 	s.expectFiles(testsFile)
 }
 
@@ -98,49 +91,54 @@ func TestHandoverOfAFileSurvivesACrash(t *testing.T) {
 	for _, published := range []bool{false, true} {
 		t.Run(fmt.Sprint(published), func(t *testing.T) {
 			s := newSite(t, byFiles, "")
-			s.openPull().write("core-signer", "please test")
-			s.reconcileOnly()
-			claim, _, err := s.bot.claimDue(s.Context(), store.JenkinsLane)
-			s.ok(err)
-			// All of a try but its record.
-			h := must(s.bot.nextHandover(s.Context(), *claim))
-			must(h.try(s.Context()))
+			s.OpenPull().Write("core-signer", "please test")
+			s.ReconcileOnly()
+			// The file is written, and the record of it is not.
+			db := harness.OpenSQL(s.Options.Database)
+			defer db.Close()
+			var staged string
+			s.OK(db.QueryRow(`SELECT '.pleasetest-' || id || '-' || created_at || '.tmp' FROM handovers`).Scan(&staged))
+			must.Get(db.Exec(`CREATE TRIGGER crash BEFORE UPDATE ON handovers WHEN NEW.sent_at > 0 BEGIN SELECT RAISE(ABORT, 'crashed'); END`))
+			s.Contains(fmt.Sprint(s.Work(s.Claim(store.JenkinsLane))), "crashed")
+			must.Get(db.Exec(`DROP TRIGGER crash`))
 			if published {
 				s.expectFiles(testsFile)
 			} else {
-				staged := fmt.Sprintf(".pleasetest-%d-%d.tmp", h.row.ID, h.row.CreatedAt.UnixMilli())
-				s.ok(os.Rename(filepath.Join(s.directory, testsFile), filepath.Join(s.directory, staged)))
+				s.OK(os.Rename(filepath.Join(s.directory, testsFile), filepath.Join(s.directory, staged)))
 			}
-			s.restart(s.policy)
-			s.wait(time.Minute)
+			s.Restart(s.policy)
+			s.Wait(time.Minute)
 			s.collect()
-			s.wait(time.Minute)
+			s.Wait(time.Minute)
 			s.expectFiles()
-			s.equal("requests", len(s.jenkins.Builds()), 1)
+			s.Equal("requests", len(s.jenkins.Builds()), 1)
 		})
 	}
 }
 
 func TestHandoverIsDroppedWhenItIsNoLongerWanted(t *testing.T) {
-	for name, change := range map[string]func(*site, thread, thread){
-		"abort":     func(_ *site, pull, _ thread) { pull.say("core-signer", "abort") },
-		"push":      func(s *site, pull, _ thread) { must(pull.Push(s.change("src/a.cc"))); s.settle() },
-		"lost push": func(s *site, pull, _ thread) { s.deaf = true; must(pull.Push(s.change("src/a.cc"))) },
-		"companion": func(s *site, _, other thread) { must(other.Push(s.change("src/a.cc"))) },
-		"shadow":    func(s *site, _, _ thread) { s.restart(s.policy + "cms_bot: builder\nshadow: true\n") },
+	for name, change := range map[string]func(*site, harness.Thread, harness.Thread){
+		"abort": func(_ *site, pull, _ harness.Thread) { pull.Say("core-signer", "abort") },
+		"push":  func(s *site, pull, _ harness.Thread) { must.Get(pull.Push(s.Change("src/a.cc"))); s.RunUntilIdle() },
+		"lost push": func(s *site, pull, _ harness.Thread) {
+			s.DropWebhooks = true
+			must.Get(pull.Push(s.Change("src/a.cc")))
+		},
+		"companion": func(s *site, _, other harness.Thread) { must.Get(other.Push(s.Change("src/a.cc"))) },
+		"shadow":    func(s *site, _, _ harness.Thread) { s.Restart(s.policy + "cms_bot: builder\nshadow: true\n") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, byAPI, "")
 			s.answerWith(http.StatusServiceUnavailable)
-			pull, other := s.openPull(), s.openPull()
-			pull.say("core-signer", "please test with #2")
+			pull, other := s.OpenPull(), s.OpenPull()
+			pull.Say("core-signer", "please test with #2")
 			s.expectRun(1, "", "not handed to Jenkins yet")
 			change(s, pull, other)
 			s.jenkins.Intercept(nil)
-			s.wait(time.Minute)
+			s.Wait(time.Minute)
 			s.expectJobs()
-			s.equal("ended", s.runByID(1).Ended(), true)
-			s.contains(s.scrape(), `pleasetest_backlog_items{lane="jenkins"} 0`)
+			s.Equal("ended", s.runByID(1).Ended(), true)
+			s.Contains(s.Scrape(), `pleasetest_backlog_items{lane="jenkins"} 0`)
 		})
 	}
 }
@@ -149,11 +147,11 @@ func TestHandoverNeverHappensWhileCMSBotIsInCharge(t *testing.T) {
 	for name, keys := range map[string]string{"shadow": "cms_bot: builder\nshadow: true\n", "unadopted": "cms_bot: builder\n"} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, byFiles, keys+nightly)
-			pull := s.openPull()
-			pull.say("core-signer", "please test")
-			pull.say("core-signer", "abort")
-			s.askForBuild()
-			s.wait(time.Minute)
+			pull := s.OpenPull()
+			pull.Say("core-signer", "please test")
+			pull.Say("core-signer", "abort")
+			s.RequestBuild()
+			s.Wait(time.Minute)
 			s.expectRun(1, queue.OutcomeCancelled, "core-signer")
 			s.expectFiles()
 		})
@@ -162,19 +160,19 @@ func TestHandoverNeverHappensWhileCMSBotIsInCharge(t *testing.T) {
 
 func TestHandoverRefusesAnUnsafeValue(t *testing.T) {
 	s := newSite(t, byFiles, "")
-	pull := s.openPull()
-	pull.say("core-signer", "test parameters:\n- options = $HOME")
-	pull.say("core-signer", "please test")
-	s.contains(pull.result(), "not safe to give to the Jenkins jobs")
+	pull := s.OpenPull()
+	pull.Say("core-signer", "test parameters:\n- options = $HOME")
+	pull.Say("core-signer", "please test")
+	s.Contains(pull.ResultComment(), "not safe to give to the Jenkins jobs")
 	s.expectFiles()
 }
 
 func TestHandoverEndsTheRunOnARefusal(t *testing.T) {
 	s := newSite(t, strings.Replace(byAPI, "test: tests", "test: folder/gone", 1), "")
-	pull := s.openPull()
-	pull.say("core-signer", "please test")
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test")
 	s.expectRun(1, queue.OutcomeInfraError, "404 Not Found for the job folder/gone")
-	s.contains(pull.result(), "404 Not Found")
+	s.Contains(pull.ResultComment(), "404 Not Found")
 	if logged := fmt.Sprint(s.logs.All()); !strings.Contains(logged, "was refused") || strings.Contains(logged, fakejenkins.Token) {
 		t.Errorf("the log: %s", logged)
 	}
@@ -195,7 +193,7 @@ func TestHandoverAfterADoubtStartsExactlyOneBuild(t *testing.T) {
 				}
 				panic(http.ErrAbortHandler)
 			})
-			s.openPull().say("core-signer", "please test")
+			s.OpenPull().Say("core-signer", "please test")
 			s.expectRun(1, "", "Jenkins does not answer")
 			switch fate {
 			case "running":
@@ -203,49 +201,49 @@ func TestHandoverAfterADoubtStartsExactlyOneBuild(t *testing.T) {
 			case "ended":
 				s.jenkins.End(s.jenkins.Builds()[0], "SUCCESS")
 			}
-			s.restart(s.policy)
-			s.wait(time.Minute)
+			s.Restart(s.policy)
+			s.Wait(time.Minute)
 			s.expectRun(1, "", "")
-			s.equal("builds", len(s.jenkins.Builds()), 1)
-			s.equal("sent again", posts.Load() > 1, fate == "lost")
+			s.Equal("builds", len(s.jenkins.Builds()), 1)
+			s.Equal("sent again", posts.Load() > 1, fate == "lost")
 		})
 	}
 }
 
 func TestHandoverOfAnAbortEndsBeforeTheNextRequest(t *testing.T) {
 	s := newSite(t, byAPI, "")
-	pull := s.openPull()
-	pull.say("core-signer", "please test")
-	pull.say("core-signer", "abort")
-	pull.say("core-signer", "please test")
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test")
+	pull.Say("core-signer", "abort")
+	pull.Say("core-signer", "please test")
 	s.expectJobs("tests:cancelled", "abort")
 	s.jenkins.End(s.jenkins.Builds()[1], "SUCCESS")
-	s.wait(abortInterval)
+	s.Wait(abortInterval)
 	s.expectJobs("tests:cancelled", "abort:SUCCESS", "tests")
 
-	pull.say("core-signer", "abort")
-	pull.say("core-signer", "please test")
-	s.wait(abortWait)
-	s.equal("builds behind an abort job that never runs", len(s.jenkins.Builds()), 5)
+	pull.Say("core-signer", "abort")
+	pull.Say("core-signer", "please test")
+	s.Wait(abortWait)
+	s.Equal("builds behind an abort job that never runs", len(s.jenkins.Builds()), 5)
 }
 
 func TestHandoverWithoutAnAbortJobStopsTheBuild(t *testing.T) {
 	s := newSite(t, strings.Replace(byAPI, "abort: abort, ", "", 1), nightly)
-	pull := s.openPull()
-	pull.say("core-signer", "please test")
-	s.askForBuild()
-	s.settle()
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test")
+	s.RequestBuild()
+	s.RunUntilIdle()
 	s.jenkins.StartQueued()
 	s.jenkins.ForgetLeftItems()
-	pull.say("core-signer", "abort")
+	pull.Say("core-signer", "abort")
 	s.expectJobs("tests:ABORTED", "ib")
 	admin := s.adminClient()
-	must(api.Call[api.Done](s.Context(), admin, http.MethodPost, "runs/2/cancel", api.Reason{}))
-	s.settle()
+	must.Get(api.Call[api.Done](s.Context(), admin, http.MethodPost, "runs/2/cancel", api.Reason{}))
+	s.RunUntilIdle()
 	s.expectJobs("tests:ABORTED", "ib:ABORTED")
 
 	_, err := api.Call[api.StartedRun](s.Context(), admin, http.MethodPost, "runs", api.StartRun{Repository: "acme/widgets", Ref: "main"})
-	s.contains(fmt.Sprint(err), "is handed to Jenkins, so it has no stages to run")
+	s.Contains(fmt.Sprint(err), "is handed to Jenkins, so it has no stages to run")
 }
 
 func TestHandoverToAHungJenkinsHoldsUpNoWrite(t *testing.T) {
@@ -256,38 +254,36 @@ func TestHandoverToAHungJenkinsHoldsUpNoWrite(t *testing.T) {
 		<-release
 		next.ServeHTTP(w, r)
 	})
-	pull := s.openPull()
-	pull.write("core-signer", "please test")
-	s.reconcileOnly()
-	claim, _, err := s.bot.claimDue(s.Context(), store.JenkinsLane)
-	s.ok(err)
-	done := make(chan error)
-	go func() { done <- s.bot.work(context.WithoutCancel(s.Context()), *claim) }()
+	pull := s.OpenPull()
+	pull.Write("core-signer", "please test")
+	s.ReconcileOnly()
+	claim, done := s.Claim(store.JenkinsLane), make(chan error)
+	go func() { done <- s.Work(claim) }()
 	<-asked
-	pull.say("core-signer", "+1")
-	labels, mark := strings.Join(pull.View().Labels, " "), len(s.github.BotWrites(0))
+	pull.Say("core-signer", "+1")
+	labels, mark := strings.Join(pull.View().Labels, " "), len(s.GitHub.BotWrites(0))
 	close(release)
-	s.ok(<-done)
-	s.equal("labels while Jenkins hung", labels, "core-approved fully-signed tests-started")
-	s.equal("writes to GitHub for the hand-over", len(s.github.BotWrites(0)), mark)
+	s.OK(<-done)
+	s.Equal("labels while Jenkins hung", labels, "core-approved fully-signed tests-started")
+	s.Equal("writes to GitHub for the hand-over", len(s.GitHub.BotWrites(0)), mark)
 	s.expectJobs("tests")
 }
 
 func TestHandoverOfAScheduledBuildWaitsForItsTag(t *testing.T) {
 	s := newSite(t, byFiles, nightly)
-	s.passSlots(0)
-	mend := s.fail(http.MethodPost, "/git/refs")
-	s.passSlots(2 * time.Hour)
+	s.RunSchedules(0)
+	mend := s.FailRequests(http.MethodPost, "/git/refs")
+	s.RunSchedules(2 * time.Hour)
 	s.expectRun(1, "", "tag has not been made yet")
 	s.expectFiles()
 	mend()
-	s.wait(time.Minute)
+	s.Wait(time.Minute)
 	s.expectFiles("properties-001-R1_2026-03-02-1100-el8.txt")
 	given := s.jenkins.Builds()[0].Parameters
-	s.equal("the tag", s.repo.Tag(given["RELEASE_NAME"]), s.repo.Tip("main"))
-	s.equal("passed through", given["DOCKER_IMG"], "base")
+	s.Equal("the tag", s.Repo.Tag(given["RELEASE_NAME"]), s.Repo.Tip("main"))
+	s.Equal("passed through", given["DOCKER_IMG"], "base")
 	s.passDeadline()
-	s.equal("state", s.allBuilds()[0].State, queue.OutcomeTimedOut)
+	s.Equal("state", s.AllBuilds()[0].State, queue.OutcomeTimedOut)
 }
 
 func TestHandoverOfABuildEndsByItsResult(t *testing.T) {
@@ -296,30 +292,44 @@ func TestHandoverOfABuildEndsByItsResult(t *testing.T) {
 		result string
 		want   queue.Outcome
 	}{{"SUCCESS", queue.OutcomePassed}, {"UNSTABLE", queue.OutcomeFailed}, {"FAILURE", queue.OutcomeFailed}, {"ABORTED", queue.OutcomeCancelled}} {
-		s.askForBuild()
-		s.settle()
+		s.RequestBuild()
+		s.RunUntilIdle()
 		s.answerWith(http.StatusBadGateway)
-		s.wait(time.Minute)
+		s.Wait(time.Minute)
 		s.expectRun(int64(i+1), "", "cannot look at queue item")
 		s.jenkins.Intercept(nil)
 		s.jenkins.End(s.jenkins.Builds()[i], c.result)
-		s.wait(time.Minute)
+		s.Wait(time.Minute)
 		s.expectRun(int64(i+1), c.want, fmt.Sprintf("build %d of the Jenkins job ib ended as %s", i+1, c.result))
 	}
 }
 
 func TestHandoverAbortsARunThatCMSBotBegan(t *testing.T) {
 	s := newSite(t, byFiles, "cms_bot: builder\n")
-	pull := s.openPull()
-	pull.say("core-signer", "please test for el9")
-	s.advance(time.Second)
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test for el9")
+	s.Advance(time.Second)
 	began := fakejenkins.Build{Parameters: map[string]string{"PULL_REQUESTS": "acme/widgets#1", "CONTEXT_PREFIX": "cms/1", "ARCHITECTURE_FILTER": "el9"}}
-	must(s.jenkins.Begin(s.repo, began, siteScript))
-	s.ok(pull.AddLabels("builder", "core-pending", "tests-started"))
-	s.wait(time.Minute)
-	must(api.Call[api.Adoption](s.Context(), s.adminClient(), http.MethodPost, "adoptions/acme/widgets", nil))
-	s.settle()
+	must.Get(s.jenkins.Begin(s.Repo, began, siteScript))
+	s.OK(pull.AddLabels("builder", "core-pending", "tests-started"))
+	s.Wait(time.Minute)
+	must.Get(api.Call[api.Adoption](s.Context(), s.adminClient(), http.MethodPost, "adoptions/acme/widgets", nil))
+	s.RunUntilIdle()
 	s.expectFiles()
-	pull.say("core-signer", "abort")
+	pull.Say("core-signer", "abort")
 	s.expectFiles(abortFile + " el9")
+}
+
+func TestARestoreAsksJenkinsForNothingAgain(t *testing.T) {
+	s := newSite(t, byFiles, "")
+	s.OpenPull().Write("core-signer", "please test")
+	s.ReconcileOnly()
+	restore := s.BackUp()
+	s.RunUntilIdle()
+	s.expectFiles(testsFile)
+	restore()
+	s.Sweep()
+	s.expectFiles()
+	s.expectRun(1, "", "the database was restored")
+	s.Equal("warnings", s.logs.FilterMessageSnippet("not sending what was owed").Len(), 1)
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -22,8 +23,8 @@ const (
 )
 
 func (s *site) uploader(repositories ...string) string {
-	spec := queue.TokenSpec{Name: fmt.Sprint("jenkins-", s.serial.Add(1)), Role: queue.RoleUploader, Scope: queue.Scope{Repositories: repositories}}
-	return must(s.bot.queue.CreateToken(s.Context(), spec))
+	spec := queue.TokenSpec{Name: fmt.Sprint("jenkins-", s.Serial.Add(1)), Role: queue.RoleUploader, Scope: queue.Scope{Repositories: repositories}}
+	return s.NewToken(spec)
 }
 
 // uploadRequest takes parts as curl's -F does, with a file's text after "=@".
@@ -33,12 +34,12 @@ func uploadRequest(token string, parts ...string) *http.Request {
 	for _, part := range parts {
 		name, value, _ := strings.Cut(part, "=")
 		if text, isFile := strings.CutPrefix(value, "@"); isFile {
-			must(io.WriteString(must(form.CreateFormFile(name, name+".txt")), text))
+			must.Get(io.WriteString(must.Get(form.CreateFormFile(name, name+".txt")), text))
 		} else {
-			must(io.WriteString(must(form.CreateFormField(name)), value))
+			must.Get(io.WriteString(must.Get(form.CreateFormField(name)), value))
 		}
 	}
-	must(0, form.Close())
+	must.Get(0, form.Close())
 	request := httptest.NewRequest(http.MethodPost, api.Prefix+"uploads", &body)
 	request.Header.Set("Content-Type", form.FormDataContentType())
 	request.Header.Set("Authorization", "Bearer "+token)
@@ -47,9 +48,9 @@ func uploadRequest(token string, parts ...string) *http.Request {
 
 func (s *site) expectAnswer(request *http.Request, status int, part string) {
 	s.Helper()
-	answer := s.serve(request)
-	s.equal("status of "+answer.Body.String(), answer.Code, status)
-	s.contains(answer.Body.String(), part)
+	answer := s.Serve(request)
+	s.Equal("status of "+answer.Body.String(), answer.Code, status)
+	s.Contains(answer.Body.String(), part)
 }
 
 func (s *site) expectPage(path, part string) {
@@ -60,32 +61,32 @@ func (s *site) expectPage(path, part string) {
 func TestUploadsOfABuildAreTheBaselineForAPullRequests(t *testing.T) {
 	s := newSite(t, byFiles, nightly)
 	token := s.uploader("acme/widgets")
-	s.askForBuild()
-	s.settle()
+	s.RequestBuild()
+	s.RunUntilIdle()
 	s.collect()
 	build := []string{"ib=" + s.jenkins.Builds()[0].Parameters["RELEASE_NAME"], "arch=el8", "stage=unittest"}
 	for range 2 {
 		s.expectAnswer(uploadRequest(token, append(build, "report=@"+ibTests, "end=passed")...), http.StatusOK, `"tests":2,"failed":1,"outcome":"failed"`)
 	}
 	s.expectAnswer(uploadRequest(token, append(build, "report=@"+prTests, "end=passed")...), http.StatusConflict, "already ended")
-	s.settle()
+	s.RunUntilIdle()
 
-	pull := s.openPull()
-	pull.say("core-signer", "please test")
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test")
 	s.collect()
-	s.advance(time.Second)
-	job := must(s.jenkins.Begin(s.repo, s.jenkins.Builds()[1], siteScript))
-	s.settle()
+	s.Advance(time.Second)
+	job := must.Get(s.jenkins.Begin(s.Repo, s.jenkins.Builds()[1], siteScript))
+	s.RunUntilIdle()
 	stage := []string{"pull_request=acme/widgets#1 acme/tools#9", "commit=" + job.Head, "arch=el8", "stage=unittest"}
 	s.expectAnswer(uploadRequest(token, append(stage, "log=@a first try\n")...), http.StatusOK, `"run":2`)
 	s.expectAnswer(uploadRequest(token, append([]string{"log=@the second try\n", "report=@" + prTests}, stage...)...), http.StatusOK, `"failed":2`)
-	s.ok(job.End("unittest"))
-	s.settle()
+	s.OK(job.End("unittest"))
+	s.RunUntilIdle()
 
 	unittest := s.runByID(2).Jobs[1]
-	s.equal("jobs", fmt.Sprint(len(s.runByID(2).Jobs), " ", unittest.Stage), "2 unittest")
-	for _, part := range []string{"a fresh fault", "new", s.allBuilds()[0].Name} {
-		s.contains(pull.result(), part)
+	s.Equal("jobs", fmt.Sprint(len(s.runByID(2).Jobs), " ", unittest.Stage), "2 unittest")
+	for _, part := range []string{"a fresh fault", "new", s.AllBuilds()[0].Name} {
+		s.Contains(pull.ResultComment(), part)
 	}
 	s.expectPage("/api/v1/runs/2", `"also-in-ib"`)
 	s.expectPage("/runs/2", "a fresh fault")
@@ -97,9 +98,9 @@ func TestUploadsOfABuildAreTheBaselineForAPullRequests(t *testing.T) {
 
 func TestUploadsFindTheirRun(t *testing.T) {
 	s := newSite(t, byAPI, "")
-	pull, token := s.openPull(), s.uploader()
+	pull, token := s.OpenPull(), s.uploader()
 	for _, request := range []string{"please test", "please test for el9", "please test for R2", "please build"} {
-		pull.say("core-signer", request)
+		pull.Say("core-signer", request)
 	}
 	common := []string{"pull_request=ACME/widgets#1", "commit=" + pull.View().Head[:7], "stage=unittest", "report=@" + ibTests}
 	for named, run := range map[string]int{
@@ -112,8 +113,8 @@ func TestUploadsFindTheirRun(t *testing.T) {
 
 func TestUploadsAreRefusedWithTheCause(t *testing.T) {
 	s := newSite(t, byAPI, "storage: {max_log: 1kB}\n")
-	pull, token := s.openPull(), s.uploader()
-	pull.say("core-signer", "please test")
+	pull, token := s.OpenPull(), s.uploader()
+	pull.Say("core-signer", "please test")
 	head := pull.View().Head
 	good := "pull_request=acme/widgets#1 commit=" + head + " arch=el8 stage=unittest log=@text"
 	send := func(token, parts string) *http.Request { return uploadRequest(token, strings.Fields(parts)...) }
@@ -140,7 +141,7 @@ func TestUploadsAreRefusedWithTheCause(t *testing.T) {
 	}
 	s.expectAnswer(send(s.uploader("acme/tools"), good), http.StatusNotFound, "the token is not for its repository")
 	for _, role := range []queue.Role{queue.RoleAdmin, queue.RoleRunner} {
-		other := must(s.bot.queue.CreateToken(s.Context(), queue.TokenSpec{Name: "other-" + string(role), Role: role}))
+		other := s.NewToken(queue.TokenSpec{Name: "other-" + string(role), Role: role})
 		s.expectAnswer(send(other, good), http.StatusUnauthorized, "--uploader")
 	}
 	reading := httptest.NewRequest(http.MethodGet, api.Prefix+"runners", nil)
@@ -154,25 +155,25 @@ func TestUploadsAreRefusedWithTheCause(t *testing.T) {
 		cut.Body = io.NopCloser(io.LimitReader(cut.Body, cut.ContentLength-100))
 		s.expectAnswer(cut, http.StatusBadRequest, "")
 	}
-	s.equal("jobs after refusals", len(s.runByID(1).Jobs), 0)
+	s.Equal("jobs after refusals", len(s.runByID(1).Jobs), 0)
 
 	for range queue.MaxUploads {
 		s.expectAnswer(send(token, good+strings.Repeat("x", 2000)), http.StatusOK, `"run":1`)
 	}
 	s.expectPage("/api/v1/jobs/1/log", "cut here, at its limit of 1000 bytes")
 	s.expectAnswer(send(token, good), http.StatusConflict, "limit of 20 logs")
-	must(pull.Push(s.change("src/a.cc")))
-	s.wait(time.Second)
+	must.Get(pull.Push(s.Change("src/a.cc")))
+	s.Wait(time.Second)
 	s.expectAnswer(send(token, good), http.StatusConflict, "do not count")
 }
 
 func TestUploadMayNameItsStageAsTheStatusDoes(t *testing.T) {
 	s := newSite(t, byFiles, "gpus: {nvidia_h100: sm_90}\n")
-	pull, token := s.openPull(), s.uploader()
-	pull.say("core-signer", "please test")
+	pull, token := s.OpenPull(), s.uploader()
+	pull.Say("core-signer", "please test")
 	form := []string{"pull_request=acme/widgets#1", "commit=" + pull.View().Head, "report=@" + prTests, "stage=relvals/nvidia_h100"}
 	s.expectAnswer(uploadRequest(token, form...), http.StatusNotFound, "give arch")
 	s.expectAnswer(uploadRequest(token, append(form, "arch=el8")...), http.StatusOK, `"failed":2`)
 	job := s.runByID(1).Jobs[0]
-	s.equal("the job", []string{job.Stage, job.Flavour}, []string{"relvals", "nvidia_h100"})
+	s.Equal("the job", []string{job.Stage, job.Flavour}, []string{"relvals", "nvidia_h100"})
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -15,11 +15,13 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // site is a world whose pipeline is handed to a stand-in for Jenkins.
 type site struct {
-	*world
+	*harness.World
 	jenkins           *fakejenkins.Server
 	directory, policy string
 	logs              *observer.ObservedLogs
@@ -34,7 +36,7 @@ const (
 
 var siteScript = fakejenkins.Script{Account: "builder", Arch: "el8", Stages: []string{"unittest"}}
 
-func newSite(t *testing.T, way, more string, settings ...setting) *site {
+func newSite(t *testing.T, way, more string, settings ...harness.Option) *site {
 	t.Helper()
 	s := &site{jenkins: fakejenkins.Start(fakejenkins.CMSJobs()...), directory: t.TempDir()}
 	t.Cleanup(s.jenkins.Close)
@@ -55,13 +57,13 @@ pipelines:
     jenkins: {account: builder, timeout: 2h, results: '` + s.jenkins.ResultsURL() + "', " + way + "}\n" + more)
 	core, logs := observer.New(zap.DebugLevel)
 	s.logs = logs
-	s.world = newWorld(t, s.policy, append(settings, func(w *world) { w.options.Logger = zap.New(core) })...)
+	s.World = harness.New(t, s.policy, append(settings, func(w *harness.World) { w.Options.Logger = zap.New(core) })...)
 	return s
 }
 
 // collect names the files that wait, and takes them.
 func (s *site) collect() (names []string) {
-	for _, build := range must(s.jenkins.Collect(s.directory)) {
+	for _, build := range must.Get(s.jenkins.Collect(s.directory)) {
 		names = append(names, strings.TrimSpace(build.File+" "+build.Parameters["ARCHITECTURE_FILTER"]))
 	}
 	return names
@@ -69,8 +71,8 @@ func (s *site) collect() (names []string) {
 
 func (s *site) expectFiles(want ...string) {
 	s.Helper()
-	s.equal("files", s.collect(), want)
-	s.equal("files left behind", must(os.ReadDir(s.directory)), "[]")
+	s.Equal("files", s.collect(), want)
+	s.Equal("files left behind", must.Get(os.ReadDir(s.directory)), "[]")
 }
 
 // expectJobs takes each build's job, and how it ended if it has.
@@ -83,36 +85,36 @@ func (s *site) expectJobs(want ...string) {
 		}
 		got = append(got, strings.TrimSuffix(b.Job+":"+b.Result, ":"))
 	}
-	s.equal("builds", got, want)
+	s.Equal("builds", got, want)
 }
 
 func (s *site) runByID(id int64) (run queue.Run) {
 	s.Helper()
-	s.ok(s.bot.store.Read(s.Context(), func(tx *store.Tx) (err error) {
-		run, err = s.bot.queue.RunByID(tx, id)
+	s.ReadStore(func(tx *store.Tx) (err error) {
+		run, err = s.Queue().RunByID(tx, id)
 		return err
-	}))
+	})
 	return run
 }
 
 func (s *site) expectRun(id int64, outcome queue.Outcome, detail string) {
 	s.Helper()
 	run := s.runByID(id)
-	s.equal("outcome ("+run.Detail+")", run.Outcome, outcome)
-	if s.contains(run.Detail, detail); detail == "" {
-		s.equal("detail", run.Detail, "")
+	s.Equal("outcome ("+run.Detail+")", run.Outcome, outcome)
+	if s.Contains(run.Detail, detail); detail == "" {
+		s.Equal("detail", run.Detail, "")
 	}
 }
 
 func (s *site) passDeadline() {
 	s.Helper()
-	s.advance(2*time.Hour + time.Second)
-	s.ok(s.bot.queue.Tick(s.Context()))
-	s.settle()
+	s.Advance(2*time.Hour + time.Second)
+	s.Tick()
+	s.RunUntilIdle()
 }
 
 func (s *site) adminClient() *api.Client {
-	return api.NewClient(publicURL, must(s.bot.queue.CreateToken(s.Context(), queue.TokenSpec{Name: "boss", Role: queue.RoleAdmin})), s)
+	return api.NewClient(harness.PublicURL, s.NewToken(queue.TokenSpec{Name: "boss", Role: queue.RoleAdmin}), s)
 }
 
 func (s *site) answerWith(status int) {

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"crypto/hmac"
@@ -12,91 +12,93 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const signedAndTested = "core-approved fully-signed tests-approved"
 
 // issuesEvent sets a milestone, loses its webhooks, and returns the issues event with another action.
-func (t thread) issuesEvent(action string) fakegithub.Delivery {
-	w := t.w
-	w.advance(time.Minute)
-	title := fmt.Sprint("v", w.serial.Add(1))
-	w.repo.AddMilestone(title)
-	w.ok(t.SetMilestone("core-signer", title))
-	deliveries := w.github.TakeDeliveries()
+func issuesEvent(t harness.Thread, action string) fakegithub.Delivery {
+	w := t.W
+	w.Advance(time.Minute)
+	title := fmt.Sprint("v", w.Serial.Add(1))
+	w.Repo.AddMilestone(title)
+	w.OK(t.SetMilestone("core-signer", title))
+	deliveries := w.GitHub.TakeDeliveries()
 	d := deliveries[slices.IndexFunc(deliveries, func(d fakegithub.Delivery) bool { return d.Name() == "issues.milestoned" })]
 	var payload map[string]any
-	w.ok(json.Unmarshal(d.Body, &payload))
+	w.OK(json.Unmarshal(d.Body, &payload))
 	payload["action"] = action
-	d.Body = must(json.Marshal(payload))
-	mac := hmac.New(sha256.New, w.options.WebhookSecret)
+	d.Body = must.Get(json.Marshal(payload))
+	mac := hmac.New(sha256.New, w.Options.WebhookSecret)
 	mac.Write(d.Body)
 	d.Signature = fmt.Sprintf("sha256=%x", mac.Sum(nil))
 	return d
 }
 
 func TestMilestonesLeaveSignaturesAndTestsAlone(t *testing.T) {
-	w := newWorld(t, manual+"branches: {main: {milestone: next}}\n")
-	w.repo.AddMilestone("next")
-	w.repo.AddMilestone("later")
-	pull := w.propose(w.repo, fakegithub.NewPull{})
-	pull.write("core-signer", "please test")
-	pull.write("core-signer", "+1")
-	w.reconcileOnly()
-	w.wait(time.Minute) // the bot's own write comes after the signature
-	w.equal("milestone", pull.View().Milestone, "next")
-	w.endJob("")
-	w.settle()
-	pull.expectLabels(signedAndTested)
-	mark := w.mark()
+	w := harness.New(t, harness.Manual+"branches: {main: {milestone: next}}\n")
+	w.Repo.AddMilestone("next")
+	w.Repo.AddMilestone("later")
+	pull := w.Propose(w.Repo, fakegithub.NewPull{})
+	pull.Write("core-signer", "please test")
+	pull.Write("core-signer", "+1")
+	w.ReconcileOnly()
+	w.Wait(time.Minute) // the bot's own write comes after the signature
+	w.Equal("milestone", pull.View().Milestone, "next")
+	w.EndJob("")
+	w.RunUntilIdle()
+	pull.ExpectLabels(signedAndTested)
+	mark := w.RequestCount()
 	for _, title := range []string{"later", ""} {
-		w.advance(time.Minute)
-		w.ok(pull.SetMilestone("core-signer", title))
-		w.settle()
-		pull.expectLabels(signedAndTested)
+		w.Advance(time.Minute)
+		w.OK(pull.SetMilestone("core-signer", title))
+		w.RunUntilIdle()
+		pull.ExpectLabels(signedAndTested)
 	}
-	w.equal("requests", w.mark()-mark, 0)
+	w.Equal("requests", w.RequestCount()-mark, 0)
 }
 
 func TestNoIssuesEventIsTakenForAPullRequest(t *testing.T) {
-	w := newWorld(t, manual)
-	known := w.openTested()
-	known.say("core-signer", "+1")
+	w := harness.New(t, harness.Manual)
+	known := w.OpenTested()
+	known.Say("core-signer", "+1")
 	for _, action := range []string{"milestoned", "demilestoned", "opened", "edited", "closed", "reopened", "labeled", "unlabeled", "deleted", "transferred"} {
-		w.equal(action, w.post(known.issuesEvent(action)), http.StatusAccepted)
-		w.settle()
-		known.expectLabels(signedAndTested)
+		w.Equal(action, w.PostWebhook(issuesEvent(known, action)), http.StatusAccepted)
+		w.RunUntilIdle()
+		known.ExpectLabels(signedAndTested)
 
-		unseen := w.propose(w.repo, fakegithub.NewPull{})
-		w.post(unseen.issuesEvent(action))
-		w.settle()
-		unseen.expectLabels("core-pending pending-signatures tests-pending")
+		unseen := w.Propose(w.Repo, fakegithub.NewPull{})
+		w.PostWebhook(issuesEvent(unseen, action))
+		w.RunUntilIdle()
+		unseen.ExpectLabels("core-pending pending-signatures tests-pending")
 	}
 }
 
 func TestPullRequestStoredWithoutItsHeadIsReadBeforeACommand(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	w.ok(w.bot.store.Write(t.Context(), func(tx *store.Tx) error {
-		stored := must(tx.Thread(store.ThreadID{RepositoryID: w.repo.ID(), Number: pull.Number()}))
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	w.WriteStore(func(tx *store.Tx) error {
+		stored := must.Get(tx.Thread(store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()}))
 		var state map[string]any
-		w.ok(json.Unmarshal([]byte(stored.State), &state))
+		w.OK(json.Unmarshal([]byte(stored.State), &state))
 		state["head"] = map[string]any{"epoch": 2}
-		stored.State, stored.Head = string(must(json.Marshal(state))), ""
+		stored.State, stored.Head = string(must.Get(json.Marshal(state))), ""
 		return tx.SaveThread(stored)
-	}))
-	pull.say("core-signer", "hold")
-	pull.expectLabels("core-pending hold pending-signatures tests-pending")
-	pull.say("core-signer", "+1")
-	pull.expectLabels("core-approved hold pending-signatures tests-pending")
+	})
+	pull.Say("core-signer", "hold")
+	pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
+	pull.Say("core-signer", "+1")
+	pull.ExpectLabels("core-approved hold pending-signatures tests-pending")
 }
 
 func TestLabelDeletedFromTheRepositoryIsPutBack(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	pull.say("core-signer", "hold")
-	w.advance(time.Minute)
-	w.repo.DeleteLabel("hold")
-	w.settle()
-	pull.expectLabels("core-pending hold pending-signatures tests-pending")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	pull.Say("core-signer", "hold")
+	w.Advance(time.Minute)
+	w.Repo.DeleteLabel("hold")
+	w.RunUntilIdle()
+	pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"bytes"
@@ -8,13 +8,16 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // It does not run in parallel, since it counts what the whole process allocates.
 func TestAnUnsignedBodyIsNotReadIntoMemory(t *testing.T) {
-	b := must(New(t.Context(), Options{
-		Config: parse(manual), Database: filepath.Join(t.TempDir(), "bot.db"), DataDir: t.TempDir(),
+	b := must.Get(bot.New(t.Context(), bot.Options{
+		Config: harness.ParseConfig(harness.Manual), Database: filepath.Join(t.TempDir(), "bot.db"), DataDir: t.TempDir(),
 		AppID: 1, PrivateKey: fakegithub.AppKeyPEM(), WebhookSecret: []byte("secret"), Volatile: true,
 	}))
 	defer b.Close()

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"crypto/hmac"
@@ -11,8 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
+
+const maxDelivery = 25 << 20
 
 func signed(secret, event, body string) fakegithub.Delivery {
 	mac := hmac.New(sha256.New, []byte(secret))
@@ -21,99 +26,99 @@ func signed(secret, event, body string) fakegithub.Delivery {
 }
 
 func TestIntakeAnswers(t *testing.T) {
-	w := newWorld(t, manual)
-	secret := w.github.WebhookSecret()
-	w.equal("no signature", w.post(fakegithub.Delivery{Event: "ping", Body: []byte("{}")}), 401)
-	w.equal("another secret", w.post(signed("another", "ping", "{}")), 401)
-	w.equal("not JSON", w.post(signed(secret, "issue_comment", "hello")), 400)
-	w.equal("unused and not JSON", w.post(signed(secret, "star", "hello")), 400)
-	w.equal("unused", w.post(signed(secret, "star", `{"action":"created"}`)), 200)
-	w.equal("ping", w.post(signed(secret, "ping", "{}")), 200)
+	w := harness.New(t, harness.Manual)
+	secret := w.GitHub.WebhookSecret()
+	w.Equal("no signature", w.PostWebhook(fakegithub.Delivery{Event: "ping", Body: []byte("{}")}), 401)
+	w.Equal("another secret", w.PostWebhook(signed("another", "ping", "{}")), 401)
+	w.Equal("not JSON", w.PostWebhook(signed(secret, "issue_comment", "hello")), 400)
+	w.Equal("unused and not JSON", w.PostWebhook(signed(secret, "star", "hello")), 400)
+	w.Equal("unused", w.PostWebhook(signed(secret, "star", `{"action":"created"}`)), 200)
+	w.Equal("ping", w.PostWebhook(signed(secret, "ping", "{}")), 200)
 	huge := strings.Repeat(" ", maxDelivery+1)
 	for _, length := range []int64{int64(len(huge)), -1} {
 		request := httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(huge))
 		request.ContentLength = length
-		w.equal("too large", w.serve(request).Code, 413)
+		w.Equal("too large", w.Serve(request).Code, 413)
 	}
 }
 
 func TestNoSecretAcceptsNoDelivery(t *testing.T) {
-	w := newWorld(t, manual, polling)
-	w.equal("signed with the empty secret", w.post(signed("", "ping", "{}")), 401)
-	w.options.Poll = 0
-	_, err := New(t.Context(), w.options)
-	w.contains(fmt.Sprint(err), "webhook secret")
+	w := harness.New(t, harness.Manual, harness.Polling)
+	w.Equal("signed with the empty secret", w.PostWebhook(signed("", "ping", "{}")), 401)
+	w.Options.Poll = 0
+	_, err := bot.New(t.Context(), w.Options)
+	w.Contains(fmt.Sprint(err), "webhook secret")
 }
 
 func TestFormBodyAndDoubledDelivery(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		pull.write("core-signer", "hold")
-		original := w.github.TakeDeliveries()[0]
-		form := signed(w.github.WebhookSecret(), original.Event, url.Values{"payload": {string(original.Body)}}.Encode())
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		pull.Write("core-signer", "hold")
+		original := w.GitHub.TakeDeliveries()[0]
+		form := signed(w.GitHub.WebhookSecret(), original.Event, url.Values{"payload": {string(original.Body)}}.Encode())
 		for _, want := range []int{202, 200} {
-			request := must(form.Request(w.Context(), publicURL+"/webhook"))
+			request := must.Get(form.Request(w.Context(), harness.PublicURL+"/webhook"))
 			request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-			w.equal("status", w.serve(request).Code, want)
-			w.settle()
+			w.Equal("status", w.Serve(request).Code, want)
+			w.RunUntilIdle()
 		}
-		w.equal("under another GUID", w.post(original), 202)
-		w.settle()
-		pull.only("hold")
+		w.Equal("under another GUID", w.PostWebhook(original), 202)
+		w.RunUntilIdle()
+		pull.OnlyComment("hold")
 	})
 }
 
 func TestStartsAndAcceptsDeliveriesWhileGitHubIsDown(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		mendReads, mendWrites := w.fail("GET", "/"), w.fail("POST", "/")
-		mark := w.mark()
-		w.restart(manual)
-		pull := w.propose(w.repo, fakegithub.NewPull{})
-		pull.write("core-signer", "+1")
-		w.deliver()
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		mendReads, mendWrites := w.FailRequests("GET", "/"), w.FailRequests("POST", "/")
+		mark := w.RequestCount()
+		w.Restart(harness.Manual)
+		pull := w.Propose(w.Repo, fakegithub.NewPull{})
+		pull.Write("core-signer", "+1")
+		w.Deliver()
 		for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
-			w.equal(path, w.serve(httptest.NewRequest(http.MethodGet, path, nil)).Code, 200)
+			w.Equal(path, w.Serve(httptest.NewRequest(http.MethodGet, path, nil)).Code, 200)
 		}
-		w.equal("requests to GitHub", w.mark()-mark, 0)
-		w.settle()
-		w.restart(manual)
+		w.Equal("requests to GitHub", w.RequestCount()-mark, 0)
+		w.RunUntilIdle()
+		w.Restart(harness.Manual)
 		mendReads()
 		mendWrites()
-		w.wait(time.Minute)
-		pull.expectLabels("core-approved fully-signed tests-pending")
+		w.Wait(time.Minute)
+		pull.ExpectLabels("core-approved fully-signed tests-pending")
 	})
 }
 
 func TestReadsPerEvent(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	mark := w.mark()
-	pull.say("contributor", "Thanks for looking at this.")
-	w.equal("requests for a remark", w.mark()-mark, 0)
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	mark := w.RequestCount()
+	pull.Say("contributor", "Thanks for looking at this.")
+	w.Equal("requests for a remark", w.RequestCount()-mark, 0)
 	// This includes the echoes of the reaction, the labels and the status.
-	pull.say("core-signer", "please test")
-	if reads := w.requests(mark, "GET", ""); reads > 2 {
-		t.Errorf("%d reads for a test request: %v", reads, w.github.Requests(mark))
+	pull.Say("core-signer", "please test")
+	if reads := w.CountRequests(mark, "GET", ""); reads > 2 {
+		t.Errorf("%d reads for a test request: %v", reads, w.GitHub.Requests(mark))
 	}
-	mark = w.mark()
-	w.endJob("")
-	w.settle()
-	pull.only("result")
-	w.equal("reads for a result and its echoes", w.requests(mark, "GET", ""), 0)
+	mark = w.RequestCount()
+	w.EndJob("")
+	w.RunUntilIdle()
+	pull.OnlyComment("result")
+	w.Equal("reads for a result and its echoes", w.CountRequests(mark, "GET", ""), 0)
 }
 
 func TestReadsDoNotGrowWithTheThread(t *testing.T) {
-	w := newWorld(t, manual)
+	w := harness.New(t, harness.Manual)
 	readsAfter := func(comments int) int {
-		pull := w.openPull()
-		mark := w.mark()
+		pull := w.OpenPull()
+		mark := w.RequestCount()
 		for range comments {
-			pull.write("contributor", "One more thought.")
+			pull.Write("contributor", "One more thought.")
 		}
-		w.settle()
-		w.equal("requests for remarks", w.mark()-mark, 0)
-		pull.expectReaction(pull.say("core-signer", "please test"), "+1")
-		return w.requests(mark, "GET", "")
+		w.RunUntilIdle()
+		w.Equal("requests for remarks", w.RequestCount()-mark, 0)
+		pull.ExpectReaction(pull.Say("core-signer", "please test"), "+1")
+		return w.CountRequests(mark, "GET", "")
 	}
 	short, long := readsAfter(10), readsAfter(1000)
 	t.Logf("reads for `please test`: %d after 10 comments, %d after 1,000; for a remark or an echo: 0", short, long)
@@ -123,23 +128,23 @@ func TestReadsDoNotGrowWithTheThread(t *testing.T) {
 }
 
 func TestOnlyOwnLabelsAndEditsAreDroppedAsEchoes(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
 	answers := func() map[string]int {
 		statuses := map[string]int{}
-		for _, d := range w.github.TakeDeliveries() {
-			statuses[d.Action] = w.post(d)
+		for _, d := range w.GitHub.TakeDeliveries() {
+			statuses[d.Action] = w.PostWebhook(d)
 		}
 		return statuses
 	}
-	pull.write("core-signer", "hold")
-	w.deliver()
-	must(w.bot.Step(t.Context()))
-	w.equal("the bot's", answers(), map[string]int{"created": http.StatusAccepted, "edited": http.StatusOK, "labeled": http.StatusOK})
-	status := pull.only("status")
+	pull.Write("core-signer", "hold")
+	w.Deliver()
+	must.Get(w.Bot.Step(t.Context()))
+	w.Equal("the bot's", answers(), map[string]int{"created": http.StatusAccepted, "edited": http.StatusOK, "labeled": http.StatusOK})
+	status := pull.OnlyComment("status")
 	for _, by := range []string{"core-signer", "other[bot]"} {
-		w.ok(pull.AddLabels(by, "by-"+by))
-		w.ok(pull.EditComment(by, status.ID, by))
-		w.equal(by+"'s", answers(), map[string]int{"edited": http.StatusAccepted, "labeled": http.StatusAccepted})
+		w.OK(pull.AddLabels(by, "by-"+by))
+		w.OK(pull.EditComment(by, status.ID, by))
+		w.Equal(by+"'s", answers(), map[string]int{"edited": http.StatusAccepted, "labeled": http.StatusAccepted})
 	}
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -7,175 +7,177 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-const alwaysFresh = manual + "merge: {automatic: true, fresh_for: 0}\n"
+const alwaysFresh = harness.Manual + "merge: {automatic: true, fresh_for: 0}\n"
 
 // signedTogether returns pull requests that passed on one base, and were then signed before the bot could merge any.
-func (w *world) signedTogether(count int) (pulls []thread) {
+func signedTogether(w *harness.World, count int) (pulls []harness.Thread) {
 	for range count {
-		pulls = append(pulls, w.openTested())
+		pulls = append(pulls, w.OpenTested())
 	}
 	for _, pull := range pulls {
-		pull.write("core-signer", "+1")
-		w.reconcileOnly()
+		pull.Write("core-signer", "+1")
+		w.ReconcileOnly()
 	}
-	w.settle()
+	w.RunUntilIdle()
 	return pulls
 }
 
 func TestEveryMovedBaseIsTestedOnePullRequestAtATime(t *testing.T) {
-	onBothDatabases(t, alwaysFresh, func(w *world) {
-		pulls := w.signedTogether(4)
-		pulls[0].expectState("merged")
+	harness.OnBothDatabases(t, alwaysFresh, func(w *harness.World) {
+		pulls := signedTogether(w, 4)
+		pulls[0].ExpectState("merged")
 		for i, pull := range pulls[1:] {
-			pull.expectState("open")
-			pull.expectCheck("in_progress")
+			pull.ExpectState("open")
+			pull.ExpectCheck("in_progress")
 			for _, later := range pulls[i+2:] {
-				later.expectLabels("core-approved fully-signed tests-approved")
-				w.contains(later.status(), "waits for its turn")
+				later.ExpectLabels("core-approved fully-signed tests-approved")
+				w.Contains(later.StatusComment(), "waits for its turn")
 			}
-			w.restart(alwaysFresh)
-			job := w.takeJob()
-			w.equal("the base that is tested", job.Checkouts[0].BaseSHA, w.repo.Tip("main"))
-			w.equal("the head that is tested", job.Checkouts[0].Heads[0].SHA, pull.View().Head)
-			w.finish(job, "")
-			w.settle()
-			pull.expectState("merged")
+			w.Restart(alwaysFresh)
+			job := w.TakeJob()
+			w.Equal("the base that is tested", job.Checkouts[0].BaseSHA, w.Repo.Tip("main"))
+			w.Equal("the head that is tested", job.Checkouts[0].Heads[0].SHA, pull.View().Head)
+			w.Finish(job, "")
+			w.RunUntilIdle()
+			pull.ExpectState("merged")
 		}
 	})
 }
 
 func TestAPullRequestThatCannotMergeGivesUpItsTurn(t *testing.T) {
 	t.Parallel()
-	for name, stop := range map[string]func(thread){
-		"failure": func(pull thread) { pull.w.endJob("a test failed") },
-		"hold":    func(pull thread) { pull.say("gpu-signer", "hold"); pull.w.endJob("") },
-		"abort":   func(pull thread) { pull.say("core-signer", "abort") },
-		"closing": func(pull thread) { pull.w.ok(pull.Close("contributor")); pull.w.endJob("") },
+	for name, stop := range map[string]func(harness.Thread){
+		"failure": func(pull harness.Thread) { pull.W.EndJob("a test failed") },
+		"hold":    func(pull harness.Thread) { pull.Say("gpu-signer", "hold"); pull.W.EndJob("") },
+		"abort":   func(pull harness.Thread) { pull.Say("core-signer", "abort") },
+		"closing": func(pull harness.Thread) { pull.W.OK(pull.Close("contributor")); pull.W.EndJob("") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, alwaysFresh)
-			pulls := w.signedTogether(3)
+			w := harness.New(t, alwaysFresh)
+			pulls := signedTogether(w, 3)
 			stop(pulls[1])
-			w.settle()
-			w.endJob("")
-			w.settle()
-			pulls[2].expectState("merged")
-			w.equal("merge calls", w.requests(0, "PUT", "/merge"), 2)
+			w.RunUntilIdle()
+			w.EndJob("")
+			w.RunUntilIdle()
+			pulls[2].ExpectState("merged")
+			w.Equal("merge calls", w.CountRequests(0, "PUT", "/merge"), 2)
 		})
 	}
 }
 
 func TestEachBranchHasItsOwnTurn(t *testing.T) {
-	w := newWorld(t, alwaysFresh)
-	w.ok(w.repo.CreateBranch("stable", ""))
-	other := w.open(fakegithub.NewPull{Base: "stable"})
-	other.say("core-signer", "please test")
-	w.endJob("")
-	pulls := w.signedTogether(2)
-	other.say("core-signer", "+1")
-	other.expectState("merged")
-	pulls[1].expectState("open")
+	w := harness.New(t, alwaysFresh)
+	w.OK(w.Repo.CreateBranch("stable", ""))
+	other := w.Open(fakegithub.NewPull{Base: "stable"})
+	other.Say("core-signer", "please test")
+	w.EndJob("")
+	pulls := signedTogether(w, 2)
+	other.Say("core-signer", "+1")
+	other.ExpectState("merged")
+	pulls[1].ExpectState("open")
 }
 
 func TestAPassThatGrowsOldBeforeItsMergeIsRepeated(t *testing.T) {
-	w := newWorld(t, manual+"merge: {automatic: true, fresh_for: 1h}\n")
-	pull := w.openTested()
-	pull.write("core-signer", "+1")
-	w.reconcileOnly()
-	must(w.repo.Commit("main", w.change("src/other.cc")))
-	w.wait(2 * time.Hour)
-	pull.expectState("open")
-	pull.expectCheck("in_progress")
-	w.endJob("")
-	w.settle()
-	pull.expectState("merged")
+	w := harness.New(t, harness.Manual+"merge: {automatic: true, fresh_for: 1h}\n")
+	pull := w.OpenTested()
+	pull.Write("core-signer", "+1")
+	w.ReconcileOnly()
+	must.Get(w.Repo.Commit("main", w.Change("src/other.cc")))
+	w.Wait(2 * time.Hour)
+	pull.ExpectState("open")
+	pull.ExpectCheck("in_progress")
+	w.EndJob("")
+	w.RunUntilIdle()
+	pull.ExpectState("merged")
 }
 
 func TestARepeatKeepsToTheCompanionThatWasAskedFor(t *testing.T) {
-	w := newWorld(t, manual+"merge: {automatic: true, fresh_for: 0, wait_for_companions: false}\n")
-	companion, pull := w.openPull(), w.openPull()
+	w := harness.New(t, harness.Manual+"merge: {automatic: true, fresh_for: 0, wait_for_companions: false}\n")
+	companion, pull := w.OpenPull(), w.OpenPull()
 	asked := companion.View().Head
-	pull.say("core-signer", "please test with #1")
-	w.endJob("")
-	must(companion.Push(w.change("src/unasked.cc")))
-	must(w.repo.Commit("main", w.change("src/other.cc")))
-	pull.say("core-signer", "+1")
-	w.equal("the companion's commit", w.takeJob().Checkouts[0].Heads[1].SHA, asked)
+	pull.Say("core-signer", "please test with #1")
+	w.EndJob("")
+	must.Get(companion.Push(w.Change("src/unasked.cc")))
+	must.Get(w.Repo.Commit("main", w.Change("src/other.cc")))
+	pull.Say("core-signer", "+1")
+	w.Equal("the companion's commit", w.TakeJob().Checkouts[0].Heads[1].SHA, asked)
 }
 
 func TestWithoutWebhooksAChangedApprovalMergesNothing(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]func(thread, int64) error{
-		"deleted": func(pull thread, id int64) error { return pull.DeleteComment("core-signer", id) },
-		"edited":  func(pull thread, id int64) error { return pull.EditComment("core-signer", id, "-1") },
-		"edited, with GraphQL down": func(pull thread, id int64) error {
-			pull.w.fail("POST", fakegithub.GraphQLRoute)
+	for name, change := range map[string]func(harness.Thread, int64) error{
+		"deleted": func(pull harness.Thread, id int64) error { return pull.DeleteComment("core-signer", id) },
+		"edited":  func(pull harness.Thread, id int64) error { return pull.EditComment("core-signer", id, "-1") },
+		"edited, with GraphQL down": func(pull harness.Thread, id int64) error {
+			pull.W.FailRequests("POST", fakegithub.GraphQLRoute)
 			return pull.EditComment("core-signer", id, "Wait.")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, automatic, polling)
-			pull := w.propose(w.repo, fakegithub.NewPull{})
-			w.sweep()
-			id := pull.write("core-signer", "+1")
-			pull.write("core-signer", "please test")
-			w.sweep()
-			w.wait(time.Hour)
-			w.sweep()
-			w.ok(change(pull, id))
-			w.endJob("")
-			w.settle()
-			pull.expectState("open")
+			w := harness.New(t, harness.Automatic, harness.Polling)
+			pull := w.Propose(w.Repo, fakegithub.NewPull{})
+			w.Sweep()
+			id := pull.Write("core-signer", "+1")
+			pull.Write("core-signer", "please test")
+			w.Sweep()
+			w.Wait(time.Hour)
+			w.Sweep()
+			w.OK(change(pull, id))
+			w.EndJob("")
+			w.RunUntilIdle()
+			pull.ExpectState("open")
 			for _, run := range pull.CheckRuns() {
-				w.equal("a green check", run.Conclusion == "success", false)
+				w.Equal("a green check", run.Conclusion == "success", false)
 			}
 		})
 	}
 }
 
 func TestAnApprovalThatAListingLacksIsNotTakenForDeleted(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/comments") {
 			_, _ = rw.Write([]byte("[]"))
 			return
 		}
 		next.ServeHTTP(rw, r)
 	})
-	pull.say("core-signer", "+1")
-	pull.expectState("merged")
+	pull.Say("core-signer", "+1")
+	pull.ExpectState("merged")
 }
 
 func TestAPullRequestThatCannotBeReadGivesUpItsTurn(t *testing.T) {
 	for _, status := range []int{http.StatusNotFound, http.StatusBadGateway} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
-			w := newWorld(t, alwaysFresh)
-			pulls := w.signedTogether(3)
-			w.troubled = true
-			mend := w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+			w := harness.New(t, alwaysFresh)
+			pulls := signedTogether(w, 3)
+			w.AllowErrors = true
+			mend := w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 				if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/issues/2/comments") {
 					rw.WriteHeader(status)
 					return
 				}
 				next.ServeHTTP(rw, r)
 			})
-			w.endJob("")
+			w.EndJob("")
 			for range 8 {
-				w.wait(time.Minute)
+				w.Wait(time.Minute)
 			}
-			w.endJob("")
-			w.settle()
-			pulls[2].expectState("merged")
+			w.EndJob("")
+			w.RunUntilIdle()
+			pulls[2].ExpectState("merged")
 
 			mend()
-			pulls[1].say("contributor", "Any news?")
-			w.wait(time.Hour)
-			w.endJob("")
-			w.settle()
-			pulls[1].expectState("merged")
+			pulls[1].Say("contributor", "Any news?")
+			w.Wait(time.Hour)
+			w.EndJob("")
+			w.RunUntilIdle()
+			pulls[1].ExpectState("merged")
 		})
 	}
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -8,32 +8,34 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestNewsWhileTheOutboxIsStalledStopsAMerge(t *testing.T) {
 	t.Parallel()
-	for name, act := range map[string]func(thread){
-		"hold":      func(pull thread) { pull.write("gpu-signer", "hold") },
-		"close":     func(pull thread) { pull.write("gpu-signer", "close") },
-		"rejection": func(pull thread) { pull.write("core-signer", "-1") },
-		"base":      func(pull thread) { pull.w.ok(pull.Retarget("contributor", "stable")) },
-		"draft":     func(pull thread) { pull.w.ok(pull.ConvertToDraft("contributor")) },
+	for name, act := range map[string]func(harness.Thread){
+		"hold":      func(pull harness.Thread) { pull.Write("gpu-signer", "hold") },
+		"close":     func(pull harness.Thread) { pull.Write("gpu-signer", "close") },
+		"rejection": func(pull harness.Thread) { pull.Write("core-signer", "-1") },
+		"base":      func(pull harness.Thread) { pull.W.OK(pull.Retarget("contributor", "stable")) },
+		"draft":     func(pull harness.Thread) { pull.W.OK(pull.ConvertToDraft("contributor")) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothDatabases(t, automatic, func(w *world) {
-				w.ok(w.repo.CreateBranch("stable", ""))
+			harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
+				w.OK(w.Repo.CreateBranch("stable", ""))
 				for _, lost := range []bool{false, true} {
-					pull := w.openTested()
-					pull.write("core-signer", "+1")
-					w.reconcileOnly()
-					w.advance(5 * time.Second)
+					pull := w.OpenTested()
+					pull.Write("core-signer", "+1")
+					w.ReconcileOnly()
+					w.Advance(5 * time.Second)
 					if act(pull); lost {
-						w.github.TakeDeliveries()
+						w.GitHub.TakeDeliveries()
 					}
-					w.reconcileOnly()
-					w.settle()
-					w.wait(time.Minute)
-					w.equal("merge calls", w.requests(0, "PUT", "/merge"), 0)
+					w.ReconcileOnly()
+					w.RunUntilIdle()
+					w.Wait(time.Minute)
+					w.Equal("merge calls", w.CountRequests(0, "PUT", "/merge"), 0)
 					if runs := pull.CheckRuns(); runs[len(runs)-1].Conclusion == "success" {
 						w.Fatal("the check is green")
 					}
@@ -44,80 +46,80 @@ func TestNewsWhileTheOutboxIsStalledStopsAMerge(t *testing.T) {
 }
 
 func TestStalledMergeGoesAheadWithoutNews(t *testing.T) {
-	onBothDatabases(t, automatic, func(w *world) {
-		w.repo.RequireCheck("main", checkName)
-		pull := w.openTested()
-		pull.write("core-signer", "+1")
-		w.reconcileOnly()
-		w.wait(time.Hour)
-		pull.expectState("merged")
-		pull.expectCheck("success")
-		w.contains(pull.status(), "Merged")
+	harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
+		w.Repo.RequireCheck("main", "pleasetest")
+		pull := w.OpenTested()
+		pull.Write("core-signer", "+1")
+		w.ReconcileOnly()
+		w.Wait(time.Hour)
+		pull.ExpectState("merged")
+		pull.ExpectCheck("success")
+		w.Contains(pull.StatusComment(), "Merged")
 	})
 }
 
 func TestRewrittenBaseStopsAMerge(t *testing.T) {
-	w := newWorld(t, automatic)
-	before := w.repo.Tip("main")
-	must(w.repo.Commit("main", w.change("kernels/withdrawn.cu")))
-	pull := w.openTested()
-	w.ok(w.repo.ResetBranch("main", before))
-	pull.say("core-signer", "+1")
-	pull.expectState("open")
-	pull.expectCheck("in_progress")
-	w.contains(pull.status(), "`gpu` has not signed")
+	w := harness.New(t, harness.Automatic)
+	before := w.Repo.Tip("main")
+	must.Get(w.Repo.Commit("main", w.Change("kernels/withdrawn.cu")))
+	pull := w.OpenTested()
+	w.OK(w.Repo.ResetBranch("main", before))
+	pull.Say("core-signer", "+1")
+	pull.ExpectState("open")
+	pull.ExpectCheck("in_progress")
+	w.Contains(pull.StatusComment(), "`gpu` has not signed")
 }
 
 func TestBaseIsCheckedAgainWhenTheMergeBaseMovesBeforeTheTurn(t *testing.T) {
-	w := newWorld(t, manual)
-	before := w.repo.Tip("main")
-	pull := w.openPull()
-	pull.write("core-signer", "merge")
-	w.reconcileOnly()
-	must(w.repo.Commit("main", w.change("kernels/withdrawn.cu")))
-	w.advance(time.Minute)
-	head := must(pull.Rebase(fakegithub.Change{}))
-	pull.write("core-signer", "merge at "+head)
-	w.github.TakeDeliveries()
+	w := harness.New(t, harness.Manual)
+	before := w.Repo.Tip("main")
+	pull := w.OpenPull()
+	pull.Write("core-signer", "merge")
+	w.ReconcileOnly()
+	must.Get(w.Repo.Commit("main", w.Change("kernels/withdrawn.cu")))
+	w.Advance(time.Minute)
+	head := must.Get(pull.Rebase(fakegithub.Change{}))
+	pull.Write("core-signer", "merge at "+head)
+	w.GitHub.TakeDeliveries()
 	// The branch is rewritten just after the merge's catch-up has read the new content.
 	var once sync.Once
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		next.ServeHTTP(rw, r)
 		if strings.HasSuffix(r.URL.Path, "..."+head) {
-			once.Do(func() { _ = w.repo.ResetBranch("main", before) })
+			once.Do(func() { _ = w.Repo.ResetBranch("main", before) })
 		}
 	})
-	w.settle()
-	pull.expectState("open")
+	w.RunUntilIdle()
+	pull.ExpectState("open")
 }
 
 func TestPushThatRacesTheMergeIsNotMerged(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	w.deaf = true
-	w.github.BeforeNextMerge(func() { must(pull.Push(w.change("src/late.cc"))) })
-	pull.write("core-signer", "+1")
-	w.sweep()
-	pull.expectState("open")
-	pull.expectLabels("core-pending pending-signatures tests-pending")
-	pull.expectCheck("in_progress")
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	w.DropWebhooks = true
+	w.GitHub.BeforeNextMerge(func() { must.Get(pull.Push(w.Change("src/late.cc"))) })
+	pull.Write("core-signer", "+1")
+	w.Sweep()
+	pull.ExpectState("open")
+	pull.ExpectLabels("core-pending pending-signatures tests-pending")
+	pull.ExpectCheck("in_progress")
 }
 
 func TestConflictOnAnUnchangedHeadBacksOff(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	w.troubled = true
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	w.AllowErrors = true
 	for range 3 {
-		w.github.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusConflict, Message: "Head branch was modified."})
+		w.GitHub.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusConflict, Message: "Head branch was modified."})
 	}
-	pull.say("core-signer", "+1")
-	if calls := w.requests(0, "PUT", "/merge"); calls > 2 {
+	pull.Say("core-signer", "+1")
+	if calls := w.CountRequests(0, "PUT", "/merge"); calls > 2 {
 		t.Fatalf("%d merge calls without a pause", calls)
 	}
 	for range 3 {
-		w.wait(time.Minute)
+		w.Wait(time.Minute)
 	}
-	pull.expectState("merged")
+	pull.ExpectState("merged")
 }
 
 func TestMergeSurvivesPassingTrouble(t *testing.T) {
@@ -127,100 +129,100 @@ func TestMergeSurvivesPassingTrouble(t *testing.T) {
 		"lost answer":   {AfterEffect: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, manual)
-			pull := w.openPull()
-			w.troubled = true
-			w.github.FailNext("PUT", "/merge", fault)
-			id := pull.say("core-signer", "merge")
-			w.wait(5 * time.Second)
-			pull.expectState("merged")
-			pull.expectCheck("success")
-			pull.expectReaction(id, "+1")
-			w.equal("replies", len(pull.botComments("reply")), 0)
+			w := harness.New(t, harness.Manual)
+			pull := w.OpenPull()
+			w.AllowErrors = true
+			w.GitHub.FailNext("PUT", "/merge", fault)
+			id := pull.Say("core-signer", "merge")
+			w.Wait(5 * time.Second)
+			pull.ExpectState("merged")
+			pull.ExpectCheck("success")
+			pull.ExpectReaction(id, "+1")
+			w.Equal("replies", len(pull.BotComments("reply")), 0)
 		})
 	}
 }
 
 func TestRefusedMergeCommandLeavesNoGreenCheck(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		w.github.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusMethodNotAllowed, Message: "A review is required"})
-		id := pull.say("core-signer", "merge")
-		w.wait(2 * time.Hour)
-		pull.expectState("open")
-		pull.expectCheck("in_progress")
-		pull.expectReaction(id, "-1")
-		w.contains(pull.only("reply").Body, "A review is required")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		w.GitHub.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusMethodNotAllowed, Message: "A review is required"})
+		id := pull.Say("core-signer", "merge")
+		w.Wait(2 * time.Hour)
+		pull.ExpectState("open")
+		pull.ExpectCheck("in_progress")
+		pull.ExpectReaction(id, "-1")
+		w.Contains(pull.OnlyComment("reply").Body, "A review is required")
 	})
 }
 
 func TestRefusedAutomaticMergeIsExplainedOnceAndTriedAgain(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
 	for range 2 {
-		w.github.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusMethodNotAllowed, Message: "A review is required"})
+		w.GitHub.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusMethodNotAllowed, Message: "A review is required"})
 	}
-	pull.say("core-signer", "+1")
-	w.wait(time.Minute)
-	pull.expectState("open")
-	w.wait(5 * time.Minute)
-	pull.expectState("merged")
-	w.contains(pull.only("not-merged").Body, "A review is required")
+	pull.Say("core-signer", "+1")
+	w.Wait(time.Minute)
+	pull.ExpectState("open")
+	w.Wait(5 * time.Minute)
+	pull.ExpectState("merged")
+	w.Contains(pull.OnlyComment("not-merged").Body, "A review is required")
 }
 
 func TestMergeCommandPassesBranchProtection(t *testing.T) {
-	w := newWorld(t, manual)
-	w.repo.RequireCheck("main", checkName)
-	pull := w.openPull()
-	pull.say("gpu-signer", "hold")
-	pull.say("contributor", "merge")
-	pull.expectCheck("in_progress")
-	pull.say("core-signer", "merge")
-	pull.expectState("merged")
-	pull.expectCheck("success")
+	w := harness.New(t, harness.Manual)
+	w.Repo.RequireCheck("main", "pleasetest")
+	pull := w.OpenPull()
+	pull.Say("gpu-signer", "hold")
+	pull.Say("contributor", "merge")
+	pull.ExpectCheck("in_progress")
+	pull.Say("core-signer", "merge")
+	pull.ExpectState("merged")
+	pull.ExpectCheck("success")
 }
 
 func TestCheckFollowsTheVerdict(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openTested()
-	pull.expectCheck("in_progress")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenTested()
+	pull.ExpectCheck("in_progress")
 	for _, step := range [][2]string{
 		{"-1", "failure"}, {"+1", "success"}, {"hold", "in_progress"}, {"unhold", "success"}, {"close", "cancelled"}, {"reopen", "success"},
 	} {
-		pull.say("core-signer", step[0])
-		pull.expectCheck(step[1])
+		pull.Say("core-signer", step[0])
+		pull.ExpectCheck(step[1])
 	}
 }
 
 func TestTwinsNeverShareAGreenCheck(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		w.ok(w.repo.CreateBranch("stable", ""))
-		w.repo.RequireCheck("main", checkName)
-		pull := w.openTested()
-		pull.say("core-signer", "+1")
-		pull.expectCheck("success")
-		twin := w.open(fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
-		twin.expectCheck("in_progress")
-		pull.say("core-signer", "merge")
-		pull.expectState("open")
-		twin.expectCheck("in_progress")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		w.OK(w.Repo.CreateBranch("stable", ""))
+		w.Repo.RequireCheck("main", "pleasetest")
+		pull := w.OpenTested()
+		pull.Say("core-signer", "+1")
+		pull.ExpectCheck("success")
+		twin := w.Open(fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
+		twin.ExpectCheck("in_progress")
+		pull.Say("core-signer", "merge")
+		pull.ExpectState("open")
+		twin.ExpectCheck("in_progress")
 
-		w.ok(twin.Close("contributor"))
-		w.wait(time.Second)
-		pull.expectCheck("success")
-		twin.say("core-signer", "+1")
-		pull.expectCheck("success")
+		w.OK(twin.Close("contributor"))
+		w.Wait(time.Second)
+		pull.ExpectCheck("success")
+		twin.Say("core-signer", "+1")
+		pull.ExpectCheck("success")
 	})
 }
 
 func TestMergeGetsThroughABudgetOfOneWriteAtATime(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	w.options.Unpaced = false
-	w.restart(manual + "pacing: {per_minute: 1}\n")
-	pull.say("core-signer", "merge")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	w.Options.Unpaced = false
+	w.Restart(harness.Manual + "pacing: {per_minute: 1}\n")
+	pull.Say("core-signer", "merge")
 	for range 4 {
-		w.wait(62 * time.Second)
+		w.Wait(62 * time.Second)
 	}
-	pull.expectState("merged")
+	pull.ExpectState("merged")
 }

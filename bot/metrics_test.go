@@ -1,64 +1,70 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/bot"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // metricUse matches a metric's name, with any labels that are asked of it.
 var metricUse = regexp.MustCompile(`(pleasetest_\w+)(?:\{([^}]*)\})?`)
 
 func TestAlertsAndTheManualNameOnlyWhatIsExported(t *testing.T) {
-	onBothDatabases(t, storyPolicy, func(w *world) {
-		w.breakBaseline()
-		w.openTested()
-		w.bot.metrics.refusedWrites.WithLabelValues(writeComment)
-		scrape := w.scrape()
-		for _, use := range metricUse.FindAllStringSubmatch(string(must(os.ReadFile("../deploy/alerts.yaml"))), -1) {
+	harness.OnBothDatabases(t, storyPolicy, func(w *harness.World) {
+		w.BreakBaseline()
+		w.GitHub.FailNext("POST", "/comments", fakegithub.Fault{Status: http.StatusUnprocessableEntity})
+		w.OpenTested()
+		scrape := w.Scrape()
+		for _, use := range metricUse.FindAllStringSubmatch(string(must.Get(os.ReadFile("../deploy/alerts.yaml"))), -1) {
 			if !regexp.MustCompile(`(?m)^` + use[1] + `\b.*` + regexp.QuoteMeta(use[2])).MatchString(scrape) {
 				w.Errorf("the alerts use %s, which is not exported", use[0])
 			}
 		}
-		manual := string(must(os.ReadFile("../docs/operating/monitoring.md")))
+		manual := string(must.Get(os.ReadFile("../docs/operating/monitoring.md")))
 		for _, use := range metricUse.FindAllStringSubmatch(manual, -1) {
-			w.contains(scrape, "# TYPE "+use[1]+" ")
+			w.Contains(scrape, "# TYPE "+use[1]+" ")
 		}
 		for _, exported := range regexp.MustCompile(`# TYPE (pleasetest_\w+)`).FindAllStringSubmatch(scrape, -1) {
-			w.equal("mentions of "+exported[1]+" in the manual", strings.Count(manual, "`"+exported[1]+"`"), 1)
+			w.Equal("mentions of "+exported[1]+" in the manual", strings.Count(manual, "`"+exported[1]+"`"), 1)
 		}
-	}, paced)
+	}, harness.Paced)
 }
 
 func TestGaugesTellTheBacklogTheBudgetAndIdleFlavours(t *testing.T) {
-	onBothDatabases(t, storyPolicy, func(w *world) {
-		pull := w.openPull()
-		w.advance(2 * time.Hour)
-		pull.write("core-signer", "please test")
-		w.reconcileOnly()
-		pull.write("core-signer", "A remark.")
-		w.deliver()
-		w.advance(70 * time.Second)
-		budget := fmt.Sprintf(`pleasetest_github_writes_remaining{installation="%d",window="hour"} `, w.installation.ID())
+	harness.OnBothDatabases(t, storyPolicy, func(w *harness.World) {
+		pull := w.OpenPull()
+		w.Advance(2 * time.Hour)
+		pull.Write("core-signer", "please test")
+		w.ReconcileOnly()
+		pull.Write("core-signer", "A remark.")
+		w.Deliver()
+		w.Advance(70 * time.Second)
+		budget := fmt.Sprintf(`pleasetest_github_writes_remaining{installation="%d",window="hour"} `, w.Installation.ID())
 		for _, line := range []string{
 			`pleasetest_backlog_age_seconds{lane="inbox"} 70`, `pleasetest_backlog_age_seconds{lane="outbox"} 90`,
 			`pleasetest_queue_oldest_wait_seconds{flavour="cpu"} 90`, `pleasetest_queue_live_runners{flavour="nvidia_h100"} 0`,
 			`pleasetest_parked_threads{lane="builds"} 0`, "pleasetest_database_up 1", budget + "100000",
 		} {
-			w.contains(w.scrape(), line+"\n")
+			w.Contains(w.Scrape(), line+"\n")
 		}
-		from := w.mark()
-		w.settle()
-		writes := w.mark() - from - w.requests(from, "GET", "") - w.requests(from, "POST", "access_tokens")
-		w.contains(w.scrape(), fmt.Sprint(budget, 100000-writes, "\n"))
-		w.ok(w.bot.Close())
-		w.contains(w.scrape(), "pleasetest_database_up 0\n")
-		w.bot = must(New(w.Context(), w.options))
-	}, paced)
+		from := w.RequestCount()
+		w.RunUntilIdle()
+		writes := w.RequestCount() - from - w.CountRequests(from, "GET", "") - w.CountRequests(from, "POST", "access_tokens")
+		w.Contains(w.Scrape(), fmt.Sprint(budget, 100000-writes, "\n"))
+		w.OK(w.Bot.Close())
+		w.Contains(w.Scrape(), "pleasetest_database_up 0\n")
+		w.Bot = must.Get(bot.New(w.Context(), w.Options))
+	}, harness.Paced)
 }
 
 func TestAlertRulesPassPromtool(t *testing.T) {

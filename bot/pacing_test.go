@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
@@ -10,23 +10,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // addReplica starts another Bot on the world's database.
-func (w *world) addReplica() *Bot {
-	replica := must(New(w.Context(), w.options))
-	w.Cleanup(func() { w.ok(replica.Close()) })
+func addReplica(w *harness.World) *bot.Bot {
+	replica := must.Get(bot.New(w.Context(), w.Options))
+	w.Cleanup(func() { w.OK(replica.Close()) })
 	return replica
 }
 
 // settleTogether is settle with several Bots at work at once.
-func (w *world) settleTogether(replicas []*Bot) {
+func settleTogether(w *harness.World, replicas []*bot.Bot) {
 	w.Helper()
 	for range 100 {
 		var busy atomic.Bool
-		busy.Store(w.deliver())
+		busy.Store(w.Deliver())
 		var steps sync.WaitGroup
 		for _, replica := range replicas {
 			steps.Go(func() {
@@ -45,13 +48,13 @@ func (w *world) settleTogether(replicas []*Bot) {
 }
 
 // timeWrites notes when each write arrives at the stand-in.
-func (w *world) timeWrites() (times func() []time.Time) {
+func timeWrites(w *harness.World) (times func() []time.Time) {
 	var mu sync.Mutex
 	var arrived []time.Time
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/access_tokens") {
 			mu.Lock()
-			arrived = append(arrived, w.now())
+			arrived = append(arrived, w.Now())
 			mu.Unlock()
 		}
 		next.ServeHTTP(rw, r)
@@ -76,20 +79,19 @@ func fullestWindow(times []time.Time, span time.Duration) (most int) {
 }
 
 func TestReplicasStayUnderTheContentLimits(t *testing.T) {
-	database := storetest.Postgres(t)
-	w := newWorld(t, manual, paced, func(w *world) { w.options.Database = database })
-	replicas := []*Bot{w.bot, w.addReplica(), w.addReplica()}
-	tools := w.createRepo("acme/tools", false)
-	w.wait(2 * time.Hour)
-	writes := w.timeWrites()
+	w := harness.New(t, harness.Manual, harness.Paced, harness.OnDatabase(storetest.Postgres(t)))
+	replicas := []*bot.Bot{w.Bot, addReplica(w), addReplica(w)}
+	tools := w.CreateRepo("acme/tools", false)
+	w.Wait(2 * time.Hour)
+	writes := timeWrites(w)
 	// Each wants a welcome, labels, a check and a status comment: over 500 in all.
-	var pulls []thread
+	var pulls []harness.Thread
 	for i := range 130 {
-		pulls = append(pulls, w.propose([]*fakegithub.Repo{w.repo, tools}[i%2], fakegithub.NewPull{}))
+		pulls = append(pulls, w.Propose([]*fakegithub.Repo{w.Repo, tools}[i%2], fakegithub.NewPull{}))
 	}
 	for _, pause := range slices.Concat(slices.Repeat([]time.Duration{21 * time.Second}, 27), slices.Repeat([]time.Duration{10 * time.Minute}, 13)) {
-		w.settleTogether(replicas)
-		w.advance(pause)
+		settleTogether(w, replicas)
+		w.Advance(pause)
 	}
 	perMinute, perHour := fullestWindow(writes(), time.Minute), fullestWindow(writes(), time.Hour)
 	w.Logf("%d writes; at most %d in a minute and %d in an hour", len(writes()), perMinute, perHour)
@@ -97,42 +99,42 @@ func TestReplicasStayUnderTheContentLimits(t *testing.T) {
 		w.Error("the demand must exceed the limits, and the writes stay under them")
 	}
 	for _, pull := range pulls {
-		pull.expectLabels("core-pending pending-signatures tests-pending")
-		pull.only("welcome")
-		pull.only("status")
+		pull.ExpectLabels("core-pending pending-signatures tests-pending")
+		pull.OnlyComment("welcome")
+		pull.OnlyComment("status")
 	}
 }
 
 func TestShortBudgetGoesToMergesResultsAndLabels(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		tested, merged, late := w.openPull(), w.openPull(), w.openPull()
-		tested.say("core-signer", "please test")
-		paced(w)
-		w.restart(manual + "pacing: {per_hour: 30}\n")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		tested, merged, late := w.OpenPull(), w.OpenPull(), w.OpenPull()
+		tested.Say("core-signer", "please test")
+		harness.Paced(w)
+		w.Restart(harness.Manual + "pacing: {per_hour: 30}\n")
 		for range 6 {
-			w.openPull()
+			w.OpenPull()
 		}
-		mark := w.mark()
-		w.endJob("")
-		merged.write("core-signer", "merge")
-		w.settle()
-		merged.expectState("merged")
-		tested.expectLabels("core-pending pending-signatures tests-approved")
-		w.equal("result comments", len(tested.botComments("result")), 1)
-		w.equal("edits of status comments", w.requests(mark, "PATCH", "{comment_id}"), 0)
+		mark := w.RequestCount()
+		w.EndJob("")
+		merged.Write("core-signer", "merge")
+		w.RunUntilIdle()
+		merged.ExpectState("merged")
+		tested.ExpectLabels("core-pending pending-signatures tests-approved")
+		w.Equal("result comments", len(tested.BotComments("result")), 1)
+		w.Equal("edits of status comments", w.CountRequests(mark, "PATCH", "{comment_id}"), 0)
 
 		for range 4 {
-			w.openPull()
+			w.OpenPull()
 		}
-		mark = w.mark()
-		id := late.say("core-signer", "please test")
-		w.equal("writes with no budget left", w.mark()-mark-w.requests(mark, "GET", ""), 0)
-		w.equal("a job starts all the same", w.takeJob() != nil, true)
+		mark = w.RequestCount()
+		id := late.Say("core-signer", "please test")
+		w.Equal("writes with no budget left", w.RequestCount()-mark-w.CountRequests(mark, "GET", ""), 0)
+		w.Equal("a job starts all the same", w.TakeJob() != nil, true)
 		for range 3 {
-			w.wait(61 * time.Minute)
+			w.Wait(61 * time.Minute)
 		}
-		late.expectReaction(id, "+1")
-		w.contains(tested.status(), "passed in")
+		late.ExpectReaction(id, "+1")
+		w.Contains(tested.StatusComment(), "passed in")
 	})
 }
 
@@ -143,71 +145,71 @@ func TestOneReplicasRateLimitStopsThemAll(t *testing.T) {
 		"429": {Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"60"}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothDatabases(t, manual, func(w *world) {
-				first, second := w.openPull(), w.openPull()
-				w.troubled = true
-				w.github.FailNext("POST", "/reactions", fault)
-				held := first.say("core-signer", "hold")
+			harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+				first, second := w.OpenPull(), w.OpenPull()
+				w.AllowErrors = true
+				w.GitHub.FailNext("POST", "/reactions", fault)
+				held := first.Say("core-signer", "hold")
 				// A restart leaves a Bot that never saw the answer.
-				w.restart(manual)
-				mark := w.mark()
-				signed := second.say("core-signer", "+1")
-				w.wait(39 * time.Second)
-				w.equal("requests of the installation", w.mark()-mark-w.requests(mark, "GET", "/app"), 0)
-				w.wait(10 * time.Second)
-				first.expectReaction(held, "+1")
-				second.expectReaction(signed, "+1")
+				w.Restart(harness.Manual)
+				mark := w.RequestCount()
+				signed := second.Say("core-signer", "+1")
+				w.Wait(39 * time.Second)
+				w.Equal("requests of the installation", w.RequestCount()-mark-w.CountRequests(mark, "GET", "/app"), 0)
+				w.Wait(10 * time.Second)
+				first.ExpectReaction(held, "+1")
+				second.ExpectReaction(signed, "+1")
 			})
 		})
 	}
 }
 
 func TestMergesAreAMinuteApart(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		replicas := []*Bot{w.bot, w.addReplica()}
-		pulls := []thread{w.openPull(), w.openPull(), w.openPull()}
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		replicas := []*bot.Bot{w.Bot, addReplica(w)}
+		pulls := []harness.Thread{w.OpenPull(), w.OpenPull(), w.OpenPull()}
 		for _, pull := range pulls {
-			pull.write("core-signer", "merge")
+			pull.Write("core-signer", "merge")
 		}
 		var merges []int
 		for range 5 {
-			w.settleTogether(replicas)
-			merges = append(merges, w.requests(0, "PUT", "/merge"))
-			w.advance(30 * time.Second)
+			settleTogether(w, replicas)
+			merges = append(merges, w.CountRequests(0, "PUT", "/merge"))
+			w.Advance(30 * time.Second)
 		}
-		w.equal("merges after each half minute", merges, []int{1, 1, 2, 2, 3})
+		w.Equal("merges after each half minute", merges, []int{1, 1, 2, 2, 3})
 		for _, pull := range pulls {
-			pull.expectState("merged")
+			pull.ExpectState("merged")
 		}
-	}, paced)
+	}, harness.Paced)
 }
 
 func TestHoldStopsAMergeThatWaitsForItsMinute(t *testing.T) {
-	w := newWorld(t, automatic, paced)
-	first, second := w.openTested(), w.openTested()
-	first.say("core-signer", "+1")
-	second.say("core-signer", "+1")
-	second.expectReaction(second.say("core-signer", "hold"), "+1")
-	w.wait(2 * time.Minute)
-	first.expectState("merged")
-	second.expectState("open")
+	w := harness.New(t, harness.Automatic, harness.Paced)
+	first, second := w.OpenTested(), w.OpenTested()
+	first.Say("core-signer", "+1")
+	second.Say("core-signer", "+1")
+	second.ExpectReaction(second.Say("core-signer", "hold"), "+1")
+	w.Wait(2 * time.Minute)
+	first.ExpectState("merged")
+	second.ExpectState("open")
 }
 
 func TestProgressOfManyJobsCostsOneEditAMinute(t *testing.T) {
-	policy := manual
+	policy := harness.Manual
 	for i := range 20 {
 		policy += fmt.Sprintf("      step%d: make\n", i)
 	}
-	w := newWorld(t, policy)
-	pull := w.openPull()
-	pull.say("core-signer", "please test")
-	writes := w.timeWrites()
+	w := harness.New(t, policy)
+	pull := w.OpenPull()
+	pull.Say("core-signer", "please test")
+	writes := timeWrites(w)
 	for range 20 {
-		job := w.takeJob()
-		w.wait(5 * time.Second)
-		w.finish(job, "")
-		w.wait(5 * time.Second)
+		job := w.TakeJob()
+		w.Wait(5 * time.Second)
+		w.Finish(job, "")
+		w.Wait(5 * time.Second)
 	}
-	w.equal("writes of any kind in 200 s", len(writes()), 3)
-	w.equal("the most within a minute", fullestWindow(writes(), 59*time.Second), 1)
+	w.Equal("writes of any kind in 200 s", len(writes()), 3)
+	w.Equal("the most within a minute", fullestWindow(writes(), 59*time.Second), 1)
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // Every name that belongs to a private repository starts with "hush".
@@ -40,52 +42,52 @@ integration_builds:
 func hush(what string) string { return "hush-" + what }
 
 // stagePrivate gives every route something private to show. It returns the texts that a reader must find.
-func (w *world) stagePrivate() (secrets []string, fill fillings) {
-	private := must(w.github.CreateRepo("acme/hush-repo", fakegithub.RepoOptions{Private: true, DefaultBranch: "hush-branch"}))
-	tools := w.createRepo("acme/tools", false)
+func stagePrivate(w *harness.World) (secrets []string, fill fillings) {
+	private := must.Get(w.GitHub.CreateRepo("acme/hush-repo", fakegithub.RepoOptions{Private: true, DefaultBranch: "hush-branch"}))
+	tools := w.CreateRepo("acme/tools", false)
 	for _, repo := range []*fakegithub.Repo{private, tools} {
 		repo.SetCollaborator("reader", fakegithub.Read)
 	}
-	w.repo.SetCollaborator("stranger", fakegithub.Admin)
-	w.sweep()
-	w.equal("adoption", w.admin().do(http.MethodPost, api.Prefix+"adoptions/acme/hush-repo").Code, http.StatusOK)
-	w.askForBuild()
-	w.failAll(hush)
+	w.Repo.SetCollaborator("stranger", fakegithub.Admin)
+	w.Sweep()
+	w.Equal("adoption", w.Admin().Do(http.MethodPost, api.Prefix+"adoptions/acme/hush-repo").Code, http.StatusOK)
+	w.RequestBuild()
+	w.FailAll(hush)
 
 	// A public run that fails, with a baseline that took in the private repository.
-	public := w.openStarted()
-	w.failAll(func(what string) string { return "open-" + what })
-	if comment := public.result(); strings.Contains(comment, "hush") {
+	public := w.OpenStarted()
+	w.FailAll(func(what string) string { return "open-" + what })
+	if comment := public.ResultComment(); strings.Contains(comment, "hush") {
 		w.Errorf("a public comment names something private:\n%s", comment)
 	}
 
 	// A public run whose companion turns private.
-	w.propose(tools, fakegithub.NewPull{Title: "hush-companion"})
-	w.openPull().say("core-signer", "please test with acme/tools#1")
+	w.Propose(tools, fakegithub.NewPull{Title: "hush-companion"})
+	w.OpenPull().Say("core-signer", "please test with acme/tools#1")
 	tools.SetPrivate(true)
-	w.failAll(hush)
+	w.FailAll(hush)
 
-	failed := w.propose(private, fakegithub.NewPull{Title: "hush-title"})
-	failed.say("hush-signer", "hold")
-	failed.say("hush-signer", "please test")
-	w.failAll(hush)
-	w.propose(private, fakegithub.NewPull{Title: "hush-running"}).say("hush-signer", "please test")
-	w.leaveTraces(w.takeJob(), hush)
-	w.propose(private, fakegithub.NewPull{Title: "hush-waiting"}).say("hush-signer", "please test")
+	failed := w.Propose(private, fakegithub.NewPull{Title: "hush-title"})
+	failed.Say("hush-signer", "hold")
+	failed.Say("hush-signer", "please test")
+	w.FailAll(hush)
+	w.Propose(private, fakegithub.NewPull{Title: "hush-running"}).Say("hush-signer", "please test")
+	w.LeaveTraces(w.TakeJob(), hush)
+	w.Propose(private, fakegithub.NewPull{Title: "hush-waiting"}).Say("hush-signer", "please test")
 
 	secrets = []string{failed.View().Head[:7]}
 	for what := range strings.FieldsSeq("repo title running waiting companion branch stage test category signer log headline detail artifact content") {
 		secrets = append(secrets, hush(what))
 	}
-	fill = w.fillings(hush, "hush-repo", "hush-branch")
+	fill = fillingsFor(w, hush, "hush-repo", "hush-branch")
 	fill.queries = append(fill.queries, "category=hush-category", "signer=hush-signer")
 	return secrets, fill
 }
 
-// fillings lead to the data of a repository whose jobs left traces.
-func (w *world) fillings(name func(string) string, repo, series string) fillings {
+// fillingsFor returns values that lead to the data of a repository whose jobs left traces.
+func fillingsFor(w *harness.World, name func(string) string, repo, series string) fillings {
 	names := []string{"runner", "base.css"}
-	for _, build := range w.allBuilds() {
+	for _, build := range w.AllBuilds() {
 		names = append(names, build.Name)
 	}
 	test := url.QueryEscape(name("test"))
@@ -103,22 +105,22 @@ func (w *world) fillings(name func(string) string, repo, series string) fillings
 }
 
 func TestNoRouteShowsAPrivateRepository(t *testing.T) {
-	w := newWorld(t, withPrivate, withSignIn)
-	secrets, fill := w.stagePrivate()
-	reader := w.signIn("reader")
-	visits := reader.withLinks(w.everyVisit(fill))
+	w := harness.New(t, withPrivate, harness.WithSignIn)
+	secrets, fill := stagePrivate(w)
+	reader := w.SignIn("reader")
+	visits := withLinks(reader, everyVisit(w, fill))
 
 	var read strings.Builder
 	reached := map[string]bool{}
-	admin := w.admin()
+	admin := w.Admin()
 	for _, v := range visits {
 		if v.method == http.MethodGet {
-			answer := reader.get(v.target)
+			answer := reader.Get(v.target)
 			// A page may repeat its query, which proves nothing.
 			if !strings.Contains(v.target, "?") {
 				read.WriteString(transcript(answer))
 			}
-			reached[v.pattern] = reached[v.pattern] || answer.Code == http.StatusOK || admin.get(v.target).Code == http.StatusOK
+			reached[v.pattern] = reached[v.pattern] || answer.Code == http.StatusOK || admin.Get(v.target).Code == http.StatusOK
 		}
 	}
 	for _, secret := range secrets {
@@ -136,12 +138,12 @@ func TestNoRouteShowsAPrivateRepository(t *testing.T) {
 	// Signing out comes last, since it changes who asks.
 	signOut := visit{"POST /signout", http.MethodPost, "/signout"}
 	visits = append(slices.DeleteFunc(visits, func(v visit) bool { return v == signOut }), signOut)
-	for who, b := range map[string]*browser{"signed out": w.browser(), "a stranger": w.signIn("stranger")} {
+	for who, b := range map[string]*harness.Browser{"signed out": w.Browser(), "a stranger": w.SignIn("stranger")} {
 		for _, v := range visits {
 			// A page may repeat its own address, so ask for a name that does not exist.
-			got, absent := transcript(b.do(v.method, v.target)), strings.ReplaceAll(v.target, "hush", "none")
+			got, absent := transcript(b.Do(v.method, v.target)), strings.ReplaceAll(v.target, "hush", "none")
 			if absent != v.target {
-				want := transcript(b.do(v.method, absent))
+				want := transcript(b.Do(v.method, absent))
 				// Each sign-in has a state of its own.
 				if v.pattern != "GET /signin" && strings.ReplaceAll(got, "hush", "none") != want {
 					t.Errorf("%s, %s %s: the answer differs from that for an absent name:\n%.600s", who, v.method, v.target, got)
@@ -157,52 +159,47 @@ func TestNoRouteShowsAPrivateRepository(t *testing.T) {
 }
 
 func TestHiddenRunLooksLikeNone(t *testing.T) {
-	w := newWorld(t, manual, withSignIn)
-	w.runIn(true)
-	w.failAll(hush)
-	fill := w.fillings(hush, "tools", "main")
+	w := harness.New(t, harness.Manual, harness.WithSignIn)
+	runIn(w, true)
+	w.FailAll(hush)
+	fill := fillingsFor(w, hush, "tools", "main")
 	fill.wildcards["id"] = []string{"1"}
-	visits := w.everyVisit(fill)
-	for _, b := range []*browser{w.browser(), w.signIn("stranger")} {
+	visits := everyVisit(w, fill)
+	for _, b := range []*harness.Browser{w.Browser(), w.SignIn("stranger")} {
 		for _, v := range visits {
 			if strings.Contains(v.pattern, "{id}") {
 				absent := strings.Replace(v.target, "/1", "/9", 1)
-				w.equal(v.method+" "+v.target, transcript(b.do(v.method, v.target)), transcript(b.do(v.method, absent)))
+				w.Equal(v.method+" "+v.target, transcript(b.Do(v.method, v.target)), transcript(b.Do(v.method, absent)))
 			}
 		}
 	}
 }
 
-// markup would be an element or an attribute wherever it was not escaped.
-func markup(what string) string {
-	return what + `"' data-odd="1"><odd-element>` + "`" + `</script><odd-element>`
-}
-
 var markupSink = regexp.MustCompile(`innerHTML|outerHTML|insertAdjacentHTML|document\.write|createContextualFragment`)
 
 func TestPeoplesTextStaysTextOnEveryPage(t *testing.T) {
-	policy := strings.Replace(withBaseline, "build: make", `build: {run: make, artifacts: ["*.html"]}`, 1)
-	w := newWorld(t, policy, withSignIn)
-	w.askForBuild()
-	w.failAll(markup)
-	pull := w.open(fakegithub.NewPull{Title: markup("title")})
-	pull.say("core-signer", "please test "+markup("comment"))
-	pull.say("core-signer", "please test")
-	w.failAll(markup)
-	w.open(fakegithub.NewPull{Title: markup("title")}).say("core-signer", "please test")
-	w.leaveTraces(w.takeJob(), markup)
+	policy := strings.Replace(harness.WithBaseline, "build: make", `build: {run: make, artifacts: ["*.html"]}`, 1)
+	w := harness.New(t, policy, harness.WithSignIn)
+	w.RequestBuild()
+	w.FailAll(harness.Markup)
+	pull := w.Open(fakegithub.NewPull{Title: harness.Markup("title")})
+	pull.Say("core-signer", "please test "+harness.Markup("comment"))
+	pull.Say("core-signer", "please test")
+	w.FailAll(harness.Markup)
+	w.Open(fakegithub.NewPull{Title: harness.Markup("title")}).Say("core-signer", "please test")
+	w.LeaveTraces(w.TakeJob(), harness.Markup)
 
-	fill := w.fillings(markup, "widgets", "main")
+	fill := fillingsFor(w, harness.Markup, "widgets", "main")
 	for _, name := range []string{"repository", "category", "signer", "series", "test", "flavour", "after", "why"} {
-		fill.queries = append(fill.queries, name+"="+url.QueryEscape(markup("query")))
+		fill.queries = append(fill.queries, name+"="+url.QueryEscape(harness.Markup("query")))
 	}
-	b := w.signIn("core-signer")
+	b := w.SignIn("core-signer")
 	var pages, plain strings.Builder
-	for _, v := range b.withLinks(w.everyVisit(fill)) {
+	for _, v := range withLinks(b, everyVisit(w, fill)) {
 		if v.method != http.MethodGet {
 			continue
 		}
-		answer := b.get(v.target)
+		answer := b.Get(v.target)
 		body, header := answer.Body.String(), answer.Header()
 		kind, _, _ := strings.Cut(header.Get("Content-Type"), ";")
 		active := strings.Contains(body, "<odd-element") || strings.Contains(body, `data-odd="`)
@@ -218,12 +215,12 @@ func TestPeoplesTextStaysTextOnEveryPage(t *testing.T) {
 		}
 		if kind == "text/html" {
 			pages.WriteString(body)
-			w.contains(header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self';")
+			w.Contains(header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self';")
 		}
 	}
 	// A script draws the log, and artifacts are only downloaded.
 	for _, what := range []string{"log", "content"} {
-		w.equal("the "+what+" is served", strings.Contains(plain.String(), markup(what)), true)
+		w.Equal("the "+what+" is served", strings.Contains(plain.String(), harness.Markup(what)), true)
 	}
 	for _, what := range []string{"title", "test", "headline", "excerpt", "detail"} {
 		if !strings.Contains(pages.String(), what+"&#34;&#39; data-odd=") {

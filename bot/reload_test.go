@@ -1,23 +1,26 @@
-package bot
+package bot_test
 
 import (
 	"context"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/harness"
 )
 
 func TestAReloadThatMissedTheDatabaseIsFinishedByTheSweep(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openTested()
-	pull.say("core-signer", "+1")
-	w.wait(2 * sweepOverlap)
-	w.sweep()
-	pull.expectCheck("success")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenTested()
+	pull.Say("core-signer", "+1")
+	w.Wait(4 * time.Minute)
+	w.Sweep()
+	pull.ExpectCheck("success")
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	err := w.bot.Reload(ended, parse(strings.Replace(manual, "[core-signer]", "[gpu-signer]", 1)))
-	w.equal("the reload failed", err != nil, true)
-	w.sweep()
-	pull.expectCheck("in_progress")
+	err := w.Bot.Reload(ended, harness.ParseConfig(strings.Replace(harness.Manual, "[core-signer]", "[gpu-signer]", 1)))
+	w.Equal("the reload failed", err != nil, true)
+	w.Sweep()
+	pull.ExpectCheck("in_progress")
 }

@@ -1,98 +1,100 @@
-package bot
+package bot_test
 
 import (
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/harness"
 )
 
-func (w *world) bringBack() {
+func bringBack(w *harness.World) {
 	w.Helper()
-	w.wait(time.Hour)
-	w.installation.AddRepo(w.repo)
-	w.settle()
-	w.sweep()
+	w.Wait(time.Hour)
+	w.Installation.AddRepo(w.Repo)
+	w.RunUntilIdle()
+	w.Sweep()
 }
 
 func TestReturningRepositoryIsRepaired(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openTested()
-		before := pull.status()
-		id := pull.write("core-signer", "+1")
-		w.reconcileOnly()
-		w.installation.RemoveRepo(w.repo)
-		w.settle()
-		pull.expectLabels("core-pending pending-signatures tests-approved")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenTested()
+		before := pull.StatusComment()
+		id := pull.Write("core-signer", "+1")
+		w.ReconcileOnly()
+		w.Installation.RemoveRepo(w.Repo)
+		w.RunUntilIdle()
+		pull.ExpectLabels("core-pending pending-signatures tests-approved")
 
-		w.bringBack()
-		pull.expectLabels("core-approved fully-signed tests-approved")
-		pull.expectCheck("success")
-		w.equal("the status has changed", pull.status() != before, true)
-		pull.expectReaction(id, "")
+		bringBack(w)
+		pull.ExpectLabels("core-approved fully-signed tests-approved")
+		pull.ExpectCheck("success")
+		w.Equal("the status has changed", pull.StatusComment() != before, true)
+		pull.ExpectReaction(id, "")
 	})
 }
 
 func TestRunThatEndsWhileItsRepositoryIsAwayIsReported(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		pull.say("core-signer", "please test")
-		job := w.takeJob()
-		w.settle()
-		w.installation.RemoveRepo(w.repo)
-		w.settle()
-		w.finish(job, "")
-		w.settle()
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		pull.Say("core-signer", "please test")
+		job := w.TakeJob()
+		w.RunUntilIdle()
+		w.Installation.RemoveRepo(w.Repo)
+		w.RunUntilIdle()
+		w.Finish(job, "")
+		w.RunUntilIdle()
 
-		w.bringBack()
-		pull.expectLabels("core-pending pending-signatures tests-approved")
-		pull.only("result")
+		bringBack(w)
+		pull.ExpectLabels("core-pending pending-signatures tests-approved")
+		pull.OnlyComment("result")
 	})
 }
 
 func TestRepairDoesNotMergePastAnUnheardCommand(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openPull()
-	pull.say("core-signer", "please test")
-	job := w.takeJob()
-	pull.say("core-signer", "+1")
-	w.installation.RemoveRepo(w.repo)
-	w.settle()
-	pull.say("core-signer", "assign gpu")
-	w.finish(job, "")
-	w.settle()
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenPull()
+	pull.Say("core-signer", "please test")
+	job := w.TakeJob()
+	pull.Say("core-signer", "+1")
+	w.Installation.RemoveRepo(w.Repo)
+	w.RunUntilIdle()
+	pull.Say("core-signer", "assign gpu")
+	w.Finish(job, "")
+	w.RunUntilIdle()
 
-	w.bringBack()
-	w.sweep()
-	pull.expectLabels("core-approved fully-signed tests-approved")
-	pull.expectState("open")
-	pull.say("core-signer", "merge")
-	pull.expectState("merged")
+	bringBack(w)
+	w.Sweep()
+	pull.ExpectLabels("core-approved fully-signed tests-approved")
+	pull.ExpectState("open")
+	pull.Say("core-signer", "merge")
+	pull.ExpectState("merged")
 }
 
 func TestVetoesWrittenWhileARepositoryWasAwayCount(t *testing.T) {
 	t.Parallel()
-	for name, firstNews := range map[string]func(thread){
-		"nothing":  func(thread) {},
-		"an event": func(pull thread) { pull.Edit("contributor", "Another title", "") },
+	for name, firstNews := range map[string]func(harness.Thread){
+		"nothing":  func(harness.Thread) {},
+		"an event": func(pull harness.Thread) { pull.Edit("contributor", "Another title", "") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, manual)
-			held, rejected := w.openTested(), w.openTested()
-			held.say("core-signer", "+1")
-			held.expectCheck("success")
-			w.installation.RemoveRepo(w.repo)
-			w.settle()
-			held.say("gpu-signer", "hold")
-			rejected.say("core-signer", "-1")
-			rejected.say("core-signer", "+1")
-			w.wait(time.Hour)
+			w := harness.New(t, harness.Manual)
+			held, rejected := w.OpenTested(), w.OpenTested()
+			held.Say("core-signer", "+1")
+			held.ExpectCheck("success")
+			w.Installation.RemoveRepo(w.Repo)
+			w.RunUntilIdle()
+			held.Say("gpu-signer", "hold")
+			rejected.Say("core-signer", "-1")
+			rejected.Say("core-signer", "+1")
+			w.Wait(time.Hour)
 
-			w.installation.AddRepo(w.repo)
-			w.advance(time.Second)
+			w.Installation.AddRepo(w.Repo)
+			w.Advance(time.Second)
 			firstNews(held)
-			w.settle()
-			held.expectLabels("core-approved hold pending-signatures tests-approved")
-			held.expectCheck("in_progress")
-			rejected.expectLabels("core-rejected pending-signatures tests-approved")
+			w.RunUntilIdle()
+			held.ExpectLabels("core-approved hold pending-signatures tests-approved")
+			held.ExpectCheck("in_progress")
+			rejected.ExpectLabels("core-rejected pending-signatures tests-approved")
 		})
 	}
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"testing"
@@ -6,99 +6,100 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
 )
 
 func TestCommandsSinceABackupCountButDoNotActAgain(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		restore := w.backUp()
-		pull.say("core-signer", "close")
-		w.advance(time.Minute)
-		w.ok(pull.Reopen(fakegithub.AdminLogin))
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		restore := w.BackUp()
+		pull.Say("core-signer", "close")
+		w.Advance(time.Minute)
+		w.OK(pull.Reopen(fakegithub.AdminLogin))
 		for _, text := range []string{"hold", "status", "+1", "please test", "assign gpu", "plese test"} {
-			pull.say("core-signer", text)
+			pull.Say("core-signer", text)
 		}
-		pull.say("contributor", "merge")
+		pull.Say("contributor", "merge")
 		comments := len(pull.Comments())
 
 		restore()
-		w.sweep()
-		pull.expectState("open")
-		pull.expectLabels("core-approved gpu-pending hold pending-signatures tests-pending")
-		w.equal("comments", len(pull.Comments()), comments)
+		w.Sweep()
+		pull.ExpectState("open")
+		pull.ExpectLabels("core-approved gpu-pending hold pending-signatures tests-pending")
+		w.Equal("comments", len(pull.Comments()), comments)
 
-		pull.say("core-signer", "close")
-		pull.expectState("closed")
+		pull.Say("core-signer", "close")
+		pull.ExpectState("closed")
 	})
 }
 
 func TestAMergeThatWasRefusedIsNotCarriedOutAfterARestore(t *testing.T) {
 	for _, beforeBackup := range []bool{false, true} {
 		t.Run("", func(t *testing.T) {
-			w := newWorld(t, manual)
-			pull := w.openPull()
-			w.github.FailNext("PUT", "/merge", fakegithub.Fault{Status: 405, Message: "Not now."})
+			w := harness.New(t, harness.Manual)
+			pull := w.OpenPull()
+			w.GitHub.FailNext("PUT", "/merge", fakegithub.Fault{Status: 405, Message: "Not now."})
 			if beforeBackup {
-				pull.write("core-signer", "merge")
-				w.reconcileOnly()
+				pull.Write("core-signer", "merge")
+				w.ReconcileOnly()
 			}
-			restore := w.backUp()
+			restore := w.BackUp()
 			if !beforeBackup {
-				pull.write("core-signer", "merge")
+				pull.Write("core-signer", "merge")
 			}
-			w.settle()
+			w.RunUntilIdle()
 			restore()
-			w.sweep()
-			w.equal("merge calls", w.requests(0, "PUT", "/merge"), 1)
+			w.Sweep()
+			w.Equal("merge calls", w.CountRequests(0, "PUT", "/merge"), 1)
 		})
 	}
 }
 
 func TestARestoreDoesNotBringBackAPassThatALaterRunReplaced(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	restore := w.backUp()
-	pull.say("core-signer", "please test")
-	w.endJob("a test failed")
-	pull.say("core-signer", "+1")
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	restore := w.BackUp()
+	pull.Say("core-signer", "please test")
+	w.EndJob("a test failed")
+	pull.Say("core-signer", "+1")
 	restore()
-	w.sweep()
-	pull.expectState("open")
-	pull.expectLabels("core-approved fully-signed tests-pending")
+	w.Sweep()
+	pull.ExpectState("open")
+	pull.ExpectLabels("core-approved fully-signed tests-pending")
 }
 
 func TestCommandsThatNobodyAnsweredBeforeARestoreAreAnswered(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	restore := w.backUp()
-	request, closing := pull.write("core-signer", "please test"), pull.write("core-signer", "close")
-	w.github.TakeDeliveries()
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	restore := w.BackUp()
+	request, closing := pull.Write("core-signer", "please test"), pull.Write("core-signer", "close")
+	w.GitHub.TakeDeliveries()
 	restore()
-	w.sweep()
-	pull.expectReaction(request, "+1")
-	pull.expectLabels("core-pending pending-signatures tests-started")
-	pull.expectReaction(closing, "-1")
-	pull.expectState("open")
-	w.contains(pull.only(wording.KindReply).Body, "write it again")
+	w.Sweep()
+	pull.ExpectReaction(request, "+1")
+	pull.ExpectLabels("core-pending pending-signatures tests-started")
+	pull.ExpectReaction(closing, "-1")
+	pull.ExpectState("open")
+	w.Contains(pull.OnlyComment(wording.KindReply).Body, "write it again")
 }
 
 func TestAThreadOpenedAfterARestoreIsWelcomed(t *testing.T) {
-	w := newWorld(t, manual)
-	w.backUp()()
-	w.sweep()
-	w.openPull().only("welcome")
+	w := harness.New(t, harness.Manual)
+	w.BackUp()()
+	w.Sweep()
+	w.OpenPull().OnlyComment("welcome")
 }
 
 func TestARestoreLeavesTheRecordOfWhatWasMergedSince(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	pull.say("core-signer", "-1")
-	restore := w.backUp()
-	pull.say("core-signer", "+1")
-	pull.expectState("merged")
-	status := pull.only(wording.KindStatus).Body
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	pull.Say("core-signer", "-1")
+	restore := w.BackUp()
+	pull.Say("core-signer", "+1")
+	pull.ExpectState("merged")
+	status := pull.OnlyComment(wording.KindStatus).Body
 	restore()
-	w.sweep()
-	pull.expectLabels("core-approved fully-signed tests-approved")
-	w.equal("the status comment", pull.only(wording.KindStatus).Body, status)
+	w.Sweep()
+	pull.ExpectLabels("core-approved fully-signed tests-approved")
+	w.Equal("the status comment", pull.OnlyComment(wording.KindStatus).Body, status)
 }

@@ -1,7 +1,6 @@
-package bot
+package bot_test
 
 import (
-	"archive/tar"
 	"bytes"
 	"compress/gzip"
 	"fmt"
@@ -14,9 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // visit is a request for one route.
@@ -34,10 +34,10 @@ var (
 )
 
 // everyVisit fills in every route that is registered, in every way.
-func (w *world) everyVisit(fill fillings) (visits []visit) {
+func everyVisit(w *harness.World, fill fillings) (visits []visit) {
 	w.Helper()
-	admin := w.admin()
-	patterns := slices.Concat(web.Patterns(w.bot.pages()), []string{
+	admin := w.Admin()
+	patterns := slices.Concat(web.Patterns(w.Bot.Parts().Pages()), []string{
 		"GET /metrics", "GET /healthz", "GET /readyz", "POST /webhook", "GET " + protocol.Prefix + "demand", "POST " + protocol.Prefix + "claim",
 	})
 	for _, pattern := range patterns {
@@ -62,7 +62,7 @@ func (w *world) everyVisit(fill fillings) (visits []visit) {
 		for _, target := range targets {
 			visits = append(visits, visit{pattern, method, target})
 			// What does not exist needs no more than one visit.
-			if method == http.MethodGet && target != "/metrics" && admin.get(target).Code != http.StatusNotFound {
+			if method == http.MethodGet && target != "/metrics" && admin.Get(target).Code != http.StatusNotFound {
 				for _, query := range fill.queries {
 					visits = append(visits, visit{pattern, method, target + "?" + query})
 				}
@@ -73,7 +73,7 @@ func (w *world) everyVisit(fill fillings) (visits []visit) {
 }
 
 // withLinks adds the visits that following a browser's links leads to.
-func (b *browser) withLinks(visits []visit) []visit {
+func withLinks(b *harness.Browser, visits []visit) []visit {
 	const most = 3000
 	seen := map[string]bool{}
 	for _, v := range visits {
@@ -84,8 +84,8 @@ func (b *browser) withLinks(visits []visit) []visit {
 		if v.method != http.MethodGet || strings.HasPrefix(v.target, "/api/") || v.pattern != "a link" && strings.Contains(v.target, "?") {
 			continue
 		}
-		for _, match := range localLink.FindAllStringSubmatch(b.get(v.target).Body.String(), -1) {
-			if target := must(must(url.Parse(v.target)).Parse(html.UnescapeString(match[1]))).RequestURI(); !seen[target] {
+		for _, match := range localLink.FindAllStringSubmatch(b.Get(v.target).Body.String(), -1) {
+			if target := must.Get(must.Get(url.Parse(v.target)).Parse(html.UnescapeString(match[1]))).RequestURI(); !seen[target] {
 				seen[target] = true
 				visits = append(visits, visit{"a link", http.MethodGet, target})
 			}
@@ -105,7 +105,7 @@ func transcript(answer *httptest.ResponseRecorder) string {
 	}
 	if unpacked, err := gzip.NewReader(bytes.NewReader(answer.Body.Bytes())); err == nil {
 		var archive bytes.Buffer
-		must(archive.ReadFrom(unpacked))
+		must.Get(archive.ReadFrom(unpacked))
 		return text.String() + archive.String()
 	}
 	return text.String() + answer.Body.String()
@@ -116,37 +116,4 @@ func numbers(last int) (all []string) {
 		all = append(all, fmt.Sprint(n))
 	}
 	return all
-}
-
-// leaveTraces has a job write a log, results and an artifact, whose texts come from name.
-func (w *world) leaveTraces(job *protocol.Assignment, name func(what string) string) {
-	w.Helper()
-	must(w.runner.AppendLog(w.Context(), job.Lease, 0, []byte(name("log")+"\n\x1b[31merror: "+name("log")+"\x1b[0m\n")))
-	finding := report.Finding{Headline: name("headline"), Excerpt: name("excerpt"), Line: 2}
-	w.ok(w.runner.SendResults(w.Context(), job.Lease, report.Results{
-		Counts: report.Counts{Failed: 2}, FromLog: true, Failures: []report.Case{
-			{Test: name("test"), Status: report.Failed, Finding: finding},
-			// Triage sets this one beside its failure in the baseline.
-			{Test: "everywhere", Status: report.Failed, Finding: finding},
-		},
-	}))
-	var archive bytes.Buffer
-	zipped := gzip.NewWriter(&archive)
-	files, content := tar.NewWriter(zipped), name("content")
-	w.ok(files.WriteHeader(&tar.Header{Name: strings.ReplaceAll(name("artifact"), "/", "") + ".html", Mode: 0o644, Size: int64(len(content))}))
-	must(files.Write([]byte(content)))
-	w.ok(files.Close())
-	w.ok(zipped.Close())
-	w.ok(w.runner.UploadArtifacts(w.Context(), job.Lease, &archive))
-}
-
-// failAll fails every job that waits, leaving traces.
-func (w *world) failAll(name func(what string) string) {
-	w.Helper()
-	w.settle()
-	for job := w.takeJob(); job != nil; job = w.takeJob() {
-		w.leaveTraces(job, name)
-		w.finish(job, name("detail"))
-		w.settle()
-	}
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"crypto/sha256"
@@ -16,20 +16,22 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var update = flag.Bool("update", false, "save a populated database of the newest schema")
 
 const (
-	schemasDir = "testdata/schemas"
 	regenerate = "go test ./bot -run TestSavedSchemas -update"
 
-	storyPolicy = manual + `
+	storyPolicy = harness.Manual + `
 gpus: {nvidia_h100: sm_90}
 hold_managers: [acme/admins]
 pacing: {per_minute: 6000, per_hour: 100000}
@@ -53,126 +55,123 @@ type telling struct {
 	prefix string
 	policy string
 	// play also returns what takes up the work that it has left.
-	play func(*world) (keepsake, func(keepsake))
+	play func(*harness.World) (keepsake, func(keepsake))
 }
 
 var tellings = []telling{
-	{"", storyPolicy, func(w *world) (keepsake, func(keepsake)) {
-		s := w.playStory()
+	{"", storyPolicy, func(w *harness.World) (keepsake, func(keepsake)) {
+		s := playStory(w)
 		return s.keepsake, func(kept keepsake) {
 			s.keepsake = kept
-			w.expectStoryGoesOn(s)
+			expectStoryGoesOn(w, s)
 		}
 	}},
-	{"takeover-", takeoverPolicy, (*world).playTakeover},
+	{"takeover-", takeoverPolicy, playTakeover},
 }
 
 // story leaves work at every stage.
 type story struct {
 	keepsake
-	signed, held, triaged, running, queued, owing, unread, hidden thread
+	signed, held, triaged, running, queued, owing, unread, hidden harness.Thread
 	owedReaction                                                  int64
 }
 
-func (w *world) playStory() (s story) {
-	s.RunnerToken = must(w.bot.queue.CreateToken(w.Context(), queue.TokenSpec{Name: "node"}))
-	s.AdminToken = must(w.bot.queue.CreateToken(w.Context(), queue.TokenSpec{Name: "operator", Role: queue.RoleAdmin}))
-	w.runner = protocol.NewClient(publicURL, s.RunnerToken, w)
-	w.github.AddUser("contributor")
-	w.github.AddTeamMember("acme", "admins", "team-member")
-	private := w.createRepo("acme/tools", true)
+func playStory(w *harness.World) (s story) {
+	s.RunnerToken = w.NewToken(queue.TokenSpec{Name: "node"})
+	s.AdminToken = w.NewToken(queue.TokenSpec{Name: "operator", Role: queue.RoleAdmin})
+	w.Runner = protocol.NewClient(harness.PublicURL, s.RunnerToken, w)
+	w.GitHub.AddUser("contributor")
+	w.GitHub.AddTeamMember("acme", "admins", "team-member")
+	private := w.CreateRepo("acme/tools", true)
 	private.SetCollaborator("core-signer", fakegithub.Read)
 
-	w.buildWith("sort", "")
-	w.passSlots(time.Minute)
-	w.pushTo(w.repo)
-	w.breakBaseline()
-	must(w.runner.Claim(w.Context(), protocol.Claim{Runner: "spare", Session: "spare", Key: "spare", CPUSlotFree: true}))
-	s.signed = w.openTested()
-	s.signed.say("core-signer", "+1")
-	s.held = w.openTested()
-	s.held.say("core-signer", "+1")
-	s.held.say("team-member", "hold")
-	s.triaged = w.openStarted()
-	w.failSort()
-	s.hidden = w.propose(private, fakegithub.NewPull{})
-	s.hidden.say("core-signer", "please test")
-	w.failAll(func(what string) string { return "secret-" + what })
-	s.running = w.openStarted()
-	s.Lease = w.takeJob().Lease
-	s.queued = w.openPull()
-	s.queued.say("core-signer", fmt.Sprintf("please test with #%d", s.held.Number()))
-	cookie := w.signIn("core-signer").jar.Cookies(must(url.Parse(publicURL)))[0]
+	w.BuildWith("sort", "")
+	w.RunSchedules(time.Minute)
+	w.PushTo(w.Repo)
+	w.BreakBaseline()
+	must.Get(w.Runner.Claim(w.Context(), protocol.Claim{Runner: "spare", Session: "spare", Key: "spare", CPUSlotFree: true}))
+	s.signed = w.OpenTested()
+	s.signed.Say("core-signer", "+1")
+	s.held = w.OpenTested()
+	s.held.Say("core-signer", "+1")
+	s.held.Say("team-member", "hold")
+	s.triaged = w.OpenStarted()
+	w.FailSort()
+	s.hidden = w.Propose(private, fakegithub.NewPull{})
+	s.hidden.Say("core-signer", "please test")
+	w.FailAll(func(what string) string { return "secret-" + what })
+	s.running = w.OpenStarted()
+	s.Lease = w.TakeJob().Lease
+	s.queued = w.OpenPull()
+	s.queued.Say("core-signer", fmt.Sprintf("please test with #%d", s.held.Number()))
+	cookie := w.SignIn("core-signer").Jar.Cookies(must.Get(url.Parse(harness.PublicURL)))[0]
 	s.CookieName, s.CookieSecret = cookie.Name, cookie.Value
-	w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-		return errors.Join(w.bot.queue.Pause(tx, "nvidia_h100", "a new driver", "operator"), w.bot.queue.Drain(tx, "spare", "new fans"))
-	}))
-	s.owing, s.unread = w.openPull(), w.openPull()
-	s.owedReaction = s.owing.write("core-signer", "hold")
-	w.reconcileOnly()
-	s.unread.write("core-signer", "+1")
-	w.deliver()
+	w.WriteStore(func(tx *store.Tx) error {
+		return errors.Join(w.Queue().Pause(tx, "nvidia_h100", "a new driver", "operator"), w.Queue().Drain(tx, "spare", "new fans"))
+	})
+	s.owing, s.unread = w.OpenPull(), w.OpenPull()
+	s.owedReaction = s.owing.Write("core-signer", "hold")
+	w.ReconcileOnly()
+	s.unread.Write("core-signer", "+1")
+	w.Deliver()
 	return s
 }
 
 // expectStoryGoesOn takes up each piece of work where the story left it.
-func (w *world) expectStoryGoesOn(s story) {
-	w.runner = protocol.NewClient(publicURL, s.RunnerToken, w)
-	w.settle()
-	s.owing.only("hold")
-	s.owing.expectReaction(s.owedReaction, "+1")
-	s.unread.expectLabels("core-approved fully-signed tests-pending")
-	w.finish(&protocol.Assignment{Lease: s.Lease}, "")
-	w.endJob("")
-	w.equal("another job", w.takeJob() != nil, false)
-	w.settle()
-	w.contains(strings.Join(s.running.View().Labels, " "), "tests-approved")
-	w.contains(strings.Join(s.queued.View().Labels, " "), "tests-approved")
-	w.contains(s.held.status(), "On hold")
-	s.held.say("team-member", "unhold")
-	s.held.expectLabels("core-approved fully-signed tests-approved")
-	s.signed.say("core-signer", "merge")
-	s.signed.expectState("merged")
-	s.triaged.say("core-signer", "please test")
-	w.failSort()
-	results := s.triaged.botComments("result")
-	w.equal("results", len(results), 2)
-	w.contains(results[1].Body, "1 also in the IB")
-	w.expectOwnIssues("open")
-	w.pushTo(w.repo)
-	w.buildWith("sort", "")
-	w.expectOwnIssues("closed")
-	for _, pull := range []thread{s.signed, s.held, s.triaged, s.running, s.queued, s.owing, s.unread, s.hidden} {
-		pull.only("welcome")
-		pull.status()
+func expectStoryGoesOn(w *harness.World, s story) {
+	w.Runner = protocol.NewClient(harness.PublicURL, s.RunnerToken, w)
+	w.RunUntilIdle()
+	s.owing.OnlyComment("hold")
+	s.owing.ExpectReaction(s.owedReaction, "+1")
+	s.unread.ExpectLabels("core-approved fully-signed tests-pending")
+	w.Finish(&protocol.Assignment{Lease: s.Lease}, "")
+	w.EndJob("")
+	w.Equal("another job", w.TakeJob() != nil, false)
+	w.RunUntilIdle()
+	w.Contains(strings.Join(s.running.View().Labels, " "), "tests-approved")
+	w.Contains(strings.Join(s.queued.View().Labels, " "), "tests-approved")
+	w.Contains(s.held.StatusComment(), "On hold")
+	s.held.Say("team-member", "unhold")
+	s.held.ExpectLabels("core-approved fully-signed tests-approved")
+	s.signed.Say("core-signer", "merge")
+	s.signed.ExpectState("merged")
+	s.triaged.Say("core-signer", "please test")
+	w.FailSort()
+	results := s.triaged.BotComments("result")
+	w.Equal("results", len(results), 2)
+	w.Contains(results[1].Body, "1 also in the IB")
+	w.ExpectOwnIssues("open")
+	w.PushTo(w.Repo)
+	w.BuildWith("sort", "")
+	w.ExpectOwnIssues("closed")
+	for _, pull := range []harness.Thread{s.signed, s.held, s.triaged, s.running, s.queued, s.owing, s.unread, s.hidden} {
+		pull.OnlyComment("welcome")
+		pull.StatusComment()
 	}
 
-	admin, reader := w.browser(), w.browser()
-	admin.header.Set("Authorization", "Bearer "+s.AdminToken)
-	reader.header.Set("Cookie", s.CookieName+"="+s.CookieSecret)
-	w.contains(admin.get("/api/v1/flavours").Body.String(), "a new driver")
-	w.contains(admin.get("/runs/5").Body.String(), "sorted")
-	w.contains(reader.get("/runs/6").Body.String(), "secret-headline")
-	w.equal("a stranger's status", w.browser().get("/runs/6").Code, http.StatusNotFound)
+	admin, reader := w.Browser(), w.Browser()
+	admin.Header.Set("Authorization", "Bearer "+s.AdminToken)
+	reader.Header.Set("Cookie", s.CookieName+"="+s.CookieSecret)
+	w.Contains(admin.Get("/api/v1/flavours").Body.String(), "a new driver")
+	w.Contains(admin.Get("/runs/5").Body.String(), "sorted")
+	w.Contains(reader.Get("/runs/6").Body.String(), "secret-headline")
+	w.Equal("a stranger's status", w.Browser().Get("/runs/6").Code, http.StatusNotFound)
 	for _, page := range []string{"/", "/runs", "/queue", "/ibs", "/jobs/2", "/threads/acme/tools/1"} {
-		w.equal(page, admin.get(page).Code, http.StatusOK)
+		w.Equal(page, admin.Get(page).Code, http.StatusOK)
 	}
 }
 
 // migrationSums has a line for each migration, in order.
 func migrationSums() (sums []string) {
-	for _, path := range must(filepath.Glob("../internal/server/store/migrations/*.sql")) {
-		text := strings.ReplaceAll(string(must(os.ReadFile(path))), "\r\n", "\n")
+	for _, path := range must.Get(filepath.Glob("../internal/server/store/migrations/*.sql")) {
+		text := strings.ReplaceAll(string(must.Get(os.ReadFile(path))), "\r\n", "\n")
 		sums = append(sums, fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(text)), filepath.Base(path)))
 	}
 	return sums
 }
 
-var engines = map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres}
-
-func (tl telling) world(t *testing.T, engine string) *world {
-	database := engines[engine](t)
-	return newWorld(t, tl.policy, withSignIn, paced, func(w *world) { w.options.Database = database })
+func (tl telling) world(t *testing.T, engine string) *harness.World {
+	return harness.New(t, tl.policy, harness.WithSignIn, harness.Paced, harness.OnDatabase(harness.Engines[engine](t)))
 }
 
 func saveSchema(t *testing.T, dir string, sums []string) {
@@ -184,7 +183,7 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 		t.Fatal(err)
 	}
 	saved := t.Run("update", func(t *testing.T) {
-		for engine := range engines {
+		for engine := range harness.Engines {
 			for _, tl := range tellings {
 				t.Run(tl.prefix+engine, func(t *testing.T) { tl.save(t, dir, engine) })
 			}
@@ -201,20 +200,20 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 func TestSavedSchemasOpenWholeAndStillWork(t *testing.T) {
 	t.Parallel()
 	sums := migrationSums()
-	newest := filepath.Join(schemasDir, strconv.Itoa(len(sums)))
+	newest := filepath.Join(harness.SchemasDir, strconv.Itoa(len(sums)))
 	if *update {
 		saveSchema(t, newest, sums)
 	}
 	if _, err := os.Stat(newest); err != nil {
 		t.Fatalf("the newest schema has no saved database: run `%s`", regenerate)
 	}
-	for _, entry := range must(os.ReadDir(schemasDir)) {
-		dir, version := filepath.Join(schemasDir, entry.Name()), must(strconv.Atoi(entry.Name()))
-		if saved := must(os.ReadFile(filepath.Join(dir, "migrations.sha256"))); version > len(sums) ||
+	for _, entry := range must.Get(os.ReadDir(harness.SchemasDir)) {
+		dir, version := filepath.Join(harness.SchemasDir, entry.Name()), must.Get(strconv.Atoi(entry.Name()))
+		if saved := must.Get(os.ReadFile(filepath.Join(dir, "migrations.sha256"))); version > len(sums) ||
 			strings.ReplaceAll(string(saved), "\r\n", "\n") != strings.Join(sums[:version], "") {
 			t.Fatalf("a migration of schema %d was edited. If that is released, add a new one instead; if not, run `%s`", version, regenerate)
 		}
-		for engine := range engines {
+		for engine := range harness.Engines {
 			for _, tl := range tellings {
 				t.Run(entry.Name()+"/"+tl.prefix+engine, func(t *testing.T) { tl.try(t, dir, engine) })
 			}
@@ -225,28 +224,28 @@ func TestSavedSchemasOpenWholeAndStillWork(t *testing.T) {
 func (tl telling) save(t *testing.T, dir, engine string) {
 	w, path := tl.world(t, engine), filepath.Join(dir, tl.prefix+engine)
 	kept, _ := tl.play(w)
-	w.ok(w.bot.Close())
+	w.OK(w.Bot.Close())
 	// Loaded elsewhere, it must not pass for a restored one.
-	db := openSQL(w.options.Database)
-	must(db.Exec(`DELETE FROM restore_check`))
-	w.ok(db.Close())
-	kept.Rows = countRows(t, w.options.Database)
-	saveDatabase(w, path+".gz")
-	w.ok(os.WriteFile(path+".json", append(must(json.MarshalIndent(kept, "", "  ")), '\n'), 0o644))
-	w.bot = must(New(w.Context(), w.options))
+	db := harness.OpenSQL(w.Options.Database)
+	must.Get(db.Exec(`DELETE FROM restore_check`))
+	w.OK(db.Close())
+	kept.Rows = harness.CountRows(t, w.Options.Database)
+	harness.SaveDatabase(w, path+".gz")
+	w.OK(os.WriteFile(path+".json", append(must.Get(json.MarshalIndent(kept, "", "  ")), '\n'), 0o644))
+	w.Bot = must.Get(bot.New(w.Context(), w.Options))
 }
 
 func (tl telling) try(t *testing.T, dir, engine string) {
-	location, path := engines[engine](t), filepath.Join(dir, tl.prefix+engine)
+	location, path := harness.Engines[engine](t), filepath.Join(dir, tl.prefix+engine)
 	// This brings GitHub to where it was. The database that it makes is not used again.
 	w := tl.world(t, "sqlite")
 	_, goOn := tl.play(w)
 	var kept keepsake
-	w.ok(json.Unmarshal(must(os.ReadFile(path+".json")), &kept))
-	loadDatabase(w, path+".gz", location)
-	w.options.Database = location
-	w.restart(tl.policy)
-	for table, rows := range countRows(t, location) {
+	w.OK(json.Unmarshal(must.Get(os.ReadFile(path+".json")), &kept))
+	harness.LoadDatabase(w, path+".gz", location)
+	w.Options.Database = location
+	w.Restart(tl.policy)
+	for table, rows := range harness.CountRows(t, location) {
 		if rows < kept.Rows[table] {
 			t.Errorf("%s had %d rows, and has %d", table, kept.Rows[table], rows)
 		}

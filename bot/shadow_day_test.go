@@ -1,11 +1,10 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -58,35 +59,27 @@ var (
 
 // day is a random history of acme/widgets. What GitHub refuses people is simply left out of it.
 type day struct {
-	*world
+	*harness.World
 	random  *rand.Rand
 	policy  string
 	jenkins string
-	threads []thread
+	threads []harness.Thread
 	jobs    int
-}
-
-func readOnly() fakegithub.InstallOptions {
-	permissions := fakegithub.DefaultPermissions()
-	for name := range permissions {
-		permissions[name] = "read"
-	}
-	return fakegithub.InstallOptions{Permissions: permissions}
 }
 
 func newDay(t *testing.T, seed uint64, keys string, install fakegithub.InstallOptions) *day {
 	d := &day{random: rand.New(rand.NewPCG(seed, 0)), jenkins: t.TempDir()}
 	d.policy = fmt.Sprintf(busyPolicy, d.jenkins) + keys
-	d.world = newUninstalledWorld(t, d.policy)
-	d.repo.AddMilestone("next")
+	d.World = harness.NewUninstalled(t, d.policy)
+	d.Repo.AddMilestone("next")
 	for _, branch := range dayBranches[1:] {
-		d.ok(d.repo.CreateBranch(branch, "main"))
+		d.OK(d.Repo.CreateBranch(branch, "main"))
 	}
-	d.threads = append(d.threads, d.propose(d.repo, fakegithub.NewPull{}))
-	d.advance(time.Minute)
-	d.installation = d.github.Install("acme", install)
-	d.settle()
-	d.sweep()
+	d.threads = append(d.threads, d.Propose(d.Repo, fakegithub.NewPull{}))
+	d.Advance(time.Minute)
+	d.Installation = d.GitHub.Install("acme", install)
+	d.RunUntilIdle()
+	d.Sweep()
 	return d
 }
 
@@ -95,33 +88,33 @@ func anyOf[T any](d *day, list []T) T { return list[d.random.IntN(len(list))] }
 // play begins with what every day has, so that no seed misses a kind of write.
 func (d *day) play(steps int) {
 	for _, base := range dayBranches {
-		pull := d.open(fakegithub.NewPull{Base: base})
-		pull.say("core-signer", "please test")
+		pull := d.Open(fakegithub.NewPull{Base: base})
+		pull.Say("core-signer", "please test")
 		d.threads = append(d.threads, pull)
 	}
-	d.threads = append(d.threads, thread{must(d.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), d.world})
-	d.openPull().say("core-signer", "merge")
+	d.threads = append(d.threads, harness.Thread{must.Get(d.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), d.World})
+	d.OpenPull().Say("core-signer", "merge")
 	for range steps {
-		d.advance(20 * time.Second)
+		d.Advance(20 * time.Second)
 		if d.random.IntN(4) == 0 {
 			d.administer()
 		} else {
 			d.act(anyOf(d, d.threads))
 		}
-		d.settle()
-		if job := d.takeJob(); job != nil {
+		d.RunUntilIdle()
+		if job := d.TakeJob(); job != nil {
 			d.jobs++
-			d.finish(job, anyOf(d, []string{"", "", "it failed"}))
+			d.Finish(job, anyOf(d, []string{"", "", "it failed"}))
 		}
 	}
-	d.passSlots(25 * time.Hour)
+	d.RunSchedules(25 * time.Hour)
 }
 
-func (d *day) act(t thread) {
+func (d *day) act(t harness.Thread) {
 	by := anyOf(d, dayPeople)
 	switch d.random.IntN(16) {
 	case 0:
-		_, _ = t.Push(d.change(anyOf(d, []string{"src/more.cc", "kernels/more.cu", "unowned.txt"})))
+		_, _ = t.Push(d.Change(anyOf(d, []string{"src/more.cc", "kernels/more.cu", "unowned.txt"})))
 	case 1:
 		_, _ = t.Review(by, fakegithub.Approve, "")
 	case 2:
@@ -133,55 +126,49 @@ func (d *day) act(t thread) {
 	case 5:
 		_ = anyOf(d, []func(string) error{t.Close, t.Reopen, t.ConvertToDraft, t.MarkReady})(by)
 	case 6:
-		id := t.say(by, anyOf(d, dayComments))
-		d.ok(t.EditComment(by, id, anyOf(d, dayComments)))
+		id := t.Say(by, anyOf(d, dayComments))
+		d.OK(t.EditComment(by, id, anyOf(d, dayComments)))
 	case 7:
-		id := t.say(by, anyOf(d, dayComments))
-		d.ok(t.DeleteComment(by, id))
+		id := t.Say(by, anyOf(d, dayComments))
+		d.OK(t.DeleteComment(by, id))
 	case 8:
 		for _, context := range []string{"/el9", "/el9/required"} {
 			_ = t.SetStatus("old-bot", fakegithub.Status{Context: fmt.Sprint("cms/", t.Number(), context), State: anyOf(d, []string{"pending", "success", "error"})})
 		}
 	default:
-		t.write(by, anyOf(d, dayComments))
+		t.Write(by, anyOf(d, dayComments))
 	}
 }
 
 func (d *day) administer() {
 	switch d.random.IntN(8) {
 	case 0:
-		d.restart(d.policy)
+		d.Restart(d.policy)
 	case 1:
-		d.ok(d.bot.Reload(d.Context(), parse(fmt.Sprint(d.policy, "# ", d.serial.Add(1)))))
+		d.ReloadWith(fmt.Sprint(d.policy, "# ", d.Serial.Add(1)))
 	case 2:
-		d.deaf = true
+		d.DropWebhooks = true
 		d.act(anyOf(d, d.threads))
-		d.settle()
-		d.deaf = false
-		d.sweep()
+		d.RunUntilIdle()
+		d.DropWebhooks = false
+		d.Sweep()
 	case 3:
-		d.pushTo(d.repo)
+		d.PushTo(d.Repo)
 	case 4:
-		d.passSlots(20 * time.Minute)
+		d.RunSchedules(20 * time.Minute)
 	case 5:
-		d.askForBuild()
+		d.RequestBuild()
 	case 6:
-		d.postAsAdmin("runs", `{"ref": "main"}`)
+		d.PostAsAdmin("runs", `{"ref": "main"}`)
 	case 7:
-		d.postAsAdmin("ibs", `{}`)
+		d.PostAsAdmin("ibs", `{}`)
 	}
 }
 
-func (w *world) postAsAdmin(path, body string) *httptest.ResponseRecorder {
-	request := httptest.NewRequest(http.MethodPost, "/api/v1/"+path, strings.NewReader(body))
-	request.Header = w.admin().header
-	return w.serve(request)
-}
-
 // writesSince returns the kinds of request, refused ones included, that neither read nor mint a token.
-func (w *world) writesSince(mark int) []string {
+func writesSince(w *harness.World, mark int) []string {
 	kinds := map[string]bool{}
-	for _, r := range w.github.Requests(mark) {
+	for _, r := range w.GitHub.Requests(mark) {
 		if r.Method != http.MethodGet && !strings.HasSuffix(r.Route, "/access_tokens") {
 			kinds[r.Method+" "+strings.TrimPrefix(r.Route, "/repos/{owner}/{repo}/")] = true
 		}
@@ -190,10 +177,10 @@ func (w *world) writesSince(mark int) []string {
 }
 
 // lanesThatOwed counts the threads that have ever owed anything to GitHub or Jenkins, even if it was then dropped.
-func (w *world) lanesThatOwed() (count int) {
-	db := openSQL(w.options.Database)
+func lanesThatOwed(w *harness.World) (count int) {
+	db := harness.OpenSQL(w.Options.Database)
 	defer db.Close()
-	w.ok(db.QueryRow(`SELECT COUNT(*) FROM lanes WHERE kind IN ($1, $2)`, store.OutboxLane, store.JenkinsLane).Scan(&count))
+	w.OK(db.QueryRow(`SELECT COUNT(*) FROM lanes WHERE kind IN ($1, $2)`, store.OutboxLane, store.JenkinsLane).Scan(&count))
 	return count
 }
 
@@ -204,18 +191,18 @@ func TestNotOneWriteLeavesASilentRepository(t *testing.T) {
 		install    fakegithub.InstallOptions
 	}{
 		{"in shadow", inShadow, fakegithub.InstallOptions{}},
-		{"with an App that can only read", inShadow, readOnly()},
+		{"with an App that can only read", inShadow, harness.ReadOnly()},
 		{"waiting to be adopted", besideCMSBot, fakegithub.InstallOptions{}},
 	} {
 		t.Run(variant.name, func(t *testing.T) {
 			d := newDay(t, uint64(seed), variant.keys, variant.install)
 			d.play(60)
-			d.equal("writes", d.writesSince(0), []string{})
-			d.equal("threads that owed something", d.lanesThatOwed(), 0)
-			d.equal("jobs", d.jobs, 0)
-			d.equal("files for Jenkins", len(must(os.ReadDir(d.jenkins))), 0)
-			for _, r := range d.github.Requests(0) {
-				d.equal("whether GitHub forbade "+r.Path, r.Status == http.StatusForbidden, false)
+			d.Equal("writes", writesSince(d.World, 0), []string{})
+			d.Equal("threads that owed something", lanesThatOwed(d.World), 0)
+			d.Equal("jobs", d.jobs, 0)
+			d.Equal("files for Jenkins", len(must.Get(os.ReadDir(d.jenkins))), 0)
+			for _, r := range d.GitHub.Requests(0) {
+				d.Equal("whether GitHub forbade "+r.Path, r.Status == http.StatusForbidden, false)
 			}
 		})
 	}
@@ -225,7 +212,7 @@ func TestNotOneWriteLeavesASilentRepository(t *testing.T) {
 func TestTheSameDayIsFullOfWritesWithoutShadow(t *testing.T) {
 	d := newDay(t, 0, "", fakegithub.InstallOptions{})
 	d.play(20)
-	writes := d.writesSince(0)
+	writes := writesSince(d.World, 0)
 	for _, kind := range []string{
 		"POST labels", "POST issues/{issue_number}/labels", "DELETE issues/{issue_number}/labels/{name}", "POST issues/{issue_number}/comments",
 		"PATCH issues/comments/{comment_id}", "POST issues/comments/{comment_id}/reactions", "POST check-runs",
@@ -235,7 +222,7 @@ func TestTheSameDayIsFullOfWritesWithoutShadow(t *testing.T) {
 			t.Errorf("no %s among %q", kind, writes)
 		}
 	}
-	d.equal("whether anything was owed", d.lanesThatOwed() > 0, true)
-	d.equal("whether jobs ran", d.jobs > 0, true)
-	d.equal("whether Jenkins was asked", len(must(os.ReadDir(d.jenkins))) > 0, true)
+	d.Equal("whether anything was owed", lanesThatOwed(d.World) > 0, true)
+	d.Equal("whether jobs ran", d.jobs > 0, true)
+	d.Equal("whether Jenkins was asked", len(must.Get(os.ReadDir(d.jenkins))) > 0, true)
 }

@@ -1,7 +1,8 @@
-package bot
+package bot_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,223 +17,219 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
 )
 
 // toolsInShadow leaves acme/widgets live.
-var toolsInShadow = strings.Replace(manual, "[acme/widgets, acme/tools]", "{acme/widgets: {}, acme/tools: {cms_bot: old-bot, shadow: true}}", 1)
+var toolsInShadow = strings.Replace(harness.Manual, "[acme/widgets, acme/tools]", "{acme/widgets: {}, acme/tools: {cms_bot: old-bot, shadow: true}}", 1)
 
-func (w *world) reloadWith(policy string) {
-	w.Helper()
-	w.ok(w.bot.Reload(w.Context(), parse(policy)))
-}
-
-func (w *world) owedWrites() (count int) {
-	w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
+func owedWrites(w *harness.World) (count int) {
+	w.ReadStore(func(tx *store.Tx) error {
 		backlog, err := tx.Backlog(store.OutboxLane)
 		count = backlog.Items
 		return err
-	}))
+	})
 	return count
 }
 
-func (w *world) takeOverWidgets() {
+func takeOverWidgets(w *harness.World) {
 	w.Helper()
-	w.advance(time.Minute)
-	answer := w.postAsAdmin("adoptions/acme/widgets", `{}`)
-	w.equal("adopt: "+answer.Body.String(), answer.Code, http.StatusOK)
-	w.settle()
+	w.Advance(time.Minute)
+	answer := w.PostAsAdmin("adoptions/acme/widgets", `{}`)
+	w.Equal("adopt: "+answer.Body.String(), answer.Code, http.StatusOK)
+	w.RunUntilIdle()
 }
 
 func TestShadowDropsWhatIsOwedAndCancelsJobs(t *testing.T) {
-	policy := building("tag: true")
-	onBothDatabases(t, policy, func(w *world) {
-		running, waiting := w.openStarted(), w.openPull()
-		job := w.takeJob()
-		w.askForBuild()
-		claim, _, err := w.bot.claimDue(w.Context(), store.BuildLane)
-		w.ok(errors.Join(err, w.bot.work(w.Context(), *claim)))
-		waiting.write("core-signer", "please test")
-		running.write("core-signer", "merge")
-		w.reconcileOnly()
-		w.equal("whether writes wait", w.owedWrites() > 3, true)
+	policy := harness.WithBuild("tag: true")
+	harness.OnBothDatabases(t, policy, func(w *harness.World) {
+		running, waiting := w.OpenStarted(), w.OpenPull()
+		job := w.TakeJob()
+		w.RequestBuild()
+		w.OK(w.Work(w.Claim(store.BuildLane)))
+		waiting.Write("core-signer", "please test")
+		running.Write("core-signer", "merge")
+		w.ReconcileOnly()
+		w.Equal("whether writes wait", owedWrites(w) > 3, true)
 
-		mark := w.mark()
-		w.restart(policy + inShadow)
-		w.equal("owed", w.owedWrites(), 0)
-		w.equal("whether a job waits", w.takeJob() != nil, false)
-		w.contains(w.visitor().page("/api/v1/runs/1"), "cms-bot is in charge of acme/widgets")
-		err = w.runner.Finish(w.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)})
-		w.equal("whether the running job was recalled", errors.Is(err, protocol.ErrLeaseLost), true)
-		w.wait(time.Hour)
-		w.sweep()
-		w.equal("writes", w.writesSince(mark), []string{})
-		w.equal("the tag", w.allBuilds()[0].Commits[0].Tag, ib.TagRefused)
-		w.equal("compared", w.shadowReport().Repositories[0].Compared, 2)
+		mark := w.RequestCount()
+		w.Restart(policy + inShadow)
+		w.Equal("owed", owedWrites(w), 0)
+		w.Equal("whether a job waits", w.TakeJob() != nil, false)
+		w.Contains(w.Visitor().Page("/api/v1/runs/1"), "cms-bot is in charge of acme/widgets")
+		err := w.Runner.Finish(w.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)})
+		w.Equal("whether the running job was recalled", errors.Is(err, protocol.ErrLeaseLost), true)
+		w.Wait(time.Hour)
+		w.Sweep()
+		w.Equal("writes", writesSince(w, mark), []string{})
+		w.Equal("the tag", w.AllBuilds()[0].Commits[0].Tag, ib.TagRefused)
+		w.Equal("compared", shadowReport(w).Repositories[0].Compared, 2)
 	})
 }
 
 func TestClientRefusesToWriteToASilentRepository(t *testing.T) {
-	w := newWorld(t, toolsInShadow)
-	tools := w.createRepo("acme/tools", false)
-	pull := w.propose(tools, fakegithub.NewPull{})
-	w.settle()
-	mark := w.mark()
-	client := w.bot.clientOf(store.Repository{ID: tools.ID(), InstallationID: w.installation.ID(), Name: "acme/tools"}).Wary()
+	w := harness.New(t, toolsInShadow)
+	tools := w.CreateRepo("acme/tools", false)
+	pull := w.Propose(tools, fakegithub.NewPull{})
+	w.RunUntilIdle()
+	mark := w.RequestCount()
+	client := w.Bot.Parts().GitHub.Repo(w.Installation.ID(), forge.Repository{ID: tools.ID(), FullName: "acme/tools"}).Wary()
 	_, commentErr := client.CreateComment(w.Context(), 1, "Hello.")
 	_, labelErr := client.RemoveLabel(w.Context(), 1, "hold")
 	_, mergeErr := client.Merge(w.Context(), 1, pull.View().Head, "merge")
 	for _, err := range []error{commentErr, labelErr, mergeErr, client.SetState(w.Context(), 1, true, false)} {
 		refusal, refused := errors.AsType[*forge.RefusedError](err)
-		w.equal("whether it was refused", refused, true)
-		w.contains(refusal.Message, "acme/tools is in shadow")
+		w.Equal("whether it was refused", refused, true)
+		w.Contains(refusal.Message, "acme/tools is in shadow")
 	}
 	// Writes that came to be owed all the same, here and by a live thread, are given up.
-	w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-		return errors.Join(
-			owe(tx, store.ThreadID{RepositoryID: tools.ID(), Number: 1}, writeComment, store.Ordinary, commentWrite{Body: "Hello."}),
-			owe(tx, store.ThreadID{RepositoryID: w.repo.ID(), Number: 1}, writeComment, store.Ordinary, commentWrite{Body: "Hello.", RepositoryID: tools.ID(), Number: 1}))
-	}))
-	w.settle()
-	w.equal("owed", w.owedWrites(), 0)
-	w.equal("writes", w.writesSince(mark), []string{})
+	w.WriteStore(func(tx *store.Tx) error {
+		comment := func(from int64, body string) error {
+			return tx.EnqueueWrite(store.ThreadID{RepositoryID: from, Number: 1}, store.Write{Kind: "comment", Priority: store.Ordinary, Body: body})
+		}
+		return errors.Join(comment(tools.ID(), `{"body": "Hello."}`), comment(w.Repo.ID(), fmt.Sprintf(`{"body": "Hello.", "repository_id": %d, "number": 1}`, tools.ID())))
+	})
+	w.RunUntilIdle()
+	w.Equal("owed", owedWrites(w), 0)
+	w.Equal("writes", writesSince(w, mark), []string{})
 }
 
 func TestLiveRepositoryOwesASilentOneNothing(t *testing.T) {
-	w := newWorld(t, toolsInShadow+"integration_builds:\n  - {repository: acme/widgets, branch: main, with: {acme/tools: main}, tag: true}\n")
-	tools := w.createRepo("acme/tools", false)
-	w.propose(tools, fakegithub.NewPull{})
-	companion, pull := w.openPull(), w.openPull()
-	pull.say("core-signer", "please test with acme/tools#1, #1")
-	w.endJob("")
-	pull.say("core-signer", "+1")
-	w.askForBuild()
-	w.settle()
-	companion.only("linked-reminder")
-	w.equal("comments in shadow", len(tools.Thread(1).Comments()), 0)
-	build := w.allBuilds()[0]
-	w.equal("tags", []string{build.Commits[0].Tag, build.Commits[1].Tag, tools.Tag(build.Name)}, []string{ib.TagMade, ib.TagRefused, ""})
-	w.equal("whether the client had to refuse one", strings.Contains(w.scrape(), "refused_writes_total{"), false)
+	w := harness.New(t, toolsInShadow+"integration_builds:\n  - {repository: acme/widgets, branch: main, with: {acme/tools: main}, tag: true}\n")
+	tools := w.CreateRepo("acme/tools", false)
+	w.Propose(tools, fakegithub.NewPull{})
+	companion, pull := w.OpenPull(), w.OpenPull()
+	pull.Say("core-signer", "please test with acme/tools#1, #1")
+	w.EndJob("")
+	pull.Say("core-signer", "+1")
+	w.RequestBuild()
+	w.RunUntilIdle()
+	companion.OnlyComment("linked-reminder")
+	w.Equal("comments in shadow", len(tools.Thread(1).Comments()), 0)
+	build := w.AllBuilds()[0]
+	w.Equal("tags", []string{build.Commits[0].Tag, build.Commits[1].Tag, tools.Tag(build.Name)}, []string{ib.TagMade, ib.TagRefused, ""})
+	w.Equal("whether the client had to refuse one", strings.Contains(w.Scrape(), "refused_writes_total{"), false)
 }
 
 func TestSilentRepositoryHasNoBuildAndNoAdminsRun(t *testing.T) {
-	w := newWorld(t, building(twiceDaily+", after_merge: true")+inShadow)
-	w.passSlots(0)
-	w.passSlots(time.Hour)
-	w.sweep()
-	w.sweep()
-	w.contains(w.expectBuilds("02-1100 skipped")[0].Detail, "acme/widgets is in shadow")
+	w := harness.New(t, harness.WithBuild(harness.TwiceDaily+", after_merge: true")+inShadow)
+	w.RunSchedules(0)
+	w.RunSchedules(time.Hour)
+	w.Sweep()
+	w.Sweep()
+	w.Contains(w.ExpectBuilds("02-1100 skipped")[0].Detail, "acme/widgets is in shadow")
 	for path, body := range map[string]string{"ibs": `{}`, "runs": `{"repository": "acme/widgets", "ref": "main"}`} {
-		answer := w.postAsAdmin(path, body)
-		w.equal(path, answer.Code, http.StatusConflict)
-		w.contains(answer.Body.String(), "pleasetest adopt acme/widgets")
+		answer := w.PostAsAdmin(path, body)
+		w.Equal(path, answer.Code, http.StatusConflict)
+		w.Contains(answer.Body.String(), "pleasetest adopt acme/widgets")
 	}
 }
 
 func TestChecksFromBeforeTheShadowStartNothing(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openStarted()
-	w.endJob("it failed")
-	w.settle()
-	w.reloadWith(shadowing)
-	mark, checks := w.mark(), pull.CheckRuns()
-	w.advance(time.Minute)
-	w.ok(w.repo.Rerun("core-signer", checks[len(checks)-1].ID))
-	w.wait(time.Minute)
-	w.ok(w.repo.RerunAll("core-signer", pull.View().Head))
-	pull.say("core-signer", "retest")
-	w.equal("whether a job waits", w.takeJob() != nil, false)
-	w.equal("writes", w.writesSince(mark), []string{})
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenStarted()
+	w.EndJob("it failed")
+	w.RunUntilIdle()
+	w.ReloadWith(shadowing)
+	mark, checks := w.RequestCount(), pull.CheckRuns()
+	w.Advance(time.Minute)
+	w.OK(w.Repo.Rerun("core-signer", checks[len(checks)-1].ID))
+	w.Wait(time.Minute)
+	w.OK(w.Repo.RerunAll("core-signer", pull.View().Head))
+	pull.Say("core-signer", "retest")
+	w.Equal("whether a job waits", w.TakeJob() != nil, false)
+	w.Equal("writes", writesSince(w, mark), []string{})
 }
 
 func TestShadowThatBeginsDuringAPassSilencesIt(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	remove := w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if w.bot.config.Load().Repositories[0].CMSBot == nil {
-			w.reloadWith(shadowing)
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	remove := w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		if w.Options.Config.Repositories[0].CMSBot == nil {
+			w.ReloadWith(shadowing)
 		}
 		next.ServeHTTP(rw, r)
 	})
 	defer remove()
-	pull.write("core-signer", "please test")
-	w.reconcileOnly()
-	w.equal("owed", w.owedWrites(), 0)
-	w.equal("whether a job waits", w.takeJob() != nil, false)
+	pull.Write("core-signer", "please test")
+	w.ReconcileOnly()
+	w.Equal("owed", owedWrites(w), 0)
+	w.Equal("whether a job waits", w.TakeJob() != nil, false)
 }
 
 func TestSilenceLastsUntilAdoptionAndComesBackWithShadow(t *testing.T) {
 	core, logs := observer.New(zap.WarnLevel)
-	w := newWorld(t, shadowing, func(w *world) { w.options.Logger = zap.New(core) })
-	pull := w.openLabelled()
-	pull.say("core-signer", "merge")
-	pull.say("core-signer", "please test")
-	pull.say("contributor", "help")
-	for _, policy := range []string{manual, manual + besideCMSBot} {
+	w := harness.New(t, shadowing, func(w *harness.World) { w.Options.Logger = zap.New(core) })
+	pull := openLabelled(w)
+	pull.Say("core-signer", "merge")
+	pull.Say("core-signer", "please test")
+	pull.Say("contributor", "help")
+	for _, policy := range []string{harness.Manual, harness.Manual + besideCMSBot} {
 		logs.TakeAll()
-		w.restart(policy)
-		w.sweep()
-		w.equal("the report's word", w.shadowReport().Repositories[0].Silent, "unadopted")
-		w.contains(w.visitor().page("/"), "pleasetest adopt acme/widgets")
-		w.contains(w.scrape(), "pleasetest_unadopted_repositories 1")
-		w.contains(logs.FilterMessage("writing nothing to a repository").All()[0].ContextMap()["why"].(string), "pleasetest adopt acme/widgets")
+		w.Restart(policy)
+		w.Sweep()
+		w.Equal("the report's word", shadowReport(w).Repositories[0].Silent, "unadopted")
+		w.Contains(w.Visitor().Page("/"), "pleasetest adopt acme/widgets")
+		w.Contains(w.Scrape(), "pleasetest_unadopted_repositories 1")
+		w.Contains(logs.FilterMessage("writing nothing to a repository").All()[0].ContextMap()["why"].(string), "pleasetest adopt acme/widgets")
 	}
-	w.equal("writes before the adoption", w.writesSince(0), []string{})
+	w.Equal("writes before the adoption", writesSince(w, 0), []string{})
 
 	// The adoption goes by what cms-bot has done, whatever the bot has made of the thread in shadow.
-	pull.relabel("core-pending hold pending-signatures tests-pending")
-	w.takeOverWidgets()
-	w.wait(time.Hour)
-	pull.expectState("open")
-	pull.expectLabels("core-pending hold pending-signatures tests-pending")
-	w.equal("whether a job waits", w.takeJob() != nil, false)
+	relabel(pull, "core-pending hold pending-signatures tests-pending")
+	takeOverWidgets(w)
+	w.Wait(time.Hour)
+	pull.ExpectState("open")
+	pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
+	w.Equal("whether a job waits", w.TakeJob() != nil, false)
 	for _, c := range pull.Comments() {
-		w.equal("whether an old comment was answered", len(c.Reactions) > 0 || c.Author == w.github.BotLogin() && wording.KindOf(c.Body) != wording.KindStatus, false)
+		w.Equal("whether an old comment was answered", len(c.Reactions) > 0 || c.Author == w.GitHub.BotLogin() && wording.KindOf(c.Body) != wording.KindStatus, false)
 	}
-	w.visitor().expectWithout("/shadow", "/", "/threads/acme/widgets/1")
-	w.contains(w.scrape(), "pleasetest_unadopted_repositories 0")
-	w.openPull().expectLabels(untestedLabels)
+	w.Visitor().ExpectWithout("/shadow", "/", "/threads/acme/widgets/1")
+	w.Contains(w.Scrape(), "pleasetest_unadopted_repositories 0")
+	w.OpenPull().ExpectLabels(untestedLabels)
 
-	mark := w.mark()
-	for _, policy := range []string{shadowing, manual + besideCMSBot} {
-		w.reloadWith(policy)
-		pull.say("core-signer", "+1")
-		w.sweep()
+	mark := w.RequestCount()
+	for _, policy := range []string{shadowing, harness.Manual + besideCMSBot} {
+		w.ReloadWith(policy)
+		pull.Say("core-signer", "+1")
+		w.Sweep()
 	}
-	w.equal("writes after turning back", w.writesSince(mark), []string{})
-	w.takeOverWidgets()
-	pull.expectReaction(pull.say("core-signer", "urgent"), "+1")
-	pull.only(wording.KindStatus)
+	w.Equal("writes after turning back", writesSince(w, mark), []string{})
+	takeOverWidgets(w)
+	pull.ExpectReaction(pull.Say("core-signer", "urgent"), "+1")
+	pull.OnlyComment(wording.KindStatus)
 }
 
 // A cms_bot at the top level can silence a repository by mistake.
 func TestMergeThatFellDueInSilenceWaitsWhenCMSBotIsRemoved(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	w.reloadWith(automatic + besideCMSBot)
-	pull.say("core-signer", "+1")
-	w.reloadWith(automatic)
-	w.wait(time.Hour)
-	pull.expectLabels("core-approved fully-signed tests-approved")
-	pull.expectState("open")
-	w.reloadWith(automatic + besideCMSBot)
-	w.sweep()
-	pull.expectDifferences("")
-	w.reloadWith(automatic)
-	pull.say("core-signer", "+1")
-	pull.expectState("merged")
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	w.ReloadWith(harness.Automatic + besideCMSBot)
+	pull.Say("core-signer", "+1")
+	w.ReloadWith(harness.Automatic)
+	w.Wait(time.Hour)
+	pull.ExpectLabels("core-approved fully-signed tests-approved")
+	pull.ExpectState("open")
+	w.ReloadWith(harness.Automatic + besideCMSBot)
+	w.Sweep()
+	expectDifferences(pull, "")
+	w.ReloadWith(harness.Automatic)
+	pull.Say("core-signer", "+1")
+	pull.ExpectState("merged")
 }
 
 func TestFailedDeliveriesOfASilentRepositoryAreLeftToTheSweep(t *testing.T) {
-	w := newWorld(t, toolsInShadow)
-	silent, live := w.propose(w.createRepo("acme/tools", false), fakegithub.NewPull{}), w.openPull()
-	failed := w.failDeliveries(2, func() {
-		silent.write("core-signer", "hold")
-		live.write("core-signer", "hold")
+	w := harness.New(t, toolsInShadow)
+	silent, live := w.Propose(w.CreateRepo("acme/tools", false), fakegithub.NewPull{}), w.OpenPull()
+	failed := w.FailDeliveries(2, func() {
+		silent.Write("core-signer", "hold")
+		live.Write("core-signer", "hold")
 	})
-	w.equal("asked for", guidsOf(w.askAgain()), []string{failed[1].GUID})
+	w.Equal("asked for", harness.GUIDs(w.Redeliver()), []string{failed[1].GUID})
 
-	w.reloadWith(shadowing)
-	w.failDeliveries(1, w.installation.Suspend)
-	w.advance(time.Hour)
-	w.equal("asked for while all are silent", guidsOf(w.askAgain()), []string{})
+	w.ReloadWith(shadowing)
+	w.FailDeliveries(1, w.Installation.Suspend)
+	w.Advance(time.Hour)
+	w.Equal("asked for while all are silent", harness.GUIDs(w.Redeliver()), []string{})
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
@@ -11,59 +11,61 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
-	shadowing      = manual + inShadow
+	shadowing      = harness.Manual + inShadow
 	untestedLabels = "core-pending pending-signatures tests-pending"
 )
 
 // relabel does as cms-bot: it replaces the labels, all in one second.
-func (t thread) relabel(names string) {
-	t.w.Helper()
-	t.w.advance(time.Second)
+func relabel(t harness.Thread, names string) {
+	t.W.Helper()
+	t.W.Advance(time.Second)
 	want := strings.Fields(names)
 	for _, name := range t.View().Labels {
 		if !slices.Contains(want, name) {
-			t.w.ok(t.RemoveLabel("old-bot", name))
+			t.W.OK(t.RemoveLabel("old-bot", name))
 		}
 	}
-	t.w.ok(t.AddLabels("old-bot", want...))
+	t.W.OK(t.AddLabels("old-bot", want...))
 }
 
 // openLabelled returns a pull request on which both bots agree.
-func (w *world) openLabelled() thread {
-	pull := w.openPull()
-	pull.relabel(untestedLabels)
-	w.settle()
+func openLabelled(w *harness.World) harness.Thread {
+	pull := w.OpenPull()
+	relabel(pull, untestedLabels)
+	w.RunUntilIdle()
 	return pull
 }
 
 // passInJenkins reports a required run as cms-bot's jobs do.
-func (t thread) passInJenkins() {
-	t.w.advance(time.Second)
+func passInJenkins(t harness.Thread) {
+	t.W.Advance(time.Second)
 	for _, status := range []struct{ context, state string }{{"/required", "pending"}, {"", "pending"}, {"/required", "success"}, {"", "success"}} {
-		t.w.ok(t.SetStatus("old-bot", fakegithub.Status{Context: fmt.Sprint("cms/", t.Number(), "/el9", status.context), State: status.state}))
+		t.W.OK(t.SetStatus("old-bot", fakegithub.Status{Context: fmt.Sprint("cms/", t.Number(), "/el9", status.context), State: status.state}))
 	}
 }
 
-func (w *world) shadowReport() api.ShadowReport {
+func shadowReport(w *harness.World) api.ShadowReport {
 	w.Helper()
-	return decoded[api.ShadowReport](w.visitor(), "shadow?repository=acme/widgets")
+	return harness.Decode[api.ShadowReport](w.Visitor(), "shadow?repository=acme/widgets")
 }
 
-func (w *world) expectCounts(want string) {
+func expectCounts(w *harness.World, want string) {
 	w.Helper()
-	r := w.shadowReport().Repositories[0]
-	w.equal("counts", fmt.Sprintf("%d agree, %d lag, %d differ, %d unread", r.Agreeing, r.Lagging, r.Differing, r.Unread), want)
+	r := shadowReport(w).Repositories[0]
+	w.Equal("counts", fmt.Sprintf("%d agree, %d lag, %d differ, %d unread", r.Agreeing, r.Lagging, r.Differing, r.Unread), want)
 }
 
 // expectDifferences takes the labels that the bot would remove and add, and returns its reason for each.
-func (t thread) expectDifferences(want string) map[string]string {
-	t.w.Helper()
+func expectDifferences(t harness.Thread, want string) map[string]string {
+	t.W.Helper()
 	var got []string
 	reasons := map[string]string{}
-	for _, pull := range t.w.shadowReport().Items {
+	for _, pull := range shadowReport(t.W).Items {
 		if pull.Number != t.Number() {
 			continue
 		}
@@ -74,214 +76,214 @@ func (t thread) expectDifferences(want string) map[string]string {
 			got, reasons[label.Name] = append(got, "+"+label.Name), label.Why
 		}
 	}
-	t.w.equal("differences", strings.Join(got, " "), want)
+	t.W.Equal("differences", strings.Join(got, " "), want)
 	return reasons
 }
 
 func TestShadowTellsLagFromADifference(t *testing.T) {
-	onBothDatabases(t, shadowing, func(w *world) {
-		pull := w.openPull()
-		pull.expectDifferences("+core-pending +pending-signatures +tests-pending")
-		w.expectCounts("0 agree, 1 lag, 0 differ, 0 unread")
-		pull.relabel(untestedLabels + " wontfix")
-		w.settle()
-		w.expectCounts("1 agree, 0 lag, 0 differ, 0 unread")
+	harness.OnBothDatabases(t, shadowing, func(w *harness.World) {
+		pull := w.OpenPull()
+		expectDifferences(pull, "+core-pending +pending-signatures +tests-pending")
+		expectCounts(w, "0 agree, 1 lag, 0 differ, 0 unread")
+		relabel(pull, untestedLabels+" wontfix")
+		w.RunUntilIdle()
+		expectCounts(w, "1 agree, 0 lag, 0 differ, 0 unread")
 
-		pull.say("core-signer", "hold")
-		began := w.now()
-		w.wait(shadow.Lag)
-		pull.say("core-signer", "urgent")
-		w.restart(shadowing)
-		w.sweep()
-		w.equal("the reason", pull.expectDifferences("+hold +urgent")["hold"], "On hold by `core-signer`, until `unhold`.")
-		w.expectCounts("0 agree, 0 lag, 1 differ, 0 unread")
-		listed := w.shadowReport().Items[0]
-		w.equal("since", []time.Time{listed.Since, listed.Add[0].Since}, []time.Time{began, began})
-		w.equal("whether the second is younger", listed.Add[1].Since.After(began), true)
+		pull.Say("core-signer", "hold")
+		began := w.Now()
+		w.Wait(shadow.Lag)
+		pull.Say("core-signer", "urgent")
+		w.Restart(shadowing)
+		w.Sweep()
+		w.Equal("the reason", expectDifferences(pull, "+hold +urgent")["hold"], "On hold by `core-signer`, until `unhold`.")
+		expectCounts(w, "0 agree, 0 lag, 1 differ, 0 unread")
+		listed := shadowReport(w).Items[0]
+		w.Equal("since", []time.Time{listed.Since, listed.Add[0].Since}, []time.Time{began, began})
+		w.Equal("whether the second is younger", listed.Add[1].Since.After(began), true)
 
-		w.ok(pull.Close("contributor"))
-		w.settle()
-		w.expectCounts("0 agree, 0 lag, 0 differ, 0 unread")
+		w.OK(pull.Close("contributor"))
+		w.RunUntilIdle()
+		expectCounts(w, "0 agree, 0 lag, 0 differ, 0 unread")
 	})
 }
 
 func TestShadowSaysWhyItWouldNotHaveALabel(t *testing.T) {
-	w := newWorld(t, shadowing)
+	w := harness.New(t, shadowing)
 	const signed = "core-approved fully-signed tests-pending"
 
-	lapsed := w.openLabelled()
-	lapsed.say("core-signer", "+1")
-	lapsed.relabel(signed)
-	must(lapsed.Push(w.change("src/late.cc")))
-	w.settle()
-	reasons := lapsed.expectDifferences("-core-approved -fully-signed +core-pending +pending-signatures")
-	w.contains(reasons["core-approved"], "`core` has to sign again: `src/late.cc` changed after `core-signer` signed")
-	w.contains(reasons["fully-signed"], "`core` has to sign again")
+	lapsed := openLabelled(w)
+	lapsed.Say("core-signer", "+1")
+	relabel(lapsed, signed)
+	must.Get(lapsed.Push(w.Change("src/late.cc")))
+	w.RunUntilIdle()
+	reasons := expectDifferences(lapsed, "-core-approved -fully-signed +core-pending +pending-signatures")
+	w.Contains(reasons["core-approved"], "`core` has to sign again: `src/late.cc` changed after `core-signer` signed")
+	w.Contains(reasons["fully-signed"], "`core` has to sign again")
 
-	refused := w.openLabelled()
-	id := refused.say("contributor", "hold")
-	refused.say("core-signer", "+1 at 0123abc")
-	refused.relabel("core-approved gpu-pending hold pending-signatures simulation-pending tests-pending")
-	w.settle()
-	reasons = refused.expectDifferences("-core-approved -gpu-pending -hold -simulation-pending +core-pending")
-	w.contains(reasons["hold"], "Nobody holds it. The `hold` of `contributor` had no effect: Only a signer")
-	w.contains(reasons["core-approved"], "`core` has not signed. The `approve` of `core-signer` had no effect: That names `0123abc`")
-	w.equal("an assigned category", reasons["gpu-pending"], "That category owns no changed path, and is not assigned.")
-	w.equal("an unknown category", reasons["simulation-pending"], "The configuration has no such category.")
-	w.contains(w.visitor().page("/shadow"), fmt.Sprintf(`#issuecomment-%d">See the comment`, id))
+	refused := openLabelled(w)
+	id := refused.Say("contributor", "hold")
+	refused.Say("core-signer", "+1 at 0123abc")
+	relabel(refused, "core-approved gpu-pending hold pending-signatures simulation-pending tests-pending")
+	w.RunUntilIdle()
+	reasons = expectDifferences(refused, "-core-approved -gpu-pending -hold -simulation-pending +core-pending")
+	w.Contains(reasons["hold"], "Nobody holds it. The `hold` of `contributor` had no effect: Only a signer")
+	w.Contains(reasons["core-approved"], "`core` has not signed. The `approve` of `core-signer` had no effect: That names `0123abc`")
+	w.Equal("an assigned category", reasons["gpu-pending"], "That category owns no changed path, and is not assigned.")
+	w.Equal("an unknown category", reasons["simulation-pending"], "The configuration has no such category.")
+	w.Contains(w.Visitor().Page("/shadow"), fmt.Sprintf(`#issuecomment-%d">See the comment`, id))
 }
 
 func TestShadowKeepsTheLabelsThatAreThere(t *testing.T) {
-	w := newWorld(t, shadowing)
-	pull := w.openLabelled()
-	pull.say("core-signer", "+1")
-	pull.relabel("core-approved fully-signed tests-pending")
-	mark := w.mark()
-	for _, delivery := range slices.Backward(w.github.TakeDeliveries()) {
-		w.post(delivery)
-		w.settle()
+	w := harness.New(t, shadowing)
+	pull := openLabelled(w)
+	pull.Say("core-signer", "+1")
+	relabel(pull, "core-approved fully-signed tests-pending")
+	mark := w.RequestCount()
+	for _, delivery := range slices.Backward(w.GitHub.TakeDeliveries()) {
+		w.PostWebhook(delivery)
+		w.RunUntilIdle()
 	}
-	pull.expectDifferences("")
-	w.equal("requests for webhooks in the wrong order", w.mark()-mark, 0)
+	expectDifferences(pull, "")
+	w.Equal("requests for webhooks in the wrong order", w.RequestCount()-mark, 0)
 
-	w.deaf = true
-	pull.relabel("core-approved fully-signed tests-pending urgent")
-	w.settle()
-	pull.expectDifferences("")
-	w.sweep()
-	pull.expectDifferences("-urgent")
+	w.DropWebhooks = true
+	relabel(pull, "core-approved fully-signed tests-pending urgent")
+	w.RunUntilIdle()
+	expectDifferences(pull, "")
+	w.Sweep()
+	expectDifferences(pull, "-urgent")
 }
 
 func TestShadowTakesResultsFromCMSBotAndComparesMerges(t *testing.T) {
-	w := newWorld(t, automatic+inShadow)
-	pull := w.openLabelled()
+	w := harness.New(t, harness.Automatic+inShadow)
+	pull := openLabelled(w)
 	// cms-bot and Jenkins are done before this bot hears of the request.
-	pull.write("core-signer", "please test")
-	pull.passInJenkins()
-	pull.relabel("core-pending pending-signatures tests-approved")
-	w.settle()
-	w.wait(settleTime + followEvery)
-	w.expectCounts("1 agree, 0 lag, 0 differ, 0 unread")
+	pull.Write("core-signer", "please test")
+	passInJenkins(pull)
+	relabel(pull, "core-pending pending-signatures tests-approved")
+	w.RunUntilIdle()
+	w.Wait(harness.SettleTime + harness.FollowEvery)
+	expectCounts(w, "1 agree, 0 lag, 0 differ, 0 unread")
 
-	pull.say("core-signer", "+1")
-	pull.relabel("core-approved fully-signed tests-approved")
-	w.wait(shadow.Lag)
-	pull.expectDifferences("")
-	w.equal("would merge", w.shadowReport().Items[0].WouldMerge, true)
-	pull.expectState("open")
+	pull.Say("core-signer", "+1")
+	relabel(pull, "core-approved fully-signed tests-approved")
+	w.Wait(shadow.Lag)
+	expectDifferences(pull, "")
+	w.Equal("would merge", shadowReport(w).Items[0].WouldMerge, true)
+	pull.ExpectState("open")
 
-	unsigned := w.openLabelled()
-	w.ok(pull.Merge("old-bot", "merge"))
-	w.ok(unsigned.Merge("old-bot", "merge"))
-	w.settle()
-	report := w.shadowReport()
-	w.equal("merged, and alike", []int{report.Repositories[0].Merged, report.Repositories[0].MergedAlike, len(report.Items)}, []int{2, 1, 1})
-	w.contains(strings.Join(report.Items[0].Blockers, " "), "`core` has not signed.")
-	w.advance(keepMerged)
-	w.sweep()
-	w.equal("merged long ago", w.shadowReport().Repositories[0].Merged, 0)
-	w.equal("writes", w.writesSince(0), []string{})
+	unsigned := openLabelled(w)
+	w.OK(pull.Merge("old-bot", "merge"))
+	w.OK(unsigned.Merge("old-bot", "merge"))
+	w.RunUntilIdle()
+	report := shadowReport(w)
+	w.Equal("merged, and alike", []int{report.Repositories[0].Merged, report.Repositories[0].MergedAlike, len(report.Items)}, []int{2, 1, 1})
+	w.Contains(strings.Join(report.Items[0].Blockers, " "), "`core` has not signed.")
+	w.Advance(14 * 24 * time.Hour)
+	w.Sweep()
+	w.Equal("merged long ago", shadowReport(w).Repositories[0].Merged, 0)
+	w.Equal("writes", writesSince(w, 0), []string{})
 }
 
 func TestShadowTakesThePrecheckFromCMSBotsComment(t *testing.T) {
-	w := newWorld(t, manual+"  lint: {stages: {lint: make lint}}\npipeline: default\nprecheck: lint\n"+inShadow)
-	pull := w.openPull()
-	pull.say("old-bot", "-code-checks\n\nThe formatter has changes.")
-	pull.relabel("code-checks-rejected " + untestedLabels)
-	w.settle()
-	w.expectCounts("1 agree, 0 lag, 0 differ, 0 unread")
+	w := harness.New(t, harness.Manual+"  lint: {stages: {lint: make lint}}\npipeline: default\nprecheck: lint\n"+inShadow)
+	pull := w.OpenPull()
+	pull.Say("old-bot", "-code-checks\n\nThe formatter has changes.")
+	relabel(pull, "code-checks-rejected "+untestedLabels)
+	w.RunUntilIdle()
+	expectCounts(w, "1 agree, 0 lag, 0 differ, 0 unread")
 }
 
 // proposeSigned makes a pull request that cms-bot has dealt with, before the App is installed.
-func (w *world) proposeSigned() thread {
-	pull := w.propose(w.repo, fakegithub.NewPull{})
-	pull.write("core-signer", "+1")
-	pull.relabel("core-approved fully-signed tests-pending")
+func proposeSigned(w *harness.World) harness.Thread {
+	pull := w.Propose(w.Repo, fakegithub.NewPull{})
+	pull.Write("core-signer", "+1")
+	relabel(pull, "core-approved fully-signed tests-pending")
 	return pull
 }
 
-func (w *world) installLater() {
-	w.advance(time.Hour)
-	w.github.TakeDeliveries()
-	w.install()
+func installLater(w *harness.World) {
+	w.Advance(time.Hour)
+	w.GitHub.TakeDeliveries()
+	w.Install()
 }
 
 func TestShadowTakesOlderPullRequestsAsFound(t *testing.T) {
-	w := newUninstalledWorld(t, shadowing)
-	quiet, busy := w.proposeSigned(), w.proposeSigned()
-	w.advance(time.Hour)
-	w.github.TakeDeliveries()
-	w.installation = w.github.Install("acme", fakegithub.InstallOptions{})
+	w := harness.NewUninstalled(t, shadowing)
+	quiet, busy := proposeSigned(w), proposeSigned(w)
+	w.Advance(time.Hour)
+	w.GitHub.TakeDeliveries()
+	w.Installation = w.GitHub.Install("acme", fakegithub.InstallOptions{})
 	// An event brings this one before any sweep, and its command is judged.
-	busy.say("core-signer", "hold")
-	w.sweep()
-	w.openLabelled()
-	quiet.expectDifferences("")
-	busy.expectDifferences("-fully-signed +hold +pending-signatures")
-	w.expectCounts("2 agree, 1 lag, 0 differ, 0 unread")
-	w.equal("as found", w.shadowReport().Repositories[0].AsFound, []int{busy.Number(), quiet.Number()})
+	busy.Say("core-signer", "hold")
+	w.Sweep()
+	openLabelled(w)
+	expectDifferences(quiet, "")
+	expectDifferences(busy, "-fully-signed +hold +pending-signatures")
+	expectCounts(w, "2 agree, 1 lag, 0 differ, 0 unread")
+	w.Equal("as found", shadowReport(w).Repositories[0].AsFound, []int{busy.Number(), quiet.Number()})
 
-	w.advance(time.Hour)
-	w.sweep()
-	mark := w.mark()
-	w.sweep()
-	w.equal("reads of a pull request by an idle sweep", w.requests(mark, http.MethodGet, "{pull_number}"), 0)
+	w.Advance(time.Hour)
+	w.Sweep()
+	mark := w.RequestCount()
+	w.Sweep()
+	w.Equal("reads of a pull request by an idle sweep", w.CountRequests(mark, http.MethodGet, "{pull_number}"), 0)
 
 	// A real adoption goes by the labels of its own day.
-	quiet.relabel("core-rejected pending-signatures tests-pending")
-	w.reloadWith(manual + besideCMSBot)
-	w.takeOverWidgets()
-	quiet.expectLabels("core-rejected pending-signatures tests-pending")
-	quiet.status()
+	relabel(quiet, "core-rejected pending-signatures tests-pending")
+	w.ReloadWith(harness.Manual + besideCMSBot)
+	takeOverWidgets(w)
+	quiet.ExpectLabels("core-rejected pending-signatures tests-pending")
+	quiet.StatusComment()
 }
 
 func TestShadowReadsOlderPullRequestsWithinTheRateLimit(t *testing.T) {
 	const limit, pulls = 200, 10
-	w := newUninstalledWorld(t, shadowing, func(w *world) {
-		w.github.Close()
-		w.github = must(fakegithub.Start(fakegithub.Options{Now: w.now, RateLimit: limit}))
-		w.repo, w.options.GitHubURL = w.createRepo("acme/widgets", false), w.github.URL()
-		for _, login := range w.options.Config.Logins() {
-			w.github.AddUser(login)
+	w := harness.NewUninstalled(t, shadowing, func(w *harness.World) {
+		w.GitHub.Close()
+		w.GitHub = must.Get(fakegithub.Start(fakegithub.Options{Now: w.Now, RateLimit: limit}))
+		w.Repo, w.Options.GitHubURL = w.CreateRepo("acme/widgets", false), w.GitHub.URL()
+		for _, login := range w.Options.Config.Logins() {
+			w.GitHub.AddUser(login)
 		}
 	})
 	for range pulls {
-		w.proposeSigned()
+		proposeSigned(w)
 	}
-	w.installLater()
-	w.expectCounts("3 agree, 0 lag, 0 differ, 7 unread")
+	installLater(w)
+	expectCounts(w, "3 agree, 0 lag, 0 differ, 7 unread")
 	for range pulls {
-		w.sweep()
+		w.Sweep()
 	}
-	left := w.bot.github.Budgets()[w.installation.ID()].Remaining
-	w.equal(fmt.Sprint("whether ", left, " is half the limit"), left >= limit/2, true)
-	w.equal("whether some wait for the next hour", w.shadowReport().Repositories[0].Unread > 0, true)
-	w.advance(time.Hour)
-	w.sweep()
-	w.sweep()
-	w.expectCounts("10 agree, 0 lag, 0 differ, 0 unread")
+	left := w.Bot.Parts().GitHub.Budgets()[w.Installation.ID()].Remaining
+	w.Equal(fmt.Sprint("whether ", left, " is half the limit"), left >= limit/2, true)
+	w.Equal("whether some wait for the next hour", shadowReport(w).Repositories[0].Unread > 0, true)
+	w.Advance(time.Hour)
+	w.Sweep()
+	w.Sweep()
+	expectCounts(w, "10 agree, 0 lag, 0 differ, 0 unread")
 }
 
 func TestShadowPagesFollowTheRulesOfAccess(t *testing.T) {
-	w := newWorld(t, toolsInShadow, withSignIn)
-	private := w.createRepo("acme/tools", true)
+	w := harness.New(t, toolsInShadow, harness.WithSignIn)
+	private := w.CreateRepo("acme/tools", true)
 	private.SetCollaborator("reader", fakegithub.Read)
-	w.sweep()
-	w.propose(private, fakegithub.NewPull{Title: markup("hush")})
-	w.openPull()
+	w.Sweep()
+	w.Propose(private, fakegithub.NewPull{Title: harness.Markup("hush")})
+	w.OpenPull()
 
 	const link = `href="/shadow"`
-	for _, stranger := range []reader{w.visitor(), {w, w.signIn("stranger")}} {
-		stranger.expectWithout("tools", "/shadow", api.Prefix+"shadow")
-		stranger.expectWithout(link, "/", "/threads/acme/widgets/1")
-		w.equal("a hidden repository", stranger.text("/api/v1/shadow?repository=acme/tools", http.StatusNotFound),
-			stranger.text("/api/v1/shadow?repository=acme/none", http.StatusNotFound))
+	for _, stranger := range []harness.Reader{w.Visitor(), {w, w.SignIn("stranger")}} {
+		stranger.ExpectWithout("tools", "/shadow", api.Prefix+"shadow")
+		stranger.ExpectWithout(link, "/", "/threads/acme/widgets/1")
+		w.Equal("a hidden repository", stranger.Text("/api/v1/shadow?repository=acme/tools", http.StatusNotFound),
+			stranger.Text("/api/v1/shadow?repository=acme/none", http.StatusNotFound))
 	}
-	member := reader{w, w.signIn("reader")}
-	w.contains(member.page("/"), link)
-	w.contains(member.page("/shadow"), "hush&#34;")
-	member.expectWithout("<odd-element>", "/shadow")
-	w.contains(member.page("/threads/acme/tools/1"), "<strong>Shadowed</strong>")
-	member.expectWithout("Shadowed", "/threads/acme/widgets/1")
-	w.contains(member.text("/shadow?repository=acme/widgets", http.StatusConflict), "is not in shadow")
+	member := harness.Reader{w, w.SignIn("reader")}
+	w.Contains(member.Page("/"), link)
+	w.Contains(member.Page("/shadow"), "hush&#34;")
+	member.ExpectWithout("<odd-element>", "/shadow")
+	w.Contains(member.Page("/threads/acme/tools/1"), "<strong>Shadowed</strong>")
+	member.ExpectWithout("Shadowed", "/threads/acme/widgets/1")
+	w.Contains(member.Text("/shadow?repository=acme/widgets", http.StatusConflict), "is not in shadow")
 }

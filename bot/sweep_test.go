@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -11,34 +11,36 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestSweepFindsWhatNoWebhookBroughtAndThenRests(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		known := w.openPull()
-		w.deaf = true
-		known.say("core-signer", "hold")
-		unknown := w.openPull()
-		unknown.say("core-signer", "+1 at "+unknown.View().Head)
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		known := w.OpenPull()
+		w.DropWebhooks = true
+		known.Say("core-signer", "hold")
+		unknown := w.OpenPull()
+		unknown.Say("core-signer", "+1 at "+unknown.View().Head)
 		// Nothing tells which head this one's writer saw.
-		unproven := unknown.say("core-signer", "please test")
-		issue := thread{must(w.repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), w}
-		w.advance(48 * time.Hour)
-		w.restart(manual)
-		w.sweep()
-		w.wait(time.Minute)
-		known.expectLabels("core-pending hold pending-signatures tests-pending")
-		unknown.expectLabels("core-approved fully-signed tests-pending")
-		unknown.expectReaction(unproven, "-1")
-		w.contains(unknown.only("reply").Body, "test at "+unknown.View().Head[:7])
-		issue.expectLabels("pending-assignment")
+		unproven := unknown.Say("core-signer", "please test")
+		issue := harness.Thread{must.Get(w.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), w}
+		w.Advance(48 * time.Hour)
+		w.Restart(harness.Manual)
+		w.Sweep()
+		w.Wait(time.Minute)
+		known.ExpectLabels("core-pending hold pending-signatures tests-pending")
+		unknown.ExpectLabels("core-approved fully-signed tests-pending")
+		unknown.ExpectReaction(unproven, "-1")
+		w.Contains(unknown.OnlyComment("reply").Body, "test at "+unknown.View().Head[:7])
+		issue.ExpectLabels("pending-assignment")
 
 		// The next sweep meets the bot's own writes.
-		w.sweep()
-		mark := w.mark()
-		w.sweep()
-		w.sweep()
-		for _, r := range w.github.Requests(mark) {
+		w.Sweep()
+		mark := w.RequestCount()
+		w.Sweep()
+		w.Sweep()
+		for _, r := range w.GitHub.Requests(mark) {
 			if r.Status != http.StatusNotModified {
 				w.Errorf("an idle sweep cost %v", r)
 			}
@@ -47,98 +49,98 @@ func TestSweepFindsWhatNoWebhookBroughtAndThenRests(t *testing.T) {
 }
 
 func TestCommentsFromBeforeTheInstallationAreNeverActedOn(t *testing.T) {
-	w := newUninstalledWorld(t, manual)
-	pull := w.openPull()
-	old := pull.say("core-signer", "merge")
-	w.advance(time.Minute)
-	w.install()
-	pull.say("gpu-signer", "hold")
-	w.sweep()
-	pull.expectReaction(old, "")
+	w := harness.NewUninstalled(t, harness.Manual)
+	pull := w.OpenPull()
+	old := pull.Say("core-signer", "merge")
+	w.Advance(time.Minute)
+	w.Install()
+	pull.Say("gpu-signer", "hold")
+	w.Sweep()
+	pull.ExpectReaction(old, "")
 
-	w.installation.Uninstall()
-	w.wait(time.Minute)
-	between := pull.say("core-signer", "merge")
-	w.advance(time.Minute)
-	w.install()
-	pull.expectReaction(pull.say("gpu-signer", "unhold"), "+1")
-	w.sweep()
-	pull.expectReaction(between, "")
-	pull.expectState("open")
+	w.Installation.Uninstall()
+	w.Wait(time.Minute)
+	between := pull.Say("core-signer", "merge")
+	w.Advance(time.Minute)
+	w.Install()
+	pull.ExpectReaction(pull.Say("gpu-signer", "unhold"), "+1")
+	w.Sweep()
+	pull.ExpectReaction(between, "")
+	pull.ExpectState("open")
 }
 
 func TestPollingFromOpenToMerge(t *testing.T) {
-	onBothDatabases(t, automatic, func(w *world) {
-		pull := w.openPull()
-		w.sweep()
-		must(pull.Push(w.change("src/more.cc")))
-		w.sweep()
-		pull.write("core-signer", "please test")
-		w.sweep()
-		w.endJob("")
-		pull.write("core-signer", "+1")
-		w.sweep()
-		pull.expectState("merged")
-	}, polling)
+	harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
+		pull := w.OpenPull()
+		w.Sweep()
+		must.Get(pull.Push(w.Change("src/more.cc")))
+		w.Sweep()
+		pull.Write("core-signer", "please test")
+		w.Sweep()
+		w.EndJob("")
+		pull.Write("core-signer", "+1")
+		w.Sweep()
+		pull.ExpectState("merged")
+	}, harness.Polling)
 }
 
 func TestRenamedRepositoryKeepsItsThreads(t *testing.T) {
-	w := newWorld(t, automatic)
-	pull := w.openTested()
-	w.ok(w.repo.Rename("gadgets"))
-	w.sweep()
-	pull.say("core-signer", "+1")
-	pull.expectState("merged")
-	w.contains(pull.status(), "/threads/acme/gadgets/1")
+	w := harness.New(t, harness.Automatic)
+	pull := w.OpenTested()
+	w.OK(w.Repo.Rename("gadgets"))
+	w.Sweep()
+	pull.Say("core-signer", "+1")
+	pull.ExpectState("merged")
+	w.Contains(pull.StatusComment(), "/threads/acme/gadgets/1")
 }
 
 func TestNewConfigurationRedrawsAndJudgesNothingAgain(t *testing.T) {
 	t.Parallel()
-	changed := strings.Replace(manual, "[kernels/]", "[src/]", 1) + "testers: [contributor]\nrules: {test_on_push: true}\n"
-	for name, apply := range map[string]func(*world){
-		"reload":  func(w *world) { w.ok(w.bot.Reload(w.Context(), parse(changed))) },
-		"restart": func(w *world) { w.restart(changed) },
+	changed := strings.Replace(harness.Manual, "[kernels/]", "[src/]", 1) + "testers: [contributor]\nrules: {test_on_push: true}\n"
+	for name, apply := range map[string]func(*harness.World){
+		"reload":  func(w *harness.World) { w.ReloadWith(changed) },
+		"restart": func(w *harness.World) { w.Restart(changed) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothDatabases(t, manual, func(w *world) {
-				pull := w.openPull()
-				refused := pull.say("contributor", "please test")
+			harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+				pull := w.OpenPull()
+				refused := pull.Say("contributor", "please test")
 				apply(w)
-				w.settle()
-				pull.expectLabels("core-pending gpu-pending pending-signatures tests-pending")
-				w.sweep()
-				pull.expectReaction(refused, "-1")
-				w.equal("a job waits", w.takeJob() != nil, false)
-				w.restart(changed)
-				w.equal("work after a restart with the same file", must(w.bot.Step(w.Context())), false)
+				w.RunUntilIdle()
+				pull.ExpectLabels("core-pending gpu-pending pending-signatures tests-pending")
+				w.Sweep()
+				pull.ExpectReaction(refused, "-1")
+				w.Equal("a job waits", w.TakeJob() != nil, false)
+				w.Restart(changed)
+				w.Equal("work after a restart with the same file", must.Get(w.Bot.Step(w.Context())), false)
 			})
 		})
 	}
 }
 
 func TestBadFileKeepsTheLastGoodConfiguration(t *testing.T) {
-	w := newWorld(t, manual)
+	w := harness.New(t, harness.Manual)
 	path := filepath.Join(t.TempDir(), "pleasetest.yaml")
-	w.ok(os.WriteFile(path, []byte("categoris: {}\n"), 0o600))
-	w.equal("refused", w.bot.ReloadFile(t.Context(), path) != nil, true)
-	w.contains(w.serve(httptest.NewRequest(http.MethodGet, "/metrics", nil)).Body.String(), "pleasetest_config_reload_failed 1")
-	w.openPull().expectLabels("core-pending pending-signatures tests-pending")
+	w.OK(os.WriteFile(path, []byte("categoris: {}\n"), 0o600))
+	w.Equal("refused", w.Bot.ReloadFile(t.Context(), path) != nil, true)
+	w.Contains(w.Serve(httptest.NewRequest(http.MethodGet, "/metrics", nil)).Body.String(), "pleasetest_config_reload_failed 1")
+	w.OpenPull().ExpectLabels("core-pending pending-signatures tests-pending")
 }
 
 func TestIdleSweepCostsQuotaOnlyUnderANewToken(t *testing.T) {
-	w := newWorld(t, building("after_merge: true"))
+	w := harness.New(t, harness.WithBuild("after_merge: true"))
 	// On GitHub an ETag holds only for the token that it was given to.
 	var asked sync.Map
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if _, again := asked.LoadOrStore(r.Header.Get("Authorization")+r.URL.String(), true); !again {
 			r.Header.Del("If-None-Match")
 		}
 		next.ServeHTTP(rw, r)
 	})
 	cost := func() (routes []string) {
-		mark := w.mark()
-		w.sweep()
-		for _, r := range w.github.Requests(mark) {
+		mark := w.RequestCount()
+		w.Sweep()
+		for _, r := range w.GitHub.Requests(mark) {
 			// Calls as the App are no part of an installation's quota.
 			if r.Status != http.StatusNotModified && r.Status != http.StatusUnauthorized && !strings.HasPrefix(r.Route, "/app") {
 				routes = append(routes, r.Route)
@@ -146,14 +148,14 @@ func TestIdleSweepCostsQuotaOnlyUnderANewToken(t *testing.T) {
 		}
 		return routes
 	}
-	w.openPull()
-	w.sweep()
-	w.sweep()
-	w.equal("the cost of an idle sweep", cost(), []string{})
-	w.github.RevokeTokens()
+	w.OpenPull()
+	w.Sweep()
+	w.Sweep()
+	w.Equal("the cost of an idle sweep", cost(), []string{})
+	w.GitHub.RevokeTokens()
 	renewal := cost()
-	w.equal("that of the first under a new token", renewal,
+	w.Equal("that of the first under a new token", renewal,
 		[]string{"/installation/repositories", "/repos/{owner}/{repo}/issues", "/repos/{owner}/{repo}/git/ref/{ref}"})
-	w.equal("that of the next", cost(), []string{})
+	w.Equal("that of the next", cost(), []string{})
 	t.Logf("quota for an idle sweep: 0, and %d under a new token", len(renewal))
 }

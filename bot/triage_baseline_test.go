@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"fmt"
@@ -14,11 +14,13 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
 const (
-	accepting = withBaseline + "accept_ib_failures: true\n"
+	accepting = harness.WithBaseline + "accept_ib_failures: true\n"
 	// toolsBuild takes in acme/widgets through `with`.
 	toolsBuild = "  - {repository: acme/tools, branch: stable, with: {acme/widgets: main}}\n"
 
@@ -26,7 +28,7 @@ const (
 )
 
 // endSort ends a job whose one test is sort.
-func (w *world) endSort(job *protocol.Assignment, fails bool) {
+func endSort(w *harness.World, job *protocol.Assignment, fails bool) {
 	w.Helper()
 	results, detail := report.Results{Counts: report.Counts{Passed: 1}, Passed: report.NewTestSet("sort")}, ""
 	if fails {
@@ -34,75 +36,75 @@ func (w *world) endSort(job *protocol.Assignment, fails bool) {
 		results, detail = report.Results{Counts: report.Counts{Failed: 1}, Failures: []report.Case{failure}}, "1 test failed"
 	}
 	results.Numbers = map[string]float64{"memory": 100}
-	w.ok(w.runner.SendResults(w.Context(), job.Lease, results))
-	w.finish(job, detail)
-	w.settle()
+	w.OK(w.Runner.SendResults(w.Context(), job.Lease, results))
+	w.Finish(job, detail)
+	w.RunUntilIdle()
 }
 
 // startSeries starts one of the configured builds, and returns its job. Its runner leaves a pull request's job running.
-func (w *world) startSeries(index int) *protocol.Assignment {
+func startSeries(w *harness.World, index int) *protocol.Assignment {
 	w.Helper()
-	w.advance(time.Second)
-	w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-		_, err := ib.Trigger(tx, w.bot.config.Load().IntegrationBuilds[index:index+1], "admin")
+	w.Advance(time.Second)
+	w.WriteStore(func(tx *store.Tx) error {
+		_, err := ib.Trigger(tx, w.Options.Config.IntegrationBuilds[index:index+1], "admin")
 		return err
-	}))
-	w.settle()
-	id := fmt.Sprint(w.serial.Add(1))
-	return must(w.runner.Claim(w.Context(), protocol.Claim{Runner: "builder", Session: id, Key: id, CPUSlotFree: true}))
+	})
+	w.RunUntilIdle()
+	id := fmt.Sprint(w.Serial.Add(1))
+	return must.Get(w.Runner.Claim(w.Context(), protocol.Claim{Runner: "builder", Session: id, Key: id, CPUSlotFree: true}))
 }
 
-func (w *world) buildSort(fails bool) (name string) {
+func buildSort(w *harness.World, fails bool) (name string) {
 	w.Helper()
-	job := w.startSeries(0)
-	w.endSort(job, fails)
+	job := startSeries(w, 0)
+	endSort(w, job, fails)
 	return job.Env["PLEASETEST_IB"]
 }
 
 // pushAndBuild returns the new commit.
-func (w *world) pushAndBuild(fails bool) string {
+func pushAndBuild(w *harness.World, fails bool) string {
 	w.Helper()
-	commit := w.pushTo(w.repo)
-	w.buildSort(fails)
+	commit := w.PushTo(w.Repo)
+	buildSort(w, fails)
 	return commit
 }
 
-func (w *world) resetMain(commit string) {
-	w.ok(w.repo.ResetBranch("main", commit))
-	w.settle()
+func resetMain(w *harness.World, commit string) {
+	w.OK(w.Repo.ResetBranch("main", commit))
+	w.RunUntilIdle()
 }
 
-func (t thread) lastResult() string {
-	results := t.botComments(string(labels.RunResult))
+func lastResult(t harness.Thread) string {
+	results := t.BotComments(string(labels.RunResult))
 	return results[len(results)-1].Body
 }
 
-func (w *world) addTools() {
-	w.ok(w.createRepo("acme/tools", false).CreateBranch("stable", ""))
-	w.settle()
-	w.sweep()
+func addTools(w *harness.World) {
+	w.OK(w.CreateRepo("acme/tools", false).CreateBranch("stable", ""))
+	w.RunUntilIdle()
+	w.Sweep()
 }
 
 // leaveArtifacts gives a job an archive that holds its run's id.
-func (w *world) leaveArtifacts(job *protocol.Assignment) *protocol.Assignment {
+func leaveArtifacts(w *harness.World, job *protocol.Assignment) *protocol.Assignment {
 	w.Helper()
-	w.ok(w.runner.UploadArtifacts(w.Context(), job.Lease, strings.NewReader(fmt.Sprint(job.Run))))
+	w.OK(w.Runner.UploadArtifacts(w.Context(), job.Lease, strings.NewReader(fmt.Sprint(job.Run))))
 	return job
 }
 
 // prunedRuns lets all files expire, and returns those of some runs whose artifacts are then gone.
-func (w *world) prunedRuns(runs ...int64) (pruned []int64) {
+func prunedRuns(w *harness.World, runs ...int64) (pruned []int64) {
 	w.Helper()
-	w.advance(400 * 24 * time.Hour)
-	w.ok(w.bot.queue.Tick(w.Context()))
-	w.ok(w.bot.store.Read(w.Context(), func(tx *store.Tx) error {
+	w.Advance(400 * 24 * time.Hour)
+	w.Tick()
+	w.ReadStore(func(tx *store.Tx) error {
 		for _, id := range runs {
-			if must(w.bot.queue.RunByID(tx, id)).Jobs[0].ArtifactBytes == 0 {
+			if must.Get(w.Queue().RunByID(tx, id)).Jobs[0].ArtifactBytes == 0 {
 				pruned = append(pruned, id)
 			}
 		}
 		return nil
-	}))
+	})
 	return pruned
 }
 
@@ -111,175 +113,175 @@ func withArtifacts(policy string) string {
 }
 
 func TestABranchsOwnBuildComesFirst(t *testing.T) {
-	onBothDatabases(t, withArtifacts(withBaseline+toolsBuild), func(w *world) {
-		w.addTools()
-		other := w.leaveArtifacts(w.startSeries(1))
-		w.endSort(other, sortFails)
-		early := w.openStarted()
-		job := w.takeJob()
-		w.equal("artifacts without a build of its own", job.Baseline.Run, other.Run)
-		w.endSort(job, sortFails)
-		w.contains(early.result(), "1 also in the IB")
-		w.ok(early.Close("contributor"))
+	harness.OnBothDatabases(t, withArtifacts(harness.WithBaseline+toolsBuild), func(w *harness.World) {
+		addTools(w)
+		other := leaveArtifacts(w, startSeries(w, 1))
+		endSort(w, other, sortFails)
+		early := w.OpenStarted()
+		job := w.TakeJob()
+		w.Equal("artifacts without a build of its own", job.Baseline.Run, other.Run)
+		endSort(w, job, sortFails)
+		w.Contains(early.ResultComment(), "1 also in the IB")
+		w.OK(early.Close("contributor"))
 
-		own := w.leaveArtifacts(w.startSeries(0))
-		w.endSort(own, sortPasses)
-		w.endSort(w.leaveArtifacts(w.startSeries(1)), sortFails)
-		w.equal("pruned", w.prunedRuns(own.Run, other.Run), []int64{other.Run})
-		pull := w.openStarted()
-		job = w.takeJob()
-		w.equal("artifacts", job.Baseline.Run, own.Run)
-		w.endSort(job, sortFails)
-		w.contains(pull.result(), "(IB): 1 new.")
+		own := leaveArtifacts(w, startSeries(w, 0))
+		endSort(w, own, sortPasses)
+		endSort(w, leaveArtifacts(w, startSeries(w, 1)), sortFails)
+		w.Equal("pruned", prunedRuns(w, own.Run, other.Run), []int64{other.Run})
+		pull := w.OpenStarted()
+		job = w.TakeJob()
+		w.Equal("artifacts", job.Baseline.Run, own.Run)
+		endSort(w, job, sortFails)
+		w.Contains(pull.ResultComment(), "(IB): 1 new.")
 	})
 }
 
 func TestAnotherRepositorysBuildsTeachNoFlakiness(t *testing.T) {
-	w := newWorld(t, withBaseline+toolsBuild)
-	w.addTools()
+	w := harness.New(t, harness.WithBaseline+toolsBuild)
+	addTools(w)
 	for range 2 {
-		w.endSort(w.startSeries(1), sortFails)
-		w.pushAndBuild(sortPasses)
+		endSort(w, startSeries(w, 1), sortFails)
+		pushAndBuild(w, sortPasses)
 	}
-	pull := w.openStarted()
-	w.endSort(w.takeJob(), sortFails)
-	w.contains(pull.result(), "(IB): 1 new.")
+	pull := w.OpenStarted()
+	endSort(w, w.TakeJob(), sortFails)
+	w.Contains(pull.ResultComment(), "(IB): 1 new.")
 }
 
 func TestAnotherRepositorysBuildsDoNotHideABrokenBranch(t *testing.T) {
-	w := newWorld(t, building("open_issue: true")+toolsBuild)
-	w.addTools()
-	w.buildSort(sortPasses)
+	w := harness.New(t, harness.WithBuild("open_issue: true")+toolsBuild)
+	addTools(w)
+	buildSort(w, sortPasses)
 	for range 31 {
-		w.endSort(w.startSeries(1), sortPasses)
+		endSort(w, startSeries(w, 1), sortPasses)
 	}
-	w.pushAndBuild(sortFails)
-	w.expectOwnIssues("open")
+	pushAndBuild(w, sortFails)
+	w.ExpectOwnIssues("open")
 }
 
 func TestARetestKeepsItsBaselineAndTellsOfTheFix(t *testing.T) {
-	onBothDatabases(t, withBaseline, func(w *world) {
-		broken := w.buildSort(sortFails)
-		pull := w.openStarted()
-		w.endSort(w.takeJob(), sortFails)
-		w.contains(pull.status(), "`retest`")
+	harness.OnBothDatabases(t, harness.WithBaseline, func(w *harness.World) {
+		broken := buildSort(w, sortFails)
+		pull := w.OpenStarted()
+		endSort(w, w.TakeJob(), sortFails)
+		w.Contains(pull.StatusComment(), "`retest`")
 		for _, fails := range []bool{sortFails, sortPasses} {
-			w.pushAndBuild(fails)
+			pushAndBuild(w, fails)
 			checks := pull.CheckRuns()
-			for _, text := range []string{pull.status(), checks[len(checks)-1].Summary} {
-				w.equal("advises a retest", strings.Contains(text, "`retest`"), fails)
-				w.equal("tells of a fix", strings.Contains(text, "take in the fix"), !fails)
+			for _, text := range []string{pull.StatusComment(), checks[len(checks)-1].Summary} {
+				w.Equal("advises a retest", strings.Contains(text, "`retest`"), fails)
+				w.Equal("tells of a fix", strings.Contains(text, "take in the fix"), !fails)
 			}
 		}
-		w.contains(pull.result(), "1 also in the IB")
-		pull.say("core-signer", "retest")
-		from := w.mark()
-		w.endSort(w.takeJob(), sortFails)
-		w.equal("reads", w.requests(from, http.MethodGet, ""), 0)
-		w.contains(pull.lastResult(), "1 also in the IB")
-		w.contains(pull.lastResult(), broken+"`")
-		w.restart(withBaseline)
-		pull.say("core-signer", "+1")
+		w.Contains(pull.ResultComment(), "1 also in the IB")
+		pull.Say("core-signer", "retest")
+		from := w.RequestCount()
+		endSort(w, w.TakeJob(), sortFails)
+		w.Equal("reads", w.CountRequests(from, http.MethodGet, ""), 0)
+		w.Contains(lastResult(pull), "1 also in the IB")
+		w.Contains(lastResult(pull), broken+"`")
+		w.Restart(harness.WithBaseline)
+		pull.Say("core-signer", "+1")
 		checks := pull.CheckRuns()
-		for _, text := range []string{pull.lastResult(), pull.status(), checks[len(checks)-1].Summary, checks[len(checks)-1].Text} {
-			w.contains(text, "`please test` would take in the fix")
-			w.expectAbsent(text, "retest")
+		for _, text := range []string{lastResult(pull), pull.StatusComment(), checks[len(checks)-1].Summary, checks[len(checks)-1].Text} {
+			w.Contains(text, "`please test` would take in the fix")
+			w.ExpectAbsent(text, "retest")
 		}
 		for _, path := range []string{"/api/v1/pulls", fmt.Sprint("/threads/acme/widgets/", pull.Number())} {
-			w.contains(w.visitor().text(path, http.StatusOK), "would take in the fix")
+			w.Contains(w.Visitor().Text(path, http.StatusOK), "would take in the fix")
 		}
 
-		pull.say("core-signer", "please test")
-		w.endSort(w.takeJob(), sortFails)
-		w.contains(pull.lastResult(), "(IB): 1 new.")
-		w.expectAbsent(pull.lastResult()+pull.status(), "take in the fix")
+		pull.Say("core-signer", "please test")
+		endSort(w, w.TakeJob(), sortFails)
+		w.Contains(lastResult(pull), "(IB): 1 new.")
+		w.ExpectAbsent(lastResult(pull)+pull.StatusComment(), "take in the fix")
 	})
 }
 
 func TestTheBaselineFollowsAncestry(t *testing.T) {
 	const isNew, known, unknown = "(IB): 1 new.", "(IB): 1 also in the IB.", "(IB): 1 unknown."
-	nothing := func(*world) {}
+	nothing := func(*harness.World) {}
 	for name, c := range map[string]struct {
-		before, during func(*world)
+		before, during func(*harness.World)
 		want           string
 		reads          int
 	}{
 		"a later build breaks": {
-			func(w *world) { w.buildSort(sortPasses) }, func(w *world) { w.pushAndBuild(sortFails) }, isNew, 0,
+			func(w *harness.World) { buildSort(w, sortPasses) }, func(w *harness.World) { pushAndBuild(w, sortFails) }, isNew, 0,
 		},
-		"only a later build": {nothing, func(w *world) { w.pushAndBuild(sortFails) }, unknown, 1},
+		"only a later build": {nothing, func(w *harness.World) { pushAndBuild(w, sortFails) }, unknown, 1},
 		"the base is built meanwhile": {
-			func(w *world) { w.buildSort(sortPasses); w.pushTo(w.repo) },
-			func(w *world) { w.buildSort(sortFails); w.pushAndBuild(sortPasses) }, known, 0,
+			func(w *harness.World) { buildSort(w, sortPasses); w.PushTo(w.Repo) },
+			func(w *harness.World) { buildSort(w, sortFails); pushAndBuild(w, sortPasses) }, known, 0,
 		},
 		"more later builds than are searched": {
-			func(w *world) { w.buildSort(sortFails) },
-			func(w *world) {
+			func(w *harness.World) { buildSort(w, sortFails) },
+			func(w *harness.World) {
 				for range 31 {
-					w.pushAndBuild(sortPasses)
+					pushAndBuild(w, sortPasses)
 				}
 			}, known, 0,
 		},
 		"a rewrite drops many builds": {
-			func(w *world) {
-				good := w.pushAndBuild(sortPasses)
+			func(w *harness.World) {
+				good := pushAndBuild(w, sortPasses)
 				for range 15 {
-					w.pushAndBuild(sortFails)
+					pushAndBuild(w, sortFails)
 				}
-				w.resetMain(good)
-				w.pushTo(w.repo)
+				resetMain(w, good)
+				w.PushTo(w.Repo)
 			}, nothing, isNew, 4,
 		},
 		"an older commit is built again": {
-			func(w *world) {
-				broken, fixed := w.pushTo(w.repo), w.pushAndBuild(sortPasses)
-				w.resetMain(broken)
-				w.buildSort(sortFails)
-				w.resetMain(fixed)
-				w.pushTo(w.repo)
+			func(w *harness.World) {
+				broken, fixed := w.PushTo(w.Repo), pushAndBuild(w, sortPasses)
+				resetMain(w, broken)
+				buildSort(w, sortFails)
+				resetMain(w, fixed)
+				w.PushTo(w.Repo)
 			}, nothing, isNew, 2,
 		},
 		"a commit below the base is built meanwhile": {
-			func(w *world) {
-				w.buildSort(sortPasses)
-				w.ok(w.repo.CreateBranch("below", w.pushTo(w.repo)))
-				w.pushTo(w.repo)
+			func(w *harness.World) {
+				buildSort(w, sortPasses)
+				w.OK(w.Repo.CreateBranch("below", w.PushTo(w.Repo)))
+				w.PushTo(w.Repo)
 			},
-			func(w *world) { w.resetMain(w.repo.Tip("below")); w.buildSort(sortFails) }, known, 2,
+			func(w *harness.World) { resetMain(w, w.Repo.Tip("below")); buildSort(w, sortFails) }, known, 2,
 		},
 		"dropped builds teach no flakiness": {
-			func(w *world) {
-				start := w.repo.Tip("main")
+			func(w *harness.World) {
+				start := w.Repo.Tip("main")
 				for _, fails := range []bool{sortFails, sortPasses, sortFails, sortPasses} {
-					w.pushAndBuild(fails)
+					pushAndBuild(w, fails)
 				}
-				w.resetMain(start)
-				w.pushAndBuild(sortPasses)
+				resetMain(w, start)
+				pushAndBuild(w, sortPasses)
 			}, nothing, isNew, 1,
 		},
 		"one request confirms a flaky history": {
-			func(w *world) {
+			func(w *harness.World) {
 				for _, fails := range []bool{sortFails, sortPasses, sortFails, sortPasses} {
-					w.pushAndBuild(fails)
+					pushAndBuild(w, fails)
 				}
 			}, nothing, "(IB): 1 flaky.", 1,
 		},
 		"GitHub does not answer": {
-			func(w *world) { w.buildSort(sortFails); w.pushTo(w.repo) },
-			func(w *world) { w.fail(http.MethodGet, "/compare/") }, unknown, 1,
+			func(w *harness.World) { buildSort(w, sortFails); w.PushTo(w.Repo) },
+			func(w *harness.World) { w.FailRequests(http.MethodGet, "/compare/") }, unknown, 1,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, accepting)
+			w := harness.New(t, accepting)
 			c.before(w)
-			pull := w.openStarted()
-			job := w.takeJob()
+			pull := w.OpenStarted()
+			job := w.TakeJob()
 			c.during(w)
-			from := w.mark()
-			w.endSort(job, sortFails)
-			w.contains(pull.result(), c.want)
-			w.equal("accepted", strings.HasPrefix(pull.result(), "+1"), c.want == known)
-			if reads := w.requests(from, http.MethodGet, ""); reads > c.reads {
+			from := w.RequestCount()
+			endSort(w, job, sortFails)
+			w.Contains(pull.ResultComment(), c.want)
+			w.Equal("accepted", strings.HasPrefix(pull.ResultComment(), "+1"), c.want == known)
+			if reads := w.CountRequests(from, http.MethodGet, ""); reads > c.reads {
 				w.Errorf("%d reads, want at most %d", reads, c.reads)
 			}
 		})
@@ -287,105 +289,105 @@ func TestTheBaselineFollowsAncestry(t *testing.T) {
 }
 
 func TestABuildDuringThePrecheckIsLater(t *testing.T) {
-	w := newWorld(t, strings.Replace(withBaseline, "pipelines:\n", "pipeline: default\nprecheck: lint\npipelines:\n  lint: {stages: {lint: make lint}}\n", 1))
+	w := harness.New(t, strings.Replace(harness.WithBaseline, "pipelines:\n", "pipeline: default\nprecheck: lint\npipelines:\n  lint: {stages: {lint: make lint}}\n", 1))
 	token := queue.TokenSpec{Name: "untrusted", Scope: queue.Scope{Untrusted: true}}
-	w.runner = protocol.NewClient(publicURL, must(w.bot.queue.CreateToken(w.Context(), token)), w)
-	w.buildSort(sortFails)
-	w.pushTo(w.repo)
-	pull := w.openStarted()
-	precheck := w.takeJob()
-	w.pushAndBuild(sortPasses)
-	w.finish(precheck, "")
-	w.settle()
-	w.endSort(w.takeJob(), sortFails)
-	w.contains(pull.result(), "1 also in the IB")
-	w.contains(pull.result(), "`please test` would take in the fix")
+	w.Runner = protocol.NewClient(harness.PublicURL, w.NewToken(token), w)
+	buildSort(w, sortFails)
+	w.PushTo(w.Repo)
+	pull := w.OpenStarted()
+	precheck := w.TakeJob()
+	pushAndBuild(w, sortPasses)
+	w.Finish(precheck, "")
+	w.RunUntilIdle()
+	endSort(w, w.TakeJob(), sortFails)
+	w.Contains(pull.ResultComment(), "1 also in the IB")
+	w.Contains(pull.ResultComment(), "`please test` would take in the fix")
 }
 
 func TestALaterBuildOfACompanionsBaseExcusesNothing(t *testing.T) {
-	w := newWorld(t, building("with: {acme/tools: main}"))
-	w.addTools()
-	tools := w.github.Repo("acme/tools")
-	w.buildSort(sortPasses)
-	pull := w.openPull()
-	pull.say("core-signer", fmt.Sprintf("please test with acme/tools#%d", w.propose(tools, fakegithub.NewPull{}).Number()))
-	job := w.takeJob()
-	w.pushTo(tools)
-	w.buildSort(sortFails)
-	w.endSort(job, sortFails)
-	w.contains(pull.result(), "(IB): 1 new.")
+	w := harness.New(t, harness.WithBuild("with: {acme/tools: main}"))
+	addTools(w)
+	tools := w.GitHub.Repo("acme/tools")
+	buildSort(w, sortPasses)
+	pull := w.OpenPull()
+	pull.Say("core-signer", fmt.Sprintf("please test with acme/tools#%d", w.Propose(tools, fakegithub.NewPull{}).Number()))
+	job := w.TakeJob()
+	w.PushTo(tools)
+	buildSort(w, sortFails)
+	endSort(w, job, sortFails)
+	w.Contains(pull.ResultComment(), "(IB): 1 new.")
 }
 
 func TestAFixInThePipelineIsNoFlakiness(t *testing.T) {
-	w := newWorld(t, withBaseline)
-	w.buildSort(sortFails)
-	w.ok(w.bot.Reload(w.Context(), parse(strings.Replace(withBaseline, "make", "make all", 1))))
-	w.buildSort(sortPasses)
-	pull := w.openStarted()
-	w.endSort(w.takeJob(), sortFails)
-	w.contains(pull.result(), "(IB): 1 new.")
+	w := harness.New(t, harness.WithBaseline)
+	buildSort(w, sortFails)
+	w.ReloadWith(strings.Replace(harness.WithBaseline, "make", "make all", 1))
+	buildSort(w, sortPasses)
+	pull := w.OpenStarted()
+	endSort(w, w.TakeJob(), sortFails)
+	w.Contains(pull.ResultComment(), "(IB): 1 new.")
 }
 
 func TestAnOutageLiftsNoThreshold(t *testing.T) {
-	w := newWorld(t, withBaseline+"comparisons: [{numbers: memory, increase: 10%, fail: true}]\n")
-	w.buildSort(sortPasses)
-	w.pushTo(w.repo)
-	pull := w.openStarted()
-	mend := w.fail(http.MethodGet, "/compare/")
-	w.endSort(w.takeJob(), sortPasses)
-	w.contains(pull.result(), "**not compared**, which **fails the run**")
-	pull.expectCheck("failure")
+	w := harness.New(t, harness.WithBaseline+"comparisons: [{numbers: memory, increase: 10%, fail: true}]\n")
+	buildSort(w, sortPasses)
+	w.PushTo(w.Repo)
+	pull := w.OpenStarted()
+	mend := w.FailRequests(http.MethodGet, "/compare/")
+	endSort(w, w.TakeJob(), sortPasses)
+	w.Contains(pull.ResultComment(), "**not compared**, which **fails the run**")
+	pull.ExpectCheck("failure")
 	mend()
-	pull.say("core-signer", "retest")
-	w.endSort(w.takeJob(), sortPasses)
-	w.contains(pull.lastResult(), "**Tests passed**")
+	pull.Say("core-signer", "retest")
+	endSort(w, w.TakeJob(), sortPasses)
+	w.Contains(lastResult(pull), "**Tests passed**")
 }
 
 func TestBaselineArtifactsAreThoseOfTheRunsBase(t *testing.T) {
-	onBothDatabases(t, withArtifacts(withBaseline), func(w *world) {
+	harness.OnBothDatabases(t, withArtifacts(harness.WithBaseline), func(w *harness.World) {
 		build := func() int64 {
-			w.pushTo(w.repo)
-			job := w.leaveArtifacts(w.startSeries(0))
-			w.endSort(job, sortPasses)
+			w.PushTo(w.Repo)
+			job := leaveArtifacts(w, startSeries(w, 0))
+			endSort(w, job, sortPasses)
 			return job.Run
 		}
 		unused, ofBase := build(), build()
-		kept := w.repo.Tip("main")
+		kept := w.Repo.Tip("main")
 		dropped := build()
-		w.resetMain(kept)
-		w.pushTo(w.repo)
-		pull := w.openStarted()
-		job := w.takeJob()
-		w.equal("baseline", job.Baseline.Run, ofBase)
-		w.endSort(job, sortFails)
+		resetMain(w, kept)
+		w.PushTo(w.Repo)
+		pull := w.OpenStarted()
+		job := w.TakeJob()
+		w.Equal("baseline", job.Baseline.Run, ofBase)
+		endSort(w, job, sortFails)
 		later := build()
-		w.equal("pruned", w.prunedRuns(unused, ofBase, later), []int64{unused})
+		w.Equal("pruned", prunedRuns(w, unused, ofBase, later), []int64{unused})
 
-		pull.say("core-signer", "retest")
-		mend := w.fail(http.MethodGet, "/compare/")
+		pull.Say("core-signer", "retest")
+		mend := w.FailRequests(http.MethodGet, "/compare/")
 		claim := protocol.Claim{Runner: "runner", Session: "outage", Key: "outage", CPUSlotFree: true}
-		if job, err := w.runner.Claim(w.Context(), claim); err == nil {
+		if job, err := w.Runner.Claim(w.Context(), claim); err == nil {
 			w.Fatalf("a job started without knowing its baseline: %+v", job)
 		}
 		mend()
-		job = must(w.runner.Claim(w.Context(), claim))
-		w.equal("baseline of the retest", job.Baseline.Run, ofBase)
-		archive := must(w.runner.OpenInput(w.Context(), job.Lease, job.Baseline.Inputs[0]))
+		job = must.Get(w.Runner.Claim(w.Context(), claim))
+		w.Equal("baseline of the retest", job.Baseline.Run, ofBase)
+		archive := must.Get(w.Runner.OpenInput(w.Context(), job.Lease, job.Baseline.Inputs[0]))
 		defer archive.Close()
-		w.equal("its archive", string(must(io.ReadAll(archive))), ofBase)
-		w.endSort(job, sortFails)
+		w.Equal("its archive", string(must.Get(io.ReadAll(archive))), ofBase)
+		endSort(w, job, sortFails)
 
-		w.ok(pull.Close("contributor"))
-		w.settle()
-		w.equal("pruned once it is closed", w.prunedRuns(ofBase, dropped, later), []int64{ofBase, dropped})
+		w.OK(pull.Close("contributor"))
+		w.RunUntilIdle()
+		w.Equal("pruned once it is closed", prunedRuns(w, ofBase, dropped, later), []int64{ofBase, dropped})
 	})
 }
 
 func TestArtifactsOutlastABuildThatLeftNone(t *testing.T) {
-	w := newWorld(t, withArtifacts(withBaseline))
-	good := w.leaveArtifacts(w.startSeries(0))
-	w.endSort(good, sortPasses)
-	w.pushTo(w.repo)
-	w.finish(w.startSeries(0), "it does not compile")
-	w.equal("pruned", len(w.prunedRuns(good.Run)), 0)
+	w := harness.New(t, withArtifacts(harness.WithBaseline))
+	good := leaveArtifacts(w, startSeries(w, 0))
+	endSort(w, good, sortPasses)
+	w.PushTo(w.Repo)
+	w.Finish(startSeries(w, 0), "it does not compile")
+	w.Equal("pruned", len(prunedRuns(w, good.Run)), 0)
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -13,19 +13,19 @@ func TestKnownFailuresDoNotAcceptARunThatJenkinsNeverFinished(t *testing.T) {
 	upload := func(parts ...string) {
 		s.expectAnswer(uploadRequest(token, append(parts, "arch=el8", "stage=unittest", "report=@"+ibTests)...), http.StatusOK, `"failed":1`)
 	}
-	s.askForBuild()
-	s.settle()
+	s.RequestBuild()
+	s.RunUntilIdle()
 	s.collect()
 	upload("ib="+s.jenkins.Builds()[0].Parameters["RELEASE_NAME"], "end=failed")
-	s.settle()
+	s.RunUntilIdle()
 
-	pull := s.openPull()
-	pull.say("core-signer", "please test")
+	pull := s.OpenPull()
+	pull.Say("core-signer", "please test")
 	s.collect()
 	upload("pull_request=acme/widgets#1", "commit="+pull.View().Head)
-	s.advance(48 * time.Hour)
-	s.ok(s.bot.queue.Tick(s.Context()))
-	s.settle()
-	s.contains(pull.result(), "1 also in the IB")
-	s.equal("verdict", strings.Fields(pull.result())[0], "-1")
+	s.Advance(48 * time.Hour)
+	s.Tick()
+	s.RunUntilIdle()
+	s.Contains(pull.ResultComment(), "1 also in the IB")
+	s.Equal("verdict", strings.Fields(pull.ResultComment())[0], "-1")
 }

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"net/http"
@@ -7,9 +7,9 @@ import (
 
 func TestAnUploadedLogThatShowsAFailureIsNoPass(t *testing.T) {
 	s := newSite(t, byAPI, "")
-	pull, token := s.openPull(), s.uploader()
-	pull.say("core-signer", "please test")
+	pull, token := s.OpenPull(), s.uploader()
+	pull.Say("core-signer", "please test")
 	form := []string{"pull_request=acme/widgets#1", "commit=" + pull.View().Head, "arch=el8", "stage=unittest", "log=@1 failed, 2 passed in 0.04s\n"}
 	s.expectAnswer(uploadRequest(token, form...), http.StatusOK, "line 1 shows a failure")
-	s.equal("the stage", string(s.runByID(1).Jobs[0].Outcome), "failed")
+	s.Equal("the stage", string(s.runByID(1).Jobs[0].Outcome), "failed")
 }

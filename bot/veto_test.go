@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"bytes"
@@ -12,46 +12,30 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func (t thread) isGreen() bool {
-	runs := t.CheckRuns()
-	return len(runs) > 0 && runs[len(runs)-1].Conclusion == "success"
-}
-
-func (w *world) openGreen() thread {
-	w.Helper()
-	pull := w.openTested()
-	pull.say("core-signer", "+1")
-	pull.expectCheck("success")
-	return pull
-}
-
-// greenFor returns how long the check stays green, to the minute and up to two hours.
-func (t thread) greenFor() (lasted time.Duration) {
-	for t.w.settle(); t.isGreen() && lasted < 2*time.Hour; lasted += time.Minute {
-		t.w.wait(time.Minute)
-	}
-	return lasted
-}
+const outboxWorkers = 8
 
 // spendBudget turns pacing on, and opens pull requests that want more writes than it allows.
-func (w *world) spendBudget(policy string, pulls int) {
-	paced(w)
-	w.restart(policy)
+func spendBudget(w *harness.World, policy string, pulls int) {
+	harness.Paced(w)
+	w.Restart(policy)
 	for range pulls {
-		must(w.repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "More", Change: w.change("src/more.cc")}))
+		must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "More", Change: w.Change("src/more.cc")}))
 	}
-	w.settle()
+	w.RunUntilIdle()
 }
 
 // onCheckWrite passes the check writes that are green, or those that are not, through a function.
-func (w *world) onCheckWrite(green bool, handle func(http.ResponseWriter, func(http.ResponseWriter))) (stop func()) {
-	w.troubled = true
-	return w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		body := must(io.ReadAll(r.Body))
+func onCheckWrite(w *harness.World, green bool, handle func(http.ResponseWriter, func(http.ResponseWriter))) (stop func()) {
+	w.AllowErrors = true
+	return w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		body := must.Get(io.ReadAll(r.Body))
 		r = r.Clone(context.WithoutCancel(r.Context()))
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		if !strings.Contains(r.URL.Path, "/check-runs") || bytes.Contains(body, []byte(`"success"`)) != green {
@@ -63,10 +47,10 @@ func (w *world) onCheckWrite(green bool, handle func(http.ResponseWriter, func(h
 }
 
 // stepUntil takes a Step beside the test, until the returned function lets a request that hangs go on.
-func (w *world) stepUntil(hangs <-chan struct{}, release chan<- struct{}) (goOn func()) {
+func stepUntil(w *harness.World, hangs <-chan struct{}, release chan<- struct{}) (goOn func()) {
 	var step sync.WaitGroup
-	w.deliver()
-	step.Go(func() { _, _ = w.bot.Step(w.Context()) })
+	w.Deliver()
+	step.Go(func() { _, _ = w.Bot.Step(w.Context()) })
 	<-hangs
 	goOn = sync.OnceFunc(func() {
 		close(release)
@@ -77,67 +61,67 @@ func (w *world) stepUntil(hangs <-chan struct{}, release chan<- struct{}) (goOn 
 }
 
 func TestAVetoDoesNotWaitForTheBudgetOfManyPullRequests(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openGreen()
-	writes := w.timeWrites()
-	w.spendBudget(manual, 500)
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenGreen()
+	writes := timeWrites(w)
+	spendBudget(w, harness.Manual, 500)
 	for range 8 {
-		w.wait(62 * time.Second)
+		w.Wait(62 * time.Second)
 	}
-	hold := pull.write("core-signer", "hold")
-	w.equal("green for", pull.greenFor(), time.Duration(0))
-	pull.expectReaction(hold, "")
-	w.equal("within the limits", fullestWindow(writes(), time.Minute) <= 70 && len(writes()) <= 450, true)
+	hold := pull.Write("core-signer", "hold")
+	w.Equal("green for", pull.GreenFor(), time.Duration(0))
+	pull.ExpectReaction(hold, "")
+	w.Equal("within the limits", fullestWindow(writes(), time.Minute) <= 70 && len(writes()) <= 450, true)
 }
 
 func TestAVetoDoesNotWaitForAWriteThatAlwaysFails(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		failing, parked := w.openGreen(), w.openGreen()
-		w.fail("POST", "/reactions")
-		failing.write("core-signer", "hold")
-		w.equal("green for", failing.greenFor(), time.Duration(0))
-		parked.say("core-signer", "urgent")
-		w.keepFailing()
-		w.expectParked("acme/widgets#1 outbox", "acme/widgets#2 outbox")
-		parked.say("core-signer", "-1")
-		parked.expectCheck("failure")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		failing, parked := w.OpenGreen(), w.OpenGreen()
+		w.FailRequests("POST", "/reactions")
+		failing.Write("core-signer", "hold")
+		w.Equal("green for", failing.GreenFor(), time.Duration(0))
+		parked.Say("core-signer", "urgent")
+		w.WaitUntilParked()
+		w.ExpectParked("acme/widgets#1 outbox", "acme/widgets#2 outbox")
+		parked.Say("core-signer", "-1")
+		parked.ExpectCheck("failure")
 	})
 }
 
 func TestEveryWayToLoseGreenGoesFirst(t *testing.T) {
 	t.Parallel()
-	for name, act := range map[string]func(thread){
-		"hold":      func(pull thread) { pull.write("gpu-signer", "hold") },
-		"rejection": func(pull thread) { pull.write("core-signer", "-1") },
-		"test":      func(pull thread) { pull.write("core-signer", "please test") },
-		"draft":     func(pull thread) { pull.w.ok(pull.ConvertToDraft("contributor")) },
-		"close":     func(pull thread) { pull.w.ok(pull.Close("contributor")) },
-		"withdrawal": func(pull thread) {
+	for name, act := range map[string]func(harness.Thread){
+		"hold":      func(pull harness.Thread) { pull.Write("gpu-signer", "hold") },
+		"rejection": func(pull harness.Thread) { pull.Write("core-signer", "-1") },
+		"test":      func(pull harness.Thread) { pull.Write("core-signer", "please test") },
+		"draft":     func(pull harness.Thread) { pull.W.OK(pull.ConvertToDraft("contributor")) },
+		"close":     func(pull harness.Thread) { pull.W.OK(pull.Close("contributor")) },
+		"withdrawal": func(pull harness.Thread) {
 			for _, c := range pull.Comments() {
 				if c.Body == "+1" {
-					pull.w.ok(pull.DeleteComment("core-signer", c.ID))
+					pull.W.OK(pull.DeleteComment("core-signer", c.ID))
 				}
 			}
 		},
-		"twin": func(pull thread) {
-			pull.w.propose(pull.w.repo, fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
+		"twin": func(pull harness.Thread) {
+			pull.W.Propose(pull.W.Repo, fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
 		},
-		"a new pull request on a merged commit": func(pull thread) {
-			pull.w.ok(pull.Merge("writer", "merge"))
-			pull.w.settle()
-			pull.w.propose(pull.w.repo, fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
+		"a new pull request on a merged commit": func(pull harness.Thread) {
+			pull.W.OK(pull.Merge("writer", "merge"))
+			pull.W.RunUntilIdle()
+			pull.W.Propose(pull.W.Repo, fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
 		},
-		"reload": func(pull thread) {
-			pull.w.ok(pull.w.bot.Reload(pull.w.Context(), parse(strings.Replace(manual, "[kernels/]", "[src/]", 1)+"pacing: {per_hour: 10}\n")))
+		"reload": func(pull harness.Thread) {
+			pull.W.ReloadWith(strings.Replace(harness.Manual, "[kernels/]", "[src/]", 1) + "pacing: {per_hour: 10}\n")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, manual)
-			w.ok(w.repo.CreateBranch("stable", ""))
-			pull := w.openGreen()
-			w.spendBudget(manual+"pacing: {per_hour: 10}\n", 8)
+			w := harness.New(t, harness.Manual)
+			w.OK(w.Repo.CreateBranch("stable", ""))
+			pull := w.OpenGreen()
+			spendBudget(w, harness.Manual+"pacing: {per_hour: 10}\n", 8)
 			act(pull)
-			w.equal("green for", pull.greenFor(), time.Duration(0))
+			w.Equal("green for", pull.GreenFor(), time.Duration(0))
 		})
 	}
 }
@@ -147,97 +131,97 @@ func TestSmallBudgetsKeepRoomForAVetoAndAreNeverExceeded(t *testing.T) {
 	for key, window := range map[string]time.Duration{"per_minute": time.Minute, "per_hour": time.Hour} {
 		for _, limit := range []int{1, 2, 3, 7} {
 			t.Run(fmt.Sprint(key, limit), func(t *testing.T) {
-				w := newWorld(t, manual)
-				pulls := []thread{w.openGreen(), w.openGreen(), w.openGreen(), w.openGreen()}
-				writes := w.timeWrites()
-				w.spendBudget(manual+fmt.Sprintf("pacing: {%s: %d}\n", key, limit), 5)
-				pulls[0].say("core-signer", "hold")
-				w.equal("green at once", pulls[0].isGreen(), limit == 1)
+				w := harness.New(t, harness.Manual)
+				pulls := []harness.Thread{w.OpenGreen(), w.OpenGreen(), w.OpenGreen(), w.OpenGreen()}
+				writes := timeWrites(w)
+				spendBudget(w, harness.Manual+fmt.Sprintf("pacing: {%s: %d}\n", key, limit), 5)
+				pulls[0].Say("core-signer", "hold")
+				w.Equal("green at once", pulls[0].IsGreen(), limit == 1)
 				for _, pull := range pulls[1:] {
-					must(pull.Comment("core-signer", "hold"))
+					must.Get(pull.Comment("core-signer", "hold"))
 				}
 				for range pulls {
-					w.wait(window + 30*time.Second)
+					w.Wait(window + 30*time.Second)
 				}
 				for _, pull := range pulls {
-					pull.expectCheck("in_progress")
+					pull.ExpectCheck("in_progress")
 				}
-				w.equal("within the limit", fullestWindow(writes(), window) <= limit, true)
+				w.Equal("within the limit", fullestWindow(writes(), window) <= limit, true)
 			})
 		}
 	}
 }
 
 func TestAMergeLeavesTheBudgetOfVetoesAlone(t *testing.T) {
-	w := newWorld(t, manual)
-	held, merged := w.openGreen(), w.openGreen()
-	merged.write("core-signer", "merge")
-	w.reconcileOnly()
-	writes := w.timeWrites()
-	w.spendBudget(manual+"pacing: {per_hour: 4}\n", 0)
-	merged.expectState("merged")
-	held.say("core-signer", "hold")
-	held.expectCheck("in_progress")
-	w.equal("writes", len(writes()), 4)
+	w := harness.New(t, harness.Manual)
+	held, merged := w.OpenGreen(), w.OpenGreen()
+	merged.Write("core-signer", "merge")
+	w.ReconcileOnly()
+	writes := timeWrites(w)
+	spendBudget(w, harness.Manual+"pacing: {per_hour: 4}\n", 0)
+	merged.ExpectState("merged")
+	held.Say("core-signer", "hold")
+	held.ExpectCheck("in_progress")
+	w.Equal("writes", len(writes()), 4)
 }
 
 func TestAReloadsVetoesGoFirstAndLeaveRoomForAPersons(t *testing.T) {
-	w := newWorld(t, manual)
-	held := w.open(fakegithub.NewPull{Change: w.change("kernels/a.cu")})
-	held.say("core-signer", "please test")
-	w.endJob("")
-	held.say("gpu-signer", "+1")
-	var pulls []thread
+	w := harness.New(t, harness.Manual)
+	held := w.Open(fakegithub.NewPull{Change: w.Change("kernels/a.cu")})
+	held.Say("core-signer", "please test")
+	w.EndJob("")
+	held.Say("gpu-signer", "+1")
+	var pulls []harness.Thread
 	for range 21 {
-		pulls = append(pulls, w.openGreen())
+		pulls = append(pulls, w.OpenGreen())
 	}
-	paced(w)
-	w.restart(strings.Replace(manual, "[kernels/]", "[kernels/, src/]", 1) + "pacing: {per_hour: 20}\n")
-	mark := w.mark()
-	w.settle()
-	w.equal("checks", w.requests(mark, "POST", "/check-runs"), 19)
-	held.expectCheck("success")
-	held.say("core-signer", "hold")
-	held.expectCheck("in_progress")
-	w.wait(61 * time.Minute)
+	harness.Paced(w)
+	w.Restart(strings.Replace(harness.Manual, "[kernels/]", "[kernels/, src/]", 1) + "pacing: {per_hour: 20}\n")
+	mark := w.RequestCount()
+	w.RunUntilIdle()
+	w.Equal("checks", w.CountRequests(mark, "POST", "/check-runs"), 19)
+	held.ExpectCheck("success")
+	held.Say("core-signer", "hold")
+	held.ExpectCheck("in_progress")
+	w.Wait(61 * time.Minute)
 	for _, pull := range pulls {
-		pull.expectCheck("in_progress")
+		pull.ExpectCheck("in_progress")
 	}
 }
 
 func TestAVetoThatAlwaysFailsIsKeptAndLeavesRoomForOthers(t *testing.T) {
 	for _, status := range []int{http.StatusBadGateway, http.StatusUnprocessableEntity} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
-			w := newWorld(t, manual)
-			stuck, other := w.openGreen(), w.openGreen()
-			w.spendBudget(manual+"pacing: {per_hour: 100}\n", 50)
-			mend := w.onCheckWrite(false, func(rw http.ResponseWriter, _ func(http.ResponseWriter)) { rw.WriteHeader(status) })
-			stuck.say("core-signer", "hold")
+			w := harness.New(t, harness.Manual)
+			stuck, other := w.OpenGreen(), w.OpenGreen()
+			spendBudget(w, harness.Manual+"pacing: {per_hour: 100}\n", 50)
+			mend := onCheckWrite(w, false, func(rw http.ResponseWriter, _ func(http.ResponseWriter)) { rw.WriteHeader(status) })
+			stuck.Say("core-signer", "hold")
 			for range 15 {
-				w.wait(2 * time.Minute)
+				w.Wait(2 * time.Minute)
 			}
 			mend()
-			other.say("core-signer", "hold")
-			other.expectCheck("in_progress")
-			w.wait(32 * time.Minute)
-			stuck.expectCheck("in_progress")
+			other.Say("core-signer", "hold")
+			other.ExpectCheck("in_progress")
+			w.Wait(32 * time.Minute)
+			stuck.ExpectCheck("in_progress")
 		})
 	}
 }
 
 func TestAVetoWhoseTextIsRefusedGoesWithoutIt(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openGreen()
-	w.github.FailNext("POST", "/check-runs", fakegithub.Fault{Status: http.StatusUnprocessableEntity})
-	pull.say("core-signer", "-1")
-	pull.expectCheck("failure")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenGreen()
+	w.GitHub.FailNext("POST", "/check-runs", fakegithub.Fault{Status: http.StatusUnprocessableEntity})
+	pull.Say("core-signer", "-1")
+	pull.ExpectCheck("failure")
 }
 
 func TestAVetoDoesNotWaitForWorkersThatHang(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openGreen()
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenGreen()
 	hanging, release, vetoed := make(chan struct{}, 100), make(chan struct{}), make(chan struct{}, 100)
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method == http.MethodPost && strings.Contains(r.URL.Path, "/issues/") {
 			hanging <- struct{}{}
 			<-release
@@ -246,41 +230,41 @@ func TestAVetoDoesNotWaitForWorkersThatHang(t *testing.T) {
 			vetoed <- struct{}{}
 		}
 	})
-	pull.write("core-signer", "urgent")
-	w.reconcileOnly()
+	pull.Write("core-signer", "urgent")
+	w.ReconcileOnly()
 	for range outboxWorkers - 1 {
-		w.propose(w.repo, fakegithub.NewPull{})
+		w.Propose(w.Repo, fakegithub.NewPull{})
 	}
-	w.deliver()
+	w.Deliver()
 	ctx, stop := context.WithCancel(w.Context())
 	var running sync.WaitGroup
-	running.Go(func() { _ = w.bot.Run(ctx) })
+	running.Go(func() { _ = w.Bot.Run(ctx) })
 	defer running.Wait()
 	defer stop()
 	defer close(release)
 	for range outboxWorkers {
 		<-hanging
 	}
-	must(pull.Comment("core-signer", "hold"))
-	w.deliver()
+	must.Get(pull.Comment("core-signer", "hold"))
+	w.Deliver()
 	select {
 	case <-vetoed:
 	case <-hanging:
 		w.Fatal("the veto waited until a write had timed out")
 	}
-	pull.expectCheck("in_progress")
+	pull.ExpectCheck("in_progress")
 }
 
 func TestAGreenWriteInFlightNeitherDelaysAVetoNorLandsLast(t *testing.T) {
 	t.Parallel()
 	for _, landsFirst := range []bool{false, true} {
 		t.Run(fmt.Sprint(landsFirst), func(t *testing.T) {
-			onBothDatabases(t, manual, func(w *world) {
-				pull := w.openTested()
+			harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+				pull := w.OpenTested()
 				// After a completed run, green starts a new one, which is the newest when it lands.
-				pull.say("core-signer", "-1")
+				pull.Say("core-signer", "-1")
 				hangs, release := make(chan struct{}), make(chan struct{})
-				w.onCheckWrite(true, func(rw http.ResponseWriter, land func(http.ResponseWriter)) {
+				onCheckWrite(w, true, func(rw http.ResponseWriter, land func(http.ResponseWriter)) {
 					if landsFirst {
 						land(httptest.NewRecorder())
 					} else {
@@ -289,76 +273,76 @@ func TestAGreenWriteInFlightNeitherDelaysAVetoNorLandsLast(t *testing.T) {
 					close(hangs)
 					<-release
 				})
-				pull.write("core-signer", "+1")
-				goOn := w.stepUntil(hangs, release)
-				pull.say("core-signer", "hold")
-				pull.expectCheck("in_progress")
+				pull.Write("core-signer", "+1")
+				goOn := stepUntil(w, hangs, release)
+				pull.Say("core-signer", "hold")
+				pull.ExpectCheck("in_progress")
 				goOn()
-				w.settle()
-				pull.expectCheck("in_progress")
+				w.RunUntilIdle()
+				pull.ExpectCheck("in_progress")
 			})
 		})
 	}
 }
 
 func TestAGreenWriteThatLandsAfterItsTimeOutIsTakenAway(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openTested()
-	pull.say("core-signer", "-1")
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenTested()
+	pull.Say("core-signer", "-1")
 	late := make(chan func(http.ResponseWriter), 10)
-	w.onCheckWrite(true, func(rw http.ResponseWriter, land func(http.ResponseWriter)) {
+	onCheckWrite(w, true, func(rw http.ResponseWriter, land func(http.ResponseWriter)) {
 		late <- land
 		rw.WriteHeader(http.StatusGatewayTimeout)
 	})
-	pull.say("core-signer", "+1")
-	pull.say("core-signer", "hold")
+	pull.Say("core-signer", "+1")
+	pull.Say("core-signer", "hold")
 	(<-late)(httptest.NewRecorder())
-	pull.expectCheck("success")
-	w.equal("green for", pull.greenFor(), time.Minute)
-	mark := w.mark()
-	w.wait(time.Hour)
-	w.equal("later checks", w.requests(mark, "POST", "/check-runs"), 0)
+	pull.ExpectCheck("success")
+	w.Equal("green for", pull.GreenFor(), time.Minute)
+	mark := w.RequestCount()
+	w.Wait(time.Hour)
+	w.Equal("later checks", w.CountRequests(mark, "POST", "/check-runs"), 0)
 }
 
 func TestAVetoThatLandsAfterANewerGreenDoesNotHideIt(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openGreen()
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenGreen()
 	hangs, release := make(chan struct{}), make(chan struct{})
-	w.onCheckWrite(false, func(rw http.ResponseWriter, land func(http.ResponseWriter)) {
+	onCheckWrite(w, false, func(rw http.ResponseWriter, land func(http.ResponseWriter)) {
 		close(hangs)
 		<-release
 		land(rw)
 	})
-	pull.write("core-signer", "hold")
-	goOn := w.stepUntil(hangs, release)
-	pull.say("core-signer", "unhold")
+	pull.Write("core-signer", "hold")
+	goOn := stepUntil(w, hangs, release)
+	pull.Say("core-signer", "unhold")
 	goOn()
-	w.settle()
-	pull.expectCheck("success")
+	w.RunUntilIdle()
+	pull.ExpectCheck("success")
 }
 
 func TestTheGreenOfAMergeThatFailsIsTakenAway(t *testing.T) {
 	t.Parallel()
 	for _, status := range []int{http.StatusBadGateway, http.StatusMethodNotAllowed} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
-			w := newWorld(t, manual)
-			pull := w.openPull()
-			w.spendBudget(manual+"pacing: {per_hour: 4}\n", 0)
-			w.troubled = true
-			w.github.FailNext("PUT", "/merge", fakegithub.Fault{Status: status})
-			pull.say("core-signer", "merge")
-			w.equal("merge calls", w.requests(0, "PUT", "/merge"), 1)
-			pull.expectCheck("in_progress")
+			w := harness.New(t, harness.Manual)
+			pull := w.OpenPull()
+			spendBudget(w, harness.Manual+"pacing: {per_hour: 4}\n", 0)
+			w.AllowErrors = true
+			w.GitHub.FailNext("PUT", "/merge", fakegithub.Fault{Status: status})
+			pull.Say("core-signer", "merge")
+			w.Equal("merge calls", w.CountRequests(0, "PUT", "/merge"), 1)
+			pull.ExpectCheck("in_progress")
 		})
 	}
 }
 
 func TestTheGreenOfAMergeStandsWhileItLastsAndGoesAfterACrash(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
 	hangs, release := make(chan struct{}), make(chan struct{})
 	var once sync.Once
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method != http.MethodPut {
 			next.ServeHTTP(rw, r)
 			return
@@ -369,45 +353,45 @@ func TestTheGreenOfAMergeStandsWhileItLastsAndGoesAfterACrash(t *testing.T) {
 		})
 		rw.WriteHeader(http.StatusBadGateway)
 	})
-	w.troubled = true
-	pull.write("core-signer", "merge")
-	w.stepUntil(hangs, release)
-	w.settle()
-	pull.expectCheck("success")
+	w.AllowErrors = true
+	pull.Write("core-signer", "merge")
+	stepUntil(w, hangs, release)
+	w.RunUntilIdle()
+	pull.ExpectCheck("success")
 	// The sender never comes back, and its successor finds no budget.
-	w.ok(w.bot.store.Write(w.Context(), func(tx *store.Tx) error {
-		return tx.WaitUntil(fmt.Sprint("merges in ", w.repo.ID()), w.now().Add(time.Hour))
-	}))
-	paced(w)
-	w.advance(DefaultThreadLease)
-	must(w.addReplica().Step(w.Context()))
-	pull.expectCheck("in_progress")
+	w.WriteStore(func(tx *store.Tx) error {
+		return tx.WaitUntil(fmt.Sprint("merges in ", w.Repo.ID()), w.Now().Add(time.Hour))
+	})
+	harness.Paced(w)
+	w.Advance(bot.DefaultThreadLease)
+	must.Get(addReplica(w).Step(w.Context()))
+	pull.ExpectCheck("in_progress")
 }
 
 func TestGreenGoesWhileTheInboxFails(t *testing.T) {
 	t.Parallel()
-	for name, breakInbox := range map[string]func(thread) (mend func()){
-		"an event that cannot be handled": thread.poison,
-		"a read that fails": func(pull thread) func() {
-			mend := pull.w.fail("GET", "/comments")
-			pull.write("contributor", "Its webhook is lost.")
-			pull.w.github.TakeDeliveries()
-			pull.w.sweep()
+	for name, breakInbox := range map[string]func(harness.Thread) (mend func()){
+		"an event that cannot be handled": harness.Thread.Poison,
+		"a read that fails": func(pull harness.Thread) func() {
+			mend := pull.W.FailRequests("GET", "/comments")
+			pull.Write("contributor", "Its webhook is lost.")
+			pull.W.GitHub.TakeDeliveries()
+			pull.W.Sweep()
 			return mend
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothDatabases(t, manual, func(w *world) {
-				pull := w.openGreen()
+			harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+				pull := w.OpenGreen()
 				mend := breakInbox(pull)
-				w.wait(firstBackoff)
-				pull.expectCheck("in_progress")
-				mark := w.mark()
-				w.keepFailing()
-				w.equal("more checks", w.requests(mark, "POST", "/check-runs")+w.requests(mark, "PATCH", "{check_run_id}"), 0)
+				w.Wait(harness.FirstBackoff)
+				pull.ExpectCheck("in_progress")
+				mark := w.RequestCount()
+				w.WaitUntilParked()
+				w.Equal("more checks", w.CountRequests(mark, "POST", "/check-runs")+w.CountRequests(mark, "PATCH", "{check_run_id}"), 0)
 				mend()
-				w.wait(parkedRetry)
-				pull.expectCheck("success")
+				w.Wait(harness.ParkedRetry)
+				pull.ExpectCheck("success")
 			})
 		})
 	}

@@ -1,4 +1,4 @@
-package bot
+package bot_test
 
 import (
 	"context"
@@ -12,25 +12,28 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // stallNext holds back the answer to one request until its worker's claim has
 // expired and another worker has done what is due.
-func (w *world) stallNext(method, part string, meanwhile func()) {
+func stallNext(w *harness.World, method, part string, meanwhile func()) {
 	var spent atomic.Bool
-	w.github.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Method != method || !strings.Contains(r.URL.Path, part) || spent.Swap(true) {
 			next.ServeHTTP(rw, r)
 			return
 		}
 		answer := httptest.NewRecorder()
 		next.ServeHTTP(answer, r)
-		w.advance(DefaultThreadLease + time.Second)
+		w.Advance(bot.DefaultThreadLease + time.Second)
 		meanwhile()
-		w.deliver()
-		if _, err := w.bot.Step(w.Context()); err != nil {
+		w.Deliver()
+		if _, err := w.Bot.Step(w.Context()); err != nil {
 			w.Errorf("the second worker: %v", err)
 		}
 		rw.WriteHeader(answer.Code)
@@ -38,56 +41,56 @@ func (w *world) stallNext(method, part string, meanwhile func()) {
 	})
 }
 
-func (w *world) expectLostClaim() {
+func expectLostClaim(w *harness.World) {
 	w.Helper()
-	w.deliver()
-	if _, err := w.bot.Step(w.Context()); !errors.Is(err, store.ErrClaimLost) {
+	w.Deliver()
+	if _, err := w.Bot.Step(w.Context()); !errors.Is(err, store.ErrClaimLost) {
 		w.Fatalf("the stalled worker ended with %v", err)
 	}
-	w.settle()
+	w.RunUntilIdle()
 }
 
 func TestStalledInboxWorkerCannotCommit(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		pull.write("core-signer", "please test")
-		w.stallNext("GET", "/git/ref/", func() { pull.write("core-signer", "hold") })
-		w.expectLostClaim()
-		w.endJob("")
-		w.equal("a second job", w.takeJob() != nil, false)
-		w.settle()
-		pull.expectLabels("core-pending hold pending-signatures tests-approved")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		pull.Write("core-signer", "please test")
+		stallNext(w, "GET", "/git/ref/", func() { pull.Write("core-signer", "hold") })
+		expectLostClaim(w)
+		w.EndJob("")
+		w.Equal("a second job", w.TakeJob() != nil, false)
+		w.RunUntilIdle()
+		pull.ExpectLabels("core-pending hold pending-signatures tests-approved")
 	})
 }
 
 func TestStalledOutboxWorkerCannotCommit(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		pull := w.openPull()
-		pull.write("core-signer", "hold")
-		w.stallNext("POST", "/issues/1/comments", func() { pull.write("core-signer", "unhold") })
-		w.expectLostClaim()
-		pull.only("hold")
-		pull.expectLabels("core-pending pending-signatures tests-pending")
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		pull := w.OpenPull()
+		pull.Write("core-signer", "hold")
+		stallNext(w, "POST", "/issues/1/comments", func() { pull.Write("core-signer", "unhold") })
+		expectLostClaim(w)
+		pull.OnlyComment("hold")
+		pull.ExpectLabels("core-pending pending-signatures tests-pending")
 	})
 }
 
 func TestFailedReadIsTriedAgainAfterALetterThatSaysNothing(t *testing.T) {
-	w := newWorld(t, manual)
-	pull := w.openPull()
-	mend := w.fail("GET", "/pulls/")
-	pull.say("core-signer", "+1")
-	w.ok(w.bot.Reload(t.Context(), parse(manual+"testers: [core-signer]\n")))
-	w.settle()
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	mend := w.FailRequests("GET", "/pulls/")
+	pull.Say("core-signer", "+1")
+	w.ReloadWith(harness.Manual + "testers: [core-signer]\n")
+	w.RunUntilIdle()
 	mend()
-	w.wait(10 * time.Minute)
-	pull.expectLabels("core-approved fully-signed tests-pending")
+	w.Wait(10 * time.Minute)
+	pull.ExpectLabels("core-approved fully-signed tests-pending")
 }
 
 func TestTwoRunningReplicasAnswerEverythingOnce(t *testing.T) {
-	onBothDatabases(t, manual, func(w *world) {
-		replicas := []*Bot{w.bot}
-		if !store.IsFile(w.options.Database) {
-			second := must(New(w.Context(), w.options))
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		replicas := []*bot.Bot{w.Bot}
+		if !store.IsFile(w.Options.Database) {
+			second := must.Get(bot.New(w.Context(), w.Options))
 			defer second.Close()
 			replicas = append(replicas, second)
 		}
@@ -99,17 +102,17 @@ func TestTwoRunningReplicasAnswerEverythingOnce(t *testing.T) {
 			running.Go(func() { _ = replica.Run(ctx) })
 		}
 		// The clock stands still from here on, so no claim expires.
-		var pulls []thread
+		var pulls []harness.Thread
 		for range 6 {
-			pull := must(w.repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Fix it", Change: w.change("src/a.cc")}))
-			pulls = append(pulls, thread{pull, w})
-			must(pull.Comment("gpu-signer", "hold"))
-			w.deliver()
+			pull := must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Fix it", Change: w.Change("src/a.cc")}))
+			pulls = append(pulls, harness.Thread{pull, w})
+			must.Get(pull.Comment("gpu-signer", "hold"))
+			w.Deliver()
 		}
-		unanswered := func(pull thread) bool { return len(pull.botComments("hold")) == 0 }
+		unanswered := func(pull harness.Thread) bool { return len(pull.BotComments("hold")) == 0 }
 		for deadline := time.After(time.Minute); ; {
-			changed := w.github.Changed()
-			if w.deliver(); !slices.ContainsFunc(pulls, unanswered) {
+			changed := w.GitHub.Changed()
+			if w.Deliver(); !slices.ContainsFunc(pulls, unanswered) {
 				break
 			}
 			select {
@@ -120,13 +123,13 @@ func TestTwoRunningReplicasAnswerEverythingOnce(t *testing.T) {
 		}
 		stop()
 		running.Wait()
-		w.restart(manual)
-		w.settle()
+		w.Restart(harness.Manual)
+		w.RunUntilIdle()
 		for _, pull := range pulls {
-			pull.only("welcome")
-			pull.only("hold")
-			w.contains(pull.status(), "On hold")
-			pull.expectLabels("core-pending hold pending-signatures tests-pending")
+			pull.OnlyComment("welcome")
+			pull.OnlyComment("hold")
+			w.Contains(pull.StatusComment(), "On hold")
+			pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
 		}
 	})
 }

@@ -1,0 +1,31 @@
+package bot_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+)
+
+func TestAWriteNeverOutlastsAClaimThatWasSlowToRenew(t *testing.T) {
+	w := harness.New(t, harness.Manual, func(w *harness.World) { w.Options.ThreadLease = 9 * time.Second })
+	w.OpenPull().Write("core-signer", "hold")
+	w.ReconcileOnly()
+	s := w.Bot.Sender(*w.Claim(store.OutboxLane))
+	w.OK(s.Write(t.Context(), func(ctx context.Context) error {
+		deadline, _ := ctx.Deadline()
+		w.Equal("the time from the renewal's start to the write's end", deadline.Sub(*s.RenewedAt), 6*time.Second)
+		return nil
+	}))
+
+	// The renewal's transaction waits for longer than the claim lasts.
+	*s.RenewedAt = s.RenewedAt.Add(-10 * time.Second)
+	w.Advance(10 * time.Second)
+	err := s.WithSendTimeout(t.Context(), func(context.Context) error { return errors.New("it was sent") })
+	if !errors.Is(err, store.ErrClaimLost) {
+		t.Fatalf("a write under an expired claim: %v", err)
+	}
+}

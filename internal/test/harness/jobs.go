@@ -1,0 +1,122 @@
+package harness
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
+
+// BuildWith runs a build whose one job passes and fails some tests.
+func (w *World) BuildWith(passed, failed string) {
+	w.Helper()
+	w.Advance(time.Minute)
+	w.RequestBuild()
+	w.RunUntilIdle()
+	job := w.TakeJob()
+	results := report.Results{Passed: report.NewTestSet(strings.Fields(passed)...)}
+	results.Counts = report.Counts{Passed: len(strings.Fields(passed)), Failed: len(strings.Fields(failed))}
+	for test := range strings.FieldsSeq(failed) {
+		results.Failures = append(results.Failures, report.Case{Test: test, Status: report.Failed, Finding: report.Finding{Headline: "error in " + test}})
+	}
+	w.OK(w.Runner.SendResults(w.Context(), job.Lease, results))
+	w.Finish(job, failed)
+	w.RunUntilIdle()
+}
+
+// Tick lets the job queue notice deadlines and expired leases.
+func (w *World) Tick() { w.OK(w.Queue().Tick(w.Context())) }
+
+// Queue is the bot's job queue.
+func (w *World) Queue() *queue.Queue { return w.Bot.Parts().Queue }
+
+// NewToken returns the token's secret.
+func (w *World) NewToken(spec queue.TokenSpec) string {
+	return must.Get(w.Queue().CreateToken(w.Context(), spec))
+}
+
+// TakeJob returns the next job, or nil.
+func (w *World) TakeJob() *protocol.Assignment {
+	id := fmt.Sprint(w.Serial.Add(1))
+	return must.Get(w.Runner.Claim(w.Context(), protocol.Claim{Runner: "runner", Session: id, Key: id, CPUSlotFree: true}))
+}
+
+// EndJob ends the next job. With a detail it fails.
+func (w *World) EndJob(detail string) {
+	w.Helper()
+	job := w.TakeJob()
+	if job == nil {
+		w.Fatal("no job waits")
+	}
+	w.Finish(job, detail)
+}
+
+func (w *World) Finish(job *protocol.Assignment, detail string) {
+	w.Helper()
+	result := protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)}
+	if detail != "" {
+		result = protocol.Result{Outcome: protocol.OutcomeFailed, ExitCode: new(1), Detail: detail}
+	}
+	w.OK(w.Runner.Finish(w.Context(), job.Lease, result))
+}
+
+// LeaveTraces has a job write a log, results and an artifact, whose texts come from name.
+func (w *World) LeaveTraces(job *protocol.Assignment, name func(what string) string) {
+	w.Helper()
+	must.Get(w.Runner.AppendLog(w.Context(), job.Lease, 0, []byte(name("log")+"\n\x1b[31merror: "+name("log")+"\x1b[0m\n")))
+	finding := report.Finding{Headline: name("headline"), Excerpt: name("excerpt"), Line: 2}
+	w.OK(w.Runner.SendResults(w.Context(), job.Lease, report.Results{
+		Counts: report.Counts{Failed: 2}, FromLog: true, Failures: []report.Case{
+			{Test: name("test"), Status: report.Failed, Finding: finding},
+			// Triage sets this one beside its failure in the baseline.
+			{Test: "everywhere", Status: report.Failed, Finding: finding},
+		},
+	}))
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	files, content := tar.NewWriter(zipped), name("content")
+	w.OK(files.WriteHeader(&tar.Header{Name: strings.ReplaceAll(name("artifact"), "/", "") + ".html", Mode: 0o644, Size: int64(len(content))}))
+	must.Get(files.Write([]byte(content)))
+	w.OK(files.Close())
+	w.OK(zipped.Close())
+	w.OK(w.Runner.UploadArtifacts(w.Context(), job.Lease, &archive))
+}
+
+// FailAll fails every job that waits, leaving traces.
+func (w *World) FailAll(name func(what string) string) {
+	w.Helper()
+	w.RunUntilIdle()
+	for job := w.TakeJob(); job != nil; job = w.TakeJob() {
+		w.LeaveTraces(job, name)
+		w.Finish(job, name("detail"))
+		w.RunUntilIdle()
+	}
+}
+
+// FailSort ends the next job with one failed test.
+func (w *World) FailSort() {
+	w.Helper()
+	job := w.TakeJob()
+	finding := report.Finding{Headline: "Assertion `sorted' failed", Excerpt: "sorting 4 items\nAssertion `sorted' failed", Line: 2}
+	w.OK(w.Runner.SendResults(w.Context(), job.Lease, report.Results{
+		Counts: report.Counts{Failed: 1}, FromLog: true, Numbers: map[string]float64{"memory": 4321},
+		Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}},
+	}))
+	w.Finish(job, "1 test failed")
+	w.RunUntilIdle()
+}
+
+func (w *World) BreakBaseline() {
+	w.Helper()
+	w.RequestBuild()
+	w.RunUntilIdle()
+	w.FailSort()
+	w.Advance(3 * time.Hour)
+}

@@ -1,0 +1,114 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/pleasetest/pleasetest/bot"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// The documented times and counts of retries.
+const (
+	FirstBackoff   = time.Second
+	LastBackoff    = 5 * time.Minute
+	FailuresToPark = 8
+	ParkedRetry    = 15 * time.Minute
+)
+
+// RunUntilIdle lets the bot do all that is due now.
+func (w *World) RunUntilIdle() {
+	w.Helper()
+	for range 30 {
+		delivered := w.Deliver()
+		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
+		worked, err := w.Bot.Step(ctx)
+		cancel()
+		if !w.AllowErrors {
+			w.OK(err)
+		}
+		if !delivered && !worked {
+			return
+		}
+	}
+	w.Fatal("the bot never comes to rest")
+}
+
+// ReconcileOnly is settle with the outbox stalled.
+func (w *World) ReconcileOnly() {
+	w.Helper()
+	w.Deliver()
+	for claim := w.Claim(store.InboxLane); claim != nil; claim = w.Claim(store.InboxLane) {
+		w.OK(w.Work(claim))
+	}
+}
+
+// Claim takes a lane that is due as a worker does, or returns nil.
+func (w *World) Claim(kind store.LaneKind) *store.Claim {
+	w.Helper()
+	var claim store.Claim
+	err := w.Bot.Parts().Store.Write(w.Context(), func(tx *store.Tx) (err error) {
+		claim, err = tx.ClaimDue(kind, cmp.Or(w.Options.ThreadLease, bot.DefaultThreadLease))
+		return err
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	w.OK(err)
+	return &claim
+}
+
+// Work serves a claimed lane.
+func (w *World) Work(claim *store.Claim) error { return w.Bot.Parts().Work(w.Context(), *claim) }
+
+func (w *World) Wait(d time.Duration) {
+	w.Helper()
+	w.Advance(d)
+	w.RunUntilIdle()
+}
+
+func (w *World) Sweep() {
+	w.Helper()
+	w.Advance(time.Second)
+	w.OK(w.Bot.Sweep(w.Context()))
+	w.RunUntilIdle()
+}
+
+func (w *World) ExpectParked(want ...string) (parked []api.Parked) {
+	w.Helper()
+	w.OK(json.Unmarshal(w.Admin().Get("/api/v1/parked").Body.Bytes(), &parked))
+	var got []string
+	for _, p := range parked {
+		got = append(got, p.Name+" "+p.Lane)
+	}
+	w.Equal("parked", got, want)
+	return parked
+}
+
+// WaitUntilParked gives what fails the tries and the time that it takes to be parked.
+func (w *World) WaitUntilParked() {
+	for range FailuresToPark {
+		w.Wait(LastBackoff)
+	}
+}
+
+// Poison posts a letter that cannot be read. Mending it stands for an upgrade that can.
+func (t Thread) Poison() (mend func()) {
+	w := t.W
+	w.AllowErrors = true
+	var letters []store.Message
+	w.WriteStore(func(tx *store.Tx) (err error) {
+		if err = tx.EnqueueMessage(t.ID(), "from the future", nil, time.Time{}); err == nil {
+			letters, err = tx.DueMessages(t.ID(), 1)
+		}
+		return err
+	})
+	w.RunUntilIdle()
+	return func() {
+		w.WriteStore(func(tx *store.Tx) error { return tx.AckMessages(letters) })
+	}
+}
