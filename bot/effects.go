@@ -137,24 +137,16 @@ func (c *commitment) announce(a labels.Announce) error {
 
 func (c *commitment) runSpec(e labels.StartRun) queue.RunSpec {
 	run := e.Run
-	repository := queue.Repository{ID: c.repo.ID, Name: c.repo.Name, InstallationID: c.repo.InstallationID}
-	spec := queue.RunSpec{
-		Owner: c.owner(run.Number), Repository: repository, Kind: queue.Kind(run.Kind),
-		Pipeline: e.Pipeline, ChangedPaths: e.Paths, Target: run.Target, AskedTarget: run.Asked,
-		Enabled: run.Enabled, EnablesNone: run.EnablesNone, GPUs: run.GPUs, Workflows: run.Workflows, Variables: run.Variables,
-		Requester: run.By.Login, Urgent: c.words.View.Urgent, Untrusted: run.Kind == labels.PrecheckRun,
-		External: c.external(e),
-		Checkouts: []queue.Checkout{{
-			Repository: repository, CloneURL: c.repo.CloneURL, Private: c.repo.Private, BaseBranch: run.Base, BaseSHA: run.BaseTip,
-			Heads: []queue.Head{{PullRequest: c.id.Number, SHA: run.Head}},
-		}},
-	}
-	for _, name := range run.Flavours {
-		// One that a reload has removed keeps its job, which ends with no runner and not with a pass.
-		flavour, _ := c.policy.GPUs.Flavour(name)
-		flavour.Name = name
-		spec.Flavours = append(spec.Flavours, flavour)
-	}
+	spec := ci.NewRunSpec(c.owner(run.Number), ci.Kind(run.Kind), e.Pipeline, ci.Checkout{
+		Repository: ci.Repository{ID: c.repo.ID, Name: c.repo.Name, InstallationID: c.repo.InstallationID},
+		CloneURL:   c.repo.CloneURL, Private: c.repo.Private, BaseBranch: run.Base, BaseSHA: run.BaseTip,
+		Heads: []ci.Head{{PullRequest: c.id.Number, SHA: run.Head}},
+	})
+	spec.ChangedPaths, spec.Target, spec.AskedTarget = e.Paths, run.Target, run.Asked
+	spec.Enabled, spec.EnablesNone, spec.GPUs = run.Enabled, run.EnablesNone, run.GPUs
+	spec.Workflows, spec.Variables = run.Workflows, run.Variables
+	spec.Requester, spec.Urgent, spec.External = run.By.Login, c.words.View.Urgent, c.external(e)
+	spec.AddFlavours(c.policy.GPUs, run.Flavours)
 	for _, companion := range run.With {
 		spec.With = append(spec.With, companion.Ref.String())
 		spec.Checkouts = addCompanion(spec.Checkouts, companion)

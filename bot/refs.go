@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
@@ -22,7 +22,7 @@ const maxChangedPaths = 100_000
 var pullRef = regexp.MustCompile(`^(?:(?:refs/)?pull/|#)([1-9]\d{0,8})(?:/head)?$`)
 
 // resolveRef pins the code of an admin's run. Its errors are for that admin.
-func (b *Bot) resolveRef(ctx context.Context, repository, ref, branch string) (adhoc.Source, error) {
+func (b *Bot) resolveRef(ctx context.Context, repository, ref, branch string) (plan.Source, error) {
 	source, err := b.readSource(ctx, repository, ref, branch)
 	_, explained := errors.AsType[*api.Error](err)
 	switch {
@@ -36,7 +36,7 @@ func (b *Bot) resolveRef(ctx context.Context, repository, ref, branch string) (a
 	return source, api.Errorf(http.StatusBadGateway, "GitHub did not resolve %.100q: %v", ref, err)
 }
 
-func (b *Bot) readSource(ctx context.Context, repository, ref, branch string) (source adhoc.Source, err error) {
+func (b *Bot) readSource(ctx context.Context, repository, ref, branch string) (source plan.Source, err error) {
 	repo, err := b.builtRepository(ctx, repository, 0)
 	if err != nil {
 		return source, err
@@ -71,7 +71,7 @@ func (b *Bot) readSource(ctx context.Context, repository, ref, branch string) (s
 	return source, err
 }
 
-func pinPullRequest(ctx context.Context, client *forge.Repo, number int, source *adhoc.Source) error {
+func pinPullRequest(ctx context.Context, client *forge.Repo, number int, source *plan.Source) error {
 	pull, err := client.PullRequest(ctx, number)
 	if err != nil {
 		return err

@@ -16,8 +16,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/web"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
@@ -37,12 +37,12 @@ type choices func(cmd *cobra.Command) []string
 
 // addCompletions gives flags their choices by name, and arguments theirs by command.
 func addCompletions(root *cobra.Command) {
-	flavours := firstOf(fromPolicy(func(_ *config.Config, r *config.Repository) []string { return adhoc.FlavourNames(r.GPUs) }), servedFlavours)
+	flavours := firstOf(fromPolicy(func(_ *config.Config, r *config.Repository) []string { return plan.FlavourNames(r.GPUs) }), servedFlavours)
 	byFlag := map[string]choices{
 		"flavour": flavours, "as-flavour": flavours, "simulate-gpu": flavours,
 		"repo": configuredRepositories, "repository": configuredRepositories,
 		"pipeline": fromPolicy(pipelineNames), "stage": fromPolicy(stageNames), "param": fromPolicy(parameterKeys),
-		"enable":    fromPolicy(func(_ *config.Config, r *config.Repository) []string { return adhoc.TestNames(r) }),
+		"enable":    fromPolicy(func(_ *config.Config, r *config.Repository) []string { return plan.TestNames(r) }),
 		"release":   fromPolicy(func(_ *config.Config, r *config.Repository) []string { return r.Targets.Releases }),
 		"arch":      fromPolicy(func(_ *config.Config, r *config.Repository) []string { return r.Targets.Archs }),
 		"secret":    fromPolicy(func(c *config.Config, _ *config.Repository) []string { return each(c.Secrets, secretName) }),
@@ -135,7 +135,7 @@ func nearbyConfig(cmd *cobra.Command) *config.Config {
 }
 
 func configuredRepositories(cmd *cobra.Command) []string {
-	return adhoc.RepositoryNames(nearbyConfig(cmd))
+	return plan.RepositoryNames(nearbyConfig(cmd))
 }
 
 // fromPolicy offers what --repo has, or what any repository does.
@@ -155,18 +155,18 @@ func fromPolicy(list func(*config.Config, *config.Repository) []string) choices 
 func secretName(s config.Secret) string { return s.Name }
 
 func pipelineNames(c *config.Config, r *config.Repository) []string {
-	return each(adhoc.Pipelines(c, r), func(p *config.Pipeline) string { return p.Name })
+	return each(plan.Pipelines(c, r), func(p *config.Pipeline) string { return p.Name })
 }
 
 func stageNames(c *config.Config, r *config.Repository) (names []string) {
-	for _, pipeline := range adhoc.Pipelines(c, r) {
+	for _, pipeline := range plan.Pipelines(c, r) {
 		names = append(names, each(pipeline.Stages, func(s *config.Stage) string { return s.Name })...)
 	}
 	return names
 }
 
 func parameterKeys(_ *config.Config, r *config.Repository) []string {
-	return each(adhoc.ParameterKeys(r), func(key string) string { return key + "=" })
+	return each(plan.ParameterKeys(r), func(key string) string { return key + "=" })
 }
 
 func seriesNames(c *config.Config, r *config.Repository) (names []string) {

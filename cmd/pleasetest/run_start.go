@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // requestFlags are what `run start` and `run local` have in common.
 type requestFlags struct {
-	adhoc.Request
+	plan.Request
 	repository string
 	parameters []string
 }

@@ -1,6 +1,6 @@
 package api
 
-import "github.com/pleasetest/pleasetest/internal/server/queue"
+import "time"
 
 // Reason is the body of a request to pause a flavour or to drain a runner.
 type Reason struct {
@@ -17,6 +17,14 @@ type Flavour struct {
 	Arch     string `json:"arch,omitempty"`
 	OnDemand bool   `json:"on_demand"`
 	// Cards counts the healthy ones on live runners that are not drained.
-	Cards int          `json:"cards"`
-	Pause *queue.Pause `json:"pause,omitempty"`
+	Cards int    `json:"cards"`
+	Pause *Pause `json:"pause,omitempty"`
+}
+
+// Pause says why a flavour's jobs stay in the queue.
+type Pause struct {
+	Flavour string    `json:"flavour"`
+	Reason  string    `json:"reason"`
+	By      string    `json:"by"`
+	Since   time.Time `json:"since"`
 }

@@ -9,9 +9,23 @@ import (
 // Unasked tells whether the run is of code that no trusted person asked to run.
 func (s RunSpec) Unasked() bool { return s.Untrusted || s.Kind == KindPrecheck }
 
+func (s RunSpec) mergesPullRequest() bool {
+	return slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return len(c.Heads) > 0 })
+}
+
 // hasPullRequest tells whether the run merges a pull request, or may be of one's commit.
-func (s RunSpec) hasPullRequest() bool {
-	return s.Unmerged || slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return len(c.Heads) > 0 })
+func (s RunSpec) hasPullRequest() bool { return s.Unmerged || s.mergesPullRequest() }
+
+// IgnoresPaths tells whether stages run whatever their `when.paths`.
+func (s RunSpec) IgnoresPaths() bool {
+	return s.Owner.Origin.Rules().IgnoresPaths && !s.mergesPullRequest()
+}
+
+// LimitedTo returns the request with no more rights than the run that led to it.
+func (s RunSpec) LimitedTo(parent RunSpec) RunSpec {
+	s.Untrusted = s.Untrusted || parent.Secrets() == NoSecrets
+	s.Unmerged = s.Unmerged || parent.Secrets() < AllSecrets
+	return s
 }
 
 // Secrets is what the run's origin allows, less what its code cannot be trusted with.

@@ -25,7 +25,11 @@ type RunSpec struct {
 	Owner      Owner      `json:"-"`
 	Repository Repository `json:"repository"`
 	Kind       Kind       `json:"kind"`
-	// Pipeline and ChangedPaths decide the jobs, and are not kept.
+	// Parent is the id of the run that led to this one, or 0. A run never has more rights than its parent.
+	Parent int64 `json:"parent,omitempty"`
+	// PipelineName is empty in runs that released servers stored, and in some that are only followed.
+	PipelineName string `json:"pipeline,omitempty"`
+	// Pipeline and ChangedPaths decide the jobs. They are not stored, as each job keeps what it needs of its stage.
 	Pipeline     *config.Pipeline `json:"-"`
 	ChangedPaths []string         `json:"-"`
 
@@ -55,6 +59,33 @@ type RunSpec struct {
 	Unmerged bool `json:"unmerged,omitempty"`
 	// External, if set, leaves the run to Jenkins, whatever stages Pipeline has.
 	External *External `json:"external,omitempty"`
+}
+
+// NewRunSpec begins a request, with all that follows from its kind, its pipeline and its code. The first checkout
+// is the run's own repository, which is also the owner's. The pipeline is nil only for a run that is followed.
+func NewRunSpec(owner Owner, kind Kind, pipeline *config.Pipeline, checkouts ...Checkout) RunSpec {
+	s := RunSpec{
+		Owner: owner, Repository: checkouts[0].Repository, Kind: kind, Pipeline: pipeline, Checkouts: checkouts,
+		Untrusted: kind == KindPrecheck,
+	}
+	s.Owner.RepositoryID = s.Repository.ID
+	if pipeline != nil {
+		s.PipelineName = pipeline.Name
+	}
+	if pipeline != nil && pipeline.Jenkins != nil {
+		s.External = &External{HandedOver: true, Timeout: pipeline.Jenkins.Timeout}
+	}
+	return s
+}
+
+// AddFlavours has the GPU stages fan out over the named flavours. One that the
+// configuration no longer has keeps its jobs, so that they end with no runner and not with a pass.
+func (s *RunSpec) AddFlavours(gpus config.GPUs, names []string) {
+	for _, name := range names {
+		flavour, _ := gpus.Flavour(name)
+		flavour.Name = name
+		s.Flavours = append(s.Flavours, flavour)
+	}
 }
 
 // External marks a run that Jenkins carries out. No runner gets its jobs: they appear

@@ -40,7 +40,7 @@ func (e *examination) checkDatabase(ctx context.Context) (current bool) {
 type fleet struct {
 	runners   []queue.Runner
 	launchers []queue.Launcher
-	pauses    []queue.Pause
+	pauses    []store.Pause
 }
 
 func (e *examination) readDatabase(ctx context.Context, read func(*store.Tx) error) error {
@@ -61,7 +61,7 @@ func readFleet(ctx context.Context, database string) (f fleet, err error) {
 		var errs [3]error
 		f.runners, errs[0] = q.Runners(tx)
 		f.launchers, errs[1] = q.Launchers(tx)
-		f.pauses, errs[2] = q.Pauses(tx)
+		f.pauses, errs[2] = tx.Pauses()
 		return errors.Join(errs[:]...)
 	})
 	f.runners = slices.DeleteFunc(f.runners, func(r queue.Runner) bool { return !r.Live || r.Drained })
@@ -90,7 +90,7 @@ func (e *examination) checkRunners(ctx context.Context, report reporter) {
 	for _, flavour := range e.config.GPUs.Flavours {
 		name := flavour.Name
 		start := "start a runner on a machine with that card, which `pleasetest runner probe` checks, or take it out of gpus"
-		switch pause := slices.IndexFunc(f.pauses, func(p queue.Pause) bool { return p.Flavour == name }); {
+		switch pause := slices.IndexFunc(f.pauses, func(p store.Pause) bool { return p.Flavour == name }); {
 		case pause >= 0:
 			report(Warning, name+" is paused: "+f.pauses[pause].Reason, "pleasetest flavour resume "+name)
 		case f.has(name):

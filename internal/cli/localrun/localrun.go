@@ -18,10 +18,9 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
-	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -35,7 +34,7 @@ type Options struct {
 	Policy *config.Repository
 	// Branch is the base branch whose policy applies.
 	Branch  string
-	Request adhoc.Request
+	Request plan.Request
 	// NoGPU leaves the GPU tests off, unless Request asks for them.
 	NoGPU bool
 	// Secrets name those that jobs get, from this process's environment.
@@ -112,7 +111,7 @@ func (o Options) prepare(ctx context.Context, source string) (queue.RunSpec, err
 	if err != nil {
 		return spec, fmt.Errorf("copying the working tree: %w", err)
 	}
-	spec.Owner, spec.Checkouts[0].BaseSHA = ci.Owner{Origin: ci.OriginAdmin, RepositoryID: repository.ID}, commit
+	spec.Checkouts[0].BaseSHA = commit
 	what := "the last commit"
 	if changed {
 		what = "the working tree with its uncommitted changes"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
@@ -21,7 +21,7 @@ func (t Tree) ChooseRepository(ctx context.Context, cfg *config.Config, name str
 			name = remote
 		}
 	}
-	return adhoc.ChooseRepository(cfg, name)
+	return plan.ChooseRepository(cfg, name)
 }
 
 // ChooseBranch guesses the base branch that the work is meant for.
@@ -37,11 +37,11 @@ func (t Tree) ChooseBranch(ctx context.Context, policy *config.Repository) strin
 
 // plan enables the GPU tests unless told not to, so that leaving them out is never silent.
 func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSpec, error) {
-	plan := func(request adhoc.Request) (queue.RunSpec, error) {
-		return adhoc.Plan(o.Config, o.Policy, adhoc.Source{Checkout: checkout}, request)
+	specOf := func(request plan.Request) (queue.RunSpec, error) {
+		return plan.Spec(o.Config, o.Policy, plan.Source{Checkout: checkout}, request)
 	}
 	if o.NoGPU || len(o.Request.Flavours) > 0 {
-		return plan(o.Request)
+		return specOf(o.Request)
 	}
 	cards, strangers, err := o.cards(ctx)
 	if err != nil {
@@ -51,9 +51,9 @@ func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSp
 	if request.Flavours = cards; len(cards) == 0 {
 		request.Flavours = o.Policy.GPUs.Expand(nil)
 	}
-	spec, err := plan(request)
+	spec, err := specOf(request)
 	if err == nil && !slices.ContainsFunc(spec.Pipeline.Stages, func(s *config.Stage) bool { return s.GPU != nil }) {
-		return plan(o.Request)
+		return specOf(o.Request)
 	}
 	if len(strangers) > 0 {
 		o.Note(fmt.Sprintf("The configuration has no flavour %s. --as-flavour lets such cards stand for one that it has.", strings.Join(strangers, " or ")))
@@ -71,7 +71,7 @@ func (o Options) cards(ctx context.Context) (known, strangers []string, err erro
 	}
 	for _, name := range claimed {
 		if _, ok := o.Policy.GPUs.Flavour(name); !ok {
-			return nil, nil, adhoc.Unknown("flavour", name, adhoc.FlavourNames(o.Policy.GPUs))
+			return nil, nil, plan.Unknown("flavour", name, plan.FlavourNames(o.Policy.GPUs))
 		}
 	}
 	if len(claimed) > 0 || o.Runner.Probe == nil {

@@ -137,24 +137,16 @@ func isVerdict(outcome queue.Outcome) bool {
 }
 
 func runSpec(b Build, d *config.IntegrationBuild, cfg *config.Config) queue.RunSpec {
-	spec := queue.RunSpec{
-		Owner:     ci.Owner{Origin: ci.OriginIB, RepositoryID: b.Commits[0].RepositoryID, Number: int(b.ID)},
-		Variables: map[string]string{queue.VariableIB: b.Name},
-		Kind:      queue.KindTest, Pipeline: d.Pipeline, Target: b.Target, Enabled: d.Enabled, Requester: b.Requester,
-	}
+	var checkouts []ci.Checkout
 	for _, c := range b.Commits {
-		spec.Checkouts = append(spec.Checkouts, queue.Checkout{
-			Repository: queue.Repository{ID: c.RepositoryID, Name: c.Repository, InstallationID: c.InstallationID},
+		checkouts = append(checkouts, ci.Checkout{
+			Repository: ci.Repository{ID: c.RepositoryID, Name: c.Repository, InstallationID: c.InstallationID},
 			CloneURL:   c.CloneURL, Private: c.Private, BaseBranch: c.Branch, BaseSHA: c.SHA,
 		})
 	}
-	spec.Repository = spec.Checkouts[0].Repository
-	if jenkins := d.Pipeline.Jenkins; jenkins != nil {
-		spec.External = &queue.External{HandedOver: true, Timeout: jenkins.Timeout}
-	}
-	for _, name := range d.Flavours {
-		flavour, _ := cfg.GPUs.Flavour(name)
-		spec.Flavours = append(spec.Flavours, flavour)
-	}
+	spec := ci.NewRunSpec(ci.Owner{Origin: ci.OriginIB, Number: int(b.ID)}, ci.KindTest, d.Pipeline, checkouts...)
+	spec.Target, spec.Enabled, spec.Requester = b.Target, d.Enabled, b.Requester
+	spec.Variables = map[string]string{ci.VariableIB: b.Name}
+	spec.AddFlavours(cfg.GPUs, d.Flavours)
 	return spec
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -18,7 +19,7 @@ import (
 // the same key, until the lease runs out and the job is retried. A job that no
 // runner could do is ended here, and there is then no assignment.
 func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.Assignment, error) {
-	run, runErr := specOf(h.run)
+	run, runErr := runWithoutJobs(h.run)
 	spec, specErr := decode[jobSpec](h.job.Spec)
 	cards, cardsErr := decode[[]string](h.attempt.Cards)
 	if err := errors.Join(runErr, specErr, cardsErr); err != nil {
@@ -28,11 +29,11 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 		q.removeStaleFiles(h.attempt.ID)
 		q.waits.WithLabelValues(flavourLabel(h.job.Flavour)).Observe(h.attempt.StartedAt.Sub(h.attempt.QueuedAt).Seconds())
 	}
-	secrets, err := q.secretsFor(run, spec.Secrets)
+	secrets, err := q.secretsFor(run.RunSpec, spec.Secrets)
 	if err != nil {
 		return nil, q.giveUp(ctx, h.attempt, err.Error())
 	}
-	inputs, err := q.withBaseline(ctx, h, run, spec.Baseline)
+	inputs, err := q.withBaseline(ctx, h, run.RunSpec, spec.Baseline)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 	assignment := &protocol.Assignment{
 		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
 		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: protocol.Kind(run.Kind),
-		Cards: cards, Script: spec.Script, Env: environment(run, h.job, spec), Untrusted: run.Untrusted,
+		Cards: cards, Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: h.job.ID, JobKey: keyOf(h.job)}, spec.Env), Untrusted: run.Untrusted,
 		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
 		Image: spec.Image, Secrets: secrets, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -34,7 +35,8 @@ type class struct {
 	TimeLimit    time.Duration `json:"time_limit"`
 }
 
-func classOf(run ci.RunSpec, stage *config.Stage, flavour config.Flavour) class {
+func classOf(run ci.RunSpec, job plan.Job) class {
+	stage, flavour := job.Definition, job.GPU
 	repositories := []string{run.Repository.Name}
 	for _, checkout := range run.Checkouts {
 		if checkout.Private {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -13,14 +12,6 @@ import (
 
 // ErrBadPause means that a pause lacks its flavour or its reason.
 var ErrBadPause = errors.New("a pause needs a flavour and a reason")
-
-// Pause is a flavour whose jobs stay in the queue.
-type Pause struct {
-	Flavour string    `json:"flavour"`
-	Reason  string    `json:"reason"`
-	By      string    `json:"by"`
-	Since   time.Time `json:"since"`
-}
 
 // Pause hands out no more jobs of a flavour. Running ones finish, and queue
 // deadlines go on. Whether the flavour is configured is the caller's to check.
@@ -42,16 +33,6 @@ func (q *Queue) Resume(tx *store.Tx, flavour string) error {
 		return fmt.Errorf("a pause of %.60q: %w", flavour, err)
 	}
 	return q.flavourChanged(tx, flavour)
-}
-
-// Pauses lists the paused flavours by name.
-func (q *Queue) Pauses(tx *store.Tx) ([]Pause, error) {
-	rows, err := tx.Pauses()
-	list := make([]Pause, len(rows))
-	for i, row := range rows {
-		list[i] = Pause(row)
-	}
-	return list, err
 }
 
 func flavourKey(name string) string { return strings.ToLower(safetext.OneLine(name, maxNameBytes)) }

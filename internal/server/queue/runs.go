@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
@@ -25,6 +25,13 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 		return 0, err
 	}
 	spec.Kind = cmp.Or(spec.Kind, ci.KindTest)
+	if spec.Parent != 0 {
+		parent, err := q.RunWithoutJobs(tx, spec.Parent)
+		if err != nil {
+			return 0, fmt.Errorf("the parent run %d: %w", spec.Parent, err)
+		}
+		spec = spec.LimitedTo(parent.RunSpec)
+	}
 	run := store.Run{Owner: storedOwner(spec.Owner), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
 	run.Share = spec.Share()
 	if run.Turn, err = nextTurn(tx, run.Share); err != nil {
@@ -39,20 +46,16 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 		}
 		return run.ID, err
 	}
-	jobs := plan(spec)
-	if err := checkRequest(spec, jobs); err != nil {
+	jobs := plan.Jobs(spec)
+	if err := cmp.Or(plan.Check(spec), checkSize(spec, jobs)); err != nil {
 		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeInfraError, err.Error())
 	}
-	if names := impossibleFlavours(spec); len(names) > 0 {
-		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeSkipped, "no stage of the pipeline runs on "+strings.Join(names, ", "))
-	}
-	if len(jobs) == 0 {
-		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeSkipped, "no stage of the pipeline applies to this request, so nothing was run")
+	if why := plan.WhySkipped(spec, jobs); why != "" {
+		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeSkipped, why)
 	}
 	for _, planned := range jobs {
-		j := job{spec: planned.spec, Job: store.Job{
-			RunID: run.ID, Stage: planned.stage, Flavour: planned.flavour, Class: encode(planned.class), Spec: encode(planned.spec),
-		}}
+		j := job{spec: jobSpecOf(spec, planned)}
+		j.Job = store.Job{RunID: run.ID, Stage: planned.Stage, Flavour: planned.Flavour, Class: encode(classOf(spec, planned)), Spec: encode(j.spec)}
 		j.ask(run)
 		if len(j.spec.Needs) == 0 {
 			j.enqueue(tx.Now())

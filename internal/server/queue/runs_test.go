@@ -83,6 +83,7 @@ func TestARunThatCannotStartSaysWhy(t *testing.T) {
 			{func(r *ci.RunSpec) { r.Variables = map[string]string{"PLEASETEST_FLAVOUR": ""} }, ci.OutcomeInfraError, "PLEASETEST_FLAVOUR"},
 			{func(r *ci.RunSpec) { r.Workflows = []string{"a\x00b"} }, ci.OutcomeInfraError, "PLEASETEST_WORKFLOWS"},
 			{func(r *ci.RunSpec) { r.Checkouts[0].Heads[0].SHA = "main" }, ci.OutcomeInfraError, "not pinned"},
+			{func(r *ci.RunSpec) { r.Owner.Origin = "unheard-of" }, ci.OutcomeInfraError, "not an origin"},
 			{func(r *ci.RunSpec) { r.Pipeline.Stages[0].Run = strings.Repeat("x", maxJobBytes) }, ci.OutcomeInfraError, "over the limit"},
 		} {
 			spec := request(i, gpuStage("gpu"))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
@@ -55,12 +56,12 @@ func ReadSecret(secret config.Secret) (string, error) {
 	value := os.Getenv(secret.Variable)
 	if secret.File != "" {
 		var err error
-		if value, err = textfile.Read(secret.File, maxValueBytes); err != nil {
+		if value, err = textfile.Read(secret.File, plan.MaxValueBytes); err != nil {
 			return "", err
 		}
 	}
-	if len(value) > maxValueBytes {
-		return "", fmt.Errorf("it is over the limit of %d bytes", maxValueBytes)
+	if len(value) > plan.MaxValueBytes {
+		return "", fmt.Errorf("it is over the limit of %d bytes", plan.MaxValueBytes)
 	}
 	value = strings.TrimSpace(textfile.Normalize(value))
 	switch {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -37,6 +38,9 @@ func TestSecretsAndCachesFollowWhoseCodeRuns(t *testing.T) {
 			{func(r *ci.RunSpec) { r.Owner.Origin, r.Checkouts[0].Heads = ci.OriginIB, nil }, all, "1-ib"},
 			{func(r *ci.RunSpec) { r.Owner.Origin, r.Checkouts[0].Heads = ci.OriginAdmin, nil }, all, "1-admin"},
 			{func(r *ci.RunSpec) { r.Owner.Origin = ci.OriginAdmin }, licence, ""},
+			{func(r *ci.RunSpec) { r.Owner.Origin, r.Checkouts[0].Heads, r.Unmerged = ci.OriginAdmin, nil, true }, licence, ""},
+			// The first run, a pull request's, leads to this one.
+			{func(r *ci.RunSpec) { r.Owner.Origin, r.Checkouts[0].Heads, r.Parent = ci.OriginAdmin, nil, 1 }, licence, ""},
 		} {
 			spec := request(number, stage("build"))
 			spec.Pipeline.Stages[0].Secrets = []string{"DEPLOY", "LICENCE"}
@@ -72,7 +76,7 @@ func TestAnUnusableSecretEndsItsJob(t *testing.T) {
 			{Name: "ABSENT", File: filepath.Join(t.TempDir(), "absent"), PullRequests: true},
 			{Name: "EMPTY", File: secretFile(t, "\n"), PullRequests: true},
 			{Name: "BINARY", File: secretFile(t, "a\x00"), PullRequests: true},
-			{Name: "LONG", File: secretFile(t, strings.Repeat("x", maxValueBytes+1)), PullRequests: true},
+			{Name: "LONG", File: secretFile(t, strings.Repeat("x", plan.MaxValueBytes+1)), PullRequests: true},
 		}})
 		r := w.runner("cpu", Scope{})
 		for number, name := range []string{"ABSENT", "EMPTY", "BINARY", "LONG", "REMOVED"} {

@@ -1,7 +1,13 @@
 package queue
 
 import (
+	"cmp"
+	"fmt"
+	"time"
+
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
+	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -18,4 +24,59 @@ func specOf(run store.Run) (ci.RunSpec, error) {
 	spec, err := decode[ci.RunSpec](run.Spec)
 	spec.Owner, spec.Requester, spec.Urgent = ownerOf(run), run.Requester, run.Urgent
 	return spec, err
+}
+
+// What a stage gets if its pipeline was not loaded from a file, which has defaults of its own.
+const (
+	fallbackTimeLimit     = time.Hour
+	fallbackQueueDeadline = 24 * time.Hour
+)
+
+// jobSpec is all that a job keeps of its stage. Its JSON form is stored data.
+type jobSpec struct {
+	Script        string            `json:"script"`
+	Env           map[string]string `json:"env,omitempty"`
+	TimeLimit     time.Duration     `json:"time_limit"`
+	QueueDeadline time.Duration     `json:"queue_deadline"`
+	Optional      bool              `json:"optional,omitempty"`
+	Image         string            `json:"image,omitempty"`
+	Artifacts     []string          `json:"artifacts,omitempty"`
+	Reports       []string          `json:"reports,omitempty"`
+	// IgnoreLogFailures is the stage's. A job stored without it has not opted out.
+	IgnoreLogFailures bool `json:"ignore_log_failures,omitempty"`
+	// Baseline names the stages whose artifacts from an integration build it gets.
+	Baseline []string `json:"baseline,omitempty"`
+	// Secrets are names. Their values are never stored.
+	Secrets []string `json:"secrets,omitempty"`
+	// Needs are positions among the run's jobs, all before this one.
+	Needs []int `json:"needs,omitempty"`
+}
+
+// maxJobBytes leaves an assignment room for its tokens and cards.
+const maxJobBytes = protocol.MaxMessageBytes / 4
+
+// jobSpecOf withholds artifacts and secrets from code that nobody asked to run.
+func jobSpecOf(run ci.RunSpec, job plan.Job) jobSpec {
+	stage := job.Definition
+	spec := jobSpec{
+		Script: stage.Run, Env: stage.Env, Optional: stage.Optional, Image: stage.Image, Needs: job.Needs,
+		Reports: stage.Reports, IgnoreLogFailures: stage.IgnoreLogFailures, Baseline: stage.BaselineArtifacts,
+		TimeLimit:     cmp.Or(stage.Timeout, fallbackTimeLimit),
+		QueueDeadline: cmp.Or(job.GPU.QueueDeadline, stage.QueueDeadline, fallbackQueueDeadline),
+	}
+	if !run.Unasked() {
+		spec.Artifacts, spec.Secrets = stage.Artifacts, stage.Secrets
+	}
+	return spec
+}
+
+// checkSize refuses jobs that could not be sent to a runner.
+func checkSize(run ci.RunSpec, jobs []plan.Job) error {
+	size := len(encode(run))
+	for _, job := range jobs {
+		if size+len(encode(jobSpecOf(run, job))) > maxJobBytes {
+			return fmt.Errorf("the script and variables of stage %s are over the limit of %d bytes", job.Stage, maxJobBytes)
+		}
+	}
+	return nil
 }

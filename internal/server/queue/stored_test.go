@@ -41,6 +41,8 @@ func TestTheStoredFormOfARun(t *testing.T) {
 		`"flavours":[{"Name":"amd_mi300x","Brand":"amd","Arch":"gfx942","OnDemand":true,"QueueDeadline":1000000000}],`+
 		`"workflows":["1.0"],"with":["example/lib#3"],"variables":{"MODE":"debug"},"untrusted":true,"unmerged":true,`+
 		`"external":{"handed_over":true,"account":"builder","context":"ci","results":"results","settle":2,"timeout":3}}`)
+	pinned(t, ci.RunSpec{Parent: 4, PipelineName: "default"}, `{"repository":{"id":0,"name":"","installation_id":0},"kind":"",`+
+		`"parent":4,"pipeline":"default","target":{"Release":"","Arch":""},"checkouts":null}`)
 	pinned(t, ci.RunSpec{}, `{"repository":{"id":0,"name":"","installation_id":0},"kind":"","target":{"Release":"","Arch":""},"checkouts":null}`)
 }
 

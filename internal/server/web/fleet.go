@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -30,10 +30,10 @@ func (s *server) listRunners(c adminCall) (runners []queue.Runner, err error) {
 }
 
 func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
-	var pauses []queue.Pause
+	var pauses []store.Pause
 	var runners []queue.Runner
 	err := s.Store.Read(c.Context(), func(tx *store.Tx) (err error) {
-		if pauses, err = s.Queue.Pauses(tx); err == nil {
+		if pauses, err = tx.Pauses(); err == nil {
 			runners, err = s.Queue.Runners(tx)
 		}
 		return err
@@ -49,8 +49,8 @@ func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
 	flavours := []api.Flavour{}
 	for _, f := range s.Config().GPUs.Flavours {
 		flavour := api.Flavour{Name: f.Name, Brand: f.Brand, Arch: f.Arch, OnDemand: f.OnDemand, Cards: usable[f.Name]}
-		if i := slices.IndexFunc(pauses, func(p queue.Pause) bool { return p.Flavour == f.Name }); i >= 0 {
-			flavour.Pause = &pauses[i]
+		if i := slices.IndexFunc(pauses, func(p store.Pause) bool { return p.Flavour == f.Name }); i >= 0 {
+			flavour.Pause = new(api.Pause(pauses[i]))
 		}
 		flavours = append(flavours, flavour)
 	}
@@ -60,7 +60,7 @@ func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
 func (s *server) pauseFlavour(c adminCall) (api.Done, error) {
 	name, gpus := strings.ToLower(c.PathValue("name")), s.Config().GPUs
 	if _, known := gpus.Flavour(name); !known {
-		names := adhoc.FlavourNames(gpus)
+		names := plan.FlavourNames(gpus)
 		return api.Done{}, api.Errorf(http.StatusNotFound, "there is no flavour %.60q; the configuration has: %s", name, strings.Join(names, ", "))
 	}
 	request, err := readJSON[api.Reason](c.Request)

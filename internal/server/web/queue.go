@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 const (
@@ -79,7 +80,7 @@ func (q queueCall) flavourPage() (api.Page[api.QueueFlavour], error) {
 }
 
 func (q queueCall) flavours() ([]api.QueueFlavour, error) {
-	pauses, err := q.queue.Pauses(q.tx)
+	pauses, err := q.tx.Pauses()
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +101,7 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 			Queued: min(q.queued[key], queue.MaxPlace), MoreQueued: q.queued[key] > queue.MaxPlace,
 			Runners: capacities[key].Runners, Cards: capacities[key].Cards, UnfitCards: capacities[key].UnfitCards,
 		}
-		if at := slices.IndexFunc(pauses, func(p queue.Pause) bool { return p.Flavour == key }); at >= 0 {
+		if at := slices.IndexFunc(pauses, func(p store.Pause) bool { return p.Flavour == key }); at >= 0 {
 			f.Paused, f.PausedSince = pauses[at].Reason, pauses[at].Since
 		}
 		if f.Running, err = q.tx.RunningJobs(key); err != nil {

@@ -9,8 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -38,7 +37,7 @@ func (s *server) startRun(c adminCall) (started api.StartedRun, err error) {
 	spec.Requester, started.Restricted = c.admin, spec.Unmerged
 	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
 		// Nothing counts an admin's runs, so the time tells them apart.
-		spec.Owner = ci.Owner{Origin: ci.OriginAdmin, RepositoryID: spec.Repository.ID, Sequence: int(tx.Now().UnixMilli())}
+		spec.Owner.Sequence = int(tx.Now().UnixMilli())
 		for err = store.ErrExists; errors.Is(err, store.ErrExists); spec.Owner.Sequence++ {
 			started.ID, err = s.Queue.Start(tx, spec)
 		}
@@ -70,7 +69,7 @@ func (s *server) planRun(c adminCall, request api.StartRun) (spec queue.RunSpec,
 		}
 	}
 	cfg := s.Config()
-	policy, err := adhoc.ChooseRepository(cfg, request.Repository)
+	policy, err := plan.ChooseRepository(cfg, request.Repository)
 	if err != nil {
 		return spec, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
@@ -78,7 +77,7 @@ func (s *server) planRun(c adminCall, request api.StartRun) (spec queue.RunSpec,
 	if err != nil {
 		return spec, err
 	}
-	spec, err = adhoc.Plan(cfg, policy, source, adhoc.Request{
+	spec, err = plan.Spec(cfg, policy, source, plan.Request{
 		Pipeline: request.Pipeline, Stages: request.Stages, Flavours: request.Flavours, Enable: request.Enable,
 		Parameters: request.Parameters, Target: config.Target{Release: request.Release, Arch: request.Arch},
 	})

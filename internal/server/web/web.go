@@ -16,8 +16,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/server/adhoc"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -42,7 +42,7 @@ type Options struct {
 	// that has the database itself, and never for a handler on the network.
 	Operator string
 	// ResolveRef asks GitHub for the code of an admin's run. Without it none can be started.
-	ResolveRef func(ctx context.Context, repository, ref, branch string) (adhoc.Source, error)
+	ResolveRef func(ctx context.Context, repository, ref, branch string) (plan.Source, error)
 	// Extension may be nil.
 	Extension Extension
 }

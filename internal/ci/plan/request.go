@@ -1,6 +1,4 @@
-// Package adhoc turns what someone asks for in a terminal into a run for the
-// queue, the same for `run start` and `run local`.
-package adhoc
+package plan
 
 import (
 	"cmp"
@@ -9,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
-// Request is what to run. Whatever is empty is as for `please test` on the branch.
+// Request is what an admin asks for with `run start` or `run local`.
+// Whatever is empty is as for `please test` on the branch.
 type Request struct {
 	Pipeline string
 	// Stages leave out all but themselves and those that they need.
@@ -28,20 +27,16 @@ type Request struct {
 
 // Source is the code that a ref stands for.
 type Source struct {
-	Checkout queue.Checkout
+	Checkout ci.Checkout
 	// ChangedPaths are those of a pull request.
 	ChangedPaths []string
-	// Unmerged is as in queue.RunSpec.
+	// Unmerged is as in ci.RunSpec.
 	Unmerged bool
 }
 
-// Plan checks a request against the policy. The run lacks only its owner and
-// requester, and has its own copy of the pipeline. An error is the asker's to mend.
-func Plan(cfg *config.Config, policy *config.Repository, source Source, request Request) (queue.RunSpec, error) {
-	spec := queue.RunSpec{
-		Kind: queue.KindTest, Repository: source.Checkout.Repository, Checkouts: []queue.Checkout{source.Checkout},
-		ChangedPaths: source.ChangedPaths, Unmerged: source.Unmerged,
-	}
+// Spec checks an admin's request against the policy. The result lacks only its requester and its owner's
+// sequence, and has its own copy of the pipeline. An error says what to change in the request.
+func Spec(cfg *config.Config, policy *config.Repository, source Source, request Request) (spec ci.RunSpec, err error) {
 	branch := cmp.Or(policy.Branch(source.Checkout.BaseBranch), &config.Branch{})
 	pipeline, err := choosePipeline(Pipelines(cfg, policy), branch.Pipeline, request.Pipeline, source.Checkout.BaseBranch)
 	if err != nil {
@@ -51,6 +46,8 @@ func Plan(cfg *config.Config, policy *config.Repository, source Source, request 
 		return spec, fmt.Errorf("the pipeline %s is handed to Jenkins, so it has no stages to run: "+
 			"comment `please test` on a pull request, use `pleasetest ib trigger`, or give another --pipeline", pipeline.Name)
 	}
+	spec = ci.NewRunSpec(ci.Owner{Origin: ci.OriginAdmin}, ci.KindTest, pipeline, source.Checkout)
+	spec.ChangedPaths, spec.Unmerged = source.ChangedPaths, source.Unmerged
 	err = cmp.Or(
 		setTarget(&spec, policy.Targets, branch.Target, request.Target),
 		setVariables(&spec, policy, request.Parameters),
@@ -118,7 +115,7 @@ func choosePipeline(all []*config.Pipeline, usual *config.Pipeline, name, branch
 	return nil, fmt.Errorf("the branch %.80q has no pipeline; give --branch, or --pipeline with one of: %s", branch, strings.Join(names, ", "))
 }
 
-func setStages(spec *queue.RunSpec, pipeline *config.Pipeline, asked []string) error {
+func setStages(spec *ci.RunSpec, pipeline *config.Pipeline, asked []string) error {
 	for _, name := range asked {
 		if pipeline.Stage(name) == nil {
 			return Unknown("stage", name, namesOf(pipeline.Stages, func(s *config.Stage) string { return s.Name }))
@@ -132,12 +129,8 @@ func setStages(spec *queue.RunSpec, pipeline *config.Pipeline, asked []string) e
 		}
 		stage := *original
 		wanted = append(wanted, stage.Needs...)
-		// Only a pull request has changed paths. Anything else is built whole, as by an integration build.
-		if len(spec.Checkouts[0].Heads) == 0 {
-			stage.When.Paths = config.Patterns{}
-		}
 		if slices.Contains(asked, stage.Name) {
-			if err := insistOn(spec, &stage); err != nil {
+			if err := require(spec, &stage); err != nil {
 				return err
 			}
 		}
@@ -147,8 +140,8 @@ func setStages(spec *queue.RunSpec, pipeline *config.Pipeline, asked []string) e
 	return nil
 }
 
-// insistOn sees to it that a stage which was asked for by name runs, and decides the run.
-func insistOn(spec *queue.RunSpec, stage *config.Stage) error {
+// require makes sure that a stage which was asked for by name runs, and decides the run.
+func require(spec *ci.RunSpec, stage *config.Stage) error {
 	stage.Optional, stage.When.Paths = false, config.Patterns{}
 	when := stage.When
 	switch {

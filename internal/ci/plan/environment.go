@@ -1,4 +1,4 @@
-package queue
+package plan
 
 import (
 	"errors"
@@ -12,15 +12,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 const (
-	ownPrefix     = "PLEASETEST_"
-	maxValueBytes = 64 << 10
-	// maxJobBytes leaves an assignment room for its tokens and cards.
-	maxJobBytes = protocol.MaxMessageBytes / 4
+	ownPrefix = "PLEASETEST_"
+	// MaxValueBytes bounds the value of one of a job's variables.
+	MaxValueBytes = 64 << 10
 )
 
 var (
@@ -65,13 +62,13 @@ func requestVariables(run ci.RunSpec) map[string]string {
 	}
 }
 
-// environment lays the request's variables over the stage's, and ours over both.
-func environment(run ci.RunSpec, job store.Job, spec jobSpec) map[string]string {
+// Environment returns a job's variables: the request's over the stage's, and pleasetest's own over both.
+func Environment(run ci.Run, job ci.Job, stageEnv map[string]string) map[string]string {
 	env := map[string]string{}
-	maps.Copy(env, spec.Env)
+	maps.Copy(env, stageEnv)
 	maps.Copy(env, run.Variables)
-	maps.Copy(env, requestVariables(run))
-	env["PLEASETEST_RUN"] = strconv.FormatInt(job.RunID, 10)
+	maps.Copy(env, requestVariables(run.RunSpec))
+	env["PLEASETEST_RUN"] = strconv.FormatInt(run.ID, 10)
 	env["PLEASETEST_JOB"] = strconv.FormatInt(job.ID, 10)
 	env["PLEASETEST_STAGE"] = job.Stage
 	env["PLEASETEST_FLAVOUR"] = job.Flavour
@@ -84,10 +81,14 @@ func environment(run ci.RunSpec, job store.Job, spec jobSpec) map[string]string 
 	return env
 }
 
-// checkRequest refuses what must not reach a job, or could not be sent to a runner.
-func checkRequest(run ci.RunSpec, jobs []plannedJob) error {
+// Check refuses a request with something that must not reach a job.
+func Check(run ci.RunSpec) error {
+	rules := run.Owner.Origin.Rules()
+	if rules == (ci.Rules{}) {
+		return fmt.Errorf("%.60q is not an origin of runs", run.Owner.Origin)
+	}
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
-		namesBuild := name == ci.VariableIB && run.Owner.Origin.Rules().Listener == ci.IBListener
+		namesBuild := name == ci.VariableIB && rules.Listener == ci.IBListener
 		if !variableName.MatchString(name) || strings.HasPrefix(name, ownPrefix) && !namesBuild {
 			return fmt.Errorf("%.60q cannot name a variable of a request", name)
 		}
@@ -96,14 +97,8 @@ func checkRequest(run ci.RunSpec, jobs []plannedJob) error {
 	maps.Copy(variables, run.Variables)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		value := variables[name]
-		if len(value) > maxValueBytes || !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
-			return fmt.Errorf("%s must be one line of text, of at most %d bytes", name, maxValueBytes)
-		}
-	}
-	size := len(encode(run))
-	for _, job := range jobs {
-		if size+len(encode(job.spec)) > maxJobBytes {
-			return fmt.Errorf("the script and variables of stage %s are over the limit of %d bytes", job.stage, maxJobBytes)
+		if len(value) > MaxValueBytes || !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
+			return fmt.Errorf("%s must be one line of text, of at most %d bytes", name, MaxValueBytes)
 		}
 	}
 	return checkPins(run.Checkouts)

@@ -1,6 +1,7 @@
-package queue
+package plan
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,11 +21,26 @@ pipelines:
       docs: {needs: build, run: make docs, when: {paths: [docs/]}}
 `
 
-func outline(jobs []plannedJob) (lines []string) {
-	name := func(job plannedJob) string { return strings.TrimSuffix(job.stage+"/"+job.flavour, "/") }
+func stage(name string, needs ...string) *config.Stage {
+	return &config.Stage{Name: name, Needs: needs}
+}
+
+func gpuStage(name string, needs ...string) *config.Stage {
+	return &config.Stage{Name: name, Needs: needs, GPU: &config.GPUNeed{Count: 1}}
+}
+
+func expectJobs(t *testing.T, spec ci.RunSpec, want ...string) {
+	t.Helper()
+	if got := outline(Jobs(spec)); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func outline(jobs []Job) (lines []string) {
+	name := func(job Job) string { return strings.TrimSuffix(job.Stage+"/"+job.Flavour, "/") }
 	for _, job := range jobs {
 		line := name(job)
-		for _, position := range job.spec.Needs {
+		for _, position := range job.Needs {
 			line += " <" + name(jobs[position])
 		}
 		lines = append(lines, line)
@@ -55,18 +71,21 @@ func TestPlan(t *testing.T) {
 			[]string{"fetch", "build <fetch", "profile <build", "sum <build <profile"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			spec := request(1, stages...)
+			spec := ci.NewRunSpec(ci.ThreadOwner(1, 1, 1), ci.KindTest, &config.Pipeline{Stages: stages}, ci.Checkout{})
+			spec.Flavours = []config.Flavour{{Name: "amd_mi300x", Brand: "amd"}, {Name: "nvidia_h100", Brand: "nvidia"}}
 			test.change(&spec)
-			same(t, outline(plan(spec)), test.want)
+			expectJobs(t, spec, test.want...)
 		})
 	}
 }
 
 func TestPlanFollowsChangedPaths(t *testing.T) {
 	policy, err := config.Parse("pleasetest.yaml", []byte(planConfig))
-	must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	spec := ci.RunSpec{Pipeline: policy.Repository("example/app").Branch("main").Pipeline, ChangedPaths: []string{"src/a.c"}}
-	same(t, outline(plan(spec)), []string{"build"})
+	expectJobs(t, spec, "build")
 	spec.ChangedPaths = append(spec.ChangedPaths, "docs/a.md")
-	same(t, outline(plan(spec)), []string{"build", "docs <build"})
+	expectJobs(t, spec, "build", "docs <build")
 }

@@ -1,4 +1,4 @@
-package adhoc
+package plan
 
 import (
 	"cmp"
@@ -9,10 +9,10 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
-func setTarget(spec *queue.RunSpec, allowed config.Targets, usual, asked config.Target) error {
+func setTarget(spec *ci.RunSpec, allowed config.Targets, usual, asked config.Target) error {
 	pick := func(what, name string, known []string) (string, error) {
 		if i := indexFold(known, name); i >= 0 {
 			return known[i], nil
@@ -41,7 +41,7 @@ func ParameterKeys(policy *config.Repository) []string {
 	})
 }
 
-func setVariables(spec *queue.RunSpec, policy *config.Repository, parameters map[string]string) error {
+func setVariables(spec *ci.RunSpec, policy *config.Repository, parameters map[string]string) error {
 	spec.Variables = map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(parameters)) {
 		p, variable := policy.Parameter(key)
@@ -71,7 +71,7 @@ func setVariables(spec *queue.RunSpec, policy *config.Repository, parameters map
 }
 
 // setWorkflows leaves the grammar of workflows to the parser of comments.
-func setWorkflows(spec *queue.RunSpec, policy *config.Repository, key, value string) error {
+func setWorkflows(spec *ci.RunSpec, policy *config.Repository, key, value string) error {
 	command := commands.Parse("test parameters:\n- "+key+" = "+strings.Join(strings.Fields(value), " "), policy)
 	if spec.Workflows = command.Options.Workflows; command.Mistake != nil || len(spec.Workflows) == 0 {
 		return fmt.Errorf("the parameter %s takes a list of workflows, separated by commas", key)
@@ -84,7 +84,7 @@ func TestNames(policy *config.Repository) []string {
 	return namesOf(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })
 }
 
-func setEnabled(spec *queue.RunSpec, policy *config.Repository, asked []string) error {
+func setEnabled(spec *ci.RunSpec, policy *config.Repository, asked []string) error {
 	known := TestNames(policy)
 	for _, name := range asked {
 		i := indexFold(known, name)
@@ -101,7 +101,7 @@ func setEnabled(spec *queue.RunSpec, policy *config.Repository, asked []string) 
 	return nil
 }
 
-func enable(spec *queue.RunSpec, test string) {
+func enable(spec *ci.RunSpec, test string) {
 	if i, found := slices.BinarySearch(spec.Enabled, test); !found {
 		spec.Enabled = slices.Insert(spec.Enabled, i, test)
 	}
@@ -112,7 +112,7 @@ func FlavourNames(gpus config.GPUs) []string {
 	return namesOf(gpus.Flavours, func(f config.Flavour) string { return f.Name })
 }
 
-func setFlavours(spec *queue.RunSpec, gpus config.GPUs, request Request) error {
+func setFlavours(spec *ci.RunSpec, gpus config.GPUs, request Request) error {
 	for _, name := range request.Flavours {
 		canonical, ok := gpus.Canonical(name)
 		if !ok {
@@ -127,10 +127,7 @@ func setFlavours(spec *queue.RunSpec, gpus config.GPUs, request Request) error {
 	if !slices.Contains(spec.Enabled, config.GPUTest) {
 		return nil
 	}
-	for _, name := range gpus.Expand(spec.GPUs) {
-		flavour, _ := gpus.Flavour(name)
-		spec.Flavours = append(spec.Flavours, flavour)
-	}
+	spec.AddFlavours(gpus, gpus.Expand(spec.GPUs))
 	for _, name := range request.Stages {
 		if need := spec.Pipeline.Stage(name).GPU; need != nil && !slices.ContainsFunc(spec.Flavours, need.Takes) {
 			takes := slices.DeleteFunc(slices.Clone(gpus.Flavours), func(f config.Flavour) bool { return !need.Takes(f) })

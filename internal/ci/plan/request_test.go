@@ -1,12 +1,13 @@
-package adhoc
+package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 const configuration = `
@@ -25,7 +26,7 @@ pipelines:
       cuda: {needs: build, gpu: {only: nvidia}, run: make check}
 `
 
-func plan(t *testing.T, source Source, request Request) (queue.RunSpec, error) {
+func specOf(t *testing.T, source Source, request Request) (ci.RunSpec, error) {
 	t.Helper()
 	cfg, err := config.Parse("test", []byte(configuration))
 	if err != nil {
@@ -33,7 +34,7 @@ func plan(t *testing.T, source Source, request Request) (queue.RunSpec, error) {
 	}
 	policy := cfg.Repositories[0]
 	source.Checkout.BaseBranch = "main"
-	spec, err := Plan(cfg, policy, source, request)
+	spec, err := Spec(cfg, policy, source, request)
 	if shared := policy.Branch("main").Pipeline; !shared.Stage("profile").Optional || shared.Stage("docs").When.Paths.Empty() {
 		t.Error("the configuration's own pipeline was changed")
 	}
@@ -41,7 +42,7 @@ func plan(t *testing.T, source Source, request Request) (queue.RunSpec, error) {
 }
 
 func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
-	spec, err := plan(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
+	spec, err := specOf(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,9 +54,9 @@ func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
 
 func TestPathsLimitOnlyAPullRequestsStages(t *testing.T) {
 	for heads, limited := range []bool{false, true} {
-		spec, err := plan(t, Source{Checkout: queue.Checkout{Heads: make([]queue.Head, heads)}}, Request{})
-		if err != nil || spec.Pipeline.Stage("docs").When.Paths.Empty() == limited {
-			t.Errorf("with %d heads: %v, %+v", heads, err, spec.Pipeline.Stage("docs"))
+		spec, err := specOf(t, Source{Checkout: ci.Checkout{Heads: make([]ci.Head, heads)}}, Request{})
+		if err != nil || slices.Contains(outline(Jobs(spec)), "docs") == limited {
+			t.Errorf("with %d heads: %v, %+v", heads, err, outline(Jobs(spec)))
 		}
 	}
 }
@@ -69,7 +70,7 @@ func TestRefusalsSayWhatWouldBeRight(t *testing.T) {
 		"no parameter":                    {Parameters: map[string]string{"LD_PRELOAD": "x"}},
 		"give --flavour":                  {Parameters: map[string]string{"gpu": "nvidia"}},
 	} {
-		if _, err := plan(t, Source{}, request); err == nil || !strings.Contains(err.Error(), refusal) {
+		if _, err := specOf(t, Source{}, request); err == nil || !strings.Contains(err.Error(), refusal) {
 			t.Errorf("%+v: got %v, want it to say %s", request, err, refusal)
 		}
 	}
