@@ -47,11 +47,11 @@ var (
 	fence    = regexp.MustCompile("^(?:```|~~~)[`~]* ?[\\w-]*$")
 )
 
-// settingLines returns the lines that have to be settings, without their bullets.
-// Prose after a gap is a farewell and is left out, provided that no setting follows it.
+// settingLines returns the lines that have to be settings, without their bullets. Prose after a blank line is
+// ignored, provided that no setting follows it.
 func (r reader) settingLines() ([]string, *Mistake) {
 	var settings []string
-	var farewell string
+	var closing string
 	gap := false
 	for {
 		line, ok := r.below.next()
@@ -60,12 +60,12 @@ func (r reader) settingLines() ([]string, *Mistake) {
 			return settings, nil
 		case line == "", fence.MatchString(line), line == "---":
 			gap = len(settings) > 0
-		case gap && !looksLikeSetting(line) && (farewell != "" || !r.startsWithKey(line)):
-			if farewell == "" {
-				farewell = line
+		case gap && !looksLikeSetting(line) && (closing != "" || !r.startsWithKey(line)):
+			if closing == "" {
+				closing = line
 			}
-		case farewell != "":
-			return nil, notASetting(farewell)
+		case closing != "":
+			return nil, notASetting(closing)
 		case len(settings) == maxSettings:
 			return nil, problem("A block may have at most %d settings.", maxSettings)
 		default:
@@ -168,7 +168,7 @@ func blockWording(o Options, policy *config.Repository) string {
 	fields := map[config.Field]string{
 		config.FieldGPUs:      joined(o.GPUs),
 		config.FieldWith:      refsFrom(policy.Name, o.With),
-		config.FieldTarget:    targetWording(o.Target),
+		config.FieldTarget:    o.Target.String(),
 		config.FieldWorkflows: joined(o.Workflows),
 	}
 	if o.SetsEnable {

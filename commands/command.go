@@ -115,7 +115,7 @@ type TypeChange struct {
 	Remove bool
 }
 
-// Role is a standing that gives the right to some commands.
+// Role gives the right to some commands.
 type Role string
 
 // The roles. A lead is a signer or a release manager; a tester is a lead, anyone

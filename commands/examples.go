@@ -45,7 +45,7 @@ func testExamples(policy *config.Repository) []string {
 	if archs := policy.Targets.Archs; len(archs) > 0 {
 		target.Arch = archs[0]
 	}
-	examples = append(examples, onlyIf(target != config.Target{}, "please test for "+targetWording(target))...)
+	examples = append(examples, onlyIf(target != config.Target{}, "please test for "+target.String())...)
 	examples = append(examples, onlyIf(keyOf(policy, config.FieldWorkflows) != "", "please test workflows 1.0, 4.53")...)
 	for _, parameter := range policy.Parameters {
 		if at := slices.IndexFunc(parameter.Using, func(phrase config.UsingPhrase) bool { return phrase.Value != "" }); at >= 0 {

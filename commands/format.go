@@ -107,19 +107,12 @@ func enableWording(o Options) string {
 	return joinedOrNone(names)
 }
 
-func targetWording(target config.Target) string {
-	if target.Release == "" || target.Arch == "" {
-		return target.Release + target.Arch
-	}
-	return target.Release + "/" + target.Arch
-}
-
 func requestWording(o Options, home, using string) string {
 	var clauses []string
 	for _, clause := range [][2]string{
 		{"workflows", joined(o.Workflows)},
 		{"with", refsFrom(home, o.With)},
-		{"for", targetWording(o.Target)},
+		{"for", o.Target.String()},
 		{"using", using},
 	} {
 		if clause[1] != "" {

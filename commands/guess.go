@@ -7,7 +7,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
-// lookalikes are words that a slip of the fingers would explain, but that people do mean.
+// lookalikes are real words that are one typo away from a command, and so are never corrected.
 var lookalikes = strings.Fields(`about clone hello improve improved lose pong reset resent rest sigh sighed sing singed states stats statue text`)
 
 // courtesies need no answer, even when said to the bot.
@@ -21,7 +21,7 @@ func (p parser) guess(line words) Command {
 	if guess, ok := p.guessFirstWord(line); ok {
 		return guess
 	}
-	// "+ core" is a slip, but "- core" starts a list.
+	// "+ core" is a typo, but "- core" starts a list.
 	if len(line) == 2 && line[0] == "+" {
 		if meant := p.read(words{"+" + line[1]}); meant.valid() {
 			return guessed(line.String(), meant)
@@ -109,7 +109,7 @@ func (p parser) guessFirstWord(line words) (Command, bool) {
 	return Command{}, false
 }
 
-// misspells tells whether word is likely to be a slip for name. Most words of
+// misspells tells whether word is likely to be a typo for name. Most words of
 // four letters are one edit from a real word, so on a line that is not
 // addressed to the bot only the edits count that seldom make one.
 func (p parser) misspells(word, name string) bool {

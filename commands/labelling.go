@@ -36,7 +36,7 @@ func readType(r reader) (Command, *Mistake) {
 		if !remove {
 			name = strings.TrimPrefix(item, "+")
 		}
-		label, ok := spelt(name, labels)
+		label, ok := findName(name, labels)
 		if at := slices.IndexFunc(r.policy.Types, func(t config.TypeLabel) bool { return among(name, t.Spellings...) }); !ok && at >= 0 {
 			label, ok = r.policy.Types[at].Label, true
 		}

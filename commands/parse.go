@@ -74,7 +74,7 @@ func (p parser) read(line words) Command {
 		return Command{}
 	}
 	r := reader{parser: p, row: row, name: name, written: args, args: args.trim()}
-	if r.reportsNews() {
+	if r.isRemark() {
 		return Command{}
 	}
 	command, mistake := r.command()
@@ -85,7 +85,7 @@ func (p parser) read(line words) Command {
 	case r.readsAsProse():
 		return Command{}
 	case row.Kind != TestParameters:
-		mistake.Suggestion = p.checked(mistake.Suggestion)
+		mistake.Suggestion = p.validSuggestion(mistake.Suggestion)
 	}
 	return Command{Kind: row.Kind, Mistake: mistake}
 }
@@ -108,11 +108,11 @@ func (p parser) find(line words) (found *row, name string, args words) {
 	return found, name, args
 }
 
-// maxCorrections bounds the slips that one suggestion puts right.
+// maxCorrections bounds the typos that one suggestion puts right.
 const maxCorrections = 3
 
-// checked returns a suggestion as a line that is sure to parse, or "".
-func (p parser) checked(suggestion string) string {
+// validSuggestion returns a suggestion as a line that is sure to parse, or "".
+func (p parser) validSuggestion(suggestion string) string {
 	if suggestion == "" || p.corrections >= maxCorrections {
 		return ""
 	}

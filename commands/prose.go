@@ -5,21 +5,20 @@ import (
 	"unicode"
 )
 
-// news are last words that turn a command word into the subject of a remark,
-// or into part of another phrase: "build failed", "test plan".
-var news = strings.Fields(`added broke broken conflict conflicts crashed crashes done error errors fail failed
+// remarkEndings are last words that make a line a remark and not a command, as in "build failed" or "test plan".
+var remarkEndings = strings.Fields(`added broke broken conflict conflicts crashed crashes done error errors fail failed
 	failing fails failure failures finished fine fixed good hangs log logs ok okay output passed passes passing
 	result results running started succeeded succeeds successful updated worked works
 	case cases coverage on plan pr question questions source suite system update`)
 
-// reportsNews tells whether the line is a remark even if it could be read as a
+// isRemark tells whether the line is a remark even if it could be read as a
 // command, as "test workflow failed" could.
-func (r reader) reportsNews() bool {
+func (r reader) isRemark() bool {
 	if r.addressed || r.row.unmistakable || len(r.args) == 0 {
 		return false
 	}
 	last := r.args[len(r.args)-1]
-	return among(last, news...) && !among(last, r.vocabulary()...)
+	return among(last, remarkEndings...) && !among(last, r.vocabulary()...)
 }
 
 // readsAsProse tells whether a line that is not a valid command is a sentence:
@@ -41,7 +40,7 @@ func (r reader) readsAsProse() bool {
 		if strings.HasSuffix(word, "?") || strings.HasSuffix(word, ":") || strings.HasPrefix(word, "`") {
 			return true
 		}
-		// The items of a list are one slip, however many are wrong.
+		// The items of a list are one typo, however many are wrong.
 		inList := r.row.takesList && ordinary > 0 && r.written[i-1] == comma
 		if !inList && isOrdinary(word) && !among(strings.TrimLeft(word, "+-"), vocabulary...) {
 			ordinary++

@@ -48,8 +48,8 @@ func (r reader) lineOf(text string) string {
 	return text
 }
 
-// instead returns the line with one word or item replaced. A sign before it stays.
-func (r reader) instead(wrong, right string) string {
+// replacing returns the line with one word or item replaced. A sign before it stays.
+func (r reader) replacing(wrong, right string) string {
 	// Padding lets whole words be found by a plain search.
 	text := " " + strings.Join(r.args, " ") + " "
 	for _, sign := range []string{"", "+", "-"} {
@@ -62,10 +62,10 @@ func (r reader) instead(wrong, right string) string {
 func (r reader) unknown(what, name string, choices []string) *Mistake {
 	mistake := problem("There is no %s named %s.", what, quote(name)).offering(choices)
 	if nearest, ok := spelling.Closest(name, choices); ok {
-		return mistake.suggesting(r.instead(name, nearest))
+		return mistake.suggesting(r.replacing(name, nearest))
 	}
 	if strings.Contains(name, " ") {
-		return mistake.suggesting(r.instead(name, strings.ReplaceAll(name, " ", comma)))
+		return mistake.suggesting(r.replacing(name, strings.ReplaceAll(name, " ", comma)))
 	}
 	return mistake
 }
@@ -86,7 +86,7 @@ func listOf(list words, what string, choices []string) ([]string, *Mistake) {
 func (r reader) namesOf(list words, what string, choices []string) ([]string, *Mistake) {
 	items, mistake := listOf(list, what, choices)
 	for i, item := range items {
-		name, ok := spelt(item, choices)
+		name, ok := findName(item, choices)
 		if !ok {
 			return nil, r.unknown(what, item, choices)
 		}

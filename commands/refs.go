@@ -36,7 +36,7 @@ func (r reader) refOf(word string) (Ref, *Mistake) {
 	if parts == nil {
 		mistake := problem("%s is not a pull request such as #12, owner/repository#12 or its address.", quote(word))
 		if shortRef.MatchString("#" + text) {
-			mistake.Suggestion = r.instead(word, "#"+text)
+			mistake.Suggestion = r.replacing(word, "#"+text)
 		}
 		return Ref{}, mistake
 	}
@@ -69,7 +69,7 @@ func (r reader) setCompanions(o *Options, list words) *Mistake {
 	o.With = nil
 	for _, word := range list {
 		if strings.EqualFold(word, "and") {
-			return problem("Pull requests are separated by commas.").suggesting(r.instead(word, comma))
+			return problem("Pull requests are separated by commas.").suggesting(r.replacing(word, comma))
 		}
 		ref, mistake := r.refOf(word)
 		if mistake != nil {

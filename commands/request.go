@@ -72,15 +72,15 @@ func (r reader) strayWord(rest words) *Mistake {
 	}
 	mistake := problem("%s is not an option of %s.", quote(word), quote(r.name)).offering([]string{"workflows", "with", "for", "using"})
 	if nearest, ok := spelling.Closest(word, clauseWords); ok {
-		return mistake.suggesting(r.instead(word, nearest))
+		return mistake.suggesting(r.replacing(word, nearest))
 	}
 	switch {
 	case among(word, targetNames(r.policy)...):
-		return mistake.suggesting(r.instead(word, "for "+word))
+		return mistake.suggesting(r.replacing(word, "for "+word))
 	case strings.Contains(word, "#"), strings.Contains(word, "/pull/"):
-		return mistake.suggesting(r.instead(word, "with "+word))
+		return mistake.suggesting(r.replacing(word, "with "+word))
 	case len(rest) == 1:
-		return mistake.suggesting(r.instead(word, ""))
+		return mistake.suggesting(r.replacing(word, ""))
 	}
 	return mistake
 }
@@ -96,7 +96,7 @@ func (r reader) setWorkflows(o *Options, list words) *Mistake {
 		}
 		mistake = problem("%s is not a workflow: each is a number or a word, with commas between them.", quote(item))
 		if separated := strings.NewReplacer("|", comma, ";", comma, " ", comma).Replace(item); separated != item && !strings.Contains(item, " and ") {
-			mistake.Suggestion = r.instead(item, separated)
+			mistake.Suggestion = r.replacing(item, separated)
 		}
 		return mistake
 	}
@@ -114,18 +114,18 @@ func (r reader) setTarget(o *Options, value words) *Mistake {
 	if text == "" {
 		return problem("No release or architecture is named.").offering(targetNames(r.policy))
 	}
-	if release, ok := spelt(text, targets.Releases); ok {
+	if release, ok := findName(text, targets.Releases); ok {
 		o.Target.Release = release
 		return nil
 	}
-	if arch, ok := spelt(text, targets.Archs); ok {
+	if arch, ok := findName(text, targets.Archs); ok {
 		o.Target.Arch = arch
 		return nil
 	}
 	// Either name may itself hold a "/".
 	for _, release := range targets.Releases {
 		if n := len(release); len(text) > n && text[n] == '/' && strings.EqualFold(text[:n], release) {
-			if arch, ok := spelt(text[n+1:], targets.Archs); ok {
+			if arch, ok := findName(text[n+1:], targets.Archs); ok {
 				o.Target = config.Target{Release: release, Arch: arch}
 				return nil
 			}
@@ -144,14 +144,14 @@ func (r reader) unknownTarget(text string) *Mistake {
 			if among(parts[0], r.policy.Targets.Archs...) {
 				slices.Reverse(parts)
 			}
-			mistake.Suggestion = r.instead(text, strings.Join(parts, "/"))
+			mistake.Suggestion = r.replacing(text, strings.Join(parts, "/"))
 		}
 		return mistake
 	}
 	mistake := problem("There is no release or architecture named %s.", quote(parts[wrong])).offering(names)
 	if nearest, ok := spelling.Closest(parts[wrong], names); ok {
 		parts[wrong] = nearest
-		mistake.Suggestion = r.instead(text, strings.Join(parts, "/"))
+		mistake.Suggestion = r.replacing(text, strings.Join(parts, "/"))
 	}
 	return mistake
 }

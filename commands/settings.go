@@ -6,14 +6,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// gpuNames returns the brands, then the flavours.
-func gpuNames(policy *config.Repository) []string {
-	names := policy.GPUs.Brands()
-	for _, flavour := range policy.GPUs.Flavours {
-		names = append(names, flavour.Name)
-	}
-	return names
-}
+func gpuNames(policy *config.Repository) []string { return policy.GPUs.Names() }
 
 func testNames(policy *config.Repository) []string {
 	var names []string
@@ -44,7 +37,7 @@ func (r reader) setEnable(o *Options, list words) *Mistake {
 	items, mistake := listOf(list, "test", enableChoices(r.policy))
 	tests := testNames(r.policy)
 	for _, item := range items {
-		if test, ok := spelt(item, tests); ok {
+		if test, ok := findName(item, tests); ok {
 			o.Enable = append(o.Enable, test)
 		} else if gpu, ok := r.policy.GPUs.Canonical(item); ok {
 			o.GPUs = append(o.GPUs, gpu)
@@ -123,7 +116,7 @@ func readOverride(r reader) (Command, *Mistake) {
 	if len(written) == 0 {
 		return Command{}, problem("No reason is named.").offering(reasons)
 	}
-	reason, ok := spelt(written.String(), reasons)
+	reason, ok := findName(written.String(), reasons)
 	if !ok {
 		return Command{}, r.unknown("reason", written.String(), reasons)
 	}

@@ -26,7 +26,7 @@ func signableNames(policy *config.Repository) []string {
 
 var signedWord = regexp.MustCompile(`^[+-]\pL[\pL\d_-]*$`)
 
-// looksLikeSignature tells "+core" and its slips from "+100" and "-fPIC".
+// looksLikeSignature tells "+core" and its typos from "+100" and "-fPIC".
 func (p parser) looksLikeSignature(word string) bool {
 	if len(word) < 2 || word[0] != '+' && word[0] != '-' {
 		return false
@@ -52,7 +52,7 @@ func readSignature(r reader) (Command, *Mistake) {
 		}
 		return readNothing(r)
 	}
-	category, ok := spelt(written, names)
+	category, ok := findName(written, names)
 	if !ok {
 		mistake := problem("There is no category named %s.", quote(written)).offering(names)
 		if nearest, near := spelling.Closest(written, names); near {
@@ -86,7 +86,7 @@ func readAssignment(r reader) (Command, *Mistake) {
 	var command Command
 	var labelled []string
 	for _, item := range items {
-		if category, ok := spelt(item, names); ok {
+		if category, ok := findName(item, names); ok {
 			command.Categories = append(command.Categories, category)
 			continue
 		}

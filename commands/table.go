@@ -17,13 +17,13 @@ type row struct {
 	write func(Command) string
 	// examples makes comments from a policy's names. Without it, the first name is the example.
 	examples func(*config.Repository) []string
-	// vocabulary returns the words that may follow the name, to tell a slip from a sentence.
+	// vocabulary returns the words that may follow the name, to tell a typo from a sentence.
 	vocabulary func(*config.Repository) []string
 	// takesCommit allows a final "at <sha>".
 	takesCommit bool
 	// takesList marks arguments that are separated by commas.
 	takesList bool
-	// unmistakable names start no sentence.
+	// unmistakable names never start an ordinary sentence.
 	unmistakable bool
 	// polite commands are usually written with "please".
 	polite bool
@@ -165,7 +165,7 @@ var table = []row{
 			Summary: "Runs the pre-check again.",
 		},
 		names: []string{"code-checks"}, read: readNothing, examples: precheckExamples,
-		// cms-bot takes these options, so they get a refusal and not silence.
+		// cms-bot takes these options, so they are refused and not ignored.
 		vocabulary: fixedVocabulary("with", "and", "apply", "patch"),
 	},
 	{

@@ -168,8 +168,8 @@ func quote(text string) string {
 	return `"` + text + `"`
 }
 
-// spelt returns the name that word stands for, as the list spells it.
-func spelt(word string, names []string) (string, bool) {
+// findName returns the name that word stands for, as the list spells it.
+func findName(word string, names []string) (string, bool) {
 	at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, word) })
 	if at < 0 {
 		return "", false
@@ -178,7 +178,7 @@ func spelt(word string, names []string) (string, bool) {
 }
 
 func among(word string, names ...string) bool {
-	_, ok := spelt(word, names)
+	_, ok := findName(word, names)
 	return ok
 }
 

@@ -24,14 +24,14 @@ type CMSBot struct {
 	Context string
 	// Results is the address, without a last "/", under which result texts may be fetched. It may be empty.
 	Results string
-	// Settle is how long a pass waits for stages that appear only after others have ended.
+	// Settle is how long a passing run waits for stages that appear only after others have ended.
 	Settle time.Duration
 }
 
 // ReporterOf returns who reports the runs of a pipeline, which may be nil, when Jenkins carries them out.
 func (r *Repository) ReporterOf(pipeline *Pipeline) CMSBot {
 	reporter := *cmp.Or(r.CMSBot, &CMSBot{Context: defaultStatusContext, Settle: defaultSettle})
-	if pipeline.handedOver() {
+	if pipeline.runsOnJenkins() {
 		own := pipeline.Jenkins
 		reporter = CMSBot{
 			Account: cmp.Or(own.Account, reporter.Account), Context: cmp.Or(own.Context, reporter.Context),
@@ -49,7 +49,7 @@ func (r *Repository) Reporters() People {
 	}
 	for _, branch := range r.Branches {
 		for _, pipeline := range []*Pipeline{branch.Pipeline, branch.Precheck} {
-			if pipeline.handedOver() && takesPullRequests(branch) {
+			if pipeline.runsOnJenkins() && takesPullRequests(branch) {
 				logins = append(logins, r.ReporterOf(pipeline).Account)
 			}
 		}
@@ -85,11 +85,12 @@ func (l *loader) reporter(raw rawCMSBot) CMSBot {
 		Context: strings.TrimSpace(raw.Context.V), Results: strings.TrimRight(strings.TrimSpace(raw.Results.V), "/"),
 		Settle: l.timeLimit(raw.Settle, 0),
 	}
-	switch accounts := l.accounts(given(raw.Account)); {
-	case len(accounts) > 1:
-		l.Add(raw.Account.Pos, "only one account can report", "keep one login")
-	case len(accounts) == 1:
-		bot.Account = accounts[0]
+	if raw.Account.Set {
+		if accounts := l.accounts(texts{raw.Account}); len(accounts) > 1 {
+			l.Add(raw.Account.Pos, "only one account can report", "keep one login")
+		} else {
+			bot.Account = accounts[0]
+		}
 	}
 	if raw.Context.Set && !statusContextPattern.MatchString(bot.Context) {
 		l.Add(raw.Context.Pos, quote(bot.Context)+" is not the first word of a commit status", `write what comes before the first "/", such as cms`)

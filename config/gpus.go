@@ -42,6 +42,15 @@ func (g GPUs) Brands() []string {
 	return sortedSet(brands)
 }
 
+// Names returns the brands, then the flavours.
+func (g GPUs) Names() []string {
+	names := g.Brands()
+	for _, flavour := range g.Flavours {
+		names = append(names, flavour.Name)
+	}
+	return names
+}
+
 // Canonical returns the configured flavour or brand that name stands for.
 // Case does not matter; "cuda" is "nvidia" and "rocm" is "amd".
 func (g GPUs) Canonical(name string) (string, bool) {

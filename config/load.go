@@ -9,10 +9,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
-// Problem is one thing that is wrong with a file: its File, Line and Column,
-// the Cause, and the likely Fix.
-type Problem = yamlfile.Problem
-
 // Problems is the error for a file that is not valid. It lists all that is
 // wrong, in the order of the file.
 type Problems = yamlfile.Problems

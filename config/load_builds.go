@@ -60,7 +60,7 @@ func (l *loader) checkDistinct(at yamlfile.Pos, build *IntegrationBuild, earlier
 			l.Add(at, clash, rename+", or join their schedules in one list")
 		case other.Tag && build.Tag && shared >= 0:
 			l.Add(at, clash+", and both would tag "+build.Branches[shared].Repository, rename+`, or remove "tag" from one`)
-		case other.Pipeline.handedOver() && build.Pipeline.handedOver():
+		case other.Pipeline.runsOnJenkins() && build.Pipeline.runsOnJenkins():
 			l.Add(at, clash+", and Jenkins tells builds apart only by name", rename)
 		default:
 			continue
@@ -175,11 +175,7 @@ func (l *loader) builtTests(raw rawIntegrationBuild, r *Repository) (enabled, fl
 	for _, reference := range raw.GPUs {
 		name, ok := l.gpus.Canonical(strings.TrimSpace(reference.V))
 		if !ok {
-			names := l.gpus.Brands()
-			for _, flavour := range l.gpus.Flavours {
-				names = append(names, flavour.Name)
-			}
-			l.Unknown(reference.Pos, "GPU flavour", reference.V, names)
+			l.Unknown(reference.Pos, "GPU flavour", reference.V, l.gpus.Names())
 		}
 		asked, enabled = append(asked, name), append(enabled, GPUTest)
 	}

@@ -22,7 +22,7 @@ func (l *loader) categories(entries yamlfile.Map[rawCategory]) []*Category {
 			Name:            l.word("category", name),
 			Signers:         l.people(raw.Signers),
 			Watchers:        l.people(raw.Watchers),
-			Paths:           l.patterns(raw.Paths),
+			paths:           l.patterns(raw.Paths),
 			ApprovedByTests: raw.ApprovedByTests,
 		}
 		isNumber := name.V != "" && strings.Trim(name.V, "0123456789") == ""
@@ -79,8 +79,8 @@ func (l *loader) releaseCategory(r *Repository, reference text) string {
 	return category.Name
 }
 
-func (l *loader) ownerRules(r *Repository, list []rawOwnerRule) []OwnerRule {
-	var rules []OwnerRule
+func (l *loader) ownerRules(r *Repository, list []rawOwnerRule) []ownerRule {
+	var rules []ownerRule
 	for _, raw := range list {
 		if len(raw.Paths) == 0 || raw.Categories == nil {
 			l.Add(raw.Pos, `an owner rule needs both "paths" and "categories"`, `add what is missing; "categories: []" leaves the paths unowned`)
@@ -91,7 +91,7 @@ func (l *loader) ownerRules(r *Repository, list []rawOwnerRule) []OwnerRule {
 				names = append(names, category.Name)
 			}
 		}
-		rules = append(rules, OwnerRule{Paths: l.patterns(raw.Paths), Categories: sortedSet(names)})
+		rules = append(rules, ownerRule{paths: l.patterns(raw.Paths), categories: sortedSet(names)})
 	}
 	return rules
 }

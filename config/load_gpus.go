@@ -94,11 +94,7 @@ func (l *loader) gpuNeed(raw yamlfile.Value[rawGPUNeed]) *GPUNeed {
 			need.Only = append(need.Only, canonical)
 			continue
 		}
-		known := l.gpus.Brands()
-		for _, flavour := range l.gpus.Flavours {
-			known = append(known, flavour.Name)
-		}
-		l.Unknown(name.Pos, "flavour or brand", name.V, known)
+		l.Unknown(name.Pos, "flavour or brand", name.V, l.gpus.Names())
 	}
 	need.Only = sortedSet(need.Only)
 	need.MinArchs = l.leastArchs(raw.V.MinArch)

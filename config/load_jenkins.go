@@ -70,13 +70,6 @@ func (l *loader) jenkins(written yamlfile.Value[rawJenkins]) *Jenkins {
 	return jenkins
 }
 
-func given(value text) texts {
-	if !value.Set {
-		return nil
-	}
-	return texts{value}
-}
-
 func (l *loader) jenkinsAddress(written text) string {
 	address := strings.TrimRight(strings.TrimSpace(written.V), "/")
 	if address == "" {
@@ -138,16 +131,16 @@ func (l *loader) checkJenkinsUses(entries yamlfile.Map[rawPipeline], config *Con
 	}
 	for _, r := range config.Repositories {
 		for _, branch := range r.Branches {
-			if branch.Pipeline.handedOver() && takesPullRequests(branch) {
+			if branch.Pipeline.runsOnJenkins() && takesPullRequests(branch) {
 				needJob(branch.Pipeline, branch.Pipeline.Jenkins.Jobs.Test, "test", "tests")
 			}
-			if branch.Precheck.handedOver() && takesPullRequests(branch) {
+			if branch.Precheck.runsOnJenkins() && takesPullRequests(branch) {
 				needJob(branch.Precheck, branch.Precheck.Jenkins.Jobs.Precheck, "precheck", "pre-checks")
 			}
 		}
 	}
 	for _, build := range config.IntegrationBuilds {
-		if build.Pipeline.handedOver() {
+		if build.Pipeline.runsOnJenkins() {
 			needJob(build.Pipeline, build.Pipeline.Jenkins.Jobs.IB, "ib", "integration builds")
 			if build.Target.Arch == "" {
 				report(build.Pipeline, "hands "+quote(build.Name)+" to Jenkins without an architecture", `give the integration build "archs"`)
@@ -156,4 +149,4 @@ func (l *loader) checkJenkinsUses(entries yamlfile.Map[rawPipeline], config *Con
 	}
 }
 
-func (p *Pipeline) handedOver() bool { return p != nil && p.Jenkins != nil }
+func (p *Pipeline) runsOnJenkins() bool { return p != nil && p.Jenkins != nil }

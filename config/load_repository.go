@@ -47,7 +47,7 @@ func (l *loader) repository(name text, raw rawPolicy) *Repository {
 	}
 	r.ownership = indexOwnership(r.Categories)
 	r.ReleaseCategory = l.releaseCategory(r, raw.ReleaseCategory)
-	r.Owners = l.ownerRules(r, raw.Owners)
+	r.ownerRules = l.ownerRules(r, raw.Owners)
 	r.PathLabels = l.pathLabels(r, raw.PathLabels)
 	r.Types = l.typeLabels(r, raw.Types)
 	r.Branches = l.branches(name, raw)

@@ -60,7 +60,7 @@ func (g nameGlobs) match(name string) bool {
 func (l *loader) comparisons(list []rawComparison) []*Comparison {
 	var comparisons []*Comparison
 	for _, raw := range list {
-		comparison := &Comparison{Increase: l.threshold(raw.Increase), Decrease: l.threshold(raw.Decrease), Mention: l.people(raw.Mention), Fail: raw.Fail}
+		comparison := &Comparison{increase: l.threshold(raw.Increase), decrease: l.threshold(raw.Decrease), Mention: l.people(raw.Mention), Fail: raw.Fail}
 		for _, name := range raw.Numbers {
 			glob := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(name.V)), `\*`, ".*")
 			comparison.names = append(comparison.names, regexp.MustCompile("^"+glob+"$"))
@@ -78,7 +78,7 @@ func (l *loader) comparisons(list []rawComparison) []*Comparison {
 
 var thresholdPattern = regexp.MustCompile(`^\+?(\d{1,18}(?:\.\d+)?|\.\d+) ?(%?)$`)
 
-func (l *loader) threshold(written text) *Threshold {
+func (l *loader) threshold(written text) *threshold {
 	if !written.Set {
 		return nil
 	}
@@ -88,5 +88,5 @@ func (l *loader) threshold(written text) *Threshold {
 		return nil
 	}
 	amount, _ := strconv.ParseFloat(parts[1], 64)
-	return &Threshold{Amount: amount, Percent: parts[2] != ""}
+	return &threshold{amount: amount, percent: parts[2] != ""}
 }

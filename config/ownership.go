@@ -20,10 +20,10 @@ func indexOwnership(categories []*Category) ownershipIndex {
 	signers := make([]People, len(categories))
 	for i, category := range categories {
 		signers[i] = category.Signers
-		for path := range category.Paths.literals {
+		for path := range category.paths.literals {
 			index.byLiteral[path] = append(index.byLiteral[path], category.Name)
 		}
-		if len(category.Paths.matchers) > 0 {
+		if len(category.paths.matchers) > 0 {
 			index.byMatcher = append(index.byMatcher, category)
 		}
 	}
@@ -44,7 +44,7 @@ func (x ownershipIndex) owners(path string) []string {
 		}
 	}
 	for _, category := range x.byMatcher {
-		if category.Paths.Match(path) {
+		if category.paths.Match(path) {
 			names = append(names, category.Name)
 		}
 	}
@@ -54,17 +54,17 @@ func (x ownershipIndex) owners(path string) []string {
 // OwnersOf returns the sorted names of the categories that own path.
 // There is none if the path is unowned.
 func (r *Repository) OwnersOf(path string) []string {
-	if len(r.Owners) == 0 {
+	if len(r.ownerRules) == 0 {
 		return r.ownership.owners(path)
 	}
 	var names []string
-	for _, rule := range slices.Backward(r.Owners) {
-		if !rule.Paths.Match(path) {
+	for _, rule := range slices.Backward(r.ownerRules) {
+		if !rule.paths.Match(path) {
 			continue
 		}
-		names = append(names, rule.Categories...)
-		// pages/[user]/ may not be meant for pages/u/, so it takes that from no earlier rule.
-		if _, sure := rule.Paths.which(path, false); sure {
+		names = append(names, rule.categories...)
+		// pages/[user]/ may be a literal name, so matching pages/u/ adds owners but does not override earlier rules.
+		if _, sure := rule.paths.find(path, false); sure {
 			break
 		}
 	}

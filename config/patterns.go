@@ -43,8 +43,8 @@ type matcher struct {
 	// prefix starts every path that matches, and spares most paths the real test.
 	prefix string
 	match  func(path string) bool
-	// doubtful marks the reading of a word in brackets as a set of letters.
-	doubtful bool
+	// ambiguous marks a matcher that reads a word in brackets as a set of letters, although it may be a literal name.
+	ambiguous bool
 }
 
 // Match tells whether any pattern matches path.
@@ -55,19 +55,19 @@ func (p Patterns) Match(path string) bool {
 
 // Which returns a pattern, as written, that matches path: the longest plain
 // path, or else the first glob or regular expression.
-func (p Patterns) Which(path string) (pattern string, ok bool) { return p.which(path, true) }
+func (p Patterns) Which(path string) (pattern string, ok bool) { return p.find(path, true) }
 
-// which can leave out the doubtful matchers.
-func (p Patterns) which(path string, doubtful bool) (pattern string, ok bool) {
+// find can leave out the ambiguous matchers.
+func (p Patterns) find(path string, ambiguous bool) (pattern string, ok bool) {
 	for _, path := range pathglob.Spellings(path) {
-		if index, found := p.indexOf(path, doubtful); found {
+		if index, found := p.indexOf(path, ambiguous); found {
 			return p.written[index], true
 		}
 	}
 	return "", false
 }
 
-func (p Patterns) indexOf(path string, doubtful bool) (index int, found bool) {
+func (p Patterns) indexOf(path string, ambiguous bool) (index int, found bool) {
 	if len(p.literals) > 0 {
 		for at := path; ; at = parentOf(at) {
 			if i, found := p.literals[at]; found {
@@ -79,7 +79,7 @@ func (p Patterns) indexOf(path string, doubtful bool) (index int, found bool) {
 		}
 	}
 	for _, m := range p.matchers {
-		if (doubtful || !m.doubtful) && strings.HasPrefix(path, m.prefix) && m.match(path) {
+		if (ambiguous || !m.ambiguous) && strings.HasPrefix(path, m.prefix) && m.match(path) {
 			return m.index, true
 		}
 	}
@@ -188,7 +188,7 @@ func (p *Patterns) addPath(written string) error {
 			p.matchers = append(p.matchers, matcher{index: len(p.written), prefix: glob.Prefix, match: glob.Match})
 		}
 		if glob, ok := pathglob.AsSets(source); ok {
-			p.matchers = append(p.matchers, matcher{index: len(p.written), prefix: glob.Prefix, match: glob.Match, doubtful: true})
+			p.matchers = append(p.matchers, matcher{index: len(p.written), prefix: glob.Prefix, match: glob.Match, ambiguous: true})
 		}
 	}
 	return nil

@@ -59,10 +59,10 @@ type Repository struct {
 	Categories []*Category
 	// ReleaseCategory, if set, signs every pull request. Its signers are the coordinators.
 	ReleaseCategory string
-	// Owners, if any, decide ownership in place of the categories' own paths.
+	// ownerRules, if any, decide ownership in place of the categories' own paths.
 	// The last rule that matches a path wins.
-	Owners   []OwnerRule
-	Watchers []Watcher
+	ownerRules []ownerRule
+	Watchers   []Watcher
 
 	PathLabels []PathLabel
 	Types      []TypeLabel
@@ -114,16 +114,16 @@ type Category struct {
 	Name     string
 	Signers  People
 	Watchers People
-	Paths    Patterns
+	paths    Patterns
 	// ApprovedByTests makes passing tests stand in for a signature, provided
 	// that some other category has to look at the pull request.
 	ApprovedByTests bool
 }
 
-// OwnerRule gives paths to categories. With no category it leaves them unowned.
-type OwnerRule struct {
-	Paths      Patterns
-	Categories []string
+// ownerRule gives paths to categories. With no category it leaves them unowned.
+type ownerRule struct {
+	paths      Patterns
+	categories []string
 }
 
 // Watcher names people to mention when a pull request touches some paths.
@@ -266,7 +266,7 @@ type UsingPhrase struct {
 	Value string
 }
 
-// Limits are the sizes at which a pull request needs an issue tracker's leave
+// Limits are the sizes at which a pull request needs an issue tracker's permission
 // (Warn) and at which it is not handled at all (Refuse). Zero is no limit.
 type Limits struct {
 	CommitsWarn, CommitsRefuse int

@@ -17,8 +17,8 @@ type LogPatterns struct {
 
 // Comparison says how far some of the numbers that jobs leave may move from the baseline's.
 type Comparison struct {
-	// Increase and Decrease are nil where any move that way is fine.
-	Increase, Decrease *Threshold
+	// increase and Decrease are nil where any move that way is fine.
+	increase, decrease *threshold
 	// Mention are told of a move past a threshold.
 	Mention People
 	// Fail makes such a move fail the run, and so does a number that the baseline has and a passed job lacks.
@@ -27,11 +27,11 @@ type Comparison struct {
 	names nameGlobs
 }
 
-// Threshold is the largest move that is fine.
-type Threshold struct {
-	Amount float64
-	// Percent makes Amount a share of the baseline's value.
-	Percent bool
+// threshold is the largest move that is fine.
+type threshold struct {
+	amount float64
+	// percent makes Amount a share of the baseline's value.
+	percent bool
 }
 
 // Comparison returns the first comparison that takes a number of that name, or nil.
@@ -51,15 +51,15 @@ func (c *Comparison) SpellsOut(number string) bool {
 
 // Exceeded tells whether a value lies past a threshold from the baseline's.
 func (c *Comparison) Exceeded(baseline, value float64) bool {
-	threshold := c.Increase
+	threshold := c.increase
 	if value < baseline {
-		threshold = c.Decrease
+		threshold = c.decrease
 	}
 	if threshold == nil {
 		return false
 	}
-	limit := threshold.Amount
-	if threshold.Percent {
+	limit := threshold.amount
+	if threshold.percent {
 		limit *= math.Abs(baseline) / 100
 	}
 	// Decimal numbers that differ by just the threshold must not pass it by rounding.

@@ -59,7 +59,7 @@ func (c *Config) Unmatched(repositories ...Files) Problems {
 				fix = index.explain(at.written)
 			}
 		}
-		warnings = append(warnings, Problem{
+		warnings = append(warnings, yamlfile.Problem{
 			File: c.filename, Line: at.Line, Column: at.Column,
 			Cause: quote(at.written) + " matches no file in " + strings.Join(sources, " or "),
 			Fix:   cmp.Or(fix, "correct or remove it, unless it is meant for files that are elsewhere or yet to come"),
@@ -71,10 +71,10 @@ func (c *Config) Unmatched(repositories ...Files) Problems {
 // patternLists returns every list of paths that holds for the repository.
 func (r *Repository) patternLists() (lists []Patterns) {
 	for _, category := range r.Categories {
-		lists = append(lists, category.Paths)
+		lists = append(lists, category.paths)
 	}
-	for _, rule := range r.Owners {
-		lists = append(lists, rule.Paths)
+	for _, rule := range r.ownerRules {
+		lists = append(lists, rule.paths)
 	}
 	for _, watcher := range r.Watchers {
 		lists = append(lists, watcher.Paths)
@@ -153,7 +153,7 @@ func (x *fileIndex) find(written string) string {
 	return found
 }
 
-// explain tries the usual slips, and returns the fix for the first that would match.
+// explain tries the usual typos, and returns the fix for the first that would match.
 func (x *fileIndex) explain(written string) string {
 	if source, isRegexp := strings.CutPrefix(written, regexpMark); isRegexp {
 		if path := x.find(source); path != "" {

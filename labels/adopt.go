@@ -7,25 +7,25 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 )
 
-// Adoption replaces all that was decided of a thread by what another bot left
-// there. It answers nobody, announces nothing and merges nothing. Its effects are
-// Findings, a CancelRun for each run of before, and a StartRun for each that is still under way.
+// Adoption replaces a thread's decisions with those that another bot left there. It replies to nobody, announces
+// nothing and merges nothing. Its effects are Findings, a CancelRun for each of this bot's runs, and a StartRun for
+// each of the other's that is still running.
 //
 // While it lacks something, Apply returns the state unchanged, with a Need. Add
 // the answer to Answers and apply it again. Once applied, its Need is NeedComments.
 type Adoption struct {
-	// At is the moment up to which nothing written is ever acted on.
+	// At is the time of the adoption. No command written before it is carried out.
 	At time.Time
 	// Snapshot is a Read of a thread that was opened by then.
 	Snapshot Snapshot
-	// LookedAt is the other bot's last write, and SawHead says that it wrote on this very head.
+	// LookedAt is the time of the other bot's last write. SawHead says that it wrote on the current head.
 	LookedAt time.Time
 	SawHead  bool
 	// HeadSince, if not zero, is a time from which the head is known to have been there.
 	HeadSince time.Time
-	// StaleReason, if not empty, is why the labels may speak of another head.
+	// StaleReason, if not empty, says why the labels may describe an earlier head.
 	StaleReason string
-	// Labels are those that can be believed.
+	// Labels are the ones that can be trusted.
 	Labels []string
 	// Comments are people's, up to At, oldest first. Unanswered holds the ids of
 	// those that the other bot never got to.
@@ -51,13 +51,13 @@ type Finding struct {
 func (Finding) effect() {}
 
 const (
-	// fromAdoption is the origin of what only a label vouches for.
+	// fromAdoption is the origin of a decision whose only evidence is a label.
 	fromAdoption = "adoption"
-	// unknownLogin stands for whoever is behind such a label. No account can have it.
+	// unknownLogin is the author of such a decision. It is not a valid GitHub login.
 	unknownLogin = "(unknown)"
 )
 
-// adopting is an Adoption at work, on a step of its own that is dropped if something is missing.
+// adopting applies an Adoption to a copy of the state, which is discarded if a look-up is missing.
 type adopting struct {
 	*step
 	Adoption
@@ -106,7 +106,7 @@ func (f Adoption) apply(st *step) {
 	}
 }
 
-// begin keeps what is known of the thread and its head, and forgets all that was decided.
+// begin keeps the thread, its head and its content, and clears every decision.
 func (a *adopting) begin() Need {
 	snapshot, at := a.Snapshot, a.At.Unix()
 	snapshot.apply(a.step)
@@ -117,9 +117,9 @@ func (a *adopting) begin() Need {
 	t.InstalledAt = max(t.InstalledAt, at)
 	a.Adopted = adopted{Until: stamp{At: at}, Epoch: a.Head.Epoch}
 	if !a.LookedAt.IsZero() {
-		a.Adopted.LookedAt = a.LookedAt.Unix()
+		a.Adopted.LastWriteAt = a.LookedAt.Unix()
 	}
-	a.weighHead()
+	a.checkHeadTimes()
 
 	a.Queue = []pending{{Read: true}}
 	for _, answer := range a.Answers {
@@ -143,9 +143,9 @@ func (a *adopting) begin() Need {
 	return nil
 }
 
-// weighHead adds what the machine itself has seen of pushes to what the caller knows of the head.
-func (a *adopting) weighHead() {
-	h, looked := &a.Head, a.Adopted.LookedAt
+// checkHeadTimes combines the pushes that this bot has seen with what the caller knows of the head.
+func (a *adopting) checkHeadTimes() {
+	h, looked := &a.Head, a.Adopted.LastWriteAt
 	unseen := h.OtherAt > looked || h.OtherAt != 0 && h.Since >= looked && !a.SawHead
 	if unseen && a.StaleReason == "" {
 		a.StaleReason = whyPushedSinceLook(h.SHA)
@@ -159,12 +159,12 @@ func (a *adopting) note(p pending, editedAt int64) {
 	if command := commands.Parse(p.Body, a.policy); command.Kind != "" {
 		// An edit may have made an objection of a comment that the other bot had read.
 		objects := command.Kind == commands.Hold || command.Kind == commands.Assign
-		unanswered := slices.Contains(a.Unanswered, p.Stamp.ID) || objects && editedAt > a.Adopted.LookedAt
+		unanswered := slices.Contains(a.Unanswered, p.Stamp.ID) || objects && editedAt > a.Adopted.LastWriteAt
 		a.old = append(a.old, oldCommand{pending: p, command: command, unanswered: unanswered, editedAt: editedAt})
 	}
 }
 
-// judging puts an old command before the machine, whose answer nobody will hear.
+// judging prepares an old command to be judged. Its answer is not sent.
 func (a *adopting) judging(c oldCommand) *judging {
 	p := a.answered
 	p.Stamp, p.By, p.Body = c.Stamp, c.By, c.Body
@@ -188,44 +188,43 @@ func (a *adopting) lastBy(fits func(oldCommand) bool) (oldCommand, bool, Need) {
 
 func (a *adopting) labelled(name string) bool { return slices.Contains(a.Labels, lower(name)) }
 
-// byLabel is the stamp of what no comment accounts for. Every later command is newer.
+// byLabel is the stamp of a decision that has a label but no comment. Every later command is newer.
 func (a *adopting) byLabel() stamp { return stamp{At: a.At.Unix(), Origin: fromAdoption} }
 
 func (a *adopting) find(verdict Verdict, subject, why string, given stamp) {
 	a.findings = append(a.findings, Finding{Subject: subject, Verdict: verdict, Why: why, CommentID: given.ID})
 }
 
-// finish marks as said and done all that the other bot has said and done.
+// finish records the other bot's announcements and actions, so that they are not repeated.
 func (a *adopting) finish() {
 	t, at := &a.Thread, a.At.Unix()
 	t.Routed, t.RoutedAt = a.isOpen(), 0
 	t.Active = a.isOpen() && a.standing() == Ready
-	a.Head.PrecheckOwed, a.Head.AutoTested = a.owesPrecheck(), a.Head.OtherAt <= at
+	a.Head.PrecheckDue, a.Head.AutoTested = a.precheckDue(), a.Head.OtherAt <= at
 	a.Feed.Floor = at
-	// What neither bot handles yet gets its welcome when that changes.
+	// A thread that neither bot handles yet is welcomed once it is handled.
 	handled := a.standing() == Ready || len(a.Labels) > 0
-	a.Told = told{Welcome: handled && !t.Draft, Head: a.Head.SHA, Categories: a.required()}
+	a.Announced = announced{Welcome: handled && !t.Draft, Head: a.Head.SHA, Categories: a.required()}
 	if branch := a.branch(); branch != nil {
-		a.Told.Milestone = branch.Milestone
+		a.Announced.Milestone = branch.Milestone
 	}
 	a.announceOversize()
 	a.announceAssignments()
 	a.announceHolds()
 	a.announceSigned()
-	a.forgetUnnamed()
+	a.forgetUnreferenced()
 	if t.PullRequest {
-		a.Adopted.Dormant = a.lacksNothing()
+		a.Adopted.MergeSuspended = a.wouldMergeIfOpen()
 	}
-	// Commands written since the moment are found by a listing, and judged as usual.
+	// Commands written after the adoption are found by a listing, and judged as usual.
 	a.Feed.Stale = true
 }
 
-// owesPrecheck is true after a push since the moment, which is news like any other,
-// and where the pre-check waits for a size limit to be waived.
-func (a *adopting) owesPrecheck() bool { return a.Head.OtherAt > a.At.Unix() || a.oversize() != nil }
+// precheckDue is true after a push that followed the adoption, and while a size limit holds the pre-check back.
+func (a *adopting) precheckDue() bool { return a.Head.OtherAt > a.At.Unix() || a.oversize() != nil }
 
-// lacksNothing tells whether the pull request would merge, were it open.
-func (a *adopting) lacksNothing() bool {
+// wouldMergeIfOpen tells whether the pull request would merge, were it open.
+func (a *adopting) wouldMergeIfOpen() bool {
 	open := a.reading
 	open.Thread.Active = true
 	return len(open.obstacles(open.outline())) == 0
@@ -236,10 +235,10 @@ func (r *reading) predatesAdoption(given stamp) bool {
 	return r.Adopted.Until.set() && !r.Adopted.Until.before(given)
 }
 
-// doubtAdoption ends the adopted approvals when a late webhook shows that their
-// head came after the other bot's last look.
-func (st *step) doubtAdoption() {
-	if !st.Adopted.Until.set() || st.Adopted.Epoch != st.Head.Epoch || st.Head.OtherAt <= st.Adopted.LookedAt {
+// dropStaleAdoptedApprovals ends the adopted approvals when a late webhook shows that the head was pushed after the
+// other bot's last write.
+func (st *step) dropStaleAdoptedApprovals() {
+	if !st.Adopted.Until.set() || st.Adopted.Epoch != st.Head.Epoch || st.Head.OtherAt <= st.Adopted.LastWriteAt {
 		return
 	}
 	for category, signed := range st.Signatures {

@@ -6,19 +6,18 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 )
 
-// takeCommands goes through the old commands for what only they can tell: the
-// settings, and who holds and who assigned.
+// takeCommands recovers what labels cannot show from the old commands: the settings, and who held or assigned.
 func (a *adopting) takeCommands() Need {
 	for i, c := range a.old {
 		a.old[i].settings = a.Settings
-		if !c.unanswered && !c.lasts() || c.command.Mistake != nil && (c.command.Mistake.Guess || !c.unanswered) {
+		if !c.unanswered && !c.isPersistent() || c.command.Mistake != nil && (c.command.Mistake.Guess || !c.unanswered) {
 			continue
 		}
 		j := a.judging(c)
 		result := j.checkRights()
 		switch {
 		case result != nil:
-		case c.command.Mistake != nil, !c.lasts():
+		case c.command.Mistake != nil, !c.isPersistent():
 			// A rejection is taken with the signatures.
 			if c.command.Kind != commands.Reject || c.command.Mistake != nil {
 				a.ignored = append(a.ignored, c)
@@ -30,7 +29,7 @@ func (a *adopting) takeCommands() Need {
 		if result.need != nil {
 			return result.need
 		}
-		if result.verdict == Refused && c.lasts() && c.command.Kind != commands.Unhold && c.command.Kind != commands.Unassign {
+		if result.verdict == Refused && c.isPersistent() && c.command.Kind != commands.Unhold && c.command.Kind != commands.Unassign {
 			a.find(Refused, c.subject(), result.why, c.Stamp)
 		}
 	}
@@ -38,7 +37,7 @@ func (a *adopting) takeCommands() Need {
 	return nil
 }
 
-// findIgnored lists the commands that have to be written again, as what they ask for does not stand.
+// findIgnored reports the unanswered commands whose effect is missing, so that people can write them again.
 func (a *adopting) findIgnored() Need {
 	if a.standing() == Ignored {
 		return nil
@@ -59,9 +58,9 @@ func (a *adopting) findIgnored() Need {
 	return nil
 }
 
-// lasts tells whether a command sets something that stays, and starts nothing. One that
-// takes an obstacle away counts only if the other bot got to it.
-func (c oldCommand) lasts() bool {
+// isPersistent tells whether a command changes a lasting setting and starts nothing. One that removes a blocker
+// counts only if the other bot answered it.
+func (c oldCommand) isPersistent() bool {
 	switch c.command.Kind {
 	case commands.Enable, commands.IgnoreChecks, commands.TestParameters, commands.Allow, commands.Type, commands.Urgent,
 		commands.Backport, commands.AllowCommits, commands.AllowFiles, commands.Hold, commands.Assign:
@@ -81,10 +80,10 @@ func (c oldCommand) subject() string {
 
 func (a *adopting) takeCommand(j *judging, c oldCommand) *outcome {
 	switch kind := c.command.Kind; {
-	case c.editedAt > a.Adopted.LookedAt && kind != commands.Hold && kind != commands.Assign:
+	case c.editedAt > a.Adopted.LastWriteAt && kind != commands.Hold && kind != commands.Assign:
 		// Anyone with write access may have put this text there, and no bot has gone by it.
 		a.find(Waiting, c.subject(), whyUnverified, c.Stamp)
-		return silence()
+		return noAnswer()
 	case kind == commands.AllowCommits:
 		a.Thread.CommitsAllowed = true
 	case kind == commands.AllowFiles:
@@ -102,10 +101,10 @@ func (a *adopting) takeCommand(j *judging, c oldCommand) *outcome {
 func (a *adopting) findSettings() {
 	standing := []stamp{a.Settings.Enable.Stamp, a.Settings.Ignore.Stamp, a.Settings.Block.Stamp, a.Backport.Stamp}
 	for _, rights := range a.Allowed {
-		standing = append(standing, rights.Wish.Asks...)
+		standing = append(standing, rights.Flag.SetBy...)
 	}
 	for _, m := range a.Marks {
-		standing = append(append(standing, m.Hidden), m.Wish.Asks...)
+		standing = append(append(standing, m.Hidden), m.Flag.SetBy...)
 	}
 	for _, c := range a.old {
 		if slices.Contains(standing, c.Stamp) && c.command.Kind != commands.Assign {
@@ -114,45 +113,45 @@ func (a *adopting) findSettings() {
 	}
 }
 
-// seen tells whether the other bot got to every command behind a wish, so that its labels have the last word.
-func (a *adopting) seen(w wish) bool {
-	return !slices.ContainsFunc(a.old, func(c oldCommand) bool { return c.unanswered && slices.Contains(w.Asks, c.Stamp) })
+// seen tells whether the other bot answered every command that set a flag. If so, its labels decide.
+func (a *adopting) seen(w flag) bool {
+	return !slices.ContainsFunc(a.old, func(c oldCommand) bool { return c.unanswered && slices.Contains(w.SetBy, c.Stamp) })
 }
 
-// takeHolds lets the label say whether there is a hold, and the comments whose it is.
+// takeHolds takes from the label whether there is a hold, and from the comments whose it is.
 func (a *adopting) takeHolds() {
 	held := a.labelled(labelHold)
 	if held {
 		a.takeAnnouncedHolds()
 	}
 	if held && len(a.holders()) == 0 {
-		a.Holds[0] = hold{Wish: wish{Asks: []stamp{a.byLabel()}}, By: person{Login: unknownLogin}}
+		a.Holds[0] = hold{Flag: flag{SetBy: []stamp{a.byLabel()}}, By: person{Login: unknownLogin}}
 	}
 	for _, id := range sortedKeys(a.Holds) {
 		switch h := a.Holds[id]; {
-		case !h.Wish.stands():
-		case !held && a.seen(h.Wish):
-			a.find(Refused, labelHold, whyNoLabel(h.By.Login), h.Wish.Asks[0])
+		case !h.Flag.isSet():
+		case !held && a.seen(h.Flag):
+			a.find(Refused, labelHold, whyNoLabel(h.By.Login), h.Flag.SetBy[0])
 			delete(a.Holds, id)
 		default:
-			a.find(Done, labelHold, whyHeld([]string{h.By.Login}), h.Wish.Asks[len(h.Wish.Asks)-1])
+			a.find(Done, labelHold, whyHeld([]string{h.By.Login}), h.Flag.SetBy[len(h.Flag.SetBy)-1])
 		}
 	}
 }
 
-// takeAnnouncedHolds adds holders who have since lost the right to hold. One whose
-// comment is gone has taken it back, unless nobody else accounts for the label.
+// takeAnnouncedHolds adds holders who have since lost the right to hold. A hold whose comment is gone counts as
+// withdrawn, unless no other hold explains the label.
 func (a *adopting) takeAnnouncedHolds() {
 	var withoutComment []Person
 	for _, holder := range a.Holders {
 		var last oldCommand
 		for _, c := range a.old {
-			if kind := c.command.Kind; c.By.ID == holder.ID && c.lasts() && (kind == commands.Hold || kind == commands.Unhold) {
+			if kind := c.command.Kind; c.By.ID == holder.ID && c.isPersistent() && (kind == commands.Hold || kind == commands.Unhold) {
 				last = c
 			}
 		}
 		switch {
-		case a.Holds[holder.ID].Wish.stands():
+		case a.Holds[holder.ID].Flag.isSet():
 		case last.command.Kind == "":
 			withoutComment = append(withoutComment, holder)
 		case last.command.Kind == commands.Hold:
@@ -163,7 +162,7 @@ func (a *adopting) takeAnnouncedHolds() {
 		return
 	}
 	for _, holder := range withoutComment {
-		a.Holds[holder.ID] = hold{Wish: wish{Asks: []stamp{a.byLabel()}}, By: person(holder)}
+		a.Holds[holder.ID] = hold{Flag: flag{SetBy: []stamp{a.byLabel()}}, By: person(holder)}
 	}
 }
 
@@ -178,8 +177,8 @@ func (a *adopting) takeMarks() {
 	}
 	shown := a.markLabels()
 	for _, name := range sortedSet(names) {
-		if a.labelled(name) && !a.Marks[name].Wish.Cleared.set() && !slices.ContainsFunc(shown, func(l Label) bool { return l.Name == name }) {
-			a.Marks[name] = mark{Wish: wish{Asks: []stamp{a.byLabel()}}}
+		if a.labelled(name) && !a.Marks[name].Flag.Cleared.set() && !slices.ContainsFunc(shown, func(l Label) bool { return l.Name == name }) {
+			a.Marks[name] = mark{Flag: flag{SetBy: []stamp{a.byLabel()}}}
 			a.find(Done, name, whyLabelAlone, stamp{})
 		}
 	}

@@ -15,7 +15,7 @@ const (
 	whyNoContent       = "What the pull request changes cannot be read, so nothing can be bound to it."
 	whyNeverHandedOver = "The request waited for the pre-check and was never handed over. Have it written again."
 	whyAdoptedRetest   = "That run was made before the adoption, so its jobs cannot be repeated one by one."
-	whyDormant         = "All was approved before the adoption, which merges nothing. Comment `merge`, or sign once more, to have it merged."
+	whyMergeSuspended  = "All was approved before the adoption, which merges nothing. Comment `merge`, or sign once more, to have it merged."
 )
 
 func whyGivenBy(login string) string { return "Asked for by " + code(login) + "." }

@@ -51,7 +51,7 @@ func (a *adopting) takeRuns() Need {
 		case phases[status] == "", slices.ContainsFunc(a.Reported, func(r AdoptedRun) bool { return r.Kind == kind }):
 		case a.StaleReason != "":
 			a.find(Refused, statusLabel(subject, status), a.StaleReason, stamp{})
-		case status == Started && a.gated():
+		case status == Started && a.awaitsPrecheck():
 			// The other bot would have handed it over after the pre-check.
 			request, _, need := a.lastBy(func(c oldCommand) bool { return c.command.Kind == commands.Test && !c.unanswered })
 			if need != nil {
@@ -64,7 +64,7 @@ func (a *adopting) takeRuns() Need {
 			}
 		}
 	}
-	if _, known := a.precheckRun(); !known && a.gated() && a.isOpen() && a.standing() == Ready && !a.owesPrecheck() {
+	if _, known := a.precheckRun(); !known && a.awaitsPrecheck() && a.isOpen() && a.standing() == Ready && !a.precheckDue() {
 		a.find(Waiting, labelPrecheck, whyPrecheck(Pending, false), stamp{})
 	}
 	return a.takeOverride()
@@ -197,7 +197,7 @@ func (a *adopting) takeOverride() Need {
 	if found {
 		accepted.Stamp, accepted.By = given.Stamp, given.By.Login
 	}
-	followed, verdict, why := a.followed(), Refused, whyNothingToOverride(a.Head.SHA)
+	followed, verdict, why := a.decidingRuns(), Refused, whyNothingToOverride(a.Head.SHA)
 	for i, r := range a.Runs {
 		// A run that was asked for after the override is not the one that it covered.
 		covered := r.ByLabel || r.is(RunFailed) && (r.Stamp == a.byLabel() || !accepted.Stamp.before(r.Stamp))

@@ -24,15 +24,15 @@ func (a *adopting) statusOf(subject string) Status {
 func (a *adopting) takeCategories() Need {
 	for _, name := range sortedKeys(a.Assigned) {
 		switch assigned := a.Assigned[name]; {
-		case !assigned.Wish.stands():
-		case a.statusOf(name) == "" && a.seen(assigned.Wish):
-			a.find(Refused, "assign "+name, whyNoLabel(assigned.By), assigned.Wish.Asks[0])
+		case !assigned.Flag.isSet():
+		case a.statusOf(name) == "" && a.seen(assigned.Flag):
+			a.find(Refused, "assign "+name, whyNoLabel(assigned.By), assigned.Flag.SetBy[0])
 			delete(a.Assigned, name)
 		default:
-			a.find(Done, "assign "+name, whyGivenBy(assigned.By), assigned.Wish.Asks[0])
+			a.find(Done, "assign "+name, whyGivenBy(assigned.By), assigned.Flag.SetBy[0])
 		}
 	}
-	required, byLabel := a.required(), assignment{Wish: wish{Asks: []stamp{a.byLabel()}}, By: unknownLogin}
+	required, byLabel := a.required(), assignment{Flag: flag{SetBy: []stamp{a.byLabel()}}, By: unknownLogin}
 	known := slices.Concat(notCategories, required)
 	for _, c := range a.policy.Categories {
 		known = append(known, c.Name)
@@ -62,7 +62,7 @@ func (a *adopting) takeSignatures() Need {
 	required := a.required()
 	for _, category := range required {
 		status := a.statusOf(category)
-		last, need := a.lastWord(category, status)
+		last, need := a.signingComment(category, status)
 		if need != nil {
 			return need
 		}
@@ -88,14 +88,14 @@ func (a *adopting) takeSignatures() Need {
 	return nil
 }
 
-// lastWord returns the comment behind a category's label, or a rejection that is
-// too new to have one. Without either it returns a stand-in that gives no command.
-func (a *adopting) lastWord(category string, status Status) (oldCommand, Need) {
+// signingComment returns the comment behind a category's label, or a rejection that is too new to have a label. If
+// there is neither, it returns an empty command.
+func (a *adopting) signingComment(category string, status Status) (oldCommand, Need) {
 	word := oldCommand{pending: pending{Stamp: a.byLabel(), By: person{Login: unknownLogin}}}
 	for _, c := range slices.Backward(a.old) {
 		kind, named := c.command.Kind, c.command.Categories
 		isLast := word.command.Kind == ""
-		fits := kind == commands.Reject && (status == Rejected || c.unanswered || isLast && c.editedAt > a.Adopted.LookedAt) ||
+		fits := kind == commands.Reject && (status == Rejected || c.unanswered || isLast && c.editedAt > a.Adopted.LastWriteAt) ||
 			kind == commands.Approve && status == Approved && isLast
 		if !fits || c.command.Mistake != nil || len(named) > 0 && !slices.Contains(named, category) {
 			continue

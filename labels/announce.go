@@ -7,8 +7,8 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// announce says what has not been said yet. Announcements follow from the state,
-// so those that waited for the pre-check and are no longer true are never made.
+// announce emits the pending announcements. They are derived from the state, so one that waited for the pre-check and
+// is no longer true is skipped.
 func (st *step) announce() {
 	standing := st.standing()
 	if standing != Ready && standing != Oversized || !st.contentCurrent() {
@@ -20,14 +20,14 @@ func (st *step) announce() {
 	if standing != Ready || !st.Thread.Active {
 		return
 	}
-	if st.Told.Head == "" {
-		st.Told.Head, st.Told.Categories = st.Head.SHA, st.required()
+	if st.Announced.Head == "" {
+		st.Announced.Head, st.Announced.Categories = st.Head.SHA, st.required()
 	}
 	if !st.fullySigned() {
-		st.Told.Signed = ""
+		st.Announced.Signed = ""
 	}
 	st.announceResults()
-	if st.gated() || !st.isOpen() {
+	if st.awaitsPrecheck() || !st.isOpen() {
 		return
 	}
 	st.announceHead()
@@ -39,15 +39,15 @@ func (st *step) announce() {
 func (st *step) announceOversize() {
 	over := st.oversize()
 	if over == nil {
-		st.Told.Oversize = ""
+		st.Announced.Oversize = ""
 		return
 	}
 	key := string(over.topic)
 	if over.final {
 		key += " final"
 	}
-	if st.Told.Oversize != key {
-		st.Told.Oversize = key
+	if st.Announced.Oversize != key {
+		st.Announced.Oversize = key
 		st.emit(Announce{Topic: over.topic, Why: whyOversize(over), Mention: st.mention(st.mayWaive(over))})
 	}
 }
@@ -58,8 +58,8 @@ func (st *step) announceResults() {
 		if r.isKind(PrecheckRun) {
 			topic = PrecheckFailed
 		}
-		if r.ResultOwed && (topic == PrecheckFailed || !st.gated()) {
-			st.Runs[i].ResultOwed = false
+		if r.ResultUnannounced && (topic == PrecheckFailed || !st.awaitsPrecheck()) {
+			st.Runs[i].ResultUnannounced = false
 			st.emit(Announce{Topic: topic, Run: st.exportRun(r)})
 		}
 	}
@@ -70,8 +70,8 @@ func (st *step) announceHead() {
 	required := st.required()
 	var lapsed []Lapse
 	for _, category := range sortedKeys(st.Signatures) {
-		if signed := st.Signatures[category]; signed.Lapse.Lapsed && !signed.Lapse.Told {
-			signed.Lapse.Told = true
+		if signed := st.Signatures[category]; signed.Lapse.Lapsed && !signed.Lapse.Announced {
+			signed.Lapse.Announced = true
 			st.Signatures[category] = signed
 			if slices.Contains(required, category) {
 				lapsed = append(lapsed, signed.exportLapse(category))
@@ -79,16 +79,16 @@ func (st *step) announceHead() {
 		}
 	}
 	switch {
-	case !st.Told.Welcome && !st.Thread.Draft:
-		st.Told.Welcome = true
+	case !st.Announced.Welcome && !st.Thread.Draft:
+		st.Announced.Welcome = true
 		st.emit(Announce{Topic: Welcome, Lapsed: lapsed, Mention: st.mention(st.welcomed(required))})
-	case st.Told.Head != st.Head.SHA || len(lapsed) > 0:
+	case st.Announced.Head != st.Head.SHA || len(lapsed) > 0:
 		topic := Updated
-		if st.Told.Head == st.Head.SHA && !slices.ContainsFunc(lapsed, func(l Lapse) bool { return l.Cause == LapsedByChange }) {
+		if st.Announced.Head == st.Head.SHA && !slices.ContainsFunc(lapsed, func(l Lapse) bool { return l.cause == lapsedByChange }) {
 			topic = SignatureLapsed
 		}
 		added := without(required, func(category string) bool {
-			return slices.Contains(st.Told.Categories, category) || st.Assigned[category].Wish.stands()
+			return slices.Contains(st.Announced.Categories, category) || st.Assigned[category].Flag.isSet()
 		})
 		concerned := slices.Clone(added)
 		for _, l := range lapsed {
@@ -96,7 +96,7 @@ func (st *step) announceHead() {
 		}
 		st.emit(Announce{Topic: topic, Names: added, Lapsed: lapsed, Mention: st.mention(st.followersOf(concerned))})
 	}
-	st.Told.Head, st.Told.Categories = st.Head.SHA, required
+	st.Announced.Head, st.Announced.Categories = st.Head.SHA, required
 }
 
 // welcomed returns everyone who wants to hear of a new thread.
@@ -138,8 +138,8 @@ func (r *reading) mention(people config.People) config.People {
 func (st *step) announceAssignments() {
 	var added []string
 	for _, category := range sortedKeys(st.Assigned) {
-		if a := st.Assigned[category]; a.Owed {
-			a.Owed = false
+		if a := st.Assigned[category]; a.Unannounced {
+			a.Unannounced = false
 			st.Assigned[category] = a
 			added = append(added, category)
 		}
@@ -152,10 +152,10 @@ func (st *step) announceAssignments() {
 func (st *step) announceHolds() {
 	var holders []string
 	for id, h := range st.Holds {
-		if h.Owed && h.Wish.stands() {
+		if h.Unannounced && h.Flag.isSet() {
 			holders = append(holders, h.By.Login)
 		}
-		h.Owed = false
+		h.Unannounced = false
 		st.Holds[id] = h
 	}
 	if len(holders) > 0 {
@@ -168,10 +168,10 @@ func (st *step) announceSigned() {
 	if st.Thread.Draft {
 		topic = DraftSigned
 	}
-	if !st.fullySigned() || st.Told.Signed == string(topic) {
+	if !st.fullySigned() || st.Announced.Signed == string(topic) {
 		return
 	}
-	st.Told.Signed = string(topic)
+	st.Announced.Signed = string(topic)
 	if topic == DraftSigned {
 		st.emit(Announce{Topic: topic})
 		return

@@ -3,7 +3,7 @@
 //
 // It is pure. Apply takes a state, a fact and a policy, and returns the new state,
 // what must be done, and what it must know to go on. State.View gives the one
-// value from which labels, comments, checks and pages are drawn.
+// value from which labels, comments, checks and pages are rendered.
 package labels
 
 import (
@@ -39,7 +39,7 @@ func Apply(current State, fact Fact, policy *config.Repository, now time.Time) R
 	return Result{State: State{stored: st.state}, Effects: st.effects, Need: need}
 }
 
-// reading is a state seen under a policy.
+// reading answers questions about a state under a policy, without changing it.
 type reading struct {
 	state
 	policy *config.Repository
@@ -47,7 +47,7 @@ type reading struct {
 	owners [][]string
 }
 
-// step is a reading that is being changed by one fact.
+// step applies one fact to a copy of the state, and collects the effects.
 type step struct {
 	reading
 	now     int64
@@ -64,9 +64,9 @@ type step struct {
 
 func (st *step) emit(effect Effect) { st.effects = append(st.effects, effect) }
 
-// advance does all that can be done with what is known.
+// advance makes all the progress that needs no further look-up.
 func (st *step) advance() Need {
-	st.dropUnableMerge()
+	st.dropImpossibleMerge()
 	if st.reloading {
 		return st.reload()
 	}
@@ -85,15 +85,15 @@ func (st *step) advance() Need {
 	if need := st.renewWaitingRuns(); need != nil {
 		return need
 	}
-	st.settle()
+	st.applyAutomaticRules()
 	if need := st.judgeQueue(); need != nil {
 		return need
 	}
 	if need := st.recheck(); need != nil {
 		return need
 	}
-	st.announceNews()
-	st.forgetUnnamed()
+	st.announceUnlessRestored()
+	st.forgetUnreferenced()
 	return nil
 }
 
@@ -118,8 +118,8 @@ func (st *step) threadNeed() Need {
 	return nil
 }
 
-// settle draws the consequences of the state that do not wait for a command.
-func (st *step) settle() {
+// applyAutomaticRules does what needs no command: it ends outdated signatures, sets the milestone and starts waiting runs.
+func (st *step) applyAutomaticRules() {
 	if st.Merge.RetryAt <= st.now {
 		st.Merge.RetryAt = 0
 	}
@@ -132,13 +132,13 @@ func (st *step) settle() {
 	st.lapseUncovered()
 	if st.isOpen() && st.Thread.PullRequest {
 		st.setMilestone()
-		st.startOwedPrecheck()
+		st.startDuePrecheck()
 		st.releaseWaitingRuns()
 	}
 }
 
-// nextWake returns when the first wait ends, or 0. A wait that is over stands
-// behind another one or behind a need, and waking for it would only spin.
+// nextWake returns when the first wait ends, or 0. An expired wait is blocked by something else, so waking for it
+// would be a busy loop.
 func (st *step) nextWake() int64 {
 	var times []int64
 	if st.isOpen() {

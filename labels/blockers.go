@@ -40,7 +40,7 @@ type Blocker struct {
 	Who config.People
 }
 
-// blockers are the obstacles, and then what the bot itself has yet to do.
+// blockers returns what people must resolve, followed by the bot's own remaining steps.
 func (r *reading) blockers(v View) []Blocker {
 	blockers := r.obstacles(v)
 	if v.Standing != Ready || len(blockers) > 0 && blockers[0].Kind == BlockedByStanding {
@@ -50,7 +50,7 @@ func (r *reading) blockers(v View) []Blocker {
 		blockers = append(blockers, Blocker{Kind: BlockedByCommand, Why: whyUnjudged(r.Queue)})
 	}
 	if v.MergeQueued && !v.HasMergeSlot {
-		blockers = append(blockers, Blocker{Kind: BlockedByMergeSlot, Why: whyAwaitsTurn(v.Base)})
+		blockers = append(blockers, Blocker{Kind: BlockedByMergeSlot, Why: whyAwaitsMergeSlot(v.Base)})
 	}
 	return append(blockers, r.recheckBlockers()...)
 }
@@ -79,8 +79,8 @@ func (r *reading) obstacles(v View) []Blocker {
 	blockers = append(blockers, r.companionBlockers()...)
 	switch {
 	case len(blockers) > 0 || !r.policy.Merge.Automatic:
-	case r.Adopted.Dormant:
-		return []Blocker{{Kind: BlockedByAdoption, Why: whyDormant, Who: v.Mergers}}
+	case r.Adopted.MergeSuspended:
+		return []Blocker{{Kind: BlockedByAdoption, Why: whyMergeSuspended, Who: v.Mergers}}
 	case r.Merge.Unblocked:
 		return []Blocker{{Kind: BlockedByPolicy, Why: whyUnblocked, Who: v.Mergers}}
 	}
@@ -103,15 +103,15 @@ func (r *reading) standingBlocker(standing Standing) (Blocker, bool) {
 func (r *reading) testBlockers(v View) []Blocker {
 	var blockers []Blocker
 	precheck, started := r.precheckRun()
-	if r.gated() {
+	if r.awaitsPrecheck() {
 		blockers = append(blockers, Blocker{
-			Kind: BlockedByPrecheck, Failed: v.Precheck == Rejected, Why: whyPrecheck(v.Precheck, started),
+			Kind: BlockedByPrecheck, Failed: v.precheck == Rejected, Why: whyPrecheck(v.precheck, started),
 		})
-	} else if stages := r.uncovered(precheck); len(stages) > 0 && v.Precheck != "" {
+	} else if stages := r.uncovered(precheck); len(stages) > 0 && v.precheck != "" {
 		blockers = append(blockers, Blocker{Kind: BlockedByPrecheck, Why: whyUncovered(stages, "code-checks")})
 	}
 	b := Blocker{Kind: BlockedByTests}
-	followed := r.followed()
+	followed := r.decidingRuns()
 	noFlavour := run{Enabled: v.Next.Enabled, Flavours: v.Next.Flavours}.lacksFlavours()
 	needsRun := v.Tests == Pending || v.Tests == Approved &&
 		(len(r.uncovered(followed[0])) > 0 || r.policy.Rules.RequireEnabledTests && !slices.Equal(followed[0].GPUs, v.Next.GPUs))

@@ -27,7 +27,7 @@ func (f Content) apply(st *step) {
 	}
 	if old.Head == "" && old.Base == f.Base {
 		// The base was rewritten, so the sha no longer tells what a writer saw.
-		st.doubtHead(max(st.Thread.SeenAt, st.now))
+		st.invalidateHeadUntil(max(st.Thread.SeenAt, st.now))
 	}
 	st.Content.Revision++
 	st.cancelMerge(whyContentChanged)
@@ -39,7 +39,7 @@ func (f Content) apply(st *step) {
 		st.Signatures[category] = signed
 		touched := without(changed, func(path string) bool { return !st.covers(category, st.ownersOf(path)) })
 		if len(touched) > 0 {
-			st.lapse(category, LapsedByChange, touched)
+			st.lapse(category, lapsedByChange, touched)
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (r *reading) fileOwners() [][]string {
 
 // covers tells whether a category's signature covers a file with these owners.
 func (r *reading) covers(category string, owners []string) bool {
-	return r.isRelease(category) || r.Assigned[category].Wish.stands() || slices.Contains(owners, category)
+	return r.isRelease(category) || r.Assigned[category].Flag.isSet() || slices.Contains(owners, category)
 }
 
 func (r *reading) paths() []string {
@@ -153,7 +153,7 @@ func (st *step) lapseUncovered() {
 			continue
 		}
 		if unseen := st.unseenFiles(category); len(unseen) > 0 {
-			st.lapse(category, LapsedByChange, unseen)
+			st.lapse(category, lapsedByChange, unseen)
 		}
 	}
 }
@@ -161,12 +161,12 @@ func (st *step) lapseUncovered() {
 func (st *step) lapseAll() {
 	for category, signed := range st.Signatures {
 		if signed.Status != "" {
-			st.lapse(category, LapsedByChange, nil)
+			st.lapse(category, lapsedByChange, nil)
 		}
 	}
 }
 
-func (st *step) lapse(category string, cause LapseCause, files []string) {
+func (st *step) lapse(category string, cause lapseCause, files []string) {
 	signed := st.Signatures[category]
 	signed.Status = ""
 	signed.Lapse = lapse{Lapsed: true, Cause: string(cause), Files: files[:min(len(files), maxLapseFiles)], Count: len(files)}

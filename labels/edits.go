@@ -11,7 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// These are the rules for edits and deletions that no webhook told of.
+// This file handles edits and deletions of comments whose webhook was missed.
 
 // editor is who made the edits that were missed.
 type editor int
@@ -50,7 +50,7 @@ func (s State) GrantedSince() time.Time {
 	return time.Unix(slices.MinFunc(grants, stamp.compare).At, 0).UTC()
 }
 
-// MissedEdit tells whether a listed comment has been edited unheard, so that it matters by whom.
+// MissedEdit tells whether a listed comment was edited without a webhook arriving, so that its editor must be looked up.
 func (s State) MissedEdit(c Comment, policy *config.Repository) bool {
 	return (&reading{state: s.stored, policy: policy}).missedEdit(c)
 }
@@ -80,7 +80,7 @@ func (r *reading) isGranting(source Source) bool {
 	return slices.ContainsFunc(r.grants(), func(given stamp) bool { return given.source() == source })
 }
 
-// stillGrants tells whether a text asks for all that stands on its source.
+// stillGrants tells whether a comment's new text still asks for everything that the comment granted.
 func (r *reading) stillGrants(source Source, body string) bool {
 	command := commands.Parse(body, r.policy)
 	for category, signed := range r.Signatures {
@@ -104,7 +104,7 @@ func (o override) givenBy(source Source) bool { return o.Reason != "" && o.Stamp
 
 func (e enableSetting) disablesBy(source Source) bool { return e.None && e.Stamp.source() == source }
 
-// endGrants is withdraw for when it is not known who changed a comment: holds and rejections stay.
+// endGrants ends what a comment granted, when it is unknown who changed it. Holds and rejections stay.
 func (st *step) endGrants(source Source) {
 	if st.isMerged() {
 		return
@@ -112,7 +112,7 @@ func (st *step) endGrants(source Source) {
 	st.Queue = without(st.Queue, func(p pending) bool { return p.Stamp.source() == source && !st.parse(p.Body).IsVeto() })
 	for category, signed := range st.Signatures {
 		if signed.approvesBy(source) {
-			st.lapse(category, LapsedByComment, nil)
+			st.lapse(category, lapsedByComment, nil)
 		}
 	}
 	for i, r := range st.Runs {
@@ -155,7 +155,7 @@ func (r *reading) missedEdit(c Comment) bool {
 func (r *reading) editorOf(c Comment, history []Edit) editor {
 	since := max(r.Feed.Records[recordKey(c.source())].EditedAt, c.CreatedAt.Unix())
 	missed := without(history, func(e Edit) bool { return e.At.Unix() <= since })
-	// Of several in that second, none can be told to be the one that was seen.
+	// With several edits in that second, it is unknown which one was seen.
 	if ties := without(history, func(e Edit) bool { return e.At.Unix() != since }); len(ties) > 1 {
 		missed = append(missed, ties...)
 	}
@@ -171,8 +171,7 @@ func (r *reading) editorOf(c Comment, history []Edit) editor {
 	return writerAndOthers
 }
 
-// noteMissedEdit takes what a listing shows of a comment that was edited unheard.
-// neverSeen says that its first text may have been missed too.
+// noteMissedEdit handles a listed comment whose edit was missed. neverSeen says that its first text may have been missed too.
 func (st *step) noteMissedEdit(c Comment, by editor, neverSeen bool) {
 	command := commands.Parse(c.Body, st.policy)
 	key, shown := recordKey(c.source()), st.commandIn(c, c.Body)
@@ -191,7 +190,7 @@ func (st *step) noteMissedEdit(c Comment, by editor, neverSeen bool) {
 	if shown == known.Shown {
 		return
 	}
-	// The edit may have kept the command, so one that was never listed is dated so that it does the least harm.
+	// The edit may not have changed the command. One that was never listed gets the date that grants least.
 	p := c.asPending(c.UpdatedAt.Unix())
 	if !command.IsVeto() && !seen && c.CreatedAt.Unix() >= st.listFrom() {
 		p = c.asPending(c.CreatedAt.Unix())
@@ -225,8 +224,8 @@ func (st *step) lineDigest(body string) string {
 	return textDigest(strings.TrimSpace(line))
 }
 
-// commandIn is digestOf for another version of a comment. A line that has not changed
-// gives the command that it gave before, however a new policy would read it.
+// commandIn returns the digest of the command in another version of a comment. An unchanged first line keeps its
+// earlier digest, even if a new policy would parse it differently.
 func (st *step) commandIn(c Comment, body string) string {
 	if known := st.Feed.Records[recordKey(c.source())]; known.Line != "" && known.Line == st.lineDigest(body) {
 		return known.Shown
@@ -241,7 +240,7 @@ func (r *reading) followsMissedEdit(c Comment, before string) bool {
 	return known.Text != "" && c.UpdatedAt.Unix() >= known.EditedAt && textDigest(before) != known.Text && !repeated
 }
 
-// noteForeignDeletion changes nothing, but keeps the comment's absence from ending what it granted.
+// noteForeignDeletion records that someone other than the writer deleted a comment, so that what it granted stays.
 func (st *step) noteForeignDeletion(c Comment) {
 	if st.followsMissedEdit(c, c.Body) {
 		st.endGrants(c.source())

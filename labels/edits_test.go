@@ -29,7 +29,7 @@ func TestAnUnknownEditorGrantsNothingAndLiftsNoVeto(t *testing.T) {
 	}
 }
 
-func TestNobodyCanRestoreAnApprovalThatItsWriterTookBackUnheard(t *testing.T) {
+func TestNobodyCanRestoreAnApprovalThatItsWriterTookBackWithoutAWebhook(t *testing.T) {
 	for name, meddle := range map[string]func(*world, labels.Comment){
 		"unheard edit": func(w *world, c labels.Comment) { w.edit(c, "writer", "+1"); w.deliver(labels.Refresh{}) },
 		"edit":         func(w *world, c labels.Comment) { w.deliver(w.edit(c, "writer", "+1")) },
@@ -43,7 +43,7 @@ func TestNobodyCanRestoreAnApprovalThatItsWriterTookBackUnheard(t *testing.T) {
 	}
 }
 
-func TestACommandThatAnotherPutThereIsNotTheWritersForAnUnheardEdit(t *testing.T) {
+func TestACommandThatAnotherPutThereIsNotTheWritersForAMissedEdit(t *testing.T) {
 	w := opened(t, cms(t))
 	c := w.say("core-signer", "I will look at it.")
 	w.edit(c, "writer", "+1")
@@ -52,18 +52,18 @@ func TestACommandThatAnotherPutThereIsNotTheWritersForAnUnheardEdit(t *testing.T
 	w.wantLabels("core-pending")
 }
 
-func TestAnUnheardCommentIsNotRedatedByItsEdit(t *testing.T) {
+func TestAMissedCommentIsNotRedatedByItsEdit(t *testing.T) {
 	w := opened(t, cms(t))
 	c := w.write("core-signer", "+1")
-	w.pass(60)
+	w.wait(60)
 	w.deliver(w.push(author, tree{coreFile: "2"}))
-	w.pass(60)
+	w.wait(60)
 	w.edit(c, "core-signer", "+1\n\nAnd a reason.")
 	w.deliver(labels.Refresh{})
 	w.wantLabels("core-pending")
 }
 
-func TestAnUnheardChangeEndsAnOverrideOrAMerge(t *testing.T) {
+func TestAMissedChangeEndsAnOverrideOrAMerge(t *testing.T) {
 	for _, deleted := range []bool{false, true} {
 		change := func(w *world, c labels.Comment) {
 			if w.editorsUnknown = true; deleted {
@@ -78,7 +78,7 @@ func TestAnUnheardChangeEndsAnOverrideOrAMerge(t *testing.T) {
 
 		w.say("core-signer", "please test")
 		w.finish(false)
-		w.pass(60)
+		w.wait(60)
 		change(w, w.say("core-signer", "ignore tests-rejected with ib-failure"))
 		w.wantLabels("tests-approved")
 		w.say("core-signer", "+1")
@@ -91,7 +91,7 @@ func TestOnALongThreadOldApprovalsAreCheckedAndOldCommandsStayDone(t *testing.T)
 	w := opened(t, cms(t))
 	request, approval := w.say("core-signer", "please test"), w.say("core-signer", "+1")
 	for i := range 70 {
-		w.pass(60)
+		w.wait(60)
 		w.say("core-signer", fmt.Sprint("enable ", []string{"gpu", "none"}[i%2]))
 	}
 	w.edit(request, "core-signer", "please test\n\nA reason.")
@@ -106,7 +106,7 @@ func TestAnApprovalInTheDescriptionEndsWithItsLine(t *testing.T) {
 	w.pr.Author, w.pr.Body = who("core-signer"), "+1\n\nA fix."
 	w.deliver(w.event(labels.Opened, "core-signer"))
 	for _, step := range [][2]string{{"+1\n\nA small fix.", "core-approved"}, {"A small fix.", "core-pending"}} {
-		w.pass(60)
+		w.wait(60)
 		w.pr.Body = step[0]
 		w.deliver(w.event(labels.Changed, "core-signer"))
 		w.wantLabels(step[1])
@@ -131,7 +131,7 @@ func TestASignerIsLookedUpAgainBeforeAMerge(t *testing.T) {
 		t.Errorf("nothing says why it waits: %+v", w.view().Blockers)
 	}
 	w.teamsDown = false
-	w.pass(15)
+	w.wait(15)
 	w.wantMerge(true)
 
 	w = ready()

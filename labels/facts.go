@@ -226,7 +226,7 @@ type Answered struct {
 // Restored says that the state is from a backup, which was put in place at a time.
 type Restored struct{ At time.Time }
 
-// MergeSlot says whether the pull request is the first of those that are MergeQueued for its base branch.
+// MergeSlot says whether the pull request is first among those that are MergeQueued for its base branch.
 type MergeSlot struct{ First bool }
 
 // MergeDone says that the bot has merged Head.

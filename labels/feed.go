@@ -14,10 +14,9 @@ import (
 const (
 	// listingLag is how many seconds a comment may take to show in GitHub's listings.
 	listingLag = 120
-	// keptRecords is how many records outlive the listing that made them needless,
-	// so that a late edit or deletion still finds its comment.
+	// keptRecords is how many old records are kept after a listing, so that a late edit or deletion still finds its comment.
 	keptRecords = 32
-	// maxRecords is how many records make it worth a listing to forget the old ones.
+	// maxRecords is the number of records above which the comments are listed, so that old records can be dropped.
 	maxRecords = 2 * keptRecords
 )
 
@@ -123,7 +122,7 @@ func (st *step) noteEdit(c Comment, before string) {
 	}
 	if now == given {
 		if seen && !known.Unverified {
-			// An earlier edit that is still on its way must not have the last word.
+			// An earlier edit that is delivered later must not replace this one.
 			known.At, known.Shown = at, now
 			st.Feed.Records[key] = known
 		}
@@ -131,7 +130,7 @@ func (st *step) noteEdit(c Comment, before string) {
 	}
 	st.withdraw(c.source())
 	if now == "" || now == before {
-		// A command that someone else put there does not become the writer's by being left.
+		// A command that someone else edited in is not the writer's, even if the writer's edit keeps it.
 		st.Feed.Records[key] = record{At: at, Shown: now}
 		st.emit(Answer{Source: c.source(), To: c.Author, Head: st.Head.SHA, Verdict: Withdrawn})
 		return
@@ -140,7 +139,7 @@ func (st *step) noteEdit(c Comment, before string) {
 	st.enqueue(c.asPending(at))
 }
 
-// noteForeignEdit changes nothing, but keeps a later listing from remarking on it.
+// noteForeignEdit records an edit by someone other than the writer, so that a later listing does not take it for a missed one.
 func (st *step) noteForeignEdit(c Comment) {
 	key := recordKey(c.source())
 	known, seen := st.Feed.Records[key]
@@ -168,7 +167,7 @@ func (r *reading) listFrom() int64 {
 	return cmp.Or(r.Feed.AwayFrom, max(r.Feed.Floor, r.Thread.InstalledAt))
 }
 
-// counts tells whether what was written at a time may be acted on. Of a time away, only a veto may.
+// counts tells whether something written at a time may be acted on. From a time when the bot was not installed, only vetoes count.
 func (r *reading) counts(written time.Time, veto bool) bool {
 	return written.Unix() >= r.Thread.InstalledAt || veto && r.Feed.AwayFrom != 0 && written.Unix() >= r.Feed.AwayFrom
 }

@@ -54,7 +54,7 @@ func TestAnEditByAnyoneElseGivesNoCommand(t *testing.T) {
 	}
 }
 
-func TestAnOvertakenEditDoesNotHaveTheLastWord(t *testing.T) {
+func TestAnOlderEditDeliveredLateIsIgnored(t *testing.T) {
 	w := opened(t, cms(t))
 	c := w.say("core-signer", "-1")
 	approve, reject := w.edit(c, "core-signer", "+1"), w.edit(c, "core-signer", "-1")
@@ -105,7 +105,7 @@ func TestAMergeThatCanNoLongerActIsNotSaved(t *testing.T) {
 	w := opened(t, cms(t))
 	merge := w.say("release-manager", "merge")
 	for _, body := range []string{"<cmsbot></cmsbot>", ""} {
-		w.pass(60)
+		w.wait(60)
 		w.pr.Body = body
 		w.deliver(w.event(labels.Changed, author))
 	}
@@ -124,7 +124,7 @@ func TestRepliesAreLimitedForEachPerson(t *testing.T) {
 	if !replied("guest") || replied("other[bot]") {
 		t.Error("want a reply to another person, and none to a bot")
 	}
-	if w.pass(300); !replied(author) {
+	if w.wait(300); !replied(author) {
 		t.Error("the limit has not ended after five minutes")
 	}
 }

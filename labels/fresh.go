@@ -8,40 +8,40 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 )
 
-// fromRepeat is the origin of a run that the bot starts in place of an old pass.
+// fromRepeat is the origin of a run that the bot starts because the last passing one is stale.
 const fromRepeat = "repeat"
 
-// mergesByItself tells whether the next merge would be the bot's own idea.
-func (r *reading) mergesByItself() bool {
+// mergesAutomatically tells whether the next merge would happen without a `merge` command.
+func (r *reading) mergesAutomatically() bool {
 	return r.Thread.PullRequest && r.isOpen() && r.policy.Merge.Automatic && !r.policy.Shadow && !r.Merge.Asked.set() && r.Merge.RetryAt == 0
 }
 
-// queuedToMerge tells whether the pull request wants its base branch to itself. Where
-// every moved base is tested again, each merge would void the others' runs.
+// queuedToMerge tells whether the pull request needs its base branch's merge slot. With fresh_for 0, each merge
+// invalidates the runs of the others, so they are tested and merged one at a time.
 func (r *reading) queuedToMerge() bool {
 	stalled := r.Recheck.Answers.Failure != "" || slices.ContainsFunc(r.Queue, func(p pending) bool { return p.Failure != "" })
-	if r.policy.Merge.FreshFor > 0 || !r.mergesByItself() || stalled {
+	if r.policy.Merge.FreshFor > 0 || !r.mergesAutomatically() || stalled {
 		return false
 	}
-	// A repeat keeps the turn, so it counts as the pass that it stands in for.
-	hoping := *r
-	hoping.Runs = slices.Clone(r.Runs)
+	// A pull request keeps the slot while its repeat runs, so the repeat counts as passed here.
+	assumed := *r
+	assumed.Runs = slices.Clone(r.Runs)
 	for i, run := range r.Runs {
 		if run.isRepeat() && run.is(RunStarted) {
-			hoping.Runs[i].Phase = string(RunPassed)
+			assumed.Runs[i].Phase = string(RunPassed)
 		}
 	}
-	return !hoping.blocked()
+	return !assumed.blocked()
 }
 
 func (r run) isRepeat() bool { return r.Stamp.Origin == fromRepeat }
 
 func (f MergeSlot) apply(st *step) {
-	if f.First && !st.Merge.Turn {
+	if f.First && !st.Merge.HasSlot {
 		st.Recheck.begin()
 		st.Recheck.Unconfirmed = true
 	}
-	st.Merge.Turn = f.First
+	st.Merge.HasSlot = f.First
 }
 
 // testedAt is when the oldest of the jobs that a verdict rests on had ended.
@@ -50,9 +50,9 @@ func (r run) testedAt() int64 { return cmp.Or(r.FirstEndedAt, r.HandedAt, r.Ende
 // longWait is after how many seconds a request no longer starts on the base that it was made on.
 const longWait = 3600
 
-// renewWaitingRuns moves those that start after a long wait to the newest base, or their pass would be born old.
+// renewWaitingRuns moves runs that have waited long to the newest base. Otherwise their result would be stale from the start.
 func (st *step) renewWaitingRuns() Need {
-	if !st.isOpen() || st.standing() != Ready || st.gated() {
+	if !st.isOpen() || st.standing() != Ready || st.awaitsPrecheck() {
 		return nil
 	}
 	failed := st.failure != ""
@@ -75,10 +75,10 @@ func (st *step) renewWaitingRuns() Need {
 // their pass is old and was on a base that has moved.
 func (j *judging) repeatOldPass() Need {
 	freshFor := j.policy.Merge.FreshFor
-	if !j.mergesByItself() || freshFor == 0 && !j.Merge.Turn || j.blocked() {
+	if !j.mergesAutomatically() || freshFor == 0 && !j.Merge.HasSlot || j.blocked() {
 		return nil
 	}
-	old := j.followed()[0]
+	old := j.decidingRuns()[0]
 	if freshFor > 0 && time.Duration(j.now-old.testedAt())*time.Second <= freshFor {
 		return nil
 	}

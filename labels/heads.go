@@ -20,13 +20,13 @@ func (st *step) changeHead(f Snapshot) {
 	}
 	st.Head = head{
 		SHA: f.Head, Base: f.Base, Epoch: old.Epoch + 1, Since: f.At.Unix(),
-		OtherAt: st.Thread.SeenAt, OtherBaseAt: old.OtherBaseAt, PrecheckOwed: true,
+		OtherAt: st.Thread.SeenAt, OtherBaseAt: old.OtherBaseAt, PrecheckDue: true,
 	}
 	if !st.Thread.Known {
 		return
 	}
 	if f.Base != old.Base {
-		// Whoever merely changes the base has not vouched for the commit.
+		// Changing the base does not show that the person trusts the commit.
 		st.Head.AutoTested = f.Head == old.SHA
 		st.Head.OtherBaseAt = f.At.Unix()
 		st.Thread.Routed = false
@@ -34,7 +34,7 @@ func (st *step) changeHead(f Snapshot) {
 	}
 	st.cancelMerge(whyHeadMoved(f.Head))
 	st.Merge = merge{}
-	st.leaveRuns(f.Head)
+	st.dropRunsOfOldHead(f.Head)
 }
 
 func (st *step) isOwnMove(f Snapshot) bool {
@@ -101,27 +101,27 @@ func (st *step) testOnPush(f Snapshot) {
 	})
 }
 
-// readAfresh keeps a command from being judged on a pull request that changed
-// before it was written, by an event whose webhook is still to come.
-func (j *judging) readAfresh() *outcome {
+// requireFreshRead has the pull request read before a command is judged, because the webhook of an earlier change may
+// still be on its way.
+func (j *judging) requireFreshRead() *outcome {
 	if j.Thread.PullRequest && !j.pending.Read {
 		return &outcome{need: NeedThread{}}
 	}
 	return nil
 }
 
-// doubtHead makes commands written up to a time ask again, whatever they name.
-func (st *step) doubtHead(until int64) {
+// invalidateHeadUntil has commands written up to a time refused, even if they name the commit.
+func (st *step) invalidateHeadUntil(until int64) {
 	h := &st.Head
 	h.Since, h.OtherAt, h.OtherBaseAt, h.Opening = until, until, until, false
 }
 
-// bind lets a command go on only if its writer can have seen the present head.
-func (j *judging) bind() *outcome {
+// bindToHead lets a command go on only if its writer can have seen the present head.
+func (j *judging) bindToHead() *outcome {
 	if !j.Thread.PullRequest {
 		return nil
 	}
-	if stop := j.readAfresh(); stop != nil {
+	if stop := j.requireFreshRead(); stop != nil {
 		return stop
 	}
 	if !j.isOpen() {

@@ -21,7 +21,7 @@ func TestCommandsSoonAfterAPush(t *testing.T) {
 			t.Run(name+"/"+body, func(t *testing.T) {
 				w := opened(t, cms(t))
 				w.deliver(w.push(c.pusher, tree{coreFile: "2"}))
-				w.pass(c.seconds)
+				w.wait(c.seconds)
 				if answer := w.wantVerdict(w.say("coordinator", body), c.want); c.want == labels.Refused {
 					w.wantVerdict(w.say("coordinator", answer.Retry), labels.Done)
 				}
@@ -40,14 +40,14 @@ func TestAnUnannouncedHeadWaitsBrieflyForItsWebhook(t *testing.T) {
 	for arrives, want := range map[bool]labels.Verdict{true: labels.Done, false: labels.Refused} {
 		w := opened(t, cms(t))
 		push := w.push(author, tree{coreFile: "2"})
-		w.pass(60)
+		w.wait(60)
 		c := w.say("core-signer", "+1")
-		w.pass(4)
+		w.wait(4)
 		w.wantVerdict(c, "")
 		if arrives {
 			w.deliver(push)
 		}
-		w.pass(1)
+		w.wait(1)
 		w.wantVerdict(c, want)
 	}
 }
@@ -59,14 +59,14 @@ func TestACommandWrittenBeforeAChangeIsRefused(t *testing.T) {
 		"there and back, unseen": func(w *world) {
 			first := w.pr.Head
 			w.push(author, tree{coreFile: "2"})
-			w.pass(30)
+			w.wait(30)
 			w.deliver(w.forcePush(author, first))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := opened(t, cms(t))
 			c := w.write("core-signer", "+1")
-			w.pass(30)
+			w.wait(30)
 			change(w)
 			w.deliver(c)
 			w.wantVerdict(c, labels.Refused)
@@ -81,7 +81,7 @@ func TestAHeadThatReturnsRevivesNothing(t *testing.T) {
 	w.say("core-signer", "+1")
 	w.say("tester", "please test")
 	w.deliver(w.push(author, tree{coreFile: "2"}))
-	w.pass(30)
+	w.wait(30)
 	w.deliver(w.forcePush(author, first))
 	w.finish(true)
 	w.wantLabels("core-pending", "tests-pending")
@@ -90,12 +90,12 @@ func TestAHeadThatReturnsRevivesNothing(t *testing.T) {
 func TestLateAndDoubledSnapshotsDoNotTurnTheHeadBack(t *testing.T) {
 	w := newWorld(t, cms(t), release, tree{coreFile: "1"})
 	open := w.event(labels.Opened, author)
-	w.pass(30)
+	w.wait(30)
 	second := w.push(author, tree{coreFile: "2"})
-	w.pass(30)
+	w.wait(30)
 	third := w.push(author, tree{coreFile: "3"})
 	w.deliver(third)
-	w.pass(30)
+	w.wait(30)
 	w.say("core-signer", "+1")
 	for _, late := range []labels.Fact{second, open, third, second} {
 		w.deliver(late)
@@ -108,10 +108,10 @@ func TestNamingACommit(t *testing.T) {
 	w := opened(t, cms(t))
 	old := w.pr.Head
 	w.deliver(w.push(author, tree{coreFile: "2"}))
-	w.pass(60)
+	w.wait(60)
 	w.wantVerdict(w.say("core-signer", "+1 at "+old), labels.Refused)
 	beforeMove := w.write("core-signer", "+1 at "+w.pr.Head)
-	w.pass(60)
+	w.wait(60)
 	w.deliver(w.retarget("master"), beforeMove)
 	w.wantVerdict(beforeMove, labels.Refused)
 }
@@ -122,7 +122,7 @@ func TestANewBaseResetsAllAndStopsAMerge(t *testing.T) {
 	w.say("tester", "please test")
 	w.finish(true)
 	merge := w.say("coordinator", "merge")
-	w.pass(1)
+	w.wait(1)
 	w.retarget("master")
 	w.wantMerge(false)
 	w.wantVerdict(merge, labels.Refused)
@@ -132,7 +132,7 @@ func TestANewBaseResetsAllAndStopsAMerge(t *testing.T) {
 func TestARejectionIsJudgedOnAPushThatIsStillOnItsWay(t *testing.T) {
 	w := opened(t, cms(t))
 	push := w.push(author, tree{coreFile: "2", recoFile: "1"})
-	w.pass(60)
+	w.wait(60)
 	w.say("core-signer", "-1")
 	w.say("reco-signer", "-1")
 	w.deliver(push)
@@ -142,18 +142,18 @@ func TestARejectionIsJudgedOnAPushThatIsStillOnItsWay(t *testing.T) {
 func TestAWaiverIsJudgedOnAPushThatIsStillOnItsWay(t *testing.T) {
 	w := opened(t, cms(t, "files_warn: 1500", "files_warn: 2"))
 	w.push(author, tree{recoFile: "1"})
-	w.pass(60)
+	w.wait(60)
 	w.wantVerdict(w.say("issue-tracker", "+file-count"), labels.Done)
 }
 
 func TestAnApprovalDoesNotCoverWhatARewrittenBaseBrings(t *testing.T) {
 	w := opened(t, cms(t))
 	c := w.write("core-signer", "+1")
-	w.pass(60)
+	w.wait(60)
 	w.trees[w.pr.Head] = tree{coreFile: "1", "FWCore/Framework/dropped.cc": "1"}
 	w.deliver(labels.BaseRewritten{MergeBase: "fork"}, labels.Refresh{})
 	w.wantVerdict(c, labels.Refused)
-	w.pass(60)
+	w.wait(60)
 	w.wantVerdict(w.say("core-signer", "+1"), labels.Done)
 }
 
@@ -177,7 +177,7 @@ func TestWhatASignatureSurvives(t *testing.T) {
 			arrive := func(f labels.File) {
 				push := w.push(author, nil)
 				w.deliver(push, labels.Content{Head: push.Head, Base: release, Commits: 1, Files: []labels.File{f}})
-				w.pass(60)
+				w.wait(60)
 			}
 			arrive(before)
 			w.say("core-signer", "+1")
@@ -198,10 +198,10 @@ func TestOnlyATestersPushStartsTheTests(t *testing.T) {
 	w := newWorld(t, minimal(t), "main", tree{"src/a.c": "1"})
 	w.deliver(w.event(labels.Opened, author))
 	w.wantRuns(0)
-	w.pass(60)
+	w.wait(60)
 	w.deliver(w.push("writer", tree{"src/a.c": "2"}))
 	w.wantRuns(1)
-	w.pass(60)
+	w.wait(60)
 	overtaken := w.push("writer", tree{"src/a.c": "3"})
 	w.push(author, tree{"src/a.c": "4"})
 	w.deliver(overtaken)

@@ -9,7 +9,7 @@ import (
 func (r *reading) holders() []string {
 	var logins []string
 	for _, h := range r.Holds {
-		if h.Wish.stands() {
+		if h.Flag.isSet() {
 			logins = append(logins, h.By.Login)
 		}
 	}
@@ -21,10 +21,10 @@ func (j *judging) hold() *outcome {
 		return refuse(whyMerged)
 	}
 	h := j.Holds[j.by().ID]
-	if j.stamp().before(j.HoldsLifted) || j.stamp().before(h.Wish.Cleared) {
+	if j.stamp().before(j.HoldsLifted) || j.stamp().before(h.Flag.Cleared) {
 		return done()
 	}
-	j.Holds[j.by().ID] = hold{Wish: h.Wish.ask(j.stamp()), By: j.by(), Owed: true}
+	j.Holds[j.by().ID] = hold{Flag: h.Flag.add(j.stamp()), By: j.by(), Unannounced: true}
 	// `merge` goes over the holds that its writer could see, not over later ones.
 	if j.Merge.Asked.before(j.stamp()) {
 		j.cancelMerge(whyHeldSince(j.by().Login))
@@ -35,7 +35,7 @@ func (j *judging) hold() *outcome {
 // heldAfter returns someone whose hold is newer than a command, or "".
 func (r *reading) heldAfter(given stamp) string {
 	for _, id := range sortedKeys(r.Holds) {
-		if h := r.Holds[id]; h.Wish.stands() && given.before(h.Wish.Asks[len(h.Wish.Asks)-1]) {
+		if h := r.Holds[id]; h.Flag.isSet() && given.before(h.Flag.SetBy[len(h.Flag.SetBy)-1]) {
 			return h.By.Login
 		}
 	}
@@ -49,7 +49,7 @@ func (j *judging) unhold() *outcome {
 	}
 	if coordinator {
 		for id, h := range j.Holds {
-			h.Wish = h.Wish.clear(j.stamp())
+			h.Flag = h.Flag.clear(j.stamp())
 			j.Holds[id] = h
 		}
 		if j.HoldsLifted.before(j.stamp()) {
@@ -57,10 +57,10 @@ func (j *judging) unhold() *outcome {
 		}
 		return done()
 	}
-	if unknown := j.Holds[0]; unknown.Wish.stands() && j.policy.Coordinators().Empty() {
+	if unknown := j.Holds[0]; unknown.Flag.isSet() && j.policy.Coordinators().Empty() {
 		// Without coordinators nobody else could lift an adopted hold whose holder is unknown.
 		delete(j.Holds, 0)
-		j.Holds[j.by().ID] = hold{Wish: j.Holds[j.by().ID].Wish.clear(j.stamp()), By: j.by()}
+		j.Holds[j.by().ID] = hold{Flag: j.Holds[j.by().ID].Flag.clear(j.stamp()), By: j.by()}
 		return done()
 	}
 	former, need := j.formerHolders()
@@ -69,13 +69,13 @@ func (j *judging) unhold() *outcome {
 	}
 	for _, id := range former {
 		h := j.Holds[id]
-		h.Wish = h.Wish.clear(j.stamp())
+		h.Flag = h.Flag.clear(j.stamp())
 		j.Holds[id] = h
 	}
-	// Even a refused one leaves its stamp: the hold that it answers may be late.
+	// A refused unhold is recorded too, because the hold that it lifts may be delivered later.
 	own := j.Holds[j.by().ID]
-	j.Holds[j.by().ID] = hold{Wish: own.Wish.clear(j.stamp()), By: j.by(), Owed: own.Owed}
-	if !own.Wish.stands() && len(former) == 0 {
+	j.Holds[j.by().ID] = hold{Flag: own.Flag.clear(j.stamp()), By: j.by(), Unannounced: own.Unannounced}
+	if !own.Flag.isSet() && len(former) == 0 {
 		return &outcome{verdict: Refused, why: whyNoOwnHold(j.holders()), who: j.mayLiftHolds()}
 	}
 	return done()
@@ -85,7 +85,7 @@ func (j *judging) unhold() *outcome {
 func (j *judging) formerHolders() (ids []int64, _ Need) {
 	for _, id := range sortedKeys(j.Holds) {
 		h := j.Holds[id]
-		if id == 0 || id == j.by().ID || !h.Wish.stands() {
+		if id == 0 || id == j.by().ID || !h.Flag.isSet() {
 			continue
 		}
 		may, need := j.isStillAmong(h.By, j.mayHold())
@@ -118,7 +118,7 @@ func (r *reading) mayLiftHolds() config.People {
 	}
 	people, mayHold := r.policy.Coordinators().Union(config.People{Logins: sortedSet(holders)}), r.mayHold()
 	for id, h := range r.Holds {
-		if id != 0 && h.Wish.stands() && len(mayHold.Teams) == 0 && !mayHold.HasLogin(h.By.ListedAs) && !mayHold.HasLogin(h.By.Login) {
+		if id != 0 && h.Flag.isSet() && len(mayHold.Teams) == 0 && !mayHold.HasLogin(h.By.ListedAs) && !mayHold.HasLogin(h.By.Login) {
 			return people.Union(r.holdersOf(commands.Lead))
 		}
 	}

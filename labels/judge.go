@@ -19,15 +19,15 @@ const (
 	maxDelayed = 20
 )
 
-// judging is one command before the machine.
+// judging is one command that is being checked and carried out.
 type judging struct {
 	*step
 	pending *pending
 	command commands.Command
 }
 
-// outcome ends a command's turn: with a verdict, with silence, or for now.
-// A handler changes nothing before it returns a need or a wait.
+// outcome is the result of judging a command: a verdict, no answer, a need or a wait. A handler changes nothing
+// before it returns a need or a wait.
 type outcome struct {
 	verdict Verdict
 	why     string
@@ -40,7 +40,7 @@ type outcome struct {
 }
 
 func done() *outcome             { return &outcome{verdict: Done} }
-func silence() *outcome          { return &outcome{} }
+func noAnswer() *outcome         { return &outcome{} }
 func refuse(why string) *outcome { return &outcome{verdict: Refused, why: why} }
 
 func (j *judging) stamp() stamp { return j.pending.Stamp }
@@ -90,7 +90,7 @@ func (st *step) judgeQueue() Need {
 		default:
 			st.Queue = slices.Delete(st.Queue, i, i+1)
 			j.answer(result)
-			st.settle()
+			st.applyAutomaticRules()
 		}
 	}
 	return nil
@@ -115,14 +115,14 @@ func (j *judging) wait(failure string) {
 	if p.Failure == "" && j.standing() != Ignored {
 		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, failure)})
 	}
-	// What was read before the wait says nothing about the heads after it.
+	// The head may change during the wait, so earlier reads are discarded.
 	p.Failure, p.Read, p.BaseTips, p.Others = failure, false, nil, nil
 }
 
 func (j *judging) judge() *outcome {
 	switch {
 	case j.command.Kind == "":
-		return silence()
+		return noAnswer()
 	case j.predatesRestore(*j.pending):
 		return j.judgeAgain()
 	}
@@ -132,7 +132,7 @@ func (j *judging) judge() *outcome {
 func (j *judging) judgeOnce() *outcome {
 	mistake := j.command.Mistake
 	if j.standing() == Ignored {
-		return j.judgeUnheard()
+		return j.judgeOnIgnoredThread()
 	}
 	if stop := j.checkRights(); stop != nil {
 		return stop
@@ -150,12 +150,12 @@ func (j *judging) judgeOnce() *outcome {
 	return j.handle()
 }
 
-// judgeUnheard answers nothing on an ignored thread. Holds and rejections still
+// judgeOnIgnoredThread answers nothing on an ignored thread. Holds and rejections still
 // count there, or an author could dodge them by opting out for a while.
-func (j *judging) judgeUnheard() *outcome {
+func (j *judging) judgeOnIgnoredThread() *outcome {
 	objection := slices.Contains([]commands.Kind{commands.Hold, commands.Unhold, commands.Reject}, j.command.Kind)
 	if !objection || j.isMerged() || j.command.Mistake != nil || j.pending.Unverified {
-		return silence()
+		return noAnswer()
 	}
 	result := j.checkRights()
 	if result == nil {
@@ -221,7 +221,7 @@ func (j *judging) handle() *outcome {
 }
 
 func (j *judging) answer(result *outcome) {
-	// A push only stands for a request, so nobody waits for its refusal.
+	// A push is only an implicit request, so its refusal is not reported.
 	if result.verdict == "" || Origin(j.stamp().Origin) == FromPush && result.verdict != Done {
 		return
 	}

@@ -57,15 +57,15 @@ func (r *reading) labels(v View) []Label {
 
 func (r *reading) pullRequestLabels(v View) []Label {
 	labels := []Label{{statusLabel(labelTests, v.Tests), whyTestsLabel(v.Tests, v.Head)}}
-	for _, run := range r.followed() {
+	for _, run := range r.decidingRuns() {
 		if o := run.Override; o.Reason != "" && v.Tests == Approved {
 			labels[0].Why = whyOverridden(o)
 			labels = append(labels, Label{labelTests + "-" + o.Reason, whyOverridden(o)})
 		}
 	}
-	if v.Precheck != "" {
+	if v.precheck != "" {
 		_, started := r.precheckRun()
-		labels = append(labels, Label{statusLabel(labelPrecheck, v.Precheck), whyPrecheck(v.Precheck, started)})
+		labels = append(labels, Label{statusLabel(labelPrecheck, v.precheck), whyPrecheck(v.precheck, started)})
 	}
 	if unowned := r.unownedPaths(); len(unowned) > 0 {
 		labels = append(labels, Label{labelNewPackage, whyUnowned(unowned)})
@@ -74,7 +74,7 @@ func (r *reading) pullRequestLabels(v View) []Label {
 		labels = append(labels, Label{labelExternal, whyExternal(companions)})
 	}
 	for _, a := range r.Allowed {
-		if a.Wish.stands() && !a.Redundant {
+		if a.Flag.isSet() && !a.Redundant {
 			labels = append(labels, Label{labelAllowPrefix + a.Login, whyAllowed(a.Login)})
 		}
 	}
@@ -91,7 +91,7 @@ func (r *reading) pullRequestLabels(v View) []Label {
 func (r *reading) markLabels() []Label {
 	var labels []Label
 	for name, m := range r.Marks {
-		if m.Wish.stands() {
+		if m.Flag.isSet() {
 			labels = append(labels, Label{name, whyAskedFor})
 		}
 	}

@@ -7,15 +7,15 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 )
 
-// An answer is given to every command that waits, since all were written before
-// it, and is forgotten with them: a later command is judged on a later answer.
+// A look-up's result goes to every waiting command, since all were written before it. It is not cached: a later
+// command needs a new look-up.
 
 func teamGrant(team, login string) string  { return strings.ToLower("team " + team + " " + login) }
 func readGrant(repo, login string) string  { return strings.ToLower("read " + repo + " " + login) }
 func writeGrant(repo, login string) string { return strings.ToLower("write " + repo + " " + login) }
 
-// askers returns all that waits for look-ups.
-func (st *step) askers() (all []*pending) {
+// awaitingLookups returns all that waits for look-ups.
+func (st *step) awaitingLookups() (all []*pending) {
 	for i := range st.Queue {
 		all = append(all, &st.Queue[i])
 	}
@@ -26,7 +26,7 @@ func (st *step) askers() (all []*pending) {
 }
 
 func (st *step) grant(key string, granted bool) {
-	for _, p := range st.askers() {
+	for _, p := range st.awaitingLookups() {
 		p.Grants = withEntry(p.Grants, key, granted)
 	}
 }
@@ -39,7 +39,7 @@ func (f Access) apply(st *step) {
 }
 
 func (f Account) apply(st *step) {
-	for _, p := range st.askers() {
+	for _, p := range st.awaitingLookups() {
 		p.Accounts = withEntry(p.Accounts, strings.ToLower(f.Login), person(f.Person))
 	}
 }
@@ -48,7 +48,7 @@ func (f BaseTip) apply(st *step) {
 	if f.Branch == st.Head.Base {
 		st.newestBase = f.Commit
 	}
-	for _, p := range st.askers() {
+	for _, p := range st.awaitingLookups() {
 		p.BaseTips = withEntry(p.BaseTips, f.Branch, f.Commit)
 	}
 }
@@ -58,11 +58,11 @@ func (f Other) apply(st *step) {
 	if known, named := st.Others[key]; named && f.State != "" && ThreadState(known) != Merged {
 		st.Others[key] = string(f.State)
 	}
-	// Mere news that it closed or merged is not enough to pin it.
+	// A notice that it was closed or merged has no head, so it cannot pin the companion.
 	if f.State != "" && f.Head == "" {
 		return
 	}
-	for _, p := range st.askers() {
+	for _, p := range st.awaitingLookups() {
 		p.Others = withEntry(p.Others, key, storeOther(f))
 	}
 }
@@ -111,8 +111,8 @@ func (st *step) remember(others []other) {
 	}
 }
 
-// named returns every pull request that this one's state refers to.
-func (r *reading) named() []ref {
+// referenced returns every pull request that this one's state refers to.
+func (r *reading) referenced() []ref {
 	refs := append([]ref(nil), r.Settings.Block.With...)
 	for _, ask := range r.Backport.Asks {
 		refs = append(refs, ask.Original)
@@ -127,9 +127,9 @@ func (r *reading) named() []ref {
 
 func (r *reading) stateOf(other ref) ThreadState { return ThreadState(r.Others[other.String()]) }
 
-func (st *step) forgetUnnamed() {
+func (st *step) forgetUnreferenced() {
 	kept := make(map[string]string, len(st.Others))
-	for _, r := range st.named() {
+	for _, r := range st.referenced() {
 		kept[r.String()] = st.Others[r.String()]
 	}
 	st.Others = kept

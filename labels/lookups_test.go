@@ -19,14 +19,14 @@ func TestAFailedLookUpOnlyDelays(t *testing.T) {
 	enable, test := w.say("member", "enable threading"), w.say("member", "please test")
 	outsider := w.say("guest", "please test")
 	w.wantVerdict(w.say("core-signer", "+core"), labels.Done)
-	w.pass(3600)
+	w.wait(3600)
 	for _, c := range []labels.Comment{enable, test, outsider} {
 		w.wantVerdict(c, labels.Waiting)
 	}
 	w.wantRuns(0)
 
 	w.teamsDown = false
-	w.pass(600)
+	w.wait(600)
 	w.wantVerdict(test, labels.Done)
 	w.wantVerdict(outsider, labels.Refused)
 	if runs := w.view().Runs; len(runs) != 1 || len(runs[0].Enabled) != 1 {
@@ -37,11 +37,11 @@ func TestAFailedLookUpOnlyDelays(t *testing.T) {
 func TestADelayedRequestDoesNotRunALaterPush(t *testing.T) {
 	w := withTeamsDown(t)
 	c := w.say("member", "please test")
-	w.pass(1)
+	w.wait(1)
 	w.push(author, tree{coreFile: "2"})
 	w.teamsDown = false
-	w.pass(60)
-	w.pass(60)
+	w.wait(60)
+	w.wait(60)
 	w.wantVerdict(c, labels.Refused)
 	w.wantRuns(0)
 }
@@ -63,16 +63,16 @@ func TestOnlySoManyCommandsWait(t *testing.T) {
 	w.wantVerdict(w.say("guest", "please test"), labels.Refused)
 }
 
-func TestAWaitThatIsOverWakesNobody(t *testing.T) {
+func TestAnExpiredWaitSchedulesNoTick(t *testing.T) {
 	w := withTeamsDown(t)
 	earlier := w.write("member", "hold")
 	later := w.write("member", "urgent")
 	later.ThreadComments = 0
 	w.deliver(later)
-	w.pass(5)
+	w.wait(5)
 	w.deliver(earlier)
 	for range 20 {
-		if w.pass(10); !w.view().WakeAt.After(w.now) {
+		if w.wait(10); !w.view().WakeAt.After(w.now) {
 			t.Fatalf("at %v it asks to be woken at %v", w.now, w.view().WakeAt)
 		}
 	}
@@ -89,7 +89,7 @@ func TestAReloadStartsNoRunAndJudgesNothingAgain(t *testing.T) {
 	w.wantLabels("core-approved", "tests-pending", "code-checks-pending")
 }
 
-func TestAReloadDoesNotStretchASignature(t *testing.T) {
+func TestAReloadDoesNotExtendASignatureToNewFiles(t *testing.T) {
 	w := opened(t, cms(t))
 	w.say("core-signer", "+1")
 	w.deliver(w.push(author, tree{recoFile: "1"}))

@@ -8,7 +8,7 @@ import (
 
 func (j *judging) addMark(label string) {
 	m := j.Marks[label]
-	if m.Wish = m.Wish.ask(j.stamp()); m.Wish.stands() {
+	if m.Flag = m.Flag.add(j.stamp()); m.Flag.isSet() {
 		m.Hidden = stamp{}
 	}
 	j.Marks[label] = m
@@ -16,7 +16,7 @@ func (j *judging) addMark(label string) {
 
 func (j *judging) clearMark(label string) {
 	m := j.Marks[label]
-	m.Wish = m.Wish.clear(j.stamp())
+	m.Flag = m.Flag.clear(j.stamp())
 	j.Marks[label] = m
 }
 
@@ -28,8 +28,8 @@ func (j *judging) setTypes() *outcome {
 			continue
 		}
 		j.clearMark(change.Label)
-		if m := j.Marks[change.Label]; !m.Wish.stands() {
-			m.Hidden = m.Wish.Cleared
+		if m := j.Marks[change.Label]; !m.Flag.isSet() {
+			m.Hidden = m.Flag.Cleared
 			j.Marks[change.Label] = m
 		}
 	}
@@ -64,7 +64,7 @@ func (j *judging) backport() *outcome {
 	newest := asks[len(asks)-1]
 	if !newest.Stamp.before(j.Backport.Stamp) {
 		asks = without(asks, func(ask backportAsk) bool { return ask.Original != newest.Original })
-		j.Backport = backport{Stamp: newest.Stamp, Asks: asks[max(0, len(asks)-maxAsks):]}
+		j.Backport = backport{Stamp: newest.Stamp, Asks: asks[max(0, len(asks)-maxSetters):]}
 	}
 	return done()
 }

@@ -23,7 +23,7 @@ func (j *judging) merge() *outcome {
 	switch {
 	case j.Thread.Draft || written.At < j.Thread.DraftAt:
 		return refuse(whyDraft)
-	case j.gated(), j.precheckStatus() != "" && precheck.EndedAt > written.At+clockSlack:
+	case j.awaitsPrecheck(), j.precheckStatus() != "" && precheck.EndedAt > written.At+clockSlack:
 		return refuse(whyPrecheckFirst)
 	case j.heldAfter(written) != "":
 		return refuse(whyHeldSince(j.heldAfter(written)))
@@ -91,8 +91,8 @@ func (r *reading) mayStopMerge(p pending) bool {
 	return kind == commands.Hold || kind == commands.Close
 }
 
-// dropUnableMerge keeps a `merge` that can no longer act from firing days later.
-func (st *step) dropUnableMerge() {
+// dropImpossibleMerge keeps a `merge` that can no longer act from firing days later.
+func (st *step) dropImpossibleMerge() {
 	switch standing := st.standing(); {
 	case !st.Merge.Asked.set():
 	case standing == Ignored:
@@ -122,7 +122,7 @@ func (j *judging) setOpen(open bool) *outcome {
 }
 
 func (j *judging) waiveLimit(over *excess, allowed *bool) *outcome {
-	if stop := j.readAfresh(); stop != nil {
+	if stop := j.requireFreshRead(); stop != nil {
 		return stop
 	}
 	switch {

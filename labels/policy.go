@@ -7,11 +7,11 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// A changed policy never clears a pull request. These are the rules that see to it.
+// This file makes sure that a change of policy alone never lets a pull request merge.
 
 func (Reloaded) apply(st *step) { st.reloading = true }
 
-// reload redraws the thread, and asks only for what may end an approval.
+// reload applies a new policy. It asks only for look-ups that may end an approval.
 func (st *step) reload() Need {
 	if !st.Thread.Active || st.isMerged() {
 		return nil
@@ -33,7 +33,7 @@ func (st *step) reload() Need {
 			return st.advance()
 		}
 	}
-	st.announceNews()
+	st.announceUnlessRestored()
 	return need
 }
 
@@ -63,18 +63,18 @@ func (st *step) followOwners() {
 	}
 	st.noteOwners()
 	if !was.Owned {
-		// Nor was it stored whether anything blocked it.
-		st.Recheck.Blocked = st.Recheck.Blocked || st.Told.Signed != string(FullySigned)
+		// A state stored without owners does not record whether it was blocked either.
+		st.Recheck.Blocked = st.Recheck.Blocked || st.Announced.Signed != string(FullySigned)
 	}
 	for _, category := range sortedKeys(st.Signatures) {
 		switch signed := st.Signatures[category]; Status(signed.Status) {
 		case Approved:
 			if was.Owned {
-				st.confineApproval(category, was)
+				st.limitApproval(category, was)
 			}
 		case Rejected:
-			if !slices.Contains(st.required(), category) && !st.Assigned[category].Wish.stands() {
-				st.passOnRejection(category, was)
+			if !slices.Contains(st.required(), category) && !st.Assigned[category].Flag.isSet() {
+				st.transferRejection(category, was)
 			}
 		}
 	}
@@ -82,11 +82,11 @@ func (st *step) followOwners() {
 
 // covered tells whether a category's signature covered a file under the policy that was last followed.
 func (st *step) covered(category string, was content, f file) bool {
-	return category == was.Release || st.Assigned[category].Wish.stands() || slices.Contains(f.Owners, category)
+	return category == was.Release || st.Assigned[category].Flag.isSet() || slices.Contains(f.Owners, category)
 }
 
-// confineApproval ends an approval whose category has gained a file, unless it had that file when it signed.
-func (st *step) confineApproval(category string, was content) {
+// limitApproval ends an approval whose category has gained a file, unless it had that file when it signed.
+func (st *step) limitApproval(category string, was content) {
 	signed := st.Signatures[category]
 	var gained, lost []string
 	for i, f := range was.Files {
@@ -100,19 +100,19 @@ func (st *step) confineApproval(category string, was content) {
 	}
 	signed.Lost = lost
 	if st.Signatures[category] = signed; len(gained) > 0 {
-		st.lapse(category, LapsedByOwnership, gained)
+		st.lapse(category, lapsedByOwnership, gained)
 	}
 }
 
-// passOnRejection gives a rejection to the present owners of its files, or of all if it is not known which those were.
-func (st *step) passOnRejection(category string, was content) {
+// transferRejection gives a rejection to the present owners of its files, or of all if it is not known which those were.
+func (st *step) transferRejection(category string, was content) {
 	signed := st.Signatures[category]
 	for i, f := range was.Files {
 		if was.Owned && !st.covered(category, was, f) {
 			continue
 		}
-		for _, heir := range st.fileOwners()[i] {
-			st.Signatures[heir] = signature{Stamp: signed.Stamp, Status: signed.Status, By: signed.By, Commit: signed.Commit, Revision: was.Revision}
+		for _, owner := range st.fileOwners()[i] {
+			st.Signatures[owner] = signature{Stamp: signed.Stamp, Status: signed.Status, By: signed.By, Commit: signed.Commit, Revision: was.Revision}
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (st *step) noteOwners() {
 // goneCategories returns those that are assigned, and that the policy lacks.
 func (r *reading) goneCategories() []string {
 	return without(sortedKeys(r.Assigned), func(name string) bool {
-		return r.isMerged() || !r.Assigned[name].Wish.stands() || r.policy.Category(name) != nil
+		return r.isMerged() || !r.Assigned[name].Flag.isSet() || r.policy.Category(name) != nil
 	})
 }
 
@@ -156,7 +156,7 @@ func (j *judging) checkSigners() (need Need) {
 		may, lacking := j.isStillAmong(signed.By, j.signersOf(category))
 		switch {
 		case j.isOwnWork(signed.By), Origin(signed.Stamp.Origin) == FromReview && !j.policy.Rules.ReviewsSign, !may && lacking == nil:
-			j.lapse(category, LapsedByRights, nil)
+			j.lapse(category, lapsedByRights, nil)
 		case need == nil:
 			need = lacking
 		}
@@ -164,7 +164,7 @@ func (j *judging) checkSigners() (need Need) {
 	return need
 }
 
-// isStillAmong is isAmong for someone whom the configuration may have come to list by name since they wrote.
+// isStillAmong is like isAmong, but also finds someone whom the configuration has listed by name only since they wrote.
 func (j *judging) isStillAmong(who person, people config.People) (bool, Need) {
 	if !people.HasLogin(who.ListedAs) && people.HasLogin(who.Login) {
 		now, known := j.pending.Accounts[lower(who.Login)]

@@ -46,15 +46,15 @@ func TestARestoreKeepsTheHoldOfSomeoneWhoHasLostTheRight(t *testing.T) {
 	w := opened(t, cms(t))
 	hold := w.write("former-signer", "hold")
 	w.reactions = map[labels.Source]labels.Verdict{{Origin: labels.FromComment, ID: hold.ID}: labels.Done}
-	w.pass(60)
+	w.wait(60)
 	w.deliver(labels.Restored{At: w.now})
 	w.wantLabels("hold")
 }
 
-func TestTheLastBlockerGoingFindsAnUnheardDismissal(t *testing.T) {
+func TestTheLastBlockerGoingFindsAMissedDismissal(t *testing.T) {
 	w := newWorld(t, minimal(t), "main", tree{"src/a.c": "1"})
 	w.deliver(w.event(labels.Opened, author))
-	w.pass(60)
+	w.wait(60)
 	w.deliver(w.review("maintainer", labels.ReviewApproved))
 	w.say("maintainer", "please test")
 	w.reviews[0].State = labels.ReviewDismissed
@@ -74,11 +74,11 @@ func TestARequestThatWaitedLongDoesNotMergeOnItsOldBase(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, cms(t), "master", tree{coreFile: "1"})
 			w.deliver(w.event(labels.Opened, author))
-			w.pass(60)
+			w.wait(60)
 			w.say("core-signer", "+1")
 			w.say("coordinator", "+1")
 			w.say("core-signer", "please test")
-			w.pass(30 * 24 * 3600)
+			w.wait(30 * 24 * 3600)
 			w.tip = "moved"
 			w.apply(labels.RunEnded{Run: 1, Round: 1, Passed: true})
 			w.apply(labels.Jobs{Run: 1, Covered: w.jobs(1)})

@@ -25,18 +25,18 @@ func (r *reading) precheckStatus() Status {
 	return Pending
 }
 
-// gated tells whether runs and announcements wait for the pre-check.
-func (r *reading) gated() bool {
+// awaitsPrecheck tells whether runs and announcements wait for the pre-check.
+func (r *reading) awaitsPrecheck() bool {
 	status := r.precheckStatus()
 	return status != "" && status != Approved
 }
 
-func (st *step) startOwedPrecheck() {
-	if !st.Head.PrecheckOwed || st.oversize() != nil {
+func (st *step) startDuePrecheck() {
+	if !st.Head.PrecheckDue || st.oversize() != nil {
 		return
 	}
-	st.Head.PrecheckOwed = false
-	if _, started := st.precheckRun(); st.gated() && !started {
+	st.Head.PrecheckDue = false
+	if _, started := st.precheckRun(); st.awaitsPrecheck() && !started {
 		st.startPrecheck(run{BaseTip: st.Content.BaseTip, By: st.Thread.Author})
 	}
 }
@@ -47,7 +47,7 @@ func (st *step) startPrecheck(r run) {
 }
 
 func (j *judging) precheck() *outcome {
-	if stop := j.readAfresh(); stop != nil {
+	if stop := j.requireFreshRead(); stop != nil {
 		return stop
 	}
 	if stop := j.mayRun(); stop != nil {

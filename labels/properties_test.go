@@ -103,7 +103,7 @@ func TestOrderOfDeliveryDoesNotMatter(t *testing.T) {
 				s.deliver(s.event(labels.Opened, author))
 				var hooks []labels.Fact
 				for range 12 {
-					s.pass(pick(s, 0, 1, 60))
+					s.wait(pick(s, 0, 1, 60))
 					c := s.write(s.signer(), pick(s, bodies...))
 					// Without the count, no listing puts them back in order.
 					c.ThreadComments = 0

@@ -208,17 +208,17 @@ func whyCategory(c Category, testsMaySign bool) string {
 // Why says what ended the signature.
 func (l Lapse) Why() string {
 	start, by := code(l.Category)+" has to sign again: ", code(l.By.Login)
-	switch l.Cause {
-	case LapsedByOwnership:
-		return start + "the configuration gave it " + list(l.Files, l.Count) + " after " + by + " signed."
-	case LapsedByRights:
+	switch l.cause {
+	case lapsedByOwnership:
+		return start + "the configuration gave it " + list(l.files, l.count) + " after " + by + " signed."
+	case lapsedByRights:
 		return start + "the approval by " + by + " would not be accepted now."
-	case LapsedByComment:
+	case lapsedByComment:
 		return start + "the comment with which " + by + " signed has been edited or deleted."
 	}
 	what := "the base branch"
-	if l.Count > 0 {
-		what = list(l.Files, l.Count)
+	if l.count > 0 {
+		what = list(l.files, l.count)
 	}
 	return start + fmt.Sprintf("%s changed after %s signed %s.", what, by, code(short(l.Commit)))
 }
@@ -370,7 +370,7 @@ func whyFlavourGone(names []string) string {
 	return "It failed on " + all(names) + ", which the configuration no longer has."
 }
 
-func whyAwaitsTurn(base string) string {
+func whyAwaitsMergeSlot(base string) string {
 	return "It waits for its turn: pull requests are tested on the newest " + code(base) + " and merged one at a time."
 }
 

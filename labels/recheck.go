@@ -1,11 +1,11 @@
 package labels
 
-// What a merge would rest on can change unheard: a comment, a team, the base branch. So it is
-// looked at again when the last blocker goes, and at each Refresh, as before a merge.
+// A comment, a team or the base branch can change without a webhook. So they are checked again when the last blocker
+// goes, and at each Refresh, which precedes every merge.
 
 func (c *recheck) begin() { c.Due, c.Answers = true, pending{} }
 
-// rechecking lends the recheck the look-ups that commands have.
+// rechecking lets the recheck use the same look-ups as a command.
 func (st *step) rechecking() *judging { return &judging{step: st, pending: &st.Recheck.Answers} }
 
 func (st *step) recheck() Need {
@@ -13,7 +13,7 @@ func (st *step) recheck() Need {
 	if !st.isOpen() || st.standing() != Ready {
 		return nil
 	}
-	// A result is told before a repeat can replace its run.
+	// A result is announced before a repeat can replace its run.
 	st.announceResults()
 	if st.noteBlockers(); st.Feed.Stale {
 		return st.threadNeed()
@@ -47,7 +47,7 @@ func (st *step) noteBlockers() {
 		return
 	}
 	if st.Merge.Unblocked {
-		// It stands only while the reload is all that separates the pull request from a merge.
+		// Unblocked stays set only while nothing else blocks the merge.
 		st.Merge.Unblocked = false
 		st.Merge.Unblocked = !st.blocked()
 	}
@@ -57,7 +57,7 @@ func (st *step) noteBlockers() {
 		st.Feed.Stale = st.Feed.Stale || len(st.grants()) > 0
 	}
 	c.Blocked, c.Unconfirmed = blocked, !blocked && (c.Blocked || c.Unconfirmed)
-	st.Merge.Turn = st.Merge.Turn && st.queuedToMerge()
+	st.Merge.HasSlot = st.Merge.HasSlot && st.queuedToMerge()
 }
 
 func (r *reading) recheckBlockers() []Blocker {

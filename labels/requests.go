@@ -20,9 +20,9 @@ func (j *judging) mayRun() *outcome {
 	return nil
 }
 
-// mayRunOnHead is mayRun for commands that vouch for the code.
+// mayRunOnHead adds head binding to mayRun, for commands that express trust in the code.
 func (j *judging) mayRunOnHead() *outcome {
-	if stop := j.bind(); stop != nil {
+	if stop := j.bindToHead(); stop != nil {
 		return stop
 	}
 	return j.mayRun()
@@ -53,9 +53,9 @@ func (j *judging) request(kind RunKind) *outcome {
 	}
 	j.remember(planned.With)
 	added := j.addRun(planned)
-	if j.gated() {
+	if j.awaitsPrecheck() {
 		// The pre-check may have been cancelled, or required only since the last push.
-		j.Head.PrecheckOwed = true
+		j.Head.PrecheckDue = true
 		return &outcome{verdict: Waiting, why: whyAwaitsPrecheck}
 	}
 	j.start(added)
@@ -78,7 +78,7 @@ func (j *judging) abort() *outcome {
 	stops := func(r run) bool {
 		return (r.is(RunStarted) || r.is(RunWaiting)) && !r.isKind(PrecheckRun) && !j.stamp().before(r.Stamp)
 	}
-	// Even a refused one leaves its stamp: the request that it answers may be late.
+	// A refused abort is recorded too, because the request that it stops may be delivered later.
 	if j.Aborted.before(j.stamp()) {
 		j.Aborted = j.stamp()
 	}
@@ -131,10 +131,10 @@ func (j *judging) retest() *outcome {
 }
 
 func (j *judging) override() *outcome {
-	if stop := j.bind(); stop != nil {
+	if stop := j.bindToHead(); stop != nil {
 		return stop
 	}
-	failed := without(j.followed(), func(r run) bool { return !j.failedBefore(r) })
+	failed := without(j.decidingRuns(), func(r run) bool { return !j.failedBefore(r) })
 	if len(failed) == 0 {
 		return refuse(whyNothingToOverride(j.Head.SHA))
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 )
 
-// A restored database has forgotten the commands since its backup, and finds them again on
-// GitHub. They must count for the state, as a hold must, but not act a second time.
+// A restored database lacks the commands written since its backup, and finds them again on GitHub. They must change
+// the state, as a hold does, but must not repeat their actions.
 
 func (f Restored) apply(st *step) {
 	if f.At.Unix() <= st.Restore.At {
@@ -32,11 +32,11 @@ func (r *reading) predatesRestore(p pending) bool {
 	return p.Stamp.At <= r.Restore.At && Origin(p.Stamp.Origin) != FromPush
 }
 
-// judgeAgain judges a command that may have been judged before the restore. The bot's reaction tells.
+// judgeAgain judges a command that may have been judged before the restore. The bot's reaction to it shows whether it was.
 func (j *judging) judgeAgain() *outcome {
 	kind, origin := j.command.Kind, Origin(j.stamp().Origin)
 	if origin == FromButton {
-		return silence()
+		return noAnswer()
 	}
 	if origin != FromReview && !j.pending.AnswerKnown {
 		return &outcome{need: NeedAnswer{Source: j.stamp().source()}}
@@ -45,7 +45,7 @@ func (j *judging) judgeAgain() *outcome {
 	switch answer := Verdict(j.pending.Answered); {
 	case origin == FromReview:
 	case answer == "" || answer == Waiting:
-		// The act can reach GitHub before its reaction does.
+		// The action may have reached GitHub although the reaction did not.
 		if acts && j.command.Mistake == nil && j.standing() != Ignored {
 			return refuse(whyBeforeRestore)
 		}
@@ -54,13 +54,13 @@ func (j *judging) judgeAgain() *outcome {
 		if kind == commands.Hold && answer == Done {
 			// Its writer had the right then, and a hold outlasts the right.
 			j.hold()
-			return silence()
+			return noAnswer()
 		}
 	case answer != Done, acts, kind == commands.Build, kind == commands.Retest:
-		return silence()
+		return noAnswer()
 	case kind == commands.Test, kind == commands.Precheck:
 		j.forgetReplacedRun()
-		return silence()
+		return noAnswer()
 	}
 	result := j.judgeOnce()
 	return &outcome{need: result.need, waitUntil: result.waitUntil}
@@ -79,8 +79,8 @@ func (j *judging) forgetReplacedRun() {
 	j.removeRuns(func(r run) bool { return replaced(r) && r.Stamp.before(j.stamp()) }, CancelRun{Why: whyReplaced}, Done)
 }
 
-// announceNews is announce, but takes what a restored thread has caught up on as said.
-func (st *step) announceNews() {
+// announceUnlessRestored announces only run results while a restored thread catches up. The rest was announced before the restore.
+func (st *step) announceUnlessRestored() {
 	said := len(st.effects)
 	st.announce()
 	if st.Restore.CatchingUp {

@@ -13,12 +13,12 @@ func (j *judging) checkRights() *outcome {
 	roles := j.rolesFor(kind)
 	if len(roles) == 0 {
 		if j.command.Mistake != nil && j.command.Mistake.Guess {
-			return silence()
+			return noAnswer()
 		}
 		return refuse(whyNotOnIssues(kind))
 	}
 	// Whoever has lost the right to hold can still take their own hold back.
-	if kind == commands.Unhold && j.Holds[j.by().ID].Wish.stands() {
+	if kind == commands.Unhold && j.Holds[j.by().ID].Flag.isSet() {
 		return nil
 	}
 	may, need := j.has(j.by(), roles...)
@@ -28,8 +28,8 @@ func (j *judging) checkRights() *outcome {
 	case may:
 		return nil
 	case (kind == commands.Approve || kind == commands.Reject) && len(j.command.Categories) == 0:
-		// From someone who signs nothing, "+1" is only applause.
-		return silence()
+		// From someone who is no signer, "+1" is an ordinary comment.
+		return noAnswer()
 	case kind == commands.Approve || kind == commands.Reject:
 		return j.refuseSignature(j.command.Categories[0])
 	}
@@ -95,7 +95,7 @@ func (j *judging) has(who person, roles ...commands.Role) (bool, Need) {
 	switch {
 	case slices.Contains(roles, commands.Anyone),
 		slices.Contains(roles, commands.Author) && who.ID == j.Thread.Author.ID,
-		tester && j.Allowed[who.ID].Wish.stands():
+		tester && j.Allowed[who.ID].Flag.isSet():
 		return true, nil
 	}
 	member, need := j.isAmong(who, j.holdersOf(roles...))
@@ -138,14 +138,14 @@ func (j *judging) allow() *outcome {
 		return refuse(whyNoSuchAccount(j.command.Login))
 	}
 	rights := j.Allowed[who.ID]
-	if !rights.Wish.stands() {
+	if !rights.Flag.isSet() {
 		tester, need := j.has(who, commands.Tester)
 		if need != nil {
 			return &outcome{need: need}
 		}
 		rights.Redundant = tester
 	}
-	rights.Login, rights.Wish = who.Login, rights.Wish.ask(j.stamp())
+	rights.Login, rights.Flag = who.Login, rights.Flag.add(j.stamp())
 	j.Allowed[who.ID] = rights
 	return done()
 }

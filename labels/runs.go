@@ -36,7 +36,7 @@ func (r run) ended() bool { return r.is(RunPassed) || r.is(RunFailed) }
 // beginRound takes a run's verdict back.
 func (r *run) beginRound() {
 	r.Round++
-	r.Phase, r.Override, r.ResultOwed = string(RunStarted), override{}, false
+	r.Phase, r.Override, r.ResultUnannounced = string(RunStarted), override{}, false
 	r.FirstEndedAt, r.Jobs, r.JobsKnown = r.testedAt(), nil, false
 }
 
@@ -50,21 +50,21 @@ func (r run) command() commands.Kind {
 // onHead tells whether a run belongs to the pull request as it now is.
 func (r *reading) onHead(run run) bool { return run.Epoch == r.Head.Epoch }
 
-// followed returns the runs that the tests label follows: the required one if
+// decidingRuns returns the runs that the tests label follows: the required one if
 // there is one, or else all the optional ones.
-func (r *reading) followed() []run {
+func (r *reading) decidingRuns() []run {
 	tests := without(r.Runs, func(run run) bool { return !run.isKind(TestRun) || !r.onHead(run) })
 	return firstSet(without(tests, func(run run) bool { return !r.isRequired(run) }), tests)
 }
 
-// isRequired asks the present policy: a run on what used to be the branch's target proves too little.
+// isRequired uses the current policy, because a run for the branch's former target is not enough.
 func (r *reading) isRequired(run run) bool {
 	branch := r.branch()
 	return run.Required && !run.Optional && branch != nil && run.Target == target(branch.Target)
 }
 
 func (r *reading) testStatus() Status {
-	runs := r.followed()
+	runs := r.decidingRuns()
 	switch {
 	case len(runs) == 0:
 		return Pending
@@ -76,10 +76,10 @@ func (r *reading) testStatus() Status {
 	return Approved
 }
 
-// companions returns the pull requests that the block or a followed run names.
+// companions returns the pull requests that the block or a deciding run names.
 func (r *reading) companions() []ref {
 	refs := slices.Clone(r.Settings.Block.With)
-	for _, run := range r.followed() {
+	for _, run := range r.decidingRuns() {
 		for _, o := range run.With {
 			refs = append(refs, o.Ref)
 		}
@@ -90,16 +90,16 @@ func (r *reading) companions() []ref {
 // addRun numbers a run and puts it in the place of the one that it replaces.
 func (st *step) addRun(added run) *run {
 	st.RunCount++
-	// New tests of what was ready at its adoption are a reason to merge it.
-	st.Adopted.Dormant = st.Adopted.Dormant && !added.isKind(TestRun)
+	// A new test run allows an adopted pull request to merge automatically.
+	st.Adopted.MergeSuspended = st.Adopted.MergeSuspended && !added.isKind(TestRun)
 	added.Number, added.Round = st.RunCount, 1
 	added.Epoch, added.Head, added.Base = st.Head.Epoch, st.Head.SHA, st.Head.Base
 	added.Phase = string(RunWaiting)
 	// Where pushes start tests, runs on older heads are of no more use to anyone.
-	sweeping := Origin(added.Stamp.Origin) == FromPush
+	byPush := Origin(added.Stamp.Origin) == FromPush
 	st.removeRuns(func(old run) bool {
 		replaced := old.Kind == added.Kind && old.Target == added.Target
-		return replaced || sweeping && !st.onHead(old)
+		return replaced || byPush && !st.onHead(old)
 	}, CancelRun{Why: whyReplaced}, Done)
 	st.Runs = append(st.Runs, added)
 	return &st.Runs[len(st.Runs)-1]
@@ -125,8 +125,8 @@ func (st *step) dropWaitingRuns(why string) {
 	st.removeRuns(func(r run) bool { return r.is(RunWaiting) }, CancelRun{Why: why}, Refused)
 }
 
-// leaveRuns ends what belonged to the previous head. Tests that run go on, but no longer count.
-func (st *step) leaveRuns(newHead string) {
+// dropRunsOfOldHead ends what belonged to the previous head. Tests that run go on, but no longer count.
+func (st *step) dropRunsOfOldHead(newHead string) {
 	st.removeRuns(func(r run) bool { return !r.is(RunStarted) || r.isKind(PrecheckRun) },
 		CancelRun{Why: whyHeadMoved(newHead)}, Refused)
 }
@@ -137,7 +137,7 @@ func (st *step) start(r *run) {
 }
 
 func (st *step) releaseWaitingRuns() {
-	if st.gated() {
+	if st.awaitsPrecheck() {
 		return
 	}
 	for i := range st.Runs {
@@ -174,5 +174,5 @@ func (f RunEnded) apply(st *step) {
 	if !f.Passed && f.AlsoInIB && st.policy.AcceptIBFailures && r.isKind(TestRun) {
 		r.Override = override{Reason: config.IBFailure}
 	}
-	r.ResultOwed = !f.Passed || !r.isKind(PrecheckRun)
+	r.ResultUnannounced = !f.Passed || !r.isKind(PrecheckRun)
 }

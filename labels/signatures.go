@@ -15,7 +15,7 @@ func (r *reading) required() []string {
 		}
 	}
 	for category, a := range r.Assigned {
-		if a.Wish.stands() && (r.policy.Category(category) != nil || r.isMerged()) {
+		if a.Flag.isSet() && (r.policy.Category(category) != nil || r.isMerged()) {
 			set[category] = true
 		}
 	}
@@ -89,12 +89,12 @@ func (r *reading) fullySigned() bool {
 }
 
 func (j *judging) sign(status Status) *outcome {
-	if stop := j.readAfresh(); stop != nil {
+	if stop := j.requireFreshRead(); stop != nil {
 		return stop
 	}
 	// A rejection can only hold a merge back, so it need not prove what its writer saw.
 	if status == Approved || j.command.At != "" {
-		if stop := j.bind(); stop != nil {
+		if stop := j.bindToHead(); stop != nil {
 			return stop
 		}
 	}
@@ -114,7 +114,7 @@ func (j *judging) sign(status Status) *outcome {
 	for _, category := range categories {
 		j.setSignature(category, status)
 	}
-	j.Adopted.Dormant, j.Merge.Unblocked = false, false
+	j.Adopted.MergeSuspended, j.Merge.Unblocked = false, false
 	return done()
 }
 
@@ -158,7 +158,7 @@ func (j *judging) categoriesToSign() ([]string, *outcome) {
 	}
 	if Origin(j.stamp().Origin) == FromReview {
 		// Anyone may review. Only a comment is plainly addressed to the bot.
-		return nil, silence()
+		return nil, noAnswer()
 	}
 	return nil, refuse(whyNothingToSign(required))
 }
@@ -168,18 +168,18 @@ func (j *judging) refuseSignature(category string) *outcome {
 }
 
 func (j *judging) assign() *outcome {
-	// It may have been merged unheard.
-	if stop := j.readAfresh(); stop != nil {
+	// It may have been merged without a webhook arriving.
+	if stop := j.requireFreshRead(); stop != nil {
 		return stop
 	}
 	required := j.required()
 	for _, category := range j.command.Categories {
 		a := j.Assigned[category]
-		if j.stamp().before(a.Wish.Cleared) || j.isRelease(category) || category == config.UnownedCategory {
+		if j.stamp().before(a.Flag.Cleared) || j.isRelease(category) || category == config.UnownedCategory {
 			continue
 		}
 		j.Assigned[category] = assignment{
-			Wish: a.Wish.ask(j.stamp()), By: j.by().Login, Owed: a.Owed || !slices.Contains(required, category),
+			Flag: a.Flag.add(j.stamp()), By: j.by().Login, Unannounced: a.Unannounced || !slices.Contains(required, category),
 		}
 	}
 	for _, label := range j.command.Labels {
@@ -189,14 +189,14 @@ func (j *judging) assign() *outcome {
 }
 
 func (j *judging) unassign() *outcome {
-	if stop := j.readAfresh(); stop != nil {
+	if stop := j.requireFreshRead(); stop != nil {
 		return stop
 	}
 	assigned := false
 	for _, category := range j.command.Categories {
-		was := j.Assigned[category].Wish
-		assigned = assigned || was.stands()
-		// Even a refused one leaves its stamp: the assignment that it answers may be late.
+		was := j.Assigned[category].Flag
+		assigned = assigned || was.isSet()
+		// A refused unassign is recorded too, because the assignment that it drops may be delivered later.
 		j.setAssignment(category, was.clear(j.stamp()))
 	}
 	if !assigned {
@@ -206,10 +206,10 @@ func (j *judging) unassign() *outcome {
 }
 
 // setAssignment narrows an assignment. A category that no longer has to sign loses its signature.
-func (st *step) setAssignment(category string, left wish) {
+func (st *step) setAssignment(category string, left flag) {
 	a := st.Assigned[category]
-	dropped := a.Wish.stands() && !left.stands()
-	a.Wish, a.Owed = left, a.Owed && left.stands()
+	dropped := a.Flag.isSet() && !left.isSet()
+	a.Flag, a.Unannounced = left, a.Unannounced && left.isSet()
 	st.Assigned[category] = a
 	if signed, ok := st.Signatures[category]; ok && dropped && !slices.Contains(st.required(), category) {
 		st.Signatures[category] = signature{Stamp: signed.Stamp}

@@ -11,7 +11,7 @@ import (
 const quietMarker = "<notify></notify>"
 
 func (f Snapshot) apply(st *step) {
-	// Taken as it is, it would be a change of head and base, and end every signature and test.
+	// An empty head or base would look like a change, and end every signature and run.
 	if (f.PullRequest || st.Thread.PullRequest) && (f.Head == "" || f.Base == "") {
 		st.Thread.Stale = true
 		return
@@ -20,19 +20,19 @@ func (f Snapshot) apply(st *step) {
 	at := f.At.Unix()
 	switch {
 	case first, f.Cause == Read, at > st.Thread.SeenAt:
-		st.adopt(f)
+		st.takeSnapshot(f)
 	case at == st.Thread.SeenAt && st.contradicts(f):
 		// Within one second only a push that names the previous head proves its order.
 		st.Thread.Stale = true
 		if f.Cause == Pushed && f.Before == st.Head.SHA {
-			st.adopt(f)
+			st.takeSnapshot(f)
 		}
 	case at == st.Thread.SeenAt:
-		st.adopt(f)
+		st.takeSnapshot(f)
 	}
 	if f.PullRequest {
 		st.learnHeadTime(f)
-		st.doubtAdoption()
+		st.dropStaleAdoptedApprovals()
 	}
 	if f.Cause == Read {
 		st.Thread.Stale = false
@@ -58,14 +58,14 @@ func (st *step) contradicts(f Snapshot) bool {
 		string(f.State) != st.Thread.State || f.Draft != st.Thread.Draft
 }
 
-// adopt takes a snapshot as the newest.
-func (st *step) adopt(f Snapshot) {
+// takeSnapshot takes a snapshot as the newest.
+func (st *step) takeSnapshot(f Snapshot) {
 	t, at := &st.Thread, f.At.Unix()
 	if ThreadState(t.State) == Merged {
 		f.State = Merged
 	} else {
 		t.OptedOut = st.optsOut(f)
-		// Merged since a backup: what GitHub shows is its record, and this state is older.
+		// It was merged after the backup, so this state is out of date and must not change its labels.
 		t.Active = t.Active && (f.State != Merged || !st.Restore.CatchingUp)
 	}
 	if f.PullRequest && (f.Head != st.Head.SHA || f.Base != st.Head.Base) {

@@ -18,7 +18,7 @@ func TestASnapshotWithoutItsHeadOrBaseIsOnlyAReasonToRead(t *testing.T) {
 		w.say("core-signer", "please test")
 		w.finish(true)
 		before := w.view()
-		w.pass(60)
+		w.wait(60)
 		s := w.event(labels.Changed, author)
 		lose(&s)
 		if _, reads := w.apply(s).(labels.NeedThread); !reads {

@@ -149,8 +149,8 @@ func (r *reading) movingUntil() int64 {
 }
 
 func (st *step) setMilestone() {
-	if milestone := st.branch().Milestone; milestone != "" && milestone != st.Told.Milestone {
-		st.Told.Milestone = milestone
+	if milestone := st.branch().Milestone; milestone != "" && milestone != st.Announced.Milestone {
+		st.Announced.Milestone = milestone
 		st.emit(SetMilestone{Milestone: milestone})
 	}
 }

@@ -96,33 +96,33 @@ func (a stamp) set() bool { return a != stamp{} }
 
 func (a stamp) source() Source { return Source{Origin: Origin(a.Origin), ID: a.ID} }
 
-// maxAsks bounds how many comments are remembered as asking for one thing.
-const maxAsks = 20
+// maxSetters bounds how many commands are remembered for one flag.
+const maxSetters = 20
 
-func (w wish) stands() bool { return len(w.Asks) > 0 }
+func (w flag) isSet() bool { return len(w.SetBy) > 0 }
 
-// ask adds a command, unless a newer one has already cleared the wish.
-func (w wish) ask(at stamp) wish {
+// add records a command that sets the flag, unless a newer one has cleared it.
+func (w flag) add(at stamp) flag {
 	if at.before(w.Cleared) {
 		return w
 	}
-	w.Asks = append(slices.Clone(w.Asks), at)
-	slices.SortFunc(w.Asks, stamp.compare)
-	w.Asks = w.Asks[max(0, len(w.Asks)-maxAsks):]
+	w.SetBy = append(slices.Clone(w.SetBy), at)
+	slices.SortFunc(w.SetBy, stamp.compare)
+	w.SetBy = w.SetBy[max(0, len(w.SetBy)-maxSetters):]
 	return w
 }
 
-// clear drops the asks that are not newer than a command.
-func (w wish) clear(at stamp) wish {
-	w.Asks = without(w.Asks, func(ask stamp) bool { return !at.before(ask) })
+// clear drops the commands that are not newer than the one at.
+func (w flag) clear(at stamp) flag {
+	w.SetBy = without(w.SetBy, func(ask stamp) bool { return !at.before(ask) })
 	if w.Cleared.before(at) {
 		w.Cleared = at
 	}
 	return w
 }
 
-func (w wish) withdraw(source Source) wish {
-	w.Asks = without(w.Asks, func(ask stamp) bool { return ask.source() == source })
+func (w flag) withdraw(source Source) flag {
+	w.SetBy = without(w.SetBy, func(ask stamp) bool { return ask.source() == source })
 	return w
 }
 

@@ -48,8 +48,8 @@ func TestAnUnreadableStateIsRefused(t *testing.T) {
 	}
 }
 
-// talkedOver returns a pull request with so many commands, a minute apart.
-func talkedOver(tb testing.TB, comments int) *world {
+// withCommands returns a pull request with so many commands, a minute apart.
+func withCommands(tb testing.TB, comments int) *world {
 	tb.Helper()
 	w := opened(tb, cms(tb))
 	bodies := []string{"+1", "please test", "hold", "type bug", "unhold", "-1", "enable gpu"}
@@ -61,7 +61,7 @@ func talkedOver(tb testing.TB, comments int) *world {
 }
 
 func TestTheStateDoesNotGrowWithTheThread(t *testing.T) {
-	if size := len(encode(t, talkedOver(t, 1000).state)); size > 12_000 {
+	if size := len(encode(t, withCommands(t, 1000).state)); size > 12_000 {
 		t.Errorf("after 1,000 commands the state takes %d bytes", size)
 	}
 }
@@ -70,7 +70,7 @@ func TestTheStateDoesNotGrowWithTheThread(t *testing.T) {
 func BenchmarkEvent(b *testing.B) {
 	for _, comments := range []int{10, 100, 1000, 10000} {
 		b.Run(fmt.Sprintf("after %d comments", comments), func(b *testing.B) {
-			w := talkedOver(b, comments)
+			w := withCommands(b, comments)
 			stored, c := encode(b, w.state), w.write("core-signer", "+1")
 			for b.Loop() {
 				w.state, w.effects = decode(b, stored), nil

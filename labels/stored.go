@@ -35,28 +35,27 @@ type state struct {
 	Recheck recheck `json:"recheck,omitzero"`
 	Restore restore `json:"restore,omitzero"`
 
-	Merge merge `json:"merge,omitzero"`
-	Told  told  `json:"told,omitzero"`
+	Merge     merge     `json:"merge,omitzero"`
+	Announced announced `json:"told,omitzero"`
 	// WakeAt is when the first of the waits above ends.
 	WakeAt int64 `json:"wake_at,omitempty"`
 }
 
 // adopted is what remains of taking the thread over from another bot.
 type adopted struct {
-	// Until is the last thing written that was the other bot's to act on.
+	// Until is the last command that was the other bot's to handle.
 	Until stamp `json:"until"`
-	// Epoch is that of the adopted head, and LookedAt the other bot's last write.
-	Epoch    int   `json:"epoch,omitempty"`
-	LookedAt int64 `json:"looked_at,omitempty"`
-	// Dormant keeps what was ready to merge from doing so until someone signs or tests.
-	Dormant bool `json:"dormant,omitempty"`
+	// Epoch is that of the adopted head, and LastWriteAt the time of the other bot's last write.
+	Epoch       int   `json:"epoch,omitempty"`
+	LastWriteAt int64 `json:"looked_at,omitempty"`
+	// MergeSuspended blocks the automatic merge of a pull request that was ready at its adoption, until someone signs or tests.
+	MergeSuspended bool `json:"dormant,omitempty"`
 }
 
-// recheck is the second look at what a merge would rest on.
+// recheck is the check of signers and base that precedes a merge.
 type recheck struct {
 	Due bool `json:"due,omitempty"`
-	// Blocked says that something blocked the merge after the last step, and
-	// Unconfirmed that no look has ended since the last such thing went.
+	// Blocked says that the merge was blocked after the last step. Unconfirmed says that no recheck has finished since it was unblocked.
 	Blocked     bool `json:"blocked,omitempty"`
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Answers holds its look-ups, and no command.
@@ -127,9 +126,9 @@ type head struct {
 	// Opening marks the head that the pull request opened with.
 	Opening bool `json:"opening,omitempty"`
 	// Pusher is zero until a webhook has announced this head.
-	Pusher       person `json:"pusher,omitzero"`
-	AutoTested   bool   `json:"auto_tested,omitempty"`
-	PrecheckOwed bool   `json:"precheck_owed,omitempty"`
+	Pusher      person `json:"pusher,omitzero"`
+	AutoTested  bool   `json:"auto_tested,omitempty"`
+	PrecheckDue bool   `json:"precheck_owed,omitempty"`
 }
 
 type content struct {
@@ -166,7 +165,7 @@ type file struct {
 type feed struct {
 	// Floor is the time before which every comment has been listed.
 	Floor int64 `json:"floor,omitempty"`
-	// AwayFrom, if not 0, is when a time began in which the bot did not serve the thread, and which has not been listed.
+	// AwayFrom, if not 0, is the start of a period in which the bot was not installed, and whose comments have not been listed.
 	AwayFrom int64 `json:"away_from,omitempty"`
 	// Records cover the commands written since Floor, and a few older ones.
 	Records map[string]record `json:"records,omitempty"`
@@ -245,8 +244,8 @@ type ref struct {
 	Number int    `json:"number"`
 }
 
-// signature is the last word on a category. It stays, with no status, after it
-// is withdrawn or has lapsed, so that nothing older can take its place.
+// signature is the latest decision on a category. It stays, with no status, after it is withdrawn or has lapsed, so
+// that nothing older can replace it.
 type signature struct {
 	Stamp    stamp  `json:"stamp"`
 	Status   string `json:"status,omitempty"`
@@ -262,32 +261,32 @@ type lapse struct {
 	Lapsed bool   `json:"lapsed,omitempty"`
 	Cause  string `json:"cause,omitempty"`
 	// Files are the first few of Count changed files; none for a new base branch.
-	Files []string `json:"files,omitempty"`
-	Count int      `json:"count,omitempty"`
-	Told  bool     `json:"told,omitempty"`
+	Files     []string `json:"files,omitempty"`
+	Count     int      `json:"count,omitempty"`
+	Announced bool     `json:"told,omitempty"`
 }
 
 type assignment struct {
-	Wish wish   `json:"wish"`
-	By   string `json:"by,omitempty"`
-	Owed bool   `json:"owed,omitempty"`
+	Flag        flag   `json:"wish"`
+	By          string `json:"by,omitempty"`
+	Unannounced bool   `json:"owed,omitempty"`
 }
 
-// wish is a flag that stands while any command that asked for it does.
-type wish struct {
-	Asks []stamp `json:"asks,omitempty"`
+// flag is set as long as any command that set it remains.
+type flag struct {
+	SetBy []stamp `json:"asks,omitempty"`
 	// Cleared is the last command that took it away.
 	Cleared stamp `json:"cleared,omitzero"`
 }
 
 type hold struct {
-	Wish wish   `json:"wish"`
-	By   person `json:"by"`
-	Owed bool   `json:"owed,omitempty"`
+	Flag        flag   `json:"wish"`
+	By          person `json:"by"`
+	Unannounced bool   `json:"owed,omitempty"`
 }
 
 type allowed struct {
-	Wish  wish   `json:"wish"`
+	Flag  flag   `json:"wish"`
 	Login string `json:"login"`
 	// Redundant rights, given to someone who was a tester anyway, get no label.
 	Redundant bool `json:"redundant,omitempty"`
@@ -295,7 +294,7 @@ type allowed struct {
 
 // mark is a label that blocks nothing.
 type mark struct {
-	Wish wish `json:"wish"`
+	Flag flag `json:"wish"`
 	// Hidden keeps a path label away, for as long as this command stands.
 	Hidden stamp `json:"hidden,omitzero"`
 }
@@ -379,16 +378,16 @@ type run struct {
 	// FirstEndedAt is the end of the first round, once a retest has begun another, or the date of a base that could not be renewed.
 	FirstEndedAt int64 `json:"first_ended_at,omitempty"`
 
-	EndedAt        int64    `json:"ended_at,omitempty"`
-	FailedFlavours []string `json:"failed_flavours,omitempty"`
-	Override       override `json:"override,omitzero"`
-	ResultOwed     bool     `json:"result_owed,omitempty"`
+	EndedAt           int64    `json:"ended_at,omitempty"`
+	FailedFlavours    []string `json:"failed_flavours,omitempty"`
+	Override          override `json:"override,omitzero"`
+	ResultUnannounced bool     `json:"result_owed,omitempty"`
 
 	// External and Optional are as the last RunEnded said.
 	External bool `json:"external,omitempty"`
 	Optional bool `json:"optional,omitempty"`
 
-	// Adopted runs were another bot's. Of those ByLabel, only a label told.
+	// Adopted runs were another bot's. ByLabel marks those known only from a label.
 	Adopted bool `json:"adopted,omitempty"`
 	ByLabel bool `json:"by_label,omitempty"`
 	// HandedAt is when the other bot handed it over, or 0 if it is simply the latest on its head.
@@ -417,12 +416,12 @@ type merge struct {
 	RetryAt  int64  `json:"retry_at,omitempty"`
 	// Unblocked says that a reload took the last blocker away.
 	Unblocked bool `json:"unblocked,omitempty"`
-	// Turn says that no other pull request merges into the base branch by itself.
-	Turn bool `json:"turn,omitempty"`
+	// HasSlot says that it holds the merge slot: no other pull request merges automatically into its base branch.
+	HasSlot bool `json:"turn,omitempty"`
 }
 
-// told is what has been announced.
-type told struct {
+// announced is what has been announced.
+type announced struct {
 	Welcome bool `json:"welcome,omitempty"`
 	// Head and Categories are those of the last welcome or update.
 	Head       string   `json:"head,omitempty"`

@@ -11,7 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// project restates an example policy by hand, so that the oracle owes nothing to the code under test.
+// project restates an example policy by hand, so that the oracle is independent of the code under test.
 type project struct {
 	name   string
 	policy *config.Repository
@@ -44,7 +44,7 @@ func projects(t *testing.T) []project {
 	}}
 }
 
-// word is a signature or a hold, with what its writer had before their eyes.
+// word is a signature or a hold, with the content that its writer saw.
 type word struct {
 	id       int64
 	by, body string
@@ -61,9 +61,9 @@ type story struct {
 	late    []labels.Fact
 	words   []word
 	written []labels.Comment
-	// hastyTil ends the quiet time of the last push, and excusedTil the five seconds
+	// quietUntil ends the quiet time of the last push, and slackUntil the five seconds
 	// by which an override may seem to precede the failure, since two clocks date them.
-	hastyTil, excusedTil int64
+	quietUntil, slackUntil int64
 	// passed tells, by head and base, whether the last required run passed or was excused.
 	passed map[string]bool
 }
@@ -103,7 +103,7 @@ func (s *story) comment(by, body string) {
 }
 
 func (s *story) note(id int64, by, body string) {
-	if body == "+1" && s.now.Unix() <= s.hastyTil {
+	if body == "+1" && s.now.Unix() <= s.quietUntil {
 		return
 	}
 	body, _, _ = strings.Cut(body, " at ")
@@ -130,7 +130,7 @@ func (s *story) endRun() {
 		}
 		passed := s.dice.IntN(4) > 0
 		if run.Kind == labels.TestRun && run.Asked == (config.Target{}) {
-			s.passed[run.Head+run.Base] = passed || s.now.Unix() <= s.excusedTil
+			s.passed[run.Head+run.Base] = passed || s.now.Unix() <= s.slackUntil
 		}
 		s.deliver(labels.RunEnded{Run: run.Number, Round: run.Round, Passed: passed})
 	}
@@ -153,7 +153,7 @@ func (s *story) withdraw() {
 }
 
 func (s *story) step() {
-	s.pass(pick(s, 0, 1, 4, 30, 30, 200))
+	s.wait(pick(s, 0, 1, 4, 30, 30, 200))
 	switch roll := s.dice.IntN(100); {
 	case roll < 34:
 		s.sign(s.signer())
@@ -162,17 +162,17 @@ func (s *story) step() {
 	case roll < 63:
 		s.endRun()
 	case roll < 69:
-		s.hastyTil = s.now.Unix() + 10
+		s.quietUntil = s.now.Unix() + 10
 		s.send(s.push(author, tree{pick(s, slices.Sorted(maps.Keys(s.owners))...): pick(s, "1", "2", "3", "")}))
 	case roll < 71:
-		s.hastyTil = s.now.Unix() + 10
+		s.quietUntil = s.now.Unix() + 10
 		s.deliver(s.retarget(s.bases[1-slices.Index(s.bases, s.pr.Base)]))
 	case roll < 78:
 		s.comment(s.signer(), pick(s, "-1", "hold", "unhold", "unhold"))
 	case roll < 80:
 		s.comment(s.signer(), "ignore tests-rejected with manual-override")
 		s.passed[s.pr.Head+s.pr.Base] = s.hasResult()
-		s.excusedTil = s.now.Unix() + 5
+		s.slackUntil = s.now.Unix() + 5
 	case roll < 83:
 		s.comment(author, pick(s, "+1", "please test", "unhold", "merge"))
 	case roll < 88:

@@ -36,8 +36,8 @@ type View struct {
 	Categories []Category
 	Holders    []string
 	Tests      Status
-	// Precheck is empty where none is required.
-	Precheck Status
+	// precheck is empty where none is required.
+	precheck Status
 	// Runs are those on the present head, and older ones that still run.
 	Runs []Run
 	// Next holds the settings that a plain `please test` would get.
@@ -52,7 +52,7 @@ type View struct {
 	Blockers []Blocker
 	// MergeDue asks the bot to merge Head, after it has caught up on the thread.
 	MergeDue bool
-	// MergeQueued says that it waits for its base branch, and MergeTurn that it has it.
+	// MergeQueued says that it needs its base branch's merge slot, and HasMergeSlot that it holds it.
 	MergeQueued, HasMergeSlot bool
 	// Mergers may give the `merge` command.
 	Mergers config.People
@@ -70,8 +70,7 @@ type Category struct {
 	Name    string
 	Status  Status
 	Signers config.People
-	// Release marks the release category. AssignedBy is empty unless someone assigned it.
-	Release    bool
+	// AssignedBy is empty unless someone assigned it.
 	AssignedBy string
 	// ByTests is set if the tests, not a person, have approved it.
 	ByTests bool
@@ -83,30 +82,30 @@ type Category struct {
 	Lapse *Lapse
 }
 
-// LapseCause tells what ended a signature.
-type LapseCause string
+// lapseCause tells what ended a signature.
+type lapseCause string
 
 // The causes of a lapse.
 const (
-	// LapsedByChange is a change to its files or to the base branch.
-	LapsedByChange LapseCause = ""
-	// LapsedByOwnership is a policy that gave its category more of the changed files.
-	LapsedByOwnership LapseCause = "ownership"
-	// LapsedByRights is a writer who could not give it now.
-	LapsedByRights LapseCause = "rights"
-	// LapsedByComment is an edit or a deletion that may have been its writer's.
-	LapsedByComment LapseCause = "comment"
+	// lapsedByChange is a change to its files or to the base branch.
+	lapsedByChange lapseCause = ""
+	// lapsedByOwnership is a policy that gave its category more of the changed files.
+	lapsedByOwnership lapseCause = "ownership"
+	// lapsedByRights is a writer who could not give it now.
+	lapsedByRights lapseCause = "rights"
+	// lapsedByComment is an edit or a deletion that may have been its writer's.
+	lapsedByComment lapseCause = "comment"
 )
 
 // Lapse is a signature that has ended without being withdrawn.
 type Lapse struct {
 	Category string
-	Cause    LapseCause
+	cause    lapseCause
 	By       Person
 	Commit   string
-	// Files are the first of Count changed files. There are none if the base branch changed.
-	Files []string
-	Count int
+	// files are the first of Count changed files. There are none if the base branch changed.
+	files []string
+	count int
 }
 
 // Run is one request, with the settings in force for it.
@@ -148,15 +147,15 @@ type Run struct {
 	Override, OverriddenBy string
 }
 
-// outline is as much of the view as it takes to tell what blocks a merge.
+// outline returns the part of the view that is needed to tell what blocks a merge.
 func (r *reading) outline() View {
 	t := r.Thread
 	v := View{
 		Standing: r.standing(), Active: t.Active,
 		PullRequest: t.PullRequest, Title: t.Title, Author: Person(t.Author), State: ThreadState(t.State),
 		Draft: t.Draft, Head: r.Head.SHA, Base: r.Head.Base, MergeBase: r.Content.MergeBase,
-		Holders: r.holders(), Tests: r.testStatus(), Precheck: r.precheckStatus(),
-		Urgent: r.Marks[labelUrgent].Wish.stands(), Quiet: r.quiet(), WakeAt: r.wakeAt(),
+		Holders: r.holders(), Tests: r.testStatus(), precheck: r.precheckStatus(),
+		Urgent: r.Marks[labelUrgent].Flag.isSet(), Quiet: r.quiet(), WakeAt: r.wakeAt(),
 	}
 	if r.labelled() {
 		v.Categories = r.categories()
@@ -168,7 +167,7 @@ func (r *reading) outline() View {
 	return v
 }
 
-// View draws the thread under a policy.
+// View returns the thread as people should see it under a policy.
 func (s State) View(policy *config.Repository) View {
 	r := &reading{state: s.stored, policy: policy}
 	v := r.outline()
@@ -185,10 +184,10 @@ func (s State) View(policy *config.Repository) View {
 		v.MergeRefusal = whyGitHubRefused(r.Merge.Refusal)
 	}
 	v.MergeQueued = r.queuedToMerge()
-	v.HasMergeSlot = v.MergeQueued && r.Merge.Turn
+	v.HasMergeSlot = v.MergeQueued && r.Merge.HasSlot
 	v.Blockers = r.blockers(v)
 	v.MergeDue = r.mergeDue(v.Blockers)
-	for _, named := range r.named() {
+	for _, named := range r.referenced() {
 		if r.isOpen() && r.stateOf(named) != Merged {
 			v.Watching = append(v.Watching, commands.Ref(named))
 		}
@@ -208,10 +207,8 @@ func (r *reading) categories() []Category {
 	required := r.required()
 	categories := make([]Category, len(required))
 	for i, name := range required {
-		c := Category{
-			Name: name, Status: r.categoryStatus(name, required), Signers: r.signersOf(name), Release: r.isRelease(name),
-		}
-		if a := r.Assigned[name]; a.Wish.stands() {
+		c := Category{Name: name, Status: r.categoryStatus(name, required), Signers: r.signersOf(name)}
+		if a := r.Assigned[name]; a.Flag.isSet() {
 			c.AssignedBy = a.By
 		}
 		switch signed := r.Signatures[name]; {
@@ -229,7 +226,7 @@ func (r *reading) categories() []Category {
 }
 
 func (s signature) exportLapse(category string) Lapse {
-	return Lapse{Category: category, Cause: LapseCause(s.Lapse.Cause), By: Person(s.By), Commit: s.Commit, Files: s.Lapse.Files, Count: s.Lapse.Count}
+	return Lapse{Category: category, cause: lapseCause(s.Lapse.Cause), By: Person(s.By), Commit: s.Commit, files: s.Lapse.Files, count: s.Lapse.Count}
 }
 
 func (r *reading) exportRun(run run) Run {

@@ -11,7 +11,7 @@ func (st *step) withdraw(source Source) {
 	if !st.isMerged() {
 		st.withdrawSignatures(source)
 	}
-	st.withdrawWishes(source)
+	st.withdrawFlags(source)
 	st.withdrawSettings(source)
 }
 
@@ -27,21 +27,21 @@ func (st *step) withdrawSignatures(source Source) {
 		}
 	}
 	for category, a := range st.Assigned {
-		st.setAssignment(category, a.Wish.withdraw(source))
+		st.setAssignment(category, a.Flag.withdraw(source))
 	}
 }
 
-func (st *step) withdrawWishes(source Source) {
+func (st *step) withdrawFlags(source Source) {
 	for id, h := range st.Holds {
-		h.Wish = h.Wish.withdraw(source)
+		h.Flag = h.Flag.withdraw(source)
 		st.Holds[id] = h
 	}
 	for id, a := range st.Allowed {
-		a.Wish = a.Wish.withdraw(source)
+		a.Flag = a.Flag.withdraw(source)
 		st.Allowed[id] = a
 	}
 	for label, m := range st.Marks {
-		m.Wish = m.Wish.withdraw(source)
+		m.Flag = m.Flag.withdraw(source)
 		if m.Hidden.source() == source {
 			m.Hidden = stamp{}
 		}

@@ -101,7 +101,7 @@ func opened(tb testing.TB, policy *config.Repository) *world {
 	tb.Helper()
 	w := newWorld(tb, policy, release, tree{coreFile: "1"})
 	w.deliver(w.event(labels.Opened, author))
-	w.pass(60)
+	w.wait(60)
 	return w
 }
 
@@ -149,7 +149,7 @@ func (w *world) write(by, body string) labels.Comment {
 }
 
 func (w *world) edit(c labels.Comment, by, body string) labels.Comment {
-	w.pass(1)
+	w.wait(1)
 	stored := &w.comments[slices.IndexFunc(w.comments, func(o labels.Comment) bool { return o.ID == c.ID })]
 	c.Action, c.ActorID, c.PreviousBody, c.Body, c.UpdatedAt = labels.Edited, who(by).ID, stored.Body, body, w.now
 	stored.Body, stored.UpdatedAt = body, w.now
@@ -183,8 +183,8 @@ func (w *world) finish(passed bool) {
 	}
 }
 
-// pass lets seconds go by, and wakes the machine if it asked for that.
-func (w *world) pass(seconds int) {
+// wait lets seconds go by, and wakes the machine if it asked for that.
+func (w *world) wait(seconds int) {
 	w.now = w.now.Add(time.Duration(seconds) * time.Second)
 	if at := w.view().WakeAt; !at.IsZero() && !at.After(w.now) {
 		w.deliver(labels.Tick{})
