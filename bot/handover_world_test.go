@@ -41,9 +41,7 @@ func newSite(t *testing.T, way, more string, settings ...harness.Option) *site {
 	s := &site{jenkins: fakejenkins.Start(fakejenkins.CMSJobs()...), directory: t.TempDir()}
 	t.Cleanup(s.jenkins.Close)
 	token := filepath.Join(t.TempDir(), "token")
-	if err := os.WriteFile(token, []byte(fakejenkins.Token+"\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(token, []byte(fakejenkins.Token+"\n"), 0o600))
 	s.policy = strings.NewReplacer("DIRECTORY", s.directory, "ADDRESS", s.jenkins.URL(), "TOKEN", token).Replace(`
 repositories: [acme/widgets, acme/tools]
 categories:

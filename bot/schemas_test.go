@@ -179,9 +179,7 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 		t.Fatalf("%s is released: undo the change, and add a migration", dir)
 	}
 	storetest.Postgres(t) // without it, save neither
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.MkdirAll(dir, 0o755))
 	saved := t.Run("update", func(t *testing.T) {
 		for engine := range harness.Engines {
 			for _, tl := range tellings {
@@ -192,9 +190,7 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 	if !saved {
 		t.FailNow()
 	}
-	if err := os.WriteFile(filepath.Join(dir, "migrations.sha256"), []byte(strings.Join(sums, "")), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(filepath.Join(dir, "migrations.sha256"), []byte(strings.Join(sums, "")), 0o644))
 }
 
 func TestSavedSchemasOpenWholeAndStillWork(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAWriteNeverOutlastsAClaimThatWasSlowToRenew(t *testing.T) {
@@ -25,7 +26,5 @@ func TestAWriteNeverOutlastsAClaimThatWasSlowToRenew(t *testing.T) {
 	*s.RenewedAt = s.RenewedAt.Add(-10 * time.Second)
 	w.Advance(10 * time.Second)
 	err := s.WithSendTimeout(t.Context(), func(context.Context) error { return errors.New("it was sent") })
-	if !errors.Is(err, store.ErrClaimLost) {
-		t.Fatalf("a write under an expired claim: %v", err)
-	}
+	must.FailWith(t, err, store.ErrClaimLost)
 }

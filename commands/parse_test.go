@@ -9,14 +9,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func examplePolicy(tb testing.TB, example string) *config.Repository {
 	tb.Helper()
-	loaded, err := config.Load("../examples/" + example + "/pleasetest.yaml")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	loaded := must.Get(config.Load("../examples/" + example + "/pleasetest.yaml"))
 	if policy := loaded.Repository("cms-sw/cmssw"); policy != nil {
 		return policy
 	}
@@ -236,9 +234,7 @@ func TestOptionsOfThePrecheckAreRefused(t *testing.T) {
 
 func TestUnownedIsSignedWhereAnySignerMay(t *testing.T) {
 	got := Parse("+unowned", examplePolicy(t, "minimal"))
-	if diff := cmp.Diff(Command{Kind: Approve, Categories: []string{config.UnownedCategory}}, got); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, got, Command{Kind: Approve, Categories: []string{config.UnownedCategory}})
 }
 
 func TestLine(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"text/template"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/using/commands.md")
@@ -41,9 +43,7 @@ func TestCommandWithoutMeaningHasNoExample(t *testing.T) {
 
 func TestCallersCannotChangeRights(t *testing.T) {
 	Lookup(Merge).Who[0] = Anyone
-	if diff := cmp.Diff([]Role{ReleaseManager}, Lookup(Merge).Who); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, Lookup(Merge).Who, []Role{ReleaseManager})
 }
 
 func rolesText(roles []Role) string {
@@ -71,18 +71,11 @@ func TestReferencePageIsCurrent(t *testing.T) {
 		Commands                             []Spec
 		MaxItems, MaxCompanions, MaxSettings int
 	}{policy.BotNames[0], Table(), maxItems, maxCompanions, maxSettings})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	if *update {
-		if err := os.WriteFile(path, []byte(want.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(path, []byte(want.String()), 0o644))
 	}
-	got, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	got := must.Get(os.ReadFile(path))
 	if diff := cmp.Diff(want.String(), string(got)); diff != "" {
 		t.Errorf("%s is stale; run `go test ./commands -update` (-want +got):\n%s", path, diff)
 	}

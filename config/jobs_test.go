@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const fleet = `gpus:
@@ -120,10 +122,7 @@ func TestMistakesInWhatAJobGets(t *testing.T) {
 }
 
 func TestCUDAExample(t *testing.T) {
-	text, err := os.ReadFile("../examples/cuda/pleasetest.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := must.Get(os.ReadFile("../examples/cuda/pleasetest.yaml"))
 	pipeline := mustParse(t, string(text)).Repository("example/project").Branch("main").Pipeline
 	equal(t, pipeline.Stage("build").Artifacts, list("build"))
 	equal(t, pipeline.Stage("kernel").GPU, &GPUNeed{Only: list("nvidia"), Count: 1})

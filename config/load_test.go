@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -25,18 +26,14 @@ const (
 func mustParse(t testing.TB, text string) *Config {
 	t.Helper()
 	config, err := Parse("f", []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return config
 }
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	byText := cmp.Transformer("Strings", Patterns.Strings)
-	if diff := cmp.Diff(want, got, byText, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
+	must.Equal(t, got, want, byText, cmpopts.EquateEmpty())
 }
 
 func list(names string) []string { return strings.Fields(names) }
@@ -157,10 +154,7 @@ func TestLoadKeepsTheCauseOfAFailedRead(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/reference/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	page := must.Get(os.ReadFile("../docs/reference/configuration.md"))
 	var visit func(reflect.Type)
 	visit = func(kind reflect.Type) {
 		if kind.Kind() == reflect.Slice {

@@ -9,29 +9,23 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // schemaValidator checks YAML as an editor does: read by a plain parser, and then as JSON.
 func schemaValidator(t *testing.T) func(text string) error {
 	t.Helper()
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(Schema()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	compiler := jsonschema.NewCompiler()
-	if err := compiler.AddResource("schema.json", document); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, compiler.AddResource("schema.json", document))
 	schema := compiler.MustCompile("schema.json")
 	return func(text string) error {
 		asJSON, err := yaml.YAMLToJSON([]byte(text))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		return schema.Validate(value)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestBracketedDirectoryNeedsItsOwnSigner(t *testing.T) {
@@ -79,9 +81,7 @@ func BenchmarkUnmatchedIn60000Files(b *testing.B) {
 		}
 	}
 	c, err := Parse("f", []byte(text.String()))
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.OK(b, err)
 	for b.Loop() {
 		if got := len(c.Unmatched(Files{c.Repositories[0], "it", paths})); got != 162 {
 			b.Fatal(got, "patterns match nothing")

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var (
@@ -25,10 +27,7 @@ var (
 
 func read(t *testing.T, name string) string {
 	t.Helper()
-	text, err := fs.ReadFile(root, name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := must.Get(fs.ReadFile(root, name))
 	return string(text)
 }
 

@@ -10,15 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
 // The file is what a release stored. It is never written again: a new format gets a new file.
 func TestFormat1StillOpens(t *testing.T) {
-	data, err := os.ReadFile("testdata/state-1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
+	data := must.Get(os.ReadFile("testdata/state-1.json"))
 	w := newWorld(t, cms(t), release, nil)
 	w.state = decode(t, data)
 	want := []string{
@@ -29,9 +27,7 @@ func TestFormat1StillOpens(t *testing.T) {
 		t.Errorf("labels = %v, want %v", w.labels(), want)
 	}
 	var compact bytes.Buffer
-	if err := json.Compact(&compact, data); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Compact(&compact, data))
 	wantSame(t, "stored again", encode(t, w.state), compact.Bytes())
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -34,10 +35,7 @@ func policyOf(tb testing.TB, example []byte, name string, edits ...string) *conf
 		}
 		text = strings.Replace(text, pair[0], pair[1], 1)
 	}
-	loaded, err := config.Parse("example.yaml", []byte(text))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	loaded := must.Get(config.Parse("example.yaml", []byte(text)))
 	return loaded.Repository(name)
 }
 
@@ -351,18 +349,14 @@ func effectsOf[E labels.Effect](w *world) []E {
 func encode(tb testing.TB, state labels.State) []byte {
 	tb.Helper()
 	data, err := state.MarshalJSON()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must.OK(tb, err)
 	return data
 }
 
 func decode(tb testing.TB, data []byte) labels.State {
 	tb.Helper()
 	var state labels.State
-	if err := json.Unmarshal(data, &state); err != nil {
-		tb.Fatal(err)
-	}
+	must.OK(tb, json.Unmarshal(data, &state))
 	return state
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // adoptAgainst runs adopt against a server on which #1 waits once and #2 ends in a given state.
@@ -52,9 +53,7 @@ func TestAdoptPrintsEachThread(t *testing.T) {
 		t.Errorf("got %v after %s:\n%s", err, requests, stdout)
 	}
 	for _, part := range []string{"Warning: cms-bot may still be running", "#1 waits: the rate limit", "Taken: 0. Not taken: 1.", "Adopted acme/widgets"} {
-		if !strings.Contains(stderr, part) {
-			t.Errorf("%q is not in:\n%s", part, stderr)
-		}
+		must.Contain(t, stderr, part)
 	}
 }
 

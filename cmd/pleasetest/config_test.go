@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestConfigCheck(t *testing.T) {
@@ -19,9 +20,7 @@ func TestConfigCheck(t *testing.T) {
 		{string(examples.Minimal), " is valid: 1 repository, 2 categories, 2 logins, 1 pipeline in use, 1 GPU flavour\n", nil},
 		{"bots: x\n" + string(examples.Minimal), ":1:1: unknown key \"bots\"; did you mean \"bot\"?\n", errReported},
 	} {
-		if err := os.WriteFile(path, []byte(c.text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(path, []byte(c.text), 0o600))
 		var output strings.Builder
 		root := newRootCommand()
 		root.SetOut(&output)

@@ -9,20 +9,17 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/internal/cli/envfile"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAnEnvFileGivesWhatFlagsAndVariablesLeaveOut(t *testing.T) {
 	dir := t.TempDir()
 	read := func(text string) (*serverFlags, error) {
 		path := filepath.Join(dir, "settings")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(path, []byte(text), 0o600))
 		server, flags := new(serverFlags), pflag.NewFlagSet("", pflag.ContinueOnError)
 		server.add(flags)
-		if err := flags.Parse([]string{"--env-file", path, "--listen", "flag"}); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, flags.Parse([]string{"--env-file", path, "--listen", "flag"}))
 		return server, fillFlagsFromEnvironment(flags)
 	}
 	t.Setenv("PLEASETEST_CLIENT_ID", "variable")

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func execute(args ...string) (string, error) {
@@ -51,10 +53,7 @@ func TestHelpOffersTheDatabaseOnlyWhereItServes(t *testing.T) {
 }
 
 func TestTheManualListsEveryCommand(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/reference/cli.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	manual := must.Get(os.ReadFile("../../docs/reference/cli.md"))
 	for _, cmd := range newRootCommand().Commands() {
 		if listed := regexp.MustCompile("(?m)^\\|[^|]*`" + cmd.Name() + "[` ]"); !cmd.Hidden && cmd.Name() != "help" && !listed.Match(manual) {
 			t.Errorf("the table in docs/reference/cli.md lacks `%s`", cmd.Name())
@@ -113,9 +112,7 @@ gpus: {nvidia_h100: sm_90, amd_mi300x: gfx942}
 parameters: [{keys: build_type, variable: BUILD_TYPE}]
 pipelines: {default: {stages: {build: make, kernels: {gpu: true, run: make check}}}}
 `), 0o600)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	for line, offered := range map[string]string{
 		"run local --stage k":        "kernels\n:4\n",
 		"run local --simulate-gpu n": "nvidia_h100\n:4\n",

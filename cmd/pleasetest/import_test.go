@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestImportPrintsTheConfigurationApartFromItsNotes(t *testing.T) {
@@ -13,9 +14,7 @@ func TestImportPrintsTheConfigurationApartFromItsNotes(t *testing.T) {
 	root.SetOut(&output)
 	root.SetErr(&notes)
 	root.SetArgs([]string{"import", "cms-bot", "../../internal/cmsbot/importer/testdata/checkout", "--repo", "laser-lab/pulse-check", "--account", "other-bot"})
-	if err := root.Execute(); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, root.Execute())
 	if cfg, err := config.Parse("output", []byte(output.String())); err != nil || cfg.Repositories[0].Name != "laser-lab/pulse-check" || cfg.Repositories[0].CMSBot.Account != "other-bot" {
 		t.Errorf("%v in\n%s", err, output.String())
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pages"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -30,10 +31,7 @@ var release = flag.Bool("release", false, "add all that is offered now to "+prom
 // TestWhatWasReleasedIsStillThere guards names and signatures. What they mean is for other tests.
 func TestWhatWasReleasedIsStillThere(t *testing.T) {
 	offered := slices.Concat(commandLines(), routeLines(), keyLines(t), wireLines(), goLines())
-	text, err := os.ReadFile(promisedFile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := must.Get(os.ReadFile(promisedFile))
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range promised {
 		if !slices.Contains(offered, line) {
@@ -42,9 +40,7 @@ func TestWhatWasReleasedIsStillThere(t *testing.T) {
 	}
 	if *release {
 		all := slices.Compact(slices.Sorted(slices.Values(append(promised, offered...))))
-		if err := os.WriteFile(promisedFile, []byte(strings.Join(all, "\n")+"\n"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(promisedFile, []byte(strings.Join(all, "\n")+"\n"), 0o600))
 	}
 }
 
@@ -81,9 +77,7 @@ type schemaNode struct {
 
 func keyLines(t *testing.T) (lines []string) {
 	var root schemaNode
-	if err := json.Unmarshal(config.Schema(), &root); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Unmarshal(config.Schema(), &root))
 	var visit func(prefix string, node schemaNode)
 	visit = func(prefix string, node schemaNode) {
 		for key, child := range node.Properties {

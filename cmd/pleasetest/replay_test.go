@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestReplayReportsEveryScenarioAndFailsOnOne(t *testing.T) {
@@ -18,9 +19,7 @@ func TestReplayReportsEveryScenarioAndFailsOnOne(t *testing.T) {
 		"unmet.yaml":      "steps: [{open: {files: {src/a.c: one}}, expect: {state: merged}}]",
 		"existing.db":     "not to be touched",
 	} {
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(name, []byte(content), 0o600))
 	}
 	replay := func(args ...string) (stdout, stderr string, err error) {
 		var out, problems strings.Builder

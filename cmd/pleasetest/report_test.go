@@ -8,13 +8,12 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestReportPrintsEachFileAndFailsUnlessAllPass(t *testing.T) {
 	configPath := filepath.Join(t.TempDir(), "pleasetest.yaml")
-	if err := os.WriteFile(configPath, []byte("log_patterns: {passed: '^GOOD (?P<test>.+)'}\n"+string(examples.Minimal)), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(configPath, []byte("log_patterns: {passed: '^GOOD (?P<test>.+)'}\n"+string(examples.Minimal)), 0o600))
 	const passed = `{"file":"-","tests":1,"passed":1,"failed":0,"errored":0,"skipped":0,"ok":true,"headline":"","failures":[],"error":""}` + "\n"
 	for _, c := range []struct {
 		args          []string

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func runTokenCommand(t *testing.T, args ...string) (stdout string, err error) {
@@ -30,9 +31,7 @@ func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
 		token := func(args ...string) string {
 			t.Helper()
 			out, err := runTokenCommand(t, args...)
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.OK(t, err)
 			return out
 		}
 		secret := strings.TrimSuffix(token("create", "node", "--repository", "Example/App", "--tag", "rdma,big", "--untrusted"), "\n")

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestUploadSendsAFormWithItsOwnToken(t *testing.T) {
@@ -28,9 +30,7 @@ func TestUploadSendsAFormWithItsOwnToken(t *testing.T) {
 	t.Setenv(uploadTokenVariable, "for-uploads")
 	t.Setenv(adminTokenVariable, "not-this")
 	file := filepath.Join(t.TempDir(), "tests.log")
-	if err := os.WriteFile(file, []byte("text"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(file, []byte("text"), 0o600))
 	upload := func(reports ...string) (string, error) {
 		var out strings.Builder
 		root := newRootCommand()

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
@@ -67,9 +69,7 @@ func TestTheWireFormat(t *testing.T) {
 	}} {
 		answers <- c.answer
 		got, err := c.call()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		if diff := cmp.Diff(c.request, <-requests) + cmp.Diff(c.want, got); diff != "" {
 			t.Error(diff)
 		}

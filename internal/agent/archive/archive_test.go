@@ -16,15 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // tree makes files that hold their own names, and links written as "name -> target".
 func tree(t *testing.T, entries ...string) string {
@@ -32,11 +25,11 @@ func tree(t *testing.T, entries ...string) string {
 	for _, entry := range entries {
 		name, target, isLink := strings.Cut(entry, " -> ")
 		path := filepath.Join(root, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must.OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		if isLink {
-			must(t, os.Symlink(target, path))
+			must.OK(t, os.Symlink(target, path))
 		} else {
-			must(t, os.WriteFile(path, []byte(name), 0o644))
+			must.OK(t, os.WriteFile(path, []byte(name), 0o644))
 		}
 	}
 	return root
@@ -45,7 +38,7 @@ func tree(t *testing.T, entries ...string) string {
 // describe gives all that an archive should keep of each entry below root.
 func describe(t *testing.T, root string) map[string]string {
 	found := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+	must.OK(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
 		}
@@ -54,7 +47,7 @@ func describe(t *testing.T, root string) map[string]string {
 			return err
 		}
 		info, err := entry.Info()
-		must(t, err)
+		must.OK(t, err)
 		content, _ := os.ReadFile(filepath.Join(root, name)) // a directory has none
 		found[name] = fmt.Sprint(info.Mode(), info.ModTime().UnixNano(), string(content))
 		return nil
@@ -66,13 +59,13 @@ func pack(t *testing.T, root string, selection Selection) ([]byte, Report) {
 	t.Helper()
 	var packed bytes.Buffer
 	report, err := Pack(t.Context(), &packed, root, selection, Limits{})
-	must(t, err)
+	must.OK(t, err)
 	return packed.Bytes(), report
 }
 
 func listing(t *testing.T, packed []byte) string {
 	var names []string
-	must(t, List(bytes.NewReader(packed), func(e Entry) error {
+	must.OK(t, List(bytes.NewReader(packed), func(e Entry) error {
 		names = append(names, strings.TrimSuffix(e.Name+">"+e.Link, ">"))
 		return nil
 	}))
@@ -103,19 +96,17 @@ var everything = Selection{Patterns: []string{"."}}
 func TestRoundTripKeepsModesTimesAndLinks(t *testing.T) {
 	root := tree(t, "build/bin/test", "build/lib/a.so.1", "build/lib/a.so -> a.so.1", "build/bin/lib -> ../lib",
 		"build/dangling -> absent", "build/ü [1]\n"+strings.Repeat("x", 150))
-	must(t, os.Mkdir(root+"/build/empty", 0o750))
-	must(t, os.Chmod(root+"/build/bin/test", 0o755))
-	must(t, os.Chmod(root+"/build/lib/a.so.1", 0o444))
+	must.OK(t, os.Mkdir(root+"/build/empty", 0o750))
+	must.OK(t, os.Chmod(root+"/build/bin/test", 0o755))
+	must.OK(t, os.Chmod(root+"/build/lib/a.so.1", 0o444))
 	for _, name := range []string{"/build/bin/test", "/build/lib"} {
-		must(t, os.Chtimes(root+name, time.Time{}, time.Unix(1e9, 123456789)))
+		must.OK(t, os.Chtimes(root+name, time.Time{}, time.Unix(1e9, 123456789)))
 	}
 	packed, _ := pack(t, root, everything)
 	into := tree(t, "build/bin/test/was-a-directory", "build/lib")
 	for range 2 {
-		must(t, Unpack(t.Context(), bytes.NewReader(packed), into, Limits{}))
-		if diff := cmp.Diff(describe(t, root), describe(t, into)); diff != "" {
-			t.Error(diff)
-		}
+		must.OK(t, Unpack(t.Context(), bytes.NewReader(packed), into, Limits{}))
+		must.Equal(t, describe(t, into), describe(t, root))
 	}
 }
 
@@ -140,7 +131,7 @@ func TestPatterns(t *testing.T) {
 func TestPackLeavesOutWhatLeadsOutside(t *testing.T) {
 	root := tree(t, "d/f", "d/absolute -> /workspace/d/f", "d/top -> ..", "d/sly -> top/../d/f",
 		"host -> "+tree(t, "token"), "up -> ../x", "near -> /workspace2/f")
-	must(t, syscall.Mkfifo(root+"/pipe", 0o600))
+	must.OK(t, syscall.Mkfifo(root+"/pipe", 0o600))
 	packed, report := pack(t, root, Selection{Patterns: []string{".", "host/token"}, Workspace: "/workspace"})
 	if got := listing(t, packed); got != "d d/absolute>f d/f d/top>.." || report.LeftOutCount != 5 {
 		t.Errorf("got %q and %+v", got, report)
@@ -164,22 +155,20 @@ func TestUnpackRefusesEscapes(t *testing.T) {
 		"over a repository":  {file("r")},
 	} {
 		packed, err := forged(headers...)
-		must(t, err)
+		must.OK(t, err)
 		if err := Unpack(t.Context(), packed, base+"/root", Limits{}); !errors.Is(err, ErrUnsafe) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	if diff := cmp.Diff(before, describe(t, base+"/outside")); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, describe(t, base+"/outside"), before)
 }
 
 func TestUnpackReplacesLinksAndDropsSetuid(t *testing.T) {
 	base := tree(t, "kept", "root/soft -> ../kept")
-	must(t, os.Link(base+"/kept", base+"/root/hard"))
+	must.OK(t, os.Link(base+"/kept", base+"/root/hard"))
 	packed, err := forged(file("hard"), tar.Header{Typeflag: tar.TypeReg, Name: "soft", Mode: 0o4755})
-	must(t, err)
-	must(t, Unpack(t.Context(), packed, base+"/root", Limits{}))
+	must.OK(t, err)
+	must.OK(t, Unpack(t.Context(), packed, base+"/root", Limits{}))
 	if got := describe(t, base); !strings.HasSuffix(got["kept"], "kept") || !strings.HasPrefix(got["root/soft"], "-rwxr-xr-x") {
 		t.Errorf("got %q", got)
 	}
@@ -193,7 +182,7 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 		"depth": {file(strings.Repeat("d/", deepestName) + "f")}, "name": {file(strings.Repeat("n", longestName+1))},
 	} {
 		packed, err := forged(headers...)
-		must(t, err)
+		must.OK(t, err)
 		if err := Unpack(t.Context(), packed, t.TempDir(), Limits{Entries: 2}); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}
@@ -204,7 +193,7 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 			t.Errorf("%+v: got %v", limits, err)
 		}
 	}
-	must(t, os.Truncate(root+"/a", huge.Size))
+	must.OK(t, os.Truncate(root+"/a", huge.Size))
 	if _, err := Pack(t.Context(), io.Discard, root, everything, Limits{}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("a sparse file: got %v", err)
 	}
@@ -234,7 +223,7 @@ func TestCancellation(t *testing.T) {
 func TestOpen(t *testing.T) {
 	packed, _ := pack(t, tree(t, "d/a", "d/b", "l -> d/a"), everything)
 	content, entry, err := Open(bytes.NewReader(packed), "d/a")
-	must(t, err)
+	must.OK(t, err)
 	if text, err := io.ReadAll(content); string(text) != "d/a" || entry.Size != 3 {
 		t.Errorf("got %q, %+v, %v", text, entry, err)
 	}
@@ -254,7 +243,7 @@ func FuzzUnpack(f *testing.F) {
 			return
 		}
 		base, err := filepath.EvalSymlinks(tree(t, "root/f"))
-		must(t, err)
+		must.OK(t, err)
 		_ = Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may lead out
 		for name := range describe(t, base) {
 			if actual, err := filepath.EvalSymlinks(filepath.Join(base, name)); err == nil && !within(actual, base+"/root") {

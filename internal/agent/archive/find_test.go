@@ -5,13 +5,13 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestFindStopsAtItsLimit(t *testing.T) {
 	root, err := os.OpenRoot(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	defer root.Close()
 	if err := errors.Join(root.MkdirAll("app/out", 0o700), root.WriteFile("app/b.xml", nil, 0o600),
 		root.WriteFile("app/out/a.xml", nil, 0o600), root.WriteFile("app/out/a.txt", nil, 0o600)); err != nil {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // refuser refuses a text with the word "refused" in it.
@@ -65,9 +67,7 @@ func packedAs(content []byte, formats string) []byte {
 func packInspected(t *testing.T, content []byte, limits Limits) error {
 	t.Helper()
 	root := t.TempDir()
-	if err := os.WriteFile(filepath.Join(root, "a.bin"), content, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(filepath.Join(root, "a.bin"), content, 0o600))
 	_, err := Pack(t.Context(), io.Discard, root, Selection{Dir: ".", Patterns: []string{"*"}, Inspector: func() io.Writer { return &refuser{} }}, limits)
 	if left, _ := os.ReadDir(root); len(left) != 1 {
 		t.Errorf("the search left %v", left)

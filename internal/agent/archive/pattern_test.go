@@ -7,23 +7,18 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestPatternsTakeNamesAsTyped(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"out/[id]/a.xml", "out/[id]/b.txt", "out/i/c.xml", "out/{x}/d.xml", "cafe\u0301/e.xml"} {
 		name = filepath.Join(dir, "repo", name)
-		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(name, nil, 0o644); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		must.OK(t, os.WriteFile(name, nil, 0o644))
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	root := must.Get(os.OpenRoot(dir))
 	defer root.Close()
 	for pattern, want := range map[string]string{
 		"out/[id]/*.xml": "out/[id]/a.xml", "**/[id]/*.[st]xt": "out/[id]/b.txt", "out/[hij]/*": "out/i/c.xml",

@@ -2,14 +2,14 @@ package gpu
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // host is a machine made of files, with scripts in place of the vendors' programs.
@@ -26,14 +26,7 @@ func newHost(t *testing.T, environ ...string) *host {
 
 func (h *host) write(path, content string) string {
 	h.t.Helper()
-	path = filepath.Join(h.Options.Root, path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		h.t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o755); err != nil {
-		h.t.Fatal(err)
-	}
-	return path
+	return must.WriteFile(h.t, filepath.Join(h.Options.Root, path), content)
 }
 
 func (h *host) script(name, body string) *host {
@@ -54,16 +47,7 @@ func (h *host) probe() Report { return Probe(h.t.Context(), h.Options) }
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
-}
-
-func contains(t *testing.T, got, part string) {
-	t.Helper()
-	if !strings.Contains(got, part) {
-		t.Errorf("%q is missing from %q", part, got)
-	}
+	must.Equal(t, got, want, cmpopts.EquateEmpty())
 }
 
 func each[T any](report Report, of func(Card) T) (values []T) {

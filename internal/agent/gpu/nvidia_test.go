@@ -3,6 +3,8 @@ package gpu
 import (
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -60,7 +62,7 @@ func TestOnlyTheFaultyCardIsUnfit(t *testing.T) {
 		report := h.probe()
 		equal(t, each(report, problem), []string{want, ""})
 		equal(t, report.ProblemWith(Card{ID: "GPU-aaaa-1"}), want)
-		contains(t, strings.Join(report.Problems, "\n"), want)
+		must.Contain(t, strings.Join(report.Problems, "\n"), want)
 	}
 }
 
@@ -107,7 +109,7 @@ func TestDriverProblems(t *testing.T) {
 	h := newHost(t)
 	h.write("dev/nvidiactl", "")
 	equal(t, h.probe().Problems, []string{"an NVIDIA driver is loaded, but nvidia-smi is not on the PATH"})
-	contains(t, strings.Join(h.answers("nvidia-smi", "--query*", twoCards).probe().Problems, ""), "nvidia-modprobe")
+	must.Contain(t, strings.Join(h.answers("nvidia-smi", "--query*", twoCards).probe().Problems, ""), "nvidia-modprobe")
 	h.write("dev/nvidia-uvm", "")
 	equal(t, h.probe().Problems, nil)
 }
@@ -129,5 +131,5 @@ func TestMIGInstancesStandInForTheirCard(t *testing.T) {
 
 	report = newHost(t).answers("nvidia-smi", "--query*", query).probe()
 	equal(t, each(report, id), []string{"GPU-bbbb-2"})
-	contains(t, strings.Join(report.Problems, ""), "is in MIG mode and lists no instance")
+	must.Contain(t, strings.Join(report.Problems, ""), "is in MIG mode and lists no instance")
 }

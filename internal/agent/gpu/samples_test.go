@@ -5,13 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestRecordedOutputs(t *testing.T) {
-	dir := os.Getenv("PLEASETEST_TEST_SAMPLES")
-	if dir == "" {
-		t.Skip("needs PLEASETEST_TEST_SAMPLES")
-	}
+	dir := must.Sample(t)
 	const (
 		zeros = "GPU-00000000-0000-0000-0000-000000000000 "
 		h200  = "GPU-00000000-1111-2222-3333-444444444444 nvidia_h200 sm_90 "
@@ -56,10 +55,7 @@ func TestRecordedOutputs(t *testing.T) {
 		t.Run(c.answers[0].file, func(t *testing.T) {
 			h, pairs := newHost(t), map[string][]string{}
 			for _, a := range c.answers {
-				output, err := os.ReadFile(filepath.Join(dir, a.file))
-				if err != nil {
-					t.Fatal(err)
-				}
+				output := must.Get(os.ReadFile(filepath.Join(dir, a.file)))
 				pairs[a.program] = append(pairs[a.program], a.arguments, string(output))
 				h.answers(a.program, pairs[a.program]...)
 			}
@@ -67,7 +63,7 @@ func TestRecordedOutputs(t *testing.T) {
 			if len(report.GPUs) != c.count || (len(report.Problems) > 0) != (c.problem != "") {
 				t.Fatalf("got %+v", report)
 			}
-			contains(t, strings.Join(report.Problems, "\n"), c.problem)
+			must.Contain(t, strings.Join(report.Problems, "\n"), c.problem)
 			if c.count > 0 {
 				equal(t, summary(report.GPUs[c.count-1]), c.last)
 			}

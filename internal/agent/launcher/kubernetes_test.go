@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // echoAPI refuses every call, and names its credentials and its path.
@@ -32,38 +34,34 @@ func kubeconfigOf(cluster, user string) string {
 func TestKubeconfigs(t *testing.T) {
 	url, authority := echoAPI(t)
 	dir, server := t.TempDir(), "server: '"+url+"', "
-	write(t, dir, "ca.crt", authority)
-	write(t, dir, "token", "from-file\n")
+	must.WriteFile(t, dir+"/ca.crt", authority)
+	must.WriteFile(t, dir+"/token", "from-file\n")
 	inline := kubeContexts + kubeconfigOf(server+"certificate-authority-data: "+base64.StdEncoding.EncodeToString([]byte(authority)), "token: inline")
-	beside := write(t, dir, "beside", kubeconfigOf(server+"certificate-authority: ca.crt", "tokenFile: token"))
-	list := []string{filepath.Join(dir, "absent"), write(t, t.TempDir(), "contexts", kubeContexts), beside, write(t, dir, "later", inline)}
+	beside := must.WriteFile(t, dir+"/beside", kubeconfigOf(server+"certificate-authority: ca.crt", "tokenFile: token"))
+	list := []string{filepath.Join(dir, "absent"), must.WriteFile(t, t.TempDir()+"/contexts", kubeContexts), beside, must.WriteFile(t, dir+"/later", inline)}
 	t.Setenv("KUBECONFIG", strings.Join(list, string(os.PathListSeparator)))
 	for _, c := range []struct{ path, namespace, answer string }{
-		{write(t, dir, "windows", asWindowsSaves(inline)), "", "403: Bearer inline at /apis/batch/v1/namespaces/ci/jobs"},
+		{must.WriteFile(t, dir+"/windows", asWindowsSaves(inline)), "", "403: Bearer inline at /apis/batch/v1/namespaces/ci/jobs"},
 		{"", "own", "403: Bearer from-file at /apis/batch/v1/namespaces/own/jobs"},
 	} {
 		cluster, err := NewKubernetes(c.path, c.namespace)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		_, err = cluster.list(t.Context(), "a")
-		wantError(t, err, c.answer)
+		must.Fail(t, err, c.answer)
 	}
 }
 
 func TestAnAccountsTokenIsReadAgain(t *testing.T) {
 	url, authority := echoAPI(t)
 	dir := t.TempDir()
-	write(t, dir, "ca.crt", authority)
-	write(t, dir, "namespace", "ci\n")
+	must.WriteFile(t, dir+"/ca.crt", authority)
+	must.WriteFile(t, dir+"/namespace", "ci\n")
 	api, err := apiOfAccount(url, dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	for _, token := range []string{"first", "rotated"} {
-		write(t, dir, "token", token)
+		must.WriteFile(t, dir+"/token", token)
 		_, err = (&kubernetes{api}).list(t.Context(), "a")
-		wantError(t, err, "Bearer "+token+" at /apis/batch/v1/namespaces/ci/jobs")
+		must.Fail(t, err, "Bearer "+token+" at /apis/batch/v1/namespaces/ci/jobs")
 	}
 }
 
@@ -78,8 +76,8 @@ func TestBadKubeconfigsNameTheCauseAndNotTheToken(t *testing.T) {
 		kubeContexts + kubeconfigOf(server, "client-certificate-data: AAAA"):         "the client certificate",
 		kubeContexts + kubeconfigOf(server, token+", ["):                             "reading the kubeconfig",
 	} {
-		_, err := NewKubernetes(write(t, t.TempDir(), "config", text), "")
-		if wantError(t, err, cause); strings.Contains(fmt.Sprint(err), "s3cret") {
+		_, err := NewKubernetes(must.WriteFile(t, t.TempDir()+"/config", text), "")
+		if must.Fail(t, err, cause); strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("the token is in %v", err)
 		}
 	}
@@ -113,9 +111,7 @@ func TestHowFarAJobHasCome(t *testing.T) {
 		}
 		var pods []pod
 		if c.status != "" {
-			if err := json.Unmarshal([]byte(`[{"metadata": {"ownerReferences": [{"uid": "u"}]}, "status": `+c.status+`}]`), &pods); err != nil {
-				t.Fatal(err)
-			}
+			must.OK(t, json.Unmarshal([]byte(`[{"metadata": {"ownerReferences": [{"uid": "u"}]}, "status": `+c.status+`}]`), &pods))
 		}
 		refusals := []event{{Message: "another Job's"}}
 		if c.refusal != "" {

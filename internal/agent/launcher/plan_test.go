@@ -5,9 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const h100 = "nvidia_h100"
@@ -96,9 +95,7 @@ func TestDecide(t *testing.T) {
 					runners = append(runners, runner{id: fmt.Sprint("j", id), ticket: id, flavour: h.shape.Flavour, phase: h.phase})
 				}
 			}
-			if diff := cmp.Diff(c.plan, describe(decide(pools, demand, runners))); diff != "" {
-				t.Error(diff)
-			}
+			must.Equal(t, describe(decide(pools, demand, runners)), c.plan)
 		})
 	}
 }

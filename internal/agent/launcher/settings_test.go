@@ -2,32 +2,17 @@ package launcher
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-)
 
-func write(t *testing.T, dir, name, text string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
 
 // asWindowsSaves adds a byte order mark, trailing spaces and CRLF.
 func asWindowsSaves(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", " \r\n") }
-
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v, want one with %q", err, part)
-	}
-}
 
 func TestAFlavourOverridesTheDefaultsAndTheyTheFlags(t *testing.T) {
 	const text = `defaults:
@@ -41,10 +26,8 @@ flavours:
     sbatch: {partition: hopper, exclusive: false, cpus_per_task: 16, time: "04:00:00"}
 `
 	for _, text := range []string{text, asWindowsSaves(text)} {
-		settings, err := LoadSlurm(Flags{File: write(t, t.TempDir(), "s.yaml", text), Flavours: []string{"cpu"}, Max: 4, Program: "p"})
-		if err != nil {
-			t.Fatal(err)
-		}
+		settings, err := LoadSlurm(Flags{File: must.WriteFile(t, t.TempDir()+"/s.yaml", text), Flavours: []string{"cpu"}, Max: 4, Program: "p"})
+		must.OK(t, err)
 		gpu, plain := settings.pools[h100], settings.pools[""]
 		if gpu.max != 2 || !gpu.containers || gpu.fixedTime != 4*time.Hour || !slices.Equal(gpu.slurm.options, []string{"--account=ci", "--partition=hopper", "--cpus-per-task=16"}) {
 			t.Errorf("the flavour is %+v", gpu)
@@ -87,24 +70,22 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 		{LoadKubernetes, "cpu: {image: i, pod_template: pod.yaml}", "spec: {activeDeadlineSeconds: 60}", "leaves nothing beside the margin"},
 	} {
 		dir := t.TempDir()
-		write(t, dir, "pod.yaml", c.pod)
-		_, err := c.load(Flags{File: write(t, dir, "s.yaml", "flavours: {"+c.flavours+"}\n"), Program: "p"})
-		wantError(t, err, c.error)
+		must.WriteFile(t, dir+"/pod.yaml", c.pod)
+		_, err := c.load(Flags{File: must.WriteFile(t, dir+"/s.yaml", "flavours: {"+c.flavours+"}\n"), Program: "p"})
+		must.Fail(t, err, c.error)
 	}
 	_, err := LoadSlurm(Flags{Flavours: []string{h100}, Program: "p"})
-	wantError(t, err, "--flavour nvidia_h100: the flavour needs a gres")
+	must.Fail(t, err, "--flavour nvidia_h100: the flavour needs a gres")
 }
 
 func TestTheManualsSettingsLoad(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/operating/launchers.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	examples := regexp.MustCompile("(?m)^defaults:[^`]+").FindAllString(string(manual), -1)
 	for i, load := range []func(Flags) (Settings, error){LoadSlurm, LoadKubernetes} {
 		dir := t.TempDir()
-		write(t, dir, "h100-pod.yaml", asWindowsSaves("kind: Pod\nspec:\n  priorityClassName: ci\n"))
-		if _, err := load(Flags{File: write(t, dir, "s.yaml", examples[i]), Program: "p"}); err != nil {
+		must.WriteFile(t, dir+"/h100-pod.yaml", asWindowsSaves("kind: Pod\nspec:\n  priorityClassName: ci\n"))
+		if _, err := load(Flags{File: must.WriteFile(t, dir+"/s.yaml", examples[i]), Program: "p"}); err != nil {
 			t.Error(err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestSlurmTimes(t *testing.T) {
@@ -67,7 +68,7 @@ func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {
 				workDir: work, setup: `stand_in() { printf '%s\n' "token=${#PLEASETEST_TOKEN}" "cards=${CUDA_VISIBLE_DEVICES-all}" "$@"; }; set -x; ` + c.setup,
 			}}
 			script := batchScript(p.order("https://ci.example.org", "a", protocol.Ticket{Token: token, Shape: shapeOf("", 0, time.Hour)}))
-			raw, err := exec.Command("bash", write(t, t.TempDir(), "script", script)).CombinedOutput()
+			raw, err := exec.Command("bash", must.WriteFile(t, t.TempDir()+"/script", script)).CombinedOutput()
 			output := string(raw)
 			if left, _ := filepath.Glob(work + string(os.PathSeparator) + "*"); len(left) > 0 || strings.Contains(output, "secret") {
 				t.Errorf("it left %v, and wrote %s", left, output)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func (s *testServer) inputFrom(job *testJob) (inputs []protocol.Input) {
@@ -39,19 +40,19 @@ func TestArtifactsPassOnThroughBrokenTransfers(t *testing.T) {
 	start(t, newTestRunner(t, options))
 	build := s.add(protocol.Assignment{Checkouts: sources, Artifacts: []string{"out"}, Script: "mkdir out; pwd >out/where; touch stray"})
 	result, _ := s.awaitResult(build)
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 
 	inputs := s.inputFrom(build)
 	result, _ = s.awaitResult(s.add(protocol.Assignment{Checkouts: sources, Inputs: inputs,
 		Script: `test "$(cat out/where)" = "$PWD"; test out/where -nt kernel.c; test ! -e stray; git diff-files --quiet`}))
-	same(t, passed, result)
-	s.with(func() { same(t, 2, len(broken)) })
+	must.Equal(t, result, passed)
+	s.with(func() { must.Equal(t, len(broken), 2) })
 
 	inputs = s.inputFrom(build)
 	inputs[0].SHA256 = "00"
 	result, _ = s.awaitResult(s.add(protocol.Assignment{Inputs: inputs}))
-	same(t, protocol.OutcomeInfraError, result.Outcome)
-	contains(t, result.Detail, "damaged")
+	must.Equal(t, result.Outcome, protocol.OutcomeInfraError)
+	must.Contain(t, result.Detail, "damaged")
 }
 
 // startWithFailingUploads starts a runner that gives up on an upload at once, and a server that takes none.
@@ -75,8 +76,8 @@ func TestAJobWhoseArtifactsAreLostHasNotPassed(t *testing.T) {
 	s := startWithFailingUploads(t)
 	for limit, outcome := range map[int64]protocol.Outcome{0: protocol.OutcomeInfraError, 10: protocol.OutcomeFailed} {
 		result, _ := s.awaitResult(s.add(protocol.Assignment{Script: "echo x >out", Artifacts: []string{"out"}, MaxArtifactBytes: limit}))
-		same(t, outcome, result.Outcome)
-		contains(t, result.Detail, "the artifacts were not kept")
+		must.Equal(t, result.Outcome, outcome)
+		must.Contain(t, result.Detail, "the artifacts were not kept")
 	}
 }
 
@@ -84,12 +85,11 @@ func TestAFixedWorkspaceWithFilesInItIsRefused(t *testing.T) {
 	options := newTestServer(t).options()
 	options.Workspace = t.TempDir()
 	thesis := filepath.Join(options.Workspace, "thesis.tex")
-	must(t, os.WriteFile(thesis, nil, 0o600))
+	must.OK(t, os.WriteFile(thesis, nil, 0o600))
 	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "thesis.tex") {
 		t.Errorf("got %v", err)
 	}
-	_, err := os.Stat(thesis)
-	must(t, err)
+	must.Get(os.Stat(thesis))
 }
 
 func TestSecretsAreMaskedInTheLogAndTheDetail(t *testing.T) {
@@ -99,6 +99,6 @@ func TestSecretsAreMaskedInTheLogAndTheDetail(t *testing.T) {
 	result, log := s.awaitResult(s.add(protocol.Assignment{
 		Secrets: map[string]string{"KEY": "open-sesame"}, Script: `printf open-; sleep 0.05; echo sesame; echo "error: bad key $KEY"; exit 2`,
 	}))
-	same(t, "exit code 2: error: bad key ***", result.Detail)
-	same(t, header+"***\nerror: bad key ***\nResult: failed; exit code 2: error: bad key ***\n", log)
+	must.Equal(t, result.Detail, "exit code 2: error: bad key ***")
+	must.Equal(t, log, header+"***\nerror: bad key ***\nResult: failed; exit code 2: error: bad key ***\n")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var (
@@ -50,15 +51,6 @@ func (s *testServer) awaitProblem(problem string) {
 	})
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
 func TestAJobSeesItsOwnCardsAndACPUJobNone(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)
@@ -67,9 +59,9 @@ func TestAJobSeesItsOwnCardsAndACPUJobNone(t *testing.T) {
 	onCard, onCPU := s.add(protocol.Assignment{Script: script, Cards: []string{l4.ID}}), s.add(protocol.Assignment{Script: script})
 	start(t, newTestRunner(t, options))
 	_, log := s.awaitResult(onCard)
-	contains(t, log, "[GPU-bbbb] [sm_89]", "driver: 580.1")
+	must.Contain(t, log, "[GPU-bbbb] [sm_89]", "driver: 580.1")
 	_, log = s.awaitResult(onCPU)
-	contains(t, log, "[] []")
+	must.Contain(t, log, "[] []")
 }
 
 func TestACardThatFailsReturnsItsJobAndRecovers(t *testing.T) {
@@ -80,13 +72,13 @@ func TestACardThatFailsReturnsItsJobAndRecovers(t *testing.T) {
 	s.awaitProblem("")
 	m.set()
 	result, log := s.awaitResult(s.add(protocol.Assignment{Script: "echo ran", Cards: []string{h100.ID}}))
-	same(t, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Detail: "card GPU-aaaa is unfit: the card is no longer found"}, result)
-	same(t, false, strings.Contains(log, "\nran\n"))
+	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Detail: "card GPU-aaaa is unfit: the card is no longer found"})
+	must.Equal(t, strings.Contains(log, "\nran\n"), false)
 	s.awaitProblem("the card is no longer found")
 
 	m.set(h100)
 	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: "true", Cards: []string{h100.ID}}))
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 }
 
 func TestAnIdleCardIsProbedToo(t *testing.T) {
@@ -121,7 +113,7 @@ func TestNoProbeBringsBackARetiredCard(t *testing.T) {
 	c.retire([]string{h100.ID}, "a process is stuck")
 	c.update(gpu.Report{GPUs: []gpu.Card{h100}})
 	_, err := c.reserve([]string{h100.ID})
-	same(t, true, err != nil && infraError(err).Returned)
+	must.Equal(t, err != nil && infraError(err).Returned, true)
 }
 
 func TestTheFlavourFlagChoosesOrNamesCards(t *testing.T) {
@@ -152,7 +144,7 @@ func TestTheFlavourFlagChoosesOrNamesCards(t *testing.T) {
 				got += card.ID + "=" + card.Flavour
 			}
 		}
-		same(t, c.want, got)
+		must.Equal(t, got, c.want)
 	}
 }
 
@@ -178,11 +170,11 @@ func TestAOneShotRunnerTakesOneJobAndSaysThatItLeaves(t *testing.T) {
 	options := s.options()
 	options.OneShot, options.Slots, options.TimeLeft = true, 2, time.Hour
 	first, second := s.add(protocol.Assignment{Script: "sleep 0.1"}), s.add(protocol.Assignment{})
-	must(t, newTestRunner(t, options).Run(t.Context()))
+	must.OK(t, newTestRunner(t, options).Run(t.Context()))
 	s.with(func() {
-		same(t, &passed, first.result)
-		same(t, "", second.key)
-		same(t, true, s.claims[len(s.claims)-1].Leaving)
+		must.Equal(t, first.result, &passed)
+		must.Equal(t, second.key, "")
+		must.Equal(t, s.claims[len(s.claims)-1].Leaving, true)
 		if left := time.Duration(s.claims[0].TimeLeft); left < 50*time.Minute || left > time.Hour {
 			t.Errorf("the time left is %s", left)
 		}
@@ -196,16 +188,16 @@ func TestARunnerIsNotIdleWhileAJobRuns(t *testing.T) {
 	options.IdleTimeout = 300 * time.Millisecond
 	s.add(protocol.Assignment{Script: "sleep 0.5"})
 	next := s.add(protocol.Assignment{})
-	must(t, newTestRunner(t, options).Run(t.Context()))
-	s.with(func() { same(t, &passed, next.result) })
+	must.OK(t, newTestRunner(t, options).Run(t.Context()))
+	s.with(func() { must.Equal(t, next.result, &passed) })
 }
 
 func TestTheShiftEndsWithItsTime(t *testing.T) {
 	s := newShift(Options{TimeLeft: time.Minute})
 	wait, left := s.bound(time.Hour)
-	same(t, true, wait+left <= time.Minute && s.over() == "")
+	must.Equal(t, wait+left <= time.Minute && s.over() == "", true)
 	s.end = time.Now().Add(-time.Second)
 	_, left = s.bound(time.Hour)
-	same(t, time.Millisecond, left) // zero would mean no limit
-	same(t, "its time is up", s.over())
+	must.Equal(t, left, time.Millisecond) // zero would mean no limit
+	must.Equal(t, s.over(), "its time is up")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // makefile "compiles" by copying, and refuses a source that says "broken".
@@ -73,7 +74,7 @@ func (p project) machine(options sandbox.Options) machine {
 	o := s.options()
 	if o.Sandbox, o.Slots = options, 2; !options.Off {
 		box, err := sandbox.New(sandbox.Options{})
-		must(p.t, err)
+		must.OK(p.t, err)
 		if err := box.Check(p.t.Context()); err != nil {
 			p.t.Skipf("needs bubblewrap: %v", err)
 		}
@@ -171,12 +172,12 @@ func TestTreesOfUnknownOriginAreBuiltAgain(t *testing.T) {
 	// An earlier release, or a machine whose clock is ahead, wrote these.
 	for _, offset := range []time.Duration{0, 5 * time.Hour} {
 		for _, name := range []string{"a.o", "app"} {
-			must(t, os.Chtimes(filepath.Join(trees[0], name), time.Time{}, time.Now().Add(offset)))
+			must.OK(t, os.Chtimes(filepath.Join(trees[0], name), time.Time{}, time.Now().Add(offset)))
 		}
 		m.run(sources, makeInCache, "a.o app")
 	}
 	m.run(sources, makeInCache, "")
-	must(t, os.WriteFile(filepath.Join(trees[0], "../../dates"), []byte("damaged"), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(trees[0], "../../dates"), []byte("damaged"), 0o600))
 	m.run(sources, makeInCache, "a.o app")
 
 	dir := t.TempDir()
@@ -195,7 +196,7 @@ func TestRunsAtOnceDoNotShareATree(t *testing.T) {
 	m.awaitStart(waiting)
 	m.run(good, makeInCache, "a.o app")
 	m.run(broken, "test -e ~/.cache/tree/app", "") // jobs with the same sources do share it
-	must(t, os.WriteFile(gates+"/open", nil, 0o600))
+	must.OK(t, os.WriteFile(gates+"/open", nil, 0o600))
 	m.expect(waiting, "failed")
 	m.run(good, makeInCache, "")
 }
@@ -207,10 +208,10 @@ func shifted(t *testing.T, offset time.Duration, names ...string) []byte {
 	w := tar.NewWriter(compressed)
 	for i, name := range names {
 		modified := time.Now().Add(offset + time.Duration(i)*time.Millisecond)
-		must(t, w.WriteHeader(&tar.Header{Name: "app/build/" + name, Mode: 0o644, ModTime: modified, Format: tar.FormatPAX}))
+		must.OK(t, w.WriteHeader(&tar.Header{Name: "app/build/" + name, Mode: 0o644, ModTime: modified, Format: tar.FormatPAX}))
 	}
-	must(t, w.Close())
-	must(t, compressed.Close())
+	must.OK(t, w.Close())
+	must.OK(t, compressed.Close())
 	return packed.Bytes()
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestJobsWithOtherCommitsDoNotBuildInOneTreeAtOnce(t *testing.T) {
@@ -29,12 +30,12 @@ func TestJobsWithOtherCommitsDoNotBuildInOneTreeAtOnce(t *testing.T) {
 			m.awaitStart(first)
 
 			result, _ := m.awaitResult(m.start(protocol.Assignment{Checkouts: broken, Script: build, TimeLimit: protocol.Duration(8 * time.Second)}))
-			same(t, protocol.OutcomeInfraError, result.Outcome)
-			contains(t, result.Detail, "with other commits")
+			must.Equal(t, result.Outcome, protocol.OutcomeInfraError)
+			must.Contain(t, result.Detail, "with other commits")
 
 			second := m.start(protocol.Assignment{Checkouts: broken, Env: map[string]string{"GATE": tree + "/done"}, Script: atGate + build})
 			m.await("the second job to wait", func() bool { return strings.Contains(string(second.log), "Waiting for") })
-			must(t, os.WriteFile(gates+"/open", nil, 0o600))
+			must.OK(t, os.WriteFile(gates+"/open", nil, 0o600))
 			m.expect(first, "a.o app")
 			m.expect(second, "failed")
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -31,7 +32,7 @@ func TestReportsDecideWhetherAScriptPassed(t *testing.T) {
 	up, s := gittest.New(t), newTestServer(t)
 	sources := []protocol.Checkout{up.Checkout(up.Commit(up.Root, "refs/heads/main", map[string]string{"old.xml": goodReport + "\n"}))}
 	outside := filepath.Join(t.TempDir(), "r.xml")
-	must(t, os.WriteFile(outside, []byte(goodReport), 0o600))
+	must.OK(t, os.WriteFile(outside, []byte(goodReport), 0o600))
 	start(t, newTestRunner(t, s.options()))
 	for _, test := range []struct {
 		script, patterns string
@@ -77,8 +78,8 @@ func TestAnEarlierStagesReportIsNotThisOnes(t *testing.T) {
 	build := s.add(protocol.Assignment{Script: writeGood + "r.xml", Artifacts: []string{"r.xml"}})
 	s.awaitResult(build)
 	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: "true", Inputs: s.inputFrom(build), Reports: []string{"r.xml"}}))
-	same(t, protocol.OutcomeFailed, result.Outcome)
-	contains(t, result.Detail, "stale")
+	must.Equal(t, result.Outcome, protocol.OutcomeFailed)
+	must.Contain(t, result.Detail, "stale")
 }
 
 func TestAFailedTestInTheLogFailsAScriptThatExits0(t *testing.T) {
@@ -104,37 +105,37 @@ func TestAFailedTestInTheLogFailsAScriptThatExits0(t *testing.T) {
 		job := protocol.Assignment{Script: test.script, Reports: strings.Fields(test.reports)}
 		result, results, _ := s.awaitResults(s.add(job))
 		if test.shows == "" {
-			same(t, passed, result)
-			same(t, report.Counts{Passed: 1}, results.Counts)
+			must.Equal(t, result, passed)
+			must.Equal(t, results.Counts, report.Counts{Passed: 1})
 			continue
 		}
-		same(t, protocol.OutcomeFailed, result.Outcome)
+		must.Equal(t, result.Outcome, protocol.OutcomeFailed)
 		for _, part := range []string{"the script exited 0, but", test.shows, "ignore_log_failures"} {
-			contains(t, result.Detail, part)
+			must.Contain(t, result.Detail, part)
 		}
 		if results.Fault(false) == "" {
 			t.Errorf("%s: the results do not bear the failure out: %+v", test.script, results)
 		}
 		job.IgnoreLogFailures = true
 		result, results, log := s.awaitResults(s.add(job))
-		same(t, passed, result)
-		same(t, "", results.Fault(false))
-		contains(t, log, "The log shows a failure, which does not count")
+		must.Equal(t, result, passed)
+		must.Equal(t, results.Fault(false), "")
+		must.Contain(t, log, "The log shows a failure, which does not count")
 	}
 	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: writeBad + "r.xml", Reports: []string{"r.xml"}, IgnoreLogFailures: true}))
-	same(t, "1 test failed", result.Detail)
+	must.Equal(t, result.Detail, "1 test failed")
 
 	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: `t() { test -e x && echo 2 passed in 1s && return; touch x; echo 1 failed, 1 passed in 1s; false; }
 		t || t`}))
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 	for optsOut, want := range map[bool]int{false: 1, true: 0} {
 		_, results, _ := s.awaitResults(s.add(protocol.Assignment{Script: other + writeBad + "r.xml; false", Reports: []string{"r.xml"}, IgnoreLogFailures: optsOut}))
-		same(t, want, len(results.Unreported))
+		must.Equal(t, len(results.Unreported), want)
 	}
 
 	s.with(func() { s.logLimit = 10 })
 	result, _ = s.awaitResult(s.add(protocol.Assignment{Script: "seq 5000; sleep 0.1; echo \"---> test $KEY had ERRORS\"", Secrets: map[string]string{"KEY": "open-sesame"}}))
-	contains(t, result.Detail, "a failed test, ***;")
+	must.Contain(t, result.Detail, "a failed test, ***;")
 }
 
 func TestALogExplainsAFailure(t *testing.T) {
@@ -148,9 +149,9 @@ func TestALogExplainsAFailure(t *testing.T) {
 	job.Script += "; sleep 60"
 	job.TimeLimit = protocol.Duration(time.Second)
 	result, results, log := s.awaitResults(s.add(job))
-	same(t, protocol.OutcomeTimedOut, result.Outcome)
-	same(t, "two", results.Failures[0].Test)
-	same(t, "error: no sum", strings.Split(log, "\n")[results.Log.Line-1])
+	must.Equal(t, result.Outcome, protocol.OutcomeTimedOut)
+	must.Equal(t, results.Failures[0].Test, "two")
+	must.Equal(t, strings.Split(log, "\n")[results.Log.Line-1], "error: no sum")
 }
 
 func TestTheHeadlineIsFoundPastAFullLog(t *testing.T) {
@@ -159,7 +160,7 @@ func TestTheHeadlineIsFoundPastAFullLog(t *testing.T) {
 	s.logLimit = 10
 	start(t, newTestRunner(t, s.options()))
 	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: "seq 5000; sleep 0.1; echo 'sh: 1: nvcc: not found'; exit 127"}))
-	same(t, "exit code 127: sh: 1: nvcc: not found", result.Detail)
+	must.Equal(t, result.Detail, "exit code 127: sh: 1: nvcc: not found")
 }
 
 func TestSecretsAreMaskedInAllResults(t *testing.T) {
@@ -172,14 +173,14 @@ func TestSecretsAreMaskedInAllResults(t *testing.T) {
 		Script: `echo "<testsuite><testcase name='tom&amp;jerry'><failure message='error: key $LONG'/></testcase></testsuite>" >r.xml
 			echo "with $KEY" >"$PLEASETEST_SUMMARY"; echo "$KEY 1" >"$PLEASETEST_NUMBERS"`,
 	}))
-	same(t, 1, len(results.Failures))
+	must.Equal(t, len(results.Failures), 1)
 	failure := results.Failures[0]
 	all := strings.Join(append(results.Problems, failure.Test, failure.Headline, failure.Excerpt, results.Summary, log), "\n")
 	for name := range results.Numbers {
 		all += name
 	}
-	contains(t, all, "error: key ***")
-	contains(t, all, "with ***")
+	must.Contain(t, all, "error: key ***")
+	must.Contain(t, all, "with ***")
 	if strings.Contains(all, "sesame") || strings.Contains(all, "jerry") {
 		t.Errorf("a secret shows in:\n%s", all)
 	}
@@ -195,8 +196,8 @@ func TestNoPartOfASecretOutlivesACutOrAQuotation(t *testing.T) {
 			printf 'a = %s\nb %s\n' "$ODD" "$ODD" >"$PLEASETEST_NUMBERS"`,
 	}))
 	all := strings.Join(append(results.Problems, results.Failures[0].Headline, results.Failures[0].Excerpt, log), "\n")
-	contains(t, all, "0***…")
-	contains(t, all, "a = ***")
+	must.Contain(t, all, "0***…")
+	must.Contain(t, all, "a = ***")
 	if strings.Contains(all, "0Q") || strings.Contains(all, "ZZ") {
 		t.Errorf("part of a secret shows in:\n%s", all)
 	}
@@ -206,8 +207,8 @@ func TestAJobWhoseResultsAreLostHasNotPassed(t *testing.T) {
 	t.Parallel()
 	s := startWithFailingUploads(t)
 	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: writeGood + "r.xml", Reports: []string{"r.xml"}}))
-	same(t, protocol.OutcomeInfraError, result.Outcome)
-	contains(t, result.Detail, "the results were not kept")
+	must.Equal(t, result.Outcome, protocol.OutcomeInfraError)
+	must.Contain(t, result.Detail, "the results were not kept")
 }
 
 func TestTheBaselineLiesApartFromTheCheckout(t *testing.T) {
@@ -221,11 +222,11 @@ func TestTheBaselineLiesApartFromTheCheckout(t *testing.T) {
 	baseline := &protocol.Baseline{Stages: []string{"build"}, Name: "main_1", Repository: sources[0].Repository, Inputs: s.inputFrom(build)}
 	result, log := s.awaitResult(s.add(protocol.Assignment{Checkouts: sources, Baseline: baseline,
 		Script: `test "$(cat "$PLEASETEST_BASELINE/out")" = 42; test ! -e out`}))
-	same(t, passed, result)
-	contains(t, log, "artifacts of build from main_1")
+	must.Equal(t, result, passed)
+	must.Contain(t, log, "artifacts of build from main_1")
 
 	result, log = s.awaitResult(s.add(protocol.Assignment{Baseline: &protocol.Baseline{Stages: []string{"build"}},
 		Script: `test "${PLEASETEST_BASELINE-unset}" = ""`}))
-	same(t, passed, result)
-	contains(t, log, "No baseline")
+	must.Equal(t, result, passed)
+	must.Contain(t, log, "No baseline")
 }

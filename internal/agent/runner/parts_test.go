@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // New and check make no connection, so these addresses are only ever parsed.
@@ -47,7 +48,7 @@ func TestACloneTokenIsNotSentInTheClear(t *testing.T) {
 	a := attempt{runner: &Runner{}, Assignment: protocol.Assignment{
 		TimeLimit: protocol.Duration(time.Minute), Checkouts: []protocol.Checkout{{CloneURL: "http://git.invalid/app"}},
 	}}
-	must(t, a.check())
+	must.OK(t, a.check())
 	a.Checkouts[0].CloneToken = "ghs_clone"
 	if err := a.check(); err == nil || !strings.Contains(err.Error(), "--allow-http") {
 		t.Errorf("got %v", err)
@@ -60,31 +61,31 @@ func TestNothingIsReservedTwice(t *testing.T) {
 		_, err := c.reserve(ids)
 		return err == nil
 	}
-	same(t, []bool{true, false, true, false, false, true}, []bool{
+	must.Equal(t, []bool{
 		reserves(), reserves(), reserves("simulated-1"), reserves("simulated-0", "simulated-1"),
 		reserves("simulated-0", "simulated-0"), reserves("simulated-0"),
-	})
+	}, []bool{true, false, true, false, false, true})
 }
 
 func TestTheSpoolIsCutAtItsLimit(t *testing.T) {
 	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 5)
-	must(t, err)
+	must.OK(t, err)
 	defer s.close()
 	for _, text := range []string{"abc", "defg", "hij"} {
 		n, err := s.Write([]byte(text))
-		must(t, err)
-		same(t, len(text), n)
+		must.OK(t, err)
+		must.Equal(t, n, len(text))
 	}
-	must(t, s.end())
+	must.OK(t, s.end())
 	chunk, last, err := s.read(make([]byte, 100), 0)
-	must(t, err)
-	same(t, "abcde\nThe log is cut here, at the runner's limit of 5 bytes.\n", string(chunk))
-	same(t, true, last)
+	must.OK(t, err)
+	must.Equal(t, string(chunk), "abcde\nThe log is cut here, at the runner's limit of 5 bytes.\n")
+	must.Equal(t, last, true)
 }
 
 func TestTheSpoolTellsOfAFailedWrite(t *testing.T) {
 	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 100)
-	must(t, err)
+	must.OK(t, err)
 	s.close()
 	s.note("lost")
 	if err := s.end(); !errors.Is(err, os.ErrClosed) {
@@ -97,10 +98,9 @@ func TestWithoutItsSandboxARunnerTakesNoJob(t *testing.T) {
 	options := s.options()
 	options.Sandbox.Off = false
 	r := newTestRunner(t, options)
-	git, err := exec.LookPath("git")
-	must(t, err)
+	git := must.Get(exec.LookPath("git"))
 	t.Setenv("PATH", t.TempDir())
-	must(t, os.Symlink(git, filepath.Join(os.Getenv("PATH"), "git")))
-	contains(t, fmt.Sprint(r.Run(t.Context())), "bwrap", "--no-sandbox")
-	s.with(func() { same(t, 0, len(s.claims)) })
+	must.OK(t, os.Symlink(git, filepath.Join(os.Getenv("PATH"), "git")))
+	must.Contain(t, fmt.Sprint(r.Run(t.Context())), "bwrap", "--no-sandbox")
+	s.with(func() { must.Equal(t, len(s.claims), 0) })
 }

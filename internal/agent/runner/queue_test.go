@@ -18,6 +18,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // realServer is the real queue, at an address that outlasts its restarts.
@@ -59,7 +60,7 @@ func (s *realServer) restart() {
 
 func (s *realServer) startRunner(name string) (stop func()) {
 	token, err := s.queue.CreateToken(s.t.Context(), queue.TokenSpec{Name: name})
-	must(s.t, err)
+	must.OK(s.t, err)
 	return start(s.t, newTestRunner(s.t, Options{
 		Server: s.http.URL, Token: token, Name: name, WorkDir: s.t.TempDir(), SimulatedGPUs: []string{"nvidia_h100"},
 		Sandbox: sandbox.Options{Off: true},
@@ -73,7 +74,7 @@ func (s *realServer) request(script string, env map[string]string) {
 	up := gittest.New(s.t)
 	head := up.PullRequest(1, up.Root, map[string]string{"b.txt": "started\n"})
 	repository := queue.Repository{ID: 1, Name: "org/app"}
-	must(s.t, s.options.Store.Write(s.t.Context(), func(tx *store.Tx) error {
+	must.OK(s.t, s.options.Store.Write(s.t.Context(), func(tx *store.Tx) error {
 		_, err := s.queue.Start(tx, queue.RunSpec{
 			Owner: owner, Repository: repository, Flavours: []config.Flavour{{Name: "nvidia_h100", Brand: "nvidia"}},
 			Pipeline: &config.Pipeline{Stages: []*config.Stage{
@@ -93,13 +94,13 @@ func (s *realServer) await(state queue.State, logEnd string) queue.Job {
 	var run queue.Run
 	var log []byte
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		must(s.t, s.options.Store.Read(s.t.Context(), func(tx *store.Tx) (err error) {
+		must.OK(s.t, s.options.Store.Read(s.t.Context(), func(tx *store.Tx) (err error) {
 			run, err = s.queue.Run(tx, owner)
 			return err
 		}))
 		if file, err := s.queue.OpenLog(run.Jobs[0].AttemptID); err == nil {
 			log, err = io.ReadAll(file)
-			must(s.t, err)
+			must.OK(s.t, err)
 			file.Close()
 		}
 		if run.Jobs[0].State == state && strings.HasSuffix(string(log), logEnd) {
@@ -136,6 +137,6 @@ func TestWithTheQueueACancellationReachesTheJob(t *testing.T) {
 	s.startRunner("box")
 	s.request(endless, nil)
 	s.await(queue.StateRunning, "started\n")
-	must(t, s.options.Store.Write(t.Context(), func(tx *store.Tx) error { return s.queue.Cancel(tx, owner, "aborted") }))
+	must.OK(t, s.options.Store.Write(t.Context(), func(tx *store.Tx) error { return s.queue.Cancel(tx, owner, "aborted") }))
 	s.await(queue.StateEnded, "\nstopping\nResult: cancelled; aborted\n")
 }

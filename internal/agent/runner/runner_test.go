@@ -11,10 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -27,23 +26,9 @@ const (
 
 var passed = protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t *testing.T, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
-
 func newGate(t *testing.T) (env map[string]string, open func()) {
 	path := filepath.Join(t.TempDir(), "gate")
-	return map[string]string{"GATE": path}, func() { must(t, os.WriteFile(path, nil, 0o600)) }
+	return map[string]string{"GATE": path}, func() { must.OK(t, os.WriteFile(path, nil, 0o600)) }
 }
 
 func attemptDirs(options Options) []string {
@@ -89,7 +74,7 @@ func TestOutcomes(t *testing.T) {
 			job := s.add(c.job)
 			start(t, newTestRunner(t, s.options()))
 			result, log := s.awaitResult(job)
-			same(t, c.result, result)
+			must.Equal(t, result, c.result)
 			if !strings.HasSuffix(log, c.logEnd) {
 				t.Errorf("the log does not end in %q:\n%s", c.logEnd, log)
 			}
@@ -116,9 +101,7 @@ func TestWhatAJobSees(t *testing.T) {
 		"\nSIMULATED: ", "\nWORKFLOWS=$(false) 4.53\n", "\nHOST_SHARED=shown\n", "\nCUDA_VISIBLE_DEVICES=\n",
 		"\nROCR_VISIBLE_DEVICES=\n", "\nPLEASETEST_SIMULATED=1\n", "\nHOME=" + options.WorkDir,
 	} {
-		if !strings.Contains(log, want) {
-			t.Errorf("the log lacks %q:\n%s", want, log)
-		}
+		must.Contain(t, log, want)
 	}
 	for _, secret := range []string{testToken, "HOST_SECRET", spec.CloneToken, "GIT_CONFIG"} {
 		if strings.Contains(log, secret) {
@@ -127,10 +110,10 @@ func TestWhatAJobSees(t *testing.T) {
 	}
 	s.with(func() {
 		first := s.claims[0]
-		same(t, protocol.Claim{
+		must.Equal(t, first, protocol.Claim{
 			Runner: "box", Session: first.Session, Key: first.Key, Tags: []string{"rdma"}, Simulated: true, CPUSlotFree: true, ChecksLog: true,
 			Cards: []protocol.Card{{ID: "simulated-0", Flavour: "amd_mi300x", Brand: "amd"}},
-		}, first)
+		})
 	})
 }
 
@@ -152,11 +135,11 @@ func TestJobsRunSideBySideUpToSlotsAndCards(t *testing.T) {
 		last := s.claims[len(s.claims)-1]
 		return !last.CPUSlotFree && last.Cards[0].Busy
 	})
-	s.with(func() { same(t, "", jobs[3].key+jobs[4].key) })
+	s.with(func() { must.Equal(t, jobs[3].key+jobs[4].key, "") })
 	open()
 	for _, job := range jobs {
 		result, _ := s.awaitResult(job)
-		same(t, passed, result)
+		must.Equal(t, result, passed)
 	}
 }
 
@@ -184,7 +167,7 @@ func TestAHeldPollIsRenewedWhenASlotComesFree(t *testing.T) {
 	s.await("a held poll", func() bool { return held })
 	open()
 	result, _ := s.awaitResult(next)
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 }
 
 func TestCancellation(t *testing.T) {
@@ -196,8 +179,8 @@ func TestCancellation(t *testing.T) {
 	s.await("renewals", func() bool { return job.renewals >= 3 })
 	s.with(func() { job.cancelled = true })
 	result, log := s.awaitResult(job)
-	same(t, protocol.Result{Outcome: protocol.OutcomeCancelled, ExitCode: new(0), Detail: "aborted by core-signer"}, result)
-	same(t, header+"started\nstopping\nResult: cancelled; aborted by core-signer\n", log)
+	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeCancelled, ExitCode: new(0), Detail: "aborted by core-signer"})
+	must.Equal(t, log, header+"started\nstopping\nResult: cancelled; aborted by core-signer\n")
 }
 
 func TestALostLeaseStopsTheJobAndFreesItsSlot(t *testing.T) {
@@ -208,7 +191,7 @@ func TestALostLeaseStopsTheJobAndFreesItsSlot(t *testing.T) {
 	s.awaitStart(job)
 	s.with(func() { job.lost = true })
 	result, _ := s.awaitResult(next)
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 }
 
 func TestShutdownHandsTheJobBack(t *testing.T) {
@@ -219,9 +202,9 @@ func TestShutdownHandsTheJobBack(t *testing.T) {
 	s.awaitStart(job)
 	stop()
 	result, log := s.awaitResult(job)
-	same(t, protocol.Result{Outcome: protocol.OutcomeInfraError, ExitCode: new(0), Detail: "the runner was shut down"}, result)
-	same(t, header+"started\nstopping\nResult: infrastructure_error; the runner was shut down\n", log)
-	same(t, nil, attemptDirs(options))
+	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, ExitCode: new(0), Detail: "the runner was shut down"})
+	must.Equal(t, log, header+"started\nstopping\nResult: infrastructure_error; the runner was shut down\n")
+	must.Equal(t, attemptDirs(options), nil)
 }
 
 func TestShutdownDoesNotWaitForAnAbsentServer(t *testing.T) {
@@ -236,7 +219,7 @@ func TestShutdownDoesNotWaitForAnAbsentServer(t *testing.T) {
 		s.intercept = func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
 	})
 	stop()
-	same(t, nil, attemptDirs(options))
+	must.Equal(t, attemptDirs(options), nil)
 }
 
 func TestAJobOutlastsAnOutage(t *testing.T) {
@@ -263,7 +246,7 @@ func TestAJobOutlastsAnOutage(t *testing.T) {
 	})
 	s.with(func() { s.intercept = nil })
 	result, log := s.awaitResult(job)
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 	if want := header + "started\n" + strings.Repeat("y\n", 350000) + "Result: passed\n"; log != want {
 		t.Errorf("the log has %d bytes that are not the %d written", len(log), len(want))
 	}
@@ -283,8 +266,8 @@ func TestLostAnswersLoseAndDoubleNothing(t *testing.T) {
 	}
 	start(t, newTestRunner(t, s.options()))
 	result, log := s.awaitResult(job)
-	same(t, passed, result)
-	same(t, header+"once\nResult: passed\n", log)
+	must.Equal(t, result, passed)
+	must.Equal(t, log, header+"once\nResult: passed\n")
 	s.await("the result again", func() bool { return calls[protocol.Prefix+"attempts/1/finish?epoch=3"] == 2 })
 }
 
@@ -303,8 +286,8 @@ func TestLimitsOnTheLogDoNotStopTheJob(t *testing.T) {
 	job := s.add(protocol.Assignment{Script: "head -c 3000000 /dev/zero"})
 	start(t, newTestRunner(t, s.options()))
 	result, log := s.awaitResult(job)
-	same(t, passed, result)
-	same(t, s.logLimit, len(log))
+	must.Equal(t, result, passed)
+	must.Equal(t, len(log), s.logLimit)
 }
 
 func TestWorkspacesAndLeftoversAreRemovedAndNothingElse(t *testing.T) {
@@ -312,23 +295,22 @@ func TestWorkspacesAndLeftoversAreRemovedAndNothingElse(t *testing.T) {
 	s := newTestServer(t)
 	options := s.options()
 	leftover, kept := filepath.Join(options.WorkDir, attemptPrefix+"1", "module"), filepath.Join(options.WorkDir, "notes")
-	must(t, os.MkdirAll(filepath.Join(leftover, "inner"), 0o700))
-	must(t, os.Chmod(leftover, 0o500))
-	must(t, os.MkdirAll(filepath.Join(kept, "inner"), 0o700))
+	must.OK(t, os.MkdirAll(filepath.Join(leftover, "inner"), 0o700))
+	must.OK(t, os.Chmod(leftover, 0o500))
+	must.OK(t, os.MkdirAll(filepath.Join(kept, "inner"), 0o700))
 	job := s.add(protocol.Assignment{
 		Script: `mkdir -p a/b; touch a/b/c; ln -s "$KEPT" a/link; chmod 0 a/b; chmod 500 a .`, Env: map[string]string{"KEPT": kept},
 	})
 	stop := start(t, newTestRunner(t, options))
 	result, _ := s.awaitResult(job)
-	same(t, passed, result)
+	must.Equal(t, result, passed)
 
 	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "another runner is using") {
 		t.Errorf("a second runner in the directory got %v", err)
 	}
 	stop()
-	same(t, nil, attemptDirs(options))
-	_, err := os.Stat(filepath.Join(kept, "inner"))
-	must(t, err)
+	must.Equal(t, attemptDirs(options), nil)
+	must.Get(os.Stat(filepath.Join(kept, "inner")))
 }
 
 func TestARefusedTokenIsFatal(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var testSecrets = map[string]string{
@@ -39,7 +40,7 @@ func TestASecretInAnArtifactFailsTheJobAndNothingIsStored(t *testing.T) {
 		if result.Outcome != protocol.OutcomeFailed || !strings.Contains(result.Detail, detail) || !strings.Contains(log, detail) {
 			t.Errorf("%s: %s, %q", script, result.Outcome, result.Detail)
 		}
-		s.with(func() { same(t, 0, len(job.archive)) })
+		s.with(func() { must.Equal(t, len(job.archive), 0) })
 	}
 }
 
@@ -51,9 +52,9 @@ func TestArtifactsThatOnlyResembleASecretAreKept(t *testing.T) {
 		echo "$SHORT" >out/short; echo "$PEM" | grep -e ----- >out/armour; printf "ab'cd" >out/x; printf %s -1234 >out/y
 		printf '\037\213 broken' >out/z.gz; ln -s "/$KEY" out/link`})
 	result, log := s.awaitResult(job)
-	same(t, passed, result)
-	contains(t, log, `the link "out/link" leads to "/***"`)
-	s.with(func() { same(t, true, len(job.archive) > 0) })
+	must.Equal(t, result, passed)
+	must.Contain(t, log, `the link "out/link" leads to "/***"`)
+	s.with(func() { must.Equal(t, len(job.archive) > 0, true) })
 }
 
 func TestASecretInNoFormLeavesInTheLogOrTheResults(t *testing.T) {
@@ -69,13 +70,12 @@ func TestASecretInNoFormLeavesInTheLogOrTheResults(t *testing.T) {
 		printf 'pin %s\nlonger 7%s.5\nspeed 12\n' "$PIN" "$PIN" >"$PLEASETEST_NUMBERS"
 		echo '<testsuite><testcase name="get ab%27cd-1234"><failure><![CDATA[error: s3://bucket/a&amp;b&lt;c]]></failure></testcase></testsuite>' >r.xml
 		exit 1`}))
-	contains(t, log, "+ : '***'\n")
-	contains(t, log, "Left out the number pin")
-	same(t, "exit code 1: error: ***", result.Detail)
-	same(t, "key ***", results.Summary)
-	same(t, map[string]float64{"speed": 12}, results.Numbers)
-	sent, err := json.Marshal(results)
-	must(t, err)
+	must.Contain(t, log, "+ : '***'\n")
+	must.Contain(t, log, "Left out the number pin")
+	must.Equal(t, result.Detail, "exit code 1: error: ***")
+	must.Equal(t, results.Summary, "key ***")
+	must.Equal(t, results.Numbers, map[string]float64{"speed": 12})
+	sent := must.Get(json.Marshal(results))
 	for _, part := range []string{"cd-1234", "bucket", "12345678"} {
 		if all := log + string(sent); strings.Contains(all, part) {
 			t.Errorf("%s is in %s", part, all)

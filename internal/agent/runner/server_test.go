@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const testToken = "ptr_runnerTokenOfTheTest"
@@ -183,13 +184,10 @@ func (s *testServer) add(assignment protocol.Assignment) *testJob {
 // await polls, since its conditions hang on real processes.
 func (s *testServer) await(what string, done func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		var ok bool
-		if s.with(func() { ok = done() }); ok {
-			return
-		}
-	}
-	s.t.Fatalf("gave up waiting for %s", what)
+	must.Eventually(s.t, what, func() (ok bool) {
+		s.with(func() { ok = done() })
+		return ok
+	})
 }
 
 func (s *testServer) awaitStart(job *testJob) {
@@ -214,9 +212,7 @@ func newTestRunner(t *testing.T, options Options) *Runner {
 		t.Skip("needs git")
 	}
 	r, err := New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	r.timing.firstRetry, r.timing.lastRetry, r.timing.pace = time.Millisecond, 10*time.Millisecond, 10*time.Millisecond
 	r.timing.firstProbe = 10 * time.Millisecond
 	return r

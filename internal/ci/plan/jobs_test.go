@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const planConfig = `
@@ -80,10 +81,7 @@ func TestPlan(t *testing.T) {
 }
 
 func TestPlanFollowsChangedPaths(t *testing.T) {
-	policy, err := config.Parse("pleasetest.yaml", []byte(planConfig))
-	if err != nil {
-		t.Fatal(err)
-	}
+	policy := must.Get(config.Parse("pleasetest.yaml", []byte(planConfig)))
 	spec := ci.RunSpec{Pipeline: policy.Repository("example/app").Branch("main").Pipeline, ChangedPaths: []string{"src/a.c"}}
 	expectJobs(t, spec, "build")
 	spec.ChangedPaths = append(spec.ChangedPaths, "docs/a.md")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const configuration = `
@@ -28,10 +29,7 @@ pipelines:
 
 func specOf(t *testing.T, source Source, request Request) (ci.RunSpec, error) {
 	t.Helper()
-	cfg, err := config.Parse("test", []byte(configuration))
-	if err != nil {
-		t.Fatal(err)
-	}
+	cfg := must.Get(config.Parse("test", []byte(configuration)))
 	policy := cfg.Repositories[0]
 	source.Checkout.BaseBranch = "main"
 	spec, err := Spec(cfg, policy, source, request)
@@ -43,9 +41,7 @@ func specOf(t *testing.T, source Source, request Request) (ci.RunSpec, error) {
 
 func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
 	spec, err := specOf(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	stages := namesOf(spec.Pipeline.Stages, func(s *config.Stage) string { return fmt.Sprint(s.Name, " ", s.Optional) })
 	if got := fmt.Sprint(stages, spec.Enabled, spec.Variables, spec.Workflows); got != "[build false profile false] [profiling] map[BUILD_TYPE:Debug] [1.0 2.5]" {
 		t.Errorf("got %s", got)

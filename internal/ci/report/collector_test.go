@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -104,9 +105,7 @@ func TestCleanMasksBeforeItCuts(t *testing.T) {
 		Numbers:  map[string]float64{"***": 1},
 		Summary:  strings.Repeat("é", MaxSummaryBytes/2-2) + safetext.Ellipsis,
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, got, want)
 }
 
 func TestATestThatDiedExplainsTheLogBetterThanMakeDoes(t *testing.T) {

@@ -3,6 +3,8 @@ package report
 import (
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const harmless = `+ CXXFLAGS='-Wno-error=x -Werror=return-type'
@@ -19,9 +21,7 @@ Tests run: 5, Failures: 0, Errors: 0
 func logHeadline(t *testing.T, log string) string {
 	t.Helper()
 	summary, err := newReader(t, Patterns{}).ReadLog(strings.NewReader(log), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return summary.Headline
 }
 

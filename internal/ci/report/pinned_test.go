@@ -4,6 +4,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // Every field is set, as a released server stores it.
@@ -14,9 +16,7 @@ func TestTheStoredFormOfResults(t *testing.T) {
 		`"passed":"BwcHBwcHBwc=","from_log":true,"log":{"headline":"headline","excerpt":"excerpt","line":14,"named_only":true},` +
 		`"problems":["problems"],"numbers":{"time":1.5},"summary":"summary"}`
 	var read Results
-	if err := json.Unmarshal([]byte(stored), &read); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Unmarshal([]byte(stored), &read))
 	if again, err := json.Marshal(read); err != nil || string(again) != stored {
 		t.Errorf("got %s and %v, want %s", again, err, stored)
 	}

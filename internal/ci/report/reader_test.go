@@ -9,14 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func newReader(tb testing.TB, patterns Patterns) *Reader {
 	tb.Helper()
 	reader, err := NewReader(patterns)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must.OK(tb, err)
 	return reader
 }
 

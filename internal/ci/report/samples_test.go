@@ -5,23 +5,16 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func sample(t *testing.T, path ...string) []byte {
 	t.Helper()
-	root := os.Getenv("PLEASETEST_TEST_SAMPLES")
-	if root == "" {
-		t.Skip("needs PLEASETEST_TEST_SAMPLES")
-	}
-	data, err := os.ReadFile(filepath.Join(root, filepath.Join(path...)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
+	return must.Get(os.ReadFile(must.Sample(t, path...)))
 }
 
 func expectedRows(t *testing.T, folder string) (rows [][]string) {
@@ -40,10 +33,8 @@ func TestSampleReports(t *testing.T) {
 			t.Errorf("got %s and %v, want %v", got, err, row)
 		}
 	}
-	invalid, err := os.ReadDir(filepath.Join(os.Getenv("PLEASETEST_TEST_SAMPLES"), "reports", "invalid"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	invalid, err := os.ReadDir(must.Sample(t, "reports", "invalid"))
+	must.OK(t, err)
 	for _, file := range invalid {
 		if s, err := reader.Read(bytes.NewReader(sample(t, "reports", "invalid", file.Name())), nil); err == nil && s.OK() {
 			t.Errorf("%s is a pass", file.Name())

@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -220,9 +221,7 @@ comparisons:
   - {numbers: "memory *", increase: 10%, fail: true}
   - {numbers: time, increase: 5}
 `))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	leaving := func(numbers map[string]float64) Result {
 		return gpuJob("t", hip).with(func(r *Result) { r.Results.Numbers = numbers })
 	}
@@ -268,9 +267,7 @@ categories: {core: {signers: [signer], paths: [src/]}}
 pipelines: {default: {stages: {test: make}}}
 comparisons: [{numbers: memory, increase: 10%, fail: true}]
 `))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	using := func(r Result, memory float64) Result {
 		return r.with(func(r *Result) { r.Results.Numbers = map[string]float64{"memory": memory} })
 	}

@@ -3,6 +3,8 @@ package triage
 import (
 	"encoding/json"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // Every field is set, as a released server stores it.
@@ -18,9 +20,7 @@ func TestTheStoredFormOfATriage(t *testing.T) {
 		`"numbers":[{"name":"name","value":6.5,"baseline":7.5,"from":"from","confidential":true,"limited":true,"over":true,"rejects":true}],` +
 		`"summary":"summary"}]}`
 	var read Report
-	if err := json.Unmarshal([]byte(stored), &read); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Unmarshal([]byte(stored), &read))
 	if again, err := json.Marshal(read); err != nil || string(again) != stored {
 		t.Errorf("got %s and %v, want %s", again, err, stored)
 	}

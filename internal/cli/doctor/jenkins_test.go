@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestJenkinsIsChecked(t *testing.T) {
@@ -23,10 +24,7 @@ func TestJenkinsIsChecked(t *testing.T) {
 		remote + "{test: code-checks}":                              {"fault pipeline p: the Jenkins job code-checks has no parameter PULL_REQUESTS"},
 		strings.Replace(remote, "_TOKEN", "_NONE", 1) + "{test: t}": {"fault pipeline p: the Jenkins token cannot be read"},
 	} {
-		cfg, err := config.Parse("test", []byte("repositories: [a/b, a/c]\npipelines: {p: {jenkins: {account: builder, "+keys+"}}}\n"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		cfg := must.Get(config.Parse("test", []byte("repositories: [a/b, a/c]\npipelines: {p: {jenkins: {account: builder, "+keys+"}}}\n")))
 		e := &examination{config: cfg}
 		e.checkJenkins(t.Context(), e.reporter("jenkins"))
 		if len(e.findings) != len(want) {
@@ -46,10 +44,7 @@ func TestJenkinsIsChecked(t *testing.T) {
 func TestNoRunnerIsNeededOnlyIfJenkinsHasEveryPipeline(t *testing.T) {
 	const policy = "repositories: [a/b]\npipeline: default\npipelines: {default: {jenkins: {account: builder, directory: /spool}}, own: {stages: {lint: make}}}\n"
 	for more, needed := range map[string]bool{"": false, "precheck: own": true, "integration_builds: [{branch: main, pipeline: own}]": true} {
-		cfg, err := config.Parse("test", []byte(policy+more))
-		if err != nil {
-			t.Fatal(err)
-		}
+		cfg := must.Get(config.Parse("test", []byte(policy+more)))
 		e := &examination{config: cfg}
 		e.Database = storetest.SQLite(t)
 		e.checkRunners(t.Context(), e.reporter("runners"))

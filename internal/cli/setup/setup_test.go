@@ -13,21 +13,14 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func planFor(t *testing.T, lines, publicURL string) *Plan {
 	t.Helper()
-	c, err := config.Parse("file", []byte("repositories: acme/widgets\npipelines: {p: {stages: {s: make}}}\n"+lines))
-	must(t, err)
+	c := must.Get(config.Parse("file", []byte("repositories: acme/widgets\npipelines: {p: {stages: {s: make}}}\n"+lines)))
 	plan := &Plan{Config: c, PublicURL: publicURL}
-	must(t, plan.Complete())
+	must.OK(t, plan.Complete())
 	return plan
 }
 
@@ -56,7 +49,7 @@ func TestNeedsFollowTheConfiguration(t *testing.T) {
 
 func TestTheAppOnlyReadsWhileEveryRepositoryIsInShadow(t *testing.T) {
 	github, err := forge.NewRegistry("https://github.example/api/v3")
-	must(t, err)
+	must.OK(t, err)
 	const shadowed = "categories: {core: [acme/core]}\ncms_bot: builder\nshadow: true\n"
 	plan := planFor(t, shadowed, "")
 	const want = "map[contents:read issues:read members:read metadata:read pull_requests:read statuses:read]"
@@ -85,8 +78,8 @@ func TestCredentialsArePrivateAndNeverLost(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	destination := Destination(filepath.Join(dir, "pleasetest.env"))
 	var printed strings.Builder
-	must(t, destination.Check())
-	must(t, destination.Save(plan, app, &printed))
+	must.OK(t, destination.Check())
+	must.OK(t, destination.Save(plan, app, &printed))
 	for _, name := range []string{"app.pem", "webhook.secret", "client.secret"} {
 		if info, err := os.Stat(filepath.Join(dir, SecretsDir, name)); err != nil || info.Mode() != 0o600 {
 			t.Errorf("%s: %v, %v", name, info, err)
@@ -113,12 +106,12 @@ func TestCredentialsArePrivateAndNeverLost(t *testing.T) {
 
 func TestTheFlowOutlastsAWrongStateAndAWrongCode(t *testing.T) {
 	github, err := fakegithub.Start(fakegithub.Options{})
-	must(t, err)
+	must.OK(t, err)
 	defer github.Close()
 	plan := planFor(t, "", "")
 	plan.GitHubURL = github.URL()
 	flow, err := Listen(plan, "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	ended := make(chan error)
@@ -134,8 +127,8 @@ func TestTheFlowOutlastsAWrongStateAndAWrongCode(t *testing.T) {
 		{"/registered?code=a&state=" + flow.state, http.StatusBadGateway}, {"/?state=" + flow.state, http.StatusOK},
 	} {
 		response, err := http.Get("http://" + flow.Address() + visit.path)
-		must(t, err)
-		must(t, response.Body.Close())
+		must.OK(t, err)
+		must.OK(t, response.Body.Close())
 		if response.StatusCode != visit.status {
 			t.Errorf("%s: %s", visit.path, response.Status)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cli/codeowners"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestCodeownersLineWithABracketedNameOwnsIt(t *testing.T) {
@@ -14,13 +15,8 @@ func TestCodeownersLineWithABracketedNameOwnsIt(t *testing.T) {
 		t.Fatalf("%+v, %v: want a note on each line that GitHub skips", file, err)
 	}
 	written, err := Project{Repository: "acme/widgets", Branch: "main", Owners: file}.Configuration()
-	if err != nil {
-		t.Fatal(err)
-	}
-	loaded, err := config.Parse("f", written)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
+	loaded := must.Get(config.Parse("f", written))
 	files := config.Files{Repository: loaded.Repositories[0]}
 	for path, want := range map[string]string{"pages/[id]/a.tsx": "auth", "app/[...slug].tsx": "auth", "pages/i/a.tsx": "all", "a.md": "docs"} {
 		if got := files.Repository.OwnersOf(path); !slices.Equal(got, []string{want}) {

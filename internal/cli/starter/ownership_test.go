@@ -12,23 +12,19 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cli/codeowners"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // convert goes the whole way: CODEOWNERS, the configuration's text, the loaded policy.
 func convert(t *testing.T, text string) (*config.Repository, *codeowners.File) {
 	t.Helper()
 	file, err := codeowners.Parse("CODEOWNERS", []byte(text), "acme")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	written, err := Project{Repository: "acme/widgets", Branch: "main", Owners: file, Signers: []string{"acme"}}.Configuration()
 	if err != nil {
 		t.Fatalf("%v\nfrom:\n%s", err, text)
 	}
-	loaded, err := config.Parse("file", written)
-	if err != nil {
-		t.Fatal(err)
-	}
+	loaded := must.Get(config.Parse("file", written))
 	return loaded.Repositories[0], file
 }
 

@@ -6,18 +6,14 @@ import (
 	"testing/fstest"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestValuesStayText(t *testing.T) {
 	for _, text := range []string{"make test", "true", "15.10", `echo "a: b" # c`, "a\n\tb", "a, b", "a && b"} {
 		written, err := Project{Repository: "acme/widgets", Branch: "1.10", Test: text, Signers: []string{"@acme/all"}}.Configuration()
-		if err != nil {
-			t.Fatal(err)
-		}
-		loaded, err := config.Parse("file", written)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
+		loaded := must.Get(config.Parse("file", written))
 		if got := loaded.Repositories[0].Branch("1.10").Pipeline.Stage("test").Run; got != text {
 			t.Errorf("%q became %q", text, got)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var now = time.Unix(1_700_000_000, 0)
@@ -43,9 +44,7 @@ func checkout(t testing.TB, changes edits) string {
 			err = os.WriteFile(file, []byte(text), 0o600)
 		}
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return dir
 }
 
@@ -63,13 +62,8 @@ func load(t testing.TB, dir, repo string) imported {
 func loadWith(t testing.TB, dir string, options Options) imported {
 	t.Helper()
 	result, err := Import(dir, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	cfg, err := config.Parse("imported", result.Configuration)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
+	cfg := must.Get(config.Parse("imported", result.Configuration))
 	var notes strings.Builder
 	for _, note := range result.Notes {
 		if fmt.Fprintln(&notes, note); note.File == "" || note.Line < 1 {
@@ -88,11 +82,7 @@ func expect(t *testing.T, what string, got any, want string) {
 
 func (i imported) expectNotes(t *testing.T, parts ...string) {
 	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(i.notes, part) {
-			t.Errorf("no note holds %q:\n%s", part, i.notes)
-		}
-	}
+	must.Contain(t, i.notes, parts...)
 }
 
 func (i imported) watching(path string) []string {
@@ -223,14 +213,8 @@ RELEASE_QUEUE=S;SCRAM_ARCH=a;BUILD_OPTS='a\b';
 }
 
 func TestTheRealConfigMap(t *testing.T) {
-	samples := os.Getenv("PLEASETEST_TEST_SAMPLES")
-	if samples == "" {
-		t.Skip("needs PLEASETEST_TEST_SAMPLES")
-	}
-	text, err := os.ReadFile(filepath.Join(samples, "cms-config.map"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	samples := must.Sample(t)
+	text := must.Get(os.ReadFile(filepath.Join(samples, "cms-config.map")))
 	i := load(t, checkout(t, edits{"config.map": string(text), "releases.py+": `CMSSW_DEVEL_BRANCH = "CMSSW_16_1_X"`}), "")
 	expect(t, "builds", len(i.IntegrationBuilds), "73")
 	expect(t, "master", i.Branch("master").Target, "CMSSW_16_1_X/el8_amd64_gcc13")
@@ -246,10 +230,7 @@ func TestTheRealConfigMap(t *testing.T) {
 }
 
 func TestHabitsAreThoseOfTheCMSExample(t *testing.T) {
-	example, err := config.Parse("example", examples.CMS)
-	if err != nil {
-		t.Fatal(err)
-	}
+	example := must.Get(config.Parse("example", examples.CMS))
 	habitsOf := func(r *config.Repository) []string {
 		all := []string{fmt.Sprint(r.Rules, r.Limits, r.Merge, r.OptOut, r.OverrideReasons, r.IgnorableChecks)}
 		for _, test := range r.OptionalTests {
@@ -258,9 +239,7 @@ func TestHabitsAreThoseOfTheCMSExample(t *testing.T) {
 		return all
 	}
 	i := load(t, fixture, "")
-	if diff := cmp.Diff(habitsOf(example.Repositories[0]), habitsOf(i.Repository)); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, habitsOf(i.Repository), habitsOf(example.Repositories[0]))
 	if _, parameters, found := strings.Cut(string(examples.CMS), "x-workflows:"); !found || !strings.HasSuffix(string(i.Source()), parameters) {
 		t.Error("habits.yaml does not end in the example's parameters")
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // rights lists all that the configuration lets happen, for a few branches and paths.
@@ -95,10 +97,7 @@ func TestAnUnreadableLineNeverWidensRights(t *testing.T) {
 }
 
 func TestAnUnreadableSignerLeavesOwnershipAlone(t *testing.T) {
-	text, err := os.ReadFile(filepath.Join(fixture, "categories.py"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := must.Get(os.ReadFile(filepath.Join(fixture, "categories.py")))
 	i := load(t, checkout(t, edits{
 		"categories.py": strings.Replace(string(text), `["core"]`, "theirs()", 1),
 		"githublabels.py": "from categories import get_dpg_pog\nTYPE_COMMANDS = {'bug': ['a', 'bug', 'type']}\n" +
@@ -171,13 +170,9 @@ func TestPeriodsDecideWhoSigns(t *testing.T) {
 func TestNothingIsRunOrReadOutsideTheCheckout(t *testing.T) {
 	outside := t.TempDir()
 	file, mark := filepath.Join(outside, "categories.py"), filepath.Join(outside, "mark")
-	if err := os.WriteFile(file, []byte(`TRIGGER_PR_TESTS = ["outsider"]`), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(file, []byte(`TRIGGER_PR_TESTS = ["outsider"]`), 0o600))
 	linked := checkout(t, edits{"categories.py": removed})
-	if err := os.Symlink(file, filepath.Join(linked, "categories.py")); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.Symlink(file, filepath.Join(linked, "categories.py")))
 	for _, dir := range []string{
 		linked,
 		checkout(t, edits{"categories.py+": fmt.Sprintf("exec(open(%q).read())", file)}),

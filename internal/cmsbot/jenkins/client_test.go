@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const nested = "pull requests/tests"
@@ -25,10 +26,8 @@ func connect(t *testing.T, token string, change func(*fakejenkins.Job)) (*Client
 	server := fakejenkins.Start(job)
 	t.Cleanup(server.Close)
 	file := filepath.Join(t.TempDir(), "token")
-	if err := os.WriteFile(file, []byte("\ufeff"+token+"\r\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return must(NewClient(&config.Jenkins{URL: server.URL(), User: fakejenkins.User, Token: config.Secret{File: file}})), server
+	must.OK(t, os.WriteFile(file, []byte("\ufeff"+token+"\r\n"), 0o600))
+	return must.Get(NewClient(&config.Jenkins{URL: server.URL(), User: fakejenkins.User, Token: config.Secret{File: file}})), server
 }
 
 func testOf(extra ...string) Request {
@@ -41,8 +40,8 @@ func testOf(extra ...string) Request {
 
 func TestStartQueuesOneBuildInAFolder(t *testing.T) {
 	c, server := connect(t, fakejenkins.Token, nil)
-	job, r := must(c.Job(t.Context(), nested, Test)), testOf("RUN_ON_SLAVE", "a && b+c")
-	first, duplicate := must(c.Start(t.Context(), job, r)), must(c.Start(t.Context(), job, r))
+	job, r := must.Get(c.Job(t.Context(), nested, Test)), testOf("RUN_ON_SLAVE", "a && b+c")
+	first, duplicate := must.Get(c.Start(t.Context(), job, r)), must.Get(c.Start(t.Context(), job, r))
 	builds := server.Builds()
 	if first != (Build{Job: nested, Item: 1}) || duplicate != first || len(builds) != 1 || builds[0].Parameters["RUN_ON_SLAVE"] != "a && b+c" {
 		t.Errorf("got %v and %v, and Jenkins has %v", first, duplicate, builds)
@@ -55,22 +54,22 @@ func TestStartQueuesOneBuildInAFolder(t *testing.T) {
 func TestFindTellsItsRequestFromOthers(t *testing.T) {
 	c, server := connect(t, fakejenkins.Token, nil)
 	ctx, r := t.Context(), testOf()
-	must(c.Start(ctx, must(c.Job(ctx, nested, Test)), r))
+	must.Get(c.Start(ctx, must.Get(c.Job(ctx, nested, Test)), r))
 	server.StartQueued()
-	job := must(c.Job(ctx, nested, Test))
+	job := must.Get(c.Job(ctx, nested, Test))
 	for _, other := range []Request{testOf("ARCHITECTURE_FILTER", "el9"), testOf("BUILD_ONLY", "True"), testOf("PULL_REQUESTS", "a/b#1")} {
-		must(c.Start(ctx, job, other))
+		must.Get(c.Start(ctx, job, other))
 	}
 	find := func(want Build) {
 		t.Helper()
-		if found := must(c.Find(ctx, job, r, job.NextBuild)); found != want {
+		if found := must.Get(c.Find(ctx, job, r, job.NextBuild)); found != want {
 			t.Errorf("found %+v, want %+v", found, want)
 		}
 	}
 	find(Build{})
 	server.StartQueued()
 	find(Build{})
-	find(must(c.Start(ctx, job, r)))
+	find(must.Get(c.Start(ctx, job, r)))
 	server.StartQueued()
 	find(Build{Job: nested, Item: 5, Number: 5})
 	server.End(server.Builds()[4], "ABORTED")
@@ -79,7 +78,7 @@ func TestFindTellsItsRequestFromOthers(t *testing.T) {
 
 func TestLookFollowsABuildOutOfTheQueue(t *testing.T) {
 	c, server := connect(t, fakejenkins.Token, nil)
-	started := must(c.Start(t.Context(), must(c.Job(t.Context(), nested, Test)), testOf()))
+	started := must.Get(c.Start(t.Context(), must.Get(c.Job(t.Context(), nested, Test)), testOf()))
 	look := func(number int64, want Result) {
 		t.Helper()
 		if b, result, err := c.Look(t.Context(), started); err != nil || b.Number != number || result != want {
@@ -100,7 +99,7 @@ func TestLookFollowsABuildOutOfTheQueue(t *testing.T) {
 func TestStop(t *testing.T) {
 	for _, when := range []string{"queued", "running", "starting", "ended"} {
 		c, server := connect(t, fakejenkins.Token, nil)
-		started := must(c.Start(t.Context(), must(c.Job(t.Context(), nested, Test)), testOf()))
+		started := must.Get(c.Start(t.Context(), must.Get(c.Job(t.Context(), nested, Test)), testOf()))
 		want := "ABORTED"
 		switch when {
 		case "queued":

@@ -8,42 +8,30 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func TestFileAppearsWholeAndOnce(t *testing.T) {
 	collector := fakejenkins.Start()
 	defer collector.Close()
-	d, r := Directory(t.TempDir()), must(pull(t).Start())
-	if err := d.Stage("k", r); err != nil {
-		t.Fatal(err)
-	}
-	if taken := must(collector.Collect(string(d))); len(taken) > 0 || !must(d.IsStaged("k")) {
+	d, r := Directory(t.TempDir()), must.Get(pull(t).Start())
+	must.OK(t, d.Stage("k", r))
+	if taken := must.Get(collector.Collect(string(d))); len(taken) > 0 || !must.Get(d.IsStaged("k")) {
 		t.Fatalf("a staged file was collected: %v", taken)
 	}
-	if err := d.Publish("k", r); err != nil {
-		t.Fatal(err)
-	}
-	taken := must(collector.Collect(string(d)))
-	if len(taken) != 1 || taken[0].Parameters["PULL_REQUESTS"] != "cms-sw/cmssw#12" || must(d.IsStaged("k")) || len(must(os.ReadDir(string(d)))) > 0 {
-		t.Errorf("collected %v, and left %v", taken, must(os.ReadDir(string(d))))
+	must.OK(t, d.Publish("k", r))
+	taken := must.Get(collector.Collect(string(d)))
+	if len(taken) != 1 || taken[0].Parameters["PULL_REQUESTS"] != "cms-sw/cmssw#12" || must.Get(d.IsStaged("k")) || len(must.Get(os.ReadDir(string(d)))) > 0 {
+		t.Errorf("collected %v, and left %v", taken, must.Get(os.ReadDir(string(d))))
 	}
 }
 
 func TestFileNeitherOverwritesNorOvertakes(t *testing.T) {
 	p := pull(t)
-	test, abort := must(p.Start()), must(p.Abort())
+	test, abort := must.Get(p.Start()), must.Get(p.Abort())
 	for _, order := range [][2]Request{{test, test}, {test, abort}, {abort, test}} {
 		d := Directory(t.TempDir())
-		if err := errors.Join(d.Stage("first", order[0]), d.Stage("second", order[1]), d.Publish("first", order[0])); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, errors.Join(d.Stage("first", order[0]), d.Stage("second", order[1]), d.Publish("first", order[0])))
 		if want := (Uncollected{order[0].File}); !errors.Is(d.Publish("second", order[1]), want) || !errors.Is(d.Stage("third", order[1]), want) {
 			t.Errorf("%s went in beside %s", order[1].File, order[0].File)
 		}
@@ -62,10 +50,8 @@ func TestFullDiskLeavesNoPartOfAFile(t *testing.T) {
 		t.Skip("needs /dev/full")
 	}
 	d := Directory(t.TempDir())
-	if err := os.Symlink("/dev/full", d.staged("k")); err != nil {
-		t.Fatal(err)
-	}
-	if err := d.Stage("k", must(pull(t).Start())); err == nil || len(must(os.ReadDir(string(d)))) > 0 {
-		t.Errorf("got %v, and left %v", err, must(os.ReadDir(string(d))))
+	must.OK(t, os.Symlink("/dev/full", d.staged("k")))
+	if err := d.Stage("k", must.Get(pull(t).Start())); err == nil || len(must.Get(os.ReadDir(string(d)))) > 0 {
+		t.Errorf("got %v, and left %v", err, must.Get(os.ReadDir(string(d))))
 	}
 }

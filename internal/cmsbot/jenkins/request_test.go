@@ -13,19 +13,14 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // pull is a test of cms-sw/cmssw#12 under the example's policy, which has one loose parameter more.
 func pull(t *testing.T) Pull {
 	t.Helper()
-	example, err := os.ReadFile("../../../examples/cms/pleasetest.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	cfg, err := config.Parse("example", append(example, "  - {keys: loose, variable: LOOSE, pattern: '.*', spaces: true}\n"...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	example := must.Get(os.ReadFile("../../../examples/cms/pleasetest.yaml"))
+	cfg := must.Get(config.Parse("example", append(example, "  - {keys: loose, variable: LOOSE, pattern: '.*', spaces: true}\n"...)))
 	return Pull{
 		Run: queue.RunSpec{
 			Owner: ci.ThreadOwner(0, 12, 0), Kind: queue.KindTest, Repository: queue.Repository{Name: "cms-sw/cmssw"},

@@ -9,14 +9,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // start serves any path, and trusts those who ask for /trusted. It calls page for /page.
 func start(t *testing.T, limit int, page func(*http.Request)) (dial func() *client) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		SetTrusted(r.Context(), r.URL.Path == "/trusted")
 		if r.URL.Path == "/page" {
@@ -28,10 +27,7 @@ func start(t *testing.T, limit int, page func(*http.Request)) (dial func() *clie
 	go func() { done <- serve(server, listener, limit) }()
 	t.Cleanup(func() { server.Close(); <-done })
 	return func() *client {
-		conn, err := net.Dial("tcp", listener.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
+		conn := must.Get(net.Dial("tcp", listener.Addr().String()))
 		_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
 		t.Cleanup(func() { conn.Close() })
 		return &client{conn, bufio.NewReader(conn)}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestLabelNamesStayOnePathSegment(t *testing.T) {
@@ -16,24 +18,24 @@ func TestLabelNamesStayOnePathSegment(t *testing.T) {
 	for name, escaped := range map[string]string{
 		"c#x": "c%23x", "area/gpu": "area%2Fgpu", "why?": "why%3F", "100%": "100%25", "a b": "a%20b", ".": "%2E", "..": "%2E%2E",
 	} {
-		equal(t, must(s.repo.RemoveLabel(t.Context(), 1, name)), []string{})
+		must.Equal(t, must.Get(s.repo.RemoveLabel(t.Context(), 1, name)), []string{})
 		s.expect("DELETE /issues/1/labels/" + escaped)
 	}
-	equal(t, kindOf(s.repo.RemoveLabel(t.Context(), 1, "")), "refused")
+	must.Equal(t, kindOf(s.repo.RemoveLabel(t.Context(), 1, "")), "refused")
 	s.expect()
 }
 
 func TestPartialListOfLabelsIsNotReturned(t *testing.T) {
 	s := newStub(t)
 	s.reply("POST "+stubRepo+"/issues/1/labels", 200, `[{"name":"a"}]`, "Link", `<`+s.url+`/x?page=2>; rel="next"`)
-	equal(t, must(s.repo.AddLabels(t.Context(), 1, []string{"z"})), nil)
+	must.Equal(t, must.Get(s.repo.AddLabels(t.Context(), 1, []string{"z"})), nil)
 }
 
 func TestCreateLabelFitsGitHubsRules(t *testing.T) {
 	s := newStub(t)
 	s.reply("POST "+stubRepo+"/labels", 422, `{"message":"Validation Failed","errors":[{"code":"invalid","field":"name"}]}`)
 	err := s.repo.CreateLabel(t.Context(), Label{Name: "x", Colour: "#00ff00", Description: strings.Repeat("é", 101)})
-	equal(t, err.Error(), "create a label: refused with status 422: Validation Failed; name invalid")
+	must.Equal(t, err.Error(), "create a label: refused with status 422: Validation Failed; name invalid")
 	s.expect(`POST /labels {"name":"x","color":"00ff00","description":"` + strings.Repeat("é", 99) + `…"}`)
 }
 
@@ -51,14 +53,14 @@ func TestMergeOutcomes(t *testing.T) {
 	} {
 		s.reply(fmt.Sprintf("PUT %s/pulls/%d/merge", stubRepo, number), c.status, fmt.Sprintf(`{"message":%q}`, c.message))
 		_, err := s.repo.Merge(t.Context(), number, "abc", "squash")
-		equal(t, kind(err), c.want)
-		equal(t, errors.Is(err, ErrBaseModified), c.want == "temporary")
+		must.Equal(t, kind(err), c.want)
+		must.Equal(t, errors.Is(err, ErrBaseModified), c.want == "temporary")
 		if refused := new(RefusedError); errors.As(err, &refused) {
-			equal(t, refused.Message, c.message)
+			must.Equal(t, refused.Message, c.message)
 		}
 		s.expect(fmt.Sprintf(`PUT /pulls/%d/merge {"sha":"abc","merge_method":"squash"}`, number))
 	}
-	equal(t, kindOf(s.repo.Merge(t.Context(), 1, "", "merge")), "refused")
+	must.Equal(t, kindOf(s.repo.Merge(t.Context(), 1, "", "merge")), "refused")
 	s.expect()
 }
 
@@ -70,7 +72,7 @@ func TestPullRequestKeepsNullsApart(t *testing.T) {
 	}{{"null", nil}, {"false", new(false)}, {"true", new(true)}} {
 		s.reply(fmt.Sprint("GET ", stubRepo, "/pulls/", number), 200,
 			`{"user":null,"body":null,"milestone":null,"merged_at":null,"state":"open","head":{"sha":"abc","repo":null},"mergeable":`+c.mergeable+`}`)
-		equal(t, must(s.repo.PullRequest(t.Context(), number)),
+		must.Equal(t, must.Get(s.repo.PullRequest(t.Context(), number)),
 			Thread{IsPullRequest: true, State: StateOpen, HeadSHA: "abc", Mergeable: c.want, ReadAt: s.serverNow()})
 	}
 }
@@ -87,9 +89,9 @@ func TestCommentsKeepATieAndTheFirstPagesDate(t *testing.T) {
 	})
 	started := s.serverNow()
 	got, date, err := s.repo.Comments(t.Context(), 1, epoch.Add(time.Millisecond).In(time.FixedZone("", 3600)))
-	succeed(t, err)
-	equal(t, len(got), 150)
-	equal(t, date, started)
+	must.OK(t, err)
+	must.Equal(t, len(got), 150)
+	must.Equal(t, date, started)
 	const first = "GET /issues/1/comments?since=2026-03-01T11:59:59Z&per_page=100"
 	s.expect(first, first+"&page=2")
 }
@@ -107,10 +109,10 @@ func TestUpdatedThreadsStopsAtSinceAndReusesPages(t *testing.T) {
 		t.Helper()
 		s.advance(time.Second)
 		list, date, err := s.repo.UpdatedThreads(t.Context(), epoch.Add(-time.Duration(minutes)*time.Minute))
-		succeed(t, err)
-		equal(t, len(list.Threads), threads)
-		equal(t, list.Unchanged, unchanged)
-		equal(t, date, s.serverNow())
+		must.OK(t, err)
+		must.Equal(t, len(list.Threads), threads)
+		must.Equal(t, list.Unchanged, unchanged)
+		must.Equal(t, date, s.serverNow())
 		s.expect(requests...)
 	}
 	sweep(2, 3, false, first)
@@ -124,9 +126,9 @@ func TestPageAfterAnUnchangedFullOneIsFound(t *testing.T) {
 	s.mux.HandleFunc("GET /app/installations", func(w http.ResponseWriter, r *http.Request) {
 		servePage(w, r, make([]wireInstallation, pageSize+s.elapsed.Load()))
 	})
-	equal(t, len(must(s.app.Installations(t.Context()))), pageSize)
+	must.Equal(t, len(must.Get(s.app.Installations(t.Context()))), pageSize)
 	s.advance(1)
-	equal(t, len(must(s.app.Installations(t.Context()))), pageSize+1)
+	must.Equal(t, len(must.Get(s.app.Installations(t.Context()))), pageSize+1)
 }
 
 func TestTeamMembership(t *testing.T) {
@@ -136,16 +138,16 @@ func TestTeamMembership(t *testing.T) {
 	s.reply("GET /orgs/acme/teams/core/memberships/member", 200, `{"state":"active"}`)
 	s.reply("GET /orgs/acme/teams/core/memberships/invited", 200, `{"state":"pending"}`)
 	for login, want := range map[string]bool{"member": true, "invited": false, "stranger": false} {
-		equal(t, must(s.app.TeamMember(t.Context(), stubInstallation, "acme/core", login)), want)
+		must.Equal(t, must.Get(s.app.TeamMember(t.Context(), stubInstallation, "acme/core", login)), want)
 	}
 	s.take()
-	equal(t, must(s.app.TeamMember(t.Context(), stubInstallation, "acme/core", "visitor")), false)
+	must.Equal(t, must.Get(s.app.TeamMember(t.Context(), stubInstallation, "acme/core", "visitor")), false)
 	s.expect("GET /orgs/acme/teams/core/memberships/visitor")
 
 	if _, err := s.app.TeamMember(t.Context(), stubInstallation, "acme/hidden", "member"); !errors.Is(err, ErrTeamUnreadable) {
 		t.Errorf("got %v for a hidden team", err)
 	}
-	equal(t, kindOf(s.app.TeamMember(t.Context(), stubInstallation, "core", "member")), "refused")
+	must.Equal(t, kindOf(s.app.TeamMember(t.Context(), stubInstallation, "core", "member")), "refused")
 }
 
 func TestOnlyAnExplained404IsAnAnswer(t *testing.T) {
@@ -153,10 +155,10 @@ func TestOnlyAnExplained404IsAnAnswer(t *testing.T) {
 	s.reply("GET "+stubRepo+"/", 404, `{"message":"Not Found"}`)
 	s.reply("GET "+stubRepo+"/collaborators/nobody/permission", 404, `{"message":"nobody is not a user"}`)
 	s.reply("GET "+stubRepo+"/compare/a...b", 404, `{"message":"No common ancestor between a and b."}`)
-	equal(t, must(s.repo.Permission(t.Context(), "nobody")), PermissionNone)
-	equal(t, must(s.repo.IsAncestor(t.Context(), "a", "b")), false)
-	equal(t, kindOf(s.repo.Permission(t.Context(), "somebody")), "not found")
-	equal(t, kindOf(s.repo.IsAncestor(t.Context(), "a", "c")), "not found")
+	must.Equal(t, must.Get(s.repo.Permission(t.Context(), "nobody")), PermissionNone)
+	must.Equal(t, must.Get(s.repo.IsAncestor(t.Context(), "a", "b")), false)
+	must.Equal(t, kindOf(s.repo.Permission(t.Context(), "somebody")), "not found")
+	must.Equal(t, kindOf(s.repo.IsAncestor(t.Context(), "a", "c")), "not found")
 }
 
 func TestMilestonesAreFoundByTitleFirst(t *testing.T) {
@@ -165,19 +167,19 @@ func TestMilestonesAreFoundByTitleFirst(t *testing.T) {
 	s.reply("PATCH "+stubRepo+"/issues/1", 200, `{}`)
 	const list = "GET /milestones?state=all&per_page=100"
 	for _, name := range []string{"next", "2", "3"} {
-		succeed(t, s.repo.SetMilestone(t.Context(), 1, name))
+		must.OK(t, s.repo.SetMilestone(t.Context(), 1, name))
 	}
-	equal(t, kind(s.repo.SetMilestone(t.Context(), 1, "Later")), "not found")
+	must.Equal(t, kind(s.repo.SetMilestone(t.Context(), 1, "Later")), "not found")
 	s.expect(list, `PATCH /issues/1 {"milestone":2}`, `PATCH /issues/1 {"milestone":3}`, `PATCH /issues/1 {"milestone":3}`)
 	s.advance(milestoneMissKeptFor)
-	equal(t, kind(s.repo.SetMilestone(t.Context(), 1, "Later")), "not found")
+	must.Equal(t, kind(s.repo.SetMilestone(t.Context(), 1, "Later")), "not found")
 	s.expect(list)
 }
 
 func TestCheckUpdateSendsOnlyWhatIsSet(t *testing.T) {
 	s := newStub(t)
 	s.reply("PATCH "+stubRepo+"/check-runs/4", 200, `{}`)
-	succeed(t, s.repo.UpdateCheck(t.Context(), 4, Check{HeadSHA: "abc", Conclusion: "success"}))
+	must.OK(t, s.repo.UpdateCheck(t.Context(), 4, Check{HeadSHA: "abc", Conclusion: "success"}))
 	s.expect(`PATCH /check-runs/4 {"conclusion":"success"}`)
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // snapshot maps each path of a commit to "mode blob".
@@ -90,7 +91,7 @@ func (h *history) list(sha, prefix string, recursive bool) []treeEntry {
 }
 
 func (h *history) changes(maxFiles int) Changes {
-	return must(h.repo.Changes(h.t.Context(), 1, "tip", h.head, maxFiles))
+	return must.Get(h.repo.Changes(h.t.Context(), 1, "tip", h.head, maxFiles))
 }
 
 func randomSnapshot(random *rand.Rand, prefix string, depth int, into snapshot) {
@@ -127,9 +128,9 @@ func TestChangesEqualAPathByPathComparison(t *testing.T) {
 				want = append(want, file)
 			}
 		}
-		equal(t, h.changes(len(want)), Changes{MergeBase: h.base, Commits: 2, Files: want})
+		must.Equal(t, h.changes(len(want)), Changes{MergeBase: h.base, Commits: 2, Files: want})
 		if len(want) > 1 {
-			equal(t, h.changes(len(want)-1), Changes{MergeBase: h.base, Commits: 2, TooMany: true})
+			must.Equal(t, h.changes(len(want)-1), Changes{MergeBase: h.base, Commits: 2, TooMany: true})
 		}
 	}
 }
@@ -151,7 +152,7 @@ func TestCostOfChanges(t *testing.T) {
 		h := newHistory(t)
 		h.set(wide(0), c.head)
 		h.changes(0)
-		equal(t, len(h.take()), c.requests)
+		must.Equal(t, len(h.take()), c.requests)
 		h.changes(0)
 		h.expect("GET /compare/tip..." + h.head + "?per_page=1")
 	}
@@ -160,16 +161,16 @@ func TestCostOfChanges(t *testing.T) {
 func TestChangesRefuseWhatCannotBeExact(t *testing.T) {
 	h := newHistory(t)
 	h.set(snapshot{}, snapshot{"a": "100644 x", "b": "100644 x"})
-	equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", "a-branch", 0)), "refused")
+	must.Equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", "a-branch", 0)), "refused")
 	h.trees[h.head][0].Path = h.trees[h.head][1].Path
-	equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", h.head, 0)), "refused")
+	must.Equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", h.head, 0)), "refused")
 	h.treeCap = 1
-	equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", h.head, 0)), "refused")
+	must.Equal(t, kindOf(h.repo.Changes(t.Context(), 1, "tip", h.head, 0)), "refused")
 }
 
 func TestDigestIgnoresOnlyWhereHunksLie(t *testing.T) {
 	const original = "@@ -1,2 +1,2 @@ func a()\n same\n-old\n+new\n@@ -9 +9,2 @@\n end\n+@@ more"
-	equal(t, digestHunks(strings.Replace(original, "-1,2 +1,2 @@ func a()", "-41,2 +43,2 @@ func b()", 1)), digestHunks(original))
+	must.Equal(t, digestHunks(strings.Replace(original, "-1,2 +1,2 @@ func a()", "-41,2 +43,2 @@ func b()", 1)), digestHunks(original))
 	for from, to := range map[string]string{
 		" same": " other", "+new": "+new ", "-old": "-old\r", "@@ -9 +9,2 @@\n": "", "+@@ more": "+@@ less",
 	} {
@@ -199,7 +200,7 @@ func TestPatchesAreUsedOnlyWhereTheyFit(t *testing.T) {
 		wireFile{Path: "stale", Status: "modified", SHA: "t3", Patch: text},
 	)
 	edited, pure := digestRename("old-edited", "new-edited", hunks), digestRename("old-pure", "new-pure", "")
-	equal(t, h.changes(0).Files, []File{
+	must.Equal(t, h.changes(0).Files, []File{
 		{"binary", "100644", "b2", "100644", "b1", ""},
 		{"copy", "100644", "c", "", "", ""},
 		{"edited", "100644", "e2", "100644", "e1", hunks},
@@ -215,7 +216,7 @@ func TestPatchesAreUsedOnlyWhereTheyFit(t *testing.T) {
 	})
 	distinct := map[string]bool{hunks: true, edited: true, digestRename("other", "new-edited", hunks): true,
 		digestRename("old-edited", "other", hunks): true, digestRename("old-edited", "new-edited", ""): true}
-	equal(t, len(distinct), 5)
+	must.Equal(t, len(distinct), 5)
 }
 
 func TestChangesBeyondGitHubsCaps(t *testing.T) {
@@ -231,16 +232,16 @@ func TestChangesBeyondGitHubsCaps(t *testing.T) {
 	h.set(snapshot{}, head, files...)
 	patched := func() int {
 		got := h.changes(0).Files
-		equal(t, len(got), 3100)
+		must.Equal(t, len(got), 3100)
 		return len(slices.DeleteFunc(got, func(f File) bool { return f.Hunks == "" }))
 	}
-	equal(t, patched(), 2999)
+	must.Equal(t, patched(), 2999)
 	h.pullHead = "moved on"
-	equal(t, patched(), 300)
+	must.Equal(t, patched(), 300)
 }
 
 func TestFilesGoPastATruncatedTree(t *testing.T) {
-	gh := must(fakegithub.Start(fakegithub.Options{TreeLimit: 10}))
+	gh := must.Get(fakegithub.Start(fakegithub.Options{TreeLimit: 10}))
 	defer gh.Close()
 	contents := map[string]string{}
 	var want []string
@@ -248,11 +249,11 @@ func TestFilesGoPastATruncatedTree(t *testing.T) {
 		path := fmt.Sprintf("%d/%d/%d.c", i/9, i/3%3, i%3)
 		contents[path], want = "", append(want, path)
 	}
-	remote := must(gh.CreateRepo("acme/widgets", fakegithub.RepoOptions{Files: contents}))
+	remote := must.Get(gh.CreateRepo("acme/widgets", fakegithub.RepoOptions{Files: contents}))
 	installation := gh.Install("acme", fakegithub.InstallOptions{})
-	app := must(New(Options{URL: gh.URL(), AppID: gh.AppID(), PrivateKey: fakegithub.AppKeyPEM()}))
+	app := must.Get(New(Options{URL: gh.URL(), AppID: gh.AppID(), PrivateKey: fakegithub.AppKeyPEM()}))
 	defer app.Close()
-	got := must(app.Repo(installation.ID(), Repository{ID: remote.ID(), FullName: "acme/widgets"}).Files(t.Context(), remote.Tip("main")))
+	got := must.Get(app.Repo(installation.ID(), Repository{ID: remote.ID(), FullName: "acme/widgets"}).Files(t.Context(), remote.Tip("main")))
 	slices.Sort(got)
-	equal(t, got, want)
+	must.Equal(t, got, want)
 }

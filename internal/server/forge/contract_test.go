@@ -14,6 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/contract"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // TestContract holds every call of the client, and every route and webhook of
@@ -65,44 +66,44 @@ func (w *world) actAsPeople(t *testing.T) {
 	w.gh.AddTeamMember("acme", "core", by)
 	w.remote.SetCollaborator(by, fakegithub.Maintain)
 	w.remote.AddMilestone("v1")
-	succeed(t, w.remote.CreateBranch("release/1", ""))
-	succeed(t, w.remote.CreateAnnotatedTag("v0", "main"))
+	must.OK(t, w.remote.CreateBranch("release/1", ""))
+	must.OK(t, w.remote.CreateAnnotatedTag("v0", "main"))
 
-	issue := must(w.remote.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "A fault"}))
-	fork := must(w.remote.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Forked", Fork: true, Change: files("fork.c", "int a;\n")}))
+	issue := must.Get(w.remote.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "A fault"}))
+	fork := must.Get(w.remote.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Forked", Fork: true, Change: files("fork.c", "int a;\n")}))
 	for _, thread := range []*fakegithub.Thread{issue, fork} {
-		succeed(t, thread.AddLabels(by, "bug", "question"))
-		succeed(t, thread.RemoveLabel(by, "question"))
-		succeed(t, thread.SetMilestone(by, "v1"))
+		must.OK(t, thread.AddLabels(by, "bug", "question"))
+		must.OK(t, thread.RemoveLabel(by, "question"))
+		must.OK(t, thread.SetMilestone(by, "v1"))
 		thread.Edit(by, "Another title", "A description")
-		comment := must(thread.Comment(by, "first"))
-		succeed(t, thread.EditComment(by, comment, "second"))
-		succeed(t, thread.DeleteComment(by, comment))
-		succeed(t, thread.SetMilestone(by, ""))
-		succeed(t, thread.Close(by))
-		succeed(t, thread.Reopen(by))
+		comment := must.Get(thread.Comment(by, "first"))
+		must.OK(t, thread.EditComment(by, comment, "second"))
+		must.OK(t, thread.DeleteComment(by, comment))
+		must.OK(t, thread.SetMilestone(by, ""))
+		must.OK(t, thread.Close(by))
+		must.OK(t, thread.Reopen(by))
 	}
 	w.remote.DeleteLabel("bug")
-	succeed(t, fork.ConvertToDraft(by))
-	succeed(t, fork.MarkReady(by))
-	succeed(t, fork.Retarget(by, "release/1"))
-	must(fork.ForcePush(files("fork.c", "int b;\n")))
-	succeed(t, w.pull.DismissReview(by, must(w.pull.Review(by, fakegithub.RequestChanges, ""))))
+	must.OK(t, fork.ConvertToDraft(by))
+	must.OK(t, fork.MarkReady(by))
+	must.OK(t, fork.Retarget(by, "release/1"))
+	must.Get(fork.ForcePush(files("fork.c", "int b;\n")))
+	must.OK(t, w.pull.DismissReview(by, must.Get(w.pull.Review(by, fakegithub.RequestChanges, ""))))
 	// Beyond 300 files the patches come from the pull request's own list.
 	change := files("src/new.c", lines(100, 120))
 	change.Delete, change.Modes = []string{"src/old.c"}, map[string]string{"run.sh": "100755"}
 	for i := range 301 {
 		change.Files["data/"+strings.TrimSpace(lines(i, i+1))] = lines(i, i+1)
 	}
-	must(w.pull.Push(change))
+	must.Get(w.pull.Push(change))
 
-	other := must(w.gh.CreateRepo("acme/tools", fakegithub.RepoOptions{}))
+	other := must.Get(w.gh.CreateRepo("acme/tools", fakegithub.RepoOptions{}))
 	other.SetPrivate(true)
 	other.SetPrivate(false)
-	succeed(t, other.Rename("gadgets"))
+	must.OK(t, other.Rename("gadgets"))
 	w.installation.RemoveRepo(other)
 	w.gh.Install("umbrella", fakegithub.InstallOptions{})
-	succeed(t, other.Transfer("umbrella"))
+	must.OK(t, other.Transfer("umbrella"))
 	w.installation.Accept()
 	w.installation.Suspend()
 	w.installation.Unsuspend()
@@ -234,7 +235,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 			return errOf(signIn.Finish(ctx, code, verifier))
 		}},
 		{"Registry.Convert", func() error {
-			registry := must(NewRegistry(w.gh.URL()))
+			registry := must.Get(NewRegistry(w.gh.URL()))
 			form := url.Values{"manifest": {`{"name": "ci", "url": "https://ci.example", "redirect_url": "https://ci.example/back",
 				"hook_attributes": {"url": "https://ci.example/webhook"}, "default_permissions": {"checks": "write"}}`}}
 			request := httptest.NewRequest(http.MethodPost, registry.NewAppURL("acme", "state"), strings.NewReader(form.Encode()))
@@ -253,26 +254,26 @@ func (w *world) read(t *testing.T, path string, args ...any) error {
 func (w *world) codeFrom(request *http.Request) string {
 	answer := httptest.NewRecorder()
 	w.gh.ServeHTTP(answer, request)
-	return must(url.Parse(answer.Header().Get("Location"))).Query().Get("code")
+	return must.Get(url.Parse(answer.Header().Get("Location"))).Query().Get("code")
 }
 
 // provokeRefusals asks for the unsuccessful answers that the client tells apart.
 func (w *world) provokeRefusals(t *testing.T) {
 	ctx, repo, id := t.Context(), w.repo, w.installation.ID()
-	pull := must(w.remote.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Refused", Change: files("more.c", "int a;\n")}))
-	equal(t, kindOf(repo.Merge(ctx, pull.Number(), w.remote.Tip("main"), "squash")), "head moved")
+	pull := must.Get(w.remote.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Refused", Change: files("more.c", "int a;\n")}))
+	must.Equal(t, kindOf(repo.Merge(ctx, pull.Number(), w.remote.Tip("main"), "squash")), "head moved")
 	w.remote.RequireCheck("main", "ci")
-	equal(t, kindOf(repo.Merge(ctx, pull.Number(), pull.View().Head, "rebase")), "refused")
-	equal(t, kindOf(repo.CreateComment(ctx, pull.Number(), strings.Repeat("x", MaxCommentLength+1))), "refused")
-	equal(t, kindOf(repo.AddLabels(ctx, pull.Number(), []string{strings.Repeat("x", 51)})), "refused")
-	equal(t, kindOf(repo.PullRequest(ctx, 999)), "not found")
-	succeed(t, repo.CreateLabel(ctx, Label{Name: "c#"}))
-	succeed(t, repo.CreateTag(ctx, "v1", w.remote.Tip("main")))
-	succeed(t, w.remote.Rename("renamed"))
+	must.Equal(t, kindOf(repo.Merge(ctx, pull.Number(), pull.View().Head, "rebase")), "refused")
+	must.Equal(t, kindOf(repo.CreateComment(ctx, pull.Number(), strings.Repeat("x", MaxCommentLength+1))), "refused")
+	must.Equal(t, kindOf(repo.AddLabels(ctx, pull.Number(), []string{strings.Repeat("x", 51)})), "refused")
+	must.Equal(t, kindOf(repo.PullRequest(ctx, 999)), "not found")
+	must.OK(t, repo.CreateLabel(ctx, Label{Name: "c#"}))
+	must.OK(t, repo.CreateTag(ctx, "v1", w.remote.Tip("main")))
+	must.OK(t, w.remote.Rename("renamed"))
 	w.gh.RevokeTokens()
-	succeed(t, errOfTwo(w.app.PullRequestByName(ctx, id, "acme/widgets", pull.Number())))
+	must.OK(t, errOfTwo(w.app.PullRequestByName(ctx, id, "acme/widgets", pull.Number())))
 	w.installation.Suspend()
-	equal(t, kindOf(repo.PullRequest(ctx, pull.Number())), "suspended")
+	must.Equal(t, kindOf(repo.PullRequest(ctx, pull.Number())), "suspended")
 }
 
 func TestContractCatchesDepartures(t *testing.T) {
@@ -288,8 +289,8 @@ func TestContractCatchesDepartures(t *testing.T) {
 		})()
 		_, _ = w.repo.PullRequest(t.Context(), w.number)
 	}
-	must(w.repo.PullRequest(t.Context(), w.number))
-	equal(t, checker.Problems(), nil)
+	must.Get(w.repo.PullRequest(t.Context(), w.number))
+	must.Equal(t, checker.Problems(), nil)
 
 	answerWith(http.StatusOK, `"merged":false`, `"merged":null`)
 	answerWith(http.StatusOK, `"changed_files"`, `"changed_paths"`)
@@ -309,15 +310,13 @@ func TestContractCatchesDepartures(t *testing.T) {
 		"parameter state:", "parameter after: not described", "pull_request.opened: at '/pull_request/draft': got string",
 		`/graphql: Cannot query field "userContentEdits"`,
 	} {
-		if !strings.Contains(found, want) {
-			t.Errorf("%q is not among:\n%s", want, found)
-		}
+		must.Contain(t, found, want)
 	}
 	unexercised := checker.Unexercised()
 	for name, want := range map[string]bool{
 		"GET /repos/{owner}/{repo}/pulls/{pull_number}": false, "pull_request.opened": false,
 		"POST /repos/{owner}/{repo}/issues/{issue_number}/reactions": true, "push": true,
 	} {
-		equal(t, slices.Contains(unexercised, name), want)
+		must.Equal(t, slices.Contains(unexercised, name), want)
 	}
 }

@@ -3,7 +3,7 @@ package forge
 import (
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAnEventIsLostOnlyIfNoAttemptArrived(t *testing.T) {
@@ -11,7 +11,5 @@ func TestAnEventIsLostOnlyIfNoAttemptArrived(t *testing.T) {
 		{GUID: "twice", StatusCode: 502}, {GUID: "mended", StatusCode: 202}, {GUID: "repeated", StatusCode: 503}, {GUID: "unanswered"},
 		{GUID: "mended", StatusCode: 401}, {GUID: "twice", StatusCode: 401}, {GUID: "repeated", StatusCode: 202}, {GUID: "first", Event: "ping"},
 	}
-	if diff := cmp.Diff([]DeliveryAttempt{attempts[0], attempts[3]}, Lost(attempts)); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, Lost(attempts), []DeliveryAttempt{attempts[0], attempts[3]})
 }

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // kind names an error as a caller would sort it.
@@ -43,7 +45,7 @@ func TestKeysAsPeopleSaveThem(t *testing.T) {
 		"CRLF and a BOM":   append([]byte("\xef\xbb\xbf"), bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n"))...),
 		"escaped newlines": bytes.ReplaceAll(clean, []byte("\n"), []byte(`\n`)),
 		"indented":         bytes.ReplaceAll(append([]byte("\n"), clean...), []byte("\n"), []byte("\n  ")),
-		"PKCS 8":           pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(testKey()))}),
+		"PKCS 8":           pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(testKey()))}),
 	} {
 		if _, err := New(Options{AppID: 1, PrivateKey: key}); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -69,17 +71,17 @@ func TestTokenIsSharedAndRenewedBeforeItExpires(t *testing.T) {
 	readMany := func() {
 		var group sync.WaitGroup
 		for range 20 {
-			group.Go(func() { equal(t, kindOf(s.repo.Issue(t.Context(), 1)), "ok") })
+			group.Go(func() { must.Equal(t, kindOf(s.repo.Issue(t.Context(), 1)), "ok") })
 		}
 		group.Wait()
 	}
 	readMany()
 	s.advance(57 * time.Minute)
 	readMany()
-	equal(t, s.minted.Load(), 1)
+	must.Equal(t, s.minted.Load(), 1)
 	s.advance(2 * time.Minute)
 	readMany()
-	equal(t, s.minted.Load(), 2)
+	must.Equal(t, s.minted.Load(), 2)
 }
 
 func TestRejectedTokenIsRenewedOnce(t *testing.T) {
@@ -90,11 +92,11 @@ func TestRejectedTokenIsRenewedOnce(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, `{"id":9}`)
 	})
-	equal(t, must(s.repo.CreateComment(t.Context(), 1, "hi")), 9)
+	must.Equal(t, must.Get(s.repo.CreateComment(t.Context(), 1, "hi")), 9)
 	s.expect(`POST /issues/1/comments {"body":"hi"}`, `POST /issues/1/comments {"body":"hi"}`)
 
 	s.reply("GET "+stubRepo+"/issues/2", 401, `{"message":"Bad credentials"}`)
-	equal(t, kindOf(s.repo.Issue(t.Context(), 2)), "temporary")
+	must.Equal(t, kindOf(s.repo.Issue(t.Context(), 2)), "temporary")
 	s.expect("GET /issues/2", "GET /issues/2")
 }
 
@@ -122,39 +124,39 @@ func grantAfter(t *testing.T, refusal string) {
 		fmt.Fprintf(w, `{"id":9,"message":%q}`, refusal)
 	})
 	comment := func() string { return kindOf(s.repo.CreateComment(t.Context(), 1, "hi")) }
-	equal(t, comment(), "refused")
-	equal(t, len(s.take()), 1)
-	equal(t, must(s.app.session(stubInstallation).currentToken(t.Context(), "")).value, "read-1")
+	must.Equal(t, comment(), "refused")
+	must.Equal(t, len(s.take()), 1)
+	must.Equal(t, must.Get(s.app.session(stubInstallation).currentToken(t.Context(), "")).value, "read-1")
 
 	granted.Store(true)
 	unreachable.Store(true)
-	equal(t, comment(), "temporary")
+	must.Equal(t, comment(), "temporary")
 	unreachable.Store(false)
 	var group sync.WaitGroup
 	for range 20 {
-		group.Go(func() { equal(t, comment(), "ok") })
+		group.Go(func() { must.Equal(t, comment(), "ok") })
 	}
 	group.Wait()
-	equal(t, s.minted.Load(), 3)
+	must.Equal(t, s.minted.Load(), 3)
 }
 
 func TestCloneTokenIsNarrowAndKeptForHalfItsLife(t *testing.T) {
 	s := newStub(t)
-	first := must(s.app.CloneToken(t.Context(), stubInstallation, 8, 7, 8))
+	first := must.Get(s.app.CloneToken(t.Context(), stubInstallation, 8, 7, 8))
 	s.expect(`POST /app/installations/5/access_tokens {"repository_ids":[7,8],"permissions":{"contents":"read"}}`)
 	s.advance(29 * time.Minute)
-	equal(t, must(s.app.CloneToken(t.Context(), stubInstallation, 7, 8)), first)
-	equal(t, must(s.app.CloneToken(t.Context(), stubInstallation, 7)), "token-2")
+	must.Equal(t, must.Get(s.app.CloneToken(t.Context(), stubInstallation, 7, 8)), first)
+	must.Equal(t, must.Get(s.app.CloneToken(t.Context(), stubInstallation, 7)), "token-2")
 	s.advance(2 * time.Minute)
-	equal(t, must(s.app.CloneToken(t.Context(), stubInstallation, 7, 8)), "token-3")
-	equal(t, kindOf(s.app.CloneToken(t.Context(), stubInstallation)), "refused")
+	must.Equal(t, must.Get(s.app.CloneToken(t.Context(), stubInstallation, 7, 8)), "token-3")
+	must.Equal(t, kindOf(s.app.CloneToken(t.Context(), stubInstallation)), "refused")
 }
 
 func TestUnusableInstallationIsNotAnAbsentLabel(t *testing.T) {
 	for status, message := range map[int]string{403: "This installation has been suspended", 404: "Not Found"} {
 		s := newStub(t)
 		s.reply("POST /app/installations/5/access_tokens", status, fmt.Sprintf(`{"message":%q}`, message))
-		equal(t, kindOf(s.repo.RemoveLabel(t.Context(), 1, "hold")), "suspended")
+		must.Equal(t, kindOf(s.repo.RemoveLabel(t.Context(), 1, "hold")), "suspended")
 	}
 }
 
@@ -183,7 +185,7 @@ func TestKindsOfFailure(t *testing.T) {
 		if got := kindOf(s.repo.CreateComment(t.Context(), 1, "hi")); got != c.want {
 			t.Errorf("%d %s is %s, want %s", c.status, c.body, got, c.want)
 		}
-		equal(t, len(s.take()), 1)
+		must.Equal(t, len(s.take()), 1)
 	}
 }
 
@@ -191,7 +193,7 @@ func TestRefusalNamesTheMissingPermission(t *testing.T) {
 	s := newStub(t)
 	s.reply("PATCH "+stubRepo+"/issues/comments/3", 403, `{"message":"Resource not accessible by integration"}`,
 		"X-Accepted-GitHub-Permissions", "issues=write")
-	equal(t, s.repo.EditComment(t.Context(), 3, "hi").Error(),
+	must.Equal(t, s.repo.EditComment(t.Context(), 3, "hi").Error(),
 		"edit a comment: refused with status 403: Resource not accessible by integration (the App needs the permission issues=write)")
 }
 
@@ -228,7 +230,7 @@ func TestRateLimitsFailFastUntilTheyEnd(t *testing.T) {
 				s.advance(c.wait / 2)
 			}
 			s.expect("GET /issues/1")
-			equal(t, kindOf(s.repo.Issue(t.Context(), 2)), "ok")
+			must.Equal(t, kindOf(s.repo.Issue(t.Context(), 2)), "ok")
 		})
 	}
 }
@@ -240,17 +242,17 @@ func TestLimitsAndBudgetsArePerInstallation(t *testing.T) {
 	})
 	s.reply("GET /users/first", 429, ``)
 	s.reply("GET /users/second", 200, `{"id":4}`, "X-RateLimit-Limit", "5000", "X-RateLimit-Remaining", "12", "X-RateLimit-Reset", "1800000000")
-	equal(t, kindOf(s.app.UserByLogin(t.Context(), 5, "first")), "limited")
-	equal(t, kindOf(s.app.UserByLogin(t.Context(), 6, "second")), "ok")
-	equal(t, s.app.Budgets(), map[int64]Budget{6: {Limit: 5000, Remaining: 12, Reset: time.Unix(1800000000, 0)}})
+	must.Equal(t, kindOf(s.app.UserByLogin(t.Context(), 5, "first")), "limited")
+	must.Equal(t, kindOf(s.app.UserByLogin(t.Context(), 6, "second")), "ok")
+	must.Equal(t, s.app.Budgets(), map[int64]Budget{6: {Limit: 5000, Remaining: 12, Reset: time.Unix(1800000000, 0)}})
 	mint := RequestInfo{Operation: "create a token", Method: "POST", Status: 201}
-	equal(t, seen, []RequestInfo{mint, {5, "read a user", "GET", 429, 0}, mint, {6, "read a user", "GET", 200, 0}})
+	must.Equal(t, seen, []RequestInfo{mint, {5, "read a user", "GET", 429, 0}, mint, {6, "read a user", "GET", 200, 0}})
 }
 
 func TestUnresponsiveServerTimesOut(t *testing.T) {
 	s := newStub(t, func(o *Options) { o.Timeout = 50 * time.Millisecond })
 	s.mux.HandleFunc("GET "+stubRepo+"/issues/1", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	equal(t, kindOf(s.repo.Issue(t.Context(), 1)), "temporary")
+	must.Equal(t, kindOf(s.repo.Issue(t.Context(), 1)), "temporary")
 }
 
 func TestRedirectedWriteKeepsItsMethodAndBody(t *testing.T) {
@@ -259,7 +261,7 @@ func TestRedirectedWriteKeepsItsMethodAndBody(t *testing.T) {
 		s.app.addressing.Store(addressingByName)
 		s.reply("POST /repos/acme/widgets/issues/1/labels", status, ``, "Location", s.url+stubRepo+"/issues/1/labels")
 		s.reply("POST "+stubRepo+"/issues/1/labels", 200, `[{"name":"hold"}]`)
-		equal(t, must(s.repo.AddLabels(t.Context(), 1, []string{"hold"})), []string{"hold"})
+		must.Equal(t, must.Get(s.repo.AddLabels(t.Context(), 1, []string{"hold"})), []string{"hold"})
 		s.expect(`POST /repos/acme/widgets/issues/1/labels {"labels":["hold"]}`, `POST /issues/1/labels {"labels":["hold"]}`)
 	}
 }
@@ -277,10 +279,10 @@ func TestRedirectsThatAreNotFollowed(t *testing.T) {
 		{s.url + stubRepo + "/issues/3", "temporary"},      // a loop
 	} {
 		s.reply(fmt.Sprint("GET ", stubRepo, "/issues/", number), 301, ``, "Location", c.location)
-		equal(t, kindOf(s.repo.Issue(t.Context(), number)), c.want)
+		must.Equal(t, kindOf(s.repo.Issue(t.Context(), number)), c.want)
 	}
 	s.reply("GET /app", 301, ``, "Location", other.URL+stubRoot+"/app")
-	equal(t, kindOf(s.app.Identity(t.Context())), "refused")
+	must.Equal(t, kindOf(s.app.Identity(t.Context())), "refused")
 }
 
 func TestNamesAreUsedOnlyWhereIDsAreUnknown(t *testing.T) {
@@ -294,13 +296,13 @@ func TestNamesAreUsedOnlyWhereIDsAreUnknown(t *testing.T) {
 		return s
 	}
 	s := serve(7)
-	equal(t, must(s.repo.CreateComment(t.Context(), 1, "hi")), 9)
+	must.Equal(t, must.Get(s.repo.CreateComment(t.Context(), 1, "hi")), 9)
 	s.take()
-	equal(t, must(s.repo.CreateComment(t.Context(), 1, "again")), 9)
+	must.Equal(t, must.Get(s.repo.CreateComment(t.Context(), 1, "again")), 9)
 	s.expect(`POST /repos/acme/widgets/issues/1/comments {"body":"again"}`)
 
 	deletedAndNameReused := serve(8)
-	equal(t, kindOf(deletedAndNameReused.repo.CreateComment(t.Context(), 1, "hi")), "not found")
+	must.Equal(t, kindOf(deletedAndNameReused.repo.CreateComment(t.Context(), 1, "hi")), "not found")
 }
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
@@ -313,6 +315,6 @@ func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 	c.put("too large", 5, 1000)
 	for key, want := range map[string]int{"a": 1, "b": 0, "c": 4, "too large": 0} {
 		got, _ := c.get(key)
-		equal(t, got, want)
+		must.Equal(t, got, want)
 	}
 }

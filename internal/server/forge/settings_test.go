@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestDeliveryAttemptsFollowTheCursor(t *testing.T) {
 	const pings = 230
 	github, err := fakegithub.Start(fakegithub.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	defer github.Close()
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	defer receiver.Close()
@@ -25,12 +24,8 @@ func TestDeliveryAttemptsFollowTheCursor(t *testing.T) {
 		<-failed
 	}
 	app, err := New(Options{URL: github.URL(), AppID: github.AppID(), PrivateKey: fakegithub.AppKeyPEM()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := app.Redeliver(t.Context(), 1); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
+	must.OK(t, app.Redeliver(t.Context(), 1))
 	<-failed
 	attempts, err := app.DeliveryAttempts(t.Context(), time.Hour)
 	if err != nil || len(attempts) != pings+1 || attempts[0].GUID != attempts[pings].GUID || attempts[0].StatusCode != http.StatusNotFound {
@@ -45,9 +40,7 @@ func TestNewAppURL(t *testing.T) {
 		"https://api.acme.ghe.com":        "https://acme.ghe.com",
 	} {
 		registry, err := NewRegistry(root)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		if got := registry.NewAppURL("acme", "s"); got != want+"/organizations/acme/settings/apps/new?state=s" {
 			t.Errorf("%q: %s", root, got)
 		}

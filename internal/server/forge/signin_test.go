@@ -1,6 +1,10 @@
 package forge
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
 
 func TestSignInGoesToTheSiteOfTheAPI(t *testing.T) {
 	for root, want := range map[string]string{
@@ -10,9 +14,7 @@ func TestSignInGoesToTheSiteOfTheAPI(t *testing.T) {
 		"https://api.example.org/api/v3":      "https://api.example.org",
 	} {
 		parsed, err := parseRoot(root)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		// The verifier and its challenge are those of RFC 7636, appendix B.
 		got := (&App{root: parsed}).SignIn("id", "secret", "back").AuthorizeURL("s", "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk")
 		want += "/login/oauth/authorize?client_id=id&code_challenge=E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM" +

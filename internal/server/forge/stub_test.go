@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -76,7 +76,7 @@ func newStub(t *testing.T, adjust ...func(*Options)) *stub {
 	for _, change := range adjust {
 		change(&options)
 	}
-	s.app = must(New(options))
+	s.app = must.Get(New(options))
 	s.app.realNow = s.now
 	t.Cleanup(s.app.Close)
 	s.repo = s.app.Repo(stubInstallation, Repository{ID: 7, FullName: "acme/widgets"})
@@ -122,7 +122,7 @@ func (s *stub) take() []string {
 
 func (s *stub) expect(requests ...string) {
 	s.t.Helper()
-	equal(s.t, s.take(), requests)
+	must.Equal(s.t, s.take(), requests)
 }
 
 // servePage answers with one page of items, as GitHub does.
@@ -132,7 +132,7 @@ func servePage[T any](w http.ResponseWriter, r *http.Request, items []T) {
 	if page*pageSize < len(items) {
 		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, page+1))
 	}
-	body := must(json.Marshal(items[min((page-1)*pageSize, len(items)):min(page*pageSize, len(items))]))
+	body := must.Get(json.Marshal(items[min((page-1)*pageSize, len(items)):min(page*pageSize, len(items))]))
 	etag := `W/"` + digestHunks(string(body)) + `"`
 	w.Header().Set("ETag", etag)
 	if r.Header.Get("If-None-Match") == etag {
@@ -141,25 +141,4 @@ func servePage[T any](w http.ResponseWriter, r *http.Request, items []T) {
 		return
 	}
 	_, _ = w.Write(body)
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
 }

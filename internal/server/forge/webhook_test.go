@@ -11,27 +11,29 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestVerifySignature(t *testing.T) {
 	// GitHub's published test vector.
 	const secret, digest = "It's a Secret to Everybody", "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
 	body := []byte("Hello, World!")
-	equal(t, VerifySignature(secret, "sha256="+digest, body), true)
-	equal(t, VerifySignature(secret, "sha256="+digest, append(body, '\n')), false)
+	must.Equal(t, VerifySignature(secret, "sha256="+digest, body), true)
+	must.Equal(t, VerifySignature(secret, "sha256="+digest, append(body, '\n')), false)
 	for _, header := range []string{"", "sha256=", digest, "sha1=" + digest, "sha256=" + digest[:62], "sha256=" + digest + "z"} {
-		equal(t, VerifySignature(secret, header, body), false)
+		must.Equal(t, VerifySignature(secret, header, body), false)
 	}
 	keyless := hmac.New(sha256.New, nil)
 	keyless.Write(body)
-	equal(t, VerifySignature("", "sha256="+hex.EncodeToString(keyless.Sum(nil)), body), false)
+	must.Equal(t, VerifySignature("", "sha256="+hex.EncodeToString(keyless.Sum(nil)), body), false)
 }
 
 func TestPayload(t *testing.T) {
 	const text, form = `{"body":"+1 & 100%"}`, "application/x-www-form-urlencoded"
-	equal(t, string(must(Payload("application/json", []byte(text)))), text)
-	equal(t, string(must(Payload(form+"; charset=utf-8", []byte("payload="+url.QueryEscape(text))))), text)
-	equal(t, string(must(Payload(form, []byte(text)))), text)
+	must.Equal(t, string(must.Get(Payload("application/json", []byte(text)))), text)
+	must.Equal(t, string(must.Get(Payload(form+"; charset=utf-8", []byte("payload="+url.QueryEscape(text))))), text)
+	must.Equal(t, string(must.Get(Payload(form, []byte(text)))), text)
 	for _, body := range []string{"other=1", "payload=%zz"} {
 		if _, err := Payload(form, []byte(body)); err == nil {
 			t.Errorf("%q was accepted", body)
@@ -43,13 +45,13 @@ func TestTrimKeepsTheEventAndDropsTheRest(t *testing.T) {
 	padding := `{"commits":["` + strings.Repeat("x", 10_000) + `"],`
 	for _, c := range eventCases {
 		trimmed := Trim(c.event, []byte(padding+common+","+c.fields+"}"))
-		equal(t, must(ParseEvent(c.event, trimmed)), c.want)
+		must.Equal(t, must.Get(ParseEvent(c.event, trimmed)), c.want)
 		if len(trimmed) > 5000 {
 			t.Errorf("%d bytes are left of %s", len(trimmed), c.fields)
 		}
 	}
 	malformed := padding + `"action":"opened","issue":7}`
-	equal(t, string(Trim("issues", []byte(malformed))), malformed)
+	must.Equal(t, string(Trim("issues", []byte(malformed))), malformed)
 }
 
 const common = `"installation":{"id":5},"repository":{"id":7,"created_at":1557933565},"sender":{"id":2,"login":"ci[bot]","type":"Bot"}`
@@ -100,8 +102,8 @@ func delivery(fields string) []byte { return []byte("{" + fields + "," + common 
 
 func TestEvents(t *testing.T) {
 	for _, c := range eventCases {
-		equal(t, must(ParseEvent(c.event, delivery(c.fields))), c.want)
-		equal(t, must(Route(c.event, delivery(c.fields))),
+		must.Equal(t, must.Get(ParseEvent(c.event, delivery(c.fields))), c.want)
+		must.Equal(t, must.Get(Route(c.event, delivery(c.fields))),
 			Routing{Used: true, Action: c.want.Header().Action, InstallationID: 5, RepoID: 7, Number: c.number, BotAtWork: botAtWork(c.want)})
 	}
 }
@@ -113,7 +115,7 @@ func TestUnusedAndMalformedDeliveries(t *testing.T) {
 		"pull_request":  `{"action":"stacked"}`,
 		"new_event":     `[1]`,
 	} {
-		equal(t, must(Route(event, []byte(payload))), Routing{})
+		must.Equal(t, must.Get(Route(event, []byte(payload))), Routing{})
 		if _, err := ParseEvent(event, []byte(payload)); !errors.Is(err, ErrUnusedEvent) {
 			t.Errorf("%s: got %v", event, err)
 		}
@@ -128,7 +130,7 @@ func TestUnusedAndMalformedDeliveries(t *testing.T) {
 		"number":       `"action":"created","comment":{"id":1}`,
 		"comment.body": `"action":"created","issue":{"number":1},"comment":{"id":1,"body":7}`,
 	} {
-		equal(t, must(Route("issue_comment", delivery(fields))).Used, true)
+		must.Equal(t, must.Get(Route("issue_comment", delivery(fields))).Used, true)
 		if _, err := ParseEvent("issue_comment", delivery(fields)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error about %s", err, cause)
 		}
@@ -138,9 +140,7 @@ func TestUnusedAndMalformedDeliveries(t *testing.T) {
 func TestPullRequestEventNeedsHeadAndBase(t *testing.T) {
 	for cause, fields := range map[string]string{"head.sha": `"base":{"ref":"main"}`, "base.ref": `"head":{"sha":"abc"}`} {
 		_, err := ParseEvent("pull_request", delivery(`"action":"edited","pull_request":{"number":3,`+fields+`}`))
-		if err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("got %v, want an error about %s", err, cause)
-		}
+		must.Fail(t, err, cause)
 	}
 }
 
@@ -163,21 +163,13 @@ func threadOf(event Event) Thread {
 // checkAgreement fails unless intake and reconcile put a delivery in the same place.
 func checkAgreement(t *testing.T, name string, payload []byte, event Event) {
 	h := event.Header()
-	equal(t, must(Route(name, payload)), Routing{true, h.Action, h.InstallationID, h.Repository.ID, threadOf(event).Number, botAtWork(event)})
-}
-
-func samplePath(tb testing.TB, name string) string {
-	root := os.Getenv("PLEASETEST_TEST_SAMPLES")
-	if root == "" {
-		tb.Skip("needs PLEASETEST_TEST_SAMPLES")
-	}
-	return filepath.Join(root, "webhooks", name)
+	must.Equal(t, must.Get(Route(name, payload)), Routing{true, h.Action, h.InstallationID, h.Repository.ID, threadOf(event).Number, botAtWork(event)})
 }
 
 func TestGitHubsOwnExamples(t *testing.T) {
 	unused := []string{"check_run.completed", "check_run.created", "check_run.requested_action", "check_suite.requested",
 		"ping.with-app_id", "workflow_run.completed"}
-	paths := must(filepath.Glob(samplePath(t, "*.json")))
+	paths := must.Get(filepath.Glob(must.Sample(t, "webhooks", "*.json")))
 	if len(paths) == 0 {
 		t.Fatal("the samples hold no webhooks")
 	}
@@ -185,14 +177,14 @@ func TestGitHubsOwnExamples(t *testing.T) {
 		sample := strings.TrimSuffix(filepath.Base(path), ".json")
 		t.Run(sample, func(t *testing.T) {
 			name, _, _ := strings.Cut(sample, ".")
-			payload := must(os.ReadFile(path))
+			payload := must.Get(os.ReadFile(path))
 			event, err := ParseEvent(name, payload)
 			if slices.Contains(unused, sample) {
-				equal(t, errors.Is(err, ErrUnusedEvent), true)
-				equal(t, must(Route(name, payload)).Used, false)
+				must.Equal(t, errors.Is(err, ErrUnusedEvent), true)
+				must.Equal(t, must.Get(Route(name, payload)).Used, false)
 				return
 			}
-			succeed(t, err)
+			must.OK(t, err)
 			checkAgreement(t, name, payload, event)
 			if event.Header().Sender.ID == 0 {
 				t.Error("no sender")
@@ -216,17 +208,17 @@ func FuzzDeliveries(f *testing.F) {
 }
 
 func BenchmarkDelivery(b *testing.B) {
-	payload := must(os.ReadFile(samplePath(b, "issue_comment.created.with-installation.json")))
+	payload := must.Get(os.ReadFile(must.Sample(b, "webhooks", "issue_comment.created.with-installation.json")))
 	b.Run("Route", func(b *testing.B) {
 		b.SetBytes(int64(len(payload)))
 		for b.Loop() {
-			must(Route("issue_comment", payload))
+			must.Get(Route("issue_comment", payload))
 		}
 	})
 	b.Run("ParseEvent", func(b *testing.B) {
 		b.SetBytes(int64(len(payload)))
 		for b.Loop() {
-			must(ParseEvent("issue_comment", payload))
+			must.Get(ParseEvent("issue_comment", payload))
 		}
 	})
 }

@@ -9,18 +9,12 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func definition(zone string, schedule ...string) *config.IntegrationBuild {
 	return &config.IntegrationBuild{
-		Name: "R", Branches: []config.RepositoryBranch{{Repository: "org/repo"}}, Zone: must(time.LoadLocation(zone)), Schedule: schedule,
+		Name: "R", Branches: []config.RepositoryBranch{{Repository: "org/repo"}}, Zone: must.Get(time.LoadLocation(zone)), Schedule: schedule,
 	}
 }
 
@@ -37,7 +31,7 @@ func TestComingBuilds(t *testing.T) {
 		// The second stands for another architecture.
 		cfg := &config.Config{IntegrationBuilds: []*config.IntegrationBuild{definition(c.zone, c.cron), definition(c.zone, c.cron)}}
 		var got []string
-		for _, slot := range Coming(cfg, must(time.Parse(time.RFC3339, c.from)), 2) {
+		for _, slot := range Coming(cfg, must.Get(time.Parse(time.RFC3339, c.from)), 2) {
 			got = append(got, slot.Name+slot.Time.UTC().Format("@15:04"))
 		}
 		if strings.Join(got, " ") != c.want {
@@ -84,7 +78,7 @@ func TestScheduleAgreesWithAWatchedClock(t *testing.T) {
 				hours := []int{random.IntN(4), random.IntN(4), random.IntN(24)}
 				minute, hour := random.IntN(60), random.IntN(4)
 				d := definition(zone, fmt.Sprintf("*/%d %d,%d,%d * * *", step, hours[0], hours[1], hours[2]), fmt.Sprintf("%d %d * * %d", minute, hour, weekday))
-				from := must(time.Parse(time.DateOnly, day)).Add(time.Duration(random.IntN(36*3600)-24*3600) * time.Second)
+				from := must.Get(time.Parse(time.DateOnly, day)).Add(time.Duration(random.IntN(36*3600)-24*3600) * time.Second)
 				until := from.Add(48 * time.Hour)
 				want := modelSlots(d.Zone, from, until, func(wall time.Time) bool {
 					return wall.Minute()%step == 0 && slices.Contains(hours, wall.Hour()) ||

@@ -17,12 +17,13 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func (w *world) configure(c config.Config) { w.options.Config = func() *config.Config { return &c } }
 
 func (w *world) storedFiles() (names []string) {
-	must(w.t, filepath.WalkDir(w.options.DataDir, func(_ string, entry fs.DirEntry, err error) error {
+	must.OK(w.t, filepath.WalkDir(w.options.DataDir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, entry.Name())
 		}
@@ -41,7 +42,7 @@ func (r *testRunner) produce(outcome ci.Outcome) *protocol.Assignment {
 	job := r.take()
 	name := strings.TrimSuffix(job.Stage+"/"+job.Flavour, "/")
 	_, err := r.AppendLog(r.t.Context(), job.Lease, 0, []byte(name))
-	must(r.t, errors.Join(err, r.upload(job, name), r.report(job, outcome)))
+	must.OK(r.t, errors.Join(err, r.upload(job, name), r.report(job, outcome)))
 	return job
 }
 
@@ -49,10 +50,10 @@ func (r *testRunner) fetch(job *protocol.Assignment) (archives []string) {
 	r.t.Helper()
 	for _, input := range job.Inputs {
 		stream, err := r.OpenInput(r.t.Context(), job.Lease, input)
-		must(r.t, err)
+		must.OK(r.t, err)
 		data, err := io.ReadAll(stream)
-		must(r.t, errors.Join(err, stream.Close()))
-		same(r.t, fmt.Sprintf("%d %x", len(data), sha256.Sum256(data)), fmt.Sprint(input.Size, " ", input.SHA256))
+		must.OK(r.t, errors.Join(err, stream.Close()))
+		must.Equal(r.t, fmt.Sprintf("%d %x", len(data), sha256.Sum256(data)), fmt.Sprint(input.Size, " ", input.SHA256))
 		archives = append(archives, string(data))
 	}
 	return archives
@@ -65,7 +66,7 @@ func TestAJobGetsTheArtifactsOfAllThatItNeeds(t *testing.T) {
 		owner := w.start(request(1, build, profile, stage("lint"), gpuStage("kernels", "build"),
 			stage("link", "kernels", "profile"), gpuStage("gpu", "link"), stage("sum", "gpu")))
 		r := w.runner("all", Scope{}, h100, mi300x)
-		same(t, r.produce(ci.OutcomePassed).Artifacts, []string{"out/"})
+		must.Equal(t, r.produce(ci.OutcomePassed).Artifacts, []string{"out/"})
 		r.produce(ci.OutcomeFailed)
 		lint := r.produce(ci.OutcomePassed)
 		r.produce(ci.OutcomePassed)
@@ -73,18 +74,18 @@ func TestAJobGetsTheArtifactsOfAllThatItNeeds(t *testing.T) {
 		r.work(ci.OutcomePassed)
 
 		amd := r.take()
-		same(t, r.fetch(amd), []string{"build", "kernels/amd_mi300x"})
+		must.Equal(t, r.fetch(amd), []string{"build", "kernels/amd_mi300x"})
 		_, err := r.OpenInput(t.Context(), amd.Lease, protocol.Input{Attempt: lint.Attempt})
-		refused(t, err, protocol.ErrBadRequest)
+		must.FailWith(t, err, protocol.ErrBadRequest)
 		_, err = w.runner("other", Scope{}).OpenInput(t.Context(), amd.Lease, amd.Inputs[0])
-		refused(t, err, protocol.ErrLeaseLost)
-		must(t, r.report(amd, ci.OutcomePassed))
+		must.FailWith(t, err, protocol.ErrLeaseLost)
+		must.OK(t, r.report(amd, ci.OutcomePassed))
 		_, err = r.OpenInput(t.Context(), amd.Lease, amd.Inputs[0])
-		refused(t, err, protocol.ErrLeaseLost)
+		must.FailWith(t, err, protocol.ErrLeaseLost)
 
 		r.work(ci.OutcomePassed)
-		same(t, r.fetch(r.take()), []string{"build", "kernels/amd_mi300x", "kernels/nvidia_h100"})
-		same(t, w.run(owner).Jobs[0].ArtifactBytes, int64(len("build")))
+		must.Equal(t, r.fetch(r.take()), []string{"build", "kernels/amd_mi300x", "kernels/nvidia_h100"})
+		must.Equal(t, w.run(owner).Jobs[0].ArtifactBytes, int64(len("build")))
 	})
 }
 
@@ -94,30 +95,30 @@ func TestAnUploadIsWholeOrAbsent(t *testing.T) {
 		w.start(request(1, stage("build")))
 		r := w.runner("cpu", Scope{})
 		job := r.take()
-		same(t, []int64{job.MaxArtifactBytes, job.MaxUnpackedBytes}, []int64{6, 60})
+		must.Equal(t, []int64{job.MaxArtifactBytes, job.MaxUnpackedBytes}, []int64{6, 60})
 		_, err := w.OpenArtifacts(job.Attempt)
-		refused(t, err, store.ErrNotFound)
-		must(t, errors.Join(r.upload(job, "first"), r.upload(job, "second")))
+		must.FailWith(t, err, store.ErrNotFound)
+		must.OK(t, errors.Join(r.upload(job, "first"), r.upload(job, "second")))
 
-		refused(t, r.upload(job, "too long"), protocol.ErrTooLarge)
-		refused(t, r.UploadArtifacts(t.Context(), job.Lease, io.MultiReader(strings.NewReader("of no stated length"))), protocol.ErrTooLarge)
+		must.FailWith(t, r.upload(job, "too long"), protocol.ErrTooLarge)
+		must.FailWith(t, r.UploadArtifacts(t.Context(), job.Lease, io.MultiReader(strings.NewReader("of no stated length"))), protocol.ErrTooLarge)
 		broken := io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrClosedPipe))
-		refused(t, r.UploadArtifacts(t.Context(), job.Lease, broken), io.ErrClosedPipe)
-		refused(t, w.runner("other", Scope{}).upload(job, "other"), protocol.ErrLeaseLost)
-		eventually(t, "no partial file", func() bool {
+		must.FailWith(t, r.UploadArtifacts(t.Context(), job.Lease, broken), io.ErrClosedPipe)
+		must.FailWith(t, w.runner("other", Scope{}).upload(job, "other"), protocol.ErrLeaseLost)
+		must.Eventually(t, "no partial file", func() bool {
 			partial, _ := os.ReadDir(w.uploadsPath(job.Attempt))
 			return len(partial) == 0
 		})
 		state, err := r.AppendLog(t.Context(), job.Lease, 0, []byte("log"))
-		must(t, errors.Join(err, r.report(job, ci.OutcomePassed)))
-		same(t, state, protocol.LogState{Size: 2, Full: true})
-		refused(t, r.upload(job, "late"), protocol.ErrLeaseLost)
+		must.OK(t, errors.Join(err, r.report(job, ci.OutcomePassed)))
+		must.Equal(t, state, protocol.LogState{Size: 2, Full: true})
+		must.FailWith(t, r.upload(job, "late"), protocol.ErrLeaseLost)
 
 		file, err := w.OpenArtifacts(job.Attempt)
-		must(t, err)
+		must.OK(t, err)
 		data, err := io.ReadAll(file)
-		must(t, errors.Join(err, file.Close()))
-		same(t, string(data), "second")
+		must.OK(t, errors.Join(err, file.Close()))
+		must.Equal(t, string(data), "second")
 	})
 }
 
@@ -128,8 +129,8 @@ func TestAPrecheckHasNoArtifacts(t *testing.T) {
 		w.start(spec)
 		r := w.runner("cpu", Scope{Untrusted: true})
 		job := r.take()
-		same(t, job.Artifacts, nil)
-		refused(t, r.upload(job, "out"), protocol.ErrBadRequest)
+		must.Equal(t, job.Artifacts, nil)
+		must.FailWith(t, r.upload(job, "out"), protocol.ErrBadRequest)
 	})
 }
 
@@ -144,24 +145,24 @@ func TestRetestReusesTheBuildUntilItIsPruned(t *testing.T) {
 		r.work(ci.OutcomePassed, ci.OutcomeFailed)
 
 		w.pass(day - time.Second)
-		must(t, w.retest(owner))
+		must.OK(t, w.retest(owner))
 		unit := r.take()
 		w.pass(time.Second)
-		same(t, r.fetch(unit), []string{"build"})
-		must(t, r.report(unit, ci.OutcomeFailed))
+		must.Equal(t, r.fetch(unit), []string{"build"})
+		must.OK(t, r.report(unit, ci.OutcomeFailed))
 
 		w.pass(day)
-		same(t, w.storedFiles(), []string{"1.log", "2.log"})
-		same(t, w.run(owner).Jobs[0].ArtifactBytes, 0)
-		must(t, w.retest(owner))
+		must.Equal(t, w.storedFiles(), []string{"1.log", "2.log"})
+		must.Equal(t, w.run(owner).Jobs[0].ArtifactBytes, 0)
+		must.OK(t, w.retest(owner))
 		w.expect(owner, "", "build queued", "lint passed", "check waiting", "unit waiting")
 		r.produce(ci.OutcomePassed)
 		r.work(ci.OutcomePassed)
 		unit = r.take()
-		same(t, r.fetch(unit), []string{"build"})
-		must(t, r.report(unit, ci.OutcomePassed))
+		must.Equal(t, r.fetch(unit), []string{"build"})
+		must.OK(t, r.report(unit, ci.OutcomePassed))
 		w.pass(3 * day)
-		same(t, w.storedFiles(), nil)
+		must.Equal(t, w.storedFiles(), nil)
 	})
 }
 
@@ -169,12 +170,12 @@ func TestRetestRedoesABuildWhoseFileIsLost(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner := w.start(request(1, stage("build"), stage("unit", "build")))
 		r := w.runner("cpu", Scope{})
-		must(t, os.Remove(w.artifactsPath(r.produce(ci.OutcomePassed).Attempt)))
+		must.OK(t, os.Remove(w.artifactsPath(r.produce(ci.OutcomePassed).Attempt)))
 		unit := r.take()
 		_, err := r.OpenInput(t.Context(), unit.Lease, unit.Inputs[0])
-		refused(t, err, protocol.ErrBadRequest)
+		must.FailWith(t, err, protocol.ErrBadRequest)
 		w.cancel(owner)
-		must(t, w.retest(owner))
+		must.OK(t, w.retest(owner))
 		w.expect(owner, "", "build queued", "unit waiting")
 	})
 }

@@ -3,14 +3,13 @@ package queue
 import (
 	"context"
 	"io"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func (r *testRunner) renew(job *protocol.Assignment) error {
@@ -21,13 +20,13 @@ func (r *testRunner) renew(job *protocol.Assignment) error {
 func (r *testRunner) shutOut(job *protocol.Assignment) {
 	r.t.Helper()
 	_, err := r.AppendLog(r.t.Context(), job.Lease, 0, []byte("late"))
-	refused(r.t, err, protocol.ErrLeaseLost)
-	refused(r.t, r.renew(job), protocol.ErrLeaseLost)
-	refused(r.t, r.report(job, ci.OutcomePassed), protocol.ErrLeaseLost)
+	must.FailWith(r.t, err, protocol.ErrLeaseLost)
+	must.FailWith(r.t, r.renew(job), protocol.ErrLeaseLost)
+	must.FailWith(r.t, r.report(job, ci.OutcomePassed), protocol.ErrLeaseLost)
 }
 
 func (w *world) attempt(job *protocol.Assignment) (attempt store.Attempt) {
-	must(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) { attempt, err = tx.AttemptByID(job.Attempt); return err }))
+	must.OK(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) { attempt, err = tx.AttemptByID(job.Attempt); return err }))
 	return attempt
 }
 
@@ -37,17 +36,17 @@ func TestALostJobGoesToAnotherRunner(t *testing.T) {
 		stalled, other := w.runner("stalled", Scope{}), w.runner("other", Scope{})
 		old := stalled.take()
 		w.pass(DefaultLease - time.Second)
-		must(t, stalled.renew(old))
+		must.OK(t, stalled.renew(old))
 		w.pass(DefaultLease - time.Second)
 		other.findNothing()
 		w.pass(time.Second)
-		same(t, w.run(owner).Jobs[0].Detail, "runner stalled stopped answering")
+		must.Equal(t, w.run(owner).Jobs[0].Detail, "runner stalled stopped answering")
 		stalled.findNothing()
 		retry := other.take()
 		stalled.shutOut(old)
-		must(t, other.report(retry, ci.OutcomeFailed))
+		must.OK(t, other.report(retry, ci.OutcomeFailed))
 		w.expect(owner, ci.OutcomeFailed, "build failed")
-		same(t, w.run(owner).Jobs[0].Runner, "other")
+		must.Equal(t, w.run(owner).Jobs[0].Runner, "other")
 	})
 }
 
@@ -61,7 +60,7 @@ func TestAJobReturnsToItsRunnerWhenNoOtherIsLeft(t *testing.T) {
 		r.findNothing()
 		w.pass(time.Second)
 		r.work(ci.OutcomePassed)
-		same(t, w.run(owner).Jobs[0].Tries, 2)
+		must.Equal(t, w.run(owner).Jobs[0].Tries, 2)
 	})
 }
 
@@ -73,7 +72,7 @@ func TestRetriesAreBounded(t *testing.T) {
 		r.take()
 		w.pass(DefaultLease)
 		w.expect(owner, ci.OutcomeInfraError, "build infrastructure_error")
-		must(t, w.retest(owner))
+		must.OK(t, w.retest(owner))
 		r.work(ci.OutcomeInfraError, ci.OutcomePassed)
 		w.expect(owner, ci.OutcomePassed, "build passed")
 	})
@@ -86,7 +85,7 @@ func TestARunnerCannotRenewForEver(t *testing.T) {
 		job := r.take()
 		w.clock.Advance(time.Hour + overrun - time.Second)
 		for range 2 {
-			must(t, r.renew(job))
+			must.OK(t, r.renew(job))
 			w.pass(DefaultLease / 2)
 		}
 		w.expect(owner, ci.OutcomeTimedOut, "build timed_out")
@@ -100,9 +99,9 @@ func TestDowntimePastAJobsLimitDoesNotTimeItOut(t *testing.T) {
 		uploading := back.take()
 		gone.take()
 		w.clock.Advance(3 * time.Hour)
-		must(t, w.forgiveAbsence(t.Context()))
+		must.OK(t, w.forgiveAbsence(t.Context()))
 		for range 4 {
-			must(t, back.renew(uploading))
+			must.OK(t, back.renew(uploading))
 			w.pass(DefaultLease / 2)
 		}
 		w.expect(owner, "", "a running", "b queued")
@@ -118,7 +117,7 @@ func TestARunnerRidesOutDowntime(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		done := make(chan struct{})
 		go func() { defer close(done); w.Serve(ctx) }()
-		eventually(t, "a longer lease", func() bool { return w.attempt(job).ExpiresAt.After(w.clock.Now()) })
+		must.Eventually(t, "a longer lease", func() bool { return w.attempt(job).ExpiresAt.After(w.clock.Now()) })
 		cancel()
 		<-done
 		w.pass(time.Second)
@@ -134,11 +133,11 @@ func TestARunnerWritesOnlyToItsOwnAttemptAndReportsOnce(t *testing.T) {
 		w.runner("other", Scope{}).shutOut(job)
 		r.shutOut(&protocol.Assignment{Lease: protocol.Lease{Attempt: job.Attempt, Epoch: job.Epoch + 1}})
 		r.shutOut(&protocol.Assignment{Lease: protocol.Lease{Attempt: 404, Epoch: 1}})
-		refused(t, r.report(job, ci.OutcomeSkipped), protocol.ErrBadRequest)
-		must(t, r.report(job, ci.OutcomeFailed))
-		must(t, r.report(job, ci.OutcomePassed))
+		must.FailWith(t, r.report(job, ci.OutcomeSkipped), protocol.ErrBadRequest)
+		must.OK(t, r.report(job, ci.OutcomeFailed))
+		must.OK(t, r.report(job, ci.OutcomePassed))
 		w.expect(owner, ci.OutcomeFailed, "build failed")
-		same(t, w.endedRounds(), []int{1})
+		must.Equal(t, w.endedRounds(), []int{1})
 	})
 }
 
@@ -153,22 +152,22 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 			renewal, _ := r.Renew(t.Context(), job.Lease, protocol.Renew{Wait: protocol.Duration(protocol.MaxWait)})
 			renewals <- renewal
 		}()
-		eventually(t, "a renewal", func() bool { return w.attempt(job).ExpiresAt.Equal(w.clock.Now().Add(DefaultLease)) })
+		must.Eventually(t, "a renewal", func() bool { return w.attempt(job).ExpiresAt.Equal(w.clock.Now().Add(DefaultLease)) })
 		w.clock.Advance(time.Second)
 		w.cancel(owner)
 		w.cancel(owner)
-		same(t, soon(t, renewals), protocol.Renewal{Action: protocol.ActionCancel, Reason: "aborted by tester"})
+		must.Equal(t, soon(t, renewals), protocol.Renewal{Action: protocol.ActionCancel, Reason: "aborted by tester"})
 		// The new expiry shows that a durable write came between the recall and its answer.
-		same(t, w.attempt(job).ExpiresAt.Sub(w.clock.Now()), DefaultLease)
+		must.Equal(t, w.attempt(job).ExpiresAt.Sub(w.clock.Now()), DefaultLease)
 		w.expect(owner, ci.OutcomeCancelled, "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 cancelled")
-		same(t, w.endedRounds(), []int{1})
+		must.Equal(t, w.endedRounds(), []int{1})
 
-		must(t, w.retest(owner, h100.Name))
+		must.OK(t, w.retest(owner, h100.Name))
 		answers := make(chan answer, 1)
 		r.poll(answers)
 		w.awaitResting(1)
-		must(t, r.report(job, ci.OutcomePassed))
-		same(t, soon(t, answers).job.Cards, job.Cards)
+		must.OK(t, r.report(job, ci.OutcomePassed))
+		must.Equal(t, soon(t, answers).job.Cards, job.Cards)
 		w.expect(owner, "", "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 running")
 	})
 }
@@ -176,13 +175,12 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 func TestLogsGrowByOffsetUpToTheirLimit(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.options.MaxLogBytes = 10
-		must(t, os.MkdirAll(filepath.Dir(w.logPath(1)), 0o700))
-		must(t, os.WriteFile(w.logPath(1), []byte("from an earlier database"), 0o600))
+		must.WriteFile(t, w.logPath(1), "from an earlier database")
 		w.start(request(1, stage("build")))
 		r := w.runner("cpu", Scope{})
 		job := r.take()
 		_, err := w.OpenLog(job.Attempt)
-		refused(t, err, store.ErrNotFound)
+		must.FailWith(t, err, store.ErrNotFound)
 		for _, step := range []struct {
 			offset int64
 			chunk  string
@@ -197,14 +195,13 @@ func TestLogsGrowByOffsetUpToTheirLimit(t *testing.T) {
 			{10, "more", protocol.LogState{Size: 10, Full: true}},
 		} {
 			state, err := r.AppendLog(t.Context(), job.Lease, step.offset, []byte(step.chunk))
-			must(t, err)
-			same(t, state, step.want)
+			must.OK(t, err)
+			must.Equal(t, state, step.want)
 		}
 		file, err := w.OpenLog(job.Attempt)
-		must(t, err)
+		must.OK(t, err)
 		defer file.Close()
-		text, err := io.ReadAll(file)
-		must(t, err)
-		same(t, string(text), "0123456789\n[pleasetest: the log is cut here, at its limit of 10 bytes]\n")
+		text := must.Get(io.ReadAll(file))
+		must.Equal(t, string(text), "0123456789\n[pleasetest: the log is cut here, at its limit of 10 bytes]\n")
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func eachSize(b *testing.B, sizes []int, benchmark func(b *testing.B, w *world, size int)) {
@@ -60,7 +61,7 @@ func BenchmarkWake(b *testing.B) {
 		}
 		w.awaitResting(size)
 		for i := size; b.Loop(); i++ {
-			must(b, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, request(i, stage("build"))); return err }))
+			must.OK(b, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, request(i, stage("build"))); return err }))
 			if got := soon(b, answers); got.job == nil {
 				b.Fatalf("got %+v", got)
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestTagsAndTokensLimitWhoGetsAJob(t *testing.T) {
@@ -41,7 +42,7 @@ func TestTagsAndTokensLimitWhoGetsAJob(t *testing.T) {
 		r.offer.Tags, r.offer.CPUSlotFree = []string{"Rdma"}, false
 		r.findNothing()
 		r.offer.CPUSlotFree = true
-		same(t, r.take().Untrusted, true)
+		must.Equal(t, r.take().Untrusted, true)
 	})
 }
 
@@ -54,10 +55,10 @@ func TestJobsNeverShareACard(t *testing.T) {
 		r := w.runner("gpus", Scope{}, h100, h100, mi300x, h100, h100, h100)
 		r.offer.Cards[0].Busy, r.offer.Cards[3].Problem = true, "fell off the bus"
 		first := r.take()
-		same(t, first.Cards, []string{"1", "4"})
+		must.Equal(t, first.Cards, []string{"1", "4"})
 		r.findNothing() // Although it still offers those two.
-		must(t, r.report(first, ci.OutcomePassed))
-		same(t, r.take().Cards, []string{"1", "4"})
+		must.OK(t, r.report(first, ci.OutcomePassed))
+		must.Equal(t, r.take().Cards, []string{"1", "4"})
 	})
 }
 
@@ -87,11 +88,11 @@ func TestConcurrentClaimsNeverShareAJob(t *testing.T) {
 				}
 			})
 		}
-		must(t, group.Wait())
+		must.OK(t, group.Wait())
 		for number := range runs {
 			w.expect(request(number).Owner, ci.OutcomePassed, "a passed", "b passed", "c passed", "sum passed")
 		}
-		same(t, len(replicas[0].endedRounds())+len(replicas[1].endedRounds()), runs)
+		must.Equal(t, len(replicas[0].endedRounds())+len(replicas[1].endedRounds()), runs)
 	})
 }
 
@@ -109,8 +110,8 @@ func TestALostAnswerLosesNoJob(t *testing.T) {
 		lost := soon(t, answers).job
 		w.pass(DefaultLease - time.Second)
 		again, err := r.ask(t.Context(), "key", 0)
-		must(t, err)
-		same(t, again, lost)
+		must.OK(t, err)
+		must.Equal(t, again, lost)
 		w.pass(DefaultLease - time.Second)
 		w.expect(owner, "", "a running", "b queued")
 	})
@@ -146,7 +147,7 @@ func TestAJobWakesAPollOnAnotherReplica(t *testing.T) {
 	w.runner("cpu", Scope{}).poll(answers)
 	w.awaitResting(1)
 	newWorld(t, w.location, w.clock).start(request(1, stage("build")))
-	same(t, soon(t, answers).job.Stage, "build")
+	must.Equal(t, soon(t, answers).job.Stage, "build")
 }
 
 func TestPollsEnd(t *testing.T) {
@@ -161,7 +162,7 @@ func TestPollsEnd(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		w.Serve(ctx)
-		refused(t, soon(t, answers).err, protocol.ErrUnavailable)
+		must.FailWith(t, soon(t, answers).err, protocol.ErrUnavailable)
 	})
 }
 
@@ -173,31 +174,31 @@ func TestRevokingEndsAWaitingPoll(t *testing.T) {
 		answers := make(chan answer, 1)
 		r.poll(answers)
 		w.awaitResting(1)
-		must(t, newWorld(t, w.location, w.clock).RevokeToken(t.Context(), "cpu"))
+		must.OK(t, newWorld(t, w.location, w.clock).RevokeToken(t.Context(), "cpu"))
 		w.pass(time.Second)
-		refused(t, soon(t, answers).err, protocol.ErrUnauthorized)
-		refused(t, r.report(job, ci.OutcomePassed), protocol.ErrUnauthorized)
+		must.FailWith(t, soon(t, answers).err, protocol.ErrUnauthorized)
+		must.FailWith(t, r.report(job, ci.OutcomePassed), protocol.ErrUnauthorized)
 	})
 }
 
 func TestRolesDoNotMix(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		admin, err := w.CreateToken(t.Context(), TokenSpec{Name: "operator", Role: RoleAdmin})
-		must(t, err)
+		must.OK(t, err)
 		asAdmin := func(secret string) (string, error) {
 			r := httptest.NewRequest(http.MethodPost, "/", nil)
 			r.Header.Set("Authorization", "Bearer "+secret)
 			return w.AuthenticateAdmin(r)
 		}
 		name, err := asAdmin(admin)
-		must(t, err)
-		same(t, name, "operator")
+		must.OK(t, err)
+		must.Equal(t, name, "operator")
 		for _, secret := range []string{"", "wrong", hashOf(admin), w.runner("cpu", Scope{}).secret} {
 			_, err := asAdmin(secret)
-			refused(t, err, protocol.ErrUnauthorized)
+			must.FailWith(t, err, protocol.ErrUnauthorized)
 		}
 		_, err = protocol.NewClient(w.url, admin, nil).Claim(t.Context(), protocol.Claim{Runner: "a", Session: "s", Key: "k"})
-		refused(t, err, protocol.ErrUnauthorized)
+		must.FailWith(t, err, protocol.ErrUnauthorized)
 	})
 }
 
@@ -214,7 +215,7 @@ func TestUnfitClaimsAreRefused(t *testing.T) {
 			claim := protocol.Claim{Runner: "cpu", Session: "s", Key: "k"}
 			change(&claim)
 			_, err := r.Claim(t.Context(), claim)
-			refused(t, err, protocol.ErrBadRequest)
+			must.FailWith(t, err, protocol.ErrBadRequest)
 		}
 	})
 }
@@ -227,13 +228,13 @@ func TestOnlyPrivateRepositoriesGetACloneToken(t *testing.T) {
 		r := w.runner("cpu", Scope{})
 		w.options.CloneToken = func(context.Context, ci.Checkout) (string, error) { return "", errors.New("GitHub is down") }
 		_, err := r.ask(t.Context(), "key", 0)
-		refused(t, err, protocol.ErrUnavailable)
+		must.FailWith(t, err, protocol.ErrUnavailable)
 		w.pass(DefaultLease)
-		same(t, w.run(owner).Jobs[0].Detail, "the server could not get a token to clone example/secret")
+		must.Equal(t, w.run(owner).Jobs[0].Detail, "the server could not get a token to clone example/secret")
 
 		w.options.CloneToken = func(_ context.Context, c ci.Checkout) (string, error) { return "for " + c.Repository.Name, nil }
 		job := r.take()
-		same(t, []string{job.Checkouts[0].CloneToken, job.Checkouts[1].CloneToken}, []string{"", "for example/secret"})
+		must.Equal(t, []string{job.Checkouts[0].CloneToken, job.Checkouts[1].CloneToken}, []string{"", "for example/secret"})
 	})
 }
 
@@ -241,7 +242,7 @@ func gauges(t *testing.T, w *world) map[string]float64 {
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(w.Collector())
 	families, err := registry.Gather()
-	must(t, err)
+	must.OK(t, err)
 	values := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
@@ -260,7 +261,7 @@ func TestMetricsShowTheQueueByFlavour(t *testing.T) {
 		r.offer.CPUSlotFree = false
 		r.work(ci.OutcomePassed, ci.OutcomePassed)
 		w.pass(30 * time.Second)
-		same(t, gauges(t, w), map[string]float64{
+		must.Equal(t, gauges(t, w), map[string]float64{
 			"pleasetest_queue_jobs amd_mi300x": 2, "pleasetest_queue_oldest_wait_seconds amd_mi300x": 30,
 			"pleasetest_queue_live_runners nvidia_h100": 1,
 		})

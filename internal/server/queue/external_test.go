@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func (w *world) startExternal() (ci.Owner, int64) {
@@ -28,25 +29,25 @@ func (w *world) attach(id int64, stage string, results report.Results) error {
 func TestExternalRunHasADeadlineInEachRound(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()
-		must(t, w.hear(id, ExternalStage{Stage: "build", Outcome: ci.OutcomeFailed}))
+		must.OK(t, w.hear(id, ExternalStage{Stage: "build", Outcome: ci.OutcomeFailed}))
 		w.pass(time.Hour)
 		w.expect(owner, "", "build failed")
-		must(t, w.write(func(tx *store.Tx) error {
+		must.OK(t, w.write(func(tx *store.Tx) error {
 			return w.EndExternal(tx, id, ExternalEnd{Outcome: ci.OutcomeFailed, ResultText: "-1\x00\xff"})
 		}))
 		w.pass(3 * time.Hour)
-		same(t, w.run(owner).ResultText, "-1\uFFFD")
-		refused(t, w.retest(owner), ErrNothingToRetest)
-		refused(t, w.hear(id, ExternalStage{Stage: "build"}), ErrRunEnded)
+		must.Equal(t, w.run(owner).ResultText, "-1\uFFFD")
+		must.FailWith(t, w.retest(owner), ErrNothingToRetest)
+		must.FailWith(t, w.hear(id, ExternalStage{Stage: "build"}), ErrRunEnded)
 
-		must(t, w.write(func(tx *store.Tx) error { return w.Reopen(tx, id) }))
-		must(t, w.hear(id, ExternalStage{Stage: "build"}))
+		must.OK(t, w.write(func(tx *store.Tx) error { return w.Reopen(tx, id) }))
+		must.OK(t, w.hear(id, ExternalStage{Stage: "build"}))
 		w.pass(time.Hour)
 		w.expect(owner, "", "build running")
 		w.pass(time.Hour)
 		w.expect(owner, ci.OutcomeTimedOut, "build timed_out")
-		same(t, w.run(owner).Detail, "Jenkins did not finish within 2h")
-		same(t, w.endedRounds(), []int{1, 2})
+		must.Equal(t, w.run(owner).Detail, "Jenkins did not finish within 2h")
+		must.Equal(t, w.endedRounds(), []int{1, 2})
 	})
 }
 
@@ -54,7 +55,7 @@ func TestExternalRunIsReadAfterAnAbsenceBeforeItTimesOut(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, _ := w.startExternal()
 		w.clock.Advance(3 * time.Hour)
-		must(t, w.forgiveAbsence(t.Context()))
+		must.OK(t, w.forgiveAbsence(t.Context()))
 		w.pass(time.Minute)
 		w.expect(owner, "")
 		w.pass(externalGrace)
@@ -66,21 +67,21 @@ func TestReportsBelongToOneTryOfAnExternalStage(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()
 		failing := report.Results{Counts: report.Counts{Failed: 1}}
-		must(t, w.hear(id, ExternalStage{Stage: "heard"}))
-		must(t, w.attach(id, "heard", failing))
-		must(t, w.attach(id, "early", failing))
+		must.OK(t, w.hear(id, ExternalStage{Stage: "heard"}))
+		must.OK(t, w.attach(id, "heard", failing))
+		must.OK(t, w.attach(id, "early", failing))
 		w.expect(owner, "", "heard running", "early failed")
 
-		must(t, w.hear(id, ExternalStage{Stage: "heard", Outcome: ci.OutcomeFailed}))
-		must(t, w.hear(id, ExternalStage{Stage: "heard"}, ExternalStage{Stage: "early"}))
+		must.OK(t, w.hear(id, ExternalStage{Stage: "heard", Outcome: ci.OutcomeFailed}))
+		must.OK(t, w.hear(id, ExternalStage{Stage: "heard"}, ExternalStage{Stage: "early"}))
 		jobs := w.run(owner).Jobs
-		same(t, []bool{jobs[0].AttemptID != 0, jobs[1].AttemptID != 0}, []bool{false, true})
-		must(t, w.attach(id, "heard", failing))
+		must.Equal(t, []bool{jobs[0].AttemptID != 0, jobs[1].AttemptID != 0}, []bool{false, true})
+		must.OK(t, w.attach(id, "heard", failing))
 
 		w.cancel(owner)
 		w.expect(owner, ci.OutcomeCancelled, "heard cancelled", "early cancelled")
-		refused(t, w.attach(id, "heard", failing), ErrRunEnded)
-		refused(t, w.attach(w.run(w.start(request(2, stage("build")))).ID, "build", failing), ErrNotExternal)
+		must.FailWith(t, w.attach(id, "heard", failing), ErrRunEnded)
+		must.FailWith(t, w.attach(w.run(w.start(request(2, stage("build")))).ID, "build", failing), ErrNotExternal)
 	})
 }
 
@@ -91,9 +92,9 @@ func TestExternalJobsAreBounded(t *testing.T) {
 		for i := range MaxExternalJobs + 1 {
 			stages = append(stages, ExternalStage{Stage: fmt.Sprint("stage", i)})
 		}
-		must(t, w.hear(id, stages...))
-		same(t, len(w.run(owner).Jobs), MaxExternalJobs)
-		refused(t, w.attach(id, "more", report.Results{}), ErrTooManyJobs)
+		must.OK(t, w.hear(id, stages...))
+		must.Equal(t, len(w.run(owner).Jobs), MaxExternalJobs)
+		must.FailWith(t, w.attach(id, "more", report.Results{}), ErrTooManyJobs)
 	})
 }
 
@@ -105,6 +106,6 @@ func TestOnlyWebAddressesBecomeLinks(t *testing.T) {
 		"javascript:alert(1)":                "",
 		"//ci.example":                       "",
 	} {
-		same(t, webLink(address), want)
+		must.Equal(t, webLink(address), want)
 	}
 }

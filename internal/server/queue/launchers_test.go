@@ -7,10 +7,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const anHour = protocol.Duration(time.Hour)
@@ -22,13 +25,13 @@ type testLauncher struct {
 
 func (w *world) launcher(name string, scope Scope) testLauncher {
 	secret, err := w.CreateToken(w.t.Context(), TokenSpec{Name: name, Role: RoleLauncher, Scope: scope})
-	must(w.t, err)
+	must.OK(w.t, err)
 	return testLauncher{protocol.NewClient(w.url, secret, nil), w}
 }
 
 func (l testLauncher) demand() protocol.Demand {
 	demand, err := l.Demand(l.w.t.Context())
-	must(l.w.t, err)
+	must.OK(l.w.t, err)
 	return demand
 }
 
@@ -46,7 +49,7 @@ func (l testLauncher) launch(cards int) (int64, *testRunner) {
 		shape.Flavour, offer.Cards = h100.Name, append(offer.Cards, protocol.Card{ID: string(rune('0' + i)), Flavour: h100.Name})
 	}
 	ticket, err := l.IssueTicket(l.w.t.Context(), protocol.TicketRequest{Shape: shape})
-	must(l.w.t, err)
+	must.OK(l.w.t, err)
 	return ticket.ID, &testRunner{protocol.NewClient(l.w.url, ticket.Token, nil), l.w.t, ticket.Token, offer}
 }
 
@@ -60,17 +63,17 @@ func TestDemandIsWhatALauncherCouldServe(t *testing.T) {
 		for _, spec := range []ci.RunSpec{urgent, foreign, precheck} {
 			w.start(spec)
 		}
-		must(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, mi300x.Name, "new driver", "operator") }))
+		must.OK(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, mi300x.Name, "new driver", "operator") }))
 		l := w.launcher("cluster", Scope{Repositories: []string{"example/app"}})
-		same(t, l.demand(), protocol.Demand{Launcher: "cluster", Wants: []protocol.Want{
+		must.Equal(t, l.demand(), protocol.Demand{Launcher: "cluster", Wants: []protocol.Want{
 			{Shape: protocol.Shape{Tags: []string{"big"}, Container: true, TimeLimit: anHour}, Jobs: 1},
 			{Shape: protocol.Shape{Flavour: h100.Name, Cards: 1, TimeLimit: anHour}, Jobs: 2},
-		}})
+		}}, cmpopts.EquateEmpty())
 		launchers := func() []int { jobs := w.run(owner).Jobs; return []int{jobs[0].Launchers, jobs[1].Launchers} }
 		l.launch(1)
-		same(t, launchers(), []int{0, 1})
+		must.Equal(t, launchers(), []int{0, 1})
 		w.pass(liveFor + time.Second)
-		same(t, launchers(), []int{0, 0})
+		must.Equal(t, launchers(), []int{0, 0})
 	})
 }
 
@@ -81,33 +84,33 @@ func TestATicketServesOneProcessAndOneJob(t *testing.T) {
 		w.start(foreign)
 		l := w.launcher("cluster", Scope{Repositories: []string{"example/app"}})
 		id, r := l.launch(0)
-		same(t, l.states(), []protocol.TicketState{protocol.TicketIssued})
+		must.Equal(t, l.states(), []protocol.TicketState{protocol.TicketIssued})
 		r.findNothing()
-		same(t, l.states(), []protocol.TicketState{protocol.TicketConnected})
+		must.Equal(t, l.states(), []protocol.TicketState{protocol.TicketConnected})
 		twin := *r
 		twin.offer.Session = "another"
 		_, err := twin.ask(t.Context(), "key", 0)
-		refused(t, err, protocol.ErrUnauthorized)
+		must.FailWith(t, err, protocol.ErrUnauthorized)
 
 		owner := w.start(request(2, stage("a"), stage("b")))
 		job, err := r.ask(t.Context(), "key", 0)
-		must(t, err)
+		must.OK(t, err)
 		again, err := r.ask(t.Context(), "key", 0)
-		must(t, err)
-		same(t, again, job)
+		must.OK(t, err)
+		must.Equal(t, again, job)
 		r.findNothing()
-		same(t, w.run(owner).Jobs[1].LiveRunners, 0)
-		refused(t, l.WithdrawTicket(t.Context(), id), protocol.ErrLeaseLost)
-		same(t, l.states(), []protocol.TicketState{protocol.TicketBusy})
+		must.Equal(t, w.run(owner).Jobs[1].LiveRunners, 0)
+		must.FailWith(t, l.WithdrawTicket(t.Context(), id), protocol.ErrLeaseLost)
+		must.Equal(t, l.states(), []protocol.TicketState{protocol.TicketBusy})
 
-		must(t, r.report(job, ci.OutcomePassed))
+		must.OK(t, r.report(job, ci.OutcomePassed))
 		r.findNothing()
-		must(t, w.launcher("second", Scope{}).WithdrawTicket(t.Context(), id))
-		same(t, l.states(), []protocol.TicketState{protocol.TicketSpent})
-		must(t, errors.Join(l.WithdrawTicket(t.Context(), id), l.WithdrawTicket(t.Context(), id)))
-		same(t, l.states(), nil)
+		must.OK(t, w.launcher("second", Scope{}).WithdrawTicket(t.Context(), id))
+		must.Equal(t, l.states(), []protocol.TicketState{protocol.TicketSpent})
+		must.OK(t, errors.Join(l.WithdrawTicket(t.Context(), id), l.WithdrawTicket(t.Context(), id)))
+		must.Equal(t, l.states(), nil)
 		_, err = r.ask(t.Context(), "key", 0)
-		refused(t, err, protocol.ErrUnauthorized)
+		must.FailWith(t, err, protocol.ErrUnauthorized)
 	})
 }
 
@@ -116,20 +119,20 @@ func TestTicketsAreHiddenAndDieWithTheirLauncher(t *testing.T) {
 		l := w.launcher("cluster", Scope{})
 		_, r := l.launch(0)
 		tokens, err := w.Tokens(t.Context())
-		must(t, err)
-		same(t, tokens, []Token{{Name: "cluster", Role: RoleLauncher, CreatedAt: w.clock.Now()}})
+		must.OK(t, err)
+		must.Equal(t, tokens, []Token{{Name: "cluster", Role: RoleLauncher, CreatedAt: w.clock.Now()}})
 		_, err = r.Demand(t.Context())
-		refused(t, err, protocol.ErrUnauthorized)
+		must.FailWith(t, err, protocol.ErrUnauthorized)
 		_, err = l.Claim(t.Context(), protocol.Claim{Runner: "a", Session: "s", Key: "k"})
-		refused(t, err, protocol.ErrUnauthorized)
+		must.FailWith(t, err, protocol.ErrUnauthorized)
 		_, err = l.IssueTicket(t.Context(), protocol.TicketRequest{Shape: protocol.Shape{Cards: 1}})
-		refused(t, err, protocol.ErrBadRequest)
+		must.FailWith(t, err, protocol.ErrBadRequest)
 
 		answers := make(chan answer, 1)
 		r.poll(answers)
 		w.awaitResting(1)
-		must(t, w.RevokeToken(t.Context(), "cluster"))
-		refused(t, soon(t, answers).err, protocol.ErrUnauthorized)
+		must.OK(t, w.RevokeToken(t.Context(), "cluster"))
+		must.FailWith(t, soon(t, answers).err, protocol.ErrUnauthorized)
 	})
 }
 
@@ -143,10 +146,10 @@ func TestAWithdrawalNeverCostsAJob(t *testing.T) {
 			group.Go(func() error { return l.WithdrawTicket(t.Context(), id) })
 			job, claimErr := r.ask(t.Context(), "key", 0)
 			if withdrawErr := group.Wait(); job != nil {
-				refused(t, withdrawErr, protocol.ErrLeaseLost)
+				must.FailWith(t, withdrawErr, protocol.ErrLeaseLost)
 			} else {
-				must(t, withdrawErr)
-				refused(t, claimErr, protocol.ErrUnauthorized)
+				must.OK(t, withdrawErr)
+				must.FailWith(t, claimErr, protocol.ErrUnauthorized)
 			}
 		}
 	})
@@ -158,6 +161,6 @@ func TestATicketPrefersTheJobThatItIsFor(t *testing.T) {
 		four.GPU = &config.GPUNeed{Count: 4}
 		w.start(request(1, gpuStage("one"), four))
 		_, r := w.launcher("cluster", Scope{}).launch(4)
-		same(t, r.take().Stage, "four")
+		must.Equal(t, r.take().Stage, "four")
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAJobGetsOnlyACardThatFits(t *testing.T) {
@@ -30,14 +31,14 @@ func TestAJobGetsOnlyACardThatFits(t *testing.T) {
 		}
 		r.findNothing()
 		r.offer.Cards = append(r.offer.Cards, protocol.Card{ID: "fit", Flavour: anyNVIDIA.Name, Architecture: "sm_100", MemoryMiB: 40_000})
-		same(t, r.take().Cards, []string{"fit"})
-		same(t, w.run(spec.Owner).Jobs[0].Environment, map[string]string{"driver": "580.65", "card fit": "nvidia_any, sm_100, 40000 MiB"})
+		must.Equal(t, r.take().Cards, []string{"fit"})
+		must.Equal(t, w.run(spec.Owner).Jobs[0].Environment, map[string]string{"driver": "580.65", "card fit": "nvidia_any, sm_100, 40000 MiB"})
 
 		spec.Owner.Number++
 		w.start(spec)
 		simulated := w.runner("simulated", Scope{}, anyNVIDIA)
 		simulated.offer.Simulated = true
-		same(t, simulated.take().Flavour, anyNVIDIA.Name)
+		must.Equal(t, simulated.take().Flavour, anyNVIDIA.Name)
 	})
 }
 
@@ -50,10 +51,10 @@ func TestACardOfTheWrongArchitectureIsAProblem(t *testing.T) {
 		w.configure(config.Config{GPUs: config.GPUs{Flavours: []config.Flavour{h100}}})
 		r.findNothing()
 		var runners []Runner
-		must(t, w.write(func(tx *store.Tx) (err error) { runners, err = w.Runners(tx); return err }))
-		same(t, runners[0].Cards[0].Problem, "its architecture is sm_89, but the flavour nvidia_h100 is configured as sm_90")
+		must.OK(t, w.write(func(tx *store.Tx) (err error) { runners, err = w.Runners(tx); return err }))
+		must.Equal(t, runners[0].Cards[0].Problem, "its architecture is sm_89, but the flavour nvidia_h100 is configured as sm_90")
 		r.offer.Cards[0].Architecture = "sm_90a"
-		same(t, r.take().Flavour, h100.Name)
+		must.Equal(t, r.take().Flavour, h100.Name)
 	})
 }
 
@@ -72,34 +73,34 @@ func TestARunnerMustBeAbleAndWilling(t *testing.T) {
 			unfit := *r
 			change(&unfit.offer)
 			unfit.findNothing()
-			same(t, w.run(spec.Owner).Jobs[0].LiveRunners, 0)
+			must.Equal(t, w.run(spec.Owner).Jobs[0].LiveRunners, 0)
 		}
-		must(t, w.write(func(tx *store.Tx) error { return w.Drain(tx, "cpu", "new disk") }))
+		must.OK(t, w.write(func(tx *store.Tx) error { return w.Drain(tx, "cpu", "new disk") }))
 		r.findNothing()
-		same(t, w.run(spec.Owner).Jobs[0].LiveRunners, 0)
-		must(t, w.write(func(tx *store.Tx) error { return w.Undrain(tx, "cpu") }))
-		same(t, w.run(spec.Owner).Jobs[0].LiveRunners, 1)
-		same(t, r.take().Image, "toolchain")
+		must.Equal(t, w.run(spec.Owner).Jobs[0].LiveRunners, 0)
+		must.OK(t, w.write(func(tx *store.Tx) error { return w.Undrain(tx, "cpu") }))
+		must.Equal(t, w.run(spec.Owner).Jobs[0].LiveRunners, 1)
+		must.Equal(t, r.take().Image, "toolchain")
 	})
 }
 
 func TestAPausedFlavourWaitsAndSaysWhy(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner := w.start(request(1, gpuStage("gpu")))
-		must(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, "NVIDIA_H100", "new driver", "operator") }))
+		must.OK(t, w.write(func(tx *store.Tx) error { return w.Pause(tx, "NVIDIA_H100", "new driver", "operator") }))
 		r := w.runner("gpus", Scope{}, h100, mi300x)
 		r.work(ci.OutcomePassed)
 		r.findNothing()
 		w.pass(h100.QueueDeadline)
 		w.expect(owner, ci.OutcomeNoRunner, "gpu/amd_mi300x passed", "gpu/nvidia_h100 no_runner")
-		same(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h, as nvidia_h100 is paused: new driver")
+		must.Equal(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h, as nvidia_h100 is paused: new driver")
 
-		must(t, w.retest(owner))
+		must.OK(t, w.retest(owner))
 		answers := make(chan answer, 1)
 		r.poll(answers)
 		w.awaitResting(1)
-		must(t, w.write(func(tx *store.Tx) error { return w.Resume(tx, h100.Name) }))
-		same(t, soon(t, answers).job.Flavour, h100.Name)
+		must.OK(t, w.write(func(tx *store.Tx) error { return w.Resume(tx, h100.Name) }))
+		must.Equal(t, soon(t, answers).job.Flavour, h100.Name)
 	})
 }
 
@@ -111,10 +112,10 @@ func TestARestartRetriesTheOldJobsAtOnceAndOnlyOnce(t *testing.T) {
 		after := *before
 		after.offer.Session = "restarted"
 		job := after.take()
-		same(t, w.attempt(old).Detail, "runner gpus was restarted")
+		must.Equal(t, w.attempt(old).Detail, "runner gpus was restarted")
 		before.shutOut(old)
 		before.findNothing()
-		must(t, after.report(job, ci.OutcomePassed))
+		must.OK(t, after.report(job, ci.OutcomePassed))
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 passed")
 	})
 }
@@ -126,9 +127,9 @@ func TestAJobHandedBackGoesElsewhereAndKeepsItsTries(t *testing.T) {
 		owner := w.start(request(1, gpuStage("gpu")))
 		for i := range maxHandBacks + MaxTries {
 			r := runners[i%2]
-			must(t, r.Finish(t.Context(), r.take().Lease, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true}))
+			must.OK(t, r.Finish(t.Context(), r.take().Lease, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true}))
 			r.findNothing()
-			same(t, w.run(owner).Jobs[1].Tries, max(0, i+1-maxHandBacks))
+			must.Equal(t, w.run(owner).Jobs[1].Tries, max(0, i+1-maxHandBacks))
 		}
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 infrastructure_error")
 	})
@@ -164,7 +165,7 @@ func TestAPassSaysWhatItDoesNotProve(t *testing.T) {
 			r.work(test.work...)
 			w.pass(mi300x.QueueDeadline)
 			run := w.run(spec.Owner)
-			same(t, []string{string(run.Outcome), run.Detail}, []string{string(test.outcome), test.detail})
+			must.Equal(t, []string{string(run.Outcome), run.Detail}, []string{string(test.outcome), test.detail})
 		}
 	})
 }
@@ -187,11 +188,11 @@ func TestRequestersTakeTurns(t *testing.T) {
 		ask("latecomer", ci.OriginThread)
 		order := []int{6, 0, 3, 5, 1, 4, 2, 7}
 		for place, number := range order {
-			same(t, w.run(owners[number]).Jobs[0].Place, place+1)
+			must.Equal(t, w.run(owners[number]).Jobs[0].Place, place+1)
 		}
 		r := w.runner("cpu", Scope{})
 		for _, number := range order {
-			same(t, r.take().Run, w.run(owners[number]).ID)
+			must.Equal(t, r.take().Run, w.run(owners[number]).ID)
 		}
 	})
 }
@@ -205,11 +206,11 @@ func TestAJobOfFourCardsIsNotStarved(t *testing.T) {
 		early := large.take()
 		w.start(request(2, four))
 		w.start(request(3, gpuStage("late"), gpuStage("later"), stage("cpu")))
-		same(t, large.take().Stage, "cpu")
+		must.Equal(t, large.take().Stage, "cpu")
 		large.findNothing()
-		same(t, small.take().Stage, "late")
-		must(t, large.report(early, ci.OutcomePassed))
-		same(t, large.take().Stage, "four")
+		must.Equal(t, small.take().Stage, "late")
+		must.OK(t, large.report(early, ci.OutcomePassed))
+		must.Equal(t, large.take().Stage, "four")
 	})
 }
 
@@ -222,17 +223,17 @@ func TestWaitsAreKeptAndMeasured(t *testing.T) {
 			r.work(ci.OutcomePassed)
 		}
 		since := func(ago time.Duration) (waits []WaitTime) {
-			must(t, w.write(func(tx *store.Tx) (err error) { waits, err = w.WaitTimes(tx, tx.Now().Add(-ago)); return err }))
+			must.OK(t, w.write(func(tx *store.Tx) (err error) { waits, err = w.WaitTimes(tx, tx.Now().Add(-ago)); return err }))
 			return waits
 		}
 		want := []WaitTime{{"", w.clock.Now().Add(-time.Second), time.Minute}, {h100.Name, w.clock.Now(), time.Second}}
-		same(t, since(time.Hour), want)
-		same(t, since(0), want[1:])
+		must.Equal(t, since(time.Hour), want)
+		must.Equal(t, since(0), want[1:])
 		var sums []string
 		registry := prometheus.NewPedanticRegistry()
 		registry.MustRegister(w.Collector())
 		families, err := registry.Gather()
-		must(t, err)
+		must.OK(t, err)
 		for _, family := range families {
 			for _, metric := range family.GetMetric() {
 				if histogram := metric.GetHistogram(); histogram != nil {
@@ -240,7 +241,7 @@ func TestWaitsAreKeptAndMeasured(t *testing.T) {
 				}
 			}
 		}
-		same(t, sums, []string{"cpu 60", "nvidia_h100 1"})
+		must.Equal(t, sums, []string{"cpu 60", "nvidia_h100 1"})
 	})
 }
 

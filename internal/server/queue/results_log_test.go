@@ -7,6 +7,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestTheServerReadsTheLogOfARunnerThatDoesNot(t *testing.T) {
@@ -41,24 +42,24 @@ func TestTheServerReadsTheLogOfARunnerThatDoesNot(t *testing.T) {
 			owner := w.start(spec)
 			r.offer.ChecksLog = test.checksLog
 			job := r.take()
-			same(t, job.IgnoreLogFailures, test.optsOut)
+			must.Equal(t, job.IgnoreLogFailures, test.optsOut)
 			if test.log != "" {
 				_, err := r.AppendLog(t.Context(), job.Lease, 0, []byte(test.log))
-				must(t, err)
+				must.OK(t, err)
 			}
 			if test.reported != "" {
-				must(t, r.SendResults(t.Context(), job.Lease, passing(test.reported)))
+				must.OK(t, r.SendResults(t.Context(), job.Lease, passing(test.reported)))
 			}
 			for range 2 {
-				must(t, r.Finish(t.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0), Detail: test.detail}))
+				must.OK(t, r.Finish(t.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0), Detail: test.detail}))
 			}
 			run := w.run(owner)
 			if (run.Outcome == ci.OutcomePassed) != (test.want == "") || !strings.Contains(run.Jobs[0].Detail, test.want) {
 				t.Errorf("case %d is %s: %q", i, run.Outcome, run.Jobs[0].Detail)
 			}
 			if results := w.results(job.Attempt); strings.Contains(test.want, "A.b") {
-				same(t, results.Counts.Failed, 1)
-				same(t, []any{results.Failures[0].Test, results.Failures[0].Status, results.FromLog}, []any{"A.b", report.Failed, true})
+				must.Equal(t, results.Counts.Failed, 1)
+				must.Equal(t, []any{results.Failures[0].Test, results.Failures[0].Status, results.FromLog}, []any{"A.b", report.Failed, true})
 			}
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func passing(test string) report.Results {
@@ -30,17 +31,17 @@ func failing(test string) report.Results {
 func (r *testRunner) conclude(results report.Results, outcome ci.Outcome) *protocol.Assignment {
 	r.t.Helper()
 	job := r.take()
-	must(r.t, errors.Join(r.SendResults(r.t.Context(), job.Lease, results), r.report(job, outcome)))
+	must.OK(r.t, errors.Join(r.SendResults(r.t.Context(), job.Lease, results), r.report(job, outcome)))
 	return job
 }
 
 func (w *world) results(attemptID int64) (results report.Results) {
 	w.t.Helper()
-	must(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) {
+	must.OK(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) {
 		if results, err = w.Results(tx, attemptID); err != nil {
 			return err
 		}
-		same(w.t, results.Passed, nil)
+		must.Equal(w.t, results.Passed, nil)
 		results.Passed, err = w.Passed(tx, attemptID)
 		return err
 	}))
@@ -62,14 +63,14 @@ func TestOnlyTheHolderOfAnAttemptSetsItsResults(t *testing.T) {
 		w.start(request(1, unit))
 		r := w.runner("cpu", Scope{})
 		job := r.take()
-		same(t, [][]string{job.Reports, job.LogPatterns.Noise}, [][]string{{"*.xml"}, {"harmless"}})
-		same(t, w.results(job.Attempt), report.Results{})
+		must.Equal(t, [][]string{job.Reports, job.LogPatterns.Noise}, [][]string{{"*.xml"}, {"harmless"}})
+		must.Equal(t, w.results(job.Attempt), report.Results{})
 
-		must(t, errors.Join(r.SendResults(t.Context(), job.Lease, passing("a")), r.SendResults(t.Context(), job.Lease, failing("b"))))
-		refused(t, w.runner("other", Scope{}).SendResults(t.Context(), job.Lease, passing("c")), protocol.ErrLeaseLost)
-		must(t, r.report(job, ci.OutcomeFailed))
-		refused(t, r.SendResults(t.Context(), job.Lease, passing("d")), protocol.ErrLeaseLost)
-		same(t, w.results(job.Attempt), failing("b"))
+		must.OK(t, errors.Join(r.SendResults(t.Context(), job.Lease, passing("a")), r.SendResults(t.Context(), job.Lease, failing("b"))))
+		must.FailWith(t, w.runner("other", Scope{}).SendResults(t.Context(), job.Lease, passing("c")), protocol.ErrLeaseLost)
+		must.OK(t, r.report(job, ci.OutcomeFailed))
+		must.FailWith(t, r.SendResults(t.Context(), job.Lease, passing("d")), protocol.ErrLeaseLost)
+		must.Equal(t, w.results(job.Attempt), failing("b"))
 	})
 }
 
@@ -81,17 +82,16 @@ func TestResultsAreCutToTheirLimits(t *testing.T) {
 		for body, status := range map[string]int{
 			`{"counts": "many"}`: http.StatusBadRequest, strings.Repeat(" ", protocol.MaxResultsBytes+1): http.StatusRequestEntityTooLarge,
 		} {
-			put, err := http.NewRequestWithContext(t.Context(), http.MethodPut, w.url+protocol.Prefix+"attempts/1/results?epoch=1", strings.NewReader(body))
-			must(t, err)
+			put := must.Get(http.NewRequestWithContext(t.Context(), http.MethodPut, w.url+protocol.Prefix+"attempts/1/results?epoch=1", strings.NewReader(body)))
 			put.Header.Set("Authorization", "Bearer "+r.secret)
 			response, err := http.DefaultClient.Do(put)
-			must(t, err)
-			must(t, response.Body.Close())
-			same(t, response.StatusCode, status)
+			must.OK(t, err)
+			must.OK(t, response.Body.Close())
+			must.Equal(t, response.StatusCode, status)
 		}
 		results := failing("two\nlines\x00")
 		results.Summary = strings.Repeat("s", 2*report.MaxSummaryBytes)
-		must(t, r.SendResults(t.Context(), job.Lease, results))
+		must.OK(t, r.SendResults(t.Context(), job.Lease, results))
 		if got := w.results(job.Attempt); len(got.Summary) > report.MaxSummaryBytes || strings.ContainsAny(got.Failures[0].Test, "\n\x00") {
 			t.Errorf("a summary of %d bytes, and %+v", len(got.Summary), got.Failures)
 		}
@@ -141,19 +141,19 @@ func TestResultsOutlastARetestAndTheLogs(t *testing.T) {
 		owner := w.start(request(1, stage("lint"), stage("unit")))
 		r.conclude(passing("style"), ci.OutcomePassed)
 		first := r.conclude(failing("sum"), ci.OutcomeFailed)
-		must(t, w.retest(owner))
+		must.OK(t, w.retest(owner))
 		r.conclude(passing("sum"), ci.OutcomePassed)
 		jobs := w.run(owner).Jobs
-		same(t, []report.Results{w.results(jobs[0].AttemptID), w.results(jobs[1].AttemptID)}, []report.Results{passing("style"), passing("sum")})
+		must.Equal(t, []report.Results{w.results(jobs[0].AttemptID), w.results(jobs[1].AttemptID)}, []report.Results{passing("style"), passing("sum")})
 
 		w.start(ibRequest(1, stage("unit")))
 		build := r.conclude(failing("sum"), ci.OutcomeFailed)
-		same(t, build.Env[ci.VariableIB], "main_1")
+		must.Equal(t, build.Env[ci.VariableIB], "main_1")
 		w.pass(time.Hour)
-		same(t, w.results(build.Attempt), failing("sum"))
+		must.Equal(t, w.results(build.Attempt), failing("sum"))
 		pruned := failing("sum")
 		pruned.Passed = nil
-		same(t, w.results(first.Attempt), pruned)
+		must.Equal(t, w.results(first.Attempt), pruned)
 	})
 }
 
@@ -176,10 +176,10 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 			r.produce(ci.OutcomePassed)
 		}
 		w.pass(time.Hour)
-		same(t, len(w.storedFiles()), 2*pruneBatch)
+		must.Equal(t, len(w.storedFiles()), 2*pruneBatch)
 		spared = 1
 		w.pass(time.Hour)
-		same(t, w.storedFiles(), []string{"1.archive", "1.log"})
+		must.Equal(t, w.storedFiles(), []string{"1.archive", "1.log"})
 	})
 }
 
@@ -217,16 +217,16 @@ func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 			change(&spec)
 			w.start(spec)
 			job := r.take()
-			same(t, job.Baseline.Stages, compare.BaselineArtifacts)
+			must.Equal(t, job.Baseline.Stages, compare.BaselineArtifacts)
 			job.Inputs = job.Baseline.Inputs
 			archives = r.fetch(job)
-			must(t, r.report(job, ci.OutcomePassed))
+			must.OK(t, r.report(job, ci.OutcomePassed))
 			return job.Baseline.Name, archives
 		}
 		expect := func(change func(*ci.RunSpec), name string, archives ...string) {
 			t.Helper()
 			gotName, got := ask(change)
-			same(t, append(got, gotName), append(archives, name))
+			must.Equal(t, append(got, gotName), append(archives, name))
 		}
 		plain := func(*ci.RunSpec) {}
 		private := func(spec *ci.RunSpec) {
@@ -240,7 +240,7 @@ func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 		private(&secret)
 		build(secret)
 		build(ibRequest(3, stage("build")))
-		must(t, os.Remove(w.artifactsPath(build(ibRequest(4, whole...)).Attempt)))
+		must.OK(t, os.Remove(w.artifactsPath(build(ibRequest(4, whole...)).Attempt)))
 
 		expect(plain, "main_1", "build", "kernels/nvidia_h100")
 		expect(private, "main_2", "build", "kernels/nvidia_h100")

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestARunGoesThroughItsGraph(t *testing.T) {
@@ -21,16 +22,16 @@ func TestARunGoesThroughItsGraph(t *testing.T) {
 		gpus.findNothing()
 		build := cpu.take()
 		w.expect(owner, "", "build running", "gpu/amd_mi300x waiting", "gpu/nvidia_h100 waiting")
-		must(t, cpu.report(build, ci.OutcomePassed))
+		must.OK(t, cpu.report(build, ci.OutcomePassed))
 		cpu.findNothing()
 		gpus.work(ci.OutcomePassed, ci.OutcomePassed)
 		w.expect(owner, ci.OutcomePassed, "build passed", "gpu/amd_mi300x passed", "gpu/nvidia_h100 passed")
 		step, end := Change{Owner: owner, RunID: build.Run, Round: 1}, Change{Owner: owner, RunID: build.Run, Round: 1, Ended: true}
-		same(t, w.changes, []Change{step, step, step, step, step, end})
+		must.Equal(t, w.changes, []Change{step, step, step, step, step, end})
 
-		refused(t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, request(1, stage("build"))); return err }), store.ErrExists)
+		must.FailWith(t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, request(1, stage("build"))); return err }), store.ErrExists)
 		second := w.start(request(2, stage("build")))
-		must(t, w.write(func(tx *store.Tx) error {
+		must.OK(t, w.write(func(tx *store.Tx) error {
 			runs, err := w.RunsAfter(tx, build.Run)
 			if len(runs) != 1 || runs[0].Owner != second || runs[0].Requester != "tester" {
 				t.Errorf("got %+v", runs)
@@ -52,13 +53,13 @@ func TestAJobGetsTheRequestAsItWas(t *testing.T) {
 		gpu.Run, gpu.Env["THREADS"] = "reloaded", "reloaded"
 
 		job := w.runner("gpus", Scope{}, h100).take()
-		same(t, job.Script, "make gpu")
-		same(t, job.TimeLimit, protocol.Duration(time.Hour))
-		same(t, job.Checkouts, []protocol.Checkout{{
+		must.Equal(t, job.Script, "make gpu")
+		must.Equal(t, job.TimeLimit, protocol.Duration(time.Hour))
+		must.Equal(t, job.Checkouts, []protocol.Checkout{{
 			Repository: "Example/app", CloneURL: "https://git.example/app.git", BaseBranch: "main", BaseSHA: baseSHA,
 			Heads: []protocol.Head{{PullRequest: 7, SHA: headSHA}},
 		}})
-		same(t, job.Env, map[string]string{
+		must.Equal(t, job.Env, map[string]string{
 			"THREADS": "4", "OPTIONS": "$(asked) 'for'",
 			"PLEASETEST_KIND": "test", "PLEASETEST_RUN": fmt.Sprint(job.Run), "PLEASETEST_IB": "", "PLEASETEST_JOB": fmt.Sprint(job.Job), "PLEASETEST_STAGE": "gpu",
 			"PLEASETEST_REPOSITORY": "Example/app", "PLEASETEST_PULL_REQUEST": "7", "PLEASETEST_WITH": "example/lib#3",
@@ -92,7 +93,7 @@ func TestARunThatCannotStartSaysWhy(t *testing.T) {
 			if detail := w.run(spec.Owner).Detail; !strings.Contains(detail, test.detail) {
 				t.Errorf("got %q, want %q", detail, test.detail)
 			}
-			same(t, len(w.endedRounds()), i+1)
+			must.Equal(t, len(w.endedRounds()), i+1)
 		}
 	})
 }
@@ -105,14 +106,14 @@ func TestFailuresSkipDependentsAndKeepTheirKind(t *testing.T) {
 			r.work(outcome)
 			w.expect(owner, "", "build "+string(outcome), "unit skipped", "sum skipped", "lint queued")
 			r.work(ci.OutcomePassed)
-			same(t, w.run(owner).Outcome, outcome)
+			must.Equal(t, w.run(owner).Outcome, outcome)
 		}
 		owner := w.start(request(9, stage("build")))
 		conflict := &protocol.Conflict{Repository: "example/app", PullRequest: 9, Files: []string{"a.txt"}}
-		must(t, r.Finish(t.Context(), r.take().Lease, protocol.Result{Outcome: protocol.OutcomeConflict, Detail: "two\nlines\x00", Conflict: conflict}))
+		must.OK(t, r.Finish(t.Context(), r.take().Lease, protocol.Result{Outcome: protocol.OutcomeConflict, Detail: "two\nlines\x00", Conflict: conflict}))
 		w.expect(owner, ci.OutcomeConflict, "build conflict")
-		same(t, w.run(owner).Jobs[0].Conflict, (*ci.Conflict)(conflict))
-		same(t, w.run(owner).Jobs[0].Detail, "two lines")
+		must.Equal(t, w.run(owner).Jobs[0].Conflict, (*ci.Conflict)(conflict))
+		must.Equal(t, w.run(owner).Jobs[0].Detail, "two lines")
 	})
 }
 
@@ -128,7 +129,7 @@ func TestOptionalStagesNeitherFailARunNorLeaveATestOut(t *testing.T) {
 		owner = w.start(request(2, stages...))
 		r.work(ci.OutcomeFailed)
 		w.expect(owner, ci.OutcomeFailed, "build failed", "profile skipped", "plot skipped", "unit skipped")
-		same(t, w.run(owner).Jobs[3].Detail, "needs build, which did not pass")
+		must.Equal(t, w.run(owner).Jobs[3].Detail, "needs build, which did not pass")
 	})
 }
 
@@ -136,24 +137,24 @@ func TestRetestRedoesOnlyWhatFailed(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("gpus", Scope{}, h100, mi300x)
 		owner := w.start(request(1, stage("build"), gpuStage("gpu", "build"), stage("sum", "gpu")))
-		refused(t, w.retest(owner), ErrNothingToRetest)
+		must.FailWith(t, w.retest(owner), ErrNothingToRetest)
 		r.work(ci.OutcomePassed, ci.OutcomeFailed, ci.OutcomeTimedOut)
-		refused(t, w.retest(owner, "nvidia_t4"), ErrNothingToRetest)
+		must.FailWith(t, w.retest(owner, "nvidia_t4"), ErrNothingToRetest)
 
-		must(t, w.retest(owner, "amd_mi300x"))
+		must.OK(t, w.retest(owner, "amd_mi300x"))
 		w.expect(owner, "", "build passed", "gpu/amd_mi300x queued", "gpu/nvidia_h100 timed_out", "sum skipped")
 		r.work(ci.OutcomePassed)
-		same(t, w.run(owner).Outcome, ci.OutcomeTimedOut)
+		must.Equal(t, w.run(owner).Outcome, ci.OutcomeTimedOut)
 
-		must(t, w.retest(owner))
+		must.OK(t, w.retest(owner))
 		w.expect(owner, "", "build passed", "gpu/amd_mi300x passed", "gpu/nvidia_h100 queued", "sum waiting")
 		r.work(ci.OutcomePassed, ci.OutcomePassed)
 		run := w.run(owner)
-		same(t, run.Outcome, ci.OutcomePassed)
-		same(t, []int{run.Jobs[0].Round, run.Jobs[1].Round, run.Jobs[2].Round, run.Jobs[3].Round}, []int{1, 2, 3, 3})
-		same(t, []int{run.Jobs[0].Attempt, run.Jobs[1].Attempt, run.Jobs[2].Attempt, run.Jobs[3].Attempt}, []int{1, 2, 2, 1})
-		same(t, w.endedRounds(), []int{1, 2, 3})
-		refused(t, w.retest(ci.Owner{Number: 404}), store.ErrNotFound)
+		must.Equal(t, run.Outcome, ci.OutcomePassed)
+		must.Equal(t, []int{run.Jobs[0].Round, run.Jobs[1].Round, run.Jobs[2].Round, run.Jobs[3].Round}, []int{1, 2, 3, 3})
+		must.Equal(t, []int{run.Jobs[0].Attempt, run.Jobs[1].Attempt, run.Jobs[2].Attempt, run.Jobs[3].Attempt}, []int{1, 2, 2, 1})
+		must.Equal(t, w.endedRounds(), []int{1, 2, 3})
+		must.FailWith(t, w.retest(ci.Owner{Number: 404}), store.ErrNotFound)
 	})
 }
 
@@ -172,16 +173,16 @@ func TestUrgentFirstThenOldest(t *testing.T) {
 			owners = append(owners, w.start(spec))
 			w.clock.Advance(time.Second)
 		}
-		must(t, w.write(func(tx *store.Tx) error {
+		must.OK(t, w.write(func(tx *store.Tx) error {
 			return errors.Join(w.SetUrgent(tx, 1, 3, true), w.SetUrgent(tx, 1, 2, false))
 		}))
 		order := []int{3, 4, 0, 1, 2}
 		for i, number := range order {
 			job := w.run(owners[number]).Jobs[0]
-			same(t, []int{job.Place, job.LiveRunners}, []int{i + 1, 1})
+			must.Equal(t, []int{job.Place, job.LiveRunners}, []int{i + 1, 1})
 		}
 		for _, number := range order {
-			same(t, r.take().Env["PLEASETEST_PULL_REQUEST"], fmt.Sprint(number))
+			must.Equal(t, r.take().Env["PLEASETEST_PULL_REQUEST"], fmt.Sprint(number))
 		}
 	})
 }
@@ -193,10 +194,10 @@ func TestQueueDeadlinesEndEveryRun(t *testing.T) {
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 queued", "sum waiting")
 		w.pass(time.Second)
 		w.expect(owner, "", "gpu/amd_mi300x queued", "gpu/nvidia_h100 no_runner", "sum skipped")
-		same(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h")
+		must.Equal(t, w.run(owner).Jobs[1].Detail, "no runner took the job within 2h")
 		w.pass(mi300x.QueueDeadline)
 		w.expect(owner, ci.OutcomeNoRunner, "gpu/amd_mi300x no_runner", "gpu/nvidia_h100 no_runner", "sum skipped")
-		same(t, w.endedRounds(), []int{1})
+		must.Equal(t, w.endedRounds(), []int{1})
 	})
 }
 
@@ -206,10 +207,10 @@ func TestAChangeCommitsWithItsNoticeOrNotAtAll(t *testing.T) {
 		owner := w.start(request(1, stage("build")))
 		job := r.take()
 		w.options.OnChange = func(*store.Tx, Change) error { return errors.New("the inbox is broken") }
-		refused(t, r.report(job, ci.OutcomePassed), protocol.ErrUnavailable)
+		must.FailWith(t, r.report(job, ci.OutcomePassed), protocol.ErrUnavailable)
 		w.expect(owner, "", "build running")
 		w.options.OnChange = nil
-		must(t, r.report(job, ci.OutcomePassed))
+		must.OK(t, r.report(job, ci.OutcomePassed))
 		w.expect(owner, ci.OutcomePassed, "build passed")
 	})
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func secretFile(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "secret")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	must.OK(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -47,18 +48,18 @@ func TestSecretsAndCachesFollowWhoseCodeRuns(t *testing.T) {
 			test.change(&spec)
 			w.start(spec)
 			job := r.take()
-			same(t, job.Secrets, test.secrets)
-			same(t, job.CacheScope, test.cache)
-			must(t, r.report(job, ci.OutcomePassed))
-			same(t, w.changes[len(w.changes)-1], Change{Owner: spec.Owner, RunID: job.Run, Round: 1, Ended: true})
-			must(t, w.write(func(tx *store.Tx) error {
+			must.Equal(t, job.Secrets, test.secrets)
+			must.Equal(t, job.CacheScope, test.cache)
+			must.OK(t, r.report(job, ci.OutcomePassed))
+			must.Equal(t, w.changes[len(w.changes)-1], Change{Owner: spec.Owner, RunID: job.Run, Round: 1, Ended: true})
+			must.OK(t, w.write(func(tx *store.Tx) error {
 				run, jobs, err := tx.LockRun(job.Run)
 				if stored := encode(run) + encode(jobs); strings.Contains(stored, "value-") {
 					t.Errorf("a secret is stored: %s", stored)
 				}
 				return err
 			}))
-			same(t, strings.Contains(encode(w.attempt(job)), "value-"), false)
+			must.Equal(t, strings.Contains(encode(w.attempt(job)), "value-"), false)
 		}
 	})
 }
@@ -66,8 +67,8 @@ func TestSecretsAndCachesFollowWhoseCodeRuns(t *testing.T) {
 func TestASecretComesFromTheEnvironment(t *testing.T) {
 	t.Setenv("PLEASETEST_TEST_SECRET", "value\n")
 	value, err := ReadSecret(config.Secret{Variable: "PLEASETEST_TEST_SECRET"})
-	must(t, err)
-	same(t, value, "value")
+	must.OK(t, err)
+	must.Equal(t, value, "value")
 }
 
 func TestAnUnusableSecretEndsItsJob(t *testing.T) {
@@ -88,7 +89,7 @@ func TestAnUnusableSecretEndsItsJob(t *testing.T) {
 			if detail := w.run(spec.Owner).Jobs[0].Detail; !strings.HasPrefix(detail, "the secret "+name+" is ") || strings.Contains(detail, "/") {
 				t.Errorf("got %q", detail)
 			}
-			same(t, len(w.endedRounds()), number+1)
+			must.Equal(t, len(w.endedRounds()), number+1)
 		}
 	})
 }

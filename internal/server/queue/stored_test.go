@@ -7,15 +7,16 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // pinned holds a value to the JSON that released servers store for it, in both directions.
 func pinned[T any](t *testing.T, value T, stored string) {
 	t.Helper()
-	same(t, encode(value), stored)
+	must.Equal(t, encode(value), stored)
 	read, err := decode[T](stored)
-	must(t, err)
-	same(t, read, value)
+	must.OK(t, err)
+	must.Equal(t, read, value)
 }
 
 // config.Target and config.Flavour have no JSON tags, so the names of their fields are stored too.

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,15 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var (
@@ -63,36 +60,6 @@ func newWorld(t testing.TB, location string, clock *storetest.Clock) *world {
 	return w
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
-func refused(t testing.TB, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got %v, want %v", err, want)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never happened: " + what)
-		}
-	}
-}
-
 func stage(name string, needs ...string) *config.Stage {
 	return &config.Stage{Name: name, Run: "make " + name, Needs: needs, Timeout: time.Hour, QueueDeadline: time.Hour}
 }
@@ -119,13 +86,13 @@ func (w *world) write(work func(*store.Tx) error) error { return w.store.Write(w
 
 func (w *world) start(spec ci.RunSpec) ci.Owner {
 	w.t.Helper()
-	must(w.t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, spec); return err }))
+	must.OK(w.t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, spec); return err }))
 	return spec.Owner
 }
 
 func (w *world) cancel(owner ci.Owner) {
 	w.t.Helper()
-	must(w.t, w.write(func(tx *store.Tx) error { return w.Cancel(tx, owner, "aborted by tester") }))
+	must.OK(w.t, w.write(func(tx *store.Tx) error { return w.Cancel(tx, owner, "aborted by tester") }))
 }
 
 func (w *world) retest(owner ci.Owner, flavours ...string) error {
@@ -134,7 +101,7 @@ func (w *world) retest(owner ci.Owner, flavours ...string) error {
 
 func (w *world) run(owner ci.Owner) (run ci.Run) {
 	w.t.Helper()
-	must(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) { run, err = w.Run(tx, owner); return err }))
+	must.OK(w.t, w.store.Read(w.t.Context(), func(tx *store.Tx) (err error) { run, err = w.Run(tx, owner); return err }))
 	return run
 }
 
@@ -150,8 +117,8 @@ func (w *world) expect(owner ci.Owner, outcome ci.Outcome, jobs ...string) {
 		}
 		got = append(got, strings.TrimSuffix(job.Stage+"/"+job.Flavour, "/")+" "+status)
 	}
-	same(w.t, got, jobs)
-	same(w.t, run.Outcome, outcome)
+	must.Equal(w.t, got, jobs)
+	must.Equal(w.t, run.Outcome, outcome)
 }
 
 func (w *world) endedRounds() (rounds []int) {
@@ -168,13 +135,13 @@ func (w *world) endedRounds() (rounds []int) {
 func (w *world) pass(d time.Duration) {
 	w.t.Helper()
 	w.clock.Advance(d)
-	must(w.t, w.Tick(w.t.Context()))
+	must.OK(w.t, w.Tick(w.t.Context()))
 }
 
 // awaitResting waits until n polls have found nothing.
 func (w *world) awaitResting(n int) {
 	w.t.Helper()
-	eventually(w.t, "polls at rest", func() bool {
+	must.Eventually(w.t, "polls at rest", func() bool {
 		w.dispatcher.mu.Lock()
 		defer w.dispatcher.mu.Unlock()
 		resting := 0
@@ -198,7 +165,7 @@ type testRunner struct {
 func (w *world) runner(name string, scope Scope, flavours ...config.Flavour) *testRunner {
 	w.t.Helper()
 	secret, err := w.CreateToken(w.t.Context(), TokenSpec{Name: name, Scope: scope})
-	must(w.t, err)
+	must.OK(w.t, err)
 	transport := &http.Transport{}
 	w.t.Cleanup(transport.CloseIdleConnections)
 	r := &testRunner{protocol.NewClient(w.url, secret, transport), w.t, secret, protocol.Claim{Runner: name, Session: "s", CPUSlotFree: true}}
@@ -217,7 +184,7 @@ func (r *testRunner) ask(ctx context.Context, key string, wait time.Duration) (*
 func (r *testRunner) take() *protocol.Assignment {
 	r.t.Helper()
 	job, err := r.ask(r.t.Context(), rand.Text(), 0)
-	must(r.t, err)
+	must.OK(r.t, err)
 	if job == nil {
 		r.t.Fatalf("%s got no job", r.offer.Runner)
 	}
@@ -227,7 +194,7 @@ func (r *testRunner) take() *protocol.Assignment {
 func (r *testRunner) findNothing() {
 	r.t.Helper()
 	job, err := r.ask(r.t.Context(), rand.Text(), 0)
-	must(r.t, err)
+	must.OK(r.t, err)
 	if job != nil {
 		r.t.Fatalf("%s got %s of run %d", r.offer.Runner, job.Stage, job.Run)
 	}
@@ -241,7 +208,7 @@ func (r *testRunner) report(job *protocol.Assignment, outcome ci.Outcome) error 
 func (r *testRunner) work(outcomes ...Outcome) {
 	r.t.Helper()
 	for _, outcome := range outcomes {
-		must(r.t, r.report(r.take(), outcome))
+		must.OK(r.t, r.report(r.take(), outcome))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
@@ -22,7 +23,7 @@ func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
 	writePair := func(tx *store.Tx) error {
 		return errors.Join(tx.EnqueueMessage(thread, "tick", nil, time.Time{}), tx.EnqueueWrite(thread, store.Write{Kind: "comment", Body: "{}"}))
 	}
-	succeed(t, live.Write(t.Context(), writePair))
+	must.OK(t, live.Write(t.Context(), writePair))
 	ctx, stop := context.WithCancel(t.Context())
 	var writer sync.WaitGroup
 	defer writer.Wait()
@@ -33,12 +34,12 @@ func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
 		}
 	})
 	for round := range 3 {
-		succeed(t, store.Backup(t.Context(), location, backup, round > 0))
+		must.OK(t, store.Backup(t.Context(), location, backup, round > 0))
 		if info, err := os.Stat(backup); err != nil || info.Mode().Perm() != 0o600 {
 			t.Fatalf("the copy: %v, %v", info, err)
 		}
 		restored := storetest.Open(t, backup, nil)
-		succeed(t, restored.Read(t.Context(), func(tx *store.Tx) error {
+		must.OK(t, restored.Read(t.Context(), func(tx *store.Tx) error {
 			messages, inboxErr := tx.Backlog(store.InboxLane)
 			writes, outboxErr := tx.Backlog(store.OutboxLane)
 			next, err := tx.NextWrite(thread)
@@ -47,7 +48,7 @@ func TestBackupOfABusyDatabaseHoldsWholeTransactions(t *testing.T) {
 			}
 			return errors.Join(inboxErr, outboxErr, err)
 		}))
-		succeed(t, restored.Close())
+		must.OK(t, restored.Close())
 	}
 }
 
@@ -55,10 +56,10 @@ func TestBackupRefusesAndLeavesNothing(t *testing.T) {
 	location, dir := storetest.SQLite(t), t.TempDir()
 	storetest.Open(t, location, nil)
 	taken, fresh, damaged := filepath.Join(dir, "taken"), filepath.Join(dir, "fresh"), storetest.SQLite(t)
-	succeed(t, os.WriteFile(taken, []byte("Precious, and no database."), 0o600))
-	succeed(t, storetest.Open(t, damaged, nil).Close())
+	must.OK(t, os.WriteFile(taken, []byte("Precious, and no database."), 0o600))
+	must.OK(t, storetest.Open(t, damaged, nil).Close())
 	_, err := rawSQL(t, damaged).Exec(`INSERT INTO results (attempt_id, results) VALUES (7, '{}')`)
-	succeed(t, err)
+	must.OK(t, err)
 	if err := store.Backup(t.Context(), location, taken, false); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("over a file: %v", err)
 	}

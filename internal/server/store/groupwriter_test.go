@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // writeAsOneGroup runs the statements, each as a write of its own, in one SQLite transaction.
@@ -43,15 +45,11 @@ func TestAFailedGroupLosesNothingThatItAcknowledged(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, err := Open(t.Context(), filepath.Join(t.TempDir(), "x.db"), Options{Volatile: true})
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.OK(t, err)
 			defer s.Close()
 			for _, err := range writeAsOneGroup(t, s, `PRAGMA max_page_count = 300`,
 				`CREATE TABLE notes (id INTEGER PRIMARY KEY, text, parent REFERENCES notes (id) DEFERRABLE INITIALLY DEFERRED)`) {
-				if err != nil {
-					t.Fatal(err)
-				}
+				must.OK(t, err)
 			}
 			errs := writeAsOneGroup(t, s, insert, test.statement, insert)
 			if errs[1] == nil || !strings.Contains(errs[1].Error(), test.want) {
@@ -78,9 +76,7 @@ func TestAFailedGroupLosesNothingThatItAcknowledged(t *testing.T) {
 
 func TestADurableWriteNeverSharesACommitThatIsNot(t *testing.T) {
 	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "x.db"), Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	defer s.Close()
 	const normal, full = 1, 2
 	writer := s.engine.(*sqliteEngine).writer

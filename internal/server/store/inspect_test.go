@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestInspectMigratesNothing(t *testing.T) {
@@ -15,9 +16,7 @@ func TestInspectMigratesNothing(t *testing.T) {
 			}
 		}
 		s, err := store.Open(t.Context(), location, store.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		defer s.Close()
 		if schema, err := store.Inspect(t.Context(), location); err != nil || schema.Applied != schema.Known || schema.Known == 0 {
 			t.Errorf("in use: %+v, %v", schema, err)

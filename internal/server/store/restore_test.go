@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // installation is a database that is opened for each use, as by commands and by a server that restarts.
@@ -24,8 +25,8 @@ type installation struct {
 func (i installation) open(use func(*store.Store) error) {
 	i.Helper()
 	s, err := store.Open(i.Context(), i.location, store.Options{DataDir: i.dataDir, Volatile: true})
-	succeed(i, err)
-	succeed(i, errors.Join(use(s), s.Close()))
+	must.OK(i, err)
+	must.OK(i, errors.Join(use(s), s.Close()))
 }
 
 func (i installation) write(work func(*store.Tx) error) {
@@ -94,13 +95,12 @@ func (i installation) expect(want string) {
 func (i installation) keep(paths ...string) (putBack func()) {
 	copies := map[string][]byte{}
 	for _, path := range paths {
-		content, err := os.ReadFile(path)
-		succeed(i, err)
+		content := must.Get(os.ReadFile(path))
 		copies[path] = content
 	}
 	return func() {
 		for path, content := range copies {
-			succeed(i, os.WriteFile(path, content, 0o600))
+			must.OK(i, os.WriteFile(path, content, 0o600))
 		}
 	}
 }
@@ -134,17 +134,16 @@ func TestEachWayOfRestoringAFile(t *testing.T) {
 				paths = append(paths, i.location+suffix)
 			}
 			putBack, backup := i.keep(paths...), filepath.Join(t.TempDir(), "copy")
-			succeed(t, store.Backup(t.Context(), i.location, backup, false))
-			content, err := os.ReadFile(backup)
-			succeed(t, err)
+			must.OK(t, store.Backup(t.Context(), i.location, backup, false))
+			content := must.Get(os.ReadFile(backup))
 			i.liveOn()
 			var lastID int64
 			for round := range 2 {
 				for _, suffix := range c.remove {
-					succeed(t, os.Remove(i.location+suffix))
+					must.OK(t, os.Remove(i.location+suffix))
 				}
 				if putBack(); c.backup {
-					succeed(t, os.WriteFile(i.location, content, 0o600))
+					must.OK(t, os.WriteFile(i.location, content, 0o600))
 				}
 				i.expect(c.want)
 				i.write(func(tx *store.Tx) error {
@@ -167,19 +166,19 @@ func TestABackupOfARestoredDatabase(t *testing.T) {
 	i.expect(unknown)
 	i.write(func(tx *store.Tx) error { return errors.Join(tx.ConfirmToken("kept"), tx.ConfirmToken("leaked")) })
 	i.expect("restored kept leaked old")
-	succeed(t, store.Backup(t.Context(), i.location, backup, false))
+	must.OK(t, store.Backup(t.Context(), i.location, backup, false))
 	i.liveOn()
-	succeed(t, os.Rename(backup, i.location))
+	must.OK(t, os.Rename(backup, i.location))
 	i.expect(known)
 }
 
 func TestARecordVouchesOnlyForOlderCopies(t *testing.T) {
 	first := newInstallation(t, storetest.SQLite(t))
 	second := installation{t, storetest.SQLite(t), ""}
-	succeed(t, store.Backup(t.Context(), first.location, second.location, false))
+	must.OK(t, store.Backup(t.Context(), first.location, second.location, false))
 	// The second machine takes over for a while, and its backup then goes to the first.
 	second.write(func(tx *store.Tx) error { return tx.ConfirmToken("leaked") })
-	succeed(t, store.Backup(t.Context(), second.location, first.location, true))
+	must.OK(t, store.Backup(t.Context(), second.location, first.location, true))
 	first.expect(unknown)
 }
 
@@ -189,11 +188,11 @@ func TestACopyFromBeforeTheFirstCheck(t *testing.T) {
 			i := newInstallation(t, storetest.SQLite(t))
 			db := rawSQL(t, i.location)
 			_, err := db.Exec(`DELETE FROM restore_check`)
-			succeed(t, errors.Join(err, db.Close(), os.Remove(i.location+"-record")))
+			must.OK(t, errors.Join(err, db.Close(), os.Remove(i.location+"-record")))
 			switch name {
 			case "backup":
 				backup := storetest.SQLite(t)
-				succeed(t, store.Backup(t.Context(), i.location, backup, false))
+				must.OK(t, store.Backup(t.Context(), i.location, backup, false))
 				i.location = backup
 			case "plain copy":
 				putBack := i.keep(i.location)
@@ -223,13 +222,13 @@ func TestRestoresOfPostgres(t *testing.T) {
 			// A second database stands for the first as it was at the backup.
 			live, old := newInstallation(t, storetest.Postgres(t)), newInstallation(t, storetest.Postgres(t))
 			var born time.Time
-			succeed(t, rawSQL(t, live.location).QueryRow(`SELECT MIN(tstamp) FROM schema_versions`).Scan(&born))
+			must.OK(t, rawSQL(t, live.location).QueryRow(`SELECT MIN(tstamp) FROM schema_versions`).Scan(&born))
 			db := rawSQL(t, old.location)
 			_, err := db.Exec(`UPDATE schema_versions SET tstamp = $1`, born)
-			succeed(t, err)
+			must.OK(t, err)
 			live.liveOn()
 			_, err = db.Exec(c.statement)
-			succeed(t, err)
+			must.OK(t, err)
 			if c.confirmedFirst {
 				installation{t, old.location, ""}.write(func(tx *store.Tx) error { return errors.Join(tx.ConfirmToken("kept"), tx.ConfirmToken("leaked")) })
 			}
@@ -245,11 +244,10 @@ func TestACopiedDataDirectoryIsNoRestoreWhilePostgresKeepsRunning(t *testing.T) 
 	for instance, want := range map[string]string{`"instance":"`: untouched, `"instance":"earlier`: "restored kept? drained new"} {
 		i := newInstallation(t, storetest.Postgres(t))
 		i.liveOn()
-		record, err := os.ReadFile(filepath.Join(i.dataDir, "database-record"))
-		succeed(t, err)
+		record := must.Get(os.ReadFile(filepath.Join(i.dataDir, "database-record")))
 		time.Sleep(20 * time.Millisecond)
 		i.dataDir = t.TempDir()
-		succeed(t, os.WriteFile(filepath.Join(i.dataDir, "database-record"), []byte(strings.Replace(string(record), `"instance":"`, instance, 1)), 0o600))
+		must.OK(t, os.WriteFile(filepath.Join(i.dataDir, "database-record"), []byte(strings.Replace(string(record), `"instance":"`, instance, 1)), 0o600))
 		i.expect(want)
 	}
 }
@@ -261,9 +259,9 @@ func TestWhatIsNoRestore(t *testing.T) {
 			record = filepath.Join(i.dataDir, "database-record")
 		}
 		// A crash between a commit and the record's renewal leaves the older record.
-		succeed(t, os.Link(record, record+".old"))
+		must.OK(t, os.Link(record, record+".old"))
 		i.liveOn()
-		succeed(t, os.Rename(record+".old", record))
+		must.OK(t, os.Rename(record+".old", record))
 		i.expect(untouched)
 
 		var replicas sync.WaitGroup
@@ -280,15 +278,15 @@ func TestWhatIsNoRestore(t *testing.T) {
 		vacuum := `VACUUM (FULL, FREEZE) restore_check`
 		if store.IsFile(location) {
 			vacuum = `VACUUM`
-			succeed(t, os.Chmod(location, 0o640))
+			must.OK(t, os.Chmod(location, 0o640))
 		}
 		_, err := rawSQL(t, location).Exec(vacuum)
-		succeed(t, errors.Join(err, os.Chmod(record, 0o640)))
+		must.OK(t, errors.Join(err, os.Chmod(record, 0o640)))
 		i.expect(untouched)
 
-		succeed(t, os.WriteFile(record, []byte(`{"checked_at": 9`), 0o600))
+		must.OK(t, os.WriteFile(record, []byte(`{"checked_at": 9`), 0o600))
 		i.expect(untouched)
-		succeed(t, os.Remove(record))
+		must.OK(t, os.Remove(record))
 		i.expect(untouched)
 	})
 }
@@ -296,10 +294,8 @@ func TestWhatIsNoRestore(t *testing.T) {
 func TestARevocationThatCannotBeRecordedStandsAndSaysSo(t *testing.T) {
 	i := newInstallation(t, storetest.SQLite(t))
 	record := i.location + "-record"
-	succeed(t, errors.Join(os.Remove(record), os.MkdirAll(filepath.Join(record, "in the way"), 0o700)))
+	must.OK(t, errors.Join(os.Remove(record), os.MkdirAll(filepath.Join(record, "in the way"), 0o700)))
 	err := storetest.Open(t, i.location, nil).Write(t.Context(), func(tx *store.Tx) error { return tx.RevokeToken("leaked") })
-	if err == nil || !strings.Contains(err.Error(), "remove "+record) {
-		t.Errorf("got %v", err)
-	}
+	must.Fail(t, err, "remove "+record)
 	i.expect("kept kept/1 member old")
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func addNamed(tx *store.Tx, name string) error {
@@ -26,7 +27,7 @@ func addNamed(tx *store.Tx, name string) error {
 
 func storedNames(t *testing.T, s *store.Store) (names []string) {
 	t.Helper()
-	succeed(t, s.Read(t.Context(), func(tx *store.Tx) error {
+	must.OK(t, s.Read(t.Context(), func(tx *store.Tx) error {
 		tokens, err := tx.Tokens()
 		for _, token := range tokens {
 			names = append(names, token.Name)
@@ -35,13 +36,6 @@ func storedNames(t *testing.T, s *store.Store) (names []string) {
 	}))
 	slices.Sort(names)
 	return names
-}
-
-func succeed(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func awaitSignal(t *testing.T, signal <-chan struct{}) {
@@ -60,15 +54,14 @@ func rawSQL(t *testing.T, location string) *sql.DB {
 	if store.IsFile(location) {
 		driver = "sqlite"
 	}
-	db, err := sql.Open(driver, location)
-	succeed(t, err)
+	db := must.Get(sql.Open(driver, location))
 	t.Cleanup(func() { db.Close() })
 	return db
 }
 
 func notify(t *testing.T, s *store.Store, topic string) {
 	t.Helper()
-	succeed(t, s.Write(t.Context(), func(tx *store.Tx) error { tx.Notify(topic); return nil }))
+	must.OK(t, s.Write(t.Context(), func(tx *store.Tx) error { tx.Notify(topic); return nil }))
 }
 
 func TestAFailingWriteHurtsNoOther(t *testing.T) {
@@ -120,7 +113,7 @@ func TestReadsCannotWriteAndSeeOneView(t *testing.T) {
 		if s.Read(t.Context(), func(tx *store.Tx) error { return addNamed(tx, "a") }) == nil {
 			t.Error("a read wrote")
 		}
-		succeed(t, s.Read(t.Context(), func(tx *store.Tx) error {
+		must.OK(t, s.Read(t.Context(), func(tx *store.Tx) error {
 			for range 2 {
 				if _, err := tx.TokenByHash("b"); !errors.Is(err, store.ErrNotFound) {
 					t.Errorf("got %v, want ErrNotFound", err)
@@ -144,8 +137,8 @@ func TestEndedContextsAndClosedStoresAreRefused(t *testing.T) {
 		if err := s.Write(ctx, work); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
 		}
-		succeed(t, s.Ping(t.Context()))
-		succeed(t, s.Close())
+		must.OK(t, s.Ping(t.Context()))
+		must.OK(t, s.Close())
 		if s.Write(t.Context(), work) == nil || s.Read(t.Context(), work) == nil || s.Ping(t.Context()) == nil {
 			t.Error("a closed store answered")
 		}
@@ -155,7 +148,7 @@ func TestEndedContextsAndClosedStoresAreRefused(t *testing.T) {
 func TestTheClockIsReadOncePerTransaction(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location string) {
 		var clock storetest.Clock
-		succeed(t, storetest.Open(t, location, clock.Now).Write(t.Context(), func(tx *store.Tx) error {
+		must.OK(t, storetest.Open(t, location, clock.Now).Write(t.Context(), func(tx *store.Tx) error {
 			want := clock.Now()
 			first := tx.Now()
 			clock.Advance(time.Hour)
@@ -164,7 +157,7 @@ func TestTheClockIsReadOncePerTransaction(t *testing.T) {
 			}
 			return nil
 		}))
-		succeed(t, storetest.Open(t, location, nil).Read(t.Context(), func(tx *store.Tx) error {
+		must.OK(t, storetest.Open(t, location, nil).Read(t.Context(), func(tx *store.Tx) error {
 			if off := time.Since(tx.Now()).Abs(); off > time.Hour {
 				t.Errorf("the database's clock is off by %v", off)
 			}
@@ -206,7 +199,7 @@ func TestNotificationsReachReplicasButNotOtherSchemas(t *testing.T) {
 	}
 
 	_, err := rawSQL(t, location).Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1`, name)
-	succeed(t, err)
+	must.OK(t, err)
 	awaitSignal(t, news) // Reconnecting wakes everyone, for what they may have missed.
 	notify(t, sender, "news")
 	awaitSignal(t, news)
@@ -231,7 +224,7 @@ func TestADeadlockIsRetried(t *testing.T) {
 			})
 		})
 	}
-	succeed(t, writers.Wait())
+	must.OK(t, writers.Wait())
 	if got := storedNames(t, s); runs.Load() < 3 || len(got) != 2 {
 		t.Errorf("%d runs stored %v", runs.Load(), got)
 	}
@@ -249,7 +242,7 @@ func TestReplicasCanStartTogether(t *testing.T) {
 				return errors.Join(s.Write(t.Context(), func(tx *store.Tx) error { return addNamed(tx, fmt.Sprint(i)) }), s.Close())
 			})
 		}
-		succeed(t, replicas.Wait())
+		must.OK(t, replicas.Wait())
 		if got := storedNames(t, storetest.Open(t, location, nil)); len(got) != 4 {
 			t.Errorf("stored %v", got)
 		}
@@ -258,9 +251,9 @@ func TestReplicasCanStartTogether(t *testing.T) {
 
 func TestANewerDatabaseIsRefused(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location string) {
-		succeed(t, storetest.Open(t, location, nil).Close())
+		must.OK(t, storetest.Open(t, location, nil).Close())
 		_, err := rawSQL(t, location).Exec(`INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, TRUE)`)
-		succeed(t, err)
+		must.OK(t, err)
 		if _, err := store.Open(t.Context(), location, store.Options{}); err == nil || !strings.Contains(err.Error(), "newer pleasetest") {
 			t.Errorf("got %v", err)
 		}
@@ -293,16 +286,16 @@ func TestSQLiteFiles(t *testing.T) {
 	directory := t.TempDir()
 	path := filepath.Join(directory, "odd name?#%41.db")
 	s := storetest.Open(t, path, nil)
-	succeed(t, s.Write(t.Context(), func(tx *store.Tx) error { return addNamed(tx, "a") }))
+	must.OK(t, s.Write(t.Context(), func(tx *store.Tx) error { return addNamed(tx, "a") }))
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		info, err := os.Stat(path + suffix)
-		succeed(t, err)
+		must.OK(t, err)
 		if info.Mode().Perm() != 0o600 {
 			t.Errorf("%s has mode %v", info.Name(), info.Mode())
 		}
 	}
 	notes := filepath.Join(directory, "notes.txt")
-	succeed(t, os.WriteFile(notes, []byte(strings.Repeat("some notes\n", 50)), 0o600))
+	must.OK(t, os.WriteFile(notes, []byte(strings.Repeat("some notes\n", 50)), 0o600))
 	for location, want := range map[string]string{
 		directory: "is a directory",
 		notes:     "not a database",
@@ -318,14 +311,14 @@ func TestSQLiteFiles(t *testing.T) {
 func TestScratchLeavesTheOriginalAlone(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, location string) {
 		original := storetest.Open(t, location, nil)
-		succeed(t, original.Write(t.Context(), func(tx *store.Tx) error { return addNamed(tx, "kept") }))
+		must.OK(t, original.Write(t.Context(), func(tx *store.Tx) error { return addNamed(tx, "kept") }))
 		scratchLocation, drop, err := store.Scratch(t.Context(), location)
-		succeed(t, err)
+		must.OK(t, err)
 		scratch := storetest.Open(t, scratchLocation, nil)
 		if got := storedNames(t, scratch); len(got) > 0 {
 			t.Errorf("the scratch database holds %v", got)
 		}
-		succeed(t, scratch.Close())
+		must.OK(t, scratch.Close())
 		drop()
 		if _, err := store.Open(t.Context(), scratchLocation, store.Options{}); err == nil {
 			t.Error("the scratch database outlived drop")
@@ -340,7 +333,7 @@ func BenchmarkDurableWrites(b *testing.B) {
 	for _, writers := range []int{1, 64} {
 		b.Run(fmt.Sprint(writers, "-at-once"), func(b *testing.B) {
 			s, err := store.Open(b.Context(), storetest.SQLite(b), store.Options{})
-			succeed(b, err)
+			must.OK(b, err)
 			defer s.Close()
 			var group errgroup.Group
 			group.SetLimit(writers)
@@ -350,7 +343,7 @@ func BenchmarkDurableWrites(b *testing.B) {
 					return s.Write(b.Context(), func(tx *store.Tx) error { return addNamed(tx, fmt.Sprint(i)) })
 				})
 			}
-			succeed(b, group.Wait())
+			must.OK(b, group.Wait())
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestBuildsAndTheHistoryOfATest(t *testing.T) {
@@ -23,10 +24,10 @@ func TestBuildsAndTheHistoryOfATest(t *testing.T) {
 		w.write(func(tx *store.Tx) error { return ib.Skip(tx, skipped.ID, "the branch is gone") })
 
 		first := visitorGets[api.IBList](w, "ibs?limit=2")
-		w.same(first.Items[0].State, "skipped")
-		w.same(first.Items[1].Flavours, []api.IBFlavour{{State: "failed", Job: 3, Jobs: 1, FailedTests: 1}})
+		must.Equal(w.t, first.Items[0].State, "skipped")
+		must.Equal(w.t, first.Items[1].Flavours, []api.IBFlavour{{State: "failed", Job: 3, Jobs: 1, FailedTests: 1}})
 		rest := visitorGets[api.IBList](w, "ibs?limit=2&after="+first.Next)
-		w.same(fmt.Sprint(len(rest.Items), rest.Next), "2")
+		must.Equal(w.t, fmt.Sprint(len(rest.Items), rest.Next), "2")
 		w.shows("/ibs", "the branch is gone", "1 failed")
 		w.shows("/ibs/"+bad.Name, `href="/jobs/3#L2"`, "test=A%2fb.c%2f0")
 		w.shows("/ibs/"+skipped.Name, "the branch is gone")
@@ -35,7 +36,7 @@ func TestBuildsAndTheHistoryOfATest(t *testing.T) {
 		for _, record := range visitorGets[api.Page[api.TestRecord]](w, "ibs/tests/history?test=A/b.c/0").Items {
 			history = append(history, fmt.Sprint(record.Results))
 		}
-		w.same(history, []string{"[{3 unit  failed CUDA error cudaErrorUnknown: lost 2}]", "[]", "[{1 unit  passed  0}]"})
+		must.Equal(w.t, history, []string{"[{3 unit  failed CUDA error cudaErrorUnknown: lost 2}]", "[]", "[{1 unit  passed  0}]"})
 		w.shows("/ibs/tests/history?test=A/b.c/0", "It failed 1 of 2 times in 3 builds")
 		w.shows("/ibs/tests/history?test=A/b.c/0&stage=other", "None of these builds")
 		w.get(w.visitor, "/ibs/tests/history", http.StatusBadRequest)
@@ -51,7 +52,7 @@ func TestABuildThatTakesInAPrivateRepositoryIsHidden(t *testing.T) {
 		w.hides("/ibs/tests/history?test=A.a", mixed.Name)
 		for _, name := range []string{mixed.Name, waiting.Name} {
 			w.get(w.admin, "/ibs/"+name, http.StatusOK)
-			w.same(w.get(w.visitor, "/api/v1/ibs/"+name, http.StatusNotFound).Body.String(),
+			must.Equal(w.t, w.get(w.visitor, "/api/v1/ibs/"+name, http.StatusNotFound).Body.String(),
 				w.get(w.visitor, "/api/v1/ibs/%00none", http.StatusNotFound).Body.String())
 		}
 	})

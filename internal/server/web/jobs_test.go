@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestALogIsReadWhileItGrowsAndAfterARetry(t *testing.T) {
@@ -17,26 +18,26 @@ func TestALogIsReadWhileItGrowsAndAfterARetry(t *testing.T) {
 		}
 		w.start(w.request(openRepo))
 		w.shows("/jobs/1", "number 1 in its queue", "No runner that could take it")
-		w.same(raw(""), "")
-		w.same(visitorGets[api.LogLines](w, "jobs/1/log/lines"), api.LogLines{Lines: []api.LogLine{}, Live: true})
+		must.Equal(w.t, raw(""), "")
+		must.Equal(w.t, visitorGets[api.LogLines](w, "jobs/1/log/lines"), api.LogLines{Lines: []api.LogLine{}, Live: true})
 
 		job := w.take()
 		w.log(job, 0, "<html>\n\x1b[31mre")
-		w.same(visitorGets[api.LogLines](w, "jobs/1/log/lines").Total, 2)
+		must.Equal(w.t, visitorGets[api.LogLines](w, "jobs/1/log/lines").Total, 2)
 		w.log(job, 14, "d\nlast\n")
-		w.same(visitorGets[api.LogLines](w, "jobs/1/log/lines?from=2&limit=1"), api.LogLines{
+		must.Equal(w.t, visitorGets[api.LogLines](w, "jobs/1/log/lines?from=2&limit=1"), api.LogLines{
 			Lines: []api.LogLine{{Number: 2, Spans: []api.LogSpan{{Text: "red", Style: "fg-red"}}}}, Total: 3, Bytes: 21, Live: true,
 		})
-		w.same(visitorGets[api.LogMatch](w, "jobs/1/log/find?text=L&before=1"), api.LogMatch{Line: 3, Position: 2, Total: 2})
-		w.same([]string{raw("?offset=16"), raw("?offset=21"), raw("?offset=99")}, []string{"last\n", "", ""})
+		must.Equal(w.t, visitorGets[api.LogMatch](w, "jobs/1/log/find?text=L&before=1"), api.LogMatch{Line: 3, Position: 2, Total: 2})
+		must.Equal(w.t, []string{raw("?offset=16"), raw("?offset=21"), raw("?offset=99")}, []string{"last\n", "", ""})
 		part := w.get(w.visitor, "/api/v1/jobs/1/log", http.StatusPartialContent, "Range", "bytes=0-5")
-		w.same([]string{part.Body.String(), part.Header().Get("Content-Type")}, []string{"<html>", "text/plain; charset=utf-8"})
+		must.Equal(w.t, []string{part.Body.String(), part.Header().Get("Content-Type")}, []string{"<html>", "text/plain; charset=utf-8"})
 
-		w.must(w.runner.Finish(w.t.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: "the disk is full"}))
+		must.OK(w.t, w.runner.Finish(w.t.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: "the disk is full"}))
 		w.finish(w.take(), "again\n", "")
-		w.same([]string{raw(""), raw("?attempt=1&offset=16")}, []string{"again\n", "last\n"})
-		w.same(visitorGets[api.LogLines](w, "jobs/1/log/lines").Live, false)
-		w.same(visitorGets[api.Job](w, "jobs/1").Attempt, 2)
+		must.Equal(w.t, []string{raw(""), raw("?attempt=1&offset=16")}, []string{"again\n", "last\n"})
+		must.Equal(w.t, visitorGets[api.LogLines](w, "jobs/1/log/lines").Live, false)
+		must.Equal(w.t, visitorGets[api.Job](w, "jobs/1").Attempt, 2)
 		w.shows("/jobs/1?attempt=1", "This is the log of attempt 1", "the disk is full", `data-attempt="1"`)
 		w.get(w.visitor, "/jobs/1?attempt=3", http.StatusNotFound)
 		for _, path := range []string{"?offset=-1", "?attempt=x", "/lines?limit=501", "/lines?from=1.5", "/find", "/find?text=a&after=x"} {
@@ -52,15 +53,15 @@ func TestArtifactsDownloadUntilTheyArePruned(t *testing.T) {
 		w.start(spec)
 		job := w.take()
 		w.get(w.visitor, "/api/v1/jobs/1/artifacts", http.StatusNotFound)
-		w.must(w.runner.UploadArtifacts(t.Context(), job.Lease, strings.NewReader("<html>")))
+		must.OK(w.t, w.runner.UploadArtifacts(t.Context(), job.Lease, strings.NewReader("<html>")))
 		w.finish(job, "done\n", "")
 		w.shows("/jobs/1", "Download artifacts (6 B)")
 		file := w.get(w.visitor, "/api/v1/jobs/1/artifacts", http.StatusOK)
-		w.same([]string{file.Body.String(), file.Header().Get("Content-Type"), file.Header().Get("Content-Disposition")},
+		must.Equal(w.t, []string{file.Body.String(), file.Header().Get("Content-Type"), file.Header().Get("Content-Disposition")},
 			[]string{"<html>", "application/gzip", `attachment; filename="job-1-attempt-1.tar.gz"`})
 
 		w.clock.Advance(1000 * 24 * time.Hour)
-		w.must(w.queue.Tick(t.Context()))
+		must.OK(w.t, w.queue.Tick(t.Context()))
 		w.shows("/jobs/1", "The log has been removed", "Its artifacts have been removed")
 		for _, path := range []string{"artifacts", "log", "log/lines"} {
 			w.get(w.visitor, "/api/v1/jobs/1/"+path, http.StatusGone)

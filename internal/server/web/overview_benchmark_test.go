@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -29,10 +30,7 @@ pipelines: {default: {stages: {build: make}}}
 
 // benchmarkPage times a page, signed out, after fill has written size things.
 func benchmarkPage(b *testing.B, path string, sizes []int, fill func(b *testing.B, options Options, size int) error) {
-	cfg, err := config.Parse("pleasetest.yaml", []byte(crowdedPolicy))
-	if err != nil {
-		b.Fatal(err)
-	}
+	cfg := must.Get(config.Parse("pleasetest.yaml", []byte(crowdedPolicy)))
 	for name, create := range map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
 		for _, size := range sizes {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
@@ -44,9 +42,7 @@ func benchmarkPage(b *testing.B, path string, sizes []int, fill func(b *testing.
 				}); err != nil {
 					b.Fatal(err)
 				}
-				if err := fill(b, options, size); err != nil {
-					b.Fatal(err)
-				}
+				must.OK(b, fill(b, options, size))
 				handler := New(options)
 				for b.Loop() {
 					answer := httptest.NewRecorder()

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestRunsArePagedAndFiltered(t *testing.T) {
@@ -37,7 +38,7 @@ func TestRunsArePagedAndFiltered(t *testing.T) {
 				}
 				after = page.Next
 			}
-			w.same(query+": "+got, query+": "+want)
+			must.Equal(w.t, query+": "+got, query+": "+want)
 		}
 		w.hides("/runs", "example/vault")
 		for _, query := range []string{"state=green", "after=x", "limit=0", "pull_request=1", "repository=example/app&pull_request=-1"} {
@@ -47,7 +48,7 @@ func TestRunsArePagedAndFiltered(t *testing.T) {
 			"runs?repository=example/vault", "runs?repository=%00%ff", "runs/3", "runs/4", "runs/99", "jobs/99",
 			"jobs/4", "jobs/4/log", "jobs/4/log/lines", "jobs/4/log/find?text=a", "jobs/4/artifacts",
 		} {
-			w.same(strings.Contains(w.get(w.visitor, "/api/v1/"+path, http.StatusNotFound).Body.String(), errNotFound.Error()), true)
+			must.Equal(w.t, strings.Contains(w.get(w.visitor, "/api/v1/"+path, http.StatusNotFound).Body.String(), errNotFound.Error()), true)
 		}
 	})
 }
@@ -59,7 +60,7 @@ func TestARunShowsFailuresByClass(t *testing.T) {
 		w.finish(w.take(), old+failingTest("A.mended", "Unknown: x")+passingTest("A.new"), "")
 		id := w.start(w.request(openRepo))
 		w.finish(w.take(), old+passingTest("A.mended")+failingTest("A.new", "IllegalAddress: <script>alert(1)</script>"), "")
-		w.same(visitorGets[api.Run](w, "runs/2").Classes, map[string]int{"failed": 2})
+		must.Equal(w.t, visitorGets[api.Run](w, "runs/2").Classes, map[string]int{"failed": 2})
 
 		w.triage(id)
 		run := visitorGets[api.Run](w, "runs/2")
@@ -67,8 +68,8 @@ func TestARunShowsFailuresByClass(t *testing.T) {
 		for _, f := range run.Failures {
 			got = append(got, fmt.Sprint(f.Class, " ", f.Test, " ", f.Line))
 		}
-		w.same(got, []string{"new A.new 7", "also-in-ib A.old 2", "fixed A.mended 0"})
-		w.same(run.Baselines[0].Name, build.Name)
+		must.Equal(w.t, got, []string{"new A.new 7", "also-in-ib A.old 2", "fixed A.mended 0"})
+		must.Equal(w.t, run.Baselines[0].Name, build.Name)
 		w.shows("/runs/2", `href="/jobs/2#L7"`, "&lt;script&gt;alert(1)", `href="/ibs/`+build.Name, "stage=unit&amp;test=A.new")
 		w.shows("/jobs/2", `data-headline="7"`)
 		w.shows("/runs/1", "A.mended", `href="/jobs/1#L5"`)
@@ -86,11 +87,11 @@ func TestANumberRejectsARunThatPassed(t *testing.T) {
 		w.finish(w.take(), passingTest("A.a"), "size 150150")
 		w.triage(id)
 		run := visitorGets[api.Run](w, "runs/2")
-		w.same([]string{run.State, run.Jobs[0].State}, []string{"rejected", "rejected"})
+		must.Equal(w.t, []string{run.State, run.Jobs[0].State}, []string{"rejected", "rejected"})
 		for state, id := range map[string]int64{"passed": build.RunID, "rejected": id} {
 			listed := visitorGets[api.Page[api.RunSummary]](w, "runs?state="+state).Items
-			w.same(len(listed), 1)
-			w.same(listed[0].ID, id)
+			must.Equal(w.t, len(listed), 1)
+			must.Equal(w.t, listed[0].ID, id)
 		}
 		w.shows("/runs/2", "150150", "100100", "&#43;50.0%", "fails the run")
 

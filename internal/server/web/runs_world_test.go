@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
@@ -23,6 +21,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const runsConfiguration = `
@@ -68,7 +67,7 @@ func newRunsWorld(t *testing.T, location string) *runsWorld {
 	w := &runsWorld{t: t, clock: &storetest.Clock{}}
 	var err error
 	w.cfg, err = config.Parse("pleasetest.yaml", []byte(runsConfiguration))
-	w.must(err)
+	must.OK(w.t, err)
 	current := func() *config.Config { return w.cfg }
 	w.store = storetest.Open(t, location, w.clock.Now)
 	w.queue = queue.New(queue.Options{Store: w.store, DataDir: t.TempDir(), Gate: gate.Open{}, Config: current})
@@ -77,7 +76,7 @@ func newRunsWorld(t *testing.T, location string) *runsWorld {
 	server := httptest.NewServer(w.queue.Handler())
 	t.Cleanup(server.Close)
 	secret, err := w.queue.CreateToken(t.Context(), queue.TokenSpec{Name: "node"})
-	w.must(err)
+	must.OK(w.t, err)
 	w.runner = protocol.NewClient(server.URL, secret, server.Client().Transport)
 	for _, repo := range []store.Repository{openRepo, vaultRepo} {
 		repo.ServedSince = w.clock.Now()
@@ -86,23 +85,9 @@ func newRunsWorld(t *testing.T, location string) *runsWorld {
 	return w
 }
 
-func (w *runsWorld) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
-func (w *runsWorld) same(got, want any) {
-	w.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		w.t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
 func (w *runsWorld) write(work func(*store.Tx) error) {
 	w.t.Helper()
-	w.must(w.store.Write(w.t.Context(), work))
+	must.OK(w.t, w.store.Write(w.t.Context(), work))
 }
 
 func (w *runsWorld) request(repo store.Repository) queue.RunSpec {
@@ -155,7 +140,7 @@ func (w *runsWorld) build(repos ...store.Repository) (build ib.Build) {
 func (w *runsWorld) take() *protocol.Assignment {
 	w.t.Helper()
 	job, err := w.runner.Claim(w.t.Context(), protocol.Claim{Runner: "node", Session: "s", CPUSlotFree: true, Key: rand.Text(), Cards: w.cards})
-	w.must(err)
+	must.OK(w.t, err)
 	if job == nil {
 		w.t.Fatal("the runner got no job")
 	}
@@ -165,7 +150,7 @@ func (w *runsWorld) take() *protocol.Assignment {
 func (w *runsWorld) log(job *protocol.Assignment, offset int64, text string) {
 	w.t.Helper()
 	_, err := w.runner.AppendLog(w.t.Context(), job.Lease, offset, []byte(text))
-	w.must(err)
+	must.OK(w.t, err)
 }
 
 // finish ends a job as its log says, with some lines of numbers.
@@ -173,7 +158,7 @@ func (w *runsWorld) finish(job *protocol.Assignment, log, numbers string) {
 	w.t.Helper()
 	w.log(job, 0, log)
 	reader, err := report.NewReader(report.Patterns{})
-	w.must(err)
+	must.OK(w.t, err)
 	collector := reader.Collect()
 	collector.AddLog(strings.NewReader(log), true)
 	collector.AddNumbers(strings.NewReader(numbers))
@@ -181,8 +166,8 @@ func (w *runsWorld) finish(job *protocol.Assignment, log, numbers string) {
 	if len(results.Failures) > 0 {
 		outcome = protocol.OutcomeFailed
 	}
-	w.must(w.runner.SendResults(w.t.Context(), job.Lease, results))
-	w.must(w.runner.Finish(w.t.Context(), job.Lease, protocol.Result{Outcome: outcome}))
+	must.OK(w.t, w.runner.SendResults(w.t.Context(), job.Lease, results))
+	must.OK(w.t, w.runner.Finish(w.t.Context(), job.Lease, protocol.Result{Outcome: outcome}))
 }
 
 func (w *runsWorld) triage(id int64) {
@@ -194,7 +179,7 @@ func (w *runsWorld) triage(id int64) {
 	}
 	baselines := triage.Baselines{Store: w.store, Queue: w.queue, Config: w.cfg, Compare: contains}
 	judged, err := baselines.Triage(w.t.Context(), w.cfg.Repository(openRepo.Name), run, run.CreatedAt)
-	w.must(err)
+	must.OK(w.t, err)
 	w.write(func(tx *store.Tx) error { return triage.Save(tx, id, run.Round, judged) })
 }
 
@@ -245,7 +230,7 @@ func (w *runsWorld) hides(path string, texts ...string) {
 func visitorGets[T any](w *runsWorld, path string) (value T) {
 	w.t.Helper()
 	body := w.get(w.visitor, "/api/v1/"+path, http.StatusOK).Body.Bytes()
-	w.same(strings.Contains(string(body), ":null"), false)
-	w.must(json.Unmarshal(body, &value))
+	must.Equal(w.t, strings.Contains(string(body), ":null"), false)
+	must.OK(w.t, json.Unmarshal(body, &value))
 	return value
 }

@@ -6,20 +6,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestScriptsPrintDataFilesAndNeverRunThem(t *testing.T) {
 	const shell = "$(touch ran) `touch ran` ;touch ran; %n a[$(touch ran)]"
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, project); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.CopyFS(dir, project))
 	dir = filepath.Join(dir, "project")
 	for _, path := range dataFiles {
 		content := "version " + shell + "\nlibraries " + shell + "\nEND\ntouch ran\n"
-		if err := os.WriteFile(filepath.Join(dir, path), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o600))
 	}
 	for _, script := range []string{"ci/build.sh", "ci/gpu-tests.sh"} {
 		cmd := exec.Command("sh", script)

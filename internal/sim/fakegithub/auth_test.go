@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v4"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func (w *world) claims(overrides jwt.MapClaims) jwt.MapClaims {
@@ -18,7 +20,7 @@ func (w *world) claims(overrides jwt.MapClaims) jwt.MapClaims {
 }
 
 func (w *world) jwt(overrides jwt.MapClaims) string {
-	return must(jwt.NewWithClaims(jwt.SigningMethodRS256, w.claims(overrides)).SignedString(must(jwt.ParseRSAPrivateKeyFromPEM(AppKeyPEM()))))
+	return must.Get(jwt.NewWithClaims(jwt.SigningMethodRS256, w.claims(overrides)).SignedString(must.Get(jwt.ParseRSAPrivateKeyFromPEM(AppKeyPEM()))))
 }
 
 func (w *world) mint(status int, body string) document {
@@ -31,8 +33,8 @@ func TestAppRoutesNeedAValidJWT(t *testing.T) {
 	now := time.Now().Unix()
 	for name, credential := range map[string]string{
 		"installation token": w.token,
-		"other key":          must(jwt.NewWithClaims(jwt.SigningMethodRS256, w.claims(nil)).SignedString(must(rsa.GenerateKey(rand.Reader, 1024)))),
-		"other algorithm":    must(jwt.NewWithClaims(jwt.SigningMethodHS256, w.claims(nil)).SignedString([]byte("key"))),
+		"other key":          must.Get(jwt.NewWithClaims(jwt.SigningMethodRS256, w.claims(nil)).SignedString(must.Get(rsa.GenerateKey(rand.Reader, 1024)))),
+		"other algorithm":    must.Get(jwt.NewWithClaims(jwt.SigningMethodHS256, w.claims(nil)).SignedString([]byte("key"))),
 		"other App":          w.jwt(jwt.MapClaims{"iss": 1}),
 		"expired":            w.jwt(jwt.MapClaims{"exp": now - 1}),
 		"no expiry":          w.jwt(jwt.MapClaims{"exp": nil}),
@@ -53,8 +55,8 @@ func TestAppRoutesNeedAValidJWT(t *testing.T) {
 
 func TestNarrowToken(t *testing.T) {
 	w := newWorld(t, Options{})
-	must(w.CreateRepo("acme/secret", RepoOptions{Private: true}))
-	must(w.CreateRepo("acme/open", RepoOptions{}))
+	must.Get(w.CreateRepo("acme/secret", RepoOptions{Private: true}))
+	must.Get(w.CreateRepo("acme/open", RepoOptions{}))
 	w.ask(200, "GET /repos/acme/secret").has("private=true")
 	w.mint(422, `{"permissions":{"workflows":"write"}}`)
 	w.mint(422, `{"repositories":["missing"]}`)
@@ -66,7 +68,7 @@ func TestNarrowToken(t *testing.T) {
 	w.ask(200, "GET /repos/acme/open")
 	w.ask(403, `POST /repos/acme/open/labels {"name":"x"}`)
 	denied := w.ask(403, "PUT "+widgets+"/pulls/100/merge")
-	equal(t, denied.header.Get("X-Accepted-GitHub-Permissions"), "contents=write")
+	must.Equal(t, denied.header.Get("X-Accepted-GitHub-Permissions"), "contents=write")
 }
 
 func TestTokensEnd(t *testing.T) {
@@ -80,7 +82,7 @@ func TestTokensEnd(t *testing.T) {
 	w.token = w.mint(201, "").at("token")
 
 	w.app.Suspend()
-	must(w.pull.Comment("tester", "unheard"))
+	must.Get(w.pull.Comment("tester", "unheard"))
 	w.sent("installation suspend").has("installation.suspended_by.login=" + AdminLogin)
 	w.ask(403, "GET "+widgets)
 	w.mint(403, "")
@@ -88,7 +90,7 @@ func TestTokensEnd(t *testing.T) {
 	w.get("")
 
 	w.app.RemoveRepo(w.repo)
-	must(w.pull.Comment("tester", "unheard"))
+	must.Get(w.pull.Comment("tester", "unheard"))
 	w.app.AddRepo(w.repo)
 	w.app.Uninstall()
 	w.sent("installation unsuspend", "installation_repositories removed", "installation_repositories added", "installation deleted")

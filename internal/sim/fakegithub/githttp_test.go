@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // gitIn returns a function that runs real git in a new, empty repository.
@@ -35,27 +37,27 @@ func TestRealGitFetches(t *testing.T) {
 			w.get("").has("clone_url=" + url)
 			git(true, "-c", protocol, "fetch", url, "main")
 
-			head := must(w.pull.ForcePush(Change{
+			head := must.Get(w.pull.ForcePush(Change{
 				// Git sorts the directory src between these two.
 				Files: map[string]string{"src.txt": "", "src0": "", "run": "#!/bin/sh\n", "link": "README", "module": abandoned},
 				Modes: map[string]string{"run": "100755", "link": "120000", "module": "160000"},
 			}))
 			ok(w.pull.Merge("maintainer", ""))
 			git(true, "-c", protocol, "fetch", url, "refs/pull/100/head:proposed", "main:merged", abandoned+":refs/heads/abandoned")
-			equal(t, strings.Fields(git(true, "rev-parse", "proposed", "merged", "abandoned")), []string{head, w.repo.Tip("main"), abandoned})
-			equal(t, git(true, "show", "merged:src/b.cc"), "b")
+			must.Equal(t, strings.Fields(git(true, "rev-parse", "proposed", "merged", "abandoned")), []string{head, w.repo.Tip("main"), abandoned})
+			must.Equal(t, git(true, "show", "merged:src/b.cc"), "b")
 			git(true, "fsck", "--strict")
-			git(true, "--git-dir", must(w.repo.BareDir()), "fsck", "--strict")
+			git(true, "--git-dir", must.Get(w.repo.BareDir()), "fsck", "--strict")
 			git(false, "-c", protocol, "fetch", url, strings.Repeat("1", 40))
 			git(false, "push", url, "merged:new")
-			equal(t, len(w.UnknownRoutes()), 0)
+			must.Equal(t, len(w.UnknownRoutes()), 0)
 		})
 	}
 }
 
 func TestPrivateRepositoryNeedsAToken(t *testing.T) {
 	git, w := gitIn(t), newWorld(t, Options{GitDir: t.TempDir()})
-	secret := must(w.CreateRepo("acme/secret", RepoOptions{Private: true}))
+	secret := must.Get(w.CreateRepo("acme/secret", RepoOptions{Private: true}))
 	as := func(user, scope string) string {
 		return strings.Replace(secret.CloneURL(), "://", "://"+user+":"+w.mint(201, scope).at("token")+"@", 1)
 	}
@@ -64,5 +66,5 @@ func TestPrivateRepositoryNeedsAToken(t *testing.T) {
 	git(false, "fetch", as("x-access-token", `{"repositories":["widgets"]}`))
 	git(false, "fetch", as("x-access-token", `{"permissions":{"issues":"read"}}`))
 	git(true, "fetch", "--depth=1", as("x-access-token", `{"repositories":["secret"],"permissions":{"contents":"read"}}`))
-	equal(t, git(true, "rev-parse", "FETCH_HEAD"), secret.Tip("main"))
+	must.Equal(t, git(true, "rev-parse", "FETCH_HEAD"), secret.Tip("main"))
 }

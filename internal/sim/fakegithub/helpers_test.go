@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const widgets = "/repos/acme/widgets"
@@ -31,12 +31,12 @@ func newWorld(t testing.TB, options Options) *world {
 	options.Now = func() time.Time {
 		return time.Date(2020, 1, 1, 12, 0, 0, 5e8, time.UTC).Add(time.Duration(w.elapsed.Load()))
 	}
-	w.Server = must(Start(options))
+	w.Server = must.Get(Start(options))
 	t.Cleanup(w.Close)
-	w.repo = must(w.CreateRepo("acme/widgets", RepoOptions{Files: map[string]string{"README": "widgets\n", "src/a.cc": "1\n2\n3\n4\n5\n"}}))
+	w.repo = must.Get(w.CreateRepo("acme/widgets", RepoOptions{Files: map[string]string{"README": "widgets\n", "src/a.cc": "1\n2\n3\n4\n5\n"}}))
 	w.app = w.Install("acme", InstallOptions{})
 	w.token = w.app.Token()
-	w.pull = must(w.repo.OpenPull(NewPull{Number: 100, Author: "contributor", Title: "Add b", Fork: true, Change: write("src/b.cc", "b\n")}))
+	w.pull = must.Get(w.repo.OpenPull(NewPull{Number: 100, Author: "contributor", Title: "Add b", Fork: true, Change: write("src/b.cc", "b\n")}))
 	w.TakeDeliveries()
 	return w
 }
@@ -45,21 +45,9 @@ func (w *world) wait(d time.Duration) { w.elapsed.Add(int64(d)) }
 
 func write(path, content string) Change { return Change{Files: map[string]string{path: content}} }
 
-func must[T any](value T, err error) T {
-	ok(err)
-	return value
-}
-
 func ok(err error) {
 	if err != nil {
 		panic(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
@@ -90,7 +78,7 @@ func (d document) at(path string) string {
 			if step == "#" {
 				return strconv.Itoa(len(v))
 			}
-			if i := must(strconv.Atoi(step)); i < len(v) {
+			if i := must.Get(strconv.Atoi(step)); i < len(v) {
 				value, found = v[i], true
 			}
 		}
@@ -101,7 +89,7 @@ func (d document) at(path string) string {
 	if text, isText := value.(string); isText {
 		return text
 	}
-	return string(must(json.Marshal(value)))
+	return string(must.Get(json.Marshal(value)))
 }
 
 // has checks facts of the form "path=value".
@@ -121,7 +109,7 @@ func (w *world) ask(status int, line string, header ...string) document {
 	w.t.Helper()
 	method, rest, _ := strings.Cut(line, " ")
 	path, body, _ := strings.Cut(rest, " ")
-	request := must(http.NewRequestWithContext(w.t.Context(), method, w.URL()+strings.TrimPrefix(path, w.URL()), strings.NewReader(body)))
+	request := must.Get(http.NewRequestWithContext(w.t.Context(), method, w.URL()+strings.TrimPrefix(path, w.URL()), strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+w.token)
 	if len(header) == 2 {
 		request.Header.Set(header[0], header[1])
@@ -129,7 +117,7 @@ func (w *world) ask(status int, line string, header ...string) document {
 	response, err := http.DefaultTransport.RoundTrip(request)
 	ok(err)
 	defer response.Body.Close()
-	answer := must(io.ReadAll(response.Body))
+	answer := must.Get(io.ReadAll(response.Body))
 	if response.StatusCode != status {
 		w.t.Fatalf("%s %s: status %d, want %d: %.300s", method, path, response.StatusCode, status, answer)
 	}
@@ -151,6 +139,6 @@ func (w *world) sent(want ...string) document {
 	for _, delivery := range w.TakeDeliveries() {
 		got, last = append(got, strings.TrimSpace(delivery.Event+" "+delivery.Action)), delivery.Body
 	}
-	equal(w.t, got, want)
+	must.Equal(w.t, got, want)
 	return parse(w.t, last)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const mergeCall = "PUT " + widgets + "/pulls/100/merge "
@@ -12,27 +14,27 @@ const mergeCall = "PUT " + widgets + "/pulls/100/merge "
 func TestPushes(t *testing.T) {
 	w := newWorld(t, Options{})
 	before, base := w.pull.View().Head, w.repo.Tip("main")
-	head := must(w.pull.Push(Change{Files: map[string]string{"README": "new\n"}, Commits: 3, Date: time.Unix(1e9, 0)}))
+	head := must.Get(w.pull.Push(Change{Files: map[string]string{"README": "new\n"}, Commits: 3, Date: time.Unix(1e9, 0)}))
 	w.sent("pull_request synchronize").has("before="+before, "after="+head, "pull_request.commits=4", "pull_request.mergeable=null",
 		"pull_request.head.repo.full_name=contributor/widgets")
 	w.get("/compare/main..."+head).has("status=ahead", "commits.3.commit.committer.date=2001-09-09T01:46:40Z")
 
-	tip := must(w.repo.Commit("main", write("upstream", "u\n")))
+	tip := must.Get(w.repo.Commit("main", write("upstream", "u\n")))
 	w.sent("check_suite requested", "push").has("ref=refs/heads/main", "before="+base, "forced=false", "commits.0.added.0=upstream")
 	w.get("/pulls/100").has("base.sha=" + base)
 
-	head = must(w.pull.ForcePush(Change{Restore: []string{"README"}}))
+	head = must.Get(w.pull.ForcePush(Change{Restore: []string{"README"}}))
 	w.get("/compare/main..."+head).has("status=diverged", "total_commits=1", "merge_base_commit.sha="+base, "files.#=1", "files.0.filename=src/b.cc")
-	must(w.pull.Rebase(Change{}))
+	must.Get(w.pull.Rebase(Change{}))
 	w.get("/pulls/100").has("base.sha="+tip, "commits=1", "changed_files=1")
-	head = must(w.pull.Rewrite(write("other", "o\n")))
+	head = must.Get(w.pull.Rewrite(write("other", "o\n")))
 	w.get("/pulls/100/files").has("#=1", "0.filename=other")
 
 	ok(w.pull.Close("contributor"))
-	later := must(w.pull.Push(write("late", "l\n")))
-	equal(t, w.pull.View().Head, head)
+	later := must.Get(w.pull.Push(write("late", "l\n")))
+	must.Equal(t, w.pull.View().Head, head)
 	ok(w.pull.Reopen("contributor"))
-	equal(t, w.pull.View().Head, later)
+	must.Equal(t, w.pull.View().Head, later)
 }
 
 func TestRetargetDraftAndReviews(t *testing.T) {
@@ -49,7 +51,7 @@ func TestRetargetDraftAndReviews(t *testing.T) {
 	ok(w.pull.MarkReady("contributor"))
 	w.sent("pull_request converted_to_draft", "pull_request ready_for_review")
 
-	id := must(w.pull.Review("core-signer", Approve, ""))
+	id := must.Get(w.pull.Review("core-signer", Approve, ""))
 	w.sent("pull_request_review submitted").has("review.state=approved", "review.body=null", "review.commit_id="+head)
 	w.get("/pulls/100/reviews").has("0.state=APPROVED")
 	ok(w.pull.DismissReview("maintainer", id))
@@ -59,8 +61,8 @@ func TestRetargetDraftAndReviews(t *testing.T) {
 
 func TestFileEntries(t *testing.T) {
 	w := newWorld(t, Options{})
-	must(w.repo.Commit("main", Change{Files: map[string]string{"gone": "g\n", "tool": "t\n"}}))
-	must(w.pull.Rewrite(Change{
+	must.Get(w.repo.Commit("main", Change{Files: map[string]string{"gone": "g\n", "tool": "t\n"}}))
+	must.Get(w.pull.Rewrite(Change{
 		Files:  map[string]string{"big": strings.Repeat("x\n", 2001), "binary": "\x00", "docs": "widgets\n", "src/a.cc": "1\n2\n3\n4\nfive"},
 		Delete: []string{"README", "gone"}, Modes: map[string]string{"tool": "100755"},
 	}))
@@ -82,8 +84,8 @@ func manyFiles(count int) Change {
 
 func TestCaps(t *testing.T) {
 	w := newWorld(t, Options{TreeLimit: 10})
-	must(w.pull.Rewrite(Change{Commits: 250}))
-	head := must(w.pull.Push(manyFiles(3001)))
+	must.Get(w.pull.Rewrite(Change{Commits: 250}))
+	head := must.Get(w.pull.Push(manyFiles(3001)))
 	w.get("/pulls/100").has("changed_files=3001", "commits=251")
 	w.get("/pulls/100/files?per_page=100&page=30").has("#=100")
 	w.get("/pulls/100/files?per_page=100&page=31").has("#=0")
@@ -103,15 +105,15 @@ func TestMergeMethods(t *testing.T) {
 	} {
 		t.Run(method, func(t *testing.T) {
 			w := newWorld(t, Options{})
-			head := must(w.pull.Push(write("src/a.cc", "one\n2\n3\n4\n5\n")))
-			base := must(w.repo.Commit("main", write("src/a.cc", "1\n2\n3\n4\nfive\n")))
+			head := must.Get(w.pull.Push(write("src/a.cc", "one\n2\n3\n4\n5\n")))
+			base := must.Get(w.repo.Commit("main", write("src/a.cc", "1\n2\n3\n4\nfive\n")))
 			sha := w.ask(200, mergeCall+fmt.Sprintf(`{"sha":%q,"merge_method":%q}`, head, method)).at("sha")
 			w.sent("pull_request synchronize", "check_suite requested", "push", "pull_request closed", "check_suite requested", "push").has("after=" + sha)
 			w.get("/compare/" + base + "...main").has(shape...)
 			w.get("/pulls/100").has("merged=true", "state=closed", "merge_commit_sha="+sha, "changed_files=2")
 			content, _ := w.repo.File("main", "src/a.cc")
-			equal(t, content, "one\n2\n3\n4\nfive\n")
-			equal(t, w.pull.View().State, "merged")
+			must.Equal(t, content, "one\n2\n3\n4\nfive\n")
+			must.Equal(t, w.pull.View().State, "merged")
 			w.ask(405, mergeCall)
 			w.ask(422, "PATCH "+widgets+`/pulls/100 {"state":"open"}`)
 		})
@@ -120,17 +122,17 @@ func TestMergeMethods(t *testing.T) {
 
 func TestMergeRefusals(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.BeforeNextMerge(func() { must(w.pull.Push(write("README", "ours\n"))) })
+	w.BeforeNextMerge(func() { must.Get(w.pull.Push(write("README", "ours\n"))) })
 	w.ask(409, mergeCall+fmt.Sprintf(`{"sha":%q}`, w.pull.View().Head))
 	ok(w.pull.DelayMergeable(1))
 	w.get("/pulls/100").has("mergeable=null")
 	w.get("/pulls/100").has("mergeable=true")
 
-	must(w.repo.Commit("main", write("README", "theirs\n")))
+	must.Get(w.repo.Commit("main", write("README", "theirs\n")))
 	w.get("/pulls/100").has("mergeable=false", "mergeable_state=dirty")
 	w.ask(405, mergeCall)
 
-	head := must(w.pull.Rewrite(write("README", "both\n")))
+	head := must.Get(w.pull.Rewrite(write("README", "both\n")))
 	w.repo.RequireCheck("main", "gate")
 	id := w.ask(201, "POST "+widgets+fmt.Sprintf(`/check-runs {"name":"gate","head_sha":%q}`, head)).at("id")
 	w.ask(405, mergeCall)
@@ -162,11 +164,11 @@ func TestCheckRuns(t *testing.T) {
 func BenchmarkLargeThreads(b *testing.B) {
 	for name, act := range map[string]func(*world){
 		"start":       func(*world) {},
-		"3001 files":  func(w *world) { must(w.pull.Push(manyFiles(3001))) },
-		"240 commits": func(w *world) { must(w.pull.Push(Change{Files: manyFiles(3).Files, Commits: 240})) },
+		"3001 files":  func(w *world) { must.Get(w.pull.Push(manyFiles(3001))) },
+		"240 commits": func(w *world) { must.Get(w.pull.Push(Change{Files: manyFiles(3).Files, Commits: 240})) },
 		"1000 comments": func(w *world) {
 			for range 1000 {
-				must(w.pull.Comment("tester", "hello"))
+				must.Get(w.pull.Comment("tester", "hello"))
 			}
 		},
 	} {

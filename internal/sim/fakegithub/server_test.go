@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestListenMustBeLoopback(t *testing.T) {
@@ -23,26 +25,26 @@ func TestListenMustBeLoopback(t *testing.T) {
 func TestPaging(t *testing.T) {
 	w := newWorld(t, Options{})
 	for i := range 130 {
-		must(w.pull.Comment("tester", fmt.Sprint("comment ", i)))
+		must.Get(w.pull.Comment("tester", fmt.Sprint("comment ", i)))
 	}
 	w.get("/issues/100/comments").has("#=30")
 	w.get("/issues/100/comments?page=9223372036854775807").has("#=0")
 	firstPage := w.ask(200, "GET /api/v3"+widgets+"/issues/100/comments?per_page=500").has("#=100")
 	next := regexp.MustCompile(`<([^>]+/api/v3/[^>]+)>; rel="next"`).FindStringSubmatch(firstPage.header.Get("Link"))
 	last := w.ask(200, "GET "+next[1]).has("#=30", "0.body=comment 100")
-	equal(t, strings.Contains(last.header.Get("Link"), "next"), false)
+	must.Equal(t, strings.Contains(last.header.Get("Link"), "next"), false)
 }
 
 func TestETagsAndQuota(t *testing.T) {
 	w := newWorld(t, Options{RateLimit: 2})
 	const get = "GET " + widgets + "/issues/100"
 	fresh := w.ask(200, get).has("created_at=2020-01-01T12:00:00Z")
-	equal(t, fresh.header.Get("Date"), "Wed, 01 Jan 2020 12:00:00 GMT")
+	must.Equal(t, fresh.header.Get("Date"), "Wed, 01 Jan 2020 12:00:00 GMT")
 	tag := fresh.header.Get("ETag")
-	equal(t, w.ask(304, get, "If-None-Match", tag).header.Get("X-RateLimit-Remaining"), "1")
-	must(w.pull.Comment("tester", "hello"))
+	must.Equal(t, w.ask(304, get, "If-None-Match", tag).header.Get("X-RateLimit-Remaining"), "1")
+	must.Get(w.pull.Comment("tester", "hello"))
 	w.ask(200, get, "If-None-Match", tag)
-	equal(t, w.ask(403, get).header.Get("X-RateLimit-Remaining"), "0")
+	must.Equal(t, w.ask(403, get).header.Get("X-RateLimit-Remaining"), "0")
 	w.wait(time.Hour)
 	w.ask(200, get)
 }
@@ -52,11 +54,11 @@ func TestRenamedRepositoryRedirects(t *testing.T) {
 	ok(w.repo.Rename("gadgets"))
 	w.sent("repository renamed").has("changes.repository.name.from=widgets", "repository.full_name=acme/gadgets")
 	location := w.ask(301, "POST /api/v3"+widgets+`/issues/100/labels?x=1 ["a"]`).header.Get("Location")
-	equal(t, location, fmt.Sprintf("%s/api/v3/repositories/%d/issues/100/labels?x=1", w.URL(), w.repo.ID()))
-	equal(t, w.pull.View().Labels, []string{})
+	must.Equal(t, location, fmt.Sprintf("%s/api/v3/repositories/%d/issues/100/labels?x=1", w.URL(), w.repo.ID()))
+	must.Equal(t, w.pull.View().Labels, []string{})
 	w.ask(200, "POST "+location+` ["a"]`).has("0.name=a")
 
-	reused := must(w.CreateRepo("acme/widgets", RepoOptions{}))
+	reused := must.Get(w.CreateRepo("acme/widgets", RepoOptions{}))
 	w.get("").has(fmt.Sprint("id=", reused.ID()))
 }
 
@@ -64,8 +66,8 @@ func TestUnknownRoutesAreRejectedAndRecorded(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.ask(404, "GET "+widgets+"/issues/7")
 	w.ask(501, "PUT "+widgets+"/issues/100/labels")
-	equal(t, w.UnknownRoutes(), []Request{{Method: "PUT", Path: widgets + "/issues/100/labels", Status: 501}})
-	equal(t, w.Requests(0)[0].Route, "/repos/{owner}/{repo}/issues/{issue_number}")
+	must.Equal(t, w.UnknownRoutes(), []Request{{Method: "PUT", Path: widgets + "/issues/100/labels", Status: 501}})
+	must.Equal(t, w.Requests(0)[0].Route, "/repos/{owner}/{repo}/issues/{issue_number}")
 }
 
 func TestFaults(t *testing.T) {
@@ -73,19 +75,19 @@ func TestFaults(t *testing.T) {
 	const post = "POST " + widgets + `/issues/100/comments {"body":"hi"}`
 	w.FailNext("POST", "/comments", Fault{Status: 429, Header: http.Header{"Retry-After": {"3"}}})
 	w.FailNext("POST", "/comments", Fault{AfterEffect: true})
-	equal(t, w.ask(429, post).header.Get("Retry-After"), "3")
-	equal(t, len(w.pull.Comments()), 0)
+	must.Equal(t, w.ask(429, post).header.Get("Retry-After"), "3")
+	must.Equal(t, len(w.pull.Comments()), 0)
 	w.ask(502, post)
-	equal(t, len(w.pull.Comments()), 1)
+	must.Equal(t, len(w.pull.Comments()), 1)
 
 	remove := w.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		must(w.pull.Comment("tester", "first"))
+		must.Get(w.pull.Comment("tester", "first"))
 		next.ServeHTTP(rw, r)
 	})
 	w.ask(201, post)
 	remove()
 	w.get("/issues/100/comments").has("#=3", "1.body=first")
-	equal(t, mapSlice(w.Requests(0), func(r Request) int { return r.Status }), []int{429, 502, 201, 200})
+	must.Equal(t, mapSlice(w.Requests(0), func(r Request) int { return r.Status }), []int{429, 502, 201, 200})
 }
 
 func TestDeliverToSignsKeepsOrderAndNeverRetries(t *testing.T) {
@@ -93,11 +95,11 @@ func TestDeliverToSignsKeepsOrderAndNeverRetries(t *testing.T) {
 	const count = 20
 	received, lost := make(chan string, count), make(chan Delivery, count)
 	receiver := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		body := must(io.ReadAll(r.Body))
+		body := must.Get(io.ReadAll(r.Body))
 		mac := hmac.New(sha256.New, []byte(w.WebhookSecret()))
 		mac.Write(body)
-		equal(t, r.Header.Get("X-Hub-Signature-256"), fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-		equal(t, r.Header.Get("X-GitHub-Event"), "issue_comment")
+		must.Equal(t, r.Header.Get("X-Hub-Signature-256"), fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+		must.Equal(t, r.Header.Get("X-GitHub-Event"), "issue_comment")
 		position := parse(t, body).at("issue.comments")
 		if position == "1" {
 			rw.WriteHeader(http.StatusInternalServerError)
@@ -108,14 +110,14 @@ func TestDeliverToSignsKeepsOrderAndNeverRetries(t *testing.T) {
 	stop := w.DeliverTo(receiver.URL, func(d Delivery, _ error) { lost <- d })
 	var people sync.WaitGroup
 	for range count {
-		people.Go(func() { must(w.pull.Comment("tester", "hello")) })
+		people.Go(func() { must.Get(w.pull.Comment("tester", "hello")) })
 	}
 	people.Wait()
 	for i := range count {
-		equal(t, <-received, fmt.Sprint(i+1))
+		must.Equal(t, <-received, fmt.Sprint(i+1))
 	}
 	stop()
-	equal(t, len(lost), 1)
+	must.Equal(t, len(lost), 1)
 	w.Ping()
 	w.sent("ping").has("installation=absent", "hook.type=App")
 }

@@ -6,12 +6,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestComments(t *testing.T) {
 	w := newWorld(t, Options{})
 	const post = "POST " + widgets + "/issues/100/comments "
-	id := must(w.pull.Comment("tester", "please test"))
+	id := must.Get(w.pull.Comment("tester", "please test"))
 	w.sent("issue_comment created").has("issue.comments=1", "issue.pull_request.merged_at=null", "comment.performed_via_github_app=null",
 		fmt.Sprint("installation.id=", w.app.ID()), "repository.full_name=acme/widgets")
 
@@ -28,7 +30,7 @@ func TestComments(t *testing.T) {
 	ok(w.pull.DeleteComment("maintainer", id))
 	w.sent("issue_comment deleted").has("comment.body=+1", "issue.comments=1")
 	w.ask(404, fmt.Sprint("GET ", widgets, "/issues/comments/", id))
-	equal(t, mapSlice(w.BotWrites(mark), func(a Activity) string { return a.Text }), []string{"started", "passed"})
+	must.Equal(t, mapSlice(w.BotWrites(mark), func(a Activity) string { return a.Text }), []string{"started", "passed"})
 
 	w.ask(201, post+`{"body":"`+strings.Repeat("é", 65536)+`"}`)
 	w.ask(422, post+`{"body":"`+strings.Repeat("e", 65537)+`"}`)
@@ -38,7 +40,7 @@ func TestComments(t *testing.T) {
 
 func TestReactions(t *testing.T) {
 	w := newWorld(t, Options{})
-	id := must(w.pull.Comment("tester", "please test"))
+	id := must.Get(w.pull.Comment("tester", "please test"))
 	w.sent("issue_comment created")
 	for target, path := range map[int64]string{id: fmt.Sprintf("/issues/comments/%d/reactions", id), 0: "/issues/100/reactions"} {
 		eyes := w.ask(201, "POST "+widgets+path+` {"content":"eyes"}`).at("id")
@@ -50,8 +52,8 @@ func TestReactions(t *testing.T) {
 		w.ask(204, "DELETE "+widgets+path+"/"+eyes)
 		w.ask(404, "DELETE "+widgets+path+"/"+eyes)
 	}
-	equal(t, w.pull.Comments()[0].Reactions, []Reaction{{"tester", "heart"}})
-	equal(t, w.pull.View().Reactions, []Reaction{{"tester", "heart"}})
+	must.Equal(t, w.pull.Comments()[0].Reactions, []Reaction{{"tester", "heart"}})
+	must.Equal(t, w.pull.View().Reactions, []Reaction{{"tester", "heart"}})
 	w.sent()
 }
 
@@ -70,7 +72,7 @@ func TestLabels(t *testing.T) {
 	w.ask(404, "DELETE "+labels+"/absent")
 
 	w.ask(422, "POST "+labels+` ["fine","`+strings.Repeat("x", 51)+`"]`)
-	equal(t, w.pull.View().Labels, []string{"Hold"})
+	must.Equal(t, w.pull.View().Labels, []string{"Hold"})
 	for i := range 99 {
 		ok(w.pull.AddLabels("maintainer", fmt.Sprint(i)))
 	}
@@ -82,11 +84,11 @@ func TestIssues(t *testing.T) {
 	w := newWorld(t, Options{})
 	const patch = "PATCH " + widgets + "/issues/101 "
 	w.wait(time.Minute)
-	issue := must(w.repo.OpenIssue(NewIssue{Author: "reporter", Title: "Broken"}))
+	issue := must.Get(w.repo.OpenIssue(NewIssue{Author: "reporter", Title: "Broken"}))
 	w.sent("issues opened").has("issue.number=101", "issue.body=null", "issue.pull_request=absent")
 	w.ask(404, "GET "+widgets+"/pulls/101")
 	w.wait(time.Minute)
-	must(w.pull.Push(write("c", "c")))
+	must.Get(w.pull.Push(write("c", "c")))
 	w.sent("pull_request synchronize")
 	w.get("/issues").has("0.number=101", "1.number=100")
 	w.get("/issues?sort=updated&direction=asc").has("0.number=101", "1.number=100")
@@ -106,7 +108,7 @@ func TestIssues(t *testing.T) {
 
 func TestActsThatCannotHappenSayWhy(t *testing.T) {
 	w := newWorld(t, Options{})
-	issue := must(w.repo.OpenIssue(NewIssue{}))
+	issue := must.Get(w.repo.OpenIssue(NewIssue{}))
 	w.TakeDeliveries()
 	failure := func(_ any, err error) error { return err }
 	for want, err := range map[string]error{
@@ -120,9 +122,7 @@ func TestActsThatCannotHappenSayWhy(t *testing.T) {
 		"does not allow the branch":   w.repo.CreateBranch("a b", ""),
 		"has no comment":              issue.DeleteComment("tester", 1),
 	} {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
-		}
+		must.Fail(t, err, want)
 	}
 	w.sent()
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 type fixture struct {
@@ -18,19 +19,10 @@ type fixture struct {
 
 func newFixture(t *testing.T) fixture {
 	t.Helper()
-	github, err := fakegithub.Start(fakegithub.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	github := must.Get(fakegithub.Start(fakegithub.Options{}))
 	t.Cleanup(github.Close)
-	repo, err := github.CreateRepo("o/r", fakegithub.RepoOptions{Files: map[string]string{"data": "a\n", "run.sh": "true\n"}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	pull, err := repo.OpenPull(fakegithub.NewPull{Author: "author", Title: "<i>Title</i>", Change: fakegithub.Change{Files: map[string]string{"data": "b\n"}}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	repo := must.Get(github.CreateRepo("o/r", fakegithub.RepoOptions{Files: map[string]string{"data": "a\n", "run.sh": "true\n"}}))
+	pull := must.Get(repo.OpenPull(fakegithub.NewPull{Author: "author", Title: "<i>Title</i>", Change: fakegithub.Change{Files: map[string]string{"data": "b\n"}}}))
 	Mount(Options{
 		GitHub: github, Repo: repo, Branch: "main", Assets: http.NotFoundHandler(), DataFiles: []string{"data"},
 		Roles:   []Role{{Name: "tester", Login: "tester"}},
@@ -90,9 +82,7 @@ func TestBadFormsAreRefusedAndChangeNothing(t *testing.T) {
 	if changes := f.github.Activities(before); len(changes) > 0 {
 		t.Errorf("refused forms made %v", changes)
 	}
-	if err := f.pull.Close("author"); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, f.pull.Close("author"))
 	if got := f.post("pull/1/edit", edits("data", "c")); got.Code != http.StatusConflict {
 		t.Errorf("a push to a closed pull request got %d", got.Code)
 	}
@@ -123,9 +113,7 @@ func TestThePageShowsWhatStands(t *testing.T) {
 		f.pull.DeleteComment("tester", posted[0].ID), f.pull.EditComment("tester", posted[1].ID, "**final**"),
 		f.pull.AddLabels("tester", "kept", "fleeting"), f.pull.RemoveLabel("tester", "fleeting"),
 	} {
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 	}
 	page := f.serve(f.request(http.MethodGet, PathOf(f.pull), nil)).Body.String()
 	for text, shown := range map[string]bool{

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // The scenarios record cms-bot's labels, so each step leaves a thread as cms-bot would have. An adoption
@@ -24,17 +25,17 @@ func TestAdoptionBetweenTheStepsChangesNothing(t *testing.T) {
 			t.Run(nameOfFile(path), func(t *testing.T) {
 				t.Parallel()
 				s, err := load(path, plain)
-				check(t, err)
+				must.OK(t, err)
 				p := newPlayer(t.Context(), s)
-				defer func() { check(t, p.close()) }()
-				check(t, p.setUp(Options{Config: plain}))
+				defer func() { must.OK(t, p.close()) }()
+				must.OK(t, p.setUp(Options{Config: plain}))
 				p.world.github.AddUser("old-bot")
 				token, err := p.runners.queue.CreateToken(p.ctx, queue.TokenSpec{Name: "admin", Role: queue.RoleAdmin})
-				check(t, err)
+				must.OK(t, err)
 				for i, step := range s.Steps.V {
 					p.clock.set(p.nextStepAt)
 					p.nextStepAt = p.nextStepAt.Add(defaultGap)
-					if check(t, p.playStep(step)); len(p.step.unmet)+len(p.step.faults) > 0 {
+					if must.OK(t, p.playStep(step)); len(p.step.unmet)+len(p.step.faults) > 0 {
 						t.Fatalf("step %d: %v %v", i, p.step.unmet, p.step.faults)
 					}
 					if !isAtRest(t, p) {
@@ -50,18 +51,11 @@ func TestAdoptionBetweenTheStepsChangesNothing(t *testing.T) {
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // isAtRest is false while a run goes on or waits, since shadow would cancel it.
 func isAtRest(t *testing.T, p *player) bool {
 	t.Helper()
 	runs, err := p.runners.runs(p.ctx)
-	check(t, err)
+	must.OK(t, err)
 	return !slices.ContainsFunc(runs, func(r queue.Run) bool { return !r.Ended() }) && !slices.Contains(p.step.Labels, "tests-started")
 }
 
@@ -70,7 +64,7 @@ func adoptAgain(t *testing.T, p *player, admin *api.Client, configurations ...*c
 	t.Helper()
 	p.clock.set(p.clock.Now().Add(time.Minute))
 	for _, c := range configurations {
-		check(t, p.server.bot.Reload(p.ctx, c))
+		must.OK(t, p.server.bot.Reload(p.ctx, c))
 	}
 	names := []string{p.scenario.Repo.V}
 	for _, other := range p.scenario.Others {
@@ -80,10 +74,10 @@ func adoptAgain(t *testing.T, p *player, admin *api.Client, configurations ...*c
 	}
 	for _, name := range sortedSet(names) {
 		_, err := api.Call[api.Adoption](p.ctx, admin, http.MethodPost, "adoptions/"+name, nil)
-		check(t, err)
+		must.OK(t, err)
 	}
-	check(t, p.settle())
+	must.OK(t, p.settle())
 	report, err := api.Call[api.AdoptedThread](p.ctx, admin, http.MethodGet, fmt.Sprint("adoptions/", p.scenario.Repo.V, "/", p.thread.Number()), nil)
-	check(t, err)
+	must.OK(t, err)
 	return slices.DeleteFunc(report.Findings, func(f api.Finding) bool { return f.Outcome != cmsbot.Unanswered })
 }

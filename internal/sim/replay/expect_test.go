@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestEachExpectationCanBeMetAndUnmet(t *testing.T) {
@@ -37,9 +38,7 @@ func TestEachExpectationCanBeMetAndUnmet(t *testing.T) {
 	configuration := parseConfig(t, examples.Minimal)
 	for _, c := range cases {
 		s, err := parse("s.yaml", []byte("steps: [open: {}, {comment: {by: a, body: b}, expect: {"+c.expect+"}}]"), configuration)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		expect := s.Steps.V[1].Expect
 		if got := expect.compare(&c.met); len(got) != 0 {
 			t.Errorf("%s should be met: %v", c.expect, got)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/examples"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // openedPlayer has opened a pull request, and not yet told the bot.
@@ -15,21 +16,15 @@ func openedPlayer(t *testing.T) *player {
 	t.Helper()
 	options := Options{Config: parseConfig(t, examples.Minimal)}
 	s, err := parse("s.yaml", []byte("steps: [open: {files: {src/a.c: one}}]"), options.Config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	p := newPlayer(t.Context(), s)
 	t.Cleanup(func() {
 		if err := p.close(); err != nil {
 			t.Error(err)
 		}
 	})
-	if err := p.setUp(options); err != nil {
-		t.Fatal(err)
-	}
-	if err := s.Steps.V[0].action.do(p); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, p.setUp(options))
+	must.OK(t, s.Steps.V[0].action.do(p))
 	return p
 }
 
@@ -43,15 +38,10 @@ func wantFault(t *testing.T, p *player, want string) {
 func TestUnknownRouteAndBotErrorAreFaults(t *testing.T) {
 	p := openedPlayer(t)
 	p.world.github.FailNext(http.MethodPost, "/comments", fakegithub.Fault{})
-	if err := p.settle(); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, p.settle())
 	wantFault(t, p, "the bot failed")
 
-	answer, err := http.Get(p.world.github.URL() + "/emojis")
-	if err != nil {
-		t.Fatal(err)
-	}
+	answer := must.Get(http.Get(p.world.github.URL() + "/emojis"))
 	answer.Body.Close()
 	p.tally(true)
 	wantFault(t, p, "does not know GET /emojis")
@@ -59,9 +49,7 @@ func TestUnknownRouteAndBotErrorAreFaults(t *testing.T) {
 
 func TestRepeatedAnnouncementIsAFault(t *testing.T) {
 	p := openedPlayer(t)
-	if err := p.settle(); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, p.settle())
 	for _, comment := range p.thread.Comments() {
 		if _, err := p.thread.Comment(p.world.github.BotLogin(), comment.Body); err != nil {
 			t.Fatal(err)

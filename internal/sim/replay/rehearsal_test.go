@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestJenkinsIsNeverAsked(t *testing.T) {
@@ -15,9 +17,7 @@ func TestJenkinsIsNeverAsked(t *testing.T) {
   - finish: success
     expect: {has: [tests-approved]}
 `
-	if err := os.WriteFile(path, []byte(scenario), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(path, []byte(scenario), 0o600))
 	for _, keys := range []string{"", "shadow: true\ncms_bot: former-bot"} {
 		text := fmt.Appendf(nil, "repositories: [a/b]\ntesters: tester\npipelines: {p: {jenkins: {directory: %q, account: former-bot}}}\n%s", spool, keys)
 		problems := PlayFile(t.Context(), path, Options{Config: parseConfig(t, text)}).Problems()

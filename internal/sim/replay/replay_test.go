@@ -11,14 +11,12 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func parseConfig(t testing.TB, data []byte) *config.Config {
 	t.Helper()
-	configuration, err := config.Parse("pleasetest.yaml", data)
-	if err != nil {
-		t.Fatal(err)
-	}
+	configuration := must.Get(config.Parse("pleasetest.yaml", data))
 	return configuration
 }
 
@@ -94,28 +92,13 @@ func TestReloadEditsTheTextInForce(t *testing.T) {
 func playWithOwnConfig(t *testing.T, directory string) {
 	t.Helper()
 	file := directory + "/pleasetest.yaml"
-	configuration, err := config.Load(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	configuration := must.Get(config.Load(file))
 	playAll(t, Options{Config: configuration}, without(glob(t, directory+"/*"), []string{file}))
-}
-
-func write(t *testing.T, directory, name, content string) string {
-	t.Helper()
-	path := filepath.Join(directory, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 func playText(t *testing.T, policy []byte, scenario string) Result {
 	t.Helper()
-	return PlayFile(t.Context(), write(t, t.TempDir(), "story.yaml", scenario), Options{Config: parseConfig(t, policy)})
+	return PlayFile(t.Context(), must.WriteFile(t, t.TempDir()+"/story.yaml", scenario), Options{Config: parseConfig(t, policy)})
 }
 
 func TestJSONOfAStepBeforeOpening(t *testing.T) {
@@ -163,9 +146,7 @@ func TestStoryMarksWhatIsUnmet(t *testing.T) {
 		"FAIL story", `1  maintainer comments "please test"`, "reaction: +1", "labels: +tests-started -tests-pending", "run: test",
 		`UNMET (line 3) state: wanted "merged", got "open"`, "announces: result", "that run had already ended (passed)",
 	} {
-		if !strings.Contains(story, want) {
-			t.Errorf("the story lacks %q:\n%s", want, story)
-		}
+		must.Contain(t, story, want)
 	}
 	if quoted := "| +1\n"; strings.Contains(story, quoted) || !strings.Contains(result.Story(true), quoted) {
 		t.Errorf("only the verbose story should quote the result comment:\n%s", result.Story(true))
@@ -211,15 +192,13 @@ func TestImpossibleActionStopsTheScenario(t *testing.T) {
 
 func TestFilesPlayInOrderPastABrokenOne(t *testing.T) {
 	directory := t.TempDir()
-	write(t, directory, "a.yaml", "steps: [open: {files: {src/a.c: one}}, push: {}, push: {}]")
-	write(t, directory, "b.JSON", `{"steps": [`)
-	write(t, directory, "more/c.yml", "steps: [restart: {}]")
-	write(t, directory, "notes.txt", "not a scenario")
-	write(t, directory, ".hidden/d.yaml", "not a scenario")
+	must.WriteFile(t, directory+"/a.yaml", "steps: [open: {files: {src/a.c: one}}, push: {}, push: {}]")
+	must.WriteFile(t, directory+"/b.JSON", `{"steps": [`)
+	must.WriteFile(t, directory+"/more/c.yml", "steps: [restart: {}]")
+	must.WriteFile(t, directory+"/notes.txt", "not a scenario")
+	must.WriteFile(t, directory+"/.hidden/d.yaml", "not a scenario")
 	paths, err := Find([]string{directory, filepath.Join(directory, "missing.yaml")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	var got []string
 	for result := range PlayFiles(t.Context(), paths, Options{Config: parseConfig(t, examples.Minimal)}) {
 		got = append(got, strings.Join(strings.Fields(result.Story(false))[:2], " "))

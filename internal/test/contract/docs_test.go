@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestEveryTrapNamesTestsThatExist(t *testing.T) {
@@ -26,13 +28,8 @@ func TestEveryTrapNamesTestsThatExist(t *testing.T) {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	page, err := fs.ReadFile(root, "docs/developing/github.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
+	page := must.Get(fs.ReadFile(root, "docs/developing/github.md"))
 	name := regexp.MustCompile(`\bTest[A-Z]\w+`)
 	for _, test := range name.FindAllString(string(page), -1) {
 		if !exists[test] {

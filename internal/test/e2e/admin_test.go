@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAPausedFlavourAndADrainedRunnerHoldJobsBack(t *testing.T) {
@@ -18,7 +19,7 @@ func TestAPausedFlavourAndADrainedRunnerHoldJobsBack(t *testing.T) {
 	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
 	w.Runner(server, "node", "--simulate-gpu", "nvidia_h100", "--tag", "cuda12")
 	tokenFile := filepath.Join(t.TempDir(), "admin.token")
-	must(t, os.WriteFile(tokenFile, []byte(w.Token("operator", "--admin")+"\r\n"), 0o600))
+	must.OK(t, os.WriteFile(tokenFile, []byte(w.Token("operator", "--admin")+"\r\n"), 0o600))
 	// One way goes through the server, and the other straight to its database.
 	remote := func(args ...string) *Process {
 		return Run(t, append(args, "--server", server.URL, "--token-file", tokenFile)...)
@@ -33,7 +34,7 @@ func TestAPausedFlavourAndADrainedRunnerHoldJobsBack(t *testing.T) {
 		"there is no runner": local("runner", "drain", "nobody"),
 	} {
 		want(t, refusal, p.Wait(), 1)
-		wantText(t, p.Stderr(), refusal)
+		must.Contain(t, p.Stderr(), refusal)
 	}
 
 	pull := w.OpenPull("contributor", map[string]string{"kernels.sh": "true"})
@@ -41,13 +42,13 @@ func TestAPausedFlavourAndADrainedRunnerHoldJobsBack(t *testing.T) {
 	w.Ask(pull, "core-signer", "enable gpu")
 	w.Ask(pull, "core-signer", "please test")
 	want(t, "pausing", local("flavour", "pause", "NVIDIA_H100", "--reason", "driver upgrade @all").Wait(), 0)
-	Await(t, "the reason to show", func() bool {
+	must.Eventually(t, "the reason to show", func() bool {
 		return strings.Contains(w.AwaitComment(pull, "status"), "paused**: `driver upgrade @all`")
 	})
-	wantText(t, remote("flavour", "list").Stdout(), "driver upgrade")
-	wantText(t, local("runner", "list").Stdout(), "node", "drained: new fans", "1 nvidia_h100")
+	must.Contain(t, remote("flavour", "list").Stdout(), "driver upgrade")
+	must.Contain(t, local("runner", "list").Stdout(), "node", "drained: new fans", "1 nvidia_h100")
 	var runners []queue.Runner
-	must(t, json.Unmarshal([]byte(remote("runner", "list", "--json").Stdout()), &runners))
+	must.OK(t, json.Unmarshal([]byte(remote("runner", "list", "--json").Stdout()), &runners))
 	want(t, "the jobs of a drained runner", len(runners[0].Jobs), 0)
 
 	want(t, "undraining", local("runner", "drain", "node", "--undo").Wait(), 0)

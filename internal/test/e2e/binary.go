@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 var (
@@ -40,9 +42,7 @@ func Binary(t testing.TB) string {
 		t.Skip("needs git")
 	}
 	path, err := buildOnce()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return path
 }
 

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // Browser is one tab of a Chromium of its own, which resolves no outside host. The test
@@ -45,7 +47,7 @@ func NewBrowser(t testing.TB) *Browser {
 	t.Cleanup(stopAllocator)
 	ctx, stop := chromedp.NewContext(allocator)
 	t.Cleanup(stop)
-	must(t, chromedp.Do(ctx))
+	must.OK(t, chromedp.Do(ctx))
 
 	b := &Browser{t: t, ctx: ctx}
 	console := chromedp.Console(ctx)
@@ -94,7 +96,7 @@ func attempt[T any](b *Browser, action chromedp.Action[T]) (T, error) {
 func (b *Browser) Do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	_, err := attempt(b, chromedp.Steps(steps...))
-	must(b.t, err)
+	must.OK(b.t, err)
 }
 
 // Evaluate returns the value of a JavaScript expression, or of the promise that it gives.
@@ -116,7 +118,7 @@ func (b *Browser) Open(url string) {
 // Await waits for a JavaScript expression to be truthy. The page may be replaced meanwhile.
 func (b *Browser) Await(expression string) {
 	b.t.Helper()
-	Await(b.t, expression, func() bool {
+	must.Eventually(b.t, expression, func() bool {
 		holds, err := attempt(b, chromedp.Evaluate[bool](`document.readyState === "complete" && Boolean(`+expression+`)`))
 		return err == nil && holds
 	})
@@ -169,6 +171,6 @@ func (b *Browser) ScrollsSideways() bool {
 func (b *Browser) Screenshot(path string) {
 	b.t.Helper()
 	image, err := attempt(b, chromedp.FullScreenshot(100))
-	must(b.t, err)
-	must(b.t, os.WriteFile(path, image, 0o600))
+	must.OK(b.t, err)
+	must.OK(b.t, os.WriteFile(path, image, 0o600))
 }

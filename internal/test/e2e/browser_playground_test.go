@@ -13,6 +13,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // visit is `pleasetest demo --play`, with a browser on its pull request.
@@ -32,8 +34,7 @@ func startVisit(t *testing.T) *visit {
 		}
 	})
 	addresses := demo.AwaitOutput(`(?s)Play at +((http://[^/]+)\S+).*Still serving at (\S+) `)
-	paceFiles, err := filepath.Glob(filepath.Join(dir, "*", "pace"))
-	must(t, err)
+	paceFiles := must.Get(filepath.Glob(filepath.Join(dir, "*", "pace")))
 	want(t, "pace files", len(paceFiles), 1)
 	v := &visit{browser, addresses[1], addresses[2], addresses[3], paceFiles[0]}
 	v.setPace("")
@@ -44,7 +45,9 @@ func startVisit(t *testing.T) *visit {
 }
 
 // setPace sets the seconds that jobs wait after each line.
-func (v *visit) setPace(seconds string) { must(v.t, os.WriteFile(v.paceFile, []byte(seconds), 0o600)) }
+func (v *visit) setPace(seconds string) {
+	must.OK(v.t, os.WriteFile(v.paceFile, []byte(seconds), 0o600))
+}
 
 func (v *visit) say(login, comment string) {
 	v.t.Helper()
@@ -131,8 +134,7 @@ func (v *visit) wantPagesToFitAPhone() {
 	v.Resize(390, 800)
 	seen := map[string]bool{}
 	for waiting := []string{v.pull, v.server + "/"}; len(waiting) > 0; waiting = waiting[1:] {
-		address, err := url.Parse(waiting[0])
-		must(v.t, err)
+		address := must.Get(url.Parse(waiting[0]))
 		kind := kindOfPage(address)
 		if seen[kind] {
 			continue
@@ -172,10 +174,9 @@ func kindOfPage(address *url.URL) string {
 // isPage leaves out files and redirects, and fails the test on a broken link.
 func (v *visit) isPage(link string) bool {
 	v.t.Helper()
-	request, err := http.NewRequest(http.MethodGet, link, nil)
-	must(v.t, err)
+	request := must.Get(http.NewRequest(http.MethodGet, link, nil))
 	response, err := http.DefaultTransport.RoundTrip(request)
-	must(v.t, err)
+	must.OK(v.t, err)
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
 		v.t.Errorf("the link to %s gives %s", link, response.Status)
@@ -199,8 +200,7 @@ func TestBrowserKeepsWhatAVisitorDoesAcrossUpdates(t *testing.T) {
 
 	// Somebody else pushes to that file and tests, which changes the page above, below and beside the forms.
 	post := func(path string, form url.Values) {
-		response, err := http.PostForm(path, form)
-		must(t, err)
+		response := must.Get(http.PostForm(path, form))
 		response.Body.Close()
 		want(t, "the status", response.StatusCode, http.StatusOK)
 	}
@@ -256,7 +256,7 @@ func TestBrowserOnAnotherSiteCannotReachTheDemo(t *testing.T) {
 		outcome := Evaluate[string](v.Browser, fmt.Sprintf(`fetch(%q, {mode: "no-cors"}).then(() => "loaded", () => "blocked")`, address))
 		want(t, "fetching "+address, outcome, "blocked")
 	}
-	Await(t, "both frames to be refused", func() bool {
+	must.Eventually(t, "both frames to be refused", func() bool {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		return strings.Count(strings.Join(v.errors, "\n"), "Refused to display")+strings.Count(strings.Join(v.errors, "\n"), "frame-ancestors 'none'") >= 2
@@ -270,14 +270,13 @@ func TestBrowserOnAnotherSiteCannotReachTheDemo(t *testing.T) {
 	}
 
 	for _, address := range []string{v.pull, v.standIn + "/api/v3/app", v.server + "/", v.server + "/metrics"} {
-		request, err := http.NewRequest(http.MethodGet, address, nil)
-		must(t, err)
+		request := must.Get(http.NewRequest(http.MethodGet, address, nil))
 		request.Host = "rebound.example:" + request.URL.Port()
 		response, err := http.DefaultClient.Do(request)
-		must(t, err)
+		must.OK(t, err)
 		body, _ := io.ReadAll(response.Body)
 		response.Body.Close()
 		want(t, address+" under another name", response.StatusCode, http.StatusMisdirectedRequest)
-		wantText(t, string(body), "only to its loopback address")
+		must.Contain(t, string(body), "only to its loopback address")
 	}
 }

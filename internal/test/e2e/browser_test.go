@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestBrowserNoticesErrorsAndWidePages(t *testing.T) {
@@ -18,7 +20,7 @@ func TestBrowserNoticesErrorsAndWidePages(t *testing.T) {
 	browser := NewBrowser(t)
 	browser.Tolerate("Content Security Policy|broken")
 	browser.Open(server.URL)
-	Await(t, "both errors", func() bool {
+	must.Eventually(t, "both errors", func() bool {
 		browser.mu.Lock()
 		defer browser.mu.Unlock()
 		seen := strings.Join(browser.errors, "\n")

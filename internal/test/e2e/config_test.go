@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestConfigCheckExitCodes(t *testing.T) {
@@ -11,15 +13,15 @@ func TestConfigCheckExitCodes(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pleasetest.yaml")
 	missing := Run(t, "config", "check", path)
 	want(t, "the exit code for a missing file", missing.Wait(), 1)
-	wantText(t, missing.Stderr(), path)
+	must.Contain(t, missing.Stderr(), path)
 
-	must(t, os.WriteFile(path, []byte(configuration), 0o600))
+	must.OK(t, os.WriteFile(path, []byte(configuration), 0o600))
 	good := Run(t, "config", "check", path)
 	want(t, "the exit code for a good file", good.Wait(), 0)
-	wantText(t, good.Stdout(), "is valid")
+	must.Contain(t, good.Stdout(), "is valid")
 
-	must(t, os.WriteFile(path, []byte(configuration+"tester: [a]\nstyle: gitlab\n"), 0o600))
+	must.OK(t, os.WriteFile(path, []byte(configuration+"tester: [a]\nstyle: gitlab\n"), 0o600))
 	bad := Run(t, "config", "check", path)
 	want(t, "the exit code for a bad file", bad.Wait(), 1)
-	wantText(t, bad.Stderr(), path+":13:", `did you mean "testers"`, path+":14:")
+	must.Contain(t, bad.Stderr(), path+":13:", `did you mean "testers"`, path+":14:")
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // startDemo gives the demo one directory as its working, home, cache and temporary one.
@@ -19,8 +21,7 @@ func startDemo(t *testing.T, flags ...string) (demo *Process, wantNothingLeft fu
 	})
 	return demo, func() {
 		t.Helper()
-		left, err := os.ReadDir(dir)
-		must(t, err)
+		left := must.Get(os.ReadDir(dir))
 		if len(left) > 0 {
 			t.Errorf("the demo left %v", left)
 		}
@@ -32,7 +33,7 @@ func TestDemoOnceEndsFullySigned(t *testing.T) {
 	want(t, "the exit code", demo.Wait(), 0)
 	want(t, "the warnings", demo.Stderr(), "")
 	story := demo.Stdout()
-	wantText(t, story, "please test", "👍", "+hold", "-hold", "(simulated GPU)",
+	must.Contain(t, story, "please test", "👍", "+hold", "-hold", "(simulated GPU)",
 		"Labels: externals-approved, fully-signed, release-pending, tests-approved, tests-ib-failure\n")
 	// Three runs of the pull request, between two integration builds.
 	for line, times := range map[string]int{
@@ -58,6 +59,6 @@ func TestDemoInterruptedDuringAJobLeavesNothing(t *testing.T) {
 	demo, wantNothingLeft := startDemo(t, "--once")
 	demo.AwaitOutput("starts on simulated")
 	want(t, "the exit code", demo.Stop(syscall.SIGINT), 1)
-	wantText(t, demo.Stderr(), "interrupted")
+	must.Contain(t, demo.Stderr(), "interrupted")
 	wantNothingLeft()
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAnOperatorDiscardsAWriteThatAlwaysFails(t *testing.T) {
@@ -22,16 +24,16 @@ func TestAnOperatorDiscardsAWriteThatAlwaysFails(t *testing.T) {
 		next.ServeHTTP(rw, r)
 	})
 	_, err := pull.Comment("core-signer", "hold")
-	must(t, err)
+	must.OK(t, err)
 	server.AwaitOutput("work failed")
 	shown := Run(t, "parked", "show", "example/project#1", "--database", database).Stdout()
 	id := regexp.MustCompile(`(write-\d+) +outbox +reaction +\S+ +.*502`).FindStringSubmatch(shown)
 	if id == nil {
 		t.Fatalf("the failing write is not in:\n%s", shown)
 	}
-	wantText(t, Run(t, "parked", "discard", "example/project#1", "event-0", "--database", database).Stderr(), "nothing with the ID")
+	must.Contain(t, Run(t, "parked", "discard", "example/project#1", "event-0", "--database", database).Stderr(), "nothing with the ID")
 	// It is refused during a try.
-	Await(t, "the discard", func() bool {
+	must.Eventually(t, "the discard", func() bool {
 		return Run(t, "parked", "discard", "example/project#1", id[1], "--database", database).Wait() == 0
 	})
 	w.AwaitLabel(pull, "hold")

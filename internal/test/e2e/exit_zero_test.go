@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
 
 const hidesAFailure = `(echo '[ RUN      ] Sum.adds'; echo 'a.cc:7: Failure'; echo '[  FAILED  ] Sum.adds (0 ms)'; exit 1) || true`
 
@@ -9,7 +13,7 @@ func TestAPullRequestIsToldWhyAScriptThatExited0Failed(t *testing.T) {
 	f.runner("node")
 	pull := f.request(hidesAFailure, "please test")
 	f.AwaitLabel(pull, "tests-rejected")
-	wantText(t, f.AwaitComment(pull, "result"), "Sum.adds", "a.cc:7", "the script exited 0, but", "ignore_log_failures")
+	must.Contain(t, f.AwaitComment(pull, "result"), "Sum.adds", "a.cc:7", "the script exited 0, but", "ignore_log_failures")
 }
 
 func TestRunLocalFailsByTheLogUnlessTheStageOptsOut(t *testing.T) {
@@ -17,6 +21,6 @@ func TestRunLocalFailsByTheLogUnlessTheStageOptsOut(t *testing.T) {
       lenient: {run: sh job.sh, ignore_log_failures: true}
 `)
 	c.write("job.sh", hidesAFailure)
-	wantText(t, c.local(1, "--stage=strict"), "its log shows a failed test, Sum.adds", "Result: failed")
-	wantText(t, c.local(0, "--stage=lenient"), "which does not count", "Result: passed")
+	must.Contain(t, c.local(1, "--stage=strict"), "its log shows a failed test, Sum.adds", "Result: failed")
+	must.Contain(t, c.local(0, "--stage=lenient"), "which does not count", "Result: passed")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // fleet is a world with a server, and a directory that jobs know as $MEET.
@@ -81,7 +82,7 @@ func (f *fleet) gpuRunner(name string, cards []string, flags ...string) *Process
 		script += fmt.Sprintf("echo '%d, %s, NVIDIA H100 80GB HBM3, 9.0, 81559 MiB'\n", i, id)
 	}
 	bin := f.t.TempDir()
-	must(f.t, os.WriteFile(filepath.Join(bin, "nvidia-smi"), []byte(script), 0o700))
+	must.OK(f.t, os.WriteFile(filepath.Join(bin, "nvidia-smi"), []byte(script), 0o700))
 	command := f.command(name, flags...)
 	command.Env = append(command.Env, "PATH="+bin+":"+os.Getenv("PATH"), "CUDA_VISIBLE_DEVICES="+strings.Join(cards, ","))
 	return StartRunner(f.t, command)
@@ -112,12 +113,14 @@ func (f *fleet) say(pull *fakegithub.Thread, commands ...string) {
 	}
 }
 
-func (f *fleet) touch(name string) { must(f.t, os.WriteFile(filepath.Join(f.meet, name), nil, 0o600)) }
+func (f *fleet) touch(name string) {
+	must.OK(f.t, os.WriteFile(filepath.Join(f.meet, name), nil, 0o600))
+}
 
 // lines waits for a file of $MEET to have at least n lines.
 func (f *fleet) lines(name string, n int) (lines []string) {
 	f.t.Helper()
-	Await(f.t, fmt.Sprintf("%d lines in %s", n, name), func() bool {
+	must.Eventually(f.t, fmt.Sprintf("%d lines in %s", n, name), func() bool {
 		text, _ := os.ReadFile(filepath.Join(f.meet, name))
 		lines = strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 		return strings.Count(string(text), "\n") >= n
@@ -129,8 +132,7 @@ func (f *fleet) lines(name string, n int) (lines []string) {
 func (f *fleet) logs() (all string) {
 	paths, _ := filepath.Glob(filepath.Join(f.Flags["data-dir"], "logs", "*", "*.log"))
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		must(f.t, err)
+		text := must.Get(os.ReadFile(path))
 		all += string(text)
 	}
 	return all
@@ -151,12 +153,11 @@ func TestTheJobOfAKilledRunnerEndsAndGoesToAnother(t *testing.T) {
 	f := newFleet(t, cpuStage, "job-lease", "3s")
 	doomed := f.runner("doomed")
 	pull := f.request(`echo $$ >>"$MEET/pids"; [ $PLEASETEST_RUNNER = spare ] || exec sleep 120`, "please test")
-	pid, err := strconv.Atoi(f.lines("pids", 1)[0])
-	must(t, err)
+	pid := must.Get(strconv.Atoi(f.lines("pids", 1)[0]))
 	doomed.Stop(syscall.SIGKILL)
 	f.runner("spare")
 	f.wantPassed(pull)
-	Await(t, "the orphan to end", func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
+	must.Eventually(t, "the orphan to end", func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
 }
 
 func TestAHangingProbeDrainsTheCardAndTheJobGoesElsewhere(t *testing.T) {
@@ -168,7 +169,7 @@ func TestAHangingProbeDrainsTheCardAndTheJobGoesElsewhere(t *testing.T) {
 	f.gpuRunner("well", []string{"GPU-bbbb"}, "--slots=0")
 	f.wantPassed(pull)
 	want(t, "the runs", strings.Join(f.lines("ran", 1), ";"), "well GPU-bbbb")
-	Await(t, "the drained card to show", func() bool { return strings.Contains(f.runnerList(), "GPU-aaaa: ") })
+	must.Eventually(t, "the drained card to show", func() bool { return strings.Contains(f.runnerList(), "GPU-aaaa: ") })
 }
 
 func TestADaemonIsGoneBeforeItsCardIsFreed(t *testing.T) {
@@ -194,7 +195,7 @@ func TestTwoJobsNeverShareACard(t *testing.T) {
 			atGate+`rmdir "$MEET/$CUDA_VISIBLE_DEVICES"`, "enable gpu", "please test"))
 	}
 	want(t, "the cards in use at once", strings.Join(slices.Sorted(slices.Values(f.lines("used", 2))), " "), "GPU-aaaa GPU-bbbb")
-	wantText(t, f.runnerList(), "another runner on this machine has it")
+	must.Contain(t, f.runnerList(), "another runner on this machine has it")
 	f.touch("gate")
 	for _, pull := range pulls {
 		f.wantPassed(pull)
@@ -205,17 +206,17 @@ func TestALogIsWholeAfterAServerRestart(t *testing.T) {
 	f := newFleet(t, cpuStage)
 	f.runner("node")
 	pull := f.request(`seq 1 1000; `+atGate+`seq 1001 2000; echo >>"$MEET/ran"`, "please test")
-	Await(t, "the first half", func() bool { return strings.Contains(f.logs(), "\n1000\n") })
+	must.Eventually(t, "the first half", func() bool { return strings.Contains(f.logs(), "\n1000\n") })
 	f.server.Stop(syscall.SIGTERM)
 	f.touch("gate")
 	f.lines("ran", 1)
 	f.serve()
-	Await(t, "the log's end", func() bool { return strings.HasSuffix(f.logs(), "Result: passed\n") })
+	must.Eventually(t, "the log's end", func() bool { return strings.HasSuffix(f.logs(), "Result: passed\n") })
 	var whole strings.Builder
 	for i := range 2000 {
 		fmt.Fprintln(&whole, i+1)
 	}
-	wantText(t, f.logs(), "\n"+whole.String()+"Result: passed\n")
+	must.Contain(t, f.logs(), "\n"+whole.String()+"Result: passed\n")
 	f.wantPassed(pull)
 	want(t, "the runs", len(f.lines("ran", 1)), 1)
 }
@@ -224,7 +225,7 @@ func TestAOneShotRunnerExitsAfterItsJob(t *testing.T) {
 	f := newFleet(t, gpuStage)
 	once := f.gpuRunner("once", []string{"GPU-aaaa"}, "--one-shot", "--slots=0", "--flavour=nvidia_h100", "--time-left=100h")
 	pull := f.request(`echo "launch: no kernel image is available for execution on the device"; exit 1`, "enable gpu", "please test")
-	wantText(t, f.AwaitComment(pull, "result"), "no kernel image is available")
+	must.Contain(t, f.AwaitComment(pull, "result"), "no kernel image is available")
 	want(t, "the exit code", once.Wait(), 0)
-	wantText(t, f.runnerList(), "gone since")
+	must.Contain(t, f.runnerList(), "gone since")
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // smallDisk mounts a file system of a few megabytes until the test ends.
@@ -21,7 +22,7 @@ func smallDisk(t *testing.T) string {
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"); err != nil {
 		t.Skipf("needs the right to mount a tmpfs: %v", err)
 	}
-	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	t.Cleanup(func() { must.OK(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	return dir
 }
 
@@ -31,7 +32,7 @@ func fill(t *testing.T, disk string) (makeRoom func()) {
 	if err := os.WriteFile(ballast, make([]byte, 17<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatalf("filling the disk: %v", err)
 	}
-	return func() { must(t, os.Remove(ballast)) }
+	return func() { must.OK(t, os.Remove(ballast)) }
 }
 
 func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
@@ -53,31 +54,30 @@ func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 	// SQLite's log may still have room for some.
 	for len(refused) < 3 && len(commands) < 500 {
 		id, err := pull.Comment("core-signer", "urgent\n\n"+strings.Repeat("Why. ", 4000))
-		must(t, err)
+		must.OK(t, err)
 		commands = append(commands, id)
 		for _, delivery := range w.GitHub.TakeDeliveries() {
 			if err := delivery.Send(t.Context(), server.URL+"/webhook"); err != nil {
-				wantText(t, err.Error(), "503", "could not be stored")
+				must.Contain(t, err.Error(), "503", "could not be stored")
 				refused = append(refused, delivery)
 			}
 		}
 	}
 	_, metrics := server.Get("/metrics")
-	wantText(t, metrics, fmt.Sprintf("pleasetest_deliveries_total{outcome=\"failed\"} %d\n", max(len(refused), 1)))
-	wantText(t, server.Stderr(), "disk is full")
+	must.Contain(t, metrics, fmt.Sprintf("pleasetest_deliveries_total{outcome=\"failed\"} %d\n", max(len(refused), 1)))
+	must.Contain(t, server.Stderr(), "disk is full")
 	status, _ := server.Get("/threads/" + Repository + "/1")
 	want(t, "a page on a full disk", status, http.StatusOK)
 	failed := Run(t, "backup", filepath.Join(disk, "copy.db"), "--database", database)
 	want(t, "a backup to a full disk", failed.Wait(), 1)
-	left, err := os.ReadDir(disk)
-	must(t, err)
+	left := must.Get(os.ReadDir(disk))
 	want(t, "the ballast, the three files of the database and its record", len(left), 5)
 
 	makeRoom()
 	for _, delivery := range refused {
-		must(t, delivery.Send(t.Context(), server.URL+"/webhook"))
+		must.OK(t, delivery.Send(t.Context(), server.URL+"/webhook"))
 	}
-	Await(t, "a reaction to every command", func() bool {
+	must.Eventually(t, "a reaction to every command", func() bool {
 		return !slices.ContainsFunc(pull.Comments(), func(c fakegithub.Comment) bool {
 			return slices.Contains(commands, c.ID) && len(c.Reactions) != 1
 		})
@@ -117,7 +117,6 @@ pipelines:
 	for n := range 50000 {
 		fmt.Fprintln(&numbers, n+1)
 	}
-	log, err := os.ReadFile(filepath.Join(disk, "logs", "0", "1.log"))
-	must(t, err)
+	log := must.Get(os.ReadFile(filepath.Join(disk, "logs", "0", "1.log")))
 	want(t, "copies of the output in the log", strings.Count(string(log), numbers.String()), 1)
 }

@@ -16,10 +16,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/pleasetest/pleasetest/internal/cli/doctor"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // newcomer has a checkout, an empty directory, and a GitHub with no App on it.
@@ -30,24 +29,21 @@ type newcomer struct {
 
 func newNewcomer(t *testing.T) *newcomer {
 	files := map[string]string{"Makefile": "test:\n\ttest -e src/a.c\n", ".github/CODEOWNERS": "* @maintainer\n/src/ @example/core\n"}
-	github, err := fakegithub.Start(fakegithub.Options{GitDir: t.TempDir()})
-	must(t, err)
+	github := must.Get(fakegithub.Start(fakegithub.Options{GitDir: t.TempDir()}))
 	t.Cleanup(github.Close)
-	repo, err := github.CreateRepo(Repository, fakegithub.RepoOptions{Files: files, DefaultBranch: "trunk", Private: true})
-	must(t, err)
+	repo := must.Get(github.CreateRepo(Repository, fakegithub.RepoOptions{Files: files, DefaultBranch: "trunk", Private: true}))
 	github.AddUser("maintainer")
 	github.AddTeamMember("example", "core", "developer")
 	n := &newcomer{World: &World{t: t, GitHub: github, Repo: repo}, dir: t.TempDir(), checkout: t.TempDir()}
-	must(t, os.Mkdir(filepath.Join(n.checkout, ".github"), 0o755))
+	must.OK(t, os.Mkdir(filepath.Join(n.checkout, ".github"), 0o755))
 	for name, content := range files {
-		must(t, os.WriteFile(filepath.Join(n.checkout, name), []byte(content), 0o644))
+		must.OK(t, os.WriteFile(filepath.Join(n.checkout, name), []byte(content), 0o644))
 	}
-	must(t, exec.Command("git", "init", "--initial-branch=trunk", n.checkout).Run())
-	must(t, exec.Command("git", "-C", n.checkout, "remote", "add", "origin", "git@github.com:"+Repository+".git").Run())
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, exec.Command("git", "init", "--initial-branch=trunk", n.checkout).Run())
+	must.OK(t, exec.Command("git", "-C", n.checkout, "remote", "add", "origin", "git@github.com:"+Repository+".git").Run())
+	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	n.address = free.Addr().String()
-	must(t, free.Close())
+	must.OK(t, free.Close())
 	return n
 }
 
@@ -68,7 +64,7 @@ func (n *newcomer) run(code int, args ...string) *Process {
 func (n *newcomer) register(flags ...string) {
 	n.t.Helper()
 	read := func(response *http.Response, err error) string {
-		must(n.t, err)
+		must.OK(n.t, err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
 		if err != nil || response.StatusCode != http.StatusOK {
@@ -89,7 +85,7 @@ func (n *newcomer) register(flags ...string) {
 func (n *newcomer) wantFaults(wanted ...string) {
 	n.t.Helper()
 	var report doctor.Report
-	must(n.t, json.Unmarshal([]byte(n.run(min(len(wanted), 1), "doctor", "--json").Stdout()), &report))
+	must.OK(n.t, json.Unmarshal([]byte(n.run(min(len(wanted), 1), "doctor", "--json").Stdout()), &report))
 	var faults []string
 	for _, f := range report.Findings {
 		if f.Status == doctor.Fault {
@@ -102,7 +98,7 @@ func (n *newcomer) wantFaults(wanted ...string) {
 }
 
 func (n *newcomer) startRunner() {
-	must(n.t, os.WriteFile(filepath.Join(n.dir, "runner.token"), []byte(n.run(0, "token", "create", "first").Stdout()), 0o600))
+	must.OK(n.t, os.WriteFile(filepath.Join(n.dir, "runner.token"), []byte(n.run(0, "token", "create", "first").Stdout()), 0o600))
 	StartRunner(n.t, n.command("runner", "--server", "http://"+n.address, "--token-file", "runner.token",
 		"--no-sandbox", "--work-dir", n.t.TempDir(), "--lock-dir", n.t.TempDir()))
 }
@@ -114,11 +110,11 @@ func (n *newcomer) getMerged() {
 	n.Ask(pull, "developer", "please test")
 	n.AwaitLabel(pull, "tests-approved")
 	_, err := pull.Review("developer", "APPROVED", "")
-	must(n.t, err)
+	must.OK(n.t, err)
 	n.AwaitLabel(pull, "core-approved")
 	_, err = pull.Comment("maintainer", "merge")
-	must(n.t, err)
-	Await(n.t, "the merge", func() bool { return pull.View().State == "merged" })
+	must.OK(n.t, err)
+	must.Eventually(n.t, "the merge", func() bool { return pull.View().State == "merged" })
 	for _, request := range n.GitHub.Requests(0) {
 		if request.Status == http.StatusForbidden || request.Status == http.StatusNotImplemented {
 			n.t.Errorf("refused: %+v", request)
@@ -130,13 +126,11 @@ func TestGettingStartedWithWebhooks(t *testing.T) {
 	n := newNewcomer(t)
 	n.wantFaults("configuration: .*pleasetest init", "credentials: .*pleasetest setup")
 	n.run(0, "init", n.checkout)
-	wantText(t, n.run(1, "init", n.checkout).Stderr(), "pleasetest.yaml exists")
+	must.Contain(t, n.run(1, "init", n.checkout).Stderr(), "pleasetest.yaml exists")
 	n.register("--public-url", "http://"+n.address, "--webhooks")
-	wantText(t, n.run(1, "setup").Stderr(), "pleasetest.env exists")
+	must.Contain(t, n.run(1, "setup").Stderr(), "pleasetest.env exists")
 	manifest := *n.GitHub.Manifest()
-	if diff := cmp.Diff([]string{"http://" + n.address + "/signin/callback"}, manifest.CallbackURLs); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, manifest.CallbackURLs, []string{"http://" + n.address + "/signin/callback"})
 	n.wantFaults("installations: .*not installed on example.*/installations/new")
 	if made, _ := filepath.Glob(filepath.Join(n.dir, "*.db*")); made != nil {
 		t.Errorf("doctor made %v", made)
@@ -152,11 +146,11 @@ func TestGettingStartedWithWebhooks(t *testing.T) {
 
 	server.Stop(syscall.SIGTERM)
 	n.OpenPull("contributor", map[string]string{"b.txt": "b\n"})
-	Await(t, "a lost delivery", func() bool { return len(lost) > 0 })
+	must.Eventually(t, "a lost delivery", func() bool { return len(lost) > 0 })
 	n.wantFaults("deliveries: .*failed to connect.*pleasetest redeliver")
 	StartServer(t, n.command("serve"))
 	n.run(0, "redeliver")
-	Await(t, "the lost deliveries", func() bool {
+	must.Eventually(t, "the lost deliveries", func() bool {
 		p := Start(t, n.command("doctor"))
 		return p.Wait() == 0 && strings.Contains(p.Stdout(), "none was lost")
 	})
@@ -187,10 +181,10 @@ func TestDoctorFollowsAConfigurationThatOutgrowsItsApp(t *testing.T) {
 	n.wantFaults()
 
 	file, err := os.OpenFile(filepath.Join(n.dir, "pleasetest.yaml"), os.O_APPEND|os.O_WRONLY, 0)
-	must(t, err)
+	must.OK(t, err)
 	_, err = file.WriteString("testers: [example/core]\ngpus: {nvidia_h100: sm_90}\nintegration_builds: [{branch: trunk, after_merge: true}]\n")
-	must(t, err)
-	must(t, file.Close())
+	must.OK(t, err)
+	must.OK(t, file.Close())
 	const noCard = "runners: nvidia_h100 has no runner"
 	n.wantFaults("permissions: .*members: read.*/organizations/example/settings/apps/pleasetest/permissions", "events: .*membership", "events: .*push", noCard)
 
@@ -200,16 +194,16 @@ func TestDoctorFollowsAConfigurationThatOutgrowsItsApp(t *testing.T) {
 	n.GitHub.ChangeSettings(settings)
 	installation.RemoveRepo(n.Repo)
 	n.wantFaults("example has not accepted members: read", "not installed on example/project", "webhook: .*no webhook.*--poll", noCard)
-	wantText(t, n.run(1, "doctor").Stdout(), "statuses: write, which is more than it uses")
-	wantText(t, n.run(1, "doctor", "--app-id", "1").Stdout(), "FAULT    credentials", "--app-id")
-	wantText(t, n.run(1, "doctor", "--database", "pleasetest.yaml").Stdout(), "FAULT    database")
+	must.Contain(t, n.run(1, "doctor").Stdout(), "statuses: write, which is more than it uses")
+	must.Contain(t, n.run(1, "doctor", "--app-id", "1").Stdout(), "FAULT    credentials", "--app-id")
+	must.Contain(t, n.run(1, "doctor", "--database", "pleasetest.yaml").Stdout(), "FAULT    database")
 }
 
 func TestPathsOwnedOnlyByAnEmailAddressFallToNobodyElse(t *testing.T) {
 	checkout := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(checkout, "CODEOWNERS"), []byte("* @maintainer\n/keys/ security@example.org\n"), 0o644))
+	must.OK(t, os.WriteFile(filepath.Join(checkout, "CODEOWNERS"), []byte("* @maintainer\n/keys/ security@example.org\n"), 0o644))
 	written := Run(t, "init", checkout, "--repository", Repository, "--output", "-")
-	wantText(t, written.Stderr(), "CODEOWNERS:2: ")
+	must.Contain(t, written.Stderr(), "CODEOWNERS:2: ")
 	w := NewWorld(t, filepath.Join(t.TempDir(), "test.db"), written.Stdout())
 	w.GitHub.AddUser("maintainer")
 	w.GitHub.DeliverTo(w.Serve().URL+"/webhook", nil)

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const remoteJenkins = `
@@ -30,7 +31,7 @@ func TestTwoReplicasAskJenkinsOnceForEachRequest(t *testing.T) {
 	database := storetest.Postgres(t)
 	jenkins, token := fakejenkins.Start(fakejenkins.CMSJobs()...), filepath.Join(t.TempDir(), "token")
 	t.Cleanup(jenkins.Close)
-	must(t, os.WriteFile(token, []byte(fakejenkins.Token), 0o600))
+	must.OK(t, os.WriteFile(token, []byte(fakejenkins.Token), 0o600))
 	w := NewWorld(t, database, fmt.Sprintf(remoteJenkins, jenkins.URL(), token, jenkins.ResultsURL()))
 	first, second := w.Serve(), w.Serve()
 	w.GitHub.DeliverTo(first.URL+"/webhook", nil)
@@ -43,26 +44,26 @@ func TestTwoReplicasAskJenkinsOnceForEachRequest(t *testing.T) {
 	for i := range pulls {
 		pulls[i] = w.OpenPull("contributor", aChange)
 		_, err := pulls[i].Comment("core-signer", "please test at "+pulls[i].View().Head)
-		must(t, err)
+		must.OK(t, err)
 	}
-	Await(t, "a build for each", func() bool { return len(jenkins.Builds()) >= len(pulls) })
+	must.Eventually(t, "a build for each", func() bool { return len(jenkins.Builds()) >= len(pulls) })
 	w.GitHub.DeliverTo(second.URL+"/webhook", nil)
 	for _, build := range jenkins.Builds() {
-		must(t, jenkins.Answer(w.Repo, build, fakejenkins.Script{Account: "builder", Arch: "el8", Stages: []string{"unittest"}}, "unittest"))
+		must.OK(t, jenkins.Answer(w.Repo, build, fakejenkins.Script{Account: "builder", Arch: "el8", Stages: []string{"unittest"}}, "unittest"))
 	}
 	for _, pull := range pulls {
 		w.AwaitLabel(pull, "tests-rejected")
-		wantText(t, w.AwaitComment(pull, "result"), "Failed Tests")
+		must.Contain(t, w.AwaitComment(pull, "result"), "Failed Tests")
 		want(t, "results", countComments(pull, "result"), 1)
 	}
 
 	pull := pulls[0]
 	w.Ask(pull, "core-signer", "please test at "+pull.View().Head)
-	Await(t, "one more build", func() bool { return len(jenkins.Builds()) > len(pulls) })
-	wantText(t, Run(t, "run", "show", "7", "--server", first.URL).Stdout(), "Jenkins: handed over\n", "Deadline: ")
-	wantText(t, Run(t, "logs", "1", "--server", second.URL).Stderr(), "Jenkins carries it out, and has its log.")
+	must.Eventually(t, "one more build", func() bool { return len(jenkins.Builds()) > len(pulls) })
+	must.Contain(t, Run(t, "run", "show", "7", "--server", first.URL).Stdout(), "Jenkins: handed over\n", "Deadline: ")
+	must.Contain(t, Run(t, "logs", "1", "--server", second.URL).Stderr(), "Jenkins carries it out, and has its log.")
 	w.Ask(pull, "core-signer", "abort")
-	Await(t, "the build to be stopped", func() bool { return jenkins.Builds()[len(pulls)].Result == "ABORTED" })
+	must.Eventually(t, "the build to be stopped", func() bool { return jenkins.Builds()[len(pulls)].Result == "ABORTED" })
 	want(t, "builds", len(jenkins.Builds()), len(pulls)+1)
 	want(t, "the token in a log", strings.Contains(first.Stderr()+second.Stderr(), fakejenkins.Token), false)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestACommentRunsAGPUJobAndMovesTheLabel(t *testing.T) {
@@ -40,9 +41,8 @@ func TestACommentRunsAGPUJobAndMovesTheLabel(t *testing.T) {
 		want(t, "the good result", strings.Fields(w.AwaitComment(good, "result"))[0], "+1")
 		failure := w.AwaitComment(bad, "result")
 		want(t, "the bad result", strings.Fields(failure)[0], "-1")
-		wantText(t, failure, "nvidia_h100", "simulated", "exit code 3")
-		ran, err := os.ReadFile(evidence)
-		must(t, err)
+		must.Contain(t, failure, "nvidia_h100", "simulated", "exit code 3")
+		ran := must.Get(os.ReadFile(evidence))
 		want(t, "the job's own account", string(ran), "fitting sm_90 "+good.View().Head+"\n")
 
 		want(t, "the signature", w.Ask(good, "core-signer", "+core"), "+1")

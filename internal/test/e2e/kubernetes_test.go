@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 type kubernetesSite struct {
@@ -24,8 +26,7 @@ func (k kubernetesSite) kubectl(args ...string) string {
 
 // account returns the kubeconfig of an account with the rights that the manual lists, in a new namespace.
 func (k kubernetesSite) account() string {
-	manual, err := os.ReadFile("../../../docs/operating/launchers.md")
-	must(k.t, err)
+	manual := must.Get(os.ReadFile("../../../docs/operating/launchers.md"))
 	role := regexp.MustCompile("apiVersion: rbac[^`]+").Find(manual)
 	k.kubectl("create", "--validate=false", "--filename", k.write("account.yaml", `
 {apiVersion: v1, kind: Namespace, metadata: {name: `+k.namespace+`}}
@@ -75,9 +76,9 @@ type runnerPod struct {
 // awaitPods returns the pods by their image.
 func (k kubernetesSite) awaitPods(count int) map[string]runnerPod {
 	var list struct{ Items []runnerPod }
-	Await(k.t, "the runners' pods", func() bool {
+	must.Eventually(k.t, "the runners' pods", func() bool {
 		list.Items = nil
-		must(k.t, json.Unmarshal([]byte(k.kubectl("get", "pods", "--output=json")), &list))
+		must.OK(k.t, json.Unmarshal([]byte(k.kubectl("get", "pods", "--output=json")), &list))
 		return len(list.Items) == count
 	})
 	pods := map[string]runnerPod{}
@@ -100,7 +101,7 @@ func newKubernetesSite(t *testing.T) kubernetesSite {
 
 func (k kubernetesSite) awaitEmpty() {
 	k.t.Helper()
-	Await(k.t, "an empty namespace", func() bool { return k.kubectl("get", "jobs,pods,secrets", "--output=name") == "" })
+	must.Eventually(k.t, "an empty namespace", func() bool { return k.kubectl("get", "jobs,pods,secrets", "--output=name") == "" })
 }
 
 func TestKubernetesRunsAPullRequestAndIsLeftClean(t *testing.T) {
@@ -136,12 +137,12 @@ spec:
 	want(t, "the deadline", nvidia.ActiveDeadlineSeconds, 4500)
 	want(t, "an account's token", *nvidia.AutomountServiceAccountToken, false)
 	want(t, "the command", strings.Join(container.Command, " "), "pleasetest")
-	wantText(t, strings.Join(container.Args, " "), "--time-left=1h7m30s", "--workspace=/workspace")
+	must.Contain(t, strings.Join(container.Args, " "), "--time-left=1h7m30s", "--workspace=/workspace")
 	want(t, "the mounts", fmt.Sprint(container.VolumeMounts), "[{/var/lib/pleasetest} {/workspace}]")
 
 	secret := container.Env[0].ValueFrom.SecretKeyRef
 	ticket, err := base64.StdEncoding.DecodeString(k.kubectl("get", "secret", secret.Name, "--output=jsonpath={.data."+secret.Key+"}"))
-	must(t, err)
+	must.OK(t, err)
 	visible := k.kubectl("get", "jobs,pods,events", "--output=yaml") + first.Stderr()
 	want(t, "a token shows", strings.Contains(visible, string(ticket)) || strings.Contains(visible, k.token), false)
 
@@ -155,7 +156,7 @@ spec:
 	want(t, "the job's cards", strings.Count(k.awaitFile("cards"), "GPU-"), 2)
 	again := Start(t, asKubelet)
 	want(t, "the exit code with a used ticket", again.Wait(), 1)
-	wantText(t, again.Stderr(), "single-use")
+	must.Contain(t, again.Stderr(), "single-use")
 	k.kubectl("patch", "pod", pods["cuda"].Metadata.Name, "--subresource=status", "--type=merge", "--patch", `{"status": {"phase": "Succeeded"}}`)
 
 	want(t, "the pod that is left", k.awaitPods(1)["rocm"].Metadata.Name, pods["rocm"].Metadata.Name)

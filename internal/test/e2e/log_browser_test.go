@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // inSight is an expression for whether a line of the log is within its frame.
@@ -25,12 +27,12 @@ seq 30000; await second; seq 30001 31000; await third
 printf '[ RUN      ] Sum.Big\n\033[31mCUDA error cudaErrorIllegalAddress: <b>bad</b>\033[0m\n[  FAILED  ] Sum.Big (1 ms)\n'
 seq 31001 60000; exit 1
 `, "please test")
-	release := func(name string) { must(t, os.WriteFile(filepath.Join(f.meet, name), nil, 0o600)) }
+	release := func(name string) { must.OK(t, os.WriteFile(filepath.Join(f.meet, name), nil, 0o600)) }
 	awaitLast := func(text string) (line int) {
 		browser.AwaitText(".line:last-child", text)
 		return Evaluate[int](browser, `Number(document.querySelector(".line:last-child").id.slice(1))`)
 	}
-	Await(t, "the job", func() bool { status, _ := f.server.Get("/jobs/1"); return status == http.StatusOK })
+	must.Eventually(t, "the job", func() bool { status, _ := f.server.Get("/jobs/1"); return status == http.StatusOK })
 
 	// It follows the end, until the reader scrolls away.
 	browser.Open(f.server.URL + "/jobs/1")
@@ -48,7 +50,7 @@ seq 31001 60000; exit 1
 	// Every link of the comment resolves, and one leads to the line that the page opens at anyway.
 	headline := end + 2
 	comment := f.AwaitComment(pull, "result")
-	wantText(t, comment, fmt.Sprintf("http://ci.example/jobs/1?attempt=1#L%d)", headline), "http://ci.example/runs/1)")
+	must.Contain(t, comment, fmt.Sprintf("http://ci.example/jobs/1?attempt=1#L%d)", headline), "http://ci.example/runs/1)")
 	for _, check := range pull.CheckRuns() {
 		comment += fmt.Sprintf("%s %s (%s)", check.Summary, check.Text, check.DetailsURL)
 	}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 )
 
@@ -23,15 +22,6 @@ pipelines:
 `
 
 var aChange = map[string]string{"a.txt": "a\n"}
-
-func wantText(t *testing.T, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("%q is missing from:\n%s", part, got)
-		}
-	}
-}
 
 func want[T comparable](t *testing.T, what string, got, expected T) {
 	t.Helper()

@@ -15,6 +15,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cli/setup"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // These come from the checkout that is imported.
@@ -59,15 +60,15 @@ func TestAProjectMovesFromCMSBot(t *testing.T) {
 func (m *migration) liveOnCMSBot() {
 	var err error
 	m.Repo, err = m.GitHub.CreateRepo(migratedRepository, fakegithub.RepoOptions{DefaultBranch: "master"})
-	must(m.t, err)
+	must.OK(m.t, err)
 	_, err = m.GitHub.CreateRepo("example-sw/cmsdist", fakegithub.RepoOptions{DefaultBranch: "IB/CMSSW_15_1_X/master"})
-	must(m.t, err)
+	must.OK(m.t, err)
 
 	m.ready = m.OpenPull("contributor", map[string]string{"FWCore/Framework/src/Event.cc": "ready\n"})
 	m.comment(m.ready, "coordinator", "merge")
 	m.comment(m.ready, formerBot, "+code-checks")
 	m.comment(m.ready, "tester", "please test")
-	must(m.t, m.startAsCMSBot(m.ready).End())
+	must.OK(m.t, m.startAsCMSBot(m.ready).End())
 	m.comment(m.ready, "core-signer", "+1")
 
 	m.held = m.OpenPull("contributor", map[string]string{"RecoTracker/PixelSeeding/src/Kernels.cu": "held\n"})
@@ -83,11 +84,10 @@ func (m *migration) liveOnCMSBot() {
 }
 
 func (m *migration) importConfiguration() {
-	checkout, err := filepath.Abs("../../cmsbot/importer/testdata/checkout")
-	must(m.t, err)
+	checkout := must.Get(filepath.Abs("../../cmsbot/importer/testdata/checkout"))
 	imported := Run(m.t, "import", "cms-bot", checkout)
 	want(m.t, "the import", imported.Wait(), 0)
-	wantText(m.t, imported.Stderr(), "config.map:5: the line is DISABLED")
+	must.Contain(m.t, imported.Stderr(), "config.map:5: the line is DISABLED")
 
 	// A schedule would start builds at whatever time the test runs.
 	lines := slices.DeleteFunc(strings.Split(imported.Stdout(), "\n"), func(line string) bool { return strings.HasPrefix(line, "    schedule:") })
@@ -100,8 +100,7 @@ func (m *migration) importConfiguration() {
 }
 
 func (m *migration) shadow() {
-	imported, err := config.Load(m.Flags["config"])
-	must(m.t, err)
+	imported := must.Get(config.Load(m.Flags["config"]))
 	asked := fakegithub.Permissions{}
 	for _, need := range (&setup.Plan{Config: imported}).Permissions() {
 		asked[need.Name] = need.Level
@@ -121,16 +120,16 @@ func (m *migration) shadow() {
 	// This is a signature only in our wider grammar.
 	m.comment(m.running, "core-signer", "+Core.")
 	m.awaitReport("2 agreeing", "would add core-approved: `core` was approved by `core-signer`", "would remove core-pending")
-	Await(m.t, "agreement on the pre-check and the tests", func() bool {
+	must.Eventually(m.t, "agreement on the pre-check and the tests", func() bool {
 		return strings.Count(m.admin("shadow", "report").Stdout(), "would ") == 4 // the signature's two labels, and the summary's
 	})
 	_, page := m.server.Get("/shadow")
-	wantText(m.t, page, "core-approved", "core-signer")
+	must.Contain(m.t, page, "core-approved", "core-signer")
 
-	wantText(m.t, m.admin("adopt", migratedRepository, "--dry-run").Stdout(), "hold-manager", "reco-signer")
+	must.Contain(m.t, m.admin("adopt", migratedRepository, "--dry-run").Stdout(), "hold-manager", "reco-signer")
 	refused := m.admin("adopt", migratedRepository)
 	want(m.t, "adopting in shadow", refused.Wait(), 1)
-	wantText(m.t, refused.Stderr(), "shadow", "leave cms-bot running")
+	must.Contain(m.t, refused.Stderr(), "shadow", "leave cms-bot running")
 	m.wantSilence(0)
 }
 
@@ -142,11 +141,11 @@ func (m *migration) adopt() {
 
 	refused := m.admin("adopt", migratedRepository)
 	want(m.t, "adopting with an App that only reads", refused.Wait(), 1)
-	wantText(m.t, refused.Stderr(), "lacks pull_requests: write")
+	must.Contain(m.t, refused.Stderr(), "lacks pull_requests: write")
 	m.installation.Accept()
 	adopted := m.admin("adopt", migratedRepository)
 	want(m.t, "the adoption", adopted.Wait(), 0)
-	wantText(m.t, adopted.Stdout()+adopted.Stderr(), "Not taken: 0. Unanswered, to be written again: 1.", "cms-bot may still be running")
+	must.Contain(m.t, adopted.Stdout()+adopted.Stderr(), "Not taken: 0. Unanswered, to be written again: 1.", "cms-bot may still be running")
 	for _, pull := range []*fakegithub.Thread{m.ready, m.held, m.running} {
 		m.AwaitComment(pull, "status")
 	}
@@ -159,12 +158,12 @@ func (m *migration) adopt() {
 	want(m.t, "requests to Jenkins", len(m.collect()), 0)
 	nextSecond()
 
-	must(m.t, m.underWay.End())
+	must.OK(m.t, m.underWay.End())
 	m.AwaitLabel(m.running, "tests-approved")
 	want(m.t, "an unhold by someone else", m.Ask(m.held, "reco-signer", "unhold"), "-1")
 	want(m.t, "the holder's unhold", m.Ask(m.held, "hold-manager", "unhold"), "+1")
 	m.askAtHead(m.ready, "coordinator", "+1")
-	Await(m.t, "a merge on the adopted signature and verdict", func() bool { return m.ready.View().State == "merged" })
+	must.Eventually(m.t, "a merge on the adopted signature and verdict", func() bool { return m.ready.View().State == "merged" })
 }
 
 func (m *migration) keepJenkins() {
@@ -175,7 +174,7 @@ func (m *migration) keepJenkins() {
 			report += `<testcase classname="Seeds" name="` + name + `"><failure message="CUDA error cudaErrorIllegalAddress in ` + name + `"/></testcase>`
 		}
 		file := filepath.Join(m.t.TempDir(), "junit.xml")
-		must(m.t, os.WriteFile(file, []byte(report+"</testsuite>"), 0o600))
+		must.OK(m.t, os.WriteFile(file, []byte(report+"</testsuite>"), 0o600))
 		args := []string{"upload", file, "--server", m.server.URL, "--arch", productionArch, "--stage", "unittests", "--flavour", "nvidia_h100"}
 		want(m.t, "an upload", Start(m.t, Command{Args: append(args, flags...), Env: []string{"PLEASETEST_UPLOAD_TOKEN=" + uploader}}).Wait(), 0)
 	}
@@ -193,15 +192,15 @@ func (m *migration) keepJenkins() {
 	test := m.awaitRequest("trigger-tests-" + id)
 	want(m.t, "the setting from before the adoption", test.Parameters["ENABLE_BOT_TESTS"], "GPU")
 	answer, err := m.jenkins.Begin(m.Repo, test, answers)
-	must(m.t, err)
+	must.OK(m.t, err)
 	upload([]string{"Old", "New"}, "--pull-request", test.Parameters["PULL_REQUESTS"], "--commit", answer.Head)
-	must(m.t, answer.End("unittests/nvidia_h100"))
+	must.OK(m.t, answer.End("unittests/nvidia_h100"))
 	m.AwaitLabel(m.held, "tests-rejected")
-	wantText(m.t, m.AwaitComment(m.held, "result"), "1 new, 1 also in the IB", "Failed Tests")
+	must.Contain(m.t, m.AwaitComment(m.held, "result"), "1 new, 1 also in the IB", "Failed Tests")
 
 	_, err = m.held.Push(fakegithub.Change{Files: map[string]string{"HeterogeneousCore/AlpakaCore/src/Fix.cc": "fixed\n"}})
-	must(m.t, err)
-	must(m.t, m.jenkins.Answer(m.Repo, m.awaitRequest("trigger-code-checks-"+id), answers, "format"))
+	must.OK(m.t, err)
+	must.OK(m.t, m.jenkins.Answer(m.Repo, m.awaitRequest("trigger-code-checks-"+id), answers, "format"))
 	m.AwaitLabel(m.held, "code-checks-rejected")
 	m.AwaitLabel(m.held, "reconstruction-approved")
 }
@@ -220,7 +219,7 @@ func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(t
 
 func (m *migration) comment(pull *fakegithub.Thread, by, body string) {
 	_, err := pull.Comment(by, body)
-	must(m.t, err)
+	must.OK(m.t, err)
 }
 
 // askAtHead names the commit, since here every head is only seconds old.
@@ -230,14 +229,14 @@ func (m *migration) askAtHead(pull *fakegithub.Thread, by, command string) {
 }
 
 func (m *migration) labelAsCMSBot(pull *fakegithub.Thread, names string) {
-	must(m.t, pull.AddLabels(formerBot, strings.Fields(names)...))
+	must.OK(m.t, pull.AddLabels(formerBot, strings.Fields(names)...))
 }
 
 func (m *migration) startAsCMSBot(pull *fakegithub.Thread) *fakejenkins.Answering {
 	answer, err := m.jenkins.Begin(m.Repo, fakejenkins.Build{Parameters: map[string]string{
 		"PULL_REQUESTS": fmt.Sprintf("%s#%d", migratedRepository, pull.Number()), "CONTEXT_PREFIX": fmt.Sprint("cms/", pull.Number()),
 	}}, answers)
-	must(m.t, err)
+	must.OK(m.t, err)
 	return answer
 }
 
@@ -250,7 +249,7 @@ func (m *migration) reload(configuration string) {
 	before := strings.Count(m.server.Stderr(), reloaded)
 	m.Configure(configuration)
 	m.server.Signal(syscall.SIGHUP)
-	Await(m.t, "the reload", func() bool { return strings.Count(m.server.Stderr(), reloaded) > before })
+	must.Eventually(m.t, "the reload", func() bool { return strings.Count(m.server.Stderr(), reloaded) > before })
 }
 
 // admin runs a command against the server, to its end.
@@ -265,7 +264,7 @@ func (m *migration) admin(args ...string) *Process {
 
 func (m *migration) awaitReport(parts ...string) {
 	m.t.Helper()
-	Await(m.t, fmt.Sprintf("a shadow report with %q", parts), func() bool {
+	must.Eventually(m.t, fmt.Sprintf("a shadow report with %q", parts), func() bool {
 		report := m.admin("shadow", "report", migratedRepository).Stdout()
 		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(report, part) })
 	})
@@ -273,7 +272,7 @@ func (m *migration) awaitReport(parts ...string) {
 
 func (m *migration) collect() []fakejenkins.Build {
 	builds, err := m.jenkins.Collect(m.spool)
-	must(m.t, err)
+	must.OK(m.t, err)
 	return builds
 }
 
@@ -281,7 +280,7 @@ func (m *migration) collect() []fakejenkins.Build {
 func (m *migration) awaitRequest(name string) fakejenkins.Build {
 	m.t.Helper()
 	var builds []fakejenkins.Build
-	Await(m.t, "the file "+name, func() bool {
+	must.Eventually(m.t, "the file "+name, func() bool {
 		builds = m.collect()
 		return len(builds) > 0
 	})

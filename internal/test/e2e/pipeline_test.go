@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestOneBuildFeedsGPUJobsAndARetestReusesIt(t *testing.T) {
@@ -39,17 +40,16 @@ test $PLEASETEST_STAGE = kernels || test -e "$MEET/gate"
 func TestCompanionsAreMergedOrCheckedOutBesideAndConflictsNameTheirFiles(t *testing.T) {
 	f := newFleet(t, cpuStage)
 	f.runner("node")
-	library, err := f.GitHub.CreateRepo("example/library", fakegithub.RepoOptions{Files: map[string]string{"README": "A library.\n"}})
-	must(t, err)
+	library := must.Get(f.GitHub.CreateRepo("example/library", fakegithub.RepoOptions{Files: map[string]string{"README": "A library.\n"}}))
 	beside, err := library.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "A change", Change: fakegithub.Change{Files: aChange}})
-	must(t, err)
+	must.OK(t, err)
 	merged := f.OpenPull("contributor", map[string]string{"b.txt": "b\n"})
 	pull := f.request(`test "$(cat ../library/a.txt b.txt | tr -d '\n')" = ab`,
 		fmt.Sprintf("please test with #%d, example/library#%d", merged.Number(), beside.Number()))
 	f.wantPassed(pull)
 
 	clash := f.request("true", fmt.Sprintf("please test with #%d", pull.Number()))
-	wantText(t, f.AwaitComment(clash, "result"), "conflict", "job.sh")
+	must.Contain(t, f.AwaitComment(clash, "result"), "conflict", "job.sh")
 }
 
 func TestAJobGetsItsParametersAndSecretsButNotTheRunnersToken(t *testing.T) {
@@ -61,14 +61,14 @@ parameters:
 `)
 	// The token's directory is one that jobs may read.
 	shared, token := t.TempDir(), f.Token("from-file")
-	must(t, os.WriteFile(filepath.Join(shared, "token"), []byte(token), 0o600))
-	must(t, os.WriteFile(filepath.Join(shared, "data"), []byte("shared data\n"), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(shared, "token"), []byte(token), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(shared, "data"), []byte("shared data\n"), 0o600))
 	f.runner("node", append(f.sandboxed(), "--mount="+shared, "--token-file="+filepath.Join(shared, "token"))...)
 	pull := f.request(fmt.Sprintf(`cat '%s'/* || true; env; echo "error: $BUILD_TYPE build with $KEY"; exit 1`, shared),
 		"test parameters:\n- build_type = Debug", "please test")
 	result := f.AwaitComment(pull, "result")
-	wantText(t, result, "Debug build with")
-	wantText(t, f.logs(), "shared data\n", "error: Debug build with ***\n")
+	must.Contain(t, result, "Debug build with")
+	must.Contain(t, f.logs(), "shared data\n", "error: Debug build with ***\n")
 	for _, secret := range []string{token, "open-sesame", "PLEASETEST_TOKEN"} {
 		want(t, "sight of "+secret, strings.Contains(f.logs()+result, secret), false)
 	}

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // patience bounds every wait. It is there to end a test that hangs, not to time one.
@@ -43,9 +45,7 @@ func Start(t testing.TB, command Command) *Process {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "PLEASETEST_") })
 	p.cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, command.Env)
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, time.Second
-	if err := p.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // the exit code tells
 		close(p.exited)
@@ -108,7 +108,7 @@ func (p *Process) Stop(signal syscall.Signal) int {
 // Wait returns the exit code, which is -1 if a signal ended the process.
 func (p *Process) Wait() int {
 	p.t.Helper()
-	Await(p.t, p.String()+" to exit", p.hasExited)
+	must.Eventually(p.t, p.String()+" to exit", p.hasExited)
 	return p.cmd.ProcessState.ExitCode()
 }
 
@@ -125,7 +125,7 @@ func (p *Process) hasExited() bool {
 func (p *Process) AwaitOutput(pattern string) (match []string) {
 	p.t.Helper()
 	expression := regexp.MustCompile(pattern)
-	Await(p.t, p.String()+" to write "+pattern, func() bool {
+	must.Eventually(p.t, p.String()+" to write "+pattern, func() bool {
 		exited := p.hasExited()
 		match = expression.FindStringSubmatch(p.Stdout() + p.Stderr())
 		return match != nil || exited
@@ -134,16 +134,6 @@ func (p *Process) AwaitOutput(pattern string) (match []string) {
 		p.t.Fatalf("%s exited without writing %s", p, pattern)
 	}
 	return match
-}
-
-// Await fails the test unless the condition comes true.
-func Await(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", patience, what)
-		}
-	}
 }
 
 // output can be read while the process writes.

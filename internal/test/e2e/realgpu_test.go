@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // These tests need nvcc and a whole NVIDIA card, and fail without them.
@@ -27,7 +28,7 @@ func probeRealCard(t *testing.T) (gpu.Card, gpu.Report) {
 	t.Helper()
 	probe := Run(t, "runner", "probe", "--json")
 	var report gpu.Report
-	must(t, json.Unmarshal([]byte(probe.Stdout()), &report))
+	must.OK(t, json.Unmarshal([]byte(probe.Stdout()), &report))
 	if len(report.GPUs) == 0 || len(report.Problems) > 0 {
 		t.Fatal("the probe must find a card, and no problem")
 	}
@@ -36,8 +37,7 @@ func probeRealCard(t *testing.T) (gpu.Card, gpu.Report) {
 
 func TestRealGPUProbeAgreesWithTheDriver(t *testing.T) {
 	card, report := probeRealCard(t)
-	told, err := exec.Command("nvidia-smi", "--id="+card.ID, "--query-gpu=name,compute_cap,memory.total,driver_version", "--format=csv,noheader").Output()
-	must(t, err)
+	told := must.Get(exec.Command("nvidia-smi", "--id="+card.ID, "--query-gpu=name,compute_cap,memory.total,driver_version", "--format=csv,noheader").Output())
 	capability := strings.TrimPrefix(card.Architecture, "sm_")
 	minor := len(capability) - 1
 	want(t, "the card", fmt.Sprintf("%s, %s.%s, %d MiB, %s\n", card.Name, capability[:minor], capability[minor:], card.MemoryMiB, report.Environment["nvidia_driver"]), string(told))
@@ -46,8 +46,7 @@ func TestRealGPUProbeAgreesWithTheDriver(t *testing.T) {
 func TestRealGPURunsAKernelBuiltForItAndNoOther(t *testing.T) {
 	card, _ := probeRealCard(t)
 	example := func(name string) string {
-		text, err := os.ReadFile(filepath.Join("../../../examples/cuda", name))
-		must(t, err)
+		text := must.Get(os.ReadFile(filepath.Join("../../../examples/cuda", name)))
 		return string(text)
 	}
 	w := NewWorld(t, storetest.SQLite(t), strings.Replace(example("pleasetest.yaml"), "nvidia_h100: sm_90", card.Flavour+": "+card.Architecture, 1))
@@ -77,10 +76,10 @@ func TestRealGPURunsAKernelBuiltForItAndNoOther(t *testing.T) {
 
 	passed := result(example("build.sh") + onCPU + " 2>&1 | grep 'CUDA error'\n")
 	want(t, "the result for "+card.Architecture, strings.Fields(passed)[0], "+1")
-	wantText(t, passed, card.Flavour)
+	must.Contain(t, passed, card.Flavour)
 	want(t, "the result speaks of simulation", strings.Contains(passed, "simulated"), false)
 
 	failed := result("PLEASETEST_GPU_ARCHS=" + other + "\n" + example("build.sh"))
 	want(t, "the result for "+other, strings.Fields(failed)[0], "-1")
-	wantText(t, failed, card.Flavour, "cudaErrorNoKernelImageForDevice: no kernel image is available")
+	must.Contain(t, failed, card.Flavour, "cudaErrorNoKernelImageForDevice: no kernel image is available")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func countComments(thread *fakegithub.Thread, kind string) int {
@@ -30,10 +31,10 @@ func alter(t *testing.T, database, statement string) {
 		driver, database = "sqlite", database+"?_pragma=busy_timeout(10000)"
 	}
 	db, err := sql.Open(driver, database)
-	must(t, err)
+	must.OK(t, err)
 	defer db.Close()
 	_, err = db.Exec(statement)
-	must(t, err)
+	must.OK(t, err)
 }
 
 // restart starts a server where a stopped one was.
@@ -49,16 +50,16 @@ func TestAfterDowntimeTheServerAsksForWhatItMissed(t *testing.T) {
 	w.GitHub.DeliverTo(server.URL+"/webhook", func(d fakegithub.Delivery, _ error) { lost <- d.Action })
 	pull := w.OpenPull("contributor", aChange)
 	hold, err := pull.Comment("core-signer", "hold")
-	must(t, err)
+	must.OK(t, err)
 	w.AwaitLabel(pull, "hold")
 	w.AwaitComment(pull, "status")
 	server.Stop(syscall.SIGTERM)
 
 	// A sweep cannot find a deletion.
-	must(t, pull.DeleteComment("core-signer", hold))
-	Await(t, "the delivery to fail", func() bool { return len(lost) > 0 && <-lost == "deleted" })
+	must.OK(t, pull.DeleteComment("core-signer", hold))
+	must.Eventually(t, "the delivery to fail", func() bool { return len(lost) > 0 && <-lost == "deleted" })
 	w.restart(server).AwaitOutput("asked GitHub to send failed deliveries again")
-	Await(t, "the hold to go", func() bool { return !slices.Contains(pull.View().Labels, "hold") })
+	must.Eventually(t, "the hold to go", func() bool { return !slices.Contains(pull.View().Labels, "hold") })
 }
 
 func TestAnOperatorFindsAndRetriesAParkedThread(t *testing.T) {
@@ -74,14 +75,14 @@ func TestAnOperatorFindsAndRetriesAParkedThread(t *testing.T) {
 		UPDATE lanes SET due_at = 1, failures = 20, failing_since = 1, expires_at = 0, epoch = epoch + 1 WHERE kind = 'inbox' AND number = 1; COMMIT`)
 	server.AwaitOutput(`parked a thread that always fails.*example/project`)
 	_, err := pull.Comment("core-signer", "hold")
-	must(t, err)
-	wantText(t, Run(t, "parked", "list", "--database", database).Stdout(), "example/project#1", "inbox", "poison")
+	must.OK(t, err)
+	must.Contain(t, Run(t, "parked", "list", "--database", database).Stdout(), "example/project#1", "inbox", "poison")
 	doctor := w.ServeCommand()
 	doctor.Args[0] = "doctor"
 	Start(t, doctor).AwaitOutput(`FAULT +parked +example/project#1`)
 
 	alter(t, database, `DELETE FROM inbox WHERE kind = 'poison'`)
-	wantText(t, Run(t, "parked", "retry", "example/project#2", "--database", database).Stderr(), "is not parked")
+	must.Contain(t, Run(t, "parked", "retry", "example/project#2", "--database", database).Stderr(), "is not parked")
 	want(t, "the retry", Run(t, "parked", "retry", "example/project#1", "--database", database).Wait(), 0)
 	w.AwaitLabel(pull, "hold")
 	server.AwaitOutput("a parked thread works again")
@@ -92,7 +93,7 @@ func TestARestoredBackupCatchesUp(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	database, backup, gate := filepath.Join(dir, "live", "pleasetest.db"), filepath.Join(dir, "copy #1?.db"), filepath.Join(dir, "gate")
-	must(t, os.Mkdir(filepath.Dir(database), 0o700))
+	must.OK(t, os.Mkdir(filepath.Dir(database), 0o700))
 	w := NewWorld(t, database, strings.Replace(configuration, "test -f README", "until test -f "+gate+"; do sleep 0.1; done", 1))
 	w.Flags["job-lease"], w.Flags["thread-lease"] = "6s", "3s"
 	server := w.Serve()
@@ -113,30 +114,30 @@ func TestARestoredBackupCatchesUp(t *testing.T) {
 	w.Ask(pushed, "core-signer", "+1")
 	w.AwaitLabel(pushed, "core-approved")
 	_, err := pushed.Push(fakegithub.Change{Files: map[string]string{"d": "unsigned"}})
-	must(t, err)
+	must.OK(t, err)
 	w.AwaitLabel(pushed, "core-pending")
 	w.Ask(tested, "core-signer", "please test")
 	runner.AwaitOutput("job started")
 	server.Stop(syscall.SIGKILL)
 
-	must(t, os.Rename(filepath.Dir(database), filepath.Join(dir, "damaged")))
-	must(t, os.Mkdir(filepath.Dir(database), 0o700))
-	must(t, os.Rename(backup, database))
+	must.OK(t, os.Rename(filepath.Dir(database), filepath.Join(dir, "damaged")))
+	must.OK(t, os.Mkdir(filepath.Dir(database), 0o700))
+	must.OK(t, os.Rename(backup, database))
 	server = w.restart(server)
 	// The record went with the directory, so it is not known which tokens were revoked.
 	want(t, "the runner", runner.Wait(), 1)
-	wantText(t, runner.Stderr(), "pleasetest token confirm")
+	must.Contain(t, runner.Stderr(), "pleasetest token confirm")
 	want(t, "the confirmation", Run(t, "token", "confirm", "cpu", "--database", database).Wait(), 0)
 	StartRunner(t, command)
 	w.Ask(tested, "core-signer", "please test")
-	must(t, os.WriteFile(gate, nil, 0o600))
+	must.OK(t, os.WriteFile(gate, nil, 0o600))
 	w.AwaitLabel(tested, "tests-approved")
 	status, _ := server.Get("/runs/1")
 	want(t, "a link to the lost run", status, http.StatusNotFound)
 	for pull, label := range map[*fakegithub.Thread]string{signed: "core-approved", held: "hold", pushed: "core-pending"} {
 		w.Ask(pull, "core-signer", "urgent")
 		w.AwaitLabel(pull, "urgent")
-		wantText(t, strings.Join(pull.View().Labels, " "), label)
+		must.Contain(t, strings.Join(pull.View().Labels, " "), label)
 		want(t, "status comments", countComments(pull, "status"), 1)
 	}
 }
@@ -149,20 +150,19 @@ func copyDatabase(t *testing.T, database string) (putBack func()) {
 		want(t, "the backup", Run(t, "backup", backup, "--database", database).Wait(), 0)
 		return func() {
 			for _, suffix := range []string{"", "-wal", "-shm"} {
-				must(t, os.RemoveAll(database+suffix))
+				must.OK(t, os.RemoveAll(database+suffix))
 			}
-			must(t, exec.Command("cp", backup, database).Run())
+			must.OK(t, exec.Command("cp", backup, database).Run())
 		}
 	}
-	address, err := url.Parse(database)
-	must(t, err)
+	address := must.Get(url.Parse(database))
 	query := address.Query()
 	schema := query.Get("search_path")
 	query.Del("search_path")
 	address.RawQuery = query.Encode()
-	must(t, exec.Command("pg_dump", "--clean", "--schema", schema, "--file", backup, address.String()).Run())
+	must.OK(t, exec.Command("pg_dump", "--clean", "--schema", schema, "--file", backup, address.String()).Run())
 	return func() {
-		must(t, exec.Command("psql", "-v", "ON_ERROR_STOP=1", "--file", backup, address.String()).Run())
+		must.OK(t, exec.Command("psql", "-v", "ON_ERROR_STOP=1", "--file", backup, address.String()).Run())
 	}
 }
 
@@ -191,24 +191,24 @@ func TestARestoreBringsBackNothingThatWasRevoked(t *testing.T) {
 
 		putBack()
 		server = w.restart(server)
-		wantText(t, useToken(leaked).Stderr(), "this needs an admin's token")
-		wantText(t, server.Stderr(), "the database was restored")
+		must.Contain(t, useToken(leaked).Stderr(), "this needs an admin's token")
+		must.Contain(t, server.Stderr(), "the database was restored")
 		if store.IsFile(database) {
 			want(t, "a token that the record vouches for", useToken(kept).Wait(), 0)
 			want(t, "the admin's word", local("restored").Wait(), 0)
 		} else {
-			wantText(t, server.Stderr(), "pleasetest token confirm")
+			must.Contain(t, server.Stderr(), "pleasetest token confirm")
 		}
-		wantText(t, useToken(kept).Stderr(), "pleasetest token confirm")
-		wantText(t, local("token", "list").Stdout(), "unconfirmed")
+		must.Contain(t, useToken(kept).Stderr(), "pleasetest token confirm")
+		must.Contain(t, local("token", "list").Stdout(), "unconfirmed")
 		doctor := w.ServeCommand()
 		doctor.Args[0] = "doctor"
 		Start(t, doctor).AwaitOutput(`FAULT +restore .*kept, spare`)
 
-		wantText(t, local("token", "confirm").Stderr(), "--all")
-		wantText(t, local("token", "confirm", "kept", "leaked").Stderr(), "nothing was confirmed")
-		wantText(t, local("token", "confirm", "--all").Stderr(), "Confirmed kept, spare.")
-		wantText(t, useToken(kept).Stdout(), "new fans")
+		must.Contain(t, local("token", "confirm").Stderr(), "--all")
+		must.Contain(t, local("token", "confirm", "kept", "leaked").Stderr(), "nothing was confirmed")
+		must.Contain(t, local("token", "confirm", "--all").Stderr(), "Confirmed kept, spare.")
+		must.Contain(t, useToken(kept).Stdout(), "new fans")
 		want(t, "the revoked token", useToken(leaked).Wait(), 1)
 		StartRunner(t, spare)
 	})
@@ -232,7 +232,7 @@ func TestEveryCommandRefusesANewerDatabase(t *testing.T) {
 		for _, command := range commands {
 			p := Start(t, command)
 			want(t, p.String(), p.Wait(), 1)
-			wantText(t, p.Stdout()+p.Stderr(), "a newer pleasetest has written it")
+			must.Contain(t, p.Stdout()+p.Stderr(), "a newer pleasetest has written it")
 		}
 	})
 }

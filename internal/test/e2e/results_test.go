@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestReportsReachTheServerAndNoBadOnePasses(t *testing.T) {
@@ -31,13 +32,13 @@ esac
 `, "enable gpu", "please test")
 	f.AwaitLabel(pull, "tests-rejected")
 	comment := f.AwaitComment(pull, "result")
-	wantText(t, comment, "bad key", "is missing")
+	must.Contain(t, comment, "bad key", "is missing")
 	want(t, "sight of the secret", strings.Contains(f.logs()+comment, "open-sesame"), false)
 
 	database := storetest.Open(t, f.Flags["database"], time.Now)
 	q := queue.New(queue.Options{Store: database})
 	ends, results := map[string]string{}, map[string]report.Results{}
-	must(t, database.Read(t.Context(), func(tx *store.Tx) error {
+	must.OK(t, database.Read(t.Context(), func(tx *store.Tx) error {
 		run, err := q.RunByID(tx, 1)
 		for _, job := range run.Jobs {
 			ends[job.Stage] = string(job.Outcome) + "; " + job.Detail
@@ -50,9 +51,9 @@ esac
 	want(t, "the good job", ends["good"], "passed; ")
 	want(t, "its tests", results["good"].Counts, report.Counts{Passed: 1})
 	want(t, "its number", results["good"].Numbers["peak_memory"], 512.5)
-	wantText(t, results["good"].Summary, "3 histograms differ")
+	must.Contain(t, results["good"].Summary, "3 histograms differ")
 	want(t, "the leaky job", ends["leaky"], "failed; exit code 1: error: bad key ***")
 	want(t, "its failure", results["leaky"].Failures[0].Headline, "error: bad key ***")
-	wantText(t, ends["missing"], "failed; ", "r.xml is missing")
-	wantText(t, ends["skipping"], "failed; ", "skipped")
+	must.Contain(t, ends["missing"], "failed; ", "r.xml is missing")
+	must.Contain(t, ends["skipping"], "failed; ", "skipped")
 }

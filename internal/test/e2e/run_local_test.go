@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // checkout is someone's clone, on a machine whose cards are hidden. It borrows a fleet's $MEET.
@@ -37,8 +39,7 @@ func newCheckout(t *testing.T, stages string) *checkout {
 }
 
 func (c *checkout) write(name, text string) {
-	must(c.t, os.MkdirAll(filepath.Dir(filepath.Join(c.dir, name)), 0o700))
-	must(c.t, os.WriteFile(filepath.Join(c.dir, name), []byte(text), 0o600))
+	must.WriteFile(c.t, filepath.Join(c.dir, name), text)
 }
 
 func (c *checkout) git(args ...string) {
@@ -80,7 +81,7 @@ func (c *checkout) ended(p *Process, code int) string {
 // digest covers every file, those of the repository too.
 func (c *checkout) digest() string {
 	sum := sha256.New()
-	must(c.t, filepath.WalkDir(c.dir, func(path string, _ fs.DirEntry, err error) error {
+	must.OK(c.t, filepath.WalkDir(c.dir, func(path string, _ fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path) // a directory has none
 		fmt.Fprintf(sum, "%q %q\n", path, data)
 		return err
@@ -99,23 +100,22 @@ parameters: [{keys: build_type, variable: BUILD_TYPE, choices: [Debug, Release]}
 	c.git("add", "edited")
 	c.write("edited", "new\n")
 	c.write("ignored", "")
-	must(t, os.Remove(filepath.Join(c.dir, "deleted")))
+	must.OK(t, os.Remove(filepath.Join(c.dir, "deleted")))
 	c.write("job.sh", `set -e; test ! -e deleted; test ! -e ignored
 printf '\033]0;title\007'; echo $(cat edited out/built) "key=$KEY other=$OTHER"; rm -r edited src`)
 	before, kept := c.digest(), filepath.Join(t.TempDir(), "kept")
 
 	output := c.local(0, append(c.sandboxed(), "--stage=unit", "--param=build_type=debug", "--secret=KEY", "--keep="+kept)...)
-	wantText(t, output, "[build] First\n", "[unit] new Debug key=*** other=\n", "without --secret OTHER", "uncommitted", "Result: passed")
+	must.Contain(t, output, "[build] First\n", "[unit] new Debug key=*** other=\n", "without --secret OTHER", "uncommitted", "Result: passed")
 	want(t, "the checkout", c.digest(), before)
-	built, err := os.ReadFile(filepath.Join(kept, "build", "project", "out", "built"))
-	must(t, err)
+	built := must.Get(os.ReadFile(filepath.Join(kept, "build", "project", "out", "built")))
 	want(t, "the kept artifact", string(built), "Debug\n")
 
 	for refusal, flag := range map[string]string{
 		"did you mean unit?": "--stage=unti", "Debug or Release": "--param=build_type=Fast", "has: nvidia_h100": "--simulate-gpu=voodoo",
 		"is not empty": "--keep=" + kept, "$OTHER, which is not set": "--secret=OTHER",
 	} {
-		wantText(t, c.local(1, flag), refusal)
+		must.Contain(t, c.local(1, flag), refusal)
 	}
 }
 
@@ -123,18 +123,18 @@ func TestRunLocalNeverPassesAGPUStageThatDidNotRun(t *testing.T) {
 	c := newCheckout(t, `      build: "true"
       kernels: {needs: build, gpu: true, run: 'echo "on $PLEASETEST_GPU_ARCH, $CUDA_VISIBLE_DEVICES"'}
 `)
-	wantText(t, c.local(3), "NOT RUN", "a healthy nvidia_h100 card", "Result: incomplete", "--simulate-gpu")
-	wantText(t, c.local(0, "--no-gpu"), "left out", "the GPU tests are off")
-	wantText(t, c.local(0, "--simulate-gpu=nvidia_h100"), "[kernels@nvidia_h100] on sm_90", "passed (simulated card)")
+	must.Contain(t, c.local(3), "NOT RUN", "a healthy nvidia_h100 card", "Result: incomplete", "--simulate-gpu")
+	must.Contain(t, c.local(0, "--no-gpu"), "left out", "the GPU tests are off")
+	must.Contain(t, c.local(0, "--simulate-gpu=nvidia_h100"), "[kernels@nvidia_h100] on sm_90", "passed (simulated card)")
 
 	bin := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(bin, "nvidia-smi"), []byte(`#!/bin/sh
+	must.OK(t, os.WriteFile(filepath.Join(bin, "nvidia-smi"), []byte(`#!/bin/sh
 case $1 in --query-gpu=*) ;; *) exit 0;; esac
 echo 'index, uuid, name, compute_cap, memory.total [MiB]'; echo '0, GPU-aaaa, NVIDIA H100 80GB HBM3, 9.0, 81559 MiB'
 `), 0o700))
 	probed := c.localCommand()
 	probed.Env = append(probed.Env, "PATH="+bin+":"+os.Getenv("PATH"), "CUDA_VISIBLE_DEVICES=GPU-aaaa")
-	wantText(t, c.ended(Start(t, probed), 0), "on sm_90, GPU-aaaa")
+	must.Contain(t, c.ended(Start(t, probed), 0), "on sm_90, GPU-aaaa")
 }
 
 func TestRunLocalFailsByReportsAndTimeLimitsInAShallowClone(t *testing.T) {
@@ -145,16 +145,15 @@ func TestRunLocalFailsByReportsAndTimeLimitsInAShallowClone(t *testing.T) {
 	shallow := t.TempDir()
 	c.git("clone", "--quiet", "--depth=1", "file://"+c.dir, shallow)
 	c.dir = shallow
-	wantText(t, c.local(1), "--repo: example/")
-	wantText(t, c.local(1, "--repo=example/project", "--slots=2"), "1 failed", "adds", "timed_out", "Result: failed")
+	must.Contain(t, c.local(1), "--repo: example/")
+	must.Contain(t, c.local(1, "--repo=example/project", "--slots=2"), "1 failed", "adds", "timed_out", "Result: failed")
 }
 
 func TestInterruptingRunLocalEndsItsJobs(t *testing.T) {
 	c := newCheckout(t, "      unit: 'sleep 120 & echo $! >>\"$MEET/pids\"; wait'\n")
 	p := Start(t, c.localCommand())
-	pid, err := strconv.Atoi(strings.TrimSpace(c.lines("pids", 1)[0]))
-	must(t, err)
+	pid := must.Get(strconv.Atoi(strings.TrimSpace(c.lines("pids", 1)[0])))
 	p.Signal(syscall.SIGINT)
-	wantText(t, c.ended(p, 130), "Result: cancelled")
-	Await(t, "the job's child to end", func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
+	must.Contain(t, c.ended(p, 130), "Result: cancelled")
+	must.Eventually(t, "the job's child to end", func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
 }

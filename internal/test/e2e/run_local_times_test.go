@@ -3,6 +3,8 @@ package e2e
 import (
 	"os/exec"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestRunLocalBuildsAKeptTreeAgain(t *testing.T) {
@@ -13,13 +15,13 @@ func TestRunLocalBuildsAKeptTreeAgain(t *testing.T) {
       unit: {needs: build, run: 'test built -nt edited; echo "tested $(cat built)"'}
 `)
 	c.write("Makefile", "$(MEET)/built: edited\n\tgrep -v broken $< >$@.new && mv $@.new $@\n")
-	wantText(t, c.local(0), "tested old")
+	must.Contain(t, c.local(0), "tested old")
 	c.write("edited", "broken\n")
 	c.local(1)
 	c.write("edited", "new\n")
-	wantText(t, c.local(0), "tested new")
+	must.Contain(t, c.local(0), "tested new")
 	c.git("checkout", "--", "edited")
-	wantText(t, c.local(0), "tested old")
+	must.Contain(t, c.local(0), "tested old")
 }
 
 func TestRunLocalSeesEditsThatGitWasToldToOverlook(t *testing.T) {
@@ -28,6 +30,6 @@ func TestRunLocalSeesEditsThatGitWasToldToOverlook(t *testing.T) {
 	c.git("update-index", "--assume-unchanged", "edited")
 	c.write("edited", "newer\n")
 	before := c.digest()
-	wantText(t, c.local(0), "tested newer")
+	must.Contain(t, c.local(0), "tested newer")
 	want(t, "the checkout", c.digest(), before)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // asAdmin returns a way to start commands through the server.
@@ -22,7 +23,7 @@ func (f *fleet) asAdmin() func(args ...string) *Process {
 func printedJSON[T any](t *testing.T, p *Process, code int) (value T) {
 	t.Helper()
 	want(t, "the exit code of "+p.String(), p.Wait(), code)
-	must(t, json.Unmarshal([]byte(p.Stdout()), &value))
+	must.OK(t, json.Unmarshal([]byte(p.Stdout()), &value))
 	return value
 }
 
@@ -36,8 +37,8 @@ parameters: [{keys: build_type, variable: BUILD_TYPE, choices: [Debug, Release]}
 	admin := f.asAdmin()
 	pull := f.OpenPull("contributor", map[string]string{"job.sh": ""})
 	f.AwaitLabel(pull, "tests-pending")
-	must(t, f.Repo.CreateAnnotatedTag("v1", "main"))
-	must(t, f.Repo.CreateTag("preview", pull.View().Head))
+	must.OK(t, f.Repo.CreateAnnotatedTag("v1", "main"))
+	must.OK(t, f.Repo.CreateTag("preview", pull.View().Head))
 	for ref, saw := range map[string]string{
 		"main": "README key=11", "v1": "README key=11",
 		fmt.Sprint("pull/", pull.Number()): "README job.sh key=0", pull.View().Head: "README job.sh key=0", "preview": "README job.sh key=0",
@@ -46,7 +47,7 @@ parameters: [{keys: build_type, variable: BUILD_TYPE, choices: [Debug, Release]}
 		want(t, "the origin", run.Origin+" "+run.Requester, "admin operator")
 		log := admin("logs", strconv.FormatInt(run.Jobs[0].ID, 10))
 		want(t, "reading the log", log.Wait(), 0)
-		wantText(t, log.Stdout(), "saw "+saw+" type=Debug")
+		must.Contain(t, log.Stdout(), "saw "+saw+" type=Debug")
 	}
 	f.AwaitLabel(pull, "tests-pending")
 
@@ -55,7 +56,7 @@ parameters: [{keys: build_type, variable: BUILD_TYPE, choices: [Debug, Release]}
 	}
 	failing := start("--stage=kernels", "--wait")
 	want(t, "a failed run's exit code", failing.Wait(), 1)
-	wantText(t, failing.Stdout(), ": failed", "nvidia_h100")
+	must.Contain(t, failing.Stdout(), ": failed", "nvidia_h100")
 	for refusal, p := range map[string]*Process{
 		"has it been pushed":        start("--ref=nowhere"),
 		"is not the name of":        start("--ref=main..v1"),
@@ -65,7 +66,7 @@ parameters: [{keys: build_type, variable: BUILD_TYPE, choices: [Debug, Release]}
 		"with --server":             Run(t, "run", "start", "--ref=main", "--database", f.Flags["database"]),
 	} {
 		want(t, refusal, p.Wait(), 1)
-		wantText(t, p.Stderr(), refusal)
+		must.Contain(t, p.Stderr(), refusal)
 	}
 	want(t, "the runs", len(printedJSON[[]api.RunSummary](t, admin("run", "list", "--json"), 0)), 6)
 	want(t, "the failed runs", len(printedJSON[[]api.RunSummary](t, admin("run", "list", "--state=failed", "--json"), 0)), 1)
@@ -83,16 +84,16 @@ func TestRunCancelShowsInTheThreadAndInTheBuild(t *testing.T) {
 	for id, refusal := range map[string]string{"1": "already ended: cancelled", "99": "there is no run"} {
 		p := admin("run", "cancel", id)
 		want(t, refusal, p.Wait(), 1)
-		wantText(t, p.Stderr(), refusal)
+		must.Contain(t, p.Stderr(), refusal)
 	}
 
 	want(t, "triggering", admin("ib", "trigger").Wait(), 0)
-	Await(t, "the build's run", func() bool { return admin("run", "show", "2").Wait() == 0 })
+	must.Eventually(t, "the build's run", func() bool { return admin("run", "show", "2").Wait() == 0 })
 	onDatabase := Start(t, Command{Args: []string{"run", "cancel", "2", "--database", f.Flags["database"]}, Env: []string{"USER=root"}})
 	want(t, "cancelling on the database", onDatabase.Wait(), 0)
 	builds := admin("ib", "list")
 	builds.Wait()
-	wantText(t, builds.Stdout(), "cancelled", "Cancelled by the admin root.")
+	must.Contain(t, builds.Stdout(), "cancelled", "Cancelled by the admin root.")
 }
 
 func TestLogsFollowAJobFromTheQueueThroughARestartAndARetry(t *testing.T) {
@@ -118,7 +119,7 @@ func TestLogsFollowAJobFromTheQueueThroughARestartAndARetry(t *testing.T) {
 	for _, line := range []string{"before on first\n", "after on first\n", "before on spare\n", "after on spare\n"} {
 		want(t, "the count of "+line, strings.Count(follower.Stdout(), line), 1)
 	}
-	wantText(t, follower.Stderr(), "Attempt 2 follows", "Job 1, unit: passed")
+	must.Contain(t, follower.Stderr(), "Attempt 2 follows", "Job 1, unit: passed")
 	raw := Run(t, "logs", "1", "--attempt=1", "--raw", "--database", f.Flags["database"], "--data-dir", f.Flags["data-dir"])
-	wantText(t, raw.Stdout(), "before on first\x1b[2J\n")
+	must.Contain(t, raw.Stdout(), "before on first\x1b[2J\n")
 }

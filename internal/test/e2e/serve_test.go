@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func newSQLiteWorld(t *testing.T) *World {
@@ -27,23 +28,22 @@ func TestEveryFlagCanBeAVariable(t *testing.T) {
 	}
 	server := StartServer(t, command)
 	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
-	wantText(t, w.AwaitComment(w.OpenPull("contributor", aChange), "status"), "https://ci.example.org/")
-	wantText(t, server.Stderr(), `"msg":"listening"`)
-	_, err := os.Stat(w.Flags["database"])
-	must(t, err)
+	must.Contain(t, w.AwaitComment(w.OpenPull("contributor", aChange), "status"), "https://ci.example.org/")
+	must.Contain(t, server.Stderr(), `"msg":"listening"`)
+	must.Get(os.Stat(w.Flags["database"]))
 }
 
 func TestNoStartWithoutAWebhookSecret(t *testing.T) {
 	w := newSQLiteWorld(t)
-	must(t, os.WriteFile(w.Flags["webhook-secret-file"], []byte(" \r\n"), 0o600))
+	must.OK(t, os.WriteFile(w.Flags["webhook-secret-file"], []byte(" \r\n"), 0o600))
 	blank := Start(t, w.ServeCommand())
 	want(t, "the exit code with a blank file", blank.Wait(), 1)
-	wantText(t, blank.Stderr(), "is empty", "webhook secret")
+	must.Contain(t, blank.Stderr(), "is empty", "webhook secret")
 
 	delete(w.Flags, "webhook-secret-file")
 	none := Start(t, w.ServeCommand())
 	want(t, "the exit code with no file", none.Wait(), 1)
-	wantText(t, none.Stderr(), "--webhook-secret-file")
+	must.Contain(t, none.Stderr(), "--webhook-secret-file")
 }
 
 func TestSIGTERMStopsCleanlyAndLosesNothing(t *testing.T) {
@@ -56,7 +56,7 @@ func TestSIGTERMStopsCleanlyAndLosesNothing(t *testing.T) {
 	want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
 	stopDelivering()
 	want(t, "the exit code", first.Stop(syscall.SIGTERM), 0)
-	wantText(t, first.Stderr(), "stopped")
+	must.Contain(t, first.Stderr(), "stopped")
 	if strings.Contains(first.Stderr(), "\tERROR\t") {
 		t.Error("the server logged an error")
 	}
@@ -75,16 +75,16 @@ func TestDeliveriesAreKeptWhileGitHubIsDown(t *testing.T) {
 	want(t, "/readyz", status, http.StatusOK)
 	pull := w.OpenPull("contributor", aChange)
 	_, err := pull.Comment("core-signer", "hold")
-	must(t, err)
+	must.OK(t, err)
 	for _, delivery := range w.GitHub.TakeDeliveries() {
-		must(t, delivery.Send(t.Context(), server.URL+"/webhook"))
+		must.OK(t, delivery.Send(t.Context(), server.URL+"/webhook"))
 	}
 	server.AwaitOutput("work failed and will be tried again")
 	want(t, "labels while GitHub is down", len(pull.View().Labels), 0)
 
 	recovered()
 	w.AwaitLabel(pull, "hold")
-	wantText(t, w.AwaitComment(pull, "hold"), "core-signer")
+	must.Contain(t, w.AwaitComment(pull, "hold"), "core-signer")
 }
 
 func TestPollingNeedsNoWebhook(t *testing.T) {
@@ -115,12 +115,12 @@ func TestSIGHUPReloadsAGoodFileAndSurvivesABadOne(t *testing.T) {
 	server.AwaitOutput("reloaded the configuration")
 	want(t, "a hold after the reload", w.Ask(pull, "newcomer", "hold"), "+1")
 	_, metrics := server.Get("/metrics")
-	wantText(t, metrics, "\npleasetest_config_reload_failed 0\n")
+	must.Contain(t, metrics, "\npleasetest_config_reload_failed 0\n")
 
 	w.Configure(configuration + "hold_mangers: []\n")
 	server.Signal(syscall.SIGHUP)
 	server.AwaitOutput(`keeping the last good configuration.*pleasetest\.yaml:13:1.*hold_mangers`)
 	want(t, "an unhold after the bad file", w.Ask(pull, "newcomer", "unhold"), "+1")
 	_, metrics = server.Get("/metrics")
-	wantText(t, metrics, "\npleasetest_config_reload_failed 1\n")
+	must.Contain(t, metrics, "\npleasetest_config_reload_failed 1\n")
 }

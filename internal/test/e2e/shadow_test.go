@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const shadowed = `
@@ -32,19 +33,19 @@ func TestShadowReportAndDoctorWithAnAppThatOnlyReads(t *testing.T) {
 	pull, err := w.Repo.OpenPull(fakegithub.NewPull{
 		Author: "contributor", Title: "Fix\x1b[2J it", Change: fakegithub.Change{Files: map[string]string{"src/a.cc": "a\n"}},
 	})
-	must(t, err)
-	must(t, pull.AddLabels("old-bot", "core-approved", "pending-signatures", "tests-pending"))
+	must.OK(t, err)
+	must.OK(t, pull.AddLabels("old-bot", "core-approved", "pending-signatures", "tests-pending"))
 	var report api.ShadowReport
-	Await(t, "the difference to be reported", func() bool {
+	must.Eventually(t, "the difference to be reported", func() bool {
 		report = api.ShadowReport{}
-		must(t, json.Unmarshal([]byte(Run(t, "shadow", "report", "--json", "--server", server.URL).Stdout()), &report))
+		must.OK(t, json.Unmarshal([]byte(Run(t, "shadow", "report", "--json", "--server", server.URL).Stdout()), &report))
 		return len(report.Items) == 1 && len(report.Items[0].Add) == 1
 	})
-	wantText(t, Run(t, "shadow", "report", Repository, "--database", database).Stdout(),
+	must.Contain(t, Run(t, "shadow", "report", Repository, "--database", database).Stdout(),
 		"example/project is in shadow", "1 compared, 0 agreeing, 0 differing, 1 perhaps only lag", "example/project#1 Fix [2J it",
 		"would remove core-approved: `core` has not signed.", "would add core-pending")
-	wantText(t, Run(t, "status", "example/project#1", "--server", server.URL).Stdout(), "cms-bot is in charge")
-	wantText(t, Run(t, "shadow", "report", "example/none", "--server", server.URL).Stderr(), "there is nothing here")
+	must.Contain(t, Run(t, "status", "example/project#1", "--server", server.URL).Stdout(), "cms-bot is in charge")
+	must.Contain(t, Run(t, "shadow", "report", "example/none", "--server", server.URL).Stderr(), "there is nothing here")
 
 	doctor := func() *Process {
 		return Run(t, "doctor", "--poll", "1m", "--config", w.Flags["config"], "--database", database, "--github-url", w.Flags["github-url"],
@@ -52,8 +53,8 @@ func TestShadowReportAndDoctorWithAnAppThatOnlyReads(t *testing.T) {
 	}
 	inShadow := doctor()
 	want(t, inShadow.Stdout(), inShadow.Wait(), 0)
-	wantText(t, inShadow.Stdout(), "example/project is in shadow", "lacks issues: write", "before you adopt, add it")
+	must.Contain(t, inShadow.Stdout(), "example/project is in shadow", "lacks issues: write", "before you adopt, add it")
 	w.Configure(strings.Replace(shadowed, "shadow: true", "", 1))
-	wantText(t, doctor().Stdout(), "pleasetest adopt example/project", "FAULT    permissions")
+	must.Contain(t, doctor().Stdout(), "pleasetest adopt example/project", "FAULT    permissions")
 	want(t, "writes", len(w.GitHub.BotWrites(0)), 0)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // launchSite is a server with a launcher's token, on a machine that claims two cards.
@@ -50,7 +51,7 @@ pipelines:
 
 func (s *launchSite) write(name, text string) string {
 	path := filepath.Join(s.dir, name)
-	must(s.t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "DIR", s.dir)), 0o700))
+	must.OK(s.t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "DIR", s.dir)), 0o700))
 	return path
 }
 
@@ -58,7 +59,7 @@ func (s *launchSite) write(name, text string) string {
 func (s *launchSite) awaitFile(name string) string {
 	s.t.Helper()
 	var text []byte
-	Await(s.t, "a job to write "+name, func() bool {
+	must.Eventually(s.t, "a job to write "+name, func() bool {
 		text, _ = os.ReadFile(filepath.Join(s.dir, name))
 		return strings.HasSuffix(string(text), "\n")
 	})
@@ -114,7 +115,7 @@ func newSlurmSite(t *testing.T, stages string) *launchSite {
 		if left := s.slurmJobs("PENDING,RUNNING"); len(left) > 0 {
 			s.output("scancel", left...)
 		}
-		Await(t, "Slurm to end the jobs", func() bool { return len(s.slurmJobs("RUNNING,COMPLETING")) == 0 })
+		must.Eventually(t, "Slurm to end the jobs", func() bool { return len(s.slurmJobs("RUNNING,COMPLETING")) == 0 })
 	})
 	return s
 }
@@ -159,16 +160,15 @@ flavours:
 	job := regexp.MustCompile(`(?m)^(\d+) it's ours$`).FindStringSubmatch(s.output("squeue", "--noheader", "--format=%i %k"))[1]
 	script := s.output("scontrol", "write", "batch_script", job, "-")
 	ticket := regexp.MustCompile(`PLEASETEST_TOKEN='([^']+)'`).FindStringSubmatch(script)[1]
-	seen, err := os.ReadFile(filepath.Join(s.dir, "seen"))
-	must(t, err)
+	seen := must.Get(os.ReadFile(filepath.Join(s.dir, "seen")))
 	visible := string(seen) + s.output("scontrol", "--details", "show", "job", job) + s.output("squeue", "--format=%all") + launcher.Stderr()
-	wantText(t, visible, "--one-shot", "slurm_script", "gres:gpu:h100:1", "Account=ci", "TimeLimit=01:15:00")
+	must.Contain(t, visible, "--one-shot", "slurm_script", "gres:gpu:h100:1", "Account=ci", "TimeLimit=01:15:00")
 	want(t, "the ticket shows", strings.Contains(visible, ticket), false)
 	want(t, "the launcher's token shows", strings.Contains(visible+script, s.token), false)
 
 	s.write("go", "")
 	s.AwaitLabel(pull, "tests-approved")
-	Await(t, "the runners to leave nothing behind", func() bool {
+	must.Eventually(t, "the runners to leave nothing behind", func() bool {
 		work, _ := filepath.Glob(s.dir + "/pleasetest.*")
 		logs, _ := filepath.Glob(s.dir + "/runner-*.log")
 		return len(work)+len(logs) == 0 && slices.Equal(s.slurmJobs("PENDING,RUNNING"), []string{other})
@@ -207,7 +207,7 @@ func TestSlurmLauncherWithdrawsAndSurvivesBeingKilled(t *testing.T) {
 	}
 	awaitPending := func(count int) {
 		t.Helper()
-		Await(t, fmt.Sprint(count, " pending runners"), func() bool { return len(s.slurmJobs("PENDING")) == count })
+		must.Eventually(t, fmt.Sprint(count, " pending runners"), func() bool { return len(s.slurmJobs("PENDING")) == count })
 	}
 	pulls := []*fakegithub.Thread{s.request("please test"), s.request("please test"), s.request("please test")}
 	mistaken := s.launch("slurm", "defaults: {sbatch: {partition: absent}}", "--flavour=cpu")
@@ -237,13 +237,13 @@ func TestSlurmStopsAnIdleRunnerWhoseJobHasGone(t *testing.T) {
 `)
 	pull := s.request("enable gpu", "please test")
 	s.launch("slurm", "defaults: {idle_timeout: 1h, work_dir: DIR, sbatch: {nodelist: n2}}", "--flavour=nvidia_h100=gpu")
-	Await(t, "the runner to connect", func() bool {
+	must.Eventually(t, "the runner to connect", func() bool {
 		running := s.slurmJobs("RUNNING")
 		log, _ := os.ReadFile(filepath.Join(s.dir, "runner-"+strings.Join(running, "")+".log"))
 		return strings.Contains(string(log), "connected")
 	})
 	s.say(pull, "abort")
-	Await(t, "the runner to go, with its directory", func() bool {
+	must.Eventually(t, "the runner to go, with its directory", func() bool {
 		work, _ := filepath.Glob(s.dir + "/pleasetest.*")
 		return len(work)+len(s.slurmJobs("PENDING,RUNNING")) == 0
 	})

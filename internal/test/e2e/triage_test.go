@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAResultSetsARunAgainstARealIntegrationBuild(t *testing.T) {
@@ -25,27 +26,27 @@ echo "size $(cat built)" >"$PLEASETEST_NUMBERS"
 if [ -n "$PLEASETEST_BASELINE" ]; then echo "from $(cat "$PLEASETEST_BASELINE/built") to $(cat built)" >"$PLEASETEST_SUMMARY"; fi
 exit 1
 `}})
-	must(t, err)
+	must.OK(t, err)
 	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
 	first := f.runner("simulated", "--simulate-gpu=nvidia_h100")
 	want(t, "the trigger", ib("trigger").Wait(), 0)
-	Await(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
+	must.Eventually(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
 	first.Signal(syscall.SIGTERM)
 	first.Wait()
 
 	_, err = f.Repo.Commit("main", fakegithub.Change{Message: "Tidy the manual", Files: map[string]string{"README": "Tidy.\n"}})
-	must(t, err)
+	must.OK(t, err)
 	f.gpuRunner("node", []string{"GPU-aaaaaaaa-0000-0000-0000-000000000000"})
 	pull := f.OpenPull("core-signer", map[string]string{"size.txt": "150\n", "broken": "yes\n"})
 	f.Ask(pull, "core-signer", "enable gpu")
 	f.Ask(pull, "core-signer", "please test")
 	result := f.AwaitComment(pull, "result")
-	wantText(t, result, "1 new, 1 also in the IB", "150 against 100", "1 commit came along since", "Tidy the manual",
+	must.Contain(t, result, "1 new, 1 also in the IB", "150 against 100", "1 commit came along since", "Tidy the manual",
 		"**The GPU environment differs", "`simulated` is `false` here")
 	_, folded, _ := strings.Cut(result, "<details>")
-	wantText(t, folded, "Sum.Old", "from 100 to 150")
+	must.Contain(t, folded, "Sum.Old", "from 100 to 150")
 	want(t, "an offer to override", strings.Contains(result, "ignore tests-rejected"), false)
-	Await(t, "both excerpts in a check run", func() bool {
+	must.Eventually(t, "both excerpts in a check run", func() bool {
 		return slices.ContainsFunc(pull.CheckRuns(), func(check fakegithub.CheckRun) bool {
 			return strings.Contains(check.Text, "before Sum.New") && strings.Contains(check.Text, "before Sum.Old")
 		})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestAKnownFailureInAReportHidesNoneInTheLog(t *testing.T) {
@@ -18,16 +19,16 @@ echo "FAILED a.py::test_old - no sum"
 if [ -e broken ]; then echo "[  FAILED  ] Sum.New (1 ms)"; fi
 exit 1
 `}})
-	must(t, err)
+	must.OK(t, err)
 	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
 	f.runner("node")
 	want(t, "the trigger", ib("trigger").Wait(), 0)
-	Await(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
+	must.Eventually(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
 	for file, explained := range map[string]bool{"broken": false, "harmless": true} {
 		pull := f.OpenPull("core-signer", map[string]string{file: "yes\n"})
 		f.Ask(pull, "core-signer", "please test")
 		result := f.AwaitComment(pull, "result")
-		wantText(t, result, "1 also in the IB")
+		must.Contain(t, result, "1 also in the IB")
 		want(t, "an offer to override "+file, strings.Contains(result, "ignore tests-rejected"), explained)
 		want(t, "the log's failure in "+file, strings.Contains(result, "Sum.New"), !explained)
 	}

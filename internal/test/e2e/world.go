@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // Repository is the one that a World has, and that its configuration must name.
@@ -39,16 +40,14 @@ func NewWorldOn(t testing.TB, options fakegithub.Options, database, configuratio
 	t.Helper()
 	Binary(t)
 	dir := t.TempDir()
-	github, err := fakegithub.Start(options)
-	must(t, err)
+	github := must.Get(fakegithub.Start(options))
 	t.Cleanup(func() {
 		github.Close()
 		if unknown := github.UnknownRoutes(); len(unknown) > 0 {
 			t.Errorf("requests for routes that the stand-in lacks: %v", unknown)
 		}
 	})
-	repo, err := github.CreateRepo(Repository, fakegithub.RepoOptions{Files: map[string]string{"README": "A project.\n"}})
-	must(t, err)
+	repo := must.Get(github.CreateRepo(Repository, fakegithub.RepoOptions{Files: map[string]string{"README": "A project.\n"}}))
 	github.Install("example", fakegithub.InstallOptions{})
 	w := &World{t: t, lockDir: dir, GitHub: github, Repo: repo, Flags: map[string]string{
 		"config":              filepath.Join(dir, "pleasetest.yaml"),
@@ -60,8 +59,8 @@ func NewWorldOn(t testing.TB, options fakegithub.Options, database, configuratio
 		"private-key-file":    filepath.Join(dir, "app.pem"),
 		"webhook-secret-file": filepath.Join(dir, "webhook.secret"),
 	}}
-	must(t, os.WriteFile(w.Flags["private-key-file"], fakegithub.AppKeyPEM(), 0o600))
-	must(t, os.WriteFile(w.Flags["webhook-secret-file"], []byte(github.WebhookSecret()+"\n"), 0o600))
+	must.OK(t, os.WriteFile(w.Flags["private-key-file"], fakegithub.AppKeyPEM(), 0o600))
+	must.OK(t, os.WriteFile(w.Flags["webhook-secret-file"], []byte(github.WebhookSecret()+"\n"), 0o600))
 	w.Configure(configuration)
 	return w
 }
@@ -69,7 +68,7 @@ func NewWorldOn(t testing.TB, options fakegithub.Options, database, configuratio
 // Configure replaces the configuration file.
 func (w *World) Configure(configuration string) {
 	w.t.Helper()
-	must(w.t, os.WriteFile(w.Flags["config"], []byte(configuration), 0o600))
+	must.OK(w.t, os.WriteFile(w.Flags["config"], []byte(configuration), 0o600))
 }
 
 // ServeCommand is `pleasetest serve` with the world's Flags.
@@ -127,8 +126,7 @@ func StartRunner(t testing.TB, command Command) *Process {
 // OpenPull opens a pull request that writes these files.
 func (w *World) OpenPull(author string, files map[string]string) *fakegithub.Thread {
 	w.t.Helper()
-	pull, err := w.Repo.OpenPull(fakegithub.NewPull{Author: author, Title: "A change", Change: fakegithub.Change{Files: files}})
-	must(w.t, err)
+	pull := must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: author, Title: "A change", Change: fakegithub.Change{Files: files}}))
 	return pull
 }
 
@@ -136,8 +134,8 @@ func (w *World) OpenPull(author string, files map[string]string) *fakegithub.Thr
 func (w *World) Ask(thread *fakegithub.Thread, by, body string) (reaction string) {
 	w.t.Helper()
 	id, err := thread.Comment(by, body)
-	must(w.t, err)
-	Await(w.t, "a reaction to "+strconv.Quote(body), func() bool {
+	must.OK(w.t, err)
+	must.Eventually(w.t, "a reaction to "+strconv.Quote(body), func() bool {
 		for _, comment := range thread.Comments() {
 			if comment.ID == id && len(comment.Reactions) > 0 {
 				reaction = comment.Reactions[0].Content
@@ -151,13 +149,13 @@ func (w *World) Ask(thread *fakegithub.Thread, by, body string) (reaction string
 // AwaitLabel waits until the thread has a label.
 func (w *World) AwaitLabel(thread *fakegithub.Thread, label string) {
 	w.t.Helper()
-	Await(w.t, "the label "+label, func() bool { return slices.Contains(thread.View().Labels, label) })
+	must.Eventually(w.t, "the label "+label, func() bool { return slices.Contains(thread.View().Labels, label) })
 }
 
 // AwaitComment waits for a comment of the bot's of a kind, such as "result", and returns the latest.
 func (w *World) AwaitComment(thread *fakegithub.Thread, kind string) (body string) {
 	w.t.Helper()
-	Await(w.t, "a "+kind+" comment", func() bool {
+	must.Eventually(w.t, "a "+kind+" comment", func() bool {
 		for _, comment := range thread.Comments() {
 			if wording.KindOf(comment.Body) == kind {
 				body = comment.Body
@@ -185,16 +183,8 @@ func StartServer(t testing.TB, command Command) *Server {
 func (s *Server) Get(path string) (int, string) {
 	s.t.Helper()
 	response, err := (&http.Client{Timeout: patience}).Get(s.URL + path)
-	must(s.t, err)
+	must.OK(s.t, err)
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	must(s.t, err)
+	body := must.Get(io.ReadAll(response.Body))
 	return response.StatusCode, string(body)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

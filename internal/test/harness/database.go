@@ -75,15 +75,11 @@ func CountRows(t *testing.T, location string) map[string]int {
 		query = `SELECT string_agg(name, ' ') FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`
 	}
 	var tables string
-	if err := db.QueryRow(query).Scan(&tables); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, db.QueryRow(query).Scan(&tables))
 	counts := map[string]int{}
 	for table := range strings.FieldsSeq(tables) {
 		var count int
-		if err := db.QueryRow(`SELECT COUNT(*) FROM ` + table).Scan(&count); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&count))
 		counts[table] = count
 	}
 	return counts

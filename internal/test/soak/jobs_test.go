@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func (a *audit) checkJobs() {
 	for _, run := range a.runs {
 		for _, summary := range run.Jobs {
 			job, err := api.Call[api.Job](a.t.Context(), a.client, http.MethodGet, fmt.Sprint("jobs/", summary.ID), nil)
-			must(a.t, err)
+			must.OK(a.t, err)
 			a.checkAttempts(job)
 			if hasVerdict(job.State) {
 				a.checkLog(job)
@@ -56,11 +57,9 @@ func (a *audit) checkLog(job api.Job) {
 
 // checkCards reads what the jobs themselves wrote. A job that signs again after another has shared its card.
 func (a *audit) checkCards() {
-	paths, err := filepath.Glob(filepath.Join(a.cluster.cards, "*"))
-	must(a.t, err)
+	paths := must.Get(filepath.Glob(filepath.Join(a.cluster.cards, "*")))
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		must(a.t, err)
+		text := must.Get(os.ReadFile(path))
 		seen := map[string]bool{}
 		for _, holder := range slices.Compact(strings.Fields(string(text))) {
 			if seen[holder] {

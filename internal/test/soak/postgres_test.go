@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pleasetest/pleasetest/internal/test/e2e"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // postgres is a server of the test's own, which it may crash.
@@ -26,12 +26,12 @@ func startPostgres(t *testing.T) *postgres {
 	p := &postgres{t: t, bin: findPostgres(t)}
 	// Another user cannot reach into t.TempDir.
 	dir, err := os.MkdirTemp("", "pleasetest-soak-") //nolint:usetesting // see above
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	p.dir = dir
 	if os.Getuid() == 0 {
 		p.owner = postgresUser(t)
-		must(t, os.Chown(dir, int(p.owner.Uid), int(p.owner.Gid)))
+		must.OK(t, os.Chown(dir, int(p.owner.Uid), int(p.owner.Gid)))
 	}
 	initdb := p.command("initdb", "-D", dir, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
@@ -59,10 +59,8 @@ func postgresUser(t *testing.T) *syscall.Credential {
 	if err != nil {
 		t.Skip("needs the user postgres, or not to be root")
 	}
-	uid, err := strconv.ParseUint(account.Uid, 10, 32)
-	must(t, err)
-	gid, err := strconv.ParseUint(account.Gid, 10, 32)
-	must(t, err)
+	uid := must.Get(strconv.ParseUint(account.Uid, 10, 32))
+	gid := must.Get(strconv.ParseUint(account.Gid, 10, 32))
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
 
@@ -71,7 +69,7 @@ func quietPort(t *testing.T) string {
 	for i := range 100 {
 		port := strconv.Itoa(20000 + (os.Getpid()+i)%10000)
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			must(t, listener.Close())
+			must.OK(t, listener.Close())
 			return port
 		}
 	}
@@ -91,9 +89,9 @@ func (p *postgres) command(name string, args ...string) *exec.Cmd {
 func (p *postgres) start() {
 	server := p.command("postgres", "-D", p.dir, "-p", p.port, "-k", p.dir,
 		"-c", "listen_addresses=127.0.0.1", "-c", "fsync=off", "-c", "max_connections=200")
-	must(p.t, server.Start())
+	must.OK(p.t, server.Start())
 	p.server = server
-	e2e.Await(p.t, "PostgreSQL to start", func() bool {
+	must.Eventually(p.t, "PostgreSQL to start", func() bool {
 		return p.command("pg_isready", "-h", "127.0.0.1", "-p", p.port, "-U", "postgres").Run() == nil
 	})
 }
@@ -103,7 +101,7 @@ func (p *postgres) crash() {
 	if p.server == nil {
 		return
 	}
-	must(p.t, p.server.Process.Signal(syscall.SIGQUIT))
+	must.OK(p.t, p.server.Process.Signal(syscall.SIGQUIT))
 	_ = p.server.Wait() // its exit code says nothing here
 	p.server = nil
 }

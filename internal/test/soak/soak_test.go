@@ -148,10 +148,3 @@ func (t *tally) String() string {
 	}
 	return lines.String()
 }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 type verb int
@@ -87,7 +88,7 @@ func openStory(t *testing.T, c *cluster, number int) *story {
 	}
 	var err error
 	s.pull, err = c.Repo.OpenPull(fakegithub.NewPull{Number: number, Author: "contributor", Title: "A change", Change: fakegithub.Change{Files: files}})
-	must(t, err)
+	must.OK(t, err)
 	for _, a := range opening {
 		a.head = s.pull.View().Head
 		s.record(a)

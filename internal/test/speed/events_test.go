@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const remark = "I had a look at the failing workflow, and it seems unrelated to this change.\n\nSee the log for `step3`."
@@ -45,7 +46,7 @@ func (m *meter) measure(kind string, act func()) {
 
 func (m *meter) liveOnce(comments int) {
 	var pull *fakegithub.Thread
-	say := func(kind, by, text string) { m.measure(kind, func() { must(pull.Comment(by, text)) }) }
+	say := func(kind, by, text string) { m.measure(kind, func() { must.Get(pull.Comment(by, text)) }) }
 	test := func(request string) {
 		say("test", "signer", request)
 		for range 2 {
@@ -57,7 +58,7 @@ func (m *meter) liveOnce(comments int) {
 	say("remark", "contributor", remark)
 	test("please test")
 	say("remark", "signer", remark)
-	m.measure("push", func() { must(pull.Push(aChange())) })
+	m.measure("push", func() { must.Get(pull.Push(aChange())) })
 	say("remark", "contributor", remark)
 	// Seconds after a push, a command must name its commit.
 	at := " at " + pull.View().Head
@@ -85,7 +86,7 @@ func (s *site) converse(pull *fakegithub.Thread, comments int) {
 		case 0:
 			text = "unhold"
 		}
-		must(pull.Comment("signer", text))
+		must.Get(pull.Comment("signer", text))
 	}
 	s.settle()
 	if !slices.ContainsFunc(pull.Comments(), func(c fakegithub.Comment) bool { return c.Body == "hold" && len(c.Reactions) > 0 }) {
@@ -125,7 +126,7 @@ func BenchmarkFirstJob(b *testing.B) {
 			}()
 			pull := s.openPull()
 			s.settle()
-			must(pull.Comment("signer", "please test"))
+			must.Get(pull.Comment("signer", "please test"))
 			sent := time.Now()
 			s.deliver(s.GitHub.TakeDeliveries())
 			job := <-handed

@@ -18,6 +18,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const largestDelivery = 25 << 20
@@ -80,7 +81,7 @@ func (s *site) sendUnsigned(requests int, sent net.Buffers, stalls bool, refused
 	hangUp := make(chan struct{})
 	underWay.Add(requests)
 	for range requests {
-		conn := must(net.Dial("tcp", strings.TrimPrefix(s.server.URL, "http://")))
+		conn := must.Get(net.Dial("tcp", strings.TrimPrefix(s.server.URL, "http://")))
 		check(conn.SetDeadline(time.Now().Add(time.Minute)))
 		ended.Go(func() {
 			defer conn.Close()
@@ -119,12 +120,12 @@ func (s *site) timeDelivery(d fakegithub.Delivery) time.Duration {
 	d.GUID = rand.Text()
 	started := time.Now()
 	// GitHub has a new connection for each.
-	request := must(d.Request(s.b.Context(), s.server.URL+"/webhook"))
+	request := must.Get(d.Request(s.b.Context(), s.server.URL+"/webhook"))
 	request.Close = true
 	answer, err := (&http.Client{Transport: &http.Transport{}}).Do(request)
 	check(err)
 	defer answer.Body.Close()
-	if text := must(io.ReadAll(answer.Body)); answer.StatusCode != http.StatusAccepted {
+	if text := must.Get(io.ReadAll(answer.Body)); answer.StatusCode != http.StatusAccepted {
 		s.b.Errorf("a delivery of %d bytes was answered with %d: %s", len(d.Body), answer.StatusCode, text)
 	}
 	return time.Since(started)

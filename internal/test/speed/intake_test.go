@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const (
@@ -37,7 +38,7 @@ func BenchmarkIntake(b *testing.B) {
 	insert, handler := bareInserts(b), s.intakeAlone()
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: senders}}
 	request := func(d fakegithub.Delivery) *http.Request {
-		return must(d.Request(b.Context(), s.server.URL+"/webhook"))
+		return must.Get(d.Request(b.Context(), s.server.URL+"/webhook"))
 	}
 	stored := func(status int) {
 		if status != http.StatusAccepted {
@@ -56,7 +57,7 @@ func BenchmarkIntake(b *testing.B) {
 			answer, err := client.Do(request(d))
 			check(err)
 			defer answer.Body.Close()
-			must(io.Copy(io.Discard, answer.Body))
+			must.Get(io.Copy(io.Discard, answer.Body))
 			stored(answer.StatusCode)
 		})
 		s.settle()
@@ -90,10 +91,10 @@ func (s *site) remarksOnAsManyThreads(threads int) (deliveries []fakegithub.Deli
 	for range threads {
 		pull := s.openPull()
 		s.settle()
-		must(pull.Comment("contributor", "Hello"))
+		must.Get(pull.Comment("contributor", "Hello"))
 		short := s.GitHub.TakeDeliveries()
 		s.deliver(short)
-		must(pull.Comment("contributor", strings.Repeat("word ", (deliveryBytes-len(short[0].Body))/5)))
+		must.Get(pull.Comment("contributor", strings.Repeat("word ", (deliveryBytes-len(short[0].Body))/5)))
 		deliveries = append(deliveries, s.GitHub.TakeDeliveries()[0])
 	}
 	return deliveries
@@ -101,8 +102,8 @@ func (s *site) remarksOnAsManyThreads(threads int) (deliveries []fakegithub.Deli
 
 // intakeAlone is the handler of a server that has a database of its own, and no workers.
 func (s *site) intakeAlone() http.Handler {
-	server := must(bot.New(s.b.Context(), bot.Options{
-		Config: must(config.Load(s.Flags["config"])), Database: storetest.SQLite(s.b), DataDir: s.b.TempDir(),
+	server := must.Get(bot.New(s.b.Context(), bot.Options{
+		Config: must.Get(config.Load(s.Flags["config"])), Database: storetest.SQLite(s.b), DataDir: s.b.TempDir(),
 		GitHubURL: s.GitHub.URL(), AppID: s.GitHub.AppID(), PrivateKey: fakegithub.AppKeyPEM(), WebhookSecret: []byte(s.GitHub.WebhookSecret()),
 	}))
 	s.b.Cleanup(func() { check(server.Close()) })
@@ -111,10 +112,10 @@ func (s *site) intakeAlone() http.Handler {
 
 // bareInserts shares nothing with the store but the driver and the settings for durability.
 func bareInserts(b *testing.B) (insert func(fakegithub.Delivery)) {
-	db := must(sql.Open("sqlite", "file:"+storetest.SQLite(b)+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"))
+	db := must.Get(sql.Open("sqlite", "file:"+storetest.SQLite(b)+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"))
 	db.SetMaxOpenConns(1)
-	must(db.Exec(`CREATE TABLE deliveries (guid TEXT PRIMARY KEY, body BLOB NOT NULL)`))
-	statement := must(db.Prepare(`INSERT INTO deliveries VALUES ($1, $2)`))
+	must.Get(db.Exec(`CREATE TABLE deliveries (guid TEXT PRIMARY KEY, body BLOB NOT NULL)`))
+	statement := must.Get(db.Prepare(`INSERT INTO deliveries VALUES ($1, $2)`))
 	type row struct {
 		fakegithub.Delivery
 		committed chan struct{}
@@ -123,10 +124,10 @@ func bareInserts(b *testing.B) (insert func(fakegithub.Delivery)) {
 	var writing sync.WaitGroup
 	writing.Go(func() {
 		for first := range waiting {
-			tx := must(db.BeginTx(context.Background(), nil))
+			tx := must.Get(db.BeginTx(context.Background(), nil))
 			group := []row{first}
 			for i := 0; i < len(group); i++ {
-				must(tx.Stmt(statement).Exec(group[i].GUID, group[i].Body))
+				must.Get(tx.Stmt(statement).Exec(group[i].GUID, group[i].Body))
 				if len(waiting) > 0 {
 					group = append(group, <-waiting)
 				}

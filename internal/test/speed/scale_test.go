@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/test/e2e"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -83,7 +84,7 @@ func (s *site) crowd(pulls int) {
 	runners := pulls / pullsPerRunner
 	served := (runners + mostClaims) / jobsPerPull
 	for range served {
-		must(s.openPull().Comment("signer", "please test"))
+		must.Get(s.openPull().Comment("signer", "please test"))
 	}
 	s.settle()
 	s.copyFirstPull(served+1, served+pulls)
@@ -105,13 +106,13 @@ func (s *site) crowd(pulls int) {
 }
 
 func (s *site) copyFirstPull(from, to int) {
-	cfg := must(config.Load(s.Flags["config"]))
+	cfg := must.Get(config.Load(s.Flags["config"]))
 	policy := cfg.Repository(e2e.Repository)
 	jobs := queue.New(queue.Options{Store: s.store, Gate: gate.Open{}, Config: func() *config.Config { return cfg }})
 	var thread store.Thread
 	var run queue.Run
 	check(s.store.Read(s.b.Context(), func(tx *store.Tx) error {
-		thread, run = must(tx.Thread(store.ThreadID{RepositoryID: s.Repo.ID(), Number: 1})), must(jobs.RunByID(tx, 1))
+		thread, run = must.Get(tx.Thread(store.ThreadID{RepositoryID: s.Repo.ID(), Number: 1})), must.Get(jobs.RunByID(tx, 1))
 		return nil
 	}))
 	var state labels.State
@@ -126,7 +127,7 @@ func (s *site) copyFirstPull(from, to int) {
 				thread.ID.Number, thread.Head, spec.Owner.Number = number, fmt.Sprintf("%040d", number), number
 				check(tx.SaveThread(thread))
 				check(tx.ListPull(thread.ID, entry))
-				must(jobs.Start(tx, spec))
+				must.Get(jobs.Start(tx, spec))
 			}
 			return nil
 		}))

@@ -20,6 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/e2e"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }
@@ -43,11 +44,6 @@ pipelines:
 func onEachDatabase(b *testing.B, benchmark func(b *testing.B, create func(testing.TB) string)) {
 	b.Run("sqlite", func(b *testing.B) { benchmark(b, storetest.SQLite) })
 	b.Run("postgres", func(b *testing.B) { benchmark(b, storetest.Postgres) })
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
 
 func check(err error) {
@@ -108,7 +104,7 @@ func (s *site) settle() {
 
 func (s *site) backlog() (items int) {
 	check(s.store.Read(s.b.Context(), func(tx *store.Tx) error {
-		items = must(tx.Backlog(store.InboxLane)).Items + must(tx.Backlog(store.OutboxLane)).Items
+		items = must.Get(tx.Backlog(store.InboxLane)).Items + must.Get(tx.Backlog(store.OutboxLane)).Items
 		return nil
 	}))
 	return items
@@ -129,7 +125,7 @@ func (s *site) claim(runner string, wait time.Duration) (*protocol.Assignment, e
 }
 
 func (s *site) takeJob(runner string) *protocol.Assignment {
-	job := must(s.claim(runner, 0))
+	job := must.Get(s.claim(runner, 0))
 	if job == nil {
 		s.b.Fatal("no job waits")
 	}
@@ -150,8 +146,8 @@ func (s *site) cpu() time.Duration {
 
 // reportMemory reports the most that the server has ever had resident.
 func (s *site) reportMemory() {
-	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.server.PID())))
-	kibibytes := must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
+	status := must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.server.PID())))
+	kibibytes := must.Get(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
 	s.b.ReportMetric(float64(kibibytes)*1024/1e6, "peak-MB")
 }
 

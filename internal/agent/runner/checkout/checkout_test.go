@@ -20,28 +20,22 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 type files = map[string]string
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newCache(t *testing.T) *Cache {
 	t.Helper()
 	cache, err := OpenCache(t.Context(), t.TempDir())
-	must(t, err)
+	must.OK(t, err)
 	return cache
 }
 
 func prepare(t *testing.T, cache *Cache, specs ...protocol.Checkout) string {
 	t.Helper()
 	dir, err := cache.Prepare(t.Context(), t.TempDir(), specs, io.Discard)
-	must(t, err)
+	must.OK(t, err)
 	return dir
 }
 
@@ -56,7 +50,7 @@ func wantFiles(t *testing.T, dir string, want files) {
 
 func eachFile(t *testing.T, root string, visit func(path string)) {
 	t.Helper()
-	must(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	must.OK(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			visit(path)
 		}
@@ -67,8 +61,8 @@ func eachFile(t *testing.T, root string, visit func(path string)) {
 func spoilObjects(t *testing.T, gitDir string) {
 	t.Helper()
 	eachFile(t, filepath.Join(gitDir, "objects"), func(path string) {
-		must(t, os.Chmod(path, 0o600))
-		must(t, os.WriteFile(path, []byte("spoilt"), 0o600))
+		must.OK(t, os.Chmod(path, 0o600))
+		must.OK(t, os.WriteFile(path, []byte("spoilt"), 0o600))
 	})
 }
 
@@ -83,9 +77,7 @@ func TestPinnedCommitsAreMergedInOrder(t *testing.T) {
 	dir := prepare(t, newCache(t), up.Checkout(base, first, second))
 	wantFiles(t, dir, files{"a.txt": "base\n", "b.txt": "one", "c.txt": "two"})
 	got := strings.Fields(gittest.Git(t, dir, "rev-parse", "HEAD^^", "HEAD^^2", "HEAD^2", "origin/main"))
-	if diff := cmp.Diff([]string{base, first.SHA, second.SHA, base}, got); diff != "" {
-		t.Error(diff)
-	}
+	must.Equal(t, got, []string{base, first.SHA, second.SHA, base})
 }
 
 func TestEveryRunnerMakesTheSameMerge(t *testing.T) {
@@ -95,7 +87,7 @@ func TestEveryRunnerMakesTheSameMerge(t *testing.T) {
 
 	home := t.TempDir()
 	config := "[user]\nname = Other\n[core]\nautocrlf = true\n[commit]\ngpgsign = true\n[merge]\nlog = true\n"
-	must(t, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(config), 0o600))
 	for name, value := range map[string]string{"HOME": home, "TZ": "Asia/Tokyo", "GIT_DIR": home, "GIT_AUTHOR_NAME": "Other"} {
 		t.Setenv(name, value)
 	}
@@ -148,7 +140,7 @@ func TestTheCacheServesLaterJobsAndIsSafeFromThem(t *testing.T) {
 		}
 	})
 	spoilObjects(t, gitDir)
-	must(t, os.RemoveAll(up.Dir))
+	must.OK(t, os.RemoveAll(up.Dir))
 	wantFiles(t, prepare(t, cache, spec), files{"a.txt": "root\n", "b.txt": "one"})
 }
 
@@ -160,8 +152,8 @@ func TestADamagedMirrorHeals(t *testing.T) {
 	mirror := cache.mirrorOf(spec).dir
 	blob := gittest.Git(t, up.Dir, "rev-parse", "main:a.txt")
 	for _, damage := range []func(){
-		func() { must(t, os.WriteFile(filepath.Join(mirror, pinsOf(spec)[0].keeper+".lock"), nil, 0o600)) },
-		func() { must(t, os.Remove(filepath.Join(mirror, "objects", blob[:2], blob[2:]))) },
+		func() { must.OK(t, os.WriteFile(filepath.Join(mirror, pinsOf(spec)[0].keeper+".lock"), nil, 0o600)) },
+		func() { must.OK(t, os.Remove(filepath.Join(mirror, "objects", blob[:2], blob[2:]))) },
 		func() { spoilObjects(t, mirror) },
 	} {
 		damage()
@@ -193,8 +185,7 @@ const cloneToken = "ghs_cloneTokenOfTheTest"
 // no commit that is out of reach of a ref.
 func serve(t *testing.T, up *gittest.Repository, before func(*http.Request) error) string {
 	t.Helper()
-	program, err := exec.LookPath("git")
-	must(t, err)
+	program := must.Get(exec.LookPath("git"))
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: []string{"GIT_PROJECT_ROOT=" + up.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -220,9 +211,7 @@ func TestThePullRefIsAFallbackAndIsVerified(t *testing.T) {
 
 	up.PullRequest(1, up.Root, files{"b.txt": "force-pushed"})
 	_, err := newCache(t).Prepare(t.Context(), t.TempDir(), []protocol.Checkout{spec}, io.Discard)
-	if err == nil || !strings.Contains(err.Error(), "refs/pull/1/head no longer leads to it") {
-		t.Errorf("got %v", err)
-	}
+	must.Fail(t, err, "refs/pull/1/head no longer leads to it")
 }
 
 func TestTheCloneTokenLeavesNoTrace(t *testing.T) {
@@ -236,26 +225,24 @@ func TestTheCloneTokenLeavesNoTrace(t *testing.T) {
 	})
 	// A wrapper writes every command line to a file that is searched below.
 	program, err := exec.LookPath("git")
-	must(t, err)
+	must.OK(t, err)
 	wrapper := fmt.Sprintf("#!/bin/sh\necho \"$*\" >>'%s/commands'\nexec '%s' \"$@\"\n", scratch, program)
-	must(t, os.WriteFile(filepath.Join(scratch, "git"), []byte(wrapper), 0o700))
+	must.OK(t, os.WriteFile(filepath.Join(scratch, "git"), []byte(wrapper), 0o700))
 	t.Setenv("PATH", scratch+":"+os.Getenv("PATH"))
 	cache := newCache(t)
 
 	spec.CloneToken = "ghs_expired"
 	_, err = cache.Prepare(t.Context(), t.TempDir(), []protocol.Checkout{spec}, io.Discard)
-	if err == nil || !strings.Contains(err.Error(), "refused *** in Basic ***") {
-		t.Errorf("got %v, want the refusal with the token masked", err)
-	}
+	must.Fail(t, err, "refused *** in Basic ***")
 
 	spec.CloneToken = cloneToken
 	log, err := os.Create(filepath.Join(scratch, "log"))
-	must(t, err)
+	must.OK(t, err)
 	defer log.Close()
 	_, err = cache.Prepare(t.Context(), scratch, []protocol.Checkout{spec}, log)
-	must(t, err)
+	must.OK(t, err)
 	_, err = os.Stat(filepath.Join(scratch, "commands"))
-	must(t, err)
+	must.OK(t, err)
 	for _, root := range []string{scratch, cache.dir} {
 		eachFile(t, root, func(path string) {
 			content, _ := os.ReadFile(path)
@@ -269,7 +256,7 @@ func TestTheCloneTokenLeavesNoTrace(t *testing.T) {
 func TestMalformedCheckoutsAreRefused(t *testing.T) {
 	sha := strings.Repeat("a", 40)
 	good := protocol.Checkout{Repository: "org/.github", CloneURL: "https://git.invalid/a.git", BaseBranch: "IB/1_X/é+b", BaseSHA: sha}
-	must(t, validate(good))
+	must.OK(t, validate(good))
 	for i, change := range []func(*protocol.Checkout){
 		func(c *protocol.Checkout) { c.Repository = "org/../app" },
 		func(c *protocol.Checkout) { c.CloneURL = "--upload-pack=true" },

@@ -13,16 +13,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 const someday = 1_800_000_000 * second
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func someSources(n int) []checkout.Source {
 	sources := make([]checkout.Source, n)
@@ -140,20 +134,19 @@ func TestChangesThatNoDateShows(t *testing.T) {
 func TestScanLeavesLinksAndBazelAlone(t *testing.T) {
 	dir, outside, future := t.TempDir(), filepath.Join(t.TempDir(), "file"), time.Now().AddDate(10, 0, 0)
 	bazel, object := filepath.Join(dir, "bazel/_bazel_ci/install/server.jar"), filepath.Join(dir, "a.o")
-	must(t, os.MkdirAll(filepath.Dir(bazel), 0o700))
-	must(t, os.Symlink(outside, filepath.Join(dir, "link")))
+	must.OK(t, os.MkdirAll(filepath.Dir(bazel), 0o700))
+	must.OK(t, os.Symlink(outside, filepath.Join(dir, "link")))
 	for _, name := range []string{outside, bazel, object} {
-		must(t, os.WriteFile(name, nil, 0o600))
-		must(t, os.Chtimes(name, future, future))
+		must.OK(t, os.WriteFile(name, nil, 0o600))
+		must.OK(t, os.Chtimes(name, future, future))
 	}
 	clock, err := openClock(t.TempDir())
-	must(t, err)
+	must.OK(t, err)
 	defer clock.close()
 	_, err = scan(t.Context(), dir, clock, t.Logf)
-	must(t, err)
+	must.OK(t, err)
 	for name, want := range map[string]bool{outside: true, bazel: true, object: false} {
-		info, err := os.Stat(name)
-		must(t, err)
+		info := must.Get(os.Stat(name))
 		if got := info.ModTime().After(time.Now()); got != want {
 			t.Errorf("%s is in the future: %t", name, got)
 		}
@@ -187,13 +180,13 @@ func FuzzNinjaLogs(f *testing.F) {
 func BenchmarkDates(b *testing.B) {
 	workspace, sources := b.TempDir(), someSources(20_000)
 	for _, source := range sources {
-		must(b, os.MkdirAll(filepath.Dir(filepath.Join(workspace, source.Path)), 0o700))
-		must(b, os.WriteFile(filepath.Join(workspace, source.Path), nil, 0o600))
+		must.OK(b, os.MkdirAll(filepath.Dir(filepath.Join(workspace, source.Path)), 0o700))
+		must.OK(b, os.WriteFile(filepath.Join(workspace, source.Path), nil, 0o600))
 	}
 	b.Run("baseline", func(b *testing.B) {
 		for b.Loop() {
 			for _, source := range sources {
-				must(b, os.Chtimes(filepath.Join(workspace, source.Path), time.Time{}, someday.time()))
+				must.OK(b, os.Chtimes(filepath.Join(workspace, source.Path), time.Time{}, someday.time()))
 			}
 		}
 	})
@@ -202,8 +195,8 @@ func BenchmarkDates(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				job, err := new(Records).Set(b.Context(), Files{Workspace: workspace, Sources: sources, Storage: storage, Note: b.Logf})
-				must(b, err)
-				must(b, job.End(b.Context(), true))
+				must.OK(b, err)
+				must.OK(b, job.End(b.Context(), true))
 			}
 		})
 	}

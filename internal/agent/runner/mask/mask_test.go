@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func secretsOf(values ...string) *Secrets {
@@ -25,9 +27,7 @@ func inChunks(t *testing.T, text string, size int, secrets *Secrets) string {
 			t.Fatalf("wrote %d of %d: %v", n, len(chunk), err)
 		}
 	}
-	if err := w.Close(); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, w.Close())
 	return out.String()
 }
 

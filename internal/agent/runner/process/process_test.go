@@ -3,13 +3,14 @@ package process
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // trigger collects output, and ends a context when the script prints "ready".
@@ -35,9 +36,7 @@ func runScript(t *testing.T, dir, script string) (Exit, string) {
 		Args: []string{"sh", "-c", script}, Dir: dir, Env: []string{"PATH=" + os.Getenv("PATH")},
 		Output: output, Grace: 500 * time.Millisecond,
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return exit, string(output.text)
 }
 
@@ -68,9 +67,7 @@ func TestGrandchildrenDoNotOutliveTheCommand(t *testing.T) {
 			// The pipe reaches its end only when the last process that holds it is gone.
 			dir := t.TempDir()
 			path := filepath.Join(dir, "held")
-			if err := syscall.Mkfifo(path, 0o600); err != nil {
-				t.Fatal(err)
-			}
+			must.OK(t, syscall.Mkfifo(path, 0o600))
 			gone := make(chan error, 1)
 			go func() {
 				_, err := os.ReadFile(path)
@@ -79,9 +76,7 @@ func TestGrandchildrenDoNotOutliveTheCommand(t *testing.T) {
 			runScript(t, dir, "exec 3>held; trap '' TERM; sleep 60 & "+ending)
 			select {
 			case err := <-gone:
-				if err != nil {
-					t.Fatal(err)
-				}
+				must.OK(t, err)
 			case <-time.After(20 * time.Second):
 				t.Fatal("the grandchild is still alive")
 			}
@@ -104,7 +99,5 @@ func TestNothingIsInherited(t *testing.T) {
 
 func TestMissingProgram(t *testing.T) {
 	_, err := Run(t.Context(), Command{Args: []string{filepath.Join(t.TempDir(), "absent")}, Output: io.Discard})
-	if !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("got %v", err)
-	}
+	must.FailWith(t, err, os.ErrNotExist)
 }

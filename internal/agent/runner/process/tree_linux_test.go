@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // daemon forks twice, leaves the session, ignores SIGTERM and prints its ID.
@@ -19,10 +21,7 @@ const daemon = `(setsid sh -c 'trap "" TERM; echo $$; echo ready; exec sleep 60'
 func alive(t *testing.T, printed string) bool {
 	t.Helper()
 	line, _, _ := strings.Cut(printed, "\n")
-	pid, err := strconv.Atoi(line)
-	if err != nil {
-		t.Fatal(err)
-	}
+	pid := must.Get(strconv.Atoi(line))
 	return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
@@ -46,9 +45,7 @@ func TestDaemonEndsWhenTheCallerIsKilled(t *testing.T) {
 	caller := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$")
 	caller.Env = append(os.Environ(), marker+"="+finished)
 	output, err := caller.StdoutPipe()
-	if err := errors.Join(err, caller.Start()); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, errors.Join(err, caller.Start()))
 	pid, err := bufio.NewReader(output).ReadString('\n')
 	if err != nil || !alive(t, pid) {
 		t.Fatalf("no daemon: %q, %v", pid, err)

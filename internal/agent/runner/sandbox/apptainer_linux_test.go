@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestRealApptainer(t *testing.T) {
@@ -15,15 +17,15 @@ func TestRealApptainer(t *testing.T) {
 	// The image borrows the host's programs, so that nothing is downloaded.
 	image, shared := t.TempDir(), t.TempDir()
 	for _, name := range []string{"bin", "lib", "lib64"} {
-		must(t, os.Symlink("usr/"+name, image+"/"+name))
+		must.OK(t, os.Symlink("usr/"+name, image+"/"+name))
 	}
 	for _, name := range []string{"usr/.keep", "dev/.keep", "proc/.keep", "sys/.keep", "tmp/.keep", "var/tmp/.keep", "etc/passwd", "etc/group"} {
-		write(t, image+"/"+name, "")
+		must.WriteFile(t, image+"/"+name, "")
 	}
-	write(t, image+"/etc/release", "image\n")
-	write(t, shared+"/public", "shared\n")
-	hidden := []string{write(t, shared+"/token", "private\n"), shared + "/work"}
-	write(t, shared+"/work/other-job", "private\n")
+	must.WriteFile(t, image+"/etc/release", "image\n")
+	must.WriteFile(t, shared+"/public", "shared\n")
+	hidden := []string{must.WriteFile(t, shared+"/token", "private\n"), shared + "/work"}
+	must.WriteFile(t, shared+"/work/other-job", "private\n")
 
 	job := newJob(t, "cat /etc/release; grep -rhs . "+shared+` || :; echo "$PWD $HOME $VALUE"; : >result; exit 7`)
 	job.Image, job.Env = image, append(job.Env, "VALUE=$(it's)")
@@ -31,6 +33,5 @@ func TestRealApptainer(t *testing.T) {
 	if exit.Code != 7 || !strings.HasSuffix(output, "image\nshared\n/workspace /job/home $(it's)\n") {
 		t.Errorf("got %+v and %q", exit, output)
 	}
-	_, err := os.Stat(job.HostWorkspace + "/result")
-	must(t, err)
+	must.Get(os.Stat(job.HostWorkspace + "/result"))
 }

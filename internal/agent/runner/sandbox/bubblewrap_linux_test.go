@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func bubblewrap(t *testing.T, options Options) *Sandbox {
@@ -39,13 +40,12 @@ func TestOnlyTheJobsOwnDirectoriesAreWritable(t *testing.T) {
 func TestOnlyGivenDevicesAreVisible(t *testing.T) {
 	t.Parallel()
 	// Anyone can make these stand-ins, and they are bound as nodes are.
-	dir, err := os.MkdirTemp("/dev/shm", "cards-")
-	must(t, err)
+	dir := must.Get(os.MkdirTemp("/dev/shm", "cards-"))
 	defer os.RemoveAll(dir)
-	s := bubblewrap(t, Options{Devices: []string{write(t, dir+"/fabric", "")}})
+	s := bubblewrap(t, Options{Devices: []string{must.WriteFile(t, dir+"/fabric", "")}})
 	job := newJob(t, "ls "+dir+"; find /dev -maxdepth 1 '(' -type b -o -name '*full*' -o -name kmsg -o -name 'tty?*' ')'")
-	write(t, dir+"/card0", "")
-	job.Devices = []string{write(t, dir+"/card1", ""), dir + "/optional"}
+	must.WriteFile(t, dir+"/card0", "")
+	job.Devices = []string{must.WriteFile(t, dir+"/card1", ""), dir + "/optional"}
 	expect(t, s, job, "card1\nfabric\n/dev/full\n")
 	job.Devices = nil
 	expect(t, s, job, "fabric\n/dev/full\n")
@@ -54,10 +54,10 @@ func TestOnlyGivenDevicesAreVisible(t *testing.T) {
 func TestRunnersFilesAreUnseenEvenInsideAMount(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	write(t, dir+"/public", "shared\n")
-	write(t, dir+"/work/other-job/source", "private\n")
-	write(t, dir+"/caches/scope/object", "private\n")
-	must(t, os.Symlink(write(t, dir+"/token", "private\n"), dir+"/link-to-token"))
+	must.WriteFile(t, dir+"/public", "shared\n")
+	must.WriteFile(t, dir+"/work/other-job/source", "private\n")
+	must.WriteFile(t, dir+"/caches/scope/object", "private\n")
+	must.OK(t, os.Symlink(must.WriteFile(t, dir+"/token", "private\n"), dir+"/link-to-token"))
 	options := Options{Hidden: []string{dir + "/link-to-token", dir + "/work"}, CacheDir: dir + "/caches"}
 	job := newJob(t, "grep -rhs . "+dir+" || :")
 	expect(t, bubblewrap(t, options), job, "")
@@ -80,7 +80,7 @@ func TestVariablesAreOnNoCommandLine(t *testing.T) {
 func TestMountsAreReadOnlyUnlessDeclared(t *testing.T) {
 	t.Parallel()
 	software, scratch := t.TempDir(), t.TempDir()
-	write(t, software+"/setup", "ready to use\n")
+	must.WriteFile(t, software+"/setup", "ready to use\n")
 	script := fmt.Sprintf("cat %s/setup; test ! -w %[1]s; echo kept >%s/out", software, scratch)
 	expect(t, bubblewrap(t, Options{Mounts: []string{software, scratch + ":rw"}}), newJob(t, script), "ready to use\n")
 	if text, err := os.ReadFile(scratch + "/out"); string(text) != "kept\n" {
@@ -91,7 +91,7 @@ func TestMountsAreReadOnlyUnlessDeclared(t *testing.T) {
 func TestNetworkWorks(t *testing.T) {
 	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
@@ -112,18 +112,18 @@ func TestBuildWithTheHostsCompiler(t *testing.T) {
 	}
 	job := newJob(t, "make -s hello && ./hello")
 	job.Dir = "project"
-	write(t, job.HostWorkspace+"/project/hello.c", "#include <stdio.h>\nint main(void) { puts(\"compiled\"); return 0; }\n")
+	must.WriteFile(t, job.HostWorkspace+"/project/hello.c", "#include <stdio.h>\nint main(void) { puts(\"compiled\"); return 0; }\n")
 	expect(t, bubblewrap(t, Options{}), job, "compiled\n")
 }
 
 func TestToolchainsOnTheRunnersPath(t *testing.T) {
 	home := t.TempDir()
-	write(t, home+"/conda/bin/tool", "#!/bin/sh\ncat "+home+"/conda/share/data\n")
-	write(t, home+"/conda/share/data", "from conda\n")
-	write(t, home+"/conda/conda-meta/history", "")
-	write(t, home+"/.local/bin/other", "")
-	write(t, home+"/.local/share/keyring", "private\n")
-	write(t, home+"/notes", "private\n")
+	must.WriteFile(t, home+"/conda/bin/tool", "#!/bin/sh\ncat "+home+"/conda/share/data\n")
+	must.WriteFile(t, home+"/conda/share/data", "from conda\n")
+	must.WriteFile(t, home+"/conda/conda-meta/history", "")
+	must.WriteFile(t, home+"/.local/bin/other", "")
+	must.WriteFile(t, home+"/.local/share/keyring", "private\n")
+	must.WriteFile(t, home+"/notes", "private\n")
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", fmt.Sprintf("%s:%[1]s/conda/bin:%[1]s/.local/bin:%s", home, os.Getenv("PATH")))
 	expect(t, bubblewrap(t, Options{}), newJob(t, "tool; test ! -w "+home+"/conda; grep -rl private "+home+" || :"), "from conda\n")
@@ -140,23 +140,21 @@ func TestCacheAtAnAbsolutePath(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	must(t, bubblewrap(t, Options{}).Check(t.Context()))
+	must.OK(t, bubblewrap(t, Options{}).Check(t.Context()))
 
 	software := t.TempDir()
 	s := bubblewrap(t, Options{Mounts: []string{software}, Caches: []string{software + "/absent"}, CacheDir: t.TempDir()})
-	wantError(t, s.Check(t.Context()), "absent")
+	must.Fail(t, s.Check(t.Context()), "absent")
 
 	programs := t.TempDir()
 	t.Setenv("PATH", programs)
-	wantError(t, mustNew(t, Options{}).Check(t.Context()), "apt install bubblewrap", "--no-sandbox")
-	must(t, mustNew(t, Options{Off: true}).Check(t.Context()))
+	must.Fail(t, mustNew(t, Options{}).Check(t.Context()), "apt install bubblewrap", "--no-sandbox")
+	must.OK(t, mustNew(t, Options{Off: true}).Check(t.Context()))
 
-	write(t, programs+"/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
+	must.WriteFile(t, programs+"/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
 	err := mustNew(t, Options{}).Check(t.Context())
-	wantError(t, err, "setting up uid map", "--no-sandbox")
-	if !errors.Is(err, ErrStart) {
-		t.Errorf("%v is not ErrStart", err)
-	}
+	must.Fail(t, err, "setting up uid map", "--no-sandbox")
+	must.FailWith(t, err, ErrStart)
 }
 
 // Root's bubblewrap makes no user namespace, so it proves little about everyone else's.
@@ -165,13 +163,11 @@ func TestEverythingAgainWithoutRoot(t *testing.T) {
 		return
 	}
 	const nobody = 65534
-	dir, err := os.MkdirTemp("", "unprivileged-")
-	must(t, err)
+	dir := must.Get(os.MkdirTemp("", "unprivileged-"))
 	defer os.RemoveAll(dir)
-	must(t, os.Chown(dir, nobody, nobody))
-	self, err := os.ReadFile("/proc/self/exe")
-	must(t, err)
-	cmd := exec.CommandContext(t.Context(), write(t, dir+"/test", string(self)))
+	must.OK(t, os.Chown(dir, nobody, nobody))
+	self := must.Get(os.ReadFile("/proc/self/exe"))
+	cmd := exec.CommandContext(t.Context(), must.WriteFile(t, dir+"/test", string(self)))
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "PASS") {

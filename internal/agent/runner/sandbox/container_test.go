@@ -8,12 +8,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // fakeEngine puts a program on the PATH that records each call as a line, then runs body.
 func fakeEngine(t *testing.T, name, body string) (calls func() string) {
 	dir := t.TempDir()
-	write(t, dir+"/"+name, fmt.Sprintf("#!/bin/sh\necho \"$* [$PLEASETEST_TOKEN$SECRET]\" >>%s/calls\n%s\n", dir, body))
+	must.WriteFile(t, dir+"/"+name, fmt.Sprintf("#!/bin/sh\necho \"$* [$PLEASETEST_TOKEN$SECRET]\" >>%s/calls\n%s\n", dir, body))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	return func() string {
 		text, _ := os.ReadFile(dir + "/calls")
@@ -65,8 +67,8 @@ func TestStoppedContainerIsRemovedByItsName(t *testing.T) {
 func TestContainerFaultsAreNotTheScripts(t *testing.T) {
 	fakeEngine(t, "docker", "echo 'the engine is down' >&2; exit 125")
 	dir := t.TempDir()
-	s := mustNew(t, Options{Off: true, Container: "docker", Hidden: []string{write(t, dir+"/token", "")}})
-	wantError(t, s.Check(t.Context()), "--container", "the engine is down")
+	s := mustNew(t, Options{Off: true, Container: "docker", Hidden: []string{must.WriteFile(t, dir+"/token", "")}})
+	must.Fail(t, s.Check(t.Context()), "--container", "the engine is down")
 	for image, want := range map[string]string{
 		"image":        "docker ended with code 125: the engine is down",
 		"--privileged": "not the name of an image",
@@ -76,14 +78,14 @@ func TestContainerFaultsAreNotTheScripts(t *testing.T) {
 		job := newJob(t, "true")
 		job.Image, job.Output = image, io.Discard
 		_, err := s.Run(t.Context(), job)
-		if wantError(t, err, want); !errors.Is(err, ErrStart) {
+		if must.Fail(t, err, want); !errors.Is(err, ErrStart) {
 			t.Errorf("%v is not ErrStart", err)
 		}
 	}
 	job := newJob(t, "true")
 	job.Image = "image"
 	_, err := mustNew(t, Options{}).Run(t.Context(), job)
-	wantError(t, err, "no --container")
+	must.Fail(t, err, "no --container")
 }
 
 func TestMountPointsAreMadeBeforeTheEngineRuns(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func withAndWithout(t *testing.T, options Options, test func(*testing.T, *Sandbox)) {
@@ -22,7 +24,7 @@ func TestTextStaysText(t *testing.T) {
 		const value = "it's $(echo no) `echo no` \"%s\" \\\n)\nü"
 		job := newJob(t, `printf '%s|' "$VALUE" "$code" "$rounds" "${PWD##*/}"; echo 1 >&2; exit 7`)
 		job.Env, job.Dir = append(job.Env, "VALUE="+value, "code=a", "rounds=b"), "it's a %d"
-		must(t, os.Mkdir(job.HostWorkspace+"/"+job.Dir, 0o700))
+		must.OK(t, os.Mkdir(job.HostWorkspace+"/"+job.Dir, 0o700))
 		if exit, output := run(t, s, job); exit.Code != 7 || output != value+"|a|b|it's a %d|1\n" {
 			t.Errorf("got %+v and %q", exit, output)
 		}
@@ -47,9 +49,9 @@ func TestDaemonsAreGoneWhenRunReturns(t *testing.T) {
 			job := newJob(t, `mkfifo up; (setsid sh -c 'trap "" TERM; exec 3>held; echo >up; exec sleep 60' >/dev/null 2>&1 &)
 				read <up; `+ending)
 			job.Grace = 100 * time.Millisecond
-			must(t, syscall.Mkfifo(job.HostWorkspace+"/held", 0o600))
+			must.OK(t, syscall.Mkfifo(job.HostWorkspace+"/held", 0o600))
 			held, err := syscall.Open(job.HostWorkspace+"/held", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-			must(t, err)
+			must.OK(t, err)
 			exit, _ := run(t, s, job)
 			// A pipe that still has a writer gives EAGAIN.
 			if _, err := syscall.Read(held, make([]byte, 1)); err != nil || exit.Lingering || exit.Stopped == (ending == "exit 0") {
@@ -65,8 +67,7 @@ func TestChildrenGetTheirGraceAfterTheScriptHasDied(t *testing.T) {
 		job := newJob(t, `sh -c 'trap "sleep 0.5; : >cleaned; exit" TERM; echo ready; while :; do sleep 0.05; done' & wait`)
 		job.Grace = time.Minute
 		run(t, s, job)
-		_, err := os.Stat(job.HostWorkspace + "/cleaned")
-		must(t, err)
+		must.Get(os.Stat(job.HostWorkspace + "/cleaned"))
 	})
 }
 

@@ -13,35 +13,13 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got %v, want an error with %q", err, part)
-		}
-	}
-}
-
-func write(t testing.TB, path, text string) string {
-	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o755))
-	return path
-}
 
 func mustNew(t testing.TB, options Options) *Sandbox {
 	t.Helper()
 	s, err := New(options)
-	must(t, err)
+	must.OK(t, err)
 	return s
 }
 
@@ -72,7 +50,7 @@ func run(t testing.TB, s *Sandbox, job Job) (process.Exit, string) {
 	output := &trigger{cancel: cancel}
 	job.Output = output
 	exit, err := s.Run(ctx, job)
-	must(t, err)
+	must.OK(t, err)
 	return exit, string(output.text)
 }
 
@@ -103,7 +81,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"{imgae} is not one of":            {Container: "run {mount} {imgae}"},
 	} {
 		_, err := New(options)
-		wantError(t, err, want)
+		must.Fail(t, err, want)
 	}
 }
 
@@ -138,9 +116,9 @@ func TestOldCachesAreDiscardedUnlessInUse(t *testing.T) {
 	s := mustNew(t, Options{Caches: []string{"~/.cache"}, CacheDir: t.TempDir()})
 	open := func(scope string, age time.Duration) (dir string, release func()) {
 		mounts, release, err := s.openCaches(Job{CacheScope: scope})
-		must(t, err)
+		must.OK(t, err)
 		dir = filepath.Dir(mounts[0].host)
-		must(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-age)))
+		must.OK(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-age)))
 		return dir, release
 	}
 	exists := func(dir string) bool { return len(resolve(dir)) > 0 }

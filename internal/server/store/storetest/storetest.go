@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // Each runs test on an empty SQLite database and on an empty PostgreSQL one.
@@ -31,9 +32,7 @@ func Postgres(t testing.TB) string {
 		t.Skip("needs PostgreSQL: set PLEASETEST_TEST_POSTGRES")
 	}
 	location, drop, err := store.Scratch(t.Context(), server)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	t.Cleanup(drop)
 	return location
 }
@@ -42,9 +41,7 @@ func Postgres(t testing.TB) string {
 func Open(t testing.TB, location string, clock func() time.Time) *store.Store {
 	t.Helper()
 	s, err := store.Open(t.Context(), location, store.Options{Clock: clock, Volatile: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	t.Cleanup(func() {
 		if err := s.Close(); err != nil {
 			t.Error(err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func logOf(text string) *io.SectionReader {
@@ -24,9 +25,7 @@ func logOf(text string) *io.SectionReader {
 func linesOf(t testing.TB, x *Index, log *io.SectionReader, from, count int) api.LogLines {
 	t.Helper()
 	lines, err := x.Lines(log, from, count)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return lines
 }
 
@@ -98,9 +97,7 @@ func TestAnyWindowOfAGrowingLogIsThatOfTheWhole(t *testing.T) {
 func TestAHeadlineIsOnTheLineThatReportsGive(t *testing.T) {
 	text := "1%\r2%\r\n\n" + strings.Repeat("x", 200_000) + "\na.c:1:2: error: no such thing\nmore\n"
 	reader, err := report.NewReader(report.Patterns{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	summary, err := reader.ReadLog(strings.NewReader(text), nil)
 	if got := sketch(linesOf(t, &Index{}, logOf(text), summary.Line, 1).Lines); err != nil || got != "a.c:1:2: error: no such thing|" {
 		t.Fatalf("line %d is %.80q, with error %v", summary.Line, got, err)
@@ -161,13 +158,9 @@ func BenchmarkLogOf100MB(b *testing.B) {
 	line := "[ 42%] \x1b[32mBuilding CUDA object src/CMakeFiles/kernels.dir/reduce.cu.o\x1b[0m\n"
 	path := filepath.Join(b.TempDir(), "log")
 	lines := 100_000_000 / len(line)
-	if err := os.WriteFile(path, bytes.Repeat([]byte(line), lines), 0o600); err != nil {
-		b.Fatal(err)
-	}
+	must.OK(b, os.WriteFile(path, bytes.Repeat([]byte(line), lines), 0o600))
 	file, err := os.Open(path)
-	if err != nil {
-		b.Fatal(err)
-	}
+	must.OK(b, err)
 	defer file.Close()
 	log := io.NewSectionReader(file, 0, int64(lines*len(line)))
 	b.Run("first", func(b *testing.B) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 type files map[string]string
@@ -20,9 +22,7 @@ func commit(t *testing.T, s *Store, content files, parents ...ID) *Commit {
 		edits[path] = Entry{Regular, s.PutBlob(text)}
 	}
 	tree, err := s.Edit("", edits)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return s.Commit(s.PutCommit(Commit{Tree: tree, Parents: parents, Name: "tester", Email: "t@example.com", Time: time.Unix(1e9, 0), Message: "m"}))
 }
 
@@ -31,9 +31,7 @@ func realGit(t *testing.T, s *Store, mirror *Mirror, args ...string) (output str
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")
 	}
-	if err := mirror.Sync(s, "refs/heads/main", nil); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, mirror.Sync(s, "refs/heads/main", nil))
 	command := exec.CommandContext(t.Context(), "git", args...)
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + mirror.Dir}
 	text, _ := command.CombinedOutput() // the exit code tells
