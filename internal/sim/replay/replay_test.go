@@ -213,12 +213,12 @@ func TestFilesPlayInOrderPastABrokenOne(t *testing.T) {
 
 func TestRequestsForARealThread(t *testing.T) {
 	result := PlayFile(t.Context(), "testdata/cms/thread-rocm-update.json", Options{Config: parseConfig(t, examples.CMS)})
-	var reads, all int
+	var reads, writes int
 	for _, step := range result.Steps {
-		reads, all = reads+step.Requests.Reads, all+step.Requests.Reads+step.Requests.Writes
+		reads, writes = reads+step.Requests.Reads, writes+step.Requests.Writes
 	}
-	t.Logf("thread-rocm-update: %d reads, %d requests in all", reads, all)
-	if len(result.Problems()) > 0 || reads > 24 || all > 110 {
-		t.Errorf("want at most 24 and 110, and no problem:\n%s", result.Story(false))
+	t.Logf("thread-rocm-update: %d reads, %d writes", reads, writes)
+	if len(result.Problems()) > 0 || reads > 24 || reads+writes > 110 {
+		t.Errorf("want at most 24 reads and 110 requests in all, and no problem:\n%s", result.Story(false))
 	}
 }
