@@ -107,3 +107,13 @@ func TestCodeNamesPagesThatExist(t *testing.T) {
 		}
 	}
 }
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	const index = "docs/README.md"
+	listed := append(links(t, index), index)
+	for _, page := range files(t, `^docs/.*\.md$`) {
+		if !slices.Contains(listed, page) {
+			t.Errorf("%s does not list %s", index, page)
+		}
+	}
+}
