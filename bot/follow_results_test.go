@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -160,7 +161,7 @@ integration_builds: [{branch: main, pipeline: nightly, schedule: "0 3 * * *"}]
 			results := report.Results{Counts: report.Counts{Failed: 1}, Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}}}
 			id := queuedRun(pull, 1).ID
 			w.WriteStore(func(tx *store.Tx) error {
-				_, err := w.Queue().AttachResults(tx, id, "unittest", "", results)
+				_, err := w.Queue().AttachResults(tx, id, ci.JobKey{Stage: "unittest"}, results)
 				return err
 			})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/history"
@@ -119,7 +120,7 @@ func (p *pass) stagesOf(found cmsbot.Run) (stages []queue.ExternalStage) {
 		stages = append(stages, heard)
 	}
 	// A marker's own error needs a job as well, or triage could find that the integration build explains all.
-	marker := queue.ExternalStage{Stage: "schedule", Outcome: queue.OutcomeSkipped}
+	marker := queue.ExternalStage{JobKey: ci.JobKey{Stage: "schedule"}, Outcome: queue.OutcomeSkipped}
 	if found.MarkerError.ID != 0 {
 		marker = stageOf(found.MarkerError)
 		marker.Stage = "schedule"

@@ -54,7 +54,7 @@ func (c *commitment) abortInJenkins(e labels.CancelRun) error {
 	if err != nil {
 		return err
 	}
-	return queue.OweAbort(c.tx, run)
+	return queue.EnqueueAbort(c.tx, run)
 }
 
 // serveJenkins takes one turn on a lane of requests to Jenkins. Their failures

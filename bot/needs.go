@@ -124,7 +124,7 @@ func (p *pass) fetchJobs(ctx context.Context, need labels.NeedJobs) (labels.Fact
 	}
 	for _, job := range run.Jobs {
 		if !job.Optional || job.Outcome == queue.OutcomePassed {
-			jobs.Covered = append(jobs.Covered, labels.Job{Stage: job.Stage, Flavour: job.Flavour})
+			jobs.Covered = append(jobs.Covered, job.JobKey)
 		}
 	}
 	return jobs, nil

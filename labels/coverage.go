@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // A run's verdict covers the jobs that decided it, and no job that the policy has come to require since.
@@ -82,7 +83,7 @@ func (r *reading) requiredGPUJobs(stage *config.Stage, ran run) (jobs []job) {
 }
 
 func (j job) isMetBy(ran job) bool {
-	return j == ran || j.Flavour == anyFlavour && j.Stage == ran.Stage && ran.Flavour != ""
+	return j == ran || j.Flavour == anyFlavour && j.Stage == ran.Stage && ci.JobKey(ran).UsesGPU()
 }
 
 // uncovered returns the stages that are required now, and that a run's verdict does not speak for.

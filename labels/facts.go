@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // Fact is something that happened to a thread, or the answer to a Need.
@@ -209,7 +210,7 @@ type RunEnded struct {
 }
 
 // Job names one job of a run.
-type Job struct{ Stage, Flavour string }
+type Job = ci.JobKey
 
 // Jobs answers NeedJobs with the required jobs of a run, and the optional ones that passed.
 type Jobs struct {

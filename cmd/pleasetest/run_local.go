@@ -129,7 +129,7 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 	return exitFor(result.Verdict().State())
 }
 
-func lacksCard(job queue.Job) bool { return job.Outcome == queue.OutcomeNoRunner && job.Flavour != "" }
+func lacksCard(job queue.Job) bool { return job.Outcome == queue.OutcomeNoRunner && job.UsesGPU() }
 
 func showLocalRun(out io.Writer, result localrun.Result) error {
 	var jobs, failures [][]string
@@ -139,7 +139,7 @@ func showLocalRun(out io.Writer, result localrun.Result) error {
 			state = "NOT RUN"
 		}
 		jobs = append(jobs, []string{
-			job.Stage, job.Flavour, jobState(state, job.Optional, job.Simulated && job.Flavour != ""),
+			job.Stage, job.Flavour, jobState(state, job.Optional, job.Simulated && job.UsesGPU()),
 			testTally(found.Counts.Passed, found.Counts.Failed+found.Counts.Errored, found.Counts.Skipped), timeTaken(job.StartedAt, job.EndedAt), job.Detail,
 		})
 		name := localrun.JobName(job)

@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // TriggerIB is the body of a request to build now.
 type TriggerIB struct {
@@ -48,9 +52,8 @@ type IBCommit struct {
 
 // IBJob is one job of a build.
 type IBJob struct {
-	ID      int64  `json:"id"`
-	Stage   string `json:"stage"`
-	Flavour string `json:"flavour,omitempty"`
+	ID int64 `json:"id"`
+	ci.JobKey
 	// State is the job's outcome once it has one.
 	State    string      `json:"state"`
 	Detail   string      `json:"detail,omitempty"`
@@ -108,9 +111,8 @@ type TestRecord struct {
 
 // TestResult is how one test went in one job.
 type TestResult struct {
-	Job      int64  `json:"job"`
-	Stage    string `json:"stage"`
-	Flavour  string `json:"flavour,omitempty"`
+	Job int64 `json:"job"`
+	ci.JobKey
 	State    string `json:"state"`
 	Headline string `json:"headline,omitempty"`
 	Line     int    `json:"line,omitempty"`

@@ -1,13 +1,16 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // JobSummary is a job as its run shows it.
 type JobSummary struct {
-	ID       int64  `json:"id"`
-	Stage    string `json:"stage"`
-	Flavour  string `json:"flavour,omitempty"`
-	Optional bool   `json:"optional,omitempty"`
+	ID int64 `json:"id"`
+	ci.JobKey
+	Optional bool `json:"optional,omitempty"`
 	// Needs are the ids of other jobs.
 	Needs []int64 `json:"needs"`
 	// State is waiting, queued, running, rejected, or the outcome.

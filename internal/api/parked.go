@@ -28,7 +28,7 @@ type Waiting struct {
 	Lane  string    `json:"lane"`
 	Kind  string    `json:"kind"`
 	Since time.Time `json:"since"`
-	// Error is that of the lane's last turn, on what it may have failed at.
+	// Error is the lane's last one. It is set on the items that may have caused it.
 	Error string `json:"error,omitempty"`
 }
 

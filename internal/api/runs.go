@@ -98,10 +98,9 @@ type ListedCommit struct {
 
 // Failure is a failed or fixed test or, without a Test, a job that failed outside any.
 type Failure struct {
-	Job     int64  `json:"job"`
-	Stage   string `json:"stage"`
-	Flavour string `json:"flavour,omitempty"`
-	Test    string `json:"test,omitempty"`
+	Job int64 `json:"job"`
+	ci.JobKey
+	Test string `json:"test,omitempty"`
 	// Class is new, unknown, also-in-ib, flaky or fixed, or failed if nothing was compared.
 	Class    string `json:"class"`
 	Optional bool   `json:"optional,omitempty"`

@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // Repository is one that the bot serves.
 type Repository struct {
@@ -136,9 +140,8 @@ type ThreadRun struct {
 
 // ThreadJob is a job of a ThreadRun.
 type ThreadJob struct {
-	ID      int64  `json:"id"`
-	Stage   string `json:"stage"`
-	Flavour string `json:"flavour,omitempty"`
+	ID int64 `json:"id"`
+	ci.JobKey
 	// State is the job's outcome once it has one.
 	State string `json:"state"`
 }

@@ -89,7 +89,7 @@ func (s *RunSpec) AddFlavours(gpus config.GPUs, names []string) {
 }
 
 // External marks a run that Jenkins carries out. No runner gets its jobs: they appear
-// as its stages are heard of. Its JSON form is stored data.
+// as Jenkins reports its stages. Its JSON form is stored data.
 type External struct {
 	// HandedOver says that this server asked for the run. Any other is only followed.
 	HandedOver bool `json:"handed_over,omitempty"`

@@ -6,7 +6,7 @@ import "github.com/pleasetest/pleasetest/internal/ci/report"
 // how the server knows that the runner is alive.
 type Claim struct {
 	Runner string `json:"runner"`
-	// Session is drawn once per process, so that a restart can be told apart.
+	// Session is random, and new for each process, so that a restart can be told apart.
 	Session string `json:"session"`
 	// Key stays the same until the runner has had an answer. While the attempt
 	// that a key was given is live, that key gets the same attempt again.

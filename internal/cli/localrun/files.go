@@ -77,7 +77,7 @@ func checkEmpty(dir string) error {
 
 // JobName is the stage, with the flavour if there is one. It can name a file.
 func JobName(job queue.Job) string {
-	if job.Flavour == "" {
+	if !job.UsesGPU() {
 		return job.Stage
 	}
 	return job.Stage + "@" + job.Flavour

@@ -70,7 +70,7 @@ func (s uploads) serve(w http.ResponseWriter, r *http.Request) (answer api.Uploa
 	} else if err != nil {
 		return answer, err
 	}
-	s.Logger.Info("took an upload", zap.String("token", from.Name), zap.Int64("run", answer.Run), zap.String("stage", u.stage), zap.String("end", u.end))
+	s.Logger.Info("took an upload", zap.String("token", from.Name), zap.Int64("run", answer.Run), zap.String("stage", u.job.Stage), zap.String("end", u.end))
 	if u.log != nil && job.AttemptID != 0 {
 		err = s.Queue.KeepLog(job.AttemptID, u.logReader())
 	}
@@ -86,8 +86,8 @@ func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answ
 	if err != nil {
 		return answer, job, err
 	}
-	if policy := s.Config().Repository(run.Repository.Name); policy != nil && u.flavour == "" {
-		u.stage, u.flavour = cmsbot.Stage{Name: u.stage}.Split(policy.GPUs)
+	if policy := s.Config().Repository(run.Repository.Name); policy != nil && !u.job.UsesGPU() {
+		u.job.Stage, u.job.Flavour = cmsbot.Stage{Name: u.job.Stage}.Split(policy.GPUs)
 	}
 	counts := u.results.Counts
 	answer = api.Uploaded{Run: run.ID, Tests: counts.Tests(), Failed: counts.Failed + counts.Errored, Problems: u.results.Problems, Outcome: string(run.Outcome)}
@@ -95,8 +95,8 @@ func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answ
 		answer.Job, err = s.repeatedEnd(tx, run, u)
 		return answer, job, err
 	}
-	if u.stage != "" {
-		if job, err = s.Queue.AttachUpload(tx, run.ID, u.stage, u.flavour, u.results); err != nil {
+	if u.job.Stage != "" {
+		if job, err = s.Queue.AttachUpload(tx, run.ID, u.job, u.results); err != nil {
 			return answer, job, err
 		}
 	}
@@ -116,11 +116,11 @@ func endedByUpload(u *upload) string { return "Jenkins reported the build as " +
 // repeatedEnd refuses an upload to a run that has ended, unless it is the one that ended it, sent again.
 func (s uploads) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int64, err error) {
 	refusal := api.Errorf(http.StatusConflict, "run %d has already ended: %s", run.ID, run.Outcome)
-	i := slices.IndexFunc(run.Jobs, func(j queue.Job) bool { return j.Stage == u.stage && j.Flavour == u.flavour })
+	i := slices.IndexFunc(run.Jobs, func(j queue.Job) bool { return j.JobKey == u.job })
 	switch {
-	case u.end == "" || !strings.HasPrefix(run.Detail, endedByUpload(u)) || u.stage != "" && i < 0:
+	case u.end == "" || !strings.HasPrefix(run.Detail, endedByUpload(u)) || u.job.Stage != "" && i < 0:
 		return 0, refusal
-	case u.stage == "":
+	case u.job.Stage == "":
 		return 0, nil
 	}
 	kept, err := s.Queue.Results(tx, run.Jobs[i].AttemptID)

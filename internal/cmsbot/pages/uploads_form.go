@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
 
@@ -32,7 +33,8 @@ var (
 // upload is a form whose reports have been read, and are not kept.
 type upload struct {
 	pullRequest, commit, release, buildOnly string
-	ib, arch, stage, flavour, end           string
+	ib, arch, end                           string
+	job                                     ci.JobKey
 	// repository and number are those of pullRequest.
 	repository string
 	number     int
@@ -96,7 +98,7 @@ func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, u *upload) e
 func (s uploads) readParts(parts *multipart.Reader, collector *report.Collector, u *upload) error {
 	fields := map[string]*string{
 		api.UploadPullRequest: &u.pullRequest, api.UploadCommit: &u.commit, api.UploadRelease: &u.release, api.UploadBuildOnly: &u.buildOnly,
-		api.UploadIB: &u.ib, api.UploadArch: &u.arch, api.UploadStage: &u.stage, api.UploadFlavour: &u.flavour, api.UploadEnd: &u.end,
+		api.UploadIB: &u.ib, api.UploadArch: &u.arch, api.UploadStage: &u.job.Stage, api.UploadFlavour: &u.job.Flavour, api.UploadEnd: &u.end,
 	}
 	for range maxUploadParts + 1 {
 		part, err := parts.NextPart()
@@ -137,7 +139,7 @@ func readField(part *multipart.Part, into *string) error {
 }
 
 func (u *upload) check() error {
-	u.commit, u.flavour = strings.ToLower(u.commit), strings.ToLower(u.flavour)
+	u.commit, u.job.Flavour = strings.ToLower(u.commit), strings.ToLower(u.job.Flavour)
 	u.end, u.buildOnly = strings.ToLower(u.end), strings.ToLower(u.buildOnly)
 	pull := uploadedPull.FindStringSubmatch(u.pullRequest)
 	if pull != nil {
@@ -158,11 +160,11 @@ func (u *upload) check() error {
 		problem = "end is passed or failed"
 	case u.buildOnly != "" && u.buildOnly != "true" && u.buildOnly != "false":
 		problem = "build_only is true or false"
-	case slices.ContainsFunc([]string{u.ib, u.arch, u.stage, u.flavour}, func(name string) bool { return !uploadedName.MatchString(name) }):
+	case slices.ContainsFunc([]string{u.ib, u.arch, u.job.Stage, u.job.Flavour}, func(name string) bool { return !uploadedName.MatchString(name) }):
 		problem = "a name is up to 100 letters, digits, spaces and . / + - _"
-	case hasFiles && u.stage == "":
+	case hasFiles && u.job.Stage == "":
 		problem = "name the stage that the files are from"
-	case !hasFiles && (u.end == "" || u.stage != ""):
+	case !hasFiles && (u.end == "" || u.job.Stage != ""):
 		problem = "send a report or a log"
 	default:
 		return nil

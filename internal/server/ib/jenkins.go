@@ -3,6 +3,7 @@ package ib
 import (
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -26,7 +27,7 @@ func End(tx *store.Tx, q *queue.Queue, runID int64, passed bool, detail string) 
 		if passed {
 			outcome = queue.OutcomePassed
 		}
-		if err := q.ReportStages(tx, runID, []queue.ExternalStage{{Stage: wholeBuild, Outcome: outcome, Detail: detail}}); err != nil {
+		if err := q.ReportStages(tx, runID, []queue.ExternalStage{{JobKey: ci.JobKey{Stage: wholeBuild}, Outcome: outcome, Detail: detail}}); err != nil {
 			return err
 		}
 	} else if passed {

@@ -176,7 +176,7 @@ func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error)
 	}
 	var inputs []protocol.Input
 	for _, need := range allNeeds(jobs, spec.Needs) {
-		if !need.endedAs(ci.OutcomePassed) || !need.key().Feeds(keyOf(j)) {
+		if !need.endedAs(ci.OutcomePassed) || !need.Feeds(j.JobKey) {
 			continue
 		}
 		attempt, err := tx.AttemptByID(need.AttemptID)

@@ -18,7 +18,7 @@ import (
 // assign prepares the answer to a claim. If it fails the runner asks again with
 // the same key, until the lease runs out and the job is retried. A job that no
 // runner could do is ended here, and there is then no assignment.
-func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.Assignment, error) {
+func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protocol.Assignment, error) {
 	run, runErr := runWithoutJobs(h.run)
 	spec, specErr := decode[jobSpec](h.job.Spec)
 	cards, cardsErr := decode[[]string](h.attempt.Cards)
@@ -41,7 +41,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *handout) (*protocol.
 	assignment := &protocol.Assignment{
 		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
 		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: protocol.Kind(run.Kind),
-		Cards: cards, Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: h.job.ID, JobKey: keyOf(h.job)}, spec.Env), Untrusted: run.Untrusted,
+		Cards: cards, Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: h.job.ID, JobKey: h.job.JobKey}, spec.Env), Untrusted: run.Untrusted,
 		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
 		Image: spec.Image, Secrets: secrets, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,

@@ -65,17 +65,17 @@ func (q *Queue) extendLease(ctx context.Context, from caller, lease protocol.Lea
 	return attempt, err
 }
 
-// renew extends a lease, then waits for the attempt to be recalled.
+// renew extends a lease, then waits for a request to cancel the attempt.
 func (q *Queue) renew(ctx context.Context, from caller, lease protocol.Lease, wait time.Duration) (protocol.Renewal, error) {
-	recalled, unsubscribe := q.store.Subscribe(attemptTopic(lease.Attempt))
+	cancelled, unsubscribe := q.store.Subscribe(attemptTopic(lease.Attempt))
 	defer unsubscribe()
 	timeout := time.NewTimer(min(wait, protocol.MaxWait, q.options.Lease/2))
 	defer timeout.Stop()
 	attempt, err := q.extendLease(ctx, from, lease)
 	for err == nil && attempt.CancelReason == "" {
 		select {
-		case <-recalled:
-			// The recall may not be on the disk yet. A write puts it there before the runner hears.
+		case <-cancelled:
+			// The request may not be on the disk yet. A write puts it there before the runner is told.
 			attempt, err = q.extendLease(ctx, from, lease)
 		case <-timeout.C:
 			return protocol.Renewal{Action: protocol.ActionContinue}, nil
@@ -88,8 +88,8 @@ func (q *Queue) renew(ctx context.Context, from caller, lease protocol.Lease, wa
 	return protocol.Renewal{Action: protocol.ActionCancel, Reason: attempt.CancelReason}, err
 }
 
-// recall tells an attempt's runner to stop.
-func recall(tx *store.Tx, attemptID int64, reason string) error {
+// requestCancel tells an attempt's runner to stop.
+func requestCancel(tx *store.Tx, attemptID int64, reason string) error {
 	attempt, err := tx.LockAttempt(attemptID)
 	if err != nil {
 		return err
@@ -162,7 +162,7 @@ func resultOf(reported protocol.Result) jobResult {
 }
 
 // lockWithRun locks an attempt's run, then reads the attempt again under its own lock.
-func (q *Queue) lockWithRun(tx *store.Tx, attempt store.Attempt) (*progress, store.Attempt, error) {
+func (q *Queue) lockWithRun(tx *store.Tx, attempt store.Attempt) (*lockedRun, store.Attempt, error) {
 	p, err := q.lock(tx, attempt.RunID)
 	if err != nil {
 		return nil, attempt, err
@@ -172,7 +172,7 @@ func (q *Queue) lockWithRun(tx *store.Tx, attempt store.Attempt) (*progress, sto
 }
 
 // jobOf returns nil if the attempt's job has moved on.
-func (p *progress) jobOf(attempt store.Attempt) *job {
+func (p *lockedRun) jobOf(attempt store.Attempt) *job {
 	for _, j := range p.jobs {
 		if j.ID == attempt.JobID && j.Epoch == attempt.Epoch && j.is(ci.StateRunning) {
 			return j
@@ -182,7 +182,7 @@ func (p *progress) jobOf(attempt store.Attempt) *job {
 }
 
 // endAttempt ends or retries the attempt's job too, unless that has moved on.
-func (p *progress) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail string, result jobResult) error {
+func (p *lockedRun) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail string, result jobResult) error {
 	now := p.tx.Now()
 	attempt.Outcome, attempt.Detail, attempt.EndedAt = string(outcome), detail, now
 	if err := p.tx.SaveAttempt(attempt); err != nil {
@@ -205,8 +205,8 @@ func (p *progress) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail 
 	return p.save()
 }
 
-// retry queues a job again in its old turn, for another runner if there is one.
-func (p *progress) retry(j *job, failed store.Attempt) error {
+// retry queues a job again at its old position, for another runner if there is one.
+func (p *lockedRun) retry(j *job, failed store.Attempt) error {
 	c, err := decode[class](j.Class)
 	if err != nil {
 		return err

@@ -157,7 +157,7 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 		w.cancel(owner)
 		w.cancel(owner)
 		must.Equal(t, soon(t, renewals), protocol.Renewal{Action: protocol.ActionCancel, Reason: "aborted by tester"})
-		// The new expiry shows that a durable write came between the recall and its answer.
+		// The new expiry shows that a durable write came between the cancellation and its answer.
 		must.Equal(t, w.attempt(job).ExpiresAt.Sub(w.clock.Now()), DefaultLease)
 		w.expect(owner, ci.OutcomeCancelled, "gpu/amd_mi300x cancelled", "gpu/nvidia_h100 cancelled")
 		must.Equal(t, w.endedRounds(), []int{1})

@@ -15,7 +15,7 @@ import (
 // withBaseline completes the inputs of an attempt whose stage asks for baseline artifacts.
 // The choice may take requests to GitHub, so it is not part of the transaction that starts
 // the attempt. A job does not start without it, as its comparison would be left out.
-func (q *Queue) withBaseline(ctx context.Context, h *handout, run ci.RunSpec, stages []string) (attemptInputs, error) {
+func (q *Queue) withBaseline(ctx context.Context, h *claimedJob, run ci.RunSpec, stages []string) (attemptInputs, error) {
 	inputs, err := decode[attemptInputs](h.attempt.Inputs)
 	if err != nil || len(stages) == 0 || inputs.Baseline != nil {
 		return inputs, err
@@ -57,7 +57,7 @@ func (q *Queue) baselineOf(ctx context.Context, j store.Job, run ci.RunSpec, sta
 			offer.Repository = candidate.Checkouts[0].Repository.Name
 		}
 		offers[id] = offer
-		offer.Inputs, err = q.baselineInputs(tx, candidate, stages, keyOf(j))
+		offer.Inputs, err = q.baselineInputs(tx, candidate, stages, j.JobKey)
 		return len(offer.Inputs) > 0, err
 	})
 	return cmp.Or(offers[chosen], none), err

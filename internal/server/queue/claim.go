@@ -16,8 +16,8 @@ const overrun = 10 * time.Minute
 
 var errStopping = errors.New("the server is stopping")
 
-// handout is an attempt with all that goes into its assignment.
-type handout struct {
+// claimedJob is an attempt with all that goes into its assignment.
+type claimedJob struct {
 	attempt store.Attempt
 	job     store.Job
 	run     store.Run
@@ -26,7 +26,7 @@ type handout struct {
 }
 
 // awaitJob returns nil if no job came within the claim's wait.
-func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim) (*handout, error) {
+func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim) (*claimedJob, error) {
 	if claim.Wait == 0 {
 		return q.tryClaim(ctx, from, claim)
 	}
@@ -58,9 +58,9 @@ func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim)
 	}
 }
 
-func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim) (*handout, error) {
+func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim) (*claimedJob, error) {
 	var c claimant
-	var h *handout
+	var h *claimedJob
 	err := q.store.Write(ctx, func(tx *store.Tx) (err error) {
 		c, h = claimant{queue: q, tx: tx, from: from, claim: claim}, nil
 		if err := c.arrive(); err != nil || len(c.orphans) > 0 {
@@ -157,7 +157,7 @@ func (c *claimant) arrive() (err error) {
 }
 
 // take returns nil if there is no job for the runner.
-func (c *claimant) take() (*handout, error) {
+func (c *claimant) take() (*claimedJob, error) {
 	if i := slices.IndexFunc(c.held, func(a store.Attempt) bool { return a.ClaimKey == c.claim.Key }); i >= 0 {
 		return handOutAgain(c.tx, c.held[i])
 	}
@@ -233,7 +233,7 @@ func (c *claimant) lockNextJob() (store.Job, class, error) {
 	return store.Job{}, class{}, store.ErrNotFound
 }
 
-func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt store.Attempt) (*handout, error) {
+func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt store.Attempt) (*claimedJob, error) {
 	spec, err := decode[jobSpec](j.Spec)
 	if err != nil {
 		return nil, err
@@ -258,14 +258,14 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt 
 	if err := tx.SaveJob(j); err != nil {
 		return nil, err
 	}
-	return &handout{attempt: attempt, job: j, run: run}, q.changed(tx, run, false)
+	return &claimedJob{attempt: attempt, job: j, run: run}, q.changed(tx, run, false)
 }
 
-func handOutAgain(tx *store.Tx, attempt store.Attempt) (*handout, error) {
+func handOutAgain(tx *store.Tx, attempt store.Attempt) (*claimedJob, error) {
 	j, err := tx.JobByID(attempt.JobID)
 	if err != nil {
 		return nil, err
 	}
 	run, err := tx.RunByID(attempt.RunID)
-	return &handout{attempt: attempt, job: j, run: run, again: true}, err
+	return &claimedJob{attempt: attempt, job: j, run: run, again: true}, err
 }

@@ -15,7 +15,7 @@ import (
 // was queued, a card came free, or a token was revoked.
 const topicQueue = "queue"
 
-// dispatcher decides which waiting polls go to the database. On news it reads the
+// dispatcher decides which waiting polls go to the database. When notified, it reads the
 // queued classes once and wakes one poll for each; when that poll has tried, it
 // looks again. So a new job costs the same with a thousand idle runners as with one.
 // Its goroutine lives for as long as some poll waits.
@@ -27,9 +27,9 @@ type dispatcher struct {
 	mu sync.Mutex
 	// waiters are in order of arrival.
 	waiters []*waiter
-	// news counts notifications. A poll that found nothing rests until the next.
-	news uint64
-	stop context.CancelFunc
+	// notifications counts those so far. A poll that found nothing rests until the next.
+	notifications uint64
+	stop          context.CancelFunc
 }
 
 // pollID is the same for a claim and its repetitions.
@@ -45,7 +45,7 @@ type waiter struct {
 	replaced chan struct{}
 
 	trying bool
-	// triedAt is the count of news when the latest try began.
+	// triedAt is the count of notifications when the latest try began.
 	triedAt uint64
 	// wokenFor is the class that the current try is for, if any.
 	wokenFor string
@@ -64,7 +64,7 @@ func (d *dispatcher) join(id pollID, offer ability) *waiter {
 		close(d.waiters[i].replaced)
 		d.waiters = slices.Delete(d.waiters, i, i+1)
 	}
-	w := &waiter{id: id, offer: offer, wake: make(chan struct{}, 1), replaced: make(chan struct{}), trying: true, triedAt: d.news}
+	w := &waiter{id: id, offer: offer, wake: make(chan struct{}, 1), replaced: make(chan struct{}), trying: true, triedAt: d.notifications}
 	d.waiters = append(d.waiters, w)
 	if d.stop == nil {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -82,7 +82,7 @@ func (d *dispatcher) join(id pollID, offer ability) *waiter {
 func (d *dispatcher) rest(w *waiter) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if w.wokenFor != "" || w.triedAt != d.news {
+	if w.wokenFor != "" || w.triedAt != d.notifications {
 		signal(d.look)
 	}
 	w.trying, w.wokenFor = false, ""
@@ -104,7 +104,7 @@ func (d *dispatcher) leave(w *waiter) {
 func (d *dispatcher) announce() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.news++
+	d.notifications++
 	signal(d.look)
 }
 
@@ -160,7 +160,7 @@ func (d *dispatcher) pick(key string, c class) (first *waiter) {
 		if w.wokenFor == key {
 			return nil
 		}
-		if first == nil && !w.trying && w.triedAt != d.news && w.offer.serves(c) {
+		if first == nil && !w.trying && w.triedAt != d.notifications && w.offer.serves(c) {
 			first = w
 		}
 	}
@@ -168,7 +168,7 @@ func (d *dispatcher) pick(key string, c class) (first *waiter) {
 }
 
 func (d *dispatcher) wake(w *waiter, key string) {
-	w.trying, w.triedAt, w.wokenFor = true, d.news, key
+	w.trying, w.triedAt, w.wokenFor = true, d.notifications, key
 	signal(w.wake)
 }
 

@@ -17,8 +17,8 @@ import (
 
 const (
 	defaultExternalTimeout = 24 * time.Hour
-	// MaxExternalJobs bounds the stages that one run can be told of.
-	MaxExternalJobs = 200
+	// maxExternalJobs bounds the stages that one run can be told of.
+	maxExternalJobs = 200
 	maxStageBytes   = 100
 	maxLinkBytes    = 500
 	// externalGrace is the time to read what an external run came to while the server was away.
@@ -26,19 +26,19 @@ const (
 )
 
 var (
-	// ErrNotExternal means that the run's jobs are for runners.
-	ErrNotExternal = errors.New("the run is not carried out by Jenkins")
+	// errNotExternal means that the run's jobs are for runners.
+	errNotExternal = errors.New("the run is not carried out by Jenkins")
 	// ErrRunEnded means that it is too late to add to a run.
 	ErrRunEnded = errors.New("the run has ended")
-	// ErrTooManyJobs means that a run has MaxExternalJobs already.
+	// ErrTooManyJobs means that a run has maxExternalJobs already.
 	ErrTooManyJobs = errors.New("the run has too many stages")
 )
 
 func externalTimeout(e *ci.External) time.Duration { return cmp.Or(e.Timeout, defaultExternalTimeout) }
 
-// ExternalStage is news of one stage of an external run.
+// ExternalStage is what Jenkins reports of one stage of an external run.
 type ExternalStage struct {
-	Stage, Flavour string
+	ci.JobKey
 	// Outcome is empty while it runs. OutcomeSkipped adds no job, and only takes back one that there is.
 	Outcome     ci.Outcome
 	Detail, URL string
@@ -60,12 +60,12 @@ func startExternal(tx *store.Tx, runID int64, external *ci.External) error {
 func externalOf(run store.Run) (*ci.External, error) {
 	spec, err := specOf(run)
 	if err == nil && spec.External == nil {
-		err = ErrNotExternal
+		err = errNotExternal
 	}
 	return spec.External, err
 }
 
-func (q *Queue) lockExternal(tx *store.Tx, runID int64) (*progress, error) {
+func (q *Queue) lockExternal(tx *store.Tx, runID int64) (*lockedRun, error) {
 	p, err := q.lock(tx, runID)
 	if err != nil {
 		return nil, err
@@ -77,23 +77,23 @@ func (q *Queue) lockExternal(tx *store.Tx, runID int64) (*progress, error) {
 }
 
 // ReportStages brings the jobs of an unfinished external run up to date. It never ends the
-// run, and passes over new stages beyond MaxExternalJobs. The owner is not told.
+// run, and passes over new stages beyond maxExternalJobs. The owner is not told.
 func (q *Queue) ReportStages(tx *store.Tx, runID int64, stages []ExternalStage) error {
 	p, err := q.lockExternal(tx, runID)
 	if err != nil {
 		return err
 	}
 	for _, stage := range stages {
-		if stage.Outcome == ci.OutcomeSkipped && p.jobNamed(stage.Stage, stage.Flavour) == nil {
+		if stage.Outcome == ci.OutcomeSkipped && p.jobNamed(stage.JobKey) == nil {
 			continue
 		}
-		j, err := p.externalJob(stage.Stage, stage.Flavour)
+		j, err := p.externalJob(stage.JobKey)
 		if errors.Is(err, ErrTooManyJobs) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		j.hear(stage, p.run.Round, tx.Now())
+		j.report(stage, p.run.Round, tx.Now())
 	}
 	if len(p.jobs) > 0 && p.run.Detail != "" {
 		// The remark was about the wait for the first of them.
@@ -105,7 +105,7 @@ func (q *Queue) ReportStages(tx *store.Tx, runID int64, stages []ExternalStage) 
 	return p.saveJobs()
 }
 
-func (j *job) hear(stage ExternalStage, round int, now time.Time) {
+func (j *job) report(stage ExternalStage, round int, now time.Time) {
 	if restarted := stage.Outcome == "" && j.is(ci.StateEnded) && j.Result != ""; restarted {
 		// Its reports tell nothing of what it comes to now.
 		j.AttemptID = 0
@@ -135,36 +135,41 @@ func webLink(address string) string {
 
 var linkEscapes = strings.NewReplacer(" ", "%20", "(", "%28", ")", "%29", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C", `"`, "%22", "`", "%60", "@", "%40")
 
-func (p *progress) jobNamed(stage, flavour string) *job {
-	stage, flavour = safetext.OneLine(stage, maxStageBytes), safetext.OneLine(flavour, maxStageBytes)
-	if i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.Stage == stage && j.Flavour == flavour }); i >= 0 {
+// cleanKey makes a key that came from outside fit to store.
+func cleanKey(key ci.JobKey) ci.JobKey {
+	return ci.JobKey{Stage: safetext.OneLine(key.Stage, maxStageBytes), Flavour: safetext.OneLine(key.Flavour, maxStageBytes)}
+}
+
+func (p *lockedRun) jobNamed(key ci.JobKey) *job {
+	key = cleanKey(key)
+	if i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.JobKey == key }); i >= 0 {
 		return p.jobs[i]
 	}
 	return nil
 }
 
 // externalJob finds a stage's job, or adds it.
-func (p *progress) externalJob(stage, flavour string) (*job, error) {
-	if j := p.jobNamed(stage, flavour); j != nil {
+func (p *lockedRun) externalJob(key ci.JobKey) (*job, error) {
+	if j := p.jobNamed(key); j != nil {
 		return j, nil
 	}
-	if len(p.jobs) >= MaxExternalJobs {
+	if len(p.jobs) >= maxExternalJobs {
 		return nil, ErrTooManyJobs
 	}
 	row := store.Job{
-		RunID: p.run.ID, Stage: safetext.OneLine(stage, maxStageBytes), Flavour: safetext.OneLine(flavour, maxStageBytes),
-		State: string(ci.StateWaiting), Round: p.run.Round, Priority: priorityOf(p.run.Urgent), Turn: p.run.Turn,
+		RunID: p.run.ID, JobKey: cleanKey(key),
+		State: string(ci.StateWaiting), Round: p.run.Round, Priority: priorityOf(p.run.Urgent), Position: p.run.Position,
 	}
 	err := p.tx.AddJob(row)
 	if err == nil {
-		row.ID, err = p.tx.JobIDOf(row.RunID, row.Stage, row.Flavour)
+		row.ID, err = p.tx.JobIDOf(row.RunID, row.JobKey)
 	}
 	j := &job{Job: row, stored: row}
 	p.jobs = append(p.jobs, j)
 	return j, err
 }
 
-func (p *progress) saveJobs() error {
+func (p *lockedRun) saveJobs() error {
 	for _, j := range p.jobs {
 		if j.Job != j.stored {
 			if err := p.tx.SaveJob(j.Job); err != nil {
@@ -176,22 +181,22 @@ func (p *progress) saveJobs() error {
 }
 
 // AttachResults gives a stage of an unfinished external run what its reports came to, in place of any
-// earlier ones, and returns its job. A stage that nothing else has been heard of ends as its reports say.
+// earlier ones, and returns its job. A stage that Jenkins has given no status ends as its reports say.
 // The results must be clean.
-func (q *Queue) AttachResults(tx *store.Tx, runID int64, stage, flavour string, results report.Results) (jobID int64, err error) {
+func (q *Queue) AttachResults(tx *store.Tx, runID int64, key ci.JobKey, results report.Results) (jobID int64, err error) {
 	p, err := q.lockExternal(tx, runID)
 	if err != nil {
 		return 0, err
 	}
-	j, err := p.externalJob(stage, flavour)
+	j, err := p.externalJob(key)
 	if err != nil {
 		return 0, err
 	}
-	outcome, fault := ci.OutcomePassed, safetext.OneLine(results.Fault(flavour != ""), protocol.MaxDetailBytes)
+	outcome, fault := ci.OutcomePassed, safetext.OneLine(results.Fault(key.UsesGPU()), protocol.MaxDetailBytes)
 	if fault != "" {
 		outcome = ci.OutcomeFailed
 	}
-	if heard := j.Result != ""; !heard {
+	if hasStatus := j.Result != ""; !hasStatus {
 		j.end(outcome, fault, tx.Now())
 	}
 	if j.AttemptID == 0 {
@@ -223,7 +228,7 @@ func (q *Queue) EndExternal(tx *store.Tx, runID int64, end ExternalEnd) error {
 	return p.endExternal(end)
 }
 
-func (p *progress) endExternal(end ExternalEnd) error {
+func (p *lockedRun) endExternal(end ExternalEnd) error {
 	now, detail := p.tx.Now(), safetext.OneLine(end.Detail, protocol.MaxDetailBytes)
 	for _, j := range p.jobs {
 		switch {

@@ -18,18 +18,21 @@ func (w *world) startExternal() (ci.Owner, int64) {
 	return owner, w.run(owner).ID
 }
 
-func (w *world) hear(id int64, stages ...ExternalStage) error {
+func (w *world) report(id int64, stages ...ExternalStage) error {
 	return w.write(func(tx *store.Tx) error { return w.ReportStages(tx, id, stages) })
 }
 
 func (w *world) attach(id int64, stage string, results report.Results) error {
-	return w.write(func(tx *store.Tx) error { _, err := w.AttachResults(tx, id, stage, "", results); return err })
+	return w.write(func(tx *store.Tx) error {
+		_, err := w.AttachResults(tx, id, ci.JobKey{Stage: stage}, results)
+		return err
+	})
 }
 
 func TestExternalRunHasADeadlineInEachRound(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()
-		must.OK(t, w.hear(id, ExternalStage{Stage: "build", Outcome: ci.OutcomeFailed}))
+		must.OK(t, w.report(id, ExternalStage{JobKey: ci.JobKey{Stage: "build"}, Outcome: ci.OutcomeFailed}))
 		w.pass(time.Hour)
 		w.expect(owner, "", "build failed")
 		must.OK(t, w.write(func(tx *store.Tx) error {
@@ -38,10 +41,10 @@ func TestExternalRunHasADeadlineInEachRound(t *testing.T) {
 		w.pass(3 * time.Hour)
 		must.Equal(t, w.run(owner).ResultText, "-1\uFFFD")
 		must.FailWith(t, w.retest(owner), ErrNothingToRetest)
-		must.FailWith(t, w.hear(id, ExternalStage{Stage: "build"}), ErrRunEnded)
+		must.FailWith(t, w.report(id, ExternalStage{JobKey: ci.JobKey{Stage: "build"}}), ErrRunEnded)
 
 		must.OK(t, w.write(func(tx *store.Tx) error { return w.Reopen(tx, id) }))
-		must.OK(t, w.hear(id, ExternalStage{Stage: "build"}))
+		must.OK(t, w.report(id, ExternalStage{JobKey: ci.JobKey{Stage: "build"}}))
 		w.pass(time.Hour)
 		w.expect(owner, "", "build running")
 		w.pass(time.Hour)
@@ -67,13 +70,13 @@ func TestReportsBelongToOneTryOfAnExternalStage(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()
 		failing := report.Results{Counts: report.Counts{Failed: 1}}
-		must.OK(t, w.hear(id, ExternalStage{Stage: "heard"}))
+		must.OK(t, w.report(id, ExternalStage{JobKey: ci.JobKey{Stage: "heard"}}))
 		must.OK(t, w.attach(id, "heard", failing))
 		must.OK(t, w.attach(id, "early", failing))
 		w.expect(owner, "", "heard running", "early failed")
 
-		must.OK(t, w.hear(id, ExternalStage{Stage: "heard", Outcome: ci.OutcomeFailed}))
-		must.OK(t, w.hear(id, ExternalStage{Stage: "heard"}, ExternalStage{Stage: "early"}))
+		must.OK(t, w.report(id, ExternalStage{JobKey: ci.JobKey{Stage: "heard"}, Outcome: ci.OutcomeFailed}))
+		must.OK(t, w.report(id, ExternalStage{JobKey: ci.JobKey{Stage: "heard"}}, ExternalStage{JobKey: ci.JobKey{Stage: "early"}}))
 		jobs := w.run(owner).Jobs
 		must.Equal(t, []bool{jobs[0].AttemptID != 0, jobs[1].AttemptID != 0}, []bool{false, true})
 		must.OK(t, w.attach(id, "heard", failing))
@@ -81,7 +84,7 @@ func TestReportsBelongToOneTryOfAnExternalStage(t *testing.T) {
 		w.cancel(owner)
 		w.expect(owner, ci.OutcomeCancelled, "heard cancelled", "early cancelled")
 		must.FailWith(t, w.attach(id, "heard", failing), ErrRunEnded)
-		must.FailWith(t, w.attach(w.run(w.start(request(2, stage("build")))).ID, "build", failing), ErrNotExternal)
+		must.FailWith(t, w.attach(w.run(w.start(request(2, stage("build")))).ID, "build", failing), errNotExternal)
 	})
 }
 
@@ -89,11 +92,11 @@ func TestExternalJobsAreBounded(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()
 		var stages []ExternalStage
-		for i := range MaxExternalJobs + 1 {
-			stages = append(stages, ExternalStage{Stage: fmt.Sprint("stage", i)})
+		for i := range maxExternalJobs + 1 {
+			stages = append(stages, ExternalStage{JobKey: ci.JobKey{Stage: fmt.Sprint("stage", i)}})
 		}
-		must.OK(t, w.hear(id, stages...))
-		must.Equal(t, len(w.run(owner).Jobs), MaxExternalJobs)
+		must.OK(t, w.report(id, stages...))
+		must.Equal(t, len(w.run(owner).Jobs), maxExternalJobs)
 		must.FailWith(t, w.attach(id, "more", report.Results{}), ErrTooManyJobs)
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
-// OweAbort has Jenkins told to stop a run, if it is one that Jenkins has not finished.
-func OweAbort(tx *store.Tx, run ci.Run) error {
+// EnqueueAbort has Jenkins told to stop a run, if it is one that Jenkins has not finished.
+func EnqueueAbort(tx *store.Tx, run ci.Run) error {
 	if run.External == nil || run.Ended() {
 		return nil
 	}

@@ -87,9 +87,9 @@ func TestATicketServesOneProcessAndOneJob(t *testing.T) {
 		must.Equal(t, l.states(), []protocol.TicketState{protocol.TicketIssued})
 		r.findNothing()
 		must.Equal(t, l.states(), []protocol.TicketState{protocol.TicketConnected})
-		twin := *r
-		twin.offer.Session = "another"
-		_, err := twin.ask(t.Context(), "key", 0)
+		second := *r
+		second.offer.Session = "another"
+		_, err := second.ask(t.Context(), "key", 0)
 		must.FailWith(t, err, protocol.ErrUnauthorized)
 
 		owner := w.start(request(2, stage("a"), stage("b")))

@@ -170,7 +170,7 @@ func TestAPassSaysWhatItDoesNotProve(t *testing.T) {
 	})
 }
 
-func TestRequestersTakeTurns(t *testing.T) {
+func TestRequestersShareTheQueueFairly(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		var owners []ci.Owner
 		ask := func(requester string, kind ci.Origin) {
@@ -184,7 +184,7 @@ func TestRequestersTakeTurns(t *testing.T) {
 		}
 		ask("", ci.OriginIB)
 		ask("coordinator", ci.OriginThread)
-		w.clock.Advance(2 * turnSpacing)
+		w.clock.Advance(2 * sharePenalty)
 		ask("latecomer", ci.OriginThread)
 		order := []int{6, 0, 3, 5, 1, 4, 2, 7}
 		for place, number := range order {

@@ -34,8 +34,8 @@ func newWaitHistogram() *prometheus.HistogramVec {
 	}, []string{"flavour"})
 }
 
-// MaxWaitTimes is the most that WaitTimes returns.
-const MaxWaitTimes = 100_000
+// maxWaitTimes is the most that WaitTimes returns.
+const maxWaitTimes = 100_000
 
 // WaitTime is how long a job was queued before one attempt.
 type WaitTime struct {
@@ -46,9 +46,9 @@ type WaitTime struct {
 }
 
 // WaitTimes lists the waits of the attempts started since then, oldest first.
-// Of more than MaxWaitTimes it gives the latest.
+// Of more than maxWaitTimes it gives the latest.
 func (q *Queue) WaitTimes(tx *store.Tx, since time.Time) ([]WaitTime, error) {
-	rows, err := tx.WaitsSince(since, MaxWaitTimes)
+	rows, err := tx.WaitsSince(since, maxWaitTimes)
 	var waits []WaitTime
 	for _, row := range slices.Backward(rows) {
 		waits = append(waits, WaitTime{row.Flavour, row.StartedAt, row.StartedAt.Sub(row.QueuedAt)})

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// DefaultLease is how long a silent runner keeps its job.
+	// DefaultLease is how long an unresponsive runner keeps its job.
 	DefaultLease = time.Minute
-	// DefaultMaxLogBytes and defaultMaxArtifactBytes bound an attempt's files when there is no configuration.
-	DefaultMaxLogBytes      = 256 << 20
+	// defaultMaxLogBytes and defaultMaxArtifactBytes bound an attempt's files when there is no configuration.
+	defaultMaxLogBytes      = 256 << 20
 	defaultMaxArtifactBytes = 10 << 30
 	// MaxTries bounds a job's attempts in one round. Only lost runners and
 	// infrastructure errors are retried.
@@ -104,7 +104,7 @@ func (q *Queue) config() *config.Config {
 
 func (q *Queue) storage() config.Storage {
 	storage := q.config().Storage
-	storage.MaxLogBytes = cmp.Or(q.options.MaxLogBytes, storage.MaxLogBytes, DefaultMaxLogBytes)
+	storage.MaxLogBytes = cmp.Or(q.options.MaxLogBytes, storage.MaxLogBytes, defaultMaxLogBytes)
 	storage.MaxArtifactBytes = cmp.Or(storage.MaxArtifactBytes, defaultMaxArtifactBytes)
 	return storage
 }

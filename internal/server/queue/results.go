@@ -81,7 +81,7 @@ func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
 	case len(j.spec.Reports) > 0 && !came:
 		return "the stage names reports, but the runner sent no results", nil
 	}
-	fault := results.Fault(j.Flavour != "")
+	fault := results.Fault(j.UsesGPU())
 	if fault == "" && len(j.spec.Reports) > 0 && (results.FromLog || results.Counts.Tests() == 0) {
 		fault = "the stage names reports, but the runner read no test from them"
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
@@ -32,11 +33,10 @@ type Runner struct {
 
 // HeldJob is a job that a runner is working on.
 type HeldJob struct {
-	Run       int64     `json:"run"`
-	Job       int64     `json:"job"`
-	Attempt   int64     `json:"attempt"`
-	Stage     string    `json:"stage"`
-	Flavour   string    `json:"flavour,omitempty"`
+	Run     int64 `json:"run"`
+	Job     int64 `json:"job"`
+	Attempt int64 `json:"attempt"`
+	ci.JobKey
 	Cards     []string  `json:"cards,omitempty"`
 	StartedAt time.Time `json:"started_at"`
 }
@@ -60,7 +60,7 @@ func reportOf(c protocol.Claim) runnerReport {
 	}
 }
 
-// Runners lists the runners by name, the silent ones too.
+// Runners lists the runners by name, the unresponsive ones too.
 func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
 	rows, err := tx.Runners()
 	if err != nil {
@@ -101,7 +101,7 @@ func heldJobs(tx *store.Tx, runnerID int64) (held []HeldJob, err error) {
 			return nil, err
 		}
 		held = append(held, HeldJob{
-			Run: attempt.RunID, Job: attempt.JobID, Attempt: attempt.AttemptID, Stage: attempt.Stage, Flavour: attempt.Flavour,
+			Run: attempt.RunID, Job: attempt.JobID, Attempt: attempt.AttemptID, JobKey: attempt.JobKey,
 			Cards: cards, StartedAt: attempt.StartedAt,
 		})
 	}

@@ -34,7 +34,7 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 	}
 	run := store.Run{Owner: storedOwner(spec.Owner), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
 	run.Share = spec.Share()
-	if run.Turn, err = nextTurn(tx, run.Share); err != nil {
+	if run.Position, err = nextPosition(tx, run.Share); err != nil {
 		return 0, err
 	}
 	if run.ID, err = tx.AddRun(run); err != nil {
@@ -55,8 +55,8 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 	}
 	for _, planned := range jobs {
 		j := job{spec: jobSpecOf(spec, planned)}
-		j.Job = store.Job{RunID: run.ID, Stage: planned.Stage, Flavour: planned.Flavour, Class: encode(classOf(spec, planned)), Spec: encode(j.spec)}
-		j.ask(run)
+		j.Job = store.Job{RunID: run.ID, JobKey: planned.JobKey, Class: encode(classOf(spec, planned)), Spec: encode(j.spec)}
+		j.joinRound(run)
 		if len(j.spec.Needs) == 0 {
 			j.enqueue(tx.Now())
 		}
@@ -89,7 +89,7 @@ func (q *Queue) Cancel(tx *store.Tx, owner ci.Owner, reason string) error {
 	}
 	for _, j := range p.jobs {
 		if j.is(ci.StateRunning) {
-			if err := recall(tx, j.AttemptID, reason); err != nil {
+			if err := requestCancel(tx, j.AttemptID, reason); err != nil {
 				return err
 			}
 		}
@@ -118,7 +118,7 @@ func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, flavours []string, rejected
 		return err
 	}
 	if p.run.Outcome != "" {
-		if p.run.Turn, err = nextTurn(tx, p.run.Share); err != nil {
+		if p.run.Position, err = nextPosition(tx, p.run.Share); err != nil {
 			return err
 		}
 	}
@@ -126,10 +126,10 @@ func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, flavours []string, rejected
 	found := false
 	var needs []int
 	for _, j := range p.jobs {
-		failed := j.fellShort() && !j.endedAs(ci.OutcomeSkipped) || j.is(ci.StateEnded) && slices.Contains(rejected, j.ID)
+		failed := j.endedWithoutPass() && !j.endedAs(ci.OutcomeSkipped) || j.is(ci.StateEnded) && slices.Contains(rejected, j.ID)
 		failed = failed && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
 		if failed || j.endedAs(ci.OutcomeSkipped) && p.blocker(j) == nil {
-			j.ask(p.run)
+			j.joinRound(p.run)
 			found, needs = true, append(needs, j.spec.Needs...)
 		}
 	}
@@ -144,7 +144,7 @@ func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, flavours []string, rejected
 }
 
 // rebuild asks again for the needed jobs whose artifacts are gone, and for those built on them.
-func (p *progress) rebuild(needs []int) error {
+func (p *lockedRun) rebuild(needs []int) error {
 	redone := map[*job]bool{}
 	for _, j := range allNeeds(p.jobs, needs) {
 		if !j.endedAs(ci.OutcomePassed) {
@@ -155,7 +155,7 @@ func (p *progress) rebuild(needs []int) error {
 			return err
 		}
 		if p.queue.lostArtifacts(attempt) || slices.ContainsFunc(j.spec.Needs, func(position int) bool { return redone[p.jobs[position]] }) {
-			j.ask(p.run)
+			j.joinRound(p.run)
 			redone[j] = true
 		}
 	}

@@ -28,7 +28,7 @@ func (q *Queue) EndUnserved(tx *store.Tx, runID int64) error {
 			continue
 		}
 		demands := c.demands()
-		if c.Flavour != "" {
+		if j.UsesGPU() {
 			demands = append([]string{"a healthy " + c.Flavour + " card"}, demands...)
 		}
 		j.end(ci.OutcomeNoRunner, "it needs "+strings.Join(demands, ", "), tx.Now())

@@ -67,12 +67,12 @@ func (q *Queue) SpoolLog(log io.Reader) (*os.File, error) {
 
 // AttachUpload is AttachResults for results that may come with a log. A log never
 // changes under its readers, so one that replaces another belongs to a new attempt.
-func (q *Queue) AttachUpload(tx *store.Tx, runID int64, stage, flavour string, results report.Results) (store.Job, error) {
+func (q *Queue) AttachUpload(tx *store.Tx, runID int64, key ci.JobKey, results report.Results) (store.Job, error) {
 	p, err := q.lockExternal(tx, runID)
 	if err != nil {
 		return store.Job{}, err
 	}
-	if j := p.jobNamed(stage, flavour); j != nil && j.AttemptID != 0 && q.hasLog(j.AttemptID) {
+	if j := p.jobNamed(key); j != nil && j.AttemptID != 0 && q.hasLog(j.AttemptID) {
 		if j.Epoch >= MaxUploads {
 			return store.Job{}, ErrTooManyUploads
 		}
@@ -81,7 +81,7 @@ func (q *Queue) AttachUpload(tx *store.Tx, runID int64, stage, flavour string, r
 			return store.Job{}, err
 		}
 	}
-	jobID, err := q.AttachResults(tx, runID, stage, flavour, results)
+	jobID, err := q.AttachResults(tx, runID, key, results)
 	if err != nil {
 		return store.Job{}, err
 	}

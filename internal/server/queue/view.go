@@ -84,7 +84,7 @@ func (v *viewer) run(row store.Run) (ci.Run, error) {
 		if run.Jobs[i], err = viewJob(job, jobs); err != nil {
 			return ci.Run{}, err
 		}
-		if err := v.addProspects(&run.Jobs[i], job); err != nil {
+		if err := v.addQueueStatus(&run.Jobs[i], job); err != nil {
 			return ci.Run{}, err
 		}
 	}
@@ -126,7 +126,7 @@ func viewJob(row store.Job, siblings []store.Job) (ci.Job, error) {
 	}
 	result, err := decode[jobResult](row.Result)
 	job := ci.Job{
-		ID: row.ID, JobKey: keyOf(row), Optional: spec.Optional,
+		ID: row.ID, JobKey: row.JobKey, Optional: spec.Optional,
 		State: ci.State(row.State), Outcome: ci.Outcome(row.Outcome), Round: row.Round,
 		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict, External: row.Class == "", URL: result.URL,
 		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,
@@ -138,7 +138,7 @@ func viewJob(row store.Job, siblings []store.Job) (ci.Job, error) {
 	return job, err
 }
 
-func (v *viewer) addProspects(job *ci.Job, row store.Job) error {
+func (v *viewer) addQueueStatus(job *ci.Job, row store.Job) error {
 	if job.External || job.State == ci.StateEnded {
 		return nil
 	}

@@ -1,21 +1,24 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // Job is one stage of a run, for one flavour. Queries about the queue spell out
 // the state 'queued', so that they use its partial indexes.
 type Job struct {
-	ID      int64
-	RunID   int64
-	Stage   string
-	Flavour string
-	Class   string
-	Spec    string
+	ID    int64
+	RunID int64
+	ci.JobKey
+	Class string
+	Spec  string
 
 	State    string
 	Round    int
 	Priority int
-	Turn     int64
+	Position int64
 
 	Epoch         int64
 	Tries         int
@@ -39,7 +42,7 @@ const selectJobs = `SELECT id, run_id, stage, flavour, class, spec, state, round
 	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at, handed_back FROM jobs `
 
 func scanJob(row scanner) (j Job, err error) {
-	err = row.Scan(&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Turn,
+	err = row.Scan(&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Position,
 		&j.Epoch, &j.Tries, &j.AttemptID, &j.Runner, &j.Simulated, &j.AvoidRunnerID, &j.Outcome, &j.Detail, &j.Result,
 		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack)
 	return j, err
@@ -49,7 +52,7 @@ func scanJob(row scanner) (j Job, err error) {
 func (tx *Tx) AddJob(j Job) error {
 	return tx.do(`INSERT INTO jobs (run_id, stage, flavour, class, spec, state, round, priority, turn, queued_at, deadline_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		j.RunID, j.Stage, j.Flavour, j.Class, j.Spec, j.State, j.Round, j.Priority, j.Turn, millis(j.QueuedAt), millis(j.DeadlineAt))
+		j.RunID, j.Stage, j.Flavour, j.Class, j.Spec, j.State, j.Round, j.Priority, j.Position, millis(j.QueuedAt), millis(j.DeadlineAt))
 }
 
 // SaveJob stores the progress of a locked job.
@@ -57,7 +60,7 @@ func (tx *Tx) SaveJob(j Job) error {
 	return tx.do(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
 		runner = $8, simulated = $9, avoid_runner_id = $10, outcome = $11, detail = $12, result = $13,
 		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18 WHERE id = $19`,
-		j.State, j.Round, j.Priority, j.Turn, j.Epoch, j.Tries, j.AttemptID,
+		j.State, j.Round, j.Priority, j.Position, j.Epoch, j.Tries, j.AttemptID,
 		j.Runner, j.Simulated, j.AvoidRunnerID, j.Outcome, j.Detail, j.Result,
 		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.HandedBack, j.ID)
 }
@@ -68,8 +71,8 @@ func (tx *Tx) JobByID(id int64) (Job, error) {
 }
 
 // JobIDOf finds a run's job.
-func (tx *Tx) JobIDOf(runID int64, stage, flavour string) (int64, error) {
-	return scanValue[int64](tx.queryRow(`SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3`, runID, stage, flavour))
+func (tx *Tx) JobIDOf(runID int64, key ci.JobKey) (int64, error) {
+	return scanValue[int64](tx.queryRow(`SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3`, runID, key.Stage, key.Flavour))
 }
 
 // JobsOfRun lists a run's jobs in the order in which they were added.
@@ -109,7 +112,7 @@ func (tx *Tx) CountQueued(class string, runnerID int64, limit int) (int, error) 
 func (tx *Tx) JobsAhead(j Job, limit int) (int, error) {
 	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM (SELECT 1 FROM jobs
 		WHERE state = 'queued' AND flavour = $1 AND (priority, turn, id) < ($2, $3, $4)
-		ORDER BY priority, turn, id LIMIT $5) AS ahead`, j.Flavour, j.Priority, j.Turn, j.ID, limit))
+		ORDER BY priority, turn, id LIMIT $5) AS ahead`, j.Flavour, j.Priority, j.Position, j.ID, limit))
 }
 
 // RunsWithOverdueJobs returns the run of each of up to limit jobs past their queue deadline.

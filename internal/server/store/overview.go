@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // QueuedFlavours lists those with a queued job, hopping through the index from one to the next.
 func (tx *Tx) QueuedFlavours() ([]string, error) {
@@ -28,8 +32,9 @@ func (tx *Tx) QueuedJobs(flavour string, skip, limit int) ([]Job, error) {
 // HeldJob is an attempt that has not ended, with its job.
 type HeldJob struct {
 	RunID, JobID, AttemptID int64
-	Stage, Flavour, Cards   string
-	StartedAt               time.Time
+	ci.JobKey
+	Cards     string
+	StartedAt time.Time
 }
 
 // HeldJobs lists what a runner is working on, oldest first. The "+ 0" keeps the planner from walking every attempt by its start.

@@ -20,7 +20,7 @@ type Run struct {
 	Urgent    bool
 	Round     int
 	Share     string
-	Turn      int64
+	Position  int64
 	Outcome   string
 	Detail    string
 	CreatedAt time.Time
@@ -32,7 +32,7 @@ const selectRuns = `SELECT id, owner_kind, repository_id, owner_number, owner_se
 
 func scanRun(row scanner) (r Run, err error) {
 	err = row.Scan(&r.ID, &r.Owner.Kind, &r.Owner.RepositoryID, &r.Owner.Number, &r.Owner.Sequence, &r.Requester, &r.Spec,
-		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt}, &r.Share, &r.Turn)
+		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt}, &r.Share, &r.Position)
 	return r, err
 }
 
@@ -42,13 +42,13 @@ func (tx *Tx) AddRun(r Run) (int64, error) {
 		(owner_kind, repository_id, owner_number, owner_sequence, requester, spec, urgent, round, created_at, share, turn)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id`,
 		r.Owner.Kind, r.Owner.RepositoryID, r.Owner.Number, r.Owner.Sequence, r.Requester, r.Spec, r.Urgent, r.Round, millis(tx.Now()),
-		r.Share, r.Turn)
+		r.Share, r.Position)
 }
 
 // SaveRun stores a run's progress.
 func (tx *Tx) SaveRun(r Run) error {
 	return tx.do(`UPDATE runs SET round = $1, outcome = $2, detail = $3, ended_at = $4, turn = $5 WHERE id = $6`,
-		r.Round, r.Outcome, r.Detail, millis(r.EndedAt), r.Turn, r.ID)
+		r.Round, r.Outcome, r.Detail, millis(r.EndedAt), r.Position, r.ID)
 }
 
 // RunIDOf finds an owner's run.
@@ -90,9 +90,9 @@ func (tx *Tx) SetRunsUrgent(o RunOwner, urgent bool, priority int) error {
 		priority, o.Kind, o.RepositoryID, o.Number)
 }
 
-// UnfinishedRuns counts those of a share, up to limit, and returns the last of their turns.
-func (tx *Tx) UnfinishedRuns(share string, limit int) (count int, lastTurn int64, err error) {
+// UnfinishedRuns counts those of a share, up to limit, and returns the last of their positions in the queue.
+func (tx *Tx) UnfinishedRuns(share string, limit int) (count int, last int64, err error) {
 	err = tx.queryRow(`SELECT COUNT(*), COALESCE(MAX(turn), 0) FROM (SELECT turn FROM runs
-		WHERE ended_at = 0 AND share = $1 ORDER BY turn DESC LIMIT $2) AS unfinished`, share, limit).Scan(&count, &lastTurn)
-	return count, lastTurn, err
+		WHERE ended_at = 0 AND share = $1 ORDER BY turn DESC LIMIT $2) AS unfinished`, share, limit).Scan(&count, &last)
+	return count, last, err
 }

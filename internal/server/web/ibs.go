@@ -222,7 +222,7 @@ func (c call) describeIB(b ib.Build, withJobs bool) (api.IB, error) {
 func describeIBJob(r triage.Result) api.IBJob {
 	counts := r.Results.Counts
 	job := api.IBJob{
-		ID: r.ID, Stage: r.Stage, Flavour: r.Flavour, State: jobState(r.Job), Detail: r.Detail, Runner: r.Runner,
+		ID: r.ID, JobKey: r.JobKey, State: jobState(r.Job), Detail: r.Detail, Runner: r.Runner,
 		Tests: counts.Tests(), Failed: counts.Failed + counts.Errored,
 	}
 	for _, failed := range r.Results.Failures {

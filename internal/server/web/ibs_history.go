@@ -57,7 +57,7 @@ func (s *server) testHistory(c call) (api.Page[api.TestRecord], error) {
 
 // testResult has no state if the job skipped the test, or did not come to it.
 func (c call) testResult(job queue.Job, test string) (api.TestResult, error) {
-	result := api.TestResult{Job: job.ID, Stage: job.Stage, Flavour: job.Flavour}
+	result := api.TestResult{Job: job.ID, JobKey: job.JobKey}
 	passed, err := c.queue.Passed(c.tx, job.AttemptID)
 	if err != nil || passed.Has(test) {
 		result.State = string(report.Passed)

@@ -34,7 +34,11 @@ func TestBuildsAndTheHistoryOfATest(t *testing.T) {
 
 		var history []string
 		for _, record := range visitorGets[api.Page[api.TestRecord]](w, "ibs/tests/history?test=A/b.c/0").Items {
-			history = append(history, fmt.Sprint(record.Results))
+			var results []string
+			for _, r := range record.Results {
+				results = append(results, fmt.Sprintf("{%d %s %s %s %s %d}", r.Job, r.Stage, r.Flavour, r.State, r.Headline, r.Line))
+			}
+			history = append(history, fmt.Sprint(results))
 		}
 		must.Equal(w.t, history, []string{"[{3 unit  failed CUDA error cudaErrorUnknown: lost 2}]", "[]", "[{1 unit  passed  0}]"})
 		w.shows("/ibs/tests/history?test=A/b.c/0", "It failed 1 of 2 times in 3 builds")

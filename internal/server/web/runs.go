@@ -191,7 +191,7 @@ func (c call) describeRun(run queue.Run) (api.Run, error) {
 			return described, err
 		}
 		described.Jobs, failures = append(described.Jobs, summary), append(failures, own...)
-		if job.Flavour != "" && !slices.Contains(described.Flavours, job.Flavour) {
+		if job.UsesGPU() && !slices.Contains(described.Flavours, job.Flavour) {
 			described.Flavours = append(described.Flavours, job.Flavour)
 		}
 	}

@@ -112,7 +112,7 @@ func (s *server) cancelRun(c adminCall) (api.Done, error) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(queue.OweAbort(tx, run), s.Queue.Cancel(tx, run.Owner, why)); err != nil || run.Owner.Thread() == 0 {
+		if err := errors.Join(queue.EnqueueAbort(tx, run), s.Queue.Cancel(tx, run.Owner, why)); err != nil || run.Owner.Thread() == 0 {
 			return err
 		}
 		return s.recordCancellation(tx, id)

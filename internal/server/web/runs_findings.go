@@ -80,7 +80,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 	}
 	waits := job.State == queue.StateWaiting || job.State == queue.StateQueued
 	summary := api.JobSummary{
-		ID: job.ID, Stage: job.Stage, Flavour: job.Flavour, Optional: job.Optional, Needs: listOf(job.Needs),
+		ID: job.ID, JobKey: job.JobKey, Optional: job.Optional, Needs: listOf(job.Needs),
 		State: jobState(job), Detail: job.Detail, ExitCode: job.ExitCode, Runner: job.Runner, Simulated: job.Simulated, URL: job.URL,
 		Place: job.Place, Unserved: waits && job.LiveRunners+job.Launchers == 0, Paused: job.Paused,
 		QueuedAt: job.QueuedAt, StartedAt: job.StartedAt, EndedAt: job.EndedAt,
@@ -113,7 +113,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 
 func failuresOf(job queue.Job, judged triage.Job) []api.Failure {
 	failures := []api.Failure{}
-	of := api.Failure{Job: job.ID, Stage: job.Stage, Flavour: job.Flavour, Optional: job.Optional}
+	of := api.Failure{Job: job.ID, JobKey: job.JobKey, Optional: job.Optional}
 	for _, failed := range judged.Failures {
 		f := of
 		f.Test, f.Class, f.Excerpt, f.Line = failed.Test, cmp.Or(string(failed.Class), unclassified), failed.Excerpt, failed.Line

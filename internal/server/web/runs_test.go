@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -126,11 +127,11 @@ func TestARunWithoutJobsHasAPage(t *testing.T) {
 
 func TestStagesKeepALaneAsFarAsTheyAreNeeded(t *testing.T) {
 	graph := graphOf([]api.JobSummary{
-		{ID: 1, Stage: "build", State: "passed"},
-		{ID: 2, Stage: "gpu", State: "passed", Needs: []int64{1}},
-		{ID: 3, Stage: "gpu", State: "failed", Needs: []int64{1}},
-		{ID: 4, Stage: "lint", State: "running"},
-		{ID: 5, Stage: "pack", State: "waiting", Needs: []int64{1, 2, 3}},
+		{ID: 1, JobKey: ci.JobKey{Stage: "build"}, State: "passed"},
+		{ID: 2, JobKey: ci.JobKey{Stage: "gpu"}, State: "passed", Needs: []int64{1}},
+		{ID: 3, JobKey: ci.JobKey{Stage: "gpu"}, State: "failed", Needs: []int64{1}},
+		{ID: 4, JobKey: ci.JobKey{Stage: "lint"}, State: "running"},
+		{ID: 5, JobKey: ci.JobKey{Stage: "pack"}, State: "waiting", Needs: []int64{1, 2, 3}},
 	})
 	var got []string
 	for _, row := range graph.Rows {

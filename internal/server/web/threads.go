@@ -237,7 +237,7 @@ func (t threadCall) describeThreadRun(run queue.Run) (api.ThreadRun, error) {
 	described.Current, described.Override = true, t.view.Runs[i].Override
 	run, err := t.queue.RunByID(t.tx, run.ID)
 	for _, job := range run.Jobs {
-		described.Jobs = append(described.Jobs, api.ThreadJob{ID: job.ID, Stage: job.Stage, Flavour: job.Flavour, State: jobState(job)})
+		described.Jobs = append(described.Jobs, api.ThreadJob{ID: job.ID, JobKey: job.JobKey, State: jobState(job)})
 	}
 	return described, err
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 // KindBreakage is the kind of key that ends the issue about a broken branch.
@@ -74,7 +73,7 @@ func (k Breakage) hides(c ib.Commit) bool {
 }
 
 func brokenJob(f ib.Failure) string {
-	return jobName(queue.Job{JobKey: ci.JobKey{Stage: f.Stage, Flavour: f.Flavour}})
+	return jobName(ci.JobKey{Stage: f.Stage, Flavour: f.Flavour})
 }
 
 func (k Breakage) listFailures(failures []ib.Failure) (items []string) {

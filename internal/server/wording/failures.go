@@ -108,7 +108,7 @@ func (f failure) headline() string {
 }
 
 func (f findings) title(failed failure) string {
-	title := jobName(failed.job)
+	title := jobName(failed.job.JobKey)
 	switch {
 	case failed.Test != "":
 		title = code(failed.Test) + " in " + title

@@ -11,13 +11,12 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 func isOver(n triage.Number) bool { return n.Over }
 
 func triagedName(job triage.Job) string {
-	return jobName(queue.Job{JobKey: ci.JobKey{Stage: job.Stage, Flavour: job.Flavour}})
+	return jobName(ci.JobKey{Stage: job.Stage, Flavour: job.Flavour})
 }
 
 // figure hides the rounding errors of a difference.

@@ -65,7 +65,7 @@ func settings(run labels.Run) []string {
 	return lines
 }
 
-func jobName(job queue.Job) string {
+func jobName(job ci.JobKey) string {
 	if !job.UsesGPU() {
 		return code(job.Stage)
 	}
@@ -88,7 +88,7 @@ func OutcomeWords(outcome queue.Outcome) string {
 }
 
 func (t Thread) jobLine(job queue.Job) string {
-	line := jobName(job)
+	line := jobName(job.JobKey)
 	if job.Optional {
 		line += " (optional)"
 	}

@@ -50,7 +50,7 @@ func checkNumbers(c *checker, numbers jobNumbers) {
 func (e ending) ofJobs(run queue.Run) (map[int64]jobEnding, error) {
 	endings, fails := map[int64]jobEnding{}, false
 	for _, flavour := range slices.Sorted(maps.Keys(e.results)) {
-		onFlavour := func(job queue.Job) bool { return job.Flavour != "" && strings.EqualFold(job.Flavour, flavour) }
+		onFlavour := func(job queue.Job) bool { return job.UsesGPU() && strings.EqualFold(job.Flavour, flavour) }
 		if !slices.ContainsFunc(run.Jobs, onFlavour) {
 			return nil, fmt.Errorf("the results name %q, and the run has no job on that flavour", flavour)
 		}
@@ -60,7 +60,7 @@ func (e ending) ofJobs(run queue.Run) (map[int64]jobEnding, error) {
 		}
 	}
 	if e.result == failure && !fails {
-		job, ok := lastUnfinished(run, func(job queue.Job) bool { return job.Flavour == "" })
+		job, ok := lastUnfinished(run, func(job queue.Job) bool { return !job.UsesGPU() })
 		if !ok || job.Optional {
 			job, _ = lastUnfinished(run, func(queue.Job) bool { return true })
 		}

@@ -238,7 +238,7 @@ func (p *player) observeRun(run queue.Run, before runProgress) {
 		o.Run = requestOf(run)
 	}
 	for _, job := range run.Jobs {
-		if job.Flavour != "" && job.Round > before.round {
+		if job.UsesGPU() && job.Round > before.round {
 			o.GPUJobs = append(o.GPUJobs, job.Flavour)
 		}
 	}

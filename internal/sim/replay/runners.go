@@ -116,7 +116,7 @@ func (r *runners) do(ctx context.Context, job queue.Job, end jobEnding) error {
 		return err
 	}
 	lease, failure := assignment.Lease, end.log
-	results, err := end.read(assignment, job.Flavour != "")
+	results, err := end.read(assignment, job.UsesGPU())
 	if err == nil && results.Counts.Tests()+len(results.Numbers)+len(results.Problems) > 0 {
 		err = r.client.SendResults(ctx, lease, results)
 	}
@@ -160,8 +160,8 @@ func (r *runners) take(ctx context.Context, job queue.Job) (*protocol.Assignment
 func (r *runners) claimFor(job queue.Job) protocol.Claim {
 	r.claims++
 	id := strconv.Itoa(r.claims)
-	claim := protocol.Claim{Runner: "replay", Session: "replay", Key: id, Tags: r.tags, Containers: true, CPUSlotFree: job.Flavour == ""}
-	if job.Flavour != "" {
+	claim := protocol.Claim{Runner: "replay", Session: "replay", Key: id, Tags: r.tags, Containers: true, CPUSlotFree: !job.UsesGPU()}
+	if job.UsesGPU() {
 		claim.Simulated = true
 		for card := range r.cards {
 			claim.Cards = append(claim.Cards, protocol.Card{ID: id + "." + strconv.Itoa(card), Flavour: job.Flavour})

@@ -32,18 +32,14 @@ type job struct {
 
 func (j *job) is(state ci.State) bool          { return j.State == string(state) }
 func (j *job) endedAs(outcome ci.Outcome) bool { return j.Outcome == string(outcome) }
-func (j *job) fellShort() bool                 { return j.is(ci.StateEnded) && !j.endedAs(ci.OutcomePassed) }
+func (j *job) endedWithoutPass() bool          { return j.is(ci.StateEnded) && !j.endedAs(ci.OutcomePassed) }
 
-func (j *job) key() ci.JobKey { return keyOf(j.Job) }
-
-func keyOf(row store.Job) ci.JobKey { return ci.JobKey{Stage: row.Stage, Flavour: row.Flavour} }
-
-// ask puts the job in the run's current round. It has the run's turn, whenever
+// joinRound puts the job in the run's current round. It has the run's position in the queue, whenever
 // its needs are met, so that a run under way goes before a newer one.
-func (j *job) ask(run store.Run) {
+func (j *job) joinRound(run store.Run) {
 	j.Job = store.Job{
-		ID: j.ID, RunID: j.RunID, Stage: j.Stage, Flavour: j.Flavour, Class: j.Class, Spec: j.Spec, Epoch: j.Epoch,
-		State: string(ci.StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Turn: run.Turn,
+		ID: j.ID, RunID: j.RunID, JobKey: j.JobKey, Class: j.Class, Spec: j.Spec, Epoch: j.Epoch,
+		State: string(ci.StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Position: run.Position,
 	}
 }
 
@@ -55,8 +51,8 @@ func (j *job) end(outcome ci.Outcome, detail string, now time.Time) {
 	j.State, j.Outcome, j.Detail, j.EndedAt, j.AvoidRunnerID = string(ci.StateEnded), string(outcome), detail, now, 0
 }
 
-// progress is a locked run. Change it, then save it.
-type progress struct {
+// lockedRun is a run and its jobs, locked for a change. Change it, then save it.
+type lockedRun struct {
 	queue  *Queue
 	tx     *store.Tx
 	run    store.Run
@@ -64,7 +60,7 @@ type progress struct {
 	jobs   []*job
 }
 
-func (q *Queue) lockOwned(tx *store.Tx, owner ci.Owner) (*progress, error) {
+func (q *Queue) lockOwned(tx *store.Tx, owner ci.Owner) (*lockedRun, error) {
 	id, err := tx.RunIDOf(storedOwner(owner))
 	if err != nil {
 		return nil, err
@@ -72,13 +68,13 @@ func (q *Queue) lockOwned(tx *store.Tx, owner ci.Owner) (*progress, error) {
 	return q.lock(tx, id)
 }
 
-func (q *Queue) lock(tx *store.Tx, runID int64) (*progress, error) {
+func (q *Queue) lock(tx *store.Tx, runID int64) (*lockedRun, error) {
 	run, rows, err := tx.LockRun(runID)
 	if err != nil {
 		return nil, err
 	}
 	jobs, err := decodeJobs(rows)
-	return &progress{queue: q, tx: tx, run: run, stored: run, jobs: jobs}, err
+	return &lockedRun{queue: q, tx: tx, run: run, stored: run, jobs: jobs}, err
 }
 
 func decodeJobs(rows []store.Job) ([]*job, error) {
@@ -95,23 +91,24 @@ func decodeJobs(rows []store.Job) ([]*job, error) {
 
 // blocker returns a needed job that rules j out. An optional job cannot rule out
 // a required one: that would either fail the run or pass it with a test left out.
-func (p *progress) blocker(j *job) *job {
+func (p *lockedRun) blocker(j *job) *job {
 	for _, position := range j.spec.Needs {
-		if need := p.jobs[position]; need.fellShort() && (j.spec.Optional || !need.spec.Optional) {
+		if need := p.jobs[position]; need.endedWithoutPass() && (j.spec.Optional || !need.spec.Optional) {
 			return need
 		}
 	}
 	return nil
 }
 
-// advance draws the consequences. One pass will do, as jobs follow their needs.
-func (p *progress) advance() error {
+// advance queues or skips the jobs whose needs have ended, and ends a run whose jobs all have.
+// One loop is enough, as each job comes after those that it needs.
+func (p *lockedRun) advance() error {
 	unfinished := func(position int) bool { return !p.jobs[position].is(ci.StateEnded) }
 	ended := true
 	for _, j := range p.jobs {
 		if j.is(ci.StateWaiting) {
 			if need := p.blocker(j); need != nil {
-				j.end(ci.OutcomeSkipped, "needs "+need.key().Name()+", which did not pass", p.tx.Now())
+				j.end(ci.OutcomeSkipped, "needs "+need.Name()+", which did not pass", p.tx.Now())
 			} else if !slices.ContainsFunc(j.spec.Needs, unfinished) {
 				j.enqueue(p.tx.Now())
 			}
@@ -125,10 +122,10 @@ func (p *progress) advance() error {
 }
 
 // conclude ends a run whose jobs all have.
-func (p *progress) conclude() error {
+func (p *lockedRun) conclude() error {
 	run, err := runWithoutJobs(p.run)
 	for _, j := range p.jobs {
-		run.Jobs = append(run.Jobs, ci.Job{JobKey: j.key(), Optional: j.spec.Optional, Outcome: ci.Outcome(j.Outcome)})
+		run.Jobs = append(run.Jobs, ci.Job{JobKey: j.JobKey, Optional: j.spec.Optional, Outcome: ci.Outcome(j.Outcome)})
 	}
 	outcome, detail := run.Conclude()
 	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(outcome), detail, p.tx.Now()
@@ -136,11 +133,11 @@ func (p *progress) conclude() error {
 }
 
 // save advances the run, stores what changed, and tells its owner.
-func (p *progress) save() error {
+func (p *lockedRun) save() error {
 	if err := p.advance(); err != nil {
 		return err
 	}
-	news := false
+	tellOwner := false
 	for _, j := range p.jobs {
 		if j.Job == j.stored {
 			continue
@@ -151,14 +148,14 @@ func (p *progress) save() error {
 		if j.is(ci.StateQueued) {
 			p.tx.Notify(topicQueue)
 		}
-		news = news || j.is(ci.StateEnded) || j.stored.State == string(ci.StateRunning)
+		tellOwner = tellOwner || j.is(ci.StateEnded) || j.stored.State == string(ci.StateRunning)
 	}
 	if p.run != p.stored {
 		if err := p.tx.SaveRun(p.run); err != nil {
 			return err
 		}
 	}
-	if !news {
+	if !tellOwner {
 		return nil
 	}
 	return p.queue.changed(p.tx, p.run, p.run.Outcome != "")
