@@ -5,18 +5,19 @@ import (
 	"net/http"
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // Parts lets this module's tests take single steps of what Run does in loops. It may change in any release.
 type Parts struct {
-	Store  *store.Store
-	Queue  *queue.Queue
-	GitHub *forge.App
-	Pages  func() http.Handler
-	// Work serves a claimed lane, and releases it.
-	Work func(context.Context, store.Claim) error
+	Store   *store.Store
+	Queue   *queue.Queue
+	GitHub  *forge.App
+	Lanes   *lane.Pool
+	Webhook http.Handler
+	Pages   func() http.Handler
 
 	FireSchedules, RedeliverWebhooks, Prune func(context.Context) error
 	// SweepRequested tells whether the next sweep would start at once.
@@ -26,9 +27,9 @@ type Parts struct {
 // Parts returns the Bot's parts.
 func (b *Bot) Parts() Parts {
 	return Parts{
-		Store: b.store, Queue: b.queue, GitHub: b.github, Pages: b.pages, Work: b.work,
-		FireSchedules:     func(ctx context.Context) error { return b.fireSlots(ctx, b.config.Load(), true) },
-		RedeliverWebhooks: b.askForLostDeliveries, Prune: b.prune,
-		SweepRequested: func() bool { return len(b.sweepNow) > 0 },
+		Store: b.store, Queue: b.queue, GitHub: b.github, Lanes: b.lanes, Webhook: b.webhook, Pages: b.site,
+		FireSchedules:     func(ctx context.Context) error { return b.builds.FireSlots(ctx, b.config.Load(), true) },
+		RedeliverWebhooks: b.keeper.Redeliver, Prune: b.keeper.Prune,
+		SweepRequested: func() bool { return len(b.sweeper.Requests) > 0 },
 	}
 }

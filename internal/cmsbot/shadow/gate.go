@@ -3,6 +3,8 @@
 package shadow
 
 import (
+	"fmt"
+
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -45,4 +47,12 @@ func (Gate) Explain(reason gate.Reason, repository string) string {
 		return repository + " is in shadow: cms-bot is in charge until shadow is removed from the configuration and `pleasetest adopt " + repository + "` is run"
 	}
 	return repository + " waits to be taken over from cms-bot: with cms_bot in the configuration, run `pleasetest adopt " + repository + "`"
+}
+
+// CheckConfig implements gate.Gate. Only loading a configuration with shadow anew undoes an adoption.
+func (Gate) CheckConfig(policy *config.Repository, repo store.Repository) error {
+	if policy != nil && policy.Shadow && !repo.AdoptedAt.IsZero() {
+		return fmt.Errorf("%s has been adopted, and this server still has it in shadow: reload its configuration", repo.Name)
+	}
+	return nil
 }

@@ -26,9 +26,9 @@ func TestContract(t *testing.T) {
 	checker.CheckWebhooks(w.gh.TakeDeliveries())
 	w.deliverOnce(t)
 
-	// These make no request.
+	// These make no request of their own.
 	called := []string{
-		"App.Budgets", "App.Close", "App.IsEcho", "App.Repo", "App.SignIn", "Repo.Wary",
+		"App.Budgets", "App.Close", "App.IsEcho", "App.IsOwnIssue", "App.IsSelf", "App.Repo", "App.SignIn", "Repo.Wary",
 		"Registry.NewAppURL", "Registry.SiteURL", "SignIn.AuthorizeURL",
 	}
 	for _, c := range w.everyCall(t) {

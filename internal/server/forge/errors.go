@@ -133,3 +133,17 @@ func explain(err error) (message string, codes []string) {
 	}
 	return message, codes
 }
+
+// IsRefusal tells whether err is a *RefusedError.
+func IsRefusal(err error) bool {
+	_, refused := errors.AsType[*RefusedError](err)
+	return refused
+}
+
+// IgnoreNotFound returns nil for ErrNotFound, and any other error as it is.
+func IgnoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

@@ -16,6 +16,9 @@ type Gate interface {
 	Thread(policy *config.Repository, repo store.Repository, thread store.Thread) Reason
 	// Explain tells a person why a repository is read-only, and what ends that.
 	Explain(reason Reason, repository string) string
+	// CheckConfig fails if another replica has made a repository writable that this one's configuration
+	// still has read-only. This one would swallow commands and writes, so it must leave them to the others.
+	CheckConfig(policy *config.Repository, repo store.Repository) error
 }
 
 // Reason is why something is read-only. Its values appear in the API.
@@ -71,3 +74,15 @@ func (Open) Thread(*config.Repository, store.Repository, store.Thread) Reason { 
 
 // Explain implements Gate.
 func (Open) Explain(Reason, string) string { return "" }
+
+// CheckConfig implements Gate.
+func (Open) CheckConfig(*config.Repository, store.Repository) error { return nil }
+
+// WhyReadOnly is Check with the refusal as a sentence, which is empty for a writable repository.
+func WhyReadOnly(g Gate, tx *store.Tx, cfg *config.Config, id int64, name string) (string, error) {
+	err := Check(g, tx, cfg, id, name)
+	if readOnly, ok := errors.AsType[*Error](err); ok {
+		return readOnly.Message, nil
+	}
+	return "", err
+}

@@ -34,6 +34,8 @@ const (
 	KindWriteDropped = "write-dropped"
 	// KindRestored says that GitHub may show what the database has lost in a restore.
 	KindRestored = "restored"
+	// KindAdopt has a thread taken over from another bot, unless it has been.
+	KindAdopt = "adopt"
 )
 
 // Refresh asks for a thread to be read from GitHub again.
@@ -97,6 +99,12 @@ func Enqueue[T any](tx *store.Tx, id store.ThreadID, kind string, message T) err
 		return err
 	}
 	return tx.EnqueueMessage(id, kind, body, time.Time{})
+}
+
+// Decode reads the body of a message.
+func Decode[T any](message store.Message) (body T, err error) {
+	err = json.Unmarshal(message.Body, &body)
+	return body, err
 }
 
 // Wake has a thread redrawn.

@@ -33,6 +33,14 @@ func (r Repository) PolicyIn(cfg *config.Config) *config.Repository {
 	return cmp.Or(cfg.Repository(r.PolicyName), cfg.Repository(r.Name))
 }
 
+// ServedPolicy is PolicyIn, but nil for a repository that is not served.
+func (r Repository) ServedPolicy(cfg *config.Config) *config.Repository {
+	if r.ServedSince.IsZero() {
+		return nil
+	}
+	return r.PolicyIn(cfg)
+}
+
 const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest, unreachable,
 	shadowed, adopted_at, adoption`
 

@@ -63,7 +63,7 @@ func (w *World) Claim(kind store.LaneKind) *store.Claim {
 }
 
 // Work serves a claimed lane.
-func (w *World) Work(claim *store.Claim) error { return w.Bot.Parts().Work(w.Context(), *claim) }
+func (w *World) Work(claim *store.Claim) error { return w.Bot.Parts().Lanes.Work(w.Context(), *claim) }
 
 func (w *World) Wait(d time.Duration) {
 	w.Helper()

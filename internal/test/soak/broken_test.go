@@ -13,9 +13,9 @@ import (
 // buildWithBrokenOutbox has the compiler read a copy of one file, in which the
 // outbox never finds a comment that an earlier try posted.
 func buildWithBrokenOutbox(t *testing.T) {
-	original := must.Get(filepath.Abs("../../../bot/send_comments.go"))
+	original := must.Get(filepath.Abs("../../server/outbox/comments.go"))
 	source := must.Get(os.ReadFile(original))
-	opening := regexp.MustCompile(`(?m)^func \(s \*sender\) findPosted\(.*\{$`)
+	opening := regexp.MustCompile(`(?m)^func \(s \*Sender\) findPosted\(.*\{$`)
 	if !opening.Match(source) {
 		t.Fatalf("%s has no findPosted to break", original)
 	}

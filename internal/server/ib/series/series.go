@@ -1,0 +1,144 @@
+// Package series does the part of integration builds that needs GitHub: it pins their commits, tags them, and keeps an issue for a broken branch.
+package series
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/lane"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/repos"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+)
+
+// Builder starts integration builds, and follows up on those that have ended.
+type Builder struct {
+	Store  *store.Store
+	GitHub *forge.App
+	Queue  *queue.Queue
+	Repos  *repos.Directory
+	Gate   gate.Gate
+	Config func() *config.Config
+	Links  wording.Links
+	Log    *zap.Logger
+}
+
+// Lane works on one series of builds at a time.
+func (b *Builder) Lane() lane.Handler {
+	return lane.Handler{Kind: store.BuildLane, Workers: 4, Handle: b.serveSeries}
+}
+
+// whyNoBuild is empty unless an integration build belongs to a read-only repository.
+func (b *Builder) whyNoBuild(ctx context.Context, d *config.IntegrationBuild) (string, error) {
+	return store.Get(ctx, b.Store, func(tx *store.Tx) (string, error) {
+		return gate.WhyReadOnly(b.Gate, tx, b.Config(), 0, d.Branches[0].Repository)
+	})
+}
+
+// serveSeries starts the builds that wait and reviews those that have ended.
+// One that fails holds up no other, and is tried again.
+func (b *Builder) serveSeries(ctx context.Context, claim *lane.Claim) error {
+	var due []ib.Build
+	err := b.Store.Read(ctx, func(tx *store.Tx) (err error) {
+		due, err = ib.Due(tx, claim.Claim)
+		return err
+	})
+	working, stop := claim.KeepAlive(ctx)
+	defer stop()
+	for _, build := range due {
+		serve := b.afterEnd
+		if build.State == ib.Waiting {
+			serve = b.start
+		}
+		if failure := serve(working, claim, build); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", build.Name, failure))
+		}
+	}
+	if stop(); err != nil {
+		return err
+	}
+	return claim.Commit(ctx, func(tx *store.Tx) error {
+		var end store.Ending
+		due, err := ib.Due(tx, claim.Claim)
+		if len(due) > 0 {
+			end.DueAt = tx.Now()
+		}
+		return errors.Join(err, claim.Release(tx, end))
+	})
+}
+
+// afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
+func (b *Builder) afterEnd(ctx context.Context, claim *lane.Claim, build ib.Build) error {
+	err := b.Baselines().NoteFixes(ctx, build, func(tx *store.Tx, run queue.Run) error {
+		return inbox.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
+	})
+	// Advice must not hold up the issue for a broken branch.
+	if err != nil {
+		b.Log.Warn("pull requests were not told of what an integration build fixed", zap.String("name", build.Name), zap.Error(err))
+	}
+	return b.review(ctx, claim, build)
+}
+
+func (b *Builder) start(ctx context.Context, claim *lane.Claim, build ib.Build) error {
+	cfg := b.Config()
+	definition := build.Definition(cfg)
+	if definition == nil {
+		return claim.Commit(ctx, func(tx *store.Tx) error { return ib.Skip(tx, build.ID, "the configuration no longer has this build") })
+	}
+	if why, err := b.whyNoBuild(ctx, definition); err != nil {
+		return err
+	} else if why != "" {
+		return claim.Commit(ctx, func(tx *store.Tx) error { return ib.Skip(tx, build.ID, why) })
+	}
+	tips, failure := b.readTips(ctx, definition)
+	if failure != nil {
+		return errors.Join(failure, claim.Commit(ctx, func(tx *store.Tx) error { return ib.Delay(tx, build.ID, store.Text(failure.Error())) }))
+	}
+	var started ib.Build
+	err := claim.Commit(ctx, func(tx *store.Tx) (err error) {
+		if started, err = ib.Start(tx, b.Queue, cfg, build.ID, tips); err != nil {
+			return err
+		}
+		return b.enqueueTags(tx, started)
+	})
+	if err == nil && started.ID != 0 {
+		b.Log.Info("integration build", zap.String("repository", started.Series.Repository), zap.String("name", started.Name),
+			zap.Stringer("target", started.Target), zap.String("state", string(started.State)), zap.String("detail", started.Detail))
+	}
+	return err
+}
+
+// readTips returns where each of a build's branches is now.
+func (b *Builder) readTips(ctx context.Context, d *config.IntegrationBuild) ([]ib.Commit, error) {
+	var tips []ib.Commit
+	var installationID int64
+	for _, branch := range d.Branches {
+		repo, err := b.Repos.Find(ctx, branch.Repository, installationID)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", branch.Repository, err)
+		}
+		sha, err := b.Repos.Client(repo).BranchTip(ctx, branch.Branch)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the branch %s of %s: %w", branch.Branch, repo.Name, err)
+		}
+		tips = append(tips, ib.Commit{
+			RepositoryID: repo.ID, InstallationID: repo.InstallationID, Repository: repo.Name, Private: repo.Private,
+			CloneURL: repo.CloneURL, Branch: branch.Branch, SHA: sha,
+		})
+		installationID = tips[0].InstallationID
+	}
+	return tips, nil
+}
+
+func (b *Builder) clientOfCommit(c ib.Commit) *forge.Repo {
+	return b.Repos.Client(store.Repository{ID: c.RepositoryID, InstallationID: c.InstallationID, Name: c.Repository})
+}

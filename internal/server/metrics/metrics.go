@@ -1,0 +1,76 @@
+// Package metrics serves /metrics. No label holds a repository's name, since the page needs no sign-in.
+package metrics
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+// Set is what one server counts.
+type Set struct {
+	Deliveries    *prometheus.CounterVec
+	Commands      *prometheus.CounterVec
+	requests      *prometheus.CounterVec
+	RefusedWrites *prometheus.CounterVec
+	work          *prometheus.HistogramVec
+	LastSweep     prometheus.Gauge
+	BadConfig     prometheus.Gauge
+}
+
+// New returns a Set with nothing counted.
+func New() *Set {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	return &Set{
+		Deliveries:    counter("pleasetest_deliveries_total", "Webhook Deliveries, by what became of them.", "outcome"),
+		Commands:      counter("pleasetest_commands_total", "Commands judged.", "command", "verdict"),
+		requests:      counter("pleasetest_github_requests_total", "Requests to GitHub; status 0 is no answer.", "operation", "status"),
+		RefusedWrites: counter("pleasetest_github_refused_writes_total", "Writes that GitHub refused and that were given up.", "write"),
+		work: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "pleasetest_turn_seconds", Help: "Time spent under one claim on a thread's inbox or outbox.",
+		}, []string{"lane", "outcome"}),
+		BadConfig: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "pleasetest_config_reload_failed", Help: "1 while the configuration file is bad and an older one is in force.",
+		}),
+		LastSweep: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "pleasetest_last_sweep_timestamp_seconds", Help: "When this replica last finished a sweep without error.",
+		}),
+	}
+}
+
+// CountRequest records a request to GitHub.
+func (m *Set) CountRequest(info forge.RequestInfo) {
+	m.requests.WithLabelValues(info.Operation, strconv.Itoa(info.Status)).Inc()
+}
+
+// CountWork records the work done under one claim on a lane.
+func (m *Set) CountWork(kind store.LaneKind, took time.Duration, err error) {
+	outcome := "ok"
+	if err != nil {
+		outcome = "failed"
+	}
+	m.work.WithLabelValues(string(kind), outcome).Observe(took.Seconds())
+}
+
+// Handler serves the Set and some more collectors.
+func (m *Set) Handler(more ...prometheus.Collector) http.Handler {
+	// A counter that first appears at 1 shows no increase.
+	for _, outcome := range []string{"failed", "unsigned"} {
+		m.Deliveries.WithLabelValues(outcome)
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.Deliveries, m.Commands, m.requests, m.RefusedWrites, m.work, m.LastSweep, m.BadConfig,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(more...)
+	// Anyone may ask, and each gathering takes memory.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, CoalesceGather: true})
+}

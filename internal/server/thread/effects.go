@@ -1,0 +1,144 @@
+package thread
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/outbox"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// carryOut turns the machine's effects into jobs and writes, in order.
+func (c *Commit) carryOut() error {
+	defer func() { c.replaying = false }()
+	for i, effect := range c.Effects {
+		if c.replaying = i < c.readOnlyEffects; c.ReadOnly() && !isAboutRun(effect) {
+			continue
+		}
+		var err error
+		switch e := effect.(type) {
+		case labels.Answer:
+			err = c.answer(e)
+		case labels.Announce:
+			err = c.announce(e)
+		case labels.StartRun:
+			_, err = c.deps.Queue.Start(c.Tx, c.RunSpec(e))
+		case labels.CancelRun:
+			err = errors.Join(c.abortExternal(e), c.deps.Queue.Cancel(c.Tx, c.Owner(e.Run), wording.WithoutMarkup(e.Why)))
+		case labels.RetestRun:
+			err = c.retest(e)
+		case labels.SetOpen:
+			err = outbox.OpenKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Open{Open: e.Open, PullRequest: c.Words.View.PullRequest})
+		case labels.SetBase:
+			err = outbox.BaseKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Base{Branch: e.Branch})
+		case labels.SetMilestone:
+			err = outbox.MilestoneKind.Enqueue(c.Tx, c.ID, store.Ordinary, outbox.Milestone{Milestone: e.Milestone})
+		default:
+			err = fmt.Errorf("no way to carry out %T", effect)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Owner names one of the thread's runs in the queue.
+func (r *Reconciliation) Owner(run int) ci.Owner {
+	return ci.ThreadOwner(r.ID.RepositoryID, r.ID.Number, run)
+}
+
+// queuedRun reads the queue's side of one of the thread's runs.
+func (r *Reconciliation) queuedRun(ctx context.Context, number int) (run queue.Run, err error) {
+	err = r.deps.Store.Read(ctx, func(tx *store.Tx) (err error) {
+		run, err = r.deps.Queue.Run(tx, r.Owner(number))
+		return err
+	})
+	return run, err
+}
+
+// LoadRuns reads the queue's side of some runs, as it is at this point of the transaction.
+func (c *Commit) LoadRuns(runs ...labels.Run) error {
+	for _, run := range runs {
+		queued, err := c.deps.Queue.Run(c.Tx, c.Owner(run.Number))
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		c.Words.Runs[run.Number] = queued
+	}
+	return nil
+}
+
+// abortExternal passes the abort command on to the Executor's system, also for a run that another bot began. It comes before the cancellation.
+func (c *Commit) abortExternal(e labels.CancelRun) error {
+	if !e.Aborted || c.ReadOnly() {
+		return nil
+	}
+	run, err := c.deps.Queue.Run(c.Tx, c.Owner(e.Run))
+	if err != nil {
+		return err
+	}
+	return queue.EnqueueAbort(c.Tx, run)
+}
+
+func (c *Commit) retest(e labels.RetestRun) error {
+	if err := c.loadTriage(labels.Run{Number: e.Run}); err != nil {
+		return err
+	}
+	rejected := new(c.Words.Triage[e.Run]).Apply(c.Words.Runs[e.Run].Verdict()).Rejected
+	if !c.ReadOnly() {
+		if err := c.deps.Queue.Retest(c.Tx, c.Owner(e.Run), e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
+			return err
+		}
+	}
+	// The run failed without a job, or none may start. The machine has begun a round, which ends as the last one did.
+	return inbox.Enqueue(c.Tx, c.ID, inbox.KindRunEnded, inbox.RunEnded{Run: e.Run, Round: e.Round})
+}
+
+func (c *Commit) answer(a labels.Answer) error {
+	if origin := a.Source.Origin; origin == labels.FromComment || origin == labels.FromDescription {
+		reaction := outbox.Reaction{CommentID: a.Source.ID, Content: wording.Reaction(a.Verdict)}
+		if err := outbox.ReactionKind.Enqueue(c.Tx, c.ID, store.Ordinary, reaction); err != nil {
+			return err
+		}
+	}
+	if !a.Reply {
+		return nil
+	}
+	if err := c.LoadRuns(c.Words.View.Runs...); err != nil {
+		return err
+	}
+	return outbox.CommentKind.Enqueue(c.Tx, c.ID, store.Ordinary, outbox.NewComment(wording.KindReply, c.Words.Reply(a)))
+}
+
+func (c *Commit) announce(a labels.Announce) error {
+	priority := store.Ordinary
+	if a.Run.Number != 0 {
+		priority = store.Essential
+		if err := c.loadTriage(a.Run); err != nil {
+			return err
+		}
+	}
+	comment := outbox.NewComment(string(a.Topic), c.Words.Announcement(a))
+	if a.Topic == labels.LinkedReminder {
+		repo, err := c.Tx.RepositoryNamed(a.On.Repo)
+		// The App cannot write where it is not installed, and must not name a private repository elsewhere.
+		if errors.Is(err, store.ErrNotFound) || err == nil && c.Repo.Private && repo.ID != c.Repo.ID {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if readOnly, err := c.isReadOnly(repo, a.On.Number); readOnly || err != nil {
+			return err
+		}
+		comment.RepositoryID, comment.Number = repo.ID, a.On.Number
+	}
+	return outbox.CommentKind.Enqueue(c.Tx, c.ID, priority, comment)
+}

@@ -1,0 +1,236 @@
+package thread
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/lane"
+	"github.com/pleasetest/pleasetest/internal/server/outbox"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+const (
+	// A merge waits this often, and this long each time, for the thread's other worker.
+	threadTries = 100
+	threadPause = 20 * time.Millisecond
+	// maxCatchUps is how often a merge reconciles for messages that keep arriving.
+	maxCatchUps = 10
+)
+
+var errThreadBusy = errors.New("the thread is too busy to merge now")
+
+const errInboxParked = lane.ExcusedError("the merge waits, as the thread's inbox is parked")
+
+var mergeKind = outbox.Kind[mergeWrite]{Rules: outbox.Rules{Name: store.WriteMerge, Latest: true, AfterRestore: outbox.Drop}}
+
+type mergeWrite struct {
+	Base      string `json:"base"`
+	MergeBase string `json:"merge_base"`
+}
+
+// MergeKind is the kind of write that merges a pull request.
+func (t *Reconciler) MergeKind() outbox.AnyKind {
+	return mergeKind.SentBy(func(ctx context.Context, s *outbox.Sender, w mergeWrite) error { return merger{s, t}.merge(ctx, w) })
+}
+
+// merger holds a thread's outbox, and claims its inbox for each decision.
+type merger struct {
+	*outbox.Sender
+	deps *Reconciler
+}
+
+// merge is not a stored write. It catches up on the thread, decides again,
+// turns the check green and merges at once, naming the commit. Every retry starts over.
+func (m merger) merge(ctx context.Context, w mergeWrite) error {
+	if err := m.unlessInboxParked(ctx); err != nil {
+		return err
+	}
+	// The budget comes first: no wait may separate the decision from the call.
+	if err := m.ReserveMerge(ctx); err != nil {
+		return err
+	}
+	deciding, stop := m.Claim.KeepAlive(ctx)
+	defer stop()
+	decided, err := m.catchUp(deciding, w)
+	if err != nil || !decided.MergeDue {
+		return withoutRefusal(err)
+	}
+	// Whatever happens from here on, the check is rendered again from the state.
+	if err := m.TurnGreen(deciding, decided); err != nil {
+		return err
+	}
+	last, err := m.decide(deciding)
+	if err != nil || !last.MergeDue {
+		return withoutRefusal(err)
+	}
+	if last.Head != decided.Head || last.Base != decided.Base || last.MergeBase != decided.MergeBase {
+		return errThreadBusy
+	}
+	// The minute counts from the call, however long deciding took.
+	if err := m.RestartMergeSlot(ctx); err != nil {
+		return err
+	}
+	return m.callMerge(ctx, decided.Head)
+}
+
+// unlessInboxParked keeps a merge that cannot happen from taking the budget, and the merge slot.
+func (m merger) unlessInboxParked(ctx context.Context) error {
+	return m.deps.Store.Read(ctx, func(tx *store.Tx) error {
+		since, err := tx.ParkedSince(store.InboxLane, m.Thread)
+		if err == nil && !since.IsZero() {
+			return errInboxParked
+		}
+		return err
+	})
+}
+
+// catchUp reads the base branch, the comments and the pull request, and decides.
+// It does so again if the base that it checked is no longer the one at stake.
+func (m merger) catchUp(ctx context.Context, checked mergeWrite) (labels.View, error) {
+	for range maxCatchUps {
+		facts, err := m.checkBase(ctx, checked)
+		if err != nil {
+			return labels.View{}, err
+		}
+		view, err := m.decide(ctx, append(facts, labels.Refresh{})...)
+		atStake := mergeWrite{Base: view.Base, MergeBase: view.MergeBase}
+		if err != nil || !view.MergeDue || atStake == checked {
+			return view, err
+		}
+		checked = atStake
+	}
+	return labels.View{}, errThreadBusy
+}
+
+// withoutRefusal keeps a refused read from passing for a refused write, which would be given up.
+func withoutRefusal(err error) error {
+	if forge.IsRefusal(err) || errors.Is(err, store.ErrClaimLost) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// checkBase finds out whether the base branch was rewritten under the pull
+// request, which would make the signed head bring unsigned commits with it.
+func (m merger) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, error) {
+	tip, err := m.Client.BranchTip(ctx, w.Base)
+	if err == nil && tip == w.MergeBase {
+		return nil, nil
+	}
+	intact := false
+	if err == nil {
+		intact, err = m.Client.IsAncestor(ctx, w.MergeBase, tip)
+	}
+	if intact || forge.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	return []labels.Fact{labels.BaseRewritten{MergeBase: w.MergeBase}}, nil
+}
+
+// decide applies some facts and every message that has arrived, and returns the view.
+func (m merger) decide(ctx context.Context, facts ...labels.Fact) (labels.View, error) {
+	for range maxCatchUps {
+		claim, err := m.claimThread(ctx)
+		if err != nil {
+			return labels.View{}, err
+		}
+		var view labels.View
+		if err := claim.Do(ctx, func(ctx context.Context, claim *lane.Claim) (err error) {
+			view, err = m.deps.reconcile(ctx, claim, &beforeMerge{facts: facts})
+			return err
+		}); err != nil {
+			return labels.View{}, err
+		}
+		facts = nil
+		caughtUp, closing := false, false
+		err = m.deps.Store.Read(ctx, func(tx *store.Tx) error {
+			next, err := tx.NextMessageDue(m.Thread)
+			if err != nil {
+				return err
+			}
+			caughtUp = next.IsZero() || next.After(tx.Now())
+			closing, err = tx.HasWrite(m.Thread, store.WriteOpen)
+			return err
+		})
+		// A `close` that waits behind the merge goes first. The read that follows it asks again.
+		view.MergeDue = view.MergeDue && !closing
+		if err != nil || caughtUp {
+			return view, err
+		}
+	}
+	return labels.View{}, errThreadBusy
+}
+
+func (m merger) claimThread(ctx context.Context) (claim *lane.Claim, err error) {
+	for range threadTries {
+		err = m.deps.Store.Write(ctx, func(tx *store.Tx) (err error) {
+			if claim, err = m.deps.Lanes.Claim(tx, store.InboxLane, m.Thread); err == nil && claim.Parked {
+				return errInboxParked // which undoes the claim
+			}
+			return err
+		})
+		if !errors.Is(err, store.ErrNotFound) {
+			return claim, err
+		}
+		select {
+		case <-ctx.Done():
+			return claim, ctx.Err()
+		case <-time.After(threadPause):
+		}
+	}
+	return claim, errThreadBusy
+}
+
+func (m merger) callMerge(ctx context.Context, head string) error {
+	err := m.CallReserved(ctx, func(ctx context.Context) error {
+		_, err := m.Client.Merge(ctx, m.Thread.Number, head, m.Policy.Merge.Method)
+		return err
+	})
+	if errors.Is(err, forge.ErrHeadMoved) {
+		return m.followHead(ctx, head, err)
+	}
+	refused, isRefused := errors.AsType[*forge.RefusedError](err)
+	if errors.Is(err, forge.ErrBaseModified) {
+		return withoutRefusal(err)
+	}
+	if err != nil && !isRefused {
+		// Only the answer may have been lost, and a merged pull request keeps its green check.
+		_, readErr := m.decide(ctx, labels.Refresh{})
+		return errors.Join(err, withoutRefusal(readErr))
+	}
+	if err == nil {
+		m.Merged()
+	}
+	m.deps.Log.Info("merge", zap.String("repository", m.Repo.Name), zap.Int("number", m.Thread.Number), zap.String("head", head), zap.Error(err))
+	m.OnAck = func(tx *store.Tx) error {
+		if err == nil {
+			// The check that waits would only undo the green one.
+			if err := tx.DropWrites(m.Thread, store.WriteCheck, store.WriteVeto); err != nil {
+				return err
+			}
+			return inbox.Enqueue(tx, m.Thread, inbox.KindMerged, inbox.Merged{Head: head})
+		}
+		if err := inbox.Enqueue(tx, m.Thread, inbox.KindMergeRefused, inbox.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
+			return err
+		}
+		return inbox.Enqueue(tx, m.Thread, inbox.KindRefresh, inbox.Refresh{PullRequest: true})
+	}
+	return nil
+}
+
+// followHead reads the push that overtook a merge. While the merge is due all
+// the same, as when GitHub does not show the push yet, it fails and so backs off.
+func (m merger) followHead(ctx context.Context, head string, refusal error) error {
+	m.deps.Log.Info("a push overtook the merge", zap.String("repository", m.Repo.Name), zap.Int("number", m.Thread.Number), zap.String("head", head))
+	view, err := m.decide(ctx, labels.Refresh{})
+	if err == nil && view.MergeDue {
+		err = refusal
+	}
+	return withoutRefusal(err)
+}

@@ -1,0 +1,62 @@
+package thread
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// notes are what the bot keeps beside a thread's state. They are stored data.
+type notes struct {
+	// These are digests of the desired state that was last put in the outbox.
+	Labels string `json:"labels,omitempty"`
+	Check  string `json:"check,omitempty"`
+	Status string `json:"status,omitempty"`
+	// Substance is Status without the progress of jobs.
+	Substance string    `json:"substance,omitempty"`
+	StatusAt  time.Time `json:"status_at,omitzero"`
+	// These count the times that someone else changed what the bot shows.
+	LabelRereads   int `json:"label_doubts,omitempty"`
+	StatusRewrites int `json:"status_doubts,omitempty"`
+	// Altered is a digest of the wrong status texts that the last listing showed.
+	Altered string `json:"altered,omitempty"`
+	// Listed is a digest of what the lists of pull requests were last given.
+	Listed string `json:"listed,omitempty"`
+
+	// Unanswered is set if the last reconciliation ended with a need.
+	Unanswered bool `json:"unanswered,omitempty"`
+	// Returned blocks automatic merges after a reinstall or shadow mode, because a command written meanwhile, such as `assign` or `close`, was never acted on.
+	Returned bool `json:"returned,omitempty"`
+
+	// RestoredAt is the last restore of the database that the thread has been told of.
+	RestoredAt time.Time `json:"restored_at,omitzero"`
+	// MergeQueue is the branch in whose queue it stands.
+	MergeQueue string `json:"merge_queue,omitempty"`
+
+	MergeEnqueued bool      `json:"merge_owed,omitempty"`
+	Urgent        bool      `json:"urgent,omitempty"`
+	Watching      []string  `json:"watching,omitempty"`
+	WakeAt        time.Time `json:"wake_at,omitzero"`
+}
+
+// forgetShown has everything rendered afresh, since GitHub may show something else by now.
+func (n *notes) forgetShown() {
+	n.Labels, n.Check, n.Status, n.Substance, n.MergeEnqueued = "", "", "", "", false
+	n.LabelRereads++
+}
+
+// LoadNotes reads a Hook's or an Executor's notes. They share one JSON object with the thread's own, so their keys must differ.
+func (r *Reconciliation) LoadNotes(into any) error {
+	if r.Stored.Notes == "" {
+		return nil
+	}
+	return json.Unmarshal([]byte(r.Stored.Notes), into)
+}
+
+// SaveNotes stores a struct for LoadNotes. Notes that are not saved again are gone.
+func (c *Commit) SaveNotes(notes any) error {
+	object, err := json.Marshal(notes)
+	if len(object) > len("{}") {
+		c.savedNotes = append(c.savedNotes, string(object[1:len(object)-1]))
+	}
+	return err
+}

@@ -1,0 +1,227 @@
+// Package sweep finds what no webhook brought, by asking GitHub what has changed.
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/lane"
+	"github.com/pleasetest/pleasetest/internal/server/metrics"
+	"github.com/pleasetest/pleasetest/internal/server/repos"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	// sweepOverlap covers the time that an update takes to show in GitHub's lists.
+	sweepOverlap = 2 * time.Minute
+	// sweepRetry is how soon a sweep that failed is tried again.
+	sweepRetry = 30 * time.Second
+	// freshInstallation is how long after an installation its own date is trusted
+	// over the time at which the bot first saw it. Later, the database must be new,
+	// and someone else has answered the comments in between.
+	freshInstallation = 24 * time.Hour
+)
+
+// Sweeper sweeps now and then, on one replica at a time.
+type Sweeper struct {
+	Store   *store.Store
+	GitHub  *forge.App
+	Repos   *repos.Directory
+	Metrics *metrics.Set
+	Log     *zap.Logger
+	Now     func() time.Time
+	Every   time.Duration
+	// Requests cuts short the wait for the next sweep.
+	Requests <-chan struct{}
+	// EachRepository are further steps for every served repository, and AtEnd for the whole sweep.
+	EachRepository []func(context.Context, store.Repository) error
+	AtEnd          []func(context.Context) error
+
+	// running keeps this process to one sweep at a time.
+	running sync.Mutex
+	retry   atomic.Pointer[func(context.Context) error]
+}
+
+// RetryFirst has this replica try some failed work at the start of each sweep, until it succeeds. Nil withdraws it.
+func (s *Sweeper) RetryFirst(work func(context.Context) error) {
+	if work == nil {
+		s.retry.Store(nil)
+	} else {
+		s.retry.Store(&work)
+	}
+}
+
+func (s *Sweeper) retryFailed(ctx context.Context) error {
+	work := s.retry.Swap(nil)
+	if work == nil {
+		return nil
+	}
+	err := (*work)(ctx)
+	if err != nil {
+		s.retry.CompareAndSwap(nil, work)
+	}
+	return err
+}
+
+// Run sweeps until ctx ends.
+func (s *Sweeper) Run(ctx context.Context) {
+	// Each start sweeps, to find what happened while the server was down.
+	for ours, away := true, true; ; {
+		wait := s.Every
+		if ours {
+			err := s.Sweep(ctx)
+			if err == nil && away {
+				// A start or the end of an outage may have mended what failed.
+				err = s.Store.Write(ctx, (*store.Tx).RetryParkedNow)
+			}
+			if away = err != nil; away && ctx.Err() == nil {
+				s.Log.Warn("the sweep failed and will be tried again", zap.Error(err))
+				wait = min(s.Every, sweepRetry)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.Requests:
+			ours = true
+			continue
+		case <-time.After(wait):
+		}
+		ours = s.retry.Load() != nil || lane.ClaimPeriod(ctx, s.Store, "sweep", wait)
+	}
+}
+
+// Sweep asks GitHub where the App is installed and which threads have changed,
+// and has each of those read again.
+func (s *Sweeper) Sweep(ctx context.Context) error {
+	s.running.Lock()
+	defer s.running.Unlock()
+	started := s.Now()
+	if err := s.retryFailed(ctx); err != nil {
+		return err
+	}
+	if _, err := s.GitHub.Identity(ctx); err != nil {
+		return err
+	}
+	// What a webhook adds from here on may be missing from the lists.
+	before, err := s.Repos.All(ctx)
+	if err != nil {
+		return err
+	}
+	installations, err := s.GitHub.Installations(ctx)
+	if err != nil {
+		return err
+	}
+	// found holds the repositories of each installation that could be listed.
+	found := map[int64]map[int64]bool{}
+	usable := map[int64]bool{}
+	for _, installation := range installations {
+		usable[installation.ID] = !installation.Suspended
+	}
+	err = s.Repos.SetUnreachable(ctx, before, true, func(repo store.Repository) bool { return !usable[repo.InstallationID] })
+	for _, installation := range installations {
+		found[installation.ID] = nil
+		if !installation.Suspended {
+			repos, listErr := s.sweepInstallation(ctx, installation)
+			found[installation.ID], err = repos, errors.Join(err, listErr)
+		}
+	}
+	err = errors.Join(err, s.Repos.StopServing(ctx, func(repo store.Repository) bool {
+		repos, installed := found[repo.InstallationID]
+		return repo.ServedSince.Before(started.Add(-sweepOverlap)) && (!installed || repos != nil && !repos[repo.ID])
+	}), s.checkWatched(ctx))
+	for _, step := range s.AtEnd {
+		err = errors.Join(err, step(ctx))
+	}
+	if err == nil {
+		s.Metrics.LastSweep.SetToCurrentTime()
+	}
+	return err
+}
+
+func (s *Sweeper) sweepInstallation(ctx context.Context, installation forge.Installation) (map[int64]bool, error) {
+	// Read first, so that a list that is older than a webhook does not undo it.
+	known, err := s.Repos.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	repositories, now, err := s.GitHub.Repositories(ctx, installation.ID)
+	if err != nil {
+		return nil, err
+	}
+	byID := make(map[int64]store.Repository, len(known))
+	unseen := true
+	for _, repo := range known {
+		byID[repo.ID] = repo
+		unseen = unseen && repo.InstallationID != installation.ID
+	}
+	found, served := map[int64]bool{}, false
+	for _, r := range repositories {
+		found[r.ID] = true
+	}
+	err = s.Repos.SetUnreachable(ctx, known, true, func(repo store.Repository) bool { return repo.InstallationID == installation.ID && !found[repo.ID] })
+	for _, r := range repositories {
+		seen := repos.Observation{Repository: r, InstallationID: installation.ID, Since: now, Current: true}
+		if age := now.Sub(installation.CreatedAt); unseen && age > 0 && age < freshInstallation {
+			seen.Since = installation.CreatedAt
+		}
+		repo, noteErr := s.Repos.Observe(ctx, byID[r.ID], seen)
+		if noteErr == nil && repo.Unreachable {
+			noteErr = s.Store.Write(ctx, func(tx *store.Tx) error { return tx.SetUnreachable(r.ID, false) })
+		}
+		if noteErr == nil && !repo.ServedSince.IsZero() {
+			served, noteErr = true, s.sweepRepository(ctx, repo)
+			for _, step := range s.EachRepository {
+				noteErr = errors.Join(noteErr, step(ctx, repo))
+			}
+		}
+		if noteErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", r.FullName, noteErr))
+		}
+	}
+	if served {
+		err = errors.Join(err, s.Repos.PinLogins(ctx, installation.ID))
+	}
+	return found, err
+}
+
+func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) error {
+	since := repo.ServedSince.Truncate(time.Second)
+	if swept := repo.SweptAt.Add(-sweepOverlap); swept.After(since) {
+		since = swept
+	}
+	list, now, err := s.Repos.Client(repo).UpdatedThreads(ctx, since)
+	if err != nil {
+		return err
+	}
+	identity, err := s.GitHub.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	return s.Store.Write(ctx, func(tx *store.Tx) error {
+		for _, thread := range list.Threads {
+			if !thread.IsPullRequest && strings.EqualFold(thread.Author.Login, identity.BotLogin) {
+				continue
+			}
+			id := store.ThreadID{RepositoryID: repo.ID, Number: thread.Number}
+			listedAt, err := tx.ListedAt(id)
+			// Times are whole seconds, so a change in the second of the last read may have been missed.
+			if err == nil && !thread.UpdatedAt.Before(listedAt) {
+				err = inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: thread.IsPullRequest})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return errors.Join(tx.ResumeDeferred(repo.ID), tx.MarkSwept(repo.ID, now))
+	})
+}

@@ -1,0 +1,80 @@
+// Package thread reconciles pull requests and issues. It turns the messages in a thread's inbox into
+// facts for the state machine in labels, and commits the new state with its jobs and writes. It also merges.
+package thread
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/lane"
+	"github.com/pleasetest/pleasetest/internal/server/metrics"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/repos"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+)
+
+// Reconciler works on the threads' inboxes.
+type Reconciler struct {
+	Store     *store.Store
+	GitHub    *forge.App
+	Queue     *queue.Queue
+	Repos     *repos.Directory
+	Lanes     *lane.Pool
+	Gate      gate.Gate
+	Config    func() *config.Config
+	Baselines func() triage.Baselines
+	Links     wording.Links
+	AppID     int64
+	Metrics   *metrics.Set
+	Log       *zap.Logger
+	Now       func() time.Time
+	// NewHook and NewExecutor are called once for each reconciliation, when it has been loaded.
+	NewHook     func(*Reconciliation) (Hook, error)
+	NewExecutor func(*Reconciliation) (Executor, error)
+	// Listeners each get every webhook that is about no one thread.
+	Listeners []Listener
+}
+
+// Lane reads the inboxes. onRepeatedFailure is told of one that keeps failing, which may hold a veto.
+func (t *Reconciler) Lane(onRepeatedFailure func(*store.Tx, store.ThreadID) error) lane.Handler {
+	return lane.Handler{Kind: store.InboxLane, Workers: 16, Handle: t.handle, OnRepeatedFailure: onRepeatedFailure}
+}
+
+func (t *Reconciler) handle(ctx context.Context, claim *lane.Claim) error {
+	if claim.Thread.Number == 0 {
+		return t.readRepositoryInbox(ctx, claim)
+	}
+	_, err := t.reconcile(ctx, claim, nil)
+	return err
+}
+
+// rerenderBatch is how many threads one transaction wakes.
+const rerenderBatch = 200
+
+// ApplyConfig stores a configuration, and wakes the open threads that were rendered under another.
+func (t *Reconciler) ApplyConfig(ctx context.Context, cfg *config.Config) error {
+	var open []store.ThreadID
+	err := t.Store.Write(ctx, func(tx *store.Tx) (err error) {
+		open, err = tx.OpenThreadsNotUnder(cfg.Fingerprint)
+		return errors.Join(err, tx.SaveConfiguration(cfg.Source()))
+	})
+	for batch := range slices.Chunk(open, rerenderBatch) {
+		err = errors.Join(err, t.Store.Write(ctx, func(tx *store.Tx) (err error) {
+			for _, id := range batch {
+				err = errors.Join(err, tx.EnqueueMessage(id, inbox.KindReloaded, nil, time.Time{}))
+			}
+			return err
+		}))
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package thread
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/labels"
+)
+
+// triaged is the triage of a round that ended in this reconciliation.
+type triaged struct {
+	runID  int64
+	round  int
+	report triage.Report
+}
+
+// runEnded triages a round that still counts, and returns the fact that follows.
+func (r *Reconciliation) runEnded(ctx context.Context, l inbox.RunEnded) (labels.Fact, error) {
+	fact := labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed(), Cancelled: l.Cancelled(), FailedFlavours: l.FailedFlavours}
+	view := r.View()
+	i := slices.IndexFunc(view.Runs, func(run labels.Run) bool {
+		return run.Number == l.Run && run.Round == l.Round && run.Phase == labels.RunStarted && !run.Outdated
+	})
+	if l.Cancelled() || i < 0 {
+		return fact, nil
+	}
+	run, err := r.queuedRun(ctx, l.Run)
+	if err != nil {
+		return nil, err
+	}
+	fact.External, fact.Optional = run.External != nil, r.executor.IsOptional(l.Run)
+	report, err := r.deps.Baselines().Triage(ctx, r.Policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
+	if err != nil {
+		return nil, err
+	}
+	r.triaged = append(r.triaged, triaged{run.ID, run.Round, report})
+	verdict := report.Apply(l.Verdict)
+	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
+	fact.AlsoInIB = report.Doubt() == triage.NoDoubt
+	return fact, nil
+}
+
+// saveTriage also reads that of the failed runs, as it decides what the status and the check advise.
+func (c *Commit) saveTriage() error {
+	for _, t := range c.triaged {
+		if err := triage.Save(c.Tx, t.runID, t.round, t.report); err != nil {
+			return err
+		}
+	}
+	return c.loadTriage(slices.DeleteFunc(slices.Clone(c.Words.View.Runs), func(run labels.Run) bool { return run.Phase != labels.RunFailed })...)
+}
+
+// loadTriage is loadRuns with what was stored when they ended.
+func (c *Commit) loadTriage(runs ...labels.Run) (err error) {
+	if err := c.LoadRuns(runs...); err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if c.Words.Triage[run.Number], _, err = triage.OfRun(c.Tx, c.Words.Runs[run.Number].ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runsWithFailures returns the ended runs in which some job did not pass, and a text that tells their rounds apart.
+func (c *Commit) runsWithFailures() (runs []labels.Run, rounds string) {
+	for _, run := range c.Words.View.Runs {
+		ended := run.Phase == labels.RunPassed || run.Phase == labels.RunFailed
+		if ended && slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job queue.Job) bool { return job.Outcome != queue.OutcomePassed }) {
+			runs, rounds = append(runs, run), rounds+fmt.Sprintf("%d.%d ", run.Number, run.Round)
+		}
+	}
+	return runs, rounds
+}
