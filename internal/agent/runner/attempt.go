@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
@@ -113,7 +114,7 @@ func (a *attempt) removeFiles() {
 	if a.dir == "" {
 		return
 	}
-	if err := removeTree(string(a.dir)); err != nil {
+	if err := sandbox.RemoveTree(string(a.dir)); err != nil {
 		a.log.Warn("the workspace could not be removed", zap.Error(err))
 	}
 }

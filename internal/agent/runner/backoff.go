@@ -61,10 +61,8 @@ func (b *backoff) failing() bool { return b.current > 0 }
 func (b *backoff) reset() { b.current = 0 }
 
 func sleep(ctx context.Context, d time.Duration) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
 }

@@ -3,10 +3,11 @@ package runner
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
 // attemptPrefix marks the only directories that a runner ever removes at start,
@@ -50,7 +51,7 @@ func (w *workDir) removeLeftovers() error {
 	problems := []error{err}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), attemptPrefix) {
-			problems = append(problems, removeTree(filepath.Join(w.root, entry.Name())))
+			problems = append(problems, sandbox.RemoveTree(filepath.Join(w.root, entry.Name())))
 		}
 	}
 	return errors.Join(problems...)
@@ -74,24 +75,8 @@ func (w *workDir) newAttemptDir() (attemptDir, error) {
 	dir := attemptDir(path)
 	for _, sub := range []string{dir.workspace(), dir.home(), dir.tmp()} {
 		if err := os.Mkdir(sub, 0o700); err != nil {
-			return "", errors.Join(err, removeTree(path))
+			return "", errors.Join(err, sandbox.RemoveTree(path))
 		}
 	}
 	return dir, nil
-}
-
-// removeTree also removes read-only directories, such as Go's module cache. It
-// follows no links.
-func removeTree(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	// Whatever this cannot open up, the second removal reports.
-	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }

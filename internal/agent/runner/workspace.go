@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
 // openFixedWorkspace takes the directory of --workspace. It empties only one that
@@ -55,7 +57,7 @@ func emptyDirectory(path string) error {
 	entries, err := os.ReadDir(path)
 	problems := []error{err}
 	for _, entry := range entries {
-		problems = append(problems, removeTree(filepath.Join(path, entry.Name())))
+		problems = append(problems, sandbox.RemoveTree(filepath.Join(path, entry.Name())))
 	}
 	return errors.Join(problems...)
 }

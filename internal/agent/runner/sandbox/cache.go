@@ -117,9 +117,11 @@ func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error
 	set.version = job.Version
 	set.users++
 	// Removing takes long, and must delay neither this job nor the end of another.
-	if stale := s.discardStale(); len(stale) > 0 {
-		go removeAll(stale)
-	}
+	go func(stale []string) {
+		for _, dir := range stale {
+			_ = RemoveTree(dir)
+		}
+	}(s.discardStale())
 	return mounts, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -152,15 +154,18 @@ func (s *Sandbox) discardStale() (stale []string) {
 	return stale
 }
 
-// removeAll copes with read-only directories, as in Go's module cache.
-func removeAll(dirs []string) {
-	for _, dir := range dirs {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = os.Chmod(path, 0o700)
-			}
-			return nil
-		})
-		_ = os.RemoveAll(dir)
+// RemoveTree also removes read-only directories, such as Go's module cache. It
+// follows no links.
+func RemoveTree(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
 	}
+	// Whatever this cannot open up, the second removal reports.
+	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }
