@@ -41,11 +41,11 @@ func withoutColours(text []byte) (u uncoloured) {
 	return u
 }
 
-// coloursLength measures the codes with which text starts: colours, links, and the ESC ( B of tput sgr0.
+// coloursLength measures the codes with which text starts: colours, strings such as links, and the ESC ( B of tput sgr0.
 // Shorter sequences stay, since their one letter may be the first of a secret.
 func coloursLength(text []byte) int {
 	rest := text
-	for len(rest) > 0 && rest[0] == termtext.Escape && (len(rest) == 1 || bytes.ContainsAny(rest[1:2], "[](")) {
+	for len(rest) > 0 && rest[0] == termtext.Escape && (len(rest) == 1 || bytes.ContainsAny(rest[1:2], "[(]PX^_")) {
 		length, open := termtext.Sequence(rest)
 		if open {
 			return len(text)
