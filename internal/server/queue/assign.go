@@ -31,7 +31,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	}
 	secrets, err := q.secretsFor(run.RunSpec, spec.Secrets)
 	if err != nil {
-		return nil, q.giveUp(ctx, h.attempt, err.Error())
+		return nil, q.failJob(ctx, h.attempt, err.Error())
 	}
 	inputs, err := q.withBaseline(ctx, h, run.RunSpec, spec.Baseline)
 	if err != nil {
@@ -65,8 +65,8 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	return assignment, nil
 }
 
-// giveUp ends an attempt and its job for a fault of the server's, which another try would meet too.
-func (q *Queue) giveUp(ctx context.Context, attempt store.Attempt, detail string) error {
+// failJob ends an attempt and its job for a fault of the server's, which another try would meet too.
+func (q *Queue) failJob(ctx context.Context, attempt store.Attempt, detail string) error {
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		p, attempt, err := q.lockWithRun(tx, attempt)
 		if err != nil || !attempt.EndedAt.IsZero() {

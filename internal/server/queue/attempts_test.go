@@ -99,7 +99,7 @@ func TestDowntimePastAJobsLimitDoesNotTimeItOut(t *testing.T) {
 		uploading := back.take()
 		gone.take()
 		w.clock.Advance(3 * time.Hour)
-		must.OK(t, w.forgiveAbsence(t.Context()))
+		must.OK(t, w.extendAfterDowntime(t.Context()))
 		for range 4 {
 			must.OK(t, back.renew(uploading))
 			w.pass(DefaultLease / 2)

@@ -40,7 +40,7 @@ func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim)
 		if h, err := q.tryClaim(ctx, from, claim); h != nil || err != nil {
 			return h, err
 		}
-		q.dispatcher.rest(w)
+		q.dispatcher.idle(w)
 		select {
 		case <-w.wake:
 			if left != 0 {
@@ -63,7 +63,7 @@ func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim)
 	var h *claimedJob
 	err := q.store.Write(ctx, func(tx *store.Tx) (err error) {
 		c, h = claimant{queue: q, tx: tx, from: from, claim: claim}, nil
-		if err := c.arrive(); err != nil || len(c.orphans) > 0 {
+		if err := c.register(); err != nil || len(c.orphans) > 0 {
 			return err
 		}
 		h, err = c.take()
@@ -104,14 +104,14 @@ type claimant struct {
 	// held are this process's attempts, and orphans those of the one that it replaces.
 	held, orphans []store.Attempt
 	free          []protocol.Card
-	// whole is what the runner could serve if it were idle.
-	whole ability
+	// whenIdle is what the runner could serve if it were idle.
+	whenIdle ability
 }
 
 func (c *claimant) spent() bool { return c.ticket != nil && c.ticket.AttemptID != 0 }
 
-// arrive records the runner, and finds what it holds.
-func (c *claimant) arrive() (err error) {
+// register records the runner, and finds what it holds.
+func (c *claimant) register() (err error) {
 	// The token may have been revoked while the poll waited.
 	if _, err := authenticate(c.tx, c.from.hash, RoleRunner); err != nil {
 		return err
@@ -142,7 +142,7 @@ func (c *claimant) arrive() (err error) {
 	}
 	c.free = freeCards(c.claim.Cards, heldCards)
 	if !c.spent() {
-		c.whole = abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree || holdsCPU, healthyCards(c.claim.Cards))
+		c.whenIdle = abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree || holdsCPU, healthyCards(c.claim.Cards))
 	}
 	// A last claim offers nothing, but the runner stays listed with what it had.
 	if current := encode(equipmentOf(c.claim.Cards, c.claim.CPUSlotFree || holdsCPU)); current != known.Equipment && !c.claim.Leaving {
@@ -150,7 +150,7 @@ func (c *claimant) arrive() (err error) {
 			return err
 		}
 	}
-	if current := encode(c.whole); current != known.Ability {
+	if current := encode(c.whenIdle); current != known.Ability {
 		return c.tx.SetRunnerAbility(c.runnerID, current)
 	}
 	return nil
@@ -222,7 +222,7 @@ func (c *claimant) lockNextJob() (store.Job, class, error) {
 			if next, err := c.tx.LockNextJob(queued.key, c.runnerID); !errors.Is(err, store.ErrNotFound) {
 				return next, queued.class, err
 			}
-		case queued.Cards > 1 && c.whole.serves(queued.class):
+		case queued.Cards > 1 && c.whenIdle.serves(queued.class):
 			waiting, err := c.tx.CountQueued(queued.key, c.runnerID, 1)
 			if err != nil {
 				return store.Job{}, class{}, err

@@ -20,14 +20,14 @@ const topicQueue = "queue"
 // looks again. So a new job costs the same with a thousand idle runners as with one.
 // Its goroutine lives for as long as some poll waits.
 type dispatcher struct {
-	store *store.Store
-	log   *zap.Logger
-	look  chan struct{}
+	store   *store.Store
+	log     *zap.Logger
+	recheck chan struct{}
 
 	mu sync.Mutex
 	// waiters are in order of arrival.
 	waiters []*waiter
-	// notifications counts those so far. A poll that found nothing rests until the next.
+	// notifications counts those so far. A poll that found nothing is idle until the next.
 	notifications uint64
 	stop          context.CancelFunc
 }
@@ -52,7 +52,7 @@ type waiter struct {
 }
 
 func newDispatcher(s *store.Store, log *zap.Logger) *dispatcher {
-	return &dispatcher{store: s, log: log, look: make(chan struct{}, 1)}
+	return &dispatcher{store: s, log: log, recheck: make(chan struct{}, 1)}
 }
 
 // join adds a poll that is about to make its first try. It replaces an earlier
@@ -78,12 +78,12 @@ func (d *dispatcher) join(id pollID, offer ability) *waiter {
 	return w
 }
 
-// rest says that a try found nothing.
-func (d *dispatcher) rest(w *waiter) {
+// idle marks a poll whose try found nothing.
+func (d *dispatcher) idle(w *waiter) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if w.wokenFor != "" || w.triedAt != d.notifications {
-		signal(d.look)
+		signal(d.recheck)
 	}
 	w.trying, w.wokenFor = false, ""
 }
@@ -96,16 +96,16 @@ func (d *dispatcher) leave(w *waiter) {
 		d.stop()
 		d.stop = nil
 	} else if w.wokenFor != "" {
-		signal(d.look)
+		signal(d.recheck)
 	}
 }
 
-// announce makes every resting poll eligible again.
+// announce makes every idle poll eligible again.
 func (d *dispatcher) announce() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.notifications++
-	signal(d.look)
+	signal(d.recheck)
 }
 
 func (d *dispatcher) run(ctx context.Context, notified <-chan struct{}) {
@@ -115,7 +115,7 @@ func (d *dispatcher) run(ctx context.Context, notified <-chan struct{}) {
 			return
 		case <-notified:
 			d.announce()
-		case <-d.look:
+		case <-d.recheck:
 			// Not cancelled with ctx: the look may be meant for this goroutine's successor.
 			look, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 			if err := d.dispatch(look); err != nil && ctx.Err() == nil {

@@ -21,7 +21,7 @@ const (
 	maxExternalJobs = 200
 	maxStageBytes   = 100
 	maxLinkBytes    = 500
-	// externalGrace is the time to read what an external run came to while the server was away.
+	// externalGrace is the time to read what an external run came to while the server was down.
 	externalGrace = 5 * time.Minute
 )
 
@@ -204,9 +204,7 @@ func (q *Queue) AttachResults(tx *store.Tx, runID int64, key ci.JobKey, results 
 			return 0, err
 		}
 	}
-	passed := results.Passed
-	results.Passed = nil
-	return j.ID, errors.Join(tx.SaveResults(j.AttemptID, encode(results), passed), p.saveJobs())
+	return j.ID, errors.Join(saveResults(tx, j.AttemptID, results), p.saveJobs())
 }
 
 // addExternalAttempt adds one that only holds results. It has no start, and so counts as no wait in a queue.

@@ -58,7 +58,7 @@ func TestExternalRunIsReadAfterAnAbsenceBeforeItTimesOut(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, _ := w.startExternal()
 		w.clock.Advance(3 * time.Hour)
-		must.OK(t, w.forgiveAbsence(t.Context()))
+		must.OK(t, w.extendAfterDowntime(t.Context()))
 		w.pass(time.Minute)
 		w.expect(owner, "")
 		w.pass(externalGrace)

@@ -20,20 +20,20 @@ const (
 	tickBatch = 500
 )
 
-// Serve keeps house until ctx ends, and then releases the waiting polls so that
+// Serve runs housekeeping until ctx ends, and then releases the waiting polls so that
 // the HTTP server can shut down. It logs failures and carries on.
 func (q *Queue) Serve(ctx context.Context) {
 	defer q.stop()
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for away := true; ; {
+	for wasDown := true; ; {
 		var err error
-		if away {
-			err = q.forgiveAbsence(ctx)
+		if wasDown {
+			err = q.extendAfterDowntime(ctx)
 		}
-		if away = err != nil; !away {
+		if wasDown = err != nil; !wasDown {
 			err = q.Tick(ctx)
-			away = err != nil && q.store.Ping(ctx) != nil
+			wasDown = err != nil && q.store.Ping(ctx) != nil
 		}
 		if err != nil && ctx.Err() == nil {
 			q.log.Error("queue housekeeping failed", zap.Error(err))
@@ -46,10 +46,10 @@ func (q *Queue) Serve(ctx context.Context) {
 	}
 }
 
-// forgiveAbsence gives runners one lease's time to come back after the server or
+// extendAfterDowntime gives runners one lease's time to come back after the server or
 // its database was down, when they could neither renew nor claim. Nor could they
 // report, so a limit that passed meanwhile says nothing about their jobs.
-func (q *Queue) forgiveAbsence(ctx context.Context) error {
+func (q *Queue) extendAfterDowntime(ctx context.Context) error {
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		until := tx.Now().Add(q.options.Lease)
 		return errors.Join(tx.PostponeQueueDeadlines(until), tx.PostponeAttemptExpiry(until), tx.PostponeAttemptLimits(until.Add(overrun)),

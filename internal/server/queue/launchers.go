@@ -218,7 +218,7 @@ func preferShape(classes []queuedClass, ticket store.Token) error {
 	return err
 }
 
-// launcher is a live one. Its flavours are known only from the tickets that it has asked for.
+// launcher is one that has polled in the last minute. Its flavours are known only from the tickets that it has asked for.
 type launcher struct {
 	scope    Scope
 	flavours []string
@@ -237,4 +237,20 @@ func loadLaunchers(tx *store.Tx) ([]launcher, error) {
 
 func (l launcher) serves(c class) bool {
 	return l.scope.allows(c) && slices.Contains(l.flavours, c.Flavour)
+}
+
+// Launcher is one that has polled in the last minute.
+type Launcher struct {
+	// Flavours are those that it has started runners for. It may know more.
+	Flavours []string
+}
+
+// Launchers lists the live launchers.
+func (q *Queue) Launchers(tx *store.Tx) ([]Launcher, error) {
+	live, err := loadLaunchers(tx)
+	listed := make([]Launcher, len(live))
+	for i, l := range live {
+		listed[i] = Launcher{Flavours: l.flavours}
+	}
+	return listed, err
 }

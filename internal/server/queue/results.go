@@ -69,7 +69,7 @@ func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller
 	return err
 }
 
-// faultOf says why a job that its runner calls passed did not pass, or "".
+// faultOf rechecks a runner's word: it says why a job that was reported as passed did not pass, or "".
 func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
 	if fault, err := log.fault(tx, j); err != nil || fault != "" {
 		return safetext.OneLine(fault, protocol.MaxDetailBytes), err

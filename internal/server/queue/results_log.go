@@ -16,7 +16,7 @@ import (
 // logReadingLimit is within the time for which a runner waits for an answer.
 const logReadingLimit = 20 * time.Second
 
-// uncheckedLog is the log of a pass, from a runner that does not hold a script's log against its exit code.
+// uncheckedLog is the log of a pass, from a runner that does not check the log of a script that exits 0.
 type uncheckedLog struct {
 	results report.Results
 	// missing says why the server has not seen all of it.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -175,4 +176,29 @@ func (v *viewer) addQueueStatus(job *ci.Job, row store.Job) error {
 	ahead, err := v.tx.JobsAhead(row, MaxPlace-1)
 	job.Place = ahead + 1
 	return err
+}
+
+// RunWithoutJobs is RunByID for those who need only the request and its outcome.
+func (q *Queue) RunWithoutJobs(tx *store.Tx, id int64) (ci.Run, error) {
+	row, err := tx.RunByID(id)
+	if err != nil {
+		return ci.Run{}, err
+	}
+	return runWithoutJobs(row)
+}
+
+// RunID returns the id of an owner's run, or store.ErrNotFound.
+func (q *Queue) RunID(tx *store.Tx, owner ci.Owner) (int64, error) {
+	return tx.RunIDOf(storedOwner(owner))
+}
+
+// LatestRunsOf lists a thread's runs without their jobs, newest first.
+func (q *Queue) LatestRunsOf(tx *store.Tx, thread store.ThreadID, limit int) ([]ci.Run, error) {
+	rows, err := tx.LatestRunsOf(storedOwner(ci.ThreadOwner(thread.RepositoryID, thread.Number, 0)), limit)
+	runs := make([]ci.Run, len(rows))
+	for i, row := range rows {
+		run, decodeErr := runWithoutJobs(row)
+		runs[i], err = run, errors.Join(err, decodeErr)
+	}
+	return runs, err
 }
