@@ -49,7 +49,7 @@ func (r *Repository) Reporters() People {
 	}
 	for _, branch := range r.Branches {
 		for _, pipeline := range []*Pipeline{branch.Pipeline, branch.Precheck} {
-			if pipeline.runsOnJenkins() && takesPullRequests(branch) {
+			if pipeline.runsOnJenkins() && branch.TakesPullRequests() {
 				logins = append(logins, r.ReporterOf(pipeline).Account)
 			}
 		}

@@ -26,7 +26,7 @@ func (l *loader) branches(repository text, raw rawPolicy) []*Branch {
 	for _, entry := range entries {
 		entry.Value.Defaults = yamlfile.Overlay(raw.BranchDefaults, entry.Value.Defaults)
 		branch := l.branch(keyOf(entry), entry.Value)
-		if entry.Value.Defaults.Pipeline.V == "" && len(l.pipelines) > 1 && takesPullRequests(branch) {
+		if entry.Value.Defaults.Pipeline.V == "" && len(l.pipelines) > 1 && branch.TakesPullRequests() {
 			l.Add(entry.Pos, "there are several pipelines, and nothing says which one tests this", `add "pipeline:" with one of: `+strings.Join(l.pipelineNames(), ", "))
 		}
 		if earlier := shadowing(listed, branch); earlier != nil {
@@ -39,8 +39,6 @@ func (l *loader) branches(repository text, raw rawPolicy) []*Branch {
 	}
 	return listed.Branches
 }
-
-func takesPullRequests(b *Branch) bool { return !b.Closed && b.RetargetTo == "" }
 
 // shadowing returns the earlier branch that takes all that branch matches, where that can be told.
 func shadowing(earlier *Repository, branch *Branch) *Branch {
@@ -84,7 +82,7 @@ func (l *loader) branch(name text, raw rawBranch) *Branch {
 		}
 	}
 	// name.Set is false for the defaults, whose branches may each name a pre-check.
-	if name.Set && settings.RequirePrecheck.V && !settings.Precheck.Set && takesPullRequests(branch) {
+	if name.Set && settings.RequirePrecheck.V && !settings.Precheck.Set && branch.TakesPullRequests() {
 		l.Add(settings.RequirePrecheck.Pos, "a pre-check is required, but none is named", `add "precheck:" with the name of a pipeline`)
 	}
 	return branch
@@ -103,12 +101,12 @@ func (l *loader) checkRetarget(r *Repository, to text) {
 	case target == nil:
 		var names []string
 		for _, branch := range r.Branches {
-			if takesPullRequests(branch) {
+			if branch.TakesPullRequests() {
 				names = append(names, branch.Name)
 			}
 		}
 		l.Unknown(to.Pos, "branch", name, names)
-	case !takesPullRequests(target):
+	case !target.TakesPullRequests():
 		l.Add(to.Pos, "branch "+quote(name)+" takes no pull requests itself", "retarget to a branch that is neither closed nor retargeted")
 	}
 }

@@ -131,10 +131,10 @@ func (l *loader) checkJenkinsUses(entries yamlfile.Map[rawPipeline], config *Con
 	}
 	for _, r := range config.Repositories {
 		for _, branch := range r.Branches {
-			if branch.Pipeline.runsOnJenkins() && takesPullRequests(branch) {
+			if branch.Pipeline.runsOnJenkins() && branch.TakesPullRequests() {
 				needJob(branch.Pipeline, branch.Pipeline.Jenkins.Jobs.Test, "test", "tests")
 			}
-			if branch.Precheck.runsOnJenkins() && takesPullRequests(branch) {
+			if branch.Precheck.runsOnJenkins() && branch.TakesPullRequests() {
 				needJob(branch.Precheck, branch.Precheck.Jenkins.Jobs.Precheck, "precheck", "pre-checks")
 			}
 		}

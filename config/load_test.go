@@ -191,7 +191,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, r := range config.Repositories {
 			for _, branch := range r.Branches {
-				if branch.Pipeline == nil && takesPullRequests(branch) {
+				if branch.Pipeline == nil && branch.TakesPullRequests() {
 					t.Errorf("branch %q has no pipeline", branch.Name)
 				}
 			}

@@ -43,6 +43,9 @@ func (r *Repository) Branch(name string) *Branch {
 	return nil
 }
 
+// TakesPullRequests is false for a branch that is closed or retargeted.
+func (b *Branch) TakesPullRequests() bool { return !b.Closed && b.RetargetTo == "" }
+
 // Category returns the category of that name, in any case, or nil.
 func (r *Repository) Category(name string) *Category {
 	for _, category := range r.Categories {

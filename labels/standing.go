@@ -37,10 +37,6 @@ func (r *reading) branch() *config.Branch {
 	return r.policy.Branch(r.Head.Base)
 }
 
-func takesNoPullRequests(branch *config.Branch) bool {
-	return branch.Closed || branch.RetargetTo != ""
-}
-
 func (r *reading) standing() Standing {
 	branch := r.branch()
 	switch {
@@ -52,7 +48,7 @@ func (r *reading) standing() Standing {
 		return Ready
 	case branch == nil:
 		return Ignored
-	case takesNoPullRequests(branch):
+	case !branch.TakesPullRequests():
 		return Misdirected
 	case !r.contentCurrent() && !r.Thread.Active:
 		return Unknown
@@ -70,7 +66,7 @@ func (r *reading) contentCurrent() bool {
 
 func (r *reading) wantsContent() bool {
 	branch := r.branch()
-	return branch != nil && !takesNoPullRequests(branch) && r.isOpen() && !r.Thread.OptedOut && !r.contentCurrent()
+	return branch != nil && branch.TakesPullRequests() && r.isOpen() && !r.Thread.OptedOut && !r.contentCurrent()
 }
 
 func (r *reading) maxFiles() int {

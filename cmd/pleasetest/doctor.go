@@ -51,7 +51,7 @@ func newDoctorCommand() *cobra.Command {
 			Polls: f.options.Poll != 0, SecretFiles: []string{f.keyFile, f.secretFile, f.clientSecretFile},
 		}
 		options.App, options.AppErr = f.app()
-		report := doctor.Examine(cmd.Context(), options)
+		report := doctor.Check(cmd.Context(), options)
 		if *asJSON {
 			err = printJSON(cmd.OutOrStdout(), report)
 		} else {
@@ -72,8 +72,8 @@ func printFindings(out io.Writer, findings []doctor.Finding) error {
 			status = strings.ToUpper(status)
 		}
 		fmt.Fprintf(&text, "%-8s %-14s %s\n", status, finding.Check, safetext.Printable(finding.Detail))
-		if finding.Mend != "" {
-			fmt.Fprintf(&text, "%23s to mend: %s\n", "", safetext.Printable(finding.Mend))
+		if finding.Fix != "" {
+			fmt.Fprintf(&text, "%23s to mend: %s\n", "", safetext.Printable(finding.Fix))
 		}
 	}
 	_, err := io.WriteString(out, text.String())

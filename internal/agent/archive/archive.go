@@ -5,12 +5,10 @@ package archive
 import (
 	"archive/tar"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"strings"
 )
@@ -18,14 +16,14 @@ import (
 // The limits that apply where none is given.
 const (
 	DefaultBytes   = 64 << 30
-	DefaultEntries = 2_000_000
+	defaultEntries = 2_000_000
 )
 
 const (
-	longestName = 4096
-	deepestName = 128
-	// longestTrailer allows for the padding that tar programs add.
-	longestTrailer = 1 << 20
+	maxNameBytes = 4096
+	maxNameDepth = 128
+	// maxTrailer allows for the padding that tar programs add.
+	maxTrailer = 1 << 20
 )
 
 var (
@@ -52,7 +50,7 @@ func (b *budget) spend(size int64) error {
 	if limit := cmp.Or(b.Bytes, DefaultBytes); size > limit-b.bytes {
 		return fmt.Errorf("%w: more than %d bytes before compression", ErrTooLarge, limit)
 	}
-	if limit := cmp.Or(b.Entries, DefaultEntries); b.entries >= limit {
+	if limit := cmp.Or(b.Entries, defaultEntries); b.entries >= limit {
 		return fmt.Errorf("%w: more than %d files, directories and links", ErrTooLarge, limit)
 	}
 	b.bytes += size
@@ -60,63 +58,14 @@ func (b *budget) spend(size int64) error {
 	return nil
 }
 
-// Entry is a file, directory or link in an archive.
-type Entry struct {
-	Name string
-	Size int64
-	Mode fs.FileMode
-	// Link is where a link leads.
-	Link string
-}
-
-// List calls visit for each entry until it returns an error. fs.SkipAll ends
-// the listing without one.
-func List(r io.Reader, visit func(Entry) error) error {
-	err := each(r, Limits{}, func(header *tar.Header, _ io.Reader) error { return visit(entryOf(header)) })
-	if errors.Is(err, fs.SkipAll) {
-		return nil
-	}
-	return err
-}
-
-// Open reads r as far as the regular file called name, and returns its content.
-// The error is fs.ErrNotExist if there is none.
-func Open(r io.Reader, name string) (io.Reader, Entry, error) {
-	var found io.Reader
-	var entry Entry
-	err := each(r, Limits{}, func(header *tar.Header, content io.Reader) error {
-		if header.Name != name || header.Typeflag != tar.TypeReg {
-			return nil
-		}
-		found, entry = content, entryOf(header)
-		return fs.SkipAll
-	})
-	if found != nil {
-		return found, entry, nil
-	}
-	return nil, Entry{}, cmp.Or(err, fmt.Errorf("%q: %w", name, fs.ErrNotExist))
-}
-
-func entryOf(header *tar.Header) Entry {
-	return Entry{Name: header.Name, Size: header.Size, Mode: header.FileInfo().Mode(), Link: header.Linkname}
-}
-
 // each visits the entries, with their names checked and cleaned.
-func each(r io.Reader, limits Limits, visit func(*tar.Header, io.Reader) error) error {
-	plain, err := gzip.NewReader(r)
-	if err != nil {
-		return fmt.Errorf("reading the archive: %w", err)
-	}
-	return eachOf(plain, limits, visit)
-}
-
-func eachOf(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) error) error {
+func each(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) error) error {
 	entries, spent := tar.NewReader(plain), budget{Limits: limits}
 	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			// The checksum comes after the last entry.
-			if _, err = io.Copy(io.Discard, io.LimitReader(plain, longestTrailer)); err == nil {
+			if _, err = io.Copy(io.Discard, io.LimitReader(plain, maxTrailer)); err == nil {
 				return nil
 			}
 		}
@@ -135,8 +84,8 @@ func eachOf(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) e
 
 func checkName(name string) error {
 	switch {
-	case len(name) > longestName || strings.Count(name, "/") >= deepestName:
-		return fmt.Errorf("%w: %.80q is over %d bytes long or %d levels deep", ErrTooLarge, name, longestName, deepestName)
+	case len(name) > maxNameBytes || strings.Count(name, "/") >= maxNameDepth:
+		return fmt.Errorf("%w: %.80q is over %d bytes long or %d levels deep", ErrTooLarge, name, maxNameBytes, maxNameDepth)
 	case leadsOut(name):
 		return fmt.Errorf("%w: %q is outside the workspace", ErrUnsafe, name)
 	}
@@ -155,8 +104,7 @@ func leadsOut(clean string) bool {
 	return path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../")
 }
 
-// linkStaysInside wants a clean target, since ".." after a link does not go
-// where it seems to.
+// linkStaysInside requires a clean target, since ".." after a link is resolved from the link's target.
 func linkStaysInside(name, target string) bool {
 	return target == path.Clean(target) && !path.IsAbs(target) && !leadsOut(path.Join(path.Dir(name), target))
 }
@@ -165,13 +113,13 @@ func within(name, dir string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
 
-// interruptible ends a long copy with its context.
-type interruptible struct {
+// contextReader ends a long copy with its context.
+type contextReader struct {
 	ctx context.Context
 	io.Reader
 }
 
-func (r interruptible) Read(p []byte) (int, error) {
+func (r contextReader) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}

@@ -65,8 +65,10 @@ func pack(t *testing.T, root string, selection Selection) ([]byte, Report) {
 
 func listing(t *testing.T, packed []byte) string {
 	var names []string
-	must.OK(t, List(bytes.NewReader(packed), func(e Entry) error {
-		names = append(names, strings.TrimSuffix(e.Name+">"+e.Link, ">"))
+	plain, err := gzip.NewReader(bytes.NewReader(packed))
+	must.OK(t, err)
+	must.OK(t, each(plain, Limits{}, func(header *tar.Header, _ io.Reader) error {
+		names = append(names, strings.TrimSuffix(header.Name+">"+header.Linkname, ">"))
 		return nil
 	}))
 	return strings.Join(names, " ")
@@ -105,7 +107,8 @@ func TestRoundTripKeepsModesTimesAndLinks(t *testing.T) {
 	packed, _ := pack(t, root, everything)
 	into := tree(t, "build/bin/test/was-a-directory", "build/lib")
 	for range 2 {
-		must.OK(t, Unpack(t.Context(), bytes.NewReader(packed), into, Limits{}))
+		_, err := Unpack(t.Context(), bytes.NewReader(packed), into, Limits{})
+		must.OK(t, err)
 		must.Equal(t, describe(t, into), describe(t, root))
 	}
 }
@@ -156,7 +159,7 @@ func TestUnpackRefusesEscapes(t *testing.T) {
 	} {
 		packed, err := forged(headers...)
 		must.OK(t, err)
-		if err := Unpack(t.Context(), packed, base+"/root", Limits{}); !errors.Is(err, ErrUnsafe) {
+		if _, err := Unpack(t.Context(), packed, base+"/root", Limits{}); !errors.Is(err, ErrUnsafe) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -168,7 +171,8 @@ func TestUnpackReplacesLinksAndDropsSetuid(t *testing.T) {
 	must.OK(t, os.Link(base+"/kept", base+"/root/hard"))
 	packed, err := forged(file("hard"), tar.Header{Typeflag: tar.TypeReg, Name: "soft", Mode: 0o4755})
 	must.OK(t, err)
-	must.OK(t, Unpack(t.Context(), packed, base+"/root", Limits{}))
+	_, err = Unpack(t.Context(), packed, base+"/root", Limits{})
+	must.OK(t, err)
 	if got := describe(t, base); !strings.HasSuffix(got["kept"], "kept") || !strings.HasPrefix(got["root/soft"], "-rwxr-xr-x") {
 		t.Errorf("got %q", got)
 	}
@@ -179,11 +183,11 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 	huge.Size = DefaultBytes + 1
 	for name, headers := range map[string][]tar.Header{
 		"bytes": {huge}, "entries": {file("a"), file("b"), file("c")},
-		"depth": {file(strings.Repeat("d/", deepestName) + "f")}, "name": {file(strings.Repeat("n", longestName+1))},
+		"depth": {file(strings.Repeat("d/", maxNameDepth) + "f")}, "name": {file(strings.Repeat("n", maxNameBytes+1))},
 	} {
 		packed, err := forged(headers...)
 		must.OK(t, err)
-		if err := Unpack(t.Context(), packed, t.TempDir(), Limits{Entries: 2}); !errors.Is(err, ErrTooLarge) {
+		if _, err := Unpack(t.Context(), packed, t.TempDir(), Limits{Entries: 2}); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -203,7 +207,7 @@ func TestCutArchiveIsNeverTakenForAWholeOne(t *testing.T) {
 	packed, _ := pack(t, tree(t, "a", "b"), everything)
 	into := t.TempDir()
 	for length := range len(packed) {
-		if Unpack(t.Context(), bytes.NewReader(packed[:length]), into, Limits{}) == nil {
+		if _, err := Unpack(t.Context(), bytes.NewReader(packed[:length]), into, Limits{}); err == nil {
 			t.Fatalf("%d of %d bytes were accepted", length, len(packed))
 		}
 	}
@@ -215,22 +219,8 @@ func TestCancellation(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, packErr := Pack(ctx, io.Discard, root, everything, Limits{})
-	if err := Unpack(ctx, bytes.NewReader(packed), root, Limits{}); !errors.Is(err, context.Canceled) || !errors.Is(packErr, context.Canceled) {
+	if _, err := Unpack(ctx, bytes.NewReader(packed), root, Limits{}); !errors.Is(err, context.Canceled) || !errors.Is(packErr, context.Canceled) {
 		t.Errorf("got %v and %v", packErr, err)
-	}
-}
-
-func TestOpen(t *testing.T) {
-	packed, _ := pack(t, tree(t, "d/a", "d/b", "l -> d/a"), everything)
-	content, entry, err := Open(bytes.NewReader(packed), "d/a")
-	must.OK(t, err)
-	if text, err := io.ReadAll(content); string(text) != "d/a" || entry.Size != 3 {
-		t.Errorf("got %q, %+v, %v", text, entry, err)
-	}
-	for _, name := range []string{"d", "l", "absent"} {
-		if _, _, err := Open(bytes.NewReader(packed), name); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("%s: got %v", name, err)
-		}
 	}
 }
 
@@ -244,7 +234,7 @@ func FuzzUnpack(f *testing.F) {
 		}
 		base, err := filepath.EvalSymlinks(tree(t, "root/f"))
 		must.OK(t, err)
-		_ = Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may lead out
+		_, _ = Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may lead out
 		for name := range describe(t, base) {
 			if actual, err := filepath.EvalSymlinks(filepath.Join(base, name)); err == nil && !within(actual, base+"/root") {
 				t.Errorf("%q leads to %q", name, actual)

@@ -22,7 +22,7 @@ func Find(ctx context.Context, root *os.Root, dir, written string, most int) ([]
 	if err != nil {
 		return nil, err
 	}
-	f := finder{root: root, pattern: p, most: most}
+	f := finder{root: root, pattern: p, limit: most}
 	start := p.base
 	beforeWildcard, _ := doublestar.SplitPattern(p.glob)
 	for _, named := range []string{beforeWildcard, p.glob} {
@@ -37,7 +37,7 @@ func Find(ctx context.Context, root *os.Root, dir, written string, most int) ([]
 type finder struct {
 	root    *os.Root
 	pattern pattern
-	most    int
+	limit   int
 	names   []string
 }
 
@@ -61,8 +61,8 @@ func (f *finder) walk(ctx context.Context, dir string, selected bool) error {
 		case isGit(entry.Name()):
 		case entry.IsDir() && (taken || f.pattern.mayMatchBelow(name)):
 			err = f.walk(ctx, name, taken)
-		case taken && len(f.names) == f.most:
-			err = fmt.Errorf("%w: it matches more than %d files", ErrTooLarge, f.most)
+		case taken && len(f.names) == f.limit:
+			err = fmt.Errorf("%w: it matches more than %d files", ErrTooLarge, f.limit)
 		case taken:
 			f.names = append(f.names, name)
 		}

@@ -18,14 +18,14 @@ import (
 	"github.com/ulikunitz/xz"
 )
 
-// deepestPacking is how many archives and compressions may lie inside each other.
-const deepestPacking = 16
+// maxNesting is how many archives and compressions may lie inside each other.
+const maxNesting = 16
 
-// Inspector returns a writer for one name, one link's target or one file's content.
-// A write's error ends the packing, and is told after the name of what it refused.
+// Inspector returns a writer for one name, one link's target or one file's content. A write error ends the packing,
+// and is reported with the name of what was refused.
 type Inspector func() io.Writer
 
-// inspection is one text on its way to the inspector.
+// inspection passes one text to the inspector, and names it in errors.
 type inspection struct {
 	out        io.Writer
 	what, name string
@@ -64,20 +64,20 @@ func (p *packer) inspectCompressed(ctx context.Context, file *io.SectionReader, 
 	return context.Cause(ctx)
 }
 
-// compressedSearch goes through one file. Its errors go to refuse, as decoders would pass them off as damage.
+// compressedSearch searches one file. Its errors go to refuse, because a decoder would report them as damaged data.
 type compressedSearch struct {
 	*packer
 	name   string
 	refuse context.CancelCauseFunc
 }
 
-// open looks inside content whose own bytes the inspector sees by other means.
+// open searches inside archives and compressed data. The caller shows the inspector the raw bytes.
 func (s *compressedSearch) open(ctx context.Context, content io.Reader, depth int) {
-	if depth > deepestPacking {
-		s.refuse(fmt.Errorf("%w: %q has more than %d levels of archives, so it cannot be searched", ErrTooLarge, s.name, deepestPacking))
+	if depth > maxNesting {
+		s.refuse(fmt.Errorf("%w: %q has more than %d levels of archives, so it cannot be searched", ErrTooLarge, s.name, maxNesting))
 		return
 	}
-	in := bufio.NewReader(interruptible{ctx, content})
+	in := bufio.NewReader(contextReader{ctx, content})
 	head, _ := in.Peek(262) // a shorter file has fewer marks
 	starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
 	switch {
@@ -112,7 +112,7 @@ func (s *compressedSearch) open(ctx context.Context, content io.Reader, depth in
 
 // show gives the inspector all that a decoder yields, and looks inside that too.
 func (s *compressedSearch) show(ctx context.Context, plain io.Reader, depth int) {
-	seen := io.TeeReader(interruptible{ctx, plain}, searchWriter{s, s.inspection("the compressed file", s.name)})
+	seen := io.TeeReader(contextReader{ctx, plain}, searchWriter{s, s.inspection("the compressed file", s.name)})
 	s.open(ctx, seen, depth+1)
 	_, _ = io.Copy(io.Discard, seen) // damage ends it
 }
@@ -127,7 +127,7 @@ func (s *compressedSearch) openZip(ctx context.Context, file io.ReaderAt, size i
 	}
 }
 
-// openZipStream goes through a file without a name, since a zip file is read from its end.
+// openZipStream copies the stream to a temporary file, since a zip file is read from its end.
 func (s *compressedSearch) openZipStream(ctx context.Context, in io.Reader, depth int) error {
 	file, err := os.CreateTemp(s.root.Name(), ".pleasetest-zip-")
 	if err != nil {

@@ -91,7 +91,7 @@ func TestTheInspectorSeesInsideCompressedFiles(t *testing.T) {
 
 func TestWhatCannotBeSearchedIsRefused(t *testing.T) {
 	for want, packed := range map[string][]byte{
-		"levels":          packedAs([]byte("used"), strings.Repeat("gz ", deepestPacking+1)),
+		"levels":          packedAs([]byte("used"), strings.Repeat("gz ", maxNesting+1)),
 		"bytes to search": packedAs(make([]byte, 20000), "gz"),
 	} {
 		if err := packInspected(t, packed, Limits{Bytes: 10000}); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), want) {

@@ -10,8 +10,8 @@ import (
 // over: two bytes of id, two of length, and the data.
 const (
 	noteID = "PT"
-	// LongestNote is the most bytes that Selection.Note may have.
-	LongestNote = math.MaxUint16 - 4
+	// MaxNote is the most bytes that Selection.Note may have.
+	MaxNote = math.MaxUint16 - 4
 )
 
 func extraField(note []byte) []byte {

@@ -18,8 +18,8 @@ import (
 	"syscall"
 )
 
-// mostReported bounds Report.LeftOut.
-const mostReported = 50
+// maxReported bounds Report.LeftOut.
+const maxReported = 50
 
 // Selection says what to pack.
 type Selection struct {
@@ -31,7 +31,7 @@ type Selection struct {
 	// Workspace is the root's path as the job saw it. Absolute links below it
 	// are kept, as relative ones.
 	Workspace string
-	// Note, of at most LongestNote bytes, comes back in Contents.
+	// Note, of at most MaxNote bytes, comes back in Contents.
 	Note []byte
 	// Inspector, if set, sees all that is packed, and may refuse it.
 	Inspector Inspector
@@ -117,15 +117,15 @@ func (p *packer) walk(ctx context.Context, dir string, selected bool) error {
 }
 
 func (p *packer) visit(ctx context.Context, name string, selected bool) error {
-	promising := false
+	mayMatch := false
 	for i := range p.patterns {
 		each := &p.patterns[i]
 		if (!selected || !each.used) && each.matches(name) {
 			selected, each.used = true, true
 		}
-		promising = promising || each.mayMatchBelow(name)
+		mayMatch = mayMatch || each.mayMatchBelow(name)
 	}
-	if !selected && !promising {
+	if !selected && !mayMatch {
 		return nil
 	}
 	if selected || checkName(name) != nil { // whose error would show a part of the name
@@ -181,7 +181,7 @@ func (p *packer) addFile(ctx context.Context, header *tar.Header) error {
 		return err
 	}
 	content := io.TeeReader(io.LimitReader(file, header.Size), p.inspection("the file", header.Name))
-	n, err := io.CopyBuffer(p.out, interruptible{ctx, content}, p.buffer)
+	n, err := io.CopyBuffer(p.out, contextReader{ctx, content}, p.buffer)
 	if err == nil && n < header.Size {
 		return fmt.Errorf("%q shrank while it was packed", header.Name)
 	} else if err != nil {
@@ -227,7 +227,7 @@ func (p *packer) meansTheSame(link *tar.Header, written string) bool {
 }
 
 func (p *packer) leaveOut(format string, args ...any) {
-	if p.report.LeftOutCount++; p.report.LeftOutCount <= mostReported {
+	if p.report.LeftOutCount++; p.report.LeftOutCount <= maxReported {
 		p.report.LeftOut = append(p.report.LeftOut, fmt.Sprintf(format, args...))
 	}
 }

@@ -30,7 +30,7 @@ type directory struct {
 	modified time.Time
 }
 
-// Contents tell what an archive held.
+// Contents describe what an archive held.
 type Contents struct {
 	// Note is the one that it was packed with.
 	Note []byte
@@ -46,29 +46,22 @@ type Unpacked struct {
 	Sum uint32
 }
 
-// Unpack writes an archive over what is in root. After an error, some of the
-// entries may be there.
-func Unpack(ctx context.Context, r io.Reader, root string, limits Limits) error {
-	_, err := UnpackContents(ctx, r, root, limits)
-	return err
-}
-
-// UnpackContents is Unpack, and tells what it wrote.
-func UnpackContents(ctx context.Context, r io.Reader, root string, limits Limits) (Contents, error) {
+// Unpack writes an archive over what is in root. After an error, some of the entries may be there.
+func Unpack(ctx context.Context, r io.Reader, root string, limits Limits) (Contents, error) {
 	opened, err := os.OpenRoot(root)
 	if err != nil {
 		return Contents{}, err
 	}
 	defer opened.Close()
-	plain, err := gzip.NewReader(interruptible{ctx, r})
+	plain, err := gzip.NewReader(contextReader{ctx, r})
 	if err != nil {
 		return Contents{}, fmt.Errorf("reading the archive: %w", err)
 	}
 	contents, sum := Contents{Note: noteIn(plain.Extra)}, crc32.NewIEEE()
 	u := unpacker{root: opened, buffer: make([]byte, 64<<10)}
-	err = eachOf(plain, limits, func(header *tar.Header, content io.Reader) error {
+	err = each(plain, limits, func(header *tar.Header, content io.Reader) error {
 		sum.Reset()
-		if err := cmp.Or(u.write(header, interruptible{ctx, io.TeeReader(content, sum)}), ctx.Err()); err != nil {
+		if err := cmp.Or(u.write(header, contextReader{ctx, io.TeeReader(content, sum)}), ctx.Err()); err != nil {
 			return fmt.Errorf("unpacking %q: %w", header.Name, err)
 		}
 		if header.Name != "." && header.Typeflag != tar.TypeSymlink {
@@ -160,7 +153,7 @@ func (u *unpacker) writeFile(header *tar.Header, content io.Reader) error {
 		u.root.Chtimes(header.Name, time.Time{}, header.ModTime))
 }
 
-// remove makes room for an entry, but not at the cost of a repository.
+// remove makes room for an entry, but refuses to remove a directory that holds a git repository.
 func (u *unpacker) remove(name string) error {
 	if err := u.root.Remove(name); err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil

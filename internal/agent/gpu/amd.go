@@ -8,9 +8,9 @@ import (
 	"sync"
 )
 
-// amdQuestions are in order of trust: rocminfo goes through the runtime that
+// amdQueries are in order of trust: rocminfo goes through the runtime that
 // jobs use, and numbers the cards as ROCR_VISIBLE_DEVICES does.
-var amdQuestions = []struct {
+var amdQueries = []struct {
 	program string
 	forms   [][]string
 	// adds says that the answer only adds to cards that another has listed.
@@ -28,20 +28,20 @@ var amdQuestions = []struct {
 
 // probeAMD asks every program that is installed, all at once since two are slow to start.
 func (m machine) probeAMD(ctx context.Context) (found listing) {
-	answers, failures := make([]listing, len(amdQuestions)), make([]string, len(amdQuestions))
+	answers, failures := make([]listing, len(amdQueries)), make([]string, len(amdQueries))
 	var asking sync.WaitGroup
-	for i, question := range amdQuestions {
+	for i, question := range amdQueries {
 		if m.find(question.program) != "" {
 			asking.Go(func() {
-				answers[i], failures[i] = m.askInTurn(ctx, program{name: question.program, parse: parseAMD}, question.forms...)
+				answers[i], failures[i] = m.askUntilAnswered(ctx, program{name: question.program, parse: parseAMD}, question.forms...)
 			})
 		}
 	}
 	asking.Wait()
-	for i, question := range amdQuestions {
+	for i, question := range amdQueries {
 		if question.adds {
 			// Both answers of amd-smi number the cards alike.
-			answers[i-1].markLike(answers[i])
+			answers[i-1].copyProblems(answers[i])
 			answers[i], failures[i] = listing{fault: answers[i].fault}, ""
 		}
 	}
@@ -54,7 +54,7 @@ func (m machine) probeAMD(ctx context.Context) (found listing) {
 	return found
 }
 
-func (l *listing) markLike(other listing) {
+func (l *listing) copyProblems(other listing) {
 	for _, marked := range other.cards {
 		for i, card := range l.cards {
 			if card.index == marked.index && card.problem == "" {
@@ -111,9 +111,9 @@ func parseROCmInfo(text string) (found listing) {
 	return found
 }
 
-func agentCard(agent map[string]string, index int) sighting {
-	card := sighting{
-		index: index, uuid: uuidOf(agent["Uuid"]), name: told(agent["Marketing Name"]),
+func agentCard(agent map[string]string, index int) observation {
+	card := observation{
+		index: index, uuid: uuidOf(agent["Uuid"]), name: knownValue(agent["Marketing Name"]),
 		architecture: gfxArchitecture(agent["Name"]), memoryMiB: number(agent["Size"]) >> 10,
 		node: digits(agent["Internal Node ID"]),
 	}
@@ -135,9 +135,9 @@ func parseROCmTable(text string) (found listing) {
 	for line := range strings.Lines(text) {
 		match := tableRow.FindStringSubmatch(line)
 		if match != nil {
-			found.add(sighting{index: number(match[1]), deviceID: hexDigits(match[2] + match[5]), revision: hexDigits(match[3]), node: digits(match[4])})
+			found.add(observation{index: number(match[1]), deviceID: hexDigits(match[2] + match[5]), revision: hexDigits(match[3]), node: digits(match[4])})
 		} else if afterRow && strings.HasPrefix(line, " ") {
-			found.cards[len(found.cards)-1].name = told(line)
+			found.cards[len(found.cards)-1].name = knownValue(line)
 		}
 		afterRow = match != nil
 	}

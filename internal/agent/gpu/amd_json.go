@@ -29,7 +29,7 @@ func (j value) at(path ...string) value {
 func (j value) text(path ...string) string {
 	switch v := j.at(path...).v.(type) {
 	case string:
-		return told(v)
+		return knownValue(v)
 	case json.Number:
 		return v.String()
 	}
@@ -69,7 +69,7 @@ func parseAMDSMI(entries []any) (found listing) {
 		}
 		found.note("amd_driver", versionPattern.FindString(cmp.Or(card.text("driver", "version"), card.text("driver", "driver_version"))))
 		uncorrected := cmp.Or(card.text("ecc", "total_uncorrectable_count"), card.text("ecc", "total_uncorrectable"))
-		found.add(sighting{
+		found.add(observation{
 			index: number(card.text("gpu")), bus: busAddress(card.text("bus", "bdf")), name: card.text("asic", "market_name"),
 			deviceID: hexDigits(card.text("asic", "device_id")), revision: hexDigits(card.text("asic", "rev_id")),
 			architecture: gfxArchitecture(card.text("asic", "target_graphics_version")),
@@ -91,7 +91,7 @@ func parseROCmSMI(document value) (found listing) {
 			continue
 		}
 		card := value{object[key]}
-		seen := sighting{
+		seen := observation{
 			index: number(match[1]), bus: busAddress(card.text("PCI Bus")), node: digits(card.text("Node ID")),
 			name: cmp.Or(card.text("Card Series"), card.text("Device Name")),
 			// Where there is a "GPU ID", "Card model" is the subsystem's.
@@ -104,7 +104,7 @@ func parseROCmSMI(document value) (found listing) {
 		}
 		found.add(seen)
 	}
-	slices.SortFunc(found.cards, func(a, b sighting) int { return a.index - b.index })
+	slices.SortFunc(found.cards, func(a, b observation) int { return a.index - b.index })
 	found.note("amd_driver", document.text("system", "Driver version"))
 	return found
 }

@@ -35,7 +35,7 @@ var (
 )
 
 // identify returns no flavour for a card of which nothing is known.
-func identify(brand string, seen sighting) (flavour, architecture string) {
+func identify(brand string, seen observation) (flavour, architecture string) {
 	model := modelOf(brand, seen.name)
 	if brand == AMD {
 		if !strings.ContainsAny(model, "0123456789") && seen.architecture != "" {
@@ -79,8 +79,8 @@ var (
 	integratedName         = regexp.MustCompile(`(?i)radeon(\(tm\))? graphics|raphael|renoir|cezanne|rembrandt|phoenix|granite ridge|strix|picasso`)
 )
 
-// isIntegrated tells the graphics of a processor. Names decide last, since a
-// card newer than the system's list of names is also "AMD Radeon Graphics".
+// isIntegrated detects a processor's integrated graphics. The name is the last resort, since a card newer than the
+// system's list of names is also "AMD Radeon Graphics".
 func isIntegrated(card Card) bool {
 	if card.Architecture != "" {
 		return integratedArchitecture.MatchString(card.Architecture)
@@ -97,7 +97,7 @@ var (
 
 // gfxArchitecture gives the compiler's name: gfx9010 is gfx90a, and gfx11001 is gfx1101.
 func gfxArchitecture(value string) string {
-	value = gfxPattern.FindString(strings.ToLower(told(value)))
+	value = gfxPattern.FindString(strings.ToLower(knownValue(value)))
 	if match := decimalGfxPattern.FindStringSubmatch(value); match != nil {
 		return match[1] + strconv.FormatInt(int64(number(match[2])), 16)
 	}
@@ -105,7 +105,7 @@ func gfxArchitecture(value string) string {
 }
 
 func smArchitecture(computeCapability string) string {
-	if match := capabilityPattern.FindStringSubmatch(told(computeCapability)); match != nil {
+	if match := capabilityPattern.FindStringSubmatch(knownValue(computeCapability)); match != nil {
 		return "sm_" + match[1] + match[2]
 	}
 	return ""

@@ -17,8 +17,8 @@ const (
 	AMD    = "amd"
 )
 
-// Timeout is how long a whole probe may take.
-const Timeout = 10 * time.Second
+// defaultTimeout is how long a whole probe may take.
+const defaultTimeout = 10 * time.Second
 
 // Card is one device that a job can be given: a GPU, or a MIG instance.
 type Card struct {
@@ -29,8 +29,7 @@ type Card struct {
 	Name    string `json:"name"`
 	Flavour string `json:"flavour"`
 	Brand   string `json:"brand"`
-	// Architecture is what to compile for, such as sm_90 or gfx942. It is
-	// empty, and MemoryMiB is zero, when no program told.
+	// Architecture is what to compile for, such as sm_90 or gfx942. It is empty, and MemoryMiB is zero, if no program reported it.
 	Architecture string `json:"architecture"`
 	MemoryMiB    int    `json:"memory_mib"`
 	// Problem says why the card must get no job. It is empty for a fit one.

@@ -14,8 +14,8 @@ import (
 // maxCards is above any machine's count, partitions included.
 const maxCards = 256
 
-// sighting is what programs told of one physical card. Empty means untold.
-type sighting struct {
+// observation is what the vendors' programs reported of one physical card. Empty fields were not reported.
+type observation struct {
 	index                    int
 	uuid, bus, node          string // each identifies it; node is AMD's topology node
 	name, deviceID, revision string
@@ -28,9 +28,9 @@ type sighting struct {
 	slices                   []slice
 }
 
-// listing is what one or several outputs told.
+// listing is what one or several outputs reported.
 type listing struct {
-	cards []sighting
+	cards []observation
 	facts map[string]string
 	// understood says that the output had a known shape, even if with no card.
 	understood bool
@@ -42,7 +42,7 @@ type listing struct {
 }
 
 func (l *listing) note(fact, value string) {
-	if value = told(value); value == "" || l.facts[fact] != "" {
+	if value = knownValue(value); value == "" || l.facts[fact] != "" {
 		return
 	}
 	if l.facts == nil {
@@ -51,7 +51,7 @@ func (l *listing) note(fact, value string) {
 	l.facts[fact] = value
 }
 
-func (l *listing) add(card sighting) {
+func (l *listing) add(card observation) {
 	l.understood = true
 	if len(l.cards) < maxCards {
 		l.cards = append(l.cards, card)
@@ -69,7 +69,7 @@ func (l *listing) count(uuid string) (n int) {
 	return n
 }
 
-// merge adds what another output told. What was told first stands.
+// merge adds another output. Values that are already known are kept.
 func (l *listing) merge(other listing) {
 	for fact, value := range other.facts {
 		l.note(fact, value)
@@ -77,10 +77,10 @@ func (l *listing) merge(other listing) {
 	l.fault = cmp.Or(l.fault, other.fault)
 	l.problems = append(l.problems, other.problems...)
 	taken := make([]bool, len(l.cards))
-	rest := l.absorb(other.cards, taken, sighting.isSurely)
-	rest = l.absorb(rest, taken, sighting.sharesBus)
-	for _, card := range l.absorb(rest, taken, sighting.mayBe) {
-		for slices.ContainsFunc(l.cards, func(known sighting) bool { return known.index == card.index }) {
+	rest := l.mergeMatching(other.cards, taken, observation.sameIdentity)
+	rest = l.mergeMatching(rest, taken, observation.sharesBus)
+	for _, card := range l.mergeMatching(rest, taken, observation.mayBe) {
+		for slices.ContainsFunc(l.cards, func(known observation) bool { return known.index == card.index }) {
 			card.index++
 		}
 		if l.complete {
@@ -91,14 +91,14 @@ func (l *listing) merge(other listing) {
 	l.understood, l.complete = l.understood || other.understood, l.complete || other.complete
 }
 
-// absorb pairs each card with the first free one that matches, and returns the others.
-func (l *listing) absorb(cards []sighting, taken []bool, matches func(a, b sighting) bool) (rest []sighting) {
+// mergeMatching pairs each card with the first free one that matches, and returns the others.
+func (l *listing) mergeMatching(cards []observation, taken []bool, matches func(a, b observation) bool) (rest []observation) {
 next:
 	for _, card := range cards {
 		for i := range taken {
 			if !taken[i] && matches(l.cards[i], card) {
 				taken[i] = true
-				l.cards[i].learn(card)
+				l.cards[i].fillFrom(card)
 				continue next
 			}
 		}
@@ -107,30 +107,30 @@ next:
 	return rest
 }
 
-// isSurely goes by the best identifier that both have.
-func (s sighting) isSurely(other sighting) bool {
+// sameIdentity goes by the best identifier that both have.
+func (s observation) sameIdentity(other observation) bool {
 	same, _ := s.compare(other)
 	return same
 }
 
 // sharesBus is for AMD's programs, which can give one card different UUIDs and node numbers.
-func (s sighting) sharesBus(other sighting) bool {
+func (s observation) sharesBus(other observation) bool {
 	return s.bus != "" && withoutDomain(s.bus) == withoutDomain(other.bus)
 }
 
-// withoutDomain is the part of a PCI address that rocminfo tells too.
+// withoutDomain returns the part of a PCI address that rocminfo reports too.
 func withoutDomain(bus string) string {
 	_, rest, _ := strings.Cut(bus, ":")
 	return rest
 }
 
 // mayBe is for outputs that share no identifier, whose cards pair off in order.
-func (s sighting) mayBe(other sighting) bool {
+func (s observation) mayBe(other observation) bool {
 	_, known := s.compare(other)
 	return !known && (s.deviceID == "" || other.deviceID == "" || s.deviceID == other.deviceID)
 }
 
-func (s sighting) compare(other sighting) (same, known bool) {
+func (s observation) compare(other observation) (same, known bool) {
 	for _, pair := range [][2]string{{s.uuid, other.uuid}, {s.node, other.node}, {withoutDomain(s.bus), withoutDomain(other.bus)}} {
 		if pair[0] != "" && pair[1] != "" {
 			return pair[0] == pair[1], true
@@ -139,7 +139,7 @@ func (s sighting) compare(other sighting) (same, known bool) {
 	return false, false
 }
 
-func (s *sighting) learn(other sighting) {
+func (s *observation) fillFrom(other observation) {
 	s.uuid, s.node = cmp.Or(s.uuid, other.uuid), cmp.Or(s.node, other.node)
 	s.bus = max(s.bus, other.bus) // the one with a domain
 	s.name, s.deviceID = cmp.Or(s.name, other.name), cmp.Or(s.deviceID, other.deviceID)
@@ -155,11 +155,11 @@ func (s *sighting) learn(other sighting) {
 }
 
 var (
-	untoldPattern = regexp.MustCompile(`(?i)^(\[.*\]|n/?a|none|unknown.*|not (supported|found)|err!|gpu is lost|.*requires reset.*)$`)
-	numberPattern = regexp.MustCompile(`^\d{1,18}`)
-	busPattern    = regexp.MustCompile(`(?i)[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
-	uuidPattern   = regexp.MustCompile(`^(GPU|MIG)-[\w/-]{3,80}$`)
-	hexPattern    = regexp.MustCompile(`^[0-9a-f]{1,16}$`)
+	missingPattern = regexp.MustCompile(`(?i)^(\[.*\]|n/?a|none|unknown.*|not (supported|found)|err!|gpu is lost|.*requires reset.*)$`)
+	numberPattern  = regexp.MustCompile(`^\d{1,18}`)
+	busPattern     = regexp.MustCompile(`(?i)[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
+	uuidPattern    = regexp.MustCompile(`^(GPU|MIG)-[\w/-]{3,80}$`)
+	hexPattern     = regexp.MustCompile(`^[0-9a-f]{1,16}$`)
 )
 
 // brief makes a program's text short and printable, with one space between words.
@@ -167,9 +167,9 @@ func brief(text string) string {
 	return safetext.Cut(strings.Join(strings.Fields(safetext.Printable(text)), " "), 300)
 }
 
-// told is a value, or empty for the many ways of saying that there is none.
-func told(value string) string {
-	if value = brief(value); untoldPattern.MatchString(value) {
+// knownValue returns a value, or "" for placeholders such as N/A.
+func knownValue(value string) string {
+	if value = brief(value); missingPattern.MatchString(value) {
 		return ""
 	}
 	return value
@@ -187,7 +187,7 @@ func busAddress(value string) string { return strings.ToLower(busPattern.FindStr
 
 func uuidOf(value string) string { return uuidPattern.FindString(strings.TrimSpace(value)) }
 
-// hexDigits reads such as 0x74A1, and drops leading zeros. Zero is untold.
+// hexDigits reads such as 0x74A1, and drops leading zeros. Zero counts as not reported.
 func hexDigits(value string) string {
-	return strings.TrimLeft(hexPattern.FindString(strings.TrimPrefix(strings.ToLower(told(value)), "0x")), "0")
+	return strings.TrimLeft(hexPattern.FindString(strings.TrimPrefix(strings.ToLower(knownValue(value)), "0x")), "0")
 }

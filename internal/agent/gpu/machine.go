@@ -86,7 +86,7 @@ func (m machine) iommu() string {
 var minorPattern = regexp.MustCompile(`Device Minor:\s*(\d+)`)
 
 // minorNumber is the N of a card's /dev/nvidiaN, which need not be its index.
-func (m machine) minorNumber(seen sighting) string {
+func (m machine) minorNumber(seen observation) string {
 	if match := minorPattern.FindStringSubmatch(m.read("/proc/driver/nvidia/gpus/" + seen.bus + "/information")); match != nil {
 		return match[1]
 	}

@@ -161,7 +161,7 @@ func TestFlavours(t *testing.T) {
 		"AMD Instinct MI300X VF": "amd_mi300x gfx942", "AMD Radeon RX 7900 XTX": "amd_rx7900xtx gfx1100",
 	} {
 		brand, _, _ := strings.Cut(want, "_")
-		flavour, architecture := identify(brand, sighting{name: name})
+		flavour, architecture := identify(brand, observation{name: name})
 		equal(t, flavour+" "+architecture, want)
 	}
 }

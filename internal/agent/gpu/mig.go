@@ -23,7 +23,7 @@ type slice struct {
 var profileMemory = regexp.MustCompile(`(\d{1,4})gb`)
 
 // instanceCards offers a card's MIG instances in its place, each profile as a flavour.
-func (m machine) instanceCards(parent Card, seen sighting) (cards []Card) {
+func (m machine) instanceCards(parent Card, seen observation) (cards []Card) {
 	for _, inst := range seen.instances {
 		card := parent
 		card.ID, card.Name = inst.uuid, parent.Name+" MIG "+inst.profile

@@ -28,7 +28,7 @@ func (m machine) probeNVIDIA(ctx context.Context, quick bool) listing {
 		}
 		return listing{}
 	}
-	found, failure := m.askInTurn(ctx, nvidiaSMI,
+	found, failure := m.askUntilAnswered(ctx, nvidiaSMI,
 		[]string{"--query-gpu=" + basicFields + remapFields + recoveryFields, "--format=csv"},
 		[]string{"--query-gpu=" + basicFields + remapFields, "--format=csv"},
 		[]string{"--query-gpu=" + basicFields, "--format=csv"})
@@ -41,7 +41,7 @@ func (m machine) probeNVIDIA(ctx context.Context, quick bool) listing {
 	if !quick || len(found.cards) == 0 {
 		askAlso("-q", "-x")
 	}
-	if len(found.cards) == 0 || slices.ContainsFunc(found.cards, func(card sighting) bool { return card.partitioned }) {
+	if len(found.cards) == 0 || slices.ContainsFunc(found.cards, func(card observation) bool { return card.partitioned }) {
 		askAlso("-L")
 	}
 	if len(found.cards) == 0 && found.fault == "" && len(found.problems) == 0 {
@@ -74,7 +74,7 @@ func parseNVIDIAList(text string) (found listing) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if match := listedCard.FindStringSubmatch(line); match != nil {
-			found.add(sighting{index: number(match[1]), name: told(match[2]), uuid: uuidOf(match[3]), problem: distress(line)})
+			found.add(observation{index: number(match[1]), name: knownValue(match[2]), uuid: uuidOf(match[3]), problem: reportedFault(line)})
 		} else if match := listedInstance.FindStringSubmatch(line); match != nil && len(found.cards) > 0 {
 			parent := &found.cards[len(found.cards)-1]
 			parent.partitioned = true
@@ -126,12 +126,12 @@ func queryHeader(cells []string) []string {
 	return nil
 }
 
-func queriedCard(row map[string]string, line string, position int) sighting {
+func queriedCard(row map[string]string, line string, position int) observation {
 	if digits(row["index"]) != "" {
 		position = number(row["index"])
 	}
-	return sighting{
-		index: position, uuid: uuidOf(row["uuid"]), bus: busAddress(row["pci.bus_id"]), name: told(row["name"]),
+	return observation{
+		index: position, uuid: uuidOf(row["uuid"]), bus: busAddress(row["pci.bus_id"]), name: knownValue(row["name"]),
 		architecture: smArchitecture(row["compute_cap"]), memoryMiB: number(row["memory.total"]),
 		partitioned: row["mig.mode.current"] == "Enabled",
 		problem: health{
@@ -145,7 +145,9 @@ func queriedCard(row map[string]string, line string, position int) sighting {
 	}
 }
 
-func isYes(value string) bool { return strings.EqualFold(told(value), "yes") || number(value) > 0 }
+func isYes(value string) bool {
+	return strings.EqualFold(knownValue(value), "yes") || number(value) > 0
+}
 
 // health is what decides whether a card is fit.
 type health struct {
@@ -158,7 +160,7 @@ type health struct {
 }
 
 func (h health) problem() string {
-	switch reported := distress(h.text); {
+	switch reported := reportedFault(h.text); {
 	case reported != "":
 		return reported
 	case h.uncorrected > 0:
@@ -167,21 +169,21 @@ func (h health) problem() string {
 		return "its faulty memory could not be remapped"
 	case h.repairPending:
 		return "it requires a reset to retire faulty memory"
-	case told(h.recoveryAction) != "":
-		return "the driver asks for recovery: " + told(h.recoveryAction)
-	case told(h.computeMode) == "Prohibited":
+	case knownValue(h.recoveryAction) != "":
+		return "the driver asks for recovery: " + knownValue(h.recoveryAction)
+	case knownValue(h.computeMode) == "Prohibited":
 		return "its compute mode is Prohibited"
 	}
 	return ""
 }
 
 var (
-	distressPattern = regexp.MustCompile(`(?i)GPU is lost|(GPU )?requires reset|ERR!|Unknown Error|fallen off the bus`)
-	lostPattern     = regexp.MustCompile(`(?im)^.*Unable to determine the device handle.*$`)
+	faultPattern = regexp.MustCompile(`(?i)GPU is lost|(GPU )?requires reset|ERR!|Unknown Error|fallen off the bus`)
+	lostPattern  = regexp.MustCompile(`(?im)^.*Unable to determine the device handle.*$`)
 )
 
-func distress(text string) string {
-	if words := distressPattern.FindString(text); words != "" {
+func reportedFault(text string) string {
+	if words := faultPattern.FindString(text); words != "" {
 		return fmt.Sprintf("nvidia-smi reports %q", words)
 	}
 	return ""

@@ -66,7 +66,7 @@ func TestOnlyTheFaultyCardIsUnfit(t *testing.T) {
 	}
 }
 
-func TestADriverThatLacksTheNewestFieldStillTellsOfItsMemory(t *testing.T) {
+func TestADriverThatLacksTheNewestFieldStillReportsItsMemory(t *testing.T) {
 	h := newHost(t).script("nvidia-smi", `case "$1" in
 *gpu_recovery_action*) echo 'Field "gpu_recovery_action" is not a valid field to query.'; exit 2 ;;
 *remapped_rows.failure*) printf 'uuid, name, remapped_rows.failure\nGPU-aaaa-1, NVIDIA A30, Yes\n' ;;

@@ -54,10 +54,10 @@ func parseNVIDIAXML(text string) (found listing) {
 	found.note("nvidia_driver", log.Driver)
 	found.note("cuda", log.CUDA)
 	for index, card := range log.Cards {
-		seen := sighting{
-			index: index, uuid: uuidOf(card.UUID), bus: busAddress(card.Bus), name: told(card.Name), minor: digits(card.Minor),
-			architecture: generations[told(card.Generation)], memoryMiB: number(card.Memory),
-			partitioned: told(card.MIG) == "Enabled", problem: card.health().problem(),
+		seen := observation{
+			index: index, uuid: uuidOf(card.UUID), bus: busAddress(card.Bus), name: knownValue(card.Name), minor: digits(card.Minor),
+			architecture: generations[knownValue(card.Generation)], memoryMiB: number(card.Memory),
+			partitioned: knownValue(card.MIG) == "Enabled", problem: card.health().problem(),
 		}
 		for _, s := range card.Slices {
 			seen.slices = append(seen.slices, slice{

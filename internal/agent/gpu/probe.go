@@ -13,7 +13,7 @@ import (
 // Probe finds the cards that this process was given. It returns within the
 // time limit whatever the vendors' programs do; what went wrong is in the report.
 func Probe(ctx context.Context, options Options) Report {
-	m := machine{root: cmp.Or(options.Root, "/"), environ: options.Environ, timeout: cmp.Or(options.Timeout, Timeout)}
+	m := machine{root: cmp.Or(options.Root, "/"), environ: options.Environ, timeout: cmp.Or(options.Timeout, defaultTimeout)}
 	if m.environ == nil {
 		m.environ = os.Environ()
 	}
@@ -39,7 +39,7 @@ func Probe(ctx context.Context, options Options) Report {
 func (r *Report) add(m machine, brand string, found listing) {
 	maps.Copy(r.Environment, found.facts)
 	cards, problems := m.cardsOf(brand, found)
-	cards, unknown := m.given(brand, cards)
+	cards, unknown := m.visibleCards(brand, cards)
 	for _, card := range cards {
 		if card.Problem != "" && card.Problem != found.fault {
 			problems = append(problems, fmt.Sprintf("%s (%s): %s", card.ID, card.Flavour, card.Problem))

@@ -33,7 +33,7 @@ type program struct {
 var driverFault = regexp.MustCompile(`(?im)^.*(NVIDIA-SMI has failed|Failed to initialize NVML|couldn't find libnvidia-ml|` +
 	`ROCk module is NOT loaded|Unable to open /dev/kfd|HSA_STATUS_ERROR|driver not initialized|drivers? not loaded).*$`)
 
-// processList is dropped unread: the names in it are a job's to choose, and say nothing of the card.
+// processList is removed before parsing, because a job chooses the process names in it.
 var processList = regexp.MustCompile(`(?s)<processes>.*?</processes>`)
 
 // find looks on the PATH, and then where ROCm installs. It is empty for a missing program.
@@ -47,8 +47,8 @@ func (m machine) find(name string) string {
 	return ""
 }
 
-// ask runs a program, and reads its answer by its shape. A failure that says
-// nothing of the cards is returned apart, since another form may yet work.
+// ask runs a program and parses its output. A failure that says nothing about the cards is returned separately, since
+// other arguments may work.
 func (m machine) ask(ctx context.Context, p program, args ...string) (found listing, failure string) {
 	stdout, stderr, err := m.run(ctx, m.find(p.name), args)
 	switch {
@@ -76,8 +76,8 @@ func (m machine) ask(ctx context.Context, p program, args ...string) (found list
 	return found, failure
 }
 
-// askInTurn tries each list of arguments until one is answered.
-func (m machine) askInTurn(ctx context.Context, p program, forms ...[]string) (found listing, failure string) {
+// askUntilAnswered tries each list of arguments until one is answered.
+func (m machine) askUntilAnswered(ctx context.Context, p program, forms ...[]string) (found listing, failure string) {
 	for _, args := range forms {
 		answer, failed := m.ask(ctx, p, args...)
 		found.merge(answer)
@@ -111,20 +111,15 @@ func (m machine) run(ctx context.Context, path string, args []string) (stdout, s
 	case err = <-done:
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil {
-		return "", "", cmp.Or(onlyIf(context.Cause(ctx), errTooLong), ctx.Err())
+	if errors.Is(context.Cause(ctx), errTooLong) {
+		return "", "", errTooLong
+	} else if ctx.Err() != nil {
+		return "", "", ctx.Err()
 	}
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
 	return out.data.String(), errOut.data.String(), err
-}
-
-func onlyIf(err, wanted error) error {
-	if errors.Is(err, wanted) {
-		return err
-	}
-	return nil
 }
 
 // isKeptFromPrograms holds back our own settings, and the choice of cards: it

@@ -21,7 +21,7 @@ const tokenVariable = "PLEASETEST_TOKEN"
 // Cluster runs runners. It sees and touches only those of the given owner.
 type Cluster interface {
 	list(ctx context.Context, owner string) ([]runner, error)
-	submit(ctx context.Context, o order) error
+	submit(ctx context.Context, o runnerSpec) error
 	// remove stops a runner, or clears up after one that has ended.
 	remove(ctx context.Context, r runner) error
 }
@@ -47,14 +47,14 @@ type runner struct {
 	state, detail string
 }
 
-// order is all that a cluster needs to start one runner.
-type order struct {
+// runnerSpec is all that a cluster needs to start one runner.
+type runnerSpec struct {
 	owner  string
 	ticket protocol.Ticket
 	pool   *pool
 	// time is how long the cluster is asked to let it run.
 	time time.Duration
-	// reserve is the end of that time, which the runner is not told of.
+	// reserve is the part of that time which is kept back from the runner.
 	reserve time.Duration
 	// arguments follow the program's name. They lack the work directory and the time left.
 	arguments []string
@@ -66,17 +66,17 @@ func runnerName(owner string, ticket int64) string {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// ownerOf gives a mark that any cluster accepts in a name. The digest keeps apart
-// names that look alike, and launchers of one name that serve different servers.
+// ownerOf returns an owner tag that any cluster accepts in a name. The digest separates similar names, and launchers
+// of one name that serve different servers.
 func ownerOf(server, launcher string) string {
 	digest := sha256.Sum256([]byte(strings.TrimRight(server, "/") + "\n" + launcher))
 	readable := notInName.ReplaceAllString(strings.ToLower(launcher), "-")
 	return strings.TrimLeft(fmt.Sprintf("%.20s-%x", readable, digest[:4]), "-")
 }
 
-// maxDetail bounds what is logged of a runner's last words.
+// maxDetail bounds how much of a runner's last output is logged.
 const maxDetail = 1500
 
-func lastWords(text string) string {
+func tailOf(text string) string {
 	return strings.ToValidUTF8(strings.TrimSpace(text[max(0, len(text)-maxDetail):]), "")
 }

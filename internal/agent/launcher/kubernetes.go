@@ -137,8 +137,8 @@ func (j job) runner(ticket int64, pods []pod, refusals []event) runner {
 	return r
 }
 
-// hopeless are the reasons for which a container waits until somebody mends the settings.
-var hopeless = []string{"ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerError"}
+// fatalWaitReasons are those for which a container never starts unless the settings change.
+var fatalWaitReasons = []string{"ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerError"}
 
 func (p pod) progress() (now phase, state, detail string) {
 	status := p.Status
@@ -152,13 +152,13 @@ func (p pod) progress() (now phase, state, detail string) {
 	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
 		waiting, end := c.State.Waiting, c.State.Terminated
 		switch {
-		case slices.Contains(hopeless, waiting.Reason):
+		case slices.Contains(fatalWaitReasons, waiting.Reason):
 			return stuck, waiting.Reason, waiting.Message
 		case waiting.Message != "":
 			detail = waiting.Message
 		case end != nil && (c.Name == containerName || (end.ExitCode != 0 && now == ended)):
 			// A container beside the runner may keep the pod running.
-			return ended, cmp.Or(end.Reason, status.Phase), fmt.Sprintf("exit code %d: %s", end.ExitCode, lastWords(cmp.Or(end.Message, detail)))
+			return ended, cmp.Or(end.Reason, status.Phase), fmt.Sprintf("exit code %d: %s", end.ExitCode, tailOf(cmp.Or(end.Message, detail)))
 		}
 	}
 	return now, status.Phase, detail
@@ -166,7 +166,7 @@ func (p pod) progress() (now phase, state, detail string) {
 
 // submit makes the Job first, since a Secret that nothing owns could be left
 // behind. The last step records that both exist, which saves the right to read Secrets.
-func (k *kubernetes) submit(ctx context.Context, o order) error {
+func (k *kubernetes) submit(ctx context.Context, o runnerSpec) error {
 	wanted, err := jobOf(o)
 	if err != nil {
 		return err

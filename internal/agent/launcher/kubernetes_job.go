@@ -76,11 +76,11 @@ func runnerContainer(template object) object {
 	return spec.find("containers", "name", containerName)
 }
 
-func labelsOf(o order) object {
+func labelsOf(o runnerSpec) object {
 	return object{ownerLabel: o.owner, ticketLabel: strconv.FormatInt(o.ticket.ID, 10)}
 }
 
-func jobOf(o order) (object, error) {
+func jobOf(o runnerSpec) (object, error) {
 	var template object
 	if err := json.Unmarshal(o.pool.kubernetes.template, &template); err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func needsWorkspace(p *pool) bool {
 		!slices.ContainsFunc(p.runnerFlags, func(flag string) bool { return strings.HasPrefix(flag, "--workspace") })
 }
 
-func fillContainer(container object, o order) {
+func fillContainer(container object, o runnerSpec) {
 	settings := o.pool.kubernetes
 	arguments := append(slices.Clone(o.arguments), "--work-dir="+podWorkDir+"/runner", "--time-left="+(o.time-o.reserve).String())
 	if needsWorkspace(o.pool) {
@@ -158,8 +158,8 @@ func fillContainer(container object, o order) {
 	}
 }
 
-// secretOf goes when its Job does.
-func secretOf(o order, job metadata) object {
+// secretOf returns a Secret that is deleted with its Job.
+func secretOf(o runnerSpec, job metadata) object {
 	return object{
 		"apiVersion": "v1", "kind": "Secret", "immutable": true,
 		"metadata": object{

@@ -40,15 +40,15 @@ type Options struct {
 	Logger   *zap.Logger
 }
 
-// launcher remembers only what can be lost without harm.
+// launcher keeps no state that a restart would need.
 type launcher struct {
 	Options
 	owner    string
 	backoffs map[string]backoff
 	// finishedAt is when each ticket was first seen spent.
 	finishedAt map[int64]time.Time
-	// told holds the lasting conditions logged up to the last step, and telling those met in this one.
-	told, telling map[string]bool
+	// logged holds the conditions logged up to the last step, and current those met in this one.
+	logged, current map[string]bool
 }
 
 // backoff holds a flavour back after its runners have failed.
@@ -62,7 +62,7 @@ type backoff struct {
 func newLauncher(options Options) *launcher {
 	return &launcher{
 		Options: options, backoffs: map[string]backoff{}, finishedAt: map[int64]time.Time{},
-		told: map[string]bool{}, telling: map[string]bool{},
+		logged: map[string]bool{}, current: map[string]bool{},
 	}
 }
 
@@ -87,11 +87,11 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func (l *launcher) step(ctx context.Context, now time.Time) error {
-	demand, runners, err := l.look(ctx)
+	demand, runners, err := l.poll(ctx)
 	if err != nil {
 		return err
 	}
-	l.told, l.telling = l.telling, map[string]bool{}
+	l.logged, l.current = l.current, map[string]bool{}
 	l.observe(demand.Tickets, runners, now)
 	p := decide(l.Settings.pools, demand, runners)
 	for _, r := range p.refused {
@@ -110,7 +110,7 @@ func (l *launcher) step(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-func (l *launcher) look(ctx context.Context) (demand protocol.Demand, runners []runner, err error) {
+func (l *launcher) poll(ctx context.Context) (demand protocol.Demand, runners []runner, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if l.owner == "" {
@@ -148,7 +148,7 @@ func (l *launcher) observe(tickets []protocol.Ticket, runners []runner, now time
 		}
 	}
 	for _, r := range runners {
-		if r.phase == pending && r.detail != "" && l.isNews(r.id+r.detail) {
+		if r.phase == pending && r.detail != "" && l.isNew(r.id+r.detail) {
 			l.Logger.Info("a runner waits on the cluster", zap.String("job", r.id), zap.String("cause", r.detail))
 		}
 	}
@@ -175,7 +175,7 @@ func (l *launcher) retire(ctx context.Context, r retirement, now time.Time) erro
 	case failed:
 		l.backOff(*r.ticket, now, fmt.Sprintf("job %s took no job and is %s: %s", r.runner.id, r.runner.state, r.runner.detail))
 	case noRunner:
-		// It may have died, and been forgotten, between two looks.
+		// It may have died and left the cluster's list between two polls.
 		l.backOff(*r.ticket, now, string(r.why))
 	}
 	if r.runner == nil {
@@ -202,9 +202,9 @@ func (l *launcher) submit(ctx context.Context, shape protocol.Shape, now time.Ti
 		return fmt.Errorf("asking for a ticket: %w", err)
 	}
 	ticket.Shape = shape
-	o := l.Settings.pools[shape.Flavour].order(l.URL, l.owner, ticket)
+	o := l.Settings.pools[shape.Flavour].runnerSpec(l.URL, l.owner, ticket)
 	if err := l.Cluster.submit(ctx, o); err != nil {
-		// The ticket stays, since only the answer may have been lost. The next look tells.
+		// The ticket stays, since only the answer may have been lost. The next poll shows whether the runner exists.
 		l.backOff(ticket, now, strings.ReplaceAll(err.Error(), ticket.Token, "[token]"))
 		return nil
 	}
@@ -236,13 +236,13 @@ func (l *launcher) warnOnce(message string, fields ...zap.Field) {
 	for _, field := range fields {
 		key += "\n" + field.String
 	}
-	if l.isNews(key) {
+	if l.isNew(key) {
 		l.Logger.Warn(message, fields...)
 	}
 }
 
-func (l *launcher) isNews(key string) bool {
-	news := !l.told[key] && !l.telling[key]
-	l.telling[key] = true
-	return news
+func (l *launcher) isNew(key string) bool {
+	isNew := !l.logged[key] && !l.current[key]
+	l.current[key] = true
+	return isNew
 }

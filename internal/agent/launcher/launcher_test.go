@@ -108,7 +108,7 @@ func (f *fleet) list(context.Context, string) (runners []runner, err error) {
 	return runners, err
 }
 
-func (f *fleet) submit(_ context.Context, o order) error {
+func (f *fleet) submit(_ context.Context, o runnerSpec) error {
 	return f.around("submit", func() error {
 		f.runners = append(f.runners, runner{id: fmt.Sprint(o.ticket.ID), ticket: o.ticket.ID, flavour: o.pool.flavour})
 		if alive := f.alive(o.pool.flavour); alive > o.pool.max {

@@ -54,8 +54,8 @@ func (p *pool) refuses(shape protocol.Shape) string {
 	return ""
 }
 
-func (p *pool) order(server, owner string, ticket protocol.Ticket) order {
-	o := order{owner: owner, ticket: ticket, pool: p, time: p.fixedTime}
+func (p *pool) runnerSpec(server, owner string, ticket protocol.Ticket) runnerSpec {
+	o := runnerSpec{owner: owner, ticket: ticket, pool: p, time: p.fixedTime}
 	if o.time == 0 {
 		o.time = time.Duration(ticket.TimeLimit) + p.margin
 	}

@@ -52,7 +52,7 @@ type file[K any] struct {
 	Flavours yamlfile.Map[K] `yaml:"flavours"`
 }
 
-// site is where a flavour was written, in the file or in a flag.
+// site is where a flavour was defined, in the file or in a flag, for error messages.
 type site struct {
 	name string
 	pos  yamlfile.Pos

@@ -63,7 +63,7 @@ func (s *slurm) run(ctx context.Context, input, program string, arguments ...str
 	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = s.env, strings.NewReader(input), &stderr, time.Second
 	output, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s: %w: %s", program, err, lastWords(stderr.String()))
+		return "", fmt.Errorf("%s: %w: %s", program, err, tailOf(stderr.String()))
 	}
 	return string(output), nil
 }
@@ -121,11 +121,11 @@ func (s *slurm) logTail(r runner) string {
 	defer file.Close()
 	_, _ = file.Seek(-maxDetail, io.SeekEnd)               // a shorter file is read from its start
 	tail, _ := io.ReadAll(io.LimitReader(file, maxDetail)) // any part of it helps
-	return lastWords(string(tail))
+	return tailOf(string(tail))
 }
 
-func (s *slurm) submit(ctx context.Context, o order) error {
-	// Ours come last, so that they hold whatever the operator's abbreviate.
+func (s *slurm) submit(ctx context.Context, o runnerSpec) error {
+	// Ours come last, so that they override any abbreviated option of the operator's.
 	arguments := append(slices.Clone(o.pool.slurm.options), "--parsable", "--no-requeue",
 		"--job-name="+runnerName(o.owner, o.ticket.ID)+"."+flavourName(o.pool.flavour),
 		"--output="+s.logPath("%j"), fmt.Sprintf("--time=%d", (o.time+time.Minute-1)/time.Minute))
@@ -151,7 +151,7 @@ func (s *slurm) remove(ctx context.Context, r runner) error {
 }
 
 // batchScript holds the token, so it reaches sbatch on its standard input.
-func batchScript(o order) string {
+func batchScript(o runnerSpec) string {
 	settings := o.pool.slurm
 	parent := `"${TMPDIR:-/tmp}"`
 	if settings.workDir != "" {

@@ -67,7 +67,7 @@ func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {
 			p := &pool{margin: 10 * time.Minute, program: "stand_in", runnerFlags: []string{odd}, slurm: slurmPool{
 				workDir: work, setup: `stand_in() { printf '%s\n' "token=${#PLEASETEST_TOKEN}" "cards=${CUDA_VISIBLE_DEVICES-all}" "$@"; }; set -x; ` + c.setup,
 			}}
-			script := batchScript(p.order("https://ci.example.org", "a", protocol.Ticket{Token: token, Shape: shapeOf("", 0, time.Hour)}))
+			script := batchScript(p.runnerSpec("https://ci.example.org", "a", protocol.Ticket{Token: token, Shape: shapeOf("", 0, time.Hour)}))
 			raw, err := exec.Command("bash", must.WriteFile(t, t.TempDir()+"/script", script)).CombinedOutput()
 			output := string(raw)
 			if left, _ := filepath.Glob(work + string(os.PathSeparator) + "*"); len(left) > 0 || strings.Contains(output, "secret") {

@@ -28,7 +28,7 @@ func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
 		if err != nil {
 			return fmt.Errorf("fetching the artifacts of %s: %w", input.Stage, err)
 		}
-		a.dating.inputs = append(a.dating.inputs, contents)
+		a.times.inputs = append(a.times.inputs, contents)
 		output.note("Unpacked the artifacts of %s (%d bytes)", input.Stage, input.Size)
 	}
 	return nil
@@ -51,7 +51,7 @@ func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into st
 		return archive.Contents{}, err
 	}
 	defer file.Close()
-	return archive.UnpackContents(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
+	return archive.Unpack(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
 }
 
 func (a *attempt) download(ctx context.Context, input protocol.Input, progress io.Writer) (digest string, err error) {
@@ -84,7 +84,7 @@ func (a *attempt) keepArtifacts(ctx context.Context, dir string, result protocol
 	return afterUpload(ctx, result, "the artifacts were not kept", err)
 }
 
-// afterUpload takes the pass from a job whose upload has failed.
+// afterUpload turns a pass into a failure or an infrastructure error if an upload has failed.
 func afterUpload(ctx context.Context, result protocol.Result, loss string, err error) protocol.Result {
 	if err == nil {
 		return result
@@ -112,7 +112,7 @@ func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
 	if err != nil {
 		return err
 	}
-	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside(), Note: a.dating.job.Note()}
+	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside(), Note: a.times.job.Note()}
 	if len(a.Secrets) > 0 {
 		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
 	}
@@ -140,8 +140,7 @@ func (a *attempt) uploadArchive(ctx context.Context, progress io.Writer) error {
 	return a.runner.client.UploadArtifacts(ctx, a.Lease, io.TeeReader(file, progress))
 }
 
-// transfer is persist for a call of any length: a try ends only when it stalls,
-// which is when it writes nothing to progress.
+// transfer retries a call of any length. A try times out only when it stalls, which is when it writes nothing to progress.
 func (a *attempt) transfer(ctx context.Context, what string, call func(ctx context.Context, progress io.Writer) error) error {
 	timing := a.runner.timing
 	giveUp := time.Now().Add(timing.transfer)
@@ -149,7 +148,7 @@ func (a *attempt) transfer(ctx context.Context, what string, call func(ctx conte
 		_, local := errors.AsType[*fs.PathError](err)
 		return local || protocol.Permanent(err) || time.Now().After(giveUp)
 	}
-	return a.repeat(ctx, what, final, func() error {
+	return a.retry(ctx, what, final, func() error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		dog := watchdog{time.AfterFunc(timing.stall, cancel), timing.stall}
@@ -158,14 +157,14 @@ func (a *attempt) transfer(ctx context.Context, what string, call func(ctx conte
 	})
 }
 
-// watchdog puts its timer off at each write.
+// watchdog resets its timer at each write.
 type watchdog struct {
-	timer    *time.Timer
-	patience time.Duration
+	timer   *time.Timer
+	timeout time.Duration
 }
 
 func (w watchdog) Write(p []byte) (int, error) {
-	w.timer.Reset(w.patience)
+	w.timer.Reset(w.timeout)
 	return len(p), nil
 }
 

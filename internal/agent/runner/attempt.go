@@ -24,28 +24,28 @@ type attempt struct {
 	log     *zap.Logger
 	cards   []gpu.Card
 	secrets *mask.Secrets
-	// misfit is why nothing could be reserved for the assignment.
-	misfit error
-	dir    attemptDir
+	// reserveErr is why nothing could be reserved for the assignment.
+	reserveErr error
+	dir        attemptDir
 	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
 	baseline string
-	dating   dating
+	storage  sandbox.Storage
+	times    fileTimes
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {
 	a := &attempt{Assignment: assignment, runner: r, secrets: mask.New(assignment.Secrets), log: r.log.With(
 		zap.Int64("job", assignment.Job), zap.Int64("attempt", assignment.Attempt), zap.String("stage", assignment.Stage))}
-	a.cards, a.misfit = r.capacity.reserve(assignment.Cards)
+	a.cards, a.reserveErr = r.capacity.reserve(assignment.Cards)
 	return a
 }
 
-// run sees the attempt through. The end of ctx stops the job, but its report
-// gets a little longer.
+// run carries out the attempt. The end of ctx stops the job, but leaves a little time to report.
 func (a *attempt) run(ctx context.Context) {
 	a.log.Info("job started", zap.Strings("cards", a.Cards))
 	// The workspace goes last: removing it can be slow, and holds nothing up.
 	defer a.removeFiles()
-	if a.misfit == nil {
+	if a.reserveErr == nil {
 		defer a.runner.capacity.release(a.Cards)
 	}
 
@@ -55,12 +55,12 @@ func (a *attempt) run(ctx context.Context) {
 
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
-	report, stopReport := outlive(ctx, a.runner.timing.shutdown)
+	report, stopReport := withGrace(ctx, a.runner.timing.shutdown)
 	defer stopReport()
 	keeper.Go(func() { a.keepLease(report, stopWork) })
 
 	// The log gives up before the report does, so that it cannot cost the result.
-	upload, stopUpload := outlive(ctx, a.runner.timing.shutdown*7/10)
+	upload, stopUpload := withGrace(ctx, a.runner.timing.shutdown*7/10)
 	defer stopUpload()
 	result, awaitLog := a.perform(work, upload)
 	defer time.AfterFunc(a.runner.timing.delivery, func() { stopUpload(); stopReport() }).Stop()
@@ -85,7 +85,7 @@ func (a *attempt) perform(work, upload context.Context) (result protocol.Result,
 	result.Detail = a.secrets.String(result.Detail)
 	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
 	if err := output.end(); err != nil && result.Outcome != protocol.OutcomeCancelled {
-		// A disk too full for the log casts doubt on whatever the job did.
+		// If the disk is too full for the log, the job's result cannot be trusted either.
 		result = infraError(fmt.Errorf("writing the log: %w", err))
 	}
 	return result, func() error {
@@ -99,7 +99,7 @@ func (a *attempt) createFiles() (*spool, error) {
 	if a.dir, err = a.runner.workDir.newAttemptDir(); err != nil {
 		return nil, err
 	}
-	if fixed := a.runner.options.Workspace; fixed != "" && a.misfit == nil {
+	if fixed := a.runner.options.Workspace; fixed != "" && a.reserveErr == nil {
 		if err := emptyDirectory(fixed); err != nil {
 			return nil, err
 		}
@@ -119,11 +119,11 @@ func (a *attempt) removeFiles() {
 	}
 }
 
-// finish delivers the result. The server is the judge of whether it still counts.
+// finish delivers the result. The server decides whether it still counts.
 func (a *attempt) finish(ctx context.Context, result protocol.Result) {
 	result.Detail = safetext.OneLine(result.Detail, protocol.MaxDetailBytes)
 	log := a.log.With(zap.String("outcome", string(result.Outcome)), zap.String("detail", result.Detail))
-	err := a.persist(ctx, "sending the result", func(ctx context.Context) error {
+	err := a.retryCall(ctx, "sending the result", func(ctx context.Context) error {
 		return a.runner.client.Finish(ctx, a.Lease, result)
 	})
 	switch {
@@ -136,16 +136,16 @@ func (a *attempt) finish(ctx context.Context, result protocol.Result) {
 	}
 }
 
-// persist repeats a call until it succeeds, is refused, or ctx ends.
-func (a *attempt) persist(ctx context.Context, what string, call func(context.Context) error) error {
-	return a.repeat(ctx, what, protocol.Permanent, func() error {
+// retryCall repeats a call until it succeeds, is refused, or ctx ends.
+func (a *attempt) retryCall(ctx context.Context, what string, call func(context.Context) error) error {
+	return a.retry(ctx, what, protocol.Permanent, func() error {
 		bounded, cancel := context.WithTimeout(ctx, a.runner.timing.call)
 		defer cancel()
 		return call(bounded)
 	})
 }
 
-func (a *attempt) repeat(ctx context.Context, what string, final func(error) bool, try func() error) error {
+func (a *attempt) retry(ctx context.Context, what string, final func(error) bool, try func() error) error {
 	retry := a.runner.timing.backoff()
 	for {
 		err := try()

@@ -20,8 +20,8 @@ type timing struct {
 	delivery time.Duration
 	// shutdown is how long, from the signal, jobs have to end and report.
 	shutdown time.Duration
-	// farewell bounds the claim that says that the runner is leaving.
-	farewell time.Duration
+	// leave bounds the claim that says that the runner is leaving.
+	leave time.Duration
 	// stall is how long a transfer may go without a byte, and transfer for how long it is retried.
 	stall, transfer time.Duration
 	// probe is the time between probes. After a problem it starts at firstProbe, and doubles.
@@ -36,7 +36,7 @@ var defaultTiming = timing{
 	pace:       500 * time.Millisecond,
 	delivery:   time.Hour,
 	shutdown:   10 * time.Second,
-	farewell:   2 * time.Second,
+	leave:      2 * time.Second,
 	transfer:   10 * time.Minute,
 	stall:      2 * time.Minute,
 	firstProbe: 2 * time.Second,
@@ -67,8 +67,8 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-// outlive returns a context that ends d after parent does.
-func outlive(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends d after parent does.
+func withGrace(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	detach := context.AfterFunc(parent, func() {
 		sleep(ctx, d)

@@ -10,8 +10,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 )
 
-// unpackBaseline returns the directory, from the job's home, that stands to the
-// baseline's files as the script's does to the job's own. It is "" without a baseline.
+// unpackBaseline returns the baseline's equivalent of the script's directory, relative to the job's home. It is ""
+// without a baseline.
 func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, error) {
 	baseline := a.Baseline
 	if baseline == nil {
@@ -35,7 +35,7 @@ func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, er
 		if err != nil {
 			return "", fmt.Errorf("fetching the baseline's artifacts of %s: %w", input.Stage, err)
 		}
-		a.dating.baseline = append(a.dating.baseline, contents)
+		a.times.baseline = append(a.times.baseline, contents)
 		caveat := ""
 		if input.Failed {
 			caveat = "; that job did not pass"

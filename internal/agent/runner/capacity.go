@@ -100,16 +100,15 @@ func (c *capacity) release(ids []string) {
 		delete(c.busy, id)
 	}
 	c.running--
-	c.announce()
+	c.notify()
 }
 
-func (c *capacity) announce() {
+func (c *capacity) notify() {
 	close(c.changed)
 	c.changed = make(chan struct{})
 }
 
-// update takes in a probe, and reports whether it was news. A card that has
-// vanished stays on show, with that as its problem.
+// update stores a probe, and reports whether anything changed. A card that has vanished stays listed, with that as its problem.
 func (c *capacity) update(report gpu.Report) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -125,7 +124,7 @@ func (c *capacity) update(report gpu.Report) bool {
 		return false
 	}
 	c.machine = next
-	c.announce()
+	c.notify()
 	return true
 }
 
@@ -134,7 +133,7 @@ func (c *capacity) drain(id, problem string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.machine.GPUs[indexOf(c.machine.GPUs, id)].Problem = problem
-	c.announce()
+	c.notify()
 }
 
 // retire keeps jobs off cards for as long as the runner lives.
@@ -144,7 +143,7 @@ func (c *capacity) retire(ids []string, problem string) {
 	for _, id := range ids {
 		c.retired[id] = problem
 	}
-	c.announce()
+	c.notify()
 }
 
 // healthy says that the last probe found nothing wrong.

@@ -14,7 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 )
 
-// simulatedCards invents nothing but an id: no architecture and no memory.
+// simulatedCards have an id and a flavour, but no architecture and no memory.
 func simulatedCards(flavours []string) []gpu.Card {
 	cards := make([]gpu.Card, len(flavours))
 	for i, flavour := range flavours {
@@ -65,7 +65,7 @@ func (r *Runner) findCards(ctx context.Context) error {
 	if !r.probes() {
 		return nil
 	}
-	r.survey(ctx)
+	r.probeCards(ctx)
 	cardless := ctx.Err() == nil && r.capacity.healthy() && r.capacity.cardCount() == 0
 	switch {
 	case cardless && r.options.Flavour != "":
@@ -76,13 +76,13 @@ func (r *Runner) findCards(ctx context.Context) error {
 	return nil
 }
 
-// survey probes the whole machine, and offers what it finds.
-func (r *Runner) survey(ctx context.Context) {
+// probeCards probes the whole machine, and offers what it finds.
+func (r *Runner) probeCards(ctx context.Context) {
 	report := r.options.Probe(ctx, gpu.Options{})
 	if ctx.Err() != nil {
 		return
 	}
-	// Once cards have answered to the name, their loss must not pass it to others.
+	// Once cards of this flavour have been found, other cards must not be renamed to it when those are lost.
 	isNamed := func(card gpu.Card) bool { return card.Flavour == r.options.Flavour }
 	if r.flavourFound = r.flavourFound || slices.ContainsFunc(report.GPUs, isNamed); r.flavourFound {
 		report.GPUs = slices.DeleteFunc(report.GPUs, func(card gpu.Card) bool { return !isNamed(card) })
@@ -126,7 +126,7 @@ func (r *Runner) watchCards(ctx context.Context) {
 			return
 		case <-r.cardFailed:
 		case <-time.After(pause):
-			r.survey(ctx)
+			r.probeCards(ctx)
 		}
 	}
 }

@@ -133,7 +133,7 @@ func TestTheFlavourFlagChoosesOrNamesCards(t *testing.T) {
 		r := newTestRunner(t, options)
 		for _, cards := range c.probes {
 			m.set(cards...)
-			r.survey(t.Context())
+			r.probeCards(t.Context())
 		}
 		r.locks.close()
 		var claim protocol.Claim
@@ -192,12 +192,12 @@ func TestARunnerIsNotIdleWhileAJobRuns(t *testing.T) {
 	s.with(func() { must.Equal(t, next.result, &passed) })
 }
 
-func TestTheShiftEndsWithItsTime(t *testing.T) {
-	s := newShift(Options{TimeLeft: time.Minute})
+func TestARunnerStopsWhenItsTimeIsUp(t *testing.T) {
+	s := newLifetime(Options{TimeLeft: time.Minute})
 	wait, left := s.bound(time.Hour)
-	must.Equal(t, wait+left <= time.Minute && s.over() == "", true)
+	must.Equal(t, wait+left <= time.Minute && s.endReason() == "", true)
 	s.end = time.Now().Add(-time.Second)
 	_, left = s.bound(time.Hour)
 	must.Equal(t, left, time.Millisecond) // zero would mean no limit
-	must.Equal(t, s.over(), "its time is up")
+	must.Equal(t, s.endReason(), "its time is up")
 }

@@ -28,8 +28,7 @@ func checkVariables(env map[string]string) error {
 	return nil
 }
 
-// environment is built in layers: the host's, the assignment's, and last what
-// only the runner may say.
+// environment is built in layers: the host's variables, the assignment's, and last the runner's own, which nothing may override.
 func (a *attempt) environment() []string {
 	env := map[string]string{"CI": "true"}
 	passed := a.runner.options.PassEnv

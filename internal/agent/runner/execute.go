@@ -22,7 +22,7 @@ const sharedSignalWindow = 250 * time.Millisecond
 
 // execute does the job. The time limit covers its files and its script.
 func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
-	a.announce(output)
+	a.logHeader(output)
 	if err := a.check(); err != nil {
 		return infraError(err)
 	}
@@ -44,17 +44,17 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
-	endDating, err := a.dateFiles(ctx, output)
+	releaseCaches, err := a.setFileTimes(ctx, output)
 	if err != nil {
 		return notStarted(ctx, err)
 	}
-	defer endDating()
+	defer releaseCaches()
 	found, err := a.newFindings(ctx, dir)
 	if err != nil {
 		return notStarted(ctx, err)
 	}
 	defer found.close()
-	result := a.judge(work, found, a.runScript(ctx, dir, found, output), output)
+	result := a.reportResults(work, found, a.runScript(ctx, dir, found, output), output)
 	return a.keepArtifacts(work, dir, result, output)
 }
 
@@ -67,7 +67,7 @@ func notStarted(ctx context.Context, err error) protocol.Result {
 	return result
 }
 
-func (a *attempt) announce(output *spool) {
+func (a *attempt) logHeader(output *spool) {
 	output.note("Stage %s of run %d, on runner %s", a.Stage, a.Run, a.runner.options.Name)
 	if a.runner.simulated() {
 		output.note("SIMULATED: this runner's GPUs do not exist. Nothing in this job ran on a GPU.")
@@ -86,8 +86,8 @@ func (a *attempt) announce(output *spool) {
 
 // check refuses an assignment that cannot be run as it stands.
 func (a *attempt) check() error {
-	if a.misfit != nil {
-		return a.misfit
+	if a.reserveErr != nil {
+		return a.reserveErr
 	}
 	if a.TimeLimit <= 0 {
 		return fmt.Errorf("job %d has no time limit", a.Job)
@@ -109,7 +109,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 	job := sandbox.Job{
 		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
 		Shell: a.runner.shell, Script: a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
-		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Output: output,
+		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
 	}
 	for _, card := range a.realCards() {
 		if card.Brand == gpu.NVIDIA {
@@ -125,7 +125,7 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
 	_ = masked.Close() // neither writer fails
 	endReading()
-	a.dating.noteExit(exit)
+	a.times.noteExit(exit)
 	if exit.Lingering {
 		output.note("A process of this job could not be killed")
 		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))

@@ -99,9 +99,9 @@ func (f *findings) readOptional(ctx context.Context, name, variable string, add 
 	}
 }
 
-// judge reads and sends the results of a script that came to a verdict, and
-// holds that verdict against them. A job whose results do not arrive has not passed.
-func (a *attempt) judge(ctx context.Context, f *findings, result protocol.Result, output *spool) protocol.Result {
+// reportResults reads and sends the results of a script that ran, and fails a pass that they contradict. A job whose
+// results do not arrive has not passed.
+func (a *attempt) reportResults(ctx context.Context, f *findings, result protocol.Result, output *spool) protocol.Result {
 	if result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed && result.Outcome != protocol.OutcomeTimedOut {
 		return result
 	}

@@ -14,13 +14,12 @@ import (
 const (
 	minRenewEvery = 10 * time.Millisecond
 	maxRenewEvery = 10 * time.Second
-	// minRenewPatience keeps a very short lease from timing out every request.
-	minRenewPatience = 2 * time.Second
+	// minRenewTimeout keeps a very short lease from timing out every request.
+	minRenewTimeout = 2 * time.Second
 )
 
-// keepLease renews the lease until ctx ends or the server refuses, and stops the
-// work when the server says so. Silence stops nothing: the server may only be
-// restarting, and it refuses a late result anyway.
+// keepLease renews the lease until ctx ends or the server refuses, and stops the work when the server says so. An
+// unreachable server stops nothing: it may only be restarting, and it refuses a late result anyway.
 func (a *attempt) keepLease(ctx context.Context, stopWork context.CancelCauseFunc) {
 	every := min(max(time.Duration(a.LeaseDuration)/3, minRenewEvery), maxRenewEvery)
 	retry := a.runner.timing.backoff()
@@ -47,7 +46,7 @@ func (a *attempt) keepLease(ctx context.Context, stopWork context.CancelCauseFun
 }
 
 func (a *attempt) renew(ctx context.Context, wait time.Duration) (protocol.Renewal, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait+max(wait/2, minRenewPatience))
+	ctx, cancel := context.WithTimeout(ctx, wait+max(wait/2, minRenewTimeout))
 	defer cancel()
 	return a.runner.client.Renew(ctx, a.Lease, protocol.Renew{Wait: protocol.Duration(wait)})
 }

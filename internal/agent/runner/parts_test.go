@@ -83,7 +83,7 @@ func TestTheSpoolIsCutAtItsLimit(t *testing.T) {
 	must.Equal(t, last, true)
 }
 
-func TestTheSpoolTellsOfAFailedWrite(t *testing.T) {
+func TestTheSpoolReportsAFailedWrite(t *testing.T) {
 	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 100)
 	must.OK(t, err)
 	s.close()

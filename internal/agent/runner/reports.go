@@ -35,7 +35,7 @@ func watchReports(ctx context.Context, root *os.Root, dir string, patterns []str
 	}
 	f := &reportFiles{root: root, dir: dir, patterns: patterns, earlier: map[string]fs.FileInfo{}}
 	for _, pattern := range patterns {
-		// The script may mend what cannot be searched; if not, read says so.
+		// The script may fix what cannot be searched. If not, read reports it.
 		names, _ := archive.Find(ctx, root, dir, pattern, maxReports)
 		for _, name := range names {
 			if info, err := root.Stat(name); err == nil {

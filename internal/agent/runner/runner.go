@@ -36,7 +36,7 @@ type Runner struct {
 	shell     []string
 	capacity  *capacity
 	timing    timing
-	shift     *shift
+	lifetime  *lifetime
 	locks     cardLocks
 	records   dates.Records
 	sharing   sharingJobs
@@ -77,7 +77,7 @@ func New(options Options) (*Runner, error) {
 		session:    rand.Text(),
 		shell:      shell,
 		capacity:   capacity,
-		shift:      newShift(options),
+		lifetime:   newLifetime(options),
 		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
 		cardFailed: make(chan struct{}, 1),
 		timing:     defaultTiming,
@@ -97,10 +97,9 @@ func findShell() ([]string, error) {
 
 func (r *Runner) simulated() bool { return len(r.options.SimulatedGPUs) > 0 }
 
-// Run takes jobs until ctx ends, when it returns nil, or until the server
-// refuses the runner. Jobs that are running then end as infrastructure errors,
-// so that they are tried again. A runner whose shift is over lets them finish.
-// Call it once.
+// Run takes jobs until ctx ends, when it returns nil, or until the server refuses the runner. Running jobs then end
+// as infrastructure errors, so that they are tried again. A runner that reaches the end of its lifetime lets them
+// finish. Call it once.
 func (r *Runner) Run(ctx context.Context) error {
 	var err error
 	if r.workDir, err = openWorkDir(r.options.WorkDir); err != nil {
@@ -148,13 +147,13 @@ func (r *Runner) work(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	watcher.Go(func() { r.watchCards(ctx) })
-	r.shift.count(0)
+	r.lifetime.count(0)
 	err := r.claimJobs(ctx, func(assignment protocol.Assignment) {
 		// Reserved before the next claim, which must not offer the same again.
 		a := r.newAttempt(assignment)
-		r.shift.count(1)
+		r.lifetime.count(1)
 		attempts.Go(func() {
-			defer r.shift.count(-1)
+			defer r.lifetime.count(-1)
 			a.run(ctx)
 		})
 	})
@@ -172,7 +171,7 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 	retry := r.timing.backoff()
 	key, connected := rand.Text(), false
 	for ctx.Err() == nil {
-		if reason := r.shift.over(); reason != "" {
+		if reason := r.lifetime.endReason(); reason != "" {
 			r.log.Info("taking no more jobs: " + reason)
 			break
 		}
@@ -189,7 +188,7 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 				r.log.Info("connected", zap.String("server", r.options.Server), zap.Int("slots", r.options.Slots),
 					zap.Strings("tags", r.options.Tags), zap.Strings("simulated_gpus", r.options.SimulatedGPUs))
 			}
-			// Only an answer retires a key: a poll without one may have won a job.
+			// The key changes only after an answer, since an unanswered poll may have been assigned a job.
 			key, connected = rand.Text(), true
 			retry.reset()
 			if assignment != nil {
@@ -215,19 +214,19 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 // leave tells the server not to count on this runner. Its key also finds a job
 // that the last, unanswered claim may have won.
 func (r *Runner) leave(ctx context.Context, key string, start func(protocol.Assignment)) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.timing.farewell)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.timing.leave)
 	defer cancel()
 	claim := r.newClaim(key, 0)
 	claim.Leaving = true
 	r.capacity.offer(&claim)
-	// A server that misses this notices the silence.
+	// If this is lost, the server notices that the runner has stopped polling.
 	if assignment, _ := r.client.Claim(ctx, claim); assignment != nil {
 		start(*assignment)
 	}
 }
 
 func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim {
-	wait, timeLeft := r.shift.bound(longestWait)
+	wait, timeLeft := r.lifetime.bound(longestWait)
 	return protocol.Claim{
 		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
 		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true,

@@ -15,7 +15,7 @@ const maxSpoolBytes = 1 << 30
 type spool struct {
 	file  *os.File
 	limit int64
-	// grown has a value when there is news since it was last read.
+	// grown is signalled when the log has grown.
 	grown chan struct{}
 	ended chan struct{}
 

@@ -39,7 +39,7 @@ func (a *attempt) uploadLog(ctx context.Context, output *spool) error {
 		case state.Full:
 			return nil
 		}
-		// The server's size rules, even if it has gone back.
+		// Continue from the server's size, even if it has shrunk.
 		offset = state.Size
 		if len(chunk) < len(buffer) {
 			gather(ctx, output, a.runner.timing.pace)
@@ -49,7 +49,7 @@ func (a *attempt) uploadLog(ctx context.Context, output *spool) error {
 }
 
 func (a *attempt) appendLog(ctx context.Context, offset int64, chunk []byte) (state protocol.LogState, err error) {
-	err = a.persist(ctx, "sending the log", func(ctx context.Context) error {
+	err = a.retryCall(ctx, "sending the log", func(ctx context.Context) error {
 		state, err = a.runner.client.AppendLog(ctx, a.Lease, offset, chunk)
 		if err == nil && !state.Full && (state.Size == offset || state.Size < 0) {
 			return fmt.Errorf("%w: it kept nothing of the log at offset %d", protocol.ErrUnavailable, offset)

@@ -22,14 +22,14 @@ func (w *workDir) openFixedWorkspace(path string) (*os.File, error) {
 	if err := lock(dir); err != nil {
 		return nil, err
 	}
-	if err := w.adopt(path); err != nil {
+	if err := w.claimWorkspace(path); err != nil {
 		unlock(dir)
 		return nil, err
 	}
 	return dir, nil
 }
 
-func (w *workDir) adopt(path string) error {
+func (w *workDir) claimWorkspace(path string) error {
 	if earlier, _ := os.ReadFile(w.workspaceRecord()); string(earlier) == path {
 		return emptyDirectory(path)
 	}

@@ -14,12 +14,12 @@ import (
 
 const tryAgain = "try again when GitHub answers"
 
-func (e *examination) checkPermissions(_ context.Context, report reporter) {
+func (e *checker) checkPermissions(_ context.Context, report reporter) {
 	before, spare := len(e.findings), maps.Clone(e.settings.Permissions)
 	for _, need := range cmsbot.NeededPermissions(e.config, e.config.Repositories) {
 		if !need.MetBy(e.settings.Permissions) {
-			gravity, when := gravityOf(need, e.settings.Permissions, e.config.Repositories)
-			report(gravity, fmt.Sprintf("the App lacks %s: %s, for %s", need.Name, need.Level, need.For),
+			severity, when := severityOf(need, e.settings.Permissions, e.config.Repositories)
+			report(severity, fmt.Sprintf("the App lacks %s: %s, for %s", need.Name, need.Level, need.For),
 				when+"add it at "+e.settings.Page+"/permissions; each installation must then accept it")
 		}
 		if spare[need.Name] == need.Level || need.Level == "write" {
@@ -36,7 +36,7 @@ func (e *examination) checkPermissions(_ context.Context, report reporter) {
 	}
 }
 
-func (e *examination) checkInstallations(ctx context.Context, report reporter) {
+func (e *checker) checkInstallations(ctx context.Context, report reporter) {
 	installations, err := e.App.Acceptances(ctx)
 	if err != nil {
 		report(Fault, err.Error(), tryAgain)
@@ -60,12 +60,12 @@ func (e *examination) checkInstallations(ctx context.Context, report reporter) {
 	}
 }
 
-func (e *examination) checkInstallation(ctx context.Context, report reporter, installation forge.Acceptance, configured []*config.Repository) {
+func (e *checker) checkInstallation(ctx context.Context, report reporter, installation forge.Acceptance, configured []*config.Repository) {
 	before, account := len(e.findings), installation.Account.Login
 	for _, need := range cmsbot.NeededPermissions(e.config, configured) {
 		if need.MetBy(e.settings.Permissions) && !need.MetBy(installation.Permissions) {
-			gravity, when := gravityOf(need, installation.Permissions, configured)
-			report(gravity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
+			severity, when := severityOf(need, installation.Permissions, configured)
+			report(severity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
 		}
 	}
 	selected, _, err := e.App.Repositories(ctx, installation.InstallationID)
@@ -75,7 +75,7 @@ func (e *examination) checkInstallation(ctx context.Context, report reporter, in
 	}
 	for _, r := range configured {
 		if i := slices.IndexFunc(selected, func(own forge.Repository) bool { return strings.EqualFold(own.FullName, r.Name) }); i >= 0 {
-			e.reached = append(e.reached, reached{r, selected[i], installation.InstallationID})
+			e.installed = append(e.installed, installedRepo{r, selected[i], installation.InstallationID})
 		} else {
 			report(Fault, "the App is not installed on "+r.Name, "select it at "+installation.Page+"; if it has been renamed, configure the new name")
 		}
@@ -85,11 +85,7 @@ func (e *examination) checkInstallation(ctx context.Context, report reporter, in
 	}
 }
 
-func (e *examination) checkEvents(_ context.Context, report reporter) {
-	if e.Polls {
-		report(OK, "none is needed, as the server polls", "")
-		return
-	}
+func (e *checker) checkEvents(_ context.Context, report reporter) {
 	before := len(e.findings)
 	for _, need := range cmsbot.NeededEvents(e.config) {
 		if !slices.Contains(e.settings.Events, need.Name) {

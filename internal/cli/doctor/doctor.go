@@ -1,4 +1,4 @@
-// Package doctor checks an installation, and says how to mend what is wrong. It changes nothing.
+// Package doctor checks an installation, and says how to fix what is wrong. It changes nothing.
 package doctor
 
 import (
@@ -17,7 +17,7 @@ import (
 // Status is how a check came out.
 type Status string
 
-// A Fault keeps the bot from some of its work. A Warning may be meant, or pass by itself.
+// A Fault keeps the bot from some of its work. A Warning may be intended, or go away by itself.
 const (
 	OK      Status = "ok"
 	Warning Status = "warning"
@@ -31,7 +31,7 @@ type Finding struct {
 	Check  string `json:"check"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty"`
+	Fix    string `json:"mend,omitempty"`
 }
 
 // Report is all that was found.
@@ -51,36 +51,40 @@ type Options struct {
 	SecretFiles []string
 }
 
-type examination struct {
+type checker struct {
 	Options
-	config   *config.Config // nil if it is faulty
-	settings forge.Settings
-	reached  []reached
-	findings []Finding
+	config    *config.Config // nil if it is faulty
+	settings  forge.Settings
+	installed []installedRepo
+	findings  []Finding
 }
 
-// Examine runs every check that it can.
-func Examine(ctx context.Context, options Options) Report {
-	e := &examination{Options: options}
+// Check runs every check that it can.
+func Check(ctx context.Context, options Options) Report {
+	e := &checker{Options: options}
 	e.checkConfiguration()
 	known := e.checkCredentials(ctx)
 	for _, check := range []struct {
-		name string
-		run  func(context.Context, reporter)
+		name       string
+		run        func(context.Context, reporter)
+		ofWebhooks bool
 	}{
-		{"permissions", e.checkPermissions}, {"installations", e.checkInstallations}, {"paths", e.checkPaths},
-		{"events", e.checkEvents}, {"webhook", e.checkWebhook}, {"deliveries", e.checkDeliveries},
+		{"permissions", e.checkPermissions, false}, {"installations", e.checkInstallations, false}, {"paths", e.checkPaths, false},
+		{"events", e.checkEvents, true}, {"webhook", e.checkWebhook, true}, {"deliveries", e.checkDeliveries, true},
 	} {
-		if known && e.config != nil {
-			check.run(ctx, e.reporter(check.name))
-		} else {
-			e.reporter(check.name)(Skipped, "needs the configuration and the credentials", "")
+		switch report := e.reporter(check.name); {
+		case !known || e.config == nil:
+			report(Skipped, "needs the configuration and the credentials", "")
+		case check.ofWebhooks && e.Polls:
+			report(OK, "none is needed, as the server polls", "")
+		default:
+			check.run(ctx, report)
 		}
 	}
 	if e.checkDatabase(ctx) && e.config != nil {
 		e.checkRestore(ctx, e.reporter("restore"))
 		e.checkParked(ctx, e.reporter("parked"))
-		e.checkSilence(ctx, e.reporter("shadow"))
+		e.checkReadOnly(ctx, e.reporter("shadow"))
 		e.checkRunners(ctx, e.reporter("runners"))
 	} else {
 		for _, check := range []string{"parked", "runners"} {
@@ -92,24 +96,28 @@ func Examine(ctx context.Context, options Options) Report {
 }
 
 // reporter adds a finding of one check.
-type reporter func(status Status, detail, mend string)
+type reporter func(status Status, detail, fix string)
 
-func (e *examination) reporter(check string) reporter {
-	return func(status Status, detail, mend string) {
-		e.findings = append(e.findings, Finding{check, status, detail, mend})
+func (report reporter) problems(status Status, problems config.Problems) {
+	for _, p := range problems {
+		report(status, fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Cause), p.Fix)
 	}
 }
 
-func (e *examination) checkConfiguration() {
+func (e *checker) reporter(check string) reporter {
+	return func(status Status, detail, fix string) {
+		e.findings = append(e.findings, Finding{check, status, detail, fix})
+	}
+}
+
+func (e *checker) checkConfiguration() {
 	report := e.reporter("configuration")
 	var err error
 	e.config, err = config.Load(e.ConfigFile)
 	problems, invalid := errors.AsType[config.Problems](err)
 	switch {
 	case invalid:
-		for _, p := range problems {
-			report(Fault, fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Cause), p.Fix)
-		}
+		report.problems(Fault, problems)
 		return
 	case errors.Is(err, fs.ErrNotExist):
 		report(Fault, "there is no "+e.ConfigFile, "write one with `pleasetest init`, or name yours with --config")
@@ -128,7 +136,7 @@ func (e *examination) checkConfiguration() {
 	}
 }
 
-func (e *examination) checkCredentials(ctx context.Context) (accepted bool) {
+func (e *checker) checkCredentials(ctx context.Context) (accepted bool) {
 	report := e.reporter("credentials")
 	if e.App == nil {
 		report(Fault, e.AppErr.Error(), "run this where `pleasetest setup` left its settings, or give the flags of `pleasetest serve`")

@@ -14,15 +14,15 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-const mendDatabase = "check --database, and that this user may reach it"
+const fixDatabase = "check --database, and that this user may reach it"
 
 // checkDatabase tells whether the database can be opened without being migrated.
-func (e *examination) checkDatabase(ctx context.Context) (current bool) {
+func (e *checker) checkDatabase(ctx context.Context) (current bool) {
 	report := e.reporter("database")
 	schema, err := store.Inspect(ctx, e.Database)
 	switch {
 	case err != nil:
-		report(Fault, err.Error(), mendDatabase)
+		report(Fault, err.Error(), fixDatabase)
 	case schema.Applied == 0:
 		report(Warning, "no server has used it yet", "start `pleasetest serve`, or give the --database of the one that runs")
 	case schema.Applied > schema.Known:
@@ -43,7 +43,7 @@ type fleet struct {
 	pauses    []store.Pause
 }
 
-func (e *examination) readDatabase(ctx context.Context, read func(*store.Tx) error) error {
+func (e *checker) readDatabase(ctx context.Context, read func(*store.Tx) error) error {
 	s, err := store.Open(ctx, e.Database, store.Options{})
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func readFleet(ctx context.Context, database string) (f fleet, err error) {
 	return f, errors.Join(err, s.Close())
 }
 
-func (e *examination) checkRunners(ctx context.Context, report reporter) {
+func (e *checker) checkRunners(ctx context.Context, report reporter) {
 	if shadow.Covers(e.config.Repositories) {
 		report(OK, "none is needed while every repository is in shadow", "")
 		return
@@ -80,7 +80,7 @@ func (e *examination) checkRunners(ctx context.Context, report reporter) {
 	f, err := readFleet(ctx, e.Database)
 	switch {
 	case err != nil:
-		report(Fault, err.Error(), mendDatabase)
+		report(Fault, err.Error(), fixDatabase)
 		return
 	case len(f.runners)+len(f.launchers) == 0:
 		report(Fault, "no runner or launcher takes jobs", "make a token with `pleasetest token create NAME` and start `pleasetest runner`; `pleasetest runner list` shows drained ones")
@@ -113,7 +113,7 @@ func hasStages(c *config.Config) bool {
 	}
 	for _, r := range c.Repositories {
 		for _, branch := range r.Branches {
-			if !branch.Closed && branch.RetargetTo == "" {
+			if branch.TakesPullRequests() {
 				used = append(used, branch.Pipeline, branch.Precheck)
 			}
 		}

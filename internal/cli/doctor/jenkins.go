@@ -13,7 +13,7 @@ import (
 const jenkinsTimeout = 15 * time.Second
 
 // checkJenkins says nothing unless a pipeline that is in use is handed over.
-func (e *examination) checkJenkins(ctx context.Context, report reporter) {
+func (e *checker) checkJenkins(ctx context.Context, report reporter) {
 	if e.config == nil {
 		return
 	}

@@ -25,7 +25,7 @@ func TestJenkinsIsChecked(t *testing.T) {
 		strings.Replace(remote, "_TOKEN", "_NONE", 1) + "{test: t}": {"fault pipeline p: the Jenkins token cannot be read"},
 	} {
 		cfg := must.Get(config.Parse("test", []byte("repositories: [a/b, a/c]\npipelines: {p: {jenkins: {account: builder, "+keys+"}}}\n")))
-		e := &examination{config: cfg}
+		e := &checker{config: cfg}
 		e.checkJenkins(t.Context(), e.reporter("jenkins"))
 		if len(e.findings) != len(want) {
 			t.Fatalf("%s: %v", keys, e.findings)
@@ -45,7 +45,7 @@ func TestNoRunnerIsNeededOnlyIfJenkinsHasEveryPipeline(t *testing.T) {
 	const policy = "repositories: [a/b]\npipeline: default\npipelines: {default: {jenkins: {account: builder, directory: /spool}}, own: {stages: {lint: make}}}\n"
 	for more, needed := range map[string]bool{"": false, "precheck: own": true, "integration_builds: [{branch: main, pipeline: own}]": true} {
 		cfg := must.Get(config.Parse("test", []byte(policy+more)))
-		e := &examination{config: cfg}
+		e := &checker{config: cfg}
 		e.Database = storetest.SQLite(t)
 		e.checkRunners(t.Context(), e.reporter("runners"))
 		if excused := strings.Contains(fmt.Sprint(e.findings), "none is needed, as Jenkins"); excused == needed {

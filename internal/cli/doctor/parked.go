@@ -8,9 +8,9 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-const mostParkedNamed = 5
+const maxParkedNamed = 5
 
-func (e *examination) checkParked(ctx context.Context, report reporter) {
+func (e *checker) checkParked(ctx context.Context, report reporter) {
 	var parked []store.Parked
 	err := e.readDatabase(ctx, func(tx *store.Tx) (err error) {
 		parked, err = tx.ParkedLanes()
@@ -18,20 +18,20 @@ func (e *examination) checkParked(ctx context.Context, report reporter) {
 	})
 	switch {
 	case err != nil:
-		report(Fault, err.Error(), mendDatabase)
+		report(Fault, err.Error(), fixDatabase)
 	case len(parked) == 0:
 		report(OK, "no thread is parked", "")
 	}
 	for i, p := range parked {
-		if i == mostParkedNamed {
+		if i == maxParkedNamed {
 			report(Fault, fmt.Sprintf("and %d more", len(parked)-i), "see `pleasetest parked list`")
 			break
 		}
-		report(Fault, fmt.Sprintf("%s (%s) is parked since %s: %s", p.Title(), p.Kind, p.Since.Format(time.RFC3339), p.Error), mendParked(p))
+		report(Fault, fmt.Sprintf("%s (%s) is parked since %s: %s", p.Title(), p.Kind, p.Since.Format(time.RFC3339), p.Error), fixParked(p))
 	}
 }
 
-func mendParked(p store.Parked) string {
+func fixParked(p store.Parked) string {
 	retry := "remove the cause, and run `pleasetest parked retry " + p.Title() + "`"
 	switch p.Kind {
 	case store.VetoLane:

@@ -12,18 +12,18 @@ import (
 // maxUnmatched keeps the other findings in view.
 const maxUnmatched = 20
 
-// reached is a configured repository that the App is installed on.
-type reached struct {
+// installedRepo is a configured repository that the App is installed on.
+type installedRepo struct {
 	policy         *config.Repository
 	repository     forge.Repository
 	installationID int64
 }
 
-// checkPaths holds the path patterns against each repository's files on GitHub.
-func (e *examination) checkPaths(ctx context.Context, report reporter) {
+// checkPaths matches the path patterns against each repository's files on GitHub.
+func (e *checker) checkPaths(ctx context.Context, report reporter) {
 	var all []config.Files
 	var sources []string
-	for _, r := range e.reached {
+	for _, r := range e.installed {
 		files, err := e.filesOf(ctx, r)
 		if err != nil {
 			report(Warning, fmt.Sprintf("the patterns of %s are not checked: %v", r.policy.Name, err), "check that the branch exists and that the App may read contents, or "+tryAgain)
@@ -32,13 +32,11 @@ func (e *examination) checkPaths(ctx context.Context, report reporter) {
 		all, sources = append(all, files), append(sources, files.Source)
 	}
 	unmatched := e.config.Unmatched(all...)
-	for _, p := range unmatched[:min(len(unmatched), maxUnmatched)] {
-		report(Warning, fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Cause), p.Fix)
-	}
+	report.problems(Warning, unmatched[:min(len(unmatched), maxUnmatched)])
 	switch more := len(unmatched) - maxUnmatched; {
 	case more > 0:
 		report(Warning, fmt.Sprintf("%d more patterns match no file", more), "list them with `pleasetest config check --checkout DIR`")
-	case len(e.reached) == 0:
+	case len(e.installed) == 0:
 		report(Skipped, "needs a repository that the App is installed on", "")
 	case len(unmatched) == 0 && len(all) > 0:
 		report(OK, "every pattern matches a file in "+strings.Join(sources, " or "), "")
@@ -46,11 +44,11 @@ func (e *examination) checkPaths(ctx context.Context, report reporter) {
 }
 
 // filesOf reads the default branch or, if that takes no pull requests here, the first that is named and does.
-func (e *examination) filesOf(ctx context.Context, r reached) (config.Files, error) {
+func (e *checker) filesOf(ctx context.Context, r installedRepo) (config.Files, error) {
 	branch := r.repository.DefaultBranch
-	if rule := r.policy.Branch(branch); rule == nil || rule.Closed || rule.RetargetTo != "" {
+	if rule := r.policy.Branch(branch); rule == nil || !rule.TakesPullRequests() {
 		for _, other := range r.policy.Branches {
-			if !other.Closed && other.RetargetTo == "" && !strings.ContainsAny(other.Name, `:*?[{\`) {
+			if other.TakesPullRequests() && !strings.ContainsAny(other.Name, `:*?[{\`) {
 				branch = other.Name
 				break
 			}

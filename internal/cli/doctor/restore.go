@@ -9,7 +9,7 @@ import (
 )
 
 // checkRestore says nothing of a database that has never been restored.
-func (e *examination) checkRestore(ctx context.Context, report reporter) {
+func (e *checker) checkRestore(ctx context.Context, report reporter) {
 	var at time.Time
 	var unconfirmed []string
 	err := e.readDatabase(ctx, func(tx *store.Tx) (err error) {
@@ -21,7 +21,7 @@ func (e *examination) checkRestore(ctx context.Context, report reporter) {
 	restored := "the database was restored at " + at.Format(time.RFC3339)
 	switch {
 	case err != nil:
-		report(Fault, err.Error(), mendDatabase)
+		report(Fault, err.Error(), fixDatabase)
 	case len(unconfirmed) > 0:
 		report(Fault, restored+", and these tokens are refused, as they may have been revoked since the backup: "+strings.Join(unconfirmed, ", "),
 			"repeat the revocations, drains and pauses since then, and run `pleasetest token confirm --all`")

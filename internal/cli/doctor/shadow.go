@@ -12,8 +12,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// gravityOf makes a missing permission a mere warning where reading is enough for now, and then says when to mend it.
-func gravityOf(lacking forge.Need, granted map[string]string, repositories []*config.Repository) (gravity Status, when string) {
+// severityOf makes a missing permission a mere warning where reading is enough for now, and then says when to fix it.
+func severityOf(lacking forge.Need, granted map[string]string, repositories []*config.Repository) (severity Status, when string) {
 	unmet := func(need forge.Need) bool { return !need.MetBy(granted) }
 	if shadow.Covers(repositories) && !slices.ContainsFunc(shadow.Permissions(lacking), unmet) {
 		return Warning, "shadow does not need it; before you adopt, "
@@ -21,14 +21,14 @@ func gravityOf(lacking forge.Need, granted map[string]string, repositories []*co
 	return Fault, ""
 }
 
-// checkSilence names the repositories to which nothing is written. Most installations have none, and hear nothing of it.
-func (e *examination) checkSilence(ctx context.Context, report reporter) {
-	var silent []*gate.Error
+// checkReadOnly names the repositories to which nothing is written. Most installations have none, and hear nothing of it.
+func (e *checker) checkReadOnly(ctx context.Context, report reporter) {
+	var readOnly []*gate.Error
 	err := e.readDatabase(ctx, func(tx *store.Tx) error {
 		for _, r := range e.config.Repositories {
 			err := gate.Check(shadow.Gate{}, tx, e.config, 0, r.Name)
 			if found, ok := errors.AsType[*gate.Error](err); ok {
-				silent = append(silent, found)
+				readOnly = append(readOnly, found)
 			} else if err != nil {
 				return err
 			}
@@ -36,9 +36,9 @@ func (e *examination) checkSilence(ctx context.Context, report reporter) {
 		return nil
 	})
 	if err != nil {
-		report(Fault, err.Error(), mendDatabase)
+		report(Fault, err.Error(), fixDatabase)
 	}
-	for _, found := range silent {
+	for _, found := range readOnly {
 		if name := found.Repository; found.Reason == shadow.InShadow {
 			report(OK, name+" is in shadow, so nothing is written to it; see `pleasetest shadow report`", "")
 		} else {

@@ -12,11 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
-func (e *examination) checkWebhook(ctx context.Context, report reporter) {
-	if e.Polls {
-		report(OK, "none is needed, as the server polls", "")
-		return
-	}
+func (e *checker) checkWebhook(ctx context.Context, report reporter) {
 	hook, err := e.App.Webhook(ctx)
 	wanted := "the server's address and /webhook"
 	if e.PublicURL != "" {
@@ -38,11 +34,7 @@ func (e *examination) checkWebhook(ctx context.Context, report reporter) {
 	}
 }
 
-func (e *examination) checkDeliveries(ctx context.Context, report reporter) {
-	if e.Polls {
-		report(OK, "none is needed, as the server polls", "")
-		return
-	}
+func (e *checker) checkDeliveries(ctx context.Context, report reporter) {
 	attempts, err := e.App.DeliveryAttempts(ctx, forge.RedeliveryWindow)
 	if err != nil && !errors.Is(err, forge.ErrNotFound) {
 		report(Fault, err.Error(), tryAgain)
@@ -59,7 +51,7 @@ func (e *examination) checkDeliveries(ctx context.Context, report reporter) {
 		case last.Event == "installation" && len(attempts) <= 2:
 			report(Warning, detail, "that is usual if the App was installed before the server started; `pleasetest redeliver` tries again")
 		default:
-			report(Fault, detail, e.mendFor(last)+", and then run `pleasetest redeliver`")
+			report(Fault, detail, e.fixFor(last)+", and then run `pleasetest redeliver`")
 		}
 	case len(attempts) == 0 || attempts[0].Failed() && attempts[0].Event == "ping":
 		report(Warning, "none has arrived lately, so the webhook is untried", "comment on a pull request, and look again")
@@ -68,7 +60,7 @@ func (e *examination) checkDeliveries(ctx context.Context, report reporter) {
 	}
 }
 
-func (e *examination) mendFor(attempt forge.DeliveryAttempt) string {
+func (e *checker) fixFor(attempt forge.DeliveryAttempt) string {
 	switch code := attempt.StatusCode; {
 	case code == http.StatusUnauthorized:
 		return "put the same secret in --webhook-secret-file and at " + e.settings.Page

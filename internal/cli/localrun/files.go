@@ -24,7 +24,7 @@ type followedLog struct {
 }
 
 // copyLogs shows what is new in each log, and closes those of the attempts that no longer run.
-func (t *trial) copyLogs(jobs []queue.Job) error {
+func (t *execution) copyLogs(jobs []queue.Job) error {
 	running := map[int64]bool{}
 	for _, job := range jobs {
 		running[job.AttemptID] = job.State == queue.StateRunning
@@ -84,7 +84,7 @@ func JobName(job queue.Job) string {
 }
 
 // keep writes NAME.log for each job that ran, and unpacks its artifacts in NAME/.
-func (t *trial) keep(ctx context.Context, run queue.Run) error {
+func (t *execution) keep(ctx context.Context, run queue.Run) error {
 	problems := []error{os.MkdirAll(t.Keep, 0o750)}
 	for _, job := range run.Jobs {
 		path := filepath.Join(t.Keep, JobName(job))
@@ -100,7 +100,8 @@ func (t *trial) keep(ctx context.Context, run queue.Run) error {
 				return err
 			}
 			// The runner in this process packed it, within the limits.
-			return archive.Unpack(ctx, packed, path, archive.Limits{Bytes: math.MaxInt64, Entries: math.MaxInt})
+			_, err := archive.Unpack(ctx, packed, path, archive.Limits{Bytes: math.MaxInt64, Entries: math.MaxInt})
+			return err
 		}))
 	}
 	return errors.Join(problems...)

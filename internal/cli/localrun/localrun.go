@@ -25,7 +25,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-const lookInterval = 100 * time.Millisecond
+const pollInterval = 100 * time.Millisecond
 
 // Options say what to run, and where to tell of it.
 type Options struct {
@@ -80,7 +80,7 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	// Stopping takes the database and the queue, so they outlast ctx.
+	// Stopping needs the database and the queue, so they outlast ctx.
 	lasting := context.WithoutCancel(ctx)
 	s, err := store.Open(lasting, filepath.Join(dir, "run.db"), store.Options{Volatile: true})
 	if err != nil {
@@ -88,7 +88,7 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
 	q := queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: filepath.Join(dir, "data"), Config: func() *config.Config { return cfg }})
-	t := &trial{Options: o, store: s, queue: q, spec: spec, logs: map[int64]*followedLog{}}
+	t := &execution{Options: o, store: s, queue: q, spec: spec, logs: map[int64]*followedLog{}}
 	t.Runner.WorkDir = filepath.Join(dir, "runner")
 	t.Runner.Sandbox.Hidden = append(slices.Clone(o.Runner.Sandbox.Hidden), filepath.Join(dir, "data"))
 	if err := t.perform(lasting, ctx.Done()); err != nil {
@@ -120,8 +120,8 @@ func (o Options) prepare(ctx context.Context, source string) (queue.RunSpec, err
 	return spec, nil
 }
 
-// trial is a run under way.
-type trial struct {
+// execution is a local run in progress.
+type execution struct {
 	Options
 	store *store.Store
 	queue *queue.Queue
@@ -131,7 +131,7 @@ type trial struct {
 	logs map[int64]*followedLog
 }
 
-func (t *trial) perform(ctx context.Context, interrupted <-chan struct{}) error {
+func (t *execution) perform(ctx context.Context, interrupted <-chan struct{}) error {
 	stopServing, err := t.serve(ctx)
 	if err != nil {
 		return err
@@ -161,7 +161,7 @@ func (t *trial) perform(ctx context.Context, interrupted <-chan struct{}) error 
 	return cmp.Or(err, runnerErr, t.copyLogs(nil))
 }
 
-func (t *trial) serve(ctx context.Context) (stop func(), err error) {
+func (t *execution) serve(ctx context.Context) (stop func(), err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("the jobs report over loopback: %w", err)
@@ -180,7 +180,7 @@ func (t *trial) serve(ctx context.Context) (stop func(), err error) {
 }
 
 // newRunner has every tag that a stage asks for: the user has chosen this machine.
-func (t *trial) newRunner(ctx context.Context) (_ *runner.Runner, err error) {
+func (t *execution) newRunner(ctx context.Context) (_ *runner.Runner, err error) {
 	options := t.Runner
 	options.Name = "local"
 	for _, stage := range t.spec.Pipeline.Stages {
@@ -198,8 +198,8 @@ func (t *trial) newRunner(ctx context.Context) (_ *runner.Runner, err error) {
 }
 
 // watch shows the logs until the run has ended, or the runner has given up.
-func (t *trial) watch(ctx context.Context, interrupted, gone <-chan struct{}) error {
-	ticker := time.NewTicker(lookInterval)
+func (t *execution) watch(ctx context.Context, interrupted, gone <-chan struct{}) error {
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
 		var run queue.Run
@@ -223,7 +223,7 @@ func (t *trial) watch(ctx context.Context, interrupted, gone <-chan struct{}) er
 	}
 }
 
-func (t *trial) result(ctx context.Context) (result Result, err error) {
+func (t *execution) result(ctx context.Context) (result Result, err error) {
 	result.Reports = map[int64]report.Results{}
 	err = t.store.Read(ctx, func(tx *store.Tx) (err error) {
 		result.Run, err = t.queue.RunByID(tx, t.runID)

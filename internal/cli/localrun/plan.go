@@ -43,7 +43,7 @@ func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSp
 	if o.NoGPU || len(o.Request.Flavours) > 0 {
 		return specOf(o.Request)
 	}
-	cards, strangers, err := o.cards(ctx)
+	cards, unknown, err := o.cards(ctx)
 	if err != nil {
 		return queue.RunSpec{}, err
 	}
@@ -55,8 +55,8 @@ func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSp
 	if err == nil && !slices.ContainsFunc(spec.Pipeline.Stages, func(s *config.Stage) bool { return s.GPU != nil }) {
 		return specOf(o.Request)
 	}
-	if len(strangers) > 0 {
-		o.Note(fmt.Sprintf("The configuration has no flavour %s. --as-flavour lets such cards stand for one that it has.", strings.Join(strangers, " or ")))
+	if len(unknown) > 0 {
+		o.Note(fmt.Sprintf("The configuration has no flavour %s. --as-flavour lets such cards stand for one that it has.", strings.Join(unknown, " or ")))
 	}
 	// Nobody named these, so one that no stage takes is no mistake.
 	spec.GPUs = nil
@@ -64,7 +64,7 @@ func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSp
 }
 
 // cards returns the flavours of this machine: those that are configured, and the others.
-func (o Options) cards(ctx context.Context) (known, strangers []string, err error) {
+func (o Options) cards(ctx context.Context) (known, unknown []string, err error) {
 	claimed := slices.Clone(o.Runner.SimulatedGPUs)
 	if o.Runner.Flavour != "" {
 		claimed = append(claimed, o.Runner.Flavour)
@@ -80,11 +80,11 @@ func (o Options) cards(ctx context.Context) (known, strangers []string, err erro
 	for _, card := range o.Runner.Probe(ctx, gpu.Options{}).GPUs {
 		if _, ok := o.Policy.GPUs.Flavour(card.Flavour); ok {
 			known = append(known, card.Flavour)
-		} else if !slices.Contains(strangers, card.Flavour) {
-			strangers = append(strangers, card.Flavour)
+		} else if !slices.Contains(unknown, card.Flavour) {
+			unknown = append(unknown, card.Flavour)
 		}
 	}
-	return known, strangers, nil
+	return known, unknown, nil
 }
 
 // withOwnSecrets returns the configuration with only the secrets that were given,

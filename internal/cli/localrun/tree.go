@@ -26,15 +26,15 @@ func OpenTree(ctx context.Context, dir string) (Tree, error) {
 	return Tree{root}, nil
 }
 
-// ask returns git's answer, or "" if it has none.
-func (t Tree) ask(ctx context.Context, args ...string) string {
+// query returns git's answer, or "" if it has none.
+func (t Tree) query(ctx context.Context, args ...string) string {
 	answer, _ := git(ctx, t.Root, nil, args...)
 	return answer
 }
 
 // remotes lists the last two parts of each remote's address, which on GitHub are "owner/name".
 func (t Tree) remotes(ctx context.Context) (names []string) {
-	for line := range strings.Lines(t.ask(ctx, "config", "--get-regexp", `^remote\..*\.url$`)) {
+	for line := range strings.Lines(t.query(ctx, "config", "--get-regexp", `^remote\..*\.url$`)) {
 		parts := strings.FieldsFunc(strings.TrimSpace(line), func(r rune) bool { return r == '/' || r == ':' || r == ' ' })
 		if n := len(parts); n > 2 {
 			names = append(names, parts[n-2]+"/"+strings.TrimSuffix(parts[n-1], ".git"))
@@ -46,11 +46,11 @@ func (t Tree) remotes(ctx context.Context) (names []string) {
 // branches lists those that the work may be meant for, the likeliest first:
 // the one that it tracks, the current one, and the default one of origin.
 func (t Tree) branches(ctx context.Context) (names []string) {
-	current := strings.TrimPrefix(t.ask(ctx, "symbolic-ref", "--quiet", "HEAD"), "refs/heads/")
+	current := strings.TrimPrefix(t.query(ctx, "symbolic-ref", "--quiet", "HEAD"), "refs/heads/")
 	for _, name := range []string{
-		strings.TrimPrefix(t.ask(ctx, "config", "--get", "branch."+current+".merge"), "refs/heads/"),
+		strings.TrimPrefix(t.query(ctx, "config", "--get", "branch."+current+".merge"), "refs/heads/"),
 		current,
-		strings.TrimPrefix(t.ask(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"), "refs/remotes/origin/"),
+		strings.TrimPrefix(t.query(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"), "refs/remotes/origin/"),
 	} {
 		if name != "" {
 			names = append(names, name)
@@ -70,7 +70,9 @@ func (t Tree) snapshot(ctx context.Context, dest, branch string) (commit string,
 		return "", false, err
 	}
 	index, objects := filepath.Join(dest, "snapshot-index"), filepath.Join(dest, "objects")
-	path := func(name string) string { return t.ask(ctx, "rev-parse", "--path-format=absolute", "--git-path", name) }
+	path := func(name string) string {
+		return t.query(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
+	}
 	err = errors.Join(os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(path("objects")+"\n"), 0o600), copyIndex(path("index"), index))
 	if err != nil {
 		return "", false, err
@@ -87,9 +89,9 @@ func (t Tree) snapshot(ctx context.Context, dest, branch string) (commit string,
 	if err != nil {
 		return "", false, err
 	}
-	changed = files != t.ask(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{tree}")
+	changed = files != t.query(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{tree}")
 	if t.hasWholeHistory(ctx) {
-		commit = t.ask(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
+		commit = t.query(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
 	}
 	if changed || commit == "" {
 		args := []string{"commit-tree", "--no-gpg-sign", "-m", "The working tree", files}
@@ -106,8 +108,8 @@ func (t Tree) snapshot(ctx context.Context, dest, branch string) (commit string,
 
 // hasWholeHistory is false for a shallow or partial clone, from which no runner could fetch HEAD.
 func (t Tree) hasWholeHistory(ctx context.Context) bool {
-	return t.ask(ctx, "rev-parse", "--is-shallow-repository") == "false" &&
-		t.ask(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`) == ""
+	return t.query(ctx, "rev-parse", "--is-shallow-repository") == "false" &&
+		t.query(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`) == ""
 }
 
 // copyIndex keeps the time of the file, by which git knows which entries to distrust.
@@ -138,11 +140,11 @@ func git(ctx context.Context, dir string, env []string, args ...string) (string,
 		"GIT_AUTHOR_NAME=pleasetest", "GIT_AUTHOR_EMAIL=local@pleasetest.invalid",
 		"GIT_COMMITTER_NAME=pleasetest", "GIT_COMMITTER_EMAIL=local@pleasetest.invalid",
 	})
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return strings.TrimSuffix(string(output), "\n"), nil
 }

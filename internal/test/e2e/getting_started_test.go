@@ -89,7 +89,7 @@ func (n *newcomer) wantFaults(wanted ...string) {
 	var faults []string
 	for _, f := range report.Findings {
 		if f.Status == doctor.Fault {
-			faults = append(faults, f.Check+": "+f.Detail+"; "+f.Mend)
+			faults = append(faults, f.Check+": "+f.Detail+"; "+f.Fix)
 		}
 	}
 	if !slices.EqualFunc(wanted, faults, func(w, f string) bool { return regexp.MustCompile(w).MatchString(f) }) {

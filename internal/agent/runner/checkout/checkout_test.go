@@ -144,7 +144,7 @@ func TestTheCacheServesLaterJobsAndIsSafeFromThem(t *testing.T) {
 	wantFiles(t, prepare(t, cache, spec), files{"a.txt": "root\n", "b.txt": "one"})
 }
 
-func TestADamagedMirrorHeals(t *testing.T) {
+func TestADamagedMirrorIsRebuilt(t *testing.T) {
 	t.Parallel()
 	up, cache := gittest.New(t), newCache(t)
 	spec := up.Checkout(up.Root)
@@ -152,7 +152,7 @@ func TestADamagedMirrorHeals(t *testing.T) {
 	mirror := cache.mirrorOf(spec).dir
 	blob := gittest.Git(t, up.Dir, "rev-parse", "main:a.txt")
 	for _, damage := range []func(){
-		func() { must.OK(t, os.WriteFile(filepath.Join(mirror, pinsOf(spec)[0].keeper+".lock"), nil, 0o600)) },
+		func() { must.OK(t, os.WriteFile(filepath.Join(mirror, pinsOf(spec)[0].keepRef+".lock"), nil, 0o600)) },
 		func() { must.OK(t, os.Remove(filepath.Join(mirror, "objects", blob[:2], blob[2:]))) },
 		func() { spoilObjects(t, mirror) },
 	} {

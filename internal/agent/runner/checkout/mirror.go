@@ -38,8 +38,8 @@ func OpenCache(ctx context.Context, dir string) (*Cache, error) {
 
 type mirror struct {
 	git
-	// turn is a lock whose waiters can be cancelled.
-	turn chan struct{}
+	// lock is a lock whose waiters can be cancelled.
+	lock chan struct{}
 }
 
 func (c *Cache) mirrorOf(spec protocol.Checkout) *mirror {
@@ -47,7 +47,7 @@ func (c *Cache) mirrorOf(spec protocol.Checkout) *mirror {
 	defer c.mu.Unlock()
 	name := path.Base(spec.Repository) + "-" + digest(spec.CloneURL) + ".git"
 	if c.mirrors[name] == nil {
-		c.mirrors[name] = &mirror{git: git{dir: filepath.Join(c.dir, name)}, turn: make(chan struct{}, 1)}
+		c.mirrors[name] = &mirror{git: git{dir: filepath.Join(c.dir, name)}, lock: make(chan struct{}, 1)}
 	}
 	return c.mirrors[name]
 }
@@ -60,8 +60,8 @@ func digest(text string) string {
 // locked runs use while no other job touches the mirror.
 func (m *mirror) locked(ctx context.Context, use func() error) error {
 	select {
-	case m.turn <- struct{}{}:
-		defer func() { <-m.turn }()
+	case m.lock <- struct{}{}:
+		defer func() { <-m.lock }()
 		return use()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -114,8 +114,8 @@ type pin struct {
 	sha string
 	// source is a remote ref that should lead to it.
 	source string
-	// keeper is the mirror's ref that saves it from garbage collection.
-	keeper string
+	// keepRef is the mirror's ref that saves it from garbage collection.
+	keepRef string
 }
 
 func pinsOf(spec protocol.Checkout) []pin {
@@ -129,13 +129,13 @@ func pinsOf(spec protocol.Checkout) []pin {
 
 func (m *mirror) obtain(ctx context.Context, spec protocol.Checkout, p pin, log io.Writer) error {
 	if m.has(ctx, p.sha) {
-		return m.run(ctx, "update-ref", p.keeper, p.sha)
+		return m.run(ctx, "update-ref", p.keepRef, p.sha)
 	}
 	fmt.Fprintf(log, "Fetching %s (%s) from %s\n", p.sha, p.source, spec.Repository)
 	remote := git{dir: m.dir, token: spec.CloneToken}
 	fetch := func(source string) error {
 		return remote.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-			"--", spec.CloneURL, "+"+source+":"+p.keeper)
+			"--", spec.CloneURL, "+"+source+":"+p.keepRef)
 	}
 	// Not every server hands out a commit by its id.
 	if fetch(p.sha) != nil {

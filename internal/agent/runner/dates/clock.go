@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// tick parts two dates where the file system keeps fractions of a second.
+	// tick separates two dates where the file system keeps fractions of a second.
 	tick = stamp(time.Microsecond)
-	// longestWait is for a clock that was set back while the files were dated.
-	longestWait = time.Minute
+	// maxWait is for a clock that was set back while the files were dated.
+	maxWait = time.Minute
 )
 
 // clock reads the time that a directory's new files get. That lags behind the
@@ -59,7 +59,7 @@ func (c *clock) now() (stamp, error) {
 	return stampOf(info.ModTime()), nil
 }
 
-// next returns a time that has come, and is later than that of any file written so far.
+// next returns a time that is not in the future, and is later than that of any file written so far.
 func (c *clock) next(ctx context.Context) (stamp, error) {
 	now, err := c.now()
 	if err != nil {
@@ -78,7 +78,7 @@ func (c *clock) after(ctx context.Context, date stamp) (stamp, error) {
 		if err != nil || now > date {
 			return now, err
 		}
-		if behind := time.Duration(date - now); behind > longestWait {
+		if behind := time.Duration(date - now); behind > maxWait {
 			return 0, fmt.Errorf("the clock of the work directory went back by %s", behind.Round(time.Second))
 		}
 	}

@@ -82,7 +82,7 @@ func TestACoarseClockIsNotAwaitedForLong(t *testing.T) {
 	}
 	contents.Note = n.encode()
 	o, given := newOrder([]archive.Contents{contents}, sources), make([]stamp, len(sources))
-	if last := o.layOut(given, someday, true); last > someday+mostSeconds*second || given[0] < o.steps[0].date+second {
+	if last := o.layOut(given, someday, true); last > someday+maxCoarseSeconds*second || given[0] < o.steps[0].date+second {
 		t.Errorf("the last date is %d, and the first source's %d", last, given[0])
 	}
 }
@@ -108,12 +108,12 @@ func TestANoteThatIsTooLongDatesAllSourcesLikeTheNewest(t *testing.T) {
 		n.Sources[i] = stamp(random.Int64())
 	}
 	packed := n.encode()
-	if got := readNote(packed, len(n.Sources)).Sources; len(packed) > archive.LongestNote || slices.Min(got) != slices.Max(n.Sources) {
+	if got := readNote(packed, len(n.Sources)).Sources; len(packed) > archive.MaxNote || slices.Min(got) != slices.Max(n.Sources) {
 		t.Errorf("%d bytes, and the oldest source is of %d", len(packed), slices.Min(got))
 	}
 }
 
-func TestChangesThatNoDateShows(t *testing.T) {
+func TestChangesThatNoFileTimeShows(t *testing.T) {
 	old := record{Sources: map[string]recorded{"app/a.c": {ID: "1"}, "app/link": {ID: "1"}}}
 	file, link := checkout.Source{Path: "app/a.c", ID: "2"}, checkout.Source{Path: "app/link", ID: "1", Link: true}
 	for name, c := range map[string]struct {

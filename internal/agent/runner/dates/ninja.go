@@ -11,8 +11,8 @@ import (
 	"strconv"
 )
 
-// longestNinjaLog bounds what is read into memory.
-const longestNinjaLog = 1 << 30
+// maxNinjaLog bounds what is read into memory.
+const maxNinjaLog = 1 << 30
 
 // ninjaLogs are the files in which ninja keeps the times of what it built. Left as
 // they were, they would have it build again whatever got a new date.
@@ -36,7 +36,7 @@ func (o *order) fixNinjaLogs(workspace string, sources []stamp) error {
 			}
 			done[a.Name] = true
 			// A log that stays as it was costs only a build.
-			if info, err := root.Lstat(a.Name); err != nil || !info.Mode().IsRegular() || info.Size() > longestNinjaLog || info.Mode()&0o600 != 0o600 {
+			if info, err := root.Lstat(a.Name); err != nil || !info.Mode().IsRegular() || info.Size() > maxNinjaLog || info.Mode()&0o600 != 0o600 {
 				continue
 			}
 			if translate == nil {

@@ -13,8 +13,8 @@ import (
 const (
 	// plainSourceTime is the date of the sources behind an archive that has no note: 1 January 2000.
 	plainSourceTime = 946684800 * second
-	// longestNote bounds a note that is not compressed.
-	longestNote = 64 << 20
+	// maxNote bounds a note that is not compressed.
+	maxNote = 64 << 20
 )
 
 // note travels with an archive, and relates its times to the sources of the job that packed it.
@@ -47,7 +47,7 @@ func (n note) encode() []byte {
 	w, _ := flate.NewWriter(&packed, flate.DefaultCompression)
 	_ = json.NewEncoder(w).Encode(n)
 	_ = w.Close()
-	if packed.Len() > archive.LongestNote {
+	if packed.Len() > archive.MaxNote {
 		n.Sources = []stamp{slices.Max(n.Sources)}
 		return n.encode()
 	}
@@ -58,7 +58,7 @@ func (n note) encode() []byte {
 // read, or is of other sources, it errs towards building again.
 func readNote(packed []byte, sources int) note {
 	n := note{Sources: []stamp{plainSourceTime}}
-	if len(packed) > 0 && json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), longestNote)).Decode(&n) != nil {
+	if len(packed) > 0 && json.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(packed)), maxNote)).Decode(&n) != nil {
 		n = note{Sources: []stamp{1<<63 - 1}, Foreign: true}
 	}
 	if len(n.Sources) != sources {

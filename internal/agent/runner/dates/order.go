@@ -10,8 +10,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 )
 
-// mostSeconds bounds how long a job waits for a coarse clock.
-const mostSeconds = 20
+// maxCoarseSeconds bounds how long a job waits for a coarse clock.
+const maxCoarseSeconds = 20
 
 // step is the artifacts of one input that have the same time.
 type step struct {
@@ -144,7 +144,7 @@ func (o *order) layOut(sources []stamp, start stamp, coarse bool) stamp {
 	for _, rank := range o.follows {
 		followed[rank] = 0
 	}
-	if coarse && len(followed) > mostSeconds {
+	if coarse && len(followed) > maxCoarseSeconds {
 		// Rather than wait so long, build some artifacts again.
 		last := slices.Max(o.follows)
 		followed = map[int]stamp{last: 0}

@@ -40,9 +40,9 @@ type Records struct {
 type cacheUse struct {
 	records *Records
 	storage sandbox.Storage
-	// users, and spoiled, which says that one did not finish, are guarded by records.mu.
-	users   int
-	spoiled bool
+	// users and interrupted, which says that a job did not finish, are guarded by records.mu.
+	users       int
+	interrupted bool
 
 	mu sync.Mutex
 	// paths are nil until the first job has loaded the record.
@@ -87,7 +87,7 @@ func (c *cacheUse) load(ctx context.Context, f Files, clock *clock) error {
 		if gob.NewDecoder(bytes.NewReader(data)).Decode(&old) != nil {
 			old = record{}
 		}
-		// A runner that is killed from here on leaves no record to be believed.
+		// If the runner is killed from here on, no outdated record is left.
 		if err := os.Remove(c.storage.Record); err != nil {
 			return err
 		}
@@ -118,8 +118,8 @@ func (c *cacheUse) load(ctx context.Context, f Files, clock *clock) error {
 	return nil
 }
 
-// carriesOver is false after a change that no file's own date would show: a file is
-// gone, a link leads elsewhere, or git's attributes give files other content.
+// carriesOver is false after a change that file times would not show: a file is gone, a link has another target, or
+// git's attributes change the content of files.
 func (r record) carriesOver(sources []checkout.Source) bool {
 	present := 0
 	for _, source := range sources {
@@ -186,12 +186,12 @@ func (c *cacheUse) update(given []stamp, changed func(source int) bool, copied b
 func (c *cacheUse) close(finished bool, ready stamp) error {
 	c.records.mu.Lock()
 	defer c.records.mu.Unlock()
-	c.spoiled, c.Ended = c.spoiled || !finished, max(c.Ended, ready)
+	c.interrupted, c.Ended = c.interrupted || !finished, max(c.Ended, ready)
 	if c.users--; c.users > 0 {
 		return nil
 	}
 	delete(c.records.inUse, c.storage.Record)
-	if c.spoiled {
+	if c.interrupted {
 		return nil
 	}
 	clock, err := openClock(path.Dir(c.storage.Record))

@@ -48,7 +48,7 @@ func (s *Secrets) hideStart(text []byte, shortest int) string {
 	if first == len(text) {
 		return string(text)
 	}
-	return string(text[:first]) + Replacement
+	return string(text[:first]) + replacement
 }
 
 // hideEnd hides the longest end of any secret with which text starts.
@@ -67,5 +67,5 @@ func (s *Secrets) hideEnd(text []byte) string {
 	if len(bytes.TrimSpace(text[:longest])) < shortestPart {
 		return string(text)
 	}
-	return Replacement + string(text[longest:])
+	return replacement + string(text[longest:])
 }

@@ -37,7 +37,7 @@ func hidesAll(t *testing.T, secrets *Secrets, how, text string) {
 	}
 	for _, form := range forms {
 		masked := inChunks(t, form[1], 5, secrets)
-		if strings.Trim(masked, "'\"$\\ \n") != Replacement || !detects(form[1], 5, secrets) {
+		if strings.Trim(masked, "'\"$\\ \n") != replacement || !detects(form[1], 5, secrets) {
 			t.Errorf("%s: %q is masked as %q; detected: %t", how, form[1], masked, detects(form[1], 5, secrets))
 		}
 	}
@@ -110,11 +110,11 @@ func TestBase64InsideALongerText(t *testing.T) {
 			for _, before := range []int{0, 1, 2, 5, 42, 46, 50, 54, 55} {
 				digits := encoding.EncodeToString([]byte(strings.Repeat("u", before) + value + ":and more"))
 				// Each digit that has a bit of the value goes.
-				if got, want := secrets.String(digits), digits[:before*8/6]+Replacement+digits[((before+len(value))*8+5)/6:]; got != want {
+				if got, want := secrets.String(digits), digits[:before*8/6]+replacement+digits[((before+len(value))*8+5)/6:]; got != want {
 					t.Fatalf("after %d bytes, %s is masked as %s, want %s", before, digits, got, want)
 				}
 				for _, text := range []string{wrap(digits, 64, "\r\n"), wrap(digits, 76, "\n"), wrap(digits, 76, "\n    "), strconv.Quote(wrap(digits, 76, "\n")), url.QueryEscape(digits)} {
-					if !detects(text, 7, secrets) || strings.Count(inChunks(t, text, 7, secrets), Replacement) != 1 {
+					if !detects(text, 7, secrets) || strings.Count(inChunks(t, text, 7, secrets), replacement) != 1 {
 						t.Fatalf("%q is masked as %q", text, secrets.String(text))
 					}
 				}

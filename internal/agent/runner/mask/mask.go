@@ -10,16 +10,16 @@ import (
 	"strings"
 )
 
-// Replacement stands for each run of hidden bytes.
-const Replacement = "***"
+// replacement stands for each run of hidden bytes.
+const replacement = "***"
 
 // shortestLine keeps lines such as "{" in a JSON key from hiding every brace. It
 // is also the shortest value whose base64 would not turn up by chance.
 const shortestLine = 4
 
-// mostEncodedLines is the longest value whose lines are each looked for in base64. A line
+// maxEncodedLines is the longest value whose lines are each looked for in base64. A line
 // of a file of passwords is encoded by itself; one of a key is not, and each slows the search.
-const mostEncodedLines = 16
+const maxEncodedLines = 16
 
 // Secrets are those of one job. They are safe for concurrent use.
 type Secrets struct {
@@ -36,7 +36,7 @@ func New(secrets map[string]string) *Secrets {
 		value := strings.TrimSpace(secrets[name])
 		all := parts(value)
 		for _, part := range all {
-			encoded := len(part) >= shortestLine && (part == value || len(all) <= mostEncodedLines+1)
+			encoded := len(part) >= shortestLine && (part == value || len(all) <= maxEncodedLines+1)
 			patterns := []pattern{{name: name, steps: c.plain(part)}}
 			for offset := 0; encoded && offset < 3; offset++ {
 				patterns = append(patterns, pattern{name: name, steps: c.base64(part, offset), base64: true})
@@ -122,7 +122,7 @@ func (w *Writer) release(ended bool) error {
 		if h.length > 0 && (h.start < decided || h.pattern == nil) {
 			w.show(done, h.start)
 			if !w.hiding {
-				w.masked, w.hiding = append(w.masked, Replacement...), true
+				w.masked, w.hiding = append(w.masked, replacement...), true
 			}
 			done = max(done, h.start+h.length)
 		}

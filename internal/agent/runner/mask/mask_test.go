@@ -101,7 +101,7 @@ func slowly(text string, secrets searcher) string {
 		if i >= hiddenUntil {
 			out = append(out, text[i])
 		} else if !continues {
-			out = append(out, Replacement...)
+			out = append(out, replacement...)
 		}
 	}
 	return string(out)

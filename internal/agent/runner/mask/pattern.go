@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// mostBlanks bounds the indentation inside a secret, and so what a stream holds back.
-const mostBlanks = 128
+// maxBlanks bounds the indentation inside a secret, and so what a stream holds back.
+const maxBlanks = 128
 
 // choice is a set of texts, of which any may stand in one place.
 type choice struct {
@@ -62,7 +62,7 @@ func (c compiler) plain(value string) (steps []step) {
 	for value != "" {
 		_, n := utf8.DecodeRuneInString(value)
 		if run := len(value) - len(strings.TrimLeft(value, blanks)); run > 0 {
-			steps, n = append(steps, step{choice: anyBlank(), most: int32(run + mostBlanks)}), run
+			steps, n = append(steps, step{choice: anyBlank(), most: int32(run + maxBlanks)}), run
 		} else {
 			steps = append(steps, c.oneOf(value[:n]))
 		}
@@ -84,7 +84,7 @@ func (c compiler) base64(value string, offset int) (steps []step) {
 	}
 	for i := first; i < end; i++ {
 		if i > first {
-			steps = append(steps, step{choice: anyBlank(), optional: true, most: mostBlanks})
+			steps = append(steps, step{choice: anyBlank(), optional: true, most: maxBlanks})
 		}
 		steps = append(steps, c.oneOf(digits[i:i+1]+urlAlphabet.Replace(digits[i:i+1])))
 	}

@@ -18,8 +18,8 @@ import (
 
 // The steps of ending a command. They add up to less than five seconds.
 const (
-	// settle lets a trailing filter, such as tee, write its last lines.
-	settle       = 250 * time.Millisecond
+	// drainWait lets a trailing filter, such as tee, write its last lines.
+	drainWait    = 250 * time.Millisecond
 	defaultGrace = 3 * time.Second
 	afterKill    = time.Second
 	// finallyLimit bounds Command.Finally, which comes after them.
@@ -74,7 +74,7 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	exit := Exit{Code: -1}
 	select {
 	case <-c.exited:
-		await(settle, c.drained)
+		await(drainWait, c.drained)
 	case <-ctx.Done():
 		exit.Stopped = true
 	}
@@ -192,7 +192,7 @@ func (c *child) end(command Command) bool {
 		limit += finallyLimit
 	}
 	clean := await(limit, c.gone) && !c.abandoned
-	await(settle, c.drained)
+	await(drainWait, c.drained)
 	c.output.Close()
 	<-c.drained
 	return clean

@@ -85,7 +85,7 @@ func TestGrandchildrenDoNotOutliveTheCommand(t *testing.T) {
 }
 
 func TestTheStepsOfAStopFitInFiveSeconds(t *testing.T) {
-	if total := settle + defaultGrace + afterKill; total >= 5*time.Second {
+	if total := drainWait + defaultGrace + afterKill; total >= 5*time.Second {
 		t.Errorf("a stop can take %s", total)
 	}
 }

@@ -154,7 +154,7 @@ func TestCheck(t *testing.T) {
 	must.WriteFile(t, programs+"/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
 	err := mustNew(t, Options{}).Check(t.Context())
 	must.Fail(t, err, "setting up uid map", "--no-sandbox")
-	must.FailWith(t, err, ErrStart)
+	must.FailWith(t, err, errStart)
 }
 
 // Root's bubblewrap makes no user namespace, so it proves little about everyone else's.

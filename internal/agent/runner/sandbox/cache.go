@@ -15,8 +15,8 @@ import (
 
 // A scope's caches go when unused for cacheLife, or when mostScopes others are newer.
 const (
-	cacheLife  = 14 * 24 * time.Hour
-	mostScopes = 32
+	cacheLife = 14 * 24 * time.Hour
+	maxScopes = 32
 	// discarded starts the name of a scope that is being removed.
 	discarded = "discarded-"
 )
@@ -56,7 +56,7 @@ func (o Options) checkCaches() error {
 
 func cachePlace(declared string) string {
 	if rest, ok := strings.CutPrefix(declared, "~/"); ok {
-		return filepath.Join(Home, rest)
+		return filepath.Join(homeDir, rest)
 	}
 	return filepath.Clean(declared)
 }
@@ -142,7 +142,7 @@ func (s *Sandbox) discardStale() (stale []string) {
 	}
 	slices.SortFunc(scopes, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for i, scope := range scopes {
-		if slices.ContainsFunc(s.cacheSets[scope.Name()], (*cacheSet).inUse) || (i < mostScopes && time.Since(scope.ModTime()) < cacheLife) {
+		if slices.ContainsFunc(s.cacheSets[scope.Name()], (*cacheSet).inUse) || (i < maxScopes && time.Since(scope.ModTime()) < cacheLife) {
 			continue
 		}
 		aside := filepath.Join(s.options.CacheDir, discarded+scope.Name())

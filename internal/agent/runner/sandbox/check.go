@@ -46,6 +46,12 @@ func (s *Sandbox) try(ctx context.Context) error {
 	if err := os.Mkdir(job.HostWorkspace, 0o700); err != nil {
 		return err
 	}
+	storage, release, err := s.Reserve(job)
+	if err != nil {
+		return err
+	}
+	defer release()
+	job.Storage = storage
 	exit, err := s.Run(ctx, job)
 	if err == nil && (exit.Stopped || exit.Code != 0) {
 		err = errors.Join(fmt.Errorf("a trial job in the sandbox ended with code %d", exit.Code), ctx.Err())

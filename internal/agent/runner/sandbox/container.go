@@ -52,11 +52,11 @@ func (t *template) check(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkLimit)
 	defer cancel()
-	var complaint strings.Builder
+	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, "ps", "--quiet")
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = clientEnvironment(), &complaint, time.Second
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = clientEnvironment(), &stderr, time.Second
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Errorf("`%s ps` failed (%w): %s", t.start[0], err, strings.TrimSpace(complaint.String()))
+		return fmt.Errorf("`%s ps` failed (%w): %s", t.start[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return nil
 }
@@ -128,9 +128,9 @@ func (s *Sandbox) containerCommand(job Job, files string, own []mount) (process.
 // or /tmp would be another user's: neither writable nor removable.
 func makeMountPoint(job Job, m mount) error {
 	var point string
-	if rest, ok := strings.CutPrefix(m.inside, Home+"/"); ok {
+	if rest, ok := strings.CutPrefix(m.inside, homeDir+"/"); ok {
 		point = filepath.Join(job.Home, rest)
-	} else if rest, ok := strings.CutPrefix(m.inside, Tmp+"/"); ok {
+	} else if rest, ok := strings.CutPrefix(m.inside, tmpDir+"/"); ok {
 		point = filepath.Join(job.Tmp, rest)
 	} else {
 		return nil

@@ -78,8 +78,8 @@ func TestContainerFaultsAreNotTheScripts(t *testing.T) {
 		job := newJob(t, "true")
 		job.Image, job.Output = image, io.Discard
 		_, err := s.Run(t.Context(), job)
-		if must.Fail(t, err, want); !errors.Is(err, ErrStart) {
-			t.Errorf("%v is not ErrStart", err)
+		if must.Fail(t, err, want); !errors.Is(err, errStart) {
+			t.Errorf("%v is not errStart", err)
 		}
 	}
 	job := newJob(t, "true")

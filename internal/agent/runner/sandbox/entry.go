@@ -15,15 +15,15 @@ import (
 const (
 	scriptFile = "script"
 	entryFile  = "entry"
-	// startMark is printed just before the script begins, so it cannot take it back.
+	// startMark is printed just before the script begins, so the script cannot suppress it.
 	startMark = "pleasetest: the sandbox is up\n"
-	// wordsKept bounds what an error quotes of the output before that.
-	wordsKept = 600
+	// maxQuotedOutput bounds what an error quotes of the output before that.
+	maxQuotedOutput = 600
 )
 
-// waitForTheRest goes round the entry under bubblewrap, whose end kills what is left.
-// It gives a trailing filter, such as tee, a moment, and after SIGTERM gives every
-// process its grace. The two that remain are bubblewrap and this shell.
+// waitForTheRest wraps the entry under bubblewrap, which kills all processes when it ends. It gives a trailing
+// filter, such as tee, a moment, and after SIGTERM gives every process its grace period. The two processes that
+// remain are bubblewrap and this shell.
 const waitForTheRest = `rounds=5
 trap rounds=6000 TERM
 (
@@ -49,7 +49,7 @@ func writeEntry(job Job, files string) error {
 	}
 	fmt.Fprintf(&text, "if shell=$(command -v %s); then set -- \"$shell\" %s; else set -- /bin/sh -e; fi\n",
 		quote(shell), quote(job.Shell[1:]...))
-	for _, variable := range withVariables(job.Env, "HOME="+Home, "TMPDIR="+Tmp) {
+	for _, variable := range withVariables(job.Env, "HOME="+homeDir, "TMPDIR="+tmpDir) {
 		name, value, _ := strings.Cut(variable, "=")
 		if !variableName.MatchString(name) || strings.Contains(value, "\x00") {
 			return fmt.Errorf("a shell cannot set the variable %q", name)
@@ -107,13 +107,13 @@ func (w *startWatch) pass(text []byte) error {
 		return nil
 	}
 	w.recent = append(w.recent, text...)
-	w.recent = w.recent[max(0, len(w.recent)-wordsKept):]
+	w.recent = w.recent[max(0, len(w.recent)-maxQuotedOutput):]
 	_, err := w.out.Write(text)
 	return err
 }
 
 func (w *startWatch) flush() { _ = w.pass(w.held) } // Run ignores the output's errors too
 
-func (w *startWatch) lastWords() string {
+func (w *startWatch) recentOutput() string {
 	return cmp.Or(strings.TrimSpace(strings.ToValidUTF8(string(w.recent), "")), "it gave no reason")
 }

@@ -76,7 +76,7 @@ func parseMount(declared string, hidden []string) (mount, error) {
 	if withinAny(host, hidden...) {
 		return mount{}, errors.New("it is among the runner's own files, which jobs must not see")
 	}
-	// A job could rename a directory above the cover, and the next would find the files bare.
+	// A job could rename a directory above the cover, which would expose the files to the next job.
 	if i := slices.IndexFunc(hidden, func(h string) bool { return within(h, host) }); writable && i >= 0 {
 		return mount{}, fmt.Errorf("it holds the runner's own %s, so it can only be read-only", hidden[i])
 	}
@@ -88,7 +88,7 @@ func checkPlace(path string) error {
 	switch {
 	case !filepath.IsAbs(path):
 		return errors.New("the path must be absolute")
-	case path == "/" || path == Tmp || withinAny(path, Workspace, filepath.Dir(Home), "/proc"):
+	case path == "/" || path == tmpDir || withinAny(path, Workspace, filepath.Dir(homeDir), "/proc"):
 		return errors.New("each job has its own at that path")
 	case within(path, "/dev"):
 		return errors.New("use --device for paths below /dev")
@@ -201,7 +201,7 @@ func covers(mounts []mount, hidden []string) []cover {
 	return all
 }
 
-// outermostFirst orders mounts so that none buries another.
+// outermostFirst orders mounts so that none hides another.
 func outermostFirst(mounts ...[]mount) []mount {
 	all := slices.Concat(mounts...)
 	slices.SortStableFunc(all, func(a, b mount) int { return strings.Compare(a.inside, b.inside) })

@@ -36,7 +36,7 @@ func TestDirectoryOutsideTheWorkspaceOrMissing(t *testing.T) {
 		for _, dir := range []string{"..", "/usr", "absent"} {
 			job := newJob(t, "true")
 			job.Dir, job.Output = dir, &trigger{cancel: func() {}}
-			if _, err := s.Run(t.Context(), job); !errors.Is(err, ErrStart) {
+			if _, err := s.Run(t.Context(), job); !errors.Is(err, errStart) {
 				t.Errorf("%s: got %v", dir, err)
 			}
 		}

@@ -19,14 +19,14 @@ import (
 // Paths inside a sandbox or a container, the same on every runner.
 const (
 	Workspace = "/workspace"
-	Home      = "/job/home"
-	Tmp       = "/tmp"
+	homeDir   = "/job/home"
+	tmpDir    = "/tmp"
 
 	control = "/job/control"
 )
 
-// ErrStart says that the script never began, so the fault is not its own.
-var ErrStart = errors.New("the job's sandbox did not start")
+// errStart says that the script never began, so the fault is not its own.
+var errStart = errors.New("the job's sandbox did not start")
 
 // Options are what a runner declares.
 type Options struct {
@@ -69,6 +69,8 @@ type Job struct {
 	CacheScope string
 	// Version names the job's sources. Jobs that differ in it never have the same caches at once.
 	Version string
+	// Storage is what Reserve returned for the job. Without it the job has no caches.
+	Storage Storage
 	// Output and Grace are as in process.Command.
 	Output io.Writer
 	Grace  time.Duration
@@ -132,17 +134,17 @@ func (s *Sandbox) HomePath(job Job) string {
 	if s.bare(job) {
 		return job.Home
 	}
-	return Home
+	return homeDir
 }
 
 func (s *Sandbox) bare(job Job) bool { return s.options.Off && job.Image == "" }
 
 // Run runs the job, and returns when all its processes are gone. An error wraps
-// ErrStart. Except on the bare host, death by signal N shows as code 128+N.
+// errStart. Except on the bare host, death by signal N shows as code 128+N.
 func (s *Sandbox) Run(ctx context.Context, job Job) (process.Exit, error) {
 	exit, err := s.run(ctx, job)
 	if err != nil {
-		return exit, fmt.Errorf("%w: %w", ErrStart, err)
+		return exit, fmt.Errorf("%w: %w", errStart, err)
 	}
 	return exit, nil
 }
@@ -154,12 +156,7 @@ func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 		return failed, err
 	}
 	defer os.RemoveAll(files)
-	caches, release, err := s.openCaches(job)
-	if err != nil {
-		return failed, err
-	}
-	defer release()
-	command, err := s.command(job, files, caches)
+	command, err := s.command(job, files)
 	if err != nil {
 		return failed, err
 	}
@@ -168,12 +165,12 @@ func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 	exit, err := process.Run(ctx, command)
 	watch.flush()
 	if err == nil && !watch.started && !exit.Stopped {
-		err = fmt.Errorf("%s ended with code %d: %s", filepath.Base(command.Args[0]), exit.Code, watch.lastWords())
+		err = fmt.Errorf("%s ended with code %d: %s", filepath.Base(command.Args[0]), exit.Code, watch.recentOutput())
 	}
 	return exit, err
 }
 
-func (s *Sandbox) command(job Job, files string, caches []mount) (process.Command, error) {
+func (s *Sandbox) command(job Job, files string) (process.Command, error) {
 	if filepath.IsAbs(job.Dir) {
 		job.Dir, _ = filepath.Rel(job.HostWorkspace, job.Dir) // a failure is refused below
 	} else {
@@ -189,14 +186,14 @@ func (s *Sandbox) command(job Job, files string, caches []mount) (process.Comman
 		return process.Command{}, err
 	}
 	if s.bare(job) {
-		return bareCommand(job, files, caches)
+		return bareCommand(job, files)
 	}
 	if err := writeEntry(job, files); err != nil {
 		return process.Command{}, err
 	}
 	own := append([]mount{
-		{job.HostWorkspace, Workspace, true}, {job.Home, Home, true}, {job.Tmp, Tmp, true}, {files, control, false},
-	}, caches...)
+		{job.HostWorkspace, Workspace, true}, {job.Home, homeDir, true}, {job.Tmp, tmpDir, true}, {files, control, false},
+	}, job.Storage.cacheMounts...)
 	if job.Image != "" {
 		return s.containerCommand(job, files, own)
 	}
@@ -204,9 +201,9 @@ func (s *Sandbox) command(job Job, files string, caches []mount) (process.Comman
 }
 
 // bareCommand can offer only the caches in the job's home, as links.
-func bareCommand(job Job, files string, caches []mount) (process.Command, error) {
-	for _, cache := range caches {
-		if rest, ok := strings.CutPrefix(cache.inside, Home+"/"); ok {
+func bareCommand(job Job, files string) (process.Command, error) {
+	for _, cache := range job.Storage.cacheMounts {
+		if rest, ok := strings.CutPrefix(cache.inside, homeDir+"/"); ok {
 			link := filepath.Join(job.Home, rest)
 			if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(cache.host, link)); err != nil {
 				return process.Command{}, err

@@ -49,6 +49,12 @@ func run(t testing.TB, s *Sandbox, job Job) (process.Exit, string) {
 	defer cancel()
 	output := &trigger{cancel: cancel}
 	job.Output = output
+	storage, release, err := s.Reserve(job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer release()
+	job.Storage = storage
 	exit, err := s.Run(ctx, job)
 	must.OK(t, err)
 	return exit, string(output.text)
@@ -130,7 +136,7 @@ func TestOldCachesAreDiscardedUnlessInUse(t *testing.T) {
 	if exists(expired) || !exists(oldest) {
 		t.Errorf("expired exists: %t, recent exists: %t", exists(expired), exists(oldest))
 	}
-	for i := range mostScopes {
+	for i := range maxScopes {
 		_, release := open(fmt.Sprint(i), 0)
 		release()
 	}

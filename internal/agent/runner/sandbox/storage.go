@@ -15,15 +15,17 @@ type Storage struct {
 	Mounts []string
 	// Shared says that the job can also write where any other can: in Mounts, or in places unknown.
 	Shared bool
+
+	cacheMounts []mount
 }
 
-// Reserve chooses the caches that Run will give the job, and holds them until release is called.
+// Reserve chooses the job's caches, and holds them until release is called.
 func (s *Sandbox) Reserve(job Job) (storage Storage, release func(), err error) {
-	caches, release, err := s.openCaches(job)
+	storage.cacheMounts, release, err = s.openCaches(job)
 	if err != nil {
 		return storage, nil, err
 	}
-	for _, m := range caches {
+	for _, m := range storage.cacheMounts {
 		storage.Caches = append(storage.Caches, m.host)
 		storage.Record = filepath.Join(filepath.Dir(m.host), "dates")
 	}

@@ -13,8 +13,8 @@ const (
 	hipVisible  = "HIP_VISIBLE_DEVICES"
 )
 
-// given keeps the cards that the environment allows this process.
-func (m machine) given(brand string, cards []Card) (kept []Card, problems []string) {
+// visibleCards keeps the cards that the environment allows this process.
+func (m machine) visibleCards(brand string, cards []Card) (kept []Card, problems []string) {
 	_, inSlurm := m.variable("SLURM_JOB_ID")
 	variables := []string{cudaVisible}
 	if brand == AMD {

@@ -8,8 +8,8 @@ import (
 // timedClaimWait keeps a held claim from overstating the time left by much.
 const timedClaimWait = 2 * time.Second
 
-// shift decides for how long a runner goes on taking jobs.
-type shift struct {
+// lifetime decides for how long a runner goes on taking jobs.
+type lifetime struct {
 	oneShot     bool
 	idleTimeout time.Duration
 	// end is zero for a runner with no time limit.
@@ -20,8 +20,8 @@ type shift struct {
 	idleSince      time.Time
 }
 
-func newShift(options Options) *shift {
-	s := &shift{oneShot: options.OneShot, idleTimeout: options.IdleTimeout, idleSince: time.Now()}
+func newLifetime(options Options) *lifetime {
+	s := &lifetime{oneShot: options.OneShot, idleTimeout: options.IdleTimeout, idleSince: time.Now()}
 	if options.TimeLeft > 0 {
 		s.end = time.Now().Add(options.TimeLeft)
 	}
@@ -29,7 +29,7 @@ func newShift(options Options) *shift {
 }
 
 // count notes a job that starts (1) or ends (-1). With 0 it only restarts the idle time.
-func (s *shift) count(change int) {
+func (s *lifetime) count(change int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.taken += max(change, 0)
@@ -37,8 +37,8 @@ func (s *shift) count(change int) {
 	s.idleSince = time.Now()
 }
 
-// over says why the runner takes no more jobs, or is empty.
-func (s *shift) over() string {
+// endReason says why the runner takes no more jobs, or is empty.
+func (s *lifetime) endReason() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -52,9 +52,8 @@ func (s *shift) over() string {
 	return ""
 }
 
-// bound shortens a claim's wait so that the shift ends on time. timeLeft is what
-// remains after that wait, or zero for no limit.
-func (s *shift) bound(longest time.Duration) (wait, timeLeft time.Duration) {
+// bound shortens a claim's wait so that the runner stops on time. timeLeft is what remains after that wait, or zero for no limit.
+func (s *lifetime) bound(longest time.Duration) (wait, timeLeft time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	wait = longest

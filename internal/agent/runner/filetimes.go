@@ -14,8 +14,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 )
 
-// dating is what an attempt knows about the times of its files.
-type dating struct {
+// fileTimes is what an attempt knows about the times of its files.
+type fileTimes struct {
 	// inputs and baseline are what it has unpacked.
 	inputs, baseline []archive.Contents
 	job              *dates.Job
@@ -35,8 +35,8 @@ func (a *attempt) version() string {
 	return strings.Join(words, " ")
 }
 
-// dateFiles takes the job's caches and sets the times of its files. end gives the caches back.
-func (a *attempt) dateFiles(ctx context.Context, output *spool) (end func(), err error) {
+// setFileTimes takes the job's caches and sets the times of its files. end gives the caches back.
+func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(), err error) {
 	sources, err := checkout.Sources(ctx, a.workspace(), a.Checkouts)
 	if err != nil {
 		return nil, err
@@ -51,20 +51,21 @@ func (a *attempt) dateFiles(ctx context.Context, output *spool) (end func(), err
 		return nil, err
 	}
 	release := func() { releaseCaches(); leave() }
-	a.dating.job, err = a.runner.records.Set(ctx, dates.Files{
-		Workspace: a.workspace(), Sources: sources, Inputs: a.dating.inputs, Storage: storage, Note: output.note,
-		Baseline: a.dating.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),
+	a.storage = storage
+	a.times.job, err = a.runner.records.Set(ctx, dates.Files{
+		Workspace: a.workspace(), Sources: sources, Inputs: a.times.inputs, Storage: storage, Note: output.note,
+		Baseline: a.times.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),
 	})
 	if err != nil {
 		release()
 		return nil, fmt.Errorf("setting the times of the files: %w", err)
 	}
-	a.dating.inputs, a.dating.baseline = nil, nil
+	a.times.inputs, a.times.baseline = nil, nil
 	end = func() {
-		if a.dating.lingering {
+		if a.times.lingering {
 			return // it may still write to them
 		}
-		if err := a.dating.job.End(ctx, a.dating.finished); err != nil {
+		if err := a.times.job.End(ctx, a.times.finished); err != nil {
 			a.log.Warn("the dates of the sources were not saved, so the next job builds everything", zap.Error(err))
 		}
 		release()
@@ -76,7 +77,7 @@ func (a *attempt) dateFiles(ctx context.Context, output *spool) (end func(), err
 	return end, nil
 }
 
-func (d *dating) noteExit(exit process.Exit) {
+func (d *fileTimes) noteExit(exit process.Exit) {
 	// A sandbox shows death by signal N as code 128+N.
 	d.finished, d.lingering = !exit.Stopped && exit.Code >= 0 && exit.Code < 128, exit.Lingering
 }
