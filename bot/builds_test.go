@@ -101,7 +101,7 @@ func TestAnUnchangedBuildIsSkippedOnlyAfterAVerdict(t *testing.T) {
 
 		w.ReadStore(func(tx *store.Tx) error {
 			var baselines []int64
-			for _, b := range must.Get(ib.Newest(tx, w.Options.Config.IntegrationBuilds[0])) {
+			for _, b := range must.Get(tx.FinishedIBs(builds[5].Filter(builds[5].Commits[0]), len(builds))) {
 				baselines = append(baselines, b.RunID)
 			}
 			w.Equal("baselines", baselines, []int64{builds[4].RunID, builds[3].RunID, builds[1].RunID})

@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/adopt"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib/series"
@@ -69,6 +69,8 @@ func (b *Bot) wire() {
 
 	b.webhook = intake.Handler(intake.Options{Store: db, GitHub: github, Metrics: b.metrics, Log: log, Secret: o.WebhookSecret, SpoolDir: o.DataDir})
 	b.queue = b.newQueue()
+	baselines := &baseline.Baselines{Store: db, Queue: b.queue, Config: cfg, Compare: baseline.OnGitHub(github, log)}
+	b.queue.UseBaselines(baselines)
 	b.people = &repos.People{Store: db}
 	b.repos = &repos.Directory{Store: db, GitHub: github, Gate: writeGate, Config: cfg, People: b.people, Log: log, RequestSweep: func() {
 		select {
@@ -77,10 +79,12 @@ func (b *Bot) wire() {
 		}
 	}}
 	b.lanes = &lane.Pool{Store: db, Lease: cmp.Or(o.ThreadLease, DefaultThreadLease), Metrics: b.metrics, Log: log}
-	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Gate: writeGate, Config: cfg, Links: links, Log: log}
+	b.builds = &series.Builder{
+		Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Repos: b.repos, Gate: writeGate, Config: cfg, Links: links, Log: log,
+	}
 	b.threads = &thread.Reconciler{
 		Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Lanes: b.lanes, Gate: writeGate, Config: cfg,
-		Baselines: b.builds.Baselines, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
+		Baselines: baselines, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
 	}
 	out := &outbox.Outbox{Store: db, GitHub: github, Gate: writeGate, Config: cfg, Links: links, Metrics: b.metrics, Log: log, Now: b.now, Unpaced: o.Unpaced}
 
@@ -126,16 +130,9 @@ func (b *Bot) wire() {
 }
 
 func (b *Bot) newQueue() *queue.Queue {
-	var retention triage.Retention
 	return queue.New(queue.Options{
 		Store: b.store, Gate: writeGate, DataDir: b.options.DataDir, Logger: b.log, Config: b.config.Load, Lease: b.options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return inbox.TellOwner(tx, b.queue, change) },
-		Baseline: func(ctx context.Context, runID int64, run queue.RunSpec, fits func(*store.Tx, int64) (bool, error)) (int64, error) {
-			return b.builds.Baselines().ForArtifacts(ctx, runID, run, fits)
-		},
-		Keep: func(tx *store.Tx, runID int64, files store.RunFiles) (bool, error) {
-			return retention.Keeps(tx, b.queue, b.config.Load(), runID, files)
-		},
 		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},

@@ -1,5 +1,7 @@
 package ci
 
+import "slices"
+
 // Outcome is why a job or a run ended. It is empty until then. The values are stored data.
 type Outcome string
 
@@ -16,7 +18,11 @@ const (
 	OutcomeSkipped Outcome = "skipped"
 )
 
-// Conclusive tells whether the outcome says something about the code, and not about the machines or the request.
-func (o Outcome) Conclusive() bool {
-	return o == OutcomePassed || o == OutcomeFailed || o == OutcomeTimedOut
-}
+// ConclusiveOutcomes say something about the code, and not about the machines or the request.
+var ConclusiveOutcomes = []Outcome{OutcomePassed, OutcomeFailed, OutcomeTimedOut}
+
+// Conclusive is the one test of whether a job has a usable result, which others can be compared with.
+func (o Outcome) Conclusive() bool { return slices.Contains(ConclusiveOutcomes, o) }
+
+// Complete is Conclusive for a job whose script also came to its end, so that its reports and artifacts are whole.
+func (o Outcome) Complete() bool { return o.Conclusive() && o != OutcomeTimedOut }

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 const (
-	// flakyWindow is how many of the newest builds can show a test to be flaky.
-	flakyWindow = 10
+	// FlakyWindow is how many of the newest builds can show a test to be flaky.
+	FlakyWindow = 10
 	// flakyRecoveries is how often it must have recovered in them.
 	flakyRecoveries = 2
 	// excerptBytes bounds a report's excerpts together, at twice what a check run shows.
@@ -37,7 +37,7 @@ type Evidence struct {
 
 // Result is a job that has ended, with what it reported.
 type Result struct {
-	queue.Job
+	ci.Job
 	Results report.Results
 }
 
@@ -49,28 +49,18 @@ type Build struct {
 	Jobs    []Result
 }
 
-func (r Result) isLike(other Result) bool {
-	return r.Stage == other.Stage && r.Flavour == other.Flavour
-}
-
-// hasResultFor tells whether a build's job came far enough for another to be compared with it.
-func (r Result) hasResultFor(job Result) bool {
-	return r.isLike(job) && (r.Outcome == queue.OutcomePassed || r.Outcome == queue.OutcomeFailed ||
-		r.Outcome == queue.OutcomeTimedOut && (r.Results.Counts.Tests() > 0 || job.Outcome == queue.OutcomeTimedOut))
-}
-
 func (r Result) gap() Gap {
 	results := r.Results
 	switch {
-	case r.Outcome == queue.OutcomeSkipped:
+	case r.Outcome == ci.OutcomeSkipped:
 		return Blocked
-	case r.Outcome == queue.OutcomeTimedOut:
+	case r.Outcome == ci.OutcomeTimedOut:
 		return TimedOut
-	case r.Outcome != queue.OutcomePassed && r.Outcome != queue.OutcomeFailed:
+	case !r.Outcome.Conclusive():
 		return NoVerdict
-	case r.Outcome == queue.OutcomeFailed && r.External && r.AttemptID == 0:
+	case r.Outcome == ci.OutcomeFailed && r.External && r.AttemptID == 0:
 		return NoReport
-	case r.Outcome == queue.OutcomeFailed && len(results.Failures) == 0:
+	case r.Outcome == ci.OutcomeFailed && len(results.Failures) == 0:
 		return OutsideTests
 	case len(results.Problems) > 0:
 		return BadReport
@@ -93,46 +83,19 @@ func sameCause(a, b report.Finding) bool {
 	return cause != "" && cause == signature(b)
 }
 
-// precedent is one build's result for the stage and flavour of a job.
-type precedent struct {
-	Result
-	build *Build
-	// age counts the newer builds.
-	age    int
-	failed map[string]report.Finding
-}
-
-// precedents are newest first, so the first is the baseline.
-type precedents []precedent
-
-func precedentsOf(job Result, builds []Build) (found precedents) {
-	for age := range builds {
-		build := &builds[age]
-		i := slices.IndexFunc(build.Jobs, func(r Result) bool { return r.hasResultFor(job) })
-		if i < 0 {
-			continue
-		}
-		p := precedent{Result: build.Jobs[i], build: build, age: age, failed: map[string]report.Finding{}}
-		for _, failure := range p.Results.Failures {
-			p.failed[failure.Test] = failure.Finding
-		}
-		found = append(found, p)
-	}
-	return found
-}
-
 // Classify compares each job with the nearest build that has a result for its stage and flavour.
 func Classify(e Evidence) Report {
 	r := Report{At: e.At, Compared: e.Compared, Unconfirmed: e.Unconfirmed, Unfinished: e.Unfinished}
-	allDecide := !slices.ContainsFunc(e.Jobs, func(job Result) bool { return !job.Optional })
+	var run ci.Run
+	for _, result := range e.Jobs {
+		run.Jobs = append(run.Jobs, result.Job)
+	}
 	used := map[int64]bool{}
 	for _, result := range e.Jobs {
-		job := Job{
-			ID: result.ID, Stage: result.Stage, Flavour: result.Flavour, Decides: allDecide || !result.Optional, Gap: result.gap(),
-		}
+		job := Job{ID: result.ID, JobKey: result.JobKey, Decides: run.Decides(result.Job), Gap: result.gap()}
 		// What a job sent before it lost its runner is no verdict either.
 		if job.Gap != Blocked && job.Gap != NoVerdict {
-			job.judge(result, precedentsOf(result, e.Builds), e)
+			job.judge(result, pastResultsOf(result, e.Builds), e)
 		}
 		r.Jobs, used[job.Baseline] = append(r.Jobs, job), true
 	}
@@ -145,14 +108,20 @@ func Classify(e Evidence) Report {
 	return r
 }
 
-func (j *Job) judge(result Result, past precedents, e Evidence) {
+// Alone returns what a job's own results say, for one that has no stored triage:
+// its failures have no class, and its numbers no baseline.
+func Alone(result Result) Job {
+	return Classify(Evidence{Policy: &config.Repository{}, Jobs: []Result{result}}).Jobs[0]
+}
+
+func (j *Job) judge(result Result, past pastResults, e Evidence) {
 	j.Problems, j.Summary, j.Failures = result.Results.Problems, result.Results.Summary, failuresOf(result)
 	if e.Compared {
 		for i := range j.Failures {
 			past.classify(&j.Failures[i], j.Gap)
 		}
 		j.Failures = append(j.Failures, past.unreported(result, j.Failures)...)
-		j.noteFixes(precedentsOf(result, e.Later), past)
+		j.NoteFixes(result, e.Later, e.Builds)
 	}
 	if len(past) > 0 {
 		baseline := past[0]
@@ -181,7 +150,7 @@ func failuresOf(result Result) (failures []Failure) {
 	return failures
 }
 
-func (past precedents) classify(f *Failure, gap Gap) {
+func (past pastResults) classify(f *Failure, gap Gap) {
 	switch {
 	case len(past) == 0:
 		f.Class = Unknown
@@ -193,7 +162,7 @@ func (past precedents) classify(f *Failure, gap Gap) {
 }
 
 // classOfJob classifies a failure that belongs to no test.
-func (p precedent) classOfJob(f report.Finding, gap Gap) Class {
+func (p pastResult) classOfJob(f report.Finding, gap Gap) Class {
 	switch {
 	case gap == TimedOut && p.gap() == TimedOut, p.gap() == NoReport:
 		return Unknown
@@ -203,7 +172,7 @@ func (p precedent) classOfJob(f report.Finding, gap Gap) Class {
 	return New
 }
 
-func (past precedents) classifyTest(f *Failure) {
+func (past pastResults) classifyTest(f *Failure) {
 	baseline := past[0]
 	there, failedThere := baseline.failed[f.Test]
 	switch {
@@ -227,7 +196,7 @@ func onlyNamed(a, b report.Finding) bool {
 	return a.NamedOnly && (b.NamedOnly || signature(b) != "") || b.NamedOnly && signature(a) != ""
 }
 
-func (past precedents) flaky(f Failure) bool {
+func (past pastResults) flaky(f Failure) bool {
 	wanted := signature(f.Finding)
 	if wanted == "" {
 		return false
@@ -235,7 +204,7 @@ func (past precedents) flaky(f Failure) bool {
 	failedOn, passedOn := map[string]bool{}, map[string]bool{}
 	recoveries, failing := 0, false
 	for _, p := range slices.Backward(past) {
-		if p.age >= flakyWindow {
+		if p.age >= FlakyWindow {
 			continue
 		}
 		sources := p.build.Sources

@@ -43,7 +43,7 @@ func TestABrokenJobIsFixedLaterOnceItRunsItsTests(t *testing.T) {
 func TestARunThatNeverFinishedIsNotExplained(t *testing.T) {
 	e := evidence(gpuJob("t", hip), gpuJob("t", hip))
 	e.Unfinished = true
-	if got := new(Classify(e)).Doubt(); got != DoubtUnexplained {
+	if got := new(Classify(e)).Concern(); got != ConcernUnexplained {
 		t.Errorf("got %q", got)
 	}
 }

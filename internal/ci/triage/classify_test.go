@@ -9,7 +9,6 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
@@ -24,7 +23,7 @@ const (
 
 // gpuJob takes pairs of a test and its headline.
 func gpuJob(pairs ...string) Result {
-	r := Result{Job: queue.Job{ID: 1, JobKey: ci.JobKey{Stage: "test", Flavour: "amd_mi300x"}, Outcome: queue.OutcomePassed}}
+	r := Result{Job: ci.Job{ID: 1, JobKey: ci.JobKey{Stage: "test", Flavour: "amd_mi300x"}, Outcome: ci.OutcomePassed}}
 	var passed []string
 	for i := 0; i < len(pairs); i += 2 {
 		test, headline := pairs[i], pairs[i+1]
@@ -32,7 +31,7 @@ func gpuJob(pairs ...string) Result {
 			passed = append(passed, test)
 			continue
 		}
-		r.Outcome = queue.OutcomeFailed
+		r.Outcome = ci.OutcomeFailed
 		r.Results.Failures = append(r.Results.Failures,
 			report.Case{Test: test, Status: report.Failed, Finding: report.Finding{Headline: headline, NamedOnly: headline == named}})
 	}
@@ -45,12 +44,12 @@ func (r Result) with(change func(*Result)) Result {
 	return r
 }
 
-func (r Result) ending(outcome queue.Outcome) Result {
+func (r Result) ending(outcome ci.Outcome) Result {
 	return r.with(func(r *Result) { r.Outcome = outcome })
 }
 
 func brokenJob(headline string) Result {
-	return gpuJob().ending(queue.OutcomeFailed).with(func(r *Result) { r.Results.Log.Headline = headline })
+	return gpuJob().ending(ci.OutcomeFailed).with(func(r *Result) { r.Results.Log.Headline = headline })
 }
 
 // evidence makes a build of each past job, each on a commit of its own. The newest comes first.
@@ -87,7 +86,7 @@ func TestClasses(t *testing.T) {
 	withProblem := func(r *Result) { r.Results.Problems = []string{"b.xml is broken"} }
 	exit := func(code int) func(*Result) { return func(r *Result) { r.ExitCode = &code } }
 	firstError := func(r *Result) { r.Results.Log.Headline = segfault }
-	hung := gpuJob().ending(queue.OutcomeTimedOut)
+	hung := gpuJob().ending(ci.OutcomeTimedOut)
 	var many []string
 	for i := range report.MaxFailures {
 		many = append(many, fmt.Sprint(i), hip)
@@ -97,55 +96,55 @@ func TestClasses(t *testing.T) {
 		name     string
 		evidence Evidence
 		classes  string
-		doubt    Doubt
+		concern  Concern
 	}{
-		{"same cause", evidence(failing, failing), "t:also-in-ib", NoDoubt},
-		{"other cause", evidence(failing, gpuJob("t", segfault)), "t:new", DoubtUnexplained},
-		{"same cause in another test", evidence(failing, gpuJob("t", pass, "u", hip)), "t:new", DoubtUnexplained},
-		{"test that the build lacks", evidence(failing, gpuJob("u", pass)), "t:new", DoubtUnexplained},
-		{"only an older build has it", evidence(failing, history("FP")...), "t:new", DoubtUnexplained},
-		{"bare exit code", evidence(gpuJob("t", exitCode), gpuJob("t", exitCode)), "t:new", DoubtUnexplained},
-		{"no headline", evidence(gpuJob("t", ""), gpuJob("t", "")), "t:new", DoubtUnexplained},
-		{"named only", evidence(gpuJob("t", named), gpuJob("t", named)), "t:also-in-ib?", DoubtNameOnly},
-		{"named only there", evidence(failing, gpuJob("t", named)), "t:also-in-ib?", DoubtNameOnly},
-		{"named only against an exit code", evidence(gpuJob("t", named), gpuJob("t", exitCode)), "t:new", DoubtUnexplained},
-		{"fixed", evidence(gpuJob("t", pass), gpuJob("t", hip, "gone", hip)), "t:fixed", DoubtUnexplained},
+		{"same cause", evidence(failing, failing), "t:also-in-ib", NoConcern},
+		{"other cause", evidence(failing, gpuJob("t", segfault)), "t:new", ConcernUnexplained},
+		{"same cause in another test", evidence(failing, gpuJob("t", pass, "u", hip)), "t:new", ConcernUnexplained},
+		{"test that the build lacks", evidence(failing, gpuJob("u", pass)), "t:new", ConcernUnexplained},
+		{"only an older build has it", evidence(failing, history("FP")...), "t:new", ConcernUnexplained},
+		{"bare exit code", evidence(gpuJob("t", exitCode), gpuJob("t", exitCode)), "t:new", ConcernUnexplained},
+		{"no headline", evidence(gpuJob("t", ""), gpuJob("t", "")), "t:new", ConcernUnexplained},
+		{"named only", evidence(gpuJob("t", named), gpuJob("t", named)), "t:also-in-ib?", ConcernNameOnly},
+		{"named only there", evidence(failing, gpuJob("t", named)), "t:also-in-ib?", ConcernNameOnly},
+		{"named only against an exit code", evidence(gpuJob("t", named), gpuJob("t", exitCode)), "t:new", ConcernUnexplained},
+		{"fixed", evidence(gpuJob("t", pass), gpuJob("t", hip, "gone", hip)), "t:fixed", ConcernUnexplained},
 
-		{"no build", evidence(failing), "t:unknown", DoubtUnexplained},
-		{"other flavour", evidence(failing, failing.with(func(r *Result) { r.Flavour = "amd_w7900" })), "t:unknown", DoubtUnexplained},
-		{"other stage", evidence(failing, failing.with(func(r *Result) { r.Stage = "other" })), "t:unknown", DoubtUnexplained},
-		{"newest build had no runner", evidence(failing, gpuJob().ending(queue.OutcomeNoRunner), failing), "t:also-in-ib", NoDoubt},
-		{"build never came to the test", evidence(failing, brokenJob(segfault)), "t:unknown", DoubtUnexplained},
-		{"build passed it before timing out", evidence(failing, gpuJob("t", pass).ending(queue.OutcomeTimedOut)), "t:new", DoubtUnexplained},
+		{"no build", evidence(failing), "t:unknown", ConcernUnexplained},
+		{"other flavour", evidence(failing, failing.with(func(r *Result) { r.Flavour = "amd_w7900" })), "t:unknown", ConcernUnexplained},
+		{"other stage", evidence(failing, failing.with(func(r *Result) { r.Stage = "other" })), "t:unknown", ConcernUnexplained},
+		{"newest build had no runner", evidence(failing, gpuJob().ending(ci.OutcomeNoRunner), failing), "t:also-in-ib", NoConcern},
+		{"build never came to the test", evidence(failing, brokenJob(segfault)), "t:unknown", ConcernUnexplained},
+		{"build passed it before timing out", evidence(failing, gpuJob("t", pass).ending(ci.OutcomeTimedOut)), "t:new", ConcernUnexplained},
 
-		{"two recoveries", evidence(failing, history("FPFP")...), "t:flaky", DoubtFlaky},
-		{"one long outage", evidence(failing, history("PFFFP")...), "t:new", DoubtUnexplained},
-		{"one recovery from another cause", evidence(failing, history("SPFP")...), "t:new", DoubtUnexplained},
-		{"absence is no recovery", evidence(failing, history("F-FP")...), "t:new", DoubtUnexplained},
-		{"tenth build counts", evidence(failing, history("FPFPPPPPPP")...), "t:flaky", DoubtFlaky},
-		{"eleventh does not", evidence(failing, history("FPFPPPPPPPP")...), "t:new", DoubtUnexplained},
-		{"flaky and failing now", evidence(failing, history("FPFPF")...), "t:also-in-ib", NoDoubt},
+		{"two recoveries", evidence(failing, history("FPFP")...), "t:flaky", ConcernFlaky},
+		{"one long outage", evidence(failing, history("PFFFP")...), "t:new", ConcernUnexplained},
+		{"one recovery from another cause", evidence(failing, history("SPFP")...), "t:new", ConcernUnexplained},
+		{"absence is no recovery", evidence(failing, history("F-FP")...), "t:new", ConcernUnexplained},
+		{"tenth build counts", evidence(failing, history("FPFPPPPPPP")...), "t:flaky", ConcernFlaky},
+		{"eleventh does not", evidence(failing, history("FPFPPPPPPPP")...), "t:new", ConcernUnexplained},
+		{"flaky and failing now", evidence(failing, history("FPFPF")...), "t:also-in-ib", NoConcern},
 
-		{"job fails as the build's", evidence(brokenJob(segfault), brokenJob(segfault)), ":also-in-ib", DoubtNoTest},
-		{"job fails otherwise", evidence(brokenJob(hip), brokenJob(segfault)), ":new", DoubtUnexplained},
-		{"job fails without a word", evidence(brokenJob(""), brokenJob("")), ":new", DoubtUnexplained},
-		{"job fails like a known test", evidence(brokenJob(hip), failing), ":new", DoubtUnexplained},
-		{"timed out", evidence(failing.ending(queue.OutcomeTimedOut), failing), ":new t:also-in-ib", DoubtUnexplained},
-		{"broken report", evidence(failing.with(withProblem), failing.with(withProblem)), "t:also-in-ib", DoubtUnexplained},
-		{"failures cut", evidence(cut, cut), classes(Classify(evidence(gpuJob(many...), cut))), DoubtUnexplained},
-		{"infrastructure error", evidence(failing.ending(queue.OutcomeInfraError), failing), "", DoubtUnexplained},
-		{"other exit code", evidence(failing.with(exit(139)), failing.with(exit(1))), "t:also-in-ib", DoubtEnding},
-		{"other first error", evidence(failing.with(firstError), failing), "t:also-in-ib", DoubtEnding},
-		{"fewer tests ran", evidence(failing, gpuJob("t", hip, "u", pass)), "t:also-in-ib", DoubtEnding},
-		{"another test in the place of one", evidence(gpuJob("t", hip, "v", pass), gpuJob("t", hip, "u", pass)), "t:also-in-ib", DoubtEnding},
-		{"a test was added", evidence(gpuJob("t", hip, "u", pass, "v", pass), gpuJob("t", hip, "u", pass)), "t:also-in-ib", NoDoubt},
-		{"both hang before any test", evidence(hung, hung, gpuJob("t", pass)), ":unknown", DoubtUnexplained},
-		{"Jenkins left no report there", evidence(brokenJob(hip), brokenJob("").with(func(r *Result) { r.External = true })), ":unknown", DoubtUnexplained},
-		{"same first error", evidence(failing.with(firstError), failing.with(firstError)), "t:also-in-ib", NoDoubt},
+		{"job fails as the build's", evidence(brokenJob(segfault), brokenJob(segfault)), ":also-in-ib", ConcernNoTest},
+		{"job fails otherwise", evidence(brokenJob(hip), brokenJob(segfault)), ":new", ConcernUnexplained},
+		{"job fails without a word", evidence(brokenJob(""), brokenJob("")), ":new", ConcernUnexplained},
+		{"job fails like a known test", evidence(brokenJob(hip), failing), ":new", ConcernUnexplained},
+		{"timed out", evidence(failing.ending(ci.OutcomeTimedOut), failing), ":new t:also-in-ib", ConcernUnexplained},
+		{"broken report", evidence(failing.with(withProblem), failing.with(withProblem)), "t:also-in-ib", ConcernUnexplained},
+		{"failures cut", evidence(cut, cut), classes(Classify(evidence(gpuJob(many...), cut))), ConcernUnexplained},
+		{"infrastructure error", evidence(failing.ending(ci.OutcomeInfraError), failing), "", ConcernUnexplained},
+		{"other exit code", evidence(failing.with(exit(139)), failing.with(exit(1))), "t:also-in-ib", ConcernEnding},
+		{"other first error", evidence(failing.with(firstError), failing), "t:also-in-ib", ConcernEnding},
+		{"fewer tests ran", evidence(failing, gpuJob("t", hip, "u", pass)), "t:also-in-ib", ConcernEnding},
+		{"another test in the place of one", evidence(gpuJob("t", hip, "v", pass), gpuJob("t", hip, "u", pass)), "t:also-in-ib", ConcernEnding},
+		{"a test was added", evidence(gpuJob("t", hip, "u", pass, "v", pass), gpuJob("t", hip, "u", pass)), "t:also-in-ib", NoConcern},
+		{"both hang before any test", evidence(hung, hung, gpuJob("t", pass)), ":unknown", ConcernUnexplained},
+		{"Jenkins left no report there", evidence(brokenJob(hip), brokenJob("").with(func(r *Result) { r.External = true })), ":unknown", ConcernUnexplained},
+		{"same first error", evidence(failing.with(firstError), failing.with(firstError)), "t:also-in-ib", NoConcern},
 	} {
 		r := Classify(c.evidence)
-		if got := classes(r); got != c.classes || r.Doubt() != c.doubt {
-			t.Errorf("%s: got %.80q with doubt %q, want %.80q with %q", c.name, got, r.Doubt(), c.classes, c.doubt)
+		if got := classes(r); got != c.classes || r.Concern() != c.concern {
+			t.Errorf("%s: got %.80q with concern %q, want %.80q with %q", c.name, got, r.Concern(), c.classes, c.concern)
 		}
 	}
 }
@@ -162,22 +161,22 @@ func TestPassAndFailureOnOneCommitIsFlaky(t *testing.T) {
 
 func TestOtherJobsOfTheRunCount(t *testing.T) {
 	for _, c := range []struct {
-		outcome  queue.Outcome
+		outcome  ci.Outcome
 		optional bool
-		want     Doubt
+		want     Concern
 	}{
-		{queue.OutcomePassed, false, NoDoubt},
-		{queue.OutcomeSkipped, false, DoubtBlocked},
-		{queue.OutcomeNoRunner, false, DoubtUnexplained},
-		{queue.OutcomeInfraError, false, DoubtUnexplained},
-		{queue.OutcomeConflict, false, DoubtUnexplained},
-		{queue.OutcomeCancelled, false, DoubtUnexplained},
-		{queue.OutcomeFailed, false, DoubtUnexplained},
-		{queue.OutcomeFailed, true, NoDoubt},
+		{ci.OutcomePassed, false, NoConcern},
+		{ci.OutcomeSkipped, false, ConcernBlocked},
+		{ci.OutcomeNoRunner, false, ConcernUnexplained},
+		{ci.OutcomeInfraError, false, ConcernUnexplained},
+		{ci.OutcomeConflict, false, ConcernUnexplained},
+		{ci.OutcomeCancelled, false, ConcernUnexplained},
+		{ci.OutcomeFailed, false, ConcernUnexplained},
+		{ci.OutcomeFailed, true, NoConcern},
 	} {
 		e := evidence(gpuJob("t", hip), gpuJob("t", hip))
-		e.Jobs = append(e.Jobs, Result{Job: queue.Job{ID: 2, JobKey: ci.JobKey{Stage: "later"}, Outcome: c.outcome, Optional: c.optional}})
-		if got := new(Classify(e)).Doubt(); got != c.want {
+		e.Jobs = append(e.Jobs, Result{Job: ci.Job{ID: 2, JobKey: ci.JobKey{Stage: "later"}, Outcome: c.outcome, Optional: c.optional}})
+		if got := new(Classify(e)).Concern(); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
@@ -186,8 +185,8 @@ func TestOtherJobsOfTheRunCount(t *testing.T) {
 func TestWithoutBuildsFailuresHaveNoClass(t *testing.T) {
 	e := evidence(gpuJob("t", hip))
 	e.Compared = false
-	if r := Classify(e); classes(r) != "t:" || r.Doubt() != DoubtUnexplained {
-		t.Errorf("got %q with doubt %q", classes(r), r.Doubt())
+	if r := Classify(e); classes(r) != "t:" || r.Concern() != ConcernUnexplained {
+		t.Errorf("got %q with concern %q", classes(r), r.Concern())
 	}
 }
 
@@ -238,8 +237,8 @@ comparisons:
 		{Name: "time", Value: new(16.0), Baseline: new(10.0), Limited: true, Over: true},
 	}
 	r := Classify(e)
-	if !reflect.DeepEqual(r.Jobs[0].Numbers, want) || r.Doubt() != DoubtUnexplained {
-		t.Errorf("got %+v with doubt %q", r.Jobs[0].Numbers, r.Doubt())
+	if !reflect.DeepEqual(r.Jobs[0].Numbers, want) || r.Concern() != ConcernUnexplained {
+		t.Errorf("got %+v with concern %q", r.Jobs[0].Numbers, r.Concern())
 	}
 
 	e.Builds[0].Confidential = true
@@ -251,11 +250,11 @@ comparisons:
 }
 
 func TestAnOlderBaselineIsNotAcceptedAutomatically(t *testing.T) {
-	for commit, want := range map[string]Doubt{"same": NoDoubt, "newer": "older"} {
-		e := evidence(gpuJob("t", hip), gpuJob().ending(queue.OutcomeNoRunner), gpuJob("t", hip))
+	for commit, want := range map[string]Concern{"same": NoConcern, "newer": "older"} {
+		e := evidence(gpuJob("t", hip), gpuJob().ending(ci.OutcomeNoRunner), gpuJob("t", hip))
 		e.Builds[0].Commit, e.Builds[1].Commit = commit, "same"
-		if r := Classify(e); classes(r) != "t:also-in-ib" || r.Doubt() != want {
-			t.Errorf("%s: got %q with doubt %q", commit, classes(r), r.Doubt())
+		if r := Classify(e); classes(r) != "t:also-in-ib" || r.Concern() != want {
+			t.Errorf("%s: got %q with concern %q", commit, classes(r), r.Concern())
 		}
 	}
 }
@@ -275,18 +274,18 @@ comparisons: [{numbers: memory, increase: 10%, fail: true}]
 	for name, c := range map[string]struct {
 		evidence Evidence
 		rejected bool
-		doubt    Doubt
+		concern  Concern
 	}{
-		"the baseline broke before it measured": {evidence(using(good, 200), brokenJob(hip), using(good, 100)), true, DoubtUnexplained},
-		"the baseline no longer measures":       {evidence(using(good, 200), good, using(good, 100)), false, DoubtUnexplained},
+		"the baseline broke before it measured": {evidence(using(good, 200), brokenJob(hip), using(good, 100)), true, ConcernUnexplained},
+		"the baseline no longer measures":       {evidence(using(good, 200), good, using(good, 100)), false, ConcernUnexplained},
 		"the job stopped before it measured":    {evidence(known, using(known, 100)), false, "number"},
-		"the job passed without measuring":      {evidence(good, using(good, 100)), true, DoubtUnexplained},
-		"neither measures":                      {evidence(good, good, using(good, 100)), false, DoubtUnexplained},
-		"both measured":                         {evidence(using(known, 100), using(known, 100), using(good, 1)), false, NoDoubt},
+		"the job passed without measuring":      {evidence(good, using(good, 100)), true, ConcernUnexplained},
+		"neither measures":                      {evidence(good, good, using(good, 100)), false, ConcernUnexplained},
+		"both measured":                         {evidence(using(known, 100), using(known, 100), using(good, 1)), false, NoConcern},
 	} {
 		c.evidence.Policy = cfg.Repository("acme/widgets")
-		if r := Classify(c.evidence); r.Jobs[0].Rejected() != c.rejected || r.Doubt() != c.doubt {
-			t.Errorf("%s: got %+v with doubt %q", name, r.Jobs[0].Numbers, r.Doubt())
+		if r := Classify(c.evidence); r.Jobs[0].Rejected() != c.rejected || r.Concern() != c.concern {
+			t.Errorf("%s: got %+v with concern %q", name, r.Jobs[0].Numbers, r.Concern())
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 func keysOfBoth[A, B any](a map[string]A, b map[string]B) []string {
@@ -25,7 +25,7 @@ type reference struct {
 
 // numbers returns the baseline's. A job that failed may have stopped before it measured
 // them all, so older builds supply the rest, as far as one that passed. whole says that one did.
-func (past precedents) numbers() (numbers map[string]reference, whole bool) {
+func (past pastResults) numbers() (numbers map[string]reference, whole bool) {
 	numbers = map[string]reference{}
 	for i, p := range past {
 		for name, value := range p.Results.Numbers {
@@ -38,7 +38,7 @@ func (past precedents) numbers() (numbers map[string]reference, whole bool) {
 			}
 			numbers[name] = there
 		}
-		if p.Outcome == queue.OutcomePassed {
+		if p.Outcome == ci.OutcomePassed {
 			return numbers, true
 		}
 	}
@@ -46,14 +46,14 @@ func (past precedents) numbers() (numbers map[string]reference, whole bool) {
 }
 
 // lacksNumbers tells whether an older build might supply one of a job's numbers or, if some are required, one that it left out.
-func (past precedents) lacksNumbers(job Result, required bool) bool {
+func (past pastResults) lacksNumbers(job Result, required bool) bool {
 	numbers, whole := past.numbers()
-	return !whole && (required && job.Outcome == queue.OutcomePassed || len(keysOfBoth(job.Results.Numbers, numbers)) > len(numbers))
+	return !whole && (required && job.Outcome == ci.OutcomePassed || len(keysOfBoth(job.Results.Numbers, numbers)) > len(numbers))
 }
 
 // compareNumbers lists a job's numbers, and those with a threshold that only the baseline has.
-func compareNumbers(job Result, past precedents, e Evidence, decides bool) (numbers []Number) {
-	here, passed := job.Results.Numbers, job.Outcome == queue.OutcomePassed
+func compareNumbers(job Result, past pastResults, e Evidence, decides bool) (numbers []Number) {
+	here, passed := job.Results.Numbers, job.Outcome == ci.OutcomePassed
 	baseline, whole := past.numbers()
 	for _, name := range keysOfBoth(here, baseline) {
 		rule := e.Policy.Comparison(name)
@@ -85,8 +85,8 @@ func (r reference) isMissed(name string, rule *config.Comparison, passed bool) b
 }
 
 // differences compares the machines of two GPU jobs.
-func differences(here, baseline queue.Job) (found []Difference) {
-	if here.Flavour == "" {
+func differences(here, baseline ci.Job) (found []Difference) {
+	if !here.UsesGPU() {
 		return nil
 	}
 	if here.Simulated != baseline.Simulated {
@@ -102,7 +102,7 @@ func differences(here, baseline queue.Job) (found []Difference) {
 }
 
 // factsOf describes a job's machine without the ids of its cards, which explain nothing.
-func factsOf(job queue.Job) map[string]string {
+func factsOf(job ci.Job) map[string]string {
 	facts := map[string]string{}
 	var cards []string
 	for fact, value := range job.Environment {

@@ -1,10 +1,12 @@
 // Package triage says whose fault a failure is, by comparing a pull request's run
-// with the integration builds of its branch. Classify is pure; docs/using/triage.md has its rules.
+// with the integration builds of its branch. It is pure: server/baseline chooses and loads
+// the builds. docs/using/triage.md has the rules.
 package triage
 
 import (
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
 
@@ -85,9 +87,8 @@ type Commit struct {
 
 // Job is the triage of one job.
 type Job struct {
-	ID      int64  `json:"id"`
-	Stage   string `json:"stage"`
-	Flavour string `json:"flavour,omitempty"`
+	ID int64 `json:"id"`
+	ci.JobKey
 	// Decides is false for an optional job, which cannot fail the run.
 	Decides bool `json:"decides,omitempty"`
 	// Baseline is the RunID of the build that it was compared with, or 0.

@@ -8,7 +8,7 @@ import (
 
 // unreported returns the failures that only a job's log has, where known ones would otherwise be all
 // that is seen. A build with one of the known failures shows what its log says of that failure.
-func (past precedents) unreported(result Result, listed []Failure) (failures []Failure) {
+func (past pastResults) unreported(result Result, listed []Failure) (failures []Failure) {
 	if slices.ContainsFunc(listed, func(f Failure) bool { return !f.Class.Known() }) {
 		return nil
 	}

@@ -10,17 +10,17 @@ func TestAKnownFailureDoesNotHideOneThatOnlyTheLogHas(t *testing.T) {
 	for name, c := range map[string]struct {
 		e      Evidence
 		listed int
-		want   Doubt
+		want   Concern
 	}{
-		"another test":         {evidence(logged(known, "outer", hip, "other", named), known), 2, DoubtUnexplained},
-		"another cause":        {evidence(logged(known, "outer", segfault), known), 2, DoubtUnexplained},
-		"only in an older IB":  {evidence(known, gpuJob("t", hip), known), 2, DoubtUnexplained},
-		"as in the IB":         {evidence(known, known), 1, NoDoubt},
-		"as when it was flaky": {evidence(known, passing, known, passing, known), 1, DoubtFlaky},
-		"beside a new failure": {evidence(known, passing), 1, DoubtUnexplained},
+		"another test":         {evidence(logged(known, "outer", hip, "other", named), known), 2, ConcernUnexplained},
+		"another cause":        {evidence(logged(known, "outer", segfault), known), 2, ConcernUnexplained},
+		"only in an older IB":  {evidence(known, gpuJob("t", hip), known), 2, ConcernUnexplained},
+		"as in the IB":         {evidence(known, known), 1, NoConcern},
+		"as when it was flaky": {evidence(known, passing, known, passing, known), 1, ConcernFlaky},
+		"beside a new failure": {evidence(known, passing), 1, ConcernUnexplained},
 	} {
-		if r := Classify(c.e); r.Doubt() != c.want || len(r.Jobs[0].Failures) != c.listed {
-			t.Errorf("%s: %q, with %+v", name, r.Doubt(), r.Jobs[0].Failures)
+		if r := Classify(c.e); r.Concern() != c.want || len(r.Jobs[0].Failures) != c.listed {
+			t.Errorf("%s: %q, with %+v", name, r.Concern(), r.Jobs[0].Failures)
 		}
 	}
 }

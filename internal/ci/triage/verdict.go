@@ -6,75 +6,75 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
-// Doubt is why a failed run takes a person to accept it.
-type Doubt string
+// Concern is why a failed run takes a person to accept it.
+type Concern string
 
-// The doubts. With any but DoubtUnexplained, nothing in the run is new or unknown.
+// The concerns. With any but ConcernUnexplained, nothing in the run is new or unknown.
 const (
-	NoDoubt Doubt = ""
-	// DoubtUnexplained is a run with something that the integration builds do not account for.
-	DoubtUnexplained Doubt = "unexplained"
-	DoubtBlocked     Doubt = "blocked"
-	DoubtNoTest      Doubt = "no-test"
-	DoubtNameOnly    Doubt = "name-only"
-	DoubtFlaky       Doubt = "flaky"
-	DoubtEnding      Doubt = "ending"
-	DoubtNumber      Doubt = "number"
-	DoubtOlder       Doubt = "older"
+	NoConcern Concern = ""
+	// ConcernUnexplained is a run with something that the integration builds do not account for.
+	ConcernUnexplained Concern = "unexplained"
+	ConcernBlocked     Concern = "blocked"
+	ConcernNoTest      Concern = "no-test"
+	ConcernNameOnly    Concern = "name-only"
+	ConcernFlaky       Concern = "flaky"
+	ConcernEnding      Concern = "ending"
+	ConcernNumber      Concern = "number"
+	ConcernOlder       Concern = "older"
 )
 
-// doubts are in the order of their weight.
-var doubts = []Doubt{DoubtUnexplained, DoubtBlocked, DoubtNoTest, DoubtNameOnly, DoubtFlaky, DoubtEnding, DoubtNumber, DoubtOlder}
+// concerns start with the most serious.
+var concerns = []Concern{ConcernUnexplained, ConcernBlocked, ConcernNoTest, ConcernNameOnly, ConcernFlaky, ConcernEnding, ConcernNumber, ConcernOlder}
 
-// Doubt returns the weightiest doubt about the jobs that decide the run. With NoDoubt
+// Concern returns the most serious concern about the jobs that decide the run. With NoConcern
 // some tests failed, each as it does in the baseline, and nothing else went wrong.
-func (r *Report) Doubt() Doubt {
-	found, failures := map[Doubt]bool{}, 0
+func (r *Report) Concern() Concern {
+	found, failures := map[Concern]bool{}, 0
 	for _, job := range r.Jobs {
 		if job.Decides {
 			failures += len(job.Failures)
-			job.addDoubts(found)
+			job.addConcerns(found)
 		}
 	}
 	if failures == 0 || r.Unfinished {
-		return DoubtUnexplained
+		return ConcernUnexplained
 	}
-	if i := slices.IndexFunc(doubts, func(d Doubt) bool { return found[d] }); i >= 0 {
-		return doubts[i]
+	if i := slices.IndexFunc(concerns, func(d Concern) bool { return found[d] }); i >= 0 {
+		return concerns[i]
 	}
-	return NoDoubt
+	return NoConcern
 }
 
-func (j Job) addDoubts(found map[Doubt]bool) {
+func (j Job) addConcerns(found map[Concern]bool) {
 	switch j.Gap {
 	case "":
 	case Blocked:
-		found[DoubtBlocked] = true
+		found[ConcernBlocked] = true
 	case OutsideTests:
-		found[DoubtNoTest] = true
+		found[ConcernNoTest] = true
 	default:
-		found[DoubtUnexplained] = true
+		found[ConcernUnexplained] = true
 	}
 	if j.Rejected() {
-		found[DoubtUnexplained] = true
+		found[ConcernUnexplained] = true
 	}
 	if j.EndedOtherwise {
-		found[DoubtEnding] = true
+		found[ConcernEnding] = true
 	}
 	if slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.Value == nil }) {
-		found[DoubtNumber] = true
+		found[ConcernNumber] = true
 	}
 	if j.OlderBaseline {
-		found[DoubtOlder] = true
+		found[ConcernOlder] = true
 	}
 	for _, failure := range j.Failures {
 		switch {
 		case !failure.Class.Known():
-			found[DoubtUnexplained] = true
+			found[ConcernUnexplained] = true
 		case failure.CauseNotCompared:
-			found[DoubtNameOnly] = true
+			found[ConcernNameOnly] = true
 		case failure.Class == Flaky:
-			found[DoubtFlaky] = true
+			found[ConcernFlaky] = true
 		}
 	}
 }
@@ -88,7 +88,7 @@ func (j Job) Rejected() bool {
 func (r *Report) Apply(v ci.Verdict) ci.Verdict {
 	for _, job := range r.Jobs {
 		if job.Rejected() {
-			v = v.Reject(job.ID, ci.JobKey{Stage: job.Stage, Flavour: job.Flavour})
+			v = v.Reject(job.ID, job.JobKey)
 		}
 	}
 	return v

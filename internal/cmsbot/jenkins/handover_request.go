@@ -197,7 +197,7 @@ func (h *handover) lastCheck(ctx context.Context) (*progress, error) {
 // checkTag holds back a build until its name is a tag, which is how the jobs find its commit.
 func (h *handover) checkTag() error {
 	switch h.build.Commits[0].Tag {
-	case ib.TagOwed:
+	case ib.TagPending:
 		return errTagPending
 	case ib.TagRefused:
 		return &Refusal{Reason: "GitHub refused the build's tag, so Jenkins would not find its commit"}

@@ -58,7 +58,7 @@ func AfterMoves(tx *store.Tx, moves []Move) error {
 	a, asked := newAsking(tx, Merged, ""), map[*config.IntegrationBuild]bool{}
 	for _, m := range moves {
 		d := m.Definition
-		last, err := lastStarted(tx, SeriesOf(d), d.Target.Arch)
+		last, err := LastStarted(tx, SeriesOf(d), d.Target.Arch)
 		if err != nil {
 			return err
 		}

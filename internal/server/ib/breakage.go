@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -41,8 +42,7 @@ type Break struct {
 
 // Failure is a test that fails in one job or, without a Test, a job that fails outside any.
 type Failure struct {
-	Stage    string `json:"stage"`
-	Flavour  string `json:"flavour,omitempty"`
+	ci.JobKey
 	Test     string `json:"test,omitempty"`
 	Headline string `json:"headline,omitempty"`
 	// Job is the one that Headline comes from.
@@ -103,7 +103,8 @@ func (k *Breakage) Forget() {
 	*k = Breakage{repositoryID: k.repositoryID, branch: k.branch, version: k.version}
 }
 
-func (k *Breakage) add(target config.Target, good, bad int64, f Failure) {
+// Add lists a failure that came in between two builds.
+func (k *Breakage) Add(target config.Target, good, bad int64, f Failure) {
 	i := slices.IndexFunc(k.Breaks, func(b Break) bool { return b.Good == good && b.Bad == bad })
 	if i < 0 {
 		i, k.Breaks = len(k.Breaks), append(k.Breaks, Break{Target: target, Good: good, Bad: bad})

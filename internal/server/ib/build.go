@@ -24,7 +24,7 @@ const (
 	Triggered Cause = "trigger"
 )
 
-// State is one of the values below or, once a build's run has ended, its queue.Outcome.
+// State is one of the values below or, once a build's run has ended, its ci.Outcome.
 type State string
 
 // The states of a build that has no outcome.
@@ -37,7 +37,7 @@ const (
 
 // The states of a commit's tag. They are stored data. Without tagging it is empty.
 const (
-	TagOwed    = "owed"
+	TagPending = "owed"
 	TagMade    = "made"
 	TagRefused = "refused"
 )
@@ -113,8 +113,8 @@ func (b Build) Inputs() string {
 	return inputs
 }
 
-// filter selects the builds of b's series and target that took in the branch of one of its commits.
-func (b Build) filter(c Commit) store.IBFilter {
+// Filter selects the builds of b's series and target that took in the branch of one of its commits.
+func (b Build) Filter(c Commit) store.IBFilter {
 	return store.IBFilter{Series: b.Series, Release: b.Target.Release, Arch: b.Target.Arch, RepositoryID: c.RepositoryID, Branch: c.Branch}
 }
 
@@ -132,8 +132,8 @@ func Named(tx *store.Tx, repository, name string) ([]Build, error) {
 // ByID returns a build, or store.ErrNotFound.
 func ByID(tx *store.Tx, id int64) (Build, error) { return loadOne(tx)(tx.IB(id)) }
 
-// lastStarted returns the zero Build if none of a series and an architecture has run.
-func lastStarted(tx *store.Tx, series store.Series, arch string) (Build, error) {
+// LastStarted returns the zero Build if none of a series and an architecture has run.
+func LastStarted(tx *store.Tx, series store.Series, arch string) (Build, error) {
 	b, err := loadOne(tx)(tx.LastStartedIB(series, arch))
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil

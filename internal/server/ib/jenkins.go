@@ -22,10 +22,10 @@ func End(tx *store.Tx, q *queue.Queue, runID int64, passed bool, detail string) 
 	if err != nil {
 		return err
 	}
-	outcome := queue.OutcomeFailed
-	if !slices.ContainsFunc(run.Jobs, func(j queue.Job) bool { return j.Outcome == queue.OutcomeFailed }) {
+	outcome := ci.OutcomeFailed
+	if !slices.ContainsFunc(run.Jobs, func(j ci.Job) bool { return j.Outcome == ci.OutcomeFailed }) {
 		if passed {
-			outcome = queue.OutcomePassed
+			outcome = ci.OutcomePassed
 		}
 		if err := q.ReportStages(tx, runID, []queue.ExternalStage{{JobKey: ci.JobKey{Stage: wholeBuild}, Outcome: outcome, Detail: detail}}); err != nil {
 			return err

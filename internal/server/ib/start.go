@@ -29,7 +29,7 @@ func dueAmong(tx *store.Tx, pending []store.IB) (due []Build, _ error) {
 		b, err := buildOf(tx, row)
 		var last Build
 		if err == nil && b.State == Waiting && b.Cause == Merged {
-			last, err = lastStarted(tx, b.Series, b.Target.Arch)
+			last, err = LastStarted(tx, b.Series, b.Target.Arch)
 		}
 		if err != nil {
 			return nil, err
@@ -79,7 +79,7 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	}
 	for i := range b.Commits {
 		if d.Tag && same == "" {
-			b.Commits[i].Tag = TagOwed
+			b.Commits[i].Tag = TagPending
 		}
 	}
 	if err := cmp.Or(tx.AddIBCommits(id, b.Commits), tx.SaveWaitingIB(row)); err != nil {
@@ -115,7 +115,7 @@ func recipeOf(d *config.IntegrationBuild) (string, error) {
 
 // sameAs names the last build if b could only repeat its verdict.
 func sameAs(tx *store.Tx, q *queue.Queue, b Build) (string, error) {
-	last, err := lastStarted(tx, b.Series, b.Target.Arch)
+	last, err := LastStarted(tx, b.Series, b.Target.Arch)
 	unchanged := last.recipe == b.recipe && slices.EqualFunc(last.Commits, b.Commits, func(x, y Commit) bool {
 		return x.RepositoryID == y.RepositoryID && x.Branch == y.Branch && x.SHA == y.SHA
 	})
@@ -124,19 +124,14 @@ func sameAs(tx *store.Tx, q *queue.Queue, b Build) (string, error) {
 	}
 	run, err := q.RunByID(tx, last.RunID)
 	// A failed run may hide a job that found no runner, and that deserves another try.
-	open := slices.ContainsFunc(run.Jobs, func(j queue.Job) bool { return !isVerdict(j.Outcome) && j.Outcome != queue.OutcomeSkipped })
-	if err != nil || open || !isVerdict(run.Outcome) {
+	open := slices.ContainsFunc(run.Jobs, func(j ci.Job) bool { return !j.Outcome.Conclusive() && j.Outcome != ci.OutcomeSkipped })
+	if err != nil || open || !run.Outcome.Conclusive() {
 		return "", err
 	}
 	return last.Name, nil
 }
 
-// isVerdict tells whether an outcome says something about the code.
-func isVerdict(outcome queue.Outcome) bool {
-	return outcome == queue.OutcomePassed || outcome == queue.OutcomeFailed || outcome == queue.OutcomeTimedOut
-}
-
-func runSpec(b Build, d *config.IntegrationBuild, cfg *config.Config) queue.RunSpec {
+func runSpec(b Build, d *config.IntegrationBuild, cfg *config.Config) ci.RunSpec {
 	var checkouts []ci.Checkout
 	for _, c := range b.Commits {
 		checkouts = append(checkouts, ci.Checkout{

@@ -12,6 +12,25 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
+// Baselines is what the queue needs to know of integration builds. Package baseline implements it.
+type Baselines interface {
+	// Artifacts chooses among what OfferBaseline gives, or returns nil. It is called outside transactions, as a job is handed out.
+	Artifacts(ctx context.Context, need BaselineNeed) (*protocol.Baseline, error)
+	// Keeps tells whether retention spares some of a run's files for now. It only reads.
+	Keeps(tx *store.Tx, runID int64, files store.RunFiles) (bool, error)
+}
+
+// UseBaselines must come before Serve and Handler. Without it no job has a baseline, and no run is spared.
+func (q *Queue) UseBaselines(baselines Baselines) { q.baselines = baselines }
+
+// BaselineNeed is a job's request for the artifacts of some stages of an integration build.
+type BaselineNeed struct {
+	RunID  int64
+	Run    ci.RunSpec
+	job    ci.JobKey
+	stages []string
+}
+
 // withBaseline completes the inputs of an attempt whose stage asks for baseline artifacts.
 // The choice may take requests to GitHub, so it is not part of the transaction that starts
 // the attempt. A job does not start without it, as its comparison would be left out.
@@ -40,27 +59,30 @@ func (q *Queue) withBaseline(ctx context.Context, h *claimedJob, run ci.RunSpec,
 	return inputs, err
 }
 
-// baselineOf finds the first baseline run that has the artifacts of all the stages, and that j may see.
 func (q *Queue) baselineOf(ctx context.Context, j store.Job, run ci.RunSpec, stages []string) (*protocol.Baseline, error) {
 	none := &protocol.Baseline{Stages: stages}
-	if q.options.Baseline == nil || run.Unasked() {
+	if q.baselines == nil || run.Unasked() {
 		return none, nil
 	}
-	offers := map[int64]*protocol.Baseline{}
-	chosen, err := q.options.Baseline(ctx, j.RunID, run, func(tx *store.Tx, id int64) (bool, error) {
-		candidate, err := q.RunByID(tx, id)
-		if err != nil || id == j.RunID || !run.MaySee(candidate.RunSpec) {
-			return false, err
-		}
-		offer := &protocol.Baseline{Stages: stages, Run: id, Name: candidate.Variables[ci.VariableIB]}
-		if len(candidate.Checkouts) > 0 {
-			offer.Repository = candidate.Checkouts[0].Repository.Name
-		}
-		offers[id] = offer
-		offer.Inputs, err = q.baselineInputs(tx, candidate, stages, j.JobKey)
-		return len(offer.Inputs) > 0, err
-	})
-	return cmp.Or(offers[chosen], none), err
+	chosen, err := q.baselines.Artifacts(ctx, BaselineNeed{RunID: j.RunID, Run: run, job: j.JobKey, stages: stages})
+	return cmp.Or(chosen, none), err
+}
+
+// OfferBaseline returns a run's artifacts, or nil unless it has all that are needed and the job may see them.
+func (q *Queue) OfferBaseline(tx *store.Tx, need BaselineNeed, runID int64) (*protocol.Baseline, error) {
+	candidate, err := q.RunByID(tx, runID)
+	if err != nil || runID == need.RunID || !need.Run.MaySee(candidate.RunSpec) {
+		return nil, err
+	}
+	inputs, err := q.baselineInputs(tx, candidate, need.stages, need.job)
+	if len(inputs) == 0 {
+		return nil, err
+	}
+	offer := &protocol.Baseline{Stages: need.stages, Run: runID, Name: candidate.Variables[ci.VariableIB], Inputs: inputs}
+	if len(candidate.Checkouts) > 0 {
+		offer.Repository = candidate.Checkouts[0].Repository.Name
+	}
+	return offer, nil
 }
 
 // TakesBaseline tells whether a job of a run asks for baseline artifacts.
@@ -82,8 +104,7 @@ func TakesBaseline(tx *store.Tx, run ci.Run) (bool, error) {
 func (q *Queue) baselineInputs(tx *store.Tx, run ci.Run, stages []string, key ci.JobKey) (inputs []protocol.Input, err error) {
 	var found []string
 	for _, j := range run.Jobs {
-		if !slices.Contains(stages, j.Stage) || !j.Feeds(key) || j.ArtifactBytes == 0 ||
-			j.Outcome != ci.OutcomePassed && j.Outcome != ci.OutcomeFailed {
+		if !slices.Contains(stages, j.Stage) || !j.Feeds(key) || j.ArtifactBytes == 0 || !j.Outcome.Complete() {
 			continue
 		}
 		attempt, err := tx.AttemptByID(j.AttemptID)

@@ -50,11 +50,6 @@ type Options struct {
 	// CloneToken returns a token that reads a private repository. It is called
 	// outside transactions, as a job is handed out.
 	CloneToken func(ctx context.Context, checkout ci.Checkout) (string, error)
-	// Baseline chooses the run whose artifacts a run's job gets as its baseline, among those
-	// that fit, or 0. It is called outside transactions, as the job is handed out.
-	Baseline func(ctx context.Context, runID int64, run ci.RunSpec, fits func(tx *store.Tx, candidate int64) (bool, error)) (int64, error)
-	// Keep tells whether retention spares some of a run's files for now. It only reads.
-	Keep func(tx *store.Tx, runID int64, files store.RunFiles) (bool, error)
 
 	// Lease replaces DefaultLease.
 	Lease time.Duration
@@ -76,6 +71,7 @@ type Queue struct {
 	options    Options
 	store      *store.Store
 	log        *zap.Logger
+	baselines  Baselines
 	dispatcher *dispatcher
 	waits      *prometheus.HistogramVec
 	// stopped is closed when Serve returns, which releases the waiting polls.

@@ -165,11 +165,32 @@ func TestAPullRequestCannotCallItselfAnIB(t *testing.T) {
 	})
 }
 
+// listedBaselines chooses the first of runs that fits, and keeps the runs up to the id spared.
+type listedBaselines struct {
+	queue  *Queue
+	runs   []int64
+	spared int64
+}
+
+func (b *listedBaselines) Keeps(_ *store.Tx, id int64, _ store.RunFiles) (bool, error) {
+	return id <= b.spared, nil
+}
+
+func (b *listedBaselines) Artifacts(ctx context.Context, need BaselineNeed) (offer *protocol.Baseline, err error) {
+	err = b.queue.store.Read(ctx, func(tx *store.Tx) (err error) {
+		for i := 0; i < len(b.runs) && offer == nil && err == nil; i++ {
+			offer, err = b.queue.OfferBaseline(tx, need, b.runs[i])
+		}
+		return err
+	})
+	return offer, err
+}
+
 func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour, KeepArtifacts: time.Hour}})
-		spared := int64(pruneBatch)
-		w.options.Keep = func(_ *store.Tx, id int64, _ store.RunFiles) (bool, error) { return id <= spared, nil }
+		baselines := &listedBaselines{spared: pruneBatch}
+		w.UseBaselines(baselines)
 		r := w.runner("cpu", Scope{})
 		for number := range pruneBatch + 1 {
 			w.start(ibRequest(number, stage("build")))
@@ -177,7 +198,7 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 		}
 		w.pass(time.Hour)
 		must.Equal(t, len(w.storedFiles()), 2*pruneBatch)
-		spared = 1
+		baselines.spared = 1
 		w.pass(time.Hour)
 		must.Equal(t, w.storedFiles(), []string{"1.archive", "1.log"})
 	})
@@ -185,26 +206,15 @@ func TestSparedRunsHoldUpNoPruning(t *testing.T) {
 
 func TestTheBaselineIsTheNewestRunThatAJobMayHave(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		var runs []int64
-		w.options.Baseline = func(ctx context.Context, _ int64, _ ci.RunSpec, fits func(*store.Tx, int64) (bool, error)) (chosen int64, err error) {
-			err = w.store.Read(ctx, func(tx *store.Tx) error {
-				for _, id := range runs {
-					if ok, err := fits(tx, id); ok || err != nil {
-						chosen = id
-						return err
-					}
-				}
-				return nil
-			})
-			return chosen, err
-		}
+		baselines := &listedBaselines{queue: w.Queue}
+		w.UseBaselines(baselines)
 		r := w.runner("all", Scope{}, h100, mi300x)
 		build := func(spec ci.RunSpec) (last *protocol.Assignment) {
 			run := w.run(w.start(spec))
 			for range run.Jobs {
 				last = r.produce(map[bool]ci.Outcome{true: ci.OutcomePassed, false: ci.OutcomeFailed}[last == nil])
 			}
-			runs = append([]int64{run.ID}, runs...)
+			baselines.runs = append([]int64{run.ID}, baselines.runs...)
 			return last
 		}
 		number := 0

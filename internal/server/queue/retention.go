@@ -45,11 +45,11 @@ func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.
 func (q *Queue) runsToPrune(tx *store.Tx, files store.RunFiles, endedBy time.Time) (due []store.Run, err error) {
 	for offset := 0; len(due) == 0; offset += pruneBatch {
 		runs, err := tx.RunsToPrune(files, endedBy, offset, pruneBatch)
-		if err != nil || len(runs) == 0 || q.options.Keep == nil {
+		if err != nil || len(runs) == 0 || q.baselines == nil {
 			return runs, err
 		}
 		for _, run := range runs {
-			if spared, err := q.options.Keep(tx, run.ID, files); err != nil {
+			if spared, err := q.baselines.Keeps(tx, run.ID, files); err != nil {
 				return nil, err
 			} else if !spared {
 				due = append(due, run)

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // BuildLane is the work on one series of integration builds. Its ThreadID has the series' id as its Number.
@@ -47,10 +50,17 @@ const (
 	// ibInSeries takes the fields of a Series as $1 and $2.
 	ibInSeries = ibInRepository + ` AND b.series = $2`
 	ibPending  = `(b.unreviewed OR (b.run_id = 0 AND b.skipped_at = 0))`
-	// ibFinished holds once a run has come to its end, and some job of it to a verdict.
-	ibFinished = `r.outcome NOT IN ('', 'cancelled')
-		AND EXISTS (SELECT 1 FROM jobs j WHERE j.run_id = r.id AND j.outcome IN ('passed', 'failed', 'timed_out'))`
 )
+
+// ibFinished holds once a run has ended uncancelled, and some job of it has a usable result.
+var ibFinished = func() string {
+	var outcomes []string
+	for _, outcome := range ci.ConclusiveOutcomes {
+		outcomes = append(outcomes, "'"+string(outcome)+"'")
+	}
+	return `r.outcome NOT IN ('', 'cancelled')
+		AND EXISTS (SELECT 1 FROM jobs j WHERE j.run_id = r.id AND j.outcome IN (` + strings.Join(outcomes, ", ") + `))`
+}()
 
 func scanIB(row scanner) (b IB, err error) {
 	err = row.Scan(&b.ID, &b.Series.Repository, &b.Series.Name, &b.PolicyName,

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
@@ -32,7 +32,7 @@ type Reconciler struct {
 	Lanes     *lane.Pool
 	Gate      gate.Gate
 	Config    func() *config.Config
-	Baselines func() triage.Baselines
+	Baselines *baseline.Baselines
 	Links     wording.Links
 	AppID     int64
 	Metrics   *metrics.Set

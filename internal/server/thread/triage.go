@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
@@ -34,21 +35,21 @@ func (r *Reconciliation) runEnded(ctx context.Context, l inbox.RunEnded) (labels
 		return nil, err
 	}
 	fact.External, fact.Optional = run.External != nil, r.executor.IsOptional(l.Run)
-	report, err := r.deps.Baselines().Triage(ctx, r.Policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
+	report, err := r.deps.Baselines.Triage(ctx, r.Policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
 	if err != nil {
 		return nil, err
 	}
 	r.triaged = append(r.triaged, triaged{run.ID, run.Round, report})
 	verdict := report.Apply(l.Verdict)
 	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
-	fact.AlsoInIB = report.Doubt() == triage.NoDoubt
+	fact.AlsoInIB = report.Concern() == triage.NoConcern
 	return fact, nil
 }
 
 // saveTriage also reads that of the failed runs, as it decides what the status and the check advise.
 func (c *Commit) saveTriage() error {
 	for _, t := range c.triaged {
-		if err := triage.Save(c.Tx, t.runID, t.round, t.report); err != nil {
+		if err := baseline.SaveTriage(c.Tx, t.runID, t.round, t.report); err != nil {
 			return err
 		}
 	}
@@ -61,7 +62,7 @@ func (c *Commit) loadTriage(runs ...labels.Run) (err error) {
 		return err
 	}
 	for _, run := range runs {
-		if c.Words.Triage[run.Number], _, err = triage.OfRun(c.Tx, c.Words.Runs[run.Number].ID); err != nil {
+		if c.Words.Triage[run.Number], err = baseline.TriageOf(c.Tx, c.Words.Runs[run.Number].ID); err != nil {
 			return err
 		}
 	}

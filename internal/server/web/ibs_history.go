@@ -8,8 +8,8 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 func (s *server) testHistory(c call) (api.Page[api.TestRecord], error) {
@@ -27,51 +27,17 @@ func (s *server) testHistory(c call) (api.Page[api.TestRecord], error) {
 			return api.Page[api.TestRecord]{}, err
 		}
 	}
-	return scanIBs(c, s.Config(), func(b ib.Build) (api.TestRecord, error) {
-		record := api.TestRecord{
+	return scanIBs(c, s.Config(), func(b ib.Build) (record api.TestRecord, err error) {
+		record = api.TestRecord{
 			IB: b.ID, Name: b.Name, Repository: b.Series.Repository, Arch: b.Target.Arch, CreatedAt: b.CreatedAt,
-			Commits: outlineIB(b).Commits, Results: []api.TestResult{},
+			Commits: outlineIB(b).Commits,
 		}
 		if b.RunID == 0 {
 			return record, errNotFound
 		}
-		run, err := c.queue.RunByID(c.tx, b.RunID)
-		if err != nil {
-			return record, err
-		}
-		for _, job := range run.Jobs {
-			if stage != "" && job.Stage != stage || job.AttemptID == 0 || job.State != queue.StateEnded {
-				continue
-			}
-			result, err := c.testResult(job, test)
-			if err != nil {
-				return record, err
-			}
-			if result.State != "" {
-				record.Results = append(record.Results, result)
-			}
-		}
-		return record, nil
+		record.Results, err = baseline.TestIn(c.tx, c.queue, b.RunID, stage, test)
+		return record, err
 	})
-}
-
-// testResult has no state if the job skipped the test, or did not come to it.
-func (c call) testResult(job queue.Job, test string) (api.TestResult, error) {
-	result := api.TestResult{Job: job.ID, JobKey: job.JobKey}
-	passed, err := c.queue.Passed(c.tx, job.AttemptID)
-	if err != nil || passed.Has(test) {
-		result.State = string(report.Passed)
-		return result, err
-	}
-	results, err := c.queue.Results(c.tx, job.AttemptID)
-	if i := slices.IndexFunc(results.Failures, func(failed report.Case) bool { return failed.Test == test }); i >= 0 {
-		failed := results.Failures[i]
-		result.State, result.Headline = string(failed.Status), failed.Headline
-		if results.FromLog {
-			result.Line = failed.Line
-		}
-	}
-	return result, err
 }
 
 // historyView is a test's history with a column for each flavour.

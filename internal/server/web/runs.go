@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
@@ -151,7 +152,7 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 	// Only a pass can be overturned, so no other run's triage is read.
 	if run.Verdict().Passed() {
 		var report triage.Report
-		report, _, err = triage.OfRun(c.tx, run.ID)
+		report, err = baseline.TriageOf(c.tx, run.ID)
 		summary.State = report.Apply(run.Verdict()).State()
 	}
 	return summary, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
@@ -29,7 +30,7 @@ type findings struct {
 }
 
 func (c call) findingsOf(run queue.Run) (findings, error) {
-	report, _, err := triage.OfRun(c.tx, run.ID)
+	report, err := baseline.TriageOf(c.tx, run.ID)
 	found := findings{report: report, baselines: []api.Baseline{}}
 	if err != nil {
 		return found, err

@@ -14,8 +14,9 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
-	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
+	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -174,13 +175,13 @@ func (w *runsWorld) triage(id int64) {
 	w.t.Helper()
 	var run queue.Run
 	w.write(func(tx *store.Tx) (err error) { run, err = w.queue.RunByID(tx, id); return err })
-	contains := func(_ context.Context, _ queue.Checkout, commit string) (ib.Comparison, error) {
-		return ib.Comparison{MergeBase: commit}, nil
+	contains := func(_ context.Context, _ queue.Checkout, commit string) (forge.History, error) {
+		return forge.History{MergeBase: commit}, nil
 	}
-	baselines := triage.Baselines{Store: w.store, Queue: w.queue, Config: w.cfg, Compare: contains}
+	baselines := baseline.Baselines{Store: w.store, Queue: w.queue, Config: func() *config.Config { return w.cfg }, Compare: contains}
 	judged, err := baselines.Triage(w.t.Context(), w.cfg.Repository(openRepo.Name), run, run.CreatedAt)
 	must.OK(w.t, err)
-	w.write(func(tx *store.Tx) error { return triage.Save(tx, id, run.Round, judged) })
+	w.write(func(tx *store.Tx) error { return baseline.SaveTriage(tx, id, run.Round, judged) })
 }
 
 func passingTest(name string) string {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -18,7 +19,7 @@ func (t threadCall) triageOfFailedRuns() (map[int]triage.Report, error) {
 		}
 		queued, err := t.queue.Run(t.tx, ci.ThreadOwner(t.repo.ID, t.thread.Number, run.Number))
 		if err == nil {
-			reports[run.Number], _, err = triage.OfRun(t.tx, queued.ID)
+			reports[run.Number], err = baseline.TriageOf(t.tx, queued.ID)
 		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, err

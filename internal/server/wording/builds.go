@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 )
 
@@ -73,7 +72,7 @@ func (k Breakage) hides(c ib.Commit) bool {
 }
 
 func brokenJob(f ib.Failure) string {
-	return jobName(ci.JobKey{Stage: f.Stage, Flavour: f.Flavour})
+	return jobName(f.JobKey)
 }
 
 func (k Breakage) listFailures(failures []ib.Failure) (items []string) {

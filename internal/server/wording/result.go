@@ -72,7 +72,7 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 	}
 	fix := adviceOnFixes(run, report)
 	retest = cmp.Or(fix, retest)
-	doubt := report.Doubt()
+	concern := report.Concern()
 	switch {
 	case queued.Outcome == queue.OutcomeConflict:
 		return "Resolve the conflict and push."
@@ -83,10 +83,10 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 	case acceptedAutomatically(run):
 		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+
 			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", code(run.Override)), fix)
-	case doubt == triage.DoubtUnexplained || run.Override != "" || !t.follows(run):
+	case concern == triage.ConcernUnexplained || run.Override != "" || !t.follows(run):
 		return retest
 	}
-	offer := joinSentences("**Nothing that fails this run is new.**", t.doubtWords(doubt), retest)
+	offer := joinSentences("**Nothing that fails this run is new.**", t.concernWords(concern), retest)
 	reasons := t.Policy.OverrideReasons
 	if len(reasons) == 0 {
 		return offer
@@ -133,17 +133,17 @@ func (t Thread) follows(run labels.Run) bool {
 	}))
 }
 
-// doubtWords says what to weigh before accepting failures of which none is new.
-func (t Thread) doubtWords(doubt triage.Doubt) string {
-	why := map[triage.Doubt]string{
-		triage.DoubtBlocked:  "the jobs that need a failed one did not run",
-		triage.DoubtNoTest:   "a job failed outside its tests, which may not have run",
-		triage.DoubtNameOnly: "some causes could not be compared",
-		triage.DoubtFlaky:    "a flaky test may pass if it is run again",
-		triage.DoubtEnding:   "a job did not run all the IB's tests, or its exit code or first error differs, so more may have gone wrong",
-		triage.DoubtNumber:   "a job did not leave a number that the IB has and that has a threshold",
-		triage.DoubtOlder:    "the IB nearest to this run's base has no result for a failed job, and the base may have a fix that the older IB lacks",
-	}[doubt]
+// concernWords says what to weigh before accepting failures of which none is new.
+func (t Thread) concernWords(concern triage.Concern) string {
+	why := map[triage.Concern]string{
+		triage.ConcernBlocked:  "the jobs that need a failed one did not run",
+		triage.ConcernNoTest:   "a job failed outside its tests, which may not have run",
+		triage.ConcernNameOnly: "some causes could not be compared",
+		triage.ConcernFlaky:    "a flaky test may pass if it is run again",
+		triage.ConcernEnding:   "a job did not run all the IB's tests, or its exit code or first error differs, so more may have gone wrong",
+		triage.ConcernNumber:   "a job did not leave a number that the IB has and that has a threshold",
+		triage.ConcernOlder:    "the IB nearest to this run's base has no result for a failed job, and the base may have a fix that the older IB lacks",
+	}[concern]
 	switch {
 	case why == "":
 		return ""

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -247,7 +248,7 @@ func (p *player) observeRun(run queue.Run, before runProgress) {
 // observeTriage reads what the bot stored of the GPU tests of a run that has just ended.
 func (p *player) observeTriage(runID int64) error {
 	return p.runners.store.Read(p.ctx, func(tx *store.Tx) error {
-		report, _, err := triage.OfRun(tx, runID)
+		report, err := baseline.TriageOf(tx, runID)
 		for _, job := range report.Jobs {
 			for _, failed := range job.Failures {
 				p.step.noteClass(job.Flavour, failed.Test, failed.Class)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
@@ -37,7 +38,7 @@ func (b *Builder) review(ctx context.Context, claim *lane.Claim, build ib.Build)
 	}
 	var builds map[int64]ib.Build
 	err = b.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		if err = breakage.Review(tx, b.Queue, build); err == nil {
+		if err = baseline.Review(tx, b.Queue, breakage, build); err == nil {
 			builds, err = buildsOf(tx, breakage)
 		}
 		return err

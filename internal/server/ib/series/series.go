@@ -9,10 +9,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
@@ -22,14 +22,15 @@ import (
 
 // Builder starts integration builds, and follows up on those that have ended.
 type Builder struct {
-	Store  *store.Store
-	GitHub *forge.App
-	Queue  *queue.Queue
-	Repos  *repos.Directory
-	Gate   gate.Gate
-	Config func() *config.Config
-	Links  wording.Links
-	Log    *zap.Logger
+	Store     *store.Store
+	GitHub    *forge.App
+	Queue     *queue.Queue
+	Baselines *baseline.Baselines
+	Repos     *repos.Directory
+	Gate      gate.Gate
+	Config    func() *config.Config
+	Links     wording.Links
+	Log       *zap.Logger
 }
 
 // Lane works on one series of builds at a time.
@@ -40,7 +41,7 @@ func (b *Builder) Lane() lane.Handler {
 // whyNoBuild is empty unless an integration build belongs to a read-only repository.
 func (b *Builder) whyNoBuild(ctx context.Context, d *config.IntegrationBuild) (string, error) {
 	return store.Get(ctx, b.Store, func(tx *store.Tx) (string, error) {
-		return gate.WhyReadOnly(b.Gate, tx, b.Config(), 0, d.Branches[0].Repository)
+		return gate.WhyReadOnly(b.Gate, tx, b.Config(), 0, d.Repository())
 	})
 }
 
@@ -78,11 +79,8 @@ func (b *Builder) serveSeries(ctx context.Context, claim *lane.Claim) error {
 
 // afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
 func (b *Builder) afterEnd(ctx context.Context, claim *lane.Claim, build ib.Build) error {
-	err := b.Baselines().NoteFixes(ctx, build, func(tx *store.Tx, run queue.Run) error {
-		return inbox.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number})
-	})
 	// Advice must not hold up the issue for a broken branch.
-	if err != nil {
+	if err := b.Baselines.NoteFixes(ctx, build); err != nil {
 		b.Log.Warn("pull requests were not told of what an integration build fixed", zap.String("name", build.Name), zap.Error(err))
 	}
 	return b.review(ctx, claim, build)

@@ -29,7 +29,7 @@ type tagWrite struct {
 
 func (b *Builder) enqueueTags(tx *store.Tx, build ib.Build) error {
 	for _, c := range build.Commits {
-		if c.Tag != ib.TagOwed {
+		if c.Tag != ib.TagPending {
 			continue
 		}
 		first := store.ThreadID{RepositoryID: build.Commits[0].RepositoryID}

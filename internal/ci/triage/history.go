@@ -1,0 +1,71 @@
+package triage
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+)
+
+// pastResult is one build's result for a job.
+type pastResult struct {
+	Result
+	build *Build
+	// age counts the newer builds.
+	age    int
+	failed map[string]report.Finding
+}
+
+// pastResults are newest first, so the first is the baseline.
+type pastResults []pastResult
+
+func pastResultsOf(job Result, builds []Build) (found pastResults) {
+	for age := range builds {
+		build := &builds[age]
+		i := slices.IndexFunc(build.Jobs, func(r Result) bool { return r.hasResultFor(job) })
+		if i < 0 {
+			continue
+		}
+		p := pastResult{Result: build.Jobs[i], build: build, age: age, failed: map[string]report.Finding{}}
+		for _, failure := range p.Results.Failures {
+			p.failed[failure.Test] = failure.Finding
+		}
+		found = append(found, p)
+	}
+	return found
+}
+
+// hasResultFor tells whether a build's job came far enough for another to be compared with it.
+// A time-out before any test says something only about another time-out.
+func (r Result) hasResultFor(job Result) bool {
+	return r.JobKey == job.JobKey && r.Outcome.Conclusive() && (r.Outcome.Complete() || r.Results.Counts.Tests() > 0 || job.Outcome == r.Outcome)
+}
+
+// NeedsOlder holds until the builds give a job its baseline, a reference for its numbers, and the history that tells flaky tests.
+func (r Result) NeedsOlder(builds []Build, numbersRequired bool) bool {
+	if len(r.Results.Failures) > 0 && len(builds) < FlakyWindow {
+		return true
+	}
+	past := pastResultsOf(r, builds)
+	return len(past) == 0 || past.lacksNumbers(r, numbersRequired)
+}
+
+// HasFailures tells whether a job has anything to classify.
+func (r Result) HasFailures() bool { return len(failuresOf(r)) > 0 }
+
+// RestsOn returns the commits of the builds that a report depends on. The baselines' come
+// first. The others go from the oldest, as comparing that one lists those after it.
+func (r *Report) RestsOn(builds []Build) (commits []string) {
+	for _, b := range r.Baselines {
+		commits = append(commits, b.Commit)
+	}
+	for age, b := range slices.Backward(builds) {
+		if slices.ContainsFunc(r.Jobs, func(j Job) bool {
+			return age == 0 && j.OlderBaseline ||
+				age < FlakyWindow && slices.ContainsFunc(j.Failures, func(f Failure) bool { return f.Class == Flaky }) ||
+				slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.From == b.Name })
+		}) {
+			commits = append(commits, b.Commit)
+		}
+	}
+	return commits
+}
