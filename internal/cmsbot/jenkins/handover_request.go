@@ -81,7 +81,7 @@ func (h *handover) load(tx *store.Tx) (err error) {
 func (h *handover) loadBuild(tx *store.Tx, repo store.Repository) (err error) {
 	cfg := h.Config()
 	h.readOnly = h.Gate.Repository(repo.PolicyIn(cfg), repo).ReadOnly()
-	if h.build, err = ib.ByID(tx, int64(h.run.Owner.Number)); err != nil {
+	if h.build, err = ib.ByID(tx, h.run.Owner.IB()); err != nil {
 		return err
 	}
 	if d := h.build.Definition(cfg); d != nil && isForJenkins(d.Pipeline) {

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
@@ -162,7 +163,7 @@ func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (foun
 	case !strings.HasPrefix(thread.Head, u.commit):
 		return found, api.Errorf(http.StatusConflict, "the pull request's head is %.12s, so reports of %.12s do not count", thread.Head, u.commit)
 	}
-	rows, err := tx.RunsBefore(store.RunFilter{RepositoryID: repo.ID, OwnerKind: "thread", Number: u.number}, math.MaxInt64, runsSearched)
+	rows, err := tx.RunsBefore(store.RunFilter{RepositoryID: repo.ID, OwnerKind: string(ci.OriginThread), Number: u.number}, math.MaxInt64, runsSearched)
 	if err != nil {
 		return found, err
 	}

@@ -27,7 +27,8 @@ const (
 
 var (
 	// errNotExternal means that the run's jobs are for runners.
-	errNotExternal = errors.New("the run is not carried out by Jenkins")
+	errNotExternal   = errors.New("the run is not carried out by Jenkins")
+	errNotForJenkins = errors.New("only a pull request's or an integration build's run can be left to Jenkins")
 	// ErrRunEnded means that it is too late to add to a run.
 	ErrRunEnded = errors.New("the run has ended")
 	// ErrTooManyJobs means that a run has maxExternalJobs already.

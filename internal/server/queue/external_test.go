@@ -88,6 +88,17 @@ func TestReportsBelongToOneTryOfAnExternalStage(t *testing.T) {
 	})
 }
 
+// Jenkins would take the owner's number for that of a pull request.
+func TestNoOtherOriginReachesJenkins(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		for _, origin := range []ci.Origin{ci.OriginAdmin, "unheard-of"} {
+			spec := request(1)
+			spec.Owner.Origin, spec.External = origin, &ci.External{HandedOver: true}
+			must.FailWith(t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, spec); return err }), errNotForJenkins)
+		}
+	})
+}
+
 func TestExternalJobsAreBounded(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		owner, id := w.startExternal()

@@ -24,6 +24,9 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 	if err := q.mayStart(tx, spec); err != nil {
 		return 0, err
 	}
+	if spec.External != nil && spec.Owner.Origin.Rules().Listener == ci.NoListener {
+		return 0, errNotForJenkins
+	}
 	spec.Kind = cmp.Or(spec.Kind, ci.KindTest)
 	if spec.Parent != 0 {
 		parent, err := q.RunWithoutJobs(tx, spec.Parent)

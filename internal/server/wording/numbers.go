@@ -9,14 +9,13 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 )
 
 func isOver(n triage.Number) bool { return n.Over }
 
 func triagedName(job triage.Job) string {
-	return jobName(ci.JobKey{Stage: job.Stage, Flavour: job.Flavour})
+	return jobName(job.JobKey)
 }
 
 // figure hides the rounding errors of a difference.
