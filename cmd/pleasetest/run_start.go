@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -110,7 +110,7 @@ func reportRun(cmd *cobra.Command, client *api.Client, id string, wait, asJSON b
 			return true, err
 		}
 		for _, job := range run.Jobs {
-			if news := jobNews(job); news != told[job.ID] && job.State != string(queue.StateWaiting) {
+			if news := jobNews(job); news != told[job.ID] && job.State != string(ci.StateWaiting) {
 				told[job.ID] = news
 				cmd.PrintErrln(news)
 			}

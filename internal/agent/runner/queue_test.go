@@ -73,15 +73,15 @@ var owner = ci.ThreadOwner(1, 1, 1)
 func (s *realServer) request(script string, env map[string]string) {
 	up := gittest.New(s.t)
 	head := up.PullRequest(1, up.Root, map[string]string{"b.txt": "started\n"})
-	repository := queue.Repository{ID: 1, Name: "org/app"}
+	repository := ci.Repository{ID: 1, Name: "org/app"}
 	must.OK(s.t, s.options.Store.Write(s.t.Context(), func(tx *store.Tx) error {
-		_, err := s.queue.Start(tx, queue.RunSpec{
+		_, err := s.queue.Start(tx, ci.RunSpec{
 			Owner: owner, Repository: repository, Flavours: []config.Flavour{{Name: "nvidia_h100", Brand: "nvidia"}},
 			Pipeline: &config.Pipeline{Stages: []*config.Stage{
 				{Name: "unit", Run: script, Env: env, Timeout: time.Minute, GPU: &config.GPUNeed{Count: 1}},
 			}},
-			Checkouts: []queue.Checkout{{
-				Repository: repository, CloneURL: up.Dir, BaseBranch: "main", BaseSHA: up.Root, Heads: []queue.Head{queue.Head(head)},
+			Checkouts: []ci.Checkout{{
+				Repository: repository, CloneURL: up.Dir, BaseBranch: "main", BaseSHA: up.Root, Heads: []ci.Head{ci.Head(head)},
 			}},
 		})
 		return err
@@ -89,9 +89,9 @@ func (s *realServer) request(script string, env map[string]string) {
 }
 
 // await returns the job once it is in the state, with a log that ends in logEnd.
-func (s *realServer) await(state queue.State, logEnd string) queue.Job {
+func (s *realServer) await(state ci.State, logEnd string) ci.Job {
 	s.t.Helper()
-	var run queue.Run
+	var run ci.Run
 	var log []byte
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		must.OK(s.t, s.options.Store.Read(s.t.Context(), func(tx *store.Tx) (err error) {
@@ -108,7 +108,7 @@ func (s *realServer) await(state queue.State, logEnd string) queue.Job {
 		}
 	}
 	s.t.Fatalf("gave up on %+v with the log:\n%s", run.Jobs[0], log)
-	return queue.Job{}
+	return ci.Job{}
 }
 
 func TestWithTheQueueAJobSurvivesItsRunnerAndARestart(t *testing.T) {
@@ -117,16 +117,16 @@ func TestWithTheQueueAJobSurvivesItsRunnerAndARestart(t *testing.T) {
 	env, open := newGate(t)
 	stopFirst := s.startRunner("first")
 	s.request("cat b.txt; "+atGate+"echo $PLEASETEST_FLAVOUR on $PLEASETEST_RUNNER", env)
-	s.await(queue.StateRunning, "started\n")
+	s.await(ci.StateRunning, "started\n")
 	stopFirst()
-	s.await(queue.StateQueued, "")
+	s.await(ci.StateQueued, "")
 
 	s.startRunner("second")
-	s.await(queue.StateRunning, "started\n")
+	s.await(ci.StateRunning, "started\n")
 	s.restart()
 	open()
-	job := s.await(queue.StateEnded, "\nstarted\nnvidia_h100 on second\nResult: passed\n")
-	if job.Outcome != queue.OutcomePassed || job.Tries != 2 || !job.Simulated {
+	job := s.await(ci.StateEnded, "\nstarted\nnvidia_h100 on second\nResult: passed\n")
+	if job.Outcome != ci.OutcomePassed || job.Tries != 2 || !job.Simulated {
 		t.Errorf("got %+v", job)
 	}
 }
@@ -136,7 +136,7 @@ func TestWithTheQueueACancellationReachesTheJob(t *testing.T) {
 	s := newRealServer(t)
 	s.startRunner("box")
 	s.request(endless, nil)
-	s.await(queue.StateRunning, "started\n")
+	s.await(ci.StateRunning, "started\n")
 	must.OK(t, s.options.Store.Write(t.Context(), func(tx *store.Tx) error { return s.queue.Cancel(tx, owner, "aborted") }))
-	s.await(queue.StateEnded, "\nstopping\nResult: cancelled; aborted\n")
+	s.await(ci.StateEnded, "\nstopping\nResult: cancelled; aborted\n")
 }

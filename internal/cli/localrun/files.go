@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -24,10 +24,10 @@ type followedLog struct {
 }
 
 // copyLogs shows what is new in each log, and closes those of the attempts that no longer run.
-func (t *execution) copyLogs(jobs []queue.Job) error {
+func (t *execution) copyLogs(jobs []ci.Job) error {
 	running := map[int64]bool{}
 	for _, job := range jobs {
-		running[job.AttemptID] = job.State == queue.StateRunning
+		running[job.AttemptID] = job.State == ci.StateRunning
 		if job.AttemptID != 0 && t.logs[job.AttemptID] == nil {
 			t.logs[job.AttemptID] = &followedLog{to: t.OpenLog(job)}
 		}
@@ -76,7 +76,7 @@ func checkEmpty(dir string) error {
 }
 
 // JobName is the stage, with the flavour if there is one. It can name a file.
-func JobName(job queue.Job) string {
+func JobName(job ci.Job) string {
 	if !job.UsesGPU() {
 		return job.Stage
 	}
@@ -84,7 +84,7 @@ func JobName(job queue.Job) string {
 }
 
 // keep writes NAME.log for each job that ran, and unpacks its artifacts in NAME/.
-func (t *execution) keep(ctx context.Context, run queue.Run) error {
+func (t *execution) keep(ctx context.Context, run ci.Run) error {
 	problems := []error{os.MkdirAll(t.Keep, 0o750)}
 	for _, job := range run.Jobs {
 		path := filepath.Join(t.Keep, JobName(job))

@@ -18,6 +18,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
@@ -47,12 +48,12 @@ type Options struct {
 	// Note takes a sentence for the user.
 	Note func(string)
 	// OpenLog gives the place for the log of one attempt at a job.
-	OpenLog func(queue.Job) io.WriteCloser
+	OpenLog func(ci.Job) io.WriteCloser
 }
 
 // Result is a run that has ended.
 type Result struct {
-	queue.Run
+	ci.Run
 	// Reports are by the id of the job.
 	Reports map[int64]report.Results
 	// LeftOut are the stages that had no job.
@@ -101,9 +102,9 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 }
 
 // prepare plans first, so that a mistake in the request is told before a large tree is read.
-func (o Options) prepare(ctx context.Context, source string) (queue.RunSpec, error) {
-	repository := queue.Repository{ID: 1, Name: o.Policy.Name}
-	spec, err := o.plan(ctx, queue.Checkout{Repository: repository, CloneURL: source, BaseBranch: o.Branch})
+func (o Options) prepare(ctx context.Context, source string) (ci.RunSpec, error) {
+	repository := ci.Repository{ID: 1, Name: o.Policy.Name}
+	spec, err := o.plan(ctx, ci.Checkout{Repository: repository, CloneURL: source, BaseBranch: o.Branch})
 	if err != nil {
 		return spec, err
 	}
@@ -125,7 +126,7 @@ type execution struct {
 	Options
 	store *store.Store
 	queue *queue.Queue
-	spec  queue.RunSpec
+	spec  ci.RunSpec
 	runID int64
 	// logs are by the id of the attempt.
 	logs map[int64]*followedLog
@@ -202,7 +203,7 @@ func (t *execution) watch(ctx context.Context, interrupted, gone <-chan struct{}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
-		var run queue.Run
+		var run ci.Run
 		err := t.store.Write(ctx, func(tx *store.Tx) (err error) {
 			if err = t.queue.EndUnserved(tx, t.runID); err == nil {
 				run, err = t.queue.RunByID(tx, t.runID)
@@ -233,7 +234,7 @@ func (t *execution) result(ctx context.Context) (result Result, err error) {
 		return err
 	})
 	for _, stage := range t.spec.Pipeline.Stages {
-		if !slices.ContainsFunc(result.Jobs, func(job queue.Job) bool { return job.Stage == stage.Name }) {
+		if !slices.ContainsFunc(result.Jobs, func(job ci.Job) bool { return job.Stage == stage.Name }) {
 			result.LeftOut = append(result.LeftOut, stage)
 		}
 	}

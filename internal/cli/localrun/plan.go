@@ -10,8 +10,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 // ChooseRepository finds the policy by name or, without one, by the checkout's remotes.
@@ -36,8 +36,8 @@ func (t Tree) ChooseBranch(ctx context.Context, policy *config.Repository) strin
 }
 
 // plan enables the GPU tests unless told not to, so that leaving them out is never silent.
-func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSpec, error) {
-	specOf := func(request plan.Request) (queue.RunSpec, error) {
+func (o Options) plan(ctx context.Context, checkout ci.Checkout) (ci.RunSpec, error) {
+	specOf := func(request plan.Request) (ci.RunSpec, error) {
 		return plan.Spec(o.Config, o.Policy, plan.Source{Checkout: checkout}, request)
 	}
 	if o.NoGPU || len(o.Request.Flavours) > 0 {
@@ -45,7 +45,7 @@ func (o Options) plan(ctx context.Context, checkout queue.Checkout) (queue.RunSp
 	}
 	cards, unknown, err := o.cards(ctx)
 	if err != nil {
-		return queue.RunSpec{}, err
+		return ci.RunSpec{}, err
 	}
 	request := o.Request
 	if request.Flavours = cards; len(cards) == 0 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -84,7 +85,7 @@ func (f *follower) recordRun(c *thread.Commit, run *externalRun) (err error) {
 	if run.end.Outcome == "" {
 		return nil
 	}
-	if err := f.Queue.EndExternal(c.Tx, id, run.end); err != nil || run.end.Outcome != queue.OutcomeCancelled || c.ReadOnly() {
+	if err := f.Queue.EndExternal(c.Tx, id, run.end); err != nil || run.end.Outcome != ci.OutcomeCancelled || c.ReadOnly() {
 		return err
 	}
 	c.Words.Runs[run.Number] = run.queued

@@ -15,15 +15,15 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-func outcomeOf(passed bool) queue.Outcome {
+func outcomeOf(passed bool) ci.Outcome {
 	if passed {
-		return queue.OutcomePassed
+		return ci.OutcomePassed
 	}
-	return queue.OutcomeFailed
+	return ci.OutcomeFailed
 }
 
 func noVerdict(why string) queue.ExternalEnd {
-	return queue.ExternalEnd{Outcome: queue.OutcomeCancelled, Detail: why}
+	return queue.ExternalEnd{Outcome: ci.OutcomeCancelled, Detail: why}
 }
 
 // followRun finds out how far a run has come. head is the pull request's present one.
@@ -115,12 +115,12 @@ func (f *follower) stagesOf(found cmsbot.Run) (stages []queue.ExternalStage) {
 	for _, stage := range found.Stages {
 		heard := stageOf(stage.Status)
 		if heard.Stage, heard.Flavour = stage.Split(f.thread.Policy.GPUs); stage.Dropped {
-			heard.Outcome = queue.OutcomeSkipped
+			heard.Outcome = ci.OutcomeSkipped
 		}
 		stages = append(stages, heard)
 	}
 	// A marker's own error needs a job as well, or triage could find that the integration build explains all.
-	marker := queue.ExternalStage{JobKey: ci.JobKey{Stage: "schedule"}, Outcome: queue.OutcomeSkipped}
+	marker := queue.ExternalStage{JobKey: ci.JobKey{Stage: "schedule"}, Outcome: ci.OutcomeSkipped}
 	if found.MarkerError.ID != 0 {
 		marker = stageOf(found.MarkerError)
 		marker.Stage = "schedule"

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
@@ -183,10 +184,10 @@ func (h *handover) afterFailure(failure error) progress {
 	switch {
 	case refused && !watching:
 		log.Error("a request to Jenkins was refused")
-		return h.endRun(queue.OutcomeInfraError, failure.Error())
+		return h.endRun(ci.OutcomeInfraError, failure.Error())
 	case h.run.Ended() && h.overdue:
 		log.Error("giving up a request to Jenkins")
-		return h.endRun(queue.OutcomeInfraError, publicProblem(failure))
+		return h.endRun(ci.OutcomeInfraError, publicProblem(failure))
 	}
 	problem := publicProblem(failure)
 	if problem != h.notes.Problem {
@@ -204,7 +205,7 @@ func (h *handover) afterFailure(failure error) progress {
 }
 
 // endRun gives a request up. The run of an abort has ended already, and is only given the reason.
-func (h *handover) endRun(outcome queue.Outcome, why string) progress {
+func (h *handover) endRun(outcome ci.Outcome, why string) progress {
 	if h.row.Abort {
 		return h.notStopped(why)
 	}

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 // maxChangedPaths bounds the reading of a pull request for an admin's run.
@@ -42,8 +42,8 @@ func (d *Directory) readSource(ctx context.Context, repository, ref, branch stri
 		return source, err
 	}
 	client := d.Client(repo)
-	source.Checkout = queue.Checkout{
-		Repository: queue.Repository{ID: repo.ID, Name: repo.Name, InstallationID: repo.InstallationID}, CloneURL: repo.CloneURL, Private: repo.Private,
+	source.Checkout = ci.Checkout{
+		Repository: ci.Repository{ID: repo.ID, Name: repo.Name, InstallationID: repo.InstallationID}, CloneURL: repo.CloneURL, Private: repo.Private,
 	}
 	if match := pullRef.FindStringSubmatch(ref); match != nil {
 		if branch != "" {
@@ -85,7 +85,7 @@ func pinPullRequest(ctx context.Context, client *forge.Repo, number int, source 
 		return api.Errorf(http.StatusBadRequest, "the pull request changes over %d paths; give its head commit as the ref", maxChangedPaths)
 	}
 	source.Checkout.BaseBranch, source.Checkout.BaseSHA = pull.BaseRef, tip
-	source.Checkout.Heads, source.Unmerged = []queue.Head{{PullRequest: number, SHA: pull.HeadSHA}}, true
+	source.Checkout.Heads, source.Unmerged = []ci.Head{{PullRequest: number, SHA: pull.HeadSHA}}, true
 	for _, file := range changes.Files {
 		source.ChangedPaths = append(source.ChangedPaths, file.Path)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -27,7 +27,7 @@ type Hook interface {
 // Executor takes part in one reconciliation, to follow the runs that another system carries out.
 type Executor interface {
 	// External returns nil for a run that is for our own runners.
-	External(*Commit, labels.StartRun) *queue.External
+	External(*Commit, labels.StartRun) *ci.External
 	// IsReport tells whether a comment is the other system's report, and so no command.
 	IsReport(author labels.Person, comment forge.Comment) bool
 	// IsOptional tells whether the other system has said that a run does not count for the merge.

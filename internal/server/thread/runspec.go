@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
 // RunSpec is what the queue gets of a run that the state machine starts.
-func (c *Commit) RunSpec(e labels.StartRun) queue.RunSpec {
+func (c *Commit) RunSpec(e labels.StartRun) ci.RunSpec {
 	run := e.Run
 	spec := ci.NewRunSpec(c.Owner(run.Number), ci.Kind(run.Kind), e.Pipeline, ci.Checkout{
 		Repository: ci.Repository{ID: c.Repo.ID, Name: c.Repo.Name, InstallationID: c.Repo.InstallationID},
@@ -29,18 +28,18 @@ func (c *Commit) RunSpec(e labels.StartRun) queue.RunSpec {
 }
 
 // addCompanion merges a companion into its repository's checkout, which it starts if need be.
-func addCompanion(checkouts []queue.Checkout, o labels.Other) []queue.Checkout {
-	i := slices.IndexFunc(checkouts, func(c queue.Checkout) bool { return c.Repository.ID == o.RepoID })
+func addCompanion(checkouts []ci.Checkout, o labels.Other) []ci.Checkout {
+	i := slices.IndexFunc(checkouts, func(c ci.Checkout) bool { return c.Repository.ID == o.RepoID })
 	if i < 0 {
 		i = len(checkouts)
-		checkouts = append(checkouts, queue.Checkout{
-			Repository: queue.Repository{ID: o.RepoID, Name: o.Ref.Repo, InstallationID: o.InstallationID},
+		checkouts = append(checkouts, ci.Checkout{
+			Repository: ci.Repository{ID: o.RepoID, Name: o.Ref.Repo, InstallationID: o.InstallationID},
 			CloneURL:   o.CloneURL, Private: o.Private, BaseBranch: o.Base, BaseSHA: o.BaseTip,
 		})
 	}
 	// One that was merged is in the base already, perhaps squashed.
 	if o.State != labels.Merged || o.Base != checkouts[i].BaseBranch {
-		checkouts[i].Heads = append(checkouts[i].Heads, queue.Head{PullRequest: o.Ref.Number, SHA: o.Head})
+		checkouts[i].Heads = append(checkouts[i].Heads, ci.Head{PullRequest: o.Ref.Number, SHA: o.Head})
 	}
 	return checkouts
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -73,7 +73,7 @@ func (c *Commit) loadTriage(runs ...labels.Run) (err error) {
 func (c *Commit) runsWithFailures() (runs []labels.Run, rounds string) {
 	for _, run := range c.Words.View.Runs {
 		ended := run.Phase == labels.RunPassed || run.Phase == labels.RunFailed
-		if ended && slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job queue.Job) bool { return job.Outcome != queue.OutcomePassed }) {
+		if ended && slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.Outcome != ci.OutcomePassed }) {
 			runs, rounds = append(runs, run), rounds+fmt.Sprintf("%d.%d ", run.Number, run.Round)
 		}
 	}

@@ -9,17 +9,17 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // statesByWeight decide what stands for several jobs: the first that any of them has.
 var statesByWeight = []string{
-	string(queue.OutcomeFailed), api.StateRejected, string(queue.OutcomeTimedOut), string(queue.OutcomeConflict),
-	string(queue.OutcomeInfraError), string(queue.OutcomeNoRunner), string(queue.StateRunning), string(queue.StateQueued),
-	string(queue.StateWaiting), string(queue.OutcomeCancelled), string(queue.OutcomeSkipped), string(queue.OutcomePassed),
+	string(ci.OutcomeFailed), api.StateRejected, string(ci.OutcomeTimedOut), string(ci.OutcomeConflict),
+	string(ci.OutcomeInfraError), string(ci.OutcomeNoRunner), string(ci.StateRunning), string(ci.StateQueued),
+	string(ci.StateWaiting), string(ci.OutcomeCancelled), string(ci.OutcomeSkipped), string(ci.OutcomePassed),
 }
 
 func outweighs(a, b string) bool {
@@ -73,9 +73,9 @@ func (c call) checkIB(cfg *config.Config, b ib.Build) error {
 	if len(b.Commits) == 0 || c.viewer.Admin != "" {
 		return c.checkDefinition(b.Definition(cfg))
 	}
-	spec := queue.RunSpec{Repository: queue.Repository{ID: b.Commits[0].RepositoryID}}
+	spec := ci.RunSpec{Repository: ci.Repository{ID: b.Commits[0].RepositoryID}}
 	for _, commit := range b.Commits {
-		spec.Checkouts = append(spec.Checkouts, queue.Checkout{Repository: queue.Repository{ID: commit.RepositoryID}, Private: commit.Private})
+		spec.Checkouts = append(spec.Checkouts, ci.Checkout{Repository: ci.Repository{ID: commit.RepositoryID}, Private: commit.Private})
 	}
 	return c.checkRun(spec)
 }
@@ -204,7 +204,7 @@ func (c call) describeIB(b ib.Build, withJobs bool) (api.IB, error) {
 	}
 	for _, j := range run.Jobs {
 		result := triage.Result{Job: j}
-		if withJobs || j.Outcome != queue.OutcomePassed {
+		if withJobs || j.Outcome != ci.OutcomePassed {
 			if result, err = c.resultOf(j); err != nil {
 				return described, err
 			}
@@ -243,7 +243,7 @@ func addToFlavour(flavours []api.IBFlavour, job api.IBJob) []api.IBFlavour {
 	cell := &flavours[i]
 	cell.Jobs++
 	cell.FailedTests += job.Failed
-	if job.State == string(queue.OutcomePassed) {
+	if job.State == string(ci.OutcomePassed) {
 		cell.PassedJobs++
 	}
 	if outweighs(job.State, cell.State) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -18,23 +19,23 @@ func (s *server) addJobRoutes() {
 }
 
 // job returns the job that the path names, and its run.
-func (c call) job() (queue.Run, queue.Job, error) {
+func (c call) job() (ci.Run, ci.Job, error) {
 	id, err := c.id("id")
 	if err != nil {
-		return queue.Run{}, queue.Job{}, err
+		return ci.Run{}, ci.Job{}, err
 	}
 	row, err := c.tx.JobByID(id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = errNotFound
 	}
 	if err != nil {
-		return queue.Run{}, queue.Job{}, err
+		return ci.Run{}, ci.Job{}, err
 	}
 	run, err := c.run(row.RunID)
 	if err != nil {
-		return queue.Run{}, queue.Job{}, err
+		return ci.Run{}, ci.Job{}, err
 	}
-	return run, run.Jobs[slices.IndexFunc(run.Jobs, func(job queue.Job) bool { return job.ID == id })], nil
+	return run, run.Jobs[slices.IndexFunc(run.Jobs, func(job ci.Job) bool { return job.ID == id })], nil
 }
 
 func showJob(c call) (described api.Job, err error) {
@@ -71,7 +72,7 @@ func showJob(c call) (described api.Job, err error) {
 }
 
 // attemptsOf gives an external job the uploads that came with a log.
-func (c call) attemptsOf(job queue.Job) ([]queue.Attempt, error) {
+func (c call) attemptsOf(job ci.Job) ([]queue.Attempt, error) {
 	if job.External {
 		return c.queue.UploadedLogs(c.tx, job)
 	}
@@ -79,11 +80,11 @@ func (c call) attemptsOf(job queue.Job) ([]queue.Attempt, error) {
 }
 
 // headlineLine falls back on the log's first error, as tests from a report file have no line.
-func (c call) headlineLine(job queue.Job, failures []api.Failure) (int, error) {
+func (c call) headlineLine(job ci.Job, failures []api.Failure) (int, error) {
 	if i := slices.IndexFunc(failures, func(f api.Failure) bool { return f.Line > 0 }); i >= 0 {
 		return failures[i].Line, nil
 	}
-	if job.Outcome == queue.OutcomePassed {
+	if job.Outcome == ci.OutcomePassed {
 		return 0, nil
 	}
 	result, err := c.resultOf(job)
@@ -91,7 +92,7 @@ func (c call) headlineLine(job queue.Job, failures []api.Failure) (int, error) {
 }
 
 // presentAttempt counts from 1, and is 0 before the first attempt of the job's round.
-func presentAttempt(job queue.Job, attempts []queue.Attempt) int {
+func presentAttempt(job ci.Job, attempts []queue.Attempt) int {
 	return 1 + slices.IndexFunc(attempts, func(a queue.Attempt) bool { return a.ID == job.AttemptID })
 }
 

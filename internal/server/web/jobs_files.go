@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/web/logview"
@@ -45,7 +46,7 @@ func findJobFiles(c call) (jobFiles, error) {
 	}
 	number, err := c.chosenAttempt(presentAttempt(job, attempts), len(attempts))
 	if err != nil || number == 0 {
-		return jobFiles{job: job.ID, live: job.State != queue.StateEnded && !job.External}, err
+		return jobFiles{job: job.ID, live: job.State != ci.StateEnded && !job.External}, err
 	}
 	attempt := attempts[number-1]
 	return jobFiles{Attempt: attempt, job: job.ID, number: number, live: attempt.EndedAt.IsZero()}, nil

@@ -80,12 +80,12 @@ func BenchmarkQueuePage(b *testing.B) {
 		pipeline.Stages = append(pipeline.Stages, &config.Stage{Name: fmt.Sprint("s", i), Run: "true", QueueDeadline: time.Hour})
 	}
 	benchmarkPage(b, "/queue", []int{10_000, 100_000}, func(b *testing.B, options Options, size int) error {
-		repo := queue.Repository{ID: 1, Name: "acme/widgets"}
+		repo := ci.Repository{ID: 1, Name: "acme/widgets"}
 		for number := range size / len(pipeline.Stages) {
 			if err := options.Store.Write(b.Context(), func(tx *store.Tx) error {
-				_, err := options.Queue.Start(tx, queue.RunSpec{
-					Owner: ci.ThreadOwner(1, number+1, 1), Repository: repo, Kind: queue.KindTest,
-					Pipeline: pipeline, Checkouts: []queue.Checkout{{Repository: repo}},
+				_, err := options.Queue.Start(tx, ci.RunSpec{
+					Owner: ci.ThreadOwner(1, number+1, 1), Repository: repo, Kind: ci.KindTest,
+					Pipeline: pipeline, Checkouts: []ci.Checkout{{Repository: repo}},
 				})
 				return err
 			}); err != nil {

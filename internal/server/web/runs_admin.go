@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -56,7 +57,7 @@ func (s *server) startRun(c adminCall) (started api.StartedRun, err error) {
 	return started, err
 }
 
-func (s *server) planRun(c adminCall, request api.StartRun) (spec queue.RunSpec, err error) {
+func (s *server) planRun(c adminCall, request api.StartRun) (spec ci.RunSpec, err error) {
 	if s.ResolveRef == nil {
 		return spec, api.Errorf(http.StatusNotImplemented, "only the server can ask GitHub for the commit; give its address with --server, and an admin's token")
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 const (
@@ -29,7 +29,7 @@ type findings struct {
 	baselines []api.Baseline
 }
 
-func (c call) findingsOf(run queue.Run) (findings, error) {
+func (c call) findingsOf(run ci.Run) (findings, error) {
 	report, err := baseline.TriageOf(c.tx, run.ID)
 	found := findings{report: report, baselines: []api.Baseline{}}
 	if err != nil {
@@ -57,18 +57,18 @@ func (c call) findingsOf(run queue.Run) (findings, error) {
 	return found, nil
 }
 
-func jobState(job queue.Job) string { return cmp.Or(string(job.Outcome), string(job.State)) }
+func jobState(job ci.Job) string { return cmp.Or(string(job.Outcome), string(job.State)) }
 
 // resultOf has no results for a job that is still at work, as they are not final.
-func (c call) resultOf(job queue.Job) (result triage.Result, err error) {
+func (c call) resultOf(job ci.Job) (result triage.Result, err error) {
 	result.Job = job
-	if job.AttemptID != 0 && job.State == queue.StateEnded {
+	if job.AttemptID != 0 && job.State == ci.StateEnded {
 		result.Results, err = c.queue.Results(c.tx, job.AttemptID)
 	}
 	return result, err
 }
 
-func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api.Failure, error) {
+func (c call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Failure, error) {
 	result, err := c.resultOf(job)
 	if err != nil {
 		return api.JobSummary{}, nil, err
@@ -79,7 +79,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 	} else {
 		judged = triage.Alone(result)
 	}
-	waits := job.State == queue.StateWaiting || job.State == queue.StateQueued
+	waits := job.State == ci.StateWaiting || job.State == ci.StateQueued
 	summary := api.JobSummary{
 		ID: job.ID, JobKey: job.JobKey, Optional: job.Optional, Needs: listOf(job.Needs),
 		State: jobState(job), Detail: job.Detail, ExitCode: job.ExitCode, Runner: job.Runner, Simulated: job.Simulated, URL: job.URL,
@@ -91,7 +91,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 	if job.Conflict != nil {
 		summary.Conflicts = job.Conflict.Files
 	}
-	if job.Outcome == queue.OutcomePassed && judged.Rejected() {
+	if job.Outcome == ci.OutcomePassed && judged.Rejected() {
 		summary.State = api.StateRejected
 	}
 	seesBaseline := slices.ContainsFunc(found.baselines, func(b api.Baseline) bool { return b.Run == judged.Baseline })
@@ -112,7 +112,7 @@ func (c call) summarizeJob(job queue.Job, found findings) (api.JobSummary, []api
 	return summary, failuresOf(job, judged), nil
 }
 
-func failuresOf(job queue.Job, judged triage.Job) []api.Failure {
+func failuresOf(job ci.Job, judged triage.Job) []api.Failure {
 	failures := []api.Failure{}
 	of := api.Failure{Job: job.ID, JobKey: job.JobKey, Optional: job.Optional}
 	for _, failed := range judged.Failures {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -119,7 +118,7 @@ func TestAMissingNumberIsNotCalledOverItsThreshold(t *testing.T) {
 func TestARunWithoutJobsHasAPage(t *testing.T) {
 	eachRunsWorld(t, func(_ *testing.T, w *runsWorld) {
 		spec := w.request(openRepo)
-		spec.Variables = map[string]string{queue.VariableIB: "false"}
+		spec.Variables = map[string]string{ci.VariableIB: "false"}
 		w.start(spec)
 		w.shows("/runs/1", "This run has no jobs", "infrastructure error")
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -75,7 +76,7 @@ func (c call) seen(repo store.Repository, err error) (store.Repository, error) {
 }
 
 // run returns a run if the viewer sees all that it checks out, since its logs can show any of it.
-func (c call) run(id int64) (queue.Run, error) {
+func (c call) run(id int64) (ci.Run, error) {
 	run, err := c.queue.RunByID(c.tx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = errNotFound
@@ -84,13 +85,13 @@ func (c call) run(id int64) (queue.Run, error) {
 		err = c.checkRun(run.RunSpec)
 	}
 	if err != nil {
-		return queue.Run{}, err
+		return ci.Run{}, err
 	}
 	return run, nil
 }
 
 // checkRun returns errNotFound for a run that the viewer may not see.
-func (c call) checkRun(run queue.RunSpec) error {
+func (c call) checkRun(run ci.RunSpec) error {
 	if _, err := c.repository(run.Repository.ID); err != nil {
 		return err
 	}

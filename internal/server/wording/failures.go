@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -17,17 +17,17 @@ var classOrder = []triage.Class{"", triage.New, triage.Unknown, triage.AlsoInIB,
 // findings are a run's jobs and failures, sorted for reading.
 type findings struct {
 	Thread
-	jobs    []queue.Job
+	jobs    []ci.Job
 	triaged map[int64]triage.Job
 	byClass map[triage.Class][]failure
 }
 
 type failure struct {
 	triage.Failure
-	job queue.Job
+	job ci.Job
 }
 
-func (t Thread) findingsOf(queued queue.Run, r *triage.Report) findings {
+func (t Thread) findingsOf(queued ci.Run, r *triage.Report) findings {
 	f := findings{Thread: t, jobs: queued.Jobs, triaged: map[int64]triage.Job{}, byClass: map[triage.Class][]failure{}}
 	for _, job := range r.Jobs {
 		f.triaged[job.ID] = job
@@ -112,7 +112,7 @@ func (f findings) title(failed failure) string {
 	switch {
 	case failed.Test != "":
 		title = code(failed.Test) + " in " + title
-	case failed.job.Outcome == queue.OutcomeTimedOut:
+	case failed.job.Outcome == ci.OutcomeTimedOut:
 		title += " timed out"
 	default:
 		title += " failed outside any test"
@@ -140,7 +140,7 @@ func (f findings) title(failed failure) string {
 }
 
 // toldByFailures tells whether the lists of failures leave nothing to say of a job.
-func (f findings) toldByFailures(job queue.Job) bool {
+func (f findings) toldByFailures(job ci.Job) bool {
 	triaged := f.triaged[job.ID]
 	if len(triaged.Failures) == 0 || len(triaged.Problems) > 0 || strings.HasSuffix(job.Detail, report.IgnoreLogHint) {
 		return false
@@ -148,7 +148,7 @@ func (f findings) toldByFailures(job queue.Job) bool {
 	return triaged.Gap == "" || triaged.Gap == triage.OutsideTests && triaged.Failures[0].Class != ""
 }
 
-func (f findings) troubled(job queue.Job) bool { return job.WentWrong() && !f.toldByFailures(job) }
+func (f findings) troubled(job ci.Job) bool { return job.WentWrong() && !f.toldByFailures(job) }
 
 // troubledJobs lists the jobs that went wrong in more than their listed failures.
 func (f findings) troubledJobs() (lines []string) {

@@ -10,7 +10,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -20,8 +19,8 @@ func threadWith(job triage.Job) Thread {
 	job.ID, job.Stage, job.Flavour, job.Decides, job.Baseline = 5, "test", "amd_mi300x", true, 9
 	return Thread{
 		Policy: &config.Repository{OverrideReasons: []string{"manual-override", config.IBFailure}}, Links: "https://ci.example",
-		Runs: map[int]queue.Run{1: {ID: 3, Jobs: []queue.Job{
-			{ID: 5, JobKey: ci.JobKey{Stage: job.Stage, Flavour: job.Flavour}, State: queue.StateEnded, Outcome: queue.OutcomeFailed, AttemptID: 8, Attempt: 2},
+		Runs: map[int]ci.Run{1: {ID: 3, Jobs: []ci.Job{
+			{ID: 5, JobKey: ci.JobKey{Stage: job.Stage, Flavour: job.Flavour}, State: ci.StateEnded, Outcome: ci.OutcomeFailed, AttemptID: 8, Attempt: 2},
 		}}},
 		Triage: map[int]triage.Report{1: {
 			Compared: true, Jobs: []triage.Job{job}, Baselines: []triage.Baseline{{Name: "nightly", RunID: 9, Commit: "3333333"}},

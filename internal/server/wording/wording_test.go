@@ -8,7 +8,6 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -43,21 +42,21 @@ func TestOnlyTheFinalKeyCounts(t *testing.T) {
 func TestHugeThreadsFitInAComment(t *testing.T) {
 	long := strings.Repeat("\U0001F600", 1100)
 	thread := Thread{
-		Policy: &config.Repository{}, Links: "https://pleasetest.example", Runs: map[int]queue.Run{},
+		Policy: &config.Repository{}, Links: "https://pleasetest.example", Runs: map[int]ci.Run{},
 		View: labels.View{PullRequest: true, State: labels.Open},
 	}
 	var many []string
-	var jobs []queue.Job
+	var jobs []ci.Job
 	for i := range 80 {
 		many = append(many, fmt.Sprint("signer-", i))
-		jobs = append(jobs, queue.Job{JobKey: ci.JobKey{Stage: long}, Detail: long, State: queue.StateEnded, Outcome: queue.OutcomeFailed})
+		jobs = append(jobs, ci.Job{JobKey: ci.JobKey{Stage: long}, Detail: long, State: ci.StateEnded, Outcome: ci.OutcomeFailed})
 	}
 	people := config.People{Logins: many}
 	for i, name := range many {
 		thread.View.Blockers = append(thread.View.Blockers, labels.Blocker{Kind: labels.BlockedBySignature, Subject: name, Why: code(long), Who: people})
 		if i < 4 {
 			thread.View.Runs = append(thread.View.Runs, labels.Run{Number: i, Phase: labels.RunFailed, Workflows: many})
-			thread.Runs[i] = queue.Run{Jobs: jobs}
+			thread.Runs[i] = ci.Run{Jobs: jobs}
 		}
 	}
 	signed := thread.Announcement(labels.Announce{Topic: labels.FullySigned, Mention: people})

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/playground"
@@ -141,7 +141,7 @@ func (w *world) openForVisitors() (string, error) {
 }
 
 func (w *world) latestJobs(ctx context.Context, number int) ([]playground.Job, error) {
-	var run queue.Run
+	var run ci.Run
 	err := w.store.Read(ctx, func(tx *store.Tx) error {
 		latest, err := w.queue.LatestRunsOf(tx, store.ThreadID{RepositoryID: w.repo.ID(), Number: number}, 1)
 		if err == nil && len(latest) > 0 {

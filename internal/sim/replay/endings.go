@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -47,10 +47,10 @@ func checkNumbers(c *checker, numbers jobNumbers) {
 }
 
 // ofJobs returns the endings of a run's jobs by their ids.
-func (e ending) ofJobs(run queue.Run) (map[int64]jobEnding, error) {
+func (e ending) ofJobs(run ci.Run) (map[int64]jobEnding, error) {
 	endings, fails := map[int64]jobEnding{}, false
 	for _, flavour := range slices.Sorted(maps.Keys(e.results)) {
-		onFlavour := func(job queue.Job) bool { return job.UsesGPU() && strings.EqualFold(job.Flavour, flavour) }
+		onFlavour := func(job ci.Job) bool { return job.UsesGPU() && strings.EqualFold(job.Flavour, flavour) }
 		if !slices.ContainsFunc(run.Jobs, onFlavour) {
 			return nil, fmt.Errorf("the results name %q, and the run has no job on that flavour", flavour)
 		}
@@ -60,18 +60,18 @@ func (e ending) ofJobs(run queue.Run) (map[int64]jobEnding, error) {
 		}
 	}
 	if e.result == failure && !fails {
-		job, ok := lastUnfinished(run, func(job queue.Job) bool { return !job.UsesGPU() })
+		job, ok := lastUnfinished(run, func(job ci.Job) bool { return !job.UsesGPU() })
 		if !ok || job.Optional {
-			job, _ = lastUnfinished(run, func(queue.Job) bool { return true })
+			job, _ = lastUnfinished(run, func(ci.Job) bool { return true })
 		}
 		endings[job.ID] = jobEnding{tests: endings[job.ID].tests, log: "the scenario made this job fail\n"}
 	}
 	return endings, e.addNumbers(run, endings)
 }
 
-func (e ending) addNumbers(run queue.Run, endings map[int64]jobEnding) error {
+func (e ending) addNumbers(run ci.Run, endings map[int64]jobEnding) error {
 	for _, ofJob := range e.numbers {
-		named := func(job queue.Job) bool { return job.Stage == ofJob.Key || strings.EqualFold(job.Flavour, ofJob.Key) }
+		named := func(job ci.Job) bool { return job.Stage == ofJob.Key || strings.EqualFold(job.Flavour, ofJob.Key) }
 		if !slices.ContainsFunc(run.Jobs, named) {
 			return fmt.Errorf("the numbers name %q, and the run has no such stage or flavour", ofJob.Key)
 		}
@@ -90,9 +90,9 @@ func (e ending) addNumbers(run queue.Run, endings map[int64]jobEnding) error {
 }
 
 // lastUnfinished prefers a job that can fail the run. Being last, it holds up the fewest others.
-func lastUnfinished(run queue.Run, fits func(queue.Job) bool) (last queue.Job, found bool) {
+func lastUnfinished(run ci.Run, fits func(ci.Job) bool) (last ci.Job, found bool) {
 	for _, job := range run.Jobs {
-		if job.State != queue.StateEnded && fits(job) && (!found || last.Optional || !job.Optional) {
+		if job.State != ci.StateEnded && fits(job) && (!found || last.Optional || !job.Optional) {
 			last, found = job, true
 		}
 	}

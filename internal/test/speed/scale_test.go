@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/listing"
@@ -110,7 +111,7 @@ func (s *site) copyFirstPull(from, to int) {
 	policy := cfg.Repository(e2e.Repository)
 	jobs := queue.New(queue.Options{Store: s.store, Gate: gate.Open{}, Config: func() *config.Config { return cfg }})
 	var thread store.Thread
-	var run queue.Run
+	var run ci.Run
 	check(s.store.Read(s.b.Context(), func(tx *store.Tx) error {
 		thread, run = must.Get(tx.Thread(store.ThreadID{RepositoryID: s.Repo.ID(), Number: 1})), must.Get(jobs.RunByID(tx, 1))
 		return nil
