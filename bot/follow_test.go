@@ -330,7 +330,7 @@ func TestPagesShowARunInJenkins(t *testing.T) {
 	job.post("/relvals/nvidia_h100 pending <b>Waiting</b>")
 
 	run := harness.Decode[api.Run](visitor, "runs/1")
-	w.Equal("run", []any{run.Jenkins, run.DeadlineAt.Sub(run.CreatedAt), len(run.Jobs)}, []any{"handed_over", 6 * time.Hour, 2})
+	w.Equal("run", []any{run.External, run.DeadlineAt.Sub(run.CreatedAt), len(run.Jobs)}, []any{"handed_over", 6 * time.Hour, 2})
 	w.Equal("jobs", []any{run.Jobs[0].URL, run.Jobs[1].URL, run.Jobs[1].State, run.Jobs[1].Unserved}, []any{"", job.url, "running", false})
 	w.Contains(visitor.Page("/jobs/2"), `href="https://ci.example/job/7"`)
 	for _, part := range []string{"<b>Waiting", "javascript:", "live runner"} {

@@ -99,7 +99,7 @@ func TestHandoverOfAFileSurvivesACrash(t *testing.T) {
 			var staged string
 			s.OK(db.QueryRow(`SELECT '.pleasetest-' || id || '-' || created_at || '.tmp' FROM handovers`).Scan(&staged))
 			must.Get(db.Exec(`CREATE TRIGGER crash BEFORE UPDATE ON handovers WHEN NEW.sent_at > 0 BEGIN SELECT RAISE(ABORT, 'crashed'); END`))
-			s.Contains(fmt.Sprint(s.Work(s.Claim(store.JenkinsLane))), "crashed")
+			s.Contains(fmt.Sprint(s.Work(s.Claim(store.ExecutorLane))), "crashed")
 			must.Get(db.Exec(`DROP TRIGGER crash`))
 			if published {
 				s.expectFiles(testsFile)
@@ -257,7 +257,7 @@ func TestHandoverToAHungJenkinsHoldsUpNoWrite(t *testing.T) {
 	pull := s.OpenPull()
 	pull.Write("core-signer", "please test")
 	s.ReconcileOnly()
-	claim, done := s.Claim(store.JenkinsLane), make(chan error)
+	claim, done := s.Claim(store.ExecutorLane), make(chan error)
 	go func() { done <- s.Work(claim) }()
 	<-asked
 	pull.Say("core-signer", "+1")

@@ -180,7 +180,7 @@ func writesSince(w *harness.World, mark int) []string {
 func lanesThatOwed(w *harness.World) (count int) {
 	db := harness.OpenSQL(w.Options.Database)
 	defer db.Close()
-	w.OK(db.QueryRow(`SELECT COUNT(*) FROM lanes WHERE kind IN ($1, $2)`, store.OutboxLane, store.JenkinsLane).Scan(&count))
+	w.OK(db.QueryRow(`SELECT COUNT(*) FROM lanes WHERE kind IN ($1, $2)`, store.OutboxLane, store.ExecutorLane).Scan(&count))
 	return count
 }
 

@@ -107,7 +107,7 @@ func (r *logReader) step() (done bool, err error) {
 	switch r.attempt = cmp.Or(r.attempt, job.Attempt); {
 	case r.attempt > len(job.Attempts):
 		return false, api.Errorf(http.StatusNotFound, "job %s has no attempt %d; it has had %d", r.job, r.attempt, len(job.Attempts))
-	case job.Run.Jenkins != "" && r.attempt == 0:
+	case job.Run.External != "" && r.attempt == 0:
 		return true, r.tell(jobNews(job.JobSummary) + ". Jenkins carries it out, and has its log.")
 	case r.attempt == 0 && ended:
 		return true, r.tell(jobNews(job.JobSummary) + ". It never ran, so it has no log.")

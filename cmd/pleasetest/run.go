@@ -134,7 +134,7 @@ func showRun(out io.Writer, run api.Run) error {
 	fact(fmt.Sprintf("Run %d", run.ID), run.State, run.Detail)
 	fact("Of", subjectOf(run.RunSummary)+" at "+run.Commit)
 	fact("Asked", joinSet(" by ", run.CreatedAt.Local().Format(time.DateTime), run.Requester))
-	fact("Jenkins", strings.ReplaceAll(run.Jenkins, "_", " "))
+	fact("Jenkins", strings.ReplaceAll(run.External, "_", " "))
 	if !run.DeadlineAt.IsZero() {
 		fact("Deadline", run.DeadlineAt.Local().Format(time.DateTime))
 	}

@@ -30,8 +30,8 @@ type RunSummary struct {
 	// State is running, rejected, or the outcome.
 	State  string `json:"state"`
 	Detail string `json:"detail,omitempty"`
-	// Jenkins is handed_over or followed, for a run that Jenkins carries out.
-	Jenkins string `json:"jenkins,omitempty"`
+	// External is handed_over or followed, for a run that Jenkins carries out.
+	External string `json:"jenkins,omitempty"`
 	// Round is 1, and one more for each retest.
 	Round     int       `json:"round"`
 	Urgent    bool      `json:"urgent,omitempty"`

@@ -88,8 +88,11 @@ func (s *RunSpec) AddFlavours(gpus config.GPUs, names []string) {
 	}
 }
 
-// External marks a run that Jenkins carries out. No runner gets its jobs: they appear
-// as Jenkins reports its stages. Its JSON form is stored data.
+// Executor is how messages name the external executor.
+const Executor = "Jenkins"
+
+// External marks a run that the external executor carries out. No runner gets its jobs: they appear
+// as the executor reports its stages. Its JSON form is stored data.
 type External struct {
 	// HandedOver says that this server asked for the run. Any other is only followed.
 	HandedOver bool `json:"handed_over,omitempty"`

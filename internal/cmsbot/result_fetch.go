@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxResultBytes is how much of a result text is read.
-	MaxResultBytes = 48 << 10
+	// maxResultBytes is how much of a result text is read.
+	maxResultBytes = 48 << 10
 	fetchTimeout   = 10 * time.Second
 	maxRedirects   = 3
 )
@@ -73,12 +73,12 @@ func FetchResult(ctx context.Context, address, base string) (string, error) {
 	if answer.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("its server answered %d", answer.StatusCode)
 	}
-	text, err := io.ReadAll(io.LimitReader(answer.Body, MaxResultBytes+1))
+	text, err := io.ReadAll(io.LimitReader(answer.Body, maxResultBytes+1))
 	if err != nil {
 		return "", errors.New("its server broke off")
 	}
-	if len(text) > MaxResultBytes {
-		return string(text[:MaxResultBytes]) + "\n[The rest is left out.]", nil
+	if len(text) > maxResultBytes {
+		return string(text[:maxResultBytes]) + "\n[The rest is left out.]", nil
 	}
 	return string(text), nil
 }

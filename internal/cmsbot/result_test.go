@@ -74,7 +74,7 @@ func TestFetchResultIsBounded(t *testing.T) {
 	if text, err := FetchResult(t.Context(), base+"/moved", base); text != "+1" || err != nil {
 		t.Errorf("a redirect under the address: %q, %v", text, err)
 	}
-	if text, err := FetchResult(t.Context(), base+"/huge", base); strings.Count(text, "x") != MaxResultBytes || err != nil {
+	if text, err := FetchResult(t.Context(), base+"/huge", base); strings.Count(text, "x") != maxResultBytes || err != nil {
 		t.Errorf("a huge text: %d bytes, %v", len(text), err)
 	}
 	for _, path := range []string{"/SDT/away", "/SDT/loop", "/SDT/missing", "/private", "/SDT/stalled"} {

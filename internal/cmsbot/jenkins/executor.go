@@ -35,7 +35,7 @@ type Executor struct {
 
 // Lane sends the requests. They have a lane of their own, so that a slow Jenkins delays no label.
 func (x *Executor) Lane() lane.Handler {
-	return lane.Handler{Kind: store.JenkinsLane, Workers: 8, Handle: x.serve}
+	return lane.Handler{Kind: store.ExecutorLane, Workers: 8, Handle: x.serve}
 }
 
 // Follow returns the Executor's part in one reconciliation.

@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -185,7 +184,7 @@ func (h *handover) watch(ctx context.Context) (progress, error) {
 		}
 		return progress{remark: said + ", and no stage has been reported"}, nil
 	case mayHaveStartedOthers(result) || result == Failure:
-		return progress{end: func(tx *store.Tx) error { return ib.End(tx, h.Queue, h.run.ID, result == Success, said) }}, nil
+		return progress{end: func(tx *store.Tx) error { return EndBuild(tx, h.Queue, h.run.ID, result == Success, said) }}, nil
 	}
 	return h.endRun(queue.OutcomeCancelled, said), nil
 }

@@ -1,5 +1,5 @@
 // Package pages adds to the server's site what leaving cms-bot needs: the shadow report, the
-// routes for adoption and for Jenkins's uploads, and the parts of other pages that name either.
+// routes for adoption and for Jenkins's uploads, and the parts of other pages that name cms-bot.
 package pages
 
 import (

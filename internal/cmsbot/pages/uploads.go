@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
+	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -104,7 +105,7 @@ func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answ
 	if answer.Job = job.ID; u.end == "" {
 		return answer, job, nil
 	}
-	if err := ib.End(tx, s.Queue, run.ID, u.end == string(queue.OutcomePassed), endedByUpload(u)); err != nil {
+	if err := jenkins.EndBuild(tx, s.Queue, run.ID, u.end == string(queue.OutcomePassed), endedByUpload(u)); err != nil {
 		return answer, job, err
 	}
 	ended, err := tx.RunByID(run.ID)

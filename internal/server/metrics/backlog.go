@@ -45,7 +45,7 @@ func Backlog(s *store.Store, github *forge.App, cfg func() *config.Config, now f
 }
 
 func (out Gauges) setLanes(tx *store.Tx) error {
-	for _, kind := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.JenkinsLane} {
+	for _, kind := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.ExecutorLane} {
 		backlog, err := tx.Backlog(kind)
 		if err != nil {
 			return err
@@ -62,7 +62,7 @@ func (out Gauges) setLanes(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	counts := map[store.LaneKind]float64{store.InboxLane: 0, store.OutboxLane: 0, store.VetoLane: 0, store.BuildLane: 0, store.JenkinsLane: 0}
+	counts := map[store.LaneKind]float64{store.InboxLane: 0, store.OutboxLane: 0, store.VetoLane: 0, store.BuildLane: 0, store.ExecutorLane: 0}
 	for _, lane := range parked {
 		counts[lane.Kind]++
 	}

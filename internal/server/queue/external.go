@@ -27,8 +27,8 @@ const (
 
 var (
 	// errNotExternal means that the run's jobs are for runners.
-	errNotExternal   = errors.New("the run is not carried out by Jenkins")
-	errNotForJenkins = errors.New("only a pull request's or an integration build's run can be left to Jenkins")
+	errNotForExecutor = errors.New("only a pull request's or an integration build's run can be left to " + ci.Executor)
+	errNotExternal    = errors.New("the run is not carried out by " + ci.Executor)
 	// ErrRunEnded means that it is too late to add to a run.
 	ErrRunEnded = errors.New("the run has ended")
 	// ErrTooManyJobs means that a run has maxExternalJobs already.
@@ -37,7 +37,7 @@ var (
 
 func externalTimeout(e *ci.External) time.Duration { return cmp.Or(e.Timeout, defaultExternalTimeout) }
 
-// ExternalStage is what Jenkins reports of one stage of an external run.
+// ExternalStage is what the external executor reports of one stage of an external run.
 type ExternalStage struct {
 	ci.JobKey
 	// Outcome is empty while it runs. OutcomeSkipped adds no job, and only takes back one that there is.
@@ -50,7 +50,7 @@ type ExternalEnd struct {
 	// Outcome is OutcomeCancelled for a run that leaves no verdict.
 	Outcome ci.Outcome
 	Detail  string
-	// ResultText is Jenkins's own account. It is text from outside, which the caller has bounded.
+	// ResultText is the external executor's own account. It is text from outside, which the caller has bounded.
 	ResultText string
 }
 
@@ -182,7 +182,7 @@ func (p *lockedRun) saveJobs() error {
 }
 
 // AttachResults gives a stage of an unfinished external run what its reports came to, in place of any
-// earlier ones, and returns its job. A stage that Jenkins has given no status ends as its reports say.
+// earlier ones, and returns its job. A stage that the external executor has given no status ends as its reports say.
 // The results must be clean.
 func (q *Queue) AttachResults(tx *store.Tx, runID int64, key ci.JobKey, results report.Results) (jobID int64, err error) {
 	p, err := q.lockExternal(tx, runID)
@@ -235,7 +235,7 @@ func (p *lockedRun) endExternal(end ExternalEnd) error {
 		case end.Outcome == ci.OutcomeTimedOut || end.Outcome == ci.OutcomeCancelled:
 			j.end(end.Outcome, detail, now)
 		default:
-			j.end(ci.OutcomeSkipped, "Jenkins did not report its end", now)
+			j.end(ci.OutcomeSkipped, ci.Executor+" did not report its end", now)
 		}
 	}
 	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(end.Outcome), detail, now
@@ -274,9 +274,9 @@ func (q *Queue) endOverdueExternal(tx *store.Tx, runID int64) error {
 	if err != nil {
 		return err
 	}
-	detail := "Jenkins did not finish within "
+	detail := ci.Executor + " did not finish within "
 	if len(p.jobs) == 0 {
-		detail = "Jenkins reported no result within "
+		detail = ci.Executor + " reported no result within "
 	}
 	if detail += shortDuration(externalTimeout(external)); p.run.Detail != "" {
 		detail += " (" + p.run.Detail + ")"

@@ -94,7 +94,7 @@ func TestNoOtherOriginReachesJenkins(t *testing.T) {
 		for _, origin := range []ci.Origin{ci.OriginAdmin, "unheard-of"} {
 			spec := request(1)
 			spec.Owner.Origin, spec.External = origin, &ci.External{HandedOver: true}
-			must.FailWith(t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, spec); return err }), errNotForJenkins)
+			must.FailWith(t, w.write(func(tx *store.Tx) error { _, err := w.Start(tx, spec); return err }), errNotForExecutor)
 		}
 	})
 }

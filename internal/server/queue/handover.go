@@ -9,16 +9,16 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
-// EnqueueAbort has Jenkins told to stop a run, if it is one that Jenkins has not finished.
+// EnqueueAbort has the external executor told to stop a run, if it is one that the executor has not finished.
 func EnqueueAbort(tx *store.Tx, run ci.Run) error {
 	if run.External == nil || run.Ended() {
 		return nil
 	}
-	return tx.EnqueueAbort(jenkinsLane(run.Owner), run.ID)
+	return tx.EnqueueAbort(executorLane(run.Owner), run.ID)
 }
 
-// jenkinsLane is the pull request's own, and the repository's for any other owner.
-func jenkinsLane(o ci.Owner) store.ThreadID {
+// executorLane is the pull request's own, and the repository's for any other owner.
+func executorLane(o ci.Owner) store.ThreadID {
 	return store.ThreadID{RepositoryID: o.RepositoryID, Number: o.Thread()}
 }
 

@@ -16,7 +16,7 @@ import (
 // ErrNothingToRetest means that no job fits a retest. Nothing has been changed.
 var ErrNothingToRetest = errors.New("no failed job to run again")
 
-// Start plans a run and queues its first jobs, or the request that hands it to Jenkins. A run that has no job to do, or
+// Start plans a run and queues its first jobs, or the request that hands it over. A run that has no job to do, or
 // none for a flavour that it names (OutcomeSkipped), or whose values must not reach a job (OutcomeInfraError),
 // ends at once and says why in its Detail. An owner's second run is store.ErrExists,
 // and one in a read-only repository a *gate.Error.
@@ -25,7 +25,7 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 		return 0, err
 	}
 	if spec.External != nil && spec.Owner.Origin.Rules().Listener == ci.NoListener {
-		return 0, errNotForJenkins
+		return 0, errNotForExecutor
 	}
 	spec.Kind = cmp.Or(spec.Kind, ci.KindTest)
 	if spec.Parent != 0 {
@@ -45,7 +45,7 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 	}
 	if spec.External != nil {
 		if err = startExternal(tx, run.ID, spec.External); err == nil && spec.External.HandedOver {
-			err = tx.EnqueueStart(jenkinsLane(spec.Owner), run.ID)
+			err = tx.EnqueueStart(executorLane(spec.Owner), run.ID)
 		}
 		return run.ID, err
 	}

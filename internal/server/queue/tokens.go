@@ -26,7 +26,7 @@ const (
 	RoleAdmin  Role = "admin"
 	// RoleLauncher reads the demand, and gets tickets with its own scope.
 	RoleLauncher Role = "launcher"
-	// RoleUploader sends the reports of runs that Jenkins carries out.
+	// RoleUploader sends the reports of runs that the external executor carries out.
 	RoleUploader Role = "uploader"
 )
 

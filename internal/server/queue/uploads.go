@@ -94,7 +94,7 @@ func (q *Queue) UploadedLogs(tx *store.Tx, job ci.Job) (logs []Attempt, err erro
 	attempts, err := q.Attempts(tx, job.ID)
 	for _, a := range attempts {
 		if q.hasLog(a.ID) {
-			a.Runner, a.StartedAt, a.Outcome = "Jenkins", a.EndedAt, job.Outcome
+			a.Runner, a.StartedAt, a.Outcome = ci.Executor, a.EndedAt, job.Outcome
 			logs = append(logs, a)
 		}
 	}

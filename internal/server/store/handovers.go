@@ -2,10 +2,10 @@ package store
 
 import "time"
 
-// JenkinsLane sends a pull request's requests to Jenkins or, with Number 0, a repository's integration builds.
-const JenkinsLane LaneKind = "jenkins"
+// ExecutorLane sends a pull request's requests to the external executor or, with Number 0, a repository's integration builds.
+const ExecutorLane LaneKind = "jenkins"
 
-// Handover is the request to Jenkins to start a run, or to abort it.
+// Handover is the request to the external executor to start a run, or to abort it.
 type Handover struct {
 	ID, RunID int64
 	Abort     bool
@@ -22,19 +22,19 @@ func scanHandover(row scanner) (h Handover, err error) {
 	return h, err
 }
 
-// EnqueueStart has a run handed to Jenkins, after its lane's pending requests.
+// EnqueueStart has a run handed to the external executor, after its lane's pending requests.
 func (tx *Tx) EnqueueStart(lane ThreadID, runID int64) error {
 	return tx.addHandover(lane, runID, false)
 }
 
-// EnqueueAbort has Jenkins told, once, to stop a run.
+// EnqueueAbort has the external executor told, once, to stop a run.
 func (tx *Tx) EnqueueAbort(lane ThreadID, runID int64) error {
 	return tx.addHandover(lane, runID, true)
 }
 
 func (tx *Tx) addHandover(lane ThreadID, runID int64, abort bool) error {
 	// The lane is locked first, as its holder does.
-	if err := tx.wake(JenkinsLane, lane, tx.Now(), Essential); err != nil {
+	if err := tx.wake(ExecutorLane, lane, tx.Now(), Essential); err != nil {
 		return err
 	}
 	return tx.do(`INSERT INTO handovers (run_id, is_abort, repository_id, number, created_at, due_at)

@@ -185,13 +185,13 @@ type Backlog struct {
 	Failing int
 }
 
-// Backlog measures the inboxes, the outboxes or the pending requests to Jenkins. It leaves out the items of parked ones, which would hide all others.
+// Backlog measures the inboxes, the outboxes or the pending requests to the external executor. It leaves out the items of parked ones, which would hide all others.
 func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
 	query := `SELECT COUNT(*), MIN(due_at) FROM inbox WHERE due_at <= $1`
 	switch kind {
 	case OutboxLane:
 		query = `SELECT COUNT(*), MIN(created_at) FROM outbox WHERE created_at <= $1`
-	case JenkinsLane:
+	case ExecutorLane:
 		query = `SELECT COUNT(*), MIN(created_at) FROM handovers WHERE due_at > 0 AND sent_at = 0 AND created_at <= $1`
 	}
 	var b Backlog

@@ -26,7 +26,7 @@ func (tx *Tx) OpenThreads() ([]ThreadID, error) {
 	return collect(tx, scanThreadID, `SELECT repository_id, number FROM threads WHERE is_open ORDER BY repository_id, number`)
 }
 
-// PresumeHandedOver takes the requests that wait for Jenkins as sent, and returns their runs.
+// PresumeHandedOver takes the requests that wait for the external executor as sent, and returns their runs.
 func (tx *Tx) PresumeHandedOver() (runIDs []int64, err error) {
 	return collect(tx, scanValue[int64], `UPDATE handovers SET sent_at = $1, due_at = 0 WHERE due_at > 0 AND sent_at = 0 RETURNING run_id`, millis(tx.Now()))
 }

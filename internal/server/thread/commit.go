@@ -143,7 +143,7 @@ func (c *Commit) findSameHeadPRs() error {
 		}
 		others = slices.DeleteFunc(others, func(number int) bool { return number == c.ID.Number })
 		if head == now {
-			c.Words.Twins = others
+			c.Words.SameHeadPRs = others
 		}
 		for _, number := range others {
 			if was != now {

@@ -98,7 +98,7 @@ func (c *Commit) showCheck() error {
 		}
 	}
 	verdict, title := c.Words.Verdict()
-	check := outbox.Check{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.Words.CheckSummary(), Shared: len(c.Words.Twins) > 0}
+	check := outbox.Check{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.Words.CheckSummary(), Shared: len(c.Words.SameHeadPRs) > 0}
 	if verdict == wording.Green && c.need != nil {
 		// What could not be read may be a veto. A read that fails only once changes nothing.
 		if c.claim.Failures == 0 || !digest.Update(&c.notes.Check, digest.Of(v.Head)) {

@@ -5,12 +5,15 @@ import (
 	"html/template"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // templateFunctions return plain strings and never markup, so all that they give is escaped.
 func (s *server) templateFunctions() template.FuncMap {
 	return template.FuncMap{
 		"hasSignIn": func() bool { return s.SignIn != nil },
+		"executor":  func() string { return ci.Executor },
 		"path":      func(format string, values ...any) string { return s.root + fmt.Sprintf(format, values...) },
 		"short":     func(sha string) string { return sha[:min(len(sha), 7)] },
 		"words":     func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },

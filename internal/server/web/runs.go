@@ -138,8 +138,8 @@ func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
 		CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,
 	}
 	if run.External != nil {
-		if summary.Jenkins = "followed"; run.External.HandedOver {
-			summary.Jenkins = "handed_over"
+		if summary.External = "followed"; run.External.HandedOver {
+			summary.External = "handed_over"
 		}
 	}
 	if len(run.Checkouts) > 0 {

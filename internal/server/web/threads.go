@@ -126,7 +126,7 @@ func (t threadCall) describe() (api.Thread, error) {
 		return api.Thread{}, err
 	}
 	sameHead = slices.DeleteFunc(sameHead, func(number int) bool { return number == t.thread.Number })
-	words := wording.Thread{View: v, Twins: sameHead}
+	words := wording.Thread{View: v, SameHeadPRs: sameHead}
 	if words.Triage, err = t.triageOfFailedRuns(); err != nil {
 		return api.Thread{}, err
 	}

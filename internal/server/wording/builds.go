@@ -63,7 +63,7 @@ func (k Breakage) name(b ib.Build) string {
 	if slices.ContainsFunc(b.Commits, k.hides) {
 		return "a build with private code"
 	}
-	return link(code(b.Name), k.Links.Run(b.RunID))
+	return link(code(b.Name), k.Links.run(b.RunID))
 }
 
 // hides tells whether a commit's repository is more private than the issue.
@@ -87,7 +87,7 @@ func (k Breakage) listFailures(failures []ib.Failure) (items []string) {
 		if f.Headline != "" {
 			item += ": " + code(f.Headline)
 		}
-		if log := k.Links.Job(f.Job); log != "" {
+		if log := k.Links.job(f.Job); log != "" {
 			item += " (" + link("log", log) + ")"
 		}
 		if f.NotRun {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
 	"github.com/pleasetest/pleasetest/labels"
@@ -18,14 +19,14 @@ const (
 
 // CancelledHere tells a pull request that the abort of one of its external runs has failed. The detail is plain text.
 func CancelledHere(links Links, run queue.Run, detail string) string {
-	name := link(runName(labels.Run{Kind: labels.RunKind(run.Kind), Target: run.Target, Required: true}), links.Run(run.ID))
+	name := link(runName(labels.Run{Kind: labels.RunKind(run.Kind), Target: run.Target, Required: true}), links.run(run.ID))
 	return fmt.Sprintf("**%s** at %s: cancelled here, and its result will not count. %s", name, commit(run.Checkouts[0].Heads[0].SHA), plain(detail))
 }
 
 // NoResult says that a run has ended without a verdict, and how to get one.
 func (t Thread) NoResult(run labels.Run, why string) string {
 	again := map[labels.RunKind]commands.Kind{labels.TestRun: commands.Test, labels.BuildRun: commands.Build, labels.PrecheckRun: commands.Precheck}
-	name := link(runName(run), t.Links.Run(t.Runs[run.Number].ID))
+	name := link(runName(run), t.Links.run(t.Runs[run.Number].ID))
 	return fmt.Sprintf("**%s** at %s: no result, because %s. Comment %s to ask again.",
 		name, commit(run.Head), plain(strings.TrimSuffix(why, ".")), code(commands.Command{Kind: again[run.Kind]}.Line("")))
 }
@@ -33,27 +34,27 @@ func (t Thread) NoResult(run labels.Run, why string) string {
 func externalJobState(job queue.Job) string {
 	switch {
 	case job.State != queue.StateEnded:
-		return "pending in Jenkins"
+		return "pending in " + ci.Executor
 	case job.Outcome == queue.OutcomePassed, job.Outcome == queue.OutcomeSkipped:
 		// When we heard of a stage says little of how long it took.
 		return string(job.Outcome)
 	}
-	return "**" + OutcomeWords(job.Outcome) + "**"
+	return "**" + outcomeWords(job.Outcome) + "**"
 }
 
 func externalProgress(queued queue.Run) string {
 	switch {
 	case len(queued.Jobs) > 0:
-		return "running in Jenkins"
+		return "running in " + ci.Executor
 	case queued.Detail != "" && !queued.Ended():
 		return plain(queued.Detail)
 	case queued.External.HandedOver:
-		return "handed to Jenkins, which has not reported yet"
+		return "handed to " + ci.Executor + ", which has not reported yet"
 	}
-	return "left to Jenkins, which has not reported yet"
+	return "left to " + ci.Executor + ", which has not reported yet"
 }
 
-// addExternalNotes says what a result rests on, where that is Jenkins's word.
+// addExternalNotes says what a result rests on, where that is the external executor's word.
 func addExternalNotes(p *page, run labels.Run, queued queue.Run) {
 	if queued.Outcome != queue.OutcomePassed && queued.Detail != "" {
 		p.add(plain(queued.Detail) + ".")
@@ -63,10 +64,10 @@ func addExternalNotes(p *page, run labels.Run, queued queue.Run) {
 	}
 }
 
-// addResultText shows Jenkins's own account as text: it mentions people, and anyone's code may have written it.
+// addResultText shows the external executor's own account as text: it mentions people, and anyone's code may have written it.
 func addResultText(p *page, queued queue.Run) {
 	text := strings.TrimSpace(textfile.Normalize(queued.ResultText))
 	if text != "" {
-		p.fold("Jenkins's result", fittedBlock(text, maxBody-p.text.Len()-foldFrame))
+		p.fold(ci.Executor+"'s result", fittedBlock(text, maxBody-p.text.Len()-foldFrame))
 	}
 }

@@ -103,7 +103,7 @@ func (t Thread) addHelp(p *page) {
 		items = append(items, code(example)+" ("+strings.Join(who, ", ")+"): "+strings.TrimSuffix(gist, ".")+".")
 	}
 	p.foldedList(plural(len(items), "command"), items)
-	if url := t.Links.Commands(); url != "" {
+	if url := t.Links.commands(); url != "" {
 		p.add(link("The full reference", url))
 	}
 }

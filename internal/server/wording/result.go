@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
@@ -27,10 +28,10 @@ func (t Thread) result(run labels.Run) string {
 	}
 	news := fmt.Sprintf("**%s %s** at %s, merged onto %s of %s.", runName(run), verb, commit(run.Head), commit(run.BaseTip), code(run.Base))
 	if queued.External != nil {
-		// Jenkins chooses what it merges onto.
-		news = fmt.Sprintf("**%s %s** at %s, in Jenkins.", runName(run), verb, commit(run.Head))
+		// The executor chooses what it merges onto.
+		news = fmt.Sprintf("**%s %s** at %s, in %s.", runName(run), verb, commit(run.Head), ci.Executor)
 	}
-	if url := t.Links.Run(queued.ID); url != "" {
+	if url := t.Links.run(queued.ID); url != "" {
 		news += " " + link("Details", url)
 	}
 	p.add(news)
@@ -165,7 +166,7 @@ func (t Thread) addBaselines(p *page, run labels.Run, report *triage.Report) {
 			p.addf("Compared%s with an integration build that takes in private code, so only its verdicts are given here.", scopeOf(b, report))
 			continue
 		}
-		name := link(code(b.Name), t.Links.Run(b.RunID))
+		name := link(code(b.Name), t.Links.run(b.RunID))
 		p.addf("Compared%s with the integration build %s, %s old, at %s.%s",
 			scopeOf(b, report), name, duration(report.At.Sub(b.CreatedAt)), commit(b.Commit), distance(b, run))
 	}

@@ -72,8 +72,8 @@ func jobName(job ci.JobKey) string {
 	return code(job.Stage) + " on " + code(job.Flavour)
 }
 
-// OutcomeWords says how a job or a run ended.
-func OutcomeWords(outcome queue.Outcome) string {
+// outcomeWords says how a job or a run ended.
+func outcomeWords(outcome queue.Outcome) string {
 	switch outcome {
 	case queue.OutcomeTimedOut:
 		return "timed out"
@@ -132,7 +132,7 @@ func jobState(job queue.Job) string {
 	case queue.OutcomeSkipped:
 		return "skipped, because a stage that it needs did not pass"
 	}
-	return "**" + OutcomeWords(job.Outcome) + "**"
+	return "**" + outcomeWords(job.Outcome) + "**"
 }
 
 func runnersNote(job queue.Job) string {
@@ -182,7 +182,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	}
 	name := runName(run)
 	if queued.ID != 0 {
-		name = link(name, t.Links.Run(queued.ID))
+		name = link(name, t.Links.run(queued.ID))
 	}
 	p.addf("**%s** at %s: %s", name, commit(run.Head), state)
 	addCaveat(p, queued)

@@ -29,23 +29,23 @@ func (t Thread) Verdict() (Verdict, string) {
 		return Void, "Closed"
 	case len(v.Blockers) == 0 && !v.PullRequest:
 		return Green, "Fully signed"
-	case len(v.Blockers) == 0 && len(t.Twins) > 0:
+	case len(v.Blockers) == 0 && len(t.SameHeadPRs) > 0:
 		return Waiting, "Ready, but another open pull request has the same commit"
 	case len(v.Blockers) == 0:
 		return Green, "Ready to merge"
 	}
 	if i := slices.IndexFunc(v.Blockers, func(b labels.Blocker) bool { return b.Failed }); i >= 0 {
-		return Red, "Blocked: " + BlockerName(v.Blockers[i])
+		return Red, "Blocked: " + blockerName(v.Blockers[i])
 	}
-	title := "Waiting for " + BlockerName(v.Blockers[0])
+	title := "Waiting for " + blockerName(v.Blockers[0])
 	if more := len(v.Blockers) - 1; more > 0 {
 		title += fmt.Sprintf(" and %d more", more)
 	}
 	return Waiting, title
 }
 
-// BlockerName names a blocker in a few words of plain text.
-func BlockerName(b labels.Blocker) string {
+// blockerName names a blocker in a few words of plain text.
+func blockerName(b labels.Blocker) string {
 	awaited, failed := "", ""
 	switch b.Kind {
 	case labels.BlockedByStanding:
@@ -134,8 +134,8 @@ func (t Thread) addBlockers(p *page) {
 		p.add(names(v.Mergers) + " can comment `merge`.")
 	}
 	p.add(v.MergeRefusal)
-	if len(t.Twins) > 0 {
-		p.addf("The check cannot turn green while #%d is open with the same commit, because GitHub would show it on both.", t.Twins[0])
+	if len(t.SameHeadPRs) > 0 {
+		p.addf("The check cannot turn green while #%d is open with the same commit, because GitHub would show it on both.", t.SameHeadPRs[0])
 	}
 }
 

@@ -21,8 +21,8 @@ type Thread struct {
 	Runs map[int]queue.Run
 	// Triage holds that of the runs whose results are being told, by number.
 	Triage map[int]triage.Report
-	// Twins are the other open pull requests that have the same head.
-	Twins []int
+	// SameHeadPRs are the other open pull requests that have the same head.
+	SameHeadPRs []int
 }
 
 // Links is the server's public URL, without a final slash. With none, comments have no links.
@@ -38,26 +38,26 @@ func (l Links) to(format string, args ...any) string {
 // Thread returns the address of a thread's page.
 func (l Links) Thread(repo string, number int) string { return l.to("/threads/%s/%d", repo, number) }
 
-// Run returns the address of a run's page.
-func (l Links) Run(id int64) string { return l.to("/runs/%d", id) }
+// run returns the address of a run's page.
+func (l Links) run(id int64) string { return l.to("/runs/%d", id) }
 
-// Job returns the address of a job's page, which shows its log.
-func (l Links) Job(id int64) string { return l.to("/jobs/%d", id) }
+// job returns the address of a job's page, which shows its log.
+func (l Links) job(id int64) string { return l.to("/jobs/%d", id) }
 
 // log returns the address of a job's log, at a line if that is not 0. It names the
 // attempt of a job that has ended, since a retest gives the job another log.
 func (l Links) log(job queue.Job, line int) string {
 	switch {
 	case job.State != queue.StateEnded || job.Attempt == 0:
-		return l.Job(job.ID)
+		return l.job(job.ID)
 	case line == 0:
 		return l.to("/jobs/%d?attempt=%d", job.ID, job.Attempt)
 	}
 	return l.to("/jobs/%d?attempt=%d#L%d", job.ID, job.Attempt, line)
 }
 
-// Commands returns the address of the command reference.
-func (l Links) Commands() string { return l.to("/commands") }
+// commands returns the address of the command reference.
+func (l Links) commands() string { return l.to("/commands") }
 
 func (t Thread) noun() string {
 	if t.View.PullRequest {

@@ -1,4 +1,4 @@
-package ib
+package jenkins
 
 import (
 	"slices"
@@ -11,9 +11,9 @@ import (
 // wholeBuild is the stage that stands for all that Jenkins did and sent no report of.
 const wholeBuild = "jenkins"
 
-// End ends the run of a build that was handed to Jenkins. It fails, whatever
+// EndBuild ends the run of an integration build that was handed to Jenkins. It fails, whatever
 // Jenkins says, if an uploaded report does. It returns queue.ErrRunEnded if it is too late.
-func End(tx *store.Tx, q *queue.Queue, runID int64, passed bool, detail string) error {
+func EndBuild(tx *store.Tx, q *queue.Queue, runID int64, passed bool, detail string) error {
 	// Locked first, so that no upload comes between the verdict and the end.
 	if _, _, err := tx.LockRun(runID); err != nil {
 		return err
