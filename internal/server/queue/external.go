@@ -26,9 +26,9 @@ const (
 )
 
 var (
-	// errNotExternal means that the run's jobs are for runners.
 	errNotForExecutor = errors.New("only a pull request's or an integration build's run can be left to " + ci.Executor)
-	errNotExternal    = errors.New("the run is not carried out by " + ci.Executor)
+	// errNotExternal means that the run's jobs are for runners.
+	errNotExternal = errors.New("the run is not carried out by " + ci.Executor)
 	// ErrRunEnded means that it is too late to add to a run.
 	ErrRunEnded = errors.New("the run has ended")
 	// ErrTooManyJobs means that a run has maxExternalJobs already.
