@@ -33,30 +33,75 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    # Each group imports only those below it, so what holds for direct imports holds for indirect ones.
     depguard:
       rules:
-        config-stands-alone:
-          files: ["**/config/*.go", "!$test"]
+        text-and-config-are-at-the-bottom:
+          files: ["**/internal/text/**", "**/internal/yamlfile/**", "**/config/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/pleasetest/pleasetest/internal/text/pathglob
-            - github.com/pleasetest/pleasetest/internal/text/spelling
-            - github.com/pleasetest/pleasetest/internal/text/weburl
+            - github.com/pleasetest/pleasetest/internal/text
             - github.com/pleasetest/pleasetest/internal/yamlfile
           deny:
-            - {pkg: github.com/pleasetest/pleasetest, desc: config imports nothing of ours but text helpers}
+            - {pkg: github.com/pleasetest/pleasetest, desc: "these import only text and yamlfile"}
         decisions-are-pure:
-          files: ["**/commands/*.go", "**/labels/*.go", "!$test"]
+          files: ["**/commands/*.go", "**/labels/*.go", "**/internal/ci/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/pleasetest/pleasetest/config
             - github.com/pleasetest/pleasetest/commands
-            - github.com/pleasetest/pleasetest/internal/text/spelling
+            - github.com/pleasetest/pleasetest/internal/ci
+            - github.com/pleasetest/pleasetest/internal/text
           deny:
-            - {pkg: github.com/pleasetest/pleasetest, desc: commands and labels import only config and commands}
-            - {pkg: net/http, desc: no I/O in the parser or the state machine}
-            - {pkg: database/sql, desc: no I/O in the parser or the state machine}
+            - {pkg: github.com/pleasetest/pleasetest, desc: "commands, labels and ci import only config, text and each other"}
+            - {pkg: net/http, desc: no I/O in decisions}
+        the-state-machine-reads-no-files:
+          files: ["**/commands/*.go", "**/labels/*.go", "!$test"]
+          deny:
             - {pkg: os, desc: no I/O in the parser or the state machine}
+        wire-formats-have-no-database:
+          files: ["**/internal/api/**", "**/internal/protocol/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/pleasetest/pleasetest/internal/ci
+            - github.com/pleasetest/pleasetest/internal/text
+          deny:
+            - {pkg: github.com/pleasetest/pleasetest, desc: "api and protocol import only ci and text"}
+        runners-hold-no-keys:
+          files: ["**/internal/agent/**", "!**/gittest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/pleasetest/pleasetest/internal/agent
+            - github.com/pleasetest/pleasetest/internal/ci
+            - github.com/pleasetest/pleasetest/internal/protocol
+            - github.com/pleasetest/pleasetest/internal/text
+            - github.com/pleasetest/pleasetest/internal/yamlfile
+          deny:
+            - {pkg: github.com/pleasetest/pleasetest, desc: "runners have neither the database nor the App key"}
+        the-server-knows-no-cms-bot:
+          files: ["**/internal/server/**", "!**/storetest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/pleasetest/pleasetest/commands
+            - github.com/pleasetest/pleasetest/config
+            - github.com/pleasetest/pleasetest/labels
+            - github.com/pleasetest/pleasetest/internal/api
+            - github.com/pleasetest/pleasetest/internal/ci
+            - github.com/pleasetest/pleasetest/internal/protocol
+            - github.com/pleasetest/pleasetest/internal/server
+            - github.com/pleasetest/pleasetest/internal/text
+          deny:
+            - {pkg: github.com/pleasetest/pleasetest, desc: "cms-bot comes in through gate.Gate, thread.Executor and thread.Hook"}
+        commands-and-simulations-are-on-top:
+          files: ["**/internal/cmsbot/**", "**/bot/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/pleasetest/pleasetest/internal/cli, desc: only cmd imports cli}
+            - {pkg: github.com/pleasetest/pleasetest/internal/sim, desc: only cmd and tests import sim}
+            - {pkg: github.com/pleasetest/pleasetest/internal/agent, desc: the server runs no jobs}
+        bot-is-on-top:
+          files: ["**/internal/**", "!**/internal/sim/replay/**", "!**/internal/sim/demo/**", "!**/internal/test/**", "!$test"]
+          deny:
+            - {pkg: github.com/pleasetest/pleasetest/bot, desc: "only cmd, replay, demo and tests import bot"}
         only-forge-uses-the-github-client:
           files: ["$all", "!**/internal/server/forge/**"]
           deny:
@@ -66,21 +111,8 @@ linters:
           files: ["$all", "!**/internal/server/store/**", "!**/internal/test/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: go through internal/server/store}
-        stand-in-is-independent:
-          files: ["**/internal/sim/fakegithub/**"]
+        stand-ins-are-independent:
+          files: ["**/internal/sim/fakegithub/**", "**/internal/sim/fakejenkins/**"]
           deny:
-            - {pkg: github.com/pleasetest/pleasetest/internal/server/forge, desc: the stand-in must not share the client's assumptions}
-        jenkins-stand-in-is-independent:
-          files: ["**/internal/sim/fakejenkins/**"]
-          deny:
-            - {pkg: github.com/pleasetest/pleasetest/internal/cmsbot, desc: the stand-in must not share the client's assumptions}
-        runners-hold-no-keys:
-          files: ["**/internal/agent/runner/**", "**/internal/agent/gpu/**", "**/internal/agent/launcher/**", "**/internal/protocol/**", "!$test"]
-          deny:
-            - {pkg: github.com/pleasetest/pleasetest/internal/server/store, desc: runners have no database}
-            - {pkg: github.com/pleasetest/pleasetest/internal/server/queue, desc: runners have no database}
-            - {pkg: github.com/pleasetest/pleasetest/internal/server/forge, desc: runners have no App key}
-        bot-is-on-top:
-          files: ["**/internal/**", "!**/internal/sim/replay/**", "!**/internal/sim/demo/**", "!**/internal/test/**", "!$test"]
-          deny:
-            - {pkg: github.com/pleasetest/pleasetest/bot, desc: "only cmd, replay and demo import bot"}
+            - {pkg: github.com/pleasetest/pleasetest/internal/server, desc: a stand-in must not share its client's assumptions}
+            - {pkg: github.com/pleasetest/pleasetest/internal/cmsbot, desc: a stand-in must not share its client's assumptions}

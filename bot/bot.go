@@ -38,7 +38,6 @@ type Bot struct {
 	store   *store.Store
 	github  *forge.App
 	queue   *queue.Queue
-	people  *repos.People
 	repos   *repos.Directory
 	lanes   *lane.Pool
 	threads *thread.Reconciler

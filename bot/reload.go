@@ -28,7 +28,7 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 // applyConfig brings the database in line with the configuration in force, at a start or a reload.
 func (b *Bot) applyConfig(ctx context.Context) error {
 	cfg := b.config.Load()
-	if err := errors.Join(b.adopter.ApplyConfig(ctx, cfg), b.people.Configure(ctx, cfg)); err != nil {
+	if err := errors.Join(b.adopter.ApplyConfig(ctx, cfg), b.repos.People.Configure(ctx, cfg)); err != nil {
 		return err
 	}
 	return b.threads.ApplyConfig(ctx, cfg)

@@ -71,8 +71,7 @@ func (b *Bot) wire() {
 	b.queue = b.newQueue()
 	baselines := &baseline.Baselines{Store: db, Queue: b.queue, Config: cfg, Compare: baseline.OnGitHub(github, log)}
 	b.queue.UseBaselines(baselines)
-	b.people = &repos.People{Store: db}
-	b.repos = &repos.Directory{Store: db, GitHub: github, Gate: writeGate, Config: cfg, People: b.people, Log: log, RequestSweep: func() {
+	b.repos = &repos.Directory{Store: db, GitHub: github, Gate: writeGate, Config: cfg, People: &repos.People{Store: db}, Log: log, RequestSweep: func() {
 		select {
 		case sweepRequests <- struct{}{}:
 		default:
@@ -89,8 +88,8 @@ func (b *Bot) wire() {
 	out := &outbox.Outbox{Store: db, GitHub: github, Gate: writeGate, Config: cfg, Links: links, Metrics: b.metrics, Log: log, Now: b.now, Unpaced: o.Unpaced}
 
 	// With writeGate, these are all that the server knows of cms-bot.
-	b.adopter = &adopt.Adopter{Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, People: b.people, Config: cfg, Log: log, Load: b.threads.Load}
-	external := &jenkins.Executor{Store: db, Queue: b.queue, Repos: b.repos, People: b.people, Gate: writeGate, Config: cfg, Links: links, Log: log, Now: b.now}
+	b.adopter = &adopt.Adopter{Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Config: cfg, Log: log, Load: b.threads.Load}
+	external := &jenkins.Executor{Store: db, Queue: b.queue, Repos: b.repos, Gate: writeGate, Config: cfg, Links: links, Log: log, Now: b.now}
 	b.threads.NewHook, b.threads.NewExecutor, b.repos.OnReadOnly = b.adopter.Hook, external.Follow, b.adopter.OnReadOnly
 
 	b.lanes.Register(
@@ -122,7 +121,9 @@ func (b *Bot) wire() {
 		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep},
 		AtEnd:          []func(context.Context) error{b.builds.SweepBranches},
 	}
-	redelivery := &intake.Redelivery{Store: db, GitHub: github, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log, Unpaced: o.Unpaced, NoWebhook: len(o.WebhookSecret) == 0}
+	redelivery := &intake.Redelivery{
+		Store: db, GitHub: github, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log, Unpaced: o.Unpaced, NoWebhook: len(o.WebhookSecret) == 0,
+	}
 	b.keeper = &upkeep.Keeper{
 		Store: db, Log: log, Redeliver: redelivery.AskForLost,
 		AfterRestore: []func(*store.Tx, *upkeep.Restore) error{out.AfterRestore, external.AfterRestore},

@@ -42,7 +42,6 @@ type Adopter struct {
 	GitHub *forge.App
 	Queue  *queue.Queue
 	Repos  *repos.Directory
-	People *repos.People
 	Gate   shadow.Gate
 	Config func() *config.Config
 	Log    *zap.Logger
@@ -52,11 +51,7 @@ type Adopter struct {
 
 // find returns a repository that can be adopted.
 func (a *Adopter) find(ctx context.Context, name string) (store.Repository, *config.Repository, error) {
-	var repo store.Repository
-	err := a.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		repo, err = tx.RepositoryNamed(name)
-		return err
-	})
+	repo, err := store.Get(ctx, a.Store, func(tx *store.Tx) (store.Repository, error) { return tx.RepositoryNamed(name) })
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return repo, nil, err
 	}
@@ -75,7 +70,7 @@ func (a *Adopter) find(ctx context.Context, name string) (store.Repository, *con
 // cmsBotID returns the id of cms-bot's account. Without it no label can be believed, so nothing is adopted.
 func (a *Adopter) cmsBotID(ctx context.Context, repo store.Repository, policy *config.Repository) (int64, error) {
 	login := policy.CMSBot.Account
-	if id := a.People.Pinned(login); id != 0 {
+	if id := a.Repos.People.Pinned(login); id != 0 {
 		return id, nil
 	}
 	user, err := a.GitHub.UserByLogin(ctx, repo.InstallationID, login)

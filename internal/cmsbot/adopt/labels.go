@@ -61,7 +61,7 @@ func (c *commit) yieldsLabels(want []string) bool {
 func (h *hook) OnLabelChange(by forge.User, at time.Time) {
 	switch rival := h.thread.Policy.CMSBot; {
 	case rival == nil:
-	case by.ID != h.People.Pinned(rival.Account):
+	case by.ID != h.Repos.People.Pinned(rival.Account):
 		h.notes.Repairs = 0
 	case !h.thread.ReadOnly() && at.After(h.thread.Repo.AdoptedAt):
 		h.Log.Warn("cms-bot has changed a label since the adoption: stop it, or both bots will act on each command",

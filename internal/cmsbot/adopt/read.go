@@ -169,14 +169,14 @@ func (h *hook) readHolders(ctx context.Context, t cmsbot.Traces, believed []stri
 	for _, login := range t.Holders() {
 		// A login may have changed hands, so one that has never written here names nobody.
 		i := slices.IndexFunc(t.Comments, func(c forge.Comment) bool { return strings.EqualFold(c.Author.Login, login) })
-		holder := forge.User{ID: h.People.Pinned(login), Login: login}
+		holder := forge.User{ID: h.Repos.People.Pinned(login), Login: login}
 		if i >= 0 {
 			holder = t.Comments[i].Author
 		}
 		if holder.ID == 0 {
 			continue
 		}
-		person, err := h.People.Identify(ctx, holder)
+		person, err := h.Repos.People.Identify(ctx, holder)
 		if err != nil {
 			return nil, err
 		}

@@ -37,8 +37,8 @@ const (
 	Aborted  Result = "ABORTED"
 )
 
-// ErrForgotten means that a build is neither in the queue nor among the job's latest.
-var ErrForgotten = errors.New("neither the queue nor the job's latest builds have it")
+// errForgotten means that a build is neither in the queue nor among the job's latest.
+var errForgotten = errors.New("neither the queue nor the job's latest builds have it")
 
 type listedBuild struct {
 	Number, QueueID int64
@@ -92,7 +92,7 @@ func (c *Client) numberOf(ctx context.Context, b Build) (int64, error) {
 			return listed.Number, nil
 		}
 	}
-	return 0, fmt.Errorf("%s: %w", b, ErrForgotten)
+	return 0, fmt.Errorf("%s: %w", b, errForgotten)
 }
 
 // Stop takes a build out of the queue or aborts it, unless it has ended.

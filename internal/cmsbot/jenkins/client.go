@@ -29,8 +29,8 @@ func isNotFound(err error) bool {
 	return refused && refusal.Status == http.StatusNotFound
 }
 
-// ErrNoToken means that the API token cannot be read on this machine.
-var ErrNoToken = errors.New("the Jenkins token cannot be read")
+// errNoToken means that the API token cannot be read on this machine.
+var errNoToken = errors.New("the Jenkins token cannot be read")
 
 // Client calls one Jenkins's remote API. An API token needs no crumb.
 type Client struct {
@@ -42,7 +42,7 @@ type Client struct {
 func NewClient(settings *config.Jenkins) (*Client, error) {
 	token, err := queue.ReadSecret(settings.Token)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoToken, err)
+		return nil, fmt.Errorf("%w: %w", errNoToken, err)
 	}
 	return &Client{root: settings.URL, user: settings.User, token: token, http: &http.Client{
 		// The token goes to the configured address, and nowhere else.

@@ -46,7 +46,7 @@ func TestStartQueuesOneBuildInAFolder(t *testing.T) {
 	if first != (Build{Job: nested, Item: 1}) || duplicate != first || len(builds) != 1 || builds[0].Parameters["RUN_ON_SLAVE"] != "a && b+c" {
 		t.Errorf("got %v and %v, and Jenkins has %v", first, duplicate, builds)
 	}
-	if ignored := job.Ignores(r); !slices.Equal(ignored, []string{"UNDECLARED"}) {
+	if ignored := job.ignores(r); !slices.Equal(ignored, []string{"UNDECLARED"}) {
 		t.Errorf("ignored: %v", ignored)
 	}
 }
@@ -91,7 +91,7 @@ func TestLookFollowsABuildOutOfTheQueue(t *testing.T) {
 	server.ForgetLeftItems()
 	server.End(server.Builds()[0], "UNSTABLE")
 	look(1, Unstable)
-	if _, _, err := c.Look(t.Context(), Build{Job: nested, Item: 9}); !errors.Is(err, ErrForgotten) {
+	if _, _, err := c.Look(t.Context(), Build{Job: nested, Item: 9}); !errors.Is(err, errForgotten) {
 		t.Errorf("an unknown item: %v", err)
 	}
 }

@@ -25,7 +25,6 @@ type Executor struct {
 	Store  *store.Store
 	Queue  *queue.Queue
 	Repos  *repos.Directory
-	People *repos.People
 	Gate   gate.Gate
 	Config func() *config.Config
 	Links  wording.Links
@@ -52,7 +51,7 @@ func (x *Executor) HandleEvent(ctx context.Context, event forge.Event, repo stor
 	if !isStatus || policy == nil || policy.Reporters().Empty() {
 		return nil
 	}
-	sender, err := x.People.Identify(ctx, e.Sender)
+	sender, err := x.Repos.People.Identify(ctx, e.Sender)
 	if err != nil || !policy.Reporters().HasLogin(sender.ListedAs) {
 		return err
 	}

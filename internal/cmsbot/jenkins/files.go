@@ -15,10 +15,10 @@ import (
 // the second happened, even if the file has been collected since.
 type Directory string
 
-// Uncollected means that an earlier file must be taken first.
-type Uncollected struct{ File string }
+// uncollectedError means that an earlier file must be taken first.
+type uncollectedError struct{ File string }
 
-func (e Uncollected) Error() string { return e.File + " has not been collected yet" }
+func (e uncollectedError) Error() string { return e.File + " has not been collected yet" }
 
 // Properties is the text of a request's file.
 func (r Request) Properties() []byte {
@@ -50,8 +50,8 @@ func (d Directory) Stage(key string, r Request) error {
 	return nil
 }
 
-// IsStaged tells whether what was staged under a key is still unpublished.
-func (d Directory) IsStaged(key string) (bool, error) {
+// isStaged tells whether what was staged under a key is still unpublished.
+func (d Directory) isStaged(key string) (bool, error) {
 	// A directory that is not mounted says nothing of its files.
 	if _, err := os.Stat(string(d)); err != nil {
 		return false, err
@@ -86,7 +86,7 @@ func (d Directory) awaitTurn(r Request) error {
 		if there, err := exists(filepath.Join(string(d), name)); err != nil {
 			return err
 		} else if there {
-			return Uncollected{name}
+			return uncollectedError{name}
 		}
 	}
 	return nil

@@ -16,12 +16,12 @@ func TestFileAppearsWholeAndOnce(t *testing.T) {
 	defer collector.Close()
 	d, r := Directory(t.TempDir()), must.Get(pull(t).Start())
 	must.OK(t, d.Stage("k", r))
-	if taken := must.Get(collector.Collect(string(d))); len(taken) > 0 || !must.Get(d.IsStaged("k")) {
+	if taken := must.Get(collector.Collect(string(d))); len(taken) > 0 || !must.Get(d.isStaged("k")) {
 		t.Fatalf("a staged file was collected: %v", taken)
 	}
 	must.OK(t, d.Publish("k", r))
 	taken := must.Get(collector.Collect(string(d)))
-	if len(taken) != 1 || taken[0].Parameters["PULL_REQUESTS"] != "cms-sw/cmssw#12" || must.Get(d.IsStaged("k")) || len(must.Get(os.ReadDir(string(d)))) > 0 {
+	if len(taken) != 1 || taken[0].Parameters["PULL_REQUESTS"] != "cms-sw/cmssw#12" || must.Get(d.isStaged("k")) || len(must.Get(os.ReadDir(string(d)))) > 0 {
 		t.Errorf("collected %v, and left %v", taken, must.Get(os.ReadDir(string(d))))
 	}
 }
@@ -32,7 +32,7 @@ func TestFileNeitherOverwritesNorOvertakes(t *testing.T) {
 	for _, order := range [][2]Request{{test, test}, {test, abort}, {abort, test}} {
 		d := Directory(t.TempDir())
 		must.OK(t, errors.Join(d.Stage("first", order[0]), d.Stage("second", order[1]), d.Publish("first", order[0])))
-		if want := (Uncollected{order[0].File}); !errors.Is(d.Publish("second", order[1]), want) || !errors.Is(d.Stage("third", order[1]), want) {
+		if want := (uncollectedError{order[0].File}); !errors.Is(d.Publish("second", order[1]), want) || !errors.Is(d.Stage("third", order[1]), want) {
 			t.Errorf("%s went in beside %s", order[1].File, order[0].File)
 		}
 	}
@@ -40,7 +40,7 @@ func TestFileNeitherOverwritesNorOvertakes(t *testing.T) {
 
 func TestMissingDirectoryIsNotTakenForACollectedFile(t *testing.T) {
 	d := Directory(filepath.Join(t.TempDir(), "missing"))
-	if _, err := d.IsStaged("k"); !errors.Is(err, fs.ErrNotExist) || !errors.Is(d.Stage("k", Request{File: "a"}), fs.ErrNotExist) {
+	if _, err := d.isStaged("k"); !errors.Is(err, fs.ErrNotExist) || !errors.Is(d.Stage("k", Request{File: "a"}), fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -285,11 +285,11 @@ func (f *follower) reportedFor(ctx context.Context, run *externalRun) (cmsbot.St
 		if status.CreatedAt.Before(run.note.Since) || tied && status.ID <= run.note.Seen {
 			source.After = status.ID
 		}
-		if source.AccountID = f.People.Pinned(external.Account); source.AccountID == 0 && strings.EqualFold(status.Creator.Login, external.Account) {
+		if source.AccountID = f.Repos.People.Pinned(external.Account); source.AccountID == 0 && strings.EqualFold(status.Creator.Login, external.Account) {
 			if _, err := f.thread.Identify(ctx, status.Creator); err != nil {
 				return cmsbot.Statuses{}, err
 			}
-			source.AccountID = f.People.Pinned(external.Account)
+			source.AccountID = f.Repos.People.Pinned(external.Account)
 		}
 	}
 	return cmsbot.ReadStatuses(read.list, source), nil

@@ -86,7 +86,7 @@ func (h *handover) loadBuild(tx *store.Tx, repo store.Repository) (err error) {
 	}
 	if d := h.build.Definition(cfg); d != nil && isForJenkins(d.Pipeline) {
 		h.settings = d.Pipeline.Jenkins
-		h.request, h.invalid = IBRequest(d, h.build.Name, slices.Index(cfg.IntegrationBuilds, d)+1)
+		h.request, h.invalid = ibRequest(d, h.build.Name, slices.Index(cfg.IntegrationBuilds, d)+1)
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (h *handover) loadPull(tx *store.Tx, repo store.Repository) error {
 		return nil
 	}
 	h.settings = pipeline.Jenkins
-	pull := Pull{Run: h.run.RunSpec, Jenkins: h.settings, Policy: policy, Context: h.run.External.Context}
+	pull := pullRequest{Run: h.run.RunSpec, Jenkins: h.settings, Policy: policy, Context: h.run.External.Context}
 	if !h.run.External.HandedOver {
 		pull.Run.AskedTarget = presumedRequest(h.run.RunSpec, branch.Target, policy.Targets)
 	}
@@ -225,12 +225,12 @@ func (h *handover) markTried(ctx context.Context, where string) error {
 // publicProblem words a failure for the run's page, which names no path or address of the server's.
 func publicProblem(failure error) string {
 	_, unreachable := errors.AsType[*url.Error](failure)
-	for _, known := range []error{errTagPending, errHeadsRead, ErrNoToken, ErrForgotten} {
+	for _, known := range []error{errTagPending, errHeadsRead, errNoToken, errForgotten} {
 		if errors.Is(failure, known) {
 			return known.Error()
 		}
 	}
-	if waiting, is := errors.AsType[Uncollected](failure); is {
+	if waiting, is := errors.AsType[uncollectedError](failure); is {
 		return waiting.Error()
 	} else if refusal, is := errors.AsType[*Refusal](failure); is {
 		return refusal.Reason

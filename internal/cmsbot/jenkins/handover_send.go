@@ -18,7 +18,7 @@ func (h *handover) leaveFile(ctx context.Context) (progress, error) {
 	directory := Directory(h.settings.Directory)
 	key := fmt.Sprintf("%d-%d", h.row.ID, h.row.CreatedAt.UnixMilli())
 	if h.notes.TriedAt == h.settings.Directory {
-		if staged, err := directory.IsStaged(key); err != nil || !staged {
+		if staged, err := directory.isStaged(key); err != nil || !staged {
 			return progress{sent: true}, err
 		}
 		// Before the staged file is touched again, its absence must stop meaning that it was sent.
@@ -95,7 +95,7 @@ func (h *handover) call(ctx context.Context) (progress, error) {
 	if instead, err := h.clearToSend(ctx, h.settings.URL); instead != nil || err != nil {
 		return *cmp.Or(instead, &progress{}), err
 	}
-	if ignored := job.Ignores(h.request); len(ignored) > 0 {
+	if ignored := job.ignores(h.request); len(ignored) > 0 {
 		h.Log.Warn("a Jenkins job drops parameters that it does not declare", zap.String("job", job.Name), zap.Strings("parameters", ignored))
 	}
 	build, err := client.Start(ctx, job, h.request)
@@ -133,7 +133,7 @@ func (h *handover) stop(ctx context.Context) (progress, error) {
 		err = client.Stop(ctx, build)
 	}
 	switch {
-	case errors.Is(err, ErrForgotten):
+	case errors.Is(err, errForgotten):
 		err = &Refusal{Reason: err.Error()}
 	case mayHaveStartedOthers(result) && h.request.Purpose == Abort:
 		err = &Refusal{Reason: endingOf(build, result) + ", and there is no job that aborts what it has started"}

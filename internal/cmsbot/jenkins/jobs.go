@@ -77,8 +77,8 @@ func (c *Client) Job(ctx context.Context, name string, purpose Purpose) (Job, er
 	return job, nil
 }
 
-// Ignores lists the values of a request that Jenkins drops, because the job does not declare them.
-func (j Job) Ignores(r Request) []string {
+// ignores lists the values of a request that Jenkins drops, because the job does not declare them.
+func (j Job) ignores(r Request) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Parameters)), func(name string) bool {
 		_, declared := j.defaults[name]
 		return declared || r.Parameters[name] == ""

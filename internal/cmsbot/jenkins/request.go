@@ -1,5 +1,5 @@
-// Package jenkins asks Jenkins jobs that were written for cms-bot to do a run: it
-// spells the parameters as they expect, and leaves them in a file or calls the remote API.
+// Package jenkins has runs carried out by Jenkins jobs that were written for cms-bot. It leaves their
+// parameters in a file or calls the remote API, and follows each run by the statuses and comments that they post.
 package jenkins
 
 import (
@@ -50,8 +50,8 @@ func (p Purpose) Identifiers() []string {
 	return []string{"PULL_REQUESTS"}
 }
 
-// Pull is a pull request's run, with what is needed to spell it.
-type Pull struct {
+// pullRequest is a pull request's run, with what is needed to spell it.
+type pullRequest struct {
 	Run     queue.RunSpec
 	Jenkins *config.Jenkins
 	Policy  *config.Repository
@@ -60,7 +60,7 @@ type Pull struct {
 }
 
 // Start asks for the run. The error says which value must not reach the jobs.
-func (p Pull) Start() (Request, error) {
+func (p pullRequest) Start() (Request, error) {
 	if p.Run.Kind == queue.KindPrecheck {
 		own := map[string]string{"PULL_REQUEST": strconv.Itoa(p.Run.Owner.Number), "CONTEXT_PREFIX": p.contextPrefix()}
 		defaults := map[string]string{"CMSSW_TOOL_CONF": "", "APPLY_PATCH": "false"}
@@ -75,21 +75,21 @@ func (p Pull) Start() (Request, error) {
 }
 
 // Abort asks for a test or a build to be stopped.
-func (p Pull) Abort() (Request, error) {
+func (p pullRequest) Abort() (Request, error) {
 	parameters, err := p.testParameters()
 	delete(parameters, "RUN_LABEL")
 	return Request{Purpose: Abort, File: p.file("abort"), After: p.testFiles(), Parameters: parameters}, err
 }
 
-func (p Pull) file(kind string) string {
+func (p pullRequest) file(kind string) string {
 	return fmt.Sprintf("trigger-%s-%s-%d.properties", kind, strings.ReplaceAll(p.Run.Repository.Name, "/", "-"), p.Run.Owner.Number)
 }
 
-func (p Pull) testFiles() []string {
+func (p pullRequest) testFiles() []string {
 	return []string{p.file("tests"), p.file("user-tests"), p.file("abort")}
 }
 
-func (p Pull) contextPrefix() string {
+func (p pullRequest) contextPrefix() string {
 	prefix := p.Context + "/" + strconv.Itoa(p.Run.Owner.Number)
 	if p.Run.Kind == queue.KindBuild {
 		return prefix + "/build"
@@ -97,7 +97,7 @@ func (p Pull) contextPrefix() string {
 	return prefix
 }
 
-func (p Pull) testParameters() (map[string]string, error) {
+func (p pullRequest) testParameters() (map[string]string, error) {
 	run := p.Run
 	own := map[string]string{
 		"PULL_REQUESTS":       strings.Join(append([]string{fmt.Sprintf("%s#%d", run.Repository.Name, run.Owner.Number)}, run.With...), " "),
@@ -121,8 +121,8 @@ func (p Pull) testParameters() (map[string]string, error) {
 	return overlay(map[string]string{"EXTRA_RELVALS_TESTS": "THREADING GPU HIGH_STATS NANO RNTUPLE"}, p.Jenkins.Parameters, asked), nil
 }
 
-// IBRequest asks for an integration build. Its position among the configured ones orders the files.
-func IBRequest(definition *config.IntegrationBuild, name string, position int) (Request, error) {
+// ibRequest asks for an integration build. Its position among the configured ones orders the files.
+func ibRequest(definition *config.IntegrationBuild, name string, position int) (Request, error) {
 	// The later builds of one minute have a number after the slot.
 	slot := strings.TrimPrefix(name, definition.Name+"_")
 	own := map[string]string{

@@ -17,11 +17,11 @@ import (
 )
 
 // pull is a test of cms-sw/cmssw#12 under the example's policy, which has one loose parameter more.
-func pull(t *testing.T) Pull {
+func pull(t *testing.T) pullRequest {
 	t.Helper()
 	example := must.Get(os.ReadFile("../../../examples/cms/pleasetest.yaml"))
 	cfg := must.Get(config.Parse("example", append(example, "  - {keys: loose, variable: LOOSE, pattern: '.*', spaces: true}\n"...)))
-	return Pull{
+	return pullRequest{
 		Run: queue.RunSpec{
 			Owner: ci.ThreadOwner(0, 12, 0), Kind: queue.KindTest, Repository: queue.Repository{Name: "cms-sw/cmssw"},
 			Target: config.Target{Release: "CMSSW_15_1_X", Arch: "el8_amd64_gcc12"},
@@ -36,26 +36,28 @@ func TestFilesAreSpeltAsCMSBots(t *testing.T) {
 		tests  = "trigger-tests-cms-sw-cmssw-12.properties"
 		labels = "RUN_LABEL=nodes && big\n"
 	)
-	labelled := func(p *Pull) { p.Jenkins.Parameters = map[string]string{"RUN_LABEL": "nodes && big"} }
+	labelled := func(p *pullRequest) { p.Jenkins.Parameters = map[string]string{"RUN_LABEL": "nodes && big"} }
 	for name, c := range map[string]struct {
-		change     func(*Pull)
-		ask        func(Pull) (Request, error)
+		change     func(*pullRequest)
+		ask        func(pullRequest) (Request, error)
 		file, text string
 	}{
-		"test":  {labelled, Pull.Start, tests, plain + labels},
-		"abort": {labelled, Pull.Abort, "trigger-abort-cms-sw-cmssw-12.properties", plain},
-		"abort with configured keys": {func(p *Pull) { p.Jenkins.Parameters = map[string]string{"RUN_LABEL": "big", "RELEASE_FORMAT": "R1"} },
-			Pull.Abort, "trigger-abort-cms-sw-cmssw-12.properties", plain + "RELEASE_FORMAT=R1\n"},
-		"user test": {func(p *Pull) { p.Jenkins.UserTests = true }, Pull.Start, "trigger-user-tests-cms-sw-cmssw-12.properties", plain},
-		"build": {func(p *Pull) { p.Run.Kind = queue.KindBuild }, Pull.Start, tests,
+		"test":  {labelled, pullRequest.Start, tests, plain + labels},
+		"abort": {labelled, pullRequest.Abort, "trigger-abort-cms-sw-cmssw-12.properties", plain},
+		"abort with configured keys": {func(p *pullRequest) {
+			p.Jenkins.Parameters = map[string]string{"RUN_LABEL": "big", "RELEASE_FORMAT": "R1"}
+		},
+			pullRequest.Abort, "trigger-abort-cms-sw-cmssw-12.properties", plain + "RELEASE_FORMAT=R1\n"},
+		"user test": {func(p *pullRequest) { p.Jenkins.UserTests = true }, pullRequest.Start, "trigger-user-tests-cms-sw-cmssw-12.properties", plain},
+		"build": {func(p *pullRequest) { p.Run.Kind = queue.KindBuild }, pullRequest.Start, tests,
 			strings.NewReplacer("False", "True", "cms/12", "cms/12/build").Replace(plain)},
-		"pre-check": {func(p *Pull) { p.Run.Kind = queue.KindPrecheck }, Pull.Start, "trigger-code-checks-cms-sw-cmssw-12.properties",
+		"pre-check": {func(p *pullRequest) { p.Run.Kind = queue.KindPrecheck }, pullRequest.Start, "trigger-code-checks-cms-sw-cmssw-12.properties",
 			"APPLY_PATCH=false\nCMSSW_TOOL_CONF=\nCONTEXT_PREFIX=cms/12\nPULL_REQUEST=12\n"},
-		"all that a request names": {func(p *Pull) {
+		"all that a request names": {func(p *pullRequest) {
 			p.Run.AskedTarget = config.Target{Release: "CMSSW_15_1_ROOT6_X", Arch: "el9_amd64_gcc14"}
 			p.Run.With = []string{"cms-sw/cmsdist#7", "cms-sw/cmssw#3"}
 			p.Run.Enabled, p.Run.GPUs, p.Run.Workflows = []string{"hlt_p2_timing", "gpu"}, []string{"nvidia_t4", "amd"}, []string{"4.53", "11634.0"}
-		}, Pull.Start, tests, "ARCHITECTURE_FILTER=el9_amd64_gcc14\nBUILD_ONLY=False\nCONTEXT_PREFIX=cms/12\nENABLE_BOT_TESTS=GPU,HLT_P2_TIMING\n" +
+		}, pullRequest.Start, tests, "ARCHITECTURE_FILTER=el9_amd64_gcc14\nBUILD_ONLY=False\nCONTEXT_PREFIX=cms/12\nENABLE_BOT_TESTS=GPU,HLT_P2_TIMING\n" +
 			"EXTRA_RELVALS_TESTS=THREADING GPU HIGH_STATS NANO RNTUPLE\nMATRIX_EXTRAS=11634.0,4.53\n" +
 			"PULL_REQUESTS=cms-sw/cmssw#12 cms-sw/cmsdist#7 cms-sw/cmssw#3\nRELEASE_FORMAT=CMSSW_15_1_ROOT6_X\nSELECTED_GPU_TYPES=amd,nvidia_t4\n"},
 	} {
@@ -68,7 +70,7 @@ func TestFilesAreSpeltAsCMSBots(t *testing.T) {
 }
 
 func TestIBFileIsSpeltAsCMSBots(t *testing.T) {
-	r, err := IBRequest(&config.IntegrationBuild{
+	r, err := ibRequest(&config.IntegrationBuild{
 		Name: "CMSSW_16_1_X", Target: config.Target{Arch: "el8_amd64_gcc13"},
 		Pipeline:   &config.Pipeline{Jenkins: &config.Jenkins{Parameters: map[string]string{"DOCKER_IMG": "any", "CMS_BOT_BRANCH": "master"}}},
 		Parameters: map[string]string{"DOCKER_IMG": "cmssw", "PRODUCTION_ARCH": "1", "RELEASE_NAME": "not this"},

@@ -107,7 +107,7 @@ func Decode[T any](message store.Message) (body T, err error) {
 	return body, err
 }
 
-// Wake has a thread redrawn.
+// Wake has a thread rendered again.
 func Wake(tx *store.Tx, id store.ThreadID) error {
 	return tx.EnqueueMessage(id, KindTick, nil, time.Time{})
 }

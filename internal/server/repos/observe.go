@@ -107,11 +107,7 @@ func (d *Directory) findPolicy(ctx context.Context, repo store.Repository, owner
 }
 
 func (d *Directory) observeByID(ctx context.Context, seen Observation) error {
-	var known store.Repository
-	err := d.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		known, err = tx.Repository(seen.Repository.ID)
-		return err
-	})
+	known, err := store.Get(ctx, d.Store, func(tx *store.Tx) (store.Repository, error) { return tx.Repository(seen.Repository.ID) })
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}

@@ -62,10 +62,7 @@ var ErrNotServed = errors.New("the App is not installed there")
 // Find finds a repository by its configured name. One that is not served
 // can be read through the fallback installation, unless that is 0.
 func (d *Directory) Find(ctx context.Context, name string, fallback int64) (repo store.Repository, err error) {
-	err = d.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		repo, err = tx.RepositoryNamed(name)
-		return err
-	})
+	repo, err = store.Get(ctx, d.Store, func(tx *store.Tx) (store.Repository, error) { return tx.RepositoryNamed(name) })
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return repo, err

@@ -46,7 +46,7 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 		Repo: r.Repo.Name, Number: r.ID.Number, View: view, Policy: r.Policy, Links: r.deps.Links,
 		Runs: map[int]queue.Run{}, Triage: map[int]triage.Report{},
 	}}
-	steps := []func() error{c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.carryOut, c.callHooks, c.show, c.queueToMerge, c.follow, c.list, c.save}
+	steps := []func() error{c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.carryOut, c.callHooks, c.show, c.queueToMerge, c.watch, c.list, c.save}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -166,8 +166,8 @@ func (c *Commit) setUrgent() error {
 	return c.deps.Queue.SetUrgent(c.Tx, c.ID.RepositoryID, c.ID.Number, urgent)
 }
 
-// follow arranges for the thread to hear of others, for others to hear of it, and for its timer.
-func (c *Commit) follow() error {
+// watch arranges for the thread to hear of others, for others to hear of it, and for its timer.
+func (c *Commit) watch() error {
 	view := c.Words.View
 	var watching []string
 	for _, ref := range view.Watching {

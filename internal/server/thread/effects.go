@@ -55,12 +55,8 @@ func (r *Reconciliation) Owner(run int) ci.Owner {
 }
 
 // queuedRun reads the queue's side of one of the thread's runs.
-func (r *Reconciliation) queuedRun(ctx context.Context, number int) (run queue.Run, err error) {
-	err = r.deps.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		run, err = r.deps.Queue.Run(tx, r.Owner(number))
-		return err
-	})
-	return run, err
+func (r *Reconciliation) queuedRun(ctx context.Context, number int) (queue.Run, error) {
+	return store.Get(ctx, r.deps.Store, func(tx *store.Tx) (queue.Run, error) { return r.deps.Queue.Run(tx, r.Owner(number)) })
 }
 
 // LoadRuns reads the queue's side of some runs, as it is at this point of the transaction.

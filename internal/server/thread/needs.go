@@ -147,10 +147,7 @@ func (r *Reconciliation) isTeamMember(ctx context.Context, team, login string) (
 	// Answers are kept by account, since a login can change hands. Of someone
 	// whom this reconciliation has not met, none is kept.
 	accountID := r.met[strings.ToLower(login)]
-	err = r.deps.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		member, err = tx.TeamMember(team, accountID, teamMemory)
-		return err
-	})
+	member, err = store.Get(ctx, r.deps.Store, func(tx *store.Tx) (bool, error) { return tx.TeamMember(team, accountID, teamMemory) })
 	if !errors.Is(err, store.ErrNotFound) {
 		return member, err
 	}

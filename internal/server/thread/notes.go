@@ -24,7 +24,8 @@ type notes struct {
 
 	// Unanswered is set if the last reconciliation ended with a need.
 	Unanswered bool `json:"unanswered,omitempty"`
-	// Returned blocks automatic merges after a reinstall or shadow mode, because a command written meanwhile, such as `assign` or `close`, was never acted on.
+	// Returned blocks automatic merges after a reinstall or shadow mode, because a command
+	// written meanwhile, such as `assign` or `close`, was never acted on.
 	Returned bool `json:"returned,omitempty"`
 
 	// RestoredAt is the last restore of the database that the thread has been told of.

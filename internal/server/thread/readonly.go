@@ -1,8 +1,6 @@
 package thread
 
 import (
-	"errors"
-
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -52,8 +50,5 @@ func (c *Commit) showNothing() {
 // isReadOnly tells whether another thread, which need not be known, must not be written to.
 func (c *Commit) isReadOnly(repo store.Repository, number int) (bool, error) {
 	thread, err := c.Tx.Thread(store.ThreadID{RepositoryID: repo.ID, Number: number})
-	if errors.Is(err, store.ErrNotFound) {
-		err = nil
-	}
-	return c.deps.Gate.Thread(repo.PolicyIn(c.deps.Config()), repo, thread).ReadOnly(), err
+	return c.deps.Gate.Thread(repo.PolicyIn(c.deps.Config()), repo, thread).ReadOnly(), store.IgnoreNotFound(err)
 }

@@ -41,11 +41,8 @@ func (s *Sweeper) checkWatch(ctx context.Context, watch store.Watch) error {
 	if err != nil {
 		return err
 	}
-	var from store.Repository
-	if err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		from, err = tx.Repository(watch.Thread.RepositoryID)
-		return err
-	}); err != nil || from.ServedSince.IsZero() {
+	from, err := store.Get(ctx, s.Store, func(tx *store.Tx) (store.Repository, error) { return tx.Repository(watch.Thread.RepositoryID) })
+	if err != nil || from.ServedSince.IsZero() {
 		return err
 	}
 	ref := commands.Ref{Repo: name, Number: number}
