@@ -125,3 +125,19 @@ func TestAnOldBuildThatNeverStartedJoinsTheRepositoryOfItsSeries(t *testing.T) {
 		})
 	}
 }
+
+func TestAParkedSeriesHoldsUpNoOtherOfItsName(t *testing.T) {
+	harness.OnBothDatabases(t, buildingBoth(harness.TwiceDaily), func(w *harness.World) {
+		tools := installTools(w, false)
+		mend := w.FailRequests(http.MethodGet, fmt.Sprint(tools.ID(), "/git/ref/"))
+		w.RequestBuild()
+		w.WaitUntilParked()
+		w.ExpectParked("acme/tools:main builds")
+		w.Equal("the other's state", w.AllBuilds()[0].RunID != 0, true)
+		mend()
+		w.Equal("the retry", retry(w, `{"name": "acme/tools:main"}`), http.StatusOK)
+		w.RunUntilIdle()
+		w.ExpectParked()
+		w.Equal("its state", w.AllBuilds()[1].State, "running")
+	})
+}

@@ -78,7 +78,7 @@ func TestWhatAnOutageParkedComesBackByItself(t *testing.T) {
 		w.RunUntilIdle()
 		// Many failures in a short time are not enough.
 		for range 2 * harness.FailuresToPark {
-			w.WriteStore(func(tx *store.Tx) error { return tx.RetryNow(store.OutboxLane, pull.ID()) })
+			w.WriteStore(func(tx *store.Tx) error { return tx.RetryNow(pull.ID().Lane(store.OutboxLane)) })
 			w.RunUntilIdle()
 		}
 		w.ExpectParked()
@@ -148,7 +148,7 @@ func TestAThreadThatEndsTheProcessIsParkedAndItsNeighbourIsNot(t *testing.T) {
 		crashes := map[store.ThreadID]int{}
 		parked := func() (is bool) {
 			w.ReadStore(func(tx *store.Tx) error {
-				is = !must.Get(tx.ParkedSince(store.InboxLane, culprit.ID())).IsZero()
+				is = !must.Get(tx.ParkedSince(culprit.ID().Lane(store.InboxLane))).IsZero()
 				return nil
 			})
 			return is

@@ -78,9 +78,7 @@ func (b *Bot) wire() {
 		}
 	}}
 	b.lanes = &lane.Pool{Store: db, Lease: cmp.Or(o.ThreadLease, DefaultThreadLease), Metrics: b.metrics, Log: log}
-	b.builds = &series.Builder{
-		Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Repos: b.repos, Gate: writeGate, Config: cfg, Links: links, Log: log,
-	}
+	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log}
 	b.threads = &thread.Reconciler{
 		Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Lanes: b.lanes, Gate: writeGate, Config: cfg,
 		Baselines: baselines, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
@@ -111,8 +109,8 @@ func (b *Bot) wire() {
 		outbox.BaseKind,
 		outbox.MilestoneKind,
 		b.threads.MergeKind(),
-		b.builds.TagKind(),
-		b.builds.BreakageKind(),
+		series.TagKind(db, github),
+		series.BreakageKind(db, github, links),
 	)
 	b.threads.Listeners = []thread.Listener{b.repos.HandleEvent, b.builds.HandleEvent, external.HandleEvent}
 

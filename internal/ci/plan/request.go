@@ -93,7 +93,7 @@ func Pipelines(cfg *config.Config, policy *config.Repository) (pipelines []*conf
 		add(branch.Precheck)
 	}
 	for _, build := range cfg.IntegrationBuilds {
-		if strings.EqualFold(build.Branches[0].Repository, policy.Name) {
+		if strings.EqualFold(build.Repository(), policy.Name) {
 			add(build.Pipeline)
 		}
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// Due returns the builds of a claimed lane that have work to be done, oldest first:
+// Due returns the builds of a lane that have work to be done, oldest first:
 // those that are Waiting can start, and the others have ended and need a review.
-func Due(tx *store.Tx, claim store.Claim) ([]Build, error) {
-	pending, err := tx.PendingIBsOf(claim)
+func Due(tx *store.Tx, lane store.Lane) ([]Build, error) {
+	pending, err := tx.PendingIBsOf(lane)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	}
 	d := b.Definition(cfg)
 	b.Series = SeriesOf(d)
-	if b.Commits, err = agreeWithNamesakes(tx, b, tips); err != nil {
+	if b.Commits, err = agreeWithOtherArchs(tx, b, tips); err != nil {
 		return Build{}, err
 	}
 	if b.recipe, err = recipeOf(d); err != nil {
@@ -88,11 +88,11 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	return ByID(tx, id)
 }
 
-// agreeWithNamesakes takes the commits that another architecture has pinned under the same name.
-func agreeWithNamesakes(tx *store.Tx, b Build, tips []Commit) ([]Commit, error) {
-	namesakes, err := Named(tx, b.Series.Repository, b.Name)
+// agreeWithOtherArchs takes the commits that another architecture has pinned under the same name.
+func agreeWithOtherArchs(tx *store.Tx, b Build, tips []Commit) ([]Commit, error) {
+	others, err := Named(tx, b.Series.Repository, b.Name)
 	commits := slices.Clone(tips)
-	for _, other := range namesakes {
+	for _, other := range others {
 		for i, c := range commits {
 			if pinned, ok := other.Commit(c.RepositoryID); ok && pinned.Branch == c.Branch {
 				commits[i].SHA = pinned.SHA

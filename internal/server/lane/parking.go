@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -94,13 +95,13 @@ func (c *Claim) logParking(ctx context.Context, failure error) {
 	var repo store.Repository
 	err := c.pool.Store.Read(ctx, func(tx *store.Tx) (err error) {
 		repo, _ = tx.Repository(c.Thread.RepositoryID) // not every lane has one
-		since, err = tx.ParkedSince(c.Kind, c.Thread)
+		since, err = tx.ParkedSince(c.Lane)
 		return err
 	})
 	if parked := !since.IsZero(); err != nil || parked == c.Parked {
 		return
 	}
-	log := c.pool.Log.With(zap.String("lane", string(c.Kind)), zap.String("repository", repo.Name), zap.Int("number", c.Thread.Number))
+	log := c.pool.Log.With(zap.String("lane", string(c.Kind)), zap.String("repository", repo.Name), zap.Int("number", cmp.Or(c.Thread.Number, c.Series)))
 	if c.Parked {
 		log.Info("a parked thread works again")
 		return

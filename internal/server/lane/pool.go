@@ -106,7 +106,7 @@ func (p *Pool) dispatch(ctx, work context.Context, handler Handler) {
 				defer func() { <-slots }()
 				if err := p.Work(work, *claim); err != nil {
 					p.Log.Warn("work failed and will be tried again",
-						zap.String("lane", string(kind)), zap.Stringer("thread", claim.Thread), zap.Error(err))
+						zap.String("lane", string(kind)), zap.String("thread", claim.Owner()), zap.Error(err))
 				}
 			})
 			continue
@@ -161,7 +161,7 @@ func (p *Pool) Work(ctx context.Context, claimed store.Claim) error {
 
 // Claim claims one lane, due or not. It returns store.ErrNotFound while another worker holds it.
 func (p *Pool) Claim(tx *store.Tx, kind store.LaneKind, id store.ThreadID) (*Claim, error) {
-	claim, err := tx.ClaimLane(kind, id, p.Lease)
+	claim, err := tx.ClaimLane(id.Lane(kind), p.Lease)
 	return p.wrap(claim), err
 }
 

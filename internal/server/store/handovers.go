@@ -34,7 +34,7 @@ func (tx *Tx) EnqueueAbort(lane ThreadID, runID int64) error {
 
 func (tx *Tx) addHandover(lane ThreadID, runID int64, abort bool) error {
 	// The lane is locked first, as its holder does.
-	if err := tx.wake(ExecutorLane, lane, tx.Now(), Essential); err != nil {
+	if err := tx.wake(lane.Lane(ExecutorLane), tx.Now(), Essential); err != nil {
 		return err
 	}
 	return tx.do(`INSERT INTO handovers (run_id, is_abort, repository_id, number, created_at, due_at)

@@ -10,7 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
-// BuildLane is the work on one series of integration builds. Its ThreadID has the series' id as its Number.
+// BuildLane is the work on one series of integration builds.
 const BuildLane LaneKind = "builds"
 
 // Series names the builds of one repository whose names start alike.
@@ -89,7 +89,7 @@ func (tx *Tx) WakeSeries(s Series) error {
 }
 
 func (tx *Tx) wakeBuilds(lane int) error {
-	return tx.wake(BuildLane, ThreadID{Number: lane}, tx.Now(), Essential)
+	return tx.wake(Lane{Kind: BuildLane, Series: lane}, tx.Now(), Essential)
 }
 
 // AddIB returns the new build's id, or ErrExists if its name or its slot is taken in its repository.
@@ -160,9 +160,9 @@ func (tx *Tx) PendingIBs(s Series) ([]IB, error) {
 	return collect(tx, scanIB, selectIBs+`WHERE `+ibInSeries+` AND `+ibPending+` ORDER BY b.id`, s.Repository, s.Name)
 }
 
-// PendingIBsOf is PendingIBs for the holder of a BuildLane.
-func (tx *Tx) PendingIBsOf(c Claim) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.lane = $1 AND `+ibPending+` ORDER BY b.id`, c.Thread.Number)
+// PendingIBsOf is PendingIBs for a BuildLane.
+func (tx *Tx) PendingIBsOf(l Lane) ([]IB, error) {
+	return collect(tx, scanIB, selectIBs+`WHERE b.lane = $1 AND `+ibPending+` ORDER BY b.id`, l.Series)
 }
 
 // LastStartedIB returns the last build of a series and an architecture that got a run, or ErrNotFound.

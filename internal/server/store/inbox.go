@@ -33,7 +33,7 @@ func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Tim
 		id.RepositoryID, id.Number, kind, millis(tx.Now()), millis(due), body); err != nil {
 		return err
 	}
-	return tx.wake(InboxLane, id, due, Essential)
+	return tx.wake(id.Lane(InboxLane), due, Essential)
 }
 
 // deferredUntil is the due time of messages that wait for ResumeDeferred.
@@ -49,7 +49,7 @@ func (tx *Tx) ResumeDeferred(repositoryID int64) error {
 	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
 		repositoryID, millis(tx.Now()), millis(deferredUntil))
 	for _, number := range numbers {
-		err = errors.Join(err, tx.wake(InboxLane, ThreadID{RepositoryID: repositoryID, Number: number}, tx.Now(), Essential))
+		err = errors.Join(err, tx.wake(ThreadID{RepositoryID: repositoryID, Number: number}.Lane(InboxLane), tx.Now(), Essential))
 	}
 	return err
 }

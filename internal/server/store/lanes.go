@@ -14,7 +14,7 @@ type ThreadID struct {
 
 func (id ThreadID) String() string { return fmt.Sprintf("%d#%d", id.RepositoryID, id.Number) }
 
-// LaneKind is one of a thread's streams of work. It is also the topic that
+// LaneKind is a kind of work. It is also the topic that
 // is notified when such a lane falls due.
 type LaneKind string
 
@@ -25,6 +25,32 @@ const (
 	// VetoLane sends the thread's WriteVeto, apart from its other writes.
 	VetoLane LaneKind = "veto"
 )
+
+// Lane names one stream of work. A BuildLane belongs to a Series, and any other to a Thread.
+type Lane struct {
+	Kind   LaneKind
+	Thread ThreadID
+	Series int
+}
+
+// Lane returns one of the thread's lanes.
+func (id ThreadID) Lane(kind LaneKind) Lane { return Lane{Kind: kind, Thread: id} }
+
+// Owner names the lane's thread or series in a log.
+func (l Lane) Owner() string {
+	if l.Kind == BuildLane {
+		return fmt.Sprint("series ", l.Series)
+	}
+	return l.Thread.String()
+}
+
+// number is where the lane's row keeps its thread's number or its series.
+func (l *Lane) number() *int {
+	if l.Kind == BuildLane {
+		return &l.Series
+	}
+	return &l.Thread.Number
+}
 
 // Priority orders lanes and writes, lowest first.
 type Priority int
@@ -42,9 +68,8 @@ var ErrClaimLost = errors.New("the claim has expired")
 
 // Claim is the right to work on a lane until it expires.
 type Claim struct {
-	Kind   LaneKind
-	Thread ThreadID
-	Epoch  int64
+	Lane
+	Epoch int64
 	// Failures counts the holders in a row that ended with an error.
 	Failures int
 	// FailingSince is when the first of those that had no excuse ended.
@@ -58,13 +83,13 @@ type Claim struct {
 }
 
 // wake makes a lane due no later than at, unless it is parked.
-func (tx *Tx) wake(kind LaneKind, id ThreadID, at time.Time, priority Priority) error {
-	tx.Notify(string(kind))
+func (tx *Tx) wake(l Lane, at time.Time, priority Priority) error {
+	tx.Notify(string(l.Kind))
 	return tx.do(`INSERT INTO lanes (kind, repository_id, number, due_at, priority) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (kind, repository_id, number) DO UPDATE SET
 			priority = CASE WHEN lanes.due_at = 0 OR excluded.priority < lanes.priority THEN excluded.priority ELSE lanes.priority END,
 			due_at = CASE WHEN lanes.due_at = 0 OR excluded.due_at < lanes.due_at AND lanes.parked_at = 0 THEN excluded.due_at ELSE lanes.due_at END`,
-		kind, id.RepositoryID, id.Number, millis(at), priority)
+		l.Kind, l.Thread.RepositoryID, *l.number(), millis(at), priority)
 }
 
 // NextDue returns when a lane of this kind can next be claimed, or the zero time.
@@ -81,12 +106,12 @@ func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {
 // ClaimDue claims the lane that most needs work, or returns ErrNotFound.
 func (tx *Tx) ClaimDue(kind LaneKind, lease time.Duration) (Claim, error) {
 	for priority := Essential; priority <= Cosmetic; priority++ {
-		var id ThreadID
+		l := Lane{Kind: kind}
 		err := tx.queryRow(`SELECT repository_id, number FROM lanes
 			WHERE kind = $1 AND priority = $2 AND due_at > 0 AND due_at <= $3 AND expires_at <= $3
-			ORDER BY due_at LIMIT 1`+tx.skipLocked(), kind, priority, millis(tx.Now())).Scan(&id.RepositoryID, &id.Number)
+			ORDER BY due_at LIMIT 1`+tx.skipLocked(), kind, priority, millis(tx.Now())).Scan(&l.Thread.RepositoryID, l.number())
 		if err == nil {
-			return tx.ClaimLane(kind, id, lease)
+			return tx.ClaimLane(l, lease)
 		}
 		if !errors.Is(err, ErrNotFound) {
 			return Claim{}, err
@@ -96,13 +121,13 @@ func (tx *Tx) ClaimDue(kind LaneKind, lease time.Duration) (Claim, error) {
 }
 
 // ClaimLane claims one lane, due or not. It returns ErrNotFound while another worker holds it.
-func (tx *Tx) ClaimLane(kind LaneKind, id ThreadID, lease time.Duration) (Claim, error) {
-	claim := Claim{Kind: kind, Thread: id}
+func (tx *Tx) ClaimLane(l Lane, lease time.Duration) (Claim, error) {
+	claim := Claim{Lane: l}
 	err := tx.queryRow(`UPDATE lanes SET epoch = epoch + 1, expires_at = $4,
 			taken_over = expires_at > 0, abandoned = abandoned + CASE WHEN expires_at > 0 THEN 1 ELSE 0 END
 		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND expires_at <= $5
 		RETURNING epoch, failures, failing_since, abandoned, taken_over, parked_at > 0, memory`,
-		kind, id.RepositoryID, id.Number, millis(tx.Now().Add(lease)), millis(tx.Now())).
+		l.Kind, l.Thread.RepositoryID, *l.number(), millis(tx.Now().Add(lease)), millis(tx.Now())).
 		Scan(&claim.Epoch, &claim.Failures, instant{&claim.FailingSince}, &claim.Abandoned, &claim.TakenOver, &claim.Parked, &claim.Memory)
 	return claim, err
 }
@@ -112,7 +137,7 @@ func (tx *Tx) ClaimLane(kind LaneKind, id ThreadID, lease time.Duration) (Claim,
 func (tx *Tx) Renew(c Claim, lease time.Duration) error {
 	changed, err := tx.exec(`UPDATE lanes SET expires_at = $5
 		WHERE kind = $1 AND repository_id = $2 AND number = $3 AND epoch = $4 AND expires_at > $6`,
-		c.Kind, c.Thread.RepositoryID, c.Thread.Number, c.Epoch, millis(tx.Now().Add(lease)), millis(tx.Now()))
+		c.Kind, c.Thread.RepositoryID, *c.number(), c.Epoch, millis(tx.Now().Add(lease)), millis(tx.Now()))
 	if err == nil && changed == 0 {
 		return tx.fail(ErrClaimLost)
 	}
@@ -123,7 +148,7 @@ func (tx *Tx) Renew(c Claim, lease time.Duration) error {
 // far was not brought down by the work, so the count of those that vanished starts again.
 func (tx *Tx) Remember(c Claim, memory string) error {
 	return tx.do(`UPDATE lanes SET memory = $4, abandoned = 0 WHERE kind = $1 AND repository_id = $2 AND number = $3`,
-		c.Kind, c.Thread.RepositoryID, c.Thread.Number, memory)
+		c.Kind, c.Thread.RepositoryID, *c.number(), memory)
 }
 
 // Ending tells how a holder leaves its lane.
@@ -167,11 +192,11 @@ func (tx *Tx) Release(c Claim, end Ending) error {
 	_, err := tx.exec(`UPDATE lanes SET expires_at = 0, due_at = $4, priority = $5, failures = $6, last_error = $7,
 			failing_since = $8, abandoned = $9, parked_at = CASE WHEN NOT $10 THEN 0 WHEN parked_at > 0 THEN parked_at ELSE $11 END
 		WHERE kind = $1 AND repository_id = $2 AND number = $3`,
-		c.Kind, c.Thread.RepositoryID, c.Thread.Number, millis(end.DueAt), end.Priority, failures, end.Failure,
+		c.Kind, c.Thread.RepositoryID, *c.number(), millis(end.DueAt), end.Priority, failures, end.Failure,
 		millis(failingSince), abandoned, end.Parked, millis(tx.Now()))
 	if err == nil && c.Kind == InboxLane && c.Parked && !end.Parked {
 		// A merge may have waited for this.
-		return tx.RetryNow(OutboxLane, c.Thread)
+		return tx.RetryNow(c.Thread.Lane(OutboxLane))
 	}
 	return err
 }

@@ -35,7 +35,7 @@ type Write struct {
 // EnqueueWrite adds a write to a thread's outbox. Desired state replaces what waits of its kind.
 func (tx *Tx) EnqueueWrite(id ThreadID, w Write) error {
 	// The lane is locked first, as its holder does.
-	if err := tx.wake(OutboxLane, id, tx.Now(), w.Priority); err != nil {
+	if err := tx.wake(id.Lane(OutboxLane), tx.Now(), w.Priority); err != nil {
 		return err
 	}
 	return tx.do(`INSERT INTO outbox (repository_id, number, kind, desired, priority, created_at, body)
@@ -55,7 +55,7 @@ func (w Write) Lane() LaneKind {
 
 // MakeVeto turns a thread's pending WriteCheck into a veto, which is due now even if its lane is parked.
 func (tx *Tx) MakeVeto(id ThreadID, priority Priority) error {
-	if err := errors.Join(tx.wake(VetoLane, id, tx.Now(), priority), tx.RetryNow(VetoLane, id)); err != nil {
+	if err := errors.Join(tx.wake(id.Lane(VetoLane), tx.Now(), priority), tx.RetryNow(id.Lane(VetoLane))); err != nil {
 		return err
 	}
 	return tx.do(`UPDATE outbox SET kind = $4, priority = $5, tried = FALSE, created_at = $6 WHERE repository_id = $1 AND number = $2 AND kind = $3`,
@@ -69,7 +69,7 @@ func (tx *Tx) RenewVeto(id ThreadID) error {
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
-	return errors.Join(err, tx.wake(VetoLane, id, tx.Now(), priority))
+	return errors.Join(err, tx.wake(id.Lane(VetoLane), tx.Now(), priority))
 }
 
 const writeColumns = `id, kind, desired, version, tried, created_at, body`

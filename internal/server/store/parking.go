@@ -8,8 +8,7 @@ import (
 
 // Parked is a lane that has failed for so long that new work no longer wakes it.
 type Parked struct {
-	Kind   LaneKind
-	Thread ThreadID
+	Lane
 	// Name is the repository's or, for a BuildLane, the series'. It is empty if that is not known.
 	Name           string
 	Since, NextTry time.Time
@@ -25,7 +24,9 @@ const selectParked = `SELECT kind, repository_id, number, COALESCE(
 	LEFT JOIN ib_series ON kind = '` + string(BuildLane) + `' AND ib_series.id = number WHERE parked_at > 0 `
 
 func scanParked(row scanner) (p Parked, err error) {
-	err = row.Scan(&p.Kind, &p.Thread.RepositoryID, &p.Thread.Number, &p.Name, instant{&p.Since}, instant{&p.NextTry}, &p.Failures, &p.Error)
+	var number int
+	err = row.Scan(&p.Kind, &p.Thread.RepositoryID, &number, &p.Name, instant{&p.Since}, instant{&p.NextTry}, &p.Failures, &p.Error)
+	*p.number() = number
 	return p, err
 }
 
@@ -34,10 +35,10 @@ func (tx *Tx) ParkedLanes() ([]Parked, error) {
 	return collect(tx, scanParked, selectParked+`ORDER BY parked_at, repository_id, number, kind`)
 }
 
-// ParkedSince returns when a thread's lane was parked, or the zero time.
-func (tx *Tx) ParkedSince(kind LaneKind, id ThreadID) (since time.Time, err error) {
+// ParkedSince returns when a lane was parked, or the zero time.
+func (tx *Tx) ParkedSince(l Lane) (since time.Time, err error) {
 	err = tx.queryRow(`SELECT parked_at FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
-		kind, id.RepositoryID, id.Number).Scan(instant{&since})
+		l.Kind, l.Thread.RepositoryID, *l.number()).Scan(instant{&since})
 	return since, allowMissing(err)
 }
 
@@ -49,10 +50,10 @@ func (tx *Tx) LastError(kind LaneKind, id ThreadID) (string, error) {
 }
 
 // RetryNow makes a lane that waits due now. A parked one stays parked until an iteration succeeds.
-func (tx *Tx) RetryNow(kind LaneKind, id ThreadID) error {
-	tx.Notify(string(kind))
+func (tx *Tx) RetryNow(l Lane) error {
+	tx.Notify(string(l.Kind))
 	return tx.do(`UPDATE lanes SET due_at = $4 WHERE kind = $1 AND repository_id = $2 AND number = $3 AND due_at > $4`,
-		kind, id.RepositoryID, id.Number, millis(tx.Now()))
+		l.Kind, l.Thread.RepositoryID, *l.number(), millis(tx.Now()))
 }
 
 // RetryParkedNow makes every parked lane due now, but those whose last holder never came back.
@@ -63,11 +64,13 @@ func (tx *Tx) RetryParkedNow() error {
 // Title names the lane's thread, repository or series for an operator.
 func (p Parked) Title() string {
 	switch {
+	case p.Kind == BuildLane:
+		return p.Name
 	case p.Thread == ThreadID{}:
 		return "app"
 	case p.Name == "":
 		return p.Thread.String()
-	case p.Kind == BuildLane || p.Thread.Number == 0:
+	case p.Thread.Number == 0:
 		return p.Name
 	}
 	return p.Name + "#" + strconv.Itoa(p.Thread.Number)

@@ -82,7 +82,7 @@ func (m merger) merge(ctx context.Context, w mergeWrite) error {
 // unlessInboxParked keeps a merge that cannot happen from taking the budget, and the merge slot.
 func (m merger) unlessInboxParked(ctx context.Context) error {
 	return m.deps.Store.Read(ctx, func(tx *store.Tx) error {
-		since, err := tx.ParkedSince(store.InboxLane, m.Thread)
+		since, err := tx.ParkedSince(m.Thread.Lane(store.InboxLane))
 		if err == nil && !since.IsZero() {
 			return errInboxParked
 		}

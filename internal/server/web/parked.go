@@ -56,7 +56,7 @@ func (s *server) retryParked(c adminCall) ([]api.Parked, error) {
 		lanes, err = tx.ParkedLanes()
 		lanes = slices.DeleteFunc(lanes, func(p store.Parked) bool { return !request.All && !strings.EqualFold(p.Title(), name) })
 		for _, p := range lanes {
-			if err := tx.RetryNow(p.Kind, p.Thread); err != nil {
+			if err := tx.RetryNow(p.Lane); err != nil {
 				return err
 			}
 		}
@@ -72,7 +72,7 @@ func (s *server) retryParked(c adminCall) ([]api.Parked, error) {
 // learn: an error can name anything.
 func (c call) parkedSince(id store.ThreadID) (time.Time, error) {
 	for _, lane := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.VetoLane} {
-		if since, err := c.tx.ParkedSince(lane, id); err != nil || !since.IsZero() {
+		if since, err := c.tx.ParkedSince(id.Lane(lane)); err != nil || !since.IsZero() {
 			return since, err
 		}
 	}

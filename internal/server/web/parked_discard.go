@@ -67,7 +67,7 @@ func (d *discarding) claim(id string) (store.Claim, error) {
 		return store.Claim{}, err
 	}
 	lane := d.item.Lane
-	claim, err := d.tx.ClaimLane(store.LaneKind(lane), d.thread, time.Minute)
+	claim, err := d.tx.ClaimLane(d.thread.Lane(store.LaneKind(lane)), time.Minute)
 	if err == nil {
 		// It may have been sent, or become a veto, before the lane was locked.
 		if err := d.find(id); err != nil {

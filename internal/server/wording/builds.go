@@ -71,15 +71,11 @@ func (k Breakage) hides(c ib.Commit) bool {
 	return c.Private && !k.Private && c.RepositoryID != k.RepositoryID
 }
 
-func brokenJob(f ib.Failure) string {
-	return jobName(f.JobKey)
-}
-
 func (k Breakage) listFailures(failures []ib.Failure) (items []string) {
 	for _, f := range failures {
-		item := brokenJob(f) + " fails outside any test"
+		item := jobName(f.JobKey) + " fails outside any test"
 		if f.Test != "" {
-			item = code(f.Test) + " in " + brokenJob(f)
+			item = code(f.Test) + " in " + jobName(f.JobKey)
 		}
 		if f.Added {
 			item += ", which has not passed yet"
@@ -101,8 +97,8 @@ func (k Breakage) listFailures(failures []ib.Failure) (items []string) {
 func (k Breakage) countFailures(failures []ib.Failure) (jobs []string) {
 	counts := map[string]int{}
 	for _, f := range failures {
-		if counts[brokenJob(f)]++; counts[brokenJob(f)] == 1 {
-			jobs = append(jobs, brokenJob(f))
+		if counts[jobName(f.JobKey)]++; counts[jobName(f.JobKey)] == 1 {
+			jobs = append(jobs, jobName(f.JobKey))
 		}
 	}
 	for i, job := range jobs {

@@ -14,15 +14,11 @@ import (
 
 func isOver(n triage.Number) bool { return n.Over }
 
-func triagedName(job triage.Job) string {
-	return jobName(job.JobKey)
-}
-
 // figure hides the rounding errors of a difference.
 func figure(value float64) string { return strconv.FormatFloat(value, 'g', 12, 64) }
 
 func numberLine(job triage.Job, n triage.Number) string {
-	line := code(n.Name) + " in " + triagedName(job) + ": "
+	line := code(n.Name) + " in " + jobName(job.JobKey) + ": "
 	switch {
 	case n.Value == nil && n.Rejects:
 		return line + "**missing**, which **fails the run**, as the integration build has it"

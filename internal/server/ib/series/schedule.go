@@ -18,11 +18,11 @@ import (
 
 // Run asks for scheduled builds as their slots come.
 func (b *Builder) Run(ctx context.Context) {
-	var adopted *config.Config
+	var applied *config.Config
 	for {
 		cfg := b.Config()
-		if err := b.FireSlots(ctx, cfg, cfg != adopted); err == nil {
-			adopted = cfg
+		if err := b.FireSlots(ctx, cfg, cfg != applied); err == nil {
+			applied = cfg
 		} else if ctx.Err() == nil {
 			b.Log.Error("cannot serve the schedules of integration builds", zap.Error(err))
 		}
@@ -36,11 +36,7 @@ func (b *Builder) Run(ctx context.Context) {
 
 // FireSlots asks for the builds that are due. It reads first, so that an idle server does not write.
 func (b *Builder) FireSlots(ctx context.Context, cfg *config.Config, isNew bool) error {
-	var due bool
-	err := b.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		due, err = ib.SlotsDue(tx, cfg)
-		return err
-	})
+	due, err := store.Get(ctx, b.Store, func(tx *store.Tx) (bool, error) { return ib.SlotsDue(tx, cfg) })
 	if err != nil || !due && !isNew {
 		return err
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
 	"github.com/pleasetest/pleasetest/internal/server/store"
-	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
 // Builder starts integration builds, and follows up on those that have ended.
@@ -29,13 +28,12 @@ type Builder struct {
 	Repos     *repos.Directory
 	Gate      gate.Gate
 	Config    func() *config.Config
-	Links     wording.Links
 	Log       *zap.Logger
 }
 
 // Lane works on one series of builds at a time.
 func (b *Builder) Lane() lane.Handler {
-	return lane.Handler{Kind: store.BuildLane, Workers: 4, Handle: b.serveSeries}
+	return lane.Handler{Kind: store.BuildLane, Workers: 4, Handle: b.handle}
 }
 
 // whyNoBuild is empty unless an integration build belongs to a read-only repository.
@@ -45,14 +43,10 @@ func (b *Builder) whyNoBuild(ctx context.Context, d *config.IntegrationBuild) (s
 	})
 }
 
-// serveSeries starts the builds that wait and reviews those that have ended.
+// handle starts the builds that wait and reviews those that have ended.
 // One that fails holds up no other, and is tried again.
-func (b *Builder) serveSeries(ctx context.Context, claim *lane.Claim) error {
-	var due []ib.Build
-	err := b.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		due, err = ib.Due(tx, claim.Claim)
-		return err
-	})
+func (b *Builder) handle(ctx context.Context, claim *lane.Claim) error {
+	due, err := store.Get(ctx, b.Store, func(tx *store.Tx) ([]ib.Build, error) { return ib.Due(tx, claim.Lane) })
 	working, stop := claim.KeepAlive(ctx)
 	defer stop()
 	for _, build := range due {
@@ -69,7 +63,7 @@ func (b *Builder) serveSeries(ctx context.Context, claim *lane.Claim) error {
 	}
 	return claim.Commit(ctx, func(tx *store.Tx) error {
 		var end store.Ending
-		due, err := ib.Due(tx, claim.Claim)
+		due, err := ib.Due(tx, claim.Lane)
 		if len(due) > 0 {
 			end.DueAt = tx.Now()
 		}
@@ -137,6 +131,6 @@ func (b *Builder) readTips(ctx context.Context, d *config.IntegrationBuild) ([]i
 	return tips, nil
 }
 
-func (b *Builder) clientOfCommit(c ib.Commit) *forge.Repo {
-	return b.Repos.Client(store.Repository{ID: c.RepositoryID, InstallationID: c.InstallationID, Name: c.Repository})
+func clientOf(github *forge.App, c ib.Commit) *forge.Repo {
+	return github.Repo(c.InstallationID, forge.Repository{ID: c.RepositoryID, FullName: c.Repository})
 }

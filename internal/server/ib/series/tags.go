@@ -20,7 +20,14 @@ var tagKind = outbox.Kind[tagWrite]{
 }
 
 // TagKind is the kind of write that tags a build's commit.
-func (b *Builder) TagKind() outbox.AnyKind { return tagKind.SentBy(b.sendTag) }
+func TagKind(db *store.Store, github *forge.App) outbox.AnyKind {
+	return tagKind.SentBy(tagSender{db, github}.send)
+}
+
+type tagSender struct {
+	store  *store.Store
+	github *forge.App
+}
 
 type tagWrite struct {
 	Build        int64 `json:"build"`
@@ -46,18 +53,14 @@ func (b *Builder) enqueueTags(tx *store.Tx, build ib.Build) error {
 	return nil
 }
 
-// sendTag keeps GitHub's refusal with the build, where `ib show` finds it.
-func (b *Builder) sendTag(ctx context.Context, s *outbox.Sender, w tagWrite) error {
-	var build ib.Build
-	err := b.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		build, err = ib.ByID(tx, w.Build)
-		return err
-	})
+// send keeps GitHub's refusal with the build, where `ib show` finds it.
+func (t tagSender) send(ctx context.Context, s *outbox.Sender, w tagWrite) error {
+	build, err := store.Get(ctx, t.store, func(tx *store.Tx) (ib.Build, error) { return ib.ByID(tx, w.Build) })
 	if err != nil {
 		return err
 	}
 	c, _ := build.Commit(w.RepositoryID)
-	err = s.Call(ctx, func(ctx context.Context) error { return b.clientOfCommit(c).CreateTag(ctx, build.Name, c.SHA) })
+	err = s.Call(ctx, func(ctx context.Context) error { return clientOf(t.github, c).CreateTag(ctx, build.Name, c.SHA) })
 	state, problem := ib.TagMade, ""
 	if err != nil {
 		state, problem = ib.TagRefused, store.Text(err.Error())
