@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )

@@ -3,8 +3,8 @@ package cmsbot
 import (
 	"encoding/json"
 
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/labels"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 )
 
 // Thread tells what a thread's adoption took or, in a dry run, what it would take now.

@@ -15,10 +15,10 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/labels"
 )
 

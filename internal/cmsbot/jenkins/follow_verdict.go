@@ -10,8 +10,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/labels"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/listing"
+	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 )
 
 // showReference describes the policy of the repository asked for, or of the first

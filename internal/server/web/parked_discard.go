@@ -12,10 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/history"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 )
 
 const whyDiscarded = "an admin discarded it"

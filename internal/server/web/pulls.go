@@ -11,8 +11,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/listing"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 )
 
 const (

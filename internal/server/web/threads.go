@@ -15,10 +15,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
-	"github.com/pleasetest/pleasetest/internal/server/history"
-	"github.com/pleasetest/pleasetest/internal/server/listing"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
+	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/labels"
 )
