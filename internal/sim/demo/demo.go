@@ -89,7 +89,7 @@ func perform(ctx context.Context, w *world, options Options) error {
 	return err
 }
 
-// listenOnLoopback keeps the demo, whose webhook secret is no secret, to this machine.
+// listenOnLoopback keeps the demo to this machine, because its webhook secret is public.
 func listenOnLoopback(address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(address)
 	if strings.EqualFold(host, "localhost") {

@@ -15,8 +15,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
-// labelsSettle is how long label changes are gathered, since each is a request of its own.
-const labelsSettle = 200 * time.Millisecond
+// labelBatchTime is how long label changes are gathered, since each is a request of its own.
+const labelBatchTime = 200 * time.Millisecond
 
 // narrator prints what it finds on the stand-in and in the queue. It knows nothing of the script.
 type narrator struct {
@@ -83,21 +83,21 @@ func (n *narrator) catchUp(ctx context.Context) error {
 		return err
 	}
 	for len(activities) > 0 && !isBotComment(activities[0]) {
-		n.tellActivity(activities[0])
+		n.printActivity(activities[0])
 		activities = activities[1:]
 	}
 	for _, run := range runs {
 		for _, job := range run.Jobs {
-			n.tellJob(job)
+			n.printJob(job)
 		}
 	}
 	for _, build := range builds {
-		n.tellBuild(build)
+		n.printBuild(build)
 	}
 	for _, activity := range activities {
-		n.tellActivity(activity)
+		n.printActivity(activity)
 	}
-	if time.Since(n.labelledAt) > labelsSettle {
+	if time.Since(n.labelledAt) > labelBatchTime {
 		n.flushLabels()
 	}
 	return n.out.err
@@ -105,7 +105,7 @@ func (n *narrator) catchUp(ctx context.Context) error {
 
 func isBotComment(a fakegithub.Activity) bool { return a.ByBot && a.Kind == fakegithub.Commented }
 
-func (n *narrator) tellActivity(a fakegithub.Activity) {
+func (n *narrator) printActivity(a fakegithub.Activity) {
 	switch a.Kind {
 	case fakegithub.Labeled:
 		n.labels, n.labelledAt = append(n.labels, "+"+a.Text), time.Now()
@@ -114,23 +114,23 @@ func (n *narrator) tellActivity(a fakegithub.Activity) {
 	case fakegithub.Reacted:
 		n.out.row(dim, "reaction", playground.Emoji(a.Text))
 	case fakegithub.Opened:
-		n.tellAct(a, fmt.Sprintf("opens #%d: %s", a.Number, a.Text))
+		n.printAction(a, fmt.Sprintf("opens #%d: %s", a.Number, a.Text))
 	case fakegithub.Pushed:
-		n.tellAct(a, fmt.Sprintf("pushes %.7s", a.Text))
+		n.printAction(a, fmt.Sprintf("pushes %.7s", a.Text))
 	case fakegithub.Merged:
-		n.tellAct(a, fmt.Sprintf("merges #%d", a.Number))
+		n.printAction(a, fmt.Sprintf("merges #%d", a.Number))
 	case fakegithub.Commented:
-		n.tellComment(a)
+		n.printComment(a)
 	}
 }
 
-func (n *narrator) tellAct(a fakegithub.Activity, what string) {
+func (n *narrator) printAction(a fakegithub.Activity, what string) {
 	n.flushLabels()
 	n.out.line("")
 	n.out.row(cyan, a.Actor, what)
 }
 
-func (n *narrator) tellComment(a fakegithub.Activity) {
+func (n *narrator) printComment(a fakegithub.Activity) {
 	n.flushLabels()
 	n.out.line("")
 	if !a.ByBot {
@@ -161,7 +161,7 @@ func (n *narrator) flushLabels() {
 	n.labels = nil
 }
 
-func (n *narrator) tellBuild(build ib.Build) {
+func (n *narrator) printBuild(build ib.Build) {
 	if build.RunID == 0 || n.builds[build.ID] == build.State {
 		return
 	}
@@ -173,7 +173,7 @@ func (n *narrator) tellBuild(build ib.Build) {
 	}
 }
 
-func (n *narrator) tellJob(job queue.Job) {
+func (n *narrator) printJob(job queue.Job) {
 	if n.jobs[job.ID] == job.State {
 		return
 	}
@@ -186,16 +186,16 @@ func (n *narrator) tellJob(job queue.Job) {
 	case job.State == queue.StateRunning:
 		n.out.row(dim, "job", n.out.paint(dim, fmt.Sprintf("· %s starts on %s", name, job.Runner)))
 	case job.Outcome == queue.OutcomePassed:
-		n.tellEnding(green, "✓ "+name, job)
+		n.printOutcome(green, "✓ "+name, job)
 	case job.State == queue.StateEnded:
-		n.tellEnding(red, "✗ "+name, job)
+		n.printOutcome(red, "✗ "+name, job)
 		for _, line := range wrap(safetext.Printable(job.Detail), textWidth) {
 			n.out.row(dim, "", n.out.paint(red, line))
 		}
 	}
 }
 
-func (n *narrator) tellEnding(colour style, name string, job queue.Job) {
+func (n *narrator) printOutcome(colour style, name string, job queue.Job) {
 	text := n.out.paint(colour, name+" "+strings.ReplaceAll(string(job.Outcome), "_", " "))
 	if !job.StartedAt.IsZero() {
 		text += fmt.Sprintf(" in %.1f s", job.EndedAt.Sub(job.StartedAt).Seconds())

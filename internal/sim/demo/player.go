@@ -28,13 +28,13 @@ type player struct {
 
 	pull        *fakegithub.Thread
 	lastComment int64
-	// owed counts the announcements that the steps so far call for, by kind.
-	owed       map[string]int
+	// expected counts the announcements that the steps so far call for, by kind.
+	expected   map[string]int
 	buildsOwed int
 }
 
 func newPlayer(w *world, out *terminal, pause time.Duration) *player {
-	return &player{world: w, narrator: newNarrator(w, out), pause: pause, owed: map[string]int{}}
+	return &player{world: w, narrator: newNarrator(w, out), pause: pause, expected: map[string]int{}}
 }
 
 func open(title, body string, files map[string]string) func(*player) error {
@@ -94,7 +94,7 @@ func (p *player) playStep(ctx context.Context, s step) error {
 		}
 	}
 	if s.announces != "" {
-		p.owed[s.announces]++
+		p.expected[s.announces]++
 	}
 	if s.builds {
 		p.buildsOwed++
@@ -115,7 +115,7 @@ func (p *player) playStep(ctx context.Context, s step) error {
 	}
 }
 
-// watch lets a moment pass, and tells what happened in it.
+// watch waits briefly, and prints what happened meanwhile.
 func (p *player) watch(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
@@ -148,7 +148,7 @@ func (p *player) missing(s step) string {
 	switch {
 	case s.reacts && !reacted:
 		return "the bot to accept the command"
-	case announced < p.owed[s.announces]:
+	case announced < p.expected[s.announces]:
 		return "the bot's " + s.announces + " comment"
 	case s.has != "" && !slices.Contains(labels, s.has):
 		return "the label " + s.has

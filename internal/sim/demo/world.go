@@ -177,8 +177,8 @@ func (w *world) startRunners(ctx context.Context) error {
 	return nil
 }
 
-// background runs a part until close reaches it. Ctrl-C does not stop it at
-// once, since runners need the server to the last, and the server needs GitHub.
+// background runs a part until close stops it. Ctrl-C does not stop it directly, since runners need the server until
+// they end, and the server needs GitHub.
 func (w *world) background(name string, run func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})

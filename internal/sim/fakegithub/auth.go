@@ -56,7 +56,7 @@ func (s *Server) RevokeTokens() {
 
 func (s *Server) issue(t *token) string {
 	t.expires = time.Now().Add(s.options.TokenLifetime).UTC().Truncate(time.Second)
-	// Longer than the 40 characters of old, as GitHub's may be.
+	// Longer than 40 characters, as GitHub's tokens may be.
 	secret := fmt.Sprintf("ghs_%d_%s%s", s.options.AppID, rand.Text(), rand.Text())
 	s.tokens[secret] = t
 	return secret

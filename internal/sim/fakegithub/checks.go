@@ -140,7 +140,7 @@ func (c *call) createCheckRun() (any, error) {
 		return nil, err
 	}
 	if r.suiteOn(request.HeadSHA); len(r.checkRunsOn(request.HeadSHA)) == 0 {
-		s.nextID() // the bot's saved databases hold ids that were counted with one for the suite here
+		s.nextID() // skipped, so that later ids match those in the saved databases of released versions
 	}
 	run := &checkRun{state, r}
 	r.checkRuns = append(r.checkRuns, run)

@@ -82,7 +82,7 @@ func (i *Installation) Accept() {
 	i.emit("new_permissions_accepted")
 }
 
-// Lower leaves only the right to read of some permissions, also for the tokens that have all the installation's rights.
+// Lower reduces some permissions to read, also for tokens that were issued with all of the installation's rights.
 func (i *Installation) Lower(names ...string) {
 	defer i.server.lock()()
 	for _, name := range names {

@@ -39,13 +39,6 @@ func (r *Repo) Labels() []Label {
 	return mapSlice(r.labels, func(l *label) Label { return Label{l.name, l.color, l.description} })
 }
 
-// CreateLabel defines a label.
-func (r *Repo) CreateLabel(definition Label) error {
-	defer r.server.lock()()
-	_, err := r.createLabel(definition)
-	return err
-}
-
 // AddLabels puts labels on the thread, creating those that the repository lacks.
 func (t *Thread) AddLabels(by string, names ...string) error {
 	defer t.server.lock()()

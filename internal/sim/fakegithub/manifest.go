@@ -100,7 +100,7 @@ func (s *Server) subscribed(event string) bool {
 	}
 }
 
-// findNewApp serves the page to which a browser posts a manifest. Its person agrees at once.
+// findNewApp serves the page to which a browser posts a manifest. The registration is confirmed at once.
 func (s *Server) findNewApp(r *http.Request) http.Handler {
 	match := newAppPath.FindStringSubmatch(r.URL.Path)
 	if match == nil || r.Method != http.MethodPost {

@@ -23,7 +23,7 @@ type Script struct {
 	Stages []string
 }
 
-// Answering is an answer that has begun.
+// Answering is a run whose first statuses have been posted.
 type Answering struct {
 	// Head is the commit that the job found when it started.
 	Head string

@@ -65,7 +65,7 @@ type Server struct {
 	intercept Interceptor
 }
 
-// Interceptor stands before the stand-in, which is next.
+// Interceptor sees each request first, and calls next to let the stand-in answer it.
 type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // Start serves some jobs. Files need none.
@@ -132,7 +132,7 @@ func (s *Server) End(build Build, result string) {
 	s.builds[build.Item-1].Result = result
 }
 
-// ForgetLeftItems does what five minutes do to the items that have left the queue.
+// ForgetLeftItems drops the items that have left the queue, as Jenkins does after five minutes.
 func (s *Server) ForgetLeftItems() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -22,19 +22,19 @@ const (
 	maxLines = 40
 )
 
-// allowance is how often visitors may do something, since the stand-in forgets nothing.
-type allowance struct {
+// actionLimit bounds how often visitors may do something, since the stand-in keeps everything in memory.
+type actionLimit struct {
 	what string
 	most int
 }
 
 var (
-	comments = allowance{"comments", 500}
-	pushes   = allowance{"pushes", 200}
-	pulls    = allowance{"pull requests", 20}
+	comments = actionLimit{"comments", 500}
+	pushes   = actionLimit{"pushes", 200}
+	pulls    = actionLimit{"pull requests", 20}
 )
 
-func (s *site) spend(a allowance) error {
+func (s *site) spend(a actionLimit) error {
 	if s.spent[a] >= a.most {
 		return refuse(http.StatusTooManyRequests, "The playground takes %d %s. Start the demo again for more.", a.most, a.what)
 	}

@@ -19,7 +19,7 @@ var converter = goldmark.New(
 		// The default is a style attribute, which the content security policy forbids.
 		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
 	// A lower number goes before goldmark's own renderer, at 1000.
-	goldmark.WithRendererOptions(goldhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(tamed{}, 0))),
+	goldmark.WithRendererOptions(goldhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(sanitizer{}, 0))),
 )
 
 // markdown renders a comment as GitHub would, but with little HTML and no images.
@@ -38,17 +38,17 @@ var (
 	entity      = regexp.MustCompile(`&amp;(#?\w+;)`)
 )
 
-// tame escapes all of some HTML, and then restores the tags that the bot writes.
-func tame(raw []byte) string {
+// sanitize escapes all of some HTML, and then restores the tags that the bot writes.
+func sanitize(raw []byte) string {
 	text := html.EscapeString(htmlComment.ReplaceAllString(string(raw), ""))
 	text = allowedCode.ReplaceAllString(allowedTag.ReplaceAllString(text, "<$1>"), "<code>$1</code>")
 	return entity.ReplaceAllString(text, "&$1")
 }
 
-// tamed renders the nodes that could bring markup or outside content into a page.
-type tamed struct{}
+// sanitizer renders the nodes that could bring markup or outside content into a page.
+type sanitizer struct{}
 
-func (tamed) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
+func (sanitizer) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
 	registry.Register(ast.KindHTMLBlock, renderHTML)
 	registry.Register(ast.KindRawHTML, renderHTML)
 	// An image leaves its description.
@@ -70,6 +70,6 @@ func renderHTML(w util.BufWriter, source []byte, node ast.Node, entering bool) (
 			raw = append(raw, node.ClosureLine.Value(source)...)
 		}
 	}
-	_, err := w.WriteString(tame(raw))
+	_, err := w.WriteString(sanitize(raw))
 	return ast.WalkSkipChildren, err
 }

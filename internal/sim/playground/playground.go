@@ -72,14 +72,14 @@ type site struct {
 	mux   *http.ServeMux
 	pages map[string]*template.Template
 
-	// acting makes visitors take turns, and guards spent.
+	// acting serializes the visitors' actions, and guards spent.
 	acting sync.Mutex
-	spent  map[allowance]int
+	spent  map[actionLimit]int
 }
 
 // Mount adds the pages to the stand-in, and keeps other sites and hosts from all of it.
 func Mount(options Options) {
-	s := &site{Options: options, mux: http.NewServeMux(), pages: map[string]*template.Template{}, spent: map[allowance]int{}}
+	s := &site{Options: options, mux: http.NewServeMux(), pages: map[string]*template.Template{}, spent: map[actionLimit]int{}}
 	for _, name := range []string{"index", "thread", "commit", "refusal"} {
 		s.pages[name] = template.Must(template.New("layout.html").Funcs(templateFunctions).
 			ParseFS(files, "templates/layout.html", "templates/"+name+".html"))
@@ -124,7 +124,7 @@ func (s *site) addRoutes() {
 	}
 }
 
-// refusal is an error that is the visitor's to mend.
+// refusal is an error that the visitor can fix.
 type refusal struct {
 	status  int
 	message string
@@ -160,7 +160,7 @@ func render[T any](s *site, w http.ResponseWriter, status int, page string, data
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	// Nobody is left to tell if this fails.
+	// A failure here means that the browser has gone.
 	_, _ = body.WriteTo(w)
 	return nil
 }

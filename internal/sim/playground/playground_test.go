@@ -88,9 +88,9 @@ func TestBadFormsAreRefusedAndChangeNothing(t *testing.T) {
 	}
 }
 
-func TestAllowancesRunOut(t *testing.T) {
+func TestVisitorsActionsAreLimited(t *testing.T) {
 	f := newFixture(t)
-	for path, a := range map[string]allowance{"issues/1/comment": comments, "pulls": pulls} {
+	for path, a := range map[string]actionLimit{"issues/1/comment": comments, "pulls": pulls} {
 		form := says("hi")
 		form.Set("change", "b")
 		for range a.most {

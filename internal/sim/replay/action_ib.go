@@ -47,9 +47,9 @@ func (a *ibAction) do(p *player) error {
 	if err != nil {
 		return err
 	}
-	// The last step's way to deliver does not hold for this one.
-	p.mail.mode = ""
-	if err := p.settle(); err != nil {
+	// The previous step's delivery mode does not apply to this one.
+	p.webhooks.mode = ""
+	if err := p.runUntilIdle(); err != nil {
 		return err
 	}
 	for _, build := range builds {

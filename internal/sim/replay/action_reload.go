@@ -26,7 +26,7 @@ func (a *reloadAction) check(c *checker) {
 		}
 		text = strings.Replace(text, edit.Key, edit.Value, 1)
 	}
-	if a.edited, a.problem = rehearsal([]byte(text)); a.problem == nil {
+	if a.edited, a.problem = withoutCMSBot([]byte(text)); a.problem == nil {
 		c.configuration = a.edited
 	}
 }
@@ -39,7 +39,7 @@ func (a *reloadAction) do(p *player) error {
 	if err := p.world.follow(a.edited); err != nil {
 		return err
 	}
-	p.runners.equip(a.edited)
+	p.runners.fitTo(a.edited)
 	p.server.options.Config = a.edited
 	return p.server.bot.Reload(p.ctx, a.edited)
 }

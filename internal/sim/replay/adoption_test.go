@@ -76,7 +76,7 @@ func adoptAgain(t *testing.T, p *player, admin *api.Client, configurations ...*c
 		_, err := api.Call[api.Adoption](p.ctx, admin, http.MethodPost, "adoptions/"+name, nil)
 		must.OK(t, err)
 	}
-	must.OK(t, p.settle())
+	must.OK(t, p.runUntilIdle())
 	report, err := api.Call[api.AdoptedThread](p.ctx, admin, http.MethodGet, fmt.Sprint("adoptions/", p.scenario.Repo.V, "/", p.thread.Number()), nil)
 	must.OK(t, err)
 	return slices.DeleteFunc(report.Findings, func(f api.Finding) bool { return f.Outcome != cmsbot.Unanswered })

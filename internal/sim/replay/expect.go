@@ -69,7 +69,7 @@ func equal[T any](m *mismatches, key string, given bool, wanted, got T) {
 	}
 }
 
-func (e *expectation) compare(o *Observation) mismatches {
+func (e *expectation) compare(o *observation) mismatches {
 	m := &mismatches{}
 	e.compareLabels(m, o.Labels)
 	equal(m, "state", e.State.Set, e.State.V, o.State)
@@ -135,7 +135,7 @@ func (e *expectation) compareText(m *mismatches, written string) {
 }
 
 // compare takes a nil expectation to mean that no run is wanted.
-func (e *runExpectation) compare(m *mismatches, run *Run) {
+func (e *runExpectation) compare(m *mismatches, run *observedRun) {
 	switch {
 	case e == nil && run == nil:
 	case e == nil:

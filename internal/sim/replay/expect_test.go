@@ -13,16 +13,16 @@ func TestEachExpectationCanBeMetAndUnmet(t *testing.T) {
 	busy.Announce, busy.Text, busy.GPUJobs = []string{"hold", "result"}, "Held by signer", []string{"amd_mi300x"}
 	busy.check, busy.mergeMethod, busy.milestone = success, "squash", "v2"
 	busy.Triage = map[string]map[string]string{"amd_mi300x": {"fit": "new"}}
-	busy.Run = &Run{
+	busy.Run = &observedRun{
 		Enable: []string{"gpu"}, GPUs: []string{"amd"}, With: []string{"a/b#2", "a/b#1"}, Release: "r", Arch: "x",
 		Workflows: []string{"10.0", "4.53"}, BuildOnly: true, Params: map[string]string{"A": "true"},
 	}
 	quiet, refused, plainRun := blankObservation(), blankObservation(), blankObservation()
-	refused.Reaction, plainRun.Run = new("-1"), &Run{}
+	refused.Reaction, plainRun.Run = new("-1"), &observedRun{}
 
 	cases := []struct {
 		expect     string
-		met, unmet Observation
+		met, unmet observation
 	}{
 		{"labels: [b, a]", busy, quiet}, {"labels: []", quiet, busy}, {"has: a", busy, quiet}, {"lacks: [a]", quiet, busy},
 		{"state: merged", busy, quiet}, {`state: ""`, quiet, busy},

@@ -38,18 +38,18 @@ func wantFault(t *testing.T, p *player, want string) {
 func TestUnknownRouteAndBotErrorAreFaults(t *testing.T) {
 	p := openedPlayer(t)
 	p.world.github.FailNext(http.MethodPost, "/comments", fakegithub.Fault{})
-	must.OK(t, p.settle())
+	must.OK(t, p.runUntilIdle())
 	wantFault(t, p, "the bot failed")
 
 	answer := must.Get(http.Get(p.world.github.URL() + "/emojis"))
 	answer.Body.Close()
-	p.tally(true)
+	p.countRequests(true)
 	wantFault(t, p, "does not know GET /emojis")
 }
 
 func TestRepeatedAnnouncementIsAFault(t *testing.T) {
 	p := openedPlayer(t)
-	must.OK(t, p.settle())
+	must.OK(t, p.runUntilIdle())
 	for _, comment := range p.thread.Comments() {
 		if _, err := p.thread.Comment(p.world.github.BotLogin(), comment.Body); err != nil {
 			t.Fatal(err)
@@ -59,11 +59,11 @@ func TestRepeatedAnnouncementIsAFault(t *testing.T) {
 	wantFault(t, p, "announced welcome on example/project#100 twice")
 }
 
-func TestMailFollowsItsMode(t *testing.T) {
+func TestWebhooksFollowTheirMode(t *testing.T) {
 	fresh := []fakegithub.Delivery{{GUID: "one"}}
 	for mode, want := range map[string][3]int{"": {1, 0, 0}, deliverTwice: {1, 1, 0}, deliverNever: {0, 0, 0}, deliverLate: {0, 0, 1}} {
-		m := mail{mode: mode}
-		first, second := m.sort(fresh), m.sort(nil)
+		m := webhookQueue{mode: mode}
+		first, second := m.take(fresh), m.take(nil)
 		if got := [3]int{len(first), len(second), len(m.late)}; got != want {
 			t.Errorf("%q: delivered at once, again and late: %v, want %v", mode, got, want)
 		}

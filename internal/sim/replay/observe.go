@@ -23,28 +23,28 @@ var announcements = []string{
 	"result", "retargeted", "too-many-commits", "too-many-files", "updated", "welcome",
 }
 
-// Observation is the settled outcome of a step. Its JSON form is a promise to other programs.
-type Observation struct {
+// observation is the outcome of a step, once the bot is idle. Other programs rely on its JSON form.
+type observation struct {
 	Labels   []string                     `json:"labels"`
 	State    string                       `json:"state"`
 	Reaction *string                      `json:"reaction"`
-	Run      *Run                         `json:"run"`
+	Run      *observedRun                 `json:"run"`
 	Abort    bool                         `json:"abort"`
 	Precheck bool                         `json:"precheck"`
 	Announce []string                     `json:"announce"`
 	Text     string                       `json:"text"`
 	GPUJobs  []string                     `json:"gpu_jobs"`
 	Triage   map[string]map[string]string `json:"triage"`
-	Requests Requests                     `json:"requests"`
+	Requests requestCounts                `json:"requests"`
 
 	check, mergeMethod, milestone string
-	// cancelled are the reasons for which runs were.
+	// cancelled holds the reason for each cancelled run.
 	cancelled []string
 	comments  []botComment
 }
 
-// Run is a run as it was requested.
-type Run struct {
+// observedRun is a run as it was requested.
+type observedRun struct {
 	Enable    []string          `json:"enable"`
 	GPUs      []string          `json:"gpus"`
 	With      []string          `json:"with"`
@@ -55,8 +55,8 @@ type Run struct {
 	Params    map[string]string `json:"params"`
 }
 
-// Requests counts a step's calls to GitHub.
-type Requests struct {
+// requestCounts counts a step's calls to GitHub.
+type requestCounts struct {
 	Reads  int `json:"reads"`
 	Writes int `json:"writes"`
 }
@@ -67,7 +67,7 @@ type botComment struct {
 	edited     bool
 }
 
-// seen is what earlier steps have accounted for.
+// seen is what earlier steps have already reported.
 type seen struct {
 	requests, activities int
 	runs                 map[int64]runProgress
@@ -80,15 +80,15 @@ type runProgress struct {
 }
 
 // blankObservation has no nil list or map, since those would print as null.
-func blankObservation() Observation {
-	return Observation{
+func blankObservation() observation {
+	return observation{
 		Labels: []string{}, Announce: []string{}, GPUJobs: []string{}, Triage: map[string]map[string]string{},
 		check: none, milestone: none, mergeMethod: none,
 	}
 }
 
-// tally goes through the requests made since it was last called.
-func (p *player) tally(count bool) {
+// countRequests goes through the requests made since it was last called.
+func (p *player) countRequests(count bool) {
 	requests := p.world.github.Requests(p.seen.requests)
 	p.seen.requests += len(requests)
 	for _, request := range requests {
@@ -109,7 +109,7 @@ func (p *player) observeThread(s *step) {
 	if p.thread == nil {
 		return
 	}
-	o, view := &p.step.Observation, p.thread.View()
+	o, view := &p.step.observation, p.thread.View()
 	o.Labels, o.State, p.trace().head = view.Labels, view.State, view.Head
 	if view.Milestone != "" {
 		o.milestone = view.Milestone
@@ -147,7 +147,7 @@ func (p *player) reactionTo(id int64) (content *string) {
 // observeWrites reads what the bot wrote on the thread, and its reminders on others. A step
 // that catches up on late webhooks does the work of two, so it may repeat a kind in other words.
 func (p *player) observeWrites(catchesUp bool) {
-	o, activities := &p.step.Observation, p.world.github.Activities(p.seen.activities)
+	o, activities := &p.step.observation, p.world.github.Activities(p.seen.activities)
 	p.seen.activities += len(activities)
 	announced := map[string]bool{}
 	var texts []string
@@ -222,7 +222,7 @@ func (p *player) observeRuns() error {
 }
 
 func (p *player) observeRun(run queue.Run, before runProgress) {
-	o, asked, isPrecheck := &p.step.Observation, run.Round > before.round, run.Kind == queue.KindPrecheck
+	o, asked, isPrecheck := &p.step.observation, run.Round > before.round, run.Kind == queue.KindPrecheck
 	if run.Outcome == queue.OutcomeCancelled && (asked || !before.ended) && !isPrecheck {
 		o.cancelled = append(o.cancelled, run.Detail)
 		o.Abort = o.Abort || strings.HasPrefix(run.Detail, "Aborted")
@@ -261,7 +261,7 @@ func (p *player) observeTriage(runID int64) error {
 	})
 }
 
-func (o *Observation) noteClass(flavour, test string, class triage.Class) {
+func (o *observation) noteClass(flavour, test string, class triage.Class) {
 	if flavour == "" || test == "" || class == "" {
 		return
 	}
@@ -271,8 +271,8 @@ func (o *Observation) noteClass(flavour, test string, class triage.Class) {
 	o.Triage[flavour][test] = string(class)
 }
 
-func requestOf(run queue.Run) *Run {
-	request := &Run{
+func requestOf(run queue.Run) *observedRun {
+	request := &observedRun{
 		Enable: lowerSorted(run.Enabled), GPUs: lowerSorted(run.GPUs), Workflows: lowerSorted(run.Workflows),
 		With: append([]string{}, run.With...), Release: run.AskedTarget.Release, Arch: run.AskedTarget.Arch,
 		BuildOnly: run.Kind == queue.KindBuild, Params: map[string]string{},

@@ -31,7 +31,7 @@ type player struct {
 
 	clock      clock
 	nextStepAt time.Time
-	mail       mail
+	webhooks   webhookQueue
 
 	// traces has one entry for each step begun.
 	traces []trace
@@ -52,7 +52,7 @@ type trace struct {
 	run, precheck int64
 }
 
-// faults are the errors that spoil a step without ending the scenario. The stand-in's goroutines add to them too.
+// faults are errors that fail a step without ending the scenario. The stand-in's goroutines add to them too.
 type faults struct {
 	mu       sync.Mutex
 	messages []string
@@ -161,11 +161,11 @@ func (p *player) warmUp() error {
 		}
 	}
 	if len(runs) > 0 {
-		if err := p.settle(); err != nil {
+		if err := p.runUntilIdle(); err != nil {
 			return err
 		}
 	}
-	p.tally(false)
+	p.countRequests(false)
 	p.seen.activities = len(p.world.github.Activities(0))
 	return nil
 }
@@ -191,21 +191,21 @@ func (p *player) playSteps() (results []StepResult, err error) {
 }
 
 func (p *player) playStep(s *step) error {
-	p.traces, p.step = append(p.traces, trace{}), &StepResult{line: s.Line, action: s.action.String(), Observation: blankObservation()}
-	catchesUp := len(p.mail.late) > 0
+	p.traces, p.step = append(p.traces, trace{}), &StepResult{line: s.Line, action: s.action.String(), observation: blankObservation()}
+	catchesUp := len(p.webhooks.late) > 0
 	if err := s.action.do(p); err != nil {
 		return err
 	}
-	if err := p.settleStep(s.Deliver.V); err != nil {
+	if err := p.deliverStep(s.Deliver.V); err != nil {
 		return err
 	}
-	p.tally(true)
+	p.countRequests(true)
 	p.observeThread(s)
 	p.observeWrites(catchesUp)
 	if err := p.observeRuns(); err != nil {
 		return err
 	}
-	p.step.faults, p.step.unmet = p.faults.take(), s.Expect.compare(&p.step.Observation)
+	p.step.faults, p.step.unmet = p.faults.take(), s.Expect.compare(&p.step.observation)
 	return nil
 }
 

@@ -37,7 +37,7 @@ func (r Result) Story(verbose bool) string {
 	before := blankObservation()
 	for i, s := range r.Steps {
 		out.line("%4d  %s", i, s.action)
-		for _, news := range slices.Concat(s.notes, s.news(before)) {
+		for _, news := range slices.Concat(s.notes, s.changes(before)) {
 			out.line("        %s", news)
 		}
 		if verbose {
@@ -49,7 +49,7 @@ func (r Result) Story(verbose bool) string {
 		for _, unmet := range s.unmet {
 			out.line("      UNMET (line %d) %s", s.line, unmet)
 		}
-		before = s.Observation
+		before = s.observation
 	}
 	for _, line := range r.stoppedBy() {
 		out.line("      ERROR %s", line)
@@ -77,8 +77,8 @@ func (s *story) quote(comments []botComment) {
 	}
 }
 
-// news lists what a step changed.
-func (o Observation) news(before Observation) (lines []string) {
+// changes lists what a step changed.
+func (o observation) changes(before observation) (lines []string) {
 	add := func(what, value string) {
 		if value != "" {
 			lines = append(lines, what+": "+value)
@@ -130,7 +130,7 @@ func labelChanges(removed, added []string) string {
 }
 
 // String lists what was asked for.
-func (r *Run) String() string {
+func (r *observedRun) String() string {
 	parts := []string{"test"}
 	if r.BuildOnly {
 		parts[0] = "build"

@@ -41,7 +41,7 @@ type Result struct {
 
 // StepResult is what became of one step.
 type StepResult struct {
-	Observation
+	observation
 
 	line   int
 	action string
@@ -78,10 +78,10 @@ func (r Result) stoppedBy() (lines []string) {
 	return lines
 }
 
-// PlayFile plays the scenario in a file.
-func PlayFile(ctx context.Context, path string, options Options) Result {
+// playFile plays the scenario in a file.
+func playFile(ctx context.Context, path string, options Options) Result {
 	result := Result{Name: nameOfFile(path), Steps: []StepResult{}, path: path}
-	if options.Config, result.err = rehearsal(options.Config.Source()); result.err != nil {
+	if options.Config, result.err = withoutCMSBot(options.Config.Source()); result.err != nil {
 		return result
 	}
 	s, err := load(path, options.Config)
@@ -112,7 +112,7 @@ func PlayFiles(ctx context.Context, paths []string, options Options) iter.Seq[Re
 		for range options.workers() {
 			workers.Go(func() {
 				for i := int(taken.Add(1) - 1); i < len(paths) && ctx.Err() == nil; i = int(taken.Add(1) - 1) {
-					results[i] <- PlayFile(ctx, paths[i], options)
+					results[i] <- playFile(ctx, paths[i], options)
 				}
 			})
 		}

@@ -35,7 +35,7 @@ func playAll(t *testing.T, options Options, paths []string) {
 	for _, path := range paths {
 		t.Run(nameOfFile(path), func(t *testing.T) {
 			t.Parallel()
-			if result := PlayFile(t.Context(), path, options); len(result.Problems()) > 0 {
+			if result := playFile(t.Context(), path, options); len(result.Problems()) > 0 {
 				t.Error(result.Story(false))
 			}
 		})
@@ -98,7 +98,7 @@ func playWithOwnConfig(t *testing.T, directory string) {
 
 func playText(t *testing.T, policy []byte, scenario string) Result {
 	t.Helper()
-	return PlayFile(t.Context(), must.WriteFile(t, t.TempDir()+"/story.yaml", scenario), Options{Config: parseConfig(t, policy)})
+	return playFile(t.Context(), must.WriteFile(t, t.TempDir()+"/story.yaml", scenario), Options{Config: parseConfig(t, policy)})
 }
 
 func TestJSONOfAStepBeforeOpening(t *testing.T) {
@@ -212,7 +212,7 @@ func TestFilesPlayInOrderPastABrokenOne(t *testing.T) {
 }
 
 func TestRequestsForARealThread(t *testing.T) {
-	result := PlayFile(t.Context(), "testdata/cms/thread-rocm-update.json", Options{Config: parseConfig(t, examples.CMS)})
+	result := playFile(t.Context(), "testdata/cms/thread-rocm-update.json", Options{Config: parseConfig(t, examples.CMS)})
 	var reads, writes int
 	for _, step := range result.Steps {
 		reads, writes = reads+step.Requests.Reads, writes+step.Requests.Writes

@@ -17,9 +17,8 @@ import (
 // runners do the jobs through the runner protocol, and watch the queue through
 // a handle of their own on the database.
 //
-// They claim jobs only when a run is to end. A job of another run that is ahead
-// in the queue is then held until that run's turn. Nothing calls the queue's
-// Tick, so no lease or deadline ends a run that the scenario has not ended.
+// They claim jobs only when a run is to end. A job of another run that is ahead in the queue is held until that run
+// ends. Nothing calls the queue's Tick, so no lease or deadline ends a run that the scenario has not ended.
 type runners struct {
 	store  *store.Store
 	queue  *queue.Queue
@@ -39,24 +38,24 @@ func newRunners(ctx context.Context, database *store.Store, configuration *confi
 		return nil, err
 	}
 	r.client = protocol.NewClient(publicURL, token, server)
-	r.equip(configuration)
+	r.fitTo(configuration)
 	return r, nil
 }
 
-func (r *runners) equip(configuration *config.Config) {
+func (r *runners) fitTo(configuration *config.Config) {
 	for _, policy := range configuration.Repositories {
 		for _, branch := range policy.Branches {
-			r.equipFor(branch.Pipeline)
-			r.equipFor(branch.Precheck)
+			r.fitToPipeline(branch.Pipeline)
+			r.fitToPipeline(branch.Precheck)
 		}
 	}
 	for _, build := range configuration.IntegrationBuilds {
-		r.equipFor(build.Pipeline)
+		r.fitToPipeline(build.Pipeline)
 	}
 	r.tags = sortedSet(r.tags)
 }
 
-func (r *runners) equipFor(pipeline *config.Pipeline) {
+func (r *runners) fitToPipeline(pipeline *config.Pipeline) {
 	if pipeline == nil {
 		return
 	}

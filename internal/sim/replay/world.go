@@ -132,11 +132,11 @@ func (w *world) createRepo(name string, options fakegithub.RepoOptions, branches
 	return repo, nil
 }
 
-// isName tells a branch that is named from one that is a pattern.
+// isName tells whether a branch is an exact name, and not a pattern.
 func isName(branch *config.Branch) bool { return !strings.ContainsAny(branch.Name, "*?[{:") }
 
 func takesPulls(branch *config.Branch) bool {
-	return isName(branch) && !branch.Closed && branch.RetargetTo == ""
+	return isName(branch) && branch.TakesPullRequests()
 }
 
 func defaultBranch(policy *config.Repository) string {
@@ -173,7 +173,7 @@ func (w *world) addPeople() {
 		w.repo.SetCollaborator(writer.V, fakegithub.Write)
 	}
 	for _, team := range teamsOf(w.policy) {
-		// A team comes into being with its first member.
+		// Adding its first member creates a team.
 		org, slug, _ := strings.Cut(team, "/")
 		w.github.AddTeamMember(org, slug, fakegithub.AdminLogin)
 		w.github.RemoveTeamMember(org, slug, fakegithub.AdminLogin)

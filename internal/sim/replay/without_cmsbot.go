@@ -6,9 +6,9 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// rehearsal reads a configuration as it acts once cms-bot is gone, with one
+// withoutCMSBot reads a configuration as it acts once cms-bot is gone, with one
 // stage for each pipeline of Jenkins's. A request to the real Jenkins would start a real job.
-func rehearsal(source []byte) (*config.Config, error) {
+func withoutCMSBot(source []byte) (*config.Config, error) {
 	c, err := config.Parse("the configuration", source)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ func TestJenkinsIsNeverAsked(t *testing.T) {
 	must.OK(t, os.WriteFile(path, []byte(scenario), 0o600))
 	for _, keys := range []string{"", "shadow: true\ncms_bot: former-bot"} {
 		text := fmt.Appendf(nil, "repositories: [a/b]\ntesters: tester\npipelines: {p: {jenkins: {directory: %q, account: former-bot}}}\n%s", spool, keys)
-		problems := PlayFile(t.Context(), path, Options{Config: parseConfig(t, text)}).Problems()
+		problems := playFile(t.Context(), path, Options{Config: parseConfig(t, text)}).Problems()
 		if files, err := os.ReadDir(spool); err != nil || len(files)+len(problems) > 0 {
 			t.Errorf("with %q: files %v, problems %q, %v", keys, files, problems, err)
 		}

@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// patience is more than the bot waits for a webhook that it expects.
-	patience = 10 * time.Second
-	// maxRounds is how often the bot may find more work before a step counts as never settling.
+	// idleWait is more than the bot waits for a webhook that it expects.
+	idleWait = 10 * time.Second
+	// maxRounds is how often the bot may find more work before the step fails.
 	maxRounds = 200
 )
 
-var errUnsettled = fmt.Errorf("the step never settles: the bot still had work after %d rounds", maxRounds)
+var errNeverIdle = fmt.Errorf("the step never settles: the bot still had work after %d rounds", maxRounds)
 
 // clock stands still until it is set.
 type clock struct{ unix atomic.Int64 }
@@ -23,16 +23,16 @@ type clock struct{ unix atomic.Int64 }
 func (c *clock) Now() time.Time   { return time.Unix(c.unix.Load(), 0).UTC() }
 func (c *clock) set(to time.Time) { c.unix.Store(to.Unix()) }
 
-// mail is the webhooks on their way to the bot.
-type mail struct {
+// webhookQueue is the webhooks on their way to the bot.
+type webhookQueue struct {
 	// mode is the step's way to deliver.
 	mode string
 	// due go out in the next round whatever the mode, and late after the next step.
 	due, late []fakegithub.Delivery
 }
 
-// sort takes new webhooks, and returns those to deliver now.
-func (m *mail) sort(fresh []fakegithub.Delivery) []fakegithub.Delivery {
+// take takes new webhooks, and returns those to deliver now.
+func (m *webhookQueue) take(fresh []fakegithub.Delivery) []fakegithub.Delivery {
 	now := m.due
 	m.due = nil
 	switch m.mode {
@@ -47,11 +47,11 @@ func (m *mail) sort(fresh []fakegithub.Delivery) []fakegithub.Delivery {
 	return append(now, fresh...)
 }
 
-// settleStep delivers a step's webhooks as it asks, and then those that the step before held back.
-func (p *player) settleStep(mode string) error {
-	overdue := p.mail.late
-	p.mail = mail{mode: mode}
-	if err := p.settle(); err != nil {
+// deliverStep delivers a step's webhooks as it asks, and then those that the step before held back.
+func (p *player) deliverStep(mode string) error {
+	overdue := p.webhooks.late
+	p.webhooks = webhookQueue{mode: mode}
+	if err := p.runUntilIdle(); err != nil {
 		return err
 	}
 	if mode == deliverNever {
@@ -62,13 +62,13 @@ func (p *player) settleStep(mode string) error {
 	if len(overdue) == 0 {
 		return nil
 	}
-	p.mail.due = overdue
-	return p.settle()
+	p.webhooks.due = overdue
+	return p.runUntilIdle()
 }
 
-// settle lets the bot work until it has nothing left to do, even after a pause.
+// runUntilIdle lets the bot work until it has nothing left to do, even after a pause.
 // The clock never passes the time of the next step.
-func (p *player) settle() error {
+func (p *player) runUntilIdle() error {
 	paused := false
 	for range maxRounds {
 		busy := p.round()
@@ -81,16 +81,16 @@ func (p *player) settle() error {
 			return nil
 		default:
 			now := p.clock.Now()
-			p.clock.set(now.Add(min(patience, p.nextStepAt.Sub(now))))
+			p.clock.set(now.Add(min(idleWait, p.nextStepAt.Sub(now))))
 			paused = true
 		}
 	}
-	return errUnsettled
+	return errNeverIdle
 }
 
 // round tells whether anything happened.
 func (p *player) round() bool {
-	deliveries := p.mail.sort(p.world.github.TakeDeliveries())
+	deliveries := p.webhooks.take(p.world.github.TakeDeliveries())
 	for _, delivery := range deliveries {
 		p.faults.add(p.server.deliver(p.ctx, p.world.oldReviews.amendDelivery(delivery)))
 	}
@@ -103,10 +103,10 @@ func (p *player) round() bool {
 
 // sweep leaves its own requests out of the step's count, but not those of the work that it finds.
 func (p *player) sweep() error {
-	p.tally(true)
+	p.countRequests(true)
 	if err := p.server.bot.Sweep(p.ctx); err != nil {
 		p.faults.add(fmt.Errorf("the sweep failed: %w", err))
 	}
-	p.tally(false)
-	return p.settle()
+	p.countRequests(false)
+	return p.runUntilIdle()
 }
