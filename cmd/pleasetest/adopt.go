@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
@@ -79,27 +78,27 @@ func adopt(cmd *cobra.Command, client *api.Client, repository string, dryRun, as
 			return err
 		}
 		if report.Threads = append(report.Threads, thread); !asJSON {
-			printAdoptedThread(cmd.OutOrStdout(), thread)
+			output.AdoptedThread(cmd.OutOrStdout(), thread)
 		}
 	}
 	if asJSON {
-		if err := printJSON(cmd.OutOrStdout(), report); err != nil {
+		if err := output.JSON(cmd.OutOrStdout(), report); err != nil {
 			return err
 		}
 	}
-	return report.conclude(cmd)
+	return report.printSummary(cmd)
 }
 
 func awaitAdoption(cmd *cobra.Command, client *api.Client, path string) (api.AdoptedThread, error) {
-	told := ""
+	printed := ""
 	for wait := firstAdoptPoll; ; wait = min(2*wait, lastAdoptPoll) {
 		thread, err := api.Call[api.AdoptedThread](cmd.Context(), client, http.MethodGet, path, nil)
 		if err != nil || thread.State != api.AdoptionWaiting {
 			return thread, err
 		}
-		if thread.Why != "" && thread.Why != told {
-			told = thread.Why
-			cmd.PrintErrf("#%d waits: %s\n", thread.Number, safetext.Printable(told))
+		if thread.Why != "" && thread.Why != printed {
+			printed = thread.Why
+			cmd.PrintErrf("#%d waits: %s\n", thread.Number, safetext.Printable(printed))
 		}
 		select {
 		case <-cmd.Context().Done():
@@ -109,21 +108,7 @@ func awaitAdoption(cmd *cobra.Command, client *api.Client, path string) (api.Ado
 	}
 }
 
-func printAdoptedThread(out io.Writer, thread api.AdoptedThread) {
-	heading := fmt.Sprintf("#%d %s", thread.Number, safetext.Printable(thread.Title))
-	if thread.Head != "" {
-		heading += fmt.Sprintf(" (at %.7s)", safetext.Printable(thread.Head))
-	}
-	fmt.Fprintln(out, heading)
-	if thread.State == api.AdoptionFailing || len(thread.Findings) == 0 {
-		fmt.Fprintln(out, "  "+cmp.Or(safetext.Printable(thread.Why), "nothing to take"))
-	}
-	for _, f := range thread.Findings {
-		fmt.Fprintf(out, "  %-10s  %s: %s\n", safetext.Printable(strings.ReplaceAll(f.Outcome, "-", " ")), safetext.Printable(f.Subject), safetext.Printable(f.Why))
-	}
-}
-
-func (r adoptionReport) conclude(cmd *cobra.Command) error {
+func (r adoptionReport) printSummary(cmd *cobra.Command) error {
 	counts := map[string]int{}
 	for _, thread := range r.Threads {
 		counts[thread.State]++

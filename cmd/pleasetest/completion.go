@@ -18,21 +18,22 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/web"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const (
-	// completionPatience is how long a press of Tab waits for a server.
-	completionPatience = 3 * time.Second
-	offeredRuns        = 20
+	// completionTimeout is how long a press of Tab waits for a server.
+	completionTimeout = 3 * time.Second
+	offeredRuns       = 20
 	// runsWithOfferedJobs is smaller, as each costs a request.
 	runsWithOfferedJobs = 5
 )
 
-// choices lists what can be typed, each with a description after a tab if it has one.
-// One that fails offers nothing: a shell has nowhere to show why.
+// choices lists what can be typed, each with a description after a tab if it has one. On an error it offers nothing,
+// since a shell cannot show the error.
 type choices func(cmd *cobra.Command) []string
 
 // addCompletions gives flags their choices by name, and arguments theirs by command.
@@ -88,7 +89,7 @@ func walkCommands(cmd *cobra.Command, visit func(*cobra.Command)) {
 }
 
 func (offer choices) complete(cmd *cobra.Command, _ []string, typed string) (fitting []string, directive cobra.ShellCompDirective) {
-	ctx, cancel := context.WithTimeout(cmd.Root().Context(), completionPatience)
+	ctx, cancel := context.WithTimeout(cmd.Root().Context(), completionTimeout)
 	defer cancel()
 	cmd.SetContext(ctx)
 	directive = cobra.ShellCompDirectiveNoFileComp
@@ -97,7 +98,7 @@ func (offer choices) complete(cmd *cobra.Command, _ []string, typed string) (fit
 	}
 	for _, choice := range offer(cmd) {
 		value, description, _ := strings.Cut(choice, "\t")
-		if choice = joinSet("\t", safetext.Printable(value), safetext.Printable(description)); strings.HasPrefix(value, typed) && !slices.Contains(fitting, choice) {
+		if choice = output.Join("\t", safetext.Printable(value), safetext.Printable(description)); strings.HasPrefix(value, typed) && !slices.Contains(fitting, choice) {
 			fitting = append(fitting, choice)
 		}
 		if strings.HasSuffix(value, "=") {
@@ -207,9 +208,9 @@ func runnerNames(cmd *cobra.Command) []string {
 func recentRuns(state string) choices {
 	return func(cmd *cobra.Command) []string {
 		return fromAPI(cmd, func(client *api.Client) []string {
-			runs, _ := listRuns(cmd.Context(), client, url.Values{"state": {state}}, offeredRuns)
+			runs, _ := listPages[api.RunSummary](cmd.Context(), client, "runs", url.Values{"state": {state}}, offeredRuns)
 			return each(runs, func(r api.RunSummary) string {
-				return strconv.FormatInt(r.ID, 10) + "\t" + subjectOf(r) + ", " + r.State
+				return strconv.FormatInt(r.ID, 10) + "\t" + output.Subject(r) + ", " + r.State
 			})
 		})
 	}
@@ -217,11 +218,11 @@ func recentRuns(state string) choices {
 
 func recentJobs(cmd *cobra.Command) []string {
 	return fromAPI(cmd, func(client *api.Client) (offered []string) {
-		runs, _ := listRuns(cmd.Context(), client, url.Values{}, runsWithOfferedJobs)
+		runs, _ := listPages[api.RunSummary](cmd.Context(), client, "runs", url.Values{}, runsWithOfferedJobs)
 		for _, summary := range runs {
 			run, _ := fetchByID[api.Run](cmd.Context(), client, "run", strconv.FormatInt(summary.ID, 10))
 			offered = append(offered, each(run.Jobs, func(j api.JobSummary) string {
-				return strconv.FormatInt(j.ID, 10) + "\t" + joinSet(", ", subjectOf(summary), j.Stage, j.Flavour, j.State)
+				return strconv.FormatInt(j.ID, 10) + "\t" + output.Join(", ", output.Subject(summary), j.Stage, j.Flavour, j.State)
 			})...)
 		}
 		return offered

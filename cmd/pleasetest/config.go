@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
+	"github.com/pleasetest/pleasetest/internal/cli/starter"
 )
 
 func newConfigCommand() *cobra.Command {
@@ -18,12 +20,7 @@ func newConfigCommand() *cobra.Command {
 		Long: "Report every problem in a configuration file.\n\n" +
 			"With a checkout of one of its repositories, it also warns of each path pattern that matches no file there.",
 		Example: "  pleasetest config check pleasetest.yaml\n  pleasetest config check /etc/pleasetest/pleasetest.yaml --checkout ~/src/project",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 {
-				return errors.New("name one file, as in `pleasetest config check pleasetest.yaml`")
-			}
-			return nil
-		},
+		Args:    arguments(0, 1, "name one file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return checkConfig(cmd, append(args, usualConfigFile)[0], checkout)
 		},
@@ -43,43 +40,24 @@ func newConfigCommand() *cobra.Command {
 	return cmd
 }
 
-func checkConfig(cmd *cobra.Command, path, checkout string) error {
+// loadReportingProblems prints each problem of a configuration on a line of its own.
+func loadReportingProblems(cmd *cobra.Command, path string) (*config.Config, error) {
 	loaded, err := config.Load(path)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		fmt.Fprintln(cmd.ErrOrStderr(), problems)
-		return errReported
+		cmd.PrintErrln(problems)
+		return nil, errReported
 	}
+	return loaded, err
+}
+
+func checkConfig(cmd *cobra.Command, path, checkout string) error {
+	loaded, err := loadReportingProblems(cmd, path)
 	if err != nil {
 		return err
 	}
-	if err := warnOfUnmatched(cmd, loaded, path, checkout); err != nil {
+	if err := starter.WarnUnmatched(cmd.Context(), cmd.ErrOrStderr(), loaded, path, checkout); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %s\n", path, summarizeConfig(loaded))
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %s\n", path, output.ConfigSummary(loaded))
 	return err
-}
-
-func summarizeConfig(c *config.Config) string {
-	categories, pipelines := map[string]bool{}, map[*config.Pipeline]bool{}
-	for _, repository := range c.Repositories {
-		for _, category := range repository.Categories {
-			categories[category.Name] = true
-		}
-		for _, branch := range repository.Branches {
-			pipelines[branch.Pipeline], pipelines[branch.Precheck] = true, true
-		}
-	}
-	delete(pipelines, nil)
-	count := func(n int, one, many string) string {
-		if n == 1 {
-			return "1 " + one
-		}
-		return fmt.Sprintf("%d %s", n, many)
-	}
-	return fmt.Sprintf("%s, %s, %s, %s, %s",
-		count(len(c.Repositories), "repository", "repositories"),
-		count(len(categories), "category", "categories"),
-		count(len(c.Logins()), "login", "logins"),
-		count(len(pipelines), "pipeline in use", "pipelines in use"),
-		count(len(c.GPUs.Flavours), "GPU flavour", "GPU flavours"))
 }

@@ -3,13 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +18,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/web"
-	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
 
@@ -61,7 +57,7 @@ func addConnectionFlags(cmd *cobra.Command, serverUsage string) {
 	allowEnvironment(flags, "server")
 }
 
-// connect goes by the flags that addConnectionFlags has added.
+// connect opens the server or the database that the flags of addConnectionFlags name.
 func connect(cmd *cobra.Command, use func(*api.Client) error) error {
 	flag := func(name string) string { return cmd.Flag(name).Value.String() }
 	if server := flag("server"); server != "" {
@@ -128,38 +124,4 @@ func localClient(ctx context.Context, s *store.Store, dataDir string) (*api.Clie
 	return api.NewLocalClient(web.New(web.Options{
 		Store: s, Gate: shadow.Gate{}, Queue: q, Config: inForce, Extension: pages.Extension{}, Operator: cmp.Or(os.Getenv("USER"), "operator"),
 	})), nil
-}
-
-// commandGroup makes a command that only holds others. A misspelt one of those is an error.
-func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-// oneArgument asks for exactly one argument, and shows the command's example if there is not.
-func oneArgument(what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 {
-			return nil
-		}
-		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
-		return fmt.Errorf("name one %s, as in `%s`", what, example)
-	}
-}
-
-func printJSON[T any](out io.Writer, value T) error { return json.NewEncoder(out).Encode(value) }
-
-// printTable aligns rows under a heading. Cells may come from jobs or people, so
-// nothing in them can drive the terminal.
-func printTable(out io.Writer, heading []string, rows [][]string) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{heading}, rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = cmp.Or(safetext.Printable(cell), "-")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	return table.Flush()
 }

@@ -2,16 +2,14 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/cli/doctor"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // withServerFlags gives a command the settings of serve, so that it sees what the server would.
@@ -53,31 +51,15 @@ func newDoctorCommand() *cobra.Command {
 		options.App, options.AppErr = f.app()
 		report := doctor.Check(cmd.Context(), options)
 		if *asJSON {
-			err = printJSON(cmd.OutOrStdout(), report)
+			err = output.JSON(cmd.OutOrStdout(), report)
 		} else {
-			err = printFindings(cmd.OutOrStdout(), report.Findings)
+			err = output.Findings(cmd.OutOrStdout(), report.Findings)
 		}
 		if err == nil && !report.Healthy {
 			return errReported
 		}
 		return err
 	})
-}
-
-func printFindings(out io.Writer, findings []doctor.Finding) error {
-	var text strings.Builder
-	for _, finding := range findings {
-		status := string(finding.Status)
-		if finding.Status == doctor.Fault {
-			status = strings.ToUpper(status)
-		}
-		fmt.Fprintf(&text, "%-8s %-14s %s\n", status, finding.Check, safetext.Printable(finding.Detail))
-		if finding.Fix != "" {
-			fmt.Fprintf(&text, "%23s to mend: %s\n", "", safetext.Printable(finding.Fix))
-		}
-	}
-	_, err := io.WriteString(out, text.String())
-	return err
 }
 
 func newRedeliverCommand() *cobra.Command {

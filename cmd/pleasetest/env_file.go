@@ -16,8 +16,8 @@ import (
 
 const defaultEnvFile = "pleasetest.env"
 
-// addEnvFileFlag is only for commands that act as the server. Others may be run
-// in a stranger's checkout, whose files must not steer them.
+// addEnvFileFlag is only for commands that act as the server. Others may run in an untrusted checkout, whose files
+// must not configure them.
 func addEnvFileFlag(flags *pflag.FlagSet) {
 	flags.String("env-file", defaultEnvFile, "`file` of PLEASETEST_* settings, for what flags and variables leave out")
 	allowEnvironment(flags, "env-file")

@@ -3,11 +3,11 @@ package main
 import (
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 )
 
 func newFlavourCommand() *cobra.Command {
@@ -24,25 +24,7 @@ func newFlavourListCommand() *cobra.Command {
 		Example: "  pleasetest flavour list --server https://ci.example.org",
 		Args:    cobra.NoArgs,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
-	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		flavours, err := api.Call[[]api.Flavour](cmd.Context(), client, http.MethodGet, "flavours", nil)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), flavours)
-		}
-		var rows [][]string
-		for _, flavour := range flavours {
-			paused := ""
-			if flavour.Pause != nil {
-				paused = flavour.Pause.Reason + " (" + flavour.Pause.By + ")"
-			}
-			rows = append(rows, []string{flavour.Name, flavour.Arch, strconv.Itoa(flavour.Cards), paused})
-		}
-		return printTable(cmd.OutOrStdout(), []string{"FLAVOUR", "ARCH", "CARDS", "PAUSED"}, rows)
-	})
+	return withList(cmd, "", get[[]api.Flavour]("flavours"), output.Flavours)
 }
 
 func pausePath(flavour string) string { return "flavours/" + url.PathEscape(flavour) + "/pause" }

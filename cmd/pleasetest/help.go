@@ -6,10 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
-// finishCommands gives the whole tree of commands the same manners.
+// finishCommands gives every command the same help, argument errors and completion.
 func finishCommands(root *cobra.Command) {
 	root.Version = currentVersion().String()
 	root.SetVersionTemplate("{{.Version}}\n")
@@ -29,7 +30,7 @@ func finishCommands(root *cobra.Command) {
 		}
 	})
 	// After the walk, as a group's examples are those of its commands.
-	walkCommands(root, borrowExamples)
+	walkCommands(root, inheritExamples)
 	addCompletions(root)
 }
 
@@ -70,11 +71,32 @@ func noArguments(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func borrowExamples(group *cobra.Command) {
+func inheritExamples(group *cobra.Command) {
 	if group.Example == "" {
-		group.Example = joinSet("\n", each(group.Commands(), func(cmd *cobra.Command) string {
+		group.Example = output.Join("\n", each(group.Commands(), func(cmd *cobra.Command) string {
 			first, _, _ := strings.Cut(cmd.Example, "\n")
 			return first
 		})...)
 	}
 }
+
+// commandGroup makes a command that only holds others. A misspelt one of those is an error.
+func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// arguments asks for least to most arguments. Otherwise it says what to give, with the command's first example.
+func arguments(least, most int, ask string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) >= least && len(args) <= most {
+			return nil
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		example, _, _ = strings.Cut(example, " > ")
+		return fmt.Errorf("%s, as in `%s`", ask, example)
+	}
+}
+
+func oneArgument(what string) cobra.PositionalArgs { return arguments(1, 1, "name one "+what) }

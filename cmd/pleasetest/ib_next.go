@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 )
 
@@ -60,12 +61,12 @@ func printSlots(cmd *cobra.Command, slots []ib.Slot, asJSON bool) error {
 			continue
 		}
 		slot.Time = slot.Time.UTC()
-		if err := printJSON(cmd.OutOrStdout(), slot); err != nil {
+		if err := output.JSON(cmd.OutOrStdout(), slot); err != nil {
 			return err
 		}
 	}
 	if asJSON {
 		return nil
 	}
-	return printTable(cmd.OutOrStdout(), []string{"NAME", "IN ITS ZONE", "UTC"}, rows)
+	return output.Table(cmd.OutOrStdout(), []string{"NAME", "IN ITS ZONE", "UTC"}, rows)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -20,12 +19,7 @@ func newImportCommand() *cobra.Command {
 			"What cannot be carried over is listed on standard error, with its file and line.",
 		Example: "  pleasetest import cms-bot ../cms-bot > pleasetest.yaml\n" +
 			"  pleasetest import cms-bot ../cms-bot --repo example/project",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name the checkout, as in `pleasetest import cms-bot ../cms-bot`")
-			}
-			return nil
-		},
+		Args: arguments(1, 1, "name the checkout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Now = time.Now()
 			result, err := importer.Import(args[0], options)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,28 +14,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 const pollInterval = 500 * time.Millisecond
 
-// poll repeats step until it is done. It sits out a server's absence, provided
-// that the server has been reached before, so that a wrong address fails at once.
+// poll repeats step until it is done. It waits for an unreachable server only if that has been reached before, so
+// that a wrong address fails at once.
 func poll(cmd *cobra.Command, reached bool, step func() (done bool, err error)) error {
-	for away := false; ; {
+	for unreachable := false; ; {
 		done, err := step()
 		switch {
 		case cmd.Context().Err() != nil:
 			return exitInterrupted
 		case err == nil && done:
 			return nil
-		case err != nil && (!reached || !mayPass(err)):
+		case err != nil && (!reached || !isTransient(err)):
 			return err
-		case err != nil && !away:
+		case err != nil && !unreachable:
 			cmd.PrintErrf("Waiting for the server: %s\n", safetext.Printable(err.Error()))
 		}
-		reached, away = true, err != nil
+		reached, unreachable = true, err != nil
 		select {
 		case <-cmd.Context().Done():
 			return exitInterrupted
@@ -45,8 +45,8 @@ func poll(cmd *cobra.Command, reached bool, step func() (done bool, err error)) 
 	}
 }
 
-// mayPass is false for a refusal, and for a failure to write the output.
-func mayPass(err error) bool {
+// isTransient is false for a refusal, and for a failure to write the output.
+func isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests
 	}
@@ -87,14 +87,14 @@ func newLogsCommand() *cobra.Command {
 
 // logReader has printed the log of one attempt up to offset.
 type logReader struct {
-	cmd     *cobra.Command
-	client  *api.Client
-	job     string
-	follow  bool
-	out     io.WriteCloser
-	attempt int
-	offset  int64
-	told    string
+	cmd        *cobra.Command
+	client     *api.Client
+	job        string
+	follow     bool
+	out        io.WriteCloser
+	attempt    int
+	offset     int64
+	lastNotice string
 }
 
 // step reads the job before its log, so that the log of one that has ended is whole.
@@ -108,13 +108,13 @@ func (r *logReader) step() (done bool, err error) {
 	case r.attempt > len(job.Attempts):
 		return false, api.Errorf(http.StatusNotFound, "job %s has no attempt %d; it has had %d", r.job, r.attempt, len(job.Attempts))
 	case job.Run.External != "" && r.attempt == 0:
-		return true, r.tell(jobNews(job.JobSummary) + ". Jenkins carries it out, and has its log.")
+		return true, r.notify(output.JobStatus(job.JobSummary) + ". Jenkins carries it out, and has its log.")
 	case r.attempt == 0 && ended:
-		return true, r.tell(jobNews(job.JobSummary) + ". It never ran, so it has no log.")
+		return true, r.notify(output.JobStatus(job.JobSummary) + ". It never ran, so it has no log.")
 	case r.attempt == 0 && !r.follow:
-		return true, r.tell(jobNews(job.JobSummary) + ". It has no log yet; -f waits for it.")
+		return true, r.notify(output.JobStatus(job.JobSummary) + ". It has no log yet; -f waits for it.")
 	case r.attempt == 0:
-		return false, r.tell(jobNews(job.JobSummary))
+		return false, r.notify(output.JobStatus(job.JobSummary))
 	}
 	for {
 		current := job.Attempts[r.attempt-1]
@@ -122,16 +122,16 @@ func (r *logReader) step() (done bool, err error) {
 			return !r.follow, err
 		}
 		if r.offset == 0 && !r.follow {
-			return true, r.tell("The log is empty. Without --server, check that --data-dir is the server's.")
+			return true, r.notify("The log is empty. Without --server, check that --data-dir is the server's.")
 		}
 		if !r.follow {
 			return true, nil
 		}
 		if r.attempt == len(job.Attempts) {
-			return ended, r.tell(jobNews(job.JobSummary))
+			return ended, r.notify(output.JobStatus(job.JobSummary))
 		}
-		news := fmt.Sprintf("Attempt %d: %s. Attempt %d follows.", r.attempt, joinSet(", ", current.State, current.Detail), r.attempt+1)
-		if err := r.tell(news); err != nil {
+		notice := fmt.Sprintf("Attempt %d: %s. Attempt %d follows.", r.attempt, output.Join(", ", current.State, current.Detail), r.attempt+1)
+		if err := r.notify(notice); err != nil {
 			return false, err
 		}
 		r.attempt, r.offset = r.attempt+1, 0
@@ -150,45 +150,13 @@ func (r *logReader) copyLog() error {
 	return err
 }
 
-// tell says something once, on a line of its own and apart from the log.
-func (r *logReader) tell(news string) error {
-	if news == r.told {
+// notify prints a notice once, on its own line and apart from the log.
+func (r *logReader) notify(notice string) error {
+	if notice == r.lastNotice {
 		return nil
 	}
-	r.told = news
+	r.lastNotice = notice
 	err := r.out.Close()
-	r.cmd.PrintErrln(safetext.Printable(news))
+	r.cmd.PrintErrln(safetext.Printable(notice))
 	return err
-}
-
-// maxHeldLine bounds what labelledLog keeps back for want of a line end.
-const maxHeldLine = 16 << 10
-
-// labelledLog writes whole lines after a label, so that the logs of several jobs can share a terminal.
-type labelledLog struct {
-	out   *termtext.Writer
-	label string
-	held  []byte
-}
-
-func (l *labelledLog) Write(data []byte) (int, error) {
-	var whole []byte
-	for line := range bytes.Lines(append(l.held, data...)) {
-		if l.held = nil; line[len(line)-1] != '\n' && len(line) < maxHeldLine {
-			l.held = line
-			break
-		}
-		// Of a progress bar, only what a terminal would have left.
-		line = bytes.TrimRight(line, "\r\n")
-		whole = fmt.Appendf(whole, "%s%s\n", l.label, line[bytes.LastIndexByte(line, '\r')+1:])
-	}
-	_, err := l.out.Write(whole)
-	return len(data), err
-}
-
-func (l *labelledLog) Close() (err error) {
-	if len(l.held) > 0 {
-		_, err = l.Write([]byte("\n"))
-	}
-	return errors.Join(err, l.out.Close())
 }

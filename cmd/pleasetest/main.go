@@ -23,7 +23,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	err := newRootCommand().ExecuteContext(ctx)
 	stop()
-	if code, told := errors.AsType[exitCode](err); told {
+	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
 	} else if err != nil {
 		// An error can quote a server, or a file.
@@ -74,7 +74,6 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 		newTokenCommand(),
 		newUploadCommand(),
-	// subcommands
 	)
 	finishCommands(root)
 	return root

@@ -4,12 +4,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -25,26 +24,7 @@ func newParkedListCommand() *cobra.Command {
 		Example: "  pleasetest parked list --server https://ci.example.org",
 		Args:    cobra.NoArgs,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
-	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-		parked, err := api.Call[[]api.Parked](cmd.Context(), client, http.MethodGet, "parked", nil)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd.OutOrStdout(), parked)
-		case len(parked) == 0:
-			cmd.PrintErrln("Nothing is parked.")
-			return nil
-		}
-		var rows [][]string
-		for _, p := range parked {
-			rows = append(rows, []string{
-				p.Name, p.Lane, p.Since.Local().Format(time.DateTime), p.NextTry.Local().Format(time.DateTime), strconv.Itoa(p.Failures), p.Error,
-			})
-		}
-		return printTable(cmd.OutOrStdout(), []string{"NAME", "LANE", "SINCE", "NEXT TRY", "FAILURES", "ERROR"}, rows)
-	})
+	return withList(cmd, "Nothing is parked.", get[[]api.Parked]("parked"), output.Parked)
 }
 
 func newParkedRetryCommand() *cobra.Command {
@@ -81,26 +61,11 @@ func newParkedShowCommand() *cobra.Command {
 		Use:     "show NAME",
 		Short:   "List the events and writes that wait in a thread, parked or not",
 		Example: "  pleasetest parked show example/project#42",
-		Args:    exactly(1, "name one thread, as in `pleasetest parked show example/project#42`"),
+		Args:    oneArgument("thread"),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
-	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		waiting, err := api.Call[[]api.Waiting](cmd.Context(), client, http.MethodGet, "parked/waiting?name="+url.QueryEscape(args[0]), nil)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd.OutOrStdout(), waiting)
-		case len(waiting) == 0:
-			cmd.PrintErrln("Nothing waits.")
-			return nil
-		}
-		var rows [][]string
-		for _, w := range waiting {
-			rows = append(rows, []string{w.ID, w.Lane, w.Kind, max(time.Since(w.Since), 0).Round(time.Second).String(), w.Error})
-		}
-		return printTable(cmd.OutOrStdout(), []string{"ID", "LANE", "KIND", "AGE", "ERROR"}, rows)
-	})
+	return withList(cmd, "Nothing waits.", func(cmd *cobra.Command, client *api.Client, args []string) ([]api.Waiting, error) {
+		return api.Call[[]api.Waiting](cmd.Context(), client, http.MethodGet, "parked/waiting?name="+url.QueryEscape(args[0]), nil)
+	}, output.Waiting)
 }
 
 func newParkedDiscardCommand() *cobra.Command {
@@ -108,7 +73,7 @@ func newParkedDiscardCommand() *cobra.Command {
 		Use:     "discard NAME ID",
 		Short:   "Give up an event or a write that can never succeed",
 		Example: "  pleasetest parked discard example/project#42 write-1093",
-		Args:    exactly(2, "name a thread and an ID from `pleasetest parked show`, as in `pleasetest parked discard example/project#42 write-1093`"),
+		Args:    arguments(2, 2, "name a thread and an ID from `pleasetest parked show`"),
 	}
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		gone, err := api.Call[api.Discarded](cmd.Context(), client, http.MethodPost, "parked/discard", api.Discard{Name: args[0], ID: args[1]})
@@ -117,13 +82,4 @@ func newParkedDiscardCommand() *cobra.Command {
 		}
 		return err
 	})
-}
-
-func exactly(count int, usage string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) != count {
-			return errors.New(usage)
-		}
-		return nil
-	}
 }

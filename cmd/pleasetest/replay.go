@@ -3,12 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/sim/replay"
 )
 
@@ -26,13 +26,8 @@ func newReplayCommand() *cobra.Command {
 			"and exits 1 if an expectation is unmet. A scenario is a JSON or YAML file; a directory stands\n" +
 			"for all such files below it. Nothing reaches GitHub, and no pipeline command is run.",
 		Example: "  pleasetest replay --config pleasetest.yaml scenarios/",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name a scenario or a directory, as in `pleasetest replay --config pleasetest.yaml scenarios/`")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return runReplay(cmd, flags, args) },
+		Args:    arguments(1, math.MaxInt, "name a scenario or a directory"),
+		RunE:    func(cmd *cobra.Command, args []string) error { return runReplay(cmd, flags, args) },
 	}
 	cmd.Flags().StringVar(&flags.config, "config", "", "the configuration file to try")
 	// Not from the environment, where it would name the database of a real server.
@@ -47,11 +42,8 @@ func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
 	if flags.config == "" {
 		return errors.New("name the configuration file with --config")
 	}
-	configuration, err := config.Load(flags.config)
-	if problems, ok := errors.AsType[config.Problems](err); ok {
-		fmt.Fprintln(cmd.ErrOrStderr(), problems)
-		return errReported
-	} else if err != nil {
+	configuration, err := loadReportingProblems(cmd, flags.config)
+	if err != nil {
 		return err
 	}
 	paths, err := findScenarios(args, flags.config)

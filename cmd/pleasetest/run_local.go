@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -19,16 +18,13 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
-const (
-	usualConfigFile = "pleasetest.yaml"
-	// maxFailuresShown is for each job.
-	maxFailuresShown = 20
-)
+const usualConfigFile = "pleasetest.yaml"
 
 func newRunLocalCommand() *cobra.Command {
 	var f requestFlags
@@ -88,7 +84,7 @@ func completeLocalOptions(cmd *cobra.Command, o *localrun.Options, f requestFlag
 	o.Runner.Logger = newLogger(cmd.ErrOrStderr(), false).WithOptions(zap.IncreaseLevel(zap.WarnLevel))
 	o.Note = func(note string) { cmd.PrintErrln(safetext.Printable(note)) }
 	o.OpenLog = func(job queue.Job) io.WriteCloser {
-		return &labelledLog{out: termtext.NewWriter(cmd.OutOrStdout(), showsColours(cmd.OutOrStdout())), label: "[" + localrun.JobName(job) + "] "}
+		return output.LabelledLog(termtext.NewWriter(cmd.OutOrStdout(), showsColours(cmd.OutOrStdout())), "["+localrun.JobName(job)+"] ")
 	}
 	return nil
 }
@@ -116,7 +112,7 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 	defer stop()
 	result, err := localrun.Run(ctx, o)
 	if err == nil {
-		err = showLocalRun(cmd.OutOrStdout(), result)
+		err = output.LocalRun(cmd.OutOrStdout(), result)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -130,52 +126,3 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 }
 
 func lacksCard(job queue.Job) bool { return job.Outcome == queue.OutcomeNoRunner && job.UsesGPU() }
-
-func showLocalRun(out io.Writer, result localrun.Result) error {
-	var jobs, failures [][]string
-	for _, job := range result.Jobs {
-		found, state := result.Reports[job.ID], string(job.Outcome)
-		if job.Outcome == queue.OutcomeNoRunner {
-			state = "NOT RUN"
-		}
-		jobs = append(jobs, []string{
-			job.Stage, job.Flavour, jobState(state, job.Optional, job.Simulated && job.UsesGPU()),
-			testTally(found.Counts.Passed, found.Counts.Failed+found.Counts.Errored, found.Counts.Skipped), timeTaken(job.StartedAt, job.EndedAt), job.Detail,
-		})
-		name := localrun.JobName(job)
-		for _, failure := range found.Failures[:min(len(found.Failures), maxFailuresShown)] {
-			failures = append(failures, []string{name, failure.Test, failure.Headline})
-		}
-		if more := len(found.Failures) - maxFailuresShown; more > 0 {
-			failures = append(failures, []string{name, fmt.Sprintf("and %d more", more), ""})
-		}
-		if len(found.Failures) == 0 && found.Log.Headline != "" && job.Outcome != queue.OutcomePassed {
-			failures = append(failures, []string{name, "", found.Log.Headline})
-		}
-	}
-	for _, stage := range result.LeftOut {
-		jobs = append(jobs, []string{stage.Name, "", "left out", "", "", whyLeftOut(stage, result.Run)})
-	}
-	err := cmp.Or(
-		printSection(out, jobs, "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "DETAIL"),
-		printSection(out, failures, "FAILED IN", "TEST", "HEADLINE"),
-	)
-	verdict := result.Verdict().State()
-	if result.Outcome == queue.OutcomeNoRunner {
-		verdict = "incomplete, as not every required job could run on this machine"
-	}
-	fmt.Fprintf(out, "\nResult: %s\n", safetext.Printable(joinSet("; ", verdict, result.Detail)))
-	return err
-}
-
-func whyLeftOut(stage *config.Stage, run queue.Run) string {
-	switch tests := stage.When.Enabled; {
-	case stage.GPU != nil && len(run.Flavours) == 0:
-		return "the GPU tests are off, or on for no flavour"
-	case stage.GPU != nil && !slices.ContainsFunc(run.Flavours, stage.GPU.Takes):
-		return "it takes none of this run's flavours"
-	case len(tests) > 0 && !slices.ContainsFunc(tests, func(test string) bool { return slices.Contains(run.Enabled, test) }):
-		return "it needs --enable " + strings.Join(tests, " or ")
-	}
-	return "it is for another release or architecture"
-}

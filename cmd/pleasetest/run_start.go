@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -90,7 +91,7 @@ func newRunStartCommand() *cobra.Command {
 			return err
 		}
 		id := strconv.FormatInt(started.ID, 10)
-		cmd.PrintErrln(safetext.Printable(joinSet(": ", "Queued run "+id, started.URL)))
+		cmd.PrintErrln(safetext.Printable(output.Join(": ", "Queued run "+id, started.URL)))
 		if started.Restricted {
 			cmd.PrintErrln("This code may be a pull request's, so it gets only the secrets that those do, and no caches.")
 		}
@@ -104,15 +105,15 @@ func newRunStartCommand() *cobra.Command {
 
 func reportRun(cmd *cobra.Command, client *api.Client, id string, wait, asJSON bool) error {
 	var run api.Run
-	told := map[int64]string{}
+	printed := map[int64]string{}
 	err := poll(cmd, true, func() (done bool, err error) {
 		if run, err = fetchByID[api.Run](cmd.Context(), client, "run", id); err != nil || !wait {
 			return true, err
 		}
 		for _, job := range run.Jobs {
-			if news := jobNews(job); news != told[job.ID] && job.State != string(ci.StateWaiting) {
-				told[job.ID] = news
-				cmd.PrintErrln(news)
+			if notice := output.JobStatus(job); notice != printed[job.ID] && job.State != string(ci.StateWaiting) {
+				printed[job.ID] = notice
+				cmd.PrintErrln(notice)
 			}
 		}
 		return run.State != api.StateRunning, nil
@@ -122,16 +123,12 @@ func reportRun(cmd *cobra.Command, client *api.Client, id string, wait, asJSON b
 		cmd.PrintErrf("The run goes on. `pleasetest run cancel %s` stops it.\n", id)
 	case err != nil:
 	case asJSON:
-		err = printJSON(cmd.OutOrStdout(), run)
+		err = output.JSON(cmd.OutOrStdout(), run)
 	default:
-		err = showRun(cmd.OutOrStdout(), run)
+		err = output.Run(cmd.OutOrStdout(), run)
 	}
 	if err != nil || !wait {
 		return err
 	}
 	return exitFor(run.State)
-}
-
-func jobNews(job api.JobSummary) string {
-	return safetext.Printable(fmt.Sprintf("Job %d, %s: %s", job.ID, joinSet(" on ", job.Stage, job.Flavour), joinSet(", ", job.State, jobDetail(job))))
 }

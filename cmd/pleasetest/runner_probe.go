@@ -1,17 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 )
 
 func newRunnerProbeCommand() *cobra.Command {
@@ -26,7 +21,7 @@ func newRunnerProbeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report := gpu.Probe(cmd.Context(), gpu.Options{})
 			if !asJSON {
-				return printProbe(cmd.OutOrStdout(), report)
+				return output.Probe(cmd.OutOrStdout(), report)
 			}
 			encoder := json.NewEncoder(cmd.OutOrStdout())
 			encoder.SetIndent("", "  ")
@@ -35,31 +30,4 @@ func newRunnerProbeCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
-}
-
-func printProbe(out io.Writer, report gpu.Report) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if len(report.GPUs) == 0 {
-		fmt.Fprintln(table, "No GPU to offer.")
-	} else {
-		fmt.Fprintln(table, "FLAVOUR\tARCHITECTURE\tMEMORY\tSTATE\tID\tNAME")
-	}
-	for _, card := range report.GPUs {
-		memory, state := "unknown", "fit"
-		if card.MemoryMiB > 0 {
-			memory = fmt.Sprintf("%d MiB", card.MemoryMiB)
-		}
-		if card.Problem != "" {
-			state = "unfit"
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", card.Flavour, cmp.Or(card.Architecture, "unknown"), memory, state, card.ID, card.Name)
-	}
-	for _, problem := range report.Problems {
-		fmt.Fprintln(table, "Problem:", problem)
-	}
-	fmt.Fprintln(table)
-	for _, fact := range slices.Sorted(maps.Keys(report.Environment)) {
-		fmt.Fprintf(table, "%s\t%s\n", fact, report.Environment[fact])
-	}
-	return table.Flush()
 }

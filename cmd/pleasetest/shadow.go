@@ -1,19 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 )
 
 func newShadowCommand() *cobra.Command {
@@ -27,23 +24,13 @@ func newShadowReportCommand() *cobra.Command {
 		Example: "  pleasetest shadow report\n  pleasetest shadow report example/project --json --server https://ci.example.org",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON object")
-	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		report, err := fetchShadowReport(cmd.Context(), client, strings.Join(args, ""))
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd.OutOrStdout(), report)
-		case len(report.Repositories) == 0:
+	return withOutput(cmd, "print a JSON object", func(cmd *cobra.Command, client *api.Client, args []string) (api.ShadowReport, error) {
+		return fetchShadowReport(cmd.Context(), client, cmp.Or(args...))
+	}, func(out io.Writer, report api.ShadowReport) error {
+		if len(report.Repositories) == 0 {
 			cmd.PrintErrln("No repository is in shadow, or waits to be adopted. A private one shows only with an admin's token.")
 		}
-		for _, repo := range report.Repositories {
-			printShadowRepository(cmd.OutOrStdout(), repo)
-		}
-		for _, pull := range report.Items {
-			printShadowPull(cmd.OutOrStdout(), pull)
-		}
+		output.Shadow(out, report)
 		return nil
 	})
 }
@@ -58,53 +45,5 @@ func fetchShadowReport(ctx context.Context, client *api.Client, repository strin
 			return report, err
 		}
 		query.Set("after", report.Next)
-	}
-}
-
-// printLine keeps people's text from driving the terminal.
-func printLine(out io.Writer, format string, values ...any) {
-	fmt.Fprintln(out, safetext.Printable(fmt.Sprintf(format, values...)))
-}
-
-func printShadowRepository(out io.Writer, repo api.ShadowRepository) {
-	printLine(out, "%s", repo.Why)
-	printLine(out, "  open pull requests: %d compared, %d agreeing, %d differing, %d perhaps only lag, %d not read yet",
-		repo.Compared, repo.Agreeing, repo.Differing, repo.Lagging, repo.Unread)
-	if repo.Merged > 0 {
-		printLine(out, "  merged lately: %d, of which this bot would have merged %d", repo.Merged, repo.MergedAlike)
-	}
-	var numbers []string
-	for _, number := range repo.AsFound {
-		numbers = append(numbers, "#"+strconv.Itoa(number))
-	}
-	if len(numbers) > 0 {
-		printLine(out, "  taken as found, from cms-bot's labels: %s", strings.Join(numbers, " "))
-	}
-}
-
-func printShadowPull(out io.Writer, pull api.ShadowPull) {
-	fmt.Fprintln(out)
-	printLine(out, "%s#%d %s", pull.Repository, pull.Number, pull.Title)
-	since := pull.Since.Local().Format(time.DateTime)
-	if pull.State == "merged" {
-		printLine(out, "  merged at %s, where this bot would have waited: %s", since, strings.Join(pull.Blockers, " "))
-		return
-	}
-	remarks := ""
-	if pull.Lagging {
-		remarks += ", perhaps only lag"
-	}
-	if pull.AsFound {
-		remarks += ", taken as found"
-	}
-	printLine(out, "  differs since %s%s", since, remarks)
-	if pull.WouldMerge {
-		printLine(out, "  would have merged it")
-	}
-	for _, label := range pull.Remove {
-		printLine(out, "  would remove %s: %s", label.Name, label.Why)
-	}
-	for _, label := range pull.Add {
-		printLine(out, "  would add %s: %s", label.Name, label.Why)
 	}
 }

@@ -1,19 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -34,7 +31,7 @@ func newTokenCreateCommand(database *string) *cobra.Command {
 		Short: "Create a token and print it, this once",
 		Example: "  pleasetest token create gpu-node-1 > runner.token\n" +
 			"  pleasetest token create checks --untrusted --repository example/project",
-		Args: oneTokenName,
+		Args: arguments(1, 1, "give the token's name"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			spec.Name, spec.Role = args[0], queue.RoleRunner
 			switch {
@@ -87,12 +84,12 @@ func newTokenListCommand(database *string) *cobra.Command {
 				case err != nil:
 					return err
 				case asJSON:
-					return printJSON(cmd.OutOrStdout(), tokens)
+					return output.JSON(cmd.OutOrStdout(), tokens)
 				case len(tokens) == 0:
 					cmd.PrintErrln("There are no tokens. Make one with `pleasetest token create NAME`.")
 					return nil
 				}
-				return printTokens(cmd.OutOrStdout(), tokens)
+				return output.Tokens(cmd.OutOrStdout(), tokens)
 			})
 		},
 	}
@@ -105,7 +102,7 @@ func newTokenRevokeCommand(database *string) *cobra.Command {
 		Use:     "revoke NAME",
 		Short:   "Revoke a token; its runners' jobs go to others",
 		Example: "  pleasetest token revoke gpu-node-1",
-		Args:    oneTokenName,
+		Args:    arguments(1, 1, "give the token's name"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withExistingTokens(cmd, *database, func(q *queue.Queue) error {
 				err := q.RevokeToken(cmd.Context(), args[0])
@@ -160,13 +157,6 @@ func newTokenConfirmCommand(database *string) *cobra.Command {
 	return cmd
 }
 
-func oneTokenName(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("give the token's name, as in `%s gpu-node-1`", cmd.CommandPath())
-	}
-	return nil
-}
-
 func withTokens(cmd *cobra.Command, database string, use func(*queue.Queue) error) error {
 	s, err := store.Open(cmd.Context(), database, store.Options{})
 	if err != nil {
@@ -193,25 +183,4 @@ func isMissingFile(database string) bool {
 	}
 	_, err := os.Stat(database)
 	return errors.Is(err, fs.ErrNotExist)
-}
-
-func printTokens(out io.Writer, tokens []queue.Token) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tROLE\tREPOSITORIES\tTAGS\tUNTRUSTED\tCREATED\tREVOKED")
-	for _, token := range tokens {
-		untrusted, revoked := "no", "no"
-		if token.Untrusted {
-			untrusted = "yes"
-		}
-		if token.Unconfirmed {
-			revoked = "unconfirmed"
-		}
-		if !token.RevokedAt.IsZero() {
-			revoked = token.RevokedAt.Format(time.RFC3339)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", token.Name, token.Role,
-			cmp.Or(strings.Join(token.Repositories, ","), "any"), cmp.Or(strings.Join(token.Tags, ","), "any"),
-			untrusted, token.CreatedAt.Format(time.RFC3339), revoked)
-	}
-	return table.Flush()
 }

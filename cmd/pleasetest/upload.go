@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 )
 
 const uploadTokenVariable = "PLEASETEST_UPLOAD_TOKEN"
@@ -53,9 +53,9 @@ func newUploadCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), answer)
+				return output.JSON(cmd.OutOrStdout(), answer)
 			}
-			return printUploaded(cmd.OutOrStdout(), answer)
+			return output.Uploaded(cmd.OutOrStdout(), answer)
 		},
 	}
 	flags := cmd.Flags()
@@ -123,20 +123,5 @@ func writeFormFile(form *multipart.Writer, field, path string) error {
 	if err == nil {
 		_, err = io.Copy(part, file)
 	}
-	return err
-}
-
-func printUploaded(out io.Writer, answer api.Uploaded) error {
-	var text string
-	if answer.Job != 0 {
-		text = fmt.Sprintf("Job %d of run %d has %d tests, of which %d failed.\n", answer.Job, answer.Run, answer.Tests, answer.Failed)
-	}
-	for _, problem := range answer.Problems {
-		text += "  " + safetext.Printable(problem) + "\n"
-	}
-	if answer.Outcome != "" {
-		text += fmt.Sprintf("Run %d has ended: %s.\n", answer.Run, safetext.Printable(answer.Outcome))
-	}
-	_, err := io.WriteString(out, text)
 	return err
 }

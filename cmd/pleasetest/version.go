@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pleasetest/pleasetest/internal/cli/output"
 )
 
 type versionInfo struct {
@@ -28,7 +30,7 @@ func currentVersion() versionInfo {
 }
 
 func (v versionInfo) String() string {
-	return fmt.Sprintf("pleasetest %s (%s)", v.Version, joinSet(", ", shortSHA(v.Commit), v.Go, v.Platform))
+	return fmt.Sprintf("pleasetest %s (%s)", v.Version, output.Join(", ", output.ShortSHA(v.Commit), v.Go, v.Platform))
 }
 
 func newVersionCommand() *cobra.Command {
@@ -36,7 +38,7 @@ func newVersionCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON object")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), currentVersion())
+			return output.JSON(cmd.OutOrStdout(), currentVersion())
 		}
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), currentVersion())
 		return err

@@ -3,8 +3,14 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	_ "embed"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"strings"
 	"text/template"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -48,4 +54,49 @@ func (p Project) Configuration() ([]byte, error) {
 		return nil, fmt.Errorf("the configuration would not be valid, so none is written:\n%w", err)
 	}
 	return text.Bytes(), nil
+}
+
+// Complete fills in from the checkout what the flags left out, and says what it guessed.
+func (p *Project) Complete(ctx context.Context, dir string, out io.Writer) (err error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s is not a directory; name a checkout, or give --repository owner/name", dir)
+	}
+	checkout := Inspect(ctx, dir)
+	files := os.DirFS(cmp.Or(checkout.Root, dir))
+	p.Repository = strings.TrimPrefix(strings.TrimSpace(cmp.Or(p.Repository, checkout.Repository)), "https://github.com/")
+	p.Branch = cmp.Or(p.Branch, checkout.Branch, "main")
+	account, _, named := strings.Cut(p.Repository, "/")
+	if !named {
+		return errors.New("no repository: run this in a git checkout with a GitHub remote, or give --repository owner/name")
+	}
+	fmt.Fprintf(out, "Repository: %s, branch %s\n", p.Repository, p.Branch)
+	if p.Test == "" {
+		var file string
+		if p.Test, file = GuessTest(files); file != "" {
+			fmt.Fprintf(out, "Tests: `%s`, guessed from %s\n", p.Test, file)
+		} else {
+			fmt.Fprintln(out, "Tests: no build file suggests a command, so the stage fails until you write one")
+		}
+	}
+	if len(p.Signers) > 0 {
+		return nil
+	}
+	if p.Owners, err = codeowners.Read(files, account); err != nil {
+		return err
+	}
+	if owners := p.Owners; owners != nil {
+		for _, problem := range owners.Problems {
+			fmt.Fprintf(out, "%s:%d: %s\n", owners.Name, problem.Line, problem.Text)
+		}
+		if len(owners.Rules) > 0 {
+			fmt.Fprintf(out, "Signers: from %s\n", owners.Name)
+			return nil
+		}
+		if len(owners.Problems) > 0 {
+			return fmt.Errorf("%s has no valid line; mend it, or give --signer", owners.Name)
+		}
+	}
+	p.Signers = []string{account}
+	fmt.Fprintf(out, "Signers: %s, the repository's owner. If that is an organisation, put people or a team in its place\n", account)
+	return nil
 }

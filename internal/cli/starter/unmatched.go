@@ -1,27 +1,26 @@
-package main
+package starter
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/cli/starter"
 )
 
-// warnOfUnmatched prints the path patterns that match no file in a checkout:
+// WarnUnmatched prints the path patterns that match no file in a checkout:
 // the one that is named, or else one around the current directory or the file.
-func warnOfUnmatched(cmd *cobra.Command, loaded *config.Config, file, named string) error {
+func WarnUnmatched(ctx context.Context, out io.Writer, loaded *config.Config, file, named string) error {
 	dirs := []string{".", filepath.Dir(file)}
 	if named != "" {
 		dirs = []string{named}
 	}
 	for _, dir := range dirs {
-		checkout := starter.Inspect(cmd.Context(), dir)
+		checkout := Inspect(ctx, dir)
 		repository := repositoryOf(loaded, checkout, named != "" || sameDirectory(checkout.Root, filepath.Dir(file)))
 		switch {
 		case named != "" && checkout.Root == "":
@@ -31,13 +30,13 @@ func warnOfUnmatched(cmd *cobra.Command, loaded *config.Config, file, named stri
 		case checkout.Root == "" || repository == nil:
 			continue
 		}
-		paths, err := checkout.Files(cmd.Context())
+		paths, err := checkout.Files(ctx)
 		if err != nil {
 			return err
 		}
 		for _, warning := range loaded.Unmatched(config.Files{Repository: repository, Source: "the checkout of " + repository.Name, Paths: paths}) {
 			warning.Cause = "warning: " + warning.Cause
-			cmd.PrintErrln(warning)
+			fmt.Fprintln(out, warning)
 		}
 		break
 	}
@@ -46,7 +45,7 @@ func warnOfUnmatched(cmd *cobra.Command, loaded *config.Config, file, named stri
 
 // repositoryOf knows a checkout by its remote, which may be a fork. One without
 // a remote is taken for the only repository, if it is meant for this file.
-func repositoryOf(loaded *config.Config, checkout starter.Checkout, meant bool) *config.Repository {
+func repositoryOf(loaded *config.Config, checkout Checkout, meant bool) *config.Repository {
 	if exact := loaded.Repository(checkout.Repository); exact != nil {
 		return exact
 	}
