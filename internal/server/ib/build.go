@@ -1,6 +1,6 @@
 // Package ib keeps integration builds: when they are due, what they pin, whether
-// they run, and what they find newly failing. It uses no network; the bot reads
-// GitHub for it.
+// they run, and what they find newly failing. It uses no network: package series
+// reads GitHub for it.
 package ib
 
 import (
