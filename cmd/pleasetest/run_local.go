@@ -17,9 +17,9 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
 	"github.com/pleasetest/pleasetest/internal/cli/output"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
@@ -83,7 +83,7 @@ func completeLocalOptions(cmd *cobra.Command, o *localrun.Options, f requestFlag
 	tidyMachineOptions(&o.Runner)
 	o.Runner.Logger = newLogger(cmd.ErrOrStderr(), false).WithOptions(zap.IncreaseLevel(zap.WarnLevel))
 	o.Note = func(note string) { cmd.PrintErrln(safetext.Printable(note)) }
-	o.OpenLog = func(job queue.Job) io.WriteCloser {
+	o.OpenLog = func(job ci.Job) io.WriteCloser {
 		return output.LabelledLog(termtext.NewWriter(cmd.OutOrStdout(), showsColours(cmd.OutOrStdout())), "["+localrun.JobName(job)+"] ")
 	}
 	return nil
@@ -119,10 +119,10 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 		return exitInterrupted
 	case err != nil:
 		return err
-	case result.Outcome == queue.OutcomeNoRunner && slices.ContainsFunc(result.Jobs, lacksCard):
+	case result.Outcome == ci.OutcomeNoRunner && slices.ContainsFunc(result.Jobs, lacksCard):
 		cmd.PrintErrln("`pleasetest runner probe` shows this machine's cards. --simulate-gpu FLAVOUR runs GPU stages without one, and --no-gpu leaves them out.")
 	}
 	return exitFor(result.Verdict().State())
 }
 
-func lacksCard(job queue.Job) bool { return job.Outcome == queue.OutcomeNoRunner && job.UsesGPU() }
+func lacksCard(job ci.Job) bool { return job.Outcome == ci.OutcomeNoRunner && job.UsesGPU() }

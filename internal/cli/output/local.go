@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
@@ -24,7 +24,7 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 	var jobs, failures [][]string
 	for _, job := range result.Jobs {
 		found, state := result.Reports[job.ID], string(job.Outcome)
-		if job.Outcome == queue.OutcomeNoRunner {
+		if job.Outcome == ci.OutcomeNoRunner {
 			state = "NOT RUN"
 		}
 		jobs = append(jobs, []string{
@@ -38,7 +38,7 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 		if more := len(found.Failures) - maxFailuresShown; more > 0 {
 			failures = append(failures, []string{name, fmt.Sprintf("and %d more", more), ""})
 		}
-		if len(found.Failures) == 0 && found.Log.Headline != "" && job.Outcome != queue.OutcomePassed {
+		if len(found.Failures) == 0 && found.Log.Headline != "" && job.Outcome != ci.OutcomePassed {
 			failures = append(failures, []string{name, "", found.Log.Headline})
 		}
 	}
@@ -50,14 +50,14 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 		printSection(out, failures, "FAILED IN", "TEST", "HEADLINE"),
 	)
 	verdict := result.Verdict().State()
-	if result.Outcome == queue.OutcomeNoRunner {
+	if result.Outcome == ci.OutcomeNoRunner {
 		verdict = "incomplete, as not every required job could run on this machine"
 	}
 	fmt.Fprintf(out, "\nResult: %s\n", safetext.Printable(Join("; ", verdict, result.Detail)))
 	return err
 }
 
-func whyLeftOut(stage *config.Stage, run queue.Run) string {
+func whyLeftOut(stage *config.Stage, run ci.Run) string {
 	switch tests := stage.When.Enabled; {
 	case stage.GPU != nil && len(run.Flavours) == 0:
 		return "the GPU tests are off, or on for no flavour"

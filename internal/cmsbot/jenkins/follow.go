@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -80,7 +81,7 @@ type followedRun struct {
 // externalRun is one of the thread's runs that Jenkins carries out, and what a reconciliation has heard of it.
 type externalRun struct {
 	labels.Run
-	queued queue.Run
+	queued ci.Run
 	note   followedRun
 	// unsent says that the request cannot have reached Jenkins when the reconciliation began.
 	unsent bool
@@ -99,7 +100,7 @@ func (r *externalRun) open() bool { return r.reopened || !r.queued.Ended() }
 
 // mayReopen is false for a run that timed out, whose late result is no more use than a runner's.
 func (r *externalRun) mayReopen() bool {
-	hasVerdict := r.queued.Outcome == queue.OutcomePassed || r.queued.Outcome == queue.OutcomeFailed
+	hasVerdict := r.queued.Outcome == ci.OutcomePassed || r.queued.Outcome == ci.OutcomeFailed
 	return hasVerdict && !r.note.Overtaken && !r.Outdated && r.Phase != labels.RunStarted
 }
 
@@ -115,7 +116,7 @@ func (f *follower) follows() bool {
 	return f.thread.Stored.PullRequest && (len(f.notes.Runs) > 0 || !f.thread.Policy.Reporters().Empty())
 }
 
-func (f *follower) External(c *thread.Commit, e labels.StartRun) *queue.External {
+func (f *follower) External(c *thread.Commit, e labels.StartRun) *ci.External {
 	if !c.ReadOnly() && !isForJenkins(e.Pipeline) {
 		return nil
 	}
@@ -127,9 +128,9 @@ func (f *follower) External(c *thread.Commit, e labels.StartRun) *queue.External
 func isForJenkins(pipeline *config.Pipeline) bool { return pipeline != nil && pipeline.Jenkins != nil }
 
 // followed describes a run of a pipeline, which may be nil, that something else has asked Jenkins for.
-func (f *follower) followed(pipeline *config.Pipeline) *queue.External {
+func (f *follower) followed(pipeline *config.Pipeline) *ci.External {
 	reporter := f.thread.Policy.ReporterOf(pipeline)
-	external := &queue.External{Account: reporter.Account, Context: reporter.Context, Results: reporter.Results, Settle: reporter.Settle}
+	external := &ci.External{Account: reporter.Account, Context: reporter.Context, Results: reporter.Results, Settle: reporter.Settle}
 	if isForJenkins(pipeline) {
 		external.Timeout = pipeline.Jenkins.Timeout
 	}
@@ -161,7 +162,7 @@ func (f *follower) Poll(ctx context.Context) error {
 		if run.open() || again && run.mayReopen() {
 			failure = cmp.Or(failure, f.followRun(ctx, run, view.Head))
 		}
-		if notes.Runs[run.Number] = run.note; run.end.Outcome == queue.OutcomeCancelled {
+		if notes.Runs[run.Number] = run.note; run.end.Outcome == ci.OutcomeCancelled {
 			f.addHistory(run, history.RunEnded, run.end.Outcome, run.end.Detail)
 		}
 	}
@@ -179,7 +180,7 @@ func (f *follower) Poll(ctx context.Context) error {
 	return fmt.Errorf("before the merge: %w", failure)
 }
 
-func (f *follower) addHistory(run *externalRun, action history.Action, outcome queue.Outcome, why string) {
+func (f *follower) addHistory(run *externalRun, action history.Action, outcome ci.Outcome, why string) {
 	entry := history.Entry{Action: action, Commit: run.Head, Subject: string(run.Kind), Outcome: string(outcome), Why: why, Run: run.Number}
 	f.thread.Record(entry.Stored())
 }
@@ -220,7 +221,7 @@ func (f *follower) loadExternalRuns(tx *store.Tx, view labels.View) error {
 		}
 		if queued.ID == 0 && run.Adopted && run.Kind == labels.TestRun && run.Phase == labels.RunPassed {
 			// A pass from before the adoption is not in the queue, but can be reopened like any other.
-			queued.External, queued.Outcome = f.followed(nil), queue.OutcomePassed
+			queued.External, queued.Outcome = f.followed(nil), ci.OutcomePassed
 		}
 		if queued.External == nil {
 			continue
@@ -241,7 +242,7 @@ func (f *follower) loadExternalRuns(tx *store.Tx, view labels.View) error {
 }
 
 // requestState returns what externalRun has under the same names.
-func requestState(tx *store.Tx, run queue.Run) (unsent bool, died string, err error) {
+func requestState(tx *store.Tx, run ci.Run) (unsent bool, died string, err error) {
 	if run.External == nil || !run.External.HandedOver {
 		return false, "", nil
 	}

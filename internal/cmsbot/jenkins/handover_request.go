@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
@@ -31,7 +32,7 @@ type handover struct {
 	claim *lane.Claim
 	row   store.Handover
 	notes handoverNotes
-	run   queue.Run
+	run   ci.Run
 	// build is set for the run of an integration build.
 	build ib.Build
 	// start is, for an abort, what became of the request that it stops.
@@ -105,7 +106,7 @@ func (h *handover) loadPull(tx *store.Tx, repo store.Repository) error {
 	h.outdated = slices.ContainsFunc(state.View(policy).Runs, func(r labels.Run) bool { return r.Number == h.run.Owner.Sequence && r.Outdated })
 	branch := cmp.Or(policy.Branch(h.run.Checkouts[0].BaseBranch), &config.Branch{})
 	pipeline := branch.Pipeline
-	if h.run.Kind == queue.KindPrecheck {
+	if h.run.Kind == ci.KindPrecheck {
 		pipeline = branch.Precheck
 	}
 	if !isForJenkins(pipeline) {
@@ -124,7 +125,7 @@ func (h *handover) loadPull(tx *store.Tx, repo store.Repository) error {
 
 // presumedRequest is the target that cms-bot was asked for, where only the run's statuses tell.
 // An abort without it would stop the branch's usual run.
-func presumedRequest(run queue.RunSpec, usual config.Target, known config.Targets) config.Target {
+func presumedRequest(run ci.RunSpec, usual config.Target, known config.Targets) config.Target {
 	asked := run.AskedTarget
 	if run.Target.Release != usual.Release && slices.Contains(known.Releases, run.Target.Release) {
 		asked.Release = run.Target.Release
@@ -141,12 +142,12 @@ func (h *handover) try(ctx context.Context) (progress, error) {
 		// Jenkins never heard of the run, and might stop another in its place.
 		return progress{}, nil
 	case h.readOnly:
-		return h.endRun(queue.OutcomeCancelled, "cms-bot is in charge of the repository"), nil
+		return h.endRun(ci.OutcomeCancelled, "cms-bot is in charge of the repository"), nil
 	case h.settings == nil && !h.row.SentAt.IsZero() && h.build.ID == 0:
 		// Its statuses are still followed.
 		return progress{}, nil
 	case h.settings == nil:
-		return h.endRun(queue.OutcomeInfraError, "the configuration no longer hands this to Jenkins"), nil
+		return h.endRun(ci.OutcomeInfraError, "the configuration no longer hands this to Jenkins"), nil
 	case !h.row.SentAt.IsZero():
 		return h.watch(ctx)
 	case h.invalid != nil:
@@ -164,7 +165,7 @@ func (h *handover) isObsolete() bool { return !h.row.Abort && (h.run.Ended() || 
 
 func (h *handover) dropObsolete() progress {
 	h.notes.TriedAt = ""
-	return h.endRun(queue.OutcomeCancelled, "the pull request has changed before Jenkins could be asked")
+	return h.endRun(ci.OutcomeCancelled, "the pull request has changed before Jenkins could be asked")
 }
 
 // lastCheck comes just before a request leaves, because the jobs look up the code themselves.

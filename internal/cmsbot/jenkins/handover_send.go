@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -186,5 +187,5 @@ func (h *handover) watch(ctx context.Context) (progress, error) {
 	case mayHaveStartedOthers(result) || result == Failure:
 		return progress{end: func(tx *store.Tx) error { return EndBuild(tx, h.Queue, h.run.ID, result == Success, said) }}, nil
 	}
-	return h.endRun(queue.OutcomeCancelled, said), nil
+	return h.endRun(ci.OutcomeCancelled, said), nil
 }

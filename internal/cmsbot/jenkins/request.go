@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // Purpose is what a request asks for.
@@ -52,7 +52,7 @@ func (p Purpose) Identifiers() []string {
 
 // pullRequest is a pull request's run, with what is needed to spell it.
 type pullRequest struct {
-	Run     queue.RunSpec
+	Run     ci.RunSpec
 	Jenkins *config.Jenkins
 	Policy  *config.Repository
 	// Context is the first word of the jobs' commit statuses.
@@ -61,7 +61,7 @@ type pullRequest struct {
 
 // Start asks for the run. The error says which value must not reach the jobs.
 func (p pullRequest) Start() (Request, error) {
-	if p.Run.Kind == queue.KindPrecheck {
+	if p.Run.Kind == ci.KindPrecheck {
 		own := map[string]string{"PULL_REQUEST": strconv.Itoa(p.Run.Owner.Number), "CONTEXT_PREFIX": p.contextPrefix()}
 		defaults := map[string]string{"CMSSW_TOOL_CONF": "", "APPLY_PATCH": "false"}
 		return Request{Purpose: Precheck, File: p.file("code-checks"), Parameters: overlay(defaults, p.Jenkins.Parameters, own)}, checkPlain(own)
@@ -91,7 +91,7 @@ func (p pullRequest) testFiles() []string {
 
 func (p pullRequest) contextPrefix() string {
 	prefix := p.Context + "/" + strconv.Itoa(p.Run.Owner.Number)
-	if p.Run.Kind == queue.KindBuild {
+	if p.Run.Kind == ci.KindBuild {
 		return prefix + "/build"
 	}
 	return prefix
@@ -109,7 +109,7 @@ func (p pullRequest) testParameters() (map[string]string, error) {
 		"SELECTED_GPU_TYPES":  sortedList(run.GPUs),
 		"MATRIX_EXTRAS":       sortedList(run.Workflows),
 	}
-	if run.Kind == queue.KindBuild {
+	if run.Kind == ci.KindBuild {
 		own["BUILD_ONLY"] = "True"
 	}
 	if err := cmp.Or(checkPlain(own), checkVariables(run.Variables, own, p.Policy)); err != nil {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -22,8 +21,8 @@ func pull(t *testing.T) pullRequest {
 	example := must.Get(os.ReadFile("../../../examples/cms/pleasetest.yaml"))
 	cfg := must.Get(config.Parse("example", append(example, "  - {keys: loose, variable: LOOSE, pattern: '.*', spaces: true}\n"...)))
 	return pullRequest{
-		Run: queue.RunSpec{
-			Owner: ci.ThreadOwner(0, 12, 0), Kind: queue.KindTest, Repository: queue.Repository{Name: "cms-sw/cmssw"},
+		Run: ci.RunSpec{
+			Owner: ci.ThreadOwner(0, 12, 0), Kind: ci.KindTest, Repository: ci.Repository{Name: "cms-sw/cmssw"},
 			Target: config.Target{Release: "CMSSW_15_1_X", Arch: "el8_amd64_gcc12"},
 		},
 		Jenkins: &config.Jenkins{}, Policy: cfg.Repository("cms-sw/cmssw"), Context: "cms",
@@ -49,9 +48,9 @@ func TestFilesAreSpeltAsCMSBots(t *testing.T) {
 		},
 			pullRequest.Abort, "trigger-abort-cms-sw-cmssw-12.properties", plain + "RELEASE_FORMAT=R1\n"},
 		"user test": {func(p *pullRequest) { p.Jenkins.UserTests = true }, pullRequest.Start, "trigger-user-tests-cms-sw-cmssw-12.properties", plain},
-		"build": {func(p *pullRequest) { p.Run.Kind = queue.KindBuild }, pullRequest.Start, tests,
+		"build": {func(p *pullRequest) { p.Run.Kind = ci.KindBuild }, pullRequest.Start, tests,
 			strings.NewReplacer("False", "True", "cms/12", "cms/12/build").Replace(plain)},
-		"pre-check": {func(p *pullRequest) { p.Run.Kind = queue.KindPrecheck }, pullRequest.Start, "trigger-code-checks-cms-sw-cmssw-12.properties",
+		"pre-check": {func(p *pullRequest) { p.Run.Kind = ci.KindPrecheck }, pullRequest.Start, "trigger-code-checks-cms-sw-cmssw-12.properties",
 			"APPLY_PATCH=false\nCMSSW_TOOL_CONF=\nCONTEXT_PREFIX=cms/12\nPULL_REQUEST=12\n"},
 		"all that a request names": {func(p *pullRequest) {
 			p.Run.AskedTarget = config.Target{Release: "CMSSW_15_1_ROOT6_X", Arch: "el9_amd64_gcc14"}

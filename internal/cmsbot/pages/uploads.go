@@ -105,7 +105,7 @@ func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answ
 	if answer.Job = job.ID; u.end == "" {
 		return answer, job, nil
 	}
-	if err := jenkins.EndBuild(tx, s.Queue, run.ID, u.end == string(queue.OutcomePassed), endedByUpload(u)); err != nil {
+	if err := jenkins.EndBuild(tx, s.Queue, run.ID, u.end == string(ci.OutcomePassed), endedByUpload(u)); err != nil {
 		return answer, job, err
 	}
 	ended, err := tx.RunByID(run.ID)
@@ -116,9 +116,9 @@ func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answ
 func endedByUpload(u *upload) string { return "Jenkins reported the build as " + u.end }
 
 // repeatedEnd refuses an upload to a run that has ended, unless it is the one that ended it, sent again.
-func (s uploads) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int64, err error) {
+func (s uploads) repeatedEnd(tx *store.Tx, run ci.Run, u *upload) (jobID int64, err error) {
 	refusal := api.Errorf(http.StatusConflict, "run %d has already ended: %s", run.ID, run.Outcome)
-	i := slices.IndexFunc(run.Jobs, func(j queue.Job) bool { return j.JobKey == u.job })
+	i := slices.IndexFunc(run.Jobs, func(j ci.Job) bool { return j.JobKey == u.job })
 	switch {
 	case u.end == "" || !strings.HasPrefix(run.Detail, endedByUpload(u)) || u.job.Stage != "" && i < 0:
 		return 0, refusal
@@ -133,10 +133,10 @@ func (s uploads) repeatedEnd(tx *store.Tx, run queue.Run, u *upload) (jobID int6
 }
 
 // findIBRun gives the same answer for a build that does not exist and for one that the token is not for.
-func (s uploads) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (queue.Run, error) {
+func (s uploads) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (ci.Run, error) {
 	builds, err := ib.Named(tx, "", u.ib)
 	if err != nil {
-		return queue.Run{}, err
+		return ci.Run{}, err
 	}
 	for _, b := range builds {
 		if b.RunID == 0 || b.Target.Arch != u.arch || !from.MaySend(b.Commits[0].Repository) {
@@ -146,11 +146,11 @@ func (s uploads) findIBRun(tx *store.Tx, from queue.Uploader, u *upload) (queue.
 			return run, err
 		}
 	}
-	return queue.Run{}, api.Errorf(http.StatusNotFound, "no integration build %q for the architecture %q was handed to Jenkins, or the token is not for its repository", u.ib, u.arch)
+	return ci.Run{}, api.Errorf(http.StatusNotFound, "no integration build %q for the architecture %q was handed to Jenkins, or the token is not for its repository", u.ib, u.arch)
 }
 
 // findPullRun finds the latest run that fits, which must be on the pull request's present head.
-func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (found queue.Run, err error) {
+func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (found ci.Run, err error) {
 	repo, err := tx.RepositoryNamed(u.repository)
 	var thread store.Thread
 	if err == nil {
@@ -168,17 +168,17 @@ func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (foun
 	if err != nil {
 		return found, err
 	}
-	var fitting []queue.Run
+	var fitting []ci.Run
 	for _, row := range rows {
 		run, err := s.Queue.RunByID(tx, row.ID)
 		if err != nil {
 			return found, err
 		}
-		if u.fits(run) && !slices.ContainsFunc(fitting, func(newer queue.Run) bool { return newer.Target == run.Target }) {
+		if u.fits(run) && !slices.ContainsFunc(fitting, func(newer ci.Run) bool { return newer.Target == run.Target }) {
 			fitting = append(fitting, run)
 		}
 	}
-	if usual := slices.IndexFunc(fitting, func(r queue.Run) bool { return r.AskedTarget.Release == "" }); usual >= 0 && u.release == "" {
+	if usual := slices.IndexFunc(fitting, func(r ci.Run) bool { return r.AskedTarget.Release == "" }); usual >= 0 && u.release == "" {
 		return fitting[usual], nil
 	}
 	switch {
@@ -190,16 +190,16 @@ func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (foun
 		return found, api.Errorf(http.StatusConflict, "that commit has runs for several releases; give release")
 	}
 	// One that named its architecture fits better than one that left it to Jenkins.
-	return fitting[max(slices.IndexFunc(fitting, func(r queue.Run) bool { return r.Target.Arch == u.arch }), 0)], nil
+	return fitting[max(slices.IndexFunc(fitting, func(r ci.Run) bool { return r.Target.Arch == u.arch }), 0)], nil
 }
 
 // datedRelease is what follows a queue's name in that of one of its builds.
 var datedRelease = regexp.MustCompile(`_\d{4}-\d\d-\d\d-\d{4}(-\d+)?$`)
 
-func (u *upload) fits(run queue.Run) bool {
-	kind := queue.KindTest
+func (u *upload) fits(run ci.Run) bool {
+	kind := ci.KindTest
 	if u.buildOnly == "true" {
-		kind = queue.KindBuild
+		kind = ci.KindBuild
 	}
 	if run.External == nil || run.Kind != kind || !strings.HasPrefix(run.Checkouts[0].Heads[0].SHA, u.commit) {
 		return false

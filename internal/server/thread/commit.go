@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
@@ -44,7 +44,7 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 	}
 	c := &Commit{Reconciliation: r, Tx: tx, notes: r.notes, Words: wording.Thread{
 		Repo: r.Repo.Name, Number: r.ID.Number, View: view, Policy: r.Policy, Links: r.deps.Links,
-		Runs: map[int]queue.Run{}, Triage: map[int]triage.Report{},
+		Runs: map[int]ci.Run{}, Triage: map[int]triage.Report{},
 	}}
 	steps := []func() error{c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.carryOut, c.callHooks, c.show, c.queueToMerge, c.watch, c.list, c.save}
 	for _, step := range steps {

@@ -55,8 +55,8 @@ func (r *Reconciliation) Owner(run int) ci.Owner {
 }
 
 // queuedRun reads the queue's side of one of the thread's runs.
-func (r *Reconciliation) queuedRun(ctx context.Context, number int) (queue.Run, error) {
-	return store.Get(ctx, r.deps.Store, func(tx *store.Tx) (queue.Run, error) { return r.deps.Queue.Run(tx, r.Owner(number)) })
+func (r *Reconciliation) queuedRun(ctx context.Context, number int) (ci.Run, error) {
+	return store.Get(ctx, r.deps.Store, func(tx *store.Tx) (ci.Run, error) { return r.deps.Queue.Run(tx, r.Owner(number)) })
 }
 
 // LoadRuns reads the queue's side of some runs, as it is at this point of the transaction.

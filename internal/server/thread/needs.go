@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -117,7 +117,7 @@ func (r *Reconciliation) fetchJobs(ctx context.Context, need labels.NeedJobs) (l
 		return nil, err
 	}
 	for _, job := range run.Jobs {
-		if !job.Optional || job.Outcome == queue.OutcomePassed {
+		if !job.Optional || job.Outcome == ci.OutcomePassed {
 			jobs.Covered = append(jobs.Covered, job.JobKey)
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
@@ -201,6 +201,6 @@ func (r *Reconciliation) checkStatusComment(ctx context.Context, listed []forge.
 
 func (c *Commit) hasQueuedJobs() bool {
 	return slices.ContainsFunc(c.Words.View.Runs, func(run labels.Run) bool {
-		return slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job queue.Job) bool { return job.State == queue.StateQueued })
+		return slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.State == ci.StateQueued })
 	})
 }

@@ -21,9 +21,9 @@ const maxScanned = 2000
 
 // RunStates are those by which runs can be listed.
 var RunStates = []string{
-	api.StateRunning, string(queue.OutcomePassed), api.StateRejected, string(queue.OutcomeFailed), string(queue.OutcomeTimedOut),
-	string(queue.OutcomeCancelled), string(queue.OutcomeConflict), string(queue.OutcomeInfraError),
-	string(queue.OutcomeNoRunner), string(queue.OutcomeSkipped),
+	api.StateRunning, string(ci.OutcomePassed), api.StateRejected, string(ci.OutcomeFailed), string(ci.OutcomeTimedOut),
+	string(ci.OutcomeCancelled), string(ci.OutcomeConflict), string(ci.OutcomeInfraError),
+	string(ci.OutcomeNoRunner), string(ci.OutcomeSkipped),
 }
 
 func (s *server) addRunRoutes() {
@@ -75,10 +75,10 @@ func listRuns(c call) (api.Page[api.RunSummary], error) {
 	if err != nil {
 		return api.Page[api.RunSummary]{}, err
 	}
-	list := func(before int64, limit int) ([]queue.Run, error) {
+	list := func(before int64, limit int) ([]ci.Run, error) {
 		return c.queue.RunsBefore(c.tx, filter, before, limit)
 	}
-	return scanPage(c, list, func(run queue.Run) int64 { return run.ID }, func(run queue.Run) (summary api.RunSummary, err error) {
+	return scanPage(c, list, func(run ci.Run) int64 { return run.ID }, func(run ci.Run) (summary api.RunSummary, err error) {
 		if v := run.Verdict(); state != "" && !v.Passed() && v.State() != state {
 			return summary, errNotFound
 		}
@@ -125,7 +125,7 @@ func queryNumber(r *http.Request, name string, otherwise int) (int, error) {
 }
 
 // summarizeRun describes a run that the viewer may see.
-func (c call) summarizeRun(run queue.Run) (api.RunSummary, error) {
+func (c call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 	repo, err := c.repository(run.Repository.ID)
 	if err != nil {
 		return api.RunSummary{}, err
@@ -171,7 +171,7 @@ func showRun(c call) (api.Run, error) {
 }
 
 // describeRun describes a run that the viewer may see, with its jobs and what they found.
-func (c call) describeRun(run queue.Run) (api.Run, error) {
+func (c call) describeRun(run ci.Run) (api.Run, error) {
 	described := api.Run{
 		Checkouts: []api.Checkout{}, Enabled: listOf(run.Enabled), Flavours: []string{}, Workflows: listOf(run.Workflows),
 		Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
@@ -202,7 +202,7 @@ func (c call) describeRun(run queue.Run) (api.Run, error) {
 	return described, err
 }
 
-func (c call) describeCheckout(checkout queue.Checkout) api.Checkout {
+func (c call) describeCheckout(checkout ci.Checkout) api.Checkout {
 	described := api.Checkout{Repository: checkout.Repository.Name, Branch: checkout.BaseBranch, Base: checkout.BaseSHA, Heads: []api.Head{}}
 	// A companion's repository need not be known.
 	if repo, err := c.repository(checkout.Repository.ID); err == nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
@@ -192,7 +191,7 @@ func (t threadCall) describeSignature(c labels.Category) api.Signature {
 }
 
 // maySee is checkRun for lists, which go on without what is hidden.
-func (c call) maySee(run queue.Run) (bool, error) {
+func (c call) maySee(run ci.Run) (bool, error) {
 	err := c.checkRun(run.RunSpec)
 	if errors.Is(err, errNotFound) {
 		return false, nil
@@ -221,7 +220,7 @@ func (t threadCall) runs() ([]api.ThreadRun, error) {
 	return runs, nil
 }
 
-func (t threadCall) describeThreadRun(run queue.Run) (api.ThreadRun, error) {
+func (t threadCall) describeThreadRun(run ci.Run) (api.ThreadRun, error) {
 	described := api.ThreadRun{
 		ID: run.ID, Kind: string(run.Kind), State: cmp.Or(string(run.Outcome), string(labels.RunStarted)), Round: run.Round,
 		Requester: run.Requester, Target: run.Target.String(), With: listOf(run.With), CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,

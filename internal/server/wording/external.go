@@ -6,7 +6,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
 	"github.com/pleasetest/pleasetest/labels"
 )
@@ -18,7 +17,7 @@ const (
 )
 
 // CancelledHere tells a pull request that the abort of one of its external runs has failed. The detail is plain text.
-func CancelledHere(links Links, run queue.Run, detail string) string {
+func CancelledHere(links Links, run ci.Run, detail string) string {
 	name := link(runName(labels.Run{Kind: labels.RunKind(run.Kind), Target: run.Target, Required: true}), links.run(run.ID))
 	return fmt.Sprintf("**%s** at %s: cancelled here, and its result will not count. %s", name, commit(run.Checkouts[0].Heads[0].SHA), plain(detail))
 }
@@ -31,18 +30,18 @@ func (t Thread) NoResult(run labels.Run, why string) string {
 		name, commit(run.Head), plain(strings.TrimSuffix(why, ".")), code(commands.Command{Kind: again[run.Kind]}.Line("")))
 }
 
-func externalJobState(job queue.Job) string {
+func externalJobState(job ci.Job) string {
 	switch {
-	case job.State != queue.StateEnded:
+	case job.State != ci.StateEnded:
 		return "pending in " + ci.Executor
-	case job.Outcome == queue.OutcomePassed, job.Outcome == queue.OutcomeSkipped:
+	case job.Outcome == ci.OutcomePassed, job.Outcome == ci.OutcomeSkipped:
 		// When we heard of a stage says little of how long it took.
 		return string(job.Outcome)
 	}
 	return "**" + outcomeWords(job.Outcome) + "**"
 }
 
-func externalProgress(queued queue.Run) string {
+func externalProgress(queued ci.Run) string {
 	switch {
 	case len(queued.Jobs) > 0:
 		return "running in " + ci.Executor
@@ -55,8 +54,8 @@ func externalProgress(queued queue.Run) string {
 }
 
 // addExternalNotes says what a result rests on, where that is the external executor's word.
-func addExternalNotes(p *page, run labels.Run, queued queue.Run) {
-	if queued.Outcome != queue.OutcomePassed && queued.Detail != "" {
+func addExternalNotes(p *page, run labels.Run, queued ci.Run) {
+	if queued.Outcome != ci.OutcomePassed && queued.Detail != "" {
 		p.add(plain(queued.Detail) + ".")
 	}
 	if run.Kind == labels.TestRun && run.Phase == labels.RunPassed && !run.Required {
@@ -65,7 +64,7 @@ func addExternalNotes(p *page, run labels.Run, queued queue.Run) {
 }
 
 // addResultText shows the external executor's own account as text: it mentions people, and anyone's code may have written it.
-func addResultText(p *page, queued queue.Run) {
+func addResultText(p *page, queued ci.Run) {
 	text := strings.TrimSpace(textfile.Normalize(queued.ResultText))
 	if text != "" {
 		p.fold(ci.Executor+"'s result", fittedBlock(text, maxBody-p.text.Len()-foldFrame))

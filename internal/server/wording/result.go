@@ -9,7 +9,6 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -66,7 +65,7 @@ func (t Thread) result(run labels.Run) string {
 
 func acceptedAutomatically(run labels.Run) bool { return run.Override != "" && run.OverriddenBy == "" }
 
-func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triage.Report) string {
+func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.Report) string {
 	retest := "Comment `retest` to repeat only what failed."
 	if queued.External != nil {
 		retest = "Comment `please test` to run it all again."
@@ -75,7 +74,7 @@ func (t Thread) nextAfterFailure(run labels.Run, queued queue.Run, report *triag
 	retest = cmp.Or(fix, retest)
 	concern := report.Concern()
 	switch {
-	case queued.Outcome == queue.OutcomeConflict:
+	case queued.Outcome == ci.OutcomeConflict:
 		return "Resolve the conflict and push."
 	case run.Kind == labels.PrecheckRun:
 		return "Push a fix, or comment `code-checks` to run it again."

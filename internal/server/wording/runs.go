@@ -73,21 +73,21 @@ func jobName(job ci.JobKey) string {
 }
 
 // outcomeWords says how a job or a run ended.
-func outcomeWords(outcome queue.Outcome) string {
+func outcomeWords(outcome ci.Outcome) string {
 	switch outcome {
-	case queue.OutcomeTimedOut:
+	case ci.OutcomeTimedOut:
 		return "timed out"
-	case queue.OutcomeConflict:
+	case ci.OutcomeConflict:
 		return "merge conflict"
-	case queue.OutcomeNoRunner:
+	case ci.OutcomeNoRunner:
 		return "no runner"
-	case queue.OutcomeInfraError:
+	case ci.OutcomeInfraError:
 		return "infrastructure error"
 	}
 	return string(outcome)
 }
 
-func (t Thread) jobLine(job queue.Job) string {
+func (t Thread) jobLine(job ci.Job) string {
 	line := jobName(job.JobKey)
 	if job.Optional {
 		line += " (optional)"
@@ -110,32 +110,32 @@ func (t Thread) jobLine(job queue.Job) string {
 	return line
 }
 
-func jobState(job queue.Job) string {
+func jobState(job ci.Job) string {
 	if job.External {
 		return externalJobState(job)
 	}
 	switch job.State {
-	case queue.StateWaiting:
+	case ci.StateWaiting:
 		return "waits for an earlier stage" + runnersNote(job)
-	case queue.StateQueued:
+	case ci.StateQueued:
 		place := fmt.Sprint(job.Place)
 		if job.Place >= queue.MaxPlace {
 			place += " or later"
 		}
 		return "queued, place " + place + runnersNote(job)
-	case queue.StateRunning:
+	case ci.StateRunning:
 		return "running on " + code(job.Runner)
 	}
 	switch job.Outcome {
-	case queue.OutcomePassed:
+	case ci.OutcomePassed:
 		return "passed in " + duration(job.EndedAt.Sub(job.StartedAt))
-	case queue.OutcomeSkipped:
+	case ci.OutcomeSkipped:
 		return "skipped, because a stage that it needs did not pass"
 	}
 	return "**" + outcomeWords(job.Outcome) + "**"
 }
 
-func runnersNote(job queue.Job) string {
+func runnersNote(job ci.Job) string {
 	switch {
 	case job.Paused != "":
 		return "; **its flavour is paused**: " + code(job.Paused)
@@ -148,8 +148,8 @@ func runnersNote(job queue.Job) string {
 }
 
 // addCaveat keeps a pass from being read as proof of more than was run.
-func addCaveat(p *page, queued queue.Run) {
-	if queued.Outcome == queue.OutcomePassed && queued.Detail != "" {
+func addCaveat(p *page, queued ci.Run) {
+	if queued.Outcome == ci.OutcomePassed && queued.Detail != "" {
 		p.add("**Note:** " + plain(queued.Detail) + ".")
 	}
 }

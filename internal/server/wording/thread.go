@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -18,7 +18,7 @@ type Thread struct {
 	Policy *config.Repository
 	Links  Links
 	// Runs holds the queue's side of the view's runs, by number.
-	Runs map[int]queue.Run
+	Runs map[int]ci.Run
 	// Triage holds that of the runs whose results are being told, by number.
 	Triage map[int]triage.Report
 	// SameHeadPRs are the other open pull requests that have the same head.
@@ -46,9 +46,9 @@ func (l Links) job(id int64) string { return l.to("/jobs/%d", id) }
 
 // log returns the address of a job's log, at a line if that is not 0. It names the
 // attempt of a job that has ended, since a retest gives the job another log.
-func (l Links) log(job queue.Job, line int) string {
+func (l Links) log(job ci.Job, line int) string {
 	switch {
-	case job.State != queue.StateEnded || job.Attempt == 0:
+	case job.State != ci.StateEnded || job.Attempt == 0:
 		return l.job(job.ID)
 	case line == 0:
 		return l.to("/jobs/%d?attempt=%d", job.ID, job.Attempt)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
@@ -26,7 +26,7 @@ type narrator struct {
 
 	parts       int
 	activities  int
-	jobs        map[int64]queue.State
+	jobs        map[int64]ci.State
 	builds      map[int64]ib.State
 	buildsEnded int
 	labels      []string
@@ -34,7 +34,7 @@ type narrator struct {
 }
 
 func newNarrator(w *world, out *terminal) *narrator {
-	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]queue.State{}, builds: map[int64]ib.State{}}
+	return &narrator{world: w, out: out, started: time.Now(), jobs: map[int64]ci.State{}, builds: map[int64]ib.State{}}
 }
 
 func (n *narrator) introduce(subject string) {
@@ -72,7 +72,7 @@ func (n *narrator) catchUp(ctx context.Context) error {
 	// GitHub is read first and printed last, so that no result comes before its job.
 	activities := n.world.github.Activities(n.activities)
 	n.activities += len(activities)
-	var runs []queue.Run
+	var runs []ci.Run
 	var builds []ib.Build
 	if err := n.world.store.Read(ctx, func(tx *store.Tx) (err error) {
 		if builds, err = ib.List(tx, store.Series{}, 0, 1); err == nil {
@@ -173,21 +173,21 @@ func (n *narrator) printBuild(build ib.Build) {
 	}
 }
 
-func (n *narrator) printJob(job queue.Job) {
+func (n *narrator) printJob(job ci.Job) {
 	if n.jobs[job.ID] == job.State {
 		return
 	}
 	n.jobs[job.ID] = job.State
-	if job.State == queue.StateEnded {
+	if job.State == ci.StateEnded {
 		n.flushLabels()
 	}
 	name := strings.TrimSpace(job.Stage + " " + job.Flavour)
 	switch {
-	case job.State == queue.StateRunning:
+	case job.State == ci.StateRunning:
 		n.out.row(dim, "job", n.out.paint(dim, fmt.Sprintf("· %s starts on %s", name, job.Runner)))
-	case job.Outcome == queue.OutcomePassed:
+	case job.Outcome == ci.OutcomePassed:
 		n.printOutcome(green, "✓ "+name, job)
-	case job.State == queue.StateEnded:
+	case job.State == ci.StateEnded:
 		n.printOutcome(red, "✗ "+name, job)
 		for _, line := range wrap(safetext.Printable(job.Detail), textWidth) {
 			n.out.row(dim, "", n.out.paint(red, line))
@@ -195,7 +195,7 @@ func (n *narrator) printJob(job queue.Job) {
 	}
 }
 
-func (n *narrator) printOutcome(colour style, name string, job queue.Job) {
+func (n *narrator) printOutcome(colour style, name string, job ci.Job) {
 	text := n.out.paint(colour, name+" "+strings.ReplaceAll(string(job.Outcome), "_", " "))
 	if !job.StartedAt.IsZero() {
 		text += fmt.Sprintf(" in %.1f s", job.EndedAt.Sub(job.StartedAt).Seconds())

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
@@ -221,9 +221,9 @@ func (p *player) observeRuns() error {
 	return nil
 }
 
-func (p *player) observeRun(run queue.Run, before runProgress) {
-	o, asked, isPrecheck := &p.step.observation, run.Round > before.round, run.Kind == queue.KindPrecheck
-	if run.Outcome == queue.OutcomeCancelled && (asked || !before.ended) && !isPrecheck {
+func (p *player) observeRun(run ci.Run, before runProgress) {
+	o, asked, isPrecheck := &p.step.observation, run.Round > before.round, run.Kind == ci.KindPrecheck
+	if run.Outcome == ci.OutcomeCancelled && (asked || !before.ended) && !isPrecheck {
 		o.cancelled = append(o.cancelled, run.Detail)
 		o.Abort = o.Abort || strings.HasPrefix(run.Detail, "Aborted")
 	}
@@ -271,11 +271,11 @@ func (o *observation) noteClass(flavour, test string, class triage.Class) {
 	o.Triage[flavour][test] = string(class)
 }
 
-func requestOf(run queue.Run) *observedRun {
+func requestOf(run ci.Run) *observedRun {
 	request := &observedRun{
 		Enable: lowerSorted(run.Enabled), GPUs: lowerSorted(run.GPUs), Workflows: lowerSorted(run.Workflows),
 		With: append([]string{}, run.With...), Release: run.AskedTarget.Release, Arch: run.AskedTarget.Arch,
-		BuildOnly: run.Kind == queue.KindBuild, Params: map[string]string{},
+		BuildOnly: run.Kind == ci.KindBuild, Params: map[string]string{},
 	}
 	maps.Copy(request.Params, run.Variables)
 	return request
