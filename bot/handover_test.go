@@ -24,7 +24,7 @@ import (
 const abortInterval, abortWait = 5 * time.Second, 5 * time.Minute
 
 func TestHandoverByFilesKeepsEveryRequestInOrder(t *testing.T) {
-	storetest.Each(t, func(t *testing.T, database string) {
+	storetest.EachMigrated(t, func(t *testing.T, database string) {
 		s := newSite(t, byFiles, "", harness.OnDatabase(database))
 		pull := s.OpenPull()
 		pull.Say("core-signer", "please test")

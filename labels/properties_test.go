@@ -2,25 +2,15 @@ package labels_test
 
 import (
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// seeds cuts a count down under the race detector, which is ten times slower and
-// has nothing to find in pure code.
-func seeds(count uint64) uint64 {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return count / 6
-	}
-	return count
-}
-
 func TestNothingUnapprovedMergesByItself(t *testing.T) {
 	const steps = 80
-	stories := seeds(120)
+	const stories uint64 = 120
 	for _, p := range projects(t) {
 		t.Run(p.name, func(t *testing.T) {
 			merging := uint64(0)
@@ -51,7 +41,7 @@ func TestNothingUnapprovedMergesByItself(t *testing.T) {
 func forEveryFact(t *testing.T, check func(s *story, fact labels.Fact)) {
 	t.Helper()
 	for _, p := range projects(t) {
-		for seed := range seeds(6) {
+		for seed := range uint64(6) {
 			s := newStory(t, p, seed)
 			s.check = func(fact labels.Fact) { check(s, fact) }
 			s.send(s.event(labels.Opened, author))
@@ -97,7 +87,7 @@ func TestOrderOfDeliveryDoesNotMatter(t *testing.T) {
 			return slices.Contains([]string{"test for el9_amd64_gcc14", "build", "retest"}, body)
 		})
 		bodies = append(bodies, "+1", "+1", "+1", "-1", "-1", "hold", "hold", "unhold", "unhold")
-		for seed := range seeds(40) {
+		for seed := range uint64(40) {
 			play := func(shuffle bool) []byte {
 				s := newStory(t, p, seed)
 				s.deliver(s.event(labels.Opened, author))

@@ -40,7 +40,7 @@ type world struct {
 
 func eachWorld(t *testing.T, test func(t *testing.T, w *world)) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location string) { test(t, newWorld(t, location, &storetest.Clock{})) })
+	storetest.EachMigrated(t, func(t *testing.T, location string) { test(t, newWorld(t, location, &storetest.Clock{})) })
 }
 
 func newWorld(t testing.TB, location string, clock *storetest.Clock) *world {

@@ -61,7 +61,7 @@ type runsWorld struct {
 
 func eachRunsWorld(t *testing.T, test func(t *testing.T, w *runsWorld)) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, location string) { test(t, newRunsWorld(t, location)) })
+	storetest.EachMigrated(t, func(t *testing.T, location string) { test(t, newRunsWorld(t, location)) })
 }
 
 func newRunsWorld(t *testing.T, location string) *runsWorld {

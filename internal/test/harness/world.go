@@ -91,7 +91,7 @@ func NewUninstalled(t *testing.T, policy string, settings ...Option) *World {
 		w.GitHub.AddUser(login)
 	}
 	w.Options = bot.Options{
-		Config: ParseConfig(policy), Database: storetest.SQLite(t), DataDir: t.TempDir(), PublicURL: PublicURL,
+		Config: ParseConfig(policy), Database: storetest.MigratedSQLite(t), DataDir: t.TempDir(), PublicURL: PublicURL,
 		GitHubURL: w.GitHub.URL(), AppID: w.GitHub.AppID(), PrivateKey: fakegithub.AppKeyPEM(),
 		WebhookSecret: []byte(w.GitHub.WebhookSecret()), Clock: w.Now, Unpaced: true, Volatile: true,
 	}

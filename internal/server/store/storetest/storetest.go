@@ -2,6 +2,8 @@
 package storetest
 
 import (
+	"context"
+	"database/sql"
 	"os"
 	"path/filepath"
 	"sync"
@@ -19,10 +21,38 @@ func Each(t *testing.T, test func(t *testing.T, location string)) {
 	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
 }
 
+// EachMigrated is Each with a MigratedSQLite, for tests that are not about how a database is made.
+func EachMigrated(t *testing.T, test func(t *testing.T, location string)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { test(t, MigratedSQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+}
+
 // SQLite returns the location of an empty SQLite database.
 func SQLite(t testing.TB) string {
 	return filepath.Join(t.TempDir(), "pleasetest.db")
 }
+
+// MigratedSQLite returns the location of a SQLite database that has its tables and no data.
+// It is a copy, since migrating takes longer than most tests do.
+func MigratedSQLite(t testing.TB) string {
+	t.Helper()
+	location := SQLite(t)
+	must.OK(t, os.WriteFile(location, migrated(), 0o600))
+	return location
+}
+
+var migrated = sync.OnceValue(func() []byte {
+	dir := must.Get(os.MkdirTemp("", "pleasetest-template-"))
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "pleasetest.db")
+	must.Get(0, must.Get(store.Open(context.Background(), path, store.Options{Volatile: true})).Close())
+	// With this row, each copy would be taken for a restored database.
+	db := must.Get(sql.Open("sqlite", path))
+	must.Get(db.Exec(`DELETE FROM restore_check`))
+	must.Get(0, db.Close())
+	return must.Get(os.ReadFile(path))
+})
 
 // Postgres returns the location of an empty PostgreSQL schema, or skips the test.
 func Postgres(t testing.TB) string {
