@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
@@ -45,8 +43,7 @@ func TestASecondAdoptionKeepsWhatTheBotItselfDecided(t *testing.T) {
 func TestAReplicaThatStillHasShadowLeavesAnAdoptionAlone(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Adoptable+"shadow: true\n", func(world *harness.World) {
 		w := harness.AsTakeover(world)
-		stale := must.Get(bot.New(w.Context(), w.Options))
-		defer func() { w.OK(stale.Close()) }()
+		stale := w.AddReplica()
 		pull := w.ReadyPull("orp")
 		w.RunUntilIdle()
 		w.ReloadWith(harness.Adoptable)
@@ -95,16 +92,15 @@ func TestCommandsAreNotJudgedAgainWhenCMSBotReturnsToTheConfiguration(t *testing
 	w.RunUntilIdle()
 	w.Restart(harness.Adoptable)
 	w.Sweep()
-	w.Equal("whether a job waits", w.TakeJob() != nil, false)
+	w.ExpectNoJob()
 	expectTestLabels(pull, "tests-approved")
 }
 
 func TestALabelOfCMSBotsAfterTheAdoptionIsLogged(t *testing.T) {
-	core, logs := observer.New(zap.WarnLevel)
-	w := harness.AsTakeover(harness.New(t, harness.Adoptable, func(w *harness.World) { w.Options.Logger = zap.New(core) }))
+	w := harness.AsTakeover(harness.New(t, harness.Adoptable, harness.WithLogs(zap.WarnLevel)))
 	pull := w.ReadyPull("orp")
 	w.Adopt()
-	warnings := func() int { return logs.FilterMessageSnippet("cms-bot has changed a label").Len() }
+	warnings := func() int { return w.Logs.FilterMessageSnippet("cms-bot has changed a label").Len() }
 	w.Equal("warnings", warnings(), 0)
 	w.Advance(time.Minute)
 	w.OK(pull.AddLabels(harness.CMSBot, "urgent"))

@@ -141,7 +141,7 @@ func TestRepeatingAnAdoptionChangesNothing(t *testing.T) {
 	pull.ExpectLabels("core-pending gpu-approved hold orp-pending pending-signatures tests-pending")
 }
 
-func TestAdoptingAgainAfterTurningBack(t *testing.T) {
+func TestAdoptingAgainAfterARollback(t *testing.T) {
 	w := newTakeover(t)
 	pull := w.ReadyPull("core", "orp")
 	w.Adopt()
@@ -162,7 +162,7 @@ func TestAdoptionOutlastsRateLimitsAndRestarts(t *testing.T) {
 	var issues []harness.Thread
 	// More than a page.
 	for range 103 {
-		issue := harness.Thread{must.Get(w.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "Broken"})), w.World}
+		issue := w.OpenIssue("Broken")
 		w.OK(issue.AddLabels(harness.CMSBot, "core-approved", "fully-signed"))
 		issues = append(issues, issue)
 	}
@@ -201,10 +201,10 @@ func TestAdoptionWarnsOfACMSBotThatStillWrites(t *testing.T) {
 }
 
 func TestTheTwoBotsDoNotFightOverLabels(t *testing.T) {
-	for name, deaf := range map[string]bool{"with webhooks": false, "without": true} {
+	for name, noWebhooks := range map[string]bool{"with webhooks": false, "without": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newTakeover(t)
-			w.DropWebhooks = deaf
+			w.DropWebhooks = noWebhooks
 			pull := w.ReadyPull("orp")
 			w.Adopt()
 			mark := w.RequestCount()

@@ -124,9 +124,7 @@ func TestAdoptedRunsAreFollowedToTheirVerdict(t *testing.T) {
 			running.ReportAsCMSBot("cms/N/amd64/unittest success")
 			w.Wait(5 * time.Minute)
 			running.ExpectState("merged")
-			if w.TakeJob() != nil {
-				t.Error("an adopted run has a job for a runner")
-			}
+			w.ExpectNoJob()
 		})
 	}
 }

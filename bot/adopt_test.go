@@ -32,15 +32,11 @@ func TestAdoptionTakesSignaturesThatALaterPushLapses(t *testing.T) {
 		w.Adopt()
 		pull.ExpectLabels("core-approved docs-approved good-first gpu-rejected ops-approved orp-approved pending-signatures tests-approved")
 		expectQuiet(w, pull)
-		for _, part := range []string{"Adopted from cms-bot", "`core` by `core-signer`", "`docs` by `writer`", "`orp` by `(unknown)`", "`ops` by the tests", "rejected by `gpu-signer`"} {
-			w.Contains(pull.StatusComment(), part)
-		}
+		w.Contains(pull.StatusComment(), "Adopted from cms-bot", "`core` by `core-signer`", "`docs` by `writer`", "`orp` by `(unknown)`", "`ops` by the tests", "rejected by `gpu-signer`")
 		w.Equal("taken", found(w, pull, cmsbot.Taken), "core-approved; docs-approved; gpu-rejected; ops-approved; orp-approved; test")
 		w.Contains(fmt.Sprint(adoptionOf(w, pull, "").Findings), fmt.Sprint(signed))
 		page := w.Serve(must.Get(http.NewRequestWithContext(w.Context(), http.MethodGet, fmt.Sprint("/threads/acme/widgets/", pull.Number()), nil))).Body.String()
-		w.Contains(page, "This was adopted from cms-bot")
-		w.Contains(page, "was taken over")
-		w.Contains(page, `id="adopted"`)
+		w.Contains(page, "This was adopted from cms-bot", "was taken over", `id="adopted"`)
 
 		pushLater(pull, "docs/a.md")
 		w.RunUntilIdle()
@@ -134,7 +130,7 @@ func TestAdoptionTakesSettingsFromThoseEntitled(t *testing.T) {
 	pull.LabelAsCMSBot("core-pending gpu-pending orp-pending tests-pending")
 	w.Advance(time.Minute)
 	w.OK(pull.EditComment("stranger", forged, "allow @stranger test rights"))
-	issue := harness.Thread{must.Get(w.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "Broken"})), w.World}
+	issue := w.OpenIssue("Broken")
 	issue.Write("tracker", "assign core")
 	issue.Write("core-signer", "+1")
 	issue.LabelAsCMSBot("core-approved gpu-pending feature")
@@ -148,9 +144,7 @@ func TestAdoptionTakesSettingsFromThoseEntitled(t *testing.T) {
 	w.Equal("unanswered", found(w, pull, cmsbot.Unanswered), "allow @stranger test rights")
 	pull.ExpectReaction(pull.Say("stranger", "please test"), "-1")
 	pull.Say("contributor", "please test")
-	for _, part := range []string{"Optional tests for `R1/arm64`", "Enabled: `slow`", "IGNORED_CHECKS=WARNINGS"} {
-		w.Contains(pull.StatusComment(), part)
-	}
+	w.Contains(pull.StatusComment(), "Optional tests for `R1/arm64`", "Enabled: `slow`", "IGNORED_CHECKS=WARNINGS")
 	issue.Say("tracker", "unassign gpu")
 	issue.ExpectLabels("core-approved feature fully-signed")
 }
@@ -158,9 +152,9 @@ func TestAdoptionTakesSettingsFromThoseEntitled(t *testing.T) {
 func TestAdoptionTakesNoApprovalOfUnreviewedCode(t *testing.T) {
 	const nothing = "core-pending gpu-pending orp-pending pending-signatures tests-pending"
 	cases := map[string]struct {
-		deaf      bool
-		act       func(harness.Takeover, harness.Thread)
-		want, why string
+		noWebhooks bool
+		act        func(harness.Takeover, harness.Thread)
+		want, why  string
 	}{
 		"no evidence": {act: func(harness.Takeover, harness.Thread) {}, want: allApproved},
 		"labelled by hand": {act: func(w harness.Takeover, pull harness.Thread) {
@@ -182,21 +176,21 @@ func TestAdoptionTakesNoApprovalOfUnreviewedCode(t *testing.T) {
 			w.RunUntilIdle()
 			pull.LabelAsCMSBot("core-pending gpu-approved orp-pending tests-pending")
 		}, want: "core-pending gpu-approved orp-pending pending-signatures tests-pending"},
-		"force-push": {deaf: true, act: func(w harness.Takeover, pull harness.Thread) {
+		"force-push": {noWebhooks: true, act: func(w harness.Takeover, pull harness.Thread) {
 			must.Get(pull.ForcePush(w.Change("src/a.cc")))
 		}, want: nothing, why: "force-pushed"},
-		"squash that cms-bot saw": {deaf: true, act: func(w harness.Takeover, pull harness.Thread) {
+		"squash that cms-bot saw": {noWebhooks: true, act: func(w harness.Takeover, pull harness.Thread) {
 			w.Advance(time.Minute)
 			must.Get(pull.ForcePush(fakegithub.Change{}))
 			pull.ReportAsCMSBot("bot/N/jenkins pending")
 		}, want: allApproved},
-		"statuses on an earlier commit": {deaf: true, act: func(_ harness.Takeover, pull harness.Thread) {
+		"statuses on an earlier commit": {noWebhooks: true, act: func(_ harness.Takeover, pull harness.Thread) {
 			pull.ReportAsCMSBot("bot/N/ack success")
 			pushLater(pull, "src/a.cc")
 			pushLater(pull, "src/a.cc")
 			pull.Write(harness.CMSBot, "+1\n\nSummary")
 		}, want: nothing, why: "none on the head"},
-		"head that was force-pushed away and has come back": {deaf: true, act: func(w harness.Takeover, pull harness.Thread) {
+		"head that was force-pushed away and has come back": {noWebhooks: true, act: func(w harness.Takeover, pull harness.Thread) {
 			reviewed := must.Get(pull.ForcePush(fakegithub.Change{}))
 			pushLater(pull, "src/a.cc")
 			// The stand-in cannot rewind a branch, so the head's status is dated before the force-push.
@@ -207,7 +201,7 @@ func TestAdoptionTakesNoApprovalOfUnreviewedCode(t *testing.T) {
 			pull.LabelAsCMSBot(allApproved)
 			w.OK(w.Repo.SetStatus(harness.CMSBot, reviewed, fakegithub.Status{Context: "bot/1/ack", State: "success"}))
 		}, want: nothing, why: "none on the head is newer"},
-		"new base": {deaf: true, act: func(w harness.Takeover, pull harness.Thread) {
+		"new base": {noWebhooks: true, act: func(w harness.Takeover, pull harness.Thread) {
 			w.Advance(time.Minute)
 			w.OK(pull.Retarget("contributor", "checked"))
 		}, want: "code-checks-pending " + nothing, why: "base branch was changed"},
@@ -215,7 +209,7 @@ func TestAdoptionTakesNoApprovalOfUnreviewedCode(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			w := newTakeover(t)
-			w.DropWebhooks = c.deaf
+			w.DropWebhooks = c.noWebhooks
 			pull := w.ReadyPull()
 			c.act(w, pull)
 			w.Adopt()
@@ -330,10 +324,10 @@ func TestUnansweredObjectionsAreTakenAndOtherCommandsListed(t *testing.T) {
 }
 
 func TestCommandsAfterTheMomentOfAdoptionAreNotLost(t *testing.T) {
-	for name, deaf := range map[string]bool{"with webhooks": false, "without": true} {
+	for name, noWebhooks := range map[string]bool{"with webhooks": false, "without": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newTakeover(t)
-			w.DropWebhooks = deaf
+			w.DropWebhooks = noWebhooks
 			pull := w.ReadyPull("orp")
 			w.BeginAdoption()
 			mend := w.FailRequests(http.MethodGet, "/events")

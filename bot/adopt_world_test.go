@@ -46,9 +46,7 @@ func expectQuiet(w harness.Takeover, t harness.Thread) {
 			w.Errorf("the bot acted on #%d: %s %q", a.Number, a.Kind, a.Text)
 		}
 	}
-	if job := w.TakeJob(); job != nil {
-		w.Errorf("a job has started: %+v", job)
-	}
+	w.ExpectNoJob()
 }
 
 func pushLater(t harness.Thread, paths ...string) {

@@ -31,9 +31,7 @@ func TestAnIssueFollowsWhatIsNewlyFailing(t *testing.T) {
 		w.BuildWith("b", "a ancient")
 		issue := w.ExpectOwnIssues("open")
 		body := issue.View().Body
-		w.Contains(body, "`a` in `build`: `error in a`")
-		w.Contains(body, "acme/widgets"+first+"`` Ping @everyone `now` `` by `contributor`")
-		w.Contains(body, second)
+		w.Contains(body, "`a` in `build`: `error in a`", "acme/widgets"+first+"`` Ping @everyone `now` `` by `contributor`", second)
 		w.ExpectAbsent(body, "ancient", innocent)
 
 		mark := w.RequestCount()
@@ -44,8 +42,7 @@ func TestAnIssueFollowsWhatIsNewlyFailing(t *testing.T) {
 		w.BuildWith("", "b added")
 		older, newer, _ := strings.Cut(issue.View().Body, "`b` in")
 		w.Contains(older, "**Not run**")
-		w.Contains(newer, third)
-		w.Contains(newer, "`added` in `build`, which has not passed yet")
+		w.Contains(newer, third, "`added` in `build`, which has not passed yet")
 		w.ExpectAbsent(newer, first)
 
 		w.BuildWith("b added", "")
@@ -64,12 +61,11 @@ func TestAnIssueFollowsWhatIsNewlyFailing(t *testing.T) {
 		w.EndJob("undefined reference")
 		w.RunUntilIdle()
 		body = w.ExpectOwnIssues("closed", "open").View().Body
-		w.Contains(body, "`build` fails outside any test: `undefined reference`")
-		w.Contains(body, "No commit has come in")
+		w.Contains(body, "`build` fails outside any test: `undefined reference`", "No commit has come in")
 	})
 }
 
-func TestAnIssueIsNotDoubledAfterADoubtfulTry(t *testing.T) {
+func TestAnIssueIsNotDoubledAfterAnUncertainWrite(t *testing.T) {
 	policy := harness.WithBuild("open_issue: true")
 	harness.OnBothDatabases(t, policy, func(w *harness.World) {
 		w.BuildWith("a", "")
@@ -104,8 +100,6 @@ func TestAPublicIssueNamesNothingPrivate(t *testing.T) {
 	public := mergeInto(w, w.Repo, "In the open", "merge")
 	w.BuildWith("", "classified")
 	body := w.ExpectOwnIssues("open").View().Body
-	w.Contains(body, "`build`: 1 failure")
-	w.Contains(body, "acme/widgets"+public)
-	w.Contains(body, "changes to private code")
+	w.Contains(body, "`build`: 1 failure", "acme/widgets"+public, "changes to private code")
 	w.ExpectAbsent(body, "secret", "classified", "Hidden", "main_20", "/runs/", secret.Tip("main")[:7])
 }

@@ -109,10 +109,10 @@ func TestASeriesOutlastsTheRenamingOfItsRepository(t *testing.T) {
 }
 
 func TestAnOldBuildThatNeverStartedJoinsTheRepositoryOfItsSeries(t *testing.T) {
-	for engine, create := range harness.Engines {
+	for engine, create := range engines {
 		t.Run(engine, func(t *testing.T) {
 			location, w := create(t), harness.New(t, harness.Manual)
-			harness.LoadDatabase(w, harness.SchemasDir+"/8/takeover-"+engine+".gz", location)
+			harness.LoadDatabase(w, schemasDir+"/8/takeover-"+engine+".gz", location)
 			db := harness.OpenSQL(location)
 			must.Get(db.Exec(`INSERT INTO ib_series (name) VALUES ('main');
 				INSERT INTO ibs (series, name, release_name, arch, cause, requester, slot, created_at, skipped_at)

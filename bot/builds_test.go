@@ -1,10 +1,8 @@
 package bot_test
 
 import (
-	"context"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -27,17 +25,7 @@ func TestASlotFiresOnceAcrossReplicasRestartsAndDowntime(t *testing.T) {
 		w.Wait(time.Hour)
 		w.ExpectBuilds() // Step fires no slot
 
-		var replicas sync.WaitGroup
-		for range 3 {
-			replica := must.Get(bot.New(w.Context(), w.Options))
-			defer replica.Close()
-			replicas.Go(func() {
-				if err := replica.Parts().FireSchedules(w.Context()); err != nil {
-					w.Error(err)
-				}
-			})
-		}
-		replicas.Wait()
+		w.OnThreeReplicas(func(replica bot.Parts) error { return replica.FireSchedules(w.Context()) })
 		w.Restart(policy)
 		w.RunSchedules(time.Second)
 		w.ExpectBuilds("02-1100 running")
@@ -49,8 +37,7 @@ func TestASlotFiresOnceAcrossReplicasRestartsAndDowntime(t *testing.T) {
 		w.Restart(policy)
 		w.RunSchedules(0)
 		w.ExpectBuilds("02-1100 passed", "04-2300 running")
-		w.Contains(w.Scrape(), "pleasetest_ib_overdue 0")
-		w.Contains(w.Scrape(), "pleasetest_ib_last_build_age_seconds 255600")
+		w.Contains(w.Scrape(), "pleasetest_ib_overdue 0", "pleasetest_ib_last_build_age_seconds 255600")
 
 		// Neither a new schedule nor one that comes back has missed anything.
 		w.ReloadWith(harness.WithBuild(`schedule: "0 0 1 1 *"`))
@@ -65,16 +52,8 @@ func TestRunFiresASlotAndStartsItsJob(t *testing.T) {
 	w := harness.New(t, harness.WithBuild(harness.TwiceDaily))
 	w.RunSchedules(0)
 	w.Advance(time.Hour)
-	ctx, stop := context.WithCancel(w.Context())
-	var running sync.WaitGroup
-	running.Go(func() { _ = w.Bot.Run(ctx) })
-	defer running.Wait()
-	defer stop()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if builds := w.AllBuilds(); len(builds) > 0 && builds[0].State != ib.Waiting {
-			break
-		}
-	}
+	defer w.RunInBackground(w.Bot)()
+	must.Eventually(t, "a build to start", func() bool { b := w.AllBuilds(); return len(b) > 0 && b[0].State != ib.Waiting })
 	w.ExpectBuilds("02-1100 running")
 }
 

@@ -113,8 +113,7 @@ func TestCommentsLeadWithTheNews(t *testing.T) {
 
 func TestTheStatusOffersRetestForARunOnOurRunners(t *testing.T) {
 	w := harness.New(t, harness.Manual)
-	pull := w.OpenPull()
-	pull.Say("core-signer", "please test")
+	pull := w.OpenStarted()
 	w.EndJob("make failed")
 	w.RunUntilIdle()
 	w.Contains(pull.StatusComment(), "Push a fix, or comment `retest`")

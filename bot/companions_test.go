@@ -56,5 +56,5 @@ func TestPrivateCompanionLooksLikeNone(t *testing.T) {
 		replies = append(replies, strings.ReplaceAll(reply, name, ""))
 	}
 	w.Equal("the reply", replies[0], replies[1])
-	w.Equal("a job waits", w.TakeJob() != nil, false)
+	w.ExpectNoJob()
 }

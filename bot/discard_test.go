@@ -152,7 +152,7 @@ func TestDiscardRefusesWhatItCannotFindOrIsInUse(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		other := w.OpenPull()
 		busyOutbox(w)
-		id := waiting(harness.Thread{w.Repo.Thread(2), w}, "reaction").ID
+		id := waiting(harness.Thread{Thread: w.Repo.Thread(2), W: w}, "reaction").ID
 		claimOutbox(w)
 		for request, status := range map[api.Discard]int{
 			{Name: "acme/widgets#2", ID: id}:     http.StatusConflict,

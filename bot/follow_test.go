@@ -20,7 +20,7 @@ func TestJenkinsRunIsFollowedToTheMerge(t *testing.T) {
 		pull := w.OpenStarted()
 		pull.Say("core-signer", "+1")
 		w.Contains(pull.StatusComment(), "handed to Jenkins, which has not reported yet")
-		w.Equal("a job for a runner", w.TakeJob() != nil, false)
+		w.ExpectNoJob()
 
 		job := jobAt(pull, "el8").post("/required pending", "/required success OK")
 		w.Wait(time.Hour)
@@ -52,8 +52,7 @@ func TestAnyErrorFailsARunOnceNothingIsPending(t *testing.T) {
 	pull.ExpectLabel("tests-started")
 	job.post("/relvals success")
 	pull.ExpectLabel("tests-rejected")
-	w.Contains(pull.ResultComment(), "- `unittest`: **failed**\n  `3 tests failed`")
-	w.Contains(pull.ResultComment(), "`please test`")
+	w.Contains(pull.ResultComment(), "- `unittest`: **failed**\n  `3 tests failed`", "`please test`")
 	w.Contains(pull.StatusComment(), "Push a fix, or comment `please test`")
 
 	pull.ExpectReaction(pull.Say("core-signer", "retest"), "-1")
@@ -101,7 +100,7 @@ func TestEarlierRunOnTheSameHeadDoesNotEndANewRequest(t *testing.T) {
 	job := jobAt(pull, "el8").begin("required").post("/addon pending", "/relvals pending", " success", "/addon error")
 	pickUp(w)
 	// All in the second of the new request, where only the ids tell the order.
-	job.postUnheard("/required pending", " pending", "/required success", " success", "/relvals success")
+	job.postUndelivered("/required pending", " pending", "/required success", " success", "/relvals success")
 	must.Get(pull.Comment("core-signer", "please test"))
 	w.RunUntilIdle()
 
@@ -227,7 +226,7 @@ func TestStatusesAreReadAgainBeforeAMerge(t *testing.T) {
 	w := newFollowingWorld(t, "", "")
 	pull := w.OpenStarted()
 	job := jobAt(pull, "el8").pass()
-	job.postUnheard("/unittest pending")
+	job.postUndelivered("/unittest pending")
 	w.GitHub.TakeDeliveries()
 
 	mend := w.FailRequests(http.MethodGet, "/statuses")
@@ -287,7 +286,7 @@ func TestJenkinsIsFollowedWithoutWebhooks(t *testing.T) {
 	w.Equal("requests after the end", w.RequestCount()-from, 0)
 }
 
-func TestSilentJenkinsTimesOutAndItsLateResultIsNoVerdict(t *testing.T) {
+func TestUnresponsiveJenkinsTimesOutAndItsLateResultIsNoVerdict(t *testing.T) {
 	w := newFollowingWorld(t, "", "")
 	pull := w.OpenStarted()
 	w.Wait(6 * time.Hour)
@@ -361,7 +360,7 @@ func TestShadowFollowsARunThatBeganBeforeItsRequestWasRead(t *testing.T) {
 	w.Equal("the outcome by an earlier run", queuedRun(pull, 1).Outcome, "")
 
 	pull.Write("core-signer", "please test")
-	job.postUnheard("/required pending", " pending", "/required success", " error")
+	job.postUndelivered("/required pending", " pending", "/required success", " error")
 	w.Sweep()
 	w.Equal("outcome", queuedRun(pull, 2).Outcome, queue.OutcomeFailed)
 }

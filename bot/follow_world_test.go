@@ -17,8 +17,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-// lastWords is how long a report may follow the end of its build, and precheckWait how long an ambiguous one is kept.
-const lastWords, precheckWait = 5 * time.Minute, 15 * time.Minute
+// lateReportWait is how long a report may follow the end of its build, and precheckWait how long an ambiguous one is kept.
+const lateReportWait, precheckWait = 5 * time.Minute, 15 * time.Minute
 
 const (
 	reporter = "build-robot"
@@ -40,9 +40,9 @@ pipelines:
 	gatedByJenkins = "precheck: default\nrequire_precheck: true\n"
 )
 
-func newFollowingWorld(t *testing.T, jenkinsKeys, keys string, settings ...harness.Option) *harness.World {
+func newFollowingWorld(t *testing.T, jenkinsKeys, keys string, options ...harness.Option) *harness.World {
 	t.Helper()
-	return harness.New(t, fmt.Sprintf(followedPolicy, t.TempDir(), jenkinsKeys, keys), settings...)
+	return harness.New(t, fmt.Sprintf(followedPolicy, t.TempDir(), jenkinsKeys, keys), options...)
 }
 
 // pickUp takes the waiting requests as Jenkins does, which lets the next of the same name be left.
@@ -76,12 +76,12 @@ func jobAt(t harness.Thread, root string) jenkinsJob {
 // post takes pairs such as "/unittest pending", and lets the bot hear of them.
 func (j jenkinsJob) post(statuses ...string) jenkinsJob {
 	j.W.Helper()
-	j.postUnheard(statuses...)
+	j.postUndelivered(statuses...)
 	j.W.RunUntilIdle()
 	return j
 }
 
-func (j jenkinsJob) postUnheard(statuses ...string) {
+func (j jenkinsJob) postUndelivered(statuses ...string) {
 	j.W.Helper()
 	for _, status := range statuses {
 		context, state, _ := strings.Cut(status, " ")

@@ -14,19 +14,18 @@ import (
 )
 
 // endBuild gives Jenkins's latest build a result, and waits until the bot has looked.
-func (s *site) endBuild(result string) {
+func (s *jenkinsWorld) endBuild(result string) {
 	builds := s.jenkins.Builds()
 	s.jenkins.End(builds[len(builds)-1], result)
 	s.Wait(time.Minute)
 }
 
 func TestBuildThatDiesWithoutAStatusEndsItsRun(t *testing.T) {
-	s := newSite(t, byAPI, "")
-	pull := s.OpenPull()
-	pull.Say("core-signer", "please test")
+	s := newJenkinsWorld(t, byAPI, "")
+	pull := s.OpenStarted()
 	s.endBuild("FAILURE")
 	pull.ExpectLabel("tests-started")
-	s.Wait(lastWords)
+	s.Wait(lateReportWait)
 	expectNoResult(pull, "build 1 of the Jenkins job tests ended as FAILURE and reported nothing")
 	pull.ExpectLabel("tests-pending")
 }
@@ -34,9 +33,8 @@ func TestBuildThatDiesWithoutAStatusEndsItsRun(t *testing.T) {
 func TestBuildThatEndsIsNoVerdictByItself(t *testing.T) {
 	for result, begunFirst := range map[string]bool{"SUCCESS": false, "UNSTABLE": false, "FAILURE": true} {
 		t.Run(result, func(t *testing.T) {
-			s := newSite(t, byAPI, "")
-			pull := s.OpenPull()
-			pull.Say("core-signer", "please test")
+			s := newJenkinsWorld(t, byAPI, "")
+			pull := s.OpenStarted()
 			job := jobAt(pull, "el8")
 			if job.by = "builder"; begunFirst {
 				job.post("/required pending")
@@ -54,30 +52,30 @@ func TestBuildThatEndsIsNoVerdictByItself(t *testing.T) {
 }
 
 func TestVerdictOfABuildThatFailsMayArriveAfterItsEnd(t *testing.T) {
-	s := newSite(t, byAPI, "precheck: default\n")
+	s := newJenkinsWorld(t, byAPI, "precheck: default\n")
 	pull := s.OpenPull()
 	s.endBuild("FAILURE")
 	pull.Say("builder", "-code-checks")
-	s.Wait(lastWords)
+	s.Wait(lateReportWait)
 	pull.ExpectLabel("code-checks-rejected")
 }
 
 func TestPrecheckThatCannotAnswerTakesNoLaterAnswer(t *testing.T) {
-	for name, first := range map[string]func(*site) harness.Thread{
-		"died": func(s *site) harness.Thread {
+	for name, first := range map[string]func(*jenkinsWorld) harness.Thread{
+		"died": func(s *jenkinsWorld) harness.Thread {
 			pull := s.OpenPull()
 			s.endBuild("ABORTED")
-			s.Wait(lastWords)
+			s.Wait(lateReportWait)
 			expectNoResult(pull, "ended as ABORTED")
 			return pull
 		},
-		"never sent": func(s *site) harness.Thread {
+		"never sent": func(s *jenkinsWorld) harness.Thread {
 			s.answerWith(http.StatusServiceUnavailable)
 			return s.OpenPull()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, byAPI, "precheck: default\n")
+			s := newJenkinsWorld(t, byAPI, "precheck: default\n")
 			pull := first(s)
 			pull.PushChange()
 			s.jenkins.Intercept(nil)
@@ -95,9 +93,8 @@ func TestAbortThatFailsSaysWhy(t *testing.T) {
 		"its job":     {"abort: abort, ", "SUCCESS", "FAILURE", "build 1 of the Jenkins job abort ended as FAILURE", "SUCCESS"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, strings.Replace(byAPI, "abort: abort, ", c.abortJob, 1), "")
-			pull := s.OpenPull()
-			pull.Say("core-signer", "please test")
+			s := newJenkinsWorld(t, strings.Replace(byAPI, "abort: abort, ", c.abortJob, 1), "")
+			pull := s.OpenStarted()
 			s.endBuild(c.testResult)
 			pull.Say("core-signer", "abort")
 			if c.abortResult != "" {
@@ -112,7 +109,7 @@ func TestAbortThatFailsSaysWhy(t *testing.T) {
 }
 
 func TestCancelledBuildThatNoFileCanStopSaysSo(t *testing.T) {
-	s := newSite(t, byFiles, nightly)
+	s := newJenkinsWorld(t, byFiles, nightly)
 	s.RequestBuild()
 	s.RunUntilIdle()
 	must.Get(api.Call[api.Done](s.Context(), s.adminClient(), http.MethodPost, "runs/1/cancel", api.Reason{}))
@@ -121,7 +118,7 @@ func TestCancelledBuildThatNoFileCanStopSaysSo(t *testing.T) {
 }
 
 func TestOnlyEnableNoneSendsAnEmptyList(t *testing.T) {
-	s := newSite(t, byFiles, "")
+	s := newJenkinsWorld(t, byFiles, "")
 	pull := s.OpenPull()
 	for i, command := range []string{"status", "enable none"} {
 		pull.Say("core-signer", command)

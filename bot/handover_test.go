@@ -25,9 +25,8 @@ const abortInterval, abortWait = 5 * time.Second, 5 * time.Minute
 
 func TestHandoverByFilesKeepsEveryRequestInOrder(t *testing.T) {
 	storetest.EachMigrated(t, func(t *testing.T, database string) {
-		s := newSite(t, byFiles, "", harness.OnDatabase(database))
-		pull := s.OpenPull()
-		pull.Say("core-signer", "please test")
+		s := newJenkinsWorld(t, byFiles, "", harness.OnDatabase(database))
+		pull := s.OpenStarted()
 		pull.Say("core-signer", "please test for el9")
 		s.expectRun(2, "", testsFile+" has not been collected yet")
 		s.Contains(s.Scrape(), `pleasetest_backlog_items{lane="jenkins"} 1`)
@@ -47,13 +46,13 @@ func TestHandoverByFilesKeepsEveryRequestInOrder(t *testing.T) {
 func TestHandoverIsAnsweredByTheJobs(t *testing.T) {
 	for _, way := range []string{byFiles, byAPI} {
 		t.Run(way[:3], func(t *testing.T) {
-			s := newSite(t, way, "precheck: default\n")
+			s := newJenkinsWorld(t, way, "precheck: default\n")
 			pull := s.OpenPull()
 			answer := func(n int, failed ...string) {
 				s.collect()
 				s.Equal("requests", len(s.jenkins.Builds()), n)
 				s.Advance(time.Second)
-				s.OK(s.jenkins.Answer(s.Repo, s.jenkins.Builds()[n-1], siteScript, failed...))
+				s.OK(s.jenkins.Answer(s.Repo, s.jenkins.Builds()[n-1], jobScript, failed...))
 				s.jenkins.StartQueued()
 				s.Wait(5 * time.Minute)
 			}
@@ -65,15 +64,13 @@ func TestHandoverIsAnsweredByTheJobs(t *testing.T) {
 			pull.Say("core-signer", "please build")
 			answer(3)
 			s.Equal("the build", s.runByID(3).Outcome, queue.OutcomePassed)
-			if s.TakeJob() != nil {
-				t.Error("a runner got a job")
-			}
+			s.ExpectNoJob()
 		})
 	}
 }
 
 func TestHandoverWaitsForItsDirectoryUntilTheDeadline(t *testing.T) {
-	s := newSite(t, byFiles, "")
+	s := newJenkinsWorld(t, byFiles, "")
 	s.OK(os.Remove(s.directory))
 	mended, late := s.OpenPull(), s.OpenPull()
 	late.Say("core-signer", "please test")
@@ -90,7 +87,7 @@ func TestHandoverWaitsForItsDirectoryUntilTheDeadline(t *testing.T) {
 func TestHandoverOfAFileSurvivesACrash(t *testing.T) {
 	for _, published := range []bool{false, true} {
 		t.Run(fmt.Sprint(published), func(t *testing.T) {
-			s := newSite(t, byFiles, "")
+			s := newJenkinsWorld(t, byFiles, "")
 			s.OpenPull().Write("core-signer", "please test")
 			s.ReconcileOnly()
 			// The file is written, and the record of it is not.
@@ -117,18 +114,21 @@ func TestHandoverOfAFileSurvivesACrash(t *testing.T) {
 }
 
 func TestHandoverIsDroppedWhenItIsNoLongerWanted(t *testing.T) {
-	for name, change := range map[string]func(*site, harness.Thread, harness.Thread){
-		"abort": func(_ *site, pull, _ harness.Thread) { pull.Say("core-signer", "abort") },
-		"push":  func(s *site, pull, _ harness.Thread) { must.Get(pull.Push(s.Change("src/a.cc"))); s.RunUntilIdle() },
-		"lost push": func(s *site, pull, _ harness.Thread) {
+	for name, change := range map[string]func(*jenkinsWorld, harness.Thread, harness.Thread){
+		"abort": func(_ *jenkinsWorld, pull, _ harness.Thread) { pull.Say("core-signer", "abort") },
+		"push": func(s *jenkinsWorld, pull, _ harness.Thread) {
+			must.Get(pull.Push(s.Change("src/a.cc")))
+			s.RunUntilIdle()
+		},
+		"lost push": func(s *jenkinsWorld, pull, _ harness.Thread) {
 			s.DropWebhooks = true
 			must.Get(pull.Push(s.Change("src/a.cc")))
 		},
-		"companion": func(s *site, _, other harness.Thread) { must.Get(other.Push(s.Change("src/a.cc"))) },
-		"shadow":    func(s *site, _, _ harness.Thread) { s.Restart(s.policy + "cms_bot: builder\nshadow: true\n") },
+		"companion": func(s *jenkinsWorld, _, other harness.Thread) { must.Get(other.Push(s.Change("src/a.cc"))) },
+		"shadow":    func(s *jenkinsWorld, _, _ harness.Thread) { s.Restart(s.policy + "cms_bot: builder\nshadow: true\n") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, byAPI, "")
+			s := newJenkinsWorld(t, byAPI, "")
 			s.answerWith(http.StatusServiceUnavailable)
 			pull, other := s.OpenPull(), s.OpenPull()
 			pull.Say("core-signer", "please test with #2")
@@ -146,9 +146,8 @@ func TestHandoverIsDroppedWhenItIsNoLongerWanted(t *testing.T) {
 func TestHandoverNeverHappensWhileCMSBotIsInCharge(t *testing.T) {
 	for name, keys := range map[string]string{"shadow": "cms_bot: builder\nshadow: true\n", "unadopted": "cms_bot: builder\n"} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, byFiles, keys+nightly)
-			pull := s.OpenPull()
-			pull.Say("core-signer", "please test")
+			s := newJenkinsWorld(t, byFiles, keys+nightly)
+			pull := s.OpenStarted()
 			pull.Say("core-signer", "abort")
 			s.RequestBuild()
 			s.Wait(time.Minute)
@@ -159,7 +158,7 @@ func TestHandoverNeverHappensWhileCMSBotIsInCharge(t *testing.T) {
 }
 
 func TestHandoverRefusesAnUnsafeValue(t *testing.T) {
-	s := newSite(t, byFiles, "")
+	s := newJenkinsWorld(t, byFiles, "")
 	pull := s.OpenPull()
 	pull.Say("core-signer", "test parameters:\n- options = $HOME")
 	pull.Say("core-signer", "please test")
@@ -168,20 +167,19 @@ func TestHandoverRefusesAnUnsafeValue(t *testing.T) {
 }
 
 func TestHandoverEndsTheRunOnARefusal(t *testing.T) {
-	s := newSite(t, strings.Replace(byAPI, "test: tests", "test: folder/gone", 1), "")
-	pull := s.OpenPull()
-	pull.Say("core-signer", "please test")
+	s := newJenkinsWorld(t, strings.Replace(byAPI, "test: tests", "test: folder/gone", 1), "")
+	pull := s.OpenStarted()
 	s.expectRun(1, queue.OutcomeInfraError, "404 Not Found for the job folder/gone")
 	s.Contains(pull.ResultComment(), "404 Not Found")
-	if logged := fmt.Sprint(s.logs.All()); !strings.Contains(logged, "was refused") || strings.Contains(logged, fakejenkins.Token) {
+	if logged := fmt.Sprint(s.Logs.All()); !strings.Contains(logged, "was refused") || strings.Contains(logged, fakejenkins.Token) {
 		t.Errorf("the log: %s", logged)
 	}
 }
 
-func TestHandoverAfterADoubtStartsExactlyOneBuild(t *testing.T) {
+func TestHandoverAfterAnUncertainRequestStartsExactlyOneBuild(t *testing.T) {
 	for _, fate := range []string{"lost", "queued", "running", "ended"} {
 		t.Run(fate, func(t *testing.T) {
-			s := newSite(t, byAPI, "")
+			s := newJenkinsWorld(t, byAPI, "")
 			var posts atomic.Int32
 			s.jenkins.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				if r.Method != http.MethodPost || posts.Add(1) > 1 {
@@ -193,7 +191,7 @@ func TestHandoverAfterADoubtStartsExactlyOneBuild(t *testing.T) {
 				}
 				panic(http.ErrAbortHandler)
 			})
-			s.OpenPull().Say("core-signer", "please test")
+			s.OpenStarted()
 			s.expectRun(1, "", "Jenkins does not answer")
 			switch fate {
 			case "running":
@@ -211,9 +209,8 @@ func TestHandoverAfterADoubtStartsExactlyOneBuild(t *testing.T) {
 }
 
 func TestHandoverOfAnAbortEndsBeforeTheNextRequest(t *testing.T) {
-	s := newSite(t, byAPI, "")
-	pull := s.OpenPull()
-	pull.Say("core-signer", "please test")
+	s := newJenkinsWorld(t, byAPI, "")
+	pull := s.OpenStarted()
 	pull.Say("core-signer", "abort")
 	pull.Say("core-signer", "please test")
 	s.expectJobs("tests:cancelled", "abort")
@@ -228,9 +225,8 @@ func TestHandoverOfAnAbortEndsBeforeTheNextRequest(t *testing.T) {
 }
 
 func TestHandoverWithoutAnAbortJobStopsTheBuild(t *testing.T) {
-	s := newSite(t, strings.Replace(byAPI, "abort: abort, ", "", 1), nightly)
-	pull := s.OpenPull()
-	pull.Say("core-signer", "please test")
+	s := newJenkinsWorld(t, strings.Replace(byAPI, "abort: abort, ", "", 1), nightly)
+	pull := s.OpenStarted()
 	s.RequestBuild()
 	s.RunUntilIdle()
 	s.jenkins.StartQueued()
@@ -247,7 +243,7 @@ func TestHandoverWithoutAnAbortJobStopsTheBuild(t *testing.T) {
 }
 
 func TestHandoverToAHungJenkinsHoldsUpNoWrite(t *testing.T) {
-	s := newSite(t, byAPI, "")
+	s := newJenkinsWorld(t, byAPI, "")
 	asked, release := make(chan struct{}, 10), make(chan struct{})
 	s.jenkins.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		asked <- struct{}{}
@@ -270,7 +266,7 @@ func TestHandoverToAHungJenkinsHoldsUpNoWrite(t *testing.T) {
 }
 
 func TestHandoverOfAScheduledBuildWaitsForItsTag(t *testing.T) {
-	s := newSite(t, byFiles, nightly)
+	s := newJenkinsWorld(t, byFiles, nightly)
 	s.RunSchedules(0)
 	mend := s.FailRequests(http.MethodPost, "/git/refs")
 	s.RunSchedules(2 * time.Hour)
@@ -287,7 +283,7 @@ func TestHandoverOfAScheduledBuildWaitsForItsTag(t *testing.T) {
 }
 
 func TestHandoverOfABuildEndsByItsResult(t *testing.T) {
-	s := newSite(t, byAPI, nightly)
+	s := newJenkinsWorld(t, byAPI, nightly)
 	for i, c := range []struct {
 		result string
 		want   queue.Outcome
@@ -305,12 +301,12 @@ func TestHandoverOfABuildEndsByItsResult(t *testing.T) {
 }
 
 func TestHandoverAbortsARunThatCMSBotBegan(t *testing.T) {
-	s := newSite(t, byFiles, "cms_bot: builder\n")
+	s := newJenkinsWorld(t, byFiles, "cms_bot: builder\n")
 	pull := s.OpenPull()
 	pull.Say("core-signer", "please test for el9")
 	s.Advance(time.Second)
 	began := fakejenkins.Build{Parameters: map[string]string{"PULL_REQUESTS": "acme/widgets#1", "CONTEXT_PREFIX": "cms/1", "ARCHITECTURE_FILTER": "el9"}}
-	must.Get(s.jenkins.Begin(s.Repo, began, siteScript))
+	must.Get(s.jenkins.Begin(s.Repo, began, jobScript))
 	s.OK(pull.AddLabels("builder", "core-pending", "tests-started"))
 	s.Wait(time.Minute)
 	must.Get(api.Call[api.Adoption](s.Context(), s.adminClient(), http.MethodPost, "adoptions/acme/widgets", nil))
@@ -321,7 +317,7 @@ func TestHandoverAbortsARunThatCMSBotBegan(t *testing.T) {
 }
 
 func TestARestoreAsksJenkinsForNothingAgain(t *testing.T) {
-	s := newSite(t, byFiles, "")
+	s := newJenkinsWorld(t, byFiles, "")
 	s.OpenPull().Write("core-signer", "please test")
 	s.ReconcileOnly()
 	restore := s.BackUp()
@@ -331,5 +327,5 @@ func TestARestoreAsksJenkinsForNothingAgain(t *testing.T) {
 	s.Sweep()
 	s.expectFiles()
 	s.expectRun(1, "", "the database was restored")
-	s.Equal("warnings", s.logs.FilterMessageSnippet("not sending what was owed").Len(), 1)
+	s.Equal("warnings", s.Logs.FilterMessageSnippet("not sending what was owed").Len(), 1)
 }

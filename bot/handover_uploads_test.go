@@ -22,7 +22,7 @@ const (
 	prTests  = `<testsuite>` + oldBreak + `<testcase name="fresh"><failure message="error: a fresh fault"/></testcase></testsuite>`
 )
 
-func (s *site) uploader(repositories ...string) string {
+func (s *jenkinsWorld) uploader(repositories ...string) string {
 	spec := queue.TokenSpec{Name: fmt.Sprint("jenkins-", s.Serial.Add(1)), Role: queue.RoleUploader, Scope: queue.Scope{Repositories: repositories}}
 	return s.NewToken(spec)
 }
@@ -46,20 +46,20 @@ func uploadRequest(token string, parts ...string) *http.Request {
 	return request
 }
 
-func (s *site) expectAnswer(request *http.Request, status int, part string) {
+func (s *jenkinsWorld) expectAnswer(request *http.Request, status int, part string) {
 	s.Helper()
 	answer := s.Serve(request)
 	s.Equal("status of "+answer.Body.String(), answer.Code, status)
 	s.Contains(answer.Body.String(), part)
 }
 
-func (s *site) expectPage(path, part string) {
+func (s *jenkinsWorld) expectPage(path, part string) {
 	s.Helper()
 	s.expectAnswer(httptest.NewRequest(http.MethodGet, path, nil), http.StatusOK, part)
 }
 
 func TestUploadsOfABuildAreTheBaselineForAPullRequests(t *testing.T) {
-	s := newSite(t, byFiles, nightly)
+	s := newJenkinsWorld(t, byFiles, nightly)
 	token := s.uploader("acme/widgets")
 	s.RequestBuild()
 	s.RunUntilIdle()
@@ -71,11 +71,10 @@ func TestUploadsOfABuildAreTheBaselineForAPullRequests(t *testing.T) {
 	s.expectAnswer(uploadRequest(token, append(build, "report=@"+prTests, "end=passed")...), http.StatusConflict, "already ended")
 	s.RunUntilIdle()
 
-	pull := s.OpenPull()
-	pull.Say("core-signer", "please test")
+	pull := s.OpenStarted()
 	s.collect()
 	s.Advance(time.Second)
-	job := must.Get(s.jenkins.Begin(s.Repo, s.jenkins.Builds()[1], siteScript))
+	job := must.Get(s.jenkins.Begin(s.Repo, s.jenkins.Builds()[1], jobScript))
 	s.RunUntilIdle()
 	stage := []string{"pull_request=acme/widgets#1 acme/tools#9", "commit=" + job.Head, "arch=el8", "stage=unittest"}
 	s.expectAnswer(uploadRequest(token, append(stage, "log=@a first try\n")...), http.StatusOK, `"run":2`)
@@ -85,9 +84,7 @@ func TestUploadsOfABuildAreTheBaselineForAPullRequests(t *testing.T) {
 
 	unittest := s.runByID(2).Jobs[1]
 	s.Equal("jobs", fmt.Sprint(len(s.runByID(2).Jobs), " ", unittest.Stage), "2 unittest")
-	for _, part := range []string{"a fresh fault", "new", s.AllBuilds()[0].Name} {
-		s.Contains(pull.ResultComment(), part)
-	}
+	s.Contains(pull.ResultComment(), "a fresh fault", "new", s.AllBuilds()[0].Name)
 	s.expectPage("/api/v1/runs/2", `"also-in-ib"`)
 	s.expectPage("/runs/2", "a fresh fault")
 	s.expectPage(fmt.Sprintf("/jobs/%d", unittest.ID), "the old fault")
@@ -97,7 +94,7 @@ func TestUploadsOfABuildAreTheBaselineForAPullRequests(t *testing.T) {
 }
 
 func TestUploadsFindTheirRun(t *testing.T) {
-	s := newSite(t, byAPI, "")
+	s := newJenkinsWorld(t, byAPI, "")
 	pull, token := s.OpenPull(), s.uploader()
 	for _, request := range []string{"please test", "please test for el9", "please test for R2", "please build"} {
 		pull.Say("core-signer", request)
@@ -112,7 +109,7 @@ func TestUploadsFindTheirRun(t *testing.T) {
 }
 
 func TestUploadsAreRefusedWithTheCause(t *testing.T) {
-	s := newSite(t, byAPI, "storage: {max_log: 1kB}\n")
+	s := newJenkinsWorld(t, byAPI, "storage: {max_log: 1kB}\n")
 	pull, token := s.OpenPull(), s.uploader()
 	pull.Say("core-signer", "please test")
 	head := pull.View().Head
@@ -168,7 +165,7 @@ func TestUploadsAreRefusedWithTheCause(t *testing.T) {
 }
 
 func TestUploadMayNameItsStageAsTheStatusDoes(t *testing.T) {
-	s := newSite(t, byFiles, "gpus: {nvidia_h100: sm_90}\n")
+	s := newJenkinsWorld(t, byFiles, "gpus: {nvidia_h100: sm_90}\n")
 	pull, token := s.OpenPull(), s.uploader()
 	pull.Say("core-signer", "please test")
 	form := []string{"pull_request=acme/widgets#1", "commit=" + pull.View().Head, "report=@" + prTests, "stage=relvals/nvidia_h100"}

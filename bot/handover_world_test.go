@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -19,12 +18,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-// site is a world whose pipeline is handed to a stand-in for Jenkins.
-type site struct {
+// jenkinsWorld is a world whose pipeline is handed to a stand-in for Jenkins.
+type jenkinsWorld struct {
 	*harness.World
 	jenkins           *fakejenkins.Server
 	directory, policy string
-	logs              *observer.ObservedLogs
 }
 
 const (
@@ -34,14 +32,13 @@ const (
 	nightly = "integration_builds: [{repository: acme/widgets, branch: main, tag: true, schedule: '0 11 * * *', parameters: {DOCKER_IMG: base}}]\n"
 )
 
-var siteScript = fakejenkins.Script{Account: "builder", Arch: "el8", Stages: []string{"unittest"}}
+var jobScript = fakejenkins.Script{Account: "builder", Arch: "el8", Stages: []string{"unittest"}}
 
-func newSite(t *testing.T, way, more string, settings ...harness.Option) *site {
+func newJenkinsWorld(t *testing.T, way, more string, options ...harness.Option) *jenkinsWorld {
 	t.Helper()
-	s := &site{jenkins: fakejenkins.Start(fakejenkins.CMSJobs()...), directory: t.TempDir()}
+	s := &jenkinsWorld{jenkins: fakejenkins.Start(fakejenkins.CMSJobs()...), directory: t.TempDir()}
 	t.Cleanup(s.jenkins.Close)
-	token := filepath.Join(t.TempDir(), "token")
-	must.OK(t, os.WriteFile(token, []byte(fakejenkins.Token+"\n"), 0o600))
+	token := must.WriteFile(t, filepath.Join(t.TempDir(), "token"), fakejenkins.Token+"\n")
 	s.policy = strings.NewReplacer("DIRECTORY", s.directory, "ADDRESS", s.jenkins.URL(), "TOKEN", token).Replace(`
 repositories: [acme/widgets, acme/tools]
 categories:
@@ -53,28 +50,26 @@ parameters: [{keys: options, variable: OPTIONS, pattern: '.*'}]
 pipelines:
   default:
     jenkins: {account: builder, timeout: 2h, results: '` + s.jenkins.ResultsURL() + "', " + way + "}\n" + more)
-	core, logs := observer.New(zap.DebugLevel)
-	s.logs = logs
-	s.World = harness.New(t, s.policy, append(settings, func(w *harness.World) { w.Options.Logger = zap.New(core) })...)
+	s.World = harness.New(t, s.policy, append(options, harness.WithLogs(zap.DebugLevel))...)
 	return s
 }
 
 // collect names the files that wait, and takes them.
-func (s *site) collect() (names []string) {
+func (s *jenkinsWorld) collect() (names []string) {
 	for _, build := range must.Get(s.jenkins.Collect(s.directory)) {
 		names = append(names, strings.TrimSpace(build.File+" "+build.Parameters["ARCHITECTURE_FILTER"]))
 	}
 	return names
 }
 
-func (s *site) expectFiles(want ...string) {
+func (s *jenkinsWorld) expectFiles(want ...string) {
 	s.Helper()
 	s.Equal("files", s.collect(), want)
 	s.Equal("files left behind", must.Get(os.ReadDir(s.directory)), "[]")
 }
 
 // expectJobs takes each build's job, and how it ended if it has.
-func (s *site) expectJobs(want ...string) {
+func (s *jenkinsWorld) expectJobs(want ...string) {
 	s.Helper()
 	var got []string
 	for _, b := range s.jenkins.Builds() {
@@ -86,7 +81,7 @@ func (s *site) expectJobs(want ...string) {
 	s.Equal("builds", got, want)
 }
 
-func (s *site) runByID(id int64) (run queue.Run) {
+func (s *jenkinsWorld) runByID(id int64) (run queue.Run) {
 	s.Helper()
 	s.ReadStore(func(tx *store.Tx) (err error) {
 		run, err = s.Queue().RunByID(tx, id)
@@ -95,7 +90,7 @@ func (s *site) runByID(id int64) (run queue.Run) {
 	return run
 }
 
-func (s *site) expectRun(id int64, outcome queue.Outcome, detail string) {
+func (s *jenkinsWorld) expectRun(id int64, outcome queue.Outcome, detail string) {
 	s.Helper()
 	run := s.runByID(id)
 	s.Equal("outcome ("+run.Detail+")", run.Outcome, outcome)
@@ -104,18 +99,18 @@ func (s *site) expectRun(id int64, outcome queue.Outcome, detail string) {
 	}
 }
 
-func (s *site) passDeadline() {
+func (s *jenkinsWorld) passDeadline() {
 	s.Helper()
 	s.Advance(2*time.Hour + time.Second)
 	s.Tick()
 	s.RunUntilIdle()
 }
 
-func (s *site) adminClient() *api.Client {
+func (s *jenkinsWorld) adminClient() *api.Client {
 	return api.NewClient(harness.PublicURL, s.NewToken(queue.TokenSpec{Name: "boss", Role: queue.RoleAdmin}), s)
 }
 
-func (s *site) answerWith(status int) {
+func (s *jenkinsWorld) answerWith(status int) {
 	s.jenkins.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(status) })
 }
 

@@ -2,7 +2,6 @@ package bot_test
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -48,7 +47,7 @@ func TestEveryMovedBaseIsTestedOnePullRequestAtATime(t *testing.T) {
 	})
 }
 
-func TestAPullRequestThatCannotMergeGivesUpItsTurn(t *testing.T) {
+func TestAPullRequestThatCannotMergeGivesUpTheMergeSlot(t *testing.T) {
 	t.Parallel()
 	for name, stop := range map[string]func(harness.Thread){
 		"failure": func(pull harness.Thread) { pull.W.EndJob("a test failed") },
@@ -69,7 +68,7 @@ func TestAPullRequestThatCannotMergeGivesUpItsTurn(t *testing.T) {
 	}
 }
 
-func TestEachBranchHasItsOwnTurn(t *testing.T) {
+func TestEachBranchHasItsOwnMergeSlot(t *testing.T) {
 	w := harness.New(t, alwaysFresh)
 	w.OK(w.Repo.CreateBranch("stable", ""))
 	other := w.Open(fakegithub.NewPull{Base: "stable"})
@@ -140,30 +139,18 @@ func TestWithoutWebhooksAChangedApprovalMergesNothing(t *testing.T) {
 func TestAnApprovalThatAListingLacksIsNotTakenForDeleted(t *testing.T) {
 	w := harness.New(t, harness.Automatic)
 	pull := w.OpenTested()
-	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/comments") {
-			_, _ = rw.Write([]byte("[]"))
-			return
-		}
-		next.ServeHTTP(rw, r)
-	})
+	w.Intercept(http.MethodGet, "/comments", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = rw.Write([]byte("[]")) })
 	pull.Say("core-signer", "+1")
 	pull.ExpectState("merged")
 }
 
-func TestAPullRequestThatCannotBeReadGivesUpItsTurn(t *testing.T) {
+func TestAPullRequestThatCannotBeReadGivesUpTheMergeSlot(t *testing.T) {
 	for _, status := range []int{http.StatusNotFound, http.StatusBadGateway} {
 		t.Run(http.StatusText(status), func(t *testing.T) {
 			w := harness.New(t, alwaysFresh)
 			pulls := signedTogether(w, 3)
 			w.AllowErrors = true
-			mend := w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-				if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/issues/2/comments") {
-					rw.WriteHeader(status)
-					return
-				}
-				next.ServeHTTP(rw, r)
-			})
+			mend := w.Intercept(http.MethodGet, "/issues/2/comments", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { rw.WriteHeader(status) })
 			w.EndJob("")
 			for range 8 {
 				w.Wait(time.Minute)

@@ -70,7 +70,7 @@ func TestRewrittenBaseStopsAMerge(t *testing.T) {
 	w.Contains(pull.StatusComment(), "`gpu` has not signed")
 }
 
-func TestBaseIsCheckedAgainWhenTheMergeBaseMovesBeforeTheTurn(t *testing.T) {
+func TestBaseIsCheckedAgainWhenTheMergeBaseMovesBeforeTheMerge(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	before := w.Repo.Tip("main")
 	pull := w.OpenPull()
@@ -122,7 +122,7 @@ func TestConflictOnAnUnchangedHeadBacksOff(t *testing.T) {
 	pull.ExpectState("merged")
 }
 
-func TestMergeSurvivesPassingTrouble(t *testing.T) {
+func TestMergeSurvivesTransientErrors(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]fakegithub.Fault{
 		"base modified": {Status: http.StatusMethodNotAllowed, Message: "Base branch was modified. Review and try the merge again."},
@@ -194,23 +194,21 @@ func TestCheckFollowsTheVerdict(t *testing.T) {
 	}
 }
 
-func TestTwinsNeverShareAGreenCheck(t *testing.T) {
+func TestPullRequestsWithOneHeadNeverShareAGreenCheck(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		w.OK(w.Repo.CreateBranch("stable", ""))
 		w.Repo.RequireCheck("main", "pleasetest")
-		pull := w.OpenTested()
-		pull.Say("core-signer", "+1")
-		pull.ExpectCheck("success")
-		twin := w.Open(fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
-		twin.ExpectCheck("in_progress")
+		pull := w.OpenGreen()
+		sameHead := w.Open(fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
+		sameHead.ExpectCheck("in_progress")
 		pull.Say("core-signer", "merge")
 		pull.ExpectState("open")
-		twin.ExpectCheck("in_progress")
+		sameHead.ExpectCheck("in_progress")
 
-		w.OK(twin.Close("contributor"))
+		w.OK(sameHead.Close("contributor"))
 		w.Wait(time.Second)
 		pull.ExpectCheck("success")
-		twin.Say("core-signer", "+1")
+		sameHead.Say("core-signer", "+1")
 		pull.ExpectCheck("success")
 	})
 }

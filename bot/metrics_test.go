@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -63,7 +62,7 @@ func TestGaugesTellTheBacklogTheBudgetAndIdleFlavours(t *testing.T) {
 		w.Contains(w.Scrape(), fmt.Sprint(budget, 100000-writes, "\n"))
 		w.OK(w.Bot.Close())
 		w.Contains(w.Scrape(), "pleasetest_database_up 0\n")
-		w.Bot = must.Get(bot.New(w.Context(), w.Options))
+		w.Start()
 	}, harness.Paced)
 }
 

@@ -179,8 +179,7 @@ func TestStatusCommentIsRestored(t *testing.T) {
 
 func TestProgressIsShownAtMostOnceAMinute(t *testing.T) {
 	w := harness.New(t, harness.Manual+"      lint: make lint\n      docs: make docs\n")
-	pull := w.OpenPull()
-	pull.Say("core-signer", "please test")
+	pull := w.OpenStarted()
 	mark := w.RequestCount()
 	for range 2 {
 		w.EndJob("")

@@ -14,18 +14,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
-	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-// addReplica starts another Bot on the world's database.
-func addReplica(w *harness.World) *bot.Bot {
-	replica := must.Get(bot.New(w.Context(), w.Options))
-	w.Cleanup(func() { w.OK(replica.Close()) })
-	return replica
-}
-
-// settleTogether is settle with several Bots at work at once.
-func settleTogether(w *harness.World, replicas []*bot.Bot) {
+// runTogether is RunUntilIdle with several Bots at work at once.
+func runTogether(w *harness.World, replicas []*bot.Bot) {
 	w.Helper()
 	for range 100 {
 		var busy atomic.Bool
@@ -44,7 +36,7 @@ func settleTogether(w *harness.World, replicas []*bot.Bot) {
 			return
 		}
 	}
-	w.Fatal("the replicas never come to rest")
+	w.Fatal("the replicas never run out of work")
 }
 
 // timeWrites notes when each write arrives at the stand-in.
@@ -80,7 +72,7 @@ func fullestWindow(times []time.Time, span time.Duration) (most int) {
 
 func TestReplicasStayUnderTheContentLimits(t *testing.T) {
 	w := harness.New(t, harness.Manual, harness.Paced, harness.OnDatabase(storetest.Postgres(t)))
-	replicas := []*bot.Bot{w.Bot, addReplica(w), addReplica(w)}
+	replicas := []*bot.Bot{w.Bot, w.AddReplica(), w.AddReplica()}
 	tools := w.CreateRepo("acme/tools", false)
 	w.Wait(2 * time.Hour)
 	writes := timeWrites(w)
@@ -90,7 +82,7 @@ func TestReplicasStayUnderTheContentLimits(t *testing.T) {
 		pulls = append(pulls, w.Propose([]*fakegithub.Repo{w.Repo, tools}[i%2], fakegithub.NewPull{}))
 	}
 	for _, pause := range slices.Concat(slices.Repeat([]time.Duration{21 * time.Second}, 27), slices.Repeat([]time.Duration{10 * time.Minute}, 13)) {
-		settleTogether(w, replicas)
+		runTogether(w, replicas)
 		w.Advance(pause)
 	}
 	perMinute, perHour := fullestWindow(writes(), time.Minute), fullestWindow(writes(), time.Hour)
@@ -166,14 +158,14 @@ func TestOneReplicasRateLimitStopsThemAll(t *testing.T) {
 
 func TestMergesAreAMinuteApart(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
-		replicas := []*bot.Bot{w.Bot, addReplica(w)}
+		replicas := []*bot.Bot{w.Bot, w.AddReplica()}
 		pulls := []harness.Thread{w.OpenPull(), w.OpenPull(), w.OpenPull()}
 		for _, pull := range pulls {
 			pull.Write("core-signer", "merge")
 		}
 		var merges []int
 		for range 5 {
-			settleTogether(w, replicas)
+			runTogether(w, replicas)
 			merges = append(merges, w.CountRequests(0, "PUT", "/merge"))
 			w.Advance(30 * time.Second)
 		}
@@ -201,8 +193,7 @@ func TestProgressOfManyJobsCostsOneEditAMinute(t *testing.T) {
 		policy += fmt.Sprintf("      step%d: make\n", i)
 	}
 	w := harness.New(t, policy)
-	pull := w.OpenPull()
-	pull.Say("core-signer", "please test")
+	w.OpenStarted()
 	writes := timeWrites(w)
 	for range 20 {
 		job := w.TakeJob()

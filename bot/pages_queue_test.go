@@ -49,15 +49,14 @@ func TestQueueShowsJobsInOrderRunnersAndWaits(t *testing.T) {
 		w.Equal("runners", []any{len(runners), runners[0].State, runners[0].Jobs}, []any{1, "running", []api.QueueJob{{Private: true}}})
 		w.Equal("an admin's", everyItem[api.QueueRunner](adminReader(w), "queue/runners?limit=1")[0].Jobs[0].Repository, "acme/tools")
 
-		w.Advance(time.Second) // the first runner has now been silent for too long
+		w.Advance(time.Second) // the first runner has now been unresponsive for too long
 		page := r.Page("/queue")
-		w.Contains(page, "&lt;b&gt;fell off the bus")
-		w.Contains(page, `<rect class="longest" x="231" width="8" height="100"/>`)
+		w.Contains(page, "&lt;b&gt;fell off the bus", `<rect class="longest" x="231" width="8" height="100"/>`)
 		r.ExpectWithout("acme/tools", "/queue", "/queue?flavour=cpu", "/api/v1/queue/runners")
 		w.Advance(5 * time.Second)
 		w.Equal("the page at the next poll", r.Page("/queue"), page)
 		w.Advance(2 * time.Minute)
-		w.Equal("a silent runner", everyItem[api.QueueRunner](r, "queue/runners?")[0].State, "offline")
+		w.Equal("an unresponsive runner", everyItem[api.QueueRunner](r, "queue/runners?")[0].State, "offline")
 
 		w.Contains(r.Text("/api/v1/queue?flavour=abacus", http.StatusNotFound), "cpu, nvidia_h100")
 		r.Text("/api/v1/queue/jobs", http.StatusBadRequest)

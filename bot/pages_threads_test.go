@@ -13,7 +13,9 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func adminReader(w *harness.World) harness.Reader { return harness.Reader{w, w.Admin()} }
+func adminReader(w *harness.World) harness.Reader {
+	return harness.Reader{World: w, Browser: w.Admin()}
+}
 
 func everyItem[T any](r harness.Reader, path string) (items []T) {
 	r.Helper()
@@ -112,7 +114,7 @@ func TestWaitingForMeIsOneClickEvenAfterARename(t *testing.T) {
 	w := harness.New(t, harness.Manual, harness.WithSignIn)
 	w.OpenPull().Say("core-signer", "status")
 	w.OK(w.GitHub.RenameUser("core-signer", "renamed"))
-	me := harness.Reader{w, w.SignIn("renamed")}
+	me := harness.Reader{World: w, Browser: w.SignIn("renamed")}
 	w.Contains(me.Page("/"), `href="/?signer=renamed&amp;repository=&amp;category=">Waiting for me <span>1</span>`)
 	expectPulls(me, "signer=renamed", "widgets#1")
 }

@@ -20,14 +20,13 @@ func retry(w *harness.World, body string) int { return w.PostAsAdmin("parked/ret
 func TestAPoisonedThreadIsParkedVisiblyAndLosesNothing(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
 		pull, other := w.OpenTested(), w.OpenTested()
-		// Its merge is owed by the time that the poison comes.
+		// Its merge is in the outbox by the time that the poison comes.
 		pull.Write("core-signer", "+1")
 		w.ReconcileOnly()
 		mend := pull.Poison()
 		w.WaitUntilParked()
 		w.Contains(w.ExpectParked("acme/widgets#1 inbox")[0].Error, "from the future")
-		w.Contains(w.Scrape(), `pleasetest_parked_threads{lane="inbox"} 1`)
-		w.Contains(w.Scrape(), `pleasetest_backlog_age_seconds{lane="inbox"} 0`)
+		w.Contains(w.Scrape(), `pleasetest_parked_threads{lane="inbox"} 1`, `pleasetest_backlog_age_seconds{lane="inbox"} 0`)
 		for _, page := range []string{"/", "/threads/acme/widgets/1"} {
 			text := w.Browser().Get(page).Body.String()
 			w.Contains(text, "<strong>Parked</strong>")
@@ -144,7 +143,7 @@ func TestAThreadThatEndsTheProcessIsParkedAndItsNeighbourIsNot(t *testing.T) {
 		hold := culprit.Write("core-signer", "hold")
 		neighbour.Write("core-signer", "hold")
 		w.Deliver()
-		// A turn that ends the process leaves its claim behind. So, twice, does the one beside it.
+		// Work that ends the process leaves its claim behind. So, twice, does the one beside it.
 		crashes := map[store.ThreadID]int{}
 		parked := func() (is bool) {
 			w.ReadStore(func(tx *store.Tx) error {

@@ -11,7 +11,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
-	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -85,7 +84,7 @@ func TestAWaitForAPermissionDoesNotSpin(t *testing.T) {
 
 func TestAnIssueWaitsForItsOwnPermission(t *testing.T) {
 	w := newWorldWithout(t, "issues")
-	issue, pull := harness.Thread{must.Get(w.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It is slow"})), w}, w.OpenPull()
+	issue, pull := w.OpenIssue("It is slow"), w.OpenPull()
 	assign := issue.Say("core-signer", "assign core")
 	pull.ExpectReaction(pull.Say("core-signer", "hold"), "+1")
 	issue.ExpectReaction(assign, "")
@@ -95,9 +94,7 @@ func TestAnIssueWaitsForItsOwnPermission(t *testing.T) {
 
 func TestAHoldTakesTheGreenCheckBackWhileOtherWritesWait(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
-		pull := w.OpenTested()
-		pull.Say("core-signer", "+1")
-		pull.ExpectCheck("success")
+		pull := w.OpenGreen()
 		lower(w, "pull_requests", "issues")
 		pull.Say("core-signer", "urgent")
 		w.WaitUntilParked()
@@ -184,27 +181,23 @@ func TestAKeptCheckDoesNotWaitForTheBudgetOfALesserWrite(t *testing.T) {
 	w.Equal("status comments, which the budget holds back", len(pull.BotComments(wording.KindStatus)), 0)
 }
 
-func TestAClosedPullRequestsLateCheckLeavesAnOpenTwinsAlone(t *testing.T) {
+func TestAClosedPullRequestsLateCheckLeavesAnOpenOneOnItsHeadAlone(t *testing.T) {
 	w := newWorldWithout(t, "checks")
 	closed := w.OpenPull()
 	w.OK(closed.Close("contributor"))
 	w.RunUntilIdle()
 	w.Installation.Accept()
 	w.Advance(time.Minute)
-	twin := w.Open(fakegithub.NewPull{Head: closed.View().Head})
-	twin.ExpectCheck("in_progress")
+	sameHead := w.Open(fakegithub.NewPull{Head: closed.View().Head})
+	sameHead.ExpectCheck("in_progress")
 	w.Wait(harness.LastBackoff)
-	twin.ExpectCheck("in_progress")
+	sameHead.ExpectCheck("in_progress")
 }
 
 func TestARefusalThatNoPermissionWouldMendIsGivenUp(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.OpenPull()
-	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if !strings.HasSuffix(r.URL.Path, "/reactions") {
-			next.ServeHTTP(rw, r)
-			return
-		}
+	w.Intercept(http.MethodPost, "/reactions", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		rw.Header().Set("X-Accepted-GitHub-Permissions", "issues=write")
 		http.Error(rw, `{"message": "Resource not accessible by integration"}`, http.StatusForbidden)
 	})

@@ -218,7 +218,7 @@ func TestPeoplesTextStaysTextOnEveryPage(t *testing.T) {
 			w.Contains(header.Get("Content-Security-Policy"), "default-src 'none'; script-src 'self';")
 		}
 	}
-	// A script draws the log, and artifacts are only downloaded.
+	// A script renders the log, and artifacts are only downloaded.
 	for _, what := range []string{"log", "content"} {
 		w.Equal("the "+what+" is served", strings.Contains(plain.String(), harness.Markup(what)), true)
 	}

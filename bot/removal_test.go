@@ -35,8 +35,7 @@ func TestReturningRepositoryIsRepaired(t *testing.T) {
 
 func TestRunThatEndsWhileItsRepositoryIsAwayIsReported(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
-		pull := w.OpenPull()
-		pull.Say("core-signer", "please test")
+		pull := w.OpenStarted()
 		job := w.TakeJob()
 		w.RunUntilIdle()
 		w.Installation.RemoveRepo(w.Repo)
@@ -50,10 +49,9 @@ func TestRunThatEndsWhileItsRepositoryIsAwayIsReported(t *testing.T) {
 	})
 }
 
-func TestRepairDoesNotMergePastAnUnheardCommand(t *testing.T) {
+func TestRepairDoesNotMergePastAMissedCommand(t *testing.T) {
 	w := harness.New(t, harness.Automatic)
-	pull := w.OpenPull()
-	pull.Say("core-signer", "please test")
+	pull := w.OpenStarted()
 	job := w.TakeJob()
 	pull.Say("core-signer", "+1")
 	w.Installation.RemoveRepo(w.Repo)

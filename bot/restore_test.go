@@ -16,7 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func TestARestoreDoesNotRepeatTheWritesThatWereOwed(t *testing.T) {
+func TestARestoreDoesNotRepeatTheWritesThatWerePending(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		closed, held := w.OpenPull(), w.OpenPull()
 		closed.Write("core-signer", "close")
@@ -65,8 +65,7 @@ func TestARestoreShowsNoOutdatedCheck(t *testing.T) {
 
 func TestARestorePostsNoCommentTwice(t *testing.T) {
 	w := harness.New(t, harness.Manual)
-	tested := w.OpenPull()
-	tested.Say("core-signer", "please test")
+	tested := w.OpenStarted()
 	w.EndJob("")
 	restore := w.BackUp()
 	newer := w.OpenPull()
@@ -93,8 +92,7 @@ func TestARestoreEndsLeasesAndSessions(t *testing.T) {
 	reader := w.Browser()
 	reader.Header.Set("Cookie", w.SignIn("core-signer").Jar.Cookies(must.Get(url.Parse(harness.PublicURL)))[0].String())
 	w.Equal("the signed-in reader's page", reader.Get("/threads/acme/tools/1").Code, http.StatusOK)
-	pull := w.OpenPull()
-	pull.Say("core-signer", "please test")
+	pull := w.OpenStarted()
 	job := w.TakeJob()
 
 	w.BackUp()()
@@ -125,7 +123,7 @@ func TestARestoreStartsAndTagsNoBuildAgain(t *testing.T) {
 		restore()
 		mark := w.RequestCount()
 		w.RunSchedules(0)
-		w.Equal("the owed tag", w.ExpectBuilds("02-1000 running", "02-1001 skipped")[0].Commits[0].Tag, ib.TagRefused)
+		w.Equal("the pending tag", w.ExpectBuilds("02-1000 running", "02-1001 skipped")[0].Commits[0].Tag, ib.TagRefused)
 		w.Equal("tags", w.CountRequests(mark, http.MethodPost, "/refs"), 0)
 		w.RunSchedules(12 * time.Hour)
 		w.ExpectBuilds("02-1000 running", "02-1001 skipped", "02-2300 running")

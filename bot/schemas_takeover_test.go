@@ -21,7 +21,7 @@ var takeoverPolicy = strings.NewReplacer(
 
 // playTakeover leaves adopted facts, a followed run, an unsent request to Jenkins and a comparison.
 // Threads are adopted in any order, so nothing may depend on the ids of the bot's comments.
-func playTakeover(w *harness.World) (keepsake, func(keepsake)) {
+func playTakeover(w *harness.World) (savedState, func(savedState)) {
 	old := harness.AsTakeover(w)
 	shadowed := w.Propose(w.CreateRepo("acme/tools", false), fakegithub.NewPull{})
 	shadowed.LabelAsCMSBot("core-approved")
@@ -36,7 +36,7 @@ func playTakeover(w *harness.World) (keepsake, func(keepsake)) {
 	asked.Write("core-signer", "please test")
 	w.ReconcileOnly()
 
-	return keepsake{}, func(keepsake) {
+	return savedState{}, func(savedState) {
 		spool := w.TempDir()
 		w.Restart(strings.Replace(takeoverPolicy, savedSpool, spool, 1))
 		w.RunUntilIdle()

@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -28,7 +27,10 @@ import (
 
 var update = flag.Bool("update", false, "save a populated database of the newest schema")
 
+var engines = map[string]func(testing.TB) string{"sqlite": storetest.SQLite, "postgres": storetest.Postgres}
+
 const (
+	schemasDir = "testdata/schemas"
 	regenerate = "go test ./bot -run TestSavedSchemas -update"
 
 	storyPolicy = harness.Manual + `
@@ -40,29 +42,29 @@ integration_builds:
 `
 )
 
-// keepsake is what the world outside a saved database had of it. Its secrets open nothing else.
-type keepsake struct {
+// savedState is what the world outside a saved database had of it. Its secrets open nothing else.
+type savedState struct {
 	Rows                     map[string]int
 	RunnerToken, AdminToken  string
 	CookieName, CookieSecret string
 	Lease                    protocol.Lease
 }
 
-// telling makes a database to save. Saved ones are tried against a GitHub that has
+// scenario makes a database to save. Saved ones are tried against a GitHub that has
 // seen it, so add to the end of its play, and change nothing before that.
-type telling struct {
+type scenario struct {
 	// prefix starts the names of its files.
 	prefix string
 	policy string
 	// play also returns what takes up the work that it has left.
-	play func(*harness.World) (keepsake, func(keepsake))
+	play func(*harness.World) (savedState, func(savedState))
 }
 
-var tellings = []telling{
-	{"", storyPolicy, func(w *harness.World) (keepsake, func(keepsake)) {
+var scenarios = []scenario{
+	{"", storyPolicy, func(w *harness.World) (savedState, func(savedState)) {
 		s := playStory(w)
-		return s.keepsake, func(kept keepsake) {
-			s.keepsake = kept
+		return s.savedState, func(kept savedState) {
+			s.savedState = kept
 			expectStoryGoesOn(w, s)
 		}
 	}},
@@ -71,9 +73,9 @@ var tellings = []telling{
 
 // story leaves work at every stage.
 type story struct {
-	keepsake
-	signed, held, triaged, running, queued, owing, unread, hidden harness.Thread
-	owedReaction                                                  int64
+	savedState
+	signed, held, triaged, running, queued, unsent, unread, hidden harness.Thread
+	unsentReaction                                                 int64
 }
 
 func playStory(w *harness.World) (s story) {
@@ -109,8 +111,8 @@ func playStory(w *harness.World) (s story) {
 	w.WriteStore(func(tx *store.Tx) error {
 		return errors.Join(w.Queue().Pause(tx, "nvidia_h100", "a new driver", "operator"), w.Queue().Drain(tx, "spare", "new fans"))
 	})
-	s.owing, s.unread = w.OpenPull(), w.OpenPull()
-	s.owedReaction = s.owing.Write("core-signer", "hold")
+	s.unsent, s.unread = w.OpenPull(), w.OpenPull()
+	s.unsentReaction = s.unsent.Write("core-signer", "hold")
 	w.ReconcileOnly()
 	s.unread.Write("core-signer", "+1")
 	w.Deliver()
@@ -121,12 +123,12 @@ func playStory(w *harness.World) (s story) {
 func expectStoryGoesOn(w *harness.World, s story) {
 	w.Runner = protocol.NewClient(harness.PublicURL, s.RunnerToken, w)
 	w.RunUntilIdle()
-	s.owing.OnlyComment("hold")
-	s.owing.ExpectReaction(s.owedReaction, "+1")
+	s.unsent.OnlyComment("hold")
+	s.unsent.ExpectReaction(s.unsentReaction, "+1")
 	s.unread.ExpectLabels("core-approved fully-signed tests-pending")
 	w.Finish(&protocol.Assignment{Lease: s.Lease}, "")
 	w.EndJob("")
-	w.Equal("another job", w.TakeJob() != nil, false)
+	w.ExpectNoJob()
 	w.RunUntilIdle()
 	w.Contains(strings.Join(s.running.View().Labels, " "), "tests-approved")
 	w.Contains(strings.Join(s.queued.View().Labels, " "), "tests-approved")
@@ -144,7 +146,7 @@ func expectStoryGoesOn(w *harness.World, s story) {
 	w.PushTo(w.Repo)
 	w.BuildWith("sort", "")
 	w.ExpectOwnIssues("closed")
-	for _, pull := range []harness.Thread{s.signed, s.held, s.triaged, s.running, s.queued, s.owing, s.unread, s.hidden} {
+	for _, pull := range []harness.Thread{s.signed, s.held, s.triaged, s.running, s.queued, s.unsent, s.unread, s.hidden} {
 		pull.OnlyComment("welcome")
 		pull.StatusComment()
 	}
@@ -170,8 +172,8 @@ func migrationSums() (sums []string) {
 	return sums
 }
 
-func (tl telling) world(t *testing.T, engine string) *harness.World {
-	return harness.New(t, tl.policy, harness.WithSignIn, harness.Paced, harness.OnDatabase(harness.Engines[engine](t)))
+func (sc scenario) world(t *testing.T, engine string) *harness.World {
+	return harness.New(t, sc.policy, harness.WithSignIn, harness.Paced, harness.OnDatabase(engines[engine](t)))
 }
 
 func saveSchema(t *testing.T, dir string, sums []string) {
@@ -181,9 +183,9 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 	storetest.Postgres(t) // without it, save neither
 	must.OK(t, os.MkdirAll(dir, 0o755))
 	saved := t.Run("update", func(t *testing.T) {
-		for engine := range harness.Engines {
-			for _, tl := range tellings {
-				t.Run(tl.prefix+engine, func(t *testing.T) { tl.save(t, dir, engine) })
+		for engine := range engines {
+			for _, sc := range scenarios {
+				t.Run(sc.prefix+engine, func(t *testing.T) { sc.save(t, dir, engine) })
 			}
 		}
 	})
@@ -196,30 +198,30 @@ func saveSchema(t *testing.T, dir string, sums []string) {
 func TestSavedSchemasOpenWholeAndStillWork(t *testing.T) {
 	t.Parallel()
 	sums := migrationSums()
-	newest := filepath.Join(harness.SchemasDir, strconv.Itoa(len(sums)))
+	newest := filepath.Join(schemasDir, strconv.Itoa(len(sums)))
 	if *update {
 		saveSchema(t, newest, sums)
 	}
 	if _, err := os.Stat(newest); err != nil {
 		t.Fatalf("the newest schema has no saved database: run `%s`", regenerate)
 	}
-	for _, entry := range must.Get(os.ReadDir(harness.SchemasDir)) {
-		dir, version := filepath.Join(harness.SchemasDir, entry.Name()), must.Get(strconv.Atoi(entry.Name()))
+	for _, entry := range must.Get(os.ReadDir(schemasDir)) {
+		dir, version := filepath.Join(schemasDir, entry.Name()), must.Get(strconv.Atoi(entry.Name()))
 		if saved := must.Get(os.ReadFile(filepath.Join(dir, "migrations.sha256"))); version > len(sums) ||
 			strings.ReplaceAll(string(saved), "\r\n", "\n") != strings.Join(sums[:version], "") {
 			t.Fatalf("a migration of schema %d was edited. If that is released, add a new one instead; if not, run `%s`", version, regenerate)
 		}
-		for engine := range harness.Engines {
-			for _, tl := range tellings {
-				t.Run(entry.Name()+"/"+tl.prefix+engine, func(t *testing.T) { tl.try(t, dir, engine) })
+		for engine := range engines {
+			for _, sc := range scenarios {
+				t.Run(entry.Name()+"/"+sc.prefix+engine, func(t *testing.T) { sc.try(t, dir, engine) })
 			}
 		}
 	}
 }
 
-func (tl telling) save(t *testing.T, dir, engine string) {
-	w, path := tl.world(t, engine), filepath.Join(dir, tl.prefix+engine)
-	kept, _ := tl.play(w)
+func (sc scenario) save(t *testing.T, dir, engine string) {
+	w, path := sc.world(t, engine), filepath.Join(dir, sc.prefix+engine)
+	kept, _ := sc.play(w)
 	w.OK(w.Bot.Close())
 	// Loaded elsewhere, it must not pass for a restored one.
 	db := harness.OpenSQL(w.Options.Database)
@@ -228,19 +230,19 @@ func (tl telling) save(t *testing.T, dir, engine string) {
 	kept.Rows = harness.CountRows(t, w.Options.Database)
 	harness.SaveDatabase(w, path+".gz")
 	w.OK(os.WriteFile(path+".json", append(must.Get(json.MarshalIndent(kept, "", "  ")), '\n'), 0o644))
-	w.Bot = must.Get(bot.New(w.Context(), w.Options))
+	w.Start()
 }
 
-func (tl telling) try(t *testing.T, dir, engine string) {
-	location, path := harness.Engines[engine](t), filepath.Join(dir, tl.prefix+engine)
+func (sc scenario) try(t *testing.T, dir, engine string) {
+	location, path := engines[engine](t), filepath.Join(dir, sc.prefix+engine)
 	// This brings GitHub to where it was. The database that it makes is not used again.
-	w := tl.world(t, "sqlite")
-	_, goOn := tl.play(w)
-	var kept keepsake
+	w := sc.world(t, "sqlite")
+	_, goOn := sc.play(w)
+	var kept savedState
 	w.OK(json.Unmarshal(must.Get(os.ReadFile(path+".json")), &kept))
 	harness.LoadDatabase(w, path+".gz", location)
 	w.Options.Database = location
-	w.Restart(tl.policy)
+	w.Restart(sc.policy)
 	for table, rows := range harness.CountRows(t, location) {
 		if rows < kept.Rows[table] {
 			t.Errorf("%s had %d rows, and has %d", table, kept.Rows[table], rows)

@@ -92,7 +92,7 @@ func (d *day) play(steps int) {
 		pull.Say("core-signer", "please test")
 		d.threads = append(d.threads, pull)
 	}
-	d.threads = append(d.threads, harness.Thread{must.Get(d.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), d.World})
+	d.threads = append(d.threads, d.OpenIssue("It breaks"))
 	d.OpenPull().Say("core-signer", "merge")
 	for range steps {
 		d.Advance(20 * time.Second)
@@ -176,15 +176,15 @@ func writesSince(w *harness.World, mark int) []string {
 	return slices.Sorted(maps.Keys(kinds))
 }
 
-// lanesThatOwed counts the threads that have ever owed anything to GitHub or Jenkins, even if it was then dropped.
-func lanesThatOwed(w *harness.World) (count int) {
+// lanesEverUsed counts the threads that have ever had a write queued for GitHub or Jenkins, even if it was then dropped.
+func lanesEverUsed(w *harness.World) (count int) {
 	db := harness.OpenSQL(w.Options.Database)
 	defer db.Close()
 	w.OK(db.QueryRow(`SELECT COUNT(*) FROM lanes WHERE kind IN ($1, $2)`, store.OutboxLane, store.ExecutorLane).Scan(&count))
 	return count
 }
 
-func TestNotOneWriteLeavesASilentRepository(t *testing.T) {
+func TestNotOneWriteLeavesAReadOnlyRepository(t *testing.T) {
 	t.Parallel()
 	for seed, variant := range []struct {
 		name, keys string
@@ -198,7 +198,7 @@ func TestNotOneWriteLeavesASilentRepository(t *testing.T) {
 			d := newDay(t, uint64(seed), variant.keys, variant.install)
 			d.play(60)
 			d.Equal("writes", writesSince(d.World, 0), []string{})
-			d.Equal("threads that owed something", lanesThatOwed(d.World), 0)
+			d.Equal("threads that queued a write", lanesEverUsed(d.World), 0)
 			d.Equal("jobs", d.jobs, 0)
 			d.Equal("files for Jenkins", len(must.Get(os.ReadDir(d.jenkins))), 0)
 			for _, r := range d.GitHub.Requests(0) {
@@ -208,7 +208,7 @@ func TestNotOneWriteLeavesASilentRepository(t *testing.T) {
 	}
 }
 
-// Without this, a day on which the bot has nothing to say would pass for silence.
+// Without this, a day on which the bot has nothing to write would pass for shadow mode.
 func TestTheSameDayIsFullOfWritesWithoutShadow(t *testing.T) {
 	d := newDay(t, 0, "", fakegithub.InstallOptions{})
 	d.play(20)
@@ -222,7 +222,7 @@ func TestTheSameDayIsFullOfWritesWithoutShadow(t *testing.T) {
 			t.Errorf("no %s among %q", kind, writes)
 		}
 	}
-	d.Equal("whether anything was owed", lanesThatOwed(d.World) > 0, true)
+	d.Equal("whether any write was queued", lanesEverUsed(d.World) > 0, true)
 	d.Equal("whether jobs ran", d.jobs > 0, true)
 	d.Equal("whether Jenkins was asked", len(must.Get(os.ReadDir(d.jenkins))) > 0, true)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
@@ -23,7 +22,7 @@ import (
 // toolsInShadow leaves acme/widgets live.
 var toolsInShadow = strings.Replace(harness.Manual, "[acme/widgets, acme/tools]", "{acme/widgets: {}, acme/tools: {cms_bot: old-bot, shadow: true}}", 1)
 
-func owedWrites(w *harness.World) (count int) {
+func pendingWrites(w *harness.World) (count int) {
 	w.ReadStore(func(tx *store.Tx) error {
 		backlog, err := tx.Backlog(store.OutboxLane)
 		count = backlog.Items
@@ -40,7 +39,7 @@ func takeOverWidgets(w *harness.World) {
 	w.RunUntilIdle()
 }
 
-func TestShadowDropsWhatIsOwedAndCancelsJobs(t *testing.T) {
+func TestShadowDropsPendingWritesAndCancelsJobs(t *testing.T) {
 	policy := harness.WithBuild("tag: true")
 	harness.OnBothDatabases(t, policy, func(w *harness.World) {
 		running, waiting := w.OpenStarted(), w.OpenPull()
@@ -50,15 +49,15 @@ func TestShadowDropsWhatIsOwedAndCancelsJobs(t *testing.T) {
 		waiting.Write("core-signer", "please test")
 		running.Write("core-signer", "merge")
 		w.ReconcileOnly()
-		w.Equal("whether writes wait", owedWrites(w) > 3, true)
+		w.Equal("whether writes wait", pendingWrites(w) > 3, true)
 
 		mark := w.RequestCount()
 		w.Restart(policy + inShadow)
-		w.Equal("owed", owedWrites(w), 0)
-		w.Equal("whether a job waits", w.TakeJob() != nil, false)
+		w.Equal("pending writes", pendingWrites(w), 0)
+		w.ExpectNoJob()
 		w.Contains(w.Visitor().Page("/api/v1/runs/1"), "cms-bot is in charge of acme/widgets")
 		err := w.Runner.Finish(w.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)})
-		w.Equal("whether the running job was recalled", errors.Is(err, protocol.ErrLeaseLost), true)
+		w.Equal("whether the running job was cancelled", errors.Is(err, protocol.ErrLeaseLost), true)
 		w.Wait(time.Hour)
 		w.Sweep()
 		w.Equal("writes", writesSince(w, mark), []string{})
@@ -67,7 +66,7 @@ func TestShadowDropsWhatIsOwedAndCancelsJobs(t *testing.T) {
 	})
 }
 
-func TestClientRefusesToWriteToASilentRepository(t *testing.T) {
+func TestClientRefusesToWriteToAReadOnlyRepository(t *testing.T) {
 	w := harness.New(t, toolsInShadow)
 	tools := w.CreateRepo("acme/tools", false)
 	pull := w.Propose(tools, fakegithub.NewPull{})
@@ -82,7 +81,7 @@ func TestClientRefusesToWriteToASilentRepository(t *testing.T) {
 		w.Equal("whether it was refused", refused, true)
 		w.Contains(refusal.Message, "acme/tools is in shadow")
 	}
-	// Writes that came to be owed all the same, here and by a live thread, are given up.
+	// Writes that were queued all the same, here and by a live thread, are given up.
 	w.WriteStore(func(tx *store.Tx) error {
 		comment := func(from int64, body string) error {
 			return tx.EnqueueWrite(store.ThreadID{RepositoryID: from, Number: 1}, store.Write{Kind: "comment", Priority: store.Ordinary, Body: body})
@@ -90,11 +89,11 @@ func TestClientRefusesToWriteToASilentRepository(t *testing.T) {
 		return errors.Join(comment(tools.ID(), `{"body": "Hello."}`), comment(w.Repo.ID(), fmt.Sprintf(`{"body": "Hello.", "repository_id": %d, "number": 1}`, tools.ID())))
 	})
 	w.RunUntilIdle()
-	w.Equal("owed", owedWrites(w), 0)
+	w.Equal("pending writes", pendingWrites(w), 0)
 	w.Equal("writes", writesSince(w, mark), []string{})
 }
 
-func TestLiveRepositoryOwesASilentOneNothing(t *testing.T) {
+func TestLiveRepositoryWritesNothingToAReadOnlyOne(t *testing.T) {
 	w := harness.New(t, toolsInShadow+"integration_builds:\n  - {repository: acme/widgets, branch: main, with: {acme/tools: main}, tag: true}\n")
 	tools := w.CreateRepo("acme/tools", false)
 	w.Propose(tools, fakegithub.NewPull{})
@@ -111,7 +110,7 @@ func TestLiveRepositoryOwesASilentOneNothing(t *testing.T) {
 	w.Equal("whether the client had to refuse one", strings.Contains(w.Scrape(), "refused_writes_total{"), false)
 }
 
-func TestSilentRepositoryHasNoBuildAndNoAdminsRun(t *testing.T) {
+func TestReadOnlyRepositoryHasNoBuildAndNoAdminsRun(t *testing.T) {
 	w := harness.New(t, harness.WithBuild(harness.TwiceDaily+", after_merge: true")+inShadow)
 	w.RunSchedules(0)
 	w.RunSchedules(time.Hour)
@@ -137,11 +136,11 @@ func TestChecksFromBeforeTheShadowStartNothing(t *testing.T) {
 	w.Wait(time.Minute)
 	w.OK(w.Repo.RerunAll("core-signer", pull.View().Head))
 	pull.Say("core-signer", "retest")
-	w.Equal("whether a job waits", w.TakeJob() != nil, false)
+	w.ExpectNoJob()
 	w.Equal("writes", writesSince(w, mark), []string{})
 }
 
-func TestShadowThatBeginsDuringAPassSilencesIt(t *testing.T) {
+func TestShadowThatBeginsDuringAReconciliationStopsItsWrites(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.OpenPull()
 	remove := w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -153,35 +152,34 @@ func TestShadowThatBeginsDuringAPassSilencesIt(t *testing.T) {
 	defer remove()
 	pull.Write("core-signer", "please test")
 	w.ReconcileOnly()
-	w.Equal("owed", owedWrites(w), 0)
-	w.Equal("whether a job waits", w.TakeJob() != nil, false)
+	w.Equal("pending writes", pendingWrites(w), 0)
+	w.ExpectNoJob()
 }
 
-func TestSilenceLastsUntilAdoptionAndComesBackWithShadow(t *testing.T) {
-	core, logs := observer.New(zap.WarnLevel)
-	w := harness.New(t, shadowing, func(w *harness.World) { w.Options.Logger = zap.New(core) })
+func TestReadOnlyModeLastsUntilAdoptionAndComesBackWithShadow(t *testing.T) {
+	w := harness.New(t, shadowing, harness.WithLogs(zap.WarnLevel))
 	pull := openLabelled(w)
 	pull.Say("core-signer", "merge")
 	pull.Say("core-signer", "please test")
 	pull.Say("contributor", "help")
 	for _, policy := range []string{harness.Manual, harness.Manual + besideCMSBot} {
-		logs.TakeAll()
+		w.Logs.TakeAll()
 		w.Restart(policy)
 		w.Sweep()
 		w.Equal("the report's word", shadowReport(w).Repositories[0].Silent, "unadopted")
 		w.Contains(w.Visitor().Page("/"), "pleasetest adopt acme/widgets")
 		w.Contains(w.Scrape(), "pleasetest_unadopted_repositories 1")
-		w.Contains(logs.FilterMessage("writing nothing to a repository").All()[0].ContextMap()["why"].(string), "pleasetest adopt acme/widgets")
+		w.Contains(w.Logs.FilterMessage("writing nothing to a repository").All()[0].ContextMap()["why"].(string), "pleasetest adopt acme/widgets")
 	}
 	w.Equal("writes before the adoption", writesSince(w, 0), []string{})
 
 	// The adoption goes by what cms-bot has done, whatever the bot has made of the thread in shadow.
-	relabel(pull, "core-pending hold pending-signatures tests-pending")
+	pull.LabelAsCMSBot("core-pending hold pending-signatures tests-pending")
 	takeOverWidgets(w)
 	w.Wait(time.Hour)
 	pull.ExpectState("open")
 	pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
-	w.Equal("whether a job waits", w.TakeJob() != nil, false)
+	w.ExpectNoJob()
 	for _, c := range pull.Comments() {
 		w.Equal("whether an old comment was answered", len(c.Reactions) > 0 || c.Author == w.GitHub.BotLogin() && wording.KindOf(c.Body) != wording.KindStatus, false)
 	}
@@ -201,8 +199,8 @@ func TestSilenceLastsUntilAdoptionAndComesBackWithShadow(t *testing.T) {
 	pull.OnlyComment(wording.KindStatus)
 }
 
-// A cms_bot at the top level can silence a repository by mistake.
-func TestMergeThatFellDueInSilenceWaitsWhenCMSBotIsRemoved(t *testing.T) {
+// A cms_bot at the top level can make a repository read-only by mistake.
+func TestMergeThatFellDueWhileReadOnlyWaitsWhenCMSBotIsRemoved(t *testing.T) {
 	w := harness.New(t, harness.Automatic)
 	pull := w.OpenTested()
 	w.ReloadWith(harness.Automatic + besideCMSBot)
@@ -219,11 +217,11 @@ func TestMergeThatFellDueInSilenceWaitsWhenCMSBotIsRemoved(t *testing.T) {
 	pull.ExpectState("merged")
 }
 
-func TestFailedDeliveriesOfASilentRepositoryAreLeftToTheSweep(t *testing.T) {
+func TestFailedDeliveriesOfAReadOnlyRepositoryAreLeftToTheSweep(t *testing.T) {
 	w := harness.New(t, toolsInShadow)
-	silent, live := w.Propose(w.CreateRepo("acme/tools", false), fakegithub.NewPull{}), w.OpenPull()
+	readOnly, live := w.Propose(w.CreateRepo("acme/tools", false), fakegithub.NewPull{}), w.OpenPull()
 	failed := w.FailDeliveries(2, func() {
-		silent.Write("core-signer", "hold")
+		readOnly.Write("core-signer", "hold")
 		live.Write("core-signer", "hold")
 	})
 	w.Equal("asked for", harness.GUIDs(w.Redeliver()), []string{failed[1].GUID})
@@ -231,5 +229,5 @@ func TestFailedDeliveriesOfASilentRepositoryAreLeftToTheSweep(t *testing.T) {
 	w.ReloadWith(shadowing)
 	w.FailDeliveries(1, w.Installation.Suspend)
 	w.Advance(time.Hour)
-	w.Equal("asked for while all are silent", harness.GUIDs(w.Redeliver()), []string{})
+	w.Equal("asked for while all are read-only", harness.GUIDs(w.Redeliver()), []string{})
 }

@@ -20,23 +20,10 @@ const (
 	untestedLabels = "core-pending pending-signatures tests-pending"
 )
 
-// relabel does as cms-bot: it replaces the labels, all in one second.
-func relabel(t harness.Thread, names string) {
-	t.W.Helper()
-	t.W.Advance(time.Second)
-	want := strings.Fields(names)
-	for _, name := range t.View().Labels {
-		if !slices.Contains(want, name) {
-			t.W.OK(t.RemoveLabel("old-bot", name))
-		}
-	}
-	t.W.OK(t.AddLabels("old-bot", want...))
-}
-
 // openLabelled returns a pull request on which both bots agree.
 func openLabelled(w *harness.World) harness.Thread {
 	pull := w.OpenPull()
-	relabel(pull, untestedLabels)
+	pull.LabelAsCMSBot(untestedLabels)
 	w.RunUntilIdle()
 	return pull
 }
@@ -85,7 +72,7 @@ func TestShadowTellsLagFromADifference(t *testing.T) {
 		pull := w.OpenPull()
 		expectDifferences(pull, "+core-pending +pending-signatures +tests-pending")
 		expectCounts(w, "0 agree, 1 lag, 0 differ, 0 unread")
-		relabel(pull, untestedLabels+" wontfix")
+		pull.LabelAsCMSBot(untestedLabels + " wontfix")
 		w.RunUntilIdle()
 		expectCounts(w, "1 agree, 0 lag, 0 differ, 0 unread")
 
@@ -113,7 +100,7 @@ func TestShadowSaysWhyItWouldNotHaveALabel(t *testing.T) {
 
 	lapsed := openLabelled(w)
 	lapsed.Say("core-signer", "+1")
-	relabel(lapsed, signed)
+	lapsed.LabelAsCMSBot(signed)
 	must.Get(lapsed.Push(w.Change("src/late.cc")))
 	w.RunUntilIdle()
 	reasons := expectDifferences(lapsed, "-core-approved -fully-signed +core-pending +pending-signatures")
@@ -123,7 +110,7 @@ func TestShadowSaysWhyItWouldNotHaveALabel(t *testing.T) {
 	refused := openLabelled(w)
 	id := refused.Say("contributor", "hold")
 	refused.Say("core-signer", "+1 at 0123abc")
-	relabel(refused, "core-approved gpu-pending hold pending-signatures simulation-pending tests-pending")
+	refused.LabelAsCMSBot("core-approved gpu-pending hold pending-signatures simulation-pending tests-pending")
 	w.RunUntilIdle()
 	reasons = expectDifferences(refused, "-core-approved -gpu-pending -hold -simulation-pending +core-pending")
 	w.Contains(reasons["hold"], "Nobody holds it. The `hold` of `contributor` had no effect: Only a signer")
@@ -137,7 +124,7 @@ func TestShadowKeepsTheLabelsThatAreThere(t *testing.T) {
 	w := harness.New(t, shadowing)
 	pull := openLabelled(w)
 	pull.Say("core-signer", "+1")
-	relabel(pull, "core-approved fully-signed tests-pending")
+	pull.LabelAsCMSBot("core-approved fully-signed tests-pending")
 	mark := w.RequestCount()
 	for _, delivery := range slices.Backward(w.GitHub.TakeDeliveries()) {
 		w.PostWebhook(delivery)
@@ -147,7 +134,7 @@ func TestShadowKeepsTheLabelsThatAreThere(t *testing.T) {
 	w.Equal("requests for webhooks in the wrong order", w.RequestCount()-mark, 0)
 
 	w.DropWebhooks = true
-	relabel(pull, "core-approved fully-signed tests-pending urgent")
+	pull.LabelAsCMSBot("core-approved fully-signed tests-pending urgent")
 	w.RunUntilIdle()
 	expectDifferences(pull, "")
 	w.Sweep()
@@ -160,13 +147,13 @@ func TestShadowTakesResultsFromCMSBotAndComparesMerges(t *testing.T) {
 	// cms-bot and Jenkins are done before this bot hears of the request.
 	pull.Write("core-signer", "please test")
 	passInJenkins(pull)
-	relabel(pull, "core-pending pending-signatures tests-approved")
+	pull.LabelAsCMSBot("core-pending pending-signatures tests-approved")
 	w.RunUntilIdle()
 	w.Wait(harness.SettleTime + harness.FollowEvery)
 	expectCounts(w, "1 agree, 0 lag, 0 differ, 0 unread")
 
 	pull.Say("core-signer", "+1")
-	relabel(pull, "core-approved fully-signed tests-approved")
+	pull.LabelAsCMSBot("core-approved fully-signed tests-approved")
 	w.Wait(shadow.Lag)
 	expectDifferences(pull, "")
 	w.Equal("would merge", shadowReport(w).Items[0].WouldMerge, true)
@@ -189,7 +176,7 @@ func TestShadowTakesThePrecheckFromCMSBotsComment(t *testing.T) {
 	w := harness.New(t, harness.Manual+"  lint: {stages: {lint: make lint}}\npipeline: default\nprecheck: lint\n"+inShadow)
 	pull := w.OpenPull()
 	pull.Say("old-bot", "-code-checks\n\nThe formatter has changes.")
-	relabel(pull, "code-checks-rejected "+untestedLabels)
+	pull.LabelAsCMSBot("code-checks-rejected " + untestedLabels)
 	w.RunUntilIdle()
 	expectCounts(w, "1 agree, 0 lag, 0 differ, 0 unread")
 }
@@ -198,7 +185,7 @@ func TestShadowTakesThePrecheckFromCMSBotsComment(t *testing.T) {
 func proposeSigned(w *harness.World) harness.Thread {
 	pull := w.Propose(w.Repo, fakegithub.NewPull{})
 	pull.Write("core-signer", "+1")
-	relabel(pull, "core-approved fully-signed tests-pending")
+	pull.LabelAsCMSBot("core-approved fully-signed tests-pending")
 	return pull
 }
 
@@ -230,7 +217,7 @@ func TestShadowTakesOlderPullRequestsAsFound(t *testing.T) {
 	w.Equal("reads of a pull request by an idle sweep", w.CountRequests(mark, http.MethodGet, "{pull_number}"), 0)
 
 	// A real adoption goes by the labels of its own day.
-	relabel(quiet, "core-rejected pending-signatures tests-pending")
+	quiet.LabelAsCMSBot("core-rejected pending-signatures tests-pending")
 	w.ReloadWith(harness.Manual + besideCMSBot)
 	takeOverWidgets(w)
 	quiet.ExpectLabels("core-rejected pending-signatures tests-pending")
@@ -273,13 +260,13 @@ func TestShadowPagesFollowTheRulesOfAccess(t *testing.T) {
 	w.OpenPull()
 
 	const link = `href="/shadow"`
-	for _, stranger := range []harness.Reader{w.Visitor(), {w, w.SignIn("stranger")}} {
+	for _, stranger := range []harness.Reader{w.Visitor(), {World: w, Browser: w.SignIn("stranger")}} {
 		stranger.ExpectWithout("tools", "/shadow", api.Prefix+"shadow")
 		stranger.ExpectWithout(link, "/", "/threads/acme/widgets/1")
 		w.Equal("a hidden repository", stranger.Text("/api/v1/shadow?repository=acme/tools", http.StatusNotFound),
 			stranger.Text("/api/v1/shadow?repository=acme/none", http.StatusNotFound))
 	}
-	member := harness.Reader{w, w.SignIn("reader")}
+	member := harness.Reader{World: w, Browser: w.SignIn("reader")}
 	w.Contains(member.Page("/"), link)
 	w.Contains(member.Page("/shadow"), "hush&#34;")
 	member.ExpectWithout("<odd-element>", "/shadow")

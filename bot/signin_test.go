@@ -42,9 +42,7 @@ func TestSessionWorksOnEveryReplicaUntilItEnds(t *testing.T) {
 		answer := reader.Get(callback)
 		w.Equal("the way back", answer.Header().Get("Location"), "/runs/1?a=b")
 		cookie := answer.Header().Values("Set-Cookie")[1]
-		for _, part := range []string{"__Host-pleasetest_session=", "HttpOnly", "Secure", "SameSite=Lax"} {
-			w.Contains(cookie, part)
-		}
+		w.Contains(cookie, "__Host-pleasetest_session=", "HttpOnly", "Secure", "SameSite=Lax")
 		w.Equal("user tokens that still work", w.GitHub.UserTokens(), 0)
 		w.Restart(harness.Manual)
 		expect(reader, http.StatusOK)
@@ -251,14 +249,14 @@ func TestRepositoryIsHiddenAtOnce(t *testing.T) {
 		"suspended":   {func(w *harness.World, _ *fakegithub.Repo) { w.Installation.Suspend() }, func(w *harness.World, _ *fakegithub.Repo) { w.Installation.Unsuspend() }},
 		"uninstalled": {func(w *harness.World, _ *fakegithub.Repo) { w.Installation.Uninstall() }, func(w *harness.World, _ *fakegithub.Repo) { w.Install() }},
 	} {
-		for _, deaf := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s, webhooks lost: %t", name, deaf), func(t *testing.T) {
+		for _, noWebhooks := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s, webhooks lost: %t", name, noWebhooks), func(t *testing.T) {
 				w := harness.New(t, harness.Manual, harness.WithSignIn)
 				repo, visitor := runIn(w, false), w.Browser()
 				expect(visitor, http.StatusOK)
-				w.DropWebhooks = deaf
+				w.DropWebhooks = noWebhooks
 				acts[0](w, repo)
-				if w.RunUntilIdle(); deaf {
+				if w.RunUntilIdle(); noWebhooks {
 					expect(visitor, http.StatusOK)
 					w.Sweep()
 				}
@@ -266,7 +264,7 @@ func TestRepositoryIsHiddenAtOnce(t *testing.T) {
 				expect(w.Admin(), http.StatusOK)
 				acts[1](w, repo)
 				w.RunUntilIdle()
-				w.Equal("a sweep is asked for", w.Bot.Parts().SweepRequested(), !deaf)
+				w.Equal("a sweep is asked for", w.Bot.Parts().SweepRequested(), !noWebhooks)
 				w.Sweep()
 				expect(visitor, http.StatusOK)
 			})
@@ -292,11 +290,7 @@ func TestOldNewsMakesNoRepositoryPublic(t *testing.T) {
 	// A new name gives the sweep something to save.
 	w.OK(repo.Rename("gadgets"))
 	w.GitHub.TakeDeliveries()
-	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if !strings.HasSuffix(r.URL.Path, "/installation/repositories") {
-			next.ServeHTTP(rw, r)
-			return
-		}
+	w.Intercept(http.MethodGet, "/installation/repositories", func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 		list := httptest.NewRecorder()
 		next.ServeHTTP(list, r)
 		repo.SetPrivate(true)

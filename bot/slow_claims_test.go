@@ -8,7 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 )
 
-// busyOutbox leaves a thread with writes owed.
+// busyOutbox leaves a thread with pending writes.
 func busyOutbox(w *harness.World) {
 	w.OpenPull().Write("core-signer", "hold")
 	w.ReconcileOnly()
@@ -23,7 +23,7 @@ func claimOutbox(w *harness.World) store.Claim {
 	return *claim
 }
 
-func TestAnOutboxThatGetsOnBetweenCrashesIsNoSuspect(t *testing.T) {
+func TestAnOutboxThatMakesProgressBetweenCrashesIsNotParked(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		busyOutbox(w)
 		for range 2 * crashesToPark {

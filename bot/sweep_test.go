@@ -10,12 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func TestSweepFindsWhatNoWebhookBroughtAndThenRests(t *testing.T) {
+func TestSweepFindsWhatNoWebhookBroughtAndThenCostsNothing(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		known := w.OpenPull()
 		w.DropWebhooks = true
@@ -24,7 +23,7 @@ func TestSweepFindsWhatNoWebhookBroughtAndThenRests(t *testing.T) {
 		unknown.Say("core-signer", "+1 at "+unknown.View().Head)
 		// Nothing tells which head this one's writer saw.
 		unproven := unknown.Say("core-signer", "please test")
-		issue := harness.Thread{must.Get(w.Repo.OpenIssue(fakegithub.NewIssue{Author: "contributor", Title: "It breaks"})), w}
+		issue := w.OpenIssue("It breaks")
 		w.Advance(48 * time.Hour)
 		w.Restart(harness.Manual)
 		w.Sweep()
@@ -94,7 +93,7 @@ func TestRenamedRepositoryKeepsItsThreads(t *testing.T) {
 	w.Contains(pull.StatusComment(), "/threads/acme/gadgets/1")
 }
 
-func TestNewConfigurationRedrawsAndJudgesNothingAgain(t *testing.T) {
+func TestNewConfigurationRendersAnewAndJudgesNothingAgain(t *testing.T) {
 	t.Parallel()
 	changed := strings.Replace(harness.Manual, "[kernels/]", "[src/]", 1) + "testers: [contributor]\nrules: {test_on_push: true}\n"
 	for name, apply := range map[string]func(*harness.World){
@@ -110,7 +109,7 @@ func TestNewConfigurationRedrawsAndJudgesNothingAgain(t *testing.T) {
 				pull.ExpectLabels("core-pending gpu-pending pending-signatures tests-pending")
 				w.Sweep()
 				pull.ExpectReaction(refused, "-1")
-				w.Equal("a job waits", w.TakeJob() != nil, false)
+				w.ExpectNoJob()
 				w.Restart(changed)
 				w.Equal("work after a restart with the same file", must.Get(w.Bot.Step(w.Context())), false)
 			})

@@ -37,10 +37,9 @@ func TestBotKeepsToGitHubsDescription(t *testing.T) {
 	}
 }
 
-func TestWritesOwedDuringASuspensionAreSentAfterIt(t *testing.T) {
+func TestWritesQueuedDuringASuspensionAreSentAfterIt(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
-		pull := w.OpenPull()
-		pull.Say("core-signer", "please test")
+		pull := w.OpenStarted()
 		job := w.TakeJob()
 		id := pull.Write("core-signer", "+1")
 		w.ReconcileOnly()
@@ -65,7 +64,7 @@ func TestWritesOwedDuringASuspensionAreSentAfterIt(t *testing.T) {
 	})
 }
 
-func TestTransferredRepositoryKeepsItsThreadsAndOwedWrites(t *testing.T) {
+func TestTransferredRepositoryKeepsItsThreadsAndPendingWrites(t *testing.T) {
 	t.Parallel()
 	for _, private := range []bool{false, true} {
 		t.Run(fmt.Sprint("private ", private), func(t *testing.T) {
@@ -168,8 +167,7 @@ func TestOneCommentMentionsFewerThanFifty(t *testing.T) {
 	w := harness.New(t, harness.Manual+"watchers: {"+strings.Join(watchers, ", ")+"}\n")
 	welcome := w.OpenPull().OnlyComment("welcome").Body
 	w.Equal("mentions", strings.Count(welcome, "@"), 45)
-	w.Contains(welcome, "@core-signer")
-	w.Contains(welcome, "16 more")
+	w.Contains(welcome, "@core-signer", "16 more")
 }
 
 func TestRevokedTokenDelaysNothing(t *testing.T) {

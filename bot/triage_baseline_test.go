@@ -300,8 +300,7 @@ func TestABuildDuringThePrecheckIsLater(t *testing.T) {
 	w.Finish(precheck, "")
 	w.RunUntilIdle()
 	endSort(w, w.TakeJob(), sortFails)
-	w.Contains(pull.ResultComment(), "1 also in the IB")
-	w.Contains(pull.ResultComment(), "`please test` would take in the fix")
+	w.Contains(pull.ResultComment(), "1 also in the IB", "`please test` would take in the fix")
 }
 
 func TestALaterBuildOfACompanionsBaseExcusesNothing(t *testing.T) {

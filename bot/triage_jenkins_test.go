@@ -8,7 +8,7 @@ import (
 )
 
 func TestKnownFailuresDoNotAcceptARunThatJenkinsNeverFinished(t *testing.T) {
-	s := newSite(t, byFiles, nightly+"accept_ib_failures: true\n")
+	s := newJenkinsWorld(t, byFiles, nightly+"accept_ib_failures: true\n")
 	token := s.uploader("acme/widgets")
 	upload := func(parts ...string) {
 		s.expectAnswer(uploadRequest(token, append(parts, "arch=el8", "stage=unittest", "report=@"+ibTests)...), http.StatusOK, `"failed":1`)
@@ -19,8 +19,7 @@ func TestKnownFailuresDoNotAcceptARunThatJenkinsNeverFinished(t *testing.T) {
 	upload("ib="+s.jenkins.Builds()[0].Parameters["RELEASE_NAME"], "end=failed")
 	s.RunUntilIdle()
 
-	pull := s.OpenPull()
-	pull.Say("core-signer", "please test")
+	pull := s.OpenStarted()
 	s.collect()
 	upload("pull_request=acme/widgets#1", "commit="+pull.View().Head)
 	s.Advance(48 * time.Hour)

@@ -20,12 +20,10 @@ func TestResultNamesItsEvidence(t *testing.T) {
 		pull := w.OpenStarted()
 		from := w.RequestCount()
 		w.FailSort()
-		for _, part := range []string{
+		w.Contains(pull.ResultComment(),
 			"1 also in the IB", "`main_2026-03-02-0900`", "3 h 0 min old", "1 commit came along since", "`Sort faster, says @someone`",
 			"#L2)", "ignore tests-rejected with ib-failure", "4321 against 4321",
-		} {
-			w.Contains(pull.ResultComment(), part)
-		}
+		)
 		w.Equal("reads", w.CountRequests(from, http.MethodGet, ""), 1)
 		checks := pull.CheckRuns()
 		w.Contains(checks[len(checks)-1].Text, "```text\nsorting 4 items\nAssertion `sorted' failed\n```")
@@ -47,8 +45,7 @@ func TestWithoutBuildsFailuresAreOnlyListed(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.OpenStarted()
 	w.FailSort()
-	w.Contains(pull.ResultComment(), "- `sort` in `build`")
-	w.Contains(pull.ResultComment(), "Assertion `sorted' failed")
+	w.Contains(pull.ResultComment(), "- `sort` in `build`", "Assertion `sorted' failed")
 	w.Equal("speaks of builds", strings.Contains(pull.ResultComment(), "ntegration build") || strings.Contains(pull.ResultComment(), "the IB"), false)
 }
 
@@ -60,8 +57,7 @@ func TestAutomaticOverrideIsOnRecord(t *testing.T) {
 	w.FailSort()
 	w.Equal("reads on the build's own commit", w.CountRequests(from, http.MethodGet, ""), 0)
 	pull.ExpectLabels("core-pending pending-signatures tests-approved tests-ib-failure")
-	w.Contains(pull.ResultComment(), "+1\n\n**Tests accepted with known failures**")
-	w.Contains(pull.ResultComment(), "**Accepted automatically**")
+	w.Contains(pull.ResultComment(), "+1\n\n**Tests accepted with known failures**", "**Accepted automatically**")
 	w.Contains(pull.StatusComment(), "accepted automatically")
 	w.ReadStore(func(tx *store.Tx) error {
 		entries := must.Get(history.Read(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.View().Number}, 0, 100))
@@ -77,7 +73,6 @@ func TestPrivateBuildStaysOutOfAPublicResult(t *testing.T) {
 	w.BreakBaseline()
 	pull := w.OpenStarted()
 	w.FailSort()
-	w.Contains(pull.ResultComment(), "1 also in the IB")
-	w.Contains(pull.ResultComment(), "4321, **not compared**")
+	w.Contains(pull.ResultComment(), "1 also in the IB", "4321, **not compared**")
 	w.Equal("names or links it", strings.Contains(pull.ResultComment(), "acme/tools") || strings.Contains(pull.ResultComment(), "main_20"), false)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -35,17 +34,7 @@ func TestFailedDeliveriesAreAskedForOnceAndOldestFirst(t *testing.T) {
 		w.Equal("asked for at once again", len(w.Redeliver()), 0)
 
 		w.Advance(upkeepEvery)
-		var replicas sync.WaitGroup
-		for range 3 {
-			replica := must.Get(bot.New(w.Context(), w.Options))
-			defer replica.Close()
-			replicas.Go(func() {
-				if err := replica.Parts().RedeliverWebhooks(w.Context()); err != nil {
-					w.Error(err)
-				}
-			})
-		}
-		replicas.Wait()
+		w.OnThreeReplicas(func(replica bot.Parts) error { return replica.RedeliverWebhooks(w.Context()) })
 		again := w.GitHub.TakeDeliveries()
 		w.Equal("asked for by three replicas", len(again), 2)
 		for _, d := range again {

@@ -6,7 +6,7 @@ import (
 )
 
 func TestAnUploadedLogThatShowsAFailureIsNoPass(t *testing.T) {
-	s := newSite(t, byAPI, "")
+	s := newJenkinsWorld(t, byAPI, "")
 	pull, token := s.OpenPull(), s.uploader()
 	pull.Say("core-signer", "please test")
 	form := []string{"pull_request=acme/widgets#1", "commit=" + pull.View().Head, "arch=el8", "stage=unittest", "log=@1 failed, 2 passed in 0.04s\n"}

@@ -103,7 +103,7 @@ func TestEveryWayToLoseGreenGoesFirst(t *testing.T) {
 				}
 			}
 		},
-		"twin": func(pull harness.Thread) {
+		"another pull request on its head": func(pull harness.Thread) {
 			pull.W.Propose(pull.W.Repo, fakegithub.NewPull{Base: "stable", Head: pull.View().Head})
 		},
 		"a new pull request on a merged commit": func(pull harness.Thread) {
@@ -236,11 +236,7 @@ func TestAVetoDoesNotWaitForWorkersThatHang(t *testing.T) {
 		w.Propose(w.Repo, fakegithub.NewPull{})
 	}
 	w.Deliver()
-	ctx, stop := context.WithCancel(w.Context())
-	var running sync.WaitGroup
-	running.Go(func() { _ = w.Bot.Run(ctx) })
-	defer running.Wait()
-	defer stop()
+	defer w.RunInBackground(w.Bot)()
 	defer close(release)
 	for range outboxWorkers {
 		<-hanging
@@ -342,11 +338,7 @@ func TestTheGreenOfAMergeStandsWhileItLastsAndGoesAfterACrash(t *testing.T) {
 	pull := w.OpenPull()
 	hangs, release := make(chan struct{}), make(chan struct{})
 	var once sync.Once
-	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method != http.MethodPut {
-			next.ServeHTTP(rw, r)
-			return
-		}
+	w.Intercept(http.MethodPut, "/merge", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		once.Do(func() {
 			close(hangs)
 			<-release
@@ -364,7 +356,7 @@ func TestTheGreenOfAMergeStandsWhileItLastsAndGoesAfterACrash(t *testing.T) {
 	})
 	harness.Paced(w)
 	w.Advance(bot.DefaultThreadLease)
-	must.Get(addReplica(w).Step(w.Context()))
+	must.Get(w.AddReplica().Step(w.Context()))
 	pull.ExpectCheck("in_progress")
 }
 

@@ -12,12 +12,12 @@ import (
 
 func TestVetoesGoFirstInADatabaseOfSchema8(t *testing.T) {
 	t.Parallel()
-	for engine, database := range harness.Engines {
+	for engine, database := range engines {
 		t.Run(engine, func(t *testing.T) {
-			location, w := database(t), tellings[0].world(t, "sqlite")
+			location, w := database(t), scenarios[0].world(t, "sqlite")
 			s := playStory(w)
-			harness.LoadDatabase(w, filepath.Join(harness.SchemasDir, "8", engine+".gz"), location)
-			// The green pull request owes a reaction and then a red check.
+			harness.LoadDatabase(w, filepath.Join(schemasDir, "8", engine+".gz"), location)
+			// The green pull request's outbox holds a reaction and then a red check.
 			db := harness.OpenSQL(location)
 			for _, write := range [][2]string{
 				{"reaction", `{"content":"eyes"}`},

@@ -1,13 +1,11 @@
 package bot_test
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -57,7 +55,7 @@ func TestStalledInboxWorkerCannotCommit(t *testing.T) {
 		stallNext(w, "GET", "/git/ref/", func() { pull.Write("core-signer", "hold") })
 		expectLostClaim(w)
 		w.EndJob("")
-		w.Equal("a second job", w.TakeJob() != nil, false)
+		w.ExpectNoJob()
 		w.RunUntilIdle()
 		pull.ExpectLabels("core-pending hold pending-signatures tests-approved")
 	})
@@ -74,7 +72,7 @@ func TestStalledOutboxWorkerCannotCommit(t *testing.T) {
 	})
 }
 
-func TestFailedReadIsTriedAgainAfterALetterThatSaysNothing(t *testing.T) {
+func TestFailedReadIsTriedAgainAfterAMessageThatChangesNothing(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.OpenPull()
 	mend := w.FailRequests("GET", "/pulls/")
@@ -90,39 +88,21 @@ func TestTwoRunningReplicasAnswerEverythingOnce(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		replicas := []*bot.Bot{w.Bot}
 		if !store.IsFile(w.Options.Database) {
-			second := must.Get(bot.New(w.Context(), w.Options))
-			defer second.Close()
-			replicas = append(replicas, second)
+			replicas = append(replicas, w.AddReplica())
 		}
-		ctx, stop := context.WithCancel(w.Context())
-		var running sync.WaitGroup
-		defer running.Wait()
+		stop := w.RunInBackground(replicas...)
 		defer stop()
-		for _, replica := range replicas {
-			running.Go(func() { _ = replica.Run(ctx) })
-		}
 		// The clock stands still from here on, so no claim expires.
 		var pulls []harness.Thread
 		for range 6 {
 			pull := must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Fix it", Change: w.Change("src/a.cc")}))
-			pulls = append(pulls, harness.Thread{pull, w})
+			pulls = append(pulls, harness.Thread{Thread: pull, W: w})
 			must.Get(pull.Comment("gpu-signer", "hold"))
 			w.Deliver()
 		}
 		unanswered := func(pull harness.Thread) bool { return len(pull.BotComments("hold")) == 0 }
-		for deadline := time.After(time.Minute); ; {
-			changed := w.GitHub.Changed()
-			if w.Deliver(); !slices.ContainsFunc(pulls, unanswered) {
-				break
-			}
-			select {
-			case <-changed:
-			case <-deadline:
-				w.Fatal("some holds were never answered")
-			}
-		}
+		must.Eventually(w, "an answer to each hold", func() bool { w.Deliver(); return !slices.ContainsFunc(pulls, unanswered) })
 		stop()
-		running.Wait()
 		w.Restart(harness.Manual)
 		w.RunUntilIdle()
 		for _, pull := range pulls {

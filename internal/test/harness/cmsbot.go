@@ -14,11 +14,19 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
+// CMSBot is cms-bot's login.
+const CMSBot = "old-bot"
+
+// AdoptionPath is the API's path for adopting acme/widgets.
+const AdoptionPath = "adoptions/acme/widgets"
+
 // FollowEvery is how often the statuses of a run in Jenkins are read.
 const FollowEvery = time.Minute
 
-const CMSBot = "old-bot"
+// SettleTime is the default of the key `settle`.
+const SettleTime = 2 * time.Minute
 
+// Adoptable is the configuration of a Takeover.
 const Adoptable = `
 repositories: [acme/widgets]
 cms_bot: {account: old-bot}
@@ -48,14 +56,13 @@ pipelines:
   lint: {stages: {lint: make lint}}
 `
 
-const AdoptionPath = "adoptions/acme/widgets"
-
 // Takeover is a world whose repository is still cms-bot's.
 type Takeover struct {
 	*World
 	Admin *api.Client
 }
 
+// AsTakeover adds the branches, the team and the tokens that Adoptable needs.
 func AsTakeover(w *World) Takeover {
 	for _, branch := range []string{"checked", "retired"} {
 		w.OK(w.Repo.CreateBranch(branch, "main"))
@@ -67,12 +74,13 @@ func AsTakeover(w *World) Takeover {
 	return Takeover{w, api.NewClient(PublicURL, token, w)}
 }
 
-// BeginAdoption only asks for the adoption, and adopt lets the bot carry it out too.
+// BeginAdoption only asks for the adoption.
 func (w Takeover) BeginAdoption() api.Adoption {
 	w.Advance(time.Minute)
 	return must.Get(api.Call[api.Adoption](w.Context(), w.Admin, http.MethodPost, AdoptionPath, nil))
 }
 
+// Adopt asks for the adoption, and lets the bot carry it out.
 func (w Takeover) Adopt() api.Adoption {
 	w.Helper()
 	adoption := w.BeginAdoption()
@@ -80,7 +88,7 @@ func (w Takeover) Adopt() api.Adoption {
 	return adoption
 }
 
-// OldPull opens a pull request on some paths, which the bot does not see before it next settles.
+// OldPull opens a pull request on some paths, which the bot has not seen yet.
 func (w Takeover) OldPull(base string, paths ...string) Thread {
 	return w.Propose(w.Repo, fakegithub.NewPull{Base: base, Change: w.Change(paths...)})
 }
@@ -127,10 +135,8 @@ func (t Thread) HandOverAsCMSBot(request string) {
 	t.ReportAsCMSBot(fmt.Sprint("bot/N/jenkins success https://github.example/pull#issuecomment-", t.Write("core-signer", request)))
 }
 
+// BuildAsJenkins reports a run whose build has passed, and whose unit tests are pending.
 func (t Thread) BuildAsJenkins(arch, marker string) {
 	root := "cms/N/" + arch
 	t.ReportAsCMSBot(root+"/"+marker+" pending", root+" pending", root+"/"+marker+" success", root+"/unittest pending", root+" success")
 }
-
-// SettleTime is the default of `settle`.
-const SettleTime = 2 * time.Minute

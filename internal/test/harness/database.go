@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -31,6 +30,33 @@ func (w *World) ReadStore(work func(*store.Tx) error) {
 func (w *World) WriteStore(work func(*store.Tx) error) {
 	w.Helper()
 	w.OK(w.Bot.Parts().Store.Write(w.Context(), work))
+}
+
+// OpenSQL opens a database of either kind, past the store.
+func OpenSQL(location string) *sql.DB {
+	if store.IsFile(location) {
+		return must.Get(sql.Open("sqlite", location))
+	}
+	return must.Get(sql.Open("pgx", location))
+}
+
+// CountRows counts the rows of each table.
+func CountRows(t *testing.T, location string) map[string]int {
+	db := OpenSQL(location)
+	defer db.Close()
+	query := `SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = current_schema()`
+	if store.IsFile(location) {
+		query = `SELECT string_agg(name, ' ') FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`
+	}
+	var tables string
+	must.OK(t, db.QueryRow(query).Scan(&tables))
+	counts := map[string]int{}
+	for table := range strings.FieldsSeq(tables) {
+		var count int
+		must.OK(t, db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&count))
+		counts[table] = count
+	}
+	return counts
 }
 
 // BackUp copies the database. The function that it returns follows the steps of a restore, and may be called again.
@@ -52,38 +78,13 @@ func (w *World) BackUp() (restore func()) {
 			w.Options.Database = storetest.Postgres(w.T)
 			LoadDatabase(w, backup, w.Options.Database)
 		}
-		w.Bot = must.Get(bot.New(w.Context(), w.Options))
+		w.Start()
 		w.Advance(time.Second)
 	}
 }
 
 // dumpSettings matches what ties a dump to one schema's name, or to one version of PostgreSQL.
 var dumpSettings = regexp.MustCompile(`(?m)^(\\(un)?restrict |SET \w+ = |SELECT pg_catalog\.set_config|CREATE SCHEMA |--( Name| Data| Dumped| PostgreSQL|$)).*\n`)
-
-func OpenSQL(location string) *sql.DB {
-	if store.IsFile(location) {
-		return must.Get(sql.Open("sqlite", location))
-	}
-	return must.Get(sql.Open("pgx", location))
-}
-
-func CountRows(t *testing.T, location string) map[string]int {
-	db := OpenSQL(location)
-	defer db.Close()
-	query := `SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = current_schema()`
-	if store.IsFile(location) {
-		query = `SELECT string_agg(name, ' ') FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'`
-	}
-	var tables string
-	must.OK(t, db.QueryRow(query).Scan(&tables))
-	counts := map[string]int{}
-	for table := range strings.FieldsSeq(tables) {
-		var count int
-		must.OK(t, db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&count))
-		counts[table] = count
-	}
-	return counts
-}
 
 // SaveDatabase compresses a closed SQLite file, or PostgreSQL's own dump.
 func SaveDatabase(w *World, path string) {
@@ -107,6 +108,7 @@ func SaveDatabase(w *World, path string) {
 	w.OK(os.WriteFile(path, packed.Bytes(), 0o644))
 }
 
+// LoadDatabase writes what SaveDatabase saved to an empty location.
 func LoadDatabase(w *World, path, location string) {
 	content := must.Get(io.ReadAll(must.Get(gzip.NewReader(bytes.NewReader(must.Get(os.ReadFile(path)))))))
 	if store.IsFile(location) {

@@ -6,7 +6,6 @@ import (
 	"compress/gzip"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -14,28 +13,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-// BuildWith runs a build whose one job passes and fails some tests.
-func (w *World) BuildWith(passed, failed string) {
-	w.Helper()
-	w.Advance(time.Minute)
-	w.RequestBuild()
-	w.RunUntilIdle()
-	job := w.TakeJob()
-	results := report.Results{Passed: report.NewTestSet(strings.Fields(passed)...)}
-	results.Counts = report.Counts{Passed: len(strings.Fields(passed)), Failed: len(strings.Fields(failed))}
-	for test := range strings.FieldsSeq(failed) {
-		results.Failures = append(results.Failures, report.Case{Test: test, Status: report.Failed, Finding: report.Finding{Headline: "error in " + test}})
-	}
-	w.OK(w.Runner.SendResults(w.Context(), job.Lease, results))
-	w.Finish(job, failed)
-	w.RunUntilIdle()
-}
+// Queue is the bot's job queue.
+func (w *World) Queue() *queue.Queue { return w.Bot.Parts().Queue }
 
 // Tick lets the job queue notice deadlines and expired leases.
 func (w *World) Tick() { w.OK(w.Queue().Tick(w.Context())) }
-
-// Queue is the bot's job queue.
-func (w *World) Queue() *queue.Queue { return w.Bot.Parts().Queue }
 
 // NewToken returns the token's secret.
 func (w *World) NewToken(spec queue.TokenSpec) string {
@@ -48,6 +30,14 @@ func (w *World) TakeJob() *protocol.Assignment {
 	return must.Get(w.Runner.Claim(w.Context(), protocol.Claim{Runner: "runner", Session: id, Key: id, CPUSlotFree: true}))
 }
 
+// ExpectNoJob checks that no job waits.
+func (w *World) ExpectNoJob() {
+	w.Helper()
+	if job := w.TakeJob(); job != nil {
+		w.Fatalf("a job has started: %+v", job)
+	}
+}
+
 // EndJob ends the next job. With a detail it fails.
 func (w *World) EndJob(detail string) {
 	w.Helper()
@@ -58,6 +48,7 @@ func (w *World) EndJob(detail string) {
 	w.Finish(job, detail)
 }
 
+// Finish ends a job. With a detail it fails.
 func (w *World) Finish(job *protocol.Assignment, detail string) {
 	w.Helper()
 	result := protocol.Result{Outcome: protocol.OutcomePassed, ExitCode: new(0)}
@@ -65,6 +56,30 @@ func (w *World) Finish(job *protocol.Assignment, detail string) {
 		result = protocol.Result{Outcome: protocol.OutcomeFailed, ExitCode: new(1), Detail: detail}
 	}
 	w.OK(w.Runner.Finish(w.Context(), job.Lease, result))
+}
+
+// FailSort ends the next job with one failed test.
+func (w *World) FailSort() {
+	w.Helper()
+	job := w.TakeJob()
+	finding := report.Finding{Headline: "Assertion `sorted' failed", Excerpt: "sorting 4 items\nAssertion `sorted' failed", Line: 2}
+	w.OK(w.Runner.SendResults(w.Context(), job.Lease, report.Results{
+		Counts: report.Counts{Failed: 1}, FromLog: true, Numbers: map[string]float64{"memory": 4321},
+		Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}},
+	}))
+	w.Finish(job, "1 test failed")
+	w.RunUntilIdle()
+}
+
+// FailAll fails every job that waits, leaving traces.
+func (w *World) FailAll(name func(what string) string) {
+	w.Helper()
+	w.RunUntilIdle()
+	for job := w.TakeJob(); job != nil; job = w.TakeJob() {
+		w.LeaveTraces(job, name)
+		w.Finish(job, name("detail"))
+		w.RunUntilIdle()
+	}
 }
 
 // LeaveTraces has a job write a log, results and an artifact, whose texts come from name.
@@ -87,36 +102,4 @@ func (w *World) LeaveTraces(job *protocol.Assignment, name func(what string) str
 	w.OK(files.Close())
 	w.OK(zipped.Close())
 	w.OK(w.Runner.UploadArtifacts(w.Context(), job.Lease, &archive))
-}
-
-// FailAll fails every job that waits, leaving traces.
-func (w *World) FailAll(name func(what string) string) {
-	w.Helper()
-	w.RunUntilIdle()
-	for job := w.TakeJob(); job != nil; job = w.TakeJob() {
-		w.LeaveTraces(job, name)
-		w.Finish(job, name("detail"))
-		w.RunUntilIdle()
-	}
-}
-
-// FailSort ends the next job with one failed test.
-func (w *World) FailSort() {
-	w.Helper()
-	job := w.TakeJob()
-	finding := report.Finding{Headline: "Assertion `sorted' failed", Excerpt: "sorting 4 items\nAssertion `sorted' failed", Line: 2}
-	w.OK(w.Runner.SendResults(w.Context(), job.Lease, report.Results{
-		Counts: report.Counts{Failed: 1}, FromLog: true, Numbers: map[string]float64{"memory": 4321},
-		Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}},
-	}))
-	w.Finish(job, "1 test failed")
-	w.RunUntilIdle()
-}
-
-func (w *World) BreakBaseline() {
-	w.Helper()
-	w.RequestBuild()
-	w.RunUntilIdle()
-	w.FailSort()
-	w.Advance(3 * time.Hour)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/pleasetest/pleasetest/bot"
@@ -20,7 +21,7 @@ const (
 	ParkedRetry    = 15 * time.Minute
 )
 
-// RunUntilIdle lets the bot do all that is due now.
+// RunUntilIdle delivers webhooks, and lets the bot do all that is due now.
 func (w *World) RunUntilIdle() {
 	w.Helper()
 	for range 30 {
@@ -35,15 +36,43 @@ func (w *World) RunUntilIdle() {
 			return
 		}
 	}
-	w.Fatal("the bot never comes to rest")
+	w.Fatal("the bot never runs out of work")
 }
 
-// ReconcileOnly is settle with the outbox stalled.
+// Wait moves the clock, and runs until idle.
+func (w *World) Wait(d time.Duration) {
+	w.Helper()
+	w.Advance(d)
+	w.RunUntilIdle()
+}
+
+// Sweep has the bot look for lost webhooks, and runs until idle.
+func (w *World) Sweep() {
+	w.Helper()
+	w.Advance(time.Second)
+	w.OK(w.Bot.Sweep(w.Context()))
+	w.RunUntilIdle()
+}
+
+// ReconcileOnly is RunUntilIdle with every lane but the inbox stalled.
 func (w *World) ReconcileOnly() {
 	w.Helper()
 	w.Deliver()
 	for claim := w.Claim(store.InboxLane); claim != nil; claim = w.Claim(store.InboxLane) {
 		w.OK(w.Work(claim))
+	}
+}
+
+// RunInBackground calls each bot's Run, until stopped.
+func (w *World) RunInBackground(bots ...*bot.Bot) (stop func()) {
+	ctx, cancel := context.WithCancel(w.Context())
+	var running sync.WaitGroup
+	for _, b := range bots {
+		running.Go(func() { _ = b.Run(ctx) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
 	}
 }
 
@@ -65,19 +94,14 @@ func (w *World) Claim(kind store.LaneKind) *store.Claim {
 // Work serves a claimed lane.
 func (w *World) Work(claim *store.Claim) error { return w.Bot.Parts().Lanes.Work(w.Context(), *claim) }
 
-func (w *World) Wait(d time.Duration) {
-	w.Helper()
-	w.Advance(d)
-	w.RunUntilIdle()
+// WaitUntilParked gives what fails the tries and the time that it takes to be parked.
+func (w *World) WaitUntilParked() {
+	for range FailuresToPark {
+		w.Wait(LastBackoff)
+	}
 }
 
-func (w *World) Sweep() {
-	w.Helper()
-	w.Advance(time.Second)
-	w.OK(w.Bot.Sweep(w.Context()))
-	w.RunUntilIdle()
-}
-
+// ExpectParked takes each parked lane as "name kind".
 func (w *World) ExpectParked(want ...string) (parked []api.Parked) {
 	w.Helper()
 	w.OK(json.Unmarshal(w.Admin().Get("/api/v1/parked").Body.Bytes(), &parked))
@@ -89,26 +113,19 @@ func (w *World) ExpectParked(want ...string) (parked []api.Parked) {
 	return parked
 }
 
-// WaitUntilParked gives what fails the tries and the time that it takes to be parked.
-func (w *World) WaitUntilParked() {
-	for range FailuresToPark {
-		w.Wait(LastBackoff)
-	}
-}
-
-// Poison posts a letter that cannot be read. Mending it stands for an upgrade that can.
+// Poison puts a message that cannot be read in the inbox. Mending it stands for an upgrade that can.
 func (t Thread) Poison() (mend func()) {
 	w := t.W
 	w.AllowErrors = true
-	var letters []store.Message
+	var messages []store.Message
 	w.WriteStore(func(tx *store.Tx) (err error) {
 		if err = tx.EnqueueMessage(t.ID(), "from the future", nil, time.Time{}); err == nil {
-			letters, err = tx.DueMessages(t.ID(), 1)
+			messages, err = tx.DueMessages(t.ID(), 1)
 		}
 		return err
 	})
 	w.RunUntilIdle()
 	return func() {
-		w.WriteStore(func(tx *store.Tx) error { return tx.AckMessages(letters) })
+		w.WriteStore(func(tx *store.Tx) error { return tx.AckMessages(messages) })
 	}
 }

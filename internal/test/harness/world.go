@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/config"
@@ -20,31 +23,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-func (w *World) ExpectAbsent(text string, parts ...string) {
-	w.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			w.Fatalf("%q is in:\n%s", part, text)
-		}
-	}
-}
-
-const PublicURL = "https://pleasetest.example"
-
-// Manual merges on command, and automatic by itself.
-const Manual = `
-repositories: [acme/widgets, acme/tools]
-categories:
-  core: {signers: [core-signer], paths: [src/]}
-  gpu: {signers: [gpu-signer], paths: [kernels/]}
-pipelines:
-  default:
-    stages:
-      build: make
-`
-
-const Automatic = Manual + "merge: {automatic: true}\n"
 
 // World is a bot, the stand-in for GitHub and a clock that moves only when told.
 type World struct {
@@ -56,49 +34,64 @@ type World struct {
 	Options      bot.Options
 	Runner       *protocol.Client
 
-	unix, Serial atomic.Int64
-	// DropWebhooks loses every webhook, and troubled lets the bot's turns fail.
+	// Logs is set by WithLogs.
+	Logs *observer.ObservedLogs
+
+	// Serial gives numbers for names that must differ.
+	Serial atomic.Int64
+	// DropWebhooks loses every webhook, and AllowErrors lets the bot's work fail without failing the test.
 	DropWebhooks, AllowErrors bool
+
+	unix atomic.Int64
 }
 
-type Option func(*World)
+// PublicURL is where the bot takes itself to be. No request leaves the process for it.
+const PublicURL = "https://pleasetest.example"
 
-func Paced(w *World) { w.Options.Unpaced = false }
+// Manual is a configuration that merges on command.
+const Manual = `
+repositories: [acme/widgets, acme/tools]
+categories:
+  core: {signers: [core-signer], paths: [src/]}
+  gpu: {signers: [gpu-signer], paths: [kernels/]}
+pipelines:
+  default:
+    stages:
+      build: make
+`
 
-// OnDatabase replaces the empty SQLite database.
-func OnDatabase(location string) Option { return func(w *World) { w.Options.Database = location } }
+// Automatic is Manual with automatic merges.
+const Automatic = Manual + "merge: {automatic: true}\n"
 
-func Polling(w *World) {
-	w.Options.Poll, w.Options.WebhookSecret, w.DropWebhooks = time.Minute, nil, true
-}
-
-// New starts a bot on SQLite that is installed on acme/widgets.
-func New(t *testing.T, policy string, settings ...Option) *World {
+// New starts a bot on SQLite that is installed on acme/widgets. It makes the test parallel.
+func New(t *testing.T, policy string, options ...Option) *World {
 	t.Helper()
-	w := NewUninstalled(t, policy, settings...)
+	w := NewUninstalled(t, policy, options...)
 	w.Install()
 	return w
 }
 
-func NewUninstalled(t *testing.T, policy string, settings ...Option) *World {
+// NewUninstalled is New before the App is installed.
+func NewUninstalled(t *testing.T, policy string, options ...Option) *World {
 	t.Helper()
 	t.Parallel()
 	w := &World{T: t}
 	w.unix.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).Unix())
 	w.GitHub = must.Get(fakegithub.Start(fakegithub.Options{Now: w.Now}))
 	w.Repo = w.CreateRepo("acme/widgets", false)
-	for _, login := range ParseConfig(policy).Logins() {
+	cfg := ParseConfig(policy)
+	for _, login := range cfg.Logins() {
 		w.GitHub.AddUser(login)
 	}
 	w.Options = bot.Options{
-		Config: ParseConfig(policy), Database: storetest.MigratedSQLite(t), DataDir: t.TempDir(), PublicURL: PublicURL,
+		Config: cfg, Database: storetest.MigratedSQLite(t), DataDir: t.TempDir(), PublicURL: PublicURL,
 		GitHubURL: w.GitHub.URL(), AppID: w.GitHub.AppID(), PrivateKey: fakegithub.AppKeyPEM(),
 		WebhookSecret: []byte(w.GitHub.WebhookSecret()), Clock: w.Now, Unpaced: true, Volatile: true,
 	}
-	for _, set := range settings {
+	for _, set := range options {
 		set(w)
 	}
-	w.Bot = must.Get(bot.New(t.Context(), w.Options))
+	w.Start()
 	w.Runner = protocol.NewClient(PublicURL, w.NewToken(queue.TokenSpec{Name: "runner"}), w)
 	t.Cleanup(func() {
 		w.OK(w.Bot.Close())
@@ -110,48 +103,35 @@ func NewUninstalled(t *testing.T, policy string, settings ...Option) *World {
 	return w
 }
 
-func OnBothDatabases(t *testing.T, policy string, test func(*World), settings ...Option) {
+// OnBothDatabases runs a test in a New world on SQLite, and in one on PostgreSQL.
+func OnBothDatabases(t *testing.T, policy string, test func(*World), options ...Option) {
 	t.Helper()
 	t.Parallel()
-	t.Run("sqlite", func(t *testing.T) { test(New(t, policy, settings...)) })
+	t.Run("sqlite", func(t *testing.T) { test(New(t, policy, options...)) })
 	t.Run("postgres", func(t *testing.T) {
-		test(New(t, policy, append(slices.Clone(settings), OnDatabase(storetest.Postgres(t)))...))
+		test(New(t, policy, append(slices.Clone(options), OnDatabase(storetest.Postgres(t)))...))
 	})
 }
 
+// ParseConfig parses a configuration that must be valid.
 func ParseConfig(policy string) *config.Config {
 	return must.Get(config.Parse("pleasetest.yaml", []byte(policy)))
 }
 
+// Now is the time for the bot, its database and GitHub.
 func (w *World) Now() time.Time { return time.Unix(w.unix.Load(), 0).UTC() }
 
+// Advance only moves the clock, in whole seconds.
 func (w *World) Advance(d time.Duration) { w.unix.Add(int64(d / time.Second)) }
 
-func (w *World) OK(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
+// Start replaces a Bot that has been closed.
+func (w *World) Start() { w.Bot = must.Get(bot.New(w.Context(), w.Options)) }
 
-func (w *World) Equal(what string, got, want any) {
-	w.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		w.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func (w *World) Contains(text, part string) {
-	w.Helper()
-	if !strings.Contains(text, part) {
-		w.Fatalf("%q is not in:\n%s", part, text)
-	}
-}
-
+// Restart closes the bot, and starts another with this configuration.
 func (w *World) Restart(policy string) {
 	w.OK(w.Bot.Close())
 	w.Options.Config = ParseConfig(policy)
-	w.Bot = must.Get(bot.New(w.Context(), w.Options))
+	w.Start()
 }
 
 // ReloadWith changes the configuration of the running bot.
@@ -161,6 +141,53 @@ func (w *World) ReloadWith(policy string) {
 	w.OK(w.Bot.Reload(w.Context(), w.Options.Config))
 }
 
-func WithSignIn(w *World) {
-	w.Options.ClientID, w.Options.ClientSecret = w.GitHub.ClientID(), []byte(w.GitHub.ClientSecret())
+// AddReplica starts another bot on the same database.
+func (w *World) AddReplica() *bot.Bot {
+	replica := must.Get(bot.New(w.Context(), w.Options))
+	w.Cleanup(func() { w.OK(replica.Close()) })
+	return replica
+}
+
+// OnThreeReplicas has new replicas do the same work at once.
+func (w *World) OnThreeReplicas(work func(bot.Parts) error) {
+	var replicas sync.WaitGroup
+	for range 3 {
+		parts := w.AddReplica().Parts()
+		replicas.Go(func() {
+			if err := work(parts); err != nil {
+				w.Error(err)
+			}
+		})
+	}
+	replicas.Wait()
+}
+
+// OK ends the test if there is an error.
+func (w *World) OK(err error) {
+	w.Helper()
+	must.OK(w, err)
+}
+
+// Equal compares values as they print.
+func (w *World) Equal(what string, got, want any) {
+	w.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		w.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// Contains checks that a text has each of the parts.
+func (w *World) Contains(text string, parts ...string) {
+	w.Helper()
+	must.Contain(w, text, parts...)
+}
+
+// ExpectAbsent checks that a text has none of the parts.
+func (w *World) ExpectAbsent(text string, parts ...string) {
+	w.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			w.Fatalf("%q is in:\n%s", part, text)
+		}
+	}
 }
