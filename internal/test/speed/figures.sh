@@ -19,7 +19,7 @@ show() {
 bench() { show ./internal/test/speed -run '^$' -bench "$1" -benchtime "$2"; }
 
 echo "$(nproc) cores of$(grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2), load $(cut -d ' ' -f 1 /proc/loadavg), $(go version)"
-show ./internal/sim/replay ./bot -v -run 'TestRequestsForARealThread|TestReadsDoNotGrowWithTheThread|TestIdleSweepCostsQuota'
+show ./internal/sim/replay ./internal/server/thread/... -v -run 'TestRequestsForARealThread|TestReadsDoNotGrowWithTheThread|TestIdleSweepCostsQuota'
 bench Events 10x
 bench FirstJob 200x
 bench Intake 5x

@@ -1,0 +1,78 @@
+package baseline_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
+
+func TestResultNamesItsEvidence(t *testing.T) {
+	harness.OnBothDatabases(t, harness.WithBaseline, func(w *harness.World) {
+		w.BreakBaseline()
+		upstream := w.Change("src/other.c")
+		upstream.Message = "Sort faster, says @someone"
+		must.Get(w.Repo.Commit("main", upstream))
+		pull := w.OpenStarted()
+		from := w.RequestCount()
+		w.FailSort()
+		w.Contains(pull.ResultComment(),
+			"1 also in the IB", "`main_2026-03-02-0900`", "3 h 0 min old", "1 commit came along since", "`Sort faster, says @someone`",
+			"#L2)", "ignore tests-rejected with ib-failure", "4321 against 4321",
+		)
+		w.Equal("reads", w.CountRequests(from, http.MethodGet, ""), 1)
+		checks := pull.CheckRuns()
+		w.Contains(checks[len(checks)-1].Text, "```text\nsorting 4 items\nAssertion `sorted' failed\n```")
+		w.Equal("conclusion", checks[len(checks)-1].Conclusion, "failure")
+	})
+}
+
+func TestResultDoesNotWaitForTheCommits(t *testing.T) {
+	w := harness.New(t, harness.WithBaseline)
+	w.BreakBaseline()
+	must.Get(w.Repo.Commit("main", w.Change("src/other.c")))
+	pull := w.OpenStarted()
+	w.FailRequests(http.MethodGet, "/compare/")
+	w.FailSort()
+	w.Contains(pull.ResultComment(), "the commits between were not listed")
+}
+
+func TestWithoutBuildsFailuresAreOnlyListed(t *testing.T) {
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenStarted()
+	w.FailSort()
+	w.Contains(pull.ResultComment(), "- `sort` in `build`", "Assertion `sorted' failed")
+	w.Equal("speaks of builds", strings.Contains(pull.ResultComment(), "ntegration build") || strings.Contains(pull.ResultComment(), "the IB"), false)
+}
+
+func TestAutomaticOverrideIsOnRecord(t *testing.T) {
+	w := harness.New(t, harness.WithBaseline+"accept_ib_failures: true\noverride_reasons: [by-hand]\n")
+	w.BreakBaseline()
+	pull := w.OpenStarted()
+	from := w.RequestCount()
+	w.FailSort()
+	w.Equal("reads on the build's own commit", w.CountRequests(from, http.MethodGet, ""), 0)
+	pull.ExpectLabels("core-pending pending-signatures tests-approved tests-ib-failure")
+	w.Contains(pull.ResultComment(), "+1\n\n**Tests accepted with known failures**", "**Accepted automatically**")
+	w.Contains(pull.StatusComment(), "accepted automatically")
+	w.ReadStore(func(tx *store.Tx) error {
+		entries := must.Get(history.Read(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.View().Number}, 0, 100))
+		w.Equal("last entry", entries[len(entries)-1].Action, history.Accepted)
+		return nil
+	})
+}
+
+func TestPrivateBuildStaysOutOfAPublicResult(t *testing.T) {
+	w := harness.NewUninstalled(t, strings.Replace(harness.WithBaseline, "branch: main", "branch: main, with: {acme/tools: main}", 1))
+	w.CreateRepo("acme/tools", true)
+	w.Install()
+	w.BreakBaseline()
+	pull := w.OpenStarted()
+	w.FailSort()
+	w.Contains(pull.ResultComment(), "1 also in the IB", "4321, **not compared**")
+	w.Equal("names or links it", strings.Contains(pull.ResultComment(), "acme/tools") || strings.Contains(pull.ResultComment(), "main_20"), false)
+}
