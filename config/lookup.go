@@ -33,6 +33,25 @@ func (c *Config) Logins() []string {
 	return People{}.Union(all...).Logins
 }
 
+// Pipelines returns each pipeline that a branch or an integration build names, once.
+func (c *Config) Pipelines() (pipelines []*Pipeline) {
+	add := func(p *Pipeline) {
+		if p != nil && !slices.Contains(pipelines, p) {
+			pipelines = append(pipelines, p)
+		}
+	}
+	for _, r := range c.Repositories {
+		for _, branch := range r.Branches {
+			add(branch.Pipeline)
+			add(branch.Precheck)
+		}
+	}
+	for _, build := range c.IntegrationBuilds {
+		add(build.Pipeline)
+	}
+	return pipelines
+}
+
 // Branch returns the policy for a base branch, or nil if it is unmanaged.
 func (r *Repository) Branch(name string) *Branch {
 	for _, branch := range r.Branches {

@@ -31,9 +31,9 @@ func TestAnUnknownEditorGrantsNothingAndLiftsNoVeto(t *testing.T) {
 
 func TestNobodyCanRestoreAnApprovalThatItsWriterTookBackWithoutAWebhook(t *testing.T) {
 	for name, meddle := range map[string]func(*world, labels.Comment){
-		"unheard edit": func(w *world, c labels.Comment) { w.edit(c, "writer", "+1"); w.deliver(labels.Refresh{}) },
-		"edit":         func(w *world, c labels.Comment) { w.deliver(w.edit(c, "writer", "+1")) },
-		"deletion":     func(w *world, c labels.Comment) { w.deliver(w.remove(c, "writer")) },
+		"missed edit": func(w *world, c labels.Comment) { w.edit(c, "writer", "+1"); w.deliver(labels.Refresh{}) },
+		"edit":        func(w *world, c labels.Comment) { w.deliver(w.edit(c, "writer", "+1")) },
+		"deletion":    func(w *world, c labels.Comment) { w.deliver(w.remove(c, "writer")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := opened(t, cms(t))

@@ -179,7 +179,7 @@ type Account struct {
 	Person Person
 }
 
-// Other is another pull request: the answer to NeedOther, or news of one that
+// Other is another pull request: the answer to NeedOther, or an update on one that
 // View.Watching lists. State is empty if it does not exist.
 type Other struct {
 	Ref   commands.Ref

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A merge that GitHub refused is tried again after firstMergeRetry seconds,
-	// doubling up to lastMergeRetry: another check may turn green without our hearing of it.
+	// doubling up to lastMergeRetry: another check may turn green without a webhook to us.
 	firstMergeRetry = 60
 	lastMergeRetry  = 3600
 )

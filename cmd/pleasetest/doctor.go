@@ -37,8 +37,8 @@ func (f *serverFlags) app() (*forge.App, error) {
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the App, the database and the runners, and say how to mend what is wrong",
-		Long: "Check the App, the database and the runners, and say how to mend what is wrong.\n\n" +
+		Short: "Check the App, the database and the runners, and say how to fix what is wrong",
+		Long: "Check the App, the database and the runners, and say how to fix what is wrong.\n\n" +
 			"It takes the settings of `pleasetest serve`, changes nothing, and exits 1 if it finds a fault.",
 		Example: "  pleasetest doctor\n  pleasetest doctor --env-file /etc/pleasetest/pleasetest.env --json",
 	}

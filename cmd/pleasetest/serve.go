@@ -41,8 +41,8 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.clientSecretFile, "client-secret-file", "", "`file` that holds a client secret of the App")
 	allowEnvironment(flags, "client-id", "client-secret-file")
 	flags.DurationVar(&f.options.Poll, "poll", 0, "ask GitHub for news this often, such as 15s; no webhook is then needed")
-	flags.DurationVar(&f.options.JobLease, "job-lease", queue.DefaultLease, "how long a silent runner keeps its job")
-	flags.DurationVar(&f.options.ThreadLease, "thread-lease", bot.DefaultThreadLease, "how long the threads in a dead server's hands wait for another")
+	flags.DurationVar(&f.options.JobLease, "job-lease", queue.DefaultLease, "how long an unresponsive runner keeps its job")
+	flags.DurationVar(&f.options.ThreadLease, "thread-lease", bot.DefaultThreadLease, "how long a dead server's threads wait before another server takes them")
 	allowEnvironment(flags, "job-lease", "thread-lease", "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
 }
 

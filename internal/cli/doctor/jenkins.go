@@ -17,30 +17,21 @@ func (e *checker) checkJenkins(ctx context.Context, report reporter) {
 	if e.config == nil {
 		return
 	}
-	var pipelines []*config.Pipeline
-	for _, r := range e.config.Repositories {
-		for _, branch := range r.Branches {
-			pipelines = append(pipelines, branch.Pipeline, branch.Precheck)
-		}
-	}
 	untagged := map[string]bool{}
 	for _, build := range e.config.IntegrationBuilds {
-		pipelines = append(pipelines, build.Pipeline)
 		if build.Pipeline.Jenkins != nil && !build.Tag && !untagged[build.Name] {
 			untagged[build.Name] = true
 			report(Warning, "the builds of "+build.Name+" are not tagged, and cms-bot's jobs find the commit by its tag", `give them "tag: true"`)
 		}
 	}
-	checked := map[*config.Pipeline]bool{nil: true}
-	for _, pipeline := range pipelines {
+	for _, pipeline := range e.config.Pipelines() {
 		switch {
-		case checked[pipeline] || pipeline.Jenkins == nil:
+		case pipeline.Jenkins == nil:
 		case pipeline.Jenkins.URL != "":
 			checkJenkinsJobs(ctx, pipeline, report)
 		default:
 			checkJenkinsDirectory(pipeline, report)
 		}
-		checked[pipeline] = true
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 // there throws the bot's state away. It must change no label, and the rest of the scenario must still hold.
 func TestAdoptionBetweenTheStepsChangesNothing(t *testing.T) {
 	beside := string(examples.CMS) + "\ncms_bot: {account: old-bot}\n"
-	plain, silent, shadowed := parseConfig(t, examples.CMS), parseConfig(t, []byte(beside)), parseConfig(t, []byte(beside+"shadow: true\n"))
+	plain, unadopted, shadowed := parseConfig(t, examples.CMS), parseConfig(t, []byte(beside)), parseConfig(t, []byte(beside+"shadow: true\n"))
 	for _, area := range []string{"assign-", "hold-", "limit-many-c", "open-", "push-", "sign-s", "test-ignore-f", "test-with-r"} {
 		for _, path := range glob(t, "testdata/cms/"+area+"*.json") {
 			t.Run(nameOfFile(path), func(t *testing.T) {
@@ -41,7 +41,7 @@ func TestAdoptionBetweenTheStepsChangesNothing(t *testing.T) {
 					if !isAtRest(t, p) {
 						continue
 					}
-					unanswered := adoptAgain(t, p, api.NewClient(publicURL, token, &p.server), shadowed, silent)
+					unanswered := adoptAgain(t, p, api.NewClient(publicURL, token, &p.server), shadowed, unadopted)
 					if got := p.thread.View().Labels; !slices.Equal(got, p.step.Labels) || len(unanswered) > 0 {
 						t.Fatalf("adopting after step %d made %v of %v, and found unanswered %v", i, got, p.step.Labels, unanswered)
 					}

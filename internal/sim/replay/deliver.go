@@ -31,7 +31,7 @@ type webhookQueue struct {
 	due, late []fakegithub.Delivery
 }
 
-// take takes new webhooks, and returns those to deliver now.
+// take adds new webhooks, and returns those to deliver now.
 func (m *webhookQueue) take(fresh []fakegithub.Delivery) []fakegithub.Delivery {
 	now := m.due
 	m.due = nil

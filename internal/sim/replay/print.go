@@ -37,8 +37,8 @@ func (r Result) Story(verbose bool) string {
 	before := blankObservation()
 	for i, s := range r.Steps {
 		out.line("%4d  %s", i, s.action)
-		for _, news := range slices.Concat(s.notes, s.changes(before)) {
-			out.line("        %s", news)
+		for _, change := range slices.Concat(s.notes, s.changes(before)) {
+			out.line("        %s", change)
 		}
 		if verbose {
 			out.quote(s.comments)

@@ -71,7 +71,7 @@ func TestTeamsAndMilestones(t *testing.T) { playWithOwnConfig(t, "testdata/teams
 
 func TestTriageAndComparisons(t *testing.T) { playWithOwnConfig(t, "testdata/triage") }
 
-func TestNothingMergesOnDoubt(t *testing.T) { playWithOwnConfig(t, "testdata/safety") }
+func TestNothingMergesWithoutEvidence(t *testing.T) { playWithOwnConfig(t, "testdata/safety") }
 
 func TestReloadEditsTheTextInForce(t *testing.T) {
 	policy := []byte("repositories: [a/b]\r\ncategories: {core: {signers: [one], paths: [src/]}}\r\npipelines: {default: {stages: {build: make}}}\r\n")

@@ -43,28 +43,15 @@ func newRunners(ctx context.Context, database *store.Store, configuration *confi
 }
 
 func (r *runners) fitTo(configuration *config.Config) {
-	for _, policy := range configuration.Repositories {
-		for _, branch := range policy.Branches {
-			r.fitToPipeline(branch.Pipeline)
-			r.fitToPipeline(branch.Precheck)
+	for _, pipeline := range configuration.Pipelines() {
+		for _, stage := range pipeline.Stages {
+			r.tags = append(r.tags, stage.Tags...)
+			if stage.GPU != nil {
+				r.cards = max(r.cards, stage.GPU.Count)
+			}
 		}
-	}
-	for _, build := range configuration.IntegrationBuilds {
-		r.fitToPipeline(build.Pipeline)
 	}
 	r.tags = sortedSet(r.tags)
-}
-
-func (r *runners) fitToPipeline(pipeline *config.Pipeline) {
-	if pipeline == nil {
-		return
-	}
-	for _, stage := range pipeline.Stages {
-		r.tags = append(r.tags, stage.Tags...)
-		if stage.GPU != nil {
-			r.cards = max(r.cards, stage.GPU.Count)
-		}
-	}
 }
 
 func (r *runners) run(ctx context.Context, id int64) (run queue.Run, err error) {

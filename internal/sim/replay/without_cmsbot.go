@@ -13,21 +13,14 @@ func withoutCMSBot(source []byte) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	keepHere := func(p *config.Pipeline) {
-		if p != nil && p.Jenkins != nil {
+	for _, p := range c.Pipelines() {
+		if p.Jenkins != nil {
 			p.Stages = []*config.Stage{{Name: "jenkins", Run: "true", Build: true, Timeout: p.Jenkins.Timeout, QueueDeadline: 24 * time.Hour}}
 			p.Jenkins = nil
 		}
 	}
 	for _, r := range c.Repositories {
 		r.Shadow, r.CMSBot = false, nil
-		for _, b := range r.Branches {
-			keepHere(b.Pipeline)
-			keepHere(b.Precheck)
-		}
-	}
-	for _, b := range c.IntegrationBuilds {
-		keepHere(b.Pipeline)
 	}
 	return c, nil
 }
