@@ -37,7 +37,7 @@ func (e *checker) checkPermissions(_ context.Context, report reporter) {
 }
 
 func (e *checker) checkInstallations(ctx context.Context, report reporter) {
-	installations, err := e.App.Acceptances(ctx)
+	installations, err := e.App.Installations(ctx)
 	if err != nil {
 		report(Fault, err.Error(), tryAgain)
 		return
@@ -48,11 +48,11 @@ func (e *checker) checkInstallations(ctx context.Context, report reporter) {
 		byAccount[account] = append(byAccount[account], r)
 	}
 	for _, account := range slices.Sorted(maps.Keys(byAccount)) {
-		i := slices.IndexFunc(installations, func(a forge.Acceptance) bool { return strings.EqualFold(a.Account.Login, account) })
+		i := slices.IndexFunc(installations, func(a forge.Installation) bool { return strings.EqualFold(a.Account.Login, account) })
 		switch {
 		case i < 0:
 			report(Fault, "the App is not installed on "+account, "install it at "+e.settings.InstallPage)
-		case installations[i].SuspendedAt != "":
+		case installations[i].Suspended:
 			report(Fault, "the App is suspended on "+account, "unsuspend it at "+installations[i].Page)
 		default:
 			e.checkInstallation(ctx, report, installations[i], byAccount[account])
@@ -60,7 +60,7 @@ func (e *checker) checkInstallations(ctx context.Context, report reporter) {
 	}
 }
 
-func (e *checker) checkInstallation(ctx context.Context, report reporter, installation forge.Acceptance, configured []*config.Repository) {
+func (e *checker) checkInstallation(ctx context.Context, report reporter, installation forge.Installation, configured []*config.Repository) {
 	before, account := len(e.findings), installation.Account.Login
 	for _, need := range cmsbot.NeededPermissions(e.config, configured) {
 		if need.MetBy(e.settings.Permissions) && !need.MetBy(installation.Permissions) {
@@ -68,14 +68,14 @@ func (e *checker) checkInstallation(ctx context.Context, report reporter, instal
 			report(severity, fmt.Sprintf("%s has not accepted %s: %s, for %s", account, need.Name, need.Level, need.For), when+"review the request at "+installation.Page)
 		}
 	}
-	selected, _, err := e.App.Repositories(ctx, installation.InstallationID)
+	selected, _, err := e.App.Repositories(ctx, installation.ID)
 	if err != nil {
 		report(Fault, account+": "+err.Error(), tryAgain)
 		return
 	}
 	for _, r := range configured {
 		if i := slices.IndexFunc(selected, func(own forge.Repository) bool { return strings.EqualFold(own.FullName, r.Name) }); i >= 0 {
-			e.installed = append(e.installed, installedRepo{r, selected[i], installation.InstallationID})
+			e.installed = append(e.installed, installedRepo{r, selected[i], installation.ID})
 		} else {
 			report(Fault, "the App is not installed on "+r.Name, "select it at "+installation.Page+"; if it has been renamed, configure the new name")
 		}

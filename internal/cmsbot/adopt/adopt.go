@@ -131,11 +131,11 @@ func (a *Adopter) Repository(ctx context.Context, name string, dryRun bool) (api
 // enough for shadow, but after the adoption no other bot answers.
 func (a *Adopter) permissionShortfall(ctx context.Context, repo store.Repository, policy *config.Repository) (string, error) {
 	needs := cmsbot.NeededPermissions(a.Config(), []*config.Repository{policy})
-	installations, err := a.GitHub.Acceptances(ctx)
+	installations, err := a.GitHub.Installations(ctx)
 	if err != nil {
 		return "", err
 	}
-	i := slices.IndexFunc(installations, func(own forge.Acceptance) bool { return own.InstallationID == repo.InstallationID })
+	i := slices.IndexFunc(installations, func(own forge.Installation) bool { return own.ID == repo.InstallationID })
 	if i < 0 {
 		return "", forge.ErrSuspended
 	}

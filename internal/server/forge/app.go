@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -84,7 +83,7 @@ type App struct {
 
 // New checks the options and makes no request.
 func New(options Options) (*App, error) {
-	root, err := parseRoot(cmp.Or(strings.TrimSpace(options.URL), "https://api.github.com"))
+	root, err := parseRoot(options.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +104,6 @@ func New(options Options) (*App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the private key must be the RSA .pem file generated on the App's settings page: %w", err)
 	}
-	// Go's client would turn a redirected POST into a GET; see session.follow.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	app := &App{
 		root:        root,
 		timeout:     cmp.Or(options.Timeout, defaultTimeout),
@@ -115,8 +112,8 @@ func New(options Options) (*App, error) {
 		onRequest:   options.OnRequest,
 		shared:      options.Shared,
 		mayWrite:    options.MayWrite,
-		plain:       &http.Client{Transport: transport, CheckRedirect: stay},
-		signing:     &http.Client{Transport: signer, CheckRedirect: stay},
+		plain:       &http.Client{Transport: transport, CheckRedirect: noRedirects},
+		signing:     &http.Client{Transport: signer, CheckRedirect: noRedirects},
 		pages:       newCache[cachedPage](pageCacheBytes),
 		trees:       newCache[tree](treeCacheBytes),
 		cloneTokens: newCache[token](factCacheBytes),
@@ -130,10 +127,14 @@ func New(options Options) (*App, error) {
 	return app, nil
 }
 
+// noRedirects is needed because Go's client would turn a redirected POST into a GET; see session.follow.
+func noRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
 // Close drops idle connections.
 func (a *App) Close() { a.plain.CloseIdleConnections() }
 
 func parseRoot(text string) (*url.URL, error) {
+	text = cmp.Or(strings.TrimSpace(text), "https://api.github.com")
 	root, err := url.Parse(strings.TrimRight(text, "/") + "/")
 	if err != nil || root.Host == "" || (root.Scheme != "https" && root.Scheme != "http") ||
 		root.User != nil || root.RawQuery != "" || root.Fragment != "" {
@@ -143,40 +144,11 @@ func parseRoot(text string) (*url.URL, error) {
 }
 
 // cleanKey undoes what editors and secret stores do to a PEM file.
-func cleanKey(key []byte) []byte {
-	key = []byte(strings.ReplaceAll(textfile.Normalize(string(key)), `\n`, "\n"))
-	var cleaned []byte
-	for line := range bytes.Lines(key) {
-		cleaned = append(append(cleaned, bytes.TrimSpace(line)...), '\n')
+func cleanKey(key []byte) (cleaned []byte) {
+	for line := range strings.Lines(strings.ReplaceAll(textfile.Normalize(string(key)), `\n`, "\n")) {
+		cleaned = fmt.Appendln(cleaned, strings.TrimSpace(line))
 	}
 	return cleaned
-}
-
-// Identity is how the App appears on GitHub.
-type Identity struct {
-	AppID    int64
-	Slug     string
-	BotLogin string // the author of its comments: "<slug>[bot]"
-}
-
-// Identity asks GitHub once and remembers the answer.
-func (a *App) Identity(ctx context.Context) (Identity, error) {
-	if known := a.identity.Load(); known != nil {
-		return *known, nil
-	}
-	var app struct {
-		ID   int64  `json:"id"`
-		Slug string `json:"slug"`
-	}
-	if _, err := a.session(asApp).do(ctx, get("read the App", "app"), &app); err != nil {
-		return Identity{}, err
-	}
-	if app.Slug == "" {
-		return Identity{}, errors.New("read the App: the answer has no slug")
-	}
-	identity := Identity{AppID: app.ID, Slug: app.Slug, BotLogin: app.Slug + "[bot]"}
-	a.identity.Store(&identity)
-	return identity, nil
 }
 
 // Installation is the App's installation on one account.
@@ -185,20 +157,28 @@ type Installation struct {
 	Account   User
 	Suspended bool
 	CreatedAt time.Time
+	// Permissions are what the account has accepted, which can be less than the App asks for now.
+	Permissions map[string]string
+	Page        string // where the account manages it
 }
 
 type wireInstallation struct {
-	ID          int64     `json:"id"`
-	Account     wireUser  `json:"account"`
-	SuspendedAt string    `json:"suspended_at"`
-	CreatedAt   time.Time `json:"created_at"`
+	ID          int64             `json:"id"`
+	Account     wireUser          `json:"account"`
+	SuspendedAt string            `json:"suspended_at"`
+	CreatedAt   time.Time         `json:"created_at"`
+	Permissions map[string]string `json:"permissions"`
+	HTMLURL     string            `json:"html_url"`
 }
 
 // Installations lists where the App is installed.
 func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 	all, _, err := listAll[wireInstallation](ctx, a.session(asApp), polled("list installations", "app/installations"))
 	return convert(all, func(w wireInstallation) Installation {
-		return Installation{ID: w.ID, Account: w.Account.user(), Suspended: w.SuspendedAt != "", CreatedAt: w.CreatedAt}
+		return Installation{
+			ID: w.ID, Account: w.Account.user(), Suspended: w.SuspendedAt != "", CreatedAt: w.CreatedAt,
+			Permissions: w.Permissions, Page: w.HTMLURL,
+		}
 	}), err
 }
 
@@ -210,7 +190,7 @@ func (a *App) Repositories(ctx context.Context, installationID int64) ([]Reposit
 		Repositories []wireRepository `json:"repositories"`
 	}
 	var all []Repository
-	listed, err := eachPage(ctx, a.session(installationID), polled("list repositories", "installation/repositories"),
+	date, err := eachPage(ctx, a.session(installationID), polled("list repositories", "installation/repositories"),
 		func(p page) (int, bool) {
 			all = append(all, convert(p.Repositories, wireRepository.repository)...)
 			return len(p.Repositories), len(all) == p.Total
@@ -218,7 +198,7 @@ func (a *App) Repositories(ctx context.Context, installationID int64) ([]Reposit
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	return all, listed.date, nil
+	return all, date, nil
 }
 
 // PullRequestByName reads a pull request of any repository that the
@@ -229,4 +209,20 @@ func (a *App) PullRequestByName(ctx context.Context, installationID int64, fullN
 		return Thread{}, Repository{}, err
 	}
 	return readPullRequest(ctx, a.session(installationID), path+"/", number)
+}
+
+// RepositoryByName reads a repository that is public, or that the installation is on.
+func (a *App) RepositoryByName(ctx context.Context, installationID int64, fullName string) (Repository, error) {
+	path, err := pathByName(fullName)
+	if err != nil {
+		return Repository{}, err
+	}
+	var repo wireRepository
+	if _, err := a.session(installationID).do(ctx, get("read a repository", "%s", path), &repo); err != nil {
+		return Repository{}, err
+	}
+	if repo.ID == 0 {
+		return Repository{}, errors.New("read a repository: the answer has no id")
+	}
+	return repo.repository(), nil
 }

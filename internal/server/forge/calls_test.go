@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -97,7 +98,8 @@ func TestCommentsKeepATieAndTheFirstPagesDate(t *testing.T) {
 }
 
 func TestUpdatedThreadsStopsAtSinceAndReusesPages(t *testing.T) {
-	s := newStub(t)
+	var statuses []int
+	s := newStub(t, func(o *Options) { o.OnRequest = func(info RequestInfo) { statuses = append(statuses, info.Status) } })
 	var issues []wireIssue
 	for i := range 350 {
 		issues = append(issues, wireIssue{wireThread: wireThread{Number: i + 1, UpdatedAt: epoch.Add(-time.Duration(i) * time.Minute)}})
@@ -108,10 +110,11 @@ func TestUpdatedThreadsStopsAtSinceAndReusesPages(t *testing.T) {
 	sweep := func(minutes, threads int, unchanged bool, requests ...string) {
 		t.Helper()
 		s.advance(time.Second)
+		statuses = nil
 		list, date, err := s.repo.UpdatedThreads(t.Context(), epoch.Add(-time.Duration(minutes)*time.Minute))
 		must.OK(t, err)
-		must.Equal(t, len(list.Threads), threads)
-		must.Equal(t, list.Unchanged, unchanged)
+		must.Equal(t, len(list), threads)
+		must.Equal(t, slices.Equal(statuses, slices.Repeat([]int{http.StatusNotModified}, len(requests))), unchanged)
 		must.Equal(t, date, s.serverNow())
 		s.expect(requests...)
 	}

@@ -90,7 +90,7 @@ func (r *Repo) pullRequestPatches(ctx context.Context, number int, head string) 
 		patches = append(patches, convert(page, wireFile.patch)...)
 		return len(page), false
 	})
-	if errors.As(err, new(*RefusedError)) {
+	if IsRefusal(err) {
 		// GitHub declines to diff some very large changes. The paths are exact without it.
 		return nil, nil
 	}

@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -49,59 +48,6 @@ func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
 	return err
 }
 
-// React adds a reaction ("+1", "-1", "eyes", "confused", ...) to a comment and
-// returns its ID. Repeating it returns the same ID.
-func (r *Repo) React(ctx context.Context, commentID int64, content string) (int64, error) {
-	return r.react(ctx, fmt.Sprint("issues/comments/", commentID), content)
-}
-
-// Unreact removes a reaction from a comment. An absent one is not an error.
-func (r *Repo) Unreact(ctx context.Context, commentID, reactionID int64) error {
-	return r.unreact(ctx, fmt.Sprint("issues/comments/", commentID), reactionID)
-}
-
-// ReactToThread is React for a thread's description.
-func (r *Repo) ReactToThread(ctx context.Context, number int, content string) (int64, error) {
-	return r.react(ctx, fmt.Sprint("issues/", number), content)
-}
-
-// UnreactToThread is Unreact for a thread's description.
-func (r *Repo) UnreactToThread(ctx context.Context, number int, reactionID int64) error {
-	return r.unreact(ctx, fmt.Sprint("issues/", number), reactionID)
-}
-
-// Reaction is one account's reaction to a comment.
-type Reaction struct {
-	By      User
-	Content string
-}
-
-// Reactions lists those to a comment of a thread or, with an ID of 0, to its description.
-func (r *Repo) Reactions(ctx context.Context, number int, commentID int64) ([]Reaction, error) {
-	type reaction struct {
-		User    wireUser `json:"user"`
-		Content string   `json:"content"`
-	}
-	c := get("list reactions", "issues/comments/%d/reactions", commentID)
-	if commentID == 0 {
-		c = get("list reactions", "issues/%d/reactions", number)
-	}
-	all, _, err := listAll[reaction](ctx, r, c)
-	return convert(all, func(r reaction) Reaction { return Reaction{r.User.user(), r.Content} }), err
-}
-
-func (r *Repo) react(ctx context.Context, subject, content string) (int64, error) {
-	return r.create(ctx, write("add a reaction", http.MethodPost, github.Reaction{Content: &content}, "%s/reactions", subject))
-}
-
-func (r *Repo) unreact(ctx context.Context, subject string, reactionID int64) error {
-	_, err := r.do(ctx, write("remove a reaction", http.MethodDelete, nil, "%s/reactions/%d", subject, reactionID), nil)
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	}
-	return err
-}
-
 func (r *Repo) create(ctx context.Context, c call) (int64, error) {
 	var created wireID
 	if _, err := r.do(ctx, c, &created); err != nil {
@@ -111,4 +57,40 @@ func (r *Repo) create(ctx context.Context, c call) (int64, error) {
 		return 0, fmt.Errorf("%s: the answer has no id", c.operation)
 	}
 	return created.ID, nil
+}
+
+// Reaction is one account's reaction to a comment.
+type Reaction struct {
+	By      User
+	Content string
+}
+
+// reactionsPath is that of a comment's reactions or, with an ID of 0, of those to the thread's description.
+func reactionsPath(number int, commentID int64) string {
+	if commentID == 0 {
+		return fmt.Sprintf("issues/%d/reactions", number)
+	}
+	return fmt.Sprintf("issues/comments/%d/reactions", commentID)
+}
+
+// Reactions lists those to a comment of a thread or, with an ID of 0, to its description.
+func (r *Repo) Reactions(ctx context.Context, number int, commentID int64) ([]Reaction, error) {
+	type reaction struct {
+		User    wireUser `json:"user"`
+		Content string   `json:"content"`
+	}
+	all, _, err := listAll[reaction](ctx, r, get("list reactions", "%s", reactionsPath(number, commentID)))
+	return convert(all, func(r reaction) Reaction { return Reaction{r.User.user(), r.Content} }), err
+}
+
+// React adds to the Reactions ("+1", "-1", "eyes", "confused", ...) and returns
+// the new one's ID. Repeating it returns the same ID.
+func (r *Repo) React(ctx context.Context, number int, commentID int64, content string) (int64, error) {
+	return r.create(ctx, write("add a reaction", http.MethodPost, github.Reaction{Content: &content}, "%s", reactionsPath(number, commentID)))
+}
+
+// Unreact removes one of the Reactions. An absent one is not an error.
+func (r *Repo) Unreact(ctx context.Context, number int, commentID, reactionID int64) error {
+	_, err := r.do(ctx, write("remove a reaction", http.MethodDelete, nil, "%s/%d", reactionsPath(number, commentID), reactionID), nil)
+	return IgnoreNotFound(err)
 }

@@ -152,7 +152,6 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"App.Identity", func() error { return errOf(app.Identity(ctx)) }},
 		{"App.Settings", func() error { return errOf(app.Settings(ctx)) }},
 		{"App.Webhook", func() error { return errOf(app.Webhook(ctx)) }},
-		{"App.Acceptances", func() error { return errOf(app.Acceptances(ctx)) }},
 		{"App.DeliveryAttempts", func() error { return keep(&attempts)(app.DeliveryAttempts(ctx, time.Hour)) }},
 		{"App.Redeliver", func() error { return app.Redeliver(ctx, attempts[0].ID) }},
 		{"App.Installations", func() error { return errOf(app.Installations(ctx)) }},
@@ -174,15 +173,15 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.SetMilestone", func() error { return repo.SetMilestone(ctx, n, "v1") }},
 		{"Repo.CreateComment", func() error { return keep(&comment)(repo.CreateComment(ctx, n, "first")) }},
 		{"Repo.EditComment", func() error { return repo.EditComment(ctx, comment, "second") }},
-		{"Repo.React", func() error { return keep(&reaction)(repo.React(ctx, comment, "eyes")) }},
+		{"Repo.React", func() error { return keep(&reaction)(repo.React(ctx, n, comment, "eyes")) }},
 		{"Repo.Comments", func() error { return errOfTwo(repo.Comments(ctx, n, epoch)) }},
 		{"Repo.Comment", func() error { return keep(&edited)(repo.Comment(ctx, comment)) }},
 		{"Repo.Edits", func() error { return errOf(repo.Edits(ctx, edited)) }},
 		{"Repo.Reactions", func() error { return errOf(repo.Reactions(ctx, n, comment)) }},
-		{"Repo.Unreact", func() error { return repo.Unreact(ctx, comment, reaction) }},
-		{"Repo.ReactToThread", func() error { return keep(&reaction)(repo.ReactToThread(ctx, n, "+1")) }},
+		{"Repo.Unreact", func() error { return repo.Unreact(ctx, n, comment, reaction) }},
+		{"Repo.React", func() error { return keep(&reaction)(repo.React(ctx, n, 0, "+1")) }},
 		{"Repo.Reactions", func() error { return errOf(repo.Reactions(ctx, n, 0)) }},
-		{"Repo.UnreactToThread", func() error { return repo.UnreactToThread(ctx, n, reaction) }},
+		{"Repo.Unreact", func() error { return repo.Unreact(ctx, n, 0, reaction) }},
 
 		{"Repo.CreateIssue", func() error { return keep(&issue)(repo.CreateIssue(ctx, "Broken", "Since today")) }},
 		{"Repo.EditIssue", func() error { return repo.EditIssue(ctx, issue, "Mended", StateClosed) }},
@@ -295,7 +294,7 @@ func TestContractCatchesDepartures(t *testing.T) {
 	answerWith(http.StatusOK, `"merged":false`, `"merged":null`)
 	answerWith(http.StatusOK, `"changed_files"`, `"changed_paths"`)
 	answerWith(http.StatusCreated, "", "")
-	_, _ = w.repo.ReactToThread(t.Context(), w.number, "thumbsup")
+	_, _ = w.repo.React(t.Context(), w.number, 0, "thumbsup")
 	_ = w.read(t, "issues?state=merged&after=1")
 	_, _ = w.repo.session.do(t.Context(), call{method: http.MethodPost, graphQL: true, body: editsRequest{Query: "{ viewer { userContentEdits } }"}}, nil)
 	deliveries := w.gh.TakeDeliveries()

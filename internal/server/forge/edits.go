@@ -27,10 +27,8 @@ const editsQuery = `query($id: ID!) {
 }`
 
 type editsRequest struct {
-	Query     string `json:"query"`
-	Variables struct {
-		ID string `json:"id"`
-	} `json:"variables"`
+	Query     string            `json:"query"`
+	Variables map[string]string `json:"variables"`
 }
 
 type wireEditHistory struct {
@@ -58,8 +56,7 @@ type wireEditHistory struct {
 // Edits returns who edited a comment and when, which only GraphQL tells. It
 // returns the whole history, in no particular order, or an error.
 func (r *Repo) Edits(ctx context.Context, comment Comment) ([]Edit, error) {
-	request := editsRequest{Query: editsQuery}
-	request.Variables.ID = comment.NodeID
+	request := editsRequest{Query: editsQuery, Variables: map[string]string{"id": comment.NodeID}}
 	var answer wireEditHistory
 	c := call{operation: "list a comment's edits", method: http.MethodPost, body: request, graphQL: true}
 	if _, err := r.session.do(ctx, c, &answer); err != nil {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -68,8 +69,8 @@ func invalid(format string, args ...any) error {
 
 // refusedWith reports whether err is a refusal whose message holds the phrase.
 func refusedWith(err error, phrase string) bool {
-	var refused *RefusedError
-	return errors.As(err, &refused) && mentions(refused.Message, phrase)
+	refused, ok := errors.AsType[*RefusedError](err)
+	return ok && mentions(refused.Message, phrase)
 }
 
 func mentions(message string, phrases ...string) bool {
@@ -109,27 +110,20 @@ func (a *answer) lacksPermission() bool {
 
 // explain extracts GitHub's own words from one of go-github's errors.
 func explain(err error) (message string, codes []string) {
-	var (
-		plain     *github.ErrorResponse
-		primary   *github.RateLimitError
-		secondary *github.AbuseRateLimitError
-	)
-	switch {
-	case errors.As(err, &primary):
+	if primary, ok := errors.AsType[*github.RateLimitError](err); ok {
 		return primary.Message, nil
-	case errors.As(err, &secondary):
+	}
+	if secondary, ok := errors.AsType[*github.AbuseRateLimitError](err); ok {
 		return "secondary rate limit: " + secondary.Message, nil
-	case !errors.As(err, &plain):
+	}
+	plain, ok := errors.AsType[*github.ErrorResponse](err)
+	if !ok {
 		return "", nil
 	}
 	message = plain.Message
 	for _, detail := range plain.Errors {
 		codes = append(codes, detail.Code)
-		if detail.Message != "" {
-			message += "; " + detail.Message
-		} else {
-			message += "; " + strings.TrimSpace(detail.Field+" "+detail.Code)
-		}
+		message += "; " + cmp.Or(detail.Message, strings.TrimSpace(detail.Field+" "+detail.Code))
 	}
 	return message, codes
 }

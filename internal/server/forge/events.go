@@ -25,10 +25,9 @@ type ThreadEvent struct {
 	Thread Thread
 	Before string // the head before a "synchronize"
 	// What "edited" replaced; nil for what it left alone.
-	PreviousBase  *string
-	PreviousTitle *string
-	PreviousBody  *string
-	Label         string // of "labeled" and "unlabeled"; empty if it was deleted from the repository
+	PreviousBase *string
+	PreviousBody *string
+	Label        string // of "labeled" and "unlabeled"; empty if it was deleted from the repository
 }
 
 // HeadlessEvent is an issues event about a pull request, such as "milestoned".
@@ -67,7 +66,6 @@ type CheckRerunEvent struct {
 // repositories have only an ID, FullName, Owner and Private.
 type InstallationEvent struct {
 	EventHeader
-	Account User
 	Added   []Repository
 	Removed []Repository
 }

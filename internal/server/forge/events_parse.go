@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,13 +13,13 @@ var ErrUnusedEvent = errors.New("the event is not one that is used")
 
 // ParseEvent decodes a delivery, given its X-GitHub-Event header.
 func ParseEvent(event string, payload []byte) (Event, error) {
-	wire := newWireEvent(event)
-	if wire == nil {
+	kind, used := usedEvents[event]
+	if !used {
 		return nil, ErrUnusedEvent
 	}
-	err := json.Unmarshal(payload, wire)
+	wire, err := kind.decode(payload)
 	action := wire.action()
-	if (err == nil || action != "") && !slices.Contains(usedActions[event], action) {
+	if (err == nil || action != "") && !slices.Contains(kind.actions, action) {
 		return nil, ErrUnusedEvent
 	}
 	var parsed Event
@@ -36,30 +37,36 @@ type wireEvent interface {
 	event() (Event, error)
 }
 
-func newWireEvent(event string) wireEvent {
-	switch event {
-	case "pull_request":
-		return new(wirePullRequestEvent)
-	case "issues":
-		return new(wireIssuesEvent)
-	case "issue_comment":
-		return new(wireCommentEvent)
-	case "pull_request_review":
-		return new(wireReviewEvent)
-	case "check_run", "check_suite":
-		return new(wireCheckEvent)
-	case "installation", "installation_repositories":
-		return new(wireInstallationEvent)
-	case "repository":
-		return new(wireRepositoryEvent)
-	case "membership":
-		return new(wireMembershipEvent)
-	case "push":
-		return new(wirePushEvent)
-	case "status":
-		return new(wireStatusEvent)
-	}
-	return nil
+// decodeAs returns what it could decode, also with an error.
+func decodeAs[W wireEvent](payload []byte) (wireEvent, error) {
+	var wire W
+	err := json.Unmarshal(payload, &wire)
+	return wire, err
+}
+
+// usedEvents lists the events that ParseEvent understands. A push and a status have no action.
+var usedEvents = map[string]struct {
+	decode  func(payload []byte) (wireEvent, error)
+	actions []string
+}{
+	"pull_request": {decodeAs[wirePullRequestEvent], []string{
+		"opened", "reopened", "closed", "edited", "synchronize", "ready_for_review", "converted_to_draft",
+		"labeled", "unlabeled", "milestoned", "demilestoned",
+	}},
+	"issues": {decodeAs[wireIssuesEvent], []string{
+		"opened", "reopened", "closed", "edited", "deleted", "transferred",
+		"labeled", "unlabeled", "milestoned", "demilestoned",
+	}},
+	"issue_comment":             {decodeAs[wireCommentEvent], []string{"created", "edited", "deleted"}},
+	"pull_request_review":       {decodeAs[wireReviewEvent], []string{"submitted", "edited", "dismissed"}},
+	"check_run":                 {decodeAs[wireCheckEvent], []string{"rerequested"}},
+	"check_suite":               {decodeAs[wireCheckEvent], []string{"rerequested"}},
+	"installation":              {decodeAs[wireInstallationEvent], []string{"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"}},
+	"installation_repositories": {decodeAs[wireInstallationEvent], []string{"added", "removed"}},
+	"repository":                {decodeAs[wireRepositoryEvent], []string{"renamed", "transferred", "privatized", "publicized", "deleted"}},
+	"membership":                {decodeAs[wireMembershipEvent], []string{"added", "removed"}},
+	"push":                      {decodeAs[wirePushEvent], []string{""}},
+	"status":                    {decodeAs[wireStatusEvent], []string{""}},
 }
 
 type wireHeader struct {
@@ -108,9 +115,8 @@ func (w *wireChange) previous() *string {
 }
 
 type wireEdits struct {
-	Title *wireChange `json:"title"`
-	Body  *wireChange `json:"body"`
-	Base  struct {
+	Body *wireChange `json:"body"`
+	Base struct {
 		Ref *wireChange `json:"ref"`
 	} `json:"base"`
 }
@@ -125,9 +131,8 @@ type wireThreadEvent struct {
 func (w wireThreadEvent) about(thread Thread) (Event, error) {
 	return ThreadEvent{
 		EventHeader: w.header(), Thread: thread, Before: w.Before, Label: w.Label.Name,
-		PreviousBase:  w.Changes.Base.Ref.previous(),
-		PreviousTitle: w.Changes.Title.previous(),
-		PreviousBody:  w.Changes.Body.previous(),
+		PreviousBase: w.Changes.Base.Ref.previous(),
+		PreviousBody: w.Changes.Body.previous(),
 	}, w.requireThread(thread)
 }
 
@@ -194,10 +199,7 @@ type wireCheckEvent struct {
 }
 
 func (w wireCheckEvent) event() (Event, error) {
-	check := w.Run
-	if check.HeadSHA == "" {
-		check = w.Suite
-	}
+	check := cmp.Or(w.Run, w.Suite)
 	return CheckRerunEvent{
 		EventHeader: w.header(), HeadSHA: check.HeadSHA, ExternalID: check.ExternalID,
 		Number: numberInExternalID(check.ExternalID), AppID: check.App.ID,
@@ -222,10 +224,8 @@ func (w wireInstallationEvent) event() (Event, error) {
 		r.Owner = w.Installation.Account
 		return r.repository()
 	}
-	return InstallationEvent{
-		EventHeader: w.header(), Account: w.Installation.Account.user(),
-		Added: convert(w.Added, owned), Removed: convert(w.Removed, owned),
-	}, require(w.Installation.ID != 0, "installation.id")
+	event := InstallationEvent{EventHeader: w.header(), Added: convert(w.Added, owned), Removed: convert(w.Removed, owned)}
+	return event, require(w.Installation.ID != 0, "installation.id")
 }
 
 type wireRepositoryEvent struct{ wireHeader }

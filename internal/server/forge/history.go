@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -115,20 +114,4 @@ func (r *Repo) HistoryBetween(ctx context.Context, branch, older, newer string) 
 		}
 	}
 	return h, err
-}
-
-// RepositoryByName reads a repository that is public, or that the installation is on.
-func (a *App) RepositoryByName(ctx context.Context, installationID int64, fullName string) (Repository, error) {
-	path, err := pathByName(fullName)
-	if err != nil {
-		return Repository{}, err
-	}
-	var repo wireRepository
-	if _, err := a.session(installationID).do(ctx, get("read a repository", "%s", path), &repo); err != nil {
-		return Repository{}, err
-	}
-	if repo.ID == 0 {
-		return Repository{}, errors.New("read a repository: the answer has no id")
-	}
-	return repo.repository(), nil
 }

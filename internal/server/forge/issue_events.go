@@ -35,22 +35,3 @@ func (r *Repo) IssueEvents(ctx context.Context, number int) ([]IssueEvent, error
 		return IssueEvent{Kind: e.Event, Actor: e.Actor.user(), Label: e.Label.Name, At: e.CreatedAt}
 	}), err
 }
-
-// OpenThreads lists the open pull requests, with their heads, and then the open issues.
-// The time is GitHub's at the first page, so no head was read before it.
-func (r *Repo) OpenThreads(ctx context.Context) ([]Thread, time.Time, error) {
-	pulls, date, err := listAll[wirePullRequest](ctx, r, get("list open pull requests", "pulls?state=open&sort=created&direction=asc"))
-	if err != nil {
-		return nil, date, err
-	}
-	issues, _, err := listAll[wireIssue](ctx, r, get("list open issues", "issues?state=open&sort=created&direction=asc"))
-	// A thread that opens or closes during the walk shifts the pages, so one may come twice.
-	seen := map[int]bool{}
-	var threads []Thread
-	for _, thread := range append(convert(pulls, wirePullRequest.thread), convert(issues, wireIssue.thread)...) {
-		if !seen[thread.Number] {
-			seen[thread.Number], threads = true, append(threads, thread)
-		}
-	}
-	return threads, date, err
-}

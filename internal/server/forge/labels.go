@@ -37,10 +37,7 @@ func (r *Repo) RemoveLabel(ctx context.Context, number int, name string) ([]stri
 		return nil, invalid("the label's name is empty")
 	}
 	left, err := r.changeLabels(ctx, write("remove a label", http.MethodDelete, nil, "issues/%d/labels/%s", number, segment(name)))
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	}
-	return left, err
+	return left, IgnoreNotFound(err)
 }
 
 func (r *Repo) changeLabels(ctx context.Context, c call) ([]string, error) {
@@ -75,8 +72,7 @@ func (r *Repo) CreateLabel(ctx context.Context, label Label) error {
 		Description: optional(string(description)),
 	}
 	_, err := r.do(ctx, write("create a label", http.MethodPost, body, "labels"), nil)
-	var refused *RefusedError
-	if errors.As(err, &refused) && slices.Contains(refused.codes, "already_exists") {
+	if refused, ok := errors.AsType[*RefusedError](err); ok && slices.Contains(refused.codes, "already_exists") {
 		return nil
 	}
 	return err

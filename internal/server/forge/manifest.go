@@ -1,12 +1,10 @@
 package forge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 )
 
@@ -43,18 +41,18 @@ type Registry struct{ app *App }
 
 // NewRegistry takes an API root, as Options.URL does, and makes no request.
 func NewRegistry(apiURL string) (*Registry, error) {
-	root, err := parseRoot(cmp.Or(strings.TrimSpace(apiURL), "https://api.github.com"))
+	root, err := parseRoot(apiURL)
 	if err != nil {
 		return nil, err
 	}
-	client := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{CheckRedirect: noRedirects}
 	return &Registry{&App{root: root, timeout: defaultTimeout, now: time.Now, plain: client}}, nil
 }
 
 // SiteURL is the address of a page, such as "owner/name".
 func (r *Registry) SiteURL(path string) string { return r.app.siteURL(path) }
 
-// NewAppURL is where a browser posts a manifest, for an organisation or, without one, for its person.
+// NewAppURL is where a browser posts a manifest, for an organisation or, without one, for the signed-in user.
 func (r *Registry) NewAppURL(org, state string) string {
 	return r.app.siteURL(appsPath(org)+"/new") + "?" + url.Values{"state": {state}}.Encode()
 }
@@ -66,7 +64,7 @@ func appsPath(org string) string {
 	return "organizations/" + org + "/settings/apps"
 }
 
-// Convert spends the code with which GitHub sent the browser back.
+// Convert exchanges the code with which GitHub sent the browser back. It works once.
 func (r *Registry) Convert(ctx context.Context, code string) (Credentials, error) {
 	var credentials Credentials
 	anonymous := userCaller{session: &session{app: r.app}}

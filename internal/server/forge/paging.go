@@ -14,54 +14,46 @@ const (
 	maxPages = 1000
 )
 
-// listing describes a walk through the pages of a list.
-type listing struct {
-	date      time.Time // of the first page: whatever is older was seen
-	unchanged bool      // every page was a 304
-}
-
 // eachPage hands pages to visit, which tells how many items the page held and
-// whether it has seen enough.
-func eachPage[Page any](ctx context.Context, from caller, c call, visit func(Page) (items int, enough bool)) (listing, error) {
+// whether it has seen enough. It returns the date of the first page: whatever is older was seen.
+func eachPage[Page any](ctx context.Context, from caller, c call, visit func(Page) (items int, enough bool)) (time.Time, error) {
 	separator := "?"
 	if strings.Contains(c.path, "?") {
 		separator = "&"
 	}
 	first := fmt.Sprintf("%s%sper_page=%d", c.path, separator, pageSize)
 	c.path = first
-	listed := listing{unchanged: true}
+	var date time.Time
 	for number := 1; number <= maxPages; number++ {
 		var page Page
 		got, err := from.do(ctx, c, &page)
 		if err != nil {
-			return listing{}, err
+			return time.Time{}, err
 		}
 		if number == 1 {
-			listed.date = got.date
+			date = got.date
 		}
-		cached := got.status == http.StatusNotModified
-		listed.unchanged = listed.unchanged && cached
 		items, enough := visit(page)
 		// A full last page keeps its ETag when another page appears after it.
-		more := got.hasNext || (cached && items == pageSize)
+		more := got.hasNext || (got.status == http.StatusNotModified && items == pageSize)
 		if enough || !more {
-			return listed, nil
+			return date, nil
 		}
 		c.path = fmt.Sprintf("%s&page=%d", first, number+1)
 	}
-	return listing{}, invalid("%s: the list has more than %d pages", c.operation, maxPages)
+	return time.Time{}, invalid("%s: the list has more than %d pages", c.operation, maxPages)
 }
 
 func listAll[Item any](ctx context.Context, from caller, c call) ([]Item, time.Time, error) {
 	all := []Item{}
-	listed, err := eachPage(ctx, from, c, func(page []Item) (int, bool) {
+	date, err := eachPage(ctx, from, c, func(page []Item) (int, bool) {
 		all = append(all, page...)
 		return len(page), false
 	})
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	return all, listed.date, nil
+	return all, date, nil
 }
 
 type cachedPage struct {

@@ -2,8 +2,33 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"strings"
 )
+
+// Identity is how the App appears on GitHub.
+type Identity struct {
+	AppID    int64
+	Slug     string
+	BotLogin string // the author of its comments: "<slug>[bot]"
+}
+
+// Identity asks GitHub once and remembers the answer.
+func (a *App) Identity(ctx context.Context) (Identity, error) {
+	if known := a.identity.Load(); known != nil {
+		return *known, nil
+	}
+	app, err := a.Settings(ctx)
+	if err != nil {
+		return Identity{}, err
+	}
+	if app.Slug == "" {
+		return Identity{}, errors.New("read the App: the answer has no slug")
+	}
+	identity := Identity{AppID: app.ID, Slug: app.Slug, BotLogin: app.Slug + "[bot]"}
+	a.identity.Store(&identity)
+	return identity, nil
+}
 
 // IsSelf tells whether an account is this App's.
 func (a *App) IsSelf(ctx context.Context, user User) (bool, error) {

@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -44,23 +43,6 @@ func (a *App) Settings(ctx context.Context) (settings Settings, err error) {
 	return settings, err
 }
 
-// Acceptance is what one account has agreed to, which can be less than the App asks for now.
-type Acceptance struct {
-	InstallationID int64 `json:"id"`
-	Account        struct {
-		Login string `json:"login"`
-	} `json:"account"`
-	Permissions map[string]string `json:"permissions"`
-	SuspendedAt string            `json:"suspended_at"`
-	Page        string            `json:"html_url"`
-}
-
-// Acceptances has one entry for each installation.
-func (a *App) Acceptances(ctx context.Context) ([]Acceptance, error) {
-	all, _, err := listAll[Acceptance](ctx, a.session(asApp), get("list installations", "app/installations"))
-	return all, err
-}
-
 // Webhook is the App's. Its URL is empty if there is none.
 type Webhook struct {
 	URL string `json:"url"`
@@ -70,10 +52,8 @@ type Webhook struct {
 
 // Webhook reads where the App's events go.
 func (a *App) Webhook(ctx context.Context) (hook Webhook, err error) {
-	if _, err = a.session(asApp).do(ctx, get("read the webhook", "app/hook/config"), &hook); errors.Is(err, ErrNotFound) {
-		return Webhook{}, nil
-	}
-	return hook, err
+	_, err = a.session(asApp).do(ctx, get("read the webhook", "app/hook/config"), &hook)
+	return hook, IgnoreNotFound(err)
 }
 
 // DeliveryAttempt is one try to deliver the event that GUID names.
@@ -91,7 +71,7 @@ type DeliveryAttempt struct {
 // Failed tells whether the attempt got no 2xx.
 func (d DeliveryAttempt) Failed() bool { return d.StatusCode/100 != 2 }
 
-// DeliveryAttempts lists those of the last while, newest first. GitHub's own
+// DeliveryAttempts lists the recent ones, newest first. GitHub's own
 // filter for failures is not used, as it leaves out those that got no answer.
 func (a *App) DeliveryAttempts(ctx context.Context, within time.Duration) (attempts []DeliveryAttempt, err error) {
 	query := url.Values{"per_page": {"100"}}
@@ -121,4 +101,22 @@ func (a *App) Redeliver(ctx context.Context, attemptID int64) error {
 	c.queued = true
 	_, err := a.session(asApp).do(ctx, c, nil)
 	return err
+}
+
+// RedeliveryWindow is as far back as GitHub redelivers.
+const RedeliveryWindow = 3 * 24 * time.Hour
+
+// Lost picks, from attempts listed newest first, the last one of each event that never arrived.
+// A ping is left out: GitHub sends it before any server can have the App's secret.
+func Lost(attempts []DeliveryAttempt) (lost []DeliveryAttempt) {
+	handled := map[string]bool{}
+	for _, attempt := range attempts {
+		handled[attempt.GUID] = handled[attempt.GUID] || !attempt.Failed() || attempt.Event == "ping"
+	}
+	for _, attempt := range attempts {
+		if !handled[attempt.GUID] {
+			lost, handled[attempt.GUID] = append(lost, attempt), true
+		}
+	}
+	return lost
 }

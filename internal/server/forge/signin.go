@@ -64,7 +64,7 @@ type Visitor struct {
 	Repositories []int64
 }
 
-// Finish learns who a code stands for, on that person's quota, and then revokes their token.
+// Finish finds out whose code it is, using that person's quota, and then revokes their token.
 func (s *SignIn) Finish(ctx context.Context, code, verifier string) (Visitor, error) {
 	value, err := s.exchange(ctx, code, verifier)
 	if err != nil {
@@ -175,7 +175,7 @@ func (u userCaller) repositories(ctx context.Context) (ids []int64, err error) {
 			return len(p.Repositories), false
 		})
 		// One account that shuts the App or the person out must not bar the others.
-		if _, refused := errors.AsType[*RefusedError](err); err != nil && !refused && !errors.Is(err, ErrSuspended) {
+		if err != nil && !IsRefusal(err) && !errors.Is(err, ErrSuspended) {
 			return nil, err
 		}
 	}

@@ -160,12 +160,12 @@ func TestLabelsAndReactionsAgainstStandIn(t *testing.T) {
 
 	comment := must.Get(w.repo.CreateComment(ctx, w.number, "first"))
 	must.OK(t, w.repo.EditComment(ctx, comment, "second"))
-	eyes, threadEyes := must.Get(w.repo.React(ctx, comment, "eyes")), must.Get(w.repo.ReactToThread(ctx, w.number, "eyes"))
-	must.Equal(t, must.Get(w.repo.React(ctx, comment, "eyes")), eyes)
-	must.Get(w.repo.React(ctx, comment, "+1"))
+	eyes, threadEyes := must.Get(w.repo.React(ctx, w.number, comment, "eyes")), must.Get(w.repo.React(ctx, w.number, 0, "eyes"))
+	must.Equal(t, must.Get(w.repo.React(ctx, w.number, comment, "eyes")), eyes)
+	must.Get(w.repo.React(ctx, w.number, comment, "+1"))
 	for range 2 {
-		must.OK(t, w.repo.Unreact(ctx, comment, eyes))
-		must.OK(t, w.repo.UnreactToThread(ctx, w.number, threadEyes))
+		must.OK(t, w.repo.Unreact(ctx, w.number, comment, eyes))
+		must.OK(t, w.repo.Unreact(ctx, w.number, 0, threadEyes))
 	}
 	must.Equal(t, w.pull.Comments()[0].Body, "second")
 	must.Equal(t, w.pull.Comments()[0].Reactions, []fakegithub.Reaction{{By: w.gh.BotLogin(), Content: "+1"}})
@@ -217,11 +217,11 @@ func TestIdleSweepIsOneFreeRequest(t *testing.T) {
 	first, _, err := w.repo.UpdatedThreads(t.Context(), epoch)
 	must.OK(t, err)
 	author := must.Get(w.repo.Issue(t.Context(), w.number)).Author
-	must.Equal(t, first.Threads, []ThreadSummary{{Number: w.number, Author: author, IsPullRequest: true, Open: true, CreatedAt: epoch, UpdatedAt: epoch}})
+	must.Equal(t, first, []ThreadSummary{{Number: w.number, Author: author, IsPullRequest: true, Open: true, CreatedAt: epoch, UpdatedAt: epoch}})
 	budget, seen := w.app.Budgets(), len(w.gh.Requests(0))
 	second, _, err := w.repo.UpdatedThreads(t.Context(), epoch)
 	must.OK(t, err)
-	must.Equal(t, second, ThreadList{Threads: first.Threads, Unchanged: true})
+	must.Equal(t, second, first)
 	must.Equal(t, convert(w.gh.Requests(seen), func(r fakegithub.Request) int { return r.Status }), []int{http.StatusNotModified})
 	must.Equal(t, w.app.Budgets(), budget)
 }

@@ -61,16 +61,14 @@ func (r *Repo) Statuses(ctx context.Context, sha string) ([]Status, time.Time, e
 // StatusEvent tells that the header's Sender gave a commit a status.
 type StatusEvent struct {
 	EventHeader
-	SHA     string
-	Context string
+	SHA string
 }
 
 type wireStatusEvent struct {
 	wireHeader
-	SHA     string `json:"sha"`
-	Context string `json:"context"`
+	SHA string `json:"sha"`
 }
 
 func (w wireStatusEvent) event() (Event, error) {
-	return StatusEvent{EventHeader: w.header(), SHA: w.SHA, Context: w.Context}, errors.Join(w.requireRepository(), require(w.SHA != "", "sha"))
+	return StatusEvent{EventHeader: w.header(), SHA: w.SHA}, errors.Join(w.requireRepository(), require(w.SHA != "", "sha"))
 }

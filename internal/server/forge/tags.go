@@ -9,10 +9,7 @@ import (
 // CreateTag makes a lightweight tag. One that is already on that commit is no
 // error. One that is elsewhere stays, and the error is a *RefusedError.
 func (r *Repo) CreateTag(ctx context.Context, name, sha string) error {
-	body := struct {
-		Ref string `json:"ref"`
-		SHA string `json:"sha"`
-	}{"refs/tags/" + name, sha}
+	body := map[string]string{"ref": "refs/tags/" + name, "sha": sha}
 	_, err := r.do(ctx, write("create a tag", http.MethodPost, body, "git/refs"), nil)
 	if refused, ok := errors.AsType[*RefusedError](err); !ok || refused.Status != http.StatusUnprocessableEntity && refused.Status != http.StatusConflict {
 		return err

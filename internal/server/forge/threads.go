@@ -61,17 +61,10 @@ type ThreadSummary struct {
 	UpdatedAt     time.Time
 }
 
-// ThreadList holds recently updated threads, newest first.
-type ThreadList struct {
-	Threads []ThreadSummary
-	// Unchanged says that GitHub answered 304 and Threads came from the cache.
-	Unchanged bool
-}
-
-// UpdatedThreads lists the threads updated at or after since, with GitHub's
-// clock at the first page. The URL leaves since out, so that its ETag stays good
-// from one sweep to the next.
-func (r *Repo) UpdatedThreads(ctx context.Context, since time.Time) (ThreadList, time.Time, error) {
+// UpdatedThreads lists the threads updated at or after since, newest first, with
+// GitHub's clock at the first page. The URL leaves since out, so that its ETag
+// stays good from one sweep to the next.
+func (r *Repo) UpdatedThreads(ctx context.Context, since time.Time) ([]ThreadSummary, time.Time, error) {
 	type item struct {
 		Number      int       `json:"number"`
 		User        wireUser  `json:"user"`
@@ -85,7 +78,7 @@ func (r *Repo) UpdatedThreads(ctx context.Context, since time.Time) (ThreadList,
 	var threads []ThreadSummary
 	seen := make(map[int]bool) // an update during the walk pushes threads onto the next page
 	c := polled("list updated threads", "issues?state=all&sort=updated&direction=desc")
-	listed, err := eachPage(ctx, r, c, func(page []item) (int, bool) {
+	date, err := eachPage(ctx, r, c, func(page []item) (int, bool) {
 		for _, t := range page {
 			if t.UpdatedAt.Before(since) {
 				return len(page), true
@@ -101,9 +94,9 @@ func (r *Repo) UpdatedThreads(ctx context.Context, since time.Time) (ThreadList,
 		return len(page), false
 	})
 	if err != nil {
-		return ThreadList{}, time.Time{}, err
+		return nil, time.Time{}, err
 	}
-	return ThreadList{Threads: threads, Unchanged: listed.unchanged}, listed.date, nil
+	return threads, date, nil
 }
 
 // SetState closes or reopens a thread.
@@ -161,7 +154,7 @@ func (r *Repo) SetMilestone(ctx context.Context, number int, titleOrNumber strin
 	}
 	body := github.IssueRequest{Milestone: &milestone}
 	_, err = r.do(ctx, write("set the milestone", http.MethodPatch, body, "issues/%d", number), nil)
-	if errors.As(err, new(*RefusedError)) {
+	if IsRefusal(err) {
 		// The milestone may have been deleted, and made again under a new number.
 		r.session.app.milestones.put(r.pathByID(), milestoneList{}, 0)
 	}
@@ -220,9 +213,6 @@ func (r *Repo) Merge(ctx context.Context, number int, sha, method string) (strin
 // OpenPullRequests lists the numbers of the open pull requests, newest first. A page that
 // has not changed costs no quota.
 func (r *Repo) OpenPullRequests(ctx context.Context) ([]int, error) {
-	type item struct {
-		Number int `json:"number"`
-	}
-	all, _, err := listAll[item](ctx, r, polled("list open pull requests", "pulls?state=open&sort=created&direction=desc"))
-	return convert(all, func(pull item) int { return pull.Number }), err
+	all, _, err := listAll[wireNumber](ctx, r, polled("list open pull requests", "pulls?state=open&sort=created&direction=desc"))
+	return convert(all, func(pull wireNumber) int { return pull.Number }), err
 }

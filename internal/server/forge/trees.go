@@ -98,15 +98,19 @@ func (d *treeDiff) walk(ctx context.Context, pair treePair) error {
 		return err
 	}
 	for _, directory := range directories {
-		done, err := d.tryRecursively(ctx, directory)
-		if err == nil && !done {
-			err = d.walk(ctx, directory)
-		}
-		if err != nil {
+		if err := d.descend(ctx, directory); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// descend compares everything below a directory, at once if it can and otherwise level by level.
+func (d *treeDiff) descend(ctx context.Context, pair treePair) error {
+	if done, err := d.tryRecursively(ctx, pair); done || err != nil {
+		return err
+	}
+	return d.walk(ctx, pair)
 }
 
 // tryRecursively compares everything below a directory, unless GitHub truncates it.
@@ -183,9 +187,6 @@ func diffEntries(prefix string, base, head []treeEntry) (files []File, directori
 func (r *Repo) Files(ctx context.Context, sha string) ([]string, error) {
 	const most = 2_000_000
 	diff := treeDiff{repo: r, maxFiles: most}
-	done, err := diff.tryRecursively(ctx, treePair{head: sha})
-	if err == nil && !done {
-		err = diff.walk(ctx, treePair{head: sha})
-	}
+	err := diff.descend(ctx, treePair{head: sha})
 	return convert(diff.files, func(f File) string { return f.Path }), err
 }

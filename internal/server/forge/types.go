@@ -58,7 +58,6 @@ type Thread struct {
 	Labels        []string
 	Milestone     string // its title
 	Mergeable     *bool  // nil while GitHub works it out
-	HTMLURL       string
 	CreatedAt     time.Time
 	UpdatedAt     time.Time
 	ReadAt        time.Time // GitHub's clock at a read; zero in a webhook
@@ -78,13 +77,10 @@ type Comment struct {
 // ReviewState is a review's verdict, in lower case wherever it came from.
 type ReviewState string
 
-// The states of a review.
+// The states of a review that are a verdict. GitHub also has "commented", "dismissed" and "pending".
 const (
 	ReviewApproved         ReviewState = "approved"
 	ReviewChangesRequested ReviewState = "changes_requested"
-	ReviewCommented        ReviewState = "commented"
-	ReviewDismissed        ReviewState = "dismissed"
-	ReviewPending          ReviewState = "pending"
 )
 
 // Review is a review of a pull request. Trust the CommitID of the "submitted"

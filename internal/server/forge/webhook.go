@@ -75,10 +75,10 @@ func Payload(contentType string, body []byte) ([]byte, error) {
 // without its commits. It returns the whole if that would not parse as the same event.
 func Trim(event string, payload []byte) []byte {
 	whole, err := ParseEvent(event, payload)
-	wire := newWireEvent(event)
-	if err != nil || json.Unmarshal(payload, wire) != nil {
+	if err != nil {
 		return payload
 	}
+	wire, _ := usedEvents[event].decode(payload) // it has just been parsed
 	trimmed, err := json.Marshal(wire)
 	if err != nil || len(trimmed) >= len(payload) {
 		return payload
@@ -89,28 +89,6 @@ func Trim(event string, payload []byte) []byte {
 	return trimmed
 }
 
-// usedActions lists the events that ParseEvent understands. A push and a status have no action.
-var usedActions = map[string][]string{
-	"pull_request": {
-		"opened", "reopened", "closed", "edited", "synchronize", "ready_for_review", "converted_to_draft",
-		"labeled", "unlabeled", "milestoned", "demilestoned",
-	},
-	"issues": {
-		"opened", "reopened", "closed", "edited", "deleted", "transferred",
-		"labeled", "unlabeled", "milestoned", "demilestoned",
-	},
-	"issue_comment":             {"created", "edited", "deleted"},
-	"pull_request_review":       {"submitted", "edited", "dismissed"},
-	"check_run":                 {"rerequested"},
-	"check_suite":               {"rerequested"},
-	"installation":              {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"},
-	"installation_repositories": {"added", "removed"},
-	"repository":                {"renamed", "transferred", "privatized", "publicized", "deleted"},
-	"membership":                {"added", "removed"},
-	"push":                      {""},
-	"status":                    {""},
-}
-
 // Routing says where a delivery belongs.
 type Routing struct {
 	Used           bool // if false, the other fields are empty
@@ -118,23 +96,20 @@ type Routing struct {
 	InstallationID int64
 	RepoID         int64 // 0 for an event about no repository
 	Number         int   // 0 for an event about no thread
-	// BotAtWork is the bot account that changed a label or edited its own comment.
-	BotAtWork string
+	// ActingBot is the bot account that changed a label or edited its own comment.
+	ActingBot string
 }
 
-// Route takes the short look at a delivery that intake needs. It fails only if
+// Route reads the few fields of a delivery that intake needs. It fails only if
 // the payload is not JSON; ParseEvent reports fields of the wrong type.
 func Route(event string, payload []byte) (Routing, error) {
-	type numbered struct {
-		Number int `json:"number"`
-	}
 	var look struct {
-		Action       string   `json:"action"`
-		Installation wireID   `json:"installation"`
-		Repository   wireID   `json:"repository"`
-		Issue        numbered `json:"issue"`
-		PullRequest  numbered `json:"pull_request"`
-		Sender       wireUser `json:"sender"`
+		Action       string     `json:"action"`
+		Installation wireID     `json:"installation"`
+		Repository   wireID     `json:"repository"`
+		Issue        wireNumber `json:"issue"`
+		PullRequest  wireNumber `json:"pull_request"`
+		Sender       wireUser   `json:"sender"`
 		Comment      struct {
 			User wireID `json:"user"`
 		} `json:"comment"`
@@ -145,7 +120,7 @@ func Route(event string, payload []byte) (Routing, error) {
 	if err := json.Unmarshal(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return Routing{}, fmt.Errorf("the payload is not JSON: %w", err)
 	}
-	if !slices.Contains(usedActions[event], look.Action) {
+	if !slices.Contains(usedEvents[event].actions, look.Action) {
 		return Routing{}, nil
 	}
 	routing := Routing{Used: true, Action: look.Action, InstallationID: look.Installation.ID, RepoID: look.Repository.ID}
@@ -159,14 +134,14 @@ func Route(event string, payload []byte) (Routing, error) {
 	}
 	ownEdit := event == "issue_comment" && look.Action == "edited" && look.Comment.User.ID == look.Sender.ID
 	if sender := look.Sender.user(); sender.Bot && (ownEdit || look.Action == "labeled" || look.Action == "unlabeled") {
-		routing.BotAtWork = sender.Login
+		routing.ActingBot = sender.Login
 	}
 	return routing, nil
 }
 
-// IsEcho tells whether a delivery only reports a label or an edit of the App's own,
-// which is no news. It asks GitHub nothing, and says no until Identity has answered.
+// IsEcho tells whether a delivery only reports a label or an edit of the App's own.
+// It asks GitHub nothing, and is false until Identity has answered.
 func (a *App) IsEcho(routing Routing) bool {
 	identity := a.identity.Load()
-	return identity != nil && strings.EqualFold(routing.BotAtWork, identity.BotLogin)
+	return identity != nil && strings.EqualFold(routing.ActingBot, identity.BotLogin)
 }

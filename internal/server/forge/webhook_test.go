@@ -104,7 +104,7 @@ func TestEvents(t *testing.T) {
 	for _, c := range eventCases {
 		must.Equal(t, must.Get(ParseEvent(c.event, delivery(c.fields))), c.want)
 		must.Equal(t, must.Get(Route(c.event, delivery(c.fields))),
-			Routing{Used: true, Action: c.want.Header().Action, InstallationID: 5, RepoID: 7, Number: c.number, BotAtWork: botAtWork(c.want)})
+			Routing{Used: true, Action: c.want.Header().Action, InstallationID: 5, RepoID: 7, Number: c.number, ActingBot: actingBot(c.want)})
 	}
 }
 
@@ -163,7 +163,7 @@ func threadOf(event Event) Thread {
 // checkAgreement fails unless intake and reconcile put a delivery in the same place.
 func checkAgreement(t *testing.T, name string, payload []byte, event Event) {
 	h := event.Header()
-	must.Equal(t, must.Get(Route(name, payload)), Routing{true, h.Action, h.InstallationID, h.Repository.ID, threadOf(event).Number, botAtWork(event)})
+	must.Equal(t, must.Get(Route(name, payload)), Routing{true, h.Action, h.InstallationID, h.Repository.ID, threadOf(event).Number, actingBot(event)})
 }
 
 func TestGitHubsOwnExamples(t *testing.T) {
@@ -223,7 +223,7 @@ func BenchmarkDelivery(b *testing.B) {
 	})
 }
 
-func botAtWork(event Event) string {
+func actingBot(event Event) string {
 	h := event.Header()
 	comment, isComment := event.(CommentEvent)
 	ownEdit := isComment && h.Action == "edited" && comment.Comment.Author.ID == h.Sender.ID

@@ -20,6 +20,10 @@ type wireID struct {
 	ID int64 `json:"id"`
 }
 
+type wireNumber struct {
+	Number int `json:"number"`
+}
+
 type wireName struct {
 	Name string `json:"name"`
 }
@@ -59,7 +63,6 @@ type wireThread struct {
 	Comments  int           `json:"comments"`
 	Labels    []wireName    `json:"labels"`
 	Milestone wireMilestone `json:"milestone"`
-	HTMLURL   string        `json:"html_url"`
 	CreatedAt time.Time     `json:"created_at"`
 	UpdatedAt time.Time     `json:"updated_at"`
 }
@@ -68,7 +71,7 @@ func (w wireThread) common() Thread {
 	return Thread{
 		Number: w.Number, Title: w.Title, Body: w.Body, Author: w.User.user(), State: w.State,
 		Draft: w.Draft, Comments: w.Comments, Labels: convert(w.Labels, wireName.name),
-		Milestone: w.Milestone.Title, HTMLURL: w.HTMLURL, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt,
+		Milestone: w.Milestone.Title, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt,
 	}
 }
 

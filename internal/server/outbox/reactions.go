@@ -27,10 +27,7 @@ func sendReaction(ctx context.Context, s *Sender, w Reaction) error {
 			return nil
 		}
 		err := s.Call(ctx, func(ctx context.Context) error {
-			if w.CommentID == 0 {
-				return s.Client.UnreactToThread(ctx, s.Thread.Number, old.ID)
-			}
-			return s.Client.Unreact(ctx, w.CommentID, old.ID)
+			return s.Client.Unreact(ctx, s.Thread.Number, w.CommentID, old.ID)
 		})
 		if err != nil {
 			return err
@@ -42,11 +39,7 @@ func sendReaction(ctx context.Context, s *Sender, w Reaction) error {
 	}
 	return s.Call(ctx, func(ctx context.Context) (err error) {
 		added := shownReaction{CommentID: w.CommentID, Content: w.Content}
-		if w.CommentID == 0 {
-			added.ID, err = s.Client.ReactToThread(ctx, s.Thread.Number, w.Content)
-		} else {
-			added.ID, err = s.Client.React(ctx, w.CommentID, w.Content)
-		}
+		added.ID, err = s.Client.React(ctx, s.Thread.Number, w.CommentID, w.Content)
 		if err == nil {
 			s.shown.Reactions = append(s.shown.Reactions[max(0, len(s.shown.Reactions)-keptReactions):], added)
 		}

@@ -199,7 +199,7 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 	if swept := repo.SweptAt.Add(-sweepOverlap); swept.After(since) {
 		since = swept
 	}
-	list, now, err := s.Repos.Client(repo).UpdatedThreads(ctx, since)
+	threads, now, err := s.Repos.Client(repo).UpdatedThreads(ctx, since)
 	if err != nil {
 		return err
 	}
@@ -208,7 +208,7 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 		return err
 	}
 	return s.Store.Write(ctx, func(tx *store.Tx) error {
-		for _, thread := range list.Threads {
+		for _, thread := range threads {
 			if !thread.IsPullRequest && strings.EqualFold(thread.Author.Login, identity.BotLogin) {
 				continue
 			}
