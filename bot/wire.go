@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/adopt"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
@@ -132,7 +133,7 @@ func (b *Bot) newQueue() *queue.Queue {
 	return queue.New(queue.Options{
 		Store: b.store, Gate: writeGate, DataDir: b.options.DataDir, Logger: b.log, Config: b.config.Load, Lease: b.options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return inbox.TellOwner(tx, b.queue, change) },
-		CloneToken: func(ctx context.Context, checkout queue.Checkout) (string, error) {
+		CloneToken: func(ctx context.Context, checkout ci.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},
 	})

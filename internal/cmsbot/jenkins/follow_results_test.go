@@ -10,7 +10,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
@@ -166,7 +165,7 @@ integration_builds: [{branch: main, pipeline: nightly, schedule: "0 3 * * *"}]
 			})
 		}
 		job.post(append(stages, "/unittest error", " success")...)
-		w.Equal("outcome", queuedRun(pull, 1).Outcome, queue.OutcomeFailed)
+		w.Equal("outcome", queuedRun(pull, 1).Outcome, ci.OutcomeFailed)
 	}
 	bare, reported, partly := w.OpenStarted(), w.OpenStarted(), w.OpenStarted()
 	fail(bare, false)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -134,7 +134,7 @@ func TestEachRootEndsItsOwnRequest(t *testing.T) {
 	for _, command := range []string{"please test for el9", "please test for APP_1_0_ASAN_X", "please build"} {
 		request(pull, command)
 	}
-	outcomes := func() (all []queue.Outcome) {
+	outcomes := func() (all []ci.Outcome) {
 		for sequence := 1; sequence <= 4; sequence++ {
 			all = append(all, queuedRun(pull, sequence).Outcome)
 		}
@@ -157,8 +157,8 @@ func TestAnotherReleaseAtTheSameRootLendsNoVerdict(t *testing.T) {
 	request(pull, "please test for APP_1_0_X_2026-03-01")
 	job.pass()
 	expectNoResult(pull, "a newer request")
-	w.Equal("the first run", queuedRun(pull, 1).Outcome, queue.OutcomeCancelled)
-	w.Equal("the second run", queuedRun(pull, 2).Outcome, queue.OutcomePassed)
+	w.Equal("the first run", queuedRun(pull, 1).Outcome, ci.OutcomeCancelled)
+	w.Equal("the second run", queuedRun(pull, 2).Outcome, ci.OutcomePassed)
 }
 
 func TestRunThatJenkinsCallsOptionalAllowsNoMerge(t *testing.T) {
@@ -183,7 +183,7 @@ func TestUnknownReleaseEndsOnlyTheRunThatNeverBegins(t *testing.T) {
 	jobAt(pull, "unknown").post("/release success")
 	jobAt(pull, "el9").begin("optional").post(" error")
 	expectNoResult(pull, "found no release to test it with: No line for @\u200beveryone")
-	w.Equal("the first run", queuedRun(pull, 1).Outcome, queue.OutcomeCancelled)
+	w.Equal("the first run", queuedRun(pull, 1).Outcome, ci.OutcomeCancelled)
 
 	request(pull, "please test")
 	w.Wait(time.Hour)
@@ -256,7 +256,7 @@ func TestRunOnAnOldHeadIsFollowedButDoesNotCount(t *testing.T) {
 	pull.PushChange()
 	job.post(" success")
 	w.Wait(harness.SettleTime)
-	w.Equal("outcome", queuedRun(pull, 1).Outcome, queue.OutcomePassed)
+	w.Equal("outcome", queuedRun(pull, 1).Outcome, ci.OutcomePassed)
 	pull.ExpectLabel("tests-pending")
 	pull.ExpectResults()
 }
@@ -305,7 +305,7 @@ func TestAbortedRunIsNoLongerFollowed(t *testing.T) {
 	job.post(" success")
 	w.Wait(harness.SettleTime)
 	pull.ExpectLabel("tests-pending")
-	w.Equal("its job", queuedRun(pull, 1).Jobs[0].Outcome, queue.OutcomeCancelled)
+	w.Equal("its job", queuedRun(pull, 1).Jobs[0].Outcome, ci.OutcomeCancelled)
 }
 
 func TestOrdinaryRepositoryReadsNoStatus(t *testing.T) {
@@ -362,5 +362,5 @@ func TestShadowFollowsARunThatBeganBeforeItsRequestWasRead(t *testing.T) {
 	pull.Write("core-signer", "please test")
 	job.postUndelivered("/required pending", " pending", "/required success", " error")
 	w.Sweep()
-	w.Equal("outcome", queuedRun(pull, 2).Outcome, queue.OutcomeFailed)
+	w.Equal("outcome", queuedRun(pull, 2).Outcome, ci.OutcomeFailed)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
@@ -108,7 +107,7 @@ func expectNoResult(t harness.Thread, why string) {
 	t.W.Contains(t.OnlyComment(wording.KindNoResult).Body, why)
 }
 
-func queuedRun(t harness.Thread, sequence int) (run queue.Run) {
+func queuedRun(t harness.Thread, sequence int) (run ci.Run) {
 	t.W.Helper()
 	t.W.ReadStore(func(tx *store.Tx) (err error) {
 		run, err = t.W.Queue().Run(tx, ci.ThreadOwner(t.W.Repo.ID(), t.Number(), sequence))

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -102,7 +102,7 @@ func TestAbortThatFailsSaysWhy(t *testing.T) {
 			}
 			s.Wait(time.Hour)
 			s.Contains(pull.OnlyComment(wording.KindNotStopped).Body, c.why)
-			s.expectRun(1, queue.OutcomeCancelled, "Aborted by core-signer. It may still be running in Jenkins, because ")
+			s.expectRun(1, ci.OutcomeCancelled, "Aborted by core-signer. It may still be running in Jenkins, because ")
 			s.Equal("the test's build", s.jenkins.Builds()[0].Result, c.test)
 		})
 	}
@@ -114,7 +114,7 @@ func TestCancelledBuildThatNoFileCanStopSaysSo(t *testing.T) {
 	s.RunUntilIdle()
 	must.Get(api.Call[api.Done](s.Context(), s.adminClient(), http.MethodPost, "runs/1/cancel", api.Reason{}))
 	s.RunUntilIdle()
-	s.expectRun(1, queue.OutcomeCancelled, "because there is no job that aborts it")
+	s.expectRun(1, ci.OutcomeCancelled, "because there is no job that aborts it")
 }
 
 func TestOnlyEnableNoneSendsAnEmptyList(t *testing.T) {
@@ -130,7 +130,7 @@ func TestOnlyEnableNoneSendsAnEmptyList(t *testing.T) {
 }
 
 func TestCommentThatMayBeAboutAnotherRequestIsNoVerdict(t *testing.T) {
-	for second, want := range map[string]queue.Outcome{"+1": queue.OutcomePassed, "-1": queue.OutcomeCancelled} {
+	for second, want := range map[string]ci.Outcome{"+1": ci.OutcomePassed, "-1": ci.OutcomeCancelled} {
 		t.Run(second, func(t *testing.T) {
 			w := newFollowingWorld(t, "", "")
 			pull := w.OpenStarted()

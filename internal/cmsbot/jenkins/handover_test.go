@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
@@ -63,7 +63,7 @@ func TestHandoverIsAnsweredByTheJobs(t *testing.T) {
 			s.Contains(pull.ResultComment(), "Failed Tests")
 			pull.Say("core-signer", "please build")
 			answer(3)
-			s.Equal("the build", s.runByID(3).Outcome, queue.OutcomePassed)
+			s.Equal("the build", s.runByID(3).Outcome, ci.OutcomePassed)
 			s.ExpectNoJob()
 		})
 	}
@@ -77,7 +77,7 @@ func TestHandoverWaitsForItsDirectoryUntilTheDeadline(t *testing.T) {
 	s.expectRun(1, "", "the directory for its files is missing")
 	s.Contains(late.StatusComment(), "the directory for its files is missing")
 	s.passDeadline()
-	s.expectRun(1, queue.OutcomeTimedOut, "the directory for its files is missing")
+	s.expectRun(1, ci.OutcomeTimedOut, "the directory for its files is missing")
 	mended.Say("core-signer", "please test")
 	s.OK(os.Mkdir(s.directory, 0o700))
 	s.Wait(time.Minute)
@@ -151,7 +151,7 @@ func TestHandoverNeverHappensWhileCMSBotIsInCharge(t *testing.T) {
 			pull.Say("core-signer", "abort")
 			s.RequestBuild()
 			s.Wait(time.Minute)
-			s.expectRun(1, queue.OutcomeCancelled, "core-signer")
+			s.expectRun(1, ci.OutcomeCancelled, "core-signer")
 			s.expectFiles()
 		})
 	}
@@ -169,7 +169,7 @@ func TestHandoverRefusesAnUnsafeValue(t *testing.T) {
 func TestHandoverEndsTheRunOnARefusal(t *testing.T) {
 	s := newJenkinsWorld(t, strings.Replace(byAPI, "test: tests", "test: folder/gone", 1), "")
 	pull := s.OpenStarted()
-	s.expectRun(1, queue.OutcomeInfraError, "404 Not Found for the job folder/gone")
+	s.expectRun(1, ci.OutcomeInfraError, "404 Not Found for the job folder/gone")
 	s.Contains(pull.ResultComment(), "404 Not Found")
 	if logged := fmt.Sprint(s.Logs.All()); !strings.Contains(logged, "was refused") || strings.Contains(logged, fakejenkins.Token) {
 		t.Errorf("the log: %s", logged)
@@ -279,15 +279,15 @@ func TestHandoverOfAScheduledBuildWaitsForItsTag(t *testing.T) {
 	s.Equal("the tag", s.Repo.Tag(given["RELEASE_NAME"]), s.Repo.Tip("main"))
 	s.Equal("passed through", given["DOCKER_IMG"], "base")
 	s.passDeadline()
-	s.Equal("state", s.AllBuilds()[0].State, queue.OutcomeTimedOut)
+	s.Equal("state", s.AllBuilds()[0].State, ci.OutcomeTimedOut)
 }
 
 func TestHandoverOfABuildEndsByItsResult(t *testing.T) {
 	s := newJenkinsWorld(t, byAPI, nightly)
 	for i, c := range []struct {
 		result string
-		want   queue.Outcome
-	}{{"SUCCESS", queue.OutcomePassed}, {"UNSTABLE", queue.OutcomeFailed}, {"FAILURE", queue.OutcomeFailed}, {"ABORTED", queue.OutcomeCancelled}} {
+		want   ci.Outcome
+	}{{"SUCCESS", ci.OutcomePassed}, {"UNSTABLE", ci.OutcomeFailed}, {"FAILURE", ci.OutcomeFailed}, {"ABORTED", ci.OutcomeCancelled}} {
 		s.RequestBuild()
 		s.RunUntilIdle()
 		s.answerWith(http.StatusBadGateway)

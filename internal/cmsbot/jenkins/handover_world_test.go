@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakejenkins"
@@ -81,7 +82,7 @@ func (s *jenkinsWorld) expectJobs(want ...string) {
 	s.Equal("builds", got, want)
 }
 
-func (s *jenkinsWorld) runByID(id int64) (run queue.Run) {
+func (s *jenkinsWorld) runByID(id int64) (run ci.Run) {
 	s.Helper()
 	s.ReadStore(func(tx *store.Tx) (err error) {
 		run, err = s.Queue().RunByID(tx, id)
@@ -90,7 +91,7 @@ func (s *jenkinsWorld) runByID(id int64) (run queue.Run) {
 	return run
 }
 
-func (s *jenkinsWorld) expectRun(id int64, outcome queue.Outcome, detail string) {
+func (s *jenkinsWorld) expectRun(id int64, outcome ci.Outcome, detail string) {
 	s.Helper()
 	run := s.runByID(id)
 	s.Equal("outcome ("+run.Detail+")", run.Outcome, outcome)

@@ -205,7 +205,7 @@ func (r *testRunner) report(job *protocol.Assignment, outcome ci.Outcome) error 
 }
 
 // work takes a job for each outcome, and ends it so.
-func (r *testRunner) work(outcomes ...Outcome) {
+func (r *testRunner) work(outcomes ...ci.Outcome) {
 	r.t.Helper()
 	for _, outcome := range outcomes {
 		must.OK(r.t, r.report(r.take(), outcome))

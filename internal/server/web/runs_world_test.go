@@ -91,20 +91,20 @@ func (w *runsWorld) write(work func(*store.Tx) error) {
 	must.OK(w.t, w.store.Write(w.t.Context(), work))
 }
 
-func (w *runsWorld) request(repo store.Repository) queue.RunSpec {
+func (w *runsWorld) request(repo store.Repository) ci.RunSpec {
 	w.pulls++
-	own := queue.Repository{ID: repo.ID, Name: repo.Name}
-	return queue.RunSpec{
-		Owner: ci.ThreadOwner(repo.ID, w.pulls, 1), Repository: own, Kind: queue.KindTest,
+	own := ci.Repository{ID: repo.ID, Name: repo.Name}
+	return ci.RunSpec{
+		Owner: ci.ThreadOwner(repo.ID, w.pulls, 1), Repository: own, Kind: ci.KindTest,
 		Pipeline: w.cfg.IntegrationBuilds[0].Pipeline, Target: w.cfg.IntegrationBuilds[0].Target, Requester: "tester",
-		Checkouts: []queue.Checkout{{
+		Checkouts: []ci.Checkout{{
 			Repository: own, CloneURL: "https://git.example/app.git", BaseBranch: "main", BaseSHA: strings.Repeat("b", 40),
-			Heads: []queue.Head{{PullRequest: w.pulls, SHA: strings.Repeat("a", 40)}},
+			Heads: []ci.Head{{PullRequest: w.pulls, SHA: strings.Repeat("a", 40)}},
 		}},
 	}
 }
 
-func (w *runsWorld) start(spec queue.RunSpec) (id int64) {
+func (w *runsWorld) start(spec ci.RunSpec) (id int64) {
 	w.t.Helper()
 	w.write(func(tx *store.Tx) (err error) { id, err = w.queue.Start(tx, spec); return err })
 	return id
@@ -173,9 +173,9 @@ func (w *runsWorld) finish(job *protocol.Assignment, log, numbers string) {
 
 func (w *runsWorld) triage(id int64) {
 	w.t.Helper()
-	var run queue.Run
+	var run ci.Run
 	w.write(func(tx *store.Tx) (err error) { run, err = w.queue.RunByID(tx, id); return err })
-	contains := func(_ context.Context, _ queue.Checkout, commit string) (forge.History, error) {
+	contains := func(_ context.Context, _ ci.Checkout, commit string) (forge.History, error) {
 		return forge.History{MergeBase: commit}, nil
 	}
 	baselines := baseline.Baselines{Store: w.store, Queue: w.queue, Config: func() *config.Config { return w.cfg }, Compare: contains}

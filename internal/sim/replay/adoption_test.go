@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -56,7 +57,7 @@ func isAtRest(t *testing.T, p *player) bool {
 	t.Helper()
 	runs, err := p.runners.runs(p.ctx)
 	must.OK(t, err)
-	return !slices.ContainsFunc(runs, func(r queue.Run) bool { return !r.Ended() }) && !slices.Contains(p.step.Labels, "tests-started")
+	return !slices.ContainsFunc(runs, func(r ci.Run) bool { return !r.Ended() }) && !slices.Contains(p.step.Labels, "tests-started")
 }
 
 // adoptAgain loads some configurations and adopts the scenario's repositories. It returns what it found unanswered.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -54,7 +55,7 @@ func (r *runners) fitTo(configuration *config.Config) {
 	r.tags = sortedSet(r.tags)
 }
 
-func (r *runners) run(ctx context.Context, id int64) (run queue.Run, err error) {
+func (r *runners) run(ctx context.Context, id int64) (run ci.Run, err error) {
 	err = r.store.Read(ctx, func(tx *store.Tx) error {
 		run, err = r.queue.RunByID(tx, id)
 		return err
@@ -63,7 +64,7 @@ func (r *runners) run(ctx context.Context, id int64) (run queue.Run, err error) 
 }
 
 // runs returns every run, oldest first.
-func (r *runners) runs(ctx context.Context) (all []queue.Run, err error) {
+func (r *runners) runs(ctx context.Context) (all []ci.Run, err error) {
 	err = r.store.Read(ctx, func(tx *store.Tx) error {
 		for after := int64(0); ; after = all[len(all)-1].ID {
 			page, err := r.queue.RunsAfter(tx, after)
@@ -82,8 +83,8 @@ func (r *runners) finish(ctx context.Context, id int64, endings map[int64]jobEnd
 		if err != nil || run.Ended() {
 			return err
 		}
-		ready := slices.DeleteFunc(run.Jobs, func(job queue.Job) bool {
-			return job.State != queue.StateQueued && job.State != queue.StateRunning
+		ready := slices.DeleteFunc(run.Jobs, func(job ci.Job) bool {
+			return job.State != ci.StateQueued && job.State != ci.StateRunning
 		})
 		if len(ready) == 0 {
 			return fmt.Errorf("run %d has not ended, and has no job to do", id)
@@ -96,7 +97,7 @@ func (r *runners) finish(ctx context.Context, id int64, endings map[int64]jobEnd
 	}
 }
 
-func (r *runners) do(ctx context.Context, job queue.Job, end jobEnding) error {
+func (r *runners) do(ctx context.Context, job ci.Job, end jobEnding) error {
 	assignment, err := r.take(ctx, job)
 	if err != nil {
 		return err
@@ -124,7 +125,7 @@ func (r *runners) do(ctx context.Context, job queue.Job, end jobEnding) error {
 }
 
 // take claims jobs until it has the one wanted.
-func (r *runners) take(ctx context.Context, job queue.Job) (*protocol.Assignment, error) {
+func (r *runners) take(ctx context.Context, job ci.Job) (*protocol.Assignment, error) {
 	for {
 		// A lease from before the job's present attempt is of no use.
 		if held, ok := r.held[job.ID]; ok && held.Attempt >= job.AttemptID {
@@ -143,7 +144,7 @@ func (r *runners) take(ctx context.Context, job queue.Job) (*protocol.Assignment
 }
 
 // claimFor offers new cards each time, which no held job occupies.
-func (r *runners) claimFor(job queue.Job) protocol.Claim {
+func (r *runners) claimFor(job ci.Job) protocol.Claim {
 	r.claims++
 	id := strconv.Itoa(r.claims)
 	claim := protocol.Claim{Runner: "replay", Session: "replay", Key: id, Tags: r.tags, Containers: true, CPUSlotFree: !job.UsesGPU()}
