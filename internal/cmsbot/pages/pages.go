@@ -39,7 +39,7 @@ type frame struct {
 
 // Frame implements web.Extension.
 func (Extension) Frame(c web.Call) (any, error) {
-	repos, err := c.Repositories(isReadOnly)
+	repos, err := c.ServedWhere(isReadOnly)
 	f := frame{AnyReadOnly: len(repos) > 0}
 	for _, repo := range repos {
 		if whyReadOnly(repo) == shadow.Unadopted {

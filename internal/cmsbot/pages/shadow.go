@@ -23,9 +23,9 @@ func isReadOnly(repo web.Repository) bool { return whyReadOnly(repo).ReadOnly() 
 func chosenRepositories(c web.Call) ([]web.Repository, error) {
 	name := c.URL.Query().Get("repository")
 	if name == "" {
-		return c.Repositories(isReadOnly)
+		return c.ServedWhere(isReadOnly)
 	}
-	repo, err := c.Repository(name)
+	repo, err := c.ServedNamed(name)
 	if err == nil && !isReadOnly(repo) {
 		err = api.Errorf(http.StatusConflict, "%s is not in shadow: its labels are this bot's own", repo.Name)
 	}
@@ -66,7 +66,7 @@ func reportShadow(c web.Call) (report api.ShadowReport, err error) {
 		report.Repositories, all = append(report.Repositories, counts), append(all, found...)
 	}
 	slices.SortStableFunc(all, func(a, b disagreement) int { return cmp.Compare(a.rank(), b.rank()) })
-	report.Page, err = web.PageOf(c, all, func(d disagreement) (api.ShadowPull, error) { return d.describe(c), nil })
+	report.Page, err = web.PageOf(c, all, func(d disagreement) api.ShadowPull { return d.describe(c) })
 	return report, err
 }
 

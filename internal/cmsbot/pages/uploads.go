@@ -17,7 +17,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
-	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -40,13 +39,8 @@ type uploads struct {
 
 func (s uploads) serve(w http.ResponseWriter, r *http.Request) (answer api.Uploaded, err error) {
 	from, err := s.Queue.AuthenticateUploader(r)
-	switch {
-	case errors.Is(err, queue.ErrUnconfirmed):
-		return answer, api.Errorf(http.StatusUnauthorized, "%s", err)
-	case errors.Is(err, protocol.ErrUnauthorized):
-		return answer, api.Errorf(http.StatusUnauthorized, "this needs an uploader's token; `pleasetest token create NAME --uploader` makes one")
-	case err != nil:
-		return answer, err
+	if err != nil {
+		return answer, web.TokenError(err, "uploader")
 	}
 	select {
 	case s.slots <- struct{}{}:

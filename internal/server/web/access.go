@@ -85,9 +85,6 @@ type access struct {
 func (rs *readers) accessOf(session store.Session, now time.Time) *access {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if rs.byID == nil {
-		rs.byID = map[int64]*reader{}
-	}
 	known := rs.byID[session.UserID]
 	if known == nil {
 		maps.DeleteFunc(rs.byID, func(_ int64, other *reader) bool { return now.Sub(other.seenAt) > trustAtMost })

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,14 +14,14 @@ import (
 
 // showReference describes the policy of the repository asked for, or of the first
 // that the viewer sees. With none, it gives the language without any names.
-func (s *server) showReference(c call) (api.Reference, error) {
-	served, err := s.servedRepositories(c)
+func showReference(c Call) (api.Reference, error) {
+	served, err := c.served()
 	if err != nil {
 		return api.Reference{}, err
 	}
 	var policy *config.Repository
 	if name := strings.TrimSpace(c.URL.Query().Get("repository")); name != "" {
-		repo, err := s.servedNamed(c, name)
+		repo, err := c.ServedNamed(name)
 		if err != nil {
 			return api.Reference{}, err
 		}
@@ -48,7 +49,6 @@ func referenceOf(policy *config.Repository) api.Reference {
 	}
 	reference := api.Reference{
 		BotNames: listOf(policy.BotNames), Roles: rolesOf(policy), Vocabulary: vocabularyOf(policy),
-		Categories: []api.ReferenceCategory{}, Parameters: []api.ReferenceParameter{},
 	}
 	for _, spec := range commands.Table() {
 		examples := commands.Examples(spec.Kind, policy)
@@ -63,46 +63,30 @@ func referenceOf(policy *config.Repository) api.Reference {
 			Who: roleNames(spec.Who), WhoOnIssues: roleNames(spec.WhoOnIssues),
 		})
 	}
-	for _, category := range listing.Categories(policy) {
-		reference.Categories = append(reference.Categories, api.ReferenceCategory{Name: category.Name, Signers: peopleNames(category.Signers)})
-	}
-	for _, parameter := range policy.Parameters {
+	reference.Categories = mapList(listing.Categories(policy), func(category config.Category) api.ReferenceCategory {
+		return api.ReferenceCategory{Name: category.Name, Signers: peopleNames(category.Signers)}
+	})
+	reference.Parameters = mapList(policy.Parameters, func(parameter *config.Parameter) api.ReferenceParameter {
 		keys := slices.DeleteFunc(policy.ParameterKeys(), func(key string) bool {
 			named, _ := policy.Parameter(key)
 			return named != parameter
 		})
-		reference.Parameters = append(reference.Parameters, api.ReferenceParameter{Keys: keys, Takes: parameterTakes(parameter)})
-	}
+		return api.ReferenceParameter{Keys: keys, Takes: cmp.Or(fieldTakes[parameter.Sets], parameter.Hint())}
+	})
 	return reference
 }
 
 func roleNames(roles []commands.Role) []string {
-	return namesOfAll(roles, func(role commands.Role) string { return string(role) })
+	return mapList(roles, func(role commands.Role) string { return string(role) })
 }
 
-func namesOfAll[T any](items []T, name func(T) string) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = name(item)
-	}
-	return names
-}
-
-func parameterTakes(parameter *config.Parameter) string {
-	switch parameter.Sets {
-	case config.FieldEnable:
-		return "optional tests, as `enable` does"
-	case config.FieldGPUs:
-		return "GPU brands or flavours"
-	case config.FieldWith:
-		return "pull requests to test with this one"
-	case config.FieldTarget:
-		return "a release, an architecture or `release/architecture`"
-	case config.FieldWorkflows:
-		return "a list of workflows"
-	case config.FieldVariable:
-	}
-	return parameter.Hint()
+// fieldTakes describes the values of parameters. Those that set a variable describe their own.
+var fieldTakes = map[config.Field]string{
+	config.FieldEnable:    "optional tests, as `enable` does",
+	config.FieldGPUs:      "GPU brands or flavours",
+	config.FieldWith:      "pull requests to test with this one",
+	config.FieldTarget:    "a release, an architecture or `release/architecture`",
+	config.FieldWorkflows: "a list of workflows",
 }
 
 func rolesOf(policy *config.Repository) []api.ReferenceRole {
@@ -139,7 +123,7 @@ func vocabularyOf(policy *config.Repository) []api.ReferenceWords {
 		return names
 	}
 	return slices.DeleteFunc([]api.ReferenceWords{
-		{Kind: "optional_tests", Words: namesOfAll(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })},
+		{Kind: "optional_tests", Words: mapList(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })},
 		{Kind: "brands", Words: policy.GPUs.Brands()},
 		{Kind: "default_flavours", Words: flavours(false)},
 		{Kind: "flavours_on_demand", Words: flavours(true)},
@@ -147,7 +131,7 @@ func vocabularyOf(policy *config.Repository) []api.ReferenceWords {
 		{Kind: "architectures", Words: policy.Targets.Archs},
 		{Kind: "ignorable_checks", Words: policy.IgnorableChecks.Names},
 		{Kind: "override_reasons", Words: policy.OverrideReasons},
-		{Kind: "type_labels", Words: namesOfAll(policy.Types, func(t config.TypeLabel) string { return t.Label })},
-		{Kind: "path_labels", Words: namesOfAll(policy.PathLabels, func(l config.PathLabel) string { return l.Label })},
+		{Kind: "type_labels", Words: mapList(policy.Types, func(t config.TypeLabel) string { return t.Label })},
+		{Kind: "path_labels", Words: mapList(policy.PathLabels, func(l config.PathLabel) string { return l.Label })},
 	}, func(words api.ReferenceWords) bool { return len(words.Words) == 0 })
 }

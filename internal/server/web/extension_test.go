@@ -26,7 +26,7 @@ func (r roster) AddRoutes(site Site) { AddResource(site, "roster", "/roster", "r
 func (r roster) Frame(c Call) (any, error) { return r.names(c) }
 
 func (roster) names(c Call) (names []string, err error) {
-	repos, err := c.Repositories(func(Repository) bool { return true })
+	repos, err := c.ServedWhere(func(Repository) bool { return true })
 	for _, repo := range repos {
 		names = append(names, repo.Name)
 	}

@@ -6,27 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-func (s *server) addFleetRoutes() {
-	adminRoute(s, http.MethodGet, "flavours", s.listFlavours)
-	adminRoute(s, http.MethodPut, "flavours/{name}/pause", s.pauseFlavour)
-	adminRoute(s, http.MethodDelete, "flavours/{name}/pause", s.resumeFlavour)
-	adminRoute(s, http.MethodGet, "runners", s.listRunners)
-	adminRoute(s, http.MethodPut, "runners/{name}/drain", s.drainRunner)
-	adminRoute(s, http.MethodDelete, "runners/{name}/drain", s.undrainRunner)
-}
-
-func (s *server) listRunners(c adminCall) (runners []queue.Runner, err error) {
-	err = s.Store.Read(c.Context(), func(tx *store.Tx) (err error) {
-		runners, err = s.Queue.Runners(tx)
-		return err
-	})
-	return runners, err
+func (s *server) listRunners(c adminCall) ([]queue.Runner, error) {
+	return store.Get(c.Context(), s.Store, s.Queue.Runners)
 }
 
 func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
@@ -46,15 +34,13 @@ func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
 			}
 		}
 	}
-	flavours := []api.Flavour{}
-	for _, f := range s.Config().GPUs.Flavours {
+	return mapList(s.Config().GPUs.Flavours, func(f config.Flavour) api.Flavour {
 		flavour := api.Flavour{Name: f.Name, Brand: f.Brand, Arch: f.Arch, OnDemand: f.OnDemand, Cards: usable[f.Name]}
 		if i := slices.IndexFunc(pauses, func(p store.Pause) bool { return p.Flavour == f.Name }); i >= 0 {
 			flavour.Pause = new(api.Pause(pauses[i]))
 		}
-		flavours = append(flavours, flavour)
-	}
-	return flavours, err
+		return flavour
+	}), err
 }
 
 func (s *server) pauseFlavour(c adminCall) (api.Done, error) {
@@ -77,11 +63,7 @@ func (s *server) resumeFlavour(c adminCall) (api.Done, error) {
 	return s.change(c, "the flavour %.60q is not paused; see `pleasetest flavour list`", s.Queue.Resume)
 }
 
-func (s *server) drainRunner(c adminCall) (api.Done, error) {
-	request, err := readJSON[api.Reason](c.Request)
-	if err != nil {
-		return api.Done{}, err
-	}
+func (s *server) drainRunner(c adminCall, request api.Reason) (api.Done, error) {
 	return s.change(c, "there is no runner %.60q; see `pleasetest runner list`", func(tx *store.Tx, name string) error {
 		return s.Queue.Drain(tx, name, request.Reason)
 	})
@@ -96,8 +78,5 @@ func (s *server) undrainRunner(c adminCall) (api.Done, error) {
 func (s *server) change(c adminCall, missing string, do func(tx *store.Tx, name string) error) (api.Done, error) {
 	name := c.PathValue("name")
 	err := s.Store.Write(c.Context(), func(tx *store.Tx) error { return do(tx, name) })
-	if errors.Is(err, store.ErrNotFound) {
-		err = api.Errorf(http.StatusNotFound, missing, name)
-	}
-	return api.Done{}, err
+	return api.Done{}, notFoundAs(err, api.Errorf(http.StatusNotFound, missing, name))
 }

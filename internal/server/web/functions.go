@@ -3,26 +3,29 @@ package web
 import (
 	"fmt"
 	"html/template"
+	"net/http"
 	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
 // templateFunctions return plain strings and never markup, so all that they give is escaped.
 func (s *server) templateFunctions() template.FuncMap {
 	return template.FuncMap{
-		"hasSignIn": func() bool { return s.SignIn != nil },
-		"executor":  func() string { return ci.Executor },
-		"path":      func(format string, values ...any) string { return s.root + fmt.Sprintf(format, values...) },
-		"short":     func(sha string) string { return sha[:min(len(sha), 7)] },
-		"words":     func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-		"tone":      func(state any) string { return toneOf(fmt.Sprint(state)) },
-		"spans":     spansOf,
-		"join":      strings.Join,
-		"count":     count,
-		"size":      byteSize,
-		"duration":  duration,
+		"hasSignIn":  func() bool { return s.SignIn != nil },
+		"executor":   func() string { return ci.Executor },
+		"path":       func(format string, values ...any) string { return s.root + fmt.Sprintf(format, values...) },
+		"short":      func(sha string) string { return sha[:min(len(sha), 7)] },
+		"words":      func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"tone":       func(state any) string { return toneOf(fmt.Sprint(state)) },
+		"spans":      spansOf,
+		"join":       strings.Join,
+		"count":      wording.Plural,
+		"statusText": http.StatusText,
+		"size":       byteSize,
+		"duration":   duration,
 	}
 }
 
@@ -53,13 +56,6 @@ func spansOf(sentence string) []span {
 		spans = append(spans, span{Text: text, Code: i%2 == 1})
 	}
 	return spans
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 func byteSize(n int64) string {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,27 +25,18 @@ func outweighs(a, b string) bool {
 	return slices.Index(statesByWeight, a) < slices.Index(statesByWeight, b)
 }
 
-func (s *server) addIBRoutes() {
-	adminRoute(s, http.MethodPost, "ibs", s.triggerIB)
-	addView(s, resource[api.IBList]{api: "ibs", page: "/ibs", template: "ibs.html", load: s.listIBs}, gridOf)
-	addView(s, resource[api.Page[api.IB]]{api: "ibs/{name}", page: "/ibs/{name}", template: "ib.html", load: s.showIB}, worstJobsFirst)
-	addView(s, resource[api.Page[api.TestRecord]]{
-		api: "ibs/tests/history", page: "/ibs/tests/history", template: "ib_history.html", load: s.testHistory,
-	}, historyOf)
-}
-
 // searchable replaces what PostgreSQL refuses as text by what no name has.
 func searchable(name string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", "?"), "?")
 }
 
-// checkDefinition returns errNotFound unless the viewer sees all that a build is configured to take in.
-func (c call) checkDefinition(d *config.IntegrationBuild) error {
+// checkDefinition returns ErrNotFound unless the viewer sees all that a build is configured to take in.
+func (c Call) checkDefinition(d *config.IntegrationBuild) error {
 	if c.viewer.Admin != "" {
 		return nil
 	}
 	if d == nil {
-		return errNotFound
+		return ErrNotFound
 	}
 	for _, branch := range d.Branches {
 		if _, err := c.repositoryNamed(branch.Repository); err != nil {
@@ -57,19 +47,14 @@ func (c call) checkDefinition(d *config.IntegrationBuild) error {
 }
 
 // definitions returns the configured builds that the viewer sees.
-func (c call) definitions(cfg *config.Config) (seen []*config.IntegrationBuild, _ error) {
-	for _, d := range cfg.IntegrationBuilds {
-		if err := c.checkDefinition(d); err == nil {
-			seen = append(seen, d)
-		} else if !errors.Is(err, errNotFound) {
-			return nil, err
-		}
-	}
-	return seen, nil
+func (c Call) definitions(cfg *config.Config) ([]*config.IntegrationBuild, error) {
+	return describeVisible(cfg.IntegrationBuilds, func(d *config.IntegrationBuild) (*config.IntegrationBuild, error) {
+		return d, c.checkDefinition(d)
+	})
 }
 
 // checkIB judges a build that has pinned nothing by its definition.
-func (c call) checkIB(cfg *config.Config, b ib.Build) error {
+func (c Call) checkIB(cfg *config.Config, b ib.Build) error {
 	if len(b.Commits) == 0 || c.viewer.Admin != "" {
 		return c.checkDefinition(b.Definition(cfg))
 	}
@@ -81,7 +66,7 @@ func (c call) checkIB(cfg *config.Config, b ib.Build) error {
 }
 
 // ibRepository returns the repository that the query names, if any. An admin may name one that the App has not seen.
-func (c call) ibRepository() (name string, err error) {
+func (c Call) ibRepository() (name string, err error) {
 	if name = searchable(strings.TrimSpace(c.URL.Query().Get("repository"))); name != "" && c.viewer.Admin == "" {
 		_, err = c.repositoryNamed(name)
 	}
@@ -89,7 +74,7 @@ func (c call) ibRepository() (name string, err error) {
 }
 
 // scanIBs pages through the builds that the viewer sees, of the repository, series and architecture that the query names.
-func scanIBs[T any](c call, cfg *config.Config, describe func(ib.Build) (T, error)) (api.Page[T], error) {
+func scanIBs[T any](c Call, cfg *config.Config, describe func(ib.Build) (T, error)) (api.Page[T], error) {
 	query := c.URL.Query()
 	repository, err := c.ibRepository()
 	if err != nil {
@@ -100,7 +85,7 @@ func scanIBs[T any](c call, cfg *config.Config, describe func(ib.Build) (T, erro
 	}
 	return scanPage(c, list, func(b ib.Build) int64 { return b.ID }, func(b ib.Build) (none T, _ error) {
 		if arch := query.Get("arch"); arch != "" && arch != b.Target.Arch {
-			return none, errNotFound
+			return none, ErrNotFound
 		}
 		if err := c.checkIB(cfg, b); err != nil {
 			return none, err
@@ -109,14 +94,13 @@ func scanIBs[T any](c call, cfg *config.Config, describe func(ib.Build) (T, erro
 	})
 }
 
-func (s *server) listIBs(c call) (list api.IBList, err error) {
-	cfg := s.Config()
-	list.Targets = []api.IBTarget{}
+func listIBs(c Call) (list api.IBList, err error) {
+	cfg := c.server.Config()
 	definitions, err := c.definitions(cfg)
 	if err != nil {
 		return list, err
 	}
-	for _, d := range definitions {
+	list.Targets = mapList(definitions, func(d *config.IntegrationBuild) api.IBTarget {
 		target := api.IBTarget{
 			Repository: d.Repository(), Series: d.Name, Arch: d.Target.Arch, NextSlot: ib.ScheduleOf(d).Next(c.tx.Now()), AfterMerge: d.AfterMerge,
 		}
@@ -124,13 +108,13 @@ func (s *server) listIBs(c call) (list api.IBList, err error) {
 		if repo, err := c.tx.RepositoryNamed(d.Repository()); err == nil {
 			target.Repository = repo.Name
 		}
-		list.Targets = append(list.Targets, target)
-	}
+		return target
+	})
 	list.Page, err = scanIBs(c, cfg, func(b ib.Build) (api.IB, error) { return c.describeIB(b, false) })
 	return list, err
 }
 
-func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
+func showIB(c Call) (page api.Page[api.IB], _ error) {
 	name := c.PathValue("name")
 	repository, err := c.ibRepository()
 	if err != nil {
@@ -140,17 +124,14 @@ func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
 	if err != nil {
 		return page, err
 	}
-	for _, b := range builds {
-		if err := c.checkIB(s.Config(), b); errors.Is(err, errNotFound) {
-			continue
-		} else if err != nil {
-			return page, err
+	page.Items, err = describeVisible(builds, func(b ib.Build) (api.IB, error) {
+		if err := c.checkIB(c.server.Config(), b); err != nil {
+			return api.IB{}, err
 		}
-		described, err := c.describeIB(b, true)
-		if err != nil {
-			return page, err
-		}
-		page.Items = append(page.Items, described)
+		return c.describeIB(b, true)
+	})
+	if err != nil {
+		return page, err
 	}
 	var repositories []string
 	for _, b := range page.Items {
@@ -166,7 +147,7 @@ func (s *server) showIB(c call) (page api.Page[api.IB], _ error) {
 	case c.viewer.Admin != "":
 		return page, api.Errorf(http.StatusNotFound, "there is no integration build %.80q; see `pleasetest ib list`", name)
 	}
-	return page, errNotFound
+	return page, ErrNotFound
 }
 
 // errAmbiguous asks for one of some repositories, all of which the viewer must be allowed to see.
@@ -181,19 +162,18 @@ func listOnce(names []string) string {
 
 // outlineIB describes a build without its jobs.
 func outlineIB(b ib.Build) api.IB {
-	described := api.IB{
+	return api.IB{
 		ID: b.ID, Name: b.Name, Series: b.Series.Name, Repository: b.Series.Repository, Release: b.Target.Release, Arch: b.Target.Arch,
 		Cause: string(b.Cause), Requester: b.Requester, State: string(b.State), Detail: b.Detail,
-		Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: []api.IBCommit{}, Flavours: []api.IBFlavour{},
+		Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: mapList(b.Commits, describeIBCommit), Flavours: []api.IBFlavour{},
 	}
-	for _, c := range b.Commits {
-		described.Commits = append(described.Commits,
-			api.IBCommit{Repository: c.Repository, Branch: c.Branch, SHA: c.SHA, Tag: c.Tag, TagProblem: c.TagProblem})
-	}
-	return described
 }
 
-func (c call) describeIB(b ib.Build, withJobs bool) (api.IB, error) {
+func describeIBCommit(c ib.Commit) api.IBCommit {
+	return api.IBCommit{Repository: c.Repository, Branch: c.Branch, SHA: c.SHA, Tag: c.Tag, TagProblem: c.TagProblem}
+}
+
+func (c Call) describeIB(b ib.Build, withJobs bool) (api.IB, error) {
 	described := outlineIB(b)
 	if b.RunID == 0 {
 		return described, nil

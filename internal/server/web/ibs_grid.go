@@ -20,7 +20,7 @@ type gridTable struct {
 	Builds   []api.IB
 }
 
-func gridOf(c call, list api.IBList) (gridView, error) {
+func gridOf(c Call, list api.IBList) (gridView, error) {
 	view, query := gridView{Next: list.Next}, c.URL.Query()
 	fits := func(name, value string) bool { return query.Get(name) == "" || query.Get(name) == value }
 	repository := strings.TrimSpace(query.Get("repository"))
@@ -52,7 +52,7 @@ func gridOf(c call, list api.IBList) (gridView, error) {
 }
 
 // worstJobsFirst is the view of the builds of one name.
-func worstJobsFirst(_ call, builds api.Page[api.IB]) (api.Page[api.IB], error) {
+func worstJobsFirst(_ Call, builds api.Page[api.IB]) (api.Page[api.IB], error) {
 	for _, build := range builds.Items {
 		slices.SortStableFunc(build.Jobs, func(a, b api.IBJob) int {
 			return slices.Index(statesByWeight, a.State) - slices.Index(statesByWeight, b.State)

@@ -12,14 +12,14 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 )
 
-func (s *server) testHistory(c call) (api.Page[api.TestRecord], error) {
+func testHistory(c Call) (api.Page[api.TestRecord], error) {
 	query := c.URL.Query()
 	test, stage := query.Get("test"), query.Get("stage")
 	if test == "" {
 		return api.Page[api.TestRecord]{}, api.Errorf(http.StatusBadRequest, "name a test, as in `?test=NAME`")
 	}
 	if query.Get("repository") == "" {
-		definitions, err := c.definitions(s.Config())
+		definitions, err := c.definitions(c.server.Config())
 		definitions = slices.DeleteFunc(definitions, func(d *config.IntegrationBuild) bool {
 			return d.Name != query.Get("series") || query.Get("arch") != "" && d.Target.Arch != query.Get("arch")
 		})
@@ -27,13 +27,13 @@ func (s *server) testHistory(c call) (api.Page[api.TestRecord], error) {
 			return api.Page[api.TestRecord]{}, err
 		}
 	}
-	return scanIBs(c, s.Config(), func(b ib.Build) (record api.TestRecord, err error) {
+	return scanIBs(c, c.server.Config(), func(b ib.Build) (record api.TestRecord, err error) {
 		record = api.TestRecord{
 			IB: b.ID, Name: b.Name, Repository: b.Series.Repository, Arch: b.Target.Arch, CreatedAt: b.CreatedAt,
-			Commits: outlineIB(b).Commits,
+			Commits: mapList(b.Commits, describeIBCommit),
 		}
 		if b.RunID == 0 {
-			return record, errNotFound
+			return record, ErrNotFound
 		}
 		record.Results, err = baseline.TestIn(c.tx, c.queue, b.RunID, stage, test)
 		return record, err
@@ -47,7 +47,7 @@ type historyView struct {
 	Runs, Failed int
 }
 
-func historyOf(_ call, page api.Page[api.TestRecord]) (historyView, error) {
+func historyOf(_ Call, page api.Page[api.TestRecord]) (historyView, error) {
 	view := historyView{Page: page}
 	for _, record := range page.Items {
 		for _, result := range record.Results {

@@ -13,11 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
-	request, err := readJSON[api.TriggerIB](c.Request)
-	if err != nil {
-		return nil, err
-	}
+func (s *server) triggerIB(c adminCall, request api.TriggerIB) ([]api.IB, error) {
 	definitions, err := chooseIBs(s.Config().IntegrationBuilds, request)
 	if err != nil {
 		return nil, err
@@ -32,11 +28,7 @@ func (s *server) triggerIB(c adminCall) ([]api.IB, error) {
 		builds, err = ib.Trigger(tx, definitions, c.admin)
 		return err
 	})
-	described := make([]api.IB, len(builds))
-	for i, b := range builds {
-		described[i] = outlineIB(b)
-	}
-	return described, err
+	return mapList(builds, outlineIB), err
 }
 
 func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []*config.IntegrationBuild, err error) {
@@ -78,9 +70,6 @@ func checkOneRepository(chosen []*config.IntegrationBuild) error {
 	return nil
 }
 
-func repositoriesOf(definitions []*config.IntegrationBuild) (names []string) {
-	for _, d := range definitions {
-		names = append(names, d.Repository())
-	}
-	return names
+func repositoriesOf(definitions []*config.IntegrationBuild) []string {
+	return mapList(definitions, (*config.IntegrationBuild).Repository)
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -10,35 +9,23 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
-	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
-func (s *server) addJobRoutes() {
-	addView(s, resource[api.Job]{api: "jobs/{id}", page: "/jobs/{id}", template: "job.html", load: showJob}, jobViewOf)
-	s.addJobFileRoutes()
-}
-
 // job returns the job that the path names, and its run.
-func (c call) job() (ci.Run, ci.Job, error) {
-	id, err := c.id("id")
+func (c Call) job() (ci.Run, ci.Job, error) {
+	row, err := c.tx.JobByID(pathID(c.Request, "id"))
 	if err != nil {
-		return ci.Run{}, ci.Job{}, err
-	}
-	row, err := c.tx.JobByID(id)
-	if errors.Is(err, store.ErrNotFound) {
-		err = errNotFound
-	}
-	if err != nil {
-		return ci.Run{}, ci.Job{}, err
+		return ci.Run{}, ci.Job{}, notFoundAs(err, ErrNotFound)
 	}
 	run, err := c.run(row.RunID)
 	if err != nil {
 		return ci.Run{}, ci.Job{}, err
 	}
-	return run, run.Jobs[slices.IndexFunc(run.Jobs, func(job ci.Job) bool { return job.ID == id })], nil
+	return run, run.Jobs[slices.IndexFunc(run.Jobs, func(job ci.Job) bool { return job.ID == row.ID })], nil
 }
 
-func showJob(c call) (described api.Job, err error) {
+func showJob(c Call) (described api.Job, err error) {
 	run, job, err := c.job()
 	if err != nil {
 		return described, err
@@ -72,7 +59,7 @@ func showJob(c call) (described api.Job, err error) {
 }
 
 // attemptsOf gives an external job the uploads that came with a log.
-func (c call) attemptsOf(job ci.Job) ([]queue.Attempt, error) {
+func (c Call) attemptsOf(job ci.Job) ([]queue.Attempt, error) {
 	if job.External {
 		return c.queue.UploadedLogs(c.tx, job)
 	}
@@ -80,7 +67,7 @@ func (c call) attemptsOf(job ci.Job) ([]queue.Attempt, error) {
 }
 
 // headlineLine falls back on the log's first error, as tests from a report file have no line.
-func (c call) headlineLine(job ci.Job, failures []api.Failure) (int, error) {
+func (c Call) headlineLine(job ci.Job, failures []api.Failure) (int, error) {
 	if i := slices.IndexFunc(failures, func(f api.Failure) bool { return f.Line > 0 }); i >= 0 {
 		return failures[i].Line, nil
 	}
@@ -97,10 +84,10 @@ func presentAttempt(job ci.Job, attempts []queue.Attempt) int {
 }
 
 // chosenAttempt is the number that the query asks for, or else the present one.
-func (c call) chosenAttempt(present, all int) (int, error) {
+func (c Call) chosenAttempt(present, all int) (int, error) {
 	number, err := queryNumber(c.Request, "attempt", 0)
 	if err == nil && number > all {
-		err = api.Errorf(http.StatusNotFound, "the job has had %s", count(all, "attempt"))
+		err = api.Errorf(http.StatusNotFound, "the job has had %s", wording.Plural(all, "attempt"))
 	}
 	return cmp.Or(number, present), err
 }

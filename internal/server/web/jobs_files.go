@@ -35,7 +35,7 @@ type jobFiles struct {
 	live bool
 }
 
-func findJobFiles(c call) (jobFiles, error) {
+func findJobFiles(c Call) (jobFiles, error) {
 	_, job, err := c.job()
 	if err != nil {
 		return jobFiles{}, err
@@ -165,10 +165,8 @@ func (s *server) serveArtifacts(w http.ResponseWriter, r *http.Request, files jo
 		return errNoArtifacts
 	}
 	file, err := s.Queue.OpenArtifacts(files.ID)
-	if errors.Is(err, store.ErrNotFound) {
-		return errNoArtifacts
-	} else if err != nil {
-		return err
+	if err != nil {
+		return notFoundAs(err, errNoArtifacts)
 	}
 	defer file.Close()
 	w.Header().Set("Content-Type", "application/gzip")

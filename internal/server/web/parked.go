@@ -13,46 +13,27 @@ import (
 // mostParkedShown keeps the notice short after an outage.
 const mostParkedShown = 10
 
+var threadLanes = []store.LaneKind{store.InboxLane, store.OutboxLane, store.VetoLane}
+
 var errParkedUnread = api.Errorf(http.StatusServiceUnavailable,
 	"this thread is parked, as the bot fails each time that it reads it; an admin can see why with `pleasetest parked list`")
 
-func (s *server) addParkedRoutes() {
-	adminRoute(s, http.MethodGet, "parked", s.listParked)
-	adminRoute(s, http.MethodPost, "parked/retry", s.retryParked)
-	adminRoute(s, http.MethodGet, "parked/waiting", s.listWaiting)
-	adminRoute(s, http.MethodPost, "parked/discard", s.discard)
-}
-
-func describeParked(lanes []store.Parked) []api.Parked {
-	described := []api.Parked{}
-	for _, p := range lanes {
-		described = append(described, api.Parked{
-			Name: p.Title(), Lane: string(p.Kind), Since: p.Since, NextTry: p.NextTry, Failures: p.Failures, Error: p.Error,
-		})
-	}
-	return described
+func describeParked(p store.Parked) api.Parked {
+	return api.Parked{Name: p.Title(), Lane: string(p.Kind), Since: p.Since, NextTry: p.NextTry, Failures: p.Failures, Error: p.Error}
 }
 
 func (s *server) listParked(c adminCall) ([]api.Parked, error) {
-	var lanes []store.Parked
-	err := s.Store.Read(c.Context(), func(tx *store.Tx) (err error) {
-		lanes, err = tx.ParkedLanes()
-		return err
-	})
-	return describeParked(lanes), err
+	lanes, err := store.Get(c.Context(), s.Store, (*store.Tx).ParkedLanes)
+	return mapList(lanes, describeParked), err
 }
 
-func (s *server) retryParked(c adminCall) ([]api.Parked, error) {
-	request, err := readJSON[api.Retry](c.Request)
-	if err != nil {
-		return nil, err
-	}
+func (s *server) retryParked(c adminCall, request api.Retry) ([]api.Parked, error) {
 	name := strings.TrimSpace(request.Name)
 	if request.All == (name != "") {
 		return nil, api.Errorf(http.StatusBadRequest, "give either a name or all")
 	}
 	var lanes []store.Parked
-	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
+	err := s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
 		lanes, err = tx.ParkedLanes()
 		lanes = slices.DeleteFunc(lanes, func(p store.Parked) bool { return !request.All && !strings.EqualFold(p.Title(), name) })
 		for _, p := range lanes {
@@ -65,13 +46,13 @@ func (s *server) retryParked(c adminCall) ([]api.Parked, error) {
 	if err == nil && len(lanes) == 0 && !request.All {
 		err = api.Errorf(http.StatusNotFound, "%.200q is not parked; see `pleasetest parked list`", name)
 	}
-	return describeParked(lanes), err
+	return mapList(lanes, describeParked), err
 }
 
 // parkedSince is zero for a thread that is not parked. Why it is, only admins
 // learn: an error can name anything.
-func (c call) parkedSince(id store.ThreadID) (time.Time, error) {
-	for _, lane := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.VetoLane} {
+func (c Call) parkedSince(id store.ThreadID) (time.Time, error) {
+	for _, lane := range threadLanes {
 		if since, err := c.tx.ParkedSince(id.Lane(lane)); err != nil || !since.IsZero() {
 			return since, err
 		}
@@ -85,7 +66,7 @@ type parkedThread struct {
 	Number     int
 }
 
-func (c call) parkedThreads(repos []Repository) (shown []parkedThread, more bool, err error) {
+func (c Call) parkedThreads(repos []Repository) (shown []parkedThread, more bool, err error) {
 	lanes, err := c.tx.ParkedLanes()
 	for _, p := range lanes {
 		thread := parkedThread{p.Name, p.Thread.Number}

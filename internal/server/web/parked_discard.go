@@ -29,11 +29,7 @@ type discarding struct {
 	message inbox.Discarded
 }
 
-func (s *server) discard(c adminCall) (gone api.Discarded, err error) {
-	request, err := readJSON[api.Discard](c.Request)
-	if err != nil {
-		return gone, err
-	}
+func (s *server) discard(c adminCall, request api.Discard) (gone api.Discarded, err error) {
 	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
 		d := discarding{tx: tx}
 		if d.thread, err = threadNamed(tx, request.Name); err != nil {
@@ -114,10 +110,10 @@ func (d *discarding) dropEvent() (consequence string, err error) {
 func (d *discarding) dropWrite() (consequence string, err error) {
 	w := d.item.write
 	thread, err := d.tx.Thread(d.thread)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err = store.IgnoreNotFound(err); err != nil {
 		return "", err
 	}
-	switch err = nil; {
+	switch {
 	case w.Kind == store.WriteVeto && thread.Open:
 		return "", api.Errorf(http.StatusConflict,
 			"%s takes away a green check, which would let the pull request be merged; it holds up nothing else, and can be discarded once that is closed", d.item.ID)

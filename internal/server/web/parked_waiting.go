@@ -23,19 +23,14 @@ type waiting struct {
 }
 
 func (s *server) listWaiting(c adminCall) ([]api.Waiting, error) {
-	described := []api.Waiting{}
-	err := s.Store.Read(c.Context(), func(tx *store.Tx) error {
+	return store.Get(c.Context(), s.Store, func(tx *store.Tx) ([]api.Waiting, error) {
 		id, err := threadNamed(tx, c.URL.Query().Get("name"))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		items, err := waitingIn(tx, id)
-		for _, item := range items {
-			described = append(described, item.Waiting)
-		}
-		return err
+		return mapList(items, func(item waiting) api.Waiting { return item.Waiting }), err
 	})
-	return described, err
 }
 
 // threadNamed takes the names that the list of parked work gives, and those of threads that are not parked.
@@ -59,9 +54,7 @@ func threadNamed(tx *store.Tx, name string) (store.ThreadID, error) {
 		return store.ThreadID{}, api.Errorf(http.StatusBadRequest, "%.200q is not a thread (owner/name#42), a repository (owner/name) or app", name)
 	}
 	repo, err := tx.RepositoryNamed(strings.ToValidUTF8(repository, "?"))
-	if errors.Is(err, store.ErrNotFound) {
-		err = api.Errorf(http.StatusNotFound, "no repository is named %.200q", repository)
-	}
+	err = notFoundAs(err, api.Errorf(http.StatusNotFound, "no repository is named %.200q", repository))
 	return store.ThreadID{RepositoryID: repo.ID, Number: int(number)}, err
 }
 
@@ -81,7 +74,7 @@ func waitingIn(tx *store.Tx, id store.ThreadID) (items []waiting, err error) {
 			ID: fmt.Sprint("write-", w.ID), Lane: string(w.Lane()), Kind: w.Kind, Since: w.CreatedAt,
 		}})
 	}
-	for _, lane := range []store.LaneKind{store.InboxLane, store.OutboxLane, store.VetoLane} {
+	for _, lane := range threadLanes {
 		failure, err := tx.LastError(lane, id)
 		if err != nil {
 			return nil, err

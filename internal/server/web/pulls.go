@@ -21,83 +21,7 @@ const (
 	pullCursorFormat = "%d.%d.%d"
 )
 
-var (
-	errForeignCursor = api.Errorf(http.StatusBadRequest, `after must be the "next" of an earlier page`)
-	loginOrTeam      = regexp.MustCompile(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
-)
-
-func (s *server) addPullRoutes() {
-	addResource(s, resource[api.Page[api.Repository]]{api: "repositories", load: s.listRepositories})
-	addResource(s, resource[api.Page[api.Pull]]{api: "pulls", load: s.listPulls})
-	addResource(s, resource[pullsPage]{page: "/{$}", template: "pulls.html", load: s.showPulls})
-	s.addThreadRoutes()
-	s.addQueueRoutes()
-	addResource(s, resource[api.Reference]{api: "commands", page: "/commands", template: "commands.html", load: s.showReference})
-}
-
-// Repository is one that the viewer sees, and that has a policy.
-type Repository struct {
-	store.Repository
-	Policy *config.Repository
-}
-
-func (s *server) withPolicy(repo store.Repository) (Repository, bool) {
-	policy := repo.PolicyIn(s.Config())
-	return Repository{repo, policy}, policy != nil && !repo.ServedSince.IsZero()
-}
-
-func (s *server) servedRepositories(c call) (served []Repository, err error) {
-	seen, err := c.repositories()
-	for _, repo := range seen {
-		if repo, ok := s.withPolicy(repo); ok {
-			served = append(served, repo)
-		}
-	}
-	return served, err
-}
-
-func (s *server) servedNamed(c call, name string) (Repository, error) {
-	if !loginOrTeam.MatchString(name) {
-		return Repository{}, errNotFound
-	}
-	repo, err := c.repositoryNamed(name)
-	if err != nil {
-		return Repository{}, err
-	}
-	if served, ok := s.withPolicy(repo); ok {
-		return served, nil
-	}
-	return Repository{}, errNotFound
-}
-
-func (r Repository) categoryNames() []string {
-	names := []string{}
-	for _, category := range listing.Categories(r.Policy) {
-		names = append(names, category.Name)
-	}
-	return names
-}
-
-func (s *server) listRepositories(c call) (api.Page[api.Repository], error) {
-	served, err := s.servedRepositories(c)
-	if err != nil {
-		return api.Page[api.Repository]{}, err
-	}
-	return pageByPosition(c, served, func(r Repository) (api.Repository, error) {
-		return api.Repository{Name: r.Name, Private: r.Private, URL: r.HTMLURL, Categories: r.categoryNames()}, nil
-	})
-}
-
-func positionOf(after string) (int, error) {
-	if after == "" {
-		return 0, nil
-	}
-	position, err := strconv.ParseUint(after, 10, 31)
-	if err != nil {
-		return 0, errForeignCursor
-	}
-	return int(position), nil
-}
+var loginOrTeam = regexp.MustCompile(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
 
 // pullSearch is a request for pull requests, held to what the viewer sees.
 type pullSearch struct {
@@ -106,14 +30,14 @@ type pullSearch struct {
 	seen, chosen []Repository
 }
 
-func (s *server) pullSearch(c call) (search pullSearch, err error) {
+func (c Call) pullSearch() (search pullSearch, err error) {
 	query := c.URL.Query()
-	if search.seen, err = s.servedRepositories(c); err != nil {
+	if search.seen, err = c.served(); err != nil {
 		return search, err
 	}
 	search.chosen = search.seen
 	if name := strings.TrimSpace(query.Get("repository")); name != "" {
-		repo, err := s.servedNamed(c, name)
+		repo, err := c.ServedNamed(name)
 		if err != nil {
 			return search, err
 		}
@@ -130,7 +54,7 @@ func (s *server) pullSearch(c call) (search pullSearch, err error) {
 }
 
 // signerNamed returns the names under which a policy may know a login or a team.
-func (c call) signerNamed(typed string) (config.People, error) {
+func (c Call) signerNamed(typed string) (config.People, error) {
 	name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(typed), "@"))
 	switch {
 	case name == "":
@@ -163,16 +87,15 @@ func (search pullSearch) places(tx *store.Tx, after store.ListPlace, limit int) 
 	return listing.Places(tx, lists, after, limit)
 }
 
-func (s *server) listPulls(c call) (api.Page[api.Pull], error) {
-	search, err := s.pullSearch(c)
+func listPulls(c Call) (api.Page[api.Pull], error) {
+	search, err := c.pullSearch()
 	if err != nil {
 		return api.Page[api.Pull]{}, err
 	}
 	return c.findPulls(search)
 }
 
-func (c call) findPulls(search pullSearch) (api.Page[api.Pull], error) {
-	page := api.Page[api.Pull]{Items: []api.Pull{}}
+func (c Call) findPulls(search pullSearch) (page api.Page[api.Pull], _ error) {
 	limit, cursor, err := c.paging()
 	if err != nil {
 		return page, err
@@ -185,19 +108,10 @@ func (c call) findPulls(search pullSearch) (api.Page[api.Pull], error) {
 	if err != nil {
 		return page, err
 	}
-	if len(places) > limit {
-		places = places[:limit]
-		page.Next = pullCursorOf(places[limit-1])
-	}
-	for _, place := range places {
+	return cutPage(places, limit, pullCursorOf, func(place store.ListPlace) (api.Pull, error) {
 		i := slices.IndexFunc(search.chosen, func(r Repository) bool { return r.ID == place.Thread.RepositoryID })
-		pull, err := c.describePull(search.chosen[i].Repository, place)
-		if err != nil {
-			return page, err
-		}
-		page.Items = append(page.Items, pull)
-	}
-	return page, nil
+		return c.describePull(search.chosen[i].Repository, place)
+	})
 }
 
 func pullCursorOf(place store.ListPlace) string {
@@ -216,15 +130,13 @@ func pullPlaceOf(cursor string) (place store.ListPlace, err error) {
 	return place, nil
 }
 
-func (c call) describePull(repo store.Repository, place store.ListPlace) (api.Pull, error) {
+func (c Call) describePull(repo store.Repository, place store.ListPlace) (api.Pull, error) {
 	summary, err := listing.Read(c.tx, place.Thread)
 	pull := api.Pull{
 		Repository: repo.Name, Number: place.Thread.Number, Title: summary.Title, Author: summary.Author,
 		Base: summary.Base, Head: summary.Head, Draft: summary.Draft, Urgent: summary.Urgent, Ready: summary.Ready,
-		Summary: summary.Verdict, Tests: summary.Tests, Blockers: []api.Blocker{}, ChangedAt: place.ChangedAt.UTC(),
-	}
-	for _, b := range summary.Blockers {
-		pull.Blockers = append(pull.Blockers, c.describeBlocker(repo, b))
+		Summary: summary.Verdict, Tests: summary.Tests, ChangedAt: place.ChangedAt.UTC(),
+		Blockers: mapList(summary.Blockers, func(b listing.Blocker) api.Blocker { return c.describeBlocker(repo, b) }),
 	}
 	if err == nil {
 		pull.ParkedSince, err = c.parkedSince(place.Thread)
@@ -246,8 +158,8 @@ type pullsPage struct {
 	MoreParked bool
 }
 
-func (s *server) showPulls(c call) (page pullsPage, err error) {
-	search, err := s.pullSearch(c)
+func showPulls(c Call) (page pullsPage, err error) {
+	search, err := c.pullSearch()
 	if err != nil {
 		return page, err
 	}
@@ -287,9 +199,7 @@ func (s *server) showPulls(c call) (page pullsPage, err error) {
 
 func (page *pullsPage) offer(search pullSearch) {
 	page.Category, page.Ready = search.Category, search.Ready
-	for _, repo := range search.seen {
-		page.Repositories = append(page.Repositories, repo.Name)
-	}
+	page.Repositories = mapList(search.seen, func(repo Repository) string { return repo.Name })
 	for _, repo := range search.chosen {
 		page.Categories = append(page.Categories, repo.categoryNames()...)
 	}

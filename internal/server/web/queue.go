@@ -20,19 +20,10 @@ const (
 	jobsAtAGlance = 5
 )
 
-func (s *server) addQueueRoutes() {
-	waits := &waitCache{}
-	addResource(s, resource[api.Page[api.QueueFlavour]]{api: "queue", load: ofQueue(s, waits, queueCall.flavourPage)})
-	addResource(s, resource[api.Page[api.QueueJob]]{api: "queue/jobs", load: ofQueue(s, waits, queueCall.jobPage)})
-	addResource(s, resource[api.Page[api.QueueRunner]]{api: "queue/runners", load: ofQueue(s, waits, queueCall.runnerPage)})
-	addResource(s, resource[queuePage]{page: "/queue", template: "queue.html", load: ofQueue(s, waits, queueCall.page)})
-}
-
 // queueCall is a call about the queue, or about the one flavour that its query names.
 type queueCall struct {
-	call
+	Call
 	gpus   config.GPUs
-	waits  *waitCache
 	only   string
 	names  []string
 	queued map[string]int
@@ -47,9 +38,9 @@ func queueKey(flavour string) string {
 	return flavour
 }
 
-func ofQueue[T any](s *server, waits *waitCache, load func(queueCall) (T, error)) func(call) (T, error) {
-	return func(c call) (none T, err error) {
-		q := queueCall{call: c, gpus: s.Config().GPUs, waits: waits, owners: map[int64]api.QueueJob{}}
+func ofQueue[T any](load func(queueCall) (T, error)) func(Call) (T, error) {
+	return func(c Call) (none T, err error) {
+		q := queueCall{Call: c, gpus: c.server.Config().GPUs, owners: map[int64]api.QueueJob{}}
 		if q.queued, err = c.queue.QueuedByFlavour(c.tx); err != nil {
 			return none, err
 		}
@@ -76,7 +67,7 @@ func (q queueCall) flavourPage() (api.Page[api.QueueFlavour], error) {
 	if err != nil {
 		return api.Page[api.QueueFlavour]{}, err
 	}
-	return pageByPosition(q.call, flavours, func(f api.QueueFlavour) (api.QueueFlavour, error) { return f, nil })
+	return PageOf(q.Call, flavours, func(f api.QueueFlavour) api.QueueFlavour { return f })
 }
 
 func (q queueCall) flavours() ([]api.QueueFlavour, error) {
@@ -88,12 +79,11 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 	if err != nil {
 		return nil, err
 	}
-	waits, err := q.waits.byFlavour(q.call)
+	waits, err := q.server.waits.byFlavour(q.Call)
 	if err != nil {
 		return nil, err
 	}
-	flavours := make([]api.QueueFlavour, len(q.names))
-	for i, name := range q.names {
+	return describeVisible(q.names, func(name string) (api.QueueFlavour, error) {
 		key := queueKey(name)
 		configured, _ := q.gpus.Flavour(key)
 		f := api.QueueFlavour{
@@ -104,12 +94,9 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 		if at := slices.IndexFunc(pauses, func(p store.Pause) bool { return p.Flavour == key }); at >= 0 {
 			f.Paused, f.PausedSince = pauses[at].Reason, pauses[at].Since
 		}
-		if f.Running, err = q.tx.RunningJobs(key); err != nil {
-			return nil, err
-		}
-		flavours[i] = f
-	}
-	return flavours, nil
+		f.Running, err = q.tx.RunningJobs(key)
+		return f, err
+	})
 }
 
 func (q queueCall) jobPage() (api.Page[api.QueueJob], error) {
@@ -179,15 +166,15 @@ func (q queueCall) runnerPage() (api.Page[api.QueueRunner], error) {
 	if q.only != "" {
 		flavour = new(queueKey(q.only))
 	}
-	return pageOfStretch(q.call, func(skip, limit int) ([]queue.Runner, error) {
+	return pageByPosition(q.Call, func(skip, limit int) ([]queue.Runner, error) {
 		return q.queue.SomeRunners(q.tx, flavour, skip, limit)
 	}, q.describeRunner)
 }
 
-func (q queueCall) describeRunner(runner queue.Runner) (api.QueueRunner, error) {
-	described := api.QueueRunner{
+func (q queueCall) describeRunner(runner queue.Runner) (described api.QueueRunner, err error) {
+	described = api.QueueRunner{
 		Name: runner.Name, State: "idle", DrainReason: runner.DrainReason, Simulated: runner.Simulated,
-		Problems: listOf(runner.Problems), Cards: []api.QueueCard{}, Jobs: []api.QueueJob{},
+		Problems: listOf(runner.Problems), Cards: []api.QueueCard{},
 	}
 	switch {
 	case !runner.Live:
@@ -203,14 +190,10 @@ func (q queueCall) describeRunner(runner queue.Runner) (api.QueueRunner, error) 
 			Flavour: card.Flavour, MemoryMiB: card.MemoryMiB, Busy: held || card.Busy, Problem: card.Problem,
 		})
 	}
-	for _, held := range runner.Jobs {
-		job, err := q.describeQueued(queue.QueuedJob{ID: held.Job, Run: held.Run, Stage: held.Stage, QueuedAt: held.StartedAt})
-		if err != nil {
-			return described, err
-		}
-		described.Jobs = append(described.Jobs, job)
-	}
-	return described, nil
+	described.Jobs, err = describeVisible(runner.Jobs, func(held queue.HeldJob) (api.QueueJob, error) {
+		return q.describeQueued(queue.QueuedJob{ID: held.Job, Run: held.Run, Stage: held.Stage, QueuedAt: held.StartedAt})
+	})
+	return described, err
 }
 
 type queuePage struct {

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
 const (
@@ -31,7 +33,7 @@ func firstPlottedHour(now time.Time) time.Time {
 	return now.UTC().Truncate(time.Hour).Add(-(plottedHours - 1) * time.Hour)
 }
 
-func (w *waitCache) byFlavour(c call) (map[string][]api.HourOfWaits, error) {
+func (w *waitCache) byFlavour(c Call) (map[string][]api.HourOfWaits, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := c.tx.Now()
@@ -46,17 +48,13 @@ func (w *waitCache) byFlavour(c call) (map[string][]api.HourOfWaits, error) {
 		flavour string
 		hour    time.Time
 	}
-	var slots []slot
 	seconds := map[slot][]float64{}
 	for _, wait := range waits {
 		s := slot{wait.Flavour, wait.StartedAt.UTC().Truncate(time.Hour)}
-		if seconds[s] == nil {
-			slots = append(slots, s)
-		}
 		seconds[s] = append(seconds[s], wait.Waited.Seconds())
 	}
 	w.hours = map[string][]api.HourOfWaits{}
-	for _, s := range slots {
+	for _, s := range slices.SortedFunc(maps.Keys(seconds), func(a, b slot) int { return a.hour.Compare(b.hour) }) {
 		all, n := seconds[s], len(seconds[s])
 		slices.Sort(all)
 		w.hours[s.flavour] = append(w.hours[s.flavour], api.HourOfWaits{
@@ -108,12 +106,12 @@ func plotWaits(hours []api.HourOfWaits, now time.Time) waitPlot {
 func plotScale(longest float64) (float64, string) {
 	for _, minutes := range []int{1, 2, 5, 10, 20, 30} {
 		if top := float64(minutes * 60); longest <= top {
-			return top, count(minutes, "minute")
+			return top, wording.Plural(minutes, "minute")
 		}
 	}
 	hours := 1
 	for float64(hours*3600) < longest {
 		hours *= 2
 	}
-	return float64(hours * 3600), count(hours, "hour")
+	return float64(hours * 3600), wording.Plural(hours, "hour")
 }

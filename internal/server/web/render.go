@@ -2,14 +2,16 @@ package web
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"embed"
-	"fmt"
 	"html/template"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/digest"
 )
 
 // contentSecurityPolicy lets a page use this server's own files, and nothing written inside it.
@@ -19,35 +21,24 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 //go:embed templates assets
 var files embed.FS
 
-// surroundings are what every page shows around its data.
-type surroundings struct {
+// frame is the dot of a page's templates.
+type frame struct {
 	Viewer viewer
 	// Path and Query are the request's.
 	Path  string
 	Query url.Values
 	// Extension is what Extension.Frame loaded, and nil on an error page.
 	Extension any
-}
-
-// frame is the dot of a page's templates.
-type frame[T any] struct {
-	surroundings
-	Data T
-}
-
-func surround(r *http.Request, who viewer) surroundings {
-	return surroundings{Viewer: who, Path: r.URL.Path, Query: r.URL.Query()}
+	// Data is what the page's resource loaded, or an error page's *api.Error.
+	Data any
 }
 
 // With returns this page's query with one parameter changed. Any change but of
 // "after" goes back to the first page.
-func (s surroundings) With(name, value string) string {
-	query := url.Values{}
-	for key, values := range s.Query {
-		if key != "after" && key != name {
-			query[key] = values
-		}
-	}
+func (f frame) With(name, value string) string {
+	query := maps.Clone(f.Query)
+	query.Del("after")
+	query.Del(name)
 	if value != "" {
 		query.Set(name, value)
 	}
@@ -55,8 +46,8 @@ func (s surroundings) With(name, value string) string {
 }
 
 // Under tells whether the page is at or below a path.
-func (s surroundings) Under(path string) bool {
-	return s.Path == path || strings.HasPrefix(s.Path, path+"/")
+func (f frame) Under(path string) bool {
+	return f.Path == path || strings.HasPrefix(f.Path, path+"/")
 }
 
 // parsePage panics on a bad template, which any test of the package would show.
@@ -77,7 +68,7 @@ func (s *server) filesWith(name string) fs.FS {
 }
 
 // writePage answers 304 to a page that asks again for itself while nothing has changed.
-func writePage[T any](w http.ResponseWriter, r *http.Request, page *template.Template, status int, dot frame[T]) error {
+func writePage(w http.ResponseWriter, r *http.Request, page *template.Template, status int, dot frame) error {
 	var body bytes.Buffer
 	if err := page.Execute(&body, dot); err != nil {
 		return err
@@ -96,22 +87,14 @@ func writePage[T any](w http.ResponseWriter, r *http.Request, page *template.Tem
 	return nil
 }
 
-func entityTag(content []byte) string {
-	sum := sha256.Sum256(content)
-	return fmt.Sprintf(`"%x"`, sum[:12])
-}
+func entityTag(content []byte) string { return strconv.Quote(digest.Of(string(content))) }
 
 func (s *server) writeErrorPage(w http.ResponseWriter, r *http.Request, who viewer, err error) {
 	refusal := s.refusalFor(r, err)
-	dot := frame[failure]{surround(r, who), failure{refusal.Status, http.StatusText(refusal.Status), refusal.Message}}
+	dot := frame{Viewer: who, Path: r.URL.Path, Query: r.URL.Query(), Data: refusal}
 	if writePage(w, r, s.errorPage, refusal.Status, dot) != nil {
 		http.Error(w, refusal.Message, refusal.Status)
 	}
-}
-
-type failure struct {
-	Status         int
-	Title, Message string
 }
 
 func (s *server) serveAsset(w http.ResponseWriter, r *http.Request) {

@@ -1,12 +1,9 @@
 package web
 
 import (
-	"cmp"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/api"
@@ -16,9 +13,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
-// maxScanned bounds the rows that one page looks at, however few of them fit its filters.
-const maxScanned = 2000
-
 // RunStates are those by which runs can be listed.
 var RunStates = []string{
 	api.StateRunning, string(ci.OutcomePassed), api.StateRejected, string(ci.OutcomeFailed), string(ci.OutcomeTimedOut),
@@ -26,51 +20,7 @@ var RunStates = []string{
 	string(ci.OutcomeNoRunner), string(ci.OutcomeSkipped),
 }
 
-func (s *server) addRunRoutes() {
-	addResource(s, resource[api.Page[api.RunSummary]]{api: "runs", page: "/runs", template: "runs.html", load: listRuns})
-	addView(s, resource[api.Run]{api: "runs/{id}", page: "/runs/{id}", template: "run.html", load: showRun}, runViewOf)
-	s.addJobRoutes()
-}
-
-// scanPage pages through rows by falling id. Rows for which describe returns
-// errNotFound are left out, so a page can be short and still have a next one.
-func scanPage[Row, T any](c call, list func(before int64, limit int) ([]Row, error), id func(Row) int64, describe func(Row) (T, error)) (api.Page[T], error) {
-	page := api.Page[T]{Items: []T{}}
-	limit, after, err := c.paging()
-	if err != nil {
-		return page, err
-	}
-	before, err := strconv.ParseInt(cmp.Or(after, "0"), 10, 64)
-	if err != nil || before < 0 {
-		return page, api.Errorf(http.StatusBadRequest, `"after" must be the "next" of the page before`)
-	}
-	for scanned, batch := 0, limit+1; scanned < maxScanned; scanned, batch = scanned+batch, maxPageSize {
-		rows, err := list(before, batch)
-		if err != nil {
-			return page, err
-		}
-		for _, row := range rows {
-			switch item, err := describe(row); {
-			case errors.Is(err, errNotFound):
-			case err != nil:
-				return page, err
-			case len(page.Items) == limit:
-				page.Next = strconv.FormatInt(before, 10)
-				return page, nil
-			default:
-				page.Items = append(page.Items, item)
-			}
-			before = id(row)
-		}
-		if len(rows) < batch {
-			return page, nil
-		}
-	}
-	page.Next = strconv.FormatInt(before, 10)
-	return page, nil
-}
-
-func listRuns(c call) (api.Page[api.RunSummary], error) {
+func listRuns(c Call) (api.Page[api.RunSummary], error) {
 	filter, state, err := c.runFilter()
 	if err != nil {
 		return api.Page[api.RunSummary]{}, err
@@ -80,19 +30,19 @@ func listRuns(c call) (api.Page[api.RunSummary], error) {
 	}
 	return scanPage(c, list, func(run ci.Run) int64 { return run.ID }, func(run ci.Run) (summary api.RunSummary, err error) {
 		if v := run.Verdict(); state != "" && !v.Passed() && v.State() != state {
-			return summary, errNotFound
+			return summary, ErrNotFound
 		}
 		if err = c.checkRun(run.RunSpec); err == nil {
 			summary, err = c.summarizeRun(run)
 		}
 		if err == nil && state != "" && summary.State != state {
-			err = errNotFound
+			err = ErrNotFound
 		}
 		return summary, err
 	})
 }
 
-func (c call) runFilter() (filter queue.RunFilter, state string, err error) {
+func (c Call) runFilter() (filter queue.RunFilter, state string, err error) {
 	query := c.URL.Query()
 	if state = query.Get("state"); state != "" && !slices.Contains(RunStates, state) {
 		return filter, "", api.Errorf(http.StatusBadRequest, "state must be one of: %s", strings.Join(RunStates, ", "))
@@ -111,21 +61,8 @@ func (c call) runFilter() (filter queue.RunFilter, state string, err error) {
 	return filter, state, err
 }
 
-// queryNumber reads a parameter of the query that may be left out, and is not negative.
-func queryNumber(r *http.Request, name string, otherwise int) (int, error) {
-	text := r.URL.Query().Get(name)
-	if text == "" {
-		return otherwise, nil
-	}
-	n, err := strconv.ParseInt(text, 10, 48)
-	if err != nil || n < 0 {
-		return 0, api.Errorf(http.StatusBadRequest, "%s must be a whole number, 0 or more", name)
-	}
-	return int(n), nil
-}
-
 // summarizeRun describes a run that the viewer may see.
-func (c call) summarizeRun(run ci.Run) (api.RunSummary, error) {
+func (c Call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 	repo, err := c.repository(run.Repository.ID)
 	if err != nil {
 		return api.RunSummary{}, err
@@ -158,28 +95,16 @@ func (c call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 	return summary, err
 }
 
-func showRun(c call) (api.Run, error) {
-	id, err := c.id("id")
+func showRun(c Call) (api.Run, error) {
+	run, err := c.run(pathID(c.Request, "id"))
 	if err != nil {
 		return api.Run{}, err
 	}
-	run, err := c.run(id)
-	if err != nil {
-		return api.Run{}, err
-	}
-	return c.describeRun(run)
-}
-
-// describeRun describes a run that the viewer may see, with its jobs and what they found.
-func (c call) describeRun(run ci.Run) (api.Run, error) {
 	described := api.Run{
-		Checkouts: []api.Checkout{}, Enabled: listOf(run.Enabled), Flavours: []string{}, Workflows: listOf(run.Workflows),
-		Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
+		Checkouts: mapList(run.Checkouts, c.describeCheckout), Enabled: listOf(run.Enabled), Workflows: listOf(run.Workflows),
+		Flavours: []string{}, Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
 	}
 	maps.Copy(described.Variables, run.Variables)
-	for _, checkout := range run.Checkouts {
-		described.Checkouts = append(described.Checkouts, c.describeCheckout(checkout))
-	}
 	found, err := c.findingsOf(run)
 	if err != nil {
 		return described, err
@@ -202,17 +127,12 @@ func (c call) describeRun(run ci.Run) (api.Run, error) {
 	return described, err
 }
 
-func (c call) describeCheckout(checkout ci.Checkout) api.Checkout {
-	described := api.Checkout{Repository: checkout.Repository.Name, Branch: checkout.BaseBranch, Base: checkout.BaseSHA, Heads: []api.Head{}}
+func (c Call) describeCheckout(checkout ci.Checkout) api.Checkout {
+	described := api.Checkout{Repository: checkout.Repository.Name, Branch: checkout.BaseBranch, Base: checkout.BaseSHA}
 	// A companion's repository need not be known.
 	if repo, err := c.repository(checkout.Repository.ID); err == nil {
 		described.Repository, described.URL = repo.Name, repo.HTMLURL
 	}
-	for _, head := range checkout.Heads {
-		described.Heads = append(described.Heads, api.Head(head))
-	}
+	described.Heads = mapList(checkout.Heads, func(head ci.Head) api.Head { return api.Head(head) })
 	return described
 }
-
-// listOf keeps a list from being null in JSON.
-func listOf[T any](items []T) []T { return append([]T{}, items...) }

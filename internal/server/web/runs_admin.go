@@ -21,16 +21,7 @@ const maxRefBytes = 255
 // notInRef is what git-check-ref-format(1) rules out.
 var notInRef = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$`)
 
-func (s *server) addRunAdminRoutes() {
-	adminRoute(s, http.MethodPost, "runs", s.startRun)
-	adminRoute(s, http.MethodPost, "runs/{id}/cancel", s.cancelRun)
-}
-
-func (s *server) startRun(c adminCall) (started api.StartedRun, err error) {
-	request, err := readJSON[api.StartRun](c.Request)
-	if err != nil {
-		return started, err
-	}
+func (s *server) startRun(c adminCall, request api.StartRun) (started api.StartedRun, err error) {
 	spec, err := s.planRun(c, request)
 	if err != nil {
 		return started, err
@@ -88,23 +79,17 @@ func (s *server) planRun(c adminCall, request api.StartRun) (spec ci.RunSpec, er
 	return spec, nil
 }
 
-func (s *server) cancelRun(c adminCall) (api.Done, error) {
-	request, err := readJSON[api.Reason](c.Request)
-	if err != nil {
-		return api.Done{}, err
-	}
+func (s *server) cancelRun(c adminCall, request api.Reason) (api.Done, error) {
 	why := "Cancelled by the admin " + c.admin + "."
 	if reason := strings.TrimSpace(request.Reason); reason != "" {
 		why = strings.TrimSuffix(why, ".") + ": " + reason
 	}
-	id, _ := strconv.ParseInt(c.PathValue("id"), 10, 64) // no run has the id 0
-	err = s.Store.Write(c.Context(), func(tx *store.Tx) error {
+	id := pathID(c.Request, "id")
+	err := s.Store.Write(c.Context(), func(tx *store.Tx) error {
 		// Locked first, so that the run cannot end between the check and the cancellation.
 		stored, _, err := tx.LockRun(id)
-		if errors.Is(err, store.ErrNotFound) {
-			return api.Errorf(http.StatusNotFound, "there is no run %.30q; see `pleasetest run list`", c.PathValue("id"))
-		} else if err != nil {
-			return err
+		if err != nil {
+			return notFoundAs(err, api.Errorf(http.StatusNotFound, "there is no run %.30q; see `pleasetest run list`", c.PathValue("id")))
 		}
 		if stored.Outcome != "" {
 			return api.Errorf(http.StatusConflict, "run %d has already ended: %s", id, stored.Outcome)

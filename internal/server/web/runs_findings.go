@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/api"
@@ -29,38 +28,31 @@ type findings struct {
 	baselines []api.Baseline
 }
 
-func (c call) findingsOf(run ci.Run) (findings, error) {
-	report, err := baseline.TriageOf(c.tx, run.ID)
-	found := findings{report: report, baselines: []api.Baseline{}}
-	if err != nil {
-		return found, err
+func (c Call) findingsOf(run ci.Run) (found findings, err error) {
+	if found.report, err = baseline.TriageOf(c.tx, run.ID); err == nil {
+		found.baselines, err = describeVisible(found.report.Baselines, c.describeBaseline)
 	}
-	for _, b := range report.Baselines {
-		if _, err := c.run(b.RunID); errors.Is(err, errNotFound) {
-			continue
-		} else if err != nil {
-			return found, err
-		}
-		build, err := c.tx.IBOfRun(b.RunID)
-		if err != nil {
-			return found, err
-		}
-		baseline := api.Baseline{Name: b.Name, Repository: build.Series.Repository, Run: b.RunID, Commit: b.Commit, CreatedAt: b.CreatedAt, Commits: []api.ListedCommit{}}
-		if b.Since != nil {
-			baseline.CommitsSince = &b.Since.Count
-			for _, commit := range b.Since.Listed {
-				baseline.Commits = append(baseline.Commits, api.ListedCommit(commit))
-			}
-		}
-		found.baselines = append(found.baselines, baseline)
+	return found, err
+}
+
+func (c Call) describeBaseline(b triage.Baseline) (api.Baseline, error) {
+	described := api.Baseline{Name: b.Name, Run: b.RunID, Commit: b.Commit, CreatedAt: b.CreatedAt, Commits: []api.ListedCommit{}}
+	if _, err := c.run(b.RunID); err != nil {
+		return described, err
 	}
-	return found, nil
+	if b.Since != nil {
+		described.CommitsSince = &b.Since.Count
+		described.Commits = mapList(b.Since.Listed, func(commit triage.Commit) api.ListedCommit { return api.ListedCommit(commit) })
+	}
+	build, err := c.tx.IBOfRun(b.RunID)
+	described.Repository = build.Series.Repository
+	return described, err
 }
 
 func jobState(job ci.Job) string { return cmp.Or(string(job.Outcome), string(job.State)) }
 
 // resultOf has no results for a job that is still at work, as they are not final.
-func (c call) resultOf(job ci.Job) (result triage.Result, err error) {
+func (c Call) resultOf(job ci.Job) (result triage.Result, err error) {
 	result.Job = job
 	if job.AttemptID != 0 && job.State == ci.StateEnded {
 		result.Results, err = c.queue.Results(c.tx, job.AttemptID)
@@ -68,7 +60,7 @@ func (c call) resultOf(job ci.Job) (result triage.Result, err error) {
 	return result, err
 }
 
-func (c call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Failure, error) {
+func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Failure, error) {
 	result, err := c.resultOf(job)
 	if err != nil {
 		return api.JobSummary{}, nil, err
@@ -97,9 +89,7 @@ func (c call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 	seesBaseline := slices.ContainsFunc(found.baselines, func(b api.Baseline) bool { return b.Run == judged.Baseline })
 	if seesBaseline {
 		summary.Baseline = judged.Baseline
-		for _, difference := range judged.Differences {
-			summary.Differences = append(summary.Differences, api.Difference(difference))
-		}
+		summary.Differences = mapList(judged.Differences, func(d triage.Difference) api.Difference { return api.Difference(d) })
 	}
 	for _, n := range judged.Numbers {
 		if !seesBaseline {

@@ -48,7 +48,7 @@ func TestRunsArePagedAndFiltered(t *testing.T) {
 			"runs?repository=example/vault", "runs?repository=%00%ff", "runs/3", "runs/4", "runs/99", "jobs/99",
 			"jobs/4", "jobs/4/log", "jobs/4/log/lines", "jobs/4/log/find?text=a", "jobs/4/artifacts",
 		} {
-			must.Equal(w.t, strings.Contains(w.get(w.visitor, "/api/v1/"+path, http.StatusNotFound).Body.String(), errNotFound.Error()), true)
+			must.Equal(w.t, strings.Contains(w.get(w.visitor, "/api/v1/"+path, http.StatusNotFound).Body.String(), ErrNotFound.Error()), true)
 		}
 	})
 }

@@ -66,7 +66,7 @@ var classWords = map[string][2]string{
 	string(triage.Fixed):    {"Fixed", "These fail in the integration build and pass here."},
 }
 
-func runViewOf(c call, run api.Run) (runView, error) {
+func runViewOf(c Call, run api.Run) (runView, error) {
 	view := runView{Run: run, Graph: graphOf(run.Jobs)}
 	build := run.ID
 	if len(run.Baselines) > 0 {
@@ -89,7 +89,7 @@ func runViewOf(c call, run api.Run) (runView, error) {
 }
 
 // historyQuery names the series of the integration build that a run belongs to. It is nil for any other run.
-func (c call) historyQuery(runID int64) (url.Values, error) {
+func (c Call) historyQuery(runID int64) (url.Values, error) {
 	b, err := c.tx.IBOfRun(runID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
@@ -153,7 +153,7 @@ type jobView struct {
 	Compare *comparisonView
 }
 
-func jobViewOf(c call, job api.Job) (jobView, error) {
+func jobViewOf(c Call, job api.Job) (jobView, error) {
 	view := jobView{Job: job, Compare: comparisonOf(job.JobSummary)}
 	number, err := c.chosenAttempt(job.Attempt, len(job.Attempts))
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -90,8 +89,5 @@ func (s *server) signedIn(r *http.Request) (who viewer, err error) {
 		}
 		return err
 	})
-	if errors.Is(err, store.ErrNotFound) {
-		return viewer{}, nil
-	}
-	return who, err
+	return who, store.IgnoreNotFound(err)
 }

@@ -42,7 +42,7 @@ func (s *server) addSignInRoutes() {
 	s.handle("GET /signin", s.withSignIn(s.beginSignIn))
 	s.handle("GET "+CallbackPath, s.withSignIn(s.finishSignIn))
 	s.handle("GET /signin/failed", s.withSignIn(func(_ http.ResponseWriter, r *http.Request) error {
-		return cmp.Or(signInFailures[r.URL.Query().Get("why")], errNotFound)
+		return cmp.Or(signInFailures[r.URL.Query().Get("why")], ErrNotFound)
 	}))
 	s.handle("POST /signout", s.withSignIn(s.signOut))
 }

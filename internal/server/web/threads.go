@@ -14,6 +14,8 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/history"
@@ -35,16 +37,9 @@ type threadPage struct {
 	History api.Page[api.HistoryEntry]
 }
 
-func (s *server) addThreadRoutes() {
-	const path = "threads/{owner}/{repo}/{number}"
-	addResource(s, resource[api.Thread]{api: path, load: ofThread(s, threadCall.describe)})
-	addResource(s, resource[api.Page[api.HistoryEntry]]{api: path + "/history", load: ofThread(s, threadCall.history)})
-	addResource(s, resource[threadPage]{page: "/" + path, template: "thread.html", load: ofThread(s, threadCall.page)})
-}
-
 // threadCall is a call about the thread that its path names.
 type threadCall struct {
-	call
+	Call
 	repo     Repository
 	thread   store.ThreadID
 	view     labels.View
@@ -52,21 +47,20 @@ type threadCall struct {
 	readOnly gate.Reason
 }
 
-func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T, error) {
-	return func(c call) (none T, err error) {
-		t := threadCall{call: c}
-		if t.repo, err = s.servedNamed(c, c.PathValue("owner")+"/"+c.PathValue("repo")); err != nil {
+func ofThread[T any](load func(threadCall) (T, error)) func(Call) (T, error) {
+	return func(c Call) (none T, err error) {
+		t := threadCall{Call: c}
+		if t.repo, err = c.ServedNamed(c.PathValue("owner") + "/" + c.PathValue("repo")); err != nil {
 			return none, err
 		}
-		number, err := c.id("number")
-		if err != nil {
-			return none, err
+		t.thread = store.ThreadID{RepositoryID: t.repo.ID, Number: int(pathID(c.Request, "number"))}
+		if t.thread.Number <= 0 {
+			return none, ErrNotFound
 		}
-		t.thread = store.ThreadID{RepositoryID: t.repo.ID, Number: int(number)}
 		if t.parked, err = c.parkedSince(t.thread); err != nil {
 			return none, err
 		}
-		if t.view, err = t.readView(s.Gate); err != nil && !t.parked.IsZero() {
+		if t.view, err = t.readView(); err != nil && !t.parked.IsZero() {
 			return none, errParkedUnread
 		} else if err != nil {
 			return none, err
@@ -75,20 +69,18 @@ func ofThread[T any](s *server, load func(threadCall) (T, error)) func(call) (T,
 	}
 }
 
-func (t *threadCall) readView(g gate.Gate) (view labels.View, err error) {
+func (t *threadCall) readView() (view labels.View, err error) {
 	stored, err := t.tx.Thread(t.thread)
-	if errors.Is(err, store.ErrNotFound) {
-		return view, errNotFound
-	} else if err != nil {
-		return view, err
+	if err != nil {
+		return view, notFoundAs(err, ErrNotFound)
 	}
-	t.readOnly = g.Thread(t.repo.Policy, t.repo.Repository, stored)
+	t.readOnly = t.server.Gate.Thread(t.repo.Policy, t.repo.Repository, stored)
 	var state labels.State
 	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
 		return view, err
 	}
 	if view = state.View(t.repo.Policy); view.State == "" {
-		return view, errNotFound
+		return view, ErrNotFound
 	}
 	return view, nil
 }
@@ -135,7 +127,7 @@ func (t threadCall) describe() (api.Thread, error) {
 		Title: v.Title, Author: v.Author.Login, State: string(v.State), Draft: v.Draft,
 		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked, Silent: string(t.readOnly),
 		Ready: verdict == wording.Green, Summary: summary, MergeRefusal: v.MergeRefusal, Mergers: peopleNames(v.Mergers),
-		Blockers: []api.Blocker{}, Signatures: []api.Signature{}, Holds: listOf(v.Holders), Labels: []api.Label{},
+		Blockers: []api.Blocker{}, Signatures: mapList(v.Categories, t.describeSignature), Holds: listOf(v.Holders),
 	}
 	if !t.readOnly.ReadOnly() {
 		thread.AdoptedAt = v.AdoptedAt
@@ -147,24 +139,24 @@ func (t threadCall) describe() (api.Thread, error) {
 			thread.Blockers = append(thread.Blockers, blocker)
 		}
 	}
-	for _, category := range v.Categories {
-		thread.Signatures = append(thread.Signatures, t.describeSignature(category))
+	thread.Labels = mapList(v.Labels, func(label labels.Label) api.Label {
+		return api.Label{Name: label.Name, Why: t.HidePulls(t.repo.Repository, label.Why, true)}
+	})
+	runs, err := t.queue.LatestRunsOf(t.tx, t.thread, mostThreadRuns)
+	if err == nil {
+		thread.Runs, err = describeVisible(runs, t.describeThreadRun)
 	}
-	for _, label := range v.Labels {
-		thread.Labels = append(thread.Labels, api.Label{Name: label.Name, Why: t.HidePulls(t.repo.Repository, label.Why, true)})
-	}
-	thread.Runs, err = t.runs()
 	return thread, err
 }
 
-func (c call) describeBlocker(home store.Repository, b listing.Blocker) api.Blocker {
+func (c Call) describeBlocker(home store.Repository, b listing.Blocker) api.Blocker {
 	return api.Blocker{Kind: b.Kind, Subject: c.HidePulls(home, b.Subject, true), Failed: b.Failed, Why: c.HidePulls(home, b.Why, true)}
 }
 
 // HidePulls keeps only those names of pull requests that the viewer surely may know, so
 // that a hidden repository looks like one that does not exist. What the bot has accepted
 // on a public thread is public, even where the App is not installed.
-func (c call) HidePulls(home store.Repository, text string, accepted bool) string {
+func (c Call) HidePulls(home store.Repository, text string, accepted bool) string {
 	if c.viewer.Admin != "" || !strings.Contains(text, "#") {
 		return text
 	}
@@ -190,37 +182,10 @@ func (t threadCall) describeSignature(c labels.Category) api.Signature {
 	return signature
 }
 
-// maySee is checkRun for lists, which go on without what is hidden.
-func (c call) maySee(run ci.Run) (bool, error) {
-	err := c.checkRun(run.RunSpec)
-	if errors.Is(err, errNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (t threadCall) runs() ([]api.ThreadRun, error) {
-	latest, err := t.queue.LatestRunsOf(t.tx, t.thread, mostThreadRuns)
-	if err != nil {
-		return nil, err
-	}
-	runs := []api.ThreadRun{}
-	for _, run := range latest {
-		if seen, err := t.maySee(run); err != nil {
-			return nil, err
-		} else if !seen {
-			continue
-		}
-		described, err := t.describeThreadRun(run)
-		if err != nil {
-			return nil, err
-		}
-		runs = append(runs, described)
-	}
-	return runs, nil
-}
-
 func (t threadCall) describeThreadRun(run ci.Run) (api.ThreadRun, error) {
+	if err := t.checkRun(run.RunSpec); err != nil {
+		return api.ThreadRun{}, err
+	}
 	described := api.ThreadRun{
 		ID: run.ID, Kind: string(run.Kind), State: cmp.Or(string(run.Outcome), string(labels.RunStarted)), Round: run.Round,
 		Requester: run.Requester, Target: run.Target.String(), With: listOf(run.With), CreatedAt: run.CreatedAt, EndedAt: run.EndedAt,
@@ -241,8 +206,7 @@ func (t threadCall) describeThreadRun(run ci.Run) (api.ThreadRun, error) {
 	return described, err
 }
 
-func (t threadCall) history() (api.Page[api.HistoryEntry], error) {
-	page := api.Page[api.HistoryEntry]{Items: []api.HistoryEntry{}}
+func (t threadCall) history() (page api.Page[api.HistoryEntry], _ error) {
 	limit, after, err := t.paging()
 	if err != nil {
 		return page, err
@@ -257,17 +221,7 @@ func (t threadCall) history() (api.Page[api.HistoryEntry], error) {
 	if err != nil {
 		return page, err
 	}
-	if len(entries) > limit {
-		entries, page.Next = entries[:limit], strconv.FormatInt(entries[limit-1].ID, 10)
-	}
-	for _, entry := range entries {
-		described, err := t.describeEntry(entry)
-		if err != nil {
-			return page, err
-		}
-		page.Items = append(page.Items, described)
-	}
-	return page, nil
+	return cutPage(entries, limit, func(last history.Entry) string { return fmt.Sprint(last.ID) }, t.describeEntry)
 }
 
 func (t threadCall) describeEntry(e history.Entry) (described api.HistoryEntry, err error) {
@@ -288,10 +242,8 @@ func (t threadCall) describeEntry(e history.Entry) (described api.HistoryEntry, 
 // visibleRunID is 0 for a run that is hidden, or that never reached the queue.
 func (t threadCall) visibleRunID(sequence int) (int64, error) {
 	id, err := t.queue.RunID(t.tx, ci.ThreadOwner(t.repo.ID, t.thread.Number, sequence))
-	if errors.Is(err, store.ErrNotFound) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
+	if err != nil {
+		return 0, store.IgnoreNotFound(err)
 	}
 	run, err := t.queue.RunWithoutJobs(t.tx, id)
 	if err != nil {
@@ -301,4 +253,22 @@ func (t threadCall) visibleRunID(sequence int) (int64, error) {
 		return 0, err
 	}
 	return id, nil
+}
+
+// triageOfFailedRuns reads what the advice on failed tests rests on, by run number.
+func (t threadCall) triageOfFailedRuns() (map[int]triage.Report, error) {
+	reports := map[int]triage.Report{}
+	for _, run := range t.view.Runs {
+		if run.Phase != labels.RunFailed {
+			continue
+		}
+		queued, err := t.queue.Run(t.tx, ci.ThreadOwner(t.repo.ID, t.thread.Number, run.Number))
+		if err == nil {
+			reports[run.Number], err = baseline.TriageOf(t.tx, queued.ID)
+		}
+		if store.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+	}
+	return reports, nil
 }

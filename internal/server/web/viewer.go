@@ -3,7 +3,6 @@ package web
 import (
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -11,9 +10,17 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// errNotFound answers for what does not exist and for what the viewer may not
+// ErrNotFound answers for what does not exist and for what the viewer may not
 // see alike, so that nobody can tell the two apart.
-var errNotFound = api.Errorf(http.StatusNotFound, "there is nothing here, or it belongs to a private repository that you cannot read")
+var ErrNotFound = api.Errorf(http.StatusNotFound, "there is nothing here, or it belongs to a private repository that you cannot read")
+
+// notFoundAs replaces store.ErrNotFound with the answer to give for it.
+func notFoundAs(err, answer error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return answer
+	}
+	return err
+}
 
 // viewer is whoever asks. The zero value is a signed-out visitor.
 type viewer struct {
@@ -47,51 +54,46 @@ func (s *server) identify(r *http.Request) (viewer, error) {
 	return viewer{Admin: admin}, err
 }
 
-// call is a request to read, in a transaction. Whatever belongs to a repository
+// Call is a request to read, in a transaction. Whatever belongs to a repository
 // is reached through its methods, which hold the viewer to what they may see.
-type call struct {
+type Call struct {
 	*http.Request
 	tx     *store.Tx
+	server *server
 	queue  *queue.Queue
 	viewer viewer
 }
 
-// repositories returns those that the viewer sees, by name.
-func (c call) repositories() ([]store.Repository, error) {
-	all, err := c.tx.Repositories()
-	return slices.DeleteFunc(all, func(repo store.Repository) bool { return !c.viewer.sees(repo) }), err
-}
+// Tx does not check what the viewer may see. Read from it only about repositories that the Call has returned.
+func (c Call) Tx() *store.Tx { return c.tx }
 
-func (c call) repository(id int64) (store.Repository, error) { return c.seen(c.tx.Repository(id)) }
+func (c Call) repository(id int64) (store.Repository, error) { return c.seen(c.tx.Repository(id)) }
 
-func (c call) repositoryNamed(name string) (store.Repository, error) {
+func (c Call) repositoryNamed(name string) (store.Repository, error) {
 	return c.seen(c.tx.RepositoryNamed(name))
 }
 
-func (c call) seen(repo store.Repository, err error) (store.Repository, error) {
+func (c Call) seen(repo store.Repository, err error) (store.Repository, error) {
 	if errors.Is(err, store.ErrNotFound) || err == nil && !c.viewer.sees(repo) {
-		return store.Repository{}, errNotFound
+		return store.Repository{}, ErrNotFound
 	}
 	return repo, err
 }
 
 // run returns a run if the viewer sees all that it checks out, since its logs can show any of it.
-func (c call) run(id int64) (ci.Run, error) {
+func (c Call) run(id int64) (ci.Run, error) {
 	run, err := c.queue.RunByID(c.tx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		err = errNotFound
-	}
 	if err == nil {
 		err = c.checkRun(run.RunSpec)
 	}
 	if err != nil {
-		return ci.Run{}, err
+		return ci.Run{}, notFoundAs(err, ErrNotFound)
 	}
 	return run, nil
 }
 
-// checkRun returns errNotFound for a run that the viewer may not see.
-func (c call) checkRun(run ci.RunSpec) error {
+// checkRun returns ErrNotFound for a run that the viewer may not see.
+func (c Call) checkRun(run ci.RunSpec) error {
 	if _, err := c.repository(run.Repository.ID); err != nil {
 		return err
 	}
@@ -106,4 +108,13 @@ func (c call) checkRun(run ci.RunSpec) error {
 		}
 	}
 	return nil
+}
+
+// maySee is checkRun for lists, which go on without what is hidden.
+func (c Call) maySee(run ci.Run) (bool, error) {
+	err := c.checkRun(run.RunSpec)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }

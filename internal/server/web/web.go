@@ -1,5 +1,5 @@
 // Package web serves the pages and the JSON API. Each resource is loaded by one
-// function for both, through a call, which holds the viewer to what they may see.
+// function for both, through a Call, which holds the viewer to what they may see.
 package web
 
 import (
@@ -55,32 +55,30 @@ type server struct {
 	root      string
 	errorPage *template.Template
 	readers   readers
+	waits     waitCache
 }
 
 // New returns the handler.
 func New(options Options) http.Handler {
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
 	options.Extension = cmp.Or[Extension](options.Extension, noExtension{})
-	s := &server{Options: options, mux: http.NewServeMux()}
+	s := &server{Options: options, mux: http.NewServeMux(), readers: readers{byID: map[int64]*reader{}}}
 	if public, err := url.Parse(options.PublicURL); err == nil {
 		s.root = strings.TrimRight(public.EscapedPath(), "/")
 	}
 	s.errorPage = s.parsePage("error.html")
 	s.handle("GET /assets/{name}", s.serveAsset)
 	s.addSignInRoutes()
-	s.addFleetRoutes()
-	s.addParkedRoutes()
-	s.addRunAdminRoutes()
-	s.addIBRoutes()
-	s.addPullRoutes()
-	s.addRunRoutes()
+	s.addResources()
+	s.addJobFileRoutes()
+	s.addAdminRoutes()
 	s.Extension.AddRoutes(Site{s})
 	s.handle(api.Prefix, func(w http.ResponseWriter, r *http.Request) {
 		s.writeError(w, r, api.Errorf(http.StatusNotFound, "there is no such route"))
 	})
 	s.handle("/", func(w http.ResponseWriter, r *http.Request) {
 		who, _ := s.identify(r) // the answer is the same for anyone
-		s.writeErrorPage(w, r, who, errNotFound)
+		s.writeErrorPage(w, r, who, ErrNotFound)
 	})
 	return s
 }
@@ -100,12 +98,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Patterns returns those of every route of a handler that New made, so that a test can visit them all.
-func Patterns(handler http.Handler) []string {
-	if s, ours := handler.(*server); ours {
-		return s.patterns
-	}
-	return nil
-}
+func Patterns(handler http.Handler) []string { return handler.(*server).patterns }
 
 // adminCall is a request that bears an admin's token.
 type adminCall struct {
@@ -115,18 +108,28 @@ type adminCall struct {
 
 // adminRoute adds a route below api.Prefix that only admins may call.
 func adminRoute[T any](s *server, method, path string, serve func(adminCall) (T, error)) {
-	s.handle(method+" "+api.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+	jsonRoute(s, method, path, func(w http.ResponseWriter, r *http.Request) (answer T, err error) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
 		admin, err := s.authenticate(r)
-		var answer T
 		if err == nil {
 			answer, err = serve(adminCall{r, admin})
 		}
 		if err == nil && method != http.MethodGet {
 			s.Logger.Info("an admin made a change", zap.String("admin", admin), zap.String("method", method), zap.String("path", r.URL.Path))
 		}
-		s.writeAnswer(w, r, answer, err)
+		return answer, err
 	})
+}
+
+// withBody reads the request's JSON body for serve.
+func withBody[Body, T any](serve func(adminCall, Body) (T, error)) func(adminCall) (T, error) {
+	return func(c adminCall) (none T, _ error) {
+		body, err := readJSON[Body](c.Request)
+		if err != nil {
+			return none, err
+		}
+		return serve(c, body)
+	}
 }
 
 func (s *server) authenticate(r *http.Request) (string, error) {
@@ -134,12 +137,18 @@ func (s *server) authenticate(r *http.Request) (string, error) {
 		return s.Operator, nil
 	}
 	admin, err := s.Queue.AuthenticateAdmin(r)
-	if errors.Is(err, queue.ErrUnconfirmed) {
-		return "", api.Errorf(http.StatusUnauthorized, "%s", err)
-	} else if errors.Is(err, protocol.ErrUnauthorized) {
-		return "", api.Errorf(http.StatusUnauthorized, "this needs an admin's token; `pleasetest token create NAME --admin` makes one")
+	return admin, TokenError(err, "admin")
+}
+
+// TokenError turns the queue's refusal of a token into the answer for whoever sent it. The role is admin or uploader.
+func TokenError(err error, role string) error {
+	switch {
+	case errors.Is(err, queue.ErrUnconfirmed):
+		return api.Errorf(http.StatusUnauthorized, "%s", err)
+	case errors.Is(err, protocol.ErrUnauthorized):
+		return api.Errorf(http.StatusUnauthorized, "this needs an %s's token; `pleasetest token create NAME --%[1]s` makes one", role)
 	}
-	return admin, err
+	return err
 }
 
 func readJSON[T any](r *http.Request) (request T, err error) {
@@ -151,19 +160,22 @@ func readJSON[T any](r *http.Request) (request T, err error) {
 	return request, nil
 }
 
-func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	// Nobody is left to tell if this fails.
 	_ = json.NewEncoder(w).Encode(body)
 }
 
-func (s *server) writeAnswer(w http.ResponseWriter, r *http.Request, answer any, err error) {
-	if err != nil {
-		s.writeError(w, r, err)
-		return
-	}
-	writeJSON(w, http.StatusOK, answer)
+// jsonRoute adds a route below api.Prefix that answers with what serve returns.
+func jsonRoute[T any](s *server, method, path string, serve func(http.ResponseWriter, *http.Request) (T, error)) {
+	s.handle(method+" "+api.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+		if answer, err := serve(w, r); err != nil {
+			s.writeError(w, r, err)
+		} else {
+			writeJSON(w, http.StatusOK, answer)
+		}
+	})
 }
 
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {

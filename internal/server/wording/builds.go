@@ -102,7 +102,7 @@ func (k Breakage) countFailures(failures []ib.Failure) (jobs []string) {
 		}
 	}
 	for i, job := range jobs {
-		jobs[i] += ": " + plural(counts[job], "failure")
+		jobs[i] += ": " + Plural(counts[job], "failure")
 	}
 	return jobs
 }
@@ -119,7 +119,7 @@ func (k Breakage) listChanges(b ib.Break, bad ib.Build) (items []string) {
 		case change.Incomplete:
 			items = append(items, "not all changes to "+code(c.Repository)+" could be listed")
 		case len(change.PullRequests) == 0:
-			items = append(items, fmt.Sprintf("%s in %s without a pull request, up to %s", plural(change.Commits, "commit"), code(c.Repository), commit(c.SHA)))
+			items = append(items, fmt.Sprintf("%s in %s without a pull request, up to %s", Plural(change.Commits, "commit"), code(c.Repository), commit(c.SHA)))
 		}
 		for _, pull := range change.PullRequests {
 			items = append(items, fmt.Sprintf("%s#%d %s by %s", c.Repository, pull.Number, code(pull.Title), code(pull.Author)))

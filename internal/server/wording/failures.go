@@ -186,9 +186,9 @@ func (f findings) otherJobs() (summary string, lines []string) {
 		}
 	}
 	if len(lines) < len(f.jobs) {
-		return plural(len(lines), "other job"), lines
+		return Plural(len(lines), "other job"), lines
 	}
-	return plural(len(lines), "job"), lines
+	return Plural(len(lines), "job"), lines
 }
 
 // leastExcerpt is the number of bytes below which an excerpt is of no use.
@@ -216,7 +216,7 @@ func (t Thread) CheckText(runs []labels.Run) string {
 				room := maxBody - p.text.Len() - leastExcerpt
 				entry := found.checkEntry(failed, room/left)
 				if len(entry) > room {
-					p.addf("No room is left for %s: see the logs.", plural(left, "more failure"))
+					p.addf("No room is left for %s: see the logs.", Plural(left, "more failure"))
 					return p.String()
 				}
 				p.add(entry)

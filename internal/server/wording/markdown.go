@@ -136,7 +136,8 @@ func link(text, url string) string {
 	return "[" + text + "](" + url + ")"
 }
 
-func plural(n int, thing string) string {
+// Plural gives a count with its noun, as in "2 jobs".
+func Plural(n int, thing string) string {
 	if n == 1 {
 		return "1 " + thing
 	}
@@ -152,7 +153,7 @@ func duration(d time.Duration) string {
 	case d < 48*time.Hour:
 		return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
 	}
-	return plural(int(d.Hours()/24), "day")
+	return Plural(int(d.Hours()/24), "day")
 }
 
 // page gathers paragraphs, and leaves out what would take it over GitHub's limit.

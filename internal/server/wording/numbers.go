@@ -93,8 +93,8 @@ func addOtherNumbers(p *page, report *triage.Report) {
 			}
 		}
 	}
-	p.foldedList(plural(len(uncompared), "number")+" not compared", uncompared)
-	p.foldedList(plural(len(compared), "number")+" compared, and over no threshold", compared)
+	p.foldedList(Plural(len(uncompared), "number")+" not compared", uncompared)
+	p.foldedList(Plural(len(compared), "number")+" compared, and over no threshold", compared)
 }
 
 // addSummaries shares the room that is left among the texts that jobs wrote.

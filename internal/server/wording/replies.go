@@ -102,7 +102,7 @@ func (t Thread) addHelp(p *page) {
 		gist, _, _ := strings.Cut(spec.Summary, ". ")
 		items = append(items, code(example)+" ("+strings.Join(who, ", ")+"): "+strings.TrimSuffix(gist, ".")+".")
 	}
-	p.foldedList(plural(len(items), "command"), items)
+	p.foldedList(Plural(len(items), "command"), items)
 	if url := t.Links.commands(); url != "" {
 		p.add(link("The full reference", url))
 	}

@@ -110,7 +110,7 @@ func adviceOnFixes(run labels.Run, report *triage.Report) string {
 		request += ", with this run's options,"
 	}
 	return fmt.Sprintf("A later integration build shows that %s has fixed %s since this run's base: %s would take in the fix.",
-		code(run.Base), plural(count, "failure"), request)
+		code(run.Base), Plural(count, "failure"), request)
 }
 
 // Why returns a blocker's reason. The state machine knows no triage, and would advise a retest that cannot pass.
@@ -192,7 +192,7 @@ func distance(b triage.Baseline, run labels.Run) string {
 	case b.Since == nil:
 		return " This run's base is later, and the commits between were not listed."
 	}
-	return fmt.Sprintf(" %s came along since, which may be at fault too.", plural(b.Since.Count, "commit"))
+	return fmt.Sprintf(" %s came along since, which may be at fault too.", Plural(b.Since.Count, "commit"))
 }
 
 func addCommitsSince(p *page, report *triage.Report) {
@@ -207,7 +207,7 @@ func addCommitsSince(p *page, report *triage.Report) {
 	if more := b.Since.Count - len(items); more > 0 {
 		items = append(items, fmt.Sprintf("and %d more", more))
 	}
-	p.foldedList(plural(b.Since.Count, "commit")+" since the integration build", items)
+	p.foldedList(Plural(b.Since.Count, "commit")+" since the integration build", items)
 }
 
 func addDifferences(p *page, report *triage.Report) {

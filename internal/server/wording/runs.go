@@ -144,7 +144,7 @@ func runnersNote(job ci.Job) string {
 	case job.LiveRunners == 0:
 		return "; **no live runner** can take it"
 	}
-	return "; " + plural(job.LiveRunners, "live runner")
+	return "; " + Plural(job.LiveRunners, "live runner")
 }
 
 // addCaveat keeps a pass from being read as proof of more than was run.
@@ -197,7 +197,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		}
 	}
 	if run.Phase == labels.RunPassed || run.Outdated {
-		p.foldedList(plural(len(jobs), "job"), jobs)
+		p.foldedList(Plural(len(jobs), "job"), jobs)
 	} else {
 		p.list(jobs)
 	}
