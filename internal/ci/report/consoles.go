@@ -12,7 +12,7 @@ type console struct {
 	lines []consoleLine
 }
 
-// lineRole is what a line of a console says. The groups "test" and "suite" of its pattern say of what.
+// lineRole is the meaning of a console's line. The groups "test" and "suite" of its pattern name its subject.
 type lineRole int
 
 const (
@@ -60,7 +60,7 @@ func holds(role lineRole, key, pattern string) consoleLine {
 	return consoleLine{role, key, true, regexp.MustCompile(pattern)}
 }
 
-// match returns the first of the console's lines that a text is, with its groups "suite" and "test".
+// match returns the role of the first pattern that matches a text, with its groups "suite" and "test".
 func (c *console) match(text string) (role lineRole, suite, test string, ok bool) {
 	for i := range c.lines {
 		line := &c.lines[i]

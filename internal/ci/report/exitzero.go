@@ -11,8 +11,8 @@ import (
 // IgnoreLogHint ends the reason of every job that fails only by its log.
 const IgnoreLogHint = "if that is intended, set ignore_log_failures: true on the stage"
 
-// CheckLog holds a log, as AddLog returns it, against the results of a script that exited 0 and that
-// have none of the log's failures. It returns the results with those, and why the job fails, or "".
+// CheckLog catches a script that exited 0 though its log, as AddLog returns it, shows failures that
+// the results lack. It returns the results with those failures, and why the job fails, or "".
 func (r Results) CheckLog(log Results) (_ Results, fault string) {
 	// Results that fail the job say why themselves, and the log's name for a test would count it twice.
 	if r.Fault(false) != "" {

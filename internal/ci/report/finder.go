@@ -27,7 +27,7 @@ type finder struct {
 	joining   bool
 }
 
-// look shows a finder the next line of its output.
+// look feeds a finder the next line of output.
 func (r *Reader) look(f *finder, text string, number int) {
 	trimmed := strings.TrimSpace(text)
 	// Harnesses quote a test's output as comments.
@@ -43,7 +43,7 @@ func (r *Reader) look(f *finder, text string, number int) {
 	f.recent[linesBefore-1] = safetext.Cut(text, excerptLineBytes)
 }
 
-// lookAtText shows a finder the lines of a text that starts on a line of the file.
+// lookAtText is look for each line of a text, which starts on that line of the file.
 func (r *Reader) lookAtText(f *finder, text string, number int) {
 	for line := range strings.Lines(text) {
 		if f.rank >= rankCause && f.following >= linesAfter && len(r.headlines) == 0 {

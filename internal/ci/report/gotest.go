@@ -57,6 +57,8 @@ type goParser struct {
 // goContinuation indents the further lines of a message.
 const goContinuation = "        "
 
+var goStatuses = map[string]Status{"pass": Passed, "skip": Skipped, "fail": Failed}
+
 var goLogLine = regexp.MustCompile(`^\S+\.go:\d+: `)
 
 func (r *Reader) readGoTest(in *bufio.Reader, t *tally) error {
@@ -134,23 +136,14 @@ func (p *goParser) packageEvent(pkg *goPackage, event goTestEvent, number int) {
 
 func (p *goParser) testEvent(pkg *goPackage, event goTestEvent, number int) {
 	output, running := pkg.running[event.Test]
-	status := Passed
-	switch event.Action {
-	case "run":
-		if !running {
-			pkg.running[event.Test] = nil
-			p.running++
-		}
-		return
-	case "output":
+	if event.Action == "run" && !running {
+		pkg.running[event.Test] = nil
+		p.running++
+	} else if event.Action == "output" {
 		p.print(cmp.Or(pkg.outputOf(event.Test), &pkg.goOutput), event.Output, number)
-		return
-	case "pass":
-	case "skip":
-		status = Skipped
-	case "fail":
-		status = Failed
-	default:
+	}
+	status, ends := goStatuses[event.Action]
+	if !ends {
 		return
 	}
 	if running {

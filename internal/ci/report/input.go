@@ -67,8 +67,10 @@ func eachLine(in *bufio.Reader, visit func(text string, number int) error) error
 			text, err = finishSegment(in, text)
 		}
 		if text != "" {
-			if err := visitSegments(text, number, visit); err != nil {
-				return err
+			for segment := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\r") {
+				if err := visit(termtext.Strip(segment), number); err != nil {
+					return err
+				}
 			}
 		}
 		if strings.HasSuffix(text, "\n") {
@@ -101,13 +103,4 @@ func finishSegment(in *bufio.Reader, text string) (string, error) {
 			return text + gap + string(rest), err
 		}
 	}
-}
-
-func visitSegments(line string, number int, visit func(string, int) error) error {
-	for segment := range strings.SplitSeq(strings.TrimRight(line, "\r\n"), "\r") {
-		if err := visit(termtext.Strip(segment), number); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -145,18 +145,16 @@ func (p *junitParser) start(element xml.StartElement, line int) error {
 
 func isPositive(count string) bool { return leading(strings.TrimLeft(count, "0"), digits) > 0 }
 
+var junitStatuses = map[string]Status{
+	"notrun": Skipped, "disabled": Skipped, "skipped": Skipped, "suppressed": Skipped,
+	"fail": Failed, "failed": Failed, "failure": Failed, "error": Errored,
+}
+
 func newJUnitCase(element xml.StartElement, suite string, line int) *junitCase {
 	class := cmp.Or(attribute(element, "classname"), attribute(element, "class"), suite)
 	c := &junitCase{name: qualified(strings.TrimSpace(class), strings.TrimSpace(attribute(element, "name"))), status: Passed, line: line}
 	for _, name := range []string{"status", "result"} {
-		switch strings.ToLower(attribute(element, name)) {
-		case "notrun", "disabled", "skipped", "suppressed":
-			c.status = Skipped
-		case "fail", "failed", "failure":
-			c.status = Failed
-		case "error":
-			c.status = Errored
-		}
+		c.status = cmp.Or(junitStatuses[strings.ToLower(attribute(element, name))], c.status)
 	}
 	return c
 }

@@ -61,6 +61,11 @@ type logSource struct {
 	consoles     map[*console]*consoleState
 }
 
+// maxRuns bounds the unfinished and the failed runs that are remembered for one source.
+const maxRuns = 1000
+
+func remember[T any](runs []T, run T) []T { return append(runs[max(len(runs)-maxRuns, 0):], run) }
+
 func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 	p := logParser{
 		Reader: r, tally: t, held: heldCases{tally: t, tries: map[string][]*heldCase{}},
@@ -84,7 +89,12 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		p.outside.adopt(&p.ctests[source].output)
 	}
 	for _, source := range slices.Sorted(maps.Keys(p.sources)) {
-		p.noteUnfinished(p.sources[source])
+		if left := p.sources[source].gtest.testsLeft(); left > 0 {
+			t.incomplete("gtest stopped before %d of its tests", left)
+		}
+		if after := p.sources[source].ctest.stoppedAfter; after != "" {
+			t.incomplete("ctest stopped after test %s", after)
+		}
 	}
 	p.held.releaseAll()
 	p.outside.adopt(&p.loose)
@@ -94,15 +104,6 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		t.outside = p.outside.finding()
 	}
 	return err
-}
-
-func (p *logParser) noteUnfinished(s *logSource) {
-	if left := s.gtest.testsLeft(); left > 0 {
-		p.incomplete("gtest stopped before %d of its tests", left)
-	}
-	if s.ctest.stoppedAfter != "" {
-		p.incomplete("ctest stopped after test %s", s.ctest.stoppedAfter)
-	}
 }
 
 func (p *logParser) read(line string) {
@@ -119,7 +120,7 @@ func (p *logParser) read(line string) {
 func (p *logParser) source(name string) *logSource {
 	s := p.sources[name]
 	if s == nil {
-		s = new(logSource)
+		s = &logSource{consoles: map[*console]*consoleState{}}
 		p.sources[name] = s
 	}
 	return s
@@ -127,11 +128,10 @@ func (p *logParser) source(name string) *logSource {
 
 // around is the ctest or SCRAM test that lines of a source belong to, or nil.
 func (p *logParser) around(source string) *logTest {
-	for source != "" {
+	for ; source != ""; source = parentSource(source) {
 		if test := p.ctests[source]; test != nil {
 			return test
 		}
-		source = parentSource(source)
 	}
 	return p.section
 }

@@ -9,9 +9,6 @@ import (
 	"strings"
 )
 
-// maxConsoleRuns bounds the unfinished and the failed runs that are remembered for one source.
-const maxConsoleRuns = 1000
-
 var closingCount = regexp.MustCompile(`\b(\d{1,7}) (x?passed|x?failed|skipped|ignored|measured|errors?)\b`)
 
 // consoleRun is one run of a console's runner.
@@ -95,16 +92,13 @@ func (p *logParser) readGoEvent(text, source string) {
 func (p *logParser) follow(c *console, e consoleEvent) {
 	source := p.source(e.source)
 	if source.consoles[c] == nil {
-		if source.consoles == nil {
-			source.consoles = map[*console]*consoleState{}
-		}
 		source.consoles[c] = &consoleState{tests: map[string]int{}}
 	}
 	s := source.consoles[c]
 	switch run := s.current(); e.role {
 	case runBegins, runMayBegin:
 		run = &consoleRun{suite: s.next.suite, size: e.test, unfinished: p.unlisted("no result follows: "+strings.Trim(e.text, "= "), e.source, "")}
-		s.open, s.next = append(s.open[max(len(s.open)-maxConsoleRuns, 0):], run), consoleRun{}
+		s.open, s.next = remember(s.open, run), consoleRun{}
 		run.unfinished.withdrawn = e.role == runMayBegin && run.suite == ""
 	case runFailing:
 		if len(run.failed) > 0 {
@@ -202,10 +196,10 @@ func (p *logParser) endConsoleRun(c *console, s *consoleState, e consoleEvent) {
 				run.failed = append(run.failed, test)
 			}
 		}
-		// The failures that it tried again stand or fall with its own.
+		// The failures that it retried are withdrawn only together with its own.
 		run.failures = append(append(p.takeRetried(c, s, &run), run.failures...), p.closingLine(&run, e))
 		s.failedAt, run.passed = p.number, nil
-		s.failed = append(s.failed[max(len(s.failed)-maxConsoleRuns, 0):], &run)
+		s.failed = remember(s.failed, &run)
 		return
 	}
 	// A run of the same suite that failed meanwhile was another rank's, or ran beside this one.

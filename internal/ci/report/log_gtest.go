@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	gtestStart = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
-	gtestTimed = regexp.MustCompile(`\(\d+ ms\)$`)
+	gtestStatuses = map[string]Status{"OK": Passed, "SKIPPED": Skipped, "FAILED": Failed}
+	gtestStart    = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
+	gtestTimed    = regexp.MustCompile(`\(\d+ ms\)$`)
 	// echoedProgram is a command's first word if that is a path, or else its first that starts with ./ as after mpirun.
 	echoedProgram = regexp.MustCompile(`^(?:\+ )?(?:([^\s=]*/\S+)|.*? (\./\S+))`)
 )
@@ -61,13 +62,7 @@ func (p *logParser) readGtest(text, source string) bool {
 		return true
 	}
 	delete(p.gtests, source)
-	test.naming, test.line, test.status = text, p.number, Failed
-	switch marker {
-	case "OK":
-		test.status = Passed
-	case "SKIPPED":
-		test.status = Skipped
-	}
+	test.naming, test.line, test.status = text, p.number, gtestStatuses[marker]
 	p.endGtest(test)
 	return true
 }

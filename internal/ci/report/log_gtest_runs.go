@@ -5,15 +5,12 @@ import (
 	"strings"
 )
 
-// maxGtestRuns bounds the unfinished and the failed runs that are remembered for one source.
-const maxGtestRuns = 1000
-
 // gtestRun is one run of a gtest program. gtest does not name the program, so it is known by its tests.
 type gtestRun struct {
 	began, announced int
 	// program is empty unless the shell or make has printed the command.
 	program string
-	// filtered is a run of chosen tests, and repeated a later round of --gtest_repeat, which makes up for nothing.
+	// filtered is a run of chosen tests, and repeated a later round of --gtest_repeat, which is no retry.
 	filtered, repeated bool
 	// nested says that a test printed it, and has given the verdict.
 	nested bool
@@ -38,7 +35,7 @@ type gtestState struct {
 func (s *gtestState) begin(announced, line int) {
 	run := s.next
 	run.began, run.announced, run.tests = line, announced, map[uint64]Status{}
-	s.open, s.next = append(s.open[max(len(s.open)-maxGtestRuns, 0):], &run), gtestRun{}
+	s.open, s.next = remember(s.open, &run), gtestRun{}
 }
 
 // end closes the latest run of that many tests, or else the latest.
@@ -62,7 +59,7 @@ func (s *gtestState) endBrief(tests int, script retries) {
 	if len(s.brief) == 0 && script.any {
 		withdraw(s.briefRuns[tests]...)
 		delete(s.briefRuns, tests)
-	} else if len(s.brief) > 0 && len(s.briefRuns) < maxGtestRuns && len(s.briefRuns[tests]) < maxHeldFailures {
+	} else if len(s.brief) > 0 && len(s.briefRuns) < maxRuns && len(s.briefRuns[tests]) < maxHeldFailures {
 		if s.briefRuns == nil {
 			s.briefRuns = map[int][]*heldCase{}
 		}
@@ -95,15 +92,15 @@ func (s *gtestState) blame(run *gtestRun, failure *heldCase) {
 		return
 	}
 	if run.failures = append(run.failures, failure); len(run.failures) == 1 {
-		s.failed = append(s.failed[max(len(s.failed)-maxGtestRuns, 0):], run)
+		s.failed = remember(s.failed, run)
 	}
 }
 
-// withdrawRetried withdraws the failures of earlier runs that this one has made up for.
+// withdrawRetried withdraws the failures of earlier runs that have passed in this one.
 func (s *gtestState) withdrawRetried(run *gtestRun) {
 	for _, earlier := range s.failed {
 		whole := run.announced == earlier.announced && earlier.isPartOf(run, false)
-		// The rest of a run that died would never have run.
+		// A run that died needs a whole rerun, since its remaining tests never ran.
 		chosen := len(earlier.tests) >= earlier.announced && run.isPartOf(earlier, !run.filtered)
 		otherProgram := run.program != "" && earlier.program != "" && run.program != earlier.program
 		if run.repeated || otherProgram || !whole && !chosen {

@@ -7,8 +7,12 @@ import (
 )
 
 var (
-	scramResult = regexp.MustCompile(`^---> test (\S+) (succeeded|had ERRORS|skipped)`)
-	scramBrief  = regexp.MustCompile(`^(Pass|Fail|Skip) +\d+s \.\.\. (\S+)`)
+	scramResult   = regexp.MustCompile(`^---> test (\S+) (succeeded|had ERRORS|skipped)`)
+	scramBrief    = regexp.MustCompile(`^(Pass|Fail|Skip) +\d+s \.\.\. (\S+)`)
+	scramStatuses = map[string]Status{
+		"succeeded": Passed, "had ERRORS": Failed, "skipped": Skipped,
+		"Pass": Passed, "Fail": Failed, "Skip": Skipped,
+	}
 )
 
 func (p *logParser) scramTest(name, source string) *logTest {
@@ -43,15 +47,7 @@ func (p *logParser) readSCRAM(text, source string) bool {
 		test := p.scramTest(name, source)
 		p.section = cmp.Or(p.resume(test.identity), test)
 	}
-	p.section.naming, p.section.line = text, p.number
-	switch word {
-	case "succeeded", "Pass":
-		p.section.status = Passed
-	case "skipped", "Skip":
-		p.section.status = Skipped
-	default:
-		p.section.status = Failed
-	}
+	p.section.naming, p.section.line, p.section.status = text, p.number, scramStatuses[word]
 	p.endSection()
 	return true
 }

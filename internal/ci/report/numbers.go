@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -118,7 +117,7 @@ func (c *Collector) addNumber(name, text, source string, line int) {
 		problem = "write a name and a number, as in `peak memory = 1200`"
 	case len(name) > maxNumberNameBytes:
 		problem = fmt.Sprintf("the name is longer than the limit of %d bytes", maxNumberNameBytes)
-	case err != nil || !decimal.MatchString(text) || math.IsInf(value, 0):
+	case err != nil || !decimal.MatchString(text):
 		problem = "the value is not a finite number such as 1200 or 1.5e3, and a unit belongs in the name: " + source
 	case repeated && earlier != value:
 		problem = "the name was given before, with another value: " + source

@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -123,10 +124,7 @@ func (r *Reader) ReadLog(file io.Reader, each func(Case)) (Summary, error) {
 func (r *Reader) parse(read parser, in *bufio.Reader, each func(Case)) (Summary, error) {
 	t := tally{each: each}
 	err := read(r, in, &t)
-	if err == nil {
-		err = t.err
-	}
-	return t.Summary, err
+	return t.Summary, cmp.Or(err, t.err)
 }
 
 // tally is where a parser puts what it finds. The parser stops once err is set.

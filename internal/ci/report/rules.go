@@ -2,6 +2,7 @@ package report
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
@@ -12,7 +13,7 @@ type rank int
 
 const (
 	rankNone rank = iota
-	// rankEcho is a tool's word that something before it failed.
+	// rankEcho only repeats that something failed earlier, as make's "Error 2" does.
 	rankEcho
 	// rankVague only has a word such as "failed" in it.
 	rankVague
@@ -108,20 +109,17 @@ func hashStart(a, b, c byte) uint16 {
 	return (uint16(a|lower)<<9 ^ uint16(b|lower)<<5 ^ uint16(c|lower)) % (1 << 14)
 }
 
-func indexKeys() *[1 << 14]*[]key {
+func indexKeys() *[1 << 14][]key {
 	sets := map[string]ruleSet{}
-	for i, rule := range append(demotions[:len(demotions):len(demotions)], rules...) {
+	for i, rule := range slices.Concat(demotions, rules) {
 		for _, text := range rule.keys {
 			sets[text] |= 1 << i
 		}
 	}
-	var index [1 << 14]*[]key
+	var index [1 << 14][]key
 	for text, set := range sets {
-		slot := &index[hashStart(text[0], text[1], text[2])]
-		if *slot == nil {
-			*slot = new([]key)
-		}
-		**slot = append(**slot, key{text, set})
+		hash := hashStart(text[0], text[1], text[2])
+		index[hash] = append(index[hash], key{text, set})
 	}
 	return &index
 }
@@ -129,11 +127,7 @@ func indexKeys() *[1 << 14]*[]key {
 // candidates returns the rules whose keys are in a line, and where the first key is.
 func candidates(line string) (set ruleSet, first int) {
 	for i := 0; i+keyStart <= len(line); i++ {
-		keys := keysByStart[hashStart(line[i], line[i+1], line[i+2])]
-		if keys == nil {
-			continue
-		}
-		for _, key := range *keys {
+		for _, key := range keysByStart[hashStart(line[i], line[i+1], line[i+2])] {
 			end := i + len(key.text)
 			if end > len(line) || !strings.EqualFold(line[i:end], key.text) || inFlagOrPath(line, i) {
 				continue
@@ -156,12 +150,7 @@ func inFlagOrPath(line string, at int) bool {
 // classify ranks a trimmed line, if it ranks above floor. It also returns the part of the line that matters.
 func (r *Reader) classify(line string, floor rank) (rank, string) {
 	matches := func(patterns []*regexp.Regexp) bool {
-		for _, pattern := range patterns {
-			if pattern.MatchString(line) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) })
 	}
 	if floor < rankConfigured && matches(r.headlines) && !matches(r.noise) {
 		return rankConfigured, line

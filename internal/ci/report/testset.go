@@ -45,3 +45,25 @@ func (s TestSet) Has(test string) bool {
 	})
 	return found
 }
+
+// Within tells whether each test of the set is in one of some others.
+func (s TestSet) Within(others ...TestSet) bool {
+	all := map[string]bool{}
+	for test := range slices.Chunk(slices.Concat(others...), digestBytes) {
+		all[string(test)] = true
+	}
+	for test := range slices.Chunk(s, digestBytes) {
+		if !all[string(test)] {
+			return false
+		}
+	}
+	return true
+}
+
+func (s TestSet) clean() TestSet {
+	digests := make([]uint64, min(len(s)/digestBytes, maxTests))
+	for i := range digests {
+		digests[i] = binary.BigEndian.Uint64(s[i*digestBytes:])
+	}
+	return setOf(digests)
+}

@@ -26,7 +26,8 @@ var (
 // xmlInput feeds the decoder valid UTF-8 without the characters that test programs print and XML
 // forbids. The decoder holds each token whole, so this also bounds a token's size.
 type xmlInput struct {
-	in      *bufio.Reader
+	// Reader makes it the io.Reader that the decoder asks for, though that calls only ReadByte.
+	*bufio.Reader
 	pending string
 	// inToken counts the bytes read since the parser last reset it.
 	inToken int
@@ -45,23 +46,21 @@ func newXMLInput(in *bufio.Reader) (*xmlInput, error) {
 		}
 	}
 	lines := strings.Repeat("\n", bytes.Count(declaration, []byte("\n")))
-	if _, err := in.Discard(len(declaration)); err != nil {
-		return nil, err
-	}
-	return &xmlInput{in: bufio.NewReader(charset.NewDecoder().Reader(in)), pending: lines}, nil
+	_, _ = in.Discard(len(declaration)) // It is buffered.
+	return &xmlInput{Reader: bufio.NewReader(charset.NewDecoder().Reader(in)), pending: lines}, nil
 }
 
 func forbidden(r rune) bool {
 	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xfffe || r == 0xffff
 }
 
-// ReadByte is all that the decoder calls.
+// ReadByte skips forbidden characters, whether written out or as references.
 func (x *xmlInput) ReadByte() (byte, error) {
 	for x.pending == "" {
 		if x.inToken++; x.inToken > maxTextBytes {
 			return 0, errLongText
 		}
-		c, err := x.in.ReadByte()
+		c, err := x.Reader.ReadByte()
 		if err != nil || c >= ' ' && c != '&' && c != 0xef {
 			return c, err
 		}
@@ -69,9 +68,7 @@ func (x *xmlInput) ReadByte() (byte, error) {
 		if !forbidden(r) {
 			return c, nil
 		}
-		if _, err := x.in.Discard(rest); err != nil {
-			return 0, err
-		}
+		_, _ = x.Discard(rest) // It is buffered.
 		if r == '\x1b' {
 			x.pending = escapeSymbol
 		}
@@ -86,7 +83,7 @@ func (x *xmlInput) character(c byte) (rune, int) {
 	if c < ' ' {
 		return rune(c), 0
 	}
-	next, _ := x.in.Peek(len("#x0000ffff;")) // Fewer bytes will do.
+	next, _ := x.Peek(len("#x0000ffff;")) // Fewer bytes will do.
 	if c != '&' {
 		r, size := utf8.DecodeRune(append([]byte{c}, next...))
 		return r, size - 1
@@ -104,19 +101,6 @@ func (x *xmlInput) character(c byte) (rune, int) {
 		return '&', 0
 	}
 	return rune(code), end + 1
-}
-
-// Read makes xmlInput the io.Reader that the decoder asks for.
-func (x *xmlInput) Read(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	c, err := x.ReadByte()
-	if err != nil {
-		return 0, err
-	}
-	p[0] = c
-	return 1, nil
 }
 
 func xmlText(text string) string { return strings.ReplaceAll(text, escapeSymbol, "\x1b") }
