@@ -105,7 +105,7 @@ func (m *importer) ownership(r repository, account string) *ownership {
 	return o
 }
 
-// ownCategory is category, for a name from the checkout, which never means ours.
+// ownCategory is category for a name from the checkout, which may not be unreadCategory.
 func (m *importer) ownCategory(o *ownership, name pydata.Str) *category {
 	if name.Text == unreadCategory {
 		m.note(name.Pos, "%s is the import's own category, and nobody signs it", unreadCategory)
@@ -123,7 +123,7 @@ func (m *importer) tooManyCategories(o *ownership, at pydata.Pos) bool {
 
 func (m *importer) addSigners(o *ownership, r repository, account string) {
 	people := m.signers(r)
-	for _, login := range people.logins() {
+	for _, login := range slices.Sorted(maps.Keys(people)) {
 		person := people[login]
 		for _, name := range person.categories {
 			switch {

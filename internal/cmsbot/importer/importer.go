@@ -102,7 +102,9 @@ func Import(dir string, options Options) (*Result, error) {
 		return nil, err
 	}
 	doc := m.write(repositories, builds)
-	m.noteTheRest()
+	m.noteMissing()
+	m.noteOtherFiles()
+	m.noteOtherVariables()
 	if err := cmp.Or(m.err, m.py.Err()); err != nil {
 		return nil, err
 	}
@@ -164,12 +166,10 @@ func (m *importer) staticName(variable, usual string) string {
 }
 
 func (m *importer) repositories(asked string, builds []buildLine) ([]repository, error) {
-	organization, named := m.text(m.settings, "GH_REPO_ORGANIZATION")
-	home := cmp.Or(organization.Text, m.staticName("GH_CMSSW_ORGANIZATION", "cms-sw"))
+	own, hasOwn := m.text(m.settings, "GH_REPO_ORGANIZATION")
+	usual, hasUsual := m.text(m.static, "GH_CMSSW_ORGANIZATION")
+	home, named := cmp.Or(own.Text, usual.Text, "cms-sw"), hasOwn || hasUsual
 	mainName, distName := m.staticName("GH_CMSSW_REPO", "cmssw"), m.staticName("GH_CMSDIST_REPO", "cmsdist")
-	if _, ok := m.text(m.static, "GH_CMSSW_ORGANIZATION"); ok {
-		named = true
-	}
 	names := []string{cmp.Or(asked, home+"/"+mainName)}
 	if asked == "" && slices.ContainsFunc(builds, func(b buildLine) bool { return b.distBranch != "" }) {
 		names = append(names, home+"/"+distName)

@@ -18,9 +18,8 @@ func (m *importer) pathLabels(r repository) []pathLabel {
 	var labels []pathLabel
 	pairs, _ := m.pairs(ofRepository(m.get(m.categories, "CMSSW_LABELS"), r), "CMSSW_LABELS")
 	for _, p := range pairs {
-		list, ok := p.value.(*pydata.List)
+		list, ok := valueAs[*pydata.List](m, p.value, "CMSSW_LABELS", "a list")
 		if !ok {
-			m.unreadable(p.value, "CMSSW_LABELS", "a list")
 			continue
 		}
 		// A compiled expression is matched from the start, like the others.
@@ -31,17 +30,12 @@ func (m *importer) pathLabels(r repository) []pathLabel {
 			}
 		}
 		texts, _ := m.texts(sources, "CMSSW_LABELS")
-		var patterns []string
-		for _, text := range texts {
-			if pattern, ok := m.prefixPattern(text); ok {
-				patterns = append(patterns, pattern)
-			}
-		}
+		patterns := converted(texts, m.prefixPattern)
 		if len(patterns) == 0 {
 			m.note(p.key.Pos, "the label %s has no path, and is left out", quote(p.key.Text))
 			continue
 		}
-		labels = append(labels, pathLabel{p.key, sortedSet(patterns)})
+		labels = append(labels, pathLabel{p.key, patterns})
 	}
 	slices.SortFunc(labels, func(a, b pathLabel) int { return strings.Compare(a.name.Text, b.name.Text) })
 	return labels
@@ -88,8 +82,8 @@ func (m *importer) typeLabels() []typeLabel {
 			m.note(p.key.Pos, "the label %s is left out: it is not [colour, pattern, \"type\" or \"mtype\"]", quote(p.key.Text))
 			continue
 		}
-		spellings, ok := spellingsOf(pattern.Text)
-		if !ok {
+		spellings := spellingsOf(pattern.Text)
+		if spellings == nil {
 			m.note(p.key.Pos, "the spellings of %s cannot be listed, so only its name sets it", quote(p.key.Text))
 		}
 		spellings = slices.DeleteFunc(spellings, func(s string) bool { return s == "" || strings.EqualFold(s, p.key.Text) })
@@ -131,18 +125,14 @@ func (m *importer) writeOverrideReasons(doc *document) {
 
 const maxSpellings = 64
 
-// spellingsOf lists all that a regular expression matches, if that is little.
-func spellingsOf(python string) (spellings []string, ok bool) {
+// spellingsOf lists all that a regular expression matches, or returns nil if it cannot.
+func spellingsOf(python string) []string {
 	source, err := pydata.GoRegexp(python)
 	if err != nil || source == "" {
-		return nil, false
+		return nil
 	}
-	parsed, err := syntax.Parse(source, syntax.Perl)
-	if err != nil {
-		return nil, false
-	}
-	spellings = expand(parsed.Simplify())
-	return spellings, spellings != nil
+	parsed, _ := syntax.Parse(source, syntax.Perl) // GoRegexp has parsed it
+	return expand(parsed.Simplify())
 }
 
 // expand returns nil if there are too many.

@@ -32,7 +32,7 @@ func (m *importer) note(at pydata.Pos, format string, args ...any) {
 	m.notes[Note{at, fmt.Sprintf(format, args...), false}] = true
 }
 
-// alarm is note, for an important one.
+// alarm adds an important note.
 func (m *importer) alarm(at pydata.Pos, format string, args ...any) {
 	m.notes[Note{at, fmt.Sprintf(format, args...), true}] = true
 }
@@ -71,13 +71,6 @@ var (
 	}
 )
 
-// noteTheRest lists what nothing has looked at, and what was looked for in vain.
-func (m *importer) noteTheRest() {
-	m.noteMissing()
-	m.noteOtherFiles()
-	m.noteOtherVariables()
-}
-
 func (m *importer) noteOtherFiles() {
 	var files []string
 	for name := range otherFiles {
@@ -104,21 +97,21 @@ func (m *importer) noteOtherFiles() {
 }
 
 func (m *importer) noteOtherVariables() {
-	unused := map[string][]pydata.Variable{}
+	unused := map[string][]pydata.Str{}
 	for _, module := range slices.Concat(m.static, m.settings, m.categories, m.releases, m.labels) {
 		for _, variable := range module.Variables() {
-			if effect, matters := otherVariables[variable.Name]; matters {
-				m.note(variable.Pos, "%s is not carried over: %s", variable.Name, effect)
-			} else if !m.used[variable.Name] {
+			if effect, matters := otherVariables[variable.Text]; matters {
+				m.note(variable.Pos, "%s is not carried over: %s", variable.Text, effect)
+			} else if !m.used[variable.Text] {
 				unused[variable.File] = append(unused[variable.File], variable)
 			}
 		}
 	}
 	for _, variables := range unused {
-		slices.SortStableFunc(variables, func(a, b pydata.Variable) int { return a.Line - b.Line })
+		slices.SortStableFunc(variables, func(a, b pydata.Str) int { return a.Line - b.Line })
 		var names []string
 		for _, variable := range variables {
-			names = append(names, fmt.Sprintf("%s (line %d)", variable.Name, variable.Line))
+			names = append(names, fmt.Sprintf("%s (line %d)", variable.Text, variable.Line))
 		}
 		m.note(variables[0].Pos, "these variables count only where another is made from them: %s", strings.Join(names, ", "))
 	}

@@ -188,7 +188,7 @@ func (m *importer) readManagers(p *releasePolicy, known []string) {
 	}
 }
 
-// follow sets rules to match as the checkout's function does, which has varied. It tells
+// follow sets rules to match as the checkout's function does, which differs between versions. It tells
 // whether the two then agree on every known branch, and on names that start like a rule's.
 func (m *importer) follow(function pydata.Value, rules *branchRules, known []string, agrees func(answer pydata.Value, rule *branchRule) bool) bool {
 	names := slices.Concat(known, rules.names())

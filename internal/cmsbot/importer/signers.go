@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -193,5 +192,3 @@ func (m *importer) currentSigners(file, text string) (current signers, ok bool) 
 	}
 	return current, ok
 }
-
-func (s signers) logins() []string { return slices.Sorted(maps.Keys(s)) }

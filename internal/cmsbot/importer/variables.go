@@ -47,39 +47,35 @@ func (m *importer) unreadable(v pydata.Value, what, wanted string) {
 	}
 }
 
-func (m *importer) text(in modules, name string) (pydata.Str, bool) {
-	value := m.get(in, name)
-	text, ok := value.(pydata.Str)
-	if !ok && value != nil {
-		m.unreadable(value, name, "text")
+// valueAs returns v as a T, or reports it. A nil v is a missing variable, and is not reported.
+func valueAs[T pydata.Value](m *importer, v pydata.Value, what, wanted string) (T, bool) {
+	value, ok := v.(T)
+	if !ok && v != nil {
+		m.unreadable(v, what, wanted)
 	}
-	return text, ok
+	return value, ok
+}
+
+func (m *importer) text(in modules, name string) (pydata.Str, bool) {
+	return valueAs[pydata.Str](m, m.get(in, name), name, "text")
 }
 
 func (m *importer) flag(name string, usual bool) bool {
-	value := m.get(m.settings, name)
-	if flag, ok := value.(pydata.Bool); ok {
+	if flag, ok := valueAs[pydata.Bool](m, m.get(m.settings, name), name, "True or False"); ok {
 		return flag.True
-	} else if value != nil {
-		m.unreadable(value, name, "True or False")
 	}
 	return usual
 }
 
 // texts returns the texts that are surely in a list, and whether they are all. A nil list is empty.
 func (m *importer) texts(v pydata.Value, what string) (texts []pydata.Str, complete bool) {
-	list, ok := v.(*pydata.List)
+	list, ok := valueAs[*pydata.List](m, v, what, "a list")
 	if !ok {
-		if v != nil {
-			m.unreadable(v, what, "a list")
-		}
 		return nil, v == nil
 	}
 	for _, item := range list.Items {
-		if text, ok := item.(pydata.Str); ok {
+		if text, ok := valueAs[pydata.Str](m, item, what, "text"); ok {
 			texts = append(texts, text)
-		} else {
-			m.unreadable(item, what, "text")
 		}
 	}
 	return texts, len(texts) == len(list.Items)
@@ -90,20 +86,15 @@ type pair struct {
 	value pydata.Value
 }
 
-// pairs returns a dictionary's entries, and whether nothing stands under another key but empty lists.
+// pairs returns a dictionary's entries under keys of text, and whether they are all, empty lists aside.
 func (m *importer) pairs(v pydata.Value, what string) (pairs []pair, complete bool) {
-	dict, ok := v.(*pydata.Dict)
+	dict, ok := valueAs[*pydata.Dict](m, v, what, "a dictionary")
 	if !ok {
-		if v != nil {
-			m.unreadable(v, what, "a dictionary")
-		}
 		return nil, v == nil
 	}
 	for _, entry := range dict.Entries {
-		if key, ok := entry.Key.(pydata.Str); ok {
+		if key, ok := valueAs[pydata.Str](m, entry.Key, what, "text"); ok {
 			pairs = append(pairs, pair{key, entry.Value})
-		} else {
-			m.unreadable(entry.Key, what, "text")
 		}
 	}
 	complete = len(pairs) == len(dict.Entries)
@@ -142,13 +133,18 @@ func (m *importer) login(name pydata.Str) (login string, ok bool) {
 // people returns the logins that are surely in a list, sorted.
 func (m *importer) people(v pydata.Value, what string) []string {
 	names, _ := m.texts(v, what)
-	var logins []string
-	for _, name := range names {
-		if login, ok := m.login(name); ok {
-			logins = append(logins, login)
+	return converted(names, m.login)
+}
+
+// converted returns what convert makes of the texts that it accepts, sorted.
+func converted(texts []pydata.Str, convert func(pydata.Str) (string, bool)) []string {
+	var results []string
+	for _, text := range texts {
+		if result, ok := convert(text); ok {
+			results = append(results, result)
 		}
 	}
-	return sortedSet(logins)
+	return sortedSet(results)
 }
 
 func sortedSet(lists ...[]string) []string {

@@ -32,7 +32,7 @@ func (m *importer) prefixPattern(python pydata.Str) (pattern string, ok bool) {
 	return expression(source), true
 }
 
-// leftOut lists a pattern that could not be put into Go's syntax, or whose source there cannot be written down.
+// leftOut notes a pattern that has no equivalent in Go, or that cannot be written in the configuration.
 func (m *importer) leftOut(python pydata.Str, source string, err error) bool {
 	if err == nil && safetext.Printable(source) != source {
 		err = errors.New("it holds an invisible character")
@@ -75,10 +75,8 @@ func (m *importer) audience(o *ownership, labels []pathLabel) audience {
 	m.readGroups(a.groups, slices.Concat(byPath, byCategory))
 	for _, l := range byPath {
 		who, ok := m.watcher(a, l)
-		for _, item := range l.items {
-			if pattern, readable := m.prefixPattern(item); ok && readable {
-				a.paths[who] = append(a.paths[who], pattern)
-			}
+		if patterns := converted(l.items, m.prefixPattern); ok {
+			a.paths[who] = append(a.paths[who], patterns...)
 		}
 	}
 	for _, l := range byCategory {
@@ -104,13 +102,7 @@ func (m *importer) audience(o *ownership, labels []pathLabel) audience {
 func (m *importer) readGroups(groups map[string]group, watchers []listing) {
 	listings := m.listings("groups.yaml")
 	for _, l := range listings {
-		var members []string
-		for _, item := range l.items {
-			if member, ok := m.mentioned(item); ok {
-				members = append(members, member)
-			}
-		}
-		groups[l.key.Text] = group{members: sortedSet(members)}
+		groups[l.key.Text] = group{members: converted(l.items, m.mentioned)}
 	}
 	taken := maps.Clone(m.logins)
 	for _, l := range watchers {

@@ -133,23 +133,16 @@ func (m *importer) writePeople(doc *document, r repository, p releasePolicy) {
 func (m *importer) writePipelines(doc *document, r repository) {
 	doc.section("")
 	doc.add(0, "pipeline: tests\npipelines:")
-	names := []string{"tests"}
-	if r.main {
-		names = append(names, "code-checks")
+	const pipeline = "%s:\n  jenkins:\n    directory: %s # where a Jenkins job collects the requests"
+	doc.add(1, pipeline, "tests", jenkinsDirectory)
+	if standard := m.flag("CMS_STANDARD_TESTS", true); !standard || !r.official && !r.main && !r.dist {
+		doc.add(3, "user_tests: true")
 	}
-	for _, name := range names {
-		doc.add(1, "%s:", name)
-		doc.add(2, "jenkins:")
-		doc.add(3, "directory: %s # where a Jenkins job collects the requests", jenkinsDirectory)
-		if name != "tests" {
-			continue
-		}
-		if standard := m.flag("CMS_STANDARD_TESTS", true); !standard || !r.official && !r.main && !r.dist {
-			doc.add(3, "user_tests: true")
-		}
-		if label, _ := m.text(m.settings, "JENKINS_SLAVE_LABEL"); label.Text != "" {
-			doc.optional(label, func() { doc.add(3, "parameters: {RUN_LABEL: %s}", yamlfile.Text(label.Text)) })
-		}
+	if label, _ := m.text(m.settings, "JENKINS_SLAVE_LABEL"); label.Text != "" {
+		doc.optional(label, func() { doc.add(3, "parameters: {RUN_LABEL: %s}", yamlfile.Text(label.Text)) })
+	}
+	if r.main {
+		doc.add(1, pipeline, "code-checks", jenkinsDirectory)
 	}
 }
 

@@ -19,7 +19,7 @@ func (r *Reader) newList(at Pos, kind listKind, items []Value) *List {
 	return &List{Pos: at, Items: items, kind: kind, shuffled: kind == setList}
 }
 
-// identify is identity, at the price of reading the text.
+// identify is identity, and counts the steps of reading the text.
 func (r *Reader) identify(v Value) (id string, ok bool) {
 	id, ok = identity(v)
 	r.spend(len(id) / bytesPerStep)
@@ -144,7 +144,7 @@ func (r *Reader) extend(list, more *List) {
 	}
 }
 
-// extendAliases adds to a list that is not known, which takes nothing from the lists that it may be.
+// extendAliases appends to an unknown list. Each list that it may be keeps its items, and gains an Unknown.
 func (r *Reader) extendAliases(at Pos, list, more Value) {
 	if cause := firstUnknown(list); cause != nil {
 		at = cause.Pos
@@ -221,7 +221,7 @@ func (r *Reader) put(dict *Dict, key, value Value) {
 	*dict.byKey[id] = Entry{Key: key, Value: value}
 }
 
-// removeKey tells whether the key is known.
+// removeKey deletes an entry. It returns false if the key is not known.
 func (r *Reader) removeKey(dict *Dict, key Value) bool {
 	id, simple := r.identify(key)
 	entry := dict.byKey[id]

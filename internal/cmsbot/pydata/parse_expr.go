@@ -17,7 +17,7 @@ const (
 	indexExpr                     // parts[0][parts[1]]
 	sliceExpr                     // parts[0][parts[1]:parts[2]]
 	callExpr                      // parts[0](parts[1:]...)
-	keywordExpr                   // text=parts[0]
+	keywordExpr                   // name=parts[0]
 	starExpr                      // *parts[0]
 	binaryExpr                    // parts[0] text parts[1]
 	notExpr                       // not parts[0]
@@ -193,7 +193,7 @@ func (p *parser) arguments() (arguments []*expr) {
 		argument := p.item()
 		if p.accept("=") {
 			p.require(argument.kind == nameExpr)
-			argument = &expr{kind: keywordExpr, at: argument.at, text: argument.text, parts: []*expr{p.expression()}}
+			argument = &expr{kind: keywordExpr, at: argument.at, parts: []*expr{p.expression()}}
 		} else if p.sees("for") {
 			argument = p.comprehension(&expr{kind: listExpr, at: argument.at, parts: []*expr{argument}})
 		}

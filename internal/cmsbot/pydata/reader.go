@@ -55,12 +55,6 @@ type Module struct {
 	gap *Unknown
 }
 
-// Variable is a name that a module assigns.
-type Variable struct {
-	Pos
-	Name string
-}
-
 type scope struct {
 	values map[string]Value
 	// assigned has the line on which each name was first given a value.
@@ -84,26 +78,20 @@ func (s *scope) lookup(name string) Value {
 	return nil
 }
 
-// Get returns what a name holds, or nil if the module, or the name, surely does not exist.
+// Get returns what a name holds, or nil if it surely does not exist.
 func (m *Module) Get(name string) Value {
-	switch {
-	case m == nil:
-		return nil
-	case m.scope.values[name] == nil && m.gap != nil:
+	if m.scope.values[name] == nil && m.gap != nil {
 		return m.gap
 	}
 	return m.scope.values[name]
 }
 
 // Variables returns the names that the module assigns with "=", sorted.
-func (m *Module) Variables() []Variable {
-	var variables []Variable
-	if m != nil {
-		for _, name := range slices.Sorted(maps.Keys(m.scope.assigned)) {
-			variables = append(variables, Variable{m.scope.assigned[name], name})
-		}
+func (m *Module) Variables() (names []Str) {
+	for _, name := range slices.Sorted(maps.Keys(m.scope.assigned)) {
+		names = append(names, Str{m.scope.assigned[name], name})
 	}
-	return variables
+	return names
 }
 
 // Err returns the limit that was passed, after which no value means anything.

@@ -2,7 +2,7 @@ package pydata
 
 import "slices"
 
-// flow is how a statement ends. Among uncertain ones, a greater one skips more.
+// flow is how a statement ends. Among the uncertain endings, a greater value may skip more code.
 type flow int
 
 const (

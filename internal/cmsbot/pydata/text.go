@@ -59,7 +59,7 @@ func (r *Reader) onTexts(at Pos, name string, args []string) Value {
 	return nil
 }
 
-// match gives a truth in place of a match object.
+// match is re.match, with True in place of a match object.
 func (r *Reader) match(at Pos, pattern, text string) Value {
 	r.spend(20 + len(pattern) + len(pattern)*len(text)/(16*bytesPerStep))
 	re, err := CompilePrefix(pattern)

@@ -87,7 +87,7 @@ func (r *Reader) perhaps(at Pos, code func() flow) flow {
 	return result.possible()
 }
 
-// weaken is either, and counts the loss.
+// weaken is either, and counts a known value that becomes Unknown.
 func (r *Reader) weaken(at Pos, before, after Value) Value {
 	merged := either(at, before, after)
 	if before != nil && firstUnknown(before) == nil && firstUnknown(merged) != nil {
@@ -154,7 +154,7 @@ func held(v Value) []Value {
 	return nil
 }
 
-// invalidate takes it that the statement at a line did anything at all to values.
+// invalidate makes the contents of values Unknown, as the statement at a line may have changed them.
 func (r *Reader) invalidate(at Pos, values ...Value) {
 	r.enter(at)
 	defer r.leave()
@@ -189,7 +189,7 @@ func (r *Reader) forgetItems(at Pos, list *List) {
 	list.Items = []Value{&Unknown{at, list.Items}}
 }
 
-// forgetWords takes it that a statement with these words did anything at all to the names among them.
+// forgetWords makes each name among the words of an unreadable statement Unknown.
 func (r *Reader) forgetWords(s *scope, at Pos, words []string) {
 	r.spend(len(words))
 	if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(reachEverything, word) }) {
@@ -211,7 +211,7 @@ func (r *Reader) forgetWords(s *scope, at Pos, words []string) {
 	}
 }
 
-// forgetAll takes it that every name of a module may have changed, or come to be.
+// forgetAll makes every name of a module Unknown, even those that it does not have yet.
 func (r *Reader) forgetAll(s *scope, cause *Unknown) {
 	s.module.gap = cause
 	for ; s != nil; s = s.parent {
