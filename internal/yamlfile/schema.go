@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"reflect"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -138,13 +139,6 @@ func (d schemas) addFields(mapping *Schema, t reflect.Type) (short *Schema) {
 
 // anyCase matches one of some plain words. JSON Schema's patterns have no flags.
 func anyCase(words ...string) string {
-	var pattern strings.Builder
-	for _, r := range strings.Join(words, "|") {
-		if letter := string(r); r == '|' {
-			pattern.WriteRune(r)
-		} else {
-			pattern.WriteString("[" + letter + strings.ToUpper(letter) + "]")
-		}
-	}
-	return "^(" + pattern.String() + ")$"
+	eitherCase := func(letter string) string { return "[" + letter + strings.ToUpper(letter) + "]" }
+	return "^(" + regexp.MustCompile(`[^|]`).ReplaceAllStringFunc(strings.Join(words, "|"), eitherCase) + ")$"
 }
