@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
+	"github.com/aymanbagabas/go-udiff"
 )
-
-const contextLines = 3
 
 // Change is one file's difference between two trees.
 type Change struct {
@@ -88,46 +86,23 @@ func (s *Store) Patch(change Change) Patch {
 	if before == after || isBinary(before) || isBinary(after) {
 		return Patch{}
 	}
-	oldLines, newLines := splitLines(before), splitLines(after)
-	edits := lcs.DiffLines(oldLines, newLines)
 	var patch Patch
-	var text strings.Builder
-	first := 0
-	for i, edit := range edits {
-		patch.Deletions += edit.End - edit.Start
-		patch.Additions += edit.ReplEnd - edit.ReplStart
-		if i+1 == len(edits) || edits[i+1].Start-edit.End > 2*contextLines {
-			writeHunk(&text, oldLines, newLines, edits[first:i+1])
-			first = i + 1
+	oldLines := splitLines(before)
+	lines := splitLines(udiff.Unified("", "", before, after))[2:] // without the file headers
+	for i, line := range lines {
+		switch line[0] {
+		case '+':
+			patch.Additions++
+		case '-':
+			patch.Deletions++
+		case '@':
+			var start int
+			_, _ = fmt.Sscanf(line, "@@ -%d", &start) // every hunk's header begins so
+			lines[i] = strings.TrimSuffix(line, "\n") + heading(oldLines[:max(start-1, 0)]) + "\n"
 		}
 	}
-	patch.Text = strings.TrimSuffix(text.String(), "\n")
+	patch.Text = strings.TrimSuffix(strings.Join(lines, ""), "\n")
 	return patch
-}
-
-func writeHunk(text *strings.Builder, oldLines, newLines []string, edits []lcs.Diff) {
-	first, last := edits[0], edits[len(edits)-1]
-	lead, trail := min(contextLines, first.Start), min(contextLines, len(oldLines)-last.End)
-	fmt.Fprintf(text, "@@ -%s +%s @@%s\n",
-		lineRange(first.Start-lead, last.End+trail),
-		lineRange(first.ReplStart-lead, last.ReplEnd+trail),
-		heading(oldLines[:first.Start-lead]))
-	write := func(mark string, lines []string) {
-		for _, line := range lines {
-			text.WriteString(mark + line)
-			if !strings.HasSuffix(line, "\n") {
-				text.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-	}
-	at := first.Start - lead
-	for _, edit := range edits {
-		write(" ", oldLines[at:edit.Start])
-		write("-", oldLines[edit.Start:edit.End])
-		write("+", newLines[edit.ReplStart:edit.ReplEnd])
-		at = edit.End
-	}
-	write(" ", oldLines[at:at+trail])
 }
 
 // heading is git's guess at the function a hunk lies in: the nearest line above
@@ -139,16 +114,6 @@ func heading(above []string) string {
 		}
 	}
 	return ""
-}
-
-func lineRange(start, end int) string {
-	switch end - start {
-	case 0:
-		return fmt.Sprintf("%d,0", start)
-	case 1:
-		return fmt.Sprint(end)
-	}
-	return fmt.Sprintf("%d,%d", start+1, end-start)
 }
 
 func splitLines(text string) []string { return slices.Collect(strings.Lines(text)) }

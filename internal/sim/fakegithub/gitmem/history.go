@@ -2,6 +2,7 @@ package gitmem
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -35,13 +36,9 @@ func (s *Store) MergeBase(a, b ID) *Commit {
 
 // Between lists the commits that head has and base lacks, parents first.
 func (s *Store) Between(base, head ID) []*Commit {
-	var commits []*Commit
-	ofBase := s.ancestors(base)
-	for id, commit := range s.ancestors(head) {
-		if ofBase[id] == nil {
-			commits = append(commits, commit)
-		}
+	commits := s.ancestors(head)
+	for id := range s.ancestors(base) {
+		delete(commits, id)
 	}
-	slices.SortFunc(commits, olderFirst)
-	return commits
+	return slices.SortedFunc(maps.Values(commits), olderFirst)
 }

@@ -1,6 +1,7 @@
 package gitmem
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,10 +24,7 @@ func (s *Store) Merge(base, ours, theirs ID) (ID, error) {
 	}
 	edits := map[string]Entry{}
 	for _, change := range FindRenames(s.Diff(base, theirs)) {
-		source, target := change.Path, change.Path
-		if change.OldPath != "" {
-			source = change.OldPath
-		}
+		source, target := cmp.Or(change.OldPath, change.Path), change.Path
 		if moved, ok := movedByUs[source]; ok {
 			if change.New == (Entry{}) || change.OldPath != "" && moved != target {
 				return "", fmt.Errorf("%w in %s", ErrConflict, source)

@@ -28,10 +28,8 @@ type Mirror struct {
 // Sync writes the objects that are new since the last call and replaces all
 // refs. Git may read the directory meanwhile.
 func (m *Mirror) Sync(s *Store, head string, refs map[string]ID) error {
-	for _, dir := range []string{"refs", "objects"} {
-		if err := os.MkdirAll(filepath.Join(m.Dir, dir), 0o755); err != nil {
-			return err
-		}
+	if err := os.MkdirAll(filepath.Join(m.Dir, "refs"), 0o755); err != nil {
+		return err
 	}
 	var packed bytes.Buffer
 	compressor := zlib.NewWriter(&packed)

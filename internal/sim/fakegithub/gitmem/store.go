@@ -7,6 +7,7 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -105,18 +106,13 @@ func (s *Store) Tree(id ID) (Tree, bool) {
 
 // Names lists a tree in git's order, where a directory sorts as "name/".
 func (t Tree) Names() []string {
-	names := make([]string, 0, len(t))
-	for name, entry := range t {
-		if entry.Mode == Directory {
-			name += "/"
+	key := func(name string) string {
+		if t[name].Mode == Directory {
+			return name + "/"
 		}
-		names = append(names, name)
+		return name
 	}
-	slices.Sort(names)
-	for i, name := range names {
-		names[i] = strings.TrimSuffix(name, "/")
-	}
-	return names
+	return slices.SortedFunc(maps.Keys(t), func(a, b string) int { return strings.Compare(key(a), key(b)) })
 }
 
 func (s *Store) putTree(tree Tree) ID {
@@ -138,7 +134,6 @@ func (s *Store) Commit(id ID) *Commit { return s.commits[id] }
 func (s *Store) PutCommit(c Commit) ID {
 	var body strings.Builder
 	fmt.Fprintf(&body, "tree %s\n", c.Tree)
-	c.generation = 0
 	for _, parent := range c.Parents {
 		fmt.Fprintf(&body, "parent %s\n", parent)
 		c.generation = max(c.generation, s.commits[parent].generation+1)
