@@ -57,7 +57,7 @@ func (s *Server) RevokeTokens() {
 func (s *Server) issue(t *token) string {
 	t.expires = time.Now().Add(s.options.TokenLifetime).UTC().Truncate(time.Second)
 	// Longer than 40 characters, as GitHub's tokens may be.
-	secret := fmt.Sprintf("ghs_%d_%s%s", s.options.AppID, rand.Text(), rand.Text())
+	secret := fmt.Sprintf("ghs_%d_%s%s", appID, rand.Text(), rand.Text())
 	s.tokens[secret] = t
 	return secret
 }
@@ -82,7 +82,7 @@ func (s *Server) checkJWT(text string) error {
 	switch issuer := fmt.Sprint(claims["iss"]); {
 	case err != nil:
 		problem = "A JSON web token could not be decoded"
-	case issuer != strconv.FormatInt(s.options.AppID, 10) && issuer != s.clientID():
+	case issuer != strconv.FormatInt(appID, 10) && issuer != s.ClientID():
 		problem = "'Issuer' claim ('iss') does not name this App"
 	case !claims.VerifyIssuedAt(now.Unix(), true):
 		problem = "'Issued at' claim ('iat') must be a time in the past"
@@ -95,8 +95,6 @@ func (s *Server) checkJWT(text string) error {
 	}
 	return refuse(http.StatusUnauthorized, problem)
 }
-
-func (s *Server) clientID() string { return fmt.Sprintf("Iv1.%016x", s.options.AppID) }
 
 func (c *call) authenticate(needed access) (err error) {
 	scheme, credential, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -32,22 +31,24 @@ type call struct {
 	status int
 }
 
-func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request, rt route, params map[string]string) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
-	if err != nil {
-		writeError(w, refuse(http.StatusBadRequest, "Cannot read the request: "+err.Error()))
-		return
+func (s *Server) serveRoute(rt route, params map[string]string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		if err != nil {
+			writeError(w, refuse(http.StatusBadRequest, "Cannot read the request: "+err.Error()))
+			return
+		}
+		if rt.pattern == mergePath {
+			s.runBeforeMerge()
+		}
+		c := &call{server: s, request: r, params: params, query: r.URL.Query(), body: body, header: w.Header(), status: http.StatusOK}
+		answer, err := c.answer(rt)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		writeJSON(w, c.status, answer)
 	}
-	if rt.pattern == mergePath {
-		s.runBeforeMerge()
-	}
-	c := &call{server: s, request: r, params: params, query: r.URL.Query(), body: body, header: w.Header(), status: http.StatusOK}
-	answer, err := c.answer(rt)
-	if err != nil {
-		writeError(w, err)
-		return
-	}
-	writeJSON(w, c.status, answer)
 }
 
 // answer runs a route under the lock, and returns the encoded body.
@@ -157,6 +158,17 @@ func (c *call) decode(into any) error {
 	return nil
 }
 
+// withBody hands a route's handler the decoded body.
+func withBody[Body any](handle func(*call, Body) (any, error)) handler {
+	return func(c *call) (any, error) {
+		var body Body
+		if err := c.decode(&body); err != nil {
+			return nil, err
+		}
+		return handle(c, body)
+	}
+}
+
 func encode(payload any) []byte {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
@@ -177,9 +189,6 @@ func writeJSON(w http.ResponseWriter, status int, body []byte) {
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	refusal, ok := errors.AsType[*apiError](err)
-	if !ok {
-		refusal = refuse(http.StatusInternalServerError, err.Error())
-	}
+	refusal := asRefusal(err)
 	writeJSON(w, refusal.code, encode(refusal))
 }

@@ -35,14 +35,12 @@ type checkRun struct {
 	repo *Repo
 }
 
-// CheckRuns returns the check runs on a commit, oldest first.
-func (r *Repo) CheckRuns(sha string) []CheckRun {
-	defer r.server.lock()()
-	return mapSlice(r.checkRunsOn(gitmem.ID(sha)), func(run *checkRun) CheckRun { return run.CheckRun })
-}
-
 // CheckRuns returns the check runs on the pull request's head, oldest first.
-func (t *Thread) CheckRuns() []CheckRun { return t.repo.CheckRuns(t.View().Head) }
+func (t *Thread) CheckRuns() []CheckRun {
+	head := gitmem.ID(t.View().Head)
+	defer t.server.lock()()
+	return mapSlice(t.repo.checkRunsOn(head), func(run *checkRun) CheckRun { return run.CheckRun })
+}
 
 // Rerun presses Re-run on a check run. As on GitHub, the run itself does not change.
 func (r *Repo) Rerun(by string, id int64) error {
@@ -126,11 +124,7 @@ func (run CheckRun) check() error {
 	return nil
 }
 
-func (c *call) createCheckRun() (any, error) {
-	var request checkRequest
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+func (c *call) createCheckRun(request checkRequest) (any, error) {
 	s, r := c.server, c.repo
 	if r.git.Commit(request.HeadSHA) == nil {
 		return nil, noCommit(string(request.HeadSHA))

@@ -108,15 +108,7 @@ func (c *call) listComments() (any, error) {
 	return page(c, filter(c.thread.comments, func(item *comment) bool { return !item.updated.Before(since) }), (*comment).json), nil
 }
 
-type commentRequest struct {
-	Body string `json:"body"`
-}
-
-func (c *call) createComment() (any, error) {
-	var request commentRequest
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+func (c *call) createComment(request struct{ Body string }) (any, error) {
 	created, err := c.thread.addComment(c.server.bot, request.Body)
 	if err != nil {
 		return nil, err
@@ -125,11 +117,7 @@ func (c *call) createComment() (any, error) {
 	return created.json(), nil
 }
 
-func (c *call) editComment() (any, error) {
-	var request commentRequest
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+func (c *call) editComment(request struct{ Body string }) (any, error) {
 	if err := c.comment.edit(c.server.bot, request.Body); err != nil {
 		return nil, err
 	}

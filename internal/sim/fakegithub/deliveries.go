@@ -119,7 +119,7 @@ func (s *Server) enqueue(event, action string, payload any) {
 		return
 	}
 	body := encode(payload)
-	mac := hmac.New(sha256.New, []byte(s.options.WebhookSecret))
+	mac := hmac.New(sha256.New, []byte(s.WebhookSecret()))
 	mac.Write(body)
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // it never fails

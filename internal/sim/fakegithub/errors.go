@@ -1,6 +1,8 @@
 package fakegithub
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -33,10 +35,13 @@ func (e *apiError) Error() string {
 }
 
 func refuse(code int, message string, causes ...fieldError) *apiError {
-	return &apiError{
-		Message: message, Errors: causes, DocumentationURL: "https://docs.github.com/rest",
-		code: code,
-	}
+	return &apiError{Message: message, Errors: causes, DocumentationURL: "https://docs.github.com/rest", code: code}
+}
+
+// asRefusal makes any other error a 500.
+func asRefusal(err error) *apiError {
+	refusal, _ := errors.AsType[*apiError](err)
+	return cmp.Or(refusal, refuse(http.StatusInternalServerError, err.Error()))
 }
 
 func invalid(resource, field, code, message string) error {

@@ -15,22 +15,17 @@ const (
 
 // envelope is what the webhooks of an installed App have in common.
 type envelope struct {
-	Action       string              `json:"action,omitzero"`
-	Changes      *changesJSON        `json:"changes,omitzero"`
-	Repository   *repoJSON           `json:"repository,omitzero"`
-	Organization *organizationJSON   `json:"organization,omitzero"`
-	Installation installationRefJSON `json:"installation"`
-	Sender       userJSON            `json:"sender"`
+	Action       string            `json:"action,omitzero"`
+	Changes      *changesJSON      `json:"changes,omitzero"`
+	Repository   *repoJSON         `json:"repository,omitzero"`
+	Organization *organizationJSON `json:"organization,omitzero"`
+	Installation nodeJSON          `json:"installation"`
+	Sender       userJSON          `json:"sender"`
 }
 
 type event interface{ common() *envelope }
 
 func (e *envelope) common() *envelope { return e }
-
-type installationRefJSON struct {
-	ID     int64  `json:"id"`
-	NodeID string `json:"node_id"`
-}
 
 type fromJSON struct {
 	From string `json:"from"`
@@ -66,7 +61,7 @@ func (i *Installation) listening() bool { return i != nil && i.suspendedBy == ni
 func (i *Installation) send(name string, by *account, payload event) {
 	e := payload.common()
 	e.Organization, e.Sender = i.server.organizationJSON(i.owner), by.json
-	e.Installation = installationRefJSON{i.id, nodeID("IN", i.id)}
+	e.Installation = node("IN", i.id)
 	i.server.enqueue(name, e.Action, payload)
 }
 
@@ -94,12 +89,11 @@ func (s *Server) Ping() {
 		CreatedAt time.Time `json:"created_at"`
 		UpdatedAt time.Time `json:"updated_at"`
 	}
-	id := s.options.AppID
 	s.enqueue("ping", "", struct {
 		Zen    string `json:"zen"`
 		HookID int64  `json:"hook_id"`
 		Hook   hook   `json:"hook"`
-	}{"Test what you ship.", id, hook{id, id, "App", "web", true, s.appEvents(), config{"json"}, s.started, s.started}})
+	}{"Test what you ship.", appID, hook{appID, appID, "App", "web", true, s.appEvents(), config{"json"}, s.started, s.started}})
 }
 
 func (i *Installation) emit(action string) {
@@ -141,8 +135,6 @@ func (s *Server) emitMembership(action string, t *team, member *account) {
 		}{envelope{Action: action}, "team", member.json, s.teamJSON(t)})
 	}
 }
-
-type repositoryEvent struct{ envelope }
 
 // threadEvent is an issues or a pull_request event.
 type threadEvent struct {
@@ -211,18 +203,23 @@ type pushEvent struct {
 	Pusher     signatureJSON    `json:"pusher"`
 }
 
-type pushCommitJSON struct {
+// eventCommitJSON is a commit in a push or a check suite.
+type eventCommitJSON struct {
 	ID        gitmem.ID     `json:"id"`
 	TreeID    gitmem.ID     `json:"tree_id"`
-	Distinct  bool          `json:"distinct"`
 	Message   string        `json:"message"`
 	Timestamp time.Time     `json:"timestamp"`
-	URL       string        `json:"url"`
 	Author    signatureJSON `json:"author"`
 	Committer signatureJSON `json:"committer"`
-	Added     []string      `json:"added"`
-	Removed   []string      `json:"removed"`
-	Modified  []string      `json:"modified"`
+}
+
+type pushCommitJSON struct {
+	eventCommitJSON
+	Distinct bool     `json:"distinct"`
+	URL      string   `json:"url"`
+	Added    []string `json:"added"`
+	Removed  []string `json:"removed"`
+	Modified []string `json:"modified"`
 }
 
 func (r *Repo) emitPush(by *account, branch string, from, to gitmem.ID) {
@@ -251,8 +248,8 @@ func (r *Repo) emitTag(by *account, name string, object gitmem.ID) {
 func (r *Repo) pushCommitJSON(c *gitmem.Commit) pushCommitJSON {
 	signature := signatureJSON{Name: c.Name, Email: c.Email, Username: c.Name}
 	payload := pushCommitJSON{
-		ID: c.ID, TreeID: c.Tree, Distinct: true, Message: c.Message, Timestamp: c.Time, URL: r.htmlURL() + "/commit/" + string(c.ID),
-		Author: signature, Committer: signature, Added: []string{}, Removed: []string{}, Modified: []string{},
+		eventCommitJSON: eventCommitJSON{c.ID, c.Tree, c.Message, c.Time, signature, signature},
+		Distinct:        true, URL: r.htmlURL() + "/commit/" + string(c.ID), Added: []string{}, Removed: []string{}, Modified: []string{},
 	}
 	var before gitmem.ID
 	if len(c.Parents) > 0 {

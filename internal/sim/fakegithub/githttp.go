@@ -19,13 +19,7 @@ const GitRoute = "git"
 
 var gitPath = regexp.MustCompile(`^(?:GET /([^/]+/[^/]+?)(?:\.git)?/info/refs|POST /([^/]+/[^/]+?)(?:\.git)?/git-upload-pack)$`)
 
-// BareDir brings the repository's bare copy under Options.GitDir up to date, and
-// returns its path. Fetching over HTTP does so by itself.
-func (r *Repo) BareDir() (string, error) {
-	defer r.server.lock()()
-	return r.syncMirror()
-}
-
+// syncMirror brings the bare copy under Options.GitDir up to date, and returns its path.
 func (r *Repo) syncMirror() (string, error) {
 	if r.server.options.GitDir == "" {
 		return "", errors.New("the GitHub stand-in serves git only when GitDir is set")
@@ -37,29 +31,21 @@ func (r *Repo) syncMirror() (string, error) {
 	return r.mirror.Dir, nil
 }
 
-// findGit returns the handler for a fetch in git's smart HTTP protocol, or nil for any other request.
-func (s *Server) findGit(r *http.Request) http.Handler {
+// serveGit answers a fetch in git's smart HTTP protocol.
+func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 	match := gitPath.FindStringSubmatch(r.Method + " " + r.URL.Path)
-	if match == nil {
-		return nil
+	dir, err := s.admitGit(r, match[1]+match[2])
+	if err == nil {
+		err = uploadPack(w, r, dir)
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		dir, err := s.admitGit(r, match[1]+match[2])
-		if err == nil {
-			err = uploadPack(w, r, dir)
-		}
-		if err == nil {
-			return
-		}
-		status := http.StatusInternalServerError
-		if refusal, ok := errors.AsType[*apiError](err); ok {
-			status = refusal.code
-		}
-		if status == http.StatusUnauthorized {
-			w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
-		}
-		http.Error(w, err.Error(), status)
-	})
+	if err == nil {
+		return
+	}
+	status := asRefusal(err).code
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+	}
+	http.Error(w, err.Error(), status)
 }
 
 // admitGit checks a fetch's credentials, and returns the directory to serve.

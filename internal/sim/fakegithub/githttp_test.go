@@ -33,7 +33,7 @@ func TestRealGitFetches(t *testing.T) {
 	for _, protocol := range []string{"protocol.version=0", "protocol.version=2"} {
 		t.Run(protocol, func(t *testing.T) {
 			git, w := gitIn(t), newWorld(t, Options{GitDir: t.TempDir()})
-			url, abandoned := w.repo.CloneURL(), w.pull.View().Head
+			url, abandoned := w.URL()+"/acme/widgets.git", w.pull.View().Head
 			w.get("").has("clone_url=" + url)
 			git(true, "-c", protocol, "fetch", url, "main")
 
@@ -47,7 +47,7 @@ func TestRealGitFetches(t *testing.T) {
 			must.Equal(t, strings.Fields(git(true, "rev-parse", "proposed", "merged", "abandoned")), []string{head, w.repo.Tip("main"), abandoned})
 			must.Equal(t, git(true, "show", "merged:src/b.cc"), "b")
 			git(true, "fsck", "--strict")
-			git(true, "--git-dir", must.Get(w.repo.BareDir()), "fsck", "--strict")
+			git(true, "--git-dir", must.Get(w.bareDir()), "fsck", "--strict")
 			git(false, "-c", protocol, "fetch", url, strings.Repeat("1", 40))
 			git(false, "push", url, "merged:new")
 			must.Equal(t, len(w.UnknownRoutes()), 0)
@@ -58,13 +58,19 @@ func TestRealGitFetches(t *testing.T) {
 func TestPrivateRepositoryNeedsAToken(t *testing.T) {
 	git, w := gitIn(t), newWorld(t, Options{GitDir: t.TempDir()})
 	secret := must.Get(w.CreateRepo("acme/secret", RepoOptions{Private: true}))
+	url := w.URL() + "/acme/secret.git"
 	as := func(user, scope string) string {
-		return strings.Replace(secret.CloneURL(), "://", "://"+user+":"+w.mint(201, scope).at("token")+"@", 1)
+		return strings.Replace(url, "://", "://"+user+":"+w.mint(201, scope).at("token")+"@", 1)
 	}
-	git(false, "fetch", secret.CloneURL())
+	git(false, "fetch", url)
 	git(false, "fetch", as("somebody", ""))
 	git(false, "fetch", as("x-access-token", `{"repositories":["widgets"]}`))
 	git(false, "fetch", as("x-access-token", `{"permissions":{"issues":"read"}}`))
 	git(true, "fetch", "--depth=1", as("x-access-token", `{"repositories":["secret"],"permissions":{"contents":"read"}}`))
 	must.Equal(t, git(true, "rev-parse", "FETCH_HEAD"), secret.Tip("main"))
+}
+
+func (w *world) bareDir() (string, error) {
+	defer w.lock()()
+	return w.repo.syncMirror()
 }

@@ -22,25 +22,14 @@ type version struct {
 	at time.Time
 }
 
-func (s *Server) findGraphQL(r *http.Request) http.Handler {
-	if r.Method != http.MethodPost || r.URL.Path != GraphQLRoute && r.URL.Path != "/api"+GraphQLRoute {
-		return nil
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.serveAPI(w, r, route{access: anyToken, handle: (*call).listEdits}, nil)
-	})
-}
-
 type object = map[string]any
 
-func (c *call) listEdits() (any, error) {
-	var request struct {
-		Query     string
-		Variables struct{ ID string }
-	}
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+type graphQLRequest struct {
+	Query     string
+	Variables struct{ ID string }
+}
+
+func (c *call) listEdits(request graphQLRequest) (any, error) {
 	if !strings.Contains(request.Query, "userContentEdits") {
 		return nil, refuse(http.StatusNotImplemented, "The GitHub stand-in does not know this query")
 	}

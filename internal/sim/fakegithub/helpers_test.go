@@ -35,7 +35,7 @@ func newWorld(t testing.TB, options Options) *world {
 	t.Cleanup(w.Close)
 	w.repo = must.Get(w.CreateRepo("acme/widgets", RepoOptions{Files: map[string]string{"README": "widgets\n", "src/a.cc": "1\n2\n3\n4\n5\n"}}))
 	w.app = w.Install("acme", InstallOptions{})
-	w.token = w.app.Token()
+	w.token = w.issue(&token{installation: w.app, permissions: w.app.permissions})
 	w.pull = must.Get(w.repo.OpenPull(NewPull{Number: 100, Author: "contributor", Title: "Add b", Fork: true, Change: write("src/b.cc", "b\n")}))
 	w.TakeDeliveries()
 	return w

@@ -17,8 +17,6 @@ func DefaultPermissions() Permissions {
 
 // InstallOptions narrows an installation.
 type InstallOptions struct {
-	// Repos selects repositories of the account. Nil means all, future ones too.
-	Repos []*Repo
 	// Permissions replaces those that the App asks for. Reading metadata is always granted.
 	Permissions Permissions
 }
@@ -39,11 +37,11 @@ type Installation struct {
 	quota       quota
 }
 
-// Install installs the App on an organisation or user, in place of any earlier installation there.
+// Install installs the App on all repositories of an organisation or user, in place of any earlier installation there.
 func (s *Server) Install(owner string, options InstallOptions) *Installation {
 	defer s.lock()()
 	i := &Installation{
-		server: s, id: s.nextID(), owner: s.organization(owner), all: options.Repos == nil, selected: slices.Clone(options.Repos),
+		server: s, id: s.nextID(), owner: s.organization(owner), all: true,
 		permissions: maps.Clone(options.Permissions), created: s.now(), updated: s.now(),
 	}
 	if i.permissions == nil {
@@ -68,12 +66,6 @@ func (r *Repo) installation() *Installation {
 
 // ID is the installation's id.
 func (i *Installation) ID() int64 { return i.id }
-
-// Token issues a token with all of the installation's rights, for callers that have no use for a JWT.
-func (i *Installation) Token() string {
-	defer i.server.lock()()
-	return i.server.issue(&token{installation: i, permissions: i.permissions})
-}
 
 // Accept grants what the App asks for now. Tokens that were issued earlier keep the permissions that they had.
 func (i *Installation) Accept() {

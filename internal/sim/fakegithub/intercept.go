@@ -23,7 +23,7 @@ func (s *Server) Intercept(interceptor Interceptor) (remove func()) {
 	s.interceptors = append(s.interceptors, &interceptor)
 	return func() {
 		defer s.lock()()
-		s.interceptors = slices.DeleteFunc(s.interceptors, func(i *Interceptor) bool { return i == &interceptor })
+		s.interceptors = without(s.interceptors, &interceptor)
 	}
 }
 
@@ -76,14 +76,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	for _, interceptor := range slices.Backward(s.interceptors) {
 		next := handler
-		handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*interceptor)(w, r, next) })
+		handler = func(w http.ResponseWriter, r *http.Request) { (*interceptor)(w, r, next) }
 	}
 	w.Header().Set("Date", s.now().Format(http.TimeFormat))
 	s.mu.Unlock()
 
-	logged := &loggingWriter{ResponseWriter: w, server: s, request: Request{
-		Method: r.Method, Path: r.URL.EscapedPath(), Query: r.URL.RawQuery, Route: pattern,
-	}}
+	logged := &loggingWriter{ResponseWriter: w, server: s, request: Request{Method: r.Method, Path: r.URL.EscapedPath(), Route: pattern}}
 	defer logged.log(0)
 	handler.ServeHTTP(logged, r)
 }

@@ -21,8 +21,7 @@ type eventLabelJSON struct {
 }
 
 type issueEventJSON struct {
-	ID        int64           `json:"id"`
-	NodeID    string          `json:"node_id"`
+	nodeJSON
 	URL       string          `json:"url"`
 	Actor     userJSON        `json:"actor"`
 	Event     string          `json:"event"`
@@ -39,11 +38,11 @@ func (t *Thread) noteEvent(by *account, kind string, l *label) {
 
 func (e issueEvent) json() issueEventJSON {
 	event := issueEventJSON{
-		ID: e.id, NodeID: nodeID("IE", e.id), URL: fmt.Sprintf("%s/issues/events/%d", e.thread.repo.apiURL(), e.id),
+		nodeJSON: node("IE", e.id), URL: fmt.Sprintf("%s/issues/events/%d", e.thread.repo.apiURL(), e.id),
 		Actor: e.by.json, Event: e.kind, CreatedAt: e.at,
 	}
 	if e.label != nil {
-		event.Label = &eventLabelJSON{e.label.name, e.label.color}
+		event.Label = &eventLabelJSON{e.label.Name, e.label.Color}
 	}
 	return event
 }

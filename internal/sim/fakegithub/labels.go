@@ -28,15 +28,15 @@ type Label struct {
 }
 
 type label struct {
-	repo                     *Repo
-	id                       int64
-	name, color, description string
+	Label
+	repo *Repo
+	id   int64
 }
 
 // Labels returns the repository's labels, in order of creation.
 func (r *Repo) Labels() []Label {
 	defer r.server.lock()()
-	return mapSlice(r.labels, func(l *label) Label { return Label{l.name, l.color, l.description} })
+	return mapSlice(r.labels, func(l *label) Label { return l.Label })
 }
 
 // AddLabels puts labels on the thread, creating those that the repository lacks.
@@ -55,7 +55,7 @@ func (t *Thread) RemoveLabel(by, name string) error {
 }
 
 func findLabel(labels []*label, name string) *label {
-	return first(labels, func(l *label) bool { return strings.EqualFold(l.name, name) })
+	return first(labels, func(l *label) bool { return strings.EqualFold(l.Name, name) })
 }
 
 func checkLabelName(name string) error {
@@ -68,23 +68,9 @@ func checkLabelName(name string) error {
 	return nil
 }
 
-func (r *Repo) createLabel(definition Label) (*label, error) {
-	color := cmp.Or(definition.Color, defaultLabelColor)
-	switch err := checkLabelName(definition.Name); {
-	case err != nil:
-		return nil, err
-	case !colorPattern.MatchString(color):
-		return nil, invalid("Label", "color", "invalid", "")
-	case utf8.RuneCountInString(definition.Description) > maxLabelDescription:
-		return nil, invalid("Label", "description", "custom", "description is too long (maximum is 100 characters)")
-	case findLabel(r.labels, definition.Name) != nil:
-		return nil, invalid("Label", "name", "already_exists", "")
-	}
-	return r.defineLabel(definition.Name, color, definition.Description), nil
-}
-
-func (r *Repo) defineLabel(name, color, description string) *label {
-	l := &label{r, r.server.nextID(), name, color, description}
+func (r *Repo) defineLabel(definition Label) *label {
+	definition.Color = cmp.Or(definition.Color, defaultLabelColor)
+	l := &label{definition, r, r.server.nextID()}
 	r.labels = append(r.labels, l)
 	return l
 }
@@ -107,10 +93,10 @@ func (t *Thread) addLabels(by *account, names []string) error {
 	for _, name := range missing {
 		l := findLabel(t.repo.labels, name)
 		if l == nil {
-			l = t.repo.defineLabel(name, defaultLabelColor, "")
+			l = t.repo.defineLabel(Label{Name: name})
 		}
 		t.labels = append(t.labels, l)
-		t.touch(by, Labeled, l.name)
+		t.touch(by, Labeled, l.Name)
 		t.noteEvent(by, "labeled", l)
 		t.emit(by, threadEvent{envelope: envelope{Action: "labeled"}, Label: new(l.json().inWebhook())})
 	}
@@ -123,7 +109,7 @@ func (t *Thread) removeLabel(by *account, name string) error {
 		return refuse(http.StatusNotFound, "Label does not exist")
 	}
 	t.labels = without(t.labels, l)
-	t.touch(by, Unlabeled, l.name)
+	t.touch(by, Unlabeled, l.Name)
 	t.noteEvent(by, "unlabeled", l)
 	t.emit(by, threadEvent{envelope: envelope{Action: "unlabeled"}, Label: new(l.json().inWebhook())})
 	return nil
@@ -132,17 +118,19 @@ func (t *Thread) removeLabel(by *account, name string) error {
 func (c *call) listRepoLabels() (any, error)  { return page(c, c.repo.labels, (*label).json), nil }
 func (c *call) listIssueLabels() (any, error) { return page(c, c.thread.labels, (*label).json), nil }
 
-func (c *call) createLabel() (any, error) {
-	var definition Label
-	if err := c.decode(&definition); err != nil {
+func (c *call) createLabel(definition Label) (any, error) {
+	switch err := checkLabelName(definition.Name); {
+	case err != nil:
 		return nil, err
-	}
-	l, err := c.repo.createLabel(definition)
-	if err != nil {
-		return nil, err
+	case definition.Color != "" && !colorPattern.MatchString(definition.Color):
+		return nil, invalid("Label", "color", "invalid", "")
+	case utf8.RuneCountInString(definition.Description) > maxLabelDescription:
+		return nil, invalid("Label", "description", "custom", "description is too long (maximum is 100 characters)")
+	case findLabel(c.repo.labels, definition.Name) != nil:
+		return nil, invalid("Label", "name", "already_exists", "")
 	}
 	c.status = http.StatusCreated
-	return l.json(), nil
+	return c.repo.defineLabel(definition).json(), nil
 }
 
 func (c *call) addLabels() (any, error) {
@@ -175,7 +163,7 @@ func (c *call) removeLabel() (any, error) {
 // DeleteLabel takes a label out of the repository and off its threads. Their events do not name it.
 func (r *Repo) DeleteLabel(name string) {
 	defer r.server.lock()()
-	named := func(l *label) bool { return fold(l.name) == fold(name) }
+	named := func(l *label) bool { return fold(l.Name) == fold(name) }
 	r.labels = slices.DeleteFunc(r.labels, named)
 	for _, t := range r.sortedThreads() {
 		if slices.ContainsFunc(t.labels, named) {

@@ -38,7 +38,6 @@ type Hook struct {
 type registration struct {
 	manifest *Manifest
 	owner    *account
-	pending  map[string]pendingApp // by code
 }
 
 type pendingApp struct {
@@ -100,24 +99,19 @@ func (s *Server) subscribed(event string) bool {
 	}
 }
 
-// findNewApp serves the page to which a browser posts a manifest. The registration is confirmed at once.
-func (s *Server) findNewApp(r *http.Request) http.Handler {
-	match := newAppPath.FindStringSubmatch(r.URL.Path)
-	if match == nil || r.Method != http.MethodPost {
-		return nil
+// serveNewApp serves the page to which a browser posts a manifest. The registration is confirmed at once.
+func (s *Server) serveNewApp(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+	var manifest Manifest
+	err := json.Unmarshal([]byte(r.PostFormValue("manifest")), &manifest)
+	back, urlErr := url.Parse(manifest.RedirectURL)
+	if err = cmp.Or(err, urlErr, manifest.check()); err != nil {
+		http.Error(w, "Invalid GitHub App configuration: "+err.Error(), http.StatusUnprocessableEntity)
+		return
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
-		var manifest Manifest
-		err := json.Unmarshal([]byte(r.PostFormValue("manifest")), &manifest)
-		back, urlErr := url.Parse(manifest.RedirectURL)
-		if err = cmp.Or(err, urlErr, manifest.check()); err != nil {
-			http.Error(w, "Invalid GitHub App configuration: "+err.Error(), http.StatusUnprocessableEntity)
-			return
-		}
-		back.RawQuery = url.Values{"code": {s.offerApp(manifest, match[1])}, "state": {r.URL.Query().Get("state")}}.Encode()
-		http.Redirect(w, r, back.String(), http.StatusFound)
-	})
+	org := newAppPath.FindStringSubmatch(r.URL.Path)[1]
+	back.RawQuery = url.Values{"code": {s.offerApp(manifest, org)}, "state": {r.URL.Query().Get("state")}}.Encode()
+	http.Redirect(w, r, back.String(), http.StatusFound)
 }
 
 func (m Manifest) check() error {
@@ -145,26 +139,23 @@ func (s *Server) offerApp(manifest Manifest, org string) (code string) {
 	if org != "" {
 		owner = s.organization(org)
 	}
-	if s.registration.pending == nil {
-		s.registration.pending = map[string]pendingApp{}
-	}
 	code = rand.Text()
-	s.registration.pending[code] = pendingApp{manifest, owner, s.now().Add(time.Hour)}
+	s.pendingApps[code] = pendingApp{manifest, owner, s.now().Add(time.Hour)}
 	return code
 }
 
 // convertManifest makes the server's one App the one that was asked for.
 func (c *call) convertManifest() (any, error) {
 	s := c.server
-	app, found := s.registration.pending[c.params["code"]]
+	app, found := s.pendingApps[c.params["code"]]
 	if !found || s.now().After(app.expires) {
 		return nil, errNotFound
 	}
-	delete(s.registration.pending, c.params["code"])
+	delete(s.pendingApps, c.params["code"])
 	s.registration.manifest, s.registration.owner = &app.manifest, app.owner
 	var webhookSecret *string
 	if app.manifest.Hook != nil {
-		webhookSecret = &s.options.WebhookSecret
+		webhookSecret = new(s.WebhookSecret())
 	}
 	c.status = http.StatusCreated
 	return struct {

@@ -156,11 +156,7 @@ func (r *Repo) replay(by *account, onto gitmem.ID, commits []*gitmem.Commit) (gi
 	return onto, nil
 }
 
-func (c *call) mergePull() (any, error) {
-	var request mergeRequest
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+func (c *call) mergePull(request mergeRequest) (any, error) {
 	if err := c.thread.merge(c.server.bot, request); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 type Request struct {
 	Method string
 	Path   string // as sent, with escapes
-	Query  string
 	// Route is the pattern that matched, such as "/repos/{owner}/{repo}/pulls/{pull_number}".
 	// It is GitRoute for git's own requests, and empty if the route is unknown.
 	Route string
@@ -129,10 +128,7 @@ func (t *Thread) View() ThreadView {
 	defer t.server.lock()()
 	view := ThreadView{
 		Number: t.number, Author: t.author.login, Title: t.title, Body: t.body, State: t.state(),
-		Labels: []string{}, Reactions: t.reactions.view(), UpdatedAt: t.updated,
-	}
-	for _, l := range t.labels {
-		view.Labels = append(view.Labels, l.name)
+		Labels: mapSlice(t.labels, func(l *label) string { return l.Name }), Reactions: t.reactions.view(), UpdatedAt: t.updated,
 	}
 	slices.Sort(view.Labels)
 	if t.milestone != nil {

@@ -21,6 +21,14 @@ func fillLinks(payload any, base string) {
 
 func nodeID[T int64 | string](kind string, id T) string { return fmt.Sprintf("%s_%v", kind, id) }
 
+// nodeJSON is an object's id in the REST API, and its id in GraphQL.
+type nodeJSON struct {
+	ID     int64  `json:"id"`
+	NodeID string `json:"node_id"`
+}
+
+func node(kind string, id int64) nodeJSON { return nodeJSON{id, nodeID(kind, id)} }
+
 // nullable is encoded as null for the zero value.
 func nullable[T comparable](value T) *T {
 	var zero T
@@ -31,9 +39,8 @@ func nullable[T comparable](value T) *T {
 }
 
 type userJSON struct {
-	Login             string `json:"login"`
-	ID                int64  `json:"id"`
-	NodeID            string `json:"node_id"`
+	Login string `json:"login"`
+	nodeJSON
 	Type              string `json:"type"`
 	SiteAdmin         bool   `json:"site_admin"`
 	GravatarID        string `json:"gravatar_id"`
@@ -53,7 +60,7 @@ type userJSON struct {
 
 func (s *Server) userJSON(a *account, kind string) userJSON {
 	login := url.PathEscape(a.login)
-	payload := userJSON{Login: a.login, ID: a.id, NodeID: nodeID("U", a.id), Type: kind, HTMLURL: s.url + "/" + login}
+	payload := userJSON{Login: a.login, nodeJSON: node("U", a.id), Type: kind, HTMLURL: s.url + "/" + login}
 	fillLinks(&payload, s.url+"/users/"+login)
 	return payload
 }
@@ -83,9 +90,8 @@ type profileJSON struct {
 }
 
 type organizationJSON struct {
-	Login            string  `json:"login"`
-	ID               int64   `json:"id"`
-	NodeID           string  `json:"node_id"`
+	Login string `json:"login"`
+	nodeJSON
 	Description      *string `json:"description"`
 	URL              string  `json:"url" link:""`
 	AvatarURL        string  `json:"avatar_url" link:"/avatar"`
@@ -102,14 +108,13 @@ func (s *Server) organizationJSON(a *account) *organizationJSON {
 	if a.json.Type != "Organization" {
 		return nil
 	}
-	payload := &organizationJSON{Login: a.login, ID: a.id, NodeID: a.json.NodeID}
+	payload := &organizationJSON{Login: a.login, nodeJSON: a.json.nodeJSON}
 	fillLinks(payload, s.url+"/orgs/"+a.login)
 	return payload
 }
 
 type teamJSON struct {
-	ID              int64  `json:"id"`
-	NodeID          string `json:"node_id"`
+	nodeJSON
 	Name            string `json:"name"`
 	Slug            string `json:"slug"`
 	Privacy         string `json:"privacy"`
@@ -122,7 +127,7 @@ type teamJSON struct {
 
 func (s *Server) teamJSON(t *team) teamJSON {
 	payload := teamJSON{
-		ID: t.id, NodeID: nodeID("T", t.id), Name: t.slug, Slug: t.slug, Privacy: "closed", Permission: "pull",
+		nodeJSON: node("T", t.id), Name: t.slug, Slug: t.slug, Privacy: "closed", Permission: "pull",
 		HTMLURL: s.url + "/orgs/" + t.org.login + "/teams/" + t.slug,
 	}
 	fillLinks(&payload, fmt.Sprintf("%s/teams/%d", s.url, t.id))
@@ -168,8 +173,7 @@ func (s *Server) fullTeamJSON(t *team) fullTeamJSON {
 var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository", "status"}
 
 type appJSON struct {
-	ID          int64       `json:"id"`
-	NodeID      string      `json:"node_id"`
+	nodeJSON
 	ClientID    string      `json:"client_id"`
 	Slug        string      `json:"slug"`
 	Name        string      `json:"name"`
@@ -184,9 +188,9 @@ type appJSON struct {
 }
 
 func (s *Server) appJSON() *appJSON {
-	id, slug := s.options.AppID, s.options.AppSlug
+	slug := s.options.AppSlug
 	return &appJSON{
-		ID: id, NodeID: nodeID("A", id), ClientID: s.clientID(), Slug: slug, Name: slug, Owner: s.appOwner().json,
+		nodeJSON: node("A", appID), ClientID: s.ClientID(), Slug: slug, Name: slug, Owner: s.appOwner().json,
 		ExternalURL: s.url + "/apps/" + slug, HTMLURL: s.url + "/apps/" + slug,
 		Permissions: s.appPermissions(), Events: s.appEvents(), CreatedAt: s.started, UpdatedAt: s.started,
 	}
@@ -215,7 +219,7 @@ type installationJSON struct {
 func (i *Installation) json() installationJSON {
 	s := i.server
 	return installationJSON{
-		ID: i.id, Account: i.owner.json, AppID: s.options.AppID, AppSlug: s.options.AppSlug,
+		ID: i.id, Account: i.owner.json, AppID: appID, AppSlug: s.options.AppSlug,
 		TargetID: i.owner.id, TargetType: i.owner.json.Type, RepositorySelection: selection(i.all),
 		Permissions: i.permissions, Events: s.appEvents(),
 		AccessTokensURL: fmt.Sprintf("%s/app/installations/%d/access_tokens", s.url, i.id),

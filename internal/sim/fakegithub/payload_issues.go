@@ -7,8 +7,7 @@ import (
 )
 
 type labelJSON struct {
-	ID                int64   `json:"id"`
-	NodeID            string  `json:"node_id"`
+	nodeJSON
 	URL               string  `json:"url"`
 	Name              string  `json:"name"`
 	Color             string  `json:"color"`
@@ -29,14 +28,13 @@ func (l labelJSON) inWebhook() labelJSON {
 
 func (l *label) json() labelJSON {
 	return labelJSON{
-		ID: l.id, NodeID: nodeID("LA", l.id), URL: l.repo.apiURL() + "/labels/" + url.PathEscape(l.name),
-		Name: l.name, Color: l.color, Description: nullable(l.description), labelArchiveJSON: &labelArchiveJSON{},
+		nodeJSON: node("LA", l.id), URL: l.repo.apiURL() + "/labels/" + url.PathEscape(l.Name),
+		Name: l.Name, Color: l.Color, Description: nullable(l.Description), labelArchiveJSON: &labelArchiveJSON{},
 	}
 }
 
 type milestoneJSON struct {
-	ID           int64      `json:"id"`
-	NodeID       string     `json:"node_id"`
+	nodeJSON
 	Number       int        `json:"number"`
 	Title        string     `json:"title"`
 	State        string     `json:"state"`
@@ -58,7 +56,7 @@ func (m *milestone) json() *milestoneJSON {
 		return nil
 	}
 	payload := &milestoneJSON{
-		ID: m.id, NodeID: nodeID("MI", m.id), Number: m.number, Title: m.title, State: "open", Creator: m.repo.server.admin().json,
+		nodeJSON: node("MI", m.id), Number: m.number, Title: m.title, State: "open", Creator: m.repo.server.admin().json,
 		HTMLURL: fmt.Sprintf("%s/milestone/%d", m.repo.htmlURL(), m.number), CreatedAt: m.created, UpdatedAt: m.created,
 	}
 	fillLinks(payload, fmt.Sprintf("%s/milestones/%d", m.repo.apiURL(), m.number))
@@ -66,15 +64,14 @@ func (m *milestone) json() *milestoneJSON {
 }
 
 type reactionJSON struct {
-	ID        int64     `json:"id"`
-	NodeID    string    `json:"node_id"`
+	nodeJSON
 	User      userJSON  `json:"user"`
 	Content   string    `json:"content"`
 	CreatedAt time.Time `json:"created_at"`
 }
 
 func (r *reaction) json() reactionJSON {
-	return reactionJSON{r.id, nodeID("REA", r.id), r.by.json, r.content, r.created}
+	return reactionJSON{node("REA", r.id), r.by.json, r.content, r.created}
 }
 
 type reactionCountsJSON struct {
@@ -141,8 +138,7 @@ func (t *Thread) htmlURL() string {
 }
 
 type issueJSON struct {
-	ID     int64  `json:"id"`
-	NodeID string `json:"node_id"`
+	nodeJSON
 	threadJSON
 	URL           string             `json:"url" link:""`
 	LabelsURL     string             `json:"labels_url" link:"/labels{/name}"`
@@ -174,7 +170,7 @@ type issuePullJSON struct {
 
 func (t *Thread) issueJSON() *issueJSON {
 	payload := &issueJSON{
-		ID: t.id, NodeID: nodeID("I", t.id), threadJSON: t.json(), RepositoryURL: t.repo.apiURL(),
+		nodeJSON: node("I", t.id), threadJSON: t.json(), RepositoryURL: t.repo.apiURL(),
 		Comments: len(t.comments), closerJSON: &closerJSON{t.closedBy.jsonOrNull()}, Reactions: t.reactions.json(t.issueURL()),
 	}
 	fillLinks(payload, t.issueURL())
@@ -190,8 +186,7 @@ func (t *Thread) issueJSON() *issueJSON {
 }
 
 type commentJSON struct {
-	ID                    int64              `json:"id"`
-	NodeID                string             `json:"node_id"`
+	nodeJSON
 	URL                   string             `json:"url"`
 	HTMLURL               string             `json:"html_url"`
 	IssueURL              string             `json:"issue_url"`
@@ -208,7 +203,7 @@ func (c *comment) json() commentJSON {
 	t := c.thread
 	self := fmt.Sprintf("%s/issues/comments/%d", t.repo.apiURL(), c.id)
 	payload := commentJSON{
-		ID: c.id, NodeID: nodeID("IC", c.id), URL: self, HTMLURL: fmt.Sprintf("%s#issuecomment-%d", t.htmlURL(), c.id),
+		nodeJSON: node("IC", c.id), URL: self, HTMLURL: fmt.Sprintf("%s#issuecomment-%d", t.htmlURL(), c.id),
 		IssueURL: t.issueURL(), Body: c.body, User: c.author.json, AuthorAssociation: t.repo.association(c.author),
 		Reactions: c.reactions.json(self), CreatedAt: c.created, UpdatedAt: c.updated,
 	}

@@ -1,6 +1,7 @@
 package fakegithub
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -25,8 +26,7 @@ func (r *Repo) branchJSON(branch string, sha gitmem.ID) branchJSON {
 
 // simplePullJSON is a pull request without what GitHub has to compute.
 type simplePullJSON struct {
-	ID     int64  `json:"id"`
-	NodeID string `json:"node_id"`
+	nodeJSON
 	threadJSON
 	Draft              bool                `json:"draft"`
 	Head               branchJSON          `json:"head"`
@@ -50,7 +50,7 @@ type simplePullJSON struct {
 func (t *Thread) simplePullJSON() simplePullJSON {
 	p, api, html := t.pull, t.repo.apiURL(), t.htmlURL()
 	payload := simplePullJSON{
-		ID: p.id, NodeID: nodeID("PR", p.id), threadJSON: t.json(), Draft: p.draft,
+		nodeJSON: node("PR", p.id), threadJSON: t.json(), Draft: p.draft,
 		Head: p.headRepo.branchJSON(p.headBranch, p.head), Base: t.repo.branchJSON(p.baseBranch, p.base),
 		MergeCommitSHA: nullable(p.mergeCommit), ReviewCommentURL: api + "/pulls/comments{/number}", IssueURL: t.issueURL(),
 		StatusesURL: api + "/statuses/" + string(p.head), DiffURL: html + ".diff", PatchURL: html + ".patch",
@@ -76,7 +76,7 @@ func (p simplePullJSON) inWebhook() simplePullJSON {
 func (t *Thread) listedPullJSON() simplePullJSON {
 	payload := t.simplePullJSON()
 	for i, l := range t.labels {
-		payload.Labels[i].Description = new(l.description)
+		payload.Labels[i].Description = new(l.Description)
 	}
 	return payload
 }
@@ -110,8 +110,7 @@ func (t *Thread) pullJSON() *pullJSON {
 }
 
 type reviewJSON struct {
-	ID                int64               `json:"id"`
-	NodeID            string              `json:"node_id"`
+	nodeJSON
 	User              userJSON            `json:"user"`
 	AuthorAssociation string              `json:"author_association"`
 	State             string              `json:"state"`
@@ -127,15 +126,14 @@ func (r *review) json() reviewJSON {
 	t := r.thread
 	html := fmt.Sprintf("%s#pullrequestreview-%d", t.htmlURL(), r.id)
 	return reviewJSON{
-		ID: r.id, NodeID: nodeID("PRR", r.id), User: r.author.json, AuthorAssociation: t.repo.association(r.author),
+		nodeJSON: node("PRR", r.id), User: r.author.json, AuthorAssociation: t.repo.association(r.author),
 		State: string(r.state), Body: new(r.body), CommitID: r.commit, SubmittedAt: r.submitted, HTMLURL: html, PullRequestURL: t.pullURL(),
 		Links: map[string]hrefJSON{"html": {html}, "pull_request": {t.pullURL()}},
 	}
 }
 
 type checkRunJSON struct {
-	ID           int64           `json:"id"`
-	NodeID       string          `json:"node_id"`
+	nodeJSON
 	Name         string          `json:"name"`
 	HeadSHA      string          `json:"head_sha"`
 	Status       string          `json:"status"`
@@ -194,17 +192,13 @@ type checkRepoJSON struct {
 func (run *checkRun) json() checkRunJSON {
 	r, head := run.repo, gitmem.ID(run.Head)
 	self, app := fmt.Sprintf("%s/check-runs/%d", r.apiURL(), run.ID), r.server.appJSON()
-	payload := checkRunJSON{
-		ID: run.ID, NodeID: nodeID("CR", run.ID), Name: run.Name, HeadSHA: run.Head, Status: run.Status, Conclusion: nullable(run.Conclusion),
-		ExternalID: run.ExternalID, URL: self, HTMLURL: fmt.Sprintf("%s/runs/%d", r.htmlURL(), run.ID), DetailsURL: run.DetailsURL,
+	return checkRunJSON{
+		nodeJSON: node("CR", run.ID), Name: run.Name, HeadSHA: run.Head, Status: run.Status, Conclusion: nullable(run.Conclusion),
+		ExternalID: run.ExternalID, URL: self, HTMLURL: fmt.Sprintf("%s/runs/%d", r.htmlURL(), run.ID),
+		DetailsURL: cmp.Or(run.DetailsURL, app.ExternalURL), CheckSuite: checkSuiteJSON{ID: r.checkSuites[head].id},
 		StartedAt: run.StartedAt, CompletedAt: nullable(run.CompletedAt), App: app, PullRequests: r.checkPullsJSON(head),
 		Output: checkOutputJSON{nullable(run.Title), nullable(run.Summary), nullable(run.Text), 0, self + "/annotations"},
 	}
-	if run.DetailsURL == "" {
-		payload.DetailsURL = app.ExternalURL
-	}
-	payload.CheckSuite.ID = r.checkSuites[head].id
-	return payload
 }
 
 func (run checkRunJSON) inWebhook() checkRunJSON {

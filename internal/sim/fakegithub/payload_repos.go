@@ -9,15 +9,14 @@ import (
 )
 
 type repoSummaryJSON struct {
-	ID       int64  `json:"id"`
-	NodeID   string `json:"node_id"`
+	nodeJSON
 	Name     string `json:"name"`
 	FullName string `json:"full_name"`
 	Private  bool   `json:"private"`
 }
 
 func (r *Repo) summaryJSON() repoSummaryJSON {
-	return repoSummaryJSON{r.id, nodeID("R", r.id), r.name, r.fullName(), r.private}
+	return repoSummaryJSON{node("R", r.id), r.name, r.fullName(), r.private}
 }
 
 type repoJSON struct {
@@ -151,7 +150,7 @@ func (r *Repo) treeEntryJSON(path string, entry gitmem.Entry) treeEntryJSON {
 	default:
 		payload.Type, payload.Size = "blob", new(len(r.git.Content(entry)))
 	}
-	payload.URL = r.apiURL() + "/git/" + payload.Type + "s/" + string(entry.ID)
+	payload.URL = r.objectJSON(payload.Type, entry.ID).URL
 	return payload
 }
 

@@ -145,7 +145,7 @@ func (c *call) getUser() (any, error) {
 	if a == nil {
 		return nil, errNotFound
 	}
-	return profileJSON{userJSON: a.json, CreatedAt: a.created, UpdatedAt: a.created}, nil
+	return c.getProfile(a)
 }
 
 func (c *call) getMembership() (any, error) {
@@ -193,4 +193,8 @@ func (c *call) getTeam() (any, error) {
 		return nil, errNotFound
 	}
 	return c.server.fullTeamJSON(t), nil
+}
+
+func (c *call) getProfile(user *account) (any, error) {
+	return profileJSON{userJSON: user.json, CreatedAt: user.created, UpdatedAt: user.created}, nil
 }

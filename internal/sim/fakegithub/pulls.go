@@ -39,15 +39,13 @@ type NewPull struct {
 	Base string
 	// Fork puts the head branch in the author's fork instead of the repository itself.
 	Fork bool
-	// Branch names the new head branch; by default "pull-N".
-	Branch string
 	// Change is committed on top of the base branch.
 	Change Change
 	// Head is an existing commit or branch to propose, in which case Change is not used.
 	Head string
 }
 
-// OpenPull pushes a new branch and opens a pull request from it.
+// OpenPull pushes a new branch, "pull-N", and opens a pull request from it.
 func (r *Repo) OpenPull(request NewPull) (*Thread, error) {
 	defer r.server.lock()()
 	t, err := r.newThread(NewIssue{request.Number, request.Author, request.Title, request.Body})
@@ -56,7 +54,7 @@ func (r *Repo) OpenPull(request NewPull) (*Thread, error) {
 	}
 	p := &pull{
 		id: r.server.nextID(), draft: request.Draft, headRepo: r,
-		headBranch: cmp.Or(request.Branch, fmt.Sprintf("pull-%d", t.number)), baseBranch: cmp.Or(request.Base, r.defaultBranch),
+		headBranch: fmt.Sprintf("pull-%d", t.number), baseBranch: cmp.Or(request.Base, r.defaultBranch),
 	}
 	t.pull = p
 	head, err := t.firstHead(request)
@@ -108,7 +106,7 @@ func (t *Thread) synchronize(by *account) {
 	if before != after {
 		t.pin(after)
 		t.touch(by, Pushed, string(after))
-		if common := t.repo.git.MergeBase(before, after); common == nil || common.ID != before {
+		if common := t.repo.git.MergeBase(before, after); common.ID != before {
 			t.noteEvent(by, "head_ref_force_pushed", nil)
 		}
 		t.emit(by, threadEvent{envelope: envelope{Action: "synchronize"}, Before: before, After: after})
@@ -238,14 +236,12 @@ func (c *call) getPull() (any, error) {
 	return payload, nil
 }
 
-func (c *call) editPull() (any, error) {
-	var request struct {
-		threadEdit
-		Base string `json:"base"`
-	}
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+type pullEdit struct {
+	threadEdit
+	Base string `json:"base"`
+}
+
+func (c *call) editPull(request pullEdit) (any, error) {
 	if err := request.check(c.thread); err != nil {
 		return nil, err
 	}

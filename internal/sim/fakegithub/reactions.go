@@ -67,13 +67,7 @@ func (c *call) listReactions() (any, error) {
 	return page(c, filter(*all, func(r *reaction) bool { return content == "" || r.content == content }), (*reaction).json), nil
 }
 
-func (c *call) createReaction() (any, error) {
-	var request struct {
-		Content string `json:"content"`
-	}
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+func (c *call) createReaction(request struct{ Content string }) (any, error) {
 	r, isNew, err := c.thread.react(c.server.bot, c.comment, request.Content)
 	if err != nil {
 		return nil, err

@@ -87,9 +87,8 @@ func (s *Server) newRepo(owner *account, name string, git *gitmem.Store) *Repo {
 	return &Repo{
 		server: s, id: s.nextID(), owner: owner, name: name, created: s.now(), pushed: s.now(), git: git,
 		roles: map[*account]Role{}, branches: map[string]gitmem.ID{}, threads: map[int]*Thread{},
-		tags:      map[string]gitmem.ID{},
-		annotated: map[gitmem.ID]string{},
-		comments:  map[int64]*comment{}, checkSuites: map[gitmem.ID]*suite{}, requiredChecks: map[string][]string{},
+		tags: map[string]gitmem.ID{}, annotated: map[gitmem.ID]string{},
+		comments: map[int64]*comment{}, checkSuites: map[gitmem.ID]*suite{}, requiredChecks: map[string][]string{},
 	}
 }
 
@@ -99,7 +98,7 @@ func (s *Server) register(r *Repo) {
 	if i := r.installation(); i != nil {
 		i.emitRepos("added", []*Repo{r}, nil)
 	}
-	r.emit("repository", s.admin(), &repositoryEvent{envelope{Action: "created"}})
+	r.emit("repository", s.admin(), &envelope{Action: "created"})
 }
 
 // forkOf finds or creates somebody's fork.
@@ -134,12 +133,6 @@ func (r *Repo) FullName() string {
 	return r.fullName()
 }
 
-// CloneURL is where git can fetch the repository, if Options.GitDir is set.
-func (r *Repo) CloneURL() string {
-	defer r.server.lock()()
-	return r.htmlURL() + ".git"
-}
-
 // Rename gives the repository a new name under the same owner. The old name
 // redirects until another repository takes it.
 func (r *Repo) Rename(name string) error {
@@ -150,7 +143,7 @@ func (r *Repo) Rename(name string) error {
 	changes := &changesJSON{Repository: &repoChangesJSON{Name: fromJSON{r.name}}}
 	r.name = name
 	r.server.repoNames[fold(r.fullName())] = r
-	r.emit("repository", r.server.admin(), &repositoryEvent{envelope{Action: "renamed", Changes: changes}})
+	r.emit("repository", r.server.admin(), &envelope{Action: "renamed", Changes: changes})
 	return nil
 }
 
@@ -167,7 +160,7 @@ func (r *Repo) Transfer(owner string) error {
 	}
 	r.owner = r.server.organization(owner)
 	r.server.repoNames[fold(r.fullName())] = r
-	r.emit("repository", r.server.admin(), &repositoryEvent{envelope{Action: "transferred", Changes: &changesJSON{Owner: former}}})
+	r.emit("repository", r.server.admin(), &envelope{Action: "transferred", Changes: &changesJSON{Owner: former}})
 	return nil
 }
 
@@ -181,4 +174,15 @@ func (c *call) getRepo() (any, error) {
 		SubscribersCount int `json:"subscribers_count"`
 		NetworkCount     int `json:"network_count"`
 	}{repoJSON: c.repo.json()}, nil
+}
+
+// SetPrivate changes the repository's visibility.
+func (r *Repo) SetPrivate(private bool) {
+	defer r.server.lock()()
+	r.private = private
+	action := "publicized"
+	if private {
+		action = "privatized"
+	}
+	r.emit("repository", r.server.admin(), &envelope{Action: action})
 }

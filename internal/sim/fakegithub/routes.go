@@ -26,8 +26,10 @@ type route struct {
 	// written {name...} takes the rest of the path.
 	pattern string
 	access  access
-	handle  func(*call) (any, error)
+	handle  handler
 }
+
+type handler func(*call) (any, error)
 
 const (
 	repoPath    = "/repos/{owner}/{repo}"
@@ -51,7 +53,7 @@ var routes = compile([]route{
 	{"GET", "/app/installations/{installation_id}", appJWT, (*call).getInstallation},
 	{"POST", "/app/installations/{installation_id}/access_tokens", appJWT, (*call).createToken},
 	{"GET", "/installation/repositories", anyToken, (*call).listInstallationRepos},
-	{"GET", "/user", ownCheck, asUser((*call).getSelf)},
+	{"GET", "/user", ownCheck, asUser((*call).getProfile)},
 	{"GET", "/user/installations", ownCheck, asUser((*call).listUserInstallations)},
 	{"GET", "/user/installations/{installation_id}/repositories", ownCheck, asUser((*call).listUserRepos)},
 	{"DELETE", "/applications/{client_id}/token", ownCheck, (*call).deleteUserToken},
@@ -63,23 +65,23 @@ var routes = compile([]route{
 	{"GET", repoPath + "/installation", appJWT, (*call).getRepoInstallation},
 	{"GET", repoPath + "/collaborators/{username}/permission", "metadata", (*call).getPermission},
 	{"GET", repoPath + "/labels", issuesOrPulls, (*call).listRepoLabels},
-	{"POST", repoPath + "/labels", issuesOrPulls, (*call).createLabel},
+	{"POST", repoPath + "/labels", issuesOrPulls, withBody((*call).createLabel)},
 	{"GET", repoPath + "/milestones", issuesOrPulls, (*call).listMilestones},
 
 	{"GET", commentPath, issuesOrPulls, (*call).getComment},
-	{"PATCH", commentPath, issuesOrPulls, (*call).editComment},
+	{"PATCH", commentPath, issuesOrPulls, withBody((*call).editComment)},
 	{"GET", commentPath + "/reactions", issuesOrPulls, (*call).listReactions},
-	{"POST", commentPath + "/reactions", issuesOrPulls, (*call).createReaction},
+	{"POST", commentPath + "/reactions", issuesOrPulls, withBody((*call).createReaction)},
 	{"DELETE", commentPath + "/reactions/{reaction_id}", issuesOrPulls, (*call).deleteReaction},
 
 	{"GET", repoPath + "/issues", issuesOrPulls, (*call).listIssues},
-	{"POST", repoPath + "/issues", "issues", (*call).createIssue},
+	{"POST", repoPath + "/issues", "issues", withBody((*call).createIssue)},
 	{"GET", issuePath, issuesOrPulls, (*call).getIssue},
-	{"PATCH", issuePath, issuesOrPulls, (*call).editIssue},
+	{"PATCH", issuePath, issuesOrPulls, withBody((*call).editIssue)},
 	{"GET", issuePath + "/comments", issuesOrPulls, (*call).listComments},
-	{"POST", issuePath + "/comments", issuesOrPulls, (*call).createComment},
+	{"POST", issuePath + "/comments", issuesOrPulls, withBody((*call).createComment)},
 	{"GET", issuePath + "/reactions", issuesOrPulls, (*call).listReactions},
-	{"POST", issuePath + "/reactions", issuesOrPulls, (*call).createReaction},
+	{"POST", issuePath + "/reactions", issuesOrPulls, withBody((*call).createReaction)},
 	{"DELETE", issuePath + "/reactions/{reaction_id}", issuesOrPulls, (*call).deleteReaction},
 	{"GET", issuePath + "/events", issuesOrPulls, (*call).listIssueEvents},
 	{"GET", issuePath + "/labels", issuesOrPulls, (*call).listIssueLabels},
@@ -88,18 +90,18 @@ var routes = compile([]route{
 
 	{"GET", repoPath + "/pulls", "pull_requests", (*call).listPulls},
 	{"GET", pullPath, "pull_requests", (*call).getPull},
-	{"PATCH", pullPath, "pull_requests", (*call).editPull},
+	{"PATCH", pullPath, "pull_requests", withBody((*call).editPull)},
 	{"GET", pullPath + "/files", "pull_requests", (*call).listPullFiles},
 	{"GET", pullPath + "/reviews", "pull_requests", (*call).listReviews},
-	{"PUT", mergePath, "contents", (*call).mergePull},
+	{"PUT", mergePath, "contents", withBody((*call).mergePull)},
 
 	{"GET", repoPath + "/git/ref/{ref...}", "contents", (*call).getRef},
 	{"GET", repoPath + "/git/tags/{tag_sha}", "contents", (*call).getTag},
-	{"POST", repoPath + "/git/refs", "contents", (*call).createRef},
+	{"POST", repoPath + "/git/refs", "contents", withBody((*call).createRef)},
 	{"GET", repoPath + "/git/trees/{tree_sha...}", "contents", (*call).getTree},
 	{"GET", repoPath + "/compare/{basehead...}", "contents", (*call).compare},
 
-	{"POST", repoPath + "/check-runs", "checks", (*call).createCheckRun},
+	{"POST", repoPath + "/check-runs", "checks", withBody((*call).createCheckRun)},
 	{"PATCH", repoPath + "/check-runs/{check_run_id}", "checks", (*call).updateCheckRun},
 	{"GET", repoPath + "/commits/{ref}/check-runs", "checks", (*call).listCheckRuns},
 	{"GET", repoPath + "/commits/{ref}/statuses", "statuses", (*call).listStatuses},
@@ -156,24 +158,24 @@ func findRoute(r *http.Request) (route, map[string]string) {
 }
 
 // find returns a request's route pattern, empty if it has none, and its handler.
-func (s *Server) find(r *http.Request) (string, http.Handler) {
-	if handler := s.findGit(r); handler != nil {
-		return GitRoute, handler
-	}
-	if handler := s.findGraphQL(r); handler != nil {
-		return GraphQLRoute, handler
-	}
-	if handler := s.findNewApp(r); handler != nil {
-		return r.URL.Path, handler
-	}
-	if handler := s.findSignIn(r); handler != nil {
-		return r.URL.Path, handler
+func (s *Server) find(r *http.Request) (string, http.HandlerFunc) {
+	switch line := r.Method + " " + r.URL.Path; {
+	case gitPath.MatchString(line):
+		return GitRoute, s.serveGit
+	case line == "POST "+GraphQLRoute, line == "POST /api"+GraphQLRoute:
+		return GraphQLRoute, s.serveRoute(route{access: anyToken, handle: withBody((*call).listEdits)}, nil)
+	case r.Method == http.MethodPost && newAppPath.MatchString(r.URL.Path):
+		return r.URL.Path, s.serveNewApp
+	case line == "GET /login/oauth/authorize":
+		return r.URL.Path, s.serveAuthorize
+	case line == "POST /login/oauth/access_token":
+		return r.URL.Path, s.serveExchange
 	}
 	if rt, params := findRoute(r); rt.handle != nil {
-		return rt.documented(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveAPI(w, r, rt, params) })
+		return rt.documented(), s.serveRoute(rt, params)
 	}
 	// Not GitHub's 404, which a client could take for an answer.
-	return "", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return "", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, refuse(http.StatusNotImplemented, "The GitHub stand-in has no route "+r.Method+" "+r.URL.EscapedPath()))
-	})
+	}
 }

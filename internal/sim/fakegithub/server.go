@@ -6,22 +6,19 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"path/filepath"
 	"sync"
 	"time"
 )
 
+const appID int64 = 4242
+
 // Options configures a Server. The zero value works.
 type Options struct {
-	// Listen is a loopback IP address and port; by default a free port of 127.0.0.1.
-	Listen string
 	// Now is the clock; by default the real one. It must not call the Server.
 	Now func() time.Time
-	// AppID, AppSlug and WebhookSecret describe the App; the slug defaults to "pleasetest".
-	AppID         int64
-	AppSlug       string
-	WebhookSecret string
+	// AppSlug names the App; by default "pleasetest".
+	AppSlug string
 	// GitDir is an empty directory for bare repositories. Setting it turns on git over HTTP.
 	GitDir string
 	// TreeLimit is the number of entries at which a recursive tree is cut; by default 100,000.
@@ -51,7 +48,9 @@ type Server struct {
 	repoNames     map[string]*Repo // by folded full name, former names included
 	installations []*Installation
 	tokens        map[string]*token
-	signIns       signIns
+	signInCodes   map[string]grant
+	userTokens    map[string]*account
+	pendingApps   map[string]pendingApp // by code
 	registration  registration
 	hook          hookLog
 	deliveries    []Delivery
@@ -62,25 +61,28 @@ type Server struct {
 	beforeMerge   []func()
 }
 
-// Start starts a Server. Close it when done.
+// Start starts a Server on a free port of loopback. Close it when done.
 func Start(options Options) (*Server, error) {
 	options, err := options.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", options.Listen)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the GitHub stand-in: %w", err)
 	}
 	s := &Server{
-		options:   options,
-		url:       "http://" + listener.Addr().String(),
-		lastID:    1000,
-		accounts:  map[string]*account{},
-		teams:     map[string]*team{},
-		repoNames: map[string]*Repo{},
-		tokens:    map[string]*token{},
-		changed:   make(chan struct{}),
+		options:     options,
+		url:         "http://" + listener.Addr().String(),
+		lastID:      1000,
+		accounts:    map[string]*account{},
+		teams:       map[string]*team{},
+		repoNames:   map[string]*Repo{},
+		tokens:      map[string]*token{},
+		signInCodes: map[string]grant{},
+		userTokens:  map[string]*account{},
+		pendingApps: map[string]pendingApp{},
+		changed:     make(chan struct{}),
 	}
 	s.started = s.now()
 	s.bot = s.account(s.BotLogin())
@@ -95,20 +97,14 @@ func Start(options Options) (*Server, error) {
 }
 
 func (o Options) withDefaults() (Options, error) {
-	o.Listen = cmp.Or(o.Listen, "127.0.0.1:0")
-	o.AppID = cmp.Or(o.AppID, 4242)
 	o.AppSlug = cmp.Or(o.AppSlug, "pleasetest")
-	o.WebhookSecret = cmp.Or(o.WebhookSecret, "stand-in webhook secret")
 	o.TreeLimit = cmp.Or(o.TreeLimit, 100_000)
 	o.RateLimit = cmp.Or(o.RateLimit, 5000)
 	o.TokenLifetime = cmp.Or(o.TokenLifetime, time.Hour)
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	address, err := netip.ParseAddrPort(o.Listen)
-	if err != nil || !address.Addr().IsLoopback() {
-		return o, fmt.Errorf("the GitHub stand-in needs a loopback address such as 127.0.0.1:0, not %q", o.Listen)
-	}
+	var err error
 	if o.GitDir != "" {
 		o.GitDir, err = filepath.Abs(o.GitDir)
 	}
@@ -126,13 +122,13 @@ func (s *Server) Close() {
 func (s *Server) URL() string { return s.url }
 
 // AppID is the id that the App's JWTs must be issued by.
-func (s *Server) AppID() int64 { return s.options.AppID }
+func (s *Server) AppID() int64 { return appID }
 
 // BotLogin is the account that the App's writes appear under.
 func (s *Server) BotLogin() string { return s.options.AppSlug + "[bot]" }
 
 // WebhookSecret is the key that deliveries are signed with.
-func (s *Server) WebhookSecret() string { return s.options.WebhookSecret }
+func (s *Server) WebhookSecret() string { return "stand-in webhook secret" }
 
 // lock is for "defer s.lock()()".
 func (s *Server) lock() (unlock func()) {

@@ -16,10 +16,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func TestListenMustBeLoopback(t *testing.T) {
-	if _, err := (Options{Listen: ":0"}).withDefaults(); err == nil {
-		t.Error("an address for all interfaces was accepted")
-	}
+func TestListensOnLoopbackOnly(t *testing.T) {
+	must.Contain(t, newWorld(t, Options{}).URL(), "http://127.0.0.1:")
 }
 
 func TestPaging(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -12,17 +13,7 @@ import (
 	"time"
 )
 
-const (
-	authorizePath = "/login/oauth/authorize"
-	exchangePath  = "/login/oauth/access_token"
-	codeLifetime  = 10 * time.Minute
-)
-
-// signIns is the state of the web application flow.
-type signIns struct {
-	codes  map[string]grant
-	tokens map[string]*account
-}
+const codeLifetime = 10 * time.Minute
 
 // grant is what a code stands for.
 type grant struct {
@@ -32,7 +23,7 @@ type grant struct {
 }
 
 // ClientID names the App to people who sign in.
-func (s *Server) ClientID() string { return s.clientID() }
+func (s *Server) ClientID() string { return fmt.Sprintf("Iv1.%016x", appID) }
 
 // ClientSecret is what the App exchanges their codes with.
 func (s *Server) ClientSecret() string { return "stand-in-client-secret" }
@@ -40,18 +31,7 @@ func (s *Server) ClientSecret() string { return "stand-in-client-secret" }
 // UserTokens counts the user access tokens that still work.
 func (s *Server) UserTokens() int {
 	defer s.lock()()
-	return len(s.signIns.tokens)
-}
-
-// findSignIn serves the two routes of signing in that are outside the API.
-func (s *Server) findSignIn(r *http.Request) http.Handler {
-	switch r.Method + " " + r.URL.Path {
-	case "GET " + authorizePath:
-		return http.HandlerFunc(s.serveAuthorize)
-	case "POST " + exchangePath:
-		return http.HandlerFunc(s.serveExchange)
-	}
-	return nil
+	return len(s.userTokens)
 }
 
 var authorizePage = template.Must(template.New("").Parse(`<!doctype html>
@@ -72,7 +52,7 @@ func (s *Server) serveAuthorize(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	callback, err := url.Parse(query.Get("redirect_uri"))
 	switch {
-	case query.Get("client_id") != s.clientID():
+	case query.Get("client_id") != s.ClientID():
 		http.Error(w, "No App has this client_id.", http.StatusNotFound)
 		return
 	case err != nil || callback.Host == "" || callback.Scheme != "http" && callback.Scheme != "https":
@@ -121,11 +101,8 @@ func (s *Server) grantCode(query url.Values) string {
 	if user == nil || user.json.Type != "User" {
 		return ""
 	}
-	if s.signIns.codes == nil {
-		s.signIns = signIns{codes: map[string]grant{}, tokens: map[string]*account{}}
-	}
 	code := rand.Text()
-	s.signIns.codes[code] = grant{user, query.Get("redirect_uri"), query.Get("code_challenge"), s.now().Add(codeLifetime)}
+	s.signInCodes[code] = grant{user, query.Get("redirect_uri"), query.Get("code_challenge"), s.now().Add(codeLifetime)}
 	return code
 }
 
@@ -151,11 +128,11 @@ func (s *Server) serveExchange(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) exchange(form url.Values) map[string]string {
 	defer s.lock()()
-	if form.Get("client_id") != s.clientID() || form.Get("client_secret") != s.ClientSecret() {
+	if form.Get("client_id") != s.ClientID() || form.Get("client_secret") != s.ClientSecret() {
 		return map[string]string{"error": "incorrect_client_credentials"}
 	}
-	granted, found := s.signIns.codes[form.Get("code")]
-	delete(s.signIns.codes, form.Get("code"))
+	granted, found := s.signInCodes[form.Get("code")]
+	delete(s.signInCodes, form.Get("code"))
 	proof := sha256.Sum256([]byte(form.Get("code_verifier")))
 	switch {
 	case !found || s.now().After(granted.expires):
@@ -166,24 +143,20 @@ func (s *Server) exchange(form url.Values) map[string]string {
 		return map[string]string{"error": "invalid_grant"}
 	}
 	secret := "ghu_" + rand.Text()
-	s.signIns.tokens[secret] = granted.user
+	s.userTokens[secret] = granted.user
 	return map[string]string{"access_token": secret, "token_type": "bearer", "scope": ""}
 }
 
 // asUser guards a route that takes a user access token.
-func asUser(handle func(*call, *account) (any, error)) func(*call) (any, error) {
+func asUser(handle func(*call, *account) (any, error)) handler {
 	return func(c *call) (any, error) {
 		_, secret, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
-		user := c.server.signIns.tokens[secret]
+		user := c.server.userTokens[secret]
 		if user == nil {
 			return nil, refuse(http.StatusUnauthorized, "Bad credentials")
 		}
 		return handle(c, user)
 	}
-}
-
-func (c *call) getSelf(user *account) (any, error) {
-	return profileJSON{userJSON: user.json, CreatedAt: user.created, UpdatedAt: user.created}, nil
 }
 
 // reposOf lists those in which a person has been given a role. That a repository is public is not enough.
@@ -216,7 +189,7 @@ func (c *call) listUserRepos(user *account) (any, error) {
 
 func (c *call) deleteUserToken() (any, error) {
 	s := c.server
-	if id, secret, _ := c.request.BasicAuth(); id != s.clientID() || id != c.params["client_id"] || secret != s.ClientSecret() {
+	if id, secret, _ := c.request.BasicAuth(); id != s.ClientID() || id != c.params["client_id"] || secret != s.ClientSecret() {
 		return nil, errNotFound
 	}
 	var request struct {
@@ -225,18 +198,7 @@ func (c *call) deleteUserToken() (any, error) {
 	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
-	delete(s.signIns.tokens, request.AccessToken)
+	delete(s.userTokens, request.AccessToken)
 	c.status = http.StatusNoContent
 	return struct{}{}, nil
-}
-
-// SetPrivate changes the repository's visibility.
-func (r *Repo) SetPrivate(private bool) {
-	defer r.server.lock()()
-	r.private = private
-	action := "publicized"
-	if private {
-		action = "privatized"
-	}
-	r.emit("repository", r.server.admin(), &repositoryEvent{envelope{Action: action}})
 }

@@ -19,18 +19,9 @@ type fullSuiteJSON struct {
 	After                *gitmem.ID      `json:"after"`
 	App                  *appJSON        `json:"app"`
 	LatestCheckRunsCount int             `json:"latest_check_runs_count"`
-	HeadCommit           suiteCommitJSON `json:"head_commit"`
+	HeadCommit           eventCommitJSON `json:"head_commit"`
 	CreatedAt            time.Time       `json:"created_at"`
 	UpdatedAt            time.Time       `json:"updated_at"`
-}
-
-type suiteCommitJSON struct {
-	ID        gitmem.ID     `json:"id"`
-	TreeID    gitmem.ID     `json:"tree_id"`
-	Message   string        `json:"message"`
-	Timestamp time.Time     `json:"timestamp"`
-	Author    signatureJSON `json:"author"`
-	Committer signatureJSON `json:"committer"`
 }
 
 // RerunAll presses "Re-run all checks" on a commit. The runs themselves do not change.
@@ -87,7 +78,7 @@ func (r *Repo) emitSuite(by *account, action string, sha gitmem.ID, conclusion s
 	payload := fullSuiteJSON{
 		checkSuiteJSON: checkSuiteJSON{s.id, head}, NodeID: nodeID("CS", s.id), Status: "queued", Conclusion: nullable(conclusion),
 		App: r.server.appJSON(), LatestCheckRunsCount: len(latestByName(r.checkRunsOn(sha))), CreatedAt: s.created, UpdatedAt: r.server.now(),
-		HeadCommit: suiteCommitJSON{commit.ID, commit.Tree, commit.Message, commit.Time, author, author},
+		HeadCommit: eventCommitJSON{commit.ID, commit.Tree, commit.Message, commit.Time, author, author},
 	}
 	if conclusion != "" {
 		payload.Status = "completed"

@@ -64,14 +64,12 @@ func (c *call) getTag() (any, error) {
 	}, nil
 }
 
-func (c *call) createRef() (any, error) {
-	var request struct {
-		Ref string    `json:"ref"`
-		SHA gitmem.ID `json:"sha"`
-	}
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+type refRequest struct {
+	Ref string    `json:"ref"`
+	SHA gitmem.ID `json:"sha"`
+}
+
+func (c *call) createRef(request refRequest) (any, error) {
 	switch name, isTag := strings.CutPrefix(request.Ref, tagPrefix); {
 	case !isTag:
 		return nil, refuse(http.StatusNotImplemented, "The GitHub stand-in creates no refs but tags")

@@ -163,14 +163,7 @@ func (t *Thread) close(by *account, kind ActivityKind, text string) {
 
 func (c *call) getIssue() (any, error) { return c.thread.issueJSON(), nil }
 
-func (c *call) createIssue() (any, error) {
-	var request struct {
-		Title string `json:"title"`
-		Body  string `json:"body"`
-	}
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+func (c *call) createIssue(request struct{ Title, Body string }) (any, error) {
 	if request.Title == "" {
 		return nil, invalid("Issue", "title", "missing_field", "")
 	}
@@ -229,29 +222,19 @@ type threadEdit struct {
 	State string  `json:"state"`
 }
 
-func (e threadEdit) check(t *Thread) error {
-	if e.State == "" {
-		return nil
-	}
-	return t.checkState(e.State)
-}
+func (e threadEdit) check(t *Thread) error { return t.checkState(cmp.Or(e.State, t.state())) }
 
 func (e threadEdit) apply(t *Thread) error {
 	t.edit(t.server.bot, *cmp.Or(e.Title, &t.title), *cmp.Or(e.Body, &t.body))
-	if e.State == "" {
-		return nil
-	}
-	return t.setState(t.server.bot, e.State)
+	return t.setState(t.server.bot, cmp.Or(e.State, t.state()))
 }
 
-func (c *call) editIssue() (any, error) {
-	var request struct {
-		threadEdit
-		Milestone json.RawMessage `json:"milestone"` // null clears it, absence leaves it
-	}
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
+type issueEdit struct {
+	threadEdit
+	Milestone json.RawMessage `json:"milestone"` // null clears it, absence leaves it
+}
+
+func (c *call) editIssue(request issueEdit) (any, error) {
 	if err := request.check(c.thread); err != nil {
 		return nil, err
 	}

@@ -15,10 +15,8 @@ import (
 type Script struct {
 	// Account is the login as which they write on GitHub.
 	Account string
-	// Arch is the architecture unless the request names one, and Flavour that of the release, such as ASAN.
-	Arch, Flavour string
-	// Optional marks a run that does not count for the merge.
-	Optional bool
+	// Arch is the architecture unless the request names one.
+	Arch string
 	// Stages are the contexts below the root, such as unittest and relvals/nvidia_h100.
 	Stages []string
 }
@@ -64,12 +62,10 @@ func (s *Server) Begin(repo *fakegithub.Repo, build Build, script Script) (*Answ
 		return a, nil
 	}
 	prefix, marker := given["CONTEXT_PREFIX"], "required"
-	a.root = strings.ReplaceAll(prefix+"/"+script.Flavour+"/"+a.arch(), "//", "/")
+	a.root = prefix + "/" + a.arch()
 	a.page = fmt.Sprintf("/jenkins-artifacts/pull-request-integration/PR-%.6s/%d", a.Head, build.Item)
 	if a.buildsOnly() {
 		marker, a.script.Stages = "build_only", nil
-	} else if script.Optional {
-		marker = "optional"
 	}
 	err := errors.Join(
 		a.post(a.root+"/"+marker, "pending", "Waiting for tests to start"), a.post(prefix+"/unknown/release", "success", "OK"),

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -109,7 +110,7 @@ func (d *description) compile(text json.RawMessage) (*jsonschema.Schema, error) 
 }
 
 func toJSONSchema(text json.RawMessage) (any, error) {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(string(text)))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	return translate(document), err
 }
 
