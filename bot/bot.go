@@ -21,6 +21,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/ib/series"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/metrics"
+	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -40,6 +41,7 @@ type Bot struct {
 	queue   *queue.Queue
 	repos   *repos.Directory
 	lanes   *lane.Pool
+	outbox  *outbox.Outbox
 	threads *thread.Reconciler
 	builds  *series.Builder
 	adopter *adopt.Adopter

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
+	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -16,6 +17,7 @@ type Parts struct {
 	Queue   *queue.Queue
 	GitHub  *forge.App
 	Lanes   *lane.Pool
+	Outbox  *outbox.Outbox
 	Webhook http.Handler
 	Pages   func() http.Handler
 
@@ -27,7 +29,7 @@ type Parts struct {
 // Parts returns the Bot's parts.
 func (b *Bot) Parts() Parts {
 	return Parts{
-		Store: b.store, Queue: b.queue, GitHub: b.github, Lanes: b.lanes, Webhook: b.webhook, Pages: b.site,
+		Store: b.store, Queue: b.queue, GitHub: b.github, Lanes: b.lanes, Outbox: b.outbox, Webhook: b.webhook, Pages: b.site,
 		FireSchedules:     func(ctx context.Context) error { return b.builds.FireSlots(ctx, b.config.Load(), true) },
 		RedeliverWebhooks: b.keeper.Redeliver, Prune: b.keeper.Prune,
 		SweepRequested: func() bool { return len(b.sweeper.Requests) > 0 },

@@ -84,7 +84,7 @@ func (b *Bot) wire() {
 		Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Lanes: b.lanes, Gate: writeGate, Config: cfg,
 		Baselines: baselines, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
 	}
-	out := &outbox.Outbox{Store: db, GitHub: github, Gate: writeGate, Config: cfg, Links: links, Metrics: b.metrics, Log: log, Now: b.now, Unpaced: o.Unpaced}
+	b.outbox = &outbox.Outbox{Store: db, GitHub: github, Gate: writeGate, Config: cfg, Links: links, Metrics: b.metrics, Log: log, Now: b.now, Unpaced: o.Unpaced}
 
 	// With writeGate, these are all that the server knows of cms-bot.
 	b.adopter = &adopt.Adopter{Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Config: cfg, Log: log, Load: b.threads.Load}
@@ -92,13 +92,13 @@ func (b *Bot) wire() {
 	b.threads.NewHook, b.threads.NewExecutor, b.repos.OnReadOnly = b.adopter.Hook, external.Follow, b.adopter.OnReadOnly
 
 	b.lanes.Register(
-		b.threads.Lane(out.VetoUnread),
-		out.VetoLane(),
+		b.threads.Lane(b.outbox.VetoUnread),
+		b.outbox.VetoLane(),
 		b.builds.Lane(),
-		out.Lane(),
+		b.outbox.Lane(),
 		external.Lane(),
 	)
-	out.Register(
+	b.outbox.Register(
 		outbox.ReactionKind,
 		outbox.CommentKind,
 		outbox.StatusKind,
@@ -125,7 +125,7 @@ func (b *Bot) wire() {
 	}
 	b.keeper = &upkeep.Keeper{
 		Store: db, Log: log, Redeliver: redelivery.AskForLost,
-		AfterRestore: []func(*store.Tx, *upkeep.Restore) error{out.AfterRestore, external.AfterRestore},
+		AfterRestore: []func(*store.Tx, *upkeep.Restore) error{b.outbox.AfterRestore, external.AfterRestore},
 	}
 }
 

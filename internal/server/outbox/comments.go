@@ -66,7 +66,7 @@ func sendComment(ctx context.Context, s *Sender, w Comment) error {
 // findPosted returns the id of a comment that an earlier try posted, or 0. Only
 // the App's own comments count, since anyone can copy a key.
 func (s *Sender) findPosted(ctx context.Context, client *forge.Repo, number int, body string) (int64, error) {
-	if id, err := s.findLost(ctx, body); id != 0 || err != nil || !s.write.Tried {
+	if id, err := s.findLost(ctx, body); id != 0 || err != nil || !s.Tried() {
 		return id, err
 	}
 	comments, _, err := client.Comments(ctx, number, s.write.CreatedAt.Add(-ClockMargin))

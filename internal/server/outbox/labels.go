@@ -57,7 +57,7 @@ func labelChanges(have, want, placed []string, own map[string]labels.Definition)
 // sendLabels adds and removes single labels. It never replaces the set, which
 // would take away what someone else has just added.
 func sendLabels(ctx context.Context, s *Sender, w Labels) error {
-	if s.write.Tried || w.Rereads != s.shown.LabelRereads {
+	if s.Tried() || w.Rereads != s.shown.LabelRereads {
 		have, err := s.Client.Labels(ctx, s.Thread.Number)
 		if err != nil {
 			return err

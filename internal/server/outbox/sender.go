@@ -62,6 +62,9 @@ type shownReaction struct {
 	Content   string `json:"content"`
 }
 
+// Tried tells whether an earlier try at the current write may have reached its destination.
+func (s *Sender) Tried() bool { return s.write.Tried }
+
 // Call makes one writing call. The write is marked as tried and the claim renewed
 // first, and the call ends before the claim can.
 func (s *Sender) Call(ctx context.Context, call func(context.Context) error) error {
