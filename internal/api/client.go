@@ -30,6 +30,13 @@ func Errorf(status int, format string, args ...any) error {
 	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
+// Page is part of a list.
+type Page[T any] struct {
+	Items []T `json:"items"`
+	// Next is the "after" parameter that gives the following page. The last page has none.
+	Next string `json:"next,omitempty"`
+}
+
 // Client calls one server.
 type Client struct {
 	base, token string

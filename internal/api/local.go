@@ -46,5 +46,3 @@ func (w *pipedResponse) Write(data []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
 	return w.pipe.Write(data)
 }
-
-func (w *pipedResponse) Flush() { w.WriteHeader(http.StatusOK) }

@@ -65,7 +65,7 @@ func (c *commit) compare() error {
 	}
 	for _, effect := range c.Effects {
 		if answer, ok := effect.(labels.Answer); ok {
-			c.notes.Shadow.Hear(answer)
+			c.notes.Shadow.SeeAnswer(answer)
 		}
 	}
 	if !view.PullRequest {

@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -60,13 +61,10 @@ func Compare(before Comparison, v labels.View, policy *config.Repository, w Watc
 			c.Differences[i].Since = before.Differences[j].Since
 		}
 	}
-	switch {
-	case !v.MergeDue:
+	if v.MergeDue {
+		c.MergeDue = cmp.Or(before.MergeDue, now)
+	} else {
 		c.Blockers = reasons.againstMerging()
-	case before.MergeDue.IsZero():
-		c.MergeDue = now
-	default:
-		c.MergeDue = before.MergeDue
 	}
 	return c
 }

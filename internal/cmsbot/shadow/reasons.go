@@ -20,8 +20,8 @@ type reason struct {
 func because(why string, kinds ...commands.Kind) reason { return reason{why: why, kinds: kinds} }
 
 // lastOf returns the newest of the commands that bears on the label.
-func (r reason) lastOf(heard []Command, v labels.View) *Command {
-	for _, c := range slices.Backward(heard) {
+func (r reason) lastOf(ignored []Command, v labels.View) *Command {
+	for _, c := range slices.Backward(ignored) {
 		if slices.Contains(r.kinds, c.Kind) && (r.category == "" || c.concerns(r.category, v)) {
 			return &c
 		}
@@ -29,7 +29,7 @@ func (r reason) lastOf(heard []Command, v labels.View) *Command {
 	return nil
 }
 
-// concerns takes a plain `+1` for a word on the writer's own categories. Who is in a team is not known here.
+// concerns takes a plain `+1` to be about the writer's own categories. Team membership is not known here.
 func (c Command) concerns(category string, v labels.View) bool {
 	if len(c.Categories) > 0 {
 		return containsFold(c.Categories, category)
@@ -74,8 +74,8 @@ func withStatuses(subject string) (names []string) {
 	return names
 }
 
-// against says why the bot would not have a label, given in lower case. One that
-// neither bot owns is people's own business.
+// against says why the bot would not have a label, given in lower case. A label
+// that neither bot manages is not compared.
 func (r reasons) against(name string) (why reason, owned bool) {
 	if why, owned = r.byName(name); owned && len(r.view.Labels) == 0 {
 		why = because(strings.Join(r.blockers(), " "), commands.AllowCommits, commands.AllowFiles)
@@ -86,7 +86,8 @@ func (r reasons) against(name string) (why reason, owned bool) {
 func (r reasons) byName(name string) (why reason, owned bool) {
 	switch name {
 	case "fully-signed", "fully-signed-draft", "pending-signatures":
-		if missing := r.blockers(labels.BlockedByHold, labels.BlockedBySignature, labels.BlockedByOwnership); r.unsigned() && len(missing) > 0 {
+		missing := r.blockers(labels.BlockedByHold, labels.BlockedBySignature, labels.BlockedByOwnership)
+		if _, unsigned := r.ours("pending-signatures"); unsigned && len(missing) > 0 {
 			return because(strings.Join(missing, " ")), true
 		}
 		return because(r.instead(signedNames, "")), true
@@ -119,11 +120,6 @@ func (r reasons) byName(name string) (why reason, owned bool) {
 		return because("No `allow` command for that person stands, or they are a tester anyway.", commands.Allow), true
 	}
 	return reason{}, false
-}
-
-func (r reasons) unsigned() bool {
-	_, pending := r.ours("pending-signatures")
-	return pending
 }
 
 // bySubject is for the label of the tests, the pre-check or a category, which may be one that only cms-bot has.

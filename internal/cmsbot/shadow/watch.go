@@ -72,16 +72,16 @@ func (w *Watch) SeeEvent(e forge.ThreadEvent) {
 	}
 }
 
-// Hear keeps a command that had no effect, until its writer gives one like it that has.
-func (w *Watch) Hear(a labels.Answer) {
-	heard := Command{Kind: a.Command.Kind, Categories: a.Command.Categories, By: a.To.Login, Verdict: a.Verdict, Why: a.Why}
+// SeeAnswer keeps a command that had no effect, until its writer gives one like it that has.
+func (w *Watch) SeeAnswer(a labels.Answer) {
+	command := Command{Kind: a.Command.Kind, Categories: a.Command.Categories, By: a.To.Login, Verdict: a.Verdict, Why: a.Why}
 	if a.Source.Origin == labels.FromComment {
-		heard.CommentID = a.Source.ID
+		command.CommentID = a.Source.ID
 	}
 	w.Commands = slices.DeleteFunc(slices.Clone(w.Commands), func(old Command) bool {
-		return old.By == heard.By && old.Kind == heard.Kind && slices.Equal(old.Categories, heard.Categories)
+		return old.By == command.By && old.Kind == command.Kind && slices.Equal(old.Categories, command.Categories)
 	})
-	if a.Verdict != labels.Done && a.Verdict != labels.Waiting && heard.Kind != "" {
-		w.Commands = append(w.Commands[max(0, len(w.Commands)-keptCommands+1):], heard)
+	if a.Verdict != labels.Done && a.Verdict != labels.Waiting && command.Kind != "" {
+		w.Commands = append(w.Commands[max(0, len(w.Commands)-keptCommands+1):], command)
 	}
 }

@@ -1,6 +1,7 @@
 package baseline_test
 
 import (
+	"math"
 	"net/http"
 	"strings"
 	"testing"
@@ -60,8 +61,8 @@ func TestAutomaticOverrideIsOnRecord(t *testing.T) {
 	w.Contains(pull.ResultComment(), "+1\n\n**Tests accepted with known failures**", "**Accepted automatically**")
 	w.Contains(pull.StatusComment(), "accepted automatically")
 	w.ReadStore(func(tx *store.Tx) error {
-		entries := must.Get(history.Read(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.View().Number}, 0, 100))
-		w.Equal("last entry", entries[len(entries)-1].Action, history.Accepted)
+		entries := must.Get(history.Before(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.View().Number}, math.MaxInt64, 100))
+		w.Equal("last entry", entries[0].Action, history.Accepted)
 		return nil
 	})
 }

@@ -17,7 +17,7 @@ const (
 	// mostTransfers is the number of connections without a credential that may be part of the way
 	// through a request or an answer, and so hold memory for as long as the client likes.
 	mostTransfers = 512
-	// So many times more may be idle, or wait for the server, as in a burst of viewers or runners.
+	// othersPerTransfer times as many may be idle, or wait for the server, as in a burst of viewers or runners.
 	othersPerTransfer = 4
 	// mostClosing bounds those that were closed to make room, and that the server still holds.
 	mostClosing = 64
@@ -84,7 +84,7 @@ type listener struct {
 	mu                sync.Mutex
 	room              sync.Cond
 	transfers, others pool
-	// counted are those, and the ones that are closing.
+	// counted is the number of connections in the pools, plus those that are closing.
 	counted      int
 	largeHeaders int
 	closed       bool

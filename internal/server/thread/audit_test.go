@@ -2,6 +2,8 @@ package thread_test
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +23,7 @@ func TestHistoryTellsWhoDidWhatAndKeepsNoConversation(t *testing.T) {
 		id := store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()}
 		var lines []string
 		w.ReadStore(func(tx *store.Tx) error {
-			for _, e := range must.Get(history.Read(tx, id, 0, 100)) {
+			for _, e := range slices.Backward(must.Get(history.Before(tx, id, math.MaxInt64, 100))) {
 				lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(e.Action, e.By, e.Subject, e.Outcome)), " "))
 			}
 			if kept := must.Get(tx.Facts(id, "comment", 0, 100)); len(kept) != 3 {
@@ -44,7 +46,7 @@ func TestHistoryTellsWhoClosedReopenedAndMerged(t *testing.T) {
 		}
 		var lines []string
 		w.ReadStore(func(tx *store.Tx) error {
-			for _, e := range must.Get(history.Read(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()}, 0, 100)) {
+			for _, e := range slices.Backward(must.Get(history.Before(tx, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()}, math.MaxInt64, 100))) {
 				lines = append(lines, e.By+" "+string(e.Action))
 			}
 			return nil

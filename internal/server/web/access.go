@@ -66,9 +66,9 @@ type reader struct {
 
 	// asking is held during calls, so that a person's open tabs share the answers.
 	asking sync.Mutex
-	// paidAt is when the calls made so far will have been earned, at one every askEvery.
-	paidAt   time.Time
-	verdicts sync.Map // repository id to verdict
+	// refilledAt is when the allowance will be full again, at one call every askEvery.
+	refilledAt time.Time
+	verdicts   sync.Map // repository id to verdict
 }
 
 // access is one request's view of what a person can read.
@@ -154,11 +154,11 @@ func (s *server) confirm(ctx context.Context, a *access) bool {
 
 // spend grants as many of the wanted calls as the allowance has left.
 func (r *reader) spend(wanted int, now time.Time) int {
-	if r.paidAt.Before(now) {
-		r.paidAt = now
+	if r.refilledAt.Before(now) {
+		r.refilledAt = now
 	}
-	granted := max(0, min(wanted, int((askBurst*askEvery-r.paidAt.Sub(now))/askEvery)))
-	r.paidAt = r.paidAt.Add(time.Duration(granted) * askEvery)
+	granted := max(0, min(wanted, int((askBurst*askEvery-r.refilledAt.Sub(now))/askEvery)))
+	r.refilledAt = r.refilledAt.Add(time.Duration(granted) * askEvery)
 	return granted
 }
 

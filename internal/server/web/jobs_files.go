@@ -122,9 +122,9 @@ func (s *server) serveLogLines(w http.ResponseWriter, r *http.Request, files job
 	if err != nil {
 		return err
 	}
-	limit, err := queryNumber(r, "limit", maxLogLines)
-	if err != nil || limit < 1 || limit > maxLogLines {
-		return api.Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d", maxLogLines)
+	limit, err := queryLimit(r, maxLogLines, maxLogLines)
+	if err != nil {
+		return err
 	}
 	return s.withLog(files, func(log *io.SectionReader) error {
 		lines, err := index.Lines(log, from, limit)

@@ -45,14 +45,16 @@ func describeVisible[Row, T any](rows []Row, describe func(Row) (T, error)) ([]T
 
 // paging reads the size of a page, and the "next" of the page before it.
 func (c Call) paging() (limit int, after string, err error) {
-	query := c.URL.Query()
-	limit = defaultPageSize
-	if text := query.Get("limit"); text != "" {
-		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > maxPageSize {
-			return 0, "", api.Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPageSize)
-		}
+	limit, err = queryLimit(c.Request, defaultPageSize, maxPageSize)
+	return limit, c.URL.Query().Get("after"), err
+}
+
+func queryLimit(r *http.Request, otherwise, most int) (int, error) {
+	limit, err := queryNumber(r, "limit", otherwise)
+	if err != nil || limit < 1 || limit > most {
+		return 0, api.Errorf(http.StatusBadRequest, "limit must be a number from 1 to %d", most)
 	}
-	return limit, query.Get("after"), nil
+	return limit, nil
 }
 
 // cutPage makes a page of rows that were read with limit+1, so that the extra one tells of a next page.

@@ -49,8 +49,7 @@ func (s *server) retryParked(c adminCall, request api.Retry) ([]api.Parked, erro
 	return mapList(lanes, describeParked), err
 }
 
-// parkedSince is zero for a thread that is not parked. Why it is, only admins
-// learn: an error can name anything.
+// parkedSince is zero for a thread that is not parked. Only admins see why, because an error can name anything.
 func (c Call) parkedSince(id store.ThreadID) (time.Time, error) {
 	for _, lane := range threadLanes {
 		if since, err := c.tx.ParkedSince(id.Lane(lane)); err != nil || !since.IsZero() {

@@ -23,7 +23,7 @@ const (
 
 var loginOrTeam = regexp.MustCompile(`^[\w-]{1,100}(/[\w.-]{1,100})?$`)
 
-// pullSearch is a request for pull requests, held to what the viewer sees.
+// pullSearch is a request for pull requests, limited to what the viewer sees.
 type pullSearch struct {
 	listing.Filter
 	// seen are all the viewer's repositories, and chosen those that were asked for.
@@ -169,7 +169,13 @@ func showPulls(c Call) (page pullsPage, err error) {
 	if page.Parked, page.MoreParked, err = c.parkedThreads(search.chosen); err != nil {
 		return page, err
 	}
-	page.offer(search)
+	page.Category, page.Ready = search.Category, search.Ready
+	page.Repositories = mapList(search.seen, func(repo Repository) string { return repo.Name })
+	for _, repo := range search.chosen {
+		page.Categories = append(page.Categories, repo.categoryNames()...)
+	}
+	slices.Sort(page.Categories)
+	page.Categories = slices.Compact(page.Categories)
 	page.Signer = strings.TrimPrefix(strings.TrimSpace(c.URL.Query().Get("signer")), "@")
 	if strings.TrimSpace(c.URL.Query().Get("repository")) != "" {
 		page.Repository = search.chosen[0].Name
@@ -195,14 +201,4 @@ func showPulls(c Call) (page pullsPage, err error) {
 		}
 	}
 	return page, nil
-}
-
-func (page *pullsPage) offer(search pullSearch) {
-	page.Category, page.Ready = search.Category, search.Ready
-	page.Repositories = mapList(search.seen, func(repo Repository) string { return repo.Name })
-	for _, repo := range search.chosen {
-		page.Categories = append(page.Categories, repo.categoryNames()...)
-	}
-	slices.Sort(page.Categories)
-	page.Categories = slices.Compact(page.Categories)
 }

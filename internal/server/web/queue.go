@@ -27,7 +27,7 @@ type queueCall struct {
 	only   string
 	names  []string
 	queued map[string]int
-	// owners holds what each run tells of its jobs, since many jobs share a run.
+	// owners caches the fields that a job takes from its run, since many jobs share a run.
 	owners map[int64]api.QueueJob
 }
 
@@ -110,7 +110,7 @@ func (q queueCall) jobPage() (api.Page[api.QueueJob], error) {
 	return q.jobs(q.only, after, limit)
 }
 
-// jobs go by place, which tells nothing of a private job, and no further than places are counted.
+// jobs pages by place, because a place reveals nothing of a private job. It stops at queue.MaxPlace.
 func (q queueCall) jobs(flavour, after string, limit int) (api.Page[api.QueueJob], error) {
 	page := api.Page[api.QueueJob]{Items: []api.QueueJob{}}
 	skip, err := positionOf(after)

@@ -82,7 +82,7 @@ func writePage(w http.ResponseWriter, r *http.Request, page *template.Template, 
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	// Nobody is left to tell if this fails.
+	// This fails only if the client has gone.
 	_, _ = body.WriteTo(w)
 	return nil
 }

@@ -18,7 +18,7 @@ type runView struct {
 	api.Run
 	Graph  stageGraph
 	Groups []failureGroup
-	// Troubled are the jobs with something to say beside their failures.
+	// Troubled are the jobs with a problem other than their failures.
 	Troubled []api.JobSummary
 	Compares []comparisonView
 }
@@ -47,7 +47,7 @@ type comparisonView struct {
 	Uncompared bool
 }
 
-// Uncompared tells whether any job's comparison is.
+// Uncompared tells whether any job has a number that fails the run without being compared.
 func (v runView) Uncompared() bool {
 	return slices.ContainsFunc(v.Compares, func(c comparisonView) bool { return c.Uncompared })
 }

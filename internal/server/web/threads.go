@@ -211,13 +211,11 @@ func (t threadCall) history() (page api.Page[api.HistoryEntry], _ error) {
 	if err != nil {
 		return page, err
 	}
-	before := int64(math.MaxInt64)
-	if after != "" {
-		if before, err = strconv.ParseInt(after, 10, 64); err != nil {
-			return page, errForeignCursor
-		}
+	before, err := strconv.ParseInt(cmp.Or(after, strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
+	if err != nil {
+		return page, errForeignCursor
 	}
-	entries, err := history.ReadBack(t.tx, t.thread, before, limit+1)
+	entries, err := history.Before(t.tx, t.thread, before, limit+1)
 	if err != nil {
 		return page, err
 	}

@@ -55,7 +55,7 @@ func (s *server) identify(r *http.Request) (viewer, error) {
 }
 
 // Call is a request to read, in a transaction. Whatever belongs to a repository
-// is reached through its methods, which hold the viewer to what they may see.
+// is reached through its methods, which check what the viewer may see.
 type Call struct {
 	*http.Request
 	tx     *store.Tx

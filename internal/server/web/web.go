@@ -1,5 +1,5 @@
 // Package web serves the pages and the JSON API. Each resource is loaded by one
-// function for both, through a Call, which holds the viewer to what they may see.
+// function for both, through a Call, which checks what the viewer may see.
 package web
 
 import (
@@ -163,7 +163,7 @@ func readJSON[T any](r *http.Request) (request T, err error) {
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	// Nobody is left to tell if this fails.
+	// This fails only if the client has gone.
 	_ = json.NewEncoder(w).Encode(body)
 }
 

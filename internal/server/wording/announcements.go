@@ -38,10 +38,8 @@ func (t Thread) Announcement(a labels.Announce) string {
 	case labels.NotMerged:
 		p.add("**Not merged**, though nothing here blocks it. " + a.Why + " I will keep trying.")
 	}
-	p.list(lapses(a.Lapsed))
-	if cc := mentions(a.Mention); cc != "" {
-		p.add("cc " + cc)
-	}
+	p.list(texts(a.Lapsed, labels.Lapse.Why))
+	p.mention(a.Mention)
 	return p.String()
 }
 
@@ -59,19 +57,16 @@ func (t Thread) held(holders []string) string {
 
 func (t Thread) welcome(p *page) {
 	v := t.View
-	var categories []string
-	for _, c := range v.Categories {
-		categories = append(categories, c.Name)
-	}
+	categories := texts(v.Categories, func(c labels.Category) string { return c.Name })
 	if !v.PullRequest {
-		p.addf("New issue from %s. Comment `assign <category>` to bring it to those who can help.", code(v.Author.Login))
+		p.addf("New issue from %s. Comment `assign <category>` to bring it to those who can help.", Code(v.Author.Login))
 		return
 	}
 	needs := ""
 	if len(categories) > 0 {
 		needs = "It needs the signature of " + joined(categories, "and", 30) + "."
 	}
-	p.add(joinSentences(fmt.Sprintf("New pull request from %s for %s.", code(v.Author.Login), code(v.Base)), needs))
+	p.add(joinSentences(fmt.Sprintf("New pull request from %s for %s.", Code(v.Author.Login), Code(v.Base)), needs))
 	if i := slices.IndexFunc(v.Blockers, func(b labels.Blocker) bool { return b.Kind == labels.BlockedByOwnership }); i >= 0 {
 		p.add(v.Blockers[i].Why)
 	}
@@ -94,15 +89,7 @@ func (t Thread) updated(p *page, a labels.Announce) {
 	if v.Tests == labels.Pending {
 		tests = "The tests have not run on it."
 	}
-	p.add(joinSentences(fmt.Sprintf("**Updated** to %s on %s.", commit(v.Head), code(v.Base)), added, tests))
-}
-
-func lapses(lapsed []labels.Lapse) []string {
-	var items []string
-	for _, l := range lapsed {
-		items = append(items, l.Why())
-	}
-	return items
+	p.add(joinSentences(fmt.Sprintf("**Updated** to %s on %s.", Commit(v.Head), Code(v.Base)), added, tests))
 }
 
 func (t Thread) fullySigned(p *page) {
@@ -122,5 +109,5 @@ func (t Thread) fullySigned(p *page) {
 
 // WriteRefused tells a thread that GitHub would not do what a command asked.
 func WriteRefused(action, message string) string {
-	return fmt.Sprintf("**I could not %s this.** GitHub said: %s", action, code(message))
+	return fmt.Sprintf("**I could not %s this.** GitHub said: %s", action, Code(message))
 }

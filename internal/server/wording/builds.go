@@ -31,15 +31,15 @@ func (k Breakage) Title() string {
 // Body lists each break's failures and the pull requests that may have caused them.
 func (k Breakage) Body() string {
 	if len(k.Breaks) == 0 {
-		return fmt.Sprintf("All that was newly failing in the integration build of %s passes again. The edit history has the list.", code(k.Branch))
+		return fmt.Sprintf("All that was newly failing in the integration build of %s passes again. The edit history has the list.", Code(k.Branch))
 	}
 	var p page
-	p.addf("The integration build of %s has failures that it did not have before. This issue is kept up to date, and closes when they pass again.", code(k.Branch))
+	p.addf("The integration build of %s has failures that it did not have before. This issue is kept up to date, and closes when they pass again.", Code(k.Branch))
 	for _, b := range k.Breaks {
 		good, bad := k.Builds[b.Good], k.Builds[b.Bad]
 		heading := "### Since " + k.name(bad)
 		if b.Target != (config.Target{}) {
-			heading += ", for " + code(b.Target.String())
+			heading += ", for " + Code(b.Target.String())
 		}
 		p.add(heading)
 		if slices.ContainsFunc(bad.Commits, k.hides) {
@@ -63,7 +63,7 @@ func (k Breakage) name(b ib.Build) string {
 	if slices.ContainsFunc(b.Commits, k.hides) {
 		return "a build with private code"
 	}
-	return link(code(b.Name), k.Links.run(b.RunID))
+	return link(Code(b.Name), k.Links.run(b.RunID))
 }
 
 // hides tells whether a commit's repository is more private than the issue.
@@ -75,13 +75,13 @@ func (k Breakage) listFailures(failures []ib.Failure) (items []string) {
 	for _, f := range failures {
 		item := jobName(f.JobKey) + " fails outside any test"
 		if f.Test != "" {
-			item = code(f.Test) + " in " + jobName(f.JobKey)
+			item = Code(f.Test) + " in " + jobName(f.JobKey)
 		}
 		if f.Added {
 			item += ", which has not passed yet"
 		}
 		if f.Headline != "" {
-			item += ": " + code(f.Headline)
+			item += ": " + Code(f.Headline)
 		}
 		if log := k.Links.job(f.Job); log != "" {
 			item += " (" + link("log", log) + ")"
@@ -101,10 +101,7 @@ func (k Breakage) countFailures(failures []ib.Failure) (jobs []string) {
 			jobs = append(jobs, jobName(f.JobKey))
 		}
 	}
-	for i, job := range jobs {
-		jobs[i] += ": " + Plural(counts[job], "failure")
-	}
-	return jobs
+	return texts(jobs, func(job string) string { return job + ": " + Plural(counts[job], "failure") })
 }
 
 func (k Breakage) listChanges(b ib.Break, bad ib.Build) (items []string) {
@@ -117,12 +114,12 @@ func (k Breakage) listChanges(b ib.Break, bad ib.Build) (items []string) {
 			items = append(items, "changes to private code")
 			continue
 		case change.Incomplete:
-			items = append(items, "not all changes to "+code(c.Repository)+" could be listed")
+			items = append(items, "not all changes to "+Code(c.Repository)+" could be listed")
 		case len(change.PullRequests) == 0:
-			items = append(items, fmt.Sprintf("%s in %s without a pull request, up to %s", Plural(change.Commits, "commit"), code(c.Repository), commit(c.SHA)))
+			items = append(items, fmt.Sprintf("%s in %s without a pull request, up to %s", Plural(change.Commits, "commit"), Code(c.Repository), Commit(c.SHA)))
 		}
 		for _, pull := range change.PullRequests {
-			items = append(items, fmt.Sprintf("%s#%d %s by %s", c.Repository, pull.Number, code(pull.Title), code(pull.Author)))
+			items = append(items, fmt.Sprintf("%s#%d %s by %s", c.Repository, pull.Number, Code(pull.Title), Code(pull.Author)))
 		}
 	}
 	return items

@@ -19,7 +19,7 @@ const (
 // CancelledHere tells a pull request that the abort of one of its external runs has failed. The detail is plain text.
 func CancelledHere(links Links, run ci.Run, detail string) string {
 	name := link(runName(labels.Run{Kind: labels.RunKind(run.Kind), Target: run.Target, Required: true}), links.run(run.ID))
-	return fmt.Sprintf("**%s** at %s: cancelled here, and its result will not count. %s", name, commit(run.Checkouts[0].Heads[0].SHA), plain(detail))
+	return fmt.Sprintf("**%s** at %s: cancelled here, and its result will not count. %s", name, Commit(run.Checkouts[0].Heads[0].SHA), plain(detail))
 }
 
 // NoResult says that a run has ended without a verdict, and how to get one.
@@ -27,7 +27,7 @@ func (t Thread) NoResult(run labels.Run, why string) string {
 	again := map[labels.RunKind]commands.Kind{labels.TestRun: commands.Test, labels.BuildRun: commands.Build, labels.PrecheckRun: commands.Precheck}
 	name := link(runName(run), t.Links.run(t.Runs[run.Number].ID))
 	return fmt.Sprintf("**%s** at %s: no result, because %s. Comment %s to ask again.",
-		name, commit(run.Head), plain(strings.TrimSuffix(why, ".")), code(commands.Command{Kind: again[run.Kind]}.Line("")))
+		name, Commit(run.Head), plain(strings.TrimSuffix(why, ".")), Code(commands.Command{Kind: again[run.Kind]}.Line("")))
 }
 
 func externalJobState(job ci.Job) string {

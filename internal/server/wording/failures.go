@@ -85,12 +85,12 @@ func (f findings) addExplained(p *page) {
 func (f findings) lines(class triage.Class) (lines []string) {
 	for _, failed := range f.byClass[class] {
 		if failed.Test == "" && class == "" {
-			// Unclassified, the job's own line says it all.
+			// An unclassified failure outside any test is already on the job's own line.
 			continue
 		}
 		line := f.title(failed)
 		if headline := failed.headline(); headline != "" {
-			line += "\n  " + code(headline)
+			line += "\n  " + Code(headline)
 		}
 		lines = append(lines, line)
 	}
@@ -111,7 +111,7 @@ func (f findings) title(failed failure) string {
 	title := jobName(failed.job.JobKey)
 	switch {
 	case failed.Test != "":
-		title = code(failed.Test) + " in " + title
+		title = Code(failed.Test) + " in " + title
 	case failed.job.Outcome == ci.OutcomeTimedOut:
 		title += " timed out"
 	default:
@@ -139,8 +139,8 @@ func (f findings) title(failed failure) string {
 	return title + " · " + link(name, url)
 }
 
-// toldByFailures tells whether the lists of failures leave nothing to say of a job.
-func (f findings) toldByFailures(job ci.Job) bool {
+// coveredByFailures tells whether the lists of failures leave nothing to say of a job.
+func (f findings) coveredByFailures(job ci.Job) bool {
 	triaged := f.triaged[job.ID]
 	if len(triaged.Failures) == 0 || len(triaged.Problems) > 0 || strings.HasSuffix(job.Detail, report.IgnoreLogHint) {
 		return false
@@ -148,7 +148,7 @@ func (f findings) toldByFailures(job ci.Job) bool {
 	return triaged.Gap == "" || triaged.Gap == triage.OutsideTests && triaged.Failures[0].Class != ""
 }
 
-func (f findings) troubled(job ci.Job) bool { return job.WentWrong() && !f.toldByFailures(job) }
+func (f findings) troubled(job ci.Job) bool { return job.WentWrong() && !f.coveredByFailures(job) }
 
 // troubledJobs lists the jobs that went wrong in more than their listed failures.
 func (f findings) troubledJobs() (lines []string) {
@@ -160,12 +160,12 @@ func (f findings) troubledJobs() (lines []string) {
 		line := f.jobLine(job)
 		for _, problem := range triaged.Problems[:min(len(triaged.Problems), 3)] {
 			if !strings.Contains(job.Detail, problem) {
-				line += "\n  " + code(problem)
+				line += "\n  " + Code(problem)
 			}
 		}
 		if len(triaged.Failures) > 0 && triaged.Failures[0].Test == "" && triaged.Failures[0].Class == "" {
 			if headline := triaged.Failures[0].Headline; !strings.Contains(job.Detail, headline) {
-				line += "\n  " + code(headline)
+				line += "\n  " + Code(headline)
 			}
 		}
 		switch triaged.Gap {
@@ -206,7 +206,7 @@ func (t Thread) CheckText(runs []labels.Run) string {
 		}
 	}
 	for i, found := range all {
-		p.addf("### %s at %s", runName(runs[i]), commit(runs[i].Head))
+		p.addf("### %s at %s", runName(runs[i]), Commit(runs[i].Head))
 		p.add(found.tally())
 		p.add(adviceOnFixes(runs[i], new(t.Triage[runs[i].Number])))
 		p.list(found.troubledJobs())

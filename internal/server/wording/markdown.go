@@ -6,6 +6,7 @@ package wording
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -41,8 +42,8 @@ func fenceFor(text string, least int) string {
 	return fence
 }
 
-// code shows one line of any text exactly as it is.
-func code(text string) string {
+// Code shows one line of any text exactly as it is.
+func Code(text string) string {
 	text = strings.TrimSpace(safetext.Printable(clip(text, maxCode)))
 	if text == "" {
 		return "` `"
@@ -76,13 +77,17 @@ func plain(text string) string {
 	return linking.Replace(markup.ReplaceAllString(safetext.Printable(clip(text, 2*maxCode)), `\$0`))
 }
 
+// texts returns the text for each item.
+func texts[T any](items []T, text func(T) string) (all []string) {
+	for _, item := range items {
+		all = append(all, text(item))
+	}
+	return all
+}
+
 // codes quotes the first few of some names.
 func codes(names []string, most int) string {
-	quoted := make([]string, 0, most)
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, code(name))
-	}
-	text := strings.Join(quoted, ", ")
+	text := strings.Join(texts(names[:min(len(names), most)], Code), ", ")
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)
 	}
@@ -92,42 +97,28 @@ func codes(names []string, most int) string {
 // joined is codes for a sentence, with a conjunction before the last name.
 func joined(names []string, conjunction string, most int) string {
 	if last := len(names) - 1; last > 0 && last < most {
-		return codes(names[:last], most) + " " + conjunction + " " + code(names[last])
+		return codes(names[:last], most) + " " + conjunction + " " + Code(names[last])
 	}
 	return codes(names, most)
 }
 
-func namesOf(people config.People) []string {
-	return append(append([]string(nil), people.Teams...), people.Logins...)
-}
-
 // names lists people of whom any one will do, without notifying them.
-func names(people config.People) string { return joined(namesOf(people), "or", maxNames) }
+func names(people config.People) string {
+	return joined(slices.Concat(people.Teams, people.Logins), "or", maxNames)
+}
 
 var mentionable = regexp.MustCompile(`^\w[\w-]*$`)
 
 // address notifies one person. Any other name, such as an App's, is only shown.
 func address(login string) string {
 	if !mentionable.MatchString(login) {
-		return code(login)
+		return Code(login)
 	}
 	return "@" + login
 }
 
-// mentions notifies people.
-func mentions(people config.People) string {
-	all := namesOf(people)
-	if len(all) == 0 {
-		return ""
-	}
-	text := "@" + strings.Join(all[:min(len(all), maxMentions)], " @")
-	if len(all) > maxMentions {
-		text += fmt.Sprintf(" (and %d more, whom one comment cannot notify)", len(all)-maxMentions)
-	}
-	return text
-}
-
-func commit(sha string) string { return code(sha[:min(len(sha), 7)]) }
+// Commit shows a commit by its short name.
+func Commit(sha string) string { return Code(sha[:min(len(sha), 7)]) }
 
 func link(text, url string) string {
 	if url == "" {
@@ -176,6 +167,16 @@ func (p *page) add(paragraph string) {
 
 func (p *page) addf(format string, args ...any) { p.add(fmt.Sprintf(format, args...)) }
 
+// mention adds a line that notifies people, if there are any.
+func (p *page) mention(people config.People) {
+	all := slices.Concat(people.Teams, people.Logins)
+	if len(all) > maxMentions {
+		p.addf("cc @%s (and %d more, whom one comment cannot notify)", strings.Join(all[:maxMentions], " @"), len(all)-maxMentions)
+	} else if len(all) > 0 {
+		p.add("cc @" + strings.Join(all, " @"))
+	}
+}
+
 // list adds a bulleted list, with all but the first few items folded.
 func (p *page) list(items []string) {
 	if len(items) <= unfolded+2 {
@@ -218,9 +219,3 @@ func (p *page) String() string {
 
 // WithoutMarkup turns one of the state machine's reasons into plain text.
 func WithoutMarkup(reason string) string { return strings.ReplaceAll(reason, "`", "") }
-
-// Code is code, for a package that words its own reasons.
-func Code(text string) string { return code(text) }
-
-// Commit shows a commit by its short name.
-func Commit(sha string) string { return commit(sha) }

@@ -12,13 +12,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 )
 
-func isOver(n triage.Number) bool { return n.Over }
-
 // figure hides the rounding errors of a difference.
 func figure(value float64) string { return strconv.FormatFloat(value, 'g', 12, 64) }
 
 func numberLine(job triage.Job, n triage.Number) string {
-	line := code(n.Name) + " in " + jobName(job.JobKey) + ": "
+	line := Code(n.Name) + " in " + jobName(job.JobKey) + ": "
 	switch {
 	case n.Value == nil && n.Rejects:
 		return line + "**missing**, which **fails the run**, as the integration build has it"
@@ -39,7 +37,7 @@ func numberLine(job triage.Job, n triage.Number) string {
 		line += fmt.Sprintf(" (%+.6g, %+.1f%%)", move, percent)
 	}
 	if n.From != "" {
-		line += " in the older build " + code(n.From)
+		line += " in the older build " + Code(n.From)
 	}
 	switch {
 	case n.Rejects:
@@ -75,8 +73,8 @@ func (t Thread) addNumbersOver(p *page, report *triage.Report) {
 	}
 	p.add(title)
 	p.list(append(rejecting, others...))
-	if cc := mentions(people); cc != "" && !t.View.Quiet {
-		p.add("cc " + cc)
+	if !t.View.Quiet {
+		p.mention(people)
 	}
 }
 

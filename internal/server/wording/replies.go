@@ -8,20 +8,10 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
+var reactions = map[labels.Verdict]string{labels.Done: "+1", labels.Waiting: "eyes", labels.Refused: "-1", labels.Unclear: "confused"}
+
 // Reaction returns the reaction for a verdict, or "" for none.
-func Reaction(verdict labels.Verdict) string {
-	switch verdict {
-	case labels.Done:
-		return "+1"
-	case labels.Waiting:
-		return "eyes"
-	case labels.Refused:
-		return "-1"
-	case labels.Unclear:
-		return "confused"
-	}
-	return ""
-}
+func Reaction(verdict labels.Verdict) string { return reactions[verdict] }
 
 // Reply returns the comment that answers a command.
 func (t Thread) Reply(a labels.Answer) string {
@@ -94,16 +84,13 @@ func (t Thread) addHelp(p *page) {
 		if len(roles) == 0 || len(examples) == 0 {
 			continue
 		}
-		who := make([]string, len(roles))
-		for i, role := range roles {
-			who[i] = string(role)
-		}
+		who := texts(roles, func(role commands.Role) string { return string(role) })
 		example, _, _ := strings.Cut(examples[0], "\n")
 		gist, _, _ := strings.Cut(spec.Summary, ". ")
-		items = append(items, code(example)+" ("+strings.Join(who, ", ")+"): "+strings.TrimSuffix(gist, ".")+".")
+		items = append(items, Code(example)+" ("+strings.Join(who, ", ")+"): "+strings.TrimSuffix(gist, ".")+".")
 	}
 	p.foldedList(Plural(len(items), "command"), items)
-	if url := t.Links.commands(); url != "" {
+	if url := t.Links.to("/commands"); url != "" {
 		p.add(link("The full reference", url))
 	}
 }

@@ -25,10 +25,10 @@ func (t Thread) result(run labels.Run) string {
 	if run.Kind != labels.PrecheckRun {
 		p.add(verdict)
 	}
-	news := fmt.Sprintf("**%s %s** at %s, merged onto %s of %s.", runName(run), verb, commit(run.Head), commit(run.BaseTip), code(run.Base))
+	news := fmt.Sprintf("**%s %s** at %s, merged onto %s of %s.", runName(run), verb, Commit(run.Head), Commit(run.BaseTip), Code(run.Base))
 	if queued.External != nil {
 		// The executor chooses what it merges onto.
-		news = fmt.Sprintf("**%s %s** at %s, in %s.", runName(run), verb, commit(run.Head), ci.Executor)
+		news = fmt.Sprintf("**%s %s** at %s, in %s.", runName(run), verb, Commit(run.Head), ci.Executor)
 	}
 	if url := t.Links.run(queued.ID); url != "" {
 		news += " " + link("Details", url)
@@ -82,7 +82,7 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 		return ""
 	case acceptedAutomatically(run):
 		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+
-			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", code(run.Override)), fix)
+			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", Code(run.Override)), fix)
 	case concern == triage.ConcernUnexplained || run.Override != "" || !t.follows(run):
 		return retest
 	}
@@ -110,7 +110,7 @@ func adviceOnFixes(run labels.Run, report *triage.Report) string {
 		request += ", with this run's options,"
 	}
 	return fmt.Sprintf("A later integration build shows that %s has fixed %s since this run's base: %s would take in the fix.",
-		code(run.Base), Plural(count, "failure"), request)
+		Code(run.Base), Plural(count, "failure"), request)
 }
 
 // Why returns a blocker's reason. The state machine knows no triage, and would advise a retest that cannot pass.
@@ -156,18 +156,18 @@ func (t Thread) concernWords(concern triage.Concern) string {
 func (t Thread) addBaselines(p *page, run labels.Run, report *triage.Report) {
 	if report.Unconfirmed {
 		p.addf("Some integration builds of %s were left out: the commits between were not listed by GitHub, "+
-			"so this run's base is not known to contain theirs.", code(run.Base))
+			"so this run's base is not known to contain theirs.", Code(run.Base))
 	} else if report.Compared && len(report.Baselines) == 0 && len(report.Jobs) > 0 {
-		p.addf("No integration build of %s, up to this run's base, has a result to compare with.", code(run.Base))
+		p.addf("No integration build of %s, up to this run's base, has a result to compare with.", Code(run.Base))
 	}
 	for _, b := range report.Baselines[:min(len(report.Baselines), maxNames)] {
 		if b.Confidential {
 			p.addf("Compared%s with an integration build that takes in private code, so only its verdicts are given here.", scopeOf(b, report))
 			continue
 		}
-		name := link(code(b.Name), t.Links.run(b.RunID))
+		name := link(Code(b.Name), t.Links.run(b.RunID))
 		p.addf("Compared%s with the integration build %s, %s old, at %s.%s",
-			scopeOf(b, report), name, duration(report.At.Sub(b.CreatedAt)), commit(b.Commit), distance(b, run))
+			scopeOf(b, report), name, duration(report.At.Sub(b.CreatedAt)), Commit(b.Commit), distance(b, run))
 	}
 }
 
@@ -200,10 +200,7 @@ func addCommitsSince(p *page, report *triage.Report) {
 	if b == nil || b.Since == nil || b.Confidential {
 		return
 	}
-	var items []string
-	for _, c := range b.Since.Listed {
-		items = append(items, commit(c.SHA)+" "+code(c.Subject))
-	}
+	items := texts(b.Since.Listed, func(c triage.Commit) string { return Commit(c.SHA) + " " + Code(c.Subject) })
 	if more := b.Since.Count - len(items); more > 0 {
 		items = append(items, fmt.Sprintf("and %d more", more))
 	}
@@ -215,7 +212,7 @@ func addDifferences(p *page, report *triage.Report) {
 		if text == "" {
 			return "not reported"
 		}
-		return code(text)
+		return Code(text)
 	}
 	var items []string
 	matters := false
@@ -224,11 +221,11 @@ func addDifferences(p *page, report *triage.Report) {
 			continue
 		}
 		for _, d := range job.Differences {
-			item := fmt.Sprintf("%s: %s is %s here, and was %s", code(job.Flavour), code(d.Fact), value(d.Here), value(d.Baseline))
+			item := fmt.Sprintf("%s: %s is %s here, and was %s", Code(job.Flavour), Code(d.Fact), value(d.Here), value(d.Baseline))
 			if !slices.Contains(items, item) {
 				items = append(items, item)
 			}
-			matters = matters || len(job.Failures) > 0 || slices.ContainsFunc(job.Numbers, isOver)
+			matters = matters || len(job.Failures) > 0 || slices.ContainsFunc(job.Numbers, func(n triage.Number) bool { return n.Over })
 		}
 	}
 	const title = "The GPU environment differs from the integration build's"
@@ -239,3 +236,7 @@ func addDifferences(p *page, report *triage.Report) {
 	p.add("**" + title + "**")
 	p.list(items)
 }
+
+// ResultDiscarded follows the result of a run that failed only for that reason.
+const ResultDiscarded = "I could not read the result of a run, and an admin discarded it, so the run counts as failed. " +
+	"Comment `please test` to start a new one."

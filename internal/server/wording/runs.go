@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,7 +27,7 @@ func runName(run labels.Run) string {
 		name = "Optional tests"
 	}
 	if run.Target != (config.Target{}) {
-		name += " for " + code(run.Target.String())
+		name += " for " + Code(run.Target.String())
 	}
 	return name
 }
@@ -39,7 +40,7 @@ func settings(run labels.Run) []string {
 	}
 	for _, test := range slices.Sorted(maps.Keys(run.EnabledByPath)) {
 		lines = append(lines, fmt.Sprintf("%s is on because a changed path matches %s; `enable none` turns it off",
-			code(test), code(run.EnabledByPath[test])))
+			Code(test), Code(run.EnabledByPath[test])))
 	}
 	switch {
 	case len(run.Flavours) > 0:
@@ -51,40 +52,36 @@ func settings(run labels.Run) []string {
 		lines = append(lines, "Workflows: "+codes(run.Workflows, 30))
 	}
 	for _, companion := range run.With {
-		line := "With " + code(companion.Ref.String())
+		line := "With " + Code(companion.Ref.String())
 		if companion.State == labels.Merged {
 			line += ", merged"
 		} else if companion.Head != "" {
-			line += " at " + commit(companion.Head)
+			line += " at " + Commit(companion.Head)
 		}
 		lines = append(lines, line)
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
-		lines = append(lines, code(name+"="+run.Variables[name]))
+		lines = append(lines, Code(name+"="+run.Variables[name]))
 	}
 	return lines
 }
 
 func jobName(job ci.JobKey) string {
 	if !job.UsesGPU() {
-		return code(job.Stage)
+		return Code(job.Stage)
 	}
-	return code(job.Stage) + " on " + code(job.Flavour)
+	return Code(job.Stage) + " on " + Code(job.Flavour)
 }
 
 // outcomeWords says how a job or a run ended.
 func outcomeWords(outcome ci.Outcome) string {
-	switch outcome {
-	case ci.OutcomeTimedOut:
-		return "timed out"
-	case ci.OutcomeConflict:
-		return "merge conflict"
-	case ci.OutcomeNoRunner:
-		return "no runner"
-	case ci.OutcomeInfraError:
-		return "infrastructure error"
+	words := map[ci.Outcome]string{
+		ci.OutcomeTimedOut:   "timed out",
+		ci.OutcomeConflict:   "merge conflict",
+		ci.OutcomeNoRunner:   "no runner",
+		ci.OutcomeInfraError: "infrastructure error",
 	}
-	return string(outcome)
+	return cmp.Or(words[outcome], string(outcome))
 }
 
 func (t Thread) jobLine(job ci.Job) string {
@@ -103,9 +100,9 @@ func (t Thread) jobLine(job ci.Job) string {
 	}
 	switch {
 	case job.Conflict != nil && len(job.Conflict.Files) > 0:
-		line += "\n  " + "In " + codes(job.Conflict.Files, 10)
+		line += "\n  In " + codes(job.Conflict.Files, 10)
 	case job.Detail != "" && job.Outcome != ci.OutcomePassed && job.Outcome != ci.OutcomeSkipped:
-		line += "\n  " + code(job.Detail)
+		line += "\n  " + Code(job.Detail)
 	}
 	return line
 }
@@ -124,7 +121,7 @@ func jobState(job ci.Job) string {
 		}
 		return "queued, place " + place + runnersNote(job)
 	case ci.StateRunning:
-		return "running on " + code(job.Runner)
+		return "running on " + Code(job.Runner)
 	}
 	switch job.Outcome {
 	case ci.OutcomePassed:
@@ -138,7 +135,7 @@ func jobState(job ci.Job) string {
 func runnersNote(job ci.Job) string {
 	switch {
 	case job.Paused != "":
-		return "; **its flavour is paused**: " + code(job.Paused)
+		return "; **its flavour is paused**: " + Code(job.Paused)
 	case job.LiveRunners == 0 && job.Launchers > 0:
 		return "; a launcher starts its runner"
 	case job.LiveRunners == 0:
@@ -167,9 +164,9 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	case run.Phase == labels.RunWaiting:
 		state = "waiting for the pre-check"
 	case acceptedAutomatically(run):
-		state = "failed as the integration build does, accepted automatically as " + code(run.Override)
+		state = "failed as the integration build does, accepted automatically as " + Code(run.Override)
 	case run.Override != "":
-		state = fmt.Sprintf("failed, accepted by %s as %s", code(run.OverriddenBy), code(run.Override))
+		state = fmt.Sprintf("failed, accepted by %s as %s", Code(run.OverriddenBy), Code(run.Override))
 	case run.Outdated:
 		state = "still running, but no longer counts"
 	case run.Phase == labels.RunStarted && queued.External != nil:
@@ -184,7 +181,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	if queued.ID != 0 {
 		name = link(name, t.Links.run(queued.ID))
 	}
-	p.addf("**%s** at %s: %s", name, commit(run.Head), state)
+	p.addf("**%s** at %s: %s", name, Commit(run.Head), state)
 	addCaveat(p, queued)
 	addLeftOut(p, run)
 	var jobs []string
@@ -192,8 +189,8 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		if progress || run.Phase != labels.RunStarted {
 			jobs = append(jobs, t.jobLine(job))
 		} else if job.Paused != "" {
-			// A pause is news, not progress.
-			jobs = append(jobs, code(job.Paused))
+			// A pause is shown even without progress, because it should change the comment.
+			jobs = append(jobs, Code(job.Paused))
 		}
 	}
 	if run.Phase == labels.RunPassed || run.Outdated {
@@ -201,9 +198,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	} else {
 		p.list(jobs)
 	}
-	if lines := settings(run); len(lines) > 0 {
-		p.foldedList("Settings", lines)
-	}
+	p.foldedList("Settings", settings(run))
 }
 
 func joinSentences(sentences ...string) string {

@@ -46,39 +46,26 @@ func (t Thread) Verdict() (Verdict, string) {
 
 // blockerName names a blocker in a few words of plain text.
 func blockerName(b labels.Blocker) string {
-	awaited, failed := "", ""
-	switch b.Kind {
-	case labels.BlockedByStanding:
-		awaited, failed = "GitHub", "not handled here"
-	case labels.BlockedBySize:
-		failed = "too large"
-	case labels.BlockedByDraft:
-		awaited = "the draft to be ready"
-	case labels.BlockedByHold:
-		awaited = "a hold to be lifted"
-	case labels.BlockedByPrecheck:
-		awaited, failed = "the pre-check", "the pre-check failed"
-	case labels.BlockedByTests:
-		awaited, failed = "the tests", "the tests failed"
-	case labels.BlockedBySignature:
-		awaited, failed = "the signature of "+b.Subject, "rejected by "+b.Subject
-	case labels.BlockedByOwnership:
-		awaited = "an owner"
-	case labels.BlockedByCompanion:
-		awaited, failed = "a companion to be merged", "a companion was closed"
-	case labels.BlockedByCommand:
-		awaited = "a command to be checked"
-	case labels.BlockedByAdoption, labels.BlockedByPolicy:
-		awaited = "the word to merge"
-	case labels.BlockedByRecheck:
-		awaited = "GitHub"
-	case labels.BlockedByMergeSlot:
-		awaited = "its turn to merge"
+	names := map[labels.BlockerKind]struct{ awaited, failed string }{
+		labels.BlockedByStanding:  {"GitHub", "not handled here"},
+		labels.BlockedBySize:      {failed: "too large"},
+		labels.BlockedByDraft:     {awaited: "the draft to be ready"},
+		labels.BlockedByHold:      {awaited: "a hold to be lifted"},
+		labels.BlockedByPrecheck:  {"the pre-check", "the pre-check failed"},
+		labels.BlockedByTests:     {"the tests", "the tests failed"},
+		labels.BlockedBySignature: {"the signature of " + b.Subject, "rejected by " + b.Subject},
+		labels.BlockedByOwnership: {awaited: "an owner"},
+		labels.BlockedByCompanion: {"a companion to be merged", "a companion was closed"},
+		labels.BlockedByCommand:   {awaited: "a command to be checked"},
+		labels.BlockedByAdoption:  {awaited: "the word to merge"},
+		labels.BlockedByPolicy:    {awaited: "the word to merge"},
+		labels.BlockedByRecheck:   {awaited: "GitHub"},
+		labels.BlockedByMergeSlot: {awaited: "its turn to merge"},
 	}
 	if b.Failed {
-		return failed
+		return names[b.Kind].failed
 	}
-	return awaited
+	return names[b.Kind].awaited
 }
 
 // Status returns the status comment. Without progress it leaves out the state of
@@ -95,7 +82,7 @@ func (t Thread) Status(progress bool) string {
 	if t.View.State == labels.Open {
 		p.foldedList("Settings for the next run", settings(t.View.Next))
 	}
-	footer := "This comment is kept current. " + code(t.botName()+" help") + " lists the commands."
+	footer := "This comment is kept current. " + Code(t.botName()+" help") + " lists the commands."
 	footer = joinSentences(t.View.AdoptionNote(), footer)
 	if url := t.Links.Thread(t.Repo, t.Number); url != "" {
 		footer += " " + link("History", url)
@@ -161,15 +148,22 @@ func (t Thread) addSignatures(p *page) {
 		switch {
 		case c.Status != labels.Approved:
 		case c.ByTests:
-			items = append(items, code(c.Name)+" by the tests")
+			items = append(items, Code(c.Name)+" by the tests")
 		case c.Commit == "":
-			items = append(items, code(c.Name)+" by "+code(c.By.Login))
+			items = append(items, Code(c.Name)+" by "+Code(c.By.Login))
 		default:
-			items = append(items, fmt.Sprintf("%s by %s at %s", code(c.Name), code(c.By.Login), commit(c.Commit)))
+			items = append(items, fmt.Sprintf("%s by %s at %s", Code(c.Name), Code(c.By.Login), Commit(c.Commit)))
 		}
 	}
 	if len(items) > 0 {
 		p.add("**Signed**")
 		p.list(items)
 	}
+}
+
+// UnreadCheck is what the check says in place of green while the thread's events cannot be read.
+func UnreadCheck() (title, summary string) {
+	return "Waiting for the bot to catch up",
+		"The bot cannot read what has happened here lately, which may include a hold or a rejection. It keeps trying. " +
+			"If this lasts, an admin can see why with `pleasetest parked show`."
 }

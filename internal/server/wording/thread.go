@@ -19,7 +19,7 @@ type Thread struct {
 	Links  Links
 	// Runs holds the queue's side of the view's runs, by number.
 	Runs map[int]ci.Run
-	// Triage holds that of the runs whose results are being told, by number.
+	// Triage holds the reports of the runs whose results are shown, by number.
 	Triage map[int]triage.Report
 	// SameHeadPRs are the other open pull requests that have the same head.
 	SameHeadPRs []int
@@ -38,10 +38,8 @@ func (l Links) to(format string, args ...any) string {
 // Thread returns the address of a thread's page.
 func (l Links) Thread(repo string, number int) string { return l.to("/threads/%s/%d", repo, number) }
 
-// run returns the address of a run's page.
 func (l Links) run(id int64) string { return l.to("/runs/%d", id) }
 
-// job returns the address of a job's page, which shows its log.
 func (l Links) job(id int64) string { return l.to("/jobs/%d", id) }
 
 // log returns the address of a job's log, at a line if that is not 0. It names the
@@ -55,9 +53,6 @@ func (l Links) log(job ci.Job, line int) string {
 	}
 	return l.to("/jobs/%d?attempt=%d#L%d", job.ID, job.Attempt, line)
 }
-
-// commands returns the address of the command reference.
-func (l Links) commands() string { return l.to("/commands") }
 
 func (t Thread) noun() string {
 	if t.View.PullRequest {

@@ -13,9 +13,9 @@ import (
 
 func TestTextStaysText(t *testing.T) {
 	for _, c := range [][2]string{
-		{code("a\nb"), "`a b`"},
-		{code("`a``"), "``` `a`` ```"},
-		{code(" "), "` `"},
+		{Code("a\nb"), "`a b`"},
+		{Code("`a``"), "``` `a`` ```"},
+		{Code(" "), "` `"},
 		{block("```\n@a"), "````text\n```\n@a\n````"},
 		{plain("@a #1 <b> [c](http://d) *e* f_g _h_"), "@\u200ba #\u200b1 \\<b\\> \\[c\\](http:\u200b//d) \\*e\\* f_g \\_h\\_"},
 		{address("core-signer"), "@core-signer"},
@@ -53,7 +53,7 @@ func TestHugeThreadsFitInAComment(t *testing.T) {
 	}
 	people := config.People{Logins: many}
 	for i, name := range many {
-		thread.View.Blockers = append(thread.View.Blockers, labels.Blocker{Kind: labels.BlockedBySignature, Subject: name, Why: code(long), Who: people})
+		thread.View.Blockers = append(thread.View.Blockers, labels.Blocker{Kind: labels.BlockedBySignature, Subject: name, Why: Code(long), Who: people})
 		if i < 4 {
 			thread.View.Runs = append(thread.View.Runs, labels.Run{Number: i, Phase: labels.RunFailed, Workflows: many})
 			thread.Runs[i] = ci.Run{Jobs: jobs}

@@ -144,17 +144,9 @@ func (e Entry) Stored() store.Fact {
 	return store.Fact{Kind: factKind, Body: string(body)}
 }
 
-// Read returns up to limit of a thread's entries with an id above after, oldest first.
-func Read(tx *store.Tx, id store.ThreadID, after int64, limit int) ([]Entry, error) {
-	return entriesOf(tx.Facts(id, factKind, after, limit))
-}
-
-// ReadBack is Read for the entries with an id below before, newest first.
-func ReadBack(tx *store.Tx, id store.ThreadID, before int64, limit int) ([]Entry, error) {
-	return entriesOf(tx.FactsBefore(id, factKind, before, limit))
-}
-
-func entriesOf(facts []store.Fact, err error) ([]Entry, error) {
+// Before returns up to limit of a thread's entries with an id below before, newest first.
+func Before(tx *store.Tx, id store.ThreadID, before int64, limit int) ([]Entry, error) {
+	facts, err := tx.FactsBefore(id, factKind, before, limit)
 	if err != nil {
 		return nil, err
 	}
