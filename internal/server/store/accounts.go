@@ -4,19 +4,7 @@ import "time"
 
 // Pins returns the id of the account that each configured login first named.
 func (tx *Tx) Pins() (map[string]int64, error) {
-	type pin struct {
-		login string
-		id    int64
-	}
-	rows, err := collect(tx, func(row scanner) (p pin, err error) {
-		err = row.Scan(&p.login, &p.id)
-		return p, err
-	}, `SELECT login, id FROM accounts`)
-	pins := make(map[string]int64, len(rows))
-	for _, p := range rows {
-		pins[p.login] = p.id
-	}
-	return pins, err
+	return collectMap[string, int64](tx, `SELECT login, id FROM accounts`)
 }
 
 // Pin ties a lower-case login to an account, unless it is tied already.
@@ -33,9 +21,8 @@ func (tx *Tx) Unpin(login string) error {
 
 // TeamMember returns what GitHub said of a membership within maxAge, or ErrNotFound.
 func (tx *Tx) TeamMember(team string, accountID int64, maxAge time.Duration) (member bool, err error) {
-	err = tx.queryRow(`SELECT member FROM team_members WHERE account_id = $1 AND team = $2 AND checked_at > $3`,
-		accountID, team, millis(tx.Now().Add(-maxAge))).Scan(&member)
-	return member, err
+	return value[bool](tx, `SELECT member FROM team_members WHERE account_id = $1 AND team = $2 AND checked_at > $3`,
+		accountID, team, millis(tx.Now().Add(-maxAge)))
 }
 
 // SaveTeamMember keeps what GitHub said of a membership.
@@ -47,7 +34,7 @@ func (tx *Tx) SaveTeamMember(team string, accountID int64, login string, member 
 
 // KnownTeams returns the teams that GitHub last said a lower-case login is in, however long ago.
 func (tx *Tx) KnownTeams(login string) ([]string, error) {
-	return collect(tx, scanValue[string], `SELECT team FROM team_members WHERE login = $1 AND member`, login)
+	return column[string](tx, `SELECT team FROM team_members WHERE login = $1 AND member`, login)
 }
 
 // ForgetTeams drops all that is kept of memberships. One change can reach many

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+)
 
 // Attempt is one try at a job, and the lease of the runner that makes it.
 type Attempt struct {
@@ -39,21 +43,20 @@ const selectAttempts = `SELECT id, job_id, run_id, epoch, token_id, runner_id, r
 	started_at, expires_at, limit_at, cancel_reason, reported, outcome, detail, ended_at,
 	queued_at, environment, inputs, artifact_bytes, artifact_sha256, artifacts_pruned FROM attempts `
 
-func scanAttempt(row scanner) (a Attempt, err error) {
-	err = row.Scan(&a.ID, &a.JobID, &a.RunID, &a.Epoch, &a.TokenID, &a.RunnerID, &a.Runner, &a.Session, &a.ClaimKey, &a.Cards,
+func attemptFields(a *Attempt) []any {
+	return []any{&a.ID, &a.JobID, &a.RunID, &a.Epoch, &a.TokenID, &a.RunnerID, &a.Runner, &a.Session, &a.ClaimKey, &a.Cards,
 		instant{&a.StartedAt}, instant{&a.ExpiresAt}, instant{&a.LimitAt}, &a.CancelReason, &a.Reported, &a.Outcome, &a.Detail,
-		instant{&a.EndedAt}, instant{&a.QueuedAt}, &a.Environment, &a.Inputs, &a.ArtifactBytes, &a.ArtifactSHA256, &a.ArtifactsPruned)
-	return a, err
+		instant{&a.EndedAt}, instant{&a.QueuedAt}, &a.Environment, &a.Inputs, &a.ArtifactBytes, &a.ArtifactSHA256, &a.ArtifactsPruned}
 }
 
 // AddAttempt returns the new attempt's id.
 func (tx *Tx) AddAttempt(a Attempt) (int64, error) {
-	return scanValue[int64](tx.queryRow(`INSERT INTO attempts
+	return value[int64](tx, `INSERT INTO attempts
 		(job_id, run_id, epoch, token_id, runner_id, runner, session, claim_key, cards, started_at, expires_at, limit_at,
 		queued_at, environment, inputs)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) RETURNING id`,
 		a.JobID, a.RunID, a.Epoch, a.TokenID, a.RunnerID, a.Runner, a.Session, a.ClaimKey, a.Cards,
-		millis(a.StartedAt), millis(a.ExpiresAt), millis(a.LimitAt), millis(a.QueuedAt), a.Environment, a.Inputs))
+		millis(a.StartedAt), millis(a.ExpiresAt), millis(a.LimitAt), millis(a.QueuedAt), a.Environment, a.Inputs)
 }
 
 // SaveAttempt stores the progress of a locked attempt.
@@ -65,22 +68,22 @@ func (tx *Tx) SaveAttempt(a Attempt) error {
 
 // AttemptByID reads an attempt.
 func (tx *Tx) AttemptByID(id int64) (Attempt, error) {
-	return scanAttempt(tx.queryRow(selectAttempts+`WHERE id = $1`, id))
+	return first(tx, attemptFields, selectAttempts+`WHERE id = $1`, id)
 }
 
 // LockAttempt reads and locks an attempt.
 func (tx *Tx) LockAttempt(id int64) (Attempt, error) {
-	return scanAttempt(tx.queryRow(selectAttempts+`WHERE id = $1`+tx.forUpdate(), id))
+	return first(tx, attemptFields, selectAttempts+`WHERE id = $1`+tx.forUpdate(), id)
 }
 
 // LiveAttemptsOf lists the attempts that a runner holds, in any of its sessions.
 func (tx *Tx) LiveAttemptsOf(runnerID int64) ([]Attempt, error) {
-	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 AND runner_id = $1`, runnerID)
+	return collect(tx, attemptFields, selectAttempts+`WHERE ended_at = 0 AND runner_id = $1`, runnerID)
 }
 
 // ExpiredAttempts lists up to limit live attempts whose lease has run out.
 func (tx *Tx) ExpiredAttempts(limit int) ([]Attempt, error) {
-	return collect(tx, scanAttempt, selectAttempts+`WHERE ended_at = 0 AND expires_at <= $1 ORDER BY expires_at LIMIT $2`,
+	return collect(tx, attemptFields, selectAttempts+`WHERE ended_at = 0 AND expires_at <= $1 ORDER BY expires_at LIMIT $2`,
 		millis(tx.Now()), limit)
 }
 
@@ -98,7 +101,7 @@ const attemptsOfRun = `job_id IN (SELECT id FROM jobs WHERE run_id = $1)`
 
 // AttemptsOfRun lists the attempts of every round of a run.
 func (tx *Tx) AttemptsOfRun(runID int64) ([]Attempt, error) {
-	return collect(tx, scanAttempt, selectAttempts+`WHERE `+attemptsOfRun, runID)
+	return collect(tx, attemptFields, selectAttempts+`WHERE `+attemptsOfRun, runID)
 }
 
 // Wait is the time that a job spent in the queue before one attempt.
@@ -110,14 +113,34 @@ type Wait struct {
 
 // WaitsSince lists up to limit waits that ended at or after since, latest first.
 func (tx *Tx) WaitsSince(since time.Time, limit int) ([]Wait, error) {
-	return collect(tx, func(row scanner) (w Wait, err error) {
-		err = row.Scan(&w.Flavour, instant{&w.QueuedAt}, instant{&w.StartedAt})
-		return w, err
-	}, `SELECT (SELECT flavour FROM jobs WHERE id = job_id), queued_at, started_at FROM attempts
+	fields := func(w *Wait) []any { return []any{&w.Flavour, instant{&w.QueuedAt}, instant{&w.StartedAt}} }
+	return collect(tx, fields, `SELECT (SELECT flavour FROM jobs WHERE id = job_id), queued_at, started_at FROM attempts
 		WHERE started_at >= $1 ORDER BY started_at DESC, id DESC LIMIT $2`, millis(since), limit)
 }
 
 // SetAttemptInputs replaces the list of what a locked attempt may download.
 func (tx *Tx) SetAttemptInputs(id int64, inputs string) error {
 	return tx.do(`UPDATE attempts SET inputs = $1 WHERE id = $2`, inputs, id)
+}
+
+// AttemptsOfJob lists a job's attempts of all rounds, oldest first.
+func (tx *Tx) AttemptsOfJob(jobID int64) ([]Attempt, error) {
+	return collect(tx, attemptFields, selectAttempts+`WHERE job_id = $1 ORDER BY epoch`, jobID)
+}
+
+// HeldJob is an attempt that has not ended, with its job.
+type HeldJob struct {
+	RunID, JobID, AttemptID int64
+	ci.JobKey
+	Cards     string
+	StartedAt time.Time
+}
+
+// HeldJobs lists what a runner is working on, oldest first. The "+ 0" keeps the planner from walking every attempt by its start.
+func (tx *Tx) HeldJobs(runnerID int64) ([]HeldJob, error) {
+	fields := func(h *HeldJob) []any {
+		return []any{&h.RunID, &h.JobID, &h.AttemptID, &h.Stage, &h.Flavour, &h.Cards, instant{&h.StartedAt}}
+	}
+	return collect(tx, fields, `SELECT j.run_id, j.id, a.id, j.stage, j.flavour, a.cards, a.started_at
+		FROM attempts a JOIN jobs j ON j.id = a.job_id WHERE a.runner_id = $1 AND a.ended_at = 0 ORDER BY a.started_at + 0, j.id`, runnerID)
 }

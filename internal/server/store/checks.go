@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"time"
 )
 
@@ -34,15 +33,13 @@ func (tx *Tx) Check(repositoryID int64, head string) (Check, error) {
 // ChangeCheck changes what is known of a commit's check, and returns it as it was before.
 func (tx *Tx) ChangeCheck(repositoryID int64, head string, change func(*Check)) (before Check, err error) {
 	// The row must exist to be locked.
-	if err := tx.do(`INSERT INTO checks (repository_id, head) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repositoryID, head); err != nil {
-		return before, err
-	}
+	tx.step(`INSERT INTO checks (repository_id, head) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repositoryID, head)
 	if before, err = tx.Check(repositoryID, head); err != nil {
 		return before, err
 	}
 	c := before
 	change(&c)
-	_, err = tx.exec(`UPDATE checks SET run_id = $3, run_at = $4, green = $5, green_writes = $6, green_lands_by = $7, merging_until = $8, changed_at = $9
+	err = tx.do(`UPDATE checks SET run_id = $3, run_at = $4, green = $5, green_writes = $6, green_lands_by = $7, merging_until = $8, changed_at = $9
 		WHERE repository_id = $1 AND head = $2`,
 		repositoryID, head, c.RunID, millis(c.RunAt), c.Green, c.GreenWrites, millis(c.GreenLandsBy), millis(c.MergingUntil), millis(tx.Now()))
 	return before, err
@@ -51,12 +48,11 @@ func (tx *Tx) ChangeCheck(repositoryID int64, head string, change func(*Check)) 
 // MayBeGreen tells whether GitHub may show a green check on a commit.
 func (tx *Tx) MayBeGreen(repositoryID int64, head string) (bool, error) {
 	c, err := tx.Check(repositoryID, head)
-	return c.Green, allowMissing(err)
+	return c.Green, IgnoreNotFound(err)
 }
 
 // assumeChecksGreen allows for the checks that were written after a backup.
 func (tx *Tx) assumeChecksGreen() error {
-	_, addErr := tx.exec(`INSERT INTO checks (repository_id, head) SELECT repository_id, head FROM threads WHERE head <> '' AND is_open ON CONFLICT DO NOTHING`)
-	_, err := tx.exec(`UPDATE checks SET green = TRUE, run_id = 0`)
-	return errors.Join(addErr, err)
+	tx.step(`INSERT INTO checks (repository_id, head) SELECT repository_id, head FROM threads WHERE head <> '' AND is_open ON CONFLICT DO NOTHING`)
+	return tx.do(`UPDATE checks SET green = TRUE, run_id = 0`)
 }

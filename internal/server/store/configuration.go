@@ -7,6 +7,5 @@ func (tx *Tx) SaveConfiguration(source []byte) error {
 
 // Configuration returns what SaveConfiguration kept, or ErrNotFound if no server has run yet.
 func (tx *Tx) Configuration() (source []byte, err error) {
-	err = tx.queryRow(`SELECT source FROM configuration`).Scan(&source)
-	return source, err
+	return value[[]byte](tx, `SELECT source FROM configuration`)
 }

@@ -26,7 +26,7 @@ func (tx *Tx) ExternalRunByID(runID int64) (ExternalRun, error) {
 
 // OverdueExternalRuns lists up to limit that are past their deadline.
 func (tx *Tx) OverdueExternalRuns(limit int) ([]int64, error) {
-	return collect(tx, scanValue[int64], `SELECT run_id FROM external_runs WHERE deadline_at > 0 AND deadline_at <= $1
+	return column[int64](tx, `SELECT run_id FROM external_runs WHERE deadline_at > 0 AND deadline_at <= $1
 		ORDER BY deadline_at LIMIT $2`, millis(tx.Now()), limit)
 }
 

@@ -36,10 +36,6 @@ type group struct {
 	done  chan struct{}
 }
 
-func newGroupWriter(conn *sqliteConn, syncs bool) *groupWriter {
-	return &groupWriter{lock: make(chan struct{}, 1), conn: conn, syncs: syncs}
-}
-
 func (w *groupWriter) write(ctx context.Context, durable bool, work func(executor) error) error {
 	// A waiter cannot give up, since the one before may count on it to commit.
 	w.waiting.Add(1)

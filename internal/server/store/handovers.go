@@ -17,9 +17,8 @@ type Handover struct {
 
 const selectHandovers = `SELECT id, run_id, is_abort, created_at, sent_at, due_at, notes FROM handovers `
 
-func scanHandover(row scanner) (h Handover, err error) {
-	err = row.Scan(&h.ID, &h.RunID, &h.Abort, instant{&h.CreatedAt}, instant{&h.SentAt}, instant{&h.DueAt}, &h.Notes)
-	return h, err
+func handoverFields(h *Handover) []any {
+	return []any{&h.ID, &h.RunID, &h.Abort, instant{&h.CreatedAt}, instant{&h.SentAt}, instant{&h.DueAt}, &h.Notes}
 }
 
 // EnqueueStart has a run handed to the external executor, after its lane's pending requests.
@@ -43,12 +42,12 @@ func (tx *Tx) addHandover(lane ThreadID, runID int64, abort bool) error {
 
 // OpenHandovers lists those of a lane that need more work, oldest first.
 func (tx *Tx) OpenHandovers(lane ThreadID) ([]Handover, error) {
-	return collect(tx, scanHandover, selectHandovers+`WHERE repository_id = $1 AND number = $2 AND due_at > 0 ORDER BY id`, lane.RepositoryID, lane.Number)
+	return collect(tx, handoverFields, selectHandovers+`WHERE repository_id = $1 AND number = $2 AND due_at > 0 ORDER BY id`, lane.RepositoryID, lane.Number)
 }
 
 // StartOf returns the request that starts a run, or ErrNotFound.
 func (tx *Tx) StartOf(runID int64) (Handover, error) {
-	return scanHandover(tx.queryRow(selectHandovers+`WHERE run_id = $1 AND NOT is_abort`, runID))
+	return first(tx, handoverFields, selectHandovers+`WHERE run_id = $1 AND NOT is_abort`, runID)
 }
 
 // SaveHandover stores the progress of one whose lane the transaction holds.

@@ -62,21 +62,20 @@ var ibFinished = func() string {
 		AND EXISTS (SELECT 1 FROM jobs j WHERE j.run_id = r.id AND j.outcome IN (` + strings.Join(outcomes, ", ") + `))`
 }()
 
-func scanIB(row scanner) (b IB, err error) {
-	err = row.Scan(&b.ID, &b.Series.Repository, &b.Series.Name, &b.PolicyName,
+func ibFields(b *IB) []any {
+	return []any{&b.ID, &b.Series.Repository, &b.Series.Name, &b.PolicyName,
 		&b.Name, &b.Release, &b.Arch, &b.Cause, &b.Requester, &b.Detail, &b.Recipe, instant{&b.Slot},
-		instant{&b.CreatedAt}, instant{&b.SkippedAt}, &b.RunID, &b.Outcome, &b.RunDetail, instant{&b.EndedAt})
-	return b, err
+		instant{&b.CreatedAt}, instant{&b.SkippedAt}, &b.RunID, &b.Outcome, &b.RunDetail, instant{&b.EndedAt}}
 }
 
 // laneOf returns the lane of a series' last build, so that a series keeps its lane when its repository is renamed.
 func (tx *Tx) laneOf(s Series) (int, error) {
-	lane, err := scanValue[int](tx.queryRow(`SELECT b.lane FROM ibs b WHERE `+ibInSeries+` ORDER BY b.id DESC LIMIT 1`, s.Repository, s.Name))
+	lane, err := value[int](tx, `SELECT b.lane FROM ibs b WHERE `+ibInSeries+` ORDER BY b.id DESC LIMIT 1`, s.Repository, s.Name)
 	if !errors.Is(err, ErrNotFound) {
 		return lane, err
 	}
-	return scanValue[int](tx.queryRow(`INSERT INTO ib_series (name) VALUES ($1)
-		ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id`, s.Repository+":"+s.Name))
+	return value[int](tx, `INSERT INTO ib_series (name) VALUES ($1)
+		ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id`, s.Repository+":"+s.Name)
 }
 
 // WakeSeries makes a series' lane due, and locks it. Whoever adds or starts a build holds that lock.
@@ -105,69 +104,65 @@ func (tx *Tx) AddIB(b IB) (int64, error) {
 
 // AssignIBs gives the repository of a series to its builds that have none.
 func (tx *Tx) AssignIBs(s Series, arch string) error {
-	_, err := tx.exec(`UPDATE ibs SET repository = $1, repository_id = COALESCE((SELECT id `+repositoryNamed+`), 0)
+	return tx.do(`UPDATE ibs SET repository = $1, repository_id = COALESCE((SELECT id `+repositoryNamed+`), 0)
 		WHERE series = $2 AND arch = $3 AND repository = '' AND repository_id = 0`, s.Repository, s.Name, arch)
-	return err
 }
 
 // SaveWaitingIB stores what has become of a build that was waiting.
 func (tx *Tx) SaveWaitingIB(b IB) error {
-	_, err := tx.exec(`UPDATE ibs SET skipped_at = $2, run_id = $3, detail = $4, recipe = $5 WHERE id = $1 AND run_id = 0 AND skipped_at = 0`,
+	return tx.do(`UPDATE ibs SET skipped_at = $2, run_id = $3, detail = $4, recipe = $5 WHERE id = $1 AND run_id = 0 AND skipped_at = 0`,
 		b.ID, millis(b.SkippedAt), b.RunID, b.Detail, b.Recipe)
-	return err
 }
 
 // IBRunEnded has a build reviewed, and its series go on.
 func (tx *Tx) IBRunEnded(id int64) error {
-	lane, err := scanValue[int](tx.queryRow(`SELECT lane FROM ibs WHERE id = $1`, id))
+	lane, err := value[int](tx, `SELECT lane FROM ibs WHERE id = $1`, id)
 	if err != nil {
 		return err
 	}
 	if err := tx.wakeBuilds(lane); err != nil {
 		return err
 	}
-	_, err = tx.exec(`UPDATE ibs SET unreviewed = TRUE WHERE id = $1`, id)
-	return err
+	return tx.do(`UPDATE ibs SET unreviewed = TRUE WHERE id = $1`, id)
 }
 
 // MarkIBReviewed undoes IBRunEnded.
 func (tx *Tx) MarkIBReviewed(id int64) error {
-	_, err := tx.exec(`UPDATE ibs SET unreviewed = FALSE WHERE id = $1`, id)
-	return err
+	return tx.do(`UPDATE ibs SET unreviewed = FALSE WHERE id = $1`, id)
 }
 
 // IB returns a build, or ErrNotFound.
-func (tx *Tx) IB(id int64) (IB, error) { return scanIB(tx.queryRow(selectIBs+`WHERE b.id = $1`, id)) }
+func (tx *Tx) IB(id int64) (IB, error) { return first(tx, ibFields, selectIBs+`WHERE b.id = $1`, id) }
 
 // IBOfRun returns the build that a run belongs to, or ErrNotFound.
 func (tx *Tx) IBOfRun(runID int64) (IB, error) {
-	return scanIB(tx.queryRow(selectIBs+`WHERE b.run_id = $1`, runID))
+	return first(tx, ibFields, selectIBs+`WHERE b.run_id = $1`, runID)
 }
 
 // IBsNamed returns the builds of a name, one for each repository and architecture. An empty repository stands for all.
 func (tx *Tx) IBsNamed(repository, name string) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE ($1 = '' OR `+ibInRepository+`) AND b.name = $2 ORDER BY b.id`, repository, name)
+	return collect(tx, ibFields, selectIBs+`WHERE ($1 = '' OR `+ibInRepository+`) AND b.name = $2 ORDER BY b.id`, repository, name)
 }
 
 // IBsBefore lists the builds with a lower id, newest first. An empty field of the series stands for all.
 func (tx *Tx) IBsBefore(s Series, id int64, limit int) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE ($1 = '' OR `+ibInRepository+`) AND ($2 = '' OR b.series = $2) AND b.id < $3
+	return collect(tx, ibFields, selectIBs+`WHERE ($1 = '' OR `+ibInRepository+`) AND ($2 = '' OR b.series = $2) AND b.id < $3
 		ORDER BY b.id DESC LIMIT $4`, s.Repository, s.Name, id, limit)
 }
 
 // PendingIBs lists a series' builds that wait to start or to be reviewed, oldest first.
 func (tx *Tx) PendingIBs(s Series) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE `+ibInSeries+` AND `+ibPending+` ORDER BY b.id`, s.Repository, s.Name)
+	return collect(tx, ibFields, selectIBs+`WHERE `+ibInSeries+` AND `+ibPending+` ORDER BY b.id`, s.Repository, s.Name)
 }
 
 // PendingIBsOf is PendingIBs for a BuildLane.
 func (tx *Tx) PendingIBsOf(l Lane) ([]IB, error) {
-	return collect(tx, scanIB, selectIBs+`WHERE b.lane = $1 AND `+ibPending+` ORDER BY b.id`, l.Series)
+	return collect(tx, ibFields, selectIBs+`WHERE b.lane = $1 AND `+ibPending+` ORDER BY b.id`, l.Series)
 }
 
 // LastStartedIB returns the last build of a series and an architecture that got a run, or ErrNotFound.
 func (tx *Tx) LastStartedIB(s Series, arch string) (IB, error) {
-	return scanIB(tx.queryRow(selectIBs+`WHERE `+ibInSeries+` AND b.arch = $3 AND b.run_id > 0 ORDER BY b.run_id DESC LIMIT 1`, s.Repository, s.Name, arch))
+	return first(tx, ibFields, selectIBs+`WHERE `+ibInSeries+` AND b.arch = $3 AND b.run_id > 0 ORDER BY b.run_id DESC LIMIT 1`, s.Repository, s.Name, arch)
 }
 
 // FinishedIB is a build with results, and the commit that it took from one branch.
@@ -190,10 +185,8 @@ type IBFilter struct {
 
 // FinishedIBs lists the builds that have results, last pinned first.
 func (tx *Tx) FinishedIBs(f IBFilter, limit int) ([]FinishedIB, error) {
-	return collect(tx, func(row scanner) (b FinishedIB, err error) {
-		err = row.Scan(&b.ID, &b.RunID, &b.SHA, instant{&b.CreatedAt})
-		return b, err
-	}, `SELECT b.id, b.run_id, c.sha, b.created_at FROM ibs b JOIN runs r ON r.id = b.run_id JOIN ib_commits c ON c.ib_id = b.id
+	fields := func(b *FinishedIB) []any { return []any{&b.ID, &b.RunID, &b.SHA, instant{&b.CreatedAt}} }
+	return collect(tx, fields, `SELECT b.id, b.run_id, c.sha, b.created_at FROM ibs b JOIN runs r ON r.id = b.run_id JOIN ib_commits c ON c.ib_id = b.id
 		WHERE `+ibInSeries+` AND b.release_name = $3 AND b.arch = $4 AND c.repository_id = $5 AND c.branch = $6
 			AND ($7 = '' OR c.sha = $7) AND b.run_id > $8 AND b.run_id < $9 AND `+ibFinished+`
 		ORDER BY b.run_id DESC LIMIT $10`,
@@ -203,13 +196,10 @@ func (tx *Tx) FinishedIBs(f IBFilter, limit int) ([]FinishedIB, error) {
 // LastIBEnd is when a series last finished a build for an architecture or skipped one
 // as unchanged, which only a pinned build can be. It is zero if it never has.
 func (tx *Tx) LastIBEnd(s Series, arch string) (time.Time, error) {
-	b, err := scanIB(tx.queryRow(selectIBs+`WHERE `+ibInSeries+` AND b.arch = $3 AND (b.skipped_at > 0 AND b.recipe <> '' OR `+ibFinished+`)
-		ORDER BY b.id DESC LIMIT 1`, s.Repository, s.Name, arch))
-	if errors.Is(err, ErrNotFound) {
-		return time.Time{}, nil
-	}
+	b, err := first(tx, ibFields, selectIBs+`WHERE `+ibInSeries+` AND b.arch = $3 AND (b.skipped_at > 0 AND b.recipe <> '' OR `+ibFinished+`)
+		ORDER BY b.id DESC LIMIT 1`, s.Repository, s.Name, arch)
 	if b.RunID == 0 {
-		return b.SkippedAt, err
+		return b.SkippedAt, IgnoreNotFound(err)
 	}
 	return b.EndedAt, err
 }
@@ -217,71 +207,59 @@ func (tx *Tx) LastIBEnd(s Series, arch string) (time.Time, error) {
 // AddIBCommits pins a build, which from then on belongs to the repository of the first.
 func (tx *Tx) AddIBCommits(id int64, commits []IBCommit) error {
 	for position, c := range commits {
-		if _, err := tx.exec(`INSERT INTO ib_commits (ib_id, position, repository_id, installation_id, repository, private, clone_url, branch, sha, tag)
+		tx.step(`INSERT INTO ib_commits (ib_id, position, repository_id, installation_id, repository, private, clone_url, branch, sha, tag)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			id, position, c.RepositoryID, c.InstallationID, c.Repository, c.Private, c.CloneURL, c.Branch, c.SHA, c.Tag); err != nil {
-			return err
-		}
+			id, position, c.RepositoryID, c.InstallationID, c.Repository, c.Private, c.CloneURL, c.Branch, c.SHA, c.Tag)
 	}
-	_, err := tx.exec(`UPDATE ibs SET repository_id = $2 WHERE id = $1`, id, commits[0].RepositoryID)
-	return err
+	return tx.do(`UPDATE ibs SET repository_id = $2 WHERE id = $1`, id, commits[0].RepositoryID)
 }
 
 // IBCommits returns a build's commits in order. A repository that has since turned private counts as such.
 func (tx *Tx) IBCommits(id int64) ([]IBCommit, error) {
-	return collect(tx, func(row scanner) (c IBCommit, err error) {
-		err = row.Scan(&c.RepositoryID, &c.InstallationID, &c.Repository, &c.Private, &c.CloneURL, &c.Branch, &c.SHA, &c.Tag, &c.TagProblem)
-		return c, err
-	}, `SELECT c.repository_id, c.installation_id, c.repository, c.private OR COALESCE(r.private, FALSE), c.clone_url, c.branch, c.sha, c.tag, c.tag_problem
+	fields := func(c *IBCommit) []any {
+		return []any{&c.RepositoryID, &c.InstallationID, &c.Repository, &c.Private, &c.CloneURL, &c.Branch, &c.SHA, &c.Tag, &c.TagProblem}
+	}
+	return collect(tx, fields, `SELECT c.repository_id, c.installation_id, c.repository, c.private OR COALESCE(r.private, FALSE), c.clone_url, c.branch, c.sha, c.tag, c.tag_problem
 		FROM ib_commits c LEFT JOIN repositories r ON r.id = c.repository_id WHERE c.ib_id = $1 ORDER BY c.position`, id)
 }
 
 // SetIBTag records how tagging one of a build's commits went.
 func (tx *Tx) SetIBTag(id, repositoryID int64, tag, problem string) error {
-	_, err := tx.exec(`UPDATE ib_commits SET tag = $3, tag_problem = $4 WHERE ib_id = $1 AND repository_id = $2`, id, repositoryID, tag, problem)
-	return err
+	return tx.do(`UPDATE ib_commits SET tag = $3, tag_problem = $4 WHERE ib_id = $1 AND repository_id = $2`, id, repositoryID, tag, problem)
 }
 
 // IBClocks tells up to when each schedule has been served.
 func (tx *Tx) IBClocks() (map[string]time.Time, error) {
+	stored, err := collectMap[string, int64](tx, `SELECT schedule, served_until FROM ib_clocks`)
 	clocks := map[string]time.Time{}
-	_, err := collect(tx, func(row scanner) (schedule string, err error) {
-		var until time.Time
-		err = row.Scan(&schedule, instant{&until})
-		clocks[schedule] = until
-		return schedule, err
-	}, `SELECT schedule, served_until FROM ib_clocks`)
+	for schedule, until := range stored {
+		clocks[schedule] = fromMillis(until)
+	}
 	return clocks, err
 }
 
 // AdvanceIBClock records that a schedule has been served up to now. A clock never goes back.
 func (tx *Tx) AdvanceIBClock(schedule string) error {
-	_, err := tx.exec(`INSERT INTO ib_clocks (schedule, served_until) VALUES ($1, $2)
+	return tx.do(`INSERT INTO ib_clocks (schedule, served_until) VALUES ($1, $2)
 		ON CONFLICT (schedule) DO UPDATE SET served_until = excluded.served_until WHERE ib_clocks.served_until < excluded.served_until`,
 		schedule, millis(tx.Now()))
-	return err
 }
 
 // DropIBClock forgets a schedule.
 func (tx *Tx) DropIBClock(schedule string) error {
-	_, err := tx.exec(`DELETE FROM ib_clocks WHERE schedule = $1`, schedule)
-	return err
+	return tx.do(`DELETE FROM ib_clocks WHERE schedule = $1`, schedule)
 }
 
 // Breakage returns what is stored of a branch's failures, with version 0 if nothing is.
 func (tx *Tx) Breakage(repositoryID int64, branch string) (state string, version int64, err error) {
 	err = tx.queryRow(`SELECT state, version FROM ib_breakages WHERE repository_id = $1 AND branch = $2`+tx.forUpdate(),
 		repositoryID, branch).Scan(&state, &version)
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
-	return state, version, err
+	return state, version, IgnoreNotFound(err)
 }
 
 // SaveBreakage replaces the version that was read, and tells whether that was still the newest.
 func (tx *Tx) SaveBreakage(repositoryID int64, branch, state string, version int64) (bool, error) {
-	changed, err := tx.exec(`INSERT INTO ib_breakages (repository_id, branch, state, version) VALUES ($1, $2, $3, $4)
+	return tx.changes(`INSERT INTO ib_breakages (repository_id, branch, state, version) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (repository_id, branch) DO UPDATE SET state = excluded.state, version = excluded.version
 		WHERE ib_breakages.version = excluded.version - 1`, repositoryID, branch, state, version+1)
-	return changed > 0, err
 }

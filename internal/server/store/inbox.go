@@ -16,9 +16,7 @@ type Message struct {
 
 // AcceptDelivery records a delivery's GUID, and tells whether it is new.
 func (tx *Tx) AcceptDelivery(guid string) (bool, error) {
-	added, err := tx.exec(`INSERT INTO deliveries (guid, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
-		guid, millis(tx.Now()))
-	return added > 0, err
+	return tx.changes(`INSERT INTO deliveries (guid, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, guid, millis(tx.Now()))
 }
 
 // EnqueueMessage puts a message in a thread's inbox, to be read at due, or at once if that is zero.
@@ -29,10 +27,8 @@ func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Tim
 	if body == nil {
 		body = []byte{}
 	}
-	if err := tx.do(`INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) VALUES ($1, $2, $3, $4, $5, $6)`,
-		id.RepositoryID, id.Number, kind, millis(tx.Now()), millis(due), body); err != nil {
-		return err
-	}
+	tx.step(`INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) VALUES ($1, $2, $3, $4, $5, $6)`,
+		id.RepositoryID, id.Number, kind, millis(tx.Now()), millis(due), body)
 	return tx.wake(id.Lane(InboxLane), due, Essential)
 }
 
@@ -46,7 +42,7 @@ func (tx *Tx) DeferMessage(id ThreadID, kind string, body []byte) error {
 
 // ResumeDeferred makes a repository's deferred messages due.
 func (tx *Tx) ResumeDeferred(repositoryID int64) error {
-	numbers, err := collect(tx, scanValue[int], `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
+	numbers, err := column[int](tx, `UPDATE inbox SET due_at = $2 WHERE repository_id = $1 AND due_at = $3 RETURNING number`,
 		repositoryID, millis(tx.Now()), millis(deferredUntil))
 	for _, number := range numbers {
 		err = errors.Join(err, tx.wake(ThreadID{RepositoryID: repositoryID, Number: number}.Lane(InboxLane), tx.Now(), Essential))
@@ -56,27 +52,20 @@ func (tx *Tx) ResumeDeferred(repositoryID int64) error {
 
 // DueMessages returns up to limit of a thread's messages that are due, oldest first.
 func (tx *Tx) DueMessages(id ThreadID, limit int) ([]Message, error) {
-	return collect(tx, func(row scanner) (l Message, err error) {
-		err = row.Scan(&l.ID, &l.Kind, &l.Body, instant{&l.ReceivedAt})
-		return l, err
-	}, `SELECT id, kind, body, received_at FROM inbox WHERE repository_id = $1 AND number = $2 AND due_at <= $3
+	fields := func(m *Message) []any { return []any{&m.ID, &m.Kind, &m.Body, instant{&m.ReceivedAt}} }
+	return collect(tx, fields, `SELECT id, kind, body, received_at FROM inbox WHERE repository_id = $1 AND number = $2 AND due_at <= $3
 		ORDER BY due_at, id LIMIT $4`, id.RepositoryID, id.Number, millis(tx.Now()), limit)
 }
 
 // AckMessages removes messages that have been dealt with.
 func (tx *Tx) AckMessages(messages []Message) error {
 	for _, message := range messages {
-		if err := tx.do(`DELETE FROM inbox WHERE id = $1`, message.ID); err != nil {
-			return err
-		}
+		tx.step(`DELETE FROM inbox WHERE id = $1`, message.ID)
 	}
-	return nil
+	return tx.failed
 }
 
 // NextMessageDue returns when a thread's next message is due, or the zero time.
 func (tx *Tx) NextMessageDue(id ThreadID) (time.Time, error) {
-	var due time.Time
-	err := tx.queryRow(`SELECT MIN(due_at) FROM inbox WHERE repository_id = $1 AND number = $2`,
-		id.RepositoryID, id.Number).Scan(instant{&due})
-	return due, err
+	return tx.queryTime(`SELECT MIN(due_at) FROM inbox WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 }

@@ -41,11 +41,10 @@ type Job struct {
 const selectJobs = `SELECT id, run_id, stage, flavour, class, spec, state, round, priority, turn, epoch, tries, attempt_id,
 	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at, handed_back FROM jobs `
 
-func scanJob(row scanner) (j Job, err error) {
-	err = row.Scan(&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Position,
+func jobFields(j *Job) []any {
+	return []any{&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Position,
 		&j.Epoch, &j.Tries, &j.AttemptID, &j.Runner, &j.Simulated, &j.AvoidRunnerID, &j.Outcome, &j.Detail, &j.Result,
-		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack)
-	return j, err
+		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack}
 }
 
 // AddJob stores a job that has not been tried.
@@ -67,23 +66,23 @@ func (tx *Tx) SaveJob(j Job) error {
 
 // JobByID reads a job.
 func (tx *Tx) JobByID(id int64) (Job, error) {
-	return scanJob(tx.queryRow(selectJobs+`WHERE id = $1`, id))
+	return first(tx, jobFields, selectJobs+`WHERE id = $1`, id)
 }
 
 // JobIDOf finds a run's job.
 func (tx *Tx) JobIDOf(runID int64, key ci.JobKey) (int64, error) {
-	return scanValue[int64](tx.queryRow(`SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3`, runID, key.Stage, key.Flavour))
+	return value[int64](tx, `SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3`, runID, key.Stage, key.Flavour)
 }
 
 // JobsOfRun lists a run's jobs in the order in which they were added.
 func (tx *Tx) JobsOfRun(runID int64) ([]Job, error) {
-	return collect(tx, scanJob, selectJobs+`WHERE run_id = $1 ORDER BY id`, runID)
+	return collect(tx, jobFields, selectJobs+`WHERE run_id = $1 ORDER BY id`, runID)
 }
 
 // QueuedClasses lists the classes that have a queued job, ordered by their first
 // job. It hops from class to class in the index, so the queue's length hardly matters.
 func (tx *Tx) QueuedClasses() ([]string, error) {
-	return collect(tx, scanValue[string], `WITH RECURSIVE heads (id) AS (
+	return column[string](tx, `WITH RECURSIVE heads (id) AS (
 			SELECT (SELECT id FROM jobs WHERE state = 'queued' ORDER BY class, priority, turn, id LIMIT 1)
 			UNION ALL
 			SELECT (SELECT id FROM jobs WHERE state = 'queued' AND class > (SELECT class FROM jobs WHERE id = heads.id)
@@ -97,27 +96,27 @@ func (tx *Tx) QueuedClasses() ([]string, error) {
 // LockNextJob locks the first job of a class that does not avoid the runner and
 // that nobody else is taking.
 func (tx *Tx) LockNextJob(class string, runnerID int64) (Job, error) {
-	return scanJob(tx.queryRow(selectJobs+`WHERE state = 'queued' AND class = $1 AND avoid_runner_id <> $2
-		ORDER BY priority, turn, id LIMIT 1`+tx.skipLocked(), class, runnerID))
+	return first(tx, jobFields, selectJobs+`WHERE state = 'queued' AND class = $1 AND avoid_runner_id <> $2
+		ORDER BY priority, turn, id LIMIT 1`+tx.skipLocked(), class, runnerID)
 }
 
 // CountQueued counts, up to limit, the jobs of a class that do not avoid the runner, which may be 0 for none.
 func (tx *Tx) CountQueued(class string, runnerID int64, limit int) (int, error) {
-	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM (SELECT 1 FROM jobs
+	return value[int](tx, `SELECT COUNT(*) FROM (SELECT 1 FROM jobs
 		WHERE state = 'queued' AND class = $1 AND (avoid_runner_id = 0 OR avoid_runner_id <> $2)
-		ORDER BY priority, turn, id LIMIT $3) AS queued`, class, runnerID, limit))
+		ORDER BY priority, turn, id LIMIT $3) AS queued`, class, runnerID, limit)
 }
 
 // JobsAhead counts, up to limit, the queued jobs of j's flavour that come before it.
 func (tx *Tx) JobsAhead(j Job, limit int) (int, error) {
-	return scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM (SELECT 1 FROM jobs
+	return value[int](tx, `SELECT COUNT(*) FROM (SELECT 1 FROM jobs
 		WHERE state = 'queued' AND flavour = $1 AND (priority, turn, id) < ($2, $3, $4)
-		ORDER BY priority, turn, id LIMIT $5) AS ahead`, j.Flavour, j.Priority, j.Position, j.ID, limit))
+		ORDER BY priority, turn, id LIMIT $5) AS ahead`, j.Flavour, j.Priority, j.Position, j.ID, limit)
 }
 
 // RunsWithOverdueJobs returns the run of each of up to limit jobs past their queue deadline.
 func (tx *Tx) RunsWithOverdueJobs(limit int) ([]int64, error) {
-	return collect(tx, scanValue[int64], `SELECT run_id FROM jobs WHERE state = 'queued' AND deadline_at <= $1
+	return column[int64](tx, `SELECT run_id FROM jobs WHERE state = 'queued' AND deadline_at <= $1
 		ORDER BY deadline_at LIMIT $2`, millis(tx.Now()), limit)
 }
 
@@ -128,7 +127,7 @@ func (tx *Tx) PostponeQueueDeadlines(until time.Time) error {
 
 // JobsAvoidingARunner lists the jobs that wait for another runner than their last.
 func (tx *Tx) JobsAvoidingARunner() ([]Job, error) {
-	return collect(tx, scanJob, selectJobs+`WHERE avoid_runner_id > 0`)
+	return collect(tx, jobFields, selectJobs+`WHERE avoid_runner_id > 0`)
 }
 
 // StopAvoidingRunner lets j go to any runner, unless it has been tried since it was read.
@@ -145,8 +144,34 @@ type QueueDepth struct {
 
 // QueueDepths lists the flavours that have queued jobs.
 func (tx *Tx) QueueDepths() ([]QueueDepth, error) {
-	return collect(tx, func(row scanner) (d QueueDepth, err error) {
-		err = row.Scan(&d.Flavour, &d.Jobs, instant{&d.Oldest})
-		return d, err
-	}, `SELECT flavour, COUNT(*), MIN(queued_at) FROM jobs WHERE state = 'queued' GROUP BY flavour`)
+	fields := func(d *QueueDepth) []any { return []any{&d.Flavour, &d.Jobs, instant{&d.Oldest}} }
+	return collect(tx, fields, `SELECT flavour, COUNT(*), MIN(queued_at) FROM jobs WHERE state = 'queued' GROUP BY flavour`)
+}
+
+// QueuedFlavours lists those with a queued job, hopping through the index from one to the next.
+func (tx *Tx) QueuedFlavours() ([]string, error) {
+	return column[string](tx, `WITH RECURSIVE found (name) AS (
+			SELECT (SELECT flavour FROM jobs WHERE state = 'queued' ORDER BY flavour LIMIT 1)
+			UNION ALL
+			SELECT (SELECT flavour FROM jobs WHERE state = 'queued' AND flavour > found.name ORDER BY flavour LIMIT 1)
+			FROM found WHERE found.name IS NOT NULL
+		)
+		SELECT name FROM found WHERE name IS NOT NULL`)
+}
+
+// CountQueuedOfFlavour counts up to limit.
+func (tx *Tx) CountQueuedOfFlavour(flavour string, limit int) (int, error) {
+	return value[int](tx, `SELECT COUNT(*) FROM (SELECT 1 FROM jobs WHERE state = 'queued' AND flavour = $1
+		ORDER BY priority, turn, id LIMIT $2) AS queued`, flavour, limit)
+}
+
+// QueuedJobs lists a flavour's in the queue's order, without the first skip.
+func (tx *Tx) QueuedJobs(flavour string, skip, limit int) ([]Job, error) {
+	return collect(tx, jobFields, selectJobs+`WHERE state = 'queued' AND flavour = $1 ORDER BY priority, turn, id LIMIT $2 OFFSET $3`,
+		flavour, limit, skip)
+}
+
+// RunningJobs counts the jobs of a flavour that are running on a runner.
+func (tx *Tx) RunningJobs(flavour string) (int, error) {
+	return value[int](tx, `SELECT COUNT(*) FROM jobs WHERE flavour = $1 AND state = 'running' AND class <> ''`, flavour)
 }

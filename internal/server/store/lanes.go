@@ -96,11 +96,9 @@ func (tx *Tx) wake(l Lane, at time.Time, priority Priority) error {
 func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {
 	// Each priority is its own stretch of the index.
 	const first = `FROM lanes WHERE kind = $1 AND due_at > 0 AND expires_at <= $2 AND priority =`
-	var next time.Time
-	err := tx.queryRow(`SELECT MIN(due) FROM (SELECT MIN(due_at) AS due `+first+` $3
+	return tx.queryTime(`SELECT MIN(due) FROM (SELECT MIN(due_at) AS due `+first+` $3
 		UNION ALL SELECT MIN(due_at) `+first+` $4 UNION ALL SELECT MIN(due_at) `+first+` $5) AS firsts`,
-		kind, millis(tx.Now()), Essential, Ordinary, Cosmetic).Scan(instant{&next})
-	return next, err
+		kind, millis(tx.Now()), Essential, Ordinary, Cosmetic)
 }
 
 // ClaimDue claims the lane that most needs work, or returns ErrNotFound.
@@ -189,7 +187,7 @@ func (tx *Tx) Release(c Claim, end Ending) error {
 	if !end.DueAt.IsZero() {
 		tx.Notify(string(c.Kind))
 	}
-	_, err := tx.exec(`UPDATE lanes SET expires_at = 0, due_at = $4, priority = $5, failures = $6, last_error = $7,
+	err := tx.do(`UPDATE lanes SET expires_at = 0, due_at = $4, priority = $5, failures = $6, last_error = $7,
 			failing_since = $8, abandoned = $9, parked_at = CASE WHEN NOT $10 THEN 0 WHEN parked_at > 0 THEN parked_at ELSE $11 END
 		WHERE kind = $1 AND repository_id = $2 AND number = $3`,
 		c.Kind, c.Thread.RepositoryID, *c.number(), millis(end.DueAt), end.Priority, failures, end.Failure,
@@ -231,8 +229,7 @@ func (tx *Tx) Backlog(kind LaneKind) (Backlog, error) {
 // ClaimPeriod tells whether the caller is the first, among all replicas, to ask
 // for a name in the given time.
 func (tx *Tx) ClaimPeriod(name string, every time.Duration) (bool, error) {
-	changed, err := tx.exec(`INSERT INTO turns (name, taken_at) VALUES ($1, $2)
+	return tx.changes(`INSERT INTO turns (name, taken_at) VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET taken_at = excluded.taken_at WHERE turns.taken_at <= $3`,
 		name, millis(tx.Now()), millis(tx.Now().Add(-every)))
-	return changed > 0, err
 }

@@ -20,10 +20,8 @@ func (tx *Tx) ListPull(id ThreadID, entry PullEntry) error {
 	if err := tx.UnlistPull(id); err != nil {
 		return err
 	}
-	if err := tx.do(`INSERT INTO listed_pulls (repository_id, number, summary) VALUES ($1, $2, $3)`,
-		id.RepositoryID, id.Number, entry.Summary); err != nil {
-		return err
-	}
+	tx.step(`INSERT INTO listed_pulls (repository_id, number, summary) VALUES ($1, $2, $3)`,
+		id.RepositoryID, id.Number, entry.Summary)
 	args := []any{id.RepositoryID, id.Number, millis(tx.Now()), entry.Author}
 	rows := make([]string, len(entry.Lists))
 	for i, list := range entry.Lists {
@@ -35,9 +33,7 @@ func (tx *Tx) ListPull(id ThreadID, entry PullEntry) error {
 
 // UnlistPull takes a pull request off every list.
 func (tx *Tx) UnlistPull(id ThreadID) error {
-	if err := tx.do(`DELETE FROM listed_pulls WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
-		return err
-	}
+	tx.step(`DELETE FROM listed_pulls WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 	return tx.do(`DELETE FROM pull_lists WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 }
 
@@ -63,16 +59,15 @@ func (tx *Tx) PullsAfter(list PullList, after ListPlace, limit int) ([]ListPlace
 	} else if list.RepositoryID < after.Thread.RepositoryID {
 		number++
 	}
-	return collect(tx, func(row scanner) (p ListPlace, err error) {
-		p.Thread.RepositoryID = list.RepositoryID
-		err = row.Scan(instant{&p.ChangedAt}, &p.Thread.Number)
-		return p, err
-	}, `SELECT changed_at, number FROM pull_lists
+	fields := func(p *ListPlace) []any {
+		return []any{instant{&p.ChangedAt}, &p.Thread.RepositoryID, &p.Thread.Number}
+	}
+	return collect(tx, fields, `SELECT changed_at, repository_id, number FROM pull_lists
 		WHERE list = $1 AND repository_id = $2 AND (changed_at, number) < ($3, $4) AND (author = '' OR author <> $5)
 		ORDER BY changed_at DESC, number DESC LIMIT $6`, list.Name, list.RepositoryID, at, number, list.NotBy, limit)
 }
 
 // PullSummary returns that of a listed pull request, or ErrNotFound.
 func (tx *Tx) PullSummary(id ThreadID) (string, error) {
-	return scanValue[string](tx.queryRow(`SELECT summary FROM listed_pulls WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number))
+	return value[string](tx, `SELECT summary FROM listed_pulls WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 }

@@ -4,17 +4,16 @@ import "time"
 
 // A mark is a named time that all replicas share. Marks are the rows of the table "turns".
 
-// lockName locks a name until the commit.
-func (tx *Tx) lockName(name string) error { return tx.setMark(name, time.Time{}) }
+// lockName locks a name until the commit. The next statement returns its error.
+func (tx *Tx) lockName(name string) { _ = tx.setMark(name, time.Time{}) }
 
 func (tx *Tx) setMark(name string, at time.Time) error {
 	return tx.do(`INSERT INTO turns (name, taken_at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET taken_at = excluded.taken_at`, name, millis(at))
 }
 
 // mark returns the zero time for one that was never set.
-func (tx *Tx) mark(name string) (at time.Time, err error) {
-	err = tx.queryRow(`SELECT MAX(taken_at) FROM turns WHERE name = $1`, name).Scan(instant{&at})
-	return at, err
+func (tx *Tx) mark(name string) (time.Time, error) {
+	return tx.queryTime(`SELECT taken_at FROM turns WHERE name = $1`, name)
 }
 
 // WaitUntil has every replica wait for something, by name. It never shortens a wait.
@@ -25,7 +24,6 @@ func (tx *Tx) WaitUntil(name string, until time.Time) error {
 }
 
 // WaitEnds returns when the wait for something is over, or the zero time if there is none now.
-func (tx *Tx) WaitEnds(name string) (until time.Time, err error) {
-	err = tx.queryRow(`SELECT taken_at FROM turns WHERE name = $1 AND taken_at > $2`, "wait for "+name, millis(tx.Now())).Scan(instant{&until})
-	return until, allowMissing(err)
+func (tx *Tx) WaitEnds(name string) (time.Time, error) {
+	return tx.queryTime(`SELECT taken_at FROM turns WHERE name = $1 AND taken_at > $2`, "wait for "+name, millis(tx.Now()))
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -64,8 +63,8 @@ func (tx *Tx) MakeVeto(id ThreadID, priority Priority) error {
 
 // RenewVeto makes a thread's veto, if it has one, due now. One that is in flight is sent again.
 func (tx *Tx) RenewVeto(id ThreadID) error {
-	priority, err := scanValue[Priority](tx.queryRow(`UPDATE outbox SET version = version + 1
-		WHERE repository_id = $1 AND number = $2 AND kind = $3 RETURNING priority`, id.RepositoryID, id.Number, WriteVeto))
+	priority, err := value[Priority](tx, `UPDATE outbox SET version = version + 1
+		WHERE repository_id = $1 AND number = $2 AND kind = $3 RETURNING priority`, id.RepositoryID, id.Number, WriteVeto)
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
@@ -74,9 +73,8 @@ func (tx *Tx) RenewVeto(id ThreadID) error {
 
 const writeColumns = `id, kind, desired, version, tried, created_at, body`
 
-func scanWrite(row scanner) (w Write, err error) {
-	err = row.Scan(&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority)
-	return w, err
+func writeFields(w *Write) []any {
+	return []any{&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority}
 }
 
 // NextWrite returns the write that a thread's OutboxLane should send next, or ErrNotFound.
@@ -84,28 +82,26 @@ func scanWrite(row scanner) (w Write, err error) {
 // pressing write takes on its priority. Those of the kinds in except are passed over.
 func (tx *Tx) NextWrite(id ThreadID, except ...string) (Write, error) {
 	const candidates = `FROM outbox WHERE repository_id = $1 AND number = $2 AND $4 NOT LIKE '% ' || kind || ' %'`
-	return scanWrite(tx.queryRow(`SELECT `+writeColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
-		id.RepositoryID, id.Number, Cosmetic, " "+WriteVeto+" "+strings.Join(except, " ")+" "))
+	return first(tx, writeFields, `SELECT `+writeColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
+		id.RepositoryID, id.Number, Cosmetic, " "+WriteVeto+" "+strings.Join(except, " ")+" ")
 }
 
 // Desired returns the desired state of one kind that waits, or ErrNotFound.
 func (tx *Tx) Desired(id ThreadID, kind string) (Write, error) {
-	return scanWrite(tx.queryRow(`SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
-		id.RepositoryID, id.Number, kind))
+	return first(tx, writeFields, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`,
+		id.RepositoryID, id.Number, kind)
 }
 
 // PendingWrites returns all of a thread's, in the order of sending within each lane.
 func (tx *Tx) PendingWrites(id ThreadID) ([]Write, error) {
-	return collect(tx, scanWrite, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
+	return collect(tx, writeFields, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
 		id.RepositoryID, id.Number, Cosmetic)
 }
 
 // HasWrite tells whether a write of some kind waits in a thread's outbox.
 func (tx *Tx) HasWrite(id ThreadID, kind string) (bool, error) {
-	var count int
-	err := tx.queryRow(`SELECT COUNT(*) FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3`,
-		id.RepositoryID, id.Number, kind).Scan(&count)
-	return count > 0, err
+	return value[bool](tx, `SELECT COUNT(*) > 0 FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3`,
+		id.RepositoryID, id.Number, kind)
 }
 
 // MarkTried records that a write is about to be sent.
@@ -121,46 +117,7 @@ func (tx *Tx) AckWrite(w Write) error {
 // DropWrites removes the desired state of some kinds that waits, whatever its value.
 func (tx *Tx) DropWrites(id ThreadID, kinds ...string) error {
 	for _, kind := range kinds {
-		_, err := tx.exec(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`, id.RepositoryID, id.Number, kind)
-		if err != nil {
-			return err
-		}
+		tx.step(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`, id.RepositoryID, id.Number, kind)
 	}
-	return nil
-}
-
-// Allowance is how many writes may be sent in a sliding window of at most an hour.
-type Allowance struct {
-	Writes int
-	Window time.Duration
-}
-
-// SpendWrite counts one write against an installation if every allowance has room.
-// Otherwise it returns the time at which they will.
-func (tx *Tx) SpendWrite(installationID int64, allowances ...Allowance) (notBefore time.Time, err error) {
-	// Replicas count one at a time.
-	if err := tx.lockName("writes " + strconv.FormatInt(installationID, 10)); err != nil {
-		return notBefore, err
-	}
-	last, err := scanValue[int64](tx.queryRow(`SELECT COALESCE(MAX(number), 0) FROM sent_writes WHERE installation_id = $1`, installationID))
-	if err != nil {
-		return notBefore, err
-	}
-	for _, a := range allowances {
-		// The window is full while it still holds the write that many back.
-		var filledAt time.Time
-		err := tx.queryRow(`SELECT at FROM sent_writes WHERE installation_id = $1 AND number = $2 AND at > $3`,
-			installationID, last+1-int64(max(a.Writes, 1)), millis(tx.Now().Add(-a.Window))).Scan(instant{&filledAt})
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return notBefore, err
-		}
-		if free := filledAt.Add(a.Window); err == nil && free.After(notBefore) {
-			notBefore = free
-		}
-	}
-	if !notBefore.IsZero() {
-		return notBefore, nil
-	}
-	_, err = tx.exec(`INSERT INTO sent_writes (installation_id, number, at) VALUES ($1, $2, $3)`, installationID, last+1, millis(tx.Now()))
-	return notBefore, err
+	return tx.failed
 }

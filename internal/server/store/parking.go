@@ -23,30 +23,31 @@ const selectParked = `SELECT kind, repository_id, number, COALESCE(
 	FROM lanes LEFT JOIN repositories ON repositories.id = repository_id
 	LEFT JOIN ib_series ON kind = '` + string(BuildLane) + `' AND ib_series.id = number WHERE parked_at > 0 `
 
-func scanParked(row scanner) (p Parked, err error) {
-	var number int
-	err = row.Scan(&p.Kind, &p.Thread.RepositoryID, &number, &p.Name, instant{&p.Since}, instant{&p.NextTry}, &p.Failures, &p.Error)
-	*p.number() = number
-	return p, err
-}
-
 // ParkedLanes lists them, the longest parked first.
 func (tx *Tx) ParkedLanes() ([]Parked, error) {
-	return collect(tx, scanParked, selectParked+`ORDER BY parked_at, repository_id, number, kind`)
+	fields := func(p *Parked) []any {
+		return []any{&p.Kind, &p.Thread.RepositoryID, &p.Thread.Number, &p.Name, instant{&p.Since}, instant{&p.NextTry}, &p.Failures, &p.Error}
+	}
+	parked, err := collect(tx, fields, selectParked+`ORDER BY parked_at, repository_id, number, kind`)
+	for i, p := range parked {
+		if p.Kind == BuildLane {
+			parked[i].Series, parked[i].Thread.Number = p.Thread.Number, 0
+		}
+	}
+	return parked, err
 }
 
 // ParkedSince returns when a lane was parked, or the zero time.
-func (tx *Tx) ParkedSince(l Lane) (since time.Time, err error) {
-	err = tx.queryRow(`SELECT parked_at FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
-		l.Kind, l.Thread.RepositoryID, *l.number()).Scan(instant{&since})
-	return since, allowMissing(err)
+func (tx *Tx) ParkedSince(l Lane) (time.Time, error) {
+	return tx.queryTime(`SELECT parked_at FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+		l.Kind, l.Thread.RepositoryID, *l.number())
 }
 
 // LastError returns the error that ended a lane's last iteration, if one did.
 func (tx *Tx) LastError(kind LaneKind, id ThreadID) (string, error) {
-	text, err := scanValue[string](tx.queryRow(`SELECT last_error FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
-		kind, id.RepositoryID, id.Number))
-	return text, allowMissing(err)
+	text, err := value[string](tx, `SELECT last_error FROM lanes WHERE kind = $1 AND repository_id = $2 AND number = $3`,
+		kind, id.RepositoryID, id.Number)
+	return text, IgnoreNotFound(err)
 }
 
 // RetryNow makes a lane that waits due now. A parked one stays parked until an iteration succeeds.

@@ -22,20 +22,17 @@ func (tx *Tx) SetPause(p Pause) error {
 // DeletePause returns ErrNotFound if the flavour is not paused.
 func (tx *Tx) DeletePause(flavour string) error {
 	tx.Notify(RecordTopic)
-	_, err := scanValue[string](tx.queryRow(`DELETE FROM pauses WHERE flavour = $1 RETURNING flavour`, flavour))
-	return err
+	return tx.queryRow(`DELETE FROM pauses WHERE flavour = $1 RETURNING flavour`, flavour).Scan(new(string))
 }
 
 // Pauses lists the paused flavours by name.
 func (tx *Tx) Pauses() ([]Pause, error) {
-	return collect(tx, func(row scanner) (p Pause, err error) {
-		err = row.Scan(&p.Flavour, &p.Reason, &p.By, instant{&p.Since})
-		return p, err
-	}, `SELECT flavour, reason, paused_by, paused_at FROM pauses ORDER BY flavour`)
+	fields := func(p *Pause) []any { return []any{&p.Flavour, &p.Reason, &p.By, instant{&p.Since}} }
+	return collect(tx, fields, `SELECT flavour, reason, paused_by, paused_at FROM pauses ORDER BY flavour`)
 }
 
 // RunsNeedingFlavour lists the runs with an unfinished job of a flavour, given in lower case.
 func (tx *Tx) RunsNeedingFlavour(flavour string) ([]Run, error) {
-	return collect(tx, scanRun, selectRuns+`WHERE id IN (SELECT run_id FROM jobs WHERE ended_at = 0 AND LOWER(flavour) = $1)
+	return collect(tx, runFields, selectRuns+`WHERE id IN (SELECT run_id FROM jobs WHERE ended_at = 0 AND LOWER(flavour) = $1)
 		ORDER BY id`, flavour)
 }

@@ -104,8 +104,8 @@ func preparePostgres(ctx context.Context, db *sql.DB, config *pgx.ConnConfig, to
 func (e *postgresEngine) write(ctx context.Context, _ bool, work func(executor) error) error {
 	for retry := 0; ; retry++ {
 		err := e.transact(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, work)
-		var refusal *pgconn.PgError
-		if retry == deadlockRetries || !errors.As(err, &refusal) || refusal.Code != deadlockDetected {
+		refusal, refused := errors.AsType[*pgconn.PgError](err)
+		if retry == deadlockRetries || !refused || refusal.Code != deadlockDetected {
 			return err
 		}
 	}
@@ -127,9 +127,8 @@ func (e *postgresEngine) transact(ctx context.Context, options *sql.TxOptions, w
 	return tx.Commit()
 }
 
-func (*postgresEngine) now(tx *Tx) (now time.Time, err error) {
-	err = tx.queryRow(`SELECT clock_timestamp()`).Scan(&now)
-	return now, err
+func (*postgresEngine) now(tx *Tx) (time.Time, error) {
+	return value[time.Time](tx, `SELECT clock_timestamp()`)
 }
 
 func (e *postgresEngine) announce(tx *Tx) error {
@@ -139,8 +138,6 @@ func (e *postgresEngine) announce(tx *Tx) error {
 	return tx.do(`SELECT pg_notify($1, $2 || ' ' || topic) FROM unnest($3::text[]) AS topic`,
 		e.listener.channel, e.listener.sender, tx.topics)
 }
-
-func (*postgresEngine) locksRows() bool { return true }
 
 func (e *postgresEngine) close() error {
 	e.listener.stop()

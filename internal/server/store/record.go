@@ -69,16 +69,13 @@ func (tx *Tx) saveRecord(checkedAt int64) error {
 		return err
 	}
 	r := record{Database: c.database, Instance: c.instance, CheckedAt: max(checkedAt, c.record.CheckedAt)}
-	r.Working, _ = collect(tx, scanValue[string], `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at = 0 AND NOT unconfirmed`)
-	r.Revoked, _ = collect(tx, scanValue[string], `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at > 0`)
+	r.Working, _ = column[string](tx, `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at = 0 AND NOT unconfirmed`)
+	r.Revoked, _ = column[string](tx, `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at > 0`)
 	// A token that this copy of the database lacks may come back with a later copy.
 	r.Revoked = slices.Compact(slices.Sorted(slices.Values(append(r.Revoked, c.record.Revoked...))))
-	scan := func(row scanner) (off recordedOff, err error) {
-		err = row.Scan(&off.Name, &off.Reason, &off.By, instant{&off.Since})
-		return off, err
-	}
-	r.Drains, _ = collect(tx, scan, `SELECT runner, reason, '', 0 FROM drains`)
-	r.Pauses, _ = collect(tx, scan, `SELECT flavour, reason, paused_by, paused_at FROM pauses`)
+	fields := func(off *recordedOff) []any { return []any{&off.Name, &off.Reason, &off.By, instant{&off.Since}} }
+	r.Drains, _ = collect(tx, fields, `SELECT runner, reason, '', 0 FROM drains`)
+	r.Pauses, _ = collect(tx, fields, `SELECT flavour, reason, paused_by, paused_at FROM pauses`)
 	r.Pins, _ = tx.Pins()
 	if tx.failed != nil {
 		return tx.failed
@@ -132,16 +129,16 @@ func (s *Store) dropRecord(cause error) error {
 func (tx *Tx) applyRecord(r record, complete bool) error {
 	if complete {
 		for _, hash := range r.Working {
-			_ = tx.do(`UPDATE tokens SET unconfirmed = FALSE WHERE hash = $1`, hash)
+			tx.step(`UPDATE tokens SET unconfirmed = FALSE WHERE hash = $1`, hash)
 		}
-		_ = tx.do(`DELETE FROM drains`)
-		_ = tx.do(`DELETE FROM pauses`)
+		tx.step(`DELETE FROM drains`)
+		tx.step(`DELETE FROM pauses`)
 	}
 	for _, d := range r.Drains {
-		_ = tx.do(`INSERT INTO drains (runner, reason) VALUES ($1, $2) ON CONFLICT DO NOTHING`, d.Name, d.Reason)
+		tx.step(`INSERT INTO drains (runner, reason) VALUES ($1, $2) ON CONFLICT DO NOTHING`, d.Name, d.Reason)
 	}
 	for _, p := range r.Pauses {
-		_ = tx.do(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		tx.step(`INSERT INTO pauses (flavour, reason, paused_by, paused_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 			p.Name, p.Reason, p.By, millis(p.Since))
 	}
 	return tx.failed
@@ -149,7 +146,7 @@ func (tx *Tx) applyRecord(r record, complete bool) error {
 
 // replacePins takes those of a record that is no older than the database.
 func (tx *Tx) replacePins(r record) error {
-	_ = tx.do(`DELETE FROM accounts`)
+	tx.step(`DELETE FROM accounts`)
 	for login, id := range r.Pins {
 		_ = tx.Pin(login, id)
 	}
@@ -158,7 +155,7 @@ func (tx *Tx) replacePins(r record) error {
 
 // revokeRecorded revokes the tokens that the record has as revoked.
 func (tx *Tx) revokeRecorded(r record) error {
-	hashes, err := collect(tx, scanValue[string], `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at = 0`)
+	hashes, err := column[string](tx, `SELECT hash FROM tokens WHERE launcher_id = 0 AND revoked_at = 0`)
 	for _, hash := range hashes {
 		if err == nil && slices.Contains(r.Revoked, hash) {
 			err = tx.revoke(`hash`, hash)

@@ -10,9 +10,7 @@ const redeliveryMark = "deliveries checked"
 // DeliveriesCheckedUntil returns the time before which no failed delivery is still wanted.
 // For a new database that is now.
 func (tx *Tx) DeliveriesCheckedUntil() (until time.Time, err error) {
-	if err := tx.do(`INSERT INTO turns (name, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, redeliveryMark, millis(tx.Now())); err != nil {
-		return until, err
-	}
+	tx.step(`INSERT INTO turns (name, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, redeliveryMark, millis(tx.Now()))
 	return tx.mark(redeliveryMark)
 }
 
@@ -31,17 +29,16 @@ type Redelivery struct {
 
 // Redelivery returns the zero value for a GUID that is not known.
 func (tx *Tx) Redelivery(guid string) (r Redelivery, err error) {
-	if r.Held, err = scanValue[bool](tx.queryRow(`SELECT COUNT(*) > 0 FROM deliveries WHERE guid = $1`, guid)); err != nil {
+	if r.Held, err = value[bool](tx, `SELECT COUNT(*) > 0 FROM deliveries WHERE guid = $1`, guid); err != nil {
 		return r, err
 	}
 	err = tx.queryRow(`SELECT asks, asked_at FROM redeliveries WHERE guid = $1`, guid).Scan(&r.Asks, instant{&r.AskedAt})
-	return r, allowMissing(err)
+	return r, IgnoreNotFound(err)
 }
 
 // CountRedelivery adds one to the asks that were read, and tells whether this replica was the first to.
 func (tx *Tx) CountRedelivery(guid string, asks int) (bool, error) {
-	changed, err := tx.exec(`INSERT INTO redeliveries (guid, asks, asked_at) VALUES ($1, $2, $3)
+	return tx.changes(`INSERT INTO redeliveries (guid, asks, asked_at) VALUES ($1, $2, $3)
 		ON CONFLICT (guid) DO UPDATE SET asks = excluded.asks, asked_at = excluded.asked_at WHERE redeliveries.asks < excluded.asks`,
 		guid, asks+1, millis(tx.Now()))
-	return changed > 0, err
 }

@@ -44,15 +44,14 @@ func (r Repository) ServedPolicy(cfg *config.Config) *config.Repository {
 const repositoryColumns = `id, installation_id, name, policy_name, private, clone_url, html_url, served_since, swept_at, label_digest, unreachable,
 	shadowed, adopted_at, adoption`
 
-func scanRepository(row scanner) (r Repository, err error) {
-	err = row.Scan(&r.ID, &r.InstallationID, &r.Name, &r.PolicyName, &r.Private, &r.CloneURL, &r.HTMLURL,
-		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest, &r.Unreachable, &r.Shadowed, instant{&r.AdoptedAt}, &r.Adoption)
-	return r, err
+func repositoryFields(r *Repository) []any {
+	return []any{&r.ID, &r.InstallationID, &r.Name, &r.PolicyName, &r.Private, &r.CloneURL, &r.HTMLURL,
+		instant{&r.ServedSince}, instant{&r.SweptAt}, &r.LabelDigest, &r.Unreachable, &r.Shadowed, instant{&r.AdoptedAt}, &r.Adoption}
 }
 
 // Repository returns a repository by id, or ErrNotFound.
 func (tx *Tx) Repository(id int64) (Repository, error) {
-	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` FROM repositories WHERE id = $1`, id))
+	return first(tx, repositoryFields, `SELECT `+repositoryColumns+` FROM repositories WHERE id = $1`, id)
 }
 
 // repositoryNamed ends a query for the repository that has or had the name $1.
@@ -61,12 +60,12 @@ const repositoryNamed = `FROM repositories WHERE LOWER(name) = LOWER($1) OR LOWE
 
 // RepositoryNamed returns the repository that has or had a name, or ErrNotFound.
 func (tx *Tx) RepositoryNamed(name string) (Repository, error) {
-	return scanRepository(tx.queryRow(`SELECT `+repositoryColumns+` `+repositoryNamed, name))
+	return first(tx, repositoryFields, `SELECT `+repositoryColumns+` `+repositoryNamed, name)
 }
 
 // Repositories returns every known repository, by name.
 func (tx *Tx) Repositories() ([]Repository, error) {
-	return collect(tx, scanRepository, `SELECT `+repositoryColumns+` FROM repositories ORDER BY name, id`)
+	return collect(tx, repositoryFields, `SELECT `+repositoryColumns+` FROM repositories ORDER BY name, id`)
 }
 
 // SaveRepository stores the fields up to ServedSince. Of two times since
@@ -94,6 +93,5 @@ func (tx *Tx) MarkSwept(id int64, at time.Time) error {
 // SetLabelDigest records which label definitions a repository has been given, and
 // tells whether that is a change.
 func (tx *Tx) SetLabelDigest(id int64, digest string) (bool, error) {
-	changed, err := tx.exec(`UPDATE repositories SET label_digest = $2 WHERE id = $1 AND label_digest <> $2`, id, digest)
-	return changed > 0, err
+	return tx.changes(`UPDATE repositories SET label_digest = $2 WHERE id = $1 AND label_digest <> $2`, id, digest)
 }

@@ -56,7 +56,7 @@ func (tx *Tx) readRestoreCheck() (c restoreCheck, err error) {
 }
 
 func (tx *Tx) lockRestoreCheck() (restoreCheck, error) {
-	_ = tx.do(`INSERT INTO restore_check (id) VALUES (1) ON CONFLICT DO NOTHING`)
+	tx.step(`INSERT INTO restore_check (id) VALUES (1) ON CONFLICT DO NOTHING`)
 	_ = tx.queryRow(`SELECT id FROM restore_check` + tx.forUpdate()).Scan(new(int))
 	return tx.readRestoreCheck()
 }
@@ -92,11 +92,7 @@ func (c restoreCheck) recordSign() string {
 
 // checkOnOpening reads first, so that a command which only reads works on a full disk.
 func (s *Store) checkOnOpening(ctx context.Context) error {
-	var c restoreCheck
-	err := s.Read(ctx, func(tx *Tx) (err error) {
-		c, err = tx.readRestoreCheck()
-		return err
-	})
+	c, err := Get(ctx, s, (*Tx).readRestoreCheck)
 	if err != nil || c.checkedAt != 0 && c.ownSign() == "" && c.recordSign() == "" {
 		return err
 	}
@@ -165,18 +161,14 @@ func (tx *Tx) checkForRestore(declared bool) (checkedAt int64, err error) {
 
 // distrustCopy withdraws all that may have been withdrawn since the backup.
 func (tx *Tx) distrustCopy() error {
-	_ = tx.do(`UPDATE tokens SET revoked_at = $1 WHERE launcher_id > 0 AND revoked_at = 0`, millis(tx.Now()))
-	for _, statement := range []string{
-		`UPDATE tokens SET unconfirmed = TRUE WHERE revoked_at = 0`,
-		// No runner holds these any more, so their leases run out.
-		`UPDATE attempts SET token_id = 0, detail = 'the database was restored' WHERE ended_at = 0 AND token_id > 0`,
-		`DELETE FROM sessions`,
-		`DELETE FROM team_members`,
-		// One may have turned private. The next sweep tells.
-		`UPDATE repositories SET unreachable = TRUE`,
-	} {
-		_ = tx.do(statement)
-	}
+	tx.step(`UPDATE tokens SET revoked_at = $1 WHERE launcher_id > 0 AND revoked_at = 0`, millis(tx.Now()))
+	tx.step(`UPDATE tokens SET unconfirmed = TRUE WHERE revoked_at = 0`)
+	// No runner holds these any more, so their leases run out.
+	tx.step(`UPDATE attempts SET token_id = 0, detail = 'the database was restored' WHERE ended_at = 0 AND token_id > 0`)
+	tx.step(`DELETE FROM sessions`)
+	tx.step(`DELETE FROM team_members`)
+	// One may have turned private. The next sweep tells.
+	tx.step(`UPDATE repositories SET unreachable = TRUE`)
 	return errors.Join(tx.assumeChecksGreen(), tx.skipIDs(), tx.setMark(restoredMark, tx.Now()))
 }
 
@@ -186,10 +178,10 @@ func (tx *Tx) skipIDs() error {
 	floor := int64(time.Since(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)) / (10 * time.Millisecond))
 	for _, table := range []string{"runs", "jobs", "attempts", "tokens"} {
 		if tx.store.isFile {
-			_ = tx.do(`INSERT INTO sqlite_sequence (name, seq) SELECT $1, 0 WHERE $1 NOT IN (SELECT name FROM sqlite_sequence)`, table)
-			_ = tx.do(`UPDATE sqlite_sequence SET seq = MAX(seq + $2, $3) WHERE name = $1`, table, idGap, floor)
+			tx.step(`INSERT INTO sqlite_sequence (name, seq) SELECT $1, 0 WHERE $1 NOT IN (SELECT name FROM sqlite_sequence)`, table)
+			tx.step(`UPDATE sqlite_sequence SET seq = MAX(seq + $2, $3) WHERE name = $1`, table, idGap, floor)
 		} else {
-			_ = tx.do(`SELECT setval(ids, GREATEST(nextval(ids) + $2, $3)) FROM pg_get_serial_sequence($1, 'id') AS ids`, table, idGap, floor)
+			tx.step(`SELECT setval(ids, GREATEST(nextval(ids) + $2, $3)) FROM pg_get_serial_sequence($1, 'id') AS ids`, table, idGap, floor)
 		}
 	}
 	return tx.failed

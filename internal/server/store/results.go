@@ -3,12 +3,9 @@ package store
 // SaveResults replaces what an attempt's reports came to. The tests that passed
 // are kept apart, since they are many and seldom read.
 func (tx *Tx) SaveResults(attemptID int64, results string, passed []byte) error {
-	_, err := tx.exec(`INSERT INTO results (attempt_id, results) VALUES ($1, $2)
+	tx.step(`INSERT INTO results (attempt_id, results) VALUES ($1, $2)
 		ON CONFLICT (attempt_id) DO UPDATE SET results = excluded.results`, attemptID, results)
-	if err != nil {
-		return err
-	}
-	if err = tx.do(`DELETE FROM passed_tests WHERE attempt_id = $1`, attemptID); err != nil || len(passed) == 0 {
+	if err := tx.do(`DELETE FROM passed_tests WHERE attempt_id = $1`, attemptID); err != nil || len(passed) == 0 {
 		return err
 	}
 	return tx.do(`INSERT INTO passed_tests (attempt_id, tests) VALUES ($1, $2)`, attemptID, passed)
@@ -16,12 +13,12 @@ func (tx *Tx) SaveResults(attemptID int64, results string, passed []byte) error 
 
 // ResultsOf returns an attempt's results, or ErrNotFound.
 func (tx *Tx) ResultsOf(attemptID int64) (string, error) {
-	return scanValue[string](tx.queryRow(`SELECT results FROM results WHERE attempt_id = $1`, attemptID))
+	return value[string](tx, `SELECT results FROM results WHERE attempt_id = $1`, attemptID)
 }
 
 // PassedTestsOf returns the tests that passed in an attempt, or ErrNotFound.
 func (tx *Tx) PassedTestsOf(attemptID int64) ([]byte, error) {
-	return scanValue[[]byte](tx.queryRow(`SELECT tests FROM passed_tests WHERE attempt_id = $1`, attemptID))
+	return value[[]byte](tx, `SELECT tests FROM passed_tests WHERE attempt_id = $1`, attemptID)
 }
 
 // DeletePassedTests removes those of every attempt of a run.
@@ -37,6 +34,6 @@ func (tx *Tx) SaveTriage(runID int64, round int, report string) error {
 
 // Triage returns that of a run's present round, or ErrNotFound.
 func (tx *Tx) Triage(runID int64) (string, error) {
-	return scanValue[string](tx.queryRow(
-		`SELECT report FROM triage JOIN runs ON runs.id = triage.run_id AND runs.round = triage.round WHERE run_id = $1`, runID))
+	return value[string](tx,
+		`SELECT report FROM triage JOIN runs ON runs.id = triage.run_id AND runs.round = triage.round WHERE run_id = $1`, runID)
 }

@@ -14,7 +14,7 @@ var (
 // RunsToPrune lists up to limit runs that ended by the given time and still have those files,
 // after the first offset of them.
 func (tx *Tx) RunsToPrune(files RunFiles, endedBy time.Time, offset, limit int) ([]Run, error) {
-	return collect(tx, scanRun, selectRuns+`WHERE ended_at > `+files.column+` AND ended_at <= $1 ORDER BY ended_at, id LIMIT $2 OFFSET $3`,
+	return collect(tx, runFields, selectRuns+`WHERE ended_at > `+files.column+` AND ended_at <= $1 ORDER BY ended_at, id LIMIT $2 OFFSET $3`,
 		millis(endedBy), limit, offset)
 }
 
@@ -36,10 +36,13 @@ type OpenRun struct {
 
 // RunsOfOpenPulls lists those that were not cancelled, newest first.
 func (tx *Tx) RunsOfOpenPulls() ([]OpenRun, error) {
-	return collect(tx, func(row scanner) (r OpenRun, err error) {
-		err = row.Scan(&r.ID, &r.Head)
-		return r, err
-	}, `SELECT r.id, t.head FROM threads t
+	fields := func(r *OpenRun) []any { return []any{&r.ID, &r.Head} }
+	return collect(tx, fields, `SELECT r.id, t.head FROM threads t
 		JOIN runs r ON r.owner_kind = 'thread' AND r.repository_id = t.repository_id AND r.owner_number = t.number
 		WHERE t.is_open AND r.outcome <> 'cancelled' ORDER BY r.id DESC`)
+}
+
+// LogsPrunedThrough is a time by which all of a run's pruned attempts had started, or zero if none is pruned.
+func (tx *Tx) LogsPrunedThrough(runID int64) (time.Time, error) {
+	return tx.queryTime(`SELECT logs_pruned_for FROM runs WHERE id = $1`, runID)
 }

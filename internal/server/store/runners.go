@@ -29,18 +29,15 @@ type EquipmentGroup struct {
 
 // EquipmentSeenSince groups the runners that are at work: seen, not leaving and not drained.
 func (tx *Tx) EquipmentSeenSince(since time.Time) ([]EquipmentGroup, error) {
-	return collect(tx, func(row scanner) (g EquipmentGroup, err error) {
-		err = row.Scan(&g.Equipment, &g.Count)
-		return g, err
-	}, `SELECT equipment, COUNT(*) FROM runners JOIN tokens ON tokens.id = token_id
+	fields := func(g *EquipmentGroup) []any { return []any{&g.Equipment, &g.Count} }
+	return collect(tx, fields, `SELECT equipment, COUNT(*) FROM runners JOIN tokens ON tokens.id = token_id
 		WHERE seen_at >= $1 AND NOT leaving AND revoked_at = 0 AND runners.name NOT IN (SELECT runner FROM drains)
 		GROUP BY equipment`, millis(since))
 }
 
 // SeeSession reports whether this is the first time that the runner has that session.
 func (tx *Tx) SeeSession(runnerID int64, session string) (first bool, err error) {
-	added, err := tx.exec(`INSERT INTO runner_sessions (runner_id, session) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runnerID, session)
-	return added > 0, err
+	return tx.changes(`INSERT INTO runner_sessions (runner_id, session) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runnerID, session)
 }
 
 // SetRunnerAbility records which jobs a runner can serve.
@@ -58,10 +55,8 @@ type RunnerGroup struct {
 
 // RunnersSeenSince groups the runners that have shown a sign of life and are not drained.
 func (tx *Tx) RunnersSeenSince(since time.Time) ([]RunnerGroup, error) {
-	return collect(tx, func(row scanner) (g RunnerGroup, err error) {
-		err = row.Scan(&g.Ability, &g.Count, &g.AnyID)
-		return g, err
-	}, `SELECT ability, COUNT(*), MIN(id) FROM runners
+	fields := func(g *RunnerGroup) []any { return []any{&g.Ability, &g.Count, &g.AnyID} }
+	return collect(tx, fields, `SELECT ability, COUNT(*), MIN(id) FROM runners
 		WHERE seen_at >= $1 AND name NOT IN (SELECT runner FROM drains) GROUP BY ability`, millis(since))
 }
 
@@ -79,21 +74,20 @@ type Runner struct {
 const selectRunners = `SELECT runners.id, runners.name, tokens.name, report, seen_at, COALESCE(drains.reason, '')
 	FROM runners JOIN tokens ON tokens.id = token_id LEFT JOIN drains ON drains.runner = runners.name`
 
-func scanRunner(row scanner) (r Runner, err error) {
-	err = row.Scan(&r.ID, &r.Name, &r.Token, &r.Report, instant{&r.SeenAt}, &r.DrainReason)
-	return r, err
+func runnerFields(r *Runner) []any {
+	return []any{&r.ID, &r.Name, &r.Token, &r.Report, instant{&r.SeenAt}, &r.DrainReason}
 }
 
 // Runners lists, by name, the runners whose token is in use.
 func (tx *Tx) Runners() ([]Runner, error) {
-	return collect(tx, scanRunner, selectRunners+` WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
+	return collect(tx, runnerFields, selectRunners+` WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
 }
 
 // SomeRunners is a stretch of the Runners whose equipment holds a text, which may be
 // empty. Those that were seen since a time and are not leaving come first.
 func (tx *Tx) SomeRunners(equipped string, since time.Time, skip, limit int) ([]Runner, error) {
 	const order = ` ORDER BY (seen_at < $2 OR leaving), runners.name, runners.id`
-	return collect(tx, scanRunner, selectRunners+` WHERE runners.id IN (
+	return collect(tx, runnerFields, selectRunners+` WHERE runners.id IN (
 		SELECT runners.id FROM runners JOIN tokens ON tokens.id = token_id
 		WHERE revoked_at = 0 AND ($1 = '' OR REPLACE(equipment, $1, '') <> equipment)`+order+` LIMIT $3 OFFSET $4)`+order,
 		equipped, millis(since), limit, skip)
@@ -101,7 +95,7 @@ func (tx *Tx) SomeRunners(equipped string, since time.Time, skip, limit int) ([]
 
 // SetDrain drains the runners of that name, or returns ErrNotFound if there is none.
 func (tx *Tx) SetDrain(name, reason string) error {
-	if _, err := scanValue[int64](tx.queryRow(`SELECT id FROM runners WHERE name = $1 LIMIT 1`, name)); err != nil {
+	if _, err := value[int64](tx, `SELECT id FROM runners WHERE name = $1 LIMIT 1`, name); err != nil {
 		return err
 	}
 	tx.Notify(RecordTopic)
@@ -112,12 +106,10 @@ func (tx *Tx) SetDrain(name, reason string) error {
 // DeleteDrain returns ErrNotFound if no runner of that name is drained.
 func (tx *Tx) DeleteDrain(name string) error {
 	tx.Notify(RecordTopic)
-	_, err := scanValue[string](tx.queryRow(`DELETE FROM drains WHERE runner = $1 RETURNING runner`, name))
-	return err
+	return tx.queryRow(`DELETE FROM drains WHERE runner = $1 RETURNING runner`, name).Scan(new(string))
 }
 
 // IsDrained tells whether the runners of that name are.
 func (tx *Tx) IsDrained(name string) (bool, error) {
-	count, err := scanValue[int](tx.queryRow(`SELECT COUNT(*) FROM drains WHERE runner = $1`, name))
-	return count > 0, err
+	return value[bool](tx, `SELECT COUNT(*) > 0 FROM drains WHERE runner = $1`, name)
 }

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // RunOwner is whom a run belongs to. No two runs have the same.
 type RunOwner struct {
@@ -30,10 +33,9 @@ type Run struct {
 const selectRuns = `SELECT id, owner_kind, repository_id, owner_number, owner_sequence, requester, spec,
 	urgent, round, outcome, detail, created_at, ended_at, share, turn FROM runs `
 
-func scanRun(row scanner) (r Run, err error) {
-	err = row.Scan(&r.ID, &r.Owner.Kind, &r.Owner.RepositoryID, &r.Owner.Number, &r.Owner.Sequence, &r.Requester, &r.Spec,
-		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt}, &r.Share, &r.Position)
-	return r, err
+func runFields(r *Run) []any {
+	return []any{&r.ID, &r.Owner.Kind, &r.Owner.RepositoryID, &r.Owner.Number, &r.Owner.Sequence, &r.Requester, &r.Spec,
+		&r.Urgent, &r.Round, &r.Outcome, &r.Detail, instant{&r.CreatedAt}, instant{&r.EndedAt}, &r.Share, &r.Position}
 }
 
 // AddRun returns the new run's id, or ErrExists if its owner has one.
@@ -53,29 +55,29 @@ func (tx *Tx) SaveRun(r Run) error {
 
 // RunIDOf finds an owner's run.
 func (tx *Tx) RunIDOf(o RunOwner) (int64, error) {
-	return scanValue[int64](tx.queryRow(`SELECT id FROM runs
+	return value[int64](tx, `SELECT id FROM runs
 		WHERE owner_kind = $1 AND repository_id = $2 AND owner_number = $3 AND owner_sequence = $4`,
-		o.Kind, o.RepositoryID, o.Number, o.Sequence))
+		o.Kind, o.RepositoryID, o.Number, o.Sequence)
 }
 
 // RunByID reads a run.
 func (tx *Tx) RunByID(id int64) (Run, error) {
-	return scanRun(tx.queryRow(selectRuns+`WHERE id = $1`, id))
+	return first(tx, runFields, selectRuns+`WHERE id = $1`, id)
 }
 
 // LockRun reads and locks a run and its jobs.
 func (tx *Tx) LockRun(id int64) (Run, []Job, error) {
-	run, err := scanRun(tx.queryRow(selectRuns+`WHERE id = $1`+tx.forUpdate(), id))
+	run, err := first(tx, runFields, selectRuns+`WHERE id = $1`+tx.forUpdate(), id)
 	if err != nil {
 		return Run{}, nil, err
 	}
-	jobs, err := collect(tx, scanJob, selectJobs+`WHERE run_id = $1 ORDER BY id`+tx.forUpdate(), id)
+	jobs, err := collect(tx, jobFields, selectJobs+`WHERE run_id = $1 ORDER BY id`+tx.forUpdate(), id)
 	return run, jobs, err
 }
 
 // RunsAfter lists the runs with a higher id, lowest first.
 func (tx *Tx) RunsAfter(id int64, limit int) ([]Run, error) {
-	return collect(tx, scanRun, selectRuns+`WHERE id > $1 ORDER BY id LIMIT $2`, id, limit)
+	return collect(tx, runFields, selectRuns+`WHERE id > $1 ORDER BY id LIMIT $2`, id, limit)
 }
 
 // SetRunsUrgent marks the runs of an owner, whatever their sequence, and gives
@@ -95,4 +97,39 @@ func (tx *Tx) UnfinishedRuns(share string, limit int) (count int, last int64, er
 	err = tx.queryRow(`SELECT COUNT(*), COALESCE(MAX(turn), 0) FROM (SELECT turn FROM runs
 		WHERE ended_at = 0 AND share = $1 ORDER BY turn DESC LIMIT $2) AS unfinished`, share, limit).Scan(&count, &last)
 	return count, last, err
+}
+
+// RunFilter narrows a list of runs. Its zero value takes all.
+type RunFilter struct {
+	RepositoryID int64
+	// OwnerKind and Number, if Number is set, name an owner in that repository.
+	OwnerKind  string
+	Number     int
+	Unfinished bool
+}
+
+// RunsBefore lists the runs with a lower id, newest first.
+func (tx *Tx) RunsBefore(filter RunFilter, id int64, limit int) ([]Run, error) {
+	where, args := `WHERE id < $1`, []any{id, limit}
+	equal := func(column string, value any) {
+		args = append(args, value)
+		where += fmt.Sprintf(` AND %s = $%d`, column, len(args))
+	}
+	if filter.RepositoryID != 0 {
+		equal("repository_id", filter.RepositoryID)
+	}
+	if filter.Number != 0 {
+		equal("owner_kind", filter.OwnerKind)
+		equal("owner_number", filter.Number)
+	}
+	if filter.Unfinished {
+		where += ` AND ended_at = 0`
+	}
+	return collect(tx, runFields, selectRuns+where+` ORDER BY id DESC LIMIT $2`, args...)
+}
+
+// LatestRunsOf lists an owner's runs, whatever their sequence, newest first.
+func (tx *Tx) LatestRunsOf(o RunOwner, limit int) ([]Run, error) {
+	return collect(tx, runFields, selectRuns+`WHERE owner_kind = $1 AND repository_id = $2 AND owner_number = $3
+		ORDER BY owner_sequence DESC LIMIT $4`, o.Kind, o.RepositoryID, o.Number, limit)
 }

@@ -23,13 +23,9 @@ func (tx *Tx) AddSession(hash string, s Session, life time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.do(`DELETE FROM sessions WHERE expires_at <= $1`, millis(tx.Now())); err != nil {
-		return err
-	}
-	if err := tx.do(`DELETE FROM sessions WHERE user_id = $1 AND hash NOT IN
-		(SELECT hash FROM sessions WHERE user_id = $1 ORDER BY created_at DESC LIMIT $2)`, s.UserID, maxSessions-1); err != nil {
-		return err
-	}
+	tx.step(`DELETE FROM sessions WHERE expires_at <= $1`, millis(tx.Now()))
+	tx.step(`DELETE FROM sessions WHERE user_id = $1 AND hash NOT IN
+		(SELECT hash FROM sessions WHERE user_id = $1 ORDER BY created_at DESC LIMIT $2)`, s.UserID, maxSessions-1)
 	return tx.do(`INSERT INTO sessions (hash, user_id, login, repositories, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)`,
 		hash, s.UserID, s.Login, string(repositories), millis(tx.Now()), millis(tx.Now().Add(life)))
 }

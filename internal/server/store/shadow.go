@@ -13,19 +13,18 @@ type ShadowedPull struct {
 
 const selectShadowed = `SELECT number, merged_at, body FROM shadowed_pulls WHERE repository_id = $1`
 
-func scanShadowed(row scanner) (p ShadowedPull, err error) {
-	err = row.Scan(&p.Number, instant{&p.MergedAt}, &p.Body)
-	return p, err
+func shadowedFields(p *ShadowedPull) []any {
+	return []any{&p.Number, instant{&p.MergedAt}, &p.Body}
 }
 
 // ShadowedPull returns one, or ErrNotFound.
 func (tx *Tx) ShadowedPull(id ThreadID) (ShadowedPull, error) {
-	return scanShadowed(tx.queryRow(selectShadowed+` AND number = $2`, id.RepositoryID, id.Number))
+	return first(tx, shadowedFields, selectShadowed+` AND number = $2`, id.RepositoryID, id.Number)
 }
 
 // ShadowedPulls returns a repository's, newest first.
 func (tx *Tx) ShadowedPulls(repositoryID int64) ([]ShadowedPull, error) {
-	return collect(tx, scanShadowed, selectShadowed+` ORDER BY number DESC`, repositoryID)
+	return collect(tx, shadowedFields, selectShadowed+` ORDER BY number DESC`, repositoryID)
 }
 
 // SaveShadowedPull stores one. One that has not been read replaces none.
@@ -48,11 +47,8 @@ func (tx *Tx) DropShadowedPulls(repositoryID int64) error {
 // BeginAdoption records that a repository is taken over from cms-bot at a time on GitHub's
 // clock, and returns it as it then is. If it has been adopted already, nothing changes.
 func (tx *Tx) BeginAdoption(repositoryID int64, at time.Time) (Repository, error) {
-	_, err := tx.exec(`UPDATE repositories SET adoption = adoption + 1, adopted_at = $2, shadowed = FALSE
+	tx.step(`UPDATE repositories SET adoption = adoption + 1, adopted_at = $2, shadowed = FALSE
 		WHERE id = $1 AND adopted_at = 0`, repositoryID, millis(at))
-	if err != nil {
-		return Repository{}, err
-	}
 	return tx.Repository(repositoryID)
 }
 

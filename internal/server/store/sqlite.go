@@ -39,7 +39,8 @@ func openSQLite(ctx context.Context, path string, options Options) (*sqliteEngin
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("database %s: %w", path, err), db.Close())
 	}
-	e := &sqliteEngine{db: db, writer: newGroupWriter(conn, !options.Volatile), readers: make(chan *sqliteConn, sqliteReaders)}
+	writer := &groupWriter{lock: make(chan struct{}, 1), conn: conn, syncs: !options.Volatile}
+	e := &sqliteEngine{db: db, writer: writer, readers: make(chan *sqliteConn, sqliteReaders)}
 	for range sqliteReaders {
 		e.readers <- nil
 	}
@@ -138,7 +139,6 @@ func (e *sqliteEngine) read(ctx context.Context, work func(executor) error) erro
 // now is this machine's clock, which is all that SQLite has.
 func (*sqliteEngine) now(*Tx) (time.Time, error) { return time.Now(), nil }
 func (*sqliteEngine) announce(*Tx) error         { return nil }
-func (*sqliteEngine) locksRows() bool            { return false }
 
 func (e *sqliteEngine) close() error {
 	if e.closed.Swap(true) {

@@ -48,7 +48,6 @@ type engine interface {
 	now(tx *Tx) (time.Time, error)
 	// announce tells other replicas of tx's topics, once it commits.
 	announce(tx *Tx) error
-	locksRows() bool
 	close() error
 }
 
@@ -61,7 +60,8 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{clock: options.Clock, topics: newTopics(), volatile: options.Volatile, isFile: !postgres}
+	s := &Store{clock: options.Clock, volatile: options.Volatile, isFile: !postgres}
+	s.topics = &topics{subscribers: map[string]map[chan struct{}]struct{}{}}
 	if postgres {
 		s.engine, err = openPostgres(ctx, location, options, s.topics)
 	} else {
@@ -168,8 +168,7 @@ func (s *Store) Read(ctx context.Context, work func(*Tx) error) error {
 // Ping tells whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	err := s.Read(ctx, func(tx *Tx) error {
-		var version int64
-		return tx.queryRow(`SELECT MAX(version_id) FROM ` + versionTable).Scan(&version)
+		return tx.queryRow(`SELECT MAX(version_id) FROM ` + versionTable).Scan(new(int64))
 	})
 	if err != nil {
 		return fmt.Errorf("the database does not answer: %w", err)

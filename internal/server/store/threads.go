@@ -32,8 +32,8 @@ func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 
 // IsPullRequest is false for an issue, and for a thread that is not stored.
 func (tx *Tx) IsPullRequest(id ThreadID) (bool, error) {
-	is, err := scanValue[bool](tx.queryRow(`SELECT pull_request FROM threads WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number))
-	return is, allowMissing(err)
+	is, err := value[bool](tx, `SELECT pull_request FROM threads WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
+	return is, IgnoreNotFound(err)
 }
 
 // SaveThread stores a thread whose inbox lane the transaction holds.
@@ -48,28 +48,24 @@ func (tx *Tx) SaveThread(t Thread) error {
 
 // ListedAt returns when a thread was last read in full, or the zero time.
 func (tx *Tx) ListedAt(id ThreadID) (time.Time, error) {
-	var at time.Time
-	err := tx.queryRow(`SELECT MAX(listed_at) FROM threads WHERE repository_id = $1 AND number = $2`,
-		id.RepositoryID, id.Number).Scan(instant{&at})
-	return at, err
+	return tx.queryTime(`SELECT listed_at FROM threads WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 }
 
 // OpenWithHead returns the numbers of a repository's open pull requests that have a head.
 // The "+ 0" keeps the planner from walking all its threads by number.
 func (tx *Tx) OpenWithHead(repositoryID int64, head string) ([]int, error) {
-	return collect(tx, scanValue[int], `SELECT number FROM threads WHERE repository_id = $1 AND head = $2 AND is_open ORDER BY number + 0`,
+	return column[int](tx, `SELECT number FROM threads WHERE repository_id = $1 AND head = $2 AND is_open ORDER BY number + 0`,
 		repositoryID, head)
 }
 
-func scanThreadID(row scanner) (id ThreadID, err error) {
-	err = row.Scan(&id.RepositoryID, &id.Number)
-	return id, err
+func threadIDFields(id *ThreadID) []any {
+	return []any{&id.RepositoryID, &id.Number}
 }
 
 // OpenThreadsNotUnder returns the open threads that are not known to have been
 // rendered under the configuration with a fingerprint.
 func (tx *Tx) OpenThreadsNotUnder(fingerprint string) ([]ThreadID, error) {
-	return collect(tx, scanThreadID, `SELECT repository_id, number FROM threads
+	return collect(tx, threadIDFields, `SELECT repository_id, number FROM threads
 		WHERE is_open AND (drawn_under <> $1 OR drawn_under = '') ORDER BY repository_id, number`, fingerprint)
 }
 
@@ -89,17 +85,16 @@ func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
 
 // Facts returns up to limit of a thread's facts of one kind with an id above after, oldest first.
 func (tx *Tx) Facts(id ThreadID, kind string, after int64, limit int) ([]Fact, error) {
-	return collect(tx, scanFact, selectFacts+`id > $4 ORDER BY id LIMIT $5`, id.RepositoryID, id.Number, kind, after, limit)
+	return collect(tx, factFields, selectFacts+`id > $4 ORDER BY id LIMIT $5`, id.RepositoryID, id.Number, kind, after, limit)
 }
 
 // FactsBefore is Facts for those with an id below before, newest first.
 func (tx *Tx) FactsBefore(id ThreadID, kind string, before int64, limit int) ([]Fact, error) {
-	return collect(tx, scanFact, selectFacts+`id < $4 ORDER BY id DESC LIMIT $5`, id.RepositoryID, id.Number, kind, before, limit)
+	return collect(tx, factFields, selectFacts+`id < $4 ORDER BY id DESC LIMIT $5`, id.RepositoryID, id.Number, kind, before, limit)
 }
 
 const selectFacts = `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND `
 
-func scanFact(row scanner) (f Fact, err error) {
-	err = row.Scan(&f.ID, instant{&f.At}, &f.Kind, &f.Body)
-	return f, err
+func factFields(f *Fact) []any {
+	return []any{&f.ID, instant{&f.At}, &f.Kind, &f.Body}
 }

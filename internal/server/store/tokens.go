@@ -33,19 +33,9 @@ type Token struct {
 const selectTokens = `SELECT id, name, role, scope, created_at, revoked_at, unconfirmed AND revoked_at = 0,
 	launcher_id, shape, session, attempt_id, launched FROM tokens `
 
-func scanToken(row scanner) (t Token, err error) {
-	err = row.Scan(&t.ID, &t.Name, &t.Role, &t.Scope, instant{&t.CreatedAt}, instant{&t.RevokedAt}, &t.Unconfirmed,
-		&t.LauncherID, &t.Shape, &t.Session, &t.AttemptID, &t.Launched)
-	return t, err
-}
-
-// insertUnique runs an INSERT ... ON CONFLICT DO NOTHING RETURNING id.
-func (tx *Tx) insertUnique(query string, args ...any) (id int64, err error) {
-	err = tx.queryRow(query, args...).Scan(&id)
-	if errors.Is(err, ErrNotFound) {
-		return 0, ErrExists
-	}
-	return id, err
+func tokenFields(t *Token) []any {
+	return []any{&t.ID, &t.Name, &t.Role, &t.Scope, instant{&t.CreatedAt}, instant{&t.RevokedAt}, &t.Unconfirmed,
+		&t.LauncherID, &t.Shape, &t.Session, &t.AttemptID, &t.Launched}
 }
 
 // AddToken returns ErrExists if a token in use has the same name.
@@ -58,43 +48,38 @@ func (tx *Tx) AddToken(t Token, hash string) error {
 
 // TokenByHash finds a token that has not been revoked.
 func (tx *Tx) TokenByHash(hash string) (Token, error) {
-	return scanToken(tx.queryRow(selectTokens+`WHERE hash = $1 AND revoked_at = 0`, hash))
+	return first(tx, tokenFields, selectTokens+`WHERE hash = $1 AND revoked_at = 0`, hash)
 }
 
 // Tokens lists every token but the tickets, oldest first.
 func (tx *Tx) Tokens() ([]Token, error) {
-	return collect(tx, scanToken, selectTokens+`WHERE launcher_id = 0 ORDER BY id`)
+	return collect(tx, tokenFields, selectTokens+`WHERE launcher_id = 0 ORDER BY id`)
 }
 
 // RevokeToken revokes the token in use under that name, and its tickets. Their runners stop counting as live.
 func (tx *Tx) RevokeToken(name string) error { return tx.revoke(`name`, name) }
 
-func (tx *Tx) revoke(column, value string) error {
+func (tx *Tx) revoke(keyColumn, key string) error {
 	var id, launcherID int64
-	err := tx.queryRow(`UPDATE tokens SET revoked_at = $1 WHERE `+column+` = $2 AND revoked_at = 0 RETURNING id, launcher_id`,
-		millis(tx.Now()), value).Scan(&id, &launcherID)
+	err := tx.queryRow(`UPDATE tokens SET revoked_at = $1 WHERE `+keyColumn+` = $2 AND revoked_at = 0 RETURNING id, launcher_id`,
+		millis(tx.Now()), key).Scan(&id, &launcherID)
 	if err != nil {
 		return err
 	}
 	if launcherID == 0 {
 		tx.Notify(RecordTopic)
 	}
-	tickets, err := collect(tx, scanValue[int64], `UPDATE tokens SET revoked_at = $1 WHERE launcher_id = $2 AND revoked_at = 0 RETURNING id`,
+	tickets, _ := column[int64](tx, `UPDATE tokens SET revoked_at = $1 WHERE launcher_id = $2 AND revoked_at = 0 RETURNING id`,
 		millis(tx.Now()), id)
-	if err != nil {
-		return err
-	}
 	for _, id := range append(tickets, id) {
-		if err := tx.do(`UPDATE runners SET seen_at = 0 WHERE token_id = $1`, id); err != nil {
-			return err
-		}
+		tx.step(`UPDATE runners SET seen_at = 0 WHERE token_id = $1`, id)
 	}
-	return nil
+	return tx.failed
 }
 
 // UnconfirmedTokens names those that wait for ConfirmToken.
 func (tx *Tx) UnconfirmedTokens() ([]string, error) {
-	return collect(tx, scanValue[string], `SELECT name FROM tokens WHERE unconfirmed AND revoked_at = 0 ORDER BY name`)
+	return column[string](tx, `SELECT name FROM tokens WHERE unconfirmed AND revoked_at = 0 ORDER BY name`)
 }
 
 // ConfirmToken lets the token in use under that name work again after a restore, or returns ErrNotFound.
@@ -105,5 +90,37 @@ func (tx *Tx) ConfirmToken(name string) error {
 
 // TokensRevokedSince returns their ids.
 func (tx *Tx) TokensRevokedSince(since time.Time) ([]int64, error) {
-	return collect(tx, scanValue[int64], `SELECT id FROM tokens WHERE revoked_at > 0 AND revoked_at >= $1`, millis(since))
+	return column[int64](tx, `SELECT id FROM tokens WHERE revoked_at > 0 AND revoked_at >= $1`, millis(since))
+}
+
+// AddTicket returns the new ticket's id.
+func (tx *Tx) AddTicket(t Token, hash string) (int64, error) {
+	return value[int64](tx, `INSERT INTO tokens (name, role, hash, scope, created_at, launcher_id, shape)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id`, t.Name, t.Role, hash, t.Scope, millis(tx.Now()), t.LauncherID, t.Shape)
+}
+
+// LockToken reads and locks a token that has not been revoked. A launcher is
+// locked before its tickets, and a ticket before its runner.
+func (tx *Tx) LockToken(id int64) (Token, error) {
+	return first(tx, tokenFields, selectTokens+`WHERE id = $1 AND revoked_at = 0`+tx.forUpdate(), id)
+}
+
+// SaveTokenUse stores what a locked ticket or launcher has been used for.
+func (tx *Tx) SaveTokenUse(t Token) error {
+	return tx.do(`UPDATE tokens SET session = $1, attempt_id = $2, launched = $3 WHERE id = $4`, t.Session, t.AttemptID, t.Launched, t.ID)
+}
+
+// TicketsOf lists those that a launcher has not withdrawn, oldest first.
+func (tx *Tx) TicketsOf(launcherID int64) ([]Token, error) {
+	return collect(tx, tokenFields, selectTokens+`WHERE launcher_id = $1 AND revoked_at = 0 ORDER BY id`, launcherID)
+}
+
+// SeeLauncher records a sign of life.
+func (tx *Tx) SeeLauncher(id int64) error {
+	return tx.do(`UPDATE tokens SET polled_at = $1 WHERE id = $2`, millis(tx.Now()), id)
+}
+
+// LaunchersSeenSince lists the launchers that have shown a sign of life.
+func (tx *Tx) LaunchersSeenSince(since time.Time) ([]Token, error) {
+	return collect(tx, tokenFields, selectTokens+`WHERE launcher_id = 0 AND revoked_at = 0 AND polled_at >= $1`, millis(since))
 }

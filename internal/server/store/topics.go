@@ -5,22 +5,8 @@ import "sync"
 // Subscribe returns a channel that is signalled after a commit that notified
 // topic. Signals coalesce, and may come without cause. Another process that
 // writes to the same SQLite file signals nobody.
-func (s *Store) Subscribe(topic string) (signal <-chan struct{}, cancel func()) {
-	return s.topics.subscribe(topic)
-}
-
-// topics are the subscriptions of this process.
-type topics struct {
-	mu          sync.Mutex
-	subscribers map[string]map[chan struct{}]struct{}
-}
-
-func newTopics() *topics {
-	return &topics{subscribers: map[string]map[chan struct{}]struct{}{}}
-}
-
-func (t *topics) subscribe(topic string) (<-chan struct{}, func()) {
-	signal := make(chan struct{}, 1)
+func (s *Store) Subscribe(topic string) (_ <-chan struct{}, cancel func()) {
+	t, signal := s.topics, make(chan struct{}, 1)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.subscribers[topic] == nil {
@@ -35,6 +21,12 @@ func (t *topics) subscribe(topic string) (<-chan struct{}, func()) {
 			delete(t.subscribers, topic)
 		}
 	}
+}
+
+// topics are the subscriptions of this process.
+type topics struct {
+	mu          sync.Mutex
+	subscribers map[string]map[chan struct{}]struct{}
 }
 
 func (t *topics) wake(topic string) {

@@ -83,12 +83,13 @@ func (tx *Tx) do(query string, args ...any) error {
 	return err
 }
 
-// allowMissing is for a query in which a missing row means the zero value.
-func allowMissing(err error) error {
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	}
-	return err
+// step is do for a statement that others follow. They return its error, as does tx.failed.
+func (tx *Tx) step(query string, args ...any) { _ = tx.do(query, args...) }
+
+// changes is exec that tells whether any row was changed.
+func (tx *Tx) changes(query string, args ...any) (bool, error) {
+	changed, err := tx.exec(query, args...)
+	return changed > 0, err
 }
 
 // query returns rows, which must be closed before the next statement. Prefer collect.
@@ -100,13 +101,8 @@ func (tx *Tx) query(query string, args ...any) (*sql.Rows, error) {
 	return rows, tx.fail(err)
 }
 
-// scanner is one row of a result.
-type scanner interface {
-	Scan(dest ...any) error
-}
-
 // queryRow runs its query at Scan, which returns ErrNotFound if there is no row.
-func (tx *Tx) queryRow(query string, args ...any) scanner {
+func (tx *Tx) queryRow(query string, args ...any) firstRow {
 	return firstRow{tx, query, args}
 }
 
@@ -134,34 +130,66 @@ func (r firstRow) Scan(dest ...any) error {
 	return nil
 }
 
-// collect runs a query and turns each of its rows into a value.
-func collect[T any](tx *Tx, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+// first returns the first row of a query, or ErrNotFound. Fields says where its columns go.
+func first[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (T, error) {
+	var row T
+	err := tx.queryRow(query, args...).Scan(fields(&row)...)
+	return row, err
+}
+
+// collect is first for all the rows.
+func collect[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := tx.query(query, args...)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var values []T
+	var all []T
 	for rows.Next() {
-		value, err := scan(rows)
-		if err != nil {
+		var row T
+		if err := rows.Scan(fields(&row)...); err != nil {
 			return nil, tx.fail(err)
 		}
-		values = append(values, value)
+		all = append(all, row)
 	}
-	return values, tx.fail(rows.Err())
+	return all, tx.fail(rows.Err())
 }
 
-// scanValue is collect's scan function for a result of one column.
-func scanValue[T any](row scanner) (T, error) {
-	var value T
-	err := row.Scan(&value)
-	return value, err
+func onlyField[T any](row *T) []any { return []any{row} }
+
+// value is first for a query of one column.
+func value[T any](tx *Tx, query string, args ...any) (T, error) {
+	return first(tx, onlyField[T], query, args...)
+}
+
+// column is collect for a query of one column.
+func column[T any](tx *Tx, query string, args ...any) ([]T, error) {
+	return collect(tx, onlyField[T], query, args...)
+}
+
+// collectMap is collect for a query of a key and a value.
+func collectMap[K comparable, V any](tx *Tx, query string, args ...any) (map[K]V, error) {
+	type entry struct {
+		key   K
+		value V
+	}
+	entries, err := collect(tx, func(e *entry) []any { return []any{&e.key, &e.value} }, query, args...)
+	values := make(map[K]V, len(entries))
+	for _, e := range entries {
+		values[e.key] = e.value
+	}
+	return values, err
+}
+
+// queryTime returns the zero time for NULL, and if there is no row.
+func (tx *Tx) queryTime(query string, args ...any) (time.Time, error) {
+	ms, err := value[sql.NullInt64](tx, query, args...)
+	return fromMillis(ms.Int64), IgnoreNotFound(err)
 }
 
 // forUpdate ends a SELECT that locks its rows. SQLite has one writer and needs no lock.
 func (tx *Tx) forUpdate() string {
-	if tx.writes && tx.store.engine.locksRows() {
+	if tx.writes && !tx.store.isFile {
 		return " FOR UPDATE"
 	}
 	return ""
@@ -198,4 +226,13 @@ func (i instant) Scan(value any) error {
 	err := ms.Scan(value)
 	*i.time = fromMillis(ms.Int64)
 	return err
+}
+
+// insertUnique runs an INSERT ... ON CONFLICT DO NOTHING RETURNING id.
+func (tx *Tx) insertUnique(query string, args ...any) (int64, error) {
+	id, err := value[int64](tx, query, args...)
+	if errors.Is(err, ErrNotFound) {
+		return 0, ErrExists
+	}
+	return id, err
 }

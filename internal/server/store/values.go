@@ -28,3 +28,15 @@ func Text(text string) string {
 	const most = 1000
 	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), most)], "\x00", ""), "")
 }
+
+// Convert makes a value of each row that a query returned, unless that failed with err. It stops at the first error.
+func Convert[Row, T any](rows []Row, err error, convert func(Row) (T, error)) ([]T, error) {
+	values := make([]T, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		values[i], err = convert(rows[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
+}

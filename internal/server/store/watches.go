@@ -10,28 +10,22 @@ type Watch struct {
 
 // SetWatches replaces the pull requests that a thread must hear of.
 func (tx *Tx) SetWatches(id ThreadID, watched []string) error {
-	if err := tx.do(`DELETE FROM watches WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number); err != nil {
-		return err
-	}
+	tx.step(`DELETE FROM watches WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
 	for _, name := range watched {
-		if err := tx.do(`INSERT INTO watches (repository_id, number, watched, checked_at) VALUES ($1, $2, $3, $4)`,
-			id.RepositoryID, id.Number, name, millis(tx.Now())); err != nil {
-			return err
-		}
+		tx.step(`INSERT INTO watches (repository_id, number, watched, checked_at) VALUES ($1, $2, $3, $4)`,
+			id.RepositoryID, id.Number, name, millis(tx.Now()))
 	}
-	return nil
+	return tx.failed
 }
 
 // Watchers returns the threads that must hear of a pull request.
 func (tx *Tx) Watchers(watched string) ([]ThreadID, error) {
-	return collect(tx, scanThreadID, `SELECT repository_id, number FROM watches WHERE watched = $1 ORDER BY repository_id, number`, watched)
+	return collect(tx, threadIDFields, `SELECT repository_id, number FROM watches WHERE watched = $1 ORDER BY repository_id, number`, watched)
 }
 
 // TakeStaleWatches returns the watches not checked for a while, and marks them checked.
 func (tx *Tx) TakeStaleWatches(age time.Duration) ([]Watch, error) {
-	return collect(tx, func(row scanner) (w Watch, err error) {
-		err = row.Scan(&w.Thread.RepositoryID, &w.Thread.Number, &w.Watched)
-		return w, err
-	}, `UPDATE watches SET checked_at = $1 WHERE checked_at <= $2 RETURNING repository_id, number, watched`,
+	fields := func(w *Watch) []any { return []any{&w.Thread.RepositoryID, &w.Thread.Number, &w.Watched} }
+	return collect(tx, fields, `UPDATE watches SET checked_at = $1 WHERE checked_at <= $2 RETURNING repository_id, number, watched`,
 		millis(tx.Now()), millis(tx.Now().Add(-age)))
 }
