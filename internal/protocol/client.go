@@ -37,7 +37,7 @@ func (c *Client) Claim(ctx context.Context, claim Claim) (*Assignment, error) {
 	if err != nil || len(answer) == 0 {
 		return nil, err
 	}
-	assignment, err := decodeAnswer[Assignment](answer)
+	assignment, err := decodeAnswer[Assignment](answer, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,22 +46,14 @@ func (c *Client) Claim(ctx context.Context, claim Claim) (*Assignment, error) {
 
 // Renew extends the lease, and waits up to renew.Wait for a cancellation.
 func (c *Client) Renew(ctx context.Context, lease Lease, renew Renew) (Renewal, error) {
-	answer, err := c.postJSON(ctx, attemptPath(lease, "renew"), renew)
-	if err != nil {
-		return Renewal{}, err
-	}
-	return decodeAnswer[Renewal](answer)
+	return decodeAnswer[Renewal](c.postJSON(ctx, attemptPath(lease, "renew"), renew))
 }
 
 // AppendLog sends the bytes of the attempt's log that start at offset.
 func (c *Client) AppendLog(ctx context.Context, lease Lease, offset int64, chunk []byte) (LogState, error) {
 	path := fmt.Sprintf("%s&%s=%d", attemptPath(lease, "log"), ParamOffset, offset)
 	// The transport may go on reading a body after a failed call has returned.
-	answer, err := c.post(ctx, path, "application/octet-stream", bytes.Clone(chunk))
-	if err != nil {
-		return LogState{}, err
-	}
-	return decodeAnswer[LogState](answer)
+	return decodeAnswer[LogState](c.post(ctx, path, "application/octet-stream", bytes.Clone(chunk)))
 }
 
 // Finish reports how the attempt ended.
@@ -134,8 +126,11 @@ func (c *Client) open(ctx context.Context, method, path, contentType string, bod
 	return nil, decodeError(response.StatusCode, answer)
 }
 
-func decodeAnswer[M Assignment | Renewal | LogState | Demand | Ticket](answer []byte) (M, error) {
-	var message M
+// decodeAnswer takes the results of a call.
+func decodeAnswer[M Assignment | Renewal | LogState | Demand | Ticket](answer []byte, err error) (message M, _ error) {
+	if err != nil {
+		return message, err
+	}
 	if err := json.Unmarshal(answer, &message); err != nil {
 		return message, fmt.Errorf("%w: its answer is not the runner protocol: %w", ErrUnavailable, err)
 	}

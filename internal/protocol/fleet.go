@@ -76,20 +76,12 @@ type Ticket struct {
 
 // Demand returns the queued jobs that a launcher could serve, and its tickets.
 func (c *Client) Demand(ctx context.Context) (Demand, error) {
-	answer, err := c.call(ctx, http.MethodGet, "demand", "", nil)
-	if err != nil {
-		return Demand{}, err
-	}
-	return decodeAnswer[Demand](answer)
+	return decodeAnswer[Demand](c.call(ctx, http.MethodGet, "demand", "", nil))
 }
 
 // IssueTicket returns a new single-use token, with the scope of the caller's.
 func (c *Client) IssueTicket(ctx context.Context, request TicketRequest) (Ticket, error) {
-	answer, err := c.postJSON(ctx, "tickets", request)
-	if err != nil {
-		return Ticket{}, err
-	}
-	return decodeAnswer[Ticket](answer)
+	return decodeAnswer[Ticket](c.postJSON(ctx, "tickets", request))
 }
 
 // WithdrawTicket revokes a ticket and forgets it; an unknown one is no error. One

@@ -100,11 +100,7 @@ func commitsOf(compared forge.History) *triage.Commits {
 
 // Artifacts returns those of the nearest build that has all that a job needs, or nil.
 func (s *Baselines) Artifacts(ctx context.Context, need queue.BaselineNeed) (*protocol.Baseline, error) {
-	var l *lineage
-	err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		l, err = lineageOf(tx, s.Config(), need.RunID, need.Run)
-		return err
-	})
+	l, err := store.Get(ctx, s.Store, func(tx *store.Tx) (*lineage, error) { return lineageOf(tx, s.Config(), need.RunID, need.Run) })
 	for compare := s.Compare.withinTimeout(); err == nil; {
 		var offer *protocol.Baseline
 		var commit string

@@ -17,11 +17,7 @@ import (
 // NoteFixes brings FixedLater up to date, after a build, in the stored triage of open pull requests.
 // Nothing else in it changes. Their threads are woken, to say so.
 func (s *Baselines) NoteFixes(ctx context.Context, build ib.Build) error {
-	var runs []ci.Run
-	err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
-		runs, err = currentRuns(tx, s.Queue)
-		return err
-	})
+	runs, err := store.Get(ctx, s.Store, func(tx *store.Tx) ([]ci.Run, error) { return currentRuns(tx, s.Queue) })
 	runs = slices.DeleteFunc(runs, func(run ci.Run) bool {
 		commit, takes := build.Commit(run.Checkouts[0].Repository.ID)
 		return !takes || commit.Branch != run.Checkouts[0].BaseBranch || run.Target != build.Target || run.Outcome != ci.OutcomeFailed
@@ -29,27 +25,26 @@ func (s *Baselines) NoteFixes(ctx context.Context, build ib.Build) error {
 	// The runs share most of their builds.
 	h := newHistory(s.Queue)
 	for i := 0; i < len(runs) && err == nil; i++ {
-		run := runs[i]
-		var r *triage.Report
-		err = s.Store.Read(ctx, func(tx *store.Tx) (err error) {
-			r, err = s.withFixes(tx, h, run)
-			return err
-		})
-		if err != nil || r == nil {
-			continue
-		}
-		err = s.Store.Write(ctx, func(tx *store.Tx) error {
-			// The thread is locked before the run, in the order of a retest.
-			if err := inbox.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number}); err != nil {
-				return err
-			}
-			if now, _, err := tx.LockRun(run.ID); err != nil || now.Round != run.Round {
-				return err
-			}
-			return SaveTriage(tx, run.ID, run.Round, *r)
-		})
+		err = s.noteFixesOf(ctx, h, runs[i])
 	}
 	return err
+}
+
+func (s *Baselines) noteFixesOf(ctx context.Context, h *history, run ci.Run) error {
+	r, err := store.Get(ctx, s.Store, func(tx *store.Tx) (*triage.Report, error) { return s.withFixes(tx, h, run) })
+	if err != nil || r == nil {
+		return err
+	}
+	return s.Store.Write(ctx, func(tx *store.Tx) error {
+		// The thread is locked before the run, in the order of a retest.
+		if err := inbox.Wake(tx, store.ThreadID{RepositoryID: run.Owner.RepositoryID, Number: run.Owner.Number}); err != nil {
+			return err
+		}
+		if now, _, err := tx.LockRun(run.ID); err != nil || now.Round != run.Round {
+			return err
+		}
+		return SaveTriage(tx, run.ID, run.Round, *r)
+	})
 }
 
 // withFixes returns nil unless a run's stored triage is out of date.

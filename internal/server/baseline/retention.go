@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"errors"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -22,10 +21,8 @@ func (s *Baselines) Keeps(tx *store.Tx, runID int64, files store.RunFiles) (bool
 	if s.inUse != nil && s.inUse.cfg == cfg && tx.Now().Sub(s.inUse.at) < recheckAfter && s.inUse.kept[runFiles{runID, files}] {
 		return true, nil
 	}
-	if _, err := tx.IBOfRun(runID); errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	if _, err := tx.IBOfRun(runID); err != nil {
+		return false, store.IgnoreNotFound(err)
 	}
 	if s.inUse == nil || s.inUse.tx != tx {
 		u := &inUse{tx: tx, history: newHistory(s.Queue), cfg: cfg, at: tx.Now(), kept: map[runFiles]bool{}}

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
@@ -21,10 +20,8 @@ func SaveTriage(tx *store.Tx, runID int64, round int, r triage.Report) error {
 // TriageOf returns the triage of a run's present round. It is empty until its thread has heard of the end.
 func TriageOf(tx *store.Tx, runID int64) (r triage.Report, err error) {
 	text, err := tx.Triage(runID)
-	if errors.Is(err, store.ErrNotFound) {
-		return r, nil
-	} else if err != nil {
-		return r, err
+	if err != nil {
+		return r, store.IgnoreNotFound(err)
 	}
 	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return r, fmt.Errorf("the triage of run %d: %w", runID, err)

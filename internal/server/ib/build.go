@@ -5,7 +5,6 @@ package ib
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -135,10 +134,7 @@ func ByID(tx *store.Tx, id int64) (Build, error) { return loadOne(tx)(tx.IB(id))
 // LastStarted returns the zero Build if none of a series and an architecture has run.
 func LastStarted(tx *store.Tx, series store.Series, arch string) (Build, error) {
 	b, err := loadOne(tx)(tx.LastStartedIB(series, arch))
-	if errors.Is(err, store.ErrNotFound) {
-		err = nil
-	}
-	return b, err
+	return b, store.IgnoreNotFound(err)
 }
 
 func loadOne(tx *store.Tx) func(store.IB, error) (Build, error) {
@@ -153,11 +149,7 @@ func loadOne(tx *store.Tx) func(store.IB, error) (Build, error) {
 // load returns the function that completes the answer of a query.
 func load(tx *store.Tx) func([]store.IB, error) ([]Build, error) {
 	return func(rows []store.IB, err error) ([]Build, error) {
-		builds := make([]Build, len(rows))
-		for i := 0; i < len(rows) && err == nil; i++ {
-			builds[i], err = buildOf(tx, rows[i])
-		}
-		return builds, err
+		return store.Convert(rows, err, func(row store.IB) (Build, error) { return buildOf(tx, row) })
 	}
 }
 

@@ -3,8 +3,8 @@ package ib
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -109,8 +109,7 @@ func recipeOf(d *config.IntegrationBuild) (string, error) {
 		Enabled, Flavours []string
 		Parameters        map[string]string `json:",omitempty"`
 	}{d.Pipeline, d.Enabled, d.Flavours, d.Parameters})
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:]), err
+	return fmt.Sprintf("%x", sha256.Sum256(text)), err
 }
 
 // sameAs names the last build if b could only repeat its verdict.

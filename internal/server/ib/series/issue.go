@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
@@ -68,7 +69,9 @@ func (i issueSender) send(ctx context.Context, s *outbox.Sender, w breakageWrite
 // show opens, edits or closes the issue, and returns its number if there is one.
 func (i issueSender) show(ctx context.Context, s *outbox.Sender, breakage *ib.Breakage, words wording.Breakage, body string) (number int, err error) {
 	if number = breakage.Issue; number == 0 {
-		number, err = i.findOpened(ctx, s, breakage, wording.KeyOf(body))
+		// An earlier try may have opened it.
+		key := wording.KeyOf(body)
+		number, err = i.findOwn(ctx, s, breakage.Since, func(issue forge.Thread) bool { return wording.KeyOf(issue.Body) == key })
 	}
 	if number == 0 && err == nil {
 		number, err = i.findLostIssue(ctx, s, words)
@@ -92,12 +95,12 @@ func (i issueSender) show(ctx context.Context, s *outbox.Sender, breakage *ib.Br
 	return number, err
 }
 
-// findOpened returns the issue that an earlier try opened, or 0. Only the App's
-// own count, since anyone can copy a key.
-func (i issueSender) findOpened(ctx context.Context, s *outbox.Sender, breakage *ib.Breakage, key string) (int, error) {
-	issues, err := s.Client.IssuesOpenedSince(ctx, breakage.Since.Add(-outbox.ClockMargin))
+// findOwn returns a matching issue that was opened since a time, or 0. Only the App's
+// own count, since anyone can copy a text.
+func (i issueSender) findOwn(ctx context.Context, s *outbox.Sender, since time.Time, matches func(forge.Thread) bool) (int, error) {
+	issues, err := s.Client.IssuesOpenedSince(ctx, since.Add(-outbox.ClockMargin))
 	for _, issue := range issues {
-		if wording.KeyOf(issue.Body) != key {
+		if !matches(issue) {
 			continue
 		}
 		if own, err := i.github.IsSelf(ctx, issue.Author); own || err != nil {
@@ -117,14 +120,7 @@ func (i issueSender) findLostIssue(ctx context.Context, s *outbox.Sender, words 
 	if !lastGood.Before(restoredAt) {
 		return 0, nil
 	}
-	issues, err := s.Client.IssuesOpenedSince(ctx, lastGood.Add(-outbox.ClockMargin))
-	for _, issue := range issues {
-		if issue.State != forge.StateOpen || issue.Title != words.Title() || wording.KindOf(issue.Body) != wording.KindBreakage {
-			continue
-		}
-		if own, err := i.github.IsSelf(ctx, issue.Author); own || err != nil {
-			return issue.Number, err
-		}
-	}
-	return 0, err
+	return i.findOwn(ctx, s, lastGood, func(issue forge.Thread) bool {
+		return issue.State == forge.StateOpen && issue.Title == words.Title() && wording.KindOf(issue.Body) == wording.KindBreakage
+	})
 }
