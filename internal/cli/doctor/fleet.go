@@ -60,7 +60,7 @@ func readFleet(ctx context.Context, database string) (f fleet, err error) {
 	err = s.Read(ctx, func(tx *store.Tx) error {
 		var errs [3]error
 		f.runners, errs[0] = q.Runners(tx)
-		f.launchers, errs[1] = q.Launchers(tx)
+		f.launchers, errs[1] = queue.Launchers(tx)
 		f.pauses, errs[2] = tx.Pauses()
 		return errors.Join(errs[:]...)
 	})

@@ -158,7 +158,7 @@ func (s uploads) findPullRun(tx *store.Tx, from queue.Uploader, u *upload) (foun
 	case !strings.HasPrefix(thread.Head, u.commit):
 		return found, api.Errorf(http.StatusConflict, "the pull request's head is %.12s, so reports of %.12s do not count", thread.Head, u.commit)
 	}
-	rows, err := tx.RunsBefore(store.RunFilter{RepositoryID: repo.ID, OwnerKind: string(ci.OriginThread), Number: u.number}, math.MaxInt64, runsSearched)
+	rows, err := tx.RunsBefore(store.RunFilter{RepositoryID: repo.ID, PullRequest: u.number}, math.MaxInt64, runsSearched)
 	if err != nil {
 		return found, err
 	}

@@ -51,11 +51,7 @@ func (q *Queue) OpenArtifacts(attemptID int64) (*os.File, error) {
 	return openStored(q.artifactsPath(attemptID), "the artifacts", attemptID)
 }
 
-func (q *Queue) serveArtifacts(w http.ResponseWriter, r *http.Request, from caller) error {
-	lease, err := protocol.ReadLease(r)
-	if err != nil {
-		return err
-	}
+func (q *Queue) serveArtifacts(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	if err := q.mayUpload(r.Context(), from, lease); err != nil {
 		return err
 	}
@@ -83,11 +79,7 @@ func (q *Queue) mayUpload(ctx context.Context, from caller, lease protocol.Lease
 		if err != nil {
 			return err
 		}
-		row, err := tx.RunByID(attempt.RunID)
-		if err != nil {
-			return err
-		}
-		run, err := specOf(row)
+		run, err := q.RunWithoutJobs(tx, attempt.RunID)
 		if err == nil && run.Unasked() {
 			return fmt.Errorf("%w: a pre-check has no artifacts", protocol.ErrBadRequest)
 		}
@@ -130,11 +122,7 @@ func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.
 	})
 }
 
-func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller) error {
-	lease, err := protocol.ReadLease(r)
-	if err != nil {
-		return err
-	}
+func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	attempt, err := q.readHeldAttempt(r.Context(), from, lease)
 	if err != nil {
 		return err
@@ -167,10 +155,7 @@ func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error)
 		return nil, nil
 	}
 	rows, err := tx.JobsOfRun(j.RunID)
-	if err != nil {
-		return nil, err
-	}
-	jobs, err := decodeJobs(rows)
+	jobs, err := store.Convert(rows, err, decodeJob)
 	if err != nil {
 		return nil, err
 	}

@@ -42,12 +42,8 @@ func heldAttempt(load func(int64) (store.Attempt, error), from caller, lease pro
 	return attempt, err
 }
 
-func (q *Queue) readHeldAttempt(ctx context.Context, from caller, lease protocol.Lease) (attempt store.Attempt, err error) {
-	err = q.store.Read(ctx, func(tx *store.Tx) error {
-		attempt, err = heldAttempt(tx.AttemptByID, from, lease)
-		return err
-	})
-	return attempt, err
+func (q *Queue) readHeldAttempt(ctx context.Context, from caller, lease protocol.Lease) (store.Attempt, error) {
+	return store.Get(ctx, q.store, func(tx *store.Tx) (store.Attempt, error) { return heldAttempt(tx.AttemptByID, from, lease) })
 }
 
 func (q *Queue) extendLease(ctx context.Context, from caller, lease protocol.Lease) (attempt store.Attempt, err error) {

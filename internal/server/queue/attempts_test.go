@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -174,7 +175,7 @@ func TestCancelReachesTheRunnerAndFreesTheCardOnlyThen(t *testing.T) {
 
 func TestLogsGrowByOffsetUpToTheirLimit(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		w.options.MaxLogBytes = 10
+		w.configure(config.Config{Storage: config.Storage{MaxLogBytes: 10}})
 		must.WriteFile(t, w.logPath(1), "from an earlier database")
 		w.start(request(1, stage("build")))
 		r := w.runner("cpu", Scope{})

@@ -9,25 +9,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// RunFilter narrows a list of runs. Its zero value takes all.
-type RunFilter struct {
-	RepositoryID int64
-	// PullRequest is one of that repository.
-	PullRequest int
-	Unfinished  bool
-}
-
 // RunsBefore lists runs without their jobs, newest first: those with an id below
 // before, or from the newest on if that is 0.
-func (q *Queue) RunsBefore(tx *store.Tx, filter RunFilter, before int64, limit int) ([]ci.Run, error) {
-	rows, err := tx.RunsBefore(store.RunFilter{
-		RepositoryID: filter.RepositoryID, OwnerKind: string(ci.OriginThread), Number: filter.PullRequest, Unfinished: filter.Unfinished,
-	}, cmp.Or(before, math.MaxInt64), limit)
-	runs := make([]ci.Run, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		runs[i], err = runWithoutJobs(rows[i])
-	}
-	return runs, err
+func (q *Queue) RunsBefore(tx *store.Tx, filter store.RunFilter, before int64, limit int) ([]ci.Run, error) {
+	rows, err := tx.RunsBefore(filter, cmp.Or(before, math.MaxInt64), limit)
+	return store.Convert(rows, err, runWithoutJobs)
 }
 
 func runWithoutJobs(row store.Run) (ci.Run, error) {
@@ -59,14 +45,24 @@ func (q *Queue) Attempts(tx *store.Tx, jobID int64) ([]Attempt, error) {
 		return nil, err
 	}
 	pruned, err := tx.LogsPrunedThrough(rows[0].RunID)
-	attempts := make([]Attempt, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		row := rows[i]
-		attempts[i] = Attempt{
+	return store.Convert(rows, err, func(row store.Attempt) (Attempt, error) {
+		environment, err := decode[map[string]string](row.Environment)
+		return Attempt{
 			ID: row.ID, Runner: row.Runner, Outcome: ci.Outcome(row.Outcome), Detail: row.Detail, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: !cmp.Or(row.StartedAt, row.EndedAt).After(pruned),
+			Environment: environment,
+		}, err
+	})
+}
+
+// QueuedByFlavour counts the queued jobs of each flavour that has any, up to one more than MaxPlace.
+func (q *Queue) QueuedByFlavour(tx *store.Tx) (map[string]int, error) {
+	flavours, err := tx.QueuedFlavours()
+	counts := map[string]int{}
+	for _, flavour := range flavours {
+		if counts[flavour], err = tx.CountQueuedOfFlavour(flavour, MaxPlace+1); err != nil {
+			break
 		}
-		attempts[i].Environment, err = decode[map[string]string](row.Environment)
 	}
-	return attempts, err
+	return counts, err
 }

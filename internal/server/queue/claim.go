@@ -165,10 +165,8 @@ func (c *claimant) take() (*claimedJob, error) {
 		return nil, err
 	}
 	next, needs, err := c.lockNextJob()
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, store.IgnoreNotFound(err)
 	}
 	if needs.Cards > 1 {
 		// Other runners may have been keeping cards free for it.

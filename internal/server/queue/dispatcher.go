@@ -51,10 +51,6 @@ type waiter struct {
 	wokenFor string
 }
 
-func newDispatcher(s *store.Store, log *zap.Logger) *dispatcher {
-	return &dispatcher{store: s, log: log, recheck: make(chan struct{}, 1)}
-}
-
 // join adds a poll that is about to make its first try. It replaces an earlier
 // request for the same claim, whose answer nobody would read.
 func (d *dispatcher) join(id pollID, offer ability) *waiter {

@@ -57,15 +57,12 @@ func (q *Queue) Capacities(tx *store.Tx) (map[string]Capacity, error) {
 	return capacities, nil
 }
 
-// SomeRunners is a stretch of the runners, the live ones first. If flavour is not nil, they are those that have it.
+// SomeRunners is a page of the runners, the live ones first. If flavour is not nil, they are those that have it.
 func (q *Queue) SomeRunners(tx *store.Tx, flavour *string, skip, limit int) ([]Runner, error) {
 	key := ""
 	if flavour != nil {
 		key = encode(*flavour) + ":"
 	}
 	rows, err := tx.SomeRunners(key, tx.Now().Add(-liveFor), skip, limit)
-	if err != nil {
-		return nil, err
-	}
-	return describeRunners(tx, rows)
+	return store.Convert(rows, err, func(row store.Runner) (Runner, error) { return describeRunner(tx, row) })
 }

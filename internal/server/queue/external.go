@@ -96,14 +96,11 @@ func (q *Queue) ReportStages(tx *store.Tx, runID int64, stages []ExternalStage) 
 		}
 		j.report(stage, p.run.Round, tx.Now())
 	}
-	if len(p.jobs) > 0 && p.run.Detail != "" {
+	if len(p.jobs) > 0 {
 		// The remark was about the wait for the first of them.
 		p.run.Detail = ""
-		if err := tx.SaveRun(p.run); err != nil {
-			return err
-		}
 	}
-	return p.saveJobs()
+	return p.storeChanges()
 }
 
 func (j *job) report(stage ExternalStage, round int, now time.Time) {
@@ -170,17 +167,6 @@ func (p *lockedRun) externalJob(key ci.JobKey) (*job, error) {
 	return j, err
 }
 
-func (p *lockedRun) saveJobs() error {
-	for _, j := range p.jobs {
-		if j.Job != j.stored {
-			if err := p.tx.SaveJob(j.Job); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // AttachResults gives a stage of an unfinished external run what its reports came to, in place of any
 // earlier ones, and returns its job. A stage that the external executor has given no status ends as its reports say.
 // The results must be clean.
@@ -205,7 +191,7 @@ func (q *Queue) AttachResults(tx *store.Tx, runID int64, key ci.JobKey, results 
 			return 0, err
 		}
 	}
-	return j.ID, errors.Join(saveResults(tx, j.AttemptID, results), p.saveJobs())
+	return j.ID, errors.Join(saveResults(tx, j.AttemptID, results), p.storeChanges())
 }
 
 // addExternalAttempt adds one that only holds results. It has no start, and so counts as no wait in a queue.
@@ -240,7 +226,7 @@ func (p *lockedRun) endExternal(end ExternalEnd) error {
 	}
 	p.run.Outcome, p.run.Detail, p.run.EndedAt = string(end.Outcome), detail, now
 	text := strings.ReplaceAll(strings.ToValidUTF8(end.ResultText, "\uFFFD"), "\x00", "")
-	if err := errors.Join(p.saveJobs(), p.tx.SaveRun(p.run), p.tx.SaveExternalRun(store.ExternalRun{RunID: p.run.ID, ResultText: text})); err != nil {
+	if err := errors.Join(p.storeChanges(), p.tx.SaveExternalRun(store.ExternalRun{RunID: p.run.ID, ResultText: text})); err != nil {
 		return err
 	}
 	return p.queue.changed(p.tx, p.run, true)
@@ -282,4 +268,41 @@ func (q *Queue) endOverdueExternal(tx *store.Tx, runID int64) error {
 		detail += " (" + p.run.Detail + ")"
 	}
 	return p.endExternal(ExternalEnd{Outcome: ci.OutcomeTimedOut, Detail: detail})
+}
+
+// EnqueueAbort has the external executor told to stop a run, if it is one that the executor has not finished.
+func EnqueueAbort(tx *store.Tx, run ci.Run) error {
+	if run.External == nil || run.Ended() {
+		return nil
+	}
+	return tx.EnqueueAbort(executorLane(run.Owner), run.ID)
+}
+
+// executorLane is the pull request's own, and the repository's for any other owner.
+func executorLane(o ci.Owner) store.ThreadID {
+	return store.ThreadID{RepositoryID: o.RepositoryID, Number: o.Thread()}
+}
+
+// AddToEnd adds a sentence to the Detail of a run that has ended.
+func AddToEnd(tx *store.Tx, runID int64, sentence string) error {
+	run, _, err := tx.LockRun(runID)
+	if err != nil {
+		return err
+	}
+	sentence = ". " + safetext.OneLine(sentence, protocol.MaxDetailBytes/2)
+	run.Detail = strings.TrimSuffix(safetext.OneLine(run.Detail, protocol.MaxDetailBytes-len(sentence)), ".") + sentence
+	return tx.SaveRun(run)
+}
+
+// Remark sets the Detail of an unfinished external run: what it waits for, or nothing.
+func (q *Queue) Remark(tx *store.Tx, runID int64, remark string) error {
+	p, err := q.lockExternal(tx, runID)
+	if remark = safetext.OneLine(remark, protocol.MaxDetailBytes); err != nil || p.run.Detail == remark {
+		return err
+	}
+	p.run.Detail = remark
+	if err := tx.SaveRun(p.run); err != nil {
+		return err
+	}
+	return q.changed(tx, p.run, false)
 }

@@ -29,12 +29,12 @@ const (
 func (q *Queue) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(protocol.RouteClaim, q.route(RoleRunner, q.serveClaim))
-	mux.Handle(protocol.RouteRenew, q.route(RoleRunner, q.serveRenew))
-	mux.Handle(protocol.RouteLog, q.route(RoleRunner, q.serveLog))
-	mux.Handle(protocol.RouteFinish, q.route(RoleRunner, q.serveFinish))
-	mux.Handle(protocol.RouteArtifacts, q.route(RoleRunner, q.serveArtifacts))
-	mux.Handle(protocol.RouteResults, q.route(RoleRunner, q.serveResults))
-	mux.Handle(protocol.RouteInput, q.route(RoleRunner, q.serveInput))
+	mux.Handle(protocol.RouteRenew, q.attemptRoute(q.serveRenew))
+	mux.Handle(protocol.RouteLog, q.attemptRoute(q.serveLog))
+	mux.Handle(protocol.RouteFinish, q.attemptRoute(q.serveFinish))
+	mux.Handle(protocol.RouteArtifacts, q.attemptRoute(q.serveArtifacts))
+	mux.Handle(protocol.RouteResults, q.attemptRoute(q.serveResults))
+	mux.Handle(protocol.RouteInput, q.attemptRoute(q.serveInput))
 	mux.Handle(protocol.RouteDemand, q.route(RoleLauncher, q.serveDemand))
 	mux.Handle(protocol.RouteTicket, q.route(RoleLauncher, q.serveTicket))
 	mux.Handle(protocol.RouteWithdraw, q.route(RoleLauncher, q.serveWithdraw))
@@ -56,6 +56,17 @@ func (q *Queue) route(role Role, serve func(http.ResponseWriter, *http.Request, 
 		}
 		protocol.WriteError(w, err)
 	}
+}
+
+// attemptRoute is route for a runner's request about one attempt.
+func (q *Queue) attemptRoute(serve func(http.ResponseWriter, *http.Request, caller, protocol.Lease) error) http.HandlerFunc {
+	return q.route(RoleRunner, func(w http.ResponseWriter, r *http.Request, from caller) error {
+		lease, err := protocol.ReadLease(r)
+		if err != nil {
+			return err
+		}
+		return serve(w, r, from, lease)
+	})
 }
 
 func (q *Queue) serveClaim(w http.ResponseWriter, r *http.Request, from caller) error {
@@ -135,11 +146,7 @@ func checkName(what, name string) error {
 	return nil
 }
 
-func (q *Queue) serveRenew(w http.ResponseWriter, r *http.Request, from caller) error {
-	lease, err := protocol.ReadLease(r)
-	if err != nil {
-		return err
-	}
+func (q *Queue) serveRenew(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	request, err := protocol.ReadMessage[protocol.Renew](r)
 	if err != nil {
 		return err
@@ -151,11 +158,7 @@ func (q *Queue) serveRenew(w http.ResponseWriter, r *http.Request, from caller) 
 	return err
 }
 
-func (q *Queue) serveLog(w http.ResponseWriter, r *http.Request, from caller) error {
-	lease, err := protocol.ReadLease(r)
-	if err != nil {
-		return err
-	}
+func (q *Queue) serveLog(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	offset, chunk, err := protocol.ReadLogChunk(r)
 	if err != nil {
 		return err
@@ -170,11 +173,7 @@ func (q *Queue) serveLog(w http.ResponseWriter, r *http.Request, from caller) er
 	return err
 }
 
-func (q *Queue) serveFinish(w http.ResponseWriter, r *http.Request, from caller) error {
-	lease, err := protocol.ReadLease(r)
-	if err != nil {
-		return err
-	}
+func (q *Queue) serveFinish(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	result, err := protocol.ReadMessage[protocol.Result](r)
 	if err != nil {
 		return err

@@ -70,19 +70,11 @@ func wantsOf(tx *store.Tx, scope Scope) ([]protocol.Want, error) {
 
 func ticketsOf(tx *store.Tx, launcherID int64) ([]protocol.Ticket, error) {
 	rows, err := tx.TicketsOf(launcherID)
-	if err != nil {
-		return nil, err
-	}
-	tickets := make([]protocol.Ticket, len(rows))
-	for i, row := range rows {
+	return store.Convert(rows, err, func(row store.Token) (protocol.Ticket, error) {
 		shape, shapeErr := decode[protocol.Shape](row.Shape)
 		state, stateErr := ticketState(tx, row)
-		if err := errors.Join(shapeErr, stateErr); err != nil {
-			return nil, err
-		}
-		tickets[i] = protocol.Ticket{ID: row.ID, Shape: shape, State: state, IssuedAt: row.CreatedAt}
-	}
-	return tickets, nil
+		return protocol.Ticket{ID: row.ID, Shape: shape, State: state, IssuedAt: row.CreatedAt}, errors.Join(shapeErr, stateErr)
+	})
 }
 
 func ticketState(tx *store.Tx, ticket store.Token) (protocol.TicketState, error) {
@@ -139,12 +131,11 @@ func issueTicket(tx *store.Tx, from caller, ticket protocol.Ticket) (int64, erro
 	if err := tx.SaveTokenUse(launcher); err != nil {
 		return 0, err
 	}
-	hash := hashOf(ticket.Token)
 	// No other token's name has a slash.
 	return tx.AddTicket(store.Token{
 		Name: launcher.Name + "/" + strings.ToLower(rand.Text()[:12]), Role: string(RoleRunner), Scope: launcher.Scope,
 		LauncherID: launcher.ID, Shape: encode(ticket.Shape),
-	}, hash)
+	}, hashOf(ticket.Token))
 }
 
 func lockCaller(tx *store.Tx, from caller) (store.Token, error) {
@@ -171,10 +162,8 @@ func (q *Queue) serveWithdraw(w http.ResponseWriter, r *http.Request, from calle
 // withdrawTicket takes the same lock as a claim, so only one of the two wins.
 func withdrawTicket(tx *store.Tx, from caller, id int64) error {
 	ticket, err := tx.LockToken(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && ticket.LauncherID != from.id {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil || ticket.LauncherID != from.id {
+		return store.IgnoreNotFound(err)
 	}
 	state, err := ticketState(tx, ticket)
 	if err != nil {
@@ -218,39 +207,23 @@ func preferShape(classes []queuedClass, ticket store.Token) error {
 	return err
 }
 
-// launcher is one that has polled in the last minute. Its flavours are known only from the tickets that it has asked for.
-type launcher struct {
-	scope    Scope
-	flavours []string
-}
-
-func loadLaunchers(tx *store.Tx) ([]launcher, error) {
-	rows, err := tx.LaunchersSeenSince(tx.Now().Add(-liveFor))
-	live := make([]launcher, len(rows))
-	for i, row := range rows {
-		scope, scopeErr := decode[Scope](row.Scope)
-		flavours, flavoursErr := decode[[]string](row.Launched)
-		live[i], err = launcher{scope, flavours}, errors.Join(err, scopeErr, flavoursErr)
-	}
-	return live, err
-}
-
-func (l launcher) serves(c class) bool {
-	return l.scope.allows(c) && slices.Contains(l.flavours, c.Flavour)
-}
-
 // Launcher is one that has polled in the last minute.
 type Launcher struct {
-	// Flavours are those that it has started runners for. It may know more.
+	// Flavours are those that it has asked tickets for. It may know more.
 	Flavours []string
+	scope    Scope
 }
 
 // Launchers lists the live launchers.
-func (q *Queue) Launchers(tx *store.Tx) ([]Launcher, error) {
-	live, err := loadLaunchers(tx)
-	listed := make([]Launcher, len(live))
-	for i, l := range live {
-		listed[i] = Launcher{Flavours: l.flavours}
-	}
-	return listed, err
+func Launchers(tx *store.Tx) ([]Launcher, error) {
+	rows, err := tx.LaunchersSeenSince(tx.Now().Add(-liveFor))
+	return store.Convert(rows, err, func(row store.Token) (Launcher, error) {
+		scope, scopeErr := decode[Scope](row.Scope)
+		flavours, flavoursErr := decode[[]string](row.Launched)
+		return Launcher{flavours, scope}, errors.Join(scopeErr, flavoursErr)
+	})
+}
+
+func (l Launcher) serves(c class) bool {
+	return l.scope.allows(c) && slices.Contains(l.Flavours, c.Flavour)
 }

@@ -70,23 +70,13 @@ func (q *Queue) lockOwned(tx *store.Tx, owner ci.Owner) (*lockedRun, error) {
 
 func (q *Queue) lock(tx *store.Tx, runID int64) (*lockedRun, error) {
 	run, rows, err := tx.LockRun(runID)
-	if err != nil {
-		return nil, err
-	}
-	jobs, err := decodeJobs(rows)
+	jobs, err := store.Convert(rows, err, decodeJob)
 	return &lockedRun{queue: q, tx: tx, run: run, stored: run, jobs: jobs}, err
 }
 
-func decodeJobs(rows []store.Job) ([]*job, error) {
-	jobs := make([]*job, len(rows))
-	for i, row := range rows {
-		spec, err := decode[jobSpec](row.Spec)
-		if err != nil {
-			return nil, err
-		}
-		jobs[i] = &job{Job: row, spec: spec, stored: row}
-	}
-	return jobs, nil
+func decodeJob(row store.Job) (*job, error) {
+	spec, err := decode[jobSpec](row.Spec)
+	return &job{Job: row, spec: spec, stored: row}, err
 }
 
 // blocker returns a needed job that rules j out. An optional job cannot rule out
@@ -142,21 +132,28 @@ func (p *lockedRun) save() error {
 		if j.Job == j.stored {
 			continue
 		}
-		if err := p.tx.SaveJob(j.Job); err != nil {
-			return err
-		}
 		if j.is(ci.StateQueued) {
 			p.tx.Notify(topicQueue)
 		}
 		tellOwner = tellOwner || j.is(ci.StateEnded) || j.stored.State == string(ci.StateRunning)
 	}
-	if p.run != p.stored {
-		if err := p.tx.SaveRun(p.run); err != nil {
-			return err
-		}
-	}
-	if !tellOwner {
-		return nil
+	if err := p.storeChanges(); err != nil || !tellOwner {
+		return err
 	}
 	return p.queue.changed(p.tx, p.run, p.run.Outcome != "")
+}
+
+// storeChanges neither advances the run nor tells its owner.
+func (p *lockedRun) storeChanges() error {
+	for _, j := range p.jobs {
+		if j.Job != j.stored {
+			if err := p.tx.SaveJob(j.Job); err != nil {
+				return err
+			}
+		}
+	}
+	if p.run == p.stored {
+		return nil
+	}
+	return p.tx.SaveRun(p.run)
 }

@@ -211,18 +211,10 @@ type runnerGroup struct {
 
 func loadFleet(tx *store.Tx) (fleet, error) {
 	groups, err := tx.RunnersSeenSince(tx.Now().Add(-liveFor))
-	if err != nil {
-		return nil, err
-	}
-	live := make(fleet, len(groups))
-	for i, group := range groups {
+	return store.Convert(groups, err, func(group store.RunnerGroup) (runnerGroup, error) {
 		a, err := decode[ability](group.Ability)
-		if err != nil {
-			return nil, err
-		}
-		live[i] = runnerGroup{a, group.Count, group.AnyID}
-	}
-	return live, nil
+		return runnerGroup{a, group.Count, group.AnyID}, err
+	})
 }
 
 func (f fleet) serving(c class) (runners int) {

@@ -78,21 +78,10 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	c.queue.waits.Collect(metrics)
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	var loads map[string]flavourLoad
-	err := c.queue.store.Read(ctx, func(tx *store.Tx) (err error) {
-		loads, err = loadByFlavour(tx)
-		return err
-	})
+	loads, err := store.Get(ctx, c.queue.store, c.queue.loadByFlavour)
 	if err != nil {
 		c.queue.log.Warn("cannot read the queue's metrics", zap.Error(err))
 		return
-	}
-	// An alert cannot see that a series is absent, but can that it is 0.
-	for _, flavour := range c.queue.config().GPUs.Flavours {
-		label := flavourLabel(flavour.Name)
-		if _, known := loads[label]; !known {
-			loads[label] = flavourLoad{}
-		}
 	}
 	for flavour, load := range loads {
 		metrics <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(load.jobs), flavour)
@@ -101,13 +90,17 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-func loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
+func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 	depths, err := tx.QueueDepths()
 	if err != nil {
 		return nil, err
 	}
 	live, err := loadFleet(tx)
+	// An alert cannot see that a series is absent, but can that it is 0.
 	loads := map[string]flavourLoad{noFlavour: {}}
+	for _, flavour := range q.config().GPUs.Flavours {
+		loads[flavourLabel(flavour.Name)] = flavourLoad{}
+	}
 	for _, depth := range depths {
 		loads[flavourLabel(depth.Flavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(depth.Oldest)}
 	}

@@ -53,8 +53,6 @@ type Options struct {
 
 	// Lease replaces DefaultLease.
 	Lease time.Duration
-	// MaxLogBytes replaces the configuration's limit.
-	MaxLogBytes int64
 }
 
 // Change says that a run has moved on.
@@ -83,7 +81,7 @@ type Queue struct {
 func New(options Options) *Queue {
 	options.Lease = cmp.Or(options.Lease, DefaultLease)
 	q := &Queue{options: options, store: options.Store, log: cmp.Or(options.Logger, zap.NewNop()), stopped: make(chan struct{})}
-	q.dispatcher = newDispatcher(q.store, q.log)
+	q.dispatcher = &dispatcher{store: q.store, log: q.log, recheck: make(chan struct{}, 1)}
 	q.waits = newWaitHistogram()
 	q.stop = sync.OnceFunc(func() { close(q.stopped) })
 	return q
@@ -100,7 +98,7 @@ func (q *Queue) config() *config.Config {
 
 func (q *Queue) storage() config.Storage {
 	storage := q.config().Storage
-	storage.MaxLogBytes = cmp.Or(q.options.MaxLogBytes, storage.MaxLogBytes, defaultMaxLogBytes)
+	storage.MaxLogBytes = cmp.Or(storage.MaxLogBytes, defaultMaxLogBytes)
 	storage.MaxArtifactBytes = cmp.Or(storage.MaxArtifactBytes, defaultMaxArtifactBytes)
 	return storage
 }

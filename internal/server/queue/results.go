@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/pleasetest/pleasetest/internal/ci/report"
@@ -19,10 +18,8 @@ func (q *Queue) Results(tx *store.Tx, attemptID int64) (report.Results, error) {
 
 func storedResults(tx *store.Tx, attemptID int64) (results report.Results, came bool, err error) {
 	text, err := tx.ResultsOf(attemptID)
-	if errors.Is(err, store.ErrNotFound) {
-		return results, false, nil
-	} else if err != nil {
-		return results, false, err
+	if err != nil {
+		return results, false, store.IgnoreNotFound(err)
 	}
 	results, err = decode[report.Results](text)
 	return results, true, err
@@ -37,17 +34,10 @@ func saveResults(tx *store.Tx, attemptID int64, results report.Results) error {
 // Passed returns the tests that passed in an attempt. Only an integration build's outlast its logs.
 func (q *Queue) Passed(tx *store.Tx, attemptID int64) (report.TestSet, error) {
 	tests, err := tx.PassedTestsOf(attemptID)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	return tests, err
+	return tests, store.IgnoreNotFound(err)
 }
 
-func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller) error {
-	lease, err := protocol.ReadLease(r)
-	if err != nil {
-		return err
-	}
+func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	// Only the holder of a job gets to have a body of this size read.
 	if _, err := q.readHeldAttempt(r.Context(), from, lease); err != nil {
 		return err

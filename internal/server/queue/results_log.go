@@ -106,7 +106,7 @@ func (log *uncheckedLog) fault(tx *store.Tx, j *job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if results.Passed, err = tx.PassedTestsOf(j.AttemptID); err != nil && !errors.Is(err, store.ErrNotFound) {
+	if results.Passed, err = tx.PassedTestsOf(j.AttemptID); store.IgnoreNotFound(err) != nil {
 		return "", err
 	}
 	results, fault := results.CheckLog(log.results)

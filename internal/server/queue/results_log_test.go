@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -13,7 +14,7 @@ import (
 func TestTheServerReadsTheLogOfARunnerThatDoesNot(t *testing.T) {
 	const failed, passed = "[ RUN      ] A.b\n[  FAILED  ] A.b (0 ms)\n", "[ RUN      ] A.b\n[       OK ] A.b (0 ms)\n"
 	eachWorld(t, func(t *testing.T, w *world) {
-		w.options.MaxLogBytes = 1000
+		w.configure(config.Config{Storage: config.Storage{MaxLogBytes: 1000}})
 		r := w.runner("cpu", Scope{})
 		for i, test := range []struct {
 			log, detail, reported string

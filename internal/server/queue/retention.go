@@ -30,10 +30,8 @@ func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.
 	if keep == 0 {
 		return nil
 	}
-	var runs []store.Run
-	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
-		runs, err = q.runsToPrune(tx, files, tx.Now().Add(-keep))
-		return err
+	runs, err := store.Get(ctx, q.store, func(tx *store.Tx) ([]store.Run, error) {
+		return q.runsToPrune(tx, files, tx.Now().Add(-keep))
 	})
 	for _, run := range runs {
 		err = errors.Join(err, q.pruneRun(ctx, files, run, remove))

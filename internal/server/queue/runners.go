@@ -63,49 +63,27 @@ func reportOf(c protocol.Claim) runnerReport {
 // Runners lists the runners by name, the unresponsive ones too.
 func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
 	rows, err := tx.Runners()
-	if err != nil {
-		return nil, err
-	}
-	return describeRunners(tx, rows)
+	return store.Convert(rows, err, func(row store.Runner) (Runner, error) { return describeRunner(tx, row) })
 }
 
-func describeRunners(tx *store.Tx, rows []store.Runner) ([]Runner, error) {
-	runners := make([]Runner, len(rows))
-	for i, row := range rows {
-		report, err := decode[runnerReport](row.Report)
-		if err != nil {
-			return nil, err
-		}
-		held, err := heldJobs(tx, row.ID)
-		if err != nil {
-			return nil, err
-		}
-		runners[i] = Runner{
-			Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
-			Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
-			Drained: row.DrainReason != "", DrainReason: row.DrainReason,
-			Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
-		}
+func describeRunner(tx *store.Tx, row store.Runner) (Runner, error) {
+	report, err := decode[runnerReport](row.Report)
+	if err != nil {
+		return Runner{}, err
 	}
-	return runners, nil
+	attempts, err := tx.HeldJobs(row.ID)
+	held, err := store.Convert(attempts, err, heldJob)
+	return Runner{
+		Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
+		Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
+		Drained: row.DrainReason != "", DrainReason: row.DrainReason,
+		Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
+	}, err
 }
 
-func heldJobs(tx *store.Tx, runnerID int64) (held []HeldJob, err error) {
-	attempts, err := tx.HeldJobs(runnerID)
-	if err != nil {
-		return nil, err
-	}
-	for _, attempt := range attempts {
-		cards, err := decode[[]string](attempt.Cards)
-		if err != nil {
-			return nil, err
-		}
-		held = append(held, HeldJob{
-			Run: attempt.RunID, Job: attempt.JobID, Attempt: attempt.AttemptID, JobKey: attempt.JobKey,
-			Cards: cards, StartedAt: attempt.StartedAt,
-		})
-	}
-	return held, nil
+func heldJob(row store.HeldJob) (HeldJob, error) {
+	cards, err := decode[[]string](row.Cards)
+	return HeldJob{Run: row.RunID, Job: row.JobID, Attempt: row.AttemptID, JobKey: row.JobKey, Cards: cards, StartedAt: row.StartedAt}, err
 }
 
 // Drain gives the runners of that name no more jobs, even after a restart. Those

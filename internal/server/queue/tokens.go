@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -120,23 +119,11 @@ func (spec TokenSpec) check() error {
 
 // Tokens lists every token but the tickets, the revoked ones too, oldest first.
 func (q *Queue) Tokens(ctx context.Context) ([]Token, error) {
-	var rows []store.Token
-	err := q.store.Read(ctx, func(tx *store.Tx) (err error) {
-		rows, err = tx.Tokens()
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	tokens := make([]Token, len(rows))
-	for i, row := range rows {
+	rows, err := store.Get(ctx, q.store, (*store.Tx).Tokens)
+	return store.Convert(rows, err, func(row store.Token) (Token, error) {
 		scope, err := decode[Scope](row.Scope)
-		if err != nil {
-			return nil, err
-		}
-		tokens[i] = Token{Name: row.Name, Role: Role(row.Role), Scope: scope, CreatedAt: row.CreatedAt, RevokedAt: row.RevokedAt, Unconfirmed: row.Unconfirmed}
-	}
-	return tokens, nil
+		return Token{Name: row.Name, Role: Role(row.Role), Scope: scope, CreatedAt: row.CreatedAt, RevokedAt: row.RevokedAt, Unconfirmed: row.Unconfirmed}, err
+	})
 }
 
 // RevokeToken ends the token of that name and its tickets, or returns store.ErrNotFound.
@@ -179,15 +166,12 @@ type caller struct {
 	ticket bool
 }
 
-func (q *Queue) authenticateRequest(r *http.Request, role Role) (from caller, err error) {
+func (q *Queue) authenticateRequest(r *http.Request, role Role) (caller, error) {
 	secret := protocol.ReadToken(r)
 	if secret == "" {
 		return caller{}, fmt.Errorf("%w: the request has no bearer token", protocol.ErrUnauthorized)
 	}
-	err = q.store.Read(r.Context(), func(tx *store.Tx) error {
-		from, err = authenticate(tx, hashOf(secret), role)
-		return err
-	})
+	from, err := store.Get(r.Context(), q.store, func(tx *store.Tx) (caller, error) { return authenticate(tx, hashOf(secret), role) })
 	connlimit.SetTrusted(r.Context(), err == nil)
 	return from, err
 }
@@ -210,6 +194,5 @@ func authenticate(tx *store.Tx, hash string, role Role) (caller, error) {
 
 // hashOf needs no salt or stretching, as a secret has 128 random bits.
 func hashOf(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(secret)))
 }

@@ -77,7 +77,7 @@ func (q *Queue) AttachUpload(tx *store.Tx, runID int64, key ci.JobKey, results r
 			return store.Job{}, ErrTooManyUploads
 		}
 		j.AttemptID = 0
-		if err := p.saveJobs(); err != nil {
+		if err := p.storeChanges(); err != nil {
 			return store.Job{}, err
 		}
 	}

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -43,17 +42,7 @@ func (q *Queue) RunByID(tx *store.Tx, id int64) (ci.Run, error) {
 // RunsAfter returns the next page of runs with an id above id, lowest first.
 func (q *Queue) RunsAfter(tx *store.Tx, id int64) ([]ci.Run, error) {
 	rows, err := tx.RunsAfter(id, RunsPerPage)
-	if err != nil {
-		return nil, err
-	}
-	v := &viewer{tx: tx}
-	runs := make([]ci.Run, len(rows))
-	for i, row := range rows {
-		if runs[i], err = v.run(row); err != nil {
-			return nil, err
-		}
-	}
-	return runs, nil
+	return store.Convert(rows, err, (&viewer{tx: tx}).run)
 }
 
 // viewer reads the fleet once, and only if some job waits for it.
@@ -61,7 +50,7 @@ type viewer struct {
 	tx        *store.Tx
 	fleet     fleet
 	pauses    pauses
-	launchers []launcher
+	launchers []Launcher
 }
 
 func (v *viewer) run(row store.Run) (ci.Run, error) {
@@ -160,7 +149,7 @@ func (v *viewer) addQueueStatus(job *ci.Job, row store.Job) error {
 		if v.fleet, err = loadFleet(v.tx); err != nil {
 			return err
 		}
-		if v.launchers, err = loadLaunchers(v.tx); err != nil {
+		if v.launchers, err = Launchers(v.tx); err != nil {
 			return err
 		}
 	}
@@ -195,10 +184,5 @@ func (q *Queue) RunID(tx *store.Tx, owner ci.Owner) (int64, error) {
 // LatestRunsOf lists a thread's runs without their jobs, newest first.
 func (q *Queue) LatestRunsOf(tx *store.Tx, thread store.ThreadID, limit int) ([]ci.Run, error) {
 	rows, err := tx.LatestRunsOf(storedOwner(ci.ThreadOwner(thread.RepositoryID, thread.Number, 0)), limit)
-	runs := make([]ci.Run, len(rows))
-	for i, row := range rows {
-		run, decodeErr := runWithoutJobs(row)
-		runs[i], err = run, errors.Join(err, decodeErr)
-	}
-	return runs, err
+	return store.Convert(rows, err, runWithoutJobs)
 }

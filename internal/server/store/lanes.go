@@ -72,7 +72,7 @@ type Claim struct {
 	Epoch int64
 	// Failures counts the holders in a row that ended with an error.
 	Failures int
-	// FailingSince is when the first of those that had no excuse ended.
+	// FailingSince is when the first of those that were not Excused ended.
 	FailingSince time.Time
 	// Abandoned counts the holders in a row that never released it. TakenOver means that the last was one.
 	Abandoned int
@@ -94,7 +94,7 @@ func (tx *Tx) wake(l Lane, at time.Time, priority Priority) error {
 
 // NextDue returns when a lane of this kind can next be claimed, or the zero time.
 func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {
-	// Each priority is its own stretch of the index.
+	// Each priority is its own range of the index.
 	const first = `FROM lanes WHERE kind = $1 AND due_at > 0 AND expires_at <= $2 AND priority =`
 	return tx.queryTime(`SELECT MIN(due) FROM (SELECT MIN(due_at) AS due `+first+` $3
 		UNION ALL SELECT MIN(due_at) `+first+` $4 UNION ALL SELECT MIN(due_at) `+first+` $5) AS firsts`,

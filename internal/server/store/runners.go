@@ -83,7 +83,7 @@ func (tx *Tx) Runners() ([]Runner, error) {
 	return collect(tx, runnerFields, selectRunners+` WHERE revoked_at = 0 ORDER BY runners.name, runners.id`)
 }
 
-// SomeRunners is a stretch of the Runners whose equipment holds a text, which may be
+// SomeRunners is a page of the Runners whose equipment holds a text, which may be
 // empty. Those that were seen since a time and are not leaving come first.
 func (tx *Tx) SomeRunners(equipped string, since time.Time, skip, limit int) ([]Runner, error) {
 	const order = ` ORDER BY (seen_at < $2 OR leaving), runners.name, runners.id`

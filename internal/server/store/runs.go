@@ -3,6 +3,8 @@ package store
 import (
 	"fmt"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // RunOwner is whom a run belongs to. No two runs have the same.
@@ -102,10 +104,9 @@ func (tx *Tx) UnfinishedRuns(share string, limit int) (count int, last int64, er
 // RunFilter narrows a list of runs. Its zero value takes all.
 type RunFilter struct {
 	RepositoryID int64
-	// OwnerKind and Number, if Number is set, name an owner in that repository.
-	OwnerKind  string
-	Number     int
-	Unfinished bool
+	// PullRequest is one of that repository.
+	PullRequest int
+	Unfinished  bool
 }
 
 // RunsBefore lists the runs with a lower id, newest first.
@@ -118,9 +119,9 @@ func (tx *Tx) RunsBefore(filter RunFilter, id int64, limit int) ([]Run, error) {
 	if filter.RepositoryID != 0 {
 		equal("repository_id", filter.RepositoryID)
 	}
-	if filter.Number != 0 {
-		equal("owner_kind", filter.OwnerKind)
-		equal("owner_number", filter.Number)
+	if filter.PullRequest != 0 {
+		equal("owner_kind", string(ci.OriginThread))
+		equal("owner_number", filter.PullRequest)
 	}
 	if filter.Unfinished {
 		where += ` AND ended_at = 0`

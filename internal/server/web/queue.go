@@ -121,7 +121,7 @@ func (q queueCall) jobs(flavour, after string, limit int) (api.Page[api.QueueJob
 	if left > limit {
 		page.Next = strconv.Itoa(skip + limit)
 	}
-	queued, err := q.queue.QueuedJobs(q.tx, queueKey(flavour), skip, min(left, limit))
+	queued, err := q.tx.QueuedJobs(queueKey(flavour), skip, min(left, limit))
 	for i, row := range queued {
 		job, err := q.describeQueued(row)
 		if err != nil {
@@ -133,13 +133,13 @@ func (q queueCall) jobs(flavour, after string, limit int) (api.Page[api.QueueJob
 	return page, err
 }
 
-func (q queueCall) describeQueued(row queue.QueuedJob) (job api.QueueJob, err error) {
-	job, known := q.owners[row.Run]
+func (q queueCall) describeQueued(row store.Job) (job api.QueueJob, err error) {
+	job, known := q.owners[row.RunID]
 	if !known {
-		if job, err = q.describeOwner(row.Run); err != nil {
+		if job, err = q.describeOwner(row.RunID); err != nil {
 			return job, err
 		}
-		q.owners[row.Run] = job
+		q.owners[row.RunID] = job
 	}
 	if !job.Private {
 		job.ID, job.Stage, job.Since = row.ID, row.Stage, row.QueuedAt
@@ -191,7 +191,7 @@ func (q queueCall) describeRunner(runner queue.Runner) (described api.QueueRunne
 		})
 	}
 	described.Jobs, err = describeVisible(runner.Jobs, func(held queue.HeldJob) (api.QueueJob, error) {
-		return q.describeQueued(queue.QueuedJob{ID: held.Job, Run: held.Run, Stage: held.Stage, QueuedAt: held.StartedAt})
+		return q.describeQueued(store.Job{ID: held.Job, RunID: held.Run, JobKey: held.JobKey, QueuedAt: held.StartedAt})
 	})
 	return described, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // RunStates are those by which runs can be listed.
@@ -42,7 +42,7 @@ func listRuns(c Call) (api.Page[api.RunSummary], error) {
 	})
 }
 
-func (c Call) runFilter() (filter queue.RunFilter, state string, err error) {
+func (c Call) runFilter() (filter store.RunFilter, state string, err error) {
 	query := c.URL.Query()
 	if state = query.Get("state"); state != "" && !slices.Contains(RunStates, state) {
 		return filter, "", api.Errorf(http.StatusBadRequest, "state must be one of: %s", strings.Join(RunStates, ", "))
