@@ -21,29 +21,23 @@ import (
 // maxNesting is how many archives and compressions may lie inside each other.
 const maxNesting = 16
 
-// Inspector returns a writer for one name, one link's target or one file's content. A write error ends the packing,
-// and is reported with the name of what was refused.
-type Inspector func() io.Writer
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 // inspection passes one text to the inspector, and names it in errors.
-type inspection struct {
-	out        io.Writer
-	what, name string
-}
-
 func (p *packer) inspection(what, name string) io.Writer {
-	if p.inspector == nil {
+	if p.Inspector == nil {
 		return io.Discard
 	}
-	return inspection{p.inspector(), what, name}
-}
-
-func (i inspection) Write(text []byte) (int, error) {
-	n, err := i.out.Write(text)
-	if err != nil {
-		err = fmt.Errorf("%s %q %w", i.what, i.name, err)
-	}
-	return n, err
+	out := p.Inspector()
+	return writerFunc(func(text []byte) (int, error) {
+		n, err := out.Write(text)
+		if err != nil {
+			err = fmt.Errorf("%s %q %w", what, name, err)
+		}
+		return n, err
+	})
 }
 
 func (p *packer) inspect(text, what, name string) error {
@@ -54,7 +48,7 @@ func (p *packer) inspect(text, what, name string) error {
 // inspectCompressed shows the inspector what is compressed in a file, at any depth. What is
 // damaged is read as far as it goes, which is as far as anyone else could read it.
 func (p *packer) inspectCompressed(ctx context.Context, file *io.SectionReader, name string) error {
-	if p.inspector == nil {
+	if p.Inspector == nil {
 		return nil
 	}
 	ctx, refuse := context.WithCancelCause(ctx)
@@ -112,7 +106,7 @@ func (s *compressedSearch) open(ctx context.Context, content io.Reader, depth in
 
 // show gives the inspector all that a decoder yields, and looks inside that too.
 func (s *compressedSearch) show(ctx context.Context, plain io.Reader, depth int) {
-	seen := io.TeeReader(contextReader{ctx, plain}, searchWriter{s, s.inspection("the compressed file", s.name)})
+	seen := io.TeeReader(contextReader{ctx, plain}, s.bounded(s.inspection("the compressed file", s.name)))
 	s.open(ctx, seen, depth+1)
 	_, _ = io.Copy(io.Discard, seen) // damage ends it
 }
@@ -145,20 +139,17 @@ func (s *compressedSearch) openZipStream(ctx context.Context, in io.Reader, dept
 	return nil
 }
 
-// searchWriter bounds what all the files of an archive may expand to.
-type searchWriter struct {
-	*compressedSearch
-	inspection io.Writer
-}
-
-func (w searchWriter) Write(text []byte) (int, error) {
-	n, err := w.inspection.Write(text)
-	limit := cmp.Or(w.budget.Bytes, DefaultBytes)
-	if w.expanded += int64(n); err == nil && w.expanded > limit {
-		err = fmt.Errorf("%w: with %q, their compressed files hold more than %d bytes to search", ErrTooLarge, w.name, limit)
+// bounded limits what all the files of an archive may expand to.
+func (s *compressedSearch) bounded(inspection io.Writer) writerFunc {
+	limit := cmp.Or(s.budget.Bytes, DefaultBytes)
+	return func(text []byte) (int, error) {
+		n, err := inspection.Write(text)
+		if s.expanded += int64(n); err == nil && s.expanded > limit {
+			err = fmt.Errorf("%w: with %q, their compressed files hold more than %d bytes to search", ErrTooLarge, s.name, limit)
+		}
+		if err != nil {
+			s.refuse(err)
+		}
+		return n, err
 	}
-	if err != nil {
-		w.refuse(err)
-	}
-	return n, err
 }

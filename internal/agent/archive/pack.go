@@ -33,8 +33,9 @@ type Selection struct {
 	Workspace string
 	// Note, of at most MaxNote bytes, comes back in Contents.
 	Note []byte
-	// Inspector, if set, sees all that is packed, and may refuse it.
-	Inspector Inspector
+	// Inspector, if set, returns a writer for each name, link's target and file's content that is packed.
+	// A write error ends the packing, and is reported with the name of what was refused.
+	Inspector func() io.Writer
 }
 
 // Report says what Pack did.
@@ -51,21 +52,20 @@ type Report struct {
 }
 
 type packer struct {
-	root      *os.Root
-	out       *tar.Writer
-	patterns  []pattern
-	workspace string
-	inspector Inspector
-	budget    budget
-	report    Report
-	buffer    []byte
+	Selection
+	root     *os.Root
+	out      *tar.Writer
+	patterns []pattern
+	budget   budget
+	report   Report
+	buffer   []byte
 	// expanded counts the bytes that the inspector was shown from inside compressed files.
 	expanded int64
 }
 
 // Pack writes the selected part of root, with names relative to root.
 func Pack(ctx context.Context, w io.Writer, root string, selection Selection, limits Limits) (Report, error) {
-	p := packer{workspace: selection.Workspace, inspector: selection.Inspector, budget: budget{Limits: limits}, buffer: make([]byte, 64<<10)}
+	p := packer{Selection: selection, budget: budget{Limits: limits}, buffer: make([]byte, 64<<10)}
 	for _, written := range selection.Patterns {
 		parsed, err := parsePattern(selection.Dir, written)
 		if err != nil {
@@ -196,8 +196,8 @@ func (p *packer) addLink(header *tar.Header) error {
 		return err
 	}
 	header.Linkname = path.Clean(written)
-	if path.IsAbs(written) && p.workspace != "" && within(header.Linkname, path.Clean(p.workspace)) {
-		if header.Linkname, err = filepath.Rel(path.Join(p.workspace, path.Dir(header.Name)), written); err != nil {
+	if path.IsAbs(written) && p.Workspace != "" && within(header.Linkname, path.Clean(p.Workspace)) {
+		if header.Linkname, err = filepath.Rel(path.Join(p.Workspace, path.Dir(header.Name)), written); err != nil {
 			return err
 		}
 	}
