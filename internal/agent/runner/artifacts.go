@@ -11,9 +11,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
@@ -22,7 +24,6 @@ import (
 // again, and nothing is unpacked before its digest is checked.
 
 func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
-	defer os.Remove(a.dir.archive())
 	for _, input := range a.Inputs {
 		contents, err := a.unpackInput(ctx, input, a.workspace())
 		if err != nil {
@@ -34,7 +35,43 @@ func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
 	return nil
 }
 
+// unpackBaseline returns the baseline's equivalent of the script's directory, relative to the job's home. It is ""
+// without a baseline.
+func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, error) {
+	baseline := a.Baseline
+	if baseline == nil {
+		return "", nil
+	}
+	if len(baseline.Inputs) == 0 {
+		output.note("No baseline: this job can get the artifacts of %s from no integration build, so PLEASETEST_BASELINE is empty",
+			strings.Join(baseline.Stages, ", "))
+		return "", nil
+	}
+	// The baseline's scripts ran in this directory, so its artifacts' patterns started there.
+	dir, err := checkout.FirstDirectory(baseline.Repository)
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(a.dir.home(), baselineDir, dir), 0o700)
+	}
+	if err != nil {
+		return "", fmt.Errorf("preparing the baseline: %w", err)
+	}
+	for _, input := range baseline.Inputs {
+		contents, err := a.unpackInput(ctx, input, filepath.Join(a.dir.home(), baselineDir))
+		if err != nil {
+			return "", fmt.Errorf("fetching the baseline's artifacts of %s: %w", input.Stage, err)
+		}
+		a.times.baseline = append(a.times.baseline, contents)
+		caveat := ""
+		if input.Failed {
+			caveat = "; that job did not pass"
+		}
+		output.note("Baseline: unpacked the artifacts of %s from %s (run %d, %d bytes)%s", input.Stage, baseline.Name, baseline.Run, input.Size, caveat)
+	}
+	return filepath.Join(baselineDir, dir), nil
+}
+
 func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into string) (archive.Contents, error) {
+	defer os.Remove(a.dir.archive())
 	var digest string
 	err := a.transfer(ctx, "fetching artifacts", func(ctx context.Context, progress io.Writer) (err error) {
 		digest, err = a.download(ctx, input, progress)
@@ -104,19 +141,16 @@ func afterUpload(ctx context.Context, result protocol.Result, loss string, err e
 }
 
 func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
-	from, err := filepath.Rel(a.workspace(), dir)
-	if err != nil {
-		return err
-	}
 	file, err := os.Create(a.dir.archive())
 	if err != nil {
 		return err
 	}
-	selection := archive.Selection{Dir: from, Patterns: a.Artifacts, Workspace: a.workspaceInside(), Note: a.times.job.Note()}
+	workspace, _ := a.pathsInside()
+	selection := archive.Selection{Dir: dir, Patterns: a.Artifacts, Workspace: workspace, Note: a.times.job.Note()}
 	if len(a.Secrets) > 0 {
 		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
 	}
-	report, err := archive.Pack(ctx, &limitedWriter{out: file, limit: cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)}, a.workspace(),
+	report, err := archive.Pack(ctx, limitWriter(file, cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)), a.workspace(),
 		selection, archive.Limits{Bytes: a.MaxUnpackedBytes})
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
@@ -151,31 +185,25 @@ func (a *attempt) transfer(ctx context.Context, what string, call func(ctx conte
 	return a.retry(ctx, what, final, func() error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		dog := watchdog{time.AfterFunc(timing.stall, cancel), timing.stall}
-		defer dog.timer.Stop()
-		return call(ctx, dog)
+		stall := time.AfterFunc(timing.stall, cancel)
+		defer stall.Stop()
+		return call(ctx, writerFunc(func(p []byte) (int, error) {
+			stall.Reset(timing.stall)
+			return len(p), nil
+		}))
 	})
 }
 
-// watchdog resets its timer at each write.
-type watchdog struct {
-	timer   *time.Timer
-	timeout time.Duration
-}
-
-func (w watchdog) Write(p []byte) (int, error) {
-	w.timer.Reset(w.timeout)
-	return len(p), nil
-}
-
-type limitedWriter struct {
-	out            io.Writer
-	limit, written int64
-}
-
-func (w *limitedWriter) Write(p []byte) (int, error) {
-	if w.written += int64(len(p)); w.written > w.limit {
-		return 0, fmt.Errorf("%w: the limit is %d bytes, compressed", archive.ErrTooLarge, w.limit)
+func limitWriter(out io.Writer, limit int64) writerFunc {
+	var written int64
+	return func(p []byte) (int, error) {
+		if written += int64(len(p)); written > limit {
+			return 0, fmt.Errorf("%w: the limit is %d bytes, compressed", archive.ErrTooLarge, limit)
+		}
+		return out.Write(p)
 	}
-	return w.out.Write(p)
 }
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }

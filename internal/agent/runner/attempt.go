@@ -53,11 +53,11 @@ func (a *attempt) run(ctx context.Context) {
 	defer stopWork(nil)
 	defer context.AfterFunc(ctx, func() { stopWork(errShutdown) })()
 
-	var keeper sync.WaitGroup
-	defer keeper.Wait()
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
 	report, stopReport := withGrace(ctx, a.runner.timing.shutdown)
 	defer stopReport()
-	keeper.Go(func() { a.keepLease(report, stopWork) })
+	renewing.Go(func() { a.keepLease(report, stopWork) })
 
 	// The log gives up before the report does, so that it cannot cost the result.
 	upload, stopUpload := withGrace(ctx, a.runner.timing.shutdown*7/10)

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
 // hostVariables are all that a job sees of the runner's environment, unless
@@ -29,7 +28,7 @@ func checkVariables(env map[string]string) error {
 }
 
 // environment is built in layers: the host's variables, the assignment's, and last the runner's own, which nothing may override.
-func (a *attempt) environment() []string {
+func (a *attempt) environment() map[string]string {
 	env := map[string]string{"CI": "true"}
 	passed := a.runner.options.PassEnv
 	if a.Image == "" { // an image has paths of its own
@@ -43,8 +42,8 @@ func (a *attempt) environment() []string {
 	maps.Copy(env, a.Env)
 	maps.Copy(env, a.Secrets)
 	env["PLEASETEST_RUNNER"] = a.runner.options.Name
-	env["PLEASETEST_WORKSPACE"] = a.workspaceInside()
-	home := a.runner.sandbox.HomePath(sandbox.Job{Home: a.dir.home(), Image: a.Image})
+	workspace, home := a.pathsInside()
+	env["PLEASETEST_WORKSPACE"] = workspace
 	env["PLEASETEST_NUMBERS"] = filepath.Join(home, numbersFile)
 	env["PLEASETEST_SUMMARY"] = filepath.Join(home, summaryFile)
 	env["PLEASETEST_BASELINE"] = ""
@@ -61,11 +60,7 @@ func (a *attempt) environment() []string {
 	}
 	maps.Copy(env, gpu.VisibleVariables(a.realCards()))
 
-	list := make([]string, 0, len(env))
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		list = append(list, name+"="+env[name])
-	}
-	return list
+	return env
 }
 
 // realCards leaves out simulated ones, which give no right to a device.

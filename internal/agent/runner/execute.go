@@ -58,15 +58,6 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	return a.keepArtifacts(work, dir, result, output)
 }
 
-func notStarted(ctx context.Context, err error) protocol.Result {
-	if ctx.Err() == nil {
-		return preparationResult(err)
-	}
-	result := stopped(ctx)
-	result.Detail = joinDetail(result.Detail, "the script had not started")
-	return result
-}
-
 func (a *attempt) logHeader(output *spool) {
 	output.note("Stage %s of run %d, on runner %s", a.Stage, a.Run, a.runner.options.Name)
 	if a.runner.simulated() {
@@ -100,9 +91,9 @@ func (a *attempt) check() error {
 	return errors.Join(checkVariables(a.Env), checkVariables(a.Secrets))
 }
 
-// workspaceInside is the workspace's path as the script sees it.
-func (a *attempt) workspaceInside() string {
-	return a.runner.sandbox.WorkspacePath(sandbox.Job{HostWorkspace: a.workspace(), Image: a.Image})
+// pathsInside are the paths that the script sees.
+func (a *attempt) pathsInside() (workspace, home string) {
+	return a.runner.sandbox.Paths(sandbox.Job{HostWorkspace: a.workspace(), Home: a.dir.home(), Image: a.Image})
 }
 
 func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
@@ -125,7 +116,8 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
 	_ = masked.Close() // neither writer fails
 	endReading()
-	a.times.noteExit(exit)
+	// A sandbox shows death by signal N as code 128+N.
+	a.times.finished, a.times.lingering = !exit.Stopped && exit.Code >= 0 && exit.Code < 128, exit.Lingering
 	if exit.Lingering {
 		output.note("A process of this job could not be killed")
 		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))

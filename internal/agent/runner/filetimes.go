@@ -11,7 +11,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/dates"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 )
 
 // fileTimes is what an attempt knows about the times of its files.
@@ -75,9 +74,4 @@ func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(), 
 		return nil, err
 	}
 	return end, nil
-}
-
-func (d *fileTimes) noteExit(exit process.Exit) {
-	// A sandbox shows death by signal N as code 128+N.
-	d.finished, d.lingering = !exit.Stopped && exit.Code >= 0 && exit.Code < 128, exit.Lingering
 }

@@ -29,10 +29,6 @@ type reportFiles struct {
 
 // watchReports is called before the script starts.
 func watchReports(ctx context.Context, root *os.Root, dir string, patterns []string) (*reportFiles, error) {
-	dir, err := filepath.Rel(root.Name(), dir)
-	if err != nil {
-		return nil, err
-	}
 	f := &reportFiles{root: root, dir: dir, patterns: patterns, earlier: map[string]fs.FileInfo{}}
 	for _, pattern := range patterns {
 		// The script may fix what cannot be searched. If not, read reports it.

@@ -34,8 +34,13 @@ func infraError(err error) protocol.Result {
 	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error(), Returned: unfit}
 }
 
-// preparationResult is that of a job whose script could not be started.
-func preparationResult(err error) protocol.Result {
+// notStarted is the result of a job whose script could not be started.
+func notStarted(ctx context.Context, err error) protocol.Result {
+	if ctx.Err() != nil {
+		result := stopped(ctx)
+		result.Detail = joinDetail(result.Detail, "the script had not started")
+		return result
+	}
 	failure, ok := errors.AsType[*checkout.ConflictError](err)
 	if !ok {
 		return infraError(err)

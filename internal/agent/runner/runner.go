@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -60,10 +61,6 @@ func New(options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := options.Logger
-	if log == nil {
-		log = zap.NewNop()
-	}
 	// HTTP/1.1 drops the connection of a request that timed out, so a dead one
 	// cannot hold up the retries.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
@@ -71,7 +68,7 @@ func New(options Options) (*Runner, error) {
 	capacity.oneAtATime = options.Workspace != ""
 	return &Runner{
 		options:    options,
-		log:        log.With(zap.String("runner", options.Name)),
+		log:        cmp.Or(options.Logger, zap.NewNop()).With(zap.String("runner", options.Name)),
 		transport:  transport,
 		client:     protocol.NewClient(options.Server, options.Token, transport),
 		session:    rand.Text(),
@@ -105,15 +102,21 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.workDir, err = openWorkDir(r.options.WorkDir); err != nil {
 		return err
 	}
-	defer r.workDir.close()
-	if err := r.workDir.removeLeftovers(); err != nil {
+	defer unlock(r.workDir.lock)
+	if err := removeEntries(r.workDir.root, attemptPrefix); err != nil {
 		r.log.Warn("an earlier job's files could not be removed", zap.Error(err))
 	}
 	// A stop during this short step is no failure to start.
-	if r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), r.workDir.mirrors()); err != nil {
+	if r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), filepath.Join(r.workDir.root, "mirrors")); err != nil {
 		return err
 	}
-	if err := r.openSandbox(context.WithoutCancel(ctx)); err != nil {
+	isolation := r.options.Sandbox
+	isolation.CacheDir = filepath.Join(r.workDir.root, "caches")
+	isolation.Hidden = append(slices.Clone(isolation.Hidden), r.workDir.root)
+	if r.sandbox, err = sandbox.New(isolation); err != nil {
+		return err
+	}
+	if err := r.sandbox.Check(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
 	if path := r.options.Workspace; path != "" {
@@ -128,16 +131,6 @@ func (r *Runner) Run(ctx context.Context) error {
 		return err
 	}
 	return r.work(ctx)
-}
-
-func (r *Runner) openSandbox(ctx context.Context) (err error) {
-	options := r.options.Sandbox
-	options.CacheDir = r.workDir.caches()
-	options.Hidden = append(slices.Clone(options.Hidden), r.workDir.root)
-	if r.sandbox, err = sandbox.New(options); err != nil {
-		return err
-	}
-	return r.sandbox.Check(ctx)
 }
 
 func (r *Runner) work(ctx context.Context) error {

@@ -26,7 +26,11 @@ func (a *attempt) uploadLog(ctx context.Context, output *spool) error {
 			if last {
 				return nil
 			}
-			awaitOutput(ctx, output)
+			select {
+			case <-output.grown:
+			case <-output.ended:
+			case <-ctx.Done():
+			}
 			continue
 		}
 		state, err := a.appendLog(ctx, offset, chunk)
@@ -42,7 +46,12 @@ func (a *attempt) uploadLog(ctx context.Context, output *spool) error {
 		// Continue from the server's size, even if it has shrunk.
 		offset = state.Size
 		if len(chunk) < len(buffer) {
-			gather(ctx, output, a.runner.timing.pace)
+			// Let output collect, so that a job does not cost a request for each line.
+			select {
+			case <-time.After(a.runner.timing.pace):
+			case <-output.ended:
+			case <-ctx.Done():
+			}
 		}
 	}
 	return ctx.Err()
@@ -57,21 +66,4 @@ func (a *attempt) appendLog(ctx context.Context, offset int64, chunk []byte) (st
 		return err
 	})
 	return state, err
-}
-
-func awaitOutput(ctx context.Context, output *spool) {
-	select {
-	case <-output.grown:
-	case <-output.ended:
-	case <-ctx.Done():
-	}
-}
-
-// gather lets output collect, so that a chatty job does not cost a request a line.
-func gather(ctx context.Context, output *spool, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-output.ended:
-	case <-ctx.Done():
-	}
 }

@@ -41,17 +41,13 @@ func openWorkDir(path string) (*workDir, error) {
 	return &workDir{root: root, lock: file}, nil
 }
 
-func (w *workDir) close() { unlock(w.lock) }
-
-func (w *workDir) caches() string  { return filepath.Join(w.root, "caches") }
-func (w *workDir) mirrors() string { return filepath.Join(w.root, "mirrors") }
-
-func (w *workDir) removeLeftovers() error {
-	entries, err := os.ReadDir(w.root)
+// removeEntries removes all in dir whose name starts with prefix.
+func removeEntries(dir, prefix string) error {
+	entries, err := os.ReadDir(dir)
 	problems := []error{err}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), attemptPrefix) {
-			problems = append(problems, sandbox.RemoveTree(filepath.Join(w.root, entry.Name())))
+		if strings.HasPrefix(entry.Name(), prefix) {
+			problems = append(problems, sandbox.RemoveTree(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return errors.Join(problems...)

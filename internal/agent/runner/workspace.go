@@ -1,12 +1,9 @@
 package runner
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
 // openFixedWorkspace takes the directory of --workspace. It empties only one that
@@ -53,11 +50,4 @@ func (w *workDir) closeFixedWorkspace(dir *os.File) {
 	unlock(dir)
 }
 
-func emptyDirectory(path string) error {
-	entries, err := os.ReadDir(path)
-	problems := []error{err}
-	for _, entry := range entries {
-		problems = append(problems, sandbox.RemoveTree(filepath.Join(path, entry.Name())))
-	}
-	return errors.Join(problems...)
-}
+func emptyDirectory(path string) error { return removeEntries(path, "") }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -31,10 +32,10 @@ func (e *ConflictError) Error() string {
 }
 
 // Prepare checks the repositories out side by side in workspace, and tells log
-// what it does. It returns the directory of the first, or workspace if there is none.
+// what it does. It returns the name of the first one's directory, or "." if there is none.
 func (c *Cache) Prepare(ctx context.Context, workspace string, specs []protocol.Checkout, log io.Writer) (string, error) {
 	if len(specs) == 0 {
-		return workspace, nil
+		return ".", nil
 	}
 	for _, spec := range specs {
 		if err := validate(spec); err != nil {
@@ -50,7 +51,7 @@ func (c *Cache) Prepare(ctx context.Context, workspace string, specs []protocol.
 			return "", fmt.Errorf("checking out %s: %w", spec.Repository, err)
 		}
 	}
-	return filepath.Join(workspace, names[0]), nil
+	return names[0], nil
 }
 
 func (c *Cache) prepareOne(ctx context.Context, spec protocol.Checkout, dest string, log io.Writer) error {
@@ -110,7 +111,7 @@ func merge(ctx context.Context, tree git, repository string, head protocol.Head)
 	if conflict.Files = unmergedFiles(unmerged); len(conflict.Files) > 0 {
 		return &ConflictError{Conflict: conflict}
 	}
-	if exitedWith(tree.run(ctx, "merge-base", "HEAD", head.SHA), 1) {
+	if exit, ok := errors.AsType[*gitError](tree.run(ctx, "merge-base", "HEAD", head.SHA)); ok && exit.code == 1 {
 		return &ConflictError{Conflict: conflict, Unrelated: true}
 	}
 	return failure
@@ -120,10 +121,9 @@ func merge(ctx context.Context, tree git, repository string, head protocol.Head)
 func unmergedFiles(listing string) []string {
 	var files []string
 	for entry := range strings.SplitSeq(listing, "\x00") {
-		_, file, ok := strings.Cut(entry, "\t")
-		if ok && (len(files) == 0 || files[len(files)-1] != file) {
+		if _, file, ok := strings.Cut(entry, "\t"); ok {
 			files = append(files, file)
 		}
 	}
-	return files
+	return slices.Compact(files)
 }

@@ -34,9 +34,10 @@ func newCache(t *testing.T) *Cache {
 
 func prepare(t *testing.T, cache *Cache, specs ...protocol.Checkout) string {
 	t.Helper()
-	dir, err := cache.Prepare(t.Context(), t.TempDir(), specs, io.Discard)
+	workspace := t.TempDir()
+	dir, err := cache.Prepare(t.Context(), workspace, specs, io.Discard)
 	must.OK(t, err)
-	return dir
+	return filepath.Join(workspace, dir)
 }
 
 func wantFiles(t *testing.T, dir string, want files) {
@@ -173,7 +174,7 @@ func TestJobsShareAMirrorSideBySide(t *testing.T) {
 			if err != nil {
 				t.Error(err)
 			}
-			wantFiles(t, dir, want)
+			wantFiles(t, filepath.Join(workspace, dir), want)
 		})
 	}
 	jobs.Wait()

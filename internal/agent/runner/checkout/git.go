@@ -3,7 +3,6 @@ package checkout
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,11 +64,6 @@ type gitError struct {
 
 func (e *gitError) Error() string {
 	return fmt.Sprintf("git %s (exit code %d): %s", e.verb, e.code, e.output)
-}
-
-func exitedWith(err error, code int) bool {
-	failure, ok := errors.AsType[*gitError](err)
-	return ok && failure.code == code
 }
 
 func (g git) run(ctx context.Context, args ...string) error {

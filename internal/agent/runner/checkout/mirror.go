@@ -2,7 +2,6 @@ package checkout
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,10 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/text/digest"
 )
 
 // Cache keeps a bare mirror of each repository, so that a job fetches only what
@@ -38,60 +40,42 @@ func OpenCache(ctx context.Context, dir string) (*Cache, error) {
 
 type mirror struct {
 	git
-	// lock is a lock whose waiters can be cancelled.
-	lock chan struct{}
+	// lock keeps other jobs off the mirror. Unlike a mutex, it lets a waiter be cancelled.
+	lock *semaphore.Weighted
 }
 
 func (c *Cache) mirrorOf(spec protocol.Checkout) *mirror {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	name := path.Base(spec.Repository) + "-" + digest(spec.CloneURL) + ".git"
+	name := path.Base(spec.Repository) + "-" + digest.Of(spec.CloneURL) + ".git"
 	if c.mirrors[name] == nil {
-		c.mirrors[name] = &mirror{git: git{dir: filepath.Join(c.dir, name)}, lock: make(chan struct{}, 1)}
+		c.mirrors[name] = &mirror{git: git{dir: filepath.Join(c.dir, name)}, lock: semaphore.NewWeighted(1)}
 	}
 	return c.mirrors[name]
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("%x", sum[:12])
-}
-
-// locked runs use while no other job touches the mirror.
-func (m *mirror) locked(ctx context.Context, use func() error) error {
-	select {
-	case m.lock <- struct{}{}:
-		defer func() { <-m.lock }()
-		return use()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // copyTo brings the pinned commits into the mirror and clones it to dest. The
 // clone shares no file with the mirror, so nothing done in it reaches the cache.
 func (m *mirror) copyTo(ctx context.Context, spec protocol.Checkout, dest string, log io.Writer) error {
-	return m.locked(ctx, func() error {
-		if err := m.prepare(ctx); err != nil {
-			return err
-		}
-		for _, p := range pinsOf(spec) {
-			if err := m.obtain(ctx, spec, p, log); err != nil {
-				return err
-			}
-		}
-		return m.run(ctx, "clone", "--quiet", "--template=", "--no-hardlinks", "--no-checkout", "--", m.dir, dest)
-	})
-}
-
-func (m *mirror) prepare(ctx context.Context) error {
+	if err := m.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer m.lock.Release(1)
 	if err := os.MkdirAll(m.dir, 0o700); err != nil {
 		return err
 	}
 	if err := m.removeStaleLocks(); err != nil {
 		return err
 	}
-	return m.run(ctx, "init", "--quiet", "--bare", "--template=")
+	if err := m.run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+		return err
+	}
+	for _, p := range pinsOf(spec) {
+		if err := m.obtain(ctx, spec, p, log); err != nil {
+			return err
+		}
+	}
+	return m.run(ctx, "clone", "--quiet", "--template=", "--no-hardlinks", "--no-checkout", "--", m.dir, dest)
 }
 
 // removeStaleLocks clears what a killed git left, which would stop every fetch.
@@ -119,7 +103,7 @@ type pin struct {
 }
 
 func pinsOf(spec protocol.Checkout) []pin {
-	pins := []pin{{spec.BaseSHA, "refs/heads/" + spec.BaseBranch, "refs/pinned/branch/" + digest(spec.BaseBranch)}}
+	pins := []pin{{spec.BaseSHA, "refs/heads/" + spec.BaseBranch, "refs/pinned/branch/" + digest.Of(spec.BaseBranch)}}
 	for _, head := range spec.Heads {
 		n := head.PullRequest
 		pins = append(pins, pin{head.SHA, fmt.Sprintf("refs/pull/%d/head", n), fmt.Sprintf("refs/pinned/pull/%d", n)})
@@ -157,12 +141,10 @@ func (m *mirror) has(ctx context.Context, sha string) bool {
 
 // discardIfDamaged keeps a broken mirror from failing every later job.
 func (m *mirror) discardIfDamaged(ctx context.Context) (discarded bool) {
-	_ = m.locked(ctx, func() error {
-		err := m.run(ctx, "fsck", "--connectivity-only", "--no-dangling")
-		if _, damaged := errors.AsType[*gitError](err); damaged {
-			discarded = os.RemoveAll(m.dir) == nil
-		}
-		return nil
-	})
-	return discarded
+	if m.lock.Acquire(ctx, 1) != nil {
+		return false
+	}
+	defer m.lock.Release(1)
+	_, damaged := errors.AsType[*gitError](m.run(ctx, "fsck", "--connectivity-only", "--no-dangling"))
+	return damaged && os.RemoveAll(m.dir) == nil
 }

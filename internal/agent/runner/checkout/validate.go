@@ -81,8 +81,11 @@ func directories(specs []protocol.Checkout) ([]string, error) {
 	return names, nil
 }
 
-// FirstDirectory is the name that a repository gets in a workspace as the first of its checkouts.
+// FirstDirectory is the name that a repository gets in a workspace as the first of its checkouts, or "." for none.
 func FirstDirectory(repository string) (string, error) {
+	if repository == "" {
+		return ".", nil
+	}
 	names, err := directories([]protocol.Checkout{{Repository: repository}})
 	if err != nil || !filepath.IsLocal(names[0]) {
 		return "", fmt.Errorf("%q is not the name of a repository", repository)

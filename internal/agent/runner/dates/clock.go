@@ -1,6 +1,7 @@
 package dates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -30,12 +31,9 @@ func openClock(dir string) (*clock, error) {
 	}
 	c := &clock{probe: probe}
 	fraction := time.Unix(1e9, int64(tick))
-	if err := os.Chtimes(probe.Name(), fraction, fraction); err != nil {
-		c.close()
-		return nil, err
-	}
+	setErr := os.Chtimes(probe.Name(), fraction, fraction)
 	info, err := probe.Stat()
-	if err != nil {
+	if err := cmp.Or(setErr, err); err != nil {
 		c.close()
 		return nil, err
 	}

@@ -62,10 +62,8 @@ type Exit struct {
 // Run waits for the command or for the end of ctx. Either way it then ends what
 // is left of its process tree. An error means that the command did not start.
 func Run(ctx context.Context, command Command) (Exit, error) {
-	select {
-	case <-ctx.Done():
+	if ctx.Err() != nil {
 		return Exit{Code: -1, Stopped: true}, nil
-	default:
 	}
 	c, err := start(command)
 	if err != nil {
@@ -200,12 +198,11 @@ func (c *child) end(command Command) bool {
 
 // await reports whether all the channels were closed in time.
 func await(limit time.Duration, channels ...chan struct{}) bool {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
+	timeout := time.After(limit)
 	for _, done := range channels {
 		select {
 		case <-done:
-		case <-timer.C:
+		case <-timeout:
 			return false
 		}
 	}

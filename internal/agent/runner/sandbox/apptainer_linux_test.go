@@ -28,7 +28,7 @@ func TestRealApptainer(t *testing.T) {
 	must.WriteFile(t, shared+"/work/other-job", "private\n")
 
 	job := newJob(t, "cat /etc/release; grep -rhs . "+shared+` || :; echo "$PWD $HOME $VALUE"; : >result; exit 7`)
-	job.Image, job.Env = image, append(job.Env, "VALUE=$(it's)")
+	job.Image, job.Env["VALUE"] = image, "$(it's)"
 	exit, output := run(t, mustNew(t, Options{Container: "apptainer", Mounts: []string{"/usr", shared}, Hidden: hidden}), job)
 	if exit.Code != 7 || !strings.HasSuffix(output, "image\nshared\n/workspace /job/home $(it's)\n") {
 		t.Errorf("got %+v and %q", exit, output)

@@ -73,7 +73,7 @@ func TestPrivateFilesOfTheHostAreUnreadable(t *testing.T) {
 func TestVariablesAreOnNoCommandLine(t *testing.T) {
 	t.Parallel()
 	job := newJob(t, `cat /proc/[0-9]*/cmdline /proc/1/environ 2>/dev/null | grep -acf <(echo "$SECRET") || :`)
-	job.Env = append(job.Env, "SECRET=sesame")
+	job.Env["SECRET"] = "sesame"
 	expect(t, bubblewrap(t, Options{}), job, "0\n")
 }
 

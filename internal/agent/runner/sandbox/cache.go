@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// A scope's caches go when unused for cacheLife, or when mostScopes others are newer.
+// A scope's caches go when unused for cacheLife, or when maxScopes others are newer.
 const (
 	cacheLife = 14 * 24 * time.Hour
 	maxScopes = 32

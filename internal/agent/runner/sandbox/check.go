@@ -43,6 +43,7 @@ func (s *Sandbox) try(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	job := Job{HostWorkspace: filepath.Join(dir, "job"), Script: ": >written", CacheScope: "start-up check", Output: io.Discard}
 	job.Home, job.Tmp = job.HostWorkspace, job.HostWorkspace
+	job.Shell = []string{"/bin/sh", "-e"}
 	if err := os.Mkdir(job.HostWorkspace, 0o700); err != nil {
 		return err
 	}

@@ -97,8 +97,17 @@ func (s *Sandbox) containerCommand(job Job, files string, own []mount) (process.
 	if err := os.Mkdir(emptyDir, 0o700); err != nil {
 		return process.Command{}, err
 	}
+	// Container programs can only bind, so something empty is mounted over each hidden path.
+	var empty []mount
+	for _, c := range covers(s.mounts, s.hidden()) {
+		m := mount{os.DevNull, c.inside, false}
+		if c.isDir {
+			m.host = emptyDir
+		}
+		empty = append(empty, m)
+	}
 	var volumes []string
-	for _, m := range outermostFirst(s.mounts, own, emptyMounts(covers(s.mounts, s.hidden()), emptyDir)) {
+	for _, m := range outermostFirst(s.mounts, own, empty) {
 		if strings.ContainsAny(m.host+m.inside, ":,") {
 			return process.Command{}, fmt.Errorf("container programs cannot mount %q: it has a colon or a comma", m.host)
 		}
@@ -147,19 +156,6 @@ func clientEnvironment() []string {
 			return strings.HasPrefix(strings.ToUpper(variable), start)
 		})
 	})
-}
-
-// emptyMounts are covers for programs that can only bind.
-func emptyMounts(all []cover, emptyDir string) []mount {
-	var mounts []mount
-	for _, c := range all {
-		m := mount{os.DevNull, c.inside, false}
-		if c.isDir {
-			m.host = emptyDir
-		}
-		mounts = append(mounts, m)
-	}
-	return mounts
 }
 
 func placeholders(job Job, volumes, devices []string) map[string][]string {

@@ -38,9 +38,9 @@ func TestPresets(t *testing.T) {
 		"apptainer": {[]string{"--nv docker://example/image:1" + entry, "--bind=/dev/null"}, []string{"--containall", ":/tmp:rw"}},
 	} {
 		for cards, parts := range map[string][]string{"GPU-a GPU-b": want.gpu, "": want.cpu} {
-			calls := fakeEngine(t, preset, "printf %s "+quote(startMark))
+			calls := fakeEngine(t, preset, "printf %s "+Quote(startMark))
 			job := newJob(t, "true")
-			job.Image, job.NVIDIACards, job.Env = "example/image:1", strings.Fields(cards), []string{"SECRET=sesame"}
+			job.Image, job.NVIDIACards, job.Env["SECRET"] = "example/image:1", strings.Fields(cards), "sesame"
 			expect(t, mustNew(t, Options{Container: preset, Devices: []string{"/dev/null"}}), job, "")
 			for _, part := range parts {
 				if !strings.Contains(calls(), part) {
@@ -89,7 +89,7 @@ func TestContainerFaultsAreNotTheScripts(t *testing.T) {
 }
 
 func TestMountPointsAreMadeBeforeTheEngineRuns(t *testing.T) {
-	fakeEngine(t, "docker", "printf %s "+quote(startMark))
+	fakeEngine(t, "docker", "printf %s "+Quote(startMark))
 	job := newJob(t, "true")
 	job.Image, job.CacheScope = "image", "main"
 	expect(t, mustNew(t, Options{Container: "docker", Caches: []string{"~/.cache/go", "/tmp/a/b"}, CacheDir: t.TempDir()}), job, "")

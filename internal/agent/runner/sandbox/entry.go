@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -42,14 +41,14 @@ var (
 // variables, so they are on no command line and reach nothing outside.
 func writeEntry(job Job, files string) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "cd %s || exit\n", quote(path.Join(Workspace, job.Dir)))
+	fmt.Fprintf(&text, "cd %s || exit\n", Quote(path.Join(Workspace, job.Dir)))
 	shell := job.Shell[0]
 	if job.Image != "" {
 		shell = path.Base(shell)
 	}
 	fmt.Fprintf(&text, "if shell=$(command -v %s); then set -- \"$shell\" %s; else set -- /bin/sh -e; fi\n",
-		quote(shell), quote(job.Shell[1:]...))
-	for _, variable := range withVariables(job.Env, "HOME="+homeDir, "TMPDIR="+tmpDir) {
+		Quote(shell), Quote(job.Shell[1:]...))
+	for _, variable := range job.environment(homeDir, tmpDir) {
 		name, value, _ := strings.Cut(variable, "=")
 		if !variableName.MatchString(name) || strings.Contains(value, "\x00") {
 			return fmt.Errorf("a shell cannot set the variable %q", name)
@@ -58,10 +57,10 @@ func writeEntry(job Job, files string) error {
 		if job.Image != "" && (name == "PATH" || name == "LD_LIBRARY_PATH") && value == os.Getenv(name) {
 			continue
 		}
-		fmt.Fprintf(&text, "export %s=%s\n", name, quote(value))
+		fmt.Fprintf(&text, "export %s=%s\n", name, Quote(value))
 	}
 	// One stream keeps the order of lines through a container program.
-	fmt.Fprintf(&text, "printf %%s %s\nexec \"$@\" %s/%s 2>&1\n", quote(startMark), control, scriptFile)
+	fmt.Fprintf(&text, "printf %%s %s\nexec \"$@\" %s/%s 2>&1\n", Quote(startMark), control, scriptFile)
 	entry := text.String()
 	if job.Image == "" {
 		entry = fmt.Sprintf(waitForTheRest, entry)
@@ -69,7 +68,8 @@ func writeEntry(job Job, files string) error {
 	return os.WriteFile(filepath.Join(files, entryFile), []byte(entry), 0o600)
 }
 
-func quote(words ...string) string {
+// Quote writes words for a shell, which will expand nothing in them.
+func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -113,7 +113,3 @@ func (w *startWatch) pass(text []byte) error {
 }
 
 func (w *startWatch) flush() { _ = w.pass(w.held) } // Run ignores the output's errors too
-
-func (w *startWatch) recentOutput() string {
-	return cmp.Or(strings.TrimSpace(strings.ToValidUTF8(string(w.recent), "")), "it gave no reason")
-}

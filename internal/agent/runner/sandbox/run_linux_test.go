@@ -23,7 +23,7 @@ func TestTextStaysText(t *testing.T) {
 	withAndWithout(t, Options{}, func(t *testing.T, s *Sandbox) {
 		const value = "it's $(echo no) `echo no` \"%s\" \\\n)\nü"
 		job := newJob(t, `printf '%s|' "$VALUE" "$code" "$rounds" "${PWD##*/}"; echo 1 >&2; exit 7`)
-		job.Env, job.Dir = append(job.Env, "VALUE="+value, "code=a", "rounds=b"), "it's a %d"
+		job.Env["VALUE"], job.Env["code"], job.Env["rounds"], job.Dir = value, "a", "b", "it's a %d"
 		must.OK(t, os.Mkdir(job.HostWorkspace+"/"+job.Dir, 0o700))
 		if exit, output := run(t, s, job); exit.Code != 7 || output != value+"|a|b|it's a %d|1\n" {
 			t.Errorf("got %+v and %q", exit, output)

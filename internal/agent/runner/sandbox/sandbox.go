@@ -2,10 +2,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,15 +53,14 @@ type Job struct {
 	// HostWorkspace, Home and Tmp are existing directories on the host. The
 	// sandbox keeps files of its own beside Tmp while the job runs.
 	HostWorkspace, Home, Tmp string
-	// Dir is the script's directory: a host path in HostWorkspace, or relative to it.
+	// Dir is the script's directory, relative to HostWorkspace.
 	Dir string
 	// Shell is the program and options that the script's file is given to. An
-	// image that lacks the program uses "sh -e", which is also the default.
-	Shell []string
-	// Script is the text of the script.
+	// image that lacks the program uses "sh -e".
+	Shell  []string
 	Script string
 	// Env is the whole environment, but for HOME and TMPDIR, which are set here.
-	Env []string
+	Env map[string]string
 	// Devices are the nodes of the job's cards. Paths outside /dev are mounted read-only.
 	Devices []string
 	// NVIDIACards are the UUIDs of its NVIDIA cards, which container programs ask for.
@@ -121,20 +122,12 @@ func New(options Options) (*Sandbox, error) {
 // Containers says whether jobs may name an image.
 func (s *Sandbox) Containers() bool { return s.container != nil }
 
-// WorkspacePath is where the job will find its HostWorkspace.
-func (s *Sandbox) WorkspacePath(job Job) string {
+// Paths are where the job will find its HostWorkspace and its Home.
+func (s *Sandbox) Paths(job Job) (workspace, home string) {
 	if s.bare(job) {
-		return job.HostWorkspace
+		return job.HostWorkspace, job.Home
 	}
-	return Workspace
-}
-
-// HomePath is where the job will find its Home.
-func (s *Sandbox) HomePath(job Job) string {
-	if s.bare(job) {
-		return job.Home
-	}
-	return homeDir
+	return Workspace, homeDir
 }
 
 func (s *Sandbox) bare(job Job) bool { return s.options.Off && job.Image == "" }
@@ -165,22 +158,15 @@ func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 	exit, err := process.Run(ctx, command)
 	watch.flush()
 	if err == nil && !watch.started && !exit.Stopped {
-		err = fmt.Errorf("%s ended with code %d: %s", filepath.Base(command.Args[0]), exit.Code, watch.recentOutput())
+		reason := cmp.Or(strings.TrimSpace(strings.ToValidUTF8(string(watch.recent), "")), "it gave no reason")
+		err = fmt.Errorf("%s ended with code %d: %s", filepath.Base(command.Args[0]), exit.Code, reason)
 	}
 	return exit, err
 }
 
 func (s *Sandbox) command(job Job, files string) (process.Command, error) {
-	if filepath.IsAbs(job.Dir) {
-		job.Dir, _ = filepath.Rel(job.HostWorkspace, job.Dir) // a failure is refused below
-	} else {
-		job.Dir = filepath.Clean(job.Dir)
-	}
-	if !filepath.IsLocal(job.Dir) {
+	if !filepath.IsLocal(filepath.Clean(job.Dir)) {
 		return process.Command{}, errors.New("the script's directory is outside the workspace")
-	}
-	if len(job.Shell) == 0 {
-		job.Shell = []string{"/bin/sh", "-e"}
 	}
 	if err := os.WriteFile(filepath.Join(files, scriptFile), []byte(job.Script), 0o600); err != nil {
 		return process.Command{}, err
@@ -213,20 +199,15 @@ func bareCommand(job Job, files string) (process.Command, error) {
 	return process.Command{
 		Args: append(slices.Clone(job.Shell), filepath.Join(files, scriptFile)),
 		Dir:  filepath.Join(job.HostWorkspace, job.Dir),
-		Env:  withVariables(job.Env, "HOME="+job.Home, "TMPDIR="+job.Tmp),
+		Env:  job.environment(job.Home, job.Tmp),
 	}, nil
 }
 
-// withVariables keeps the last value of each name.
-func withVariables(env []string, more ...string) []string {
-	var result []string
-	seen := map[string]bool{}
-	for _, variable := range slices.Backward(slices.Concat(env, more)) {
-		if name, _, _ := strings.Cut(variable, "="); !seen[name] {
-			seen[name] = true
-			result = append(result, variable)
+func (job Job) environment(home, tmp string) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(job.Env)) {
+		if name != "HOME" && name != "TMPDIR" {
+			list = append(list, name+"="+job.Env[name])
 		}
 	}
-	slices.Reverse(result)
-	return result
+	return append(list, "HOME="+home, "TMPDIR="+tmp)
 }

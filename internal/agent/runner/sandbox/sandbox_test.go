@@ -26,7 +26,7 @@ func mustNew(t testing.TB, options Options) *Sandbox {
 func newJob(t testing.TB, script string) Job {
 	return Job{
 		HostWorkspace: t.TempDir(), Home: t.TempDir(), Tmp: t.TempDir(),
-		Shell: []string{"/bin/bash", "-e"}, Script: script, Env: []string{"PATH=" + os.Getenv("PATH")},
+		Shell: []string{"/bin/bash", "-e"}, Script: script, Env: map[string]string{"PATH": os.Getenv("PATH")},
 	}
 }
 
