@@ -70,7 +70,7 @@ func named(entries []kubeEntry, name string) kubeEntry {
 	return kubeEntry{}
 }
 
-func findAPI(kubeconfig string) (*apiClient, error) {
+func findAPI(kubeconfig string) (*kubernetes, error) {
 	if kubeconfig != "" {
 		return apiOfKubeconfig(kubeconfig)
 	}
@@ -95,7 +95,7 @@ func findAPI(kubeconfig string) (*apiClient, error) {
 	return apiOfKubeconfig(filepath.Join(home, ".kube", "config"))
 }
 
-func apiOfAccount(server, dir string) (*apiClient, error) {
+func apiOfAccount(server, dir string) (*kubernetes, error) {
 	namespace, err := os.ReadFile(filepath.Join(dir, "namespace"))
 	if err != nil {
 		return nil, fmt.Errorf("the launcher's pod needs a service account, or --kubeconfig: %w", err)
@@ -105,7 +105,7 @@ func apiOfAccount(server, dir string) (*apiClient, error) {
 }
 
 // apiOfKubeconfig takes each thing from the first file that has it.
-func apiOfKubeconfig(paths ...string) (*apiClient, error) {
+func apiOfKubeconfig(paths ...string) (*kubernetes, error) {
 	type kubeconfig struct {
 		Current                   string `json:"current-context"`
 		Clusters, Users, Contexts []kubeEntry
@@ -129,7 +129,7 @@ func apiOfKubeconfig(paths ...string) (*apiClient, error) {
 	return api, nil
 }
 
-func newAPI(cluster kubeCluster, user kubeUser, namespace string) (*apiClient, error) {
+func newAPI(cluster kubeCluster, user kubeUser, namespace string) (*kubernetes, error) {
 	if !strings.HasPrefix(cluster.Server, "https://") {
 		return nil, errors.New("there is no cluster with an https:// server")
 	}
@@ -162,7 +162,7 @@ func newAPI(cluster kubeCluster, user kubeUser, namespace string) (*apiClient, e
 	} else if user.Token == "" && user.TokenFile == "" {
 		return nil, errors.New("the user has no token and no client certificate; exec and auth-provider plugins are not run, so use a service account's token")
 	}
-	return &apiClient{
+	return &kubernetes{
 		server: strings.TrimRight(cluster.Server, "/"), namespace: namespace, token: user.Token, tokenFile: user.TokenFile,
 		http: &http.Client{
 			Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings},

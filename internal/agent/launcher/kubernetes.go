@@ -12,19 +12,15 @@ import (
 	"strings"
 )
 
-type kubernetes struct {
-	api *apiClient
-}
-
 // NewKubernetes returns the cluster of a kubeconfig. Without one it tries
 // $KUBECONFIG, the pod's own account, and ~/.kube/config. The namespace may be empty.
 func NewKubernetes(kubeconfig, namespace string) (Cluster, error) {
-	api, err := findAPI(kubeconfig)
+	k, err := findAPI(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	api.namespace = cmp.Or(namespace, api.namespace, "default")
-	return &kubernetes{api}, nil
+	k.namespace = cmp.Or(namespace, k.namespace, "default")
+	return k, nil
 }
 
 type metadata struct {
@@ -70,7 +66,7 @@ func (k *kubernetes) path(resource string) string {
 	if resource == "jobs" {
 		group = "/apis/batch/v1"
 	}
-	return group + "/namespaces/" + url.PathEscape(k.api.namespace) + "/" + resource
+	return group + "/namespaces/" + url.PathEscape(k.namespace) + "/" + resource
 }
 
 func items[T any](ctx context.Context, k *kubernetes, resource, query string) ([]T, error) {
@@ -78,9 +74,9 @@ func items[T any](ctx context.Context, k *kubernetes, resource, query string) ([
 		Kind  string
 		Items []T
 	}
-	err := k.api.call(ctx, http.MethodGet, k.path(resource)+"?"+query, nil, &list)
+	err := k.call(ctx, http.MethodGet, k.path(resource)+"?"+query, nil, &list)
 	if err == nil && !strings.HasSuffix(list.Kind, "List") {
-		err = fmt.Errorf("the answer is no list of %s; is %s a Kubernetes API server?", resource, k.api.server)
+		err = fmt.Errorf("the answer is no list of %s; is %s a Kubernetes API server?", resource, k.server)
 	}
 	return list.Items, err
 }
@@ -172,19 +168,19 @@ func (k *kubernetes) submit(ctx context.Context, o runnerSpec) error {
 		return err
 	}
 	var made job
-	if err := k.api.call(ctx, http.MethodPost, k.path("jobs")+"?fieldValidation=Strict", wanted, &made); err != nil {
+	if err := k.call(ctx, http.MethodPost, k.path("jobs")+"?fieldValidation=Strict", wanted, &made); err != nil {
 		return err
 	}
-	if err := k.api.call(ctx, http.MethodPost, k.path("secrets"), secretOf(o, made.Metadata), nil); err != nil {
+	if err := k.call(ctx, http.MethodPost, k.path("secrets"), secretOf(o, made.Metadata), nil); err != nil {
 		return err
 	}
 	stored := object{"metadata": object{"annotations": object{storedAnnotation: "true"}}}
-	return k.api.call(ctx, http.MethodPatch, k.path("jobs")+"/"+url.PathEscape(made.Metadata.Name), stored, nil)
+	return k.call(ctx, http.MethodPatch, k.path("jobs")+"/"+url.PathEscape(made.Metadata.Name), stored, nil)
 }
 
 func (k *kubernetes) remove(ctx context.Context, r runner) error {
 	// By default a Job's pods would be left running.
-	err := k.api.call(ctx, http.MethodDelete, k.path("jobs")+"/"+url.PathEscape(r.id)+"?propagationPolicy=Background", nil, nil)
+	err := k.call(ctx, http.MethodDelete, k.path("jobs")+"/"+url.PathEscape(r.id)+"?propagationPolicy=Background", nil, nil)
 	if refusal, ok := errors.AsType[*apiError](err); ok && refusal.status == http.StatusNotFound {
 		return nil
 	}

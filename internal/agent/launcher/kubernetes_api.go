@@ -15,8 +15,8 @@ import (
 // maxAnswerBytes is room for the pods of some thousands of runners.
 const maxAnswerBytes = 64 << 20
 
-// apiClient makes plain calls to a Kubernetes API server.
-type apiClient struct {
+// kubernetes is a Cluster that makes plain calls to an API server.
+type kubernetes struct {
 	server    string
 	namespace string
 	token     string
@@ -35,12 +35,12 @@ func (e *apiError) Error() string {
 }
 
 // call sends a body and decodes the answer, where they are not nil.
-func (c *apiClient) call(ctx context.Context, method, path string, body object, answer any) error {
-	request, err := c.request(ctx, method, path, body)
+func (k *kubernetes) call(ctx context.Context, method, path string, body object, answer any) error {
+	request, err := k.request(ctx, method, path, body)
 	if err != nil {
 		return err
 	}
-	response, err := c.http.Do(request)
+	response, err := k.http.Do(request)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *apiClient) call(ctx context.Context, method, path string, body object, 
 	return nil
 }
 
-func (c *apiClient) request(ctx context.Context, method, path string, body object) (*http.Request, error) {
+func (k *kubernetes) request(ctx context.Context, method, path string, body object) (*http.Request, error) {
 	var data []byte
 	var err error
 	if body != nil {
@@ -68,7 +68,7 @@ func (c *apiClient) request(ctx context.Context, method, path string, body objec
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(data))
+	request, err := http.NewRequestWithContext(ctx, method, k.server+path, bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
@@ -78,9 +78,9 @@ func (c *apiClient) request(ctx context.Context, method, path string, body objec
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	token := c.token
-	if c.tokenFile != "" {
-		content, err := os.ReadFile(c.tokenFile)
+	token := k.token
+	if k.tokenFile != "" {
+		content, err := os.ReadFile(k.tokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the token for Kubernetes: %w", err)
 		}

@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,9 +87,7 @@ func jobOf(o runnerSpec) (object, error) {
 		return nil, err
 	}
 	labels := template.child("metadata").child("labels")
-	for name, value := range labelsOf(o) {
-		labels[name] = value
-	}
+	maps.Copy(labels, labelsOf(o))
 	spec := template.child("spec")
 	spec["restartPolicy"] = "Never"
 	// The pod's deadline starts on the node. The Job's would count the wait for one.

@@ -60,7 +60,7 @@ func TestAnAccountsTokenIsReadAgain(t *testing.T) {
 	must.OK(t, err)
 	for _, token := range []string{"first", "rotated"} {
 		must.WriteFile(t, dir+"/token", token)
-		_, err = (&kubernetes{api}).list(t.Context(), "a")
+		_, err = api.list(t.Context(), "a")
 		must.Fail(t, err, "Bearer "+token+" at /apis/batch/v1/namespaces/ci/jobs")
 	}
 }

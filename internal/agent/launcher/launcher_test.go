@@ -148,28 +148,28 @@ func (f *fleet) advance(r *runner) {
 	}
 }
 
-// happen changes one thing behind the launcher's back.
-func (f *fleet) happen(dice *rand.Rand) {
+// randomEvent changes one thing without the launcher's knowledge.
+func (f *fleet) randomEvent(random *rand.Rand) {
 	shapes := []protocol.Shape{shapeOf("", 0, time.Hour), shapeOf(h100, 1, time.Hour), shapeOf(h100, 1, 2*time.Hour), shapeOf(h100, 2, time.Hour)}
-	switch roll := dice.IntN(20); {
+	switch roll := random.IntN(20); {
 	case roll < 4:
-		f.queued = append(f.queued, shapes[dice.IntN(len(shapes))])
+		f.queued = append(f.queued, shapes[random.IntN(len(shapes))])
 	case roll < 6 && len(f.queued) > 0:
 		f.queued = f.queued[1:]
 	case len(f.runners) == 0:
 	case roll == 6:
-		f.runners[dice.IntN(len(f.runners))].phase = ended
+		f.runners[random.IntN(len(f.runners))].phase = ended
 	default:
-		f.advance(&f.runners[dice.IntN(len(f.runners))])
+		f.advance(&f.runners[random.IntN(len(f.runners))])
 	}
 }
 
-// suffer loses calls and answers, and kills the launcher in the middle of its steps.
-func (f *fleet) suffer(dice *rand.Rand) {
+// injectFaults loses calls and answers, and kills the launcher in the middle of its steps.
+func (f *fleet) injectFaults(random *rand.Rand) {
 	killed := false
 	f.around = func(_ string, do func() error) error {
-		f.happen(dice)
-		roll := dice.IntN(30)
+		f.randomEvent(random)
+		roll := random.IntN(30)
 		if killed || roll == 0 {
 			return errLost
 		}
@@ -180,7 +180,7 @@ func (f *fleet) suffer(dice *rand.Rand) {
 		return err
 	}
 	for range 40 {
-		if f.step(time.Duration(dice.IntN(90)) * time.Second); killed {
+		if f.step(time.Duration(random.IntN(90)) * time.Second); killed {
 			killed = false
 			f.restart()
 		}
@@ -204,7 +204,7 @@ func TestNothingLeaksOrDoublesWhateverIsLost(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f := newFleet(t)
-			f.suffer(rand.New(rand.NewPCG(seed, 0)))
+			f.injectFaults(rand.New(rand.NewPCG(seed, 0)))
 			f.around = reliably
 			for range 3 * len(f.pools) {
 				f.step(maxBackoff)

@@ -99,8 +99,7 @@ func (p *plan) pair(tickets []protocol.Ticket, runners []runner) (waiting []reti
 	for i := range runners {
 		r := &runners[i]
 		// Of two runners with one ticket, nothing tells which has the job. The other ends by itself.
-		hasTicket := slices.ContainsFunc(tickets, func(t protocol.Ticket) bool { return t.ID == r.ticket })
-		if !hasTicket {
+		if !slices.ContainsFunc(tickets, func(t protocol.Ticket) bool { return t.ID == r.ticket }) {
 			p.retire = append(p.retire, retirement{nil, r, noTicket})
 		}
 	}

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,12 +31,7 @@ type pool struct {
 	kubernetes kubernetesPool
 }
 
-func flavourName(flavour string) string {
-	if flavour == "" {
-		return cpu
-	}
-	return flavour
-}
+func flavourName(flavour string) string { return cmp.Or(flavour, cpu) }
 
 // refuses says why these runners could never take such a job, or returns "".
 func (p *pool) refuses(shape protocol.Shape) string {

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
 type slurm struct {
@@ -155,7 +157,7 @@ func batchScript(o runnerSpec) string {
 	settings := o.pool.slurm
 	parent := `"${TMPDIR:-/tmp}"`
 	if settings.workDir != "" {
-		parent = shellQuote(settings.workDir)
+		parent = sandbox.Quote(settings.workDir)
 	}
 	lines := []string{
 		"#!/usr/bin/env bash",
@@ -182,11 +184,7 @@ func batchScript(o runnerSpec) string {
 	if settings.srun {
 		lines = append(lines, `for name in "${!SLURM_@}"; do [[ $name == SLURM_JWT ]] || flags+=("--pass-env=$name"); done`)
 	}
-	command := tokenVariable + "=" + shellQuote(o.ticket.Token) + " " + shellQuote(o.pool.program)
-	for _, argument := range o.arguments {
-		command += " " + shellQuote(argument)
-	}
+	command := tokenVariable + "=" + sandbox.Quote(o.ticket.Token) + " " + sandbox.Quote(o.pool.program)
+	command += " " + sandbox.Quote(o.arguments...)
 	return strings.Join(append(lines, command+` "${flags[@]}"`, ""), "\n")
 }
-
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

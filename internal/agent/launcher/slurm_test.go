@@ -56,7 +56,7 @@ func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {
 		name, setup string
 		left        int
 	}{
-		{"Slurm is silent", "squeue() { return 1; }", 3900},
+		{"Slurm gives no answer", "squeue() { return 1; }", 3900},
 		{"a slow setup", "SECONDS=1000; squeue() { echo N/A; }", 2900},
 		{"Slurm granted less", "squeue() { echo $(($(date +%s) + 1200)); }", 900},
 		{"a signal comes while it clears up", `squeue() { return 1; }; rm() { sh -c 'kill -TERM $$; exec rm "$@"' rm "$@"; }`, 3900},
