@@ -30,13 +30,18 @@ type review struct {
 }
 
 // Review submits a review of the present head, and returns its id.
-func (t *Thread) Review(by string, state ReviewState, body string) (id int64, err error) {
+func (t *Thread) Review(by string, state ReviewState, body string) (int64, error) {
+	return t.ReviewCommit(by, state, body, t.View().Head)
+}
+
+// ReviewCommit submits a review of any commit. One that was begun before a push names the earlier head.
+func (t *Thread) ReviewCommit(by string, state ReviewState, body, commit string) (id int64, err error) {
 	err = t.onPull(func(p *pull) error {
 		if state != Approve && state != RequestChanges && state != CommentOnly {
 			return fmt.Errorf("a review cannot be submitted as %q", state)
 		}
 		id = t.server.nextID()
-		r := &review{t, id, t.server.account(by), state, body, p.head, t.server.now()}
+		r := &review{t, id, t.server.account(by), state, body, gitmem.ID(commit), t.server.now()}
 		p.reviews = append(p.reviews, r)
 		t.touchPart(r.author, Reviewed, id, string(state))
 		r.emit(r.author, "submitted")

@@ -87,18 +87,15 @@ func (a *reviewAction) check(c *checker) {
 	c.earlier(a.Step)
 }
 
-func (a *reviewAction) do(p *player) error {
-	id, err := p.thread.Review(a.By.V, reviewStates[a.State.V], p.expand(a.Body))
-	p.trace().written = id
-	if err != nil || !a.Step.Set {
-		return err
+func (a *reviewAction) do(p *player) (err error) {
+	head := p.thread.View().Head
+	if a.Step.Set {
+		if head = p.traces[a.Step.V].head; head == "" {
+			return fmt.Errorf("the pull request was not open at step %d", a.Step.V)
+		}
 	}
-	head := p.traces[a.Step.V].head
-	if head == "" {
-		return fmt.Errorf("the pull request was not open at step %d", a.Step.V)
-	}
-	p.world.oldReviews.add(id, head)
-	return nil
+	p.trace().written, err = p.thread.ReviewCommit(a.By.V, reviewStates[a.State.V], p.expand(a.Body), head)
+	return err
 }
 
 func (a *reviewAction) String() string {

@@ -92,7 +92,7 @@ func (p *player) runUntilIdle() error {
 func (p *player) round() bool {
 	deliveries := p.webhooks.take(p.world.github.TakeDeliveries())
 	for _, delivery := range deliveries {
-		p.faults.add(p.server.deliver(p.ctx, p.world.oldReviews.amendDelivery(delivery)))
+		p.faults.add(p.server.deliver(p.ctx, delivery))
 	}
 	worked, err := p.server.bot.Step(p.ctx)
 	if err != nil {

@@ -23,9 +23,8 @@ var mentionPattern = regexp.MustCompile(`@([A-Za-z0-9][\w-]*)(/?)`)
 
 // world is GitHub as a scenario finds it.
 type world struct {
-	github     *fakegithub.Server
-	oldReviews *oldReviews
-	repo       *fakegithub.Repo
+	github *fakegithub.Server
+	repo   *fakegithub.Repo
 	// base is the branch that the pull request opens against.
 	base string
 
@@ -41,11 +40,8 @@ func startWorld(s *scenario, configuration *config.Config, now func() time.Time)
 		options.AppSlug = w.policy.BotNames[0]
 	}
 	var err error
-	if w.github, err = fakegithub.Start(options); err != nil {
-		return nil, err
-	}
-	w.oldReviews = &oldReviews{github: w.github}
-	return w, nil
+	w.github, err = fakegithub.Start(options)
+	return w, err
 }
 
 // populate makes the repositories, the people and the other pull requests.
