@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	lookEvery = 25 * time.Millisecond
+	pollInterval = 25 * time.Millisecond
 	// stepLimit is far more than a step takes, even on a busy machine.
 	stepLimit = time.Minute
 	// afterPush is skipped on the clock: GitHub's times are whole seconds, and the
@@ -29,8 +29,8 @@ type player struct {
 	pull        *fakegithub.Thread
 	lastComment int64
 	// expected counts the announcements that the steps so far call for, by kind.
-	expected   map[string]int
-	buildsOwed int
+	expected       map[string]int
+	expectedBuilds int
 }
 
 func newPlayer(w *world, out *terminal, pause time.Duration) *player {
@@ -97,7 +97,7 @@ func (p *player) playStep(ctx context.Context, s step) error {
 		p.expected[s.announces]++
 	}
 	if s.builds {
-		p.buildsOwed++
+		p.expectedBuilds++
 	}
 	deadline := time.Now().Add(stepLimit)
 	for missing := p.missing(s); missing != ""; missing = p.missing(s) {
@@ -122,14 +122,14 @@ func (p *player) watch(ctx context.Context) error {
 		return ctx.Err()
 	case err := <-p.world.failed:
 		return err
-	case <-time.After(lookEvery):
+	case <-time.After(pollInterval):
 		return p.narrator.catchUp(ctx)
 	}
 }
 
 // missing names something that the step still waits for, or is empty.
 func (p *player) missing(s step) string {
-	if p.narrator.buildsEnded < p.buildsOwed {
+	if p.narrator.buildsEnded < p.expectedBuilds {
 		return "the integration build to end"
 	}
 	if p.pull == nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
@@ -36,7 +37,7 @@ var (
 
 func (s *site) spend(a actionLimit) error {
 	if s.spent[a] >= a.most {
-		return refuse(http.StatusTooManyRequests, "The playground takes %d %s. Start the demo again for more.", a.most, a.what)
+		return api.Errorf(http.StatusTooManyRequests, "The playground takes %d %s. Start the demo again for more.", a.most, a.what)
 	}
 	s.spent[a]++
 	return nil
@@ -48,9 +49,9 @@ func (s *site) act(do func(*http.Request) (*fakegithub.Thread, error)) func(http
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 		if err := r.ParseForm(); err != nil {
 			if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-				return refuse(http.StatusRequestEntityTooLarge, "That is too long: the playground takes %d characters.", maxText)
+				return api.Errorf(http.StatusRequestEntityTooLarge, "That is too long: the playground takes %d characters.", maxText)
 			}
-			return refuse(http.StatusBadRequest, "The form cannot be read: %v.", err)
+			return api.Errorf(http.StatusBadRequest, "The form cannot be read: %v.", err)
 		}
 		s.acting.Lock()
 		defer s.acting.Unlock()
@@ -67,9 +68,9 @@ func textField(r *http.Request, name string, most int) (string, error) {
 	text := textfile.Normalize(r.PostForm.Get(name))
 	switch {
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return "", refuse(http.StatusBadRequest, "The %s is not text in UTF-8.", name)
+		return "", api.Errorf(http.StatusBadRequest, "The %s is not text in UTF-8.", name)
 	case utf8.RuneCountInString(text) > most:
-		return "", refuse(http.StatusRequestEntityTooLarge, "The %s is too long: the playground takes %d characters.", name, most)
+		return "", api.Errorf(http.StatusRequestEntityTooLarge, "The %s is too long: the playground takes %d characters.", name, most)
 	}
 	return text, nil
 }
@@ -77,7 +78,7 @@ func textField(r *http.Request, name string, most int) (string, error) {
 func (s *site) chosenLogin(r *http.Request) (string, error) {
 	login := r.PostForm.Get("as")
 	if !slices.ContainsFunc(s.Roles, func(role Role) bool { return role.Login == login }) {
-		return "", refuse(http.StatusBadRequest, "Choose one of the roles.")
+		return "", api.Errorf(http.StatusBadRequest, "Choose one of the roles.")
 	}
 	return login, nil
 }
@@ -90,7 +91,7 @@ func (s *site) comment(r *http.Request) (*fakegithub.Thread, error) {
 		return nil, err
 	}
 	if strings.TrimSpace(body) == "" {
-		return nil, refuse(http.StatusBadRequest, "Write a comment first.")
+		return nil, api.Errorf(http.StatusBadRequest, "Write a comment first.")
 	}
 	if err := s.spend(comments); err != nil {
 		return nil, err
@@ -114,7 +115,7 @@ func (s *site) chosenChange(r *http.Request, ref string) (fakegithub.Change, err
 			return fakegithub.Change{Message: c.Title, Files: map[string]string{c.Path: c.Edit(content)}}, nil
 		}
 	}
-	return fakegithub.Change{}, refuse(http.StatusConflict, "Choose one of the changes on offer.")
+	return fakegithub.Change{}, api.Errorf(http.StatusConflict, "Choose one of the changes on offer.")
 }
 
 func (s *site) openPull(r *http.Request) (*fakegithub.Thread, error) {
@@ -131,18 +132,10 @@ func (s *site) openPull(r *http.Request) (*fakegithub.Thread, error) {
 	return s.Repo.OpenPull(fakegithub.NewPull{Author: login, Title: title, Base: s.Branch, Change: change})
 }
 
-func (s *site) pushChange(r *http.Request) (*fakegithub.Thread, error) {
-	return s.push(r, s.chosenChange)
-}
-
-func (s *site) pushEdit(r *http.Request) (*fakegithub.Thread, error) {
-	return s.push(r, s.editedFile)
-}
-
 func (s *site) editedFile(r *http.Request, head string) (change fakegithub.Change, err error) {
 	path := r.PostForm.Get("path")
 	if !slices.Contains(s.DataFiles, path) {
-		return change, refuse(http.StatusForbidden, "Only these files can be edited: %s.", strings.Join(s.DataFiles, ", "))
+		return change, api.Errorf(http.StatusForbidden, "Only these files can be edited: %s.", strings.Join(s.DataFiles, ", "))
 	}
 	content, err := textField(r, "file", maxText)
 	if err != nil {
@@ -150,12 +143,20 @@ func (s *site) editedFile(r *http.Request, head string) (change fakegithub.Chang
 	}
 	content = strings.TrimRight(content, "\n") + "\n"
 	if strings.Count(content, "\n") > maxLines {
-		return change, refuse(http.StatusRequestEntityTooLarge, "The file is too long: the playground takes %d lines.", maxLines)
+		return change, api.Errorf(http.StatusRequestEntityTooLarge, "The file is too long: the playground takes %d lines.", maxLines)
 	}
 	if old, _ := s.Repo.File(head, path); old == content {
-		return change, refuse(http.StatusConflict, "Nothing has changed in %s.", path)
+		return change, api.Errorf(http.StatusConflict, "Nothing has changed in %s.", path)
 	}
 	return fakegithub.Change{Message: "Edit " + path, Files: map[string]string{path: content}}, nil
+}
+
+func (s *site) pushChange(r *http.Request) (*fakegithub.Thread, error) {
+	return s.push(r, s.chosenChange)
+}
+
+func (s *site) pushEdit(r *http.Request) (*fakegithub.Thread, error) {
+	return s.push(r, s.editedFile)
 }
 
 // push commits as the pull request's author.
@@ -166,7 +167,7 @@ func (s *site) push(r *http.Request, changeOn func(*http.Request, string) (fakeg
 	}
 	view := thread.View()
 	if !view.IsPull || view.State != "open" {
-		return nil, refuse(http.StatusConflict, "Only an open pull request takes a push.")
+		return nil, api.Errorf(http.StatusConflict, "Only an open pull request takes a push.")
 	}
 	change, err := changeOn(r, view.Head)
 	if err != nil {

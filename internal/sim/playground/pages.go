@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
@@ -133,7 +134,7 @@ type commitPage struct {
 func (s *site) showCommit(w http.ResponseWriter, r *http.Request) error {
 	page := commitPage{SHA: r.PathValue("sha"), Files: s.filesAt(r.PathValue("sha"))}
 	if len(page.Files) == 0 {
-		return refuse(http.StatusNotFound, "There is no such commit.")
+		return api.Errorf(http.StatusNotFound, "There is no such commit.")
 	}
 	return render(s, w, http.StatusOK, "commit", page)
 }

@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
@@ -85,9 +86,9 @@ func Mount(options Options) {
 			ParseFS(files, "templates/layout.html", "templates/"+name+".html"))
 	}
 	s.addRoutes()
-	options.GitHub.Intercept(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	options.GitHub.Intercept(func(w http.ResponseWriter, r *http.Request, github http.Handler) {
 		if _, pattern := s.mux.Handler(r); pattern == "" {
-			LocalOnly(api).ServeHTTP(w, r)
+			LocalOnly(github).ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
@@ -124,22 +125,10 @@ func (s *site) addRoutes() {
 	}
 }
 
-// refusal is an error that the visitor can fix.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-
-func refuse(status int, format string, values ...any) error {
-	return refusal{status, fmt.Sprintf(format, values...)}
-}
-
 func (s *site) writeRefusal(w http.ResponseWriter, err error) {
 	status := http.StatusInternalServerError
-	if refused, ok := errors.AsType[refusal](err); ok {
-		status = refused.status
+	if refused, ok := errors.AsType[*api.Error](err); ok {
+		status = refused.Status
 	}
 	if render(s, w, status, "refusal", err.Error()) != nil {
 		http.Error(w, err.Error(), status)
@@ -171,7 +160,7 @@ func (s *site) thread(r *http.Request) (*fakegithub.Thread, error) {
 			return thread, nil
 		}
 	}
-	return nil, refuse(http.StatusNotFound, "There is no such pull request or issue.")
+	return nil, api.Errorf(http.StatusNotFound, "There is no such pull request or issue.")
 }
 
 // PathOf is where a thread's page is, below the stand-in's URL.

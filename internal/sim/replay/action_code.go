@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,9 +43,7 @@ func (a *openAction) check(c *checker) {
 	c.opened, a.author = true, c.scenario.Author.V
 	c.within(a.Commits, "commits", 1, maxCommits)
 	c.within(a.ManyFiles.Count, "count", 0, maxFiles)
-	if a.Title == "" {
-		a.Title = "A change"
-	}
+	a.Title = cmp.Or(a.Title, "A change")
 }
 
 func (a *openAction) do(p *player) (err error) {

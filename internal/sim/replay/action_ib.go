@@ -53,18 +53,15 @@ func (a *ibAction) do(p *player) error {
 		return err
 	}
 	for _, build := range builds {
-		if err := a.finish(p, build); err != nil {
+		if err := a.finish(p, build.ID); err != nil {
 			return fmt.Errorf("integration build %s: %w", build.Name, err)
 		}
 	}
 	return nil
 }
 
-func (a *ibAction) finish(p *player, build ib.Build) error {
-	err := p.runners.store.Read(p.ctx, func(tx *store.Tx) (err error) {
-		build, err = ib.ByID(tx, build.ID)
-		return err
-	})
+func (a *ibAction) finish(p *player, id int64) error {
+	build, err := store.Get(p.ctx, p.runners.store, func(tx *store.Tx) (ib.Build, error) { return ib.ByID(tx, id) })
 	if err != nil {
 		return err
 	}

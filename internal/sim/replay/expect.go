@@ -53,19 +53,17 @@ func (e *expectation) check(c *checker, s *step) {
 	}
 }
 
-// mismatch is one unmet expectation.
-type mismatch struct{ key, wanted, got string }
+// mismatches describe the unmet expectations.
+type mismatches []string
 
-func (m mismatch) String() string {
-	return fmt.Sprintf("%s: wanted %s, got %s", m.key, m.wanted, m.got)
+func (m *mismatches) add(key, wanted, got string) {
+	*m = append(*m, fmt.Sprintf("%s: wanted %s, got %s", key, wanted, got))
 }
-
-type mismatches []mismatch
 
 // equal compares two values as they print, if the expectation is given.
 func equal[T any](m *mismatches, key string, given bool, wanted, got T) {
 	if given && toJSON(wanted) != toJSON(got) {
-		*m = append(*m, mismatch{key, toJSON(wanted), toJSON(got)})
+		m.add(key, toJSON(wanted), toJSON(got))
 	}
 }
 
@@ -97,12 +95,12 @@ func (e *expectation) compareLabels(m *mismatches, labels []string) {
 	equal(m, "labels", e.Labels != nil, sortedSet(e.Labels), labels)
 	for _, label := range e.Has {
 		if !slices.Contains(labels, label) {
-			*m = append(*m, mismatch{"has", toJSON(label), toJSON(labels)})
+			m.add("has", toJSON(label), toJSON(labels))
 		}
 	}
 	for _, label := range e.Lacks {
 		if slices.Contains(labels, label) {
-			*m = append(*m, mismatch{"lacks", "no " + toJSON(label), toJSON(labels)})
+			m.add("lacks", "no "+toJSON(label), toJSON(labels))
 		}
 	}
 }
@@ -115,21 +113,21 @@ func (e *expectation) compareReaction(m *mismatches, reaction *string) {
 	if e.Reaction.V != "" {
 		equal(m, "reaction", true, e.Reaction.V, got)
 	} else if e.Reaction.Set && got == "+1" {
-		*m = append(*m, mismatch{"reaction", `anything but "+1"`, toJSON(got)})
+		m.add("reaction", `anything but "+1"`, toJSON(got))
 	}
 }
 
 func (e *expectation) compareText(m *mismatches, written string) {
 	for _, words := range e.Says {
 		if written == "" {
-			*m = append(*m, mismatch{"says", toJSON(words), "no comment"})
+			m.add("says", toJSON(words), "no comment")
 		} else if !strings.Contains(written, words) {
-			*m = append(*m, mismatch{"says", toJSON(words), "comments without it (--verbose shows them)"})
+			m.add("says", toJSON(words), "comments without it (--verbose shows them)")
 		}
 	}
 	for _, words := range e.NeverSays {
 		if strings.Contains(written, words) {
-			*m = append(*m, mismatch{"never_says", "no " + toJSON(words), "a comment with it"})
+			m.add("never_says", "no "+toJSON(words), "a comment with it")
 		}
 	}
 }
@@ -139,9 +137,9 @@ func (e *runExpectation) compare(m *mismatches, run *observedRun) {
 	switch {
 	case e == nil && run == nil:
 	case e == nil:
-		*m = append(*m, mismatch{"run", none, run.String()})
+		m.add("run", none, run.String())
 	case run == nil:
-		*m = append(*m, mismatch{"run", "a run", none})
+		m.add("run", "a run", none)
 	default:
 		equal(m, "run.enable", e.Enable != nil, lowerSorted(e.Enable), run.Enable)
 		equal(m, "run.gpus", e.GPUs != nil, lowerSorted(e.GPUs), run.GPUs)

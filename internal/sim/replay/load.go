@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -100,10 +101,7 @@ type checker struct {
 
 func (c *checker) checkRepository() {
 	s, configuration := c.scenario, c.configuration
-	var names []string
-	for _, repository := range configuration.Repositories {
-		names = append(names, repository.Name)
-	}
+	names := plan.RepositoryNames(configuration)
 	switch policy := configuration.Repository(strings.TrimSpace(s.Repo.V)); {
 	case policy != nil:
 		s.Repo.V = policy.Name

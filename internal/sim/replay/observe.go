@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -111,9 +112,7 @@ func (p *player) observeThread(s *step) {
 	}
 	o, view := &p.step.observation, p.thread.View()
 	o.Labels, o.State, p.trace().head = view.Labels, view.State, view.Head
-	if view.Milestone != "" {
-		o.milestone = view.Milestone
-	}
+	o.milestone = cmp.Or(view.Milestone, none)
 	if view.IsPull {
 		o.check = verdictOf(p.thread.CheckRuns())
 	}
@@ -178,9 +177,7 @@ func (p *player) observeWrites(catchesUp bool) {
 		announced[identity], o.Announce = true, append(o.Announce, comment.kind)
 	}
 	o.Announce, o.Text = sortedSet(o.Announce), strings.Join(texts, "\n")
-	if p.seen.mergeMethod != "" {
-		o.mergeMethod = p.seen.mergeMethod
-	}
+	o.mergeMethod = cmp.Or(p.seen.mergeMethod, none)
 }
 
 // visible is the body without its hidden key.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -54,12 +55,8 @@ type StepResult struct {
 func (r Result) Problems() []string {
 	var problems []string
 	for i, s := range r.Steps {
-		at := fmt.Sprintf("%s:%d: step %d: ", r.path, s.line, i)
-		for _, fault := range s.faults {
-			problems = append(problems, at+fault)
-		}
-		for _, unmet := range s.unmet {
-			problems = append(problems, at+unmet.String())
+		for _, problem := range slices.Concat(s.faults, s.unmet) {
+			problems = append(problems, fmt.Sprintf("%s:%d: step %d: %s", r.path, s.line, i, problem))
 		}
 	}
 	return append(problems, r.stoppedBy()...)
@@ -78,7 +75,6 @@ func (r Result) stoppedBy() (lines []string) {
 	return lines
 }
 
-// playFile plays the scenario in a file.
 func playFile(ctx context.Context, path string, options Options) Result {
 	result := Result{Name: nameOfFile(path), Steps: []StepResult{}, path: path}
 	if options.Config, result.err = withoutCMSBot(options.Config.Source()); result.err != nil {

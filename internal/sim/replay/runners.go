@@ -55,12 +55,8 @@ func (r *runners) fitTo(configuration *config.Config) {
 	r.tags = sortedSet(r.tags)
 }
 
-func (r *runners) run(ctx context.Context, id int64) (run ci.Run, err error) {
-	err = r.store.Read(ctx, func(tx *store.Tx) error {
-		run, err = r.queue.RunByID(tx, id)
-		return err
-	})
-	return run, err
+func (r *runners) run(ctx context.Context, id int64) (ci.Run, error) {
+	return store.Get(ctx, r.store, func(tx *store.Tx) (ci.Run, error) { return r.queue.RunByID(tx, id) })
 }
 
 // runs returns every run, oldest first.
