@@ -25,6 +25,8 @@ var places = []string{".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"}
 var (
 	loginOrTeam = regexp.MustCompile(`^@[a-z0-9][a-z0-9_-]{0,38}(/[a-z0-9_.-]{1,100})?$`)
 	email       = regexp.MustCompile(`^[^@,;<>]+@[^@,;<>]+\.[a-z]+$`)
+	// word is made of escaped characters, and of those that are not white space in Unicode.
+	word = regexp.MustCompile(`(?:\\.?|[^\s\v\x{85}\pZ])+`)
 )
 
 // File is what a CODEOWNERS file says. The last rule that matches a path wins.
@@ -102,26 +104,9 @@ func Parse(name string, data []byte, account string) (*File, error) {
 
 // wordsOf splits a line at the blanks that no backslash escapes, and drops its comment.
 func wordsOf(line string) []string {
-	var words []string
-	start, escaped := -1, false
-	for at, r := range line {
-		switch {
-		case escaped:
-			escaped = false
-			continue
-		case unicode.IsSpace(r):
-			if start >= 0 {
-				words, start = append(words, line[start:at]), -1
-			}
-		case start < 0 && r == '#':
-			return words
-		case start < 0:
-			start = at
-		}
-		escaped = r == '\\'
-	}
-	if start >= 0 {
-		words = append(words, line[start:])
+	words := word.FindAllString(line, -1)
+	if comment := slices.IndexFunc(words, func(w string) bool { return w[0] == '#' }); comment >= 0 {
+		return words[:comment]
 	}
 	return words
 }

@@ -14,41 +14,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-const fixDatabase = "check --database, and that this user may reach it"
-
-// checkDatabase tells whether the database can be opened without being migrated.
-func (e *checker) checkDatabase(ctx context.Context) (current bool) {
-	report := e.reporter("database")
-	schema, err := store.Inspect(ctx, e.Database)
-	switch {
-	case err != nil:
-		report(Fault, err.Error(), fixDatabase)
-	case schema.Applied == 0:
-		report(Warning, "no server has used it yet", "start `pleasetest serve`, or give the --database of the one that runs")
-	case schema.Applied > schema.Known:
-		report(Fault, "a newer pleasetest has written it", "upgrade this program")
-	case schema.Applied < schema.Known:
-		report(Warning, "an older pleasetest has written it", "back it up and restart the server, which migrates it")
-	default:
-		report(OK, "it answers, and its schema is current", "")
-		return true
-	}
-	return false
-}
-
 // fleet is what can take jobs now.
 type fleet struct {
 	runners   []queue.Runner
 	launchers []queue.Launcher
 	pauses    []store.Pause
-}
-
-func (e *checker) readDatabase(ctx context.Context, read func(*store.Tx) error) error {
-	s, err := store.Open(ctx, e.Database, store.Options{})
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.Read(ctx, read), s.Close())
 }
 
 func readFleet(ctx context.Context, database string) (f fleet, err error) {

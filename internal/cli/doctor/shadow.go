@@ -23,17 +23,16 @@ func severityOf(lacking forge.Need, granted map[string]string, repositories []*c
 
 // checkReadOnly names the repositories to which nothing is written. Most installations have none, and hear nothing of it.
 func (e *checker) checkReadOnly(ctx context.Context, report reporter) {
-	var readOnly []*gate.Error
-	err := e.readDatabase(ctx, func(tx *store.Tx) error {
+	readOnly, err := readDatabase(ctx, e.Database, func(tx *store.Tx) (readOnly []*gate.Error, _ error) {
 		for _, r := range e.config.Repositories {
 			err := gate.Check(shadow.Gate{}, tx, e.config, 0, r.Name)
 			if found, ok := errors.AsType[*gate.Error](err); ok {
 				readOnly = append(readOnly, found)
 			} else if err != nil {
-				return err
+				return readOnly, err
 			}
 		}
-		return nil
+		return readOnly, nil
 	})
 	if err != nil {
 		report(Fault, err.Error(), fixDatabase)

@@ -55,10 +55,8 @@ func (t *execution) copyLogs(jobs []ci.Job) error {
 // useStored does nothing if the attempt has no such file.
 func useStored(open func(int64) (*os.File, error), attempt int64, use func(*os.File) error) error {
 	file, err := open(attempt)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return store.IgnoreNotFound(err)
 	}
 	defer file.Close()
 	return use(file)

@@ -45,18 +45,14 @@ func (t Tree) remotes(ctx context.Context) (names []string) {
 
 // branches lists those that the work may be meant for, the likeliest first:
 // the one that it tracks, the current one, and the default one of origin.
-func (t Tree) branches(ctx context.Context) (names []string) {
+func (t Tree) branches(ctx context.Context) []string {
 	current := strings.TrimPrefix(t.query(ctx, "symbolic-ref", "--quiet", "HEAD"), "refs/heads/")
-	for _, name := range []string{
+	names := []string{
 		strings.TrimPrefix(t.query(ctx, "config", "--get", "branch."+current+".merge"), "refs/heads/"),
 		current,
 		strings.TrimPrefix(t.query(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"), "refs/remotes/origin/"),
-	} {
-		if name != "" {
-			names = append(names, name)
-		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // snapshot makes a bare repository at dest whose branch holds the files as they now

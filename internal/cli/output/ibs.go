@@ -17,10 +17,8 @@ import (
 func IBs(out io.Writer, builds []api.IB) error {
 	var rows [][]string
 	for _, b := range builds {
-		var commits, notes []string
-		if b.Detail != "" {
-			notes = append(notes, b.Detail)
-		}
+		var commits []string
+		notes := []string{b.Detail}
 		for _, c := range b.Commits {
 			commits = append(commits, ShortSHA(c.SHA))
 			if c.TagProblem != "" {
@@ -28,7 +26,7 @@ func IBs(out io.Writer, builds []api.IB) error {
 			}
 		}
 		rows = append(rows, []string{
-			strconv.FormatInt(b.ID, 10), titleOf(b, builds), b.Arch, b.Cause, b.State, strings.Join(commits, ","), strings.Join(notes, "; "),
+			strconv.FormatInt(b.ID, 10), titleOf(b, builds), b.Arch, b.Cause, b.State, strings.Join(commits, ","), Join("; ", notes...),
 		})
 	}
 	return Table(out, []string{"ID", "NAME", "ARCH", "CAUSE", "STATE", "COMMITS", "DETAIL"}, rows)
@@ -43,8 +41,8 @@ func titleOf(b api.IB, shown []api.IB) string {
 }
 
 func showIB(out io.Writer, b api.IB) error {
-	fmt.Fprintf(out, "%s: %s\n", safetext.Printable(strings.TrimSpace(b.Name+" "+b.Arch)), safetext.Printable(strings.TrimSuffix(b.State+", "+b.Detail, ", ")))
-	fmt.Fprintf(out, "Cause: %s, at %s\n", safetext.Printable(strings.TrimSuffix(b.Cause+" by "+b.Requester, " by ")), b.CreatedAt.Local().Format(time.RFC3339))
+	fmt.Fprintf(out, "%s: %s\n", safetext.Printable(strings.TrimSpace(b.Name+" "+b.Arch)), safetext.Printable(Join(", ", b.State, b.Detail)))
+	fmt.Fprintf(out, "Cause: %s, at %s\n", safetext.Printable(Join(" by ", b.Cause, b.Requester)), b.CreatedAt.Local().Format(time.RFC3339))
 	var commits, jobs, failures [][]string
 	for _, c := range b.Commits {
 		commits = append(commits, []string{c.Repository, c.Branch, c.SHA, cmp.Or(c.TagProblem, c.Tag)})

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -45,20 +46,14 @@ func Thread(out io.Writer, thread api.Thread) error {
 		line("")
 		line("Labels: %s", strings.Join(names, ", "))
 	}
-	for _, table := range [][][]string{signatureTable(thread.Signatures), currentRunTable(thread.Runs)} {
-		if len(table) > 1 {
-			line("")
-			if err := Table(&text, table[0], table[1:]); err != nil {
-				return err
-			}
-		}
-	}
 	_, err := io.WriteString(out, text.String())
-	return err
+	return cmp.Or(err,
+		printSection(out, signatureRows(thread.Signatures), "CATEGORY", "STATUS", "BY", "COMMIT"),
+		printSection(out, currentRunRows(thread.Runs), "RUN", "KIND", "STATE", "TARGET", "BY"),
+	)
 }
 
-func signatureTable(signatures []api.Signature) [][]string {
-	table := [][]string{{"CATEGORY", "STATUS", "BY", "COMMIT"}}
+func signatureRows(signatures []api.Signature) (rows [][]string) {
 	for _, s := range signatures {
 		if s.ByTests {
 			s.By = "the tests"
@@ -66,19 +61,18 @@ func signatureTable(signatures []api.Signature) [][]string {
 		if s.Lapse != nil {
 			s.Status, s.By, s.Commit = "lapsed", s.Lapse.By, s.Lapse.Commit
 		}
-		table = append(table, []string{s.Category, s.Status, s.By, fmt.Sprintf("%.7s", s.Commit)})
+		rows = append(rows, []string{s.Category, s.Status, s.By, fmt.Sprintf("%.7s", s.Commit)})
 	}
-	return table
+	return rows
 }
 
-func currentRunTable(runs []api.ThreadRun) [][]string {
-	table := [][]string{{"RUN", "KIND", "STATE", "TARGET", "BY"}}
+func currentRunRows(runs []api.ThreadRun) (rows [][]string) {
 	for _, run := range runs {
 		if run.Current {
-			table = append(table, []string{fmt.Sprint(run.ID), run.Kind, run.State, run.Target, run.Requester})
+			rows = append(rows, []string{fmt.Sprint(run.ID), run.Kind, run.State, run.Target, run.Requester})
 		}
 	}
-	return table
+	return rows
 }
 
 // Parked prints the parked lanes.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -110,6 +111,19 @@ func writeAll(dir string, files []file) error {
 		if err := WriteNew(filepath.Join(dir, f.name), []byte(f.content), 0o600); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// WriteNew writes a file that must not exist yet, and leaves none if it fails.
+func WriteNew(path string, data []byte, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
 	}
 	return nil
 }

@@ -9,23 +9,23 @@ import (
 	"strings"
 )
 
-// Checkout is what git knows of a directory. What it does not know is empty.
-type Checkout struct {
+// gitCheckout is what git knows of a directory. What it does not know is empty.
+type gitCheckout struct {
 	Root, Repository, Branch string
 }
 
 // remoteAddress takes https://host/owner/name.git, ssh://git@host:22/owner/name and git@host:owner/name.
 var remoteAddress = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:/?)([\w-]+/[\w.-]+?)(?:\.git)?/?$`)
 
-// Inspect asks git about dir, without using the network.
-func Inspect(ctx context.Context, dir string) Checkout {
+// inspect asks git about dir, without using the network.
+func inspect(ctx context.Context, dir string) gitCheckout {
 	git := func(args ...string) string {
 		command := exec.CommandContext(ctx, "git", args...)
 		command.Dir = dir
 		output, _ := command.Output() // no answer is an empty one
 		return strings.TrimSpace(string(output))
 	}
-	checkout := Checkout{Root: git("rev-parse", "--show-toplevel")}
+	checkout := gitCheckout{Root: git("rev-parse", "--show-toplevel")}
 	// In the clone of a fork, pull requests go to upstream.
 	for _, remote := range append([]string{"upstream", "origin"}, strings.Fields(git("remote"))...) {
 		if match := remoteAddress.FindStringSubmatch(git("config", "--get", "remote."+remote+".url")); match != nil {
@@ -47,7 +47,7 @@ func Inspect(ctx context.Context, dir string) Checkout {
 }
 
 // Files lists the paths that git tracks or would add, also those that a sparse checkout leaves out.
-func (c Checkout) Files(ctx context.Context) ([]string, error) {
+func (c gitCheckout) Files(ctx context.Context) ([]string, error) {
 	output, err := exec.CommandContext(ctx, "git", "-C", c.Root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
 	if err != nil {
 		return nil, fmt.Errorf("list the files of %s: %w", c.Root, err)
@@ -82,8 +82,8 @@ var guesses = []struct {
 
 const pythonTests = "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest"
 
-// GuessTest returns a test command and the build file that suggests it, or nothing.
-func GuessTest(checkout fs.FS) (command, file string) {
+// guessTest returns a test command and the build file that suggests it, or nothing.
+func guessTest(checkout fs.FS) (command, file string) {
 	for _, guess := range guesses {
 		if content, err := fs.ReadFile(checkout, guess.file); err == nil && regexp.MustCompile(guess.holds).Match(content) {
 			return guess.command, guess.file

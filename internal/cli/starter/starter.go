@@ -61,7 +61,7 @@ func (p *Project) Complete(ctx context.Context, dir string, out io.Writer) (err 
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("%s is not a directory; name a checkout, or give --repository owner/name", dir)
 	}
-	checkout := Inspect(ctx, dir)
+	checkout := inspect(ctx, dir)
 	files := os.DirFS(cmp.Or(checkout.Root, dir))
 	p.Repository = strings.TrimPrefix(strings.TrimSpace(cmp.Or(p.Repository, checkout.Repository)), "https://github.com/")
 	p.Branch = cmp.Or(p.Branch, checkout.Branch, "main")
@@ -72,7 +72,7 @@ func (p *Project) Complete(ctx context.Context, dir string, out io.Writer) (err 
 	fmt.Fprintf(out, "Repository: %s, branch %s\n", p.Repository, p.Branch)
 	if p.Test == "" {
 		var file string
-		if p.Test, file = GuessTest(files); file != "" {
+		if p.Test, file = guessTest(files); file != "" {
 			fmt.Fprintf(out, "Tests: `%s`, guessed from %s\n", p.Test, file)
 		} else {
 			fmt.Fprintln(out, "Tests: no build file suggests a command, so the stage fails until you write one")

@@ -22,7 +22,7 @@ func TestValuesStayText(t *testing.T) {
 
 func TestGuessTest(t *testing.T) {
 	for makefile, want := range map[string]string{"test: all\n": "make test", "all:\r\ncheck:\r\n": "make check", "test := 1\n": "go test ./..."} {
-		if got, _ := GuessTest(fstest.MapFS{"go.mod": {}, "Makefile": {Data: []byte(makefile)}}); got != want {
+		if got, _ := guessTest(fstest.MapFS{"go.mod": {}, "Makefile": {Data: []byte(makefile)}}); got != want {
 			t.Errorf("%q suggests %q, want %q", makefile, got, want)
 		}
 	}
@@ -40,7 +40,7 @@ func TestInspectFindsTheRepositoryAndItsDefaultBranch(t *testing.T) {
 	git("symbolic-ref", "refs/remotes/upstream/HEAD", "refs/remotes/upstream/release/next")
 	for _, address := range []string{"git@github.com:acme/my.widgets.git", "https://me:secret@github.com/acme/my.widgets/", "ssh://git@host:22/acme/my.widgets.git"} {
 		git("config", "remote.upstream.url", address)
-		if got := Inspect(t.Context(), dir); got.Repository != "acme/my.widgets" || got.Branch != "release/next" {
+		if got := inspect(t.Context(), dir); got.Repository != "acme/my.widgets" || got.Branch != "release/next" {
 			t.Errorf("%s: %+v", address, got)
 		}
 	}

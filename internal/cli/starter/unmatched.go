@@ -20,7 +20,7 @@ func WarnUnmatched(ctx context.Context, out io.Writer, loaded *config.Config, fi
 		dirs = []string{named}
 	}
 	for _, dir := range dirs {
-		checkout := Inspect(ctx, dir)
+		checkout := inspect(ctx, dir)
 		repository := repositoryOf(loaded, checkout, named != "" || sameDirectory(checkout.Root, filepath.Dir(file)))
 		switch {
 		case named != "" && checkout.Root == "":
@@ -45,7 +45,7 @@ func WarnUnmatched(ctx context.Context, out io.Writer, loaded *config.Config, fi
 
 // repositoryOf knows a checkout by its remote, which may be a fork. One without
 // a remote is taken for the only repository, if it is meant for this file.
-func repositoryOf(loaded *config.Config, checkout Checkout, meant bool) *config.Repository {
+func repositoryOf(loaded *config.Config, checkout gitCheckout, meant bool) *config.Repository {
 	if exact := loaded.Repository(checkout.Repository); exact != nil {
 		return exact
 	}
