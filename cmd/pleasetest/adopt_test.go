@@ -18,7 +18,7 @@ import (
 func adoptAgainst(t *testing.T, second string, args ...string) (stdout, stderr, requests string, err error) {
 	t.Helper()
 	var asked atomic.Int32
-	var out, log, seen bytes.Buffer
+	var seen bytes.Buffer
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		path := strings.TrimPrefix(r.URL.Path, api.Prefix+"adoptions/acme/widgets")
 		fmt.Fprintf(&seen, "%s %s;", r.Method, path)
@@ -37,13 +37,9 @@ func adoptAgainst(t *testing.T, second string, args ...string) (stdout, stderr, 
 			t.Error(err)
 		}
 	}))
-	root := newRootCommand()
-	root.SetOut(&out)
-	root.SetErr(&log)
-	root.SetArgs(append([]string{"adopt", "--server", server.URL}, args...))
-	err = root.ExecuteContext(t.Context())
+	stdout, stderr, err = executeWithNotes(append([]string{"adopt", "--server", server.URL}, args...)...)
 	server.Close()
-	return out.String(), log.String(), seen.String(), err
+	return stdout, stderr, seen.String(), err
 }
 
 func TestAdoptPrintsEachThread(t *testing.T) {

@@ -53,11 +53,8 @@ func newRestoredCommand() *cobra.Command {
 			if isMissingFile(database) {
 				return errNoDatabase(database)
 			}
-			s, err := store.Open(cmd.Context(), database, store.Options{})
-			if err != nil {
-				return err
-			}
-			if err = errors.Join(s.MarkRestored(cmd.Context()), s.Close()); err == nil {
+			err := withStore(cmd.Context(), database, func(s *store.Store) error { return s.MarkRestored(cmd.Context()) })
+			if err == nil {
 				cmd.PrintErrln("Marked the database as restored. Revoke the tokens that were revoked since, and run `pleasetest token confirm --all`.")
 			}
 			return err

@@ -38,9 +38,8 @@ type choices func(cmd *cobra.Command) []string
 
 // addCompletions gives flags their choices by name, and arguments theirs by command.
 func addCompletions(root *cobra.Command) {
-	flavours := firstOf(fromPolicy(func(_ *config.Config, r *config.Repository) []string { return plan.FlavourNames(r.GPUs) }), servedFlavours)
 	byFlag := map[string]choices{
-		"flavour": flavours, "as-flavour": flavours, "simulate-gpu": flavours,
+		"flavour": flavourNames, "as-flavour": flavourNames, "simulate-gpu": flavourNames,
 		"repo": configuredRepositories, "repository": configuredRepositories,
 		"pipeline": fromPolicy(pipelineNames), "stage": fromPolicy(stageNames), "param": fromPolicy(parameterKeys),
 		"enable":    fromPolicy(func(_ *config.Config, r *config.Repository) []string { return plan.TestNames(r) }),
@@ -53,7 +52,7 @@ func addCompletions(root *cobra.Command) {
 	}
 	byCommand := map[string]choices{
 		"run show": recentRuns(""), "run cancel": recentRuns(api.StateRunning), "logs": recentJobs,
-		"flavour pause": flavours, "flavour resume": flavours, "runner drain": runnerNames,
+		"flavour pause": flavourNames, "flavour resume": flavourNames, "runner drain": runnerNames,
 		"ib trigger": fromPolicy(seriesNames), "token revoke": tokenNames,
 	}
 	walkCommands(root, func(cmd *cobra.Command) {
@@ -106,15 +105,6 @@ func (offer choices) complete(cmd *cobra.Command, _ []string, typed string) (fit
 		}
 	}
 	return fitting, directive
-}
-
-func firstOf(first, second choices) choices {
-	return func(cmd *cobra.Command) []string {
-		if offered := first(cmd); len(offered) > 0 {
-			return offered
-		}
-		return second(cmd)
-	}
 }
 
 func each[T any](things []T, word func(T) string) []string {
@@ -197,7 +187,12 @@ func listed[T any](cmd *cobra.Command, path string, word func(T) string) []strin
 	})
 }
 
-func servedFlavours(cmd *cobra.Command) []string {
+// flavourNames asks the server only if no configuration here has any.
+func flavourNames(cmd *cobra.Command) []string {
+	configured := fromPolicy(func(_ *config.Config, r *config.Repository) []string { return plan.FlavourNames(r.GPUs) })
+	if names := configured(cmd); len(names) > 0 {
+		return names
+	}
 	return listed(cmd, "flavours", func(f api.Flavour) string { return f.Name })
 }
 

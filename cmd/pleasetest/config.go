@@ -12,7 +12,6 @@ import (
 )
 
 func newConfigCommand() *cobra.Command {
-	cmd := commandGroup("config", "Work with a configuration file")
 	var checkout string
 	check := &cobra.Command{
 		Use:   "check [FILE]",
@@ -26,8 +25,7 @@ func newConfigCommand() *cobra.Command {
 		},
 	}
 	check.Flags().StringVar(&checkout, "checkout", "", "the git checkout, a `directory`, in which to try the path patterns (default: the one that holds the current directory or the file)")
-	cmd.AddCommand(check)
-	cmd.AddCommand(&cobra.Command{
+	schema := &cobra.Command{
 		Use:     "schema",
 		Short:   "Print a JSON Schema of the configuration, for editors",
 		Example: "  pleasetest config schema > pleasetest.schema.json",
@@ -36,8 +34,8 @@ func newConfigCommand() *cobra.Command {
 			_, err := cmd.OutOrStdout().Write(config.Schema())
 			return err
 		},
-	})
-	return cmd
+	}
+	return commandGroup("config", "Work with a configuration file", check, schema)
 }
 
 // loadReportingProblems prints each problem of a configuration on a line of its own.
@@ -45,7 +43,7 @@ func loadReportingProblems(cmd *cobra.Command, path string) (*config.Config, err
 	loaded, err := config.Load(path)
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		cmd.PrintErrln(problems)
-		return nil, errReported
+		return nil, exitFailed
 	}
 	return loaded, err
 }

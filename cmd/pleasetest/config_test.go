@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/examples"
@@ -18,16 +17,11 @@ func TestConfigCheck(t *testing.T) {
 		err          error
 	}{
 		{string(examples.Minimal), " is valid: 1 repository, 2 categories, 2 logins, 1 pipeline in use, 1 GPU flavour\n", nil},
-		{"bots: x\n" + string(examples.Minimal), ":1:1: unknown key \"bots\"; did you mean \"bot\"?\n", errReported},
+		{"bots: x\n" + string(examples.Minimal), ":1:1: unknown key \"bots\"; did you mean \"bot\"?\n", exitFailed},
 	} {
 		must.OK(t, os.WriteFile(path, []byte(c.text), 0o600))
-		var output strings.Builder
-		root := newRootCommand()
-		root.SetOut(&output)
-		root.SetErr(&output)
-		root.SetArgs([]string{"config", "check", path})
-		if err := root.Execute(); !errors.Is(err, c.err) || output.String() != path+c.output {
-			t.Errorf("got %v and %q, want %v and %q", err, output.String(), c.err, path+c.output)
+		if stdout, stderr, err := executeWithNotes("config", "check", path); !errors.Is(err, c.err) || stdout+stderr != path+c.output {
+			t.Errorf("got %v and %q, want %v and %q", err, stdout+stderr, c.err, path+c.output)
 		}
 	}
 }

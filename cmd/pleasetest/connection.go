@@ -71,15 +71,13 @@ func connect(cmd *cobra.Command, use func(*api.Client) error) error {
 	if isMissingFile(database) {
 		return fmt.Errorf("there is no database at %s; give the server's address with --server, or its --database", database)
 	}
-	s, err := store.Open(cmd.Context(), database, store.Options{})
-	if err != nil {
-		return err
-	}
-	client, err := localClient(cmd.Context(), s, dataDirFor(flag("data-dir"), database))
-	if err == nil {
-		err = use(client)
-	}
-	return errors.Join(err, s.Close())
+	return withStore(cmd.Context(), database, func(s *store.Store) error {
+		client, err := localClient(cmd.Context(), s, dataDirFor(flag("data-dir"), database))
+		if err != nil {
+			return err
+		}
+		return use(client)
+	})
 }
 
 func clientWithToken(server, tokenFile, tokenVariable string) (*api.Client, error) {
@@ -101,11 +99,7 @@ func clientWithToken(server, tokenFile, tokenVariable string) (*api.Client, erro
 }
 
 func localClient(ctx context.Context, s *store.Store, dataDir string) (*api.Client, error) {
-	var source []byte
-	err := s.Read(ctx, func(tx *store.Tx) (err error) {
-		source, err = tx.Configuration()
-		return err
-	})
+	source, err := store.Get(ctx, s, (*store.Tx).Configuration)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, errors.New("no server has used this database yet; start `pleasetest serve` first")
 	}

@@ -1,6 +1,11 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/pflag"
@@ -29,4 +34,25 @@ func dataDirFor(given, database string) string {
 		return filepath.Join(filepath.Dir(database), defaultDataDir)
 	}
 	return defaultDataDir
+}
+
+func isMissingFile(database string) bool {
+	if !store.IsFile(database) {
+		return false
+	}
+	_, err := os.Stat(database)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func errNoDatabase(database string) error {
+	return fmt.Errorf("there is no database at %s; give the server's --database", database)
+}
+
+// withStore opens a database, or creates it, for as long as use takes.
+func withStore(ctx context.Context, database string, use func(*store.Store) error) error {
+	s, err := store.Open(ctx, database, store.Options{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.Close())
 }

@@ -50,13 +50,9 @@ func newDoctorCommand() *cobra.Command {
 		}
 		options.App, options.AppErr = f.app()
 		report := doctor.Check(cmd.Context(), options)
-		if *asJSON {
-			err = output.JSON(cmd.OutOrStdout(), report)
-		} else {
-			err = output.Findings(cmd.OutOrStdout(), report.Findings)
-		}
+		err = show(cmd, report, *asJSON, output.Findings)
 		if err == nil && !report.Healthy {
-			return errReported
+			return exitFailed
 		}
 		return err
 	})

@@ -27,14 +27,27 @@ func withOutput[T any](cmd *cobra.Command, jsonUsage string, fetch fetcher[T], a
 	asJSON := cmd.Flags().Bool("json", false, jsonUsage)
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		value, err := fetch(cmd, client, args)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *asJSON:
-			return output.JSON(cmd.OutOrStdout(), value)
 		}
-		return asText(cmd.OutOrStdout(), value)
+		return show(cmd, value, *asJSON, asText)
 	})
+}
+
+func show[T any](cmd *cobra.Command, value T, asJSON bool, asText func(io.Writer, T) error) error {
+	if asJSON {
+		return output.JSON(cmd.OutOrStdout(), value)
+	}
+	return asText(cmd.OutOrStdout(), value)
+}
+
+// send makes a request that has no answer, and prints a notice if it succeeds.
+func send(cmd *cobra.Command, client *api.Client, method, path string, request any, notice string) error {
+	_, err := api.Call[api.Done](cmd.Context(), client, method, path, request)
+	if err == nil {
+		cmd.PrintErrln(notice)
+	}
+	return err
 }
 
 // withList is withOutput for a list. ifEmpty, if set, is said in place of an empty table.

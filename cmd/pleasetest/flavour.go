@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 
@@ -38,11 +39,8 @@ func newFlavourPauseCommand() *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "why; it is shown on the pull requests that wait")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		_, err := api.Call[api.Done](cmd.Context(), client, http.MethodPut, pausePath(args[0]), api.Reason{Reason: *reason})
-		if err == nil {
-			cmd.PrintErrf("Paused %s. Its jobs wait until `pleasetest flavour resume %[1]s`, or until their queue deadline.\n", args[0])
-		}
-		return err
+		notice := fmt.Sprintf("Paused %s. Its jobs wait until `pleasetest flavour resume %[1]s`, or until their queue deadline.", args[0])
+		return send(cmd, client, http.MethodPut, pausePath(args[0]), api.Reason{Reason: *reason}, notice)
 	})
 }
 
@@ -54,10 +52,6 @@ func newFlavourResumeCommand() *cobra.Command {
 		Args:    oneArgument("flavour"),
 	}
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		_, err := api.Call[api.Done](cmd.Context(), client, http.MethodDelete, pausePath(args[0]), nil)
-		if err == nil {
-			cmd.PrintErrf("Resumed %s.\n", args[0])
-		}
-		return err
+		return send(cmd, client, http.MethodDelete, pausePath(args[0]), nil, "Resumed "+args[0]+".")
 	})
 }

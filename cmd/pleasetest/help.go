@@ -80,9 +80,9 @@ func inheritExamples(group *cobra.Command) {
 	}
 }
 
-// commandGroup makes a command that only holds others. A misspelt one of those is an error.
+// commandGroup makes a command that only holds others.
 func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: use, Short: short}
 	cmd.AddCommand(commands...)
 	return cmd
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -12,14 +11,19 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func execute(args ...string) (string, error) {
-	var out strings.Builder
+func execute(args ...string) (stdout string, err error) {
+	stdout, _, err = executeWithNotes(args...)
+	return stdout, err
+}
+
+func executeWithNotes(args ...string) (stdout, stderr string, err error) {
+	var out, notes strings.Builder
 	root := newRootCommand()
 	root.SetArgs(args)
 	root.SetOut(&out)
-	root.SetErr(io.Discard)
-	err := root.Execute()
-	return out.String(), err
+	root.SetErr(&notes)
+	err = root.Execute()
+	return out.String(), notes.String(), err
 }
 
 func TestEveryCommandHasHelpAndAnExampleWithItsOwnFlags(t *testing.T) {
@@ -98,7 +102,7 @@ func TestMistakesNameTheNextStep(t *testing.T) {
 func TestTheVersionFlagAndCommandAgree(t *testing.T) {
 	flag, flagErr := execute("--version")
 	command, err := execute("version")
-	if flagErr != nil || err != nil || flag != command || !strings.HasPrefix(flag, "pleasetest "+programVersion()) {
+	if flagErr != nil || err != nil || flag != command || !strings.HasPrefix(flag, "pleasetest "+currentVersion().Version) {
 		t.Errorf("got %q (%v) and %q (%v)", flag, flagErr, command, err)
 	}
 }

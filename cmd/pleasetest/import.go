@@ -36,7 +36,5 @@ func newImportCommand() *cobra.Command {
 	}
 	cmsBot.Flags().StringVar(&options.Repository, "repo", "", "import only this owner/name, with its overlay under repos/")
 	cmsBot.Flags().StringVar(&options.Account, "account", "", "the login as which cms-bot writes (default: the checkout's CMSBUILD_USER)")
-	cmd := commandGroup("import", "Make a configuration from another bot's")
-	cmd.AddCommand(cmsBot)
-	return cmd
+	return commandGroup("import", "Make a configuration from another bot's", cmsBot)
 }

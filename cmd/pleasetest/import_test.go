@@ -9,16 +9,12 @@ import (
 )
 
 func TestImportPrintsTheConfigurationApartFromItsNotes(t *testing.T) {
-	var output, notes strings.Builder
-	root := newRootCommand()
-	root.SetOut(&output)
-	root.SetErr(&notes)
-	root.SetArgs([]string{"import", "cms-bot", "../../internal/cmsbot/importer/testdata/checkout", "--repo", "laser-lab/pulse-check", "--account", "other-bot"})
-	must.OK(t, root.Execute())
-	if cfg, err := config.Parse("output", []byte(output.String())); err != nil || cfg.Repositories[0].Name != "laser-lab/pulse-check" || cfg.Repositories[0].CMSBot.Account != "other-bot" {
-		t.Errorf("%v in\n%s", err, output.String())
+	output, notes, err := executeWithNotes("import", "cms-bot", "../../internal/cmsbot/importer/testdata/checkout", "--repo", "laser-lab/pulse-check", "--account", "other-bot")
+	must.OK(t, err)
+	if cfg, err := config.Parse("output", []byte(output)); err != nil || cfg.Repositories[0].Name != "laser-lab/pulse-check" || cfg.Repositories[0].CMSBot.Account != "other-bot" {
+		t.Errorf("%v in\n%s", err, output)
 	}
-	if want := "repos/laser_lab/pulse_check/repo_config.py:6: "; !strings.Contains(notes.String(), want) {
-		t.Errorf("no note starts with %q:\n%s", want, notes.String())
+	if want := "repos/laser_lab/pulse_check/repo_config.py:6: "; !strings.Contains(notes, want) {
+		t.Errorf("no note starts with %q:\n%s", want, notes)
 	}
 }

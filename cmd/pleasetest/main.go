@@ -7,16 +7,38 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
-// errReported makes the program exit 1 when a command has already said why.
-var errReported error = exitFailed
+// exitCode ends the program when a command has already said why.
+type exitCode int
 
+const (
+	exitFailed exitCode = 1
+	// exitNotRun says that nothing failed, but a required job had no runner.
+	exitNotRun exitCode = 3
+	// exitInterrupted is what shells give for Ctrl-C.
+	exitInterrupted exitCode = 130
+)
+
+func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
+
+// exitFor takes the state of a run's verdict. It is nil only for a run that passed.
+func exitFor(state string) error {
+	switch ci.Outcome(state) {
+	case ci.OutcomePassed:
+		return nil
+	case ci.OutcomeNoRunner:
+		return exitNotRun
+	}
+	return exitFailed
+}
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal a second one ends the program at once.
@@ -46,8 +68,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	runner := newRunnerCommand()
-	runner.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	root.AddCommand(
 		newConfigCommand(),
 		newImportCommand(),
@@ -68,7 +88,7 @@ func newRootCommand() *cobra.Command {
 		newLogsCommand(),
 		newRunCommand(),
 		newVersionCommand(),
-		runner,
+		newRunnerCommand(),
 		newServeCommand(),
 		newShadowCommand(),
 		newStatusCommand(),

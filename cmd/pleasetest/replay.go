@@ -70,7 +70,7 @@ func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
 		fmt.Fprintf(cmd.OutOrStdout(), "%d passed, %d failed\n", len(paths)-failed, failed)
 	}
 	if failed > 0 {
-		return errReported
+		return exitFailed
 	}
 	return nil
 }

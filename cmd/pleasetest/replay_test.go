@@ -22,13 +22,7 @@ func TestReplayReportsEveryScenarioAndFailsOnOne(t *testing.T) {
 		must.OK(t, os.WriteFile(name, []byte(content), 0o600))
 	}
 	replay := func(args ...string) (stdout, stderr string, err error) {
-		var out, problems strings.Builder
-		root := newRootCommand()
-		root.SetOut(&out)
-		root.SetErr(&problems)
-		root.SetArgs(append([]string{"replay", "--config", "pleasetest.yaml", "--database", "existing.db"}, args...))
-		err = root.ExecuteContext(t.Context())
-		return out.String(), problems.String(), err
+		return executeWithNotes(append([]string{"replay", "--config", "pleasetest.yaml", "--database", "existing.db"}, args...)...)
 	}
 
 	if out, _, err := replay("met.yaml"); err != nil || !strings.HasSuffix(out, "1 passed, 0 failed\n") {
@@ -36,7 +30,7 @@ func TestReplayReportsEveryScenarioAndFailsOnOne(t *testing.T) {
 	}
 	out, problems, err := replay("--json", ".")
 	lines := strings.Split(strings.TrimSpace(out), "\n")
-	if !errors.Is(err, errReported) || len(lines) != 2 || !strings.HasPrefix(lines[1], `{"name":"unmet",`) {
+	if !errors.Is(err, exitFailed) || len(lines) != 2 || !strings.HasPrefix(lines[1], `{"name":"unmet",`) {
 		t.Errorf("the directory gave %v:\n%s", err, out)
 	}
 	if want := "unmet.yaml:1: step 0: state: wanted \"merged\", got \"open\"\n"; problems != want {

@@ -32,7 +32,7 @@ func newReportCommand() *cobra.Command {
 					return err
 				}
 				if !file.OK {
-					verdict = errReported
+					verdict = exitFailed
 				}
 			}
 			return verdict

@@ -80,10 +80,7 @@ func newRunCancelCommand() *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "why; it is shown with the run, and in its pull request's history")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		_, err := api.Call[api.Done](cmd.Context(), client, http.MethodPost, "runs/"+url.PathEscape(args[0])+"/cancel", api.Reason{Reason: *reason})
-		if err == nil {
-			cmd.PrintErrf("Cancelled run %s.\n", args[0])
-		}
-		return err
+		path := "runs/" + url.PathEscape(args[0]) + "/cancel"
+		return send(cmd, client, http.MethodPost, path, api.Reason{Reason: *reason}, "Cancelled run "+args[0]+".")
 	})
 }

@@ -118,14 +118,10 @@ func reportRun(cmd *cobra.Command, client *api.Client, id string, wait, asJSON b
 		}
 		return run.State != api.StateRunning, nil
 	})
-	switch {
-	case errors.Is(err, exitInterrupted):
+	if errors.Is(err, exitInterrupted) {
 		cmd.PrintErrf("The run goes on. `pleasetest run cancel %s` stops it.\n", id)
-	case err != nil:
-	case asJSON:
-		err = output.JSON(cmd.OutOrStdout(), run)
-	default:
-		err = output.Run(cmd.OutOrStdout(), run)
+	} else if err == nil {
+		err = show(cmd, run, asJSON, output.Run)
 	}
 	if err != nil || !wait {
 		return err

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,6 +15,9 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/cli/output"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 func newRunnerCommand() *cobra.Command {
@@ -56,6 +61,7 @@ func newRunnerCommand() *cobra.Command {
 	addMachineFlags(flags, &options)
 	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
 	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "one-shot", "idle-timeout", "time-left")
+	cmd.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	return cmd
 }
 
@@ -76,7 +82,7 @@ func tidyMachineOptions(options *runner.Options) {
 	trimAll(options.Tags, options.SimulatedGPUs, options.PassEnv, options.Sandbox.Mounts, options.Sandbox.Devices, options.Sandbox.Caches)
 	options.Flavour = strings.ToLower(strings.TrimSpace(options.Flavour))
 	options.Probe = gpu.Probe
-	options.Version = programVersion()
+	options.Version = currentVersion().Version
 }
 
 // completeRunnerOptions fills in what comes from the machine and not from flags.
@@ -116,4 +122,55 @@ func readRunnerToken(path string) (string, error) {
 	}
 	token, err := readSecret("token", path)
 	return string(token), err
+}
+
+func newRunnerListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the runners, their cards, jobs and problems",
+		Example: "  pleasetest runner list --server https://ci.example.org",
+		Args:    cobra.NoArgs,
+	}
+	return withList(cmd, "No runner has connected yet. Start one with `pleasetest runner`.", get[[]queue.Runner]("runners"), output.Runners)
+}
+
+func newRunnerDrainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "drain NAME",
+		Short:   "Give a runner no more jobs; those that it has go on",
+		Example: "  pleasetest runner drain gpu-node-1 --reason \"fan replacement\"\n  pleasetest runner drain gpu-node-1 --undo",
+		Args:    oneArgument("runner"),
+	}
+	reason := cmd.Flags().String("reason", "", "why, for the list of runners")
+	undo := cmd.Flags().Bool("undo", false, "give it jobs again")
+	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
+		method, notice := http.MethodPut, "Drained "+args[0]+". It finishes its jobs and gets no more until --undo."
+		if *undo {
+			method, notice = http.MethodDelete, args[0]+" gets jobs again."
+		}
+		return send(cmd, client, method, "runners/"+url.PathEscape(args[0])+"/drain", api.Reason{Reason: *reason}, notice)
+	})
+}
+
+func newRunnerProbeCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "probe",
+		Short: "Show the GPUs that a runner on this machine would offer",
+		Long: "Show the GPUs that a runner on this machine would offer, what is wrong with them, and their environment.\n\n" +
+			"Problems are part of the answer: the exit code is 0 with them, and with no GPU at all.",
+		Example: "  pleasetest runner probe --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report := gpu.Probe(cmd.Context(), gpu.Options{})
+			if !asJSON {
+				return output.Probe(cmd.OutOrStdout(), report)
+			}
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(report)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
 }

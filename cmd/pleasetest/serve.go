@@ -46,17 +46,6 @@ func (f *serverFlags) add(flags *pflag.FlagSet) {
 	allowEnvironment(flags, "job-lease", "thread-lease", "config", "listen", "public-url", "github-url", "app-id", "private-key-file", "webhook-secret-file", "poll")
 }
 
-// read completes the options from the files that the flags name.
-func (f *serverFlags) read() (err error) {
-	if err := f.readCredentials(); err != nil {
-		return err
-	}
-	o := &f.options
-	o.DataDir = dataDirFor(o.DataDir, o.Database)
-	o.Config, err = config.Load(f.configFile)
-	return err
-}
-
 func (f *serverFlags) readCredentials() (err error) {
 	o := &f.options
 	switch {
@@ -114,12 +103,16 @@ func newServeCommand() *cobra.Command {
 	return cmd
 }
 
-func serve(ctx context.Context, flags *serverFlags) error {
+func serve(ctx context.Context, flags *serverFlags) (err error) {
 	// Unhandled, an early SIGHUP would end the process.
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	if err := flags.read(); err != nil {
+	if err := flags.readCredentials(); err != nil {
+		return err
+	}
+	flags.options.DataDir = dataDirFor(flags.options.DataDir, flags.options.Database)
+	if flags.options.Config, err = config.Load(flags.configFile); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", flags.listen)
@@ -132,24 +125,20 @@ func serve(ctx context.Context, flags *serverFlags) error {
 		return err
 	}
 	log := flags.options.Logger
-	log.Info("listening", zap.String("address", listener.Addr().String()), zap.String("version", programVersion()))
+	log.Info("listening", zap.String("address", listener.Addr().String()), zap.String("version", currentVersion().Version))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx, listener) }()
 	for {
 		select {
 		case <-hangups:
-			reload(ctx, server, flags.configFile, log)
+			if err := server.ReloadFile(ctx, flags.configFile); err != nil {
+				log.Error("reloading the configuration", zap.Error(err))
+			} else {
+				log.Info("reloaded the configuration", zap.String("file", flags.configFile))
+			}
 		case err := <-served:
 			log.Info("stopped")
 			return errors.Join(err, server.Close())
 		}
 	}
-}
-
-func reload(ctx context.Context, server *bot.Bot, path string, log *zap.Logger) {
-	if err := server.ReloadFile(ctx, path); err != nil {
-		log.Error("reloading the configuration", zap.Error(err))
-		return
-	}
-	log.Info("reloaded the configuration", zap.String("file", path))
 }

@@ -41,10 +41,6 @@ func TestStatusPrintsAThreadAsText(t *testing.T) {
 		})
 	}))
 	defer server.Close()
-	var out strings.Builder
-	root := newRootCommand()
-	root.SetOut(&out)
-	root.SetArgs([]string{"status", "acme/widgets#12", "--server", server.URL})
 	want := `acme/widgets#12: Fix [2J it
 open, by ada, into main at 0123456
 https://github.example/12
@@ -58,7 +54,7 @@ core      lapsed  bo  abcdef0
 RUN  KIND  STATE   TARGET  BY
 7    test  passed  -       bo
 `
-	if err := root.ExecuteContext(t.Context()); err != nil || out.String() != want {
-		t.Errorf("got %v and:\n%s", err, &out)
+	if out, err := execute("status", "acme/widgets#12", "--server", server.URL); err != nil || out != want {
+		t.Errorf("got %v and:\n%s", err, out)
 	}
 }

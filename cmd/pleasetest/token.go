@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -158,11 +156,7 @@ func newTokenConfirmCommand(database *string) *cobra.Command {
 }
 
 func withTokens(cmd *cobra.Command, database string, use func(*queue.Queue) error) error {
-	s, err := store.Open(cmd.Context(), database, store.Options{})
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(queue.New(queue.Options{Store: s})), s.Close())
+	return withStore(cmd.Context(), database, func(s *store.Store) error { return use(queue.New(queue.Options{Store: s})) })
 }
 
 // withExistingTokens does not take a mistyped path for an empty database.
@@ -171,16 +165,4 @@ func withExistingTokens(cmd *cobra.Command, database string, use func(*queue.Que
 		return errNoDatabase(database)
 	}
 	return withTokens(cmd, database, use)
-}
-
-func errNoDatabase(database string) error {
-	return fmt.Errorf("there is no database at %s; give the server's --database", database)
-}
-
-func isMissingFile(database string) bool {
-	if !store.IsFile(database) {
-		return false
-	}
-	_, err := os.Stat(database)
-	return errors.Is(err, fs.ErrNotExist)
 }

@@ -15,14 +15,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-func runTokenCommand(t *testing.T, args ...string) (stdout string, err error) {
-	var out, notes bytes.Buffer
-	root := newRootCommand()
-	root.SetOut(&out)
-	root.SetErr(&notes)
-	root.SetArgs(append([]string{"token"}, args...))
-	err = root.ExecuteContext(t.Context())
-	return out.String(), err
+func runTokenCommand(args ...string) (stdout string, err error) {
+	return execute(append([]string{"token"}, args...)...)
 }
 
 func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
@@ -30,7 +24,7 @@ func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
 		t.Setenv("PLEASETEST_DATABASE", location)
 		token := func(args ...string) string {
 			t.Helper()
-			out, err := runTokenCommand(t, args...)
+			out, err := runTokenCommand(args...)
 			must.OK(t, err)
 			return out
 		}
@@ -41,7 +35,7 @@ func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
 		if data, _ := os.ReadFile(location); store.IsFile(location) && bytes.Contains(data, []byte(secret)) {
 			t.Error("the database holds the secret")
 		}
-		if _, err := runTokenCommand(t, "create", "node"); err == nil || !strings.Contains(err.Error(), "already exists") {
+		if _, err := runTokenCommand("create", "node"); err == nil || !strings.Contains(err.Error(), "already exists") {
 			t.Errorf("a second token of that name: %v", err)
 		}
 		token("revoke", "node")
@@ -77,7 +71,7 @@ func TestTokenMistakesAreExplained(t *testing.T) {
 		"unknown command":       {"craete"},
 		"there is no database":  {"list", "--database", filepath.Join(t.TempDir(), "typo.db")},
 	} {
-		if out, err := runTokenCommand(t, args...); err == nil || !strings.Contains(err.Error(), want) || out != "" {
+		if out, err := runTokenCommand(args...); err == nil || !strings.Contains(err.Error(), want) || out != "" {
 			t.Errorf("%v: printed %q, %v; want %q", args, out, err, want)
 		}
 	}

@@ -52,10 +52,7 @@ func newUploadCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return output.JSON(cmd.OutOrStdout(), answer)
-			}
-			return output.Uploaded(cmd.OutOrStdout(), answer)
+			return show(cmd, answer, asJSON, output.Uploaded)
 		},
 	}
 	flags := cmd.Flags()

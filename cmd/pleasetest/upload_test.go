@@ -32,12 +32,7 @@ func TestUploadSendsAFormWithItsOwnToken(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "tests.log")
 	must.OK(t, os.WriteFile(file, []byte("text"), 0o600))
 	upload := func(reports ...string) (string, error) {
-		var out strings.Builder
-		root := newRootCommand()
-		root.SetOut(&out)
-		root.SetArgs(append([]string{"upload", "--server", server.URL, "--ib", "R_1", "--stage", "unit", "--end", "passed", "--log", file}, reports...))
-		err := root.ExecuteContext(t.Context())
-		return out.String(), err
+		return execute(append([]string{"upload", "--server", server.URL, "--ib", "R_1", "--stage", "unit", "--end", "passed", "--log", file}, reports...)...)
 	}
 	if out, err := upload(file, file); err != nil || out != "Job 9 of run 3 has 5 tests, of which 1 failed.\nRun 3 has ended: failed.\n" {
 		t.Fatalf("got %q, %v", out, err)

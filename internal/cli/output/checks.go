@@ -11,9 +11,9 @@ import (
 )
 
 // Findings prints the doctor's findings.
-func Findings(out io.Writer, findings []doctor.Finding) error {
+func Findings(out io.Writer, report doctor.Report) error {
 	var text strings.Builder
-	for _, finding := range findings {
+	for _, finding := range report.Findings {
 		status := string(finding.Status)
 		if finding.Status == doctor.Fault {
 			status = strings.ToUpper(status)
