@@ -53,7 +53,7 @@ func (c *Client) Renew(ctx context.Context, lease Lease, renew Renew) (Renewal, 
 func (c *Client) AppendLog(ctx context.Context, lease Lease, offset int64, chunk []byte) (LogState, error) {
 	path := fmt.Sprintf("%s&%s=%d", attemptPath(lease, "log"), ParamOffset, offset)
 	// The transport may go on reading a body after a failed call has returned.
-	return decodeAnswer[LogState](c.post(ctx, path, "application/octet-stream", bytes.Clone(chunk)))
+	return decodeAnswer[LogState](c.call(ctx, http.MethodPost, path, "application/octet-stream", bytes.NewReader(bytes.Clone(chunk))))
 }
 
 // Finish reports how the attempt ended.
@@ -82,11 +82,7 @@ func (c *Client) postJSON(ctx context.Context, path string, message any) ([]byte
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadRequest, err)
 	}
-	return c.post(ctx, path, "application/json", body)
-}
-
-func (c *Client) post(ctx context.Context, path, contentType string, body []byte) ([]byte, error) {
-	return c.call(ctx, http.MethodPost, path, contentType, bytes.NewReader(body))
+	return c.call(ctx, http.MethodPost, path, "application/json", bytes.NewReader(body))
 }
 
 func (c *Client) call(ctx context.Context, method, path, contentType string, body io.Reader) ([]byte, error) {

@@ -1,6 +1,10 @@
 package protocol
 
-import "github.com/pleasetest/pleasetest/internal/ci/report"
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+)
 
 // Claim asks for one job. A runner with nothing free still sends it, which is
 // how the server knows that the runner is alive.
@@ -200,11 +204,7 @@ const (
 
 // Valid reports whether a runner may send the outcome.
 func (o Outcome) Valid() bool {
-	switch o {
-	case OutcomePassed, OutcomeFailed, OutcomeTimedOut, OutcomeCancelled, OutcomeConflict, OutcomeInfraError:
-		return true
-	}
-	return false
+	return slices.Contains([]Outcome{OutcomePassed, OutcomeFailed, OutcomeTimedOut, OutcomeCancelled, OutcomeConflict, OutcomeInfraError}, o)
 }
 
 // LogIncomplete ends the Detail of a result whose log did not all reach the server.

@@ -44,14 +44,14 @@ func (q *Queue) Capacities(tx *store.Tx) (map[string]Capacity, error) {
 		return nil, err
 	}
 	capacities := map[string]Capacity{}
-	for _, group := range groups {
-		each, err := decode[equipment](group.Equipment)
+	for text, runners := range groups {
+		each, err := decode[equipment](text)
 		if err != nil {
 			return nil, err
 		}
 		for flavour, cards := range each {
 			c := capacities[flavour]
-			capacities[flavour] = Capacity{c.Runners + group.Count, c.Cards + group.Count*cards[0], c.UnfitCards + group.Count*cards[1]}
+			capacities[flavour] = Capacity{c.Runners + runners, c.Cards + runners*cards[0], c.UnfitCards + runners*cards[1]}
 		}
 	}
 	return capacities, nil

@@ -119,7 +119,7 @@ func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {
 	if err != nil {
 		return err
 	}
-	paused, err := loadPauses(tx)
+	paused, err := tx.PauseReasons()
 	if err != nil {
 		return err
 	}

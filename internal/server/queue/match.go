@@ -86,7 +86,7 @@ func openClasses(tx *store.Tx) ([]queuedClass, error) {
 	if err != nil || len(keys) == 0 {
 		return nil, err
 	}
-	paused, err := loadPauses(tx)
+	paused, err := tx.PauseReasons()
 	if err != nil {
 		return nil, err
 	}

@@ -50,15 +50,3 @@ func (q *Queue) flavourChanged(tx *store.Tx, flavour string) error {
 	}
 	return nil
 }
-
-// pauses holds the reason of each paused flavour.
-type pauses map[string]string
-
-func loadPauses(tx *store.Tx) (pauses, error) {
-	rows, err := tx.Pauses()
-	reasons := pauses{}
-	for _, row := range rows {
-		reasons[row.Flavour] = row.Reason
-	}
-	return reasons, err
-}

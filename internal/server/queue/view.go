@@ -49,7 +49,7 @@ func (q *Queue) RunsAfter(tx *store.Tx, id int64) ([]ci.Run, error) {
 type viewer struct {
 	tx        *store.Tx
 	fleet     fleet
-	pauses    pauses
+	pauses    map[string]string
 	launchers []Launcher
 }
 
@@ -137,7 +137,7 @@ func (v *viewer) addQueueStatus(job *ci.Job, row store.Job) error {
 		return err
 	}
 	if v.pauses == nil {
-		if v.pauses, err = loadPauses(v.tx); err != nil {
+		if v.pauses, err = v.tx.PauseReasons(); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,11 @@ func (tx *Tx) Pauses() ([]Pause, error) {
 	return collect(tx, fields, `SELECT flavour, reason, paused_by, paused_at FROM pauses ORDER BY flavour`)
 }
 
+// PauseReasons returns the reason of each paused flavour.
+func (tx *Tx) PauseReasons() (map[string]string, error) {
+	return collectMap[string, string](tx, `SELECT flavour, reason FROM pauses`)
+}
+
 // RunsNeedingFlavour lists the runs with an unfinished job of a flavour, given in lower case.
 func (tx *Tx) RunsNeedingFlavour(flavour string) ([]Run, error) {
 	return collect(tx, runFields, selectRuns+`WHERE id IN (SELECT run_id FROM jobs WHERE ended_at = 0 AND LOWER(flavour) = $1)

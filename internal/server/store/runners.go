@@ -21,16 +21,9 @@ func (tx *Tx) SetRunnerEquipment(id int64, equipment string) error {
 	return tx.do(`UPDATE runners SET equipment = $1 WHERE id = $2`, equipment, id)
 }
 
-// EquipmentGroup is the runners that are equipped alike.
-type EquipmentGroup struct {
-	Equipment string
-	Count     int
-}
-
-// EquipmentSeenSince groups the runners that are at work: seen, not leaving and not drained.
-func (tx *Tx) EquipmentSeenSince(since time.Time) ([]EquipmentGroup, error) {
-	fields := func(g *EquipmentGroup) []any { return []any{&g.Equipment, &g.Count} }
-	return collect(tx, fields, `SELECT equipment, COUNT(*) FROM runners JOIN tokens ON tokens.id = token_id
+// EquipmentSeenSince counts the runners that are at work, by their equipment: seen, not leaving and not drained.
+func (tx *Tx) EquipmentSeenSince(since time.Time) (map[string]int, error) {
+	return collectMap[string, int](tx, `SELECT equipment, COUNT(*) FROM runners JOIN tokens ON tokens.id = token_id
 		WHERE seen_at >= $1 AND NOT leaving AND revoked_at = 0 AND runners.name NOT IN (SELECT runner FROM drains)
 		GROUP BY equipment`, millis(since))
 }
