@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -25,30 +27,17 @@ func brandNamed(word string) string {
 
 // Flavour returns the flavour of that name, in any case.
 func (g GPUs) Flavour(name string) (Flavour, bool) {
-	for _, flavour := range g.Flavours {
-		if strings.EqualFold(flavour.Name, name) {
-			return flavour, true
-		}
-	}
-	return Flavour{}, false
+	return lists.Find(g.Flavours, func(f Flavour) bool { return strings.EqualFold(f.Name, name) })
 }
 
 // Brands returns the brands that have a flavour, sorted.
 func (g GPUs) Brands() []string {
-	var brands []string
-	for _, flavour := range g.Flavours {
-		brands = append(brands, flavour.Brand)
-	}
-	return sortedSet(brands)
+	return sortedSet(lists.Map(g.Flavours, func(f Flavour) string { return f.Brand }))
 }
 
 // Names returns the brands, then the flavours.
 func (g GPUs) Names() []string {
-	names := g.Brands()
-	for _, flavour := range g.Flavours {
-		names = append(names, flavour.Name)
-	}
-	return names
+	return append(g.Brands(), lists.Map(g.Flavours, func(f Flavour) string { return f.Name })...)
 }
 
 // Canonical returns the configured flavour or brand that name stands for.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -57,10 +58,10 @@ func (c *Config) Source() []byte { return []byte(c.source) }
 // with what it can make of the value, so that one pass finds them all.
 type loader struct {
 	*yamlfile.Report
-	groups    groups
-	gpus      GPUs
-	secrets   []Secret
-	pipelines []*Pipeline
+	groups      groups
+	gpus        GPUs
+	secretNames []string
+	pipelines   []*Pipeline
 
 	// compiled and expanded hold the result for each list, by its first element,
 	// because every repository resolves the same top-level lists.
@@ -71,10 +72,11 @@ type loader struct {
 func (l *loader) config(file rawFile) *Config {
 	l.defineGroups(file.Groups)
 	l.gpus = l.flavours(file.GPUs)
-	l.secrets = l.defineSecrets(file.Secrets)
+	secrets := l.secrets(file.Secrets)
+	l.secretNames = lists.Map(secrets, func(s Secret) string { return s.Name })
 	l.definePipelines(file.Pipelines)
 	config := &Config{
-		GPUs: l.gpus, Secrets: l.secrets, Storage: l.storage(file.Storage),
+		GPUs: l.gpus, Secrets: secrets, Storage: l.storage(file.Storage),
 		Pacing: Pacing{
 			PerMinute: l.atLeast(1, file.Pacing.PerMinute, defaultWritesPerMinute),
 			PerHour:   l.atLeast(1, file.Pacing.PerHour, defaultWritesPerHour),

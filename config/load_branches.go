@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -45,10 +46,8 @@ func shadowing(earlier *Repository, branch *Branch) *Branch {
 	if branch.pattern.exact != "" {
 		return earlier.Branch(branch.Name)
 	}
-	if at := slices.IndexFunc(earlier.Branches, func(b *Branch) bool { return b.Name == everyBranch }); at >= 0 {
-		return earlier.Branches[at]
-	}
-	return nil
+	catchAll, _ := lists.Find(earlier.Branches, func(b *Branch) bool { return b.Name == everyBranch })
+	return catchAll
 }
 
 func (l *loader) branch(name text, raw rawBranch) *Branch {
@@ -99,13 +98,8 @@ func (l *loader) checkRetarget(r *Repository, to text) {
 	case strings.ContainsAny(name, globLetters+": "):
 		l.Add(to.Pos, quote(name)+" is not the name of one branch", "name the branch that pull requests are moved to")
 	case target == nil:
-		var names []string
-		for _, branch := range r.Branches {
-			if branch.TakesPullRequests() {
-				names = append(names, branch.Name)
-			}
-		}
-		l.Unknown(to.Pos, "branch", name, names)
+		open := lists.Filter(r.Branches, (*Branch).TakesPullRequests)
+		l.Unknown(to.Pos, "branch", name, lists.Map(open, func(b *Branch) string { return b.Name }))
 	case !target.TakesPullRequests():
 		l.Add(to.Pos, "branch "+quote(name)+" takes no pull requests itself", "retarget to a branch that is neither closed nor retargeted")
 	}

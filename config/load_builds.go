@@ -13,6 +13,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -108,10 +109,7 @@ func (l *loader) integrationBuild(raw rawIntegrationBuild, config *Config) []*In
 
 // builtBranch returns a nil branch after reporting why there is none.
 func (l *loader) builtBranch(raw rawIntegrationBuild, config *Config) (*Repository, *Branch) {
-	var names []string
-	for _, r := range config.Repositories {
-		names = append(names, r.Name)
-	}
+	names := lists.Map(config.Repositories, func(r *Repository) string { return r.Name })
 	r := config.Repositories[0]
 	if raw.Repository.Set {
 		if r = config.Repository(l.oneOf("repository", raw.Repository, names...)); r == nil {
@@ -160,10 +158,7 @@ func (l *loader) sideBranches(first *Repository, entries yamlfile.Map[text]) []R
 // builtTests enables every optional test unless some are named: what a build
 // leaves out, no pull request has a baseline for.
 func (l *loader) builtTests(raw rawIntegrationBuild, r *Repository) (enabled, flavours []string) {
-	var known, asked []string
-	for _, test := range r.OptionalTests {
-		known = append(known, test.Name)
-	}
+	known := r.TestNames()
 	if raw.Enable == nil {
 		enabled = known
 	}
@@ -172,6 +167,7 @@ func (l *loader) builtTests(raw rawIntegrationBuild, r *Repository) (enabled, fl
 			enabled = append(enabled, name)
 		}
 	}
+	var asked []string
 	for _, reference := range raw.GPUs {
 		name, ok := l.gpus.Canonical(strings.TrimSpace(reference.V))
 		if !ok {

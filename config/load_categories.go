@@ -56,11 +56,7 @@ func (l *loader) namesNobody(list texts) bool {
 func (l *loader) categoryNamed(r *Repository, reference text) *Category {
 	category := r.Category(strings.TrimSpace(reference.V))
 	if category == nil {
-		names := make([]string, len(r.Categories))
-		for i, known := range r.Categories {
-			names[i] = known.Name
-		}
-		l.Unknown(reference.Pos, "category", reference.V, names)
+		l.Unknown(reference.Pos, "category", reference.V, r.CategoryNames())
 	}
 	return category
 }

@@ -50,7 +50,7 @@ func (l *loader) size(written text, fallback int64) int64 {
 	return int64(bytes)
 }
 
-func (l *loader) defineSecrets(entries yamlfile.Map[rawSecret]) []Secret {
+func (l *loader) secrets(entries yamlfile.Map[rawSecret]) []Secret {
 	var secrets []Secret
 	for _, entry := range entries {
 		raw := entry.Value
@@ -64,17 +64,6 @@ func (l *loader) defineSecrets(entries yamlfile.Map[rawSecret]) []Secret {
 		secrets = append(secrets, secret)
 	}
 	return secrets
-}
-
-func (l *loader) secretNames(references texts) []string {
-	var known, names []string
-	for _, secret := range l.secrets {
-		known = append(known, secret.Name)
-	}
-	for _, reference := range references {
-		names = append(names, l.oneOf("secret", reference, known...))
-	}
-	return sortedSet(names)
 }
 
 var imagePattern = regexp.MustCompile(`^[\w/][\w./:@+-]{0,499}$`)

@@ -42,7 +42,7 @@ func (l *loader) checkLabelLength(at yamlfile.Pos, label string) {
 	}
 }
 
-// checkSpelling refuses what the type command could not name: there a comma parts labels and "-" removes one.
+// checkSpelling refuses what the type command could not name: there a comma separates labels and "-" removes one.
 func (l *loader) checkSpelling(name text) {
 	if name.V == "" || strings.ContainsAny(name.V[:1], "+-") || strings.Contains(name.V, ",") || strings.ContainsFunc(name.V, unicode.IsControl) {
 		l.Add(name.Pos, quote(name.V)+" cannot name a label", `use text without commas that does not start with "+" or "-"`)

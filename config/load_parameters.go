@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -64,10 +65,7 @@ func (l *loader) parameter(raw rawParameter) *Parameter {
 	}
 	switch {
 	case raw.Sets.Set:
-		var fields []string
-		for _, standard := range standardParameters {
-			fields = append(fields, string(standard.Sets))
-		}
+		fields := lists.Map(standardParameters, func(standard Parameter) string { return string(standard.Sets) })
 		p.Sets = Field(l.oneOf("part of a request", raw.Sets, fields...))
 		if !reflect.ValueOf(raw.Value).IsZero() {
 			l.Add(raw.Sets.Pos, `a parameter with "sets" takes only "keys" besides`, `remove "sets" to pass the value on in a variable, or remove the other keys`)

@@ -85,7 +85,7 @@ func (l *loader) people(list texts) People {
 	return l.expanded[&list[0]]
 }
 
-// accountNames drops case and "@", and parts "a,b" and "@a @b". It leaves
+// accountNames drops case and "@", and splits "a,b" and "@a @b". It leaves
 // "First Last" whole, to be refused: read as two logins it would give rights to strangers.
 func accountNames(list texts) texts {
 	var names texts

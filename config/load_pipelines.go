@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -23,11 +24,7 @@ func (l *loader) definePipelines(entries yamlfile.Map[rawPipeline]) {
 }
 
 func (l *loader) pipelineNames() []string {
-	names := make([]string, len(l.pipelines))
-	for i, pipeline := range l.pipelines {
-		names[i] = pipeline.Name
-	}
-	return names
+	return lists.Map(l.pipelines, func(p *Pipeline) string { return p.Name })
 }
 
 func (l *loader) pipelineNamed(reference text) *Pipeline {
@@ -53,10 +50,7 @@ func (l *loader) pipeline(name text, raw rawPipeline) *Pipeline {
 	}
 	graph := stageGraph{loader: l, stages: map[string]*stageNode{}}
 	seen := l.unique("stage")
-	var names []string
-	for _, entry := range raw.Stages {
-		names = append(names, keyOf(entry).V)
-	}
+	names := lists.Map(raw.Stages, func(e yamlfile.Entry[rawStage]) string { return keyOf(e).V })
 	buildIsMarked := slices.ContainsFunc(raw.Stages, func(e yamlfile.Entry[rawStage]) bool { return e.Value.Build.V })
 	for _, entry := range raw.Stages {
 		seen.add(keyOf(entry))
@@ -83,7 +77,7 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		GPU:           l.gpuNeed(raw.GPU),
 		Image:         l.image(raw.Image),
 		Artifacts:     l.workspaceGlobs(raw.Artifacts),
-		Secrets:       l.secretNames(raw.Secrets),
+		Secrets:       l.someOf("secret", raw.Secrets, l.secretNames),
 		Reports:       l.workspaceGlobs(raw.Reports),
 
 		IgnoreLogFailures: raw.IgnoreLogFailures,
@@ -146,25 +140,17 @@ func (g *stageGraph) visit(name string) {
 func (l *loader) checkConditions(entries yamlfile.Map[rawPipeline], repositories []*Repository) {
 	var tests, releases, archs []string
 	for _, r := range repositories {
-		for _, test := range r.OptionalTests {
-			tests = append(tests, test.Name)
-		}
+		tests = append(tests, r.TestNames()...)
 		releases, archs = append(releases, r.Targets.Releases...), append(archs, r.Targets.Archs...)
 	}
 	tests, releases, archs = sortedSet(tests), sortedSet(releases), sortedSet(archs)
-	resolve := func(kind string, list texts, known []string) (names []string) {
-		for _, reference := range list {
-			names = append(names, l.oneOf(kind, reference, known...))
-		}
-		return sortedSet(names)
-	}
 	for _, entry := range entries {
 		pipeline := l.pipelineNamed(keyOf(entry))
 		for _, raw := range entry.Value.Stages {
 			if stage := pipeline.Stage(keyOf(raw).V); stage != nil {
-				stage.When.Enabled = resolve("optional test", raw.Value.When.Enabled, tests)
-				stage.When.Releases = resolve("release", raw.Value.When.Releases, releases)
-				stage.When.Archs = resolve("architecture", raw.Value.When.Archs, archs)
+				stage.When.Enabled = l.someOf("optional test", raw.Value.When.Enabled, tests)
+				stage.When.Releases = l.someOf("release", raw.Value.When.Releases, releases)
+				stage.When.Archs = l.someOf("architecture", raw.Value.When.Archs, archs)
 			}
 		}
 	}
@@ -183,18 +169,17 @@ func (l *loader) checkBaselineArtifacts(entries yamlfile.Map[rawPipeline], build
 			}
 		}
 	}
+	known = sortedSet(known)
 	for _, entry := range entries {
 		for _, raw := range entry.Value.Stages {
-			var names []string
-			for _, reference := range raw.Value.BaselineArtifacts {
-				if len(known) == 0 {
-					l.Add(reference.Pos, "no integration build leaves artifacts", `add one under "integration_builds", and give that stage "artifacts"`)
-					break
-				}
-				names = append(names, l.oneOf("stage with artifacts in an integration build", reference, sortedSet(slices.Clone(known))...))
+			references := raw.Value.BaselineArtifacts
+			if len(references) > 0 && len(known) == 0 {
+				l.Add(references[0].Pos, "no integration build leaves artifacts", `add one under "integration_builds", and give that stage "artifacts"`)
+				continue
 			}
+			names := l.someOf("stage with artifacts in an integration build", references, known)
 			if stage := l.pipelineNamed(keyOf(entry)).Stage(keyOf(raw).V); stage != nil {
-				stage.BaselineArtifacts = sortedSet(names)
+				stage.BaselineArtifacts = names
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -48,13 +47,6 @@ func (l *loader) linePatterns(list texts, namesTest bool) []string {
 		patterns = append(patterns, written.V)
 	}
 	return patterns
-}
-
-// nameGlobs match whole names. Unlike in a path, "*" does not stop at "/".
-type nameGlobs []*regexp.Regexp
-
-func (g nameGlobs) match(name string) bool {
-	return slices.ContainsFunc(g, func(glob *regexp.Regexp) bool { return glob.MatchString(name) })
 }
 
 func (l *loader) comparisons(list []rawComparison) []*Comparison {

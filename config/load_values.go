@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -57,6 +58,11 @@ func (l *loader) oneOf(kind string, reference text, known ...string) string {
 		l.Unknown(reference.Pos, kind, name, known)
 	}
 	return ""
+}
+
+// someOf is oneOf for a list of references. It sorts the names and drops repeats.
+func (l *loader) someOf(kind string, references texts, known []string) []string {
+	return sortedSet(lists.Map(references, func(reference text) string { return l.oneOf(kind, reference, known...) }))
 }
 
 // uniqueNames finds names that are given twice, in any case.

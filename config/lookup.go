@@ -3,16 +3,14 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Repository returns the policy of "owner/name", in any case, or nil.
 func (c *Config) Repository(name string) *Repository {
-	for _, r := range c.Repositories {
-		if strings.EqualFold(r.Name, name) {
-			return r
-		}
-	}
-	return nil
+	repository, _ := lists.Find(c.Repositories, func(r *Repository) bool { return strings.EqualFold(r.Name, name) })
+	return repository
 }
 
 // Logins returns every login that a repository's policy names, sorted.
@@ -54,12 +52,8 @@ func (c *Config) Pipelines() (pipelines []*Pipeline) {
 
 // Branch returns the policy for a base branch, or nil if it is unmanaged.
 func (r *Repository) Branch(name string) *Branch {
-	for _, branch := range r.Branches {
-		if branch.pattern.match(name) {
-			return branch
-		}
-	}
-	return nil
+	branch, _ := lists.Find(r.Branches, func(b *Branch) bool { return b.pattern.match(name) })
+	return branch
 }
 
 // TakesPullRequests is false for a branch that is closed or retargeted.
@@ -67,12 +61,25 @@ func (b *Branch) TakesPullRequests() bool { return !b.Closed && b.RetargetTo == 
 
 // Category returns the category of that name, in any case, or nil.
 func (r *Repository) Category(name string) *Category {
-	for _, category := range r.Categories {
-		if strings.EqualFold(category.Name, name) {
-			return category
-		}
-	}
-	return nil
+	category, _ := lists.Find(r.Categories, func(c *Category) bool { return strings.EqualFold(c.Name, name) })
+	return category
+}
+
+// CategoryNames returns the names of the categories, sorted.
+func (r *Repository) CategoryNames() []string {
+	return lists.Map(r.Categories, func(c *Category) string { return c.Name })
+}
+
+// TestNames returns the names of the optional tests. GPUTest is one wherever there is a flavour.
+func (r *Repository) TestNames() []string {
+	return lists.Map(r.OptionalTests, func(t OptionalTest) string { return t.Name })
+}
+
+// LabelNames returns the type labels and the path labels, sorted.
+func (r *Repository) LabelNames() []string {
+	types := lists.Map(r.Types, func(t TypeLabel) string { return t.Label })
+	byPath := lists.Map(r.PathLabels, func(p PathLabel) string { return p.Label })
+	return sortedSet(append(types, byPath...))
 }
 
 // Signers returns everyone who signs some category.
@@ -118,10 +125,17 @@ func (p *Pipeline) Stage(name string) *Stage {
 	if p == nil {
 		return nil
 	}
-	for _, stage := range p.Stages {
-		if stage.Name == name {
-			return stage
-		}
+	stage, _ := lists.Find(p.Stages, func(s *Stage) bool { return s.Name == name })
+	return stage
+}
+
+// Allows tells whether a run with these optional tests and this target meets the
+// condition, its Paths aside.
+func (c Condition) Allows(enabled []string, target Target) bool {
+	allows := func(list []string, values ...string) bool {
+		return len(list) == 0 || slices.ContainsFunc(list, func(name string) bool {
+			return slices.ContainsFunc(values, func(value string) bool { return strings.EqualFold(name, value) })
+		})
 	}
-	return nil
+	return allows(c.Enabled, enabled...) && allows(c.Releases, target.Release) && allows(c.Archs, target.Arch)
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // maxValue is the longest value of a parameter, in bytes.
@@ -109,13 +111,7 @@ func (v valueRule) split(text string) []string {
 	if v.list {
 		parts = strings.Split(text, ",")
 	}
-	var items []string
-	for _, part := range parts {
-		if part = strings.TrimSpace(part); part != "" {
-			items = append(items, part)
-		}
-	}
-	return items
+	return slices.DeleteFunc(lists.Map(parts, strings.TrimSpace), func(item string) bool { return item == "" })
 }
 
 func (v valueRule) accept(item string) (string, bool) {

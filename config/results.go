@@ -4,6 +4,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // LogPatterns add to the lines that are recognised in a job's output. Each is a Go
@@ -17,31 +19,30 @@ type LogPatterns struct {
 
 // Comparison says how far some of the numbers that jobs leave may move from the baseline's.
 type Comparison struct {
-	// increase and Decrease are nil where any move that way is fine.
+	// increase and decrease are nil where any move that way is fine.
 	increase, decrease *threshold
 	// Mention are told of a move past a threshold.
 	Mention People
 	// Fail makes such a move fail the run, and so does a number that the baseline has and a passed job lacks.
 	Fail bool
 
-	names nameGlobs
+	// names match whole names. Unlike in a path, "*" does not stop at "/".
+	names []*regexp.Regexp
 }
 
 // threshold is the largest move that is fine.
 type threshold struct {
 	amount float64
-	// percent makes Amount a share of the baseline's value.
+	// percent makes amount a share of the baseline's value.
 	percent bool
 }
 
 // Comparison returns the first comparison that takes a number of that name, or nil.
 func (r *Repository) Comparison(number string) *Comparison {
-	for _, comparison := range r.Comparisons {
-		if comparison.names.match(number) {
-			return comparison
-		}
-	}
-	return nil
+	comparison, _ := lists.Find(r.Comparisons, func(c *Comparison) bool {
+		return slices.ContainsFunc(c.names, func(glob *regexp.Regexp) bool { return glob.MatchString(number) })
+	})
+	return comparison
 }
 
 // SpellsOut tells whether the comparison has a number's whole name, with no "*".

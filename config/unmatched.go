@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/pathglob"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
@@ -69,22 +70,14 @@ func (c *Config) Unmatched(repositories ...Files) Problems {
 }
 
 // patternLists returns every list of paths that holds for the repository.
-func (r *Repository) patternLists() (lists []Patterns) {
-	for _, category := range r.Categories {
-		lists = append(lists, category.paths)
-	}
-	for _, rule := range r.ownerRules {
-		lists = append(lists, rule.paths)
-	}
-	for _, watcher := range r.Watchers {
-		lists = append(lists, watcher.Paths)
-	}
-	for _, label := range r.PathLabels {
-		lists = append(lists, label.Paths)
-	}
-	for _, test := range r.OptionalTests {
-		lists = append(lists, test.Paths)
-	}
+func (r *Repository) patternLists() []Patterns {
+	all := slices.Concat(
+		lists.Map(r.Categories, func(c *Category) Patterns { return c.paths }),
+		lists.Map(r.ownerRules, func(o ownerRule) Patterns { return o.paths }),
+		lists.Map(r.Watchers, func(w Watcher) Patterns { return w.Paths }),
+		lists.Map(r.PathLabels, func(l PathLabel) Patterns { return l.Paths }),
+		lists.Map(r.OptionalTests, func(t OptionalTest) Patterns { return t.Paths }),
+	)
 	seen := map[*Pipeline]bool{nil: true}
 	for _, branch := range r.Branches {
 		for _, pipeline := range []*Pipeline{branch.Pipeline, branch.Precheck} {
@@ -93,11 +86,11 @@ func (r *Repository) patternLists() (lists []Patterns) {
 			}
 			seen[pipeline] = true
 			for _, stage := range pipeline.Stages {
-				lists = append(lists, stage.When.Paths)
+				all = append(all, stage.When.Paths)
 			}
 		}
 	}
-	return lists
+	return all
 }
 
 // fileIndex finds a pattern's first match among the files that start as it does.
