@@ -1,9 +1,9 @@
 package commands
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -61,9 +61,7 @@ func (r reader) settingLines() ([]string, *Mistake) {
 		case line == "", fence.MatchString(line), line == "---":
 			gap = len(settings) > 0
 		case gap && !looksLikeSetting(line) && (closing != "" || !r.startsWithKey(line)):
-			if closing == "" {
-				closing = line
-			}
+			closing = cmp.Or(closing, line)
 		case closing != "":
 			return nil, notASetting(closing)
 		case len(settings) == maxSettings:
@@ -173,7 +171,7 @@ func blockWording(o Options, policy *config.Repository) string {
 	}
 	if o.SetsEnable {
 		fields[config.FieldEnable] = joinedOrNone(o.Enable)
-		if !slices.ContainsFunc(policy.Parameters, func(p *config.Parameter) bool { return p.Sets == config.FieldGPUs }) {
+		if keyOf(policy, config.FieldGPUs) == "" {
 			fields[config.FieldEnable] = enableWording(o)
 		}
 	}

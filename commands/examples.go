@@ -20,10 +20,6 @@ func Examples(kind Kind, policy *config.Repository) []string {
 	return row.examples(policy)
 }
 
-func fixedExamples(examples ...string) func(*config.Repository) []string {
-	return func(*config.Repository) []string { return slices.Clone(examples) }
-}
-
 func onlyIf(meaningful bool, examples ...string) []string {
 	if meaningful {
 		return examples
@@ -60,7 +56,7 @@ func retestExamples(policy *config.Repository) []string {
 }
 
 func enableExamples(policy *config.Repository) []string {
-	tests := testNames(policy)
+	tests := policy.TestNames()
 	others := slices.DeleteFunc(slices.Clone(tests), func(name string) bool { return name == config.GPUTest })
 	return slices.Concat(
 		onlyIf(len(others) < len(tests), "enable "+config.GPUTest),
@@ -91,7 +87,7 @@ func blockExamples(policy *config.Repository) []string {
 			settings = append(settings, withFirst("- "+key+" = ", 1, values)...)
 		}
 	}
-	add(config.FieldEnable, testNames(policy)...)
+	add(config.FieldEnable, policy.TestNames()...)
 	add(config.FieldGPUs, gpuNames(policy)...)
 	add(config.FieldWith, "#123")
 	add(config.FieldWorkflows, "1.0, 4.53")
@@ -108,19 +104,19 @@ func precheckExamples(policy *config.Repository) []string {
 
 func signatureExamples(sign string) func(*config.Repository) []string {
 	return func(policy *config.Repository) []string {
-		names := categoryNames(policy)
+		names := policy.CategoryNames()
 		return append(onlyIf(len(names) > 0, sign+"1"), withFirst(sign, 1, names)...)
 	}
 }
 
 func assignExamples(kind Kind) func(*config.Repository) []string {
 	return func(policy *config.Repository) []string {
-		return withFirst(string(kind)+" ", 2, categoryNames(policy))
+		return withFirst(string(kind)+" ", 2, policy.CategoryNames())
 	}
 }
 
 func typeExamples(policy *config.Repository) []string {
-	labels := typeLabels(policy)
+	labels := policy.LabelNames()
 	if len(policy.Types) > 0 {
 		labels = []string{policy.Types[0].Label}
 	}

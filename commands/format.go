@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,9 +30,7 @@ func (c Command) Line(at string) string {
 	if c.Mistake != nil {
 		return c.Mistake.Suggestion
 	}
-	if at != "" {
-		c.At = at
-	}
+	c.At = cmp.Or(at, c.At)
 	if row := rowOf(c.Kind); row != nil && row.polite {
 		return please + " " + c.text()
 	}
@@ -55,10 +54,7 @@ func (c Command) text() string {
 
 // named returns the command's name, followed by its Wording or else by arguments.
 func (c Command) named(arguments string) string {
-	if c.Wording != "" {
-		arguments = c.Wording
-	}
-	return string(c.Kind) + " " + arguments
+	return string(c.Kind) + " " + cmp.Or(c.Wording, arguments)
 }
 
 func joined(list []string) string { return strings.Join(list, ", ") }

@@ -7,20 +7,8 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// typeLabels returns the labels that Type can change, sorted.
-func typeLabels(policy *config.Repository) []string {
-	var labels []string
-	for _, label := range policy.Types {
-		labels = append(labels, label.Label)
-	}
-	for _, label := range policy.PathLabels {
-		labels = append(labels, label.Label)
-	}
-	return sortedSet(labels)
-}
-
 func typeSpellings(policy *config.Repository) []string {
-	spellings := typeLabels(policy)
+	spellings := policy.LabelNames()
 	for _, label := range policy.Types {
 		spellings = append(spellings, label.Spellings...)
 	}
@@ -28,7 +16,7 @@ func typeSpellings(policy *config.Repository) []string {
 }
 
 func readType(r reader) (Command, *Mistake) {
-	labels := typeLabels(r.policy)
+	labels := r.policy.LabelNames()
 	items, mistake := listOf(r.args, "type", labels)
 	var command Command
 	for _, item := range items {

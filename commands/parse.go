@@ -129,16 +129,14 @@ var commitName = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 // command reads the arguments, and the commit that may end them.
 func (r reader) command() (Command, *Mistake) {
-	var at string
 	if n := len(r.args); r.row.takesCommit && n >= 2 && strings.EqualFold(r.args[n-2], "at") {
-		at = strings.ToLower(withoutBackticks(r.args[n-1]))
-		if !commitName.MatchString(at) {
+		r.at = strings.ToLower(withoutBackticks(r.args[n-1]))
+		if !commitName.MatchString(r.at) {
 			return Command{}, problem("A commit is named by 7 to 64 hexadecimal digits, and %s is not that.", quote(r.args[n-1]))
 		}
 		r.args = r.args[:n-2].trim()
 	}
-	r.at = at
 	command, mistake := r.row.read(r)
-	command.At = at
+	command.At = r.at
 	return command, mistake
 }

@@ -82,11 +82,11 @@ func listOf(list words, what string, choices []string) ([]string, *Mistake) {
 	return items, nil
 }
 
-// namesOf reads a list whose every item must be one of the choices.
-func (r reader) namesOf(list words, what string, choices []string) ([]string, *Mistake) {
+// namesOf reads a list whose every item must be one of the choices. lookUp returns the choice that an item stands for.
+func (r reader) namesOf(list words, what string, choices []string, lookUp func(string) (string, bool)) ([]string, *Mistake) {
 	items, mistake := listOf(list, what, choices)
 	for i, item := range items {
-		name, ok := findName(item, choices)
+		name, ok := lookUp(item)
 		if !ok {
 			return nil, r.unknown(what, item, choices)
 		}

@@ -1,10 +1,13 @@
 package commands
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // String returns "owner/name#number".
@@ -42,12 +45,7 @@ func (r reader) refOf(word string) (Ref, *Mistake) {
 	}
 	home := strings.ToLower(r.policy.Name)
 	owner, name, _ := strings.Cut(home, "/")
-	if parts[1] != "" {
-		owner = parts[1]
-	}
-	if parts[2] != "" {
-		name = parts[2]
-	}
+	owner, name = cmp.Or(parts[1], owner), cmp.Or(parts[2], name)
 	// The patterns allow nine digits at most.
 	number, _ := strconv.Atoi(parts[3])
 	ref := Ref{Repo: owner + "/" + name, Number: number}
@@ -83,9 +81,5 @@ func (r reader) setCompanions(o *Options, list words) *Mistake {
 }
 
 func refsFrom(home string, refs []Ref) string {
-	texts := make([]string, len(refs))
-	for i, ref := range refs {
-		texts[i] = ref.from(home)
-	}
-	return strings.Join(texts, ", ")
+	return joined(lists.Map(refs, func(ref Ref) string { return ref.from(home) }))
 }

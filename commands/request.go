@@ -208,7 +208,7 @@ func usingWording(parameter *config.Parameter, value string) string {
 			}
 			return phrase.Words + " " + value
 		}
-		if fixed, err := parameter.Value(phrase.Value); err == nil && fixed == value {
+		if own, err := parameter.Value(phrase.Value); err == nil && own == value {
 			return phrase.Words
 		}
 	}

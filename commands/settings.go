@@ -4,23 +4,13 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func gpuNames(policy *config.Repository) []string { return policy.GPUs.Names() }
 
-func testNames(policy *config.Repository) []string {
-	var names []string
-	for _, test := range policy.OptionalTests {
-		names = append(names, test.Name)
-	}
-	if len(policy.GPUs.Flavours) > 0 && !slices.Contains(names, config.GPUTest) {
-		names = append(names, config.GPUTest)
-	}
-	return names
-}
-
 func enableChoices(policy *config.Repository) []string {
-	return slices.Concat(testNames(policy), gpuNames(policy))
+	return slices.Concat(policy.TestNames(), gpuNames(policy))
 }
 
 func readEnable(r reader) (Command, *Mistake) {
@@ -35,7 +25,7 @@ func (r reader) setEnable(o *Options, list words) *Mistake {
 		return nil
 	}
 	items, mistake := listOf(list, "test", enableChoices(r.policy))
-	tests := testNames(r.policy)
+	tests := r.policy.TestNames()
 	for _, item := range items {
 		if test, ok := findName(item, tests); ok {
 			o.Enable = append(o.Enable, test)
@@ -59,26 +49,13 @@ func (r reader) setEnable(o *Options, list words) *Mistake {
 }
 
 func defaultBrands(policy *config.Repository) []string {
-	var brands []string
-	for _, flavour := range policy.GPUs.Flavours {
-		if !flavour.OnDemand {
-			brands = append(brands, flavour.Brand)
-		}
-	}
-	return brands
+	defaults := lists.Filter(policy.GPUs.Flavours, func(f config.Flavour) bool { return !f.OnDemand })
+	return lists.Map(defaults, func(f config.Flavour) string { return f.Brand })
 }
 
 // gpusOf reads a list of brands and flavours.
 func (r reader) gpusOf(list words) ([]string, *Mistake) {
-	items, mistake := listOf(list, "GPU brand or flavour", gpuNames(r.policy))
-	for i, item := range items {
-		name, ok := r.policy.GPUs.Canonical(item)
-		if !ok {
-			return nil, r.unknown("GPU brand or flavour", item, gpuNames(r.policy))
-		}
-		items[i] = name
-	}
-	return sortedSet(items), mistake
+	return r.namesOf(list, "GPU brand or flavour", gpuNames(r.policy), r.policy.GPUs.Canonical)
 }
 
 func readRetest(r reader) (Command, *Mistake) {
@@ -106,7 +83,8 @@ func readIgnore(r reader) (Command, *Mistake) {
 	if isNone(r.args) {
 		return Command{}, nil
 	}
-	checks, mistake := r.namesOf(r.args, "check", r.policy.IgnorableChecks.Names)
+	known := r.policy.IgnorableChecks.Names
+	checks, mistake := r.namesOf(r.args, "check", known, func(item string) (string, bool) { return findName(item, known) })
 	return Command{Options: Options{Ignore: checks}}, mistake
 }
 

@@ -6,22 +6,15 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
-func categoryNames(policy *config.Repository) []string {
-	var names []string
-	for _, category := range policy.Categories {
-		names = append(names, category.Name)
-	}
-	return names
-}
-
 func signableNames(policy *config.Repository) []string {
 	if policy.Rules.AnySignerForUnowned {
-		return append(categoryNames(policy), config.UnownedCategory)
+		return append(policy.CategoryNames(), config.UnownedCategory)
 	}
-	return categoryNames(policy)
+	return policy.CategoryNames()
 }
 
 var signedWord = regexp.MustCompile(`^[+-]\pL[\pL\d_-]*$`)
@@ -78,7 +71,7 @@ var packageWords = []string{"from", "package", "packages"}
 
 // readAssignment reads the categories and packages of Assign and Unassign.
 func readAssignment(r reader) (Command, *Mistake) {
-	list, names := r.args, categoryNames(r.policy)
+	list, names := r.args, r.policy.CategoryNames()
 	for len(list) > 1 && list[1] != comma && among(list[0], packageWords...) {
 		list = list[1:]
 	}
@@ -110,19 +103,14 @@ func readAssignment(r reader) (Command, *Mistake) {
 	command.Categories, command.Labels = sortedSet(command.Categories), sortedSet(command.Labels)
 	if len(labelled) > 0 {
 		// Only a package can bring a label, so these stay in the line.
-		command.Wording = strings.Join(slices.Concat(command.Categories, sortedSet(labelled)), ", ")
+		command.Wording = joined(slices.Concat(command.Categories, sortedSet(labelled)))
 	}
 	return command, mistake
 }
 
 func labelsOfPackage(policy *config.Repository, directory string) []string {
-	var labels []string
-	for _, label := range policy.PathLabels {
-		if label.Paths.Match(directory + "/\x00") {
-			labels = append(labels, label.Label)
-		}
-	}
-	return labels
+	matching := lists.Filter(policy.PathLabels, func(l config.PathLabel) bool { return l.Paths.Match(directory + "/\x00") })
+	return lists.Map(matching, func(l config.PathLabel) string { return l.Label })
 }
 
 var mention = regexp.MustCompile(`^@[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?$`)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // row is all that is known of one command.
@@ -31,11 +32,7 @@ type row struct {
 
 // Table returns every command, in the order of the reference page.
 func Table() []Spec {
-	specs := make([]Spec, len(table))
-	for i := range table {
-		specs[i] = table[i].spec()
-	}
-	return specs
+	return lists.Map(table, row.spec)
 }
 
 // Lookup returns the Spec of a command, or the zero Spec, which allows nobody.
@@ -47,7 +44,7 @@ func Lookup(kind Kind) Spec {
 }
 
 // spec returns a copy, so that no caller can change who may give a command.
-func (r *row) spec() Spec {
+func (r row) spec() Spec {
 	spec := r.Spec
 	spec.Syntax, spec.Who, spec.WhoOnIssues = slices.Clone(spec.Syntax), slices.Clone(spec.Who), slices.Clone(spec.WhoOnIssues)
 	return spec
@@ -62,12 +59,13 @@ func rowOf(kind Kind) *row {
 	return nil
 }
 
-func fixedVocabulary(vocabulary ...string) func(*config.Repository) []string {
-	return func(*config.Repository) []string { return vocabulary }
+// fixed makes examples or a vocabulary that are the same under every policy.
+func fixed(texts ...string) func(*config.Repository) []string {
+	return func(*config.Repository) []string { return slices.Clone(texts) }
 }
 
 func assignVocabulary(policy *config.Repository) []string {
-	return append(categoryNames(policy), packageWords...)
+	return append(policy.CategoryNames(), packageWords...)
 }
 
 var (
@@ -101,7 +99,7 @@ var table = []row{
 			Syntax:  []string{"build" + requestOptions},
 			Summary: "Compiles without testing, and moves no label. It has the options of `test`.",
 		},
-		names: []string{"build"}, read: readRequest, write: writeRequest, examples: fixedExamples("please build"),
+		names: []string{"build"}, read: readRequest, write: writeRequest, examples: fixed("please build"),
 		vocabulary: requestVocabulary, takesCommit: true, takesList: true, polite: true,
 	},
 	{
@@ -166,7 +164,7 @@ var table = []row{
 		},
 		names: []string{"code-checks"}, read: readNothing, examples: precheckExamples,
 		// cms-bot takes these options, so they are refused and not ignored.
-		vocabulary: fixedVocabulary("with", "and", "apply", "patch"),
+		vocabulary: fixed("with", "and", "apply", "patch"),
 	},
 	{
 		Spec: Spec{
@@ -174,8 +172,8 @@ var table = []row{
 			Syntax:  []string{"allow @<user> test rights"},
 			Summary: "Makes someone a tester on this pull request.",
 		},
-		names: []string{"allow"}, read: readAllow, write: writeAllow, examples: fixedExamples("allow @contributor test rights"),
-		vocabulary: fixedVocabulary("test", "rights"),
+		names: []string{"allow"}, read: readAllow, write: writeAllow, examples: fixed("allow @contributor test rights"),
+		vocabulary: fixed("test", "rights"),
 	},
 	{
 		Spec: Spec{
@@ -252,8 +250,8 @@ var table = []row{
 			Syntax:  []string{"backport [of] <pull request>"},
 			Summary: "Adds the label `backport`, which becomes `backport-ok` once the original is merged.",
 		},
-		names: []string{"backport"}, read: readBackport, write: writeBackport, examples: fixedExamples("backport of #123"),
-		vocabulary: fixedVocabulary("of"),
+		names: []string{"backport"}, read: readBackport, write: writeBackport, examples: fixed("backport of #123"),
+		vocabulary: fixed("of"),
 	},
 	{
 		Spec: Spec{

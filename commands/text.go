@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // lines reads a comment as GitHub shows it: without HTML comments or invisible characters.
@@ -170,11 +172,7 @@ func quote(text string) string {
 
 // findName returns the name that word stands for, as the list spells it.
 func findName(word string, names []string) (string, bool) {
-	at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, word) })
-	if at < 0 {
-		return "", false
-	}
-	return names[at], true
+	return lists.Find(names, func(name string) bool { return strings.EqualFold(name, word) })
 }
 
 func among(word string, names ...string) bool {
