@@ -186,7 +186,7 @@ func (a *adopting) lastBy(fits func(oldCommand) bool) (oldCommand, bool, Need) {
 	return oldCommand{}, false, nil
 }
 
-func (a *adopting) labelled(name string) bool { return slices.Contains(a.Labels, lower(name)) }
+func (a *adopting) hasLabel(name string) bool { return slices.Contains(a.Labels, lower(name)) }
 
 // byLabel is the stamp of a decision that has a label but no comment. Every later command is newer.
 func (a *adopting) byLabel() stamp { return stamp{At: a.At.Unix(), Origin: fromAdoption} }

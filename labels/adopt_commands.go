@@ -88,7 +88,7 @@ func (a *adopting) takeCommand(j *judging, c oldCommand) *outcome {
 		a.Thread.CommitsAllowed = true
 	case kind == commands.AllowFiles:
 		a.Thread.FilesAllowed = true
-	case kind == commands.Allow && c.editedAt != 0 && !a.labelled(labelAllowPrefix+c.command.Login):
+	case kind == commands.Allow && c.editedAt != 0 && !a.hasLabel(labelAllowPrefix+c.command.Login):
 		return refuse(whyUnverified)
 	default:
 		return j.handle()
@@ -120,7 +120,7 @@ func (a *adopting) seen(w flag) bool {
 
 // takeHolds takes from the label whether there is a hold, and from the comments whose it is.
 func (a *adopting) takeHolds() {
-	held := a.labelled(labelHold)
+	held := a.hasLabel(labelHold)
 	if held {
 		a.takeAnnouncedHolds()
 	}
@@ -168,16 +168,9 @@ func (a *adopting) takeAnnouncedHolds() {
 
 // takeMarks keeps the labels that block nothing and that no comment or path accounts for.
 func (a *adopting) takeMarks() {
-	names := []string{labelUrgent}
-	for _, t := range a.policy.Types {
-		names = append(names, t.Label)
-	}
-	for _, rule := range a.policy.PathLabels {
-		names = append(names, rule.Label)
-	}
 	shown := a.markLabels()
-	for _, name := range sortedSet(names) {
-		if a.labelled(name) && !a.Marks[name].Flag.Cleared.set() && !slices.ContainsFunc(shown, func(l Label) bool { return l.Name == name }) {
+	for _, name := range sortedSet(append(a.policy.LabelNames(), labelUrgent)) {
+		if a.hasLabel(name) && !a.Marks[name].Flag.Cleared.set() && !slices.ContainsFunc(shown, func(l Label) bool { return l.Name == name }) {
 			a.Marks[name] = mark{Flag: flag{SetBy: []stamp{a.byLabel()}}}
 			a.find(Done, name, whyLabelAlone, stamp{})
 		}

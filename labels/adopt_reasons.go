@@ -50,12 +50,8 @@ func whyAdoptedRun(r run, phase Phase) string {
 		source = "label"
 	}
 	text := fmt.Sprintf("By the %s at %s: %s %s.", source, code(short(r.Head)), what, state)
-	var companions []ref
-	for _, o := range r.With {
-		companions = append(companions, o.Ref)
-	}
-	if len(companions) > 0 {
-		text += " " + whyExternal(companions)
+	if len(r.With) > 0 {
+		text += " " + whyExternal(r.companions())
 	}
 	return text
 }

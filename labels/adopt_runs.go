@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // AdoptedRun is a run that another bot asked for.
@@ -181,11 +182,10 @@ func (a *adopting) asksFor(c oldCommand, reported AdoptedRun) bool {
 
 // takeOverride accepts the failed runs if the labels say that someone has.
 func (a *adopting) takeOverride() Need {
-	i := slices.IndexFunc(a.policy.OverrideReasons, func(reason string) bool { return a.labelled(labelTests + "-" + reason) })
-	if i < 0 || a.statusOf(labelTests) != Approved {
+	reason, labelled := lists.Find(a.policy.OverrideReasons, func(reason string) bool { return a.hasLabel(labelTests + "-" + reason) })
+	if !labelled || a.statusOf(labelTests) != Approved {
 		return nil
 	}
-	reason := a.policy.OverrideReasons[i]
 	if a.StaleReason != "" {
 		a.find(Refused, labelTests+"-"+reason, a.StaleReason, stamp{})
 		return nil

@@ -13,7 +13,7 @@ var notCategories = []string{labelTests, labelPrecheck, "new-package", "comparis
 // statusOf returns what the labels say of a subject. Of two, the worse counts.
 func (a *adopting) statusOf(subject string) Status {
 	for _, status := range []Status{Rejected, Pending, Started, Approved} {
-		if a.labelled(statusLabel(subject, status)) {
+		if a.hasLabel(statusLabel(subject, status)) {
 			return status
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // maxLapseFiles is how many of the files that ended a signature are remembered.
@@ -111,11 +112,7 @@ func (r *reading) covers(category string, owners []string) bool {
 }
 
 func (r *reading) paths() []string {
-	paths := make([]string, len(r.Content.Files))
-	for i, f := range r.Content.Files {
-		paths[i] = f.Path
-	}
-	return paths
+	return lists.Map(r.Content.Files, func(f file) string { return f.Path })
 }
 
 // touches returns the first of some patterns that a changed path matches.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // A run's verdict covers the jobs that decided it, and no job that the policy has come to require since.
@@ -26,14 +27,10 @@ func (st *step) jobsNeed() Need {
 
 func (f Jobs) apply(st *step) {
 	for i, r := range st.Runs {
-		if r.Number != f.Run || !r.ended() {
-			continue
+		if r.Number == f.Run && r.ended() {
+			st.Runs[i].Jobs = lists.Map(f.Covered, func(j Job) job { return job(j) })
+			st.Runs[i].JobsKnown = true
 		}
-		r.Jobs, r.JobsKnown = nil, true
-		for _, j := range f.Covered {
-			r.Jobs = append(r.Jobs, job(j))
-		}
-		st.Runs[i] = r
 	}
 }
 

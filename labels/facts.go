@@ -209,6 +209,10 @@ type RunEnded struct {
 	External, Optional bool
 }
 
+// RunReopened says that Jenkins is at work again on a round that had ended.
+// It takes back the verdict, and begins the next round.
+type RunReopened struct{ Run, Round int }
+
 // Job names one job of a run.
 type Job = ci.JobKey
 

@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/commands"
@@ -128,10 +129,7 @@ func (j *judging) bindToHead() *outcome {
 		return refuse(whyClosed)
 	}
 	h, written := j.Head, j.stamp().At
-	named := j.command.At
-	if j.pending.Commit != "" {
-		named = j.pending.Commit
-	}
+	named := cmp.Or(j.pending.Commit, j.command.At)
 	switch {
 	case named != "" && !strings.HasPrefix(h.SHA, named):
 		return j.askAgain(whyOtherCommit(named, h.SHA))

@@ -164,61 +164,43 @@ func (j *judging) judgeOnIgnoredThread() *outcome {
 	return &outcome{need: result.need}
 }
 
+var handlers = map[commands.Kind]func(*judging) *outcome{
+	commands.Approve:        func(j *judging) *outcome { return j.sign(Approved) },
+	commands.Reject:         func(j *judging) *outcome { return j.sign(Rejected) },
+	commands.Assign:         (*judging).assign,
+	commands.Unassign:       (*judging).unassign,
+	commands.Hold:           (*judging).hold,
+	commands.Unhold:         (*judging).unhold,
+	commands.Test:           func(j *judging) *outcome { return j.request(TestRun) },
+	commands.Build:          func(j *judging) *outcome { return j.request(BuildRun) },
+	commands.Retest:         (*judging).retest,
+	commands.Enable:         (*judging).enable,
+	commands.IgnoreChecks:   (*judging).ignoreChecks,
+	commands.TestParameters: (*judging).setParameters,
+	commands.Abort:          (*judging).abort,
+	commands.Override:       (*judging).override,
+	commands.Allow:          (*judging).allow,
+	commands.Precheck:       (*judging).precheck,
+	commands.Type:           (*judging).setTypes,
+	commands.Urgent:         (*judging).urgent,
+	commands.Backport:       (*judging).backport,
+	commands.Merge:          (*judging).merge,
+	commands.Close:          func(j *judging) *outcome { return j.setOpen(false) },
+	commands.Reopen:         func(j *judging) *outcome { return j.setOpen(true) },
+	commands.AllowCommits:   func(j *judging) *outcome { return j.waiveLimit(j.commitExcess(), &j.Thread.CommitsAllowed) },
+	commands.AllowFiles:     func(j *judging) *outcome { return j.waiveLimit(j.fileExcess(), &j.Thread.FilesAllowed) },
+	commands.Help:           (*judging).inform,
+	commands.Status:         (*judging).inform,
+}
+
 func (j *judging) handle() *outcome {
-	switch j.command.Kind {
-	case commands.Approve:
-		return j.sign(Approved)
-	case commands.Reject:
-		return j.sign(Rejected)
-	case commands.Assign:
-		return j.assign()
-	case commands.Unassign:
-		return j.unassign()
-	case commands.Hold:
-		return j.hold()
-	case commands.Unhold:
-		return j.unhold()
-	case commands.Test:
-		return j.request(TestRun)
-	case commands.Build:
-		return j.request(BuildRun)
-	case commands.Retest:
-		return j.retest()
-	case commands.Enable:
-		return j.enable()
-	case commands.IgnoreChecks:
-		return j.ignoreChecks()
-	case commands.TestParameters:
-		return j.setParameters()
-	case commands.Abort:
-		return j.abort()
-	case commands.Override:
-		return j.override()
-	case commands.Allow:
-		return j.allow()
-	case commands.Precheck:
-		return j.precheck()
-	case commands.Type:
-		return j.setTypes()
-	case commands.Urgent:
-		return j.urgent()
-	case commands.Backport:
-		return j.backport()
-	case commands.Merge:
-		return j.merge()
-	case commands.Close:
-		return j.setOpen(false)
-	case commands.Reopen:
-		return j.setOpen(true)
-	case commands.AllowCommits:
-		return j.waiveLimit(j.commitExcess(), &j.Thread.CommitsAllowed)
-	case commands.AllowFiles:
-		return j.waiveLimit(j.fileExcess(), &j.Thread.FilesAllowed)
-	case commands.Help, commands.Status:
-		return &outcome{verdict: Done, reply: true}
+	if handler, ok := handlers[j.command.Kind]; ok {
+		return handler(j)
 	}
 	return refuse(whyUnhandled)
 }
+
+func (*judging) inform() *outcome { return &outcome{verdict: Done, reply: true} }
 
 func (j *judging) answer(result *outcome) {
 	// A push is only an implicit request, so its refusal is not reported.

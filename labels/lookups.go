@@ -2,6 +2,7 @@ package labels
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/commands"
@@ -113,14 +114,12 @@ func (st *step) remember(others []other) {
 
 // referenced returns every pull request that this one's state refers to.
 func (r *reading) referenced() []ref {
-	refs := append([]ref(nil), r.Settings.Block.With...)
+	refs := slices.Clone(r.Settings.Block.With)
 	for _, ask := range r.Backport.Asks {
 		refs = append(refs, ask.Original)
 	}
 	for _, run := range r.Runs {
-		for _, o := range run.With {
-			refs = append(refs, o.Ref)
-		}
+		refs = append(refs, run.companions()...)
 	}
 	return distinct(refs)
 }

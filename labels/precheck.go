@@ -1,14 +1,10 @@
 package labels
 
-import "slices"
+import "github.com/pleasetest/pleasetest/internal/text/lists"
 
 // precheckRun returns the pre-check of the present head, if one was started.
 func (r *reading) precheckRun() (run, bool) {
-	i := slices.IndexFunc(r.Runs, func(run run) bool { return run.isKind(PrecheckRun) && r.onHead(run) })
-	if i < 0 {
-		return run{}, false
-	}
-	return r.Runs[i], true
+	return lists.Find(r.Runs, func(run run) bool { return run.isKind(PrecheckRun) && r.onHead(run) })
 }
 
 // precheckStatus is empty where the branch requires no pre-check.

@@ -1,13 +1,15 @@
 package labels
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // Every reason that the machine gives is here. Each is plain sentences in which
@@ -27,6 +29,7 @@ const (
 	whyReplaced       = "A newer request has replaced it."
 	whyAwaitsPrecheck = "The tests start when the pre-check has passed."
 	whyPrecheckFirst  = "The pre-check has to pass first. Ask again after it has."
+	whyExternalRetest = "Jenkins made that run, and cannot be asked to repeat only what failed."
 	whyNothingRuns    = "Nothing is running or waiting."
 	whyToggledSince   = "It has been closed or reopened since this was written."
 	whyNotOversize    = "The pull request is not over that limit."
@@ -54,15 +57,7 @@ func short(commit string) string { return commit[:min(len(commit), shortCommit)]
 
 // code quotes text so that it can be neither markup nor a mention.
 func code(text string) string {
-	runes := []rune(strings.Map(func(r rune) rune {
-		switch {
-		case r == '`':
-			return '\''
-		case !unicode.IsPrint(r):
-			return ' '
-		}
-		return r
-	}, text))
+	runes := []rune(strings.ReplaceAll(safetext.Printable(text), "`", "'"))
 	if len(runes) > maxQuoted {
 		runes = append(runes[:maxQuoted], '…')
 	}
@@ -74,10 +69,7 @@ func code(text string) string {
 
 // list quotes the first few of total names.
 func list(names []string, total int) string {
-	quoted := make([]string, 0, maxListed)
-	for _, name := range names[:min(len(names), maxListed)] {
-		quoted = append(quoted, code(name))
-	}
+	quoted := lists.Map(names[:min(len(names), maxListed)], code)
 	text := strings.Join(quoted, ", ")
 	if more := total - len(quoted); more > 0 {
 		text += fmt.Sprintf(" and %d more", more)
@@ -87,25 +79,20 @@ func list(names []string, total int) string {
 
 func all(names []string) string { return list(names, len(names)) }
 
+// roleNames holds the roles that do not read as "a" and their name.
+var roleNames = map[commands.Role]string{
+	commands.Author:       "the author",
+	commands.Lead:         "a signer or release manager",
+	commands.IssueTracker: "an issue tracker",
+}
+
 func whyNoRight(kind commands.Kind, roles []commands.Role, login string) string {
-	names := make([]string, len(roles))
-	hint := ""
-	for i, role := range roles {
-		switch role {
-		case commands.Author:
-			names[i] = "the author"
-		case commands.Lead:
-			names[i] = "a signer or release manager"
-		case commands.IssueTracker:
-			names[i] = "an issue tracker"
-		case commands.Tester:
-			names[i] = "a tester"
-			hint = " A signer or release manager can make you one here with " + code("allow @"+login+" test rights") + "."
-		default:
-			names[i] = "a " + string(role)
-		}
+	names := lists.Map(roles, func(role commands.Role) string { return cmp.Or(roleNames[role], "a "+string(role)) })
+	why := fmt.Sprintf("Only %s can use %s.", strings.Join(names, " or "), code(string(kind)))
+	if slices.Contains(roles, commands.Tester) {
+		why += " A signer or release manager can make you one here with " + code("allow @"+login+" test rights") + "."
 	}
-	return fmt.Sprintf("Only %s can use %s.%s", strings.Join(names, " or "), code(string(kind)), hint)
+	return why
 }
 
 func whyNotOnIssues(kind commands.Kind) string {
@@ -315,11 +302,7 @@ func whyOverridden(o override) string {
 }
 
 func whyExternal(companions []ref) string {
-	names := make([]string, len(companions))
-	for i, companion := range companions {
-		names[i] = companion.String()
-	}
-	return "It is tested with " + all(names) + "."
+	return "It is tested with " + all(lists.Map(companions, ref.String)) + "."
 }
 
 func whyCompanion(companion ref, state ThreadState) string {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // RunKind tells what a run is for.
@@ -47,14 +48,16 @@ func (r run) command() commands.Kind {
 	return commands.Test
 }
 
+func (r run) companions() []ref { return lists.Map(r.With, func(o other) ref { return o.Ref }) }
+
 // onHead tells whether a run belongs to the pull request as it now is.
 func (r *reading) onHead(run run) bool { return run.Epoch == r.Head.Epoch }
 
 // decidingRuns returns the runs that the tests label follows: the required one if
 // there is one, or else all the optional ones.
 func (r *reading) decidingRuns() []run {
-	tests := without(r.Runs, func(run run) bool { return !run.isKind(TestRun) || !r.onHead(run) })
-	return firstSet(without(tests, func(run run) bool { return !r.isRequired(run) }), tests)
+	tests := lists.Filter(r.Runs, func(run run) bool { return run.isKind(TestRun) && r.onHead(run) })
+	return firstSet(lists.Filter(tests, r.isRequired), tests)
 }
 
 // isRequired uses the current policy, because a run for the branch's former target is not enough.
@@ -80,9 +83,7 @@ func (r *reading) testStatus() Status {
 func (r *reading) companions() []ref {
 	refs := slices.Clone(r.Settings.Block.With)
 	for _, run := range r.decidingRuns() {
-		for _, o := range run.With {
-			refs = append(refs, o.Ref)
-		}
+		refs = append(refs, run.companions()...)
 	}
 	return distinct(refs)
 }
@@ -175,4 +176,12 @@ func (f RunEnded) apply(st *step) {
 		r.Override = override{Reason: config.IBFailure}
 	}
 	r.ResultUnannounced = !f.Passed || !r.isKind(PrecheckRun)
+}
+
+func (f RunReopened) apply(st *step) {
+	for i, r := range st.Runs {
+		if r.Number == f.Run && r.Round == f.Round && r.ended() {
+			st.Runs[i].beginRound()
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func (j *judging) enable() *outcome {
@@ -49,11 +50,7 @@ func (j *judging) setParameters() *outcome {
 }
 
 func storeRefs(refs []commands.Ref) []ref {
-	var stored []ref
-	for _, r := range refs {
-		stored = append(stored, ref(r))
-	}
-	return stored
+	return lists.Map(refs, func(r commands.Ref) ref { return ref(r) })
 }
 
 // plan returns the settings in force for a request: its own options laid over
@@ -81,9 +78,8 @@ func (r *reading) plan(options commands.Options) run {
 // fitToPolicy works out a run's flavours, and what it asks for that the policy no longer has.
 func (r *reading) fitToPolicy(planned *run) {
 	planned.Flavours = nil
-	planned.LeftOut = without(planned.Enabled, func(name string) bool {
-		return slices.ContainsFunc(r.policy.OptionalTests, func(test config.OptionalTest) bool { return test.Name == name })
-	})
+	tests := r.policy.TestNames()
+	planned.LeftOut = without(planned.Enabled, func(name string) bool { return slices.Contains(tests, name) })
 	if slices.Contains(planned.Enabled, config.GPUTest) {
 		planned.Flavours = r.policy.GPUs.Expand(planned.GPUs)
 		planned.LeftOut = append(planned.LeftOut, r.goneGPUs(planned.GPUs)...)

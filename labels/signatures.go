@@ -135,12 +135,8 @@ func (j *judging) setSignature(category string, status Status) {
 // categoriesToSign returns those that the command names, or else all the writer's.
 func (j *judging) categoriesToSign() ([]string, *outcome) {
 	required, named := j.required(), j.command.Categories
-	candidates := named
-	if len(named) == 0 {
-		candidates = required
-	}
 	var own []string
-	for _, category := range candidates {
+	for _, category := range firstSet(named, required) {
 		signs, need := j.isAmong(j.by(), j.signersOf(category))
 		switch {
 		case need != nil:

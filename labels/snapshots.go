@@ -19,16 +19,14 @@ func (f Snapshot) apply(st *step) {
 	first := !st.Thread.Known
 	at := f.At.Unix()
 	switch {
-	case first, f.Cause == Read, at > st.Thread.SeenAt:
+	case first, f.Cause == Read, at > st.Thread.SeenAt, at == st.Thread.SeenAt && !st.contradicts(f):
 		st.takeSnapshot(f)
-	case at == st.Thread.SeenAt && st.contradicts(f):
+	case at == st.Thread.SeenAt:
 		// Within one second only a push that names the previous head proves its order.
 		st.Thread.Stale = true
 		if f.Cause == Pushed && f.Before == st.Head.SHA {
 			st.takeSnapshot(f)
 		}
-	case at == st.Thread.SeenAt:
-		st.takeSnapshot(f)
 	}
 	if f.PullRequest {
 		st.learnHeadTime(f)
@@ -95,13 +93,11 @@ func (st *step) takeSnapshot(f Snapshot) {
 	switch {
 	case f.State == Merged:
 		st.Merge = merge{}
+		st.dropWaitingRuns(whyMerged)
 	case f.State == Closed:
 		st.cancelMerge(whyClosed)
 	case f.Draft:
 		st.cancelMerge(whyDraft)
-	}
-	if f.State == Merged {
-		st.dropWaitingRuns(whyMerged)
 	}
 	// No event says for certain who changed a description.
 	if description := (Source{Origin: FromDescription}); st.isGranting(description) && !st.stillGrants(description, f.Body) {

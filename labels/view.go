@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Status is that of a category, of the tests or of the pre-check. Only tests are ever Started.
@@ -103,7 +104,7 @@ type Lapse struct {
 	cause    lapseCause
 	By       Person
 	Commit   string
-	// files are the first of Count changed files. There are none if the base branch changed.
+	// files are the first of count changed files. There are none if the base branch changed.
 	files []string
 	count int
 }
@@ -155,7 +156,7 @@ func (r *reading) outline() View {
 		PullRequest: t.PullRequest, Title: t.Title, Author: Person(t.Author), State: ThreadState(t.State),
 		Draft: t.Draft, Head: r.Head.SHA, Base: r.Head.Base, MergeBase: r.Content.MergeBase,
 		Holders: r.holders(), Tests: r.testStatus(), precheck: r.precheckStatus(),
-		Urgent: r.Marks[labelUrgent].Flag.isSet(), Quiet: r.quiet(), WakeAt: r.wakeAt(),
+		Urgent: r.Marks[labelUrgent].Flag.isSet(), Quiet: r.quiet(), WakeAt: timeOf(r.WakeAt),
 	}
 	if r.labelled() {
 		v.Categories = r.categories()
@@ -171,12 +172,8 @@ func (r *reading) outline() View {
 func (s State) View(policy *config.Repository) View {
 	r := &reading{state: s.stored, policy: policy}
 	v := r.outline()
-	if r.Adopted.Until.set() {
-		v.AdoptedAt = time.Unix(r.Adopted.Until.At, 0).UTC()
-	}
-	for _, run := range r.Runs {
-		v.Runs = append(v.Runs, r.exportRun(run))
-	}
+	v.AdoptedAt = timeOf(r.Adopted.Until.At)
+	v.Runs = lists.Map(r.Runs, r.exportRun)
 	if r.labelled() {
 		v.Labels = r.labels(v)
 	}
@@ -217,8 +214,7 @@ func (r *reading) categories() []Category {
 		case c.Status == Approved:
 			c.ByTests = true
 		case signed.Lapse.Lapsed:
-			l := signed.exportLapse(name)
-			c.Lapse = &l
+			c.Lapse = new(signed.exportLapse(name))
 		}
 		categories[i] = c
 	}
@@ -230,18 +226,18 @@ func (s signature) exportLapse(category string) Lapse {
 }
 
 func (r *reading) exportRun(run run) Run {
-	exported := Run{
-		Number: run.Number, Round: run.Round, Kind: RunKind(run.Kind), Phase: Phase(run.Phase), By: Person(run.By), AskedAt: run.askedAt(),
+	askedAt := run.Stamp.At
+	if run.Adopted {
+		askedAt = run.HandedAt
+	}
+	return Run{
+		Number: run.Number, Round: run.Round, Kind: RunKind(run.Kind), Phase: Phase(run.Phase), By: Person(run.By), AskedAt: timeOf(askedAt),
 		Head: run.Head, Base: run.Base, BaseTip: run.BaseTip, Outdated: !r.onHead(run), Adopted: run.Adopted, Repeat: run.isRepeat(),
 		Target: config.Target(run.Target), Asked: config.Target(run.Asked), Required: r.isRequired(run),
 		Enabled: run.Enabled, EnablesNone: run.EnablesNone, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
-		LeftOut: run.LeftOut, Workflows: run.Workflows, Variables: run.Variables,
+		LeftOut: run.LeftOut, Workflows: run.Workflows, With: lists.Map(run.With, other.export), Variables: run.Variables,
 		Override: run.Override.Reason, OverriddenBy: run.Override.By,
 	}
-	for _, o := range run.With {
-		exported.With = append(exported.With, o.export())
-	}
-	return exported
 }
 
 func (r *reading) nextRun() Run {
@@ -253,9 +249,10 @@ func (r *reading) nextRun() Run {
 	return r.exportRun(next)
 }
 
-func (r *reading) wakeAt() time.Time {
-	if r.WakeAt == 0 {
+// timeOf converts a stored time, in which 0 stands for none.
+func timeOf(seconds int64) time.Time {
+	if seconds == 0 {
 		return time.Time{}
 	}
-	return time.Unix(r.WakeAt, 0).UTC()
+	return time.Unix(seconds, 0).UTC()
 }
