@@ -1,10 +1,12 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/examples"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestTheCMSBuildIsTheBaselineOfBothRepositories(t *testing.T) {
@@ -59,6 +61,13 @@ func TestProblemsOfBuildsAndResults(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func TestABuildWithAnEmptyPipelineIsRefused(t *testing.T) {
+	_, err := Parse("f", []byte(oneRepository+`pipelines: {a: {stages: {x: y}}, b: {stages: {x: y}}}
+branches: {main: {closed: true}}
+integration_builds: {branch: main, pipeline: ""}`))
+	must.Contain(t, fmt.Sprint(err), "nothing says which pipeline")
 }
 
 func TestBaselineArtifactsNameAStageThatLeavesSome(t *testing.T) {

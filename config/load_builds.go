@@ -91,7 +91,7 @@ func (l *loader) integrationBuild(raw rawIntegrationBuild, config *Config) []*In
 		build.Target.Release = l.oneOf("release", raw.Release, r.Targets.Releases...)
 	}
 	build.Name = cmp.Or(build.Target.Release, notInName.ReplaceAllString(name, "-"))
-	if build.Pipeline == nil && !raw.Pipeline.Set {
+	if build.Pipeline == nil && raw.Pipeline.V == "" {
 		l.Add(raw.Pos, "nothing says which pipeline builds this branch", `add "pipeline:" with one of: `+strings.Join(l.pipelineNames(), ", "))
 	}
 	if len(raw.Archs) == 0 {
