@@ -21,6 +21,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/web"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -45,7 +46,7 @@ func addCompletions(root *cobra.Command) {
 		"enable":    fromPolicy(func(_ *config.Config, r *config.Repository) []string { return plan.TestNames(r) }),
 		"release":   fromPolicy(func(_ *config.Config, r *config.Repository) []string { return r.Targets.Releases }),
 		"arch":      fromPolicy(func(_ *config.Config, r *config.Repository) []string { return r.Targets.Archs }),
-		"secret":    fromPolicy(func(c *config.Config, _ *config.Repository) []string { return each(c.Secrets, secretName) }),
+		"secret":    fromPolicy(func(c *config.Config, _ *config.Repository) []string { return lists.Map(c.Secrets, secretName) }),
 		"series":    fromPolicy(seriesNames),
 		"container": func(*cobra.Command) []string { return []string{"apptainer", "podman", "docker"} },
 		"state":     func(*cobra.Command) []string { return web.RunStates },
@@ -107,14 +108,6 @@ func (offer choices) complete(cmd *cobra.Command, _ []string, typed string) (fit
 	return fitting, directive
 }
 
-func each[T any](things []T, word func(T) string) []string {
-	words := make([]string, len(things))
-	for i, thing := range things {
-		words[i] = word(thing)
-	}
-	return words
-}
-
 // nearbyConfig is the one that `run local` would use, or an empty one.
 func nearbyConfig(cmd *cobra.Command) *config.Config {
 	given, _ := cmd.Flags().GetString("config")
@@ -146,18 +139,18 @@ func fromPolicy(list func(*config.Config, *config.Repository) []string) choices 
 func secretName(s config.Secret) string { return s.Name }
 
 func pipelineNames(c *config.Config, r *config.Repository) []string {
-	return each(plan.Pipelines(c, r), func(p *config.Pipeline) string { return p.Name })
+	return lists.Map(plan.Pipelines(c, r), func(p *config.Pipeline) string { return p.Name })
 }
 
 func stageNames(c *config.Config, r *config.Repository) (names []string) {
 	for _, pipeline := range plan.Pipelines(c, r) {
-		names = append(names, each(pipeline.Stages, func(s *config.Stage) string { return s.Name })...)
+		names = append(names, lists.Map(pipeline.Stages, func(s *config.Stage) string { return s.Name })...)
 	}
 	return names
 }
 
 func parameterKeys(_ *config.Config, r *config.Repository) []string {
-	return each(plan.ParameterKeys(r), func(key string) string { return key + "=" })
+	return lists.Map(plan.ParameterKeys(r), func(key string) string { return key + "=" })
 }
 
 func seriesNames(c *config.Config, r *config.Repository) (names []string) {
@@ -183,7 +176,7 @@ func fromAPI(cmd *cobra.Command, list func(*api.Client) []string) (offered []str
 func listed[T any](cmd *cobra.Command, path string, word func(T) string) []string {
 	return fromAPI(cmd, func(client *api.Client) []string {
 		things, _ := api.Call[[]T](cmd.Context(), client, http.MethodGet, path, nil)
-		return each(things, word)
+		return lists.Map(things, word)
 	})
 }
 
@@ -204,7 +197,7 @@ func recentRuns(state string) choices {
 	return func(cmd *cobra.Command) []string {
 		return fromAPI(cmd, func(client *api.Client) []string {
 			runs, _ := listPages[api.RunSummary](cmd.Context(), client, "runs", url.Values{"state": {state}}, offeredRuns)
-			return each(runs, func(r api.RunSummary) string {
+			return lists.Map(runs, func(r api.RunSummary) string {
 				return strconv.FormatInt(r.ID, 10) + "\t" + output.Subject(r) + ", " + r.State
 			})
 		})
@@ -216,7 +209,7 @@ func recentJobs(cmd *cobra.Command) []string {
 		runs, _ := listPages[api.RunSummary](cmd.Context(), client, "runs", url.Values{}, runsWithOfferedJobs)
 		for _, summary := range runs {
 			run, _ := fetchByID[api.Run](cmd.Context(), client, "run", strconv.FormatInt(summary.ID, 10))
-			offered = append(offered, each(run.Jobs, func(j api.JobSummary) string {
+			offered = append(offered, lists.Map(run.Jobs, func(j api.JobSummary) string {
 				return strconv.FormatInt(j.ID, 10) + "\t" + output.Join(", ", output.Subject(summary), j.Stage, j.Flavour, j.State)
 			})...)
 		}
@@ -228,7 +221,7 @@ func tokenNames(cmd *cobra.Command) (names []string) {
 	database, _ := cmd.Flags().GetString("database")
 	_ = withExistingTokens(cmd, database, func(q *queue.Queue) error {
 		tokens, err := q.Tokens(cmd.Context())
-		names = each(slices.DeleteFunc(tokens, func(t queue.Token) bool { return !t.RevokedAt.IsZero() }), func(t queue.Token) string { return t.Name })
+		names = lists.Map(slices.DeleteFunc(tokens, func(t queue.Token) bool { return !t.RevokedAt.IsZero() }), func(t queue.Token) string { return t.Name })
 		return err
 	})
 	return names

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pleasetest/pleasetest/internal/cli/output"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
@@ -49,7 +50,7 @@ func finishGroup(group *cobra.Command) {
 
 func unknownCommand(group *cobra.Command, name string) error {
 	next := fmt.Sprintf("see `%s --help`", group.CommandPath())
-	if guess, ok := spelling.Closest(name, each(group.Commands(), (*cobra.Command).Name)); ok {
+	if guess, ok := spelling.Closest(name, lists.Map(group.Commands(), (*cobra.Command).Name)); ok {
 		next = fmt.Sprintf("did you mean `%s %s`?", group.CommandPath(), guess)
 	}
 	return fmt.Errorf("unknown command %.60q; %s", name, next)
@@ -73,7 +74,7 @@ func noArguments(cmd *cobra.Command, args []string) error {
 
 func inheritExamples(group *cobra.Command) {
 	if group.Example == "" {
-		group.Example = output.Join("\n", each(group.Commands(), func(cmd *cobra.Command) string {
+		group.Example = output.Join("\n", lists.Map(group.Commands(), func(cmd *cobra.Command) string {
 			first, _, _ := strings.Cut(cmd.Example, "\n")
 			return first
 		})...)

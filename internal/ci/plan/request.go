@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
@@ -78,7 +79,7 @@ func ChooseRepository(cfg *config.Config, name string) (*config.Repository, erro
 
 // RepositoryNames lists the configured repositories.
 func RepositoryNames(cfg *config.Config) []string {
-	return namesOf(cfg.Repositories, func(r *config.Repository) string { return r.Name })
+	return lists.Map(cfg.Repositories, func(r *config.Repository) string { return r.Name })
 }
 
 // Pipelines returns those that a repository's branches and integration builds use.
@@ -101,7 +102,7 @@ func Pipelines(cfg *config.Config, policy *config.Repository) (pipelines []*conf
 }
 
 func choosePipeline(all []*config.Pipeline, usual *config.Pipeline, name, branch string) (*config.Pipeline, error) {
-	names := namesOf(all, func(p *config.Pipeline) string { return p.Name })
+	names := lists.Map(all, func(p *config.Pipeline) string { return p.Name })
 	switch i := slices.Index(names, name); {
 	case i >= 0:
 		return all[i], nil
@@ -118,7 +119,7 @@ func choosePipeline(all []*config.Pipeline, usual *config.Pipeline, name, branch
 func setStages(spec *ci.RunSpec, pipeline *config.Pipeline, asked []string) error {
 	for _, name := range asked {
 		if pipeline.Stage(name) == nil {
-			return Unknown("stage", name, namesOf(pipeline.Stages, func(s *config.Stage) string { return s.Name }))
+			return Unknown("stage", name, lists.Map(pipeline.Stages, func(s *config.Stage) string { return s.Name }))
 		}
 	}
 	spec.Pipeline = &config.Pipeline{Name: pipeline.Name}
@@ -157,14 +158,6 @@ func require(spec *ci.RunSpec, stage *config.Stage) error {
 		enable(spec, config.GPUTest)
 	}
 	return nil
-}
-
-func namesOf[T any](things []T, name func(T) string) []string {
-	names := make([]string, len(things))
-	for i, thing := range things {
-		names[i] = name(thing)
-	}
-	return names
 }
 
 func indexFold(list []string, word string) int {

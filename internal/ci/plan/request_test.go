@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const configuration = `
@@ -42,7 +43,7 @@ func specOf(t *testing.T, source Source, request Request) (ci.RunSpec, error) {
 func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
 	spec, err := specOf(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
 	must.OK(t, err)
-	stages := namesOf(spec.Pipeline.Stages, func(s *config.Stage) string { return fmt.Sprint(s.Name, " ", s.Optional) })
+	stages := lists.Map(spec.Pipeline.Stages, func(s *config.Stage) string { return fmt.Sprint(s.Name, " ", s.Optional) })
 	if got := fmt.Sprint(stages, spec.Enabled, spec.Variables, spec.Workflows); got != "[build false profile false] [profiling] map[BUILD_TYPE:Debug] [1.0 2.5]" {
 		t.Errorf("got %s", got)
 	}

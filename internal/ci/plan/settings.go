@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func setTarget(spec *ci.RunSpec, allowed config.Targets, usual, asked config.Target) error {
@@ -81,7 +82,7 @@ func setWorkflows(spec *ci.RunSpec, policy *config.Repository, key, value string
 
 // TestNames lists what a Request may enable.
 func TestNames(policy *config.Repository) []string {
-	return namesOf(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })
+	return lists.Map(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })
 }
 
 func setEnabled(spec *ci.RunSpec, policy *config.Repository, asked []string) error {
@@ -109,7 +110,7 @@ func enable(spec *ci.RunSpec, test string) {
 
 // FlavourNames lists the configured flavours.
 func FlavourNames(gpus config.GPUs) []string {
-	return namesOf(gpus.Flavours, func(f config.Flavour) string { return f.Name })
+	return lists.Map(gpus.Flavours, func(f config.Flavour) string { return f.Name })
 }
 
 func setFlavours(spec *ci.RunSpec, gpus config.GPUs, request Request) error {

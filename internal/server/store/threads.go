@@ -83,18 +83,9 @@ func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
 		id.RepositoryID, id.Number, millis(tx.Now()), kind, body)
 }
 
-// Facts returns up to limit of a thread's facts of one kind with an id above after, oldest first.
-func (tx *Tx) Facts(id ThreadID, kind string, after int64, limit int) ([]Fact, error) {
-	return collect(tx, factFields, selectFacts+`id > $4 ORDER BY id LIMIT $5`, id.RepositoryID, id.Number, kind, after, limit)
-}
-
-// FactsBefore is Facts for those with an id below before, newest first.
+// FactsBefore returns up to limit of a thread's facts of one kind with an id below before, newest first.
 func (tx *Tx) FactsBefore(id ThreadID, kind string, before int64, limit int) ([]Fact, error) {
-	return collect(tx, factFields, selectFacts+`id < $4 ORDER BY id DESC LIMIT $5`, id.RepositoryID, id.Number, kind, before, limit)
-}
-
-const selectFacts = `SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND `
-
-func factFields(f *Fact) []any {
-	return []any{&f.ID, instant{&f.At}, &f.Kind, &f.Body}
+	return collect(tx, func(f *Fact) []any { return []any{&f.ID, instant{&f.At}, &f.Kind, &f.Body} },
+		`SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND id < $4 ORDER BY id DESC LIMIT $5`,
+		id.RepositoryID, id.Number, kind, before, limit)
 }

@@ -26,7 +26,7 @@ func TestHistoryTellsWhoDidWhatAndKeepsNoConversation(t *testing.T) {
 			for _, e := range slices.Backward(must.Get(history.Before(tx, id, math.MaxInt64, 100))) {
 				lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(e.Action, e.By, e.Subject, e.Outcome)), " "))
 			}
-			if kept := must.Get(tx.Facts(id, "comment", 0, 100)); len(kept) != 3 {
+			if kept := must.Get(tx.FactsBefore(id, "comment", math.MaxInt64, 100)); len(kept) != 3 {
 				return fmt.Errorf("the comments kept are not the three commands: %v", kept)
 			}
 			return nil

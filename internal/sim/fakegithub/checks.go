@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -58,7 +59,7 @@ func (r *Repo) checkRun(id int64) *checkRun {
 }
 
 func (r *Repo) checkRunsOn(sha gitmem.ID) []*checkRun {
-	return filter(r.checkRuns, func(run *checkRun) bool { return run.Head == string(sha) })
+	return lists.Filter(r.checkRuns, func(run *checkRun) bool { return run.Head == string(sha) })
 }
 
 func latestByName(runs []*checkRun) []*checkRun {
@@ -66,7 +67,7 @@ func latestByName(runs []*checkRun) []*checkRun {
 	for _, run := range runs {
 		latest[run.Name] = run
 	}
-	return filter(runs, func(run *checkRun) bool { return latest[run.Name] == run })
+	return lists.Filter(runs, func(run *checkRun) bool { return latest[run.Name] == run })
 }
 
 type checkRequest struct {
@@ -196,7 +197,7 @@ func (c *call) listCheckRuns() (any, error) {
 		runs = latestByName(runs)
 	}
 	allows := func(param, value string) bool { return cmp.Or(c.query.Get(param), value) == value }
-	runs = filter(runs, func(run *checkRun) bool {
+	runs = lists.Filter(runs, func(run *checkRun) bool {
 		return allows("check_name", run.Name) && allows("status", run.Status) && allows("app_id", fmt.Sprint(c.server.AppID()))
 	})
 	slices.Reverse(runs)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const maxCommentLength = 65_536
@@ -105,7 +107,7 @@ func (c *call) listComments() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return page(c, filter(c.thread.comments, func(item *comment) bool { return !item.updated.Before(since) }), (*comment).json), nil
+	return page(c, lists.Filter(c.thread.comments, func(item *comment) bool { return !item.updated.Before(since) }), (*comment).json), nil
 }
 
 func (c *call) createComment(request struct{ Body string }) (any, error) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const maxAttemptsKept = 1000
@@ -92,7 +94,7 @@ func (c *call) listHookAttempts() (any, error) {
 		if _, err := fmt.Sscanf(cursor, "v1_%d", &before); err != nil {
 			return nil, refuse(http.StatusBadRequest, "The cursor is not valid")
 		}
-		attempts = filter(attempts, func(a *hookAttempt) bool { return a.ID < before })
+		attempts = lists.Filter(attempts, func(a *hookAttempt) bool { return a.ID < before })
 	}
 	if _, size := c.paging(); len(attempts) > size {
 		attempts = attempts[:size]

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // DefaultPermissions returns what the App asks for, unless it is registered from a manifest.
@@ -130,7 +132,7 @@ func (i *Installation) covers(repo *Repo) bool {
 	return repo.owner == i.owner && (i.all || slices.Contains(i.selected, repo))
 }
 
-func (i *Installation) repos() []*Repo { return filter(i.server.repos, i.covers) }
+func (i *Installation) repos() []*Repo { return lists.Filter(i.server.repos, i.covers) }
 
 func selection(all bool) string {
 	if all {
@@ -164,7 +166,7 @@ func (c *call) getRepoInstallation() (any, error) {
 }
 
 func (c *call) listInstallationRepos() (any, error) {
-	repos := filter(c.server.repos, c.token.covers)
+	repos := lists.Filter(c.server.repos, c.token.covers)
 	return struct {
 		TotalCount   int        `json:"total_count"`
 		Selection    string     `json:"repository_selection"`

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -83,12 +85,8 @@ func mapSlice[T, P any](items []T, convert func(T) P) []P {
 	return converted
 }
 
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
 func without[T comparable](items []T, unwanted T) []T {
-	return filter(items, func(item T) bool { return item != unwanted })
+	return lists.Filter(items, func(item T) bool { return item != unwanted })
 }
 
 func first[T any](items []*T, matches func(*T) bool) *T {

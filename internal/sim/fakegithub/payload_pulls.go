@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 type hrefJSON struct {
@@ -211,7 +212,7 @@ func (run checkRunJSON) inWebhook() checkRunJSON {
 
 // checkPullsJSON lists the open pull requests at a commit. As on GitHub, those from forks are missing.
 func (r *Repo) checkPullsJSON(head gitmem.ID) []checkPullJSON {
-	threads := filter(r.sortedThreads(), func(t *Thread) bool {
+	threads := lists.Filter(r.sortedThreads(), func(t *Thread) bool {
 		return t.pull != nil && t.isOpen() && t.pull.head == head && t.pull.headRepo == r
 	})
 	repo := checkRepoJSON{r.id, r.name, r.apiURL()}

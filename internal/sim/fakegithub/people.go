@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // AdminLogin is the person behind acts that name nobody, such as installing the App.
@@ -63,7 +65,7 @@ func (s *Server) RenameUser(from, to string) error {
 	delete(s.accounts, fold(from))
 	a.login, s.accounts[fold(to)] = to, a
 	a.json = s.userJSON(a, "User")
-	for _, repo := range filter(s.repos, func(r *Repo) bool { return r.owner == a }) {
+	for _, repo := range lists.Filter(s.repos, func(r *Repo) bool { return r.owner == a }) {
 		s.repoNames[fold(repo.fullName())] = repo
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 var reactionContents = []string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}
@@ -64,7 +66,7 @@ func (t *Thread) react(by *account, on *comment, content string) (r *reaction, i
 func (c *call) listReactions() (any, error) {
 	all, _ := c.thread.reactionsOn(c.comment)
 	content := c.query.Get("content")
-	return page(c, filter(*all, func(r *reaction) bool { return content == "" || r.content == content }), (*reaction).json), nil
+	return page(c, lists.Filter(*all, func(r *reaction) bool { return content == "" || r.content == content }), (*reaction).json), nil
 }
 
 func (c *call) createReaction(request struct{ Content string }) (any, error) {

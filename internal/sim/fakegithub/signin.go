@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const codeLifetime = 10 * time.Minute
@@ -161,11 +163,11 @@ func asUser(handle func(*call, *account) (any, error)) handler {
 
 // reposOf lists those in which a person has been given a role. That a repository is public is not enough.
 func (i *Installation) reposOf(user *account) []*Repo {
-	return filter(i.repos(), func(r *Repo) bool { return r.owner == user || r.roles[user] != NoRole })
+	return lists.Filter(i.repos(), func(r *Repo) bool { return r.owner == user || r.roles[user] != NoRole })
 }
 
 func (c *call) listUserInstallations(user *account) (any, error) {
-	reached := filter(c.server.installations, func(i *Installation) bool { return len(i.reposOf(user)) > 0 })
+	reached := lists.Filter(c.server.installations, func(i *Installation) bool { return len(i.reposOf(user)) > 0 })
 	return struct {
 		TotalCount    int                `json:"total_count"`
 		Installations []installationJSON `json:"installations"`

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -35,7 +36,7 @@ func (r *Repo) SetStatus(by, sha string, given Status) error {
 	defer r.server.lock()()
 	given.Context = cmp.Or(given.Context, "default")
 	commit := r.git.Commit(gitmem.ID(sha))
-	earlier := filter(r.statusesOn(gitmem.ID(sha)), func(s *status) bool { return fold(s.Context) == fold(given.Context) })
+	earlier := lists.Filter(r.statusesOn(gitmem.ID(sha)), func(s *status) bool { return fold(s.Context) == fold(given.Context) })
 	switch {
 	case commit == nil:
 		return fmt.Errorf("%s has no commit %s", r.fullName(), sha)
@@ -65,7 +66,7 @@ func (t *Thread) SetStatus(by string, given Status) error {
 }
 
 func (r *Repo) statusesOn(sha gitmem.ID) []*status {
-	return filter(r.statuses, func(s *status) bool { return s.sha == sha })
+	return lists.Filter(r.statuses, func(s *status) bool { return s.sha == sha })
 }
 
 // statusCommitJSON has what the webhook's commit must have beyond the API's.

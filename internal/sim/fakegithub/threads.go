@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Thread is an issue or a pull request. Its methods are people's acts; by is a login.
@@ -184,7 +186,7 @@ func (c *call) listIssues() (any, error) {
 func (c *call) listPulls() (any, error) {
 	threads, err := c.listedThreads()
 	base := c.query.Get("base")
-	pulls := filter(threads, func(t *Thread) bool { return t.pull != nil && (base == "" || base == t.pull.baseBranch) })
+	pulls := lists.Filter(threads, func(t *Thread) bool { return t.pull != nil && (base == "" || base == t.pull.baseBranch) })
 	return page(c, pulls, (*Thread).listedPullJSON), err
 }
 
@@ -197,7 +199,7 @@ func (c *call) listedThreads() ([]*Thread, error) {
 	if err := errors.Join(stateErr, orderErr, directionErr, sinceErr); err != nil {
 		return nil, err
 	}
-	threads := filter(c.repo.sortedThreads(), func(t *Thread) bool {
+	threads := lists.Filter(c.repo.sortedThreads(), func(t *Thread) bool {
 		return (state == "all" || state == t.state()) && !t.updated.Before(since)
 	})
 	slices.SortStableFunc(threads, func(a, b *Thread) int {
