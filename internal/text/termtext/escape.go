@@ -2,6 +2,7 @@ package termtext
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -17,7 +18,7 @@ const Escape = ansi.ESC
 // A terminal would swallow all that follows it, and that may be a test's failure.
 func Sequence[T string | []byte](text T) (length int, open bool) {
 	_, _, length, state := ansi.DecodeSequence(text, ansi.NormalState, nil)
-	if length < 2 || !strings.ContainsRune("]PX^_", rune(text[1])) {
+	if !isString(text[:length]) {
 		return length, state != ansi.NormalState
 	}
 	if text[length-1] == ansi.ST {
@@ -33,13 +34,29 @@ func Sequence[T string | []byte](text T) (length int, open bool) {
 	return 1, state != ansi.NormalState || string(text[length:min(len(text), length+2)]) == "\x1b"
 }
 
+func isString[T string | []byte](sequence T) bool {
+	return len(sequence) > 1 && strings.ContainsRune("]PX^_", rune(sequence[1]))
+}
+
+// withoutRunOn drops the end of a sequence that may be text. One that was cut short runs on
+// into the next words, as in "ESC FAILED" or "ESC [3 --- FAIL", and they may be a test's failure.
+func withoutRunOn(sequence string) string {
+	if end := strings.IndexAny(sequence, " -"); end >= 0 && !isString(sequence) {
+		return sequence[:end]
+	}
+	if len(sequence) == 2 && unicode.IsLetter(rune(sequence[1])) {
+		return sequence[:1]
+	}
+	return sequence
+}
+
 // Strip drops the escape sequences of a text: colours, cursor moves and links.
 func Strip(text string) string {
 	var plain strings.Builder
 	for at := strings.IndexByte(text, Escape); at >= 0; at = strings.IndexByte(text, Escape) {
 		length, _ := Sequence(text[at:])
 		plain.WriteString(text[:at])
-		text = text[at+length:]
+		text = text[at+len(withoutRunOn(text[at:at+length])):]
 	}
 	return plain.String() + text
 }

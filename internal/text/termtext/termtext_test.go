@@ -36,9 +36,13 @@ func TestOnlyTextAndColoursPassHoweverTheyAreCut(t *testing.T) {
 	}
 }
 
-func TestAStringThatIsNotClosedHidesNothing(t *testing.T) {
+func TestASequenceThatIsCutShortHidesNothing(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x1b]0;✓ built\aFAIL":     "FAIL",
+		"\x1bFAILED \x1b(B\x1b7a":  "FAILED a",
+		"\x1b---> test":            "---> test",
+		"\x1b[3--- FAIL":           "--- FAIL",
+		"\x1b(  not ok":            "  not ok",
 		"\x1b]0;FAIL":              "]0;FAIL",
 		"\x1b_a\nFAIL\x1b\\":       "_a\nFAIL",
 		"\x1b^FAIL \x1b[31mb\x1b[": "^FAIL b",
