@@ -48,6 +48,7 @@ func TestEveryChunkSize(t *testing.T) {
 		{"YWInY2\nQtMTIzNAo=\n", "***\n", []string{"ab'cd-1234"}},
 		{"<ab'\x1b[01;31m\x1b[Kcd\x1b[m\x1b[K-12\x1b(B34\x1b[0m>", "<***\x1b[0m>", []string{"ab'cd-1234"}},
 		{"<ses\x1b]8;;file:a\x1b\\ame\x1b]8;;\a>", "<***\x1b]8;;\a>", []string{"sesame"}},
+		{"<\x1b_ses\x1b[1mame>", "<\x1b_***>", []string{"sesame"}},
 		{"<ses\x1b_note\x1b\\ame>", "<***>", []string{"sesame"}},
 		{"\x1b[1mses\x1b[0mam \x1b[1msesame\x1b", "\x1b[1mses\x1b[0mam \x1b[1m***\x1b", []string{"sesame"}},
 		{"ein Schlüssel", "ein ***", []string{"Schlüssel"}},

@@ -1,9 +1,12 @@
 package mask
 
 import (
+	"bytes"
 	"iter"
 	"math/bits"
 	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // filterBytes is how much of a match's start a filter knows.
@@ -91,9 +94,16 @@ type hit struct {
 // hits yields those in the text as it is, and those that colours interrupt.
 func (s searcher) hits(text []byte) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
-		for h := range s.exactHits(text) {
-			if !yield(h) {
-				return
+		exact := [][]byte{text}
+		// A last ESC looks like the end of a string, but may start a colour inside a secret.
+		if before, ok := bytes.CutSuffix(text, []byte{termtext.Escape}); ok {
+			exact = append(exact, before)
+		}
+		for _, text := range exact {
+			for h := range s.exactHits(text) {
+				if !yield(h) {
+					return
+				}
 			}
 		}
 		plain := withoutColours(text)
