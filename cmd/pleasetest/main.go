@@ -39,6 +39,7 @@ func exitFor(state string) error {
 	}
 	return exitFailed
 }
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal a second one ends the program at once.

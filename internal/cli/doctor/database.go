@@ -45,6 +45,7 @@ func readDatabase[T any](ctx context.Context, location string, read func(*store.
 	value, err = store.Get(ctx, s, read)
 	return value, errors.Join(err, s.Close())
 }
+
 func (e *checker) checkParked(ctx context.Context, report reporter) {
 	parked, err := readDatabase(ctx, e.Database, (*store.Tx).ParkedLanes)
 	switch {

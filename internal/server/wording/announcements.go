@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -38,7 +39,7 @@ func (t Thread) Announcement(a labels.Announce) string {
 	case labels.NotMerged:
 		p.add("**Not merged**, though nothing here blocks it. " + a.Why + " I will keep trying.")
 	}
-	p.list(texts(a.Lapsed, labels.Lapse.Why))
+	p.list(lists.Map(a.Lapsed, labels.Lapse.Why))
 	p.mention(a.Mention)
 	return p.String()
 }
@@ -57,7 +58,7 @@ func (t Thread) held(holders []string) string {
 
 func (t Thread) welcome(p *page) {
 	v := t.View
-	categories := texts(v.Categories, func(c labels.Category) string { return c.Name })
+	categories := lists.Map(v.Categories, func(c labels.Category) string { return c.Name })
 	if !v.PullRequest {
 		p.addf("New issue from %s. Comment `assign <category>` to bring it to those who can help.", Code(v.Author.Login))
 		return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // KindBreakage is the kind of key that ends the issue about a broken branch.
@@ -101,7 +102,7 @@ func (k Breakage) countFailures(failures []ib.Failure) (jobs []string) {
 			jobs = append(jobs, jobName(f.JobKey))
 		}
 	}
-	return texts(jobs, func(job string) string { return job + ": " + Plural(counts[job], "failure") })
+	return lists.Map(jobs, func(job string) string { return job + ": " + Plural(counts[job], "failure") })
 }
 
 func (k Breakage) listChanges(b ib.Break, bad ib.Build) (items []string) {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -77,17 +78,9 @@ func plain(text string) string {
 	return linking.Replace(markup.ReplaceAllString(safetext.Printable(clip(text, 2*maxCode)), `\$0`))
 }
 
-// texts returns the text for each item.
-func texts[T any](items []T, text func(T) string) (all []string) {
-	for _, item := range items {
-		all = append(all, text(item))
-	}
-	return all
-}
-
 // codes quotes the first few of some names.
 func codes(names []string, most int) string {
-	text := strings.Join(texts(names[:min(len(names), most)], Code), ", ")
+	text := strings.Join(lists.Map(names[:min(len(names), most)], Code), ", ")
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/commands"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -84,7 +85,7 @@ func (t Thread) addHelp(p *page) {
 		if len(roles) == 0 || len(examples) == 0 {
 			continue
 		}
-		who := texts(roles, func(role commands.Role) string { return string(role) })
+		who := lists.Map(roles, func(role commands.Role) string { return string(role) })
 		example, _, _ := strings.Cut(examples[0], "\n")
 		gist, _, _ := strings.Cut(spec.Summary, ". ")
 		items = append(items, Code(example)+" ("+strings.Join(who, ", ")+"): "+strings.TrimSuffix(gist, ".")+".")

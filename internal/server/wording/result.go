@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -200,7 +201,7 @@ func addCommitsSince(p *page, report *triage.Report) {
 	if b == nil || b.Since == nil || b.Confidential {
 		return
 	}
-	items := texts(b.Since.Listed, func(c triage.Commit) string { return Commit(c.SHA) + " " + Code(c.Subject) })
+	items := lists.Map(b.Since.Listed, func(c triage.Commit) string { return Commit(c.SHA) + " " + Code(c.Subject) })
 	if more := b.Since.Count - len(items); more > 0 {
 		items = append(items, fmt.Sprintf("and %d more", more))
 	}

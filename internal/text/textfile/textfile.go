@@ -8,11 +8,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// wideStart is two ASCII characters in UTF-16, of either byte order.
+var wideStart = regexp.MustCompile(`^((\x00[^\x00]){2}|([^\x00]\x00){2})`)
 
 var errNoMark = errors.New("the file looks like UTF-16 without a byte order mark; save it as UTF-8")
 
@@ -21,11 +25,10 @@ var errNoMark = errors.New("the file looks like UTF-16 without a byte order mark
 func NewReader(file io.Reader) (io.Reader, error) {
 	in := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	head, err := in.Peek(4)
-	switch {
-	case errors.Is(err, io.EOF):
-	case err != nil:
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
-	case (head[0] == 0) == (head[2] == 0) && (head[1] == 0) == (head[3] == 0) && (head[0] == 0) != (head[1] == 0):
+	}
+	if wideStart.Match(head) {
 		return nil, errNoMark
 	}
 	return in, nil
