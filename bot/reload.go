@@ -15,12 +15,9 @@ func (b *Bot) Reload(ctx context.Context, cfg *config.Config) error {
 		return errors.New("a configuration is required")
 	}
 	b.config.Store(cfg)
-	b.sweeper.RetryFirst(nil)
 	err := b.applyConfig(ctx)
-	if err != nil {
-		// A check may be green that must not be.
-		b.sweeper.RetryFirst(b.applyConfig)
-	}
+	// The sweep tries again, since a check may be green that must not be under the new configuration.
+	b.sweeper.ReloadFailed.Store(err != nil)
 	b.repos.RequestSweep()
 	return err
 }

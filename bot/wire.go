@@ -119,6 +119,7 @@ func (b *Bot) wire() {
 		Store: db, GitHub: github, Repos: b.repos, Metrics: b.metrics, Log: log, Now: b.now, Every: cmp.Or(o.Poll, DefaultSweep), Requests: sweepRequests,
 		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep},
 		AtEnd:          []func(context.Context) error{b.builds.SweepBranches},
+		ApplyConfig:    b.applyConfig,
 	}
 	redelivery := &intake.Redelivery{
 		Store: db, GitHub: github, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log, Unpaced: o.Unpaced, NoWebhook: len(o.WebhookSecret) == 0,

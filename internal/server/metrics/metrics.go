@@ -31,7 +31,7 @@ func New() *Set {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	return &Set{
-		Deliveries:    counter("pleasetest_deliveries_total", "Webhook Deliveries, by what became of them.", "outcome"),
+		Deliveries:    counter("pleasetest_deliveries_total", "Webhook deliveries, by what became of them.", "outcome"),
 		Commands:      counter("pleasetest_commands_total", "Commands judged.", "command", "verdict"),
 		requests:      counter("pleasetest_github_requests_total", "Requests to GitHub; status 0 is no answer.", "operation", "status"),
 		RefusedWrites: counter("pleasetest_github_refused_writes_total", "Writes that GitHub refused and that were given up.", "write"),

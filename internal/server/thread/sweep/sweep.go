@@ -45,31 +45,12 @@ type Sweeper struct {
 	// EachRepository are further steps for every served repository, and AtEnd for the whole sweep.
 	EachRepository []func(context.Context, store.Repository) error
 	AtEnd          []func(context.Context) error
+	// While ReloadFailed is set, this replica starts each sweep by calling ApplyConfig again.
+	ReloadFailed atomic.Bool
+	ApplyConfig  func(context.Context) error
 
 	// running keeps this process to one sweep at a time.
 	running sync.Mutex
-	retry   atomic.Pointer[func(context.Context) error]
-}
-
-// RetryFirst has this replica try some failed work at the start of each sweep, until it succeeds. Nil withdraws it.
-func (s *Sweeper) RetryFirst(work func(context.Context) error) {
-	if work == nil {
-		s.retry.Store(nil)
-	} else {
-		s.retry.Store(&work)
-	}
-}
-
-func (s *Sweeper) retryFailed(ctx context.Context) error {
-	work := s.retry.Swap(nil)
-	if work == nil {
-		return nil
-	}
-	err := (*work)(ctx)
-	if err != nil {
-		s.retry.CompareAndSwap(nil, work)
-	}
-	return err
 }
 
 // Run sweeps until ctx ends.
@@ -96,7 +77,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 			continue
 		case <-time.After(wait):
 		}
-		ours = s.retry.Load() != nil || lane.ClaimPeriod(ctx, s.Store, "sweep", wait)
+		ours = s.ReloadFailed.Load() || lane.ClaimPeriod(ctx, s.Store, "sweep", wait)
 	}
 }
 
@@ -106,8 +87,11 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 	s.running.Lock()
 	defer s.running.Unlock()
 	started := s.Now()
-	if err := s.retryFailed(ctx); err != nil {
-		return err
+	if s.ReloadFailed.Swap(false) {
+		if err := s.ApplyConfig(ctx); err != nil {
+			s.ReloadFailed.Store(true)
+			return err
+		}
 	}
 	if _, err := s.GitHub.Identity(ctx); err != nil {
 		return err
