@@ -24,7 +24,7 @@ type Adoption struct {
 	// HeadSince, if not zero, is a time from which the head is known to have been there.
 	HeadSince time.Time
 	// StaleReason, if not empty, says why the labels may describe an earlier head.
-	StaleReason string
+	StaleReason string `json:"Doubt"` // as the audit trail has it
 	// Labels are the ones that can be trusted.
 	Labels []string
 	// Comments are people's, up to At, oldest first. Unanswered holds the ids of

@@ -19,13 +19,20 @@ func auditEntries(fact labels.Fact, effects []labels.Effect, policy *config.Repo
 	if kept := worthKeeping(fact, policy); kept != nil {
 		// Facts hold only plain values, which always marshal.
 		body, _ := json.Marshal(kept)
-		kind := strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", kept), "labels."))
-		entries = append(entries, store.Fact{Kind: kind, Body: string(body)})
+		entries = append(entries, store.Fact{Kind: kindOf(kept), Body: string(body)})
 	}
 	for _, entry := range history.Of(fact, effects) {
 		entries = append(entries, entry.Stored())
 	}
 	return entries
+}
+
+// kindOf is stored data, so a type that is renamed keeps its kind.
+func kindOf(fact labels.Fact) string {
+	if _, failed := fact.(labels.LookupFailed); failed {
+		return "unanswered"
+	}
+	return strings.ToLower(strings.TrimPrefix(fmt.Sprintf("%T", fact), "labels."))
 }
 
 // worthKeeping drops conversation, and the facts that only say that time has passed.
