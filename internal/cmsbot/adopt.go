@@ -25,8 +25,8 @@ type Traces struct {
 	Source
 	// Predecessor is the login of this App, whose labels from an earlier adoption are as good as cms-bot's.
 	Predecessor string
-	// VouchedAt, if not zero, is when this App itself came to the thread's present approvals, on its present head.
-	VouchedAt time.Time
+	// OwnApprovalsAt, if not zero, is when this App itself came to the thread's present approvals, on its present head.
+	OwnApprovalsAt time.Time
 	// Thread gives the labels and the head, from one read.
 	Thread   forge.Thread
 	Comments []forge.Comment
@@ -91,7 +91,7 @@ func (t Traces) LastWrite() Write {
 
 // LookedAt returns the last time at which the labels are known to have been right.
 func (t Traces) LookedAt() time.Time {
-	last := slices.MaxFunc([]time.Time{t.LastWrite().At, t.VouchedAt}, time.Time.Compare)
+	last := slices.MaxFunc([]time.Time{t.LastWrite().At, t.OwnApprovalsAt}, time.Time.Compare)
 	for _, e := range t.Events {
 		if t.IsBot(e.Actor) && e.Label != "" && e.At.After(last) {
 			last = e.At
@@ -110,7 +110,7 @@ func (t Traces) lastEvent(kind, label string) int {
 	return -1
 }
 
-// SawHeadAt returns when cms-bot first wrote on the head, or else VouchedAt. A
+// SawHeadAt returns when cms-bot first wrote on the head, or else OwnApprovalsAt. A
 // status from before a force-push says nothing: the commit may have been away since.
 func (t Traces) SawHeadAt() time.Time {
 	forced := t.lastEvent(forge.EventForcePushed, "")
@@ -119,7 +119,7 @@ func (t Traces) SawHeadAt() time.Time {
 			return status.CreatedAt
 		}
 	}
-	return t.VouchedAt
+	return t.OwnApprovalsAt
 }
 
 // LastStatus returns the id of cms-bot's newest own status among some, or 0.

@@ -48,7 +48,7 @@ func (t Traces) Runs() []labels.AdoptedRun {
 
 // isOverruled tells whether this App has since taken back a run's pass, as after a run of its own that failed.
 func (t Traces) isOverruled(run Run) bool {
-	return run.Over && !run.Failed() && run.ChangedAt.Before(t.VouchedAt) && !slices.Contains(t.Thread.Labels, "tests-approved")
+	return run.Over && !run.Failed() && run.ChangedAt.Before(t.OwnApprovalsAt) && !slices.Contains(t.Thread.Labels, "tests-approved")
 }
 
 // relabelledSince tells whether cms-bot has given a verdict on tests at or after a time.

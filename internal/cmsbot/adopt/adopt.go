@@ -114,9 +114,9 @@ func (a *Adopter) Repository(ctx context.Context, name string, dryRun bool) (api
 		}
 	}
 	adoption.AdoptedAt = repo.AdoptedAt
-	for _, thread := range threads {
-		if repo.AdoptedAt.IsZero() || !thread.CreatedAt.After(repo.AdoptedAt) {
-			adoption.Numbers = append(adoption.Numbers, thread.Number)
+	for _, t := range threads {
+		if repo.AdoptedAt.IsZero() || !t.CreatedAt.After(repo.AdoptedAt) {
+			adoption.Numbers = append(adoption.Numbers, t.Number)
 		}
 	}
 	slices.Sort(adoption.Numbers)
@@ -171,10 +171,10 @@ func (a *Adopter) openThreads(ctx context.Context, repo store.Repository, policy
 	}
 	listed, now, err := a.Repos.Client(repo).OpenThreads(ctx)
 	var threads []forge.Thread
-	for _, thread := range listed {
-		own, selfErr := a.GitHub.IsOwnIssue(ctx, thread)
+	for _, t := range listed {
+		own, selfErr := a.GitHub.IsOwnIssue(ctx, t)
 		if err = errors.Join(err, selfErr); !own {
-			threads = append(threads, thread)
+			threads = append(threads, t)
 		}
 	}
 	return threads, now, err
@@ -193,15 +193,15 @@ func (a *Adopter) begin(tx *store.Tx, id int64, threads []forge.Thread, now time
 	if repo, err = tx.BeginAdoption(id, now.Truncate(time.Second)); err != nil {
 		return repo, repeated, err
 	}
-	for _, thread := range threads {
-		threadID := store.ThreadID{RepositoryID: id, Number: thread.Number}
+	for _, t := range threads {
+		threadID := store.ThreadID{RepositoryID: id, Number: t.Number}
 		stored, err := tx.Thread(threadID)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return repo, repeated, err
 		}
-		message := listing{PullRequest: thread.IsPullRequest}
+		message := listing{PullRequest: t.IsPullRequest}
 		if !repeated {
-			message.Head, message.Base, message.UpdatedAt = thread.HeadSHA, thread.BaseRef, thread.UpdatedAt
+			message.Head, message.Base, message.UpdatedAt = t.HeadSHA, t.BaseRef, t.UpdatedAt
 		}
 		if stored.Adoption != repo.Adoption {
 			if err := inbox.Enqueue(tx, threadID, inbox.KindAdopt, message); err != nil {
@@ -219,9 +219,9 @@ func (a *Adopter) warnings(ctx context.Context, repo store.Repository, policy *c
 	writes := make([]cmsbot.Write, len(threads))
 	var reading errgroup.Group
 	reading.SetLimit(watchParallel)
-	for i, thread := range threads {
+	for i, t := range threads {
 		reading.Go(func() error {
-			traces, err := a.readTraces(ctx, repo, policy, thread)
+			traces, err := a.readTraces(ctx, repo, policy, t)
 			writes[i] = traces.LastWrite()
 			return err
 		})

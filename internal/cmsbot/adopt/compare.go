@@ -59,7 +59,7 @@ func (h *hook) takeAsFound(ctx context.Context) error {
 
 // compare stores how a pull request of a read-only repository differs from what the bot would make of it.
 func (c *commit) compare() error {
-	view := c.Words.View
+	view := c.Wording.View
 	if !c.hook.comparing() {
 		return c.stopComparing()
 	}

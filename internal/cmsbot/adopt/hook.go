@@ -24,10 +24,10 @@ type hook struct {
 // notes are kept with a thread. They are stored data.
 type notes struct {
 	// Repairs counts the times in a row that the labels with the digest Repaired were put back, where cms-bot may undo that.
-	Repairs  int          `json:"repairs,omitempty"`
-	Repaired string       `json:"repaired,omitempty"`
-	Shadow   shadow.Watch `json:"shadow,omitzero"`
-	Vouched  vouched      `json:"vouched,omitzero"`
+	Repairs      int          `json:"repairs,omitempty"`
+	Repaired     string       `json:"repaired,omitempty"`
+	Shadow       shadow.Watch `json:"shadow,omitzero"`
+	OwnApprovals ownApprovals `json:"vouched,omitzero"`
 }
 
 func (h *hook) BeforeMessages(ctx context.Context) error {
@@ -61,9 +61,9 @@ type commit struct {
 func (h *hook) Commit(tx *thread.Commit) error {
 	c := &commit{Commit: tx, hook: h, notes: h.notes}
 	if c.Labels != nil {
-		c.vouch(c.Labels)
+		c.noteApprovals(c.Labels)
 	}
-	c.SendLabels = c.SendLabels && !c.yieldsLabels(c.Labels)
+	c.SendLabels = c.SendLabels && !c.givesUpRepairs(c.Labels)
 	if err := c.compare(); err != nil {
 		return err
 	}

@@ -14,9 +14,9 @@ import (
 // maxRepairs is how often the same labels are put back after cms-bot may have changed them.
 const maxRepairs = 3
 
-// vouched is what the bot itself last approved. It sets no statuses, so a
-// later adoption has no other evidence that the labels speak of the head.
-type vouched struct {
+// ownApprovals is what the bot itself last approved. It sets no statuses, so a
+// later adoption has no other evidence that the labels are about this head.
+type ownApprovals struct {
 	Digest string    `json:"digest"`
 	At     time.Time `json:"at"`
 }
@@ -32,17 +32,17 @@ func approvalsDigest(head, base string, names []string) string {
 	return digest.Of(append(approvals, head, base)...)
 }
 
-// vouch notes the labels that the bot wants on a pull request.
-func (c *commit) vouch(want []string) {
-	v := c.Words.View
-	if v.PullRequest && digest.Update(&c.notes.Vouched.Digest, approvalsDigest(v.Head, v.Base, want)) {
-		c.notes.Vouched.At = c.Tx.Now().UTC().Truncate(time.Second)
+// noteApprovals records when the approvals that the bot wants on a pull request last changed.
+func (c *commit) noteApprovals(want []string) {
+	v := c.Wording.View
+	if v.PullRequest && digest.Update(&c.notes.OwnApprovals.Digest, approvalsDigest(v.Head, v.Base, want)) {
+		c.notes.OwnApprovals.At = c.Tx.Now().UTC().Truncate(time.Second)
 	}
 }
 
-// yieldsLabels tells whether to leave wrong labels as they are, because they have been put right
+// givesUpRepairs tells whether to leave wrong labels as they are, because they have been put right
 // so often that cms-bot must still be running. It counts one more try.
-func (c *commit) yieldsLabels(want []string) bool {
+func (c *commit) givesUpRepairs(want []string) bool {
 	if c.Policy.CMSBot == nil {
 		return false
 	}
@@ -59,9 +59,9 @@ func (c *commit) yieldsLabels(want []string) bool {
 
 // OnLabelChange restarts the count of repairs after a person's change. Only cms-bot would go on for ever.
 func (h *hook) OnLabelChange(by forge.User, at time.Time) {
-	switch rival := h.thread.Policy.CMSBot; {
-	case rival == nil:
-	case by.ID != h.Repos.People.Pinned(rival.Account):
+	switch cmsBot := h.thread.Policy.CMSBot; {
+	case cmsBot == nil:
+	case by.ID != h.Repos.People.Pinned(cmsBot.Account):
 		h.notes.Repairs = 0
 	case !h.thread.ReadOnly() && at.After(h.thread.Repo.AdoptedAt):
 		h.Log.Warn("cms-bot has changed a label since the adoption: stop it, or both bots will act on each command",

@@ -64,16 +64,16 @@ func (h *hook) preview(ctx context.Context) ([]history.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	thread, err := h.thread.ReadThread(ctx)
+	read, err := h.thread.ReadThread(ctx)
 	if err != nil {
 		return nil, err
 	}
-	moment := thread.ReadAt
+	moment := read.ReadAt
 	if h.awaitsAdoption() {
 		moment = h.thread.Repo.AdoptedAt
 	}
-	findings, err := h.takeOver(ctx, thread, moment, listed)
-	return cmsbot.OfAdoption(thread.HeadSHA, findings), err
+	findings, err := h.takeOver(ctx, read, moment, listed)
+	return cmsbot.OfAdoption(read.HeadSHA, findings), err
 }
 
 func previewState(err error) (state, why string) {

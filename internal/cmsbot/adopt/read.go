@@ -63,8 +63,8 @@ func (h *hook) readAdoption(ctx context.Context, read forge.Thread, moment time.
 	if err != nil {
 		return fact, nil, err
 	}
-	if h.notes.Vouched.Digest == approvalsDigest(read.HeadSHA, read.BaseRef, read.Labels) {
-		traces.VouchedAt = h.notes.Vouched.At
+	if h.notes.OwnApprovals.Digest == approvalsDigest(read.HeadSHA, read.BaseRef, read.Labels) {
+		traces.OwnApprovalsAt = h.notes.OwnApprovals.At
 	}
 	var distrusted []cmsbot.Distrust
 	fact.Labels, distrusted = traces.Labels()
@@ -98,7 +98,7 @@ func headSince(t cmsbot.Traces, listed listing) time.Time {
 	return since
 }
 
-// whyOtherHead says why the labels may speak of another head, or nothing.
+// whyOtherHead says why the labels may be about another head, or nothing.
 func (h *hook) whyOtherHead(ctx context.Context, t cmsbot.Traces, listed listing) (string, error) {
 	read := t.Thread
 	switch {
@@ -126,9 +126,9 @@ func (h *hook) whyOtherHead(ctx context.Context, t cmsbot.Traces, listed listing
 		if err != nil {
 			return "", err
 		}
-		read := cmsbot.ReadStatuses(statuses, t.Source)
+		reported := cmsbot.ReadStatuses(statuses, t.Source)
 		// The jobs look up the head themselves, so their results on it do not show that cms-bot has seen it.
-		if t.LastStatus(statuses) > onHead || headIsBare && (len(read.Runs) > 0 || read.Precheck.ID != 0) {
+		if t.LastStatus(statuses) > onHead || headIsBare && (len(reported.Runs) > 0 || reported.Precheck.ID != 0) {
 			return cmsbot.WhyStatusesOnEarlier(commit.SHA), nil
 		}
 	}

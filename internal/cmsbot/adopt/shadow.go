@@ -45,8 +45,8 @@ func (a *Adopter) logReadOnly(repo store.Repository, reason gate.Reason) {
 
 // ApplyConfig stops what was under way in the repositories that a configuration makes read-only.
 func (a *Adopter) ApplyConfig(ctx context.Context, cfg *config.Config) error {
-	repos, err := a.Repos.All(ctx)
-	for _, repo := range repos {
+	all, err := a.Repos.All(ctx)
+	for _, repo := range all {
 		reason := a.Gate.Repository(repo.PolicyIn(cfg), repo)
 		if !reason.ReadOnly() {
 			continue

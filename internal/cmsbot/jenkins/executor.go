@@ -44,7 +44,7 @@ func (x *Executor) Follow(r *thread.Reconciliation) (thread.Executor, error) {
 	return &follower{Executor: x, thread: r, notes: stored.Following}, err
 }
 
-// HandleEvent passes news of a status, which names only a commit, to the pull requests on it.
+// HandleEvent passes a status's webhook, which names only a commit, on to the pull requests on it.
 func (x *Executor) HandleEvent(ctx context.Context, event forge.Event, repo store.Repository, _ time.Time) error {
 	e, isStatus := event.(forge.StatusEvent)
 	policy := repo.ServedPolicy(x.Config())

@@ -54,7 +54,7 @@ type following struct {
 	Runs map[int]followedRun `json:"runs,omitempty"`
 	// Seen is the id of the newest status that has been read.
 	Seen int64 `json:"seen,omitempty"`
-	// Stale is set from news of a status until the statuses have been read.
+	// Stale is set from a status's webhook until the statuses have been read.
 	Stale bool `json:"stale,omitempty"`
 	// Results are the latest result comments, and Prechecks the requests that none has answered. Both are oldest first.
 	Results   []resultComment   `json:"results,omitempty"`
@@ -70,7 +70,7 @@ type followedRun struct {
 	Seen  int64     `json:"seen,omitempty"`
 	// Comment is the newest result comment that there was when it was handed over.
 	Comment int64 `json:"comment,omitempty"`
-	// Optional is Jenkins's word that the run does not count for the merge.
+	// Optional is set if Jenkins says that the run does not count for the merge.
 	Optional bool `json:"optional,omitempty"`
 	// Overtaken says that a newer request has taken its contexts.
 	Overtaken bool `json:"overtaken,omitempty"`
@@ -78,7 +78,7 @@ type followedRun struct {
 	Answers precheckAnswers `json:"answers,omitzero"`
 }
 
-// externalRun is one of the thread's runs that Jenkins carries out, and what a reconciliation has heard of it.
+// externalRun is one of the thread's runs that Jenkins carries out, and what a reconciliation has read about it.
 type externalRun struct {
 	labels.Run
 	queued ci.Run
@@ -241,7 +241,7 @@ func (f *follower) loadExternalRuns(tx *store.Tx, view labels.View) error {
 	return f.forgetUnanswerablePrechecks(tx)
 }
 
-// requestState returns what externalRun has under the same names.
+// requestState reads externalRun's fields unsent and died.
 func requestState(tx *store.Tx, run ci.Run) (unsent bool, died string, err error) {
 	if run.External == nil || !run.External.HandedOver {
 		return false, "", nil

@@ -14,7 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// Commit stores what has been heard, and keeps a timer on whatever goes on.
+// Commit stores what has been read, and wakes the thread again while a run is unfinished.
 func (f *follower) Commit(c *thread.Commit) error {
 	if err := c.SaveNotes(threadNotes{f.notes}); err != nil || !f.follows() {
 		return err
@@ -29,14 +29,14 @@ func (f *follower) Commit(c *thread.Commit) error {
 		}
 	}
 	waiting := f.notes.Stale
-	for _, run := range c.Words.View.Runs {
+	for _, run := range c.Wording.View.Runs {
 		if run.Phase != labels.RunStarted {
 			continue
 		}
 		if err := c.LoadRuns(run); err != nil {
 			return err
 		}
-		queued := c.Words.Runs[run.Number]
+		queued := c.Wording.Runs[run.Number]
 		if queued.External == nil || queued.Ended() {
 			continue
 		}
@@ -88,6 +88,6 @@ func (f *follower) recordRun(c *thread.Commit, run *externalRun) (err error) {
 	if err := f.Queue.EndExternal(c.Tx, id, run.end); err != nil || run.end.Outcome != ci.OutcomeCancelled || c.ReadOnly() {
 		return err
 	}
-	c.Words.Runs[run.Number] = run.queued
-	return outbox.CommentKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.NewComment(wording.KindNoResult, c.Words.NoResult(run.Run, run.end.Detail)))
+	c.Wording.Runs[run.Number] = run.queued
+	return outbox.CommentKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.NewComment(wording.KindNoResult, c.Wording.NoResult(run.Run, run.end.Detail)))
 }

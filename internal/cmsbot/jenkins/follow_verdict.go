@@ -113,11 +113,11 @@ func (f *follower) awaitsFirstStatus(ctx context.Context, other *externalRun) bo
 
 func (f *follower) stagesOf(found cmsbot.Run) (stages []queue.ExternalStage) {
 	for _, stage := range found.Stages {
-		heard := stageOf(stage.Status)
-		if heard.Stage, heard.Flavour = stage.Split(f.thread.Policy.GPUs); stage.Dropped {
-			heard.Outcome = ci.OutcomeSkipped
+		reported := stageOf(stage.Status)
+		if reported.Stage, reported.Flavour = stage.Split(f.thread.Policy.GPUs); stage.Dropped {
+			reported.Outcome = ci.OutcomeSkipped
 		}
-		stages = append(stages, heard)
+		stages = append(stages, reported)
 	}
 	// A marker's own error needs a job as well, or triage could find that the integration build explains all.
 	marker := queue.ExternalStage{JobKey: ci.JobKey{Stage: "schedule"}, Outcome: ci.OutcomeSkipped}

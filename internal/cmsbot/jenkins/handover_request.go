@@ -93,16 +93,16 @@ func (h *handover) loadBuild(tx *store.Tx, repo store.Repository) (err error) {
 }
 
 func (h *handover) loadPull(tx *store.Tx, repo store.Repository) error {
-	thread, err := tx.Thread(h.claim.Thread)
+	stored, err := tx.Thread(h.claim.Thread)
 	policy := repo.ServedPolicy(h.Config())
 	if err != nil || policy == nil {
 		return err
 	}
 	var state labels.State
-	if err := state.UnmarshalJSON([]byte(thread.State)); err != nil {
+	if err := state.UnmarshalJSON([]byte(stored.State)); err != nil {
 		return err
 	}
-	h.readOnly = h.Gate.Thread(policy, repo, thread).ReadOnly()
+	h.readOnly = h.Gate.Thread(policy, repo, stored).ReadOnly()
 	h.outdated = slices.ContainsFunc(state.View(policy).Runs, func(r labels.Run) bool { return r.Number == h.run.Owner.Sequence && r.Outdated })
 	branch := cmp.Or(policy.Branch(h.run.Checkouts[0].BaseBranch), &config.Branch{})
 	pipeline := branch.Pipeline
@@ -139,7 +139,7 @@ func presumedRequest(run ci.RunSpec, usual config.Target, known config.Targets) 
 func (h *handover) try(ctx context.Context) (progress, error) {
 	switch {
 	case h.row.Abort && h.run.External.HandedOver && h.start.TriedAt == "":
-		// Jenkins never heard of the run, and might stop another in its place.
+		// Jenkins was never asked for the run, and might stop another in its place.
 		return progress{}, nil
 	case h.readOnly:
 		return h.endRun(ci.OutcomeCancelled, "cms-bot is in charge of the repository"), nil

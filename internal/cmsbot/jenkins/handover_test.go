@@ -327,5 +327,5 @@ func TestARestoreAsksJenkinsForNothingAgain(t *testing.T) {
 	s.Sweep()
 	s.expectFiles()
 	s.expectRun(1, "", "the database was restored")
-	s.Equal("warnings", s.Logs.FilterMessageSnippet("not sending what was owed").Len(), 1)
+	s.Equal("warnings", s.Logs.FilterMessageSnippet("not sending a write that waited").Len(), 1)
 }

@@ -137,7 +137,7 @@ func (j Job) gave(r Request, got actions) bool {
 	return identified >= len(r.Purpose.Identifiers())
 }
 
-// Find looks for what a doubtful Start may have queued. since is the job's NextBuild
+// Find looks for what a Start that got no answer may have queued. since is the job's NextBuild
 // from before that try. It returns the zero Build if there is none.
 func (c *Client) Find(ctx context.Context, job Job, r Request, since int64) (Build, error) {
 	// The queue comes first, so that an item which leaves it meanwhile is among the builds.

@@ -19,7 +19,7 @@ var (
 	neverSafe = regexp.MustCompile("[^ -~]|[\\\\$`;]")
 )
 
-// checkPlain checks the values that no configured pattern speaks for.
+// checkPlain checks the values that no configured pattern covers.
 func checkPlain(parameters map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		if found := shellSyntax.FindString(parameters[name]); found != "" {

@@ -51,23 +51,23 @@ func (d disagreement) rank() int {
 	return 0
 }
 
-func reportShadow(c web.Call) (report api.ShadowReport, err error) {
+func reportShadow(c web.Call) (result api.ShadowReport, err error) {
 	repos, err := chosenRepositories(c)
 	if err != nil {
-		return report, err
+		return result, err
 	}
-	report.Repositories = []api.ShadowRepository{}
+	result.Repositories = []api.ShadowRepository{}
 	var all []disagreement
 	for _, repo := range repos {
 		counts, found, err := tally(c.Tx(), repo)
 		if err != nil {
-			return report, err
+			return result, err
 		}
-		report.Repositories, all = append(report.Repositories, counts), append(all, found...)
+		result.Repositories, all = append(result.Repositories, counts), append(all, found...)
 	}
 	slices.SortStableFunc(all, func(a, b disagreement) int { return cmp.Compare(a.rank(), b.rank()) })
-	report.Page, err = web.PageOf(c, all, func(d disagreement) api.ShadowPull { return d.describe(c) })
-	return report, err
+	result.Page, err = web.PageOf(c, all, func(d disagreement) api.ShadowPull { return d.describe(c) })
+	return result, err
 }
 
 func tally(tx *store.Tx, repo web.Repository) (counts api.ShadowRepository, found []disagreement, err error) {

@@ -36,6 +36,8 @@ const (
 	KindRestored = "restored"
 	// KindAdopt has a thread taken over from another bot, unless it has been.
 	KindAdopt = "adopt"
+	// KindDiscarded says that an admin has given up one of the thread's events or writes.
+	KindDiscarded = "discarded"
 )
 
 // Refresh asks for a thread to be read from GitHub again.
@@ -67,7 +69,7 @@ func (m *RunEnded) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Other is news of a pull request that the thread watches.
+// Other is the new state of a pull request that the thread watches.
 type Other struct {
 	Repo   string `json:"repo"`
 	Number int    `json:"number"`
@@ -90,6 +92,15 @@ type Merged struct {
 type MergeRefused struct {
 	Head   string `json:"head"`
 	Reason string `json:"reason"`
+}
+
+// Discarded names what was given up, and by whom.
+type Discarded struct {
+	Admin string `json:"admin"`
+	ID    string `json:"id"`
+	Kind  string `json:"kind"`
+	// Result is set for a KindRunEnded. It is empty if that could not be read.
+	Result *RunEnded `json:"result,omitempty"`
 }
 
 // Enqueue puts a message in a thread's inbox, to be read at once.

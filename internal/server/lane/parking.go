@@ -57,7 +57,7 @@ func (c *Claim) Failed(err error, now time.Time) store.Ending {
 		end.Untried, end.DueAt = true, limit.Until
 	}
 	hopeless := !end.Excused && c.Failures+1 >= failuresToPark && !c.FailingSince.IsZero() && now.Sub(c.FailingSince) >= failingToPark
-	// Work that made progress has zeroed Failures.
+	// A handler that made progress has set Failures to 0, which ends the parking.
 	if end.Parked = hopeless || c.Parked && c.Failures > 0; end.Parked {
 		end.DueAt = now.Add(parkedRetry)
 	}

@@ -13,8 +13,8 @@ import (
 type Gauges chan<- prometheus.Metric
 
 // Set sends one value.
-func (out Gauges) Set(desc *prometheus.Desc, value float64, labels ...string) {
-	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+func (out Gauges) Set(desc *prometheus.Desc, value float64, labelValues ...string) {
+	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labelValues...)
 }
 
 // FromDatabase returns a collector that reads some gauges at each scrape, so that all replicas report the same.

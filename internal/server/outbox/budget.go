@@ -16,10 +16,10 @@ const (
 // failuresToYield is how often a veto may fail before its tries leave budget for other vetoes.
 const failuresToYield = 3
 
-// errPaced stops a sender until the write budget has room again.
-type errPaced struct{ until time.Time }
+// pacedError stops a sender until the write budget has room again.
+type pacedError struct{ until time.Time }
 
-func (e errPaced) Error() string {
+func (e pacedError) Error() string {
 	return "the write budget is spent until " + e.until.Format(time.RFC3339)
 }
 
@@ -39,7 +39,7 @@ func (s *Sender) spend(tx *store.Tx, writes int) error {
 			return err
 		}
 		if !until.IsZero() {
-			return errPaced{until}
+			return pacedError{until}
 		}
 		limits = nil
 	}

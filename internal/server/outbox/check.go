@@ -107,7 +107,7 @@ func (s *Sender) mayTryCheck(tx *store.Tx, w Check) error {
 	}
 	check, err := tx.Check(s.Thread.RepositoryID, w.Head)
 	if check.MergingUntil.After(tx.Now()) {
-		return errPaced{check.MergingUntil}
+		return pacedError{check.MergingUntil}
 	}
 	return store.IgnoreNotFound(err)
 }
@@ -150,7 +150,7 @@ func (s *Sender) putCheck(ctx context.Context, try checkTry) error {
 	case err != nil:
 		return err
 	case !again.IsZero():
-		return errPaced{again}
+		return pacedError{again}
 	}
 	return failure
 }

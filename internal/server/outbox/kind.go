@@ -60,7 +60,7 @@ func (k Kind[T]) Enqueue(tx *store.Tx, id store.ThreadID, priority store.Priorit
 	return tx.EnqueueWrite(id, store.Write{Kind: k.Name, Priority: priority, Desired: k.Latest, Body: string(encoded)})
 }
 
-// SentBy returns the kind with a Send that had to be built first.
+// SentBy returns the kind with its Send, for a sender that needs more than a Sender holds.
 func (k Kind[T]) SentBy(send func(context.Context, *Sender, T) error) Kind[T] {
 	k.Send = send
 	return k

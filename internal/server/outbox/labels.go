@@ -70,7 +70,7 @@ func sendLabels(ctx context.Context, s *Sender, w Labels) error {
 	// The first answer can reveal labels that the memory lacked.
 	for range 2 {
 		add, remove := labelChanges(s.shown.Labels, w.Want, s.shown.Placed, own)
-		// Removals go first, so that a stale approval never stands beside the news.
+		// Removals go first, so that a stale approval is never shown beside the label that replaces it.
 		for _, name := range remove {
 			if err := s.removeLabel(ctx, name); err != nil {
 				return err

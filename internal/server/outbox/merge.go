@@ -32,7 +32,7 @@ func (s *Sender) spacesMerges() bool {
 	return !s.outbox.Unpaced && s.outbox.Config().Pacing.PerMinute <= githubWritesPerMinute
 }
 
-func (s *Sender) mergesName() string { return fmt.Sprint("merges in ", s.Repo.ID) }
+func (s *Sender) mergeSlotName() string { return fmt.Sprint("merges in ", s.Repo.ID) }
 
 // takeMergeSlot keeps a repository's merges apart. Spending from the budget
 // in the same transaction has already made replicas come one at a time.
@@ -40,12 +40,12 @@ func (s *Sender) takeMergeSlot(tx *store.Tx) error {
 	if s.write.Kind != store.WriteMerge || !s.spacesMerges() {
 		return nil
 	}
-	until, err := tx.WaitEnds(s.mergesName())
+	until, err := tx.WaitEnds(s.mergeSlotName())
 	if err != nil {
 		return err
 	}
 	if !until.IsZero() {
-		return errPaced{until}
+		return pacedError{until}
 	}
 	return s.delayNextMerge(tx)
 }
@@ -54,7 +54,7 @@ func (s *Sender) delayNextMerge(tx *store.Tx) error {
 	if !s.spacesMerges() {
 		return nil
 	}
-	return tx.WaitUntil(s.mergesName(), tx.Now().Add(mergeEvery))
+	return tx.WaitUntil(s.mergeSlotName(), tx.Now().Add(mergeEvery))
 }
 
 // TurnGreen lets the merge past branch protection, unless another open pull

@@ -6,10 +6,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 )
 
-// errUngranted keeps a write in the outbox until the installation may make it. Other kinds of write go past it.
-type errUngranted struct{ permission string }
+// permissionError keeps a write in the outbox until the installation may make it. Other kinds of write go past it.
+type permissionError struct{ permission string }
 
-func (e errUngranted) Error() string {
+func (e permissionError) Error() string {
 	return "the App's installation lacks " + e.permission + ": write; see `pleasetest doctor`"
 }
 
@@ -34,7 +34,7 @@ func (s *Sender) checkPermission(ctx context.Context) error {
 	}
 	lacking, err := s.Client.LacksWrite(ctx, permission)
 	if lacking {
-		return errUngranted{permission}
+		return permissionError{permission}
 	}
 	return err
 }

@@ -48,18 +48,18 @@ func (o *Outbox) send(ctx context.Context, claim *lane.Claim) error {
 		if errors.Is(failure, store.ErrClaimLost) {
 			return failure
 		}
-		if _, ungranted := errors.AsType[errUngranted](failure); ungranted {
-			s.withheld, s.ungranted, failure = append(s.withheld, s.write.Kind), failure, nil
+		if _, missing := errors.AsType[permissionError](failure); missing {
+			s.withheld, s.missingPermission, failure = append(s.withheld, s.write.Kind), failure, nil
 		}
-		more, err := s.record(ctx, failure, sent < writesPerClaim && !claim.Stopping())
-		_, paced := errors.AsType[errPaced](failure)
+		more, err := s.finishWrite(ctx, failure, sent < writesPerClaim && !claim.Stopping())
+		_, paced := errors.AsType[pacedError](failure)
 		switch {
 		case err != nil:
 			return err
 		case failure != nil && !paced:
 			return lane.Released(fmt.Errorf("%s: %w", s.write.Kind, failure))
-		case !more && s.ungranted != nil:
-			return lane.Released(s.ungranted)
+		case !more && s.missingPermission != nil:
+			return lane.Released(s.missingPermission)
 		case !more:
 			return nil
 		}
@@ -116,8 +116,8 @@ func (s *Sender) dropUnserved(kind registered) {
 	}
 }
 
-// record records how the current write went, and takes the next or releases the lane.
-func (s *Sender) record(ctx context.Context, failure error, goOn bool) (more bool, err error) {
+// finishWrite stores how the current write went, and takes the next or releases the lane.
+func (s *Sender) finishWrite(ctx context.Context, failure error, goOn bool) (more bool, err error) {
 	memory, err := json.Marshal(s.shown)
 	if err != nil {
 		return false, err
@@ -159,7 +159,7 @@ func (s *Sender) record(ctx context.Context, failure error, goOn bool) (more boo
 
 // lastEnding leaves a lane that has nothing more to send, unless it waits for a permission.
 func (s *Sender) lastEnding(now time.Time) store.Ending {
-	if s.ungranted == nil {
+	if s.missingPermission == nil {
 		return store.Ending{}
 	}
 	// This counts as no failure, which would slow the retries of the writes that are allowed.
@@ -175,7 +175,7 @@ func (s *Sender) ack(tx *store.Tx) error {
 
 func (s *Sender) ending(failure error, next store.Write, now time.Time) store.Ending {
 	end := store.Ending{DueAt: now}
-	switch paced, isPaced := errors.AsType[errPaced](failure); {
+	switch paced, isPaced := errors.AsType[pacedError](failure); {
 	case isPaced && next.Priority >= s.write.Priority:
 		end.DueAt = paced.until
 		if again := s.lastEnding(now).DueAt; !again.IsZero() && again.Before(end.DueAt) {

@@ -32,9 +32,9 @@ type Sender struct {
 	renewedAt time.Time
 	// mergingHead is the commit that this worker has made green for a merge that has not happened.
 	mergingHead string
-	// withheld are the kinds of write that wait for a permission, and ungranted says for which.
-	withheld  []string
-	ungranted error
+	// withheld are the kinds of write that wait for a permission, and missingPermission says for which.
+	withheld          []string
+	missingPermission error
 }
 
 // shown is what the outbox knows to be on GitHub. It is stored data.

@@ -12,7 +12,7 @@ import (
 
 // EnqueueCheck sets the desired check. One that takes green away is a veto, of the priority given.
 func EnqueueCheck(tx *store.Tx, id store.ThreadID, check Check, priority store.Priority) error {
-	// This locks the outbox's lane, so no green write can begin after the look below.
+	// This locks the outbox's lane, so no green write can begin after MayBeGreen is read below.
 	if err := CheckKind.Enqueue(tx, id, store.Essential, check); err != nil {
 		return err
 	}

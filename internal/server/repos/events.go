@@ -41,8 +41,7 @@ func (d *Directory) readInstallationEvent(ctx context.Context, e forge.Installat
 		return err
 	}
 	for _, added := range e.Added {
-		noteErr := d.observeByID(ctx, Observation{Repository: added, InstallationID: e.InstallationID, Since: receivedAt})
-		err = errors.Join(err, noteErr)
+		err = errors.Join(err, d.observeByID(ctx, Observation{Repository: added, InstallationID: e.InstallationID, Since: receivedAt}))
 	}
 	if len(e.Added) == 0 && e.Action != "unsuspend" {
 		return err

@@ -134,18 +134,18 @@ func (d *Directory) StopServing(ctx context.Context, left func(store.Repository)
 // it would not learn of their turning private. Only a sweep shows them again.
 func (d *Directory) hide(ctx context.Context, lost func(store.Repository) bool) error {
 	repos, err := d.All(ctx)
-	return errors.Join(err, d.SetUnreachable(ctx, repos, true, lost))
+	return errors.Join(err, d.MarkUnreachable(ctx, repos, lost))
 }
 
-// SetUnreachable hides the chosen repositories from the pages, or shows them again.
-func (d *Directory) SetUnreachable(ctx context.Context, repos []store.Repository, unreachable bool, chosen func(store.Repository) bool) error {
-	repos = slices.DeleteFunc(slices.Clone(repos), func(repo store.Repository) bool { return repo.Unreachable == unreachable || !chosen(repo) })
+// MarkUnreachable hides the chosen repositories from the pages.
+func (d *Directory) MarkUnreachable(ctx context.Context, repos []store.Repository, chosen func(store.Repository) bool) error {
+	repos = slices.DeleteFunc(slices.Clone(repos), func(repo store.Repository) bool { return repo.Unreachable || !chosen(repo) })
 	if len(repos) == 0 {
 		return nil
 	}
 	return d.Store.Write(ctx, func(tx *store.Tx) error {
 		for _, repo := range repos {
-			if err := tx.SetUnreachable(repo.ID, unreachable); err != nil {
+			if err := tx.SetUnreachable(repo.ID, true); err != nil {
 				return err
 			}
 		}

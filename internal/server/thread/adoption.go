@@ -23,13 +23,13 @@ func (r *Reconciliation) MarkAdopted(rerender bool) {
 
 // ReadAhead applies events that wait in the inbox. They are read again later, and enter the audit trail then.
 func (r *Reconciliation) ReadAhead(ctx context.Context, events []forge.ThreadEvent) error {
-	trail := r.trail
+	before := r.audit
 	for _, e := range events {
 		if err := r.readThreadEvent(ctx, e); err != nil {
 			return err
 		}
 	}
-	r.trail = trail
+	r.audit = before
 	return nil
 }
 
@@ -55,7 +55,7 @@ func (r *Reconciliation) Adopt(ctx context.Context, fact labels.Adoption, thread
 		}
 		// The audit trail keeps no conversation, and the findings say what the description asked for.
 		fact.Snapshot.Body = ""
-		r.trail = append(r.trail, auditEntries(fact, nil, r.Policy)...)
+		r.audit = append(r.audit, auditEntries(fact, nil, r.Policy)...)
 		return findings, nil
 	}
 	return nil, fmt.Errorf("its old commands need more than %d look-ups", maxAdoptionNeeds)

@@ -23,8 +23,8 @@ const minimumSleep = 2 * time.Second
 // Commit is the transaction that ends a reconciliation. It works on its own copy of the notes, because it may be run twice.
 type Commit struct {
 	*Reconciliation
-	Tx    *store.Tx
-	Words wording.Thread
+	Tx      *store.Tx
+	Wording wording.Thread
 	// Labels are those that the thread should have, or nil if it shows none.
 	// SendLabels is set if they are about to be enqueued. The Hook may clear it.
 	Labels     []string
@@ -33,8 +33,8 @@ type Commit struct {
 	notes      notes
 	savedNotes []string
 	// gateClosed is set if the repository has turned read-only since the start,
-	// and replaying while one of the readOnlyEffects is carried out.
-	gateClosed, replaying bool
+	// and beforeAdoption while one of the readOnlyEffects is carried out.
+	gateClosed, beforeAdoption bool
 }
 
 // commit stores the facts, the new state, the new jobs and the writes, all or nothing.
@@ -42,7 +42,7 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 	if err := r.claim.Renew(tx); err != nil {
 		return err
 	}
-	c := &Commit{Reconciliation: r, Tx: tx, notes: r.notes, Words: wording.Thread{
+	c := &Commit{Reconciliation: r, Tx: tx, notes: r.notes, Wording: wording.Thread{
 		Repo: r.Repo.Name, Number: r.ID.Number, View: view, Policy: r.Policy, Links: r.deps.Links,
 		Runs: map[int]ci.Run{}, Triage: map[int]triage.Report{},
 	}}
@@ -70,7 +70,7 @@ func (c *Commit) callHooks() error {
 }
 
 // commitUnserved drops the messages of a repository that the configuration does not name,
-// or that the App has left. It defers those whose news GitHub could not tell again.
+// or that the App has left. It defers those that a later read of GitHub could not make up for.
 func (r *Reconciliation) commitUnserved(tx *store.Tx) error {
 	for _, message := range r.Messages {
 		var err error
@@ -122,10 +122,10 @@ func (r *Reconciliation) tellWatchers(tx *store.Tx, state labels.ThreadState) er
 	return nil
 }
 
-// findSameHeadPRs finds the open pull requests with this one's head, and has those
-// that gain or lose such a neighbour render their check again.
+// findSameHeadPRs finds the open pull requests with this one's head, and wakes those
+// that begin or cease to share a head with it, so that they render their check again.
 func (c *Commit) findSameHeadPRs() error {
-	view := c.Words.View
+	view := c.Wording.View
 	was, now := "", ""
 	if c.Stored.Open {
 		was = c.Stored.Head
@@ -143,22 +143,22 @@ func (c *Commit) findSameHeadPRs() error {
 		}
 		others = slices.DeleteFunc(others, func(number int) bool { return number == c.ID.Number })
 		if head == now {
-			c.Words.SameHeadPRs = others
+			c.Wording.SameHeadPRs = others
+		}
+		if was == now {
+			break
 		}
 		for _, number := range others {
-			if was != now {
-				err = errors.Join(err, inbox.Wake(c.Tx, store.ThreadID{RepositoryID: c.ID.RepositoryID, Number: number}))
+			if err := inbox.Wake(c.Tx, store.ThreadID{RepositoryID: c.ID.RepositoryID, Number: number}); err != nil {
+				return err
 			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
 func (c *Commit) setUrgent() error {
-	urgent := c.Words.View.Urgent
+	urgent := c.Wording.View.Urgent
 	if urgent == c.notes.Urgent {
 		return nil
 	}
@@ -166,9 +166,9 @@ func (c *Commit) setUrgent() error {
 	return c.deps.Queue.SetUrgent(c.Tx, c.ID.RepositoryID, c.ID.Number, urgent)
 }
 
-// watch arranges for the thread to hear of others, for others to hear of it, and for its timer.
+// watch stores which pull requests the thread waits for, notifies those that wait for it, and sets its timer.
 func (c *Commit) watch() error {
-	view := c.Words.View
+	view := c.Wording.View
 	var watching []string
 	for _, ref := range view.Watching {
 		watching = append(watching, ref.String())
@@ -206,7 +206,7 @@ func (c *Commit) WakeAt(at time.Time) error {
 
 // list keeps the lists of open pull requests current, and writes nothing while they are.
 func (c *Commit) list() error {
-	entry, listed := listing.Of(c.Words)
+	entry, listed := listing.Of(c.Wording)
 	switch {
 	case listed && digest.Update(&c.notes.Listed, digest.Of(entry.Summary, entry.Author, strings.Join(entry.Lists, "\n"))):
 		return c.Tx.ListPull(c.ID, entry)
@@ -217,7 +217,7 @@ func (c *Commit) list() error {
 }
 
 func (c *Commit) save() error {
-	for _, entry := range c.trail {
+	for _, entry := range c.audit {
 		if err := c.Tx.AddFact(c.ID, entry.Kind, entry.Body); err != nil {
 			return err
 		}
@@ -227,7 +227,7 @@ func (c *Commit) save() error {
 	if err := errors.Join(stateErr, c.SaveNotes(c.notes)); err != nil {
 		return err
 	}
-	thread, view := c.Stored, c.Words.View
+	thread, view := c.Stored, c.Wording.View
 	thread.ID, thread.PullRequest, thread.Open, thread.Head = c.ID, view.PullRequest, view.State == labels.Open, view.Head
 	thread.State, thread.Notes = string(state), "{"+strings.Join(c.savedNotes, ",")+"}"
 	thread.RenderedUnder = c.cfg.Fingerprint

@@ -14,22 +14,22 @@ import (
 
 // readDiscarded makes up for what an admin has given up. That may have been a veto, so the thread is read again.
 func (r *Reconciliation) readDiscarded(ctx context.Context, message store.Message) (labels.Fact, error) {
-	l, err := inbox.Decode[inbox.Discarded](message)
+	discarded, err := inbox.Decode[inbox.Discarded](message)
 	if err != nil {
 		return nil, err
 	}
 	r.deps.Log.Warn("reading a thread again after a discard", zap.String("repository", r.Repo.Name), zap.Int("number", r.ID.Number),
-		zap.String("admin", l.Admin), zap.String("id", l.ID), zap.String("kind", l.Kind))
-	if l.Kind == inbox.KindStatuses {
+		zap.String("admin", discarded.Admin), zap.String("id", discarded.ID), zap.String("kind", discarded.Kind))
+	if discarded.Kind == inbox.KindStatuses {
 		r.executor.OnStatuses()
 	}
-	if l.Result != nil {
-		err = r.failRuns(ctx, *l.Result)
+	if discarded.Result != nil {
+		err = r.failRuns(ctx, *discarded.Result)
 	}
 	return labels.Refresh{}, err
 }
 
-// failRuns fails the round whose result was discarded or, if that is not known, each that has ended unheard.
+// failRuns fails the round whose result was discarded or, if that is not known, each that has ended without the state machine knowing.
 // To cancel it would let an earlier pass count again.
 func (r *Reconciliation) failRuns(ctx context.Context, result inbox.RunEnded) error {
 	if result.Run != 0 {
@@ -54,7 +54,7 @@ func (c *Commit) explainDiscarded() error {
 		if message.Kind != inbox.KindDiscarded {
 			continue
 		}
-		if l, _ := inbox.Decode[inbox.Discarded](message); l.Result != nil {
+		if discarded, _ := inbox.Decode[inbox.Discarded](message); discarded.Result != nil {
 			return outbox.CommentKind.Enqueue(c.Tx, c.ID, store.Ordinary, outbox.NewComment(wording.KindReply, wording.ResultDiscarded))
 		}
 	}

@@ -16,9 +16,9 @@ import (
 
 // carryOut turns the machine's effects into jobs and writes, in order.
 func (c *Commit) carryOut() error {
-	defer func() { c.replaying = false }()
+	defer func() { c.beforeAdoption = false }()
 	for i, effect := range c.Effects {
-		if c.replaying = i < c.readOnlyEffects; c.ReadOnly() && !isAboutRun(effect) {
+		if c.beforeAdoption = i < c.readOnlyEffects; c.ReadOnly() && !isAboutRun(effect) {
 			continue
 		}
 		var err error
@@ -34,7 +34,7 @@ func (c *Commit) carryOut() error {
 		case labels.RetestRun:
 			err = c.retest(e)
 		case labels.SetOpen:
-			err = outbox.OpenKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Open{Open: e.Open, PullRequest: c.Words.View.PullRequest})
+			err = outbox.OpenKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Open{Open: e.Open, PullRequest: c.Wording.View.PullRequest})
 		case labels.SetBase:
 			err = outbox.BaseKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Base{Branch: e.Branch})
 		case labels.SetMilestone:
@@ -66,7 +66,7 @@ func (c *Commit) LoadRuns(runs ...labels.Run) error {
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		c.Words.Runs[run.Number] = queued
+		c.Wording.Runs[run.Number] = queued
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func (c *Commit) retest(e labels.RetestRun) error {
 	if err := c.loadTriage(labels.Run{Number: e.Run}); err != nil {
 		return err
 	}
-	rejected := new(c.Words.Triage[e.Run]).Apply(c.Words.Runs[e.Run].Verdict()).Rejected
+	rejected := new(c.Wording.Triage[e.Run]).Apply(c.Wording.Runs[e.Run].Verdict()).Rejected
 	if !c.ReadOnly() {
 		if err := c.deps.Queue.Retest(c.Tx, c.Owner(e.Run), e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
 			return err
@@ -107,10 +107,10 @@ func (c *Commit) answer(a labels.Answer) error {
 	if !a.Reply {
 		return nil
 	}
-	if err := c.LoadRuns(c.Words.View.Runs...); err != nil {
+	if err := c.LoadRuns(c.Wording.View.Runs...); err != nil {
 		return err
 	}
-	return outbox.CommentKind.Enqueue(c.Tx, c.ID, store.Ordinary, outbox.NewComment(wording.KindReply, c.Words.Reply(a)))
+	return outbox.CommentKind.Enqueue(c.Tx, c.ID, store.Ordinary, outbox.NewComment(wording.KindReply, c.Wording.Reply(a)))
 }
 
 func (c *Commit) announce(a labels.Announce) error {
@@ -121,7 +121,7 @@ func (c *Commit) announce(a labels.Announce) error {
 			return err
 		}
 	}
-	comment := outbox.NewComment(string(a.Topic), c.Words.Announcement(a))
+	comment := outbox.NewComment(string(a.Topic), c.Wording.Announcement(a))
 	if a.Topic == labels.LinkedReminder {
 		repo, err := c.Tx.RepositoryNamed(a.On.Repo)
 		// The App cannot write where it is not installed, and must not name a private repository elsewhere.

@@ -212,6 +212,6 @@ func (r *Reconciliation) InstalledAt() time.Time { return r.Repo.ServedSince.Tru
 
 // Identify finds the login under which the configuration knows an account.
 func (r *Reconciliation) Identify(ctx context.Context, user forge.User) (labels.Person, error) {
-	r.met[strings.ToLower(user.Login)] = user.ID
+	r.accountIDs[strings.ToLower(user.Login)] = user.ID
 	return r.deps.Repos.People.Identify(ctx, user)
 }

@@ -34,7 +34,7 @@ type Executor interface {
 	IsOptional(run int) bool
 	// OnComment sees each new or listed comment.
 	OnComment(context.Context, forge.Comment) error
-	// OnStatuses hears that the head's commit statuses may have changed.
+	// OnStatuses is called when the head's commit statuses may have changed.
 	OnStatuses()
 	// Poll reads what has been reported. Its error holds up a merge.
 	Poll(context.Context) error

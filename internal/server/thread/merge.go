@@ -45,7 +45,7 @@ type merger struct {
 	deps *Reconciler
 }
 
-// merge is not a stored write. It catches up on the thread, decides again,
+// merge does not trust the decision that enqueued it. It catches up on the thread, decides again,
 // turns the check green and merges at once, naming the commit. Every retry starts over.
 func (m merger) merge(ctx context.Context, w mergeWrite) error {
 	if err := m.unlessInboxParked(ctx); err != nil {
@@ -91,7 +91,7 @@ func (m merger) unlessInboxParked(ctx context.Context) error {
 }
 
 // catchUp reads the base branch, the comments and the pull request, and decides.
-// It does so again if the base that it checked is no longer the one at stake.
+// It does so again if the base that it checked is no longer the one to merge into.
 func (m merger) catchUp(ctx context.Context, checked mergeWrite) (labels.View, error) {
 	for range maxCatchUps {
 		facts, err := m.checkBase(ctx, checked)
@@ -99,11 +99,11 @@ func (m merger) catchUp(ctx context.Context, checked mergeWrite) (labels.View, e
 			return labels.View{}, err
 		}
 		view, err := m.decide(ctx, append(facts, labels.Refresh{})...)
-		atStake := mergeWrite{Base: view.Base, MergeBase: view.MergeBase}
-		if err != nil || !view.MergeDue || atStake == checked {
+		current := mergeWrite{Base: view.Base, MergeBase: view.MergeBase}
+		if err != nil || !view.MergeDue || current == checked {
 			return view, err
 		}
-		checked = atStake
+		checked = current
 	}
 	return labels.View{}, errThreadBusy
 }

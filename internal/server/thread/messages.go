@@ -63,33 +63,33 @@ func (r *Reconciliation) factOf(ctx context.Context, message store.Message) (lab
 	case inbox.KindDiscarded:
 		return r.readDiscarded(ctx, message)
 	case inbox.KindMerged:
-		l, err := inbox.Decode[inbox.Merged](message)
-		return labels.MergeDone{Head: l.Head}, err
+		body, err := inbox.Decode[inbox.Merged](message)
+		return labels.MergeDone{Head: body.Head}, err
 	case inbox.KindReloaded:
 		return labels.Reloaded{}, nil
 	case inbox.KindRefresh:
-		l, err := inbox.Decode[inbox.Refresh](message)
-		r.Stored.PullRequest = l.PullRequest
+		body, err := inbox.Decode[inbox.Refresh](message)
+		r.Stored.PullRequest = body.PullRequest
 		return labels.Refresh{}, err
 	case inbox.KindRunEnded:
-		l, err := inbox.Decode[inbox.RunEnded](message)
+		body, err := inbox.Decode[inbox.RunEnded](message)
 		if err != nil {
 			return nil, err
 		}
-		return r.runEnded(ctx, l)
+		return r.runEnded(ctx, body)
 	case inbox.KindOther:
-		l, err := inbox.Decode[inbox.Other](message)
-		return labels.Other{Ref: commands.Ref{Repo: l.Repo, Number: l.Number}, State: labels.ThreadState(l.State)}, err
+		body, err := inbox.Decode[inbox.Other](message)
+		return labels.Other{Ref: commands.Ref{Repo: body.Repo, Number: body.Number}, State: labels.ThreadState(body.State)}, err
 	case inbox.KindMergeRefused:
-		l, err := inbox.Decode[inbox.MergeRefused](message)
-		return labels.MergeRefused{Head: l.Head, Reason: l.Reason}, err
+		body, err := inbox.Decode[inbox.MergeRefused](message)
+		return labels.MergeRefused{Head: body.Head, Reason: body.Reason}, err
 	case inbox.KindRerun:
-		l, err := inbox.Decode[inbox.Rerun](message)
+		body, err := inbox.Decode[inbox.Rerun](message)
 		if err != nil {
 			return nil, err
 		}
-		by, err := r.Identify(ctx, forge.User{ID: l.UserID, Login: l.Login})
-		return labels.Rerun{By: by, Head: l.Head, At: message.ReceivedAt}, err
+		by, err := r.Identify(ctx, forge.User{ID: body.UserID, Login: body.Login})
+		return labels.Rerun{By: by, Head: body.Head, At: message.ReceivedAt}, err
 	}
 	return nil, errors.New("a newer pleasetest wrote this message: upgrade this replica")
 }

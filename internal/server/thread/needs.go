@@ -146,7 +146,7 @@ func (r *Reconciliation) fetchContent(ctx context.Context, need labels.NeedConte
 func (r *Reconciliation) isTeamMember(ctx context.Context, team, login string) (member bool, err error) {
 	// Answers are kept by account, since a login can change hands. Of someone
 	// whom this reconciliation has not met, none is kept.
-	accountID := r.met[strings.ToLower(login)]
+	accountID := r.accountIDs[strings.ToLower(login)]
 	member, err = store.Get(ctx, r.deps.Store, func(tx *store.Tx) (bool, error) { return tx.TeamMember(team, accountID, teamMemory) })
 	if !errors.Is(err, store.ErrNotFound) {
 		return member, err

@@ -26,7 +26,7 @@ func (r *Reconciliation) fetchComments(ctx context.Context, need labels.NeedComm
 	comments = slices.DeleteFunc(comments, func(c forge.Comment) bool {
 		return c.UpdatedAt.Before(need.Since) && !slices.Contains(granting, c.ID)
 	})
-	listing := labels.Comments{At: at, Edits: map[int64][]labels.Edit{}}
+	listed := labels.Comments{At: at, Edits: map[int64][]labels.Edit{}}
 	for _, id := range granting {
 		if slices.ContainsFunc(comments, func(c forge.Comment) bool { return c.ID == id }) {
 			continue
@@ -34,7 +34,7 @@ func (r *Reconciliation) fetchComments(ctx context.Context, need labels.NeedComm
 		// A listing can lag, or shift while its pages are read.
 		switch c, err := r.Client().Comment(ctx, id); {
 		case errors.Is(err, forge.ErrNotFound):
-			listing.Gone = append(listing.Gone, id)
+			listed.Gone = append(listed.Gone, id)
 		case err != nil:
 			return nil, err
 		default:
@@ -42,20 +42,20 @@ func (r *Reconciliation) fetchComments(ctx context.Context, need labels.NeedComm
 		}
 	}
 	for _, c := range comments {
-		if err := r.addListed(ctx, &listing, c, slices.Contains(granting, c.ID)); err != nil {
+		if err := r.addListed(ctx, &listed, c, slices.Contains(granting, c.ID)); err != nil {
 			return nil, err
 		}
 	}
 	if need.Reviews {
-		if listing.Reviews, err = r.fetchReviews(ctx); err != nil {
+		if listed.Reviews, err = r.fetchReviews(ctx); err != nil {
 			return nil, err
 		}
 	}
 	r.ListedAt = at
-	return listing, r.checkStatusComment(ctx, comments)
+	return listed, r.checkStatusComment(ctx, comments)
 }
 
-func (r *Reconciliation) addListed(ctx context.Context, listing *labels.Comments, c forge.Comment, granting bool) error {
+func (r *Reconciliation) addListed(ctx context.Context, listed *labels.Comments, c forge.Comment, granting bool) error {
 	comment, err := r.Comment(ctx, c)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (r *Reconciliation) addListed(ctx context.Context, listing *labels.Comments
 	if c.CreatedAt.Before(r.InstalledAt()) && !granting && !commands.Parse(c.Body, r.Policy).IsVeto() {
 		comment.Author, comment.Body = labels.Person{}, ""
 	}
-	listing.Comments = append(listing.Comments, comment)
+	listed.Comments = append(listed.Comments, comment)
 	if !r.state.MissedEdit(comment, r.Policy) {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (r *Reconciliation) addListed(ctx context.Context, listing *labels.Comments
 		r.deps.Log.Warn("GitHub does not say who edited a comment", zap.String("repository", r.Repo.Name), zap.Int("number", r.ID.Number), zap.Error(err))
 	}
 	for _, edit := range edits {
-		listing.Edits[c.ID] = append(listing.Edits[c.ID], labels.Edit(edit))
+		listed.Edits[c.ID] = append(listed.Edits[c.ID], labels.Edit(edit))
 	}
 	return ctx.Err()
 }

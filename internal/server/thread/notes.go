@@ -14,7 +14,7 @@ type notes struct {
 	// Substance is Status without the progress of jobs.
 	Substance string    `json:"substance,omitempty"`
 	StatusAt  time.Time `json:"status_at,omitzero"`
-	// These count the times that someone else changed what the bot shows.
+	// These count the times that GitHub may have come to show something else. A change has it written again.
 	LabelRereads   int `json:"label_doubts,omitempty"`
 	StatusRewrites int `json:"status_doubts,omitempty"`
 	// Altered is a digest of the wrong status texts that the last listing showed.
@@ -54,8 +54,8 @@ func (r *Reconciliation) LoadNotes(into any) error {
 }
 
 // SaveNotes stores a struct for LoadNotes. Notes that are not saved again are gone.
-func (c *Commit) SaveNotes(notes any) error {
-	object, err := json.Marshal(notes)
+func (c *Commit) SaveNotes(value any) error {
+	object, err := json.Marshal(value)
 	if len(object) > len("{}") {
 		c.savedNotes = append(c.savedNotes, string(object[1:len(object)-1]))
 	}

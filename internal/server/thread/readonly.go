@@ -16,7 +16,9 @@ func (r *Reconciliation) WasReadOnly(effect int) bool {
 }
 
 // ReadOnly is also true during an effect from before the thread's adoption.
-func (c *Commit) ReadOnly() bool { return c.gateClosed || c.replaying || c.Reconciliation.ReadOnly() }
+func (c *Commit) ReadOnly() bool {
+	return c.gateClosed || c.beforeAdoption || c.Reconciliation.ReadOnly()
+}
 
 // checkGate asks again, since a reload or another replica may have made the repository read-only meanwhile.
 func (c *Commit) checkGate() error {

@@ -35,7 +35,7 @@ type Reconciliation struct {
 	Messages []store.Message
 	// Effects are those of the facts applied so far.
 	Effects []labels.Effect
-	// Merging is set if the sender of a merge reconciles.
+	// Merging is set if the reconciliation decides on a merge that is being sent.
 	Merging bool
 	// ReadAt and ListedAt are GitHub's times at the reads of the thread and of its comments, if there were any.
 	ReadAt, ListedAt time.Time
@@ -61,19 +61,19 @@ type Reconciliation struct {
 
 	state   labels.State
 	need    labels.Need
-	trail   []store.Fact
+	audit   []store.Fact
 	triaged []triaged
 	// readOnlyEffects is how many of the Effects came while the thread was still read-only.
 	readOnlyEffects int
-	// seenState is that of the last snapshot, which watchers may want to hear.
+	// seenState is set by a webhook that closes or reopens the pull request, and is passed on to its watchers.
 	seenState labels.ThreadState
 	// readLabels are those that a full read showed, if there was one.
 	readLabels []string
-	// met holds the ids of the accounts seen so far, by lower-case login.
-	met map[string]int64
+	// accountIDs holds the ids of the accounts seen so far, by lower-case login.
+	accountIDs map[string]int64
 }
 
-// beforeMerge marks a reconciliation by the sender of a merge, with the facts that it brings.
+// beforeMerge marks the reconciliation that decides on a merge, and holds the facts that it adds.
 type beforeMerge struct{ facts []labels.Fact }
 
 // reconcile works on a claimed thread, and returns the view that it committed.
@@ -152,7 +152,7 @@ func (t *Reconciler) loadClaimed(ctx context.Context, claim *lane.Claim) (*Recon
 
 // Load reads a thread and the messages that are due. Without a claim that is a dry run, which stores nothing.
 func (t *Reconciler) Load(tx *store.Tx, id store.ThreadID) (r *Reconciliation, err error) {
-	r = &Reconciliation{deps: t, ID: id, cfg: t.Config(), startedAt: tx.Now(), localStart: t.Now(), met: map[string]int64{}}
+	r = &Reconciliation{deps: t, ID: id, cfg: t.Config(), startedAt: tx.Now(), localStart: t.Now(), accountIDs: map[string]int64{}}
 	if r.Messages, err = tx.DueMessages(id, maxMessages); err != nil {
 		return nil, err
 	}
@@ -192,13 +192,13 @@ func (r *Reconciliation) View() labels.View { return r.state.View(r.Policy) }
 // Complete tells whether the state machine has been told all that it asked for.
 func (r *Reconciliation) Complete() bool { return r.need == nil }
 
-// IsGone tells whether err says, for the last time that is worth a try, that GitHub does not have something.
+// IsGone tells whether err is a "not found" from GitHub that has been retried often enough to be final.
 func (r *Reconciliation) IsGone(err error) bool {
-	return errors.Is(err, forge.ErrNotFound) && r.claim.Failures >= triesOfMissing
+	return errors.Is(err, forge.ErrNotFound) && r.claim != nil && r.claim.Failures >= triesOfMissing
 }
 
 // Record adds entries to the thread's audit trail.
-func (r *Reconciliation) Record(entries ...store.Fact) { r.trail = append(r.trail, entries...) }
+func (r *Reconciliation) Record(entries ...store.Fact) { r.audit = append(r.audit, entries...) }
 
 // begin applies what has changed around the thread, before any message can be judged without it.
 func (r *Reconciliation) begin() {
@@ -234,9 +234,9 @@ func (r *Reconciliation) Apply(fact labels.Fact) {
 	stateChange, changed := history.OfStateChange(fact, r.state.ThreadState(), result.State.ThreadState())
 	r.state = result.State
 	r.Effects = append(r.Effects, result.Effects...)
-	r.trail = append(r.trail, auditEntries(fact, result.Effects, r.Policy)...)
+	r.audit = append(r.audit, auditEntries(fact, result.Effects, r.Policy)...)
 	if changed {
-		r.trail = append(r.trail, stateChange.Stored())
+		r.audit = append(r.audit, stateChange.Stored())
 	}
 }
 
@@ -254,7 +254,7 @@ func (r *Reconciliation) fetchNeeds(ctx context.Context) error {
 	return nil
 }
 
-// Client is that of the thread's repository.
+// Client returns the GitHub client for the thread's repository.
 func (r *Reconciliation) Client() *forge.Repo { return r.deps.Repos.Client(r.Repo) }
 
 func (r *Reconciliation) logAnswers() {

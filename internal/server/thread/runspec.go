@@ -18,7 +18,7 @@ func (c *Commit) RunSpec(e labels.StartRun) ci.RunSpec {
 	spec.ChangedPaths, spec.Target, spec.AskedTarget = e.Paths, run.Target, run.Asked
 	spec.Enabled, spec.EnablesNone, spec.GPUs = run.Enabled, run.EnablesNone, run.GPUs
 	spec.Workflows, spec.Variables = run.Workflows, run.Variables
-	spec.Requester, spec.Urgent, spec.External = run.By.Login, c.Words.View.Urgent, c.executor.External(c, e)
+	spec.Requester, spec.Urgent, spec.External = run.By.Login, c.Wording.View.Urgent, c.executor.External(c, e)
 	spec.AddFlavours(c.Policy.GPUs, run.Flavours)
 	for _, companion := range run.With {
 		spec.With = append(spec.With, companion.Ref.String())

@@ -2,7 +2,6 @@ package thread
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +30,7 @@ func (c *Commit) show() error {
 		c.showNothing()
 		return nil
 	}
-	v := c.Words.View
+	v := c.Wording.View
 	shows := v.Active || v.State == labels.Open && (v.Standing == labels.Oversized || v.Standing == labels.Misdirected)
 	if !shows && c.notes.Status == "" {
 		return nil
@@ -47,9 +46,9 @@ func (c *Commit) show() error {
 	return nil
 }
 
-// planLabels sets Labels and SendLabels.
+// planLabels sets Labels and SendLabels, so that the Hook sees them before they are enqueued.
 func (c *Commit) planLabels() {
-	v := c.Words.View
+	v := c.Wording.View
 	if !v.Active || c.ReadOnly() {
 		return
 	}
@@ -58,10 +57,9 @@ func (c *Commit) planLabels() {
 		want[i] = label.Name
 	}
 	// A full read shows labels that were changed without a webhook.
-	if c.readLabels != nil && !c.ListedAt.IsZero() && c.notes.Labels == labelDigest(want, c.notes.LabelRereads) {
-		if outbox.LabelsDiffer(c.readLabels, want, c.Policy) {
-			c.notes.LabelRereads++
-		}
+	fullRead := c.readLabels != nil && !c.ListedAt.IsZero()
+	if fullRead && c.notes.Labels == labelDigest(want, c.notes.LabelRereads) && outbox.LabelsDiffer(c.readLabels, want, c.Policy) {
+		c.notes.LabelRereads++
 	}
 	c.Labels, c.SendLabels = want, digest.Update(&c.notes.Labels, labelDigest(want, c.notes.LabelRereads))
 }
@@ -78,7 +76,7 @@ func labelDigest(want []string, rereads int) string {
 }
 
 func (c *Commit) showCheck() error {
-	v := c.Words.View
+	v := c.Wording.View
 	// A merged pull request keeps the check that it was merged with.
 	if v.State == labels.Merged && c.Stored.Open {
 		return c.Tx.DropWrites(c.ID, store.WriteCheck, store.WriteVeto)
@@ -87,7 +85,7 @@ func (c *Commit) showCheck() error {
 		return nil
 	}
 	if v.State == labels.Closed {
-		// The commit's check now shows for whichever pull request is still open on it.
+		// The commit's check belongs to whichever pull request is still open on it.
 		open, err := c.Tx.OpenWithHead(c.ID.RepositoryID, v.Head)
 		if err != nil {
 			return err
@@ -97,8 +95,8 @@ func (c *Commit) showCheck() error {
 			return c.Tx.DropWrites(c.ID, store.WriteCheck, store.WriteVeto)
 		}
 	}
-	verdict, title := c.Words.Verdict()
-	check := outbox.Check{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.Words.CheckSummary(), Shared: len(c.Words.SameHeadPRs) > 0}
+	verdict, title := c.Wording.Verdict()
+	check := outbox.Check{Head: v.Head, Verdict: string(verdict), Title: title, Summary: c.Wording.CheckSummary(), Shared: len(c.Wording.SameHeadPRs) > 0}
 	if verdict == wording.Green && c.need != nil {
 		// What could not be read may be a veto. A read that fails only once changes nothing.
 		if c.claim.Failures == 0 || !digest.Update(&c.notes.Check, digest.Of(v.Head)) {
@@ -114,7 +112,7 @@ func (c *Commit) showCheck() error {
 	if err := c.loadTriage(failing...); err != nil {
 		return err
 	}
-	check.Text = c.Words.CheckText(failing)
+	check.Text = c.Wording.CheckText(failing)
 	return outbox.EnqueueCheck(c.Tx, c.ID, check, c.vetoPriority())
 }
 
@@ -122,41 +120,13 @@ func (c *Commit) showCheck() error {
 // and again, from a merge that keeps failing. They must leave budget for a person's.
 func (c *Commit) vetoPriority() store.Priority {
 	has := func(prefix string) bool {
-		return slices.ContainsFunc(c.Messages, func(l store.Message) bool { return strings.HasPrefix(l.Kind, prefix) })
+		return slices.ContainsFunc(c.Messages, func(m store.Message) bool { return strings.HasPrefix(m.Kind, prefix) })
 	}
 	rerendered := has(inbox.KindRestored) || has(inbox.KindReloaded) && !has(inbox.KindRefresh)
-	if c.Words.View.MergeDue || rerendered && !has(inbox.WebhookPrefix) {
+	if c.Wording.View.MergeDue || rerendered && !has(inbox.WebhookPrefix) {
 		return store.Ordinary
 	}
 	return store.Essential
-}
-
-// enqueueMerge enqueues a write that holds no decision: that is taken when it is sent.
-func (c *Commit) enqueueMerge() error {
-	v := c.Words.View
-	if c.notes.Returned = c.notes.Returned && (v.MergeDue || c.need != nil || isOnItsWayToMerge(v)) && !slices.ContainsFunc(c.Effects, isAcceptance); c.notes.Returned {
-		v.MergeDue = false
-	}
-	enqueued := c.notes.MergeEnqueued
-	c.notes.MergeEnqueued = v.MergeDue
-	switch {
-	case v.MergeDue && !c.Merging:
-		return mergeKind.Enqueue(c.Tx, c.ID, store.Essential, mergeWrite{Base: v.Base, MergeBase: v.MergeBase})
-	case enqueued && !v.MergeDue:
-		return errors.Join(c.Tx.DropWrites(c.ID, store.WriteMerge), outbox.EndMerging(c.Tx, c.ID, c.Stored.Head))
-	}
-	return nil
-}
-
-// isOnItsWayToMerge tells whether the bot has a step of its own to finish, after which a merge may be due.
-func isOnItsWayToMerge(v labels.View) bool {
-	return v.MergeQueued || len(v.Blockers) == 1 && v.Blockers[0].Kind == labels.BlockedByRecheck ||
-		slices.ContainsFunc(v.Runs, func(run labels.Run) bool { return run.Repeat && run.Phase == labels.RunStarted })
-}
-
-func isAcceptance(effect labels.Effect) bool {
-	answer, ok := effect.(labels.Answer)
-	return ok && answer.Verdict == labels.Done
 }
 
 func (c *Commit) showStatus() error {
@@ -165,8 +135,8 @@ func (c *Commit) showStatus() error {
 			return err
 		}
 	}
-	body := wording.WithKey(c.Words.Status(true), wording.KindStatus, fmt.Sprint(c.ID.Number))
-	substance := digest.Of(c.Words.Status(false), fmt.Sprint(c.notes.StatusRewrites))
+	body := wording.WithKey(c.Wording.Status(true), wording.KindStatus, fmt.Sprint(c.ID.Number))
+	substance := digest.Of(c.Wording.Status(false), fmt.Sprint(c.notes.StatusRewrites))
 	if substance == c.notes.Substance {
 		if digest.Of(body) == c.notes.Status {
 			return nil
@@ -200,7 +170,7 @@ func (r *Reconciliation) checkStatusComment(ctx context.Context, listed []forge.
 }
 
 func (c *Commit) hasQueuedJobs() bool {
-	return slices.ContainsFunc(c.Words.View.Runs, func(run labels.Run) bool {
-		return slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.State == ci.StateQueued })
+	return slices.ContainsFunc(c.Wording.View.Runs, func(run labels.Run) bool {
+		return slices.ContainsFunc(c.Wording.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.State == ci.StateQueued })
 	})
 }

@@ -21,48 +21,48 @@ type triaged struct {
 }
 
 // runEnded triages a round that still counts, and returns the fact that follows.
-func (r *Reconciliation) runEnded(ctx context.Context, l inbox.RunEnded) (labels.Fact, error) {
-	fact := labels.RunEnded{Run: l.Run, Round: l.Round, Passed: l.Passed(), Cancelled: l.Cancelled(), FailedFlavours: l.FailedFlavours}
+func (r *Reconciliation) runEnded(ctx context.Context, ended inbox.RunEnded) (labels.Fact, error) {
+	fact := labels.RunEnded{Run: ended.Run, Round: ended.Round, Passed: ended.Passed(), Cancelled: ended.Cancelled(), FailedFlavours: ended.FailedFlavours}
 	view := r.View()
 	i := slices.IndexFunc(view.Runs, func(run labels.Run) bool {
-		return run.Number == l.Run && run.Round == l.Round && run.Phase == labels.RunStarted && !run.Outdated
+		return run.Number == ended.Run && run.Round == ended.Round && run.Phase == labels.RunStarted && !run.Outdated
 	})
-	if l.Cancelled() || i < 0 {
+	if ended.Cancelled() || i < 0 {
 		return fact, nil
 	}
-	run, err := r.queuedRun(ctx, l.Run)
+	run, err := r.queuedRun(ctx, ended.Run)
 	if err != nil {
 		return nil, err
 	}
-	fact.External, fact.Optional = run.External != nil, r.executor.IsOptional(l.Run)
+	fact.External, fact.Optional = run.External != nil, r.executor.IsOptional(ended.Run)
 	report, err := r.deps.Baselines.Triage(ctx, r.Policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
 	if err != nil {
 		return nil, err
 	}
 	r.triaged = append(r.triaged, triaged{run.ID, run.Round, report})
-	verdict := report.Apply(l.Verdict)
+	verdict := report.Apply(ended.Verdict)
 	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
 	fact.AlsoInIB = report.Concern() == triage.NoConcern
 	return fact, nil
 }
 
-// saveTriage also reads that of the failed runs, as it decides what the status and the check advise.
+// saveTriage stores the new reports. It then reads those of the failed runs, which decide what the status and the check advise.
 func (c *Commit) saveTriage() error {
 	for _, t := range c.triaged {
 		if err := baseline.SaveTriage(c.Tx, t.runID, t.round, t.report); err != nil {
 			return err
 		}
 	}
-	return c.loadTriage(slices.DeleteFunc(slices.Clone(c.Words.View.Runs), func(run labels.Run) bool { return run.Phase != labels.RunFailed })...)
+	return c.loadTriage(slices.DeleteFunc(slices.Clone(c.Wording.View.Runs), func(run labels.Run) bool { return run.Phase != labels.RunFailed })...)
 }
 
-// loadTriage is loadRuns with what was stored when they ended.
+// loadTriage is LoadRuns, and also reads the triage that was stored when each ended.
 func (c *Commit) loadTriage(runs ...labels.Run) (err error) {
 	if err := c.LoadRuns(runs...); err != nil {
 		return err
 	}
 	for _, run := range runs {
-		if c.Words.Triage[run.Number], err = baseline.TriageOf(c.Tx, c.Words.Runs[run.Number].ID); err != nil {
+		if c.Wording.Triage[run.Number], err = baseline.TriageOf(c.Tx, c.Wording.Runs[run.Number].ID); err != nil {
 			return err
 		}
 	}
@@ -71,9 +71,9 @@ func (c *Commit) loadTriage(runs ...labels.Run) (err error) {
 
 // runsWithFailures returns the ended runs in which some job did not pass, and a text that tells their rounds apart.
 func (c *Commit) runsWithFailures() (runs []labels.Run, rounds string) {
-	for _, run := range c.Words.View.Runs {
+	for _, run := range c.Wording.View.Runs {
 		ended := run.Phase == labels.RunPassed || run.Phase == labels.RunFailed
-		if ended && slices.ContainsFunc(c.Words.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.Outcome != ci.OutcomePassed }) {
+		if ended && slices.ContainsFunc(c.Wording.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.Outcome != ci.OutcomePassed }) {
 			runs, rounds = append(runs, run), rounds+fmt.Sprintf("%d.%d ", run.Number, run.Round)
 		}
 	}

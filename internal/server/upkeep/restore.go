@@ -80,7 +80,7 @@ func (r *Restore) Report(fields ...zap.Field) { r.dropped = append(r.dropped, fi
 // Reread has a thread read and rendered again even if it is closed.
 func (r *Restore) Reread(id store.ThreadID) { r.reread = append(r.reread, id) }
 
-// dropRequests drops those for integration builds, and for tests by a check's button, which carry no date.
+// dropRequests drops the requests for integration builds, and for tests by a check's button. They carry no date, so they may have been served.
 func dropRequests(tx *store.Tx) (err error) {
 	for _, kind := range []string{inbox.KindRerun, inbox.WebhookPrefix + "check_run", inbox.WebhookPrefix + "check_suite"} {
 		err = errors.Join(err, tx.DropMessages(kind))
@@ -90,7 +90,7 @@ func dropRequests(tx *store.Tx) (err error) {
 	return errors.Join(err, checkedErr, tx.MarkDeliveriesChecked(tx.Now()), tx.SkipPastIBs(MayBeDone))
 }
 
-// rereadThreads has them rendered again too, since GitHub no longer shows what the database remembers.
+// rereadThreads has the threads read and rendered again, since GitHub no longer shows what the database remembers.
 func (r *Restore) rereadThreads(tx *store.Tx) error {
 	open, err := tx.OpenThreads()
 	if err != nil {
@@ -115,7 +115,7 @@ func (r *Restore) rereadThreads(tx *store.Tx) error {
 func (r *Restore) logTo(log *zap.Logger) {
 	log.Warn("the database was restored: old commands are not carried out again", zap.String("sign", r.sign))
 	for _, fields := range r.dropped {
-		log.Warn("not sending what was owed at the backup; if it was never done, ask for it again", fields...)
+		log.Warn("not sending a write that waited at the backup; if it was never done, ask for it again", fields...)
 	}
 	if len(r.unconfirmed) > 0 {
 		log.Error("tokens are refused until an admin has repeated the revocations, drains and pauses since the backup, "+

@@ -97,7 +97,7 @@ func (b *bodies) readInChunks(r *http.Request, header string) (body []byte, rele
 	release = func() {}
 	signature := forge.NewSignature(b.secret, header)
 	if !signature.Possible() {
-		// It is read all the same, since many clients hear no answer while they send.
+		// It is read all the same, since many clients read no answer while they send.
 		_, err := io.Copy(io.Discard, r.Body)
 		return nil, release, cmp.Or(err, errUnsigned)
 	}
@@ -144,12 +144,12 @@ func (w keepAndHash) Write(p []byte) (int, error) {
 	return w.signature.Write(p)
 }
 
-// reserveSigned makes large bodies take turns in memory.
+// reserveSigned makes a large body wait until there is room for it in memory.
 func (b *bodies) reserveSigned(r *http.Request, size int64) (release func(), err error) {
 	if size <= smallBody {
 		return func() {}, nil
 	}
-	// GitHub never retries, so a sender that has hung up still gets its turn.
+	// GitHub never retries, so the wait goes on even if the sender has hung up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), bodyTimeout)
 	defer cancel()
 	if err := b.large.Acquire(ctx, size); err != nil {

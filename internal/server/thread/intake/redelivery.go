@@ -91,20 +91,20 @@ func (r *Redelivery) AskForLost(ctx context.Context) error {
 // withoutReadOnly leaves out the failed deliveries of read-only repositories, since even to ask for one
 // again is a write. Those about the App itself are asked for only if some repository is writable.
 func (r *Redelivery) withoutReadOnly(ctx context.Context, lost []forge.DeliveryAttempt) ([]forge.DeliveryAttempt, error) {
-	repos, err := r.Repos.All(ctx)
+	all, err := r.Repos.All(ctx)
 	cfg, readOnly := r.Config(), map[int64]bool{}
 	writable := func(policy *config.Repository) bool {
-		i := slices.IndexFunc(repos, func(repo store.Repository) bool { return repo.PolicyName == policy.Name })
+		i := slices.IndexFunc(all, func(repo store.Repository) bool { return repo.PolicyName == policy.Name })
 		var repo store.Repository
 		if i >= 0 {
-			repo = repos[i]
+			repo = all[i]
 		}
 		return !r.Gate.Repository(policy, repo).ReadOnly()
 	}
 	if err != nil || !slices.ContainsFunc(cfg.Repositories, writable) {
 		return nil, err
 	}
-	for _, repo := range repos {
+	for _, repo := range all {
 		readOnly[repo.ID] = r.Gate.Repository(repo.PolicyIn(cfg), repo).ReadOnly()
 	}
 	return slices.DeleteFunc(lost, func(attempt forge.DeliveryAttempt) bool { return readOnly[attempt.RepositoryID] }), nil

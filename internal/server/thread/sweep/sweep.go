@@ -56,15 +56,15 @@ type Sweeper struct {
 // Run sweeps until ctx ends.
 func (s *Sweeper) Run(ctx context.Context) {
 	// Each start sweeps, to find what happened while the server was down.
-	for ours, away := true, true; ; {
+	for ours, wasDown := true, true; ; {
 		wait := s.Every
 		if ours {
 			err := s.Sweep(ctx)
-			if err == nil && away {
+			if err == nil && wasDown {
 				// A start or the end of an outage may have mended what failed.
 				err = s.Store.Write(ctx, (*store.Tx).RetryParkedNow)
 			}
-			if away = err != nil; away && ctx.Err() == nil {
+			if wasDown = err != nil; wasDown && ctx.Err() == nil {
 				s.Log.Warn("the sweep failed and will be tried again", zap.Error(err))
 				wait = min(s.Every, sweepRetry)
 			}
@@ -111,17 +111,17 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 	for _, installation := range installations {
 		usable[installation.ID] = !installation.Suspended
 	}
-	err = s.Repos.SetUnreachable(ctx, before, true, func(repo store.Repository) bool { return !usable[repo.InstallationID] })
+	err = s.Repos.MarkUnreachable(ctx, before, func(repo store.Repository) bool { return !usable[repo.InstallationID] })
 	for _, installation := range installations {
 		found[installation.ID] = nil
 		if !installation.Suspended {
-			repos, listErr := s.sweepInstallation(ctx, installation)
-			found[installation.ID], err = repos, errors.Join(err, listErr)
+			listed, listErr := s.sweepInstallation(ctx, installation)
+			found[installation.ID], err = listed, errors.Join(err, listErr)
 		}
 	}
 	err = errors.Join(err, s.Repos.StopServing(ctx, func(repo store.Repository) bool {
-		repos, installed := found[repo.InstallationID]
-		return repo.ServedSince.Before(started.Add(-sweepOverlap)) && (!installed || repos != nil && !repos[repo.ID])
+		listed, installed := found[repo.InstallationID]
+		return repo.ServedSince.Before(started.Add(-sweepOverlap)) && (!installed || listed != nil && !listed[repo.ID])
 	}), s.checkWatched(ctx))
 	for _, step := range s.AtEnd {
 		err = errors.Join(err, step(ctx))
@@ -152,24 +152,24 @@ func (s *Sweeper) sweepInstallation(ctx context.Context, installation forge.Inst
 	for _, r := range repositories {
 		found[r.ID] = true
 	}
-	err = s.Repos.SetUnreachable(ctx, known, true, func(repo store.Repository) bool { return repo.InstallationID == installation.ID && !found[repo.ID] })
+	err = s.Repos.MarkUnreachable(ctx, known, func(repo store.Repository) bool { return repo.InstallationID == installation.ID && !found[repo.ID] })
 	for _, r := range repositories {
 		seen := repos.Observation{Repository: r, InstallationID: installation.ID, Since: now, Current: true}
 		if age := now.Sub(installation.CreatedAt); unseen && age > 0 && age < freshInstallation {
 			seen.Since = installation.CreatedAt
 		}
-		repo, noteErr := s.Repos.Observe(ctx, byID[r.ID], seen)
-		if noteErr == nil && repo.Unreachable {
-			noteErr = s.Store.Write(ctx, func(tx *store.Tx) error { return tx.SetUnreachable(r.ID, false) })
+		repo, repoErr := s.Repos.Observe(ctx, byID[r.ID], seen)
+		if repoErr == nil && repo.Unreachable {
+			repoErr = s.Store.Write(ctx, func(tx *store.Tx) error { return tx.SetUnreachable(r.ID, false) })
 		}
-		if noteErr == nil && !repo.ServedSince.IsZero() {
-			served, noteErr = true, s.sweepRepository(ctx, repo)
+		if repoErr == nil && !repo.ServedSince.IsZero() {
+			served, repoErr = true, s.sweepRepository(ctx, repo)
 			for _, step := range s.EachRepository {
-				noteErr = errors.Join(noteErr, step(ctx, repo))
+				repoErr = errors.Join(repoErr, step(ctx, repo))
 			}
 		}
-		if noteErr != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", r.FullName, noteErr))
+		if repoErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", r.FullName, repoErr))
 		}
 	}
 	if served {

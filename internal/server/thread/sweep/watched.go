@@ -14,7 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
-// watchEvery is how often a watched pull request is read, in case its news was lost.
+// watchEvery is how often a watched pull request is read, in case its webhook was lost.
 const watchEvery = time.Hour
 
 // checkWatched reads the pull requests that threads wait for, which may be in
