@@ -14,14 +14,20 @@ import (
 )
 
 func (s *server) triggerIB(c adminCall, request api.TriggerIB) ([]api.IB, error) {
-	definitions, err := chooseIBs(s.Config().IntegrationBuilds, request)
-	if err != nil {
-		return nil, err
-	}
+	cfg := s.Config()
 	var builds []ib.Build
-	err = s.Store.Write(c.Context(), func(tx *store.Tx) (err error) {
+	err := s.Store.Write(c.Context(), func(tx *store.Tx) error {
+		// Builds go by the repository's present name, which the configuration may not have yet.
+		if name := request.Repository; name != "" && cfg.Repository(name) == nil {
+			repo, _ := tx.RepositoryNamed(searchable(name)) // chooseIBs refuses an unknown name
+			request.Repository = cmp.Or(repo.PolicyName, name)
+		}
+		definitions, err := chooseIBs(cfg.IntegrationBuilds, request)
+		if err != nil {
+			return err
+		}
 		for _, d := range definitions {
-			if err := gate.Check(s.Gate, tx, s.Config(), 0, d.Repository()); err != nil {
+			if err := gate.Check(s.Gate, tx, cfg, 0, d.Repository()); err != nil {
 				return err
 			}
 		}

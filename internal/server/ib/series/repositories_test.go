@@ -105,6 +105,9 @@ func TestASeriesOutlastsTheRenamingOfItsRepository(t *testing.T) {
 	w.RunUntilIdle()
 	w.RunSchedules(12 * time.Hour)
 	w.Equal("the repository", w.ExpectBuilds("02-1100 passed", "02-2300 skipped")[0].Series.Repository, "acme/gadgets")
+	for _, name := range []string{"acme/widgets", "acme/gadgets"} {
+		w.Equal("a trigger for "+name, w.PostAsAdmin("ibs", `{"repository": "`+name+`"}`).Code, http.StatusOK)
+	}
 }
 
 func TestAParkedSeriesHoldsUpNoOtherOfItsName(t *testing.T) {
