@@ -79,13 +79,18 @@ func AfterMoves(tx *store.Tx, moves []Move) error {
 }
 
 // clockOf names a schedule. Any change to it starts a new clock, which has missed nothing.
-// The name is stored data, so it has the repository only where an earlier definition could have the same.
+// The name is stored data, so it has the repository only where an earlier definition has the very same.
 func clockOf(cfg *config.Config, d *config.IntegrationBuild) string {
-	clock := fmt.Sprintf("%q %q %s %s", d.Name, d.Target.Arch, d.Zone, strings.Join(d.Schedule, ";"))
-	if HasNamesake(d, cfg.IntegrationBuilds[:slices.Index(cfg.IntegrationBuilds, d)]) {
-		clock += " " + d.Repository()
+	clock := plainClockOf(d)
+	isSame := func(other *config.IntegrationBuild) bool { return plainClockOf(other) == clock }
+	if slices.ContainsFunc(cfg.IntegrationBuilds[:slices.Index(cfg.IntegrationBuilds, d)], isSame) {
+		return clock + " " + d.Repository()
 	}
 	return clock
+}
+
+func plainClockOf(d *config.IntegrationBuild) string {
+	return fmt.Sprintf("%q %q %s %s", d.Name, d.Target.Arch, d.Zone, strings.Join(d.Schedule, ";"))
 }
 
 // dueSlot is a schedule that must be served: a new one, whose slot is zero, or one whose time has come.

@@ -3,6 +3,7 @@ package series_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -124,4 +125,22 @@ func TestAParkedSeriesHoldsUpNoOtherOfItsName(t *testing.T) {
 		w.ExpectParked()
 		w.Equal("its state", w.AllBuilds()[1].State, "running")
 	})
+}
+
+func TestAMissedSlotOutlastsChangesToAnotherRepositorysSeries(t *testing.T) {
+	const yearly = "  - {repository: acme/tools, branch: main, schedule: '0 0 1 1 *'}\n"
+	alone := harness.WithBuild(harness.TwiceDaily)
+	first, second := alone+yearly, strings.Replace(alone, "integration_builds:\n", "integration_builds:\n"+yearly, 1)
+	for name, configs := range map[string][2]string{
+		"added before": {alone, second}, "moved up": {first, second}, "moved down": {second, first}, "removed": {second, alone},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.New(t, configs[0])
+			w.RunSchedules(0)
+			w.Advance(2 * time.Hour)
+			w.Restart(configs[1])
+			w.RunSchedules(0)
+			w.ExpectBuilds("02-1100 running")
+		})
+	}
 }
