@@ -53,13 +53,13 @@ func Delay(tx *store.Tx, id int64, reason string) error {
 
 // Start pins a waiting build to the tips of its branches, and queues its run or
 // skips it. The caller holds the series' lane. It returns the build as it then
-// stands, or the zero Build if it no longer waited.
+// stands, or the zero Build if it no longer waited or is no longer configured.
 func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Commit) (Build, error) {
 	b, err := ByID(tx, id)
-	if err != nil || b.State != Waiting {
+	d := b.Definition(cfg)
+	if err != nil || b.State != Waiting || d == nil {
 		return Build{}, err
 	}
-	d := b.Definition(cfg)
 	b.Series = SeriesOf(d)
 	if b.Commits, err = agreeWithOtherArchs(tx, b, tips); err != nil {
 		return Build{}, err
@@ -89,12 +89,13 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 }
 
 // agreeWithOtherArchs takes the commits that another architecture has pinned under the same name.
+// That may be of another repository's series, if they were asked for together: the name is the tag of both.
 func agreeWithOtherArchs(tx *store.Tx, b Build, tips []Commit) ([]Commit, error) {
-	others, err := Named(tx, b.Series.Repository, b.Name)
+	others, err := Named(tx, "", b.Name)
 	commits := slices.Clone(tips)
 	for _, other := range others {
 		for i, c := range commits {
-			if pinned, ok := other.Commit(c.RepositoryID); ok && pinned.Branch == c.Branch {
+			if pinned, ok := other.Commit(c.RepositoryID); ok && pinned.Branch == c.Branch && other.CreatedAt.Equal(b.CreatedAt) {
 				commits[i].SHA = pinned.SHA
 			}
 		}

@@ -144,3 +144,21 @@ func TestAMissedSlotOutlastsChangesToAnotherRepositorysSeries(t *testing.T) {
 		})
 	}
 }
+
+func TestArchitecturesOfTwoRepositoriesAgreeOnTheCommitsThatTheyTag(t *testing.T) {
+	w := harness.New(t, harness.WithBuild("archs: el8, tag: true")+
+		"  - {repository: acme/tools, branch: main, with: {acme/widgets: main}, archs: el9, tag: true}\ntargets: {archs: [el8, el9]}\n")
+	tools := installTools(w, false)
+	mend := w.FailRequests(http.MethodGet, fmt.Sprint(tools.ID(), "/git/ref/"))
+	w.RequestBuild()
+	w.WaitUntilParked()
+	pinned := w.Repo.Tip("main")
+	w.PushTo(w.Repo)
+	mend()
+	w.PostAsAdmin("parked/retry", `{"all": true}`)
+	w.RunUntilIdle()
+	for _, build := range w.ExpectBuilds("02-0900 running", "02-0900 running") {
+		commit, _ := build.Commit(w.Repo.ID())
+		w.Equal(build.Target.Arch, []string{commit.SHA, commit.Tag}, []string{pinned, "made"})
+	}
+}
