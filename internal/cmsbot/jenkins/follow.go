@@ -100,8 +100,7 @@ func (r *externalRun) open() bool { return r.reopened || !r.queued.Ended() }
 
 // mayReopen is false for a run that timed out, whose late result is no more use than a runner's.
 func (r *externalRun) mayReopen() bool {
-	hasVerdict := r.queued.Outcome == ci.OutcomePassed || r.queued.Outcome == ci.OutcomeFailed
-	return hasVerdict && !r.note.Overtaken && !r.Outdated && r.Phase != labels.RunStarted
+	return r.queued.Outcome.Complete() && !r.note.Overtaken && !r.Outdated && r.Phase != labels.RunStarted
 }
 
 // commitStatuses are those of one commit, as they were at a time on GitHub's clock.
