@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
@@ -228,4 +229,16 @@ type rawGPUNeed struct {
 	Count     number `yaml:"count" doc:"The number of cards for each job."`
 	MinMemory text   `yaml:"min_memory" doc:"The least memory of each card, such as 40GB."`
 	MinArch   texts  `yaml:"min_arch" doc:"The least architecture for each brand, such as sm_80 or gfx90a."`
+}
+
+// Schema returns a JSON Schema of the file, for editors. It knows keys and
+// the shapes of values; only Parse knows whether they make sense together.
+func Schema() []byte {
+	schema := yamlfile.SchemaOf[rawFile]()
+	schema.Title, schema.Type, schema.Required = "pleasetest configuration", []string{"object"}, []string{"repositories"}
+	text, err := json.MarshalIndent(schema, "", "  ")
+	if err != nil {
+		panic(err) // the schema is a plain tree
+	}
+	return append(text, '\n')
 }

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 
+	"go.uber.org/zap"
+
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/upkeep"
 )
 
 // Kind is a kind of write with the body T. Its name and the JSON of T are stored data.
@@ -99,4 +102,26 @@ func (k Kind[T]) erase() registered {
 func bodyOf[T any](write store.Write) (body T, err error) {
 	err = json.Unmarshal([]byte(write.Body), &body)
 	return body, err
+}
+
+// AfterRestore treats each write that waited at the backup as its kind says.
+func (o *Outbox) AfterRestore(tx *store.Tx, restore *upkeep.Restore) error {
+	writes, err := tx.MarkAllTried()
+	for _, w := range writes {
+		kind, known := o.kinds[w.Kind]
+		if kind.AfterRestore == Resend {
+			continue
+		}
+		if known {
+			err = errors.Join(err, kind.onRestoreDrop(tx, w.Write, upkeep.MayBeDone))
+		}
+		if kind.AfterRestore == DropAndReport {
+			repo, _ := tx.Repository(w.Thread.RepositoryID)
+			restore.Report(zap.String("repository", repo.Name), zap.Int("number", w.Thread.Number), zap.String("write", w.Kind), zap.String("body", w.Body))
+		}
+		if err = errors.Join(err, tx.AckWrite(w.Write)); w.Thread.Number != 0 {
+			restore.Reread(w.Thread)
+		}
+	}
+	return err
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
@@ -168,4 +171,44 @@ func (p *lockedRun) rebuild(needs []int) error {
 // SetUrgent moves the jobs of a thread's runs ahead of all ordinary ones, or back.
 func (q *Queue) SetUrgent(tx *store.Tx, repositoryID int64, number int, urgent bool) error {
 	return tx.SetRunsUrgent(storedOwner(ci.ThreadOwner(repositoryID, number, 0)), urgent, priorityOf(urgent))
+}
+
+const (
+	// sharePenalty puts a run further back in the queue, for each unfinished run of its share.
+	sharePenalty = 30 * time.Minute
+	// maxCountedRuns bounds those runs, and so for how long a run can be overtaken.
+	maxCountedRuns = 48
+)
+
+// nextPosition returns a new run's position in the queue: a time, in milliseconds, that is fixed once.
+// So the queue's index holds the fair order, and nothing starves: no ordinary run asked for after that time goes first.
+func nextPosition(tx *store.Tx, share string) (int64, error) {
+	unfinished, last, err := tx.UnfinishedRuns(share, maxCountedRuns)
+	return max(last, tx.Now().Add(time.Duration(unfinished)*sharePenalty).UnixMilli()), err
+}
+
+// mayStart returns a *gate.Error for work in a read-only repository.
+func (q *Queue) mayStart(tx *store.Tx, spec ci.RunSpec) error {
+	if spec.OnlyFollowed() {
+		return nil
+	}
+	return gate.Check(q.options.Gate, tx, q.config(), spec.Repository.ID, spec.Repository.Name)
+}
+
+// CancelOwn cancels a repository's unfinished runs, but for those that are only followed.
+func (q *Queue) CancelOwn(tx *store.Tx, repositoryID int64, reason string) error {
+	runs, err := tx.RunsBefore(store.RunFilter{RepositoryID: repositoryID, Unfinished: true}, math.MaxInt64, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		spec, err := specOf(run)
+		if err == nil && !spec.OnlyFollowed() {
+			err = q.Cancel(tx, spec.Owner, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -46,3 +46,45 @@ func (tx *Tx) RunsOfOpenPulls() ([]OpenRun, error) {
 func (tx *Tx) LogsPrunedThrough(runID int64) (time.Time, error) {
 	return tx.queryTime(`SELECT logs_pruned_for FROM runs WHERE id = $1`, runID)
 }
+
+const (
+	// keepDeliveries outlasts the time in which one can be sent again: 3 days on
+	// github.com, and 7 on Enterprise Server.
+	keepDeliveries = 8 * 24 * time.Hour
+	// keepSentWrites outlasts every window of the write budget.
+	keepSentWrites = 2 * time.Hour
+	keepRunners    = 30 * 24 * time.Hour
+	// keepChecks outlasts the time in which a check run is updated. A check that may be green is kept for good.
+	keepChecks = 14 * 24 * time.Hour
+)
+
+// prunings each delete up to $2 rows that are older than $1.
+var prunings = []struct {
+	keep      time.Duration
+	statement string
+}{
+	{keepDeliveries, `DELETE FROM deliveries WHERE guid IN (SELECT guid FROM deliveries WHERE received_at < $1 LIMIT $2)`},
+	{keepDeliveries, `DELETE FROM redeliveries WHERE guid IN (SELECT guid FROM redeliveries WHERE asked_at < $1 LIMIT $2)`},
+	{0, `DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE expires_at < $1 LIMIT $2)`},
+	{keepSentWrites, `DELETE FROM sent_writes WHERE (installation_id, number) IN (SELECT installation_id, number FROM sent_writes WHERE at < $1 LIMIT $2)`},
+	{keepChecks, `DELETE FROM checks WHERE NOT green AND (repository_id, head) IN (SELECT repository_id, head FROM checks WHERE NOT green AND changed_at < $1 LIMIT $2)`},
+	// Revoking a token zeroes its runners' seen_at.
+	{keepRunners, `DELETE FROM runners WHERE id IN (SELECT runners.id FROM runners JOIN tokens ON tokens.id = token_id
+		WHERE seen_at < $1 AND (seen_at > 0 OR revoked_at > 0 AND revoked_at < $1)
+			AND runners.name NOT IN (SELECT runner FROM drains)
+			AND NOT EXISTS (SELECT 1 FROM attempts WHERE runner_id = runners.id AND ended_at = 0) LIMIT $2)`},
+	{keepRunners, `DELETE FROM tokens WHERE id IN (SELECT id FROM tokens WHERE launcher_id > 0 AND revoked_at > 0 AND revoked_at < $1
+		AND NOT EXISTS (SELECT 1 FROM runners WHERE token_id = tokens.id) LIMIT $2)`},
+}
+
+// Prune deletes up to batch outdated rows from each table that has any, and tells whether more may be left.
+func (tx *Tx) Prune(batch int) (more bool, err error) {
+	for _, p := range prunings {
+		deleted, err := tx.exec(p.statement, millis(tx.Now().Add(-p.keep)), batch)
+		if err != nil {
+			return false, err
+		}
+		more = more || deleted >= int64(batch)
+	}
+	return more, nil
+}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"time"
 )
 
@@ -88,4 +89,53 @@ func (tx *Tx) FactsBefore(id ThreadID, kind string, before int64, limit int) ([]
 	return collect(tx, func(f *Fact) []any { return []any{&f.ID, instant{&f.At}, &f.Kind, &f.Body} },
 		`SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND id < $4 ORDER BY id DESC LIMIT $5`,
 		id.RepositoryID, id.Number, kind, before, limit)
+}
+
+// Watch is a thread's interest in a pull request, named as "owner/name#n".
+type Watch struct {
+	Thread  ThreadID
+	Watched string
+}
+
+// SetWatches replaces the pull requests that a thread must hear of.
+func (tx *Tx) SetWatches(id ThreadID, watched []string) error {
+	tx.step(`DELETE FROM watches WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
+	for _, name := range watched {
+		tx.step(`INSERT INTO watches (repository_id, number, watched, checked_at) VALUES ($1, $2, $3, $4)`,
+			id.RepositoryID, id.Number, name, millis(tx.Now()))
+	}
+	return tx.failed
+}
+
+// Watchers returns the threads that must hear of a pull request.
+func (tx *Tx) Watchers(watched string) ([]ThreadID, error) {
+	return collect(tx, threadIDFields, `SELECT repository_id, number FROM watches WHERE watched = $1 ORDER BY repository_id, number`, watched)
+}
+
+// TakeStaleWatches returns the watches not checked for a while, and marks them checked.
+func (tx *Tx) TakeStaleWatches(age time.Duration) ([]Watch, error) {
+	fields := func(w *Watch) []any { return []any{&w.Thread.RepositoryID, &w.Thread.Number, &w.Watched} }
+	return collect(tx, fields, `UPDATE watches SET checked_at = $1 WHERE checked_at <= $2 RETURNING repository_id, number, watched`,
+		millis(tx.Now()), millis(tx.Now().Add(-age)))
+}
+
+// QueueToMerge puts a pull request last among those that merge into a branch one at a time.
+func (tx *Tx) QueueToMerge(id ThreadID, branch string) error {
+	if err := tx.LeaveMergeQueue(id); err != nil {
+		return err
+	}
+	return tx.do(`INSERT INTO merge_queue (repository_id, number, branch) VALUES ($1, $2, $3)`, id.RepositoryID, id.Number, branch)
+}
+
+// LeaveMergeQueue takes a pull request out of its queue, if it is in one.
+func (tx *Tx) LeaveMergeQueue(id ThreadID) error {
+	// The lock lasts to the commit, so that two that join at once cannot each find itself first.
+	tx.lockName(fmt.Sprint("merge queue of ", id.RepositoryID))
+	return tx.do(`DELETE FROM merge_queue WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number)
+}
+
+// FirstToMerge returns the number of the pull request at the front of a branch's queue, or 0.
+func (tx *Tx) FirstToMerge(repositoryID int64, branch string) (int, error) {
+	return value[int](tx, `SELECT COALESCE(
+		(SELECT number FROM merge_queue WHERE repository_id = $1 AND branch = $2 ORDER BY id LIMIT 1), 0)`, repositoryID, branch)
 }
