@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/using/commands.md")
@@ -50,11 +51,7 @@ func rolesText(roles []Role) string {
 	if len(roles) == 0 {
 		return "–"
 	}
-	names := make([]string, len(roles))
-	for i, role := range roles {
-		names[i] = string(role)
-	}
-	return joined(names)
+	return joined(lists.Map(roles, func(role Role) string { return string(role) }))
 }
 
 func TestReferencePageIsCurrent(t *testing.T) {

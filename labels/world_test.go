@@ -15,6 +15,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -290,11 +291,7 @@ func (w *world) merges() bool {
 }
 
 func (w *world) labels() []string {
-	var names []string
-	for _, label := range w.view().Labels {
-		names = append(names, label.Name)
-	}
-	return names
+	return lists.Map(w.view().Labels, func(label labels.Label) string { return label.Name })
 }
 
 // wantLabels checks for labels, and for the absence of those that start with "!".

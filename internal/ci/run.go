@@ -2,7 +2,11 @@
 // It and the packages below it are pure: they use no database and no network.
 package ci
 
-import "time"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
+)
 
 // Run is a run as it stands.
 type Run struct {
@@ -28,10 +32,5 @@ func (r Run) Ended() bool { return r.Outcome != "" }
 
 // Job returns the run's job with that key.
 func (r Run) Job(key JobKey) (Job, bool) {
-	for _, job := range r.Jobs {
-		if job.JobKey == key {
-			return job, true
-		}
-	}
-	return Job{}, false
+	return lists.Find(r.Jobs, func(job Job) bool { return job.JobKey == key })
 }

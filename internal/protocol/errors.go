@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // The refusals. Sending the same request again will never help; after any other
@@ -39,12 +41,7 @@ var refusals = []refusal{
 }
 
 func refusalOf(err error) (refusal, bool) {
-	for _, r := range refusals {
-		if errors.Is(err, r.kind) {
-			return r, true
-		}
-	}
-	return refusal{}, false
+	return lists.Find(refusals, func(r refusal) bool { return errors.Is(err, r.kind) })
 }
 
 type errorBody struct {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
@@ -37,11 +38,7 @@ type Problems []Problem
 
 // Error gives a line to each problem.
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, p := range ps {
-		lines[i] = p.String()
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lists.Map(ps, Problem.String), "\n")
 }
 
 // Report gathers the problems of one file, from decoding and from the caller's own checks.

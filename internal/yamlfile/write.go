@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 var (
@@ -21,9 +23,5 @@ func Text(text string) string {
 
 // List writes a list of texts on one line.
 func List(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = Text(item)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	return "[" + strings.Join(lists.Map(items, Text), ", ") + "]"
 }

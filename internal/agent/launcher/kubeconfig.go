@@ -17,6 +17,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
@@ -62,12 +63,8 @@ func resolved(entries []kubeEntry, file string) []kubeEntry {
 }
 
 func named(entries []kubeEntry, name string) kubeEntry {
-	for _, entry := range entries {
-		if entry.Name == name {
-			return entry
-		}
-	}
-	return kubeEntry{}
+	named, _ := lists.Find(entries, func(entry kubeEntry) bool { return entry.Name == name })
+	return named
 }
 
 func findAPI(kubeconfig string) (*kubernetes, error) {

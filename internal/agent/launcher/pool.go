@@ -52,9 +52,7 @@ func (p *pool) refuses(shape protocol.Shape) string {
 
 func (p *pool) runnerSpec(server, owner string, ticket protocol.Ticket) runnerSpec {
 	o := runnerSpec{owner: owner, ticket: ticket, pool: p, time: p.fixedTime}
-	if o.time == 0 {
-		o.time = time.Duration(ticket.TimeLimit) + p.margin
-	}
+	o.time = cmp.Or(o.time, time.Duration(ticket.TimeLimit)+p.margin)
 	// Half the margin is for what the runner's clock misses: pulling an image, a
 	// prolog, the last uploads. In the other half it has to find its job.
 	o.reserve = p.margin / 2

@@ -19,6 +19,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // makefile "compiles" by copying, and refuses a source that says "broken".
@@ -108,10 +109,7 @@ func (m machine) start(job protocol.Assignment) *testJob {
 func (m machine) expect(job *testJob, want string) (archive []byte) {
 	m.t.Helper()
 	result, log := m.awaitResult(job)
-	var built []string
-	for _, line := range builtLine.FindAllStringSubmatch(log, -1) {
-		built = append(built, line[1])
-	}
+	built := lists.Map(builtLine.FindAllStringSubmatch(log, -1), func(line []string) string { return line[1] })
 	got := strings.Join(built, " ")
 	if result.Outcome != protocol.OutcomePassed {
 		got = string(result.Outcome)

@@ -3,6 +3,8 @@ package report
 import (
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func TestWhichScriptsRetry(t *testing.T) {
@@ -105,10 +107,7 @@ func TestFailuresThatOnlyTheLogHasAreKeptBesideTheReports(t *testing.T) {
 	c.AddLog(strings.NewReader(gtestLog("A.known!", "A.retried!")+gtestLog("B.new!")+pytestFails+failingLogs["catch2"].log), false)
 	c.AddReport("r", strings.NewReader(`<testsuite name="A"><testcase name="known"><failure/></testcase><testcase name="retried"/></testsuite>`))
 	results := c.Results().Clean(nil)
-	var got []string
-	for _, failure := range results.Unreported {
-		got = append(got, failure.Test)
-	}
+	got := lists.Map(results.Unreported, func(failure Case) string { return failure.Test })
 	if strings.Join(got, ", ") != "B.new, a.py::test_b, test cases: N | N passed | N failed" || results.Counts.Failed != 1 {
 		t.Errorf("got %q and %+v", got, results.Counts)
 	}

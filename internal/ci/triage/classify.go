@@ -7,6 +7,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -233,10 +234,7 @@ func endedOtherwise(here, there Result) bool {
 		return true
 	}
 	// Tests that were added can make up the count.
-	var failed []string
-	for _, c := range here.Results.Failures {
-		failed = append(failed, c.Test)
-	}
+	failed := lists.Map(here.Results.Failures, func(c report.Case) string { return c.Test })
 	if !there.Results.Passed.Within(here.Results.Passed, report.NewTestSet(failed...)) {
 		return true
 	}

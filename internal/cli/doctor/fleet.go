@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // fleet is what can take jobs now.
@@ -77,10 +78,7 @@ func (e *checker) checkRunners(ctx context.Context, report reporter) {
 
 // hasStages tells whether some pipeline in use is for runners.
 func hasStages(c *config.Config) bool {
-	var used []*config.Pipeline
-	for _, build := range c.IntegrationBuilds {
-		used = append(used, build.Pipeline)
-	}
+	used := lists.Map(c.IntegrationBuilds, func(build *config.IntegrationBuild) *config.Pipeline { return build.Pipeline })
 	for _, r := range c.Repositories {
 		for _, branch := range r.Branches {
 			if branch.TakesPullRequests() {

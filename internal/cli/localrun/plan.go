@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // ChooseRepository finds the policy by name or, without one, by the checkout's remotes.
@@ -93,10 +94,7 @@ func (o Options) cards(ctx context.Context) (known, unknown []string, err error)
 func (o Options) withOwnSecrets(pipeline *config.Pipeline) (*config.Config, error) {
 	own := *o.Config
 	own.Secrets = nil
-	var defined []string
-	for _, secret := range o.Config.Secrets {
-		defined = append(defined, secret.Name)
-	}
+	defined := lists.Map(o.Config.Secrets, func(secret config.Secret) string { return secret.Name })
 	for _, name := range o.Secrets {
 		if !slices.Contains(defined, name) {
 			// It is not repeated, as it may hold the value.

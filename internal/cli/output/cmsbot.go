@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -34,10 +35,7 @@ func printShadowRepository(out io.Writer, repo api.ShadowRepository) {
 	if repo.Merged > 0 {
 		printLine(out, "  merged lately: %d, of which this bot would have merged %d", repo.Merged, repo.MergedAlike)
 	}
-	var numbers []string
-	for _, number := range repo.AsFound {
-		numbers = append(numbers, "#"+strconv.Itoa(number))
-	}
+	numbers := lists.Map(repo.AsFound, func(number int) string { return "#" + strconv.Itoa(number) })
 	if len(numbers) > 0 {
 		printLine(out, "  taken as found, from cms-bot's labels: %s", strings.Join(numbers, " "))
 	}

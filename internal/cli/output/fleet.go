@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func runnerRow(runner queue.Runner) []string {
@@ -109,9 +110,6 @@ func Flavours(out io.Writer, flavours []api.Flavour) error {
 
 // Runners prints the runners with their cards, jobs and problems.
 func Runners(out io.Writer, runners []queue.Runner) error {
-	var rows [][]string
-	for _, runner := range runners {
-		rows = append(rows, runnerRow(runner))
-	}
+	rows := lists.Map(runners, runnerRow)
 	return Table(out, []string{"NAME", "STATE", "CARDS", "TAGS", "JOBS", "PROBLEMS"}, rows)
 }

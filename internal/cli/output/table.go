@@ -10,6 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -21,10 +22,7 @@ func JSON[T any](out io.Writer, value T) error { return json.NewEncoder(out).Enc
 func Table(out io.Writer, heading []string, rows [][]string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{heading}, rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = cmp.Or(safetext.Printable(cell), "-")
-		}
+		cells := lists.Map(row, func(cell string) string { return cmp.Or(safetext.Printable(cell), "-") })
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Thread prints what blocks a thread, its signatures and its runs.
@@ -38,10 +39,7 @@ func Thread(out io.Writer, thread api.Thread) error {
 	if thread.MergeRefusal != "" {
 		line("  - %s", thread.MergeRefusal)
 	}
-	var names []string
-	for _, label := range thread.Labels {
-		names = append(names, label.Name)
-	}
+	names := lists.Map(thread.Labels, func(label api.Label) string { return label.Name })
 	if len(names) > 0 {
 		line("")
 		line("Labels: %s", strings.Join(names, ", "))

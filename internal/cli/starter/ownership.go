@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cli/codeowners"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // maxNameStem leaves room in a label for a number and "-approved".
@@ -59,11 +60,7 @@ func ownershipOf(rules []codeowners.Rule) ownership {
 func categoryName(owners []string, taken map[string]bool) string {
 	stem := "vacant"
 	if len(owners) > 0 {
-		names := make([]string, len(owners))
-		for i, owner := range owners {
-			names[i] = path.Base(owner)
-		}
-		stem = strings.Join(names, "-")
+		stem = strings.Join(lists.Map(owners, path.Base), "-")
 		stem = strings.Trim(stem[:min(len(stem), maxNameStem)], "-_.")
 	}
 	if !isCategoryName(stem) {

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cli/codeowners"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // convert goes the whole way: CODEOWNERS, the configuration's text, the loaded policy.
@@ -81,10 +82,7 @@ my\ file\*   @spaces
 				t.Errorf("%s: %s is approved by %q, want %q", form, name, got, want)
 			}
 		}
-		var lines []int
-		for _, problem := range file.Problems {
-			lines = append(lines, problem.Line)
-		}
+		lines := lists.Map(file.Problems, func(problem codeowners.Problem) int { return problem.Line })
 		if diff := cmp.Diff([]int{5, 10, 11, 12, 13, 14, 15}, lines); diff != "" {
 			t.Errorf("%s: the lines reported:\n%s", form, diff)
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Result is an imported checkout.
@@ -129,10 +130,8 @@ func overlayOf(checkout fs.FS, repo string) string {
 	if slices.Contains(dirs, wanted) {
 		return wanted
 	}
-	if at := slices.IndexFunc(dirs, func(dir string) bool { return strings.EqualFold(dir, wanted) }); at >= 0 {
-		return dirs[at]
-	}
-	return ""
+	found, _ := lists.Find(dirs, func(dir string) bool { return strings.EqualFold(dir, wanted) })
+	return found
 }
 
 // unnamedAccount stands for the bot's own login where nothing names it. Nobody can register one with two hyphens in a row.

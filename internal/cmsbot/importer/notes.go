@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -109,10 +110,7 @@ func (m *importer) noteOtherVariables() {
 	}
 	for _, variables := range unused {
 		slices.SortStableFunc(variables, func(a, b pydata.Str) int { return a.Line - b.Line })
-		var names []string
-		for _, variable := range variables {
-			names = append(names, fmt.Sprintf("%s (line %d)", variable.Text, variable.Line))
-		}
+		names := lists.Map(variables, func(variable pydata.Str) string { return fmt.Sprintf("%s (line %d)", variable.Text, variable.Line) })
 		m.note(variables[0].Pos, "these variables count only where another is made from them: %s", strings.Join(names, ", "))
 	}
 }

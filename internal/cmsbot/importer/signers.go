@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pydata"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const periodsFile = "cmssw_l2/l2.json"
@@ -44,10 +45,7 @@ func (m *importer) signers(r repository) signers {
 	for _, p := range pairs {
 		names, all := m.texts(p.value, "CMSSW_L2")
 		complete = complete && all
-		var categories []string
-		for _, name := range names {
-			categories = append(categories, name.Text)
-		}
+		categories := lists.Map(names, func(name pydata.Str) string { return name.Text })
 		m.addSigner(listed, p.key, categories)
 	}
 	file := path.Join(m.dataDir, "l2.json")

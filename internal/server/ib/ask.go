@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Trigger asks for a build of each definition now. Such a build is never skipped.
@@ -48,10 +49,7 @@ type Move struct {
 
 // AfterMoves asks for a build of each definition whose last one has another commit.
 func AfterMoves(tx *store.Tx, moves []Move) error {
-	var definitions []*config.IntegrationBuild
-	for _, m := range moves {
-		definitions = append(definitions, m.Definition)
-	}
+	definitions := lists.Map(moves, func(m Move) *config.IntegrationBuild { return m.Definition })
 	if err := lockSeries(tx, definitions); err != nil {
 		return err
 	}
@@ -127,10 +125,7 @@ func FireSlots(tx *store.Tx, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	var definitions []*config.IntegrationBuild
-	for _, s := range due {
-		definitions = append(definitions, s.definition)
-	}
+	definitions := lists.Map(due, func(s dueSlot) *config.IntegrationBuild { return s.definition })
 	if err := lockSeries(tx, definitions); err != nil {
 		return err
 	}

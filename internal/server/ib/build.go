@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Cause is why a build was asked for. It is stored data.
@@ -68,10 +69,7 @@ type Commit = store.IBCommit
 
 // Commit returns what the build pinned in a repository.
 func (b Build) Commit(repositoryID int64) (Commit, bool) {
-	if i := slices.IndexFunc(b.Commits, func(c Commit) bool { return c.RepositoryID == repositoryID }); i >= 0 {
-		return b.Commits[i], true
-	}
-	return Commit{}, false
+	return lists.Find(b.Commits, func(c Commit) bool { return c.RepositoryID == repositoryID })
 }
 
 // SeriesOf returns the series of a definition's builds.

@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -26,10 +27,7 @@ func EnqueueDefinitions(tx *store.Tx, repo store.Repository, policy *config.Repo
 
 // DefinitionsDigest changes when a policy's labels do.
 func DefinitionsDigest(policy *config.Repository) string {
-	var names []string
-	for _, d := range labels.Definitions(policy) {
-		names = append(names, d.Name)
-	}
+	names := lists.Map(labels.Definitions(policy), func(d labels.Definition) string { return d.Name })
 	return digest.Of(names...)
 }
 

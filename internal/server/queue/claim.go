@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // overrun is how long past a job's time limit its runner may take to stop it and report.
@@ -173,10 +174,7 @@ func (c *claimant) take() (*claimedJob, error) {
 		c.tx.Notify(topicQueue)
 	}
 	cards := pickCards(c.free, c.claim.Simulated, needs)
-	var ids []string
-	for _, card := range cards {
-		ids = append(ids, card.ID)
-	}
+	ids := lists.Map(cards, func(card protocol.Card) string { return card.ID })
 	next.Simulated = c.claim.Simulated
 	h, err := c.queue.startAttempt(c.tx, next, c.claim.ChecksLog, store.Attempt{
 		TokenID: c.from.id, RunnerID: c.runnerID, Runner: c.claim.Runner, Session: c.claim.Session, ClaimKey: c.claim.Key,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -140,10 +140,8 @@ func cleanKey(key ci.JobKey) ci.JobKey {
 
 func (p *lockedRun) jobNamed(key ci.JobKey) *job {
 	key = cleanKey(key)
-	if i := slices.IndexFunc(p.jobs, func(j *job) bool { return j.JobKey == key }); i >= 0 {
-		return p.jobs[i]
-	}
-	return nil
+	found, _ := lists.Find(p.jobs, func(j *job) bool { return j.JobKey == key })
+	return found
 }
 
 // externalJob finds a stage's job, or adds it.

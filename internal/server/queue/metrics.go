@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // noFlavour labels the jobs and runners that have to do with no card.
@@ -113,10 +114,7 @@ func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 		if group.CPU {
 			addRunners(noFlavour, group.count)
 		}
-		var flavours []string
-		for _, card := range group.Cards {
-			flavours = append(flavours, card.Flavour)
-		}
+		flavours := lists.Map(group.Cards, func(card cardKind) string { return card.Flavour })
 		for _, flavour := range lowerSet(flavours) {
 			addRunners(flavour, group.count)
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // encode is for this package's own types, which always have a JSON form.
@@ -35,10 +37,7 @@ func shortDuration(d time.Duration) string {
 
 // lowerSet returns the words in lower case, sorted, each once.
 func lowerSet(words []string) []string {
-	var set []string
-	for _, word := range words {
-		set = append(set, strings.ToLower(strings.TrimSpace(word)))
-	}
+	set := lists.Map(words, func(word string) string { return strings.ToLower(strings.TrimSpace(word)) })
 	slices.Sort(set)
 	return slices.Compact(set)
 }

@@ -1,8 +1,6 @@
 package store
 
-import (
-	"time"
-)
+import "time"
 
 // Check is what is known of the bot's check on one commit, which pull requests may share.
 type Check struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // BuildLane is the work on one series of integration builds.
@@ -54,10 +55,7 @@ const (
 
 // ibFinished holds once a run has ended uncancelled, and some job of it has a usable result.
 var ibFinished = func() string {
-	var outcomes []string
-	for _, outcome := range ci.ConclusiveOutcomes {
-		outcomes = append(outcomes, "'"+string(outcome)+"'")
-	}
+	outcomes := lists.Map(ci.ConclusiveOutcomes, func(outcome ci.Outcome) string { return "'" + string(outcome) + "'" })
 	return `r.outcome NOT IN ('', 'cancelled')
 		AND EXISTS (SELECT 1 FROM jobs j WHERE j.run_id = r.id AND j.outcome IN (` + strings.Join(outcomes, ", ") + `))`
 }()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -36,9 +37,7 @@ func parsePostgres(location string) (*pgx.ConnConfig, error) {
 		return nil, errors.New("the database URL is not valid: write postgres://user:password@host:port/name, " +
 			"percent-encode special characters in the password, and check its options and the files that they name")
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	return config, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // installation is a database that is opened for each use, as by commands and by a server that restarts.
@@ -129,10 +130,7 @@ func TestEachWayOfRestoringAFile(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			i := newInstallation(t, storetest.SQLite(t))
-			var paths []string
-			for _, suffix := range c.kept {
-				paths = append(paths, i.location+suffix)
-			}
+			paths := lists.Map(c.kept, func(suffix string) string { return i.location + suffix })
 			putBack, backup := i.keep(paths...), filepath.Join(t.TempDir(), "copy")
 			must.OK(t, store.Backup(t.Context(), i.location, backup, false))
 			content := must.Get(os.ReadFile(backup))

@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -169,10 +170,7 @@ func (c *Commit) setUrgent() error {
 // watch stores which pull requests the thread waits for, notifies those that wait for it, and sets its timer.
 func (c *Commit) watch() error {
 	view := c.Wording.View
-	var watching []string
-	for _, ref := range view.Watching {
-		watching = append(watching, ref.String())
-	}
+	watching := lists.Map(view.Watching, commands.Ref.String)
 	if !slices.Equal(watching, c.notes.Watching) {
 		c.notes.Watching = watching
 		if err := c.Tx.SetWatches(c.ID, watching); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func TestRunsArePagedAndFiltered(t *testing.T) {
@@ -64,10 +65,7 @@ func TestARunShowsFailuresByClass(t *testing.T) {
 
 		w.triage(id)
 		run := visitorGets[api.Run](w, "runs/2")
-		var got []string
-		for _, f := range run.Failures {
-			got = append(got, fmt.Sprint(f.Class, " ", f.Test, " ", f.Line))
-		}
+		got := lists.Map(run.Failures, func(f api.Failure) string { return fmt.Sprint(f.Class, " ", f.Test, " ", f.Line) })
 		must.Equal(w.t, got, []string{"new A.new 7", "also-in-ib A.old 2", "fixed A.mended 0"})
 		must.Equal(w.t, run.Baselines[0].Name, build.Name)
 		w.shows("/runs/2", `href="/jobs/2#L7"`, "&lt;script&gt;alert(1)", `href="/ibs/`+build.Name, "stage=unit&amp;test=A.new")

@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // firstRun is the route that the tests of access read.
@@ -156,10 +157,7 @@ func TestPollingCostsNoQuotaAndSeesLostAccess(t *testing.T) {
 		expect(reader, http.StatusOK)
 		expect(stranger, http.StatusNotFound)
 	}
-	var statuses []int
-	for _, request := range w.GitHub.Requests(from) {
-		statuses = append(statuses, request.Status)
-	}
+	statuses := lists.Map(w.GitHub.Requests(from), func(request fakegithub.Request) int { return request.Status })
 	w.Equal("GitHub's answers in ten minutes", statuses, []int{200, 304, 304})
 
 	repo.SetCollaborator("core-signer", fakegithub.NoRole)

@@ -90,10 +90,8 @@ func without[T comparable](items []T, unwanted T) []T {
 }
 
 func first[T any](items []*T, matches func(*T) bool) *T {
-	if i := slices.IndexFunc(items, matches); i >= 0 {
-		return items[i]
-	}
-	return nil
+	found, _ := lists.Find(items, matches)
+	return found
 }
 
 // fold makes a key of a name whose case GitHub ignores.

@@ -21,11 +21,7 @@ type reaction struct {
 type reactions []*reaction
 
 func (all reactions) view() []Reaction {
-	var views []Reaction
-	for _, r := range all {
-		views = append(views, Reaction{r.by.login, r.content})
-	}
-	return views
+	return lists.Map(all, func(r *reaction) Reaction { return Reaction{r.by.login, r.content} })
 }
 
 // React adds a reaction to a comment, or to the thread itself if commentID is 0.

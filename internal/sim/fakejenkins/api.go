@@ -1,6 +1,7 @@
 package fakejenkins
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -105,9 +106,7 @@ func (s *Server) serveBuild(w http.ResponseWriter, r *http.Request, j *job, numb
 	case b == nil || path != "stop":
 		http.NotFound(w, r)
 	case isPost(w, r):
-		if b.Result == "" {
-			b.Result = "ABORTED"
-		}
+		b.Result = cmp.Or(b.Result, "ABORTED")
 		http.Redirect(w, r, s.jobURL(j.Name)+number+"/", http.StatusFound)
 	}
 }

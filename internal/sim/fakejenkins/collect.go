@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Collect takes cms-bot's files out of a directory, as a job that starts one build for each would.
@@ -44,10 +46,7 @@ var (
 // ReadProperties reads a file as java.util.Properties does: as Latin-1, with comments,
 // escapes, and lines joined by a backslash.
 func ReadProperties(file []byte) map[string]string {
-	latin := make([]rune, len(file))
-	for i, b := range file {
-		latin[i] = rune(b)
-	}
+	latin := lists.Map(file, func(b byte) rune { return rune(b) })
 	values, joined := map[string]string{}, ""
 	for _, line := range append(lineBreak.Split(string(latin), -1), "") {
 		line = strings.TrimLeft(line, " \t\f")

@@ -7,8 +7,9 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"sync"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // The one user that the stand-in knows.
@@ -147,10 +148,8 @@ func (s *Server) add(b *Build) {
 }
 
 func (s *Server) find(matches func(*Build) bool) *Build {
-	if i := slices.IndexFunc(s.builds, matches); i >= 0 {
-		return s.builds[i]
-	}
-	return nil
+	found, _ := lists.Find(s.builds, matches)
+	return found
 }
 
 // CMSJobs are jobs with the parameters of cms-bot's, named tests, abort, code-checks and ib.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -77,10 +78,7 @@ func (e *expectation) compare(o *observation) mismatches {
 	}
 	equal(m, "abort", e.Abort != nil, e.Abort, &o.Abort)
 	equal(m, "precheck", e.Precheck != nil, e.Precheck, &o.Precheck)
-	var announce []string
-	for _, kind := range e.Announce {
-		announce = append(announce, kind.V)
-	}
+	announce := lists.Map(e.Announce, func(kind text) string { return kind.V })
 	equal(m, "announce", e.Announce != nil, sortedSet(announce), o.Announce)
 	e.compareText(m, o.Text)
 	equal(m, "gpu_jobs", e.GPUJobs != nil, sortedSet(lowerSorted(e.GPUJobs)), lowerSorted(o.GPUJobs))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -119,10 +120,7 @@ func without(all, drop []string) []string {
 }
 
 func labelChanges(removed, added []string) string {
-	var changes []string
-	for _, name := range added {
-		changes = append(changes, "+"+name)
-	}
+	changes := lists.Map(added, func(name string) string { return "+" + name })
 	for _, name := range removed {
 		changes = append(changes, "-"+name)
 	}

@@ -1,8 +1,6 @@
 package e2e
 
-import (
-	"testing"
-)
+import "testing"
 
 func TestMain(m *testing.M) { Main(m) }
 

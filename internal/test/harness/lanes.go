@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // The documented times and counts of retries.
@@ -105,10 +106,7 @@ func (w *World) WaitUntilParked() {
 func (w *World) ExpectParked(want ...string) (parked []api.Parked) {
 	w.Helper()
 	w.OK(json.Unmarshal(w.Admin().Get("/api/v1/parked").Body.Bytes(), &parked))
-	var got []string
-	for _, p := range parked {
-		got = append(got, p.Name+" "+p.Lane)
-	}
+	got := lists.Map(parked, func(p api.Parked) string { return p.Name + " " + p.Lane })
 	w.Equal("parked", got, want)
 	return parked
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -194,9 +195,6 @@ func (t Thread) ResultComment() string { return t.OnlyComment(string(labels.RunR
 // ExpectResults takes the first line of each result comment.
 func (t Thread) ExpectResults(want ...string) {
 	t.W.Helper()
-	var got []string
-	for _, c := range t.BotComments(string(labels.RunResult)) {
-		got = append(got, c.Body[:2])
-	}
+	got := lists.Map(t.BotComments(string(labels.RunResult)), func(c fakegithub.Comment) string { return c.Body[:2] })
 	t.W.Equal("results", got, want)
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // maxNinjaLog bounds what is read into memory.
@@ -58,10 +60,7 @@ func (o *order) fixNinjaLogs(workspace string, sources []stamp) error {
 // here of all that was no newer there.
 func (o *order) translator(in input, sources []stamp) func(stamp) stamp {
 	type pair struct{ there, here stamp }
-	var pairs []pair
-	for _, a := range in.artifacts {
-		pairs = append(pairs, pair{a.was, a.step.date})
-	}
+	pairs := lists.Map(in.artifacts, func(a artifact) pair { return pair{a.was, a.step.date} })
 	for i, date := range in.Sources {
 		pairs = append(pairs, pair{date, sources[i]})
 	}

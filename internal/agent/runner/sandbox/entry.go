@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -70,10 +72,7 @@ func writeEntry(job Job, files string) error {
 
 // Quote writes words for a shell, which will expand nothing in them.
 func Quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
+	quoted := lists.Map(words, func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" })
 	return strings.Join(quoted, " ")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -138,10 +139,7 @@ func (f Filter) signerLists(repositoryID int64, policy *config.Repository, only 
 
 // Categories returns all that a pull request can require under a policy.
 func Categories(policy *config.Repository) []config.Category {
-	var categories []config.Category
-	for _, category := range policy.Categories {
-		categories = append(categories, *category)
-	}
+	categories := lists.Map(policy.Categories, func(category *config.Category) config.Category { return *category })
 	if policy.Rules.AnySignerForUnowned {
 		categories = append(categories, config.Category{Name: config.UnownedCategory, Signers: policy.Signers()})
 	}
