@@ -37,3 +37,35 @@ func TestBadReporterIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestJenkinsProblems(t *testing.T) {
+	const signedIn = "user: robot, token: {env: TOKEN}, "
+	const remote = "url: 'https://ci.example.org/', " + signedIn
+	for _, c := range []struct{ keys, more, want string }{
+		{"directory: /spool, parameters: {RUN_LABEL: 'a && b'}", "", ""},
+		{remote + "jobs: {test: /folder/tests/}", "", ""},
+		{"url: 'http://127.0.0.1:8080', " + signedIn + "jobs: {test: t}", "", ""},
+		{"timeout: 1h", "", "one way to be reached"},
+		{remote + "directory: /spool", "", "one way to be reached"},
+		{"directory: spool", "", "would depend on where"},
+		{"directory: /spool, user: robot", "", "are for the remote API"},
+		{"url: 'https://ci.example.org', jobs: {test: t}", "", "needs a user and its API token"},
+		{"url: 'https://robot:hush@ci.example.org', " + signedIn + "jobs: {test: t}", "", "holds a credential"},
+		{"url: 'http://ci.example.org', " + signedIn + "jobs: {test: t}", "", "plain http"},
+		{remote + "jobs: {test: 'https://ci.example.org/job/t'}", "", "not the name of a Jenkins job"},
+		{remote + "jobs: {test: ../t}", "", "not the name of a Jenkins job"},
+		{remote + "jobs: {abort: a}", "", "no Jenkins job for tests"},
+		{remote + "jobs: {test: t}", "precheck: p", "no Jenkins job for pre-checks"},
+		{remote + "jobs: {test: t}", "arch: el8\nintegration_builds: [{branch: main}]", "no Jenkins job for integration builds"},
+		{"directory: /spool", "integration_builds: [{branch: main}]", "without an architecture"},
+		{`directory: /spool, parameters: {A: "b\nC=d"}`, "", "cannot carry the value"},
+		{`directory: /spool, parameters: {A: 'b\'}`, "", "cannot carry the value"},
+		{"directory: /spool, parameters: {'A=b': c}", "", "not the name of a parameter"},
+		{"directory: /spool}, stages: {a: b", "", "has stages and is handed to Jenkins"},
+	} {
+		_, err := Parse("test", []byte("repositories: [a/b]\npipelines: {p: {jenkins: {account: builder, "+c.keys+"}}}\n"+c.more))
+		if (err == nil) != (c.want == "") || err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hush")) {
+			t.Errorf("%s: got %v, want %q", c.keys, err, c.want)
+		}
+	}
+}

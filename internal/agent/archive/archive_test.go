@@ -7,14 +7,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -241,4 +245,58 @@ func FuzzUnpack(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheNoteComesBackAndIsNoEntry(t *testing.T) {
+	for _, note := range []string{"", "x", strings.Repeat("x", MaxNote)} {
+		var packed bytes.Buffer
+		_, err := Pack(t.Context(), &packed, tree(t, "file", "link -> file"), Selection{Dir: ".", Patterns: []string{"*"}, Note: []byte(note)}, Limits{})
+		must.OK(t, err)
+		into := t.TempDir()
+		got, err := Unpack(t.Context(), &packed, into, Limits{})
+		must.OK(t, err)
+		if string(got.Note) != note || len(describe(t, into)) != 2 || len(got.Files) != 1 || got.Files[0].Sum != crc32.ChecksumIEEE([]byte("file")) {
+			t.Errorf("with a note of %d bytes: got one of %d, and %v", len(note), len(got.Note), got.Files)
+		}
+	}
+}
+
+func TestPatternsTakeNamesAsTyped(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"out/[id]/a.xml", "out/[id]/b.txt", "out/i/c.xml", "out/{x}/d.xml", "cafe\u0301/e.xml"} {
+		name = filepath.Join(dir, "repo", name)
+		must.OK(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		must.OK(t, os.WriteFile(name, nil, 0o644))
+	}
+	root := must.Get(os.OpenRoot(dir))
+	defer root.Close()
+	for pattern, want := range map[string]string{
+		"out/[id]/*.xml": "out/[id]/a.xml", "**/[id]/*.[st]xt": "out/[id]/b.txt", "out/[hij]/*": "out/i/c.xml",
+		"out/{x}/*.xml": "out/{x}/d.xml", "caf\u00e9/*.xml": "cafe\u0301/e.xml",
+	} {
+		found, err := Find(t.Context(), root, "repo", pattern, 10)
+		if diff := cmp.Diff([]string{"repo/" + want}, found); diff != "" || err != nil {
+			t.Errorf("finding %s: %v\n%s", pattern, err, diff)
+		}
+		report, err := Pack(t.Context(), io.Discard, dir, Selection{Dir: "repo", Patterns: []string{pattern}}, Limits{})
+		if err != nil || report.Entries != 1 {
+			t.Errorf("packing %s: %+v, %v", pattern, report, err)
+		}
+	}
+}
+
+func TestFindStopsAtItsLimit(t *testing.T) {
+	root, err := os.OpenRoot(t.TempDir())
+	must.OK(t, err)
+	defer root.Close()
+	if err := errors.Join(root.MkdirAll("app/out", 0o700), root.WriteFile("app/b.xml", nil, 0o600),
+		root.WriteFile("app/out/a.xml", nil, 0o600), root.WriteFile("app/out/a.txt", nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if names, err := Find(t.Context(), root, "app", "**/*.xml", 2); err != nil || !slices.Equal(names, []string{"app/b.xml", "app/out/a.xml"}) {
+		t.Errorf("got %v, %v", names, err)
+	}
+	if _, err := Find(t.Context(), root, "app", ".", 2); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -1,6 +1,8 @@
 package outbox_test
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"regexp"
@@ -9,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/outbox"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -192,4 +197,52 @@ func TestProgressIsShownAtMostOnceAMinute(t *testing.T) {
 	w.EndJob("")
 	w.RunUntilIdle()
 	w.Equal("the result does not wait", strings.Count(pull.StatusComment(), "passed in"), 3)
+}
+
+// This is the example in CONTRIBUTING.md.
+var descriptionKind = outbox.Kind[string]{
+	Rules: outbox.Rules{Name: "description", Latest: true, WaitsFor: outbox.ThreadPermission},
+	Send: func(ctx context.Context, s *outbox.Sender, text string) error {
+		return s.Call(ctx, func(ctx context.Context) error {
+			return s.Client.EditIssue(ctx, s.Thread.Number, text, forge.StateOpen)
+		})
+	},
+}
+
+func TestANewKindOfWriteWaitsUntilItIsRegistered(t *testing.T) {
+	w := harness.New(t, harness.Manual)
+	issue := w.OpenIssue("Slow build")
+	for _, text := range []string{"old", "new"} {
+		w.WriteStore(func(tx *store.Tx) error { return descriptionKind.Enqueue(tx, issue.ID(), store.Ordinary, text) })
+	}
+	_, err := w.Bot.Step(t.Context())
+	w.Equal("the error", err, "description: a newer pleasetest enqueued this write: upgrade this replica")
+
+	w.Bot.Parts().Outbox.Register(descriptionKind)
+	w.Advance(time.Minute)
+	w.RunUntilIdle()
+	w.Equal("the description", issue.View().Body, "new")
+}
+
+func TestAWriteNeverOutlastsAClaimThatWasSlowToRenew(t *testing.T) {
+	w := harness.New(t, harness.Manual, func(w *harness.World) { w.Options.ThreadLease = 9 * time.Second })
+	pull := w.OpenPull()
+	pull.Write("core-signer", "hold")
+	w.ReconcileOnly()
+	s := outbox.UnpacedSender()
+	w.OK(w.Bot.Parts().Store.Write(t.Context(), func(tx *store.Tx) (err error) {
+		s.Claim, err = w.Bot.Parts().Lanes.Claim(tx, store.OutboxLane, store.ThreadID{RepositoryID: w.Repo.ID(), Number: pull.Number()})
+		return err
+	}))
+	w.OK(s.Call(t.Context(), func(ctx context.Context) error {
+		deadline, _ := ctx.Deadline()
+		w.Equal("the time from the renewal's start to the write's end", deadline.Sub(*s.RenewedAt()), 6*time.Second)
+		return nil
+	}))
+
+	// The renewal's transaction waits for longer than the claim lasts.
+	*s.RenewedAt() = s.RenewedAt().Add(-10 * time.Second)
+	w.Advance(10 * time.Second)
+	err := s.CallReserved(t.Context(), func(context.Context) error { return errors.New("it was sent") })
+	must.FailWith(t, err, store.ErrClaimLost)
 }

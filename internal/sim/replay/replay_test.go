@@ -2,6 +2,8 @@ package replay
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/examples"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
@@ -220,5 +223,83 @@ func TestRequestsForARealThread(t *testing.T) {
 	t.Logf("thread-rocm-update: %d reads, %d writes", reads, writes)
 	if len(result.Problems()) > 0 || reads > 24 || reads+writes > 110 {
 		t.Errorf("want at most 24 reads and 110 requests in all, and no problem:\n%s", result.Story(false))
+	}
+}
+
+// openedPlayer has opened a pull request, and not yet told the bot.
+func openedPlayer(t *testing.T) *player {
+	t.Helper()
+	options := Options{Config: parseConfig(t, examples.Minimal)}
+	s, err := parse("s.yaml", []byte("steps: [open: {files: {src/a.c: one}}]"), options.Config)
+	must.OK(t, err)
+	p := newPlayer(t.Context(), s)
+	t.Cleanup(func() {
+		if err := p.close(); err != nil {
+			t.Error(err)
+		}
+	})
+	must.OK(t, p.setUp(options))
+	must.OK(t, s.Steps.V[0].action.do(p))
+	return p
+}
+
+func wantFault(t *testing.T, p *player, want string) {
+	t.Helper()
+	if faults := p.faults.take(); !slices.ContainsFunc(faults, func(fault string) bool { return strings.Contains(fault, want) }) {
+		t.Errorf("faults = %q, want one with %q", faults, want)
+	}
+}
+
+func TestUnknownRouteAndBotErrorAreFaults(t *testing.T) {
+	p := openedPlayer(t)
+	p.world.github.FailNext(http.MethodPost, "/comments", fakegithub.Fault{})
+	must.OK(t, p.runUntilIdle())
+	wantFault(t, p, "the bot failed")
+
+	answer, err := http.Get(p.world.github.URL() + "/emojis")
+	must.OK(t, err)
+	answer.Body.Close()
+	p.countRequests(true)
+	wantFault(t, p, "does not know GET /emojis")
+}
+
+func TestRepeatedAnnouncementIsAFault(t *testing.T) {
+	p := openedPlayer(t)
+	must.OK(t, p.runUntilIdle())
+	for _, comment := range p.thread.Comments() {
+		if _, err := p.thread.Comment(p.world.github.BotLogin(), comment.Body); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.observeWrites(false)
+	wantFault(t, p, "announced welcome on example/project#100 twice")
+}
+
+func TestWebhooksFollowTheirMode(t *testing.T) {
+	fresh := []fakegithub.Delivery{{GUID: "one"}}
+	for mode, want := range map[string][3]int{"": {1, 0, 0}, deliverTwice: {1, 1, 0}, deliverNever: {0, 0, 0}, deliverLate: {0, 0, 1}} {
+		m := webhookQueue{mode: mode}
+		first, second := m.take(fresh), m.take(nil)
+		if got := [3]int{len(first), len(second), len(m.late)}; got != want {
+			t.Errorf("%q: delivered at once, again and late: %v, want %v", mode, got, want)
+		}
+	}
+}
+
+func TestJenkinsIsNeverAsked(t *testing.T) {
+	spool, path := t.TempDir(), filepath.Join(t.TempDir(), "scenario.yaml")
+	const scenario = `steps:
+  - open: {title: Fix, files: {a.c: fixed}}
+  - comment: {by: tester, body: please test}
+  - finish: success
+    expect: {has: [tests-approved]}
+`
+	must.OK(t, os.WriteFile(path, []byte(scenario), 0o600))
+	for _, keys := range []string{"", "shadow: true\ncms_bot: former-bot"} {
+		text := fmt.Appendf(nil, "repositories: [a/b]\ntesters: tester\npipelines: {p: {jenkins: {directory: %q, account: former-bot}}}\n%s", spool, keys)
+		problems := playFile(t.Context(), path, Options{Config: parseConfig(t, text)}).Problems()
+		if files, err := os.ReadDir(spool); err != nil || len(files)+len(problems) > 0 {
+			t.Errorf("with %q: files %v, problems %q, %v", keys, files, problems, err)
+		}
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -72,4 +74,70 @@ parameters:
 	for _, secret := range []string{token, "open-sesame", "PLEASETEST_TOKEN"} {
 		want(t, "sight of "+secret, strings.Contains(f.logs()+result, secret), false)
 	}
+}
+
+func TestPatternThatMatchesNoFileIsReported(t *testing.T) {
+	n := newNewcomer(t)
+	const text = "repositories: [" + Repository + `]
+categories:
+  core: {signers: [maintainer], paths: [.github/, makefile]}
+pipelines: {default: {stages: {test: make test}}}
+`
+	file := filepath.Join(n.dir, "pleasetest.yaml")
+	must.OK(t, os.WriteFile(file, []byte(text), 0o644))
+	const cause = `; letter case matters, and there is "Makefile"` + "\n"
+	const warning = `:3:51: warning: "makefile" matches no file in the checkout of ` + Repository + cause
+	want(t, "warnings with no checkout", n.run(0, "config", "check").Stderr(), "")
+	want(t, "warnings with --checkout", n.run(0, "config", "check", "--checkout", n.checkout).Stderr(), "pleasetest.yaml"+warning)
+	inside := Start(t, Command{Args: []string{"config", "check", file}, Dir: filepath.Join(n.checkout, ".github")})
+	want(t, "the exit status", inside.Wait(), 0)
+	want(t, "warnings inside the checkout", inside.Stderr(), file+warning)
+	must.Contain(t, n.run(1, "config", "check", "--checkout", t.TempDir()).Stderr(), "is not a git checkout")
+
+	n.register("--org", "example")
+	n.GitHub.Install("example", fakegithub.InstallOptions{})
+	must.Contain(t, n.run(0, "doctor").Stdout(), `pleasetest.yaml:3: "makefile" matches no file in `+Repository+" at trunk", `there is "Makefile"`)
+	must.OK(t, os.WriteFile(file, []byte(strings.Replace(text, "makefile", "Makefile", 1)), 0o644))
+	must.Contain(t, n.run(0, "doctor").Stdout(), "every pattern matches a file in "+Repository+" at trunk")
+}
+
+func TestACommentRunsAGPUJobAndMovesTheLabel(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, database string) {
+		t.Parallel()
+		w := NewWorld(t, database, configuration)
+		server := w.Serve()
+		w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+		// Each of the first two lacks one thing that the GPU stage asks for.
+		runners := []*Process{
+			w.Runner(server, "no-card", "--tag", "cuda12"),
+			w.Runner(server, "no-tag", "--slots", "0", "--simulate-gpu", "nvidia_h100"),
+			w.Runner(server, "fitting", "--slots", "0", "--simulate-gpu", "nvidia_h100", "--tag", "cuda12"),
+		}
+		evidence := filepath.Join(t.TempDir(), "evidence")
+		good := w.OpenPull("contributor", map[string]string{
+			"kernels.sh": fmt.Sprintf(`echo "$PLEASETEST_RUNNER $PLEASETEST_GPU_ARCH $PLEASETEST_HEAD_SHA" >>'%s'`, evidence),
+		})
+		bad := w.OpenPull("contributor", map[string]string{"kernels.sh": "exit 3"})
+
+		want(t, "a stranger's request", w.Ask(good, "contributor", "please test"), "-1")
+		for _, command := range []string{"enable gpu", "please test"} {
+			want(t, command, w.Ask(good, "core-signer", command), "+1")
+			want(t, command, w.Ask(bad, "core-signer", command), "+1")
+		}
+		w.AwaitLabel(good, "tests-approved")
+		w.AwaitLabel(bad, "tests-rejected")
+		want(t, "the good result", strings.Fields(w.AwaitComment(good, "result"))[0], "+1")
+		failure := w.AwaitComment(bad, "result")
+		want(t, "the bad result", strings.Fields(failure)[0], "-1")
+		must.Contain(t, failure, "nvidia_h100", "simulated", "exit code 3")
+		ran := must.Get(os.ReadFile(evidence))
+		want(t, "the job's own account", string(ran), "fitting sm_90 "+good.View().Head+"\n")
+
+		want(t, "the signature", w.Ask(good, "core-signer", "+core"), "+1")
+		w.AwaitLabel(good, "fully-signed")
+		for _, runner := range runners {
+			want(t, "a runner's exit code", runner.Stop(syscall.SIGTERM), 0)
+		}
+	})
 }
