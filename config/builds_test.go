@@ -74,9 +74,8 @@ func TestBaselineArtifactsNameAStageThatLeavesSome(t *testing.T) {
 	const stages = oneRepository + "pipelines: {p: {stages: {plots: {run: x, artifacts: out}, compare: {run: x, baseline_artifacts: Plots}}}}\n"
 	config := mustParse(t, stages+"integration_builds: {branch: main}")
 	equal(t, config.IntegrationBuilds[0].Pipeline.Stage("compare").BaselineArtifacts, list("plots"))
-	if _, err := Parse("f", []byte(stages)); err == nil || !strings.Contains(err.Error(), "no integration build leaves artifacts") {
-		t.Errorf("without a build: %v", err)
-	}
+	_, err := Parse("f", []byte(stages))
+	must.Fail(t, err, "no integration build leaves artifacts")
 }
 
 func TestThresholds(t *testing.T) {

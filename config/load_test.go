@@ -148,9 +148,8 @@ pipelines:
 }
 
 func TestLoadKeepsTheCauseOfAFailedRead(t *testing.T) {
-	if _, err := Load(filepath.Join(t.TempDir(), "absent.yaml")); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v", err)
-	}
+	_, err := Load(filepath.Join(t.TempDir(), "absent.yaml"))
+	must.FailWith(t, err, fs.ErrNotExist)
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -16,16 +15,13 @@ import (
 // schemaValidator checks YAML as an editor does: read by a plain parser, and then as JSON.
 func schemaValidator(t *testing.T) func(text string) error {
 	t.Helper()
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(Schema()))
-	must.OK(t, err)
+	document := must.Get(jsonschema.UnmarshalJSON(bytes.NewReader(Schema())))
 	compiler := jsonschema.NewCompiler()
 	must.OK(t, compiler.AddResource("schema.json", document))
 	schema := compiler.MustCompile("schema.json")
 	return func(text string) error {
-		asJSON, err := yaml.YAMLToJSON([]byte(text))
-		must.OK(t, err)
-		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
-		must.OK(t, err)
+		asJSON := must.Get(yaml.YAMLToJSON([]byte(text)))
+		value := must.Get(jsonschema.UnmarshalJSON(bytes.NewReader(asJSON)))
 		return schema.Validate(value)
 	}
 }
@@ -78,7 +74,5 @@ func TestSchemaAndParserAgree(t *testing.T) {
 			t.Errorf("%q should be valid: %t\nschema: %v\nparser: %v", lines, valid, schemaErr, parseErr)
 		}
 	}
-	if err := validate(onePipeline); err == nil || !strings.Contains(err.Error(), "repositories") {
-		t.Errorf("a file without repositories: %v", err)
-	}
+	must.Fail(t, validate(onePipeline), "repositories")
 }

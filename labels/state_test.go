@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,9 +22,7 @@ func TestFormat1StillOpens(t *testing.T) {
 		"allow-guest", "backport", "bug-fix", "core-approved", "dqm-rejected", "hold", "orp-pending", "pending-signatures",
 		"reconstruction-pending", "requires-external", "tests-approved", "tests-ib-failure", "urgent",
 	}
-	if !slices.Equal(w.labels(), want) {
-		t.Errorf("labels = %v, want %v", w.labels(), want)
-	}
+	must.Equal(t, w.labels(), want)
 	var compact bytes.Buffer
 	must.OK(t, json.Compact(&compact, data))
 	wantSame(t, "stored again", encode(t, w.state), compact.Bytes())

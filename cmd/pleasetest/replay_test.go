@@ -33,9 +33,7 @@ func TestReplayReportsEveryScenarioAndFailsOnOne(t *testing.T) {
 	if !errors.Is(err, exitFailed) || len(lines) != 2 || !strings.HasPrefix(lines[1], `{"name":"unmet",`) {
 		t.Errorf("the directory gave %v:\n%s", err, out)
 	}
-	if want := "unmet.yaml:1: step 0: state: wanted \"merged\", got \"open\"\n"; problems != want {
-		t.Errorf("problems = %q, want %q", problems, want)
-	}
+	must.Equal(t, problems, "unmet.yaml:1: step 0: state: wanted \"merged\", got \"open\"\n")
 	content, _ := os.ReadFile("existing.db")
 	if left, _ := filepath.Glob("*"); len(left) != 4 || string(content) != "not to be touched" {
 		t.Errorf("the replay left %q, and the database holds %q", left, content)

@@ -35,9 +35,8 @@ func TestTokensAreShownOnceListedAndRevoked(t *testing.T) {
 		if data, _ := os.ReadFile(location); store.IsFile(location) && bytes.Contains(data, []byte(secret)) {
 			t.Error("the database holds the secret")
 		}
-		if _, err := runTokenCommand("create", "node"); err == nil || !strings.Contains(err.Error(), "already exists") {
-			t.Errorf("a second token of that name: %v", err)
-		}
+		_, err := runTokenCommand("create", "node")
+		must.Fail(t, err, "already exists")
 		token("revoke", "node")
 		token("revoke", "node")
 		token("create", "node", "--admin")

@@ -37,9 +37,7 @@ func TestUploadSendsAFormWithItsOwnToken(t *testing.T) {
 	if out, err := upload(file, file); err != nil || out != "Job 9 of run 3 has 5 tests, of which 1 failed.\nRun 3 has ended: failed.\n" {
 		t.Fatalf("got %q, %v", out, err)
 	}
-	if got := <-received; got != "/api/v1/uploads Bearer for-uploads R_1 passed 2 text\n" {
-		t.Errorf("the server got %q", got)
-	}
+	must.Equal(t, <-received, "/api/v1/uploads Bearer for-uploads R_1 passed 2 text\n")
 	if _, err := upload(file, file+".missing"); err == nil || !strings.Contains(err.Error(), "tests.log.missing") || len(received) > 0 {
 		t.Errorf("with a missing report: %v, and %d uploads arrived", err, len(received))
 	}

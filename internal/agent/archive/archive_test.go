@@ -50,8 +50,7 @@ func describe(t *testing.T, root string) map[string]string {
 			found[name], err = os.Readlink(filepath.Join(root, name))
 			return err
 		}
-		info, err := entry.Info()
-		must.OK(t, err)
+		info := must.Get(entry.Info())
 		content, _ := os.ReadFile(filepath.Join(root, name)) // a directory has none
 		found[name] = fmt.Sprint(info.Mode(), info.ModTime().UnixNano(), string(content))
 		return nil
@@ -69,8 +68,7 @@ func pack(t *testing.T, root string, selection Selection) ([]byte, Report) {
 
 func listing(t *testing.T, packed []byte) string {
 	var names []string
-	plain, err := gzip.NewReader(bytes.NewReader(packed))
-	must.OK(t, err)
+	plain := must.Get(gzip.NewReader(bytes.NewReader(packed)))
 	must.OK(t, each(plain, Limits{}, func(header *tar.Header, _ io.Reader) error {
 		names = append(names, strings.TrimSuffix(header.Name+">"+header.Linkname, ">"))
 		return nil
@@ -161,8 +159,7 @@ func TestUnpackRefusesEscapes(t *testing.T) {
 		"git's directory":    {file(".GIT/hooks/post-merge")},
 		"over a repository":  {file("r")},
 	} {
-		packed, err := forged(headers...)
-		must.OK(t, err)
+		packed := must.Get(forged(headers...))
 		if _, err := Unpack(t.Context(), packed, base+"/root", Limits{}); !errors.Is(err, ErrUnsafe) {
 			t.Errorf("%s: got %v", name, err)
 		}
@@ -189,8 +186,7 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 		"bytes": {huge}, "entries": {file("a"), file("b"), file("c")},
 		"depth": {file(strings.Repeat("d/", maxNameDepth) + "f")}, "name": {file(strings.Repeat("n", maxNameBytes+1))},
 	} {
-		packed, err := forged(headers...)
-		must.OK(t, err)
+		packed := must.Get(forged(headers...))
 		if _, err := Unpack(t.Context(), packed, t.TempDir(), Limits{Entries: 2}); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}
@@ -202,9 +198,8 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 		}
 	}
 	must.OK(t, os.Truncate(root+"/a", huge.Size))
-	if _, err := Pack(t.Context(), io.Discard, root, everything, Limits{}); !errors.Is(err, ErrTooLarge) {
-		t.Errorf("a sparse file: got %v", err)
-	}
+	_, err := Pack(t.Context(), io.Discard, root, everything, Limits{})
+	must.FailWith(t, err, ErrTooLarge)
 }
 
 func TestCutArchiveIsNeverTakenForAWholeOne(t *testing.T) {
@@ -236,8 +231,7 @@ func FuzzUnpack(f *testing.F) {
 		if err != nil {
 			return
 		}
-		base, err := filepath.EvalSymlinks(tree(t, "root/f"))
-		must.OK(t, err)
+		base := must.Get(filepath.EvalSymlinks(tree(t, "root/f")))
 		_, _ = Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may lead out
 		for name := range describe(t, base) {
 			if actual, err := filepath.EvalSymlinks(filepath.Join(base, name)); err == nil && !within(actual, base+"/root") {
@@ -286,8 +280,7 @@ func TestPatternsTakeNamesAsTyped(t *testing.T) {
 }
 
 func TestFindStopsAtItsLimit(t *testing.T) {
-	root, err := os.OpenRoot(t.TempDir())
-	must.OK(t, err)
+	root := must.Get(os.OpenRoot(t.TempDir()))
 	defer root.Close()
 	if err := errors.Join(root.MkdirAll("app/out", 0o700), root.WriteFile("app/b.xml", nil, 0o600),
 		root.WriteFile("app/out/a.xml", nil, 0o600), root.WriteFile("app/out/a.txt", nil, 0o600)); err != nil {
@@ -296,7 +289,6 @@ func TestFindStopsAtItsLimit(t *testing.T) {
 	if names, err := Find(t.Context(), root, "app", "**/*.xml", 2); err != nil || !slices.Equal(names, []string{"app/b.xml", "app/out/a.xml"}) {
 		t.Errorf("got %v, %v", names, err)
 	}
-	if _, err := Find(t.Context(), root, "app", ".", 2); !errors.Is(err, ErrTooLarge) {
-		t.Errorf("got %v", err)
-	}
+	_, err := Find(t.Context(), root, "app", ".", 2)
+	must.FailWith(t, err, ErrTooLarge)
 }

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // fleet is a server and a cluster in memory, and a launcher between them.
@@ -292,7 +293,5 @@ func TestAFinishedRunnerHasTimeToLeave(t *testing.T) {
 func TestARefusedTokenEndsTheLauncher(t *testing.T) {
 	f := newFleet(t)
 	f.around = func(string, func() error) error { return protocol.ErrUnauthorized }
-	if err := Run(t.Context(), f.launcher.Options); !errors.Is(err, protocol.ErrUnauthorized) {
-		t.Errorf("got %v", err)
-	}
+	must.FailWith(t, Run(t.Context(), f.launcher.Options), protocol.ErrUnauthorized)
 }

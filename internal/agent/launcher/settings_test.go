@@ -79,8 +79,7 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 }
 
 func TestTheManualsSettingsLoad(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/operating/launchers.md")
-	must.OK(t, err)
+	manual := must.Get(os.ReadFile("../../../docs/operating/launchers.md"))
 	examples := regexp.MustCompile("(?m)^defaults:[^`]+").FindAllString(string(manual), -1)
 	for i, load := range []func(Flags) (Settings, error){LoadSlurm, LoadKubernetes} {
 		dir := t.TempDir()

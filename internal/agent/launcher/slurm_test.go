@@ -42,9 +42,7 @@ func TestRunnersInheritNeitherTheTokenNorCards(t *testing.T) {
 	got := slurmEnvironment([]string{
 		"PATH=/bin", "COPY=Bearer s3cret", "PLEASETEST_MAX=1", "SQUEUE_PARTITION=a", "SBATCH_CLUSTERS=b", "ROCR_VISIBLE_DEVICES=3", "SBATCH_ACCOUNT=ci",
 	}, "s3cret")
-	if !slices.Equal(got, []string{"PATH=/bin", "SBATCH_ACCOUNT=ci"}) {
-		t.Errorf("got %v", got)
-	}
+	must.Equal(t, got, []string{"PATH=/bin", "SBATCH_ACCOUNT=ci"})
 }
 
 func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
@@ -86,9 +85,7 @@ func TestAFixedWorkspaceWithFilesInItIsRefused(t *testing.T) {
 	options.Workspace = t.TempDir()
 	thesis := filepath.Join(options.Workspace, "thesis.tex")
 	must.OK(t, os.WriteFile(thesis, nil, 0o600))
-	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "thesis.tex") {
-		t.Errorf("got %v", err)
-	}
+	must.Fail(t, newTestRunner(t, options).Run(t.Context()), "thesis.tex")
 	must.Get(os.Stat(thesis))
 }
 

@@ -151,17 +151,13 @@ func TestTheFlavourFlagChoosesOrNamesCards(t *testing.T) {
 func TestARunnerWithNothingToOfferDoesNotStart(t *testing.T) {
 	_, options := newTestServer(t).machine()
 	options.Slots = 0
-	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "could take no job") {
-		t.Errorf("got %v", err)
-	}
+	must.Fail(t, newTestRunner(t, options).Run(t.Context()), "could take no job")
 }
 
 func TestARunnerWithoutACardOfItsFlavourDoesNotStart(t *testing.T) {
 	_, options := newTestServer(t).machine()
 	options.Slots, options.Flavour, options.IdleTimeout = 1, "nvidia_h100", time.Millisecond
-	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "--flavour nvidia_h100: there is no card") {
-		t.Errorf("got %v", err)
-	}
+	must.Fail(t, newTestRunner(t, options).Run(t.Context()), "--flavour nvidia_h100: there is no card")
 }
 
 func TestAOneShotRunnerTakesOneJobAndSaysThatItLeaves(t *testing.T) {

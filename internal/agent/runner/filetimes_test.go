@@ -74,8 +74,7 @@ func (p project) machine(options sandbox.Options) machine {
 	s := newTestServer(p.t)
 	o := s.options()
 	if o.Sandbox, o.Slots = options, 2; !options.Off {
-		box, err := sandbox.New(sandbox.Options{})
-		must.OK(p.t, err)
+		box := must.Get(sandbox.New(sandbox.Options{}))
 		if err := box.Check(p.t.Context()); err != nil {
 			p.t.Skipf("needs bubblewrap: %v", err)
 		}

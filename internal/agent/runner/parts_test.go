@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -50,9 +49,7 @@ func TestACloneTokenIsNotSentInTheClear(t *testing.T) {
 	}}
 	must.OK(t, a.check())
 	a.Checkouts[0].CloneToken = "ghs_clone"
-	if err := a.check(); err == nil || !strings.Contains(err.Error(), "--allow-http") {
-		t.Errorf("got %v", err)
-	}
+	must.Fail(t, a.check(), "--allow-http")
 }
 
 func TestNothingIsReservedTwice(t *testing.T) {
@@ -68,8 +65,7 @@ func TestNothingIsReservedTwice(t *testing.T) {
 }
 
 func TestTheSpoolIsCutAtItsLimit(t *testing.T) {
-	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 5)
-	must.OK(t, err)
+	s := must.Get(newSpool(filepath.Join(t.TempDir(), "log"), 5))
 	defer s.close()
 	for _, text := range []string{"abc", "defg", "hij"} {
 		n, err := s.Write([]byte(text))
@@ -84,13 +80,10 @@ func TestTheSpoolIsCutAtItsLimit(t *testing.T) {
 }
 
 func TestTheSpoolReportsAFailedWrite(t *testing.T) {
-	s, err := newSpool(filepath.Join(t.TempDir(), "log"), 100)
-	must.OK(t, err)
+	s := must.Get(newSpool(filepath.Join(t.TempDir(), "log"), 100))
 	s.close()
 	s.note("lost")
-	if err := s.end(); !errors.Is(err, os.ErrClosed) {
-		t.Errorf("got %v", err)
-	}
+	must.FailWith(t, s.end(), os.ErrClosed)
 }
 
 func TestWithoutItsSandboxARunnerTakesNoJob(t *testing.T) {

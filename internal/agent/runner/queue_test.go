@@ -59,8 +59,7 @@ func (s *realServer) restart() {
 }
 
 func (s *realServer) startRunner(name string) (stop func()) {
-	token, err := s.queue.CreateToken(s.t.Context(), queue.TokenSpec{Name: name})
-	must.OK(s.t, err)
+	token := must.Get(s.queue.CreateToken(s.t.Context(), queue.TokenSpec{Name: name}))
 	return start(s.t, newTestRunner(s.t, Options{
 		Server: s.http.URL, Token: token, Name: name, WorkDir: s.t.TempDir(), SimulatedGPUs: []string{"nvidia_h100"},
 		Sandbox: sandbox.Options{Off: true},

@@ -305,9 +305,7 @@ func TestWorkspacesAndLeftoversAreRemovedAndNothingElse(t *testing.T) {
 	result, _ := s.awaitResult(job)
 	must.Equal(t, result, passed)
 
-	if err := newTestRunner(t, options).Run(t.Context()); err == nil || !strings.Contains(err.Error(), "another runner is using") {
-		t.Errorf("a second runner in the directory got %v", err)
-	}
+	must.Fail(t, newTestRunner(t, options).Run(t.Context()), "another runner is using")
 	stop()
 	must.Equal(t, attemptDirs(options), nil)
 	must.Get(os.Stat(filepath.Join(kept, "inner")))

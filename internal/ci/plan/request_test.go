@@ -44,9 +44,7 @@ func TestANamedStageBringsItsNeedsAndDecidesTheRun(t *testing.T) {
 	spec, err := specOf(t, Source{}, Request{Stages: []string{"profile"}, Parameters: map[string]string{"BUILD_TYPE": "debug", "workflows": "1.0, 2.5"}})
 	must.OK(t, err)
 	stages := lists.Map(spec.Pipeline.Stages, func(s *config.Stage) string { return fmt.Sprint(s.Name, " ", s.Optional) })
-	if got := fmt.Sprint(stages, spec.Enabled, spec.Variables, spec.Workflows); got != "[build false profile false] [profiling] map[BUILD_TYPE:Debug] [1.0 2.5]" {
-		t.Errorf("got %s", got)
-	}
+	must.Equal(t, fmt.Sprint(stages, spec.Enabled, spec.Variables, spec.Workflows), "[build false profile false] [profiling] map[BUILD_TYPE:Debug] [1.0 2.5]")
 }
 
 func TestPathsLimitOnlyAPullRequestsStages(t *testing.T) {

@@ -36,9 +36,7 @@ func TestAReportThatProvesNothingIsAFault(t *testing.T) {
 	}
 	collector := newReader(t, Patterns{}).Collect()
 	collector.AddReport("r", nil)
-	if got := collector.Results().Fault(false); got != "r: the report is missing" {
-		t.Errorf("got %q", got)
-	}
+	must.Equal(t, collector.Results().Fault(false), "r: the report is missing")
 }
 
 func TestATestIsListedOnceForEachCause(t *testing.T) {
@@ -111,9 +109,7 @@ func TestCleanMasksBeforeItCuts(t *testing.T) {
 func TestATestThatDiedExplainsTheLogBetterThanMakeDoes(t *testing.T) {
 	collector := newReader(t, Patterns{}).Collect()
 	collector.AddLog(strings.NewReader("make: *** [a] Error 1\n[ RUN      ] A.b\nhipErrorNoDevice\n"), false)
-	if got := collector.Results().Log.Headline; got != "hipErrorNoDevice" {
-		t.Errorf("got %q", got)
-	}
+	must.Equal(t, collector.Results().Log.Headline, "hipErrorNoDevice")
 }
 
 func TestAGtestProgramThatStopsBetweenTestsIsAProblem(t *testing.T) {

@@ -113,7 +113,5 @@ func TestSignaturesKeepTheCause(t *testing.T) {
 
 func TestSignatureOfAUCXError(t *testing.T) {
 	got := Signature("[1760000412.204117] [gpu01:48211:0] /src/md.c:309 UCX ERROR reg(address=0x7f3a51c04000) failed: Invalid argument")
-	if want := "[<time>] [<host>] md.c:309 UCX ERROR reg(address=<address>) failed: Invalid argument"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	must.Equal(t, got, "[<time>] [<host>] md.c:309 UCX ERROR reg(address=<address>) failed: Invalid argument")
 }

@@ -24,7 +24,5 @@ func TestTheStoredFormOfResults(t *testing.T) {
 
 func TestTheStoredFormOfPassedTests(t *testing.T) {
 	const stored = "3fc4ccfe745870e27692c3ad3540bb80"
-	if got := hex.EncodeToString(NewTestSet("one", "two")); got != stored {
-		t.Errorf("got %s, want %s", got, stored)
-	}
+	must.Equal(t, hex.EncodeToString(NewTestSet("one", "two")), stored)
 }

@@ -15,8 +15,7 @@ import (
 
 func newReader(tb testing.TB, patterns Patterns) *Reader {
 	tb.Helper()
-	reader, err := NewReader(patterns)
-	must.OK(tb, err)
+	reader := must.Get(NewReader(patterns))
 	return reader
 }
 
@@ -226,9 +225,7 @@ func TestConfiguredPatterns(t *testing.T) {
 		Headlines: []string{`^drift`}, Noise: []string{`harmless`},
 	})
 	got := describe(reader, strings.NewReader("GOOD a\nKeyError: 1\ndrift of 3\nBAD b\nOFF c\nKeyError: harmless\nBAD d\n"))
-	if want := "passed a\nfailed b @3 drift of 3\nskipped c\nfailed d @7 BAD d (named only)"; got != want {
-		t.Errorf("got %q", got)
-	}
+	must.Equal(t, got, "passed a\nfailed b @3 drift of 3\nskipped c\nfailed d @7 BAD d (named only)")
 	for _, bad := range []Patterns{{Failed: []string{`BAD (\S+)`}}, {Noise: []string{`(`}}} {
 		if _, err := NewReader(bad); err == nil {
 			t.Errorf("%v was accepted", bad)

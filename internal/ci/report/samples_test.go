@@ -33,8 +33,7 @@ func TestSampleReports(t *testing.T) {
 			t.Errorf("got %s and %v, want %v", got, err, row)
 		}
 	}
-	invalid, err := os.ReadDir(must.Sample(t, "reports", "invalid"))
-	must.OK(t, err)
+	invalid := must.Get(os.ReadDir(must.Sample(t, "reports", "invalid")))
 	for _, file := range invalid {
 		if s, err := reader.Read(bytes.NewReader(sample(t, "reports", "invalid", file.Name())), nil); err == nil && s.OK() {
 			t.Errorf("%s is a pass", file.Name())

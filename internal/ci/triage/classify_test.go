@@ -206,9 +206,7 @@ func TestDifferencesLeaveOutCardIDs(t *testing.T) {
 	here := on(map[string]string{"rocm": "6.4", "kernel": "5.14", "card GPU-1": "amd_mi300x", "iommu": "on"})
 	there := on(map[string]string{"rocm": "6.3", "kernel": "5.14", "card GPU-2": "amd_mi300x"})
 	want := []Difference{{"iommu", "on", ""}, {"rocm", "6.4", "6.3"}}
-	if got := Classify(evidence(here, there)).Jobs[0].Differences; !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v", got)
-	}
+	must.Equal(t, Classify(evidence(here, there)).Jobs[0].Differences, want)
 }
 
 func TestNumbers(t *testing.T) {
@@ -331,9 +329,7 @@ func TestABrokenJobIsFixedLaterOnceItRunsItsTests(t *testing.T) {
 func TestARunThatNeverFinishedIsNotExplained(t *testing.T) {
 	e := evidence(gpuJob("t", hip), gpuJob("t", hip))
 	e.Unfinished = true
-	if got := new(Classify(e)).Concern(); got != ConcernUnexplained {
-		t.Errorf("got %q", got)
-	}
+	must.Equal(t, new(Classify(e)).Concern(), ConcernUnexplained)
 }
 
 func TestAKnownFailureDoesNotHideOneThatOnlyTheLogHas(t *testing.T) {

@@ -48,14 +48,11 @@ func TestNeedsFollowTheConfiguration(t *testing.T) {
 }
 
 func TestTheAppOnlyReadsWhileEveryRepositoryIsInShadow(t *testing.T) {
-	github, err := forge.NewRegistry("https://github.example/api/v3")
-	must.OK(t, err)
+	github := must.Get(forge.NewRegistry("https://github.example/api/v3"))
 	const shadowed = "categories: {core: [acme/core]}\ncms_bot: builder\nshadow: true\n"
 	plan := planFor(t, shadowed, "")
 	const want = "map[contents:read issues:read members:read metadata:read pull_requests:read statuses:read]"
-	if got := fmt.Sprint(plan.manifest(github, "").Permissions); got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
+	must.Equal(t, fmt.Sprint(plan.manifest(github, "").Permissions), want)
 	plan.Config.Repositories = append(plan.Config.Repositories, planFor(t, "", "").Config.Repositories...)
 	if got := plan.manifest(github, "").Permissions; got["issues"] != "write" || got["checks"] != "write" {
 		t.Errorf("with one repository out of shadow: %v", got)
@@ -105,8 +102,7 @@ func TestCredentialsArePrivateAndNeverLost(t *testing.T) {
 }
 
 func TestTheFlowOutlastsAWrongStateAndAWrongCode(t *testing.T) {
-	github, err := fakegithub.Start(fakegithub.Options{})
-	must.OK(t, err)
+	github := must.Get(fakegithub.Start(fakegithub.Options{}))
 	defer github.Close()
 	plan := planFor(t, "", "")
 	plan.GitHubURL = github.URL()
@@ -126,8 +122,7 @@ func TestTheFlowOutlastsAWrongStateAndAWrongCode(t *testing.T) {
 		{"/", http.StatusForbidden}, {"/registered?code=a&state=b", http.StatusForbidden},
 		{"/registered?code=a&state=" + flow.state, http.StatusBadGateway}, {"/?state=" + flow.state, http.StatusOK},
 	} {
-		response, err := http.Get("http://" + flow.Address() + visit.path)
-		must.OK(t, err)
+		response := must.Get(http.Get("http://" + flow.Address() + visit.path))
 		must.OK(t, response.Body.Close())
 		if response.StatusCode != visit.status {
 			t.Errorf("%s: %s", visit.path, response.Status)

@@ -176,9 +176,8 @@ func TestCodeOwnersIsLookedForInGitHubsOrder(t *testing.T) {
 		}
 	}
 	checkout[".github/CODEOWNERS"].Data = make([]byte, 4<<20)
-	if _, err := codeowners.Read(checkout, "acme"); err == nil || !strings.Contains(err.Error(), "3 MB") {
-		t.Errorf("a file of 4 MB: %v", err)
-	}
+	_, err := codeowners.Read(checkout, "acme")
+	must.Fail(t, err, "3 MB")
 }
 
 func TestCodeownersLineWithABracketedNameOwnsIt(t *testing.T) {

@@ -91,9 +91,8 @@ func TestLookFollowsABuildOutOfTheQueue(t *testing.T) {
 	server.ForgetLeftItems()
 	server.End(server.Builds()[0], "UNSTABLE")
 	look(1, Unstable)
-	if _, _, err := c.Look(t.Context(), Build{Job: nested, Item: 9}); !errors.Is(err, errForgotten) {
-		t.Errorf("an unknown item: %v", err)
-	}
+	_, _, err := c.Look(t.Context(), Build{Job: nested, Item: 9})
+	must.FailWith(t, err, errForgotten)
 }
 
 func TestStop(t *testing.T) {

@@ -140,9 +140,8 @@ func TestUnsafeValuesAreRefused(t *testing.T) {
 		}
 	}
 	p.Run.Variables, p.Run.Workflows = nil, []string{"4.53(x)"}
-	if _, err := p.Start(); err == nil || !strings.Contains(err.Error(), `MATRIX_EXTRAS holds "("`) {
-		t.Errorf("a workflow with shell syntax: %v", err)
-	}
+	_, err := p.Start()
+	must.Fail(t, err, `MATRIX_EXTRAS holds "("`)
 }
 
 func TestWhatIsAcceptedIsReadBackExactly(t *testing.T) {

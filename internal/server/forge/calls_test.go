@@ -147,9 +147,8 @@ func TestTeamMembership(t *testing.T) {
 	must.Equal(t, must.Get(s.app.TeamMember(t.Context(), stubInstallation, "acme/core", "visitor")), false)
 	s.expect("GET /orgs/acme/teams/core/memberships/visitor")
 
-	if _, err := s.app.TeamMember(t.Context(), stubInstallation, "acme/hidden", "member"); !errors.Is(err, ErrTeamUnreadable) {
-		t.Errorf("got %v for a hidden team", err)
-	}
+	_, err := s.app.TeamMember(t.Context(), stubInstallation, "acme/hidden", "member")
+	must.FailWith(t, err, ErrTeamUnreadable)
 	must.Equal(t, kindOf(s.app.TeamMember(t.Context(), stubInstallation, "core", "member")), "refused")
 }
 

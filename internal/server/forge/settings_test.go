@@ -12,8 +12,7 @@ import (
 
 func TestDeliveryAttemptsFollowTheCursor(t *testing.T) {
 	const pings = 230
-	github, err := fakegithub.Start(fakegithub.Options{})
-	must.OK(t, err)
+	github := must.Get(fakegithub.Start(fakegithub.Options{}))
 	defer github.Close()
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	defer receiver.Close()

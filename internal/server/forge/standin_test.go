@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -197,9 +196,8 @@ func TestThreadWritesAgainstStandIn(t *testing.T) {
 	merged := must.Get(w.repo.Merge(ctx, w.number, view.Head, "squash"))
 	must.Equal(t, must.Get(w.repo.BranchTip(ctx, branch)), merged)
 	must.Equal(t, must.Get(w.repo.Issue(ctx, w.number)).State, StateMerged)
-	if _, err := w.repo.BranchTip(ctx, "release"); !errors.Is(err, ErrNotFound) {
-		t.Errorf("got %v for the prefix of a branch", err)
-	}
+	_, err := w.repo.BranchTip(ctx, "release")
+	must.FailWith(t, err, ErrNotFound)
 }
 
 func TestWriteFollowsTheRepositoryAndNotItsName(t *testing.T) {

@@ -241,8 +241,7 @@ func TestOnlyPrivateRepositoriesGetACloneToken(t *testing.T) {
 func gauges(t *testing.T, w *world) map[string]float64 {
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(w.Collector())
-	families, err := registry.Gather()
-	must.OK(t, err)
+	families := must.Get(registry.Gather())
 	values := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {

@@ -24,8 +24,7 @@ type testLauncher struct {
 }
 
 func (w *world) launcher(name string, scope Scope) testLauncher {
-	secret, err := w.CreateToken(w.t.Context(), TokenSpec{Name: name, Role: RoleLauncher, Scope: scope})
-	must.OK(w.t, err)
+	secret := must.Get(w.CreateToken(w.t.Context(), TokenSpec{Name: name, Role: RoleLauncher, Scope: scope}))
 	return testLauncher{protocol.NewClient(w.url, secret, nil), w}
 }
 

@@ -232,8 +232,7 @@ func TestWaitsAreKeptAndMeasured(t *testing.T) {
 		var sums []string
 		registry := prometheus.NewPedanticRegistry()
 		registry.MustRegister(w.Collector())
-		families, err := registry.Gather()
-		must.OK(t, err)
+		families := must.Get(registry.Gather())
 		for _, family := range families {
 			for _, metric := range family.GetMetric() {
 				if histogram := metric.GetHistogram(); histogram != nil {

@@ -164,8 +164,7 @@ type testRunner struct {
 // runner has a token of its own, a CPU slot, and a card for each flavour given.
 func (w *world) runner(name string, scope Scope, flavours ...config.Flavour) *testRunner {
 	w.t.Helper()
-	secret, err := w.CreateToken(w.t.Context(), TokenSpec{Name: name, Scope: scope})
-	must.OK(w.t, err)
+	secret := must.Get(w.CreateToken(w.t.Context(), TokenSpec{Name: name, Scope: scope}))
 	transport := &http.Transport{}
 	w.t.Cleanup(transport.CloseIdleConnections)
 	r := &testRunner{protocol.NewClient(w.url, secret, transport), w.t, secret, protocol.Claim{Runner: name, Session: "s", CPUSlotFree: true}}

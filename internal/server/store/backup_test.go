@@ -60,9 +60,7 @@ func TestBackupRefusesAndLeavesNothing(t *testing.T) {
 	must.OK(t, storetest.Open(t, damaged, nil).Close())
 	_, err := rawSQL(t, damaged).Exec(`INSERT INTO results (attempt_id, results) VALUES (7, '{}')`)
 	must.OK(t, err)
-	if err := store.Backup(t.Context(), location, taken, false); !errors.Is(err, fs.ErrExist) {
-		t.Errorf("over a file: %v", err)
-	}
+	must.FailWith(t, store.Backup(t.Context(), location, taken, false), fs.ErrExist)
 	for i, c := range []struct{ from, to, want string }{
 		{"postgres://user:secret@127.0.0.1:1/ci", fresh, "pg_dump"},
 		{filepath.Join(dir, "missing.db"), fresh, "there is no database"},
@@ -74,9 +72,7 @@ func TestBackupRefusesAndLeavesNothing(t *testing.T) {
 		{location, filepath.Join(fresh, "copy"), "directory"},
 	} {
 		t.Run(strconv.Itoa(i), func(t *testing.T) {
-			if err := store.Backup(t.Context(), c.from, c.to, true); err == nil || !strings.Contains(err.Error(), c.want) {
-				t.Errorf("got %v, want %q", err, c.want)
-			}
+			must.Fail(t, store.Backup(t.Context(), c.from, c.to, true), c.want)
 		})
 	}
 	left, _ := os.ReadDir(dir)

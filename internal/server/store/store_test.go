@@ -134,9 +134,7 @@ func TestEndedContextsAndClosedStoresAreRefused(t *testing.T) {
 		work := func(*store.Tx) error { t.Error("the work was run"); return nil }
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		if err := s.Write(ctx, work); !errors.Is(err, context.Canceled) {
-			t.Errorf("got %v", err)
-		}
+		must.FailWith(t, s.Write(ctx, work), context.Canceled)
 		must.OK(t, s.Ping(t.Context()))
 		must.OK(t, s.Close())
 		if s.Write(t.Context(), work) == nil || s.Read(t.Context(), work) == nil || s.Ping(t.Context()) == nil {
@@ -254,9 +252,8 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 		must.OK(t, storetest.Open(t, location, nil).Close())
 		_, err := rawSQL(t, location).Exec(`INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, TRUE)`)
 		must.OK(t, err)
-		if _, err := store.Open(t.Context(), location, store.Options{}); err == nil || !strings.Contains(err.Error(), "newer pleasetest") {
-			t.Errorf("got %v", err)
-		}
+		_, err = store.Open(t.Context(), location, store.Options{})
+		must.Fail(t, err, "newer pleasetest")
 	})
 }
 
@@ -288,8 +285,7 @@ func TestSQLiteFiles(t *testing.T) {
 	s := storetest.Open(t, path, nil)
 	must.OK(t, s.Write(t.Context(), func(tx *store.Tx) error { return addNamed(tx, "a") }))
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		info, err := os.Stat(path + suffix)
-		must.OK(t, err)
+		info := must.Get(os.Stat(path + suffix))
 		if info.Mode().Perm() != 0o600 {
 			t.Errorf("%s has mode %v", info.Name(), info.Mode())
 		}

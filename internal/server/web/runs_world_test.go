@@ -76,8 +76,7 @@ func newRunsWorld(t *testing.T, location string) *runsWorld {
 	w.admin = New(Options{Store: w.store, Queue: w.queue, Gate: gate.Open{}, Config: current, Operator: "operator"})
 	server := httptest.NewServer(w.queue.Handler())
 	t.Cleanup(server.Close)
-	secret, err := w.queue.CreateToken(t.Context(), queue.TokenSpec{Name: "node"})
-	must.OK(w.t, err)
+	secret := must.Get(w.queue.CreateToken(t.Context(), queue.TokenSpec{Name: "node"}))
 	w.runner = protocol.NewClient(server.URL, secret, server.Client().Transport)
 	for _, repo := range []store.Repository{openRepo, vaultRepo} {
 		repo.ServedSince = w.clock.Now()
@@ -158,8 +157,7 @@ func (w *runsWorld) log(job *protocol.Assignment, offset int64, text string) {
 func (w *runsWorld) finish(job *protocol.Assignment, log, numbers string) {
 	w.t.Helper()
 	w.log(job, 0, log)
-	reader, err := report.NewReader(report.Patterns{})
-	must.OK(w.t, err)
+	reader := must.Get(report.NewReader(report.Patterns{}))
 	collector := reader.Collect()
 	collector.AddLog(strings.NewReader(log), true)
 	collector.AddNumbers(strings.NewReader(numbers))

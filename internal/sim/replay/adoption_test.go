@@ -31,8 +31,7 @@ func TestAdoptionBetweenTheStepsChangesNothing(t *testing.T) {
 				defer func() { must.OK(t, p.close()) }()
 				must.OK(t, p.setUp(Options{Config: plain}))
 				p.world.github.AddUser("old-bot")
-				token, err := p.runners.queue.CreateToken(p.ctx, queue.TokenSpec{Name: "admin", Role: queue.RoleAdmin})
-				must.OK(t, err)
+				token := must.Get(p.runners.queue.CreateToken(p.ctx, queue.TokenSpec{Name: "admin", Role: queue.RoleAdmin}))
 				for i, step := range s.Steps.V {
 					p.clock.set(p.nextStepAt)
 					p.nextStepAt = p.nextStepAt.Add(defaultGap)

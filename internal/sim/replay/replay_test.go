@@ -108,9 +108,7 @@ func TestJSONOfAStepBeforeOpening(t *testing.T) {
 	got := playText(t, examples.Minimal, "steps: [restart: {}]").JSON()
 	want := `{"name":"story","steps":[{"labels":[],"state":"","reaction":null,"run":null,"abort":false,"precheck":false,` +
 		`"announce":[],"text":"","gpu_jobs":[],"triage":{},"requests":{"reads":0,"writes":0}}]}`
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
+	must.Equal(t, got, want)
 }
 
 func TestJSONOfARun(t *testing.T) {
@@ -206,9 +204,7 @@ func TestFilesPlayInOrderPastABrokenOne(t *testing.T) {
 	for result := range PlayFiles(t.Context(), paths, Options{Config: parseConfig(t, examples.Minimal)}) {
 		got = append(got, strings.Join(strings.Fields(result.Story(false))[:2], " "))
 	}
-	if want := []string{"ok a", "FAIL b", "ok c", "FAIL missing"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	must.Equal(t, got, []string{"ok a", "FAIL b", "ok c", "FAIL missing"})
 	if _, err := Find([]string{t.TempDir()}); err == nil {
 		t.Error("an empty directory is no error")
 	}
@@ -256,8 +252,7 @@ func TestUnknownRouteAndBotErrorAreFaults(t *testing.T) {
 	must.OK(t, p.runUntilIdle())
 	wantFault(t, p, "the bot failed")
 
-	answer, err := http.Get(p.world.github.URL() + "/emojis")
-	must.OK(t, err)
+	answer := must.Get(http.Get(p.world.github.URL() + "/emojis"))
 	answer.Body.Close()
 	p.countRequests(true)
 	wantFault(t, p, "does not know GET /emojis")

@@ -175,8 +175,7 @@ func kindOfPage(address *url.URL) string {
 func (v *visit) isPage(link string) bool {
 	v.t.Helper()
 	request := must.Get(http.NewRequest(http.MethodGet, link, nil))
-	response, err := http.DefaultTransport.RoundTrip(request)
-	must.OK(v.t, err)
+	response := must.Get(http.DefaultTransport.RoundTrip(request))
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
 		v.t.Errorf("the link to %s gives %s", link, response.Status)
@@ -272,8 +271,7 @@ func TestBrowserOnAnotherSiteCannotReachTheDemo(t *testing.T) {
 	for _, address := range []string{v.pull, v.standIn + "/api/v3/app", v.server + "/", v.server + "/metrics"} {
 		request := must.Get(http.NewRequest(http.MethodGet, address, nil))
 		request.Host = "rebound.example:" + request.URL.Port()
-		response, err := http.DefaultClient.Do(request)
-		must.OK(t, err)
+		response := must.Get(http.DefaultClient.Do(request))
 		body, _ := io.ReadAll(response.Body)
 		response.Body.Close()
 		want(t, address+" under another name", response.StatusCode, http.StatusMisdirectedRequest)

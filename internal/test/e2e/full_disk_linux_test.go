@@ -53,8 +53,7 @@ func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 	var commands []int64
 	// SQLite's log may still have room for some.
 	for len(refused) < 3 && len(commands) < 500 {
-		id, err := pull.Comment("core-signer", "urgent\n\n"+strings.Repeat("Why. ", 4000))
-		must.OK(t, err)
+		id := must.Get(pull.Comment("core-signer", "urgent\n\n"+strings.Repeat("Why. ", 4000)))
 		commands = append(commands, id)
 		for _, delivery := range w.GitHub.TakeDeliveries() {
 			if err := delivery.Send(t.Context(), server.URL+"/webhook"); err != nil {

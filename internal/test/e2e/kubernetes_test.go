@@ -141,8 +141,7 @@ spec:
 	want(t, "the mounts", fmt.Sprint(container.VolumeMounts), "[{/var/lib/pleasetest} {/workspace}]")
 
 	secret := container.Env[0].ValueFrom.SecretKeyRef
-	ticket, err := base64.StdEncoding.DecodeString(k.kubectl("get", "secret", secret.Name, "--output=jsonpath={.data."+secret.Key+"}"))
-	must.OK(t, err)
+	ticket := must.Get(base64.StdEncoding.DecodeString(k.kubectl("get", "secret", secret.Name, "--output=jsonpath={.data."+secret.Key+"}")))
 	visible := k.kubectl("get", "jobs,pods,events", "--output=yaml") + first.Stderr()
 	want(t, "a token shows", strings.Contains(visible, string(ticket)) || strings.Contains(visible, k.token), false)
 

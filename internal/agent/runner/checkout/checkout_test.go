@@ -27,8 +27,7 @@ type files = map[string]string
 
 func newCache(t *testing.T) *Cache {
 	t.Helper()
-	cache, err := OpenCache(t.Context(), t.TempDir())
-	must.OK(t, err)
+	cache := must.Get(OpenCache(t.Context(), t.TempDir()))
 	return cache
 }
 

@@ -1,7 +1,6 @@
 package mask
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -81,9 +80,8 @@ func TestEndlessColoursAreNotHeldBack(t *testing.T) {
 func TestWriteErrorsArePassedOn(t *testing.T) {
 	r, closed := io.Pipe()
 	r.Close()
-	if _, err := io.WriteString(secretsOf("sesame").NewWriter(closed), "a text."); !errors.Is(err, io.ErrClosedPipe) {
-		t.Errorf("got %v", err)
-	}
+	_, err := io.WriteString(secretsOf("sesame").NewWriter(closed), "a text.")
+	must.FailWith(t, err, io.ErrClosedPipe)
 }
 
 // slowly masks a whole text by trying each pattern at each place.

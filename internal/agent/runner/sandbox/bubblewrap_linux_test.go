@@ -90,8 +90,7 @@ func TestMountsAreReadOnlyUnlessDeclared(t *testing.T) {
 
 func TestNetworkWorks(t *testing.T) {
 	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must.OK(t, err)
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {

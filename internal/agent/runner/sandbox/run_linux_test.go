@@ -50,8 +50,7 @@ func TestDaemonsAreGoneWhenRunReturns(t *testing.T) {
 				read <up; `+ending)
 			job.Grace = 100 * time.Millisecond
 			must.OK(t, syscall.Mkfifo(job.HostWorkspace+"/held", 0o600))
-			held, err := syscall.Open(job.HostWorkspace+"/held", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-			must.OK(t, err)
+			held := must.Get(syscall.Open(job.HostWorkspace+"/held", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0))
 			exit, _ := run(t, s, job)
 			// A pipe that still has a writer gives EAGAIN.
 			if _, err := syscall.Read(held, make([]byte, 1)); err != nil || exit.Lingering || exit.Stopped == (ending == "exit 0") {

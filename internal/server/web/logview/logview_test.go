@@ -96,8 +96,7 @@ func TestAnyWindowOfAGrowingLogIsThatOfTheWhole(t *testing.T) {
 
 func TestAHeadlineIsOnTheLineThatReportsGive(t *testing.T) {
 	text := "1%\r2%\r\n\n" + strings.Repeat("x", 200_000) + "\na.c:1:2: error: no such thing\nmore\n"
-	reader, err := report.NewReader(report.Patterns{})
-	must.OK(t, err)
+	reader := must.Get(report.NewReader(report.Patterns{}))
 	summary, err := reader.ReadLog(strings.NewReader(text), nil)
 	if got := sketch(linesOf(t, &Index{}, logOf(text), summary.Line, 1).Lines); err != nil || got != "a.c:1:2: error: no such thing|" {
 		t.Fatalf("line %d is %.80q, with error %v", summary.Line, got, err)
@@ -159,8 +158,7 @@ func BenchmarkLogOf100MB(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "log")
 	lines := 100_000_000 / len(line)
 	must.OK(b, os.WriteFile(path, bytes.Repeat([]byte(line), lines), 0o600))
-	file, err := os.Open(path)
-	must.OK(b, err)
+	file := must.Get(os.Open(path))
 	defer file.Close()
 	log := io.NewSectionReader(file, 0, int64(lines*len(line)))
 	b.Run("first", func(b *testing.B) {
