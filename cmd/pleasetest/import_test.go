@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -14,7 +13,5 @@ func TestImportPrintsTheConfigurationApartFromItsNotes(t *testing.T) {
 	if cfg, err := config.Parse("output", []byte(output)); err != nil || cfg.Repositories[0].Name != "laser-lab/pulse-check" || cfg.Repositories[0].CMSBot.Account != "other-bot" {
 		t.Errorf("%v in\n%s", err, output)
 	}
-	if want := "repos/laser_lab/pulse_check/repo_config.py:6: "; !strings.Contains(notes, want) {
-		t.Errorf("no note starts with %q:\n%s", want, notes)
-	}
+	must.Contain(t, notes, "repos/laser_lab/pulse_check/repo_config.py:6: ")
 }

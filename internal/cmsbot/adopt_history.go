@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/history"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -35,11 +36,7 @@ func OfAdoption(head string, findings []labels.Finding) []history.Entry {
 func StoredAdoption(entries []history.Entry) []store.Fact {
 	// Entries hold only plain values, which always marshal.
 	body, _ := json.Marshal(entries)
-	facts := []store.Fact{{Kind: reportKind, Body: string(body)}}
-	for _, entry := range entries {
-		facts = append(facts, entry.Stored())
-	}
-	return facts
+	return append([]store.Fact{{Kind: reportKind, Body: string(body)}}, lists.Map(entries, history.Entry.Stored)...)
 }
 
 // ReadAdoption returns the entries of a thread's last adoption, or none.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func TestReadResult(t *testing.T) {
@@ -48,9 +50,7 @@ func TestResultAddressIsUnderTheConfiguredOne(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", url, got, want)
 		}
 	}
-	if got := (Run{URLs: []string{base + build}}).ResultAddress(""); got != "" {
-		t.Errorf("with no address configured: got %q", got)
-	}
+	must.Equal(t, (Run{URLs: []string{base + build}}).ResultAddress(""), "")
 }
 
 func TestFetchResultIsBounded(t *testing.T) {

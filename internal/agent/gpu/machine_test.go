@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // host is a machine made of files, with scripts in place of the vendors' programs.
@@ -51,12 +52,7 @@ func equal[T any](t *testing.T, got, want T) {
 	must.Equal(t, got, want, cmpopts.EquateEmpty())
 }
 
-func each[T any](report Report, of func(Card) T) (values []T) {
-	for _, card := range report.GPUs {
-		values = append(values, of(card))
-	}
-	return values
-}
+func each[T any](report Report, of func(Card) T) []T { return lists.Map(report.GPUs, of) }
 
 func id(card Card) string      { return card.ID }
 func problem(card Card) string { return card.Problem }

@@ -316,7 +316,6 @@ func TestARefusedTokenIsFatal(t *testing.T) {
 	options := newTestServer(t).options()
 	options.Token = "revoked"
 	err := newTestRunner(t, options).Run(t.Context())
-	if !errors.Is(err, protocol.ErrUnauthorized) || !strings.Contains(err.Error(), "refused this runner's token") {
-		t.Errorf("got %v", err)
-	}
+	must.FailWith(t, err, protocol.ErrUnauthorized)
+	must.Fail(t, err, "refused this runner's token")
 }

@@ -26,9 +26,7 @@ func logHeadline(t *testing.T, log string) string {
 }
 
 func TestTheCauseIsTheHeadline(t *testing.T) {
-	if got := logHeadline(t, harmless); got != "" {
-		t.Errorf("harmless lines gave %q", got)
-	}
+	must.Equal(t, logHeadline(t, harmless), "")
 	for _, cause := range []string{
 		"src/a.cc:12:5: error: 'x' was not declared in this scope",
 		`k.cu(31): error: identifier "y" is undefined`,

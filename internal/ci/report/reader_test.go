@@ -189,9 +189,7 @@ func TestUTF16WithoutAMarkNeverPasses(t *testing.T) {
 
 func TestEncodingsAndLimits(t *testing.T) {
 	reader := newReader(t, Patterns{})
-	if got := describe(reader, strings.NewReader("1..1\rok 1\r")); got != "passed test 1" {
-		t.Errorf("carriage returns alone gave %q", got)
-	}
+	must.Equal(t, describe(reader, strings.NewReader("1..1\rok 1\r")), "passed test 1")
 	long := strings.Repeat("x", 3*maxLineBytes)
 	for text, want := range map[string]string{
 		"<?xml version='1.0' encoding='ISO-8859-1'?><testcase name='caf\xe9'/>": "passed café",

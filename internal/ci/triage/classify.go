@@ -87,10 +87,7 @@ func sameCause(a, b report.Finding) bool {
 // Classify compares each job with the nearest build that has a result for its stage and flavour.
 func Classify(e Evidence) Report {
 	r := Report{At: e.At, Compared: e.Compared, Unconfirmed: e.Unconfirmed, Unfinished: e.Unfinished}
-	var run ci.Run
-	for _, result := range e.Jobs {
-		run.Jobs = append(run.Jobs, result.Job)
-	}
+	run := ci.Run{Jobs: lists.Map(e.Jobs, func(result Result) ci.Job { return result.Job })}
 	used := map[int64]bool{}
 	for _, result := range e.Jobs {
 		job := Job{ID: result.ID, JobKey: result.JobKey, Decides: run.Decides(result.Job), Gap: result.gap()}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // pastResult is one build's result for a job.
@@ -55,10 +56,8 @@ func (r Result) HasFailures() bool { return len(failuresOf(r)) > 0 }
 
 // RestsOn returns the commits of the builds that a report depends on. The baselines' come
 // first. The others go from the oldest, as comparing that one lists those after it.
-func (r *Report) RestsOn(builds []Build) (commits []string) {
-	for _, b := range r.Baselines {
-		commits = append(commits, b.Commit)
-	}
+func (r *Report) RestsOn(builds []Build) []string {
+	commits := lists.Map(r.Baselines, func(b Baseline) string { return b.Commit })
 	for age, b := range slices.Backward(builds) {
 		if slices.ContainsFunc(r.Jobs, func(j Job) bool {
 			return age == 0 && j.OlderBaseline ||

@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
 
@@ -116,9 +117,7 @@ func (p *Plan) manifest(github *forge.Registry, redirectURL string) forge.Manife
 	for _, need := range p.Permissions() {
 		manifest.Permissions[need.Name] = need.Level
 	}
-	for _, need := range p.events() {
-		manifest.Events = append(manifest.Events, need.Name)
-	}
+	manifest.Events = lists.Map(p.events(), func(need forge.Need) string { return need.Name })
 	if p.Poll == 0 {
 		manifest.Hook = &forge.Hook{URL: WebhookURL(p.PublicURL)}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // read works through main.py, beside other files.
@@ -174,9 +176,7 @@ func TestReportsNameTheLine(t *testing.T) {
 main.py:8: cannot read this call of system
 main.py:9: cannot read this statement
 broken.py:1: cannot read the whole file: a bracket is never closed`
-	if got := strings.Join(reports, "\n"); got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
+	must.Equal(t, strings.Join(reports, "\n"), want)
 }
 
 func TestLimitsEndTheReading(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func textsOf(values []Value) (texts []string, ok bool) {
@@ -123,11 +125,7 @@ func (r *Reader) split(at Pos, text string, args []Value) Value {
 
 func (r *Reader) textList(at Pos, texts []string) *List {
 	r.spend(len(texts))
-	list := &List{Pos: at}
-	for _, text := range texts {
-		list.Items = append(list.Items, Str{at, text})
-	}
-	return list
+	return &List{Pos: at, Items: lists.Map(texts, func(text string) Value { return Str{at, text} })}
 }
 
 var (

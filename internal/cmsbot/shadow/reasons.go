@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -52,11 +53,7 @@ type reasons struct {
 
 // ours returns the first of some labels that the bot would have.
 func (r reasons) ours(names ...string) (labels.Label, bool) {
-	i := slices.IndexFunc(r.view.Labels, func(label labels.Label) bool { return containsFold(names, label.Name) })
-	if i < 0 {
-		return labels.Label{}, false
-	}
-	return r.view.Labels[i], true
+	return lists.Find(r.view.Labels, func(label labels.Label) bool { return containsFold(names, label.Name) })
 }
 
 // instead gives the reason for the one of some labels that the bot would have, or else the fallback.

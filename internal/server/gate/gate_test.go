@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 // frozen makes every repository read-only.
@@ -24,9 +25,7 @@ func TestCheckAllowsAWriteOnlyIfAGateDoes(t *testing.T) {
 	check := func(g Gate) error {
 		return database.Read(t.Context(), func(tx *store.Tx) error { return Check(g, tx, &config.Config{}, 0, "acme/widgets") })
 	}
-	if err := check(Open{}); err != nil {
-		t.Errorf("an open gate: %v", err)
-	}
+	must.OK(t, check(Open{}))
 	if check(nil) == nil {
 		t.Error("a missing gate allowed a write")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // assign prepares the answer to a claim. If it fails the runner asks again with
@@ -103,9 +104,7 @@ func (q *Queue) wireCheckout(ctx context.Context, checkout ci.Checkout) (wire pr
 	wire = protocol.Checkout{
 		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
 	}
-	for _, head := range checkout.Heads {
-		wire.Heads = append(wire.Heads, protocol.Head(head))
-	}
+	wire.Heads = lists.Map(checkout.Heads, func(head ci.Head) protocol.Head { return protocol.Head(head) })
 	if checkout.Private && q.options.CloneToken != nil {
 		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // liveFor is how long a runner counts as live after it last asked for a job.
@@ -158,9 +159,7 @@ func abilityOf(scope Scope, claim protocol.Claim, cpu bool, cards []protocol.Car
 		return ability{}
 	}
 	a := ability{Scope: scope, Tags: lowerSet(claim.Tags), CPU: cpu, Containers: claim.Containers, TimeLeft: time.Duration(claim.TimeLeft)}
-	for _, card := range cards {
-		a.Cards = append(a.Cards, kindOf(card, claim.Simulated))
-	}
+	a.Cards = lists.Map(cards, func(card protocol.Card) cardKind { return kindOf(card, claim.Simulated) })
 	return a
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -122,9 +123,7 @@ func viewJob(row store.Job, siblings []store.Job) (ci.Job, error) {
 		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,
 		QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 	}
-	for _, position := range spec.Needs {
-		job.Needs = append(job.Needs, siblings[position].ID)
-	}
+	job.Needs = lists.Map(spec.Needs, func(position int) int64 { return siblings[position].ID })
 	return job, err
 }
 

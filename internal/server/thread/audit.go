@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/history"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -21,10 +22,7 @@ func auditEntries(fact labels.Fact, effects []labels.Effect, policy *config.Repo
 		body, _ := json.Marshal(kept)
 		entries = append(entries, store.Fact{Kind: kindOf(kept), Body: string(body)})
 	}
-	for _, entry := range history.Of(fact, effects) {
-		entries = append(entries, entry.Stored())
-	}
-	return entries
+	return append(entries, lists.Map(history.Of(fact, effects), history.Entry.Stored)...)
 }
 
 // kindOf is stored data, so a type that is renamed keeps its kind.

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -137,9 +138,7 @@ func (r *Reconciliation) fetchContent(ctx context.Context, need labels.NeedConte
 		Head: need.Head, Base: need.Base, BaseTip: tip,
 		MergeBase: changes.MergeBase, Commits: changes.Commits, TooMany: changes.TooMany,
 	}
-	for _, f := range changes.Files {
-		content.Files = append(content.Files, labels.File(f))
-	}
+	content.Files = lists.Map(changes.Files, func(f forge.File) labels.File { return labels.File(f) })
 	return content, nil
 }
 

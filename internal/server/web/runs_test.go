@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -134,10 +132,8 @@ func TestStagesKeepALaneAsFarAsTheyAreNeeded(t *testing.T) {
 	for _, row := range graph.Rows {
 		got = append(got, fmt.Sprintln(row.Name, row.State, row.X, row.Through, row.Joins, row.Continues))
 	}
-	if diff := cmp.Diff([]string{
+	must.Equal(t, got, []string{
 		"build passed 8 [] [] true\n", "gpu failed 24 [8] [M8 0Q8 24 24 24] true\n", "lint running 40 [8 24] [] false\n",
 		"pack waiting 8 [] [M8 0Q8 24 8 24 M24 0Q24 24 8 24] false\n",
-	}, got); diff != "" {
-		t.Fatal(diff)
-	}
+	})
 }

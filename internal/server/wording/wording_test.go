@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -31,12 +32,8 @@ func TestTextStaysText(t *testing.T) {
 
 func TestOnlyTheFinalKeyCounts(t *testing.T) {
 	quoted := WithKey("", KindStatus, "1")
-	if got := KeyOf(WithKey(quoted, KindReply, "2") + "\r\n"); got != "reply:2" {
-		t.Errorf("got the key %q", got)
-	}
-	if got := KeyOf(quoted + " and more"); got != "" {
-		t.Errorf("got the key %q from the middle of a comment", got)
-	}
+	must.Equal(t, KeyOf(WithKey(quoted, KindReply, "2")+"\r\n"), "reply:2")
+	must.Equal(t, KeyOf(quoted+" and more"), "")
 }
 
 func TestHugeThreadsFitInAComment(t *testing.T) {
@@ -60,9 +57,7 @@ func TestHugeThreadsFitInAComment(t *testing.T) {
 		}
 	}
 	signed := thread.Announcement(labels.Announce{Topic: labels.FullySigned, Mention: people})
-	if got := strings.Count(signed, "@"); got != maxMentions {
-		t.Errorf("%d mentions", got)
-	}
+	must.Equal(t, strings.Count(signed, "@"), maxMentions)
 	mistake := &commands.Mistake{Problem: long, Suggestion: strings.Repeat(long+"\n", 50), Choices: many}
 	for name, body := range map[string]string{
 		"status": thread.Status(true), "check": thread.CheckSummary(), "fully signed": signed,

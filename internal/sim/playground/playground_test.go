@@ -83,9 +83,7 @@ func TestBadFormsAreRefusedAndChangeNothing(t *testing.T) {
 		t.Errorf("refused forms made %v", changes)
 	}
 	must.OK(t, f.pull.Close("author"))
-	if got := f.post("pull/1/edit", edits("data", "c")); got.Code != http.StatusConflict {
-		t.Errorf("a push to a closed pull request got %d", got.Code)
-	}
+	must.Equal(t, f.post("pull/1/edit", edits("data", "c")).Code, http.StatusConflict) // a push to a closed pull request
 }
 
 func TestVisitorsActionsAreLimited(t *testing.T) {

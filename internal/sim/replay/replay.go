@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -64,9 +65,7 @@ func (r Result) Problems() []string {
 
 func (r Result) stoppedBy() (lines []string) {
 	if problems, ok := errors.AsType[yamlfile.Problems](r.err); ok {
-		for _, problem := range problems {
-			lines = append(lines, problem.String())
-		}
+		lines = lists.Map(problems, yamlfile.Problem.String)
 	} else if failed, ok := errors.AsType[*stepError](r.err); ok {
 		lines = append(lines, fmt.Sprintf("%s:%d: %v", r.path, failed.line, r.err))
 	} else if r.err != nil {

@@ -123,9 +123,7 @@ steps:
 		t.Fatalf("%v: %s", err, result.Story(false))
 	}
 	want := `{"enable":[],"gpus":[],"with":[],"release":"","arch":"","workflows":[],"build_only":false,"params":{}}`
-	if got := string(printed.Steps[1]["run"]); got != want {
-		t.Errorf("run = %s, want %s", got, want)
-	}
+	must.Equal(t, string(printed.Steps[1]["run"]), want)
 	if requests := result.Steps[1].Requests; requests.Reads == 0 || requests.Writes == 0 {
 		t.Errorf("a test request counted %+v", requests)
 	}

@@ -72,8 +72,7 @@ func TestAnOperatorDiscardsAWriteThatAlwaysFails(t *testing.T) {
 		}
 		next.ServeHTTP(rw, r)
 	})
-	_, err := pull.Comment("core-signer", "hold")
-	must.OK(t, err)
+	must.Get(pull.Comment("core-signer", "hold"))
 	server.AwaitOutput("work failed")
 	shown := Run(t, "parked", "show", "example/project#1", "--database", database).Stdout()
 	id := regexp.MustCompile(`(write-\d+) +outbox +reaction +\S+ +.*502`).FindStringSubmatch(shown)

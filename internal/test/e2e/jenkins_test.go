@@ -43,8 +43,7 @@ func TestTwoReplicasAskJenkinsOnceForEachRequest(t *testing.T) {
 	pulls := make([]*fakegithub.Thread, 6)
 	for i := range pulls {
 		pulls[i] = w.OpenPull("contributor", aChange)
-		_, err := pulls[i].Comment("core-signer", "please test at "+pulls[i].View().Head)
-		must.OK(t, err)
+		must.Get(pulls[i].Comment("core-signer", "please test at "+pulls[i].View().Head))
 	}
 	must.Eventually(t, "a build for each", func() bool { return len(jenkins.Builds()) >= len(pulls) })
 	w.GitHub.DeliverTo(second.URL+"/webhook", nil)

@@ -218,8 +218,7 @@ func (m *migration) goBack() {
 func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
 
 func (m *migration) comment(pull *fakegithub.Thread, by, body string) {
-	_, err := pull.Comment(by, body)
-	must.OK(m.t, err)
+	must.Get(pull.Comment(by, body))
 }
 
 // askAtHead names the commit, since here every head is only seconds old.

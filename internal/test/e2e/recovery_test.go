@@ -68,13 +68,12 @@ func TestAnOperatorFindsAndRetriesAParkedThread(t *testing.T) {
 	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
 	pull := w.OpenPull("contributor", aChange)
 	w.AwaitComment(pull, "status")
-	// This is a thread whose letter has failed for a long time.
+	// This is a thread whose message has failed for a long time.
 	alter(t, database, `BEGIN IMMEDIATE;
 		INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) SELECT repository_id, number, 'poison', 1, 1, x'' FROM threads;
 		UPDATE lanes SET due_at = 1, failures = 20, failing_since = 1, expires_at = 0, epoch = epoch + 1 WHERE kind = 'inbox' AND number = 1; COMMIT`)
 	server.AwaitOutput(`parked a thread that always fails.*example/project`)
-	_, err := pull.Comment("core-signer", "hold")
-	must.OK(t, err)
+	must.Get(pull.Comment("core-signer", "hold"))
 	must.Contain(t, Run(t, "parked", "list", "--database", database).Stdout(), "example/project#1", "inbox", "poison")
 	doctor := w.ServeCommand()
 	doctor.Args[0] = "doctor"
@@ -112,8 +111,7 @@ func TestARestoredBackupCatchesUp(t *testing.T) {
 	w.AwaitComment(held, "hold")
 	w.Ask(pushed, "core-signer", "+1")
 	w.AwaitLabel(pushed, "core-approved")
-	_, err := pushed.Push(fakegithub.Change{Files: map[string]string{"d": "unsigned"}})
-	must.OK(t, err)
+	must.Get(pushed.Push(fakegithub.Change{Files: map[string]string{"d": "unsigned"}}))
 	w.AwaitLabel(pushed, "core-pending")
 	w.Ask(tested, "core-signer", "please test")
 	runner.AwaitOutput("job started")

@@ -74,8 +74,7 @@ func TestDeliveriesAreKeptWhileGitHubIsDown(t *testing.T) {
 	status, _ := server.Get("/readyz")
 	want(t, "/readyz", status, http.StatusOK)
 	pull := w.OpenPull("contributor", aChange)
-	_, err := pull.Comment("core-signer", "hold")
-	must.OK(t, err)
+	must.Get(pull.Comment("core-signer", "hold"))
 	for _, delivery := range w.GitHub.TakeDeliveries() {
 		must.OK(t, delivery.Send(t.Context(), server.URL+"/webhook"))
 	}

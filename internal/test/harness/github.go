@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // CreateRepo makes a repository with one file.
@@ -109,9 +110,6 @@ func (w *World) Redeliver() []fakegithub.Delivery {
 }
 
 // GUIDs names the deliveries.
-func GUIDs(deliveries []fakegithub.Delivery) (guids []string) {
-	for _, d := range deliveries {
-		guids = append(guids, d.GUID)
-	}
-	return guids
+func GUIDs(deliveries []fakegithub.Delivery) []string {
+	return lists.Map(deliveries, func(d fakegithub.Delivery) string { return d.GUID })
 }

@@ -92,9 +92,7 @@ func TestEveryRunnerMakesTheSameMerge(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	dir := prepare(t, newCache(t), spec)
-	if got := gittest.Git(t, dir, "log", "-1", "--format=%H %at %ct"); got != want+" 946684800 946684800" {
-		t.Errorf("got %s, want %s at the fixed date", got, want)
-	}
+	must.Equal(t, gittest.Git(t, dir, "log", "-1", "--format=%H %at %ct"), want+" 946684800 946684800")
 	wantFiles(t, dir, files{"b.txt": "one\n"})
 }
 

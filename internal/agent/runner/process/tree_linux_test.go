@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -53,13 +52,10 @@ func TestDaemonEndsWhenTheCallerIsKilled(t *testing.T) {
 	_ = caller.Process.Kill()
 	_, _ = io.Copy(io.Discard, output)
 	_ = caller.Wait() // it was killed
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Stat(finished); err == nil {
-			break
-		} else if time.Now().After(deadline) {
-			t.Fatal("the last command never ran")
-		}
-	}
+	must.Eventually(t, "the last command to run", func() bool {
+		_, err := os.Stat(finished)
+		return err == nil
+	})
 	if alive(t, pid) {
 		t.Error("the daemon is left")
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt=no-new-privileges --shm-size=1g
@@ -169,11 +170,8 @@ func placeholders(job Job, volumes, devices []string) map[string][]string {
 	if !strings.Contains(uri, "://") && !strings.HasPrefix(uri, "/") {
 		uri = "docker://" + uri
 	}
-	var groups []string
 	ids, _ := os.Getgroups() // without them, a device that needs one says so
-	for _, id := range ids {
-		groups = append(groups, strconv.Itoa(id))
-	}
+	groups := lists.Map(ids, strconv.Itoa)
 	nvidia := len(job.NVIDIACards) > 0
 	return map[string][]string{
 		"{name}":         {"pleasetest-" + strings.ToLower(rand.Text())},

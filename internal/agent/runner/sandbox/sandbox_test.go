@@ -50,9 +50,7 @@ func run(t testing.TB, s *Sandbox, job Job) (process.Exit, string) {
 	output := &trigger{cancel: cancel}
 	job.Output = output
 	storage, release, err := s.Reserve(job)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	defer release()
 	job.Storage = storage
 	exit, err := s.Run(ctx, job)
