@@ -34,3 +34,87 @@ func (r Run) Ended() bool { return r.Outcome != "" }
 func (r Run) Job(key JobKey) (Job, bool) {
 	return lists.Find(r.Jobs, func(job Job) bool { return job.JobKey == key })
 }
+
+// JobKey is a job's identity within its run, and what matches it with a job of another run.
+// Compare keys whole, with ==, so that a field added here counts everywhere.
+type JobKey struct {
+	Stage string `json:"stage"`
+	// Flavour is the kind of GPU that the job runs on, or empty.
+	Flavour string `json:"flavour,omitempty"`
+}
+
+// UsesGPU tells whether the job runs on a card.
+func (k JobKey) UsesGPU() bool { return k.Flavour != "" }
+
+// Name is the job in a sentence, such as "unit on nvidia_h100".
+func (k JobKey) Name() string {
+	if k.UsesGPU() {
+		return k.Stage + " on " + k.Flavour
+	}
+	return k.Stage
+}
+
+// Feeds tells whether a job that needs k's stage needs this job of it.
+// GPU jobs need only those of their own flavour.
+func (k JobKey) Feeds(other JobKey) bool {
+	return !k.UsesGPU() || !other.UsesGPU() || k.Flavour == other.Flavour
+}
+
+// State is how far a job has come.
+type State string
+
+// A job waits for those that it needs, and is then queued for a runner.
+const (
+	StateWaiting State = "waiting"
+	StateQueued  State = "queued"
+	StateRunning State = "running"
+	StateEnded   State = "ended"
+)
+
+// Job is a job as it stands.
+type Job struct {
+	ID int64
+	JobKey
+	Optional bool
+	// Needs are the ids of other jobs.
+	Needs []int64
+
+	State   State
+	Outcome Outcome
+	// Round is the last round that asked for the job.
+	Round int
+	// Detail is one line of plain text, which the job itself may have written.
+	Detail   string
+	ExitCode *int
+	Conflict *Conflict
+	// External jobs are Jenkins's. They have no log, and an attempt only if reports were uploaded.
+	External bool
+	// URL is where Jenkins shows a job of an external run. It is http(s), and safe in a link.
+	URL string
+
+	// AttemptID names the log of the round's latest attempt; it is 0 before the first.
+	AttemptID int64
+	// Attempt is its number among those of every round, from 1.
+	Attempt   int
+	Tries     int
+	Runner    string
+	Simulated bool
+
+	QueuedAt  time.Time
+	StartedAt time.Time
+	EndedAt   time.Time
+
+	// Place counts from 1 among the queued jobs of the flavour, and is 0 unless queued.
+	Place int
+	// LiveRunners could take a waiting or queued job once they are free.
+	LiveRunners int
+	// Launchers have started runners of its flavour, may serve it, and have polled in the last minute.
+	Launchers int
+	// Paused is the reason why an unfinished job's flavour is paused, if it is.
+	Paused string
+
+	// Environment describes the machine and the cards of the latest attempt.
+	Environment map[string]string
+	// ArtifactBytes is the size of the artifacts of AttemptID, or 0.
+	ArtifactBytes int64
+}

@@ -1,7 +1,13 @@
 package queue
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -76,4 +82,107 @@ func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
 		fault = "the stage names reports, but the runner read no test from them"
 	}
 	return safetext.OneLine(fault, protocol.MaxDetailBytes), nil
+}
+
+// logReadingLimit is within the time for which a runner waits for an answer.
+const logReadingLimit = 20 * time.Second
+
+// uncheckedLog is the log of a pass, from a runner that does not check the log of a script that exits 0.
+type uncheckedLog struct {
+	results report.Results
+	// missing says why the server has not seen all of it.
+	missing string
+}
+
+// readUncheckedLog returns nil if a result needs no reading of its log. It is slow, so it runs outside any transaction.
+func (q *Queue) readUncheckedLog(ctx context.Context, from caller, lease protocol.Lease, result protocol.Result) (*uncheckedLog, error) {
+	if result.Outcome != protocol.OutcomePassed || q.options.DataDir == "" {
+		return nil, nil
+	}
+	file, err := q.OpenLog(lease.Attempt)
+	if err == nil {
+		defer file.Close()
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	log := new(uncheckedLog)
+	if strings.HasSuffix(result.Detail, protocol.LogIncomplete) {
+		log.missing = "not all of it arrived"
+	}
+	if file == nil && log.missing == "" {
+		return nil, nil
+	}
+	spec, err := q.uncheckedJob(ctx, from, lease)
+	if err != nil || spec == nil {
+		return nil, err
+	}
+	if file == nil {
+		return log, nil
+	}
+	reader, err := report.NewReader(report.Patterns(q.config().LogPatterns))
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	timer := time.AfterFunc(logReadingLimit, func() { file.Close() })
+	cut := endsCut(file, info.Size())
+	log.results = reader.ForScript(spec.Script).Collect().AddLog(file, false).Clean(nil)
+	if !timer.Stop() {
+		*log = uncheckedLog{missing: fmt.Sprintf("reading it takes the server more than %s", logReadingLimit)}
+	} else if cut {
+		*log = uncheckedLog{missing: "it is cut at its limit"}
+	}
+	return log, nil
+}
+
+// endsCut looks for the line with which the server, or the runner, ends a full log.
+func endsCut(file io.ReaderAt, size int64) bool {
+	end := make([]byte, min(size, 2*int64(len(logCut))))
+	_, err := file.ReadAt(end, size-int64(len(end)))
+	return err != nil || strings.Contains(string(end), " log is cut here, at ")
+}
+
+// uncheckedJob returns nil if the attempt has ended, or its runner checks the log.
+func (q *Queue) uncheckedJob(ctx context.Context, from caller, lease protocol.Lease) (spec *jobSpec, err error) {
+	err = q.store.Read(ctx, func(tx *store.Tx) error {
+		attempt, err := ownAttempt(tx.AttemptByID, from, lease)
+		if err != nil || !attempt.EndedAt.IsZero() {
+			return err
+		}
+		if inputs, err := decode[attemptInputs](attempt.Inputs); err != nil || inputs.LogChecked {
+			return err
+		}
+		row, err := tx.JobByID(attempt.JobID)
+		if err == nil {
+			spec, err = decode[*jobSpec](row.Spec)
+		}
+		return err
+	})
+	return spec, err
+}
+
+// fault says why the log, which may be nil, fails a job, or "". It adds the log's failures to the job's results.
+func (log *uncheckedLog) fault(tx *store.Tx, j *job) (string, error) {
+	if log == nil || j.spec.IgnoreLogFailures {
+		return "", nil
+	}
+	if log.missing != "" {
+		return "the script exited 0, but its log could not be checked for failed tests, as " + log.missing +
+			"; upgrade the runner, which then checks the whole log itself, or set ignore_log_failures: true on the stage", nil
+	}
+	results, _, err := storedResults(tx, j.AttemptID)
+	if err != nil {
+		return "", err
+	}
+	if results.Passed, err = tx.PassedTestsOf(j.AttemptID); store.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	results, fault := results.CheckLog(log.results)
+	if fault == "" {
+		return "", nil
+	}
+	return fault, saveResults(tx, j.AttemptID, results)
 }
