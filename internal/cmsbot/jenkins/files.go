@@ -36,7 +36,7 @@ func (d Directory) staged(key string) string {
 
 // Stage writes a request to the disk under a key of the caller's, where no collector sees it.
 func (d Directory) Stage(key string, r Request) error {
-	if err := d.awaitTurn(r); err != nil {
+	if err := d.checkFree(r); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(d.staged(key), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o644)
@@ -61,7 +61,7 @@ func (d Directory) isStaged(key string) (bool, error) {
 
 // Publish gives a staged request its name.
 func (d Directory) Publish(key string, r Request) error {
-	if err := d.awaitTurn(r); err != nil {
+	if err := d.checkFree(r); err != nil {
 		return err
 	}
 	if err := os.Rename(d.staged(key), filepath.Join(string(d), r.File)); err != nil {
@@ -80,8 +80,8 @@ func (d Directory) Discard(key string) error {
 	return nil
 }
 
-// awaitTurn keeps a request from overwriting or overtaking one that is still there.
-func (d Directory) awaitTurn(r Request) error {
+// checkFree keeps a request from overwriting or overtaking one that is still there.
+func (d Directory) checkFree(r Request) error {
 	for _, name := range append([]string{r.File}, r.After...) {
 		if there, err := exists(filepath.Join(string(d), name)); err != nil {
 			return err

@@ -199,7 +199,8 @@ func TestBrowserKeepsWhatAVisitorDoesAcrossUpdates(t *testing.T) {
 
 	// Somebody else pushes to that file and tests, which changes the page above, below and beside the forms.
 	post := func(path string, form url.Values) {
-		response := must.Get(http.PostForm(path, form))
+		response, err := http.PostForm(path, form)
+		must.OK(t, err)
 		response.Body.Close()
 		want(t, "the status", response.StatusCode, http.StatusOK)
 	}

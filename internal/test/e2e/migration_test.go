@@ -132,13 +132,13 @@ func (m *migration) shadow() {
 	refused := m.admin("adopt", migratedRepository)
 	want(m.t, "adopting in shadow", refused.Wait(), 1)
 	must.Contain(m.t, refused.Stderr(), "shadow", "leave cms-bot running")
-	m.wantSilence(0)
+	m.wantNoWrites(0)
 }
 
 func (m *migration) adopt() {
 	m.reload(strings.Replace(m.configuration, "shadow: true\n", "", 1))
 	m.awaitReport("adopt")
-	m.wantSilence(0)
+	m.wantNoWrites(0)
 	before := m.labels()
 
 	refused := m.admin("adopt", migratedRepository)
@@ -213,7 +213,7 @@ func (m *migration) goBack() {
 	from := len(m.GitHub.Requests(0))
 	m.comment(m.running, "hold-manager", "hold")
 	m.awaitReport("hold-manager")
-	m.wantSilence(from)
+	m.wantNoWrites(from)
 }
 
 // nextSecond lets GitHub's clock, which has whole seconds, tell what came before from what comes after.
@@ -291,8 +291,8 @@ func (m *migration) awaitRequest(name string) fakejenkins.Build {
 	return builds[0]
 }
 
-// wantSilence checks the requests to GitHub from one on, and that Jenkins has none.
-func (m *migration) wantSilence(from int) {
+// wantNoWrites checks the requests to GitHub from one on, and that Jenkins has none.
+func (m *migration) wantNoWrites(from int) {
 	m.t.Helper()
 	for _, request := range m.GitHub.Requests(from) {
 		if request.Method != http.MethodGet && !strings.HasSuffix(request.Path, "/access_tokens") {

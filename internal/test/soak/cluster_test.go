@@ -132,7 +132,7 @@ func (c *cluster) killOne(kill int, dice *rand.Rand, weather *weather) string {
 		r.process = e2e.Start(c.t, r.command)
 		return "kills of a runner"
 	}
-	weather.awaitDoubtfulWrite()
+	weather.awaitUnansweredWrite()
 	if kill%6 == 2 && c.database != nil {
 		c.database.crash()
 		time.Sleep(downtime)

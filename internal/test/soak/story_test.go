@@ -210,7 +210,7 @@ func (s *story) wander() {
 	}
 }
 
-// stranger is new each time, so that each is owed exactly one reply.
+// stranger is new each time, so that each must get exactly one reply.
 func (s *story) stranger() string {
 	s.steps++
 	return fmt.Sprint("stranger-", s.steps)

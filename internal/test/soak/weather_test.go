@@ -75,7 +75,7 @@ type weather struct {
 	// limits counts those imposed since the start.
 	started time.Time
 	limits  atomic.Int64
-	// Comments and merges share a harsher deck, since a doubt about them costs the most.
+	// Comments and merges share a harsher deck, since a lost answer to them costs the most.
 	requests, writes, comments *deck
 	// ambush is heard by whoever waits to kill something just after a write.
 	ambush  chan struct{}
@@ -104,8 +104,8 @@ func (w *weather) calm() { w.calmed.Store(true) }
 
 func (w *weather) watch(s *story) { w.stories.Store(strconv.Itoa(s.pull.Number()), s) }
 
-// awaitDoubtfulWrite returns when a write has taken effect and its sender does not know, or else after a second.
-func (w *weather) awaitDoubtfulWrite() {
+// awaitUnansweredWrite returns when a write has taken effect and its sender does not know, or else after a second.
+func (w *weather) awaitUnansweredWrite() {
 	select {
 	case <-w.ambush:
 	case <-time.After(time.Second):

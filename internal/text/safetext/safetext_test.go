@@ -7,7 +7,7 @@ import (
 )
 
 func TestOneLine(t *testing.T) {
-	for text, want := range map[string]string{" a\tb\r\n": "a b", "a\u202eb\xff": "a b\ufffd", "éééééé": "éééééé", "ééééééa": "éééé…"} {
+	for text, want := range map[string]string{"  a\tb\r\n": "a b", "a\u202eb\xff": "a b\ufffd", "éééééé": "éééééé", "ééééééa": "éééé…"} {
 		if got := OneLine(text, 12); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}

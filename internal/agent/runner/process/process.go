@@ -62,8 +62,10 @@ type Exit struct {
 // Run waits for the command or for the end of ctx. Either way it then ends what
 // is left of its process tree. An error means that the command did not start.
 func Run(ctx context.Context, command Command) (Exit, error) {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return Exit{Code: -1, Stopped: true}, nil
+	default:
 	}
 	c, err := start(command)
 	if err != nil {
