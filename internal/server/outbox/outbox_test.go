@@ -199,7 +199,7 @@ func TestProgressIsShownAtMostOnceAMinute(t *testing.T) {
 	w.Equal("the result does not wait", strings.Count(pull.StatusComment(), "passed in"), 3)
 }
 
-// This is the example in CONTRIBUTING.md.
+// descriptionKind is added as CONTRIBUTING.md shows.
 var descriptionKind = outbox.Kind[string]{
 	Rules: outbox.Rules{Name: "description", Latest: true, WaitsFor: outbox.ThreadPermission},
 	Send: func(ctx context.Context, s *outbox.Sender, text string) error {
