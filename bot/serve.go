@@ -54,8 +54,8 @@ func (b *Bot) routes() http.Handler {
 	mux.Handle("POST /webhook", b.webhook)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", b.serveReady)
-	mux.Handle("GET /metrics", b.metrics.Handler(
-		metrics.Backlog(b.store, b.github, b.config.Load, b.now), b.queue.Collector(), b.builds.Collector(), b.adopter.Collector()))
+	collectors := append(b.queue.Collectors(), metrics.Backlog(b.store, b.github, b.config.Load, b.now), b.builds.Collector(), b.adopter.Collector())
+	mux.Handle("GET /metrics", b.metrics.Handler(collectors...))
 	mux.Handle(protocol.Prefix, b.queue.Handler())
 	mux.Handle("/", b.site())
 	return mux

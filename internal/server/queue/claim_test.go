@@ -240,7 +240,7 @@ func TestOnlyPrivateRepositoriesGetACloneToken(t *testing.T) {
 
 func gauges(t *testing.T, w *world) map[string]float64 {
 	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(w.Collector())
+	registry.MustRegister(w.Collectors()...)
 	families := must.Get(registry.Gather())
 	values := map[string]float64{}
 	for _, family := range families {

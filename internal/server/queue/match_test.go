@@ -231,7 +231,7 @@ func TestWaitsAreKeptAndMeasured(t *testing.T) {
 		must.Equal(t, since(0), want[1:])
 		var sums []string
 		registry := prometheus.NewPedanticRegistry()
-		registry.MustRegister(w.Collector())
+		registry.MustRegister(w.Collectors()...)
 		families := must.Get(registry.Gather())
 		for _, family := range families {
 			for _, metric := range family.GetMetric() {

@@ -2,14 +2,13 @@ package queue
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/server/metrics"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -57,38 +56,25 @@ func (q *Queue) WaitTimes(tx *store.Tx, since time.Time) ([]WaitTime, error) {
 	return waits, err
 }
 
-// Collector reports the queue by flavour. Its gauges come from the database, at each scrape.
-func (q *Queue) Collector() prometheus.Collector { return collector{q} }
-
-type collector struct{ queue *Queue }
+// Collectors report the queue by flavour.
+func (q *Queue) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{q.waits, metrics.FromDatabase(q.store, func(tx *store.Tx, out metrics.Gauges) error {
+		loads, err := q.loadByFlavour(tx)
+		if err != nil {
+			return err
+		}
+		for flavour, load := range loads {
+			out.Set(queuedJobs, float64(load.jobs), flavour)
+			out.Set(oldestWait, load.wait.Seconds(), flavour)
+			out.Set(liveRunners, float64(load.runners), flavour)
+		}
+		return nil
+	}, queuedJobs, oldestWait, liveRunners)}
+}
 
 type flavourLoad struct {
 	jobs, runners int
 	wait          time.Duration
-}
-
-func (c collector) Describe(descriptions chan<- *prometheus.Desc) {
-	c.queue.waits.Describe(descriptions)
-	descriptions <- queuedJobs
-	descriptions <- oldestWait
-	descriptions <- liveRunners
-}
-
-// Collect reports no gauge while the database is down, so that the rest of the scrape still works.
-func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	c.queue.waits.Collect(metrics)
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	loads, err := store.Get(ctx, c.queue.store, c.queue.loadByFlavour)
-	if err != nil {
-		c.queue.log.Warn("cannot read the queue's metrics", zap.Error(err))
-		return
-	}
-	for flavour, load := range loads {
-		metrics <- prometheus.MustNewConstMetric(queuedJobs, prometheus.GaugeValue, float64(load.jobs), flavour)
-		metrics <- prometheus.MustNewConstMetric(oldestWait, prometheus.GaugeValue, load.wait.Seconds(), flavour)
-		metrics <- prometheus.MustNewConstMetric(liveRunners, prometheus.GaugeValue, float64(load.runners), flavour)
-	}
 }
 
 func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {

@@ -166,11 +166,3 @@ func (b *Browser) ScrollsSideways() bool {
 	b.t.Helper()
 	return Evaluate[bool](b, "document.documentElement.scrollWidth > document.documentElement.clientWidth")
 }
-
-// Screenshot saves the whole page as a PNG file.
-func (b *Browser) Screenshot(path string) {
-	b.t.Helper()
-	image, err := attempt(b, chromedp.FullScreenshot(100))
-	must.OK(b.t, err)
-	must.OK(b.t, os.WriteFile(path, image, 0o600))
-}
