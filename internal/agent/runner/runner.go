@@ -1,8 +1,8 @@
 // Package runner is the agent that takes jobs from the server and runs them.
 //
 // One loop claims jobs (runner.go) and one probes the cards (cards.go). Each
-// attempt (attempt.go) has three parts that run side by side: its lease
-// (lease.go), its log (spool.go and upload.go) and its work (execute.go).
+// attempt (attempt.go) has three parts that run side by side: its lease,
+// its log (spool.go and upload.go) and its work (execute.go).
 package runner
 
 import (

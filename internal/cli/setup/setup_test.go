@@ -122,7 +122,8 @@ func TestTheFlowOutlastsAWrongStateAndAWrongCode(t *testing.T) {
 		{"/", http.StatusForbidden}, {"/registered?code=a&state=b", http.StatusForbidden},
 		{"/registered?code=a&state=" + flow.state, http.StatusBadGateway}, {"/?state=" + flow.state, http.StatusOK},
 	} {
-		response := must.Get(http.Get("http://" + flow.Address() + visit.path))
+		response, err := http.Get("http://" + flow.Address() + visit.path)
+		must.OK(t, err)
 		must.OK(t, response.Body.Close())
 		if response.StatusCode != visit.status {
 			t.Errorf("%s: %s", visit.path, response.Status)

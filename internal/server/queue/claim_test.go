@@ -135,7 +135,7 @@ func TestNewJobsWakeOnlyAsManyPollsAsTheyNeed(t *testing.T) {
 		w.awaitResting(idle - 3)
 		// Each poll that went to the database has been seen since the clock moved.
 		// One more than needed may have been woken on a view that was just out of date.
-		if woken := gauges(t, w)["pleasetest_queue_live_runners cpu"]; woken != 3 && woken != 4 {
+		if woken := gauges(w)["pleasetest_queue_live_runners cpu"]; woken != 3 && woken != 4 {
 			t.Errorf("%v polls were woken for 3 jobs", woken)
 		}
 	})
@@ -238,7 +238,7 @@ func TestOnlyPrivateRepositoriesGetACloneToken(t *testing.T) {
 	})
 }
 
-func gauges(t *testing.T, w *world) map[string]float64 {
+func gauges(w *world) map[string]float64 {
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(w.Collectors()...)
 	families := must.Get(registry.Gather())
@@ -260,7 +260,7 @@ func TestMetricsShowTheQueueByFlavour(t *testing.T) {
 		r.offer.CPUSlotFree = false
 		r.work(ci.OutcomePassed, ci.OutcomePassed)
 		w.pass(30 * time.Second)
-		must.Equal(t, gauges(t, w), map[string]float64{
+		must.Equal(t, gauges(w), map[string]float64{
 			"pleasetest_queue_jobs amd_mi300x": 2, "pleasetest_queue_oldest_wait_seconds amd_mi300x": 30,
 			"pleasetest_queue_live_runners nvidia_h100": 1,
 		})

@@ -84,7 +84,8 @@ func TestResultsAreCutToTheirLimits(t *testing.T) {
 		} {
 			put := must.Get(http.NewRequestWithContext(t.Context(), http.MethodPut, w.url+protocol.Prefix+"attempts/1/results?epoch=1", strings.NewReader(body)))
 			put.Header.Set("Authorization", "Bearer "+r.secret)
-			response := must.Get(http.DefaultClient.Do(put))
+			response, err := http.DefaultClient.Do(put)
+			must.OK(t, err)
 			must.OK(t, response.Body.Close())
 			must.Equal(t, response.StatusCode, status)
 		}

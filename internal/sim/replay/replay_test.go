@@ -250,7 +250,8 @@ func TestUnknownRouteAndBotErrorAreFaults(t *testing.T) {
 	must.OK(t, p.runUntilIdle())
 	wantFault(t, p, "the bot failed")
 
-	answer := must.Get(http.Get(p.world.github.URL() + "/emojis"))
+	answer, err := http.Get(p.world.github.URL() + "/emojis")
+	must.OK(t, err)
 	answer.Body.Close()
 	p.countRequests(true)
 	wantFault(t, p, "does not know GET /emojis")

@@ -272,7 +272,8 @@ func TestBrowserOnAnotherSiteCannotReachTheDemo(t *testing.T) {
 	for _, address := range []string{v.pull, v.standIn + "/api/v3/app", v.server + "/", v.server + "/metrics"} {
 		request := must.Get(http.NewRequest(http.MethodGet, address, nil))
 		request.Host = "rebound.example:" + request.URL.Port()
-		response := must.Get(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		must.OK(t, err)
 		body, _ := io.ReadAll(response.Body)
 		response.Body.Close()
 		want(t, address+" under another name", response.StatusCode, http.StatusMisdirectedRequest)
