@@ -91,9 +91,11 @@ func (s *testServer) claim(w http.ResponseWriter, r *http.Request) {
 		protocol.WriteError(w, err)
 		return
 	}
+	// A poll that the runner gave up can arrive after its retry. No lease expires here, so a job given to it would be lost.
+	repeated := slices.ContainsFunc(s.claims, func(earlier protocol.Claim) bool { return earlier.Key == claim.Key })
 	s.claims = append(s.claims, claim)
 	i := slices.IndexFunc(s.jobs, func(job *testJob) bool { return job.key == claim.Key })
-	if i < 0 {
+	if i < 0 && !repeated {
 		i = slices.IndexFunc(s.jobs, func(job *testJob) bool { return job.key == "" && fits(job, claim) })
 	}
 	if i < 0 {
