@@ -175,7 +175,8 @@ func kindOfPage(address *url.URL) string {
 func (v *visit) isPage(link string) bool {
 	v.t.Helper()
 	request := must.Get(http.NewRequest(http.MethodGet, link, nil))
-	response := must.Get(http.DefaultTransport.RoundTrip(request))
+	response, err := http.DefaultTransport.RoundTrip(request)
+	must.OK(v.t, err)
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusBadRequest {
 		v.t.Errorf("the link to %s gives %s", link, response.Status)
