@@ -86,7 +86,7 @@ func (b *Bot) wire() {
 	}
 	b.outbox = &outbox.Outbox{Store: db, GitHub: github, Gate: writeGate, Config: cfg, Links: links, Metrics: b.metrics, Log: log, Now: b.now, Unpaced: o.Unpaced}
 
-	// With writeGate, these are all that the server knows of cms-bot.
+	// With writeGate and the site's extension, these connect cms-bot to the server.
 	b.adopter = &adopt.Adopter{Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Config: cfg, Log: log, Load: b.threads.Load}
 	external := &jenkins.Executor{Store: db, Queue: b.queue, Repos: b.repos, Gate: writeGate, Config: cfg, Links: links, Log: log, Now: b.now}
 	b.threads.NewHook, b.threads.NewExecutor, b.repos.OnReadOnly = b.adopter.Hook, external.Follow, b.adopter.OnReadOnly

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -36,7 +35,7 @@ func (e *checker) checkWebhook(ctx context.Context, report reporter) {
 
 func (e *checker) checkDeliveries(ctx context.Context, report reporter) {
 	attempts, err := e.App.DeliveryAttempts(ctx, forge.RedeliveryWindow)
-	if err != nil && !errors.Is(err, forge.ErrNotFound) {
+	if forge.IgnoreNotFound(err) != nil {
 		report(Fault, err.Error(), tryAgain)
 		return
 	}

@@ -52,7 +52,7 @@ type Adopter struct {
 // find returns a repository that can be adopted.
 func (a *Adopter) find(ctx context.Context, name string) (store.Repository, *config.Repository, error) {
 	repo, err := store.Get(ctx, a.Store, func(tx *store.Tx) (store.Repository, error) { return tx.RepositoryNamed(name) })
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if store.IgnoreNotFound(err) != nil {
 		return repo, nil, err
 	}
 	switch policy := repo.ServedPolicy(a.Config()); {
@@ -196,7 +196,7 @@ func (a *Adopter) begin(tx *store.Tx, id int64, threads []forge.Thread, now time
 	for _, t := range threads {
 		threadID := store.ThreadID{RepositoryID: id, Number: t.Number}
 		stored, err := tx.Thread(threadID)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if store.IgnoreNotFound(err) != nil {
 			return repo, repeated, err
 		}
 		message := listing{PullRequest: t.IsPullRequest}

@@ -2,7 +2,6 @@ package adopt
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
@@ -72,7 +71,7 @@ func (c *commit) compare() error {
 		return nil
 	}
 	row, err := c.Tx.ShadowedPull(c.ID)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if store.IgnoreNotFound(err) != nil {
 		return err
 	}
 	before, err := shadow.Decode(row.Body)

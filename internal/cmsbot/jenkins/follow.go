@@ -215,7 +215,7 @@ func (f *follower) loadExternalRuns(tx *store.Tx, view labels.View) error {
 	f.externals = nil
 	for _, run := range view.Runs {
 		queued, err := f.Queue.Run(tx, f.thread.Owner(run.Number))
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if store.IgnoreNotFound(err) != nil {
 			return err
 		}
 		if queued.ID == 0 && run.Adopted && run.Kind == labels.TestRun && run.Phase == labels.RunPassed {

@@ -3,7 +3,6 @@ package jenkins
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -133,7 +132,7 @@ func (f *follower) forgetUnanswerablePrechecks(tx *store.Tx) error {
 	var awaited []precheckRequest
 	for _, request := range f.notes.Prechecks {
 		run, err := f.Queue.Run(tx, f.thread.Owner(request.Run))
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if store.IgnoreNotFound(err) != nil {
 			return err
 		}
 		unsent, died, err := requestState(tx, run)

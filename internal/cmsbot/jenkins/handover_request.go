@@ -183,7 +183,7 @@ func (h *handover) lastCheck(ctx context.Context) (*progress, error) {
 		for j, head := range checkout.Heads {
 			pull, err := client.PullRequest(ctx, head.PullRequest)
 			switch isOwn := i == 0 && j == 0; {
-			case err != nil && !errors.Is(err, forge.ErrNotFound):
+			case forge.IgnoreNotFound(err) != nil:
 				return nil, fmt.Errorf("%w: %w", errHeadsRead, err)
 			case isOwn && (pull.HeadSHA != head.SHA || pull.BaseRef != checkout.BaseBranch):
 				return new(h.dropObsolete()), nil

@@ -108,7 +108,7 @@ func (d *Directory) findPolicy(ctx context.Context, repo store.Repository, owner
 
 func (d *Directory) observeByID(ctx context.Context, seen Observation) error {
 	known, err := store.Get(ctx, d.Store, func(tx *store.Tx) (store.Repository, error) { return tx.Repository(seen.Repository.ID) })
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if store.IgnoreNotFound(err) != nil {
 		return err
 	}
 	_, err = d.Observe(ctx, known, seen)

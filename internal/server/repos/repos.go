@@ -64,7 +64,7 @@ var ErrNotServed = errors.New("the App is not installed there")
 func (d *Directory) Find(ctx context.Context, name string, fallback int64) (repo store.Repository, err error) {
 	repo, err = store.Get(ctx, d.Store, func(tx *store.Tx) (store.Repository, error) { return tx.RepositoryNamed(name) })
 	switch {
-	case err != nil && !errors.Is(err, store.ErrNotFound):
+	case store.IgnoreNotFound(err) != nil:
 		return repo, err
 	case !repo.ServedSince.IsZero() && repo.CloneURL != "":
 		return repo, nil

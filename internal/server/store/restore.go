@@ -41,7 +41,7 @@ func (tx *Tx) readRestoreCheck() (c restoreCheck, err error) {
 	c.record, c.placeNow = readRecord(tx.store.record, c.database), tx.store.birth
 	err = tx.queryRow(`SELECT place, pending, checked_at FROM restore_check`).Scan(&c.place, &c.pending, &c.checkedAt)
 	switch {
-	case err != nil && !errors.Is(err, ErrNotFound):
+	case IgnoreNotFound(err) != nil:
 		return c, err
 	case tx.store.isFile:
 		err = tx.queryRow(`SELECT COUNT(*) > 0 FROM sqlite_sequence WHERE name = 'runs' AND seq >= $1 + (SELECT COALESCE(MAX(id), 0) FROM runs)`,

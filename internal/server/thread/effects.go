@@ -64,7 +64,7 @@ func (r *Reconciliation) queuedRun(ctx context.Context, number int) (ci.Run, err
 func (c *Commit) LoadRuns(runs ...labels.Run) error {
 	for _, run := range runs {
 		queued, err := c.deps.Queue.Run(c.Tx, c.Owner(run.Number))
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if store.IgnoreNotFound(err) != nil {
 			return err
 		}
 		c.Wording.Runs[run.Number] = queued

@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // showReference describes the policy of the repository asked for, or of the first
@@ -63,10 +64,10 @@ func referenceOf(policy *config.Repository) api.Reference {
 			Who: roleNames(spec.Who), WhoOnIssues: roleNames(spec.WhoOnIssues),
 		})
 	}
-	reference.Categories = mapList(listing.Categories(policy), func(category config.Category) api.ReferenceCategory {
+	reference.Categories = lists.MapNonNil(listing.Categories(policy), func(category config.Category) api.ReferenceCategory {
 		return api.ReferenceCategory{Name: category.Name, Signers: peopleNames(category.Signers)}
 	})
-	reference.Parameters = mapList(policy.Parameters, func(parameter *config.Parameter) api.ReferenceParameter {
+	reference.Parameters = lists.MapNonNil(policy.Parameters, func(parameter *config.Parameter) api.ReferenceParameter {
 		keys := slices.DeleteFunc(policy.ParameterKeys(), func(key string) bool {
 			named, _ := policy.Parameter(key)
 			return named != parameter
@@ -77,7 +78,7 @@ func referenceOf(policy *config.Repository) api.Reference {
 }
 
 func roleNames(roles []commands.Role) []string {
-	return mapList(roles, func(role commands.Role) string { return string(role) })
+	return lists.MapNonNil(roles, func(role commands.Role) string { return string(role) })
 }
 
 // fieldTakes describes the values of parameters. Those that set a variable describe their own.
@@ -123,7 +124,7 @@ func vocabularyOf(policy *config.Repository) []api.ReferenceWords {
 		return names
 	}
 	return slices.DeleteFunc([]api.ReferenceWords{
-		{Kind: "optional_tests", Words: mapList(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })},
+		{Kind: "optional_tests", Words: lists.MapNonNil(policy.OptionalTests, func(t config.OptionalTest) string { return t.Name })},
 		{Kind: "brands", Words: policy.GPUs.Brands()},
 		{Kind: "default_flavours", Words: flavours(false)},
 		{Kind: "flavours_on_demand", Words: flavours(true)},
@@ -131,7 +132,7 @@ func vocabularyOf(policy *config.Repository) []api.ReferenceWords {
 		{Kind: "architectures", Words: policy.Targets.Archs},
 		{Kind: "ignorable_checks", Words: policy.IgnorableChecks.Names},
 		{Kind: "override_reasons", Words: policy.OverrideReasons},
-		{Kind: "type_labels", Words: mapList(policy.Types, func(t config.TypeLabel) string { return t.Label })},
-		{Kind: "path_labels", Words: mapList(policy.PathLabels, func(l config.PathLabel) string { return l.Label })},
+		{Kind: "type_labels", Words: lists.MapNonNil(policy.Types, func(t config.TypeLabel) string { return t.Label })},
+		{Kind: "path_labels", Words: lists.MapNonNil(policy.PathLabels, func(l config.PathLabel) string { return l.Label })},
 	}, func(words api.ReferenceWords) bool { return len(words.Words) == 0 })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func (s *server) listRunners(c adminCall) ([]queue.Runner, error) {
@@ -34,7 +35,7 @@ func (s *server) listFlavours(c adminCall) ([]api.Flavour, error) {
 			}
 		}
 	}
-	return mapList(s.Config().GPUs.Flavours, func(f config.Flavour) api.Flavour {
+	return lists.MapNonNil(s.Config().GPUs.Flavours, func(f config.Flavour) api.Flavour {
 		flavour := api.Flavour{Name: f.Name, Brand: f.Brand, Arch: f.Arch, OnDemand: f.OnDemand, Cards: usable[f.Name]}
 		if i := slices.IndexFunc(pauses, func(p store.Pause) bool { return p.Flavour == f.Name }); i >= 0 {
 			flavour.Pause = new(api.Pause(pauses[i]))

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // statesByWeight decide what stands for several jobs: the first that any of them has.
@@ -100,7 +101,7 @@ func listIBs(c Call) (list api.IBList, err error) {
 	if err != nil {
 		return list, err
 	}
-	list.Targets = mapList(definitions, func(d *config.IntegrationBuild) api.IBTarget {
+	list.Targets = lists.MapNonNil(definitions, func(d *config.IntegrationBuild) api.IBTarget {
 		target := api.IBTarget{
 			Repository: d.Repository(), Series: d.Name, Arch: d.Target.Arch, NextSlot: ib.ScheduleOf(d).Next(c.tx.Now()), AfterMerge: d.AfterMerge,
 		}
@@ -165,7 +166,7 @@ func outlineIB(b ib.Build) api.IB {
 	return api.IB{
 		ID: b.ID, Name: b.Name, Series: b.Series.Name, Repository: b.Series.Repository, Release: b.Target.Release, Arch: b.Target.Arch,
 		Cause: string(b.Cause), Requester: b.Requester, State: string(b.State), Detail: b.Detail,
-		Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: mapList(b.Commits, describeIBCommit), Flavours: []api.IBFlavour{},
+		Slot: b.Slot, CreatedAt: b.CreatedAt, EndedAt: b.EndedAt, Run: b.RunID, Commits: lists.MapNonNil(b.Commits, describeIBCommit), Flavours: []api.IBFlavour{},
 	}
 }
 

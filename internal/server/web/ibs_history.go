@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func testHistory(c Call) (api.Page[api.TestRecord], error) {
@@ -30,7 +31,7 @@ func testHistory(c Call) (api.Page[api.TestRecord], error) {
 	return scanIBs(c, c.server.Config(), func(b ib.Build) (record api.TestRecord, err error) {
 		record = api.TestRecord{
 			IB: b.ID, Name: b.Name, Repository: b.Series.Repository, Arch: b.Target.Arch, CreatedAt: b.CreatedAt,
-			Commits: mapList(b.Commits, describeIBCommit),
+			Commits: lists.MapNonNil(b.Commits, describeIBCommit),
 		}
 		if b.RunID == 0 {
 			return record, ErrNotFound

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func (s *server) triggerIB(c adminCall, request api.TriggerIB) ([]api.IB, error) {
@@ -34,7 +35,7 @@ func (s *server) triggerIB(c adminCall, request api.TriggerIB) ([]api.IB, error)
 		builds, err = ib.Trigger(tx, definitions, c.admin)
 		return err
 	})
-	return mapList(builds, outlineIB), err
+	return lists.MapNonNil(builds, outlineIB), err
 }
 
 func chooseIBs(all []*config.IntegrationBuild, request api.TriggerIB) (chosen []*config.IntegrationBuild, err error) {
@@ -77,5 +78,5 @@ func checkOneRepository(chosen []*config.IntegrationBuild) error {
 }
 
 func repositoriesOf(definitions []*config.IntegrationBuild) []string {
-	return mapList(definitions, (*config.IntegrationBuild).Repository)
+	return lists.MapNonNil(definitions, (*config.IntegrationBuild).Repository)
 }

@@ -21,16 +21,7 @@ var errForeignCursor = api.Errorf(http.StatusBadRequest, `after must be the "nex
 // listOf keeps a list from being null in JSON.
 func listOf[T any](items []T) []T { return append([]T{}, items...) }
 
-// mapList converts each item. Its result is never null in JSON either.
-func mapList[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-// describeVisible is mapList for a function that can fail. Rows for which it returns ErrNotFound are left out.
+// describeVisible is lists.MapNonNil for a function that can fail. Rows for which it returns ErrNotFound are left out.
 func describeVisible[Row, T any](rows []Row, describe func(Row) (T, error)) ([]T, error) {
 	items := []T{}
 	for _, row := range rows {

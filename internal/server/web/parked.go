@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // mostParkedShown keeps the notice short after an outage.
@@ -27,7 +28,7 @@ func describeParked(p store.Parked) api.Parked {
 
 func (s *server) listParked(c adminCall) ([]api.Parked, error) {
 	lanes, err := store.Get(c.Context(), s.Store, (*store.Tx).ParkedLanes)
-	return mapList(lanes, describeParked), err
+	return lists.MapNonNil(lanes, describeParked), err
 }
 
 func (s *server) retryParked(c adminCall, request api.Retry) ([]api.Parked, error) {
@@ -49,7 +50,7 @@ func (s *server) retryParked(c adminCall, request api.Retry) ([]api.Parked, erro
 	if err == nil && len(lanes) == 0 && !request.All {
 		err = api.Errorf(http.StatusNotFound, "%.200q is not parked; see `pleasetest parked list`", name)
 	}
-	return mapList(lanes, describeParked), err
+	return lists.MapNonNil(lanes, describeParked), err
 }
 
 // parkedSince is zero for a thread that is not parked. Only admins see why, because an error can name anything.
@@ -101,7 +102,7 @@ func (s *server) listWaiting(c adminCall) ([]api.Waiting, error) {
 			return nil, err
 		}
 		items, err := waitingIn(tx, id)
-		return mapList(items, func(item waiting) api.Waiting { return item.Waiting }), err
+		return lists.MapNonNil(items, func(item waiting) api.Waiting { return item.Waiting }), err
 	})
 }
 

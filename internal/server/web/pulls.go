@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -136,7 +137,7 @@ func (c Call) describePull(repo store.Repository, place store.ListPlace) (api.Pu
 		Repository: repo.Name, Number: place.Thread.Number, Title: summary.Title, Author: summary.Author,
 		Base: summary.Base, Head: summary.Head, Draft: summary.Draft, Urgent: summary.Urgent, Ready: summary.Ready,
 		Summary: summary.Verdict, Tests: summary.Tests, ChangedAt: place.ChangedAt.UTC(),
-		Blockers: mapList(summary.Blockers, func(b listing.Blocker) api.Blocker { return c.describeBlocker(repo, b) }),
+		Blockers: lists.MapNonNil(summary.Blockers, func(b listing.Blocker) api.Blocker { return c.describeBlocker(repo, b) }),
 	}
 	if err == nil {
 		pull.ParkedSince, err = c.parkedSince(place.Thread)
@@ -170,7 +171,7 @@ func showPulls(c Call) (page pullsPage, err error) {
 		return page, err
 	}
 	page.Category, page.Ready = search.Category, search.Ready
-	page.Repositories = mapList(search.seen, func(repo Repository) string { return repo.Name })
+	page.Repositories = lists.MapNonNil(search.seen, func(repo Repository) string { return repo.Name })
 	for _, repo := range search.chosen {
 		page.Categories = append(page.Categories, repo.categoryNames()...)
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Repository is one that the viewer sees, and that has a policy.
@@ -57,7 +58,7 @@ func (c Call) ServedNamed(name string) (Repository, error) {
 }
 
 func (r Repository) categoryNames() []string {
-	return mapList(listing.Categories(r.Policy), func(category config.Category) string { return category.Name })
+	return lists.MapNonNil(listing.Categories(r.Policy), func(category config.Category) string { return category.Name })
 }
 
 func listRepositories(c Call) (api.Page[api.Repository], error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // RunStates are those by which runs can be listed.
@@ -101,7 +102,7 @@ func showRun(c Call) (api.Run, error) {
 		return api.Run{}, err
 	}
 	described := api.Run{
-		Checkouts: mapList(run.Checkouts, c.describeCheckout), Enabled: listOf(run.Enabled), Workflows: listOf(run.Workflows),
+		Checkouts: lists.MapNonNil(run.Checkouts, c.describeCheckout), Enabled: listOf(run.Enabled), Workflows: listOf(run.Workflows),
 		Flavours: []string{}, Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
 	}
 	maps.Copy(described.Variables, run.Variables)
@@ -133,6 +134,6 @@ func (c Call) describeCheckout(checkout ci.Checkout) api.Checkout {
 	if repo, err := c.repository(checkout.Repository.ID); err == nil {
 		described.Repository, described.URL = repo.Name, repo.HTMLURL
 	}
-	described.Heads = mapList(checkout.Heads, func(head ci.Head) api.Head { return api.Head(head) })
+	described.Heads = lists.MapNonNil(checkout.Heads, func(head ci.Head) api.Head { return api.Head(head) })
 	return described
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -42,7 +43,7 @@ func (c Call) describeBaseline(b triage.Baseline) (api.Baseline, error) {
 	}
 	if b.Since != nil {
 		described.CommitsSince = &b.Since.Count
-		described.Commits = mapList(b.Since.Listed, func(commit triage.Commit) api.ListedCommit { return api.ListedCommit(commit) })
+		described.Commits = lists.MapNonNil(b.Since.Listed, func(commit triage.Commit) api.ListedCommit { return api.ListedCommit(commit) })
 	}
 	build, err := c.tx.IBOfRun(b.RunID)
 	described.Repository = build.Series.Repository
@@ -89,7 +90,7 @@ func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 	seesBaseline := slices.ContainsFunc(found.baselines, func(b api.Baseline) bool { return b.Run == judged.Baseline })
 	if seesBaseline {
 		summary.Baseline = judged.Baseline
-		summary.Differences = mapList(judged.Differences, func(d triage.Difference) api.Difference { return api.Difference(d) })
+		summary.Differences = lists.MapNonNil(judged.Differences, func(d triage.Difference) api.Difference { return api.Difference(d) })
 	}
 	for _, n := range judged.Numbers {
 		if !seesBaseline {

@@ -21,6 +21,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -127,7 +128,7 @@ func (t threadCall) describe() (api.Thread, error) {
 		Title: v.Title, Author: v.Author.Login, State: string(v.State), Draft: v.Draft,
 		Base: v.Base, Head: v.Head, HeadURL: t.commitURL(v.Head), ParkedSince: t.parked, Silent: string(t.readOnly),
 		Ready: verdict == wording.Green, Summary: summary, MergeRefusal: v.MergeRefusal, Mergers: peopleNames(v.Mergers),
-		Blockers: []api.Blocker{}, Signatures: mapList(v.Categories, t.describeSignature), Holds: listOf(v.Holders),
+		Blockers: []api.Blocker{}, Signatures: lists.MapNonNil(v.Categories, t.describeSignature), Holds: listOf(v.Holders),
 	}
 	if !t.readOnly.ReadOnly() {
 		thread.AdoptedAt = v.AdoptedAt
@@ -139,7 +140,7 @@ func (t threadCall) describe() (api.Thread, error) {
 			thread.Blockers = append(thread.Blockers, blocker)
 		}
 	}
-	thread.Labels = mapList(v.Labels, func(label labels.Label) api.Label {
+	thread.Labels = lists.MapNonNil(v.Labels, func(label labels.Label) api.Label {
 		return api.Label{Name: label.Name, Why: t.HidePulls(t.repo.Repository, label.Why, true)}
 	})
 	runs, err := t.queue.LatestRunsOf(t.tx, t.thread, mostThreadRuns)

@@ -40,7 +40,7 @@ type checkRun struct {
 func (t *Thread) CheckRuns() []CheckRun {
 	head := gitmem.ID(t.View().Head)
 	defer t.server.lock()()
-	return mapSlice(t.repo.checkRunsOn(head), func(run *checkRun) CheckRun { return run.CheckRun })
+	return lists.MapNonNil(t.repo.checkRunsOn(head), func(run *checkRun) CheckRun { return run.CheckRun })
 }
 
 // Rerun presses Re-run on a check run. As on GitHub, the run itself does not change.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -103,7 +104,7 @@ func (i *Installation) emit(action string) {
 		Installation installationJSON  `json:"installation"`
 		Repositories []repoSummaryJSON `json:"repositories"`
 		Sender       userJSON          `json:"sender"`
-	}{action, i.json(), mapSlice(i.repos(), (*Repo).summaryJSON), i.server.admin().json})
+	}{action, i.json(), lists.MapNonNil(i.repos(), (*Repo).summaryJSON), i.server.admin().json})
 }
 
 func (i *Installation) emitRepos(action string, added, removed []*Repo) {
@@ -121,7 +122,7 @@ func (i *Installation) emitRepos(action string, added, removed []*Repo) {
 		Sender              userJSON          `json:"sender"`
 	}{
 		action, i.json(), selection(i.all),
-		mapSlice(added, (*Repo).summaryJSON), mapSlice(removed, (*Repo).summaryJSON), nil, i.server.admin().json,
+		lists.MapNonNil(added, (*Repo).summaryJSON), lists.MapNonNil(removed, (*Repo).summaryJSON), nil, i.server.admin().json,
 	})
 }
 
@@ -231,7 +232,7 @@ func (r *Repo) emitPush(by *account, branch string, from, to gitmem.ID) {
 	r.emit("push", by, &pushEvent{
 		Ref: "refs/heads/" + branch, Before: before, After: to, Created: from == "", Forced: len(r.git.Between(to, from)) > 0,
 		Compare: r.htmlURL() + "/compare/" + string(before) + "..." + string(to),
-		Commits: mapSlice(commits[:min(len(commits), maxPushCommits)], r.pushCommitJSON), HeadCommit: r.pushCommitJSON(r.git.Commit(to)),
+		Commits: lists.MapNonNil(commits[:min(len(commits), maxPushCommits)], r.pushCommitJSON), HeadCommit: r.pushCommitJSON(r.git.Commit(to)),
 		Pusher: signatureJSON{Name: by.login, Email: by.email()},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -61,10 +62,10 @@ func (c *call) compare() (any, error) {
 	if c.query.Has("page") || c.query.Has("per_page") {
 		payload.Commits = page(c, diff.commits, r.commitJSON)
 	} else {
-		payload.Commits = mapSlice(diff.commits[max(0, ahead-maxCompareCommits):], r.commitJSON)
+		payload.Commits = lists.MapNonNil(diff.commits[max(0, ahead-maxCompareCommits):], r.commitJSON)
 	}
 	if number, _ := c.paging(); number == 1 {
-		payload.Files = mapSlice(diff.files[:min(len(diff.files), maxCompareFiles)], diff.fileJSON)
+		payload.Files = lists.MapNonNil(diff.files[:min(len(diff.files), maxCompareFiles)], diff.fileJSON)
 	}
 	return payload, nil
 }
@@ -127,7 +128,7 @@ func (c *call) getTree() (any, error) {
 	}
 	payload.URL = r.apiURL() + "/git/trees/" + string(payload.SHA)
 	if !c.query.Has("recursive") { // any value turns it on, 0 and false too
-		payload.Tree = mapSlice(tree.Names(), func(name string) treeEntryJSON { return r.treeEntryJSON(name, tree[name]) })
+		payload.Tree = lists.MapNonNil(tree.Names(), func(name string) treeEntryJSON { return r.treeEntryJSON(name, tree[name]) })
 		return payload, nil
 	}
 	for path, entry := range r.git.Walk(id) {

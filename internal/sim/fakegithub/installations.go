@@ -204,7 +204,7 @@ func (c *call) createToken() (any, error) {
 		Permissions  Permissions `json:"permissions"`
 		Selection    string      `json:"repository_selection"`
 		Repositories []repoJSON  `json:"repositories,omitempty"`
-	}{secret, t.expires, t.permissions, selection(i.all && t.repos == nil), mapSlice(t.repos, (*Repo).json)}, nil
+	}{secret, t.expires, t.permissions, selection(i.all && t.repos == nil), lists.MapNonNil(t.repos, (*Repo).json)}, nil
 }
 
 func (i *Installation) narrow(request tokenRequest) (*token, error) {

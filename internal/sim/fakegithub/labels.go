@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -36,7 +38,7 @@ type label struct {
 // Labels returns the repository's labels, in order of creation.
 func (r *Repo) Labels() []Label {
 	defer r.server.lock()()
-	return mapSlice(r.labels, func(l *label) Label { return l.Label })
+	return lists.MapNonNil(r.labels, func(l *label) Label { return l.Label })
 }
 
 // AddLabels puts labels on the thread, creating those that the repository lacks.
@@ -150,14 +152,14 @@ func (c *call) addLabels() (any, error) {
 	if err := c.thread.addLabels(c.server.bot, request.Labels); err != nil {
 		return nil, err
 	}
-	return mapSlice(c.thread.labels, (*label).json), nil
+	return lists.MapNonNil(c.thread.labels, (*label).json), nil
 }
 
 func (c *call) removeLabel() (any, error) {
 	if err := c.thread.removeLabel(c.server.bot, c.params["name"]); err != nil {
 		return nil, err
 	}
-	return mapSlice(c.thread.labels, (*label).json), nil
+	return lists.MapNonNil(c.thread.labels, (*label).json), nil
 }
 
 // DeleteLabel takes a label out of the repository and off its threads. Their events do not name it.

@@ -50,7 +50,7 @@ func page[T, P any](c *call, items []T, render func(T) P) []P {
 	if number > last {
 		return []P{}
 	}
-	return mapSlice(items[(number-1)*size:min(number*size, len(items))], render)
+	return lists.MapNonNil(items[(number-1)*size:min(number*size, len(items))], render)
 }
 
 // choice reads a query parameter with fixed values, the first being its default.
@@ -74,15 +74,6 @@ func (c *call) since() (time.Time, error) {
 		return since, invalid("Request", "since", "invalid", "must be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ")
 	}
 	return since, nil
-}
-
-// mapSlice never returns nil, so that an empty list is encoded as [].
-func mapSlice[T, P any](items []T, convert func(T) P) []P {
-	converted := make([]P, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }
 
 func without[T comparable](items []T, unwanted T) []T {

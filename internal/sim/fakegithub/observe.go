@@ -3,6 +3,8 @@ package fakegithub
 import (
 	"slices"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Request is one HTTP request, logged when its answer begins.
@@ -128,7 +130,7 @@ func (t *Thread) View() ThreadView {
 	defer t.server.lock()()
 	view := ThreadView{
 		Number: t.number, Author: t.author.login, Title: t.title, Body: t.body, State: t.state(),
-		Labels: mapSlice(t.labels, func(l *label) string { return l.Name }), Reactions: t.reactions.view(), UpdatedAt: t.updated,
+		Labels: lists.MapNonNil(t.labels, func(l *label) string { return l.Name }), Reactions: t.reactions.view(), UpdatedAt: t.updated,
 	}
 	slices.Sort(view.Labels)
 	if t.milestone != nil {
@@ -146,7 +148,7 @@ func (t *Thread) View() ThreadView {
 // Comments returns the thread's comments, oldest first.
 func (t *Thread) Comments() []Comment {
 	defer t.server.lock()()
-	return mapSlice(t.comments, func(c *comment) Comment {
+	return lists.MapNonNil(t.comments, func(c *comment) Comment {
 		return Comment{c.id, c.author.login, c.body, c.reactions.view(), c.created, c.updated}
 	})
 }

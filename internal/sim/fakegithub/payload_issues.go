@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/url"
 	"time"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 type labelJSON struct {
@@ -121,7 +123,7 @@ type threadJSON struct {
 func (t *Thread) json() threadJSON {
 	return threadJSON{
 		Number: t.number, Title: t.title, Body: nullable(t.body), State: t.state(), User: t.author.json,
-		AuthorAssociation: t.repo.association(t.author), Labels: mapSlice(t.labels, (*label).json), Milestone: t.milestone.json(),
+		AuthorAssociation: t.repo.association(t.author), Labels: lists.MapNonNil(t.labels, (*label).json), Milestone: t.milestone.json(),
 		HTMLURL: t.htmlURL(), CommentsURL: t.issueURL() + "/comments",
 		CreatedAt: t.created, UpdatedAt: t.updated, ClosedAt: nullable(t.closed),
 	}
@@ -156,7 +158,7 @@ type closerJSON struct {
 }
 
 func (i issueJSON) inWebhook() *issueJSON {
-	i.closerJSON, i.Labels = nil, mapSlice(i.Labels, labelJSON.inWebhook)
+	i.closerJSON, i.Labels = nil, lists.MapNonNil(i.Labels, labelJSON.inWebhook)
 	return &i
 }
 

@@ -69,7 +69,7 @@ func (t *Thread) simplePullJSON() simplePullJSON {
 }
 
 func (p simplePullJSON) inWebhook() simplePullJSON {
-	p.Labels = mapSlice(p.Labels, labelJSON.inWebhook)
+	p.Labels = lists.MapNonNil(p.Labels, labelJSON.inWebhook)
 	return p
 }
 
@@ -216,7 +216,7 @@ func (r *Repo) checkPullsJSON(head gitmem.ID) []checkPullJSON {
 		return t.pull != nil && t.isOpen() && t.pull.head == head && t.pull.headRepo == r
 	})
 	repo := checkRepoJSON{r.id, r.name, r.apiURL()}
-	return mapSlice(threads, func(t *Thread) checkPullJSON {
+	return lists.MapNonNil(threads, func(t *Thread) checkPullJSON {
 		p := t.pull
 		return checkPullJSON{p.id, t.number, t.pullURL(), checkBranchJSON{p.headBranch, p.head, repo}, checkBranchJSON{p.baseBranch, p.base, repo}}
 	})

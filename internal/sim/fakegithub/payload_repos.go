@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 type repoSummaryJSON struct {
@@ -193,7 +194,7 @@ func (r *Repo) commitJSON(c *gitmem.Commit) commitJSON {
 			URL: api + "/git/commits/" + sha, Author: signature, Committer: signature, Message: c.Message,
 			Tree: objectJSON{SHA: c.Tree, URL: api + "/git/trees/" + string(c.Tree)},
 		},
-		Parents: mapSlice(c.Parents, func(id gitmem.ID) objectJSON { return objectJSON{SHA: id, URL: api + "/commits/" + string(id)} }),
+		Parents: lists.MapNonNil(c.Parents, func(id gitmem.ID) objectJSON { return objectJSON{SHA: id, URL: api + "/commits/" + string(id)} }),
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func TestListensOnLoopbackOnly(t *testing.T) {
@@ -85,7 +86,7 @@ func TestFaults(t *testing.T) {
 	w.ask(201, post)
 	remove()
 	w.get("/issues/100/comments").has("#=3", "1.body=first")
-	must.Equal(t, mapSlice(w.Requests(0), func(r Request) int { return r.Status }), []int{429, 502, 201, 200})
+	must.Equal(t, lists.MapNonNil(w.Requests(0), func(r Request) int { return r.Status }), []int{429, 502, 201, 200})
 }
 
 func TestDeliverToSignsKeepsOrderAndNeverRetries(t *testing.T) {

@@ -93,7 +93,7 @@ type parentJSON struct {
 func (r *Repo) statusCommitJSON(c *gitmem.Commit) statusCommitJSON {
 	payload := statusCommitJSON{commitJSON: r.commitJSON(c)}
 	payload.Commit.commitDetailJSON, payload.Commit.Verification.Reason = payload.commitJSON.Commit, "unsigned"
-	payload.Parents = mapSlice(payload.commitJSON.Parents, func(parent objectJSON) parentJSON {
+	payload.Parents = lists.MapNonNil(payload.commitJSON.Parents, func(parent objectJSON) parentJSON {
 		return parentJSON{parent, r.htmlURL() + "/commit/" + string(parent.SHA)}
 	})
 	return payload

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 type fullSuiteJSON struct {
@@ -63,7 +64,7 @@ var suiteConclusions = []string{"action_required", "cancelled", "timed_out", "fa
 
 // completeSuite sends the suite's conclusion, if all of its runs have one.
 func (r *Repo) completeSuite(sha gitmem.ID) {
-	conclusions := mapSlice(latestByName(r.checkRunsOn(sha)), func(run *checkRun) string { return run.Conclusion })
+	conclusions := lists.MapNonNil(latestByName(r.checkRunsOn(sha)), func(run *checkRun) string { return run.Conclusion })
 	if slices.Contains(conclusions, "") {
 		return
 	}

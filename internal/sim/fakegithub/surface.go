@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // webhookActions is all that the stand-in sends. enqueue refuses anything else,
@@ -43,7 +45,7 @@ func Webhooks() (names []string) {
 
 // Routes lists the API's routes, each as a method, a space and a pattern.
 func Routes() []string {
-	return slices.Compact(mapSlice(routes, func(r compiledRoute) string { return r.method + " " + r.documented() }))
+	return slices.Compact(lists.MapNonNil(routes, func(r compiledRoute) string { return r.method + " " + r.documented() }))
 }
 
 // Match returns the pattern of a request's route in the API, empty if it has

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func TestComments(t *testing.T) {
@@ -30,7 +31,7 @@ func TestComments(t *testing.T) {
 	ok(w.pull.DeleteComment("maintainer", id))
 	w.sent("issue_comment deleted").has("comment.body=+1", "issue.comments=1")
 	w.ask(404, fmt.Sprint("GET ", widgets, "/issues/comments/", id))
-	must.Equal(t, mapSlice(w.BotWrites(mark), func(a Activity) string { return a.Text }), []string{"started", "passed"})
+	must.Equal(t, lists.MapNonNil(w.BotWrites(mark), func(a Activity) string { return a.Text }), []string{"started", "passed"})
 
 	w.ask(201, post+`{"body":"`+strings.Repeat("é", 65536)+`"}`)
 	w.ask(422, post+`{"body":"`+strings.Repeat("e", 65537)+`"}`)

@@ -12,6 +12,14 @@ func Map[From, To any](list []From, convert func(From) To) []To {
 	return converted
 }
 
+// MapNonNil is Map for JSON in which an empty list must be [], and not null.
+func MapNonNil[From, To any](list []From, convert func(From) To) []To {
+	if len(list) == 0 {
+		return []To{}
+	}
+	return Map(list, convert)
+}
+
 // Find returns the first element that matches, or else the zero value.
 func Find[T any](list []T, matches func(T) bool) (found T, ok bool) {
 	if i := slices.IndexFunc(list, matches); i >= 0 {
