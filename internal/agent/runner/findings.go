@@ -169,7 +169,7 @@ func headline(results report.Results) string {
 }
 
 func isEmpty(r report.Results) bool {
-	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log == report.Finding{}
+	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log.IsZero()
 }
 
 // withoutSecretNumbers leaves out the numbers that give a secret away, since a number cannot be masked.

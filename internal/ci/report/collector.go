@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -37,6 +36,7 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 		return
 	}
 	summary, err := c.reader.Read(file, c.addCase)
+	c.addRest(summary)
 	switch {
 	case err != nil:
 		c.AddProblem(name + ": " + err.Error())
@@ -58,11 +58,14 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 			c.addCase(test)
 		}
 	})
+	if alone.addRest(summary); testsToo {
+		c.addRest(summary)
+	}
 	problem := summary.Problem()
 	if err != nil {
 		problem = err.Error()
 	}
-	if c.results.Log, c.results.FromLog = cmp.Or(summary.outside, summary.Finding), testsToo; testsToo && problem != "" {
+	if c.results.Log, c.results.FromLog = summary.outside.or(summary.Finding), testsToo; testsToo && problem != "" {
 		c.AddProblem(logProblem + problem)
 	}
 	if problem == "" && summary.Unlisted.Headline != "" {
@@ -75,7 +78,7 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	if !testsToo {
 		c.inLog = slices.Concat(log.Failures, summary.uncounted)
 	}
-	log.Passed, log.Log = setOf(alone.passed), cmp.Or(c.results.Log, summary.Unlisted)
+	log.Passed, log.Log = setOf(alone.passed), c.results.Log.or(summary.Unlisted)
 	return log
 }
 
@@ -96,8 +99,17 @@ func (c *Collector) AddProblem(problem string) {
 	}
 }
 
+// addRest takes what a file says beside its cases.
+func (c *Collector) addRest(summary Summary) {
+	c.results.Counts.Passed += summary.unnamed.Passed
+	c.results.Counts.Skipped += summary.unnamed.Skipped
+	for _, test := range summary.Retried {
+		c.results.Retried = withRetried(c.results.Retried, test)
+	}
+}
+
 func (c *Collector) addCase(test Case) {
-	if c.results.Counts.Tests() == maxTests {
+	if c.results.Counts.Tests() >= maxTests {
 		if problem := "the job has more than the limit of " + fmt.Sprint(maxTests) + " tests"; !slices.Contains(c.results.Problems, problem) {
 			c.AddProblem(problem)
 		}

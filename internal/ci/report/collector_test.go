@@ -47,7 +47,7 @@ func TestATestIsListedOnceForEachCause(t *testing.T) {
 	if len(r.Failures) != 2 || r.Failures[1].Test != "b (2)" || r.Counts != (Counts{Passed: 2, Failed: 3}) || !r.Passed.Has("a") || r.Passed.Has("b") {
 		t.Errorf("got %+v", r)
 	}
-	if want := (Finding{Headline: "fatal: no remote", Excerpt: "before\nfatal: no remote\nafter", Line: 2}); r.Log != want || r.FromLog {
+	if log := r.Log; log.Headline != "fatal: no remote" || log.Excerpt != "before\nfatal: no remote\nafter" || log.Line != 2 || r.FromLog {
 		t.Errorf("got %+v", r.Log)
 	}
 }
@@ -89,7 +89,7 @@ func TestCleanMasksBeforeItCuts(t *testing.T) {
 	pad := strings.Repeat("x", maxHeadlineBytes-5)
 	got := Results{
 		Counts:   Counts{Passed: -1},
-		Failures: []Case{{"a\nhunter2", "odd", Finding{Headline: pad + "hunter2", Excerpt: "hun\x1b[0mter2\xff", Line: -4}}, {Test: "a ***"}},
+		Failures: []Case{{Test: "a\nhunter2", Status: "odd", Finding: Finding{Headline: pad + "hunter2", Excerpt: "hun\x1b[0mter2\xff", Line: -4}}, {Test: "a ***"}},
 		Passed:   append(append(NewTestSet("b"), NewTestSet("c", "b")...), 1),
 		Problems: []string{"hunter2\u202e"},
 		Numbers:  map[string]float64{"hunter2": 1, "nan": math.NaN()},
@@ -97,7 +97,7 @@ func TestCleanMasksBeforeItCuts(t *testing.T) {
 	}.Clean(mask)
 	want := Results{
 		Counts:   Counts{Failed: 1},
-		Failures: []Case{{"a ***", Failed, Finding{Headline: pad + "***", Excerpt: "***\ufffd"}}},
+		Failures: []Case{{Test: "a ***", Status: Failed, Finding: Finding{Headline: pad + "***", Excerpt: "***\ufffd"}}},
 		Passed:   NewTestSet("b", "c"),
 		Problems: []string{"***"},
 		Numbers:  map[string]float64{"***": 1},

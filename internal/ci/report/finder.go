@@ -25,16 +25,21 @@ type finder struct {
 	// following counts the lines since the headline. While joining, they may continue it.
 	following int
 	joining   bool
+	causes    causeList
 }
 
 // look feeds a finder the next line of output.
-func (r *Reader) look(f *finder, text string, number int) {
+func (r *Reader) look(f *finder, text string, number int) { r.lookFrom("", f, text, number) }
+
+// lookFrom is look for output in which several sources, such as MPI ranks, interleave.
+func (r *Reader) lookFrom(source string, f *finder, text string, number int) {
 	trimmed := strings.TrimSpace(text)
 	// Harnesses quote a test's output as comments.
 	if strings.HasPrefix(trimmed, "#") {
 		trimmed = strings.TrimLeft(trimmed, "# \t")
 	}
-	if rank, part := r.classify(trimmed, f.rank); rank > f.rank && (!f.joining || rank != rankError) {
+	rank, part := r.classify(trimmed, rankNone)
+	if f.causes.read(source, text, rank); rank > f.rank && (!f.joining || rank != rankError) {
 		f.take(rank, part, number)
 	} else {
 		f.follow(text, trimmed)
@@ -46,11 +51,8 @@ func (r *Reader) look(f *finder, text string, number int) {
 // lookAtText is look for each line of a text, which starts on that line of the file.
 func (r *Reader) lookAtText(f *finder, text string, number int) {
 	for line := range strings.Lines(text) {
-		if f.rank >= rankCause && f.following >= linesAfter && len(r.headlines) == 0 {
-			return
-		}
-		line, _ = withoutPrefixes(termtext.Strip(strings.TrimRight(line, "\r\n")))
-		r.look(f, line, number)
+		line, source := withoutPrefixes(termtext.Strip(strings.TrimRight(line, "\r\n")))
+		r.lookFrom(source, f, line, number)
 		number++
 	}
 }
@@ -82,20 +84,23 @@ func (f *finder) follow(text, trimmed string) {
 	}
 }
 
-// adopt takes the headline of a part of the output, if it is better.
+// adopt takes the causes of a part of the output, and its headline if that is better.
 func (f *finder) adopt(part *finder) {
+	causes := f.causes
+	causes.merge(part.causes.list())
 	if part.rank > f.rank {
 		*f = *part
 		f.excerpt, f.following, f.joining = slices.Clone(part.excerpt), linesAfter, false
 	}
+	f.causes = causes
 }
 
 func (f *finder) finding() Finding {
 	if f.excerpt == nil {
-		return Finding{}
+		return Finding{Causes: f.causes.list()}
 	}
 	excerpt := strings.Trim(termtext.Plain(strings.Join(f.excerpt, "\n")), "\n")
-	return Finding{Headline: asHeadline(f.headline), Excerpt: safetext.Cut(excerpt, MaxExcerptBytes), Line: f.line}
+	return Finding{Headline: asHeadline(f.headline), Excerpt: safetext.Cut(excerpt, MaxExcerptBytes), Line: f.line, Causes: f.causes.list()}
 }
 
 // findingOr is the finder's finding if it has at least that rank, and else the line that names the failed test.
@@ -106,8 +111,15 @@ func (f *finder) findingOr(least rank, naming string, number int) Finding {
 	named := finder{recent: f.recent}
 	named.take(rankNone, strings.TrimSpace(naming), number)
 	finding := named.finding()
-	finding.NamedOnly = true
+	finding.NamedOnly, finding.Causes = true, f.causes.list()
 	return finding
+}
+
+// statedCauses returns the causes in a text that is known to be the failure's own.
+func (r *Reader) statedCauses(text string) []Cause {
+	f := finder{causes: causeList{stated: true}}
+	r.lookAtText(&f, text, 0)
+	return f.causes.list()
 }
 
 // plainFinding is for a message that is known to be the failure's, whatever it looks like.

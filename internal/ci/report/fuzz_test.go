@@ -34,10 +34,11 @@ func FuzzParsers(f *testing.F) {
 				seen.count(c.Status)
 				checkLine(t, c.Test, maxTestBytes)
 				checkLine(t, c.Headline, maxHeadlineBytes)
-				if len(c.Excerpt) > MaxExcerptBytes || !c.Status.bad() && c.Finding != (Finding{}) {
+				if len(c.Excerpt) > MaxExcerptBytes || !c.Status.bad() && !c.IsZero() {
 					t.Errorf("got %+v", c)
 				}
 			})
+			seen.Passed, seen.Skipped = seen.Passed+summary.unnamed.Passed, seen.Skipped+summary.unnamed.Skipped
 			if seen != summary.Counts {
 				t.Errorf("saw %+v, and the summary has %+v", seen, summary.Counts)
 			}

@@ -157,7 +157,7 @@ func (p *goParser) testEvent(pkg *goPackage, event goTestEvent, number int) {
 			finding = new(finder).findingOr(rankVague, "--- FAIL: "+event.Test, number)
 		}
 		if parent := pkg.parentOf(event.Test); parent != nil {
-			parent.subtest = cmp.Or(parent.subtest, finding)
+			parent.subtest = parent.subtest.or(finding)
 		}
 	}
 	p.add(goTestName(event.Package, event.Test), status, finding)
@@ -202,7 +202,7 @@ func (p *goParser) abandon(name string, pkg *goPackage) {
 	for _, test := range tests {
 		finding := pkg.finding()
 		if pkg.rank < rankCause {
-			finding = cmp.Or(pkg.running[test].testFinding(), finding)
+			finding = pkg.running[test].testFinding().or(finding)
 		}
 		p.add(goTestName(name, test), Errored, finding)
 		pkg.failed = true

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -65,9 +64,9 @@ func (h *heldCases) releaseFirst() {
 	switch {
 	case c.withdrawn:
 	case !c.unlisted:
-		h.tally.add(c.Test, c.Status, c.Finding)
+		h.tally.addCase(c.Case)
 	default:
-		if h.tally.Unlisted = cmp.Or(h.tally.Unlisted, c.Finding); c.Test != "" && len(h.tally.uncounted) < MaxFailures {
+		if h.tally.Unlisted = h.tally.Unlisted.or(c.Finding); c.Test != "" && len(h.tally.uncounted) < MaxFailures {
 			h.tally.uncounted = append(h.tally.uncounted, c.Case)
 		}
 	}

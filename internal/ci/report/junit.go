@@ -242,7 +242,7 @@ func (p *junitParser) releaseLone() {
 func (p *junitParser) finish(c *junitCase) {
 	var finding Finding
 	if c.status.bad() {
-		finding = p.junitFinding(c)
+		finding = p.junitFinding(c).with(p.statedCauses(c.message), p.statedCauses(c.text), c.output.causes.list())
 	}
 	p.add(c.name, c.status, finding)
 }
@@ -292,5 +292,5 @@ func (r *Reader) junitFinding(c *junitCase) Finding {
 	case c.output.rank >= rankVague:
 		return c.output.finding()
 	}
-	return cmp.Or(stated, first, Finding{Line: c.line})
+	return stated.or(first).or(Finding{Line: c.line})
 }

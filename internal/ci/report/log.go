@@ -114,7 +114,7 @@ func (p *logParser) read(line string) {
 		p.lastMarker = p.number
 		return
 	}
-	p.look(p.outputOf(cmp.Or(p.gtests[source], p.around(source))), text, p.number)
+	p.lookFrom(source, p.outputOf(cmp.Or(p.gtests[source], p.around(source))), text, p.number)
 }
 
 func (p *logParser) source(name string) *logSource {

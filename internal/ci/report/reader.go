@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
@@ -135,21 +136,46 @@ type tally struct {
 }
 
 func (t *tally) add(test string, status Status, finding Finding) {
-	if t.Tests() == maxTests {
+	t.addCase(Case{Test: test, Status: status, Finding: finding})
+}
+
+func (t *tally) addCase(c Case) {
+	if t.Tests() >= maxTests {
 		t.err = errTooMany
 		return
 	}
-	c := Case{Test: testName(test), Status: status}
-	if status.bad() {
-		c.Finding = finding
-		if t.Failed+t.Errored == 0 {
-			t.Finding = finding
-		}
+	if c.Test = testName(c.Test); !c.Status.bad() {
+		c.Finding = Finding{}
+	} else if t.Failed+t.Errored == 0 {
+		t.Finding = c.Finding
 	}
-	t.count(status)
+	t.count(c.Status)
 	if t.each != nil {
 		t.each(c)
 	}
+}
+
+// addUnnamed counts passed and skipped tests that only a total gives. A negative number takes back some that were added twice.
+func (t *tally) addUnnamed(passed, skipped int) {
+	passed, skipped = max(passed, -t.Passed), max(skipped, -t.Skipped)
+	if t.Tests()+passed+skipped > maxTests {
+		t.err = errTooMany
+		return
+	}
+	t.Passed, t.unnamed.Passed = t.Passed+passed, t.unnamed.Passed+passed
+	t.Skipped, t.unnamed.Skipped = t.Skipped+skipped, t.unnamed.Skipped+skipped
+}
+
+// addRetried remembers a test that passed on a retry. It counts nothing.
+func (t *tally) addRetried(test string, failedTry Finding) {
+	t.Retried = withRetried(t.Retried, Case{Test: testName(test), Status: Passed, Finding: failedTry})
+}
+
+func withRetried(retried []Case, c Case) []Case {
+	if len(retried) == maxRetried || slices.ContainsFunc(retried, func(known Case) bool { return known.Test == c.Test }) {
+		return retried
+	}
+	return append(retried, c)
 }
 
 // incomplete keeps the first reason for which tests may be missing.

@@ -36,6 +36,32 @@ type Finding struct {
 	Line int `json:"line,omitempty"`
 	// NamedOnly says that the output names the failed test and gives no cause.
 	NamedOnly bool `json:"named_only,omitempty"`
+	// Causes are all that failed. Results from before causes were kept have none.
+	Causes []Cause `json:"causes,omitempty"`
+}
+
+// IsZero tells whether nothing was found.
+func (f Finding) IsZero() bool {
+	return f.Headline == "" && f.Excerpt == "" && f.Line == 0 && !f.NamedOnly && len(f.Causes) == 0
+}
+
+// or is f, unless that is zero.
+func (f Finding) or(other Finding) Finding {
+	if f.IsZero() {
+		return other
+	}
+	return f
+}
+
+// with adds causes to a finding.
+func (f Finding) with(more ...[]Cause) Finding {
+	var all causeList
+	all.merge(f.Causes)
+	for _, causes := range more {
+		all.merge(causes)
+	}
+	f.Causes = all.list()
+	return f
 }
 
 // Case is one test. Only one that failed or errored has a Finding.
@@ -44,6 +70,8 @@ type Case struct {
 	Test   string `json:"test"`
 	Status Status `json:"status"`
 	Finding
+	// Within names the test whose program ran this one, such as a ctest entry.
+	Within string `json:"within,omitempty"`
 }
 
 // Counts are numbers of tests. Their JSON form is stored data.
@@ -68,6 +96,10 @@ type Summary struct {
 	Incomplete string
 	// Unlisted is a line of a log that says that tests failed, where those tests are not counted.
 	Unlisted Finding
+	// Retried are the first tests that passed only on a retry, each with what is known of its failed try.
+	Retried []Case
+	// unnamed is the part of Counts that no Case stands for. It is negative where a test was given twice.
+	unnamed Counts
 	// outside is an error outside any test, in a log that has failed tests too.
 	outside Finding
 	// unnamedPass says that a failure was followed by a pass that may be a retry, but names no test.

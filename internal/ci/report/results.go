@@ -15,6 +15,7 @@ import (
 // Limits on Results. Counts and Passed stay whole where Failures is cut.
 const (
 	MaxFailures     = 1000
+	maxRetried      = 100
 	maxNumbers      = 1000
 	maxProblems     = 20
 	MaxSummaryBytes = 32 << 10
@@ -29,6 +30,8 @@ type Results struct {
 	// Unreported are failures that the log shows under names that the reports lack, where those have
 	// failures too. They are not counted, since most are the same failures under other names.
 	Unreported []Case `json:"unreported,omitempty"`
+	// Retried are the first tests that passed only on a retry. Each has the finding of its failed try, if that is known.
+	Retried []Case `json:"retried,omitempty"`
 	// Passed are the tests that passed, and did not also fail.
 	Passed TestSet `json:"passed,omitempty"`
 	// FromLog says that the tests were read from the log, so each Line is one of the log.
