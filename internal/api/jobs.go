@@ -33,6 +33,8 @@ type JobSummary struct {
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 
 	Tests TestCounts `json:"tests"`
+	// Retried are the first tests that passed only on a retry.
+	Retried []string `json:"retried,omitempty"`
 	// Problems say why the tests may not all be here.
 	Problems []string `json:"problems"`
 	// Baseline is the run that it was compared with.

@@ -101,6 +101,8 @@ type Failure struct {
 	Job int64 `json:"job"`
 	ci.JobKey
 	Test string `json:"test,omitempty"`
+	// Within names the test whose program ran it, such as a ctest entry.
+	Within string `json:"within,omitempty"`
 	// Class is new, unknown, also-in-ib, flaky or fixed, or failed if nothing was compared.
 	Class    string `json:"class"`
 	Optional bool   `json:"optional,omitempty"`
@@ -108,10 +110,20 @@ type Failure struct {
 	Excerpt  string `json:"excerpt,omitempty"`
 	// Line is that of the headline in the job's log, counted from 1.
 	Line int `json:"line,omitempty"`
-	// CauseNotCompared marks an also-in-ib that rests on the test's name alone.
+	// CauseNotCompared marks an also-in-ib for which one of the two results holds too little to compare all causes.
 	CauseNotCompared bool `json:"cause_not_compared,omitempty"`
 	// OtherCause marks a test that fails in the baseline too, but not provably in the same way.
 	OtherCause bool `json:"other_cause,omitempty"`
+	// Contrast shows how the two differ.
+	Contrast []ContrastRow `json:"contrast,omitempty"`
+}
+
+// ContrastRow is a line of a failure beside the baseline's. Either may be empty.
+type ContrastRow struct {
+	Here     string `json:"here,omitempty"`
+	Baseline string `json:"baseline,omitempty"`
+	// Differs is false for a line that is there only for context.
+	Differs bool `json:"differs,omitempty"`
 }
 
 // StartRun asks for an admin's run. Only Ref is required.

@@ -17,15 +17,16 @@ type Collector struct {
 	results Results
 	// passed and failed are digests of names.
 	passed, failed []uint64
-	// signatures are those listed for each failed test.
-	signatures map[string][]string
+	// listed gives each test's place in the failures, and causes gathers those of one that failed more than once.
+	listed map[string]int
+	causes map[string]*causeSet
 	// inLog are the log's failures, where the tests come from reports.
 	inLog []Case
 }
 
 // Collect starts the Results of a job.
 func (r *Reader) Collect() *Collector {
-	return &Collector{reader: r, signatures: map[string][]string{}}
+	return &Collector{reader: r, listed: map[string]int{}, causes: map[string]*causeSet{}}
 }
 
 // AddReport reads a report; a nil file is one that is missing. A report that is missing, empty,
@@ -74,7 +75,7 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	if problem != "" {
 		alone.AddProblem(logProblem + problem)
 	}
-	log := alone.results
+	log := alone.Results()
 	if !testsToo {
 		c.inLog = slices.Concat(log.Failures, summary.uncounted)
 	}
@@ -121,28 +122,37 @@ func (c *Collector) addCase(test Case) {
 		c.passed = append(c.passed, digest(test.Test))
 	case test.Status.bad():
 		c.failed = append(c.failed, digest(test.Test))
-		if len(c.results.Failures) < MaxFailures {
-			c.addFailure(test)
-		}
+		c.addFailure(test)
 	}
 }
 
-// addFailure lists a name once for each cause, so that a known failure cannot hide a new one of the same name.
+// addFailure lists a name once, with all its causes, so that a known failure cannot hide a new one of the same name.
 func (c *Collector) addFailure(test Case) {
-	name, signature := test.Test, Signature(test.Headline)
-	if slices.Contains(c.signatures[name], signature) {
+	i, again := c.listed[test.Test]
+	if !again {
+		if len(c.results.Failures) < MaxFailures {
+			c.listed[test.Test], c.results.Failures = len(c.results.Failures), append(c.results.Failures, test)
+		}
 		return
 	}
-	c.signatures[name] = append(c.signatures[name], signature)
-	if n := len(c.signatures[name]); n > 1 {
-		test.Test = testName(fmt.Sprintf("%s (%d)", name, n))
+	first := &c.results.Failures[i]
+	if c.causes[test.Test] == nil {
+		c.causes[test.Test] = new(causeSet)
+		c.causes[test.Test].merge(first.Causes)
 	}
-	c.results.Failures = append(c.results.Failures, test)
+	c.causes[test.Test].merge(test.Causes)
+	if first.NamedOnly && !test.NamedOnly {
+		first.Finding = test.Finding
+	}
 }
 
 // Results is what the files so far come to. Clean enforces the limits on it.
 func (c *Collector) Results() Results {
 	results := c.results
+	results.Failures = slices.Clone(results.Failures)
+	for test, causes := range c.causes {
+		results.Failures[c.listed[test]].Causes = causes.list()
+	}
 	slices.Sort(c.failed)
 	results.Passed = setOf(slices.DeleteFunc(slices.Clone(c.passed), func(d uint64) bool {
 		_, failed := slices.BinarySearch(c.failed, d)
@@ -150,7 +160,8 @@ func (c *Collector) Results() Results {
 	}))
 	if len(results.Failures) > 0 {
 		results.Unreported = slices.DeleteFunc(slices.Clone(c.inLog), func(inLog Case) bool {
-			return len(c.signatures[inLog.Test]) > 0 || results.Passed.Has(inLog.Test)
+			_, reported := c.listed[inLog.Test]
+			return reported || results.Passed.Has(inLog.Test)
 		})
 	}
 	return results

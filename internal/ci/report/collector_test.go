@@ -39,12 +39,12 @@ func TestAReportThatProvesNothingIsAFault(t *testing.T) {
 	must.Equal(t, collector.Results().Fault(false), "r: the report is missing")
 }
 
-func TestATestIsListedOnceForEachCause(t *testing.T) {
+func TestATestIsListedOnceWithAllItsCauses(t *testing.T) {
 	collector := newReader(t, Patterns{}).Collect()
 	collector.AddReport("r", strings.NewReader("1..5\nok a\nok b\nnot ok b\n# KeyError: x\nnot ok b\n# KeyError: x\nnot ok b\n# OSError: y\n"))
 	collector.AddLog(strings.NewReader("before\nfatal: no remote\nafter\n---> test c had ERRORS\n"), false)
 	r := collector.Results()
-	if len(r.Failures) != 2 || r.Failures[1].Test != "b (2)" || r.Counts != (Counts{Passed: 2, Failed: 3}) || !r.Passed.Has("a") || r.Passed.Has("b") {
+	if len(r.Failures) != 1 || len(r.Failures[0].Causes) != 2 || r.Counts != (Counts{Passed: 2, Failed: 3}) || !r.Passed.Has("a") || r.Passed.Has("b") {
 		t.Errorf("got %+v", r)
 	}
 	if log := r.Log; log.Headline != "fatal: no remote" || log.Excerpt != "before\nfatal: no remote\nafter" || log.Line != 2 || r.FromLog {

@@ -59,8 +59,3 @@ func FuzzNumbers(f *testing.F) {
 		}
 	})
 }
-
-func FuzzSignature(f *testing.F) {
-	f.Add("[1.500] [n1:2:0] /tmp/a/b.c:3 at 0x7f3a51c04000 after 3 s")
-	f.Fuzz(func(t *testing.T, headline string) { checkLine(t, Signature(headline), 10*maxHeadlineBytes) })
-}

@@ -22,6 +22,15 @@ func TestTheStoredFormOfResults(t *testing.T) {
 	}
 }
 
+func TestTheStoredFormOfCausesAndRetries(t *testing.T) {
+	const stored = `{"counts":{"passed":1,"failed":1,"errored":0,"skipped":0},` +
+		`"failures":[{"test":"test","status":"failed","causes":[{"text":"text","digest":"digest"}],"within":"entry"}],` +
+		`"retried":[{"test":"again","status":"passed","headline":"headline"}]}`
+	var read Results
+	must.OK(t, json.Unmarshal([]byte(stored), &read))
+	must.Equal(t, string(must.Get(json.Marshal(read))), stored)
+}
+
 func TestTheStoredFormOfPassedTests(t *testing.T) {
 	const stored = "3fc4ccfe745870e27692c3ad3540bb80"
 	must.Equal(t, hex.EncodeToString(NewTestSet("one", "two")), stored)

@@ -55,7 +55,7 @@ func (f Finding) or(other Finding) Finding {
 
 // with adds causes to a finding.
 func (f Finding) with(more ...[]Cause) Finding {
-	var all causeList
+	var all causeSet
 	all.merge(f.Causes)
 	for _, causes := range more {
 		all.merge(causes)

@@ -19,6 +19,9 @@ const (
 	maxNumbers      = 1000
 	maxProblems     = 20
 	MaxSummaryBytes = 32 << 10
+	// maxJobCauseBytes is the text of all causes together. Past it, each is kept as its digest.
+	maxJobCauseBytes = 2 << 20
+	maxDigestBytes   = 16
 )
 
 // Results is what the reports, the log and the other files of one job come to.
@@ -69,7 +72,9 @@ func (r Results) Clean(mask func(string) string) Results {
 		// A secret may hold control characters, or be split by them.
 		text = func(s string) string { return mask(termtext.Plain(mask(s))) }
 	}
+	room := maxJobCauseBytes
 	finding := func(f Finding) Finding {
+		f.Causes = cleanCauses(f.Causes, text, &room)
 		f.Headline, f.Excerpt = safetext.OneLine(text(f.Headline), maxHeadlineBytes), safetext.Cut(text(f.Excerpt), MaxExcerptBytes)
 		f.Line = max(f.Line, 0)
 		return f
@@ -83,10 +88,17 @@ func (r Results) Clean(mask func(string) string) Results {
 		Numbers: cleanNumbers(r.Numbers, text),
 		Summary: safetext.Cut(strings.TrimRight(text(r.Summary), " \t\n"), MaxSummaryBytes),
 	}
+	test := func(c Case) Case {
+		c.Test, c.Finding = testName(text(c.Test)), finding(c.Finding)
+		if c.Within != "" {
+			c.Within = testName(text(c.Within))
+		}
+		return c
+	}
 	listed := map[string]bool{}
 	failures := func(cases []Case) (kept []Case) {
 		for _, c := range cases[:min(len(cases), MaxFailures)] {
-			c.Test, c.Finding = testName(text(c.Test)), finding(c.Finding)
+			c = test(c)
 			if !c.Status.bad() {
 				c.Status = Failed
 			}
@@ -97,10 +109,29 @@ func (r Results) Clean(mask func(string) string) Results {
 		return kept
 	}
 	clean.Failures, clean.Unreported = failures(r.Failures), failures(r.Unreported)
+	for _, c := range r.Retried[:min(len(r.Retried), maxRetried)] {
+		c.Status = Passed
+		clean.Retried = append(clean.Retried, test(c))
+	}
 	clean.Counts.Failed = max(clean.Counts.Failed, len(clean.Failures)-clean.Counts.Errored)
 	for _, problem := range r.Problems[:min(len(r.Problems), maxProblems)] {
 		problem = safetext.OneLine(text(problem), maxHeadlineBytes)
 		clean.Problems = append(clean.Problems, cmp.Or(problem, "a problem without a description"))
+	}
+	return clean
+}
+
+// cleanCauses takes the text that it keeps from room.
+func cleanCauses(causes []Cause, text func(string) string, room *int) (clean []Cause) {
+	if len(causes) > maxCauses+1 {
+		causes = Finding{}.with(causes).Causes
+	}
+	for _, c := range causes {
+		c.Text, c.Digest = text(c.Text), safetext.OneLine(c.Digest, maxDigestBytes)
+		if c = c.shortened(maxCauseBytes); len(c.Text) > *room {
+			c = c.shortened(0)
+		}
+		*room, clean = *room-len(c.Text), append(clean, c)
 	}
 	return clean
 }

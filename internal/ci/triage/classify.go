@@ -71,19 +71,6 @@ func (r Result) gap() Gap {
 	return ""
 }
 
-// signature is empty for a finding that can excuse nothing.
-func signature(f report.Finding) string {
-	if f.NamedOnly {
-		return ""
-	}
-	return report.Signature(f.Headline)
-}
-
-func sameCause(a, b report.Finding) bool {
-	cause := signature(a)
-	return cause != "" && cause == signature(b)
-}
-
 // Classify compares each job with the nearest build that has a result for its stage and flavour.
 func Classify(e Evidence) Report {
 	r := Report{At: e.At, Compared: e.Compared, Unconfirmed: e.Unconfirmed, Unfinished: e.Unfinished}
@@ -127,7 +114,7 @@ func (j *Job) judge(result Result, past pastResults, e Evidence) {
 		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, baseline.Result)
 		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
 		for _, failure := range baseline.Results.Failures {
-			if result.Results.Passed.Has(failure.Test) {
+			if result.passed(failure.Test, failure.Within) {
 				j.Fixed = append(j.Fixed, failure.Test)
 			}
 		}
@@ -143,82 +130,9 @@ func failuresOf(result Result) (failures []Failure) {
 		if !result.Results.FromLog {
 			failed.Line = 0
 		}
-		failures = append(failures, Failure{Test: failed.Test, Finding: failed.Finding})
+		failures = append(failures, Failure{Test: failed.Test, Within: failed.Within, Finding: failed.Finding})
 	}
 	return failures
-}
-
-func (past pastResults) classify(f *Failure, gap Gap) {
-	switch {
-	case len(past) == 0:
-		f.Class = Unknown
-	case f.Test == "":
-		f.Class = past[0].classOfJob(f.Finding, gap)
-	default:
-		past.classifyTest(f)
-	}
-}
-
-// classOfJob classifies a failure that belongs to no test.
-func (p pastResult) classOfJob(f report.Finding, gap Gap) Class {
-	switch {
-	case gap == TimedOut && p.gap() == TimedOut, p.gap() == NoReport:
-		return Unknown
-	case gap == OutsideTests && p.gap() == OutsideTests && sameCause(f, p.Results.Log):
-		return AlsoInIB
-	}
-	return New
-}
-
-func (past pastResults) classifyTest(f *Failure) {
-	baseline := past[0]
-	there, failedThere := baseline.failed[f.Test]
-	switch {
-	case failedThere && sameCause(f.Finding, there):
-		f.Class = AlsoInIB
-	case failedThere && onlyNamed(f.Finding, there):
-		f.Class, f.CauseNotCompared = AlsoInIB, true
-	case past.flaky(*f):
-		f.Class = Flaky
-	case !failedThere && baseline.gap() != "" && !baseline.Results.Passed.Has(f.Test):
-		// The build may never have come to this test.
-		f.Class = Unknown
-	default:
-		f.Class, f.OtherCause = New, failedThere
-	}
-}
-
-// onlyNamed tells whether two failures differ only in that a log gives no cause.
-// A bare exit code on the other side still excuses nothing.
-func onlyNamed(a, b report.Finding) bool {
-	return a.NamedOnly && (b.NamedOnly || signature(b) != "") || b.NamedOnly && signature(a) != ""
-}
-
-func (past pastResults) flaky(f Failure) bool {
-	wanted := signature(f.Finding)
-	if wanted == "" {
-		return false
-	}
-	failedOn, passedOn := map[string]bool{}, map[string]bool{}
-	recoveries, failing := 0, false
-	for _, p := range slices.Backward(past) {
-		if p.age >= FlakyWindow {
-			continue
-		}
-		sources := p.build.Sources
-		if there, failed := p.failed[f.Test]; failed && signature(there) == wanted {
-			failing, failedOn[sources] = true, true
-		} else if p.Results.Passed.Has(f.Test) {
-			if failing {
-				recoveries++
-			}
-			failing, passedOn[sources] = false, true
-		}
-		if failedOn[sources] && passedOn[sources] {
-			return true
-		}
-	}
-	return recoveries >= flakyRecoveries
 }
 
 // endedOtherwise looks for signs that a script with failed tests also failed in something else.
@@ -235,20 +149,25 @@ func endedOtherwise(here, there Result) bool {
 	if !there.Results.Passed.Within(here.Results.Passed, report.NewTestSet(failed...)) {
 		return true
 	}
-	first := signature(here.Results.Log)
-	return first != "" && first != signature(there.Results.Log) &&
-		!slices.ContainsFunc(here.Results.Failures, func(c report.Case) bool { return signature(c.Finding) == first })
+	known := []report.Finding{there.Results.Log}
+	for _, c := range here.Results.Failures {
+		known = append(known, c.Finding)
+	}
+	return here.Results.Log.AddsTo(known...)
 }
 
-// trimExcerpts keeps the report small, at the cost of known failures first.
+// trimExcerpts keeps the report small, at the cost of known failures first. The causes stay in the job's results.
 func (r *Report) trimExcerpts() {
 	room := excerptBytes
 	for _, known := range []bool{false, true} {
 		for _, job := range r.Jobs {
 			for i := range job.Failures {
 				if f := &job.Failures[i]; f.Class.Known() == known {
-					if room -= len(f.Excerpt); room < 0 {
-						f.Excerpt = ""
+					for _, row := range f.Contrast {
+						room -= len(row.Here) + len(row.Baseline)
+					}
+					if room, f.Causes = room-len(f.Excerpt), nil; room < 0 {
+						f.Excerpt, f.Contrast = "", nil
 					}
 				}
 			}
@@ -275,7 +194,7 @@ func (past pastResults) unreported(result Result, listed []Failure) (failures []
 		}
 	}
 	for _, c := range result.Results.Unreported {
-		if !slices.ContainsFunc(seen[c.Test], func(there report.Finding) bool { return signature(there) == signature(c.Finding) }) {
+		if !slices.ContainsFunc(seen[c.Test], func(there report.Finding) bool { return !c.AddsTo(there) }) {
 			// A build's results do not say which of its log's tests passed.
 			failures = append(failures, Failure{Test: c.Test, Finding: c.Finding, Class: Unknown})
 		}

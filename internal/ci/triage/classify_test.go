@@ -3,6 +3,7 @@ package triage
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,34 @@ const (
 	named = "named"
 )
 
-// gpuJob takes pairs of a test and its headline.
+// finding has a cause for each line.
+func finding(text string) report.Finding {
+	f := report.Finding{NamedOnly: text == named}
+	f.Headline, _, _ = strings.Cut(text, "\n")
+	for line := range strings.Lines(text) {
+		if !f.NamedOnly {
+			f.Causes = append(f.Causes, report.Cause{Text: strings.TrimSpace(line)})
+		}
+	}
+	return f
+}
+
+// released is a result as the released version stores it.
+func released(r *Result) {
+	r.Results.Failures, r.Results.Log.Causes = slices.Clone(r.Results.Failures), nil
+	for i := range r.Results.Failures {
+		r.Results.Failures[i].Causes = nil
+	}
+}
+
+// inEntry puts all failures but the first within that one.
+func inEntry(r *Result) {
+	for i := 1; i < len(r.Results.Failures); i++ {
+		r.Results.Failures[i].Within = r.Results.Failures[0].Test
+	}
+}
+
+// gpuJob takes pairs of a test and its failure.
 func gpuJob(pairs ...string) Result {
 	r := Result{Job: ci.Job{ID: 1, JobKey: ci.JobKey{Stage: "test", Flavour: "amd_mi300x"}, Outcome: ci.OutcomePassed}}
 	var passed []string
@@ -33,7 +61,7 @@ func gpuJob(pairs ...string) Result {
 		}
 		r.Outcome = ci.OutcomeFailed
 		r.Results.Failures = append(r.Results.Failures,
-			report.Case{Test: test, Status: report.Failed, Finding: report.Finding{Headline: headline, NamedOnly: headline == named}})
+			report.Case{Test: test, Status: report.Failed, Finding: finding(headline)})
 	}
 	r.Results.Passed, r.Results.Counts = report.NewTestSet(passed...), report.Counts{Passed: len(passed), Failed: len(r.Results.Failures)}
 	return r
@@ -49,7 +77,7 @@ func (r Result) ending(outcome ci.Outcome) Result {
 }
 
 func brokenJob(headline string) Result {
-	return gpuJob().ending(ci.OutcomeFailed).with(func(r *Result) { r.Results.Log.Headline = headline })
+	return gpuJob().ending(ci.OutcomeFailed).with(func(r *Result) { r.Results.Log = finding(headline) })
 }
 
 // evidence makes a build of each past job, each on a commit of its own. The newest comes first.
@@ -85,8 +113,14 @@ func TestClasses(t *testing.T) {
 	failing := gpuJob("t", hip)
 	withProblem := func(r *Result) { r.Results.Problems = []string{"b.xml is broken"} }
 	exit := func(code int) func(*Result) { return func(r *Result) { r.ExitCode = &code } }
-	firstError := func(r *Result) { r.Results.Log.Headline = segfault }
+	firstError := func(r *Result) { r.Results.Log = finding(segfault) }
 	hung := gpuJob().ending(ci.OutcomeTimedOut)
+	const both = hip + "\n" + segfault
+	oneCase := func() Result { return gpuJob("e", hip, "a", hip).with(inEntry) }
+	twoCases := gpuJob("e", both, "a", hip, "b", segfault).with(inEntry)
+	retried := func(text string) Result {
+		return gpuJob("t", pass).with(func(r *Result) { r.Results.Retried = []report.Case{{Test: "t", Finding: finding(text)}} })
+	}
 	var many []string
 	for i := range report.MaxFailures {
 		many = append(many, fmt.Sprint(i), hip)
@@ -110,6 +144,21 @@ func TestClasses(t *testing.T) {
 		{"named only against an exit code", evidence(gpuJob("t", named), gpuJob("t", exitCode)), "t:new", ConcernUnexplained},
 		{"fixed", evidence(gpuJob("t", pass), gpuJob("t", hip, "gone", hip)), "t:fixed", ConcernUnexplained},
 
+		{"a further cause", evidence(gpuJob("t", both), failing), "t:new", ConcernUnexplained},
+		{"fewer causes", evidence(gpuJob("t", segfault), gpuJob("t", both)), "t:also-in-ib", NoConcern},
+		{"a further error outside the tests", evidence(brokenJob(both), brokenJob(hip)), ":new", ConcernUnexplained},
+		{"a further error beside the tests", evidence(failing.with(func(r *Result) { r.Results.Log = finding(both) }), failing), "t:also-in-ib", ConcernEnding},
+		{"a second case of an entry", evidence(twoCases, oneCase()), "e:new a:also-in-ib b:new", ConcernUnexplained},
+		{"a case of an entry that passes", evidence(gpuJob("e", pass), oneCase()), "e:fixed a:fixed", ConcernUnexplained},
+		{"a flaky case of an entry", evidence(oneCase(), gpuJob("e", pass), oneCase(), gpuJob("e", pass), oneCase()), "e:flaky a:flaky", ConcernFlaky},
+
+		{"released build with the whole cause", evidence(failing, failing.with(released)), "t:also-in-ib", NoConcern},
+		{"released build with the first cause", evidence(gpuJob("t", both), gpuJob("t", both).with(released)), "t:also-in-ib?", ConcernNameOnly},
+		{"released build with another cause", evidence(failing, gpuJob("t", segfault).with(released)), "t:new", ConcernUnexplained},
+		{"released build without the cases", evidence(twoCases, gpuJob("e", hip).with(released)), "e:also-in-ib? a:also-in-ib? b:also-in-ib?", ConcernNameOnly},
+		{"released build without the tests", evidence(gpuJob("t", hip, "u", segfault), brokenJob(hip).with(released)), "t:also-in-ib? u:unknown", ConcernUnexplained},
+		{"released runner", evidence(failing.with(released), failing), "t:also-in-ib?", ConcernNameOnly},
+
 		{"no build", evidence(failing), "t:unknown", ConcernUnexplained},
 		{"other flavour", evidence(failing, failing.with(func(r *Result) { r.Flavour = "amd_w7900" })), "t:unknown", ConcernUnexplained},
 		{"other stage", evidence(failing, failing.with(func(r *Result) { r.Stage = "other" })), "t:unknown", ConcernUnexplained},
@@ -118,6 +167,9 @@ func TestClasses(t *testing.T) {
 		{"build passed it before timing out", evidence(failing, gpuJob("t", pass).ending(ci.OutcomeTimedOut)), "t:new", ConcernUnexplained},
 
 		{"two recoveries", evidence(failing, history("FPFP")...), "t:flaky", ConcernFlaky},
+		{"passed there on a retry", evidence(failing, retried(hip)), "t:flaky", ConcernFlaky},
+		{"retried there for another cause", evidence(failing, retried(segfault)), "t:new", ConcernUnexplained},
+		{"retried there for an unknown cause", evidence(failing, retried("")), "t:new", ConcernUnexplained},
 		{"one long outage", evidence(failing, history("PFFFP")...), "t:new", ConcernUnexplained},
 		{"one recovery from another cause", evidence(failing, history("SPFP")...), "t:new", ConcernUnexplained},
 		{"absence is no recovery", evidence(failing, history("F-FP")...), "t:new", ConcernUnexplained},
@@ -351,6 +403,24 @@ func TestAKnownFailureDoesNotHideOneThatOnlyTheLogHas(t *testing.T) {
 	} {
 		if r := Classify(c.e); r.Concern() != c.want || len(r.Jobs[0].Failures) != c.listed {
 			t.Errorf("%s: %q, with %+v", name, r.Concern(), r.Jobs[0].Failures)
+		}
+	}
+}
+
+func TestAnotherCauseIsShownBesideTheBaselinesUnlessThatIsPrivate(t *testing.T) {
+	e := evidence(gpuJob("t", hip), gpuJob("t", segfault))
+	must.Equal(t, Classify(e).Jobs[0].Failures[0].Contrast, []report.ContrastRow{{Here: hip, Baseline: segfault, Differs: true}})
+	e.Builds[0].Confidential = true
+	must.Equal(t, Classify(e).Jobs[0].Failures[0].Contrast, nil)
+}
+
+func TestFixesAreNotedByAllCausesThoughTheTriageKeepsNone(t *testing.T) {
+	job := gpuJob("t", hip+"\n"+segfault)
+	for there, want := range map[string]bool{hip: false, hip + "\n" + segfault: true} {
+		stored := Classify(evidence(job, gpuJob("t", pass))).Jobs[0]
+		stored.NoteFixes(job, evidence(job, gpuJob("t", pass), gpuJob("t", there)).Builds, nil)
+		if f := stored.Failures[0]; f.FixedLater != want || f.Causes != nil {
+			t.Errorf("%q: got %+v", there, f)
 		}
 	}
 }

@@ -73,9 +73,15 @@ func (r *Report) RestsOn(builds []Build) []string {
 // NoteFixes sets FixedLater from the builds after and before the run's base, and tells whether that changed anything.
 func (j *Job) NoteFixes(result Result, laterBuilds, pastBuilds []Build) (changed bool) {
 	later, past := pastResultsOf(result, laterBuilds), pastResultsOf(result, pastBuilds)
+	causes := map[string][]report.Cause{}
+	for _, f := range failuresOf(result) {
+		causes[f.Test] = f.Causes
+	}
 	for i := range j.Failures {
 		f := &j.Failures[i]
-		fixed := later.fixes(*f, j.Gap, past)
+		whole := *f
+		whole.Causes = causes[f.Test]
+		fixed := later.fixes(whole, j.Gap, past)
 		changed, f.FixedLater = changed || fixed != f.FixedLater, fixed
 	}
 	return changed
@@ -83,7 +89,7 @@ func (j *Job) NoteFixes(result Result, laterBuilds, pastBuilds []Build) (changed
 
 // fixes tells whether the branch had a failure too, and its newest build no longer has.
 func (later pastResults) fixes(f Failure, gap Gap, past pastResults) bool {
-	if len(later) == 0 || !later[0].passes(f.Test) || slices.Concat(later, past).flaky(f) {
+	if len(later) == 0 || !later[0].passes(f) || slices.Concat(later, past).flaky(f) {
 		return false
 	}
 	for i := 1; i < len(later) && f.Class != AlsoInIB; i++ {
@@ -92,11 +98,11 @@ func (later pastResults) fixes(f Failure, gap Gap, past pastResults) bool {
 	return f.Class == AlsoInIB
 }
 
-// passes takes "" for all that a job does outside its tests. A job that passed without a test has had it removed or skipped.
-func (p pastResult) passes(test string) bool {
-	if test == "" {
+// passes takes a failure without a test for all that a job does outside its tests. A job that passed without a test has had it removed or skipped.
+func (p pastResult) passes(f Failure) bool {
+	if f.Test == "" {
 		return p.gap() == ""
 	}
-	_, failed := p.failed[test]
-	return !failed && (p.Results.Passed.Has(test) || p.Outcome == ci.OutcomePassed)
+	_, failed := p.failed[f.Test]
+	return !failed && (p.passed(f.Test, f.Within) || p.Outcome == ci.OutcomePassed)
 }

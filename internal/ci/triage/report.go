@@ -114,12 +114,17 @@ type Job struct {
 // Failure is a failed test or, without a Test, the failure of the job itself.
 type Failure struct {
 	Test string `json:"test,omitempty"`
+	// Within names the test whose program ran it, such as a ctest entry.
+	Within string `json:"within,omitempty"`
+	// Finding has no causes once it is stored.
 	report.Finding
 	Class Class `json:"class,omitempty"`
-	// CauseNotCompared marks an AlsoInIB that rests on the test's name alone.
+	// CauseNotCompared marks an AlsoInIB for which one of the two results holds too little to compare all causes.
 	CauseNotCompared bool `json:"cause_not_compared,omitempty"`
 	// OtherCause marks a test that fails in the baseline too, but not provably in the same way.
 	OtherCause bool `json:"other_cause,omitempty"`
+	// Contrast shows how the two differ.
+	Contrast []report.ContrastRow `json:"contrast,omitempty"`
 	// FixedLater marks a failure that the branch had too, and has lost since the run's base.
 	// It alone follows the builds that end after the run.
 	FixedLater bool `json:"fixed_later,omitempty"`

@@ -156,7 +156,7 @@ integration_builds: [{branch: main, pipeline: nightly, schedule: "0 3 * * *"}]
 	fail := func(pull harness.Thread, uploads bool, stages ...string) {
 		job := jobAt(pull, "el8").begin("required").post("/unittest pending")
 		if uploads {
-			finding := report.Finding{Headline: "Assertion `sorted' failed"}
+			finding := harness.SortFailure()
 			results := report.Results{Counts: report.Counts{Failed: 1}, Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}}}
 			id := queuedRun(pull, 1).ID
 			w.WriteStore(func(tx *store.Tx) error {

@@ -32,7 +32,7 @@ func endSort(w *harness.World, job *protocol.Assignment, fails bool) {
 	w.Helper()
 	results, detail := report.Results{Counts: report.Counts{Passed: 1}, Passed: report.NewTestSet("sort")}, ""
 	if fails {
-		failure := report.Case{Test: "sort", Status: report.Failed, Finding: report.Finding{Headline: "Assertion `sorted' failed"}}
+		failure := report.Case{Test: "sort", Status: report.Failed, Finding: harness.SortFailure()}
 		results, detail = report.Results{Counts: report.Counts{Failed: 1}, Failures: []report.Case{failure}}, "1 test failed"
 	}
 	results.Numbers = map[string]float64{"memory": 100}

@@ -119,7 +119,7 @@ func (v *review) stillFailing(failures []ib.Failure) (left []ib.Failure) {
 			continue
 		}
 		// A new pid or address in the same error is no reason to edit the issue.
-		if fails && report.Signature(r.failures[i].Headline) != report.Signature(f.Headline) {
+		if fails && !report.SameLine(r.failures[i].Headline, f.Headline) {
 			f.Headline, f.Job = r.failures[i].Headline, r.failures[i].Job
 		}
 		f.NotRun = !fails && !r.cut

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
@@ -79,6 +80,7 @@ func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 		Place: job.Place, Unserved: waits && job.LiveRunners+job.Launchers == 0, Paused: job.Paused,
 		QueuedAt: job.QueuedAt, StartedAt: job.StartedAt, EndedAt: job.EndedAt,
 		Tests: api.TestCounts(result.Results.Counts), Problems: listOf(judged.Problems), Summary: judged.Summary,
+		Retried: lists.Map(result.Results.Retried, func(test report.Case) string { return test.Test }),
 		Numbers: []api.Number{}, Differences: []api.Difference{},
 	}
 	if job.Conflict != nil {
@@ -100,16 +102,19 @@ func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 			summary.Numbers = append(summary.Numbers, api.Number{Name: n.Name, Value: n.Value, Baseline: n.Baseline, Over: n.Over, Rejects: n.Rejects})
 		}
 	}
-	return summary, failuresOf(job, judged), nil
+	return summary, failuresOf(job, judged, seesBaseline), nil
 }
 
-func failuresOf(job ci.Job, judged triage.Job) []api.Failure {
+func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool) []api.Failure {
 	failures := []api.Failure{}
 	of := api.Failure{Job: job.ID, JobKey: job.JobKey, Optional: job.Optional}
 	for _, failed := range judged.Failures {
 		f := of
 		f.Test, f.Class, f.Excerpt, f.Line = failed.Test, cmp.Or(string(failed.Class), unclassified), failed.Excerpt, failed.Line
-		f.CauseNotCompared, f.OtherCause = failed.CauseNotCompared, failed.OtherCause
+		f.Within, f.CauseNotCompared, f.OtherCause = failed.Within, failed.CauseNotCompared, failed.OtherCause
+		if seesBaseline {
+			f.Contrast = lists.Map(failed.Contrast, func(row report.ContrastRow) api.ContrastRow { return api.ContrastRow(row) })
+		}
 		if !failed.NamedOnly {
 			f.Headline = failed.Headline
 		}

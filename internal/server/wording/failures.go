@@ -83,6 +83,7 @@ func (f findings) addExplained(p *page) {
 }
 
 func (f findings) lines(class triage.Class) (lines []string) {
+	contrasts := 0
 	for _, failed := range f.byClass[class] {
 		if failed.Test == "" && class == "" {
 			// An unclassified failure outside any test is already on the job's own line.
@@ -91,6 +92,9 @@ func (f findings) lines(class triage.Class) (lines []string) {
 		line := f.title(failed)
 		if headline := failed.headline(); headline != "" {
 			line += "\n  " + Code(headline)
+		}
+		if table := contrastTable(failed.Contrast); table != "" && contrasts < maxContrasts {
+			line, contrasts = line+"\n\n  "+strings.ReplaceAll(table, "\n", "\n  ")+"\n", contrasts+1
 		}
 		lines = append(lines, line)
 	}
@@ -110,6 +114,8 @@ func (f failure) headline() string {
 func (f findings) title(failed failure) string {
 	title := jobName(failed.job.JobKey)
 	switch {
+	case failed.Within != "":
+		title = Code(failed.Test) + " of " + Code(failed.Within) + " in " + title
 	case failed.Test != "":
 		title = Code(failed.Test) + " in " + title
 	case failed.job.Outcome == ci.OutcomeTimedOut:
@@ -231,6 +237,9 @@ func (f findings) checkEntry(failed failure, share int) string {
 	title := f.title(failed)
 	if failed.Class != "" {
 		title = "**" + classWords(failed.Class) + "**: " + title
+	}
+	if table := contrastTable(failed.Contrast); table != "" && len(title)+len(table)+leastExcerpt < share {
+		title += "\n\n" + table
 	}
 	// The fences and blank lines around an excerpt take about this much.
 	const frame = 20

@@ -129,3 +129,18 @@ func TestJobsWriteOnlyText(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherCauseIsShownSideBySide(t *testing.T) {
+	failed := failureOf("A.b", triage.New, "boom")
+	failed.Within, failed.OtherCause = "unit", true
+	failed.Contrast = []report.ContrastRow{
+		{Here: "a.cc:9", Baseline: "a.cc:7"}, {Here: "7 | `x`", Baseline: "@41", Differs: true}, {Here: "more", Differs: true},
+	}
+	const table = "| Here | In the IB |\n|---|---|\n| `a.cc:9` | `a.cc:7` |\n| **`` 7 \\| `x` ``** | **`@41`** |\n| **`more`** |  |\n"
+	thread := threadWith(triage.Job{Failures: []triage.Failure{failed}})
+	for _, got := range []string{strings.ReplaceAll(thread.result(failedRun), "\n  |", "\n|"), thread.CheckText([]labels.Run{failedRun})} {
+		if !strings.Contains(got, "`A.b` of `unit` in `test`") || !strings.Contains(got, "\n\n"+table+"\n") {
+			t.Errorf("got:\n%s", got)
+		}
+	}
+}

@@ -58,14 +58,19 @@ func (w *World) Finish(job *protocol.Assignment, detail string) {
 	w.OK(w.Runner.Finish(w.Context(), job.Lease, result))
 }
 
+// SortFailure is how the test sort fails.
+func SortFailure() report.Finding {
+	const line = "Assertion `sorted' failed"
+	return report.Finding{Headline: line, Excerpt: "sorting 4 items\n" + line, Line: 2, Causes: []report.Cause{{Text: line}}}
+}
+
 // FailSort ends the next job with one failed test.
 func (w *World) FailSort() {
 	w.Helper()
 	job := w.TakeJob()
-	finding := report.Finding{Headline: "Assertion `sorted' failed", Excerpt: "sorting 4 items\nAssertion `sorted' failed", Line: 2}
 	w.OK(w.Runner.SendResults(w.Context(), job.Lease, report.Results{
 		Counts: report.Counts{Failed: 1}, FromLog: true, Numbers: map[string]float64{"memory": 4321},
-		Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: finding}},
+		Failures: []report.Case{{Test: "sort", Status: report.Failed, Finding: SortFailure()}},
 	}))
 	w.Finish(job, "1 test failed")
 	w.RunUntilIdle()
@@ -86,13 +91,14 @@ func (w *World) FailAll(name func(what string) string) {
 func (w *World) LeaveTraces(job *protocol.Assignment, name func(what string) string) {
 	w.Helper()
 	must.Get(w.Runner.AppendLog(w.Context(), job.Lease, 0, []byte(name("log")+"\n\x1b[31merror: "+name("log")+"\x1b[0m\n")))
-	finding := report.Finding{Headline: name("headline"), Excerpt: name("excerpt"), Line: 2}
+	finding := report.Finding{Headline: name("headline"), Excerpt: name("excerpt"), Line: 2, Causes: []report.Cause{{Text: name("cause")}}}
 	w.OK(w.Runner.SendResults(w.Context(), job.Lease, report.Results{
 		Counts: report.Counts{Failed: 2}, FromLog: true, Failures: []report.Case{
-			{Test: name("test"), Status: report.Failed, Finding: finding},
+			{Test: name("test"), Within: name("entry"), Status: report.Failed, Finding: finding},
 			// Triage sets this one beside its failure in the baseline.
 			{Test: "everywhere", Status: report.Failed, Finding: finding},
 		},
+		Retried: []report.Case{{Test: name("retried")}},
 	}))
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)

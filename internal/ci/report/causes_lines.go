@@ -1,0 +1,281 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// maxOpenCauses is how many sources can be in the middle of a cause.
+	maxOpenCauses = 64
+	// maxOpenBytes is where a cause that goes on and on is split.
+	maxOpenBytes = 64 << 10
+	// maxPlainLines is how many lines of output are taken for an error's details only because they follow it.
+	maxPlainLines = 3
+	// maxGap is how many other lines may come between an error and its stack.
+	maxGap = 8
+)
+
+var (
+	// linePrefix is what a sanitizer, a worker or a logger puts before each line of a longer text.
+	linePrefix = regexp.MustCompile(`^(={9}|==\d+==|\([\w .-]+ pid=\d+[^)]*\)|\[[\w.-]+(: ?\d+)+\]) ?|` +
+		`^(ERROR|CRITICAL|FATAL) [\d:., -]+(\[\S+:\d+\]|\S+:\d+\]) ?`)
+	// chatter is what a program says whether or not it fails.
+	chatter = regexp.MustCompile(`^(\S*[\d\]:)] +){0,4}(NCCL |UCX +)?(\[? ?(INFO|DEBUG|TRACE|NOTICE|WARN(ING)?)[\s\]:]|\[(info|debug|trace|warn(ing)?)\]|\[?[IWD]\d{3,8} \d\d:)|` +
+		`^\S+:\d+: (\w+Warning|warning|note): |^\[ *\d+(%|/\d+)\] (Buil|Link|Gener|Compil)|^\S*make(\[\d+\])?: (Entering|Leaving)|^note: run with`)
+	// errorAsWarning is a root cause that NCCL or a worker logs without knowing that it is one.
+	errorAsWarning = regexp.MustCompile(`NCCL WARN |\w(Error|Exception): `)
+	// tallies count the errors that are there anyway, and dumps show memory and registers.
+	tallies = regexp.MustCompile(`^(ERROR|RACECHECK|LEAK) SUMMARY: \d|^SUMMARY: \w+Sanitizer: \d|^\d+ (warnings? and \d+ )?errors? (generated|detected)|^\.\.\. \d+ (more|common)`)
+	dumps   = regexp.MustCompile(`^(=>)?0x[0-9a-f]+:([ \[\]]+[0-9a-f]{2}){8}|^(\w{2,6} += 0x[0-9a-f]{16} *){3}|^(r\w{1,5}|[cfg]s) +0x[0-9a-f]+$`)
+	// detail is a line that goes on with the error above it, though it is not indented.
+	detail = regexp.MustCompile(`^(?i:expected|actual|got|want|which is|value of|left|right|with |due to|mismatch|max|greatest|not equal|last error|\(shapes|` +
+		`- \w+ *:|caused by|(read|write) of size|\w+\(\d+\)\.*:)`)
+	traceback = regexp.MustCompile(`^Traceback \(most recent call last\)`)
+
+	// pytest lists a function's arguments and source, marks the failing statement with > and the error with E, and then gives the place.
+	pytestArgument = regexp.MustCompile(`^\w+ += `)
+	pytestListing  = regexp.MustCompile(`^((async )?def \w+\(|@[a-z_]\w*[.(]|class \w+.*:$)`)
+	pytestPlace    = regexp.MustCompile(`^\S+\.py:\d+:( \w+)?$`)
+)
+
+// causeList groups lines of output into causes.
+type causeList struct {
+	// stated says that the lines are a failure's own text, and not just what the test printed.
+	stated bool
+	// ofJob says that the lines are a whole job's, outside its tests.
+	ofJob bool
+	causeSet
+	open []*openCause
+	// hasError says that a line called itself an error.
+	hasError bool
+	// inChatter and inListing say what the indented lines that follow are part of. isPytest says that there was a listing.
+	inChatter, inListing, isPytest bool
+}
+
+// openCause is the latest cause of one source.
+type openCause struct {
+	source string
+	lines  []string
+	bytes  int
+	stack  stack
+	// indent and rank are those of its first line.
+	indent int
+	rank   rank
+	// announced says that the last line leaves the matter to the next, and inTraceback that the error is yet to come.
+	announced, inTraceback bool
+	// inError says that the last line was one of pytest's error.
+	inError bool
+	// plain counts the lines that were taken only because they followed, and gap those that were left out since the last.
+	plain, gap int
+}
+
+// causeLine is a line with what its neighbours need to know.
+type causeLine struct {
+	source, text string
+	// body is the text without its prefix and indent.
+	body   string
+	indent int
+	rank   rank
+	// isError marks a line of pytest's error.
+	isError bool
+}
+
+func newCauseLine(source, text string, rank rank) causeLine {
+	text = strings.TrimRight(text, " \t")
+	line, rest := causeLine{source: source, text: text, rank: rank}, text
+	for range 2 {
+		if hasAnyPrefix(rest, "==", "(", "[", "ERROR ", "CRITICAL ", "FATAL ") {
+			rest = rest[len(linePrefix.FindString(rest)):]
+		}
+	}
+	if line.isError = rest == "E" || strings.HasPrefix(rest, "E   "); line.isError {
+		rest = rest[1:]
+	}
+	line.indent = leading(rest, " \t")
+	line.body = rest[line.indent:]
+	return line
+}
+
+// read takes the next line of a source.
+func (l *causeList) read(source, text string, rank rank) {
+	if rank < rankError && strings.Contains(text, "WARN") && errorAsWarning.MatchString(text) {
+		rank = rankError
+	}
+	// Nearly every line of a log ends here.
+	if rank == rankNone && len(l.open) == 0 && !l.stated && !l.inListing && !hasAnyPrefix(text, ">   ", "E   ", "    def ") {
+		return
+	}
+	line := newCauseLine(source, text, rank)
+	var open *openCause
+	if i := slices.IndexFunc(l.open, func(o *openCause) bool { return o.source == source }); i >= 0 {
+		open = l.open[i]
+	}
+	if line.isError && line.body == "" || open != nil && open.stack.continues(line) {
+		return
+	}
+	if l.readPytest(open, line) {
+		return
+	}
+	switch frame, isFrame := parseFrame(line, open != nil && open.stack.isGo); {
+	case isFrame && open != nil && (!frame.innermostLast || open.inTraceback):
+		open.stack.push(frame)
+		open.gap, open.announced = 0, false
+	case isFrame && (l.stated || open != nil):
+		open = l.begin(open, line)
+		open.inTraceback = frame.innermostLast
+		open.stack.push(frame)
+	case l.ignores(open, line):
+		l.skip(open)
+	case open != nil && open.bytes < maxOpenBytes && l.continues(open, line):
+		open.take(line)
+	case l.stated || line.isError || rank > rankNone:
+		l.begin(open, line).take(line)
+	default:
+		l.skip(open)
+	}
+}
+
+// readPytest takes what is particular to pytest's tracebacks, and tells whether the line was.
+func (l *causeList) readPytest(open *openCause, line causeLine) bool {
+	switch {
+	case line.isError:
+		return false
+	case strings.HasPrefix(line.text, ">   "):
+		if open.dropArguments(); open == nil || !open.inTraceback {
+			open = l.begin(open, line)
+		}
+		open.take(line)
+		open.inTraceback, l.inListing, l.isPytest = true, true, true
+	case line.indent <= 4 && hasAnyPrefix(line.body, "def ", "async ", "@", "class ") && pytestListing.MatchString(line.body):
+		open.dropArguments()
+		l.inListing = true
+	case l.inListing && (line.indent > 0 || line.body == ""):
+	case l.isPytest && open != nil && pytestPlace.MatchString(line.text):
+		inTraceback := open.inTraceback
+		open.take(line)
+		open.inTraceback, l.inListing = inTraceback, false
+	default:
+		l.inListing = false
+		return l.isPytest && pytestArgument.MatchString(line.text)
+	}
+	return true
+}
+
+// ignores tells whether a line is no part of any failure.
+func (l *causeList) ignores(open *openCause, line causeLine) bool {
+	if !strings.ContainsFunc(line.body, isWordRune) {
+		return true
+	}
+	if l.inChatter = l.inChatter && line.indent > 0 && line.rank == rankNone; l.inChatter {
+		return true
+	}
+	switch {
+	case tallies.MatchString(line.body) || dumps.MatchString(line.body):
+		return true
+	case line.isError || open != nil && open.announced && open.gap == 0:
+		return false
+	case l.ofJob && line.rank == rankEcho:
+		return !traceback.MatchString(line.body)
+	}
+	l.inChatter = line.indent == 0 && line.rank < rankCrash &&
+		(chatter.MatchString(line.body) || !l.stated && strings.HasPrefix(line.body, "+ "))
+	return l.inChatter
+}
+
+// continues tells whether a line belongs to the cause above it.
+func (l *causeList) continues(open *openCause, line causeLine) bool {
+	adjoins := open.gap == 0
+	switch {
+	case traceback.MatchString(line.body):
+		return false
+	case open.inTraceback, open.announced && adjoins:
+		return true
+	case line.isError:
+		return open.inError
+	case line.indent > open.indent && (open.gap <= 1 || l.stated):
+		return true
+	case line.rank >= rankCrash || line.rank == rankEcho:
+		return adjoins && detail.MatchString(line.body)
+	case line.rank > rankNone:
+		// After a line like itself it is another failure of the same sort.
+		return l.stated && pytestArgument.MatchString(line.text) ||
+			open.rank >= rankCrash && (adjoins && !l.ofJob || open.gap == 1 && detail.MatchString(line.body))
+	case l.stated, open.gap <= 1 && detail.MatchString(line.body):
+		return true
+	}
+	open.plain++
+	return adjoins && !l.ofJob && open.plain <= maxPlainLines || goroutine.MatchString(line.body)
+}
+
+// begin ends the open cause of a source, which may be nil, and opens the next.
+func (l *causeList) begin(open *openCause, line causeLine) *openCause {
+	if l.end(open); len(l.open) == maxOpenCauses {
+		l.end(l.open[0])
+	}
+	// Before its first error, a job's log is full of lines that only sound like one.
+	if isError := line.rank >= rankCrash || line.rank == rankEcho; isError && !l.hasError {
+		if l.hasError = true; l.ofJob {
+			l.causeSet, l.open = causeSet{}, nil
+		}
+	}
+	open = &openCause{source: line.source, indent: line.indent, rank: line.rank}
+	l.open = append(l.open, open)
+	return open
+}
+
+func (l *causeList) end(open *openCause) {
+	if open != nil {
+		l.causeSet.add(open.text())
+		l.open = slices.DeleteFunc(slices.Clone(l.open), func(o *openCause) bool { return o == open })
+	}
+}
+
+// skip ends the causes that nothing has been added to for a while, also where their source has fallen silent.
+func (l *causeList) skip(open *openCause) {
+	if open == nil && len(l.open) > 0 {
+		open = l.open[0]
+	}
+	if open != nil {
+		if open.gap++; open.gap > maxGap && !l.stated {
+			l.end(open)
+		}
+	}
+}
+
+// list returns the causes so far.
+func (l *causeList) list() []Cause {
+	if len(l.open) == 0 {
+		return l.causeSet.list()
+	}
+	all := l.clone()
+	for _, open := range l.open {
+		all.add(open.text())
+	}
+	return all.list()
+}
+
+func (o *openCause) take(line causeLine) {
+	isHeader := traceback.MatchString(line.body)
+	if !isHeader {
+		o.lines = append(append(o.lines, o.stack.places()...), strings.Clone(line.text))
+	}
+	if o.inTraceback && !isHeader {
+		o.indent, o.rank = line.indent, max(line.rank, rankError)
+	}
+	o.stack = stack{isGo: goroutine.MatchString(line.body)}
+	o.bytes, o.gap = o.bytes+len(line.text), 0
+	o.announced, o.inTraceback, o.inError = strings.HasSuffix(line.body, ":"), isHeader, line.isError
+}
+
+// dropArguments takes back the lines that turn out to be pytest's list of a function's arguments. The cause may be nil.
+func (o *openCause) dropArguments() {
+	for o != nil && len(o.lines) > 0 && pytestArgument.MatchString(o.lines[len(o.lines)-1]) {
+		o.lines = o.lines[:len(o.lines)-1]
+	}
+}
+
+func (o *openCause) text() string {
+	return strings.Join(slices.Concat(o.lines, o.stack.places()), "\n")
+}

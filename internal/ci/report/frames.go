@@ -1,0 +1,119 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// placeFrames is how many frames of a stack say where something failed.
+	placeFrames = 3
+	maxFrames   = 256
+)
+
+var (
+	// pythonFrame has the innermost frame last, but for faulthandler's, which lacks the second comma.
+	pythonFrame = regexp.MustCompile(`^File ".*", line \d+(, in .*)?$|^\S+\.py:\d+: in \S+$`)
+	// otherFrame is a frame of faulthandler, gdb, a sanitizer, Valgrind, UCX, Open MPI, glibc, glog, PyTorch, Java or Node.js.
+	otherFrame = regexp.MustCompile(`^(File ".*", line \d+ in |(frame )?#\d+:? +(0x|<|\S+.*(\(|:\d))|(\[ ?\d+\]|\d+) +(0x[0-9a-f]+ |\S+\(\S*\) ?\[0x)|` +
+		`\S+\(\S*\) ?\[0x[0-9a-f]+\]$|@ +0x[0-9a-f]+ |(at|by) 0x[0-9A-Fa-f]+:? |(Host|Device) Frame:|at .*(:\d+\)?|\((Native Method|Unknown Source)\))$)`)
+	goroutine = regexp.MustCompile(`^goroutine \d+ .*\]:$`)
+	goFrame   = regexp.MustCompile(`^\S+\(.*\)$|^created by `)
+
+	// runtimeFrame is in the language, the system or the test framework, and says nothing of what failed.
+	runtimeFrame = regexp.MustCompile(`\b(lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+|gcc_s|[atm]san|ubsan|ucs|python[\d.]*)|ld-linux[\w-]*)(-[\d.]+)?\.so|` +
+		`\b(__libc_\w+|_start|start_thread|_*clone3?|__restore_rt|__(GI|pthread|interceptor|asan|tsan|sanitizer|cxa|assert)_\w+|ucs_\w+|gsignal|abort|operator (new|delete))\b|` +
+		`\b(__sanitizer|__asan|testing|Catch|doctest|boost::(unit_test|detail)|CppUnit)::|vg_replace_|vgpreload|libsanitizer|compiler-rt|/sysdeps/|\./nptl/|/include/c\+\+/|/rustc/|` +
+		`<frozen |/python[\d.]+/((unittest|importlib|multiprocessing|concurrent|asyncio)/|\w+\.py)|/(_pytest|pluggy|pytest|xdist|execnet)/|` +
+		`^(runtime|testing)[./]|^panic\(|^created by |^at (java|javax|jdk|sun|junit|org\.junit|org\.opentest4j|org\.apache\.maven)\.|\bnode:|` +
+		`<signal handler|\?\?|<unknown|\(unknown\)|^\W*\d*\W*0x[0-9a-f]+\W*$`)
+	// libraryFrame is in what the project has installed, which may be the project itself.
+	libraryFrame = regexp.MustCompile(`/(site|dist)-packages/|/node_modules/|/\.cargo/|/pkg/mod/|[ ("]/(usr/(local/)?(lib|include|cuda)|lib(64)?/|opt/(rocm|cuda|conda))|` +
+		`\blib(cu[a-z]+|amdhip64|hsa-runtime64|[nr]ccl|mpi|uc[pt]|torch\w*|c10\w*)\.so`)
+)
+
+// frame is a line of a stack, with the lines under it that give its source or its file.
+type frame struct {
+	text          string
+	indent        int
+	innermostLast bool
+}
+
+func parseFrame(line causeLine, inGoroutine bool) (_ frame, ok bool) {
+	f := frame{text: line.text, indent: line.indent}
+	if line.isError || !strings.ContainsAny(line.body, digits+"(") {
+		return f, false
+	}
+	f.innermostLast = pythonFrame.MatchString(line.body)
+	return f, f.innermostLast || otherFrame.MatchString(line.body) || inGoroutine && goFrame.MatchString(line.body)
+}
+
+// stack is the frames that have come in a row.
+type stack struct {
+	frames []frame
+	// isGo says that it is a goroutine's, whose frames have no mark.
+	isGo bool
+}
+
+func (s *stack) push(f frame) {
+	f.text = strings.Clone(f.text)
+	switch {
+	case len(s.frames) < maxFrames:
+		s.frames = append(s.frames, f)
+	case f.innermostLast:
+		s.frames = append(s.frames[1:], f)
+	default:
+		s.frames[maxFrames-1] = f
+	}
+}
+
+// continues takes a line that belongs to the last frame, and tells whether it did.
+func (s *stack) continues(line causeLine) bool {
+	if len(s.frames) == 0 || line.isError || line.body == "" {
+		return false
+	}
+	last := &s.frames[len(s.frames)-1]
+	if line.indent <= last.indent || len(last.text) > maxCauseBytes || !last.innermostLast && !s.isGo && !strings.HasPrefix(line.body, "in /") {
+		return false
+	}
+	if strings.ContainsFunc(line.body, isWordRune) {
+		last.text += "\n" + line.text
+	}
+	return true
+}
+
+// places returns the innermost frames of the project's own code, or else of libraries.
+func (s *stack) places() []string {
+	if len(s.frames) == 0 {
+		return nil
+	}
+	frames, innermostLast := slices.Clone(s.frames), s.frames[0].innermostLast
+	if innermostLast {
+		slices.Reverse(frames)
+	}
+	var own, library []string
+	for _, f := range frames {
+		where := strings.TrimSpace(f.text)
+		if innermostLast {
+			where, _, _ = strings.Cut(where, "\n")
+		}
+		switch {
+		case len(own) >= placeFrames || runtimeFrame.MatchString(where):
+		case !libraryFrame.MatchString(where):
+			own = append(own, f.text)
+		case len(own) == 0 && len(library) < placeFrames:
+			library = append(library, f.text)
+		}
+	}
+	// A Python project is often installed before it is tested, so that only its tests look like its own code.
+	if len(own) == 0 {
+		own = library
+	} else if len(library) > 0 && strings.Contains(library[0], ".py") {
+		own = slices.Insert(own, 0, library[0])
+	}
+	if innermostLast {
+		slices.Reverse(own)
+	}
+	return own
+}

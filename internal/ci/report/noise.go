@@ -1,0 +1,180 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Marks say how the number that follows is compared. They are control characters, which no cause holds.
+const (
+	// markLine is a line of a source file, which tells two causes of one failure apart, and is free to move.
+	markLine = "\x01"
+	// markCount, markTime, markError and markRelative are measurements that vary with random inputs or with the machine.
+	markCount    = "\x02"
+	markTime     = "\x03"
+	markError    = "\x04"
+	markRelative = "\x05"
+)
+
+const (
+	months     = `(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
+	sourceFile = `\.(c|cc|cpp|cxx|C|cu|cuh|hip|h|hh|hpp|hxx|ipp|icc|inl|tcc|cl|f|F|f90|F90|go|py|pyx|rs|java|kt|scala|jl|js|ts|rb|sh|pl|pm|t|cmake|txt|mlir|ll)`
+	timeUnit   = ` ?(ns|us|µs|ms|s|secs?|(milli|micro)?seconds?|mins?|minutes?)\b`
+	memoryUnit = ` ?(bytes?|[kmgt]i?b?|b)\b`
+	amount     = `\d[\d,]*(\.\d+)?(e[-+]?\d+)?`
+	// hostName is a name with a number, as a cluster gives its machines.
+	hostName = `[a-z][a-z-]*\d[\w-]*(\.[a-z][\w-]*)*`
+)
+
+// noiseRule replaces what differs between two runs of one failure.
+type noiseRule struct {
+	// keys are in lower case. The pattern is tried only on lines that hold one, or on all if there is none.
+	keys    []string
+	pattern *regexp.Regexp
+	with    string
+	// unless keeps a whole line as it is, and except one match.
+	unless, except *regexp.Regexp
+}
+
+func noise(keys, pattern, with string) noiseRule {
+	return noiseRule{keys: strings.Split(keys, "|"), pattern: regexp.MustCompile(pattern), with: with}
+}
+
+func (r noiseRule) unlessLine(pattern string) noiseRule {
+	r.unless = regexp.MustCompile(pattern)
+	return r
+}
+
+func (r noiseRule) exceptMatch(pattern string) noiseRule {
+	r.except = regexp.MustCompile(pattern)
+	return r
+}
+
+const (
+	// comparison is in a line whose numbers are what the test is about.
+	comparison = `(?i)\b(got|want(ed)?|expected|actual|which is|should)\b|[=!]=`
+	// notHost are the words with a number that name a type, an architecture or a part of a test.
+	notHost = `(?i)(^|[ '\[])(u?int|float|double|half|complex|bfloat|[bt]f|fp|[fiuv]|sm_?|gfx|sha|md|crc|utf|ipv|x|arm|aarch|avx|cuda|python|gcc|clang|[ahlt]|mi|` +
+		`case|test|check|layer|conv|step|stage|phase|pass|level|dim|axis|input|output|arg|row|col|item|sample|batch|error|code|kernel|shard|part|line|size)-?\d+[a-z]?([^\w-]|$)`
+)
+
+// noiseRules are in the order of replacement.
+var noiseRules = []noiseRule{
+	// Identifiers of machines and cards.
+	noise("-", `(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, "<uuid>"),
+	noise("000:", `\b[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}(\.\d)?\b`, "<address>"),
+	noise("buildid", ` ?\(BuildId: \w+\)`, ""),
+	noise(".so.", `\.so(\.\d+)+`, ".so"),
+	noise("nccl version", `NCCL version [\w.+]+`, "NCCL version"),
+
+	// Dates and times.
+	noise("19|20", `\b(19|20)\d\d[-/]\d\d[-/]\d\d([T _]\d\d[:-]\d\d([:-]\d\d([.,]\d+)?)?(Z| ?[+-]\d\d:?\d\d)?|-\d{4})`, "<time>"),
+	noise("19|20", `\b(19|20)\d\d[-/]\d\d[-/]\d\d\b`, "<time>").unlessLine(comparison),
+	noise(":", `\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(`+months+` +\d\d?|\d\d?[- ]`+months+`[- ]\d{4}),?( \d{4})? \d\d?:\d\d:\d\d( [A-Z]{2,4}\b)?( \d{4})?`, "<time>"),
+	noise(":", `\b([IWEF])\d{3,8} \d\d:\d\d:\d\d\.\d+( +\d+\b)?`, "$1 <time>"),
+	noise(":", `(^|[^\w:])(\d\d[-/]\d\d([-/]\d{2,4})? )?\d\d?:\d\d:\d\d([.,]\d+)?\b`, "$1<time>"),
+	noise("1", `\b1[5-9]\d{8}\.\d+\b|\[ *\d+\.\d{6}\]`, "<time>").unlessLine(comparison),
+	noise("[", `^\[ *\d+\.\d{3,}\] `, "<time> "),
+	noise("time|date", `(?i)\b(timestamp|time|date -d @)([ =:]*)1[5-9]\d{8,17}\b|\b1[5-9]\d{8} \(unix time\)`, "<time>"),
+
+	// How long something ran is noise, unless that is what failed.
+	noise("s|min", `(?i)(\b(after|in|for|elapsed|took|time|duration)\W{1,3}|\()(\d+(\.\d+)?[hm])*\d+(\.\d+)?`+timeUnit, "$1<duration>").
+		unlessLine(`(?i)\b(limit|budget|threshold|exceed\w*|allowed|slow\w*|expected|want|max(imum)?|than|assert\w*)\b| [<>]=? `),
+	noise("s|min", `(?i)\b(after|in|for|elapsed|took|lasted|time|latency|duration)(\W{1,3}|\W{1,3}(?:was|is|of) )(\d+(\.\d+)?`+timeUnit+`)`, "$1$2"+markTime+"$3"),
+	// Where ctest's line only names a test, its place in the run is no part of the failure.
+	noise("test ", `^(\d+/\d+ +)?Test +#\d+: (.+?) \.*(.*?)( [\d.]+ sec)?$`, "Test $2 $3"),
+	noise("not ok ", `^not ok \d+( -)?`, "not ok"),
+
+	// Frames and lines.
+	noise("#|0x", `^(frame )?#\d+:? |^(\[ ?\d+\]|\d+) +(0x[0-9a-f]+ |(\S+\(\S*\)))|^@ +0x[0-9a-f]+ `, "<frame> $4"),
+	noise("0x", `^<frame> 0x[0-9a-f]+ (in )?`, "<frame> "),
+	noise("0x", `(\+ ?)0x[0-9a-f]+|\[0x[0-9a-f]{4,}\]( in |$)|^(\S+\()\{?0x.*\)$`, "$1$3<address>$2"),
+	noise(".", `(`+sourceFile+`"?(:|\(|, line |, L| line ))(\d+)([:,]\d+)?`, "${1}"+markLine+"$4"),
+	noise("line", `(?i)(\bline\W{1,5})(\d+)`, "${1}"+markLine+"$2"),
+	noise("):|).", `^(\w+\()(\d+)\)\.*:`, "${1}"+markLine+"$2):"),
+	noise(" |", `^(\d+) \|`, markLine+"$1 |"),
+
+	// Addresses.
+	noise("0x|@", `\b0x(0000)?([57][0-9a-fA-F]{11}|[fa]{3}[0-9a-f]{9}|c000[0-9a-f]{6})\b|@ ?(0x[0-9a-f_]+|[0-9a-f]{6,})\b`, "<address>"),
+	noise("0x", `(?i)\b(at|by|addr|address|pc|ip|bp|sp|\w*ptr|pointer|handle|request|comm|stream|queue|channel|ctx|context|\w*buf(f|fer)?|object|this|agent|src|dst)([ =:]+)0x[0-9a-f]+`, "$1$3<address>"),
+	noise("0x", `\b0x([1-9a-f][0-9a-f]{4,5}[08]|(0000)?[1-9a-fA-F][0-9a-fA-F]{8,11})\b`, "<address>").unlessLine(comparison),
+
+	// Hosts.
+	noise(".|localhost|[", `(\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\])(:\d+|<\d+>)?`, "<host>"),
+	noise("[", `\[[\w.-]+(: ?\d+)+\]|\[\[\d+,\d+\],\d+\]`, "<host>"),
+	noise(" [", `(^|\s)[\w-]+(\.[\w-]+)*:\d+:\d+ \[\d+\]`, "$1<host>"),
+	noise(".", `(?i)\b[a-z][\w-]*(\.[\w-]+)*\.(com|org|net|edu|gov|ch|de|fr|uk|local|internal|cluster)(:\d+)?([^\w.(]|\.?$)`, "<host>$4"),
+	noise("host|node|running at|srun", `(?i)\b(on (?:host|node)|(?:host|node)(?:name)? ?[=:]|running at|srun: error:) ?[\w.-]+`, "$1 <host>"),
+	noise("host|on |from |to |peer|server|machine|node", `\b([Hh]ost|on|from|to|peer|server|machine|[Nn]ode) '?[a-z][a-z-]*\d[a-z\d-]*(\.[a-z][a-z\d-]{2,})*'?(:\d+)?([^\w.(]|\.?$)`, "$1 <host>$4").
+		exceptMatch(notHost),
+	noise("node|host|worker|runner", `(?i)\b[a-z-]*(node|host|worker|runner)[-_]?\d+[\w-]*(:\d+)*([^\w.]|\.?$)`, "<host>$3"),
+	noise(":|]", `^(\[`+hostName+`\] |[a-z][a-z\d]*(-[a-z\d]+)*(-\d+|\d\d+)(\.[a-z]{3,})*: )`, "<host> ").exceptMatch(notHost),
+	noise("test |pid ", `^(\.\. )?\S+( pid \d+: |:? Test \w+ failure)`, "<host>$2"),
+
+	// Processes, threads and devices.
+	noise("==", `==\d+==`, "==<id>=="),
+	noise("<address> t", `<address> T\d+\b`, "<address> <id>"),
+	noise(markLine, `(line .\d+:) +\d+ ([A-Z])`, "$1 <id> $2"),
+	noise("thread '", `(thread '.*') \(\d+\)`, "$1"),
+	noise("block|thread|group|grid|tile", `(?i)\b(block|thread|work-?group|grid|tile)(Idx|_id| id)?\W{0,3}[(\[]\d+(, ?\d+){1,2}[)\]]`, "$1 <id>"),
+	noise("pid|tid|lwp|proc|thread|goroutine|task|job|stepid|port|worker|warp|lane|stream|gpu|dev|cuda:|hip:|xpu:|ordinal|card|idx",
+		`(?i)(\b|_)(pid|tid|lwp|proc(?:ess)?|thread|goroutine|tasks?|job|stepid|port|worker|warp|lane|stream|gpu|dev(?:ice)?|(?:cuda|hip|xpu):|ordinal|card|(?:block|thread)Idx\.[xyz])`+
+			`([_ ]?(?:id|index|number))?( ?[=:#-] ?| T?|\(|\[)?\d+([.,-]\d+)*\b`, "$1$2 <id>").exceptMatch(`(?i)tasks[=:]`),
+	noise("rank", `(?i)(\b|_)(rank)( ?[=:#] ?| )?\d+\b`, "$1$2 <id>").unlessLine(`(?i)(tensor|shape|matrix|array|expected|must|got) .{0,20}rank|rank \d+ (tensor|array|matrix)`),
+	noise("gw|mlx|_tp|_pp|_dp", `(\bgw|\bmlx\d_|_[TPD]P)\d+\b`, "$1<id>"),
+	noise("seed|random_state|rng", `(?i)((?:seed(?:ed)?|random_state|\brng)(?: (?:was|is|of|to|with|value|used))*\W{1,4})(0x[0-9a-f]+|\d+)`, "$1<seed>"),
+	noise("tmp|temp", `\b(tmp|temp)[._-]?\w{6,}`, "<tmp>").exceptMatch(`^[a-z_]{0,10}$|^temp[a-z]`),
+
+	// Memory: how much is free, and which thread came first to an overrun, are the machine's.
+	noise("tried to allocate", `Tried to allocate .*`, "Tried to allocate <amount>"),
+	noise("bytes", `\d[\d,]* bytes (after|before|inside|to the (left|right) of)\b`, "<amount> $1"),
+
+	// Statistics of arrays that differ.
+	noise("at index|at indices", `(?i)(difference.* at index) \([\d, ]*\)`, "$1"),
+	noise("mismatch", `(?i)(mismatch\w*(?: elements)?: )(\d+ ?/ ?\d+)( \([\d.e-]+%\))?`, "${1}"+markCount+"$2"),
+	noise("rel", `(?i)(\b(?:max|maximum|greatest|largest)[ ._]rel(?:ative)?[ ._](?:diff|err)[a-z_ ]*\W{1,3})(\d)`, "${1}"+markRelative+"$2"),
+	noise("diff|err", `(?i)(\b(?:max|maximum|greatest|largest|mean|rms)[ ._]?(?:abs(?:olute)?[ ._]?)?(?:diff|err)[a-z_ ]*[ =:(]{1,3})(\d+[.e])`, "${1}"+markError+"$2"),
+}
+
+var (
+	outOfMemory = regexp.MustCompile(`(?i)out.?of.?(device.?)?memory|\boom\b|MemoryError|MemoryAllocation|bad_alloc|RESOURCE_EXHAUSTED|` +
+		`(cannot|could not|can't|couldn't|failed to|unable to) (cuda )?[cm]?alloc|alloc\w* (of .* )?fail|(not enough|insufficient) (\w+ )?memory`)
+	memoryAmount = regexp.MustCompile(`(?i)(\b(?:free|total|used|available|requested|size|bytes|alloc\w*)\W{1,3})` + amount + `(` + memoryUnit + `)?|\b` + amount + memoryUnit)
+)
+
+// withoutNoise replaces the noise in one line, and marks the numbers that are not compared exactly.
+func withoutNoise(line string) string {
+	if strings.Contains(line, "/") {
+		line = absolutePath.ReplaceAllStringFunc(line, lastingPath)
+	}
+	if !strings.ContainsAny(line, digits) && !strings.Contains(line, "tmp") && !strings.Contains(line, "host") && !strings.Contains(line, "node") {
+		return line
+	}
+	lower := strings.ToLower(line)
+	for i := range noiseRules {
+		rule := &noiseRules[i]
+		if !slices.ContainsFunc(rule.keys, func(key string) bool { return strings.Contains(lower, key) }) {
+			continue
+		}
+		if replaced := rule.apply(line); replaced != line {
+			line, lower = replaced, strings.ToLower(replaced)
+		}
+	}
+	return line
+}
+
+func (r *noiseRule) apply(line string) string {
+	matches := r.pattern.FindAllStringSubmatchIndex(line, -1)
+	if matches == nil || r.unless != nil && r.unless.MatchString(line) {
+		return line
+	}
+	var out []byte
+	end := 0
+	for _, match := range matches {
+		if r.except == nil || !r.except.MatchString(line[match[0]:match[1]]) {
+			out, end = r.pattern.ExpandString(append(out, line[end:match[0]]...), r.with, line, match), match[1]
+		}
+	}
+	return string(out) + line[end:]
+}

@@ -1,0 +1,110 @@
+package triage
+
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/ci/report"
+)
+
+// classify gives one failure its class.
+func (past pastResults) classify(f *Failure, gap Gap) {
+	switch {
+	case len(past) == 0:
+		f.Class = Unknown
+	case f.Test == "":
+		past[0].classifyJob(f, gap)
+	default:
+		past.classifyTest(f)
+	}
+}
+
+// classifyJob classifies a failure that belongs to no test.
+func (p pastResult) classifyJob(f *Failure, gap Gap) {
+	switch {
+	case gap == TimedOut && p.gap() == TimedOut, p.gap() == NoReport:
+		f.Class = Unknown
+	case gap != OutsideTests || p.gap() != OutsideTests:
+		f.Class = New
+	case !f.alsoInIB(f.Compare(p.Results.Log)):
+		p.failsOtherwise(f, p.Results.Log)
+	}
+}
+
+func (past pastResults) classifyTest(f *Failure) {
+	baseline := past[0]
+	there, failedThere := baseline.failed[f.Test]
+	switch {
+	case failedThere && f.alsoInIB(f.Compare(there)):
+	case past.flaky(*f):
+		f.Class = Flaky
+	case failedThere:
+		baseline.failsOtherwise(f, there)
+	case baseline.Results.Passed.Has(f.Test):
+		f.Class = New
+	case baseline.hides(*f):
+		f.alsoInIB(report.NotCompared)
+	case baseline.gap() != "":
+		// The build may never have come to this test.
+		f.Class = Unknown
+	default:
+		f.Class = New
+	}
+}
+
+// alsoInIB gives a failure that class if the match allows it, and tells whether it does.
+func (f *Failure) alsoInIB(match report.Match) bool {
+	if match != report.Different {
+		f.Class, f.CauseNotCompared = AlsoInIB, match == report.NotCompared
+	}
+	return match != report.Different
+}
+
+// failsOtherwise shows how a new failure differs from the build's, unless that may quote private code.
+func (p pastResult) failsOtherwise(f *Failure, there report.Finding) {
+	if f.Class, f.OtherCause = New, true; !p.build.Confidential {
+		f.Contrast = f.Finding.Contrast(there)
+	}
+}
+
+// hides tells whether a build may hold a test's failure without its name: in a failed ctest entry
+// of which it kept no causes, or in the log of a test runner that was not read then.
+func (p pastResult) hides(f Failure) bool {
+	if entry, failed := p.failed[f.Within]; failed {
+		return len(entry.Causes) == 0
+	}
+	return p.gap() == OutsideTests && len(p.Results.Log.Causes) == 0 && !f.NamedOnly && f.Compare(p.Results.Log) != report.Different
+}
+
+// passed tells whether a test passed. A passing ctest entry does not show the cases within it.
+func (r Result) passed(test, within string) bool {
+	return r.Results.Passed.Has(test) || within != "" && r.Results.Passed.Has(within)
+}
+
+func (past pastResults) flaky(f Failure) bool {
+	alike := func(there report.Finding) bool {
+		return !f.NamedOnly && !there.NamedOnly && f.Compare(there) != report.Different
+	}
+	failedOn, passedOn := map[string]bool{}, map[string]bool{}
+	recoveries, failing := 0, false
+	for _, p := range slices.Backward(past) {
+		if p.age >= FlakyWindow {
+			continue
+		}
+		if slices.ContainsFunc(p.Results.Retried, func(c report.Case) bool { return (c.Test == f.Test || c.Test == f.Within) && alike(c.Finding) }) {
+			return true
+		}
+		sources := p.build.Sources
+		if there, failed := p.failed[f.Test]; failed && alike(there) {
+			failing, failedOn[sources] = true, true
+		} else if p.passed(f.Test, f.Within) {
+			if failing {
+				recoveries++
+			}
+			failing, passedOn[sources] = false, true
+		}
+		if failedOn[sources] && passedOn[sources] {
+			return true
+		}
+	}
+	return recoveries >= flakyRecoveries
+}
