@@ -212,7 +212,7 @@ type rawStage struct {
 	Image             text                       `yaml:"image" doc:"The container image that it runs in."`
 	Artifacts         texts                      `yaml:"artifacts" doc:"The files that the stages that need it get."`
 	Secrets           texts                      `yaml:"secrets" doc:"The secrets that it gets."`
-	Reports           texts                      `yaml:"reports" doc:"The test reports that it writes: JUnit XML, TAP, go test -json or logs."`
+	Reports           texts                      `yaml:"reports" doc:"The test reports that it writes: JUnit XML, a test runner's own XML or JSON, TAP or logs."`
 	IgnoreLogFailures bool                       `yaml:"ignore_log_failures" doc:"Failed tests in its log do not fail a script that exits 0."`
 	BaselineArtifacts texts                      `yaml:"baseline_artifacts" doc:"The stages whose artifacts from the integration build it gets."`
 }

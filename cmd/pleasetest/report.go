@@ -16,7 +16,7 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [--json] [--config FILE] FILE...",
 		Short: "Show what the bot would read in test reports and logs",
-		Long: "Show what the bot would read in JUnit XML, TAP, `go test -json` output or a log. The file - is standard input.\n" +
+		Long: "Show what the bot would read in a test report or a log. The file - is standard input.\n" +
 			"The exit code is 0 only if every file is a pass.",
 		Example: "  pleasetest report build/junit.xml\n  go test -json ./... | pleasetest report --json -",
 		Args:    arguments(1, math.MaxInt, "name a file, or - for standard input"),

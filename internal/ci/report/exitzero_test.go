@@ -251,7 +251,7 @@ func TestAReportHidesNoFailure(t *testing.T) {
 		"1..1\n        not ok 1\n    not ok 1 # TODO\nok 1 a\n":               "",
 		"1..1\n        not ok 1\n    ok 1\n    ok 2 # SKIP\nok 1 a\n":         "1 test failed",
 		"1..1\nok 1 a {\n    not ok 1 # TODO {\n        not ok 1\n    }\n}\n": "",
-		"1..3\nok 1\nok 1\nok 2\n":                                            "r: test 1 is there 2 times, so another of the plan is missing",
+		"1..3\nok 1\nok 1\nok 2\n":                                            "1 test failed",
 		"1..1\nok 1\n1..1\nok 1\n":                                            "",
 		gtestLog("A.a") + "1 failed in 0.1s\n":                                "r: line 6 shows a failure: 1 failed in 0.1s",
 		gtestLog("A.a!") + gtestLog("A.a"):                                    "",

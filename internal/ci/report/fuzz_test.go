@@ -21,6 +21,12 @@ func FuzzParsers(f *testing.F) {
 	for _, file := range files {
 		f.Add(file.text)
 	}
+	for name := range runnersReports {
+		f.Add(runnersReport(name))
+	}
+	for text := range oddReports {
+		f.Add(text)
+	}
 	for _, failing := range failingLogs {
 		f.Add(failing.log)
 	}

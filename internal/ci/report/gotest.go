@@ -33,7 +33,9 @@ type goOutput struct {
 	loggedLine int
 	// compares says that it has the words of an assertion, and continues that more lines of it may come.
 	compares, continues bool
-	// subtest is the finding of the first subtest that failed.
+	// inMessage says that the last line was part of a t.Log or t.Error.
+	inMessage bool
+	// subtest is the finding of the first subtest that failed. The finder has the causes of them all.
 	subtest Finding
 }
 
@@ -154,10 +156,11 @@ func (p *goParser) testEvent(pkg *goPackage, event goTestEvent, number int) {
 	if status == Failed {
 		finding, pkg.failed = output.testFinding(), true
 		if finding.Headline == "" {
-			finding = new(finder).findingOr(rankVague, "--- FAIL: "+event.Test, number)
+			finding = new(finder).findingOr(rankVague, "--- FAIL: "+event.Test, number).with(finding.Causes)
 		}
 		if parent := pkg.parentOf(event.Test); parent != nil {
 			parent.subtest = parent.subtest.or(finding)
+			parent.causes.merge(finding.Causes)
 		}
 	}
 	p.add(goTestName(event.Package, event.Test), status, finding)
@@ -200,11 +203,11 @@ func (p *goParser) abandon(name string, pkg *goPackage) {
 		}
 	}
 	for _, test := range tests {
-		finding := pkg.finding()
-		if pkg.rank < rankCause {
-			finding = pkg.running[test].testFinding().or(finding)
+		finding, other := pkg.finding(), pkg.running[test].testFinding()
+		if pkg.rank < rankCause && other.Headline != "" {
+			finding, other = other, finding
 		}
-		p.add(goTestName(name, test), Errored, finding)
+		p.add(goTestName(name, test), Errored, finding.with(other.Causes))
 		pkg.failed = true
 	}
 }
@@ -215,9 +218,16 @@ func (p *goParser) print(o *goOutput, text string, number int) {
 		if line == "FAIL" || strings.HasPrefix(line, "FAIL\t") {
 			continue
 		}
+		// The events do not tell t.Error from t.Log: all are causes, and the headline is the first that compares, or else the last.
+		trimmed := strings.TrimSpace(line)
+		logs := goLogLine.MatchString(trimmed)
+		o.inMessage = logs || o.inMessage && strings.HasPrefix(line, goContinuation)
+		// Each message is a cause of its own.
+		if o.causes.stated = o.inMessage; logs && len(o.causes.open) > 0 {
+			o.causes.end(o.causes.open[0])
+		}
 		p.look(&o.finder, line, number)
-		// The events do not tell t.Error from t.Log: take the first that compares, or else the last.
-		if trimmed := strings.TrimSpace(line); !o.compares && goLogLine.MatchString(trimmed) {
+		if logs && !o.compares {
 			o.logged, o.loggedLine = safetext.Cut(trimmed, maxHeadlineBytes), number
 			o.compares = strings.Contains(trimmed, "want") || strings.Contains(trimmed, "expected")
 			o.continues = true
@@ -228,15 +238,18 @@ func (p *goParser) print(o *goOutput, text string, number int) {
 }
 
 func (o *goOutput) testFinding() Finding {
-	switch {
-	case o == nil:
+	if o == nil {
 		return Finding{}
-	case o.rank >= rankCause, o.rank == rankError && !o.compares:
-		return o.finding()
-	case o.subtest.Headline != "" && !o.compares:
-		return o.subtest
-	case o.logged != "":
-		return plainFinding(o.logged, o.loggedLine)
 	}
-	return o.finding()
+	finding := o.finding()
+	causes := finding.Causes
+	switch {
+	case o.rank >= rankCause, o.rank == rankError && !o.compares:
+	case o.subtest.Headline != "" && !o.compares:
+		finding = o.subtest
+	case o.logged != "":
+		finding = plainFinding(o.logged, o.loggedLine)
+	}
+	finding.Causes = causes
+	return finding
 }

@@ -9,9 +9,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
 
 // Limits on what is read. Past one the file is refused, except that a line is cut.
@@ -104,13 +101,11 @@ func (r *Reader) Read(file io.Reader, each func(Case)) (Summary, error) {
 	if err != nil && len(bytes.TrimSpace(head)) == 0 {
 		return Summary{}, errEmpty
 	}
-	plain := strings.ReplaceAll(termtext.Strip(string(head)), "\r", "\n")
-	for _, f := range formats {
-		if f.start.MatchString(plain) {
-			return r.parse(f.read, in, each)
-		}
+	summary, err := r.parse(parserFor(head), in, each)
+	if errors.Is(err, errUnknownFormat) {
+		err = fmt.Errorf("%w; write %s", err, formatNames())
 	}
-	return r.parse((*Reader).readLog, in, each)
+	return summary, err
 }
 
 // ReadLog reads a file as a log, whatever it looks like and however large it is.

@@ -69,7 +69,7 @@ E   assert 1 == 2</failure><system-err>CUDA error: provoked on purpose</system-e
 	"suite error":    {`<testsuite><testcase name="t"/><error message="no setup"/></testsuite>`, "passed t\nincomplete: line 1: the suite failed outside any test: no setup"},
 	"xml 1.1":        {`<?xml version="1.1"?><testsuite><testcase name="a&nbsp;b"/></testsuite>`, "passed a\u00a0b"},
 	"cut xml":        {`<testsuite><testcase name="t"/><testc`, "passed t\nerror: line 1: the XML is cut short"},
-	"other xml":      {`<?xml version="1.0"?><html/>`, "error: line 1: this is not JUnit XML: it starts with <html>, not <testsuites> or <testsuite>"},
+	"other xml":      {`<?xml version="1.0"?><html/>`, "error: line 1: XML that starts with <html> is not a known report format; write " + formatNames()},
 	"defined entity": {`<!DOCTYPE t [<!ENTITY e "x">]><testsuite><testcase name="&e;"/></testsuite>`, "error: line 1: broken XML: invalid character entity &e;"},
 	"blank":          {" \n\n", "error: the file is empty"},
 

@@ -27,16 +27,35 @@ func expectedRows(t *testing.T, folder string) (rows [][]string) {
 
 func TestSampleReports(t *testing.T) {
 	reader := newReader(t, Patterns{})
-	for _, row := range expectedRows(t, "reports") {
-		s, err := reader.Read(bytes.NewReader(sample(t, "reports", row[0])), nil)
-		if got := fmt.Sprint(s.Tests(), s.Passed, s.Failed, s.Errored, s.Skipped); err != nil || got != strings.Join(row[1:], " ") {
-			t.Errorf("got %s and %v, want %v", got, err, row)
+	for _, folder := range []string{"reports", "field/reports"} {
+		for _, row := range expectedRows(t, folder) {
+			s, err := reader.Read(bytes.NewReader(sample(t, folder, row[0])), nil)
+			if got := fmt.Sprint(s.Tests(), s.Passed, s.Failed, s.Errored, s.Skipped); err != nil || got != strings.Join(row[1:], " ") {
+				t.Errorf("got %s and %v, want %v", got, err, row)
+			}
 		}
 	}
 	invalid := must.Get(os.ReadDir(must.Sample(t, "reports", "invalid")))
 	for _, file := range invalid {
 		if s, err := reader.Read(bytes.NewReader(sample(t, "reports", "invalid", file.Name())), nil); err == nil && s.OK() {
 			t.Errorf("%s is a pass", file.Name())
+		}
+	}
+}
+
+func TestSampleHeadlinesInXML(t *testing.T) {
+	for _, row := range expectedRows(t, "field/logs") {
+		if !strings.HasSuffix(row[0], ".xml") {
+			continue
+		}
+		var failed []string
+		s, err := newReader(t, Patterns{}).Read(bytes.NewReader(sample(t, "field/logs", row[0])), func(c Case) {
+			if c.Status.bad() {
+				failed = append(failed, c.Test)
+			}
+		})
+		if err != nil || strings.Join(failed, ",") != row[2] || !strings.Contains(s.Headline, row[1]) {
+			t.Errorf("got %q, %q and %v, want %q", failed, s.Headline, err, row)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,9 @@ var tapFormat = format{
 var (
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d{1,9})\s*(#.*)?$`)
 	tapDirective = regexp.MustCompile(`(?i)(^|\s)#\s*(skip\S*|todo\b|time=)`)
+	// tapOfTheRun is a diagnostic that tells of the run and not of the failure: a count, a time, a line's number or source.
+	tapOfTheRun = regexp.MustCompile(`(?i)^(#\s*)?((tests|suites|pass|fail|skip|skipped|todo|cancelled|duration_ms) +[\d.]+$|time=|failed \d+ (of \d+ )?tests?|\{ total: )|` +
+		`^(duration\w*|elapsed\w*|time|timestamp|datetime|line|lineNumber|column|columnNumber|source):|\b\d+ subtests? failed`)
 	tapUnescaper = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -64,9 +68,14 @@ type tapFailure struct {
 	// message is the YAML block's. Where its key stands alone, the value is on the next line.
 	message     Finding
 	wantMessage bool
-	// subtest is the first of its subtests that failed.
-	subtest *tapFailure
+	// hasYAML says that its YAML block has begun. The comments after that are titles and totals.
+	hasYAML bool
+	// subtests are those that failed.
+	subtests []*tapFailure
 }
+
+// maxTAPSubtests bounds the failed subtests that are kept apart. The last gathers the causes of the rest.
+const maxTAPSubtests = 100
 
 type tapParser struct {
 	*Reader
@@ -76,15 +85,18 @@ type tapParser struct {
 	// numbers counts the points that have each number, and repeated is the number that most have.
 	numbers  map[int]int
 	repeated int
-	// last is the last top-level point, and subtest the first failed subtest since.
-	last, subtest *tapFailure
+	// passedAgain counts the points that passed under a number that was taken.
+	passedAgain int
+	// last is the last top-level point, and subtests are those that failed since.
+	last     *tapFailure
+	subtests []*tapFailure
 	// braced says that the last point's subtests follow it, up to a "}". Points indented beyond excused are in a TODO or SKIP.
 	braced  bool
 	excused int
 	// diagnosed gets the diagnostics that come now. It may be nil.
 	diagnosed *tapFailure
-	// yamlIndent is that of the open YAML block, or 0.
-	yamlIndent int
+	// yamlIndent is that of the open YAML block, or 0, and ignoredIndent that of a key in it whose value is no cause.
+	yamlIndent, ignoredIndent int
 }
 
 func (r *Reader) readTAP(in *bufio.Reader, t *tally) error {
@@ -105,8 +117,20 @@ func (r *Reader) readTAP(in *bufio.Reader, t *tally) error {
 		t.incomplete("test %d is outside the plan of %d", p.highest, p.planned)
 	case p.numbers[p.repeated] > p.plans:
 		t.incomplete("test %d is there %d times, so another of the plan is missing", p.repeated, p.numbers[p.repeated])
+		p.addMissing()
 	}
 	return err
+}
+
+// addMissing counts a planned test that never ran as an error, in the place of a pass that was given twice.
+func (p *tapParser) addMissing() {
+	for number := 1; p.plans == 1 && number <= p.planned && p.passedAgain > 0; number++ {
+		if p.numbers[number] == 0 {
+			p.passedAgain--
+			p.addUnnamed(-1, 0)
+			p.add("test "+strconv.Itoa(number), Errored, Finding{Headline: "the test was planned, and has no result", NamedOnly: true})
+		}
+	}
 }
 
 func (p *tapParser) read(text string, number int) {
@@ -127,7 +151,7 @@ func (p *tapParser) read(text string, number int) {
 	}
 	switch {
 	case trimmed == "---" && indent > 0:
-		p.yamlIndent = indent
+		p.yamlIndent, p.ignoredIndent = indent, 0
 	case text == "}" && p.braced:
 		p.finishPoint()
 	case trimmed == "}" && indent == p.excused:
@@ -141,7 +165,8 @@ func (p *tapParser) read(text string, number int) {
 		p.planned, p.plans, p.diagnosed = p.planned+planned, p.plans+1, nil
 	case hasAnyPrefix(trimmed, "# Subtest", "# Looks like"):
 		p.diagnosed = nil
-	case p.diagnosed != nil:
+	case p.diagnosed != nil && !tapOfTheRun.MatchString(trimmed):
+		p.diagnosed.output.causes.stated = !p.diagnosed.hasYAML && strings.HasPrefix(trimmed, "#")
 		p.look(&p.diagnosed.output, text, number)
 	}
 }
@@ -158,13 +183,16 @@ func (p *tapParser) readPoint(point tapPoint, text string, number, indent int) {
 		if p.numbers[point.number]++; p.numbers[point.number] > p.numbers[p.repeated] {
 			p.repeated = point.number
 		}
+		if p.numbers[point.number] > 1 && point.status == Passed {
+			p.passedAgain++
+		}
 	}
 	name := point.description
 	if name == "" {
 		name = "test " + strconv.Itoa(cmp.Or(point.number, p.Tests()+1))
 	}
-	p.last = &tapFailure{name: name, text: text, status: point.status, line: number, subtest: p.subtest}
-	p.subtest, p.braced, p.excused = nil, strings.HasSuffix(text, " {"), 0
+	p.last = &tapFailure{name: name, text: text, status: point.status, line: number, subtests: p.subtests}
+	p.subtests, p.braced, p.excused = nil, strings.HasSuffix(text, " {"), 0
 	if point.status == Failed {
 		p.diagnosed = p.last
 	}
@@ -175,14 +203,22 @@ func (p *tapParser) readSubtest(point tapPoint, text string, number, indent int)
 	case p.excused > 0 && indent > p.excused:
 	case point.status == Skipped && strings.HasSuffix(text, " {"):
 		p.excused = indent
-	case point.status == Skipped && p.subtest != nil && p.subtest.indent > indent:
-		p.subtest = nil
-	case point.status == Failed && p.subtest == nil:
-		p.subtest = &tapFailure{text: text, line: number, indent: indent}
-		p.diagnosed = p.subtest
-	case p.subtest != nil:
-		// Its parent has ended, so a later TODO at that depth is another's.
-		p.subtest.indent = min(p.subtest.indent, indent)
+	case point.status == Skipped:
+		p.subtests = slices.DeleteFunc(p.subtests, func(f *tapFailure) bool { return f.indent > indent })
+	default:
+		// Their parent has ended, so a later TODO at that depth is another's.
+		for _, f := range p.subtests {
+			f.indent = min(f.indent, indent)
+		}
+		if point.status != Failed {
+			return
+		}
+		if len(p.subtests) < maxTAPSubtests {
+			p.subtests = append(p.subtests, &tapFailure{text: text, line: number, indent: indent})
+		}
+		p.diagnosed = p.subtests[len(p.subtests)-1]
+		p.diagnosed.hasYAML = false
+		p.diagnosed.output.causes.add("not ok - " + point.description)
 	}
 }
 
@@ -192,7 +228,14 @@ func (p *tapParser) readYAML(text string, number int) {
 	if f == nil {
 		return
 	}
-	value := strings.TrimSpace(text)
+	value, indent := strings.TrimSpace(text), leading(text, " \t")
+	if p.ignoredIndent > 0 && (indent > p.ignoredIndent || value == "") {
+		return
+	}
+	if p.ignoredIndent, f.hasYAML, f.output.causes.stated = 0, true, true; tapOfTheRun.MatchString(value) {
+		p.ignoredIndent = indent
+		return
+	}
 	key, rest, _ := strings.Cut(value, ":")
 	if f.message.Headline == "" && (key == "message" || key == "error") {
 		value = strings.TrimSpace(rest)
@@ -217,9 +260,9 @@ func (p *tapParser) finishPoint() {
 		return
 	}
 	if p.braced {
-		f.subtest, p.subtest = cmp.Or(f.subtest, p.subtest), nil
+		f.subtests, p.subtests = append(f.subtests, p.subtests...), nil
 	}
-	if p.last, p.braced = nil, false; f.status == Failed || f.status == Passed && f.subtest != nil {
+	if p.last, p.braced = nil, false; f.status == Failed || f.status == Passed && len(f.subtests) > 0 {
 		p.add(f.name, Failed, f.finding())
 	} else {
 		p.add(f.name, f.status, Finding{})
@@ -227,11 +270,22 @@ func (p *tapParser) finishPoint() {
 }
 
 func (f *tapFailure) finding() Finding {
+	var causes causeSet
+	causes.merge(f.output.causes.list())
+	for _, subtest := range f.subtests {
+		causes.merge(subtest.output.causes.list())
+	}
+	finding := f.headline()
+	finding.Causes = causes.list()
+	return finding
+}
+
+func (f *tapFailure) headline() Finding {
 	switch {
 	case f.output.rank >= rankCause:
 		return f.output.finding()
-	case f.subtest != nil:
-		return f.subtest.finding()
+	case len(f.subtests) > 0:
+		return f.subtests[0].headline()
 	case !saysNothing(f.message.Headline):
 		return f.message
 	}

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ctestTruncation is in the note that ctest puts in the place of output beyond its limit.
+const ctestTruncation = "test output was removed since it exceeds the threshold"
+
+// plainEnding is how a program ends that only reports its failed tests. Some exit with their number.
+var plainEnding = regexp.MustCompile(`^(Failed|exit value \d\d?|exited with error code \d\d?|)$`)
+
+// bareEnding has the words of ctest that sound like a cause, and only say how a program ended.
+var bareEnding = regexp.MustCompile(`^(ILLEGAL|NUMERICAL|INTERRUPT|OTHER_FAULT|Bus error|Required regular expression not found|Error regular expression found)`)
+
+// addEntry counts a failed test that is a whole program, such as a ctest entry, and the tests in its output.
+// The ending is all that its runner says of it.
+func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
+	truncated := slices.ContainsFunc(entry.output, func(output passage) bool { return strings.Contains(output.text, ctestTruncation) })
+	output := r.searchOutput(entry)
+	finding := r.bestFinding(ending, passage{}, output).or(Finding{Line: entry.line})
+	causes := entry.causes
+	inner, accounted := r.addInnerTests(t, entry, truncated, &causes)
+	// What its passed tests printed is no cause.
+	if inner.IsZero() || !accounted {
+		causes.merge(output.causes.list())
+	}
+	if !inner.IsZero() && (saysNothing(ending.text) || plainEnding.MatchString(ending.text)) {
+		finding = inner
+	}
+	finding.NamedOnly = finding.NamedOnly || len(causes.kept) == 0 && bareEnding.MatchString(ending.text)
+	if !plainEnding.MatchString(ending.text) {
+		causes.add(ending.text)
+	}
+	finding.Causes = causes.list()
+	// Another failure may be in the part that is gone.
+	finding.NamedOnly = finding.NamedOnly || truncated
+	t.add(entry.name, entry.status, finding)
+}
+
+// addInnerTests reads an entry's output as a log. It returns the first failure there, and whether the tests
+// that it found account for the whole run. It adds the causes in and between the failed ones.
+func (r *Reader) addInnerTests(t *tally, entry *reportedCase, truncated bool, causes *causeSet) (first Finding, accounted bool) {
+	name, accounted := testName(entry.name), true
+	for _, output := range entry.output {
+		inner := tally{each: func(c Case) {
+			// A test that lost its verdict to the truncation may have passed.
+			if truncated && c.Status == Errored {
+				return
+			}
+			if c.Line > 0 {
+				c.Line += output.line - 1
+			}
+			first = first.or(c.Finding)
+			if causes.merge(c.Causes); c.Test != name {
+				c.Within = cmp.Or(c.Within, name)
+				t.addCase(c)
+			}
+		}}
+		err := r.readLog(bufio.NewReaderSize(strings.NewReader(output.text), min(len(output.text)+1, maxLineBytes)), &inner)
+		t.err = cmp.Or(t.err, err, inner.err)
+		t.addUnnamed(inner.unnamed.Passed, inner.unnamed.Skipped)
+		for _, c := range inner.Retried {
+			t.addRetried(c.Test, c.Finding)
+		}
+		if inner.Failed+inner.Errored == 0 {
+			causes.merge(inner.Causes)
+		}
+		causes.merge(inner.outside.Causes)
+		accounted = accounted && inner.Problem() == ""
+	}
+	return first, accounted
+}

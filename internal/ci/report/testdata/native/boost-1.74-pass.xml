@@ -1,0 +1,1 @@
+<TestLog><TestResult><TestSuite name="demo" result="passed" assertions_passed="1" assertions_failed="0" warnings_failed="1" expected_failures="1" test_cases_passed="0" test_cases_passed_with_warnings="1" test_cases_failed="0" test_cases_skipped="8" test_cases_aborted="0" test_cases_timed_out="0" test_suites_timed_out="0"></TestSuite></TestResult></TestLog>
