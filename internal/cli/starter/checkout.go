@@ -55,39 +55,50 @@ func (c gitCheckout) Files(ctx context.Context) ([]string, error) {
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 }), nil
 }
 
-// guesses are tried in order. A project's own make target knows more than its language's default.
-var guesses = []struct {
+// guess is a test command, with the report that it writes. Without one, the tests are read from the log.
+type guess struct {
 	file    string
 	holds   string // a regular expression
 	command string
-}{
-	{"Makefile", `(?m)^test\s*:([^=]|$)`, "make test"},
-	{"Makefile", `(?m)^check\s*:([^=]|$)`, "make check"},
-	{"go.mod", "", "go test ./..."},
-	{"Cargo.toml", "", "cargo test"},
-	{"CMakeLists.txt", "", "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"},
-	{"meson.build", "", "meson setup build && meson test -C build --print-errorlogs"},
-	{"MODULE.bazel", "", "bazel test //..."},
-	{"tox.ini", `(?m)^\[tox\]`, "tox"},
-	{"pyproject.toml", "", pythonTests},
-	{"setup.py", "", pythonTests},
-	{"pnpm-lock.yaml", "", "pnpm install --frozen-lockfile && pnpm test"},
-	{"yarn.lock", "", "yarn install && yarn test"},
-	{"package-lock.json", "", "npm ci && npm test"},
-	{"package.json", "", "npm install && npm test"},
-	{"pom.xml", "", "mvn --batch-mode verify"},
-	{"gradlew", "", "./gradlew check"},
-	{"Makefile", "", "make"},
+	report  string
 }
 
-const pythonTests = "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest"
+// guesses are tried in order. A project's own make target knows more than its language's default.
+var guesses = []guess{
+	{"Makefile", `(?m)^test\s*:([^=]|$)`, "make test", ""},
+	{"Makefile", `(?m)^check\s*:([^=]|$)`, "make check", ""},
+	{"go.mod", "", "go test -json ./... | tee go-test.json", "go-test.json"},
+	{"Cargo.toml", "", "cargo test --no-fail-fast", ""},
+	{"CMakeLists.txt", "", cmakeTests, "build/junit.xml"},
+	{"meson.build", "", "meson setup build && meson test -C build --print-errorlogs", "build/meson-logs/testlog.junit.xml"},
+	{"MODULE.bazel", "", bazelTests, "test-reports/**/test.xml"},
+	{"tox.ini", `(?m)^\[tox\]`, "tox", ""},
+	{"pyproject.toml", "", pythonTests, "junit.xml"},
+	{"setup.py", "", pythonTests, "junit.xml"},
+	{"pnpm-lock.yaml", "", "pnpm install --frozen-lockfile && pnpm test", ""},
+	{"yarn.lock", "", "yarn install && yarn test", ""},
+	{"package-lock.json", "", "npm ci && npm test", ""},
+	{"package.json", "", "npm install && npm test", ""},
+	{"pom.xml", "", "mvn --batch-mode verify", "**/target/*-reports/TEST-*.xml"},
+	{"gradlew", "", "./gradlew check", "**/build/test-results/**/TEST-*.xml"},
+	{"Makefile", "", "make", ""},
+}
 
-// guessTest returns a test command and the build file that suggests it, or nothing.
-func guessTest(checkout fs.FS) (command, file string) {
-	for _, guess := range guesses {
-		if content, err := fs.ReadFile(checkout, guess.file); err == nil && regexp.MustCompile(guess.holds).Match(content) {
-			return guess.command, guess.file
+const (
+	// By default ctest keeps 300 KiB of a failed test's output, and failures past that cannot be compared.
+	cmakeTests = "cmake -B build && cmake --build build && " +
+		"ctest --test-dir build --output-on-failure --output-junit junit.xml --test-output-size-failed 10000000"
+	// bazel-testlogs is a link that leaves the workspace, and no report is read through one.
+	bazelTests  = "trap 'cp -RL bazel-testlogs test-reports' EXIT; bazel test --test_output=errors //..."
+	pythonTests = "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest --junitxml=junit.xml"
+)
+
+// guessTest returns the first guess whose build file is there, or an empty one.
+func guessTest(checkout fs.FS) guess {
+	for _, g := range guesses {
+		if content, err := fs.ReadFile(checkout, g.file); err == nil && regexp.MustCompile(g.holds).Match(content) {
+			return g
 		}
 	}
-	return "", ""
+	return guess{}
 }

@@ -26,6 +26,8 @@ type Project struct {
 	Repository, Branch string
 	// Test is a shell command. Without one, the stage fails and says what to do.
 	Test string
+	// Reports are the files that Test writes.
+	Reports []string
 	// Owners, if there is such a file, give the categories. Otherwise Signers sign for everything.
 	Owners  *codeowners.File
 	Signers []string
@@ -71,12 +73,7 @@ func (p *Project) Complete(ctx context.Context, dir string, out io.Writer) (err 
 	}
 	fmt.Fprintf(out, "Repository: %s, branch %s\n", p.Repository, p.Branch)
 	if p.Test == "" {
-		var file string
-		if p.Test, file = guessTest(files); file != "" {
-			fmt.Fprintf(out, "Tests: `%s`, guessed from %s\n", p.Test, file)
-		} else {
-			fmt.Fprintln(out, "Tests: no build file suggests a command, so the stage fails until you write one")
-		}
+		p.take(guessTest(files), out)
 	}
 	if len(p.Signers) > 0 {
 		return nil
@@ -99,4 +96,16 @@ func (p *Project) Complete(ctx context.Context, dir string, out io.Writer) (err 
 	p.Signers = []string{account}
 	fmt.Fprintf(out, "Signers: %s, the repository's owner. If that is an organisation, put people or a team in its place\n", account)
 	return nil
+}
+
+func (p *Project) take(g guess, out io.Writer) {
+	if p.Test = g.command; p.Test == "" {
+		fmt.Fprintln(out, "Tests: no build file suggests a command, so the stage fails until you write one")
+		return
+	}
+	if g.report != "" {
+		p.Reports = []string{g.report}
+	}
+	fmt.Fprintf(out, "Tests: `%s`, guessed from %s\n", p.Test, g.file)
+	fmt.Fprintf(out, "Reports: %s\n", cmp.Or(g.report, "none, so the tests are read from the log"))
 }

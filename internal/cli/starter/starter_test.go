@@ -1,7 +1,11 @@
 package starter
 
 import (
+	"fmt"
+	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
 
@@ -21,10 +25,26 @@ func TestValuesStayText(t *testing.T) {
 }
 
 func TestGuessTest(t *testing.T) {
-	for makefile, want := range map[string]string{"test: all\n": "make test", "all:\r\ncheck:\r\n": "make check", "test := 1\n": "go test ./..."} {
-		if got, _ := guessTest(fstest.MapFS{"go.mod": {}, "Makefile": {Data: []byte(makefile)}}); got != want {
+	for makefile, want := range map[string]string{"test: all\n": "make test", "all:\r\ncheck:\r\n": "make check", "test := 1\n": "go test -json ./... | tee go-test.json"} {
+		if got := guessTest(fstest.MapFS{"go.mod": {}, "Makefile": {Data: []byte(makefile)}}).command; got != want {
 			t.Errorf("%q suggests %q, want %q", makefile, got, want)
 		}
+	}
+}
+
+func TestReportsAreProposedOnlyWithTheCommandThatWritesThem(t *testing.T) {
+	for _, c := range []struct{ file, test, want string }{
+		{"CMakeLists.txt", "", "[build/junit.xml]"},
+		{"pom.xml", "", "[**/target/*-reports/TEST-*.xml]"},
+		{"Cargo.toml", "", "[]"},
+		{"CMakeLists.txt", "./check", "[]"},
+	} {
+		dir := t.TempDir()
+		must.OK(t, os.WriteFile(filepath.Join(dir, c.file), nil, 0o600))
+		project := Project{Repository: "acme/widgets", Test: c.test}
+		must.OK(t, project.Complete(t.Context(), dir, io.Discard))
+		loaded := must.Get(config.Parse("file", must.Get(project.Configuration())))
+		must.Equal(t, fmt.Sprint(loaded.Repositories[0].Branch("main").Pipeline.Stage("test").Reports), c.want)
 	}
 }
 
