@@ -37,3 +37,26 @@ func TestReportPrintsEachFileAndFailsUnlessAllPass(t *testing.T) {
 		}
 	}
 }
+
+func TestReportPrefersALineThatTheBaselineLacks(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, text string) string {
+		must.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		return filepath.Join(dir, name)
+	}
+	failed := write("failed.log", "KeyError: 'cache'\ncannot load the mesh\n")
+	output, err := execute("report", "--baseline", write("passed.log", "KeyError: 'cache'\n"), failed)
+	if !errors.Is(err, exitFailed) || !strings.Contains(output, "cannot load the mesh") {
+		t.Errorf("got %v and %q", err, output)
+	}
+	for baseline, problem := range map[string]string{
+		filepath.Join(dir, "absent.log"): "no such file",
+		dir:                              "is a directory",
+		write("empty.log", "\n"):         "is empty",
+		write("passed.gz", "\x1f\x8bab"): "is compressed",
+	} {
+		if _, err := execute("report", "--baseline", baseline, failed); err == nil || !strings.Contains(err.Error(), baseline) || !strings.Contains(err.Error(), problem) {
+			t.Errorf("the baseline %s: got %v, want %q", baseline, err, problem)
+		}
+	}
+}

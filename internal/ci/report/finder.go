@@ -12,40 +12,75 @@ const (
 	linesBefore      = 3
 	linesAfter       = 8
 	excerptLineBytes = 300
-	maxJoinedLines   = 5
 )
 
-// finder picks the headline of some output: the first line of the highest rank.
+// finder picks the headline of some output: the first line of the highest rank that the baseline lacks.
+// In a job's own output it does so for each burst of errors, and then picks a burst.
 type finder struct {
-	rank     rank
+	// rank is the highest of any line, so it does not depend on the baseline.
+	rank rank
+	// choice is the best line so far, or that of the latest burst.
+	choice
+	// earlier is the best of the bursts before.
+	earlier *choice
+	recent  [linesBefore + linesAfter]string
+	// inListing says that indented lines are source code, which pytest lists before an error.
+	inListing bool
+	causes    causeList
+}
+
+// choice is a line that may become the headline.
+type choice struct {
+	weight   weight
 	headline string
 	line     int
 	excerpt  []string
-	recent   [linesBefore]string
-	// following counts the lines since the headline. While joining, they may continue it.
+	// following counts the lines since the headline, which may continue it.
 	following int
-	joining   bool
-	causes    causeList
+	joining   joining
+	// last is the last line of its burst, and fatal says that a line there tells of a failed test or command.
+	last  int
+	fatal bool
 }
+
+// jobFinder is for the output of a job outside its tests.
+func jobFinder() finder { return finder{causes: causeList{ofJob: true}} }
 
 // look feeds a finder the next line of output.
 func (r *Reader) look(f *finder, text string, number int) { r.lookFrom("", f, text, number) }
 
 // lookFrom is look for output in which several sources, such as MPI ranks, interleave.
 func (r *Reader) lookFrom(source string, f *finder, text string, number int) {
-	trimmed := strings.TrimSpace(text)
-	// Harnesses quote a test's output as comments.
-	if strings.HasPrefix(trimmed, "#") {
-		trimmed = strings.TrimLeft(trimmed, "# \t")
+	trimmed := unquoted(text)
+	rank, part := r.classify(trimmed)
+	f.causes.read(source, text, rank)
+	f.rank = max(f.rank, rank)
+	w := r.weigh(f, rank, text, part, number)
+	if f.causes.ofJob {
+		f.extendBurst(w, rank, text, number)
+		if rank == rankEcho {
+			r.takeLastWords(f, number)
+		}
 	}
-	rank, part := r.classify(trimmed, rankNone)
-	if f.causes.read(source, text, rank); rank > f.rank && (!f.joining || rank != rankError) {
-		f.take(rank, part, number)
+	if w > f.weight && !f.joining.absorbs(rank) {
+		f.take(w, part, number, len(f.recent))
+		if rank != rankEcho {
+			f.joining = joiningAfter(part)
+		}
 	} else {
-		f.follow(text, trimmed)
+		f.follow(text, trimmed, rank)
 	}
 	copy(f.recent[:], f.recent[1:])
-	f.recent[linesBefore-1] = safetext.Cut(text, excerptLineBytes)
+	f.recent[len(f.recent)-1] = safetext.Cut(text, excerptLineBytes)
+}
+
+// unquoted trims a line. Harnesses quote a test's output as comments.
+func unquoted(text string) string {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "#") {
+		return strings.TrimLeft(text, "# \t")
+	}
+	return text
 }
 
 // lookAtText is look for each line of a text, which starts on that line of the file.
@@ -57,50 +92,45 @@ func (r *Reader) lookAtText(f *finder, text string, number int) {
 	}
 }
 
-// take makes a line the headline.
-func (f *finder) take(rank rank, text string, number int) {
-	if rest, ok := strings.CutPrefix(text, "E "); ok {
-		text = strings.TrimSpace(rest)
-	}
-	f.rank, f.headline, f.line, f.following = rank, safetext.Cut(text, maxHeadlineBytes), number, 0
-	f.excerpt = append(slices.Clone(f.recent[:]), f.headline)
-	// These say that something failed, and leave what to the next lines.
-	f.joining = strings.HasSuffix(text, ":") || strings.HasSuffix(text, ": Failure") || hasAnyPrefix(text, "terminate called after", "Failed test")
+// take makes a line the headline. It stands at that index of the recent lines, or just past them.
+func (f *finder) take(w weight, text string, number, index int) {
+	text, _ = withoutPytestMark(text)
+	f.weight, f.headline, f.line, f.following, f.joining = w, safetext.Cut(text, maxHeadlineBytes), number, 0, joining{}
+	f.excerpt = append(slices.Clone(f.recent[max(index-linesBefore, 0):index]), f.headline)
 }
 
-func (f *finder) follow(text, trimmed string) {
+func (f *finder) follow(text, trimmed string, rank rank) {
 	if f.excerpt == nil || f.following >= linesAfter {
 		return
 	}
 	f.following++
 	f.excerpt = append(f.excerpt, safetext.Cut(text, excerptLineBytes))
-	f.joining = f.joining && trimmed != "" && f.following <= maxJoinedLines && (f.following == 1 || hasAnyPrefix(text, " ", "\t") ||
-		hasAnyPrefix(trimmed, "Expected", "Which is", "Actual", "with expansion", "with message", "due to", "got:", "expected:"))
-	if f.joining {
+	if more := f.joining.next(text, trimmed, rank); more != "" {
 		if location, ok := strings.CutSuffix(f.headline, ": Failure"); ok {
 			f.headline = location + ":"
 		}
-		f.headline = safetext.Cut(f.headline+" "+trimmed, maxHeadlineBytes)
+		f.headline = safetext.Cut(f.headline+" "+more, maxHeadlineBytes)
 	}
 }
 
-// adopt takes the causes of a part of the output, and its headline if that is better.
+// adopt takes the causes of a later part of the output, and its headline if that is better.
 func (f *finder) adopt(part *finder) {
-	causes := f.causes
-	causes.merge(part.causes.list())
-	if part.rank > f.rank {
-		*f = *part
-		f.excerpt, f.following, f.joining = slices.Clone(part.excerpt), linesAfter, false
+	f.causes.merge(part.causes.list())
+	f.rank = max(f.rank, part.rank)
+	best, other := f.best(), part.best()
+	if f.causes.ofJob && other.displaces(best) || !f.causes.ofJob && other.weight > best.weight {
+		f.choice, f.earlier, f.recent = *other, nil, part.recent
+		f.excerpt, f.following, f.joining = slices.Clone(other.excerpt), linesAfter, joining{}
 	}
-	f.causes = causes
 }
 
 func (f *finder) finding() Finding {
-	if f.excerpt == nil {
+	best := f.best()
+	if best.excerpt == nil {
 		return Finding{Causes: f.causes.list()}
 	}
-	excerpt := strings.Trim(termtext.Plain(strings.Join(f.excerpt, "\n")), "\n")
-	return Finding{Headline: asHeadline(f.headline), Excerpt: safetext.Cut(excerpt, MaxExcerptBytes), Line: f.line, Causes: f.causes.list()}
+	excerpt := strings.Trim(termtext.Plain(strings.Join(best.excerpt, "\n")), "\n")
+	return Finding{Headline: asHeadline(best.headline), Excerpt: safetext.Cut(excerpt, MaxExcerptBytes), Line: best.line, Causes: f.causes.list()}
 }
 
 // findingOr is the finder's finding if it has at least that rank, and else the line that names the failed test.
@@ -109,7 +139,7 @@ func (f *finder) findingOr(least rank, naming string, number int) Finding {
 		return f.finding()
 	}
 	named := finder{recent: f.recent}
-	named.take(rankNone, strings.TrimSpace(naming), number)
+	named.take(0, strings.TrimSpace(naming), number, len(f.recent))
 	finding := named.finding()
 	finding.NamedOnly, finding.Causes = true, f.causes.list()
 	return finding
@@ -128,9 +158,10 @@ func plainFinding(text string, number int) Finding {
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
 		if trimmed := strings.TrimSpace(line); f.excerpt != nil {
-			f.follow(line, trimmed)
+			f.follow(line, trimmed, rankNone)
 		} else if trimmed != "" {
-			f.take(rankNone, trimmed, number)
+			f.take(0, trimmed, number, 0)
+			f.joining = joiningAfter(trimmed)
 		}
 		if f.following >= linesAfter {
 			break

@@ -71,7 +71,7 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		Reader: r, tally: t, held: heldCases{tally: t, tries: map[string][]*heldCase{}},
 		gtests: map[string]*logTest{}, ctests: map[string]*logTest{}, interrupted: map[string][]*logTest{}, sources: map[string]*logSource{},
 	}
-	t.Log = true
+	t.Log, p.loose, p.outside = true, jobFinder(), jobFinder()
 	err := eachLine(in, func(text string, number int) error {
 		p.number = number
 		p.read(text)
@@ -150,7 +150,7 @@ func (p *logParser) verdict(test *logTest, least rank) *heldCase {
 		c.Finding = test.output.findingOr(least, test.naming, test.line)
 	}
 	p.outside.adopt(&p.loose)
-	p.loose, p.lastStatus = finder{}, test.status
+	p.loose, p.lastStatus = jobFinder(), test.status
 	return p.held.hold(c)
 }
 

@@ -46,6 +46,7 @@ type Reader struct {
 	verdicts         []verdictPattern
 	headlines, noise []*regexp.Regexp
 	retries          retries
+	baseline         TestSet
 }
 
 type verdictPattern struct {

@@ -187,7 +187,7 @@ func (c Cause) saysWhy() bool {
 		if description, isPoint := strings.CutPrefix(line, "not ok"); isPoint {
 			return description != ""
 		}
-		rank, _ := new(Reader).classify(strings.ReplaceAll(line, markLine, ""), rankNone)
+		rank, _ := builtInRank(strings.ReplaceAll(line, markLine, ""))
 		return rank != rankEcho && !echoes.MatchString(line) && !saysNothing(placeholders.ReplaceAllString(line, ""))
 	})
 }
