@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -76,6 +77,31 @@ func BenchmarkLog(b *testing.B) {
 	for b.Loop() {
 		body := &generated{parts: 100_000_000 / len(block), part: func(int) string { return block }}
 		if s, err := newReader(b, Patterns{}).ReadLog(io.MultiReader(body, strings.NewReader(cause)), nil); err != nil || s.Headline != cause {
+			b.Fatal(s, err)
+		}
+	}
+	reportMemory(b)
+}
+
+// BenchmarkCompare compares two failures of two causes each, which differ in their noise.
+func BenchmarkCompare(b *testing.B) {
+	r := rand.New(rand.NewPCG(1, 0))
+	causes := someCauses(r)[:2]
+	here, baseline := stated(b, withNoise(r, causes)), stated(b, withNoise(r, causes))
+	for b.Loop() {
+		if here.Compare(baseline) != Same {
+			b.Fatal(here, baseline)
+		}
+	}
+}
+
+// BenchmarkRepeatedCause reads a test in which 100,000 GPU threads print the same assertion.
+func BenchmarkRepeatedCause(b *testing.B) {
+	for b.Loop() {
+		body := &generated{parts: 100_000, part: func(i int) string {
+			return fmt.Sprintf("/work/1/src/index.cu:102: void gather(): block: [%d,0,0], thread: [%d,0,0] Assertion `i < size` failed.\n", i/128, i%128)
+		}}
+		if s, err := newReader(b, Patterns{}).ReadLog(io.MultiReader(strings.NewReader("[ RUN      ] A.b\n"), body), nil); err != nil || len(s.Causes) != 1 {
 			b.Fatal(s, err)
 		}
 	}

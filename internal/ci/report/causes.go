@@ -15,10 +15,8 @@ import (
 const (
 	maxCauses     = 100
 	maxCauseBytes = 4000
-	// maxFurtherCauses are told apart without their noise, which is slow. Later ones are digested as printed.
-	maxFurtherCauses = 100_000
-	// fewCauses are kept without looking for repeats, since most output is a passing test's.
-	fewCauses = 8
+	// maxSigned is how many causes are told apart without their noise, which is slow. Later ones are digested as printed.
+	maxSigned = 2000
 )
 
 // Cause is one thing that failed: an assertion or an error, with its details and its place.
@@ -49,8 +47,10 @@ func (c Cause) shortened(bytes int) Cause {
 // causeSet holds each cause once, however many threads or ranks printed it.
 type causeSet struct {
 	kept []Cause
-	// seen has the identity of each cause, once there are more than a few.
-	seen map[uint64]bool
+	// seen has the identity of each cause, once there are many. signed counts those that were looked up in it.
+	seen   map[uint64]bool
+	noise  knownNoise
+	signed int
 	// further counts the causes past maxCauses, and sum adds up their digests, so that their order does not matter.
 	further int
 	sum     uint64
@@ -72,22 +72,32 @@ func (s *causeSet) merge(causes []Cause) {
 
 func (s *causeSet) keep(c Cause) {
 	switch {
-	case slices.Contains(s.kept, c):
-	case s.seen == nil && len(s.kept) < fewCauses:
-		s.kept = append(s.kept, c.shortened(maxCauseBytes))
-	case s.seen == nil:
-		first := s.kept
-		s.kept, s.seen = nil, map[uint64]bool{}
-		s.merge(append(slices.Clip(first), c))
-	case s.further >= maxFurtherCauses:
-		s.sum += digest(c.Text + c.Digest)
-	default:
+	case s.seen != nil:
 		s.keepIfNew(c)
+	case slices.Contains(s.kept, c):
+	case len(s.kept) < maxCauses:
+		// Most output is a passing test's, so repeats are looked for only once the room is gone.
+		s.kept = append(s.kept, c.shortened(maxCauseBytes))
+	default:
+		first := s.kept
+		s.kept, s.seen, s.noise = nil, map[uint64]bool{}, knownNoise{}
+		s.merge(append(slices.Clip(first), c))
 	}
 }
 
 func (s *causeSet) keepIfNew(c Cause) {
+	short := c.Digest == "" && len(c.Text) <= maxCauseBytes
+	if short && s.noise.has(c.Text) {
+		return
+	}
+	if s.signed++; s.signed > maxSigned {
+		s.further, s.sum = s.further+1, s.sum+digest(c.Text+c.Digest)
+		return
+	}
 	signed := signatureOf(c)
+	if short {
+		s.noise.learn(c.Text, signed)
+	}
 	identity := signed.identity()
 	if s.seen[identity] {
 		return
@@ -100,7 +110,9 @@ func (s *causeSet) keepIfNew(c Cause) {
 }
 
 func (s *causeSet) clone() causeSet {
-	return causeSet{slices.Clone(s.kept), maps.Clone(s.seen), s.further, s.sum}
+	clone := *s
+	clone.kept, clone.seen, clone.noise = slices.Clone(s.kept), maps.Clone(s.seen), maps.Clone(s.noise)
+	return clone
 }
 
 // list has at most maxCauses, and one more that stands for the rest.

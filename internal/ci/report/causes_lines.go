@@ -22,13 +22,14 @@ var (
 	linePrefix = regexp.MustCompile(`^(={9}|==\d+==|\([\w .-]+ pid=\d+[^)]*\)|\[[\w.-]+(: ?\d+)+\]) ?|` +
 		`^(ERROR|CRITICAL|FATAL) [\d:., -]+(\[\S+:\d+\]|\S+:\d+\]) ?`)
 	// chatter is what a program says whether or not it fails.
-	chatter = regexp.MustCompile(`^(\S*[\d\]:)] +){0,4}(NCCL |UCX +)?(\[? ?(INFO|DEBUG|TRACE|NOTICE|WARN(ING)?)[\s\]:]|\[(info|debug|trace|warn(ing)?)\]|\[?[IWD]\d{3,8} \d\d:)|` +
-		`^\S+:\d+: (\w+Warning|warning|note): |^\[ *\d+(%|/\d+)\] (Buil|Link|Gener|Compil)|^\S*make(\[\d+\])?: (Entering|Leaving)|^note: run with`)
+	chatter = withKeys("INFO|DEBUG|TRACE|NOTICE|WARN|]|arning: |note: |make",
+		`^(\S*[\d\]:)] +){0,4}(NCCL |UCX +)?(\[? ?(INFO|DEBUG|TRACE|NOTICE|WARN(ING)?)[\s\]:]|\[(info|debug|trace|warn(ing)?)\]|\[?[IWD]\d{3,8} \d\d:)|`+
+			`^\S+:\d+: (\w+Warning|warning|note): |^\[ *\d+(%|/\d+)\] (Buil|Link|Gener|Compil)|^\S*make(\[\d+\])?: (Entering|Leaving)|^note: run with`)
 	// errorAsWarning is a root cause that NCCL or a worker logs without knowing that it is one.
-	errorAsWarning = regexp.MustCompile(`NCCL WARN |\w(Error|Exception): `)
+	errorAsWarning = withKeys("WARN", `NCCL WARN |\w(Error|Exception): `)
 	// tallies count the errors that are there anyway, and dumps show memory and registers.
-	tallies = regexp.MustCompile(`^(ERROR|RACECHECK|LEAK) SUMMARY: \d|^SUMMARY: \w+Sanitizer: \d|^\d+ (warnings? and \d+ )?errors? (generated|detected)|^\.\.\. \d+ (more|common)`)
-	dumps   = regexp.MustCompile(`^(=>)?0x[0-9a-f]+:([ \[\]]+[0-9a-f]{2}){8}|^(\w{2,6} += 0x[0-9a-f]{16} *){3}|^(r\w{1,5}|[cfg]s) +0x[0-9a-f]+$`)
+	tallies = withKeys("SUMMARY: | generated| detected|... ", `^(ERROR|RACECHECK|LEAK) SUMMARY: \d|^SUMMARY: \w+Sanitizer: \d|^\d+ (warnings? and \d+ )?errors? (generated|detected)|^\.\.\. \d+ (more|common)`)
+	dumps   = withKeys("0x", `^(=>)?0x[0-9a-f]+:([ \[\]]+[0-9a-f]{2}){8}|^(\w{2,6} += 0x[0-9a-f]{16} *){3}|^(r\w{1,5}|[cfg]s) +0x[0-9a-f]+$`)
 	// detail is a line that goes on with the error above it, though it is not indented.
 	detail = regexp.MustCompile(`^(?i:expected|actual|got|want|which is|value of|left|right|with |due to|mismatch|max|greatest|not equal|last error|\(shapes|` +
 		`- \w+ *:|caused by|(read|write) of size|\w+\(\d+\)\.*:)`)
@@ -40,6 +41,22 @@ var (
 	pytestPlace    = regexp.MustCompile(`^\S+\.py:\d+:( \w+)?$`)
 )
 
+// keyedPattern spares a slow pattern the lines that hold none of its keys.
+type keyedPattern struct {
+	keys    []string
+	pattern *regexp.Regexp
+}
+
+func withKeys(keys, pattern string) keyedPattern {
+	return keyedPattern{strings.Split(keys, "|"), regexp.MustCompile(pattern)}
+}
+
+func (p keyedPattern) hasKey(line string) bool {
+	return slices.ContainsFunc(p.keys, func(key string) bool { return strings.Contains(line, key) })
+}
+
+func (p keyedPattern) matches(line string) bool { return p.hasKey(line) && p.pattern.MatchString(line) }
+
 // causeList groups lines of output into causes.
 type causeList struct {
 	// stated says that the lines are a failure's own text, and not just what the test printed.
@@ -48,6 +65,8 @@ type causeList struct {
 	ofJob bool
 	causeSet
 	open []*openCause
+	// unused is the last line, if it is part of no cause.
+	unused causeLine
 	// hasError says that a line called itself an error.
 	hasError bool
 	// inChatter and inListing say what the indented lines that follow are part of. isPytest says that there was a listing.
@@ -98,13 +117,22 @@ func newCauseLine(source, text string, rank rank) causeLine {
 	return line
 }
 
+// leavesValuesTo tells whether a program's own error, such as "error: wrong result", has its figures on the line before.
+func (line causeLine) leavesValuesTo(before causeLine) bool {
+	return (line.rank == rankError || line.rank == rankVague) && before.source == line.source &&
+		!strings.ContainsAny(line.body, digits) && strings.ContainsAny(before.text, digits) && !chatter.matches(before.text)
+}
+
 // read takes the next line of a source.
 func (l *causeList) read(source, text string, rank rank) {
-	if rank < rankError && strings.Contains(text, "WARN") && errorAsWarning.MatchString(text) {
+	if rank < rankError && errorAsWarning.matches(text) {
 		rank = rankError
 	}
+	before := l.unused
+	l.unused = causeLine{}
 	// Nearly every line of a log ends here.
 	if rank == rankNone && len(l.open) == 0 && !l.stated && !l.inListing && !hasAnyPrefix(text, ">   ", "E   ", "    def ") {
+		l.unused.source, l.unused.text = source, text
 		return
 	}
 	line := newCauseLine(source, text, rank)
@@ -131,8 +159,13 @@ func (l *causeList) read(source, text string, rank rank) {
 	case open != nil && open.bytes < maxOpenBytes && l.continues(open, line):
 		open.take(line)
 	case l.stated || line.isError || rank > rankNone:
-		l.begin(open, line).take(line)
+		open = l.begin(open, line)
+		if !l.ofJob && line.leavesValuesTo(before) {
+			open.take(before)
+		}
+		open.take(line)
 	default:
+		l.unused = line
 		l.skip(open)
 	}
 }
@@ -172,7 +205,7 @@ func (l *causeList) ignores(open *openCause, line causeLine) bool {
 		return true
 	}
 	switch {
-	case tallies.MatchString(line.body) || dumps.MatchString(line.body):
+	case tallies.matches(line.body) || dumps.matches(line.body):
 		return true
 	case line.isError || open != nil && open.announced && open.gap == 0:
 		return false
@@ -180,7 +213,7 @@ func (l *causeList) ignores(open *openCause, line causeLine) bool {
 		return !traceback.MatchString(line.body)
 	}
 	l.inChatter = line.indent == 0 && line.rank < rankCrash &&
-		(chatter.MatchString(line.body) || !l.stated && strings.HasPrefix(line.body, "+ "))
+		(chatter.matches(line.body) || !l.stated && strings.HasPrefix(line.body, "+ "))
 	return l.inChatter
 }
 

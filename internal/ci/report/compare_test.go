@@ -144,9 +144,10 @@ func TestWhatIsPastALimitIsStillCompared(t *testing.T) {
 		return text
 	}
 	for name, c := range map[string]struct{ baseline, same, different string }{
-		"causes":  {many(3, 2*maxCauses), many(5, 2*maxCauses), many(3, 2*maxCauses-1) + "KeyError: 1"},
-		"a line":  {long(1, " a"), long(22222, " a"), long(1, " b")},
-		"threads": {threads(3 * maxCauses), threads(1), threads(3*maxCauses) + "KeyError: 1"},
+		"causes":                {many(3, 2*maxCauses), many(5, 2*maxCauses), many(3, 2*maxCauses-1) + "KeyError: 1"},
+		"a place among threads": {threads(2 * maxCauses), threads(3), threads(2*maxCauses) + strings.Replace(threads(1), ":1:", ":2:", 1)},
+		"a line":                {long(1, " a"), long(22222, " a"), long(1, " b")},
+		"threads":               {threads(2 * maxSigned), threads(1), threads(2*maxSigned) + "KeyError: 1"},
 	} {
 		baseline := stated(t, c.baseline)
 		if stated(t, c.same).Compare(baseline) != Same || stated(t, c.different).Compare(baseline) != Different || len(baseline.Causes) > maxCauses+1 {

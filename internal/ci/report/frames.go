@@ -14,9 +14,9 @@ const (
 
 var (
 	// pythonFrame has the innermost frame last, but for faulthandler's, which lacks the second comma.
-	pythonFrame = regexp.MustCompile(`^File ".*", line \d+(, in .*)?$|^\S+\.py:\d+: in \S+$`)
+	pythonFrame = withKeys(`File "|: in `, `^File ".*", line \d+(, in .*)?$|^\S+\.py:\d+: in \S+$`)
 	// otherFrame is a frame of faulthandler, gdb, a sanitizer, Valgrind, UCX, Open MPI, glibc, glog, PyTorch, Java or Node.js.
-	otherFrame = regexp.MustCompile(`^(File ".*", line \d+ in |(frame )?#\d+:? +(0x|<|\S+.*(\(|:\d))|(\[ ?\d+\]|\d+) +(0x[0-9a-f]+ |\S+\(\S*\) ?\[0x)|` +
+	otherFrame = withKeys(`File "|#|0x|Frame:|at `, `^(File ".*", line \d+ in |(frame )?#\d+:? +(0x|<|\S+.*(\(|:\d))|(\[ ?\d+\]|\d+) +(0x[0-9a-f]+ |\S+\(\S*\) ?\[0x)|`+
 		`\S+\(\S*\) ?\[0x[0-9a-f]+\]$|@ +0x[0-9a-f]+ |(at|by) 0x[0-9A-Fa-f]+:? |(Host|Device) Frame:|at .*(:\d+\)?|\((Native Method|Unknown Source)\))$)`)
 	goroutine = regexp.MustCompile(`^goroutine \d+ .*\]:$`)
 	goFrame   = regexp.MustCompile(`^\S+\(.*\)$|^created by `)
@@ -42,11 +42,11 @@ type frame struct {
 
 func parseFrame(line causeLine, inGoroutine bool) (_ frame, ok bool) {
 	f := frame{text: line.text, indent: line.indent}
-	if line.isError || !strings.ContainsAny(line.body, digits+"(") {
+	if line.isError {
 		return f, false
 	}
-	f.innermostLast = pythonFrame.MatchString(line.body)
-	return f, f.innermostLast || otherFrame.MatchString(line.body) || inGoroutine && goFrame.MatchString(line.body)
+	f.innermostLast = pythonFrame.matches(line.body)
+	return f, f.innermostLast || otherFrame.matches(line.body) || inGoroutine && goFrame.MatchString(line.body)
 }
 
 // stack is the frames that have come in a row.

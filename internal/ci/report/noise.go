@@ -2,7 +2,6 @@ package report
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -20,6 +19,7 @@ const (
 const (
 	months     = `(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
 	sourceFile = `\.(c|cc|cpp|cxx|C|cu|cuh|hip|h|hh|hpp|hxx|ipp|icc|inl|tcc|cl|f|F|f90|F90|go|py|pyx|rs|java|kt|scala|jl|js|ts|rb|sh|pl|pm|t|cmake|txt|mlir|ll)`
+	timeKeys   = "0s|0 s|0m|0 m|0ns|0 ns|0us|0 us|µs"
 	timeUnit   = ` ?(ns|us|µs|ms|s|secs?|(milli|micro)?seconds?|mins?|minutes?)\b`
 	memoryUnit = ` ?(bytes?|[kmgt]i?b?|b)\b`
 	amount     = `\d[\d,]*(\.\d+)?(e[-+]?\d+)?`
@@ -29,16 +29,15 @@ const (
 
 // noiseRule replaces what differs between two runs of one failure.
 type noiseRule struct {
-	// keys are in lower case. The pattern is tried only on lines that hold one, or on all if there is none.
-	keys    []string
-	pattern *regexp.Regexp
-	with    string
+	// The keys are looked for in a line as folded gives it.
+	keyedPattern
+	with string
 	// unless keeps a whole line as it is, and except one match.
 	unless, except *regexp.Regexp
 }
 
 func noise(keys, pattern, with string) noiseRule {
-	return noiseRule{keys: strings.Split(keys, "|"), pattern: regexp.MustCompile(pattern), with: with}
+	return noiseRule{keyedPattern: withKeys(keys, pattern), with: with}
 }
 
 func (r noiseRule) unlessLine(pattern string) noiseRule {
@@ -62,38 +61,38 @@ const (
 // noiseRules are in the order of replacement.
 var noiseRules = []noiseRule{
 	// Identifiers of machines and cards.
-	noise("-", `(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, "<uuid>"),
+	noise("0-|a-|b-|c-|d-|e-|f-", `(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, "<uuid>"),
 	noise("000:", `\b[0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}(\.\d)?\b`, "<address>"),
 	noise("buildid", ` ?\(BuildId: \w+\)`, ""),
 	noise(".so.", `\.so(\.\d+)+`, ".so"),
 	noise("nccl version", `NCCL version [\w.+]+`, "NCCL version"),
 
 	// Dates and times.
-	noise("19|20", `\b(19|20)\d\d[-/]\d\d[-/]\d\d([T _]\d\d[:-]\d\d([:-]\d\d([.,]\d+)?)?(Z| ?[+-]\d\d:?\d\d)?|-\d{4})`, "<time>"),
-	noise("19|20", `\b(19|20)\d\d[-/]\d\d[-/]\d\d\b`, "<time>").unlessLine(comparison),
-	noise(":", `\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(`+months+` +\d\d?|\d\d?[- ]`+months+`[- ]\d{4}),?( \d{4})? \d\d?:\d\d:\d\d( [A-Z]{2,4}\b)?( \d{4})?`, "<time>"),
-	noise(":", `\b([IWEF])\d{3,8} \d\d:\d\d:\d\d\.\d+( +\d+\b)?`, "$1 <time>"),
-	noise(":", `(^|[^\w:])(\d\d[-/]\d\d([-/]\d{2,4})? )?\d\d?:\d\d:\d\d([.,]\d+)?\b`, "$1<time>"),
-	noise("1", `\b1[5-9]\d{8}\.\d+\b|\[ *\d+\.\d{6}\]`, "<time>").unlessLine(comparison),
-	noise("[", `^\[ *\d+\.\d{3,}\] `, "<time> "),
-	noise("time|date", `(?i)\b(timestamp|time|date -d @)([ =:]*)1[5-9]\d{8,17}\b|\b1[5-9]\d{8} \(unix time\)`, "<time>"),
+	noise("0000-00-|0000/00/", `\b(19|20)\d\d[-/]\d\d[-/]\d\d([T _]\d\d[:-]\d\d([:-]\d\d([.,]\d+)?)?(Z| ?[+-]\d\d:?\d\d)?|-\d{4})`, "<time>"),
+	noise("0000-00-|0000/00/", `\b(19|20)\d\d[-/]\d\d[-/]\d\d\b`, "<time>").unlessLine(comparison),
+	noise("0:00:00", `\b((Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(`+months+` +\d\d?|\d\d?[- ]`+months+`[- ]\d{4}),?( \d{4})? \d\d?:\d\d:\d\d( [A-Z]{2,4}\b)?( \d{4})?`, "<time>"),
+	noise("0:00:00", `\b([IWEF])\d{3,8} \d\d:\d\d:\d\d\.\d+( +\d+\b)?`, "$1 <time>"),
+	noise("0:00:00", `(^|[^\w:])(\d\d[-/]\d\d([-/]\d{2,4})? )?\d\d?:\d\d:\d\d([.,]\d+)?\b`, "$1<time>"),
+	noise("0.000000|000000000.0", `\b1[5-9]\d{8}\.\d+\b|\[ *\d+\.\d{6}\]`, "<time>").unlessLine(comparison),
+	noise("000] ", `^\[ *\d+\.\d{3,}\] `, "<time> "),
+	noise("0000000000", `(?i)\b(timestamp|time|date -d @)([ =:]*)1[5-9]\d{8,17}\b|\b1[5-9]\d{8} \(unix time\)`, "<time>"),
 
 	// How long something ran is noise, unless that is what failed.
-	noise("s|min", `(?i)(\b(after|in|for|elapsed|took|time|duration)\W{1,3}|\()(\d+(\.\d+)?[hm])*\d+(\.\d+)?`+timeUnit, "$1<duration>").
+	noise(timeKeys, `(?i)(\b(after|in|for|elapsed|took|time|duration)\W{1,3}|\()(\d+(\.\d+)?[hm])*\d+(\.\d+)?`+timeUnit, "$1<duration>").
 		unlessLine(`(?i)\b(limit|budget|threshold|exceed\w*|allowed|slow\w*|expected|want|max(imum)?|than|assert\w*)\b| [<>]=? `),
-	noise("s|min", `(?i)\b(after|in|for|elapsed|took|lasted|time|latency|duration)(\W{1,3}|\W{1,3}(?:was|is|of) )(\d+(\.\d+)?`+timeUnit+`)`, "$1$2"+markTime+"$3"),
+	noise(timeKeys, `(?i)\b(after|in|for|elapsed|took|lasted|time|latency|duration)(\W{1,3}|\W{1,3}(?:was|is|of) )(\d+(\.\d+)?`+timeUnit+`)`, "$1$2"+markTime+"$3"),
 	// Where ctest's line only names a test, its place in the run is no part of the failure.
 	noise("test ", `^(\d+/\d+ +)?Test +#\d+: (.+?) \.*(.*?)( [\d.]+ sec)?$`, "Test $2 $3"),
 	noise("not ok ", `^not ok \d+( -)?`, "not ok"),
 
 	// Frames and lines.
-	noise("#|0x", `^(frame )?#\d+:? |^(\[ ?\d+\]|\d+) +(0x[0-9a-f]+ |(\S+\(\S*\)))|^@ +0x[0-9a-f]+ `, "<frame> $4"),
-	noise("0x", `^<frame> 0x[0-9a-f]+ (in )?`, "<frame> "),
+	noise("#0|0x", `^(frame )?#\d+:? |^(\[ ?\d+\]|\d+) +(0x[0-9a-f]+ |(\S+\(\S*\)))|^@ +0x[0-9a-f]+ `, "<frame> $4"),
+	noise("<frame> 0x", `^<frame> 0x[0-9a-f]+ (in )?`, "<frame> "),
 	noise("0x", `(\+ ?)0x[0-9a-f]+|\[0x[0-9a-f]{4,}\]( in |$)|^(\S+\()\{?0x.*\)$`, "$1$3<address>$2"),
-	noise(".", `(`+sourceFile+`"?(:|\(|, line |, L| line ))(\d+)([:,]\d+)?`, "${1}"+markLine+"$4"),
+	noise(":0|(0|line 0|l0", `(`+sourceFile+`"?(:|\(|, line |, L| line ))(\d+)([:,]\d+)?`, "${1}"+markLine+"$4"),
 	noise("line", `(?i)(\bline\W{1,5})(\d+)`, "${1}"+markLine+"$2"),
-	noise("):|).", `^(\w+\()(\d+)\)\.*:`, "${1}"+markLine+"$2):"),
-	noise(" |", `^(\d+) \|`, markLine+"$1 |"),
+	noise("0):|0).", `^(\w+\()(\d+)\)\.*:`, "${1}"+markLine+"$2):"),
+	noise("0 ", `^(\d+) \|`, markLine+"$1 |"),
 
 	// Addresses.
 	noise("0x|@", `\b0x(0000)?([57][0-9a-fA-F]{11}|[fa]{3}[0-9a-f]{9}|c000[0-9a-f]{6})\b|@ ?(0x[0-9a-f_]+|[0-9a-f]{6,})\b`, "<address>"),
@@ -101,19 +100,19 @@ var noiseRules = []noiseRule{
 	noise("0x", `\b0x([1-9a-f][0-9a-f]{4,5}[08]|(0000)?[1-9a-fA-F][0-9a-fA-F]{8,11})\b`, "<address>").unlessLine(comparison),
 
 	// Hosts.
-	noise(".|localhost|[", `(\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\])(:\d+|<\d+>)?`, "<host>"),
-	noise("[", `\[[\w.-]+(: ?\d+)+\]|\[\[\d+,\d+\],\d+\]`, "<host>"),
-	noise(" [", `(^|\s)[\w-]+(\.[\w-]+)*:\d+:\d+ \[\d+\]`, "$1<host>"),
-	noise(".", `(?i)\b[a-z][\w-]*(\.[\w-]+)*\.(com|org|net|edu|gov|ch|de|fr|uk|local|internal|cluster)(:\d+)?([^\w.(]|\.?$)`, "<host>$4"),
+	noise("0.0|localhost|::", `(\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\])(:\d+|<\d+>)?`, "<host>"),
+	noise(":0|: 0|[[0", `\[[\w.-]+(: ?\d+)+\]|\[\[\d+,\d+\],\d+\]`, "<host>"),
+	noise("0 [0", `(^|\s)[\w-]+(\.[\w-]+)*:\d+:\d+ \[\d+\]`, "$1<host>"),
+	noise(".com|.org|.net|.edu|.gov|.ch|.de|.fr|.uk|.local|.internal|.cluster", `(?i)\b[a-z][\w-]*(\.[\w-]+)*\.(com|org|net|edu|gov|ch|de|fr|uk|local|internal|cluster)(:\d+)?([^\w.(]|\.?$)`, "<host>$4"),
 	noise("host|node|running at|srun", `(?i)\b(on (?:host|node)|(?:host|node)(?:name)? ?[=:]|running at|srun: error:) ?[\w.-]+`, "$1 <host>"),
-	noise("host|on |from |to |peer|server|machine|node", `\b([Hh]ost|on|from|to|peer|server|machine|[Nn]ode) '?[a-z][a-z-]*\d[a-z\d-]*(\.[a-z][a-z\d-]{2,})*'?(:\d+)?([^\w.(]|\.?$)`, "$1 <host>$4").
+	noise("host | on |from | to |peer |server |machine |node ", `\b([Hh]ost|on|from|to|peer|server|machine|[Nn]ode) '?[a-z][a-z-]*\d[a-z\d-]*(\.[a-z][a-z\d-]{2,})*'?(:\d+)?([^\w.(]|\.?$)`, "$1 <host>$4").
 		exceptMatch(notHost),
 	noise("node|host|worker|runner", `(?i)\b[a-z-]*(node|host|worker|runner)[-_]?\d+[\w-]*(:\d+)*([^\w.]|\.?$)`, "<host>$3"),
 	noise(":|]", `^(\[`+hostName+`\] |[a-z][a-z\d]*(-[a-z\d]+)*(-\d+|\d\d+)(\.[a-z]{3,})*: )`, "<host> ").exceptMatch(notHost),
 	noise("test |pid ", `^(\.\. )?\S+( pid \d+: |:? Test \w+ failure)`, "<host>$2"),
 
 	// Processes, threads and devices.
-	noise("==", `==\d+==`, "==<id>=="),
+	noise("==0", `==\d+==`, "==<id>=="),
 	noise("<address> t", `<address> T\d+\b`, "<address> <id>"),
 	noise(markLine, `(line .\d+:) +\d+ ([A-Z])`, "$1 <id> $2"),
 	noise("thread '", `(thread '.*') \(\d+\)`, "$1"),
@@ -133,15 +132,28 @@ var noiseRules = []noiseRule{
 	// Statistics of arrays that differ.
 	noise("at index|at indices", `(?i)(difference.* at index) \([\d, ]*\)`, "$1"),
 	noise("mismatch", `(?i)(mismatch\w*(?: elements)?: )(\d+ ?/ ?\d+)( \([\d.e-]+%\))?`, "${1}"+markCount+"$2"),
-	noise("rel", `(?i)(\b(?:max|maximum|greatest|largest)[ ._]rel(?:ative)?[ ._](?:diff|err)[a-z_ ]*\W{1,3})(\d)`, "${1}"+markRelative+"$2"),
-	noise("diff|err", `(?i)(\b(?:max|maximum|greatest|largest|mean|rms)[ ._]?(?:abs(?:olute)?[ ._]?)?(?:diff|err)[a-z_ ]*[ =:(]{1,3})(\d+[.e])`, "${1}"+markError+"$2"),
+	noise("rel_|rel |rel.|relative", `(?i)(\b(?:max|maximum|greatest|largest)[ ._]rel(?:ative)?[ ._](?:diff|err)[a-z_ ]*\W{1,3})(\d)`, "${1}"+markRelative+"$2"),
+	noise("max|greatest|largest|mean|rms", `(?i)(\b(?:max|maximum|greatest|largest|mean|rms)[ ._]?(?:abs(?:olute)?[ ._]?)?(?:diff|err)[a-z_ ]*[ =:(]{1,3})(\d+[.e])`, "${1}"+markError+"$2"),
 }
 
 var (
-	outOfMemory = regexp.MustCompile(`(?i)out.?of.?(device.?)?memory|\boom\b|MemoryError|MemoryAllocation|bad_alloc|RESOURCE_EXHAUSTED|` +
+	outOfMemory = withKeys("memory|oom|alloc|exhausted", `out.?of.?(device.?)?memory|\boom\b|memoryerror|memoryallocation|bad_alloc|resource_exhausted|`+
 		`(cannot|could not|can't|couldn't|failed to|unable to) (cuda )?[cm]?alloc|alloc\w* (of .* )?fail|(not enough|insufficient) (\w+ )?memory`)
 	memoryAmount = regexp.MustCompile(`(?i)(\b(?:free|total|used|available|requested|size|bytes|alloc\w*)\W{1,3})` + amount + `(` + memoryUnit + `)?|\b` + amount + memoryUnit)
 )
+
+// folded is a text in lower case, with 0 for each digit.
+func folded(text string) string {
+	out := []byte(text)
+	for i, c := range out {
+		if 'A' <= c && c <= 'Z' {
+			out[i] = c - 'A' + 'a'
+		} else if '0' <= c && c <= '9' {
+			out[i] = '0'
+		}
+	}
+	return string(out)
+}
 
 // withoutNoise replaces the noise in one line, and marks the numbers that are not compared exactly.
 func withoutNoise(line string) string {
@@ -151,14 +163,14 @@ func withoutNoise(line string) string {
 	if !strings.ContainsAny(line, digits) && !strings.Contains(line, "tmp") && !strings.Contains(line, "host") && !strings.Contains(line, "node") {
 		return line
 	}
-	lower := strings.ToLower(line)
+	lower := folded(line)
 	for i := range noiseRules {
 		rule := &noiseRules[i]
-		if !slices.ContainsFunc(rule.keys, func(key string) bool { return strings.Contains(lower, key) }) {
+		if !rule.hasKey(lower) {
 			continue
 		}
 		if replaced := rule.apply(line); replaced != line {
-			line, lower = replaced, strings.ToLower(replaced)
+			line, lower = replaced, folded(replaced)
 		}
 	}
 	return line

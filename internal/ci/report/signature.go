@@ -57,7 +57,7 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) 
 
 // comparedLines returns the lines of a text without their noise. One that is repeated, as by each thread, is there once.
 func comparedLines(text string) (lines []string) {
-	isOOM := outOfMemory.MatchString(text)
+	isOOM := outOfMemory.matches(folded(text))
 	for line := range strings.Lines(text) {
 		line, _ = withoutPrefixes(safetext.OneLine(line, len(line)*len("\ufffd")))
 		if hasAnyPrefix(line, "E ", "> ", "[") {
