@@ -209,7 +209,7 @@ func (l *causeList) ignores(open *openCause, line causeLine) bool {
 		return true
 	case line.isError || open != nil && open.announced && open.gap == 0:
 		return false
-	case l.ofJob && line.rank == rankEcho:
+	case l.ofJob && line.rank == rankEcho && (open == nil || !open.inTraceback):
 		return !traceback.MatchString(line.body)
 	}
 	l.inChatter = line.indent == 0 && line.rank < rankCrash &&

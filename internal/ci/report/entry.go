@@ -32,7 +32,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 	if !inner.IsZero() && (saysNothing(ending.text) || plainEnding.MatchString(ending.text)) {
 		finding = inner
 	}
-	finding.NamedOnly = finding.NamedOnly || len(causes.kept) == 0 && bareEnding.MatchString(ending.text)
+	finding.NamedOnly = finding.NamedOnly || inner.IsZero() && output.rank < rankError && bareEnding.MatchString(ending.text)
 	if !plainEnding.MatchString(ending.text) {
 		causes.add(ending.text)
 	}
@@ -66,9 +66,6 @@ func (r *Reader) addInnerTests(t *tally, entry *reportedCase, truncated bool, ca
 		t.addUnnamed(inner.unnamed.Passed, inner.unnamed.Skipped)
 		for _, c := range inner.Retried {
 			t.addRetried(c.Test, c.Finding)
-		}
-		if inner.Failed+inner.Errored == 0 {
-			causes.merge(inner.Causes)
 		}
 		causes.merge(inner.outside.Causes)
 		accounted = accounted && inner.Problem() == ""

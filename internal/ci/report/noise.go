@@ -90,7 +90,7 @@ var noiseRules = []noiseRule{
 	noise("<frame> 0x", `^<frame> 0x[0-9a-f]+ (in )?`, "<frame> "),
 	noise("0x", `(\+ ?)0x[0-9a-f]+|\[0x[0-9a-f]{4,}\]( in |$)|^(\S+\()\{?0x.*\)$`, "$1$3<address>$2"),
 	noise(":0|(0|line 0|l0", `(`+sourceFile+`"?(:|\(|, line |, L| line ))(\d+)([:,]\d+)?`, "${1}"+markLine+"$4"),
-	noise("line", `(?i)(\bline\W{1,5})(\d+)`, "${1}"+markLine+"$2"),
+	noise("line", `(?i)(\bline[ :=#]{1,5})(\d+)`, "${1}"+markLine+"$2"),
 	noise("0):|0).", `^(\w+\()(\d+)\)\.*:`, "${1}"+markLine+"$2):"),
 	noise("0 ", `^(\d+) \|`, markLine+"$1 |"),
 
