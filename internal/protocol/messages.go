@@ -113,6 +113,8 @@ type Assignment struct {
 	LogPatterns report.Patterns `json:"log_patterns,omitzero"`
 	// Baseline is set if the stage asks for artifacts of an integration build.
 	Baseline *Baseline `json:"baseline,omitempty"`
+	// BaselineLines are of the job's log in the nearest integration build that it passed in. Headlines avoid them.
+	BaselineLines report.Baseline `json:"baseline_lines,omitempty"`
 }
 
 // Baseline is what a job gets of an integration build.

@@ -52,7 +52,7 @@ func (a *attempt) newFindings(ctx context.Context, dir string) (*findings, error
 	if err := os.MkdirAll(filepath.Join(a.dir.home(), exchangeDir), 0o700); err != nil {
 		return nil, err
 	}
-	f := &findings{collector: reader.ForScript(a.Script).Collect()}
+	f := &findings{collector: reader.WithBaseline(a.BaselineLines).ForScript(a.Script).Collect()}
 	if f.home, err = os.OpenRoot(a.dir.home()); err != nil {
 		return nil, err
 	}

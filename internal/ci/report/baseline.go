@@ -53,6 +53,9 @@ func (r *Reader) WithBaseline(baseline Baseline) *Reader {
 	return &with
 }
 
+// UseBaseline is WithBaseline for the files that are yet to be added.
+func (c *Collector) UseBaseline(baseline Baseline) { c.reader = c.reader.WithBaseline(baseline) }
+
 // novelty is how a line stands to the baseline.
 type novelty int
 

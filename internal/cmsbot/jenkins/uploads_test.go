@@ -205,3 +205,27 @@ func TestKnownFailuresDoNotAcceptARunThatJenkinsNeverFinished(t *testing.T) {
 	s.Contains(pull.ResultComment(), "1 also in the IB")
 	s.Equal("verdict", strings.Fields(pull.ResultComment())[0], "-1")
 }
+
+func TestAnUploadedLogIsReadAgainstThatOfThePassingBuild(t *testing.T) {
+	const harmless = "log=@KeyError: 'cache'\n"
+	s := newJenkinsWorld(t, byFiles, nightly)
+	token := s.uploader("acme/widgets")
+	s.RequestBuild()
+	s.RunUntilIdle()
+	s.collect()
+	build := "ib=" + s.jenkins.Builds()[0].Parameters["RELEASE_NAME"]
+	s.expectAnswer(uploadRequest(token, build, "arch=el8", "stage=unittest", harmless, "end=passed"), http.StatusOK, `"outcome":"passed"`)
+	s.RunUntilIdle()
+
+	pull := s.OpenStarted()
+	s.collect()
+	s.Advance(time.Second)
+	job := must.Get(s.jenkins.Begin(s.Repo, s.jenkins.Builds()[1], jobScript))
+	s.RunUntilIdle()
+	log := strings.Replace(harmless, "@", "@[ RUN      ] Mesh.Loads\n", 1) + "cannot load the mesh\n[  FAILED  ] Mesh.Loads (1 ms)\n"
+	s.expectAnswer(uploadRequest(token, "pull_request=acme/widgets#1", "commit="+job.Head, "arch=el8", "stage=unittest", log), http.StatusOK, `"failed":1`)
+	s.OK(job.End("unittest"))
+	s.RunUntilIdle()
+	s.Contains(pull.ResultComment(), "Mesh.Loads")
+	s.expectPage("/api/v1/runs/2", `"headline":"cannot load the mesh"`)
+}

@@ -50,7 +50,7 @@ func (s uploads) serve(w http.ResponseWriter, r *http.Request) (answer api.Uploa
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // not every writer has one
 	var u upload
-	if err = s.readUpload(w, r, &u); u.log != nil {
+	if err = s.readUpload(w, r, from, &u); u.log != nil {
 		defer u.log.Close()
 	}
 	if err != nil {
@@ -68,22 +68,34 @@ func (s uploads) serve(w http.ResponseWriter, r *http.Request) (answer api.Uploa
 	}
 	s.Logger.Info("took an upload", zap.String("token", from.Name), zap.Int64("run", answer.Run), zap.String("stage", u.job.Stage), zap.String("end", u.end))
 	if u.log != nil && job.AttemptID != 0 {
-		err = s.Queue.KeepLog(job.AttemptID, u.logReader())
+		// Whatever the job's outcome is so far, since a commit status may yet change it.
+		if err = s.Queue.KeepLog(job.AttemptID, u.logReader()); err == nil && u.ib != "" {
+			s.Queue.KeepBaselineLines(job.AttemptID)
+		}
 	}
 	return answer, err
 }
 
-func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answer api.Uploaded, job store.Job, err error) {
+// findRun finds the run that an upload is for, and completes the name of its job.
+func (s uploads) findRun(tx *store.Tx, from queue.Uploader, u *upload) (ci.Run, error) {
 	find := s.findPullRun
 	if u.ib != "" {
 		find = s.findIBRun
 	}
 	run, err := find(tx, from, u)
 	if err != nil {
-		return answer, job, err
+		return run, err
 	}
 	if policy := s.Config().Repository(run.Repository.Name); policy != nil && !u.job.UsesGPU() {
 		u.job.Stage, u.job.Flavour = cmsbot.Stage{Name: u.job.Stage}.Split(policy.GPUs)
+	}
+	return run, nil
+}
+
+func (s uploads) storeUpload(tx *store.Tx, from queue.Uploader, u *upload) (answer api.Uploaded, job store.Job, err error) {
+	run, err := s.findRun(tx, from, u)
+	if err != nil {
+		return answer, job, err
 	}
 	counts := u.results.Counts
 	answer = api.Uploaded{Run: run.ID, Tests: counts.Tests(), Failed: counts.Failed + counts.Errored, Problems: u.results.Problems, Outcome: string(run.Outcome)}

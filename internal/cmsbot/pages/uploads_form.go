@@ -15,6 +15,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 const (
@@ -61,7 +63,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 }
 
 // readUpload takes the parts in any order. The caller closes the log, even after an error.
-func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, u *upload) error {
+func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, from queue.Uploader, u *upload) error {
 	if r.ContentLength > api.MaxUploadBytes {
 		return errUploadTooLarge
 	}
@@ -84,7 +86,14 @@ func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, u *upload) e
 	} else if err != nil {
 		return err
 	}
+	if err := u.check(); err != nil {
+		return err
+	}
 	if u.log != nil {
+		// Storing the upload reports a run that cannot be found.
+		if run, err := store.Get(r.Context(), s.Store, func(tx *store.Tx) (ci.Run, error) { return s.findRun(tx, from, u) }); err == nil {
+			collector.UseBaseline(s.Queue.BaselineLines(r.Context(), run.ID, run.RunSpec, u.job))
+		}
 		log := collector.AddLog(u.logReader(), u.reports == 0)
 		// A log without tests that are counted may still say that some failed.
 		if u.reports == 0 && log.Counts.Tests() == 0 && len(log.Problems) > 0 && collector.Results().Fault(false) == "" {
@@ -92,7 +101,7 @@ func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, u *upload) e
 		}
 	}
 	u.results = collector.Results().Clean(nil)
-	return u.check()
+	return nil
 }
 
 func (s uploads) readParts(parts *multipart.Reader, collector *report.Collector, u *upload) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -121,6 +122,12 @@ func (s *Baselines) Artifacts(ctx context.Context, need queue.BaselineNeed) (*pr
 		}
 	}
 	return nil, err
+}
+
+// Candidates lists the runs of the builds before a run's base, nearest first. GitHub has not confirmed that order.
+func (s *Baselines) Candidates(tx *store.Tx, runID int64, run ci.RunSpec) ([]int64, error) {
+	l, err := lineageOf(tx, s.Config(), runID, run)
+	return lists.Map(l.candidates, func(b store.FinishedIB) int64 { return b.RunID }), err
 }
 
 // SaveTriage stores the triage of a round, so that later builds do not change what was said of it.

@@ -47,7 +47,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 		Image: spec.Image, Secrets: secrets, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
 		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
-		IgnoreLogFailures: spec.IgnoreLogFailures,
+		IgnoreLogFailures: spec.IgnoreLogFailures, BaselineLines: q.BaselineLines(ctx, h.run.ID, run.RunSpec, h.job.JobKey),
 	}
 	for _, checkout := range run.Checkouts {
 		wire, err := q.wireCheckout(ctx, checkout)

@@ -113,7 +113,8 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 	if err != nil {
 		return err
 	}
-	return q.store.Write(ctx, func(tx *store.Tx) error {
+	var isBaseline bool
+	err = q.store.Write(ctx, func(tx *store.Tx) error {
 		attempt, err := ownAttempt(tx.AttemptByID, from, lease)
 		if err != nil {
 			return err
@@ -142,8 +143,13 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 		if j != nil && result.Returned && outcome == ci.OutcomeInfraError && j.HandedBack < maxHandBacks {
 			j.Tries, j.HandedBack = j.Tries-1, j.HandedBack+1
 		}
+		isBaseline = outcome == ci.OutcomePassed && ownerOf(p.run).IB() != 0
 		return p.endAttempt(attempt, outcome, detail, resultOf(result))
 	})
+	if err == nil && isBaseline {
+		q.KeepBaselineLines(lease.Attempt)
+	}
+	return err
 }
 
 func resultOf(reported protocol.Result) jobResult {

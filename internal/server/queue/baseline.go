@@ -16,6 +16,8 @@ import (
 type Baselines interface {
 	// Artifacts chooses among what OfferBaseline gives, or returns nil. It is called outside transactions, as a job is handed out.
 	Artifacts(ctx context.Context, need BaselineNeed) (*protocol.Baseline, error)
+	// Candidates lists the runs of the builds that may be a run's baseline, nearest first. It only reads the database.
+	Candidates(tx *store.Tx, runID int64, run ci.RunSpec) ([]int64, error)
 	// Keeps tells whether retention spares some of a run's files for now. It only reads.
 	Keeps(tx *store.Tx, runID int64, files store.RunFiles) (bool, error)
 }

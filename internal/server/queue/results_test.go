@@ -176,6 +176,10 @@ func (b *listedBaselines) Keeps(_ *store.Tx, id int64, _ store.RunFiles) (bool, 
 	return id <= b.spared, nil
 }
 
+func (b *listedBaselines) Candidates(*store.Tx, int64, ci.RunSpec) ([]int64, error) {
+	return b.runs, nil
+}
+
 func (b *listedBaselines) Artifacts(ctx context.Context, need BaselineNeed) (offer *protocol.Baseline, err error) {
 	err = b.queue.store.Read(ctx, func(tx *store.Tx) (err error) {
 		for i := 0; i < len(b.runs) && offer == nil && err == nil; i++ {

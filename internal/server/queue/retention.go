@@ -19,7 +19,7 @@ func (q *Queue) prune(ctx context.Context) error {
 	}
 	storage := q.storage()
 	return errors.Join(
-		q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs, func(id int64) error { return removeIfThere(q.logPath(id)) }),
+		q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs, q.removeLog),
 		q.pruneFiles(ctx, store.RunArtifacts, storage.KeepArtifacts, func(id int64) error {
 			return errors.Join(removeIfThere(q.artifactsPath(id)), os.RemoveAll(q.uploadsPath(id)))
 		}),

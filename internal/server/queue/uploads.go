@@ -108,8 +108,13 @@ func (q *Queue) hasLog(attemptID int64) bool {
 
 // KeepLog gives the attempt of an upload its log, whole or not at all.
 func (q *Queue) KeepLog(attemptID int64, log io.Reader) error {
+	return q.keepWhole(attemptID, q.logPath(attemptID), log)
+}
+
+// keepWhole writes a file of an attempt so that no reader sees a part of it.
+func (q *Queue) keepWhole(attemptID int64, path string, content io.Reader) error {
 	// Retention clears this directory, should a crash leave the file in it.
-	uploads, path := q.uploadsPath(attemptID), q.logPath(attemptID)
+	uploads := q.uploadsPath(attemptID)
 	if err := errors.Join(os.MkdirAll(uploads, 0o700), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
@@ -118,7 +123,7 @@ func (q *Queue) KeepLog(attemptID int64, log io.Reader) error {
 		return err
 	}
 	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
-	_, err = io.Copy(file, log)
+	_, err = io.Copy(file, content)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
