@@ -22,7 +22,7 @@ var bareEnding = regexp.MustCompile(`^(ILLEGAL|NUMERICAL|INTERRUPT|OTHER_FAULT|B
 func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 	truncated := slices.ContainsFunc(entry.output, func(output passage) bool { return strings.Contains(output.text, ctestTruncation) })
 	output := r.searchOutput(entry)
-	finding := r.bestFinding(ending, passage{}, output).or(Finding{Line: entry.line})
+	finding := r.bestFinding(ending, passage{}, new(finder), output).or(Finding{Line: entry.line})
 	causes := entry.causes
 	inner, accounted := r.addInnerTests(t, entry, truncated, &causes)
 	// What its passed tests printed is no cause.

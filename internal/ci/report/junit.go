@@ -157,7 +157,7 @@ func (p *junitParser) takeFailure(c *junitCase, failure junitFailure, status Sta
 	if c.failures == 1 {
 		c.decisive = failure
 	} else {
-		c.causes.merge(p.junitCauses(failure))
+		c.causes.merge(p.junitCauses(failure, p.searchStated(failure.text)))
 	}
 	if c.onlyBoostChecks = c.onlyBoostChecks && failure.isBoostCheck() && status == Failed; c.status != Errored {
 		c.status = status

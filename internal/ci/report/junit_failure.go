@@ -45,16 +45,23 @@ func boostSaysFailed(output []passage) bool {
 	return slices.ContainsFunc(output, func(p passage) bool { return strings.Contains(p.text, "Failures detected in:") })
 }
 
-// junitCauses has the message and the type only where the text lacks them.
-func (r *Reader) junitCauses(f junitFailure) []Cause {
+// searchStated reads a failure's own text.
+func (r *Reader) searchStated(p passage) *finder {
+	f := &finder{causes: causeList{stated: true}}
+	r.lookAtText(f, asGtestPrints(p.text), p.line)
+	return f
+}
+
+// junitCauses takes the finder that has read a failure's text, and adds the message and the type where that lacks them.
+func (r *Reader) junitCauses(f junitFailure, text *finder) []Cause {
 	head := asGtestPrints(f.message.text)
-	if repeats(f.text.text, f.message.text) {
+	if head == "Failed" || repeats(f.text.text, f.message.text) {
 		head = ""
 	}
 	if !strings.Contains(head, f.kind) && !strings.Contains(f.text.text, f.kind) {
 		head = strings.TrimSuffix(f.kind+": "+head, ": ")
 	}
-	return append(r.statedCauses(head), r.statedCauses(asGtestPrints(f.text.text))...)
+	return append(r.statedCauses(head), text.causes.list()...)
 }
 
 // repeats tells whether a text has each line of a message, in order. pytest indents them.
@@ -70,25 +77,20 @@ func repeats(text, message string) bool {
 
 // junitFinding is that of a test, given the failure that decided its status.
 func (r *Reader) junitFinding(f junitFailure, c *reportedCase) Finding {
-	output := r.searchOutput(c)
-	finding := r.bestFinding(f.message, f.text, output).or(Finding{Line: c.line})
+	text, output := r.searchStated(f.text), r.searchOutput(c)
+	finding := r.bestFinding(f.message, f.text, text, output).or(Finding{Line: c.line})
 	finding.Causes = nil
 	// A type alone does not show that two failures are the same.
 	finding.NamedOnly = f.kind != "" && f.text.text == "" && saysNothing(finding.Headline)
-	return finding.with(r.junitCauses(f), c.causes.list(), output.causes.list())
+	return finding.with(r.junitCauses(f, text), c.causes.list(), output.causes.list())
 }
 
 // bestFinding prefers what a failure itself says to the test's output, where errors may be expected ones.
-func (r *Reader) bestFinding(stated, body passage, output *finder) Finding {
-	search := func(p passage) *finder {
-		f := new(finder)
-		r.lookAtText(f, asGtestPrints(p.text), p.line)
-		return f
-	}
-	text := search(body)
+// The finder text has read the body.
+func (r *Reader) bestFinding(stated, body passage, text, output *finder) Finding {
 	// The source that pytest lists has words of errors that have not happened.
 	if text.rank > rankNone && strings.Contains(body.text, "\nE   ") {
-		if bare := search(passage{pytestSource.ReplaceAllString(body.text, ""), body.line}); bare.line != text.line {
+		if bare := r.searchStated(passage{pytestSource.ReplaceAllString(body.text, ""), body.line}); bare.line != text.line {
 			text = bare
 		}
 	}
@@ -98,7 +100,7 @@ func (r *Reader) bestFinding(stated, body passage, output *finder) Finding {
 	if text.rank == rankConfigured || text.rank == rankCause && strings.Contains(stated.text, text.headline) {
 		return text.finding()
 	}
-	message := search(stated)
+	message := r.searchStated(stated)
 	message.line = stated.line
 	if message.rank >= rankCause {
 		return message.finding()

@@ -33,8 +33,7 @@ type reportedCase struct {
 
 // fail takes a failure, worded as the runner's console has it. It leaves the verdict to the runner.
 func (r *Reader) fail(c *reportedCase, failure passage) {
-	f := finder{causes: causeList{stated: true}}
-	r.lookAtText(&f, failure.text, failure.line)
+	f := r.searchStated(failure)
 	c.causes.merge(f.causes.list())
 	if !c.first.IsZero() {
 		return
