@@ -148,14 +148,15 @@ func TestOddReports(t *testing.T) {
 
 func TestAnUnknownOrBrokenFileNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		`<test-run id="2"/>`:                                               "XML that starts with <test-run> is not a known report format; write JUnit XML, ",
-		`<TestRun xmlns="urn:other"/>`:                                     "a <TestRun> with a namespace",
-		`<Site><Build/></Site>`:                                            "CTest's file of <Build> is not a known report format",
-		`<?xml version="1.0"?>`:                                            "the XML has no element",
-		"{\n \"results\": [1]\n}\n":                                        "this JSON is not a known report format",
-		strings.Replace(packedOutput("x"), ">eJ", ">AA", 1):                "the output of t cannot be unpacked",
-		packedOutput(strings.Repeat("x", maxTextBytes+1)):                  "longer than the limit of 16 MiB",
-		`{"testsuites": [{"name": "` + strings.Repeat("x", 2*maxTextBytes): "a value is longer than the limit of 16 MiB",
+		`<test-run id="2"/>`:                                "XML that starts with <test-run> is not a known report format; write JUnit XML, ",
+		`<TestRun xmlns="urn:other"/>`:                      "a <TestRun> with a namespace",
+		`<Site><Build/></Site>`:                             "CTest's file of <Build> is not a known report format",
+		`<?xml version="1.0"?>`:                             "the XML has no element",
+		"{\n \"results\": [1]\n}\n":                         "this JSON is not a known report format",
+		strings.Replace(packedOutput("x"), ">eJ", ">AA", 1): "the output of t cannot be unpacked",
+		strings.Repeat(`<testsuite a="`+strings.Repeat("x", maxTextBytes/2)+`">`, 2): "longer than the limit of 16 MiB",
+		packedOutput(strings.Repeat("x", maxTextBytes+1)):                            "longer than the limit of 16 MiB",
+		`{"testsuites": [{"name": "` + strings.Repeat("x", 2*maxTextBytes):           "a value is longer than the limit of 16 MiB",
 	} {
 		if got, _ := outcome(t, text); !strings.Contains(got, want) {
 			t.Errorf("%.60s: got %q, want %q", text, got, want)

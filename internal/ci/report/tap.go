@@ -20,8 +20,8 @@ var (
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d{1,9})\s*(#.*)?$`)
 	tapDirective = regexp.MustCompile(`(?i)(^|\s)#\s*(skip\S*|todo\b|time=)`)
 	// tapOfTheRun is a diagnostic that tells of the run and not of the failure: a count, a time, a line's number or source.
-	tapOfTheRun = regexp.MustCompile(`(?i)^(#\s*)?((tests|suites|pass|fail|skip|skipped|todo|cancelled|duration_ms) +[\d.]+$|time=|failed \d+ (of \d+ )?tests?|\{ total: )|` +
-		`^(duration\w*|elapsed\w*|time|timestamp|datetime|line|lineNumber|column|columnNumber|source):|\b\d+ subtests? failed`)
+	tapOfTheRun = regexp.MustCompile(`^((#\s*)?((tests|suites|pass|fail|skip|skipped|todo|cancelled|duration_ms) +[\d.]+$|time=|[Ff]ailed \d+ (of \d+ )?tests?|\{ total: )|` +
+		`(duration\w*|elapsed\w*|time|timestamp|datetime|line|lineNumber|column|columnNumber|source):|error: '?\d+ subtests? failed)`)
 	tapUnescaper = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 

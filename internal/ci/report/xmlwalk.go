@@ -46,13 +46,15 @@ func xmlFormat(name string, roots []string, newParser func(*Reader, *tally) xmlP
 type element struct {
 	name string
 	// parent is nameless for a root, whose depth is 0.
-	parent      *element
-	depth       int
-	line        int
-	attributes  []xml.Attr
-	rawText     []byte
-	textLine    int
-	textInStack int
+	parent     *element
+	depth      int
+	line       int
+	attributes []xml.Attr
+	// tagBytes measures its attributes and those of the elements around it.
+	tagBytes int
+	// rawText starts on textLine of the file, and at textInStack of the walker's texts.
+	rawText               []byte
+	textLine, textInStack int
 }
 
 func (e *element) attribute(name string) string {
@@ -122,7 +124,15 @@ func (w *xmlWalker) start(token xml.StartElement, line int) error {
 	if w.depth == 0 && !slices.Contains(w.roots, name) {
 		return fmt.Errorf("XML that starts with <%s> is %w", safetext.Cut(name, 100), errUnknownFormat)
 	}
-	w.open[w.depth+1] = element{name: name, parent: &w.open[w.depth], depth: w.depth, line: line, attributes: token.Attr, textLine: line, textInStack: len(w.texts)}
+	e := element{name: name, parent: &w.open[w.depth], depth: w.depth, line: line, attributes: token.Attr, textLine: line, textInStack: len(w.texts)}
+	e.tagBytes = e.parent.tagBytes
+	for _, attr := range token.Attr {
+		e.tagBytes += len(attr.Name.Local) + len(attr.Value)
+	}
+	if e.tagBytes > maxTextBytes {
+		return errLongText
+	}
+	w.open[w.depth+1] = e
 	w.depth, w.sawRoot = w.depth+1, true
 	w.parser.start(&w.open[w.depth])
 	return nil
@@ -148,6 +158,7 @@ func (w *xmlWalker) end() {
 	e.rawText = w.texts[e.textInStack:]
 	w.parser.end(e)
 	w.texts, w.depth = w.texts[:e.textInStack], w.depth-1
+	*e = element{}
 }
 
 func (w *xmlWalker) explain(err error, line int) error {
