@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A job's own output has many errors that did no harm. So it is cut into bursts of errors, and the
@@ -14,6 +15,8 @@ const (
 	burstGap = 30
 	// fatalBonus is added to the weight of a burst that tells of a failed test or command.
 	fatalBonus = 25
+	// survivedPenalty is taken from any other burst after which something succeeded.
+	survivedPenalty = 20
 	// An earlier burst loses agePenalty each time that the lines after it double, past youngLines.
 	agePenalty = 2
 	youngLines = 100
@@ -21,7 +24,7 @@ const (
 
 // extendBurst adds a line of some weight to the latest burst, or starts the next.
 func (f *finder) extendBurst(w weight, rank rank, text string, number int) {
-	if w > 0 && number-f.last > burstGap {
+	if w > 0 && (number-f.last > burstGap || f.weight == 0) {
 		best := *f.best()
 		f.earlier, f.choice = &best, choice{last: number}
 	}
@@ -36,6 +39,22 @@ func (f *finder) extendBurst(w weight, rank rank, text string, number int) {
 		f.last = number
 	}
 	f.fatal = f.fatal || rank == rankVerdict || rank == rankEcho && !strings.Contains(text, "Traceback")
+}
+
+var success = regexp.MustCompile(`\bBUILD SUCCE|\bexit(ed)? (with )?(code |status )?0\.?$|^100% tests passed|\b[Aa]ll (\d+ )?tests passed|, 0 failures\b[^1-9]*$`)
+
+// noteSuccess ends the latest burst at a line that says that a command or all its tests succeeded.
+func (f *finder) noteSuccess(line string) {
+	best := f.best()
+	if best.weight == 0 || best.fatal || best.survived && f.weight == 0 {
+		return
+	}
+	mayBe := strings.HasSuffix(strings.TrimSuffix(line, "."), " 0") || strings.Contains(line, "SUCCE") || strings.Contains(line, "tests passed") || strings.Contains(line, "0 failures")
+	if mayBe && success.MatchString(line) {
+		survived := *best
+		survived.survived = true
+		f.earlier, f.choice = &survived, choice{}
+	}
 }
 
 // best is the choice of the burst that most likely failed the job.
@@ -61,10 +80,24 @@ func (c *choice) displaces(earlier *choice) bool {
 }
 
 func (c *choice) score() float64 {
-	if c.fatal {
+	switch {
+	case c.fatal:
 		return float64(c.weight) + fatalBonus
+	case c.survived:
+		return float64(c.weight) - survivedPenalty
 	}
 	return float64(c.weight)
+}
+
+// rankUnderHeading takes the first words under a heading such as "Failures:" for the name of a failed test.
+func (r *Reader) rankUnderHeading(f *finder, rank rank, line string) rank {
+	if message, _ := withoutLogPrefix(line); !strings.ContainsFunc(message, unicode.IsLetter) {
+		return rank
+	}
+	if f.underHeading = false; rank == rankEcho || len(r.baseline) > 0 && rank == rankNone || matchesAny(r.noise, line) {
+		return rank
+	}
+	return max(rank, rankVerdict)
 }
 
 // routine matches progress, commands and stack frames.

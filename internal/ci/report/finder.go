@@ -26,7 +26,9 @@ type finder struct {
 	recent  [linesBefore + linesAfter]string
 	// inListing says that indented lines are source code, which pytest lists before an error.
 	inListing bool
-	causes    causeList
+	// underHeading says that the next line starts a list of failures.
+	underHeading bool
+	causes       causeList
 }
 
 // choice is a line that may become the headline.
@@ -41,6 +43,8 @@ type choice struct {
 	// last is the last line of its burst, and fatal says that a line there tells of a failed test or command.
 	last  int
 	fatal bool
+	// survived says that something has succeeded since.
+	survived bool
 }
 
 // jobFinder is for the output of a job outside its tests.
@@ -55,10 +59,18 @@ func (r *Reader) lookFrom(source string, f *finder, text string, number int) {
 	rank, part := r.classify(trimmed)
 	f.causes.read(source, text, rank)
 	f.rank = max(f.rank, rank)
+	if f.underHeading {
+		rank = r.rankUnderHeading(f, rank, trimmed)
+	}
 	w := r.weigh(f, rank, text, part, number)
 	if f.causes.ofJob {
 		f.extendBurst(w, rank, text, number)
-		if rank == rankEcho {
+		switch {
+		case rank == rankNone:
+			f.noteSuccess(trimmed)
+		case w == weightOf(rankEcho) && strings.HasSuffix(trimmed, ":"):
+			f.underHeading = !strings.Contains(trimmed, "Traceback")
+		case rank == rankEcho:
 			r.takeLastWords(f, number)
 		}
 	}

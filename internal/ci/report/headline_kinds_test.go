@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,6 +74,8 @@ func TestTheHeadlineIsOfTheErrorsThatEndedTheJob(t *testing.T) {
 	for name, c := range map[string]struct{ log, want string }{
 		"the job went on":             {"KeyError: 'a'\n" + quiet(50) + "error: no cells\n" + stop, "error: no cells"},
 		"the job went on for long":    {"error: a\n" + quiet(500) + "error: no cells\n", "error: no cells"},
+		"a step succeeded":            {"KeyError: 'a'\nBUILD SUCCESSFUL in 3s\nerror: no cells\n", "error: no cells"},
+		"a heading lists tests":       {"All of the tests have run\nFailures:\n\n  1) Mesh loads\n", "1) Mesh loads"},
 		"a wrapper follows":           {"KeyError: 'a'\n" + quiet(50) + "RuntimeError: a worker died\n", "KeyError: 'a'"},
 		"logs are shown afterwards":   {"error: no cells\n" + stop + quiet(500) + "KeyError: 'a'\n", "error: no cells"},
 		"a parallel build drains":     {"a.cc:1:1: error: a\n" + stop + quiet(5000) + "b.cc:1:1: error: b\n" + stop, "a.cc:1:1: error: a"},
@@ -143,4 +146,30 @@ func TestAFullBaselineKeepsTheHighestRanks(t *testing.T) {
 	baseline := must.Get(reader.ReadBaseline(strings.NewReader(log.String())))
 	must.Equal(t, len(baseline), MaxBaselineBytes)
 	must.Equal(t, reader.WithBaseline(baseline).noveltyOf("KeyError: 'rate'"), lineKnown)
+}
+
+func TestEachRuleHasABitAndKeysThatCanBeFound(t *testing.T) {
+	all := slices.Concat(demotions, rules)
+	must.Equal(t, ruleSet(1)<<(len(all)-1) != 0, true)
+	for i, rule := range all {
+		for _, key := range rule.keys {
+			if set, _ := candidates(key); set&(1<<i) == 0 {
+				t.Errorf("the key %q is not found", key)
+			}
+		}
+	}
+	must.Equal(t, slices.IsSortedFunc(rules, func(a, b rule) int { return int(b.rank - a.rank) }), true)
+}
+
+func FuzzBaseline(f *testing.F) {
+	f.Add("(w pid=3) ERROR 01-02 10:11:12 [a.py:3] KeyError: 7\n", "E0102 10:11:12.1 9 a.cc:3] x\nFailures:\n a.py:1:2: E501 x\nmake: *** [a] Error 1\n")
+	f.Add("error: 3 of /a/b\n", "[ RUN      ] A.b\nerror: 4 of /a/b\na.cc:1: Failure\nFailed\n[  FAILED  ] A.b (0 ms)\n")
+	reader := newReader(f, Patterns{})
+	f.Fuzz(func(t *testing.T, passing, failing string) {
+		baseline, _ := reader.ReadBaseline(strings.NewReader(passing))
+		with, _ := reader.WithBaseline(baseline).ReadLog(strings.NewReader(failing), nil)
+		without, _ := reader.ReadLog(strings.NewReader(failing), nil)
+		must.Equal(t, with.Counts, without.Counts)
+		must.Equal(t, with.Causes, without.Causes)
+	})
 }

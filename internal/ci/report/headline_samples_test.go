@@ -81,3 +81,14 @@ func TestHeadlinesAgainstPassingLogs(t *testing.T) {
 		t.Errorf("only %d of %d headlines are right", right, len(pairs))
 	}
 }
+
+func TestHeadlinesOfARealGPU(t *testing.T) {
+	for file, line := range map[string]int{
+		"device-assert.log": 1, "kernel-log-xid.txt": 1, "memcheck-overrun.log": 2, "no-device.log": 1, "pytest-torch-1.log": 8, "pytest-torch-2.log": 8,
+		"racecheck-clean.log": 0, "thrust-illegal-address.log": 1, "unsupported-arch.log": 1, "wrong-arch.log": 1,
+	} {
+		if summary, err := newReader(t, Patterns{}).Read(bytes.NewReader(sample(t, "gpu-h200", file)), nil); err != nil || summary.Line != line {
+			t.Errorf("%s: got line %d, %q and %v, want line %d", file, summary.Line, summary.Headline, err, line)
+		}
+	}
+}

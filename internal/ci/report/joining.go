@@ -2,7 +2,11 @@ package report
 
 import "strings"
 
-const maxJoinedLines = 7
+// gtest takes five lines to compare two values, and the test's message follows them.
+const (
+	maxJoinedLines  = 5
+	maxMessageLines = 7
+)
 
 // joining is the state of a headline that says that something failed, and leaves what to the next lines.
 type joining struct {
@@ -43,7 +47,7 @@ func (j *joining) next(text, trimmed string, rank rank) string {
 	}
 	// Old versions of gtest do not mark where a message ends.
 	isMessage := j.ofGtest && (j.custom || rank > rankNone && rank < rankCrash) && !hasAnyPrefix(trimmed, "[", "Stack trace:", "Google Test trace:")
-	j.open = j.open && trimmed != "" && j.lines <= maxJoinedLines && !strings.HasSuffix(trimmed, ": Failure") &&
+	j.open = j.open && trimmed != "" && (j.lines <= maxJoinedLines || isMessage && j.lines <= maxMessageLines) && !strings.HasSuffix(trimmed, ": Failure") &&
 		(j.announced && j.lines == 1 || indented || isMessage ||
 			hasAnyPrefix(trimmed, "Expected", "Which is", "Actual", "with expansion", "with message", "due to", "got:", "expected:", "- "))
 	if !j.open {

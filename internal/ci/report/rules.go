@@ -61,6 +61,8 @@ var demotions = []rule{
 	// A build tool's last word, and the headings of its errors.
 	newRule(rankEcho, "fail|error|aborted!", `^\W*(?i:(the )?(build|compilation|tests?( run| suite)?|job|some tests|one or more tests) (has )?(fail(ed|ure|ures)|error))\b(\W*| in \d.*| with an exception\.|\.? +See above.*)$|`+
 		`^\w+ aborted!$|^\W*(?i:failures|errors|(failed|failing) (tests|examples)|tests in error)\W*$|^There (was|were) \d+ (failure|error)|^(\w+: )?FAILURE\W*$|recipe for target .* failed|^error Command failed`),
+	newRule(rankEcho, "failed|non-zero|aborting due|aborted due|errored after|went wrong",
+		`^(The )?[Cc]ommand .*failed( \d+ times)?\.?$|returned a non-zero code|^error: aborting due to|^Aborted due to warnings|' errored after |^\* What went wrong:$`),
 	newRule(rankEcho, "npm err", `^npm (ERR!|error)( (code ELIFE|errno|Exit status|Failed at|Test failed|This is|A complete log|\S+@\S+ \S+: |Linux|Darwin|argv|node |npm |Make sure|If you|not with|Tell the|You can|There is|Please|  |Lifecycle|command|path|workspace|location).*)?$`),
 	newRule(rankEcho, "error]", `^\[(ERROR|error)\] +((-> )?\[Help \d|To see the full|Re-run Maven|For more information|Please refer to|After correcting|mvn <|Total time:)`),
 	// Counts of failed tests.
@@ -79,7 +81,8 @@ var rules = []rule{
 	newRule(rankCause, "failed assert|failure|error trace|expect(|** (|assertion with|match (=)",
 		`^(Failed asserting that |Failure/Error: |Assert\.\w+\(\) Failure|expect\(\w+\)\.|\*\* \([\w.]+\) |Assertion with \S+ failed|match \(=\) failed|(──|--) (\d+\. )?Failure)`),
 	// Exceptions: Python, Java, C++, Go, Rust, CMSSW.
-	newRule(rankCause, "error|exception|failure", `^(E +|Caused by: |Exception in thread "[^"]*" )?((\w+::|[\w$]+[.\\])*([A-Z][\w$]*Error|([A-Z][\w$]*)?Exception)|(\w+\.)+\w*(Error|Exception|Failure))(: | \[|:?$)`),
+	newRule(rankCause, "error|exception|failure", `^(E +|Caused by: |Uncaught |Unhandled [Ee]xception[.:] |Exception in thread "[^"]*" )?((\w+::|[\w$]+[.\\])*([A-Z][\w$]*Error|([A-Z][\w$]*)?Exception)|(\w+\.)+\w*(Error|Exception|Failure))(: | \[|:?$)`),
+	newRule(rankCause, ".rb:|can't locate", `^\S+\.rb:\d+:in .+: .+ \([A-Z][\w:]+\)$|^Can't locate \S+ in @INC`),
 	newRule(rankCause, "exception|terminate called|what():", `C\+\+ exception |^terminate called after|^what\(\): |uncaught exception of type|^Exception Message:$`),
 	newRule(rankCause, "panic|data race", `^panic: |^thread '.*panicked at|^WARNING: DATA RACE`),
 	// Compilers, linkers and build tools.
@@ -89,8 +92,8 @@ var rules = []rule{
 	newRule(rankCause, "error]|error ts|e: /|e: file|execution failed|! latex|! undefined|! package",
 		`^\[(ERROR|error)\] +\S+\.\w+:(\[\d+|\d+:)|\berror TS\d+: |^e: \S+\.kts?:|^Execution failed for task |^! (LaTeX Error|Undefined control|Package \S+ Error)`),
 	newRule(rankCause, "failed to execute goal|could not be resolved|non-resolvable", `^\[(ERROR|FATAL)\] +(Failed to execute goal |Plugin .* could not be resolved|Non-resolvable )`),
-	// Linters that list problems under a file's name.
-	newRule(rankCause, "error  |✖", `^\d+:\d+ +(error|✖)  `),
+	// ESLint, stylelint, ShellCheck and rustfmt.
+	newRule(rankCause, "error  |✖|^ sc|- sc|diff in ", `^\d+:\d+ +(error|✖)  |^\^[-^]* SC\d+|^Diff in \S+( at line |:)\d+`),
 	newRule(rankCause, ".go:", `^\S+\.go:\d+:\d+: `),
 	newRule(rankCause, "undefined |multiple def|cannot find -l|shared lib|cmake error|no rule to|ptxas error|nvlink error",
 		`undefined (reference to|symbol)|multiple definition of|cannot find -l|error while loading shared libraries|^CMake Error|No rule to make target|^(ptxas|nvlink) error`),
@@ -111,13 +114,16 @@ var rules = []rule{
 		`(ERROR|WARNING|FATAL): \w+Sanitizer|^==(\d+|=+)== (Invalid |Uninitialized |Program hit |Error: )`),
 	newRule(rankCause, "oom-kill|oom_kill|no space left|time limit", `oom[-_]kill|No space left on device|DUE TO TIME LIMIT`),
 
-	newRule(rankError, "error|fatal|failed test|out of mem|err!|❌|e: ", `(^|[\s\[])((?i:error|fatal) ?:|(ERROR|FATAL)[\s\]!])|^Failed test\b|\b[Oo]ut of memory|^(\[error\] +\S|error |Error in |npm (ERR!|error) |❌|E: )`),
+	newRule(rankError, "error|fatal|failed test|out of mem|❌|e: ", `(^|[\s\[])((?i:error|fatal) ?:|(ERROR|FATAL)[\s\]!])|^Failed test\b|\b[Oo]ut of memory|^(\[error\] +\S|error |Error in |Error response from |❌|E: )`),
+	// Package managers and downloads.
+	newRule(rankError, "npm err|curl: (|no matching dist|could not find", `^npm (ERR!|error) (404|notarget|ERESOLVE|[Mm]issing|network|enoent|request to)|^curl: \(\d+\) |`+
+		`^(No matching distribution|Could not find (a version|gem|compatible))`),
 	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal",
 		`(?i:segmentation (fault|violation))|core dumped|(^|\d )(Aborted|Killed)\b|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d`),
-	newRule(rankVerdict, "fail|error!|not ok|✗|✘|✕|✖|●|[-]|) test", `^(--- )?FAIL(ED)?:? +\S|^\[ *(FAIL(ED)?|Fail|-) *\] +\S|\S +(\[FAIL(ED)?\]|FAILED|<<< (FAILURE|ERROR)!|\*\*\* FAILED \*\*\*.*)$|`+
-		`^(not ok|✗|✘|✕|✖|\d+\) test|FAIL in|Failure:) |^● .* › `),
+	newRule(rankVerdict, "fail|error!|error →|error -|not ok|✗|✘|✕|✖|●|[-]|) test", `^(--- )?FAIL(ED)?:? +\S|^\[ *(FAIL(ED)?|Fail|-) *\] +\S|\S +(\[FAIL(ED)?\]|FAILED|<<< (FAILURE|ERROR)!|\*\*\* FAILED \*\*\*.*)$|`+
+		`^(not ok|✗|✘|✕|✖|\d+\) test|FAIL in|(Failure|Error) (→|->)|\d+\) Failed :) |^(\d+\) )?Failure:|^● .* › |\*failed\*$`),
 	wordRule(rankVague, "error|errors|fail|fails|failed|failure|fatal|exception|not found|no such file|denied|timed out|cannot|unable to|mismatch|could not|couldn't|"+
-		"values differ|files differ|not equal|did not match|does not match|nan detected|leak of|crashed"),
+		"values differ|files differ|not equal|did not match|does not match|nan detected|leak of|crashed|npm err!|but got|but was"),
 	newRule(rankVague, "expected| != |ly lost", `(?i)\bexpected\b.*\b(got|but|actual|found|received|to (be|equal))\b|\bgot\b.*\bexpected\b|\d != -?\d|(definitely|indirectly) lost(: [1-9]| in loss)`),
 	wordRule(rankHint, "invalid|assert|assertion|timeout|wrong|incorrect|unexpected|expected|differ|differs|mismatched|mismatches|failing|failures|nan|leak|leaked|illegal|"+
 		"corrupt|corrupted|overflow|deadlock|refused|abort|aborting|out of range|out of bounds|diverged|not converge|exceeds|exceeded|can't|unsupported|violation|does not exist"),
