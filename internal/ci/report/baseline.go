@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // MaxBaselineBytes bounds a Baseline. Each line takes up to two digests.
@@ -92,7 +93,7 @@ var plainNumber = regexp.MustCompile(`^-?\d{1,6}(\.\d+)?(e[-+]?\d+|/\d+|%)?$`)
 // lineForms returns a line's words without any number, hash or path, and the same followed by its values:
 // the file names and those numbers that are no time, id or address.
 func lineForms(line string) (wording, values string) {
-	words := strings.FieldsFunc(line, func(c rune) bool { return c <= ' ' || strings.ContainsRune(`"'()[]{}<>,;=`, c) })
+	words := strings.FieldsFunc(line, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`"'()[]{}<>,;=`, c) })
 	isAt := func(i int, list []string) bool {
 		return i >= 0 && i < len(words) && slices.ContainsFunc(list, func(word string) bool { return strings.EqualFold(word, strings.Trim(words[i], ":.")) })
 	}
