@@ -85,11 +85,14 @@ func (f *findings) follow(linesBefore int) (output io.Writer, end func()) {
 	return w, func() { w.Close(); <-done }
 }
 
-// gather reads the files that the script left.
-func (f *findings) gather(ctx context.Context, secrets *mask.Secrets) report.Results {
+// gather reads the files that the script left. failed tells whether the job has failed whatever its log shows.
+func (f *findings) gather(ctx context.Context, secrets *mask.Secrets, failed func(report.Results) bool) report.Results {
 	ctx, cancel := context.WithTimeout(ctx, readingLimit)
 	defer cancel()
 	f.reports.read(ctx, f.collector)
+	if len(f.reports.patterns) > 0 && failed(f.collector.Results()) {
+		f.collector.AddLostTests()
+	}
 	f.readOptional(ctx, numbersFile, "PLEASETEST_NUMBERS", f.collector.AddNumbers)
 	f.readOptional(ctx, summaryFile, "PLEASETEST_SUMMARY", f.collector.AddSummary)
 	f.log = f.log.Clean(secrets.Cut)
@@ -108,7 +111,10 @@ func (a *attempt) reportResults(ctx context.Context, f *findings, result protoco
 	if result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed && result.Outcome != protocol.OutcomeTimedOut {
 		return result
 	}
-	results := a.withoutSecretNumbers(f.gather(ctx, a.secrets), output)
+	failed := func(reported report.Results) bool {
+		return result.Outcome != protocol.OutcomePassed || !a.IgnoreLogFailures && reported.Fault(false) != ""
+	}
+	results := a.withoutSecretNumbers(f.gather(ctx, a.secrets, failed), output)
 	if ctx.Err() != nil {
 		return stopped(ctx)
 	}
@@ -138,7 +144,7 @@ func (a *attempt) reportResults(ctx context.Context, f *findings, result protoco
 // checkLog returns the results of a script that exited 0, and why its log fails it all the same, or "".
 func (a *attempt) checkLog(f *findings, results report.Results, output *spool) (_ report.Results, fault string) {
 	results.Log, results.Problems = report.Finding{}, results.Problems[f.logProblems:]
-	if results.FromLog {
+	if len(f.reports.patterns) == 0 {
 		results.Failures, results.Counts.Failed, results.Counts.Errored = nil, 0, 0
 	}
 	checked, fault := results.CheckLog(f.log)

@@ -21,7 +21,7 @@ type Collector struct {
 	listed map[string]int
 	causes map[string]*causeSet
 	// inLog are the log's failures, where the tests come from reports.
-	inLog []Case
+	inLog logFailures
 }
 
 // Collect starts the Results of a job.
@@ -75,11 +75,15 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	if problem != "" {
 		alone.AddProblem(logProblem + problem)
 	}
+	if summary.unnamedPass && len(alone.results.Failures) > 0 {
+		alone.AddProblem(retryHint)
+	}
 	log := alone.Results()
 	if !testsToo {
-		c.inLog = slices.Concat(log.Failures, summary.uncounted)
+		c.inLog = logFailures{log.Failures, summary.uncounted, setOf(summary.marks.unfinished)}
 	}
-	log.Passed, log.Log = setOf(alone.passed), c.results.Log.or(summary.Unlisted)
+	// CheckLog lets no report excuse a test that has passed in the log.
+	log.Passed, log.Log = setOf(append(alone.passed, summary.marks.final...)), c.results.Log.or(summary.Unlisted)
 	return log
 }
 
@@ -159,7 +163,7 @@ func (c *Collector) Results() Results {
 		return failed
 	}))
 	if len(results.Failures) > 0 {
-		results.Unreported = slices.DeleteFunc(slices.Clone(c.inLog), func(inLog Case) bool {
+		results.Unreported = slices.DeleteFunc(slices.Concat(c.inLog.counted, c.inLog.uncounted), func(inLog Case) bool {
 			_, reported := c.listed[inLog.Test]
 			return reported || results.Passed.Has(inLog.Test)
 		})

@@ -56,7 +56,7 @@ func (r *Reader) addInnerTests(t *tally, entry *reportedCase, truncated bool, ca
 				c.Line += output.line - 1
 			}
 			first = first.or(c.Finding)
-			if causes.merge(c.Causes); c.Test != name {
+			if causes.merge(c.Causes); !sameName(c.Test, name) {
 				c.Within = cmp.Or(c.Within, name)
 				t.addCase(c)
 			}

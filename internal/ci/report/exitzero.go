@@ -11,6 +11,9 @@ import (
 // IgnoreLogHint ends the reason of every job that fails only by its log.
 const IgnoreLogHint = "if that is intended, set ignore_log_failures: true on the stage"
 
+// retryHint is given where a failure is followed by a pass that names no test.
+const retryHint = "a later run passed, but does not say which tests: if it is a retry, use -v, or write it as COMMAND || COMMAND"
+
 // CheckLog catches a script that exited 0 though its log, as AddLog returns it, shows failures that
 // the results lack. It returns the results with those failures, and why the job fails, or "".
 func (r Results) CheckLog(log Results) (_ Results, fault string) {
@@ -23,6 +26,7 @@ func (r Results) CheckLog(log Results) (_ Results, fault string) {
 		return !r.FromLog && r.Passed.Has(c.Test) && !log.Passed.Has(c.Test)
 	})
 	var shows string
+	problems := slices.DeleteFunc(slices.Clone(log.Problems), func(problem string) bool { return problem == retryHint })
 	switch {
 	case len(failures) > 0 || len(log.Failures) == MaxFailures:
 		if len(failures) == 0 || len(failures) == len(log.Failures) {
@@ -33,9 +37,12 @@ func (r Results) CheckLog(log Results) (_ Results, fault string) {
 		if shows = "its log shows a failed test, " + safetext.Cut(failures[0].Test, 200); len(failures) > 1 {
 			shows = fmt.Sprintf("its log shows failed tests, %s and %d more", safetext.Cut(failures[0].Test, 200), len(failures)-1)
 		}
-		r.Failures, r.FromLog, r.Problems = failures, true, log.Problems
-	case len(log.Problems) > 0:
-		shows = "in its log " + strings.TrimPrefix(log.Problems[0], logProblem)
+		if len(problems) < len(log.Problems) {
+			shows += "; " + retryHint
+		}
+		r.Failures, r.FromLog, r.Problems = failures, true, problems
+	case len(problems) > 0:
+		shows = "in its log " + strings.TrimPrefix(problems[0], logProblem)
 		r.Problems = []string{shows}
 	default:
 		return r, ""

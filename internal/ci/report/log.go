@@ -18,6 +18,9 @@ type logTest struct {
 	status Status
 	output finder
 
+	// runsProgram marks a test of ctest or SCRAM, whose cases are tests of their own.
+	runsProgram bool
+
 	// source printed its verdict. identity is equal for the tries of one test.
 	source, identity string
 	// began is the line after which all of the source's output is this test's, or 0 if unknown.
@@ -29,6 +32,8 @@ type logTest struct {
 	// run is the run of a gtest program that it is part of, and shared says that others ran beside that.
 	run    *gtestRun
 	shared bool
+	// counted are the passes and skips of the cases that it printed.
+	counted Counts
 }
 
 // logParser shows each line to the innermost open test, so that what a passing test printed is never a headline.
@@ -48,6 +53,19 @@ type logParser struct {
 	loose, outside finder
 	lastStatus     Status
 	sources        map[string]*logSource
+	// lineSource is that of the current line, and configured says that one of the user's patterns has counted it.
+	lineSource string
+	configured bool
+	// listeners are the consoles that ask for a source's lines, the innermost last. runs are their unfinished runs.
+	listeners map[string][]*consoleState
+	runs      map[*consoleRun]bool
+	// strays are gtest's failures outside any test, by source.
+	strays map[string]*logTest
+	// tried has what each test has counted, by the digest of its identity, so that a retry counts it once.
+	tried     map[uint64]Counts
+	hasFailed bool
+	// unnamed is added at the end, since it may take back tests that are still held.
+	unnamed Counts
 	// begun counts the runs and the interrupted tests that are remembered.
 	begun int
 }
@@ -68,27 +86,24 @@ func remember[T any](runs []T, run T) []T { return append(runs[max(len(runs)-max
 
 func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 	p := logParser{
-		Reader: r, tally: t, held: heldCases{tally: t, tries: map[string][]*heldCase{}},
+		Reader: r, tally: t, held: heldCases{tally: t, tries: map[string][]*heldCase{}, same: map[string][]*heldCase{}},
+		listeners: map[string][]*consoleState{}, runs: map[*consoleRun]bool{}, strays: map[string]*logTest{}, tried: map[uint64]Counts{},
 		gtests: map[string]*logTest{}, ctests: map[string]*logTest{}, interrupted: map[string][]*logTest{}, sources: map[string]*logSource{},
 	}
 	t.Log, p.loose, p.outside = true, jobFinder(), jobFinder()
 	err := eachLine(in, func(text string, number int) error {
 		p.number = number
 		p.read(text)
-		if len(p.gtests)+len(p.ctests) > maxRunning || len(p.sources)+p.begun > maxTests {
+		if len(p.gtests)+len(p.ctests)+len(p.runs)+len(p.strays) > maxRunning || len(p.sources)+p.begun > maxTests {
 			return errTooManyOpen
 		}
 		return t.err
 	})
 	p.endSection()
-	for _, source := range slices.Sorted(maps.Keys(p.gtests)) {
-		p.interruptGtest(source)
-	}
-	for _, source := range slices.Sorted(maps.Keys(p.ctests)) {
-		t.incomplete("the log ends before the test %s does", p.ctests[source].name)
-		p.outside.adopt(&p.ctests[source].output)
-	}
+	p.interruptCtests()
+	p.interruptInside(0, func(string) bool { return true })
 	for _, source := range slices.Sorted(maps.Keys(p.sources)) {
+		p.endFixtures(source)
 		if left := p.sources[source].gtest.testsLeft(); left > 0 {
 			t.incomplete("gtest stopped before %d of its tests", left)
 		}
@@ -97,10 +112,13 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		}
 	}
 	p.held.releaseAll()
+	t.addUnnamed(p.unnamed.Passed, p.unnamed.Skipped)
 	p.outside.adopt(&p.loose)
 	if t.Failed+t.Errored == 0 {
-		t.Finding = p.outside.finding()
-	} else if p.outside.rank >= rankError {
+		if t.Finding = p.outside.finding(); t.Headline == "" && t.Unlisted.Headline != "" {
+			t.Finding = t.Unlisted.with(t.Causes)
+		}
+	} else if p.outside.rank >= rankCrash {
 		t.outside = p.outside.finding()
 	}
 	return err
@@ -109,12 +127,82 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 func (p *logParser) read(line string) {
 	text, source := withoutPrefixes(line)
 	p.readTAPLine(text, source)
-	isEvent := p.readConsoles(text, source)
-	if p.readConfigured(line, text, source) || !isEvent && (p.readGtest(text, source) || p.readCtest(text, source) || p.readSCRAM(text, source)) {
+	p.lineSource, p.configured = source, p.readConfigured(line, text, source)
+	// In an event of `go test -json`, no other runner's line counts.
+	isEvent := isGoEvent(text)
+	if isEvent {
+		p.readGoEvent(text, source)
+	}
+	own := !isEvent && p.readConsoles(text, source)
+	if p.configured || !isEvent && (p.readGtest(text, source) || p.readCtest(text, source) || p.readSCRAM(text, source)) {
 		p.lastMarker = p.number
 		return
 	}
-	p.lookFrom(source, p.outputOf(cmp.Or(p.gtests[source], p.around(source))), text, p.number)
+	if own {
+		return
+	}
+	if p.pytestMayHaveDied(text, source); p.strays[source] != nil || !p.offerToConsoles(text, source) {
+		p.lookFrom(source, p.outputOf(cmp.Or(p.gtests[source], p.strays[source], p.around(source))), text, p.number)
+	}
+}
+
+// takeOutput empties some output, and returns it as a test's own.
+func takeOutput(output *finder) (taken finder) {
+	taken.adopt(output)
+	taken.recent = output.recent
+	*output = finder{causes: causeList{ofJob: output.causes.ofJob}}
+	return taken
+}
+
+// sameName tells whether an entry is named after a case, as where ctest runs each by itself. Its separators may differ.
+func sameName(a, b string) bool {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" ./:_-", r) }
+	return a == b || slices.Equal(strings.FieldsFunc(a, isSeparator), strings.FieldsFunc(b, isSeparator))
+}
+
+// scopeOf stands for the ctest entry, SCRAM test or Bazel target that a source is printing, or else for the source.
+func (p *logParser) scopeOf(source string) string {
+	if outer := p.around(source); outer != nil {
+		return outer.identity
+	}
+	if target := p.bazelTargetOf(source); target != nil {
+		return target.name
+	}
+	return source
+}
+
+// hold keeps a verdict, as a case of the test that has printed it.
+func (p *logParser) hold(c *heldCase) *heldCase {
+	if outer := p.around(c.source); outer != nil && outer.identity != c.identity {
+		c.Within = testName(outer.name)
+		outer.counted.count(c.Status)
+	} else if target := p.bazelTargetOf(c.source); target != nil && target.name != c.Test {
+		c.Within = target.name
+	}
+	if c.at = p.number; c.Status.bad() {
+		c.scope, p.hasFailed = cmp.Or(c.scope, p.scopeOf(c.source)), true
+	}
+	return p.held.hold(c)
+}
+
+// countUnnamed counts tests that only a total gives, or takes back some that were counted twice.
+func (p *logParser) countUnnamed(source string, passed, skipped int) {
+	p.unnamed.Passed, p.unnamed.Skipped = p.unnamed.Passed+passed, p.unnamed.Skipped+skipped
+	if outer := p.around(source); outer != nil {
+		outer.counted.Passed, outer.counted.Skipped = outer.counted.Passed+passed, outer.counted.Skipped+skipped
+	}
+}
+
+// countOnce takes back what an earlier try of a test has counted too. Before any failure, nothing is a retry.
+func (p *logParser) countOnce(source, identity string, now Counts) {
+	key := digest(identity)
+	before := p.tried[key]
+	if p.hasFailed {
+		p.countUnnamed(source, -min(before.Passed, now.Passed), -min(before.Skipped, now.Skipped))
+	}
+	if len(p.tried) < maxRunning {
+		p.tried[key] = Counts{Passed: max(before.Passed, now.Passed), Skipped: max(before.Skipped, now.Skipped)}
+	}
 }
 
 func (p *logParser) source(name string) *logSource {
@@ -145,13 +233,20 @@ func (p *logParser) outputOf(test *logTest) *finder {
 
 // verdict counts a test. Its output gives the headline if it has at least that rank.
 func (p *logParser) verdict(test *logTest, least rank) *heldCase {
-	c := &heldCase{Case: Case{Test: test.name, Status: test.status}, source: test.source, from: test.line, at: p.number, identity: test.identity, inner: test.inner}
+	c := &heldCase{Case: Case{Test: test.name, Status: test.status}, source: test.source, from: test.line, identity: test.identity, inner: test.inner}
 	if test.status.bad() {
 		c.Finding = test.output.findingOr(least, test.naming, test.line)
 	}
+	if test.status.bad() && test.runsProgram {
+		c.Finding, c.scope = withInner(c.Finding, test.output.rank, findingOfAll(test.inner)), identityOf(test.identity, "itself")
+		// Where ctest runs each case by itself, the two are one.
+		for _, inner := range test.inner {
+			inner.merged = inner.merged || sameName(inner.Test, test.name)
+		}
+	}
 	p.outside.adopt(&p.loose)
 	p.loose, p.lastStatus = jobFinder(), test.status
-	return p.held.hold(c)
+	return p.hold(c)
 }
 
 var anyNumber = regexp.MustCompile(`\b\d+(?:\.\d+)?`)
@@ -160,13 +255,14 @@ var anyNumber = regexp.MustCompile(`\b\d+(?:\.\d+)?`)
 func (p *logParser) unlisted(text, source, identity string) *heldCase {
 	finding := Finding{Headline: strings.Clone(asHeadline(strings.Trim(text, "= "))), Line: p.number, NamedOnly: true}
 	name := anyNumber.ReplaceAllString(finding.Headline, "N")
-	return p.held.hold(&heldCase{Case: Case{Test: name, Status: Failed, Finding: finding}, source: source, from: p.number, at: p.number, identity: identity, unlisted: true})
+	return p.hold(&heldCase{Case: Case{Test: name, Status: Failed, Finding: finding}, source: source, from: p.number, identity: identity, unlisted: true})
 }
 
 // interrupt counts a test as errored, unless resume finds its verdict later.
 func (p *logParser) interrupt(test *logTest, least rank) {
 	test.status = Errored
 	test.cut = p.verdict(test, least)
+	test.cut.unfinished = true
 	if p.begun < maxHeldFailures {
 		p.interrupted[test.identity], p.begun = append(p.interrupted[test.identity], test), p.begun+1
 	}
@@ -182,7 +278,7 @@ func (p *logParser) resume(identity string) *logTest {
 	if p.interrupted[identity], p.begun = tests[:len(tests)-1], p.begun-1; len(tests) == 1 {
 		delete(p.interrupted, identity)
 	}
-	withdraw(test.cut)
+	test.cut.withdrawn = true
 	return test
 }
 
@@ -191,29 +287,49 @@ func (p *logParser) printedSince(source string, line int) []*heldCase {
 	if line == 0 || p.lastMarker <= line {
 		return nil
 	}
-	inside := func(test *logTest) bool {
-		return test != nil && test.began > line && strings.HasPrefix(test.source, source)
+	inside := func(other string) bool {
+		// Under ctest -V -j, a test that began earlier goes on printing.
+		for ; len(other) > len(source); other = parentSource(other) {
+			if test := p.ctests[other]; test != nil && test.began <= line {
+				return false
+			}
+		}
+		return other == source
 	}
-	if inside(p.section) {
+	if p.section != nil && p.section.began > line && inside(p.section.source) {
 		p.endSection()
 	}
-	var begun []string
-	for name, test := range p.gtests {
-		if inside(test) {
-			begun = append(begun, name)
-		}
-	}
-	for _, name := range slices.Sorted(slices.Values(begun)) {
-		p.interruptGtest(name)
-	}
-	maps.DeleteFunc(p.ctests, func(_ string, test *logTest) bool { return inside(test) })
+	p.interruptInside(line, inside)
+	maps.DeleteFunc(p.ctests, func(_ string, test *logTest) bool { return test.began > line && inside(test.source) })
 	if s := p.sources[source]; s != nil {
-		s.gtest.nestSince(line)
+		if s.gtest.nestSince(line); len(s.gtest.fixtures) > 0 && s.gtest.fixtures[0].began > line {
+			p.endFixtures(source)
+		}
 		if s.ctest.stoppedAt > line {
 			s.ctest.stoppedAfter = ""
 		}
 	}
-	return p.held.since(source, line)
+	return p.held.since(line, inside)
+}
+
+// interruptInside ends the cases and the runs that began after a line, in the sources that are inside.
+func (p *logParser) interruptInside(line int, inside func(source string) bool) {
+	begun := func(tests map[string]*logTest) (sources []string) {
+		for source, test := range tests {
+			if test.began > line && inside(source) {
+				sources = append(sources, source)
+			}
+		}
+		slices.Sort(sources)
+		return sources
+	}
+	for _, source := range begun(p.gtests) {
+		p.interruptGtest(source)
+	}
+	for _, source := range begun(p.strays) {
+		p.endStray(source)
+	}
+	p.interruptConsoles(line, inside)
 }
 
 // conclude counts a test that has its runner's verdict, which outranks whatever the test printed.
@@ -223,6 +339,10 @@ func (p *logParser) conclude(test *logTest, least rank) {
 	}
 	if test.status == Passed {
 		p.held.retried(test.identity, cmp.Or(test.began, p.number))
+	}
+	if test.runsProgram {
+		test.counted.count(test.status)
+		p.countOnce(test.source, test.identity, test.counted)
 	}
 	p.verdict(test, least)
 }
@@ -244,7 +364,8 @@ func (p *logParser) readConfigured(line, text, source string) bool {
 		}
 		// Lines between two failures may belong to either.
 		if !p.lastStatus.bad() {
-			test.output = p.loose
+			loose := p.loose
+			test.output = takeOutput(&loose)
 		}
 		p.look(&test.output, text, p.number)
 		p.conclude(&test, rankCause)
@@ -263,10 +384,10 @@ func (p *logParser) endSection() {
 	if open := p.gtests[test.source]; open != nil && (open.began == 0 || open.began > test.began) {
 		p.interruptGtest(test.source)
 	}
+	test.inner = append(test.inner, p.printedSince(test.source, test.began)...)
 	if p.section = nil; test.status == "" {
 		p.interrupt(test, rankError)
-		return
+	} else {
+		p.conclude(test, rankError)
 	}
-	test.inner = append(test.inner, p.printedSince(test.source, test.began)...)
-	p.conclude(test, rankError)
 }

@@ -2,7 +2,9 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -10,6 +12,7 @@ var (
 	ctestStart = regexp.MustCompile(`^ *Start +(\d+): (.+)$`)
 	// A failure's reason may quote a pattern with a line end, which puts the time on another line.
 	ctestResult = regexp.MustCompile(`^ *(?:(\d+)/(\d+) +)?Test +#(\d+): (.+?) ?\.* *(Passed +[\d.]+ sec|\*\*\*.+|(?:Subprocess|Child) \w+\*\*\*.*)`)
+	ctestTime   = regexp.MustCompile(` +[\d.]+ sec$`)
 	ctestTotals = regexp.MustCompile(`^ *\d+% tests passed(, [1-9]\d* tests? failed)?`)
 	ctestListed = regexp.MustCompile(`^\s*(\d+) - (.+?) \(([^()]+)\)(?:\s+[^()]*)?$`)
 )
@@ -23,11 +26,13 @@ type ctestState struct {
 	stoppedAt    int
 	// failed says that a result was a failure, and listing that the closing list of failures has begun.
 	failed, listing bool
+	// notRun is why the next result is of a test that could not be started.
+	notRun numberedLine
 }
 
 // ctestTest relies on ctest keeping a test's number under any selection. Names alone may repeat across directories.
 func (p *logParser) ctestTest(number, name, source string) *logTest {
-	return &logTest{name: name, source: source, identity: identityOf("ctest", source, p.source(source).ctest.project, number, name)}
+	return &logTest{name: name, runsProgram: true, source: source, identity: identityOf("ctest", source, p.source(source).ctest.project, number, name)}
 }
 
 func (p *logParser) readCtest(text, source string) bool {
@@ -43,6 +48,12 @@ func (p *logParser) readCtest(text, source string) bool {
 	case text == "The following tests FAILED:":
 		p.endCtestOutput(source)
 		p.source(source).ctest.listing = true
+		return true
+	case text == "Errors while running CTest":
+		return p.hasFailed
+	case hasAnyPrefix(text, "Could not find executable ", "Unable to find executable: ", "Unable to find required file: ", "Failed test dependencies: ") && len(p.ctests) > 0:
+		p.source(source).ctest.notRun = numberedLine{text, p.number}
+		return true
 	case strings.HasPrefix(trimmed, "Start "):
 		return p.readCtestStart(text, source)
 	case strings.HasPrefix(trimmed[leading(trimmed, digits):], "% tests passed"):
@@ -95,7 +106,13 @@ func (p *logParser) readCtestResult(text, source string) bool {
 	delete(p.ctests, output)
 	delete(p.sources, output)
 	test.naming, test.line, test.status = text, p.number, ctestStatus(match[5])
-	if !test.status.bad() {
+	notRun := state.notRun
+	if state.notRun = (numberedLine{}); test.status == Errored && notRun.text != "" {
+		test.output.take(weightOf(rankError), notRun.text, notRun.number, linesBefore)
+		test.output.rank = max(test.output.rank, rankError)
+		test.output.causes.add(notRun.text)
+	}
+	if test.addEnding(ctestTime.ReplaceAllString(match[5], "")); !test.status.bad() {
 		p.conclude(test, rankError)
 		return true
 	}
@@ -113,9 +130,31 @@ func (p *logParser) readCtestListed(text, source string) bool {
 	test := p.ctestTest(match[1], match[2], source)
 	if len(p.held.tries[test.identity]) == 0 {
 		test.naming, test.line, test.status = text, p.number, ctestStatus(match[3])
+		test.addEnding(match[3])
 		p.verdict(test, rankError)
 	}
 	return true
+}
+
+// addEnding makes a cause of how a test ended, such as Timeout, unless it just failed.
+func (t *logTest) addEnding(result string) {
+	if words := strings.Fields(strings.ReplaceAll(result, "***", " ")); t.status.bad() && len(words) > 0 && !slices.Equal(words, []string{"Failed"}) {
+		t.output.causes.add(strings.Join(words, " "))
+	}
+}
+
+// interruptCtests names the tests that have begun and have no result.
+func (p *logParser) interruptCtests() {
+	for _, output := range slices.SortedFunc(maps.Keys(p.ctests), func(a, b string) int {
+		return cmp.Or(p.ctests[a].began-p.ctests[b].began, strings.Compare(a, b))
+	}) {
+		if test := p.ctests[output]; test != nil {
+			p.incomplete("the log ends before the test %s does", test.name)
+			test.inner = p.printedSince(output, test.began)
+			delete(p.ctests, output)
+			p.interrupt(test, rankError)
+		}
+	}
 }
 
 func ctestStatus(result string) Status {

@@ -11,10 +11,14 @@ import (
 var (
 	gtestStatuses = map[string]Status{"OK": Passed, "SKIPPED": Skipped, "FAILED": Failed}
 	gtestStart    = regexp.MustCompile(`^Running (\d{1,7}) tests? from `)
+	gtestSuite    = regexp.MustCompile(`^\[-{10}\] \d+ tests? from ([^\s,]+)(?:, where .*)?$`)
 	gtestTimed    = regexp.MustCompile(`\(\d+ ms\)$`)
 	// echoedProgram is a command's first word if that is a path, or else its first that starts with ./ as after mpirun.
 	echoedProgram = regexp.MustCompile(`^(?:\+ )?(?:([^\s=]*/\S+)|.*? (\./\S+))`)
 )
+
+// maxStrayLines ends a failure that no suite and no verdict claims.
+const maxStrayLines = 100
 
 // gtestMarker finds a marker even after output that lacks its newline.
 func gtestMarker(text string) (marker, rest string) {
@@ -38,13 +42,13 @@ func (p *logParser) readGtest(text, source string) bool {
 	// A shell's trace, and a command or a source line that quotes a marker, are no tests.
 	if name = strings.TrimSuffix(name, ","); name == "" || strings.ContainsAny(name, `'"%`) || hasAnyPrefix(text, "+ ", "++") {
 		p.readGtestRun(text, source)
-		// This line only announces the exception on the next.
-		return text == "unknown file: Failure"
+		return p.readGtestOther(text, source)
 	}
 	test := p.gtests[source]
 	switch {
 	case marker == "RUN":
 		p.interruptGtest(source)
+		p.endStray(source)
 		test = p.gtestTest(name, source)
 		test.naming, test.line, test.began = text, p.number, p.number
 		p.gtests[source] = test
@@ -67,6 +71,68 @@ func (p *logParser) readGtest(text, source string) bool {
 	return true
 }
 
+// readGtestOther follows the lines that name no test, and tells whether the line says nothing of a cause.
+func (p *logParser) readGtestOther(text, source string) bool {
+	switch {
+	case strings.HasSuffix(text, ": Failure"):
+		p.beginGtestFailure(source)
+		// This line only announces the exception on the next.
+		return text == "unknown file: Failure"
+	case hasAnyPrefix(text, "[----------] ", "[==========] "):
+		p.endStray(source)
+		p.source(source).gtest.suite = ""
+		if match := gtestSuite.FindStringSubmatch(text); match != nil {
+			p.source(source).gtest.suite = strings.Clone(match[1])
+		}
+	case strings.HasSuffix(text, " FAILED TEST") || strings.HasSuffix(text, " FAILED TESTS") || strings.Contains(text, " FAILED TEST SUITE"):
+		return p.hasFailed
+	}
+	if stray := p.strays[source]; stray != nil && stray.name == "" && p.number > stray.began+maxStrayLines {
+		p.endStray(source)
+	}
+	return false
+}
+
+// beginGtestFailure makes all that follows the failure's own text. Outside a test it is a suite
+// fixture's, or under --gtest_brief that of the next verdict.
+func (p *logParser) beginGtestFailure(source string) {
+	test := cmp.Or(p.gtests[source], p.strays[source])
+	if test == nil {
+		test = &logTest{name: p.source(source).gtest.suite, began: p.number}
+		p.strays[source], p.lastMarker = test, p.number
+	}
+	test.output.causes.stated = true
+}
+
+// endStray keeps a suite's failure for the closing list, if that will come, and else gives it to the output around it.
+func (p *logParser) endStray(source string) {
+	stray := p.strays[source]
+	if stray == nil {
+		return
+	}
+	delete(p.strays, source)
+	if stray.name == "" {
+		if target := p.bazelTargetOf(source); target != nil {
+			target.output.adopt(&stray.output)
+		} else {
+			p.outputOf(p.around(source)).adopt(&stray.output)
+		}
+		return
+	}
+	state := &p.source(source).gtest
+	state.fixtures = remember(state.fixtures, stray)
+}
+
+// endFixtures gives up on the closing list, as when the program has died.
+func (p *logParser) endFixtures(source string) {
+	if s := p.sources[source]; s != nil {
+		for _, fixture := range s.gtest.fixtures {
+			p.outputOf(p.around(source)).adopt(&fixture.output)
+		}
+		s.gtest.fixtures = nil
+	}
+}
+
 func (p *logParser) gtestTest(name, source string) *logTest {
 	test := &logTest{name: name, source: source, identity: identityOf("gtest", source, name)}
 	if open := p.source(source).gtest.open; len(open) > 0 {
@@ -83,8 +149,11 @@ func (p *logParser) gtestNotOpen(name, source string) *logTest {
 	if earlier := p.resume(test.identity); earlier != nil {
 		return earlier
 	}
-	output := p.outputOf(p.around(source))
-	test.output, *output = *output, finder{}
+	test.output = takeOutput(p.outputOf(p.around(source)))
+	if stray := p.strays[source]; stray != nil {
+		test.output.adopt(&stray.output)
+		delete(p.strays, source)
+	}
 	return test
 }
 
@@ -119,13 +188,16 @@ func (p *logParser) interruptGtest(source string) {
 	}
 }
 
-// isOuterTest gives a failure's output to the test around it. Where ctest runs each gtest test by itself, the two are one.
+// isOuterTest tells whether ctest runs this gtest test by itself. The two are then one, and a failure's output goes to the outer.
 func (p *logParser) isOuterTest(test *logTest) bool {
 	outer := p.around(test.source)
-	if outer != nil && test.status.bad() {
+	if outer == nil || outer.name != test.name {
+		return false
+	}
+	if test.status.bad() {
 		outer.output.adopt(&test.output)
 	}
-	return outer != nil && outer.name == test.name
+	return true
 }
 
 // readGtestListed counts what only the closing list has: a failed fixture, or a test whose verdict
@@ -138,11 +210,29 @@ func (p *logParser) readGtestListed(name, text, source string) {
 	case name == "0":
 		// Something failed outside the tests, as in a global environment.
 		if outer == nil {
-			state.blame(state.closed, p.unlisted(text, source, ""))
+			state.noTests = p.unlisted(text, source, "")
+			state.blame(state.closed, state.noTests)
 		}
 	case leading(name, digits) == len(name):
+	case strings.HasSuffix(text, ": SetUpTestSuite or TearDownTestSuite"):
+		p.failFixture(test, state)
 	case !slices.ContainsFunc(p.held.tries[test.identity], (*heldCase).stands):
 		state.blame(state.closed, p.verdict(test, rankVague))
+	}
+}
+
+func (p *logParser) failFixture(test *logTest, state *gtestState) {
+	isIt := func(fixture *logTest) bool { return fixture.name == test.name }
+	for _, fixture := range state.fixtures {
+		if isIt(fixture) {
+			test.output.adopt(&fixture.output)
+		}
+	}
+	test.status = Errored
+	failure := p.verdict(test, rankVague)
+	state.fixtures = slices.DeleteFunc(state.fixtures, isIt)
+	if state.blame(state.closed, failure); state.noTests != nil {
+		state.noTests.explained, state.noTests = failure.stands, nil
 	}
 }
 
@@ -172,6 +262,8 @@ func (p *logParser) readGtestRun(text, source string) {
 			state.endBrief(ran, p.retries)
 		}
 		state.end(ran)
+		p.countUnnamed(source, -state.twice.Passed, -state.twice.Skipped)
+		state.twice, state.noTests = Counts{}, nil
 	}
 	p.lastMarker = p.number
 }

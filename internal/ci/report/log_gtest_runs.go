@@ -30,6 +30,13 @@ type gtestState struct {
 	// briefRuns are the earlier ones, by the size of their run.
 	brief     []*heldCase
 	briefRuns map[int][]*heldCase
+	// suite is the one that is running, and fixtures are the failures of suites that the closing list has yet to name.
+	suite    string
+	fixtures []*logTest
+	// noTests is the closing list's line for a failure outside the tests, which a fixture may explain.
+	noTests *heldCase
+	// twice are the tests of the latest retry that its earlier try has counted.
+	twice Counts
 }
 
 func (s *gtestState) begin(announced, line int) {
@@ -57,7 +64,7 @@ func (s *gtestState) end(tests int) {
 // endBrief ends a run that names only its failures, so that only the script can show it to be a retry.
 func (s *gtestState) endBrief(tests int, script retries) {
 	if len(s.brief) == 0 && script.any {
-		withdraw(s.briefRuns[tests]...)
+		withdrawRetried(s.briefRuns[tests]...)
 		delete(s.briefRuns, tests)
 	} else if len(s.brief) > 0 && len(s.briefRuns) < maxRuns && len(s.briefRuns[tests]) < maxHeldFailures {
 		if s.briefRuns == nil {
@@ -106,10 +113,17 @@ func (s *gtestState) withdrawRetried(run *gtestRun) {
 		if run.repeated || otherProgram || !whole && !chosen {
 			continue
 		}
+		var twice Counts
+		for test, status := range run.tests {
+			if earlier != run && earlier.tests[test] == status {
+				twice.count(status)
+			}
+		}
+		s.twice = Counts{Passed: max(s.twice.Passed, twice.Passed), Skipped: max(s.twice.Skipped, twice.Skipped)}
 		for _, c := range earlier.failures {
 			isTest := !c.unlisted && strings.Contains(c.Test, ".")
 			if c.from < run.began && (run.tests[digest(c.Test)] == Passed || whole && !isTest) {
-				withdraw(c)
+				withdrawRetried(c)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ var (
 )
 
 func (p *logParser) scramTest(name, source string) *logTest {
-	return &logTest{name: name, source: source, identity: identityOf("scram", source, p.source(source).scramPackage, name)}
+	return &logTest{name: name, runsProgram: true, source: source, identity: identityOf("scram", source, p.source(source).scramPackage, name)}
 }
 
 func (p *logParser) readSCRAM(text, source string) bool {

@@ -106,6 +106,7 @@ type Summary struct {
 	unnamedPass bool
 	// uncounted are the first failures like Unlisted, each named after its test or else its line.
 	uncounted []Case
+	marks     logMarks
 }
 
 // OK tells whether tests were run to the end and none failed.
@@ -122,7 +123,7 @@ func (s Summary) Problem() string {
 func (s Summary) unlistedProblem() string {
 	problem := fmt.Sprintf("line %d shows a failure: %s", s.Unlisted.Line, s.Unlisted.Headline)
 	if s.unnamedPass {
-		return safetext.Cut(problem, 300) + "; a later run passed, but does not say which tests: if it is a retry, use -v, or write it as COMMAND || COMMAND"
+		return safetext.Cut(problem, 300) + "; " + retryHint
 	}
 	return problem
 }
