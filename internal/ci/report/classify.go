@@ -48,12 +48,30 @@ func indexKeys() *[1 << 14][]key {
 	return &index
 }
 
+// startsKey says which of keysByStart have any, in a table that fits the processor's cache.
+var startsKey = func() (has [len(keysByStart)]bool) {
+	for hash, keys := range keysByStart {
+		has[hash] = len(keys) > 0
+	}
+	return has
+}()
+
+// nextKeyStart returns the next place at which a key may start, or -1.
+func nextKeyStart(line string, from int) int {
+	for rest := line[from:]; len(rest) >= keyStart; rest = rest[1:] {
+		if startsKey[hashStart(rest[0], rest[1], rest[2])] {
+			return len(line) - len(rest)
+		}
+	}
+	return -1
+}
+
 // candidates returns the rules whose keys are in a line, and where the first key is.
 func candidates(line string) (set ruleSet, first int) {
-	for i := 0; i+keyStart <= len(line); i++ {
+	for i := nextKeyStart(line, 0); i >= 0; i = nextKeyStart(line, i+1) {
 		for _, key := range keysByStart[hashStart(line[i], line[i+1], line[i+2])] {
 			end := i + len(key.text)
-			if end > len(line) || !strings.EqualFold(line[i:end], key.text) || inFlagOrPath(line, i) {
+			if end > len(line) || line[end-1]|0x20 != key.text[len(key.text)-1]|0x20 || !strings.EqualFold(line[i:end], key.text) || inFlagOrPath(line, i) {
 				continue
 			}
 			if set == 0 {
