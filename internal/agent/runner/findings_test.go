@@ -138,6 +138,34 @@ func TestAFailedTestInTheLogFailsAScriptThatExits0(t *testing.T) {
 	must.Contain(t, result.Detail, "a failed test, ***;")
 }
 
+func TestATestThatDiesBeforeItsReportIsNamed(t *testing.T) {
+	t.Parallel()
+	s := newTestServer(t)
+	start(t, newTestRunner(t, s.options()))
+	const dies = "echo '[ RUN      ] s.dies'; echo 'error: no device';"
+	for _, test := range []struct {
+		script   string
+		outcome  protocol.Outcome
+		problems int
+	}{
+		{dies + "exit 139", protocol.OutcomeFailed, 1},
+		{dies, protocol.OutcomeFailed, 1},
+		{dies + "sleep 60", protocol.OutcomeTimedOut, 1},
+		{writeGood + "r.xml;" + dies + "exit 139", protocol.OutcomeFailed, 0},
+	} {
+		job := protocol.Assignment{Script: test.script, Reports: []string{"*.xml"}}
+		if test.outcome == protocol.OutcomeTimedOut {
+			job.TimeLimit = protocol.Duration(time.Second)
+		}
+		result, results, log := s.awaitResults(s.add(job))
+		if result.Outcome != test.outcome || len(results.Failures) != 1 || len(results.Problems) != test.problems || !results.FromLog {
+			t.Fatalf("%s: got %+v and %+v", test.script, result, results)
+		}
+		must.Equal(t, results.Failures[0].Test, "s.dies")
+		must.Equal(t, strings.Split(log, "\n")[results.Failures[0].Line-1], "error: no device")
+	}
+}
+
 func TestALogExplainsAFailure(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)

@@ -7,8 +7,7 @@ import (
 
 var acutestConsole = &console{name: "acutest", joins: true, read: readAcutest, totals: acutestTotals, lines: []consoleLine{
 	starts(acutestBegins, "Test ", `^Test (?P<test>.+?)\.\.\. +(?P<rest>\[ (?:OK|FAILED|SKIPPED) \].*)`),
-	// Without a verdict, only the padding tells this line from prose.
-	starts(acutestBegins, "Test ", `^Test (?P<test>\S+)\.\.\. {4,}(?P<rest>.*)`),
+	starts(acutestPadded, "Test ", `^Test (?P<test>\S+)\.\.\. +(?P<rest>.*)`),
 	starts(acutestMayBegin, "Test ", `^Test (?P<test>[\w./-]+):$`),
 	holds(runFailed, " unit test", `^ *FAILED: (?P<rest>\d+) of \d+ unit tests? ha(?:s|ve) failed\.$`),
 	holds(runPassed, " unit test", `^ *SUCCESS: (?:All unit tests have passed|No unit tests have failed)\.$`),
@@ -22,6 +21,16 @@ var (
 func acutestBegins(s *consoleState, e consoleEvent) {
 	s.begin(e.test, e.text)
 	readAcutest(s, "  "+e.rest)
+}
+
+// acutestPadded is a first line without a verdict, which only its width tells from prose.
+func acutestPadded(s *consoleState, e consoleEvent) {
+	const width = 48
+	if padded := len(e.text) - len(e.rest); padded == width || padded == width+len("  ") && acutestDied.MatchString(e.text) {
+		acutestBegins(s, e)
+	} else {
+		s.notOwn = true
+	}
 }
 
 // acutestMayBegin is the first line of a test under -v, which proves nothing until a check follows.
@@ -44,7 +53,7 @@ func readAcutest(s *consoleState, text string) bool {
 		s.count(t.name, Passed)
 	case t.open && strings.Contains(text, "[ SKIPPED ]"):
 		s.count(t.name, Skipped)
-	case hasDied:
+	case hasDied && (t.open || t.held != nil || strings.HasPrefix(text, "  ERROR: ")):
 		s.startMessage(died.rest, Errored)
 	case check.word == "failed":
 		if len(run.lines) > 0 {
@@ -56,7 +65,7 @@ func readAcutest(s *consoleState, text string) bool {
 		t.open, run.part = t.held == nil, inProgress
 	case strings.HasPrefix(text, "  Case "):
 		run.lines, run.part = []string{strings.TrimSpace(text)}, inProgress
-	case strings.HasPrefix(text, "  FAILED: "):
+	case strings.HasPrefix(text, "  FAILED: ") && (t.held != nil || strings.Contains(text, " condition")):
 		s.fail(t, Failed)
 		s.leave(t)
 	case run.part == inMessage && strings.HasPrefix(text, "    "):

@@ -16,6 +16,7 @@ var bazelConsole = &console{name: "Bazel", ends: true, read: readBazel, totals: 
 	starts(bazelOutputEnds, "======", `^={80}$`),
 	starts(bazelFailedTry, "FAIL: //", bazelTryLine),
 	starts(bazelFailedTry, "TIMEOUT: //", bazelTryLine),
+	starts(bazelFlaky, "FLAKY: //", `^FLAKY: `+bazelTarget+` \(Summary\)`),
 	starts(runFailed, "Executed ", `^Executed \d+ out of \d+ tests?: .*\d fails? `),
 	starts(runPassed, "Executed ", `^Executed \d+ out of \d+ tests?: `),
 }}
@@ -32,6 +33,8 @@ func bazelFailedTry(s *consoleState, e consoleEvent) {
 	endBazelOutput(s)
 	s.test(e.test, e.text).suspected = Failed
 }
+
+func bazelFlaky(s *consoleState, e consoleEvent) { s.test(e.test, e.text).suspected = "" }
 
 func bazelOutputBegins(s *consoleState, e consoleEvent) {
 	endBazelOutput(s)
@@ -95,7 +98,7 @@ func bazelVerdict(s *consoleState, e consoleEvent) {
 
 func readBazel(s *consoleState, text string) bool {
 	if s.current().section == nil {
-		return hasAnyPrefix(text, "INFO: Build completed, ", "FLAKY: //", "FAILED: //", "TIMEOUT: //") || strings.HasSuffix(text, ".log") && text[0] == ' '
+		return hasAnyPrefix(text, "INFO: Build completed, ", "FAILED: //", "TIMEOUT: //") || strings.HasSuffix(text, ".log") && text[0] == ' '
 	}
 	return s.print(text)
 }

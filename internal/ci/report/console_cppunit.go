@@ -15,6 +15,7 @@ var cppUnitConsole = &console{name: "CppUnit", neverRetried: true, joins: true, 
 	starts(repeatsFailure, "Failures !!!", `^Failures !!!$`),
 	starts(runPassed, "OK (", `^OK \((?P<test>\d+)(?: tests)?\)$`),
 	holds(cppUnitPlace, ":Assertion", `^(?P<rest>\S+:\d+):Assertion$`),
+	starts(cppUnitPlace, "##Failure", `^##Failure Location unknown## ?: ?(?:Error|Assertion)$`),
 }}
 
 var (
@@ -25,13 +26,14 @@ var (
 
 // cppUnitVerdict reads a line of BriefTestProgressListener.
 func cppUnitVerdict(s *consoleState, e consoleEvent) {
-	switch s.enter(nil, inProgress); e.word {
+	t := s.begin(e.test, e.text)
+	switch s.leave(t); e.word {
 	case "OK":
 		s.count(e.test, Passed)
 	case "assertion":
-		s.fail(s.test(e.test, e.text), Failed)
+		s.fail(t, Failed)
 	default:
-		s.fail(s.test(e.test, e.text), Errored)
+		s.fail(t, Errored)
 	}
 }
 
@@ -47,10 +49,16 @@ func cppUnitFailing(s *consoleState, e consoleEvent) {
 }
 
 // cppUnitPlace and cppUnitNamed read the two lines with which CompilerOutputter begins a failure.
-func cppUnitPlace(s *consoleState, e consoleEvent) { s.current().lines = []string{e.rest} }
+func cppUnitPlace(s *consoleState, e consoleEvent) {
+	s.current().lines = strings.Fields(e.rest)
+	s.enter(nil, inOther)
+}
 
 func cppUnitNamed(s *consoleState, e consoleEvent) {
 	run := s.current()
+	if s.notOwn = run.part != inOther || s.number != s.listensSince+1; s.notOwn {
+		return
+	}
 	if s.enter(s.test(e.test, e.text), inHeader); len(run.lines) == 0 {
 		run.section.suspected = Errored
 	} else {
@@ -83,7 +91,7 @@ func readCppUnit(s *consoleState, text string) bool {
 	case run.closing != nil && strings.HasPrefix(text, "Run: "):
 		s.total(run, cppUnitTotals(run, consoleEvent{text: text}))
 	default:
-		return s.continueMessage(text) || text == "##Failure Location unknown## : Error"
+		return s.continueMessage(text)
 	}
 	return true
 }

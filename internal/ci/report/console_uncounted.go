@@ -17,7 +17,7 @@ var uncountedConsoles = []*console{
 	// prove repeats the names of the files that failed.
 	{name: "prove", ends: true, lines: []consoleLine{
 		holds(uncountedFailure, "(Wstat: ", `^(?P<test>\S+) +\(Wstat: (?:[1-9]|.* Failed: [1-9])`),
-		holds(uncountedPass, "..", `^(?P<test>\S+) \.\.+(?: ok\b.*| )?$`),
+		holds(uncountedPass, " ..", `^(?P<test>\S+) \.\.+(?: ok\b.*| )?$`),
 		starts(runPassed, "Result: PASS", `^Result: PASS$`),
 		starts(runFailed, "Result: FAIL", `^Result: FAIL$`),
 	}},

@@ -8,21 +8,22 @@ import (
 const unittestID = `(?P<test>\w+) \((?P<suite>[\w.]+)\)`
 
 var unittestConsole = &console{name: "unittest", ends: true, read: readUnittest, totals: unittestTotals, lines: []consoleLine{
-	starts(unittestBegins, "test", `^`+unittestID+`(?:$| \.\.\. ?(?P<rest>.*))`),
+	{unittestBegins, "test", false, unittestBegun},
 	holds(unittestBegins, ") ... ", `^`+unittestID+` \.\.\. (?P<rest>ok|FAIL|ERROR)$`),
 	starts(unittestSection, "FAIL: ", `^(?P<word>FAIL): (?P<rest>test\w* \([\w.]+\).*)`),
 	starts(unittestSection, "ERROR: ", `^(?P<word>ERROR): (?P<rest>test\w* \([\w.]+\).*)`),
 	starts(unittestRule, "======", `^={70}$`),
 	starts(unittestRan, "Ran ", `^Ran (?P<test>\d+) tests? in `),
-	starts(runPassed, "OK", `^OK(?: \([a-z =\d,]+\))?$`),
-	starts(unittestFailed, "FAILED (", `^FAILED \([a-z =\d,]+\)$`),
+	starts(runPassed, "OK", `^OK(?: \((?:SKIP=\d+|[a-z =\d,]+)\))?$`),
+	starts(unittestFailed, "FAILED (", `^FAILED \((?:SKIP=\d+, )?[a-z =\d,]+\)$`),
 }}
 
 var (
+	unittestBegun   = regexp.MustCompile(`^` + unittestID + `(?:$| \.\.\. ?(?P<rest>.*))`)
 	unittestName    = regexp.MustCompile(`^` + unittestID + `(?P<rest>.*)`)
 	unittestHeading = regexp.MustCompile(`^(?P<word>FAIL|ERROR|UNEXPECTED SUCCESS): (?P<rest>.+)`)
-	unittestVerdict = regexp.MustCompile(`(?:^| \.\.\. )(?P<word>ok|FAIL|ERROR|expected failure|unexpected success|skipped|SKIP)(?:$| ['"].*|: .*)$`)
-	unittestCount   = regexp.MustCompile(`([a-z][a-z ]*)=(\d{1,7})`)
+	unittestVerdict = regexp.MustCompile(`(?:^| \.\.\. )(?P<word>ok|FAIL|ERROR|expected failure|unexpected success|skipped|SKIP)(?: \([\d.]+s\)| ['"].*|: .*)?$`)
+	unittestCount   = regexp.MustCompile(`(SKIP|[a-z][a-z ]*)=(\d{1,7})`)
 	unittestDashes  = strings.Repeat("-", 70)
 )
 
@@ -41,7 +42,10 @@ func isUnittestFixture(name string) bool {
 func unittestBegins(s *consoleState, e consoleEvent) {
 	// The verdict follows the first line of a docstring, if the test has one. Alone, this line proves nothing.
 	s.begin(unittestNameOf(e), e.text).open = strings.Contains(e.text, " ...")
-	if e.rest != "" {
+	// Before Python 3.11, a test whose subtest failed has no verdict, and the next follows on its line.
+	if next, ok := eventOf(unittestBegun, e.rest); ok {
+		unittestBegins(s, next)
+	} else if e.rest != "" {
 		readUnittest(s, e.rest)
 	}
 }
@@ -181,7 +185,7 @@ func unittestFailed(s *consoleState, e consoleEvent) {
 
 func unittestTotals(run *consoleRun, closing consoleEvent) Counts {
 	n := numbersIn(unittestCount, closing.text)
-	totals := Counts{Failed: n["failures"] + n["errors"] + n["unexpected successes"], Skipped: n["skipped"] + n["expected failures"]}
+	totals := Counts{Failed: n["failures"] + n["errors"] + n["unexpected successes"], Skipped: n["skipped"] + n["SKIP"] + n["expected failures"]}
 	if run.size == "" {
 		return Counts{Passed: run.counted.Passed, Failed: totals.Failed, Skipped: run.counted.Skipped}
 	}

@@ -58,6 +58,37 @@ func holds(meaning func(*consoleState, consoleEvent), key, pattern string) conso
 	return consoleLine{meaning, key, true, regexp.MustCompile(pattern)}
 }
 
+// consoleIndex has a bit for each console that may know a line, so that most lines are shown to none.
+type consoleIndex struct {
+	byFirstByte [256]uint32
+	// byKey is by a hash of the first three bytes of the keys that may be anywhere.
+	byKey [1 << 14]uint32
+}
+
+var consolesByKey = indexConsoles()
+
+func indexConsoles() *consoleIndex {
+	var index consoleIndex
+	for i, c := range consoles {
+		for _, line := range c.lines {
+			if line.anywhere {
+				index.byKey[hashStart(line.key[0], line.key[1], line.key[2])] |= 1 << i
+			} else {
+				index.byFirstByte[line.key[0]] |= 1 << i
+			}
+		}
+	}
+	return &index
+}
+
+func (index *consoleIndex) candidates(text string) uint32 {
+	set := index.byFirstByte[text[0]]
+	for i := 2; i < len(text); i++ {
+		set |= index.byKey[hashStart(text[i-2], text[i-1], text[i])]
+	}
+	return set
+}
+
 // consoleEvent is a line that a console knows, with the groups of these names in its pattern.
 type consoleEvent struct {
 	text, suite, test, word, rest string

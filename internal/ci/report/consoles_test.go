@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,7 +123,9 @@ var realConsoles = map[string]wantedLog{
 
 	"unittest/plain":   {counts: Counts{2, 3, 2, 2}, failures: unittestWanted},
 	"unittest/verbose": {counts: Counts{2, 3, 2, 2}, failures: unittestWanted},
-	"unittest/crash":   {counts: Counts{1, 0, 1, 0}, failures: []string{"errored test_dies.Device.test_dies | -"}},
+	"unittest/verbose-3.7": {counts: Counts{2, 3, 3, 2}, failures: slices.Concat(unittestWanted[:2],
+		[]string{"errored unittest.loader._FailedTest.nosuch | ImportError"}, unittestWanted[2:4], []string{"failed test_scan.Scan.test_mended | -"})},
+	"unittest/crash": {counts: Counts{1, 0, 1, 0}, failures: []string{"errored test_dies.Device.test_dies | -"}},
 
 	"cargo/default":   {counts: Counts{2, 4, 0, 2}, failures: append(cargoWanted[:3:3], "failed src/lib.rs - total (line 1) | right: 9")},
 	"cargo/nocapture": {counts: Counts{2, 3, 0, 2}, failures: cargoWanted},
@@ -241,7 +244,6 @@ func TestRetriedTestsCountOnce(t *testing.T) {
 		return pytestLog("/p", "collected 2 items\nFAILED a.py::test_b - "+cause, "1 failed, 1 passed")
 	}
 	const project = "Test project /b\n"
-	entry := func(number int, name, result, output string) string { return ctestLog(number, name, result, output) }
 	for name, c := range map[string]struct {
 		log  string
 		want wantedLog
@@ -255,12 +257,29 @@ func TestRetriedTestsCountOnce(t *testing.T) {
 			wantedLog{counts: Counts{5, 1, 0, 0}, failures: []string{"failed a.py::b | -"}, retried: "a.py::a"}},
 		"gtest":   {gtestLog("A.a", "A.b!") + gtestLog("A.a", "A.b"), wantedLog{counts: Counts{Passed: 2}, retried: "A.b"}},
 		"acutest": {"Test a...  [ OK ]\nTest b...  [ FAILED ]\nTest a...  [ OK ]\nTest b...  [ OK ]\n", wantedLog{counts: Counts{Passed: 2}, retried: "b"}},
-		"ctest": {project + entry(1, "a", ctestPassed, "") + entry(2, "b", ctestFailed, gtestLog("B.a", "B.b!")) +
-			project + entry(1, "a", ctestPassed, "") + entry(2, "b", ctestPassed, gtestLog("B.a", "B.b")), wantedLog{counts: Counts{Passed: 4}, retried: "B.b, b"}},
-		"ctest fails again": {entry(1, "a", ctestFailed, "error: x") + entry(1, "a", "***Timeout", "error: y"),
+		"ctest": {project + ctestLog(1, "a", ctestPassed, "") + ctestLog(2, "b", ctestFailed, gtestLog("B.a", "B.b!")) +
+			project + ctestLog(1, "a", ctestPassed, "") + ctestLog(2, "b", ctestPassed, gtestLog("B.a", "B.b")), wantedLog{counts: Counts{Passed: 4}, retried: "B.b, b"}},
+		"ctest fails again": {ctestLog(1, "a", ctestFailed, "error: x") + ctestLog(1, "a", "***Timeout", "error: y"),
 			wantedLog{counts: Counts{Failed: 1}, failures: []string{"failed a | error: x | error: x | error: y | Timeout"}}},
 	} {
 		t.Run(name, func(t *testing.T) { c.want.check(t, resultsOfLog(t, "t || t", c.log)) })
+	}
+}
+
+func TestALongRunIsCountedWhole(t *testing.T) {
+	for _, want := range []Counts{{Passed: maxRunning + 1}, {Failed: maxHeldFailures + 1}} {
+		var progress, summary strings.Builder
+		for i := range want.Passed {
+			fmt.Fprintf(&progress, "a.py::t%d PASSED\n", i)
+		}
+		for i := range want.Failed {
+			fmt.Fprintf(&progress, "a.py::t%d FAILED\n", i)
+			fmt.Fprintf(&summary, "FAILED a.py::t%d\n", i)
+		}
+		got := resultsOfLog(t, "", pytestLog("/p", progress.String()+summary.String(), fmt.Sprintf("%d failed, %d passed", want.Failed, want.Passed)))
+		if got.Counts != want || (got.Fault(false) == "") != (want.Failed == 0) {
+			t.Errorf("got %+v and %q, want %+v", got.Counts, got.Problems, want)
+		}
 	}
 }
 
@@ -280,7 +299,9 @@ func TestLinesThatOnlyLookLikeARunnersNameNoTest(t *testing.T) {
 	for _, log := range []string{
 		rule("=", 70) + "ERROR: no cache (ignored)\n" + rule("=", 70),
 		rule("-", 79) + "Building\n" + rule("-", 79) + "a.cc:1: FAILED:\n",
-		"Test connection... done\nTest setup:\nTest name: smoke\ntest_data (v1.2)\n",
+		"Test connection...      done\nTest setup:\n  FAILED: no cache\nTest name: smoke::all\nstarting\ntest_data (v1.2)\n",
+		"A::a : OK\nA::helper\nA::b : OK\n",
+		"FAIL: //:a (see attempt_1.log)\nFLAKY: //:a (Summary)\n",
 		"Fatal Python error: Aborted\n  File \"/a/test_a.py\", line 1 in test_a\n",
 		"test_a (m.C) ... printing\nERROR\nok\n\nRan 1 test in 0.1s\n\nOK\n",
 	} {
@@ -343,9 +364,13 @@ func TestSampleConsoles(t *testing.T) {
 func FuzzConsoles(f *testing.F) {
 	var lines []string
 	for _, path := range must.Get(filepath.Glob(filepath.Join("testdata", "consoles", "*", "*.log"))) {
-		text := string(must.Get(os.ReadFile(path)))
-		f.Add(text, []byte(path))
-		lines = slices.AppendSeq(lines, strings.Lines(text))
+		lines = slices.AppendSeq(lines, strings.Lines(string(must.Get(os.ReadFile(path)))))
+	}
+	random := rand.NewChaCha8([32]byte{})
+	for range 100 {
+		picks := make([]byte, 90)
+		must.Get(random.Read(picks))
+		f.Add(lines[int(picks[0])], picks)
 	}
 	reader := newReader(f, Patterns{}).ForScript("t || t --lf")
 	f.Fuzz(func(t *testing.T, text string, picks []byte) {

@@ -171,15 +171,19 @@ func (p *logParser) scopeOf(source string) string {
 	return source
 }
 
-// hold keeps a verdict, as a case of the test that has printed it.
-func (p *logParser) hold(c *heldCase) *heldCase {
+// place makes a verdict a case of the test that has printed it.
+func (p *logParser) place(c *heldCase) *heldCase {
 	if outer := p.around(c.source); outer != nil && outer.identity != c.identity {
 		c.Within = testName(outer.name)
 		outer.counted.count(c.Status)
 	} else if target := p.bazelTargetOf(c.source); target != nil && target.name != c.Test {
 		c.Within = target.name
 	}
-	if c.at = p.number; c.Status.bad() {
+	return c
+}
+
+func (p *logParser) hold(c *heldCase) *heldCase {
+	if p.place(c).at = p.number; c.Status.bad() {
 		c.scope, p.hasFailed = cmp.Or(c.scope, p.scopeOf(c.source)), true
 	}
 	return p.held.hold(c)

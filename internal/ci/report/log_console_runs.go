@@ -22,9 +22,10 @@ type consoleRun struct {
 	whole bool
 	// reruns is how many tests that failed last it runs again.
 	reruns int
-	// ran and bad count its tests that were not skipped and that failed, once it has ended. cut says that it stopped early.
+	// ran and bad count its tests that were not skipped and that failed, once it has ended.
 	ran, bad int
-	cut      bool
+	// cut says that it stopped early because tests failed, and interrupted that it did for any other reason.
+	cut, interrupted bool
 	// passed are digests of names.
 	passed map[uint64]bool
 	failed []string
@@ -171,7 +172,7 @@ func runFailed(s *consoleState, e consoleEvent) {
 	// Unless a test is known to have passed now, its failure is withdrawn only together with this run's.
 	var inherited []*heldCase
 	for _, earlier := range s.takeRetried(run) {
-		if s.console.counted() && run.isExplained() && !run.cut {
+		if s.console.counted() && run.isExplained() && !run.cut && !run.interrupted {
 			withdrawRetried(run.withoutOwn(earlier.named)...)
 		}
 		inherited = append(earlier.failures, inherited...)

@@ -23,6 +23,8 @@ type consoleTest struct {
 	// message has the runner's own words for the failure, and cutShort says that it left some out.
 	message  []numberedLine
 	cutShort bool
+	// firstLine begins the failure's own text. It is the headline if no line looks like an error.
+	firstLine numberedLine
 	// hasSection says that the runner has printed its failure in full.
 	hasSection bool
 	// inBacktrace says that its message has ended.
@@ -128,15 +130,12 @@ func (s *consoleState) count(name string, status Status) {
 		counts.count(status)
 		s.countOnce(s.source, s.identity(name), counts)
 	}
-	s.hold(&heldCase{Case: Case{Test: name, Status: status}, source: s.source, from: s.number})
+	// Held, a long run's passes would push out the line that stands for the run, and so fail it.
+	s.addCase(s.place(&heldCase{Case: Case{Test: name, Status: status}, source: s.source}).Case)
 }
 
 // repeatsFailure is a line that only sums up failures. It is output only where nothing else has shown one.
-func repeatsFailure(s *consoleState, e consoleEvent) {
-	if len(s.held.failures) == 0 && strings.HasPrefix(e.text, "error: ") {
-		s.lookFrom(s.source, s.outputOf(s.around(s.source)), e.text, s.number)
-	}
-}
+func repeatsFailure(s *consoleState, _ consoleEvent) { s.notOwn = !s.hasFailed }
 
 // fail counts a test as failed or errored, once however often it is named.
 func (s *consoleState) fail(t *consoleTest, status Status) { s.failIn(s.current(), t, status) }
@@ -238,6 +237,9 @@ func (s *consoleState) continueMessage(text string) bool {
 // findingOf takes the headline from the runner's message, since a source listing or captured output may only look like an error.
 func (r *Reader) findingOf(t *consoleTest, joins bool) Finding {
 	finding := t.output.findingOr(rankVague, t.naming.text, t.naming.number)
+	if finding.NamedOnly && t.firstLine.text != "" {
+		finding = plainFinding(t.firstLine.text, t.firstLine.number).with(finding.Causes)
+	}
 	if len(t.message) == 0 || t.output.rank == rankConfigured {
 		return withInner(finding, t.output.rank, t.innerFinding)
 	}

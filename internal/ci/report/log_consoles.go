@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -20,6 +21,8 @@ type consoleState struct {
 	failedAt int
 	// listensSince is the line on which it last asked for the lines that follow.
 	listensSince int
+	// notOwn is set by a line's meaning that finds it to be another program's after all.
+	notOwn bool
 	// goTests has the line on which each open test began.
 	goTests map[string]int
 }
@@ -85,10 +88,13 @@ func (p *logParser) readConsoles(text, source string) (own bool) {
 	if listeners := p.listeners[source]; len(listeners) > 0 {
 		quoting = listeners[len(listeners)-1]
 	}
-	for _, c := range consoles {
+	for set := consolesByKey.candidates(text); set != 0; set &= set - 1 {
+		c := consoles[bits.TrailingZeros32(set)]
 		if line, e := c.match(text); line != nil {
-			line.meaning(p.stateOf(c, source), e)
-			if own, p.lastMarker = own || c.counted(), p.number; quoting != nil && quoting.console == c {
+			s := p.stateOf(c, source)
+			s.notOwn = !c.counted()
+			line.meaning(s, e)
+			if own, p.lastMarker = own || !s.notOwn, p.number; quoting != nil && quoting.console == c {
 				quoting = nil
 			}
 		}
