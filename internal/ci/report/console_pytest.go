@@ -35,7 +35,7 @@ var pytestConsole = &console{name: "pytest", ends: true, lastFailed: true, read:
 
 var (
 	pytestHeading = regexp.MustCompile(`^==+ \S.* ==+$`)
-	pytestSummary = regexp.MustCompile(`^(?P<word>FAILED|FAIL|ERROR|RERUN|SUBFAIL)(?:\w*[(\[].*?[)\]])? (?P<test>[^\s:]+::[^\s\[]+\[.*?\]|[^\s:]+::\S.*?|\S+)(?: - (?P<rest>.*))?$`)
+	pytestSummary = regexp.MustCompile(`^(?P<word>FAILED|FAIL|ERROR|RERUN|SUBFAIL)(?:\w*[(\[].*?[)\]])? (?P<test>[^\s:]+::[^\s\[]+\[.*?\]|[^\s:]+::\S.*?|\S+[./]\w+)(?: - (?P<rest>.*))?$`)
 )
 
 // pytestRun has what is needed to match pytest's three mentions of a test: in the progress, in the
@@ -149,13 +149,16 @@ func readPytest(s *consoleState, text string) bool {
 	}
 	switch run.part {
 	case inProgress:
+		if len(s.open) == 0 {
+			return readLoneDump(s, text)
+		}
 		return readPytestProgress(s, text)
 	case inSummary:
 		e, ok := eventOf(pytestSummary, text)
 		if ok {
 			pytestListed(s, e)
 		}
-		return ok || hasAnyPrefix(text, "SKIPPED ", "SKIP ", "XFAIL ", "XPASS ", "PASSED ", " ", "E ") || s.state(text)
+		return ok || hasAnyPrefix(text, "SKIPPED ", "SKIP ", "XFAIL ", "XPASS ", "PASSED ", "  ", "E ") || len(s.open) > 0 && s.state(text)
 	case inOther:
 		// Only here do passing tests print.
 		return len(s.open) > 0 && !strings.HasPrefix(text, "INTERNALERROR")

@@ -63,6 +63,22 @@ func (p *logParser) pytestMayHaveDied(text, source string) {
 	}
 }
 
+// readLoneDump takes a stack dump outside any known run, and no line after it.
+func readLoneDump(s *consoleState, text string) bool {
+	run := s.current()
+	// pytest-timeout prints the test's output before the stacks.
+	inOutput := run.section != nil && !run.section.open && strings.HasSuffix(run.section.naming.text, "+++")
+	if (inOutput || text == "" || hasAnyPrefix(text, " ", "Thread 0x", "Current thread ", "Extension modules: ") || pytestDump.MatchString(text)) && readPythonDump(s, text) {
+		return true
+	}
+	if t := run.section; t != nil && !t.open {
+		s.drop(run, t)
+	}
+	run.section = nil
+	s.stopListening()
+	return false
+}
+
 // readPythonDump finds the test in the stacks that faulthandler or pytest-timeout print.
 func readPythonDump(s *consoleState, text string) bool {
 	run := s.current()
@@ -90,10 +106,10 @@ func readPythonDump(s *consoleState, text string) bool {
 			run.lines = []string{file + "::" + e.test}
 		}
 	}
-	// Only now is it sure that the program is pytest.
-	if len(run.lines) > 0 && (len(s.open) > 0 || strings.Contains(text, "/_pytest/")) {
+	// Under -q, only its own frames show that the program is pytest.
+	if run.confirmed = run.confirmed || len(s.open) > 0 || strings.Contains(text, "/_pytest/"); run.confirmed && len(run.lines) > 0 {
 		if !strings.Contains(t.name, "::") {
-			t.name, t.open = run.lines[0], true
+			t.name, t.open, run.hidesFailures = run.lines[0], true, len(s.open) == 0
 		}
 		run.lines = nil
 	}

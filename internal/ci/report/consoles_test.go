@@ -117,7 +117,8 @@ var realConsoles = map[string]wantedLog{
 	"pytest/hang":        {counts: Counts{0, 0, 1, 0}, failures: []string{"errored test_dies.py | -"}, problem: noResult},
 	"pytest/interrupt":   {counts: Counts{1, 0, 1, 0}, failures: []string{"errored test_dies.py::TestDevice::test_dies | -"}},
 	"pytest/crash":       {counts: Counts{0, 0, 1, 0}, failures: []string{"errored test_dies.py::test_dies | Fatal Python error: Segm | in die"}, problem: noResult},
-	"pytest/crash-q":     {counts: Counts{0, 0, 1, 0}, failures: []string{"errored test_dies.py::test_dies | Fatal Python error: Segm"}},
+	"pytest/crash-q":     {counts: Counts{0, 0, 1, 0}, failures: []string{"errored test_dies.py::test_dies | Fatal Python error: Segm"}, problem: noResult},
+	"pytest/timeout-q":   {counts: Counts{0, 0, 1, 0}, failures: []string{"errored test_dies.py::test_dies | Timeout | in die"}, problem: noResult},
 	"pytest/crash-xdist": {counts: Counts{2, 0, 1, 0}, failures: []string{"errored test_dies.py::TestDevice::test_dies | Segmentation fault | in die | worker crashed"}},
 	"pytest/timeout":     {counts: Counts{0, 0, 1, 0}, failures: []string{"errored test_dies.py::test_dies | Timeout | in die"}, problem: noResult},
 
@@ -302,7 +303,8 @@ func TestLinesThatOnlyLookLikeARunnersNameNoTest(t *testing.T) {
 		"Test connection...      done\nTest setup:\n  FAILED: no cache\nTest name: smoke::all\nstarting\ntest_data (v1.2)\n",
 		"A::a : OK\nA::helper\nA::b : OK\n",
 		"FAIL: //:a (see attempt_1.log)\nFLAKY: //:a (Summary)\n",
-		"Fatal Python error: Aborted\n  File \"/a/test_a.py\", line 1 in test_a\n",
+		"Fatal Python error: Aborted\n  File \"/a/test_a.py\", line 1 in test_a\nrestarting\nsetup.py install\n",
+		"=== short test summary info ===\nSKIPPED [1] a.py:1: no GPU\nERROR ignored\n",
 		"test_a (m.C) ... printing\nERROR\nok\n\nRan 1 test in 0.1s\n\nOK\n",
 	} {
 		if got := faultOfLog(t, log); got != "" {

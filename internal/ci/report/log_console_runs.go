@@ -41,6 +41,8 @@ type consoleRun struct {
 	lines []string
 	// confirmed says that the runner has shown more of itself than lines that any script might print.
 	confirmed bool
+	// hidesFailures says that it has died with no first line, and before it could name its earlier failures.
+	hidesFailures bool
 	// counted are the passes and skips that it has added, and expected the failures that were none.
 	counted  Counts
 	expected int
@@ -86,7 +88,9 @@ func (s *consoleState) forget(run *consoleRun) {
 
 // interruptRun ends a run that has no closing line. Its open tests have crashed or hung.
 func (s *consoleState) interruptRun(run *consoleRun) {
-	s.endTests(run, true)
+	if s.endTests(run, true); run.hidesFailures {
+		s.unlisted("no result follows the crash of "+s.console.name, s.source, "").from = run.began
+	}
 	s.forget(run)
 }
 
