@@ -128,6 +128,9 @@ func (l *causeList) read(source, text string, rank rank) {
 	if rank < rankError && errorAsWarning.matches(text) {
 		rank = rankError
 	}
+	if l.ofJob && rank == rankHint {
+		rank = rankNone
+	}
 	before := l.unused
 	l.unused = causeLine{}
 	// Nearly every line of a log ends here.
@@ -260,7 +263,7 @@ func (l *causeList) begin(open *openCause, line causeLine) *openCause {
 
 func (l *causeList) end(open *openCause) {
 	if open != nil {
-		l.causeSet.add(open.text())
+		l.add(open.text())
 		l.open = slices.DeleteFunc(slices.Clone(l.open), func(o *openCause) bool { return o == open })
 	}
 }

@@ -20,13 +20,15 @@ type Collector struct {
 	// listed gives each test's place in the failures, and causes gathers those of one that failed more than once.
 	listed map[string]int
 	causes map[string]*causeSet
+	// passedWithin are the digests of the passed cases of each entry.
+	passedWithin map[string][]uint64
 	// inLog are the log's failures, where the tests come from reports.
 	inLog logFailures
 }
 
 // Collect starts the Results of a job.
 func (r *Reader) Collect() *Collector {
-	return &Collector{reader: r, listed: map[string]int{}, causes: map[string]*causeSet{}}
+	return &Collector{reader: r, listed: map[string]int{}, causes: map[string]*causeSet{}, passedWithin: map[string][]uint64{}}
 }
 
 // AddReport reads a report; a nil file is one that is missing. A report that is missing, empty,
@@ -61,6 +63,9 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	})
 	if alone.addRest(summary); testsToo {
 		c.addRest(summary)
+	} else {
+		// A report has only the last try of `ctest --repeat`, or of a script that retries.
+		c.addRest(Summary{Retried: summary.Retried})
 	}
 	problem := summary.Problem()
 	if err != nil {
@@ -123,7 +128,9 @@ func (c *Collector) addCase(test Case) {
 	c.results.Counts.count(test.Status)
 	switch {
 	case test.Status == Passed:
-		c.passed = append(c.passed, digest(test.Test))
+		if c.passed = append(c.passed, digest(test.Test)); test.Within != "" {
+			c.passedWithin[test.Within] = append(c.passedWithin[test.Within], c.passed[len(c.passed)-1])
+		}
 	case test.Status.bad():
 		c.failed = append(c.failed, digest(test.Test))
 		c.addFailure(test)
@@ -154,8 +161,11 @@ func (c *Collector) addFailure(test Case) {
 func (c *Collector) Results() Results {
 	results := c.results
 	results.Failures = slices.Clone(results.Failures)
-	for test, causes := range c.causes {
-		results.Failures[c.listed[test]].Causes = causes.list()
+	for i := range results.Failures {
+		failed := &results.Failures[i]
+		if failed.CasesPassed = setOf(c.passedWithin[failed.Test]); c.causes[failed.Test] != nil {
+			failed.Causes = c.causes[failed.Test].list()
+		}
 	}
 	slices.Sort(c.failed)
 	results.Passed = setOf(slices.DeleteFunc(slices.Clone(c.passed), func(d uint64) bool {

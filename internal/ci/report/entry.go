@@ -23,7 +23,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 	truncated := slices.ContainsFunc(entry.output, func(output passage) bool { return strings.Contains(output.text, ctestTruncation) })
 	output := r.searchOutput(entry)
 	finding := r.bestFinding(ending, passage{}, new(finder), output).or(Finding{Line: entry.line})
-	causes := entry.causes
+	causes, ranBefore := entry.causes, t.Tests()-t.Skipped
 	inner, accounted := r.addInnerTests(t, entry, truncated, &causes)
 	// What its passed tests printed is no cause.
 	if inner.IsZero() || !accounted {
@@ -39,7 +39,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 	finding.Causes = causes.list()
 	// Another failure may be in the part that is gone.
 	finding.NamedOnly = finding.NamedOnly || truncated
-	t.add(entry.name, entry.status, finding)
+	t.addCase(Case{Test: entry.name, Status: entry.status, Finding: finding, CasesRun: t.Tests() - t.Skipped - ranBefore})
 }
 
 // addInnerTests reads an entry's output as a log. It returns the first failure there, and whether the tests
@@ -47,7 +47,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 func (r *Reader) addInnerTests(t *tally, entry *reportedCase, truncated bool, causes *causeSet) (first Finding, accounted bool) {
 	name, accounted := testName(entry.name), true
 	for _, output := range entry.output {
-		inner := tally{each: func(c Case) {
+		inner := tally{ofTest: true, each: func(c Case) {
 			// A test that lost its verdict to the truncation may have passed.
 			if truncated && c.Status == Errored {
 				return

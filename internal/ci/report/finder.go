@@ -47,9 +47,6 @@ type choice struct {
 	survived bool
 }
 
-// jobFinder is for the output of a job outside its tests.
-func jobFinder() finder { return finder{causes: causeList{ofJob: true}} }
-
 // look feeds a finder the next line of output.
 func (r *Reader) look(f *finder, text string, number int) { r.lookFrom("", f, text, number) }
 

@@ -21,16 +21,24 @@ var (
 	goroutine = regexp.MustCompile(`^goroutine \d+ .*\]:$`)
 	goFrame   = regexp.MustCompile(`^\S+\(.*\)$|^created by `)
 
-	// runtimeFrame is in the language, the system or the test framework, and says nothing of what failed.
-	runtimeFrame = regexp.MustCompile(`\b(lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+|gcc_s|[atm]san|ubsan|ucs|python[\d.]*)|ld-linux[\w-]*)(-[\d.]+)?\.so|` +
-		`\b(__libc_\w+|_start|start_thread|_*clone3?|__restore_rt|__(GI|pthread|interceptor|asan|tsan|sanitizer|cxa|assert)_\w+|ucs_\w+|gsignal|abort|operator (new|delete))\b|` +
-		`\b(__sanitizer|__asan|testing|Catch|doctest|boost::(unit_test|detail)|CppUnit)::|vg_replace_|vgpreload|libsanitizer|compiler-rt|/sysdeps/|\./nptl/|/include/c\+\+/|/rustc/|` +
-		`<frozen |/python[\d.]+/((unittest|importlib|multiprocessing|concurrent|asyncio)/|\w+\.py)|/(_pytest|pluggy|pytest|xdist|execnet)/|` +
-		`^(runtime|testing)[./]|^panic\(|^created by |^at (java|javax|jdk|sun|junit|org\.junit|org\.opentest4j|org\.apache\.maven)\.|\bnode:|` +
-		`<signal handler|\?\?|<unknown|\(unknown\)|^\W*\d*\W*0x[0-9a-f]+\W*$`)
-	// libraryFrame is in what the project has installed, which may be the project itself.
-	libraryFrame = regexp.MustCompile(`/(site|dist)-packages/|/node_modules/|/\.cargo/|/pkg/mod/|[ ("]/(usr/(local/)?(lib|include|cuda)|lib(64)?/|opt/(rocm|cuda|conda))|` +
-		`\blib(cu[a-z]+|amdhip64|hsa-runtime64|[nr]ccl|mpi|uc[pt]|torch\w*|c10\w*)\.so`)
+	// runtimeFrames are in the language, the system or the test framework, and say nothing of what failed.
+	runtimeFrames = []keyedPattern{
+		withKeys(".so", `\b(lib(c|m|dl|rt|pthread|stdc\+\+|c\+\+|gcc_s|[atm]san|ubsan|ucs|python[\d.]*)|ld-linux[\w-]*)(-[\d.]+)?\.so`),
+		withKeys("__|_start|start_thread|clone|ucs_|gsignal|abort|operator ", `(^|[ (])(__libc_\w+|_start|start_thread|_*clone3?|__restore_rt|`+
+			`__(GI|pthread|interceptor|asan|tsan|sanitizer|cxa|assert)\w*|ucs_\w+|gsignal|abort|operator (new|delete))\b`),
+		withKeys("testing::|Catch::|doctest::|boost::|CppUnit::", `(^|[ (])(testing|Catch|doctest|boost::(unit_test|detail)|CppUnit)::`),
+		withKeys("vg_replace_|vgpreload|libsanitizer|compiler-rt|/sysdeps/|nptl/|/include/c++/|/rustc/|<frozen |/_pytest/|/pluggy/|/xdist/|/execnet/|"+
+			"-packages/pytest/|(node:|at node:|<signal handler|??|<unknown|(unknown)", ``),
+		withKeys("/python", `/python[\d.]+/((unittest|importlib|multiprocessing|concurrent|asyncio)/|\w+\.py)`),
+		withKeys("", `^((runtime|testing)[./]|panic\(|created by |at (java|javax|jdk|sun|junit|org\.(junit|opentest4j|apache\.maven))\.)`),
+		withKeys("0x", `^\W*\d*\W*0x[0-9a-f]+\W*$`),
+	}
+	// libraryFrames are in what the project has installed, which may be the project itself.
+	libraryFrames = []keyedPattern{
+		withKeys("/site-packages/|/dist-packages/|/node_modules/|/.cargo/|/pkg/mod/", ``),
+		withKeys("/usr/|/lib|/opt/", `[ ("]/(usr/(local/)?(lib|include|cuda)|lib(64)?/|opt/(rocm|cuda|conda))`),
+		withKeys(".so", `\blib(cu[a-z]+|amdhip64|hsa-runtime64|[nr]ccl|mpi|uc[pt]|torch\w*|c10\w*)\.so`),
+	}
 )
 
 // frame is a line of a stack, with the lines under it that give its source or its file.
@@ -98,9 +106,10 @@ func (s *stack) places() []string {
 		if innermostLast {
 			where, _, _ = strings.Cut(where, "\n")
 		}
+		isThere := func(p keyedPattern) bool { return p.matches(where) }
 		switch {
-		case len(own) >= placeFrames || runtimeFrame.MatchString(where):
-		case !libraryFrame.MatchString(where):
+		case len(own) >= placeFrames || slices.ContainsFunc(runtimeFrames, isThere):
+		case !slices.ContainsFunc(libraryFrames, isThere):
 			own = append(own, f.text)
 		case len(own) == 0 && len(library) < placeFrames:
 			library = append(library, f.text)

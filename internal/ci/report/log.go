@@ -90,7 +90,7 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		listeners: map[string][]*consoleState{}, runs: map[*consoleRun]bool{}, strays: map[string]*logTest{}, tried: map[uint64]Counts{},
 		gtests: map[string]*logTest{}, ctests: map[string]*logTest{}, interrupted: map[string][]*logTest{}, sources: map[string]*logSource{},
 	}
-	t.Log, p.loose, p.outside = true, jobFinder(), jobFinder()
+	t.Log, p.loose, p.outside = true, t.outsideFinder(), t.outsideFinder()
 	err := eachLine(in, func(text string, number int) error {
 		p.number = number
 		p.read(text)
@@ -118,11 +118,14 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 		if t.Finding = p.outside.finding(); t.Headline == "" && t.Unlisted.Headline != "" {
 			t.Finding = t.Unlisted.with(t.Causes)
 		}
-	} else if p.outside.rank >= rankCrash {
+	} else if p.outside.rank >= rankCrash || t.ofTest {
 		t.outside = p.outside.finding()
 	}
 	return err
 }
+
+// outsideFinder is for the lines that none of the file's tests has printed.
+func (t *tally) outsideFinder() finder { return finder{causes: causeList{ofJob: !t.ofTest}} }
 
 func (p *logParser) read(line string) {
 	text, source := withoutPrefixes(line)
@@ -243,13 +246,14 @@ func (p *logParser) verdict(test *logTest, least rank) *heldCase {
 	}
 	if test.status.bad() && test.runsProgram {
 		c.Finding, c.scope = withInner(c.Finding, test.output.rank, findingOfAll(test.inner)), identityOf(test.identity, "itself")
+		c.CasesRun = test.counted.Tests() - test.counted.Skipped
 		// Where ctest runs each case by itself, the two are one.
 		for _, inner := range test.inner {
 			inner.merged = inner.merged || sameName(inner.Test, test.name)
 		}
 	}
 	p.outside.adopt(&p.loose)
-	p.loose, p.lastStatus = jobFinder(), test.status
+	p.loose, p.lastStatus = p.outsideFinder(), test.status
 	return p.hold(c)
 }
 
@@ -345,8 +349,9 @@ func (p *logParser) conclude(test *logTest, least rank) {
 		p.held.retried(test.identity, cmp.Or(test.began, p.number))
 	}
 	if test.runsProgram {
-		test.counted.count(test.status)
-		p.countOnce(test.source, test.identity, test.counted)
+		withItself := test.counted
+		withItself.count(test.status)
+		p.countOnce(test.source, test.identity, withItself)
 	}
 	p.verdict(test, least)
 }

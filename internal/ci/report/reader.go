@@ -128,7 +128,9 @@ func (r *Reader) parse(read parser, in *bufio.Reader, each func(Case)) (Summary,
 type tally struct {
 	Summary
 	each func(Case)
-	err  error
+	// ofTest says that the file is the output of one test, such as a ctest entry, and not that of a job.
+	ofTest bool
+	err    error
 }
 
 func (t *tally) add(test string, status Status, finding Finding) {

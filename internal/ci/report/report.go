@@ -72,6 +72,10 @@ type Case struct {
 	Finding
 	// Within names the test whose program ran this one, such as a ctest entry.
 	Within string `json:"within,omitempty"`
+	// CasesRun counts the tests that ran within this one, and CasesPassed has those that passed under a name.
+	// Often they can be seen only while it fails.
+	CasesRun    int     `json:"cases_run,omitempty"`
+	CasesPassed TestSet `json:"cases_passed,omitempty"`
 }
 
 // Counts are numbers of tests. Their JSON form is stored data.

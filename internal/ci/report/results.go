@@ -90,6 +90,10 @@ func (r Results) Clean(mask func(string) string) Results {
 	}
 	test := func(c Case) Case {
 		c.Test, c.Finding = testName(text(c.Test)), finding(c.Finding)
+		if len(c.CasesPassed) > room {
+			c.CasesPassed = nil
+		}
+		c.CasesRun, c.CasesPassed, room = min(max(c.CasesRun, 0), maxTests), c.CasesPassed.clean(), room-len(c.CasesPassed)
 		if c.Within != "" {
 			c.Within = testName(text(c.Within))
 		}

@@ -59,14 +59,15 @@ var demotions = []rule{
 		`BAD TERMINATION|MPI_ABORT was invoked|called MPI_Abort|^Traceback \(most|^FAILED: \S+( \S+)?$|errors? (generated|detected in the comp)|`+
 			`^RPM build errors|Configuring incomplete|^error: could not compile|^Errors while running CTest`),
 	// A build tool's last word, and the headings of its errors.
-	newRule(rankEcho, "fail|error|aborted!", `^\W*(?i:(the )?(build|compilation|tests?( run| suite)?|job|some tests|one or more tests) (has )?(fail(ed|ure|ures)|error))\b(\W*| in \d.*| with an exception\.|\.? +See above.*)$|`+
+	newRule(rankEcho, "build fail|build error|compilation |has fail|test fail|tests fail|test error|tests error|run fail|run error|suite fail|suite error|job fail|job error|"+
+		"aborted!|failure|errors|failed test|failed ex|failing |in error|there w|recipe for|command failed", `^\W*(?i:(the )?(build|compilation|tests?( run| suite)?|job|some tests|one or more tests) (has )?(fail(ed|ure|ures)|error))\b(\W*| in \d.*| with an exception\.|\.? +See above.*)$|`+
 		`^\w+ aborted!$|^\W*(?i:failures|errors|(failed|failing) (tests|examples)|tests in error)\W*$|^There (was|were) \d+ (failure|error)|^(\w+: )?FAILURE\W*$|recipe for target .* failed|^error Command failed`),
 	newRule(rankEcho, "failed|non-zero|aborting due|aborted due|errored after|went wrong",
 		`^(The )?[Cc]ommand .*failed( \d+ times)?\.?$|returned a non-zero code|^error: aborting due to|^Aborted due to warnings|' errored after |^\* What went wrong:$`),
 	newRule(rankEcho, "npm err", `^npm (ERR!|error)( (code ELIFE|errno|Exit status|Failed at|Test failed|This is|A complete log|\S+@\S+ \S+: |Linux|Darwin|argv|node |npm |Make sure|If you|not with|Tell the|You can|There is|Please|  |Lifecycle|command|path|workspace|location).*)?$`),
 	newRule(rankEcho, "error]", `^\[(ERROR|error)\] +((-> )?\[Help \d|To see the full|Re-run Maven|For more information|Please refer to|After correcting|mvn <|Total time:)`),
 	// Counts of failed tests.
-	newRule(rankEcho, "fail|error|problem|offense", `^\W*(\w+:? ){0,3}\d+ (tests?|examples?|runs?|specs?|passed|assertions?|files?)\b[\w ]*[,;] [\w ,;]*\b[1-9]\d* (fail|error|offense)[^:]*$|^\W*[1-9]\d* (failing|(tests? )?failed|errors?|problems?)(,? \(?\d+ \w+\)?)*( in \S+| \(\S+\))?\W*$|`+
+	newRule(rankEcho, " fail| error| problem| offense|failed (", `^\W*(\w+:? ){0,3}\d+ (tests?|examples?|runs?|specs?|passed|assertions?|files?)\b[\w ]*[,;] [\w ,;]*\b[1-9]\d* (fail|error|offense)[^:]*$|^\W*[1-9]\d* (failing|(tests? )?failed|errors?|problems?)(,? \(?\d+ \w+\)?)*( in \S+| \(\S+\))?\W*$|`+
 		`^Tests( run)?: .*(Failures|Errors): [1-9]|^(Tests|Test Suites): +\d+ failed|^FAILED \((failures|errors)=|^test result: FAILED`),
 }
 
@@ -114,7 +115,8 @@ var rules = []rule{
 		`(ERROR|WARNING|FATAL): \w+Sanitizer|^==(\d+|=+)== (Invalid |Uninitialized |Program hit |Error: )`),
 	newRule(rankCause, "oom-kill|oom_kill|no space left|time limit", `oom[-_]kill|No space left on device|DUE TO TIME LIMIT`),
 
-	newRule(rankError, "error|fatal|failed test|out of mem|❌|e: ", `(^|[\s\[])((?i:error|fatal) ?:|(ERROR|FATAL)[\s\]!])|^Failed test\b|\b[Oo]ut of memory|^(\[error\] +\S|error |Error in |Error response from |❌|E: )`),
+	newRule(rankError, "error|failed test|❌|e: ", `^(\[error\] +\S|error |Error in |Error response from |Failed test\b|❌|E: )`),
+	newRule(rankError, "error:|error |error]|error!|error\t|fatal|out of mem", `(^|[\s\[])((?i:error|fatal) ?:|(ERROR|FATAL)[\s\]!])|\b[Oo]ut of memory`),
 	// Package managers and downloads.
 	newRule(rankError, "npm err|curl: (|no matching dist|could not find", `^npm (ERR!|error) (404|notarget|ERESOLVE|[Mm]issing|network|enoent|request to)|^curl: \(\d+\) |`+
 		`^(No matching distribution|Could not find (a version|gem|compatible))`),

@@ -84,7 +84,14 @@ func signatureOf(c Cause) signature {
 		hasStatistics := strings.ContainsAny(text, markCount+markError)
 		text = arrayDump.ReplaceAllStringFunc(text, func(dump string) string { return withoutSample(dump, hasStatistics) })
 	}
-	s.shape = number.ReplaceAllStringFunc(text, s.takeNumber)
+	words := strings.Split(text, " ")
+	for i, word := range words {
+		// The pattern is slow, and most words have no digit.
+		if strings.ContainsAny(word, digits) && leading(word, digits) < len(word) {
+			words[i] = number.ReplaceAllStringFunc(word, s.takeNumber)
+		}
+	}
+	s.shape = strings.Join(words, " ")
 	return s
 }
 

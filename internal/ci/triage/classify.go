@@ -140,13 +140,16 @@ func endedOtherwise(here, there Result) bool {
 	if here.ExitCode != nil && there.ExitCode != nil && *here.ExitCode != *there.ExitCode {
 		return true
 	}
-	// A known failure says nothing of tests that were skipped or never reached.
-	if a, b := here.Results.Counts, there.Results.Counts; a.Tests()-a.Skipped < b.Tests()-b.Skipped {
-		return true
-	}
-	// Tests that were added can make up the count.
 	failed := lists.Map(here.Results.Failures, func(c report.Case) string { return c.Test })
-	if !there.Results.Passed.Within(here.Results.Passed, report.NewTestSet(failed...)) {
+	ran, seen := here.Results.Counts.Tests()-here.Results.Counts.Skipped, []report.TestSet{here.Results.Passed, report.NewTestSet(failed...)}
+	// An entry that has been mended no longer shows its cases.
+	for _, entry := range there.Results.Failures {
+		if here.Results.Passed.Has(entry.Test) {
+			ran, seen = ran+entry.CasesRun, append(seen, entry.CasesPassed)
+		}
+	}
+	// A known failure says nothing of tests that were skipped or never reached. Tests that were added can make up the count.
+	if ran < there.Results.Counts.Tests()-there.Results.Counts.Skipped || !there.Results.Passed.Within(seen...) {
 		return true
 	}
 	known := []report.Finding{there.Results.Log}
