@@ -24,6 +24,7 @@ func TestReportPrintsEachFileAndFailsUnlessAllPass(t *testing.T) {
 		{[]string{"--json", "--config", configPath, "-"}, "GOOD a\n", passed, nil},
 		{[]string{"--json", "-"}, "1..1\nnot ok 1 - a\n# KeyError: k\n", `{"file":"-","tests":1,"passed":0,"failed":1,"errored":0,"skipped":0,"ok":false,` +
 			`"headline":"KeyError: k","failures":[{"test":"a","headline":"KeyError: k"}],"error":""}` + "\n", exitFailed},
+		{[]string{"-"}, "1/1 Test #1: a ...***Failed 0.1 sec\n    Test #1: a ...   Passed 0.1 sec\n", "-: ok: 1 passed, 0 failed, 0 errored, 0 skipped\n  passed on a retry: a\n", nil},
 		{[]string{"absent.xml", "-"}, "1..1\nok 1\n",
 			"absent.xml: not ok: no tests\n  open absent.xml: no such file or directory\n-: ok: 1 passed, 0 failed, 0 errored, 0 skipped\n", exitFailed},
 	} {

@@ -52,7 +52,7 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 	}
 }
 
-// AddLog reads the job's log for its first error and, where the stage names no report, for its tests too.
+// AddLog reads the job's log for its own errors and, where the stage names no report, for its tests too.
 // It returns what the log alone says, for CheckLog.
 func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	alone := c.reader.Collect()

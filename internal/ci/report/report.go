@@ -94,7 +94,7 @@ type Summary struct {
 	Counts
 	// Log says that the file was in no report format, and was read as a log.
 	Log bool
-	// Finding is that of the first failure or, in a log without one, its first error.
+	// Finding is that of the first failure or, in a log without one, of its own errors.
 	Finding
 	// Incomplete says why the tests may not all have run, such as an unmet TAP plan.
 	Incomplete string

@@ -39,7 +39,7 @@ type Results struct {
 	Passed TestSet `json:"passed,omitempty"`
 	// FromLog says that the tests were read from the log, so each Line is one of the log.
 	FromLog bool `json:"from_log,omitempty"`
-	// Log is the log's own first error, which stands for a job that failed outside any test.
+	// Log is the log's own errors, which stand for a job that failed outside any test.
 	Log Finding `json:"log,omitzero"`
 	// Problems say why the tests may not all be here, such as a missing or broken report.
 	Problems []string `json:"problems,omitempty"`

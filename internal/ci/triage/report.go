@@ -100,7 +100,7 @@ type Job struct {
 	Fixed    []string `json:"fixed,omitempty"`
 	Gap      Gap      `json:"gap,omitempty"`
 	Problems []string `json:"problems,omitempty"`
-	// EndedOtherwise says that the exit code or the log's first error is not the
+	// EndedOtherwise says that the exit code or an error outside the tests is not the
 	// baseline's, or that some of its tests did not run, so that more may have gone wrong.
 	EndedOtherwise bool `json:"ended_otherwise,omitempty"`
 	// OlderBaseline says that the build nearest to the run's base has no result for this failed job.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Report is a line of `pleasetest report --json`.
@@ -18,11 +19,13 @@ type Report struct {
 	OK       bool              `json:"ok"`
 	Headline string            `json:"headline"`
 	Failures []reportedFailure `json:"failures"`
+	Retried  []string          `json:"retried,omitempty"`
 	Error    string            `json:"error"`
 }
 
 type reportedFailure struct {
 	Test     string `json:"test"`
+	Within   string `json:"within,omitempty"`
 	Headline string `json:"headline"`
 }
 
@@ -40,11 +43,12 @@ func ReadReport(reader *report.Reader, path string, input io.Reader) Report {
 	}
 	summary, err := reader.Read(input, func(c report.Case) {
 		if c.Status == report.Failed || c.Status == report.Errored {
-			file.Failures = append(file.Failures, reportedFailure{c.Test, c.Headline})
+			file.Failures = append(file.Failures, reportedFailure{c.Test, c.Within, c.Headline})
 		}
 	})
 	file.Tests, file.Counts, file.Headline = summary.Tests(), summary.Counts, summary.Headline
 	file.OK, file.Error = err == nil && summary.OK(), summary.Problem()
+	file.Retried = lists.Map(summary.Retried, func(c report.Case) string { return c.Test })
 	if err != nil {
 		file.Error = err.Error()
 	}
@@ -78,6 +82,9 @@ func (f Report) Print(out io.Writer, asJSON bool) error {
 		if failure.Headline != "" {
 			fmt.Fprintf(&text, "    %s\n", failure.Headline)
 		}
+	}
+	for _, test := range f.Retried {
+		fmt.Fprintf(&text, "  passed on a retry: %s\n", test)
 	}
 	_, err := io.WriteString(out, text.String())
 	return err

@@ -66,7 +66,7 @@ func (c Call) attemptsOf(job ci.Job) ([]queue.Attempt, error) {
 	return c.queue.Attempts(c.tx, job.ID)
 }
 
-// headlineLine falls back on the log's first error, as tests from a report file have no line.
+// headlineLine falls back on the log's own headline, as tests from a report file have no line.
 func (c Call) headlineLine(job ci.Job, failures []api.Failure) (int, error) {
 	if i := slices.IndexFunc(failures, func(f api.Failure) bool { return f.Line > 0 }); i >= 0 {
 		return failures[i].Line, nil
