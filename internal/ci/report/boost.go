@@ -32,11 +32,19 @@ type boostParser struct {
 	looseBytes int
 	// module and verdict are those of the report's outermost suite.
 	module, verdict string
+	// inReport says that the report has begun, and reportsFailure that this has a test case that failed.
+	inReport, reportsFailure bool
 	// logNamesTests and reportNamesTests say which has had a test case.
 	logNamesTests, reportNamesTests bool
 }
 
 func (p *boostParser) start(e *element) {
+	if e.name == "TestLog" || e.name == "TestResult" {
+		// A report says nothing of an earlier program's log.
+		if p.inReport = e.name == "TestResult"; !p.inReport {
+			p.release()
+		}
+	}
 	if e.name != "TestCase" && e.name != "TestSuite" {
 		return
 	}
@@ -68,7 +76,7 @@ func (p *boostParser) end(e *element) {
 		}
 	case "TestCase", "TestSuite":
 		unit := p.open[len(p.open)-1]
-		if p.open = p.open[:len(p.open)-1]; e.attribute("result") != "" {
+		if p.open = p.open[:len(p.open)-1]; p.inReport {
 			p.endInReport(unit, e)
 		} else {
 			p.endInLog(unit, e)
@@ -110,6 +118,7 @@ func (p *boostParser) endInLog(unit *boostUnit, e *element) {
 func (p *boostParser) endInReport(unit *boostUnit, e *element) {
 	result, logged := e.attribute("result"), p.byName[unit.name]
 	p.reportNamesTests = p.reportNamesTests || unit.isCase
+	p.reportsFailure = p.reportsFailure || e.number("test_cases_failed") > 0 || unit.isCase && result != "passed" && result != "skipped"
 	switch {
 	case logged != nil:
 		if result == "passed" {
@@ -144,7 +153,7 @@ func (p *boostParser) endModule(e *element) {
 	if !p.logNamesTests && !p.reportNamesTests {
 		p.addUnnamed(e.number("test_cases_passed")+e.number("test_cases_passed_with_warnings"), e.number("test_cases_skipped"))
 	}
-	if e.attribute("result") == "passed" {
+	if e.attribute("result") == "passed" && !p.reportsFailure {
 		for _, unit := range p.held {
 			unit.status = Skipped
 		}
@@ -191,7 +200,7 @@ func (p *boostParser) finish(whole bool) {
 	if n := len(p.open); n > 0 && (p.open[n-1].isCase || p.open[n-1].hasFailure()) {
 		p.addUnfinished(p.tally, &p.open[n-1].reportedCase)
 	}
-	if p.checkTotals(p.verdict != "" && p.verdict != "passed"); whole && p.Tests() == 0 {
+	if p.checkTotals(p.reportsFailure || p.verdict != "" && p.verdict != "passed"); whole && p.Tests() == 0 {
 		p.incomplete("the file names no test; run Boost.Test with --log_level=test_suite")
 	}
 }

@@ -14,7 +14,8 @@ type catch2Parser struct {
 	*Reader
 	*tally
 	current *reportedCase
-	crashed bool
+	// crashed and skipped are what it has said before its verdict.
+	crashed, skipped bool
 	// messages belong to the next assertion, and the rest to the open one.
 	messages, original, expanded, thrown string
 	claimsFailure                        bool
@@ -24,7 +25,7 @@ func (p *catch2Parser) start(e *element) {
 	switch e.name {
 	case "TestCase":
 		p.addUnfinished(p.tally, p.current)
-		p.current, p.crashed, p.messages = &reportedCase{name: e.attribute("name"), line: e.line}, false, ""
+		p.current, p.crashed, p.skipped, p.messages = &reportedCase{name: e.attribute("name"), line: e.line}, false, false, ""
 	case "Expression":
 		p.original, p.expanded, p.thrown = "", "", ""
 	case "OverallResults", "OverallResultsCases":
@@ -58,6 +59,8 @@ func (p *catch2Parser) end(e *element) {
 		}
 	case "Failure":
 		p.failAt(e, detailLines("explicitly with message: ", e.trimmed()))
+	case "Skip":
+		p.skipped = true
 	case "StdOut", "StdErr":
 		p.keepOutput(p.current, passage{e.text(), e.textLine})
 	case "OverallResult":
@@ -97,7 +100,7 @@ func (p *catch2Parser) judge(result *element) {
 		if c.status = Failed; shouldFail && !c.hasFailure() {
 			p.fail(c, passage{"the test passed, but is tagged [!shouldfail]", c.line})
 		}
-	case result.number("skips") > 0, c.hasFailure() && (shouldFail || strings.Contains(tags, "[!mayfail]")):
+	case p.skipped, result.number("skips") > 0, c.hasFailure() && (shouldFail || strings.Contains(tags, "[!mayfail]")):
 		c.status = Skipped
 	default:
 		c.status = Passed

@@ -6,7 +6,7 @@ import (
 )
 
 var acutestConsole = &console{name: "acutest", joins: true, read: readAcutest, totals: acutestTotals, lines: []consoleLine{
-	starts(acutestBegins, "Test ", `^Test (?P<test>.+?)\.\.\. +(?P<rest>\[ (?:OK|FAILED|SKIPPED) \].*)`),
+	starts(acutestBegins, "Test ", `^Test (?P<test>.+?)\.\.\. +(?P<rest>\[ +(?:OK|FAILED|SKIPPED) +\].*)`),
 	starts(acutestPadded, "Test ", `^Test (?P<test>\S+)\.\.\. +(?P<rest>.*)`),
 	starts(acutestMayBegin, "Test ", `^Test (?P<test>[\w./-]+):$`),
 	holds(runFailed, " unit test", `^ *FAILED: (?P<rest>\d+) of \d+ unit tests? ha(?:s|ve) failed\.$`),
@@ -49,7 +49,7 @@ func readAcutest(s *consoleState, text string) bool {
 	switch {
 	case t.open && strings.Contains(text, "[ FAILED ]"):
 		s.fail(t, Failed)
-	case t.open && strings.Contains(text, "[ OK ]"), text == "  SUCCESS: All conditions have passed.":
+	case t.open && (strings.Contains(text, "[ OK ]") || strings.Contains(text, "[   OK   ]")), text == "  SUCCESS: All conditions have passed.":
 		s.count(t.name, Passed)
 	case t.open && strings.Contains(text, "[ SKIPPED ]"):
 		s.count(t.name, Skipped)

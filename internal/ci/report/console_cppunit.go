@@ -10,6 +10,7 @@ const cppUnitTest = `(?P<test>[\w:<>, ]+::\w+)`
 var cppUnitConsole = &console{name: "CppUnit", neverRetried: true, joins: true, read: readCppUnit, totals: cppUnitTotals, lines: []consoleLine{
 	holds(cppUnitVerdict, " : ", `^`+cppUnitTest+` : (?P<word>OK|assertion|error)$`),
 	starts(cppUnitFailing, "!!!FAILURES!!!", `^!!!FAILURES!!!$`),
+	holds(cppUnitListed, ") test: ", `^\d+\) test: (?P<test>.+?) \((?P<word>[FE])\) ?(?:line: (?P<rest>\d+) (?P<suite>.+))?$`),
 	starts(cppUnitNamed, "Test name: ", `^Test name: `+cppUnitTest+`$`),
 	starts(runFailed, "Run: ", `^Run: \d+ +Failure total: [1-9]`),
 	starts(repeatsFailure, "Failures !!!", `^Failures !!!$`),
@@ -19,9 +20,8 @@ var cppUnitConsole = &console{name: "CppUnit", neverRetried: true, joins: true, 
 }}
 
 var (
-	cppUnitCount   = regexp.MustCompile(`(Run|Failures|Errors): +(\d{1,7})`)
-	cppUnitFailure = regexp.MustCompile(`^\d+\) test: (?P<test>.+?) \((?P<word>[FE])\) ?(?:line: (?P<rest>\d+) (?P<suite>.+))?$`)
-	cppUnitBegun   = regexp.MustCompile(`^(?P<test>\w+(?:::\w+)+)$`)
+	cppUnitCount = regexp.MustCompile(`(Run|Failures|Errors): +(\d{1,7})`)
+	cppUnitBegun = regexp.MustCompile(`^(?P<test>\w+(?:::\w+)+)$`)
 )
 
 // cppUnitVerdict reads a line of BriefTestProgressListener.
@@ -66,18 +66,20 @@ func cppUnitNamed(s *consoleState, e consoleEvent) {
 	}
 }
 
+// cppUnitListed reads the line with which TextOutputter begins a failure.
+func cppUnitListed(s *consoleState, e consoleEvent) {
+	run := s.current()
+	s.enter(s.test(e.test, e.text), inHeader)
+	if run.section.suspected, run.lines = Errored, nil; e.word == "F" {
+		run.section.suspected = Failed
+	}
+	if e.rest != "" {
+		run.lines = []string{e.suite + ":" + e.rest}
+	}
+}
+
 func readCppUnit(s *consoleState, text string) bool {
 	run := s.current()
-	if e, ok := eventOf(cppUnitFailure, text); ok && run.closing != nil {
-		s.enter(s.test(e.test, text), inHeader)
-		if run.section.suspected, run.lines = Errored, nil; e.word == "F" {
-			run.section.suspected = Failed
-		}
-		if e.rest != "" {
-			run.lines = []string{e.suite + ":" + e.rest}
-		}
-		return true
-	}
 	switch {
 	case run.part == inHeader:
 		s.startMessage(strings.Join(append(run.lines, text), ": "), run.section.suspected)

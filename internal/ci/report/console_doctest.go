@@ -8,6 +8,7 @@ import (
 var doctestConsole = &console{name: "doctest", ends: true, joins: true, read: readDoctest, totals: doctestTotals, lines: []consoleLine{
 	starts(runRestarts, "[doctest] ", `^\[doctest\] doctest version is `),
 	starts(doctestRule, "======", `^={79}$`),
+	starts(doctestNamed, "TEST CASE:  ", `^TEST CASE:  \S`),
 	starts(runFailed, "[doctest] ", `^\[doctest\] `+failedCases),
 	starts(runPassed, "[doctest] ", `^\[doctest\] test cases: +(?P<test>\d+) .*\| +0 failed`),
 	starts(repeatsFailure, "[doctest] ", `^\[doctest\] (?:assertions: |Status: )`),
@@ -21,6 +22,15 @@ var (
 func doctestRule(s *consoleState, _ consoleEvent) {
 	s.current().lines = nil
 	s.enter(nil, inHeader)
+}
+
+// doctestNamed allows for a header whose first lines the log lacks.
+func doctestNamed(s *consoleState, e consoleEvent) {
+	if run := s.current(); run.part != inHeader || len(run.lines) == 0 {
+		s.enter(nil, inHeader)
+		run.lines = []string{""}
+	}
+	readDoctestHeader(s, e.text)
 }
 
 func readDoctest(s *consoleState, text string) bool {

@@ -23,6 +23,7 @@ var pytestConsole = &console{name: "pytest", ends: true, lastFailed: true, read:
 	starts(pytestListed, "FAILED ", `^(?P<word>FAILED) (?P<test>\S+\.py::[^\s\[]+\[.*?\]|\S+\.py::\S.*?)(?: - (?P<rest>.*))?$`),
 	starts(pytestListed, "ERROR ", `^(?P<word>ERROR) (?P<test>\S+\.py::[^\s\[]+\[.*?\]|\S+\.py::\S.*?)(?: - (?P<rest>.*))?$`),
 	holds(pytestPassed, "PASSED", `^(?P<test>\S+\.py::\S.*?)(?: <- \S+)? PASSED\b`),
+	holds(pytestFailedAlone, " FAILED", `^(?P<test>\S+\.py::\S.*?) (?P<word>FAILED)`+pytestPercent),
 	holds(pytestPassed, "PASSED ", `^(?:\[gw\d+\] (?:\[ *\d+%\] )?)?PASSED (?P<test>\S+\.py::\S.*?)(?: <- \S+)? *$`),
 	starts(runFailed, "=", `^=+ `+pytestFailures+`.* =+$`),
 	starts(pytestEnds, "=", `^=+ (?:(?:\d+ [\w ]+, )*[\d/]+ [\w ()]+|no tests [\w ()]+)(?:, \d+ [\w ]+)* in [\d.]+ ?s.* =+$`),

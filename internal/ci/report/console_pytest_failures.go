@@ -48,7 +48,7 @@ func dequeue(queues map[string][]*consoleTest, key string) *consoleTest {
 
 func readPytestSection(s *consoleState, text string) bool {
 	run := s.current()
-	if e, ok := eventOf(pytestSection, text); ok && strings.Trim(text, "_ ") != "" && (len(text) >= 40 || run.section == nil) {
+	if e, ok := eventOf(pytestSection, text); ok && strings.Trim(text, "_ ") != "" && (len(text) >= 40 || run.section == nil || hasAnyPrefix(e.test, "test_", "Test")) {
 		pytestHeaded(s, e)
 		return true
 	}

@@ -129,6 +129,13 @@ func pytestPassed(s *consoleState, e consoleEvent) {
 	}
 }
 
+// pytestFailedAlone is a verdict of a run whose first line the log lacks, as after `| tail`.
+func pytestFailedAlone(s *consoleState, e consoleEvent) {
+	if s.notOwn = len(s.open) > 0 || s.current().part != inProgress; !s.notOwn {
+		pytestOutcomeOf(s, s.test(e.test, e.text), e.word)
+	}
+}
+
 func pytestOutcomeOf(s *consoleState, t *consoleTest, word string) {
 	switch run := s.current(); word {
 	case "PASSED", "XPASS":

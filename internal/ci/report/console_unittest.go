@@ -97,6 +97,9 @@ func readUnittest(s *consoleState, text string) bool {
 		// A docstring's first line may come before the dashes.
 		if text == unittestDashes {
 			run.part = inMessage
+		} else if traceback.MatchString(text) {
+			run.part = inMessage
+			return s.state(text)
 		} else if s.number > s.listensSince+1 {
 			s.enter(nil, inOther)
 			return false

@@ -1,9 +1,6 @@
 package report
 
-import (
-	"fmt"
-	"strconv"
-)
+import "fmt"
 
 var cppUnitFormat = xmlFormat("CppUnit's XML", []string{"TestRun"}, func(r *Reader, t *tally) xmlParser {
 	return &cppUnitParser{Reader: r, tally: t}
@@ -19,6 +16,7 @@ type cppUnitParser struct {
 	failed []*reportedCase
 	// listed counts the failed tests, and claimed the failures in the totals.
 	listed, claimed int
+	claimsFailure   bool
 }
 
 func (p *cppUnitParser) start(e *element) {
@@ -42,15 +40,16 @@ func (p *cppUnitParser) end(e *element) {
 		p.line = e.trimmed()
 	case "Message":
 		p.message = passage{e.trimmed(), e.textLine}
-	case "Test":
-		if e.parent.name == "SuccessfulTests" {
+	case "Test", "FailedTest":
+		if e.name == "Test" && e.parent.name == "SuccessfulTests" {
 			p.add(p.name, Passed, Finding{})
+		} else {
+			p.hold(e.line)
 		}
-	case "FailedTest":
-		p.hold(e.line)
 	case "FailuresTotal":
-		claimed, _ := strconv.ParseInt(e.trimmed(), 10, 30) // Too large a count becomes the largest.
-		p.claimed += int(claimed)
+		p.claimed += numberOf(e.trimmed())
+	case "Failures", "Errors":
+		p.claimsFailure = p.claimsFailure || numberOf(e.trimmed()) > 0
 	}
 }
 
@@ -77,5 +76,5 @@ func (p *cppUnitParser) finish(bool) {
 		}
 		p.addReported(p.tally, c)
 	}
-	p.checkTotals(p.claimed > 0)
+	p.checkTotals(p.claimsFailure || p.claimed > 0)
 }

@@ -76,7 +76,7 @@ func (p *doctestParser) judge(result *element) {
 	failed, shouldFail := c.hasFailure() || result.number("failures") > 0, test.attribute("should_fail") == "true"
 	success := result.attribute("test_case_success") == "true"
 	// Old versions give no verdict.
-	if result.attribute("test_case_success") == "" {
+	if result.attribute("test_case_success") == "" && result.attribute("failures") != "" {
 		expected := result.number("expected_failures")
 		success = failed == shouldFail || test.attribute("may_fail") == "true" || expected > 0 && expected == result.number("failures")
 	}

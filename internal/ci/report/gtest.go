@@ -8,8 +8,9 @@ import (
 )
 
 var gtestFormat = format{
-	name:  "gtest's JSON",
-	start: regexp.MustCompile(`\A\s*\{(\s*"tests"\s*:\s*\d+,\s*"failures"|(?s:.*)"testsuites"\s*:\s*\[)`),
+	name: "gtest's JSON",
+	// The list of suites is a member of the first object, unless the file ends before it.
+	start: regexp.MustCompile(`\A\s*\{((\s*"[^"]*"\s*:\s*("([^"\\]|\\.)*"|[\w.+-]+)\s*,)*\s*"testsuites"\s*:|\s*"tests"\s*:\s*\d+,\s*"failures"[^}]*\z)`),
 	read:  (*Reader).readGtestJSON,
 }
 
@@ -18,6 +19,8 @@ type gtestParser struct {
 	*tally
 	json          *jsonWalker
 	claimsFailure bool
+	// fixture is a failure of the open suite itself, whose name may be yet to come.
+	fixture *reportedCase
 }
 
 func (r *Reader) readGtestJSON(in *bufio.Reader, t *tally) error {
@@ -47,6 +50,14 @@ func (p *gtestParser) readSuite(listKey string, readItem func(suite string)) {
 			p.json.skip()
 		}
 	})
+	p.addFixture(name)
+}
+
+func (p *gtestParser) addFixture(suite string) {
+	if c := p.fixture; c != nil {
+		c.name, c.status, p.fixture = cmp.Or(c.name, suite), Errored, nil
+		p.addReported(p.tally, c)
+	}
 }
 
 func (p *gtestParser) readTest(suite string) {
@@ -67,13 +78,18 @@ func (p *gtestParser) readTest(suite string) {
 		return
 	// A suite's fixture, or the program's environment, has failed.
 	case c.status == Failed && name == "":
-		c.status = Errored
+		p.addFixture(suite)
+		p.fixture = c
+		return
 	case c.status == Failed:
 	case class+status+result == "":
 		p.incomplete("the file only lists tests, as with --gtest_list_tests")
 		return
 	case status == "NOTRUN", status == "SKIPPED", result == "SKIPPED", result == "SUPPRESSED":
 		c.status = Skipped
+	case cmp.Or(status, "RUN") != "RUN", cmp.Or(result, "COMPLETED") != "COMPLETED":
+		c.status = Errored
+		p.fail(c, passage{"unknown status: " + status + " " + result, c.line})
 	}
 	p.addReported(p.tally, c)
 	p.json.err = p.err

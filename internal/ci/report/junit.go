@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -43,7 +42,7 @@ type junitParser struct {
 	current *junitCase
 	// lone is a suite's only case so far, if it failed. Bazel puts its output after it, in the suite.
 	lone *junitCase
-	// claimsFailure says that some total counts one, and excused that it may be a warning or a try before a pass.
+	// claimsFailure says that some total counts one, and excused that it may be a warning, an expected failure or a try before a pass.
 	claimsFailure, excused bool
 }
 
@@ -70,7 +69,7 @@ func (p *junitParser) start(e *element) {
 
 var junitStatuses = map[string]Status{
 	"notrun": Skipped, "disabled": Skipped, "skipped": Skipped, "suppressed": Skipped,
-	"fail": Failed, "failed": Failed, "failure": Failed, "error": Errored,
+	"fail": Failed, "failed": Failed, "failure": Failed, "error": Errored, "errored": Errored, "crashed": Errored, "aborted": Errored,
 }
 
 func newJUnitCase(e *element, suite string) *junitCase {
@@ -98,8 +97,13 @@ func qualified(class, name string) string {
 
 // ctestNotRun are the reasons for which ctest fails a test, though its report calls that skipped.
 var ctestNotRun = []string{
-	"Unable to find executable", "Required Files Missing", "Fixture dependency failed", "Missing Configuration",
+	"Unable to find executable", "Unable to find required file", "Required Files Missing", "Fixture dependency failed", "Missing Configuration",
 	"Failed to start", "Failed to change working directory", "Insufficient resources", "Invalid resource spec file",
+}
+
+// mayBeNotRun tells ctest's cases from those of runners where a reason to skip is the test's own.
+func (c *junitCase) mayBeNotRun() bool {
+	return c.status == Skipped || c.status == Passed && c.fromCtest
 }
 
 func (p *junitParser) end(e *element) {
@@ -127,7 +131,7 @@ func (p *junitParser) endInCase(c *junitCase, e *element) {
 		p.keepOutput(&c.reportedCase, passage{e.text(), e.textLine})
 	case "skipped":
 		message := e.attribute("message")
-		if c.mayFail = c.mayFail || message == catch2MayFail; !c.status.bad() && slices.Contains(ctestNotRun, message) {
+		if c.mayFail = c.mayFail || strings.HasPrefix(message, catch2MayFail); c.mayBeNotRun() && hasAnyPrefix(message, ctestNotRun...) {
 			p.takeFailure(c, junitFailure{message: passage{message, e.line}}, Errored)
 		} else if c.status == Passed {
 			c.status = Skipped
@@ -168,7 +172,9 @@ func (p *junitParser) endCase(c *junitCase, e *element) {
 	suite := p.suite()
 	switch {
 	case c.failures == 0:
-	case c.mayFail, c.onlyBoostChecks && suite.noFailures && !boostSaysFailed(c.output):
+	case c.mayFail:
+		c.status, p.excused = Skipped, true
+	case c.onlyBoostChecks && suite.noFailures && !boostSaysFailed(c.output):
 		c.status = Skipped
 	// That is how gtest writes the failure of a suite's fixture.
 	case e.attribute("name") == "" && e.attribute("result") == "completed":

@@ -12,8 +12,8 @@ type junitFailure struct {
 	message, text passage
 }
 
-// catch2MayFail marks a failure that Catch2 allows, under either of its two tags.
-const catch2MayFail = "TEST_CASE tagged with !mayfail"
+// catch2MayFail starts the note on a failure that Catch2 allows.
+const catch2MayFail = "TEST_CASE tagged with !"
 
 // Boost.Test writes a failure as a form, with the file and the line in fields of their own.
 var (

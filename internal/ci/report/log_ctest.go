@@ -13,8 +13,8 @@ var (
 	// A failure's reason may quote a pattern with a line end, which puts the time on another line.
 	ctestResult = regexp.MustCompile(`^ *(?:(\d+)/(\d+) +)?Test +#(\d+): (.+?) ?\.* *(Passed +[\d.]+ sec|\*\*\*.+|(?:Subprocess|Child) \w+\*\*\*.*)`)
 	ctestTime   = regexp.MustCompile(` +[\d.]+ sec$`)
-	ctestTotals = regexp.MustCompile(`^ *\d+% tests passed(, [1-9]\d* tests? failed)?`)
-	ctestListed = regexp.MustCompile(`^\s*(\d+) - (.+?) \(([^()]+)\)(?:\s+[^()]*)?$`)
+	ctestTotals = regexp.MustCompile(`^ *\d+% tests passed(?:, ([1-9]\d*) tests? failed)?`)
+	ctestListed = regexp.MustCompile(`^\s*(\d+) - (.+?) \(([^()]+)(?:\)(?:\s+[^()]*)?)?$`)
 )
 
 // ctestState is what a source has said of its latest run of ctest.
@@ -26,6 +26,8 @@ type ctestState struct {
 	stoppedAt    int
 	// failed says that a result was a failure, and listing that the closing list of failures has begun.
 	failed, listing bool
+	// listed counts the failures that only the latest closing list has. It is nil unless the totals before it count some.
+	listed *int
 	// notRun is why the next result is of a test that could not be started.
 	notRun numberedLine
 }
@@ -59,7 +61,9 @@ func (p *logParser) readCtest(text, source string) bool {
 	case strings.HasPrefix(trimmed[leading(trimmed, digits):], "% tests passed"):
 		p.endCtestOutput(source)
 		if match := ctestTotals.FindStringSubmatch(text); match != nil && match[1] != "" && !p.source(source).ctest.failed {
-			p.unlisted(text, source, "")
+			var listed int
+			p.source(source).ctest.listed = &listed
+			p.unlisted(text, source, "").explained = func() bool { return listed == numberOf(match[1]) }
 		}
 		return true
 	case strings.Contains(text, " #") && strings.Contains(text, "Test "):
@@ -125,13 +129,17 @@ func (p *logParser) readCtestResult(text, source string) bool {
 func (p *logParser) readCtestListed(text, source string) bool {
 	match := ctestListed.FindStringSubmatch(text)
 	if match == nil {
-		return false
+		// A reason may end in a line end.
+		return text == ")"
 	}
 	test := p.ctestTest(match[1], match[2], source)
 	if len(p.held.tries[test.identity]) == 0 {
 		test.naming, test.line, test.status = text, p.number, ctestStatus(match[3])
 		test.addEnding(match[3])
 		p.verdict(test, rankError)
+		if listed := p.source(source).ctest.listed; listed != nil {
+			*listed++
+		}
 	}
 	return true
 }

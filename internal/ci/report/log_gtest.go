@@ -112,6 +112,7 @@ func (p *logParser) endStray(source string) {
 	}
 	delete(p.strays, source)
 	if stray.name == "" {
+		p.source(source).gtest.nameless = stray
 		if target := p.bazelTargetOf(source); target != nil {
 			target.output.adopt(&stray.output)
 		} else {
@@ -223,6 +224,10 @@ func (p *logParser) readGtestListed(name, text, source string) {
 
 func (p *logParser) failFixture(test *logTest, state *gtestState) {
 	isIt := func(fixture *logTest) bool { return fixture.name == test.name }
+	if p.endStray(test.source); state.nameless != nil && !slices.ContainsFunc(state.fixtures, isIt) {
+		test.output.adopt(&state.nameless.output)
+		state.nameless = nil
+	}
 	for _, fixture := range state.fixtures {
 		if isIt(fixture) {
 			test.output.adopt(&fixture.output)

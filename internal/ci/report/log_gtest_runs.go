@@ -33,6 +33,8 @@ type gtestState struct {
 	// suite is the one that is running, and fixtures are the failures of suites that the closing list has yet to name.
 	suite    string
 	fixtures []*logTest
+	// nameless is the last failure outside any test and any known suite.
+	nameless *logTest
 	// noTests is the closing list's line for a failure outside the tests, which a fixture may explain.
 	noTests *heldCase
 	// twice are the tests of the latest retry that its earlier try has counted.

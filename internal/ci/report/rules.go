@@ -47,7 +47,7 @@ var demotions = []rule{
 	// Warnings, and counts of nothing.
 	newRule(rankNone, "warn|note:|remark", `^(\S+ ){0,2}\[?(?i:warning|warn|note|remark)( #\S+)?[:\]]|^\S+ \w+Warning: `),
 	newRule(rankNone, "ucx  warn|ucx warn|nccl warn", `\b(UCX|NCCL) +WARN +[^C]`),
-	newRule(rankNone, "0 err|0 fail|no err|no fail|0 tests f", `^[^:]*\b(?i:(0|no) (tests )?(errors?|fail\w*))\b[^1-9:]*(of \d+|in \S+)?$`),
+	newRule(rankNone, "0 err|0 fail|no err|no fail|0 tests f", `^[^:]*\b(?i:(0|no) (tests )?(errors?|fail\w*))\b[^1-9:]*(of \d+|in \S+)?$|\| +0 failed \|`),
 	newRule(rankNone, "s: 0", `^([\w ]+: \d+,? )*((?i:failures|errors): 0,? ?)+(Skipped: \d+.*)?$`),
 	newRule(rankNone, "0 err", `^=+ .*SUMMARY: 0 (errors|hazards)|^==\d+== ERROR SUMMARY: 0 errors`),
 	// Passed tests with an error in their name, ignored errors, and stack frames.

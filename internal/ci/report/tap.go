@@ -111,6 +111,8 @@ func (r *Reader) readTAP(in *bufio.Reader, t *tally) error {
 	switch {
 	case p.plans == 0:
 		t.incomplete("the TAP has no plan, so the run may have been cut short")
+	case len(p.subtests) > 0 && p.planned == t.Tests():
+		t.incomplete("line %d: a subtest failed after the last test", p.subtests[0].line)
 	case p.planned != t.Tests():
 		t.incomplete("%d tests were planned, and %d ran", p.planned, t.Tests())
 	case p.highest > p.planned:

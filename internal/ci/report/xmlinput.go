@@ -103,9 +103,9 @@ func (x *xmlInput) character(c byte) (rune, int) {
 	return rune(code), end + 1
 }
 
-// xmlText restores the escape character, also where ctest, Catch2 or doctest has spelled it out.
+// xmlText restores the escape character, also where ctest, Catch2, doctest or pytest has spelled it out.
 func xmlText(text string) string {
-	for _, spelled := range [][2]string{{escapeSymbol, "\x1b"}, {"[NON-XML-CHAR-0x1B]", "\x1b"}, {`\x1B[`, "\x1b["}} {
+	for _, spelled := range [][2]string{{escapeSymbol, "\x1b"}, {"[NON-XML-CHAR-0x1B]", "\x1b"}, {`\x1B[`, "\x1b["}, {"#x1B[", "\x1b["}} {
 		text = strings.ReplaceAll(text, spelled[0], spelled[1])
 	}
 	return text
