@@ -18,14 +18,17 @@ func (c *Client) SendResults(ctx context.Context, lease Lease, results report.Re
 
 // StreamResults is SendResults that copies the body to progress as it leaves.
 func (c *Client) StreamResults(ctx context.Context, lease Lease, results report.Results, progress io.Writer) error {
-	body, err := json.Marshal(results)
-	if err != nil {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	// Escaped, each < of a C++ template would take six bytes.
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(results); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadRequest, err)
 	}
-	if len(body) > MaxResultsBytes {
+	if body.Len() > MaxResultsBytes {
 		return fmt.Errorf("%w: the limit for a job's results is %d bytes", ErrTooLarge, MaxResultsBytes)
 	}
-	_, err = c.call(ctx, http.MethodPut, attemptPath(lease, "results"), "application/json", io.TeeReader(bytes.NewReader(body), progress))
+	_, err := c.call(ctx, http.MethodPut, attemptPath(lease, "results"), "application/json", io.TeeReader(&body, progress))
 	return err
 }
 

@@ -101,7 +101,7 @@ func (r *Reader) classify(line string) (rank, string) {
 	if matchesAny(r.headlines, line) && !matchesAny(r.noise, line) {
 		return rankConfigured, line
 	}
-	found, part := builtInRank(line)
+	found, part := r.ranks.of(line)
 	if found > rankNone && matchesAny(r.noise, line) {
 		return rankNone, line
 	}
@@ -113,7 +113,15 @@ func matchesAny(patterns []*regexp.Regexp, line string) bool {
 }
 
 // builtInRank is classify without the configured patterns.
-func builtInRank(line string) (rank, string) {
+func builtInRank(line string) (rank, string) { return rankCache(nil).of(line) }
+
+// rankCache spares the patterns the lines that differ from an earlier one only in digits, as when every thread
+// prints an error. It is for one file, and a nil one remembers nothing.
+type rankCache map[string]rank
+
+const maxCachedRanks = 4096
+
+func (c rankCache) of(line string) (rank, string) {
 	// A shell's trace, a configure step's probes and a compiler's source lines quote errors that have not happened.
 	if strings.HasPrefix(line[leading(line, digits):], " | ") || hasAnyPrefix(line, "+ ", "++", "checking ", "-- Looking for", "-- Performing Test") {
 		return rankNone, line
@@ -126,9 +134,31 @@ func builtInRank(line string) (rank, string) {
 	}
 	if first > maxHeadlineBytes-100 {
 		line = safetext.Ellipsis + strings.ToValidUTF8(line[first-100:], "")
-		message = line
+		message, c = line, nil
 	}
-	line, message = safetext.Cut(line, 2*maxHeadlineBytes), safetext.Cut(message, 2*maxHeadlineBytes)
+	if len(line) > maxHeadlineBytes || c == nil {
+		line, message = safetext.Cut(line, 2*maxHeadlineBytes), safetext.Cut(message, 2*maxHeadlineBytes)
+		return rankByRules(set, line, message, level, least), line
+	}
+	form := []byte(line)
+	for i, b := range form {
+		if b > '1' && b <= '9' {
+			form[i] = '1'
+		}
+	}
+	found, cached := c[string(form)]
+	if !cached {
+		if len(c) == maxCachedRanks {
+			clear(c)
+		}
+		found = rankByRules(set, line, message, level, least)
+		c[string(form)] = found
+	}
+	return found, line
+}
+
+// rankByRules tries a set of rules on a line, and on its message without the logger's prefix.
+func rankByRules(set ruleSet, line, message string, level logLevel, least rank) rank {
 	matches := func(i int, rule rule) bool {
 		return set&(1<<i) != 0 && (rule.pattern == nil || rule.pattern.MatchString(message) || len(message) < len(line) && rule.pattern.MatchString(line))
 	}
@@ -141,18 +171,18 @@ func builtInRank(line string) (rank, string) {
 	}
 	// ThreadSanitizer and Go's race detector call their findings warnings.
 	if strings.Contains(line, "WARNING: DATA RACE") || strings.Contains(line, "WARNING: ThreadSanitizer") {
-		return found, line
+		return found
 	}
 	for i, rule := range demotions {
 		// A line that no rule took needs no demotion, but may yet be an echo.
 		if (found > rankNone || rule.rank == rankEcho) && matches(i, rule) {
-			return rule.rank, line
+			return rule.rank
 		}
 	}
 	if level == levelInfo && found == rankVague {
-		return rankHint, line
+		return rankHint
 	}
-	return found, line
+	return found
 }
 
 var lintCode = regexp.MustCompile(`^([A-Z]{1,4}\d{3,4}|[CWEF]:) `)

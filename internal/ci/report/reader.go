@@ -47,6 +47,8 @@ type Reader struct {
 	headlines, noise []*regexp.Regexp
 	retries          retries
 	baseline         TestSet
+	// ranks is set only in the copy that reads one file.
+	ranks rankCache
 }
 
 type verdictPattern struct {
@@ -119,8 +121,9 @@ func (r *Reader) ReadLog(file io.Reader, each func(Case)) (Summary, error) {
 }
 
 func (r *Reader) parse(read parser, in *bufio.Reader, each func(Case)) (Summary, error) {
-	t := tally{each: each}
-	err := read(r, in, &t)
+	t, ofFile := tally{each: each}, *r
+	ofFile.ranks = rankCache{}
+	err := read(&ofFile, in, &t)
 	return t.Summary, cmp.Or(err, t.err)
 }
 

@@ -28,7 +28,8 @@ const (
 )
 
 // rule recognises one kind of line. Its pattern is tried only on lines that hold one of its
-// keys, in any letter case, so that nearly all lines meet no pattern at all.
+// keys, in any letter case, so that nearly all lines meet no pattern at all. For the
+// sake of rankCache, it must treat the digits 1 to 9 alike.
 type rule struct {
 	rank rank
 	keys []string
@@ -118,7 +119,7 @@ var rules = []rule{
 	newRule(rankError, "error|failed test|❌|e: ", `^(\[error\] +\S|error |Error in |Error response from |Failed test\b|❌|E: )`),
 	newRule(rankError, "error:|error |error]|error!|error\t|fatal|out of mem", `(^|[\s\[])((?i:error|fatal) ?:|(ERROR|FATAL)[\s\]!])|\b[Oo]ut of memory`),
 	// Package managers and downloads.
-	newRule(rankError, "npm err|curl: (|no matching dist|could not find", `^npm (ERR!|error) (404|notarget|ERESOLVE|[Mm]issing|network|enoent|request to)|^curl: \(\d+\) |`+
+	newRule(rankError, "npm err|curl: (|no matching dist|could not find", `^npm (ERR!|error) (\d{3} |notarget|ERESOLVE|[Mm]issing|network|enoent|request to)|^curl: \(\d+\) |`+
 		`^(No matching distribution|Could not find (a version|gem|compatible))`),
 	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal",
 		`(?i:segmentation (fault|violation))|core dumped|(^|\d )(Aborted|Killed)\b|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d`),
