@@ -59,6 +59,10 @@ func parts(value string) []string {
 		if line = strings.TrimSpace(line); len(line) >= shortestLine {
 			all = append(all, line)
 		}
+		// The reader of reports takes a leading # for a harness's, and drops it.
+		if bare := strings.TrimLeft(line, "# \t"); len(bare) >= shortestPart {
+			all = append(all, bare)
+		}
 	}
 	slices.Sort(all)
 	return slices.Compact(all)

@@ -158,6 +158,12 @@ func TestWhatAFileMayShareWithASecret(t *testing.T) {
 	}
 }
 
+func TestASecretIsHiddenWithoutItsLeadingHash(t *testing.T) {
+	if got := secretsOf("#open-sesame").Cut("a.cc:1: open-sesame"); got != "a.cc:1: ***" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWhatACutLeavesOfASecretIsHidden(t *testing.T) {
 	for text, want := range map[string]string{
 		"key open-sesame-1234 used": "key *** used",
