@@ -84,6 +84,8 @@ func (past pastResults) flaky(f Failure) bool {
 	alike := func(there report.Finding) bool {
 		return !f.NamedOnly && !there.NamedOnly && f.Compare(there) != report.Different
 	}
+	// Comparing is slow, and a test that has never passed is not flaky.
+	everPassed := slices.ContainsFunc(past, func(p pastResult) bool { return p.passed(f.Test, f.Within) })
 	failedOn, passedOn := map[string]bool{}, map[string]bool{}
 	recoveries, failing := 0, false
 	for _, p := range slices.Backward(past) {
@@ -94,7 +96,7 @@ func (past pastResults) flaky(f Failure) bool {
 			return true
 		}
 		sources := p.build.Sources
-		if there, failed := p.failed[f.Test]; failed && alike(there) {
+		if there, failed := p.failed[f.Test]; failed && everPassed && alike(there) {
 			failing, failedOn[sources] = true, true
 		} else if p.passed(f.Test, f.Within) {
 			if failing {
