@@ -153,6 +153,8 @@ var oddReports = map[string]string{
 	`<testsuite failures="1"><testcase name="a"><flakyFailure message="odd"><stackTrace>at A</stackTrace></flakyFailure></testcase></testsuite>`:         "{1 0 0 0}; retried a odd",
 	`<testsuite><testcase name="a"><failure type="AssertionError"/></testcase></testsuite>`:                                                              "{0 1 0 0}; failed a?",
 	`<testsuite><testcase name="//t"><error message="exited with error code 1"/></testcase><system-out>[  FAILED  ] A.b (0 ms)</system-out></testsuite>`: "{0 1 1 0}; failed A.b in //t?; errored //t?",
+	"1..1\nok 1 - a {\n    1..1\n":                     "{1 0 0 0}; the TAP ends inside the subtests of a",
+	"ok 1 - parses {\n1..1\n":                          "{1 0 0 0}",
 	"1..3\nok 1\nok 1\nok 2\n":                         "{2 0 1 0}; errored test 3?; test 1 is there 2 times, so another of the plan is missing",
 	"{\"level\": \"info\"}\n[  FAILED  ] A.b (0 ms)\n": "{0 1 0 0}; failed A.b?",
 }

@@ -107,6 +107,9 @@ func (r *Reader) readTAP(in *bufio.Reader, t *tally) error {
 		}
 		return t.err
 	})
+	if p.braced {
+		t.incomplete("the TAP ends inside the subtests of %s", p.last.name)
+	}
 	p.finishPoint()
 	switch {
 	case p.plans == 0:
@@ -162,6 +165,7 @@ func (p *tapParser) read(text string, number int) {
 		p.bailed = true
 		p.incomplete("line %d: %s", number, trimmed)
 	case tapPlan.MatchString(text):
+		p.finishPoint()
 		// Plans add up, for the output of several programs in one file.
 		planned, _ := strconv.Atoi(tapPlan.FindStringSubmatch(text)[1]) // The pattern admits only numbers.
 		p.planned, p.plans, p.diagnosed = p.planned+planned, p.plans+1, nil
