@@ -19,20 +19,22 @@ const (
 
 var (
 	// linePrefix is what a sanitizer, a worker or a logger puts before each line of a longer text.
-	linePrefix = regexp.MustCompile(`^(={9}|==\d+==|\([\w .-]+ pid=\d+[^)]*\)|\[[\w.-]+(: ?\d+)+\]) ?|` +
+	linePrefix = regexp.MustCompile(`^(={9}|==\d+==|\([\w .-]+ pid=\d+[^)]*\)|` + hostAndProcess + `) ?|` +
 		`^(ERROR|CRITICAL|FATAL) [\d:., -]+(\[\S+:\d+\]|\S+:\d+\]) ?`)
 	// chatter is what a program says whether or not it fails.
 	chatter = withKeys("INFO|DEBUG|TRACE|NOTICE|WARN|]|arning: |note: |make",
 		`^(\S*[\d\]:)] +){0,4}(NCCL |UCX +)?(\[? ?(INFO|DEBUG|TRACE|NOTICE|WARN(ING)?)[\s\]:]|\[(info|debug|trace|warn(ing)?)\]|\[?[IWD]\d{3,8} \d\d:)|`+
 			`^\S+:\d+: (\w+Warning|warning|note): |^\[ *\d+(%|/\d+)\] (Buil|Link|Gener|Compil)|^\S*make(\[\d+\])?: (Entering|Leaving)|^note: run with`)
-	// errorAsWarning is a root cause that NCCL or a worker logs without knowing that it is one.
-	errorAsWarning = withKeys("WARN", `NCCL WARN |\w(Error|Exception): `)
+	// errorAsWarning is a root cause that NCCL or a worker logs at a low level, without knowing that it is one.
+	errorAsWarning = withKeys("WARN|Error: |Exception: |A error: |P error: ", `NCCL WARN |(WARN|INFO|\[warn|\[info).*(\w(Error|Exception)|(CUDA|HIP) error): `)
 	// tallies count the errors that are there anyway, and dumps show memory and registers.
 	tallies = withKeys("SUMMARY: | generated| detected|... ", `^(ERROR|RACECHECK|LEAK) SUMMARY: \d|^SUMMARY: \w+Sanitizer: \d|^\d+ (warnings? and \d+ )?errors? (generated|detected)|^\.\.\. \d+ (more|common)`)
-	dumps   = withKeys("0x", `^(=>)?0x[0-9a-f]+:([ \[\]]+[0-9a-f]{2}){8}|^(\w{2,6} += 0x[0-9a-f]{16} *){3}|^(r\w{1,5}|[cfg]s) +0x[0-9a-f]+$`)
+	dumps   = withKeys("0x", `^(=>)?0x[0-9a-f]{12}:([ \[\]]+[0-9a-f]{2}){8}|^(\w{2,6} += 0x[0-9a-f]{16} *){3}|^(r([a-d]x|[sd]i|[bsi]p|\d+|flags)|[cfg]s) +0x[0-9a-f]+$`)
 	// detail is a line that goes on with the error above it, though it is not indented.
 	detail = regexp.MustCompile(`^(?i:expected|actual|got|want|which is|value of|left|right|with |due to|mismatch|max|greatest|not equal|last error|\(shapes|` +
-		`- \w+ *:|caused by|(read|write) of size|\w+\(\d+\)\.*:)`)
+		`- |caused by|(read|write) of size|\w+\(\d+\)\.*:)`)
+	// ownLine starts with its place, so that it is no part of a message above it.
+	ownLine   = regexp.MustCompile(`^\S+\.\w+:\d+: `)
 	traceback = regexp.MustCompile(`^Traceback \(most recent call last\)`)
 
 	// pytest lists a function's arguments and source, marks the failing statement with > and the error with E, and then gives the place.
@@ -69,8 +71,8 @@ type causeList struct {
 	unused causeLine
 	// hasError says that a line called itself an error.
 	hasError bool
-	// inChatter and inListing say what the indented lines that follow are part of. isPytest says that there was a listing.
-	inChatter, inListing, isPytest bool
+	// inChatter and inListing say what the indented lines that follow are part of. inStatement says that the listing has reached what failed.
+	inChatter, inListing, inStatement bool
 }
 
 // openCause is the latest cause of one source.
@@ -133,8 +135,11 @@ func (l *causeList) read(source, text string, rank rank) {
 	}
 	before := l.unused
 	l.unused = causeLine{}
+	// A test's stack may come long after its error.
+	takesStack := l.hasError && !l.ofJob
 	// Nearly every line of a log ends here.
-	if rank == rankNone && len(l.open) == 0 && !l.stated && !l.inListing && !hasAnyPrefix(text, ">   ", "E   ", "    def ") {
+	if rank == rankNone && len(l.open) == 0 && !l.stated && !l.inListing && !hasAnyPrefix(text, ">   ", "E   ", "    def ") &&
+		(!takesStack || !otherFrame.matches(strings.TrimSpace(text))) {
 		l.unused.source, l.unused.text = source, text
 		return
 	}
@@ -153,7 +158,7 @@ func (l *causeList) read(source, text string, rank rank) {
 	case isFrame && open != nil && (!frame.innermostLast || open.inTraceback):
 		open.stack.push(frame)
 		open.gap, open.announced = 0, false
-	case isFrame && (l.stated || open != nil):
+	case isFrame && (l.stated || open != nil || takesStack):
 		open = l.begin(open, line)
 		open.inTraceback = frame.innermostLast
 		open.stack.push(frame)
@@ -175,36 +180,42 @@ func (l *causeList) read(source, text string, rank rank) {
 
 // readPytest takes what is particular to pytest's tracebacks, and tells whether the line was.
 func (l *causeList) readPytest(open *openCause, line causeLine) bool {
+	isPytestPlace := open != nil && strings.Contains(line.text, ".py:") && pytestPlace.MatchString(line.text)
 	switch {
 	case line.isError:
+		l.inListing, l.inStatement = false, false
 		return false
 	case strings.HasPrefix(line.text, ">   "):
 		if open.dropArguments(); open == nil || !open.inTraceback {
 			open = l.begin(open, line)
 		}
 		open.take(line)
-		open.inTraceback, l.inListing, l.isPytest = true, true, true
+		open.inTraceback, l.inListing, l.inStatement = true, false, true
+	case open != nil && open.bytes < maxOpenBytes && (l.inStatement && line.indent > 0 || isPytestPlace):
+		if inTraceback := open.inTraceback; strings.ContainsFunc(line.body, isWordRune) {
+			open.take(line)
+			open.inTraceback = inTraceback
+		}
+		l.inListing, l.inStatement = false, l.inStatement && !isPytestPlace
 	case line.indent <= 4 && hasAnyPrefix(line.body, "def ", "async ", "@", "class ") && pytestListing.MatchString(line.body):
 		open.dropArguments()
 		l.inListing = true
-	case l.inListing && (line.indent > 0 || line.body == ""):
-	case l.isPytest && open != nil && pytestPlace.MatchString(line.text):
-		inTraceback := open.inTraceback
-		open.take(line)
-		open.inTraceback, l.inListing = inTraceback, false
+	case strings.HasPrefix(line.text, "_ _ _ "), l.inListing && (line.indent > 0 || line.body == ""),
+		(l.inListing || open != nil && open.inError) && pytestArgument.MatchString(line.text):
+		l.inListing = true
 	default:
-		l.inListing = false
-		return l.isPytest && pytestArgument.MatchString(line.text)
+		l.inListing, l.inStatement = false, false
+		return false
 	}
 	return true
 }
 
 // ignores tells whether a line is no part of any failure.
 func (l *causeList) ignores(open *openCause, line causeLine) bool {
-	if !strings.ContainsFunc(line.body, isWordRune) {
+	if !strings.ContainsFunc(line.body, isWordRune) && !strings.Contains(line.body, `"`) {
 		return true
 	}
-	if l.inChatter = l.inChatter && line.indent > 0 && line.rank == rankNone; l.inChatter {
+	if l.inChatter = l.inChatter && line.indent > 0 && line.rank == rankNone && !ownLine.MatchString(line.body); l.inChatter {
 		return true
 	}
 	switch {
@@ -238,7 +249,7 @@ func (l *causeList) continues(open *openCause, line causeLine) bool {
 		// After a line like itself it is another failure of the same sort.
 		return l.stated && pytestArgument.MatchString(line.text) ||
 			open.rank >= rankCrash && (adjoins && !l.ofJob || open.gap == 1 && detail.MatchString(line.body))
-	case l.stated, open.gap <= 1 && detail.MatchString(line.body):
+	case l.stated, open.gap <= 1 && detail.MatchString(line.body), !l.ofJob && strings.HasSuffix(line.body, ":"):
 		return true
 	}
 	open.plain++
@@ -307,8 +318,15 @@ func (o *openCause) take(line causeLine) {
 
 // dropArguments takes back the lines that turn out to be pytest's list of a function's arguments. The cause may be nil.
 func (o *openCause) dropArguments() {
-	for o != nil && len(o.lines) > 0 && pytestArgument.MatchString(o.lines[len(o.lines)-1]) {
-		o.lines = o.lines[:len(o.lines)-1]
+	if o == nil {
+		return
+	}
+	for i, line := range slices.Backward(o.lines) {
+		if pytestArgument.MatchString(line) {
+			o.lines = o.lines[:i]
+		} else if !strings.HasPrefix(line, " ") {
+			return
+		}
 	}
 }
 

@@ -41,8 +41,14 @@ func readBoost(s *consoleState, text string) bool {
 		readBoostProgress(s, e)
 		return true
 	}
-	if run.part == inMessage {
-		if hasAnyPrefix(text, " ", "Failure occurred in", "Mismatch ", "Collections size", "Failure at", "Bitwise ") || strings.Contains(text, ": last checkpoint") {
+	if run.part == inMessage || run.part == afterMessage {
+		if strings.Contains(text, ": last checkpoint") {
+			run.part = afterMessage
+			return s.state(text)
+		}
+		// An exception's message may have any lines, up to the checkpoint.
+		inException := run.part == inMessage && text != "" && run.section != nil && run.section.held != nil && run.section.held.Status == Errored
+		if inException || hasAnyPrefix(text, " ", "Failure occurred in", "Mismatch ", "Collections size", "Failure at", "Bitwise ") {
 			return s.state(text)
 		}
 		if run.part = inProgress; !run.confirmed {

@@ -145,8 +145,16 @@ func (p *logParser) read(line string) {
 		return
 	}
 	if p.pytestMayHaveDied(text, source); p.strays[source] != nil || !p.offerToConsoles(text, source) {
-		p.lookFrom(source, p.outputOf(cmp.Or(p.gtests[source], p.strays[source], p.around(source))), text, p.number)
+		p.lookFrom(source, p.outputOf(cmp.Or(p.gtests[source], p.strays[source], p.gtestAbove(source), p.around(source))), text, p.number)
 	}
+}
+
+// gtestAbove is the running case whose own output has labels, as that of the ranks that it starts does, or nil.
+func (p *logParser) gtestAbove(source string) *logTest {
+	if source == "" || p.ctests[source] != nil {
+		return nil
+	}
+	return p.gtests[parentSource(source)]
 }
 
 // takeOutput empties some output, and returns it as a test's own.

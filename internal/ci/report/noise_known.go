@@ -40,7 +40,9 @@ func (r knownNoise) has(text string) bool {
 		return false
 	}
 	for i, number := range numbers {
-		if !first.isNoise[i] && number != first.numbers[i] {
+		// Whether a hexadecimal number is an address depends on its length.
+		isLike := !strings.HasPrefix(number, "0x") || len(number) == len(first.numbers[i])
+		if number != first.numbers[i] && (!first.isNoise[i] || !isLike) {
 			return false
 		}
 	}

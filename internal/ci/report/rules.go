@@ -76,7 +76,7 @@ var demotions = []rule{
 var rules = []rule{
 	// Assertions: gtest, Catch2, C, pytest.
 	newRule(rankCause, ": failure|failed:", `^(\S+(:\d+|\(\d+\)): Failure|(\S+:\d+: )?FAILED:)$`),
-	newRule(rankCause, "assert", `Assertion .+ failed|Assertion failed(:| in )|^E +assert |^assertion .*failed|^(double )?equality assertion failed$`),
+	newRule(rankCause, "assert", `(A|side a)ssertion .+ failed|Assertion failed(:| in )|^E +assert |^assertion .*failed|^(double )?equality assertion failed$`),
 	// glog and Abseil, doctest, acutest, CppUnit, and Boost.Test's JUnit.
 	newRule(rankCause, "check fail|error: |... failed|forced fail|- message", `\bCheck failed: |^\S+(:\d+|\(\d+\)): ((FATAL )?ERROR: |.*\.\.\. failed$)|^forced failure$|^- message *: `),
 	// PHPUnit, RSpec, xUnit.net, testify, Jest, ExUnit and testthat.
@@ -112,8 +112,8 @@ var rules = []rule{
 	// UCX and MPI.
 	newRule(rankCause, "ucx  error|ucx error|ucx  fatal|ucx fatal|fatal error in|mpi_err|occurred in mpi|mpi error", `\bUCX +(ERROR|FATAL)\b|Fatal error in \w*MPI_|\bMPI_ERR_[A-Z]|An error occurred in MPI_|\bMPI error\b`),
 	// Sanitizers, compute-sanitizer and Valgrind.
-	newRule(rankCause, "sanitizer|== invalid|== uninit|== program hit|== error",
-		`(ERROR|WARNING|FATAL): \w+Sanitizer|^==(\d+|=+)== (Invalid |Uninitialized |Program hit |Error: )`),
+	newRule(rankCause, "sanitizer|== invalid|== uninit|== program hit|== error|== conditional|== use of|== syscall",
+		`(ERROR|WARNING|FATAL): \w+Sanitizer|^==(\d+|=+)== (Invalid |Conditional jump |Use of uninit|Syscall param |Uninitialized |Program hit |Error: )`),
 	newRule(rankCause, "oom-kill|oom_kill|no space left|time limit", `oom[-_]kill|No space left on device|DUE TO TIME LIMIT`),
 
 	newRule(rankError, "error|failed test|❌|e: ", `^(\[error\] +\S|error |Error in |Error response from |Failed test\b|❌|E: )`),
@@ -121,8 +121,8 @@ var rules = []rule{
 	// Package managers and downloads.
 	newRule(rankError, "npm err|curl: (|no matching dist|could not find", `^npm (ERR!|error) (\d{3} |notarget|ERESOLVE|[Mm]issing|network|enoent|request to)|^curl: \(\d+\) |`+
 		`^(No matching distribution|Could not find (a version|gem|compatible))`),
-	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal",
-		`(?i:segmentation (fault|violation))|core dumped|(^|\d )(Aborted|Killed)\b|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d`),
+	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal|) received by",
+		`(?i:segmentation (fault|violation))|core dumped|(^|\d )(Aborted|Killed)\b|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d|^\*\*\* SIG\w+ .*received by`),
 	newRule(rankVerdict, "fail|error!|error →|error -|not ok|✗|✘|✕|✖|●|[-]|) test", `^(--- )?FAIL(ED)?:? +\S|^\[ *(FAIL(ED)?|Fail|-) *\] +\S|\S +(\[FAIL(ED)?\]|FAILED|<<< (FAILURE|ERROR)!|\*\*\* FAILED \*\*\*.*)$|`+
 		`^(not ok|✗|✘|✕|✖|\d+\) test|FAIL in|(Failure|Error) (→|->)|\d+\) Failed :) |^(\d+\) )?Failure:|^● .* › |\*failed\*$`),
 	wordRule(rankVague, "error|errors|fail|fails|failed|failure|fatal|exception|not found|no such file|denied|timed out|cannot|unable to|mismatch|could not|couldn't|"+

@@ -35,6 +35,9 @@ var (
 // How far apart two measurements of one failure may be, as a ratio.
 var ratios = map[string]float64{markCount: 1.25, markTime: 1.5, markError: 2, markRelative: 100}
 
+// fewElements is the count of mismatches below which each one matters.
+const fewElements = 20
+
 // signature is what is compared of a cause.
 type signature struct {
 	// shape is the text without noise, and with a mark in the place of each value and line number.
@@ -48,9 +51,9 @@ type signature struct {
 // value is a number that is compared with some tolerance.
 type value struct {
 	number float64
-	// mark is empty for a plain float. whole and scientific say that it is written as 41.0 or as 4.1e+1.
-	mark              string
-	whole, scientific bool
+	// mark is empty for a plain float. whole, short and scientific say that it is written as 41.0, as 4.15 or as 4.1e+1.
+	mark                     string
+	whole, short, scientific bool
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -68,7 +71,7 @@ func comparedLines(text string) (lines []string) {
 		}
 		line = withoutNoise(strings.Join(strings.Fields(line), " "))
 		if isOOM {
-			line = memoryAmount.ReplaceAllString(line, "$1<amount>")
+			line = memoryAmount.apply(line)
 		}
 		lines = append(lines, line)
 	}
@@ -126,6 +129,7 @@ func (s *signature) takeNumber(text string) string {
 	}
 	v.scientific = strings.ContainsAny(text, "eE")
 	v.whole = !v.scientific && v.number == math.Trunc(v.number)
+	v.short = !v.scientific && len(text)-strings.IndexByte(text, '.') <= len(".00")
 	s.values = append(s.values, v)
 	return v.mark + "\x00"
 }
@@ -134,10 +138,15 @@ func (s *signature) takeNumber(text string) string {
 func (v value) near(other value) bool {
 	low, high := min(v.number, other.number), max(v.number, other.number)
 	switch {
+	case v.mark == markCount && low < fewElements:
+		return low == high
 	case v.mark != "":
 		return high <= low*ratios[v.mark]
 	case v.whole && other.whole || low == high:
 		return low == high
+	case v.short && other.short:
+		// Versions, prices and the like have no digits to spare.
+		return high-low <= high/1e4
 	}
 	thirdDigit := math.Pow10(int(math.Floor(math.Log10(low))) - 2)
 	return high-low <= high/1e4 || low > 0 && high-low <= thirdDigit && (high-low < 0.5 || v.scientific)
@@ -171,7 +180,7 @@ func (s signature) digest() string {
 	var text strings.Builder
 	for _, v := range s.values {
 		switch {
-		case v.mark != "":
+		case v.mark != "" && (v.mark != markCount || v.number >= fewElements):
 			fmt.Fprint(&text, math.Floor(math.Log(v.number)/math.Log(ratios[v.mark])), " ")
 		case v.number == math.Trunc(v.number):
 			fmt.Fprint(&text, v.number, " ")

@@ -87,7 +87,9 @@ func labelLength(line string) int {
 	rest, bracketed := strings.CutPrefix(line, "[")
 	if !bracketed {
 		rest = strings.TrimLeft(line, " ")
-		if n := leading(rest, digits); n > 0 && (rest[n:] == ":" || strings.HasPrefix(rest[n:], ": ")) {
+		// Rust pads the numbers of its frames and of an error's causes to four places or more.
+		n, padding := leading(rest, digits), len(line)-len(rest)
+		if n > 0 && (padding == 0 || padding+n < 4) && (rest[n:] == ":" || strings.HasPrefix(rest[n:], ": ")) {
 			return len(line) - len(rest) + n + 1
 		}
 		return 0
