@@ -83,7 +83,8 @@ func (f findings) addExplained(p *page) {
 }
 
 func (f findings) lines(class triage.Class) (lines []string) {
-	contrasts := 0
+	// An entry often differs just as its case does.
+	var shown []string
 	for _, failed := range f.byClass[class] {
 		if failed.Test == "" && class == "" {
 			// An unclassified failure outside any test is already on the job's own line.
@@ -93,8 +94,8 @@ func (f findings) lines(class triage.Class) (lines []string) {
 		if headline := failed.headline(); headline != "" {
 			line += "\n  " + Code(headline)
 		}
-		if table := contrastTable(failed.Contrast); table != "" && contrasts < maxContrasts {
-			line, contrasts = line+"\n\n  "+strings.ReplaceAll(table, "\n", "\n  ")+"\n", contrasts+1
+		if table := contrastTable(failed.Contrast); table != "" && len(shown) < maxContrasts && !slices.Contains(shown, table) {
+			line, shown = line+"\n\n  "+strings.ReplaceAll(table, "\n", "\n  ")+"\n", append(shown, table)
 		}
 		lines = append(lines, line)
 	}
