@@ -56,6 +56,7 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 // It returns what the log alone says, for CheckLog.
 func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	alone := c.reader.Collect()
+	c.results.FromLog = testsToo
 	summary, err := c.reader.ReadLog(file, func(test Case) {
 		if alone.addCase(test); testsToo {
 			c.addCase(test)
@@ -71,7 +72,7 @@ func (c *Collector) AddLog(file io.Reader, testsToo bool) Results {
 	if err != nil {
 		problem = err.Error()
 	}
-	if c.results.Log, c.results.FromLog = summary.outside.or(summary.Finding), testsToo; testsToo && problem != "" {
+	if c.results.Log = summary.outside.or(summary.Finding); testsToo && problem != "" {
 		c.AddProblem(logProblem + problem)
 	}
 	if problem == "" && summary.Unlisted.Headline != "" {
@@ -113,6 +114,8 @@ func (c *Collector) AddProblem(problem string) {
 func (c *Collector) addRest(summary Summary) {
 	c.results.Counts.Passed += summary.unnamed.Passed
 	c.results.Counts.Skipped += summary.unnamed.Skipped
+	c.results.Repeats += summary.repeats
+	c.results.LacksCauses = c.results.LacksCauses || summary.lacksCauses
 	for _, test := range summary.Retried {
 		c.results.Retried = withRetried(c.results.Retried, test)
 	}
@@ -147,6 +150,10 @@ func (c *Collector) addFailure(test Case) {
 		return
 	}
 	first := &c.results.Failures[i]
+	// In a log these are the ranks of one program, or the cases of entries that are tests themselves.
+	if !c.results.FromLog && test.Within == "" {
+		c.results.Repeats++
+	}
 	if c.causes[test.Test] == nil {
 		c.causes[test.Test] = new(causeSet)
 		c.causes[test.Test].merge(first.Causes)
@@ -172,11 +179,16 @@ func (c *Collector) Results() Results {
 		_, failed := slices.BinarySearch(c.failed, d)
 		return failed
 	}))
-	if len(results.Failures) > 0 {
-		results.Unreported = slices.DeleteFunc(slices.Concat(c.inLog.counted, c.inLog.uncounted), func(inLog Case) bool {
-			_, reported := c.listed[inLog.Test]
-			return reported || results.Passed.Has(inLog.Test)
-		})
+	if len(results.Failures) == 0 {
+		return results
+	}
+	for _, inLog := range slices.Concat(c.inLog.counted, c.inLog.uncounted) {
+		if i, reported := c.listed[inLog.Test]; reported {
+			// A report may lack what a test printed, and how its program ended.
+			results.Failures[i].Finding = results.Failures[i].with(inLog.Causes)
+		} else if !results.Passed.Has(inLog.Test) {
+			results.Unreported = append(results.Unreported, inLog)
+		}
 	}
 	return results
 }

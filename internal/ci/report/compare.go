@@ -49,7 +49,7 @@ func matchIf(alike bool) Match {
 	return Different
 }
 
-// AddsTo tells whether a finding has a cause that says why, and that none of some others has.
+// AddsTo tells whether a finding has a cause that none of some others has.
 func (f Finding) AddsTo(others ...Finding) bool {
 	added := f.evidence()
 	for _, other := range others {
@@ -58,7 +58,7 @@ func (f Finding) AddsTo(others ...Finding) bool {
 		}
 		added = lacking(added, other.evidence())
 	}
-	return slices.ContainsFunc(added, Cause.saysWhy)
+	return len(added) > 0
 }
 
 // evidence is the causes or, in results from before those were kept, the ones that the excerpt shows.

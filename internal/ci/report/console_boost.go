@@ -8,7 +8,7 @@ import (
 const boostLocation = `^(?:\S.*?(?:\(\d+\)|:\d+): )`
 
 var boostConsole = &console{name: "Boost.Test", neverRetried: true, joins: true, read: readBoost, totals: boostTotals, lines: []consoleLine{
-	starts(boostBegins, "Running ", `^Running (?P<test>\d+) test cases?\.\.\.$`),
+	starts(boostBegins, "Running ", `^Running (?P<test>\d+) test cases?\.\.\.\s*$`),
 	holds(boostError, `n "`, boostLocation+`(?P<word>error|fatal error):? in "(?P<test>.+?)": `),
 	starts(boostError, "Test setup error: ", `^(?P<test>Test setup) (?P<word>error): `),
 	starts(runFailed, "*** ", `^\*\*\* (?:\d+ failures? (?:is |are )?detected|[Ee]rrors were detected|The test \w+ ".*" (?:was aborted|has timed out)).*`),

@@ -14,6 +14,7 @@ const (
 
 var catch2Console = &console{name: catch2Name, ends: true, joins: true, read: readCatch2, totals: catch2Totals, lines: []consoleLine{
 	holds(catch2Begins, " host application.", ` is a Catch2? v\S+ host application\.$`),
+	starts(func(*consoleState, consoleEvent) {}, "Randomness seeded to: ", `\d$`),
 	starts(catch2Rule, "------", `^-{79,}$`),
 	starts(runFailed, "test cases: ", `^`+failedCases),
 	starts(catch2Passed, "test cases: ", `^test cases: +\d+ \|`),

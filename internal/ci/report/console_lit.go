@@ -94,6 +94,12 @@ func readLit(s *consoleState, text string) bool {
 			run.part = inSections
 		}
 	case hasAnyPrefix(text, "# RUN: ", "RUN: ", "# executed command: ", "$ ", "+ "):
+	case strings.HasSuffix(text, "note: scanning from here") || strings.HasSuffix(text, "note: possible intended match here"):
+		run.part = afterMessage
+	case run.part == afterMessage:
+		// This is what FileCheck has found in the place of what it expected.
+		run.part = inSections
+		run.section.output.causes.add("found " + text)
 	case s.number == s.listensSince+1 && text != "":
 		s.say(text)
 	case len(text) > 1 && strings.ContainsAny(text[:1], "-+!<>") && text[1] != text[0] && !strings.HasPrefix(text, "<stdin>"):

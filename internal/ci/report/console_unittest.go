@@ -95,12 +95,13 @@ func readUnittest(s *consoleState, text string) bool {
 		return readUnittestHeader(s, text)
 	case inSections:
 		// A docstring's first line may come before the dashes.
-		if text == unittestDashes {
+		switch {
+		case text == unittestDashes:
 			run.part = inMessage
-		} else if traceback.MatchString(text) {
+		case traceback.MatchString(text):
 			run.part = inMessage
 			return s.state(text)
-		} else if s.number > s.listensSince+1 {
+		case s.number > s.listensSince+1:
 			s.enter(nil, inOther)
 			return false
 		}

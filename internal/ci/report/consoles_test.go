@@ -188,10 +188,14 @@ func TestConsolesOfRealRunners(t *testing.T) {
 	for name, want := range realConsoles {
 		log := consoleLog(t, name)
 		for form, text := range map[string]string{
-			"plain": log,
-			"CRLF":  strings.ReplaceAll(log, "\n", "\r\n"),
-			"times": labelled("2025-10-09T09:00:01.5Z ", log),
-			"rank":  labelled("[1,0]<stdout>: ", log),
+			"plain":                log,
+			"CRLF":                 strings.ReplaceAll(log, "\n", "\r\n"),
+			"times":                labelled("2025-10-09T09:00:01.5Z ", log),
+			"rank":                 labelled("[1,0]<stdout>: ", log),
+			"rank without a space": labelled("[1,0]<stdout>:", "Hello\n"+log),
+			"trailing spaces":      strings.ReplaceAll(log, "\n", "  \n"),
+			"no-break spaces":      strings.ReplaceAll(log, " ", "\u00a0"),
+			"CR":                   strings.ReplaceAll(log, "\n", "\r"),
 		} {
 			t.Run(name+"/"+form, func(t *testing.T) { want.check(t, resultsOfLog(t, "", text)) })
 		}

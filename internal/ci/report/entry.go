@@ -12,7 +12,7 @@ import (
 const ctestTruncation = "test output was removed since it exceeds the threshold"
 
 // plainEnding is how a program ends that only reports its failed tests. Some exit with their number.
-var plainEnding = regexp.MustCompile(`^(Failed|exit value \d\d?|exited with error code \d\d?|)$`)
+var plainEnding = regexp.MustCompile(`^(?:Failed|(?:exit value|exited with error code) (\d\d?)|)$`)
 
 // bareEnding has the words of ctest that sound like a cause, and only say how a program ended.
 var bareEnding = regexp.MustCompile(`^(ILLEGAL|NUMERICAL|INTERRUPT|OTHER_FAULT|Bus error|Required regular expression not found|Error regular expression found)`)
@@ -33,7 +33,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 		finding = inner
 	}
 	finding.NamedOnly = finding.NamedOnly || inner.IsZero() && output.rank < rankError && bareEnding.MatchString(ending.text)
-	if !plainEnding.MatchString(ending.text) {
+	if plain := plainEnding.FindStringSubmatch(ending.text); plain == nil || numberOf(plain[1]) > max(len(causes.kept), 1) {
 		causes.add(ending.text)
 	}
 	finding.Causes = causes.list()

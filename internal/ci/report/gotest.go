@@ -119,8 +119,9 @@ func (p *goParser) packageEvent(pkg *goPackage, event goTestEvent, number int) {
 	case "output":
 		p.print(&pkg.goOutput, event.Output, number)
 	case "fail":
-		p.abandon(event.Package, pkg)
-		if !pkg.failed {
+		// TestMain may panic after the last test.
+		panicked := len(pkg.running) == 0 && pkg.rank >= rankCause
+		if p.abandon(event.Package, pkg); !pkg.failed || panicked {
 			if build := p.builds[event.FailedBuild]; build != nil {
 				pkg.adopt(&build.finder)
 			}

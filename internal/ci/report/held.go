@@ -102,6 +102,7 @@ func (h *heldCases) merge(first *heldCase) {
 		if c.withdrawn {
 			continue
 		}
+		h.tally.repeats++
 		best, other := first.Finding, c.finding()
 		if c.merged = true; !other.NamedOnly && (best.NamedOnly || first.Status == Errored && c.Status == Failed) {
 			best, other, first.Status = other, best, c.Status

@@ -57,19 +57,22 @@ func decoded(file io.Reader) (*bufio.Reader, error) {
 const lineEndBytes = 1 << 10
 
 // eachLine visits every line, without colours, until visit returns an error. What a carriage
-// return would overwrite is visited by itself, under the same number. A line of more than
-// maxLineBytes loses its middle.
+// return would overwrite is visited by itself, under the same number unless the file has no other line ends.
+// A line of more than maxLineBytes loses its middle.
 func eachLine(in *bufio.Reader, visit func(text string, number int) error) error {
-	for number := 1; ; {
+	for number, hasNewline := 1, false; ; {
 		chunk, err := in.ReadSlice('\n')
 		text := string(chunk)
 		if errors.Is(err, bufio.ErrBufferFull) {
 			text, err = finishSegment(in, text)
 		}
-		if text != "" {
+		if hasNewline = hasNewline || strings.HasSuffix(text, "\n"); text != "" {
 			for segment := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\r") {
 				if err := visit(termtext.Strip(segment), number); err != nil {
 					return err
+				}
+				if !hasNewline {
+					number++
 				}
 			}
 		}

@@ -32,6 +32,8 @@ type junitSuite struct {
 	// noFailures says that its total of failures is there, and 0.
 	noFailures bool
 	reruns     reruns
+	// shownBefore is the parser's shown at its start.
+	shownBefore int
 }
 
 type junitParser struct {
@@ -42,6 +44,8 @@ type junitParser struct {
 	current *junitCase
 	// lone is a suite's only case so far, if it failed. Bazel puts its output after it, in the suite.
 	lone *junitCase
+	// shown counts the failures that the cases have.
+	shown int
 	// claimsFailure says that some total counts one, and excused that it may be a warning, an expected failure or a try before a pass.
 	claimsFailure, excused bool
 }
@@ -59,6 +63,7 @@ func (p *junitParser) start(e *element) {
 	case e.name == "testsuite":
 		p.releaseLone()
 		p.suites = append(p.suites, &junitSuite{name: safetext.Cut(e.attribute("name"), 2*maxTestBytes), noFailures: e.attribute("failures") == "0"})
+		p.suite().shownBefore = p.shown
 	case e.name == "failure", e.name == "error":
 		p.incomplete("line %d: the suite failed outside any test: %s", e.line, cmp.Or(e.attribute("message"), p.suite().name))
 	}
@@ -74,6 +79,10 @@ var junitStatuses = map[string]Status{
 
 func newJUnitCase(e *element, suite string) *junitCase {
 	class, name := cmp.Or(e.attribute("classname"), e.attribute("class"), suite), e.attribute("name")
+	// doctest's class is the source file. Without a sandbox, each job has another directory above its workspace.
+	if i := strings.Index(class, "/workspace/"); i > 0 && class[0] == '/' && class != name {
+		class = class[i:]
+	}
 	c := &junitCase{depth: e.depth, fromCtest: class == name, onlyBoostChecks: e.attribute("assertions") != ""}
 	c.name, c.status, c.line = qualified(strings.TrimSpace(class), strings.TrimSpace(name)), Passed, e.line
 	for _, name := range []string{"status", "result"} {
@@ -110,6 +119,8 @@ func (p *junitParser) end(e *element) {
 	switch c := p.current; {
 	case c == nil && e.name == "testsuite":
 		p.releaseLone()
+		// Catch2 3 counts every assertion that failed, and shows the first of each test.
+		p.lacksCauses = p.lacksCauses || !p.excused && e.number("failures")+e.number("errors") > p.shown-p.suite().shownBefore
 		p.suite().reruns.settle(p.tally, e.number("tests"))
 		p.suites = p.suites[:len(p.suites)-1]
 	case c == nil:
@@ -179,6 +190,9 @@ func (p *junitParser) endCase(c *junitCase, e *element) {
 	// That is how gtest writes the failure of a suite's fixture.
 	case e.attribute("name") == "" && e.attribute("result") == "completed":
 		c.status = Errored
+	}
+	if p.shown += c.failures; c.failures == 0 && c.status.bad() {
+		p.shown++
 	}
 	suite.reruns.note(c.name, c.status)
 	if p.current = nil; suite.reruns.cases == 1 && c.status.bad() {

@@ -20,6 +20,8 @@ type logTest struct {
 
 	// runsProgram marks a test of ctest or SCRAM, whose cases are tests of their own.
 	runsProgram bool
+	// inPreamble says that ctest is printing how it runs the test.
+	inPreamble bool
 
 	// source printed its verdict. identity is equal for the tries of one test.
 	source, identity string
@@ -56,6 +58,8 @@ type logParser struct {
 	// lineSource is that of the current line, and configured says that one of the user's patterns has counted it.
 	lineSource string
 	configured bool
+	// tightLabels says that a space after a rank's label is the program's own.
+	tightLabels bool
 	// listeners are the consoles that ask for a source's lines, the innermost last. runs are their unfinished runs.
 	listeners map[string][]*consoleState
 	runs      map[*consoleRun]bool
@@ -78,6 +82,9 @@ type logSource struct {
 	scramPackage string
 	consoles     map[*console]*consoleState
 }
+
+// neverEnded is a cause of a test whose program died in it. As a bare ending, it excuses nothing.
+const neverEnded = "the test was terminated"
 
 // maxRuns bounds the unfinished and the failed runs that are remembered for one source.
 const maxRuns = 1000
@@ -127,8 +134,25 @@ func (r *Reader) readLog(in *bufio.Reader, t *tally) error {
 // outsideFinder is for the lines that none of the file's tests has printed.
 func (t *tally) outsideFinder() finder { return finder{causes: causeList{ofJob: !t.ofTest}} }
 
+// textOf is a line as its program printed it, without what a launcher, a terminal or a web page has added.
+func (p *logParser) textOf(line string) (text, source string) {
+	line = strings.ReplaceAll(line, "\u00a0", " ")
+	// After dots, the spaces are where a verdict was to follow.
+	if trimmed := strings.TrimRight(line, " \t"); !strings.HasSuffix(trimmed, "...") {
+		line = trimmed
+	}
+	text, source = withoutPrefixes(line)
+	// Open MPI puts a space after its label only since version 5.
+	if label := line[:len(line)-len(text)]; text != "" && strings.HasSuffix(label, ">:") {
+		p.tightLabels = true
+	} else if p.tightLabels && strings.HasSuffix(label, ">: ") {
+		text = line[len(label)-1:]
+	}
+	return text, source
+}
+
 func (p *logParser) read(line string) {
-	text, source := withoutPrefixes(line)
+	text, source := p.textOf(line)
 	p.readTAPLine(text, source)
 	p.lineSource, p.configured = source, p.readConfigured(line, text, source)
 	// In an event of `go test -json`, no other runner's line counts.
@@ -138,10 +162,11 @@ func (p *logParser) read(line string) {
 	}
 	own := !isEvent && p.readConsoles(text, source)
 	if p.configured || !isEvent && (p.readGtest(text, source) || p.readCtest(text, source) || p.readSCRAM(text, source)) {
-		p.lastMarker = p.number
-		return
+		own, p.lastMarker = true, p.number
 	}
 	if own {
+		// What follows a runner's line is no detail of an error before it.
+		p.outputOf(p.around(source)).causes.read(source, "", rankNone)
 		return
 	}
 	if p.pytestMayHaveDied(text, source); p.strays[source] != nil || !p.offerToConsoles(text, source) {
@@ -278,7 +303,7 @@ func (p *logParser) unlisted(text, source, identity string) *heldCase {
 func (p *logParser) interrupt(test *logTest, least rank) {
 	test.status = Errored
 	test.cut = p.verdict(test, least)
-	test.cut.unfinished = true
+	test.cut.unfinished, test.cut.Finding = true, test.cut.with([]Cause{{Text: neverEnded}})
 	if p.begun < maxHeldFailures {
 		p.interrupted[test.identity], p.begun = append(p.interrupted[test.identity], test), p.begun+1
 	}

@@ -171,9 +171,14 @@ func (s *consoleState) endTests(run *consoleRun, died bool) {
 	}) {
 		switch {
 		case t.held != nil:
+			// A runner that has no first line to stand for its run shows by nothing else that it died.
+			if died && s.console.ends && run.unfinished == nil && t == run.section {
+				s.outputOf(s.around(s.source)).causes.add(neverEnded)
+			}
 		case died && t.suspected != "":
 			s.failIn(run, t, t.suspected)
 		case died && t.open && t.name != "":
+			t.output.causes.add(neverEnded)
 			s.failIn(run, t, Errored)
 			t.held.unfinished, t.held.from = true, t.naming.number
 		default:

@@ -51,6 +51,8 @@ func (p *logParser) readCtest(text, source string) bool {
 		p.endCtestOutput(source)
 		p.source(source).ctest.listing = true
 		return true
+	case p.ctests[source] != nil && p.ctests[source].readPreamble(text):
+		return true
 	case text == "Errors while running CTest":
 		return p.hasFailed
 	case hasAnyPrefix(text, "Could not find executable ", "Unable to find executable: ", "Unable to find required file: ", "Failed test dependencies: ") && len(p.ctests) > 0:
@@ -70,6 +72,16 @@ func (p *logParser) readCtest(text, source string) bool {
 		return p.readCtestResult(text, source)
 	}
 	return false
+}
+
+// readPreamble takes the lines that ctest -V prints before a test's own.
+func (t *logTest) readPreamble(text string) bool {
+	if strings.HasPrefix(text, "Test command: ") {
+		t.inPreamble = true
+	}
+	taken := t.inPreamble && (hasAnyPrefix(text, "Test command: ", "Working Directory: ", "Environment variable", " ", "Test timeout computed"))
+	t.inPreamble = taken && !strings.HasPrefix(text, "Test timeout computed")
+	return taken
 }
 
 func (p *logParser) readCtestStart(text, source string) bool {

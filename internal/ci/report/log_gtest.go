@@ -54,6 +54,11 @@ func (p *logParser) readGtest(text, source string) bool {
 		p.gtests[source] = test
 		return true
 	case marker == "PASSED":
+		// Under --gtest_brief, only this line has the passes.
+		if state := &p.source(source).gtest; state.closed == nil && !state.namesPasses && p.around(source) == nil && !p.ofTest {
+			p.countUnnamed(source, numberOf(name), 0)
+			p.countOnce(source, identityOf("gtest", source, strconv.Itoa(state.ran)), Counts{Passed: numberOf(name)})
+		}
 		return true
 	case test != nil && test.name == name:
 	case gtestTimed.MatchString(rest), marker == "OK":
@@ -84,8 +89,9 @@ func (p *logParser) readGtestOther(text, source string) bool {
 		if match := gtestSuite.FindStringSubmatch(text); match != nil {
 			p.source(source).gtest.suite = strings.Clone(match[1])
 		}
+		return true
 	case strings.HasSuffix(text, " FAILED TEST") || strings.HasSuffix(text, " FAILED TESTS") || strings.Contains(text, " FAILED TEST SUITE"):
-		return p.hasFailed
+		return p.hasFailed || p.around(source) != nil
 	}
 	if stray := p.strays[source]; stray != nil && stray.name == "" && p.number > stray.began+maxStrayLines {
 		p.endStray(source)
@@ -195,6 +201,9 @@ func (p *logParser) isOuterTest(test *logTest) bool {
 	if outer == nil || outer.name != test.name {
 		return false
 	}
+	if test.status == Errored {
+		test.output.causes.add(neverEnded)
+	}
 	if test.status.bad() {
 		outer.output.adopt(&test.output)
 	}
@@ -267,6 +276,7 @@ func (p *logParser) readGtestRun(text, source string) {
 			state.endBrief(ran, p.retries)
 		}
 		state.end(ran)
+		state.ran = ran
 		p.countUnnamed(source, -state.twice.Passed, -state.twice.Skipped)
 		state.twice, state.noTests = Counts{}, nil
 	}

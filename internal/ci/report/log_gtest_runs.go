@@ -30,6 +30,9 @@ type gtestState struct {
 	// briefRuns are the earlier ones, by the size of their run.
 	brief     []*heldCase
 	briefRuns map[int][]*heldCase
+	// ran is the size in the latest closing line. namesPasses says that a pass was part of no run, as after `| tail`.
+	ran         int
+	namesPasses bool
 	// suite is the one that is running, and fixtures are the failures of suites that the closing list has yet to name.
 	suite    string
 	fixtures []*logTest
@@ -80,6 +83,7 @@ func (s *gtestState) endBrief(tests int, script retries) {
 func (s *gtestState) count(test *logTest, c *heldCase) {
 	run := test.run
 	if run == nil {
+		s.namesPasses = s.namesPasses || c.Status == Passed
 		if c.Status.bad() && len(s.brief) < maxHeldFailures {
 			s.brief = append(s.brief, c)
 		}

@@ -101,6 +101,7 @@ var noiseRules = []noiseRule{
 	noise(" 0", `(\w`+sourceFile+` )(\d+)$`, "${1}"+markLine+"$3"),
 	noise("line", `(?i)(\bline[ :=#]{1,5})(\d+)`, "${1}"+markLine+"$2").unlessLine(dataFile + `\W{1,3}line \d|line \d+ (of|in) \S+` + dataFile),
 	noise("0):|0).", `^(\w+\()(\d+)\)\.*:`, "${1}"+markLine+"$2):"),
+	noise("x~|!~|^~", `\b([a-z]+:)(\d+)('\d+)?( [X!^]~)`, "${1}"+markLine+"$2$4"),
 	noise("0 ", `^(\d+) \|`, markLine+"$1 |"),
 
 	// Addresses.

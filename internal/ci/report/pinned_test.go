@@ -25,7 +25,7 @@ func TestTheStoredFormOfResults(t *testing.T) {
 func TestTheStoredFormOfCausesAndRetries(t *testing.T) {
 	const stored = `{"counts":{"passed":1,"failed":1,"errored":0,"skipped":0},` +
 		`"failures":[{"test":"test","status":"failed","causes":[{"text":"text","digest":"digest"}],"within":"entry","cases_run":2,"cases_passed":"BwcHBwcHBwc="}],` +
-		`"retried":[{"test":"again","status":"passed","headline":"headline"}]}`
+		`"repeats":1,"lacks_causes":true,"retried":[{"test":"again","status":"passed","headline":"headline"}]}`
 	var read Results
 	must.OK(t, json.Unmarshal([]byte(stored), &read))
 	must.Equal(t, string(must.Get(json.Marshal(read))), stored)

@@ -104,6 +104,9 @@ type Summary struct {
 	Retried []Case
 	// unnamed is the part of Counts that no Case stands for. It is negative where a test was given twice.
 	unnamed Counts
+	// repeats and lacksCauses are for the fields of Results.
+	repeats     int
+	lacksCauses bool
 	// outside is an error outside any test, in a log that has failed tests too.
 	outside Finding
 	// unnamedPass says that a failure was followed by a pass that may be a retry, but names no test.

@@ -30,6 +30,10 @@ type Results struct {
 	Counts Counts `json:"counts"`
 	// Failures are the first MaxFailures tests that failed or errored, each name once.
 	Failures []Case `json:"failures,omitempty"`
+	// Repeats counts the failures under a name that had failed before, as where one program runs in two settings.
+	Repeats int `json:"repeats,omitempty"`
+	// LacksCauses says that a report counts more failed assertions than it shows.
+	LacksCauses bool `json:"lacks_causes,omitempty"`
 	// Unreported are failures that the log shows under names that the reports lack, where those have
 	// failures too. They are not counted, since most are the same failures under other names.
 	Unreported []Case `json:"unreported,omitempty"`
@@ -81,12 +85,14 @@ func (r Results) Clean(mask func(string) string) Results {
 	}
 	bounded := func(n int) int { return min(max(n, 0), maxTests) }
 	clean := Results{
-		Counts:  Counts{bounded(r.Counts.Passed), bounded(r.Counts.Failed), bounded(r.Counts.Errored), bounded(r.Counts.Skipped)},
-		Passed:  r.Passed.clean(),
-		FromLog: r.FromLog,
-		Log:     finding(r.Log),
-		Numbers: cleanNumbers(r.Numbers, text),
-		Summary: safetext.Cut(strings.TrimRight(text(r.Summary), " \t\n"), MaxSummaryBytes),
+		Counts:      Counts{bounded(r.Counts.Passed), bounded(r.Counts.Failed), bounded(r.Counts.Errored), bounded(r.Counts.Skipped)},
+		Passed:      r.Passed.clean(),
+		Repeats:     bounded(r.Repeats),
+		LacksCauses: r.LacksCauses,
+		FromLog:     r.FromLog,
+		Log:         finding(r.Log),
+		Numbers:     cleanNumbers(r.Numbers, text),
+		Summary:     safetext.Cut(strings.TrimRight(text(r.Summary), " \t\n"), MaxSummaryBytes),
 	}
 	test := func(c Case) Case {
 		c.Test, c.Finding = testName(text(c.Test)), finding(c.Finding)

@@ -121,8 +121,8 @@ var rules = []rule{
 	// Package managers and downloads.
 	newRule(rankError, "npm err|curl: (|no matching dist|could not find", `^npm (ERR!|error) (\d{3} |notarget|ERESOLVE|[Mm]issing|network|enoent|request to)|^curl: \(\d+\) |`+
 		`^(No matching distribution|Could not find (a version|gem|compatible))`),
-	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal|) received by",
-		`(?i:segmentation (fault|violation))|core dumped|(^|\d )(Aborted|Killed)\b|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d|^\*\*\* SIG\w+ .*received by`),
+	newRule(rankCrash, "segmentation|core dumped|aborted|killed|bus error|illegal inst|point exception|on signal|by signal|with signal|caught signal|(signal: |) received by",
+		`(?i:segmentation (fault|violation))|core dumped|(^|\d |\d: \S+\] )(Aborted|Killed)\b|\(signal: \d|Bus error|Illegal instruction|Floating point exception|(on|by|with|[Cc]aught) signal:? \d|^\*\*\* SIG\w+ .*received by`),
 	newRule(rankVerdict, "fail|error!|error →|error -|not ok|✗|✘|✕|✖|●|[-]|) test", `^(--- )?FAIL(ED)?:? +\S|^\[ *(FAIL(ED)?|Fail|-) *\] +\S|\S +(\[FAIL(ED)?\]|FAILED|<<< (FAILURE|ERROR)!|\*\*\* FAILED \*\*\*.*)$|`+
 		`^(not ok|✗|✘|✕|✖|\d+\) test|FAIL in|(Failure|Error) (→|->)|\d+\) Failed :) |^(\d+\) )?Failure:|^● .* › |\*failed\*$`),
 	wordRule(rankVague, "error|errors|fail|fails|failed|failure|fatal|exception|not found|no such file|denied|timed out|cannot|unable to|mismatch|could not|couldn't|"+

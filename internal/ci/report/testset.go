@@ -37,6 +37,9 @@ func setOf(digests []uint64) TestSet {
 	return set
 }
 
+// Len is the number of its tests.
+func (s TestSet) Len() int { return len(s) / digestBytes }
+
 // Has tells whether a test is in the set.
 func (s TestSet) Has(test string) bool {
 	wanted := binary.BigEndian.AppendUint64(nil, digest(test))

@@ -23,6 +23,9 @@ func (p pastResult) classifyJob(f *Failure, gap Gap) {
 	switch {
 	case gap == TimedOut && p.gap() == TimedOut, p.gap() == NoReport:
 		f.Class = Unknown
+	case gap == OutsideTests && len(f.Causes) == 0 && p.resembles(f.Finding):
+		// A runner from before causes were kept does not count the tests of most consoles.
+		f.alsoInIB(report.NotCompared)
 	case gap != OutsideTests || p.gap() != OutsideTests:
 		f.Class = New
 	case !f.alsoInIB(f.Compare(p.Results.Log)):
@@ -73,6 +76,33 @@ func (p pastResult) hides(f Failure) bool {
 		return len(entry.Causes) == 0
 	}
 	return p.gap() == OutsideTests && len(p.Results.Log.Causes) == 0 && !f.NamedOnly && f.Compare(p.Results.Log) != report.Different
+}
+
+// resembles tells whether one of a job's failed tests, under any name, or one of some others may have failed in that way.
+func (r Result) resembles(f report.Finding, others ...report.Finding) bool {
+	for _, c := range r.Results.Failures {
+		others = append(others, c.Finding)
+	}
+	return !f.NamedOnly && slices.ContainsFunc(others, func(other report.Finding) bool { return !other.NamedOnly && f.Compare(other) != report.Different })
+}
+
+// lacksCauses is true of the results of a version that did not keep them.
+func (r Result) lacksCauses() bool {
+	return !slices.ContainsFunc(r.Results.Failures, func(c report.Case) bool { return len(c.Causes) > 0 })
+}
+
+// fixes tells whether a job passed a test that fails in the baseline. Where a console names only failures, its counts must show it.
+func (r Result) fixes(failure report.Case, baseline pastResult) bool {
+	here, there := r.Results.Counts, baseline.Results.Counts
+	if slices.ContainsFunc(r.Results.Failures, func(c report.Case) bool { return c.Test == failure.Test }) {
+		return false
+	}
+	// A name that this job has not shown may be of private code.
+	if baseline.build.Confidential {
+		return r.Results.Passed.Has(failure.Test)
+	}
+	return r.passed(failure.Test, failure.Within) ||
+		r.Results.FromLog && r.gap() == "" && here.Passed > r.Results.Passed.Len() && here.Skipped <= there.Skipped && here.Tests() >= there.Tests()
 }
 
 // passed tells whether a test passed. A passing ctest entry does not show the cases within it.

@@ -103,7 +103,9 @@ func (j *Job) judge(result Result, past pastResults, e Evidence) {
 	j.Problems, j.Summary, j.Failures = result.Results.Problems, result.Results.Summary, failuresOf(result)
 	if e.Compared {
 		for i := range j.Failures {
-			past.classify(&j.Failures[i], j.Gap)
+			f := &j.Failures[i]
+			past.classify(f, j.Gap)
+			f.CauseNotCompared = f.CauseNotCompared || f.Class == AlsoInIB && result.Results.LacksCauses
 		}
 		j.Failures = append(j.Failures, past.unreported(result, j.Failures)...)
 		j.NoteFixes(result, e.Later, e.Builds)
@@ -114,7 +116,7 @@ func (j *Job) judge(result Result, past pastResults, e Evidence) {
 		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, baseline.Result)
 		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
 		for _, failure := range baseline.Results.Failures {
-			if result.passed(failure.Test, failure.Within) {
+			if result.fixes(failure, baseline) {
 				j.Fixed = append(j.Fixed, failure.Test)
 			}
 		}
@@ -137,7 +139,7 @@ func failuresOf(result Result) (failures []Failure) {
 
 // endedOtherwise looks for signs that a script with failed tests also failed in something else.
 func endedOtherwise(here, there Result) bool {
-	if here.ExitCode != nil && there.ExitCode != nil && *here.ExitCode != *there.ExitCode {
+	if here.ExitCode != nil && there.ExitCode != nil && *here.ExitCode != *there.ExitCode || here.Results.Repeats > there.Results.Repeats {
 		return true
 	}
 	failed := lists.Map(here.Results.Failures, func(c report.Case) string { return c.Test })
@@ -153,7 +155,7 @@ func endedOtherwise(here, there Result) bool {
 		return true
 	}
 	known := []report.Finding{there.Results.Log}
-	for _, c := range here.Results.Failures {
+	for _, c := range slices.Concat(here.Results.Failures, here.Results.Unreported) {
 		known = append(known, c.Finding)
 	}
 	return here.Results.Log.AddsTo(known...)
@@ -197,10 +199,16 @@ func (past pastResults) unreported(result Result, listed []Failure) (failures []
 		}
 	}
 	for _, c := range result.Results.Unreported {
-		if !slices.ContainsFunc(seen[c.Test], func(there report.Finding) bool { return !c.AddsTo(there) }) {
-			// A build's results do not say which of its log's tests passed.
-			failures = append(failures, Failure{Test: c.Test, Finding: c.Finding, Class: Unknown})
+		if slices.ContainsFunc(seen[c.Test], func(there report.Finding) bool { return !c.AddsTo(there) }) {
+			continue
 		}
+		// A build's results do not say which of its log's tests passed.
+		f := Failure{Test: c.Test, Finding: c.Finding, Class: Unknown}
+		// A version that kept no causes did not read most consoles.
+		if len(past) > 0 && len(seen[c.Test]) == 0 && past[0].lacksCauses() && past[0].resembles(c.Finding, past[0].Results.Log) {
+			f.alsoInIB(report.NotCompared)
+		}
+		failures = append(failures, f)
 	}
 	return failures
 }

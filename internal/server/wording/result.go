@@ -141,7 +141,7 @@ func (t Thread) concernWords(concern triage.Concern) string {
 		triage.ConcernNoTest:   "a job failed outside its tests, which may not have run",
 		triage.ConcernNameOnly: "some causes could not be compared",
 		triage.ConcernFlaky:    "a flaky test may pass if it is run again",
-		triage.ConcernEnding:   "a job did not run all the IB's tests, or its exit code or an error outside its tests differs, so more may have gone wrong",
+		triage.ConcernEnding:   "a job did not run all the IB's tests, or one failed more often, or its exit code or an error outside its tests differs, so more may have gone wrong",
 		triage.ConcernNumber:   "a job did not leave a number that the IB has and that has a threshold",
 		triage.ConcernOlder:    "the IB nearest to this run's base has no result for a failed job, and the base may have a fix that the older IB lacks",
 	}[concern]
