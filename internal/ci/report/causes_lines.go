@@ -201,7 +201,7 @@ func (l *causeList) readPytest(open *openCause, line causeLine) bool {
 		open.dropArguments()
 		l.inListing = true
 	case strings.HasPrefix(line.text, "_ _ _ "), l.inListing && (line.indent > 0 || line.body == ""),
-		(l.inListing || open != nil && open.inError) && pytestArgument.MatchString(line.text):
+		(l.inListing || open != nil && (open.inError || open.inTraceback && open.gap > 0)) && pytestArgument.MatchString(line.text):
 		l.inListing = true
 	default:
 		l.inListing, l.inStatement = false, false
