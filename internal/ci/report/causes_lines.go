@@ -25,8 +25,8 @@ var (
 	chatter = withKeys("INFO|DEBUG|TRACE|NOTICE|WARN|]|arning: |note: |make",
 		`^(\S*[\d\]:)] +){0,4}(NCCL |UCX +)?(\[? ?(INFO|DEBUG|TRACE|NOTICE|WARN(ING)?)[\s\]:]|\[(info|debug|trace|warn(ing)?)\]|\[?[IWD]\d{3,8} \d\d:)|`+
 			`^\S+:\d+: (\w+Warning|warning|note): |^\[ *\d+(%|/\d+)\] (Buil|Link|Gener|Compil)|^\S*make(\[\d+\])?: (Entering|Leaving)|^note: run with`)
-	// errorAsWarning is a root cause that NCCL or a worker logs at a low level, without knowing that it is one.
-	errorAsWarning = withKeys("WARN|Error: |Exception: |A error: |P error: ", `NCCL WARN |(WARN|INFO|\[warn|\[info).*(\w(Error|Exception)|(CUDA|HIP) error): `)
+	// errorAsWarning is a root cause that a worker logs at a low level, without knowing that it is one.
+	errorAsWarning = withKeys("Error: |Exception: |A error: |P error: ", `(WARN|INFO|\[warn|\[info).*(\w(Error|Exception)|(CUDA|HIP) error): `)
 	// tallies count the errors that are there anyway, and dumps show memory and registers.
 	tallies = withKeys("SUMMARY: | generated| detected|... ", `^(ERROR|RACECHECK|LEAK) SUMMARY: \d|^SUMMARY: \w+Sanitizer: \d|^\d+ (warnings? and \d+ )?errors? (generated|detected)|^\.\.\. \d+ (more|common)`)
 	dumps   = withKeys("0x", `^(=>)?0x[0-9a-f]{12}:([ \[\]]+[0-9a-f]{2}){8}|^(\w{2,6} += 0x[0-9a-f]{16} *){3}|^(r([a-d]x|[sd]i|[bsi]p|\d+|flags)|[cfg]s) +0x[0-9a-f]+$`)
@@ -127,7 +127,8 @@ func (line causeLine) leavesValuesTo(before causeLine) bool {
 
 // read takes the next line of a source.
 func (l *causeList) read(source, text string, rank rank) {
-	if rank < rankError && errorAsWarning.matches(text) {
+	// NCCL calls all its errors warnings.
+	if rank < rankError && (strings.Contains(text, "NCCL WARN ") || strings.Contains(text, ": ") && errorAsWarning.matches(text)) {
 		rank = rankError
 	}
 	if l.ofJob && rank == rankHint {
