@@ -158,6 +158,7 @@ func (s *consoleState) failIn(run *consoleRun, t *consoleTest, status Status) {
 func (s *consoleState) excuse(t *consoleTest) {
 	if run := s.current(); t.held != nil {
 		withdraw(t.held)
+		run.failures = slices.DeleteFunc(run.failures, func(c *heldCase) bool { return c == t.held })
 		if i := slices.Index(run.named, t.held); i >= 0 {
 			run.named, run.failed = slices.Delete(run.named, i, i+1), slices.Delete(run.failed, i, i+1)
 		}
