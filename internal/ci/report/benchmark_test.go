@@ -101,7 +101,7 @@ func BenchmarkRepeatedCause(b *testing.B) {
 		body := &generated{parts: 100_000, part: func(i int) string {
 			return fmt.Sprintf("/work/1/src/index.cu:102: void gather(): block: [%d,0,0], thread: [%d,0,0] Assertion `i < size` failed.\n", i/128, i%128)
 		}}
-		if s, err := newReader(b, Patterns{}).ReadLog(io.MultiReader(strings.NewReader("[ RUN      ] A.b\n"), body), nil); err != nil || len(s.Causes) != 1 {
+		if s, err := newReader(b, Patterns{}).ReadLog(io.MultiReader(strings.NewReader("[ RUN      ] A.b\n"), body, strings.NewReader("[  FAILED  ] A.b (1 ms)")), nil); err != nil || len(s.Causes) != 1 {
 			b.Fatal(s, err)
 		}
 	}

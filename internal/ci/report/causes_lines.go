@@ -69,8 +69,9 @@ type causeList struct {
 	open []*openCause
 	// unused is the last line, if it is part of no cause.
 	unused causeLine
-	// hasError says that a line called itself an error.
+	// hasError says that a line called itself an error, and quiet counts the lines since a cause began.
 	hasError bool
+	quiet    int
 	// inChatter and inListing say what the indented lines that follow are part of. inStatement says that the listing has reached what failed.
 	inChatter, inListing, inStatement bool
 }
@@ -135,7 +136,7 @@ func (l *causeList) read(source, text string, rank rank) {
 		rank = rankNone
 	}
 	before := l.unused
-	l.unused = causeLine{}
+	l.unused, l.quiet = causeLine{}, l.quiet+1
 	// A test's stack may come long after its error.
 	takesStack := l.hasError && !l.ofJob
 	// Nearly every line of a log ends here.
@@ -262,13 +263,13 @@ func (l *causeList) begin(open *openCause, line causeLine) *openCause {
 	if l.end(open); len(l.open) == maxOpenCauses {
 		l.end(l.open[0])
 	}
-	// Before its first error, a job's log is full of lines that only sound like one.
-	if isError := line.rank >= rankCrash || line.rank == rankEcho; isError && !l.hasError {
-		if l.hasError = true; l.ofJob {
+	// Long before its first error, a job's log is full of lines that only sound like one.
+	if isError := line.rank >= rankVerdict || line.rank == rankEcho; isError && !l.hasError {
+		if l.hasError = true; l.ofJob && l.quiet > burstGap {
 			l.causeSet, l.open = causeSet{}, nil
 		}
 	}
-	open = &openCause{source: line.source, indent: line.indent, rank: line.rank}
+	open, l.quiet = &openCause{source: line.source, indent: line.indent, rank: line.rank}, 0
 	l.open = append(l.open, open)
 	return open
 }

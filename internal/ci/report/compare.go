@@ -32,7 +32,8 @@ func (f Finding) Compare(baseline Finding) Match {
 		// A runner from before causes were kept has seen only the first.
 		return matchIf(named || baseline.shows(f))
 	case len(lacking(here, there)) == 0:
-		if named {
+		// Where the baseline's error is gone and a banner is left, the test fails for a reason that it does not give.
+		if named || onlyHints(here) && !onlyHints(there) {
 			return NotCompared
 		}
 		return Same
@@ -40,6 +41,17 @@ func (f Finding) Compare(baseline Finding) Match {
 		return Different
 	}
 	return matchIf(f.NamedOnly != baseline.NamedOnly || f.shows(baseline))
+}
+
+// onlyHints tells whether no line of some causes looks like an error.
+func onlyHints(causes []Cause) bool {
+	var all finder
+	for _, c := range causes {
+		if new(Reader).lookAtText(&all, c.Text, 0); all.rank > rankHint || c.Digest != "" {
+			return false
+		}
+	}
+	return true
 }
 
 func matchIf(alike bool) Match {

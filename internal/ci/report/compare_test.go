@@ -247,3 +247,26 @@ func FuzzCauses(f *testing.F) {
 		t.Errorf("a cause of %q does not match itself", a)
 	})
 }
+
+func TestWhatIsLeftOfAKnownFailureExcusesNothing(t *testing.T) {
+	const banner = "========= COMPUTE-SANITIZER\n"
+	must.Equal(t, stated(t, banner).Compare(stated(t, banner+"========= Invalid __global__ read of size 4 bytes")), NotCompared)
+}
+
+func TestTheCausesOfAJobOutsideItsTests(t *testing.T) {
+	const known = "a.cc:1:1: error: no such type\n"
+	job := func(log string) Finding { return must.Get(new(Reader).ReadLog(strings.NewReader(log), nil)).Finding }
+	quiet := strings.Repeat("compiling\n", burstGap+1)
+	for log, want := range map[string]Match{
+		"the first mirror failed\n" + quiet + known: Same,
+		known + "make: *** [all] Error 2\n":         Same,
+		known + quiet + "b.cc:1:1: error: no name":  Different,
+		known + quiet + "the check of b failed":     Different,
+		"the check of b failed\n" + known:           Different,
+		"--- FAIL: TestB (0.00s)\n" + quiet + known: Different,
+	} {
+		if got := job(log).Compare(job(known)); got != want {
+			t.Errorf("%q: got %d, want %d", log, got, want)
+		}
+	}
+}

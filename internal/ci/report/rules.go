@@ -64,7 +64,7 @@ var demotions = []rule{
 		"aborted!|failure|errors|failed test|failed ex|failing |in error|there w|recipe for|command failed", `^\W*(?i:(the )?(build|compilation|tests?( run| suite)?|job|some tests|one or more tests) (has )?(fail(ed|ure|ures)|error))\b(\W*| in \d.*| with an exception\.|\.? +See above.*)$|`+
 		`^\w+ aborted!$|^\W*(?i:failures|errors|(failed|failing) (tests|examples)|tests in error)\W*$|^There (was|were) \d+ (failure|error)|^(\w+: )?FAILURE\W*$|recipe for target .* failed|^error Command failed`),
 	newRule(rankEcho, "failed|non-zero|aborting due|aborted due|errored after|went wrong",
-		`^(The )?[Cc]ommand .*failed( \d+ times)?\.?$|returned a non-zero code|^error: aborting due to|^Aborted due to warnings|' errored after |^\* What went wrong:$`),
+		`^(The )?[Cc]ommand .*failed\.?$|returned a non-zero code|^error: aborting due to|^Aborted due to warnings|' errored after |^\* What went wrong:$`),
 	newRule(rankEcho, "npm err", `^npm (ERR!|error)( (code ELIFE|errno|Exit status|Failed at|Test failed|This is|A complete log|\S+@\S+ \S+: |Linux|Darwin|argv|node |npm |Make sure|If you|not with|Tell the|You can|There is|Please|  |Lifecycle|command|path|workspace|location).*)?$`),
 	newRule(rankEcho, "error]", `^\[(ERROR|error)\] +((-> )?\[Help \d|To see the full|Re-run Maven|For more information|Please refer to|After correcting|mvn <|Total time:)`),
 	// Counts of failed tests.
