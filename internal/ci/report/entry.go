@@ -23,7 +23,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 	truncated := slices.ContainsFunc(entry.output, func(output passage) bool { return strings.Contains(output.text, ctestTruncation) })
 	output := r.searchOutput(entry)
 	finding := r.bestFinding(ending, passage{}, new(finder), output).or(Finding{Line: entry.line})
-	causes, ranBefore := entry.causes, t.Tests()-t.Skipped
+	causes, ranBefore := entry.causes, t.Ran()
 	inner, accounted := r.addInnerTests(t, entry, truncated, &causes)
 	// What its passed tests printed is no cause.
 	if inner.IsZero() || !accounted {
@@ -39,7 +39,7 @@ func (r *Reader) addEntry(t *tally, entry *reportedCase, ending passage) {
 	finding.Causes = causes.list()
 	// Another failure may be in the part that is gone.
 	finding.NamedOnly = finding.NamedOnly || truncated
-	t.addCase(Case{Test: entry.name, Status: entry.status, Finding: finding, CasesRun: t.Tests() - t.Skipped - ranBefore})
+	t.addCase(Case{Test: entry.name, Status: entry.status, Finding: finding, CasesRun: t.Ran() - ranBefore})
 }
 
 // addInnerTests reads an entry's output as a log. It returns the first failure there, and whether the tests

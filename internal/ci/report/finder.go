@@ -154,11 +154,11 @@ func (f *finder) findingOr(least rank, naming string, number int) Finding {
 	return finding
 }
 
-// statedCauses returns the causes in a text that is known to be the failure's own.
-func (r *Reader) statedCauses(text string) []Cause {
-	f := finder{causes: causeList{stated: true}}
-	r.lookAtText(&f, text, 0)
-	return f.causes.list()
+// readStated reads a text that is known to be the failure's own, and starts on that line of the file.
+func (r *Reader) readStated(text string, number int) *finder {
+	f := &finder{causes: causeList{stated: true}}
+	r.lookAtText(f, text, number)
+	return f
 }
 
 // plainFinding is for a message that is known to be the failure's, whatever it looks like.

@@ -45,12 +45,8 @@ func boostSaysFailed(output []passage) bool {
 	return slices.ContainsFunc(output, func(p passage) bool { return strings.Contains(p.text, "Failures detected in:") })
 }
 
-// searchStated reads a failure's own text.
-func (r *Reader) searchStated(p passage) *finder {
-	f := &finder{causes: causeList{stated: true}}
-	r.lookAtText(f, asGtestPrints(p.text), p.line)
-	return f
-}
+// searchStated is readStated for a text of a report.
+func (r *Reader) searchStated(p passage) *finder { return r.readStated(asGtestPrints(p.text), p.line) }
 
 // junitCauses takes the finder that has read a failure's text, and adds the message and the type where that lacks them.
 func (r *Reader) junitCauses(f junitFailure, text *finder) []Cause {
@@ -61,7 +57,7 @@ func (r *Reader) junitCauses(f junitFailure, text *finder) []Cause {
 	if !strings.Contains(head, f.kind) && !strings.Contains(f.text.text, f.kind) {
 		head = strings.TrimSuffix(f.kind+": "+head, ": ")
 	}
-	return append(r.statedCauses(head), text.causes.list()...)
+	return append(r.readStated(head, 0).causes.list(), text.causes.list()...)
 }
 
 // repeats tells whether a text has each line of a message, in order. pytest indents them.

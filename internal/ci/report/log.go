@@ -279,7 +279,7 @@ func (p *logParser) verdict(test *logTest, least rank) *heldCase {
 	}
 	if test.status.bad() && test.runsProgram {
 		c.Finding, c.scope = withInner(c.Finding, test.output.rank, findingOfAll(test.inner)), identityOf(test.identity, "itself")
-		c.CasesRun = test.counted.Tests() - test.counted.Skipped
+		c.CasesRun = test.counted.Ran()
 		// Where ctest runs each case by itself, the two are one.
 		for _, inner := range test.inner {
 			inner.merged = inner.merged || sameName(inner.Test, test.name)

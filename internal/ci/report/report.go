@@ -89,6 +89,9 @@ type Counts struct {
 // Tests is the number of them all.
 func (c Counts) Tests() int { return c.Passed + c.Failed + c.Errored + c.Skipped }
 
+// Ran is the number of those that were not skipped.
+func (c Counts) Ran() int { return c.Tests() - c.Skipped }
+
 // Summary is what one file comes to.
 type Summary struct {
 	Counts

@@ -99,7 +99,7 @@ func (r Results) Clean(mask func(string) string) Results {
 		if len(c.CasesPassed) > room {
 			c.CasesPassed = nil
 		}
-		c.CasesRun, c.CasesPassed, room = min(max(c.CasesRun, 0), maxTests), c.CasesPassed.clean(), room-len(c.CasesPassed)
+		c.CasesRun, c.CasesPassed, room = bounded(c.CasesRun), c.CasesPassed.clean(), room-len(c.CasesPassed)
 		if c.Within != "" {
 			c.Within = testName(text(c.Within))
 		}

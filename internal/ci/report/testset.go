@@ -43,7 +43,7 @@ func (s TestSet) Len() int { return len(s) / digestBytes }
 // Has tells whether a test is in the set.
 func (s TestSet) Has(test string) bool {
 	wanted := binary.BigEndian.AppendUint64(nil, digest(test))
-	_, found := sort.Find(len(s)/digestBytes, func(i int) int {
+	_, found := sort.Find(s.Len(), func(i int) int {
 		return bytes.Compare(wanted, s[i*digestBytes:(i+1)*digestBytes])
 	})
 	return found
@@ -64,7 +64,7 @@ func (s TestSet) Within(others ...TestSet) bool {
 }
 
 func (s TestSet) clean() TestSet {
-	digests := make([]uint64, min(len(s)/digestBytes, maxTests))
+	digests := make([]uint64, min(s.Len(), maxTests))
 	for i := range digests {
 		digests[i] = binary.BigEndian.Uint64(s[i*digestBytes:])
 	}

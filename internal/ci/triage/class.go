@@ -29,7 +29,7 @@ func (p pastResult) classifyJob(f *Failure, gap Gap) {
 	case gap != OutsideTests || p.gap() != OutsideTests:
 		f.Class = New
 	case !f.alsoInIB(f.Compare(p.Results.Log)):
-		p.failsOtherwise(f, p.Results.Log)
+		f.Class, f.OtherCause = New, true
 	}
 }
 
@@ -41,7 +41,7 @@ func (past pastResults) classifyTest(f *Failure) {
 	case past.flaky(*f):
 		f.Class = Flaky
 	case failedThere:
-		baseline.failsOtherwise(f, there)
+		f.Class, f.OtherCause = New, true
 	case baseline.Results.Passed.Has(f.Test):
 		f.Class = New
 	case baseline.hides(*f):
@@ -62,11 +62,15 @@ func (f *Failure) alsoInIB(match report.Match) bool {
 	return match != report.Different
 }
 
-// failsOtherwise shows how a new failure differs from the build's, unless that may quote private code.
-func (p pastResult) failsOtherwise(f *Failure, there report.Finding) {
-	if f.Class, f.OtherCause = New, true; !p.build.Confidential {
-		f.Contrast = f.Finding.Contrast(there)
+// contrast shows how a failure differs from the build's, unless that may quote private code.
+func (p pastResult) contrast(f Failure) []report.ContrastRow {
+	switch {
+	case p.build.Confidential:
+		return nil
+	case f.Test == "":
+		return f.Finding.Contrast(p.Results.Log)
 	}
+	return f.Finding.Contrast(p.failed[f.Test])
 }
 
 // hides tells whether a build may hold a test's failure without its name: in a failed ctest entry
@@ -86,8 +90,8 @@ func (r Result) resembles(f report.Finding, others ...report.Finding) bool {
 	return !f.NamedOnly && slices.ContainsFunc(others, func(other report.Finding) bool { return !other.NamedOnly && f.Compare(other) != report.Different })
 }
 
-// lacksCauses is true of the results of a version that did not keep them.
-func (r Result) lacksCauses() bool {
+// predatesCauses is true of the results of a version that did not keep them.
+func (r Result) predatesCauses() bool {
 	return !slices.ContainsFunc(r.Results.Failures, func(c report.Case) bool { return len(c.Causes) > 0 })
 }
 

@@ -104,7 +104,9 @@ func (j *Job) judge(result Result, past pastResults, e Evidence) {
 	if e.Compared {
 		for i := range j.Failures {
 			f := &j.Failures[i]
-			past.classify(f, j.Gap)
+			if past.classify(f, j.Gap); f.OtherCause {
+				f.Contrast = past[0].contrast(*f)
+			}
 			f.CauseNotCompared = f.CauseNotCompared || f.Class == AlsoInIB && result.Results.LacksCauses
 		}
 		j.Failures = append(j.Failures, past.unreported(result, j.Failures)...)
@@ -143,7 +145,7 @@ func endedOtherwise(here, there Result) bool {
 		return true
 	}
 	failed := lists.Map(here.Results.Failures, func(c report.Case) string { return c.Test })
-	ran, seen := here.Results.Counts.Tests()-here.Results.Counts.Skipped, []report.TestSet{here.Results.Passed, report.NewTestSet(failed...)}
+	ran, seen := here.Results.Counts.Ran(), []report.TestSet{here.Results.Passed, report.NewTestSet(failed...)}
 	// An entry that has been mended no longer shows its cases.
 	for _, entry := range there.Results.Failures {
 		if here.Results.Passed.Has(entry.Test) {
@@ -151,7 +153,7 @@ func endedOtherwise(here, there Result) bool {
 		}
 	}
 	// A known failure says nothing of tests that were skipped or never reached. Tests that were added can make up the count.
-	if ran < there.Results.Counts.Tests()-there.Results.Counts.Skipped || !there.Results.Passed.Within(seen...) {
+	if ran < there.Results.Counts.Ran() || !there.Results.Passed.Within(seen...) {
 		return true
 	}
 	known := []report.Finding{there.Results.Log}
@@ -205,7 +207,7 @@ func (past pastResults) unreported(result Result, listed []Failure) (failures []
 		// A build's results do not say which of its log's tests passed.
 		f := Failure{Test: c.Test, Finding: c.Finding, Class: Unknown}
 		// A version that kept no causes did not read most consoles.
-		if len(past) > 0 && len(seen[c.Test]) == 0 && past[0].lacksCauses() && past[0].resembles(c.Finding, past[0].Results.Log) {
+		if len(past) > 0 && len(seen[c.Test]) == 0 && past[0].predatesCauses() && past[0].resembles(c.Finding, past[0].Results.Log) {
 			f.alsoInIB(report.NotCompared)
 		}
 		failures = append(failures, f)

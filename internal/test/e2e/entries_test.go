@@ -26,10 +26,8 @@ check Zeros "$(cat zeros)"
 exit 8
 `}})
 	must.OK(t, err)
-	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
 	f.runner("node")
-	want(t, "the trigger", ib("trigger").Wait(), 0)
-	must.Eventually(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
+	f.runBuild(t, "failed")
 
 	moved := f.OpenPull("core-signer", map[string]string{"line": "24"})
 	f.Ask(moved, "core-signer", "please test")

@@ -26,9 +26,7 @@ if [ -e broken ]; then echo "cannot load the mesh"; exit 1; fi
 	}
 	must.Contain(t, resultOfABrokenPull(), "ConnectionError")
 
-	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
-	want(t, "the trigger", ib("trigger").Wait(), 0)
-	must.Eventually(t, "the build to pass", func() bool { return strings.Contains(ib("list").Stdout(), "passed") })
+	f.runBuild(t, "passed")
 	result := resultOfABrokenPull()
 	must.Contain(t, result, "cannot load the mesh")
 	want(t, "the harmless error", strings.Contains(result, "ConnectionError"), false)

@@ -10,6 +10,14 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
+// runBuild triggers the integration build, and waits until it is listed in that state.
+func (f *fleet) runBuild(t *testing.T, state string) {
+	t.Helper()
+	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
+	want(t, "the trigger", ib("trigger").Wait(), 0)
+	must.Eventually(t, "the build to have "+state, func() bool { return strings.Contains(ib("list").Stdout(), state) })
+}
+
 func TestAResultSetsARunAgainstARealIntegrationBuild(t *testing.T) {
 	f := newFleet(t, `      build: {run: cp size.txt built, artifacts: [built]}
       kernels: {needs: build, gpu: true, baseline_artifacts: [build], run: sh job.sh}
@@ -27,10 +35,8 @@ if [ -n "$PLEASETEST_BASELINE" ]; then echo "from $(cat "$PLEASETEST_BASELINE/bu
 exit 1
 `}})
 	must.OK(t, err)
-	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
 	first := f.runner("simulated", "--simulate-gpu=nvidia_h100")
-	want(t, "the trigger", ib("trigger").Wait(), 0)
-	must.Eventually(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
+	f.runBuild(t, "failed")
 	first.Signal(syscall.SIGTERM)
 	first.Wait()
 
@@ -65,10 +71,8 @@ if [ -e broken ]; then echo "[  FAILED  ] Sum.New (1 ms)"; fi
 exit 1
 `}})
 	must.OK(t, err)
-	ib := func(verb string) *Process { return Run(t, "ib", verb, "--database", f.Flags["database"]) }
 	f.runner("node")
-	want(t, "the trigger", ib("trigger").Wait(), 0)
-	must.Eventually(t, "the build to fail", func() bool { return strings.Contains(ib("list").Stdout(), "failed") })
+	f.runBuild(t, "failed")
 	for file, explained := range map[string]bool{"broken": false, "harmless": true} {
 		pull := f.OpenPull("core-signer", map[string]string{file: "yes\n"})
 		f.Ask(pull, "core-signer", "please test")
