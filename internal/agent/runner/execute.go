@@ -4,23 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/pleasetest/pleasetest/internal/agent/gpu"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
-// sharedSignalWindow is how long a job that a signal ended waits to see whether
-// the runner got it too: systemd and Slurm signal every process at once.
-const sharedSignalWindow = 250 * time.Millisecond
-
-// execute does the job. The time limit covers its files and its script.
+// execute does the job in three phases: it prepares the files, runs the script, and reports. The time limit covers
+// the first two.
 func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	a.logHeader(output)
 	if err := a.check(); err != nil {
@@ -34,13 +27,7 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 		&stopError{protocol.OutcomeTimedOut, fmt.Sprintf("the time limit of %s was reached", limit)})
 	defer cancel()
 
-	dir, err := a.runner.cache.Prepare(ctx, a.workspace(), a.Checkouts, output)
-	if err == nil {
-		err = a.unpackInputs(ctx, output)
-	}
-	if err == nil {
-		a.baseline, err = a.unpackBaseline(ctx, output)
-	}
+	dir, err := a.prepareFiles(ctx, output)
 	if err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
@@ -54,8 +41,14 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 		return notStarted(ctx, err)
 	}
 	defer found.close()
-	result := a.reportResults(work, found, a.runScript(ctx, dir, found, output), output)
-	return a.keepArtifacts(work, dir, result, output)
+	result := a.runScript(ctx, dir, found, output)
+	return a.report(work, dir, found, result, output)
+}
+
+// report sends what the script left. It needs no card.
+func (a *attempt) report(ctx context.Context, dir string, found *findings, result protocol.Result, output *spool) protocol.Result {
+	result = a.reportResults(ctx, found, result, output)
+	return a.keepArtifacts(ctx, dir, result, output)
 }
 
 func (a *attempt) logHeader(output *spool) {
@@ -89,45 +82,4 @@ func (a *attempt) check() error {
 		}
 	}
 	return errors.Join(checkVariables(a.Env), checkVariables(a.Secrets))
-}
-
-// pathsInside are the paths that the script sees.
-func (a *attempt) pathsInside() (workspace, home string) {
-	return a.runner.sandbox.Paths(sandbox.Job{HostWorkspace: a.workspace(), Home: a.dir.home(), Image: a.Image})
-}
-
-func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
-	job := sandbox.Job{
-		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
-		Shell: a.runner.shell, Script: a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
-		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
-	}
-	for _, card := range a.realCards() {
-		if card.Brand == gpu.NVIDIA {
-			job.NVIDIACards = append(job.NVIDIACards, card.ID)
-		}
-	}
-	return job
-}
-
-func (a *attempt) runScript(ctx context.Context, dir string, found *findings, output *spool) protocol.Result {
-	reading, endReading := found.follow(output.lineCount())
-	masked := a.secrets.NewWriter(io.MultiWriter(output, reading))
-	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
-	_ = masked.Close() // neither writer fails
-	endReading()
-	// A sandbox shows death by signal N as code 128+N.
-	a.times.finished, a.times.lingering = !exit.Stopped && exit.Code >= 0 && exit.Code < 128, exit.Lingering
-	if exit.Lingering {
-		output.note("A process of this job could not be killed")
-		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))
-	}
-	if err != nil {
-		return notStarted(ctx, err)
-	}
-	if !exit.Stopped && (exit.Signal == syscall.SIGTERM || exit.Code == 128+int(syscall.SIGTERM)) {
-		sleep(ctx, sharedSignalWindow)
-		exit.Stopped = ctx.Err() != nil
-	}
-	return scriptResult(ctx, exit)
 }
