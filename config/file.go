@@ -195,6 +195,7 @@ type rawFlavour struct {
 
 type rawPipeline struct {
 	Stages  yamlfile.Map[rawStage]     `yaml:"stages" doc:"The stages, by name."`
+	Env     yamlfile.Map[string]       `yaml:"env" doc:"Environment variables of every stage."`
 	Jenkins yamlfile.Value[rawJenkins] `yaml:"jenkins" doc:"Hands its runs to Jenkins jobs that were written for cms-bot, in place of stages."`
 }
 
@@ -202,6 +203,8 @@ type rawStage struct {
 	Run               string                     `yaml:"run,short" doc:"The shell script."`
 	Needs             texts                      `yaml:"needs" doc:"The stages that must pass first."`
 	Env               yamlfile.Map[string]       `yaml:"env" doc:"Environment variables."`
+	Matrix            yamlfile.Value[rawMatrix]  `yaml:"matrix" doc:"Variables, each with a list of values. It runs once for each combination."`
+	Shards            number                     `yaml:"shards" doc:"The number of jobs that share its tests."`
 	Tags              texts                      `yaml:"tags" doc:"Tags that the runner must have."`
 	Timeout           duration                   `yaml:"timeout" doc:"How long a job may run."`
 	QueueDeadline     duration                   `yaml:"queue_deadline" doc:"How long a job without a GPU waits for a runner."`

@@ -43,6 +43,8 @@ func (l *loader) pipeline(name text, raw rawPipeline) *Pipeline {
 	switch {
 	case raw.Jenkins.Set && len(raw.Stages) > 0:
 		l.Add(name.Pos, "pipeline "+quote(name.V)+" has stages and is handed to Jenkins", `keep either "stages" or "jenkins"`)
+	case raw.Jenkins.Set && len(raw.Env) > 0:
+		l.Add(raw.Env[0].Pos, "a pipeline that is handed to Jenkins has no variables", `move them to "parameters", under "jenkins"`)
 	case raw.Jenkins.Set:
 		pipeline.Jenkins = l.jenkins(raw.Jenkins)
 	case len(raw.Stages) == 0:
@@ -55,12 +57,14 @@ func (l *loader) pipeline(name text, raw rawPipeline) *Pipeline {
 	for _, entry := range raw.Stages {
 		seen.add(keyOf(entry))
 		stage := l.stage(keyOf(entry), entry.Value, names)
+		stage.Env = l.variables(raw.Env, entry.Value.Env)
 		stage.Build = entry.Value.Build.Or(!buildIsMarked && stage.GPU == nil && len(stage.Needs) == 0)
 		graph.stages[stage.Name] = &stageNode{Stage: stage, at: entry.Pos}
 	}
 	for _, name := range names {
 		graph.visit(name)
 	}
+	graph.checkJobs(name)
 	pipeline.Stages = graph.ordered
 	return pipeline
 }
@@ -79,6 +83,8 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		Artifacts:     l.workspaceGlobs(raw.Artifacts),
 		Secrets:       l.someOf("secret", raw.Secrets, l.secretNames),
 		Reports:       l.workspaceGlobs(raw.Reports),
+		Matrix:        l.matrix(raw.Matrix),
+		Shards:        l.atLeast(1, raw.Shards, 0),
 
 		IgnoreLogFailures: raw.IgnoreLogFailures,
 	}
@@ -93,13 +99,18 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 			stage.Needs = append(stage.Needs, need)
 		}
 	}
-	for _, entry := range raw.Env {
-		if stage.Env == nil {
-			stage.Env = map[string]string{}
-		}
-		stage.Env[l.stageVariable(keyOf(entry))] = entry.Value
-	}
 	return stage
+}
+
+// variables lays a stage's over its pipeline's.
+func (l *loader) variables(ofPipeline, ofStage yamlfile.Map[string]) (env map[string]string) {
+	for _, entry := range slices.Concat(ofPipeline, ofStage) {
+		if env == nil {
+			env = map[string]string{}
+		}
+		env[l.stageVariable(keyOf(entry))] = entry.Value
+	}
+	return env
 }
 
 // stageGraph orders stages so that each comes after those it needs, and otherwise as written.

@@ -323,7 +323,8 @@ type Stage struct {
 	// Run is a shell script.
 	Run   string
 	Needs []string
-	Env   map[string]string
+	// Env includes the pipeline's.
+	Env map[string]string
 	// Tags must all be among a runner's.
 	Tags    []string
 	Timeout time.Duration
@@ -349,6 +350,10 @@ type Stage struct {
 	// IgnoreLogFailures lets a script that exits 0 pass whatever its log shows. It is
 	// left out of JSON when false, because an integration build's recipe hashes a stage.
 	IgnoreLogFailures bool `json:",omitempty"`
+	// Matrix holds the cells that are not left out. Each has its own jobs.
+	Matrix []Cell `json:",omitempty"`
+	// Shards is how many jobs share the tests of each cell and flavour, or 0.
+	Shards int `json:",omitempty"`
 }
 
 // Condition limits a stage to some runs. Every list that is not empty must have a match.

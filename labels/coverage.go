@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
@@ -28,7 +27,7 @@ func (st *step) jobsNeed() Need {
 func (f Jobs) apply(st *step) {
 	for i, r := range st.Runs {
 		if r.Number == f.Run && r.ended() {
-			st.Runs[i].Jobs = lists.Map(f.Covered, func(j Job) job { return job(j) })
+			st.Runs[i].Jobs = lists.Map(f.Covered, func(j Job) job { return job{Stage: j.Stage, Flavour: j.Flavour, Cell: string(j.Cell)} })
 			st.Runs[i].JobsKnown = true
 		}
 	}
@@ -51,10 +50,12 @@ func (r *reading) requiredJobs(ran run) (jobs []job) {
 		if _, touched := r.touches(stage.When.Paths); !touched && !stage.When.Paths.Empty() {
 			continue
 		}
-		if stage.GPU == nil {
-			jobs = append(jobs, job{Stage: stage.Name})
-		} else if slices.Contains(enabled, config.GPUTest) {
-			jobs = append(jobs, r.requiredGPUJobs(stage, ran)...)
+		for _, cell := range stage.Cells() {
+			if j := (job{Stage: stage.Name, Cell: string(cell)}); stage.GPU == nil {
+				jobs = append(jobs, j)
+			} else if slices.Contains(enabled, config.GPUTest) {
+				jobs = append(jobs, r.requiredGPUJobs(stage, j.Cell, ran)...)
+			}
 		}
 	}
 	return jobs
@@ -63,24 +64,24 @@ func (r *reading) requiredJobs(ran run) (jobs []job) {
 // anyFlavour stands for the flavours that a run did not have: a new flavour is no new stage.
 const anyFlavour = "*"
 
-func (r *reading) requiredGPUJobs(stage *config.Stage, ran run) (jobs []job) {
+func (r *reading) requiredGPUJobs(stage *config.Stage, cell string, ran run) (jobs []job) {
 	takes := func(name string) bool {
 		flavour, ok := r.policy.GPUs.Flavour(name)
 		return ok && stage.GPU.Takes(flavour)
 	}
 	for _, name := range ran.Flavours {
 		if takes(name) {
-			jobs = append(jobs, job{Stage: stage.Name, Flavour: name})
+			jobs = append(jobs, job{Stage: stage.Name, Flavour: name, Cell: cell})
 		}
 	}
 	if now := r.policy.GPUs.Expand(ran.GPUs); len(now) == 0 || slices.ContainsFunc(now, takes) {
-		jobs = append(jobs, job{Stage: stage.Name, Flavour: anyFlavour})
+		jobs = append(jobs, job{Stage: stage.Name, Flavour: anyFlavour, Cell: cell})
 	}
 	return jobs
 }
 
 func (j job) isMetBy(ran job) bool {
-	return j == ran || j.Flavour == anyFlavour && j.Stage == ran.Stage && ci.JobKey(ran).UsesGPU()
+	return j == ran || j.Flavour == anyFlavour && j.Stage == ran.Stage && j.Cell == ran.Cell && ran.Flavour != ""
 }
 
 // uncovered returns the stages that are required now, and that a run's verdict does not speak for.

@@ -397,6 +397,7 @@ type run struct {
 type job struct {
 	Stage   string `json:"stage"`
 	Flavour string `json:"flavour,omitempty"`
+	Cell    string `json:"cell,omitempty"`
 }
 
 type override struct {

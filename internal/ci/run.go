@@ -35,31 +35,6 @@ func (r Run) Job(key JobKey) (Job, bool) {
 	return lists.Find(r.Jobs, func(job Job) bool { return job.JobKey == key })
 }
 
-// JobKey is a job's identity within its run, and what matches it with a job of another run.
-// Compare keys whole, with ==, so that a field added here counts everywhere.
-type JobKey struct {
-	Stage string `json:"stage"`
-	// Flavour is the kind of GPU that the job runs on, or empty.
-	Flavour string `json:"flavour,omitempty"`
-}
-
-// UsesGPU tells whether the job runs on a card.
-func (k JobKey) UsesGPU() bool { return k.Flavour != "" }
-
-// Name is the job in a sentence, such as "unit on nvidia_h100".
-func (k JobKey) Name() string {
-	if k.UsesGPU() {
-		return k.Stage + " on " + k.Flavour
-	}
-	return k.Stage
-}
-
-// Feeds tells whether a job that needs k's stage needs this job of it.
-// GPU jobs need only those of their own flavour.
-func (k JobKey) Feeds(other JobKey) bool {
-	return !k.UsesGPU() || !other.UsesGPU() || k.Flavour == other.Flavour
-}
-
 // State is how far a job has come.
 type State string
 

@@ -175,6 +175,7 @@ type fields struct {
 	keys   []string
 	values map[string]reflect.Value
 	short  reflect.Value
+	others adder
 }
 
 func (f *fields) collect(target reflect.Value, at Pos) {
@@ -185,6 +186,8 @@ func (f *fields) collect(target reflect.Value, at Pos) {
 			value.Set(reflect.ValueOf(at))
 		case option == "inline":
 			f.collect(value, at)
+		case option == "others":
+			f.others, _ = value.Addr().Interface().(adder)
 		case key != "" && key != "-":
 			f.keys, f.values[key] = append(f.keys, key), value
 			if option == "short" {
@@ -202,14 +205,21 @@ func (d decoder) structure(n *node, target reflect.Value, under place) bool {
 	case known.short.IsValid():
 		return d.value(n, known.short, under)
 	default:
-		examples := strings.Join(known.keys[:min(len(known.keys), 3)], ", ")
-		return d.wrongShape(n, under, "a mapping", `write "key: value" with a space after the colon and no dash in front, for keys such as `+examples)
+		fix := `write "key: value" with a space after the colon and no dash in front`
+		if known.others == nil {
+			fix += ", for keys such as " + strings.Join(known.keys[:min(len(known.keys), 3)], ", ")
+		}
+		return d.wrongShape(n, under, "a mapping", fix)
 	}
 	for _, p := range n.pairs {
 		key := p.key
 		if _, ok := known.values[key]; !ok {
 			if strings.HasPrefix(key, "x-") {
 				continue // a place to define anchors
+			}
+			if known.others != nil {
+				d.value(p.value, known.others.add(p.Pos, key), p.place())
+				continue
 			}
 			// Reading on under the likely key keeps one typo from causing other problems.
 			key = d.report.Unknown(p.Pos, "key", key, known.keys)

@@ -118,6 +118,8 @@ func (d schemas) addFields(mapping *Schema, t reflect.Type) (short *Schema) {
 		switch {
 		case option == "inline":
 			d.addFields(mapping, field.Type)
+		case option == "others":
+			mapping.Others = d.of(fieldType(field.Type.Elem(), "Value"))
 		case key != "" && key != "-":
 			property := d.of(field.Type)
 			if option == "short" {

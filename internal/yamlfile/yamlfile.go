@@ -4,6 +4,7 @@
 // A struct field is read from the key that its tag names: `yaml:"name"`. The
 // option ",inline" spreads a struct's keys into its parent, and ",short" marks
 // the field that a value fills when it stands in place of the whole mapping.
+// A Map with the option ",others" takes the keys that no field names.
 // Fields may be strings, booleans, integers, durations, pointers, slices,
 // maps with string keys, structs, Value and Map. The field's type decides how
 // text is read, so 15.10 stays "15.10" in a string.

@@ -62,12 +62,18 @@ func requestVariables(run ci.RunSpec) map[string]string {
 	}
 }
 
-// Environment returns a job's variables: the request's over the stage's, and pleasetest's own over both.
+// Environment returns a job's variables: the request's over the stage's, and its cell's and pleasetest's own over both.
 func Environment(run ci.Run, job ci.Job, stageEnv map[string]string) map[string]string {
 	env := map[string]string{}
 	maps.Copy(env, stageEnv)
 	maps.Copy(env, run.Variables)
+	maps.Copy(env, job.Cell.Variables())
 	maps.Copy(env, requestVariables(run.RunSpec))
+	shard, shards := strconv.Itoa(job.Shard), strconv.Itoa(max(job.Shards, 1))
+	env["PLEASETEST_SHARD"], env["PLEASETEST_SHARDS"] = shard, shards
+	if job.Shards > 0 {
+		env["GTEST_SHARD_INDEX"], env["GTEST_TOTAL_SHARDS"] = shard, shards
+	}
 	env["PLEASETEST_RUN"] = strconv.FormatInt(run.ID, 10)
 	env["PLEASETEST_JOB"] = strconv.FormatInt(job.ID, 10)
 	env["PLEASETEST_STAGE"] = job.Stage

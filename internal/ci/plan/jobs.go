@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,8 +30,13 @@ func Jobs(run ci.RunSpec) (jobs []Job) {
 			continue
 		}
 		for _, flavour := range fanOut(stage, run) {
-			key := ci.JobKey{Stage: stage.Name, Flavour: flavour.Name}
-			jobs = append(jobs, Job{JobKey: key, Definition: stage, GPU: flavour, Needs: neededJobs(run.Pipeline, key, jobs)})
+			for _, cell := range stage.Cells() {
+				key := ci.JobKey{Stage: stage.Name, Flavour: flavour.Name, Cell: cell, Shards: stage.Shards}
+				needs := neededJobs(run.Pipeline, key, jobs)
+				for key.Shard = range max(stage.Shards, 1) {
+					jobs = append(jobs, Job{JobKey: key, Definition: stage, GPU: flavour, Needs: needs})
+				}
+			}
 		}
 	}
 	return jobs
@@ -40,6 +46,9 @@ func Jobs(run ci.RunSpec) (jobs []Job) {
 func WhySkipped(run ci.RunSpec, jobs []Job) string {
 	if names := impossibleFlavours(run); len(names) > 0 {
 		return "no stage of the pipeline runs on " + strings.Join(names, ", ")
+	}
+	if len(jobs) > config.MaxJobs {
+		return fmt.Sprintf("the run would have %d jobs, and the limit is %d; ask for fewer flavours, or give the pipeline fewer cells or shards", len(jobs), config.MaxJobs)
 	}
 	if len(jobs) == 0 {
 		return "no stage of the pipeline applies to this request, so nothing was run"

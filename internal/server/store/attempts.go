@@ -139,8 +139,8 @@ type HeldJob struct {
 // HeldJobs lists what a runner is working on, oldest first. The "+ 0" keeps the planner from walking every attempt by its start.
 func (tx *Tx) HeldJobs(runnerID int64) ([]HeldJob, error) {
 	fields := func(h *HeldJob) []any {
-		return []any{&h.RunID, &h.JobID, &h.AttemptID, &h.Stage, &h.Flavour, &h.Cards, instant{&h.StartedAt}}
+		return []any{&h.RunID, &h.JobID, &h.AttemptID, &h.Stage, &h.Flavour, &h.Cell, &h.Shard, &h.Shards, &h.Cards, instant{&h.StartedAt}}
 	}
-	return collect(tx, fields, `SELECT j.run_id, j.id, a.id, j.stage, j.flavour, a.cards, a.started_at
+	return collect(tx, fields, `SELECT j.run_id, j.id, a.id, j.stage, j.flavour, j.cell, j.shard, j.shards, a.cards, a.started_at
 		FROM attempts a JOIN jobs j ON j.id = a.job_id WHERE a.runner_id = $1 AND a.ended_at = 0 ORDER BY a.started_at + 0, j.id`, runnerID)
 }

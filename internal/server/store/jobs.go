@@ -6,7 +6,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
-// Job is one stage of a run, for one flavour. Queries about the queue spell out
+// Job is one stage of a run, for one flavour, cell and shard. Queries about the queue spell out
 // the state 'queued', so that they use its partial indexes.
 type Job struct {
 	ID    int64
@@ -39,19 +39,21 @@ type Job struct {
 }
 
 const selectJobs = `SELECT id, run_id, stage, flavour, class, spec, state, round, priority, turn, epoch, tries, attempt_id,
-	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at, handed_back FROM jobs `
+	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at, handed_back,
+	cell, shard, shards FROM jobs `
 
 func jobFields(j *Job) []any {
 	return []any{&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Position,
 		&j.Epoch, &j.Tries, &j.AttemptID, &j.Runner, &j.Simulated, &j.AvoidRunnerID, &j.Outcome, &j.Detail, &j.Result,
-		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack}
+		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack, &j.Cell, &j.Shard, &j.Shards}
 }
 
 // AddJob stores a job that has not been tried.
 func (tx *Tx) AddJob(j Job) error {
-	return tx.do(`INSERT INTO jobs (run_id, stage, flavour, class, spec, state, round, priority, turn, queued_at, deadline_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		j.RunID, j.Stage, j.Flavour, j.Class, j.Spec, j.State, j.Round, j.Priority, j.Position, millis(j.QueuedAt), millis(j.DeadlineAt))
+	return tx.do(`INSERT INTO jobs (run_id, stage, flavour, class, spec, state, round, priority, turn, queued_at, deadline_at, label, cell, shard, shards)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+		j.RunID, j.Stage, j.Flavour, j.Class, j.Spec, j.State, j.Round, j.Priority, j.Position, millis(j.QueuedAt), millis(j.DeadlineAt),
+		j.Label(), string(j.Cell), j.Shard, j.Shards)
 }
 
 // SaveJob stores the progress of a locked job.
@@ -69,9 +71,10 @@ func (tx *Tx) JobByID(id int64) (Job, error) {
 	return first(tx, jobFields, selectJobs+`WHERE id = $1`, id)
 }
 
-// JobIDOf finds a run's job.
+// JobIDOf finds a run's job or, if it has another number of shards, the first of those.
 func (tx *Tx) JobIDOf(runID int64, key ci.JobKey) (int64, error) {
-	return value[int64](tx, `SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3`, runID, key.Stage, key.Flavour)
+	return value[int64](tx, `SELECT id FROM jobs WHERE run_id = $1 AND stage = $2 AND flavour = $3 AND cell = $4
+		ORDER BY label <> $5, id LIMIT 1`, runID, key.Stage, key.Flavour, string(key.Cell), key.Label())
 }
 
 // JobsOfRun lists a run's jobs in the order in which they were added.

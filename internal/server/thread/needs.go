@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -118,8 +119,10 @@ func (r *Reconciliation) fetchJobs(ctx context.Context, need labels.NeedJobs) (l
 		return nil, err
 	}
 	for _, job := range run.Jobs {
-		if !job.Optional || job.Outcome == ci.OutcomePassed {
-			jobs.Covered = append(jobs.Covered, job.JobKey)
+		key := job.Unsharded()
+		didNotPass := func(shard ci.Job) bool { return shard.Unsharded() == key && shard.Outcome != ci.OutcomePassed }
+		if job.Shard == 0 && (!job.Optional || !slices.ContainsFunc(run.Jobs, didNotPass)) {
+			jobs.Covered = append(jobs.Covered, key)
 		}
 	}
 	return jobs, nil
