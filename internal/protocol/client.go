@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 )
 
@@ -70,7 +71,8 @@ func (c *Client) UploadArtifacts(ctx context.Context, lease Lease, archive io.Re
 
 // OpenInput streams the archive of one of the attempt's inputs.
 func (c *Client) OpenInput(ctx context.Context, lease Lease, input Input) (io.ReadCloser, error) {
-	return c.open(ctx, http.MethodGet, attemptPath(lease, fmt.Sprintf("inputs/%d", input.Attempt)), "", nil)
+	path := attemptPath(lease, fmt.Sprintf("inputs/%d", input.Attempt))
+	return c.open(ctx, http.MethodGet, path+"&"+ParamSHA256+"="+url.QueryEscape(input.SHA256), "", nil)
 }
 
 func attemptPath(lease Lease, verb string) string {

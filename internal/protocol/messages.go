@@ -30,6 +30,8 @@ type Claim struct {
 	Containers bool `json:"containers,omitempty"`
 	// ChecksLog says that the runner fails a script that exits 0 with a failed test in its log. Without it the server reads the log.
 	ChecksLog bool `json:"checks_log,omitempty"`
+	// Zstd says that the runner unpacks zstd archives, and absolute links. Without it the server converts its inputs.
+	Zstd bool `json:"zstd,omitempty"`
 	// TimeLeft, if not zero, keeps away jobs with a longer time limit.
 	TimeLeft Duration `json:"time_left_ms,omitempty"`
 	// Leaving says that the runner is stopping, and no longer counts as live.
@@ -104,6 +106,8 @@ type Assignment struct {
 	// MaxArtifactBytes bounds that upload, and MaxUnpackedBytes what an archive may hold.
 	MaxArtifactBytes int64 `json:"max_artifact_bytes,omitempty"`
 	MaxUnpackedBytes int64 `json:"max_unpacked_bytes,omitempty"`
+	// Zstd says that the upload may be a zstd archive, and hold absolute links.
+	Zstd bool `json:"zstd,omitempty"`
 
 	// Reports are patterns, as for Artifacts, of the test reports. Without any the log is read.
 	Reports []string `json:"reports,omitempty"`

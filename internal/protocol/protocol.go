@@ -34,6 +34,8 @@ const (
 	ParamEpoch   = "epoch"
 	ParamOffset  = "offset"
 	ParamInput   = "input"
+	// ParamSHA256 is the digest that the assignment gave for an input. Without it RouteInput gives gzip.
+	ParamSHA256 = "sha256"
 )
 
 // Limits that both sides keep to.
