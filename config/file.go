@@ -25,7 +25,7 @@ type rawFile struct {
 	GPUs              yamlfile.Map[rawFlavour]  `yaml:"gpus" doc:"The GPU flavours, by name."`
 	Pacing            rawPacing                 `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
 	Secrets           yamlfile.Map[rawSecret]   `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
-	Storage           rawStorage                `yaml:"storage" doc:"Limits on logs and artifacts."`
+	Storage           rawStorage                `yaml:"storage" doc:"Limits on logs, artifacts and caches."`
 	LogPatterns       rawLogPatterns            `yaml:"log_patterns" doc:"More lines to recognise in the output of jobs."`
 	IntegrationBuilds []rawIntegrationBuild     `yaml:"integration_builds" doc:"Recurring runs of branches, which are the baseline for their pull requests."`
 	Defaults          rawPolicy                 `yaml:",inline"`
@@ -40,6 +40,7 @@ type rawSecret struct {
 type rawStorage struct {
 	MaxLog        text     `yaml:"max_log" doc:"How much of a job's log is kept, such as 256MiB."`
 	MaxArtifacts  text     `yaml:"max_artifacts" doc:"How large a job's artifacts may be once compressed, such as 10GiB."`
+	MaxCaches     text     `yaml:"max_caches" doc:"How large the caches that integration builds leave may be together, once compressed, such as 50GiB."`
 	KeepLogs      duration `yaml:"keep_logs" doc:"How long logs are kept."`
 	KeepArtifacts duration `yaml:"keep_artifacts" doc:"How long artifacts are kept."`
 }
@@ -214,6 +215,8 @@ type rawStage struct {
 	GPU               yamlfile.Value[rawGPUNeed] `yaml:"gpu" doc:"true, or what it asks of its cards, to run once for each GPU flavour."`
 	Image             text                       `yaml:"image" doc:"The container image that it runs in."`
 	Artifacts         texts                      `yaml:"artifacts" doc:"The files that the stages that need it get."`
+	Cache             texts                      `yaml:"cache" doc:"Directories that are kept for its next job, such as ~/.cache, or build/ in the checkout."`
+	Grace             duration                   `yaml:"grace" doc:"How long a job that is stopped has between SIGTERM and SIGKILL."`
 	Secrets           texts                      `yaml:"secrets" doc:"The secrets that it gets."`
 	Reports           texts                      `yaml:"reports" doc:"The test reports that it writes: JUnit XML, a test runner's own XML or JSON, TAP or logs."`
 	IgnoreLogFailures bool                       `yaml:"ignore_log_failures" doc:"Failed tests in its log do not fail a script that exits 0."`

@@ -20,6 +20,7 @@ func (l *loader) storage(raw rawStorage) Storage {
 	return Storage{
 		MaxLogBytes:      l.size(raw.MaxLog, 256<<20),
 		MaxArtifactBytes: l.size(raw.MaxArtifacts, 10<<30),
+		MaxCacheBytes:    l.size(raw.MaxCaches, 50<<30),
 		KeepLogs:         l.timeLimit(raw.KeepLogs, 30*day),
 		KeepArtifacts:    l.timeLimit(raw.KeepArtifacts, 7*day),
 	}

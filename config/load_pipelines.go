@@ -82,6 +82,8 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		Image:         l.image(raw.Image),
 		Artifacts:     l.workspaceGlobs(raw.Artifacts),
 		Secrets:       l.someOf("secret", raw.Secrets, l.secretNames),
+		Cache:         l.cachePaths(raw.Cache),
+		Grace:         l.grace(raw.Grace),
 		Reports:       l.workspaceGlobs(raw.Reports),
 		Matrix:        l.matrix(raw.Matrix),
 		Shards:        l.atLeast(1, raw.Shards, 0),

@@ -35,6 +35,8 @@ type Secret struct {
 type Storage struct {
 	MaxLogBytes, MaxArtifactBytes int64
 	KeepLogs, KeepArtifacts       time.Duration
+	// MaxCacheBytes bounds the caches of all integration builds together.
+	MaxCacheBytes int64
 }
 
 // Pacing keeps one installation's writes under GitHub's limits.
@@ -350,6 +352,10 @@ type Stage struct {
 	// IgnoreLogFailures lets a script that exits 0 pass whatever its log shows. It is
 	// left out of JSON when false, because an integration build's recipe hashes a stage.
 	IgnoreLogFailures bool `json:",omitempty"`
+	// Cache lists directories to keep for its next job, each from "~/" or from the checkout's root.
+	Cache []string `json:",omitempty"`
+	// Grace is the time between SIGTERM and SIGKILL. Zero leaves it to the runner.
+	Grace time.Duration `json:",omitempty"`
 	// Matrix holds the cells that are not left out. Each has its own jobs.
 	Matrix []Cell `json:",omitempty"`
 	// Shards is how many jobs share the tests of each cell and flavour, or 0.

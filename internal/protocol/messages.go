@@ -86,6 +86,8 @@ type Assignment struct {
 	Env    map[string]string `json:"env,omitempty"`
 	// TimeLimit covers the checkout and the script.
 	TimeLimit Duration `json:"time_limit_ms"`
+	// Grace is the time between SIGTERM and SIGKILL when the job is stopped. Zero leaves it to the runner.
+	Grace Duration `json:"grace_ms,omitempty"`
 	// LeaseDuration is how long the lease lasts after each renewal.
 	LeaseDuration Duration `json:"lease_ms"`
 	// Untrusted marks code that no trusted person asked to run.
@@ -99,6 +101,8 @@ type Assignment struct {
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// CacheScope names whose caches the job may use. It is empty for none.
 	CacheScope string `json:"cache_scope,omitempty"`
+	// Cache is set if the stage names one, and the run may have it.
+	Cache *Cache `json:"cache,omitempty"`
 	// Inputs are unpacked over the workspace, in order, before the script starts.
 	Inputs []Input `json:"inputs,omitempty"`
 	// Artifacts are patterns, from the script's directory, of what to upload afterwards.

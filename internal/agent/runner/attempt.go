@@ -55,12 +55,12 @@ func (a *attempt) run(ctx context.Context) {
 
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
-	report, stopReport := withGrace(ctx, a.runner.timing.shutdown)
+	report, stopReport := withGrace(ctx, time.Duration(a.Grace)+a.runner.timing.shutdown)
 	defer stopReport()
 	renewing.Go(func() { a.keepLease(report, stopWork) })
 
 	// The log gives up before the report does, so that it cannot cost the result.
-	upload, stopUpload := withGrace(ctx, a.runner.timing.shutdown*7/10)
+	upload, stopUpload := withGrace(ctx, time.Duration(a.Grace)+a.runner.timing.shutdown*7/10)
 	defer stopUpload()
 	result, awaitLog := a.perform(work, upload)
 	defer time.AfterFunc(a.runner.timing.delivery, func() { stopUpload(); stopReport() }).Stop()

@@ -26,6 +26,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
 		Shell: a.runner.shell, Script: a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
 		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
+		Grace: time.Duration(a.Grace),
 	}
 	for _, card := range a.realCards() {
 		if card.Brand == gpu.NVIDIA {

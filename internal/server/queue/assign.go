@@ -43,7 +43,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
 		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: protocol.Kind(run.Kind),
 		Cards: cards, Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: h.job.ID, JobKey: h.job.JobKey}, spec.Env), Untrusted: run.Untrusted,
-		TimeLimit: protocol.Duration(spec.TimeLimit), LeaseDuration: protocol.Duration(q.options.Lease),
+		TimeLimit: protocol.Duration(spec.TimeLimit), Grace: protocol.Duration(spec.Grace), LeaseDuration: protocol.Duration(q.options.Lease),
 		Image: spec.Image, Secrets: secrets, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
 		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,

@@ -245,7 +245,7 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt 
 	now := tx.Now()
 	attempt.QueuedAt, attempt.Inputs = j.QueuedAt, encode(inputs)
 	attempt.JobID, attempt.RunID, attempt.Epoch = j.ID, j.RunID, j.Epoch+1
-	attempt.StartedAt, attempt.ExpiresAt, attempt.LimitAt = now, now.Add(q.options.Lease), now.Add(spec.TimeLimit+overrun)
+	attempt.StartedAt, attempt.ExpiresAt, attempt.LimitAt = now, now.Add(q.options.Lease), now.Add(spec.TimeLimit+spec.Grace+overrun)
 	if attempt.ID, err = tx.AddAttempt(attempt); err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func classOf(run ci.RunSpec, job plan.Job) class {
 	}
 	c := class{
 		Repositories: lowerSet(repositories), Untrusted: run.Untrusted, Tags: lowerSet(stage.Tags),
-		Container: stage.Image != "", TimeLimit: cmp.Or(stage.Timeout, fallbackTimeLimit),
+		Container: stage.Image != "", TimeLimit: cmp.Or(stage.Timeout, fallbackTimeLimit) + stage.Grace,
 	}
 	if need := stage.GPU; need != nil {
 		c.Flavour, c.Cards = strings.ToLower(flavour.Name), max(need.Count, 1)

@@ -38,6 +38,8 @@ type jobSpec struct {
 	Env           map[string]string `json:"env,omitempty"`
 	TimeLimit     time.Duration     `json:"time_limit"`
 	QueueDeadline time.Duration     `json:"queue_deadline"`
+	Grace         time.Duration     `json:"grace,omitempty"`
+	Cache         []string          `json:"cache,omitempty"`
 	Optional      bool              `json:"optional,omitempty"`
 	Image         string            `json:"image,omitempty"`
 	Artifacts     []string          `json:"artifacts,omitempty"`
@@ -61,6 +63,7 @@ func jobSpecOf(run ci.RunSpec, job plan.Job) jobSpec {
 	spec := jobSpec{
 		Script: stage.Run, Env: stage.Env, Optional: stage.Optional, Image: stage.Image, Needs: job.Needs,
 		Reports: stage.Reports, IgnoreLogFailures: stage.IgnoreLogFailures, Baseline: stage.BaselineArtifacts,
+		Cache: stage.Cache, Grace: stage.Grace,
 		TimeLimit:     cmp.Or(stage.Timeout, fallbackTimeLimit),
 		QueueDeadline: cmp.Or(job.GPU.QueueDeadline, stage.QueueDeadline, fallbackQueueDeadline),
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// The steps of ending a command. They add up to less than five seconds.
+// The steps of ending a command. With the default grace they add up to less than five seconds.
 const (
 	// drainWait lets a trailing filter, such as tee, write its last lines.
 	drainWait    = 250 * time.Millisecond
@@ -36,7 +36,8 @@ type Command struct {
 	// Output gets standard output and error, in the order written. It must not
 	// block, and is not used once Run has returned.
 	Output io.Writer
-	// Grace is the time between SIGTERM and SIGKILL; zero means three seconds.
+	// Grace is the time between SIGTERM and SIGKILL; zero means three seconds. What a command
+	// leaves behind when it ends by itself gets no more than that.
 	Grace time.Duration
 	// Wrapper spares the program itself the SIGTERM, which only its descendants
 	// get. It is for one that would take them down at once.
@@ -71,14 +72,15 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{Code: -1}, fmt.Errorf("starting %s: %w", command.Args[0], err)
 	}
-	exit := Exit{Code: -1}
+	exit, grace := Exit{Code: -1}, cmp.Or(command.Grace, defaultGrace)
 	select {
 	case <-c.exited:
+		grace = min(grace, defaultGrace)
 		await(drainWait, c.drained)
 	case <-ctx.Done():
 		exit.Stopped = true
 	}
-	exit.Lingering = !c.end(command)
+	exit.Lingering = !c.end(command, grace)
 	select {
 	case <-c.exited:
 	default:
@@ -183,9 +185,9 @@ func (c *child) drain(output io.Writer) {
 }
 
 // end reports whether every process is known to be gone.
-func (c *child) end(command Command) bool {
+func (c *child) end(command Command, grace time.Duration) bool {
 	_ = gob.NewEncoder(c.orders).Encode(true) // a supervisor that is gone needs no order
-	await(cmp.Or(command.Grace, defaultGrace), c.emptied, c.drained)
+	await(grace, c.emptied, c.drained)
 	c.orders.Close()
 	limit := afterKill
 	if len(command.Finally) > 0 {
