@@ -108,7 +108,7 @@ var wireBodies = map[string]any{
 	"api started-run": api.StartedRun{}, "api test-history": api.TestRecord{}, "api thread": api.Thread{},
 	"api trigger-ib": api.TriggerIB{}, "api uploaded": api.Uploaded{}, "api waiting": api.Waiting{},
 
-	"runner assignment": protocol.Assignment{}, "runner claim": protocol.Claim{}, "runner demand": protocol.Demand{},
+	"runner assignment": protocol.Answer{}, "runner claim": protocol.Claim{}, "runner demand": protocol.Demand{},
 	"runner log-state": protocol.LogState{}, "runner renew": protocol.Renew{}, "runner renewal": protocol.Renewal{},
 	"runner result": protocol.Result{}, "runner ticket": protocol.Ticket{}, "runner ticket-request": protocol.TicketRequest{},
 }

@@ -18,6 +18,8 @@ type QueueFlavour struct {
 	Runners    int `json:"runners"`
 	Cards      int `json:"cards"`
 	UnfitCards int `json:"unfit_cards"`
+	// BusyPercent is how much of their time in the last 7 days the cards ran scripts. It is absent if there were none.
+	BusyPercent *int `json:"busy_percent,omitempty"`
 	// Waits are those hours of the last day in which a job started, oldest first.
 	Waits []HourOfWaits `json:"waits"`
 }

@@ -32,17 +32,10 @@ func NewClient(server, token string, transport http.RoundTripper) *Client {
 	}
 }
 
-// Claim waits up to claim.Wait for a job, and returns nil if none came.
+// Claim is Poll for a runner that prepares nothing. It returns nil if no job came.
 func (c *Client) Claim(ctx context.Context, claim Claim) (*Assignment, error) {
-	answer, err := c.postJSON(ctx, "claim", claim)
-	if err != nil || len(answer) == 0 {
-		return nil, err
-	}
-	assignment, err := decodeAnswer[Assignment](answer, nil)
-	if err != nil {
-		return nil, err
-	}
-	return &assignment, nil
+	answer, err := c.Poll(ctx, claim)
+	return answer.Assignment, err
 }
 
 // Renew extends the lease, and waits up to renew.Wait for a cancellation.
@@ -125,7 +118,7 @@ func (c *Client) open(ctx context.Context, method, path, contentType string, bod
 }
 
 // decodeAnswer takes the results of a call.
-func decodeAnswer[M Assignment | Renewal | LogState | Demand | Ticket](answer []byte, err error) (message M, _ error) {
+func decodeAnswer[M Answer | Renewal | LogState | Demand | Ticket](answer []byte, err error) (message M, _ error) {
 	if err != nil {
 		return message, err
 	}

@@ -36,6 +36,13 @@ type Claim struct {
 	TimeLeft Duration `json:"time_left_ms,omitempty"`
 	// Leaving says that the runner is stopping, and no longer counts as live.
 	Leaving bool `json:"leaving,omitempty"`
+	// Released are attempts of the runner's that have not finished, but have given their cards back.
+	Released []int64 `json:"released,omitempty"`
+	// Prepares is for how many queued jobs the runner would make the files ahead, and Prepared are those that it has.
+	Prepares int        `json:"prepares,omitempty"`
+	Prepared []Prepared `json:"prepared,omitempty"`
+	// CardTime is by flavour.
+	CardTime map[string]CardTime `json:"card_time,omitempty"`
 	// Wait is how long the server may hold the request; zero answers at once.
 	Wait Duration `json:"wait_ms"`
 }
@@ -92,6 +99,8 @@ type Assignment struct {
 	LeaseDuration Duration `json:"lease_ms"`
 	// Untrusted marks code that no trusted person asked to run.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// ReportOnly answers Prepared.Failed. The attempt takes neither card nor slot, and must not run its script.
+	ReportOnly bool `json:"report_only,omitempty"`
 	// Checkouts start with the job's own repository; the others go beside it.
 	Checkouts []Checkout `json:"checkouts,omitempty"`
 

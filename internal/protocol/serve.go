@@ -57,7 +57,7 @@ func readJSON[M any](body io.Reader, limit int) (M, error) {
 
 // WriteMessage answers 200 with a JSON body. A claim without a job and a finish
 // are answered 204 instead.
-func WriteMessage[M Assignment | Renewal | LogState | Demand | Ticket](w http.ResponseWriter, message M) {
+func WriteMessage[M Answer | Assignment | Renewal | LogState | Demand | Ticket](w http.ResponseWriter, message M) {
 	writeJSON(w, http.StatusOK, message)
 }
 

@@ -131,7 +131,12 @@ func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller, 
 	if err != nil {
 		return err
 	}
-	inputs, asked := granted.all(), r.PathValue(protocol.ParamInput)
+	return q.serveArchive(w, r, granted.all())
+}
+
+// serveArchive sends the one of the inputs that the request names.
+func (q *Queue) serveArchive(w http.ResponseWriter, r *http.Request, inputs []protocol.Input) error {
+	asked := r.PathValue(protocol.ParamInput)
 	i := slices.IndexFunc(inputs, func(input protocol.Input) bool { return strconv.FormatInt(input.Attempt, 10) == asked })
 	if i < 0 {
 		return fmt.Errorf("%w: %.40q is not an input of this attempt", protocol.ErrBadRequest, asked)

@@ -38,24 +38,13 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	if err != nil {
 		return nil, err
 	}
-	limit := q.storage().MaxArtifactBytes
-	assignment := &protocol.Assignment{
-		Lease: protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch},
-		Run:   h.run.ID, Job: h.job.ID, Stage: h.job.Stage, Flavour: h.job.Flavour, Kind: protocol.Kind(run.Kind),
-		Cards: cards, Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: h.job.ID, JobKey: h.job.JobKey}, spec.Env), Untrusted: run.Untrusted,
-		TimeLimit: protocol.Duration(spec.TimeLimit), Grace: protocol.Duration(spec.Grace), LeaseDuration: protocol.Duration(q.options.Lease),
-		Image: spec.Image, Secrets: secrets, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
-		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
-		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
-		IgnoreLogFailures: spec.IgnoreLogFailures, BaselineLines: q.BaselineLines(ctx, h.run.ID, run.RunSpec, h.job.JobKey),
+	assignment, problem, err := q.describe(ctx, h.job, run, spec, inputs)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
 	}
-	for _, checkout := range run.Checkouts {
-		wire, err := q.wireCheckout(ctx, checkout)
-		if err != nil {
-			problem := "the server could not get a token to clone " + checkout.Repository.Name
-			return nil, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
-		}
-		assignment.Checkouts = append(assignment.Checkouts, wire)
+	assignment.Lease, assignment.Cards = protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch}, cards
+	if assignment.ReportOnly = h.job.UsesGPU() && len(cards) == 0; !assignment.ReportOnly {
+		assignment.Secrets, assignment.BaselineLines = secrets, q.BaselineLines(ctx, h.run.ID, run.RunSpec, h.job.JobKey)
 	}
 	if h.again {
 		// Not ErrLeaseLost, which would tell the runner never to send this claim again.
@@ -64,6 +53,28 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 		}
 	}
 	return assignment, nil
+}
+
+// describe returns what every attempt at a job is told, or the problem in words for its pull request.
+func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobSpec, inputs attemptInputs) (_ *protocol.Assignment, problem string, _ error) {
+	limit := q.storage().MaxArtifactBytes
+	assignment := &protocol.Assignment{
+		Run: j.RunID, Job: j.ID, Stage: j.Stage, Flavour: j.Flavour, Kind: protocol.Kind(run.Kind),
+		Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: j.ID, JobKey: j.JobKey}, spec.Env), Untrusted: run.Untrusted,
+		TimeLimit: protocol.Duration(spec.TimeLimit), Grace: protocol.Duration(spec.Grace), LeaseDuration: protocol.Duration(q.options.Lease),
+		Image: spec.Image, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
+		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
+		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
+		IgnoreLogFailures: spec.IgnoreLogFailures,
+	}
+	for _, checkout := range run.Checkouts {
+		wire, err := q.wireCheckout(ctx, checkout)
+		if err != nil {
+			return nil, "the server could not get a token to clone " + checkout.Repository.Name, err
+		}
+		assignment.Checkouts = append(assignment.Checkouts, wire)
+	}
+	return assignment, "", nil
 }
 
 // failJob ends an attempt and its job for a fault of the server's, which another try would meet too.

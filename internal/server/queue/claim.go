@@ -26,8 +26,16 @@ type claimedJob struct {
 	again bool
 }
 
-// awaitJob returns nil if no job came within the claim's wait.
-func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim) (*claimedJob, error) {
+// claimResult has a job to start, a change in the jobs to prepare, or neither.
+type claimResult struct {
+	job          *claimedJob
+	preparations *preparations
+	// preparer is set for a runner that prepares jobs.
+	preparer *preparer
+}
+
+// awaitJob returns nothing if nothing came within the claim's wait.
+func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim) (claimResult, error) {
 	if claim.Wait == 0 {
 		return q.tryClaim(ctx, from, claim)
 	}
@@ -38,48 +46,55 @@ func (q *Queue) awaitJob(ctx context.Context, from caller, claim protocol.Claim)
 		abilityOf(from.scope, claim, claim.CPUSlotFree, freeCards(claim.Cards, nil)))
 	defer q.dispatcher.leave(w)
 	for asked, left := time.Now(), claim.TimeLeft; ; {
-		if h, err := q.tryClaim(ctx, from, claim); h != nil || err != nil {
-			return h, err
+		result, err := q.tryClaim(ctx, from, claim)
+		if err != nil || result.job != nil || result.preparations != nil {
+			return result, err
 		}
-		q.dispatcher.idle(w)
+		q.dispatcher.idle(w, result.preparer)
 		select {
 		case <-w.wake:
 			if left != 0 {
 				claim.TimeLeft = max(left-protocol.Duration(time.Since(asked)), 1)
 			}
 		case <-w.replaced:
-			return nil, nil
+			return claimResult{}, nil
 		case <-timeout.C:
-			return nil, nil
+			return claimResult{}, nil
 		case <-q.stopped:
-			return nil, errStopping
+			return claimResult{}, errStopping
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return claimResult{}, ctx.Err()
 		}
 	}
 }
 
-func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim) (*claimedJob, error) {
+func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim) (claimResult, error) {
 	var c claimant
-	var h *claimedJob
+	var result claimResult
 	err := q.store.Write(ctx, func(tx *store.Tx) (err error) {
-		c, h = claimant{queue: q, tx: tx, from: from, claim: claim}, nil
+		c = claimant{queue: q, tx: tx, from: from, claim: claim}
 		if err := c.register(); err != nil || len(c.orphans) > 0 {
 			return err
 		}
-		h, err = c.take()
-		return err
+		result = claimResult{preparer: c.preparer}
+		if result.job, err = c.take(); err == nil && result.job == nil {
+			result.preparations, err = c.updatePreparations()
+		}
+		if err != nil {
+			return err
+		}
+		return c.countCardTime()
 	})
 	if err != nil {
-		return nil, err
+		return claimResult{}, err
 	}
 	if len(c.orphans) == 0 {
-		return h, nil
+		return result, nil
 	}
 	// One run at a time, as in housekeeping, which also catches what is missed here.
 	for _, attempt := range c.orphans {
 		if err := q.store.Write(ctx, func(tx *store.Tx) error { return q.endOrphan(tx, attempt) }); err != nil {
-			return nil, err
+			return claimResult{}, err
 		}
 	}
 	return q.tryClaim(ctx, from, claim)
@@ -107,6 +122,8 @@ type claimant struct {
 	free          []protocol.Card
 	// whenIdle is what the runner could serve if it were idle.
 	whenIdle ability
+	drained  bool
+	preparer *preparer
 }
 
 func (c *claimant) spent() bool { return c.ticket != nil && c.ticket.AttemptID != 0 }
@@ -137,14 +154,18 @@ func (c *claimant) register() (err error) {
 			c.orphans = append(c.orphans, attempt)
 		}
 	}
-	heldCards, holdsCPU, err := resourcesOf(c.held)
+	heldCards, holdsCPU, err := resourcesOf(lists.Filter(c.held, func(a store.Attempt) bool { return !slices.Contains(c.claim.Released, a.ID) }))
 	if err != nil {
+		return err
+	}
+	if c.drained, err = c.tx.IsDrained(c.claim.Runner); err != nil {
 		return err
 	}
 	c.free = freeCards(c.claim.Cards, heldCards)
 	if !c.spent() {
 		c.whenIdle = abilityOf(c.from.scope, c.claim, c.claim.CPUSlotFree || holdsCPU, healthyCards(c.claim.Cards))
 	}
+	c.preparer = c.newPreparer()
 	// A last claim offers nothing, but the runner stays listed with what it had.
 	if current := encode(equipmentOf(c.claim.Cards, c.claim.CPUSlotFree || holdsCPU)); current != known.Equipment && !c.claim.Leaving {
 		if err := c.tx.SetRunnerEquipment(c.runnerID, current); err != nil {
@@ -162,10 +183,15 @@ func (c *claimant) take() (*claimedJob, error) {
 	if i := slices.IndexFunc(c.held, func(a store.Attempt) bool { return a.ClaimKey == c.claim.Key }); i >= 0 {
 		return handOutAgain(c.tx, c.held[i])
 	}
-	if drained, err := c.tx.IsDrained(c.claim.Runner); err != nil || drained || c.spent() {
-		return nil, err
+	if c.drained || c.spent() {
+		return nil, nil
 	}
-	next, needs, err := c.lockNextJob()
+	// A job that only has its fault to report needs nothing.
+	var needs class
+	next, err := c.lockFailedJob()
+	if errors.Is(err, store.ErrNotFound) {
+		next, needs, err = c.lockNextJob()
+	}
 	if err != nil {
 		return nil, store.IgnoreNotFound(err)
 	}
@@ -215,7 +241,7 @@ func (c *claimant) lockNextJob() (store.Job, class, error) {
 		switch {
 		case reserved[queued.Flavour]:
 		case offer.serves(queued.class):
-			if next, err := c.tx.LockNextJob(queued.key, c.runnerID); !errors.Is(err, store.ErrNotFound) {
+			if next, err := c.lockJobOf(queued); !errors.Is(err, store.ErrNotFound) {
 				return next, queued.class, err
 			}
 		case queued.Cards > 1 && c.whenIdle.serves(queued.class):
@@ -227,6 +253,16 @@ func (c *claimant) lockNextJob() (store.Job, class, error) {
 		}
 	}
 	return store.Job{}, class{}, store.ErrNotFound
+}
+
+// lockJobOf keeps to the order of runs. Among the jobs of one run it prefers one that the runner has prepared.
+func (c *claimant) lockJobOf(queued queuedClass) (store.Job, error) {
+	if len(c.claim.Prepared) > 0 && queued.Cards > 0 {
+		if next, err := c.tx.LockPreparedJob(queued.key, c.runnerID); !errors.Is(err, store.ErrNotFound) {
+			return next, err
+		}
+	}
+	return c.tx.LockNextJob(queued.key, c.runnerID)
 }
 
 func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt store.Attempt) (*claimedJob, error) {

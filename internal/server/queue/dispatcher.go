@@ -49,6 +49,8 @@ type waiter struct {
 	triedAt uint64
 	// wokenFor is the class that the current try is for, if any.
 	wokenFor string
+	// preparer is set, after a try, for a runner that prepares jobs.
+	preparer *preparer
 }
 
 // join adds a poll that is about to make its first try. It replaces an earlier
@@ -75,13 +77,13 @@ func (d *dispatcher) join(id pollID, offer ability) *waiter {
 }
 
 // idle marks a poll whose try found nothing.
-func (d *dispatcher) idle(w *waiter) {
+func (d *dispatcher) idle(w *waiter, p *preparer) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if w.wokenFor != "" || w.triedAt != d.notifications {
 		signal(d.recheck)
 	}
-	w.trying, w.wokenFor = false, ""
+	w.trying, w.wokenFor, w.preparer = false, "", p
 }
 
 func (d *dispatcher) leave(w *waiter) {
@@ -135,6 +137,19 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.wakeForJobs(classes, revoked); !d.mayPrepare() {
+		return nil
+	}
+	queued, err := store.Get(ctx, d.store, func(tx *store.Tx) ([]upcomingJob, error) {
+		return upcomingJobs(tx, classes, func(class) bool { return true })
+	})
+	if err == nil {
+		d.wakeToPrepare(queued)
+	}
+	return err
+}
+
+func (d *dispatcher) wakeForJobs(classes []queuedClass, revoked []int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, w := range d.waiters {
@@ -147,8 +162,35 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 			d.wake(w, c.key)
 		}
 	}
-	return nil
 }
+
+// forPreparing is no class's key.
+const forPreparing = "prepare"
+
+// mayPrepare is false while a woken poll is on its way, since the job that it takes needs no preparing.
+func (d *dispatcher) mayPrepare() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return !slices.ContainsFunc(d.waiters, func(w *waiter) bool { return w.wokenFor != "" }) &&
+		slices.ContainsFunc(d.waiters, func(w *waiter) bool { return w.preparer != nil && d.eligible(w) })
+}
+
+// wakeToPrepare wakes one poll whose runner should prepare other jobs than it does.
+func (d *dispatcher) wakeToPrepare(queued []upcomingJob) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, w := range d.waiters {
+		if w.preparer == nil || !d.eligible(w) {
+			continue
+		}
+		if _, _, changed := w.preparer.change(queued); changed {
+			d.wake(w, forPreparing)
+			return
+		}
+	}
+}
+
+func (d *dispatcher) eligible(w *waiter) bool { return !w.trying && w.triedAt != d.notifications }
 
 // pick returns the longest-waiting poll that serves a class, unless one is on its way already.
 func (d *dispatcher) pick(key string, c class) (first *waiter) {
@@ -156,7 +198,7 @@ func (d *dispatcher) pick(key string, c class) (first *waiter) {
 		if w.wokenFor == key {
 			return nil
 		}
-		if first == nil && !w.trying && w.triedAt != d.notifications && w.offer.serves(c) {
+		if first == nil && d.eligible(w) && w.offer.serves(c) {
 			first = w
 		}
 	}

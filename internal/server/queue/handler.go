@@ -20,6 +20,7 @@ const (
 	maxNameBytes = 200
 	maxTags      = 100
 	maxCards     = 256
+	maxReleased  = 4 * maxCards
 	// maxFacts bounds the entries of its environment, and its problems.
 	maxFacts = 64
 )
@@ -35,6 +36,7 @@ func (q *Queue) Handler() http.Handler {
 	mux.Handle(protocol.RouteArtifacts, q.attemptRoute(q.serveArtifacts))
 	mux.Handle(protocol.RouteResults, q.attemptRoute(q.serveResults))
 	mux.Handle(protocol.RouteInput, q.attemptRoute(q.serveInput))
+	mux.Handle(protocol.RouteUpcomingInput, q.route(RoleRunner, q.serveUpcomingInput))
 	mux.Handle(protocol.RouteDemand, q.route(RoleLauncher, q.serveDemand))
 	mux.Handle(protocol.RouteTicket, q.route(RoleLauncher, q.serveTicket))
 	mux.Handle(protocol.RouteWithdraw, q.route(RoleLauncher, q.serveWithdraw))
@@ -78,13 +80,17 @@ func (q *Queue) serveClaim(w http.ResponseWriter, r *http.Request, from caller) 
 		return fmt.Errorf("%w: %w", protocol.ErrBadRequest, err)
 	}
 	verifyCards(claim.Cards, q.config().GPUs)
-	h, err := q.awaitJob(r.Context(), from, claim)
+	result, err := q.awaitJob(r.Context(), from, claim)
 	if err != nil {
 		return err
 	}
+	if result.preparations != nil {
+		protocol.WriteMessage(w, protocol.Answer{Upcoming: q.upcoming(r.Context(), result.preparations)})
+		return nil
+	}
 	var assignment *protocol.Assignment
-	if h != nil {
-		if assignment, err = q.assign(r.Context(), from, h); err != nil {
+	if result.job != nil {
+		if assignment, err = q.assign(r.Context(), from, result.job); err != nil {
 			return err
 		}
 	}
@@ -102,6 +108,9 @@ func (q *Queue) serveClaim(w http.ResponseWriter, r *http.Request, from caller) 
 func checkClaim(claim *protocol.Claim) error {
 	if len(claim.Tags) > maxTags || len(claim.Cards) > maxCards {
 		return fmt.Errorf("a runner can have at most %d tags and %d cards", maxTags, maxCards)
+	}
+	if claim.Prepares < 0 || max(claim.Prepares, len(claim.Prepared)) > protocol.MaxPrepared || len(claim.Released) > maxReleased {
+		return fmt.Errorf("a runner can prepare 0 to %d jobs, and have at most %d that gave their cards back", protocol.MaxPrepared, maxReleased)
 	}
 	problems := []error{checkName("runner", claim.Runner), checkName("session", claim.Session), checkName("key", claim.Key)}
 	for _, tag := range claim.Tags {

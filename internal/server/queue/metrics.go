@@ -23,6 +23,10 @@ var (
 		"How long the oldest of them has waited.", []string{"flavour"}, nil)
 	liveRunners = prometheus.NewDesc("pleasetest_queue_live_runners",
 		"Runners heard from in the last minute, busy or not.", []string{"flavour"}, nil)
+	cardSeconds = prometheus.NewDesc("pleasetest_card_seconds_total",
+		"Time for which fit cards were there, added up over the cards.", []string{"flavour"}, nil)
+	cardBusySeconds = prometheus.NewDesc("pleasetest_card_busy_seconds_total",
+		"The part of that time in which they ran a job's script.", []string{"flavour"}, nil)
 )
 
 func flavourLabel(flavour string) string { return cmp.Or(strings.ToLower(flavour), noFlavour) }
@@ -68,8 +72,13 @@ func (q *Queue) Collectors() []prometheus.Collector {
 			out.Set(oldestWait, load.wait.Seconds(), flavour)
 			out.Set(liveRunners, float64(load.runners), flavour)
 		}
-		return nil
-	}, queuedJobs, oldestWait, liveRunners)}
+		times, err := tx.CardTimeSince(time.Time{})
+		for _, t := range times {
+			out <- prometheus.MustNewConstMetric(cardSeconds, prometheus.CounterValue, float64(t.Present)/1000, t.Flavour)
+			out <- prometheus.MustNewConstMetric(cardBusySeconds, prometheus.CounterValue, float64(t.Busy)/1000, t.Flavour)
+		}
+		return err
+	}, queuedJobs, oldestWait, liveRunners, cardSeconds, cardBusySeconds)}
 }
 
 type flavourLoad struct {

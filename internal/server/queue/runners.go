@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -51,12 +52,13 @@ type runnerReport struct {
 	Cards       []protocol.Card   `json:"cards,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
 	Problems    []string          `json:"problems,omitempty"`
+	Released    []int64           `json:"released,omitempty"`
 }
 
 func reportOf(c protocol.Claim) runnerReport {
 	return runnerReport{
 		Version: c.Version, Tags: c.Tags, Simulated: c.Simulated, Containers: c.Containers, Leaving: c.Leaving,
-		Cards: c.Cards, Environment: c.Environment, Problems: c.Problems,
+		Cards: c.Cards, Environment: c.Environment, Problems: c.Problems, Released: c.Released,
 	}
 }
 
@@ -73,6 +75,11 @@ func describeRunner(tx *store.Tx, row store.Runner) (Runner, error) {
 	}
 	attempts, err := tx.HeldJobs(row.ID)
 	held, err := store.Convert(attempts, err, heldJob)
+	for i, job := range held {
+		if slices.Contains(report.Released, job.Attempt) {
+			held[i].Cards = nil
+		}
+	}
 	return Runner{
 		Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
 		Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,

@@ -2,6 +2,7 @@ package web
 
 import (
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -79,6 +80,10 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 	if err != nil {
 		return nil, err
 	}
+	shares, err := q.queue.BusyShares(q.tx)
+	if err != nil {
+		return nil, err
+	}
 	waits, err := q.server.waits.byFlavour(q.Call)
 	if err != nil {
 		return nil, err
@@ -93,6 +98,9 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 		}
 		if at := slices.IndexFunc(pauses, func(p store.Pause) bool { return p.Flavour == key }); at >= 0 {
 			f.Paused, f.PausedSince = pauses[at].Reason, pauses[at].Since
+		}
+		if share, ok := shares[key]; ok {
+			f.BusyPercent = new(int(math.Round(100 * share)))
 		}
 		f.Running, err = q.tx.RunningJobs(key)
 		return f, err
