@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,8 +9,6 @@ import (
 
 	// The server's image, like many machines, has no zone files.
 	_ "time/tzdata"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
@@ -179,24 +176,6 @@ func (l *loader) builtTests(raw rawIntegrationBuild, r *Repository) (enabled, fl
 		flavours = l.gpus.Expand(asked)
 	}
 	return sortedSet(enabled), flavours
-}
-
-func (l *loader) schedule(list texts) []string {
-	const fix = `write minute, hour, day, month and weekday, as in "0 11,23 * * *", and the zone under "time_zone"`
-	var expressions []string
-	for _, written := range list {
-		expression := strings.Join(strings.Fields(written.V), " ")
-		// The parser takes a zone and intervals too, and neither has slots that can be named.
-		if strings.Contains(expression, "=") || strings.HasPrefix(expression, "@every") {
-			l.Add(written.Pos, quote(expression)+" is not a schedule", fix)
-		} else if parsed, err := cron.ParseStandard(expression); err != nil {
-			l.Add(written.Pos, fmt.Sprintf("%s is not a schedule: %v", quote(expression), err), fix)
-		} else if parsed.Next(time.Unix(0, 0).UTC()).IsZero() {
-			l.Add(written.Pos, quote(expression)+" never comes", "choose a day that the month has")
-		}
-		expressions = append(expressions, expression)
-	}
-	return expressions
 }
 
 func (l *loader) zone(written text) *time.Location {
