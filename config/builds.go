@@ -14,6 +14,9 @@ type IntegrationBuild struct {
 	Target Target
 	// Branches start with the one that jobs start in. The others are checked out beside it.
 	Branches []RepositoryBranch
+	// With are those of the first branch's Branch.With that Branches lack. They are checked out too,
+	// but are not tagged, and the build is no baseline for their pull requests.
+	With []RepositoryBranch
 
 	// Schedule holds five-field cron expressions, read in Zone.
 	Schedule []string

@@ -14,7 +14,7 @@ func TestMinimalExample(t *testing.T) {
 		t.Errorf("it has %d lines", lines)
 	}
 	r := mustParse(t, string(examples.Minimal)).Repository("example/project")
-	equal(t, r.Rules, Rules{true, true, true, true, true, true, 10 * time.Second})
+	equal(t, r.Rules, Rules{true, true, true, true, true, true, true, 10 * time.Second})
 	equal(t, r.Merge, Merge{Automatic: true, Method: "squash", WaitForCompanions: true, FreshFor: 7 * 24 * time.Hour})
 	equal(t, r.Signers().Logins, list("gpu-reviewer maintainer"))
 	equal(t, r.OwnersOf("src/add.cu"), list("core gpu"))

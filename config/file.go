@@ -124,6 +124,8 @@ type rawBranchDefaults struct {
 	Pipeline        text   `yaml:"pipeline" doc:"The pipeline that a test request runs."`
 	Precheck        text   `yaml:"precheck" doc:"The pipeline that code-checks runs."`
 	RequirePrecheck toggle `yaml:"require_precheck" doc:"The pre-check starts on every push, and tests wait for it."`
+
+	With yamlfile.Map[text] `yaml:"with" doc:"Repositories that are checked out beside this one in every run but the pre-check, each alone or with its branch."`
 }
 
 type rawOptOut struct {
@@ -184,6 +186,7 @@ type rawRules struct {
 	ForbidSelfSigning   toggle   `yaml:"forbid_self_signing" doc:"Authors cannot approve their own pull request."`
 	AnySignerForUnowned toggle   `yaml:"any_signer_for_unowned" doc:"Any signer approves paths that have no owner."`
 	RequireEnabledTests toggle   `yaml:"require_enabled_tests" doc:"A run that lacks a test enabled since does not allow an automatic merge."`
+	CancelOnClose       toggle   `yaml:"cancel_on_close" doc:"Closing or merging a pull request cancels its runs."`
 	PushQuietTime       duration `yaml:"push_quiet_time" doc:"How long after a push by someone who is not a tester a command must name its commit."`
 }
 

@@ -92,6 +92,12 @@ func (l *loader) config(file rawFile) *Config {
 
 var repositoryName = regexp.MustCompile(`^\w[\w-]{0,38}/[\w.-]{1,100}$`)
 
+// repositoryOf takes a repository's address on GitHub for its name.
+func repositoryOf(name text) text {
+	name.V = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name.V, "https://github.com/"), "/"), ".git")
+	return name
+}
+
 func (l *loader) repositories(file rawFile) []*Repository {
 	if len(file.Repositories) == 0 {
 		l.Add(yamlfile.Pos{}, "the file names no repository", `add "repositories: [owner/name]"`)
@@ -105,8 +111,7 @@ func (l *loader) repositories(file rawFile) []*Repository {
 	var repositories []*Repository
 	seen := l.unique("repository")
 	for _, entry := range file.Repositories {
-		name := keyOf(entry)
-		name.V = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name.V, "https://github.com/"), "/"), ".git")
+		name := repositoryOf(keyOf(entry))
 		if !repositoryName.MatchString(name.V) {
 			l.Add(name.Pos, quote(name.V)+" is not the name of a repository", "write it as owner/name, and indent its own keys under it")
 		}

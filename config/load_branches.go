@@ -23,10 +23,16 @@ func (l *loader) branches(repository text, raw rawPolicy) []*Branch {
 	// The defaults are checked even if every branch replaces them.
 	l.branch(text{V: everyBranch}, rawBranch{Defaults: raw.BranchDefaults})
 
+	l.standingWith(repository, raw.BranchDefaults.With)
+
 	listed := &Repository{}
 	for _, entry := range entries {
 		entry.Value.Defaults = yamlfile.Overlay(raw.BranchDefaults, entry.Value.Defaults)
 		branch := l.branch(keyOf(entry), entry.Value)
+		branch.With = l.standingWith(repository, entry.Value.Defaults.With)
+		if len(branch.With) > 0 && branch.Pipeline.runsOnJenkins() && branch.TakesPullRequests() {
+			l.Add(entry.Value.Defaults.With[0].Pos, jenkinsWith(branch.Pipeline), `write "with: []" for the branches that it tests`)
+		}
 		if entry.Value.Defaults.Pipeline.V == "" && len(l.pipelines) > 1 && branch.TakesPullRequests() {
 			l.Add(entry.Pos, "there are several pipelines, and nothing says which one tests this", `add "pipeline:" with one of: `+strings.Join(l.pipelineNames(), ", "))
 		}
@@ -39,6 +45,35 @@ func (l *loader) branches(repository text, raw rawPolicy) []*Branch {
 		l.checkRetarget(listed, entry.Value.Retarget)
 	}
 	return listed.Branches
+}
+
+// maxStandingWith bounds the requests to GitHub that each run begins with.
+const maxStandingWith = 20
+
+// standingWith leaves out the repository itself, so that several can share one list.
+func (l *loader) standingWith(own text, entries yamlfile.Map[text]) (with []RepositoryBranch) {
+	if len(entries) > maxStandingWith {
+		l.Add(entries[maxStandingWith].Pos, fmt.Sprintf(`"with" lists more than %d repositories`, maxStandingWith), "shorten it")
+		return nil
+	}
+	seen := l.unique("repository")
+	for _, entry := range entries {
+		name := repositoryOf(keyOf(entry))
+		if !repositoryName.MatchString(name.V) {
+			l.Add(name.Pos, quote(name.V)+" is not the name of a repository", `write "owner/name", or "owner/name: branch"`)
+		} else if seen.add(name) && !strings.EqualFold(name.V, own.V) {
+			other := RepositoryBranch{Repository: name.V}
+			if entry.Value.V != "" {
+				other.Branch = l.oneBranch(entry.Value)
+			}
+			with = append(with, other)
+		}
+	}
+	return with
+}
+
+func jenkinsWith(pipeline *Pipeline) string {
+	return "pipeline " + quote(pipeline.Name) + ` is handed to Jenkins, which would not check out the repositories under "with"`
 }
 
 // shadowing returns the earlier branch that takes all that branch matches, where that can be told.

@@ -91,6 +91,12 @@ func (l *loader) integrationBuild(raw rawIntegrationBuild, config *Config) []*In
 	if build.Pipeline == nil && raw.Pipeline.V == "" {
 		l.Add(raw.Pos, "nothing says which pipeline builds this branch", `add "pipeline:" with one of: `+strings.Join(l.pipelineNames(), ", "))
 	}
+	build.With = lists.Filter(branch.With, func(standing RepositoryBranch) bool {
+		return !slices.ContainsFunc(build.Branches, func(own RepositoryBranch) bool { return strings.EqualFold(own.Repository, standing.Repository) })
+	})
+	if len(build.With) > 0 && build.Pipeline.runsOnJenkins() {
+		l.Add(raw.Pos, jenkinsWith(build.Pipeline), `list those repositories under the build's own "with"`)
+	}
 	if len(raw.Archs) == 0 {
 		return []*IntegrationBuild{&build}
 	}

@@ -140,6 +140,7 @@ func (l *loader) rules(style text, raw rawRules) Rules {
 		ForbidSelfSigning:   raw.ForbidSelfSigning.Or(on),
 		AnySignerForUnowned: raw.AnySignerForUnowned.Or(on),
 		RequireEnabledTests: raw.RequireEnabledTests.Or(on),
+		CancelOnClose:       raw.CancelOnClose.Or(on),
 		PushQuietTime:       raw.PushQuietTime.Or(defaultPushQuietTime),
 	}
 }

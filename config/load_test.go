@@ -97,7 +97,7 @@ repositories:
 	equal(t, [][]string{own.Testers.Logins, own.HoldManagers.Logins}, [][]string{{"carol"}, nil})
 	equal(t, plain.Merge, Merge{Automatic: true, Method: "squash", WaitForCompanions: true, FreshFor: 7 * 24 * time.Hour})
 	equal(t, own.Merge, Merge{Method: "squash", WaitForCompanions: true, FreshFor: 7 * 24 * time.Hour})
-	equal(t, own.Rules, Rules{ReviewsSign: true, WritersTest: true, ForbidSelfSigning: true, AnySignerForUnowned: true, RequireEnabledTests: true})
+	equal(t, own.Rules, Rules{ReviewsSign: true, WritersTest: true, ForbidSelfSigning: true, AnySignerForUnowned: true, RequireEnabledTests: true, CancelOnClose: true})
 	equal(t, own.Branch("main").Target.String(), "15.10")
 	equal(t, own.Branch("release/x").Target.String(), "14.0")
 	equal(t, own.Branch("Main") == nil, true)

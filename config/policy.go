@@ -168,6 +168,9 @@ type Branch struct {
 	Precheck *Pipeline
 	// PrecheckRequired starts Precheck on every push and makes tests wait for it.
 	PrecheckRequired bool
+	// With are checked out beside the repository in every run but the pre-check. Where one names no branch,
+	// it is the one called like the run's base, or else that repository's default one.
+	With []RepositoryBranch
 
 	pattern branchPattern
 }
@@ -301,6 +304,8 @@ type Rules struct {
 	AnySignerForUnowned bool
 	// RequireEnabledTests keeps a run that lacks a test enabled since from allowing a merge.
 	RequireEnabledTests bool
+	// CancelOnClose cancels the runs of a pull request that is closed or merged.
+	CancelOnClose bool
 	// PushQuietTime is how long after a push by someone who is not a tester a
 	// command must name the commit that it means.
 	PushQuietTime time.Duration

@@ -39,6 +39,8 @@ type RunSpec struct {
 	// Checkouts start with the run's own repository, whose first head is the pull request's.
 	Checkouts []Checkout `json:"checkouts"`
 
+	// Stages, if any, were asked for by name. The run has only them and those that they need.
+	Stages  []string `json:"stages,omitempty"`
 	Enabled []string `json:"enabled,omitempty"`
 	// EnablesNone says that Enabled is empty by request.
 	EnablesNone bool `json:"enables_none,omitempty"`

@@ -57,7 +57,7 @@ func Spec(cfg *config.Config, policy *config.Repository, source Source, request 
 	if err != nil {
 		return spec, err
 	}
-	if err := setStages(&spec, pipeline, request.Stages); err != nil {
+	if err := SetStages(&spec, pipeline, request.Stages); err != nil {
 		return spec, err
 	}
 	return spec, setFlavours(&spec, policy.GPUs, request)
@@ -114,50 +114,6 @@ func choosePipeline(all []*config.Pipeline, usual *config.Pipeline, name, branch
 		return all[0], nil
 	}
 	return nil, fmt.Errorf("the branch %.80q has no pipeline; give --branch, or --pipeline with one of: %s", branch, strings.Join(names, ", "))
-}
-
-func setStages(spec *ci.RunSpec, pipeline *config.Pipeline, asked []string) error {
-	for _, name := range asked {
-		if pipeline.Stage(name) == nil {
-			return Unknown("stage", name, lists.Map(pipeline.Stages, func(s *config.Stage) string { return s.Name }))
-		}
-	}
-	spec.Pipeline = &config.Pipeline{Name: pipeline.Name}
-	wanted := slices.Clone(asked)
-	for _, original := range slices.Backward(pipeline.Stages) {
-		if len(asked) > 0 && !slices.Contains(wanted, original.Name) {
-			continue
-		}
-		stage := *original
-		wanted = append(wanted, stage.Needs...)
-		if slices.Contains(asked, stage.Name) {
-			if err := require(spec, &stage); err != nil {
-				return err
-			}
-		}
-		spec.Pipeline.Stages = append(spec.Pipeline.Stages, &stage)
-	}
-	slices.Reverse(spec.Pipeline.Stages)
-	return nil
-}
-
-// require makes sure that a stage which was asked for by name runs, and decides the run.
-func require(spec *ci.RunSpec, stage *config.Stage) error {
-	stage.Optional, stage.When.Paths = false, config.Patterns{}
-	when := stage.When
-	switch {
-	case len(when.Releases) > 0 && indexFold(when.Releases, spec.Target.Release) < 0:
-		return fmt.Errorf("the stage %s runs only with --release %s", stage.Name, strings.Join(when.Releases, " or "))
-	case len(when.Archs) > 0 && indexFold(when.Archs, spec.Target.Arch) < 0:
-		return fmt.Errorf("the stage %s runs only with --arch %s", stage.Name, strings.Join(when.Archs, " or "))
-	}
-	if len(when.Enabled) > 0 && !slices.ContainsFunc(when.Enabled, func(test string) bool { return indexFold(spec.Enabled, test) >= 0 }) {
-		enable(spec, when.Enabled[0])
-	}
-	if stage.GPU != nil {
-		enable(spec, config.GPUTest)
-	}
-	return nil
 }
 
 func indexFold(list []string, word string) int {

@@ -129,11 +129,5 @@ func setFlavours(spec *ci.RunSpec, gpus config.GPUs, request Request) error {
 		return nil
 	}
 	spec.AddFlavours(gpus, gpus.Expand(spec.GPUs))
-	for _, name := range request.Stages {
-		if need := spec.Pipeline.Stage(name).GPU; need != nil && !slices.ContainsFunc(spec.Flavours, need.Takes) {
-			takes := slices.DeleteFunc(slices.Clone(gpus.Flavours), func(f config.Flavour) bool { return !need.Takes(f) })
-			return fmt.Errorf("the stage %s runs only with --flavour %s", name, strings.Join(FlavourNames(config.GPUs{Flavours: takes}), " or "))
-		}
-	}
-	return nil
+	return CheckStageFlavours(*spec, gpus)
 }
