@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
 	"os/signal"
@@ -27,14 +28,11 @@ func newDemoCommand() *cobra.Command {
 			"It needs only git: no account, network or GPU. It leaves no file behind.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// Neither a second Ctrl-C, a closed terminal nor a closed pipe may cut the clean-up short.
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-			defer stop()
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			// Git would send even loopback requests to a proxy.
-			if err := os.Setenv("no_proxy", "*"); err != nil {
+			ctx, stop, err := startSimulation(cmd.Context())
+			if err != nil {
 				return err
 			}
+			defer stop()
 			options.Out = cmd.OutOrStdout()
 			if isTerminal(options.Out) {
 				options.Pause = readingPause
@@ -49,6 +47,18 @@ func newDemoCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("once", "play")
 	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:0", "the server's `address`, on loopback only; port 0 is any free one")
 	return cmd
+}
+
+// startSimulation sets this process up for a stand-in for GitHub and real runners.
+func startSimulation(parent context.Context) (ctx context.Context, stop func(), err error) {
+	// Git would send even loopback requests to a proxy.
+	if err := os.Setenv("no_proxy", "*"); err != nil {
+		return nil, nil, err
+	}
+	// Neither a second Ctrl-C, a closed terminal nor a closed pipe may cut the clean-up short.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop = signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	return ctx, stop, nil
 }
 
 func isTerminal(w io.Writer) bool {

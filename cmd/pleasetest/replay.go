@@ -13,8 +13,9 @@ import (
 )
 
 type replayFlags struct {
-	config, database string
-	json, verbose    bool
+	config        string
+	json, verbose bool
+	replay.Options
 }
 
 func newReplayCommand() *cobra.Command {
@@ -24,16 +25,20 @@ func newReplayCommand() *cobra.Command {
 		Short: "Try a configuration on scenarios, against a stand-in for GitHub",
 		Long: "Replay plays each scenario through the real bot on a simulated clock, shows what happened,\n" +
 			"and exits 1 if an expectation is unmet. A scenario is a JSON or YAML file; a directory stands\n" +
-			"for all such files below it. Nothing reaches GitHub, and no pipeline command is run.",
-		Example: "  pleasetest replay --config pleasetest.yaml scenarios/",
+			"for all such files below it. Nothing reaches GitHub.\n\n" +
+			"The scenario says how each run ends. With --execute the stages' scripts decide: they run on this\n" +
+			"machine, with no sandbox, so play only scenarios that you trust.",
+		Example: "  pleasetest replay --config pleasetest.yaml scenarios/\n  pleasetest replay --config pleasetest.yaml --execute scenario.yaml",
 		Args:    arguments(1, math.MaxInt, "name a scenario or a directory"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runReplay(cmd, flags, args) },
 	}
 	cmd.Flags().StringVar(&flags.config, "config", "", "the configuration file to try")
 	// Not from the environment, where it would name the database of a real server.
-	cmd.Flags().StringVar(&flags.database, "database", "", "a postgres:// URL, to play in scratch schemas there (default: temporary SQLite files)")
+	cmd.Flags().StringVar(&flags.Database, "database", "", "a postgres:// URL, to play in scratch schemas there (default: temporary SQLite files)")
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print one line of JSON for each scenario")
-	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "also show the text of the bot's comments")
+	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "also show the text of the bot's comments, and the end of each failed job's log")
+	cmd.Flags().BoolVar(&flags.Execute, "execute", false, "run the stages' scripts on real runners, with no sandbox")
+	cmd.Flags().StringVar(&flags.Container, "container", "", "with --execute, run stages that name an image with this `program`: apptainer, podman, docker or a template")
 	allowEnvironment(cmd.Flags(), "config")
 	return cmd
 }
@@ -41,6 +46,9 @@ func newReplayCommand() *cobra.Command {
 func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
 	if flags.config == "" {
 		return errors.New("name the configuration file with --config")
+	}
+	if flags.Container != "" && !flags.Execute {
+		return errors.New("--container goes with --execute")
 	}
 	configuration, err := loadReportingProblems(cmd, flags.config)
 	if err != nil {
@@ -50,12 +58,18 @@ func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	options := replay.Options{Config: configuration, Database: flags.database}
-	if err := options.Check(cmd.Context()); err != nil {
+	ctx, stop, err := startSimulation(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer stop()
+	options := flags.Options
+	options.Config = configuration
+	if err := options.Check(ctx); err != nil {
 		return err
 	}
 	failed := 0
-	for result := range replay.PlayFiles(cmd.Context(), paths, options) {
+	for result := range replay.PlayFiles(ctx, paths, options) {
 		if err := printReplayResult(cmd, flags, result); err != nil {
 			return err
 		}
@@ -63,7 +77,7 @@ func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
 			failed++
 		}
 	}
-	if cmd.Context().Err() != nil {
+	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
 	if !flags.json {

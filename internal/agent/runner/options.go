@@ -45,6 +45,8 @@ type Options struct {
 	Sandbox sandbox.Options
 	// Workspace is a fixed path for jobs without a sandbox, which then run one at a time.
 	Workspace string
+	// SharesWorkspace says that the caller has made Workspace for several runners, and lets only one have a job at a time.
+	SharesWorkspace bool
 	// OneShot ends the runner after one job.
 	OneShot bool
 	// IdleTimeout, if not zero, ends a runner that has had no job for so long.

@@ -119,7 +119,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	if err := r.sandbox.Check(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	if path := r.options.Workspace; path != "" {
+	if path := r.options.Workspace; path != "" && !r.options.SharesWorkspace {
 		dir, err := r.workDir.openFixedWorkspace(path)
 		if err != nil {
 			return fmt.Errorf("--workspace %s: %w", path, err)

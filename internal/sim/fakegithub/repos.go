@@ -17,6 +17,10 @@ type RepoOptions struct {
 	DefaultBranch string
 	// Files is the content of the first commit, by path. It may be empty.
 	Files map[string]string
+	// Modes are as in a Change.
+	Modes map[string]string
+	// LastNumber keeps the numbers up to it for threads that ask for them.
+	LastNumber int
 }
 
 // Repo is a repository. It stays valid when the repository is renamed.
@@ -60,11 +64,11 @@ func (s *Server) CreateRepo(fullName string, options RepoOptions) (*Repo, error)
 	}
 	owner, name, _ := strings.Cut(fullName, "/")
 	r := s.newRepo(s.organization(owner), name, gitmem.NewStore())
-	r.private, r.defaultBranch = options.Private, cmp.Or(options.DefaultBranch, "main")
+	r.private, r.defaultBranch, r.lastNumber = options.Private, cmp.Or(options.DefaultBranch, "main"), options.LastNumber
 	if err := checkBranchName(r.defaultBranch); err != nil {
 		return nil, err
 	}
-	root, err := r.commit("", "", s.admin(), Change{Files: options.Files, Message: "Start " + fullName})
+	root, err := r.commit("", "", s.admin(), Change{Files: options.Files, Modes: options.Modes, Message: "Start " + fullName})
 	if err != nil {
 		return nil, err
 	}

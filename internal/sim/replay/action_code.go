@@ -51,7 +51,7 @@ func (a *openAction) do(p *player) (err error) {
 		p.thread, err = p.world.repo.OpenIssue(fakegithub.NewIssue{Number: threadNumber, Author: a.author, Title: a.Title, Body: a.Body})
 		return err
 	}
-	change := p.change(a.Files, p.world.base)
+	change := p.change(a.Files, p.world.base, p.world.base)
 	change.Commits, change.Restore = a.Commits.V, nil
 	for i := range a.ManyFiles.Count.V {
 		change.Files[path.Join(a.ManyFiles.Dir, fmt.Sprintf("f%d.cc", i))] = fmt.Sprintf("file %d\n", i)
@@ -88,8 +88,9 @@ func (a *pushAction) check(c *checker) {
 }
 
 func (a *pushAction) do(p *player) error {
-	change := p.change(a.Files, p.thread.View().Base)
-	change.By, change.Modes, change.Commits = a.By.V, a.Modes, a.Commits.V
+	change := p.change(a.Files, p.thread.View().Base, p.thread.View().Head)
+	change.By, change.Commits = a.By.V, a.Commits.V
+	maps.Copy(change.Modes, a.Modes)
 	change.Date = p.clock.Now().Add(time.Duration(a.CommitDate.V) * time.Second)
 	push := p.thread.Push
 	if a.Force {
@@ -115,12 +116,12 @@ func (a *rebaseAction) check(c *checker) { c.needPull() }
 
 func (a *rebaseAction) do(p *player) error {
 	base := p.thread.View().Base
-	upstream := p.change(a.Upstream, base)
+	upstream := p.change(a.Upstream, base, base)
 	upstream.Restore = nil
 	if _, err := p.world.repo.Commit(base, upstream); err != nil {
 		return err
 	}
-	_, err := p.thread.Rewrite(p.change(a.Files, base))
+	_, err := p.thread.Rewrite(p.change(a.Files, base, base))
 	return err
 }
 
@@ -137,7 +138,7 @@ func (a *raceAction) do(p *player) error {
 	if view.State == stateMerged {
 		return errors.New("the pull request is merged, so there is no merge left to race")
 	}
-	thread, change := p.thread, p.change(a.Files, view.Base)
+	thread, change := p.thread, p.change(a.Files, view.Base, view.Head)
 	p.world.github.BeforeNextMerge(func() {
 		if _, err := thread.Push(change); err != nil {
 			p.faults.add(fmt.Errorf("the push that races the merge: %w", err))
@@ -148,13 +149,24 @@ func (a *raceAction) do(p *player) error {
 
 func (a *raceAction) String() string { return "a push will race the next merge" + listPaths(a.Files) }
 
-// change makes a commit of files. One without content is deleted if the base has
-// it, and otherwise taken out of the pull request.
-func (p *player) change(contents files, base string) fakegithub.Change {
-	change := fakegithub.Change{Files: map[string]string{}}
+// base is the branch that the pull request is for, or will be.
+func (p *player) base() string {
+	if p.thread != nil && p.thread.View().IsPull {
+		return p.thread.View().Base
+	}
+	return p.world.base
+}
+
+// change makes a commit of files on top of parent. One without content is deleted
+// if the base has it, and otherwise taken out of the pull request.
+func (p *player) change(contents files, base, parent string) fakegithub.Change {
+	change := fakegithub.Change{Files: map[string]string{}, Modes: map[string]string{}}
 	for name, content := range contents {
 		if content != nil {
 			change.Files[name] = *content
+			if _, exists := p.world.repo.File(parent, name); !exists && p.options.isScript(*content) {
+				change.Modes[name] = executable
+			}
 		} else if _, onBase := p.world.repo.File(base, name); onBase {
 			change.Delete = append(change.Delete, name)
 		} else {

@@ -13,31 +13,40 @@ import (
 type ibAction struct {
 	Results testResults `yaml:"results"`
 	Numbers jobNumbers  `yaml:"numbers"`
+
+	executed bool
 }
 
 func (a *ibAction) check(c *checker) {
 	checkNumbers(c, a.Numbers)
+	if a.executed = c.execute; len(a.Results)+len(a.Numbers) > 0 {
+		c.needMadeUpJobs()
+	}
 	if len(c.configuration.IntegrationBuilds) == 0 {
 		c.refuse("needs an integration build, and the configuration has none", `add "integration_builds" to it, or remove the step`)
 	}
 }
 
-func (*ibAction) String() string { return "the base moves on, and its integration build runs" }
+func (a *ibAction) String() string {
+	if a.executed {
+		return "the base's integration build runs"
+	}
+	return "the base moves on, and its integration build runs"
+}
 
 func (a *ibAction) do(p *player) error {
-	base := p.world.base
-	if p.thread != nil && p.thread.View().IsPull {
-		base = p.thread.View().Base
-	}
+	base := p.base()
 	definitions := slices.DeleteFunc(slices.Clone(p.world.configuration.IntegrationBuilds), func(d *config.IntegrationBuild) bool {
 		return !d.Builds(p.world.policy.Name, base)
 	})
 	if len(definitions) == 0 {
 		return fmt.Errorf("no integration build takes in %s of %s", base, p.world.policy.Name)
 	}
-	file := fmt.Sprintf("upstream-%d.txt", len(p.traces)-1)
-	if _, err := p.world.repo.Commit(base, fakegithub.Change{Files: map[string]string{file: "another change\n"}}); err != nil {
-		return err
+	if !a.executed {
+		file := fmt.Sprintf("upstream-%d.txt", len(p.traces)-1)
+		if _, err := p.world.repo.Commit(base, fakegithub.Change{Files: map[string]string{file: "another change\n"}}); err != nil {
+			return err
+		}
 	}
 	var builds []ib.Build
 	err := p.runners.store.Write(p.ctx, func(tx *store.Tx) (err error) {
@@ -69,17 +78,23 @@ func (a *ibAction) finish(p *player, id int64) error {
 		return fmt.Errorf("it is %s: %s", build.State, build.Detail)
 	}
 	p.note("integration build: " + build.Name)
+	if a.executed {
+		return nil
+	}
 	return p.endRun(build.RunID, ending{success, a.Results, a.Numbers})
 }
 
-// builtBranches returns what the repository's integration builds take in, if the scenario runs any.
+// builtBranches returns what the repository is always built beside, and what its integration builds take in if the scenario may run any.
 func (w *world) builtBranches() (branches []config.RepositoryBranch) {
-	if !slices.ContainsFunc(w.scenario.Steps.V, func(s *step) bool { return s.IB.Set }) {
-		return nil
+	for _, branch := range w.policy.Branches {
+		branches = append(branches, branch.With...)
+	}
+	if !w.options.Execute && !slices.ContainsFunc(w.scenario.Steps.V, func(s *step) bool { return s.IB.Set }) {
+		return branches
 	}
 	for _, d := range w.configuration.IntegrationBuilds {
 		if slices.ContainsFunc(d.Branches, func(b config.RepositoryBranch) bool { return d.Builds(w.policy.Name, b.Branch) }) {
-			branches = append(branches, d.Branches...)
+			branches = slices.Concat(branches, d.Branches, d.With)
 		}
 	}
 	return branches
@@ -91,7 +106,7 @@ func (w *world) addBuiltBranch(b config.RepositoryBranch) error {
 		_, err := w.createRepo(b.Repository, fakegithub.RepoOptions{}, []string{b.Branch})
 		return err
 	}
-	if repo.Tip(b.Branch) != "" {
+	if b.Branch == "" || repo.Tip(b.Branch) != "" {
 		return nil
 	}
 	return repo.CreateBranch(b.Branch, "")

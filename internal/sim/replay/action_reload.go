@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -39,7 +40,9 @@ func (a *reloadAction) do(p *player) error {
 	if err := p.world.follow(a.edited); err != nil {
 		return err
 	}
-	p.runners.fitTo(a.edited)
+	if err := errors.Join(p.fitTo(a.edited), p.replaceSecrets(a.edited)); err != nil {
+		return err
+	}
 	p.server.options.Config = a.edited
 	return p.server.bot.Reload(p.ctx, a.edited)
 }

@@ -14,6 +14,7 @@ type finishAction struct {
 
 func (a *finishAction) check(c *checker) {
 	c.needPull()
+	c.needMadeUpJobs()
 	checkResult(c, &a.Result)
 	c.earlier(a.Step)
 	checkNumbers(c, a.Numbers)
@@ -45,6 +46,7 @@ type precheckAction struct {
 
 func (a *precheckAction) check(c *checker) {
 	c.needPull()
+	c.needMadeUpJobs()
 	checkResult(c, &a.Result)
 }
 

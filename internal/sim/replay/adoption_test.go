@@ -25,7 +25,7 @@ func TestAdoptionBetweenTheStepsChangesNothing(t *testing.T) {
 		for _, path := range glob(t, "testdata/cms/"+area+"*.json") {
 			t.Run(nameOfFile(path), func(t *testing.T) {
 				t.Parallel()
-				s, err := load(path, plain)
+				s, err := load(path, Options{Config: plain})
 				must.OK(t, err)
 				p := newPlayer(t.Context(), s)
 				defer func() { must.OK(t, p.close()) }()

@@ -78,7 +78,10 @@ func (p *player) runUntilIdle() error {
 		case busy:
 			paused = false
 		case paused:
-			return nil
+			if worked, err := p.settleRuns(); err != nil || !worked {
+				return err
+			}
+			paused = false
 		default:
 			now := p.clock.Now()
 			p.clock.set(now.Add(min(idleWait, p.nextStepAt.Sub(now))))
@@ -86,6 +89,14 @@ func (p *player) runUntilIdle() error {
 		}
 	}
 	return errNeverIdle
+}
+
+// settleRuns ends the runs that no step will, and tells whether there were any.
+func (p *player) settleRuns() (bool, error) {
+	if cancelled, err := p.cancelLandedRuns(); err != nil || cancelled {
+		return cancelled, err
+	}
+	return p.runJobs()
 }
 
 // round tells whether anything happened.

@@ -37,7 +37,7 @@ func TestEachExpectationCanBeMetAndUnmet(t *testing.T) {
 	}
 	configuration := parseConfig(t, examples.Minimal)
 	for _, c := range cases {
-		s, err := parse("s.yaml", []byte("steps: [open: {}, {comment: {by: a, body: b}, expect: {"+c.expect+"}}]"), configuration)
+		s, err := parse("s.yaml", []byte("steps: [open: {}, {comment: {by: a, body: b}, expect: {"+c.expect+"}}]"), Options{Config: configuration})
 		must.OK(t, err)
 		expect := s.Steps.V[1].Expect
 		if got := expect.compare(&c.met); len(got) != 0 {

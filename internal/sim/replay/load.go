@@ -15,8 +15,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
-// maxSeconds bounds a length of time in a scenario: ten years.
-const maxSeconds = 10 * 365 * 24 * 60 * 60
+const (
+	// maxSeconds bounds a length of time in a scenario: ten years.
+	maxSeconds = 10 * 365 * 24 * 60 * 60
+	maxNumber  = 100_000_000
+)
 
 var (
 	loginPattern = regexp.MustCompile(`^[\w.-]+(\[bot\])?$`)
@@ -65,17 +68,17 @@ func nameOfFile(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
-func load(path string, configuration *config.Config) (*scenario, error) {
+func load(path string, options Options) (*scenario, error) {
 	data, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data, configuration)
+	return parse(path, data, options)
 }
 
 // parse returns a scenario with its defaults filled in, or yamlfile.Problems.
-func parse(path string, data []byte, configuration *config.Config) (*scenario, error) {
-	c := &checker{Report: &yamlfile.Report{File: path}, scenario: &scenario{}, configuration: configuration}
+func parse(path string, data []byte, options Options) (*scenario, error) {
+	c := &checker{Report: &yamlfile.Report{File: path}, scenario: &scenario{}, configuration: options.Config, execute: options.Execute}
 	if yamlfile.Decode(c.Report, data, c.scenario) {
 		c.scenario.Name = cmp.Or(c.scenario.Name, nameOfFile(path))
 		c.checkRepository()
@@ -97,6 +100,7 @@ type checker struct {
 	opened bool
 	// configuration is the one in force at the step.
 	configuration *config.Config
+	execute       bool
 }
 
 func (c *checker) checkRepository() {
@@ -196,6 +200,13 @@ func (c *checker) pickAction(s *step) bool {
 // refuse reports a problem with the action being checked.
 func (c *checker) refuse(cause, fix string) {
 	c.Add(c.given.Pos, fmt.Sprintf("%q %s", c.given.key, cause), fix)
+}
+
+// needMadeUpJobs is for what says how jobs end.
+func (c *checker) needMadeUpJobs() {
+	if c.execute {
+		c.refuse("says how jobs end, and with --execute their scripts decide that", "remove it; a step lasts until its jobs have ended")
+	}
 }
 
 func (c *checker) needThread() {

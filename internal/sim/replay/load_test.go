@@ -45,7 +45,7 @@ func TestProblemsNameTheirLine(t *testing.T) {
 	}
 	configuration := parseConfig(t, examples.Minimal)
 	for _, c := range cases {
-		_, err := parse("s.yaml", []byte(c.scenario), configuration)
+		_, err := parse("s.yaml", []byte(c.scenario), Options{Config: configuration})
 		got := fmt.Sprint(err)
 		if !strings.HasPrefix(got, fmt.Sprintf("s.yaml:%d:", c.line)) || !strings.Contains(got, c.cause) || strings.Contains(got, "\n") {
 			t.Errorf("%q: got %s, want one problem on line %d with %s", c.scenario, got, c.line, c.cause)
@@ -60,7 +60,7 @@ func TestSavedAndTypedFormsMeanTheSame(t *testing.T) {
 		"\uFEFF{\r\n\t\"steps\": [\r\n\t\t{\"open\": {}},\r\n\t\t{\"comment\": {\"by\": \"signer\", \"body\": \"+1 \U0001F44D a/b\\n\\tmore\"}}\r\n\t]\r\n}\r\n",
 		"kind: PR\nsteps:\n- open:\n- comment:\n    by: '@signer'\n    body: |-\n      +1 \U0001F44D a/b\n      \tmore\n",
 	} {
-		s, err := parse("s.yaml", []byte(written), parseConfig(t, examples.Minimal))
+		s, err := parse("s.yaml", []byte(written), Options{Config: parseConfig(t, examples.Minimal)})
 		if err != nil {
 			t.Errorf("%q: %v", written, err)
 			continue
@@ -75,7 +75,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("others: [{number: 7}]\nsteps: [open: {}, comment: {by: a, body: b}, edit: {step: 1, body: c}, {finish: success, expect: {run: {}}}]")
 	configuration := parseConfig(f, examples.Minimal)
 	f.Fuzz(func(t *testing.T, written string) {
-		s, err := parse("s.yaml", []byte(written), configuration)
+		s, err := parse("s.yaml", []byte(written), Options{Config: configuration})
 		if err != nil {
 			return
 		}

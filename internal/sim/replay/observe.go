@@ -73,6 +73,8 @@ type seen struct {
 	requests, activities int
 	runs                 map[int64]runProgress
 	mergeMethod          string
+	// jobRounds has the round in which each real job last ended.
+	jobRounds map[int64]int
 }
 
 type runProgress struct {
@@ -215,7 +217,7 @@ func (p *player) observeRuns() error {
 		}
 	}
 	p.step.GPUJobs = sortedSet(p.step.GPUJobs)
-	return nil
+	return p.observeJobs(runs)
 }
 
 func (p *player) observeRun(run ci.Run, before runProgress) {
@@ -242,7 +244,7 @@ func (p *player) observeRun(run ci.Run, before runProgress) {
 	}
 }
 
-// observeTriage reads what the bot stored of the GPU tests of a run that has just ended.
+// observeTriage reads what the bot stored of the tests of a run that has just ended.
 func (p *player) observeTriage(runID int64) error {
 	return p.runners.store.Read(p.ctx, func(tx *store.Tx) error {
 		report, err := baseline.TriageOf(tx, runID)
@@ -258,8 +260,20 @@ func (p *player) observeTriage(runID int64) error {
 	})
 }
 
+// mildFirst ranks the classes. Any other, such as new, comes after them.
+var mildFirst = []triage.Class{"", triage.Fixed, triage.AlsoInIB, triage.Flaky, triage.Unknown}
+
+func gravity(class triage.Class) int {
+	if i := slices.Index(mildFirst, class); i >= 0 {
+		return i
+	}
+	return len(mildFirst)
+}
+
+// noteClass keeps the gravest class of a test that several stages or cells run.
 func (o *observation) noteClass(flavour, test string, class triage.Class) {
-	if flavour == "" || test == "" || class == "" {
+	flavour = cmp.Or(flavour, "cpu")
+	if test == "" || gravity(class) <= gravity(triage.Class(o.Triage[flavour][test])) {
 		return
 	}
 	if o.Triage[flavour] == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/bot"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
@@ -23,9 +25,14 @@ var epoch = time.Date(2026, time.January, 5, 9, 0, 0, 0, time.UTC)
 type player struct {
 	ctx      context.Context
 	scenario *scenario
-	world    *world
-	server   server
-	runners  *runners
+	options  Options
+	// dir holds all the scenario's files.
+	dir     string
+	world   *world
+	server  server
+	runners *runners
+	// fleet is nil unless the scripts are run.
+	fleet *fleet
 	// thread is nil until it is opened.
 	thread *fakegithub.Thread
 
@@ -88,7 +95,7 @@ func play(ctx context.Context, s *scenario, options Options) (steps []StepResult
 }
 
 func newPlayer(ctx context.Context, s *scenario) *player {
-	return &player{ctx: ctx, scenario: s, step: &StepResult{}, seen: seen{runs: map[int64]runProgress{}}}
+	return &player{ctx: ctx, scenario: s, step: &StepResult{}, seen: seen{runs: map[int64]runProgress{}, jobRounds: map[int64]int{}}}
 }
 
 func (p *player) close() (err error) {
@@ -99,8 +106,13 @@ func (p *player) close() (err error) {
 }
 
 func (p *player) setUp(options Options) (err error) {
+	p.options = options
+	if p.dir, err = makeTempDir(); err != nil {
+		return err
+	}
+	p.cleanups = append(p.cleanups, func() error { return sandbox.RemoveTree(p.dir) })
 	p.clock.set(epoch)
-	if p.world, err = startWorld(p.scenario, options.Config, p.clock.Now); err != nil {
+	if p.world, err = startWorld(p.scenario, options, filepath.Join(p.dir, "github"), p.clock.Now); err != nil {
 		return err
 	}
 	p.cleanups = append(p.cleanups, func() error { p.world.github.Close(); return nil })
@@ -112,7 +124,24 @@ func (p *player) setUp(options Options) (err error) {
 	if err := p.startServer(options); err != nil {
 		return err
 	}
+	if options.Execute {
+		if p.fleet, err = startFleet(&p.server, p.dir, p.runners.token, options.Container); err != nil {
+			return err
+		}
+		p.cleanups = append(p.cleanups, p.fleet.stop)
+	}
+	if err := p.fitTo(options.Config); err != nil {
+		return err
+	}
 	return p.warmUp()
+}
+
+func makeTempDir() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "pleasetest-replay-")
 }
 
 func (p *player) startServer(options Options) error {
@@ -121,14 +150,13 @@ func (p *player) startServer(options Options) error {
 		return err
 	}
 	p.cleanups = append(p.cleanups, func() error { drop(); return nil })
-	dataDir, err := os.MkdirTemp("", "pleasetest-replay-")
-	if err != nil {
+	if err := p.replaceSecrets(options.Config); err != nil {
 		return err
 	}
-	p.cleanups = append(p.cleanups, func() error { return os.RemoveAll(dataDir) }, p.server.stop)
+	p.cleanups = append(p.cleanups, p.server.stop)
 	github := p.world.github
 	p.server.options = bot.Options{
-		Config: options.Config, Database: location, DataDir: dataDir, PublicURL: publicURL,
+		Config: options.Config, Database: location, DataDir: filepath.Join(p.dir, "data"), PublicURL: publicURL,
 		GitHubURL: github.URL(), AppID: github.AppID(), PrivateKey: fakegithub.AppKeyPEM(), WebhookSecret: []byte(github.WebhookSecret()),
 		Logger: zap.NewNop(), Clock: p.clock.Now, Unpaced: true, Volatile: true,
 	}
@@ -140,12 +168,12 @@ func (p *player) startServer(options Options) error {
 		return err
 	}
 	p.cleanups = append(p.cleanups, database.Close)
-	p.runners, err = newRunners(p.ctx, database, options.Config, &p.server)
+	p.runners, err = newRunners(p.ctx, database, &p.server)
 	return err
 }
 
 // warmUp sweeps as a starting server does. Any runs that this starts, on the
-// other pull requests, pass, so that the scenario finds an empty queue.
+// other pull requests or the base, pass or are executed, so that the scenario finds an empty queue.
 func (p *player) warmUp() error {
 	p.nextStepAt = p.clock.Now().Add(defaultGap)
 	if err := p.sweep(); err != nil {
@@ -192,7 +220,14 @@ func (p *player) playSteps() (results []StepResult, err error) {
 
 func (p *player) playStep(s *step) error {
 	p.traces, p.step = append(p.traces, trace{}), &StepResult{line: s.Line, action: s.action.String(), observation: blankObservation()}
-	catchesUp := len(p.webhooks.late) > 0
+	// A step with real jobs may see several runs from their start to their result.
+	catchesUp := len(p.webhooks.late) > 0 || p.fleet != nil
+	if p.fleet != nil {
+		// Time has passed, and the server would take the runners for gone.
+		if _, err := p.fleet.round(p.ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.action.do(p); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func toJSON[T any](value T) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// Story tells each step and what came of it. With verbose it quotes the bot's comments.
+// Story tells each step and what came of it. With verbose it quotes the bot's comments, and the logs of all failed jobs.
 func (r Result) Story(verbose bool) string {
 	verdict := "ok"
 	if len(r.Problems()) > 0 {
@@ -38,7 +38,7 @@ func (r Result) Story(verbose bool) string {
 	before := blankObservation()
 	for i, s := range r.Steps {
 		out.line("%4d  %s", i, s.action)
-		for _, change := range slices.Concat(s.notes, s.changes(before)) {
+		for _, change := range slices.Concat(s.notes, s.changes(before), lists.Map(s.jobs, func(job executedJob) string { return job.summary })) {
 			out.line("        %s", change)
 		}
 		if verbose {
@@ -49,6 +49,11 @@ func (r Result) Story(verbose bool) string {
 		}
 		for _, unmet := range s.unmet {
 			out.line("      UNMET (line %d) %s", s.line, unmet)
+		}
+		if verbose || s.failed() {
+			for _, line := range s.failedLogs() {
+				out.line("        %s", line)
+			}
 		}
 		before = s.observation
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -26,6 +27,10 @@ type Options struct {
 	// Database gives only the kind of database and its server: each scenario gets
 	// a scratch one. Empty means SQLite.
 	Database string
+	// Execute runs the stages' scripts on real runners, without a sandbox.
+	Execute bool
+	// Container is the runners' program for stages that name an image.
+	Container string
 }
 
 func (o Options) database() string { return cmp.Or(o.Database, "replay.db") }
@@ -48,9 +53,12 @@ type StepResult struct {
 	line   int
 	action string
 	notes  []string
+	jobs   []executedJob
 	faults []string
 	unmet  mismatches
 }
+
+func (s StepResult) failed() bool { return len(s.faults)+len(s.unmet) > 0 }
 
 // Problems lists the unmet expectations and the errors, each starting with its file. None means success.
 func (r Result) Problems() []string {
@@ -58,6 +66,11 @@ func (r Result) Problems() []string {
 	for i, s := range r.Steps {
 		for _, problem := range slices.Concat(s.faults, s.unmet) {
 			problems = append(problems, fmt.Sprintf("%s:%d: step %d: %s", r.path, s.line, i, problem))
+		}
+		if s.failed() {
+			for _, line := range s.failedLogs() {
+				problems = append(problems, fmt.Sprintf("%s:%d: step %d: %s", r.path, s.line, i, safetext.Printable(line)))
+			}
 		}
 	}
 	return append(problems, r.stoppedBy()...)
@@ -79,7 +92,7 @@ func playFile(ctx context.Context, path string, options Options) Result {
 	if options.Config, result.err = withoutCMSBot(options.Config.Source()); result.err != nil {
 		return result
 	}
-	s, err := load(path, options.Config)
+	s, err := load(path, options)
 	if s != nil {
 		result.Name = cmp.Or(s.Name, result.Name)
 	}

@@ -224,7 +224,7 @@ func TestRequestsForARealThread(t *testing.T) {
 func openedPlayer(t *testing.T) *player {
 	t.Helper()
 	options := Options{Config: parseConfig(t, examples.Minimal)}
-	s, err := parse("s.yaml", []byte("steps: [open: {files: {src/a.c: one}}]"), options.Config)
+	s, err := parse("s.yaml", []byte("steps: [open: {files: {src/a.c: one}}]"), options)
 	must.OK(t, err)
 	p := newPlayer(t.Context(), s)
 	t.Cleanup(func() {

@@ -24,6 +24,7 @@ type runners struct {
 	store  *store.Store
 	queue  *queue.Queue
 	client *protocol.Client
+	token  string
 	// tags and cards are enough for any stage.
 	tags  []string
 	cards int
@@ -32,14 +33,14 @@ type runners struct {
 	held   map[int64]*protocol.Assignment // by job
 }
 
-func newRunners(ctx context.Context, database *store.Store, configuration *config.Config, server http.RoundTripper) (*runners, error) {
+func newRunners(ctx context.Context, database *store.Store, server http.RoundTripper) (*runners, error) {
 	r := &runners{store: database, queue: queue.New(queue.Options{Store: database}), cards: 1, held: map[int64]*protocol.Assignment{}}
-	token, err := r.queue.CreateToken(ctx, queue.TokenSpec{Name: "replay", Scope: queue.Scope{Untrusted: true}})
+	var err error
+	r.token, err = r.queue.CreateToken(ctx, queue.TokenSpec{Name: "replay", Scope: queue.Scope{Untrusted: true}})
 	if err != nil {
 		return nil, err
 	}
-	r.client = protocol.NewClient(publicURL, token, server)
-	r.fitTo(configuration)
+	r.client = protocol.NewClient(publicURL, r.token, server)
 	return r, nil
 }
 
@@ -87,7 +88,7 @@ func (r *runners) finish(ctx context.Context, id int64, endings map[int64]jobEnd
 		}
 		for _, job := range ready {
 			if err := r.do(ctx, job, endings[job.ID]); err != nil {
-				return fmt.Errorf("job %s: %w", strings.TrimSpace(job.Stage+" "+job.Flavour), err)
+				return fmt.Errorf("job %s: %w", job.Name(), err)
 			}
 		}
 	}

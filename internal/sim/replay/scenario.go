@@ -56,6 +56,8 @@ type scenario struct {
 	Teams   yamlfile.Map[[]text]    `yaml:"teams"`
 	Others  []otherPull             `yaml:"others"`
 	Steps   yamlfile.Value[[]*step] `yaml:"steps"`
+
+	BaseFiles map[string]string `yaml:"base_files"`
 }
 
 // otherPull is a pull request beside the one under test. As an action it changes that one's state.
@@ -84,6 +86,7 @@ type step struct {
 	Label      yamlfile.Value[labelAction]    `yaml:"label"`
 	Rerun      yamlfile.Value[rerunAction]    `yaml:"rerun"`
 	Other      yamlfile.Value[otherPull]      `yaml:"other"`
+	Land       yamlfile.Value[landAction]     `yaml:"land"`
 	Finish     yamlfile.Value[finishAction]   `yaml:"finish"`
 	CodeChecks yamlfile.Value[precheckAction] `yaml:"code_checks"`
 	Restart    yamlfile.Value[restartAction]  `yaml:"restart"`
@@ -130,7 +133,7 @@ func (s *step) actions() []givenAction {
 		given("race", &s.Race), given("retarget", &s.Retarget), given("ready", &s.Ready), given("draft", &s.Draft),
 		given("button", &s.Button), given("label", &s.Label), given("rerun", &s.Rerun), given("other", &s.Other),
 		given("finish", &s.Finish), given("code_checks", &s.CodeChecks), given("restart", &s.Restart), given("ib", &s.IB),
-		given("reload", &s.Reload),
+		given("reload", &s.Reload), given("land", &s.Land),
 	}
 }
 

@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pleasetest/pleasetest/bot"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 )
 
@@ -18,7 +20,8 @@ const publicURL = "https://pleasetest.example"
 type server struct {
 	options bot.Options
 	bot     *bot.Bot
-	handler http.Handler
+	// serving is the latest bot, for the runners' goroutines.
+	serving atomic.Pointer[bot.Bot]
 }
 
 func (s *server) start(ctx context.Context) error {
@@ -26,7 +29,8 @@ func (s *server) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("starting the server: %w", err)
 	}
-	s.bot, s.handler = started, started.Handler()
+	s.bot = started
+	s.serving.Store(started)
 	return nil
 }
 
@@ -46,12 +50,19 @@ func (s *server) restart(ctx context.Context) error {
 	return s.start(ctx)
 }
 
+// queue is the bot's own, which tells it of what is done there.
+func (s *server) queue() *queue.Queue { return s.bot.Parts().Queue }
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.serving.Load().Handler().ServeHTTP(w, r)
+}
+
 func (s *server) serve(request *http.Request) *httptest.ResponseRecorder {
 	if request.Body == nil {
 		request.Body = http.NoBody
 	}
 	answer := httptest.NewRecorder()
-	s.handler.ServeHTTP(answer, request)
+	s.ServeHTTP(answer, request)
 	return answer
 }
 

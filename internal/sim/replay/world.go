@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,13 +30,14 @@ type world struct {
 	base string
 
 	scenario      *scenario
+	options       Options
 	configuration *config.Config
 	policy        *config.Repository
 }
 
-func startWorld(s *scenario, configuration *config.Config, now func() time.Time) (*world, error) {
-	w := &world{scenario: s, configuration: configuration, policy: configuration.Repository(s.Repo.V)}
-	options := fakegithub.Options{Now: now}
+func startWorld(s *scenario, o Options, gitDir string, now func() time.Time) (*world, error) {
+	w := &world{scenario: s, options: o, configuration: o.Config, policy: o.Config.Repository(s.Repo.V)}
+	options := fakegithub.Options{Now: now, GitDir: gitDir}
 	if len(w.policy.BotNames) > 0 {
 		options.AppSlug = w.policy.BotNames[0]
 	}
@@ -47,12 +49,21 @@ func startWorld(s *scenario, configuration *config.Config, now func() time.Time)
 // populate makes the repositories, the people and the other pull requests.
 func (w *world) populate() (err error) {
 	w.base = cmp.Or(w.scenario.Base, defaultBranch(w.policy))
-	branches, options := []string{w.base}, fakegithub.RepoOptions{Private: w.scenario.Private}
+	branches, options := []string{w.base}, fakegithub.RepoOptions{Private: w.scenario.Private, Files: map[string]string{}, Modes: map[string]string{}}
+	maps.Copy(options.Files, w.scenario.BaseFiles)
 	for _, s := range w.scenario.Steps.V {
-		if s.Open.Set {
-			options.Files = s.Open.V.BaseFiles
-		} else if s.Retarget.Set {
+		switch {
+		case s.Open.Set:
+			maps.Copy(options.Files, s.Open.V.BaseFiles)
+		case s.Retarget.Set:
 			branches = append(branches, s.Retarget.V.Base)
+		case s.Land.Set:
+			options.LastNumber = max(options.LastNumber, s.Land.V.Number.V, threadNumber)
+		}
+	}
+	for path, content := range options.Files {
+		if w.options.isScript(content) {
+			options.Modes[path] = executable
 		}
 	}
 	if w.repo, err = w.createRepo(w.policy.Name, options, branches); err != nil {

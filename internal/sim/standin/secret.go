@@ -1,0 +1,15 @@
+// Package standin makes what a simulation needs in place of the real thing: secrets, and a user's repository on the stand-in for GitHub.
+package standin
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/pleasetest/pleasetest/config"
+)
+
+// Secret returns one of the same name and rights, whose value is made up and kept in dir.
+func Secret(secret config.Secret, dir string) (config.Secret, error) {
+	secret.File, secret.Variable = filepath.Join(dir, "secret-"+secret.Name), ""
+	return secret, os.WriteFile(secret.File, []byte("stand-in-for-"+secret.Name), 0o600)
+}
