@@ -68,11 +68,13 @@ type App struct {
 	plain     *http.Client // adds no credentials
 	signing   *http.Client // adds the App's JWT
 
-	pages       *cache[cachedPage]
-	trees       *cache[tree]
-	cloneTokens *cache[token]
-	teamsSeen   *cache[time.Time]
-	milestones  *cache[milestoneList]
+	pages *cache[cachedPage]
+	trees *cache[tree]
+	// largeRepositories holds the ids of those that have a subtree over smallSubtreeBytes.
+	largeRepositories sync.Map
+	cloneTokens       *cache[token]
+	teamsSeen         *cache[time.Time]
+	milestones        *cache[milestoneList]
 
 	identity   atomic.Pointer[Identity]
 	addressing atomic.Int32

@@ -55,8 +55,7 @@ func (r *Repo) Changes(ctx context.Context, number int, baseTip, head string, ma
 		return Changes{}, err
 	}
 	changes := Changes{MergeBase: compared.MergeBase.SHA, Commits: compared.Commits}
-	diff := treeDiff{repo: r, maxFiles: maxFiles}
-	err = diff.walk(ctx, treePair{base: changes.MergeBase, head: head})
+	changes.Files, err = r.diffTrees(ctx, changes.MergeBase, head, maxFiles)
 	if errors.Is(err, errTooManyFiles) {
 		changes.TooMany = true
 		return changes, nil
@@ -64,7 +63,6 @@ func (r *Repo) Changes(ctx context.Context, number int, baseTip, head string, ma
 	if err != nil {
 		return Changes{}, err
 	}
-	changes.Files = diff.files
 	slices.SortFunc(changes.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 
 	pending := make(unpatched, len(changes.Files))

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
@@ -25,6 +26,8 @@ type history struct {
 	treeCap    int
 	files      []wireFile
 	pullHead   string
+	// listed counts the entries that were served.
+	listed atomic.Int64
 }
 
 func newHistory(t *testing.T) *history {
@@ -37,6 +40,7 @@ func newHistory(t *testing.T) *history {
 		if len(listed.Entries) > h.treeCap {
 			listed = tree{Entries: listed.Entries[:h.treeCap], Truncated: true}
 		}
+		h.listed.Add(int64(len(listed.Entries)))
 		_ = json.NewEncoder(w).Encode(listed)
 	})
 	h.mux.HandleFunc("GET "+stubRepo+"/pulls/1/files", func(w http.ResponseWriter, r *http.Request) {
@@ -110,12 +114,31 @@ func randomSnapshot(random *rand.Rand, prefix string, depth int, into snapshot) 
 func TestChangesEqualAPathByPathComparison(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	h := newHistory(t)
-	for range 90 {
+	var earlier snapshot
+	for round := range 150 {
 		base, head := snapshot{}, snapshot{}
-		randomSnapshot(random, "", 2, base)
-		randomSnapshot(random, "", 2, head)
+		// Every tenth is wider and deeper than can be read a directory at a time.
+		for top := range 1 + 30*min(1, round%10/9) {
+			prefix := strings.Repeat(fmt.Sprint(top%7, "/", top, "/"), min(top, 1+top%11))
+			randomSnapshot(random, prefix, 2, base)
+			randomSnapshot(random, prefix, 2, head)
+		}
+		// Some follow the one before as a push does, and so find directories in the cache.
+		if round%4 == 3 {
+			base, head = earlier, maps.Clone(earlier)
+			randomSnapshot(random, "new/", 1, head)
+			for _, path := range slices.Sorted(maps.Keys(base)) {
+				if random.IntN(8) == 0 {
+					head[path] = "100755 edited"
+				}
+			}
+		}
 		h.set(base, head)
-		h.treeCap = []int{6, 12, 1000}[random.IntN(3)]
+		earlier = base
+		h.treeCap = []int{16, 30, 100_000}[random.IntN(3)]
+		if random.IntN(2) == 0 {
+			h.repo.session.app.largeRepositories.Clear()
+		}
 
 		paths := maps.Clone(base)
 		maps.Copy(paths, head)
@@ -156,6 +179,48 @@ func TestCostOfChanges(t *testing.T) {
 		h.changes(0)
 		h.expect("GET /compare/tip..." + h.head + "?per_page=1")
 	}
+}
+
+// largeRepository has 6,000 files in 600 directories, under a prefix.
+func largeRepository(prefix string) snapshot {
+	files := snapshot{}
+	for i := range 6000 {
+		files[fmt.Sprintf("%s%d/%d/%d.c", prefix, i/200, i/10%20, i%10)] = fmt.Sprintf("100644 %040d", i)
+	}
+	return files
+}
+
+func TestALargeRepositoryIsReadWhereItDiffers(t *testing.T) {
+	for _, prefix := range []string{"", "src/"} {
+		h := newHistory(t)
+		base, head := largeRepository(prefix), largeRepository(prefix)
+		push := func(directories, maxRequests, maxEntries int) {
+			t.Helper()
+			for i := range directories {
+				head[fmt.Sprintf("%s%d/%d/0.c", prefix, i%30, i/30)] = fmt.Sprint("100644 of ", directories)
+			}
+			h.set(base, head)
+			h.listed.Store(0)
+			h.changes(0)
+			if requests, entries := len(h.take()), int(h.listed.Load()); requests > maxRequests || entries > maxEntries {
+				t.Errorf("%d directories under %q took %d requests for %d entries", directories, prefix, requests, entries)
+			}
+		}
+		// The first finds out that it is large.
+		push(6, 30, 7100)
+		push(5, 13, 200)
+		push(500, 6, 13_500)
+		push(1, 5, 70)
+	}
+}
+
+func TestADeepPathTakesFewRequests(t *testing.T) {
+	h := newHistory(t)
+	h.repo.session.app.largeRepositories.Store(h.repo.repository.ID, true)
+	path := strings.Repeat("a/", 500) + "b"
+	h.set(snapshot{path: "100644 old"}, snapshot{path: "100644 new"})
+	must.Equal(t, h.changes(0).Files, []File{{path, "100644", "new", "100644", "old", ""}})
+	must.Equal(t, len(h.take()), 1+directoryRequests)
 }
 
 func TestChangesRefuseWhatCannotBeExact(t *testing.T) {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,8 @@ const (
 	maxAnswerBytes = 64 << 20
 )
 
+var errBrokenOff = errors.New("the answer is longer than was wanted")
+
 // call is one request to the API.
 type call struct {
 	operation string
@@ -29,6 +32,7 @@ type call struct {
 	queued    bool // 202 is its success, not "ask again"
 	graphQL   bool // it goes to the GraphQL API, and has no path
 	etag      string
+	maxBytes  int // if not 0, a longer answer is errBrokenOff
 	// mayFollow, if set, vets a redirect by its path below the API root.
 	mayFollow func(path string) bool
 }
@@ -205,8 +209,9 @@ func (s *session) exchange(ctx context.Context, c call, target, token string) (*
 
 	info := RequestInfo{InstallationID: max(s.id, 0), Operation: c.operation, Method: c.method}
 	started := time.Now()
-	got, err := s.app.receive(client.BareDo(ctx, request))
-	if err == nil {
+	response, err := client.BareDo(ctx, request)
+	got, err := s.app.receive(response, err, c.maxBytes)
+	if got != nil {
 		info.Status = got.status
 	}
 	if s.app.onRequest != nil {
@@ -216,7 +221,7 @@ func (s *session) exchange(ctx context.Context, c call, target, token string) (*
 	return got, err
 }
 
-func (a *App) receive(response *github.Response, failure error) (*answer, error) {
+func (a *App) receive(response *github.Response, failure error, maxBytes int) (*answer, error) {
 	if response == nil {
 		return nil, failure
 	}
@@ -239,8 +244,11 @@ func (a *App) receive(response *github.Response, failure error) (*answer, error)
 		}
 		return got, nil
 	}
-	if got.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1)); err != nil {
+	if got.body, err = io.ReadAll(io.LimitReader(response.Body, int64(cmp.Or(maxBytes, maxAnswerBytes))+1)); err != nil {
 		return nil, fmt.Errorf("the answer was cut short: %w", err)
+	}
+	if maxBytes > 0 && len(got.body) > maxBytes {
+		return got, errBrokenOff
 	}
 	if len(got.body) > maxAnswerBytes {
 		return nil, invalid("the answer is larger than %d MB", maxAnswerBytes>>20)
