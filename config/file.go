@@ -72,6 +72,8 @@ type rawPolicy struct {
 	OptOut         rawOptOut               `yaml:"opt_out" doc:"The threads that the bot leaves alone."`
 	LinkableOwners texts                   `yaml:"linkable_owners" doc:"Other accounts whose pull requests a command may name."`
 
+	Checkout rawCheckout `yaml:"checkout" doc:"What a job's checkout holds: submodules, tags and LFS files."`
+
 	Targets         rawTargets          `yaml:"targets" doc:"What a request may ask for, besides the branches' own targets."`
 	OptionalTests   yamlfile.Map[texts] `yaml:"optional_tests" doc:"The names that enable takes, each with the paths that enable it."`
 	OverrideReasons texts               `yaml:"override_reasons" doc:"The reasons that ignore tests-rejected takes."`

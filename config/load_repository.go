@@ -39,6 +39,7 @@ func (l *loader) repository(name text, raw rawPolicy) *Repository {
 		Parameters:       l.parameters(raw.Parameters),
 		Comparisons:      l.comparisons(raw.Comparisons),
 		AcceptIBFailures: raw.AcceptIBFailures.V,
+		Checkout:         l.checkout(raw.Checkout),
 		Limits:           l.limits(raw.Limits),
 		Rules:            l.rules(raw.Style, raw.Rules),
 	}

@@ -75,6 +75,8 @@ type Repository struct {
 	// LinkableOwners are the accounts, in lower case, whose pull requests a command may name.
 	LinkableOwners []string
 
+	Checkout Checkout
+
 	Targets Targets
 	GPUs    GPUs
 	// OptionalTests are the names that `enable` takes.

@@ -111,6 +111,7 @@ var wireBodies = map[string]any{
 	"runner assignment": protocol.Answer{}, "runner claim": protocol.Claim{}, "runner demand": protocol.Demand{},
 	"runner log-state": protocol.LogState{}, "runner renew": protocol.Renew{}, "runner renewal": protocol.Renewal{},
 	"runner result": protocol.Result{}, "runner ticket": protocol.Ticket{}, "runner ticket-request": protocol.TicketRequest{},
+	"runner access": protocol.Access{}, "runner access-request": protocol.AccessRequest{},
 }
 
 // wireValues are the fixed strings that clients send or compare.

@@ -62,6 +62,8 @@ type Job struct {
 	Detail   string
 	ExitCode *int
 	Conflict *Conflict
+	// Omissions are what its checkouts lacked.
+	Omissions []Omission
 	// External jobs are Jenkins's. They have no log, and an attempt only if reports were uploaded.
 	External bool
 	// URL is where Jenkins shows a job of an external run. It is http(s), and safe in a link.

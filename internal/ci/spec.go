@@ -38,6 +38,8 @@ type RunSpec struct {
 	AskedTarget config.Target `json:"asked_target,omitzero"`
 	// Checkouts start with the run's own repository, whose first head is the pull request's.
 	Checkouts []Checkout `json:"checkouts"`
+	// PrivateSubmodules are the other private repositories that its jobs have been given so far.
+	PrivateSubmodules []Repository `json:"private_submodules,omitempty"`
 
 	// Stages, if any, were asked for by name. The run has only them and those that they need.
 	Stages  []string `json:"stages,omitempty"`
@@ -123,6 +125,7 @@ type Checkout struct {
 	BaseBranch string     `json:"base_branch"`
 	BaseSHA    string     `json:"base_sha"`
 	Heads      []Head     `json:"heads,omitempty"`
+	Local      *Local     `json:"local,omitempty"`
 }
 
 // Head is the pinned commit of a pull request.

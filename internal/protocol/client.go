@@ -118,7 +118,7 @@ func (c *Client) open(ctx context.Context, method, path, contentType string, bod
 }
 
 // decodeAnswer takes the results of a call.
-func decodeAnswer[M Answer | Renewal | LogState | Demand | Ticket](answer []byte, err error) (message M, _ error) {
+func decodeAnswer[M Access | Answer | Renewal | LogState | Demand | Ticket](answer []byte, err error) (message M, _ error) {
 	if err != nil {
 		return message, err
 	}

@@ -3,6 +3,7 @@ package protocol
 import (
 	"slices"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
 
@@ -168,6 +169,18 @@ type Checkout struct {
 	BaseBranch string `json:"base_branch"`
 	BaseSHA    string `json:"base_sha"`
 	Heads      []Head `json:"heads,omitempty"`
+
+	// Submodules, Tags and LFS say what else the checkout holds.
+	Submodules bool `json:"submodules,omitempty"`
+	Tags       bool `json:"tags,omitempty"`
+	LFS        bool `json:"lfs,omitempty"`
+	// Hosts, as "scheme://host", may serve submodules and LFS files, besides that of CloneURL.
+	Hosts []string `json:"hosts,omitempty"`
+	// SkipTags are glob patterns of the tags that the checkout and its submodules must not have.
+	SkipTags []string `json:"skip_tags,omitempty"`
+	// OpenPullRequests, unless nil, are the only ones whose commits are worth keeping in a mirror.
+	OpenPullRequests []int     `json:"open_pull_requests,omitzero"`
+	Local            *ci.Local `json:"local,omitempty"`
 }
 
 // Head is the pinned commit of a pull request.
@@ -238,6 +251,8 @@ type Result struct {
 	Detail string `json:"detail,omitempty"`
 	// Conflict is set with OutcomeConflict.
 	Conflict *Conflict `json:"conflict,omitempty"`
+	// Omissions are what the checkouts lacked.
+	Omissions []ci.Omission `json:"omissions,omitempty"`
 	// Returned, with OutcomeInfraError, says that the job never started because
 	// its card failed the probe, so it costs no try.
 	Returned bool `json:"returned,omitempty"`

@@ -25,6 +25,8 @@ const (
 	RouteResults = "PUT " + Prefix + "attempts/{attempt}/results"
 	// RouteInput gives the archive of one of the attempt's inputs.
 	RouteInput = "GET " + Prefix + "attempts/{attempt}/inputs/{input}"
+	// RouteAccess decides about a repository that the attempt's checkouts name.
+	RouteAccess = "POST " + Prefix + "attempts/{attempt}/access"
 )
 
 // The names of path and query parameters. Every route of an attempt takes the
@@ -50,6 +52,8 @@ const (
 	MaxDetailBytes = 1000
 	// MaxConflictFiles bounds Conflict.Files.
 	MaxConflictFiles = 100
+	// MaxOmissions bounds Result.Omissions.
+	MaxOmissions = 50
 	// MaxWait is the longest that the server holds a claim or a renewal. It is
 	// below the idle timeout of common proxies.
 	MaxWait = 25 * time.Second

@@ -39,7 +39,7 @@ func ReadLogChunk(r *http.Request) (offset int64, chunk []byte, err error) {
 }
 
 // ReadMessage decodes the JSON body of a request.
-func ReadMessage[M Claim | Renew | Result | TicketRequest](r *http.Request) (M, error) {
+func ReadMessage[M AccessRequest | Claim | Renew | Result | TicketRequest](r *http.Request) (M, error) {
 	return readJSON[M](r.Body, MaxMessageBytes)
 }
 
@@ -57,7 +57,7 @@ func readJSON[M any](body io.Reader, limit int) (M, error) {
 
 // WriteMessage answers 200 with a JSON body. A claim without a job and a finish
 // are answered 204 instead.
-func WriteMessage[M Answer | Assignment | Renewal | LogState | Demand | Ticket](w http.ResponseWriter, message M) {
+func WriteMessage[M Access | Answer | Assignment | Renewal | LogState | Demand | Ticket](w http.ResponseWriter, message M) {
 	writeJSON(w, http.StatusOK, message)
 }
 

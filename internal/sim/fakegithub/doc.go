@@ -25,7 +25,7 @@
 // [Server.UnknownRoutes], [Server.Activities] and [Server.Changed] tell what
 // happened. [Server.Intercept], [Server.FailNext] and [Server.BeforeNextMerge]
 // inject faults and races. With [Options.GitDir], real git can fetch from
-// a repository's clone_url.
+// a repository's clone_url, with its tags and what [Repo.PutLFS] has stored.
 //
 // Timestamps, the Date header and rate limits follow [Options.Now]. JWTs and
 // tokens expire by the real clock, since that is the one client libraries use.

@@ -1,6 +1,7 @@
 package fakegithub
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -89,7 +90,7 @@ func (r *Repo) refs() map[string]gitmem.ID {
 		refs["refs/heads/"+branch] = tip
 	}
 	for tag, commit := range r.tags {
-		refs[tagPrefix+tag] = commit
+		refs[tagPrefix+tag] = cmp.Or(r.annotated[tag], commit)
 	}
 	for number, t := range r.threads {
 		if t.pull != nil {
@@ -106,8 +107,8 @@ func (c *call) getRef() (any, error) {
 		return nil, errNotFound
 	}
 	object := c.repo.objectJSON("commit", tip)
-	if id := tagObjectID(name); c.repo.annotated[id] != "" {
-		object = c.repo.objectJSON("tag", id)
+	if c.repo.git.Commit(tip) == nil {
+		object = c.repo.objectJSON("tag", tip)
 	}
 	return refJSON{Ref: name, NodeID: nodeID("REF", name), URL: api + "/git/" + name, Object: object}, nil
 }

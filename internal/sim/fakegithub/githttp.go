@@ -38,9 +38,12 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = uploadPack(w, r, dir)
 	}
-	if err == nil {
-		return
+	if err != nil {
+		refuseGit(w, err)
 	}
+}
+
+func refuseGit(w http.ResponseWriter, err error) {
 	status := asRefusal(err).code
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
@@ -51,26 +54,35 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 // admitGit checks a fetch's credentials, and returns the directory to serve.
 func (s *Server) admitGit(r *http.Request, fullName string) (string, error) {
 	defer s.lock()()
-	repo := s.repoNames[fold(fullName)]
-	user, secret, hasCredentials := r.BasicAuth()
 	if r.Method == http.MethodGet && r.URL.Query().Get("service") != "git-upload-pack" {
 		return "", refuse(http.StatusForbidden, "The GitHub stand-in serves only fetches, by the smart protocol.")
 	}
+	repo, err := s.readableByGit(r, fullName)
+	if err != nil {
+		return "", err
+	}
+	return repo.syncMirror()
+}
+
+// readableByGit returns a repository if the request's credentials, or their absence, allow reading it.
+func (s *Server) readableByGit(r *http.Request, fullName string) (*Repo, error) {
+	repo := s.repoNames[fold(fullName)]
+	user, secret, hasCredentials := r.BasicAuth()
 	if !hasCredentials && repo != nil && !repo.private {
-		return repo.syncMirror()
+		return repo, nil
 	}
 	if user != "x-access-token" {
-		return "", refuse(http.StatusUnauthorized, "Invalid username or token.")
+		return nil, refuse(http.StatusUnauthorized, "Invalid username or token.")
 	}
 	switch t, err := s.checkToken(secret); {
 	case err != nil:
-		return "", err
+		return nil, err
 	case repo == nil || repo.private && !t.covers(repo):
-		return "", refuse(http.StatusNotFound, "Repository not found.")
+		return nil, refuse(http.StatusNotFound, "Repository not found.")
 	case repo.private && !t.permissions.allow("contents", "read"):
-		return "", refuse(http.StatusForbidden, "Read access to repository not granted.")
+		return nil, refuse(http.StatusForbidden, "Read access to repository not granted.")
 	}
-	return repo.syncMirror()
+	return repo, nil
 }
 
 func uploadPack(w http.ResponseWriter, r *http.Request, dir string) (err error) {

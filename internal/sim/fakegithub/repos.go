@@ -39,8 +39,9 @@ type Repo struct {
 	git      *gitmem.Store // shared with forks
 	branches map[string]gitmem.ID
 	tags     map[string]gitmem.ID
-	// annotated has the name of each annotated tag, by the id of its object.
-	annotated map[gitmem.ID]string
+	// annotated has the object of each annotated tag, by its name.
+	annotated map[string]gitmem.ID
+	lfs       map[string]string // content, by oid
 	mirror    gitmem.Mirror
 
 	threads        map[int]*Thread
@@ -91,7 +92,7 @@ func (s *Server) newRepo(owner *account, name string, git *gitmem.Store) *Repo {
 	return &Repo{
 		server: s, id: s.nextID(), owner: owner, name: name, created: s.now(), pushed: s.now(), git: git,
 		roles: map[*account]Role{}, branches: map[string]gitmem.ID{}, threads: map[int]*Thread{},
-		tags: map[string]gitmem.ID{}, annotated: map[gitmem.ID]string{},
+		tags: map[string]gitmem.ID{}, annotated: map[string]gitmem.ID{}, lfs: map[string]string{},
 		comments: map[int64]*comment{}, checkSuites: map[gitmem.ID]*suite{}, requiredChecks: map[string][]string{},
 	}
 }

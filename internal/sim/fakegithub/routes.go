@@ -162,6 +162,10 @@ func (s *Server) find(r *http.Request) (string, http.HandlerFunc) {
 	switch line := r.Method + " " + r.URL.Path; {
 	case gitPath.MatchString(line):
 		return GitRoute, s.serveGit
+	case lfsBatchPath.MatchString(line):
+		return LFSRoute, s.serveLFSBatch
+	case strings.HasPrefix(line, "GET "+lfsObjectPrefix):
+		return LFSRoute, s.serveLFSObject
 	case line == "POST "+GraphQLRoute, line == "POST /api"+GraphQLRoute:
 		return GraphQLRoute, s.serveRoute(route{access: anyToken, handle: withBody((*call).listEdits)}, nil)
 	case r.Method == http.MethodPost && newAppPath.MatchString(r.URL.Path):

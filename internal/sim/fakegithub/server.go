@@ -48,6 +48,7 @@ type Server struct {
 	repoNames     map[string]*Repo // by folded full name, former names included
 	installations []*Installation
 	tokens        map[string]*token
+	lfsOffers     map[string]string // content, by the path that serves it
 	signInCodes   map[string]grant
 	userTokens    map[string]*account
 	pendingApps   map[string]pendingApp // by code
@@ -79,6 +80,7 @@ func Start(options Options) (*Server, error) {
 		teams:       map[string]*team{},
 		repoNames:   map[string]*Repo{},
 		tokens:      map[string]*token{},
+		lfsOffers:   map[string]string{},
 		signInCodes: map[string]grant{},
 		userTokens:  map[string]*account{},
 		pendingApps: map[string]pendingApp{},

@@ -1,7 +1,6 @@
 package fakegithub
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"strings"
@@ -32,20 +31,29 @@ func (r *Repo) pushTag(name, at string, annotated bool) error {
 	r.tags[name] = commit.ID
 	object := commit.ID
 	if annotated {
-		object = tagObjectID(tagPrefix + name)
-		r.annotated[object] = name
+		admin := r.server.admin()
+		object = r.git.PutTag(name, commit.ID, admin.login, admin.email(), r.created)
+		r.annotated[name] = object
 	}
 	r.emitTag(r.server.admin(), name, object)
 	return nil
 }
 
-func tagObjectID(ref string) gitmem.ID {
-	return gitmem.ID(fmt.Sprintf("%.20x", sha256.Sum256([]byte(ref))))
+// DeleteTag removes a tag, without a webhook.
+func (r *Repo) DeleteTag(name string) {
+	defer r.server.lock()()
+	delete(r.tags, name)
+	delete(r.annotated, name)
 }
 
 func (c *call) getTag() (any, error) {
 	id := gitmem.ID(c.params["tag_sha"])
-	name := c.repo.annotated[id]
+	var name string
+	for tag, object := range c.repo.annotated {
+		if object == id {
+			name = tag
+		}
+	}
 	if name == "" {
 		return nil, errNotFound
 	}

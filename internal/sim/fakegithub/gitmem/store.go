@@ -147,6 +147,11 @@ func (s *Store) PutCommit(c Commit) ID {
 	return c.ID
 }
 
+// PutTag stores an annotated tag of a commit. Its message is its name.
+func (s *Store) PutTag(name string, commit ID, tagger, email string, at time.Time) ID {
+	return s.put("tag", fmt.Sprintf("object %s\ntype commit\ntag %s\ntagger %s <%s> %d +0000\n\n%[2]s\n", commit, name, tagger, email, at.Unix()))
+}
+
 // ancestors returns a commit and all that it descends from; nothing for an unknown id.
 func (s *Store) ancestors(id ID) map[ID]*Commit {
 	seen := map[ID]*Commit{}

@@ -1,0 +1,34 @@
+package ci
+
+import "slices"
+
+// Omission is a submodule, or some LFS files, that a job's checkout lacks. Its JSON form is stored data.
+type Omission struct {
+	// Repository is the checkout's, and Path starts at its root.
+	Repository string `json:"repository"`
+	Path       string `json:"path"`
+	// Reason may quote the pull request's text.
+	Reason string `json:"reason"`
+}
+
+// Omissions lists, once each, what the checkouts of the run's jobs lacked.
+func (r Run) Omissions() (all []Omission) {
+	for _, job := range r.Jobs {
+		for _, omission := range job.Omissions {
+			if !slices.Contains(all, omission) {
+				all = append(all, omission)
+			}
+		}
+	}
+	return all
+}
+
+// Local describes a checkout that `run local` takes from someone's working tree.
+type Local struct {
+	// Origin is the repository's address on GitHub, from which the addresses of submodules count.
+	Origin string `json:"origin"`
+	// Submodules gives a repository on this machine for each one that is checked out, by its path from the root.
+	Submodules map[string]string `json:"submodules,omitempty"`
+	// LFS are directories on this machine that hold LFS objects.
+	LFS []string `json:"lfs,omitempty"`
+}
