@@ -69,6 +69,9 @@ func (c *Client) OpenInput(ctx context.Context, lease Lease, input Input) (io.Re
 }
 
 func attemptPath(lease Lease, verb string) string {
+	if lease.PreparedJob != 0 {
+		return fmt.Sprintf("upcoming/%d/%s?", lease.PreparedJob, verb)
+	}
 	return fmt.Sprintf("attempts/%d/%s?%s=%d", lease.Attempt, verb, ParamEpoch, lease.Epoch)
 }
 

@@ -68,6 +68,8 @@ func (c Card) Available() bool { return !c.Busy && c.Problem == "" }
 type Lease struct {
 	Attempt int64 `json:"attempt"`
 	Epoch   int64 `json:"epoch"`
+	// PreparedJob stands in for both while a queued job is prepared. It opens only the routes of upcoming jobs.
+	PreparedJob int64 `json:"-"`
 }
 
 // Kind says what a job is for.

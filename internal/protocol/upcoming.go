@@ -2,10 +2,7 @@ package protocol
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
@@ -65,12 +62,6 @@ func (c *Client) Poll(ctx context.Context, claim Claim) (Answer, error) {
 		return Answer{}, err
 	}
 	return decodeAnswer[Answer](answer, nil)
-}
-
-// OpenUpcomingInput is OpenInput for a job that is being prepared.
-func (c *Client) OpenUpcomingInput(ctx context.Context, job int64, input Input) (io.ReadCloser, error) {
-	path := fmt.Sprintf("upcoming/%d/inputs/%d?%s=%s", job, input.Attempt, ParamSHA256, url.QueryEscape(input.SHA256))
-	return c.open(ctx, http.MethodGet, path, "", nil)
 }
 
 // ReadJob returns the job that a request on RouteUpcomingInput names.

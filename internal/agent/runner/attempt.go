@@ -26,28 +26,42 @@ type attempt struct {
 	secrets *mask.Secrets
 	// reserveErr is why nothing could be reserved for the assignment.
 	reserveErr error
-	dir        attemptDir
-	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
-	baseline string
-	storage  sandbox.Storage
-	times    fileTimes
+	// prepared is what was made for the job while it was queued, if anything.
+	prepared *preparation
+	// started ends, by markStarted, when the script begins or never will.
+	started     context.Context
+	markStarted context.CancelFunc
+	// jobFiles has all that prepareFiles leaves.
+	*jobFiles
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {
-	a := &attempt{Assignment: assignment, runner: r, secrets: mask.New(assignment.Secrets), log: r.log.With(
+	a := &attempt{Assignment: assignment, runner: r, secrets: mask.New(assignment.Secrets), jobFiles: &jobFiles{}, log: r.log.With(
 		zap.Int64("job", assignment.Job), zap.Int64("attempt", assignment.Attempt), zap.String("stage", assignment.Stage))}
-	a.cards, a.reserveErr = r.capacity.reserve(assignment.Cards)
+	a.started, a.markStarted = context.WithCancel(context.Background())
+	if !a.ReportOnly {
+		a.cards, a.reserveErr = r.capacity.reserve(assignment.Cards)
+	}
 	return a
+}
+
+// releasesEarly is false of a slot, which stands for the processor that packing needs too, and of a fixed workspace.
+func (a *attempt) releasesEarly() bool {
+	return a.ReportOnly || len(a.cards) > 0 && a.runner.options.Workspace == ""
+}
+
+// giveCardsBack is for when no process of the job is left. It may be repeated.
+func (a *attempt) giveCardsBack() {
+	a.markStarted()
+	if a.releasesEarly() {
+		a.runner.capacity.giveBack(a.Attempt, a.Cards)
+	}
 }
 
 // run carries out the attempt. The end of ctx stops the job, but leaves a little time to report.
 func (a *attempt) run(ctx context.Context) {
 	a.log.Info("job started", zap.Strings("cards", a.Cards))
-	// The workspace goes last: removing it can be slow, and holds nothing up.
-	defer a.removeFiles()
-	if a.reserveErr == nil {
-		defer a.runner.capacity.release(a.Cards)
-	}
+	defer a.cleanUp()
 
 	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stopWork(nil)
@@ -63,12 +77,26 @@ func (a *attempt) run(ctx context.Context) {
 	upload, stopUpload := withGrace(ctx, time.Duration(a.Grace)+a.runner.timing.shutdown*7/10)
 	defer stopUpload()
 	result, awaitLog := a.perform(work, upload)
+	a.giveCardsBack()
 	defer time.AfterFunc(a.runner.timing.delivery, func() { stopUpload(); stopReport() }).Stop()
 	if err := awaitLog(); err != nil {
 		a.log.Warn("the log was not delivered in full", zap.Error(err))
 		result.Detail = joinDetail(result.Detail, protocol.LogIncomplete)
 	}
 	a.finish(report, result)
+}
+
+// cleanUp removes the files last, since that can be slow.
+func (a *attempt) cleanUp() {
+	if a.releasesEarly() {
+		defer a.runner.capacity.forget(a.Attempt)
+	} else if a.reserveErr == nil {
+		a.runner.capacity.release(a.Cards)
+	}
+	if a.prepared != nil {
+		a.prepared.close()
+	}
+	a.removeFiles()
 }
 
 // perform does the work while its log is uploaded. awaitLog waits for the rest

@@ -24,6 +24,8 @@ type timing struct {
 	leave time.Duration
 	// stall is how long a transfer may go without a byte, and transfer for how long it is retried.
 	stall, transfer time.Duration
+	// prepare is for how long making the files of a queued job is retried, before the fault is reported.
+	prepare time.Duration
 	// probe is the time between probes. After a problem it starts at firstProbe, and doubles.
 	firstProbe, probe time.Duration
 }
@@ -39,6 +41,7 @@ var defaultTiming = timing{
 	leave:      2 * time.Second,
 	transfer:   10 * time.Minute,
 	stall:      2 * time.Minute,
+	prepare:    time.Minute,
 	firstProbe: 2 * time.Second,
 	probe:      time.Minute,
 }
@@ -60,8 +63,11 @@ func (b *backoff) failing() bool { return b.current > 0 }
 
 func (b *backoff) reset() { b.current = 0 }
 
-func sleep(ctx context.Context, d time.Duration) {
+func sleep(ctx context.Context, d time.Duration) { sleepUnless(ctx, d, nil) }
+
+func sleepUnless(ctx context.Context, d time.Duration, woken <-chan struct{}) {
 	select {
+	case <-woken:
 	case <-time.After(d):
 	case <-ctx.Done():
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -25,6 +27,9 @@ type capacity struct {
 	busy    map[string]bool
 	// retired has the problems that no probe can lift.
 	retired map[string]string
+	// uploads are in the order in which their scripts ended.
+	uploads []*upload
+	clock   cardClock
 	// changed is closed, and replaced, when the last offer goes out of date.
 	changed chan struct{}
 }
@@ -33,6 +38,7 @@ func newCapacity(slots int, cards []gpu.Card) *capacity {
 	return &capacity{
 		freeSlots: slots, machine: gpu.Report{GPUs: cards},
 		busy: map[string]bool{}, retired: map[string]string{}, changed: make(chan struct{}),
+		clock: cardClock{time.Now(), map[string]protocol.CardTime{}, map[string]bool{}, map[string]time.Time{}},
 	}
 }
 
@@ -49,6 +55,13 @@ func (c *capacity) offer(claim *protocol.Claim) <-chan struct{} {
 			MemoryMiB: int64(card.MemoryMiB), Busy: c.busy[card.ID] || closed, Problem: c.problemWith(card),
 		})
 	}
+	for _, u := range c.uploads {
+		if u.released {
+			claim.Released = append(claim.Released, u.attempt)
+		}
+	}
+	c.countTime()
+	claim.CardTime = maps.Clone(c.clock.totals)
 	return c.changed
 }
 
@@ -93,6 +106,10 @@ func (c *capacity) reserve(ids []string) ([]gpu.Card, error) {
 func (c *capacity) release(ids []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.free(ids)
+}
+
+func (c *capacity) free(ids []string) {
 	if len(ids) == 0 {
 		c.freeSlots++
 	}
@@ -100,6 +117,13 @@ func (c *capacity) release(ids []string) {
 		delete(c.busy, id)
 	}
 	c.running--
+	c.notify()
+}
+
+// announce ends the current offer, for a change in the rest of the claim.
+func (c *capacity) announce() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.notify()
 }
 
@@ -123,6 +147,7 @@ func (c *capacity) update(report gpu.Report) bool {
 	if reflect.DeepEqual(next, c.machine) {
 		return false
 	}
+	c.countTime()
 	c.machine = next
 	c.notify()
 	return true
@@ -132,6 +157,7 @@ func (c *capacity) update(report gpu.Report) bool {
 func (c *capacity) drain(id, problem string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.countTime()
 	c.machine.GPUs[indexOf(c.machine.GPUs, id)].Problem = problem
 	c.notify()
 }
@@ -140,6 +166,7 @@ func (c *capacity) drain(id, problem string) {
 func (c *capacity) retire(ids []string, problem string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.countTime()
 	for _, id := range ids {
 		c.retired[id] = problem
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -19,16 +20,14 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if err := a.check(); err != nil {
 		return infraError(err)
 	}
-	if err := a.runner.checkCards(work, a.cards); err != nil {
-		return notStarted(work, err)
-	}
 	limit := time.Duration(a.TimeLimit)
 	ctx, cancel := context.WithTimeoutCause(work, limit,
 		&stopError{protocol.OutcomeTimedOut, fmt.Sprintf("the time limit of %s was reached", limit)})
 	defer cancel()
+	ctx, awaitProbe := a.probeCards(ctx)
+	defer awaitProbe()
 
-	dir, err := a.prepareFiles(ctx, output)
-	if err != nil || ctx.Err() != nil {
+	if err := a.obtainFiles(ctx, output); err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
 	releaseCaches, err := a.setFileTimes(ctx, output)
@@ -36,13 +35,36 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 		return notStarted(ctx, err)
 	}
 	defer releaseCaches()
-	found, err := a.newFindings(ctx, dir)
+	found, err := a.newFindings(ctx, a.scriptDir)
 	if err != nil {
 		return notStarted(ctx, err)
 	}
 	defer found.close()
-	result := a.runScript(ctx, dir, found, output)
-	return a.report(work, dir, found, result, output)
+
+	// A probe can take longer than all else between two jobs, so on cards that have just worked it runs beside the script.
+	if !a.runner.capacity.haveJustPassed(a.Cards) {
+		if awaitProbe(); ctx.Err() != nil {
+			return notStarted(ctx, nil)
+		}
+	}
+	result := a.runScript(ctx, a.scriptDir, found, output)
+	if awaitProbe(); isUnfit(context.Cause(ctx)) {
+		return stopped(ctx)
+	}
+	a.giveCardsBack()
+	return a.report(work, a.scriptDir, found, result, output)
+}
+
+// probeCards probes the job's cards in the background. If one is unfit, the context that it returns ends with that cause.
+func (a *attempt) probeCards(ctx context.Context) (_ context.Context, await func()) {
+	ctx, stop := context.WithCancelCause(ctx)
+	var probe sync.WaitGroup
+	probe.Go(func() {
+		if err := a.runner.checkCards(ctx, a.cards); err != nil {
+			stop(err)
+		}
+	})
+	return ctx, probe.Wait
 }
 
 // report sends what the script left. It needs no card.

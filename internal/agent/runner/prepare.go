@@ -1,16 +1,46 @@
 package runner
 
-import "context"
+import (
+	"context"
 
-// prepareFiles makes the checkouts and unpacks the inputs. It returns the script's directory in the workspace.
-// It uses no card, secret or cache, and what it makes may be thrown away unused.
-func (a *attempt) prepareFiles(ctx context.Context, output *spool) (dir string, err error) {
-	if dir, err = a.runner.cache.Prepare(ctx, a.workspace(), a.Checkouts, output); err != nil {
-		return "", err
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+)
+
+// jobFiles are a job's files, and all that is known of them. They may be made while the job is queued, and then pass
+// to its attempt. Nothing else of a preparation does.
+type jobFiles struct {
+	dir attemptDir
+	// scriptDir is in the workspace.
+	scriptDir string
+	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
+	baseline string
+	storage  sandbox.Storage
+	times    fileTimes
+}
+
+// obtainFiles takes the files that were prepared for the job, or else makes them.
+func (a *attempt) obtainFiles(ctx context.Context, output *spool) error {
+	adopted, err := a.adoptFiles(ctx, output)
+	switch {
+	case err != nil:
+		return err
+	case a.ReportOnly:
+		return errNotPrepared
+	case adopted:
+		return nil
+	}
+	return a.prepareFiles(ctx, output)
+}
+
+// prepareFiles makes the checkouts and unpacks the inputs. It uses no card, secret or cache, and what it makes may be
+// thrown away unused.
+func (a *attempt) prepareFiles(ctx context.Context, output *spool) (err error) {
+	if a.scriptDir, err = a.runner.cache.Prepare(ctx, a.workspace(), a.Checkouts, output); err != nil {
+		return err
 	}
 	if err := a.unpackInputs(ctx, output); err != nil {
-		return "", err
+		return err
 	}
 	a.baseline, err = a.unpackBaseline(ctx, output)
-	return dir, err
+	return err
 }

@@ -30,15 +30,21 @@ func stopped(ctx context.Context) protocol.Result {
 }
 
 func infraError(err error) protocol.Result {
+	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error(), Returned: isUnfit(err) || errors.Is(err, errNotPrepared)}
+}
+
+func isUnfit(err error) bool {
 	_, unfit := errors.AsType[*unfitError](err)
-	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error(), Returned: unfit}
+	return unfit
 }
 
 // notStarted is the result of a job whose script could not be started.
 func notStarted(ctx context.Context, err error) protocol.Result {
 	if ctx.Err() != nil {
 		result := stopped(ctx)
-		result.Detail = joinDetail(result.Detail, "the script had not started")
+		if !result.Returned {
+			result.Detail = joinDetail(result.Detail, "the script had not started")
+		}
 		return result
 	}
 	failure, ok := errors.AsType[*checkout.ConflictError](err)

@@ -2,7 +2,8 @@
 //
 // One loop claims jobs (runner.go) and one probes the cards (cards.go). Each
 // attempt (attempt.go) has three parts that run side by side: its lease,
-// its log (spool.go and upload.go) and its work (execute.go).
+// its log (spool.go and upload.go) and its work (execute.go). The files of
+// the next GPU jobs are made while the cards are busy (ahead.go).
 package runner
 
 import (
@@ -36,6 +37,7 @@ type Runner struct {
 	session   string
 	shell     []string
 	capacity  *capacity
+	ahead     *preparations
 	timing    timing
 	lifetime  *lifetime
 	locks     cardLocks
@@ -66,7 +68,7 @@ func New(options Options) (*Runner, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}
 	capacity := newCapacity(options.Slots, simulatedCards(options.SimulatedGPUs))
 	capacity.oneAtATime = options.Workspace != ""
-	return &Runner{
+	r := &Runner{
 		options:    options,
 		log:        cmp.Or(options.Logger, zap.NewNop()).With(zap.String("runner", options.Name)),
 		transport:  transport,
@@ -78,7 +80,9 @@ func New(options Options) (*Runner, error) {
 		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
 		cardFailed: make(chan struct{}, 1),
 		timing:     defaultTiming,
-	}, nil
+	}
+	r.ahead = newPreparations(r)
+	return r, nil
 }
 
 func findShell() ([]string, error) {
@@ -141,20 +145,44 @@ func (r *Runner) work(ctx context.Context) error {
 	defer stop()
 	watcher.Go(func() { r.watchCards(ctx) })
 	r.lifetime.count(0)
-	err := r.claimJobs(ctx, func(assignment protocol.Assignment) {
+	start := func(assignment protocol.Assignment) {
 		// Reserved before the next claim, which must not offer the same again.
 		a := r.newAttempt(assignment)
+		r.ahead.handTo(a)
 		r.lifetime.count(1)
 		attempts.Go(func() {
 			defer r.lifetime.count(-1)
 			a.run(ctx)
 		})
-	})
+	}
+	err := r.claimJobs(ctx, start)
+	r.ahead.update(ctx, protocol.Upcoming{})
+	defer r.ahead.work.Wait()
 	if err != nil {
 		stop()
+	} else if r.capacity.cardCount() > 0 {
+		r.reportCardTime(ctx, attempts.Wait)
 	}
 	attempts.Wait()
 	return err
+}
+
+// reportCardTime repeats the claim that says that the runner is leaving, until its last jobs have ended: their time counts too.
+func (r *Runner) reportCardTime(ctx context.Context, awaitJobs func()) {
+	jobs, ended := context.WithCancel(ctx)
+	go func() {
+		awaitJobs()
+		ended()
+	}()
+	for changed := r.capacity.offer(new(protocol.Claim)); ; {
+		if sleepUnless(jobs, r.timing.claimWait, changed); ctx.Err() != nil {
+			return
+		}
+		last := jobs.Err() != nil
+		if _, changed = r.leave(ctx, rand.Text()); last {
+			return
+		}
+	}
 }
 
 // errStaleOffer ends a poll that no longer says what is free.
@@ -174,7 +202,10 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 			wait = r.timing.claimWait
 		}
 		began := time.Now()
-		assignment, err := r.claim(ctx, r.newClaim(key, wait))
+		claim := r.newClaim(key, wait)
+		changed := r.capacity.offer(&claim)
+		r.ahead.offer(&claim)
+		answer, err := r.claim(ctx, claim, changed)
 		switch {
 		case err == nil:
 			if !connected {
@@ -182,12 +213,18 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 					zap.Strings("tags", r.options.Tags), zap.Strings("simulated_gpus", r.options.SimulatedGPUs))
 			}
 			// The key changes only after an answer, since an unanswered poll may have been assigned a job.
-			key, connected = rand.Text(), true
+			// One that names jobs to prepare can come before such a poll has been dealt with.
+			if connected = true; answer.Upcoming == nil {
+				key = rand.Text()
+			}
 			retry.reset()
-			if assignment != nil {
-				start(*assignment)
-			} else if wait > 0 {
-				sleep(ctx, r.timing.pace-time.Since(began))
+			switch {
+			case answer.Assignment != nil:
+				start(*answer.Assignment)
+			case answer.Upcoming != nil:
+				r.ahead.update(ctx, *answer.Upcoming)
+			case wait > 0:
+				sleepUnless(ctx, r.timing.pace-time.Since(began), changed)
 			}
 		case errors.Is(err, protocol.ErrUnauthorized):
 			return fmt.Errorf("%s refused this runner's token (%w); check it with `pleasetest token list`", r.options.Server, err)
@@ -200,22 +237,23 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 			sleep(ctx, pause)
 		}
 	}
-	r.leave(ctx, key, start)
+	if assignment, _ := r.leave(ctx, key); assignment != nil {
+		start(*assignment)
+	}
 	return nil
 }
 
 // leave tells the server not to count on this runner. Its key also finds a job
 // that the last, unanswered claim may have won.
-func (r *Runner) leave(ctx context.Context, key string, start func(protocol.Assignment)) {
+func (r *Runner) leave(ctx context.Context, key string) (won *protocol.Assignment, changed <-chan struct{}) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.timing.leave)
 	defer cancel()
 	claim := r.newClaim(key, 0)
 	claim.Leaving = true
-	r.capacity.offer(&claim)
+	changed = r.capacity.offer(&claim)
 	// If this is lost, the server notices that the runner has stopped polling.
-	if assignment, _ := r.client.Claim(ctx, claim); assignment != nil {
-		start(*assignment)
-	}
+	won, _ = r.client.Claim(ctx, claim)
+	return won, changed
 }
 
 func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim {
@@ -227,8 +265,7 @@ func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim 
 	}
 }
 
-func (r *Runner) claim(ctx context.Context, claim protocol.Claim) (*protocol.Assignment, error) {
-	changed := r.capacity.offer(&claim)
+func (r *Runner) claim(ctx context.Context, claim protocol.Claim, changed <-chan struct{}) (protocol.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(claim.Wait)+r.timing.call)
 	defer cancel()
 	ctx, interrupt := context.WithCancelCause(ctx)
@@ -240,9 +277,9 @@ func (r *Runner) claim(ctx context.Context, claim protocol.Claim) (*protocol.Ass
 		case <-ctx.Done():
 		}
 	}()
-	assignment, err := r.client.Claim(ctx, claim)
+	answer, err := r.client.Poll(ctx, claim)
 	if err != nil && errors.Is(context.Cause(ctx), errStaleOffer) {
-		return nil, errStaleOffer
+		return protocol.Answer{}, errStaleOffer
 	}
-	return assignment, err
+	return answer, err
 }

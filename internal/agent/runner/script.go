@@ -16,6 +16,9 @@ import (
 // the runner got it too: systemd and Slurm signal every process at once.
 const sharedSignalWindow = 250 * time.Millisecond
 
+// sandboxStart is about how long a script takes to reach its first instruction.
+const sandboxStart = 50 * time.Millisecond
+
 // pathsInside are the paths that the script sees.
 func (a *attempt) pathsInside() (workspace, home string) {
 	return a.runner.sandbox.Paths(sandbox.Job{HostWorkspace: a.workspace(), Home: a.dir.home(), Image: a.Image})
@@ -39,7 +42,10 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 func (a *attempt) runScript(ctx context.Context, dir string, found *findings, output *spool) protocol.Result {
 	reading, endReading := found.follow(output.lineCount())
 	masked := a.secrets.NewWriter(io.MultiWriter(output, reading))
+	endScript := a.runner.capacity.beginScript(a.Cards)
+	time.AfterFunc(sandboxStart, a.markStarted)
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
+	endScript(err == nil && exit.Code == 0 && !exit.Stopped)
 	_ = masked.Close() // neither writer fails
 	endReading()
 	// A sandbox shows death by signal N as code 128+N.

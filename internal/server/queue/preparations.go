@@ -80,7 +80,9 @@ func (c *claimant) updatePreparations() (*preparations, error) {
 		return nil, err
 	}
 	for _, id := range recorded {
-		if id != add && !slices.Contains(keep, id) {
+		// The files of a job that the runner has just got may still be on their way.
+		started := slices.ContainsFunc(c.held, func(a store.Attempt) bool { return a.JobID == id })
+		if id != add && !started && !slices.Contains(keep, id) {
 			if err := c.tx.DeletePreparation(c.runnerID, id); err != nil {
 				return nil, err
 			}

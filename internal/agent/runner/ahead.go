@@ -1,0 +1,217 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+var errNotPrepared = errors.New("the runner had not prepared the job as it is now")
+
+// preparations are the queued jobs whose files the runner makes while its cards are busy. Only the loop that claims
+// jobs calls its methods.
+type preparations struct {
+	runner *Runner
+	list   []*preparation
+	// turn lets one be made or removed at a time, so they take little from running jobs, and old ones go before new ones come.
+	turn *semaphore.Weighted
+	// starting closes when the latest GPU job has begun its script. Until then it has the machine to itself.
+	starting <-chan struct{}
+	work     sync.WaitGroup
+}
+
+// preparation makes the files of a job that may never come.
+type preparation struct {
+	// draft has no lease, card, script or secret.
+	draft  *attempt
+	output *spool
+	cancel context.CancelFunc
+	// stopWaiting ends its wait for a turn or a retry, but not its work.
+	stopWaiting context.CancelFunc
+	// err and the files may be used once done is closed.
+	done chan struct{}
+	err  error
+	// failed says that err is worth reporting as the job's.
+	failed atomic.Bool
+}
+
+func newPreparations(r *Runner) *preparations {
+	none := make(chan struct{})
+	close(none)
+	return &preparations{runner: r, turn: semaphore.NewWeighted(1), starting: none}
+}
+
+// offer asks for a job for each card, and one more for each flavour.
+func (s *preparations) offer(claim *protocol.Claim) {
+	if options := s.runner.options; options.OneShot || options.Workspace != "" {
+		return
+	}
+	claim.Prepares = min(2*len(claim.Cards), protocol.MaxPrepared)
+	for _, p := range s.list {
+		claim.Prepared = append(claim.Prepared, protocol.Prepared{Job: p.draft.Job, Failed: p.failed.Load()})
+	}
+}
+
+// update does as the server says. The zero value discards all.
+func (s *preparations) update(ctx context.Context, upcoming protocol.Upcoming) {
+	s.list = slices.DeleteFunc(s.list, func(p *preparation) bool {
+		stale := !slices.Contains(upcoming.Keep, p.draft.Job)
+		if stale {
+			s.discard(p)
+		}
+		return stale
+	})
+	if upcoming.Add == 0 || len(s.list) >= protocol.MaxPrepared {
+		return
+	}
+	r := s.runner
+	p := &preparation{done: make(chan struct{}), err: errNotPrepared}
+	p.draft = &attempt{runner: r, secrets: mask.New(nil), jobFiles: &jobFiles{}, log: r.log.With(zap.Int64("job", upcoming.Add))}
+	if upcoming.Files != nil {
+		p.draft.Assignment = *upcoming.Files
+	}
+	p.draft.Job, p.draft.Lease = upcoming.Add, protocol.Lease{PreparedJob: upcoming.Add}
+	ctx, p.cancel = context.WithCancel(ctx)
+	waiting, stopWaiting := context.WithCancel(ctx)
+	p.stopWaiting, s.list = stopWaiting, append(s.list, p)
+	starting := s.starting
+	s.work.Go(func() {
+		defer close(p.done)
+		if p.draft.check() != nil {
+			return
+		}
+		select {
+		case <-starting:
+			p.run(ctx, waiting, s.turn)
+		case <-waiting.Done():
+		}
+	})
+}
+
+func (s *preparations) discard(p *preparation) {
+	p.cancel()
+	s.work.Go(func() {
+		_ = s.turn.Acquire(context.Background(), 1) // only its context fails it
+		defer s.turn.Release(1)
+		p.close()
+	})
+}
+
+// handTo gives an attempt what was prepared for its job, if that has the same commits and inputs.
+func (s *preparations) handTo(a *attempt) {
+	if len(a.Cards) > 0 {
+		s.starting = a.started.Done()
+	}
+	i := slices.IndexFunc(s.list, func(p *preparation) bool { return p.draft.Job == a.Job })
+	if i < 0 {
+		return
+	}
+	if p := s.list[i]; reflect.DeepEqual(identityOfFiles(p.draft.Assignment), identityOfFiles(a.Assignment)) {
+		a.prepared = p
+	} else {
+		s.discard(p)
+	}
+	s.list = slices.Delete(s.list, i, i+1)
+}
+
+// identityOfFiles leaves out what differs between two requests for the same files.
+func identityOfFiles(a protocol.Assignment) protocol.Assignment {
+	a = a.Files()
+	a.Checkouts = slices.Clone(a.Checkouts)
+	for i := range a.Checkouts {
+		a.Checkouts[i].CloneToken = ""
+	}
+	return a
+}
+
+// run reports a conflict at once. Any other fault may pass before the job's turn comes, and would cost it a try.
+func (p *preparation) run(ctx, waiting context.Context, turn *semaphore.Weighted) {
+	a, retry := p.draft, p.draft.runner.timing.backoff()
+	var giveUp time.Time
+	for turn.Acquire(waiting, 1) == nil {
+		p.err = p.try(ctx)
+		turn.Release(1)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case p.err == nil:
+			a.log.Info("job prepared", zap.String("stage", a.Stage))
+			return
+		case isConflict(p.err), retry.failing() && time.Now().After(giveUp):
+			p.failed.Store(true)
+			a.runner.capacity.announce()
+			return
+		case !retry.failing():
+			a.log.Warn("preparing a queued job failed; retrying", zap.Error(p.err))
+			giveUp = time.Now().Add(a.runner.timing.prepare)
+		}
+		sleep(waiting, retry.next())
+	}
+}
+
+func isConflict(err error) bool {
+	_, conflict := errors.AsType[*checkout.ConflictError](err)
+	return conflict
+}
+
+func (p *preparation) try(ctx context.Context) (err error) {
+	p.removeFiles()
+	if p.output, err = p.draft.createFiles(); err != nil {
+		return fmt.Errorf("preparing the workspace: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(p.draft.TimeLimit))
+	defer cancel()
+	return p.draft.prepareFiles(ctx, p.output)
+}
+
+func (p *preparation) removeFiles() {
+	if p.output != nil {
+		p.output.close()
+	}
+	p.draft.removeFiles()
+	p.output, p.draft.jobFiles = nil, &jobFiles{}
+}
+
+func (p *preparation) close() {
+	p.cancel()
+	<-p.done
+	p.removeFiles()
+}
+
+// adoptFiles waits for what was prepared, and takes it with its log. If ok is false the attempt must make its own files.
+func (a *attempt) adoptFiles(ctx context.Context, output *spool) (ok bool, err error) {
+	p := a.prepared
+	if p == nil {
+		return false, nil
+	}
+	p.stopWaiting()
+	defer context.AfterFunc(ctx, p.cancel)()
+	<-p.done
+	if p.err != nil && !isConflict(p.err) && !a.ReportOnly {
+		p.removeFiles()
+		return false, nil
+	}
+	if p.output == nil {
+		return true, p.err
+	}
+	output.note("Preparing the files began while the job was queued")
+	if _, err := io.Copy(output, io.NewSectionReader(p.output.file, 0, maxSpoolBytes)); err != nil {
+		return true, err
+	}
+	// The attempt's first directory, which holds its log, goes when the preparation is closed.
+	a.jobFiles, p.draft.jobFiles = p.draft.jobFiles, a.jobFiles
+	return true, p.err
+}
