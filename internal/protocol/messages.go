@@ -255,7 +255,7 @@ type Result struct {
 	Conflict *Conflict `json:"conflict,omitempty"`
 	// Omissions are what the checkouts lacked.
 	Omissions []ci.Omission `json:"omissions,omitempty"`
-	// Returned, with OutcomeInfraError, says that the job never started because
+	// Returned, with OutcomeInfraError, says that the job is not at fault, as when
 	// its card failed the probe, so it costs no try.
 	Returned bool `json:"returned,omitempty"`
 }
