@@ -74,6 +74,8 @@ type rawPolicy struct {
 
 	Checkout rawCheckout `yaml:"checkout" doc:"What a job's checkout holds: submodules, tags and LFS files."`
 
+	PipelineFile rawPipelineFile `yaml:"pipeline_file" doc:"A file in the repository whose pipelines replace the server's of the same name."`
+
 	Targets         rawTargets          `yaml:"targets" doc:"What a request may ask for, besides the branches' own targets."`
 	OptionalTests   yamlfile.Map[texts] `yaml:"optional_tests" doc:"The names that enable takes, each with the paths that enable it."`
 	OverrideReasons texts               `yaml:"override_reasons" doc:"The reasons that ignore tests-rejected takes."`
@@ -247,6 +249,10 @@ type rawGPUNeed struct {
 func Schema() []byte {
 	schema := yamlfile.SchemaOf[rawFile]()
 	schema.Title, schema.Type, schema.Required = "pleasetest configuration", []string{"object"}, []string{"repositories"}
+	return schemaText(schema)
+}
+
+func schemaText(schema *yamlfile.Schema) []byte {
 	text, err := json.MarshalIndent(schema, "", "  ")
 	if err != nil {
 		panic(err) // the schema is a plain tree

@@ -87,6 +87,7 @@ func (l *loader) config(file rawFile) *Config {
 	l.checkBaselineArtifacts(file.Pipelines, config.IntegrationBuilds)
 	l.checkConditions(file.Pipelines, config.Repositories)
 	l.checkJenkinsUses(file.Pipelines, config)
+	l.completePipelineFiles(config)
 	return config
 }
 

@@ -53,6 +53,7 @@ func (l *loader) repository(name text, raw rawPolicy) *Repository {
 	r.Types = l.typeLabels(r, raw.Types)
 	r.Branches = l.branches(name, raw)
 	r.Targets = l.targets(raw)
+	r.PipelineFile = l.pipelineFile(raw.PipelineFile)
 	r.CMSBot = l.cmsBot(raw.CMSBot)
 	l.checkReporters(name.Pos, r)
 	r.Merge = l.merge(raw.Merge, r.ReleaseCategory != "")

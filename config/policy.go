@@ -77,6 +77,9 @@ type Repository struct {
 
 	Checkout Checkout
 
+	// PipelineFile, if set, lets the repository keep its own stages.
+	PipelineFile *PipelineFile
+
 	Targets Targets
 	GPUs    GPUs
 	// OptionalTests are the names that `enable` takes.

@@ -98,7 +98,7 @@ func (f Adoption) apply(st *step) {
 	st.reading = a.reading
 	for _, r := range st.Runs {
 		if r.is(RunStarted) {
-			st.emit(StartRun{Run: st.exportRun(r), Pipeline: st.pipelineOf(r), Paths: st.paths()})
+			st.emit(StartRun{Run: st.exportRun(r), Pipeline: st.serverPipeline(r), Paths: st.paths()})
 		}
 	}
 	for _, finding := range a.findings {

@@ -25,13 +25,6 @@ type AdoptedRun struct {
 	Since time.Time
 }
 
-func (r *reading) pipelineOf(run run) *config.Pipeline {
-	if run.isKind(PrecheckRun) {
-		return r.branch().Precheck
-	}
-	return r.branch().Pipeline
-}
-
 // takeRuns takes the reported runs, and of a kind that has none, what its label says.
 func (a *adopting) takeRuns() Need {
 	if a.branch() == nil {

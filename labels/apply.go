@@ -89,11 +89,15 @@ func (st *step) advance() Need {
 	if need := st.judgeQueue(); need != nil {
 		return need
 	}
+	if need := st.readDuePipelines(); need != nil {
+		return need
+	}
 	if need := st.recheck(); need != nil {
 		return need
 	}
 	st.announceUnlessRestored()
 	st.forgetUnreferenced()
+	st.forgetUnusedVersions()
 	return nil
 }
 
@@ -142,7 +146,7 @@ func (st *step) applyAutomaticRules() {
 func (st *step) nextWake() int64 {
 	var times []int64
 	if st.isOpen() {
-		times = append(times, st.Merge.RetryAt, st.Recheck.Answers.RetryAt)
+		times = append(times, st.Merge.RetryAt, st.Recheck.Answers.RetryAt, st.PipelineFiles.RetryAt)
 	}
 	for _, p := range st.Queue {
 		times = append(times, st.movingUntil(), p.RetryAt, p.HeadWait)

@@ -26,6 +26,8 @@ const (
 	BlockedByPolicy    BlockerKind = "policy"
 	BlockedByRecheck   BlockerKind = "recheck"
 	BlockedByMergeSlot BlockerKind = "turn"
+
+	BlockedByPipelineFile BlockerKind = "pipeline_file"
 )
 
 // Blocker is one reason why a pull request does not merge, or an issue is not fully signed.
@@ -76,6 +78,7 @@ func (r *reading) obstacles(v View) []Blocker {
 		blockers = append(blockers, r.testBlockers(v)...)
 	}
 	blockers = append(blockers, r.signatureBlockers(v)...)
+	blockers = append(blockers, r.pipelineFileBlockers()...)
 	blockers = append(blockers, r.companionBlockers()...)
 	switch {
 	case len(blockers) > 0 || !r.policy.Merge.Automatic:
@@ -124,6 +127,8 @@ func (r *reading) testBlockers(v View) []Blocker {
 		b.Why = whyTestsRun(followed[0])
 	case v.Tests == Rejected:
 		b.Why, b.Failed = whyTestsFailed(followed), true
+	case r.pipelineBroke(followed[0]):
+		b.Why = whyPipelineFileBroke(r.policy.PipelineFile.Path, r.Head.Base)
 	case len(r.uncovered(followed[0])) > 0:
 		b.Why = whyUncovered(r.uncovered(followed[0]), "please test")
 	case r.policy.Rules.RequireEnabledTests:
@@ -155,13 +160,9 @@ func (r *reading) signatureBlockers(v View) []Blocker {
 		if c.Status == Approved {
 			continue
 		}
-		who := c.Signers
-		if v.PullRequest && r.policy.Rules.ForbidSelfSigning {
-			who.Logins = without(who.Logins, func(login string) bool { return login == v.Author.ListedAs })
-		}
 		blockers = append(blockers, Blocker{
 			Kind: BlockedBySignature, Subject: c.Name, Failed: c.Status == Rejected,
-			Why: whyCategory(c, r.testsMaySign(c.Name, required)), Who: who,
+			Why: whyCategory(c, r.testsMaySign(c.Name, required)), Who: r.maySign(c.Name),
 		})
 	}
 	for _, name := range r.goneCategories() {
@@ -180,13 +181,19 @@ func (r *reading) signatureBlockers(v View) []Blocker {
 	return blockers
 }
 
-func (r *reading) companionBlockers() []Blocker {
-	if !r.policy.Merge.WaitForCompanions {
-		return nil
+// maySign leaves out an author who may not.
+func (r *reading) maySign(category string) config.People {
+	who := r.signersOf(category)
+	if r.Thread.PullRequest && r.policy.Rules.ForbidSelfSigning {
+		who.Logins = without(who.Logins, func(login string) bool { return login == r.Thread.Author.ListedAs })
 	}
+	return who
+}
+
+func (r *reading) companionBlockers() []Blocker {
 	var blockers []Blocker
 	for _, companion := range r.companions() {
-		if state := r.stateOf(companion); state != Merged {
+		if state := r.stateOf(companion); state != Merged && (r.policy.Merge.WaitForCompanions || r.changesTestedPipeline(companion)) {
 			blockers = append(blockers, Blocker{
 				Kind: BlockedByCompanion, Subject: companion.String(), Failed: state == Closed, Why: whyCompanion(companion, state),
 			})

@@ -16,7 +16,7 @@ func (st *step) jobsNeed() Need {
 		case r.JobsKnown || !r.ended() || r.isKind(BuildRun) || !st.onHead(r) || st.standing() != Ready || !st.contentCurrent():
 		case r.Adopted || st.policy.Shadow:
 			// Another bot's run stands for the pipeline as it is when the run is taken over.
-			st.Runs[i].Jobs, st.Runs[i].JobsKnown = st.requiredJobs(r), true
+			st.Runs[i].Jobs, st.Runs[i].JobsKnown = st.requiredJobs(st.serverPipeline(r), r), true
 		default:
 			return NeedJobs{Run: r.Number}
 		}
@@ -33,9 +33,8 @@ func (f Jobs) apply(st *step) {
 	}
 }
 
-// requiredJobs returns those that could fail a run if it were asked for now.
-func (r *reading) requiredJobs(ran run) (jobs []job) {
-	pipeline := r.pipelineOf(ran)
+// requiredJobs returns those of a pipeline that could fail a run if it were asked for now.
+func (r *reading) requiredJobs(pipeline *config.Pipeline, ran run) (jobs []job) {
 	if pipeline == nil {
 		return nil
 	}
@@ -89,7 +88,8 @@ func (r *reading) uncovered(ran run) (stages []string) {
 	if !ran.JobsKnown {
 		return nil
 	}
-	for _, j := range r.requiredJobs(ran) {
+	pipeline, _ := r.pipelineToMeet(ran)
+	for _, j := range r.requiredJobs(pipeline, ran) {
 		if !slices.ContainsFunc(ran.Jobs, j.isMetBy) {
 			stages = append(stages, j.Stage)
 		}

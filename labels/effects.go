@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 )
 
 // Need is something that the machine must know before it can go on. The caller
@@ -146,6 +147,8 @@ type Announce struct {
 type StartRun struct {
 	Run      Run
 	Pipeline *config.Pipeline
+	// File is what the repository's pipeline file means for it.
+	File ci.PipelineFile
 	// Paths are those that the pull request changes.
 	Paths []string
 }

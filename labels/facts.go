@@ -189,6 +189,8 @@ type Other struct {
 	Private                bool
 	CloneURL               string
 	Head, Base, BaseTip    string
+	// SameRepository says that it is in the thread's own, whatever name Ref has for that.
+	SameRepository bool
 }
 
 // LookupFailed says that a look-up for a command failed. The command waits.

@@ -59,6 +59,8 @@ func (st *step) renewWaitingRuns() Need {
 	for i, r := range st.Runs {
 		switch {
 		case !r.is(RunWaiting) || st.now-r.Stamp.At <= longWait:
+		case st.pipelineNeed(r) != nil:
+			// It was renewed, and waits for that base's pipeline file.
 		case st.newestBase != "":
 			st.Runs[i].BaseTip = st.newestBase
 		case failed:
@@ -111,6 +113,9 @@ func (j *judging) repeatOldPass() Need {
 	if j.fitToPolicy(&again); again.lacksFlavours() {
 		j.Runs = without(j.Runs, func(r run) bool { return r.Number == old.Number })
 		return nil
+	}
+	if need := j.pipelineNeed(again); need != nil {
+		return need
 	}
 	j.start(j.addRun(again))
 	return nil

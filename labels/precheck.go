@@ -27,18 +27,25 @@ func (r *reading) awaitsPrecheck() bool {
 	return status != "" && status != Approved
 }
 
+// duePrecheck returns the one that a push asks for, if it has yet to start.
+func (r *reading) duePrecheck() (run, bool) {
+	_, started := r.precheckRun()
+	due := r.Head.PrecheckDue && r.oversize() == nil && r.awaitsPrecheck() && !started
+	return run{Kind: string(PrecheckRun), BaseTip: r.Content.BaseTip, By: r.Thread.Author}, due
+}
+
 func (st *step) startDuePrecheck() {
-	if !st.Head.PrecheckDue || st.oversize() != nil {
+	precheck, due := st.duePrecheck()
+	if st.oversize() != nil || due && st.pipelineNeed(precheck) != nil {
 		return
 	}
-	st.Head.PrecheckDue = false
-	if _, started := st.precheckRun(); st.awaitsPrecheck() && !started {
-		st.startPrecheck(run{BaseTip: st.Content.BaseTip, By: st.Thread.Author})
+	if st.Head.PrecheckDue = false; due {
+		st.startPrecheck(precheck)
 	}
 }
 
 func (st *step) startPrecheck(r run) {
-	r.Kind, r.Target = string(PrecheckRun), target(st.branch().Target)
+	r.Target = target(st.branch().Target)
 	st.start(st.addRun(r))
 }
 
@@ -56,6 +63,10 @@ func (j *judging) precheck() *outcome {
 	if stop != nil {
 		return stop
 	}
-	j.startPrecheck(run{Stamp: j.stamp(), By: j.by(), BaseTip: tip})
+	planned := run{Kind: string(PrecheckRun), Stamp: j.stamp(), By: j.by(), BaseTip: tip}
+	if stop := j.requirePipeline(planned); stop != nil {
+		return stop
+	}
+	j.startPrecheck(planned)
 	return done()
 }

@@ -26,6 +26,9 @@ func (st *step) recheck() Need {
 	if need == nil {
 		need = j.repeatOldPass()
 	}
+	if need == nil {
+		need = j.checkNewestPipeline()
+	}
 	switch {
 	case need == nil:
 		c.Due, c.Unconfirmed, c.Answers = false, false, pending{}

@@ -51,6 +51,9 @@ func (j *judging) request(kind RunKind) *outcome {
 	if j.superseded(planned) {
 		return done()
 	}
+	if stop := j.requirePipeline(planned); stop != nil {
+		return stop
+	}
 	j.remember(planned.With)
 	added := j.addRun(planned)
 	if j.awaitsPrecheck() {
@@ -110,6 +113,9 @@ func (j *judging) retest() *outcome {
 	if latest.Adopted {
 		return &outcome{verdict: Refused, why: whyAdoptedRetest, retry: "please test"}
 	}
+	if latest.FileBroken {
+		return &outcome{verdict: Refused, why: whyNoJobRan, retry: "please test"}
+	}
 	if latest.External {
 		return &outcome{verdict: Refused, why: whyExternalRetest, retry: "please test"}
 	}
@@ -137,6 +143,9 @@ func (j *judging) override() *outcome {
 	failed := without(j.decidingRuns(), func(r run) bool { return !j.failedBefore(r) })
 	if len(failed) == 0 {
 		return refuse(whyNothingToOverride(j.Head.SHA))
+	}
+	if slices.ContainsFunc(failed, func(r run) bool { return r.FileBroken }) {
+		return refuse(whyNoJobRan)
 	}
 	for i, r := range j.Runs {
 		covered := slices.ContainsFunc(failed, func(f run) bool { return f.Number == r.Number })

@@ -133,8 +133,9 @@ func (st *step) dropRunsOfOldHead(newHead string) {
 }
 
 func (st *step) start(r *run) {
-	r.Phase = string(RunStarted)
-	st.emit(StartRun{Run: st.exportRun(*r), Pipeline: st.pipelineOf(*r), Paths: st.paths()})
+	pipeline, file := st.pipelineOf(*r)
+	r.Phase, r.FileBroken = string(RunStarted), file.Broken()
+	st.emit(StartRun{Run: st.exportRun(*r), Pipeline: pipeline, File: file, Paths: st.paths()})
 }
 
 func (st *step) releaseWaitingRuns() {
@@ -143,7 +144,7 @@ func (st *step) releaseWaitingRuns() {
 	}
 	for i := range st.Runs {
 		r := &st.Runs[i]
-		if !r.is(RunWaiting) {
+		if !r.is(RunWaiting) || st.pipelineNeed(*r) != nil {
 			continue
 		}
 		// The policy may have changed while it waited.
@@ -154,7 +155,7 @@ func (st *step) releaseWaitingRuns() {
 		st.start(r)
 		st.answerLater(r.Stamp, r.By, r.command(), Done, "")
 	}
-	st.Runs = without(st.Runs, func(r run) bool { return r.is(RunWaiting) })
+	st.Runs = without(st.Runs, func(r run) bool { return r.is(RunWaiting) && st.pipelineNeed(r) == nil })
 }
 
 func (f RunEnded) apply(st *step) {

@@ -66,7 +66,7 @@ func (r *reading) testsMaySign(category string, required []string) bool {
 		c := r.policy.Category(name)
 		return c != nil && c.ApprovedByTests
 	}
-	return r.Thread.PullRequest && byTests(category) &&
+	return r.Thread.PullRequest && byTests(category) && !r.awaitsPersonForPipelineFile(category, required) &&
 		slices.ContainsFunc(required, func(name string) bool { return !byTests(name) && !r.isRelease(name) })
 }
 

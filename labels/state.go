@@ -131,13 +131,13 @@ func (r ref) String() string { return commands.Ref(r).String() }
 func storeOther(o Other) other {
 	return other{
 		Ref: ref(o.Ref), State: string(o.State), RepoID: o.RepoID, InstallationID: o.InstallationID,
-		Private: o.Private, CloneURL: o.CloneURL, Head: o.Head, Base: o.Base, BaseTip: o.BaseTip,
+		Private: o.Private, CloneURL: o.CloneURL, Head: o.Head, Base: o.Base, BaseTip: o.BaseTip, SameRepository: o.SameRepository,
 	}
 }
 
 func (o other) export() Other {
 	return Other{
 		Ref: commands.Ref(o.Ref), State: ThreadState(o.State), RepoID: o.RepoID, InstallationID: o.InstallationID,
-		Private: o.Private, CloneURL: o.CloneURL, Head: o.Head, Base: o.Base, BaseTip: o.BaseTip,
+		Private: o.Private, CloneURL: o.CloneURL, Head: o.Head, Base: o.Base, BaseTip: o.BaseTip, SameRepository: o.SameRepository,
 	}
 }

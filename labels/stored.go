@@ -30,6 +30,8 @@ type state struct {
 	RunCount int      `json:"run_count,omitempty"`
 	Aborted  stamp    `json:"aborted,omitzero"`
 
+	PipelineFiles pipelineFiles `json:"pipeline_files,omitzero"`
+
 	Adopted adopted `json:"adopted,omitzero"`
 
 	Recheck recheck `json:"recheck,omitzero"`
@@ -237,6 +239,7 @@ type other struct {
 	Head           string `json:"head,omitempty"`
 	Base           string `json:"base,omitempty"`
 	BaseTip        string `json:"base_tip,omitempty"`
+	SameRepository bool   `json:"same_repository,omitempty"`
 }
 
 type ref struct {
@@ -375,6 +378,10 @@ type run struct {
 	// Jobs are those that its verdict speaks for, once JobsKnown.
 	Jobs      []job `json:"jobs,omitempty"`
 	JobsKnown bool  `json:"jobs_known,omitempty"`
+	// FileBroken says that its pipeline file let no job start.
+	FileBroken bool `json:"file_broken,omitempty"`
+	// CheckedBase is the newest commit of the base whose pipeline file its verdict was held against.
+	CheckedBase string `json:"checked_base,omitempty"`
 	// FirstEndedAt is the end of the first round, once a retest has begun another, or the date of a base that could not be renewed.
 	FirstEndedAt int64 `json:"first_ended_at,omitempty"`
 

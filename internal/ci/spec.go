@@ -32,6 +32,8 @@ type RunSpec struct {
 	// Pipeline and ChangedPaths decide the jobs. They are not stored, as each job keeps what it needs of its stage.
 	Pipeline     *config.Pipeline `json:"-"`
 	ChangedPaths []string         `json:"-"`
+	// PipelineFile is what the repository's own file meant for the run, if it was looked for.
+	PipelineFile PipelineFile `json:"pipeline_file,omitzero"`
 
 	Target config.Target `json:"target"`
 	// AskedTarget is as much of Target as the request named.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type Source struct {
 	ChangedPaths []string
 	// Unmerged is as in ci.RunSpec.
 	Unmerged bool
+	// File is the repository's pipeline file in that code, if it has one.
+	File ci.FileVersion
 }
 
 // Spec checks an admin's request against the policy. The result lacks only its requester and its owner's
@@ -47,8 +50,12 @@ func Spec(cfg *config.Config, policy *config.Repository, source Source, request 
 		return spec, fmt.Errorf("the pipeline %s is handed to Jenkins, so it has no stages to run: "+
 			"comment `please test` on a pull request, use `pleasetest ib trigger`, or give another --pipeline", pipeline.Name)
 	}
+	pipeline, file := FromFile(policy.PipelineFile, source.File, pipeline)
+	if file.Broken() {
+		return spec, errors.New(strings.Join(file.Problems, "\n"))
+	}
 	spec = ci.NewRunSpec(ci.Owner{Origin: ci.OriginAdmin}, ci.KindTest, pipeline, source.Checkout)
-	spec.ChangedPaths, spec.Unmerged = source.ChangedPaths, source.Unmerged
+	spec.ChangedPaths, spec.Unmerged, spec.PipelineFile = source.ChangedPaths, source.Unmerged, file
 	err = cmp.Or(
 		setTarget(&spec, policy.Targets, branch.Target, request.Target),
 		setVariables(&spec, policy, request.Parameters),

@@ -38,8 +38,12 @@ func (t Tree) ChooseBranch(ctx context.Context, policy *config.Repository) strin
 
 // plan enables the GPU tests unless told not to, so that leaving them out is never silent.
 func (o Options) plan(ctx context.Context, checkout ci.Checkout) (ci.RunSpec, error) {
+	file, err := ReadPipelineFile(o.Tree.Root, o.Policy.PipelineFile)
+	if err != nil {
+		return ci.RunSpec{}, err
+	}
 	specOf := func(request plan.Request) (ci.RunSpec, error) {
-		return plan.Spec(o.Config, o.Policy, plan.Source{Checkout: checkout}, request)
+		return plan.Spec(o.Config, o.Policy, plan.Source{Checkout: checkout, File: file}, request)
 	}
 	if o.NoGPU || len(o.Request.Flavours) > 0 {
 		return specOf(o.Request)

@@ -72,6 +72,8 @@ type App struct {
 	trees *cache[tree]
 	// largeRepositories holds the ids of those that have a subtree over smallSubtreeBytes.
 	largeRepositories sync.Map
+	blobs             *cache[[]byte]
+	mergeBases        *cache[string]
 	cloneTokens       *cache[token]
 	teamsSeen         *cache[time.Time]
 	milestones        *cache[milestoneList]
@@ -118,6 +120,8 @@ func New(options Options) (*App, error) {
 		signing:     &http.Client{Transport: signer, CheckRedirect: noRedirects},
 		pages:       newCache[cachedPage](pageCacheBytes),
 		trees:       newCache[tree](treeCacheBytes),
+		blobs:       newCache[[]byte](pageCacheBytes),
+		mergeBases:  newCache[string](factCacheBytes),
 		cloneTokens: newCache[token](factCacheBytes),
 		teamsSeen:   newCache[time.Time](factCacheBytes),
 		milestones:  newCache[milestoneList](factCacheBytes),

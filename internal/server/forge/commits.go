@@ -53,6 +53,9 @@ func (r *Repo) compare(ctx context.Context, base, head string) (comparison, erro
 	if compared.MergeBase.SHA == "" {
 		return comparison{}, errors.New("compare commits: the answer has no merge base")
 	}
+	if isFullSHA(base) && isFullSHA(head) {
+		r.session.app.mergeBases.put(r.mergeBaseKey(base, head), compared.MergeBase.SHA, len(compared.MergeBase.SHA))
+	}
 	return compared, nil
 }
 

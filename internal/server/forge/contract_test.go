@@ -140,6 +140,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 	base, head := w.remote.Tip("main"), w.pull.View().Head
 	var (
 		comment, reaction, check int64
+		entry                    Entry
 		issue                    int
 		edited                   Comment
 		attempts                 []DeliveryAttempt
@@ -202,8 +203,12 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.OpenThreads", func() error { _, _, err := repo.OpenThreads(ctx); return err }},
 		{"Repo.OpenPullRequests", func() error { return errOf(repo.OpenPullRequests(ctx)) }},
 		{"Repo.Reviews", func() error { return errOf(repo.Reviews(ctx, n)) }},
+		{"Repo.Entry", func() error { return keep(&entry)(repo.Entry(ctx, head, "src/new.c")) }},
 		{"Repo.Changes", func() error { return errOf(repo.Changes(ctx, n, base, head, 0)) }},
 		{"Repo.Files", func() error { return errOf(repo.Files(ctx, w.remote.Tip("main"))) }},
+		{"Repo.Blob", func() error { return errOf(repo.Blob(ctx, entry)) }},
+		{"Repo.MergeBase", func() error { return errOf(repo.MergeBase(ctx, head, head)) }},
+		{"Repo.FormerPath", func() error { return errOfTwo(repo.FormerPath(ctx, base, head, "src/new.c")) }},
 		{"Repo.BranchTip", func() error { return errOf(repo.BranchTip(ctx, "release/1")) }},
 		{"Repo.LacksWrite", func() error { return errOf(repo.LacksWrite(ctx, "workflows")) }},
 		{"Repo.Resolve", func() error { return errOfTwo(repo.Resolve(ctx, "v0")) }},

@@ -17,6 +17,7 @@ type treeEntry struct {
 	Mode string `json:"mode"`
 	Type string `json:"type"`
 	SHA  string `json:"sha"`
+	Size int64  `json:"size"`
 }
 
 // tree is a listing sorted by path. A truncated one keeps no entries.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -51,20 +53,36 @@ func Delay(tx *store.Tx, id int64, reason string) error {
 	return tx.SaveWaitingIB(store.IB{ID: id, Detail: reason})
 }
 
-// Start pins a waiting build to the tips of its branches, and queues its run or
+// Source is the code of a build that is about to start.
+type Source struct {
+	// Commits are those that Pins returned.
+	Commits []Commit
+	// File is the pipeline file in the first of them, if its repository has one.
+	File ci.FileVersion
+}
+
+var errPinnedMeanwhile = errors.New("a build of the same name has just pinned other commits")
+
+// Start pins a waiting build to its commits, and queues its run or
 // skips it. The caller holds the series' lane. It returns the build as it then
 // stands, or the zero Build if it no longer waited or is no longer configured.
-func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Commit) (Build, error) {
+func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, source Source) (Build, error) {
 	b, err := ByID(tx, id)
 	d := b.Definition(cfg)
 	if err != nil || b.State != Waiting || d == nil {
 		return Build{}, err
 	}
 	b.Series = SeriesOf(d)
-	if b.Commits, err = agreeWithOtherArchs(tx, b, tips); err != nil {
+	if b.Commits, err = Pins(tx, b, source.Commits); err != nil {
 		return Build{}, err
 	}
-	if b.recipe, err = recipeOf(d); err != nil {
+	d, file := withOwnPipeline(cfg, *d, source.File)
+	if file.Path != "" && b.Commits[0].SHA != source.Commits[0].SHA {
+		return Build{}, errPinnedMeanwhile
+	}
+	spec := runSpec(b, d, cfg)
+	spec.PipelineFile = file
+	if b.recipe, err = recipeOf(d, file.Problems...); err != nil {
 		return Build{}, err
 	}
 	same, err := sameAs(tx, q, b)
@@ -74,7 +92,7 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	row := store.IB{ID: id, Recipe: b.recipe}
 	if same != "" {
 		row.SkippedAt, row.Detail = tx.Now(), "nothing has changed since "+same
-	} else if row.RunID, err = q.Start(tx, runSpec(b, d, cfg)); err != nil {
+	} else if row.RunID, err = q.Start(tx, spec); err != nil {
 		return Build{}, err
 	}
 	for i := range b.Commits {
@@ -88,9 +106,15 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, tips []Co
 	return ByID(tx, id)
 }
 
-// agreeWithOtherArchs takes the commits that another architecture has pinned under the same name.
+// withOwnPipeline returns the definition with the stages that its repository's file gives it.
+func withOwnPipeline(cfg *config.Config, d config.IntegrationBuild, version ci.FileVersion) (_ *config.IntegrationBuild, file ci.PipelineFile) {
+	d.Pipeline, file = plan.FromFile(cfg.Repository(d.Repository()).PipelineFile, version, d.Pipeline)
+	return &d, file
+}
+
+// Pins returns the tips, but for the commits that another architecture has pinned under the same name.
 // That may be of another repository's series, if they were asked for together: the name is the tag of both.
-func agreeWithOtherArchs(tx *store.Tx, b Build, tips []Commit) ([]Commit, error) {
+func Pins(tx *store.Tx, b Build, tips []Commit) ([]Commit, error) {
 	others, err := Named(tx, "", b.Name)
 	commits := slices.Clone(tips)
 	for _, other := range others {
@@ -103,13 +127,14 @@ func agreeWithOtherArchs(tx *store.Tx, b Build, tips []Commit) ([]Commit, error)
 	return commits, err
 }
 
-// recipeOf lets a change of pipeline, tests or flavours count as a change.
-func recipeOf(d *config.IntegrationBuild) (string, error) {
+// recipeOf lets a change of pipeline, tests or flavours count as a change, and one of what is wrong with a pipeline file.
+func recipeOf(d *config.IntegrationBuild, problems ...string) (string, error) {
 	text, err := json.Marshal(struct {
 		Pipeline          *config.Pipeline
 		Enabled, Flavours []string
 		Parameters        map[string]string `json:",omitempty"`
-	}{d.Pipeline, d.Enabled, d.Flavours, d.Parameters})
+		Problems          []string          `json:",omitempty"`
+	}{d.Pipeline, d.Enabled, d.Flavours, d.Parameters, problems})
 	return fmt.Sprintf("%x", sha256.Sum256(text)), err
 }
 

@@ -52,6 +52,9 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 		}
 		return run.ID, err
 	}
+	if file := spec.PipelineFile; file.Broken() {
+		return run.ID, q.endEmptyRun(tx, run, file.Outcome(), file.Problems[0])
+	}
 	jobs := plan.Jobs(spec)
 	if err := cmp.Or(plan.Check(spec), checkSize(spec, jobs)); err != nil {
 		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeInfraError, err.Error())

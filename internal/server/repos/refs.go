@@ -24,6 +24,11 @@ var pullRef = regexp.MustCompile(`^(?:(?:refs/)?pull/|#)([1-9]\d{0,8})(?:/head)?
 // ResolveRef pins the code of an admin's run. Its errors are for that admin.
 func (d *Directory) ResolveRef(ctx context.Context, repository, ref, branch string) (plan.Source, error) {
 	source, err := d.readSource(ctx, repository, ref, branch)
+	if policy := d.Config().Repository(repository); err == nil && policy != nil && policy.PipelineFile != nil {
+		own := source.Checkout
+		client := d.GitHub.Repo(own.Repository.InstallationID, forge.Repository{ID: own.Repository.ID, FullName: own.Repository.Name})
+		source.File, err = ReadPipelineFile(ctx, client, policy.PipelineFile.Path, own.BaseSHA, own.Heads)
+	}
 	_, explained := errors.AsType[*api.Error](err)
 	switch {
 	case err == nil || explained:

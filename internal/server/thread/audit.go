@@ -49,6 +49,10 @@ func worthKeeping(fact labels.Fact, policy *config.Repository) labels.Fact {
 			return nil
 		}
 		return f
+	case labels.PipelineFile:
+		// The commits say what the text was.
+		f.Text = nil
+		return f
 	case labels.Snapshot:
 		if prose(f.Body) || f.Cause != labels.Opened {
 			f.Body = ""

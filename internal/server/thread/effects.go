@@ -152,6 +152,7 @@ func (c *Commit) RunSpec(e labels.StartRun) ci.RunSpec {
 	spec.Enabled, spec.EnablesNone, spec.GPUs = run.Enabled, run.EnablesNone, run.GPUs
 	spec.Workflows, spec.Variables = run.Workflows, run.Variables
 	spec.Requester, spec.Urgent, spec.External = run.By.Login, c.Wording.View.Urgent, c.executor.External(c, e)
+	spec.PipelineFile = e.File
 	spec.AddFlavours(c.Policy.GPUs, run.Flavours)
 	for _, companion := range run.With {
 		spec.With = append(spec.With, companion.Ref.String())

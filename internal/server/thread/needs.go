@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
+	"github.com/pleasetest/pleasetest/internal/server/repos"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
@@ -78,6 +79,9 @@ func (r *Reconciliation) lookUp(ctx context.Context, need labels.Need) (labels.F
 		return labels.Account{Login: n.Login, Person: person}, err
 	case labels.NeedOther:
 		return r.fetchOther(ctx, n.Ref)
+	case labels.NeedPipelineFile:
+		version, err := repos.ReadPipelineFile(ctx, r.Client(), n.Path, n.Base, n.Heads)
+		return labels.PipelineFile{Asked: n, FileVersion: version}, err
 	case labels.NeedAnswer:
 		return r.fetchAnswer(ctx, n.Source)
 	}
@@ -195,6 +199,6 @@ func (r *Reconciliation) fetchOther(ctx context.Context, ref commands.Ref) (labe
 	}
 	return labels.Other{
 		Ref: ref, State: labels.ThreadState(thread.State), RepoID: repo.ID, InstallationID: repo.InstallationID,
-		Private: repo.Private, CloneURL: repo.CloneURL, Head: thread.HeadSHA, Base: thread.BaseRef, BaseTip: tip,
+		Private: repo.Private, CloneURL: repo.CloneURL, Head: thread.HeadSHA, Base: thread.BaseRef, BaseTip: tip, SameRepository: repo.ID == r.Repo.ID,
 	}, err
 }

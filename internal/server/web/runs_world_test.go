@@ -133,7 +133,10 @@ func (w *runsWorld) build(repos ...store.Repository) (build ib.Build) {
 			RepositoryID: repo.ID, Repository: repo.Name, CloneURL: "https://git.example/app.git", Branch: "main", SHA: fmt.Sprintf("%040x", id),
 		})
 	}
-	w.write(func(tx *store.Tx) (err error) { build, err = ib.Start(tx, w.queue, w.cfg, id, tips); return err })
+	w.write(func(tx *store.Tx) (err error) {
+		build, err = ib.Start(tx, w.queue, w.cfg, id, ib.Source{Commits: tips})
+		return err
+	})
 	return build
 }
 

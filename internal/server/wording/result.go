@@ -37,9 +37,10 @@ func (t Thread) result(run labels.Run) string {
 	p.add(news)
 	if queued.External != nil {
 		addExternalNotes(&p, run, queued)
-	} else if len(queued.Jobs) == 0 {
+	} else if len(queued.Jobs) == 0 && !queued.PipelineFile.Broken() {
 		p.add("No job ran: " + plain(queued.Detail))
 	}
+	addPipelineFile(&p, run, queued.PipelineFile)
 	addCaveat(&p, queued)
 	addLeftOut(&p, run)
 
@@ -77,6 +78,8 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 	switch {
 	case queued.Outcome == ci.OutcomeConflict:
 		return "Resolve the conflict and push."
+	case queued.PipelineFile.Broken():
+		return nextAfterBrokenFile(run, queued.PipelineFile)
 	case run.Kind == labels.PrecheckRun:
 		return "Push a fix, or comment `code-checks` to run it again."
 	case len(queued.Jobs) == 0 && queued.External == nil:

@@ -182,6 +182,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		name = link(name, t.Links.run(queued.ID))
 	}
 	p.addf("**%s** at %s: %s", name, Commit(run.Head), state)
+	addPipelineFile(p, run, queued.PipelineFile)
 	addCaveat(p, queued)
 	addLeftOut(p, run)
 	var jobs []string

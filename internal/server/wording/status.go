@@ -47,20 +47,21 @@ func (t Thread) Verdict() (Verdict, string) {
 // blockerName names a blocker in a few words of plain text.
 func blockerName(b labels.Blocker) string {
 	names := map[labels.BlockerKind]struct{ awaited, failed string }{
-		labels.BlockedByStanding:  {"GitHub", "not handled here"},
-		labels.BlockedBySize:      {failed: "too large"},
-		labels.BlockedByDraft:     {awaited: "the draft to be ready"},
-		labels.BlockedByHold:      {awaited: "a hold to be lifted"},
-		labels.BlockedByPrecheck:  {"the pre-check", "the pre-check failed"},
-		labels.BlockedByTests:     {"the tests", "the tests failed"},
-		labels.BlockedBySignature: {"the signature of " + b.Subject, "rejected by " + b.Subject},
-		labels.BlockedByOwnership: {awaited: "an owner"},
-		labels.BlockedByCompanion: {"a companion to be merged", "a companion was closed"},
-		labels.BlockedByCommand:   {awaited: "a command to be checked"},
-		labels.BlockedByAdoption:  {awaited: "the word to merge"},
-		labels.BlockedByPolicy:    {awaited: "the word to merge"},
-		labels.BlockedByRecheck:   {awaited: "GitHub"},
-		labels.BlockedByMergeSlot: {awaited: "its turn to merge"},
+		labels.BlockedByStanding:     {"GitHub", "not handled here"},
+		labels.BlockedBySize:         {failed: "too large"},
+		labels.BlockedByDraft:        {awaited: "the draft to be ready"},
+		labels.BlockedByHold:         {awaited: "a hold to be lifted"},
+		labels.BlockedByPrecheck:     {"the pre-check", "the pre-check failed"},
+		labels.BlockedByTests:        {"the tests", "the tests failed"},
+		labels.BlockedBySignature:    {"the signature of " + b.Subject, "rejected by " + b.Subject},
+		labels.BlockedByPipelineFile: {awaited: "a signature for " + b.Subject},
+		labels.BlockedByOwnership:    {awaited: "an owner"},
+		labels.BlockedByCompanion:    {"a companion to be merged", "a companion was closed"},
+		labels.BlockedByCommand:      {awaited: "a command to be checked"},
+		labels.BlockedByAdoption:     {awaited: "the word to merge"},
+		labels.BlockedByPolicy:       {awaited: "the word to merge"},
+		labels.BlockedByRecheck:      {awaited: "GitHub"},
+		labels.BlockedByMergeSlot:    {awaited: "its turn to merge"},
 	}
 	if b.Failed {
 		return names[b.Kind].failed

@@ -99,6 +99,7 @@ var routes = compile([]route{
 	{"GET", repoPath + "/git/tags/{tag_sha}", "contents", (*call).getTag},
 	{"POST", repoPath + "/git/refs", "contents", withBody((*call).createRef)},
 	{"GET", repoPath + "/git/trees/{tree_sha...}", "contents", (*call).getTree},
+	{"GET", repoPath + "/git/blobs/{file_sha}", "contents", (*call).getBlob},
 	{"GET", repoPath + "/compare/{basehead...}", "contents", (*call).compare},
 
 	{"POST", repoPath + "/check-runs", "checks", withBody((*call).createCheckRun)},

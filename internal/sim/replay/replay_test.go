@@ -76,6 +76,8 @@ func TestTriageAndComparisons(t *testing.T) { playWithOwnConfig(t, "testdata/tri
 
 func TestNothingMergesWithoutEvidence(t *testing.T) { playWithOwnConfig(t, "testdata/safety") }
 
+func TestPipelineFile(t *testing.T) { playWithOwnConfig(t, "testdata/pipeline-file") }
+
 func TestReloadEditsTheTextInForce(t *testing.T) {
 	policy := []byte("repositories: [a/b]\r\ncategories: {core: {signers: [one], paths: [src/]}}\r\npipelines: {default: {stages: {build: make}}}\r\n")
 	const opened = "steps:\n- open: {files: {src/a: x}}\n"

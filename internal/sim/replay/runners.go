@@ -53,6 +53,10 @@ func (r *runners) fitTo(configuration *config.Config) {
 			}
 		}
 	}
+	for _, policy := range configuration.Repositories {
+		tags, cards := policy.PipelineFile.Granted()
+		r.tags, r.cards = append(r.tags, tags...), max(r.cards, cards)
+	}
 	r.tags = sortedSet(r.tags)
 }
 

@@ -91,13 +91,13 @@ func (b *Builder) start(ctx context.Context, claim *lane.Claim, build ib.Build) 
 	} else if why != "" {
 		return claim.Commit(ctx, func(tx *store.Tx) error { return ib.Skip(tx, build.ID, why) })
 	}
-	tips, failure := b.readTips(ctx, definition)
+	source, failure := b.readSource(ctx, cfg.Repository(definition.Repository()), definition, build)
 	if failure != nil {
 		return errors.Join(failure, claim.Commit(ctx, func(tx *store.Tx) error { return ib.Delay(tx, build.ID, store.Text(failure.Error())) }))
 	}
 	var started ib.Build
 	err := claim.Commit(ctx, func(tx *store.Tx) (err error) {
-		if started, err = ib.Start(tx, b.Queue, cfg, build.ID, tips); err != nil {
+		if started, err = ib.Start(tx, b.Queue, cfg, build.ID, source); err != nil {
 			return err
 		}
 		return b.enqueueTags(tx, started)
@@ -107,6 +107,22 @@ func (b *Builder) start(ctx context.Context, claim *lane.Claim, build ib.Build) 
 			zap.Stringer("target", started.Target), zap.String("state", string(started.State)), zap.String("detail", started.Detail))
 	}
 	return err
+}
+
+// readSource returns the commits to build, and the pipeline file in them.
+func (b *Builder) readSource(ctx context.Context, policy *config.Repository, d *config.IntegrationBuild, build ib.Build) (source ib.Source, err error) {
+	tips, err := b.readTips(ctx, d)
+	if err != nil || !policy.PipelineFile.MayReplace(d.Pipeline) {
+		return ib.Source{Commits: tips}, err
+	}
+	if source.Commits, err = store.Get(ctx, b.Store, func(tx *store.Tx) ([]ib.Commit, error) { return ib.Pins(tx, build, tips) }); err != nil {
+		return source, err
+	}
+	own, path := source.Commits[0], policy.PipelineFile.Path
+	if source.File, err = repos.ReadPipelineFile(ctx, clientOf(b.GitHub, own), path, own.SHA, nil); err != nil {
+		return source, fmt.Errorf("cannot read %s of %s: %w", path, own.Repository, err)
+	}
+	return source, nil
 }
 
 // readTips returns where each of a build's branches is now.

@@ -87,6 +87,15 @@ func (s *Store) put(kind, body string) ID {
 // PutBlob stores a file's content.
 func (s *Store) PutBlob(content string) ID { return s.put("blob", content) }
 
+// Blob returns a stored file's content.
+func (s *Store) Blob(id ID) (string, bool) {
+	i, known := s.index[id]
+	if !known || s.objects[i].kind != "blob" {
+		return "", false
+	}
+	return s.objects[i].body, true
+}
+
 // Content returns what git compares for an entry: a file's bytes, a link's
 // target, or a line naming a submodule's commit.
 func (s *Store) Content(e Entry) string {
