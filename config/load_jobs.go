@@ -33,7 +33,16 @@ func (l *loader) size(written text, fallback int64) int64 {
 	if !written.Set {
 		return fallback
 	}
-	parts := sizePattern.FindStringSubmatch(lower(written).V)
+	bytes, ok := ParseSize(written.V)
+	if !ok {
+		l.Add(written.Pos, quote(written.V)+" is not a size", "write a number above zero with its unit, as in 500MB or 40GiB")
+	}
+	return bytes
+}
+
+// ParseSize reads a number of bytes that is above zero, with its unit.
+func ParseSize(written string) (int64, bool) {
+	parts := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(written)))
 	bytes := 0.0
 	if parts != nil {
 		bytes, _ = strconv.ParseFloat(parts[1], 64)
@@ -45,10 +54,7 @@ func (l *loader) size(written text, fallback int64) int64 {
 			bytes *= base
 		}
 	}
-	if bytes < 1 {
-		l.Add(written.Pos, quote(written.V)+" is not a size", "write a number above zero with its unit, as in 500MB or 40GiB")
-	}
-	return int64(bytes)
+	return int64(bytes), bytes >= 1
 }
 
 func (l *loader) secrets(entries yamlfile.Map[rawSecret]) []Secret {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/caches"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -54,13 +55,15 @@ func newRunnerCommand() *cobra.Command {
 	flags.BoolVar(&options.AllowHTTP, "allow-http", false, "send tokens over plain http beyond this machine")
 	flags.StringVar(&options.Flavour, "flavour", "", "offer only cards of this `flavour`, or give cards that are all alike this name")
 	flags.StringSliceVar(&options.Sandbox.Caches, "cache", nil, "keep this `path` of a job, such as ~/.ccache, for later jobs; repeatable")
+	options.CacheSize = caches.DefaultLimit
+	flags.Var((*byteSize)(&options.CacheSize), "cache-size", "the most that all caches may hold together; the least recently used go first")
 	flags.StringVar(&options.Workspace, "workspace", "", "with --no-sandbox, run one job at a time in this empty `directory`")
 	flags.BoolVar(&options.OneShot, "one-shot", false, "exit after one job")
 	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 0, "exit after so long without a job")
 	flags.DurationVar(&options.TimeLeft, "time-left", 0, "take only jobs whose time limit ends within this time from the start")
 	addMachineFlags(flags, &options)
 	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
-	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "one-shot", "idle-timeout", "time-left")
+	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "cache-size", "one-shot", "idle-timeout", "time-left")
 	cmd.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	return cmd
 }

@@ -86,6 +86,8 @@ type Rules struct {
 	Secrets Secrets
 	Cache   Cache
 	Share   Share
+	// LeavesCache lets other runs of the branch start from a copy of its stages' caches.
+	LeavesCache bool
 	// IgnoresPaths runs a stage whatever its `when.paths`, unless the run merges a pull request.
 	IgnoresPaths bool
 	// KeepsPassedTests keeps the names of the tests that passed after the run's logs are pruned.
@@ -95,7 +97,7 @@ type Rules struct {
 
 var origins = map[Origin]Rules{
 	OriginThread: {Name: "pull_request", Secrets: PullRequestSecrets, Cache: CachePerPullRequest, Share: SharePerPerson, Listener: ThreadListener},
-	OriginIB:     {Name: "ib", Secrets: AllSecrets, Cache: CachePerRepository, IgnoresPaths: true, KeepsPassedTests: true, Listener: IBListener},
+	OriginIB:     {Name: "ib", Secrets: AllSecrets, Cache: CachePerRepository, LeavesCache: true, IgnoresPaths: true, KeepsPassedTests: true, Listener: IBListener},
 	OriginAdmin:  {Name: "admin", Secrets: AllSecrets, Cache: CachePerRepository, Share: SharePerPerson, IgnoresPaths: true},
 }
 
@@ -164,6 +166,11 @@ func (s RunSpec) CacheScope() string {
 		return fmt.Sprintf("%d-%s", s.Repository.ID, s.Owner.Origin)
 	}
 	return ""
+}
+
+// LeavesCache tells whether other runs may start from what this one wrote. A pull request's code never does.
+func (s RunSpec) LeavesCache() bool {
+	return s.Owner.Origin.Rules().LeavesCache && !s.Unasked() && !s.hasPullRequest()
 }
 
 // Share names the share of the queue that the run counts against. It is stored data.

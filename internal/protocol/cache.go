@@ -13,7 +13,9 @@ const (
 	RouteCache = "PUT " + Prefix + "attempts/{attempt}/cache"
 	// RouteSeed gives the newest archive of a seed that the attempt may read.
 	RouteSeed = "GET " + Prefix + "attempts/{attempt}/seeds/{seed}"
-	ParamSeed = "seed"
+	// RouteUpcomingSeed does so for a job that the runner was told to prepare.
+	RouteUpcomingSeed = "GET " + Prefix + "upcoming/{job}/seeds/{seed}"
+	ParamSeed         = "seed"
 )
 
 // Cache is the directories that a stage keeps from one job to the next.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
@@ -33,6 +32,7 @@ type attempt struct {
 	markStarted context.CancelFunc
 	// jobFiles has all that prepareFiles leaves.
 	*jobFiles
+	stageCache stageCache
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {
@@ -123,8 +123,7 @@ func (a *attempt) perform(work, upload context.Context) (result protocol.Result,
 }
 
 func (a *attempt) createFiles() (*spool, error) {
-	var err error
-	if a.dir, err = a.runner.workDir.newAttemptDir(); err != nil {
+	if err := a.createDir(); err != nil {
 		return nil, err
 	}
 	if fixed := a.runner.options.Workspace; fixed != "" && a.reserveErr == nil {
@@ -142,7 +141,7 @@ func (a *attempt) removeFiles() {
 	if a.dir == "" {
 		return
 	}
-	if err := sandbox.RemoveTree(string(a.dir)); err != nil {
+	if err := a.dir.remove(); err != nil {
 		a.log.Warn("the workspace could not be removed", zap.Error(err))
 	}
 }

@@ -39,6 +39,10 @@ func (a *attempt) environment() map[string]string {
 			env[name] = value
 		}
 	}
+	if a.bare() && a.Cache != nil && a.runner.options.Workspace == "" {
+		// The workspace has another path on each runner, and ccache would take that for another compilation.
+		env["CCACHE_BASEDIR"], env["CCACHE_NOHASHDIR"] = a.workspace(), "1"
+	}
 	maps.Copy(env, a.Env)
 	maps.Copy(env, a.Secrets)
 	env["PLEASETEST_RUNNER"] = a.runner.options.Name

@@ -34,7 +34,7 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if err != nil {
 		return notStarted(ctx, err)
 	}
-	defer releaseCaches()
+	defer releaseCaches(work)
 	found, err := a.newFindings(ctx, a.scriptDir)
 	if err != nil {
 		return notStarted(ctx, err)

@@ -35,43 +35,72 @@ func (a *attempt) version() string {
 }
 
 // setFileTimes takes the job's caches and sets the times of its files. end gives the caches back.
-func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(), err error) {
+func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(context.Context), err error) {
 	sources, err := checkout.Sources(ctx, a.workspace(), a.Checkouts)
 	if err != nil {
 		return nil, err
 	}
+	release, err := a.reserveStorage(ctx, output)
+	if err != nil {
+		return nil, err
+	}
+	stage, err := a.takeCache(ctx, output)
+	if err != nil {
+		release()
+		return nil, fmt.Errorf("opening the stage's cache: %w", err)
+	}
+	a.times.job, err = a.runner.records.Set(ctx, dates.Files{
+		Workspace: a.workspace(), Sources: sources, Inputs: a.times.inputs, Storage: a.storage, Stage: stage, Note: output.note,
+		Baseline: a.times.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),
+	})
+	if err != nil {
+		release()
+		if a.Cache != nil {
+			a.keepCache(ctx, output)
+		}
+		return nil, fmt.Errorf("setting the times of the files: %w", err)
+	}
+	a.times.inputs, a.times.baseline = nil, nil
+	end = func(ctx context.Context) {
+		if a.times.lingering {
+			return // it may still write to them
+		}
+		if a.times.finished {
+			a.times.job.Finish()
+		}
+		collected := a.collectCache(output)
+		if err := a.times.job.End(ctx); err != nil {
+			a.log.Warn("the dates of the sources were not saved, so the next job builds everything", zap.Error(err))
+		}
+		release()
+		if collected {
+			a.keepCache(ctx, output)
+		}
+	}
+	if err = a.placeCache(output); err == nil {
+		err = checkout.RefreshIndex(ctx, a.workspace(), a.Checkouts)
+	}
+	if err != nil {
+		end(ctx)
+		return nil, err
+	}
+	return end, nil
+}
+
+// reserveStorage gets what the runner itself lets jobs keep.
+func (a *attempt) reserveStorage(ctx context.Context, output *spool) (release func(), err error) {
+	unhold := a.runner.caches.Hold(a.CacheScope)
 	storage, releaseCaches, err := a.runner.sandbox.Reserve(a.sandboxJob("", nil))
 	if err != nil {
+		unhold()
 		return nil, fmt.Errorf("opening the caches: %w", err)
 	}
 	leave, err := a.awaitOtherVersions(ctx, storage, output)
 	if err != nil {
 		releaseCaches()
+		unhold()
 		return nil, err
 	}
-	release := func() { releaseCaches(); leave() }
 	a.storage = storage
-	a.times.job, err = a.runner.records.Set(ctx, dates.Files{
-		Workspace: a.workspace(), Sources: sources, Inputs: a.times.inputs, Storage: storage, Note: output.note,
-		Baseline: a.times.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),
-	})
-	if err != nil {
-		release()
-		return nil, fmt.Errorf("setting the times of the files: %w", err)
-	}
-	a.times.inputs, a.times.baseline = nil, nil
-	end = func() {
-		if a.times.lingering {
-			return // it may still write to them
-		}
-		if err := a.times.job.End(ctx, a.times.finished); err != nil {
-			a.log.Warn("the dates of the sources were not saved, so the next job builds everything", zap.Error(err))
-		}
-		release()
-	}
-	if err := checkout.RefreshIndex(ctx, a.workspace(), a.Checkouts); err != nil {
-		end()
-		return nil, err
-	}
-	return end, nil
+	return func() { releaseCaches(); leave(); unhold() }, nil
 }

@@ -43,6 +43,8 @@ type Options struct {
 	LockDir string
 	// Sandbox is how jobs are isolated. The runner adds its own directories.
 	Sandbox sandbox.Options
+	// CacheSize bounds all its caches together, in bytes. Zero means caches.DefaultLimit.
+	CacheSize int64
 	// Workspace is a fixed path for jobs without a sandbox, which then run one at a time.
 	Workspace string
 	// SharesWorkspace says that the caller has made Workspace for several runners, and lets only one have a job at a time.

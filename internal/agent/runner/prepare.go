@@ -32,8 +32,8 @@ func (a *attempt) obtainFiles(ctx context.Context, output *spool) error {
 	return a.prepareFiles(ctx, output)
 }
 
-// prepareFiles makes the checkouts and unpacks the inputs. It uses no card, secret or cache, and what it makes may be
-// thrown away unused.
+// prepareFiles makes the checkouts and unpacks the inputs and the seed. It uses no card, secret or kept cache, and what
+// it makes may be thrown away unused.
 func (a *attempt) prepareFiles(ctx context.Context, output *spool) (err error) {
 	if a.scriptDir, err = a.runner.cache.Prepare(ctx, a.workspace(), a.Checkouts, output); err != nil {
 		return err
@@ -41,6 +41,7 @@ func (a *attempt) prepareFiles(ctx context.Context, output *spool) (err error) {
 	if err := a.unpackInputs(ctx, output); err != nil {
 		return err
 	}
+	a.prepareCache(ctx)
 	a.baseline, err = a.unpackBaseline(ctx, output)
 	return err
 }

@@ -22,6 +22,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/caches"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/dates"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
@@ -51,6 +52,7 @@ type Runner struct {
 	// Run opens these.
 	workDir *workDir
 	cache   *checkout.Cache
+	caches  *caches.Store
 	sandbox *sandbox.Sandbox
 }
 
@@ -107,7 +109,7 @@ func (r *Runner) Run(ctx context.Context) error {
 		return err
 	}
 	defer unlock(r.workDir.lock)
-	if err := removeEntries(r.workDir.root, attemptPrefix); err != nil {
+	if err := r.workDir.removeAttemptDirs(); err != nil {
 		r.log.Warn("an earlier job's files could not be removed", zap.Error(err))
 	}
 	// A stop during this short step is no failure to start.
@@ -117,6 +119,10 @@ func (r *Runner) Run(ctx context.Context) error {
 	isolation := r.options.Sandbox
 	isolation.CacheDir = filepath.Join(r.workDir.root, "caches")
 	isolation.Hidden = append(slices.Clone(isolation.Hidden), r.workDir.root)
+	if r.caches, err = caches.Open(isolation.CacheDir, cmp.Or(r.options.CacheSize, caches.DefaultLimit)); err != nil {
+		return err
+	}
+	defer r.caches.Close()
 	if r.sandbox, err = sandbox.New(isolation); err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
 		Grace: time.Duration(a.Grace),
 	}
+	if a.Cache != nil {
+		job.OwnCaches = a.Cache.Paths
+	}
 	for _, card := range a.realCards() {
 		if card.Brand == gpu.NVIDIA {
 			job.NVIDIACards = append(job.NVIDIACards, card.ID)

@@ -5,14 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
-
-// attemptPrefix marks the only directories that a runner ever removes at start,
-// in case it was pointed at a directory with other things in it.
-const attemptPrefix = "pleasetest-attempt-"
 
 // workDir is the runner's directory, locked against other runners.
 type workDir struct {
@@ -39,42 +34,6 @@ func openWorkDir(path string) (*workDir, error) {
 		return nil, err
 	}
 	return &workDir{root: root, lock: file}, nil
-}
-
-// removeEntries removes all in dir whose name starts with prefix.
-func removeEntries(dir, prefix string) error {
-	entries, err := os.ReadDir(dir)
-	problems := []error{err}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			problems = append(problems, sandbox.RemoveTree(filepath.Join(dir, entry.Name())))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// attemptDir holds all the files of one attempt. The job's own are in workspace,
-// home and tmp; the log and archives lie outside those.
-type attemptDir string
-
-func (d attemptDir) workspace() string { return filepath.Join(string(d), "workspace") }
-func (d attemptDir) home() string      { return filepath.Join(string(d), "home") }
-func (d attemptDir) tmp() string       { return filepath.Join(string(d), "tmp") }
-func (d attemptDir) archive() string   { return filepath.Join(string(d), "archive") }
-func (d attemptDir) log() string       { return filepath.Join(string(d), "log") }
-
-func (w *workDir) newAttemptDir() (attemptDir, error) {
-	path, err := os.MkdirTemp(w.root, attemptPrefix)
-	if err != nil {
-		return "", err
-	}
-	dir := attemptDir(path)
-	for _, sub := range []string{dir.workspace(), dir.home(), dir.tmp()} {
-		if err := os.Mkdir(sub, 0o700); err != nil {
-			return "", errors.Join(err, sandbox.RemoveTree(path))
-		}
-	}
-	return dir, nil
 }
 
 // openFixedWorkspace takes the directory of --workspace. It empties only one that
@@ -121,4 +80,10 @@ func (w *workDir) closeFixedWorkspace(dir *os.File) {
 	unlock(dir)
 }
 
-func emptyDirectory(path string) error { return removeEntries(path, "") }
+func emptyDirectory(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, sandbox.RemoveTree(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}

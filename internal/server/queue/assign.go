@@ -65,7 +65,7 @@ func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobS
 		Image: spec.Image, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
 		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
 		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
-		IgnoreLogFailures: spec.IgnoreLogFailures,
+		IgnoreLogFailures: spec.IgnoreLogFailures, Cache: q.cacheFor(q.cachingJob(run, j.JobKey, spec)),
 	}
 	for _, checkout := range run.Checkouts {
 		wire, err := q.wireCheckout(ctx, checkout)

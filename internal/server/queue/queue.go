@@ -26,6 +26,7 @@ const (
 	// defaultMaxLogBytes and defaultMaxArtifactBytes bound an attempt's files when there is no configuration.
 	defaultMaxLogBytes      = 256 << 20
 	defaultMaxArtifactBytes = 10 << 30
+	defaultMaxCacheBytes    = 50 << 30
 	// MaxTries bounds a job's attempts in one round. Only lost runners and
 	// infrastructure errors are retried.
 	MaxTries = 3
@@ -100,6 +101,7 @@ func (q *Queue) storage() config.Storage {
 	storage := q.config().Storage
 	storage.MaxLogBytes = cmp.Or(storage.MaxLogBytes, defaultMaxLogBytes)
 	storage.MaxArtifactBytes = cmp.Or(storage.MaxArtifactBytes, defaultMaxArtifactBytes)
+	storage.MaxCacheBytes = cmp.Or(storage.MaxCacheBytes, defaultMaxCacheBytes)
 	return storage
 }
 

@@ -40,6 +40,8 @@ type Files struct {
 	Baseline    []archive.Contents
 	BaselineDir string
 	Storage     sandbox.Storage
+	// Stage is the cache that its stage names, before that is put in its place.
+	Stage sandbox.Storage
 	// Note takes a line for the job's log.
 	Note func(format string, args ...any)
 }
@@ -60,7 +62,11 @@ type Job struct {
 	foreign bool
 	// outdated are the dates of the artifacts that are older than something they may depend on.
 	outdated map[stamp]bool
-	cache    *cacheUse
+	// stage is nil or the first of caches.
+	stage  *cacheUse
+	caches []*cacheUse
+	// changed is by source, once the script has ended by itself.
+	changed []bool
 }
 
 // Set dates a job's files. Unless it fails, the caller must call End.
@@ -76,27 +82,66 @@ func (r *Records) Set(ctx context.Context, f Files) (*Job, error) {
 			return nil, err
 		}
 	}
-	if j.cache, err = r.open(ctx, f, clock); err != nil {
-		return nil, err
+	if err = j.openCaches(ctx, r, f, clock); err == nil {
+		err = j.set(ctx, f, clock)
 	}
-	if err := j.set(ctx, f, clock); err != nil {
-		return nil, errors.Join(err, j.End(ctx, false))
+	if err != nil {
+		return nil, errors.Join(err, j.End(ctx))
 	}
 	return j, nil
 }
 
+func (j *Job) openCaches(ctx context.Context, r *Records, f Files, clock *clock) error {
+	for i, storage := range []sandbox.Storage{f.Stage, f.Storage} {
+		if len(storage.Caches) == 0 {
+			continue
+		}
+		c := r.open(storage)
+		j.caches = append(j.caches, c)
+		if err := c.load(ctx, f, clock, j.stage); err != nil {
+			return err
+		}
+		if i == 0 {
+			j.stage = c
+		}
+	}
+	return nil
+}
+
+// dateSources gives each source the earliest date that is safe. It returns a time later than all of them.
+func (j *Job) dateSources(ctx context.Context, shared bool, clock *clock) (fresh stamp, err error) {
+	if fresh, err = clock.next(ctx); err != nil {
+		return 0, err
+	}
+	advances := shared && j.stage != nil && !clock.coarse && HoldsBuildTree(ctx, j.stage.storage.Caches)
+	if len(j.caches) == 0 || shared && !advances {
+		j.given = slices.Repeat([]stamp{fresh}, len(j.sources))
+		return fresh, nil
+	}
+	j.given = make([]stamp, len(j.sources))
+	for _, c := range j.caches {
+		for i, date := range c.dates(fresh) {
+			j.given[i] = max(j.given[i], date)
+		}
+	}
+	if !advances {
+		return fresh, nil
+	}
+	last, err := j.stage.advance(ctx, j.given, fresh)
+	if err != nil {
+		return 0, err
+	}
+	return clock.after(ctx, last)
+}
+
 func (j *Job) set(ctx context.Context, f Files, clock *clock) error {
-	fresh, err := clock.next(ctx)
+	fresh, err := j.dateSources(ctx, f.Storage.Shared, clock)
 	if err != nil {
 		return err
 	}
-	j.given = slices.Repeat([]stamp{fresh}, len(f.Sources))
-	if j.cache != nil && !f.Storage.Shared {
-		j.given = j.cache.dates(fresh)
-	}
 	inputs := newOrder(f.Inputs, f.Sources)
 	last := fresh
-	if kept := f.Storage.Shared || j.cache != nil; kept || !inputs.keepTimes(j.given, fresh) {
+	if kept := f.Storage.Shared || len(j.caches) > 0; kept || !inputs.keepTimes(j.given, fresh) {
 		last = inputs.layOut(j.given, fresh, clock.coarse)
 	}
 	for _, s := range inputs.steps {
@@ -151,16 +196,26 @@ func (j *Job) current() []stamp {
 	return times
 }
 
-// End is called once the script is over. If it did not finish, what it left in
-// its cache may be cut short, and the next job there gets new dates for all sources.
-func (j *Job) End(ctx context.Context, finished bool) error {
-	if j.cache == nil {
-		return nil
+// Finish notes which sources a script has changed that ended by itself.
+func (j *Job) Finish() {
+	if len(j.caches) == 0 {
+		return
 	}
-	if finished {
-		current := j.current()
-		changed := func(i int) bool { return current[i] != j.given[i] || j.replaced[j.sources[i].Path] }
-		j.cache.update(j.given, changed, j.cache.holdsAny(ctx, j.outdated))
+	j.changed = make([]bool, len(j.sources))
+	for i, now := range j.current() {
+		j.changed[i] = now != j.given[i] || j.replaced[j.sources[i].Path]
 	}
-	return j.cache.close(finished, j.ready)
+}
+
+// End is called once the caches are where Set found them. Without Finish, what the script left
+// there may be cut short, and the next job gets new dates for all sources.
+func (j *Job) End(ctx context.Context) (err error) {
+	finished := j.changed != nil
+	for _, c := range j.caches {
+		if finished {
+			c.update(j.given, j.changed, c.holdsAny(ctx, j.outdated))
+		}
+		err = errors.Join(err, c.close(finished, j.ready))
+	}
+	return err
 }

@@ -196,7 +196,8 @@ func BenchmarkDates(b *testing.B) {
 			for b.Loop() {
 				job, err := new(Records).Set(b.Context(), Files{Workspace: workspace, Sources: sources, Storage: storage, Note: b.Logf})
 				must.OK(b, err)
-				must.OK(b, job.End(b.Context(), true))
+				job.Finish()
+				must.OK(b, job.End(b.Context()))
 			}
 		})
 	}

@@ -32,28 +32,31 @@ func (o *order) fixNinjaLogs(workspace string, sources []stamp) error {
 	for _, in := range slices.Backward(o.inputs) {
 		var translate func(stamp) stamp
 		for _, a := range in.artifacts {
-			rewrite := ninjaLogs[path.Base(a.Name)]
-			if rewrite == nil || done[a.Name] {
+			if ninjaLogs[path.Base(a.Name)] == nil || done[a.Name] {
 				continue
 			}
 			done[a.Name] = true
-			// A log that stays as it was costs only a build.
-			if info, err := root.Lstat(a.Name); err != nil || !info.Mode().IsRegular() || info.Size() > maxNinjaLog || info.Mode()&0o600 != 0o600 {
-				continue
-			}
 			if translate == nil {
 				translate = o.translator(in, sources)
 			}
-			data, err := root.ReadFile(a.Name)
-			if err == nil {
-				err = root.WriteFile(a.Name, rewrite(data, translate), 0o600)
-			}
-			if err != nil {
+			if err := fixNinjaLog(root, a.Name, translate); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func fixNinjaLog(root *os.Root, name string, translate func(stamp) stamp) error {
+	// A log that stays as it was costs only a build.
+	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxNinjaLog || info.Mode()&0o600 != 0o600 {
+		return nil //nolint:nilerr // as above
+	}
+	data, err := root.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	return root.WriteFile(name, ninjaLogs[path.Base(name)](data, translate), 0o600)
 }
 
 // translator turns a time of the machine that packed an input into the newest date

@@ -32,7 +32,7 @@ type note struct {
 
 // Note returns what must travel with the job's artifacts.
 func (j *Job) Note() []byte {
-	n := note{Ready: j.ready, Unpacked: j.unpacked, Sources: slices.Clone(j.given), Foreign: j.foreign || j.cache != nil && j.cache.shared()}
+	n := note{Ready: j.ready, Unpacked: j.unpacked, Sources: slices.Clone(j.given), Foreign: j.foreign || slices.ContainsFunc(j.caches, (*cacheUse).shared)}
 	for i, now := range j.current() {
 		if now != 0 { // a script may date sources back, for example to their commits
 			n.Sources[i] = min(n.Sources[i], now)

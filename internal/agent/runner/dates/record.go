@@ -19,7 +19,9 @@ import (
 // has not changed keep its date, so that a build tree there need not be built again.
 type record struct {
 	// Ended is when the last job left. A newer file in the caches is of unknown origin.
-	Ended   stamp
+	Ended stamp
+	// Coarse says that the dates are in order even as whole seconds. A record can come from another machine.
+	Coarse  bool
 	Sources map[string]recorded
 }
 
@@ -52,30 +54,24 @@ type cacheUse struct {
 	empty bool
 }
 
-// open returns nil for a job without caches.
-func (r *Records) open(ctx context.Context, f Files, clock *clock) (*cacheUse, error) {
-	if len(f.Storage.Caches) == 0 {
-		return nil, nil
-	}
+// open is followed by load, and in any case by close.
+func (r *Records) open(storage sandbox.Storage) *cacheUse {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.inUse == nil {
 		r.inUse = map[string]*cacheUse{}
 	}
-	c := r.inUse[f.Storage.Record]
+	c := r.inUse[storage.Record]
 	if c == nil {
-		c = &cacheUse{records: r, storage: f.Storage}
-		r.inUse[f.Storage.Record] = c
+		c = &cacheUse{records: r, storage: storage}
+		r.inUse[storage.Record] = c
 	}
 	c.users++
-	r.mu.Unlock()
-
-	if err := c.load(ctx, f, clock); err != nil {
-		return nil, errors.Join(err, c.close(false, 0))
-	}
-	return c, nil
+	return c
 }
 
-func (c *cacheUse) load(ctx context.Context, f Files, clock *clock) error {
+// load reads the record. Caches that are empty ask for no later dates than the stage's, which may be nil.
+func (c *cacheUse) load(ctx context.Context, f Files, clock *clock, stage *cacheUse) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.paths != nil {
@@ -104,14 +100,18 @@ func (c *cacheUse) load(ctx context.Context, f Files, clock *clock) error {
 	if err != nil {
 		return err
 	}
-	if newest > old.Ended || old.Ended >= fresh || !old.carriesOver(f.Sources) {
+	if newest > old.Ended || old.Ended >= fresh || clock.coarse && !old.Coarse || !old.carriesOver(f.Sources) {
 		old = record{}
 	}
+	c.Coarse = clock.coarse
 	c.paths, c.Sources, c.empty = []string{}, make(map[string]recorded, len(f.Sources)), newest == 0
 	for _, source := range f.Sources {
 		entry := old.Sources[source.Path]
 		if entry.ID != source.ID {
 			entry = recorded{source.ID, fresh}
+		}
+		if c.empty && stage != nil {
+			entry = stage.Sources[source.Path]
 		}
 		c.paths, c.Sources[source.Path] = append(c.paths, source.Path), entry
 	}
@@ -168,12 +168,12 @@ func (c *cacheUse) holdsAny(ctx context.Context, dates map[stamp]bool) bool {
 
 // update takes in what a job did. If it copied outdated artifacts into the caches,
 // its sources must stay newer than those.
-func (c *cacheUse) update(given []stamp, changed func(source int) bool, copied bool) {
+func (c *cacheUse) update(given []stamp, changed []bool, copied bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, name := range c.paths {
 		entry := c.Sources[name]
-		if changed(i) {
+		if changed[i] {
 			entry.ID = ""
 		} else if copied {
 			entry.Since = max(entry.Since, given[i])

@@ -77,9 +77,9 @@ func scanMount(ctx context.Context, dir string, clock *clock, note func(string, 
 	return err
 }
 
-// HoldsBuildTree tells whether make, ninja, CMake or cargo has built in one of the mounts, as far as it is searched.
-func HoldsBuildTree(ctx context.Context, mounts []string) bool {
-	return slices.ContainsFunc(mounts, func(dir string) bool {
+// HoldsBuildTree tells whether make, ninja, CMake or cargo has built in one of the directories, as far as it is searched.
+func HoldsBuildTree(ctx context.Context, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool {
 		bounded, cancel := context.WithTimeout(ctx, mountScanLimit)
 		defer cancel()
 		return errors.Is(walk(bounded, dir, func(name string, _ stamp) error {

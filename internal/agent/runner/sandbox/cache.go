@@ -5,20 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-)
-
-// A scope's caches go when unused for cacheLife, or when maxScopes others are newer.
-const (
-	cacheLife = 14 * 24 * time.Hour
-	maxScopes = 32
-	// discarded starts the name of a scope that is being removed.
-	discarded = "discarded-"
 )
 
 func (o Options) checkCache(path string) error {
@@ -61,7 +53,15 @@ func cachePlace(declared string) string {
 	return filepath.Clean(declared)
 }
 
-func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
+// hasOwnCache tells whether a place inside the job overlaps a cache of its stage, which then takes precedence.
+func (job Job) hasOwnCache(inside string) bool {
+	return slices.ContainsFunc(job.OwnCaches, func(own string) bool {
+		return within(inside, cachePlace(own)) || within(cachePlace(own), inside)
+	})
+}
+
+// CacheName is the name on disk of a scope, or of a cache in one.
+func CacheName(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 // cacheSet is one directory for each declared cache. A scope gets another set when
 // all of its own are in use for other sources.
@@ -91,37 +91,29 @@ func (s *Sandbox) chooseSet(scope, version string) *cacheSet {
 	return s.cacheSets[name][i]
 }
 
-// openCaches keeps the job's caches from jobs with other sources, and from being pruned, until release is called.
+// openCaches keeps the job's caches from jobs with other sources until release is called.
 func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error) {
-	if job.CacheScope == "" || len(s.options.Caches) == 0 {
+	if job.CacheScope == "" || !slices.ContainsFunc(s.options.Caches, func(path string) bool { return !job.hasOwnCache(cachePlace(path)) }) {
 		return nil, func() {}, nil
 	}
-	scope, err := filepath.Abs(filepath.Join(s.options.CacheDir, digest(job.CacheScope)))
+	scope, err := filepath.Abs(filepath.Join(s.options.CacheDir, CacheName(job.CacheScope)))
 	if err != nil {
 		return nil, nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.forgetRemoved()
 	set := s.chooseSet(scope, job.Version)
 	for _, declared := range s.options.Caches {
 		inside := cachePlace(declared)
-		m := mount{filepath.Join(set.dir, digest(inside)), inside, true}
+		m := mount{filepath.Join(set.dir, CacheName(inside)), inside, true}
 		if err := os.MkdirAll(m.host, 0o700); err != nil {
 			return nil, nil, err
 		}
 		mounts = append(mounts, m)
 	}
-	if err := os.Chtimes(scope, time.Time{}, time.Now()); err != nil {
-		return nil, nil, err
-	}
 	set.version = job.Version
 	set.users++
-	// Removing takes long, and must delay neither this job nor the end of another.
-	go func(stale []string) {
-		for _, dir := range stale {
-			_ = RemoveTree(dir)
-		}
-	}(s.discardStale())
 	return mounts, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -129,29 +121,11 @@ func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error
 	}, nil
 }
 
-// discardStale moves old scopes out of use. What fails is tried again with the next job.
-func (s *Sandbox) discardStale() (stale []string) {
-	entries, _ := os.ReadDir(s.options.CacheDir)
-	var scopes []fs.FileInfo
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), discarded) {
-			stale = append(stale, filepath.Join(s.options.CacheDir, entry.Name()))
-		} else if info, err := entry.Info(); err == nil && len(entry.Name()) == len(digest("")) {
-			scopes = append(scopes, info)
-		}
-	}
-	slices.SortFunc(scopes, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for i, scope := range scopes {
-		if slices.ContainsFunc(s.cacheSets[scope.Name()], (*cacheSet).inUse) || (i < maxScopes && time.Since(scope.ModTime()) < cacheLife) {
-			continue
-		}
-		aside := filepath.Join(s.options.CacheDir, discarded+scope.Name())
-		if os.Rename(filepath.Join(s.options.CacheDir, scope.Name()), aside) == nil {
-			stale = append(stale, aside)
-			delete(s.cacheSets, scope.Name())
-		}
-	}
-	return stale
+// forgetRemoved drops the sets of the scopes whose directories are gone.
+func (s *Sandbox) forgetRemoved() {
+	maps.DeleteFunc(s.cacheSets, func(_ string, sets []*cacheSet) bool {
+		return !slices.ContainsFunc(sets, (*cacheSet).inUse) && len(resolve(sets[0].dir)) == 0
+	})
 }
 
 // RemoveTree also removes read-only directories, such as Go's module cache. It

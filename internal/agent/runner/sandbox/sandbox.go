@@ -40,7 +40,7 @@ type Options struct {
 	Devices []string
 	// Caches are paths inside the job, absolute or starting with "~/".
 	Caches []string
-	// CacheDir is where the caches are kept. Jobs do not see it.
+	// CacheDir is where the caches are kept, each scope under its CacheName. Jobs do not see it.
 	CacheDir string
 	// Container is apptainer, podman, docker or a template. Empty refuses images.
 	Container string
@@ -51,7 +51,7 @@ type Options struct {
 // Job is one script to run.
 type Job struct {
 	// HostWorkspace, Home and Tmp are existing directories on the host. The
-	// sandbox keeps files of its own beside Tmp while the job runs.
+	// sandbox keeps files of its own beside Home while the job runs.
 	HostWorkspace, Home, Tmp string
 	// Dir is the script's directory, relative to HostWorkspace.
 	Dir string
@@ -68,6 +68,8 @@ type Job struct {
 	Image       string
 	// CacheScope names whose caches it gets. Empty means none.
 	CacheScope string
+	// OwnCaches are the paths that its stage keeps. They are in HostWorkspace or Home when it runs.
+	OwnCaches []string
 	// Version names the job's sources. Jobs that differ in it never have the same caches at once.
 	Version string
 	// Storage is what Reserve returned for the job. Without it the job has no caches.
@@ -144,7 +146,7 @@ func (s *Sandbox) Run(ctx context.Context, job Job) (process.Exit, error) {
 
 func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 	failed := process.Exit{Code: -1}
-	files, err := os.MkdirTemp(filepath.Dir(job.Tmp), "control-")
+	files, err := os.MkdirTemp(filepath.Dir(job.Home), "control-")
 	if err != nil {
 		return failed, err
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 	"github.com/pleasetest/pleasetest/internal/test/must"
@@ -113,32 +112,5 @@ func TestStartMarkIsRemovedHoweverItIsCut(t *testing.T) {
 		if w.flush(); !w.started || out.String() != "pleasetest: a warning\noutput\n"+startMark {
 			t.Fatalf("cut at %d: got %q", cut, out.String())
 		}
-	}
-}
-
-func TestOldCachesAreDiscardedUnlessInUse(t *testing.T) {
-	s := mustNew(t, Options{Caches: []string{"~/.cache"}, CacheDir: t.TempDir()})
-	open := func(scope string, age time.Duration) (dir string, release func()) {
-		mounts, release, err := s.openCaches(Job{CacheScope: scope})
-		must.OK(t, err)
-		dir = filepath.Dir(mounts[0].host)
-		must.OK(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-age)))
-		return dir, release
-	}
-	exists := func(dir string) bool { return len(resolve(dir)) > 0 }
-	busy, _ := open("busy", 2*cacheLife)
-	expired, release := open("expired", 2*cacheLife)
-	release()
-	oldest, release := open("oldest", time.Hour)
-	release()
-	if exists(expired) || !exists(oldest) {
-		t.Errorf("expired exists: %t, recent exists: %t", exists(expired), exists(oldest))
-	}
-	for i := range maxScopes {
-		_, release := open(fmt.Sprint(i), 0)
-		release()
-	}
-	if exists(oldest) || !exists(busy) {
-		t.Errorf("oldest exists: %t, busy exists: %t", exists(oldest), exists(busy))
 	}
 }

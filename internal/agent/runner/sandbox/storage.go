@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +30,7 @@ func (s *Sandbox) Reserve(job Job) (storage Storage, release func(), err error) 
 		storage.Caches = append(storage.Caches, m.host)
 		storage.Record = filepath.Join(filepath.Dir(m.host), "dates")
 	}
+	storage.cacheMounts = slices.DeleteFunc(storage.cacheMounts, func(m mount) bool { return job.hasOwnCache(m.inside) })
 	for _, m := range s.mounts {
 		if m.writable {
 			storage.Mounts = append(storage.Mounts, m.host)

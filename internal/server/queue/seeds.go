@@ -1,0 +1,148 @@
+package queue
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+// seedLife is how long a seed is kept that no job is offered.
+const seedLife = 14 * 24 * time.Hour
+
+// seed is the cache that a job of an integration build left. Its file is one line of JSON and
+// then the archive, so that one rename replaces both, and a reader has either whole.
+type seed struct {
+	Version string `json:"version"`
+	// Started is when the build did.
+	Started time.Time  `json:"started"`
+	Run     ci.RunSpec `json:"run"`
+	Secrets []string   `json:"secrets,omitempty"`
+	Recipe  string     `json:"recipe"`
+	Shard   int        `json:"shard,omitempty"`
+
+	id string
+	// offset and size are the archive's.
+	offset, size int64
+}
+
+// seedFiles are in a directory for each product. A file's time is that of its last use. The database knows
+// nothing of them, so they can be deleted at any time.
+type seedFiles struct {
+	dir   string
+	limit int64
+}
+
+func (q *Queue) seeds() seedFiles {
+	return seedFiles{filepath.Join(q.options.DataDir, "caches"), q.storage().MaxCacheBytes}
+}
+
+func (f seedFiles) open(product, id string) (seed, *os.File, error) {
+	file, err := os.OpenInRoot(filepath.Join(f.dir, product), id)
+	if err != nil {
+		return seed{}, nil, err
+	}
+	s := seed{id: id}
+	line, lineErr := bufio.NewReader(io.LimitReader(file, protocol.MaxMessageBytes)).ReadBytes('\n')
+	info, statErr := file.Stat()
+	if err := errors.Join(lineErr, statErr, json.Unmarshal(line, &s)); err != nil {
+		return seed{}, nil, errors.Join(fmt.Errorf("%s: %w", file.Name(), err), file.Close())
+	}
+	s.offset, s.size = int64(len(line)), info.Size()-int64(len(line))
+	return s, file, nil
+}
+
+func (f seedFiles) read(product, id string) (seed, error) {
+	s, file, err := f.open(product, id)
+	if err != nil {
+		return s, err
+	}
+	return s, file.Close()
+}
+
+// list returns those that can be read, even with an error.
+func (f seedFiles) list(product string) (seeds []seed, problems error) {
+	entries, err := os.ReadDir(filepath.Join(f.dir, product))
+	if !errors.Is(err, fs.ErrNotExist) {
+		problems = err
+	}
+	for _, entry := range entries {
+		if s, err := f.read(product, entry.Name()); err == nil {
+			seeds = append(seeds, s)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			problems = errors.Join(problems, err)
+		}
+	}
+	return seeds, problems
+}
+
+func (f seedFiles) touch(product, id string) {
+	_ = os.Chtimes(filepath.Join(f.dir, product, id), time.Time{}, time.Now()) // at worst it goes sooner
+}
+
+// save writes in the directory uploads until the archive is whole. It keeps a later build's seed.
+func (f seedFiles) save(product string, s seed, archive io.Reader, uploads string) error {
+	if err := os.MkdirAll(uploads, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(uploads, "")
+	if err != nil {
+		return err
+	}
+	// The first fails after a success, and the second while another upload is under way.
+	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
+	size, err := io.Copy(file, io.LimitReader(io.MultiReader(strings.NewReader(encode(s)+"\n"), archive), f.limit+1))
+	if err == nil && size > f.limit {
+		err = fmt.Errorf("%w: it is over the server's limit of %d bytes (storage.max_caches)", protocol.ErrTooLarge, f.limit)
+	} else if err == nil {
+		err = file.Sync()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if kept, err := f.read(product, s.id); err == nil && kept.Started.After(s.Started) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Join(f.dir, product), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), filepath.Join(f.dir, product, s.id)); err != nil {
+		return err
+	}
+	f.touch(product, s.id)
+	return f.trim()
+}
+
+// trim removes the least recently used. A runner that is fetching one has it open, and gets all of it.
+func (f seedFiles) trim() error {
+	type usage struct {
+		path string
+		fs.FileInfo
+	}
+	var all []usage
+	names, problems := fs.Glob(os.DirFS(f.dir), "*/*")
+	for _, name := range names {
+		path := filepath.Join(f.dir, name)
+		if info, err := os.Stat(path); err == nil {
+			all = append(all, usage{path, info})
+		}
+	}
+	slices.SortFunc(all, func(a, b usage) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for _, file := range all {
+		if total += file.Size(); total > f.limit || time.Since(file.ModTime()) > seedLife {
+			problems = errors.Join(problems, removeIfThere(file.path))
+		}
+	}
+	return problems
+}
