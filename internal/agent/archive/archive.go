@@ -1,20 +1,24 @@
-// Package archive carries part of a workspace from one job to another, as a
-// gzipped tar stream. Neither direction follows a link or leaves the workspace.
+// Package archive carries part of a workspace from one job to another, as a compressed tar stream.
+//
+// Packing follows links as the job would have, but only within the job's own directories. Unpacking follows none.
+// An unpacked link may lead anywhere, so whatever touches those files outside a sandbox must use an os.Root or a View.
 package archive
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"path"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
 )
+
+// MaxNote is the most bytes that Selection.Note may have.
+const MaxNote = tarball.MaxNote
 
 // The limits that apply where none is given.
 const (
@@ -27,6 +31,7 @@ const (
 	maxNameDepth = 128
 	// maxTrailer allows for the padding that tar programs add.
 	maxTrailer = 1 << 20
+	bufferSize = 256 << 10
 )
 
 var (
@@ -113,7 +118,8 @@ func linkStaysInside(name, target string) bool {
 }
 
 func within(name, dir string) bool {
-	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+	rest, ok := strings.CutPrefix(name, dir)
+	return dir == "." || ok && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 // contextReader ends a long copy with its context.
@@ -127,26 +133,4 @@ func (r contextReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return r.Reader.Read(p)
-}
-
-// A note is a subfield of the gzip header's extra field, which other programs pass
-// over: two bytes of id, two of length, and the data.
-const (
-	noteID = "PT"
-	// MaxNote is the most bytes that Selection.Note may have.
-	MaxNote = math.MaxUint16 - 4
-)
-
-func extraField(note []byte) []byte {
-	if len(note) == 0 {
-		return nil
-	}
-	return append(binary.LittleEndian.AppendUint16([]byte(noteID), uint16(len(note))), note...)
-}
-
-func noteIn(extra []byte) []byte {
-	if len(extra) < 4 || !bytes.HasPrefix(extra, []byte(noteID)) {
-		return nil
-	}
-	return extra[4:]
 }

@@ -14,12 +14,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
@@ -68,7 +68,9 @@ func pack(t *testing.T, root string, selection Selection) ([]byte, Report) {
 
 func listing(t *testing.T, packed []byte) string {
 	var names []string
-	plain := must.Get(gzip.NewReader(bytes.NewReader(packed)))
+	plain, _, err := tarball.NewReader(bytes.NewReader(packed))
+	must.OK(t, err)
+	defer plain.Close()
 	must.OK(t, each(plain, Limits{}, func(header *tar.Header, _ io.Reader) error {
 		names = append(names, strings.TrimSuffix(header.Name+">"+header.Linkname, ">"))
 		return nil
@@ -95,7 +97,10 @@ func link(name, target string) tar.Header {
 	return tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target}
 }
 
-var everything = Selection{Patterns: []string{"."}}
+var (
+	everything = Selection{Patterns: []string{"."}}
+	formats    = []tarball.Format{tarball.Zstd, tarball.Gzip}
+)
 
 func TestRoundTripKeepsModesTimesAndLinks(t *testing.T) {
 	root := tree(t, "build/bin/test", "build/lib/a.so.1", "build/lib/a.so -> a.so.1", "build/bin/lib -> ../lib",
@@ -118,8 +123,8 @@ func TestRoundTripKeepsModesTimesAndLinks(t *testing.T) {
 func TestPatterns(t *testing.T) {
 	root := tree(t, "r/a.xml", "r/out/b.xml", "r/out/c.log", "r/[x]", "r/.git/config", "r/via -> out", "other/d")
 	for pattern, want := range map[string]string{
-		"*.xml": "r/a.xml", "**/*.xml": "r/a.xml r/out/b.xml", "./out/": "r/out r/out/b.xml r/out/c.log", "*/*.log": "r/out/c.log",
-		"[x]": "r/[x]", "../other/*": "other/d", ".git": "", "via/b.xml": "", "absent": "",
+		"*.xml": "r/a.xml", "**/*.xml": "r/a.xml r/out/b.xml", "./out/": "r/out r/out/b.xml r/out/c.log", "*/*.log": "r/out/c.log r/via>out",
+		"[x]": "r/[x]", "../other/*": "other/d", ".git": "", "via/b.xml": "r/out/b.xml r/via>out", "absent": "",
 	} {
 		packed, report := pack(t, root, Selection{Dir: "r", Patterns: []string{pattern}})
 		if got := listing(t, packed); got != want || (len(report.Unmatched) == 1) != (want == "") {
@@ -133,31 +138,21 @@ func TestPatterns(t *testing.T) {
 	}
 }
 
-func TestPackLeavesOutWhatLeadsOutside(t *testing.T) {
-	root := tree(t, "d/f", "d/absolute -> /workspace/d/f", "d/top -> ..", "d/sly -> top/../d/f",
-		"host -> "+tree(t, "token"), "up -> ../x", "near -> /workspace2/f")
-	must.OK(t, syscall.Mkfifo(root+"/pipe", 0o600))
-	packed, report := pack(t, root, Selection{Patterns: []string{".", "host/token"}, Workspace: "/workspace"})
-	if got := listing(t, packed); got != "d d/absolute>f d/f d/top>.." || report.LeftOutCount != 5 {
-		t.Errorf("got %q and %+v", got, report)
-	}
-}
-
 func TestUnpackRefusesEscapes(t *testing.T) {
 	base := tree(t, "outside/kept", "root/.git/config", "root/r/.git/config", "root/planted -> ../outside")
 	before := describe(t, base+"/outside")
 	for name, headers := range map[string][]tar.Header{
-		"dots":               {file("a/../../outside/new")},
-		"absolute name":      {file(base + "/outside/new")},
-		"absolute link":      {link("l", base+"/outside")},
-		"climbing link":      {link("a/l", "../../outside")},
-		"chain of links":     {link("a/top", ".."), link("l", "a/top/../outside")},
-		"through a new link": {link("here", "."), link("here/l", "../outside")},
-		"through an old one": {file("planted/new")},
-		"hard link":          {{Typeflag: tar.TypeLink, Name: "h", Linkname: "../outside/kept"}},
-		"device":             {{Typeflag: tar.TypeChar, Name: "null"}},
-		"git's directory":    {file(".GIT/hooks/post-merge")},
-		"over a repository":  {file("r")},
+		"dots":                     {file("a/../../outside/new")},
+		"absolute name":            {file(base + "/outside/new")},
+		"through an absolute link": {link("l", base+"/outside"), file("l/new")},
+		"climbing link":            {link("a/l", "../../outside")},
+		"chain of links":           {link("a/top", ".."), link("l", "a/top/../outside")},
+		"through a new link":       {link("here", "."), link("here/l", "../outside")},
+		"through an old one":       {file("planted/new")},
+		"hard link":                {{Typeflag: tar.TypeLink, Name: "h", Linkname: "../outside/kept"}},
+		"device":                   {{Typeflag: tar.TypeChar, Name: "null"}},
+		"git's directory":          {file(".GIT/hooks/post-merge")},
+		"over a repository":        {file("r")},
 	} {
 		packed := must.Get(forged(headers...))
 		if _, err := Unpack(t.Context(), packed, base+"/root", Limits{}); !errors.Is(err, ErrUnsafe) {
@@ -203,11 +198,13 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 }
 
 func TestCutArchiveIsNeverTakenForAWholeOne(t *testing.T) {
-	packed, _ := pack(t, tree(t, "a", "b"), everything)
-	into := t.TempDir()
-	for length := range len(packed) {
-		if _, err := Unpack(t.Context(), bytes.NewReader(packed[:length]), into, Limits{}); err == nil {
-			t.Fatalf("%d of %d bytes were accepted", length, len(packed))
+	for _, format := range formats {
+		packed, _ := pack(t, tree(t, "a", "b"), Selection{Patterns: []string{"."}, Format: format})
+		into := t.TempDir()
+		for length := range len(packed) {
+			if _, err := Unpack(t.Context(), bytes.NewReader(packed[:length]), into, Limits{}); err == nil {
+				t.Fatalf("%d of %d bytes were accepted", length, len(packed))
+			}
 		}
 	}
 }
@@ -226,15 +223,25 @@ func TestCancellation(t *testing.T) {
 func FuzzUnpack(f *testing.F) {
 	f.Add("a/top", "..", "l", "a/top/..", "l/new")
 	f.Add("a/b", ".", "c", "a/b", "c")
+	f.Add("a", "/outside", "b", "a", "b/new")
 	f.Fuzz(func(t *testing.T, first, firstTarget, second, secondTarget, name string) {
-		packed, err := forged(link(first, firstTarget), link(second, secondTarget), file(name))
+		base := must.Get(filepath.EvalSymlinks(tree(t, "root/f", "outside/f")))
+		placed := func(target string) string { // an absolute link leads to the test's own files
+			if filepath.IsAbs(target) {
+				return base + filepath.Clean(target)
+			}
+			return target
+		}
+		packed, err := forged(link(first, placed(firstTarget)), link(second, placed(secondTarget)), file(name))
 		if err != nil {
 			return
 		}
-		base := must.Get(filepath.EvalSymlinks(tree(t, "root/f")))
-		_, _ = Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may lead out
-		for name := range describe(t, base) {
-			if actual, err := filepath.EvalSymlinks(filepath.Join(base, name)); err == nil && !within(actual, base+"/root") {
+		before := describe(t, base+"/outside")
+		contents, _ := Unpack(t.Context(), packed, base+"/root", Limits{}) // refused or not, nothing may be written outside
+		must.Equal(t, describe(t, base+"/outside"), before)
+		must.Equal(t, len(must.Get(os.ReadDir(base))), 2)
+		for name := range describe(t, base+"/root") {
+			if actual, err := filepath.EvalSymlinks(filepath.Join(base, "root", name)); err == nil && !within(actual, base+"/root") && len(contents.Outside) == 0 {
 				t.Errorf("%q leads to %q", name, actual)
 			}
 		}
@@ -242,9 +249,10 @@ func FuzzUnpack(f *testing.F) {
 }
 
 func TestTheNoteComesBackAndIsNoEntry(t *testing.T) {
-	for _, note := range []string{"", "x", strings.Repeat("x", MaxNote)} {
+	for i, note := range slices.Repeat([]string{"", "x", strings.Repeat("x", MaxNote)}, len(formats)) {
 		var packed bytes.Buffer
-		_, err := Pack(t.Context(), &packed, tree(t, "file", "link -> file"), Selection{Dir: ".", Patterns: []string{"*"}, Note: []byte(note)}, Limits{})
+		selection := Selection{Dir: ".", Patterns: []string{"*"}, Note: []byte(note), Format: formats[i%len(formats)]}
+		_, err := Pack(t.Context(), &packed, tree(t, "file", "link -> file"), selection, Limits{})
 		must.OK(t, err)
 		into := t.TempDir()
 		got, err := Unpack(t.Context(), &packed, into, Limits{})
@@ -262,7 +270,7 @@ func TestPatternsTakeNamesAsTyped(t *testing.T) {
 		must.OK(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		must.OK(t, os.WriteFile(name, nil, 0o644))
 	}
-	root := must.Get(os.OpenRoot(dir))
+	root := must.Get(OpenView(Mount{Inside: dir, Host: dir}))
 	defer root.Close()
 	for pattern, want := range map[string]string{
 		"out/[id]/*.xml": "out/[id]/a.xml", "**/[id]/*.[st]xt": "out/[id]/b.txt", "out/[hij]/*": "out/i/c.xml",
@@ -280,12 +288,8 @@ func TestPatternsTakeNamesAsTyped(t *testing.T) {
 }
 
 func TestFindStopsAtItsLimit(t *testing.T) {
-	root := must.Get(os.OpenRoot(t.TempDir()))
+	root := must.Get(OpenView(Mount{Inside: "/workspace", Host: tree(t, "app/b.xml", "app/out/a.xml", "app/out/a.txt")}))
 	defer root.Close()
-	if err := errors.Join(root.MkdirAll("app/out", 0o700), root.WriteFile("app/b.xml", nil, 0o600),
-		root.WriteFile("app/out/a.xml", nil, 0o600), root.WriteFile("app/out/a.txt", nil, 0o600)); err != nil {
-		t.Fatal(err)
-	}
 	if names, err := Find(t.Context(), root, "app", "**/*.xml", 2); err != nil || !slices.Equal(names, []string{"app/b.xml", "app/out/a.xml"}) {
 		t.Errorf("got %v, %v", names, err)
 	}

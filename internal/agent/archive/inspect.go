@@ -26,11 +26,11 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 // inspection passes one text to the inspector, and names it in errors.
-func (p *packer) inspection(what, name string) io.Writer {
-	if p.Inspector == nil {
+func (s *Selection) inspection(what, name string) io.Writer {
+	if s.Inspector == nil {
 		return io.Discard
 	}
-	out := p.Inspector()
+	out := s.Inspector()
 	return writerFunc(func(text []byte) (int, error) {
 		n, err := out.Write(text)
 		if err != nil {
@@ -40,8 +40,8 @@ func (p *packer) inspection(what, name string) io.Writer {
 	})
 }
 
-func (p *packer) inspect(text, what, name string) error {
-	_, err := io.WriteString(p.inspection(what, name), text)
+func (s *Selection) inspect(text, what, name string) error {
+	_, err := io.WriteString(s.inspection(what, name), text)
 	return err
 }
 
@@ -123,7 +123,7 @@ func (s *compressedSearch) openZip(ctx context.Context, file io.ReaderAt, size i
 
 // openZipStream copies the stream to a temporary file, since a zip file is read from its end.
 func (s *compressedSearch) openZipStream(ctx context.Context, in io.Reader, depth int) error {
-	file, err := os.CreateTemp(s.root.Name(), ".pleasetest-zip-")
+	file, err := os.CreateTemp(s.view.workspace.Host, ".pleasetest-zip-")
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (s *compressedSearch) openZipStream(ctx context.Context, in io.Reader, dept
 
 // bounded limits what all the files of an archive may expand to.
 func (s *compressedSearch) bounded(inspection io.Writer) writerFunc {
-	limit := cmp.Or(s.budget.Bytes, DefaultBytes)
+	limit := cmp.Or(s.limits.Bytes, DefaultBytes)
 	return func(text []byte) (int, error) {
 		n, err := inspection.Write(text)
 		if s.expanded += int64(n); err == nil && s.expanded > limit {

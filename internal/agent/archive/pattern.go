@@ -16,7 +16,6 @@ type pattern struct {
 	compiled  pathglob.Glob
 	// base is the deepest directory that holds every match.
 	base string
-	used bool
 }
 
 func parsePattern(dir, written string) (pattern, error) {
@@ -54,4 +53,15 @@ func (p *pattern) mayMatchBelow(dir string) bool {
 	}
 	deepEnough := strings.Contains(p.glob, "**") || strings.Count(dir, "/") < strings.Count(path.Join(p.dir, p.glob), "/")
 	return within(dir, p.base) && deepEnough
+}
+
+// spellsOut tells whether the pattern names this path, or one below it, before any wildcard.
+func (p *pattern) spellsOut(name string) bool {
+	return within(p.base, name) || within(path.Join(p.dir, p.glob), name)
+}
+
+// crosses tells whether matches are sought behind a link. As in a shell, "**" stands for no link.
+func (p *pattern) crosses(link string) bool {
+	before, after, deep := strings.Cut(path.Join(p.dir, p.glob), "**")
+	return !deep || strings.Count(link, "/") < strings.Count(before, "/") || strings.Contains(after, "/"+path.Base(link)+"/")
 }

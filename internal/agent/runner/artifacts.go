@@ -3,108 +3,19 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
 )
-
-// Archives pass through a file in both directions: a transfer can then start
-// again, and nothing is unpacked before its digest is checked.
-
-func (a *attempt) unpackInputs(ctx context.Context, output *spool) error {
-	for _, input := range a.Inputs {
-		contents, err := a.unpackInput(ctx, input, a.workspace())
-		if err != nil {
-			return fmt.Errorf("fetching the artifacts of %s: %w", input.Stage, err)
-		}
-		a.times.inputs = append(a.times.inputs, contents)
-		output.note("Unpacked the artifacts of %s (%d bytes)", input.Stage, input.Size)
-	}
-	return nil
-}
-
-// unpackBaseline returns the baseline's equivalent of the script's directory, relative to the job's home. It is ""
-// without a baseline.
-func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, error) {
-	baseline := a.Baseline
-	if baseline == nil {
-		return "", nil
-	}
-	if len(baseline.Inputs) == 0 {
-		output.note("No baseline: this job can get the artifacts of %s from no integration build, so PLEASETEST_BASELINE is empty",
-			strings.Join(baseline.Stages, ", "))
-		return "", nil
-	}
-	// The baseline's scripts ran in this directory, so its artifacts' patterns started there.
-	dir, err := checkout.FirstDirectory(baseline.Repository)
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(a.dir.home(), baselineDir, dir), 0o700)
-	}
-	if err != nil {
-		return "", fmt.Errorf("preparing the baseline: %w", err)
-	}
-	for _, input := range baseline.Inputs {
-		contents, err := a.unpackInput(ctx, input, filepath.Join(a.dir.home(), baselineDir))
-		if err != nil {
-			return "", fmt.Errorf("fetching the baseline's artifacts of %s: %w", input.Stage, err)
-		}
-		a.times.baseline = append(a.times.baseline, contents)
-		caveat := ""
-		if input.Failed {
-			caveat = "; that job did not pass"
-		}
-		output.note("Baseline: unpacked the artifacts of %s from %s (run %d, %d bytes)%s", input.Stage, baseline.Name, baseline.Run, input.Size, caveat)
-	}
-	return filepath.Join(baselineDir, dir), nil
-}
-
-func (a *attempt) unpackInput(ctx context.Context, input protocol.Input, into string) (archive.Contents, error) {
-	defer os.Remove(a.dir.archive())
-	var digest string
-	err := a.transfer(ctx, "fetching artifacts", func(ctx context.Context, progress io.Writer) (err error) {
-		digest, err = a.download(ctx, input, progress)
-		return err
-	})
-	if err != nil {
-		return archive.Contents{}, err
-	}
-	if digest != input.SHA256 {
-		return archive.Contents{}, fmt.Errorf("they are damaged: their SHA-256 is %s, not %s", digest, input.SHA256)
-	}
-	file, err := os.Open(a.dir.archive())
-	if err != nil {
-		return archive.Contents{}, err
-	}
-	defer file.Close()
-	return archive.Unpack(ctx, file, into, archive.Limits{Bytes: a.MaxUnpackedBytes})
-}
-
-func (a *attempt) download(ctx context.Context, input protocol.Input, progress io.Writer) (digest string, err error) {
-	body, err := a.runner.client.OpenInput(ctx, a.Lease, input)
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
-	file, err := os.Create(a.dir.archive())
-	if err != nil {
-		return "", err
-	}
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(file, hash, progress), io.LimitReader(body, input.Size+1))
-	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
-}
 
 // keepArtifacts uploads what a script left, even a failed one, whose reports say
 // why. A job whose artifacts do not arrive has not passed.
@@ -112,13 +23,7 @@ func (a *attempt) keepArtifacts(ctx context.Context, dir string, result protocol
 	if len(a.Artifacts) == 0 || (result.Outcome != protocol.OutcomePassed && result.Outcome != protocol.OutcomeFailed) {
 		return result
 	}
-	// Nothing is sent until all is packed, so a secret in the last file keeps the first one back too.
-	defer os.Remove(a.dir.archive())
-	err := a.pack(ctx, dir, output)
-	if err == nil {
-		err = a.transfer(ctx, "sending the artifacts", a.uploadArchive)
-	}
-	return afterUpload(ctx, result, "the artifacts were not kept", err)
+	return afterUpload(ctx, result, "the artifacts were not kept", a.sendArtifacts(ctx, dir, output))
 }
 
 // afterUpload turns a pass into a failure or an infrastructure error if an upload has failed.
@@ -140,38 +45,83 @@ func afterUpload(ctx context.Context, result protocol.Result, loss string, err e
 	return result
 }
 
-func (a *attempt) pack(ctx context.Context, dir string, output *spool) error {
+func (a *attempt) sendArtifacts(ctx context.Context, dir string, output *spool) error {
+	workspace, others := a.directories()
+	selection := archive.Selection{
+		Dir: dir, Patterns: a.Artifacts, Workspace: workspace.Inside, Mounts: others,
+		CheckedOut: a.times.job.CheckedOut(), Note: a.times.job.Note(),
+	}
+	if !a.Zstd {
+		selection.Format = tarball.Gzip
+	}
+	upload := a.uploadWhilePacking
+	if len(a.Secrets) > 0 {
+		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
+		upload = a.uploadAfterPacking
+	}
+	plan, err := archive.Select(ctx, workspace.Host, selection, archive.Limits{Bytes: a.MaxUnpackedBytes})
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	for _, pattern := range plan.Unmatched {
+		output.note("No artifact matches %s", pattern)
+	}
+	for _, sentence := range plan.LeftOut {
+		output.note("Left out of the artifacts: %s", a.secrets.String(sentence))
+	}
+	output.note("Artifacts: %d entries, %d bytes, %d left out", plan.Entries, plan.Bytes, plan.LeftOutCount)
+	return upload(ctx, func(ctx context.Context, w io.Writer) error {
+		return plan.Write(ctx, limitWriter(w, cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)))
+	})
+}
+
+// directories are the job's own, in which its links are followed.
+func (a *attempt) directories() (workspace archive.Mount, others []archive.Mount) {
+	return a.runner.sandbox.Directories(a.sandboxJob("", nil))
+}
+
+// uploadWhilePacking packs again for each try. The server keeps nothing of an upload that breaks off.
+func (a *attempt) uploadWhilePacking(ctx context.Context, pack func(context.Context, io.Writer) error) error {
+	// final is a fault that another try would meet too.
+	var final error
+	err := a.transfer(ctx, "sending the artifacts", func(ctx context.Context, progress io.Writer) error {
+		r, w := io.Pipe()
+		packed := make(chan error, 1)
+		go func() {
+			err := pack(ctx, w)
+			packed <- err
+			w.CloseWithError(err)
+		}()
+		err := a.runner.client.UploadArtifacts(ctx, a.Lease, io.TeeReader(r, progress))
+		r.Close()
+		switch packErr := <-packed; {
+		case packErr == nil:
+			return err
+		case errors.Is(packErr, io.ErrClosedPipe), ctx.Err() != nil:
+			return cmp.Or(err, fmt.Errorf("%w: it answered before the upload was over", protocol.ErrUnavailable))
+		default:
+			final = packErr
+			return nil
+		}
+	})
+	return cmp.Or(err, final)
+}
+
+// uploadAfterPacking sends nothing until all is packed, so that a secret in the last file keeps the first one back too.
+func (a *attempt) uploadAfterPacking(ctx context.Context, pack func(context.Context, io.Writer) error) error {
 	file, err := os.Create(a.dir.archive())
 	if err != nil {
 		return err
 	}
-	workspace, _ := a.pathsInside()
-	selection := archive.Selection{Dir: dir, Patterns: a.Artifacts, Workspace: workspace, Note: a.times.job.Note()}
-	if len(a.Secrets) > 0 {
-		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
-	}
-	report, err := archive.Pack(ctx, limitWriter(file, cmp.Or(a.MaxArtifactBytes, archive.DefaultBytes)), a.workspace(),
-		selection, archive.Limits{Bytes: a.MaxUnpackedBytes})
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	for _, pattern := range report.Unmatched {
-		output.note("No artifact matches %s", pattern)
-	}
-	for _, sentence := range report.LeftOut {
-		output.note("Left out of the artifacts: %s", a.secrets.String(sentence))
-	}
-	output.note("Artifacts: %d entries, %d bytes, %d left out", report.Entries, report.Bytes, report.LeftOutCount)
-	return nil
-}
-
-func (a *attempt) uploadArchive(ctx context.Context, progress io.Writer) error {
-	file, err := os.Open(a.dir.archive())
-	if err != nil {
-		return err
-	}
+	defer os.Remove(file.Name())
 	defer file.Close()
-	return a.runner.client.UploadArtifacts(ctx, a.Lease, io.TeeReader(file, progress))
+	if err := pack(ctx, file); err != nil {
+		return err
+	}
+	return a.transfer(ctx, "sending the artifacts", func(ctx context.Context, progress io.Writer) error {
+		return a.runner.client.UploadArtifacts(ctx, a.Lease, io.TeeReader(io.NewSectionReader(file, 0, math.MaxInt64), progress))
+	})
 }
 
 // transfer retries a call of any length. A try times out only when it stalls, which is when it writes nothing to progress.

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/agent/archive"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -34,9 +35,11 @@ const readingLimit = 3 * time.Minute
 
 // findings gathers what a script's output and files say.
 type findings struct {
-	collector       *report.Collector
-	workspace, home *os.Root
-	reports         *reportFiles
+	collector *report.Collector
+	view      *archive.View
+	// home is the job's, as it sees it.
+	home    string
+	reports *reportFiles
 	// log is what the script's output alone says.
 	log report.Results
 	// logProblems counts the first problems, which are those of the log.
@@ -53,23 +56,19 @@ func (a *attempt) newFindings(ctx context.Context, dir string) (*findings, error
 		return nil, err
 	}
 	f := &findings{collector: reader.WithBaseline(a.BaselineLines).ForScript(a.Script).Collect()}
-	if f.home, err = os.OpenRoot(a.dir.home()); err != nil {
+	_, f.home = a.pathsInside()
+	workspace, others := a.directories()
+	if f.view, err = archive.OpenView(workspace, others...); err != nil {
 		return nil, err
 	}
-	if f.workspace, err = os.OpenRoot(a.workspace()); err != nil {
-		return nil, errors.Join(err, f.home.Close())
-	}
-	if f.reports, err = watchReports(ctx, f.workspace, dir, a.Reports); err != nil {
+	if f.reports, err = watchReports(ctx, f.view, a.dir.home(), dir, a.Reports); err != nil {
 		f.close()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *findings) close() {
-	f.workspace.Close()
-	f.home.Close()
-}
+func (f *findings) close() { f.view.Close() }
 
 // follow reads the script's output as it comes, so that what a full log drops is
 // read too. Blank lines stand for those before it, to keep the log's numbering.
@@ -100,7 +99,7 @@ func (f *findings) gather(ctx context.Context, secrets *mask.Secrets, failed fun
 }
 
 func (f *findings) readOptional(ctx context.Context, name, variable string, add func(io.Reader)) {
-	if err := readJobFile(ctx, f.home, name, add); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJobFile(ctx, f.view, filepath.Join(f.home, name), add); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		f.collector.AddProblem(fmt.Sprintf("$%s cannot be read: %v", variable, err))
 	}
 }

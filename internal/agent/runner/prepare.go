@@ -12,6 +12,8 @@ type jobFiles struct {
 	dir attemptDir
 	// scriptDir is in the workspace.
 	scriptDir string
+	// outsideLinks are the absolute links of the inputs.
+	outsideLinks []string
 	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
 	baseline string
 	storage  sandbox.Storage
@@ -35,10 +37,7 @@ func (a *attempt) obtainFiles(ctx context.Context, output *spool) error {
 // prepareFiles makes the checkouts and unpacks the inputs and the seed. It uses no card, secret or kept cache, and what
 // it makes may be thrown away unused.
 func (a *attempt) prepareFiles(ctx context.Context, output *spool) (err error) {
-	if a.scriptDir, err = a.runner.cache.Prepare(ctx, a.workspace(), a.Checkouts, output); err != nil {
-		return err
-	}
-	if err := a.unpackInputs(ctx, output); err != nil {
+	if a.scriptDir, err = a.checkOutWithInputs(ctx, output); err != nil {
 		return err
 	}
 	a.prepareCache(ctx)

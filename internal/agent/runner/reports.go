@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
@@ -19,45 +21,78 @@ const maxReports = 20000
 
 // reportFiles finds the reports that a script wrote.
 type reportFiles struct {
-	root *os.Root
-	// dir is the script's, in root.
+	view *archive.View
+	// dir is the script's, in the workspace.
 	dir      string
 	patterns []string
-	// earlier were there before the script, from the checkout or another stage.
-	earlier map[string]fs.FileInfo
+	// earlier were there before the script, from the checkout, a cache or another stage.
+	earlier map[string]reportFile
+	// started is the time that the file system gave just before the script.
+	started time.Time
 }
 
-// watchReports is called before the script starts.
-func watchReports(ctx context.Context, root *os.Root, dir string, patterns []string) (*reportFiles, error) {
-	f := &reportFiles{root: root, dir: dir, patterns: patterns, earlier: map[string]fs.FileInfo{}}
+type reportFile struct {
+	// resolved is its path without links, and linked says that a link was on the way.
+	resolved          string
+	linked            bool
+	size              int64
+	modified, changed time.Time
+}
+
+// watchReports is called before the script starts. It reads the time off a file that it makes in home.
+func watchReports(ctx context.Context, view *archive.View, home, dir string, patterns []string) (*reportFiles, error) {
+	f := &reportFiles{view: view, dir: dir, patterns: patterns, earlier: map[string]reportFile{}}
 	for _, pattern := range patterns {
 		// The script may fix what cannot be searched. If not, read reports it.
-		names, _ := archive.Find(ctx, root, dir, pattern, maxReports)
+		names, _ := archive.Find(ctx, view, dir, pattern, maxReports)
 		for _, name := range names {
-			if info, err := root.Stat(name); err == nil {
-				f.earlier[name] = info
+			if file, err := f.stat(name); err == nil {
+				f.earlier[file.resolved] = file
 			}
 		}
 	}
-	return f, ctx.Err()
+	probe, err := os.CreateTemp(home, "")
+	if err != nil {
+		return nil, err
+	}
+	info, err := probe.Stat()
+	if err == nil {
+		f.started = info.ModTime()
+	}
+	return f, errors.Join(err, probe.Close(), os.Remove(probe.Name()), ctx.Err())
 }
 
-// read adds each report once. Every pattern must match one that the script wrote.
+func (f *reportFiles) stat(name string) (reportFile, error) {
+	file, resolved, err := f.view.Open(name)
+	if err != nil {
+		return reportFile{resolved: name}, err
+	}
+	defer file.Close()
+	var info unix.Stat_t
+	err = unix.Fstat(int(file.Fd()), &info)
+	return reportFile{
+		resolved: resolved, linked: resolved != f.view.Path(name),
+		size: info.Size, modified: time.Unix(info.Mtim.Unix()), changed: time.Unix(info.Ctim.Unix()),
+	}, err
+}
+
+// read adds each report once, however many names it has. Every pattern must match one that the script wrote.
 func (f *reportFiles) read(ctx context.Context, into *report.Collector) {
 	seen := map[string]bool{}
 	for _, pattern := range f.patterns {
-		names, err := archive.Find(ctx, f.root, f.dir, pattern, maxReports)
+		names, err := archive.Find(ctx, f.view, f.dir, pattern, maxReports)
 		if err != nil {
 			into.AddProblem(fmt.Sprintf("the report %s cannot be read: %v", pattern, reason(err)))
 			continue
 		}
 		fresh := false
 		for _, name := range names {
-			if f.stale(name) {
+			file, err := f.stat(name)
+			if err == nil && f.stale(file) {
 				continue
 			}
-			if fresh = true; !seen[name] {
-				seen[name] = true
+			if fresh = true; !seen[file.resolved] {
+				seen[file.resolved] = true
 				f.readOne(ctx, name, into)
 			}
 		}
@@ -70,28 +105,27 @@ func (f *reportFiles) read(ctx context.Context, into *report.Collector) {
 	}
 }
 
-func (f *reportFiles) stale(name string) bool {
-	before, was := f.earlier[name]
-	if !was {
-		return false
+func (f *reportFiles) stale(file reportFile) bool {
+	if before, was := f.earlier[file.resolved]; was {
+		return file.modified.Equal(before.modified) && file.size == before.size
 	}
-	now, err := f.root.Stat(name)
-	return err == nil && now.ModTime().Equal(before.ModTime()) && now.Size() == before.Size()
+	// A link that the script made can lead to an old file, such as one in a cache.
+	return file.linked && file.modified.Before(f.started) && !file.changed.After(f.started)
 }
 
 func (f *reportFiles) readOne(ctx context.Context, name string, into *report.Collector) {
-	shown, _ := filepath.Rel(f.dir, name) // both lie below the root
-	if err := readJobFile(ctx, f.root, name, func(r io.Reader) { into.AddReport(shown, r) }); err != nil {
+	shown, _ := filepath.Rel(f.dir, name) // both lie in the workspace
+	if err := readJobFile(ctx, f.view, name, func(r io.Reader) { into.AddReport(shown, r) }); err != nil {
 		into.AddProblem(fmt.Sprintf("the report %s cannot be read: %v", shown, err))
 	}
 }
 
-// readJobFile reads what a job left. No link leads it out of root, and no pipe holds it up.
-func readJobFile(ctx context.Context, root *os.Root, name string, read func(io.Reader)) error {
+// readJobFile reads what a job left. No link leads it out of the job's own directories, and no pipe holds it up.
+func readJobFile(ctx context.Context, view *archive.View, name string, read func(io.Reader)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, _, err := view.Open(name)
 	if err != nil {
 		return reason(err)
 	}

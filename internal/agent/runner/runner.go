@@ -266,7 +266,7 @@ func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim 
 	wait, timeLeft := r.lifetime.bound(longestWait)
 	return protocol.Claim{
 		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
-		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true,
+		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true, Zstd: true,
 		TimeLeft: protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
 	}
 }

@@ -111,7 +111,7 @@ func TestWhatAJobSees(t *testing.T) {
 	s.with(func() {
 		first := s.claims[0]
 		must.Equal(t, first, protocol.Claim{
-			Runner: "box", Session: first.Session, Key: first.Key, Tags: []string{"rdma"}, Simulated: true, CPUSlotFree: true, ChecksLog: true,
+			Runner: "box", Session: first.Session, Key: first.Key, Tags: []string{"rdma"}, Simulated: true, CPUSlotFree: true, ChecksLog: true, Zstd: true,
 			Cards: []protocol.Card{{ID: "simulated-0", Flavour: "amd_mi300x", Brand: "amd"}}, Prepares: 2, CardTime: first.CardTime,
 		})
 	})

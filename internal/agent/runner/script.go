@@ -27,7 +27,7 @@ func (a *attempt) pathsInside() (workspace, home string) {
 func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 	job := sandbox.Job{
 		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
-		Shell: a.runner.shell, Script: a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
+		Shell: a.runner.shell, Script: checkLinks(a.outsideLinks) + a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
 		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
 		Grace: time.Duration(a.Grace),
 	}

@@ -33,9 +33,11 @@ func TestASecretInAnArtifactFailsTheJobAndNothingIsStored(t *testing.T) {
 		`seq 999 >z; echo "$KEY" >>z; tar czf out/z.tgz z`:                `the compressed file "out/z.tgz" holds the secret KEY`,
 		`touch "out/z-$KEY.txt"`:                                          `the name "out/z-***.txt" holds the secret KEY`,
 		`mkdir "out/$KEY"`:                                                `the name "out/***" holds the secret KEY`,
+		`ln -s "/$KEY" out/z`:                                             `the target of the link "out/z" holds the secret KEY`,
+		`echo "$KEY" >~/z; ln -s ~/z out/z`:                               `the file "out/z" holds the secret KEY`,
 		`ln -s "$URL" out/z`:                                              `the target of the link "out/z" holds the secret URL`,
 	} {
-		job := s.add(protocol.Assignment{Secrets: testSecrets, Artifacts: []string{"out"}, Script: "mkdir out; echo fine >out/a; " + script})
+		job := s.add(protocol.Assignment{Secrets: testSecrets, Artifacts: []string{"out"}, Zstd: true, Script: "mkdir out; echo fine >out/a; " + script})
 		result, log := s.awaitResult(job)
 		if result.Outcome != protocol.OutcomeFailed || !strings.Contains(result.Detail, detail) || !strings.Contains(log, detail) {
 			t.Errorf("%s: %s, %q", script, result.Outcome, result.Detail)

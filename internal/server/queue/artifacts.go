@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -49,6 +51,10 @@ func (q *Queue) uploadsPath(attemptID int64) string {
 // read. It returns store.ErrNotFound if there is none, or if it has been pruned.
 func (q *Queue) OpenArtifacts(attemptID int64) (*os.File, error) {
 	return openStored(q.artifactsPath(attemptID), "the artifacts", attemptID)
+}
+
+func (q *Queue) removeArtifacts(attemptID int64) error {
+	return errors.Join(removeIfThere(q.artifactsPath(attemptID)), os.RemoveAll(q.gzipPath(attemptID)))
 }
 
 func (q *Queue) serveArtifacts(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
@@ -99,11 +105,9 @@ func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.
 	// The first fails after a success, and the second while another upload is under way.
 	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
 	digest := sha256.New()
-	size, err := io.Copy(io.MultiWriter(file, digest), io.LimitReader(body, limit+1))
+	size, err := copyDurably(file, io.TeeReader(io.LimitReader(body, limit+1), digest))
 	if err == nil && size > limit {
 		err = artifactsTooLarge(limit)
-	} else if err == nil {
-		err = file.Sync()
 	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
@@ -118,8 +122,25 @@ func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.
 		if err := tx.SaveAttempt(attempt); err != nil {
 			return err
 		}
-		return os.Rename(file.Name(), q.artifactsPath(attempt.ID))
+		return errors.Join(os.Rename(file.Name(), q.artifactsPath(attempt.ID)), os.RemoveAll(q.gzipPath(attempt.ID)))
 	})
+}
+
+// copyDurably has the disk take each part while the next arrives, so that little is left to wait for at the end.
+func copyDurably(file *os.File, content io.Reader) (size int64, err error) {
+	const part = 8 << 20
+	var syncing errgroup.Group
+	syncing.SetLimit(1)
+	for n, buffer := int64(part), make([]byte, 256<<10); n == part && err == nil; size += n {
+		// The wrapper hides ReadFrom, whose buffer is small.
+		if n, err = io.CopyBuffer(struct{ io.Writer }{file}, io.LimitReader(content, part), buffer); n == part {
+			syncing.TryGo(file.Sync)
+		}
+	}
+	if err := errors.Join(err, syncing.Wait()); err != nil {
+		return size, err
+	}
+	return size, file.Sync()
 }
 
 func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
@@ -141,7 +162,7 @@ func (q *Queue) serveArchive(w http.ResponseWriter, r *http.Request, inputs []pr
 	if i < 0 {
 		return fmt.Errorf("%w: %.40q is not an input of this attempt", protocol.ErrBadRequest, asked)
 	}
-	file, err := q.OpenArtifacts(inputs[i].Attempt)
+	file, err := q.openInput(r.Context(), inputs[i], r.URL.Query().Get(protocol.ParamSHA256))
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("%w: the server no longer has the artifacts of %s; a retest makes them again", protocol.ErrBadRequest, inputs[i].Stage)
 	} else if err != nil {
@@ -151,6 +172,14 @@ func (q *Queue) serveArchive(w http.ResponseWriter, r *http.Request, inputs []pr
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(w, r, "", time.Time{}, file)
 	return nil
+}
+
+// openInput opens the stored archive for a runner that names its digest, and otherwise gzip.
+func (q *Queue) openInput(ctx context.Context, input protocol.Input, digest string) (*os.File, error) {
+	if digest != input.SHA256 && q.isZstd(input.Attempt) {
+		return q.openCopy(ctx, input.Attempt, forRunner)
+	}
+	return q.OpenArtifacts(input.Attempt)
 }
 
 // inputsOf lists the artifacts of the passed jobs that j needs, directly or not,

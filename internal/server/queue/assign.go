@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -63,7 +62,7 @@ func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobS
 		Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: j.ID, JobKey: j.JobKey}, spec.Env), Untrusted: run.Untrusted,
 		TimeLimit: protocol.Duration(spec.TimeLimit), Grace: protocol.Duration(spec.Grace), LeaseDuration: protocol.Duration(q.options.Lease),
 		Image: spec.Image, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,
-		MaxArtifactBytes: limit, MaxUnpackedBytes: min(limit, math.MaxInt64/unpackRatio) * unpackRatio,
+		MaxArtifactBytes: limit, MaxUnpackedBytes: q.maxUnpackedBytes(), Zstd: true,
 		Reports: spec.Reports, LogPatterns: report.Patterns(q.config().LogPatterns), Baseline: inputs.Baseline,
 		IgnoreLogFailures: spec.IgnoreLogFailures, Cache: q.cacheFor(q.cachingJob(run, j.JobKey, spec)),
 	}

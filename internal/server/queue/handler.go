@@ -97,6 +97,11 @@ func (q *Queue) serveClaim(w http.ResponseWriter, r *http.Request, from caller) 
 			return err
 		}
 	}
+	if assignment != nil && !claim.Zstd {
+		if assignment, err = q.withGzipInputs(r.Context(), from, result.job, assignment); err != nil {
+			return err
+		}
+	}
 	if assignment == nil {
 		w.WriteHeader(http.StatusNoContent)
 		return nil

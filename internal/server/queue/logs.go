@@ -55,7 +55,7 @@ func (q *Queue) removeStaleFiles(attemptID int64) {
 	if q.options.DataDir == "" {
 		return
 	}
-	if err := errors.Join(q.removeLog(attemptID), removeIfThere(q.artifactsPath(attemptID))); err != nil {
+	if err := errors.Join(q.removeLog(attemptID), q.removeArtifacts(attemptID)); err != nil {
 		q.log.Warn("cannot remove an old file", zap.Error(err))
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -67,12 +68,13 @@ type Change struct {
 
 // Queue is the job queue of one server process.
 type Queue struct {
-	options    Options
-	store      *store.Store
-	log        *zap.Logger
-	baselines  Baselines
-	dispatcher *dispatcher
-	waits      *prometheus.HistogramVec
+	options     Options
+	store       *store.Store
+	log         *zap.Logger
+	baselines   Baselines
+	dispatcher  *dispatcher
+	waits       *prometheus.HistogramVec
+	conversions conversions
 	// stopped is closed when Serve returns, which releases the waiting polls.
 	stopped chan struct{}
 	stop    func()
@@ -84,6 +86,7 @@ func New(options Options) *Queue {
 	q := &Queue{options: options, store: options.Store, log: cmp.Or(options.Logger, zap.NewNop()), stopped: make(chan struct{})}
 	q.dispatcher = &dispatcher{store: q.store, log: q.log, recheck: make(chan struct{}, 1)}
 	q.waits = newWaitHistogram()
+	q.conversions.cores = semaphore.NewWeighted(maxCompressing)
 	q.stop = sync.OnceFunc(func() { close(q.stopped) })
 	return q
 }

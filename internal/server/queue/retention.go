@@ -21,7 +21,7 @@ func (q *Queue) prune(ctx context.Context) error {
 	return errors.Join(
 		q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs, q.removeLog),
 		q.pruneFiles(ctx, store.RunArtifacts, storage.KeepArtifacts, func(id int64) error {
-			return errors.Join(removeIfThere(q.artifactsPath(id)), os.RemoveAll(q.uploadsPath(id)))
+			return errors.Join(q.removeArtifacts(id), os.RemoveAll(q.uploadsPath(id)))
 		}),
 	)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/web/logview"
@@ -169,8 +170,25 @@ func (s *server) serveArtifacts(w http.ResponseWriter, r *http.Request, files jo
 		return notFoundAs(err, errNoArtifacts)
 	}
 	defer file.Close()
+	convert := tarball.FormatOf(file) != tarball.Gzip
+	// A whole download starts at once. Only a part of one needs a copy.
+	if convert && r.Header.Get("Range") != "" {
+		if file, err = s.Queue.OpenGzip(r.Context(), files.ID); err != nil {
+			return notFoundAs(err, errNoArtifacts)
+		}
+		defer file.Close()
+		convert = false
+	}
 	w.Header().Set("Content-Type", "application/gzip")
 	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="job-%d-attempt-%d.tar.gz"`, files.job, files.number))
-	http.ServeContent(w, r, "", files.StartedAt, file)
+	if !convert {
+		http.ServeContent(w, r, "", files.StartedAt, file)
+		return nil
+	}
+	w.Header().Set("Accept-Ranges", "bytes")
+	w.Header().Set("Last-Modified", files.StartedAt.UTC().Format(http.TimeFormat))
+	if r.Method != http.MethodHead && s.Queue.WriteGzip(r.Context(), w, file) != nil {
+		panic(http.ErrAbortHandler) // only a broken connection tells that the body is not whole
+	}
 	return nil
 }
