@@ -53,7 +53,7 @@ type Command struct {
 	Categories []string
 	// Labels are the path labels of the packages that Assign names.
 	Labels []string
-	// Options are those of Test, Build, Enable, IgnoreChecks and TestParameters.
+	// Options are those of Test, Build, Retest, Enable, IgnoreChecks and TestParameters.
 	Options Options
 	// Flavours narrow Retest. Brands are expanded to all their flavours.
 	Flavours []string
@@ -86,6 +86,8 @@ type Mistake struct {
 // Options are the settings that a request or a block gives. Names are spelt as
 // in the configuration. Lists are sorted and free of repeats, except With.
 type Options struct {
+	// Stages narrow Test and Retest. They are in lower case, and may be unknown to the policy.
+	Stages []string
 	// SetsEnable tells `enable none` from saying nothing about tests.
 	SetsEnable bool
 	// Enable holds optional tests. Naming a brand or flavour adds config.GPUTest.

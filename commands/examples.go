@@ -33,7 +33,7 @@ func withFirst(start string, n int, names []string) []string {
 }
 
 func testExamples(policy *config.Repository) []string {
-	examples := []string{"please test", "please test with #123"}
+	examples := append([]string{"please test", "please test with #123"}, withFirst("please test ", 1, laterStages(policy))...)
 	var target config.Target
 	if releases := policy.Targets.Releases; len(releases) > 0 {
 		target.Release = releases[0]
@@ -52,7 +52,13 @@ func testExamples(policy *config.Repository) []string {
 }
 
 func retestExamples(policy *config.Repository) []string {
-	return append([]string{"please retest"}, withFirst("please retest ", 1, policy.GPUs.Brands())...)
+	return slices.Concat([]string{"please retest"}, withFirst("please retest ", 1, laterStages(policy)), withFirst("please retest ", 1, policy.GPUs.Brands()))
+}
+
+// laterStages leaves out the first, which mostly builds.
+func laterStages(policy *config.Repository) []string {
+	names := stageNames(policy)
+	return names[min(1, len(names)):]
 }
 
 func enableExamples(policy *config.Repository) []string {

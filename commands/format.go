@@ -75,7 +75,7 @@ func writeSignature(c Command) string {
 
 func writeAssignment(c Command) string { return c.named(joined(c.Categories)) }
 func writeRequest(c Command) string    { return c.named(requestWording(c.Options, "", "")) }
-func writeRetest(c Command) string     { return c.named(joined(c.Flavours)) }
+func writeRetest(c Command) string     { return c.named(stagesWording(c.Options.Stages, c.Flavours)) }
 func writeEnable(c Command) string     { return c.named(enableWording(c.Options)) }
 func writeIgnore(c Command) string     { return c.named(joinedOrNone(c.Options.Ignore)) }
 func writeBlock(c Command) string      { return blockHeading + "\n" + c.Wording }
@@ -105,6 +105,9 @@ func enableWording(o Options) string {
 
 func requestWording(o Options, home, using string) string {
 	var clauses []string
+	if len(o.Stages) > 0 {
+		clauses = append(clauses, stagesWording(o.Stages, o.GPUs))
+	}
 	for _, clause := range [][2]string{
 		{"workflows", joined(o.Workflows)},
 		{"with", refsFrom(home, o.With)},

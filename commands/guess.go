@@ -15,6 +15,7 @@ var courtesies = strings.Fields(`thanks thank thx cheers sorry`)
 
 // guess looks for the command that a line which is none was meant to be.
 func (p parser) guess(line words) Command {
+	p.guessing = true
 	if guess, ok := p.guessPlease(line); ok {
 		return guess
 	}
@@ -71,6 +72,7 @@ func (p parser) guessSecondWord(line words) (Command, bool) {
 	if len(line) < 2 {
 		return Command{}, false
 	}
+	p.guessing = true
 	word := strings.TrimSuffix(line[1], ":")
 	for i := range table {
 		first, second, _ := strings.Cut(string(table[i].Kind), " ")

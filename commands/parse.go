@@ -39,6 +39,8 @@ type parser struct {
 	addressed bool
 	// mentioned is true if the bot's name came with "@".
 	mentioned bool
+	// guessing is true for a line that nobody wrote so. Only the policy's stages count there.
+	guessing bool
 	// corrections counts the spelling corrections that led to this line.
 	corrections int
 }
@@ -117,7 +119,7 @@ func (p parser) validSuggestion(suggestion string) string {
 		return ""
 	}
 	p.corrections++
-	p.addressed = true
+	p.addressed, p.guessing = true, true
 	command := p.read(wordsOf(suggestion))
 	if command.Mistake != nil {
 		return command.Mistake.Suggestion

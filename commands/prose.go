@@ -14,11 +14,11 @@ var remarkEndings = strings.Fields(`added broke broken conflict conflicts crashe
 // isRemark tells whether the line is a remark even if it could be read as a
 // command, as "test workflow failed" could.
 func (r reader) isRemark() bool {
-	if r.addressed || r.row.unmistakable || len(r.args) == 0 {
+	if r.addressed || r.row.unmistakable || len(r.args) == 0 || r.isPlainlyStages() {
 		return false
 	}
 	last := r.args[len(r.args)-1]
-	return among(last, remarkEndings...) && !among(last, r.vocabulary()...)
+	return among(last, remarkEndings...) && !among(last, r.vocabulary()...) && !r.isStage(last)
 }
 
 // readsAsProse tells whether a line that is not a valid command is a sentence:
@@ -28,7 +28,7 @@ func (r reader) readsAsProse() bool {
 		// "ping @someone" is said to that person.
 		return true
 	}
-	if r.addressed || r.row.unmistakable || r.name == blockHeading {
+	if r.addressed || r.row.unmistakable || r.name == blockHeading || r.isPlainlyStages() {
 		return false
 	}
 	vocabulary := r.vocabulary()

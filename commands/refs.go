@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
@@ -49,10 +50,17 @@ func (r reader) refOf(word string) (Ref, *Mistake) {
 	// The patterns allow nine digits at most.
 	number, _ := strconv.Atoi(parts[3])
 	ref := Ref{Repo: owner + "/" + name, Number: number}
-	if ref.Repo != home && !slices.Contains(r.policy.LinkableOwners, owner) {
+	if ref.Repo != home && !slices.Contains(r.policy.LinkableOwners, owner) && !r.isBuiltWith(ref.Repo) {
 		return Ref{}, problem("Pull requests of %s cannot be named here.", quote(owner)).offering(r.policy.LinkableOwners)
 	}
 	return ref, nil
+}
+
+// isBuiltWith tells whether some branch has a repository in its standing `with`.
+func (r reader) isBuiltWith(repo string) bool {
+	return slices.ContainsFunc(r.policy.Branches, func(b *config.Branch) bool {
+		return slices.ContainsFunc(b.With, func(with config.RepositoryBranch) bool { return strings.EqualFold(with.Repository, repo) })
+	})
 }
 
 // setCompanions reads pull requests separated by commas or spaces.

@@ -29,17 +29,28 @@ func readRequest(r reader) (Command, *Mistake) {
 	var using string
 	seen := map[string]bool{}
 	for rest := r.args; len(rest) > 0; {
-		if !among(rest[0], clauseWords...) {
+		clause := strings.TrimSuffix(strings.ToLower(rest[0]), "s")
+		value, after := untilReserved(rest[1:])
+		switch {
+		case among(rest[0], clauseWords...):
+			// Stages that follow another clause say what they are.
+			if at := slices.IndexFunc(value, startsStages); at > 0 && r.row.takesStages {
+				value, after = value[:at].trim(), slices.Concat(value[at:], after)
+			}
+		case r.row.takesStages && startsStages(rest[0]), len(seen) == 0 && r.mayBeStage(rest[0]):
+			clause = only
+			value, after = untilReserved(rest)
+		default:
 			return Command{}, r.strayWord(rest)
 		}
-		clause := strings.TrimSuffix(strings.ToLower(rest[0]), "s")
 		if seen[clause] {
 			return Command{}, problem("%s can be given only once.", quote(rest[0]))
 		}
 		seen[clause] = true
-		value, after := untilReserved(rest[1:])
 		var mistake *Mistake
 		switch clause {
+		case only:
+			mistake = r.setStages(&options, value)
 		case "workflow":
 			mistake = r.setWorkflows(&options, value)
 		case "with":

@@ -58,27 +58,6 @@ func (r reader) gpusOf(list words) ([]string, *Mistake) {
 	return r.namesOf(list, "GPU brand or flavour", gpuNames(r.policy), r.policy.GPUs.Canonical)
 }
 
-func readRetest(r reader) (Command, *Mistake) {
-	if len(r.args) == 0 {
-		return Command{}, nil
-	}
-	list := r.args
-	if brands := r.policy.GPUs.Brands(); len(brands) > 0 && len(list) == 1 && among(list[0], config.GPUTest) {
-		list = wordsOf(joined(brands))
-	}
-	asked, mistake := r.gpusOf(list)
-	if mistake != nil && among(list.String(), "this", "it", "now", "again", "all") {
-		mistake.Suggestion = r.lineOf(r.name)
-	}
-	var command Command
-	for _, flavour := range r.policy.GPUs.Flavours {
-		if slices.Contains(asked, flavour.Name) || slices.Contains(asked, flavour.Brand) {
-			command.Flavours = append(command.Flavours, flavour.Name)
-		}
-	}
-	return command, mistake
-}
-
 func readIgnore(r reader) (Command, *Mistake) {
 	if isNone(r.args) {
 		return Command{}, nil

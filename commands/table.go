@@ -24,6 +24,8 @@ type row struct {
 	takesCommit bool
 	// takesList marks arguments that are separated by commas.
 	takesList bool
+	// takesStages allows the names of stages.
+	takesStages bool
 	// unmistakable names never start an ordinary sentence.
 	unmistakable bool
 	// polite commands are usually written with "please".
@@ -68,6 +70,14 @@ func assignVocabulary(policy *config.Repository) []string {
 	return append(policy.CategoryNames(), packageWords...)
 }
 
+func testVocabulary(policy *config.Repository) []string {
+	return append(requestVocabulary(policy), stageWords...)
+}
+
+func retestVocabulary(policy *config.Repository) []string {
+	return slices.Concat(gpuNames(policy), stageNames(policy), stageWords, []string{only})
+}
+
 var (
 	everyone  = []Role{Anyone}
 	signers   = []Role{Signer}
@@ -86,18 +96,19 @@ var table = []row{
 	{
 		Spec: Spec{
 			Kind: Test, Who: testers,
-			Syntax: []string{"test" + requestOptions},
+			Syntax: []string{"test" + requestOptions, "test [only] [stages] <stages> [<GPU brands or flavours>] [<options>]"},
 			Summary: "Runs the tests. The options come in any order, each at most once; they apply to this run alone " +
-				"and override `test parameters` field by field. A target is a release, an architecture or `release/architecture`.",
+				"and override `test parameters` field by field. A target is a release, an architecture or `release/architecture`. " +
+				"Naming stages runs only them and those that they need. Such a partial run moves no label, and never allows a merge.",
 		},
 		names: []string{"test"}, read: readRequest, write: writeRequest, examples: testExamples,
-		vocabulary: requestVocabulary, takesCommit: true, takesList: true, polite: true,
+		vocabulary: testVocabulary, takesCommit: true, takesList: true, takesStages: true, polite: true,
 	},
 	{
 		Spec: Spec{
 			Kind: Build, Who: testers,
 			Syntax:  []string{"build" + requestOptions},
-			Summary: "Compiles without testing, and moves no label. It has the options of `test`.",
+			Summary: "Compiles without testing, and moves no label. It has the options of `test`, but takes no stages.",
 		},
 		names: []string{"build"}, read: readRequest, write: writeRequest, examples: fixed("please build"),
 		vocabulary: requestVocabulary, takesCommit: true, takesList: true, polite: true,
@@ -105,11 +116,11 @@ var table = []row{
 	{
 		Spec: Spec{
 			Kind: Retest, Who: testers,
-			Syntax:  []string{"retest [<GPU brands or flavours>] [at <sha>]"},
-			Summary: "Runs the failed jobs of the latest run again, or only those on the GPUs named. After a push, use `test`.",
+			Syntax:  []string{"retest [<stages>] [<GPU brands or flavours>] [at <sha>]"},
+			Summary: "Runs the failed jobs of the latest run again, or only those of the stages and GPUs named. After a push, use `test`.",
 		},
 		names: []string{"retest"}, read: readRetest, write: writeRetest, examples: retestExamples,
-		vocabulary: gpuNames, takesCommit: true, takesList: true, polite: true,
+		vocabulary: retestVocabulary, takesCommit: true, takesList: true, takesStages: true, polite: true,
 	},
 	{
 		Spec: Spec{

@@ -56,6 +56,14 @@ func (r *Repository) Branch(name string) *Branch {
 	return branch
 }
 
+// With returns the standing `with` of a base branch. An unmanaged one has none.
+func (r *Repository) With(base string) []RepositoryBranch {
+	if branch := r.Branch(base); branch != nil {
+		return branch.With
+	}
+	return nil
+}
+
 // TakesPullRequests is false for a branch that is closed or retargeted.
 func (b *Branch) TakesPullRequests() bool { return !b.Closed && b.RetargetTo == "" }
 

@@ -174,7 +174,8 @@ func (a *adopting) judging(c oldCommand) *judging {
 // lastBy returns the newest old command that fits and whose writer had the right to it.
 func (a *adopting) lastBy(fits func(oldCommand) bool) (oldCommand, bool, Need) {
 	for _, c := range slices.Backward(a.old) {
-		if c.command.Mistake != nil || !fits(c) {
+		// The other bot knows no partial runs.
+		if c.command.Mistake != nil || len(c.command.Options.Stages) > 0 || !fits(c) {
 			continue
 		}
 		if stop := a.judging(c).checkRights(); stop == nil {

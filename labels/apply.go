@@ -70,6 +70,7 @@ func (st *step) advance() Need {
 	if st.reloading {
 		return st.reload()
 	}
+	st.cancelRunsOfClosed()
 	// The jobs come first, since they are known even while GitHub does not answer.
 	if need := st.jobsNeed(); need != nil {
 		st.announceResults()

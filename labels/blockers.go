@@ -121,6 +121,8 @@ func (r *reading) testBlockers(v View) []Blocker {
 	switch {
 	case noFlavour && needsRun:
 		b.Why = whyNoFlavour(v.Next.GPUs, r.policy.GPUs)
+	case len(followed) == 0 && len(r.partialRuns()) > 0:
+		b.Why = whyOnlyPartial
 	case len(followed) == 0 || !r.isRequired(followed[0]):
 		b.Why = whyNoRequiredRun(len(followed) > 0, r.branch().Target)
 	case v.Tests == Started:
@@ -129,6 +131,8 @@ func (r *reading) testBlockers(v View) []Blocker {
 		b.Why, b.Failed = whyTestsFailed(followed), true
 	case r.pipelineBroke(followed[0]):
 		b.Why = whyPipelineFileBroke(r.policy.PipelineFile.Path, r.Head.Base)
+	case len(followed[0].Contradicted) > 0:
+		b.Why, b.Failed = whyContradicted(followed[0].Contradicted), true
 	case len(r.uncovered(followed[0])) > 0:
 		b.Why = whyUncovered(r.uncovered(followed[0]), "please test")
 	case r.policy.Rules.RequireEnabledTests:

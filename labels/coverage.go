@@ -13,7 +13,7 @@ import (
 func (st *step) jobsNeed() Need {
 	for i, r := range st.Runs {
 		switch {
-		case r.JobsKnown || !r.ended() || r.isKind(BuildRun) || !st.onHead(r) || st.standing() != Ready || !st.contentCurrent():
+		case r.JobsKnown || !r.ended() || r.isKind(BuildRun) || r.isKind(PartialRun) || !st.onHead(r) || st.standing() != Ready || !st.contentCurrent():
 		case r.Adopted || st.policy.Shadow:
 			// Another bot's run stands for the pipeline as it is when the run is taken over.
 			st.Runs[i].Jobs, st.Runs[i].JobsKnown = st.requiredJobs(st.serverPipeline(r), r), true

@@ -35,6 +35,11 @@ type (
 	NeedAccount struct{ Login string }
 	// NeedOther asks about another pull request.
 	NeedOther struct{ Ref commands.Ref }
+	// NeedBeside asks where a repository of the standing `with` is, for a run on the branch Base.
+	NeedBeside struct {
+		With config.RepositoryBranch
+		Base string
+	}
 	// NeedJobs asks which jobs the verdict of a run that has ended speaks for.
 	NeedJobs struct{ Run int }
 	// NeedAnswer asks for the bot's own reaction to a command from before a restore.
@@ -49,6 +54,7 @@ func (NeedMembership) need() {}
 func (NeedAccess) need()     {}
 func (NeedAccount) need()    {}
 func (NeedOther) need()      {}
+func (NeedBeside) need()     {}
 func (NeedJobs) need()       {}
 func (NeedAnswer) need()     {}
 
@@ -156,15 +162,15 @@ type StartRun struct {
 // CancelRun stops a run's jobs.
 type CancelRun struct {
 	Run int
-	// Aborted is set when an `abort` command is the cause.
+	// Aborted is set when an `abort` command or a closing is the cause, and no other run takes its place.
 	Aborted bool
 	Why     string
 }
 
-// RetestRun starts a new round of a run's failed jobs, on some flavours or on all.
+// RetestRun starts a new round of a run's failed jobs: those of some stages and flavours, or all.
 type RetestRun struct {
-	Run, Round int
-	Flavours   []string
+	Run, Round       int
+	Stages, Flavours []string
 }
 
 // SetOpen closes or reopens the thread.

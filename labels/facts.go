@@ -193,6 +193,13 @@ type Other struct {
 	SameRepository bool
 }
 
+// Beside answers NeedBeside with a Checkout, or with the Problem that rules the repository out.
+type Beside struct {
+	NeedBeside
+	Checkout ci.Checkout
+	Problem  string
+}
+
 // LookupFailed says that a look-up for a command failed. The command waits.
 type LookupFailed struct{ Reason string }
 
@@ -203,6 +210,8 @@ type RunEnded struct {
 	// Cancelled runs leave no verdict.
 	Cancelled      bool
 	FailedFlavours []string
+	// FailedJobs went wrong or were rejected. PassedJobs are the others that were not skipped.
+	FailedJobs, PassedJobs []Job `json:"-"`
 	// AlsoInIB says that the integration build has every failure with the same
 	// cause, and that nothing else went wrong.
 	AlsoInIB bool

@@ -88,12 +88,20 @@ func (j *judging) repeatOldPass() Need {
 	if stop != nil {
 		return stop.need
 	}
-	// Another bot's run does not say which base it had.
-	if tip == old.BaseTip && !old.Adopted {
+	pinned, stop := j.pinBeside()
+	switch {
+	case stop != nil && stop.need != nil:
+		return stop.need
+	case stop != nil:
+		// The next request is told why it cannot be repeated.
+		j.Runs = without(j.Runs, func(r run) bool { return r.Number == old.Number })
+		return nil
+	case tip == old.BaseTip && slices.Equal(pinned, old.Beside) && !old.Adopted:
+		// Another bot's run does not say which base it had.
 		return nil
 	}
 	again := run{
-		Kind: old.Kind, Stamp: stamp{At: j.now, Origin: fromRepeat}, By: old.By, BaseTip: tip,
+		Kind: old.Kind, Stamp: stamp{At: j.now, Origin: fromRepeat}, By: old.By, BaseTip: tip, Beside: pinned,
 		Target: old.Target, Asked: old.Asked, Required: true, Enabled: old.Enabled, ByPath: old.ByPath, EnablesNone: old.EnablesNone,
 		GPUs: old.GPUs, Workflows: old.Workflows, Variables: old.Variables,
 	}

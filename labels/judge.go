@@ -116,7 +116,7 @@ func (j *judging) wait(failure string) {
 		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, failure)})
 	}
 	// The head may change during the wait, so earlier reads are discarded.
-	p.Failure, p.Read, p.BaseTips, p.Others = failure, false, nil, nil
+	p.Failure, p.Read, p.BaseTips, p.Others, p.Beside = failure, false, nil, nil, nil
 }
 
 func (j *judging) judge() *outcome {
@@ -203,8 +203,8 @@ func (j *judging) handle() *outcome {
 func (*judging) inform() *outcome { return &outcome{verdict: Done, reply: true} }
 
 func (j *judging) answer(result *outcome) {
-	// A push is only an implicit request, so its refusal is not reported.
-	if result.verdict == "" || Origin(j.stamp().Origin) == FromPush && result.verdict != Done {
+	// A push is only an implicit request, so its refusal is reported only where that is asked for.
+	if result.verdict == "" || Origin(j.stamp().Origin) == FromPush && result.verdict != Done && !result.reply {
 		return
 	}
 	reply := result.reply || result.verdict == Refused || result.verdict == Unclear

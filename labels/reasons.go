@@ -8,8 +8,10 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 )
 
 // Every reason that the machine gives is here. Each is plain sentences in which
@@ -43,6 +45,11 @@ const (
 	whyUnblocked      = "Its last blocker went with a change of the configuration, which merges nothing. Comment `merge`, or sign once more, to have it merged."
 	whyRechecking     = "What it rests on is being checked with GitHub once more."
 	whyAskedFor       = "A comment asked for it."
+
+	whyCancelledByClosing   = "The pull request has been closed."
+	whyNoPartialRuns        = "Jenkins runs these tests, and cannot be asked for single stages. Comment `please test`."
+	whyOnlyPartial          = "Only some stages were asked for on this commit, and a partial run does not allow a merge. Comment `please test`."
+	whyPartialNotOverridden = "Only a partial run has failed, and that cannot be accepted. Comment `retest`, or `please test` for a full run."
 )
 
 const (
@@ -262,6 +269,53 @@ func whyFlavourDidNotFail(asked, failed []string) string {
 		return "No GPU job failed. A plain `retest` repeats the jobs that did."
 	}
 	return fmt.Sprintf("Nothing failed on %s. It did on %s.", all(asked), all(failed))
+}
+
+func whyStageDidNotFail(stages, flavours []string, failed []part) string {
+	asked := all(stages)
+	if len(flavours) > 0 {
+		asked += " on " + all(flavours)
+	}
+	return fmt.Sprintf("No job of %s failed. What did: %s.", asked, all(lists.Map(failed, part.name)))
+}
+
+func (p part) name() string { return Job{Stage: p.Stage, Flavour: p.Flavour}.Name() }
+
+func whyNoSuchStage(name string, known []string, isOptionalTest bool) string {
+	why := "The pipeline has no stage " + code(name) + ". "
+	if isOptionalTest {
+		return why + "For the optional test, comment " + code("enable "+name) + " and then `please test`."
+	}
+	if nearest, ok := spelling.Closest(name, known); ok {
+		return why + "Did you mean " + code(nearest) + "?"
+	}
+	return why + "It has " + all(known) + "."
+}
+
+func whyStageLeftOut(left *plan.StageError) string {
+	why := "The stage " + code(left.Stage)
+	switch {
+	case len(left.Choices) == 0:
+		return why + " runs on no GPU that the configuration has."
+	case left.Flag == "flavour":
+		return why + " runs only on " + all(left.Choices) + ". Name one after it."
+	}
+	return why + " runs only for " + all(left.Choices) + ". Add " + code("for "+left.Choices[0]) + "."
+}
+
+func whyNoStageOn(gpu string) string { return "None of those stages runs on " + code(gpu) + "." }
+
+func whyContradicted(parts []part) string {
+	return all(lists.Map(parts, part.name)) + " failed in a partial run of this commit, so the full run's result does not allow a merge. " +
+		"Push a fix, or comment " + code(requestFor(parts)) + " or `please test`."
+}
+
+func whyNotBeside(repo, problem string) string {
+	return "Every run needs " + code(repo) + " beside it, but " + problem + ". An admin can check `with` by `pleasetest doctor`."
+}
+
+func whyBesideSince(repo string) string {
+	return "The configuration has come to build it beside " + code(repo) + " since this was asked for. Ask again."
 }
 
 func whyNothingToOverride(head string) string {

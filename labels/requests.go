@@ -34,7 +34,10 @@ func (j *judging) request(kind RunKind) *outcome {
 	}
 	options := j.command.Options
 	planned := j.plan(options)
-	if kind == TestRun && planned.lacksFlavours() {
+	if planned.Kind = string(kind); len(options.Stages) > 0 {
+		planned.Kind, planned.Stages, planned.GPUs = string(PartialRun), options.Stages, firstSet(options.GPUs, planned.GPUs)
+	}
+	if planned.isKind(TestRun) && planned.lacksFlavours() {
 		return refuse(whyNoFlavour(planned.GPUs, j.policy.GPUs))
 	}
 	var stop *outcome
@@ -47,12 +50,18 @@ func (j *judging) request(kind RunKind) *outcome {
 	if slices.ContainsFunc(planned.With, func(o other) bool { return o.Head == j.Head.SHA && o.Base == j.Head.Base }) {
 		return refuse(whyOwnCompanion)
 	}
-	planned.Kind, planned.Stamp, planned.By = string(kind), j.stamp(), j.by()
-	if j.superseded(planned) {
-		return done()
+	if planned.Beside, stop = j.pinBeside(); stop != nil {
+		return stop
 	}
 	if stop := j.requirePipeline(planned); stop != nil {
 		return stop
+	}
+	if stop := j.checkPartial(&planned); stop != nil {
+		return stop
+	}
+	planned.Stamp, planned.By = j.stamp(), j.by()
+	if j.superseded(planned) {
+		return done()
 	}
 	j.remember(planned.With)
 	added := j.addRun(planned)
@@ -72,7 +81,7 @@ func (j *judging) request(kind RunKind) *outcome {
 // A push gives way to any request for the same run.
 func (j *judging) superseded(planned run) bool {
 	return planned.Stamp.before(j.Aborted) || slices.ContainsFunc(j.Runs, func(r run) bool {
-		return r.Kind == planned.Kind && r.Target == planned.Target && j.onHead(r) &&
+		return r.asksSame(planned) && j.onHead(r) &&
 			(planned.Stamp.before(r.Stamp) || Origin(planned.Stamp.Origin) == FromPush)
 	})
 }
@@ -97,50 +106,14 @@ func (j *judging) failedBefore(r run) bool {
 	return r.is(RunFailed) && j.onHead(r) && r.Stamp.before(j.stamp()) && r.EndedAt <= j.stamp().At+clockSlack
 }
 
-func (j *judging) retest() *outcome {
-	if stop := j.mayRunOnHead(); stop != nil {
-		return stop
-	}
-	var latest *run
-	for i := range j.Runs {
-		if r := &j.Runs[i]; !r.isKind(PrecheckRun) && j.failedBefore(*r) {
-			latest = r
-		}
-	}
-	if latest == nil {
-		return &outcome{verdict: Refused, why: whyNothingFailed(j.Head.SHA), retry: "please test"}
-	}
-	if latest.Adopted {
-		return &outcome{verdict: Refused, why: whyAdoptedRetest, retry: "please test"}
-	}
-	if latest.FileBroken {
-		return &outcome{verdict: Refused, why: whyNoJobRan, retry: "please test"}
-	}
-	if latest.External {
-		return &outcome{verdict: Refused, why: whyExternalRetest, retry: "please test"}
-	}
-	asked := j.command.Flavours
-	flavours := without(asked, func(flavour string) bool { return !slices.Contains(latest.FailedFlavours, flavour) })
-	if len(asked) > 0 && len(flavours) == 0 {
-		return refuse(whyFlavourDidNotFail(asked, latest.FailedFlavours))
-	}
-	if gone := j.goneGPUs(firstSet(flavours, latest.FailedFlavours)); len(gone) > 0 {
-		return &outcome{verdict: Refused, why: whyFlavourGone(gone), retry: "please test"}
-	}
-	if j.stamp().before(j.Aborted) {
-		return done()
-	}
-	latest.beginRound()
-	latest.Stamp = j.stamp()
-	j.emit(RetestRun{Run: latest.Number, Round: latest.Round, Flavours: flavours})
-	return done()
-}
-
 func (j *judging) override() *outcome {
 	if stop := j.bindToHead(); stop != nil {
 		return stop
 	}
 	failed := without(j.decidingRuns(), func(r run) bool { return !j.failedBefore(r) })
+	if len(failed) == 0 && slices.ContainsFunc(j.partialRuns(), j.failedBefore) {
+		return refuse(whyPartialNotOverridden)
+	}
 	if len(failed) == 0 {
 		return refuse(whyNothingToOverride(j.Head.SHA))
 	}

@@ -16,6 +16,8 @@ const (
 	TestRun     RunKind = "test"
 	BuildRun    RunKind = "build"
 	PrecheckRun RunKind = "precheck"
+	// PartialRun is a test of the stages that were asked for by name.
+	PartialRun RunKind = "partial"
 )
 
 // Phase tells how far a run has come.
@@ -99,7 +101,7 @@ func (st *step) addRun(added run) *run {
 	// Where pushes start tests, runs on older heads are of no more use to anyone.
 	byPush := Origin(added.Stamp.Origin) == FromPush
 	st.removeRuns(func(old run) bool {
-		replaced := old.Kind == added.Kind && old.Target == added.Target
+		replaced := old.asksSame(added) || old.isSpentBy(added)
 		return replaced || byPush && !st.onHead(old)
 	}, CancelRun{Why: whyReplaced}, Done)
 	st.Runs = append(st.Runs, added)
@@ -132,8 +134,25 @@ func (st *step) dropRunsOfOldHead(newHead string) {
 		CancelRun{Why: whyHeadMoved(newHead)}, Refused)
 }
 
+// cancelRunsOfClosed stops what runs for a pull request that is closed or merged. A request that waits costs
+// nothing, so it stays for a reopening, and so does the need for a pre-check.
+func (st *step) cancelRunsOfClosed() {
+	if !st.policy.Rules.CancelOnClose || st.isOpen() || st.Thread.Stale && !st.isMerged() {
+		return
+	}
+	why := whyCancelledByClosing
+	if st.isMerged() {
+		why = whyMerged
+	}
+	if precheck, _ := st.precheckRun(); precheck.is(RunStarted) {
+		st.Head.PrecheckDue = true
+	}
+	st.removeRuns(func(r run) bool { return r.is(RunStarted) }, CancelRun{Aborted: true, Why: why}, Done)
+}
+
 func (st *step) start(r *run) {
-	pipeline, file := st.pipelineOf(*r)
+	_, file := st.pipelineOf(*r)
+	pipeline, _ := st.narrow(r) // a run that has none has been refused
 	r.Phase, r.FileBroken = string(RunStarted), file.Broken()
 	st.emit(StartRun{Run: st.exportRun(*r), Pipeline: pipeline, File: file, Paths: st.paths()})
 }
@@ -147,15 +166,26 @@ func (st *step) releaseWaitingRuns() {
 		if !r.is(RunWaiting) || st.pipelineNeed(*r) != nil {
 			continue
 		}
-		// The policy may have changed while it waited.
-		if st.fitToPolicy(r); r.isKind(TestRun) && r.lacksFlavours() {
-			st.answerLater(r.Stamp, r.By, r.command(), Refused, whyNoFlavour(r.GPUs, st.policy.GPUs))
+		if whyNot := st.refit(r); whyNot != "" {
+			st.answerLater(r.Stamp, r.By, r.command(), Refused, whyNot)
 			continue
 		}
 		st.start(r)
 		st.answerLater(r.Stamp, r.By, r.command(), Done, "")
 	}
 	st.Runs = without(st.Runs, func(r run) bool { return r.is(RunWaiting) && st.pipelineNeed(r) == nil })
+}
+
+// refit fits a run that has waited to the policy, which may have changed meanwhile.
+func (r *reading) refit(waiting *run) (whyNot string) {
+	if r.fitToPolicy(waiting); waiting.isKind(TestRun) && waiting.lacksFlavours() {
+		return whyNoFlavour(waiting.GPUs, r.policy.GPUs)
+	}
+	if repo := r.lacksBeside(*waiting); repo != "" {
+		return whyBesideSince(repo)
+	}
+	_, whyNot = r.narrow(waiting)
+	return whyNot
 }
 
 func (f RunEnded) apply(st *step) {
@@ -169,14 +199,15 @@ func (f RunEnded) apply(st *step) {
 		return
 	}
 	r.Phase, r.EndedAt, r.FailedFlavours = string(RunFailed), st.now, f.FailedFlavours
-	r.External, r.Optional = f.External, f.Optional
+	r.External, r.Optional, r.Failed = f.External, f.Optional, partsOf(f.FailedJobs)
 	if f.Passed {
 		r.Phase = string(RunPassed)
 	}
-	if !f.Passed && f.AlsoInIB && st.policy.AcceptIBFailures && r.isKind(TestRun) {
+	if !f.Passed && f.AlsoInIB && st.policy.AcceptIBFailures && (r.isKind(TestRun) || r.isKind(PartialRun)) {
 		r.Override = override{Reason: config.IBFailure}
 	}
 	r.ResultUnannounced = !f.Passed || !r.isKind(PrecheckRun)
+	st.weighAgainstFullRun(*r, partsOf(f.PassedJobs))
 }
 
 func (f RunReopened) apply(st *step) {

@@ -217,6 +217,7 @@ type pending struct {
 	Grants   map[string]bool   `json:"grants,omitempty"`
 	Accounts map[string]person `json:"accounts,omitempty"`
 	Others   map[string]other  `json:"others,omitempty"`
+	Beside   map[string]beside `json:"beside,omitempty"`
 	// Answered is the verdict that it got before a restore, if any.
 	Answered    string `json:"answered,omitempty"`
 	AnswerKnown bool   `json:"answer_known,omitempty"`
@@ -240,6 +241,18 @@ type other struct {
 	Base           string `json:"base,omitempty"`
 	BaseTip        string `json:"base_tip,omitempty"`
 	SameRepository bool   `json:"same_repository,omitempty"`
+}
+
+// beside is a repository of the standing `with`, pinned. In a pending command it may have a Problem instead.
+type beside struct {
+	Repo           string `json:"repo"`
+	RepoID         int64  `json:"repo_id,omitempty"`
+	InstallationID int64  `json:"installation_id,omitempty"`
+	Private        bool   `json:"private,omitempty"`
+	CloneURL       string `json:"clone_url,omitempty"`
+	Branch         string `json:"branch,omitempty"`
+	Tip            string `json:"tip,omitempty"`
+	Problem        string `json:"problem,omitempty"`
 }
 
 type ref struct {
@@ -371,6 +384,13 @@ type run struct {
 	With      []other           `json:"with,omitempty"`
 	Variables map[string]string `json:"variables,omitempty"`
 
+	Beside []beside `json:"beside,omitempty"`
+	// Stages are those that a partial run was asked for.
+	Stages []string `json:"stages,omitempty"`
+	// Failed is what failed in its last round that ended, and Contradicted what has failed only in a partial run.
+	Failed       []part `json:"failed,omitempty"`
+	Contradicted []part `json:"contradicted,omitempty"`
+
 	EnablesNone bool `json:"enables_none,omitempty"`
 	// LeftOut are the tests and flavours that were enabled, and that the policy no longer had.
 	LeftOut []string `json:"left_out,omitempty"`
@@ -405,6 +425,12 @@ type job struct {
 	Stage   string `json:"stage"`
 	Flavour string `json:"flavour,omitempty"`
 	Cell    string `json:"cell,omitempty"`
+}
+
+// part is what a command can name of a run: all the cells and shards of a stage on one flavour.
+type part struct {
+	Stage   string `json:"stage"`
+	Flavour string `json:"flavour,omitempty"`
 }
 
 type override struct {

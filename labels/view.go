@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
@@ -127,6 +128,11 @@ type Run struct {
 	// Repeat runs are the bot's own, in place of an old pass on a base that has moved.
 	Repeat bool
 
+	// Stages are those that a PartialRun was asked for.
+	Stages []string
+	// Beside are the pinned repositories of the standing `with`.
+	Beside []ci.Checkout
+
 	// Target is Asked, completed from the branch.
 	Target, Asked config.Target
 	Required      bool
@@ -236,6 +242,7 @@ func (r *reading) exportRun(run run) Run {
 		Target: config.Target(run.Target), Asked: config.Target(run.Asked), Required: r.isRequired(run),
 		Enabled: run.Enabled, EnablesNone: run.EnablesNone, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
 		LeftOut: run.LeftOut, Workflows: run.Workflows, With: lists.Map(run.With, other.export), Variables: run.Variables,
+		Stages: run.Stages, Beside: lists.Map(run.Beside, beside.export),
 		Override: run.Override.Reason, OverriddenBy: run.Override.By,
 	}
 }

@@ -43,6 +43,7 @@ type RunSummary struct {
 type Run struct {
 	RunSummary
 	Checkouts []Checkout        `json:"checkouts"`
+	Stages    []string          `json:"stages"`
 	Enabled   []string          `json:"enabled"`
 	Flavours  []string          `json:"flavours"`
 	Workflows []string          `json:"workflows"`

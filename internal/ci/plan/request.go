@@ -30,6 +30,8 @@ type Request struct {
 // Source is the code that a ref stands for.
 type Source struct {
 	Checkout ci.Checkout
+	// Beside are the repositories of the branch's standing `with`.
+	Beside []ci.Checkout
 	// ChangedPaths are those of a pull request.
 	ChangedPaths []string
 	// Unmerged is as in ci.RunSpec.
@@ -55,6 +57,7 @@ func Spec(cfg *config.Config, policy *config.Repository, source Source, request 
 		return spec, errors.New(strings.Join(file.Problems, "\n"))
 	}
 	spec = ci.NewRunSpec(ci.Owner{Origin: ci.OriginAdmin}, ci.KindTest, pipeline, source.Checkout)
+	spec.Checkouts = append(spec.Checkouts, source.Beside...)
 	spec.ChangedPaths, spec.Unmerged, spec.PipelineFile = source.ChangedPaths, source.Unmerged, file
 	err = cmp.Or(
 		setTarget(&spec, policy.Targets, branch.Target, request.Target),

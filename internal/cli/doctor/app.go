@@ -42,6 +42,7 @@ func (e *checker) checkInstallations(ctx context.Context, report reporter) {
 		report(Fault, err.Error(), tryAgain)
 		return
 	}
+	e.installations = installations
 	byAccount := map[string][]*config.Repository{}
 	for _, r := range e.config.Repositories {
 		account, _, _ := strings.Cut(strings.ToLower(r.Name), "/")

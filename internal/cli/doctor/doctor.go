@@ -53,10 +53,11 @@ type Options struct {
 
 type checker struct {
 	Options
-	config    *config.Config // nil if it is faulty
-	settings  forge.Settings
-	installed []installedRepo
-	findings  []Finding
+	config        *config.Config // nil if it is faulty
+	settings      forge.Settings
+	installations []forge.Installation
+	installed     []installedRepo
+	findings      []Finding
 }
 
 // Check runs every check that it can.
@@ -81,6 +82,7 @@ func Check(ctx context.Context, options Options) Report {
 			check.run(ctx, report)
 		}
 	}
+	e.checkWith(ctx, e.reporter("with"))
 	if e.checkDatabase(ctx) && e.config != nil {
 		e.checkRestore(ctx, e.reporter("restore"))
 		e.checkParked(ctx, e.reporter("parked"))

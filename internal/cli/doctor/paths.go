@@ -48,7 +48,7 @@ func (e *checker) filesOf(ctx context.Context, r installedRepo) (config.Files, e
 	branch := r.repository.DefaultBranch
 	if rule := r.policy.Branch(branch); rule == nil || !rule.TakesPullRequests() {
 		for _, other := range r.policy.Branches {
-			if other.TakesPullRequests() && !strings.ContainsAny(other.Name, `:*?[{\`) {
+			if other.TakesPullRequests() && isOneBranch(other.Name) {
 				branch = other.Name
 				break
 			}

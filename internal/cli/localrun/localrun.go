@@ -108,6 +108,11 @@ func (o Options) prepare(ctx context.Context, source string) (ci.RunSpec, error)
 	if err != nil {
 		return spec, err
 	}
+	beside, err := o.snapshotBeside(ctx, filepath.Dir(source))
+	if err != nil {
+		return spec, err
+	}
+	spec.Checkouts = append(spec.Checkouts, beside...)
 	commit, changed, err := o.Tree.snapshot(ctx, source, o.Branch)
 	if err != nil {
 		return spec, fmt.Errorf("copying the working tree: %w", err)

@@ -37,6 +37,7 @@ func Run(out io.Writer, run api.Run) error {
 		fact("Deadline", run.DeadlineAt.Local().Format(time.DateTime))
 	}
 	fact("Target", run.Release, run.Arch)
+	fact("Only the stages", run.Stages...)
 	fact("Enabled", run.Enabled...)
 	fact("Workflows", run.Workflows...)
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {

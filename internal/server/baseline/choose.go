@@ -28,7 +28,8 @@ func seriesFor(tx *store.Tx, cfg *config.Config, own ci.Checkout, target config.
 			return chosen, err
 		}
 		commit, takes := last.Commit(own.Repository.ID)
-		if !takes || commit.Branch != own.BaseBranch || last.Target != target {
+		standsBeside := slices.Index(last.Commits, commit) >= len(d.Branches)
+		if !takes || standsBeside || commit.Branch != own.BaseBranch || last.Target != target {
 			continue
 		}
 		finished, err := tx.FinishedIBs(last.Filter(commit), 1)

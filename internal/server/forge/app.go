@@ -224,7 +224,7 @@ func (a *App) RepositoryByName(ctx context.Context, installationID int64, fullNa
 		return Repository{}, err
 	}
 	var repo wireRepository
-	if _, err := a.session(installationID).do(ctx, get("read a repository", "%s", path), &repo); err != nil {
+	if _, err := a.session(installationID).do(ctx, polled("read a repository", path), &repo); err != nil {
 		return Repository{}, err
 	}
 	if repo.ID == 0 {

@@ -39,7 +39,7 @@ func Trigger(tx *store.Tx, definitions []*config.IntegrationBuild, requester str
 // Move is news of one of a definition's branches.
 type Move struct {
 	Definition *config.IntegrationBuild
-	// Position is that of the branch among the definition's.
+	// Position is that of the branch among the definition's Branches and then its With.
 	Position int
 	// SHA is where the branch was seen, or empty if it is gone.
 	SHA string

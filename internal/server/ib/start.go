@@ -96,7 +96,7 @@ func Start(tx *store.Tx, q *queue.Queue, cfg *config.Config, id int64, source So
 		return Build{}, err
 	}
 	for i := range b.Commits {
-		if d.Tag && same == "" {
+		if d.Tag && same == "" && i < len(d.Branches) {
 			b.Commits[i].Tag = TagPending
 		}
 	}

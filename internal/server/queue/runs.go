@@ -111,10 +111,10 @@ func (q *Queue) Cancel(tx *store.Tx, owner ci.Owner, reason string) error {
 }
 
 // Retest starts a new round with the jobs that ended without passing, only those
-// of the given flavours if there are any, and the jobs skipped because of them.
+// of the given stages and flavours where there are any, and the jobs skipped because of them alone.
 // It returns ErrNothingToRetest if there is none, as in an external run. The run need not have ended.
 // The jobs whose ids are in rejected count as failed, whatever their outcome.
-func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, flavours []string, rejected ...int64) error {
+func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, stages, flavours []string, rejected ...int64) error {
 	p, err := q.lockOwned(tx, owner)
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, flavours []string, rejected
 	var needs []int
 	for _, j := range p.jobs {
 		failed := j.endedWithoutPass() && !j.endedAs(ci.OutcomeSkipped) || j.is(ci.StateEnded) && slices.Contains(rejected, j.ID)
-		failed = failed && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
+		failed = failed && (len(stages) == 0 || slices.Contains(stages, j.Stage)) && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
 		if failed || j.endedAs(ci.OutcomeSkipped) && p.blocker(j) == nil {
 			j.joinRound(p.run)
 			found, needs = true, append(needs, j.spec.Needs...)

@@ -96,7 +96,7 @@ func (w *world) cancel(owner ci.Owner) {
 }
 
 func (w *world) retest(owner ci.Owner, flavours ...string) error {
-	return w.write(func(tx *store.Tx) error { return w.Retest(tx, owner, flavours) })
+	return w.write(func(tx *store.Tx) error { return w.Retest(tx, owner, nil, flavours) })
 }
 
 func (w *world) run(owner ci.Owner) (run ci.Run) {

@@ -29,6 +29,12 @@ func (d *Directory) ResolveRef(ctx context.Context, repository, ref, branch stri
 		client := d.GitHub.Repo(own.Repository.InstallationID, forge.Repository{ID: own.Repository.ID, FullName: own.Repository.Name})
 		source.File, err = ReadPipelineFile(ctx, client, policy.PipelineFile.Path, own.BaseSHA, own.Heads)
 	}
+	if policy := d.Config().Repository(repository); err == nil && policy != nil {
+		source.Beside, err = d.pinAllBeside(ctx, source.Checkout, policy.With(source.Checkout.BaseBranch))
+	}
+	if refusal, ok := errors.AsType[*BesideError](err); ok {
+		return source, api.Errorf(http.StatusBadRequest, "%v; see `pleasetest doctor`", refusal)
+	}
 	_, explained := errors.AsType[*api.Error](err)
 	switch {
 	case err == nil || explained:

@@ -72,7 +72,7 @@ func (c *Commit) LoadRuns(runs ...labels.Run) error {
 	return nil
 }
 
-// abortExternal passes the abort command on to the Executor's system, also for a run that another bot began. It comes before the cancellation.
+// abortExternal passes an abort or a closing on to the Executor's system, also for a run that another bot began. It comes before the cancellation.
 func (c *Commit) abortExternal(e labels.CancelRun) error {
 	if !e.Aborted || c.ReadOnly() {
 		return nil
@@ -90,7 +90,7 @@ func (c *Commit) retest(e labels.RetestRun) error {
 	}
 	rejected := new(c.Wording.Triage[e.Run]).Apply(c.Wording.Runs[e.Run].Verdict()).Rejected
 	if !c.ReadOnly() {
-		if err := c.deps.Queue.Retest(c.Tx, c.Owner(e.Run), e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
+		if err := c.deps.Queue.Retest(c.Tx, c.Owner(e.Run), e.Stages, e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
 			return err
 		}
 	}
@@ -154,6 +154,11 @@ func (c *Commit) RunSpec(e labels.StartRun) ci.RunSpec {
 	spec.Requester, spec.Urgent, spec.External = run.By.Login, c.Wording.View.Urgent, c.executor.External(c, e)
 	spec.PipelineFile = e.File
 	spec.AddFlavours(c.Policy.GPUs, run.Flavours)
+	if run.Kind == labels.PartialRun {
+		// A flavour that was enabled for the whole pipeline need not suit these stages.
+		spec.Kind, spec.Stages, spec.GPUs = ci.KindTest, run.Stages, nil
+	}
+	spec.Checkouts = append(spec.Checkouts, run.Beside...)
 	for _, companion := range run.With {
 		spec.With = append(spec.With, companion.Ref.String())
 		spec.Checkouts = addCompanion(spec.Checkouts, companion)

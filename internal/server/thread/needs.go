@@ -82,6 +82,12 @@ func (r *Reconciliation) lookUp(ctx context.Context, need labels.Need) (labels.F
 	case labels.NeedPipelineFile:
 		version, err := repos.ReadPipelineFile(ctx, r.Client(), n.Path, n.Base, n.Heads)
 		return labels.PipelineFile{Asked: n, FileVersion: version}, err
+	case labels.NeedBeside:
+		checkout, err := r.deps.Repos.PinBeside(ctx, r.Repo, n.Base, n.With)
+		if refusal, ok := errors.AsType[*repos.BesideError](err); ok {
+			return labels.Beside{NeedBeside: n, Problem: string(refusal.Problem)}, nil
+		}
+		return labels.Beside{NeedBeside: n, Checkout: checkout}, err
 	case labels.NeedAnswer:
 		return r.fetchAnswer(ctx, n.Source)
 	}

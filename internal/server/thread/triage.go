@@ -42,6 +42,13 @@ func (r *Reconciliation) runEnded(ctx context.Context, ended inbox.RunEnded) (la
 	r.triaged = append(r.triaged, triaged{run.ID, run.Round, report})
 	verdict := report.Apply(ended.Verdict)
 	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
+	for _, job := range run.Jobs {
+		if job.WentWrong() || slices.Contains(verdict.Rejected, job.ID) {
+			fact.FailedJobs = append(fact.FailedJobs, job.JobKey)
+		} else if job.Outcome == ci.OutcomePassed {
+			fact.PassedJobs = append(fact.PassedJobs, job.JobKey)
+		}
+	}
 	fact.AlsoInIB = report.Concern() == triage.NoConcern
 	return fact, nil
 }

@@ -103,7 +103,7 @@ func showRun(c Call) (api.Run, error) {
 	}
 	described := api.Run{
 		Checkouts: lists.MapNonNil(run.Checkouts, c.describeCheckout), Enabled: listOf(run.Enabled), Workflows: listOf(run.Workflows),
-		Flavours: []string{}, Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
+		Stages: listOf(run.Stages), Flavours: []string{}, Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
 	}
 	maps.Copy(described.Variables, run.Variables)
 	found, err := c.findingsOf(run)

@@ -23,7 +23,7 @@ func (t Thread) result(run labels.Run) string {
 	} else if acceptedAutomatically(run) {
 		verdict, verb = "+1", "accepted with known failures"
 	}
-	if run.Kind != labels.PrecheckRun {
+	if run.Kind != labels.PrecheckRun && run.Kind != labels.PartialRun {
 		p.add(verdict)
 	}
 	news := fmt.Sprintf("**%s %s** at %s, merged onto %s of %s.", runName(run), verb, Commit(run.Head), Commit(run.BaseTip), Code(run.Base))
@@ -39,6 +39,9 @@ func (t Thread) result(run labels.Run) string {
 		addExternalNotes(&p, run, queued)
 	} else if len(queued.Jobs) == 0 && !queued.PipelineFile.Broken() {
 		p.add("No job ran: " + plain(queued.Detail))
+	}
+	if run.Kind == labels.PartialRun {
+		p.add(t.afterPartialRun())
 	}
 	addPipelineFile(&p, run, queued.PipelineFile)
 	addCaveat(&p, queued)
@@ -63,6 +66,18 @@ func (t Thread) result(run labels.Run) string {
 	addResultText(&p, queued)
 	addSummaries(&p, &report)
 	return p.String()
+}
+
+// afterPartialRun says what the tests still lack.
+func (t Thread) afterPartialRun() string {
+	b, blocked := lists.Find(t.View.Blockers, func(b labels.Blocker) bool { return b.Kind == labels.BlockedByTests })
+	switch {
+	case t.View.Tests == labels.Pending:
+		return "A partial run does not allow a merge. Comment `please test` for the full one."
+	case blocked:
+		return "A partial run does not allow a merge. " + t.Why(b)
+	}
+	return "This was a partial run. The full run's result stands."
 }
 
 func acceptedAutomatically(run labels.Run) bool { return run.Override != "" && run.OverriddenBy == "" }
@@ -110,7 +125,7 @@ func adviceOnFixes(run labels.Run, report *triage.Report) string {
 	if run.Kind == labels.BuildRun {
 		request = "`please build`"
 	}
-	if run.Asked != (config.Target{}) || len(run.With) > 0 {
+	if run.Asked != (config.Target{}) || len(run.With)+len(run.Stages) > 0 {
 		request += ", with this run's options,"
 	}
 	return fmt.Sprintf("A later integration build shows that %s has fixed %s since this run's base: %s would take in the fix.",

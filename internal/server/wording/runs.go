@@ -21,6 +21,8 @@ func runName(run labels.Run) string {
 		return "Pre-check"
 	case run.Kind == labels.BuildRun:
 		name = "Build"
+	case run.Kind == labels.PartialRun:
+		name = "Partial tests (" + codes(run.Stages, maxNames) + ")"
 	case run.Repeat:
 		name = "Repeated tests"
 	case !run.Required:
@@ -50,6 +52,9 @@ func settings(run labels.Run) []string {
 	}
 	if len(run.Workflows) > 0 {
 		lines = append(lines, "Workflows: "+codes(run.Workflows, 30))
+	}
+	for _, other := range run.Beside {
+		lines = append(lines, fmt.Sprintf("Beside %s at %s of %s", Code(other.Repository.Name), Commit(other.BaseSHA), Code(other.BaseBranch)))
 	}
 	for _, companion := range run.With {
 		line := "With " + Code(companion.Ref.String())

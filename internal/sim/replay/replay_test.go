@@ -74,6 +74,8 @@ func TestTeamsAndMilestones(t *testing.T) { playWithOwnConfig(t, "testdata/teams
 
 func TestTriageAndComparisons(t *testing.T) { playWithOwnConfig(t, "testdata/triage") }
 
+func TestNamedStagesStandingWithAndClosing(t *testing.T) { playWithOwnConfig(t, "testdata/requests") }
+
 func TestNothingMergesWithoutEvidence(t *testing.T) { playWithOwnConfig(t, "testdata/safety") }
 
 func TestPipelineFile(t *testing.T) { playWithOwnConfig(t, "testdata/pipeline-file") }

@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -59,8 +60,9 @@ func (b *Builder) HandleEvent(ctx context.Context, event forge.Event, repo store
 	branch, isBranch := strings.CutPrefix(e.Ref, "refs/heads/")
 	var moves []ib.Move
 	for _, d := range b.Config().IntegrationBuilds {
-		position := slices.IndexFunc(d.Branches, func(own config.RepositoryBranch) bool {
-			return own.Branch == branch && (strings.EqualFold(own.Repository, e.Repository.FullName) || strings.EqualFold(own.Repository, repo.PolicyName))
+		position := slices.IndexFunc(slices.Concat(d.Branches, d.With), func(own config.RepositoryBranch) bool {
+			// Where a standing `with` falls back on its default branch, the sweep finds the push.
+			return cmp.Or(own.Branch, d.Branches[0].Branch) == branch && (strings.EqualFold(own.Repository, e.Repository.FullName) || strings.EqualFold(own.Repository, repo.PolicyName))
 		})
 		if d.AfterMerge && position >= 0 {
 			moves = append(moves, ib.Move{Definition: d, Position: position, SHA: e.After, Pushed: true})
@@ -85,8 +87,8 @@ func (b *Builder) SweepBranches(ctx context.Context) (err error) {
 			continue
 		}
 		tips, readErr := b.readTips(ctx, d)
-		switch {
-		case errors.Is(readErr, forge.ErrNotFound):
+		switch _, notBeside := errors.AsType[*repos.BesideError](readErr); {
+		case errors.Is(readErr, forge.ErrNotFound), notBeside:
 			// The build will wait, and show which branch is missing.
 			moves = append(moves, ib.Move{Definition: d})
 		case !errors.Is(readErr, repos.ErrNotServed):

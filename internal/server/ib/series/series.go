@@ -125,7 +125,7 @@ func (b *Builder) readSource(ctx context.Context, policy *config.Repository, d *
 	return source, nil
 }
 
-// readTips returns where each of a build's branches is now.
+// readTips returns where each of a build's branches is now, and then each of its standing `with`.
 func (b *Builder) readTips(ctx context.Context, d *config.IntegrationBuild) ([]ib.Commit, error) {
 	var tips []ib.Commit
 	var installationID int64
@@ -143,6 +143,17 @@ func (b *Builder) readTips(ctx context.Context, d *config.IntegrationBuild) ([]i
 			CloneURL: repo.CloneURL, Branch: branch.Branch, SHA: sha,
 		})
 		installationID = tips[0].InstallationID
+	}
+	own := store.Repository{InstallationID: installationID, Private: tips[0].Private}
+	for _, with := range d.With {
+		c, err := b.Repos.PinBeside(ctx, own, tips[0].Branch, with)
+		if err != nil {
+			return nil, err
+		}
+		tips = append(tips, ib.Commit{
+			RepositoryID: c.Repository.ID, InstallationID: c.Repository.InstallationID, Repository: c.Repository.Name, Private: c.Private,
+			CloneURL: c.CloneURL, Branch: c.BaseBranch, SHA: c.BaseSHA,
+		})
 	}
 	return tips, nil
 }
