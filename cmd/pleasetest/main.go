@@ -83,6 +83,7 @@ func newRootCommand() *cobra.Command {
 		newFlavourCommand(),
 		newDemoCommand(),
 		newIBCommand(),
+		newJobShellCommand(),
 		newLauncherCommand(),
 		newReplayCommand(),
 		newReportCommand(),

@@ -29,7 +29,7 @@ func (t *execution) copyLogs(jobs []ci.Job) error {
 	for _, job := range jobs {
 		running[job.AttemptID] = job.State == ci.StateRunning
 		if job.AttemptID != 0 && t.logs[job.AttemptID] == nil {
-			t.logs[job.AttemptID] = &followedLog{to: t.OpenLog(job)}
+			t.logs[job.AttemptID] = &followedLog{to: t.openLog(job)}
 		}
 	}
 	for _, attempt := range slices.Sorted(maps.Keys(t.logs)) {

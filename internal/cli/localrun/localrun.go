@@ -1,4 +1,4 @@
-// Package localrun tries a pipeline on a working tree. It joins the real queue and
+// Package localrun tries a pipeline on a working tree, or repeats a server's job. It joins the real queue and
 // a real runner, over loopback and a database that lasts for one run.
 package localrun
 
@@ -21,21 +21,31 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/cli/jobshell"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-const pollInterval = 100 * time.Millisecond
+const (
+	pollInterval = 100 * time.Millisecond
+	runnerName   = "local"
+)
 
 // Options say what to run, and where to tell of it.
 type Options struct {
+	// Job, if set, is repeated. Tree is then only a source of commits and may be empty, and the configuration is not used.
+	Job    *ServerJob
 	Tree   Tree
 	Config *config.Config
 	Policy *config.Repository
 	// Branch is the base branch whose policy applies.
 	Branch  string
 	Request plan.Request
+	// Cell leaves out the cells of a matrix that do not agree with it.
+	Cell config.Cell
+	// Shell, if set, takes the place of the script of Job, or of the one stage that Request names.
+	Shell *jobshell.Shell
 	// NoGPU leaves the GPU tests off, unless Request asks for them.
 	NoGPU bool
 	// Secrets name those that jobs get, from this process's environment.
@@ -73,12 +83,8 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return result, err
 	}
-	spec, err := o.prepare(ctx, filepath.Join(dir, "source.git"))
-	if err != nil {
-		return result, err
-	}
-	cfg, err := o.withOwnSecrets(spec.Pipeline)
-	if err != nil {
+	t := &execution{Options: o, logs: map[int64]*followedLog{}}
+	if err := t.prepareRun(ctx, dir); err != nil {
 		return result, err
 	}
 	// Stopping needs the database and the queue, so they outlast ctx.
@@ -88,10 +94,10 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	q := queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: filepath.Join(dir, "data"), Config: func() *config.Config { return cfg }})
-	t := &execution{Options: o, store: s, queue: q, spec: spec, logs: map[int64]*followedLog{}}
+	q := queue.New(queue.Options{Store: s, Gate: shadow.Gate{}, DataDir: filepath.Join(dir, "data"), Config: func() *config.Config { return t.Config }})
+	t.store, t.queue = s, q
 	t.Runner.WorkDir = filepath.Join(dir, "runner")
-	t.Runner.Sandbox.Hidden = append(slices.Clone(o.Runner.Sandbox.Hidden), filepath.Join(dir, "data"))
+	t.Runner.Sandbox.Hidden = append(slices.Clone(t.Runner.Sandbox.Hidden), filepath.Join(dir, "data"))
 	if err := t.perform(lasting, ctx.Done()); err != nil {
 		return result, err
 	}
@@ -99,6 +105,22 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 		err = t.keep(lasting, result.Run)
 	}
 	return result, err
+}
+
+// prepareRun sets the spec, and leaves the configuration only the user's own secrets.
+func (t *execution) prepareRun(ctx context.Context, dir string) (err error) {
+	if t.Job != nil {
+		err = t.prepareRepetition(ctx, dir)
+	} else if t.spec, err = t.prepare(ctx, filepath.Join(dir, "source.git")); err == nil {
+		t.Config, err = t.withOwnSecrets(t.spec.Pipeline)
+	}
+	if err == nil {
+		err = keepCell(t.spec.Pipeline, t.Cell)
+	}
+	if err == nil && t.Shell != nil {
+		err = t.narrowToShell()
+	}
+	return err
 }
 
 // prepare plans first, so that a mistake in the request is told before a large tree is read.
@@ -133,17 +155,27 @@ type execution struct {
 	queue *queue.Queue
 	spec  ci.RunSpec
 	runID int64
+	// repetition is nil without a Job.
+	repetition *repetition
+	shellState
+	// token is the runner's.
+	token string
 	// logs are by the id of the attempt.
 	logs map[int64]*followedLog
 }
 
 func (t *execution) perform(ctx context.Context, interrupted <-chan struct{}) error {
+	token, err := t.queue.CreateToken(ctx, queue.TokenSpec{Name: runnerName})
+	if err != nil {
+		return err
+	}
+	t.token = token
 	stopServing, err := t.serve(ctx)
 	if err != nil {
 		return err
 	}
 	defer stopServing()
-	agent, err := t.newRunner(ctx)
+	agent, err := t.newRunner()
 	if err != nil {
 		return err
 	}
@@ -173,7 +205,7 @@ func (t *execution) serve(ctx context.Context) (stop func(), err error) {
 		return nil, fmt.Errorf("the jobs report over loopback: %w", err)
 	}
 	t.Runner.Server = "http://" + listener.Addr().String()
-	server := &http.Server{Handler: t.queue.Handler(), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: t.handler(), ReadHeaderTimeout: time.Minute}
 	ctx, cancel := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	loops.Go(func() { t.queue.Serve(ctx) })
@@ -186,9 +218,9 @@ func (t *execution) serve(ctx context.Context) (stop func(), err error) {
 }
 
 // newRunner has every tag that a stage asks for: the user has chosen this machine.
-func (t *execution) newRunner(ctx context.Context) (_ *runner.Runner, err error) {
+func (t *execution) newRunner() (*runner.Runner, error) {
 	options := t.Runner
-	options.Name = "local"
+	options.Name, options.Token = runnerName, t.token
 	for _, stage := range t.spec.Pipeline.Stages {
 		options.Tags = append(options.Tags, stage.Tags...)
 	}
@@ -196,9 +228,6 @@ func (t *execution) newRunner(ctx context.Context) (_ *runner.Runner, err error)
 	options.Tags = slices.Compact(options.Tags)
 	if len(t.spec.Flavours) == 0 {
 		options.Probe, options.Flavour = nil, ""
-	}
-	if options.Token, err = t.queue.CreateToken(ctx, queue.TokenSpec{Name: options.Name}); err != nil {
-		return nil, err
 	}
 	return runner.New(options)
 }
@@ -211,7 +240,7 @@ func (t *execution) watch(ctx context.Context, interrupted, gone <-chan struct{}
 		var run ci.Run
 		err := t.store.Write(ctx, func(tx *store.Tx) (err error) {
 			if err = t.queue.EndUnserved(tx, t.runID); err == nil {
-				run, err = t.queue.RunByID(tx, t.runID)
+				run, err = t.readRun(tx)
 			}
 			return err
 		})
@@ -229,10 +258,19 @@ func (t *execution) watch(ctx context.Context, interrupted, gone <-chan struct{}
 	}
 }
 
+// readRun gives a repeated job the name that it has on its server.
+func (t *execution) readRun(tx *store.Tx) (ci.Run, error) {
+	run, err := t.queue.RunByID(tx, t.runID)
+	if t.repetition != nil && len(run.Jobs) > 0 {
+		run.Jobs[0].JobKey = t.repetition.recipe.JobKey
+	}
+	return run, err
+}
+
 func (t *execution) result(ctx context.Context) (result Result, err error) {
 	result.Reports = map[int64]report.Results{}
 	err = t.store.Read(ctx, func(tx *store.Tx) (err error) {
-		result.Run, err = t.queue.RunByID(tx, t.runID)
+		result.Run, err = t.readRun(tx)
 		for i := 0; i < len(result.Jobs) && err == nil; i++ {
 			result.Reports[result.Jobs[i].ID], err = t.queue.Results(tx, result.Jobs[i].AttemptID)
 		}

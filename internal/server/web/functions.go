@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 func (s *server) templateFunctions() template.FuncMap {
 	return template.FuncMap{
 		"hasSignIn":  func() bool { return s.SignIn != nil },
+		"publicURL":  func() string { return cmp.Or(s.PublicURL, "URL") },
 		"executor":   func() string { return ci.Executor },
 		"path":       func(format string, values ...any) string { return s.root + fmt.Sprintf(format, values...) },
 		"short":      func(sha string) string { return sha[:min(len(sha), 7)] },

@@ -71,6 +71,7 @@ func (s *server) addJobFileRoutes() {
 		}
 	})
 	s.jobFileRoute("artifacts", s.serveArtifacts)
+	s.jobFileRoute("recipe", s.serveRecipe)
 }
 
 // jobFileRoute reads files only once the transaction that checked the viewer is over.
