@@ -210,7 +210,7 @@ func recentJobs(cmd *cobra.Command) []string {
 		for _, summary := range runs {
 			run, _ := fetchByID[api.Run](cmd.Context(), client, "run", strconv.FormatInt(summary.ID, 10))
 			offered = append(offered, lists.Map(run.Jobs, func(j api.JobSummary) string {
-				return strconv.FormatInt(j.ID, 10) + "\t" + output.Join(", ", output.Subject(summary), j.Stage, j.Flavour, j.State)
+				return strconv.FormatInt(j.ID, 10) + "\t" + output.Join(", ", output.Subject(summary), j.Label(), j.Flavour, j.State)
 			})...)
 		}
 		return offered

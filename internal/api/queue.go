@@ -37,10 +37,12 @@ type QueueJob struct {
 	// Place counts from 1 among the queued jobs of a flavour.
 	Place int `json:"place,omitempty"`
 	// Private is set for a job that the viewer may not see. All below is then left out.
-	Private     bool   `json:"private"`
-	ID          int64  `json:"id,omitempty"`
-	Run         int64  `json:"run,omitempty"`
-	Stage       string `json:"stage,omitempty"`
+	Private bool   `json:"private"`
+	ID      int64  `json:"id,omitempty"`
+	Run     int64  `json:"run,omitempty"`
+	Stage   string `json:"stage,omitempty"`
+	// Part names its matrix cell and shard.
+	Part        string `json:"part,omitempty"`
 	Repository  string `json:"repository,omitempty"`
 	PullRequest int    `json:"pull_request,omitempty"`
 	// IB is set for a job of an integration build.

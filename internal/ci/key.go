@@ -2,6 +2,7 @@ package ci
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
 )
@@ -27,17 +28,20 @@ func (k JobKey) Unsharded() JobKey {
 // UsesGPU tells whether the job runs on a card.
 func (k JobKey) UsesGPU() bool { return k.Flavour != "" }
 
-// Label is the job without its flavour, such as "unit (CXX=gcc) 2/4".
-func (k JobKey) Label() string {
-	label := k.Stage
+// Part is the job's cell and shard, such as "(CXX=gcc) 2/4", or empty without either.
+func (k JobKey) Part() string {
+	part := ""
 	if k.Cell != "" {
-		label += " (" + string(k.Cell) + ")"
+		part = "(" + string(k.Cell) + ")"
 	}
 	if k.Shards > 1 {
-		label += fmt.Sprintf(" %d/%d", k.Shard+1, k.Shards)
+		part += fmt.Sprintf(" %d/%d", k.Shard+1, k.Shards)
 	}
-	return label
+	return strings.TrimSpace(part)
 }
+
+// Label is the job without its flavour, such as "unit (CXX=gcc) 2/4".
+func (k JobKey) Label() string { return strings.TrimSpace(k.Stage + " " + k.Part()) }
 
 // Name is the job in a sentence, such as "unit on nvidia_h100".
 func (k JobKey) Name() string {

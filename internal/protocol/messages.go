@@ -90,6 +90,10 @@ type Assignment struct {
 	Stage   string `json:"stage"`
 	Flavour string `json:"flavour,omitempty"`
 	Kind    Kind   `json:"kind"`
+	// Part names the job's matrix cell and shard, for people.
+	Part string `json:"part,omitempty"`
+	// Sharded says that other jobs share its tests, so that a report may have none.
+	Sharded bool `json:"sharded,omitempty"`
 	// Cards are ids from the claim. A job without any takes a CPU slot.
 	Cards  []string          `json:"cards,omitempty"`
 	Script string            `json:"script"`
@@ -155,8 +159,10 @@ type Input struct {
 	Attempt int64  `json:"attempt"`
 	Stage   string `json:"stage"`
 	Flavour string `json:"flavour,omitempty"`
-	Size    int64  `json:"size"`
-	SHA256  string `json:"sha256"`
+	// Part is as in Assignment.
+	Part   string `json:"part,omitempty"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
 	// Failed says that the job which left them did. Only a baseline has such inputs.
 	Failed bool `json:"failed,omitempty"`
 }

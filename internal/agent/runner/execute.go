@@ -74,7 +74,7 @@ func (a *attempt) report(ctx context.Context, dir string, found *findings, resul
 }
 
 func (a *attempt) logHeader(output *spool) {
-	output.note("Stage %s of run %d, on runner %s", a.Stage, a.Run, a.runner.options.Name)
+	output.note("Stage %s of run %d, on runner %s", strings.TrimSpace(a.Stage+" "+a.Part), a.Run, a.runner.options.Name)
 	if a.runner.simulated() {
 		output.note("SIMULATED: this runner's GPUs do not exist. Nothing in this job ran on a GPU.")
 	}

@@ -56,6 +56,9 @@ func (a *attempt) newFindings(ctx context.Context, dir string) (*findings, error
 		return nil, err
 	}
 	f := &findings{collector: reader.WithBaseline(a.BaselineLines).ForScript(a.Script).Collect()}
+	if a.Sharded {
+		f.collector.ForShard()
+	}
 	_, f.home = a.pathsInside()
 	workspace, others := a.directories()
 	if f.view, err = archive.OpenView(workspace, others...); err != nil {
@@ -174,7 +177,7 @@ func headline(results report.Results) string {
 }
 
 func isEmpty(r report.Results) bool {
-	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log.IsZero()
+	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log.IsZero() && !r.EmptyReport
 }
 
 // withoutSecretNumbers leaves out the numbers that give a secret away, since a number cannot be masked.

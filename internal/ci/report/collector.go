@@ -24,6 +24,7 @@ type Collector struct {
 	passedWithin map[string][]uint64
 	// inLog are the log's failures, where the tests come from reports.
 	inLog logFailures
+	shard bool
 }
 
 // Collect starts the Results of a job.
@@ -47,6 +48,8 @@ func (c *Collector) AddReport(name string, file io.Reader) {
 		c.AddProblem(name + ": " + summary.Problem())
 	case summary.Tests() == 0 && summary.Log:
 		c.AddProblem(name + ": the file is not " + formatNames() + ", and names no test")
+	case summary.Tests() == 0 && c.shard:
+		c.results.EmptyReport = true
 	case summary.Tests() == 0:
 		c.AddProblem(name + ": the report has no tests")
 	}
@@ -115,6 +118,7 @@ func (c *Collector) addRest(summary Summary) {
 	c.results.Counts.Passed += summary.unnamed.Passed
 	c.results.Counts.Skipped += summary.unnamed.Skipped
 	c.results.Repeats += summary.repeats
+	c.results.PartlyRun = setOf(append(c.results.PartlyRun.digests(), summary.partlyRun...))
 	c.results.LacksCauses = c.results.LacksCauses || summary.lacksCauses
 	for _, test := range summary.Retried {
 		c.results.Retried = withRetried(c.results.Retried, test)

@@ -41,6 +41,10 @@ type Results struct {
 	Retried []Case `json:"retried,omitempty"`
 	// Passed are the tests that passed, and did not also fail.
 	Passed TestSet `json:"passed,omitempty"`
+	// EmptyReport says that a report of a shard has no tests. For any other job that is a problem.
+	EmptyReport bool `json:"empty_report,omitempty"`
+	// PartlyRun are the ctest entries whose GoogleTest program ran only this shard's part.
+	PartlyRun TestSet `json:"partly_run,omitempty"`
 	// FromLog says that the tests were read from the log, so each Line is one of the log.
 	FromLog bool `json:"from_log,omitempty"`
 	// Log is the log's own errors, which stand for a job that failed outside any test.
@@ -89,6 +93,8 @@ func (r Results) Clean(mask func(string) string) Results {
 		Passed:      r.Passed.clean(),
 		Repeats:     bounded(r.Repeats),
 		LacksCauses: r.LacksCauses,
+		EmptyReport: r.EmptyReport,
+		PartlyRun:   r.PartlyRun.clean(),
 		FromLog:     r.FromLog,
 		Log:         finding(r.Log),
 		Numbers:     cleanNumbers(r.Numbers, text),

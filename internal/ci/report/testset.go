@@ -63,10 +63,12 @@ func (s TestSet) Within(others ...TestSet) bool {
 	return true
 }
 
-func (s TestSet) clean() TestSet {
+func (s TestSet) clean() TestSet { return setOf(s.digests()) }
+
+func (s TestSet) digests() []uint64 {
 	digests := make([]uint64, min(s.Len(), maxTests))
 	for i := range digests {
 		digests[i] = binary.BigEndian.Uint64(s[i*digestBytes:])
 	}
-	return setOf(digests)
+	return digests
 }

@@ -12,10 +12,22 @@ func (past pastResults) classify(f *Failure, gap Gap) {
 	case len(past) == 0:
 		f.Class = Unknown
 	case f.Test == "":
-		past[0].classifyJob(f, gap)
+		past[0].classifyInShards(f, gap)
 	default:
 		past.classifyTest(f)
 	}
+}
+
+// classifyInShards lets any of the baseline's shards account for a failure that belongs to no test.
+func (p pastResult) classifyInShards(f *Failure, gap Gap) {
+	for _, shard := range p.shards {
+		try := *f
+		if (pastResult{Result: shard}).classifyJob(&try, gap); try.Class == AlsoInIB {
+			*f = try
+			return
+		}
+	}
+	p.classifyJob(f, gap)
 }
 
 // classifyJob classifies a failure that belongs to no test.

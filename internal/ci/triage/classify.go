@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type Evidence struct {
 type Result struct {
 	ci.Job
 	Results report.Results
+	// shards are those that Merge made it of.
+	shards []Result
 }
 
 // Build is a finished integration build.
@@ -47,12 +50,19 @@ type Build struct {
 	Baseline
 	// Sources is equal for builds of the same commits and pipeline.
 	Sources string
-	Jobs    []Result
+	// Jobs have their shards merged.
+	Jobs []Result
 }
 
 func (r Result) gap() Gap {
 	results := r.Results
 	switch {
+	case r.shards != nil:
+		shard, _ := lists.Find(r.shards, func(shard Result) bool { return shard.ID == r.ID })
+		if len(results.Failures) >= report.MaxFailures {
+			return cmp.Or(shard.gap(), TooManyFailures)
+		}
+		return shard.gap()
 	case r.Outcome == ci.OutcomeSkipped:
 		return Blocked
 	case r.Outcome == ci.OutcomeTimedOut:
@@ -71,16 +81,24 @@ func (r Result) gap() Gap {
 	return ""
 }
 
-// Classify compares each job with the nearest build that has a result for its stage and flavour.
+// Classify compares each job with the nearest build that has a result for its stage, flavour and cell.
 func Classify(e Evidence) Report {
 	r := Report{At: e.At, Compared: e.Compared, Unconfirmed: e.Unconfirmed, Unfinished: e.Unfinished}
 	run := ci.Run{Jobs: lists.Map(e.Jobs, func(result Result) ci.Job { return result.Job })}
 	used := map[int64]bool{}
+	merged, compared := Merged(e.Jobs), map[ci.JobKey]bool{}
 	for _, result := range e.Jobs {
 		job := Job{ID: result.ID, JobKey: result.JobKey, Decides: run.Decides(result.Job), Gap: result.gap()}
 		// What a job sent before it lost its runner is no verdict either.
 		if job.Gap != Blocked && job.Gap != NoVerdict {
-			job.judge(result, pastResultsOf(result, e.Builds), e)
+			whole, _ := lists.Find(merged, func(r Result) bool { return r.JobKey == result.Unsharded() })
+			past := pastResultsOf(whole, e.Builds)
+			job.judge(result, whole, past, e)
+			// The first shard speaks for them all.
+			if !compared[whole.JobKey] {
+				job.Fixed, job.Numbers = past.fixedBy(whole), compareNumbers(whole, past, e, job.Decides)
+			}
+			compared[whole.JobKey] = true
 		}
 		r.Jobs, used[job.Baseline] = append(r.Jobs, job), true
 	}
@@ -99,7 +117,8 @@ func Alone(result Result) Job {
 	return Classify(Evidence{Policy: &config.Repository{}, Jobs: []Result{result}}).Jobs[0]
 }
 
-func (j *Job) judge(result Result, past pastResults, e Evidence) {
+// judge classifies a job's failures. whole is the job with its fellow shards.
+func (j *Job) judge(result, whole Result, past pastResults, e Evidence) {
 	j.Problems, j.Summary, j.Failures = result.Results.Problems, result.Results.Summary, failuresOf(result)
 	if e.Compared {
 		for i := range j.Failures {
@@ -115,15 +134,22 @@ func (j *Job) judge(result Result, past pastResults, e Evidence) {
 	if len(past) > 0 {
 		baseline := past[0]
 		j.Baseline, j.Differences = baseline.build.RunID, differences(result.Job, baseline.Job)
-		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, baseline.Result)
+		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, whole, baseline.Result)
 		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
-		for _, failure := range baseline.Results.Failures {
-			if result.fixes(failure, baseline) {
-				j.Fixed = append(j.Fixed, failure.Test)
-			}
+	}
+}
+
+// fixedBy returns the tests that fail in the baseline, and pass in a job.
+func (past pastResults) fixedBy(job Result) (tests []string) {
+	if len(past) == 0 {
+		return nil
+	}
+	for _, failure := range past[0].Results.Failures {
+		if job.fixes(failure, past[0]) {
+			tests = append(tests, failure.Test)
 		}
 	}
-	j.Numbers = compareNumbers(result, past, e, j.Decides)
+	return tests
 }
 
 func failuresOf(result Result) (failures []Failure) {
@@ -140,8 +166,12 @@ func failuresOf(result Result) (failures []Failure) {
 }
 
 // endedOtherwise looks for signs that a script with failed tests also failed in something else.
-func endedOtherwise(here, there Result) bool {
-	if here.ExitCode != nil && there.ExitCode != nil && *here.ExitCode != *there.ExitCode || here.Results.Repeats > there.Results.Repeats {
+// A shard has its own exit code and log, but the tests are counted over all shards, which are here and there.
+func endedOtherwise(shard, here, there Result) bool {
+	sameExit := func(r Result) bool {
+		return shard.ExitCode == nil || r.ExitCode == nil || *shard.ExitCode == *r.ExitCode
+	}
+	if !slices.ContainsFunc(there.parts(), sameExit) || here.Results.Repeats > there.Results.Repeats {
 		return true
 	}
 	failed := lists.Map(here.Results.Failures, func(c report.Case) string { return c.Test })
@@ -156,11 +186,11 @@ func endedOtherwise(here, there Result) bool {
 	if ran < there.Results.Counts.Ran() || !there.Results.Passed.Within(seen...) {
 		return true
 	}
-	known := []report.Finding{there.Results.Log}
-	for _, c := range slices.Concat(here.Results.Failures, here.Results.Unreported) {
+	known := lists.Map(there.parts(), func(r Result) report.Finding { return r.Results.Log })
+	for _, c := range slices.Concat(shard.Results.Failures, shard.Results.Unreported) {
 		known = append(known, c.Finding)
 	}
-	return here.Results.Log.AddsTo(known...)
+	return shard.Results.Log.AddsTo(known...)
 }
 
 // trimExcerpts keeps the report small, at the cost of known failures first. The causes stay in the job's results.

@@ -39,7 +39,7 @@ func pastResultsOf(job Result, builds []Build) (found pastResults) {
 // hasResultFor tells whether a build's job came far enough for another to be compared with it.
 // A time-out before any test says something only about another time-out.
 func (r Result) hasResultFor(job Result) bool {
-	return r.JobKey == job.JobKey && r.Outcome.Conclusive() && (r.Outcome.Complete() || r.Results.Counts.Tests() > 0 || job.Outcome == r.Outcome)
+	return r.JobKey == job.Unsharded() && r.Outcome.Conclusive() && (r.Outcome.Complete() || r.Results.Counts.Tests() > 0 || job.Outcome == r.Outcome)
 }
 
 // NeedsOlder holds until the builds give a job its baseline, a reference for its numbers, and the history that tells flaky tests.

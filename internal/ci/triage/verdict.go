@@ -84,10 +84,12 @@ func (j Job) Rejected() bool {
 	return slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.Rejects })
 }
 
-// Apply adds to a run's verdict the jobs whose numbers fail it.
+// Apply adds to a run's verdict the jobs whose numbers fail it. A number may be of any of a job's shards.
 func (r *Report) Apply(v ci.Verdict) ci.Verdict {
+	rejected := map[ci.JobKey]bool{}
 	for _, job := range r.Jobs {
-		if job.Rejected() {
+		if key := job.Unsharded(); rejected[key] || job.Rejected() {
+			rejected[key] = true
 			v = v.Reject(job.ID, job.JobKey)
 		}
 	}

@@ -10,11 +10,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/digest"
 )
 
 // followedLog is the log of an attempt, of which so much has been shown.
@@ -73,13 +76,28 @@ func checkEmpty(dir string) error {
 	return err
 }
 
-// JobName is the stage, with the flavour if there is one. It can name a file.
+// JobName is the stage, with its cell, its shard and its flavour if it has those. It can name a file.
 func JobName(job ci.Job) string {
-	if !job.UsesGPU() {
-		return job.Stage
+	name := job.Stage
+	if job.Cell != "" {
+		cell := strings.ReplaceAll(string(job.Cell), ", ", ",")
+		if safe := notInFileName.ReplaceAllString(cell, "_"); safe != cell || len(cell) > maxCellInName {
+			cell = safe[:min(len(safe), maxCellInName)] + "-" + digest.Of(string(job.Cell))[:6]
+		}
+		name += "," + cell
 	}
-	return job.Stage + "@" + job.Flavour
+	if job.Shards > 1 {
+		name += fmt.Sprintf(",%dof%d", job.Shard+1, job.Shards)
+	}
+	if job.UsesGPU() {
+		name += "@" + job.Flavour
+	}
+	return name
 }
+
+const maxCellInName = 80
+
+var notInFileName = regexp.MustCompile(`[^\w=,.+-]`)
 
 // keep writes NAME.log for each job that ran, and unpacks its artifacts in NAME/.
 func (t *execution) keep(ctx context.Context, run ci.Run) error {

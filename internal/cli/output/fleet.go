@@ -40,7 +40,7 @@ func runnerRow(runner queue.Runner) []string {
 		cards = append(cards, "simulated")
 	}
 	for _, job := range runner.Jobs {
-		jobs = append(jobs, fmt.Sprintf("%d (%s)", job.Job, job.Stage))
+		jobs = append(jobs, fmt.Sprintf("%d (%s)", job.Job, job.Label()))
 	}
 	return []string{runner.Name, state, strings.Join(cards, ", "), strings.Join(runner.Tags, ","), strings.Join(jobs, ", "), strings.Join(problems, "; ")}
 }

@@ -48,9 +48,9 @@ func showIB(out io.Writer, b api.IB) error {
 		commits = append(commits, []string{c.Repository, c.Branch, c.SHA, cmp.Or(c.TagProblem, c.Tag)})
 	}
 	for _, j := range b.Jobs {
-		jobs = append(jobs, []string{strconv.FormatInt(j.ID, 10), j.Stage, j.Flavour, j.State, strconv.Itoa(j.Tests), strconv.Itoa(j.Failed), j.Runner, j.Detail})
+		jobs = append(jobs, []string{strconv.FormatInt(j.ID, 10), j.Label(), j.Flavour, j.State, strconv.Itoa(j.Tests), strconv.Itoa(j.Failed), j.Runner, j.Detail})
 		for _, f := range j.Failures {
-			failures = append(failures, []string{f.Test, j.Stage, j.Flavour, f.Headline})
+			failures = append(failures, []string{f.Test, j.Label(), j.Flavour, f.Headline})
 		}
 	}
 	return cmp.Or(

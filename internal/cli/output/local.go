@@ -28,7 +28,7 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 			state = "NOT RUN"
 		}
 		jobs = append(jobs, []string{
-			job.Stage, job.Flavour, jobState(state, job.Optional, job.Simulated && job.UsesGPU()),
+			job.Label(), job.Flavour, jobState(state, job.Optional, job.Simulated && job.UsesGPU()),
 			testCounts(found.Counts.Passed, found.Counts.Failed+found.Counts.Errored, found.Counts.Skipped), timeTaken(job.StartedAt, job.EndedAt), job.Detail,
 		})
 		name := localrun.JobName(job)

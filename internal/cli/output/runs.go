@@ -46,7 +46,7 @@ func Run(out io.Writer, run api.Run) error {
 	var jobs, failures [][]string
 	for _, j := range run.Jobs {
 		jobs = append(jobs, []string{
-			strconv.FormatInt(j.ID, 10), j.Stage, j.Flavour, jobState(j.State, j.Optional, j.Simulated),
+			strconv.FormatInt(j.ID, 10), j.Label(), j.Flavour, jobState(j.State, j.Optional, j.Simulated),
 			testCounts(j.Tests.Passed, j.Tests.Failed+j.Tests.Errored, j.Tests.Skipped), timeTaken(j.StartedAt, j.EndedAt), j.Runner, jobDetail(j),
 		})
 	}
@@ -104,7 +104,7 @@ func timeTaken(start, end time.Time) string {
 
 // JobStatus is one line on a job's state.
 func JobStatus(job api.JobSummary) string {
-	return safetext.Printable(fmt.Sprintf("Job %d, %s: %s", job.ID, Join(" on ", job.Stage, job.Flavour), Join(", ", job.State, jobDetail(job))))
+	return safetext.Printable(fmt.Sprintf("Job %d, %s: %s", job.ID, job.Name(), Join(", ", job.State, jobDetail(job))))
 }
 
 // Runs prints a list of runs.

@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // history reads the results of finished builds as they are needed, each once.
@@ -25,6 +26,7 @@ func newHistory(q *queue.Queue) *history {
 }
 
 // usableJobs returns the jobs of a build that have a usable result. Nothing here looks at any other.
+// Shards have one only together.
 func (h *history) usableJobs(tx *store.Tx, b store.FinishedIB) ([]ci.Job, error) {
 	run, known := h.runs[b.RunID]
 	if !known {
@@ -32,23 +34,31 @@ func (h *history) usableJobs(tx *store.Tx, b store.FinishedIB) ([]ci.Job, error)
 		if run, err = h.queue.RunByID(tx, b.RunID); err != nil {
 			return nil, err
 		}
-		run.Jobs = slices.DeleteFunc(run.Jobs, func(j ci.Job) bool { return !j.Outcome.Conclusive() })
+		unusable := map[ci.JobKey]bool{}
+		for _, j := range run.Jobs {
+			unusable[j.Unsharded()] = unusable[j.Unsharded()] || !j.Outcome.Conclusive()
+		}
+		run.Jobs = slices.DeleteFunc(run.Jobs, func(j ci.Job) bool { return unusable[j.Unsharded()] })
 		h.runs[b.RunID] = run
 	}
 	return run.Jobs, nil
 }
 
-// result returns a build's usable result for a job, or the zero value.
+// result returns a build's usable result for a job, with all its shards, or the zero value.
 func (h *history) result(tx *store.Tx, b store.FinishedIB, key ci.JobKey) (triage.Result, error) {
 	jobs, err := h.usableJobs(tx, b)
-	job, found := ci.Run{Jobs: jobs}.Job(key)
-	if !found {
+	jobs = lists.Filter(jobs, func(j ci.Job) bool { return j.Unsharded() == key.Unsharded() })
+	if len(jobs) == 0 {
 		return triage.Result{}, err
 	}
-	if _, known := h.results[job.ID]; !known {
-		h.results[job.ID], err = h.read(tx, job)
+	if _, known := h.results[jobs[0].ID]; !known {
+		shards, err := store.Convert(jobs, nil, func(job ci.Job) (triage.Result, error) { return h.read(tx, job) })
+		if err != nil {
+			return triage.Result{}, err
+		}
+		h.results[jobs[0].ID] = triage.Merge(shards)
 	}
-	return h.results[job.ID], err
+	return h.results[jobs[0].ID], nil
 }
 
 // read returns all that any job has reported.
@@ -66,7 +76,7 @@ func (h *history) read(tx *store.Tx, job ci.Job) (result triage.Result, err erro
 // past reads as many of a lineage's candidates as some jobs need.
 // numbersRequired says that a job can fail the run by leaving a number out.
 func (h *history) past(tx *store.Tx, l *lineage, jobs []triage.Result, numbersRequired bool) (builds []triage.Build, _ error) {
-	wanted := slices.Clone(jobs)
+	wanted := triage.Merged(jobs)
 	for _, b := range l.candidates {
 		wanted = slices.DeleteFunc(wanted, func(job triage.Result) bool { return !job.NeedsOlder(builds, numbersRequired) })
 		if len(wanted) == 0 {
@@ -83,7 +93,7 @@ func (h *history) past(tx *store.Tx, l *lineage, jobs []triage.Result, numbersRe
 
 // later reads the newest of a lineage's later builds for the jobs that failed.
 func (h *history) later(tx *store.Tx, l *lineage, jobs []triage.Result) (builds []triage.Build, _ error) {
-	failed := slices.DeleteFunc(slices.Clone(jobs), func(job triage.Result) bool { return !job.HasFailures() })
+	failed := triage.Merged(lists.Filter(jobs, triage.Result.HasFailures))
 	for i := 0; i < min(len(l.later), triage.FlakyWindow) && len(failed) > 0; i++ {
 		build, err := h.build(tx, l.later[i], l.own, failed)
 		if err != nil {

@@ -101,9 +101,9 @@ func (u *inUse) keepNearest(builds []store.FinishedIB, artifacts bool) error {
 		needed := i == 0
 		for _, job := range jobs {
 			if job.Outcome.Complete() {
-				key := result{job.JobKey, artifacts && job.ArtifactBytes > 0}
+				key := result{job.Unsharded(), artifacts && job.ArtifactBytes > 0}
 				needed = needed || !found[key]
-				found[key], found[result{job.JobKey, false}] = true, true
+				found[key], found[result{job.Unsharded(), false}] = true, true
 			}
 		}
 		if needed {

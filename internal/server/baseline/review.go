@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -37,6 +38,9 @@ func Review(tx *store.Tx, q *queue.Queue, k *ib.Breakage, b ib.Build) error {
 	}
 	k.Breaks = slices.DeleteFunc(k.Breaks, func(b ib.Break) bool { return len(b.Failures) == 0 })
 	for _, job := range jobs {
+		if job.Shard > 0 {
+			continue // the first has the failures of them all
+		}
 		for _, f := range v.result(0, job.JobKey).failures {
 			if listed[subject{f.JobKey, f.Test}] {
 				continue
@@ -85,19 +89,20 @@ func (v *review) result(build int, key ci.JobKey) *jobResult {
 		return &jobResult{}
 	}
 	if v.jobs[result.ID] == nil {
-		v.jobs[result.ID] = summarize(result.Job, result.Results)
+		v.jobs[result.ID] = summarize(result)
 	}
 	return v.jobs[result.ID]
 }
 
-func summarize(job ci.Job, results report.Results) *jobResult {
+func summarize(job triage.Result) *jobResult {
+	results := job.Results
 	r := &jobResult{
 		passed: results.Passed, failed: map[string]int{}, cut: len(results.Failures) >= report.MaxFailures,
-		whole: job.Outcome == ci.OutcomePassed || job.Outcome == ci.OutcomeFailed && len(results.Failures) > 0 && len(results.Problems) == 0,
+		whole: job.RanToEnd(),
 	}
 	fail := func(test, headline string) {
 		r.failed[test] = len(r.failures)
-		r.failures = append(r.failures, ib.Failure{JobKey: job.JobKey, Test: test, Headline: headline, Job: job.ID})
+		r.failures = append(r.failures, ib.Failure{JobKey: job.JobKey, Test: test, Headline: headline, Job: job.JobOf(test)})
 	}
 	if !r.whole {
 		fail("", cmp.Or(results.Log.Headline, job.Detail, string(job.Outcome)))

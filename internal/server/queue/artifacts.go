@@ -204,7 +204,7 @@ func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error)
 		}
 		if attempt.ArtifactBytes > 0 {
 			inputs = append(inputs, protocol.Input{
-				Attempt: attempt.ID, Stage: need.Stage, Flavour: need.Flavour, Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
+				Attempt: attempt.ID, Stage: need.Stage, Flavour: need.Flavour, Part: need.Part(), Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
 			})
 		}
 	}

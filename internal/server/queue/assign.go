@@ -58,7 +58,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobSpec, inputs attemptInputs) (_ *protocol.Assignment, problem string, _ error) {
 	limit := q.storage().MaxArtifactBytes
 	assignment := &protocol.Assignment{
-		Run: j.RunID, Job: j.ID, Stage: j.Stage, Flavour: j.Flavour, Kind: protocol.Kind(run.Kind),
+		Run: j.RunID, Job: j.ID, Stage: j.Stage, Flavour: j.Flavour, Kind: protocol.Kind(run.Kind), Part: j.Part(), Sharded: j.Shards > 1,
 		Script: spec.Script, Env: plan.Environment(run, ci.Job{ID: j.ID, JobKey: j.JobKey}, spec.Env), Untrusted: run.Untrusted,
 		TimeLimit: protocol.Duration(spec.TimeLimit), Grace: protocol.Duration(spec.Grace), LeaseDuration: protocol.Duration(q.options.Lease),
 		Image: spec.Image, CacheScope: run.CacheScope(), Inputs: inputs.Needed, Artifacts: spec.Artifacts,

@@ -134,7 +134,7 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 		}
 		j := p.jobOf(attempt)
 		if j != nil && outcome == ci.OutcomePassed {
-			if fault, err := faultOf(tx, j, log); err != nil {
+			if fault, err := p.faultOf(j, log); err != nil {
 				return err
 			} else if fault != "" {
 				outcome, detail = ci.OutcomeFailed, fault

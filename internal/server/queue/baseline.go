@@ -106,7 +106,13 @@ func TakesBaseline(tx *store.Tx, run ci.Run) (bool, error) {
 func (q *Queue) baselineInputs(tx *store.Tx, run ci.Run, stages []string, key ci.JobKey) (inputs []protocol.Input, err error) {
 	var found []string
 	for _, j := range run.Jobs {
-		if !slices.Contains(stages, j.Stage) || !j.Feeds(key) || j.ArtifactBytes == 0 || !j.Outcome.Complete() {
+		if !slices.Contains(stages, j.Stage) || !j.Feeds(key) {
+			continue
+		}
+		if j.Shards > 1 && !j.Outcome.Complete() {
+			return nil, nil // the other shards have only a part
+		}
+		if j.ArtifactBytes == 0 || !j.Outcome.Complete() {
 			continue
 		}
 		attempt, err := tx.AttemptByID(j.AttemptID)
@@ -115,7 +121,7 @@ func (q *Queue) baselineInputs(tx *store.Tx, run ci.Run, stages []string, key ci
 		}
 		found = append(found, j.Stage)
 		inputs = append(inputs, protocol.Input{
-			Attempt: attempt.ID, Stage: j.Stage, Flavour: j.Flavour, Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
+			Attempt: attempt.ID, Stage: j.Stage, Flavour: j.Flavour, Part: j.Part(), Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
 			Failed: j.Outcome == ci.OutcomeFailed,
 		})
 	}

@@ -66,7 +66,8 @@ func (q *Queue) serveResults(w http.ResponseWriter, r *http.Request, from caller
 }
 
 // faultOf rechecks a runner's word: it says why a job that was reported as passed did not pass, or "".
-func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
+func (p *lockedRun) faultOf(j *job, log *uncheckedLog) (string, error) {
+	tx := p.tx
 	if fault, err := log.fault(tx, j); err != nil || fault != "" {
 		return safetext.OneLine(fault, protocol.MaxDetailBytes), err
 	}
@@ -78,8 +79,11 @@ func faultOf(tx *store.Tx, j *job, log *uncheckedLog) (string, error) {
 		return "the stage names reports, but the runner sent no results", nil
 	}
 	fault := results.Fault(j.UsesGPU())
-	if fault == "" && len(j.spec.Reports) > 0 && (results.FromLog || results.Counts.Tests() == 0) {
+	if fault == "" && len(j.spec.Reports) > 0 && (results.FromLog || results.Counts.Tests() == 0 && (j.Shards < 2 || !results.EmptyReport)) {
 		fault = "the stage names reports, but the runner read no test from them"
+	}
+	if fault == "" {
+		return p.shardsFault(j)
 	}
 	return safetext.OneLine(fault, protocol.MaxDetailBytes), nil
 }

@@ -150,7 +150,7 @@ func (q queueCall) describeQueued(row store.Job) (job api.QueueJob, err error) {
 		q.owners[row.RunID] = job
 	}
 	if !job.Private {
-		job.ID, job.Stage, job.Since = row.ID, row.Stage, row.QueuedAt
+		job.ID, job.Stage, job.Part, job.Since = row.ID, row.Stage, row.Part(), row.QueuedAt
 	}
 	return job, nil
 }

@@ -16,7 +16,7 @@ import (
 func figure(value float64) string { return strconv.FormatFloat(value, 'g', 12, 64) }
 
 func numberLine(job triage.Job, n triage.Number) string {
-	line := Code(n.Name) + " in " + jobName(job.JobKey) + ": "
+	line := Code(n.Name) + " in " + jobName(job.Unsharded()) + ": "
 	switch {
 	case n.Value == nil && n.Rejects:
 		return line + "**missing**, which **fails the run**, as the integration build has it"
@@ -100,7 +100,7 @@ func addSummaries(p *page, report *triage.Report) {
 	jobs := slices.DeleteFunc(slices.Clone(report.Jobs), func(job triage.Job) bool { return strings.TrimSpace(job.Summary) == "" })
 	for i, job := range jobs {
 		text := fittedBlock(job.Summary, (maxBody-p.text.Len())/(len(jobs)-i)-foldFrame)
-		p.fold("Summary of <code>"+html.EscapeString(joinSentences(job.Stage, job.Flavour))+"</code>", text)
+		p.fold("Summary of <code>"+html.EscapeString(joinSentences(job.Label(), job.Flavour))+"</code>", text)
 	}
 }
 

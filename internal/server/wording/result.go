@@ -197,8 +197,8 @@ func scopeOf(b triage.Baseline, report *triage.Report) string {
 	}
 	var jobs []string
 	for _, job := range report.Jobs {
-		if job.Baseline == b.RunID {
-			jobs = append(jobs, joinSentences(job.Stage, job.Flavour))
+		if name := joinSentences(job.Unsharded().Label(), job.Flavour); job.Baseline == b.RunID && !slices.Contains(jobs, name) {
+			jobs = append(jobs, name)
 		}
 	}
 	return " " + joined(jobs, "and", 4)

@@ -73,9 +73,9 @@ func settings(run labels.Run) []string {
 
 func jobName(job ci.JobKey) string {
 	if !job.UsesGPU() {
-		return Code(job.Stage)
+		return Code(job.Label())
 	}
-	return Code(job.Stage) + " on " + Code(job.Flavour)
+	return Code(job.Label()) + " on " + Code(job.Flavour)
 }
 
 // outcomeWords says how a job or a run ended.

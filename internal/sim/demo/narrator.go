@@ -181,7 +181,7 @@ func (n *narrator) printJob(job ci.Job) {
 	if job.State == ci.StateEnded {
 		n.flushLabels()
 	}
-	name := strings.TrimSpace(job.Stage + " " + job.Flavour)
+	name := strings.TrimSpace(job.Label() + " " + job.Flavour)
 	switch {
 	case job.State == ci.StateRunning:
 		n.out.row(dim, "job", n.out.paint(dim, fmt.Sprintf("· %s starts on %s", name, job.Runner)))

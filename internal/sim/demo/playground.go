@@ -152,7 +152,7 @@ func (w *world) latestJobs(ctx context.Context, number int) ([]playground.Job, e
 	jobs := make([]playground.Job, len(run.Jobs))
 	for i, job := range run.Jobs {
 		jobs[i] = playground.Job{
-			ID: job.ID, Name: strings.TrimSpace(job.Stage + " " + job.Flavour),
+			ID: job.ID, Name: strings.TrimSpace(job.Label() + " " + job.Flavour),
 			State: cmp.Or(string(job.Outcome), string(job.State)), URL: fmt.Sprintf("%s/jobs/%d", w.url, job.ID),
 		}
 	}

@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
+
+func TestCellsHaveTheirOwnBaselinesAndShardsShareOne(t *testing.T) {
+	f := newFleet(t, `      build: {matrix: &m {CXX: [gcc, "cl ang"]}, run: 'echo "$CXX" > built', artifacts: [built]}
+      unit: {needs: build, matrix: *m, shards: 3, run: sh job.sh, reports: [unit.tap]}
+accept_ib_failures: true
+integration_builds:
+  - {repository: example/project, branch: main, schedule: "30 2 29 2 *"}
+`)
+	_, err := f.Repo.Commit("main", fakegithub.Change{Files: map[string]string{"tests": "sort\nscan\n", "broken": "gcc scan\n", "job.sh": `
+set -e
+[ "$(cat built)" = "$CXX" ]
+awk "(NR - 1) % $PLEASETEST_SHARDS == $PLEASETEST_SHARD" tests > mine
+{ echo "1..$(wc -l < mine)"
+  while read -r t; do
+    if grep -qx "$CXX $t" broken; then printf 'not ok - %s\n# error: the sum is wrong\n' $t; else echo "ok - $t"; fi
+  done < mine; } > unit.tap
+`}})
+	must.OK(t, err)
+	f.runner("node", "--slots=3")
+	f.runBuild(t, "failed")
+
+	moved := f.OpenPull("core-signer", map[string]string{"tests": "fill\nsort\nscan\n"})
+	f.Ask(moved, "core-signer", "please test")
+	must.Contain(t, f.AwaitComment(moved, "result"), "(IB): 1 also in the IB.", "`unit (CXX=gcc) 3/3`")
+	f.AwaitLabel(moved, "tests-ib-failure")
+
+	other := f.OpenPull("core-signer", map[string]string{"broken": "cl ang scan\n"})
+	f.Ask(other, "core-signer", "please test")
+	must.Contain(t, f.AwaitComment(other, "result"), "1 new, 1 fixed", "`unit (CXX=\"cl ang\") 2/3`")
+	f.AwaitLabel(other, "tests-rejected")
+
+	none := f.OpenPull("core-signer", map[string]string{"tests": ""})
+	f.Ask(none, "core-signer", "please test")
+	must.Contain(t, f.AwaitComment(none, "result"), "(IB): 2 new.", "every shard has a report with no tests")
+	f.AwaitLabel(none, "tests-rejected")
+}
