@@ -48,12 +48,15 @@ func (a *attempt) checkOutWithInputs(ctx context.Context, output *spool) (dir st
 	if err := both.Wait(); err != nil {
 		return "", err
 	}
+	if err := dropClashes(a.workspace(), inputs, output); err != nil {
+		return "", err
+	}
 	for _, input := range inputs {
 		if err := archive.Move(ctx, a.workspace(), input.dir, input.Contents); err != nil {
 			return "", fmt.Errorf("the artifacts of %s: %w", input.Stage, err)
 		}
 		a.times.inputs, a.outsideLinks = append(a.times.inputs, input.Contents), append(a.outsideLinks, input.Outside...)
-		output.note("Unpacked the artifacts of %s (%d bytes)", input.Stage, input.Size)
+		output.note("Unpacked the artifacts of %s (%d bytes)", strings.TrimSpace(input.Stage+" "+input.Part), input.Size)
 		input.noteLacks(output)
 	}
 	return dir, nil
@@ -86,21 +89,26 @@ func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, er
 	if err != nil {
 		return "", fmt.Errorf("preparing the baseline: %w", err)
 	}
-	for _, input := range baseline.Inputs {
-		got, err := a.fetch(ctx, input, root)
-		if err == nil {
-			err = archive.Move(ctx, root, got.dir, got.Contents)
-		}
-		if err != nil {
+	inputs := make([]fetched, len(baseline.Inputs))
+	for i, input := range baseline.Inputs {
+		if inputs[i], err = a.fetch(ctx, input, root); err != nil {
 			return "", fmt.Errorf("fetching the baseline's artifacts of %s: %w", input.Stage, err)
 		}
-		a.times.baseline = append(a.times.baseline, got.Contents)
+	}
+	if err := dropClashes(root, inputs, output); err != nil {
+		return "", err
+	}
+	for _, input := range inputs {
+		if err := archive.Move(ctx, root, input.dir, input.Contents); err != nil {
+			return "", fmt.Errorf("the baseline's artifacts of %s: %w", input.Stage, err)
+		}
+		a.times.baseline = append(a.times.baseline, input.Contents)
 		caveat := ""
 		if input.Failed {
 			caveat = "; that job did not pass"
 		}
 		output.note("Baseline: unpacked the artifacts of %s from %s (run %d, %d bytes)%s", input.Stage, baseline.Name, baseline.Run, input.Size, caveat)
-		got.noteLacks(output)
+		input.noteLacks(output)
 	}
 	return filepath.Join(baselineDir, dir), nil
 }

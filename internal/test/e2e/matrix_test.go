@@ -42,3 +42,15 @@ awk "(NR - 1) % $PLEASETEST_SHARDS == $PLEASETEST_SHARD" tests > mine
 	must.Contain(t, f.AwaitComment(none, "result"), "(IB): 2 new.", "every shard has a report with no tests")
 	f.AwaitLabel(none, "tests-rejected")
 }
+
+func TestAJobThatNeedsEveryCellGetsNoFileThatTheyDifferIn(t *testing.T) {
+	f := newFleet(t, `      build:
+        matrix: {CXX: [gcc, clang]}
+        run: mkdir out; echo "$CXX" | tee out/app "out/app-$CXX"; echo same > out/licence
+        artifacts: [out]
+      package: {needs: build, run: sh job.sh}
+`)
+	f.runner("node")
+	f.wantPassed(f.request(`[ "$(echo out/*)" = "out/app-clang out/app-gcc out/licence" ]`, "please test"))
+	must.Contain(t, f.logs(), "differ between its cells or shards (1, such as project/out/app)", "Stage build (CXX=clang) of run 1")
+}
