@@ -42,6 +42,8 @@ type Command struct {
 	// Wrapper spares the program itself the SIGTERM, which only its descendants
 	// get. It is for one that would take them down at once.
 	Wrapper bool
+	// ExtraFile, if set, is opened for reading as descriptor 3.
+	ExtraFile string
 	// Finally, if set, is a program that runs when the others are gone, even if
 	// this process has been killed. Its output and result are dropped.
 	Finally []string
@@ -145,7 +147,7 @@ func start(command Command) (*child, error) {
 	// If the supervisor does not take this, follow finds no report.
 	_ = gob.NewEncoder(orders).Encode(plan{
 		Program: program, Args: command.Args, Dir: command.Dir, Env: command.Env,
-		Wrapper: command.Wrapper, Finally: command.Finally,
+		Wrapper: command.Wrapper, Finally: command.Finally, ExtraFile: command.ExtraFile,
 	})
 	return c, nil
 }

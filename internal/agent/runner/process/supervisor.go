@@ -23,9 +23,9 @@ const (
 )
 
 type plan struct {
-	Program, Dir       string
-	Args, Env, Finally []string
-	Wrapper            bool
+	Program, Dir, ExtraFile string
+	Args, Env, Finally      []string
+	Wrapper                 bool
 }
 
 type outcome struct {
@@ -88,9 +88,16 @@ func (p plan) start() (int, error) {
 	}
 	// A new session is a new group too, and has no terminal to prompt on.
 	attributes.Setsid = true
-	return syscall.ForkExec(p.Program, p.Args, &syscall.ProcAttr{
-		Dir: p.Dir, Env: p.Env, Files: []uintptr{0, outputFD, outputFD}, Sys: attributes,
-	})
+	files := []uintptr{0, outputFD, outputFD}
+	if p.ExtraFile != "" {
+		extra, err := os.Open(p.ExtraFile)
+		if err != nil {
+			return 0, err
+		}
+		defer extra.Close()
+		files = append(files, extra.Fd())
+	}
+	return syscall.ForkExec(p.Program, p.Args, &syscall.ProcAttr{Dir: p.Dir, Env: p.Env, Files: files, Sys: attributes})
 }
 
 // reap returns when we have no children, and so no descendants.

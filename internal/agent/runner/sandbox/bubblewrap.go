@@ -8,7 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 )
 
-func (s *Sandbox) bubblewrapCommand(job Job, own []mount) (process.Command, error) {
+func (s *Sandbox) bubblewrapCommand(job Job, files string, own []mount) (process.Command, error) {
 	program, err := exec.LookPath("bwrap")
 	if err != nil {
 		return process.Command{}, err
@@ -18,9 +18,13 @@ func (s *Sandbox) bubblewrapCommand(job Job, own []mount) (process.Command, erro
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm",
 	}
+	var filter string
 	if os.Geteuid() == 0 {
-		// Root needs no capability to write kernel settings, and bwrap may leave them writable.
-		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys")
+		var options []string
+		if options, filter, err = s.rootOptions(files); err != nil {
+			return process.Command{}, err
+		}
+		args = append(args, options...)
 	}
 	for _, device := range s.devices(job) {
 		args = append(args, "--dev-bind-try", device, device)
@@ -46,7 +50,7 @@ func (s *Sandbox) bubblewrapCommand(job Job, own []mount) (process.Command, erro
 		}
 	}
 	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--")
-	return process.Command{Args: append(args, entryCommand...), Wrapper: true}, nil
+	return process.Command{Args: append(args, entryCommand...), Wrapper: true, ExtraFile: filter}, nil
 }
 
 func (s *Sandbox) devices(job Job) []string {

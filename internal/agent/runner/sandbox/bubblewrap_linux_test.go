@@ -156,7 +156,7 @@ func TestCheck(t *testing.T) {
 	must.FailWith(t, err, errStart)
 }
 
-// Root's bubblewrap makes no user namespace, so it proves little about everyone else's.
+// Root's bubblewrap is privileged, so it proves little about everyone else's.
 func TestEverythingAgainWithoutRoot(t *testing.T) {
 	if os.Geteuid() != 0 {
 		return

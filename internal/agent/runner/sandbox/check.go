@@ -16,7 +16,7 @@ import (
 
 const checkLimit = 30 * time.Second
 
-// Check tries the sandbox with an empty job. Its error says how to fix the machine.
+// Check tries the sandbox with an empty job, before any other. Its error says how to fix the machine.
 func (s *Sandbox) Check(ctx context.Context) error {
 	if s.container != nil {
 		if err := s.container.check(ctx); err != nil {
@@ -26,7 +26,12 @@ func (s *Sandbox) Check(ctx context.Context) error {
 	if s.options.Off {
 		return nil
 	}
-	if err := s.try(ctx); err != nil {
+	err := s.try(ctx)
+	if err != nil && os.Geteuid() == 0 {
+		s.staysRoot = true
+		err = s.try(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("%w\n%s\nTo run jobs with all of this user's access instead, pass --no-sandbox",
 			err, advice(err, runtime.GOOS, os.DirFS("/")))
 	}

@@ -20,6 +20,7 @@ import (
 )
 
 const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt=no-new-privileges --shm-size=1g
+	{if-root}--cap-add=CHOWN {if-root}--cap-add=FOWNER {if-root}--cap-add=DAC_OVERRIDE
 	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void --entrypoint= `
 
 var presets = map[string]string{
@@ -28,7 +29,7 @@ var presets = map[string]string{
 	"podman": "podman" + dockerLike + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
 		--security-opt=label=disable --device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
 	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}
-		{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
+		{if-root}--env=TAR_OPTIONS=--no-same-owner {if-nvidia}--nv {if-amd}--rocm {image-uri}`,
 }
 
 var (
@@ -184,6 +185,7 @@ func placeholders(job Job, volumes, devices []string) map[string][]string {
 		"{nvidia-cards}": onlyIf(nvidia, strings.Join(job.NVIDIACards, ",")),
 		"{if-nvidia}":    onlyIf(nvidia, ""),
 		"{if-no-nvidia}": onlyIf(!nvidia, ""),
+		"{if-root}":      onlyIf(os.Geteuid() == 0, ""),
 		"{if-rootless}":  onlyIf(os.Geteuid() != 0, ""),
 		"{if-amd}":       onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
 		// NVIDIA's toolkit adds its nodes itself, with the driver's libraries.

@@ -84,6 +84,8 @@ type Sandbox struct {
 	options   Options
 	mounts    []mount
 	container *template
+	// staysRoot says that Check could make no user namespace, which only a runner that is root can do without.
+	staysRoot bool
 
 	mu sync.Mutex
 	// cacheSets are by the name of the scope's directory.
@@ -185,7 +187,7 @@ func (s *Sandbox) command(job Job, files string) (process.Command, error) {
 	if job.Image != "" {
 		return s.containerCommand(job, files, own)
 	}
-	return s.bubblewrapCommand(job, own)
+	return s.bubblewrapCommand(job, files, own)
 }
 
 // bareCommand can offer only the caches in the job's home, as links.
