@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -53,52 +52,4 @@ func (c gitCheckout) Files(ctx context.Context) ([]string, error) {
 		return nil, fmt.Errorf("list the files of %s: %w", c.Root, err)
 	}
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 }), nil
-}
-
-// guess is a test command, with the report that it writes. Without one, the tests are read from the log.
-type guess struct {
-	file    string
-	holds   string // a regular expression
-	command string
-	report  string
-}
-
-// guesses are tried in order. A project's own make target knows more than its language's default.
-var guesses = []guess{
-	{"Makefile", `(?m)^test\s*:([^=]|$)`, "make test", ""},
-	{"Makefile", `(?m)^check\s*:([^=]|$)`, "make check", ""},
-	{"go.mod", "", "go test -json ./... | tee go-test.json", "go-test.json"},
-	{"Cargo.toml", "", "cargo test --no-fail-fast", ""},
-	{"CMakeLists.txt", "", cmakeTests, "build/junit.xml"},
-	{"meson.build", "", "meson setup build && meson test -C build --print-errorlogs", "build/meson-logs/testlog.junit.xml"},
-	{"MODULE.bazel", "", bazelTests, "test-reports/**/test.xml"},
-	{"tox.ini", `(?m)^\[tox\]`, "tox", ""},
-	{"pyproject.toml", "", pythonTests, "junit.xml"},
-	{"setup.py", "", pythonTests, "junit.xml"},
-	{"pnpm-lock.yaml", "", "pnpm install --frozen-lockfile && pnpm test", ""},
-	{"yarn.lock", "", "yarn install && yarn test", ""},
-	{"package-lock.json", "", "npm ci && npm test", ""},
-	{"package.json", "", "npm install && npm test", ""},
-	{"pom.xml", "", "mvn --batch-mode verify", "**/target/*-reports/TEST-*.xml"},
-	{"gradlew", "", "./gradlew check", "**/build/test-results/**/TEST-*.xml"},
-	{"Makefile", "", "make", ""},
-}
-
-const (
-	// By default ctest keeps 300 KiB of a failed test's output, and failures past that cannot be compared.
-	cmakeTests = "cmake -B build && cmake --build build && " +
-		"ctest --test-dir build --output-on-failure --output-junit junit.xml --test-output-size-failed 10000000"
-	// bazel-testlogs is a link that leaves the workspace, and no report is read through one.
-	bazelTests  = "trap 'cp -RL bazel-testlogs test-reports' EXIT; bazel test --test_output=errors //..."
-	pythonTests = "python3 -m venv .venv && .venv/bin/pip install . pytest && .venv/bin/pytest --junitxml=junit.xml"
-)
-
-// guessTest returns the first guess whose build file is there, or an empty one.
-func guessTest(checkout fs.FS) guess {
-	for _, g := range guesses {
-		if content, err := fs.ReadFile(checkout, g.file); err == nil && regexp.MustCompile(g.holds).Match(content) {
-			return g
-		}
-	}
-	return guess{}
 }

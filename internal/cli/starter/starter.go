@@ -28,6 +28,9 @@ type Project struct {
 	Test string
 	// Reports are the files that Test writes.
 	Reports []string
+	// Setup is a line of shell that comes before Test, and Cache the directories to keep.
+	Setup string
+	Cache []string
 	// Owners, if there is such a file, give the categories. Otherwise Signers sign for everything.
 	Owners  *codeowners.File
 	Signers []string
@@ -75,6 +78,9 @@ func (p *Project) Complete(ctx context.Context, dir string, out io.Writer) (err 
 	if p.Test == "" {
 		p.take(guessTest(files), out)
 	}
+	if p.Cache = guessCache(files); len(p.Cache) > 0 {
+		fmt.Fprintf(out, "Cache: %s\n", strings.Join(p.Cache, ", "))
+	}
 	if len(p.Signers) > 0 {
 		return nil
 	}
@@ -103,6 +109,7 @@ func (p *Project) take(g guess, out io.Writer) {
 		fmt.Fprintln(out, "Tests: no build file suggests a command, so the stage fails until you write one")
 		return
 	}
+	p.Setup = ccacheSetups[g.file]
 	if g.report != "" {
 		p.Reports = []string{g.report}
 	}
