@@ -46,6 +46,8 @@ type Limits struct {
 	// Bytes is the size of all files, uncompressed.
 	Bytes   int64
 	Entries int
+	// verbatim admits git's directories, and links with any target.
+	verbatim bool
 }
 
 type budget struct {
@@ -69,6 +71,10 @@ func (b *budget) spend(size int64) error {
 // each visits the entries, with their names checked and cleaned.
 func each(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) error) error {
 	entries, spent := tar.NewReader(plain), budget{Limits: limits}
+	check := checkName
+	if limits.verbatim {
+		check = checkPlace
+	}
 	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -81,7 +87,7 @@ func each(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) err
 			return fmt.Errorf("reading the archive: %w", err)
 		}
 		header.Name = path.Clean(header.Name)
-		if err := cmp.Or(checkName(header.Name), spent.spend(max(0, header.Size))); err != nil {
+		if err := cmp.Or(check(header.Name), spent.spend(max(0, header.Size))); err != nil {
 			return err
 		}
 		if err := visit(header, entries); err != nil {
@@ -90,12 +96,19 @@ func each(plain io.Reader, limits Limits, visit func(*tar.Header, io.Reader) err
 	}
 }
 
-func checkName(name string) error {
+func checkPlace(name string) error {
 	switch {
 	case len(name) > maxNameBytes || strings.Count(name, "/") >= maxNameDepth:
 		return fmt.Errorf("%w: %.80q is over %d bytes long or %d levels deep", ErrTooLarge, name, maxNameBytes, maxNameDepth)
 	case leadsOut(name):
 		return fmt.Errorf("%w: %q is outside the workspace", ErrUnsafe, name)
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	if err := checkPlace(name); err != nil {
+		return err
 	}
 	for part := range strings.SplitSeq(name, "/") {
 		if isGit(part) {

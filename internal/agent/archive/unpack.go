@@ -20,8 +20,9 @@ import (
 
 type unpacker struct {
 	// open are the root and the directories above the current entry, outermost first. None is a link.
-	open   []directory
-	buffer []byte
+	open     []directory
+	buffer   []byte
+	verbatim bool
 }
 
 type directory struct {
@@ -64,7 +65,7 @@ func Unpack(ctx context.Context, r io.Reader, root string, limits Limits) (Conte
 	}
 	defer plain.Close()
 	contents, sum := Contents{Note: head.Note, Lacks: head.Lacks}, crc32.NewIEEE()
-	u := unpacker{open: []directory{{Root: opened, name: "."}}, buffer: make([]byte, bufferSize)}
+	u := unpacker{open: []directory{{Root: opened, name: "."}}, buffer: make([]byte, bufferSize), verbatim: limits.verbatim}
 	err = each(plain, limits, func(header *tar.Header, content io.Reader) error {
 		sum.Reset()
 		if err := cmp.Or(u.write(header, contextReader{ctx, io.TeeReader(content, sum)}), ctx.Err()); err != nil {
@@ -97,7 +98,7 @@ func (u *unpacker) write(header *tar.Header, content io.Reader) error {
 		return u.writeFile(header, content)
 	case tar.TypeSymlink:
 		// A relative link that climbs out would mean one thing in a sandbox, and the runner's own files without one.
-		if !path.IsAbs(header.Linkname) && !linkStaysInside(header.Name, header.Linkname) {
+		if !u.verbatim && !path.IsAbs(header.Linkname) && !linkStaysInside(header.Name, header.Linkname) {
 			return fmt.Errorf("%w: the link to %q may climb out of the workspace", ErrUnsafe, header.Linkname)
 		}
 		return replace(dir, name, func() error { return dir.Symlink(header.Linkname, name) })

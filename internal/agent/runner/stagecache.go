@@ -64,7 +64,7 @@ func (a *attempt) unpackSeed(ctx context.Context, into string) error {
 		return err
 	}
 	defer file.Close()
-	if _, err = archive.Unpack(ctx, file, into, archive.Limits{Bytes: limit}); err != nil && ctx.Err() == nil && !errors.Is(err, archive.ErrTooLarge) {
+	if err = archive.UnpackVerbatim(ctx, file, into, archive.Limits{Bytes: limit}); err != nil && ctx.Err() == nil && !errors.Is(err, archive.ErrTooLarge) {
 		_ = os.Remove(file.Name()) // it may be damaged, so the next job fetches it again
 	}
 	return err
@@ -196,12 +196,12 @@ func (a *attempt) uploadCache(ctx context.Context) (size int64, err error) {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	selection := archive.Selection{Patterns: []string{"."}}
+	var inspector func() io.Writer
 	if len(a.Secrets) > 0 {
-		selection.Inspector = func() io.Writer { return a.secrets.NewDetector() }
+		inspector = func() io.Writer { return a.secrets.NewDetector() }
 	}
 	limits := archive.Limits{Bytes: a.runner.caches.Limit()}
-	if _, err := archive.Pack(ctx, limitWriter(file, a.Cache.MaxUploadBytes), a.stageCache.dir, selection, limits); errors.Is(err, archive.ErrTooLarge) {
+	if err := archive.PackVerbatim(ctx, limitWriter(file, a.Cache.MaxUploadBytes), a.stageCache.dir, inspector, limits); errors.Is(err, archive.ErrTooLarge) {
 		return 0, fmt.Errorf("it is over the runner's limit of %d bytes (--cache-size), or the server's of %d (storage.max_caches)", limits.Bytes, a.Cache.MaxUploadBytes)
 	} else if err != nil {
 		return 0, err

@@ -160,18 +160,18 @@ build build/app: link build/a.o build/b.o`
 
 func TestCargoBuildsOnlyWhatChangedOverASeed(t *testing.T) {
 	need(t, "cargo")
+	// With rustup, cargo finds its toolchain only in its user's home.
+	toolchain := strings.TrimSpace(string(must.Get(exec.Command("rustc", "--print", "sysroot").Output())))
 	inEachSandbox(t, func(t *testing.T, options sandbox.Options) {
+		options.Mounts = append([]string{toolchain}, options.Mounts...)
 		b := newBranch(t, "target")
 		one, two := b.twoAlike(options)
-		if result, log := one.awaitResult(one.start(protocol.Assignment{Script: "cargo --version"})); result.Outcome != protocol.OutcomePassed {
-			t.Skipf("needs a cargo that works without its user's home: %s", log)
-		}
 		version := func(word string) []protocol.Checkout {
 			return b.version("Cargo.toml", "[package]\nname='app'\nversion='0.1.0'\n[dependencies]\npart={path='part'}",
 				"part/Cargo.toml", "[package]\nname='part'\nversion='0.1.0'", "part/src/lib.rs", "",
 				"src/main.rs", `fn main() { println!("built `+word+`") }`)
 		}
-		const build = `cargo run --offline 2>&1 | sed -E 's/ *Compiling ([a-z]+).*/built \1/'`
+		build := "PATH=" + toolchain + `/bin:$PATH cargo run --offline 2>&1 | sed -E 's/ *Compiling ([a-z]+).*/built \1/'`
 		b.run(one, "ib", version("one"), build, "part app one")
 		b.run(two, "1", version("two"), build, "app two")
 		b.run(two, "1", version("two"), build, "two")
@@ -311,4 +311,26 @@ func TestCcacheHitsAcrossRunnersWithoutASandbox(t *testing.T) {
 	const build = `ccache -z; ccache cc -g -I"$PWD" -c "$PWD/a.c"; ccache --print-stats | awk '/^(direct_cache_hit|cache_miss)\t1/ {print "built", $1}'`
 	b.run(b.machine(sandbox.Options{Off: true}), "ib", sources, build, "cache_miss")
 	b.run(b.machine(sandbox.Options{Off: true}), "1", sources, build, "direct_cache_hit")
+}
+
+func TestASeedIsAsItWasLeft(t *testing.T) {
+	b := newBranch(t, "build", "~/.cache")
+	m, sources := b.machine(sandbox.Options{}), b.version("a.c", "1")
+	const listing = `find build ~/.cache -mindepth 1 '(' -type l -printf '%p %l\n' ')' -o ! -type p -printf '%p %m %T@\n' | sort`
+	b.run(m, "ib", sources, `git init -q build/_deps/lib; mkfifo build/pipe; mkdir build/$'\xff'; echo x >build/$'\xff/\xfe'; chmod 444 build/*/$'\xfe'
+		ln -s ../a.c build/source; ln -s /usr/bin/env build/program; ln -s ../../../workspace/app ~/.cache/app; ln -s ~/.cache build/home
+		mkdir ~/.cache/list; : >~/.cache/list/ib; `+listing+` | grep -av /list >~/.cache/list/ib`, "")
+	b.run(m, "1", sources, listing+` | grep -av /list | diff -a - ~/.cache/list/ib; cmp build/source ~/.cache/app/a.c`, "")
+}
+
+func TestAKeptReportDoesNotCountBehindANewLink(t *testing.T) {
+	b := newBranch(t, "~/.cache")
+	m := b.machine(sandbox.Options{})
+	job := protocol.Assignment{Checkouts: b.version(), Reports: []string{"logs/*.xml"}}
+	job.Script = `ln -s ~/.cache logs; echo '<testsuite><testcase name="sum"/></testsuite>' >logs/junit.xml`
+	m.expect(b.start(m, "1", job), "")
+	m.expect(b.start(m, "1", job), "")
+	job.Script = "ln -s ~/.cache logs"
+	result, _ := m.awaitResult(b.start(m, "1", job))
+	must.Contain(t, result.Detail, "is stale")
 }
