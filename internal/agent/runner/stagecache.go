@@ -131,6 +131,7 @@ func (a *attempt) takeCache(ctx context.Context, output *spool) (sandbox.Storage
 	}
 	output.note("Cache: %s %s", strings.Join(a.Cache.Paths, ", "), origin)
 	setting := caches.Setting{Recipe: digest.Of(a.Cache.Recipe, a.scriptDir), System: a.system()}
+	setting.Archs = strings.Fields(strings.ReplaceAll(a.Env["PLEASETEST_GPU_ARCHS"], ",", " "))
 	setting.Workspace, setting.Home = a.pathsInside()
 	changed, err := cache.Adapt(setting)
 	if changed {

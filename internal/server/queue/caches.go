@@ -63,11 +63,14 @@ func (j cachingJob) access() string {
 	return digest.Of(encode(private), encode(j.secrets))
 }
 
-// recipe leaves out the variables that describe the run and not how to build it.
+// askedVariables say what a request asked for. An integration build asks for everything, and most builds do not depend on it.
+var askedVariables = []string{"PLEASETEST_GPU_ARCHS", "PLEASETEST_FLAVOURS", "PLEASETEST_ENABLED", "PLEASETEST_WORKFLOWS", "PLEASETEST_WITH"}
+
+// recipe leaves out the variables that describe the run, except what was asked for if the script names it.
 func (j cachingJob) recipe() string {
 	env := plan.Environment(j.run, ci.Job{JobKey: j.key.Unsharded()}, j.spec.Env)
 	maps.DeleteFunc(env, func(name, _ string) bool {
-		return strings.HasPrefix(name, "PLEASETEST_") && name != "PLEASETEST_GPU_ARCHS"
+		return strings.HasPrefix(name, "PLEASETEST_") && (!slices.Contains(askedVariables, name) || !strings.Contains(j.spec.Script, name))
 	})
 	return digest.Of(j.spec.Script, encode(env))
 }

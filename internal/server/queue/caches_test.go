@@ -166,3 +166,12 @@ func TestTheLeastRecentlyUsedSeedsGoFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatWasAskedForIsPartOfARecipeThatNamesIt(t *testing.T) {
+	with, without := ci.Run{RunSpec: request(1)}, ci.Run{RunSpec: request(2)}
+	without.Flavours = nil
+	for script, same := range map[string]bool{"make $PLEASETEST_PULL_REQUEST": true, `make ARCHS="$PLEASETEST_GPU_ARCHS"`: false} {
+		spec := jobSpec{Script: script}
+		must.Equal(t, cachingJob{run: with, spec: spec}.recipe() == cachingJob{run: without, spec: spec}.recipe(), same)
+	}
+}

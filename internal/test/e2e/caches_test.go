@@ -48,7 +48,9 @@ func TestAPullRequestBuildsOnlyItsChangeOnARunnerThatIsNew(t *testing.T) {
 		f.say(pull, "please test")
 		log := jobOnANewRunner(t, f.World, f.server, changed)
 		must.Contain(t, log, "is a copy of what integration build", "new "+changed+"\n", "old "+kept+"\n", "seen "+strconv.Itoa(pull.Number())+"\n")
-		must.Equal(t, strings.Contains(log, "cp "+kept+".c"), false)
+		if strings.Contains(log, "cp "+kept+".c") {
+			t.Errorf("%s.c was built again:\n%s", kept, log)
+		}
 		f.wantPassed(pull)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
@@ -23,6 +24,14 @@ type Setting struct {
 	Recipe, System string
 	// Workspace and Home are the paths that the script sees.
 	Workspace, Home string
+	// Archs are those of the GPUs to compile for.
+	Archs []string
+}
+
+// serves tells whether what was built in this setting will do in the next.
+func (s Setting) serves(next Setting) bool {
+	return s.Recipe == next.Recipe && s.System == next.System && s.Workspace == next.Workspace && s.Home == next.Home &&
+		!slices.ContainsFunc(next.Archs, func(arch string) bool { return !slices.Contains(s.Archs, arch) })
 }
 
 // configurations end the names of files by which a directory remembers its paths, its compiler and its options.
@@ -33,7 +42,7 @@ var configurations = []string{"/CMakeCache.txt", "/build.ninja", "/config.status
 func (c *Cache) Adapt(now Setting) (changed bool, err error) {
 	file := filepath.Join(c.dir, settingFile)
 	var old Setting
-	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &old) == nil && old != now {
+	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &old) == nil && !old.serves(now) {
 		changed = true
 		problems := []error{os.RemoveAll(c.Storage().Record)}
 		for _, t := range c.trees {
