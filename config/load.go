@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/sha256"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -101,7 +102,11 @@ func repositoryOf(name text) text {
 
 func (l *loader) repositories(file rawFile) []*Repository {
 	if len(file.Repositories) == 0 {
-		l.Add(yamlfile.Pos{}, "the file names no repository", `add "repositories: [owner/name]"`)
+		fix := `add "repositories: [owner/name]"`
+		if reflect.DeepEqual(file, rawFile{Pipelines: file.Pipelines}) {
+			fix += "; if it is a repository's pipeline file, give the server's configuration in its place, in that checkout"
+		}
+		l.Add(yamlfile.Pos{}, "the file names no repository", fix)
 		// The policy's problems are worth knowing all the same.
 		return []*Repository{l.repository(text{}, file.Defaults)}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-// schemaValidator checks YAML as an editor does: read by a plain parser, and then as JSON.
-func schemaValidator(t *testing.T) func(text string) error {
+// validatorOf checks YAML as an editor does: read by a plain parser, and then as JSON.
+func validatorOf(t *testing.T, text []byte) func(text string) error {
 	t.Helper()
-	document := must.Get(jsonschema.UnmarshalJSON(bytes.NewReader(Schema())))
+	document := must.Get(jsonschema.UnmarshalJSON(bytes.NewReader(text)))
 	compiler := jsonschema.NewCompiler()
 	must.OK(t, compiler.AddResource("schema.json", document))
 	schema := compiler.MustCompile("schema.json")
@@ -27,7 +27,7 @@ func schemaValidator(t *testing.T) func(text string) error {
 }
 
 func TestSchemaTakesEveryExample(t *testing.T) {
-	validate := schemaValidator(t)
+	validate := validatorOf(t, Schema())
 	paths, err := filepath.Glob("../examples/*/pleasetest.yaml")
 	if err != nil || len(paths) < 3 {
 		t.Fatal(paths, err)
@@ -44,7 +44,7 @@ func TestSchemaTakesEveryExample(t *testing.T) {
 }
 
 func TestSchemaAndParserAgree(t *testing.T) {
-	validate := schemaValidator(t)
+	validate := validatorOf(t, Schema())
 	for lines, valid := range map[string]bool{
 		"testers: tester":                            true,
 		"testers: [a, [b, c]]":                       true,

@@ -25,6 +25,19 @@ type Files struct {
 // Unmatched returns a warning for each path pattern that matches no file, in the order of the file.
 // A pattern that several of the repositories share needs a match in only one.
 func (c *Config) Unmatched(repositories ...Files) Problems {
+	return unmatched(c.filename, (*Repository).patternLists, repositories)
+}
+
+// Unmatched is Config.Unmatched for the pipelines that Parse returned.
+func (f *PipelineFile) Unmatched(pipelines []*Pipeline, files Files) Problems {
+	var all []Patterns
+	for _, pipeline := range pipelines {
+		all = append(all, lists.Map(pipeline.Stages, func(s *Stage) Patterns { return s.When.Paths })...)
+	}
+	return unmatched(f.Path, func(*Repository) []Patterns { return all }, []Files{files})
+}
+
+func unmatched(filename string, listsOf func(*Repository) []Patterns, repositories []Files) Problems {
 	type miss struct {
 		written string
 		// in holds the repositories that lack it, until one has it.
@@ -38,7 +51,7 @@ func (c *Config) Unmatched(repositories ...Files) Problems {
 	misses := map[place]*miss{}
 	for _, files := range repositories {
 		index := newFileIndex(files)
-		for _, list := range files.Repository.patternLists() {
+		for _, list := range listsOf(files.Repository) {
 			for i, written := range list.written {
 				m := cmp.Or(misses[place{list.places[i], written}], &miss{written: written})
 				misses[place{list.places[i], written}] = m
@@ -61,7 +74,7 @@ func (c *Config) Unmatched(repositories ...Files) Problems {
 			}
 		}
 		warnings = append(warnings, yamlfile.Problem{
-			File: c.filename, Line: at.Line, Column: at.Column,
+			File: filename, Line: at.Line, Column: at.Column,
 			Cause: quote(at.written) + " matches no file in " + strings.Join(sources, " or "),
 			Fix:   cmp.Or(fix, "correct or remove it, unless it is meant for files that are elsewhere or yet to come"),
 		})

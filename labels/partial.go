@@ -65,6 +65,9 @@ func (j *judging) checkPartial(planned *run) *outcome {
 	if whyNot != "" {
 		return refuse(whyNot)
 	}
+	if _, file := j.pipelineOf(*planned); file.Broken() {
+		return nil
+	}
 	for _, gpu := range j.command.Options.GPUs {
 		takes := func(stage *config.Stage) bool {
 			return stage.GPU != nil && slices.ContainsFunc(j.policy.GPUs.Expand([]string{gpu}), func(name string) bool {

@@ -200,7 +200,7 @@ func (r *reading) dueRuns() []run {
 func (st *step) forgetUnusedVersions() {
 	var used []filePins
 	for _, r := range st.Runs {
-		if st.usesFile(r) && st.onHead(r) {
+		if st.usesFile(r) && st.onHead(r) && !st.isMerged() {
 			used = append(used, st.pinsOf(r), st.pinsOf(r).onBaseAlone(), st.pinsToMeet(r))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // A pull request that changes the pipeline file chooses its own tests. So their pass alone lets nothing merge.
@@ -116,7 +117,10 @@ func (j *judging) checkNewestPipeline() Need {
 	}
 	// What an earlier check found may have been mended since.
 	assumed := j.reading
-	assumed.PipelineFiles.Versions = nil
+	assumed.Runs = lists.Map(j.Runs, func(ran run) run {
+		ran.CheckedBase = ""
+		return ran
+	})
 	if assumed.blocked() {
 		return nil
 	}

@@ -3,9 +3,11 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // maxFileProblems is how many problems of a pipeline file a run keeps.
@@ -42,4 +44,15 @@ func OwnPipelines(policy *config.PipelineFile, version ci.FileVersion) ([]*confi
 		return nil, nil
 	}
 	return policy.Parse(version.Text)
+}
+
+// DescribeFile says in a sentence what a version without problems holds.
+func DescribeFile(path string, version ci.FileVersion, own []*config.Pipeline) string {
+	switch {
+	case version.Text == nil:
+		return "there is no " + path + ", so the server's stages run"
+	case len(own) == 0:
+		return path + " is valid, and names no pipeline, so the server's stages run"
+	}
+	return path + " is valid, and has the stages of " + strings.Join(lists.Map(own, func(p *config.Pipeline) string { return p.Name }), ", ")
 }

@@ -83,6 +83,7 @@ func Check(ctx context.Context, options Options) Report {
 		}
 	}
 	e.checkWith(ctx, e.reporter("with"))
+	e.checkPipelineFiles(ctx, e.reporter("pipeline file"))
 	if e.checkDatabase(ctx) && e.config != nil {
 		e.checkRestore(ctx, e.reporter("restore"))
 		e.checkParked(ctx, e.reporter("parked"))

@@ -43,18 +43,20 @@ func (e *checker) checkPaths(ctx context.Context, report reporter) {
 	}
 }
 
-// filesOf reads the default branch or, if that takes no pull requests here, the first that is named and does.
-func (e *checker) filesOf(ctx context.Context, r installedRepo) (config.Files, error) {
-	branch := r.repository.DefaultBranch
-	if rule := r.policy.Branch(branch); rule == nil || !rule.TakesPullRequests() {
+// usualBranch is the default one or, if that takes no pull requests here, the first that is named and does.
+func (r installedRepo) usualBranch() string {
+	if rule := r.policy.Branch(r.repository.DefaultBranch); rule == nil || !rule.TakesPullRequests() {
 		for _, other := range r.policy.Branches {
 			if other.TakesPullRequests() && isOneBranch(other.Name) {
-				branch = other.Name
-				break
+				return other.Name
 			}
 		}
 	}
-	client := e.App.Repo(r.installationID, r.repository)
+	return r.repository.DefaultBranch
+}
+
+func (e *checker) filesOf(ctx context.Context, r installedRepo) (config.Files, error) {
+	branch, client := r.usualBranch(), e.App.Repo(r.installationID, r.repository)
 	tip, err := client.BranchTip(ctx, branch)
 	if err != nil {
 		return config.Files{}, fmt.Errorf("%s: %w", branch, err)

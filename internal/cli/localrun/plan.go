@@ -42,6 +42,11 @@ func (o Options) plan(ctx context.Context, checkout ci.Checkout) (ci.RunSpec, er
 	if err != nil {
 		return ci.RunSpec{}, err
 	}
+	if policy := o.Policy.PipelineFile; policy != nil {
+		if own, err := plan.OwnPipelines(policy, file); err == nil {
+			o.Note("In this tree, " + plan.DescribeFile(policy.Path, file, own) + ".")
+		}
+	}
 	specOf := func(request plan.Request) (ci.RunSpec, error) {
 		return plan.Spec(o.Config, o.Policy, plan.Source{Checkout: checkout, File: file}, request)
 	}

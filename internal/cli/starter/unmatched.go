@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,9 +11,9 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// WarnUnmatched prints the path patterns that match no file in a checkout:
-// the one that is named, or else one around the current directory or the file.
-func WarnUnmatched(ctx context.Context, out io.Writer, loaded *config.Config, file, named string) error {
+// FindCheckout returns the root and the files of a checkout of one of the configuration's repositories:
+// the one that is named, or else one around the current directory or the file. Without any the root is empty.
+func FindCheckout(ctx context.Context, loaded *config.Config, file, named string) (root string, files config.Files, err error) {
 	dirs := []string{".", filepath.Dir(file)}
 	if named != "" {
 		dirs = []string{named}
@@ -24,23 +23,16 @@ func WarnUnmatched(ctx context.Context, out io.Writer, loaded *config.Config, fi
 		repository := repositoryOf(loaded, checkout, named != "" || sameDirectory(checkout.Root, filepath.Dir(file)))
 		switch {
 		case named != "" && checkout.Root == "":
-			return fmt.Errorf("%s is not a git checkout", named)
+			return "", files, fmt.Errorf("%s is not a git checkout", named)
 		case named != "" && repository == nil:
-			return fmt.Errorf("the remotes of %s name no repository of %s", named, file)
+			return "", files, fmt.Errorf("the remotes of %s name no repository of %s", named, file)
 		case checkout.Root == "" || repository == nil:
 			continue
 		}
 		paths, err := checkout.Files(ctx)
-		if err != nil {
-			return err
-		}
-		for _, warning := range loaded.Unmatched(config.Files{Repository: repository, Source: "the checkout of " + repository.Name, Paths: paths}) {
-			warning.Cause = "warning: " + warning.Cause
-			fmt.Fprintln(out, warning)
-		}
-		break
+		return checkout.Root, config.Files{Repository: repository, Source: "the checkout of " + repository.Name, Paths: paths}, err
 	}
-	return nil
+	return "", files, nil
 }
 
 // repositoryOf knows a checkout by its remote, which may be a fork. One without

@@ -13,7 +13,7 @@ func TestFactsKeepTheirStoredKinds(t *testing.T) {
 		"membership": labels.Membership{}, "access": labels.Access{}, "account": labels.Account{}, "other": labels.Other{},
 		"unanswered": labels.LookupFailed{}, "runended": labels.RunEnded{}, "runreopened": labels.RunReopened{}, "jobs": labels.Jobs{},
 		"answered": labels.Answered{}, "restored": labels.Restored{}, "mergedone": labels.MergeDone{}, "mergerefused": labels.MergeRefused{},
-		"adoption": labels.Adoption{},
+		"adoption": labels.Adoption{}, "pipelinefile": labels.PipelineFile{},
 	} {
 		if got := kindOf(fact); got != want {
 			t.Errorf("%T is stored as %q, want %q", fact, got, want)
