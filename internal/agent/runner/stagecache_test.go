@@ -342,3 +342,22 @@ func TestATreeIsBuiltAgainForAFurtherGPUArchitecture(t *testing.T) {
 		m.expect(b.start(m, "1", protocol.Assignment{Checkouts: sources, Script: "make", Env: map[string]string{"PLEASETEST_GPU_ARCHS": step[0]}}), step[1])
 	}
 }
+
+func TestACacheReachesAWorkspaceOnAnotherFileSystem(t *testing.T) {
+	b := newBranch(t, "build", "~/go")
+	workspace, err := os.MkdirTemp("/dev/shm", "workspace-")
+	if err != nil {
+		t.Skipf("needs /dev/shm: %v", err)
+	}
+	t.Cleanup(func() { os.RemoveAll(workspace) })
+	s := newTestServer(t)
+	options := s.options()
+	options.Workspace = workspace
+	t.Cleanup(func() { must.OK(t, sandbox.RemoveTree(options.WorkDir)) })
+	start(t, newTestRunner(t, options))
+	m := b.connect(machine{s, options.WorkDir})
+	const build = "make; mkdir -p ~/go/mod build/mod; touch ~/go/mod/ build/mod/; chmod a-w ~/go ~/go/mod build/mod"
+	b.run(m, "ib", b.version("a.c", "1", "b.c", "1"), build, "a.o b.o app")
+	b.run(m, "1", b.version("a.c", "1", "b.c", "2"), build, "b.o app")
+	b.run(m, "1", b.version("a.c", "1", "b.c", "2"), build, "")
+}
