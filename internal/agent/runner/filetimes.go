@@ -77,8 +77,9 @@ func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(con
 			a.keepCache(ctx, output)
 		}
 	}
-	if err = a.placeCache(output); err == nil {
-		err = checkout.RefreshIndex(ctx, a.workspace(), a.Checkouts)
+	// Git runs here without a sandbox, so it must not meet what an earlier job has left, such as a hook.
+	if err = checkout.RefreshIndex(ctx, a.workspace(), a.Checkouts); err == nil {
+		err = a.placeCache(output)
 	}
 	if err != nil {
 		end(ctx)

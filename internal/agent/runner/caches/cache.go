@@ -20,6 +20,9 @@ const (
 	settingFile = "setting"
 )
 
+// gitDir is taken whole, or not at all.
+const gitDir = ".git"
+
 // Site is where a job's files are on the host.
 type Site struct {
 	Workspace, Home string
@@ -96,38 +99,55 @@ func (c *Cache) Place(note func(format string, args ...any)) error {
 }
 
 func (t *tree) place() error {
-	path := filepath.Join(t.root, t.name)
 	holder, err := os.MkdirTemp(t.root, ".pleasetest-cache-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(holder)
-	own := filepath.Join(holder, "own")
-	if err := os.Rename(path, own); err != nil {
+	path, arrived := filepath.Join(t.root, t.name), filepath.Join(holder, "kept")
+	err = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && entry.Name() != gitDir {
+			return err
+		}
+		if t.covering = append(t.covering, strings.TrimPrefix(name, path+"/")); entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	if err == nil {
+		err = move(t.kept, arrived)
+	}
+	if t.placed = err == nil; t.placed {
+		err = fillIn(path, arrived)
+	}
+	return errors.Join(err, sandbox.RemoveTree(holder))
+}
+
+// fillIn moves into dir what from has and dir has not. It follows no link on either side.
+func fillIn(dir, from string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
 		return err
 	}
-	if err := move(t.kept, path); err != nil {
-		return err
-	}
-	t.placed = true
-	return fs.WalkDir(os.DirFS(own), ".", func(name string, entry fs.DirEntry, err error) error {
+	for _, entry := range entries {
+		kept, place := filepath.Join(from, entry.Name()), filepath.Join(dir, entry.Name())
+		if info, err := entry.Info(); err == nil && info.IsDir() {
+			// A directory that is read-only can neither be moved, nor give anything up.
+			if err := os.Chmod(kept, info.Mode()|0o700); err != nil {
+				return err
+			}
+		}
+		own, err := os.Lstat(place)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			err = os.Rename(kept, place)
+		case err == nil && own.IsDir() && entry.IsDir() && entry.Name() != gitDir:
+			err = fillIn(place, kept)
+		}
 		if err != nil {
 			return err
 		}
-		to := filepath.Join(path, name)
-		// WalkDir comes to a directory before its files, so no link of the cache is followed.
-		if info, err := os.Lstat(to); err == nil && info.IsDir() && entry.IsDir() {
-			return os.Chmod(to, info.Mode().Perm()|0o700)
-		}
-		if err := sandbox.RemoveTree(to); err != nil {
-			return err
-		}
-		if entry.IsDir() {
-			return os.Mkdir(to, 0o755)
-		}
-		t.covering = append(t.covering, name)
-		return os.Rename(filepath.Join(own, name), to)
-	})
+	}
+	return nil
 }
 
 // Collect takes the directories back, once no process of the job is left.
