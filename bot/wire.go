@@ -78,6 +78,7 @@ func (b *Bot) wire() {
 		default:
 		}
 	}}
+	b.queue.UseSubmodules(b.repos)
 	b.lanes = &lane.Pool{Store: db, Lease: cmp.Or(o.ThreadLease, DefaultThreadLease), Metrics: b.metrics, Log: log}
 	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log}
 	b.threads = &thread.Reconciler{

@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -43,4 +44,15 @@ func (l *loader) checkout(raw rawCheckout) Checkout {
 		c.Private = append(c.Private, strings.TrimSuffix(strings.ToLower(name.V), ".git"))
 	}
 	return c
+}
+
+// BuildTags returns glob patterns for the tags that integration builds make.
+func (c *Config) BuildTags() (patterns []string) {
+	for _, build := range c.IntegrationBuilds {
+		pattern := build.Name + strings.ReplaceAll("_####-##-##-####*", "#", "[0-9]")
+		if build.Tag && !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
 }

@@ -17,6 +17,8 @@ type Recipe struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Archives say where the assignment's inputs and its baseline's are.
 	Archives []RecipeArchive `json:"archives,omitempty"`
+	// Omissions are what the checkouts of its run lacked.
+	Omissions []ci.Omission `json:"omissions,omitempty"`
 }
 
 // RecipeArchive is the artifacts of one attempt at a job.

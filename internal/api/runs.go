@@ -48,6 +48,8 @@ type Run struct {
 	Flavours  []string          `json:"flavours"`
 	Workflows []string          `json:"workflows"`
 	Variables map[string]string `json:"variables"`
+	// Omissions are the submodules and LFS files that its checkouts lacked.
+	Omissions []ci.Omission `json:"omissions,omitempty"`
 	// DeadlineAt is when Jenkins must have finished, and ResultText is its own account once it has.
 	DeadlineAt time.Time `json:"deadline_at,omitzero"`
 	ResultText string    `json:"result_text,omitempty"`

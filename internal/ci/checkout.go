@@ -32,3 +32,17 @@ type Local struct {
 	// LFS are directories on this machine that hold LFS objects.
 	LFS []string `json:"lfs,omitempty"`
 }
+
+// Reads tells whether the run has a private repository, as a checkout or as a submodule.
+func (s RunSpec) Reads(repositoryID int64) bool {
+	return slices.ContainsFunc(s.Checkouts, func(c Checkout) bool { return c.Private && c.Repository.ID == repositoryID }) ||
+		slices.ContainsFunc(s.PrivateSubmodules, func(r Repository) bool { return r.ID == repositoryID })
+}
+
+// OnlyMerged tells whether all of the run's code is on its branches.
+func (s RunSpec) OnlyMerged() bool { return !s.hasPullRequest() }
+
+// WhyUnreadable is one reason for two cases, so that a pull request cannot tell them apart.
+func WhyUnreadable(repository string) string {
+	return repository + " does not exist, or is private and this run may not read it; see checkout.private"
+}

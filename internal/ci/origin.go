@@ -194,7 +194,9 @@ func (s RunSpec) MaySee(other RunSpec) bool {
 			return false
 		}
 	}
-	return true
+	// A run gets its submodules only as its jobs start. Another of its repository is allowed the same, unless it is unasked.
+	return s.Repository.ID == other.Repository.ID && !s.Unasked() ||
+		!slices.ContainsFunc(other.PrivateSubmodules, func(theirs Repository) bool { return !s.Reads(theirs.ID) })
 }
 
 // OnlyFollowed tells a run that somebody else has started from one that takes a runner or a hand-over.

@@ -2,6 +2,9 @@ package protocol
 
 import "context"
 
+// RouteUpcomingAccess is RouteAccess for a job that the runner was told to prepare.
+const RouteUpcomingAccess = "POST " + Prefix + "upcoming/{job}/access"
+
 // AccessRequest asks whether a job may read a repository on GitHub that a .gitmodules or an .lfsconfig names.
 type AccessRequest struct {
 	// Repository is "owner/name".

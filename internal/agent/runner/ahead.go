@@ -132,12 +132,12 @@ func identityOfFiles(a protocol.Assignment) protocol.Assignment {
 	a = a.Files()
 	a.Checkouts = slices.Clone(a.Checkouts)
 	for i := range a.Checkouts {
-		a.Checkouts[i].CloneToken = ""
+		a.Checkouts[i].CloneToken, a.Checkouts[i].OpenPullRequests = "", nil
 	}
 	return a
 }
 
-// run reports a conflict at once. Any other fault may pass before the job's turn comes, and would cost it a try.
+// run reports a conflict, or a fault of the commits, at once. Any other may pass before the job's turn comes, and would cost it a try.
 func (p *preparation) run(ctx, waiting context.Context, turn *semaphore.Weighted) {
 	a, retry := p.draft, p.draft.runner.timing.backoff()
 	var giveUp time.Time
@@ -150,7 +150,7 @@ func (p *preparation) run(ctx, waiting context.Context, turn *semaphore.Weighted
 		case p.err == nil:
 			a.log.Info("job prepared", zap.String("stage", a.Stage))
 			return
-		case isConflict(p.err), retry.failing() && time.Now().After(giveUp):
+		case isFinal(p.err), retry.failing() && time.Now().After(giveUp):
 			p.failed.Store(true)
 			a.runner.capacity.announce()
 			return
@@ -162,9 +162,10 @@ func (p *preparation) run(ctx, waiting context.Context, turn *semaphore.Weighted
 	}
 }
 
-func isConflict(err error) bool {
+func isFinal(err error) bool {
 	_, conflict := errors.AsType[*checkout.ConflictError](err)
-	return conflict
+	_, fault := errors.AsType[*checkout.FaultError](err)
+	return conflict || fault
 }
 
 func (p *preparation) try(ctx context.Context) (err error) {
@@ -200,7 +201,7 @@ func (a *attempt) adoptFiles(ctx context.Context, output *spool) (ok bool, err e
 	p.stopWaiting()
 	defer context.AfterFunc(ctx, p.cancel)()
 	<-p.done
-	if p.err != nil && !isConflict(p.err) && !a.ReportOnly {
+	if p.err != nil && !isFinal(p.err) && !a.ReportOnly {
 		p.removeFiles()
 		return false, nil
 	}

@@ -111,6 +111,7 @@ func (a *attempt) perform(work, upload context.Context) (result protocol.Result,
 
 	result = a.execute(work, output)
 	result.Detail = a.secrets.String(result.Detail)
+	result.Omissions = a.tree.Omissions
 	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
 	if err := output.end(); err != nil && result.Outcome != protocol.OutcomeCancelled {
 		// If the disk is too full for the log, the job's result cannot be trusted either.

@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/dates"
 )
 
@@ -36,10 +35,6 @@ func (a *attempt) version() string {
 
 // setFileTimes takes the job's caches and sets the times of its files. end gives the caches back.
 func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(context.Context), err error) {
-	sources, err := checkout.Sources(ctx, a.workspace(), a.Checkouts)
-	if err != nil {
-		return nil, err
-	}
 	release, err := a.reserveStorage(ctx, output)
 	if err != nil {
 		return nil, err
@@ -50,7 +45,7 @@ func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(con
 		return nil, fmt.Errorf("opening the stage's cache: %w", err)
 	}
 	a.times.job, err = a.runner.records.Set(ctx, dates.Files{
-		Workspace: a.workspace(), Sources: sources, Inputs: a.times.inputs, Storage: a.storage, Stage: stage, Note: output.note,
+		Workspace: a.workspace(), Sources: a.tree.Sources(), Inputs: a.times.inputs, Storage: a.storage, Stage: stage, Note: output.note,
 		Baseline: a.times.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),
 	})
 	if err != nil {
@@ -78,7 +73,7 @@ func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(con
 		}
 	}
 	// Git runs here without a sandbox, so it must not meet what an earlier job has left, such as a hook.
-	if err = checkout.RefreshIndex(ctx, a.workspace(), a.Checkouts); err == nil {
+	if err = a.tree.RefreshIndex(ctx); err == nil {
 		err = a.placeCache(output)
 	}
 	if err != nil {

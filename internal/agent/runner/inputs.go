@@ -42,7 +42,7 @@ func (a *attempt) checkOutWithInputs(ctx context.Context, output *spool) (dir st
 		return nil
 	})
 	both.Go(func() (err error) {
-		dir, err = a.runner.cache.Prepare(working, a.workspace(), a.Checkouts, output)
+		dir, err = a.checkOut(working, output)
 		return err
 	})
 	if err := both.Wait(); err != nil {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
@@ -12,6 +13,7 @@ type jobFiles struct {
 	dir attemptDir
 	// scriptDir is in the workspace.
 	scriptDir string
+	tree      checkout.Tree
 	// outsideLinks are the absolute links of the inputs.
 	outsideLinks []string
 	// baseline is the place of the baseline's artifacts in the job's home, if it has any.

@@ -47,6 +47,9 @@ func notStarted(ctx context.Context, err error) protocol.Result {
 		}
 		return result
 	}
+	if _, ok := errors.AsType[*checkout.FaultError](err); ok {
+		return protocol.Result{Outcome: protocol.OutcomeFailed, Detail: err.Error()}
+	}
 	failure, ok := errors.AsType[*checkout.ConflictError](err)
 	if !ok {
 		return infraError(err)

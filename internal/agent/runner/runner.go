@@ -116,6 +116,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), filepath.Join(r.workDir.root, "mirrors")); err != nil {
 		return err
 	}
+	defer r.tidyMirrors(ctx)()
 	isolation := r.options.Sandbox
 	isolation.CacheDir = filepath.Join(r.workDir.root, "caches")
 	isolation.Hidden = append(slices.Clone(isolation.Hidden), r.workDir.root)

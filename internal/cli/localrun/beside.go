@@ -22,7 +22,7 @@ func (o Options) snapshotBeside(ctx context.Context, dir string) (checkouts []ci
 			Repository: ci.Repository{ID: int64(i + 2), Name: with.Repository},
 			CloneURL:   filepath.Join(dir, fmt.Sprintf("beside-%d.git", i)), BaseBranch: cmp.Or(with.Branch, o.Branch),
 		}
-		if checkout.BaseSHA, _, err = tree.snapshot(ctx, checkout.CloneURL, checkout.BaseBranch); err != nil {
+		if _, err := tree.snapshot(ctx, &checkout, o.Policy.Checkout); err != nil {
 			return nil, fmt.Errorf("copying %s: %w", tree.Root, err)
 		}
 		o.Note(fmt.Sprintf("Taking %s from %s, as it is there.", with.Repository, tree.Root))

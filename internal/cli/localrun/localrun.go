@@ -135,11 +135,10 @@ func (o Options) prepare(ctx context.Context, source string) (ci.RunSpec, error)
 		return spec, err
 	}
 	spec.Checkouts = append(spec.Checkouts, beside...)
-	commit, changed, err := o.Tree.snapshot(ctx, source, o.Branch)
+	changed, err := o.Tree.snapshot(ctx, &spec.Checkouts[0], o.Policy.Checkout)
 	if err != nil {
 		return spec, fmt.Errorf("copying the working tree: %w", err)
 	}
-	spec.Checkouts[0].BaseSHA = commit
 	what := "the last commit"
 	if changed {
 		what = "the working tree with its uncommitted changes"

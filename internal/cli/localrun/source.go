@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
@@ -61,8 +64,25 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 		}
 		t.Note("That failed, so the commits and tags are those of your checkout.")
 	}
+	checkout.Local = &ci.Local{Origin: checkout.CloneURL, Submodules: map[string]string{}}
+	if isOwn {
+		t.Tree.lend(ctx, "", checkout.Local, t.repetition.recipe.Omissions)
+	}
 	checkout.CloneURL, checkout.CloneToken = dest, ""
 	return nil
+}
+
+// lend offers a job the LFS objects and the submodules that the checkout has, less what the server left out.
+// prefix is the checkout's own path, if it is a submodule.
+func (t Tree) lend(ctx context.Context, prefix string, local *ci.Local, omissions []ci.Omission) {
+	local.LFS = append(local.LFS, t.lfsObjects(ctx))
+	for _, name := range t.checkedOut(t.query(ctx, "ls-files", "--stage", "-z")) {
+		inner, where := Tree{filepath.Join(t.Root, name)}, path.Join(prefix, name)
+		if inner.hasWholeHistory(ctx) && !slices.ContainsFunc(omissions, func(o ci.Omission) bool { return o.Path == where }) {
+			local.Submodules[where] = inner.Root
+			inner.lend(ctx, where, local, omissions)
+		}
+	}
 }
 
 // addressOf returns the address by which the checkout fetches from a repository, if it has such a remote.

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/text/termtext"
 )
@@ -48,6 +49,7 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 	err := cmp.Or(
 		printSection(out, jobs, "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "DETAIL"),
 		printSection(out, failures, "FAILED IN", "TEST", "HEADLINE"),
+		printSection(out, lists.Map(result.Omissions(), func(o ci.Omission) []string { return []string{o.Path, o.Reason} }), "LEFT OUT OF THE CHECKOUT", "REASON"),
 	)
 	verdict := result.Verdict().State()
 	if result.Outcome == ci.OutcomeNoRunner {

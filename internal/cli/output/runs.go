@@ -43,6 +43,9 @@ func Run(out io.Writer, run api.Run) error {
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
 		fact("Variable", name+"="+run.Variables[name])
 	}
+	for _, o := range run.Omissions {
+		fact("Left out of "+safetext.Printable(o.Repository), o.Path+": "+o.Reason)
+	}
 	var jobs, failures [][]string
 	for _, j := range run.Jobs {
 		jobs = append(jobs, []string{

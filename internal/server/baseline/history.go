@@ -121,6 +121,9 @@ func (h *history) build(tx *store.Tx, finished store.FinishedIB, own ci.Checkout
 			build.Jobs = append(build.Jobs, result)
 		}
 	}
+	if run := h.runs[finished.RunID]; len(run.PrivateSubmodules) > 0 && run.Repository.ID != own.Repository.ID {
+		build.Confidential = true
+	}
 	return build, nil
 }
 

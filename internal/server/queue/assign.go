@@ -12,7 +12,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
-	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // assign prepares the answer to a claim. If it fails the runner asks again with
@@ -67,7 +66,7 @@ func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobS
 		IgnoreLogFailures: spec.IgnoreLogFailures, Cache: q.cacheFor(q.cachingJob(run, j.JobKey, spec)),
 	}
 	for _, checkout := range run.Checkouts {
-		wire, err := q.wireCheckout(ctx, checkout)
+		wire, err := q.wireCheckout(ctx, run.RunSpec, checkout)
 		if err != nil {
 			return nil, "the server could not get a token to clone " + checkout.Repository.Name, err
 		}
@@ -108,15 +107,4 @@ func describeMachine(machine map[string]string, cards []protocol.Card) map[strin
 		description["card "+card.ID] = strings.Join(facts, ", ")
 	}
 	return description
-}
-
-func (q *Queue) wireCheckout(ctx context.Context, checkout ci.Checkout) (wire protocol.Checkout, err error) {
-	wire = protocol.Checkout{
-		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
-	}
-	wire.Heads = lists.Map(checkout.Heads, func(head ci.Head) protocol.Head { return protocol.Head(head) })
-	if checkout.Private && q.options.CloneToken != nil {
-		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
-	}
-	return wire, err
 }

@@ -153,7 +153,7 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 }
 
 func resultOf(reported protocol.Result) jobResult {
-	result := jobResult{ExitCode: reported.ExitCode}
+	result := jobResult{ExitCode: reported.ExitCode, Omissions: omissionsOf(reported)}
 	if c := reported.Conflict; c != nil && reported.Outcome == protocol.OutcomeConflict {
 		result.Conflict = &ci.Conflict{Repository: safetext.OneLine(c.Repository, maxNameBytes), PullRequest: c.PullRequest}
 		for _, file := range c.Files[:min(len(c.Files), protocol.MaxConflictFiles)] {

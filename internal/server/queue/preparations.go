@@ -18,6 +18,8 @@ import (
 // describeLimit bounds the requests to GitHub for a job to prepare, during which its runner is offered no job.
 const describeLimit = 5 * time.Second
 
+var errNotToPrepare = fmt.Errorf("%w: this runner is not to prepare that job", protocol.ErrLeaseLost)
+
 // preparations is a change in the jobs that a runner prepares.
 type preparations struct {
 	runnerID int64
@@ -163,7 +165,7 @@ func (q *Queue) serveUpcomingInput(w http.ResponseWriter, r *http.Request, from 
 		return err
 	}
 	if len(grants) == 0 {
-		return fmt.Errorf("%w: this runner is not to prepare that job", protocol.ErrLeaseLost)
+		return errNotToPrepare
 	}
 	return q.serveArchive(w, r, slices.Concat(lists.Map(grants, attemptInputs.all)...))
 }

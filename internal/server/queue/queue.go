@@ -72,6 +72,7 @@ type Queue struct {
 	store       *store.Store
 	log         *zap.Logger
 	baselines   Baselines
+	submodules  Submodules
 	dispatcher  *dispatcher
 	waits       *prometheus.HistogramVec
 	conversions conversions

@@ -52,6 +52,7 @@ func (q *Queue) Recipe(ctx context.Context, jobID, attemptID int64) (recipe api.
 		return recipe, err
 	}
 	recipe.JobKey, recipe.Cards, recipe.Secrets = j.JobKey, needs.Cards, q.secretNames(run.RunSpec, j.spec.Secrets)
+	recipe.Omissions = run.Omissions()
 	// Only a private checkout is given a token. Whoever repeats the job reads it with their own credentials.
 	for i := range run.Checkouts {
 		run.Checkouts[i].Private = false

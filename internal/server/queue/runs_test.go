@@ -57,7 +57,8 @@ func TestAJobGetsTheRequestAsItWas(t *testing.T) {
 		must.Equal(t, job.TimeLimit, protocol.Duration(time.Hour))
 		must.Equal(t, job.Checkouts, []protocol.Checkout{{
 			Repository: "Example/app", CloneURL: "https://git.example/app.git", BaseBranch: "main", BaseSHA: baseSHA,
-			Heads: []protocol.Head{{PullRequest: 7, SHA: headSHA}},
+			Heads:      []protocol.Head{{PullRequest: 7, SHA: headSHA}},
+			Submodules: true, Tags: true, LFS: true, OpenPullRequests: []int{},
 		}})
 		must.Equal(t, job.Env, map[string]string{
 			"THREADS": "4", "OPTIONS": "$(asked) 'for'", "PLEASETEST_SHARD": "0", "PLEASETEST_SHARDS": "1",

@@ -17,9 +17,10 @@ const (
 
 // jobResult is what a runner reported beside the outcome. Its JSON form is stored data.
 type jobResult struct {
-	ExitCode *int         `json:"exit_code,omitempty"`
-	Conflict *ci.Conflict `json:"conflict,omitempty"`
-	URL      string       `json:"url,omitempty"`
+	ExitCode  *int          `json:"exit_code,omitempty"`
+	Conflict  *ci.Conflict  `json:"conflict,omitempty"`
+	URL       string        `json:"url,omitempty"`
+	Omissions []ci.Omission `json:"omissions,omitempty"`
 }
 
 // Run returns an owner's run, or store.ErrNotFound.
@@ -121,7 +122,7 @@ func viewJob(row store.Job, siblings []store.Job) (ci.Job, error) {
 		State: ci.State(row.State), Outcome: ci.Outcome(row.Outcome), Round: row.Round,
 		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict, External: row.Class == "", URL: result.URL,
 		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,
-		QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
+		QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, EndedAt: row.EndedAt, Omissions: result.Omissions,
 	}
 	job.Needs = lists.Map(spec.Needs, func(position int) int64 { return siblings[position].ID })
 	return job, err

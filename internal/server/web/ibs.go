@@ -63,6 +63,13 @@ func (c Call) checkIB(cfg *config.Config, b ib.Build) error {
 	for _, commit := range b.Commits {
 		spec.Checkouts = append(spec.Checkouts, ci.Checkout{Repository: ci.Repository{ID: commit.RepositoryID}, Private: commit.Private})
 	}
+	if b.RunID != 0 {
+		run, err := c.queue.RunWithoutJobs(c.tx, b.RunID)
+		if store.IgnoreNotFound(err) != nil {
+			return err
+		}
+		spec.PrivateSubmodules = run.PrivateSubmodules
+	}
 	return c.checkRun(spec)
 }
 

@@ -106,6 +106,7 @@ func showRun(c Call) (api.Run, error) {
 		Stages: listOf(run.Stages), Flavours: []string{}, Variables: map[string]string{}, Jobs: []api.JobSummary{}, DeadlineAt: run.DeadlineAt, ResultText: run.ResultText,
 	}
 	maps.Copy(described.Variables, run.Variables)
+	described.Omissions = run.Omissions()
 	found, err := c.findingsOf(run)
 	if err != nil {
 		return described, err

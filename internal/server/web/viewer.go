@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // ErrNotFound answers for what does not exist and for what the viewer may not
@@ -97,7 +98,8 @@ func (c Call) checkRun(run ci.RunSpec) error {
 	if _, err := c.repository(run.Repository.ID); err != nil {
 		return err
 	}
-	for _, checkout := range run.Checkouts {
+	submodules := lists.Map(run.PrivateSubmodules, func(r ci.Repository) ci.Checkout { return ci.Checkout{Repository: r, Private: true} })
+	for _, checkout := range append(submodules, run.Checkouts...) {
 		repo, err := c.tx.Repository(checkout.Repository.ID)
 		// A companion can come from a repository that the App is not installed on.
 		if errors.Is(err, store.ErrNotFound) {

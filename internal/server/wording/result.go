@@ -46,6 +46,7 @@ func (t Thread) result(run labels.Run) string {
 	addPipelineFile(&p, run, queued.PipelineFile)
 	addCaveat(&p, queued)
 	addLeftOut(&p, run)
+	addOmissions(&p, queued)
 
 	// A list takes at most half of the room that is left, which keeps some for what follows.
 	found := t.findingsOf(queued, &report)

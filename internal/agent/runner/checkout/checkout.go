@@ -1,129 +1,220 @@
 // Package checkout builds a job's source trees with git: each repository at its
-// pinned base, with the pinned heads merged onto it.
+// pinned base, with the pinned heads merged onto it, and its tags, submodules and LFS files.
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/gitmodules"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
-// ConflictError says that a head does not merge. It is the pull request's fault,
-// unlike every other error of this package.
-type ConflictError struct {
-	protocol.Conflict
-	// Unrelated says that the head and the base share no history.
-	Unrelated bool
+// Request is what a job needs checked out.
+type Request struct {
+	Workspace string
+	Checkouts []protocol.Checkout
+	// Run is the id of the job's run. Its jobs share one fetch of the tags.
+	Run int64
+	// Access asks the server about a repository on the forge. It is needed only for submodules and LFS.
+	Access func(context.Context, protocol.AccessRequest) (protocol.Access, error)
+	Log    io.Writer
 }
 
-func (e *ConflictError) Error() string {
-	name := fmt.Sprintf("%s#%d", e.Repository, e.PullRequest)
-	if e.Unrelated {
-		return name + " shares no history with its base"
-	}
-	return name + " conflicts in " + strings.Join(e.Files, ", ")
+// Tree is what Prepare has checked out.
+type Tree struct {
+	// Dir is the name of the first checkout's directory, or "." if there is none.
+	Dir string
+	// Omissions are the submodules and LFS files that were left out.
+	Omissions []ci.Omission
+
+	workspace string
+	clones    []*clone
 }
 
-// Prepare checks the repositories out side by side in workspace, and tells log
-// what it does. It returns the name of the first one's directory, or "." if there is none.
-func (c *Cache) Prepare(ctx context.Context, workspace string, specs []protocol.Checkout, log io.Writer) (string, error) {
-	if len(specs) == 0 {
-		return ".", nil
-	}
-	for _, spec := range specs {
+// FaultError says that the commits name something that cannot be had. Like a
+// ConflictError, and unlike every other error of this package, it is their fault.
+type FaultError struct{ text string }
+
+func (e *FaultError) Error() string { return e.text }
+
+func faultf(format string, args ...any) error { return &FaultError{fmt.Sprintf(format, args...)} }
+
+// refusalError is why a submodule or an LFS file is left out.
+type refusalError struct{ reason string }
+
+func (e *refusalError) Error() string { return e.reason }
+
+// Prepare checks the repositories out side by side in the workspace, and tells the log what it does.
+// Even with an error, the tree says what had been left out.
+func (c *Cache) Prepare(ctx context.Context, r Request) (Tree, error) {
+	tree := Tree{Dir: ".", workspace: r.Workspace}
+	for _, spec := range r.Checkouts {
 		if err := validate(spec); err != nil {
-			return "", fmt.Errorf("checking out %q: %w", spec.Repository, err)
+			return tree, fmt.Errorf("checking out %q: %w", spec.Repository, err)
 		}
 	}
-	names, err := directories(specs)
-	if err != nil {
-		return "", err
+	names, err := directories(r.Checkouts)
+	if err != nil || len(names) == 0 {
+		return tree, err
 	}
-	for i, spec := range specs {
-		if err := c.prepareOne(ctx, spec, filepath.Join(workspace, names[i]), log); err != nil {
-			return "", fmt.Errorf("checking out %s: %w", spec.Repository, err)
-		}
-	}
-	return names[0], nil
-}
-
-func (c *Cache) prepareOne(ctx context.Context, spec protocol.Checkout, dest string, log io.Writer) error {
-	m := c.mirrorOf(spec)
-	err := build(ctx, m, spec, dest, log)
-	if _, conflict := errors.AsType[*ConflictError](err); err == nil || conflict || !m.discardIfDamaged(ctx) {
-		return err
-	}
-	fmt.Fprintf(log, "The cached copy of %s was damaged; starting afresh\n", spec.Repository)
-	if err := os.RemoveAll(dest); err != nil {
-		return err
-	}
-	return build(ctx, m, spec, dest, log)
-}
-
-func build(ctx context.Context, m *mirror, spec protocol.Checkout, dest string, log io.Writer) error {
-	if err := m.copyTo(ctx, spec, dest, log); err != nil {
-		return err
-	}
-	tree := git{dir: dest}
-	for _, args := range [][]string{
-		{"config", "--", "remote.origin.url", spec.CloneURL},
-		{"update-ref", "refs/remotes/origin/" + spec.BaseBranch, spec.BaseSHA},
-		{"checkout", "--quiet", "--detach", spec.BaseSHA, "--"},
-		// Git can report an unreadable file and still exit 0 from a checkout.
-		{"diff-files", "--quiet", "--diff-filter=D"},
-	} {
-		if err := tree.run(ctx, args...); err != nil {
-			return err
-		}
-	}
-	fmt.Fprintf(log, "Checked out %s %s at %s\n", spec.Repository, spec.BaseBranch, spec.BaseSHA)
-	for _, head := range spec.Heads {
-		if err := merge(ctx, tree, spec.Repository, head); err != nil {
-			return err
-		}
-		commit, err := tree.output(ctx, "rev-parse", "HEAD")
+	defer c.wakeTidy()
+	tree.Dir = names[0]
+	for i, spec := range r.Checkouts {
+		b := &builder{Request: r, cache: c, spec: spec, root: filepath.Join(r.Workspace, names[i]), slots: semaphore.NewWeighted(parallelFetches)}
+		err := b.build(ctx)
+		slices.SortFunc(b.clones, func(a, b *clone) int { return strings.Compare(a.path, b.path) })
+		slices.SortFunc(b.omissions, func(a, b ci.Omission) int { return strings.Compare(a.Path, b.Path) })
+		tree.clones, tree.Omissions = append(tree.clones, b.clones...), append(tree.Omissions, shorten(b.omissions, protocol.MaxOmissions/len(names))...)
 		if err != nil {
+			return tree, fmt.Errorf("checking out %s: %w", spec.Repository, err)
+		}
+	}
+	return tree, nil
+}
+
+// shorten lets the last omission that is kept stand for the rest.
+func shorten(omissions []ci.Omission, most int) []ci.Omission {
+	if most = max(most, 1); len(omissions) > most {
+		omissions[most-1].Reason += fmt.Sprintf("; the log names %d more that were left out", len(omissions)-most)
+		return omissions[:most]
+	}
+	return omissions
+}
+
+// parallelFetches bounds the submodules, and the LFS objects of each, that are fetched at once.
+const parallelFetches = 8
+
+// builder makes one checkout with all that is in it.
+type builder struct {
+	Request
+	cache *Cache
+	spec  protocol.Checkout
+	local ci.Local
+	hosts gitmodules.Hosts
+	root  string
+	slots *semaphore.Weighted
+
+	// mu guards the log too.
+	mu         sync.Mutex
+	clones     []*clone
+	omissions  []ci.Omission
+	submodules int
+	lfsBytes   int64
+}
+
+func (b *builder) build(ctx context.Context) error {
+	spec := b.spec
+	if spec.Local != nil {
+		b.local = *spec.Local
+	}
+	origin := gitmodules.Address{URL: cmp.Or(b.local.Origin, spec.CloneURL), Repository: spec.Repository}
+	b.hosts = gitmodules.Hosts{Forge: gitmodules.HostOf(origin.URL), Others: spec.Hosts}
+	top := &clone{
+		git: git{dir: b.root}, gitDir: filepath.Join(b.root, ".git"), commit: spec.BaseSHA, branch: spec.BaseBranch,
+		origin: origin, remote: remote{name: spec.Repository, url: spec.CloneURL, token: spec.CloneToken},
+	}
+	err := b.withMirror(ctx, top, func(m *mirror) error {
+		if err := m.obtainPins(ctx, top.remote, spec, b.logf); err != nil {
 			return err
 		}
-		fmt.Fprintf(log, "Merged #%d at %s, giving %s\n", head.PullRequest, head.SHA, commit)
-	}
-	return nil
-}
-
-func merge(ctx context.Context, tree git, repository string, head protocol.Head) error {
-	message := fmt.Sprintf("Merge %s#%d at %s", repository, head.PullRequest, head.SHA)
-	failure := tree.run(ctx, "merge", "--quiet", "--no-ff", "--no-edit", "--message", message, head.SHA)
-	if failure == nil {
-		return nil
-	}
-	conflict := protocol.Conflict{Repository: repository, PullRequest: head.PullRequest}
-	unmerged, err := tree.output(ctx, "ls-files", "--unmerged", "-z")
+		if err := b.checkOut(ctx, m, top); err != nil {
+			return err
+		}
+		b.logf("Checked out %s %s at %s", spec.Repository, spec.BaseBranch, spec.BaseSHA)
+		return b.mergeHeads(ctx, top)
+	})
 	if err != nil {
-		return errors.Join(failure, err)
+		return err
 	}
-	if conflict.Files = unmergedFiles(unmerged); len(conflict.Files) > 0 {
-		return &ConflictError{Conflict: conflict}
+	if err := b.fillLFS(ctx, top); err != nil {
+		return err
 	}
-	if exit, ok := errors.AsType[*gitError](tree.run(ctx, "merge-base", "HEAD", head.SHA)); ok && exit.code == 1 {
-		return &ConflictError{Conflict: conflict, Unrelated: true}
-	}
-	return failure
+	return b.addSubmodules(ctx, top)
 }
 
-// unmergedFiles reads "mode id stage<TAB>path" entries, up to three for a path.
-func unmergedFiles(listing string) []string {
-	var files []string
-	for entry := range strings.SplitSeq(listing, "\x00") {
-		if _, file, ok := strings.Cut(entry, "\t"); ok {
-			files = append(files, file)
+// withMirror lets work make a clone from its mirror, and lets it try again if that proves to be damaged.
+func (b *builder) withMirror(ctx context.Context, c *clone, work func(*mirror) error) error {
+	m := b.cache.mirrorOf(c.remote)
+	err := m.use(ctx, work)
+	if err != nil && !explained(err) && m.discardIfDamaged(ctx) {
+		b.logf("The cached copy of %s was damaged; starting afresh", c.remote.name)
+		if err = c.remove(); err == nil {
+			err = m.use(ctx, work)
 		}
 	}
-	return slices.Compact(files)
+	if err == nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.clones = append(b.clones, c)
+	}
+	return err
+}
+
+// explained tells the errors that no damage to a mirror can be behind.
+func explained(err error) bool {
+	_, conflict := errors.AsType[*ConflictError](err)
+	_, refused := errors.AsType[*refusalError](err)
+	return conflict || refused
+}
+
+func (b *builder) logf(format string, args ...any) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	fmt.Fprintln(b.Log, safetext.OneLine(fmt.Sprintf(format, args...), 2*protocol.MaxDetailBytes))
+}
+
+func (b *builder) leaveOut(path, reason string) {
+	b.logf("Left out %s: %s", path, reason)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.omissions = append(b.omissions, ci.Omission{
+		Repository: b.spec.Repository, Path: safetext.OneLine(path, protocol.MaxDetailBytes), Reason: safetext.OneLine(reason, protocol.MaxDetailBytes),
+	})
+}
+
+// reach says how to fetch what a file of the clone names. The server is asked about all that is on the forge,
+// each time: a mirror may hold what only another job was allowed.
+func (b *builder) reach(ctx context.Context, namedBy *clone, written string) (gitmodules.Address, remote, error) {
+	address, err := b.hosts.Resolve(written, namedBy.origin.URL)
+	if err != nil {
+		return address, remote{}, &refusalError{err.Error()}
+	}
+	if address.Repository != "" {
+		access, err := b.Access(ctx, protocol.AccessRequest{Repository: address.Repository, NamedBy: namedBy.origin.Repository})
+		switch {
+		case err != nil:
+			return address, remote{}, fmt.Errorf("asking the server about %s: %w", address.Repository, err)
+		case access.Refusal != "":
+			return address, remote{}, &refusalError{access.Refusal}
+		case access.CloneURL != "":
+			address = gitmodules.Address{URL: access.CloneURL, Repository: access.Repository}
+			return address, remote{name: access.Repository, url: access.CloneURL, token: access.CloneToken}, validateURL(access.CloneURL)
+		}
+	}
+	return address, b.unconfirmed(address), nil
+}
+
+func (b *builder) unconfirmed(address gitmodules.Address) remote {
+	r := remote{name: cmp.Or(address.Repository, address.URL), url: address.URL, unconfirmed: true, hosts: b.hosts}
+	switch {
+	case b.spec.Local != nil:
+		r.whyUnreadable = r.name + " does not exist, or needs credentials; get it in your own checkout first"
+	case address.Repository != "":
+		r.whyUnreadable = ci.WhyUnreadable(r.name)
+	default:
+		r.whyUnreadable = r.name + " does not exist, or needs credentials"
+	}
+	return r
 }

@@ -34,9 +34,9 @@ func newCache(t *testing.T) *Cache {
 func prepare(t *testing.T, cache *Cache, specs ...protocol.Checkout) string {
 	t.Helper()
 	workspace := t.TempDir()
-	dir, err := cache.Prepare(t.Context(), workspace, specs, io.Discard)
+	tree, err := cache.Prepare(t.Context(), Request{Workspace: workspace, Checkouts: specs, Log: io.Discard})
 	must.OK(t, err)
-	return filepath.Join(workspace, dir)
+	return filepath.Join(workspace, tree.Dir)
 }
 
 func wantFiles(t *testing.T, dir string, want files) {
@@ -108,7 +108,7 @@ func TestConflicts(t *testing.T) {
 		up.PullRequest(3, "", files{"z.txt": "alone"}): {
 			Conflict: protocol.Conflict{Repository: "org/app", PullRequest: 3}, Unrelated: true},
 	} {
-		_, err := cache.Prepare(t.Context(), t.TempDir(), []protocol.Checkout{up.Checkout(base, clean, head)}, io.Discard)
+		_, err := cache.Prepare(t.Context(), Request{Workspace: t.TempDir(), Checkouts: []protocol.Checkout{up.Checkout(base, clean, head)}, Log: io.Discard})
 		got, _ := errors.AsType[*ConflictError](err)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%v\n%s", err, diff)
@@ -147,7 +147,7 @@ func TestADamagedMirrorIsRebuilt(t *testing.T) {
 	up, cache := gittest.New(t), newCache(t)
 	spec := up.Checkout(up.Root)
 	prepare(t, cache, spec)
-	mirror := cache.mirrorOf(spec).dir
+	mirror := cache.mirrorOf(remote{name: spec.Repository, url: spec.CloneURL}).dir
 	blob := gittest.Git(t, up.Dir, "rev-parse", "main:a.txt")
 	for _, damage := range []func(){
 		func() { must.OK(t, os.WriteFile(filepath.Join(mirror, pinsOf(spec)[0].keepRef+".lock"), nil, 0o600)) },
@@ -167,11 +167,11 @@ func TestJobsShareAMirrorSideBySide(t *testing.T) {
 		want := files{"b.txt": fmt.Sprint(n)}
 		spec, workspace := up.Checkout(up.Root, up.PullRequest(n, up.Root, want)), t.TempDir()
 		jobs.Go(func() {
-			dir, err := cache.Prepare(t.Context(), workspace, []protocol.Checkout{spec}, io.Discard)
+			tree, err := cache.Prepare(t.Context(), Request{Workspace: workspace, Checkouts: []protocol.Checkout{spec}, Log: io.Discard})
 			if err != nil {
 				t.Error(err)
 			}
-			wantFiles(t, filepath.Join(workspace, dir), want)
+			wantFiles(t, filepath.Join(workspace, tree.Dir), want)
 		})
 	}
 	jobs.Wait()
@@ -208,7 +208,7 @@ func TestThePullRefIsAFallbackAndIsVerified(t *testing.T) {
 	wantFiles(t, prepare(t, newCache(t), spec), files{"b.txt": "pinned"})
 
 	up.PullRequest(1, up.Root, files{"b.txt": "force-pushed"})
-	_, err := newCache(t).Prepare(t.Context(), t.TempDir(), []protocol.Checkout{spec}, io.Discard)
+	_, err := newCache(t).Prepare(t.Context(), Request{Workspace: t.TempDir(), Checkouts: []protocol.Checkout{spec}, Log: io.Discard})
 	must.Fail(t, err, "refs/pull/1/head no longer leads to it")
 }
 
@@ -230,14 +230,14 @@ func TestTheCloneTokenLeavesNoTrace(t *testing.T) {
 	cache := newCache(t)
 
 	spec.CloneToken = "ghs_expired"
-	_, err = cache.Prepare(t.Context(), t.TempDir(), []protocol.Checkout{spec}, io.Discard)
+	_, err = cache.Prepare(t.Context(), Request{Workspace: t.TempDir(), Checkouts: []protocol.Checkout{spec}, Log: io.Discard})
 	must.Fail(t, err, "refused *** in Basic ***")
 
 	spec.CloneToken = cloneToken
 	log, err := os.Create(filepath.Join(scratch, "log"))
 	must.OK(t, err)
 	defer log.Close()
-	_, err = cache.Prepare(t.Context(), scratch, []protocol.Checkout{spec}, log)
+	_, err = cache.Prepare(t.Context(), Request{Workspace: scratch, Checkouts: []protocol.Checkout{spec}, Log: log})
 	must.OK(t, err)
 	_, err = os.Stat(filepath.Join(scratch, "commands"))
 	must.OK(t, err)

@@ -7,7 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
@@ -30,6 +32,8 @@ var hostVariables = []string{
 var fixedVariables = []string{
 	"HOME=" + os.DevNull, "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
 	"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=https:http:file", "LC_ALL=C",
+	// This package reads and writes these formats itself.
+	"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files", "GIT_INDEX_VERSION=2",
 	// With these, every runner makes the same merge commit.
 	"GIT_AUTHOR_NAME=pleasetest", "GIT_AUTHOR_EMAIL=runner@pleasetest.invalid", "GIT_AUTHOR_DATE=2000-01-01T00:00:00Z",
 	"GIT_COMMITTER_NAME=pleasetest", "GIT_COMMITTER_EMAIL=runner@pleasetest.invalid", "GIT_COMMITTER_DATE=2000-01-01T00:00:00Z",
@@ -40,9 +44,13 @@ type setting struct{ key, value string }
 var fixedSettings = []setting{
 	{"core.hooksPath", os.DevNull},
 	{"init.defaultBranch", "pleasetest"},
-	// Housekeeping must be over before the mirror's lock is released.
+	{"checkout.workers", strconv.Itoa(min(runtime.GOMAXPROCS(0), 8))},
+	// Only Tidy moves a mirror's objects, and it must be over before its lock is released.
+	{"maintenance.auto", "false"},
 	{"gc.autoDetach", "false"},
-	{"maintenance.autoDetach", "false"},
+	// Each job copies the loose objects one by one, and has no use for bitmaps.
+	{"gc.auto", "512"},
+	{"repack.writeBitmaps", "false"},
 	// Git would send the token on to the new address.
 	{"http.followRedirects", "false"},
 	{"http.lowSpeedLimit", "1"},
@@ -54,6 +62,8 @@ type git struct {
 	dir string
 	// token reaches git through its environment alone.
 	token string
+	// env adds to its environment.
+	env []string
 }
 
 type gitError struct {
@@ -87,15 +97,19 @@ func (g git) copyOutput(ctx context.Context, whole io.Writer, args ...string) (s
 	if exit.Stopped {
 		return "", ctx.Err()
 	}
-	text := strings.TrimRight(string(output), "\n")
-	if g.token != "" {
-		// Git prints what the remote says, which may quote the request.
-		text = strings.NewReplacer(g.credentials(), "***", g.token, "***").Replace(text)
-	}
+	text := g.hideToken(strings.TrimRight(string(output), "\n"))
 	if exit.Code != 0 {
 		return "", &gitError{verb: args[0], code: exit.Code, output: text}
 	}
 	return text, nil
+}
+
+// hideToken is for what a remote says, which may quote the request.
+func (g git) hideToken(text string) string {
+	if g.token == "" {
+		return text
+	}
+	return strings.NewReplacer(g.credentials(), "***", g.token, "***").Replace(text)
 }
 
 func (g git) credentials() string {
@@ -110,6 +124,7 @@ func (g git) environment() []string {
 			env = append(env, name+"="+value)
 		}
 	}
+	env = append(env, g.env...)
 	settings := slices.Clone(fixedSettings)
 	if g.token != "" {
 		settings = append(settings, setting{"http.extraHeader", "Authorization: Basic " + g.credentials()})

@@ -6,22 +6,27 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/text/digest"
 )
 
-// Cache keeps a bare mirror of each repository, so that a job fetches only what
-// is new. One process uses a cache at a time; its jobs may do so side by side.
+// Cache keeps a bare mirror of each repository, and its LFS objects, so that a job fetches only
+// what is new. One process uses a cache at a time; its jobs may do so side by side.
 type Cache struct {
 	dir string
+	// used wakes Tidy.
+	used chan struct{}
 
 	mu      sync.Mutex
 	mirrors map[string]*mirror
@@ -35,47 +40,111 @@ func OpenCache(ctx context.Context, dir string) (*Cache, error) {
 	if err := (git{dir: dir}).checkVersion(ctx); err != nil {
 		return nil, err
 	}
-	return &Cache{dir: dir, mirrors: map[string]*mirror{}}, nil
+	return &Cache{dir: dir, used: make(chan struct{}, 1), mirrors: map[string]*mirror{}}, nil
 }
 
+const (
+	// alone is the weight of whoever removes objects from a mirror.
+	alone   = math.MaxInt32
+	tagRefs = "refs/tags/"
+	// rememberedRuns bounds mirror.taggedRuns.
+	rememberedRuns = 100
+)
+
+// The locks of a mirror are semaphores, since those let a waiter be cancelled.
 type mirror struct {
 	git
-	// lock keeps other jobs off the mirror. Unlike a mutex, it lets a waiter be cancelled.
+	// users is held by every job that reads the mirror.
+	users *semaphore.Weighted
+	// stopTidying, if set, makes Tidy give way to a job.
+	stopTidying atomic.Pointer[context.CancelFunc]
+	tidying     tidying
+
+	// lock is held by one user at a time, to change the mirror or to list its objects. It guards the rest.
 	lock *semaphore.Weighted
+	// refs give the id of each ref, or are nil until they are read.
+	refs map[string]string
+	// taggedRuns are the latest runs for which the tags were fetched.
+	taggedRuns []int64
+	// grown says that something was fetched since it was tidied.
+	grown bool
 }
 
-func (c *Cache) mirrorOf(spec protocol.Checkout) *mirror {
+var notInFileName = regexp.MustCompile(`[^\w.-]`)
+
+func (c *Cache) mirrorOf(r remote) *mirror {
+	return c.mirrorNamed(fmt.Sprintf("%.100s-%s.git", notInFileName.ReplaceAllString(path.Base(r.name), "_"), r.cacheKey()))
+}
+
+func (c *Cache) mirrorNamed(name string) *mirror {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	name := path.Base(spec.Repository) + "-" + digest.Of(spec.CloneURL) + ".git"
 	if c.mirrors[name] == nil {
-		c.mirrors[name] = &mirror{git: git{dir: filepath.Join(c.dir, name)}, lock: semaphore.NewWeighted(1)}
+		c.mirrors[name] = &mirror{git: git{dir: filepath.Join(c.dir, name)}, users: semaphore.NewWeighted(alone), lock: semaphore.NewWeighted(1)}
 	}
 	return c.mirrors[name]
 }
 
-// copyTo brings the pinned commits into the mirror and clones it to dest. The
-// clone shares no file with the mirror, so nothing done in it reaches the cache.
-func (m *mirror) copyTo(ctx context.Context, spec protocol.Checkout, dest string, log io.Writer) error {
+// use keeps every object of the mirror in its place during work.
+func (m *mirror) use(ctx context.Context, work func(*mirror) error) error {
+	if !m.users.TryAcquire(1) {
+		if stop := m.stopTidying.Load(); stop != nil {
+			(*stop)()
+		}
+		if err := m.users.Acquire(ctx, 1); err != nil {
+			return err
+		}
+	}
+	defer m.users.Release(1)
+	return work(m)
+}
+
+// locked runs work with the lock held and the refs known. It makes the mirror if there is none.
+func (m *mirror) locked(ctx context.Context, work func() error) (err error) {
 	if err := m.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer m.lock.Release(1)
-	if err := os.MkdirAll(m.dir, 0o700); err != nil {
-		return err
+	// The time of the directory says when it was last used.
+	if os.Chtimes(m.dir, time.Time{}, time.Now()) != nil {
+		m.forget()
 	}
+	if m.refs == nil {
+		if err = os.MkdirAll(m.dir, 0o700); err == nil {
+			err = m.change(ctx, func() error { return m.run(ctx, "init", "--quiet", "--bare", "--template=") })
+		}
+	}
+	if err == nil {
+		err = work()
+	}
+	if err != nil {
+		m.refs = nil
+	}
+	return err
+}
+
+func (m *mirror) forget() { m.refs, m.taggedRuns = nil, nil }
+
+// change lets work change the refs, and reads them again.
+func (m *mirror) change(ctx context.Context, work func() error) error {
 	if err := m.removeStaleLocks(); err != nil {
 		return err
 	}
-	if err := m.run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+	if err := work(); err != nil {
 		return err
 	}
-	for _, p := range pinsOf(spec) {
-		if err := m.obtain(ctx, spec, p, log); err != nil {
-			return err
+	var listing strings.Builder
+	if _, err := m.copyOutput(ctx, &listing, "for-each-ref", "--format=%(objectname) %(refname)"); err != nil {
+		return err
+	}
+	refs := map[string]string{}
+	for line := range strings.Lines(listing.String()) {
+		if id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); shaPattern.MatchString(id) {
+			refs[ref] = id
 		}
 	}
-	return m.run(ctx, "clone", "--quiet", "--template=", "--no-hardlinks", "--no-checkout", "--", m.dir, dest)
+	m.refs, m.grown = refs, m.grown || !maps.Equal(refs, m.refs)
+	return nil
 }
 
 // removeStaleLocks clears what a killed git left, which would stop every fetch.
@@ -84,7 +153,7 @@ func (m *mirror) removeStaleLocks() error {
 		switch {
 		case err != nil:
 			return err
-		case name == filepath.Join(m.dir, "objects"):
+		case filepath.Dir(name) == filepath.Join(m.dir, "objects") && filepath.Base(name) != "info":
 			return filepath.SkipDir
 		case strings.HasSuffix(name, ".lock"):
 			return os.Remove(name)
@@ -93,58 +162,67 @@ func (m *mirror) removeStaleLocks() error {
 	})
 }
 
-// pin is a commit that a job needs.
-type pin struct {
-	sha string
-	// source is a remote ref that should lead to it.
-	source string
-	// keepRef is the mirror's ref that saves it from garbage collection.
-	keepRef string
-}
-
-func pinsOf(spec protocol.Checkout) []pin {
-	pins := []pin{{spec.BaseSHA, "refs/heads/" + spec.BaseBranch, "refs/pinned/branch/" + digest.Of(spec.BaseBranch)}}
-	for _, head := range spec.Heads {
-		n := head.PullRequest
-		pins = append(pins, pin{head.SHA, fmt.Sprintf("refs/pull/%d/head", n), fmt.Sprintf("refs/pinned/pull/%d", n)})
-	}
-	return pins
-}
-
-func (m *mirror) obtain(ctx context.Context, spec protocol.Checkout, p pin, log io.Writer) error {
-	if m.has(ctx, p.sha) {
-		return m.run(ctx, "update-ref", p.keepRef, p.sha)
-	}
-	fmt.Fprintf(log, "Fetching %s (%s) from %s\n", p.sha, p.source, spec.Repository)
-	remote := git{dir: m.dir, token: spec.CloneToken}
-	fetch := func(source string) error {
-		return remote.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-			"--", spec.CloneURL, "+"+source+":"+p.keepRef)
-	}
-	// Not every server hands out a commit by its id.
-	if fetch(p.sha) != nil {
-		if err := fetch(p.source); err != nil {
-			return fmt.Errorf("commit %s could not be fetched: %w", p.sha, err)
+// tags returns the remote's tags by their refs. They are fetched once for each run.
+func (m *mirror) tags(ctx context.Context, from remote, run int64) (tags map[string]string, err error) {
+	err = m.locked(ctx, func() error {
+		if !slices.Contains(m.taggedRuns, run) {
+			if err := m.change(ctx, func() error { return from.fetch(ctx, m.dir, "+"+tagRefs+"*:"+tagRefs+"*") }); err != nil {
+				return fmt.Errorf("fetching the tags: %w", err)
+			}
+			m.taggedRuns = append(m.taggedRuns[max(0, len(m.taggedRuns)-rememberedRuns):], run)
 		}
-	}
-	if !m.has(ctx, p.sha) {
-		return fmt.Errorf("commit %s could not be fetched, and %s no longer leads to it", p.sha, p.source)
-	}
-	return nil
+		tags = maps.Clone(m.refs)
+		maps.DeleteFunc(tags, func(ref, _ string) bool { return !strings.HasPrefix(ref, tagRefs) })
+		return nil
+	})
+	return tags, err
 }
 
-// has reports whether the commit is here with its whole history. An interrupted
-// fetch can leave the commit alone.
-func (m *mirror) has(ctx context.Context, sha string) bool {
-	return m.run(ctx, "rev-list", "--quiet", "--objects", sha+"^{commit}", "--not", "--all", "--") == nil
+var objectFile = regexp.MustCompile(`^([0-9a-f]{2}/[0-9a-f]{38}|pack/pack-[0-9a-f]+\.(pack|idx|rev))$`)
+
+// copyObjects needs the lock only to see no fetch half done. Later ones just add files.
+func (m *mirror) copyObjects(ctx context.Context, dest string) error {
+	objects := filepath.Join(m.dir, "objects")
+	var names []string
+	err := m.locked(ctx, func() error {
+		return fs.WalkDir(os.DirFS(objects), ".", func(name string, _ fs.DirEntry, err error) error {
+			if objectFile.MatchString(name) {
+				names = append(names, name)
+			}
+			return err
+		})
+	})
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = errors.Join(ctx.Err(), copyFile(filepath.Join(objects, names[i]), filepath.Join(dest, names[i]), 0o444))
+	}
+	return err
+}
+
+// copyFile leaves the work to the kernel, which shares the blocks where the file system can.
+func copyFile(from, to string, mode fs.FileMode) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	dest, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(dest, source)
+	return errors.Join(err, dest.Close())
 }
 
 // discardIfDamaged keeps a broken mirror from failing every later job.
 func (m *mirror) discardIfDamaged(ctx context.Context) (discarded bool) {
-	if m.lock.Acquire(ctx, 1) != nil {
+	if m.users.Acquire(ctx, alone) != nil {
 		return false
 	}
-	defer m.lock.Release(1)
+	defer m.users.Release(alone)
+	m.forget()
 	_, damaged := errors.AsType[*gitError](m.run(ctx, "fsck", "--connectivity-only", "--no-dangling"))
 	return damaged && os.RemoveAll(m.dir) == nil
 }

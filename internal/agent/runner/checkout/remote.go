@@ -1,0 +1,104 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci/gitmodules"
+	"github.com/pleasetest/pleasetest/internal/text/digest"
+)
+
+const (
+	maxRedirects = 5
+	// answerTimeout bounds the wait for an answer that holds no file.
+	answerTimeout = 2 * time.Minute
+)
+
+// remote is a repository to fetch from.
+type remote struct {
+	// name is for people.
+	name string
+	// token is for url alone.
+	url, token string
+	// unconfirmed says that only a committed file speaks for it, and not the server.
+	// It has no token. It may not exist, or may redirect to one of hosts.
+	unconfirmed bool
+	hosts       gitmodules.Hosts
+	// whyUnreadable is the reason to give if it does not let us in.
+	whyUnreadable string
+}
+
+// cacheKey keeps what anyone could fetch apart from what the server allowed.
+func (r remote) cacheKey() string {
+	if r.unconfirmed {
+		return digest.Of(r.url, "unconfirmed")
+	}
+	return digest.Of(r.url)
+}
+
+// web leaves redirects to its callers, who check where they lead.
+var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// fetch has git follow no redirect, as it would follow one to anywhere.
+func (r remote) fetch(ctx context.Context, dir string, refspecs ...string) error {
+	for range maxRedirects + 1 {
+		args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", r.url}
+		failure := git{dir: dir, token: r.token}.run(ctx, slices.Concat(args, refspecs)...)
+		if _, ran := errors.AsType[*gitError](failure); !ran || !r.unconfirmed {
+			return failure
+		}
+		next, err := r.probe(ctx)
+		if err != nil {
+			return err
+		} else if next == "" {
+			return failure
+		}
+		r.url = next
+	}
+	return &refusalError{r.name + " redirects too often"}
+}
+
+// probe asks what git asks first. It returns an allowed address that the remote
+// redirects to, or a refusal, or nothing if the answer explains no failure.
+func (r remote) probe(ctx context.Context) (next string, err error) {
+	const refs = "/info/refs"
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url+refs+"?service=git-upload-pack", nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := web.Do(request)
+	if err != nil {
+		return "", fmt.Errorf("%s cannot be reached: %w", r.name, err)
+	}
+	response.Body.Close()
+	return r.redirection(response, refs)
+}
+
+// redirection judges the answer of an unconfirmed remote to a request for its address and a suffix.
+func (r remote) redirection(response *http.Response, suffix string) (next string, err error) {
+	unreadable := &refusalError{r.whyUnreadable}
+	if slices.Contains([]int{http.StatusUnauthorized, http.StatusNotFound, http.StatusGone}, response.StatusCode) {
+		return "", unreadable
+	}
+	location, _ := response.Location()
+	if location == nil || response.StatusCode/100 != 3 {
+		return "", nil
+	}
+	location.RawQuery = ""
+	target, same := strings.CutSuffix(location.String(), suffix)
+	address, err := r.hosts.Resolve(target, "")
+	switch {
+	case err != nil:
+		return "", &refusalError{fmt.Sprintf("%s redirects elsewhere: %v", r.name, err)}
+	case !same: // a page for signing in
+		return "", unreadable
+	}
+	return address.URL, nil
+}

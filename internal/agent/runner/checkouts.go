@@ -1,0 +1,43 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+)
+
+func (a *attempt) checkOut(ctx context.Context, log io.Writer) (dir string, err error) {
+	a.tree, err = a.runner.cache.Prepare(ctx, checkout.Request{
+		Workspace: a.workspace(), Checkouts: a.Checkouts, Run: a.Run, Access: a.askAccess, Log: log,
+	})
+	return a.tree.Dir, err
+}
+
+func (a *attempt) askAccess(ctx context.Context, request protocol.AccessRequest) (access protocol.Access, err error) {
+	// The server may be restarting, or may itself be waiting for GitHub, which is no reason to hold a card for long.
+	ctx, cancel := context.WithTimeout(ctx, 2*a.runner.timing.call)
+	defer cancel()
+	err = a.retryCall(ctx, "asking for a repository", func(ctx context.Context) (err error) {
+		access, err = a.runner.client.Access(ctx, a.Lease, request)
+		return err
+	})
+	if err == nil && access.CloneToken != "" {
+		err = a.runner.options.checkEncrypted(access.CloneURL)
+	}
+	return access, err
+}
+
+// tidyMirrors works in the background until stop is called.
+func (r *Runner) tidyMirrors(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var tidying sync.WaitGroup
+	tidying.Go(func() {
+		r.cache.Tidy(ctx, func(err error) { r.log.Warn("the mirrors could not be tidied", zap.Error(err)) })
+	})
+	return func() { cancel(); tidying.Wait() }
+}

@@ -1,0 +1,171 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
+)
+
+// maxOpenPullRequests leaves room in an assignment. A mirror takes the older ones for closed, which costs only a fetch.
+const maxOpenPullRequests = 2000
+
+// Submodules is what the queue needs to know of the repositories that checkouts name. Package repos implements it.
+type Submodules interface {
+	// Submodule returns a repository that the run may read, or why it may not. With neither, the run gets
+	// only what anyone could fetch. It is called outside transactions.
+	Submodule(ctx context.Context, run ci.RunSpec, policy *config.Repository, name, namedBy string) (found ci.Checkout, refusal string, err error)
+}
+
+// UseSubmodules must come before Serve and Handler. Without it no job gets a private submodule.
+func (q *Queue) UseSubmodules(submodules Submodules) { q.submodules = submodules }
+
+// policyOf returns that of the run's own repository, which holds for all its checkouts.
+func (q *Queue) policyOf(tx *store.Tx, run ci.RunSpec) (*config.Repository, error) {
+	repo, err := tx.Repository(run.Repository.ID)
+	if err != nil {
+		repo.Name = run.Repository.Name
+	}
+	if policy := repo.PolicyIn(q.config()); policy != nil {
+		return policy, store.IgnoreNotFound(err)
+	}
+	return &config.Repository{Checkout: config.Checkout{Submodules: true, Tags: true, LFS: true}}, store.IgnoreNotFound(err)
+}
+
+// wireCheckout is the one place that says what a checkout holds, whatever started its run.
+func (q *Queue) wireCheckout(ctx context.Context, run ci.RunSpec, checkout ci.Checkout) (protocol.Checkout, error) {
+	wire := protocol.Checkout{
+		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
+		Heads: lists.Map(checkout.Heads, func(head ci.Head) protocol.Head { return protocol.Head(head) }),
+		Local: checkout.Local, SkipTags: q.config().BuildTags(),
+	}
+	err := q.store.Read(ctx, func(tx *store.Tx) error {
+		policy, err := q.policyOf(tx, run)
+		if err != nil {
+			return err
+		}
+		wire.Submodules, wire.Tags, wire.LFS, wire.Hosts = policy.Checkout.Submodules, policy.Checkout.Tags, policy.Checkout.LFS, policy.Checkout.Hosts
+		open, err := tx.OpenPullRequests(checkout.Repository.ID, maxOpenPullRequests)
+		wire.OpenPullRequests = append([]int{}, open...)
+		return err
+	})
+	if err == nil && checkout.Private && q.options.CloneToken != nil {
+		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
+	}
+	return wire, err
+}
+
+func (q *Queue) serveAccess(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
+	attempt, err := q.readHeldAttempt(r.Context(), from, lease)
+	if err != nil {
+		return err
+	}
+	return q.answerAccess(w, r, from, attempt.RunID)
+}
+
+func (q *Queue) serveUpcomingAccess(w http.ResponseWriter, r *http.Request, from caller) error {
+	jobID, err := protocol.ReadJob(r)
+	if err != nil {
+		return err
+	}
+	job, err := store.Get(r.Context(), q.store, func(tx *store.Tx) (store.Job, error) {
+		if prepared, err := tx.PreparedInputs(from.id, jobID); err != nil || len(prepared) == 0 {
+			return store.Job{}, cmp.Or(err, errNotToPrepare)
+		}
+		return tx.JobByID(jobID)
+	})
+	if err != nil {
+		return err
+	}
+	return q.answerAccess(w, r, from, job.RunID)
+}
+
+func (q *Queue) answerAccess(w http.ResponseWriter, r *http.Request, from caller, runID int64) error {
+	request, err := protocol.ReadMessage[protocol.AccessRequest](r)
+	if err != nil {
+		return err
+	}
+	if len(request.Repository) > maxNameBytes || !repositoryName.MatchString(strings.ToLower(request.Repository)) {
+		return fmt.Errorf("%w: write a repository as owner/name, not %.60q", protocol.ErrBadRequest, request.Repository)
+	}
+	access, err := q.access(r.Context(), from, runID, request)
+	if err == nil {
+		protocol.WriteMessage(w, access)
+	}
+	return err
+}
+
+func (q *Queue) access(ctx context.Context, from caller, runID int64, request protocol.AccessRequest) (access protocol.Access, err error) {
+	var run ci.Run
+	var policy *config.Repository
+	err = q.store.Read(ctx, func(tx *store.Tx) (err error) {
+		if run, err = q.RunWithoutJobs(tx, runID); err == nil {
+			policy, err = q.policyOf(tx, run.RunSpec)
+		}
+		return err
+	})
+	if err != nil || q.submodules == nil {
+		return access, err
+	}
+	found, refusal, err := q.submodules.Submodule(ctx, run.RunSpec, policy, request.Repository, request.NamedBy)
+	if err != nil || refusal != "" {
+		return protocol.Access{Refusal: refusal}, err
+	}
+	access = protocol.Access{Repository: found.Repository.Name, CloneURL: found.CloneURL}
+	if !found.Private {
+		return access, nil
+	}
+	if !from.scope.allows(class{Repositories: lowerSet([]string{found.Repository.Name})}) {
+		return protocol.Access{Refusal: "the runner's token is not for " + found.Repository.Name}, nil
+	}
+	if !run.Reads(found.Repository.ID) {
+		if err := q.store.Write(ctx, func(tx *store.Tx) error { return q.addPrivateSubmodule(tx, runID, found.Repository) }); err != nil {
+			return protocol.Access{}, err
+		}
+	}
+	access.CloneToken, err = q.options.CloneToken(ctx, found)
+	return access, err
+}
+
+// addPrivateSubmodule hides the run from those who cannot read the repository. It also keeps the
+// run's jobs, and so its artifacts, from runners whose token is not for it.
+func (q *Queue) addPrivateSubmodule(tx *store.Tx, runID int64, repository ci.Repository) error {
+	p, err := q.lock(tx, runID)
+	if err != nil {
+		return err
+	}
+	spec, err := specOf(p.run)
+	if err != nil || spec.Reads(repository.ID) {
+		return err
+	}
+	for _, j := range p.jobs {
+		c, err := decode[class](j.Class)
+		if err != nil {
+			return err
+		}
+		c.Repositories = lowerSet(append(c.Repositories, repository.Name))
+		if err := tx.SetJobClass(j.ID, encode(c)); err != nil {
+			return err
+		}
+	}
+	tx.Notify(topicQueue)
+	spec.PrivateSubmodules = append(slices.Clip(spec.PrivateSubmodules), repository)
+	return tx.SetRunSpec(runID, encode(spec))
+}
+
+func omissionsOf(reported protocol.Result) []ci.Omission {
+	return lists.Map(reported.Omissions[:min(len(reported.Omissions), protocol.MaxOmissions)], func(o ci.Omission) ci.Omission {
+		return ci.Omission{
+			Repository: safetext.OneLine(o.Repository, maxNameBytes), Path: safetext.OneLine(o.Path, maxPathBytes), Reason: safetext.OneLine(o.Reason, maxPathBytes),
+		}
+	})
+}
