@@ -87,7 +87,7 @@ func (f *PipelineFile) Parse(data []byte) ([]*Pipeline, error) {
 func (f *PipelineFile) parse(data []byte) ([]*Pipeline, error) {
 	l := &loader{Report: &yamlfile.Report{File: f.Path}, gpus: f.repository.GPUs, compiled: map[*text]Patterns{}}
 	var file rawOwnPipelines
-	if !yamlfile.Decode(l.Report, data, &file) {
+	if !yamlfile.Decode(l.Report, data, &file) || !l.withinFileLimits(file.Pipelines) {
 		return nil, l.Err()
 	}
 	var taken yamlfile.Map[rawPipeline]

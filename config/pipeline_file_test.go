@@ -140,6 +140,32 @@ func TestAPipelineFileHoldsNothingElse(t *testing.T) {
 	}
 }
 
+func TestAShortPipelineFileCannotAskForEndlessWork(t *testing.T) {
+	numbered := func(format string, count int) (text string) {
+		for i := range count {
+			text += fmt.Sprintf(format, i)
+		}
+		return text
+	}
+	values := "[" + numbered("%d,", 64) + "]"
+	for _, c := range []struct {
+		keys    string
+		stages  int
+		problem string
+	}{
+		{"", 1025, "f:1029:7: the stages up to this one are over the limit of 1024 stages"},
+		{"env: {" + numbered("V%d: a, ", 100) + "}", 201, "20000 variables"},
+		{"matrix: {A: " + values + ", B: " + values + "}", 5, "16384 matrix cells"},
+		{"matrix: {A: [a], exclude: {A: " + values + "}}", 32, `2000 values in "exclude"`},
+		{`when: {paths: ["re:.{1000}"]}`, 20, "2000 path patterns"},
+		{`when: {paths: ["` + strings.Repeat("{*,*,*,*}", 6) + `"]}`, 1, "2000 path patterns"},
+	} {
+		text := "x-stage: &s {run: make, " + c.keys + "}\npipelines:\n  default:\n    stages:\n" + numbered("      s%d: *s\n", c.stages)
+		_, err := fileUnder(t, "f").Parse([]byte(text))
+		must.Fail(t, err, c.problem)
+	}
+}
+
 func TestSchemaOfAPipelineFile(t *testing.T) {
 	validate := validatorOf(t, PipelineFileSchema())
 	must.OK(t, validate(string(ownStage("default", "matrix: {A: [b]}"))))

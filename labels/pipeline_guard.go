@@ -29,13 +29,23 @@ func (r *reading) pipelineFileUnsigned(required []string) bool {
 	return r.changesPipelineFile() && !slices.ContainsFunc(r.pipelineFileSigners(required), func(category string) bool {
 		// Nobody is known to be behind some adopted ones.
 		by := r.Signatures[category].By
-		return r.signed(category) == Approved && by.ID != 0 && !r.isOwnWork(by)
+		return r.signed(category) == Approved && by.ID != 0 && !r.isOwnWork(by) && r.signedForPipelineFile(category)
 	})
+}
+
+// signedForPipelineFile keeps an assignment, which the author may make, from stretching an earlier signature over the file.
+func (r *reading) signedForPipelineFile(category string) bool {
+	precedes := func(assigned stamp) bool { return assigned.before(r.Signatures[category].Stamp) }
+	return r.isRelease(category) || r.ownsPipelineFile(category) || slices.ContainsFunc(r.Assigned[category].Flag.SetBy, precedes)
+}
+
+func (r *reading) ownsPipelineFile(category string) bool {
+	return slices.Contains(r.ownersOf(r.policy.PipelineFile.Path), category)
 }
 
 // awaitsPersonForPipelineFile keeps the tests from signing for a category that owns the file.
 func (r *reading) awaitsPersonForPipelineFile(category string, required []string) bool {
-	return r.pipelineFileUnsigned(required) && slices.Contains(r.ownersOf(r.policy.PipelineFile.Path), category)
+	return r.pipelineFileUnsigned(required) && r.ownsPipelineFile(category)
 }
 
 func (r *reading) pipelineFileBlockers() (blockers []Blocker) {
@@ -47,8 +57,9 @@ func (r *reading) pipelineFileBlockers() (blockers []Blocker) {
 		blockers = append(blockers, Blocker{Kind: BlockedByRecheck, Why: whyPipelineFileUnread(path, failure)})
 	}
 	if r.pipelineFileUnsigned(required) {
-		b := Blocker{Kind: BlockedByPipelineFile, Subject: path, Why: whyPipelineFileUnsigned(path, r.pipelineFileSigners(required))}
-		for _, category := range r.pipelineFileSigners(required) {
+		categories := without(r.pipelineFileSigners(required), func(category string) bool { return r.maySign(category).Empty() })
+		b := Blocker{Kind: BlockedByPipelineFile, Subject: path, Why: whyPipelineFileUnsigned(path, categories)}
+		for _, category := range firstSet(categories, r.policy.CategoryNames()) {
 			b.Who = b.Who.Union(r.maySign(category))
 		}
 		blockers = append(blockers, b)
@@ -146,7 +157,7 @@ func (j *judging) checkNewestPipeline() Need {
 func whyPipelineFileUnsigned(path string, categories []string) string {
 	why := "It changes " + code(path) + ", which decides how it is tested, so a person has to sign for that file"
 	if len(categories) == 0 {
-		return why + ". No category owns it."
+		return why + ". No category that owns it has anyone who may, but a signer can `assign` theirs and then sign."
 	}
 	return why + ": a signer of " + strings.ReplaceAll(all(categories), ", ", " or ") + "."
 }

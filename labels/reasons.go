@@ -240,6 +240,9 @@ func whyNoPrecheck(base string) string { return "There is no pre-check for " + c
 
 // whyTestsFailed offers `retest` only where it would be accepted.
 func whyTestsFailed(runs []run) string {
+	if slices.ContainsFunc(runs, func(r run) bool { return r.FileBroken }) {
+		return "The pipeline file could not be used, so no test ran. Once it is mended, comment `please test`."
+	}
 	if slices.ContainsFunc(runs, func(r run) bool { return r.is(RunFailed) && (r.Adopted || r.External) }) {
 		return "The tests failed. Push a fix, or comment `please test` to run them all again."
 	}

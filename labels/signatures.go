@@ -109,7 +109,7 @@ func (j *judging) sign(status Status) *outcome {
 		return stop
 	}
 	if status == Approved && j.signsOwnWork() {
-		return &outcome{verdict: Refused, why: whyOwnPullRequest, who: j.signersOf(categories[0])}
+		return &outcome{verdict: Refused, why: whyOwnPullRequest, who: j.maySign(categories[0])}
 	}
 	for _, category := range categories {
 		j.setSignature(category, status)

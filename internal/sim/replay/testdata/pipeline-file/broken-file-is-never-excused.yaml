@@ -8,6 +8,7 @@ steps:
     expect:
       has: [tests-rejected]
       says: ["```text\n.pleasetest.yaml:5:42: the server does not allow the secret \"DEPLOY_KEY\"", ".pleasetest.yaml:5:54: unknown key"]
+      never_says: [retest]
   - comment: {by: tester, body: ignore tests-rejected ib-failure}
     expect: {reaction: "-1", state: open, has: [tests-rejected]}
   - comment: {by: tester, body: retest}
