@@ -175,3 +175,22 @@ func TestWhatWasAskedForIsPartOfARecipeThatNamesIt(t *testing.T) {
 		must.Equal(t, cachingJob{run: with, spec: spec}.recipe() == cachingJob{run: without, spec: spec}.recipe(), same)
 	}
 }
+
+func TestARunnerFetchesTheSeedOfAJobThatItPrepares(t *testing.T) {
+	eachCacheWorld(t, func(t *testing.T, w *cacheWorld) {
+		kernels, r := gpuStage("kernels"), w.busyRunner("box", Scope{}, 1)
+		kernels.Cache = []string{"~/.nv"}
+		build := onH100(1, kernels)
+		asIB(&build)
+		w.start(build)
+		must.OK(t, r.UploadCache(t.Context(), r.next().Lease, strings.NewReader("kernels")))
+		w.start(onH100(2, kernels))
+		r.prepares("kernels")
+		files := r.files[r.offer.Prepared[0].Job]
+		files.PreparedJob = files.Job
+		_, err := w.r.OpenSeed(t.Context(), files.Lease, *files.Cache.Seed)
+		must.FailWith(t, err, protocol.ErrLeaseLost)
+		w.r = r.testRunner
+		must.Equal(t, w.seedOf(files), "kernels")
+	})
+}

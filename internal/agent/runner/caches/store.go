@@ -205,7 +205,7 @@ func recordedSize(dir string) int64 {
 
 // recordSize measures an entry, and notes that it was used then. If that fails, the next runner measures it.
 func recordSize(dir string, used time.Time) (size int64) {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, _ error) error {
 		if entry == nil {
 			return nil
 		}
