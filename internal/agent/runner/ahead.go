@@ -90,13 +90,13 @@ func (s *preparations) update(ctx context.Context, upcoming protocol.Upcoming) {
 	starting := s.starting
 	s.work.Go(func() {
 		defer close(p.done)
-		if p.draft.check() != nil {
-			return
-		}
 		select {
 		case <-starting:
-			p.run(ctx, waiting, s.turn)
 		case <-waiting.Done():
+		}
+		// Without a sandbox, another job may be at the one path that suits the cache.
+		if a := p.draft; a.check() == nil && (!a.bare() || len(r.cacheUsers.rivalsOf(a)) == 0) {
+			p.run(ctx, waiting, s.turn)
 		}
 	})
 }
@@ -175,11 +175,20 @@ func (p *preparation) try(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(p.draft.TimeLimit))
 	defer cancel()
-	return p.draft.prepareFiles(ctx, p.output)
+	a := p.draft
+	if err := a.prepareFiles(ctx, p.output); err != nil {
+		return err
+	}
+	// Sources must be newer than all that another job builds where this one can see it, so their dates may have to wait.
+	if !a.runner.sandbox.KeepsApart(a.sandboxJob("", nil)) || len(a.runner.cacheUsers.rivalsOf(a)) > 0 {
+		return nil
+	}
+	return a.setFileTimes(ctx, p.output)
 }
 
 func (p *preparation) removeFiles() {
 	if p.output != nil {
+		p.draft.returnCaches(context.Background(), p.output)
 		p.output.close()
 	}
 	p.draft.removeFiles()

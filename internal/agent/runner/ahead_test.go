@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -186,15 +185,15 @@ func TestAPassingFaultInPreparingCostsNoTry(t *testing.T) {
 	must.Contain(t, log, "\nsecond\n")
 }
 
-// tellOf answers the claims of a runner that has prepared nothing with a job to prepare.
+// tellOf answers the next claim with a job to prepare, in the place of any others.
 func (s *testServer) tellOf(files protocol.Assignment) {
 	s.intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		body := must.Get(io.ReadAll(r.Body))
-		if r.Body = io.NopCloser(bytes.NewReader(body)); len(s.jobs) == 0 && !bytes.Contains(body, []byte(`"prepared"`)) {
-			protocol.WriteMessage(w, protocol.Answer{Upcoming: &protocol.Upcoming{Add: files.Job, Files: &files}})
-		} else {
+		if !strings.HasSuffix(r.URL.Path, "/claim") {
 			next.ServeHTTP(w, r)
+			return
 		}
+		s.intercept = nil
+		protocol.WriteMessage(w, protocol.Answer{Upcoming: &protocol.Upcoming{Add: files.Job, Files: &files}})
 	}
 }
 
@@ -324,4 +323,66 @@ func TestAOneShotRunnerReportsTheTimeOfItsCard(t *testing.T) {
 			t.Errorf("got %v", times)
 		}
 	})
+}
+
+func (s *testServer) sandboxed() Options {
+	_, options := s.machine(h100)
+	options.Sandbox.Off = false
+	if isolated := must.Get(sandbox.New(options.Sandbox)); isolated.Check(s.t.Context()) != nil {
+		s.t.Skip("needs a working bubblewrap")
+	}
+	return options
+}
+
+func TestAKeptCacheGoesToAPreparedJobAndComesBackUnused(t *testing.T) {
+	t.Parallel()
+	s := newTestServer(t)
+	core, events := observer.New(zap.InfoLevel)
+	options := s.sandboxed()
+	options.Logger = zap.New(core)
+	start(t, newTestRunner(t, options))
+	job := protocol.Assignment{
+		Run: 9, Job: 5, Stage: "unit", TimeLimit: protocol.Duration(time.Minute), Cards: []string{h100.ID}, Script: "echo -n x >>~/.cache/runs; cat ~/.cache/runs",
+		Cache: &protocol.Cache{Paths: []string{"~/.cache"}, Key: "key", Name: "name"},
+	}
+	s.awaitResult(s.add(job))
+	for i, used := range []bool{true, false} {
+		must.Eventually(t, "the last job to go", func() bool { return len(attemptDirs(options)) == 0 })
+		s.with(func() { s.tellOf(job.Files()) })
+		must.Eventually(t, "the preparation", func() bool { return events.FilterMessage("job prepared").Len() > i })
+		if !used {
+			s.with(func() { s.tellOf(protocol.Assignment{Job: 6}) })
+			must.Eventually(t, "the preparation to go", func() bool { return len(attemptDirs(options)) == 0 })
+		}
+		_, log := s.awaitResult(s.add(job))
+		must.Contain(t, log, "is as the last job on this runner left it\n", "\nxx"+strings.Repeat("x", i)+"\n")
+		must.Equal(t, strings.Contains(log, preparedNote), used)
+	}
+}
+
+func TestAPreparedJobIsNewerThanWhatTheLastOneBuiltOutsideItsFiles(t *testing.T) {
+	c := newBusyCard(t, nil)
+	built := filepath.Join(t.TempDir(), "built")
+	next := c.queueRun(c.sources("second\n"), onCard("[ b.txt -nt "+built+" ]"))
+	c.awaitEvent("job prepared", 1)
+	must.WriteFile(t, built, "")
+	c.free()
+	_, log := c.awaitEnd(next, ci.OutcomePassed)
+	must.Contain(t, log, preparedNote)
+}
+
+func TestWithoutASandboxTheNextJobGetsThePathThatItsCacheSuits(t *testing.T) {
+	c := newBusyCard(t, nil)
+	paths := filepath.Join(t.TempDir(), "paths")
+	var last ci.Owner
+	for range 3 {
+		stage := onCard("pwd >>" + paths + "; touch out")
+		stage.Cache, stage.Artifacts = []string{"~/.cache"}, []string{"out"}
+		last = c.queueRun(c.sources("second\n"), stage)
+	}
+	c.awaitEvent("job prepared", 1)
+	c.free()
+	c.awaitEnd(last, ci.OutcomePassed)
+	used := strings.Fields(string(must.Get(os.ReadFile(paths))))
+	must.Equal(t, used, []string{used[0], used[0], used[0]})
 }

@@ -32,7 +32,6 @@ type attempt struct {
 	markStarted context.CancelFunc
 	// jobFiles has all that prepareFiles leaves.
 	*jobFiles
-	stageCache stageCache
 }
 
 func (r *Runner) newAttempt(assignment protocol.Assignment) *attempt {
@@ -61,6 +60,7 @@ func (a *attempt) giveCardsBack() {
 // run carries out the attempt. The end of ctx stops the job, but leaves a little time to report.
 func (a *attempt) run(ctx context.Context) {
 	a.log.Info("job started", zap.Strings("cards", a.Cards))
+	defer a.runner.cacheUsers.enter(a)()
 	defer a.cleanUp()
 
 	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -102,6 +102,7 @@ func (a *attempt) cleanUp() {
 // perform does the work while its log is uploaded. awaitLog waits for the rest
 // of the log to arrive.
 func (a *attempt) perform(work, upload context.Context) (result protocol.Result, awaitLog func() error) {
+	a.awaitCache(work)
 	output, err := a.createFiles()
 	if err != nil {
 		return infraError(fmt.Errorf("preparing the workspace: %w", err)), func() error { return nil }

@@ -55,11 +55,7 @@ func (c *capacity) offer(claim *protocol.Claim) <-chan struct{} {
 			MemoryMiB: int64(card.MemoryMiB), Busy: c.busy[card.ID] || closed, Problem: c.problemWith(card),
 		})
 	}
-	for _, u := range c.uploads {
-		if u.released {
-			claim.Released = append(claim.Released, u.attempt)
-		}
-	}
+	claim.Released = c.releasedAttempts()
 	c.countTime()
 	claim.CardTime = maps.Clone(c.clock.totals)
 	return c.changed

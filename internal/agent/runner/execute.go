@@ -21,20 +21,20 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 		return infraError(err)
 	}
 	limit := time.Duration(a.TimeLimit)
-	ctx, cancel := context.WithTimeoutCause(work, limit,
+	deadline := time.Now().Add(limit)
+	ctx, cancel := context.WithDeadlineCause(work, deadline,
 		&stopError{protocol.OutcomeTimedOut, fmt.Sprintf("the time limit of %s was reached", limit)})
 	defer cancel()
 	ctx, awaitProbe := a.probeCards(ctx)
 	defer awaitProbe()
 
+	defer a.returnCaches(work, output)
 	if err := a.obtainFiles(ctx, output); err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
-	releaseCaches, err := a.setFileTimes(ctx, output)
-	if err != nil {
+	if err := a.setFileTimes(ctx, output); err != nil {
 		return notStarted(ctx, err)
 	}
-	defer releaseCaches(work)
 	found, err := a.newFindings(ctx, a.scriptDir)
 	if err != nil {
 		return notStarted(ctx, err)
@@ -47,6 +47,7 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 			return notStarted(ctx, nil)
 		}
 	}
+	a.stageCache.deadline = deadline.Add(uploadAllowance)
 	result := a.runScript(ctx, a.scriptDir, found, output)
 	if awaitProbe(); isUnfit(context.Cause(ctx)) {
 		return stopped(ctx)

@@ -17,8 +17,11 @@ type fileTimes struct {
 	// inputs and baseline are what it has unpacked.
 	inputs, baseline []archive.Contents
 	job              *dates.Job
-	// finished says that the script ended by itself, and lingering that a process of it could not be killed.
-	finished, lingering bool
+	// release is set while the job has its caches.
+	release func()
+	// untouched says that the script has not begun, finished that it ended by itself, and lingering that a process of it
+	// could not be killed.
+	untouched, finished, lingering bool
 }
 
 // version names the sources by their pinned commits.
@@ -33,16 +36,20 @@ func (a *attempt) version() string {
 	return strings.Join(words, " ")
 }
 
-// setFileTimes takes the job's caches and sets the times of its files. end gives the caches back.
-func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(context.Context), err error) {
+// setFileTimes takes the job's caches and sets the times of its files. A job that was prepared may have them
+// already. returnCaches must follow.
+func (a *attempt) setFileTimes(ctx context.Context, output *spool) error {
+	if a.times.release != nil {
+		return nil
+	}
 	release, err := a.reserveStorage(ctx, output)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	stage, err := a.takeCache(ctx, output)
 	if err != nil {
 		release()
-		return nil, fmt.Errorf("opening the stage's cache: %w", err)
+		return fmt.Errorf("opening the stage's cache: %w", err)
 	}
 	a.times.job, err = a.runner.records.Set(ctx, dates.Files{
 		Workspace: a.workspace(), Sources: a.tree.Sources(), Inputs: a.times.inputs, Storage: a.storage, Stage: stage, Note: output.note,
@@ -53,34 +60,36 @@ func (a *attempt) setFileTimes(ctx context.Context, output *spool) (end func(con
 		if a.Cache != nil {
 			a.keepCache(ctx, output)
 		}
-		return nil, fmt.Errorf("setting the times of the files: %w", err)
+		return fmt.Errorf("setting the times of the files: %w", err)
 	}
 	a.times.inputs, a.times.baseline = nil, nil
-	end = func(ctx context.Context) {
-		if a.times.lingering {
-			return // it may still write to them
-		}
-		if a.times.finished {
-			a.times.job.Finish()
-		}
-		collected := a.collectCache(output)
-		if err := a.times.job.End(ctx); err != nil {
-			a.log.Warn("the dates of the sources were not saved, so the next job builds everything", zap.Error(err))
-		}
-		release()
-		if collected {
-			a.keepCache(ctx, output)
-		}
-	}
+	a.times.release = release
 	// Git runs here without a sandbox, so it must not meet what an earlier job has left, such as a hook.
 	if err = a.tree.RefreshIndex(ctx); err == nil {
 		err = a.placeCache(output)
 	}
-	if err != nil {
-		end(ctx)
-		return nil, err
+	a.times.untouched = err == nil
+	return err
+}
+
+// returnCaches gives back what setFileTimes took, if anything.
+func (a *attempt) returnCaches(ctx context.Context, output *spool) {
+	release := a.times.release
+	if release == nil || a.times.lingering { // a process that lingers may still write to them
+		return
 	}
-	return end, nil
+	a.times.release = nil
+	if a.times.finished || a.times.untouched {
+		a.times.job.Finish()
+	}
+	collected := a.collectCache(output)
+	if err := a.times.job.End(ctx); err != nil {
+		a.log.Warn("the dates of the sources were not saved, so the next job builds everything", zap.Error(err))
+	}
+	release()
+	if collected {
+		a.keepCache(ctx, output)
+	}
 }
 
 // reserveStorage gets what the runner itself lets jobs keep.

@@ -32,6 +32,22 @@ func (c *capacity) forget(attempt int64) {
 	c.releaseUploads()
 }
 
+// released lists the attempts that have given their cards back.
+func (c *capacity) released() []int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.releasedAttempts()
+}
+
+func (c *capacity) releasedAttempts() (attempts []int64) {
+	for _, u := range c.uploads {
+		if u.released {
+			attempts = append(attempts, u.attempt)
+		}
+	}
+	return attempts
+}
+
 func (c *capacity) releaseUploads() {
 	for _, u := range c.uploads[:min(len(c.uploads), uploadsPerCard*len(c.machine.GPUs))] {
 		c.releaseUpload(u)

@@ -17,9 +17,10 @@ type jobFiles struct {
 	// outsideLinks are the absolute links of the inputs.
 	outsideLinks []string
 	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
-	baseline string
-	storage  sandbox.Storage
-	times    fileTimes
+	baseline   string
+	storage    sandbox.Storage
+	times      fileTimes
+	stageCache stageCache
 }
 
 // obtainFiles takes the files that were prepared for the job, or else makes them.

@@ -31,19 +31,20 @@ import (
 
 // Runner takes jobs from one server.
 type Runner struct {
-	options   Options
-	log       *zap.Logger
-	transport *http.Transport
-	client    *protocol.Client
-	session   string
-	shell     []string
-	capacity  *capacity
-	ahead     *preparations
-	timing    timing
-	lifetime  *lifetime
-	locks     cardLocks
-	records   dates.Records
-	sharing   sharingJobs
+	options    Options
+	log        *zap.Logger
+	transport  *http.Transport
+	client     *protocol.Client
+	session    string
+	shell      []string
+	capacity   *capacity
+	ahead      *preparations
+	timing     timing
+	lifetime   *lifetime
+	locks      cardLocks
+	records    dates.Records
+	sharing    sharingJobs
+	cacheUsers cacheUsers
 	// flavourFound says that a probe has given Options.Flavour as a card's own.
 	flavourFound bool
 	// cardFailed tells watchCards to probe again soon.

@@ -45,6 +45,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 func (a *attempt) runScript(ctx context.Context, dir string, found *findings, output *spool) protocol.Result {
 	reading, endReading := found.follow(output.lineCount())
 	masked := a.secrets.NewWriter(io.MultiWriter(output, reading))
+	a.times.untouched = false
 	endScript := a.runner.capacity.beginScript(a.Cards)
 	time.AfterFunc(sandboxStart, a.markStarted)
 	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -94,7 +95,7 @@ func (a *attempt) prepareCache(ctx context.Context) {
 // chooseCache returns what the last such job left on this runner, or else the seed, and says which.
 func (a *attempt) chooseCache(ctx context.Context) (dir, origin string) {
 	// The dates of a job that could not be killed stay in use under this name, and its directory's may come again.
-	dir, seed := filepath.Join(string(a.dir), fmt.Sprint("cache-", a.Attempt)), a.Cache.Seed
+	dir, seed := filepath.Join(string(a.dir), "cache-"+rand.Text()), a.Cache.Seed
 	switch {
 	case a.runner.caches.Take(a.cacheName(), dir):
 		return dir, "is as the last job on this runner left it"
@@ -119,10 +120,6 @@ func (a *attempt) takeCache(ctx context.Context, output *spool) (sandbox.Storage
 		return sandbox.Storage{}, nil
 	}
 	c := &a.stageCache
-	c.deadline = time.Now().Add(time.Duration(a.TimeLimit) + uploadAllowance)
-	if limit, ok := ctx.Deadline(); ok {
-		c.deadline = limit.Add(uploadAllowance)
-	}
 	var origin string
 	c.dir, origin = a.chooseCache(ctx)
 	cache, err := caches.Load(c.dir, a.Cache.Paths, caches.Site{Workspace: a.workspace(), Home: a.dir.home(), Dir: a.scriptDir})

@@ -91,9 +91,14 @@ func (s *Sandbox) chooseSet(scope, version string) *cacheSet {
 	return s.cacheSets[name][i]
 }
 
+// lendsCaches tells whether the job gets any of the runner's own.
+func (s *Sandbox) lendsCaches(job Job) bool {
+	return job.CacheScope != "" && slices.ContainsFunc(s.options.Caches, func(path string) bool { return !job.hasOwnCache(cachePlace(path)) })
+}
+
 // openCaches keeps the job's caches from jobs with other sources until release is called.
 func (s *Sandbox) openCaches(job Job) (mounts []mount, release func(), err error) {
-	if job.CacheScope == "" || !slices.ContainsFunc(s.options.Caches, func(path string) bool { return !job.hasOwnCache(cachePlace(path)) }) {
+	if !s.lendsCaches(job) {
 		return nil, func() {}, nil
 	}
 	scope, err := filepath.Abs(filepath.Join(s.options.CacheDir, CacheName(job.CacheScope)))

@@ -36,8 +36,15 @@ func (s *Sandbox) Reserve(job Job) (storage Storage, release func(), err error) 
 			storage.Mounts = append(storage.Mounts, m.host)
 		}
 	}
-	// A template can name volumes of its own.
-	_, preset := presets[strings.TrimSpace(s.options.Container)]
-	storage.Shared = s.bare(job) || len(storage.Mounts) > 0 || job.Image != "" && !preset
+	storage.Shared = s.shares(job)
 	return storage, release, nil
 }
+
+func (s *Sandbox) shares(job Job) bool {
+	// A template can name volumes of its own.
+	_, preset := presets[strings.TrimSpace(s.options.Container)]
+	return s.bare(job) || slices.ContainsFunc(s.mounts, func(m mount) bool { return m.writable }) || job.Image != "" && !preset
+}
+
+// KeepsApart says that no other job can write where this one reads.
+func (s *Sandbox) KeepsApart(job Job) bool { return !s.shares(job) && !s.lendsCaches(job) }
