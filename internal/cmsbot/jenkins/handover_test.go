@@ -113,6 +113,19 @@ func TestHandoverOfAFileSurvivesACrash(t *testing.T) {
 	}
 }
 
+func TestJenkinsTakesNoStagesAndIsToldOfAClosing(t *testing.T) {
+	s := newJenkinsWorld(t, byFiles, "rules: {cancel_on_close: true}\n")
+	pull := s.OpenPull()
+	pull.ExpectReaction(pull.Say("core-signer", "please test unit"), "-1")
+	s.Contains(pull.OnlyComment("reply").Body, "cannot be asked for single stages")
+	s.expectFiles()
+	pull.Say("core-signer", "please test")
+	s.expectFiles(testsFile)
+	pull.Say("core-signer", "close")
+	s.Wait(time.Minute)
+	s.expectFiles(abortFile)
+}
+
 func TestHandoverIsDroppedWhenItIsNoLongerWanted(t *testing.T) {
 	for name, change := range map[string]func(*jenkinsWorld, harness.Thread, harness.Thread){
 		"abort": func(_ *jenkinsWorld, pull, _ harness.Thread) { pull.Say("core-signer", "abort") },

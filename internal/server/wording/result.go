@@ -76,7 +76,7 @@ func (t Thread) afterPartialRun() string {
 	case t.View.Tests == labels.Pending:
 		return "A partial run does not allow a merge. Comment `please test` for the full one."
 	case blocked:
-		return "A partial run does not allow a merge. " + t.Why(b)
+		return "This was a partial run. " + t.Why(b)
 	}
 	return "This was a partial run. The full run's result stands."
 }
