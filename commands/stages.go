@@ -75,10 +75,11 @@ func (r reader) stagesOf(list words) (stages, gpus []string, mistake *Mistake) {
 		name, known := strings.ToLower(withoutBackticks(word)), r.isStage(word)
 		gpu, isGPU := r.policy.GPUs.Canonical(name)
 		_, nearGPU := spelling.Closest(name, gpuNames(r.policy))
+		meansStage := known && (marked || r.row.Kind == Test)
 		switch brands := r.policy.GPUs.Brands(); {
 		case r.row.Kind == Retest && name == config.GPUTest && !marked && len(brands) > 0:
 			gpus = append(gpus, brands...)
-		case isGPU && !(known && (marked || r.row.Kind == Test)):
+		case isGPU && !meansStage:
 			gpus = append(gpus, gpu)
 		case known:
 			stages = append(stages, name)

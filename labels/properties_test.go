@@ -1,10 +1,12 @@
 package labels_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/test/must"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -75,7 +77,16 @@ func TestAStoredStateGoesOnAsTheOriginal(t *testing.T) {
 	forEveryFact(t, func(s *story, fact labels.Fact) {
 		outcome := func(state labels.State) []byte {
 			r := labels.Apply(state, fact, s.world.policy, s.now)
-			return fmt.Appendf(encode(t, r.State), "%+v %+v", r.Need, r.Effects)
+			text := encode(t, r.State)
+			for i, effect := range r.Effects {
+				// A partial run gets a copy of its pipeline, whose address means nothing.
+				if start, ok := effect.(labels.StartRun); ok {
+					text = append(text, must.Get(json.Marshal(start.Pipeline))...)
+					start.Pipeline = nil
+					r.Effects[i] = start
+				}
+			}
+			return fmt.Appendf(text, "%+v %+v", r.Need, r.Effects)
 		}
 		wantSame(t, fmt.Sprintf("after %+v", fact), outcome(decode(t, encode(t, s.state))), outcome(s.state))
 	})

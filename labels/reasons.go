@@ -336,6 +336,8 @@ func whyTestsRun(r run) string {
 	switch {
 	case r.is(RunWaiting):
 		return whyAwaitsPrecheck
+	case r.isRepeat() && len(r.Beside) > 0:
+		return "The tests are being run again, because " + code(r.Base) + " or a repository beside it has moved since their last result."
 	case r.isRepeat():
 		return "The tests are being run again, because " + code(r.Base) + " has moved since their last result."
 	}

@@ -35,12 +35,13 @@ func projects(t *testing.T) []project {
 			"test for el9_amd64_gcc14", "build", "abort", "retest", "enable gpu", "enable none", "type bug", "type feature",
 			"type -bug", "urgent", "ignore build-warnings", "ignore none", "test parameters:\nworkflow = 1.0",
 			"test parameters:\nenable = threading\npull_request = #7", "backport #8", "allow @guest test rights", "plese test",
+			"test unit-tests", "test unit-tests",
 		},
 	}, {
 		name: "minimal", policy: minimal(t), bases: []string{"main", "next"},
 		owners:  map[string]string{"src/a.c": "core", "src/b.c": "core", "kernels/a.cu": "gpu"},
 		signers: map[string][]string{"core": {"maintainer"}, "gpu": {"gpu-reviewer"}},
-		chatter: []string{"build", "abort", "retest", "enable gpu", "enable none", "urgent", "status"},
+		chatter: []string{"build", "abort", "retest", "enable gpu", "enable none", "urgent", "status", "test gpu", "test build", "retest test"},
 	}}
 }
 
