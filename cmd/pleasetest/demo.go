@@ -19,13 +19,16 @@ const readingPause = 500 * time.Millisecond
 
 func newDemoCommand() *cobra.Command {
 	var options demo.Options
+	var own demoProjectFlags
 	cmd := &cobra.Command{
 		Use:     "demo",
 		Short:   "Watch a pull request go from its first comment to its merge, then try one yourself",
-		Example: "  pleasetest demo",
+		Example: "  pleasetest demo\n  pleasetest demo --project . --config pleasetest.yaml",
 		Long: "Play a pull request through the real server and runners, against a local stand-in for GitHub.\n" +
 			"Then open the address that it prints, pick a role, and comment and push yourself.\n\n" +
-			"It needs only git: no account, network or GPU. It leaves no file behind.",
+			"It needs only git: no account, network or GPU. It leaves no file behind.\n\n" +
+			"With --project it plays on your own checkout and configuration: open a pull request from your working\n" +
+			"tree or a branch, and your stages run in the sandbox, as under `run local`. The checkout is only read.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop, err := startSimulation(cmd.Context())
@@ -33,6 +36,9 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			defer stop()
+			if options.Project, err = own.complete(cmd); err != nil {
+				return err
+			}
 			options.Out = cmd.OutOrStdout()
 			if isTerminal(options.Out) {
 				options.Pause = readingPause
@@ -46,6 +52,8 @@ func newDemoCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.Play, "play", false, "skip the story, and open the playground at once")
 	cmd.MarkFlagsMutuallyExclusive("once", "play")
 	cmd.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:0", "the server's `address`, on loopback only; port 0 is any free one")
+	own.addTo(cmd)
+	cmd.MarkFlagsMutuallyExclusive("once", "project")
 	return cmd
 }
 

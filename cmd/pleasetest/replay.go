@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,8 +14,8 @@ import (
 )
 
 type replayFlags struct {
-	config        string
-	json, verbose bool
+	config, project string
+	json, verbose   bool
 	replay.Options
 }
 
@@ -28,7 +29,7 @@ func newReplayCommand() *cobra.Command {
 			"for all such files below it. Nothing reaches GitHub.\n\n" +
 			"The scenario says how each run ends. With --execute the stages' scripts decide: they run on this\n" +
 			"machine, with no sandbox, so play only scenarios that you trust.",
-		Example: "  pleasetest replay --config pleasetest.yaml scenarios/\n  pleasetest replay --config pleasetest.yaml --execute scenario.yaml",
+		Example: "  pleasetest replay --config pleasetest.yaml scenarios/\n  pleasetest replay --config pleasetest.yaml --execute --project . scenario.yaml",
 		Args:    arguments(1, math.MaxInt, "name a scenario or a directory"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runReplay(cmd, flags, args) },
 	}
@@ -38,12 +39,13 @@ func newReplayCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&flags.json, "json", false, "print one line of JSON for each scenario")
 	cmd.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "also show the text of the bot's comments, and the end of each failed job's log")
 	cmd.Flags().BoolVar(&flags.Execute, "execute", false, "run the stages' scripts on real runners, with no sandbox")
+	cmd.Flags().StringVar(&flags.project, "project", "", "start every scenario from the files of this checkout or `directory`, which is only read")
 	cmd.Flags().StringVar(&flags.Container, "container", "", "with --execute, run stages that name an image with this `program`: apptainer, podman, docker or a template")
 	allowEnvironment(cmd.Flags(), "config")
 	return cmd
 }
 
-func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
+func runReplay(cmd *cobra.Command, flags replayFlags, args []string) (err error) {
 	if flags.config == "" {
 		return errors.New("name the configuration file with --config")
 	}
@@ -67,6 +69,13 @@ func runReplay(cmd *cobra.Command, flags replayFlags, args []string) error {
 	options.Config = configuration
 	if err := options.Check(ctx); err != nil {
 		return err
+	}
+	if flags.project != "" {
+		done, openErr := options.UseProject(ctx, flags.project)
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = cmp.Or(err, done()) }()
 	}
 	failed := 0
 	for result := range replay.PlayFiles(ctx, paths, options) {

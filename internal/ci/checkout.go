@@ -31,6 +31,8 @@ type Local struct {
 	Submodules map[string]string `json:"submodules,omitempty"`
 	// LFS are directories on this machine that hold LFS objects.
 	LFS []string `json:"lfs,omitempty"`
+	// Offline leaves out the submodules and LFS files that are not on this machine.
+	Offline bool `json:"offline,omitempty"`
 }
 
 // Reads tells whether the run has a private repository, as a checkout or as a submodule.

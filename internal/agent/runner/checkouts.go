@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -12,8 +13,12 @@ import (
 )
 
 func (a *attempt) checkOut(ctx context.Context, log io.Writer) (dir string, err error) {
+	checkouts := slices.Clone(a.Checkouts)
+	for i := 0; i < len(checkouts) && a.runner.options.Local != nil; i++ {
+		checkouts[i].Local = a.runner.options.Local(checkouts[i])
+	}
 	a.tree, err = a.runner.cache.Prepare(ctx, checkout.Request{
-		Workspace: a.workspace(), Checkouts: a.Checkouts, Run: a.Run, Access: a.askAccess, Log: log,
+		Workspace: a.workspace(), Checkouts: checkouts, Run: a.Run, Access: a.askAccess, Log: log,
 	})
 	return a.tree.Dir, err
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/text/weburl"
 )
 
@@ -49,6 +51,8 @@ type Options struct {
 	Workspace string
 	// SharesWorkspace says that the caller has made Workspace for several runners, and lets only one have a job at a time.
 	SharesWorkspace bool
+	// Local, if set, gives a checkout copies on this machine of its submodules and LFS files, or returns nil.
+	Local func(protocol.Checkout) *ci.Local
 	// OneShot ends the runner after one job.
 	OneShot bool
 	// IdleTimeout, if not zero, ends a runner that has had no job for so long.

@@ -65,7 +65,8 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 		t.Note("That failed, so the commits and tags are those of your checkout.")
 	}
 	checkout.Local = &ci.Local{Origin: checkout.CloneURL, Submodules: map[string]string{}}
-	if isOwn {
+	// A pre-check's code is a stranger's, and gets nothing private.
+	if isOwn && !t.repetition.assignment.Untrusted {
 		t.Tree.lend(ctx, "", checkout.Local, t.repetition.recipe.Omissions)
 	}
 	checkout.CloneURL, checkout.CloneToken = dest, ""

@@ -4,7 +4,7 @@
 //
 // world.go starts the parts, story.go is the script, player.go acts it out, and
 // narrator.go prints what it sees. playground.go sets up what a visitor can do.
-// project/ is the repository under test.
+// project/ is the repository under test, unless project.go brings the user's own.
 package demo
 
 import (
@@ -27,6 +27,8 @@ type Options struct {
 	Listen string
 	// Once ends the demo with the story, where it would otherwise keep serving.
 	Once bool
+	// Project, if set, replaces the story and its repository.
+	Project *Project
 	// Play skips the story.
 	Play bool
 	// Pause is the time that a reader gets after each step.
@@ -50,6 +52,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer listener.Close()
 	w := &world{log: options.Logger}
+	if options.Project != nil {
+		w.own = &ownProject{Project: *options.Project}
+	}
 	defer func() { err = errors.Join(err, w.close()) }()
 
 	if err = w.start(ctx, listener); err == nil {
@@ -73,6 +78,9 @@ func Run(ctx context.Context, options Options) (err error) {
 
 func perform(ctx context.Context, w *world, options Options) error {
 	p := newPlayer(w, &terminal{out: options.Out, colour: options.Colour}, options.Pause)
+	if w.own != nil {
+		return host(ctx, w, p.narrator)
+	}
 	var err error
 	if options.Play {
 		err = p.skipStory(ctx)

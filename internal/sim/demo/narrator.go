@@ -200,7 +200,7 @@ func (n *narrator) printOutcome(colour style, name string, job ci.Job) {
 	if !job.StartedAt.IsZero() {
 		text += fmt.Sprintf(" in %.1f s", job.EndedAt.Sub(job.StartedAt).Seconds())
 	}
-	if job.Simulated {
+	if job.Simulated && job.UsesGPU() {
 		text += n.out.paint(yellow, " (simulated GPU)")
 	}
 	n.out.row(dim, "job", text)

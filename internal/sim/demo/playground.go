@@ -110,13 +110,16 @@ func buildFor(kernel, arch string, built bool) func(string) string {
 func (w *world) paceFile() string { return filepath.Join(w.dir, "pace") }
 
 func (w *world) mountPlayground(server http.Handler) {
-	for _, role := range roles {
+	for _, role := range w.roles {
 		w.github.AddUser(role.Login)
 	}
-	playground.Mount(playground.Options{
-		GitHub: w.github, Repo: w.repo, Branch: branch, ServerURL: w.url, Assets: server,
-		Roles: roles, Changes: changes, DataFiles: dataFiles, Jobs: w.latestJobs,
-	})
+	options := playground.Options{GitHub: w.github, Repo: w.repo, ServerURL: w.url, Assets: server, Roles: w.roles, Jobs: w.latestJobs}
+	if w.own != nil {
+		options.Branch, options.Project = w.own.Branch, w.own
+	} else {
+		options.Branch, options.Changes, options.DataFiles = branch, changes, dataFiles
+	}
+	playground.Mount(options)
 }
 
 // openForVisitors slows the jobs down, opens a pull request, and returns its address.

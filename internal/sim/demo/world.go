@@ -21,10 +21,12 @@ import (
 	"github.com/pleasetest/pleasetest/bot"
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/playground"
+	"github.com/pleasetest/pleasetest/internal/sim/standin"
 )
 
 var (
@@ -49,6 +51,9 @@ type world struct {
 	config *config.Config
 	github *fakegithub.Server
 	repo   *fakegithub.Repo
+	roles  []playground.Role
+	// own is nil in the demo's own repository.
+	own *ownProject
 	// store and queue are a second connection to the server's database, as `pleasetest token` makes.
 	store   *store.Store
 	queue   *queue.Queue
@@ -62,15 +67,16 @@ type world struct {
 // start may fail half way; close undoes whatever it did.
 func (w *world) start(ctx context.Context, listener net.Listener) (err error) {
 	w.url, w.failed = "http://"+listener.Addr().String(), make(chan error, 1)
-	if w.dir, err = os.MkdirTemp("", "pleasetest-demo-"); err != nil {
+	if w.dir, err = standin.TempDir("pleasetest-demo-"); err != nil {
 		return fmt.Errorf("making the demo's temporary directory: %w", err)
 	}
-	w.onClose(func() error { return os.RemoveAll(w.dir) })
-	filledIn := strings.ReplaceAll(configuration, "PACE_FILE", strconv.Quote(w.paceFile()))
-	if w.config, err = config.Parse("pleasetest.yaml", []byte(filledIn)); err != nil {
-		return err
+	w.onClose(func() error { return sandbox.RemoveTree(w.dir) })
+	if w.own != nil {
+		err = w.useProject(ctx)
+	} else {
+		err = w.useExample()
 	}
-	if err := w.startGitHub(); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := w.startServer(ctx, listener); err != nil {
@@ -83,19 +89,31 @@ func (w *world) start(ctx context.Context, listener net.Listener) (err error) {
 	return w.startRunners(ctx)
 }
 
-func (w *world) startGitHub() error {
-	files, err := projectFiles()
-	if err != nil {
-		return err
-	}
+func (w *world) startGitHub(appSlug string) (err error) {
 	gitDir := filepath.Join(w.dir, "github")
 	if err := os.Mkdir(gitDir, 0o700); err != nil {
 		return err
 	}
-	if w.github, err = fakegithub.Start(fakegithub.Options{Now: w.clock.now, GitDir: gitDir}); err != nil {
+	if w.github, err = fakegithub.Start(fakegithub.Options{Now: w.clock.now, GitDir: gitDir, AppSlug: appSlug}); err != nil {
 		return err
 	}
 	w.onClose(func() error { w.github.Close(); return nil })
+	return nil
+}
+
+func (w *world) useExample() error {
+	files, err := projectFiles()
+	if err != nil {
+		return err
+	}
+	filledIn := strings.ReplaceAll(configuration, "PACE_FILE", strconv.Quote(w.paceFile()))
+	if w.config, err = config.Parse("pleasetest.yaml", []byte(filledIn)); err != nil {
+		return err
+	}
+	if err := w.startGitHub(""); err != nil {
+		return err
+	}
+	w.roles = roles
 	for _, login := range w.config.Logins() {
 		w.github.AddUser(login)
 	}
@@ -153,19 +171,26 @@ func (w *world) startServer(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
+func (w *world) fleet(ctx context.Context) []runner.Options {
+	if w.own != nil {
+		return w.own.fleet(ctx, w)
+	}
+	// Visitors change only data, so the demo runs only its own scripts. It must not depend on bubblewrap.
+	bare := sandbox.Options{Off: true}
+	fleet := []runner.Options{{Name: "cpu", Slots: 2, Sandbox: bare}}
+	for _, flavour := range w.config.GPUs.Flavours {
+		fleet = append(fleet, runner.Options{Name: "simulated-" + flavour.Name, SimulatedGPUs: []string{flavour.Name}, Sandbox: bare})
+	}
+	return fleet
+}
+
 func (w *world) startRunners(ctx context.Context) error {
-	token, err := w.queue.CreateToken(ctx, queue.TokenSpec{Name: "demo"})
+	token, err := w.queue.CreateToken(ctx, queue.TokenSpec{Name: "demo", Scope: queue.Scope{Untrusted: true}})
 	if err != nil {
 		return err
 	}
-	fleet := []runner.Options{{Name: "cpu", Slots: 2}}
-	for _, flavour := range w.config.GPUs.Flavours {
-		fleet = append(fleet, runner.Options{Name: "simulated-" + flavour.Name, SimulatedGPUs: []string{flavour.Name}})
-	}
-	for _, options := range fleet {
+	for _, options := range w.fleet(ctx) {
 		options.Server, options.Token, options.Logger = w.url, token, w.log
-		// Visitors change only data, so the demo runs only its own scripts. It must not depend on bubblewrap.
-		options.Sandbox.Off = true
 		options.WorkDir = filepath.Join(w.dir, "runners", options.Name)
 		agent, err := runner.New(options)
 		if err != nil {

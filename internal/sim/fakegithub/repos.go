@@ -19,6 +19,8 @@ type RepoOptions struct {
 	Files map[string]string
 	// Modes are as in a Change.
 	Modes map[string]string
+	// History, if set, comes first, and Files are a commit on top of it only if there are any.
+	History *History
 	// LastNumber keeps the numbers up to it for threads that ask for them.
 	LastNumber int
 }
@@ -69,7 +71,7 @@ func (s *Server) CreateRepo(fullName string, options RepoOptions) (*Repo, error)
 	if err := checkBranchName(r.defaultBranch); err != nil {
 		return nil, err
 	}
-	root, err := r.commit("", "", s.admin(), Change{Files: options.Files, Modes: options.Modes, Message: "Start " + fullName})
+	root, err := r.firstTip(options)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package playground
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -100,8 +101,11 @@ func (s *site) comment(r *http.Request) (*fakegithub.Thread, error) {
 	return thread, err
 }
 
-// changesAt returns the prepared changes that would alter a commit or a branch.
-func (s *site) changesAt(ref string) []Change {
+// changesAt returns the project's sources, or the prepared changes that would alter a commit or a branch.
+func (s *site) changesAt(ctx context.Context, ref string) []Change {
+	if s.Project != nil {
+		return s.Project.Sources(ctx)
+	}
 	return slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool {
 		content, _ := s.Repo.File(ref, c.Path)
 		return c.Edit(content) == content
@@ -109,7 +113,7 @@ func (s *site) changesAt(ref string) []Change {
 }
 
 func (s *site) chosenChange(r *http.Request, ref string) (fakegithub.Change, error) {
-	for _, c := range s.changesAt(ref) {
+	for _, c := range s.changesAt(r.Context(), ref) {
 		if c.ID == r.PostForm.Get("change") {
 			content, _ := s.Repo.File(ref, c.Path)
 			return fakegithub.Change{Message: c.Title, Files: map[string]string{c.Path: c.Edit(content)}}, nil
@@ -161,15 +165,11 @@ func (s *site) pushEdit(r *http.Request) (*fakegithub.Thread, error) {
 
 // push commits as the pull request's author.
 func (s *site) push(r *http.Request, changeOn func(*http.Request, string) (fakegithub.Change, error)) (*fakegithub.Thread, error) {
-	thread, err := s.thread(r)
+	thread, err := s.openPullAt(r)
 	if err != nil {
 		return nil, err
 	}
-	view := thread.View()
-	if !view.IsPull || view.State != "open" {
-		return nil, api.Errorf(http.StatusConflict, "Only an open pull request takes a push.")
-	}
-	change, err := changeOn(r, view.Head)
+	change, err := changeOn(r, thread.View().Head)
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +179,18 @@ func (s *site) push(r *http.Request, changeOn func(*http.Request, string) (fakeg
 	if _, err := thread.Push(change); err != nil {
 		return nil, err
 	}
-	// GitHub's times are whole seconds, and the bot refuses a command from the second of a push.
-	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	awaitNextSecond()
 	return thread, nil
+}
+
+// awaitNextSecond follows a push: GitHub's times are whole seconds, and the bot refuses a command from the second of a push.
+func awaitNextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
+
+// openPullAt returns the pull request that the path names, if it is open.
+func (s *site) openPullAt(r *http.Request) (*fakegithub.Thread, error) {
+	thread, err := s.thread(r)
+	if err == nil && (!thread.View().IsPull || thread.View().State != "open") {
+		return nil, api.Errorf(http.StatusConflict, "Only an open pull request takes a push or a merge.")
+	}
+	return thread, err
 }

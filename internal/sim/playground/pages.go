@@ -53,8 +53,8 @@ type indexPage struct {
 	Changes []Change
 }
 
-func (s *site) showIndex(w http.ResponseWriter, _ *http.Request) error {
-	page := indexPage{Changes: s.changesAt(s.Branch)}
+func (s *site) showIndex(w http.ResponseWriter, r *http.Request) error {
+	page := indexPage{Changes: s.changesAt(r.Context(), s.Branch)}
 	for _, a := range slices.Backward(s.GitHub.Activities(0)) {
 		if a.Kind == fakegithub.Opened && a.Repo == s.Repo.FullName() {
 			thread := s.Repo.Thread(a.Number)
@@ -97,7 +97,7 @@ func (s *site) showThread(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if page.IsPull && page.State == "open" {
-		page.Changes, page.Files = s.changesAt(page.Head), s.filesAt(page.Head)
+		page.Changes, page.Files = s.changesAt(r.Context(), page.Head), s.filesAt(page.Head)
 		base := thread.MergeBase()
 		for i, f := range page.Files {
 			old, _ := s.Repo.File(base, f.Path)

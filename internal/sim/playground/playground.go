@@ -63,6 +63,8 @@ type Options struct {
 	// Roles start with the one that a visitor has at first.
 	Roles   []Role
 	Changes []Change
+	// Project, if set, takes the place of Changes and DataFiles.
+	Project Project
 	// DataFiles are all that a visitor may edit. No job may run them as code.
 	DataFiles []string
 	Jobs      func(ctx context.Context, number int) ([]Job, error)
@@ -106,7 +108,7 @@ func (s *site) addRoutes() {
 	for _, name := range []string{"assets/playground.css", "assets/playground.js"} {
 		s.mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, name) })
 	}
-	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
+	routes := map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                                      s.showIndex,
 		"GET " + s.root():                               s.showIndex,
 		"GET " + s.root() + "/pull/{number}":            s.showThread,
@@ -116,7 +118,13 @@ func (s *site) addRoutes() {
 		"POST " + s.root() + "/issues/{number}/comment": s.act(s.comment),
 		"POST " + s.root() + "/pull/{number}/push":      s.act(s.pushChange),
 		"POST " + s.root() + "/pull/{number}/edit":      s.act(s.pushEdit),
-	} {
+	}
+	if s.Project != nil {
+		routes["POST "+s.root()+"/pulls"] = s.act(s.openFromProject)
+		routes["POST "+s.root()+"/pull/{number}/push"] = s.act(s.pushFromProject)
+		routes["POST "+s.root()+"/pull/{number}/merge"] = s.act(s.merge)
+	}
+	for pattern, serve := range routes {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := serve(w, r); err != nil {
 				s.writeRefusal(w, err)
@@ -139,12 +147,14 @@ func (s *site) writeRefusal(w http.ResponseWriter, err error) {
 type frame[T any] struct {
 	Repo, ServerURL string
 	Roles           []Role
-	Data            T
+	// OwnProject says that the repository is the visitor's.
+	OwnProject bool
+	Data       T
 }
 
 func render[T any](s *site, w http.ResponseWriter, status int, page string, data T) error {
 	var body bytes.Buffer
-	if err := s.pages[page].Execute(&body, frame[T]{s.Repo.FullName(), s.ServerURL, s.Roles, data}); err != nil {
+	if err := s.pages[page].Execute(&body, frame[T]{s.Repo.FullName(), s.ServerURL, s.Roles, s.Project != nil, data}); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

@@ -83,31 +83,3 @@ func (a *ibAction) finish(p *player, id int64) error {
 	}
 	return p.endRun(build.RunID, ending{success, a.Results, a.Numbers})
 }
-
-// builtBranches returns what the repository is always built beside, and what its integration builds take in if the scenario may run any.
-func (w *world) builtBranches() (branches []config.RepositoryBranch) {
-	for _, branch := range w.policy.Branches {
-		branches = append(branches, branch.With...)
-	}
-	if !w.options.Execute && !slices.ContainsFunc(w.scenario.Steps.V, func(s *step) bool { return s.IB.Set }) {
-		return branches
-	}
-	for _, d := range w.configuration.IntegrationBuilds {
-		if slices.ContainsFunc(d.Branches, func(b config.RepositoryBranch) bool { return d.Builds(w.policy.Name, b.Branch) }) {
-			branches = slices.Concat(branches, d.Branches, d.With)
-		}
-	}
-	return branches
-}
-
-func (w *world) addBuiltBranch(b config.RepositoryBranch) error {
-	repo := w.github.Repo(b.Repository)
-	if repo == nil {
-		_, err := w.createRepo(b.Repository, fakegithub.RepoOptions{}, []string{b.Branch})
-		return err
-	}
-	if b.Branch == "" || repo.Tip(b.Branch) != "" {
-		return nil
-	}
-	return repo.CreateBranch(b.Branch, "")
-}

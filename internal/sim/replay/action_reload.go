@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/sim/standin"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -27,7 +28,7 @@ func (a *reloadAction) check(c *checker) {
 		}
 		text = strings.Replace(text, edit.Key, edit.Value, 1)
 	}
-	if a.edited, a.problem = withoutCMSBot([]byte(text)); a.problem == nil {
+	if a.edited, a.problem = standin.WithoutCMSBot([]byte(text)); a.problem == nil {
 		c.configuration = a.edited
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/standin"
 )
 
 // epoch is when every scenario's world is made, so that a replay repeats itself.
@@ -107,7 +107,7 @@ func (p *player) close() (err error) {
 
 func (p *player) setUp(options Options) (err error) {
 	p.options = options
-	if p.dir, err = makeTempDir(); err != nil {
+	if p.dir, err = standin.TempDir("pleasetest-replay-"); err != nil {
 		return err
 	}
 	p.cleanups = append(p.cleanups, func() error { return sandbox.RemoveTree(p.dir) })
@@ -129,19 +129,14 @@ func (p *player) setUp(options Options) (err error) {
 			return err
 		}
 		p.cleanups = append(p.cleanups, p.fleet.stop)
+		if options.project != nil {
+			p.fleet.template.Local = options.project.Supply(p.world.policy.Name)
+		}
 	}
 	if err := p.fitTo(options.Config); err != nil {
 		return err
 	}
 	return p.warmUp()
-}
-
-func makeTempDir() (string, error) {
-	parent, err := filepath.Abs(os.TempDir())
-	if err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(parent, "pleasetest-replay-")
 }
 
 func (p *player) startServer(options Options) error {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/standin"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
@@ -31,6 +33,26 @@ type Options struct {
 	Execute bool
 	// Container is the runners' program for stages that name an image.
 	Container string
+
+	// UseProject sets these.
+	project *standin.Project
+	history *fakegithub.History
+}
+
+// UseProject has every scenario start from the files in dir, as they now are. Call done after the last.
+func (o *Options) UseProject(ctx context.Context, dir string) (done func() error, err error) {
+	if o.project, err = standin.OpenProject(ctx, dir, o.Config.Repositories[0].Name); err != nil {
+		return nil, err
+	}
+	commit, err := o.project.Snapshot(ctx)
+	if err == nil {
+		o.history = &fakegithub.History{}
+		*o.history, err = o.project.History(ctx, commit)
+	}
+	if err != nil {
+		return nil, errors.Join(err, o.project.Close())
+	}
+	return o.project.Close, nil
 }
 
 func (o Options) database() string { return cmp.Or(o.Database, "replay.db") }
@@ -89,7 +111,7 @@ func (r Result) stoppedBy() (lines []string) {
 
 func playFile(ctx context.Context, path string, options Options) Result {
 	result := Result{Name: nameOfFile(path), Steps: []StepResult{}, path: path}
-	if options.Config, result.err = withoutCMSBot(options.Config.Source()); result.err != nil {
+	if options.Config, result.err = standin.WithoutCMSBot(options.Config.Source()); result.err != nil {
 		return result
 	}
 	s, err := load(path, options)

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/sim/standin"
 )
 
 // runners do the jobs through the runner protocol, and watch the queue through
@@ -45,19 +46,8 @@ func newRunners(ctx context.Context, database *store.Store, server http.RoundTri
 }
 
 func (r *runners) fitTo(configuration *config.Config) {
-	for _, pipeline := range configuration.Pipelines() {
-		for _, stage := range pipeline.Stages {
-			r.tags = append(r.tags, stage.Tags...)
-			if stage.GPU != nil {
-				r.cards = max(r.cards, stage.GPU.Count)
-			}
-		}
-	}
-	for _, policy := range configuration.Repositories {
-		tags, cards := policy.PipelineFile.Granted()
-		r.tags, r.cards = append(r.tags, tags...), max(r.cards, cards)
-	}
-	r.tags = sortedSet(r.tags)
+	tags, cards := standin.Demands(configuration)
+	r.tags, r.cards = sortedSet(append(r.tags, tags...)), max(r.cards, cards)
 }
 
 func (r *runners) run(ctx context.Context, id int64) (ci.Run, error) {

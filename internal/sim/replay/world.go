@@ -6,19 +6,15 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
+	"github.com/pleasetest/pleasetest/internal/sim/standin"
 )
 
-const (
-	otherAuthor = "other-author"
-	// maxMilestone is the highest milestone number that the stand-in is given.
-	maxMilestone = 10_000
-)
+const otherAuthor = "other-author"
 
 var mentionPattern = regexp.MustCompile(`@([A-Za-z0-9][\w-]*)(/?)`)
 
@@ -37,19 +33,16 @@ type world struct {
 
 func startWorld(s *scenario, o Options, gitDir string, now func() time.Time) (*world, error) {
 	w := &world{scenario: s, options: o, configuration: o.Config, policy: o.Config.Repository(s.Repo.V)}
-	options := fakegithub.Options{Now: now, GitDir: gitDir}
-	if len(w.policy.BotNames) > 0 {
-		options.AppSlug = w.policy.BotNames[0]
-	}
 	var err error
-	w.github, err = fakegithub.Start(options)
+	w.github, err = fakegithub.Start(fakegithub.Options{Now: now, GitDir: gitDir, AppSlug: standin.AppSlug(w.policy)})
 	return w, err
 }
 
 // populate makes the repositories, the people and the other pull requests.
 func (w *world) populate() (err error) {
-	w.base = cmp.Or(w.scenario.Base, defaultBranch(w.policy))
+	w.base = cmp.Or(w.scenario.Base, standin.DefaultBranch(w.policy))
 	branches, options := []string{w.base}, fakegithub.RepoOptions{Private: w.scenario.Private, Files: map[string]string{}, Modes: map[string]string{}}
+	options.History = w.options.history
 	maps.Copy(options.Files, w.scenario.BaseFiles)
 	for _, s := range w.scenario.Steps.V {
 		switch {
@@ -66,7 +59,7 @@ func (w *world) populate() (err error) {
 			options.Modes[path] = executable
 		}
 	}
-	if w.repo, err = w.createRepo(w.policy.Name, options, branches); err != nil {
+	if w.repo, err = w.stage().CreateRepo(w.policy.Name, options, branches...); err != nil {
 		return err
 	}
 	if err := w.follow(w.configuration); err != nil {
@@ -83,17 +76,23 @@ func (w *world) populate() (err error) {
 // follow adds the accounts, teams and built branches that a configuration names.
 func (w *world) follow(configuration *config.Config) error {
 	w.configuration, w.policy = configuration, cmp.Or(configuration.Repository(w.policy.Name), w.policy)
-	for _, built := range w.builtBranches() {
-		if err := w.addBuiltBranch(built); err != nil {
-			return err
-		}
+	if err := w.stage().AddBranches(w.builtBranches()); err != nil {
+		return err
 	}
 	w.addPeople()
 	return nil
 }
 
-// install puts the App on each account that has a repository. The webhooks of
-// all that was done so far are dropped, as the server is not up yet.
+func (w *world) stage() standin.GitHub {
+	return standin.GitHub{Server: w.github, Config: w.configuration}
+}
+
+// builtBranches leaves out those of integration builds if the scenario can run none.
+func (w *world) builtBranches() []config.RepositoryBranch {
+	return w.stage().BuiltBeside(w.policy, w.options.Execute || slices.ContainsFunc(w.scenario.Steps.V, func(s *step) bool { return s.IB.Set }))
+}
+
+// install puts the App on each account that has a repository.
 func (w *world) install() {
 	names := []string{w.policy.Name}
 	for _, other := range w.scenario.Others {
@@ -102,88 +101,16 @@ func (w *world) install() {
 	for _, built := range w.builtBranches() {
 		names = append(names, built.Repository)
 	}
-	for i, name := range names {
-		names[i], _, _ = strings.Cut(strings.ToLower(name), "/")
-	}
-	for _, owner := range sortedSet(names) {
-		w.github.Install(owner, fakegithub.InstallOptions{})
-	}
-	w.github.TakeDeliveries()
-}
-
-// createRepo makes the given branches, and the branches and milestones that the policy names.
-func (w *world) createRepo(name string, options fakegithub.RepoOptions, branches []string) (*fakegithub.Repo, error) {
-	policy := w.configuration.Repository(name)
-	if policy == nil {
-		policy = &config.Repository{Name: name}
-	}
-	options.DefaultBranch = defaultBranch(policy)
-	repo, err := w.github.CreateRepo(policy.Name, options)
-	if err != nil {
-		return nil, err
-	}
-	for _, branch := range policy.Branches {
-		if isName(branch) {
-			branches = append(branches, branch.Name)
-		}
-		branches = append(branches, branch.RetargetTo)
-	}
-	for _, branch := range branches {
-		if branch != "" && repo.Tip(branch) == "" {
-			if err := repo.CreateBranch(branch, ""); err != nil {
-				return nil, err
-			}
-		}
-	}
-	addMilestones(repo, policy)
-	return repo, nil
-}
-
-// isName tells whether a branch is an exact name, and not a pattern.
-func isName(branch *config.Branch) bool { return !strings.ContainsAny(branch.Name, "*?[{:") }
-
-func takesPulls(branch *config.Branch) bool {
-	return isName(branch) && branch.TakesPullRequests()
-}
-
-func defaultBranch(policy *config.Repository) string {
-	if i := slices.IndexFunc(policy.Branches, takesPulls); i >= 0 {
-		return policy.Branches[i].Name
-	}
-	return "main"
-}
-
-// addMilestones titles the numbered ones by their number, so they must come first.
-func addMilestones(repo *fakegithub.Repo, policy *config.Repository) {
-	var titles []string
-	highest := 0
-	for _, branch := range policy.Branches {
-		if n, err := strconv.Atoi(branch.Milestone); err == nil && n <= maxMilestone {
-			highest = max(highest, n)
-		} else if branch.Milestone != "" {
-			titles = append(titles, branch.Milestone)
-		}
-	}
-	for n := range highest {
-		repo.AddMilestone(strconv.Itoa(n + 1))
-	}
-	for _, title := range titles {
-		repo.AddMilestone(title)
-	}
+	w.stage().Install(names)
 }
 
 func (w *world) addPeople() {
-	for _, login := range slices.Concat(w.configuration.Logins(), w.mentioned()) {
+	w.stage().AddPeople(w.policy)
+	for _, login := range w.mentioned() {
 		w.github.AddUser(login)
 	}
 	for _, writer := range w.scenario.Writers {
 		w.repo.SetCollaborator(writer.V, fakegithub.Write)
-	}
-	for _, team := range teamsOf(w.policy) {
-		// Adding its first member creates a team.
-		org, slug, _ := strings.Cut(team, "/")
-		w.github.AddTeamMember(org, slug, fakegithub.AdminLogin)
-		w.github.RemoveTeamMember(org, slug, fakegithub.AdminLogin)
 	}
 	for _, team := range w.scenario.Teams {
 		org, slug, _ := strings.Cut(team.Key, "/")
@@ -207,18 +134,10 @@ func (w *world) mentioned() (logins []string) {
 	return logins
 }
 
-func teamsOf(policy *config.Repository) []string {
-	people := []config.People{policy.HoldManagers, policy.IssueTrackers, policy.Signers()}
-	for _, branch := range policy.Branches {
-		people = append(people, branch.ReleaseManagers)
-	}
-	return policy.Testers.Union(people...).Teams
-}
-
 func (w *world) addOther(other otherPull) (err error) {
 	repo := w.github.Repo(other.Repo.V)
 	if repo == nil {
-		if repo, err = w.createRepo(other.Repo.V, fakegithub.RepoOptions{}, nil); err != nil {
+		if repo, err = w.stage().CreateRepo(other.Repo.V, fakegithub.RepoOptions{}); err != nil {
 			return err
 		}
 	}
@@ -242,7 +161,7 @@ func (w *world) baseOfOther(repo *fakegithub.Repo) string {
 		return ""
 	}
 	for _, branch := range theirs.Branches {
-		if takesPulls(branch) && branch.Target == ours.Target {
+		if standin.TakesPulls(branch) && branch.Target == ours.Target {
 			return branch.Name
 		}
 	}

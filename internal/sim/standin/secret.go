@@ -1,4 +1,5 @@
-// Package standin makes what a simulation needs in place of the real thing: secrets, and a user's repository on the stand-in for GitHub.
+// Package standin is what replay and demo share in playing on someone's configuration: the repositories
+// and people that it names, their own checkout among them, and made-up secrets.
 package standin
 
 import (

@@ -162,6 +162,8 @@ func (b *builder) countLFS(files []lfsFile) error {
 func (b *builder) lfsServer(ctx context.Context, c *clone, written string) (remote, error) {
 	server := c.remote
 	switch repository, usual := strings.CutSuffix(strings.TrimRight(written, "/"), lfsSuffix); {
+	case b.local.Offline:
+		return server, &refusalError{"the project's checkout lacks it; run `git lfs pull` there"}
 	case written != "":
 		address, named, err := b.reach(ctx, c, repository)
 		if server = named; err != nil || !usual && address.Repository == "" {

@@ -174,9 +174,15 @@ func (b *builder) fillSubmodule(ctx context.Context, parent, c *clone, address s
 
 // locate prefers what is checked out in the working tree of `run local`, if that has the commit.
 func (b *builder) locate(ctx context.Context, parent, c *clone, address string) (err error) {
-	c.origin, c.remote, err = b.reach(ctx, parent, address)
 	own := b.local.Submodules[c.path]
+	if own == "" && b.local.Offline {
+		return &refusalError{"it is not checked out in the project; run `git submodule update --init --recursive` there"}
+	}
+	c.origin, c.remote, err = b.reach(ctx, parent, address)
 	if own == "" || (git{dir: own}).run(ctx, "cat-file", "-e", c.commit) != nil {
+		if b.local.Offline {
+			return &refusalError{"its commit is not checked out in the project; run `git submodule update --init --recursive` there"}
+		}
 		return err
 	}
 	if refused, ok := errors.AsType[*refusalError](err); ok {

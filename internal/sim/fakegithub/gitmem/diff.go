@@ -34,7 +34,7 @@ func (s *Store) diff(changes []Change, prefix string, from, to ID) []Change {
 		}
 		changes = s.diff(changes, prefix+name+"/", oldDirectory, newDirectory)
 	}
-	before, after := s.trees[from], s.trees[to]
+	before, after := s.tree(from), s.tree(to)
 	for name, entry := range before {
 		visit(name, entry, after[name])
 	}

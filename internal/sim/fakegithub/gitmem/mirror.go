@@ -43,6 +43,11 @@ func (m *Mirror) Sync(s *Store, head string, refs map[string]ID) error {
 		}
 		m.written++
 	}
+	if s.lender != nil {
+		if err := m.write("objects/info/alternates", []byte(s.lender.Objects()+"\n")); err != nil {
+			return err
+		}
+	}
 	var lines []byte
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		lines = fmt.Appendf(lines, "%s %s\n", refs[name], name)

@@ -66,6 +66,7 @@ type Store struct {
 	index   map[ID]int
 	trees   map[ID]Tree
 	commits map[ID]*Commit
+	lender  Lender
 }
 
 // NewStore returns an empty store.
@@ -90,7 +91,10 @@ func (s *Store) PutBlob(content string) ID { return s.put("blob", content) }
 // Blob returns a stored file's content.
 func (s *Store) Blob(id ID) (string, bool) {
 	i, known := s.index[id]
-	if !known || s.objects[i].kind != "blob" {
+	if !known {
+		return s.borrowed("blob", id)
+	}
+	if s.objects[i].kind != "blob" {
 		return "", false
 	}
 	return s.objects[i].body, true
@@ -102,16 +106,14 @@ func (s *Store) Content(e Entry) string {
 	if e.Mode == Submodule {
 		return "Subproject commit " + string(e.ID) + "\n"
 	}
-	if i, known := s.index[e.ID]; known {
-		return s.objects[i].body
-	}
-	return ""
+	content, _ := s.Blob(e.ID)
+	return content
 }
 
 // Tree returns a stored tree, which must not be changed.
 func (s *Store) Tree(id ID) (Tree, bool) {
-	tree, known := s.trees[id]
-	return tree, known
+	tree := s.tree(id)
+	return tree, tree != nil
 }
 
 // Names lists a tree in git's order, where a directory sorts as "name/".

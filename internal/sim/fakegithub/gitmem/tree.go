@@ -13,7 +13,7 @@ import (
 func (s *Store) Lookup(tree ID, path string) Entry {
 	entry := Entry{Directory, tree}
 	for name := range strings.SplitSeq(path, "/") {
-		entry = s.trees[entry.ID][name]
+		entry = s.tree(entry.ID)[name]
 	}
 	return entry
 }
@@ -24,7 +24,7 @@ func (s *Store) Walk(tree ID) iter.Seq2[string, Entry] {
 }
 
 func (s *Store) walk(id ID, prefix string, yield func(string, Entry) bool) bool {
-	tree := s.trees[id]
+	tree := s.tree(id)
 	for _, name := range tree.Names() {
 		entry := tree[name]
 		if !yield(prefix+name, entry) {
@@ -64,7 +64,7 @@ func checkEdit(path string, entry Entry) error {
 	if !slices.Contains([]Mode{Regular, Executable, Symlink, Submodule}, entry.Mode) {
 		return fmt.Errorf("%s: %q is not a file mode", path, entry.Mode)
 	}
-	if raw, err := hex.DecodeString(string(entry.ID)); err != nil || len(raw) != 20 {
+	if raw, err := hex.DecodeString(string(entry.ID)); err != nil || len(raw) != idBytes {
 		return fmt.Errorf("%s: %q is not an object id", path, entry.ID)
 	}
 	return nil
@@ -72,7 +72,7 @@ func checkEdit(path string, entry Entry) error {
 
 func (s *Store) edit(id ID, edits map[string]Entry) (Tree, error) {
 	tree := Tree{}
-	maps.Copy(tree, s.trees[id])
+	maps.Copy(tree, s.tree(id))
 	below := map[string]map[string]Entry{}
 	files := Tree{}
 	for path, entry := range edits {

@@ -1,4 +1,4 @@
-package replay
+package standin
 
 import (
 	"time"
@@ -6,9 +6,9 @@ import (
 	"github.com/pleasetest/pleasetest/config"
 )
 
-// withoutCMSBot reads a configuration as it acts once cms-bot is gone, with one
+// WithoutCMSBot reads a configuration as it acts once cms-bot is gone, with one
 // stage for each pipeline of Jenkins's. A request to the real Jenkins would start a real job.
-func withoutCMSBot(source []byte) (*config.Config, error) {
+func WithoutCMSBot(source []byte) (*config.Config, error) {
 	c, err := config.Parse("the configuration", source)
 	if err != nil {
 		return nil, err
