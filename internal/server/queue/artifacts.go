@@ -152,15 +152,18 @@ func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller, 
 	if err != nil {
 		return err
 	}
-	return q.serveArchive(w, r, granted.all())
+	return q.serveArchive(w, r, from, attempt.JobID, granted.all())
 }
 
 // serveArchive sends the one of the inputs that the request names.
-func (q *Queue) serveArchive(w http.ResponseWriter, r *http.Request, inputs []protocol.Input) error {
+func (q *Queue) serveArchive(w http.ResponseWriter, r *http.Request, from caller, jobID int64, inputs []protocol.Input) error {
 	asked := r.PathValue(protocol.ParamInput)
 	i := slices.IndexFunc(inputs, func(input protocol.Input) bool { return strconv.FormatInt(input.Attempt, 10) == asked })
 	if i < 0 {
 		return fmt.Errorf("%w: %.40q is not an input of this attempt", protocol.ErrBadRequest, asked)
+	}
+	if err := q.admitInput(r.Context(), from, jobID, inputs[i]); err != nil {
+		return err
 	}
 	file, err := q.openInput(r.Context(), inputs[i], r.URL.Query().Get(protocol.ParamSHA256))
 	if errors.Is(err, store.ErrNotFound) {

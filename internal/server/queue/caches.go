@@ -180,7 +180,7 @@ func (q *Queue) serveSeed(w http.ResponseWriter, r *http.Request, from caller, l
 	if err != nil {
 		return err
 	}
-	return q.sendSeed(w, r, attempt.JobID)
+	return q.sendSeed(w, r, from, attempt.JobID)
 }
 
 func (q *Queue) serveUpcomingSeed(w http.ResponseWriter, r *http.Request, from caller) error {
@@ -195,10 +195,10 @@ func (q *Queue) serveUpcomingSeed(w http.ResponseWriter, r *http.Request, from c
 	if len(grants) == 0 {
 		return fmt.Errorf("%w: this runner is not to prepare that job", protocol.ErrLeaseLost)
 	}
-	return q.sendSeed(w, r, jobID)
+	return q.sendSeed(w, r, from, jobID)
 }
 
-func (q *Queue) sendSeed(w http.ResponseWriter, r *http.Request, jobID int64) error {
+func (q *Queue) sendSeed(w http.ResponseWriter, r *http.Request, from caller, jobID int64) error {
 	j, err := q.loadCachingJob(r.Context(), jobID)
 	if err != nil {
 		return err
@@ -210,6 +210,9 @@ func (q *Queue) sendSeed(w http.ResponseWriter, r *http.Request, jobID int64) er
 	defer file.Close()
 	if refusal := j.refusal(s); refusal != "" {
 		return fmt.Errorf("%w: %s", protocol.ErrBadRequest, refusal)
+	}
+	if err := q.inheritSubmodules(r.Context(), from, jobID, s.Run); err != nil {
+		return err
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(w, r, "", time.Time{}, io.NewSectionReader(file, s.offset, s.size))

@@ -124,8 +124,8 @@ func (q *Queue) access(ctx context.Context, from caller, runID int64, request pr
 	if !found.Private {
 		return access, nil
 	}
-	if !from.scope.allows(class{Repositories: lowerSet([]string{found.Repository.Name})}) {
-		return protocol.Access{Refusal: "the runner's token is not for " + found.Repository.Name}, nil
+	if refusal := from.scope.refusal(found.Repository); refusal != "" {
+		return protocol.Access{Refusal: refusal}, nil
 	}
 	if !run.Reads(found.Repository.ID) {
 		if err := q.store.Write(ctx, func(tx *store.Tx) error { return q.addPrivateSubmodule(tx, runID, found.Repository) }); err != nil {
@@ -134,6 +134,49 @@ func (q *Queue) access(ctx context.Context, from caller, runID int64, request pr
 	}
 	access.CloneToken, err = q.options.CloneToken(ctx, found)
 	return access, err
+}
+
+func (s Scope) refusal(private ci.Repository) string {
+	if s.allows(class{Repositories: lowerSet([]string{private.Name})}) {
+		return ""
+	}
+	return "the runner's token is not for " + private.Name
+}
+
+// admitInput is inheritSubmodules for artifacts, which may be a baseline's.
+func (q *Queue) admitInput(ctx context.Context, from caller, jobID int64, input protocol.Input) error {
+	source, err := store.Get(ctx, q.store, func(tx *store.Tx) (ci.Run, error) {
+		attempt, err := tx.AttemptByID(input.Attempt)
+		if err != nil {
+			return ci.Run{}, err
+		}
+		return q.RunWithoutJobs(tx, attempt.RunID)
+	})
+	if err != nil {
+		return err
+	}
+	return q.inheritSubmodules(ctx, from, jobID, source.RunSpec)
+}
+
+// inheritSubmodules comes before a job gets files that another run has built. They may hold that run's
+// private submodules, whether or not the job's own commits name them.
+func (q *Queue) inheritSubmodules(ctx context.Context, from caller, jobID int64, source ci.RunSpec) error {
+	for _, repository := range source.PrivateSubmodules {
+		if refusal := from.scope.refusal(repository); refusal != "" {
+			return fmt.Errorf("%w: %s, which those files were built with", protocol.ErrBadRequest, refusal)
+		}
+		err := q.store.Write(ctx, func(tx *store.Tx) error {
+			job, err := tx.JobByID(jobID)
+			if err != nil {
+				return err
+			}
+			return q.addPrivateSubmodule(tx, job.RunID, repository)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // addPrivateSubmodule hides the run from those who cannot read the repository. It also keeps the

@@ -167,5 +167,5 @@ func (q *Queue) serveUpcomingInput(w http.ResponseWriter, r *http.Request, from 
 	if len(grants) == 0 {
 		return errNotToPrepare
 	}
-	return q.serveArchive(w, r, slices.Concat(lists.Map(grants, attemptInputs.all)...))
+	return q.serveArchive(w, r, from, jobID, slices.Concat(lists.Map(grants, attemptInputs.all)...))
 }

@@ -123,3 +123,32 @@ func TestEveryRunIsToldWhatItsCheckoutsHold(t *testing.T) {
 		w.Finish(job, "")
 	}
 }
+
+func TestWhatWasBuiltWithAPrivateSubmoduleIsAsPrivate(t *testing.T) {
+	policy := strings.Replace(harness.WithBaseline, "build: make", "build: {run: make, artifacts: [out], baseline_artifacts: [build]}", 1)
+	w := harness.New(t, policy+"checkout: {private: [acme/lib]}\n")
+	w.CreateRepo("acme/lib", true)
+	w.RequestBuild()
+	w.RunUntilIdle()
+	job := w.TakeJob()
+	w.Equal("the build's access", access(w, job, "acme/lib", "acme/widgets"), withToken)
+	w.OK(w.Runner.UploadArtifacts(w.Context(), job.Lease, strings.NewReader("an archive")))
+	w.Finish(job, "")
+	w.RunUntilIdle()
+	w.OpenStarted()
+
+	wide := w.Runner
+	w.Runner = protocol.NewClient(harness.PublicURL, w.NewToken(queue.TokenSpec{Name: "narrow", Scope: queue.Scope{Repositories: []string{"acme/widgets"}}}), w)
+	job = w.TakeJob()
+	_, err := w.Runner.OpenInput(w.Context(), job.Lease, job.Baseline.Inputs[0])
+	must.Fail(t, err, "the runner's token is not for acme/lib")
+	w.OK(w.Runner.Finish(w.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomeInfraError}))
+
+	w.Runner = wide
+	job = w.TakeJob()
+	page := fmt.Sprint("/runs/", job.Run)
+	w.Visitor().Text(page, http.StatusOK)
+	w.OK(must.Get(w.Runner.OpenInput(w.Context(), job.Lease, job.Baseline.Inputs[0])).Close())
+	w.Visitor().Text(page, http.StatusNotFound)
+	w.Visitor().ExpectWithout("main_2026", "/ibs")
+}

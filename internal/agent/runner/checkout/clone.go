@@ -75,7 +75,7 @@ func (b *builder) checkOut(ctx context.Context, m *mirror, c *clone) error {
 	steps.Go(func() error {
 		borrowing := git{dir: c.dir, env: []string{"GIT_OBJECT_DIRECTORY=" + filepath.Join(m.dir, "objects")}}
 		if err := borrowing.run(stepsCtx, "checkout", "--quiet", "--detach", c.commit, "--"); err != nil {
-			return err
+			return blameTree(err)
 		}
 		return c.readIndex()
 	})
@@ -92,6 +92,14 @@ func (b *builder) checkOut(ctx context.Context, m *mirror, c *clone) error {
 		}
 	}
 	return os.WriteFile(filepath.Join(c.gitDir, "packed-refs"), packed, 0o666)
+}
+
+// blameTree is for a tree that git refuses to work on, such as one whose .gitmodules is a link or is broken.
+func blameTree(err error) error {
+	if gitSaid(err, "error: invalid path '") || gitSaid(err, "fatal: bad config line") && gitSaid(err, ".gitmodules") {
+		return faultf("%v", err)
+	}
+	return err
 }
 
 func matchesAny(patterns []string, name string) bool {

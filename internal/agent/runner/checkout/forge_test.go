@@ -115,6 +115,10 @@ func commit(repo *fakegithub.Repo, change fakegithub.Change) string {
 	return must.Get(repo.Commit("main", change))
 }
 
+func propose(repo *fakegithub.Repo, change fakegithub.Change) *fakegithub.Thread {
+	return must.Get(repo.OpenPull(fakegithub.NewPull{Author: "author", Title: "A change", Change: change}))
+}
+
 // job asks for whole checkouts, as a server does by default. Its server allows the secret repositories that it lists.
 type job struct {
 	Request

@@ -30,7 +30,7 @@ func TestLFSFilesAreFetchedOnceAndLookUnchanged(t *testing.T) {
 		change.Files[fmt.Sprintf("many/%d.bin", i)] = app.PutLFS(fmt.Sprint(i))
 	}
 	commit(app, change)
-	j := h.job(app, must.Get(app.OpenPull(fakegithub.NewPull{Author: "author", Title: "More", Change: fakegithub.Change{Files: files{"b.bin": app.PutLFS("two")}}})))
+	j := h.job(app, propose(app, fakegithub.Change{Files: files{"b.bin": app.PutLFS("two")}}))
 	_, dir := j.prepare(cache)
 	must.OK(t, os.WriteFile(filepath.Join(dir, "a.bin"), []byte("bad"), 0o600))
 

@@ -70,7 +70,7 @@ func merge(ctx context.Context, tree git, repository string, head protocol.Head)
 	if exit, ok := errors.AsType[*gitError](tree.run(ctx, "merge-base", "HEAD", head.SHA)); ok && exit.code == 1 {
 		return &ConflictError{Conflict: conflict, Unrelated: true}
 	}
-	return failure
+	return blameTree(failure)
 }
 
 // unmergedFiles reads "mode id stage<TAB>path" entries, up to three for a path.

@@ -40,7 +40,7 @@ func TestSubmodulesAreThoseOfTheMergedTreeAndWorkOffline(t *testing.T) {
 		link{path: "refused", url: "/srv/git/x", commit: old},
 	)
 	change.Delete = []string{"gone"}
-	j := h.job(app, must.Get(app.OpenPull(fakegithub.NewPull{Author: "author", Title: "Move", Change: change})))
+	j := h.job(app, propose(app, change))
 	j.prepare(cache)
 
 	h.takeRequests()
@@ -80,11 +80,10 @@ func TestWhatGitmodulesMayNotDoIsLeftOut(t *testing.T) {
 		link{path: "j", url: "../moved", commit: sha},
 	)
 	change.Files["k"], change.Modes["k"] = sha, "160000"
-	commit(app, change)
 	h.answer("/org/moved", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, other.url+r.URL.RequestURI(), http.StatusMovedPermanently)
 	})
-	tree, dir := h.job(app).prepare(newCache(t))
+	tree, dir := h.job(app, propose(app, change)).prepare(newCache(t))
 	elsewhere := "the host " + strings.TrimPrefix(other.url, "http://") + " is not in checkout.hosts"
 	must.Equal(t, omitted(tree), []string{
 		"b: its name clashes with that of another submodule", "c: its name is not allowed", "d: its update setting is a command",
@@ -153,13 +152,16 @@ func TestAMissingCommitIsTheChangesFaultAndAnOutageIsNot(t *testing.T) {
 	_, err = h.job(app).try(cache)
 	wantFault(t, err, false, "502")
 
-	commit(app, fakegithub.Change{Files: files{".gitmodules": "[submodule \"lib\"]\n<<<<<<< ours\n"}})
-	j := h.job(app)
+	j := h.job(app, propose(app, fakegithub.Change{Files: files{".gitmodules": "[submodule \"lib\"]\n<<<<<<< ours\n"}}))
 	_, err = j.try(cache)
 	wantFault(t, err, true, "git cannot read line 2 of .gitmodules")
 	j.spec().Submodules = false
 	tree, _ := j.prepare(cache)
 	must.Equal(t, omitted(tree), nil)
+
+	change := fakegithub.Change{Files: files{".gitmodules": "elsewhere"}, Modes: files{".gitmodules": "120000"}}
+	_, err = h.job(app, propose(app, change)).try(cache)
+	wantFault(t, err, true, "invalid path '.gitmodules'")
 }
 
 func TestSubmodulesAreBoundedInDepthAndNumber(t *testing.T) {
