@@ -55,8 +55,11 @@ func retestExamples(policy *config.Repository) []string {
 	return slices.Concat([]string{"please retest"}, withFirst("please retest ", 1, laterStages(policy)), withFirst("please retest ", 1, policy.GPUs.Brands()))
 }
 
-// laterStages leaves out the first, which mostly builds.
+// laterStages leaves out the first, which mostly builds. With a pipeline file the policy's stages may never run.
 func laterStages(policy *config.Repository) []string {
+	if policy.PipelineFile != nil {
+		return nil
+	}
 	names := stageNames(policy)
 	return names[min(1, len(names)):]
 }
