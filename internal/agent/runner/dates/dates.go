@@ -189,8 +189,8 @@ func (j *Job) current() []stamp {
 	for i, source := range j.sources {
 		if source.Link {
 			times[i] = j.given[i]
-		} else if info, err := files.lstat(source.Path); err == nil {
-			times[i] = stampOf(info.ModTime())
+		} else if date, err := files.date(source.Path); err == nil {
+			times[i] = date
 		}
 	}
 	return times

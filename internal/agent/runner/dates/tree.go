@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // errNoDirectory says that a job or an artifact has put something else in a directory's place.
@@ -19,45 +22,65 @@ var errNoDirectory = errors.New("its directory cannot be opened")
 // the last file's directory open, as the next is mostly there too.
 type tree struct {
 	path    string
+	root    *os.Root
 	dirName string
-	dir     *os.Root
+	dir     *os.File
 }
 
 func (t *tree) close() {
+	t.leave()
+	if t.root != nil {
+		t.root.Close()
+	}
+}
+
+func (t *tree) leave() {
 	if t.dir != nil {
 		t.dir.Close()
 	}
 	t.dir = nil
 }
 
-func (t *tree) lstat(name string) (fs.FileInfo, error) {
+// enter returns the descriptor of a file's directory.
+func (t *tree) enter(name string) (_ int, err error) {
+	if t.root == nil {
+		if t.root, err = os.OpenRoot(t.path); err != nil {
+			return 0, err
+		}
+	}
 	if parent := path.Dir(name); t.dir == nil || parent != t.dirName {
-		t.close()
-		root, err := os.OpenRoot(t.path)
-		if err != nil {
-			return nil, err
-		}
-		defer root.Close()
-		if info, err := root.Stat(parent); err != nil || !info.IsDir() { // opening a pipe would block
-			return nil, errNoDirectory
-		}
-		if t.dir, err = root.OpenRoot(parent); err != nil {
-			return nil, err
+		t.leave()
+		if t.dir, err = t.root.OpenFile(parent, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NONBLOCK, 0); err != nil {
+			if info, statErr := t.root.Stat(parent); statErr != nil || !info.IsDir() {
+				err = errNoDirectory
+			}
+			return 0, err
 		}
 		t.dirName = parent
 	}
-	return t.dir.Lstat(path.Base(name))
+	return int(t.dir.Fd()), nil
 }
 
-// setDate passes over a file that is gone, and a link, which setting its time would follow.
-func (t *tree) setDate(name string, date stamp) error {
-	switch info, err := t.lstat(name); {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errNoDirectory):
-		return nil
-	case err != nil || info.Mode().Type() == fs.ModeSymlink:
-		return err
+func (t *tree) date(name string) (stamp, error) {
+	var info unix.Stat_t
+	dir, err := t.enter(name)
+	if err == nil {
+		err = unix.Fstatat(dir, path.Base(name), &info, unix.AT_SYMLINK_NOFOLLOW)
 	}
-	return t.dir.Chtimes(path.Base(name), time.Time{}, date.time())
+	return stampOf(time.Unix(info.Mtim.Unix())), err
+}
+
+// setDate passes over a file that is gone. Of a link it dates the link itself.
+func (t *tree) setDate(name string, date stamp) error {
+	dir, err := t.enter(name)
+	if err == nil {
+		at := unix.NsecToTimespec(int64(date))
+		err = unix.UtimesNanoAt(dir, path.Base(name), []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW)
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNoDirectory) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }
 
 func apply(ctx context.Context, dir string, dates map[string]stamp) error {
