@@ -58,10 +58,19 @@ func describe(t *testing.T, root string) map[string]string {
 	return found
 }
 
+func packTo(ctx context.Context, w io.Writer, root string, selection Selection, limits Limits) (Report, error) {
+	plan, err := Select(ctx, root, selection, limits)
+	if err != nil {
+		return Report{}, err
+	}
+	defer plan.Close()
+	return plan.Report, plan.Write(ctx, w)
+}
+
 func pack(t *testing.T, root string, selection Selection) ([]byte, Report) {
 	t.Helper()
 	var packed bytes.Buffer
-	report, err := Pack(t.Context(), &packed, root, selection, Limits{})
+	report, err := packTo(t.Context(), &packed, root, selection, Limits{})
 	must.OK(t, err)
 	return packed.Bytes(), report
 }
@@ -132,7 +141,7 @@ func TestPatterns(t *testing.T) {
 		}
 	}
 	for _, pattern := range []string{"", "/etc", "../..", "out/../../../x"} {
-		if _, err := Pack(t.Context(), io.Discard, root, Selection{Dir: "r", Patterns: []string{pattern}}, Limits{}); !errors.Is(err, ErrUnsafe) {
+		if _, err := packTo(t.Context(), io.Discard, root, Selection{Dir: "r", Patterns: []string{pattern}}, Limits{}); !errors.Is(err, ErrUnsafe) {
 			t.Errorf("%q: got %v", pattern, err)
 		}
 	}
@@ -188,12 +197,12 @@ func TestLimitsRefuseBeforeReadingContent(t *testing.T) {
 	}
 	root := tree(t, "a", "b")
 	for limits, want := range map[Limits]error{{Bytes: 2, Entries: 2}: nil, {Bytes: 1}: ErrTooLarge, {Entries: 1}: ErrTooLarge} {
-		if _, err := Pack(t.Context(), io.Discard, root, everything, limits); !errors.Is(err, want) {
+		if _, err := packTo(t.Context(), io.Discard, root, everything, limits); !errors.Is(err, want) {
 			t.Errorf("%+v: got %v", limits, err)
 		}
 	}
 	must.OK(t, os.Truncate(root+"/a", huge.Size))
-	_, err := Pack(t.Context(), io.Discard, root, everything, Limits{})
+	_, err := packTo(t.Context(), io.Discard, root, everything, Limits{})
 	must.FailWith(t, err, ErrTooLarge)
 }
 
@@ -214,7 +223,7 @@ func TestCancellation(t *testing.T) {
 	packed, _ := pack(t, root, everything)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, packErr := Pack(ctx, io.Discard, root, everything, Limits{})
+	_, packErr := packTo(ctx, io.Discard, root, everything, Limits{})
 	if _, err := Unpack(ctx, bytes.NewReader(packed), root, Limits{}); !errors.Is(err, context.Canceled) || !errors.Is(packErr, context.Canceled) {
 		t.Errorf("got %v and %v", packErr, err)
 	}
@@ -252,7 +261,7 @@ func TestTheNoteComesBackAndIsNoEntry(t *testing.T) {
 	for i, note := range slices.Repeat([]string{"", "x", strings.Repeat("x", MaxNote)}, len(formats)) {
 		var packed bytes.Buffer
 		selection := Selection{Dir: ".", Patterns: []string{"*"}, Note: []byte(note), Format: formats[i%len(formats)]}
-		_, err := Pack(t.Context(), &packed, tree(t, "file", "link -> file"), selection, Limits{})
+		_, err := packTo(t.Context(), &packed, tree(t, "file", "link -> file"), selection, Limits{})
 		must.OK(t, err)
 		into := t.TempDir()
 		got, err := Unpack(t.Context(), &packed, into, Limits{})
@@ -280,7 +289,7 @@ func TestPatternsTakeNamesAsTyped(t *testing.T) {
 		if diff := cmp.Diff([]string{"repo/" + want}, found); diff != "" || err != nil {
 			t.Errorf("finding %s: %v\n%s", pattern, err, diff)
 		}
-		report, err := Pack(t.Context(), io.Discard, dir, Selection{Dir: "repo", Patterns: []string{pattern}}, Limits{})
+		report, err := packTo(t.Context(), io.Discard, dir, Selection{Dir: "repo", Patterns: []string{pattern}}, Limits{})
 		if err != nil || report.Entries != 1 {
 			t.Errorf("packing %s: %+v, %v", pattern, report, err)
 		}

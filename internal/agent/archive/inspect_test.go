@@ -68,7 +68,7 @@ func packInspected(t *testing.T, content []byte, limits Limits) error {
 	t.Helper()
 	root := t.TempDir()
 	must.OK(t, os.WriteFile(filepath.Join(root, "a.bin"), content, 0o600))
-	_, err := Pack(t.Context(), io.Discard, root, Selection{Dir: ".", Patterns: []string{"*"}, Inspector: func() io.Writer { return &refuser{} }}, limits)
+	_, err := packTo(t.Context(), io.Discard, root, Selection{Dir: ".", Patterns: []string{"*"}, Inspector: func() io.Writer { return &refuser{} }}, limits)
 	if left, _ := os.ReadDir(root); len(left) != 1 {
 		t.Errorf("the search left %v", left)
 	}

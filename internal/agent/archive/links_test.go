@@ -83,16 +83,11 @@ func TestTheNextJobIsToldWhatItLacks(t *testing.T) {
 	})
 }
 
-func TestLinksThatCannotBeKeptAreLeftOut(t *testing.T) {
-	root := tree(t, "python -> /usr/bin/python3", "up -> ../x")
-	for want, selection := range map[string]Selection{
-		"":                        {Patterns: []string{"."}, Workspace: "/workspace", Format: tarball.Gzip},
-		"python>/usr/bin/python3": everything,
-	} {
-		packed, report := pack(t, root, selection)
-		must.Equal(t, listing(t, packed), want)
-		must.Equal(t, report.Entries+report.LeftOutCount, 2)
-	}
+func TestGzipLeavesOutTheLinksThatAReleasedRunnerRefuses(t *testing.T) {
+	root := tree(t, "python -> python3", "python3 -> /usr/bin/python3", "up -> ../x")
+	packed, report := pack(t, root, Selection{Patterns: []string{"."}, Workspace: "/workspace", Format: tarball.Gzip})
+	must.Equal(t, listing(t, packed), "python>python3")
+	must.Equal(t, report.LeftOutCount, 2)
 }
 
 func TestFindReadsAsTheJobWould(t *testing.T) {

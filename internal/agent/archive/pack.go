@@ -14,17 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
 )
 
-// Pack writes the selected part of root, with names relative to root.
-func Pack(ctx context.Context, w io.Writer, root string, selection Selection, limits Limits) (Report, error) {
-	plan, err := Select(ctx, root, selection, limits)
-	if err != nil {
-		return Report{}, err
-	}
-	defer plan.Close()
-	return plan.Report, plan.Write(ctx, w)
-}
-
-// Write reads the files and writes the archive. It can be called again.
+// Write reads the files and writes the archive, with names relative to the root. It can be called again.
 func (p *Plan) Write(ctx context.Context, w io.Writer) error {
 	header := tarball.Header{Note: p.selection.Note, Lacks: slices.Clone(p.LeftOut)}
 	for _, pattern := range p.Unmatched[:min(len(p.Unmatched), maxReported)] {

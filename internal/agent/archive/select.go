@@ -23,7 +23,7 @@ type Selection struct {
 	// Patterns are globs or plain paths, and may start with one "..". A
 	// directory stands for all that is in it, and a link for what it leads to.
 	Patterns []string
-	// Workspace is the root's path as the job saw it, if known. Mounts are the job's other directories.
+	// Workspace is the root's path as the job saw it, if that was another. Mounts are the job's other directories.
 	Workspace string
 	Mounts    []Mount
 	// CheckedOut, if set, tells whether a name is a source, or a directory with one. The next job has
@@ -221,8 +221,6 @@ func (s *selector) unfit(e entry) (reason string, err error) {
 		return "", err
 	case path.IsAbs(e.target) && s.Format == tarball.Gzip:
 		return fmt.Sprintf("the link %q leads to %q, and only a newer server keeps links that lead outside", e.name, written), nil
-	case path.IsAbs(e.target) && s.Workspace == "" && !path.IsAbs(written):
-		return fmt.Sprintf("the link %.200q climbs out to a place that is not known", e.name), nil
 	}
 	// Cleaning a target can make a secret in it unrecognisable.
 	return "", cmp.Or(s.inspect(written, "the target of the link", e.name), s.inspect(e.target, "the target of the link", e.name))
