@@ -64,9 +64,11 @@ func Unpack(ctx context.Context, r io.Reader, root string, limits Limits) (Conte
 		return Contents{}, fmt.Errorf("reading the archive: %w", err)
 	}
 	defer plain.Close()
+	ahead := readAhead(plain)
+	defer ahead.Close()
 	contents, sum := Contents{Note: head.Note, Lacks: head.Lacks}, crc32.NewIEEE()
 	u := unpacker{open: []directory{{Root: opened, name: "."}}, buffer: make([]byte, bufferSize), verbatim: limits.verbatim}
-	err = each(plain, limits, func(header *tar.Header, content io.Reader) error {
+	err = each(ahead, limits, func(header *tar.Header, content io.Reader) error {
 		sum.Reset()
 		if err := cmp.Or(u.write(header, contextReader{ctx, io.TeeReader(content, sum)}), ctx.Err()); err != nil {
 			return fmt.Errorf("unpacking %q: %w", header.Name, err)

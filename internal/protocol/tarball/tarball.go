@@ -92,9 +92,9 @@ func (w gzipWriter) Close() error {
 	return w.buffered.Flush()
 }
 
-// NewReader returns the tar stream of an archive of either format. It reads ahead until it is closed.
+// NewReader returns the tar stream of an archive of either format.
 func NewReader(r io.Reader) (io.ReadCloser, Header, error) {
-	in := bufio.NewReaderSize(r, 64<<10)
+	in := bufio.NewReaderSize(r, 256<<10)
 	start, err := in.Peek(len(frameMark))
 	if err != nil {
 		return nil, Header{}, cutShort(err)
@@ -115,7 +115,7 @@ func NewReader(r io.Reader) (io.ReadCloser, Header, error) {
 			return nil, Header{}, cutShort(err)
 		}
 	}
-	plain, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false))
+	plain, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, Header{}, err
 	}

@@ -9,11 +9,16 @@ import (
 	"maps"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
+
+// minPart is the fewest files that are worth a goroutine.
+const minPart = 1000
 
 // errNoDirectory says that a job or an artifact has put something else in a directory's place.
 var errNoDirectory = errors.New("its directory cannot be opened")
@@ -83,13 +88,20 @@ func (t *tree) setDate(name string, date stamp) error {
 	return fmt.Errorf("%s: %w", name, err)
 }
 
+// apply dates several parts of the tree at once, since nothing else can run before the script.
 func apply(ctx context.Context, dir string, dates map[string]stamp) error {
-	files := tree{path: dir}
-	defer files.close()
-	for _, name := range slices.Sorted(maps.Keys(dates)) {
-		if err := cmp.Or(files.setDate(name, dates[name]), ctx.Err()); err != nil {
-			return err
-		}
+	parts, ctx := errgroup.WithContext(ctx)
+	for names := range slices.Chunk(slices.Sorted(maps.Keys(dates)), max(minPart, len(dates)/runtime.GOMAXPROCS(0)+1)) {
+		parts.Go(func() error {
+			files := tree{path: dir}
+			defer files.close()
+			for _, name := range names {
+				if err := cmp.Or(files.setDate(name, dates[name]), ctx.Err()); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
-	return nil
+	return parts.Wait()
 }
