@@ -26,6 +26,8 @@ var errNotPrepared = errors.New("the runner had not prepared the job as it is no
 type preparations struct {
 	runner *Runner
 	list   []*preparation
+	// any tells attempts whether the last claim listed one.
+	any atomic.Bool
 	// turn lets one be made or removed at a time, so they take little from running jobs, and old ones go before new ones come.
 	turn *semaphore.Weighted
 	// starting closes when the latest GPU job has begun its script. Until then it has the machine to itself.
@@ -59,6 +61,7 @@ func (s *preparations) offer(claim *protocol.Claim) {
 	if options := s.runner.options; options.OneShot || options.Workspace != "" {
 		return
 	}
+	s.any.Store(len(s.list) > 0)
 	claim.Prepares = min(2*len(claim.Cards), protocol.MaxPrepared)
 	for _, p := range s.list {
 		claim.Prepared = append(claim.Prepared, protocol.Prepared{Job: p.draft.Job, Failed: p.failed.Load()})

@@ -38,7 +38,7 @@ func newCapacity(slots int, cards []gpu.Card) *capacity {
 	return &capacity{
 		freeSlots: slots, machine: gpu.Report{GPUs: cards},
 		busy: map[string]bool{}, retired: map[string]string{}, changed: make(chan struct{}),
-		clock: cardClock{time.Now(), map[string]protocol.CardTime{}, map[string]bool{}, map[string]time.Time{}},
+		clock: cardClock{time.Now(), map[string]protocol.CardTime{}, map[string]bool{}, map[string]time.Time{}, make(chan struct{})},
 	}
 }
 

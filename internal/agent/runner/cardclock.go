@@ -17,6 +17,8 @@ type cardClock struct {
 	// inScript has the cards on which a script runs, and passed when one last exited 0, if that was their last.
 	inScript map[string]bool
 	passed   map[string]time.Time
+	// begun is closed, and replaced, when a script begins on a card.
+	begun chan struct{}
 }
 
 // countTime comes before each change in which cards are fit or run a script.
@@ -42,6 +44,10 @@ func (c *capacity) beginScript(ids []string) (end func(passed bool)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.countTime()
+		if running && len(ids) > 0 {
+			close(c.clock.begun)
+			c.clock.begun = make(chan struct{})
+		}
 		for _, id := range ids {
 			c.clock.inScript[id] = running
 			if delete(c.clock.passed, id); passed {
@@ -51,6 +57,13 @@ func (c *capacity) beginScript(ids []string) (end func(passed bool)) {
 	}
 	set(true, false)
 	return func(passed bool) { set(false, passed) }
+}
+
+// nextScript closes when a script next begins on a card.
+func (c *capacity) nextScript() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.clock.begun
 }
 
 // haveJustPassed says whether a script has just exited 0 on each of the cards.

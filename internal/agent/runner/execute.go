@@ -52,7 +52,7 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if awaitProbe(); isUnfit(context.Cause(ctx)) {
 		return stopped(ctx)
 	}
-	a.giveCardsBack()
+	a.makeWay(work)
 	return a.report(work, a.scriptDir, found, result, output)
 }
 

@@ -9,11 +9,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/dates"
 )
 
 // fileTimes is what an attempt knows about the times of its files.
 type fileTimes struct {
+	sources []checkout.Source
 	// inputs and baseline are what it has unpacked.
 	inputs, baseline []archive.Contents
 	job              *dates.Job
@@ -52,7 +54,7 @@ func (a *attempt) setFileTimes(ctx context.Context, output *spool) error {
 		return fmt.Errorf("opening the stage's cache: %w", err)
 	}
 	a.times.job, err = a.runner.records.Set(ctx, dates.Files{
-		Workspace: a.workspace(), Sources: a.tree.Sources(), Inputs: a.times.inputs, Storage: a.storage, Stage: stage, Note: output.note,
+		Workspace: a.workspace(), Sources: a.times.sources, Inputs: a.times.inputs, Storage: a.storage, Stage: stage, Note: output.note,
 		Baseline: a.times.baseline, BaselineDir: filepath.Join(a.dir.home(), baselineDir),
 	})
 	if err != nil {

@@ -1,9 +1,25 @@
 package runner
 
-import "slices"
+import (
+	"context"
+	"slices"
+	"time"
+)
 
 // uploadsPerCard bounds the jobs that have given their cards back and still have files, so a slow server cannot fill the disk.
 const uploadsPerCard = 2
+
+// handoverLimit bounds the time for which an upload waits for the next job to start.
+const handoverLimit = 500 * time.Millisecond
+
+// makeWay gives the cards back, and lets a prepared job start before packing takes the processors.
+func (a *attempt) makeWay(ctx context.Context) {
+	begun, waits := a.runner.capacity.nextScript(), len(a.cards) > 0 && a.runner.ahead.any.Load()
+	if a.giveCardsBack(); waits {
+		sleepUnless(ctx, handoverLimit, begun)
+		sleep(ctx, sandboxStart)
+	}
+}
 
 // upload is an attempt that needs its cards no longer.
 type upload struct {

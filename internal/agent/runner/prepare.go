@@ -43,6 +43,7 @@ func (a *attempt) prepareFiles(ctx context.Context, output *spool) (err error) {
 	if a.scriptDir, err = a.checkOutWithInputs(ctx, output); err != nil {
 		return err
 	}
+	a.times.sources = a.tree.Sources()
 	a.prepareCache(ctx)
 	a.baseline, err = a.unpackBaseline(ctx, output)
 	return err
