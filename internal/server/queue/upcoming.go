@@ -17,7 +17,7 @@ const (
 // upcomingJob is a queued job that needs a card.
 type upcomingJob struct {
 	store.UpcomingJob
-	class queuedClass
+	class *queuedClass
 	// preparers are runners, in the order in which they began. The job counts as the first one's.
 	preparers []int64
 }
@@ -35,7 +35,7 @@ func upcomingJobs(tx *store.Tx, classes []queuedClass, wanted func(class) bool) 
 		}
 		for i, row := range rows {
 			if i == 0 || rows[i-1].ID != row.ID {
-				jobs = append(jobs, upcomingJob{UpcomingJob: row, class: c})
+				jobs = append(jobs, upcomingJob{UpcomingJob: row, class: &c})
 			}
 			if last := &jobs[len(jobs)-1]; row.PreparerID != 0 {
 				last.preparers = append(last.preparers, row.PreparerID)
