@@ -2,7 +2,6 @@ package config
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -46,13 +45,10 @@ func (l *loader) checkout(raw rawCheckout) Checkout {
 	return c
 }
 
-// BuildTags returns glob patterns for the tags that integration builds make.
-func (c *Config) BuildTags() (patterns []string) {
-	for _, build := range c.IntegrationBuilds {
-		pattern := build.Name + strings.ReplaceAll("_####-##-##-####*", "#", "[0-9]")
-		if build.Tag && !slices.Contains(patterns, pattern) {
-			patterns = append(patterns, pattern)
-		}
+// TagPattern is a glob pattern for the tags that the build makes, or empty if it makes none.
+func (b *IntegrationBuild) TagPattern() string {
+	if !b.Tag {
+		return ""
 	}
-	return patterns
+	return b.Name + strings.ReplaceAll("_####-##-##-####*", "#", "[0-9]")
 }

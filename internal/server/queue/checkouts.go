@@ -46,7 +46,7 @@ func (q *Queue) wireCheckout(ctx context.Context, run ci.RunSpec, checkout ci.Ch
 	wire := protocol.Checkout{
 		Repository: checkout.Repository.Name, CloneURL: checkout.CloneURL, BaseBranch: checkout.BaseBranch, BaseSHA: checkout.BaseSHA,
 		Heads: lists.Map(checkout.Heads, func(head ci.Head) protocol.Head { return protocol.Head(head) }),
-		Local: checkout.Local, SkipTags: q.config().BuildTags(),
+		Local: checkout.Local, SkipTags: q.buildTags(""),
 	}
 	err := q.store.Read(ctx, func(tx *store.Tx) error {
 		policy, err := q.policyOf(tx, run)
@@ -62,6 +62,19 @@ func (q *Queue) wireCheckout(ctx context.Context, run ci.RunSpec, checkout ci.Ch
 		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
 	}
 	return wire, err
+}
+
+// buildTags gives the patterns of the tags that integration builds make in a repository, or in any if that is empty.
+func (q *Queue) buildTags(repository string) (patterns []string) {
+	for _, build := range q.config().IntegrationBuilds {
+		takesIn := func(b config.RepositoryBranch) bool {
+			return repository == "" || strings.EqualFold(b.Repository, repository)
+		}
+		if pattern := build.TagPattern(); pattern != "" && !slices.Contains(patterns, pattern) && slices.ContainsFunc(build.Branches, takesIn) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
 }
 
 func (q *Queue) serveAccess(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {

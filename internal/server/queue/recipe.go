@@ -59,6 +59,10 @@ func (q *Queue) Recipe(ctx context.Context, jobID, attemptID int64) (recipe api.
 	}
 	assignment, _, err := q.describe(ctx, j.Job, run, j.spec, inputs)
 	if err == nil {
+		// The reader may not see the builds of other repositories.
+		for i, checkout := range assignment.Checkouts {
+			assignment.Checkouts[i].SkipTags = q.buildTags(checkout.Repository)
+		}
 		recipe.Assignment = []byte(encode(assignment))
 	}
 	return recipe, err

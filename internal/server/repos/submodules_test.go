@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -151,4 +152,22 @@ func TestWhatWasBuiltWithAPrivateSubmoduleIsAsPrivate(t *testing.T) {
 	w.OK(must.Get(w.Runner.OpenInput(w.Context(), job.Lease, job.Baseline.Inputs[0])).Close())
 	w.Visitor().Text(page, http.StatusNotFound)
 	w.Visitor().ExpectWithout("main_2026", "/ibs")
+}
+
+func TestWhatWasLeftOutIsShownOnceAndAsText(t *testing.T) {
+	w := harness.New(t, harness.Manual+"      docs: make html\n")
+	pull := w.OpenStarted()
+	omission := ci.Omission{Repository: "acme/widgets", Path: "<b>`lib`", Reason: "the host <i>@someone is not in checkout.hosts"}
+	var run int64
+	for range 2 {
+		job := w.TakeJob()
+		run = job.Run
+		w.OK(w.Runner.Finish(w.Context(), job.Lease, protocol.Result{Outcome: protocol.OutcomePassed, Omissions: []ci.Omission{omission}}))
+	}
+	w.RunUntilIdle()
+	for _, text := range []string{pull.ResultComment(), w.Visitor().Page(fmt.Sprint("/runs/", run))} {
+		w.Equal("mentions", strings.Count(text, "is not in checkout"), 1)
+		w.ExpectAbsent(text, "<i>")
+	}
+	w.Equal("in the API", harness.Decode[api.Run](w.Visitor(), fmt.Sprint("runs/", run)).Omissions, []ci.Omission{omission})
 }

@@ -74,3 +74,16 @@ func (w *world) bareDir() (string, error) {
 	defer w.lock()()
 	return w.repo.syncMirror()
 }
+
+func TestRealGitLFSFetches(t *testing.T) {
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		t.Skip("needs git-lfs")
+	}
+	git, w := gitIn(t), newWorld(t, Options{GitDir: t.TempDir()})
+	pointer := w.repo.PutLFS("weights")
+	must.Get(w.repo.Commit("main", Change{Files: map[string]string{"model.bin": pointer}}))
+	git(true, "remote", "add", "origin", w.URL()+"/acme/widgets.git")
+	git(true, "fetch", "origin")
+	git(true, "lfs", "fetch", "origin", "origin/main")
+	must.Contain(t, git(true, "lfs", "ls-files", "--debug", "origin/main"), "download: true")
+}

@@ -85,3 +85,18 @@ func TestRunLocalTakesSubmodulesTagsAndLFSFilesFromTheWorkingTree(t *testing.T) 
 	must.Contain(t, output, "[build] committed edited old new v1 lib-1\n", "A server would leave out lib: its address is a local path", "LEFT OUT OF THE CHECKOUT")
 	want(t, "the checkout", c.digest(), before)
 }
+
+func TestARepeatedJobGetsItsSubmodulesTagsAndLFSFiles(t *testing.T) {
+	f := newFleet(t, "      build: echo $(cat lib/w.bin a.bin) $(git describe --abbrev=0)\n")
+	lib := must.Get(f.GitHub.CreateRepo("example/lib", fakegithub.RepoOptions{}))
+	sha := must.Get(lib.Commit("main", fakegithub.Change{Files: map[string]string{".gitattributes": inLFS, "w.bin": lib.PutLFS("inner\n")}}))
+	must.OK(t, f.Repo.CreateAnnotatedTag("v1", "main"))
+	must.Get(f.Repo.Commit("main", fakegithub.Change{Modes: map[string]string{"lib": "160000"}, Files: map[string]string{
+		"lib": sha, ".gitmodules": "[submodule \"lib\"]\npath = lib\nurl = ../lib\n", ".gitattributes": inLFS, "a.bin": f.Repo.PutLFS("outer\n"),
+	}}))
+	f.Ask(f.OpenPull("contributor", map[string]string{"a.c": "a"}), "core-signer", "please test")
+
+	c := &checkout{fleet: *f, dir: t.TempDir(), tmp: t.TempDir()}
+	c.write("src/empty", "")
+	must.Contain(t, c.local(0, "--server="+f.server.URL, "--job=1"), "[build] inner outer v1\n")
+}

@@ -164,6 +164,10 @@ func (r remote) download(ctx context.Context, object lfsObject, offer lfsOffer, 
 	case offer.Actions.Download.Href == "":
 		return fmt.Errorf("%s did not offer it: %d %.300s", r.name, code, r.hide(offer.Error.Message))
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := stallTimer{time.AfterFunc(answerTimeout, func() { cancel(fmt.Errorf("nothing has come for %s", answerTimeout)) })}
+	defer stall.Stop()
 	content, err := r.openLFS(ctx, offer)
 	if err != nil {
 		return err
@@ -178,7 +182,7 @@ func (r remote) download(ctx context.Context, object lfsObject, offer lfsOffer, 
 	}
 	defer os.Remove(file.Name())
 	sum := sha256.New()
-	size, err := io.Copy(io.MultiWriter(file, sum), io.LimitReader(content, object.Size+1))
+	size, err := io.Copy(io.MultiWriter(file, sum, stall), io.LimitReader(content, object.Size+1))
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
@@ -189,6 +193,14 @@ func (r remote) download(ctx context.Context, object lfsObject, offer lfsOffer, 
 		return fmt.Errorf("%s sent other content than %s", r.name, object.OID)
 	}
 	return os.Rename(file.Name(), object.in(dir))
+}
+
+// stallTimer starts again with each write. Without it a silent server would look like a job that takes too long.
+type stallTimer struct{ *time.Timer }
+
+func (s stallTimer) Write(p []byte) (int, error) {
+	s.Reset(answerTimeout)
+	return len(p), nil
 }
 
 // openLFS takes an allowed server's word for where it stores its objects, as GitHub keeps them on other hosts.

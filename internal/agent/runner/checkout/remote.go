@@ -15,7 +15,7 @@ import (
 
 const (
 	maxRedirects = 5
-	// answerTimeout bounds the wait for an answer that holds no file.
+	// answerTimeout bounds the wait for an answer, or for more of a file.
 	answerTimeout = 2 * time.Minute
 )
 
