@@ -20,7 +20,8 @@ var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 // fetchSource gathers a checkout's commits and tags in a bare repository at dest, and points the checkout there. It
 // borrows what the user's own checkout has, and fetches the rest as the user: the server hands out no token.
 func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout, dest string) error {
-	if _, ok := weburl.Plain(checkout.CloneURL); !ok {
+	given, ok := weburl.Plain(checkout.CloneURL)
+	if !ok {
 		return fmt.Errorf("the server gives no web address for %s", checkout.Repository)
 	}
 	commits := []string{checkout.BaseSHA}
@@ -38,9 +39,11 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 		return err
 	}
 	address, isOwn := t.Tree.addressOf(ctx, checkout.Repository)
-	if !isOwn {
+	// The demo's commits are on its own stand-in for GitHub, which is no remote of the user's.
+	if !isOwn || weburl.IsLoopback(given.Hostname()) {
 		address = checkout.CloneURL
-	} else if t.Tree.hasWholeHistory(ctx) {
+	}
+	if isOwn && t.Tree.hasWholeHistory(ctx) {
 		objects := t.Tree.query(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
 		if err := os.WriteFile(filepath.Join(dest, "objects", "info", "alternates"), []byte(objects+"\n"), 0o600); err != nil {
 			return err

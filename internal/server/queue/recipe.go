@@ -15,7 +15,7 @@ import (
 
 // The reasons why a job has no recipe.
 var (
-	ErrExternalJob = errors.New(ci.Executor + " carries this job out, so it has no script to repeat")
+	ErrExternalJob = errors.New("this job is carried out by " + ci.Executor + ", so it has no script to repeat")
 	ErrNoInputs    = errors.New("this job cannot be repeated, as the jobs that it needs have not all passed")
 )
 

@@ -148,15 +148,15 @@ func (p *ownProject) fleet(ctx context.Context, w *world) []runner.Options {
 
 	simulated := local
 	simulated.Name, simulated.Slots, simulated.Probe, simulated.Flavour = "simulated", 0, nil, ""
-	var real []string
+	var present []string
 	if len(p.Runner.SimulatedGPUs) == 0 && local.Probe != nil && len(w.config.GPUs.Flavours) > 0 {
-		real = lists.Map(local.Probe(ctx, gpu.Options{}).GPUs, func(card gpu.Card) string { return cmp.Or(local.Flavour, card.Flavour) })
+		present = lists.Map(local.Probe(ctx, gpu.Options{}).GPUs, func(card gpu.Card) string { return cmp.Or(local.Flavour, card.Flavour) })
 	}
-	if len(real) == 0 {
+	if len(present) == 0 {
 		local.Probe, local.Flavour = nil, ""
 	}
 	for _, flavour := range w.config.GPUs.Flavours {
-		if !slices.Contains(real, flavour.Name) {
+		if !slices.Contains(present, flavour.Name) {
 			simulated.SimulatedGPUs = append(simulated.SimulatedGPUs, slices.Repeat([]string{flavour.Name}, cards)...)
 		}
 	}

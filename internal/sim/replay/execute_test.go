@@ -53,6 +53,22 @@ steps:
 	must.Equal(t, string(must.Get(os.ReadFile(journal))), "ib a\nib a b\n100 a b c\nib a b c\n")
 }
 
+func TestACachedTreeIsBuiltOnlyInPart(t *testing.T) {
+	journal := t.TempDir() + "/journal"
+	policy := policyWith(`{build: {cache: [out/], run: 'for f in a b; do [ out/$f -nt $f ] || tee -a `+journal+` <$f >out/$f; done'}}`,
+		"integration_builds: [{branch: main}]")
+	result := execute(t.Context(), t, policy, `
+base_files: {a: "a1 ", b: "b1 "}
+steps:
+- ib: {}
+- {open: {files: {a: "a2 "}}, expect: {has: tests-approved}}
+- {push: {files: {a: "a1 ", b: "b2 "}}, expect: {has: tests-approved}}
+- ib: {}
+`)
+	must.Equal(t, result.Problems(), nil)
+	must.Equal(t, string(must.Get(os.ReadFile(journal))), "a1 b1 a2 a1 b2 ")
+}
+
 func TestBaseFilesAndLandNeedNoRealJobs(t *testing.T) {
 	result := playText(t, policyWith("{build: make}", "integration_builds: [{branch: main, after_merge: true}]"), `
 base_files: {a: one, b: one}

@@ -67,7 +67,7 @@ func startFleet(s *server, dir, token, container string) (*fleet, error) {
 	}
 	f := &fleet{server: s, dir: dir, template: runner.Options{
 		Server: "http://" + listener.Addr().String(), Token: token,
-		Sandbox: sandbox.Options{Off: true, Container: container}, Workspace: workspace, SharesWorkspace: true,
+		Sandbox: sandbox.Options{Off: true, AsIfOn: true, Container: container}, Workspace: workspace, SharesWorkspace: true,
 	}}
 	f.ctx, f.cancel = context.WithCancelCause(context.Background())
 	routes := http.NewServeMux()

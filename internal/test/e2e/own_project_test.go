@@ -105,7 +105,8 @@ func TestDemoPlaysOnAProject(t *testing.T) {
 	address := demo.AwaitOutput(`Play at +(\S+)`)[1]
 	post := func(path string, status int, form url.Values) string {
 		t.Helper()
-		answer := must.Get(http.PostForm(address+path, form))
+		answer, err := http.PostForm(address+path, form)
+		must.OK(t, err)
 		defer answer.Body.Close()
 		page := string(must.Get(io.ReadAll(answer.Body)))
 		if answer.StatusCode != status {

@@ -34,6 +34,8 @@ var errStart = errors.New("the job's sandbox did not start")
 type Options struct {
 	// Off runs jobs that name no image directly on the host.
 	Off bool
+	// AsIfOn, with Off, is for simulations. It takes jobs to write no more than they could in a sandbox.
+	AsIfOn bool
 	// Mounts are host paths, each as PATH, PATH:ro or PATH:rw.
 	Mounts []string
 	// Devices are nodes or directories under /dev that every job gets.

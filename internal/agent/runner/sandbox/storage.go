@@ -43,7 +43,7 @@ func (s *Sandbox) Reserve(job Job) (storage Storage, release func(), err error) 
 func (s *Sandbox) shares(job Job) bool {
 	// A template can name volumes of its own.
 	_, preset := presets[strings.TrimSpace(s.options.Container)]
-	return s.bare(job) || slices.ContainsFunc(s.mounts, func(m mount) bool { return m.writable }) || job.Image != "" && !preset
+	return s.bare(job) && !s.options.AsIfOn || slices.ContainsFunc(s.mounts, func(m mount) bool { return m.writable }) || job.Image != "" && !preset
 }
 
 // KeepsApart says that no other job can write where this one reads.
