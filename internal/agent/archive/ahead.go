@@ -33,8 +33,9 @@ func readAhead(r io.Reader) *aheadReader {
 					chunk = make([]byte, 0, bufferSize)
 				}
 				// io.ReadFull would not tell the stream's end from a stream that is cut short.
-				for n := 0; a.err == nil && len(chunk) < cap(chunk); chunk = chunk[:len(chunk)+n] {
-					n, a.err = r.Read(chunk[len(chunk):cap(chunk)])
+				for a.err == nil && len(chunk) < cap(chunk) {
+					n, err := r.Read(chunk[len(chunk):cap(chunk)])
+					chunk, a.err = chunk[:len(chunk)+n], err
 				}
 				a.filled <- chunk
 			}

@@ -118,6 +118,21 @@ func TestFindReadsAsTheJobWould(t *testing.T) {
 	}
 }
 
+// readNamed reads the files that the patterns match, and those up to three levels below.
+func readNamed(dir string, patterns []string) map[string]string {
+	files := map[string]string{}
+	for _, pattern := range patterns {
+		for depth := range 4 {
+			for _, name := range must.Get(fs.Glob(os.DirFS(dir), pattern+strings.Repeat("/*", depth))) {
+				if content, err := os.ReadFile(path.Join(dir, name)); err == nil {
+					files[name] = string(content)
+				}
+			}
+		}
+	}
+	return files
+}
+
 // The kernel is the judge: without a sandbox, each path must give the same file after unpacking, with the job's own gone.
 func TestEveryNamedFileArrivesWhateverTheLinks(t *testing.T) {
 	names := []string{"a", "b", "c"}
@@ -139,16 +154,8 @@ func TestEveryNamedFileArrivesWhateverTheLinks(t *testing.T) {
 				_ = os.Symlink(target, name) // the place may be taken
 			}
 		}
-		patterns, want := []string{somewhere(2), somewhere(4), somewhere(2) + "/*"}, map[string]string{}
-		for _, pattern := range patterns {
-			for _, rest := range []string{"", "/*", "/*/*", "/*/*/*"} {
-				for _, name := range must.Get(fs.Glob(os.DirFS(base+"/workspace"), pattern+rest)) {
-					if content, err := os.ReadFile(path.Join(base, "workspace", name)); err == nil {
-						want[name] = string(content)
-					}
-				}
-			}
-		}
+		patterns := []string{somewhere(2), somewhere(4), somewhere(2) + "/*"}
+		want := readNamed(base+"/workspace", patterns)
 		packed, _ := pack(t, base+"/workspace", Selection{Patterns: patterns, Workspace: base + "/workspace", Mounts: []Mount{{base + "/home", base + "/home", false}}})
 		must.OK(t, os.RemoveAll(base))
 		into := t.TempDir()

@@ -126,7 +126,10 @@ func (s *selector) addPattern(ctx context.Context, written string) error {
 		if err := s.follow(ctx, m.entry, c, true); err != nil {
 			return err
 		}
-		if matched = !dangles(c.err); matched && c.err != nil {
+		if dangles(c.err) {
+			return nil
+		}
+		if matched = true; c.err != nil {
 			s.leaveOut("what is behind %.200q: %v", m.path, c.err)
 		}
 		return nil

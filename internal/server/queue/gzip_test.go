@@ -4,18 +4,21 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
@@ -75,6 +78,35 @@ func TestEachRunnerGetsAnArchiveThatItCanUnpack(t *testing.T) {
 		must.OK(t, errors.Join(body.Close(), file.Close(), current.report(first, ci.OutcomePassed), released.report(second, ci.OutcomePassed)))
 		w.pass(2 * time.Hour)
 		must.Equal(t, len(w.storedFiles()), 0)
+	})
+}
+
+func TestAClaimKeepsItsJobThroughALongConversion(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		w.options.Lease = 30 * time.Millisecond
+		owner, r := w.start(request(1, stage("build"), stage("test", "build"))), w.runner("released", Scope{})
+		build := r.take()
+		must.OK(t, errors.Join(r.upload(build, zstdArchive()), r.report(build, ci.OutcomePassed)))
+		must.OK(t, w.conversions.cores.Acquire(t.Context(), maxCompressing))
+		ctx, hangUp := context.WithCancel(t.Context())
+		var asking sync.WaitGroup
+		asking.Go(func() { _, _ = r.ask(ctx, "key", 0) })
+		for range 3 {
+			must.Eventually(t, "a fresh lease", func() bool {
+				return must.Get(store.Get(t.Context(), w.store, func(tx *store.Tx) (bool, error) {
+					attempt, err := tx.AttemptByID(build.Attempt + 1)
+					return attempt.ExpiresAt.Equal(tx.Now().Add(w.options.Lease)), store.IgnoreNotFound(err)
+				}))
+			})
+			w.pass(20 * time.Millisecond)
+		}
+		hangUp()
+		asking.Wait()
+		w.conversions.cores.Release(maxCompressing)
+		job := must.Get(r.ask(t.Context(), "key", 0))
+		must.Equal(t, job.Attempt, build.Attempt+1)
+		gzipLinks(t, r.fetch(job)[0])
+		w.expect(owner, "", "build passed", "test running")
 	})
 }
 
