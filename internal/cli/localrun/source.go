@@ -22,7 +22,7 @@ var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout, dest string) error {
 	given, ok := weburl.Plain(checkout.CloneURL)
 	if !ok {
-		return fmt.Errorf("the server gives no web address for %s", checkout.Repository)
+		return fmt.Errorf("the server gives %.200q for %s, which is no web address", checkout.CloneURL, checkout.Repository)
 	}
 	commits := []string{checkout.BaseSHA}
 	for _, head := range checkout.Heads {

@@ -34,10 +34,12 @@ type jobFiles struct {
 	number int
 	// live says that the log may still grow.
 	live bool
+	// mayRepeat says that the viewer may read the job's script and variables.
+	mayRepeat bool
 }
 
 func findJobFiles(c Call) (jobFiles, error) {
-	_, job, err := c.job()
+	run, job, err := c.job()
 	if err != nil {
 		return jobFiles{}, err
 	}
@@ -46,11 +48,11 @@ func findJobFiles(c Call) (jobFiles, error) {
 		return jobFiles{}, err
 	}
 	number, err := c.chosenAttempt(presentAttempt(job, attempts), len(attempts))
-	if err != nil || number == 0 {
-		return jobFiles{job: job.ID, live: job.State != ci.StateEnded && !job.External}, err
+	files := jobFiles{job: job.ID, live: job.State != ci.StateEnded && !job.External, mayRepeat: c.mayRepeat(run)}
+	if err == nil && number > 0 {
+		files.Attempt, files.number, files.live = attempts[number-1], number, attempts[number-1].EndedAt.IsZero()
 	}
-	attempt := attempts[number-1]
-	return jobFiles{Attempt: attempt, job: job.ID, number: number, live: attempt.EndedAt.IsZero()}, nil
+	return files, err
 }
 
 func (s *server) addJobFileRoutes() {

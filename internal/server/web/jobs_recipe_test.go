@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -24,6 +25,7 @@ func TestARecipeIsTheJobAsItWasHandedOut(t *testing.T) {
 			{Name: "build", Run: "make", Artifacts: []string{"out"}},
 			{Name: "unit", Run: "make test", Needs: []string{"build"}, Env: map[string]string{"STYLE": "strict"}},
 		}}
+		spec.PipelineFile.Used = true
 		w.start(spec)
 		w.get(w.visitor, "/api/v1/jobs/2/recipe", http.StatusConflict)
 		lost := w.take()
@@ -61,7 +63,10 @@ func TestARecipeHoldsNoTokenAndNoSecret(t *testing.T) {
 	}})
 	admin := New(Options{Store: w.store, Queue: minting, Gate: gate.Open{}, Config: current, Operator: "operator"})
 
+	w.start(w.request(openRepo))
 	w.get(w.visitor, "/api/v1/jobs/1/recipe", http.StatusNotFound)
+	public := visitorGets[api.Run](w, "runs/2")
+	w.get(w.visitor, fmt.Sprintf("/api/v1/jobs/%d/recipe", public.Jobs[0].ID), http.StatusForbidden)
 	text := w.get(admin, "/api/v1/jobs/1/recipe", http.StatusOK).Body.String()
 	var recipe api.Recipe
 	must.OK(t, json.Unmarshal([]byte(text), &recipe))

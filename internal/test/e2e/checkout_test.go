@@ -96,7 +96,7 @@ func TestARepeatedJobGetsItsSubmodulesTagsAndLFSFiles(t *testing.T) {
 	}}))
 	f.Ask(f.OpenPull("contributor", map[string]string{"a.c": "a"}), "core-signer", "please test")
 
-	c := &checkout{fleet: *f, dir: t.TempDir(), tmp: t.TempDir()}
+	c := &checkout{fleet: *f, dir: t.TempDir(), tmp: t.TempDir(), adminToken: f.Token("operator", "--admin")}
 	c.write("src/empty", "")
 	must.Contain(t, c.local(0, "--server="+f.server.URL, "--job=1"), "[build] inner outer v1\n")
 }

@@ -44,6 +44,8 @@ echo "key=$KEY"; test "$CXX$PLEASETEST_SHARD" != clang1`, "enable gpu", "please 
 	c := &checkout{fleet: *f, dir: t.TempDir(), tmp: t.TempDir()}
 	c.write("src/not-a-checkout", "")
 	server, job := "--server="+f.server.URL, "--job="+f.jobID("unit (CXX=clang) 2/2")
+	must.Contain(t, c.local(1, server, job), "needs an admin's token")
+	c.adminToken = f.Token("operator", "--admin")
 
 	facts := regexp.MustCompile(`facts: clang \d+ \w{40} strict 1 .*\n`).FindString(f.logs())
 	if facts == "" {

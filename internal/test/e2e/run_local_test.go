@@ -19,7 +19,8 @@ import (
 // checkout is someone's clone, on a machine whose cards are hidden. It borrows a fleet's $MEET.
 type checkout struct {
 	fleet
-	dir, tmp string
+	dir, tmp   string
+	adminToken string
 }
 
 func newCheckout(t *testing.T, stages string) *checkout {
@@ -56,7 +57,7 @@ func (c *checkout) localCommand(flags ...string) Command {
 		Dir: filepath.Join(c.dir, "src"), Args: append([]string{"run", "local", "--pass-env=MEET"}, flags...),
 		Env: []string{
 			"PLEASETEST_NO_SANDBOX=true", "PLEASETEST_LOCK_DIR=" + c.meet, "TMPDIR=" + c.tmp, "MEET=" + c.meet,
-			"CUDA_VISIBLE_DEVICES=", "KEY=open-sesame",
+			"CUDA_VISIBLE_DEVICES=", "KEY=open-sesame", "PLEASETEST_ADMIN_TOKEN=" + c.adminToken,
 		},
 	}
 }
