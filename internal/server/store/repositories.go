@@ -69,12 +69,14 @@ func (tx *Tx) Repositories() ([]Repository, error) {
 }
 
 // SaveRepository stores the fields up to ServedSince. Of two times since
-// which it has been served, the earlier stays.
+// which it has been served, the earlier stays. So do its addresses, which an installation's webhook lacks.
 func (tx *Tx) SaveRepository(r Repository) error {
 	return tx.do(`INSERT INTO repositories (id, installation_id, name, policy_name, private, clone_url, html_url, served_since)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (id) DO UPDATE SET installation_id = excluded.installation_id, name = excluded.name,
-			policy_name = excluded.policy_name, private = excluded.private, clone_url = excluded.clone_url, html_url = excluded.html_url,
+			policy_name = excluded.policy_name, private = excluded.private,
+			clone_url = COALESCE(NULLIF(excluded.clone_url, ''), repositories.clone_url),
+			html_url = COALESCE(NULLIF(excluded.html_url, ''), repositories.html_url),
 			served_since = CASE WHEN repositories.served_since > 0 AND repositories.served_since < excluded.served_since
 				THEN repositories.served_since ELSE excluded.served_since END`,
 		r.ID, r.InstallationID, r.Name, r.PolicyName, r.Private, r.CloneURL, r.HTMLURL, millis(r.ServedSince))
