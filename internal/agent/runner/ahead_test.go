@@ -105,9 +105,9 @@ func (c *busyCard) awaitEnd(owner ci.Owner, outcome ci.Outcome) (job ci.Job, log
 	return job, log
 }
 
-func (c *busyCard) awaitEvent(message string, times int) {
+func (c *busyCard) awaitEvent(message string) {
 	c.t.Helper()
-	must.Eventually(c.t, message, func() bool { return c.events.FilterMessageSnippet(message).Len() >= times })
+	must.Eventually(c.t, message, func() bool { return c.events.FilterMessageSnippet(message).Len() > 0 })
 }
 
 func (c *busyCard) awaitWorkspaces(n int) {
@@ -120,7 +120,7 @@ func TestTheNextJobIsPreparedWhileTheCardIsBusy(t *testing.T) {
 	test := onCard("cat b.txt built")
 	test.Needs = []string{"build"}
 	next := c.queueRun(c.sources("second\n"), &config.Stage{Name: "build", Run: "echo library >built", Artifacts: []string{"built"}}, test)
-	c.awaitEvent("job prepared", 1)
+	c.awaitEvent("job prepared")
 	must.Equal(t, c.awaitState(next, ci.StateQueued).Tries, 0)
 
 	c.restart()
@@ -136,7 +136,7 @@ func TestTheNextJobIsPreparedWhileTheCardIsBusy(t *testing.T) {
 func TestWhatWasPreparedForACancelledJobIsRemoved(t *testing.T) {
 	c := newBusyCard(t, nil)
 	next := c.queueRun(c.sources("second\n"), onCard("true"))
-	c.awaitEvent("job prepared", 1)
+	c.awaitEvent("job prepared")
 	c.awaitWorkspaces(2)
 	c.write(func(tx *store.Tx) error { return c.queue.Cancel(tx, next, "aborted") })
 	c.awaitWorkspaces(1)
@@ -145,7 +145,7 @@ func TestWhatWasPreparedForACancelledJobIsRemoved(t *testing.T) {
 func TestAPreparedJobGoesToAnIdleCardElsewhere(t *testing.T) {
 	c := newBusyCard(t, nil)
 	next := c.queueRun(c.sources("second\n"), onCard("true"))
-	c.awaitEvent("job prepared", 1)
+	c.awaitEvent("job prepared")
 	c.startRunner("other")
 	job, _ := c.awaitEnd(next, ci.OutcomePassed)
 	must.Equal(t, job.Runner, "other")
@@ -177,7 +177,7 @@ func TestAPassingFaultInPreparingCostsNoTry(t *testing.T) {
 	sources := c.sources("second\n")
 	sources.CloneURL = filepath.Join(t.TempDir(), "later")
 	next := c.queueRun(sources, onCard("cat b.txt"))
-	c.awaitEvent("preparing a queued job failed", 1)
+	c.awaitEvent("preparing a queued job failed")
 	must.OK(t, os.Symlink(c.up.Dir, sources.CloneURL))
 	c.free()
 	job, log := c.awaitEnd(next, ci.OutcomePassed)
@@ -364,7 +364,7 @@ func TestAPreparedJobIsNewerThanWhatTheLastOneBuiltOutsideItsFiles(t *testing.T)
 	c := newBusyCard(t, nil)
 	built := filepath.Join(t.TempDir(), "built")
 	next := c.queueRun(c.sources("second\n"), onCard("[ b.txt -nt "+built+" ]"))
-	c.awaitEvent("job prepared", 1)
+	c.awaitEvent("job prepared")
 	must.WriteFile(t, built, "")
 	c.free()
 	_, log := c.awaitEnd(next, ci.OutcomePassed)
@@ -380,7 +380,7 @@ func TestWithoutASandboxTheNextJobGetsThePathThatItsCacheSuits(t *testing.T) {
 		stage.Cache, stage.Artifacts = []string{"~/.cache"}, []string{"out"}
 		last = c.queueRun(c.sources("second\n"), stage)
 	}
-	c.awaitEvent("job prepared", 1)
+	c.awaitEvent("job prepared")
 	c.free()
 	c.awaitEnd(last, ci.OutcomePassed)
 	used := strings.Fields(string(must.Get(os.ReadFile(paths))))

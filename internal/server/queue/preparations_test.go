@@ -264,8 +264,9 @@ func TestACardIsFreeOnceItsAttemptHasReleasedIt(t *testing.T) {
 func TestCardTimeIsCountedOnce(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("box", Scope{}, h100)
-		report := func(session string, present, busy time.Duration) {
-			times := protocol.CardTime{Present: protocol.Duration(present * time.Second), Busy: protocol.Duration(busy * time.Second)}
+		report := func(session string, present, busy int) {
+			const second = protocol.Duration(time.Second)
+			times := protocol.CardTime{Present: protocol.Duration(present) * second, Busy: protocol.Duration(busy) * second}
 			r.offer.Session, r.offer.CardTime = session, map[string]protocol.CardTime{h100.Name: times, "not_listed": times}
 			r.findNothing()
 		}
