@@ -28,6 +28,8 @@ type Cache struct {
 	Name string `json:"name"`
 	// Recipe changes with the script and its variables, which no file's time would show.
 	Recipe string `json:"recipe"`
+	// Asked are the variables that say what the request asked for, which only some builds depend on.
+	Asked map[string]string `json:"asked,omitempty"`
 	// Seed is what to start from if the runner has nothing under Name.
 	Seed *Seed `json:"seed,omitempty"`
 	// NoSeed, if set, is a sentence on why an integration build's cache is not offered.

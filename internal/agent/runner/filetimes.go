@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -85,7 +86,7 @@ func (a *attempt) returnCaches(ctx context.Context, output *spool) {
 		a.times.job.Finish()
 	}
 	collected := a.collectCache(output)
-	if err := a.times.job.End(ctx); err != nil {
+	if err := a.times.job.End(ctx, io.NewSectionReader(output.file, 0, maxSpoolBytes)); err != nil {
 		a.log.Warn("the dates of the sources were not saved, so the next job builds everything", zap.Error(err))
 	}
 	release()

@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/runner/caches"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 // uploadAllowance is how long past its time limit a job may still send its cache. The server allows twice that.
@@ -127,12 +128,11 @@ func (a *attempt) takeCache(ctx context.Context, output *spool) (sandbox.Storage
 		return sandbox.Storage{}, err
 	}
 	output.note("Cache: %s %s", strings.Join(a.Cache.Paths, ", "), origin)
-	setting := caches.Setting{Recipe: digest.Of(a.Cache.Recipe, a.scriptDir), System: a.system()}
-	setting.Archs = strings.Fields(strings.ReplaceAll(a.Env["PLEASETEST_GPU_ARCHS"], ",", " "))
+	setting := caches.Setting{Recipe: digest.Of(a.Cache.Recipe, a.scriptDir), System: a.system(), Asked: a.Cache.Asked, Sources: a.times.sources}
 	setting.Workspace, setting.Home = a.pathsInside()
-	changed, err := cache.Adapt(setting)
-	if changed {
-		output.note("Cache: it was made with another script, other variables, another system or at another path, so a build tree in it is built again")
+	reason, err := cache.Adapt(setting)
+	if reason != "" {
+		output.note("Cache: a build tree in it starts afresh, as %s", safetext.Printable(reason))
 	}
 	c.Cache = cache
 	return cache.Storage(), err

@@ -339,7 +339,8 @@ func TestATreeIsBuiltAgainForAFurtherGPUArchitecture(t *testing.T) {
 	b := newBranch(t, "build")
 	m, sources := b.machine(sandbox.Options{}), b.version("a.c", "1")
 	for _, step := range [][2]string{{"sm_90,gfx942", "a.o app"}, {"sm_90", ""}, {"", ""}, {"sm_90", "a.o app"}} {
-		m.expect(b.start(m, "1", protocol.Assignment{Checkouts: sources, Script: "make", Env: map[string]string{"PLEASETEST_GPU_ARCHS": step[0]}}), step[1])
+		cache := &protocol.Cache{Asked: map[string]string{"PLEASETEST_GPU_ARCHS": step[0]}}
+		m.expect(b.start(m, "1", protocol.Assignment{Checkouts: sources, Script: "make", Cache: cache}), step[1])
 	}
 }
 

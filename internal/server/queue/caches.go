@@ -63,12 +63,35 @@ func (j cachingJob) access() string {
 	return digest.Of(encode(private), encode(j.secrets))
 }
 
+// pullRequests names all whose code the job runs. What a companion wrote must not reach a run without it.
+func (j cachingJob) pullRequests() string {
+	var names []string
+	for _, checkout := range j.run.Checkouts {
+		for _, head := range checkout.Heads {
+			names = append(names, fmt.Sprint(checkout.Repository.ID, head.PullRequest))
+		}
+	}
+	slices.Sort(names)
+	return encode(names)
+}
+
 // askedVariables say what a request asked for. An integration build asks for everything, and most builds do not depend on it.
 var askedVariables = []string{"PLEASETEST_GPU_ARCHS", "PLEASETEST_FLAVOURS", "PLEASETEST_ENABLED", "PLEASETEST_WORKFLOWS", "PLEASETEST_WITH"}
 
+func (j cachingJob) variables() map[string]string {
+	return plan.Environment(j.run, ci.Job{JobKey: j.key}, j.spec.Env)
+}
+
+func (j cachingJob) asked() map[string]string {
+	env := j.variables()
+	maps.DeleteFunc(env, func(name, _ string) bool { return !slices.Contains(askedVariables, name) })
+	return env
+}
+
 // recipe leaves out the variables that describe the run, except what was asked for if the script names it.
+// It has the shard, since one may have noted tests as done that are now another's.
 func (j cachingJob) recipe() string {
-	env := plan.Environment(j.run, ci.Job{JobKey: j.key.Unsharded()}, j.spec.Env)
+	env := j.variables()
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return strings.HasPrefix(name, "PLEASETEST_") && (!slices.Contains(askedVariables, name) || !strings.Contains(j.spec.Script, name))
 	})
@@ -111,7 +134,8 @@ func (q *Queue) cacheFor(j cachingJob) *protocol.Cache {
 		return nil
 	}
 	key := digest.Of(j.product(), strconv.Itoa(j.key.Shard))
-	cache := &protocol.Cache{Paths: j.spec.Cache, Key: key, Name: digest.Of(j.run.CacheScope(), key, j.access()), Recipe: j.recipe()}
+	name := digest.Of(j.run.CacheScope(), j.run.PipelineName, key, j.access(), j.pullRequests())
+	cache := &protocol.Cache{Paths: j.spec.Cache, Key: key, Name: name, Recipe: j.recipe(), Asked: j.asked()}
 	if q.options.DataDir == "" {
 		return cache
 	}

@@ -187,10 +187,38 @@ func TestARunnerFetchesTheSeedOfAJobThatItPrepares(t *testing.T) {
 		w.start(onH100(2, kernels))
 		r.prepares("kernels")
 		files := r.files[r.offer.Prepared[0].Job]
+		must.Equal(t, files.Cache.Asked["PLEASETEST_GPU_ARCHS"], "sm_90")
 		files.PreparedJob = files.Job
 		_, err := w.r.OpenSeed(t.Context(), files.Lease, *files.Cache.Seed)
 		must.FailWith(t, err, protocol.ErrLeaseLost)
 		w.r = r.testRunner
 		must.Equal(t, w.seedOf(files), "kernels")
 	})
+}
+
+func TestWhatACompanionOrAnotherPipelineWroteIsKeptApart(t *testing.T) {
+	name := func(change func(*ci.RunSpec)) string {
+		q, run := New(Options{}), ci.Run{RunSpec: request(1)}
+		change(&run.RunSpec)
+		return q.cacheFor(q.cachingJob(run, ci.JobKey{}, jobSpec{Cache: []string{"build"}})).Name
+	}
+	alone := name(func(*ci.RunSpec) {})
+	must.Equal(t, name(func(r *ci.RunSpec) { r.Checkouts[0].Heads[0].SHA = baseSHA }), alone)
+	for _, change := range []func(*ci.RunSpec){
+		func(r *ci.RunSpec) { r.Checkouts[0].Heads = append(r.Checkouts[0].Heads, ci.Head{PullRequest: 13}) },
+		func(r *ci.RunSpec) {
+			r.Checkouts = append(r.Checkouts, ci.Checkout{Heads: []ci.Head{{PullRequest: 13}}})
+		},
+		func(r *ci.RunSpec) { r.PipelineName = "nightly" },
+	} {
+		must.Equal(t, name(change) == alone, false)
+	}
+}
+
+func TestEachShardOfEachNumberHasARecipeOfItsOwn(t *testing.T) {
+	recipes, keys := map[string]bool{}, []ci.JobKey{{}, {Shards: 2}, {Shard: 1, Shards: 2}, {Shard: 1, Shards: 3}}
+	for _, key := range keys {
+		recipes[cachingJob{key: key}.recipe()] = true
+	}
+	must.Equal(t, len(recipes), len(keys))
 }

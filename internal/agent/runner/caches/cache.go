@@ -33,8 +33,8 @@ type Site struct {
 // Cache is the directories of one stage, while one job has them. They are moved into their places and
 // not mounted there, so a script can remove one, and reports and artifacts are found in them as anywhere.
 type Cache struct {
-	dir   string
-	trees []*tree
+	dir, workspace string
+	trees          []*tree
 }
 
 // tree is one of the stage's paths.
@@ -49,7 +49,7 @@ type tree struct {
 
 // Load takes over dir, which is a cache of an earlier job or does not exist, and drops what paths no longer name.
 func Load(dir string, paths []string, site Site) (*Cache, error) {
-	c := &Cache{dir: dir}
+	c := &Cache{dir: dir, workspace: site.Workspace}
 	for _, declared := range paths {
 		t := &tree{declared: declared, kept: filepath.Join(dir, treesDir, sandbox.CacheName(declared))}
 		rest, inHome := strings.CutPrefix(declared, "~/")

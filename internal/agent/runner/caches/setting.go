@@ -2,21 +2,26 @@ package caches
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/gob"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
 )
 
-// maxConfiguration is how much of a file is searched for the paths of its job.
-const maxConfiguration = 1 << 20
+// maxSearched is how much of a file is searched for a name.
+const maxSearched = 1 << 20
+
+// archsVariable lists the GPUs to compile for. What was built for more of them will do.
+const archsVariable = "PLEASETEST_GPU_ARCHS"
 
 // Setting is what a build depends on, though no file's time shows it.
 type Setting struct {
@@ -24,70 +29,132 @@ type Setting struct {
 	Recipe, System string
 	// Workspace and Home are the paths that the script sees.
 	Workspace, Home string
-	// Archs are those of the GPUs to compile for.
-	Archs []string
+	// Asked are the variables that count only if a rule names them.
+	Asked   map[string]string
+	Sources []checkout.Source
 }
 
-// serves tells whether what was built in this setting will do in the next.
-func (s Setting) serves(next Setting) bool {
-	return s.Recipe == next.Recipe && s.System == next.System && s.Workspace == next.Workspace && s.Home == next.Home &&
-		!slices.ContainsFunc(next.Archs, func(arch string) bool { return !slices.Contains(s.Archs, arch) })
-}
-
-// configurations end the names of files by which a directory remembers its paths, its compiler and its options.
-var configurations = []string{"/CMakeCache.txt", "/build.ninja", "/config.status", "/bin/activate"}
-
-// Adapt prepares the cache for a job, and tells whether the last one had another setting. If so, all is built
-// again, and directories that were configured for that job go. What is looked up by content, as in ccache, stays.
-func (c *Cache) Adapt(now Setting) (changed bool, err error) {
-	file := filepath.Join(c.dir, settingFile)
-	var old Setting
-	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &old) == nil && !old.serves(now) {
-		changed = true
-		problems := []error{os.RemoveAll(c.Storage().Record)}
-		for _, t := range c.trees {
-			problems = append(problems, dropConfigured(t.kept, old), os.MkdirAll(t.kept, 0o755))
-		}
-		if err := errors.Join(problems...); err != nil {
-			return changed, err
-		}
+// Rules are the sources that say how to build. Make does not notice a changed flag in them, CMake and Meson
+// no changed default, and none of them removes what a dropped target made.
+var (
+	ruleNames = []string{
+		"GNUmakefile", "Makefile", "makefile", "Makefile.am", "Makefile.in", "configure", "configure.ac",
+		"CMakeLists.txt", "CMakePresets.json", "meson.build", "meson.options", "meson_options.txt",
 	}
-	data, err := json.Marshal(now)
-	return changed, errors.Join(err, os.WriteFile(file, data, 0o600))
+	ruleScript = regexp.MustCompile(`/(\.?ci/[^/]*|[^/]*(build|compile|configure)[^/]*)$`)
+)
+
+func isRule(name string) bool {
+	switch path.Ext(name) {
+	case ".mk", ".mak", ".cmake":
+		return true
+	case ".sh", ".py":
+		return ruleScript.MatchString(name)
+	}
+	return slices.Contains(ruleNames, path.Base(name))
 }
 
-func dropConfigured(dir string, old Setting) error {
-	var outdated []string
-	// What cannot be read here cannot be by the job either.
-	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, _ error) error {
-		if entry == nil || !entry.Type().IsRegular() {
-			return nil
-		}
-		for _, ending := range configurations {
-			if tree, ok := strings.CutSuffix(name, ending); ok && old.isNamedIn(name) {
-				outdated = append(outdated, tree)
+func isHeader(name string) bool {
+	return slices.Contains([]string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc"}, path.Ext(name))
+}
+
+// Adapt prepares the cache for a job. If a build tree in it could hide a change, it removes the tree, has
+// everything built again, and says why.
+func (c *Cache) Adapt(now Setting) (reason string, err error) {
+	file := filepath.Join(c.dir, settingFile)
+	if data, err := os.ReadFile(file); !errors.Is(err, fs.ErrNotExist) {
+		var old Setting
+		_ = gob.NewDecoder(bytes.NewReader(data)).Decode(&old) // one that cannot be read differs from any
+		change := old.compare(now, c.workspace)
+		if reason = change.reason; reason != "" {
+			if err := errors.Join(os.RemoveAll(c.Storage().Record), c.dropBuildTrees(old, change)); err != nil {
+				return reason, err
 			}
 		}
-		// Make stops at a header that a compiler's list names, and that is no longer there.
-		if path.Ext(name) == ".d" && old.isNamedIn(name) {
-			outdated = append(outdated, name)
-		}
-		return nil
-	})
-	var problems []error
-	for _, name := range outdated {
-		problems = append(problems, sandbox.RemoveTree(name))
 	}
-	return errors.Join(problems...)
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(now); err != nil {
+		return reason, err
+	}
+	return reason, os.WriteFile(file, data.Bytes(), 0o600)
 }
 
-// isNamedIn tells a file that a job made from one that came with a package.
-func (s Setting) isNamedIn(name string) bool {
-	file, err := os.Open(name)
+// change is how a job differs from the last one.
+type change struct {
+	// reason is empty if file times show all of it.
+	reason string
+	// elsewhere says that it is not only the sources.
+	elsewhere bool
+	// removed has the stem of each source that is gone.
+	removed map[string]bool
+}
+
+// stem is what the name of an output mostly shares with that of its source.
+func stem(name string) string {
+	before, _, _ := strings.Cut(path.Base(name), ".")
+	return before
+}
+
+// compare reads the next job's rules in workspace.
+func (s Setting) compare(next Setting, workspace string) change {
+	c := s.compareSources(next)
+	archs := func(s Setting) []string { return strings.Fields(strings.ReplaceAll(s.Asked[archsVariable], ",", " ")) }
+	switch {
+	case s.Recipe != next.Recipe:
+		c.reason, c.elsewhere = "it was made with another script or other variables", true
+	case s.System != next.System || s.Workspace != next.Workspace || s.Home != next.Home:
+		c.reason, c.elsewhere = "it was made on another system or at another path", true
+	case slices.ContainsFunc(archs(next), func(arch string) bool { return !slices.Contains(archs(s), arch) }):
+		c.reason = "it was made for fewer GPU architectures"
+	case c.reason == "":
+		c.reason = s.compareAsked(next, workspace)
+	}
+	return c
+}
+
+func (s Setting) compareSources(next Setting) change {
+	c, ids, headers := change{removed: map[string]bool{}}, make(map[string]string, len(s.Sources)), map[string]bool{}
+	for _, source := range s.Sources {
+		if ids[source.Path] = source.ID; isHeader(source.Path) {
+			headers[path.Base(source.Path)] = true
+		}
+	}
+	for _, source := range next.Sources {
+		switch id, was := ids[source.Path]; {
+		case id == source.ID:
+		case isRule(source.Path):
+			c.reason = source.Path + " has changed"
+		case !was && headers[path.Base(source.Path)]:
+			c.reason = source.Path + " may hide another header of that name"
+		}
+		delete(ids, source.Path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(ids)) {
+		c.reason, c.removed[stem(name)] = name+" was removed", true
+	}
+	delete(c.removed, "")
+	return c
+}
+
+func (s Setting) compareAsked(next Setting, workspace string) (reason string) {
+	changed := slices.DeleteFunc(slices.Collect(maps.Keys(next.Asked)), func(name string) bool {
+		return name == archsVariable || s.Asked[name] == next.Asked[name]
+	})
+	for _, source := range next.Sources {
+		if len(changed) > 0 && isRule(source.Path) && namesAny(workspace, source.Path, changed...) {
+			return source.Path + " depends on what was asked for"
+		}
+	}
+	return ""
+}
+
+// namesAny searches a file, which no link may lead out of dir.
+func namesAny(dir, name string, words ...string) bool {
+	file, err := os.OpenInRoot(dir, name)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxConfiguration)) // the part that was read is searched
-	return bytes.Contains(text, []byte(s.Workspace+"/")) || bytes.Contains(text, []byte(s.Home+"/"))
+	text, _ := io.ReadAll(io.LimitReader(file, maxSearched)) // the part that was read is searched
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }

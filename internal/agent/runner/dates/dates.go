@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"path"
 	"slices"
 	"time"
@@ -86,7 +87,7 @@ func (r *Records) Set(ctx context.Context, f Files) (*Job, error) {
 		err = j.set(ctx, f, clock)
 	}
 	if err != nil {
-		return nil, errors.Join(err, j.End(ctx))
+		return nil, errors.Join(err, j.End(ctx, nil))
 	}
 	return j, nil
 }
@@ -209,8 +210,12 @@ func (j *Job) Finish() {
 
 // End is called once the caches are where Set found them. Without Finish, what the script left
 // there may be cut short, and the next job gets new dates for all sources.
-func (j *Job) End(ctx context.Context) (err error) {
+func (j *Job) End(ctx context.Context, output io.Reader) (err error) {
 	finished := j.changed != nil
+	if finished {
+		err = j.outdateFailed(ctx, output)
+		finished = err == nil
+	}
 	for _, c := range j.caches {
 		if finished {
 			c.update(j.given, j.changed, c.holdsAny(ctx, j.outdated))

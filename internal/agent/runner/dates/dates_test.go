@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -197,7 +198,7 @@ func BenchmarkDates(b *testing.B) {
 				job, err := new(Records).Set(b.Context(), Files{Workspace: workspace, Sources: sources, Storage: storage, Note: b.Logf})
 				must.OK(b, err)
 				job.Finish()
-				must.OK(b, job.End(b.Context()))
+				must.OK(b, job.End(b.Context(), strings.NewReader("")))
 			}
 		})
 	}
