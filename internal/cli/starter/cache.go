@@ -8,11 +8,13 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
+const goModules = "~/go/pkg/mod"
+
 // cachesByFile say where the programs behind a build file keep what they download and compile. C and C++ keep
 // ccache's directory and not the build tree: it goes by content, so it survives removed files and changed options.
 var cachesByFile = []struct{ files, paths string }{
 	{"CMakeLists.txt meson.build Makefile go.mod pyproject.toml setup.py tox.ini pnpm-lock.yaml yarn.lock", "~/.cache"},
-	{"go.mod", "~/go/pkg/mod"},
+	{"go.mod", goModules},
 	{"Cargo.toml", "~/.cargo/registry ~/.cargo/git target"},
 	{"MODULE.bazel", "~/.bazel ~/.cache/bazelisk"},
 	{"package.json", "~/.npm"},
@@ -45,3 +47,6 @@ func guessCache(checkout fs.FS) (paths []string) {
 	}
 	return paths
 }
+
+// CachesGo tells whether Cache keeps Go's builds, and with them the results of its tests.
+func (p Project) CachesGo() bool { return slices.Contains(p.Cache, goModules) }

@@ -40,6 +40,14 @@ func TestTheCacheSuitsTheBuildFiles(t *testing.T) {
 	}
 }
 
+func TestGoReusesNoTestsResult(t *testing.T) {
+	dir := t.TempDir()
+	must.WriteFile(t, dir+"/Makefile", "test:\n\tgo test ./...\n")
+	must.Equal(t, guessedStage(t, dir).Env["GOFLAGS"], "")
+	must.WriteFile(t, dir+"/go.mod", "")
+	must.Equal(t, guessedStage(t, dir).Env["GOFLAGS"], "-count=1")
+}
+
 const cmakeLists = `cmake_minimum_required(VERSION 3.21)
 project(widgets C)
 option(WIDGETS_BUILD_TESTS "Build the tests (slow)" OFF)
