@@ -41,7 +41,8 @@ func (s *Sandbox) Check(ctx context.Context) error {
 func (s *Sandbox) try(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, checkLimit)
 	defer cancel()
-	dir, err := os.MkdirTemp("", "pleasetest-check-")
+	// In a user namespace even root may not reach the work directory, so the trial runs there.
+	dir, err := os.MkdirTemp(s.options.CacheDir, "pleasetest-check-")
 	if err != nil {
 		return err
 	}

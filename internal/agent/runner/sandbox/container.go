@@ -19,17 +19,19 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
+// keepNoOwners lets tar work as user 0. The capability to change owners would also reach the files of a mount.
+const keepNoOwners = ` {if-root}--env=TAR_OPTIONS=--no-same-owner `
+
 const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt=no-new-privileges --shm-size=1g
-	{if-root}--cap-add=CHOWN {if-root}--cap-add=FOWNER {if-root}--cap-add=DAC_OVERRIDE
-	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void --entrypoint= `
+	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void --entrypoint= ` + keepNoOwners
 
 var presets = map[string]string{
 	"docker": "docker" + dockerLike + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
 		; docker rm --force {name}`,
 	"podman": "podman" + dockerLike + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
 		--security-opt=label=disable --device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
-	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}
-		{if-root}--env=TAR_OPTIONS=--no-same-owner {if-nvidia}--nv {if-amd}--rocm {image-uri}`,
+	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}` +
+		keepNoOwners + `{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
 }
 
 var (

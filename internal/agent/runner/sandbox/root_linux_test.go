@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -50,12 +51,27 @@ func TestUnderRootTheSandboxNeedsNoUserNamespace(t *testing.T) {
 	expect(t, s, newJob(t, ": >file; tar cf a.tar --owner=1234 --group=5678 file; tar xf a.tar; id -u"), "0\n")
 }
 
-func TestUnderRootAContainerMayChangeOwners(t *testing.T) {
-	for preset, want := range map[string]string{"docker": "--cap-add=CHOWN", "podman": "--cap-add=CHOWN", "apptainer": "TAR_OPTIONS=--no-same-owner"} {
+func TestUnderRootTheWorkDirectoryMayBeInAnotherUsersHome(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	t.Parallel()
+	home, job := t.TempDir(), newJob(t, "echo runs")
+	job.HostWorkspace = home + "/work/job"
+	must.WriteFile(t, job.HostWorkspace+"/"+job.Dir+"/file", "")
+	must.OK(t, errors.Join(os.Chown(home, 1234, 5678), os.Chmod(home, 0o750)))
+	s := bubblewrap(t, Options{CacheDir: home + "/work"})
+	must.OK(t, s.Check(t.Context()))
+	expect(t, s, job, "runs\n")
+}
+
+func TestUnderRootAContainersTarKeepsNoOwners(t *testing.T) {
+	for preset := range presets {
 		calls := fakeEngine(t, preset, "printf %s "+Quote(startMark))
 		job := newJob(t, "true")
 		job.Image = "image"
 		expect(t, mustNew(t, Options{Container: preset}), job, "")
-		must.Equal(t, strings.Contains(calls(), want), os.Geteuid() == 0)
+		must.Equal(t, strings.Contains(calls(), "TAR_OPTIONS=--no-same-owner"), os.Geteuid() == 0)
+		must.Equal(t, strings.Contains(calls(), "--cap-add"), false)
 	}
 }
