@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -30,10 +31,11 @@ type fetched struct {
 // It returns the script's directory.
 func (a *attempt) checkOutWithInputs(ctx context.Context, output *spool) (dir string, err error) {
 	var inputs []fetched
+	workspace, _ := a.pathsInside()
 	both, working := errgroup.WithContext(ctx)
 	both.Go(func() error {
 		for _, input := range a.Inputs {
-			got, err := a.fetch(working, input, a.workspace())
+			got, err := a.fetch(working, input, a.workspace(), workspace)
 			if err != nil {
 				return fmt.Errorf("fetching the artifacts of %s: %w", input.Stage, err)
 			}
@@ -90,8 +92,9 @@ func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, er
 		return "", fmt.Errorf("preparing the baseline: %w", err)
 	}
 	inputs := make([]fetched, len(baseline.Inputs))
+	_, home := a.pathsInside()
 	for i, input := range baseline.Inputs {
-		if inputs[i], err = a.fetch(ctx, input, root); err != nil {
+		if inputs[i], err = a.fetch(ctx, input, root, filepath.Join(home, baselineDir)); err != nil {
 			return "", fmt.Errorf("fetching the baseline's artifacts of %s: %w", input.Stage, err)
 		}
 	}
@@ -113,8 +116,8 @@ func (a *attempt) unpackBaseline(ctx context.Context, output *spool) (string, er
 	return filepath.Join(baselineDir, dir), nil
 }
 
-// fetch unpacks an input as it arrives, in a new directory of root.
-func (a *attempt) fetch(ctx context.Context, input protocol.Input, root string) (fetched, error) {
+// fetch unpacks an input as it arrives, in a new directory of root. The job sees root at inside.
+func (a *attempt) fetch(ctx context.Context, input protocol.Input, root, inside string) (fetched, error) {
 	into, err := os.MkdirTemp(root, ".pleasetest-input-")
 	if err != nil {
 		return fetched{}, err
@@ -143,10 +146,10 @@ func (a *attempt) fetch(ctx context.Context, input protocol.Input, root string) 
 		}
 		return nil
 	})
-	if err != nil {
+	if err = cmp.Or(err, final); err != nil {
 		return fetched{}, err
 	}
-	return got, final
+	return got, relocateEnvironments(into, inside, got.Files)
 }
 
 // stickyReader repeats its first error, which a response's body does not.

@@ -59,6 +59,24 @@ func TestAnEnvironmentWhoseInterpreterIsMissingRunsNoOther(t *testing.T) {
 	})
 }
 
+func TestAPythonEnvironmentWorksAtTheNextJobsPath(t *testing.T) {
+	need(t, "/usr/bin/python3")
+	inAndOutOfTheSandbox(t, func(t *testing.T, s *testServer, add func(protocol.Assignment) *testJob) {
+		build := add(protocol.Assignment{Artifacts: []string{".venv", "linked", "src"}, Script: `mkdir src; echo 'print("own")' >src/mine.py
+			for env in "$PWD/.venv" ~/env; do
+				/usr/bin/python3 -m venv --without-pip "$env"
+				printf '#!%s\nimport mine\n' "$env/bin/python3" >"$env/bin/tool"; chmod 555 "$env/bin/tool"
+			done
+			cp src/mine.py ~/env/lib/*/site-packages; ln -s ~/env linked; echo "$PWD/src" >"$(echo .venv/lib/*/site-packages)/mine.pth"`})
+		result, _ := s.awaitResult(build)
+		must.Equal(t, result, passed)
+		result, log := s.awaitResult(add(protocol.Assignment{Inputs: s.inputFrom(build), Script: `
+			for env in .venv linked; do $env/bin/tool; . $env/bin/activate; python3 -c 'import mine'; deactivate; done`}))
+		must.Contain(t, log, "own\nown\nown\nown\n")
+		must.Equal(t, result, passed)
+	})
+}
+
 func TestReportsAreReadBehindLinksIntoTheJobsOwnDirectories(t *testing.T) {
 	inAndOutOfTheSandbox(t, func(t *testing.T, s *testServer, add func(protocol.Assignment) *testJob) {
 		run := func(script string) (protocol.Result, int) {
