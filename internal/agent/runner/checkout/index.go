@@ -45,6 +45,7 @@ const (
 const (
 	indexHeaderBytes = 12
 	flagExtended     = 0x4000
+	flagUnchanged    = 0x8000
 
 	modeLink      = 0o120000
 	modeSubmodule = 0o160000
@@ -91,6 +92,20 @@ func (x *index) find(path string) (*entry, bool) {
 		return nil, false
 	}
 	return &x.entries[i], true
+}
+
+// assumeSubmodulesUnchanged sets or clears git's assume-unchanged on each, and tells whether there are any.
+func (x *index) assumeSubmodulesUnchanged(assume bool) (found bool) {
+	for _, e := range x.entries {
+		if e.mode() == modeSubmodule {
+			flags := binary.BigEndian.Uint16(e.fields[atFlags:]) &^ flagUnchanged
+			if found = true; assume {
+				flags |= flagUnchanged
+			}
+			binary.BigEndian.PutUint16(e.fields[atFlags:], flags)
+		}
+	}
+	return found
 }
 
 func (e *entry) field(at int) uint32 { return binary.BigEndian.Uint32(e.fields[at:]) }

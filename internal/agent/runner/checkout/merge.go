@@ -33,6 +33,12 @@ func (b *builder) mergeHeads(ctx context.Context, c *clone) error {
 		return nil
 	}
 	for _, head := range b.spec.Heads {
+		// To look at a submodule git reads .gitmodules, and dies on a broken one, which the head may mend.
+		if c.index.assumeSubmodulesUnchanged(true) {
+			if err := c.index.write(c.indexPath()); err != nil {
+				return err
+			}
+		}
 		// Git reads every file again that is no older than its index, in case it changed within that second. None has.
 		if err := os.Chtimes(c.indexPath(), time.Time{}, time.Now().Add(time.Hour)); err != nil {
 			return err
@@ -45,10 +51,11 @@ func (b *builder) mergeHeads(ctx context.Context, c *clone) error {
 			return err
 		}
 		b.logf("Merged #%d at %s, giving %s", head.PullRequest, head.SHA, strings.TrimSpace(string(commit)))
+		if err := c.readIndex(); err != nil {
+			return err
+		}
 	}
-	if err := c.readIndex(); err != nil {
-		return err
-	}
+	c.index.assumeSubmodulesUnchanged(false)
 	// A merge that had nothing to do has left the index in the future.
 	return c.index.write(c.indexPath())
 }

@@ -164,6 +164,22 @@ func TestAMissingCommitIsTheChangesFaultAndAnOutageIsNot(t *testing.T) {
 	wantFault(t, err, true, "invalid path '.gitmodules'")
 }
 
+func TestAPullRequestCanMendAGitmodulesThatGitCannotRead(t *testing.T) {
+	t.Parallel()
+	h, cache := newHost(t), newCache(t)
+	lib, app := h.create("org/lib", files{"l.c": "old"}), h.create("org/app", nil)
+	old, moved := lib.Tip("main"), commit(lib, fakegithub.Change{Files: files{"l.c": "new"}})
+	for _, line := range []string{"<<<<<<< ours", "update = sideways", "shallow = maybe"} {
+		commit(app, linking(link{path: "lib", url: "../lib", commit: old, more: line}))
+		unrelated := propose(app, fakegithub.Change{Files: files{"a.c": line}})
+		mending := propose(app, linking(link{path: "lib", url: "../lib", commit: old}, link{path: "more", url: "../lib", commit: moved}))
+		_, dir := h.job(app, unrelated, mending).prepare(cache)
+		wantFiles(t, dir, files{"a.c": line, "lib/l.c": "old", "more/l.c": "new"})
+		gittest.Git(t, dir, "-C", "lib", "checkout", "--quiet", moved)
+		must.Equal(t, gittest.Git(t, dir, "status", "--porcelain"), "M lib")
+	}
+}
+
 func TestSubmodulesAreBoundedInDepthAndNumber(t *testing.T) {
 	t.Parallel()
 	h, cache := newHost(t), newCache(t)
