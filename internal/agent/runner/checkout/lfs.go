@@ -40,7 +40,13 @@ type lfsFile struct {
 	path string
 }
 
-var pointerForm = regexp.MustCompile(`^\s*version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d{1,15})\s*$`)
+const pointerStart = `^\s*version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n`
+
+var (
+	pointerForm = regexp.MustCompile(pointerStart + `oid sha256:([0-9a-f]{64})\r?\nsize (\d{1,15})\s*$`)
+	// The object of a pointer with an extension is not the file, until that program has changed it back.
+	extensionForm = regexp.MustCompile(pointerStart + `ext-\d`)
+)
 
 func parsePointer(text []byte) (lfsObject, bool) {
 	match := pointerForm.FindSubmatch(text)
@@ -72,7 +78,10 @@ func (b *builder) fillLFS(ctx context.Context, c *clone) error {
 	if err != nil {
 		return err
 	}
-	files, err := c.listPointers(ctx, config)
+	files, extended, err := c.listPointers(ctx, config)
+	if len(extended) > 0 {
+		b.leaveOutLFS(c, extended, "it needs an extension of git-lfs, which is a program")
+	}
 	if err != nil || len(files) == 0 {
 		return err
 	}
@@ -108,16 +117,15 @@ func (c *clone) mentionsLFS() bool {
 	})
 }
 
-func (c *clone) listPointers(ctx context.Context, config lfsConfig) ([]lfsFile, error) {
+func (c *clone) listPointers(ctx context.Context, config lfsConfig) (files, extended []lfsFile, _ error) {
 	included, err := c.listLFS(ctx, config.include)
 	var excluded []string
 	if err == nil && config.exclude != "" {
 		excluded, err = c.listLFS(ctx, config.exclude)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var files []lfsFile
 	for _, name := range included {
 		_, skipped := slices.BinarySearch(excluded, name)
 		if e, found := c.index.find(name); skipped || !found || !e.regular() || e.size() > maxPointerBytes {
@@ -125,13 +133,15 @@ func (c *clone) listPointers(ctx context.Context, config lfsConfig) ([]lfsFile, 
 		}
 		text, err := os.ReadFile(filepath.Join(c.dir, name))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if object, ok := parsePointer(text); ok {
 			files = append(files, lfsFile{object, name})
+		} else if extensionForm.Match(text) {
+			extended = append(extended, lfsFile{path: name})
 		}
 	}
-	return files, nil
+	return files, extended, nil
 }
 
 // listLFS lists in order the files that LFS filters. If there are patterns, between commas, they must match one.

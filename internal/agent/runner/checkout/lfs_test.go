@@ -109,6 +109,17 @@ func TestLFSConfigChoosesTheFiles(t *testing.T) {
 	wantFiles(t, dir, files{"a.bin": pointer, "b.bin": "data", "data/c.bin": "data", "data/large/d.bin": pointer})
 }
 
+func TestAnLFSFileThatNeedsAnExtensionIsLeftOut(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	app := h.create("org/app", nil)
+	pointer := strings.Replace(app.PutLFS("packed"), "oid ", "ext-0-zip sha256:"+strings.Repeat("ab", 32)+"\noid ", 1)
+	commit(app, fakegithub.Change{Files: files{".gitattributes": inLFS, "a.bin": pointer, "b.bin": app.PutLFS("data")}})
+	tree, dir := h.job(app).prepare(newCache(t))
+	wantFiles(t, dir, files{"a.bin": pointer, "b.bin": "data"})
+	must.Equal(t, omitted(tree), []string{"a.bin: its content in LFS: it needs an extension of git-lfs, which is a program"})
+}
+
 func TestLFSFailures(t *testing.T) {
 	t.Parallel()
 	h, cache := newHost(t), newCache(t)
