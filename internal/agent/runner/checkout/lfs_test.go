@@ -120,6 +120,28 @@ func TestAnLFSFileThatNeedsAnExtensionIsLeftOut(t *testing.T) {
 	must.Equal(t, omitted(tree), []string{"a.bin: its content in LFS: it needs an extension of git-lfs, which is a program"})
 }
 
+func TestAPublicRepositoryGetsNothingOfAPrivateOneThatHadItsName(t *testing.T) {
+	t.Parallel()
+	before, after, cache := newHost(t), newHost(t), newCache(t)
+	private := before.create("org/secret-app", nil)
+	pointer := private.PutLFS("weights")
+	hidden := commit(private, fakegithub.Change{Files: files{".gitattributes": inLFS, "a.bin": pointer}})
+	before.job(private).prepare(cache)
+
+	public := after.create("org/secret-app", files{"a.c": "public"})
+	before.answer("", after.github.ServeHTTP)
+	job := func() *job {
+		j := before.job(public)
+		j.spec().CloneToken, j.Run = "", 2
+		return j
+	}
+	_, dir := job().prepare(cache)
+	must.Equal(t, strings.Contains(gittest.Git(t, dir, "cat-file", "--batch-all-objects", "--batch-check"), hidden), false)
+	commit(public, fakegithub.Change{Files: files{".gitattributes": inLFS, "a.bin": pointer}})
+	_, err := job().try(cache)
+	wantFault(t, err, true, "has no object")
+}
+
 func TestLFSFailures(t *testing.T) {
 	t.Parallel()
 	h, cache := newHost(t), newCache(t)

@@ -33,10 +33,14 @@ type remote struct {
 	whyUnreadable string
 }
 
-// cacheKey keeps what anyone could fetch apart from what the server allowed.
+// cacheKey keeps what anyone could fetch apart from what the server allowed, and from what
+// needed a token: a public repository may take over the name of a private one.
 func (r remote) cacheKey() string {
-	if r.unconfirmed {
+	switch {
+	case r.unconfirmed:
 		return digest.Of(r.url, "unconfirmed")
+	case r.token != "":
+		return digest.Of(r.url, "private")
 	}
 	return digest.Of(r.url)
 }
