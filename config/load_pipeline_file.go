@@ -100,6 +100,8 @@ func (f *PipelineFile) allowanceFor(pipeline *Pipeline) allowance {
 	}
 	a.tags, a.images = sortedSet(a.tags), sortedSet(a.images)
 	a.timeout = cmp.Or(f.granted.timeout, a.timeout)
+	// Whether a run has cards at all is for its request to say, and for the runners' tokens.
+	a.gpus = max(a.gpus, 1)
 	if f.granted.gpus != asOnServer {
 		a.gpus = f.granted.gpus
 	}

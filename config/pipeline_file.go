@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pleasetest/pleasetest/internal/text/lists"
+	"github.com/pleasetest/pleasetest/internal/text/spelling"
 	"github.com/pleasetest/pleasetest/internal/yamlfile"
 )
 
@@ -36,18 +37,35 @@ type PipelineFile struct {
 }
 
 type parsedFile struct {
-	pipelines []*Pipeline
-	err       error
+	own OwnPipelines
+	err error
+}
+
+// OwnPipelines is what a pipeline file holds. It is read-only.
+type OwnPipelines struct {
+	Pipelines []*Pipeline
+	// Unread are the keys that have no effect, such as "secrets" or "pipelines.default.jenkins".
+	Unread []string
 }
 
 // rawOwnPipelines is a pipeline file as written.
 type rawOwnPipelines struct {
-	Pipelines yamlfile.Map[rawPipeline] `yaml:"pipelines" doc:"The pipelines whose stages replace the server's, by name."`
+	Pipelines yamlfile.Map[rawOwnPipeline]  `yaml:"pipelines"`
+	Others    yamlfile.Map[yamlfile.Unread] `yaml:",others"`
 }
 
-// PipelineFileSchema is Schema for a pipeline file.
+// rawOwnPipeline takes no other keys, since one would most likely be a stage that is indented too little.
+type rawOwnPipeline struct {
+	Stages  yamlfile.Map[rawStage]          `yaml:"stages"`
+	Env     yamlfile.Map[string]            `yaml:"env"`
+	Jenkins yamlfile.Value[yamlfile.Unread] `yaml:"jenkins"`
+}
+
+// PipelineFileSchema is Schema for a pipeline file. It has only the keys that are read.
 func PipelineFileSchema() []byte {
-	schema := yamlfile.SchemaOf[rawOwnPipelines]()
+	schema := yamlfile.SchemaOf[struct {
+		Pipelines yamlfile.Map[rawPipeline] `yaml:"pipelines" doc:"The pipelines whose stages replace the server's, by name."`
+	}]()
 	schema.Title, schema.Type = "pleasetest pipeline file", []string{"object"}
 	for _, definition := range schema.Definitions {
 		delete(definition.Properties, "jenkins")
@@ -68,8 +86,8 @@ func (f *PipelineFile) Granted() (tags []string, cards int) {
 	return f.granted.tags, max(f.granted.gpus, 0)
 }
 
-// Parse returns the pipelines in a text of the file, which are read-only. The error is Problems.
-func (f *PipelineFile) Parse(data []byte) ([]*Pipeline, error) {
+// Parse reads a text of the file. The error is Problems.
+func (f *PipelineFile) Parse(data []byte) (OwnPipelines, error) {
 	key := sha256.Sum256(data)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -78,36 +96,33 @@ func (f *PipelineFile) Parse(data []byte) ([]*Pipeline, error) {
 		if f.parsed == nil || len(f.parsed) >= maxParsed {
 			f.parsed = map[[sha256.Size]byte]parsedFile{}
 		}
-		result.pipelines, result.err = f.parse(data)
+		result.own, result.err = f.parse(data)
 		f.parsed[key] = result
 	}
-	return result.pipelines, result.err
+	return result.own, result.err
 }
 
-func (f *PipelineFile) parse(data []byte) ([]*Pipeline, error) {
+func (f *PipelineFile) parse(data []byte) (OwnPipelines, error) {
 	l := &loader{Report: &yamlfile.Report{File: f.Path}, gpus: f.repository.GPUs, compiled: map[*text]Patterns{}}
 	var file rawOwnPipelines
-	if !yamlfile.Decode(l.Report, data, &file) || !l.withinFileLimits(file.Pipelines) {
-		return nil, l.Err()
+	if !yamlfile.Decode(l.Report, data, &file) {
+		return OwnPipelines{}, l.Err()
 	}
-	var taken yamlfile.Map[rawPipeline]
-	seen := l.unique("pipeline")
-	for _, entry := range file.Pipelines {
-		replaced := f.replacedBy(l, entry)
-		if replaced == nil || !seen.add(keyOf(entry)) {
-			continue
-		}
-		entry.Key = replaced.Name
-		l.pipelines, taken = append(l.pipelines, f.pipeline(l, entry, replaced)), append(taken, entry)
+	taken, unread := f.sortOut(l, file)
+	if !l.withinFileLimits(taken) {
+		return OwnPipelines{}, l.Err()
+	}
+	for _, entry := range taken {
+		l.pipelines = append(l.pipelines, f.pipeline(l, entry, f.serverPipeline(entry.Key)))
 	}
 	l.checkBaselineArtifacts(taken, lists.Map(f.builds, func(b *IntegrationBuild) *IntegrationBuild {
 		return &IntegrationBuild{Pipeline: Replacement(l.pipelines, b.Pipeline)}
 	}))
 	l.checkConditions(taken, []*Repository{f.repository})
 	if err := l.Err(); err != nil {
-		return nil, err
+		return OwnPipelines{}, err
 	}
-	return l.pipelines, nil
+	return OwnPipelines{l.pipelines, unread}, nil
 }
 
 // Replacement returns the one of a file's pipelines that replaces the server's, or else the server's.
@@ -118,22 +133,45 @@ func Replacement(own []*Pipeline, server *Pipeline) *Pipeline {
 	return server
 }
 
-// replacedBy returns the server's pipeline that an entry is for, or reports why there is none.
-// An unknown name is refused, because a misspelt one would leave the server's stages in force unnoticed.
-func (f *PipelineFile) replacedBy(l *loader, entry yamlfile.Entry[rawPipeline]) *Pipeline {
-	name := keyOf(entry)
-	replaced, known := lists.Find(f.server, func(p *Pipeline) bool { return strings.EqualFold(p.Name, name.V) })
-	switch {
-	case !known:
-		l.Add(name.Pos, "the server has no pipeline "+quote(name.V)+" to replace", "use one of: "+strings.Join(f.usedNames(), ", "))
-	case entry.Value.Jenkins.Set:
-		l.Add(entry.Value.Jenkins.Pos, "only the server can hand a pipeline to Jenkins", `remove "jenkins"`)
-	case !f.MayReplace(replaced):
-		l.Add(name.Pos, "the server hands the pipeline "+quote(name.V)+" to Jenkins, so it has no stages to replace", "remove it from this file")
-	default:
-		return replaced
+func (f *PipelineFile) serverPipeline(name string) *Pipeline {
+	pipeline, _ := lists.Find(f.server, func(p *Pipeline) bool { return strings.EqualFold(p.Name, name) })
+	return pipeline
+}
+
+// sortOut returns the pipelines that replace the server's, and the keys that are not read. A key is refused where
+// it looks like a slip that would leave the server's stages in force: if the file replaces nothing, or it is misspelt.
+func (f *PipelineFile) sortOut(l *loader, file rawOwnPipelines) (taken yamlfile.Map[rawPipeline], unread []string) {
+	kept := lists.Filter(f.usedNames(), func(name string) bool {
+		return !slices.ContainsFunc(file.Pipelines, func(e yamlfile.Entry[rawOwnPipeline]) bool { return strings.EqualFold(keyOf(e).V, name) })
+	})
+	replacesNone := !slices.ContainsFunc(file.Pipelines, func(e yamlfile.Entry[rawOwnPipeline]) bool { return f.MayReplace(f.serverPipeline(keyOf(e).V)) })
+	for _, other := range file.Others {
+		if unread = append(unread, other.Key); len(file.Pipelines) == 0 {
+			l.Unknown(other.Pos, "key", other.Key, []string{"pipelines"})
+		}
 	}
-	return nil
+	seen := l.unique("pipeline")
+	for _, entry := range file.Pipelines {
+		name, raw := keyOf(entry), entry.Value
+		replaced := f.serverPipeline(name.V)
+		_, misspelt := spelling.Closest(name.V, kept)
+		switch {
+		case replaced == nil && (replacesNone || misspelt):
+			l.Add(name.Pos, "the server has no pipeline "+quote(name.V)+" to replace", "use one of: "+strings.Join(f.usedNames(), ", "))
+		case !f.MayReplace(replaced) && replacesNone:
+			l.Add(name.Pos, "the server hands the pipeline "+quote(name.V)+" to Jenkins, so it has no stages to replace", "remove it from this file")
+		case !f.MayReplace(replaced):
+			unread = append(unread, "pipelines."+name.V)
+		case raw.Jenkins.Set && len(raw.Stages) == 0:
+			l.Add(raw.Jenkins.Pos, "only the server can hand a pipeline to Jenkins", `write "stages" in place of "jenkins"`)
+		case seen.add(name):
+			taken = append(taken, yamlfile.Entry[rawPipeline]{Pos: entry.Pos, Key: replaced.Name, Value: rawPipeline{Stages: raw.Stages, Env: raw.Env}})
+			if raw.Jenkins.Set {
+				unread = append(unread, "pipelines."+name.V+".jenkins")
+			}
+		}
+	}
+	return taken, unread
 }
 
 // usedNames leaves out the pipelines of other repositories, which are not for this one's readers to see.

@@ -74,7 +74,7 @@ func TestPipelineFileHasTheKeysOfTheServersStages(t *testing.T) {
 `
 	const head = oneRepository + "gpus: {nvidia_h100: sm_90}\npipeline_file: f\n"
 	onServer := mustParse(t, head+"pipelines:\n  default:"+stages).Pipelines()
-	own := must.Get(mustParse(t, head+onePipeline).Repositories[0].PipelineFile.Parse([]byte("pipelines:\n  DEFAULT:" + stages)))
+	own := must.Get(mustParse(t, head+onePipeline).Repositories[0].PipelineFile.Parse([]byte("pipelines:\n  DEFAULT:" + stages))).Pipelines
 	equal(t, string(must.Get(json.Marshal(own))), string(must.Get(json.Marshal(onServer))))
 }
 
@@ -84,6 +84,7 @@ func TestWhatAPipelineFileMayAskFor(t *testing.T) {
 		{"f", "default", "tags: [BIG, inside], image: 'tools:1', timeout: 30m, queue_deadline: 2h", ""},
 		{"f", "default", "tags: [big, inside], image: 'tools:1', secrets: upload", ""},
 		{"f", "default", "baseline_artifacts: sign", ""},
+		{"f", "default", "gpu: true", ""},
 		{"f", "release", "tags: [vault, big], secrets: SIGNING, gpu: {count: 2}, timeout: 4h", ""},
 		{more, "default", "tags: arm, image: 'cuda/base:13', secrets: [UPLOAD, THEIRS], timeout: 2h, gpu: true", ""},
 
@@ -96,7 +97,8 @@ func TestWhatAPipelineFileMayAskFor(t *testing.T) {
 		// These are the release build's, which no pull request runs.
 		{"f", "default", "tags: vault", `does not allow the tag "vault"`},
 		{"f", "default", "secrets: SIGNING", `does not allow the secret "SIGNING"`},
-		{"f", "default", "gpu: true", "f:4:29: the server limits the cards of a job to 0"},
+		{"f", "default", "gpu: {count: 2}", "f:4:37: the server limits the cards of a job to 1"},
+		{"{path: f, max_gpus: 0}", "default", "gpu: true", "f:4:29: the server limits the cards of a job to 0"},
 		{"f", "default", "timeout: 31m", "f:4:33: the server limits a timeout to 30m0s"},
 		{"f", "default", "queue_deadline: 3h", "limits a queue deadline to 2h0m0s"},
 		{"f", "default", "secrets: UPLOAD, tags: inside", "only in a stage with the tag inside and the image tools:1"},
@@ -120,20 +122,35 @@ func TestWhatAPipelineFileMayAskFor(t *testing.T) {
 }
 
 func TestDefaultTimesOfAPipelineFileAreCut(t *testing.T) {
-	stage := must.Get(fileUnder(t, "f").Parse(ownStage("default", "")))[0].Stages[0]
+	stage := must.Get(fileUnder(t, "f").Parse(ownStage("default", ""))).Pipelines[0].Stages[0]
 	equal(t, []time.Duration{stage.Timeout, stage.QueueDeadline}, []time.Duration{30 * time.Minute, 2 * time.Hour})
 }
 
-func TestAPipelineFileHoldsNothingElse(t *testing.T) {
+func TestOnlyTheStagesOfAPipelineFileAreRead(t *testing.T) {
+	own := must.Get(fileUnder(t, "f").Parse([]byte(`
+testers: [author]
+pipeline_file: {tags: vault}
+pipelines:
+  default: {stages: {a: b}, jenkins: {url: /x}}
+  handed: {stages: {a: b}}
+  elsewhere: {stages: {a: {run: b, tags: vault}}}
+`)))
+	equal(t, own.Unread, list("testers pipeline_file pipelines.default.jenkins pipelines.handed pipelines.elsewhere"))
+	equal(t, own.Pipelines, must.Get(fileUnder(t, "f").Parse([]byte("pipelines: {default: {stages: {a: b}}}"))).Pipelines)
+}
+
+func TestASlipInAPipelineFileLeavesNoStageOutUnnoticed(t *testing.T) {
 	for text, want := range map[string]string{
-		"testers: [author]\n":                                            `f:1:1: unknown key "testers"`,
-		"secrets: {A: {file: /etc/key}}\n":                               `f:1:1: unknown key "secrets"`,
-		"pipeline_file: {tags: vault}\n":                                 `f:1:1: unknown key "pipeline_file"`,
-		"pipelines: {default: {jenkins: {directory: /x}}}\n":             "f:1:23: only the server can hand",
-		"pipelines: {default: {stages: {a: b}, jenkins: {url: /x}}}\n":   "f:1:39: only the server can hand",
-		"pipelines: {default: {stages: {a: b}}, Default: {stages: c}}\n": "given twice",
-		"pipelines: {default: }\n":                                       "has no stage",
-		"# nothing yet\n":                                                "the file is empty",
+		"testers: [author]\n":                                                `f:1:1: unknown key "testers"`,
+		"secrets: {A: {file: /etc/key}}\n":                                   `f:1:1: unknown key "secrets"`,
+		"pipeline_file: {tags: vault}\n":                                     `f:1:1: unknown key "pipeline_file"`,
+		"pipelines: {default: {jenkins: {directory: /x}}}\n":                 "f:1:23: only the server can hand",
+		"pipelines: {default: {stages: {a: b}, c: d}}\n":                     `f:1:39: unknown key "c"`,
+		"pipelines: {checks: {stages: {a: b}}, defualt: {stages: {a: b}}}\n": `no pipeline "defualt"`,
+		"pipelines: {ci: {stages: {a: b}}}\n":                                `no pipeline "ci"`,
+		"pipelines: {default: {stages: {a: b}}, Default: {stages: c}}\n":     "given twice",
+		"pipelines: {default: }\n":                                           "has no stage",
+		"# nothing yet\n":                                                    "the file is empty",
 	} {
 		_, err := fileUnder(t, "f").Parse([]byte(text))
 		must.Fail(t, err, want)
@@ -180,10 +197,10 @@ func FuzzPipelineFile(f *testing.F) {
 	file := fileUnder(f, "f")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		own, _ := file.Parse(data)
-		for _, pipeline := range own {
+		for _, pipeline := range own.Pipelines {
 			for _, s := range pipeline.Stages {
 				names := fmt.Sprint(s.Tags, s.Secrets, s.Image)
-				gains := strings.Contains(names, "vault") || strings.Contains(names, "SIGNING") || s.GPU != nil || s.Timeout > 30*time.Minute
+				gains := strings.Contains(names, "vault") || strings.Contains(names, "SIGNING") || s.GPU != nil && s.GPU.Count > 1 || s.Timeout > 30*time.Minute
 				if pipeline.Jenkins != nil || pipeline.Name == "default" && gains {
 					t.Errorf("%q gave %+v", data, s)
 				}

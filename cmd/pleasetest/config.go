@@ -99,7 +99,7 @@ func checkPipelineFile(cmd *cobra.Command, root string, files config.Files) erro
 		cmd.PrintErrln(err)
 		return exitFailed
 	}
-	printWarnings(cmd, policy.Unmatched(own, files))
+	printWarnings(cmd, policy.Unmatched(own.Pipelines, files))
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), plan.DescribeFile(policy.Path, version, own))
 	return err
 }

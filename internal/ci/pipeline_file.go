@@ -44,6 +44,8 @@ type PipelineFile struct {
 	Path string `json:"path"`
 	// Used says that the run's stages are the file's.
 	Used bool `json:"used,omitempty"`
+	// Unread are the first of the file's keys that have no effect.
+	Unread []string `json:"unread,omitempty"`
 	// Problems, each as "path:line:column: cause; fix", end the run before any job.
 	Problems []string `json:"problems,omitempty"`
 	Conflict bool     `json:"conflict,omitempty"`

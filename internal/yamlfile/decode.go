@@ -24,6 +24,8 @@ func (p pair) place() place { return place{p.Pos, Quote(p.key)} }
 // value fills target and tells whether n had the right shape for it.
 func (d decoder) value(n *node, target reflect.Value, under place) bool {
 	switch special := target.Addr().Interface().(type) {
+	case *Unread:
+		return true
 	case locator:
 		at := under.Pos
 		if n.kind == scalarKind {

@@ -43,6 +43,9 @@ type locator interface {
 	locate(at Pos) reflect.Value
 }
 
+// Unread stands for a value of any shape, which is not looked at.
+type Unread struct{}
+
 // Map is a mapping in the order written. Names alone, or a list of names,
 // stand for keys with empty values.
 type Map[T any] []Entry[T]

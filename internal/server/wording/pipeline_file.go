@@ -25,6 +25,9 @@ func addPipelineFile(p *page, run labels.Run, file ci.PipelineFile) {
 	if len(sentences) > 0 && !file.Used && !file.Broken() {
 		sentences = append(sentences, "The run has the server's stages, as the file has none for this pipeline.")
 	}
+	if len(sentences) > 0 && len(file.Unread) > 0 {
+		sentences = append(sentences, "Only the stages of the server's pipelines are read from it, not "+codes(file.Unread, 20)+".")
+	}
 	if len(file.Dropped) > 0 {
 		sentences = append(sentences, fmt.Sprintf("**It drops %s** that %s has, in whole or in part: %s.",
 			Plural(len(file.Dropped), "required stage"), Code(run.Base), codes(file.Dropped, 20)))
