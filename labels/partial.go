@@ -95,7 +95,7 @@ func (r run) isSpentBy(newer run) bool {
 }
 
 func partsOf(jobs []Job) []part {
-	return distinct(lists.Map(jobs, func(j Job) part { return part{Stage: j.Stage, Flavour: j.Flavour} }))
+	return lists.Map(jobs, func(j Job) part { return part{j.Stage, j.Flavour, string(j.Cell), j.Shard, j.Shards} })
 }
 
 // weighAgainstFullRun keeps the full run's Contradicted up to date with a run that has just ended.

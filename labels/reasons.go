@@ -282,7 +282,9 @@ func whyStageDidNotFail(stages, flavours []string, failed []part) string {
 	return fmt.Sprintf("No job of %s failed. What did: %s.", asked, all(lists.Map(failed, part.name)))
 }
 
-func (p part) name() string { return Job{Stage: p.Stage, Flavour: p.Flavour}.Name() }
+func (p part) name() string {
+	return Job{Stage: p.Stage, Flavour: p.Flavour, Cell: config.Cell(p.Cell), Shard: p.Shard, Shards: p.Shards}.Name()
+}
 
 func whyNoSuchStage(name string, known []string, isOptionalTest bool) string {
 	why := "The pipeline has no stage " + code(name) + ". "

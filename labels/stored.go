@@ -427,10 +427,13 @@ type job struct {
 	Cell    string `json:"cell,omitempty"`
 }
 
-// part is what a command can name of a run: all the cells and shards of a stage on one flavour.
+// part is one job of a run.
 type part struct {
 	Stage   string `json:"stage"`
 	Flavour string `json:"flavour,omitempty"`
+	Cell    string `json:"cell,omitempty"`
+	Shard   int    `json:"shard,omitempty"`
+	Shards  int    `json:"shards,omitempty"`
 }
 
 type override struct {

@@ -23,8 +23,9 @@ const (
 	// maxMentions stays under the 50 or so that GitHub notifies from one comment.
 	maxMentions = 45
 	maxNames    = 8
-	// unfolded is how many items a list shows before the rest is folded away.
-	unfolded = 6
+	// unfolded is how many items a list shows before the rest is folded away, if it has more than maxUnfolded.
+	unfolded    = 6
+	maxUnfolded = unfolded + 2
 )
 
 func clip(text string, runes int) string {
@@ -172,7 +173,7 @@ func (p *page) mention(people config.People) {
 
 // list adds a bulleted list, with all but the first few items folded.
 func (p *page) list(items []string) {
-	if len(items) <= unfolded+2 {
+	if len(items) <= maxUnfolded {
 		p.add(p.bullets(items))
 		return
 	}

@@ -191,7 +191,7 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 	addCaveat(p, queued)
 	addLeftOut(p, run)
 	var jobs []string
-	for _, job := range queued.Jobs {
+	for _, job := range newsFirst(queued.Jobs) {
 		if progress || run.Phase != labels.RunStarted {
 			jobs = append(jobs, t.jobLine(job))
 		} else if job.Paused != "" {
@@ -205,6 +205,20 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		p.list(jobs)
 	}
 	p.foldedList("Settings", settings(run))
+}
+
+// newsFirst keeps what has failed or runs out of the fold of a long list.
+func newsFirst(jobs []ci.Job) []ci.Job {
+	if len(jobs) <= maxUnfolded {
+		return jobs
+	}
+	rank := func(job ci.Job) int {
+		if job.WentWrong() {
+			return -1
+		}
+		return slices.Index([]ci.State{ci.StateRunning, ci.StateQueued, ci.StateWaiting, ci.StateEnded}, job.State)
+	}
+	return slices.SortedStableFunc(slices.Values(jobs), func(a, b ci.Job) int { return rank(a) - rank(b) })
 }
 
 func joinSentences(sentences ...string) string {
