@@ -60,6 +60,10 @@ func (f PipelineFile) apply(st *step) {
 	pins.Heads = lists.Map(f.Asked.Heads, func(h ci.Head) fileHead { return fileHead{h.PullRequest, h.SHA} })
 	others := without(st.PipelineFiles.Versions, pins.name)
 	st.PipelineFiles = pipelineFiles{Versions: append(others, fileVersion{pins, f.Text, string(f.Fault), f.ChangedBy})}
+	// The base has gained some of the pull request's commits since its files were listed, and the rest change the file.
+	if slices.Contains(f.ChangedBy, 0) && st.policy.PipelineFile != nil && !st.changesPipelineFile() {
+		st.Content.Head = ""
+	}
 }
 
 func (p filePins) name(v fileVersion) bool {

@@ -243,3 +243,25 @@ func TestAdminsRunsHaveTheirCommitsPipelineFile(t *testing.T) {
 	w.Equal("status", refused.Code, http.StatusBadRequest)
 	w.Contains(refused.Body.String(), ownFile+":5:7: ")
 }
+
+// The second commit takes the first one back, so the pull request changes the file only once the base has the first.
+func TestChangeToThePipelineFileThatShowsLateNeedsItsSignature(t *testing.T) {
+	policy := strings.Replace(withFile, "[src/, ci/]}", "[src/]}, ci: {signers: [ci-signer], paths: [ci/]}", 1)
+	w := worldWithFile(t, policy, "build")
+	lower := w.Open(fakegithub.NewPull{Number: 7, Change: ownStages("build", "slow")})
+	upper := w.Open(fakegithub.NewPull{Number: 8, Head: lower.View().Head})
+	back := ownStages("build")
+	back.Files["src/a.c"] = "a"
+	must.Get(upper.Push(back))
+	w.Wait(time.Minute)
+	upper.Say("core-signer", "please test")
+	passJobs(w, "build")
+	w.OK(lower.Merge(fakegithub.AdminLogin, "merge"))
+	w.Wait(time.Minute)
+	upper.Say("core-signer", "+1")
+	upper.ExpectState("open")
+	w.Contains(upper.StatusComment(), "a person has to sign for that file")
+	w.Wait(time.Minute)
+	upper.Say("ci-signer", "+1")
+	upper.ExpectState("merged")
+}
