@@ -53,6 +53,8 @@ func (r reader) mayBeStage(word string) bool {
 		return true
 	}
 	_, nearClause := spelling.Closest(word, clauseWords)
+	// A clause has a value, and `retest` has no clause.
+	nearClause = nearClause && (r.policy.PipelineFile == nil || r.row.Kind == Test && word != r.args[len(r.args)-1])
 	return r.row.takesStages && !r.guessing && !nearClause && stageName.MatchString(strings.ToLower(withoutBackticks(word))) &&
 		isOrdinary(word) && !isReserved(word) && !among(word, fillers...) && !among(word, targetNames(r.policy)...)
 }
@@ -70,6 +72,11 @@ func (r reader) stagesOf(list words) (stages, gpus []string, mistake *Mistake) {
 		return nil, nil, problem("No stage is named.")
 	case len(names) > maxItems:
 		return nil, nil, problem("A list may have at most %d items.", maxItems)
+	}
+	// A pipeline file may call a stage as a GPU is called, such as "cuda". Where a stage is due, the word is one.
+	var first []string
+	if _, isGPU := r.policy.GPUs.Canonical(withoutBackticks(names[0])); isGPU && r.policy.PipelineFile != nil && (marked || r.row.Kind == Test && len(names) == 1) {
+		first, names = []string{strings.ToLower(withoutBackticks(names[0]))}, names[1:]
 	}
 	for _, word := range names {
 		name, known := strings.ToLower(withoutBackticks(word)), r.isStage(word)
@@ -91,7 +98,7 @@ func (r reader) stagesOf(list words) (stages, gpus []string, mistake *Mistake) {
 			stages = append(stages, name)
 		}
 	}
-	return sortedSet(stages), sortedSet(gpus), nil
+	return append(first, sortedSet(stages)...), sortedSet(gpus), nil
 }
 
 func (r reader) notAStage(word string) *Mistake {
