@@ -67,24 +67,25 @@ func (l *loader) completePipelineFiles(config *Config) {
 		if f == nil {
 			continue
 		}
-		f.repository, f.server = r, l.pipelines
+		f.repository = r
 		f.builds = lists.Filter(config.IntegrationBuilds, func(b *IntegrationBuild) bool { return b.Repository() == r.Name })
+		// Other repositories' pipelines are not for this one's readers to see, even in a message.
+		f.server = lists.Filter(l.pipelines, func(p *Pipeline) bool {
+			return f.isForPullRequests(p) || slices.ContainsFunc(f.builds, func(b *IntegrationBuild) bool { return b.Pipeline == p })
+		})
 	}
+}
+
+func (f *PipelineFile) isForPullRequests(p *Pipeline) bool {
+	return slices.ContainsFunc(f.repository.Branches, func(b *Branch) bool { return b.Pipeline == p || b.Precheck == p })
 }
 
 // allowanceFor returns what the file's stages of one pipeline may ask for. The pipelines that pull requests
 // run get nothing from those that only integration builds do, or a pull request would reach their runners.
 func (f *PipelineFile) allowanceFor(pipeline *Pipeline) allowance {
-	var used []*Pipeline
-	for _, branch := range f.repository.Branches {
-		used = append(used, branch.Pipeline, branch.Precheck)
-	}
-	if !slices.Contains(used, pipeline) {
-		used = append(used, lists.Map(f.builds, func(b *IntegrationBuild) *Pipeline { return b.Pipeline })...)
-	}
 	a := allowance{secrets: f.granted.secrets, tags: slices.Clone(f.granted.tags), images: slices.Clone(f.granted.images)}
 	for _, p := range f.server {
-		if p == pipeline || slices.Contains(used, p) {
+		if f.isForPullRequests(p) || !f.isForPullRequests(pipeline) {
 			a.models = append(a.models, p.Stages...)
 		}
 	}

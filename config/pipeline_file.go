@@ -25,7 +25,7 @@ type PipelineFile struct {
 	Path string
 
 	repository *Repository
-	// server holds every pipeline of the configuration, and builds the repository's integration builds.
+	// server holds the pipelines that the repository uses, and builds its integration builds.
 	server []*Pipeline
 	builds []*IntegrationBuild
 	// granted is what the key itself allows.
@@ -141,7 +141,8 @@ func (f *PipelineFile) serverPipeline(name string) *Pipeline {
 // sortOut returns the pipelines that replace the server's, and the keys that are not read. A key is refused where
 // it looks like a slip that would leave the server's stages in force: if the file replaces nothing, or it is misspelt.
 func (f *PipelineFile) sortOut(l *loader, file rawOwnPipelines) (taken yamlfile.Map[rawPipeline], unread []string) {
-	kept := lists.Filter(f.usedNames(), func(name string) bool {
+	names := lists.Map(f.server, func(p *Pipeline) string { return p.Name })
+	kept := lists.Filter(names, func(name string) bool {
 		return !slices.ContainsFunc(file.Pipelines, func(e yamlfile.Entry[rawOwnPipeline]) bool { return strings.EqualFold(keyOf(e).V, name) })
 	})
 	replacesNone := !slices.ContainsFunc(file.Pipelines, func(e yamlfile.Entry[rawOwnPipeline]) bool { return f.MayReplace(f.serverPipeline(keyOf(e).V)) })
@@ -157,7 +158,7 @@ func (f *PipelineFile) sortOut(l *loader, file rawOwnPipelines) (taken yamlfile.
 		_, misspelt := spelling.Closest(name.V, kept)
 		switch {
 		case replaced == nil && (replacesNone || misspelt):
-			l.Add(name.Pos, "the server has no pipeline "+quote(name.V)+" to replace", "use one of: "+strings.Join(f.usedNames(), ", "))
+			l.Add(name.Pos, "the server has no pipeline "+quote(name.V)+" to replace", "use one of: "+strings.Join(names, ", "))
 		case !f.MayReplace(replaced) && replacesNone:
 			l.Add(name.Pos, "the server hands the pipeline "+quote(name.V)+" to Jenkins, so it has no stages to replace", "remove it from this file")
 		case !f.MayReplace(replaced):
@@ -172,20 +173,6 @@ func (f *PipelineFile) sortOut(l *loader, file rawOwnPipelines) (taken yamlfile.
 		}
 	}
 	return taken, unread
-}
-
-// usedNames leaves out the pipelines of other repositories, which are not for this one's readers to see.
-func (f *PipelineFile) usedNames() (names []string) {
-	used := lists.Map(f.builds, func(b *IntegrationBuild) *Pipeline { return b.Pipeline })
-	for _, branch := range f.repository.Branches {
-		used = append(used, branch.Pipeline, branch.Precheck)
-	}
-	for _, pipeline := range f.server {
-		if slices.Contains(used, pipeline) {
-			names = append(names, pipeline.Name)
-		}
-	}
-	return names
 }
 
 // pipeline loads an entry as the server's are loaded, and holds its stages to what the server allows.

@@ -111,6 +111,7 @@ func TestWhatAPipelineFileMayAskFor(t *testing.T) {
 		{more, "default", "image: /sif/../a", "does not allow the image"},
 		{more, "checks", "gpu: true", "a pre-check runs code that nobody has vouched for"},
 		{"f", "defualt", "", `f:2:3: the server has no pipeline "defualt" to replace; use one of: default, checks, release, handed`},
+		{"f", "theirs", "tags: x", `f:2:3: the server has no pipeline "theirs" to replace`},
 		{"f", "handed", "", "to Jenkins, so it has no stages to replace"},
 	} {
 		_, err := fileUnder(t, c.key).Parse(ownStage(c.pipeline, c.keys))
