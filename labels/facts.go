@@ -154,8 +154,8 @@ type Content struct {
 	TooMany bool
 }
 
-// BaseRewritten says that the base branch no longer holds the merge base, so
-// that the same head now brings other changes.
+// BaseRewritten says that the base branch no longer holds the merge base, or has gained
+// commits of the head, so that the same head now brings other changes.
 type BaseRewritten struct{ MergeBase string }
 
 // BaseTip answers NeedBaseTip.

@@ -32,6 +32,7 @@ var mergeKind = outbox.Kind[mergeWrite]{Rules: outbox.Rules{Name: store.WriteMer
 type mergeWrite struct {
 	Base      string `json:"base"`
 	MergeBase string `json:"merge_base"`
+	Head      string `json:"head,omitempty"`
 }
 
 // MergeKind is the kind of write that merges a pull request.
@@ -99,7 +100,7 @@ func (m merger) catchUp(ctx context.Context, checked mergeWrite) (labels.View, e
 			return labels.View{}, err
 		}
 		view, err := m.decide(ctx, append(facts, labels.Refresh{})...)
-		current := mergeWrite{Base: view.Base, MergeBase: view.MergeBase}
+		current := mergeWrite{Base: view.Base, MergeBase: view.MergeBase, Head: view.Head}
 		if err != nil || !view.MergeDue || current == checked {
 			return view, err
 		}
@@ -114,23 +115,6 @@ func withoutRefusal(err error) error {
 		return errors.New(err.Error())
 	}
 	return err
-}
-
-// checkBase finds out whether the base branch was rewritten under the pull
-// request, which would make the signed head bring unsigned commits with it.
-func (m merger) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, error) {
-	tip, err := m.Client.BranchTip(ctx, w.Base)
-	if err == nil && tip == w.MergeBase {
-		return nil, nil
-	}
-	intact := false
-	if err == nil {
-		intact, err = m.Client.IsAncestor(ctx, w.MergeBase, tip)
-	}
-	if intact || forge.IgnoreNotFound(err) != nil {
-		return nil, err
-	}
-	return []labels.Fact{labels.BaseRewritten{MergeBase: w.MergeBase}}, nil
 }
 
 // decide applies some facts and every message that has arrived, and returns the view.

@@ -56,7 +56,7 @@ func (c *Commit) enqueueMerge() error {
 	c.notes.MergeEnqueued = v.MergeDue
 	switch {
 	case v.MergeDue && !c.Merging:
-		return mergeKind.Enqueue(c.Tx, c.ID, store.Essential, mergeWrite{Base: v.Base, MergeBase: v.MergeBase})
+		return mergeKind.Enqueue(c.Tx, c.ID, store.Essential, mergeWrite{Base: v.Base, MergeBase: v.MergeBase, Head: v.Head})
 	case enqueued && !v.MergeDue:
 		return errors.Join(c.Tx.DropWrites(c.ID, store.WriteMerge), outbox.EndMerging(c.Tx, c.ID, c.Stored.Head))
 	}
