@@ -35,14 +35,6 @@ func (b *branch) machine(options sandbox.Options) machine {
 	return b.connect(b.project.machine(options))
 }
 
-// twoAlike returns machines whose jobs have the same paths. Without a sandbox, on one host, that is the same one.
-func (b *branch) twoAlike(options sandbox.Options) (one, two machine) {
-	if one = b.machine(options); options.Off {
-		return one, one
-	}
-	return one, b.machine(options)
-}
-
 func (b *branch) connect(m machine) machine {
 	m.with(func() {
 		m.intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -136,7 +128,7 @@ build build/app: link build/a.o build/b.o`
 			need(t, tool)
 			inEachSandbox(t, func(t *testing.T, options sandbox.Options) {
 				b := newBranch(t, "build")
-				one, two := b.twoAlike(options)
+				one, two := b.machine(options), b.machine(options)
 				build := tool + " -j1; cat a.c b.c | cmp - build/app"
 				version := func(x, y string) []protocol.Checkout { return b.version("a.c", x, "b.c", y, "build.ninja", rules) }
 				older, tip, newer := version("1", "1"), version("2", "1"), version("2", "2")
@@ -165,7 +157,11 @@ func TestCargoBuildsOnlyWhatChangedOverASeed(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, options sandbox.Options) {
 		options.Mounts = append([]string{toolchain}, options.Mounts...)
 		b := newBranch(t, "target")
-		one, two := b.twoAlike(options)
+		one := b.machine(options)
+		two := one // cargo's tree names its path, which differs between runners without a sandbox
+		if !options.Off {
+			two = b.machine(options)
+		}
 		version := func(word string) []protocol.Checkout {
 			return b.version("Cargo.toml", "[package]\nname='app'\nversion='0.1.0'\n[dependencies]\npart={path='part'}",
 				"part/Cargo.toml", "[package]\nname='part'\nversion='0.1.0'", "part/src/lib.rs", "",

@@ -54,6 +54,17 @@ func TestOnlyBuildTreesStartAfreshAndEachAsAWhole(t *testing.T) {
 	b.run(m, "1", b.version(), `echo built $(find ~/.cache target downloads deps -type f | sed 's,.*/,,' | LC_ALL=C sort)`, ".rustc_info.json 1.o a.o a.whl data")
 }
 
+func TestATreeThatNamesItsPathIsNotMoved(t *testing.T) {
+	for _, naming := range []string{`echo "$PWD" >`, `echo "$HOME" >`, `ln -s "$PWD" `} {
+		t.Run(naming, func(t *testing.T) {
+			b := newBranch(t, "build")
+			for _, owner := range []string{"ib", "1"} {
+				b.run(b.machine(sandbox.Options{Off: true}), owner, b.version("a.c", "1"), "make; "+naming+"build/where", "a.o app")
+			}
+		})
+	}
+}
+
 func TestATargetThatFailedIsMadeAgain(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, options sandbox.Options) {
 		b := newBranch(t, "build")

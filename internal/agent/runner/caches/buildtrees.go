@@ -6,26 +6,57 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
-// dropBuildTrees empties each directory that holds one. It takes all or nothing, since what is left of a tree can
-// say that the rest is there. Each program has its own directory in a ".cache", so those are taken singly.
+// parts do not depend on each other. In a ".cache" each program has its own.
+func (t *tree) parts() []string {
+	if path.Base(t.declared) != ".cache" {
+		return []string{"."}
+	}
+	names, _ := fs.Glob(os.DirFS(t.kept), "*") // the pattern is valid
+	return names
+}
+
+func (t *tree) inHome() bool { return strings.HasPrefix(t.declared, "~/") }
+
+// dropBuildTrees removes each part that holds one. It takes all or nothing, since what is left of a tree can
+// say that the rest is there.
 func (c *Cache) dropBuildTrees(old Setting, change change) (problems error) {
 	for _, t := range c.trees {
-		parts := []string{"."}
-		if path.Base(t.declared) == ".cache" {
-			parts, _ = fs.Glob(os.DirFS(t.kept), "*") // the pattern is valid
-		}
-		for _, part := range parts {
+		for _, part := range t.parts() {
 			if t.holdsBuildTree(part, old, change) {
 				problems = errors.Join(problems, sandbox.RemoveTree(filepath.Join(t.kept, part)), os.MkdirAll(t.kept, 0o755))
 			}
 		}
 	}
 	return problems
+}
+
+// mayName tells whether something that was built may hold the path dir. A tree that does not can be moved.
+func (c *Cache) mayName(dir string, old Setting) bool {
+	return slices.ContainsFunc(c.trees, func(t *tree) bool {
+		return slices.ContainsFunc(t.parts(), func(part string) bool {
+			return (!t.inHome() || t.holdsBuildTree(part, old, change{elsewhere: true})) && t.mayName(part, dir)
+		})
+	})
+}
+
+func (t *tree) mayName(part, dir string) bool {
+	return filepath.WalkDir(filepath.Join(t.kept, part), func(found string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if target, _ := os.Readlink(found); strings.Contains(target, dir) ||
+			err == nil && info.Mode().IsRegular() && (info.Size() > maxSearched || namesAny(t.kept, strings.TrimPrefix(found, t.kept+"/"), dir)) {
+			return fs.ErrExist
+		}
+		return err
+	}) != nil
 }
 
 func (t *tree) holdsBuildTree(part string, old Setting, change change) bool {
@@ -59,5 +90,5 @@ func (t *tree) wasBuilt(name string, old Setting, change change) bool {
 		}
 	}
 	// Packages in the home share many names with any project.
-	return change.removed[stem(name)] && !strings.HasPrefix(t.declared, "~/")
+	return change.removed[stem(name)] && !t.inHome()
 }

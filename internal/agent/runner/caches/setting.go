@@ -65,7 +65,7 @@ func (c *Cache) Adapt(now Setting) (reason string, err error) {
 	if data, err := os.ReadFile(file); !errors.Is(err, fs.ErrNotExist) {
 		var old Setting
 		_ = gob.NewDecoder(bytes.NewReader(data)).Decode(&old) // one that cannot be read differs from any
-		change := old.compare(now, c.workspace)
+		change := c.compare(old, now)
 		if reason = change.reason; reason != "" {
 			if err := errors.Join(os.RemoveAll(c.Storage().Record), c.dropBuildTrees(old, change)); err != nil {
 				return reason, err
@@ -95,21 +95,22 @@ func stem(name string) string {
 	return before
 }
 
-// compare reads the next job's rules in workspace.
-func (s Setting) compare(next Setting, workspace string) change {
-	c := s.compareSources(next)
+func (c *Cache) compare(old, next Setting) change {
+	found := old.compareSources(next)
 	archs := func(s Setting) []string { return strings.Fields(strings.ReplaceAll(s.Asked[archsVariable], ",", " ")) }
 	switch {
-	case s.Recipe != next.Recipe:
-		c.reason, c.elsewhere = "it was made with another script or other variables", true
-	case s.System != next.System || s.Workspace != next.Workspace || s.Home != next.Home:
-		c.reason, c.elsewhere = "it was made on another system or at another path", true
-	case slices.ContainsFunc(archs(next), func(arch string) bool { return !slices.Contains(archs(s), arch) }):
-		c.reason = "it was made for fewer GPU architectures"
-	case c.reason == "":
-		c.reason = s.compareAsked(next, workspace)
+	case old.Recipe != next.Recipe:
+		found.reason, found.elsewhere = "it was made with another script or other variables", true
+	case old.System != next.System:
+		found.reason, found.elsewhere = "it was made on another system", true
+	case old.Workspace != next.Workspace && c.mayName(old.Workspace, old), old.Home != next.Home && c.mayName(old.Home, old):
+		found.reason, found.elsewhere = "it was made at another path", true
+	case slices.ContainsFunc(archs(next), func(arch string) bool { return !slices.Contains(archs(old), arch) }):
+		found.reason = "it was made for fewer GPU architectures"
+	case found.reason == "":
+		found.reason = old.compareAsked(next, c.workspace)
 	}
-	return c
+	return found
 }
 
 func (s Setting) compareSources(next Setting) change {
