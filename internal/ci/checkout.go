@@ -11,6 +11,9 @@ type Omission struct {
 	Reason string `json:"reason"`
 }
 
+// LFSContent starts the reason of an omission of LFS files.
+const LFSContent = "its content in LFS"
+
 // Omissions lists, once each, what the checkouts of the run's jobs lacked.
 func (r Run) Omissions() (all []Omission) {
 	for _, job := range r.Jobs {

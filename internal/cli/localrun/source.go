@@ -68,9 +68,10 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 		t.Note("That failed, so the commits and tags are those of your checkout.")
 	}
 	checkout.Local = &ci.Local{Origin: checkout.CloneURL, Submodules: map[string]string{}}
-	// A pre-check's code is a stranger's, and gets nothing private.
-	if isOwn && !t.repetition.assignment.Untrusted {
-		t.Tree.lend(ctx, "", checkout.Local, t.repetition.recipe.Omissions)
+	job, omissions := t.repetition.assignment, t.repetition.recipe.Omissions
+	// A pre-check's code is a stranger's, and gets nothing private. A full list may not name all that was left out.
+	if isOwn && !job.Untrusted && len(omissions) < protocol.MaxOmissions/len(job.Checkouts) {
+		t.Tree.lend(ctx, "", checkout.Local, omissions)
 	}
 	checkout.CloneURL, checkout.CloneToken = dest, ""
 	return nil
@@ -79,7 +80,9 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 // lend offers a job the LFS objects and the submodules that the checkout has, less what the server left out.
 // prefix is the checkout's own path, if it is a submodule.
 func (t Tree) lend(ctx context.Context, prefix string, local *ci.Local, omissions []ci.Omission) {
-	local.LFS = append(local.LFS, t.lfsObjects(ctx))
+	if !slices.ContainsFunc(omissions, func(o ci.Omission) bool { return strings.HasPrefix(o.Reason, ci.LFSContent) }) {
+		local.LFS = append(local.LFS, t.lfsObjects(ctx))
+	}
 	for _, name := range t.checkedOut(t.query(ctx, "ls-files", "--stage", "-z")) {
 		inner, where := Tree{filepath.Join(t.Root, name)}, path.Join(prefix, name)
 		if inner.hasWholeHistory(ctx) && !slices.ContainsFunc(omissions, func(o ci.Omission) bool { return o.Path == where }) {

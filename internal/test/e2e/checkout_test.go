@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
+	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -99,4 +103,37 @@ func TestARepeatedJobGetsItsSubmodulesTagsAndLFSFiles(t *testing.T) {
 	c := &checkout{fleet: *f, dir: t.TempDir(), tmp: t.TempDir(), adminToken: f.Token("operator", "--admin")}
 	c.write("src/empty", "")
 	must.Contain(t, c.local(0, "--server="+f.server.URL, "--job=1"), "[build] inner outer v1\n")
+}
+
+func TestARepeatedJobGetsNothingOfYoursThatTheServerLeftOut(t *testing.T) {
+	f := newFleet(t, "      build: echo has $(cat lib/l.c) $(head -c7 a.bin)\n")
+	f.runner("one")
+	c := &checkout{fleet: *f, dir: t.TempDir(), tmp: t.TempDir(), adminToken: f.Token("operator", "--admin")}
+	lib := &checkout{fleet: *f, dir: filepath.Join(c.dir, "lib")}
+	lib.write("l.c", "private")
+	lib.git("init", "--quiet")
+	lib.git("add", ".")
+	lib.git("commit", "--quiet", "-m", "First")
+	c.write("src/empty", "")
+	c.git("init", "--quiet")
+	c.git("remote", "add", "origin", f.GitHub.URL()+"/example/project.git")
+	c.git("add", ".")
+	oid := fmt.Sprintf("%x", sha256.Sum256([]byte("weights")))
+	c.write(filepath.Join(".git/lfs/objects", oid[:2], oid[2:4], oid), "weights")
+
+	data := must.Get(f.GitHub.CreateRepo("example/data", fakegithub.RepoOptions{Private: true}))
+	change := fakegithub.Change{Modes: map[string]string{"lib": "160000"}, Files: map[string]string{
+		"lib": gittest.Git(t, lib.dir, "rev-parse", "HEAD"), ".gitmodules": "[submodule \"lib\"]\npath = lib\nurl = ../data\n",
+		".gitattributes": inLFS, "a.bin": data.PutLFS("weights"), ".lfsconfig": "[lfs]\nurl = " + f.GitHub.URL() + "/example/data.git/info/lfs\n",
+	}}
+	// The second has so many omissions that the result does not name these two.
+	for job, more := range []int{0, protocol.MaxOmissions} {
+		for i := range more {
+			change.Files[fmt.Sprint(i)], change.Modes[fmt.Sprint(i)] = change.Files["lib"], "160000"
+		}
+		pull := must.Get(f.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "A change", Change: change}))
+		f.say(pull, "please test")
+		f.wantPassed(pull)
+		must.Contain(t, c.local(0, "--server="+f.server.URL, fmt.Sprint("--job=", job+1)), "[build] has version\n")
+	}
 }

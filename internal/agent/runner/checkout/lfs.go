@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/gitmodules"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -191,9 +192,9 @@ func (b *builder) lfsServer(ctx context.Context, c *clone, written string) (remo
 }
 
 func (b *builder) leaveOutLFS(c *clone, files []lfsFile, reason string) {
-	what := "its content in LFS"
+	what := ci.LFSContent
 	if len(files) > 1 {
-		what = fmt.Sprintf("its content in LFS, and that of %d more files", len(files)-1)
+		what += fmt.Sprintf(", and that of %d more files", len(files)-1)
 	}
 	b.leaveOut(path.Join(c.path, files[0].path), what+": "+reason)
 }
