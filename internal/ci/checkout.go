@@ -36,6 +36,8 @@ type Local struct {
 	LFS []string `json:"lfs,omitempty"`
 	// Offline leaves out the submodules and LFS files that are not on this machine.
 	Offline bool `json:"offline,omitempty"`
+	// Repeats says that the job is a server's, so there is no need to foretell what a server would do.
+	Repeats bool `json:"repeats,omitempty"`
 }
 
 // Reads tells whether the run has a private repository, as a checkout or as a submodule.

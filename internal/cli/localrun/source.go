@@ -67,7 +67,7 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 		}
 		t.Note("That failed, so the commits and tags are those of your checkout.")
 	}
-	checkout.Local = &ci.Local{Origin: checkout.CloneURL, Submodules: map[string]string{}}
+	checkout.Local = &ci.Local{Origin: checkout.CloneURL, Submodules: map[string]string{}, Repeats: true}
 	job, omissions := t.repetition.assignment, t.repetition.recipe.Omissions
 	// A pre-check's code is a stranger's, and gets nothing private. A full list may not name all that was left out.
 	if isOwn && !job.Untrusted && len(omissions) < protocol.MaxOmissions/len(job.Checkouts) {

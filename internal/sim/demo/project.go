@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/playground"
@@ -186,7 +187,11 @@ func host(ctx context.Context, w *world, n *narrator) error {
 	if err := w.triggerBuilds(ctx); err != nil {
 		return err
 	}
-	n.introduceProject()
+	token, err := w.queue.CreateToken(ctx, queue.TokenSpec{Name: "you", Role: queue.RoleAdmin})
+	if err != nil {
+		return err
+	}
+	n.introduceProject(token)
 	for {
 		select {
 		case <-ctx.Done():
@@ -201,7 +206,7 @@ func host(ctx context.Context, w *world, n *narrator) error {
 	}
 }
 
-func (n *narrator) introduceProject() {
+func (n *narrator) introduceProject(adminToken string) {
 	p := n.world.own
 	n.out.line("%s: your checkout %s, with %s at %.7s\n", n.out.paint(bold, "pleasetest demo"), p.Dir, p.Branch, p.base)
 	n.out.line("  server   %s, on SQLite", n.world.url)
@@ -216,5 +221,6 @@ func (n *narrator) introduceProject() {
 	}
 	n.out.line("\n  Play at  %s\n", n.out.paint(bold+";"+cyan, n.world.github.URL()+"/"+p.Repository))
 	n.out.line("  Open a pull request from your working tree or a branch, test it, sign it and merge it.")
+	n.out.line("  To repeat a job as its page says, first: export PLEASETEST_ADMIN_TOKEN=%s", adminToken)
 	n.out.line("  Ctrl-C stops the demo and removes its files.\n")
 }

@@ -131,6 +131,11 @@ func TestDemoPlaysOnAProject(t *testing.T) {
 	post("/pull/1/push", http.StatusOK, from("working tree"))
 	say("please test")
 	demo.AwaitOutput(`kernels nvidia_h100 passed`)
+	repeater := *c
+	repeater.tmp, repeater.adminToken = t.TempDir(), demo.AwaitOutput(`PLEASETEST_ADMIN_TOKEN=(\S+)`)[1]
+	repeated := repeater.local(1, "--server="+demo.AwaitOutput(`server +(\S+),`)[1], "--job=1")
+	must.Contain(t, repeated, "Checked out the submodule third")
+	want(t, "warnings about a server", strings.Count(repeated, "would leave out"), 0)
 	say("+1")
 	demo.AwaitOutput("merges #1")
 

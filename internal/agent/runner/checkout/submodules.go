@@ -186,7 +186,9 @@ func (b *builder) locate(ctx context.Context, parent, c *clone, address string) 
 		return err
 	}
 	if refused, ok := errors.AsType[*refusalError](err); ok {
-		b.logf("A server would leave out %s: %s", c.path, refused.reason)
+		if !b.local.Repeats {
+			b.logf("A server would leave out %s: %s", c.path, refused.reason)
+		}
 		c.origin.URL, err = own, nil
 	}
 	c.remote = remote{name: "the working tree", url: own}
