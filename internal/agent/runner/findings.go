@@ -44,6 +44,7 @@ type findings struct {
 	log report.Results
 	// logProblems counts the first problems, which are those of the log.
 	logProblems int
+	sharded     bool
 }
 
 // newFindings is called before the script starts, which could move the directories.
@@ -56,7 +57,7 @@ func (a *attempt) newFindings(ctx context.Context, dir string) (*findings, error
 		return nil, err
 	}
 	f := &findings{collector: reader.WithBaseline(a.BaselineLines).ForScript(a.Script).Collect()}
-	if a.Sharded {
+	if f.sharded = a.Sharded; f.sharded {
 		f.collector.ForShard()
 	}
 	_, f.home = a.pathsInside()
@@ -92,6 +93,9 @@ func (f *findings) gather(ctx context.Context, secrets *mask.Secrets, failed fun
 	ctx, cancel := context.WithTimeout(ctx, readingLimit)
 	defer cancel()
 	f.reports.read(ctx, f.collector)
+	if f.sharded {
+		f.reports.readLastTests(ctx, f.collector)
+	}
 	if len(f.reports.patterns) > 0 && failed(f.collector.Results()) {
 		f.collector.AddLostTests()
 	}
@@ -177,7 +181,7 @@ func headline(results report.Results) string {
 }
 
 func isEmpty(r report.Results) bool {
-	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log.IsZero() && !r.EmptyReport
+	return r.Counts.Tests()+len(r.Problems)+len(r.Numbers) == 0 && r.Summary == "" && r.Log.IsZero() && !r.EmptyReport && r.PartlyRun == nil
 }
 
 // withoutSecretNumbers leaves out the numbers that give a secret away, since a number cannot be masked.

@@ -105,6 +105,16 @@ func (f *reportFiles) read(ctx context.Context, into *report.Collector) {
 	}
 }
 
+// readLastTests adds the logs that ctest has left of the script's runs. A job need not have any.
+func (f *reportFiles) readLastTests(ctx context.Context, into *report.Collector) {
+	names, _ := archive.Find(ctx, f.view, f.dir, "**/Testing/Temporary/LastTest*.log", maxReports)
+	for _, name := range names {
+		if file, err := f.stat(name); err == nil && !file.modified.Before(f.started) {
+			_ = readJobFile(ctx, f.view, name, into.AddLastTest)
+		}
+	}
+}
+
 func (f *reportFiles) stale(file reportFile) bool {
 	if before, was := f.earlier[file.resolved]; was {
 		return file.modified.Equal(before.modified) && file.size == before.size

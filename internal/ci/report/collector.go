@@ -118,7 +118,6 @@ func (c *Collector) addRest(summary Summary) {
 	c.results.Counts.Passed += summary.unnamed.Passed
 	c.results.Counts.Skipped += summary.unnamed.Skipped
 	c.results.Repeats += summary.repeats
-	c.results.PartlyRun = setOf(append(c.results.PartlyRun.digests(), summary.partlyRun...))
 	c.results.LacksCauses = c.results.LacksCauses || summary.lacksCauses
 	for _, test := range summary.Retried {
 		c.results.Retried = withRetried(c.results.Retried, test)

@@ -46,11 +46,7 @@ func (p *ctestParser) end(e *element) {
 		c.name = e.trimmed()
 	case e.name == "Value" && e.parent.name == "NamedMeasurement":
 		p.measure(e)
-	case e.name == "Value" && e.parent.name == "Measurement" && !c.status.bad():
-		// It is searched only for the note of a shard, so one that cannot be read is no problem.
-		output, _ := ctestOutput(e)
-		c.output = []passage{{text: output}}
-	case e.name == "Value" && e.parent.name == "Measurement":
+	case e.name == "Value" && e.parent.name == "Measurement" && c.status.bad():
 		output, err := ctestOutput(e)
 		if p.keepOutput(c, passage{output, e.textLine}); err != nil {
 			p.incomplete("line %d: the output of %s cannot be unpacked: %v", e.line, c.name, err)
@@ -103,7 +99,7 @@ func (p *ctestParser) judge(c *reportedCase, status string) {
 	case ending == "Failed" && p.exitValue != "" && p.exitValue != "0":
 		ending = "exit value " + p.exitValue
 	}
-	if p.noteShard(c); !c.status.bad() {
+	if !c.status.bad() {
 		p.add(c.name, c.status, Finding{})
 		return
 	}

@@ -33,6 +33,7 @@ func FuzzParsers(f *testing.F) {
 	reader := newReader(f, Patterns{Failed: []string{`^BAD (?P<test>.*)`}})
 	f.Fuzz(func(t *testing.T, text string) {
 		describe(reader, strings.NewReader(text))
+		reader.Collect().AddLastTest(strings.NewReader(text))
 		for _, format := range append([]format{{read: (*Reader).readLog}}, formats...) {
 			var seen Counts
 			// The small buffer makes short inputs reach the handling of long lines.

@@ -210,9 +210,6 @@ func (p *junitParser) releaseLone() {
 }
 
 func (p *junitParser) conclude(c *junitCase) {
-	if c.fromCtest {
-		p.noteShard(&c.reportedCase)
-	}
 	switch failure := c.decisive; {
 	case !c.status.bad():
 		if p.add(c.name, c.status, Finding{}); c.flaky != nil && c.status == Passed {

@@ -107,8 +107,7 @@ type Summary struct {
 	Retried []Case
 	// unnamed is the part of Counts that no Case stands for. It is negative where a test was given twice.
 	unnamed Counts
-	// repeats, lacksCauses and partlyRun are for the fields of Results.
-	partlyRun   []uint64
+	// repeats and lacksCauses are for the fields of Results.
 	repeats     int
 	lacksCauses bool
 	// outside is an error outside any test, in a log that has failed tests too.

@@ -1,7 +1,10 @@
 package report
 
 import (
+	"bufio"
 	"cmp"
+	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,20 +17,31 @@ const gtestShardNote = "Note: This is test shard "
 // ForShard lets a report be without tests, since there may be too few to give each shard one.
 func (c *Collector) ForShard() { c.shard = true }
 
-// noteShard remembers a ctest entry whose program ran only a part of its tests.
-func (t *tally) noteShard(entry *reportedCase) {
-	says := func(output passage) bool { return strings.Contains(output.text, gtestShardNote) }
-	if len(t.partlyRun) < maxTests && slices.ContainsFunc(entry.output, says) {
-		t.partlyRun = append(t.partlyRun, digest(testName(entry.name)))
-	}
+var lastTestEntry = regexp.MustCompile(`^\d+/\d+ Test: (.*)`)
+
+// AddLastTest reads ctest's LastTest.log, which alone has the output of every entry, for those that ran only a part of their tests.
+func (c *Collector) AddLastTest(file io.Reader) {
+	entry, found := "", c.results.PartlyRun.digests()
+	// What cannot be read shows nothing.
+	_ = eachLine(bufio.NewReaderSize(file, maxLineBytes), func(line string, _ int) error {
+		if strings.HasPrefix(line, gtestShardNote) && entry != "" && len(found) < maxTests {
+			entry, found = "", append(found, digest(entry))
+		} else if named := lastTestEntry.FindStringSubmatch(line); named != nil {
+			entry = named[1]
+		}
+		return nil
+	})
+	c.results.PartlyRun = setOf(found)
 }
 
 // ShardsFault says why shards that have each passed did not run all the tests between them, or is empty.
 func ShardsFault(shards []Results) string {
+	// Each shard runs all such entries, but one that repeats its failures shows only those.
+	most := slices.MaxFunc(shards, func(a, b Results) int { return a.PartlyRun.Len() - b.PartlyRun.Len() }).PartlyRun
 	switch {
 	case !slices.ContainsFunc(shards, func(r Results) bool { return !r.EmptyReport }):
 		return "every shard has a report with no tests"
-	case slices.ContainsFunc(shards, func(r Results) bool { return !slices.Equal(r.PartlyRun, shards[0].PartlyRun) }):
+	case most.Len() > 0 && slices.ContainsFunc(shards, func(r Results) bool { return r.PartlyRun.Len() == 0 || !r.PartlyRun.Within(most) }):
 		return "some tests ran in no shard: the script gave each shard its own ctest entries, and GoogleTest then ran only a part of each; " +
 			"put `unset GTEST_SHARD_INDEX GTEST_TOTAL_SHARDS` before ctest"
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -9,28 +8,36 @@ import (
 )
 
 func TestShardsMustRunAllTheTestsBetweenThem(t *testing.T) {
-	const (
-		junit = `<testsuite><testcase name="%[1]s" classname="%[1]s" status="run"><system-out>%s</system-out></testcase></testsuite>`
-		ctest = `<Site><Testing><Test Status="passed"><Name>%s</Name><Results><Measurement><Value>%s</Value></Measurement></Results></Test></Testing></Site>`
-		note  = "Running main()\nNote: This is test shard 2 of 2.\n"
-		empty = `<testsuites tests="0"/>`
-	)
-	fault := func(reports ...string) string {
+	// A shard is its ctest entries. GoogleTest ran a part of those in upper case.
+	fault := func(entries ...string) string {
 		var shards []Results
-		for _, text := range reports {
+		for _, names := range entries {
+			var log strings.Builder
+			for name := range strings.FieldsSeq(names) {
+				log.WriteString("1/9 Testing: " + name + "\n1/9 Test: " + name + "\nOutput:\n")
+				if name == strings.ToUpper(name) {
+					log.WriteString("Note: This is test shard 2 of 2.\n")
+				}
+			}
 			c := new(Reader).Collect()
-			c.ForShard()
-			c.AddReport("report", strings.NewReader(text))
+			c.AddLastTest(strings.NewReader(log.String()))
 			shards = append(shards, c.Results().Clean(nil))
-			must.Equal(t, c.Results().Fault(false), "")
 		}
 		return ShardsFault(shards)
 	}
-	for _, format := range []string{junit, ctest} {
-		must.Equal(t, fault(fmt.Sprintf(format, "a", note), fmt.Sprintf(format, "a", note)), "")
-		must.Equal(t, fault(fmt.Sprintf(format, "a", ""), fmt.Sprintf(format, "b", ""), empty), "")
-		must.Contain(t, fault(fmt.Sprintf(format, "a", note), fmt.Sprintf(format, "b", note)), "some tests ran in no shard")
-		must.Contain(t, fault(fmt.Sprintf(format, "a", note), empty), "some tests ran in no shard")
+	for _, shards := range [][]string{{"A B c", "A B c"}, {"a", "b", ""}, {"A B", "B"}} {
+		must.Equal(t, fault(shards...), "")
 	}
-	must.Contain(t, fault(empty, empty), "no tests")
+	for _, shards := range [][]string{{"A", "B"}, {"A", "b"}, {"SETUP A", "SETUP B"}} {
+		must.Contain(t, fault(shards...), "some tests ran in no shard")
+	}
+}
+
+func TestOnlySomeShardsMayBeWithoutTests(t *testing.T) {
+	c := new(Reader).Collect()
+	c.ForShard()
+	c.AddReport("report", strings.NewReader(`<testsuites tests="0"/>`))
+	empty := c.Results().Clean(nil)
+	must.Equal(t, empty.Fault(false)+ShardsFault([]Results{empty, {}}), "")
+	must.Contain(t, ShardsFault([]Results{empty, empty}), "no tests")
 }

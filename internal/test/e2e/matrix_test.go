@@ -54,3 +54,12 @@ func TestAJobThatNeedsEveryCellGetsNoFileThatTheyDifferIn(t *testing.T) {
 	f.wantPassed(f.request(`[ "$(echo out/*)" = "out/app-clang out/app-gcc out/licence" ]`, "please test"))
 	must.Contain(t, f.logs(), "differ between its cells or shards (1, such as project/out/app)", "Stage build (CXX=clang) of run 1")
 }
+
+func TestShardsThatSplitTheirTestsTwiceDoNotPass(t *testing.T) {
+	f := newFleet(t, "      unit: {shards: 2, run: sh job.sh}\n")
+	f.runner("node")
+	const ctest = `mkdir -p out/Testing/Temporary
+printf '%s\n' "1/2 Test: $entry" "Note: This is test shard $PLEASETEST_SHARD of 2." > out/Testing/Temporary/LastTest.log`
+	f.wantPassed(f.request("entry=all; "+ctest, "please test"))
+	must.Contain(t, f.AwaitComment(f.request("entry=own$PLEASETEST_SHARD; "+ctest, "please test"), "result"), "-1", "some tests ran in no shard")
+}
