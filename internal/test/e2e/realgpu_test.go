@@ -8,6 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -45,11 +48,7 @@ func TestRealGPUProbeAgreesWithTheDriver(t *testing.T) {
 
 func TestRealGPURunsAKernelBuiltForItAndNoOther(t *testing.T) {
 	card, _ := probeRealCard(t)
-	example := func(name string) string {
-		text := must.Get(os.ReadFile(filepath.Join("../../../examples/cuda", name)))
-		return string(text)
-	}
-	w := NewWorld(t, storetest.SQLite(t), strings.Replace(example("pleasetest.yaml"), "nvidia_h100: sm_90", card.Flavour+": "+card.Architecture, 1))
+	w := NewWorld(t, storetest.SQLite(t), strings.Replace(cudaExample("pleasetest.yaml"), "nvidia_h100: sm_90", card.Flavour+": "+card.Architecture, 1))
 	server := w.Serve()
 	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
 	// The sandbox must hide the card from a CPU job that ignores its variables.
@@ -65,7 +64,7 @@ func TestRealGPURunsAKernelBuiltForItAndNoOther(t *testing.T) {
 		other = "sm_90"
 	}
 	result := func(build string) string {
-		pull := w.OpenPull("contributor", map[string]string{"saxpy.cu": example("saxpy.cu"), "build.sh": build})
+		pull := w.OpenPull("contributor", map[string]string{"saxpy.cu": cudaExample("saxpy.cu"), "build.sh": build})
 		for _, command := range []string{"enable gpu", "please test"} {
 			want(t, command, w.Ask(pull, "maintainer", command), "+1")
 		}
@@ -74,12 +73,46 @@ func TestRealGPURunsAKernelBuiltForItAndNoOther(t *testing.T) {
 		return comment
 	}
 
-	passed := result(example("build.sh") + onCPU + " 2>&1 | grep 'CUDA error'\n")
+	passed := result(cudaExample("build.sh") + onCPU + " 2>&1 | grep 'CUDA error'\n")
 	want(t, "the result for "+card.Architecture, strings.Fields(passed)[0], "+1")
 	must.Contain(t, passed, card.Flavour)
 	want(t, "the result speaks of simulation", strings.Contains(passed, "simulated"), false)
 
-	failed := result("PLEASETEST_GPU_ARCHS=" + other + "\n" + example("build.sh"))
+	failed := result("PLEASETEST_GPU_ARCHS=" + other + "\n" + cudaExample("build.sh"))
 	want(t, "the result for "+other, strings.Fields(failed)[0], "-1")
 	must.Contain(t, failed, card.Flavour, "cudaErrorNoKernelImageForDevice: no kernel image is available")
+}
+
+// The probe runs beside each shard but the first, and must not take its kernels for a fault.
+func TestRealGPUGoesFromOneJobToTheNext(t *testing.T) {
+	card, _ := probeRealCard(t)
+	w := NewWorld(t, storetest.SQLite(t), strings.NewReplacer(
+		"nvidia_h100: sm_90", card.Flavour+": "+card.Architecture,
+		"run: build/saxpy", `shards: 6, run: 'date "+at %s%3N"; build/saxpy; build/saxpy; date "+at %s%3N"'`,
+	).Replace(cudaExample("pleasetest.yaml")))
+	server := w.Serve()
+	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	w.Runner(server, "real", "--no-sandbox="+strconv.FormatBool(os.Getenv("PLEASETEST_TEST_NO_SANDBOX") != ""))
+	pull := w.OpenPull("contributor", map[string]string{"saxpy.cu": cudaExample("saxpy.cu"), "build.sh": cudaExample("build.sh")})
+	for _, command := range []string{"enable gpu", "please test"} {
+		want(t, command, w.Ask(pull, "maintainer", command), "+1")
+	}
+	want(t, "the result", strings.Fields(w.AwaitComment(pull, "result"))[0], "+1")
+
+	var times []int
+	for job := 2; job <= 7; job++ {
+		_, log := server.Get(fmt.Sprintf("/api/v1/jobs/%d/log", job))
+		for _, at := range regexp.MustCompile(`(?m)^at (\d+)$`).FindAllStringSubmatch(log, -1) {
+			times = append(times, must.Get(strconv.Atoi(at[1])))
+		}
+	}
+	want(t, "the shards' starts and ends", len(times), 12)
+	want(t, "one shard at a time", slices.IsSorted(times), true)
+	for i := 2; i < len(times); i += 2 {
+		t.Logf("the card was idle for %d ms", times[i]-times[i-1])
+	}
+}
+
+func cudaExample(name string) string {
+	return string(must.Get(os.ReadFile(filepath.Join("../../../examples/cuda", name))))
 }
