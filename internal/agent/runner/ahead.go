@@ -41,7 +41,7 @@ type preparation struct {
 	draft  *attempt
 	output *spool
 	cancel context.CancelFunc
-	// stopWaiting ends its wait for a turn or a retry, but not its work.
+	// stopWaiting ends its wait for a turn, but not its work.
 	stopWaiting context.CancelFunc
 	// err and the files may be used once done is closed.
 	done chan struct{}
@@ -140,28 +140,24 @@ func identityOfFiles(a protocol.Assignment) protocol.Assignment {
 	return a
 }
 
-// run reports a conflict, or a fault of the commits, at once. Any other may pass before the job's turn comes, and would cost it a try.
+// run reports a conflict, or a fault of the commits, at once. Any other, such as an outage or a full disk, may pass
+// before the job's turn comes, so it leaves the job to make its own files.
 func (p *preparation) run(ctx, waiting context.Context, turn *semaphore.Weighted) {
-	a, retry := p.draft, p.draft.runner.timing.backoff()
-	var giveUp time.Time
-	for turn.Acquire(waiting, 1) == nil {
-		p.err = p.try(ctx)
-		turn.Release(1)
-		switch {
-		case ctx.Err() != nil:
-			return
-		case p.err == nil:
-			a.log.Info("job prepared", zap.String("stage", a.Stage))
-			return
-		case isFinal(p.err), retry.failing() && time.Now().After(giveUp):
-			p.failed.Store(true)
-			a.runner.capacity.announce()
-			return
-		case !retry.failing():
-			a.log.Warn("preparing a queued job failed; retrying", zap.Error(p.err))
-			giveUp = time.Now().Add(a.runner.timing.prepare)
-		}
-		sleep(waiting, retry.next())
+	if turn.Acquire(waiting, 1) != nil {
+		return
+	}
+	defer turn.Release(1)
+	a := p.draft
+	switch p.err = p.makeFiles(ctx); {
+	case ctx.Err() != nil:
+	case p.err == nil:
+		a.log.Info("job prepared", zap.String("stage", a.Stage))
+	case isFinal(p.err):
+		p.failed.Store(true)
+		a.runner.capacity.announce()
+	default:
+		p.removeFiles()
+		a.log.Warn("preparing a queued job failed; it is tried again when the job starts", zap.Error(p.err))
 	}
 }
 
@@ -171,8 +167,7 @@ func isFinal(err error) bool {
 	return conflict || fault
 }
 
-func (p *preparation) try(ctx context.Context) (err error) {
-	p.removeFiles()
+func (p *preparation) makeFiles(ctx context.Context) (err error) {
 	if p.output, err = p.draft.createFiles(); err != nil {
 		return fmt.Errorf("preparing the workspace: %w", err)
 	}
@@ -213,12 +208,9 @@ func (a *attempt) adoptFiles(ctx context.Context, output *spool) (ok bool, err e
 	p.stopWaiting()
 	defer context.AfterFunc(ctx, p.cancel)()
 	<-p.done
-	if p.err != nil && !isFinal(p.err) && !a.ReportOnly {
+	if p.err != nil && !isFinal(p.err) {
 		p.removeFiles()
 		return false, nil
-	}
-	if p.output == nil {
-		return true, p.err
 	}
 	output.note("Preparing the files began while the job was queued")
 	if _, err := io.Copy(output, io.NewSectionReader(p.output.file, 0, maxSpoolBytes)); err != nil {

@@ -37,7 +37,7 @@ type busyCard struct {
 	runs   int
 }
 
-func newBusyCard(t *testing.T, adjust func(*Runner)) *busyCard {
+func newBusyCard(t *testing.T) *busyCard {
 	t.Parallel()
 	core, events := observer.New(zap.InfoLevel)
 	c := &busyCard{realServer: newRealServer(t), up: gittest.New(t), events: events}
@@ -45,11 +45,7 @@ func newBusyCard(t *testing.T, adjust func(*Runner)) *busyCard {
 		Server: c.http.URL, Token: must.Get(c.queue.CreateToken(t.Context(), queue.TokenSpec{Name: "box"})), Name: "box",
 		WorkDir: t.TempDir(), Slots: 1, SimulatedGPUs: []string{h100.Flavour}, Sandbox: sandbox.Options{Off: true}, Logger: zap.New(core),
 	}
-	r := newTestRunner(t, c.runner)
-	if adjust != nil {
-		adjust(r)
-	}
-	start(t, r)
+	start(t, newTestRunner(t, c.runner))
 	first := onCard(atGate)
 	first.Env, c.free = newGate(t)
 	c.awaitState(c.queueRun(c.sources("first\n"), first), ci.StateRunning)
@@ -116,7 +112,7 @@ func (c *busyCard) awaitWorkspaces(n int) {
 }
 
 func TestTheNextJobIsPreparedWhileTheCardIsBusy(t *testing.T) {
-	c := newBusyCard(t, nil)
+	c := newBusyCard(t)
 	test := onCard("cat b.txt built")
 	test.Needs = []string{"build"}
 	next := c.queueRun(c.sources("second\n"), &config.Stage{Name: "build", Run: "echo library >built", Artifacts: []string{"built"}}, test)
@@ -134,7 +130,7 @@ func TestTheNextJobIsPreparedWhileTheCardIsBusy(t *testing.T) {
 }
 
 func TestWhatWasPreparedForACancelledJobIsRemoved(t *testing.T) {
-	c := newBusyCard(t, nil)
+	c := newBusyCard(t)
 	next := c.queueRun(c.sources("second\n"), onCard("true"))
 	c.awaitEvent("job prepared")
 	c.awaitWorkspaces(2)
@@ -143,7 +139,7 @@ func TestWhatWasPreparedForACancelledJobIsRemoved(t *testing.T) {
 }
 
 func TestAPreparedJobGoesToAnIdleCardElsewhere(t *testing.T) {
-	c := newBusyCard(t, nil)
+	c := newBusyCard(t)
 	next := c.queueRun(c.sources("second\n"), onCard("true"))
 	c.awaitEvent("job prepared")
 	c.startRunner("other")
@@ -153,7 +149,7 @@ func TestAPreparedJobGoesToAnIdleCardElsewhere(t *testing.T) {
 }
 
 func TestAConflictIsReportedWhileTheCardIsBusy(t *testing.T) {
-	c := newBusyCard(t, nil)
+	c := newBusyCard(t)
 	sources := c.sources("second\n")
 	sources.BaseSHA = c.up.Commit(c.up.Root, "refs/heads/main", map[string]string{"b.txt": "base\n"})
 	job, log := c.awaitEnd(c.queueRun(sources, onCard("true")), ci.OutcomeConflict)
@@ -163,21 +159,13 @@ func TestAConflictIsReportedWhileTheCardIsBusy(t *testing.T) {
 	c.awaitWorkspaces(1)
 }
 
-func TestALastingFaultInPreparingNeedsNoCard(t *testing.T) {
-	c := newBusyCard(t, func(r *Runner) { r.timing.prepare = 0 })
-	sources := c.sources("second\n")
-	sources.Heads[0].SHA = strings.Repeat("1", 40)
-	job, _ := c.awaitEnd(c.queueRun(sources, onCard("true")), ci.OutcomeInfraError)
-	must.Equal(t, job.Tries, queue.MaxTries)
-	must.Contain(t, job.Detail, "could not be fetched")
-}
-
 func TestAPassingFaultInPreparingCostsNoTry(t *testing.T) {
-	c := newBusyCard(t, func(r *Runner) { r.timing.firstRetry, r.timing.lastRetry = time.Hour, time.Hour })
+	c := newBusyCard(t)
 	sources := c.sources("second\n")
 	sources.CloneURL = filepath.Join(t.TempDir(), "later")
 	next := c.queueRun(sources, onCard("cat b.txt"))
 	c.awaitEvent("preparing a queued job failed")
+	c.awaitWorkspaces(1)
 	must.OK(t, os.Symlink(c.up.Dir, sources.CloneURL))
 	c.free()
 	job, log := c.awaitEnd(next, ci.OutcomePassed)
@@ -361,7 +349,7 @@ func TestAKeptCacheGoesToAPreparedJobAndComesBackUnused(t *testing.T) {
 }
 
 func TestAPreparedJobIsNewerThanWhatTheLastOneBuiltOutsideItsFiles(t *testing.T) {
-	c := newBusyCard(t, nil)
+	c := newBusyCard(t)
 	built := filepath.Join(t.TempDir(), "built")
 	next := c.queueRun(c.sources("second\n"), onCard("[ b.txt -nt "+built+" ]"))
 	c.awaitEvent("job prepared")
@@ -372,7 +360,7 @@ func TestAPreparedJobIsNewerThanWhatTheLastOneBuiltOutsideItsFiles(t *testing.T)
 }
 
 func TestWithoutASandboxTheNextJobGetsThePathThatItsCacheSuits(t *testing.T) {
-	c := newBusyCard(t, nil)
+	c := newBusyCard(t)
 	paths := filepath.Join(t.TempDir(), "paths")
 	var last ci.Owner
 	for range 3 {

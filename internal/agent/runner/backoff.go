@@ -24,8 +24,6 @@ type timing struct {
 	leave time.Duration
 	// stall is how long a transfer may go without a byte, and transfer for how long it is retried.
 	stall, transfer time.Duration
-	// prepare is for how long making the files of a queued job is retried, before the fault is reported.
-	prepare time.Duration
 	// probe is the time between probes. After a problem it starts at firstProbe, and doubles.
 	firstProbe, probe time.Duration
 }
@@ -41,7 +39,6 @@ var defaultTiming = timing{
 	leave:      2 * time.Second,
 	transfer:   10 * time.Minute,
 	stall:      2 * time.Minute,
-	prepare:    time.Minute,
 	firstProbe: 2 * time.Second,
 	probe:      time.Minute,
 }
