@@ -208,7 +208,7 @@ func (a *attempt) adoptFiles(ctx context.Context, output *spool) (ok bool, err e
 	p.stopWaiting()
 	defer context.AfterFunc(ctx, p.cancel)()
 	<-p.done
-	if p.err != nil && !isFinal(p.err) {
+	if p.err != nil && !isFinal(p.err) || !a.hasSameAccess(ctx, &p.draft.access) {
 		p.removeFiles()
 		return false, nil
 	}

@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
-	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
 func (a *attempt) checkOut(ctx context.Context, log io.Writer) (dir string, err error) {
@@ -21,20 +20,6 @@ func (a *attempt) checkOut(ctx context.Context, log io.Writer) (dir string, err 
 		Workspace: a.workspace(), Checkouts: checkouts, Run: a.Run, Access: a.askAccess, Log: log,
 	})
 	return a.tree.Dir, err
-}
-
-func (a *attempt) askAccess(ctx context.Context, request protocol.AccessRequest) (access protocol.Access, err error) {
-	// The server may be restarting, or may itself be waiting for GitHub, which is no reason to hold a card for long.
-	ctx, cancel := context.WithTimeout(ctx, 2*a.runner.timing.call)
-	defer cancel()
-	err = a.retryCall(ctx, "asking for a repository", func(ctx context.Context) (err error) {
-		access, err = a.runner.client.Access(ctx, a.Lease, request)
-		return err
-	})
-	if err == nil && access.CloneToken != "" {
-		err = a.runner.options.checkEncrypted(access.CloneURL)
-	}
-	return access, err
 }
 
 // tidyMirrors works in the background until stop is called.

@@ -14,6 +14,7 @@ type jobFiles struct {
 	// scriptDir is in the workspace.
 	scriptDir string
 	tree      checkout.Tree
+	access    accessAnswers
 	// outsideLinks are the absolute links of the inputs.
 	outsideLinks []string
 	// baseline is the place of the baseline's artifacts in the job's home, if it has any.
