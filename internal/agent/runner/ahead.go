@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,7 +176,7 @@ func (p *preparation) makeFiles(ctx context.Context) (err error) {
 	defer cancel()
 	a := p.draft
 	if err := a.prepareFiles(ctx, p.output); err != nil {
-		return err
+		return cmp.Or(ctx.Err(), err) // a git that was stopped says nothing of the commits
 	}
 	// Sources must be newer than all that another job builds where this one can see it, so their dates may have to wait.
 	if !a.runner.sandbox.KeepsApart(a.sandboxJob("", nil)) || len(a.runner.cacheUsers.rivalsOf(a)) > 0 {
