@@ -73,6 +73,12 @@ func (q *Queue) Collectors() []prometheus.Collector {
 			out.Set(liveRunners, float64(load.runners), flavour)
 		}
 		times, err := tx.CardTimeSince(time.Time{})
+		// A counter that starts at 0 has a rate from its first rise.
+		for _, flavour := range q.config().GPUs.Flavours {
+			if !slices.ContainsFunc(times, func(t store.CardTime) bool { return t.Flavour == flavour.Name }) {
+				times = append(times, store.CardTime{Flavour: flavour.Name})
+			}
+		}
 		for _, t := range times {
 			out <- prometheus.MustNewConstMetric(cardSeconds, prometheus.CounterValue, float64(t.Present)/1000, t.Flavour)
 			out <- prometheus.MustNewConstMetric(cardBusySeconds, prometheus.CounterValue, float64(t.Busy)/1000, t.Flavour)
