@@ -44,7 +44,7 @@ func (t *execution) fetchSource(ctx context.Context, checkout *protocol.Checkout
 		address = checkout.CloneURL
 	}
 	if isOwn && t.Tree.hasWholeHistory(ctx) {
-		objects := t.Tree.query(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+		objects := t.Tree.gitPath(ctx, "objects")
 		if err := os.WriteFile(filepath.Join(dest, "objects", "info", "alternates"), []byte(objects+"\n"), 0o600); err != nil {
 			return err
 		}

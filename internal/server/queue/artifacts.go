@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -40,11 +38,6 @@ func (i attemptInputs) all() []protocol.Input {
 
 func (q *Queue) artifactsPath(attemptID int64) string {
 	return q.attemptPath("artifacts", attemptID, ".archive")
-}
-
-// uploadsPath is a directory of uploads under way, which goes with the artifacts even after a crash.
-func (q *Queue) uploadsPath(attemptID int64) string {
-	return q.attemptPath("artifacts", attemptID, ".uploads")
 }
 
 // OpenArtifacts opens the archive that an attempt uploaded, for package archive to
@@ -94,22 +87,14 @@ func (q *Queue) mayUpload(ctx context.Context, from caller, lease protocol.Lease
 }
 
 func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.Lease, body io.Reader, limit int64) error {
-	uploads := q.uploadsPath(lease.Attempt)
-	if err := os.MkdirAll(uploads, 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(uploads, "")
+	file, err := q.newPartialFile(lease.Attempt)
 	if err != nil {
 		return err
 	}
-	// The first fails after a success, and the second while another upload is under way.
-	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
+	defer file.discard()
 	digest := sha256.New()
-	size, err := copyDurably(file, io.TeeReader(io.LimitReader(body, limit+1), digest))
-	if err == nil && size > limit {
-		err = artifactsTooLarge(limit)
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
+	size, err := file.receive(io.TeeReader(body, digest), limit, artifactsTooLarge(limit))
+	if err != nil {
 		return err
 	}
 	// Under the attempt's lock, so that nothing is replaced once a later job can rely on it.
@@ -124,23 +109,6 @@ func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.
 		}
 		return errors.Join(os.Rename(file.Name(), q.artifactsPath(attempt.ID)), os.RemoveAll(q.gzipPath(attempt.ID)))
 	})
-}
-
-// copyDurably has the disk take each part while the next arrives, so that little is left to wait for at the end.
-func copyDurably(file *os.File, content io.Reader) (size int64, err error) {
-	const part = 8 << 20
-	var syncing errgroup.Group
-	syncing.SetLimit(1)
-	for n, buffer := int64(part), make([]byte, 256<<10); n == part && err == nil; size += n {
-		// The wrapper hides ReadFrom, whose buffer is small.
-		if n, err = io.CopyBuffer(struct{ io.Writer }{file}, io.LimitReader(content, part), buffer); n == part {
-			syncing.TryGo(file.Sync)
-		}
-	}
-	if err := errors.Join(err, syncing.Wait()); err != nil {
-		return size, err
-	}
-	return size, file.Sync()
 }
 
 func (q *Queue) serveInput(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {

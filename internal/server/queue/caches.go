@@ -192,7 +192,12 @@ func (q *Queue) serveCache(w http.ResponseWriter, r *http.Request, from caller, 
 		id: j.seedID(), Version: rand.Text(), Started: j.run.CreatedAt, Run: j.run.RunSpec,
 		Secrets: j.secrets, Recipe: j.recipe(), Shard: j.key.Shard,
 	}
-	if err := q.seeds().save(j.product(), s, r.Body, q.uploadsPath(lease.Attempt)); err != nil {
+	file, err := q.newPartialFile(lease.Attempt)
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	if err := q.seeds().save(j.product(), s, r.Body, file); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -208,16 +213,9 @@ func (q *Queue) serveSeed(w http.ResponseWriter, r *http.Request, from caller, l
 }
 
 func (q *Queue) serveUpcomingSeed(w http.ResponseWriter, r *http.Request, from caller) error {
-	jobID, err := protocol.ReadJob(r)
+	jobID, _, err := q.readPreparedJob(r, from)
 	if err != nil {
 		return err
-	}
-	grants, err := store.Get(r.Context(), q.store, func(tx *store.Tx) ([]string, error) { return tx.PreparedInputs(from.id, jobID) })
-	if err != nil {
-		return err
-	}
-	if len(grants) == 0 {
-		return fmt.Errorf("%w: this runner is not to prepare that job", protocol.ErrLeaseLost)
 	}
 	return q.sendSeed(w, r, from, jobID)
 }

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -86,16 +85,11 @@ func (q *Queue) serveAccess(w http.ResponseWriter, r *http.Request, from caller,
 }
 
 func (q *Queue) serveUpcomingAccess(w http.ResponseWriter, r *http.Request, from caller) error {
-	jobID, err := protocol.ReadJob(r)
+	jobID, _, err := q.readPreparedJob(r, from)
 	if err != nil {
 		return err
 	}
-	job, err := store.Get(r.Context(), q.store, func(tx *store.Tx) (store.Job, error) {
-		if prepared, err := tx.PreparedInputs(from.id, jobID); err != nil || len(prepared) == 0 {
-			return store.Job{}, cmp.Or(err, errNotToPrepare)
-		}
-		return tx.JobByID(jobID)
-	})
+	job, err := store.Get(r.Context(), q.store, func(tx *store.Tx) (store.Job, error) { return tx.JobByID(jobID) })
 	if err != nil {
 		return err
 	}

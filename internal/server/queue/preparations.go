@@ -18,8 +18,6 @@ import (
 // describeLimit bounds the requests to GitHub for a job to prepare, during which its runner is offered no job.
 const describeLimit = 5 * time.Second
 
-var errNotToPrepare = fmt.Errorf("%w: this runner is not to prepare that job", protocol.ErrLeaseLost)
-
 // preparations is a change in the jobs that a runner prepares.
 type preparations struct {
 	runnerID int64
@@ -154,18 +152,22 @@ func (q *Queue) describeFiles(ctx context.Context, p *preparations) (*protocol.A
 	return new(assignment.Files()), nil
 }
 
-func (q *Queue) serveUpcomingInput(w http.ResponseWriter, r *http.Request, from caller) error {
-	jobID, err := protocol.ReadJob(r)
-	if err != nil {
-		return err
+// readPreparedJob returns the job that a request names and the inputs granted for it, if the runner is to prepare it.
+func (q *Queue) readPreparedJob(r *http.Request, from caller) (jobID int64, grants []attemptInputs, err error) {
+	if jobID, err = protocol.ReadJob(r); err != nil {
+		return 0, nil, err
 	}
 	rows, err := store.Get(r.Context(), q.store, func(tx *store.Tx) ([]string, error) { return tx.PreparedInputs(from.id, jobID) })
-	grants, err := store.Convert(rows, err, decode[attemptInputs])
+	if grants, err = store.Convert(rows, err, decode[attemptInputs]); err == nil && len(grants) == 0 {
+		err = fmt.Errorf("%w: this runner is not to prepare that job", protocol.ErrLeaseLost)
+	}
+	return jobID, grants, err
+}
+
+func (q *Queue) serveUpcomingInput(w http.ResponseWriter, r *http.Request, from caller) error {
+	jobID, grants, err := q.readPreparedJob(r, from)
 	if err != nil {
 		return err
-	}
-	if len(grants) == 0 {
-		return errNotToPrepare
 	}
 	return q.serveArchive(w, r, from, jobID, slices.Concat(lists.Map(grants, attemptInputs.all)...))
 }

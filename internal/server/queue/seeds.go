@@ -90,24 +90,10 @@ func (f seedFiles) touch(product, id string) {
 	_ = os.Chtimes(filepath.Join(f.dir, product, id), time.Time{}, time.Now()) // at worst it goes sooner
 }
 
-// save writes in the directory uploads until the archive is whole. It keeps a later build's seed.
-func (f seedFiles) save(product string, s seed, archive io.Reader, uploads string) error {
-	if err := os.MkdirAll(uploads, 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(uploads, "")
-	if err != nil {
-		return err
-	}
-	// The first fails after a success, and the second while another upload is under way.
-	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
-	size, err := io.Copy(file, io.LimitReader(io.MultiReader(strings.NewReader(encode(s)+"\n"), archive), f.limit+1))
-	if err == nil && size > f.limit {
-		err = fmt.Errorf("%w: it is over the server's limit of %d bytes (storage.max_caches)", protocol.ErrTooLarge, f.limit)
-	} else if err == nil {
-		err = file.Sync()
-	}
-	if err := errors.Join(err, file.Close()); err != nil {
+// save writes to file until the archive is whole. It keeps a later build's seed.
+func (f seedFiles) save(product string, s seed, archive io.Reader, file partialFile) error {
+	tooLarge := fmt.Errorf("%w: it is over the server's limit of %d bytes (storage.max_caches)", protocol.ErrTooLarge, f.limit)
+	if _, err := file.receive(io.MultiReader(strings.NewReader(encode(s)+"\n"), archive), f.limit, tooLarge); err != nil {
 		return err
 	}
 	if kept, err := f.read(product, s.id); err == nil && kept.Started.After(s.Started) {

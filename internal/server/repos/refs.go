@@ -24,12 +24,11 @@ var pullRef = regexp.MustCompile(`^(?:(?:refs/)?pull/|#)([1-9]\d{0,8})(?:/head)?
 // ResolveRef pins the code of an admin's run. Its errors are for that admin.
 func (d *Directory) ResolveRef(ctx context.Context, repository, ref, branch string) (plan.Source, error) {
 	source, err := d.readSource(ctx, repository, ref, branch)
-	if policy := d.Config().Repository(repository); err == nil && policy != nil && policy.PipelineFile != nil {
-		own := source.Checkout
-		client := d.GitHub.Repo(own.Repository.InstallationID, forge.Repository{ID: own.Repository.ID, FullName: own.Repository.Name})
-		source.File, err = ReadPipelineFile(ctx, client, policy.PipelineFile.Path, own.BaseSHA, own.Heads)
+	policy := d.Config().Repository(repository)
+	if own := source.Checkout; err == nil && policy != nil && policy.PipelineFile != nil {
+		source.File, err = ReadPipelineFile(ctx, d.clientOf(own.Repository), policy.PipelineFile.Path, own.BaseSHA, own.Heads)
 	}
-	if policy := d.Config().Repository(repository); err == nil && policy != nil {
+	if err == nil && policy != nil {
 		source.Beside, err = d.pinAllBeside(ctx, source.Checkout, policy.With(source.Checkout.BaseBranch))
 	}
 	if refusal, ok := errors.AsType[*BesideError](err); ok {
