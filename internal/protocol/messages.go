@@ -261,9 +261,11 @@ type Result struct {
 	Conflict *Conflict `json:"conflict,omitempty"`
 	// Omissions are what the checkouts lacked.
 	Omissions []ci.Omission `json:"omissions,omitempty"`
-	// Returned, with OutcomeInfraError, says that the job is not at fault, as when
-	// its card failed the probe, so it costs no try.
+	// Returned, with OutcomeInfraError, says that the job is not at fault. It is all
+	// that a server or runner which knows no Reason has to go by.
 	Returned bool `json:"returned,omitempty"`
+	// Reason, with OutcomeInfraError, says why the job is handed back. The server decides what that costs.
+	Reason Reason `json:"reason,omitempty"`
 }
 
 // Conflict names the head that did not merge.

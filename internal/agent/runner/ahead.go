@@ -20,7 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
-var errNotPrepared = errors.New("the runner had not prepared the job as it is now")
+var errNotPrepared = &handBackError{protocol.ReasonNotPrepared, "the runner had not prepared the job as it is now"}
 
 // preparations are the queued jobs whose files the runner makes while its cards are busy. Only the loop that claims
 // jobs calls its methods.

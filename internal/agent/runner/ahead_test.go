@@ -213,7 +213,7 @@ func TestAJobWithoutItsCardNeverRuns(t *testing.T) {
 	_, options := s.machine(h100)
 	start(t, newTestRunner(t, options))
 	result, _ := s.awaitResult(s.add(protocol.Assignment{ReportOnly: true, Script: "true"}))
-	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Detail: errNotPrepared.Error()})
+	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Reason: protocol.ReasonNotPrepared, Detail: errNotPrepared.Error()})
 }
 
 func TestACardIsFreeBeforeTheUploadUnlessUploadsPileUp(t *testing.T) {
@@ -287,7 +287,7 @@ func TestOnlyACardThatHasJustPassedIsProbedBesideTheScript(t *testing.T) {
 		job := s.add(protocol.Assignment{Cards: []string{h100.ID}, Script: "touch " + ran})
 		start(t, newTestRunner(t, options))
 		result, _ := s.awaitResult(job)
-		must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Detail: "card GPU-aaaa is unfit: the card is no longer found"})
+		must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Reason: protocol.ReasonUnfitCard, Detail: "card GPU-aaaa is unfit: the card is no longer found"})
 		must.Equal(t, exists(ran), beside)
 	}
 }

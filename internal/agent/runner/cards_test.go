@@ -72,7 +72,7 @@ func TestACardThatFailsReturnsItsJobAndRecovers(t *testing.T) {
 	s.awaitProblem("")
 	m.set()
 	result, log := s.awaitResult(s.add(protocol.Assignment{Script: "echo ran", Cards: []string{h100.ID}}))
-	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Detail: "card GPU-aaaa is unfit: the card is no longer found"})
+	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, Returned: true, Reason: protocol.ReasonUnfitCard, Detail: "card GPU-aaaa is unfit: the card is no longer found"})
 	must.Equal(t, strings.Contains(log, "\nran\n"), false)
 	s.awaitProblem("the card is no longer found")
 

@@ -19,7 +19,15 @@ type stopError struct {
 
 func (e *stopError) Error() string { return joinDetail(string(e.outcome), e.detail) }
 
-var errShutdown = &stopError{protocol.OutcomeInfraError, "the runner was shut down"}
+// handBackError hands a job back, whether it is returned or is the cause with which the job's context is ended.
+type handBackError struct {
+	reason protocol.Reason
+	detail string
+}
+
+func (e *handBackError) Error() string { return e.detail }
+
+var errShutdown = &handBackError{protocol.ReasonShutdown, "the runner was shut down"}
 
 // stopped is the result of a job whose context has ended.
 func stopped(ctx context.Context) protocol.Result {
@@ -30,7 +38,13 @@ func stopped(ctx context.Context) protocol.Result {
 }
 
 func infraError(err error) protocol.Result {
-	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error(), Returned: isUnfit(err) || errors.Is(err, errNotPrepared)}
+	if back, ok := errors.AsType[*handBackError](err); ok {
+		return protocol.HandBack(back.reason, err.Error())
+	}
+	if isUnfit(err) {
+		return protocol.HandBack(protocol.ReasonUnfitCard, err.Error())
+	}
+	return protocol.Result{Outcome: protocol.OutcomeInfraError, Detail: err.Error()}
 }
 
 func isUnfit(err error) bool {

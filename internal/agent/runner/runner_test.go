@@ -202,7 +202,7 @@ func TestShutdownHandsTheJobBack(t *testing.T) {
 	s.awaitStart(job)
 	stop()
 	result, log := s.awaitResult(job)
-	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, ExitCode: new(0), Detail: "the runner was shut down"})
+	must.Equal(t, result, protocol.Result{Outcome: protocol.OutcomeInfraError, ExitCode: new(0), Returned: true, Reason: protocol.ReasonShutdown, Detail: "the runner was shut down"})
 	must.Equal(t, log, header+"started\nstopping\nResult: infrastructure_error; the runner was shut down\n")
 	must.Equal(t, attemptDirs(options), nil)
 }

@@ -140,8 +140,8 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 				outcome, detail = ci.OutcomeFailed, fault
 			}
 		}
-		if j != nil && result.Returned && outcome == ci.OutcomeInfraError && j.HandedBack < maxHandBacks {
-			j.Tries, j.HandedBack = j.Tries-1, j.HandedBack+1
+		if j != nil && result.Outcome == protocol.OutcomeInfraError {
+			return p.handBack(j, attempt, reasonOf(result), detail, resultOf(result))
 		}
 		isBaseline = outcome == ci.OutcomePassed && ownerOf(p.run).IB() != 0
 		return p.endAttempt(attempt, outcome, detail, resultOf(result))
@@ -185,30 +185,33 @@ func (p *lockedRun) jobOf(attempt store.Attempt) *job {
 
 // endAttempt ends or retries the attempt's job too, unless that has moved on.
 func (p *lockedRun) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail string, result jobResult) error {
-	now := p.tx.Now()
-	attempt.Outcome, attempt.Detail, attempt.EndedAt = string(outcome), detail, now
-	if err := p.tx.SaveAttempt(attempt); err != nil {
+	if err := p.closeAttempt(attempt, outcome, detail); err != nil {
 		return err
 	}
-	p.tx.Notify(attemptTopic(attempt.ID))
-	p.tx.Notify(topicQueue)
 	j := p.jobOf(attempt)
 	if j == nil {
 		return nil
 	}
 	if outcome == ci.OutcomeInfraError && j.Tries < MaxTries {
-		if err := p.retry(j, attempt); err != nil {
+		if err := p.retry(j, attempt.RunnerID, detail); err != nil {
 			return err
 		}
 	} else {
-		j.end(outcome, detail, now)
+		j.end(outcome, detail, p.tx.Now())
 		j.Result = encode(result)
 	}
 	return p.save()
 }
 
-// retry queues a job again at its old position, for another runner if there is one.
-func (p *lockedRun) retry(j *job, failed store.Attempt) error {
+func (p *lockedRun) closeAttempt(attempt store.Attempt, outcome ci.Outcome, detail string) error {
+	attempt.Outcome, attempt.Detail, attempt.EndedAt = string(outcome), detail, p.tx.Now()
+	p.tx.Notify(attemptTopic(attempt.ID))
+	p.tx.Notify(topicQueue)
+	return p.tx.SaveAttempt(attempt)
+}
+
+// retry queues a job again at its old position, for another runner than avoid if there is one.
+func (p *lockedRun) retry(j *job, avoid int64, detail string) error {
 	c, err := decode[class](j.Class)
 	if err != nil {
 		return err
@@ -218,9 +221,9 @@ func (p *lockedRun) retry(j *job, failed store.Attempt) error {
 		return err
 	}
 	j.enqueue(p.tx.Now())
-	j.Detail = failed.Detail
-	if live.hasOtherThan(failed.RunnerID, c) {
-		j.AvoidRunnerID = failed.RunnerID
+	j.Detail = detail
+	if live.hasOtherThan(avoid, c) {
+		j.AvoidRunnerID = avoid
 	}
 	return nil
 }

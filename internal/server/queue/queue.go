@@ -31,8 +31,6 @@ const (
 	// MaxTries bounds a job's attempts in one round. Only lost runners and
 	// infrastructure errors are retried.
 	MaxTries = 3
-	// maxHandBacks is how often in one round a bad card costs a job no try.
-	maxHandBacks = 10
 )
 
 // Options configure a Queue. Store is required, and DataDir wherever logs are.

@@ -1,0 +1,123 @@
+package queue
+
+import (
+	"strings"
+	"time"
+
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	// maxHandBacks is how often in one round a bad card costs a job no try.
+	maxHandBacks = 10
+	// maxShutdowns is the same for runners that were stopped. It is bounded because a job without a sandbox can signal its runner.
+	maxShutdowns = 20
+)
+
+// handBacks is what a job's round has met so far. Its JSON form is stored data.
+type handBacks struct {
+	Shutdowns int `json:"shutdowns,omitempty"`
+	// FilledDiskOf is the first runner whose disk filled up under the job.
+	FilledDiskOf string `json:"filled_disk_of,omitempty"`
+	// BlockedSince is when the job first could not start, in the latest attempts that all could not.
+	BlockedSince time.Time `json:"blocked_since,omitzero"`
+}
+
+// cost is what a job pays for being handed back.
+type cost int
+
+const (
+	costsATry cost = iota
+	costsNothing
+	// costsTime is free for as long as the job may wait in the queue.
+	costsTime
+	failsTheJob
+)
+
+// reasonOf also reads the results of runners that give no reason.
+func reasonOf(result protocol.Result) protocol.Reason {
+	switch {
+	case result.Reason != "":
+		return result.Reason
+	case result.Returned:
+		return protocol.ReasonUnfitCard
+	case strings.HasPrefix(result.Detail, "the runner was shut down"):
+		// A detail starts with the runner's own words, never with a job's.
+		return protocol.ReasonShutdown
+	}
+	return ""
+}
+
+// charge is the one place that says what each reason costs.
+func (h *handBacks) charge(j *job, reason protocol.Reason, runner string) cost {
+	switch reason {
+	case protocol.ReasonUnfitCard, protocol.ReasonNotPrepared:
+		return freeUpTo(maxHandBacks, &j.HandedBack)
+	case protocol.ReasonShutdown:
+		return freeUpTo(maxShutdowns, &h.Shutdowns)
+	case protocol.ReasonOutage, protocol.ReasonDiskWasFull:
+		return costsTime
+	case protocol.ReasonDiskFilled:
+		if h.FilledDiskOf == "" {
+			h.FilledDiskOf = runner
+			return costsNothing
+		}
+		// The same disk twice may still be that machine's fault.
+		if h.FilledDiskOf != runner {
+			return failsTheJob
+		}
+	}
+	return costsATry
+}
+
+func freeUpTo(limit int, count *int) cost {
+	if *count >= limit {
+		return costsATry
+	}
+	*count++
+	return costsNothing
+}
+
+// handBack ends an attempt that met an infrastructure error, and queues its job again if the reason allows.
+func (p *lockedRun) handBack(j *job, attempt store.Attempt, reason protocol.Reason, detail string, result jobResult) error {
+	earlier, err := decode[jobResult](j.Result)
+	if err != nil {
+		return err
+	}
+	h, now := earlier.HandBacks, p.tx.Now()
+	price := h.charge(j, reason, attempt.Runner)
+	if price != costsTime {
+		h.BlockedSince = never
+	} else if h.BlockedSince.IsZero() {
+		h.BlockedSince = now
+	}
+	if price == costsNothing || price == costsTime {
+		j.Tries--
+	}
+	outcome, avoid := ci.OutcomeInfraError, attempt.RunnerID
+	j.Result = encode(result)
+	switch {
+	case price == failsTheJob:
+		outcome, detail = ci.OutcomeFailed, "the job filled the disks of runners "+h.FilledDiskOf+" and "+attempt.Runner+": "+detail
+		j.end(outcome, detail, now)
+	case price == costsTime && now.Sub(h.BlockedSince) >= j.spec.QueueDeadline:
+		j.end(outcome, "the job could not start within "+shortDuration(j.spec.QueueDeadline)+": "+detail, now)
+	case j.Tries >= MaxTries:
+		j.end(outcome, detail, now)
+	default:
+		if reason == protocol.ReasonShutdown {
+			// Nothing is wrong with the runner, and its cards are free once it is back.
+			avoid = 0
+		}
+		if err := p.retry(j, avoid, detail); err != nil {
+			return err
+		}
+		j.Result = encode(jobResult{HandBacks: h})
+	}
+	if err := p.closeAttempt(attempt, outcome, detail); err != nil {
+		return err
+	}
+	return p.save()
+}
