@@ -14,6 +14,8 @@ const (
 	OriginThread Origin = "thread"
 	OriginIB     Origin = "ib"
 	OriginAdmin  Origin = "admin"
+	// OriginMergeGroup tests a commit of GitHub's merge queue. Its Number is that of the group's last pull request.
+	OriginMergeGroup Origin = "merge-group"
 )
 
 // Owner names one run: no two have the same.
@@ -52,6 +54,8 @@ const (
 	CachePerPullRequest
 	// CachePerRepository is shared by the origin's runs in one repository.
 	CachePerRepository
+	// CachePerRun is shared with no other run. Like any, it may start from a copy of an integration build's.
+	CachePerRun
 )
 
 // Share says whose unfinished runs put a new run further back in the queue.
@@ -76,6 +80,8 @@ const (
 	ThreadListener
 	// IBListener is the integration build that the run carries out.
 	IBListener
+	// MergeGroupListener is the pull request that a merge group ends with. The verdict is the group's, and not its own.
+	MergeGroupListener
 )
 
 // Rules are what an origin gives its runs. The zero value gives nothing.
@@ -99,6 +105,8 @@ var origins = map[Origin]Rules{
 	OriginThread: {Name: "pull_request", Secrets: PullRequestSecrets, Cache: CachePerPullRequest, Share: SharePerPerson, Listener: ThreadListener},
 	OriginIB:     {Name: "ib", Secrets: AllSecrets, Cache: CachePerRepository, LeavesCache: true, IgnoresPaths: true, KeepsPassedTests: true, Listener: IBListener},
 	OriginAdmin:  {Name: "admin", Secrets: AllSecrets, Cache: CachePerRepository, Share: SharePerPerson, IgnoresPaths: true},
+
+	OriginMergeGroup: {Name: "merge_group", Secrets: PullRequestSecrets, Cache: CachePerRun, Listener: MergeGroupListener},
 }
 
 // Rules returns the origin's row of the table. An origin without one gets nothing.
@@ -162,6 +170,8 @@ func (s RunSpec) CacheScope() string {
 		return ""
 	case cache == CachePerPullRequest:
 		return fmt.Sprintf("%d-pr-%d", s.Repository.ID, s.Owner.Number)
+	case cache == CachePerRun:
+		return fmt.Sprintf("%d-%s-%d-%d", s.Repository.ID, s.Owner.Origin, s.Owner.Number, s.Owner.Sequence)
 	case cache == CachePerRepository && !s.hasPullRequest():
 		return fmt.Sprintf("%d-%s", s.Repository.ID, s.Owner.Origin)
 	}

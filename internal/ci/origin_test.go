@@ -26,6 +26,7 @@ func TestRightsFollowTheOriginAndTheCode(t *testing.T) {
 	}{
 		{thread, `some secrets, cache "7-pr-12", share "person/ada", ignores paths false`},
 		{precheck, `no secrets, cache "", share "precheck/ada", ignores paths false`},
+		{specOf(OriginMergeGroup, KindTest, Head{}), `some secrets, cache "7-merge-group-12-0", share "merge-group", ignores paths false`},
 		{specOf(OriginIB, KindTest), `all secrets, cache "7-ib", share "ib", ignores paths true`},
 		{admin, `all secrets, cache "7-admin", share "person/ada", ignores paths true`},
 		{unmerged, `some secrets, cache "", share "person/ada", ignores paths true`},

@@ -129,6 +129,8 @@ func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
 	switch listener := change.Owner.Origin.Rules().Listener; {
 	case listener == ci.IBListener && change.Ended:
 		return tx.IBRunEnded(change.Owner.IB())
+	case listener == ci.MergeGroupListener && change.Ended:
+		return Wake(tx, store.ThreadID{RepositoryID: change.Owner.RepositoryID, Number: change.Owner.Number})
 	case listener != ci.ThreadListener:
 		return nil
 	}
