@@ -47,6 +47,7 @@ type Bot struct {
 	adopter *adopt.Adopter
 	sweeper *sweep.Sweeper
 	keeper  *upkeep.Keeper
+	clock   *upkeep.Timekeeper
 	webhook http.Handler
 	handler http.Handler
 }
@@ -65,6 +66,9 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 		return nil, err
 	}
 	b.wire()
+	if err := b.clock.Save(ctx); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
 	if err := b.keeper.Checkpoint(ctx); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
@@ -78,8 +82,10 @@ func New(ctx context.Context, options Options) (*Bot, error) {
 // Run reconciles, sends, sweeps, and keeps the job queue and the schedules until ctx ends.
 // It then finishes the work that has begun and returns. What is left is safe in the database.
 func (b *Bot) Run(ctx context.Context) error {
+	// The machine may have started with a wrong clock.
+	b.clock.Tick(ctx)
 	var loops sync.WaitGroup
-	for _, loop := range []func(context.Context){b.lanes.Run, b.builds.Run, b.queue.Serve, b.sweeper.Run, b.keeper.Run} {
+	for _, loop := range []func(context.Context){b.lanes.Run, b.builds.Run, b.queue.Serve, b.sweeper.Run, b.keeper.Run, b.clock.Run} {
 		loops.Go(func() { loop(ctx) })
 	}
 	loops.Wait()

@@ -48,8 +48,9 @@ type Options struct {
 
 	// Logger defaults to one that discards.
 	Logger *zap.Logger
-	// Clock replaces the database's clock, for simulations.
-	Clock func() time.Time
+	// Clock replaces the database's clock, for simulations. Without Elapsed, the time that really passes, it never jumps.
+	Clock   func() time.Time
+	Elapsed func() time.Duration
 	// Unpaced sends writes as fast as they come, which only a stand-in for GitHub tolerates.
 	Unpaced bool
 	// Volatile commits without waiting for the disk, so a crash can lose commands.

@@ -22,6 +22,7 @@ type Parts struct {
 	Pages   func() http.Handler
 
 	FireSchedules, RedeliverWebhooks, Prune func(context.Context) error
+	TickClock                               func(context.Context)
 	// SweepRequested tells whether the next sweep would start at once.
 	SweepRequested func() bool
 }
@@ -31,7 +32,7 @@ func (b *Bot) Parts() Parts {
 	return Parts{
 		Store: b.store, Queue: b.queue, GitHub: b.github, Lanes: b.lanes, Outbox: b.outbox, Webhook: b.webhook, Pages: b.site,
 		FireSchedules:     func(ctx context.Context) error { return b.builds.FireSlots(ctx, b.config.Load(), true) },
-		RedeliverWebhooks: b.keeper.Redeliver, Prune: b.keeper.Prune,
+		RedeliverWebhooks: b.keeper.Redeliver, Prune: b.keeper.Prune, TickClock: b.clock.Tick,
 		SweepRequested: func() bool { return len(b.sweeper.Requests) > 0 },
 	}
 }

@@ -40,7 +40,7 @@ func (b *Bot) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b.store, err = store.Open(ctx, o.Database, store.Options{DataDir: o.DataDir, Clock: o.Clock, Volatile: o.Volatile})
+	b.store, err = store.Open(ctx, o.Database, store.Options{DataDir: o.DataDir, Clock: o.Clock, Elapsed: o.Elapsed, Volatile: o.Volatile})
 	limits.Store = b.store
 	return err
 }
@@ -125,6 +125,7 @@ func (b *Bot) wire() {
 	redelivery := &intake.Redelivery{
 		Store: db, GitHub: github, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log, Unpaced: o.Unpaced, NoWebhook: len(o.WebhookSecret) == 0,
 	}
+	b.clock = &upkeep.Timekeeper{Store: db, Log: log, GitHubTime: github.Time}
 	b.keeper = &upkeep.Keeper{
 		Store: db, Log: log, Redeliver: redelivery.AskForLost,
 		AfterRestore: []func(*store.Tx, *upkeep.Restore) error{b.outbox.AfterRestore, external.AfterRestore},

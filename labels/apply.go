@@ -26,6 +26,7 @@ type Result struct {
 // of commands and pushes comes from the times inside the facts.
 func Apply(current State, fact Fact, policy *config.Repository, now time.Time) Result {
 	st := &step{reading: reading{state: current.stored.clone(), policy: policy}, now: now.Unix()}
+	st.endFutureWaits()
 	st.followPolicy()
 	fact.apply(st)
 	if st.lacking != nil {

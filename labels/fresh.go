@@ -81,7 +81,7 @@ func (j *judging) repeatOldPass() Need {
 		return nil
 	}
 	old := j.decidingRuns()[0]
-	if freshFor > 0 && time.Duration(j.now-old.testedAt())*time.Second <= freshFor {
+	if freshFor > 0 && time.Duration(max(j.now, j.Thread.SeenAt)-old.testedAt())*time.Second <= freshFor {
 		return nil
 	}
 	tip, stop := j.baseTip()

@@ -65,6 +65,7 @@ func Check(ctx context.Context, options Options) Report {
 	e := &checker{Options: options}
 	e.checkConfiguration()
 	known := e.checkCredentials(ctx)
+	e.checkClock(ctx, e.reporter("clock"))
 	for _, check := range []struct {
 		name       string
 		run        func(context.Context, reporter)

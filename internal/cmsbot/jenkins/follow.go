@@ -250,7 +250,7 @@ func requestState(tx *store.Tx, run ci.Run) (unsent bool, died string, err error
 		return false, "", err
 	}
 	notes, err := notesOf(request)
-	if tx.Now().Sub(notes.DiedAt) >= reportDelay {
+	if tx.Now().Sub(notes.DiedAt).Abs() >= reportDelay {
 		died = notes.Died
 	}
 	return request.SentAt.IsZero() && notes.TriedAt == "", died, err

@@ -18,7 +18,7 @@ func (s *Baselines) Keeps(tx *store.Tx, runID int64, files store.RunFiles) (bool
 	cfg := s.Config()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.inUse != nil && s.inUse.cfg == cfg && tx.Now().Sub(s.inUse.at) < recheckAfter && s.inUse.kept[runFiles{runID, files}] {
+	if s.inUse != nil && s.inUse.cfg == cfg && tx.Now().Sub(s.inUse.at).Abs() < recheckAfter && s.inUse.kept[runFiles{runID, files}] {
 		return true, nil
 	}
 	if _, err := tx.IBOfRun(runID); err != nil {

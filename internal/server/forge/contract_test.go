@@ -150,6 +150,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		Status: "in_progress", Title: "Waiting", Summary: "For tests", Text: "Details",
 	}
 	return []namedCall{
+		{"App.Time", func() error { return errOf(app.Time(ctx)) }},
 		{"App.Identity", func() error { return errOf(app.Identity(ctx)) }},
 		{"App.Settings", func() error { return errOf(app.Settings(ctx)) }},
 		{"App.Webhook", func() error { return errOf(app.Webhook(ctx)) }},

@@ -95,6 +95,17 @@ func plainClockOf(d *config.IntegrationBuild) string {
 type dueSlot struct {
 	definition *config.IntegrationBuild
 	slot       time.Time
+	// ahead means that it was last served at a time that has not come.
+	ahead bool
+}
+
+// servedUntil does not believe a time that has not come, which a wrong clock left. It goes on from the last slot that has.
+func servedUntil(tx *store.Tx, d *config.IntegrationBuild, stored time.Time) (time.Time, error) {
+	if stored.Sub(tx.Now()) <= grace {
+		return stored, nil
+	}
+	last, err := tx.LastIBSlot(SeriesOf(d), d.Target.Arch)
+	return cmp.Or(last, tx.Now()), err
 }
 
 func dueSlots(tx *store.Tx, cfg *config.Config) (due []dueSlot, err error) {
@@ -103,10 +114,17 @@ func dueSlots(tx *store.Tx, cfg *config.Config) (due []dueSlot, err error) {
 		if len(d.Schedule) == 0 {
 			continue
 		}
-		if until, known := clocks[clockOf(cfg, d)]; !known {
+		stored, known := clocks[clockOf(cfg, d)]
+		if !known {
 			due = append(due, dueSlot{definition: d})
-		} else if slot := ScheduleOf(d).Newest(until, tx.Now()); !slot.IsZero() {
-			due = append(due, dueSlot{d, slot})
+			continue
+		}
+		until, err := servedUntil(tx, d, stored)
+		if err != nil {
+			return nil, err
+		}
+		if s := (dueSlot{d, ScheduleOf(d).Newest(until, tx.Now()), until.Before(stored)}); s.ahead || !s.slot.IsZero() {
+			due = append(due, s)
 		}
 	}
 	return due, err
@@ -131,6 +149,11 @@ func FireSlots(tx *store.Tx, cfg *config.Config) error {
 	}
 	a := newAsking(tx, Scheduled, "")
 	for _, s := range due {
+		if s.ahead {
+			if err := errors.Join(tx.FreeFutureIBSlots(), tx.DropIBClock(clockOf(cfg, s.definition))); err != nil {
+				return err
+			}
+		}
 		if !s.slot.IsZero() {
 			if _, err := a.add(s.definition, s.slot); err != nil && !errors.Is(err, store.ErrExists) {
 				return err

@@ -32,10 +32,11 @@ func Measure(tx *store.Tx, cfg *config.Config) (h Health, err error) {
 		pending, pendingErr := tx.PendingIBs(SeriesOf(d))
 		due, dueErr := dueAmong(tx, pending)
 		end, endErr := tx.LastIBEnd(SeriesOf(d), d.Target.Arch)
-		if err := cmp.Or(pendingErr, dueErr, endErr); err != nil {
+		stored, known := clocks[clockOf(cfg, d)]
+		until, untilErr := servedUntil(tx, d, stored)
+		if err := cmp.Or(pendingErr, dueErr, endErr, untilErr); err != nil {
 			return h, err
 		}
-		until, known := clocks[clockOf(cfg, d)]
 		unfired := known && !ScheduleOf(d).Newest(until, late).IsZero()
 		// A build that has failed to start counts at once: the next slot may replace it within the grace.
 		stuck := slices.ContainsFunc(due, func(b Build) bool {

@@ -26,7 +26,7 @@ func (q *Queue) Serve(ctx context.Context) {
 	defer q.stop()
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for wasDown := true; ; {
+	for wasDown, last := true, time.Now(); ; last = time.Now() {
 		var err error
 		if wasDown {
 			err = q.extendAfterDowntime(ctx)
@@ -43,6 +43,8 @@ func (q *Queue) Serve(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+		// A process that was stopped, or a machine that stood still, took no renewals either.
+		wasDown = wasDown || time.Since(last) > tickInterval+q.options.Lease/2
 	}
 }
 

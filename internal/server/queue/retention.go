@@ -31,7 +31,7 @@ func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.
 		return nil
 	}
 	runs, err := store.Get(ctx, q.store, func(tx *store.Tx) ([]store.Run, error) {
-		return q.runsToPrune(tx, files, tx.Now().Add(-keep))
+		return q.runsToPrune(tx, files, tx.OlderThan(keep))
 	})
 	for _, run := range runs {
 		err = errors.Join(err, q.pruneRun(ctx, files, run, remove))

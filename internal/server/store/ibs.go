@@ -243,6 +243,16 @@ func (tx *Tx) AdvanceIBClock(schedule string) error {
 		schedule, millis(tx.Now()))
 }
 
+// LastIBSlot returns the newest slot up to now that a series has fired, or the zero time.
+func (tx *Tx) LastIBSlot(s Series, arch string) (time.Time, error) {
+	return tx.queryTime(`SELECT MAX(b.slot) FROM ibs b WHERE `+ibInSeries+` AND b.arch = $3 AND b.slot <= $4`, s.Repository, s.Name, arch, millis(tx.Now()))
+}
+
+// FreeFutureIBSlots lets the slots that fired early fire again at their time.
+func (tx *Tx) FreeFutureIBSlots() error {
+	return tx.do(`UPDATE ibs SET slot = 0 WHERE slot > $1`, millis(tx.Now()))
+}
+
 // DropIBClock forgets a schedule.
 func (tx *Tx) DropIBClock(schedule string) error {
 	return tx.do(`DELETE FROM ib_clocks WHERE schedule = $1`, schedule)

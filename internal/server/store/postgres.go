@@ -126,10 +126,6 @@ func (e *postgresEngine) transact(ctx context.Context, options *sql.TxOptions, w
 	return tx.Commit()
 }
 
-func (*postgresEngine) now(tx *Tx) (time.Time, error) {
-	return value[time.Time](tx, `SELECT clock_timestamp()`)
-}
-
 func (e *postgresEngine) announce(tx *Tx) error {
 	if len(tx.topics) == 0 {
 		return nil

@@ -80,7 +80,7 @@ var prunings = []struct {
 // Prune deletes up to batch outdated rows from each table that has any, and tells whether more may be left.
 func (tx *Tx) Prune(batch int) (more bool, err error) {
 	for _, p := range prunings {
-		deleted, err := tx.exec(p.statement, millis(tx.Now().Add(-p.keep)), batch)
+		deleted, err := tx.exec(p.statement, millis(tx.OlderThan(p.keep)), batch)
 		if err != nil {
 			return false, err
 		}

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 	_ "modernc.org/sqlite" // the driver
@@ -136,9 +135,7 @@ func (e *sqliteEngine) read(ctx context.Context, work func(executor) error) erro
 	return work(conn)
 }
 
-// now is this machine's clock, which is all that SQLite has.
-func (*sqliteEngine) now(*Tx) (time.Time, error) { return time.Now(), nil }
-func (*sqliteEngine) announce(*Tx) error         { return nil }
+func (*sqliteEngine) announce(*Tx) error { return nil }
 
 func (e *sqliteEngine) close() error {
 	if e.closed.Swap(true) {

@@ -21,8 +21,10 @@ var ErrNotFound = errors.New("not found")
 type Options struct {
 	// DataDir holds the record of a PostgreSQL database. That of a SQLite file lies beside it.
 	DataDir string
-	// Clock replaces the database's clock.
-	Clock func() time.Time
+	// Clock replaces that of the database's machine, and Elapsed the time that really passes.
+	// With a Clock alone, each move of it is time that has passed.
+	Clock   func() time.Time
+	Elapsed func() time.Duration
 	// Volatile commits without waiting for the disk.
 	Volatile bool
 }
@@ -31,6 +33,7 @@ type Options struct {
 type Store struct {
 	engine   engine
 	clock    func() time.Time
+	steady   *steadyClock
 	topics   *topics
 	volatile bool
 
@@ -44,8 +47,6 @@ type engine interface {
 	// write may leave a commit that is not durable to reach the disk with the next that is.
 	write(ctx context.Context, durable bool, work func(executor) error) error
 	read(ctx context.Context, work func(executor) error) error
-	// now is the database's clock.
-	now(tx *Tx) (time.Time, error)
 	// announce tells other replicas of tx's topics, once it commits.
 	announce(tx *Tx) error
 	close() error
@@ -61,6 +62,11 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 		return nil, err
 	}
 	s := &Store{clock: options.Clock, volatile: options.Volatile, isFile: !postgres}
+	if start := time.Now(); options.Elapsed != nil {
+		s.steady = &steadyClock{elapsed: options.Elapsed}
+	} else if options.Clock == nil {
+		s.steady = &steadyClock{elapsed: func() time.Duration { return time.Since(start) }}
+	}
 	s.topics = &topics{subscribers: map[string]map[chan struct{}]struct{}{}}
 	if postgres {
 		s.engine, err = openPostgres(ctx, location, options, s.topics)

@@ -21,7 +21,7 @@ type Tx struct {
 	db     executor
 	store  *Store
 	writes bool
-	now    time.Time
+	clock  Clock
 	topics []string
 	failed error
 }
@@ -31,24 +31,6 @@ func (tx *Tx) run(work func(*Tx) error) error {
 		return err
 	}
 	return tx.failed
-}
-
-// Now is the database's clock, to the millisecond, read once per transaction.
-// If it cannot be read the transaction fails.
-func (tx *Tx) Now() time.Time {
-	if !tx.now.IsZero() {
-		return tx.now
-	}
-	var now time.Time
-	if tx.store.clock != nil {
-		now = tx.store.clock()
-	} else {
-		var err error
-		now, err = tx.store.engine.now(tx)
-		_ = tx.fail(err)
-	}
-	tx.now = fromMillis(millis(now))
-	return tx.now
 }
 
 // Notify wakes the subscribers of topic, on every replica, after the commit.

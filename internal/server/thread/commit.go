@@ -189,13 +189,17 @@ func (c *Commit) watch() error {
 // WakeAt makes sure of a tick no later than at, unless that is zero.
 func (c *Commit) WakeAt(at time.Time) error {
 	now := c.Tx.Now()
+	if !c.notes.WakeAt.After(now) {
+		// It must not seem to be pending after the clock has been set back.
+		c.notes.WakeAt = time.Time{}
+	}
 	if at.IsZero() {
 		return nil
 	}
 	if !at.After(now) {
 		at = now.Add(minimumSleep)
 	}
-	if pending := c.notes.WakeAt; pending.After(now) && !pending.After(at) {
+	if pending := c.notes.WakeAt; !pending.IsZero() && !pending.After(at) {
 		return nil
 	}
 	c.notes.WakeAt = at

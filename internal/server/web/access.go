@@ -86,7 +86,8 @@ func (rs *readers) accessOf(session store.Session, now time.Time) *access {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	known := rs.byID[session.UserID]
-	if known == nil {
+	// What is dated in the future, by a clock that has been set back since, would never be due.
+	if known == nil || known.seenAt.Sub(now) > retryAfter {
 		maps.DeleteFunc(rs.byID, func(_ int64, other *reader) bool { return now.Sub(other.seenAt) > trustAtMost })
 		known = &reader{}
 		rs.byID[session.UserID] = known

@@ -45,6 +45,8 @@ type World struct {
 	DropWebhooks, AllowErrors bool
 
 	unix atomic.Int64
+	// jumped is how far the clock of the bot's machine is off, with WithJumpingClock.
+	jumped atomic.Int64
 }
 
 // PublicURL is where the bot takes itself to be. No request leaves the process for it.
@@ -126,6 +128,9 @@ func (w *World) Now() time.Time { return time.Unix(w.unix.Load(), 0).UTC() }
 // Advance only moves the clock, in whole seconds.
 func (w *World) Advance(d time.Duration) { w.unix.Add(int64(d / time.Second)) }
 
+// JumpClock moves the clock of the bot's machine, while no time passes. It needs WithJumpingClock.
+func (w *World) JumpClock(d time.Duration) { w.jumped.Add(int64(d)) }
+
 // Start replaces a Bot that has been closed.
 func (w *World) Start() { w.Bot = must.Get(bot.New(w.Context(), w.Options)) }
 
@@ -203,6 +208,13 @@ func Paced(w *World) { w.Options.Unpaced = false }
 // Polling does without webhooks.
 func Polling(w *World) {
 	w.Options.Poll, w.Options.WebhookSecret, w.DropWebhooks = time.Minute, nil, true
+}
+
+// WithJumpingClock tells the bot's machine's clock from GitHub's, and from the time that passes.
+func WithJumpingClock(w *World) {
+	start := w.Now()
+	w.Options.Elapsed = func() time.Duration { return w.Now().Sub(start) }
+	w.Options.Clock = func() time.Time { return w.Now().Add(time.Duration(w.jumped.Load())) }
 }
 
 // WithSignIn lets people sign in.
