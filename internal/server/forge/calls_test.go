@@ -35,7 +35,7 @@ func TestPartialListOfLabelsIsNotReturned(t *testing.T) {
 func TestCreateLabelFitsGitHubsRules(t *testing.T) {
 	s := newStub(t)
 	s.reply("POST "+stubRepo+"/labels", 422, `{"message":"Validation Failed","errors":[{"code":"invalid","field":"name"}]}`)
-	err := s.repo.CreateLabel(t.Context(), Label{Name: "x", Colour: "#00ff00", Description: strings.Repeat("é", 101)})
+	_, err := s.repo.CreateLabel(t.Context(), Label{Name: "x", Colour: "#00ff00", Description: strings.Repeat("é", 101)})
 	must.Equal(t, err.Error(), "create a label: refused with status 422: Validation Failed; name invalid")
 	s.expect(`POST /labels {"name":"x","color":"00ff00","description":"` + strings.Repeat("é", 99) + `…"}`)
 }

@@ -28,7 +28,7 @@ func TestContract(t *testing.T) {
 
 	// These make no request of their own.
 	called := []string{
-		"App.Budgets", "App.Close", "App.IsEcho", "App.IsOwnIssue", "App.IsSelf", "App.Repo", "App.SignIn", "Repo.Wary",
+		"App.Budgets", "App.Close", "App.IsEcho", "App.IsOwnIssue", "App.IsSelf", "App.Repo", "App.SignIn", "Repo.Budget", "Repo.Wary",
 		"Registry.NewAppURL", "Registry.SiteURL", "SignIn.AuthorizeURL",
 	}
 	for _, c := range w.everyCall(t) {
@@ -142,6 +142,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		comment, reaction, check int64
 		entry                    Entry
 		issue                    int
+		label                    string
 		edited                   Comment
 		attempts                 []DeliveryAttempt
 	)
@@ -167,9 +168,14 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.Permission", func() error { return errOf(repo.Permission(ctx, "core-signer")) }},
 		{"Repo.ReadableBy", func() error { return errOf(repo.ReadableBy(ctx, User{ID: w.gh.AddUser("leaver"), Login: "leaver"})) }},
 
-		{"Repo.CreateLabel", func() error { return repo.CreateLabel(ctx, Label{Name: "c#", Colour: "#00ff00", Description: "Odd"}) }},
+		{"Repo.CreateLabel", func() error {
+			return keep(&label)(repo.CreateLabel(ctx, Label{Name: "c#", Colour: "#00ff00", Description: "Odd"}))
+		}},
 		{"Repo.RepositoryLabels", func() error { return errOf(repo.RepositoryLabels(ctx)) }},
 		{"Repo.AddLabels", func() error { return errOf(repo.AddLabels(ctx, n, []string{"c#", "hold"})) }},
+		{"Repo.SwapLabels", func() error {
+			return errOf(repo.SwapLabels(ctx, must.Get(repo.PullRequest(ctx, n)).NodeID, []string{label}, []string{label}))
+		}},
 		{"Repo.RemoveLabel", func() error { return errOf(repo.RemoveLabel(ctx, n, "c#")) }},
 		{"Repo.Labels", func() error { return errOf(repo.Labels(ctx, n)) }},
 		{"Repo.SetMilestone", func() error { return repo.SetMilestone(ctx, n, "v1") }},
@@ -272,7 +278,7 @@ func (w *world) provokeRefusals(t *testing.T) {
 	must.Equal(t, kindOf(repo.CreateComment(ctx, pull.Number(), strings.Repeat("x", MaxCommentLength+1))), "refused")
 	must.Equal(t, kindOf(repo.AddLabels(ctx, pull.Number(), []string{strings.Repeat("x", 51)})), "refused")
 	must.Equal(t, kindOf(repo.PullRequest(ctx, 999)), "not found")
-	must.OK(t, repo.CreateLabel(ctx, Label{Name: "c#"}))
+	must.Get(repo.CreateLabel(ctx, Label{Name: "c#"}))
 	must.OK(t, repo.CreateTag(ctx, "v1", w.remote.Tip("main")))
 	must.OK(t, w.remote.Rename("renamed"))
 	w.gh.RevokeTokens()
@@ -302,7 +308,7 @@ func TestContractCatchesDepartures(t *testing.T) {
 	answerWith(http.StatusCreated, "", "")
 	_, _ = w.repo.React(t.Context(), w.number, 0, "thumbsup")
 	_ = w.read(t, "issues?state=merged&after=1")
-	_, _ = w.repo.session.do(t.Context(), call{method: http.MethodPost, graphQL: true, body: editsRequest{Query: "{ viewer { userContentEdits } }"}}, nil)
+	_ = w.repo.graphQL(t.Context(), "ask", "{ viewer { userContentEdits } }", nil, nil)
 	deliveries := w.gh.TakeDeliveries()
 	opened := deliveries[len(deliveries)-1]
 	opened.Body = []byte(strings.Replace(string(opened.Body), `"draft":false`, `"draft":"false"`, 1))

@@ -33,6 +33,8 @@ type RateLimitError struct {
 	Until time.Time
 	// Unsent says that the limit was known already, so GitHub was not asked.
 	Unsent bool
+	// Secondary says that GitHub answered with a limit other than the hourly one on requests.
+	Secondary bool
 }
 
 func (e *RateLimitError) Error() string {
@@ -87,7 +89,7 @@ var finalStatuses = []int{
 // failure turns an unsuccessful answer into one of the package's kinds of error.
 func (a *answer) failure() error {
 	if wait, limited := a.rateLimitWait(); limited {
-		return &RateLimitError{Until: a.received.Add(wait)}
+		return &RateLimitError{Until: a.received.Add(wait), Secondary: !a.isPrimaryLimit()}
 	}
 	if a.status == http.StatusForbidden && mentions(a.message, "suspended") {
 		return fmt.Errorf("%w: %s", ErrSuspended, a.message)

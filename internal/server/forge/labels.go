@@ -52,16 +52,41 @@ func (r *Repo) changeLabels(ctx context.Context, c call) ([]string, error) {
 	return convert(after, wireName.name), nil
 }
 
+// A thread has at most 100 labels, so the answer has them all.
+const swapMutation = `mutation($thread: ID!, $remove: [ID!]!, $add: [ID!]!) {
+  removeLabelsFromLabelable(input: {labelableId: $thread, labelIds: $remove}) { clientMutationId }
+  addLabelsToLabelable(input: {labelableId: $thread, labelIds: $add}) { labelable { labels(first: 100) { nodes { id name } } } }
+}`
+
+// SwapLabels removes some labels and then adds others in one request, and leaves the rest alone. It takes NodeIDs,
+// and returns the thread's labels afterwards. It is not atomic: after an error, either half may have happened.
+func (r *Repo) SwapLabels(ctx context.Context, thread string, remove, add []string) ([]Label, error) {
+	type node struct{ ID, Name string }
+	var answer struct {
+		Added *struct {
+			Labelable struct{ Labels struct{ Nodes []node } }
+		} `json:"addLabelsToLabelable"`
+	}
+	const operation = "swap labels"
+	if err := r.graphQL(ctx, operation, swapMutation, map[string]any{"thread": thread, "remove": remove, "add": add}, &answer); err != nil {
+		return nil, err
+	}
+	if answer.Added == nil {
+		return nil, errors.New(operation + ": the answer has no result")
+	}
+	return convert(answer.Added.Labelable.Labels.Nodes, func(n node) Label { return Label{Name: n.Name, NodeID: n.ID} }), nil
+}
+
 // RepositoryLabels lists the labels that the repository defines.
 func (r *Repo) RepositoryLabels(ctx context.Context) ([]Label, error) {
 	all, _, err := listAll[github.Label](ctx, r, get("list a repository's labels", "labels"))
 	return convert(all, func(l github.Label) Label {
-		return Label{Name: l.GetName(), Colour: l.GetColor(), Description: l.GetDescription()}
+		return Label{Name: l.GetName(), Colour: l.GetColor(), Description: l.GetDescription(), NodeID: l.GetNodeID()}
 	}), err
 }
 
-// CreateLabel defines a label. One that exists already is left as it is.
-func (r *Repo) CreateLabel(ctx context.Context, label Label) error {
+// CreateLabel defines a label, and returns its NodeID. One that exists already is left as it is, and gives no id.
+func (r *Repo) CreateLabel(ctx context.Context, label Label) (nodeID string, err error) {
 	description := []rune(label.Description)
 	if len(description) > maxLabelDescription {
 		description = append(description[:maxLabelDescription-1], '…')
@@ -71,11 +96,12 @@ func (r *Repo) CreateLabel(ctx context.Context, label Label) error {
 		Color:       optional(strings.TrimPrefix(label.Colour, "#")),
 		Description: optional(string(description)),
 	}
-	_, err := r.do(ctx, write("create a label", http.MethodPost, body, "labels"), nil)
+	var created github.Label
+	_, err = r.do(ctx, write("create a label", http.MethodPost, body, "labels"), &created)
 	if refused, ok := errors.AsType[*RefusedError](err); ok && slices.Contains(refused.codes, "already_exists") {
-		return nil
+		return "", nil
 	}
-	return err
+	return created.GetNodeID(), err
 }
 
 // optional leaves an empty text out of a request.

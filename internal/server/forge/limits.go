@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -43,6 +44,9 @@ type SharedLimits interface {
 	Impose(ctx context.Context, installationID int64, wait time.Duration)
 }
 
+// Budget returns the primary limit of the repository's installation, or the zero value if none is known.
+func (r *Repo) Budget() Budget { return r.session.limits.lastBudget() }
+
 // checkLimits fails while a limit lasts that this or another server has met.
 func (s *session) checkLimits(ctx context.Context) error {
 	if err := s.limits.check(s.app.now()); err != nil || s.app.shared == nil {
@@ -54,10 +58,19 @@ func (s *session) checkLimits(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) observeLimits(ctx context.Context, a *answer) {
-	s.limits.observe(a)
-	if wait, limited := a.rateLimitWait(); limited && s.app.shared != nil {
-		s.app.shared.Impose(ctx, max(s.id, 0), wait)
+func (s *session) observeLimits(ctx context.Context, c call, a *answer) {
+	if !c.graphQL {
+		s.limits.noteBudget(a)
+	}
+	switch wait, limited := a.rateLimitWait(); {
+	case !limited:
+	case c.graphQL && a.isPrimaryLimit():
+		// GraphQL has a budget of its own, and shares only the secondary limits.
+		s.graphQLLimits.impose(a.received.Add(wait))
+	default:
+		if s.limits.impose(a.received.Add(wait)); s.app.shared != nil {
+			s.app.shared.Impose(ctx, max(s.id, 0), wait)
+		}
 	}
 }
 
@@ -84,15 +97,26 @@ func (l *limits) check(now time.Time) error {
 	return nil
 }
 
-func (l *limits) observe(a *answer) {
+func (l *limits) noteBudget(a *answer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if a.budget.Limit > 0 {
 		l.budget = a.budget
 	}
-	if wait, limited := a.rateLimitWait(); limited && a.received.Add(wait).After(l.until) {
-		l.until = a.received.Add(wait)
+}
+
+func (l *limits) impose(until time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if until.After(l.until) {
+		l.until = until
 	}
+}
+
+// isPrimaryLimit tells, of an answer that is a limit, whether it is the hourly one on requests.
+func (a *answer) isPrimaryLimit() bool {
+	spent := a.header.Get("X-RateLimit-Remaining") == "0" || mentions(a.message, "API rate limit") || slices.Contains(a.codes, graphQLRateLimited)
+	return spent && !mentions(a.message, "secondary")
 }
 
 // rateLimitWait measures waits against the answer's own date, so that a skewed

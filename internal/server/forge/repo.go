@@ -37,10 +37,19 @@ func (a *App) Repo(installationID int64, repository Repository) *Repo {
 // installation still has the repository. Otherwise the error is ErrOutOfReach.
 func (r *Repo) Wary() *Repo { return &Repo{session: r.session, repository: r.repository, wary: true} }
 
-func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
-	if mayWrite := r.session.app.mayWrite; mayWrite != nil && c.method != http.MethodGet {
+func (r *Repo) checkMayWrite(ctx context.Context, operation string) error {
+	if mayWrite := r.session.app.mayWrite; mayWrite != nil {
 		if err := mayWrite(ctx, r.repository); err != nil {
-			return nil, fmt.Errorf("%s: %w", c.operation, err)
+			return fmt.Errorf("%s: %w", operation, err)
+		}
+	}
+	return nil
+}
+
+func (r *Repo) do(ctx context.Context, c call, result any) (*answer, error) {
+	if c.method != http.MethodGet {
+		if err := r.checkMayWrite(ctx, c.operation); err != nil {
+			return nil, err
 		}
 	}
 	got, err := r.address(ctx, c, result)

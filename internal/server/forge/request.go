@@ -104,10 +104,12 @@ func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error
 	if err != nil {
 		return nil, err
 	}
-	// GraphQL has a budget of its own, and shares only the secondary limits.
-	if !c.graphQL || got.header.Get("Retry-After") != "" {
-		s.observeLimits(ctx, got)
+	if c.graphQL {
+		if err := got.readGraphQLErrors(); err != nil {
+			return nil, err
+		}
 	}
+	s.observeLimits(ctx, c, got)
 	if got.status == http.StatusNotModified && c.etag != "" {
 		return got, nil
 	}

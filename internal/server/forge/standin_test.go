@@ -147,9 +147,8 @@ func TestWebhooksAndReadsAgree(t *testing.T) {
 func TestLabelsAndReactionsAgainstStandIn(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	label := Label{Name: "c#/100%", Colour: "00ff00", Description: "Odd"}
-	for range 2 {
-		must.OK(t, w.repo.CreateLabel(ctx, label))
-	}
+	label.NodeID = must.Get(w.repo.CreateLabel(ctx, label))
+	must.Equal(t, must.Get(w.repo.CreateLabel(ctx, label)), "")
 	must.Equal(t, must.Get(w.repo.RepositoryLabels(ctx)), []Label{label})
 	must.OK(t, w.pull.AddLabels("contributor", "c"))
 	must.Equal(t, must.Get(w.repo.AddLabels(ctx, w.number, []string{label.Name})), []string{"c", label.Name})

@@ -23,9 +23,9 @@ const (
 
 // session makes requests as one installation, or as the App itself.
 type session struct {
-	app    *App
-	id     int64
-	limits limits
+	app                   *App
+	id                    int64
+	limits, graphQLLimits limits
 
 	// lock guards token. It is a channel so that waiting for a renewal can be cancelled.
 	lock  chan struct{}

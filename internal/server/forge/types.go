@@ -42,6 +42,7 @@ const (
 // a review event has no sizes and no count of comments.
 type Thread struct {
 	Number        int
+	NodeID        string // its name in GraphQL
 	IsPullRequest bool
 	Title         string
 	Body          string
@@ -98,6 +99,7 @@ type Label struct {
 	Name        string
 	Colour      string // six hex digits
 	Description string
+	NodeID      string // its name in GraphQL, which GitHub gives it
 }
 
 // Permission is a person's access to a repository. GitHub counts maintainers

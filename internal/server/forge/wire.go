@@ -55,6 +55,7 @@ type wireMilestone struct {
 // wireThread holds what issues and pull requests have in common.
 type wireThread struct {
 	Number    int           `json:"number"`
+	NodeID    string        `json:"node_id"`
 	Title     string        `json:"title"`
 	Body      string        `json:"body"`
 	User      wireUser      `json:"user"`
@@ -69,7 +70,7 @@ type wireThread struct {
 
 func (w wireThread) common() Thread {
 	return Thread{
-		Number: w.Number, Title: w.Title, Body: w.Body, Author: w.User.user(), State: w.State,
+		Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.user(), State: w.State,
 		Draft: w.Draft, Comments: w.Comments, Labels: convert(w.Labels, wireName.name),
 		Milestone: w.Milestone.Title, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt,
 	}

@@ -54,7 +54,10 @@ func (s *Sender) define(ctx context.Context, d labels.Definition) error {
 		return nil
 	}
 	label := forge.Label{Name: d.Name, Colour: d.Colour, Description: d.Description}
-	err := s.Call(ctx, func(ctx context.Context) error { return s.Client.CreateLabel(ctx, label) })
+	err := s.Call(ctx, func(ctx context.Context) error {
+		_, err := s.Client.CreateLabel(ctx, label)
+		return err
+	})
 	if err = s.explainRefusal(ctx, err); err == nil || forge.IsRefusal(err) {
 		s.outbox.defined.add(s.Repo.ID, label.Name)
 		return nil

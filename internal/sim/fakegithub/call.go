@@ -57,10 +57,15 @@ func (c *call) answer(rt route) ([]byte, error) {
 	if err := c.authenticate(rt.access); err != nil {
 		return nil, err
 	}
-	if err := c.checkQuota(); err != nil {
+	if err := c.checkQuota(); err != nil && c.isGraphQL() {
+		return encode(object{"errors": []object{{"type": "RATE_LIMITED", "message": err.Error()}}}), nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer c.spendQuota()
+	if err := c.checkSecondaryLimits(rt); err != nil {
+		return nil, err
+	}
 	if err := c.resolve(); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,10 @@
 package fakegithub
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,8 +12,7 @@ import (
 	"time"
 )
 
-// GraphQLRoute is the Route of a Request to the GraphQL API, of which the
-// stand-in knows one question: the edits of the comment with the node id $id.
+// GraphQLRoute is the Route of a Request to the GraphQL API.
 const GraphQLRoute = "/graphql"
 
 // maxEdits is the most that one page of a connection holds.
@@ -26,18 +28,60 @@ type object = map[string]any
 
 type graphQLRequest struct {
 	Query     string
-	Variables struct{ ID string }
+	Variables object
 }
 
-func (c *call) listEdits(request graphQLRequest) (any, error) {
-	if !strings.Contains(request.Query, "userContentEdits") {
-		return nil, refuse(http.StatusNotImplemented, "The GitHub stand-in does not know this query")
+func (r graphQLRequest) text(variable string) string {
+	text, _ := r.Variables[variable].(string)
+	return text
+}
+
+// answerGraphQL parses nothing: it knows each of the App's requests by a field in it.
+func (c *call) answerGraphQL(request graphQLRequest) (any, error) {
+	switch has := func(field string) bool { return strings.Contains(request.Query, field) }; {
+	case has("userContentEdits"):
+		return c.listEdits(request)
+	case has("removeLabelsFromLabelable") && has("addLabelsToLabelable"):
+		return c.swapLabels(request)
 	}
-	id, _ := strconv.ParseInt(strings.TrimPrefix(request.Variables.ID, nodeID("IC", "")), 10, 64)
+	return nil, refuse(http.StatusNotImplemented, "The GitHub stand-in does not know this query")
+}
+
+func (c *call) isGraphQL() bool {
+	return c.request.URL.Path == GraphQLRoute || c.request.URL.Path == "/api"+GraphQLRoute
+}
+
+func isMutation(body []byte) bool {
+	var request graphQLRequest
+	return json.Unmarshal(body, &request) == nil && strings.HasPrefix(strings.TrimSpace(request.Query), "mutation")
+}
+
+// IsWrite tells whether a request to the API changes something, which a GraphQL query and a new token do not.
+// It leaves the body to be read again.
+func IsWrite(r *http.Request) bool {
+	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, GraphQLRoute) {
+		return r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/access_tokens")
+	}
+	body, _ := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes)) // what is cut short is refused as bad JSON
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return isMutation(body)
+}
+
+func numberOfNode(kind, id string) int64 {
+	number, _ := strconv.ParseInt(strings.TrimPrefix(id, nodeID(kind, "")), 10, 64)
+	return number
+}
+
+func unresolved(id any) object {
+	return object{"type": "NOT_FOUND", "message": fmt.Sprintf("Could not resolve to a node with the global id of '%s'", id)}
+}
+
+// listEdits lists the edits of the comment with the node id $id.
+func (c *call) listEdits(request graphQLRequest) (any, error) {
+	id := numberOfNode("IC", request.text("id"))
 	repo := first(c.server.repos, func(r *Repo) bool { return r.comments[id] != nil && (!r.private || c.token.covers(r)) })
 	if repo == nil {
-		message := fmt.Sprintf("Could not resolve to a node with the global id of '%s'", request.Variables.ID)
-		return object{"data": object{"node": nil}, "errors": []object{{"type": "NOT_FOUND", "message": message}}}, nil
+		return object{"data": object{"node": nil}, "errors": []object{unresolved(request.text("id"))}}, nil
 	}
 	nodes := []object{}
 	for _, v := range slices.Backward(repo.comments[id].history()) {

@@ -36,7 +36,9 @@ type Installation struct {
 	suspendedBy *account
 	suspendedAt time.Time
 	deleted     bool
-	quota       quota
+
+	quota, graphQLQuota                quota
+	content, restPoints, graphQLPoints usage
 }
 
 // Install installs the App on all repositories of an organisation or user, in place of any earlier installation there.

@@ -81,7 +81,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Date", s.now().Format(http.TimeFormat))
 	s.mu.Unlock()
 
-	logged := &loggingWriter{ResponseWriter: w, server: s, request: Request{Method: r.Method, Path: r.URL.EscapedPath(), Route: pattern}}
+	logged := &loggingWriter{ResponseWriter: w, server: s, request: Request{Method: r.Method, Path: r.URL.EscapedPath(), Route: pattern, Write: IsWrite(r)}}
 	defer logged.log(0)
 	handler.ServeHTTP(logged, r)
 }

@@ -16,6 +16,8 @@ type Request struct {
 	Route string
 	// Status is 0 if an interceptor gave no answer.
 	Status int
+	// Write is what IsWrite says of it.
+	Write bool
 }
 
 // Requests returns the log of requests, skipping the first from.

@@ -168,7 +168,7 @@ func (s *Server) find(r *http.Request) (string, http.HandlerFunc) {
 	case strings.HasPrefix(line, "GET "+lfsObjectPrefix):
 		return LFSRoute, s.serveLFSObject
 	case line == "POST "+GraphQLRoute, line == "POST /api"+GraphQLRoute:
-		return GraphQLRoute, s.serveRoute(route{access: anyToken, handle: withBody((*call).listEdits)}, nil)
+		return GraphQLRoute, s.serveRoute(route{access: anyToken, handle: withBody((*call).answerGraphQL)}, nil)
 	case r.Method == http.MethodPost && newAppPath.MatchString(r.URL.Path):
 		return r.URL.Path, s.serveNewApp
 	case line == "GET /login/oauth/authorize":

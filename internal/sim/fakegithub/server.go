@@ -60,6 +60,8 @@ type Server struct {
 	changed       chan struct{}
 	interceptors  []*Interceptor
 	beforeMerge   []func()
+	counting      Counting // 0 while no secondary limit is enforced
+	limited       int
 }
 
 // Start starts a Server on a free port of loopback. Close it when done.

@@ -65,7 +65,7 @@ func TestUnknownRoutesAreRejectedAndRecorded(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.ask(404, "GET "+widgets+"/issues/7")
 	w.ask(501, "PUT "+widgets+"/issues/100/labels")
-	must.Equal(t, w.UnknownRoutes(), []Request{{Method: "PUT", Path: widgets + "/issues/100/labels", Status: 501}})
+	must.Equal(t, w.UnknownRoutes(), []Request{{Method: "PUT", Path: widgets + "/issues/100/labels", Status: 501, Write: true}})
 	must.Equal(t, w.Requests(0)[0].Route, "/repos/{owner}/{repo}/issues/{issue_number}")
 }
 

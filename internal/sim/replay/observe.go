@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -100,10 +99,10 @@ func (p *player) countRequests(count bool) {
 			p.faults.add(fmt.Errorf("the stand-in for GitHub does not know %s %s", request.Method, request.Path))
 		case !count, strings.HasSuffix(request.Route, "/access_tokens"), request.Route == "/repos/{owner}/{repo}/labels",
 			request.Route == "/repositories/{repository_id}/labels":
-		case request.Method == http.MethodGet, request.Route == fakegithub.GraphQLRoute:
-			p.step.Requests.Reads++
-		default:
+		case request.Write:
 			p.step.Requests.Writes++
+		default:
+			p.step.Requests.Reads++
 		}
 	}
 }

@@ -156,7 +156,7 @@ func (w *weather) faultFor(r *http.Request) string {
 		return []string{limit403, limit429}[n%2]
 	}
 	switch fault := w.requests.draw(); {
-	case fault != "" || r.Method == http.MethodGet || r.URL.Path == fakegithub.GraphQLRoute || strings.HasSuffix(r.URL.Path, "/access_tokens"):
+	case fault != "" || !fakegithub.IsWrite(r):
 		return fault
 	case commentsPath.MatchString(r.URL.Path), mergePath.MatchString(r.URL.Path):
 		return w.comments.draw()
