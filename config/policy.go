@@ -399,7 +399,9 @@ type Jenkins struct {
 	// User and Token sign in to URL. The token has no Name.
 	User  string
 	Token Secret
-	Jobs  JenkinsJobs
+	// Header signs in with them or in their place. Its Name is the header's, and is empty for none.
+	Header Secret `json:",omitzero"`
+	Jobs   JenkinsJobs
 
 	// UserTests names the files of test requests as cms-bot does for a user's repository.
 	UserTests bool

@@ -133,6 +133,12 @@ comparisons:
 
 pipeline: tests
 pipelines:
+  # To keep CMS's Jenkins jobs, replace the stages as below. cms-bot signs in on Jenkins's own port with
+  # this header, whose value is a user's name, and with no API token.
+  #   jenkins:
+  #     url: http://localhost:8080/jenkins
+  #     header: {name: OIDC_CLAIM_CERN_UPN, file: /etc/pleasetest/jenkins.user}
+  #     jobs: {test: ib-schedule-pr-tests}
   tests:
     stages:
       build:

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 const jenkinsTimeout = 15 * time.Second
@@ -51,7 +53,7 @@ func checkJenkinsDirectory(pipeline *config.Pipeline, report reporter) {
 func checkJenkinsJobs(ctx context.Context, pipeline *config.Pipeline, report reporter) {
 	client, err := jenkins.NewClient(pipeline.Jenkins)
 	if err != nil {
-		report(Fault, "pipeline "+pipeline.Name+": "+err.Error(), `run this where the server runs, and check "token"`)
+		report(Fault, "pipeline "+pipeline.Name+": "+err.Error(), `run this where the server runs, and check "token" and "header"`)
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, jenkinsTimeout)
@@ -62,6 +64,10 @@ func checkJenkinsJobs(ctx context.Context, pipeline *config.Pipeline, report rep
 			continue
 		}
 		_, err := client.Job(ctx, name, purpose)
+		if fix := signInFix(pipeline.Jenkins, err); fix != "" {
+			report(Fault, "pipeline "+pipeline.Name+" cannot sign in: "+err.Error(), fix)
+			return
+		}
 		if _, refused := errors.AsType[*jenkins.Refusal](err); refused {
 			report(Fault, "pipeline "+pipeline.Name+": "+err.Error(), `check the job's name under "jobs", and that the user may read and build it`)
 		} else if err != nil {
@@ -71,4 +77,23 @@ func checkJenkinsJobs(ctx context.Context, pipeline *config.Pipeline, report rep
 			report(OK, "pipeline "+pipeline.Name+" finds the Jenkins job "+name, "")
 		}
 	}
+}
+
+// signInFix is empty unless Jenkins, or a sign-on before it, turned a read away. A job that the user may not see is a 404.
+func signInFix(settings *config.Jenkins, err error) string {
+	fix := `check "user" and "token"; a Jenkins behind a sign-on may take no API token, and needs the sign-on's "header"`
+	if settings.Header.Name != "" {
+		fix = `check the name and the value of "header", and that "url" is the address which trusts it: a public proxy usually drops such a header`
+	}
+	refusal, refused := errors.AsType[*jenkins.Refusal](err)
+	switch {
+	case errors.Is(err, jenkins.ErrWebPage):
+		return "if that is a sign-on page, " + fix
+	case !refused:
+	case refusal.Redirect != "":
+		return "it points to " + safetext.OneLine(refusal.Redirect, 200) + `; if Jenkins is there, change "url"; if that is a sign-on page, ` + fix
+	case refusal.Status == http.StatusUnauthorized, refusal.Status == http.StatusForbidden:
+		return fix + "; the user also needs the permission Overall/Read"
+	}
+	return ""
 }

@@ -41,6 +41,25 @@ func TestJenkinsIsChecked(t *testing.T) {
 	}
 }
 
+func TestASignOnBeforeJenkinsIsExplainedOnce(t *testing.T) {
+	server := fakejenkins.Start(fakejenkins.CMSJobs()...)
+	defer server.Close()
+	t.Setenv("JENKINS_TEST_TOKEN", fakejenkins.Token)
+	t.Setenv("JENKINS_TEST_HEADER", "robot-7f3a")
+	const basic, wrong = "user: robot, token: {env: JENKINS_TEST_TOKEN}", "header: {name: X-User, env: JENKINS_TEST_TOKEN}"
+	check := func(others fakejenkins.Rejection, keys string) string {
+		server.RequireSignOn(fakejenkins.SignOn{Header: "X-User", Value: "robot-7f3a", Others: others})
+		e := &checker{config: must.Get(config.Parse("test", fmt.Appendf(nil,
+			"repositories: [a/b]\npipelines: {p: {jenkins: {account: builder, url: '%s', jobs: {test: tests, abort: abort}, %s}}}\n", server.URL(), keys)))}
+		e.checkJenkins(t.Context(), e.reporter("jenkins"))
+		return fmt.Sprint(len(e.findings), " findings: ", e.findings)
+	}
+	must.Contain(t, check(fakejenkins.Refuse, basic), "1 findings", "it ignores the user and token", `needs the sign-on's "header"`)
+	must.Contain(t, check(fakejenkins.Redirect, basic), "1 findings", "302 Found", "/sso/login; ", `needs the sign-on's "header"`)
+	must.Contain(t, check(fakejenkins.ShowPage, wrong), "1 findings", "a web page came", `the value of "header"`)
+	must.Contain(t, check(fakejenkins.Redirect, "header: {name: X-User, env: JENKINS_TEST_HEADER}"), "finds the Jenkins job abort")
+}
+
 func TestNoRunnerIsNeededOnlyIfJenkinsHasEveryPipeline(t *testing.T) {
 	const policy = "repositories: [a/b]\npipeline: default\npipelines: {default: {jenkins: {account: builder, directory: /spool}}, own: {stages: {lint: make}}}\n"
 	for more, needed := range map[string]bool{"": false, "precheck: own": true, "integration_builds: [{branch: main, pipeline: own}]": true} {

@@ -1,17 +1,18 @@
 package jenkins
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 )
 
 const maxAnswerBytes = 32 << 20
@@ -20,6 +21,8 @@ const maxAnswerBytes = 32 << 20
 type Refusal struct {
 	Status int
 	Reason string
+	// Redirect is where Jenkins pointed, without the query. It is no part of the error's text.
+	Redirect string
 }
 
 func (r *Refusal) Error() string { return r.Reason }
@@ -29,23 +32,27 @@ func isNotFound(err error) bool {
 	return refused && refusal.Status == http.StatusNotFound
 }
 
-// errNoToken means that the API token cannot be read on this machine.
-var errNoToken = errors.New("the Jenkins token cannot be read")
+// ErrWebPage means that a page for people came in place of the API's answer. A sign-on does that, but so does an outage.
+var ErrWebPage = errors.New("a web page came in place of Jenkins's answer")
 
-// Client calls one Jenkins's remote API. An API token needs no crumb.
+// Client calls one Jenkins's remote API.
 type Client struct {
-	root, user, token string
-	http              *http.Client
+	root        string
+	credentials credentials
+	http        *http.Client
 }
 
-// NewClient reads the token afresh, so that a new one takes effect without a restart.
+// NewClient reads the secrets afresh, so that new ones take effect without a restart.
 func NewClient(settings *config.Jenkins) (*Client, error) {
-	token, err := queue.ReadSecret(settings.Token)
+	credentials, err := readCredentials(settings)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errNoToken, err)
+		return nil, err
 	}
-	return &Client{root: settings.URL, user: settings.User, token: token, http: &http.Client{
-		// The token goes to the configured address, and nowhere else.
+	// A crumb holds only in the session that it was issued to.
+	session, _ := cookiejar.New(nil) // it never fails
+	return &Client{root: settings.URL, credentials: credentials, http: &http.Client{
+		Jar: session,
+		// The secrets go to the configured address, and nowhere else.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
@@ -62,6 +69,8 @@ type answer struct {
 	status   int
 	location string
 	body     []byte
+	// signedInWith words the credentials that were sent.
+	signedInWith string
 }
 
 func (c *Client) call(ctx context.Context, method, path string, form url.Values) (answer, error) {
@@ -69,8 +78,11 @@ func (c *Client) call(ctx context.Context, method, path string, form url.Values)
 	if err != nil {
 		return answer{}, err
 	}
-	request.SetBasicAuth(c.user, c.token)
+	c.credentials.addTo(request)
 	if method == http.MethodPost {
+		if err := c.addCrumb(request); err != nil {
+			return answer{}, err
+		}
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
 	response, err := c.http.Do(request)
@@ -79,7 +91,7 @@ func (c *Client) call(ctx context.Context, method, path string, form url.Values)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
-	return answer{response.StatusCode, response.Header.Get("Location"), body}, err
+	return answer{response.StatusCode, response.Header.Get("Location"), body, c.credentials.String()}, err
 }
 
 // get reads the fields that tree names of the object at a path.
@@ -90,6 +102,9 @@ func get[T any](ctx context.Context, c *Client, what, path, tree string) (value 
 	}
 	if got.status != http.StatusOK {
 		return value, got.failure(what)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(got.body), []byte("<")) {
+		return value, fmt.Errorf("%w about %s", ErrWebPage, what)
 	}
 	if err := json.Unmarshal(got.body, &value); err != nil {
 		return value, fmt.Errorf("the answer about %s is not that of a Jenkins: %w", what, err)
@@ -105,7 +120,9 @@ func (a answer) failure(what string) error {
 	case a.status >= http.StatusInternalServerError || a.status == http.StatusTooManyRequests || a.status == http.StatusRequestTimeout:
 		return errors.New(said)
 	case a.status == http.StatusUnauthorized:
-		hint = "it does not accept the user and token"
+		hint = "it does not accept " + a.signedInWith
+	case a.status == http.StatusForbidden && strings.Contains(string(a.body), "Authentication required"):
+		hint = "it ignores " + a.signedInWith + ", and asks for a sign-in"
 	case a.status == http.StatusForbidden && strings.Contains(string(a.body), "No valid crumb"):
 		hint = "it takes the token for a password, and needs an API token"
 	case a.status == http.StatusForbidden:
@@ -114,10 +131,16 @@ func (a answer) failure(what string) error {
 		hint = "it does not exist, or the user may not see it"
 	case a.status == http.StatusConflict:
 		hint = "it is disabled"
+	case a.status < http.StatusMultipleChoices:
+		hint = "nothing was queued, and a sign-on may have answered in its place"
 	case a.status < http.StatusBadRequest:
-		hint = "nothing was queued, and a redirect is never followed"
+		hint = "it may lead to a sign-on page, and a redirect is never followed"
 	default:
 		hint = "it does not take the request"
 	}
-	return &Refusal{Status: a.status, Reason: said + ": " + hint}
+	refusal := &Refusal{Status: a.status, Reason: said + ": " + hint}
+	if to, err := url.Parse(a.location); err == nil {
+		refusal.Redirect = (&url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path}).String()
+	}
+	return refusal
 }

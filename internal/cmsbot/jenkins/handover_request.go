@@ -226,7 +226,7 @@ func (h *handover) markTried(ctx context.Context, where string) error {
 // publicProblem words a failure for the run's page, which names no path or address of the server's.
 func publicProblem(failure error) string {
 	_, unreachable := errors.AsType[*url.Error](failure)
-	for _, known := range []error{errTagPending, errHeadsRead, errNoToken, errForgotten} {
+	for _, known := range []error{errTagPending, errHeadsRead, errNoToken, errNoHeader, ErrWebPage, errForgotten} {
 		if errors.Is(failure, known) {
 			return known.Error()
 		}

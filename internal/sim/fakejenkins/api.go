@@ -23,16 +23,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	path, inside := strings.CutPrefix(r.URL.Path, root+"/")
-	user, secret, signedIn := r.BasicAuth()
 	switch {
 	case !inside:
 		http.NotFound(w, r)
-	case !signedIn:
-		http.Error(w, "Authentication required", http.StatusForbidden)
-	case user != User || secret != Token && secret != Password:
-		http.Error(w, "Unauthorized", http.StatusUnauthorized)
-	case r.Method == http.MethodPost && secret == Password:
-		http.Error(w, "No valid crumb was included in the request", http.StatusForbidden)
+	case !s.admit(w, r):
+	case path == "crumbIssuer/api/json" && !s.signOn.NoCrumbs:
+		s.issueCrumb(w, r)
 	case strings.HasPrefix(path, "queue/"):
 		s.serveQueue(w, r, strings.TrimPrefix(path, "queue/"))
 	default:

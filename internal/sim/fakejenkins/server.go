@@ -16,7 +16,7 @@ import (
 const (
 	User  = "robot"
 	Token = "11d0c5a1b7e94f3a8c26d5e7f0a9b4c3d2"
-	// Password signs in too, but needs a crumb for a POST, which the stand-in never issues.
+	// Password signs in too, but needs a crumb for a POST.
 	Password = "not-a-token"
 )
 
@@ -64,6 +64,9 @@ type Server struct {
 	builds    []*Build
 	results   map[string]string
 	intercept Interceptor
+	signOn    SignOn
+	// crumbs are by session.
+	crumbs map[string]string
 }
 
 // Interceptor sees each request first, and calls next to let the stand-in answer it.
@@ -71,7 +74,7 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // Start serves some jobs. Files need none.
 func Start(jobs ...Job) *Server {
-	s := &Server{jobs: map[string]*job{}, results: map[string]string{}}
+	s := &Server{jobs: map[string]*job{}, results: map[string]string{}, crumbs: map[string]string{}}
 	for _, defined := range jobs {
 		s.jobs[defined.Name] = &job{Job: defined}
 	}
