@@ -57,6 +57,8 @@ type Card struct {
 	Architecture string `json:"architecture,omitempty"`
 	MemoryMiB    int64  `json:"memory_mib,omitempty"`
 	Busy         bool   `json:"busy,omitempty"`
+	// Group, if not empty, is shared by cards of which one process can use only one, so no job gets two.
+	Group string `json:"group,omitempty"`
 	// Problem says why the card must not be given a job.
 	Problem string `json:"problem,omitempty"`
 }

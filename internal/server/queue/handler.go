@@ -136,7 +136,7 @@ func checkClaim(claim *protocol.Claim) error {
 			problems = append(problems, fmt.Errorf("two cards have the id %.60q", card.ID))
 		}
 		seen[card.ID] = true
-		for _, text := range []*string{&card.Flavour, &card.Brand, &card.Architecture} {
+		for _, text := range []*string{&card.Flavour, &card.Brand, &card.Architecture, &card.Group} {
 			*text = safetext.OneLine(*text, maxNameBytes)
 		}
 		if card.Problem != "" {

@@ -60,6 +60,9 @@ func (c class) demands() (words []string) {
 	if c.Cards > 1 {
 		words = append(words, fmt.Sprintf("%d cards on one runner", c.Cards))
 	}
+	if c.Cards > 1 && strings.Contains(c.Flavour, "_mig_") {
+		words = append(words, "MIG instances that one process can use together (driver R570 or later, one for each GPU instance)")
+	}
 	if c.MinMemoryMiB > 0 {
 		words = append(words, fmt.Sprintf("%d MiB on a card", c.MinMemoryMiB))
 	}
@@ -110,10 +113,11 @@ type cardKind struct {
 	Arch      string `json:"arch,omitempty"`
 	MemoryMiB int64  `json:"memory_mib,omitempty"`
 	Simulated bool   `json:"simulated,omitempty"`
+	Group     string `json:"group,omitempty"`
 }
 
 func kindOf(card protocol.Card, simulated bool) cardKind {
-	return cardKind{strings.ToLower(card.Flavour), strings.ToLower(card.Architecture), card.MemoryMiB, simulated}
+	return cardKind{strings.ToLower(card.Flavour), strings.ToLower(card.Architecture), card.MemoryMiB, simulated, card.Group}
 }
 
 // fits lets a simulated card stand for any of its flavour, in what it leaves unsaid.
@@ -170,13 +174,18 @@ func (a ability) serves(c class) bool {
 	case c.Cards == 0:
 		return a.CPU
 	}
-	fitting := 0
-	for _, kind := range a.Cards {
-		if kind.fits(c) {
-			fitting++
+	return len(c.pick(a.Cards)) == c.Cards
+}
+
+// pick returns the positions of the first cards that fit, up to the job's count, and at most one of each group.
+func (c class) pick(kinds []cardKind) (picked []int) {
+	for i, kind := range kinds {
+		clashes := func(other int) bool { return kind.Group != "" && kinds[other].Group == kind.Group }
+		if len(picked) < c.Cards && kind.fits(c) && !slices.ContainsFunc(picked, clashes) {
+			picked = append(picked, i)
 		}
 	}
-	return fitting >= c.Cards
+	return picked
 }
 
 // freeCards are those that the runner offers, less any that it was given and has not reported on.
@@ -190,13 +199,9 @@ func healthyCards(cards []protocol.Card) []protocol.Card {
 	return slices.DeleteFunc(slices.Clone(cards), func(card protocol.Card) bool { return card.Problem != "" })
 }
 
-func pickCards(free []protocol.Card, simulated bool, c class) (picked []protocol.Card) {
-	for _, card := range free {
-		if len(picked) < c.Cards && kindOf(card, simulated).fits(c) {
-			picked = append(picked, card)
-		}
-	}
-	return picked
+func pickCards(free []protocol.Card, simulated bool, c class) []protocol.Card {
+	kinds := lists.Map(free, func(card protocol.Card) cardKind { return kindOf(card, simulated) })
+	return lists.Map(c.pick(kinds), func(i int) protocol.Card { return free[i] })
 }
 
 // fleet is the live runners, busy or not.

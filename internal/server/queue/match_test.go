@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,28 @@ func TestAJobGetsOnlyACardThatFits(t *testing.T) {
 		simulated := w.runner("simulated", Scope{}, anyNVIDIA)
 		simulated.offer.Simulated = true
 		must.Equal(t, simulated.take().Flavour, anyNVIDIA.Name)
+	})
+}
+
+func TestAJobGetsOneCardOfEachGroup(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		mig := config.Flavour{Name: "nvidia_h100_mig_1g_10gb", Brand: "nvidia"}
+		start := func(number, count int) ci.Owner {
+			spec := request(number, gpuStage("gpu"))
+			spec.Flavours, spec.Pipeline.Stages[0].GPU = []config.Flavour{mig}, &config.GPUNeed{Count: count}
+			return w.start(spec)
+		}
+		start(1, 2)
+		start(2, 1)
+		old, recent := w.runner("old", Scope{}), w.runner("recent", Scope{})
+		old.offer.Cards = []protocol.Card{{ID: "a", Flavour: mig.Name, Group: "mig"}, {ID: "b", Flavour: mig.Name, Group: "mig"}}
+		must.Equal(t, old.take().Cards, []string{"a"})
+		recent.offer.Cards = append(slices.Clone(old.offer.Cards), protocol.Card{ID: "c", Flavour: mig.Name})
+		must.Equal(t, recent.take().Cards, []string{"a", "c"})
+
+		unserved := start(3, 2)
+		w.pass(48 * time.Hour)
+		must.Contain(t, w.run(unserved).Jobs[0].Detail, "MIG instances that one process can use together")
 	})
 }
 
