@@ -78,6 +78,7 @@ func addMachineFlags(flags *pflag.FlagSet, options *runner.Options) {
 	flags.StringSliceVar(&options.Sandbox.Mounts, "mount", nil, "let jobs read this `path`, or write it as PATH:rw; repeatable")
 	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
 	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
+	addLimitFlags(flags, options)
 	allowEnvironment(flags, "slots", "simulate-gpu", "pass-env", "lock-dir", "no-sandbox", "mount", "device", "container")
 }
 

@@ -12,7 +12,12 @@ type byteSize int64
 
 func (*byteSize) Type() string { return "size" }
 
-func (s *byteSize) String() string { return fmt.Sprintf("%gGiB", float64(*s)/(1<<30)) }
+func (s *byteSize) String() string {
+	if *s == 0 {
+		return "0" // which help does not show as a default
+	}
+	return fmt.Sprintf("%gGiB", float64(*s)/(1<<30))
+}
 
 func (s *byteSize) Set(written string) error {
 	bytes, ok := config.ParseSize(written)

@@ -56,7 +56,7 @@ type QueueJob struct {
 // QueueRunner is what anyone may know of a runner.
 type QueueRunner struct {
 	Name string `json:"name"`
-	// State is idle, running, drained or offline.
+	// State is idle, running, disk_full, drained or offline.
 	State string `json:"state"`
 	// LastSeen is given for one that is offline.
 	LastSeen    time.Time   `json:"last_seen,omitzero"`

@@ -27,6 +27,10 @@ type Claim struct {
 	Environment map[string]string `json:"environment,omitempty"`
 	// Problems are the machine's, as opposed to those of one card.
 	Problems []string `json:"problems,omitempty"`
+	// DiskFull says that the runner takes no job until it has room. The first of Problems has the figures.
+	DiskFull bool `json:"disk_full,omitempty"`
+	// Unlimited says what the runner cannot limit of its jobs, and why.
+	Unlimited []Unlimited `json:"unlimited,omitempty"`
 	// Containers says that the runner can run a stage that names an image.
 	Containers bool `json:"containers,omitempty"`
 	// ChecksLog says that the runner fails a script that exits 0 with a failed test in its log. Without it the server reads the log.
@@ -46,6 +50,12 @@ type Claim struct {
 	CardTime map[string]CardTime `json:"card_time,omitempty"`
 	// Wait is how long the server may hold the request; zero answers at once.
 	Wait Duration `json:"wait_ms"`
+}
+
+// Unlimited is a limit on jobs that a machine does not allow.
+type Unlimited struct {
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
 }
 
 // Card is one GPU of a runner.
@@ -110,6 +120,8 @@ type Assignment struct {
 	Untrusted bool `json:"untrusted,omitempty"`
 	// ReportOnly answers Prepared.Failed. The attempt takes neither card nor slot, and must not run its script.
 	ReportOnly bool `json:"report_only,omitempty"`
+	// FilledDisk says that an earlier attempt filled a runner's disk, so that this one should get all the room there is.
+	FilledDisk bool `json:"filled_disk,omitempty"`
 	// Checkouts start with the job's own repository; the others go beside it.
 	Checkouts []Checkout `json:"checkouts,omitempty"`
 

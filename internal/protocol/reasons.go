@@ -15,7 +15,9 @@ const (
 	ReasonOutage Reason = "outage"
 	// ReasonFetchFailed is for any other failed fetch.
 	ReasonFetchFailed Reason = "fetch_failed"
-	// ReasonDiskFilled is for a disk that filled up during the job, perhaps by its doing.
+	// ReasonCrowdedOut is for a job that lost a process, or could not start one, because of what others took.
+	ReasonCrowdedOut Reason = "crowded_out"
+	// ReasonDiskFilled is for a disk that the job filled.
 	ReasonDiskFilled Reason = "disk_filled"
 	// ReasonDiskWasFull is for a disk that the job did not fill, as when it was full before the job began.
 	ReasonDiskWasFull Reason = "disk_was_full"

@@ -35,7 +35,7 @@ type Upcoming struct {
 
 // Files leaves out what only a job that starts is told, and what has no bearing on its files.
 func (a Assignment) Files() Assignment {
-	a.Lease, a.LeaseDuration, a.Cards, a.ReportOnly = Lease{}, 0, nil, false
+	a.Lease, a.LeaseDuration, a.Cards, a.ReportOnly, a.FilledDisk = Lease{}, 0, nil, false, false
 	a.Script, a.Env, a.Secrets = "", nil, nil
 	a.LogPatterns, a.BaselineLines = report.Patterns{}, nil
 	return a

@@ -16,17 +16,24 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/disk"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
 var errNotPrepared = &handBackError{protocol.ReasonNotPrepared, "the runner had not prepared the job as it is now"}
 
+// preparingPause is for how long a runner prepares no further job after it has given one up for room.
+const preparingPause = 10 * time.Minute
+
 // preparations are the queued jobs whose files the runner makes while its cards are busy. Only the loop that claims
-// jobs calls its methods.
+// jobs calls its methods, except for spares.
 type preparations struct {
 	runner *Runner
+	mu     sync.Mutex
 	list   []*preparation
+	// pausedUntil keeps a disk that was short from being filled again at once with what was just removed.
+	pausedUntil time.Time
 	// any tells attempts whether the last claim listed one.
 	any atomic.Bool
 	// turn lets one be made or removed at a time, so they take little from running jobs, and old ones go before new ones come.
@@ -62,8 +69,13 @@ func (s *preparations) offer(claim *protocol.Claim) {
 	if options := s.runner.options; options.OneShot || options.Workspace != "" {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.any.Store(len(s.list) > 0)
 	claim.Prepares = min(2*len(claim.Cards), protocol.MaxPrepared)
+	if claim.DiskFull || time.Now().Before(s.pausedUntil) {
+		claim.Prepares = len(s.list)
+	}
 	for _, p := range s.list {
 		claim.Prepared = append(claim.Prepared, protocol.Prepared{Job: p.draft.Job, Failed: p.failed.Load()})
 	}
@@ -71,6 +83,8 @@ func (s *preparations) offer(claim *protocol.Claim) {
 
 // update does as the server says. The zero value discards all.
 func (s *preparations) update(ctx context.Context, upcoming protocol.Upcoming) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.list = slices.DeleteFunc(s.list, func(p *preparation) bool {
 		stale := !slices.Contains(upcoming.Keep, p.draft.Job)
 		if stale {
@@ -114,8 +128,34 @@ func (s *preparations) discard(p *preparation) {
 	})
 }
 
+// spares lists the preparations, the latest first.
+func (s *preparations) spares() (spares []disk.Spare) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range slices.Backward(s.list) {
+		spares = append(spares, disk.Spare{Kind: "prepared jobs", Remove: func() bool { return s.giveUp(p) }})
+	}
+	return spares
+}
+
+func (s *preparations) giveUp(p *preparation) bool {
+	s.mu.Lock()
+	i := slices.Index(s.list, p)
+	if i >= 0 {
+		s.list, s.pausedUntil = slices.Delete(s.list, i, i+1), time.Now().Add(preparingPause)
+	}
+	s.mu.Unlock()
+	if i >= 0 {
+		p.close()
+		s.runner.capacity.announce()
+	}
+	return i >= 0
+}
+
 // handTo gives an attempt what was prepared for its job, if that has the same commits and inputs.
 func (s *preparations) handTo(a *attempt) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(a.Cards) > 0 {
 		s.starting = a.started.Done()
 	}

@@ -37,7 +37,7 @@ type busyCard struct {
 	runs   int
 }
 
-func newBusyCard(t *testing.T) *busyCard {
+func newBusyCard(t *testing.T, changes ...func(*Runner)) *busyCard {
 	t.Parallel()
 	core, events := observer.New(zap.InfoLevel)
 	c := &busyCard{realServer: newRealServer(t), up: gittest.New(t), events: events}
@@ -45,7 +45,11 @@ func newBusyCard(t *testing.T) *busyCard {
 		Server: c.http.URL, Token: must.Get(c.queue.CreateToken(t.Context(), queue.TokenSpec{Name: "box"})), Name: "box",
 		WorkDir: t.TempDir(), Slots: 1, SimulatedGPUs: []string{h100.Flavour}, Sandbox: sandbox.Options{Off: true}, Logger: zap.New(core),
 	}
-	start(t, newTestRunner(t, c.runner))
+	r := newTestRunner(t, c.runner)
+	for _, change := range changes {
+		change(r)
+	}
+	start(t, r)
 	first := onCard(atGate)
 	first.Env, c.free = newGate(t)
 	c.awaitState(c.queueRun(c.sources("first\n"), first), ci.StateRunning)

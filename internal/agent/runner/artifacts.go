@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/archive"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/disk"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/mask"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/protocol/tarball"
@@ -39,6 +40,8 @@ func afterUpload(ctx context.Context, result protocol.Result, loss string, err e
 		return stopped(ctx)
 	case leaked, errors.Is(err, archive.ErrTooLarge), errors.Is(err, archive.ErrUnsafe), errors.Is(err, protocol.ErrTooLarge):
 		result.Outcome = protocol.OutcomeFailed // another try would end the same way
+	case disk.IsFull(err):
+		return protocol.HandBack(protocol.ReasonDiskWasFull, result.Detail)
 	default:
 		result.Outcome = protocol.OutcomeInfraError
 	}

@@ -30,6 +30,8 @@ type attempt struct {
 	// started ends, by markStarted, when the script begins or never will.
 	started     context.Context
 	markStarted context.CancelFunc
+	// disk is nil for a job that is only being prepared.
+	disk *diskUse
 	// jobFiles has all that prepareFiles leaves.
 	*jobFiles
 }
@@ -60,10 +62,12 @@ func (a *attempt) giveCardsBack() {
 // run carries out the attempt. The end of ctx stops the job, but leaves a little time to report.
 func (a *attempt) run(ctx context.Context) {
 	a.log.Info("job started", zap.Strings("cards", a.Cards))
+	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	a.disk = a.runner.disk.enter(stopWork)
+	defer a.disk.leave()
 	defer a.runner.cacheUsers.enter(a)()
 	defer a.cleanUp()
 
-	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stopWork(nil)
 	defer context.AfterFunc(ctx, func() { stopWork(errShutdown) })()
 
@@ -103,21 +107,27 @@ func (a *attempt) cleanUp() {
 // of the log to arrive.
 func (a *attempt) perform(work, upload context.Context) (result protocol.Result, awaitLog func() error) {
 	a.awaitCache(work)
+	if err := a.disk.admit(work, a.FilledDisk); err != nil {
+		return infraError(err), func() error { return nil }
+	}
 	output, err := a.createFiles()
 	if err != nil {
-		return infraError(fmt.Errorf("preparing the workspace: %w", err)), func() error { return nil }
+		return a.disk.afterAll(work, infraError(fmt.Errorf("preparing the workspace: %w", err))), func() error { return nil }
 	}
+	a.trackFiles()
 	uploaded := make(chan error, 1)
 	go func() { uploaded <- a.uploadLog(upload, output) }()
 
 	result = a.execute(work, output)
-	result.Detail = a.secrets.String(result.Detail)
-	result.Omissions = a.tree.Omissions
-	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
-	if err := output.end(); err != nil && result.Outcome != protocol.OutcomeCancelled {
+	if err := output.err(); err != nil && result.Outcome != protocol.OutcomeCancelled && !a.disk.judged {
 		// If the disk is too full for the log, the job's result cannot be trusted either.
 		result = infraError(fmt.Errorf("writing the log: %w", err))
 	}
+	result = a.disk.afterAll(work, result)
+	result.Detail = a.secrets.String(result.Detail)
+	result.Omissions = a.tree.Omissions
+	output.note("%s", joinDetail("Result: "+string(result.Outcome), result.Detail))
+	output.end()
 	return result, func() error {
 		defer output.close()
 		return <-uploaded
@@ -134,6 +144,10 @@ func (a *attempt) createFiles() (*spool, error) {
 		}
 	}
 	return newSpool(a.dir.log(), maxSpoolBytes)
+}
+
+func (a *attempt) trackFiles() {
+	a.disk.track(string(a.dir), a.dir.shortTmp(), a.runner.options.Workspace)
 }
 
 // workspace is the host's path of the job's files.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/disk"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
 )
@@ -18,6 +19,8 @@ const (
 	// attemptPrefix marks the only directories that a runner ever removes at start,
 	// in case it was pointed at a directory with other things in it.
 	attemptPrefix = "pleasetest-attempt-"
+	// leftoverPrefix starts the name of one that is being removed, or could not be.
+	leftoverPrefix = attemptPrefix + "old-"
 	// tmpPrefix starts the name of a job's TMPDIR outside the work directory.
 	tmpPrefix = "pt-job-"
 	// maxTmpParent leaves a program about half of the 104 bytes that the path of a socket may have.
@@ -44,23 +47,32 @@ func (d attemptDir) shortTmp() string {
 
 func (d attemptDir) tmpLink() string { return filepath.Join(string(d), "short-tmp") }
 
+func tmpParent() string {
+	if parent := filepath.Clean(os.TempDir()); len(parent) <= maxTmpParent && filepath.IsAbs(parent) {
+		return parent
+	}
+	return "/tmp"
+}
+
 // shortenTmp is for a job that sees the host's paths. Where the host lets it have no other, it keeps the long one.
 func (d attemptDir) shortenTmp() error {
-	parent := filepath.Clean(os.TempDir())
-	if len(parent) > maxTmpParent || !filepath.IsAbs(parent) {
-		parent = "/tmp"
-	}
-	if path, err := os.MkdirTemp(parent, tmpPrefix); err == nil {
-		return os.Symlink(path, d.tmpLink())
+	if path, err := os.MkdirTemp(tmpParent(), tmpPrefix); err == nil {
+		if err := os.Symlink(path, d.tmpLink()); err != nil {
+			return errors.Join(err, os.Remove(path))
+		}
 	}
 	return nil
 }
 
 // remove first frees the path, which the next job may want.
 func (d attemptDir) remove() error {
-	if aside := filepath.Join(filepath.Dir(string(d)), attemptPrefix+rand.Text()); os.Rename(string(d), aside) == nil {
+	if aside := filepath.Join(filepath.Dir(string(d)), leftoverPrefix+rand.Text()); os.Rename(string(d), aside) == nil {
 		d = attemptDir(aside)
 	}
+	return d.removeHere()
+}
+
+func (d attemptDir) removeHere() error {
 	return errors.Join(sandbox.RemoveTree(d.tmp()), sandbox.RemoveTree(string(d)))
 }
 
@@ -91,6 +103,17 @@ func (w *workDir) removeAttemptDirs() error {
 		}
 	}
 	return err
+}
+
+// leftovers are the files of attempts that have ended.
+func (w *workDir) leftovers() (spares []disk.Spare) {
+	entries, _ := os.ReadDir(w.root) // what cannot be listed cannot be removed
+	for _, entry := range entries {
+		if dir := filepath.Join(w.root, entry.Name()); strings.HasPrefix(entry.Name(), leftoverPrefix) {
+			spares = append(spares, disk.Spare{Kind: "leftovers", Remove: func() bool { return attemptDir(dir).removeHere() == nil }})
+		}
+	}
+	return spares
 }
 
 // createDir makes the attempt's directory. A job without a sandbox sees its path, which build trees and compilers'

@@ -26,6 +26,8 @@ type timing struct {
 	stall, transfer time.Duration
 	// probe is the time between probes. After a problem it starts at firstProbe, and doubles.
 	firstProbe, probe time.Duration
+	// disk is the longest time between two readings of the free room.
+	disk time.Duration
 }
 
 var defaultTiming = timing{
@@ -41,6 +43,7 @@ var defaultTiming = timing{
 	stall:      2 * time.Minute,
 	firstProbe: 2 * time.Second,
 	probe:      time.Minute,
+	disk:       time.Second,
 }
 
 // backoff spaces out the retries of one loop.

@@ -27,6 +27,9 @@ type capacity struct {
 	busy    map[string]bool
 	// retired has the problems that no probe can lift.
 	retired map[string]string
+	// diskShort keeps jobs away. diskProblem says why, once the runner has nothing left to remove.
+	diskShort   bool
+	diskProblem string
 	// uploads are in the order in which their scripts ended.
 	uploads []*upload
 	clock   cardClock
@@ -46,13 +49,20 @@ func newCapacity(slots int, cards []gpu.Card) *capacity {
 func (c *capacity) offer(claim *protocol.Claim) <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	closed := claim.Leaving || c.full()
+	closed := claim.Leaving || c.full() || c.diskShort
 	claim.CPUSlotFree = c.freeSlots > 0 && !closed
 	claim.Environment, claim.Problems = c.machine.Environment, c.machine.Problems
+	if claim.DiskFull = c.diskProblem != ""; claim.DiskFull {
+		claim.Problems = append([]string{c.diskProblem}, claim.Problems...)
+	}
 	for _, card := range c.machine.GPUs {
+		problem := c.problemWith(card)
+		if problem == "" && claim.DiskFull && !c.busy[card.ID] {
+			problem = "the runner's disk is full"
+		}
 		claim.Cards = append(claim.Cards, protocol.Card{
 			ID: card.ID, Flavour: card.Flavour, Brand: card.Brand, Architecture: card.Architecture,
-			MemoryMiB: int64(card.MemoryMiB), Busy: c.busy[card.ID] || closed, Problem: c.problemWith(card),
+			MemoryMiB: int64(card.MemoryMiB), Busy: c.busy[card.ID] || closed, Problem: problem,
 		})
 	}
 	claim.Released = c.releasedAttempts()
@@ -114,6 +124,16 @@ func (c *capacity) free(ids []string) {
 	}
 	c.running--
 	c.notify()
+}
+
+// setDisk ends the current offer unless only the figures in the problem have changed.
+func (c *capacity) setDisk(short bool, problem string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if short != c.diskShort || (problem == "") != (c.diskProblem == "") {
+		c.notify()
+	}
+	c.diskShort, c.diskProblem = short, problem
 }
 
 // announce ends the current offer, for a change in the rest of the claim.

@@ -32,6 +32,7 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if err := a.obtainFiles(ctx, output); err != nil || ctx.Err() != nil {
 		return notStarted(ctx, err)
 	}
+	a.trackFiles()
 	if err := a.setFileTimes(ctx, output); err != nil {
 		return notStarted(ctx, err)
 	}
@@ -49,6 +50,9 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	}
 	a.stageCache.deadline = deadline.Add(uploadAllowance)
 	result := a.runScript(ctx, a.scriptDir, found, output)
+	if result = a.disk.afterScript(work, result); a.disk.judged {
+		a.times.finished = false // its cache may hold files that were cut short
+	}
 	if awaitProbe(); isUnfit(context.Cause(ctx)) {
 		return stopped(ctx)
 	}

@@ -47,6 +47,10 @@ type Options struct {
 	Sandbox sandbox.Options
 	// CacheSize bounds all its caches together, in bytes. Zero means caches.DefaultLimit.
 	CacheSize int64
+	// DiskReserve is the room that jobs must leave on the work directory's disk, in bytes. Zero means a default for its size.
+	DiskReserve int64
+	// StopOnFullDisk ends a runner that would otherwise wait for room.
+	StopOnFullDisk bool
 	// Workspace is a fixed path for jobs without a sandbox, which then run one at a time.
 	Workspace string
 	// SharesWorkspace says that the caller has made Workspace for several runners, and lets only one have a job at a time.

@@ -72,7 +72,8 @@ func TestTheSpoolIsCutAtItsLimit(t *testing.T) {
 		must.OK(t, err)
 		must.Equal(t, n, len(text))
 	}
-	must.OK(t, s.end())
+	s.end()
+	must.OK(t, s.err())
 	chunk, last, err := s.read(make([]byte, 100), 0)
 	must.OK(t, err)
 	must.Equal(t, string(chunk), "abcde\nThe log is cut here, at the runner's limit of 5 bytes.\n")
@@ -83,7 +84,7 @@ func TestTheSpoolReportsAFailedWrite(t *testing.T) {
 	s := must.Get(newSpool(filepath.Join(t.TempDir(), "log"), 100))
 	s.close()
 	s.note("lost")
-	must.FailWith(t, s.end(), os.ErrClosed)
+	must.FailWith(t, s.err(), os.ErrClosed)
 }
 
 func TestWithoutItsSandboxARunnerTakesNoJob(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/disk"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
@@ -40,6 +41,9 @@ func stopped(ctx context.Context) protocol.Result {
 func infraError(err error) protocol.Result {
 	if back, ok := errors.AsType[*handBackError](err); ok {
 		return protocol.HandBack(back.reason, err.Error())
+	}
+	if disk.IsFull(err) {
+		return protocol.HandBack(protocol.ReasonDiskWasFull, err.Error())
 	}
 	if isUnfit(err) {
 		return protocol.HandBack(protocol.ReasonUnfitCard, err.Error())

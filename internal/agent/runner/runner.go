@@ -39,6 +39,7 @@ type Runner struct {
 	shell      []string
 	capacity   *capacity
 	ahead      *preparations
+	disk       *diskWatch
 	timing     timing
 	lifetime   *lifetime
 	locks      cardLocks
@@ -84,7 +85,7 @@ func New(options Options) (*Runner, error) {
 		cardFailed: make(chan struct{}, 1),
 		timing:     defaultTiming,
 	}
-	r.ahead = newPreparations(r)
+	r.ahead, r.disk = newPreparations(r), newDiskWatch(r)
 	return r, nil
 }
 
@@ -105,8 +106,21 @@ func (r *Runner) simulated() bool { return len(r.options.SimulatedGPUs) > 0 }
 // as infrastructure errors, so that they are tried again. A runner that reaches the end of its lifetime lets them
 // finish. Call it once.
 func (r *Runner) Run(ctx context.Context) error {
-	var err error
-	if r.workDir, err = openWorkDir(r.options.WorkDir); err != nil {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	err := r.run(ctx, giveUp)
+	if errors.Is(err, errGaveUp) {
+		return nil
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, errDiskFull) {
+		return cause
+	}
+	return err
+}
+
+func (r *Runner) run(ctx context.Context, giveUp context.CancelCauseFunc) (err error) {
+	r.disk.findDisks()
+	if err := r.withRoom(ctx, func() error { r.workDir, err = openWorkDir(r.options.WorkDir); return err }); err != nil {
 		return err
 	}
 	defer unlock(r.workDir.lock)
@@ -114,18 +128,28 @@ func (r *Runner) Run(ctx context.Context) error {
 		r.log.Warn("an earlier job's files could not be removed", zap.Error(err))
 	}
 	// A stop during this short step is no failure to start.
-	if r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), filepath.Join(r.workDir.root, "mirrors")); err != nil {
+	if err := r.withRoom(ctx, func() error {
+		r.cache, err = checkout.OpenCache(context.WithoutCancel(ctx), filepath.Join(r.workDir.root, "mirrors"))
+		return err
+	}); err != nil {
 		return err
 	}
 	defer r.tidyMirrors(ctx)()
 	isolation := r.options.Sandbox
 	isolation.CacheDir = filepath.Join(r.workDir.root, "caches")
 	isolation.Hidden = append(slices.Clone(isolation.Hidden), r.workDir.root)
-	if r.caches, err = caches.Open(isolation.CacheDir, cmp.Or(r.options.CacheSize, caches.DefaultLimit)); err != nil {
+	if err := r.withRoom(ctx, func() error {
+		r.caches, err = caches.Open(isolation.CacheDir, cmp.Or(r.options.CacheSize, caches.DefaultLimit))
+		return err
+	}); err != nil {
 		return err
 	}
 	defer r.caches.Close()
 	if r.sandbox, err = sandbox.New(isolation); err != nil {
+		return err
+	}
+	// On a full disk the check would fail, and blame the sandbox.
+	if err := r.awaitRoom(ctx); err != nil {
 		return err
 	}
 	if err := r.sandbox.Check(context.WithoutCancel(ctx)); err != nil {
@@ -142,6 +166,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	if err := r.findCards(ctx); err != nil {
 		return err
 	}
+	defer r.disk.watch(giveUp)()
 	return r.work(ctx)
 }
 

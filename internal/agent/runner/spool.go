@@ -10,6 +10,9 @@ import (
 // maxSpoolBytes protects the disk while the server, which has its own limit, is away.
 const maxSpoolBytes = 1 << 30
 
+// maxOverflowBytes is how much of a log is kept in memory once its file takes no more.
+const maxOverflowBytes = 1 << 20
+
 // spool is a job's log on disk. The job writes to it at the disk's speed,
 // whatever the network does, and the upload reads behind.
 type spool struct {
@@ -25,6 +28,8 @@ type spool struct {
 	midLine  bool
 	dropping bool
 	failure  error
+	// overflow follows the file's bytes after a failure, so that the log can still say what happened.
+	overflow []byte
 }
 
 func newSpool(path string, limit int64) (*spool, error) {
@@ -35,11 +40,13 @@ func newSpool(path string, limit int64) (*spool, error) {
 	return &spool{file: file, limit: limit, grown: make(chan struct{}, 1), ended: make(chan struct{})}, nil
 }
 
-// Write never fails, so that a job is not stopped by its log. end tells of a failure.
+// Write never fails, so that a job is not stopped by its log. err tells of a failure.
 func (s *spool) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.append(p)
+	if len(s.overflow) < maxOverflowBytes {
+		s.append(p)
+	}
 	return len(p), nil
 }
 
@@ -61,13 +68,14 @@ func (s *spool) append(p []byte) {
 		p = fmt.Appendf(p[:room:room], "\nThe log is cut here, at the runner's limit of %d bytes.\n", s.limit)
 		s.dropping = true
 	}
-	n, err := s.file.Write(p)
-	s.size += int64(n)
-	s.lines += bytes.Count(p[:n], []byte("\n"))
-	s.midLine = p[len(p)-1] != '\n'
-	if err != nil {
-		s.failure, s.dropping = err, true
+	var n int
+	if s.failure == nil {
+		n, s.failure = s.file.Write(p)
 	}
+	s.overflow = append(s.overflow, p[n:]...)
+	s.size += int64(len(p))
+	s.lines += bytes.Count(p, []byte("\n"))
+	s.midLine = p[len(p)-1] != '\n'
 	select {
 	case s.grown <- struct{}{}:
 	default:
@@ -88,13 +96,19 @@ func (s *spool) dropRest() {
 	s.dropping = true
 }
 
-// end says that nothing more will be written, and whether a write failed.
-func (s *spool) end() error {
+// err is why the file takes no more, if so.
+func (s *spool) err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failure
+}
+
+// end says that nothing more will be written.
+func (s *spool) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropping = true
 	close(s.ended)
-	return s.failure
 }
 
 // read fills buffer from offset, as far as the log goes. last says that nothing
@@ -107,9 +121,13 @@ func (s *spool) read(buffer []byte, offset int64) (chunk []byte, last bool, err 
 		last = left <= int64(len(buffer))
 	default:
 	}
+	overflow, stored := s.overflow, s.size-int64(len(s.overflow))
 	s.mu.Unlock()
 	chunk = buffer[:min(left, int64(len(buffer)))]
-	_, err = s.file.ReadAt(chunk, offset)
+	fromFile := min(max(stored-offset, 0), int64(len(chunk)))
+	if _, err = s.file.ReadAt(chunk[:fromFile], offset); fromFile < int64(len(chunk)) {
+		copy(chunk[fromFile:], overflow[offset+fromFile-stored:])
+	}
 	return chunk, last, err
 }
 

@@ -58,6 +58,7 @@ func (e *checker) checkRunners(ctx context.Context, report reporter) {
 	default:
 		report(OK, fmt.Sprintf("runners: %d, launchers: %d", len(f.runners), len(f.launchers)), "")
 	}
+	f.checkMachines(report)
 	for _, flavour := range e.config.GPUs.Flavours {
 		name := flavour.Name
 		start := "start a runner on a machine with that card, which `pleasetest runner probe` checks, or take it out of gpus"
@@ -73,6 +74,35 @@ func (e *checker) checkRunners(ctx context.Context, report reporter) {
 		default:
 			report(Fault, name+" has no runner with a healthy card", start)
 		}
+	}
+}
+
+// checkMachines names the runners with a full disk, and those that cannot limit their jobs. Like ones share a line.
+func (f fleet) checkMachines(report reporter) {
+	full := Fault
+	if len(f.launchers) > 0 || slices.ContainsFunc(f.runners, func(r queue.Runner) bool { return !r.DiskFull }) {
+		full = Warning
+	}
+	var lacks []protocol.Unlimited
+	names := map[protocol.Unlimited][]string{}
+	for _, r := range f.runners {
+		if r.DiskFull {
+			report(full, "runner "+r.Name+" takes no jobs: "+strings.Join(r.Problems, "; "),
+				"make room on that disk, or give the runner another --work-dir; it comes back by itself")
+		}
+		for _, lack := range r.Unlimited {
+			if names[lack] = append(names[lack], r.Name); len(names[lack]) == 1 {
+				lacks = append(lacks, lack)
+			}
+		}
+	}
+	for _, lack := range lacks {
+		const shown = 5
+		on := strings.Join(names[lack][:min(len(names[lack]), shown)], ", ")
+		if more := len(names[lack]) - shown; more > 0 {
+			on += fmt.Sprintf(" and %d more", more)
+		}
+		report(Warning, "on "+on+", "+lack.Problem, lack.Fix)
 	}
 }
 

@@ -219,7 +219,7 @@ func (t *execution) serve(ctx context.Context) (stop func(), err error) {
 // newRunner has every tag that a stage asks for: the user has chosen this machine.
 func (t *execution) newRunner() (*runner.Runner, error) {
 	options := t.Runner
-	options.Name, options.Token = runnerName, t.token
+	options.Name, options.Token, options.StopOnFullDisk = runnerName, t.token, true
 	for _, stage := range t.spec.Pipeline.Stages {
 		options.Tags = append(options.Tags, stage.Tags...)
 	}

@@ -19,6 +19,9 @@ import (
 
 func runnerRow(runner queue.Runner) []string {
 	state, problems := "live", slices.Clone(runner.Problems)
+	if runner.DiskFull {
+		state = "disk full"
+	}
 	if runner.Drained {
 		state, problems = "drained", append(problems, "drained: "+runner.DrainReason)
 	}

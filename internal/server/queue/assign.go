@@ -21,7 +21,8 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	run, runErr := runWithoutJobs(h.run)
 	spec, specErr := decode[jobSpec](h.job.Spec)
 	cards, cardsErr := decode[[]string](h.attempt.Cards)
-	if err := errors.Join(runErr, specErr, cardsErr); err != nil {
+	earlier, earlierErr := decode[jobResult](h.job.Result)
+	if err := errors.Join(runErr, specErr, cardsErr, earlierErr); err != nil {
 		return nil, err
 	}
 	if !h.again {
@@ -41,6 +42,7 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 		return nil, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
 	}
 	assignment.Lease, assignment.Cards = protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch}, cards
+	assignment.FilledDisk = earlier.HandBacks.FilledDiskOf != ""
 	if assignment.ReportOnly = h.job.UsesGPU() && len(cards) == 0; !assignment.ReportOnly {
 		assignment.Secrets, assignment.BaselineLines = secrets, q.BaselineLines(ctx, h.run.ID, run.RunSpec, h.job.JobKey)
 	}

@@ -53,7 +53,7 @@ func reasonOf(result protocol.Result) protocol.Reason {
 // charge is the one place that says what each reason costs.
 func (h *handBacks) charge(j *job, reason protocol.Reason, runner string) cost {
 	switch reason {
-	case protocol.ReasonUnfitCard, protocol.ReasonNotPrepared:
+	case protocol.ReasonUnfitCard, protocol.ReasonNotPrepared, protocol.ReasonCrowdedOut:
 		return freeUpTo(maxHandBacks, &j.HandedBack)
 	case protocol.ReasonShutdown:
 		return freeUpTo(maxShutdowns, &h.Shutdowns)
@@ -64,10 +64,8 @@ func (h *handBacks) charge(j *job, reason protocol.Reason, runner string) cost {
 			h.FilledDiskOf = runner
 			return costsNothing
 		}
-		// The same disk twice may still be that machine's fault.
-		if h.FilledDiskOf != runner {
-			return failsTheJob
-		}
+		// The same runner counts too: it had removed all that it could, and says this only of a job that took the room.
+		return failsTheJob
 	}
 	return costsATry
 }
@@ -100,7 +98,7 @@ func (p *lockedRun) handBack(j *job, attempt store.Attempt, reason protocol.Reas
 	j.Result = encode(result)
 	switch {
 	case price == failsTheJob:
-		outcome, detail = ci.OutcomeFailed, "the job filled the disks of runners "+h.FilledDiskOf+" and "+attempt.Runner+": "+detail
+		outcome, detail = ci.OutcomeFailed, "the job filled the disk of runner "+h.FilledDiskOf+", and then of "+attempt.Runner+": "+detail
 		j.end(outcome, detail, now)
 	case price == costsTime && now.Sub(h.BlockedSince) >= j.spec.QueueDeadline:
 		j.end(outcome, "the job could not start within "+shortDuration(j.spec.QueueDeadline)+": "+detail, now)

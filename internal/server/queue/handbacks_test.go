@@ -28,19 +28,21 @@ func TestAFullDiskIsFreeOnceAndFailsTheJobOnASecondRunner(t *testing.T) {
 		must.Equal(t, w.run(owner).Jobs[0].Tries, 0)
 		two.handBack(protocol.ReasonDiskFilled, "the disk is full")
 		w.expect(owner, ci.OutcomeFailed, "build failed")
-		must.Equal(t, w.run(owner).Jobs[0].Detail, "the job filled the disks of runners one and two: the disk is full")
+		must.Equal(t, w.run(owner).Jobs[0].Detail, "the job filled the disk of runner one, and then of two: the disk is full")
 		must.Equal(t, w.endedRounds(), []int{1})
 	})
 }
 
-func TestFillingTheOnlyRunnersDiskAgainCostsTries(t *testing.T) {
+func TestFillingTheOnlyRunnersDiskAgainFailsTheJob(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		r := w.runner("one", Scope{})
 		owner := w.start(request(1, stage("build")))
-		for range 1 + MaxTries {
-			r.handBack(protocol.ReasonDiskFilled, "the disk is full")
+		for _, again := range []bool{false, true} {
+			job := r.take()
+			must.Equal(t, job.FilledDisk, again)
+			must.OK(t, r.Finish(t.Context(), job.Lease, protocol.HandBack(protocol.ReasonDiskFilled, "the disk is full")))
 		}
-		must.Equal(t, w.run(owner).Jobs[0].Outcome, ci.OutcomeInfraError)
+		must.Equal(t, w.run(owner).Jobs[0].Outcome, ci.OutcomeFailed)
 	})
 }
 

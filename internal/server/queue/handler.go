@@ -156,6 +156,10 @@ func trimFacts(claim *protocol.Claim) {
 	for i, problem := range claim.Problems {
 		claim.Problems[i] = safetext.OneLine(problem, protocol.MaxDetailBytes)
 	}
+	claim.Unlimited = claim.Unlimited[:min(len(claim.Unlimited), maxFacts)]
+	for i, u := range claim.Unlimited {
+		claim.Unlimited[i] = protocol.Unlimited{Problem: safetext.OneLine(u.Problem, protocol.MaxDetailBytes), Fix: safetext.OneLine(u.Fix, protocol.MaxDetailBytes)}
+	}
 }
 
 func checkName(what, name string) error {

@@ -29,7 +29,10 @@ type Runner struct {
 	Cards       []protocol.Card   `json:"cards,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
 	Problems    []string          `json:"problems,omitempty"`
-	Jobs        []HeldJob         `json:"jobs,omitempty"`
+	// DiskFull says that it takes no job until it has room. The first of Problems has the figures.
+	DiskFull  bool                 `json:"disk_full,omitempty"`
+	Unlimited []protocol.Unlimited `json:"unlimited,omitempty"`
+	Jobs      []HeldJob            `json:"jobs,omitempty"`
 }
 
 // HeldJob is a job that a runner is working on.
@@ -44,21 +47,23 @@ type HeldJob struct {
 
 // runnerReport is what a runner last said of itself. Its JSON form is stored data.
 type runnerReport struct {
-	Version     string            `json:"version,omitempty"`
-	Tags        []string          `json:"tags,omitempty"`
-	Simulated   bool              `json:"simulated,omitempty"`
-	Containers  bool              `json:"containers,omitempty"`
-	Leaving     bool              `json:"leaving,omitempty"`
-	Cards       []protocol.Card   `json:"cards,omitempty"`
-	Environment map[string]string `json:"environment,omitempty"`
-	Problems    []string          `json:"problems,omitempty"`
-	Released    []int64           `json:"released,omitempty"`
+	Version     string               `json:"version,omitempty"`
+	Tags        []string             `json:"tags,omitempty"`
+	Simulated   bool                 `json:"simulated,omitempty"`
+	Containers  bool                 `json:"containers,omitempty"`
+	Leaving     bool                 `json:"leaving,omitempty"`
+	Cards       []protocol.Card      `json:"cards,omitempty"`
+	Environment map[string]string    `json:"environment,omitempty"`
+	Problems    []string             `json:"problems,omitempty"`
+	Released    []int64              `json:"released,omitempty"`
+	DiskFull    bool                 `json:"disk_full,omitempty"`
+	Unlimited   []protocol.Unlimited `json:"unlimited,omitempty"`
 }
 
 func reportOf(c protocol.Claim) runnerReport {
 	return runnerReport{
 		Version: c.Version, Tags: c.Tags, Simulated: c.Simulated, Containers: c.Containers, Leaving: c.Leaving,
-		Cards: c.Cards, Environment: c.Environment, Problems: c.Problems, Released: c.Released,
+		Cards: c.Cards, Environment: c.Environment, Problems: c.Problems, Released: c.Released, DiskFull: c.DiskFull, Unlimited: c.Unlimited,
 	}
 }
 
@@ -85,6 +90,7 @@ func describeRunner(tx *store.Tx, row store.Runner) (Runner, error) {
 		Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
 		Drained: row.DrainReason != "", DrainReason: row.DrainReason,
 		Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
+		DiskFull: report.DiskFull, Unlimited: report.Unlimited,
 	}, err
 }
 

@@ -189,6 +189,8 @@ func (q queueCall) describeRunner(runner queue.Runner) (described api.QueueRunne
 		described.State, described.LastSeen = "offline", runner.LastSeen
 	case runner.Drained:
 		described.State = "drained"
+	case runner.DiskFull:
+		described.State = "disk_full"
 	case len(runner.Jobs) > 0:
 		described.State = "running"
 	}

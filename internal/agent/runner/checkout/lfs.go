@@ -89,6 +89,8 @@ func (b *builder) fillLFS(ctx context.Context, c *clone) error {
 	if err := b.countLFS(files); err != nil {
 		return err
 	}
+	b.cache.lfsUsers.RLock()
+	defer b.cache.lfsUsers.RUnlock()
 	sources := map[lfsObject]string{}
 	absent := func(files []lfsFile) []lfsFile {
 		return slices.DeleteFunc(slices.Clone(files), func(f lfsFile) bool { return sources[f.lfsObject] != "" })

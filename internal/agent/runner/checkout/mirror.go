@@ -27,6 +27,8 @@ type Cache struct {
 	dir string
 	// used wakes Tidy.
 	used chan struct{}
+	// lfsUsers is read-locked by each job that is getting its LFS files.
+	lfsUsers sync.RWMutex
 
 	mu      sync.Mutex
 	mirrors map[string]*mirror

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -62,6 +63,13 @@ type Exit struct {
 	Lingering bool
 }
 
+type urgentError struct{ error }
+
+func (e urgentError) Unwrap() error { return e.error }
+
+// Urgent marks a cause with which to end a command's context, so that the command gets no grace.
+func Urgent(cause error) error { return urgentError{cause} }
+
 // Run waits for the command or for the end of ctx. Either way it then ends what
 // is left of its process tree. An error means that the command did not start.
 func Run(ctx context.Context, command Command) (Exit, error) {
@@ -81,6 +89,9 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 		await(drainWait, c.drained)
 	case <-ctx.Done():
 		exit.Stopped = true
+		if _, urgent := errors.AsType[urgentError](context.Cause(ctx)); urgent {
+			grace = 0
+		}
 	}
 	exit.Lingering = !c.end(command, grace)
 	select {
