@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -79,7 +80,13 @@ func addMachineFlags(flags *pflag.FlagSet, options *runner.Options) {
 	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
 	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
 	addLimitFlags(flags, options)
+	addProbeTimeoutFlag(flags, &options.ProbeTimeout)
 	allowEnvironment(flags, "slots", "simulate-gpu", "pass-env", "lock-dir", "no-sandbox", "mount", "device", "container")
+}
+
+func addProbeTimeoutFlag(flags *pflag.FlagSet, limit *time.Duration) {
+	flags.DurationVar(limit, "probe-timeout", gpu.DefaultTimeout, "how long one call of nvidia-smi or of AMD's programs may take")
+	allowEnvironment(flags, "probe-timeout")
 }
 
 func tidyMachineOptions(options *runner.Options) {
@@ -158,6 +165,7 @@ func newRunnerDrainCommand() *cobra.Command {
 
 func newRunnerProbeCommand() *cobra.Command {
 	var asJSON bool
+	var options gpu.Options
 	cmd := &cobra.Command{
 		Use:   "probe",
 		Short: "Show the GPUs that a runner on this machine would offer",
@@ -166,7 +174,10 @@ func newRunnerProbeCommand() *cobra.Command {
 		Example: "  pleasetest runner probe --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report := gpu.Probe(cmd.Context(), gpu.Options{})
+			if err := runner.CheckProbeTimeout(options.Timeout); err != nil {
+				return err
+			}
+			report := gpu.Probe(cmd.Context(), options)
 			if !asJSON {
 				return output.Probe(cmd.OutOrStdout(), report)
 			}
@@ -176,5 +187,6 @@ func newRunnerProbeCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addProbeTimeoutFlag(cmd.Flags(), &options.Timeout)
 	return cmd
 }

@@ -42,7 +42,7 @@ func (m machine) probeAMD(ctx context.Context) (found listing) {
 		if question.adds {
 			// Both answers of amd-smi number the cards alike.
 			answers[i-1].copyProblems(answers[i])
-			answers[i], failures[i] = listing{fault: answers[i].fault}, ""
+			answers[i], failures[i] = listing{fault: answers[i].fault, slow: answers[i].slow}, ""
 		}
 	}
 	for _, answer := range answers {

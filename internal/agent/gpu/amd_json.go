@@ -75,10 +75,19 @@ func parseAMDSMI(entries []any) (found listing) {
 			architecture: gfxArchitecture(card.text("asic", "target_graphics_version")),
 			// Its "MB" are MiB.
 			memoryMiB: number(cmp.Or(card.text("vram", "size", "value"), card.text("vram", "size"), card.text("vram", "vram_size_mb"))),
-			problem:   health{uncorrected: number(uncorrected)}.problem(),
+			problem:   health{program: "amd-smi", fields: eccFields(card), uncorrected: number(uncorrected)}.problem(),
 		})
 	}
 	return found
+}
+
+// eccFields are the only ones of amd-smi's that decide on health.
+func eccFields(card value) (fields []field) {
+	for _, name := range []string{"total_uncorrectable_count", "total_uncorrectable"} {
+		text, _ := card.at("ecc", name).v.(string)
+		fields = append(fields, field{"ecc." + name, text})
+	}
+	return fields
 }
 
 var cardKey = regexp.MustCompile(`^card(\d{1,4})$`)

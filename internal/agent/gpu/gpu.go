@@ -17,8 +17,13 @@ const (
 	AMD    = "amd"
 )
 
-// defaultTimeout is how long a whole probe may take.
-const defaultTimeout = 10 * time.Second
+const (
+	// DefaultTimeout is how long one call of a vendor's program may take. Without
+	// persistence mode, nvidia-smi can need over 25 s on a healthy machine.
+	DefaultTimeout = 45 * time.Second
+	// slowCall is the time past which a call is worth telling the operator of.
+	slowCall = 5 * time.Second
+)
 
 // Card is one device that a job can be given: a GPU, or a MIG instance.
 type Card struct {
@@ -34,6 +39,8 @@ type Card struct {
 	MemoryMiB    int    `json:"memory_mib"`
 	// Problem says why the card must get no job. It is empty for a fit one.
 	Problem string `json:"problem,omitempty"`
+	// Group is shared by cards of which one process can use only one. It is empty for most.
+	Group string `json:"group,omitempty"`
 	// Bus is the PCI address, such as 0000:c6:00.0.
 	Bus string `json:"bus,omitempty"`
 	// DeviceFiles are the card's own nodes under /dev.
@@ -48,6 +55,8 @@ type Report struct {
 	Problems []string `json:"problems"`
 	// Environment has the facts that often explain a GPU failure.
 	Environment map[string]string `json:"environment"`
+	// Slow says which program was slow to answer, and what may help. That alone makes no card unfit.
+	Slow string `json:"slow,omitempty"`
 }
 
 // Options change how a probe is made. The zero value probes this machine.
@@ -55,7 +64,7 @@ type Options struct {
 	// Brand limits the probe to one brand's programs, and to the fewest calls
 	// that tell of health, as suits the check of cards that are already known.
 	Brand string
-	// Timeout replaces the usual limit.
+	// Timeout replaces DefaultTimeout.
 	Timeout time.Duration
 	// Environ replaces the process's environment, PATH included.
 	Environ []string

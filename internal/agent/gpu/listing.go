@@ -14,6 +14,8 @@ import (
 // maxCards is above any machine's count, partitions included.
 const maxCards = 256
 
+const notInRuntime = "rocminfo does not list it, so jobs could not use it"
+
 // observation is what the vendors' programs reported of one physical card. Empty fields were not reported.
 type observation struct {
 	index                    int
@@ -39,6 +41,11 @@ type listing struct {
 	// fault is a problem of every card; problems are the rest.
 	fault    string
 	problems []string
+	// lost counts the cards that the driver has but cannot reach.
+	lost int
+	// slow names a program that took long. persistent says that NVIDIA's persistence mode is on for every card.
+	slow       string
+	persistent bool
 }
 
 func (l *listing) note(fact, value string) {
@@ -74,7 +81,8 @@ func (l *listing) merge(other listing) {
 	for fact, value := range other.facts {
 		l.note(fact, value)
 	}
-	l.fault = cmp.Or(l.fault, other.fault)
+	l.fault, l.slow = cmp.Or(l.fault, other.fault), cmp.Or(l.slow, other.slow)
+	l.lost, l.persistent = max(l.lost, other.lost), l.persistent || other.persistent
 	l.problems = append(l.problems, other.problems...)
 	taken := make([]bool, len(l.cards))
 	rest := l.mergeMatching(other.cards, taken, observation.sameIdentity)
@@ -84,7 +92,7 @@ func (l *listing) merge(other listing) {
 			card.index++
 		}
 		if l.complete {
-			card.problem = cmp.Or(card.problem, "rocminfo does not list it, so jobs could not use it")
+			card.problem = cmp.Or(card.problem, notInRuntime)
 		}
 		l.add(card)
 	}

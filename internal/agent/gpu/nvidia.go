@@ -3,10 +3,10 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var nvidiaSMI = program{name: "nvidia-smi", parse: parseNVIDIA}
@@ -28,21 +28,25 @@ func (m machine) probeNVIDIA(ctx context.Context, quick bool) listing {
 		}
 		return listing{}
 	}
+	// Side by side, two calls wait only once for a driver that has to start the cards.
+	var details listing
+	var asking sync.WaitGroup
+	askDetails := func() { details, _ = m.ask(ctx, nvidiaSMI, "-q", "-x") }
+	if !quick {
+		asking.Go(askDetails)
+	}
 	found, failure := m.askUntilAnswered(ctx, nvidiaSMI,
 		[]string{"--query-gpu=" + basicFields + remapFields + recoveryFields, "--format=csv"},
 		[]string{"--query-gpu=" + basicFields + remapFields, "--format=csv"},
 		[]string{"--query-gpu=" + basicFields, "--format=csv"})
-	askAlso := func(args ...string) {
-		if found.fault == "" {
-			more, _ := m.ask(ctx, nvidiaSMI, args...)
-			found.merge(more)
-		}
+	asking.Wait()
+	if quick && found.fault == "" && len(found.cards) == 0 {
+		askDetails()
 	}
-	if !quick || len(found.cards) == 0 {
-		askAlso("-q", "-x")
-	}
-	if len(found.cards) == 0 || slices.ContainsFunc(found.cards, func(card observation) bool { return card.partitioned }) {
-		askAlso("-L")
+	found.merge(details)
+	if found.fault == "" && (len(found.cards) == 0 || slices.ContainsFunc(found.cards, func(card observation) bool { return card.partitioned })) {
+		list, _ := m.ask(ctx, nvidiaSMI, "-L")
+		found.merge(list)
 	}
 	if len(found.cards) == 0 && found.fault == "" && len(found.problems) == 0 {
 		found.fault = cmp.Or(failure, "nvidia-smi listed no card")
@@ -74,7 +78,8 @@ func parseNVIDIAList(text string) (found listing) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if match := listedCard.FindStringSubmatch(line); match != nil {
-			found.add(observation{index: number(match[1]), name: knownValue(match[2]), uuid: uuidOf(match[3]), problem: reportedFault(line)})
+			problem := health{program: "nvidia-smi", fields: []field{{"name", match[2]}, {"uuid", match[3]}}}.problem()
+			found.add(observation{index: number(match[1]), name: knownValue(match[2]), uuid: uuidOf(match[3]), problem: problem})
 		} else if match := listedInstance.FindStringSubmatch(line); match != nil && len(found.cards) > 0 {
 			parent := &found.cards[len(found.cards)-1]
 			parent.partitioned = true
@@ -106,11 +111,13 @@ func parseNVIDIAQuery(text string) (found listing) {
 			continue
 		}
 		row := make(map[string]string, len(header))
+		fields := make([]field, len(header))
 		for i, column := range header {
 			row[column] = strings.TrimSpace(cells[i])
+			fields[i] = field{column, row[column]}
 		}
 		found.note("nvidia_driver", row["driver_version"])
-		found.add(queriedCard(row, line, len(found.cards)))
+		found.add(queriedCard(row, fields, len(found.cards)))
 	}
 	return found
 }
@@ -126,7 +133,7 @@ func queryHeader(cells []string) []string {
 	return nil
 }
 
-func queriedCard(row map[string]string, line string, position int) observation {
+func queriedCard(row map[string]string, fields []field, position int) observation {
 	if digits(row["index"]) != "" {
 		position = number(row["index"])
 	}
@@ -135,7 +142,8 @@ func queriedCard(row map[string]string, line string, position int) observation {
 		architecture: smArchitecture(row["compute_cap"]), memoryMiB: number(row["memory.total"]),
 		partitioned: row["mig.mode.current"] == "Enabled",
 		problem: health{
-			text:           line,
+			program:        "nvidia-smi",
+			fields:         fields,
 			uncorrected:    max(number(row["ecc.errors.uncorrected.volatile.total"]), number(row["ecc.errors.uncorrected.volatile.dram"])),
 			recoveryAction: row["recovery_action"],
 			computeMode:    row["compute_mode"],
@@ -149,50 +157,15 @@ func isYes(value string) bool {
 	return strings.EqualFold(knownValue(value), "yes") || number(value) > 0
 }
 
-// health is what decides whether a card is fit.
-type health struct {
-	// text is all that was printed of the card.
-	text string
-	// uncorrected counts since the last reset: older errors have been mapped out.
-	uncorrected                 int
-	recoveryAction, computeMode string
-	repairPending, repairFailed bool
-}
-
-func (h health) problem() string {
-	switch reported := reportedFault(h.text); {
-	case reported != "":
-		return reported
-	case h.uncorrected > 0:
-		return fmt.Sprintf("uncorrected ECC errors since its last reset: %d", h.uncorrected)
-	case h.repairFailed:
-		return "its faulty memory could not be remapped"
-	case h.repairPending:
-		return "it requires a reset to retire faulty memory"
-	case knownValue(h.recoveryAction) != "":
-		return "the driver asks for recovery: " + knownValue(h.recoveryAction)
-	case knownValue(h.computeMode) == "Prohibited":
-		return "its compute mode is Prohibited"
-	}
-	return ""
-}
-
-var (
-	faultPattern = regexp.MustCompile(`(?i)GPU is lost|(GPU )?requires reset|ERR!|Unknown Error|fallen off the bus`)
-	lostPattern  = regexp.MustCompile(`(?im)^.*Unable to determine the device handle.*$`)
-)
-
-func reportedFault(text string) string {
-	if words := faultPattern.FindString(text); words != "" {
-		return fmt.Sprintf("nvidia-smi reports %q", words)
-	}
-	return ""
-}
+var lostPattern = regexp.MustCompile(`(?im)^.*Unable to determine the device handle.*$`)
 
 // markLost reads the lines that nvidia-smi prints in place of a card that it cannot reach.
 func (l *listing) markLost(text string) {
 	for _, line := range lostPattern.FindAllString(text, maxCards) {
 		problem := "nvidia-smi: " + brief(line)
+		if !slices.Contains(l.problems, problem) {
+			l.lost++
+		}
 		l.problems = append(l.problems, problem)
 		for i, card := range l.cards {
 			if card.bus != "" && card.bus == busAddress(line) {

@@ -54,7 +54,7 @@ func TestOnlyTheFaultyCardIsUnfit(t *testing.T) {
 		"Disabled, 0, Default, No, Yes, None":                   "its faulty memory could not be remapped",
 		"Disabled, 0, Default, No, No, Node Reboot":             "the driver asks for recovery: Node Reboot",
 		"Disabled, 0, Prohibited, No, No, None":                 "its compute mode is Prohibited",
-		"Disabled, [GPU requires reset], Default, No, No, None": `nvidia-smi reports "GPU requires reset"`,
+		"Disabled, [GPU requires reset], Default, No, No, None": `nvidia-smi reports "GPU requires reset" for ecc.errors.uncorrected.volatile.total`,
 		"[N/A], [N/A], Exclusive_Process, [N/A], [N/A], [N/A]":  "",
 	} {
 		h := newHost(t).answers("nvidia-smi", "--query*", columns+firstCard+cells+"\n"+otherCard+healthy)

@@ -21,6 +21,7 @@ type xmlCard struct {
 	Minor         string `xml:"minor_number"`
 	Memory        string `xml:"fb_memory_usage>total"`
 	MIG           string `xml:"mig_mode>current_mig"`
+	Persistence   string `xml:"persistence_mode"`
 	Recovery      string `xml:"gpu_recovery_action"`
 	ComputeMode   string `xml:"compute_mode"`
 	ResetRequired string `xml:"gpu_reset_status>reset_required"`
@@ -53,7 +54,9 @@ func parseNVIDIAXML(text string) (found listing) {
 	found.understood = true
 	found.note("nvidia_driver", log.Driver)
 	found.note("cuda", log.CUDA)
+	found.persistent = len(log.Cards) > 0
 	for index, card := range log.Cards {
+		found.persistent = found.persistent && knownValue(card.Persistence) == "Enabled"
 		seen := observation{
 			index: index, uuid: uuidOf(card.UUID), bus: busAddress(card.Bus), name: knownValue(card.Name), minor: digits(card.Minor),
 			architecture: generations[knownValue(card.Generation)], memoryMiB: number(card.Memory),
@@ -71,7 +74,8 @@ func parseNVIDIAXML(text string) (found listing) {
 
 func (c xmlCard) health() health {
 	h := health{
-		text: c.Text, uncorrected: number(c.Errors.DoubleBit), recoveryAction: c.Recovery, computeMode: c.ComputeMode,
+		program: "nvidia-smi", fields: xmlFields(c.Text), uncorrected: number(c.Errors.DoubleBit),
+		recoveryAction: c.Recovery, computeMode: c.ComputeMode,
 		repairPending: isYes(c.RemapPending) || isYes(c.RetirePending), repairFailed: isYes(c.RemapFailed),
 	}
 	if isYes(c.ResetRequired) {
@@ -81,4 +85,29 @@ func (c xmlCard) health() health {
 		h.uncorrected += number(match[1])
 	}
 	return h
+}
+
+// maxFieldDepth is above that of any of nvidia-smi's elements.
+const maxFieldDepth = 8
+
+// xmlFields names each value by its path, such as temperature/gpu_temp.
+func xmlFields(text string) (fields []field) {
+	var path []string
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return fields
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			path = append(path, token.Name.Local)
+		case xml.EndElement:
+			path = path[:len(path)-1]
+		case xml.CharData:
+			if value := strings.TrimSpace(string(token)); value != "" {
+				fields = append(fields, field{strings.Join(path[:min(len(path), maxFieldDepth)], "/"), value})
+			}
+		}
+	}
 }

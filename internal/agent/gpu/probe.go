@@ -10,22 +10,20 @@ import (
 	"sync"
 )
 
-// Probe finds the cards that this process was given. It returns within the
-// time limit whatever the vendors' programs do; what went wrong is in the report.
+// Probe finds the cards that this process was given. Each call of a vendor's program has the time
+// limit to itself, and none follows one that used it up. What went wrong is in the report.
 func Probe(ctx context.Context, options Options) Report {
-	m := machine{root: cmp.Or(options.Root, "/"), environ: options.Environ, timeout: cmp.Or(options.Timeout, defaultTimeout)}
+	m := machine{root: cmp.Or(options.Root, "/"), environ: options.Environ, timeout: cmp.Or(options.Timeout, DefaultTimeout)}
 	if m.environ == nil {
 		m.environ = os.Environ()
 	}
-	ctx, cancel := context.WithTimeout(ctx, m.timeout)
-	defer cancel()
 
 	var nvidia, amd listing
 	var probes sync.WaitGroup
-	if options.Brand != AMD {
+	if options.Brand != AMD && !m.isGivenNone(NVIDIA) {
 		probes.Go(func() { nvidia = m.probeNVIDIA(ctx, options.Brand == NVIDIA) })
 	}
-	if options.Brand != NVIDIA {
+	if options.Brand != NVIDIA && !m.isGivenNone(AMD) {
 		probes.Go(func() { amd = m.probeAMD(ctx) })
 	}
 	probes.Wait()
@@ -39,7 +37,8 @@ func Probe(ctx context.Context, options Options) Report {
 func (r *Report) add(m machine, brand string, found listing) {
 	maps.Copy(r.Environment, found.facts)
 	cards, problems := m.cardsOf(brand, found)
-	cards, unknown := m.visibleCards(brand, cards)
+	cards, unknown := m.visibleCards(brand, cards, found.lost)
+	r.Slow = cmp.Or(r.Slow, found.slowness())
 	for _, card := range cards {
 		if card.Problem != "" && card.Problem != found.fault {
 			problems = append(problems, fmt.Sprintf("%s (%s): %s", card.ID, card.Flavour, card.Problem))
@@ -51,6 +50,19 @@ func (r *Report) add(m machine, brand string, found listing) {
 			r.Problems = append(r.Problems, problem)
 		}
 	}
+}
+
+// slowness is empty if every program was quick.
+func (l *listing) slowness() string {
+	switch {
+	case l.slow == "":
+		return ""
+	case l.slow != nvidiaSMI.name:
+		return l.slow + " is slow to answer"
+	case l.persistent:
+		return "nvidia-smi is slow to answer, although persistence mode is on"
+	}
+	return "nvidia-smi is slow to answer, as it is without persistence mode: run nvidia-persistenced, or `nvidia-smi -pm 1` as root"
 }
 
 // cardsOf turns what the programs said into the devices that jobs can be given.
@@ -77,7 +89,7 @@ func (m machine) cardsOf(brand string, found listing) (cards []Card, problems []
 		case seen.partitioned && len(seen.instances) == 0:
 			problems = append(problems, fmt.Sprintf("%s (%s) is in MIG mode and lists no instance: create some, or turn MIG off", card.ID, card.Name))
 		case len(seen.instances) > 0:
-			cards = append(cards, m.instanceCards(card, seen)...)
+			cards = append(cards, m.instanceCards(card, seen, found.facts["nvidia_driver"])...)
 		default:
 			cards = append(cards, card)
 		}

@@ -50,15 +50,21 @@ func (m machine) find(name string) string {
 // ask runs a program and parses its output. A failure that says nothing about the cards is returned separately, since
 // other arguments may work.
 func (m machine) ask(ctx context.Context, p program, args ...string) (found listing, failure string) {
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
+	defer cancel()
+	began := time.Now()
 	stdout, stderr, err := m.run(ctx, m.find(p.name), args)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return listing{fault: fmt.Sprintf("%s timed out: it gave no answer within %s", p.name, m.timeout)}, ""
+		return listing{fault: fmt.Sprintf("%s timed out: it gave no answer within %s", p.name, m.timeout), slow: p.name}, ""
 	case errors.Is(err, context.Canceled), errors.Is(err, errTooLong):
 		return listing{fault: fmt.Sprintf("%s was stopped: %v", p.name, err)}, ""
 	}
 	stdout = processList.ReplaceAllString(textfile.Normalize(stdout), "")
 	found = p.parse(stdout)
+	if time.Since(began) > min(slowCall, m.timeout/4) {
+		found.slow = p.name
+	}
 	said := stdout + "\n" + stderr
 	found.markLost(said)
 	if line := driverFault.FindString(said); line != "" {

@@ -28,6 +28,8 @@ type timing struct {
 	firstProbe, probe time.Duration
 	// disk is the longest time between two readings of the free room.
 	disk time.Duration
+	// cards is how long a new runner's slots wait for its first probe.
+	cards time.Duration
 }
 
 var defaultTiming = timing{
@@ -44,6 +46,7 @@ var defaultTiming = timing{
 	firstProbe: 2 * time.Second,
 	probe:      time.Minute,
 	disk:       time.Second,
+	cards:      2 * time.Second,
 }
 
 // backoff spaces out the retries of one loop.

@@ -62,7 +62,7 @@ func (c *capacity) offer(claim *protocol.Claim) <-chan struct{} {
 		}
 		claim.Cards = append(claim.Cards, protocol.Card{
 			ID: card.ID, Flavour: card.Flavour, Brand: card.Brand, Architecture: card.Architecture,
-			MemoryMiB: int64(card.MemoryMiB), Busy: c.busy[card.ID] || closed, Problem: problem,
+			MemoryMiB: int64(card.MemoryMiB), Group: card.Group, Busy: c.busy[card.ID] || closed, Problem: problem,
 		})
 	}
 	claim.Released = c.releasedAttempts()
@@ -95,6 +95,9 @@ func (c *capacity) reserve(ids []string) ([]gpu.Card, error) {
 		}
 		if problem := c.problemWith(c.machine.GPUs[i]); problem != "" {
 			return nil, &unfitError{id, problem}
+		}
+		if group := c.machine.GPUs[i].Group; group != "" && slices.ContainsFunc(reserved, func(card gpu.Card) bool { return card.Group == group }) {
+			return nil, fmt.Errorf("one process could not use the MIG instance %s beside the job's others; a newer server would not choose these", id)
 		}
 		reserved = append(reserved, c.machine.GPUs[i])
 	}

@@ -62,7 +62,7 @@ func (r *Runner) probes() bool { return r.options.Probe != nil && !r.simulated()
 // findCards makes the first probe. Faulty cards may recover, so only a machine
 // that lacks the cards it needs, with nothing wrong, is refused.
 func (r *Runner) findCards(ctx context.Context) error {
-	if !r.probes() {
+	if !r.probes() || r.startsWithoutCards() {
 		return nil
 	}
 	r.probeCards(ctx)
@@ -78,8 +78,10 @@ func (r *Runner) findCards(ctx context.Context) error {
 
 // probeCards probes the whole machine, and offers what it finds.
 func (r *Runner) probeCards(ctx context.Context) {
-	report := r.options.Probe(ctx, gpu.Options{})
-	if ctx.Err() != nil {
+	drains := r.probing.drains.Load()
+	report := r.probe(ctx, "")
+	// What this probe saw may be older than a fault that a job's probe has found since.
+	if ctx.Err() != nil || r.probing.drains.Load() != drains {
 		return
 	}
 	// Once cards of this flavour have been found, other cards must not be renamed to it when those are lost.
@@ -113,6 +115,10 @@ func (r *Runner) probeCards(ctx context.Context) {
 
 // watchCards probes until ctx ends, and sooner while something is wrong.
 func (r *Runner) watchCards(ctx context.Context) {
+	if r.startsWithoutCards() {
+		r.probeCards(ctx)
+	}
+	close(r.probing.done)
 	again := backoff{first: r.timing.firstProbe, last: r.timing.probe}
 	for r.probes() {
 		pause := r.timing.probe
@@ -136,11 +142,11 @@ func (r *Runner) checkCards(ctx context.Context, cards []gpu.Card) error {
 	if !r.probes() || len(cards) == 0 {
 		return nil
 	}
-	options := gpu.Options{Brand: cards[0].Brand}
-	if slices.ContainsFunc(cards, func(card gpu.Card) bool { return card.Brand != options.Brand }) {
-		options.Brand = ""
+	brand := cards[0].Brand
+	if slices.ContainsFunc(cards, func(card gpu.Card) bool { return card.Brand != brand }) {
+		brand = ""
 	}
-	report := r.options.Probe(ctx, options)
+	report := r.probe(ctx, brand)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -148,6 +154,7 @@ func (r *Runner) checkCards(ctx context.Context, cards []gpu.Card) error {
 	for _, card := range cards {
 		if problem := report.ProblemWith(card); problem != "" {
 			r.log.Warn("card is drained", zap.String("card", card.ID), zap.String("problem", problem))
+			r.probing.drains.Add(1)
 			r.capacity.drain(card.ID, problem)
 			failures = append(failures, &unfitError{card.ID, problem})
 			select {

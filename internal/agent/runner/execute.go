@@ -14,19 +14,17 @@ import (
 )
 
 // execute does the job in three phases: it prepares the files, runs the script, and reports. The time limit covers
-// the first two.
+// the first two, but not a wait for the probe.
 func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	a.logHeader(output)
 	if err := a.check(); err != nil {
 		return infraError(err)
 	}
-	limit := time.Duration(a.TimeLimit)
-	deadline := time.Now().Add(limit)
-	ctx, cancel := context.WithDeadlineCause(work, deadline,
-		&stopError{protocol.OutcomeTimedOut, fmt.Sprintf("the time limit of %s was reached", limit)})
+	fit, awaitProbe, stopProbe := a.probeCards(work)
+	defer stopProbe()
+	deadline := time.Now().Add(time.Duration(a.TimeLimit))
+	ctx, cancel := a.withTimeLimit(fit, deadline)
 	defer cancel()
-	ctx, awaitProbe := a.probeCards(ctx)
-	defer awaitProbe()
 
 	defer a.returnCaches(work, output)
 	if err := a.obtainFiles(ctx, output); err != nil || ctx.Err() != nil {
@@ -42,9 +40,18 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	}
 	defer found.close()
 
-	// A probe can take longer than all else between two jobs, so on cards that have just worked it runs beside the script.
-	if !a.runner.capacity.haveJustPassed(a.Cards) {
-		if awaitProbe(); ctx.Err() != nil {
+	// A probe can take longer than all else between two jobs, so it runs beside the script on cards that have just
+	// worked, and where it is known to be slow.
+	slow := a.runner.probing.slowness()
+	if slow != "" && len(a.cards) > 0 {
+		output.note("The script does not wait for its cards' probe: %s", slow)
+	} else if !a.runner.capacity.haveJustPassed(a.Cards) {
+		began := time.Now()
+		awaitProbe()
+		deadline = deadline.Add(time.Since(began))
+		ctx, cancel = a.withTimeLimit(fit, deadline)
+		defer cancel()
+		if ctx.Err() != nil {
 			return notStarted(ctx, nil)
 		}
 	}
@@ -53,15 +60,23 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 	if result = a.disk.afterScript(work, result); a.disk.judged {
 		a.times.finished = false // its cache may hold files that were cut short
 	}
-	if awaitProbe(); isUnfit(context.Cause(ctx)) {
-		return stopped(ctx)
+	if slow != "" {
+		a.giveCardsBack() // only the result waits for the probe
+	}
+	if awaitProbe(); isUnfit(context.Cause(fit)) {
+		return stopped(fit)
 	}
 	a.makeWay(work)
 	return a.report(work, a.scriptDir, found, result, output)
 }
 
+func (a *attempt) withTimeLimit(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
+	return context.WithDeadlineCause(ctx, deadline,
+		&stopError{protocol.OutcomeTimedOut, fmt.Sprintf("the time limit of %s was reached", time.Duration(a.TimeLimit))})
+}
+
 // probeCards probes the job's cards in the background. If one is unfit, the context that it returns ends with that cause.
-func (a *attempt) probeCards(ctx context.Context) (_ context.Context, await func()) {
+func (a *attempt) probeCards(ctx context.Context) (_ context.Context, await, giveUp func()) {
 	ctx, stop := context.WithCancelCause(ctx)
 	var probe sync.WaitGroup
 	probe.Go(func() {
@@ -69,7 +84,10 @@ func (a *attempt) probeCards(ctx context.Context) (_ context.Context, await func
 			stop(err)
 		}
 	})
-	return ctx, probe.Wait
+	return ctx, probe.Wait, func() {
+		stop(nil)
+		probe.Wait()
+	}
 }
 
 // report sends what the script left. It needs no card.

@@ -39,6 +39,10 @@ type Options struct {
 	SimulatedGPUs []string
 	// Probe finds real cards, unless some are simulated. Nil offers none.
 	Probe func(context.Context, gpu.Options) gpu.Report
+	// ProbeTimeout bounds each call of a vendor's program. Zero means gpu.DefaultTimeout.
+	ProbeTimeout time.Duration
+	// WaitForCards makes even jobs without a card wait for a slow first probe.
+	WaitForCards bool
 	// Flavour chooses among the real cards, or names them.
 	Flavour string
 	// LockDir is shared by the machine's runners. Empty means DefaultLockDir.
@@ -95,6 +99,7 @@ func (o Options) validate() error {
 	if o.IdleTimeout < 0 || o.TimeLeft < 0 {
 		problems = append(problems, errors.New("--idle-timeout and --time-left cannot be negative"))
 	}
+	problems = append(problems, CheckProbeTimeout(o.ProbeTimeout))
 	if o.Flavour != "" {
 		problems = append(problems, checkWord("flavour", o.Flavour))
 	}

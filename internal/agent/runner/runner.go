@@ -50,6 +50,7 @@ type Runner struct {
 	flavourFound bool
 	// cardFailed tells watchCards to probe again soon.
 	cardFailed chan struct{}
+	probing    probing
 
 	// Run opens these.
 	workDir *workDir
@@ -83,6 +84,7 @@ func New(options Options) (*Runner, error) {
 		lifetime:   newLifetime(options),
 		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
 		cardFailed: make(chan struct{}, 1),
+		probing:    probing{done: make(chan struct{})},
 		timing:     defaultTiming,
 	}
 	r.ahead, r.disk = newPreparations(r), newDiskWatch(r)
@@ -177,6 +179,7 @@ func (r *Runner) work(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	watcher.Go(func() { r.watchCards(ctx) })
+	r.awaitFirstProbe(ctx)
 	r.lifetime.count(0)
 	start := func(assignment protocol.Assignment) {
 		// Reserved before the next claim, which must not offer the same again.

@@ -216,7 +216,7 @@ func newTestRunner(t *testing.T, options Options) *Runner {
 	r, err := New(options)
 	must.OK(t, err)
 	r.timing.firstRetry, r.timing.lastRetry, r.timing.pace = time.Millisecond, 10*time.Millisecond, 10*time.Millisecond
-	r.timing.firstProbe = 10 * time.Millisecond
+	r.timing.firstProbe, r.timing.cards = 10*time.Millisecond, time.Minute
 	return r
 }
 

@@ -220,6 +220,7 @@ func (t *execution) serve(ctx context.Context) (stop func(), err error) {
 func (t *execution) newRunner() (*runner.Runner, error) {
 	options := t.Runner
 	options.Name, options.Token, options.StopOnFullDisk = runnerName, t.token, true
+	options.WaitForCards = true // a job that the runner's first claim cannot serve is ended
 	for _, stage := range t.spec.Pipeline.Stages {
 		options.Tags = append(options.Tags, stage.Tags...)
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
-	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
@@ -87,7 +86,7 @@ func (o Options) cards(ctx context.Context) (known, unknown []string, err error)
 	if len(claimed) > 0 || o.Runner.Probe == nil {
 		return claimed, nil, nil
 	}
-	for _, card := range o.Runner.Probe(ctx, gpu.Options{}).GPUs {
+	for _, card := range o.Runner.ProbeCards(ctx, "").GPUs {
 		if _, ok := o.Policy.GPUs.Flavour(card.Flavour); ok {
 			known = append(known, card.Flavour)
 		} else if !slices.Contains(unknown, card.Flavour) {

@@ -103,7 +103,7 @@ func (t *execution) checkMachine(ctx context.Context) error {
 	}
 	flavours := machine.SimulatedGPUs
 	if len(flavours) == 0 && machine.Probe != nil {
-		flavours = lists.Map(machine.Probe(ctx, gpu.Options{}).GPUs, func(card gpu.Card) string { return cmp.Or(machine.Flavour, card.Flavour) })
+		flavours = lists.Map(machine.ProbeCards(ctx, "").GPUs, func(card gpu.Card) string { return cmp.Or(machine.Flavour, card.Flavour) })
 	}
 	if have := len(lists.Filter(flavours, func(name string) bool { return strings.EqualFold(name, recipe.Flavour) })); have < recipe.Cards {
 		return fmt.Errorf("%w: the job needs %d of %s, and there are %d. `--as-flavour %[3]s` uses this machine's cards, "+

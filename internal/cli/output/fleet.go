@@ -69,6 +69,9 @@ func Probe(out io.Writer, report gpu.Report) error {
 	for _, problem := range report.Problems {
 		fmt.Fprintln(table, "Problem:", problem)
 	}
+	if report.Slow != "" {
+		fmt.Fprintln(table, "Note:", report.Slow)
+	}
 	fmt.Fprintln(table)
 	for _, fact := range slices.Sorted(maps.Keys(report.Environment)) {
 		fmt.Fprintf(table, "%s\t%s\n", fact, report.Environment[fact])

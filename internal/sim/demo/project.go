@@ -151,7 +151,7 @@ func (p *ownProject) fleet(ctx context.Context, w *world) []runner.Options {
 	simulated.Name, simulated.Slots, simulated.Probe, simulated.Flavour = "simulated", 0, nil, ""
 	var present []string
 	if len(p.Runner.SimulatedGPUs) == 0 && local.Probe != nil && len(w.config.GPUs.Flavours) > 0 {
-		present = lists.Map(local.Probe(ctx, gpu.Options{}).GPUs, func(card gpu.Card) string { return cmp.Or(local.Flavour, card.Flavour) })
+		present = lists.Map(local.ProbeCards(ctx, "").GPUs, func(card gpu.Card) string { return cmp.Or(local.Flavour, card.Flavour) })
 	}
 	if len(present) == 0 {
 		local.Probe, local.Flavour = nil, ""

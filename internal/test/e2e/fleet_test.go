@@ -162,7 +162,7 @@ func TestTheJobOfAKilledRunnerEndsAndGoesToAnother(t *testing.T) {
 
 func TestAHangingProbeDrainsTheCardAndTheJobGoesElsewhere(t *testing.T) {
 	f := newFleet(t, gpuStage)
-	sick := f.gpuRunner("sick", []string{"GPU-aaaa"}, "--slots=0")
+	sick := f.gpuRunner("sick", []string{"GPU-aaaa"}, "--slots=0", "--probe-timeout=10s")
 	f.touch("sick.hangs")
 	pull := f.request(`echo "$PLEASETEST_RUNNER $CUDA_VISIBLE_DEVICES" >>"$MEET/ran"`, "enable gpu", "please test")
 	sick.AwaitOutput("job started")
