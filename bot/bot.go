@@ -85,7 +85,7 @@ func (b *Bot) Run(ctx context.Context) error {
 	// The machine may have started with a wrong clock.
 	b.clock.Tick(ctx)
 	var loops sync.WaitGroup
-	for _, loop := range []func(context.Context){b.lanes.Run, b.builds.Run, b.queue.Serve, b.sweeper.Run, b.keeper.Run, b.clock.Run} {
+	for _, loop := range []func(context.Context){b.lanes.Run, b.builds.Run, b.queue.Serve, b.queue.KeepRoom, b.sweeper.Run, b.keeper.Run, b.clock.Run} {
 		loops.Go(func() { loop(ctx) })
 	}
 	loops.Wait()

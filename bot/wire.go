@@ -134,7 +134,7 @@ func (b *Bot) wire() {
 
 func (b *Bot) newQueue() *queue.Queue {
 	return queue.New(queue.Options{
-		Store: b.store, Gate: writeGate, DataDir: b.options.DataDir, Logger: b.log, Config: b.config.Load, Lease: b.options.JobLease,
+		Store: b.store, Gate: writeGate, DataDir: b.options.DataDir, Disk: queue.DiskOf, Logger: b.log, Config: b.config.Load, Lease: b.options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return inbox.TellOwner(tx, b.queue, change) },
 		CloneToken: func(ctx context.Context, checkout ci.Checkout) (string, error) {
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)

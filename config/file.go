@@ -25,7 +25,7 @@ type rawFile struct {
 	GPUs              yamlfile.Map[rawFlavour]  `yaml:"gpus" doc:"The GPU flavours, by name."`
 	Pacing            rawPacing                 `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
 	Secrets           yamlfile.Map[rawSecret]   `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
-	Storage           rawStorage                `yaml:"storage" doc:"Limits on logs, artifacts and caches."`
+	Storage           rawStorage                `yaml:"storage" doc:"Limits on logs, artifacts, caches and history."`
 	LogPatterns       rawLogPatterns            `yaml:"log_patterns" doc:"More lines to recognise in the output of jobs."`
 	IntegrationBuilds []rawIntegrationBuild     `yaml:"integration_builds" doc:"Recurring runs of branches, which are the baseline for their pull requests."`
 	Defaults          rawPolicy                 `yaml:",inline"`
@@ -41,8 +41,11 @@ type rawStorage struct {
 	MaxLog        text     `yaml:"max_log" doc:"How much of a job's log is kept, such as 256MiB."`
 	MaxArtifacts  text     `yaml:"max_artifacts" doc:"How large a job's artifacts may be once compressed, such as 10GiB."`
 	MaxCaches     text     `yaml:"max_caches" doc:"How large the caches that integration builds leave may be together, once compressed, such as 50GiB."`
+	MaxTotal      text     `yaml:"max_total" doc:"How large all logs, artifacts and caches may be together, such as 500GiB. By default 80% of their disk."`
+	Reserve       text     `yaml:"reserve" doc:"How much of their disk is kept free, such as 10GiB. By default a quarter of it, and at most 2GiB."`
 	KeepLogs      duration `yaml:"keep_logs" doc:"How long logs are kept."`
 	KeepArtifacts duration `yaml:"keep_artifacts" doc:"How long artifacts are kept."`
+	KeepHistory   duration `yaml:"keep_history" doc:"How long runs, results, integration builds and the history of closed threads are kept. By default 90d, but for ever in a database that was upgraded."`
 }
 
 type rawPacing struct {

@@ -74,9 +74,9 @@ func TestArchitecturesAreOrderedByNumber(t *testing.T) {
 }
 
 func TestStorage(t *testing.T) {
-	equal(t, mustParse(t, oneRepository+onePipeline).Storage, Storage{256 << 20, 10 << 30, 30 * day, 7 * day, 50 << 30})
-	written := "storage: {max_log: 1.5 MiB, max_artifacts: 2gb, keep_logs: 90d, keep_artifacts: 12h, max_caches: 1TB}\n"
-	equal(t, mustParse(t, oneRepository+onePipeline+written).Storage, Storage{3 << 19, 2e9, 90 * day, 12 * time.Hour, 1e12})
+	equal(t, mustParse(t, oneRepository+onePipeline).Storage, Storage{256 << 20, 10 << 30, 30 * day, 7 * day, 50 << 30, 0, 0, 0})
+	written := "storage: {max_log: 1.5 MiB, max_artifacts: 2gb, keep_logs: 90d, keep_artifacts: 12h, max_caches: 1TB, max_total: 2TB, reserve: 5GiB, keep_history: 365d}\n"
+	equal(t, mustParse(t, oneRepository+onePipeline+written).Storage, Storage{3 << 19, 2e9, 90 * day, 12 * time.Hour, 1e12, 2e12, 5 << 30, 365 * day})
 }
 
 func TestArtifactsSecretsAndImage(t *testing.T) {

@@ -23,6 +23,9 @@ func (l *loader) storage(raw rawStorage) Storage {
 		MaxCacheBytes:    l.size(raw.MaxCaches, 50<<30),
 		KeepLogs:         l.timeLimit(raw.KeepLogs, 30*day),
 		KeepArtifacts:    l.timeLimit(raw.KeepArtifacts, 7*day),
+		MaxTotalBytes:    l.size(raw.MaxTotal, 0),
+		ReserveBytes:     l.size(raw.Reserve, 0),
+		KeepHistory:      l.timeLimit(raw.KeepHistory, 0),
 	}
 }
 

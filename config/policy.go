@@ -37,6 +37,9 @@ type Storage struct {
 	KeepLogs, KeepArtifacts       time.Duration
 	// MaxCacheBytes bounds the caches of all integration builds together.
 	MaxCacheBytes int64
+	// These are 0 unless the operator set them, as their defaults depend on the disk and on the database.
+	MaxTotalBytes, ReserveBytes int64
+	KeepHistory                 time.Duration
 }
 
 // Pacing keeps one installation's writes under GitHub's limits.

@@ -64,6 +64,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: A job has waited for over an hour.}
+      - alert: PleasetestNoRoom
+        expr: sum(increase(pleasetest_storage_refused_total[1h])) > 0 or max(pleasetest_storage_free_bytes) < max(pleasetest_storage_reserve_bytes) / 2
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: The data directory has no room. Run `pleasetest doctor`.}
       - alert: PleasetestBuildOverdue
         expr: max(pleasetest_ib_overdue) > 0
         for: 15m

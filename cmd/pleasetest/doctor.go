@@ -46,7 +46,7 @@ func newDoctorCommand() *cobra.Command {
 	return withServerFlags(cmd, func(cmd *cobra.Command, f *serverFlags) (err error) {
 		options := doctor.Options{
 			ConfigFile: f.configFile, Database: f.options.Database, PublicURL: f.options.PublicURL, ClientID: f.options.ClientID,
-			Polls: f.options.Poll != 0, SecretFiles: []string{f.keyFile, f.secretFile, f.clientSecretFile},
+			DataDir: dataDirFor(f.options.DataDir, f.options.Database), Polls: f.options.Poll != 0, SecretFiles: []string{f.keyFile, f.secretFile, f.clientSecretFile},
 		}
 		options.App, options.AppErr = f.app()
 		report := doctor.Check(cmd.Context(), options)

@@ -96,6 +96,9 @@ type Attempt struct {
 	// ArtifactBytes is the size of the archive, or 0 if there was none.
 	ArtifactBytes   int64 `json:"artifact_bytes,omitempty"`
 	ArtifactsPruned bool  `json:"artifacts_pruned,omitempty"`
+	// LogEvicted and ArtifactsEvicted say that they were pruned before their time, to make room.
+	LogEvicted       bool `json:"log_evicted,omitempty"`
+	ArtifactsEvicted bool `json:"artifacts_evicted,omitempty"`
 }
 
 // LogLines are some consecutive lines of a log, as a terminal would have left them.

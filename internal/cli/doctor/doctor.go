@@ -43,8 +43,8 @@ type Report struct {
 
 // Options are the server's settings.
 type Options struct {
-	ConfigFile, Database, PublicURL, ClientID string
-	Polls                                     bool
+	ConfigFile, Database, DataDir, PublicURL, ClientID string
+	Polls                                              bool
 	// App is nil if the settings make none, and AppErr then says why.
 	App         *forge.App
 	AppErr      error
@@ -87,6 +87,7 @@ func Check(ctx context.Context, options Options) Report {
 	e.checkPipelineFiles(ctx, e.reporter("pipeline file"))
 	if e.checkDatabase(ctx) && e.config != nil {
 		e.checkRestore(ctx, e.reporter("restore"))
+		e.checkStorage(ctx, e.reporter("storage"))
 		e.checkParked(ctx, e.reporter("parked"))
 		e.checkReadOnly(ctx, e.reporter("shadow"))
 		e.checkRunners(ctx, e.reporter("runners"))

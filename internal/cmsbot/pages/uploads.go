@@ -69,8 +69,10 @@ func (s uploads) serve(w http.ResponseWriter, r *http.Request) (answer api.Uploa
 	s.Logger.Info("took an upload", zap.String("token", from.Name), zap.Int64("run", answer.Run), zap.String("stage", u.job.Stage), zap.String("end", u.end))
 	if u.log != nil && job.AttemptID != 0 {
 		// Whatever the job's outcome is so far, since a commit status may yet change it.
-		if err = s.Queue.KeepLog(job.AttemptID, u.logReader()); err == nil && u.ib != "" {
+		if err = s.Queue.KeepLog(r.Context(), job.AttemptID, u.logReader()); err == nil && u.ib != "" {
 			s.Queue.KeepBaselineLines(job.AttemptID)
+		} else if queue.IsNoRoom(err) {
+			err = api.Errorf(http.StatusInsufficientStorage, "the results were taken, but the server has no room to keep the log")
 		}
 	}
 	return answer, err

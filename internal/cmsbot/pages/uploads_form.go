@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -78,11 +79,13 @@ func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, from queue.U
 		return err
 	}
 	collector := reader.Collect()
-	err = s.readParts(parts, collector, u)
+	err = s.readParts(r.Context(), parts, collector, u)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](body.failure); tooLarge {
 		return errUploadTooLarge
 	} else if body.failure != nil || errors.Is(err, io.ErrUnexpectedEOF) {
 		return api.Errorf(http.StatusBadRequest, "the upload broke off; send it again")
+	} else if queue.IsNoRoom(err) {
+		return api.Errorf(http.StatusInsufficientStorage, "nothing was taken, as the server has no room for the log; the reports can be sent without it")
 	} else if err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, from queue.U
 	return nil
 }
 
-func (s uploads) readParts(parts *multipart.Reader, collector *report.Collector, u *upload) error {
+func (s uploads) readParts(ctx context.Context, parts *multipart.Reader, collector *report.Collector, u *upload) error {
 	fields := map[string]*string{
 		api.UploadPullRequest: &u.pullRequest, api.UploadCommit: &u.commit, api.UploadRelease: &u.release, api.UploadBuildOnly: &u.buildOnly,
 		api.UploadIB: &u.ib, api.UploadArch: &u.arch, api.UploadStage: &u.job.Stage, api.UploadFlavour: &u.job.Flavour, api.UploadEnd: &u.end,
@@ -129,7 +132,7 @@ func (s uploads) readParts(parts *multipart.Reader, collector *report.Collector,
 		case u.log != nil:
 			err = api.Errorf(http.StatusBadRequest, "a stage has one log")
 		default:
-			u.log, err = s.Queue.SpoolLog(part)
+			u.log, err = s.Queue.SpoolLog(ctx, part)
 		}
 		if err != nil {
 			return err

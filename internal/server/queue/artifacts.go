@@ -27,6 +27,8 @@ type attemptInputs struct {
 	Baseline *protocol.Baseline `json:"baseline,omitempty"`
 	// LogChecked is the ChecksLog of the claim that won the attempt.
 	LogChecked bool `json:"log_checked,omitempty"`
+	// NoRoom is noted here, where every replica sees it when the attempt ends.
+	NoRoom shortage `json:"no_room,omitzero"`
 }
 
 func (i attemptInputs) all() []protocol.Input {
@@ -46,19 +48,13 @@ func (q *Queue) OpenArtifacts(attemptID int64) (*os.File, error) {
 	return openStored(q.artifactsPath(attemptID), "the artifacts", attemptID)
 }
 
-func (q *Queue) removeArtifacts(attemptID int64) error {
-	return errors.Join(removeIfThere(q.artifactsPath(attemptID)), os.RemoveAll(q.gzipPath(attemptID)))
-}
-
 func (q *Queue) serveArtifacts(w http.ResponseWriter, r *http.Request, from caller, lease protocol.Lease) error {
 	if err := q.mayUpload(r.Context(), from, lease); err != nil {
 		return err
 	}
-	limit := q.storage().MaxArtifactBytes
-	if r.ContentLength > limit {
-		return artifactsTooLarge(limit)
-	}
-	if err := q.storeArtifacts(r.Context(), from, lease, r.Body, limit); err != nil {
+	if err := q.storeArtifacts(r.Context(), from, lease, r.Body, r.ContentLength); IsNoRoom(err) {
+		return q.refuseArtifacts(r.Context(), from, lease, err)
+	} else if err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -86,15 +82,14 @@ func (q *Queue) mayUpload(ctx context.Context, from caller, lease protocol.Lease
 	})
 }
 
-func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.Lease, body io.Reader, limit int64) error {
-	file, err := q.newPartialFile(lease.Attempt)
+func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.Lease, body io.Reader, stated int64) error {
+	file, err := q.newPartialFile(ctx, lease.Attempt, needOfArtifacts)
 	if err != nil {
 		return err
 	}
 	defer file.discard()
-	digest := sha256.New()
-	size, err := file.receive(io.TeeReader(body, digest), limit, artifactsTooLarge(limit))
-	if err != nil {
+	digest, limit := sha256.New(), q.storage().MaxArtifactBytes
+	if err := file.receive(io.TeeReader(body, digest), stated, limit, artifactsTooLarge(limit)); err != nil {
 		return err
 	}
 	// Under the attempt's lock, so that nothing is replaced once a later job can rely on it.
@@ -103,11 +98,11 @@ func (q *Queue) storeArtifacts(ctx context.Context, from caller, lease protocol.
 		if err != nil {
 			return err
 		}
-		attempt.ArtifactBytes, attempt.ArtifactSHA256 = size, hex.EncodeToString(digest.Sum(nil))
-		if err := tx.SaveAttempt(attempt); err != nil {
+		attempt.ArtifactBytes, attempt.ArtifactSHA256 = file.size, hex.EncodeToString(digest.Sum(nil))
+		if err := errors.Join(tx.SaveAttempt(attempt), noteShortage(tx, attempt, func(s *shortage) { s.Artifacts = "" })); err != nil {
 			return err
 		}
-		return errors.Join(os.Rename(file.Name(), q.artifactsPath(attempt.ID)), os.RemoveAll(q.gzipPath(attempt.ID)))
+		return errors.Join(file.moveTo(q.artifactsPath(attempt.ID)), q.remove(q.gzipPath(attempt.ID)))
 	})
 }
 

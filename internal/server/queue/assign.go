@@ -37,6 +37,11 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	if err != nil {
 		return nil, err
 	}
+	if why, err := q.evictedBaseline(ctx, run.ID, spec.Baseline, inputs); err != nil {
+		return nil, err
+	} else if why != "" {
+		return nil, q.failJob(ctx, h.attempt, why)
+	}
 	assignment, problem, err := q.describe(ctx, h.job, run, spec, inputs)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))

@@ -133,6 +133,9 @@ func (q *Queue) finish(ctx context.Context, from caller, lease protocol.Lease, r
 			outcome, detail = ci.OutcomeInfraError, cmp.Or(detail, "runner "+attempt.Runner+" stopped the job")
 		}
 		j := p.jobOf(attempt)
+		if ended, err := p.endForLackOfRoom(j, attempt, outcome, resultOf(result)); ended || err != nil {
+			return err
+		}
 		if j != nil && outcome == ci.OutcomePassed {
 			if fault, err := p.faultOf(j, log); err != nil {
 				return err

@@ -22,11 +22,6 @@ func (q *Queue) baselineLinesPath(attemptID int64) string {
 	return q.attemptPath("logs", attemptID, ".lines")
 }
 
-// removeLog removes an attempt's log and what was made of it.
-func (q *Queue) removeLog(attemptID int64) error {
-	return errors.Join(removeIfThere(q.baselineLinesPath(attemptID)), removeIfThere(q.logPath(attemptID)))
-}
-
 // KeepBaselineLines digests the log of an integration build's job, for the headlines of later jobs.
 // It reads the stored log, in which secrets are masked. A failure costs only better headlines, so it is just logged.
 func (q *Queue) KeepBaselineLines(attemptID int64) {
@@ -53,7 +48,7 @@ func (q *Queue) writeBaselineLines(attemptID int64) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return q.keepWhole(attemptID, q.baselineLinesPath(attemptID), bytes.NewReader(lines))
+	return q.keepWhole(context.Background(), attemptID, q.baselineLinesPath(attemptID), bytes.NewReader(lines))
 }
 
 // BaselineLines returns those of the nearest integration build in which a job passed, among the builds that

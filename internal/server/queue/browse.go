@@ -36,6 +36,8 @@ type Attempt struct {
 	// ArtifactBytes stays as it was when the archive is pruned.
 	ArtifactBytes              int64
 	LogPruned, ArtifactsPruned bool
+	// LogEvicted and ArtifactsEvicted say that they were pruned before their time, to make room.
+	LogEvicted, ArtifactsEvicted bool
 }
 
 // Attempts lists a job's attempts of all rounds, oldest first.
@@ -45,12 +47,15 @@ func (q *Queue) Attempts(tx *store.Tx, jobID int64) ([]Attempt, error) {
 		return nil, err
 	}
 	pruned, err := tx.LogsPrunedThrough(rows[0].RunID)
-	return store.Convert(rows, err, func(row store.Attempt) (Attempt, error) {
+	logsEvicted, logsErr := tx.EvictedThrough(store.RunLogs, rows[0].RunID)
+	artifactsEvicted, artifactsErr := tx.EvictedThrough(store.RunArtifacts, rows[0].RunID)
+	return store.Convert(rows, cmp.Or(err, logsErr, artifactsErr), func(row store.Attempt) (Attempt, error) {
 		environment, err := decode[map[string]string](row.Environment)
+		startedBy := func(t time.Time) bool { return !cmp.Or(row.StartedAt, row.EndedAt).After(t) }
 		return Attempt{
 			ID: row.ID, Runner: row.Runner, Outcome: ci.Outcome(row.Outcome), Detail: row.Detail, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
-			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: !cmp.Or(row.StartedAt, row.EndedAt).After(pruned),
-			Environment: environment,
+			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: startedBy(pruned) || startedBy(logsEvicted),
+			LogEvicted: startedBy(logsEvicted), ArtifactsEvicted: row.ArtifactsPruned && startedBy(artifactsEvicted), Environment: environment,
 		}, err
 	})
 }

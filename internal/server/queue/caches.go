@@ -192,12 +192,16 @@ func (q *Queue) serveCache(w http.ResponseWriter, r *http.Request, from caller, 
 		id: j.seedID(), Version: rand.Text(), Started: j.run.CreatedAt, Run: j.run.RunSpec,
 		Secrets: j.secrets, Recipe: j.recipe(), Shard: j.key.Shard,
 	}
-	file, err := q.newPartialFile(lease.Attempt)
+	file, err := q.newPartialFile(r.Context(), lease.Attempt, needOfCache)
 	if err != nil {
 		return err
 	}
 	defer file.discard()
-	if err := q.seeds().save(j.product(), s, r.Body, file); err != nil {
+	if err := q.seeds().save(j.product(), s, r.Body, r.ContentLength, file); err != nil {
+		q.noteRefusal(r.Context(), "cache", err)
+		return err
+	}
+	if err := q.trimSeeds(r.Context()); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)

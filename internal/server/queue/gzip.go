@@ -2,6 +2,7 @@ package queue
 
 import (
 	"archive/tar"
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -114,38 +115,46 @@ func (q *Queue) makeCopy(attemptID int64, form gzipForm, dir string) error {
 		return err
 	}
 	defer stored.Close()
-	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+	n := needOfArtifacts
+	if form == forDownload {
+		n = needOfGuess
+	}
+	ctx := context.Background()
+	// The copy is about as large as the archive.
+	if err := q.makeRoom(ctx, sizeOf(stored.Name()), n); err != nil {
+		return err
+	}
+	file, err := q.newPartialFile(ctx, attemptID, n)
+	if err != nil {
+		return err
+	}
+	defer file.discard()
+	digest, blocks := sha256.New(), bufio.NewWriterSize(file, writeBytes)
+	marked, err := q.convert(ctx, io.MultiWriter(blocks, digest), stored, form)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(blocks.Flush(), file.file.Sync(), os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
 		return err
 	}
 	partial, err := os.MkdirTemp(filepath.Dir(dir), "partial-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(partial)
-	var made gzipCopy
-	err = writeSynced(filepath.Join(partial, "archive"), func(file *os.File) (err error) {
-		digest := sha256.New()
-		if made.Marked, err = q.convert(context.Background(), io.MultiWriter(file, digest), stored, form); err == nil {
-			made.SHA256 = hex.EncodeToString(digest.Sum(nil))
-			made.Size, err = file.Seek(0, io.SeekCurrent)
-		}
-		return err
-	})
-	if err == nil {
-		err = writeSynced(filepath.Join(partial, "about"), func(file *os.File) error { return json.NewEncoder(file).Encode(made) })
-	}
-	if err != nil {
+	defer func() { _ = q.remove(partial) }()
+	made := gzipCopy{Size: file.size, SHA256: hex.EncodeToString(digest.Sum(nil)), Marked: marked}
+	if err := cmp.Or(writeSynced(filepath.Join(partial, "about"), made), file.moveTo(filepath.Join(partial, "archive"))); err != nil {
 		return err
 	}
 	return os.Rename(partial, dir)
 }
 
-func writeSynced(path string, write func(*os.File) error) error {
+func writeSynced(path string, made gzipCopy) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(file), file.Sync(), file.Close())
+	return errors.Join(json.NewEncoder(file).Encode(made), file.Sync(), file.Close())
 }
 
 // convert writes an archive again as gzip. It holds a core only between writes, so a slow reader delays nobody.
@@ -242,6 +251,9 @@ func (q *Queue) withGzipInputs(ctx context.Context, from caller, h *claimedJob, 
 			made, err := q.awaitCopyLeased(ctx, from, assignment.Lease, input.Attempt)
 			if errors.Is(err, errDamaged) {
 				return nil, q.failJob(ctx, h.attempt, fmt.Sprintf("the artifacts of %s: %v", input.Stage, err))
+			} else if isRefused(err) {
+				q.noteRefusal(ctx, "artifacts", err)
+				return nil, q.failJob(ctx, h.attempt, fmt.Sprintf("this runner is an older one, and needs a gzip copy of the artifacts of %s, but %v", input.Stage, err))
 			} else if err != nil {
 				// Not wrapped: a refusal would tell the runner never to send this claim again.
 				return nil, errors.New("converting artifacts to gzip: " + err.Error())

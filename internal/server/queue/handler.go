@@ -58,7 +58,7 @@ func (q *Queue) route(role Role, serve func(http.ResponseWriter, *http.Request, 
 		if err == nil {
 			return
 		}
-		if !protocol.Permanent(err) && !errors.Is(err, errStopping) && r.Context().Err() == nil {
+		if !protocol.Permanent(err) && !errors.Is(err, errStopping) && !errors.Is(err, errSendAgain) && r.Context().Err() == nil {
 			q.log.Error("cannot answer a runner", zap.String("route", r.Pattern), zap.String("token", from.name), zap.Error(err))
 		}
 		protocol.WriteError(w, err)
@@ -186,10 +186,7 @@ func (q *Queue) serveLog(w http.ResponseWriter, r *http.Request, from caller, le
 	if err != nil {
 		return err
 	}
-	if _, err := q.readHeldAttempt(r.Context(), from, lease); err != nil {
-		return err
-	}
-	state, err := q.appendLog(lease.Attempt, offset, chunk)
+	state, err := q.takeLog(r.Context(), from, lease, offset, chunk)
 	if err == nil {
 		protocol.WriteMessage(w, state)
 	}

@@ -1,11 +1,14 @@
 package queue
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"go.uber.org/zap"
@@ -17,6 +20,7 @@ import (
 const (
 	attemptsPerDirectory = 1000
 	logCut               = "\n[pleasetest: the log is cut here, at its limit of %d bytes]\n"
+	logCutForRoom        = "\n[pleasetest: the log is cut here, at the end of the server's room for logs]\n"
 )
 
 var errNoDataDir = errors.New("the queue has no data directory")
@@ -42,27 +46,45 @@ func openStored(path, what string, attemptID int64) (*os.File, error) {
 	return file, err
 }
 
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
 // removeStaleFiles clears the way for a new attempt: a database that was replaced
 // or restored uses ids again.
 func (q *Queue) removeStaleFiles(attemptID int64) {
 	if q.options.DataDir == "" {
 		return
 	}
-	if err := errors.Join(q.removeLog(attemptID), q.removeArtifacts(attemptID)); err != nil {
+	if err := q.remove(slices.Concat(q.pathsOf(store.RunLogs, attemptID), q.pathsOf(store.RunArtifacts, attemptID))...); err != nil {
 		q.log.Warn("cannot remove an old file", zap.Error(err))
 	}
 }
 
+// takeLog cuts a log for which no room can be made, so that its job's result is not held up.
+func (q *Queue) takeLog(ctx context.Context, from caller, lease protocol.Lease, offset int64, chunk []byte) (protocol.LogState, error) {
+	attempt, err := q.readHeldAttempt(ctx, from, lease)
+	if err != nil {
+		return protocol.LogState{}, err
+	}
+	cut := protocol.LogState{Size: offset, Full: true}
+	if inputs, err := decode[attemptInputs](attempt.Inputs); err != nil || inputs.NoRoom.LogCut {
+		return cut, err
+	}
+	state, err := q.appendLog(ctx, lease.Attempt, offset, chunk)
+	if !isRefused(err) {
+		return state, err
+	}
+	q.noteRefusal(ctx, "log", err)
+	if err := q.writeShortage(ctx, from, lease, func(s *shortage) { s.LogCut = true }); err != nil {
+		return state, err
+	}
+	if file, err := os.OpenFile(q.logPath(lease.Attempt), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = file.WriteString(logCutForRoom) // the disk may not even hold this
+		_ = file.Close()
+	}
+	return cut, nil
+}
+
 // appendLog keeps the part of chunk that lies past the end of the log. It needs no
 // lock: a repeated request writes the same bytes at the same place.
-func (q *Queue) appendLog(attemptID, offset int64, chunk []byte) (state protocol.LogState, err error) {
+func (q *Queue) appendLog(ctx context.Context, attemptID, offset int64, chunk []byte) (state protocol.LogState, err error) {
 	if q.options.DataDir == "" {
 		return state, errNoDataDir
 	}
@@ -85,7 +107,7 @@ func (q *Queue) appendLog(attemptID, offset int64, chunk []byte) (state protocol
 		if room := limit - size; int64(len(fresh)) > room {
 			fresh = fmt.Appendf(fresh[:room:room], logCut, limit)
 		}
-		if _, err := file.WriteAt(fresh, size); err != nil {
+		if _, err := q.writeInRoom(ctx, io.NewOffsetWriter(file, size), fresh, needOfLog, func() {}); err != nil {
 			return state, err
 		}
 		size += int64(len(fresh))

@@ -62,7 +62,7 @@ func (q *Queue) WaitTimes(tx *store.Tx, since time.Time) ([]WaitTime, error) {
 
 // Collectors report the queue by flavour.
 func (q *Queue) Collectors() []prometheus.Collector {
-	return []prometheus.Collector{q.waits, metrics.FromDatabase(q.store, func(tx *store.Tx, out metrics.Gauges) error {
+	return append(q.storageCollectors(), q.waits, metrics.FromDatabase(q.store, func(tx *store.Tx, out metrics.Gauges) error {
 		loads, err := q.loadByFlavour(tx)
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (q *Queue) Collectors() []prometheus.Collector {
 			out <- prometheus.MustNewConstMetric(cardBusySeconds, prometheus.CounterValue, float64(t.Busy)/1000, t.Flavour)
 		}
 		return err
-	}, queuedJobs, oldestWait, liveRunners, cardSeconds, cardBusySeconds)}
+	}, queuedJobs, oldestWait, liveRunners, cardSeconds, cardBusySeconds))
 }
 
 type flavourLoad struct {

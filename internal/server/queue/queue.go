@@ -40,7 +40,9 @@ type Options struct {
 	Gate gate.Gate
 	// DataDir holds the logs and artifacts. Replicas share it.
 	DataDir string
-	Logger  *zap.Logger
+	// Disk reads the file system of DataDir, as DiskOf does. Without it there is neither a reserve nor a quota.
+	Disk   func(dir string) (Disk, error)
+	Logger *zap.Logger
 	// Config returns the configuration in force, for its flavours, secrets and
 	// storage limits. Without it there are no secrets, and nothing is pruned.
 	Config func() *config.Config
@@ -66,14 +68,16 @@ type Change struct {
 
 // Queue is the job queue of one server process.
 type Queue struct {
-	options     Options
-	store       *store.Store
-	log         *zap.Logger
-	baselines   Baselines
-	submodules  Submodules
-	dispatcher  *dispatcher
-	waits       *prometheus.HistogramVec
-	conversions conversions
+	options           Options
+	store             *store.Store
+	log               *zap.Logger
+	baselines         Baselines
+	submodules        Submodules
+	dispatcher        *dispatcher
+	waits             *prometheus.HistogramVec
+	conversions       conversions
+	room              room
+	evicted, refusals *prometheus.CounterVec
 	// stopped is closed when Serve returns, which releases the waiting polls.
 	stopped chan struct{}
 	stop    func()
@@ -85,6 +89,7 @@ func New(options Options) *Queue {
 	q := &Queue{options: options, store: options.Store, log: cmp.Or(options.Logger, zap.NewNop()), stopped: make(chan struct{})}
 	q.dispatcher = &dispatcher{store: q.store, log: q.log, recheck: make(chan struct{}, 1)}
 	q.waits = newWaitHistogram()
+	q.evicted, q.refusals = newStorageCounters()
 	q.conversions.cores = semaphore.NewWeighted(maxCompressing)
 	q.stop = sync.OnceFunc(func() { close(q.stopped) })
 	return q

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -18,15 +17,26 @@ func (q *Queue) prune(ctx context.Context) error {
 		return nil
 	}
 	storage := q.storage()
-	return errors.Join(
-		q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs, q.removeLog),
-		q.pruneFiles(ctx, store.RunArtifacts, storage.KeepArtifacts, func(id int64) error {
-			return errors.Join(q.removeArtifacts(id), os.RemoveAll(q.uploadsPath(id)))
-		}),
-	)
+	return errors.Join(q.pruneFiles(ctx, store.RunLogs, storage.KeepLogs), q.pruneFiles(ctx, store.RunArtifacts, storage.KeepArtifacts))
 }
 
-func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.Duration, remove func(attemptID int64) error) error {
+// pathsOf names an attempt's log or artifacts, and what was made of them.
+func (q *Queue) pathsOf(files store.RunFiles, attemptID int64) []string {
+	if files == store.RunLogs {
+		return []string{q.logPath(attemptID), q.baselineLinesPath(attemptID)}
+	}
+	return []string{q.artifactsPath(attemptID), q.gzipPath(attemptID), q.uploadsPath(attemptID)}
+}
+
+// isSpared tells whether a run's files are those of a baseline.
+func (q *Queue) isSpared(tx *store.Tx, runID int64, files store.RunFiles) (bool, error) {
+	if q.baselines == nil {
+		return false, nil
+	}
+	return q.baselines.Keeps(tx, runID, files)
+}
+
+func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.Duration) error {
 	if keep == 0 {
 		return nil
 	}
@@ -34,7 +44,7 @@ func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.
 		return q.runsToPrune(tx, files, tx.OlderThan(keep))
 	})
 	for _, run := range runs {
-		err = errors.Join(err, q.pruneRun(ctx, files, run, remove))
+		err = errors.Join(err, q.pruneRun(ctx, files, run))
 	}
 	return err
 }
@@ -43,11 +53,11 @@ func (q *Queue) pruneFiles(ctx context.Context, files store.RunFiles, keep time.
 func (q *Queue) runsToPrune(tx *store.Tx, files store.RunFiles, endedBy time.Time) (due []store.Run, err error) {
 	for offset := 0; len(due) == 0; offset += pruneBatch {
 		runs, err := tx.RunsToPrune(files, endedBy, offset, pruneBatch)
-		if err != nil || len(runs) == 0 || q.baselines == nil {
+		if err != nil || len(runs) == 0 {
 			return runs, err
 		}
 		for _, run := range runs {
-			if spared, err := q.baselines.Keeps(tx, run.ID, files); err != nil {
+			if spared, err := q.isSpared(tx, run.ID, files); err != nil {
 				return nil, err
 			} else if !spared {
 				due = append(due, run)
@@ -59,7 +69,7 @@ func (q *Queue) runsToPrune(tx *store.Tx, files store.RunFiles, endedBy time.Tim
 
 // pruneRun gives the files up before it removes them, so that no retest counts
 // on them, and notes it only afterwards, so that a crash leaves none behind.
-func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Run, remove func(attemptID int64) error) error {
+func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Run) error {
 	var attempts []store.Attempt
 	err := q.store.Write(ctx, func(tx *store.Tx) error {
 		current, _, err := tx.LockRun(run.ID)
@@ -81,7 +91,7 @@ func (q *Queue) pruneRun(ctx context.Context, files store.RunFiles, run store.Ru
 		return err
 	}
 	for _, attempt := range attempts {
-		if err := remove(attempt.ID); err != nil {
+		if err := q.remove(q.pathsOf(files, attempt.ID)...); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // seedLife is how long a seed is kept that no job is offered.
@@ -91,43 +93,42 @@ func (f seedFiles) touch(product, id string) {
 }
 
 // save writes to file until the archive is whole. It keeps a later build's seed.
-func (f seedFiles) save(product string, s seed, archive io.Reader, file partialFile) error {
+func (f seedFiles) save(product string, s seed, archive io.Reader, stated int64, file *partialFile) error {
 	tooLarge := fmt.Errorf("%w: it is over the server's limit of %d bytes (storage.max_caches)", protocol.ErrTooLarge, f.limit)
-	if _, err := file.receive(io.MultiReader(strings.NewReader(encode(s)+"\n"), archive), f.limit, tooLarge); err != nil {
+	if err := file.receive(io.MultiReader(strings.NewReader(encode(s)+"\n"), archive), stated, f.limit, tooLarge); err != nil {
 		return err
 	}
 	if kept, err := f.read(product, s.id); err == nil && kept.Started.After(s.Started) {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Join(f.dir, product), 0o700); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), filepath.Join(f.dir, product, s.id)); err != nil {
-		return err
-	}
-	f.touch(product, s.id)
-	return f.trim()
+	defer f.touch(product, s.id)
+	return file.moveTo(filepath.Join(f.dir, product, s.id))
 }
 
-// trim removes the least recently used. A runner that is fetching one has it open, and gets all of it.
-func (f seedFiles) trim() error {
-	type usage struct {
-		path string
-		fs.FileInfo
+type seedFile struct {
+	path string
+	fs.FileInfo
+}
+
+// byLastUse lists all of them, the latest first.
+func (f seedFiles) byLastUse() (all []seedFile) {
+	eachFile(func(path string, info fs.FileInfo) { all = append(all, seedFile{path, info}) }, f.dir+string(filepath.Separator))
+	slices.SortFunc(all, func(a, b seedFile) int { return b.ModTime().Compare(a.ModTime()) })
+	return all
+}
+
+// trimSeeds removes the least recently used. A runner that is fetching one has it open, and gets all of it.
+func (q *Queue) trimSeeds(ctx context.Context) error {
+	// Files are dated by this machine's clock, and not by the database's.
+	life, problems := store.Get(ctx, q.store, func(tx *store.Tx) (time.Duration, error) { return tx.Now().Sub(tx.OlderThan(seedLife)), nil })
+	if problems != nil {
+		return problems
 	}
-	var all []usage
-	names, problems := fs.Glob(os.DirFS(f.dir), "*/*")
-	for _, name := range names {
-		path := filepath.Join(f.dir, name)
-		if info, err := os.Stat(path); err == nil {
-			all = append(all, usage{path, info})
-		}
-	}
-	slices.SortFunc(all, func(a, b usage) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
-	for _, file := range all {
-		if total += file.Size(); total > f.limit || time.Since(file.ModTime()) > seedLife {
-			problems = errors.Join(problems, removeIfThere(file.path))
+	seeds := q.seeds()
+	for _, file := range seeds.byLastUse() {
+		if total += file.Size(); total > seeds.limit || time.Since(file.ModTime()) > life {
+			problems = errors.Join(problems, q.remove(file.path))
 		}
 	}
 	return problems

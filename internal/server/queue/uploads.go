@@ -1,12 +1,12 @@
 package queue
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
@@ -38,7 +38,7 @@ func (q *Queue) AuthenticateUploader(r *http.Request) (Uploader, error) {
 }
 
 // SpoolLog keeps an uploaded log, cut as a runner's is, in a file that is gone once it is closed.
-func (q *Queue) SpoolLog(log io.Reader) (*os.File, error) {
+func (q *Queue) SpoolLog(ctx context.Context, log io.Reader) (*os.File, error) {
 	if q.options.DataDir == "" {
 		return nil, errNoDataDir
 	}
@@ -51,7 +51,13 @@ func (q *Queue) SpoolLog(log io.Reader) (*os.File, error) {
 	}
 	limit, beyond := q.storage().MaxLogBytes, int64(0)
 	if err = os.Remove(file.Name()); err == nil {
-		_, err = io.Copy(file, io.LimitReader(log, limit))
+		_, err = copyInBlocks(writerFunc(func(p []byte) (int, error) {
+			// It counts against the reserve, but only its copy does against the quota.
+			n, err := q.writeInRoom(ctx, file, p, needOfLog, func() {})
+			q.room.unshared.Add(-int64(n))
+			return n, err
+		}), io.LimitReader(log, limit))
+		q.noteRefusal(ctx, "log", err)
 	}
 	if err == nil {
 		beyond, err = io.Copy(io.Discard, log)
@@ -107,25 +113,21 @@ func (q *Queue) hasLog(attemptID int64) bool {
 }
 
 // KeepLog gives the attempt of an upload its log, whole or not at all.
-func (q *Queue) KeepLog(attemptID int64, log io.Reader) error {
-	return q.keepWhole(attemptID, q.logPath(attemptID), log)
+func (q *Queue) KeepLog(ctx context.Context, attemptID int64, log io.Reader) error {
+	err := q.keepWhole(ctx, attemptID, q.logPath(attemptID), log)
+	q.noteRefusal(ctx, "log", err)
+	return err
 }
 
-// keepWhole writes a file of an attempt so that no reader sees a part of it.
-func (q *Queue) keepWhole(attemptID int64, path string, content io.Reader) error {
-	// Retention clears this directory, should a crash leave the file in it.
-	uploads := q.uploadsPath(attemptID)
-	if err := errors.Join(os.MkdirAll(uploads, 0o700), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(uploads, "")
+// keepWhole writes a log, or what is made of one, so that no reader sees a part of it.
+func (q *Queue) keepWhole(ctx context.Context, attemptID int64, path string, content io.Reader) error {
+	file, err := q.newPartialFile(ctx, attemptID, needOfLog)
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = os.Remove(file.Name()), os.Remove(uploads) }()
-	_, err = io.Copy(file, content)
-	if err := errors.Join(err, file.Close()); err != nil {
+	defer file.discard()
+	if _, err := copyInBlocks(file, content); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return file.moveTo(path)
 }

@@ -3,24 +3,24 @@ package store
 import "time"
 
 // RunFiles is a kind of file that a run's attempts leave in the data directory.
-type RunFiles struct{ column string }
+type RunFiles struct{ pruned, evicted string }
 
 // The kinds of file.
 var (
-	RunLogs      = RunFiles{"logs_pruned_for"}
-	RunArtifacts = RunFiles{"artifacts_pruned_for"}
+	RunLogs      = RunFiles{"logs_pruned_for", "logs_evicted_for"}
+	RunArtifacts = RunFiles{"artifacts_pruned_for", "artifacts_evicted_for"}
 )
 
 // RunsToPrune lists up to limit runs that ended by the given time and still have those files,
 // after the first offset of them.
 func (tx *Tx) RunsToPrune(files RunFiles, endedBy time.Time, offset, limit int) ([]Run, error) {
-	return collect(tx, runFields, selectRuns+`WHERE ended_at > `+files.column+` AND ended_at <= $1 ORDER BY ended_at, id LIMIT $2 OFFSET $3`,
+	return collect(tx, runFields, selectRuns+`WHERE ended_at > `+files.pruned+` AND ended_at <= $1 ORDER BY ended_at, id LIMIT $2 OFFSET $3`,
 		millis(endedBy), limit, offset)
 }
 
 // SetRunPruned records that the files which the run had at its EndedAt are gone.
 func (tx *Tx) SetRunPruned(files RunFiles, run Run) error {
-	return tx.do(`UPDATE runs SET `+files.column+` = $1 WHERE id = $2`, millis(run.EndedAt), run.ID)
+	return tx.do(`UPDATE runs SET `+files.pruned+` = $1 WHERE id = $2`, millis(run.EndedAt), run.ID)
 }
 
 // GiveUpArtifacts marks those of a locked run as pruned.

@@ -50,6 +50,7 @@ func showJob(c Call) (described api.Job, err error) {
 			Number: i + 1, State: cmp.Or(string(a.Outcome), api.StateRunning), Detail: a.Detail, Runner: a.Runner,
 			StartedAt: a.StartedAt, EndedAt: a.EndedAt, Environment: map[string]string{},
 			LogPruned: a.LogPruned, ArtifactBytes: a.ArtifactBytes, ArtifactsPruned: a.ArtifactsPruned,
+			LogEvicted: a.LogEvicted, ArtifactsEvicted: a.ArtifactsEvicted,
 		}
 		maps.Copy(attempt.Environment, a.Environment)
 		described.Attempts = append(described.Attempts, attempt)

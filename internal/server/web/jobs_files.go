@@ -22,9 +22,11 @@ const (
 )
 
 var (
-	errLogPruned       = api.Errorf(http.StatusGone, "this log has been removed, as it was older than logs are kept")
-	errArtifactsPruned = api.Errorf(http.StatusGone, "these artifacts have been removed, as they were older than artifacts are kept")
-	errNoArtifacts     = api.Errorf(http.StatusNotFound, "this job has left no artifacts")
+	errLogPruned        = api.Errorf(http.StatusGone, "this log has been removed, as it was older than logs are kept")
+	errArtifactsPruned  = api.Errorf(http.StatusGone, "these artifacts have been removed, as they were older than artifacts are kept")
+	errLogEvicted       = api.Errorf(http.StatusGone, "this log has been evicted, to make room on the server")
+	errArtifactsEvicted = api.Errorf(http.StatusGone, "these artifacts have been evicted, to make room on the server")
+	errNoArtifacts      = api.Errorf(http.StatusNotFound, "this job has left no artifacts")
 )
 
 // jobFiles is the attempt that a request names. Its ID is 0 if the job has none yet.
@@ -91,7 +93,9 @@ func (s *server) jobFileRoute(name string, serve func(http.ResponseWriter, *http
 
 // withLog passes on as much of a log as there is now, which may be nothing.
 func (s *server) withLog(files jobFiles, use func(*io.SectionReader) error) error {
-	if files.LogPruned {
+	if files.LogEvicted {
+		return errLogEvicted
+	} else if files.LogPruned {
 		return errLogPruned
 	}
 	file, err := s.Queue.OpenLog(files.ID)
@@ -163,6 +167,8 @@ func (s *server) serveLogMatch(w http.ResponseWriter, r *http.Request, files job
 
 func (s *server) serveArtifacts(w http.ResponseWriter, r *http.Request, files jobFiles) error {
 	switch {
+	case files.ArtifactsEvicted:
+		return errArtifactsEvicted
 	case files.ArtifactsPruned:
 		return errArtifactsPruned
 	case files.ArtifactBytes == 0:
@@ -174,13 +180,14 @@ func (s *server) serveArtifacts(w http.ResponseWriter, r *http.Request, files jo
 	}
 	defer file.Close()
 	convert := tarball.FormatOf(file) != tarball.Gzip
-	// A whole download starts at once. Only a part of one needs a copy.
+	// A whole download starts at once. Only a part of one needs a copy, and gets the whole if there is no room for that.
 	if convert && r.Header.Get("Range") != "" {
-		if file, err = s.Queue.OpenGzip(r.Context(), files.ID); err != nil {
+		if copied, err := s.Queue.OpenGzip(r.Context(), files.ID); err == nil {
+			defer copied.Close()
+			file, convert = copied, false
+		} else if !queue.IsNoRoom(err) {
 			return notFoundAs(err, errNoArtifacts)
 		}
-		defer file.Close()
-		convert = false
 	}
 	w.Header().Set("Content-Type", "application/gzip")
 	w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="job-%d-attempt-%d.tar.gz"`, files.job, files.number))

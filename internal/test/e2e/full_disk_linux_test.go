@@ -16,10 +16,10 @@ import (
 )
 
 // smallDisk mounts a file system of a few megabytes until the test ends.
-func smallDisk(t *testing.T) string {
+func smallDisk(t *testing.T, size string) string {
 	t.Helper()
 	dir := t.TempDir()
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"); err != nil {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size); err != nil {
 		t.Skipf("needs the right to mount a tmpfs: %v", err)
 	}
 	t.Cleanup(func() { must.OK(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
@@ -37,7 +37,7 @@ func fill(t *testing.T, disk string) (makeRoom func()) {
 
 func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 	t.Parallel()
-	disk := smallDisk(t)
+	disk := smallDisk(t, "16m")
 	database := filepath.Join(disk, "pleasetest.db")
 	w := NewWorld(t, database, configuration)
 	// A turn that the disk cuts short cannot give its thread back.
@@ -87,7 +87,7 @@ func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 
 func TestLogsAndArtifactsWaitForRoomInTheDataDirectory(t *testing.T) {
 	t.Parallel()
-	disk, database := smallDisk(t), filepath.Join(t.TempDir(), "pleasetest.db")
+	disk, database := smallDisk(t, "16m"), filepath.Join(t.TempDir(), "pleasetest.db")
 	w := NewWorld(t, database, `
 repositories: [example/project]
 pacing: {per_minute: 60000, per_hour: 1000000}
@@ -118,4 +118,50 @@ pipelines:
 	}
 	log := must.Get(os.ReadFile(filepath.Join(disk, "logs", "0", "1.log")))
 	want(t, "copies of the output in the log", strings.Count(string(log), numbers.String()), 1)
+}
+
+func TestArtifactsNeverFillTheServersDisk(t *testing.T) {
+	t.Parallel()
+	disk := smallDisk(t, "40m")
+	w := NewWorld(t, filepath.Join(disk, "pleasetest.db"), `
+repositories: [example/project]
+pacing: {per_minute: 60000, per_hour: 1000000}
+categories:
+  core: {signers: [core-signer], paths: ["**"]}
+pipelines:
+  default:
+    stages:
+      build: {run: head -c "$(cat size)" /dev/urandom > out, artifacts: [out]}
+`)
+	w.Flags["data-dir"] = filepath.Join(disk, "data")
+	server := w.Serve()
+	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	w.Runner(server, "cpu")
+	test := func(size string) string {
+		pull := w.OpenPull("contributor", map[string]string{"size": size})
+		want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
+		return w.AwaitComment(pull, "result")
+	}
+	for _, size := range []string{"9M", "9M", "20M"} {
+		must.Contain(t, test(size), "passed")
+	}
+	status, body := server.Get("/api/v1/jobs/1/artifacts")
+	want(t, "an evicted download", status, http.StatusGone)
+	_, page := server.Get("/jobs/1")
+	must.Contain(t, body, "evicted")
+	must.Contain(t, page, "evicted to make room")
+
+	must.Contain(t, test("50M"), "the server has no room")
+	_, job := server.Get("/api/v1/jobs/4")
+	must.Contain(t, job, "infrastructure_error")
+	want(t, "attempts of the refused job", strings.Count(job, `"environment"`), 1)
+	status, _ = server.Get("/api/v1/jobs/3/log")
+	want(t, "an earlier log", status, http.StatusOK)
+	_, metrics := server.Get("/metrics")
+	must.Contain(t, metrics, `pleasetest_storage_refused_total{kind="artifacts"} 1`, "pleasetest_storage_reserve_bytes 1.048576e+07")
+	doctor := w.ServeCommand()
+	doctor.Args[0] = "doctor"
+	findings := Start(t, doctor)
+	findings.Wait()
+	must.Contain(t, findings.Stdout(), "with a reserve of 10 MiB", "an upload was refused", "files were evicted")
 }

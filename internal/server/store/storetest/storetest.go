@@ -80,6 +80,14 @@ func Open(t testing.TB, location string, clock func() time.Time) *store.Store {
 	return s
 }
 
+// MarkUpgraded makes all that a database holds count as from before there were limits on it.
+func MarkUpgraded(t testing.TB, location string) {
+	t.Helper()
+	db := must.Get(sql.Open(map[bool]string{true: "sqlite", false: "pgx"}[store.IsFile(location)], location))
+	defer db.Close()
+	must.Get(db.Exec(`UPDATE storage SET upgraded = TRUE, last_old_run = (SELECT COALESCE(MAX(id), 0) FROM runs)`))
+}
+
 // Clock stands still until it is advanced. Its zero value is ready to use.
 type Clock struct {
 	mu      sync.Mutex

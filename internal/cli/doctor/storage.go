@@ -1,0 +1,50 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
+)
+
+const (
+	// recently is how long an eviction or a refusal is worth a warning.
+	recently = 24 * time.Hour
+	fixRoom  = "give the data directory more room, raise storage.max_total, or keep fewer artifacts"
+)
+
+func (e *checker) checkStorage(ctx context.Context, report reporter) {
+	stored, err := readDatabase(ctx, e.Database, (*store.Tx).Storage)
+	if err != nil {
+		report(Fault, err.Error(), fixDatabase)
+		return
+	}
+	disk, err := queue.DiskOf(e.DataDir)
+	if err != nil {
+		report(Fault, err.Error(), "check --data-dir, and that this user may reach it")
+		return
+	}
+	s := queue.SpaceOf(e.config.Storage, disk, stored)
+	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+	figures := fmt.Sprintf("logs, artifacts and caches take %s of a quota of %s; their disk has %s free, with a reserve of %s",
+		size(s.Used), size(s.Quota), size(s.Free), size(s.Reserve))
+	if s.Left() < 0 {
+		report(Fault, "there is no room for artifacts: "+figures, fixRoom)
+	} else {
+		report(OK, figures, "")
+	}
+	if time.Since(stored.RefusedAt) < recently {
+		report(Warning, "an upload was refused for lack of room at "+stored.RefusedAt.Format(time.RFC3339), fixRoom)
+	}
+	if time.Since(stored.EvictedAt) < recently {
+		report(Warning, "files were evicted before their time, last at "+stored.EvictedAt.Format(time.RFC3339), fixRoom)
+	}
+	if s.LastKeptRun > 0 && stored.OldBytes > 0 {
+		report(Warning, size(stored.OldBytes)+" of artifacts are from before the upgrade, and are not evicted to make room",
+			"wait for storage.keep_artifacts to pass, or allow it by setting storage.max_total or storage.reserve")
+	}
+}
