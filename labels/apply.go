@@ -35,6 +35,7 @@ func Apply(current State, fact Fact, policy *config.Repository, now time.Time) R
 	need := st.advance()
 	st.noteBlockers()
 	if !st.reloading {
+		st.endStall(need)
 		st.WakeAt = st.nextWake()
 	}
 	return Result{State: State{stored: st.state}, Effects: st.effects, Need: need}
@@ -77,6 +78,9 @@ func (st *step) advance() Need {
 		st.announceResults()
 		return need
 	}
+	if st.Unread.paused {
+		return st.advancePaused()
+	}
 	if need := st.threadNeed(); need != nil {
 		return need
 	}
@@ -116,7 +120,7 @@ func (st *step) threadNeed() Need {
 			Since:   time.Unix(st.listFrom(), 0).UTC(),
 			Reviews: st.Thread.PullRequest && st.policy.Rules.ReviewsSign,
 		}
-	case st.Thread.Stale:
+	case st.Thread.Stale && st.now >= st.Head.Doubt.RetryAt:
 		return NeedThread{}
 	case st.wantsContent():
 		return NeedContent{Head: st.Head.SHA, Base: st.Head.Base, MaxFiles: st.maxFiles()}
@@ -146,7 +150,7 @@ func (st *step) applyAutomaticRules() {
 // nextWake returns when the first wait ends, or 0. An expired wait is blocked by something else, so waking for it
 // would be a busy loop.
 func (st *step) nextWake() int64 {
-	var times []int64
+	times := []int64{st.Head.Doubt.RetryAt}
 	if st.isOpen() {
 		times = append(times, st.Merge.RetryAt, st.Recheck.Answers.RetryAt, st.PipelineFiles.RetryAt)
 	}
@@ -159,10 +163,10 @@ func (st *step) nextWake() int64 {
 	return slices.Min(times)
 }
 
-func (Tick) apply(*step) {}
+func (Tick) apply(st *step) { st.Unread.paused = false }
 
 func (Refresh) apply(st *step) {
-	st.Thread.Stale = true
+	st.Thread.Stale, st.Head.Doubt.RetryAt = true, 0
 	st.Feed.Stale = true
 	st.Recheck.begin()
 }

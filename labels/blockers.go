@@ -45,6 +45,9 @@ type Blocker struct {
 // blockers returns what people must resolve, followed by the bot's own remaining steps.
 func (r *reading) blockers(v View) []Blocker {
 	blockers := r.obstacles(v)
+	if all, stalled := r.stallBlockers(v, blockers); stalled {
+		return all
+	}
 	if v.Standing != Ready || len(blockers) > 0 && blockers[0].Kind == BlockedByStanding {
 		return blockers
 	}
@@ -71,9 +74,7 @@ func (r *reading) obstacles(v View) []Blocker {
 	if v.Draft {
 		blockers = append(blockers, Blocker{Kind: BlockedByDraft, Why: whyDraft})
 	}
-	if len(v.Holders) > 0 {
-		blockers = append(blockers, Blocker{Kind: BlockedByHold, Why: whyHeld(v.Holders), Who: r.mayLiftHolds()})
-	}
+	blockers = append(blockers, r.holdBlockers(v)...)
 	if v.PullRequest {
 		blockers = append(blockers, r.testBlockers(v)...)
 	}
@@ -88,6 +89,13 @@ func (r *reading) obstacles(v View) []Blocker {
 		return []Blocker{{Kind: BlockedByPolicy, Why: whyUnblocked, Who: v.Mergers}}
 	}
 	return blockers
+}
+
+func (r *reading) holdBlockers(v View) []Blocker {
+	if len(v.Holders) == 0 {
+		return nil
+	}
+	return []Blocker{{Kind: BlockedByHold, Why: whyHeld(v.Holders), Who: r.mayLiftHolds()}}
 }
 
 func (r *reading) standingBlocker(standing Standing) (Blocker, bool) {

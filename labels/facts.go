@@ -51,6 +51,8 @@ type Snapshot struct {
 	Sender Person
 	// Before is the previous head, for Pushed.
 	Before string
+	// BranchTip is where the head's branch is, for a Read of which State.ShowsFormerHead is true. It is empty if unknown.
+	BranchTip string `json:",omitempty"`
 
 	PullRequest bool
 	Title, Body string

@@ -21,7 +21,10 @@ func (st *step) changeHead(f Snapshot) {
 	}
 	st.Head = head{
 		SHA: f.Head, Base: f.Base, Epoch: old.Epoch + 1, Since: f.At.Unix(),
-		OtherAt: st.Thread.SeenAt, OtherBaseAt: old.OtherBaseAt, PrecheckDue: true,
+		OtherAt: st.Thread.SeenAt, OtherBaseAt: old.OtherBaseAt, PrecheckDue: true, Former: old.Former, UpdatedAt: old.UpdatedAt,
+	}
+	if f.Head != old.SHA {
+		st.Head.addFormer(old.SHA)
 	}
 	if !st.Thread.Known {
 		return
@@ -148,6 +151,8 @@ func (j *judging) bindToHead() *outcome {
 	}
 	return j.bindInQuietTime()
 }
+
+func (j *judging) namesHead() bool { return strings.HasPrefix(j.Head.SHA, j.command.At) }
 
 // awaitsHead tells whether the webhook of the last push may yet arrive.
 func (j *judging) awaitsHead() bool {

@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -54,32 +55,39 @@ func (st *step) enqueue(p pending) {
 	slices.SortStableFunc(st.Queue, func(a, b pending) int { return a.Stamp.compare(b.Stamp) })
 }
 
-// judgeQueue judges commands in the order written. One whose look-up has failed
-// holds up its writer's later commands and a merge, but nobody else.
+// judgeQueue judges commands in the order written. One whose look-up has failed holds up its writer's
+// later commands and a merge, but nobody else. A stall holds up everyone's. Neither stops those that go ahead.
 func (st *step) judgeQueue() Need {
 	if st.now < st.movingUntil() {
 		return nil
 	}
-	delayed := map[int64][]string{}
+	// delayed holds the failures that each writer's commands wait for, and noneAhead the writers for whom one that would go ahead waits too.
+	delayed, noneAhead := map[int64][]string{}, map[int64]bool{}
 	for i := 0; i < len(st.Queue); {
-		p := st.Queue[i]
+		p, length := st.Queue[i], len(st.Queue)
+		j := &judging{step: st, pending: &p, command: st.parse(p.Body)}
 		ahead := delayed[p.By.ID]
-		if p.Failure != "" && (len(ahead) > 0 || st.now < p.RetryAt) {
-			delayed[p.By.ID] = append(ahead, p.Failure)
+		failure, stalled := st.stall()
+		var result *outcome
+		switch {
+		case p.Failure != "" && st.now < p.RetryAt:
+			failure, noneAhead[p.By.ID] = p.Failure, noneAhead[p.By.ID] || j.goesAhead()
+		case p.Rejects != nil && ThreadState(st.Thread.State) == Closed && !st.contentCurrent():
+			// Its changes are read if it is reopened.
 			i++
 			continue
-		}
-		j := &judging{step: st, pending: &p, command: st.parse(p.Body)}
-		if len(ahead) > 0 && len(ahead) < maxDelayed {
-			j.wait(ahead[0])
-			st.Queue[i] = p
-			continue
-		}
-		result := refuse(whyTooManyWait)
-		if len(ahead) == 0 {
+		case !stalled && len(ahead) == 0:
 			result = j.judge()
+		case len(ahead) >= maxDelayed && p.Failure == "" && (!j.goesAhead() || noneAhead[p.By.ID]):
+			result = refuse(whyTooManyWait)
+		case !noneAhead[p.By.ID]:
+			result = j.judgeAhead()
 		}
 		switch {
+		case result == nil:
+			j.wait(cmp.Or(append([]string{failure}, ahead...)...))
+			st.Queue[i], delayed[p.By.ID] = p, append(ahead, p.Failure)
+			i++
 		case result.need != nil && st.failure != "":
 			j.delay()
 			st.Queue[i] = p
@@ -88,9 +96,14 @@ func (st *step) judgeQueue() Need {
 			st.Queue[i] = p
 			return result.need
 		default:
+			i -= length - len(st.Queue) // an abort drops earlier ones
 			st.Queue = slices.Delete(st.Queue, i, i+1)
-			j.answer(result)
-			st.applyAutomaticRules()
+			if p.Rejects == nil || result.verdict != Done {
+				j.answer(result)
+			}
+			if !st.Unread.paused {
+				st.applyAutomaticRules()
+			}
 		}
 	}
 	return nil
@@ -109,14 +122,14 @@ func (st *step) retryAt(failures int) int64 {
 	return st.now + min(int64(firstRetry)<<min(failures, 10), lastRetry)
 }
 
-// wait keeps a command back because of a failed look-up, and says so once.
+// wait keeps a command back, and says so once if there is a failure to name.
 func (j *judging) wait(failure string) {
 	p := j.pending
-	if p.Failure == "" && j.standing() != Ignored {
+	if p.Failure == "" && failure != "" && p.Rejects == nil && j.standing() != Ignored {
 		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, failure)})
 	}
 	// The head may change during the wait, so earlier reads are discarded.
-	p.Failure, p.Read, p.BaseTips, p.Others, p.Beside = failure, false, nil, nil, nil
+	p.Failure, p.Read, p.BaseTips, p.Others, p.Beside = cmp.Or(failure, p.Failure), false, nil, nil, nil
 }
 
 func (j *judging) judge() *outcome {

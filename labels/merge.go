@@ -71,7 +71,7 @@ func (f MergeRefused) apply(st *step) {
 // mergeDue tells whether the bot should merge now.
 func (r *reading) mergeDue(blockers []Blocker) bool {
 	able := r.Thread.PullRequest && r.isOpen() && !r.Thread.Draft && r.standing() == Ready &&
-		r.contentCurrent() && r.oversize() == nil && !r.Thread.Stale && !r.Feed.Stale
+		r.contentCurrent() && r.oversize() == nil && !r.Thread.Stale && !r.Feed.Stale && r.Unread.Failure == ""
 	switch {
 	case !able:
 		return false

@@ -110,6 +110,25 @@ func whyDelayed(login, failure string) string {
 	return fmt.Sprintf("A command from %s waits for an answer from GitHub (%s). It will be tried again.", code(login), code(failure))
 }
 
+// failureOldHead is what a command waits for while the head is in doubt.
+const failureOldHead = "it still shows an earlier commit"
+
+func whyHeadInDoubt(shown, head string) string {
+	return fmt.Sprintf("GitHub shows the commit %s, although %s was pushed after it. Nothing is approved, started on request or merged until it is clear which is the head.",
+		code(short(shown)), code(short(head)))
+}
+
+func whyNotGiven(need Need, failure string) string {
+	what := "this thread"
+	switch n := need.(type) {
+	case NeedComments:
+		what = "the latest comments"
+	case NeedContent:
+		what = "the changes of " + code(short(n.Head))
+	}
+	return fmt.Sprintf("GitHub does not give %s (%s). Until it does, nothing is approved, tested or merged; `hold`, `close`, `abort` and rejections still work.", what, code(failure))
+}
+
 func whyUnjudged(queue []pending) string {
 	for _, p := range queue {
 		if p.Failure != "" {

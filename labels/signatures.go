@@ -19,6 +19,13 @@ func (r *reading) required() []string {
 			set[category] = true
 		}
 	}
+	for _, p := range r.Queue {
+		for _, category := range p.Rejects {
+			if !r.contentCurrent() {
+				set[category] = true
+			}
+		}
+	}
 	if release := r.releaseCategory(); release != "" {
 		set[release] = true
 	}
@@ -49,7 +56,11 @@ func (r *reading) unownedPaths() []string {
 
 // signed returns what people have said of a category as the pull request now is.
 func (r *reading) signed(category string) Status {
-	status := Status(r.Signatures[category].Status)
+	latest, queued := r.signature(category)
+	status := Status(latest.Status)
+	if queued {
+		return status
+	}
 	if status == "" || !r.contentCurrent() || len(r.unseenFiles(category)) > 0 {
 		return Pending
 	}

@@ -17,18 +17,16 @@ func (f Snapshot) apply(st *step) {
 		return
 	}
 	first := !st.Thread.Known
-	at := f.At.Unix()
-	switch {
-	case first, f.Cause == Read, at > st.Thread.SeenAt, at == st.Thread.SeenAt && !st.contradicts(f):
-		st.takeSnapshot(f)
-	case at == st.Thread.SeenAt:
-		// Within one second only a push that names the previous head proves its order.
-		st.Thread.Stale = true
-		if f.Cause == Pushed && f.Before == st.Head.SHA {
-			st.takeSnapshot(f)
+	if !first && st.Head.doubts(f) {
+		st.takeDoubted(f)
+		if f.Cause == Opened {
+			st.noteDescription(f)
 		}
+		return
 	}
+	st.takeIfNewest(f)
 	if f.PullRequest {
+		st.noteHeads(f)
 		st.learnHeadTime(f)
 		st.dropStaleAdoptedApprovals()
 	}
@@ -48,6 +46,21 @@ func (f Snapshot) apply(st *step) {
 	}
 	if f.PullRequest && (!first || recent || f.Cause != Read) {
 		st.testOnPush(f)
+	}
+}
+
+func (st *step) takeIfNewest(f Snapshot) {
+	switch at := f.At.Unix(); {
+	case !st.Thread.Known, f.Cause == Read, at > st.Thread.SeenAt, at == st.Thread.SeenAt && !st.contradicts(f):
+		st.takeSnapshot(f)
+	case at == st.Thread.SeenAt:
+		// Within one second only a push that names the previous head proves its order.
+		st.Thread.Stale = true
+		if f.Cause == Pushed && f.Before == st.Head.SHA {
+			st.takeSnapshot(f)
+		}
+	case st.isOvertakenPush(f):
+		st.takeOvertakenPush(f)
 	}
 }
 

@@ -12,7 +12,8 @@ type state struct {
 	Content content `json:"content,omitzero"`
 	Feed    feed    `json:"feed,omitzero"`
 	// Queue holds the commands not yet judged, oldest first.
-	Queue []pending `json:"queue,omitempty"`
+	Queue  []pending `json:"queue,omitempty"`
+	Unread unread    `json:"unread,omitzero"`
 
 	Signatures map[string]signature  `json:"signatures,omitempty"`
 	Assigned   map[string]assignment `json:"assigned,omitempty"`
@@ -41,6 +42,14 @@ type state struct {
 	Announced announced `json:"told,omitzero"`
 	// WakeAt is when the first of the waits above ends.
 	WakeAt int64 `json:"wake_at,omitempty"`
+}
+
+// unread is a read of the thread, its comments or its changes that keeps failing.
+type unread struct {
+	Why     string `json:"why,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	// paused lasts from a ReadFailed to the next Tick, and is not stored.
+	paused bool
 }
 
 // adopted is what remains of taking the thread over from another bot.
@@ -106,6 +115,8 @@ type thread struct {
 	Toggled stamp `json:"toggled,omitzero"`
 	// Active is set once the bot has begun to label the thread.
 	Active bool `json:"active,omitempty"`
+	// Shown is set if a failing read had it labelled before that.
+	Shown bool `json:"shown,omitempty"`
 	// Routed is set once the base branch's rule (closed, retargeted) has been applied.
 	Routed         bool  `json:"routed,omitempty"`
 	RoutedAt       int64 `json:"routed_at,omitempty"`
@@ -131,6 +142,17 @@ type head struct {
 	Pusher      person `json:"pusher,omitzero"`
 	AutoTested  bool   `json:"auto_tested,omitempty"`
 	PrecheckDue bool   `json:"precheck_owed,omitempty"`
+	// Former are the last commits that a push has replaced, and UpdatedAt the newest updated_at seen with this one.
+	Former    []string  `json:"former,omitempty"`
+	UpdatedAt int64     `json:"updated_at,omitempty"`
+	Doubt     headDoubt `json:"doubt,omitzero"`
+}
+
+// headDoubt is another head that the last read showed, and that was not believed.
+type headDoubt struct {
+	SHA     string `json:"sha"`
+	Since   int64  `json:"since"`
+	RetryAt int64  `json:"retry_at,omitempty"`
 }
 
 type content struct {
@@ -221,6 +243,9 @@ type pending struct {
 	// Answered is the verdict that it got before a restore, if any.
 	Answered    string `json:"answered,omitempty"`
 	AnswerKnown bool   `json:"answer_known,omitempty"`
+
+	// Rejects are the categories for which a rejection counts while it waits.
+	Rejects []string `json:"rejects,omitempty"`
 
 	// HeadWait is when it stops waiting for the webhook of a push.
 	HeadWait int64 `json:"head_wait,omitempty"`

@@ -158,7 +158,7 @@ type Run struct {
 func (r *reading) outline() View {
 	t := r.Thread
 	v := View{
-		Standing: r.standing(), Active: t.Active,
+		Standing: r.standing(), Active: t.Active || t.Shown,
 		PullRequest: t.PullRequest, Title: t.Title, Author: Person(t.Author), State: ThreadState(t.State),
 		Draft: t.Draft, Head: r.Head.SHA, Base: r.Head.Base, MergeBase: r.Content.MergeBase,
 		Holders: r.holders(), Tests: r.testStatus(), precheck: r.precheckStatus(),
@@ -203,7 +203,7 @@ func (r *reading) labelled() bool {
 	standing := r.standing()
 	// What was merged keeps them, even when its branch is no longer managed.
 	final := r.isMerged() && !r.Thread.OptedOut && r.contentCurrent() && len(r.Content.Files) > 0
-	return r.Thread.Active && (standing == Ready || standing == Misdirected || final)
+	return r.Thread.Shown && standing == Unknown || r.Thread.Active && (standing == Ready || standing == Misdirected || final)
 }
 
 func (r *reading) categories() []Category {
@@ -214,7 +214,7 @@ func (r *reading) categories() []Category {
 		if a := r.Assigned[name]; a.Flag.isSet() {
 			c.AssignedBy = a.By
 		}
-		switch signed := r.Signatures[name]; {
+		switch signed, _ := r.signature(name); {
 		case r.signed(name) != Pending:
 			c.By, c.Commit, c.At = Person(signed.By), signed.Commit, time.Unix(signed.Stamp.At, 0).UTC()
 		case c.Status == Approved:

@@ -11,6 +11,7 @@ import (
 const (
 	WhyMovedDuringAdoption = "The head or the base branch changed while the repository was being adopted."
 	WhyRetargetedUnseen    = "The base branch was changed after cms-bot's last write."
+	WhyCommitsUnlisted     = "GitHub does not list the commits, so it is not known which of them cms-bot last saw."
 	WhyForcePushedUnseen   = "The head was force-pushed after this label was put on, and cms-bot has not written on it."
 )
 

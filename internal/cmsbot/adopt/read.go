@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -112,6 +113,9 @@ func (h *hook) whyOtherHead(ctx context.Context, t cmsbot.Traces, listed listing
 		return "", nil
 	}
 	earlier, err := h.thread.Client().CommitsBetween(ctx, read.BaseSHA, read.HeadSHA)
+	if errors.Is(err, forge.ErrSlowDiff) || err == nil && len(earlier.Commits) == 0 && earlier.Partial {
+		return cmsbot.WhyCommitsUnlisted, nil
+	}
 	if err != nil {
 		return "", err
 	}

@@ -31,7 +31,7 @@ type Compare func(ctx context.Context, own ci.Checkout, commit string) (forge.Hi
 func OnGitHub(github *forge.App, log *zap.Logger) Compare {
 	return func(ctx context.Context, own ci.Checkout, commit string) (forge.History, error) {
 		repo := github.Repo(own.Repository.InstallationID, forge.Repository{ID: own.Repository.ID, FullName: own.Repository.Name})
-		compared, err := repo.FirstCommitsBetween(ctx, commit, own.BaseSHA)
+		compared, err := repo.OnBranch(own.BaseBranch).FirstCommitsBetween(ctx, commit, own.BaseSHA)
 		if errors.Is(err, forge.ErrNotFound) {
 			// After a rewrite the commit may be gone, or share no history with the base.
 			return forge.History{}, nil

@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // EntryKind tells what a path is in a commit.
@@ -104,6 +107,9 @@ func (r *Repo) mergeBaseKey(base, head string) string {
 // It is not known if GitHub's list of changes ends before that file.
 func (r *Repo) FormerPath(ctx context.Context, older, newer, path string) (former string, known bool, err error) {
 	compared, err := r.compare(ctx, older, newer)
+	if err == nil && compared.bare {
+		return r.formerPathInTrees(ctx, compared.MergeBase.SHA, newer, path)
+	}
 	for _, file := range compared.Files {
 		if file.Path == path && file.Status == "renamed" {
 			return file.Previous, true, nil
@@ -111,4 +117,15 @@ func (r *Repo) FormerPath(ctx context.Context, older, newer, path string) (forme
 		known = known || file.Path == path
 	}
 	return "", known, err
+}
+
+// formerPathInTrees knows only a file that was moved as it was, or that nothing was removed for.
+func (r *Repo) formerPathInTrees(ctx context.Context, older, newer, path string) (former string, known bool, err error) {
+	files, err := r.diffTrees(ctx, older, newer, math.MaxInt)
+	added, _ := lists.Find(files, func(f File) bool { return f.Path == path })
+	removed := lists.Filter(files, func(f File) bool { return f.Blob == "" })
+	if same := lists.Filter(removed, func(f File) bool { return f.BaseBlob == added.Blob }); len(same) == 1 {
+		return same[0].Path, true, nil
+	}
+	return "", err == nil && len(removed) == 0, err
 }

@@ -88,7 +88,7 @@ func (r *Repo) pullRequestPatches(ctx context.Context, number int, head string) 
 		patches = append(patches, convert(page, wireFile.patch)...)
 		return len(page), false
 	})
-	if IsRefusal(err) {
+	if IsRefusal(err) || errors.Is(err, ErrSlowDiff) {
 		// GitHub declines to diff some very large changes. The paths are exact without it.
 		return nil, nil
 	}

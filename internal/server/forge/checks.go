@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -66,6 +67,31 @@ func (r *Repo) UpdateCheck(ctx context.Context, id int64, check Check) error {
 	}{check.Name, check.ExternalID, check.DetailsURL, check.Status, check.Conclusion, check.output()}
 	_, err := r.do(ctx, write("update a check", http.MethodPatch, body, "check-runs/%d", id), nil)
 	return err
+}
+
+// UnfinishedChecks returns the ids of the App's runs on a commit that have this name and ExternalID, and no conclusion.
+func (r *Repo) UnfinishedChecks(ctx context.Context, sha, name, externalID string) (ids []int64, err error) {
+	type page struct {
+		Runs []struct {
+			ID         int64  `json:"id"`
+			Status     string `json:"status"`
+			ExternalID string `json:"external_id"`
+		} `json:"check_runs"`
+	}
+	identity, err := r.session.app.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := get("list checks", "commits/%s/check-runs?filter=all&check_name=%s&app_id=%d", segment(sha), url.QueryEscape(name), identity.AppID)
+	_, err = eachPage(ctx, r, c, func(p page) (int, bool) {
+		for _, run := range p.Runs {
+			if run.Status != "completed" && run.ExternalID == externalID {
+				ids = append(ids, run.ID)
+			}
+		}
+		return len(p.Runs), false
+	})
+	return ids, err
 }
 
 func (c Check) output() *github.CheckRunOutput {

@@ -23,40 +23,27 @@ func (r *Repo) BranchTip(ctx context.Context, branch string) (string, error) {
 	return ref.Object.SHA, nil
 }
 
-// IsAncestor reports whether the commit newer is older or descends from it.
+// HeadBranchTip returns the commit that a pull request's own branch points at, which may be in a fork.
+// A push moves that first, and the pull request follows.
+func (r *Repo) HeadBranchTip(ctx context.Context, pull Thread) (string, error) {
+	if pull.HeadRepoID == 0 || pull.HeadRef == "" {
+		return "", invalid("the pull request's branch is gone")
+	}
+	home := Repo{session: r.session, repository: Repository{ID: pull.HeadRepoID, FullName: pull.HeadRepoName}}
+	return home.BranchTip(ctx, pull.HeadRef)
+}
+
+// IsAncestor reports whether the commit newer is older or descends from it. older is a full sha.
 func (r *Repo) IsAncestor(ctx context.Context, older, newer string) (bool, error) {
 	compared, err := r.compare(ctx, older, newer)
 	if refusedWith(err, "no common ancestor") {
 		return false, nil
 	}
-	return compared.Status == "ahead" || compared.Status == "identical", err
+	return err == nil && compared.MergeBase.SHA == older, err
 }
 
 type wireSHA struct {
 	SHA string `json:"sha"`
-}
-
-type comparison struct {
-	Status    string     `json:"status"`
-	MergeBase wireSHA    `json:"merge_base_commit"`
-	Commits   int        `json:"total_commits"`
-	Files     []wireFile `json:"files"`
-}
-
-// compare asks for one commit only: the count and the files are those of the whole range.
-func (r *Repo) compare(ctx context.Context, base, head string) (comparison, error) {
-	var compared comparison
-	c := get("compare commits", "compare/%s...%s?per_page=1", refPath(base), refPath(head))
-	if _, err := r.do(ctx, c, &compared); err != nil {
-		return comparison{}, err
-	}
-	if compared.MergeBase.SHA == "" {
-		return comparison{}, errors.New("compare commits: the answer has no merge base")
-	}
-	if isFullSHA(base) && isFullSHA(head) {
-		r.session.app.mergeBases.put(r.mergeBaseKey(base, head), compared.MergeBase.SHA, len(compared.MergeBase.SHA))
-	}
-	return compared, nil
 }
 
 func isFullSHA(text string) bool {

@@ -216,6 +216,11 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.Blob", func() error { return errOf(repo.Blob(ctx, entry)) }},
 		{"Repo.MergeBase", func() error { return errOf(repo.MergeBase(ctx, head, head)) }},
 		{"Repo.FormerPath", func() error { return errOfTwo(repo.FormerPath(ctx, base, head, "src/new.c")) }},
+		{"Repo.OnBranch", func() error {
+			defer w.failCompare()()
+			return errOf(repo.OnBranch("main").Changes(ctx, n, base, head, 0))
+		}},
+		{"Repo.HeadBranchTip", func() error { return errOf(repo.HeadBranchTip(ctx, must.Get(repo.PullRequest(ctx, n)))) }},
 		{"Repo.BranchTip", func() error { return errOf(repo.BranchTip(ctx, "release/1")) }},
 		{"Repo.LacksWrite", func() error { return errOf(repo.LacksWrite(ctx, "workflows")) }},
 		{"Repo.Resolve", func() error { return errOfTwo(repo.Resolve(ctx, "v0")) }},
@@ -229,7 +234,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 			done.Status, done.Conclusion = "completed", "success"
 			return errors.Join(repo.UpdateCheck(ctx, check, done), w.remote.Rerun("core-signer", check), w.remote.RerunAll("core-signer", head))
 		}},
-		{"", func() error { return w.read(t, "commits/%s/check-runs", head) }},
+		{"Repo.UnfinishedChecks", func() error { return errOf(repo.UnfinishedChecks(ctx, head, "ci", CheckExternalID(n))) }},
 		{"Repo.Merge", func() error { return errOf(repo.Merge(ctx, n, head, "merge")) }},
 		{"Repo.PullRequest", func() error { return errOf(repo.PullRequest(ctx, n)) }},
 		{"Repo.CommitsBetween", func() error { return errOf(repo.CommitsBetween(ctx, base, w.remote.Tip("release/1"))) }},

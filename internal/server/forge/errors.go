@@ -16,6 +16,11 @@ var (
 	// ErrNotFound matches a *RefusedError of status 404 or 410. GitHub also
 	// answers 404 for what exists but is out of the App's reach.
 	ErrNotFound = errors.New("not found on GitHub")
+	// ErrNoCommit matches a *RefusedError that names a commit which GitHub does not have.
+	// Just after a push, above all to a fork, that only means "too soon".
+	ErrNoCommit = errors.New("GitHub does not have the commit")
+	// ErrSlowDiff means that GitHub gave up on a comparison's patches. Asking again rarely helps.
+	ErrSlowDiff = errors.New("this diff is taking too long to generate")
 	// ErrSuspended means that the installation cannot be used at all.
 	ErrSuspended = errors.New("the App's installation is suspended or removed")
 	// ErrOutOfReach means that the repository has left the installation, as by a transfer.
@@ -26,6 +31,9 @@ var (
 	// ErrBaseModified means that a merge raced with another. It is temporary.
 	ErrBaseModified = errors.New("the base branch was modified during the merge")
 )
+
+// TriesOfNewCommit is how often a request that meets ErrNoCommit is repeated: with the usual back-off, for about 20 minutes.
+const TriesOfNewCommit = 11
 
 // RateLimitError says that the installation must make no request before Until,
 // which is on the clock of Options.Now.
@@ -59,8 +67,11 @@ func (e *RefusedError) Error() string {
 	return text
 }
 
-// Is makes errors.Is(err, ErrNotFound) work.
+// Is makes errors.Is work for ErrNotFound and ErrNoCommit.
 func (e *RefusedError) Is(target error) bool {
+	if target == ErrNoCommit {
+		return e.Status == http.StatusUnprocessableEntity && mentions(e.Message, "no commit found", "object does not exist")
+	}
 	return target == ErrNotFound && (e.Status == http.StatusNotFound || e.Status == http.StatusGone)
 }
 
@@ -93,6 +104,9 @@ func (a *answer) failure() error {
 	}
 	if a.status == http.StatusForbidden && mentions(a.message, "suspended") {
 		return fmt.Errorf("%w: %s", ErrSuspended, a.message)
+	}
+	if mentions(a.message, "diff is taking too long") {
+		return fmt.Errorf("GitHub answered with status %d: %w", a.status, ErrSlowDiff)
 	}
 	if !slices.Contains(finalStatuses, a.status) {
 		return fmt.Errorf("GitHub answered with status %d: %s", a.status, a.message)

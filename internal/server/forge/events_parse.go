@@ -139,9 +139,14 @@ func (w wireThreadEvent) about(thread Thread) (Event, error) {
 type wirePullRequestEvent struct {
 	wireThreadEvent
 	PullRequest wirePullRequest `json:"pull_request"`
+	After       string          `json:"after"`
 }
 
 func (w wirePullRequestEvent) event() (Event, error) {
+	if w.Before != "" && w.PullRequest.Head.SHA == w.Before {
+		// The pull request in a push's own payload may lag too.
+		w.PullRequest.Head.SHA = cmp.Or(w.After, w.Before)
+	}
 	event, err := w.about(w.PullRequest.thread())
 	return event, errors.Join(err,
 		require(w.PullRequest.Head.SHA != "", "pull_request.head.sha"), require(w.PullRequest.Base.Ref != "", "pull_request.base.ref"))

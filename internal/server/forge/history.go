@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ type History struct {
 	Total        int
 	Commits      []Commit
 	PullRequests []MergedPullRequest
-	// Partial says that the range was too long for all to be listed.
+	// Partial says that the range was too long for all to be listed, or its diff too large for any.
 	Partial bool
 
 	earliest time.Time
@@ -74,6 +75,12 @@ func (r *Repo) commitsBetween(ctx context.Context, older, newer string, enough i
 		}
 		return len(p.Commits), len(h.Commits) >= enough
 	})
+	if errors.Is(err, ErrSlowDiff) {
+		// The first commits come on the page that has the files.
+		var compared comparison
+		compared, err = r.compareBare(ctx, older, newer)
+		h = History{MergeBase: compared.MergeBase.SHA, Total: compared.Commits}
+	}
 	h.Partial = len(h.Commits) < h.Total
 	return h, err
 }
@@ -89,7 +96,7 @@ func (r *Repo) HistoryBetween(ctx context.Context, branch, older, newer string) 
 		SHA       string    `json:"merge_commit_sha"`
 		UpdatedAt time.Time `json:"updated_at"`
 	}
-	h, err := r.CommitsBetween(ctx, older, newer)
+	h, err := r.OnBranch(branch).CommitsBetween(ctx, older, newer)
 	if err != nil || len(h.Commits) == 0 {
 		return h, err
 	}

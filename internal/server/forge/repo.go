@@ -19,6 +19,7 @@ type Repo struct {
 	session    *session
 	repository Repository
 	wary       bool
+	branch     string // see OnBranch
 }
 
 // What the App has learnt about the server's routes.

@@ -50,6 +50,8 @@ type Thread struct {
 	State         State
 	Draft         bool
 	HeadSHA       string
+	HeadRef       string
+	HeadRepoName  string
 	HeadRepoID    int64 // 0 once the fork is deleted
 	BaseRef       string
 	BaseSHA       string // lags behind the tip of BaseRef

@@ -100,8 +100,9 @@ type wirePullRequest struct {
 	Commits      int    `json:"commits"`
 	ChangedFiles int    `json:"changed_files"`
 	Head         struct {
-		SHA  string `json:"sha"`
-		Repo wireID `json:"repo"`
+		Ref  string         `json:"ref"`
+		SHA  string         `json:"sha"`
+		Repo wireRepository `json:"repo"`
 	} `json:"head"`
 	Base struct {
 		Ref  string         `json:"ref"`
@@ -113,7 +114,7 @@ type wirePullRequest struct {
 func (w wirePullRequest) thread() Thread {
 	t := w.common()
 	t.IsPullRequest = true
-	t.HeadSHA, t.HeadRepoID = w.Head.SHA, w.Head.Repo.ID
+	t.HeadSHA, t.HeadRef, t.HeadRepoID, t.HeadRepoName = w.Head.SHA, w.Head.Ref, w.Head.Repo.ID, w.Head.Repo.FullName
 	t.BaseRef, t.BaseSHA = w.Base.Ref, w.Base.SHA
 	t.Commits, t.ChangedFiles, t.Mergeable = w.Commits, w.ChangedFiles, w.Mergeable
 	if w.Merged || w.MergedAt != "" {

@@ -57,7 +57,7 @@ type checkTry struct {
 
 func sendCheck(ctx context.Context, s *Sender, w Check) error {
 	err := s.tryCheck(ctx, w)
-	if forge.IsRefusal(err) && s.write.Kind == store.WriteVeto && s.checkPermission(ctx) == nil {
+	if forge.IsRefusal(err) && !errors.Is(err, forge.ErrNoCommit) && s.write.Kind == store.WriteVeto && s.checkPermission(ctx) == nil {
 		// GitHub may object to the text, and the verdict matters more.
 		w.Title, w.Summary, w.Text = checkName, "See the status comment.", ""
 		err = s.tryCheck(ctx, w)

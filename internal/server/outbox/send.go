@@ -96,7 +96,7 @@ func (s *Sender) sendWrite(ctx context.Context) error {
 	}
 	err := s.checkPermission(ctx)
 	if err == nil {
-		err = s.explainRefusal(ctx, kind.send(ctx, s))
+		err = s.explainRefusal(ctx, s.retryTooSoon(kind.send(ctx, s)))
 	}
 	if forge.IsRefusal(err) && s.write.Kind != store.WriteVeto {
 		s.outbox.Metrics.RefusedWrites.WithLabelValues(s.write.Kind).Inc()

@@ -52,6 +52,8 @@ type shown struct {
 	CheckShared bool      `json:"check_shared,omitempty"`
 	CheckAt     time.Time `json:"check_at,omitzero"`
 
+	TooSoon tooSoon `json:"too_soon,omitzero"`
+
 	// Reactions are the newest ones, so that a later verdict can replace them.
 	Reactions []shownReaction `json:"reactions,omitempty"`
 }

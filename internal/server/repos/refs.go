@@ -123,7 +123,7 @@ func isOnAny(ctx context.Context, client *forge.Repo, sha string, branches []str
 		}
 		on := tip == sha
 		if err == nil && !on {
-			on, err = client.IsAncestor(ctx, sha, tip)
+			on, err = client.OnBranch(branch).IsAncestor(ctx, sha, tip)
 		}
 		if on || err != nil {
 			return on, err

@@ -8,6 +8,9 @@ import (
 	"github.com/pleasetest/pleasetest/labels"
 )
 
+// triesOfBase is how often a merge fails for want of an answer about its base before people are told.
+const triesOfBase = 3
+
 // checkBase finds out whether the base branch has changed so that the signed head brings unsigned changes with it.
 // A write that was stored without its head is checked once catchUp knows that.
 func (m merger) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, error) {
@@ -15,30 +18,32 @@ func (m merger) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, err
 		return nil, nil
 	}
 	intact, err := m.bringsOnlyWhatWasListed(ctx, w)
-	if intact && err == nil || forge.IgnoreNotFound(err) != nil {
+	// After failures the changes are listed afresh instead. That checks the same, and says so if it fails too.
+	if intact && err == nil || forge.IgnoreNotFound(err) != nil && m.Claim.Failures < triesOfBase {
 		return nil, err
 	}
 	return []labels.Fact{labels.BaseRewritten{MergeBase: w.MergeBase}}, nil
 }
 
 func (m merger) bringsOnlyWhatWasListed(ctx context.Context, w mergeWrite) (bool, error) {
-	tip, err := m.Client.BranchTip(ctx, w.Base)
+	client := m.Client.OnBranch(w.Base)
+	tip, err := client.BranchTip(ctx, w.Base)
 	if err != nil || tip == w.MergeBase {
 		return true, err
 	}
-	mergeBase, err := m.Client.MergeBase(ctx, tip, w.Head)
+	mergeBase, err := client.MergeBase(ctx, tip, w.Head)
 	if err != nil || mergeBase == w.MergeBase || mergeBase == "" {
 		return mergeBase != "", err
 	}
-	if kept, err := m.Client.IsAncestor(ctx, w.MergeBase, tip); err != nil || !kept {
+	if kept, err := client.IsAncestor(ctx, w.MergeBase, tip); err != nil || !kept {
 		return false, err
 	}
 	// The base has gained some of the head's commits, as in a stack. A later one that takes them back showed as no change.
-	listed, err := m.Client.Changes(ctx, m.Thread.Number, w.MergeBase, w.Head, 0)
+	listed, err := client.Changes(ctx, m.Thread.Number, w.MergeBase, w.Head, 0)
 	if err != nil {
 		return false, err
 	}
-	now, err := m.Client.Changes(ctx, m.Thread.Number, tip, w.Head, 0)
+	now, err := client.Changes(ctx, m.Thread.Number, tip, w.Head, 0)
 	known := map[string]bool{}
 	for _, file := range listed.Files {
 		known[file.Path] = true

@@ -52,7 +52,7 @@ func publicReason(err error) string {
 	if _, limited := errors.AsType[*forge.RateLimitError](err); limited {
 		return "rate limit reached"
 	}
-	for _, known := range []error{forge.ErrTeamUnreadable, forge.ErrSuspended} {
+	for _, known := range []error{forge.ErrTeamUnreadable, forge.ErrSuspended, forge.ErrSlowDiff} {
 		if errors.Is(err, known) {
 			return known.Error()
 		}
@@ -80,7 +80,7 @@ func (r *Reconciliation) lookUp(ctx context.Context, need labels.Need) (labels.F
 	case labels.NeedOther:
 		return r.fetchOther(ctx, n.Ref)
 	case labels.NeedPipelineFile:
-		version, err := repos.ReadPipelineFile(ctx, r.Client(), n.Path, n.Base, n.Heads)
+		version, err := repos.ReadPipelineFile(ctx, r.Client().OnBranch(r.View().Base), n.Path, n.Base, n.Heads)
 		return labels.PipelineFile{Asked: n, FileVersion: version}, err
 	case labels.NeedBeside:
 		checkout, err := r.deps.Repos.PinBeside(ctx, r.Repo, n.Base, n.With)
@@ -99,7 +99,12 @@ func (r *Reconciliation) fetchThread(ctx context.Context) (labels.Fact, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.Snapshot(ctx, thread)
+	snapshot, err := r.Snapshot(ctx, thread)
+	if err == nil && snapshot.State == labels.Open && r.state.ShowsFormerHead(snapshot) {
+		// Without an answer, as from a private fork, only time tells.
+		snapshot.BranchTip, _ = r.Client().HeadBranchTip(ctx, thread)
+	}
+	return snapshot, err
 }
 
 // ReadThread reads the thread from GitHub.
@@ -143,7 +148,7 @@ func (r *Reconciliation) fetchContent(ctx context.Context, need labels.NeedConte
 	if err != nil {
 		return nil, err
 	}
-	changes, err := r.Client().Changes(ctx, r.ID.Number, tip, need.Head, need.MaxFiles)
+	changes, err := r.Client().OnBranch(need.Base).Changes(ctx, r.ID.Number, tip, need.Head, need.MaxFiles)
 	if err != nil {
 		return nil, err
 	}

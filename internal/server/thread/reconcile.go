@@ -102,7 +102,7 @@ func (t *Reconciler) reconcile(ctx context.Context, claim *lane.Claim, merge *be
 		}
 	}
 	// What has been learnt is committed even if GitHub fails to tell the rest.
-	failure := r.fetchNeeds(fetching)
+	failure := r.fetchOrStall(fetching)
 	if err := r.executor.Poll(fetching); err != nil {
 		failure = err
 	}
@@ -194,7 +194,11 @@ func (r *Reconciliation) Complete() bool { return r.need == nil }
 
 // IsGone tells whether err is a "not found" from GitHub that has been retried often enough to be final.
 func (r *Reconciliation) IsGone(err error) bool {
-	return errors.Is(err, forge.ErrNotFound) && r.claim != nil && r.claim.Failures >= triesOfMissing
+	tries := triesOfMissing
+	if _, changes := r.need.(labels.NeedContent); changes {
+		tries = forge.TriesOfNewCommit
+	}
+	return (errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrNoCommit)) && r.claim != nil && r.claim.Failures >= tries
 }
 
 // Record adds entries to the thread's audit trail.

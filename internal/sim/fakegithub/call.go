@@ -72,6 +72,9 @@ func (c *call) answer(rt route) ([]byte, error) {
 	if err := c.authorize(rt.access); err != nil {
 		return nil, err
 	}
+	if err := c.checkLag(rt); err != nil {
+		return nil, err
+	}
 	result, err := rt.handle(c)
 	if err != nil || c.status == http.StatusNoContent {
 		return nil, err

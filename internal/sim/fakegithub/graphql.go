@@ -41,6 +41,8 @@ func (c *call) answerGraphQL(request graphQLRequest) (any, error) {
 	switch has := func(field string) bool { return strings.Contains(request.Query, field) }; {
 	case has("userContentEdits"):
 		return c.listEdits(request)
+	case has("compare("):
+		return c.compareRef(request)
 	case has("removeLabelsFromLabelable") && has("addLabelsToLabelable"):
 		return c.swapLabels(request)
 	}

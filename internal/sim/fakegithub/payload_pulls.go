@@ -52,7 +52,7 @@ func (t *Thread) simplePullJSON() simplePullJSON {
 	p, api, html := t.pull, t.repo.apiURL(), t.htmlURL()
 	payload := simplePullJSON{
 		nodeJSON: node("PR", p.id), threadJSON: t.json(), Draft: p.draft,
-		Head: p.headRepo.branchJSON(p.headBranch, p.head), Base: t.repo.branchJSON(p.baseBranch, p.base),
+		Head: p.headRepo.branchJSON(p.headBranch, t.shownHead()), Base: t.repo.branchJSON(p.baseBranch, p.base),
 		MergeCommitSHA: nullable(p.mergeCommit), ReviewCommentURL: api + "/pulls/comments{/number}", IssueURL: t.issueURL(),
 		StatusesURL: api + "/statuses/" + string(p.head), DiffURL: html + ".diff", PatchURL: html + ".patch",
 	}

@@ -16,6 +16,7 @@ type pull struct {
 	headRepo   *Repo
 	headBranch string
 	head       gitmem.ID
+	lastPush   lastPush
 	baseBranch string
 	// base is where the base branch was at the last push or retarget. As on
 	// GitHub, it does not follow the branch.
@@ -69,6 +70,7 @@ func (r *Repo) OpenPull(request NewPull) (*Thread, error) {
 	}
 	p.headRepo.moveBranch(t.author, p.headBranch, head)
 	t.pin(head)
+	p.lastPush.at = r.server.now()
 	t.open()
 	return t, nil
 }
@@ -105,6 +107,7 @@ func (t *Thread) synchronize(by *account) {
 	before, after := p.head, p.headRepo.branches[p.headBranch]
 	if before != after {
 		t.pin(after)
+		p.lastPush = lastPush{t.server.now(), before}
 		t.touch(by, Pushed, string(after))
 		if common := t.repo.git.MergeBase(before, after); common.ID != before {
 			t.noteEvent(by, "head_ref_force_pushed", nil)

@@ -36,6 +36,7 @@ type Repo struct {
 	defaultBranch string
 	created       time.Time
 	pushed        time.Time
+	lag           Lag
 	roles         map[*account]Role
 
 	git      *gitmem.Store // shared with forks

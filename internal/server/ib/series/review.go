@@ -94,7 +94,7 @@ func (b *Builder) readChanges(ctx context.Context, good, bad ib.Build) (changes 
 		change := ib.Change{RepositoryID: newer.RepositoryID, Incomplete: true}
 		if older, had := good.Commit(newer.RepositoryID); had {
 			history, err := clientOf(b.GitHub, newer).HistoryBetween(ctx, newer.Branch, older.SHA, newer.SHA)
-			if err != nil && !forge.IsRefusal(err) {
+			if err != nil && !forge.IsRefusal(err) && !errors.Is(err, forge.ErrSlowDiff) {
 				return nil, err
 			}
 			rewound := history.Total == 0 && older.SHA != newer.SHA

@@ -201,8 +201,7 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 			}
 			id := store.ThreadID{RepositoryID: repo.ID, Number: thread.Number}
 			listedAt, err := tx.ListedAt(id)
-			// Times are whole seconds, so a change in the second of the last read may have been missed.
-			if err == nil && !thread.UpdatedAt.Before(listedAt) {
+			if err == nil && mayBeUnread(thread, listedAt, now) {
 				err = inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: thread.IsPullRequest})
 			}
 			if err != nil {
@@ -211,6 +210,17 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 		}
 		return errors.Join(tx.ResumeDeferred(repo.ID), tx.MarkSwept(repo.ID, now))
 	})
+}
+
+// mayBeUnread tells whether a thread's last change may be missing from the read at readAt.
+func mayBeUnread(thread forge.ThreadSummary, readAt, now time.Time) bool {
+	// Times are whole seconds, so a change in the second of the last read may have been missed.
+	if !thread.UpdatedAt.Before(readAt) {
+		return true
+	}
+	// The change may be a push, and a read soon after one can show the old head.
+	settled := thread.UpdatedAt.Add(labels.HeadLag)
+	return thread.IsPullRequest && thread.Open && readAt.Before(settled) && !now.Before(settled)
 }
 
 // watchEvery is how often a watched pull request is read, in case its webhook was lost.
