@@ -106,7 +106,7 @@ func (b *Bot) wire() {
 		outbox.LabelsKind,
 		outbox.DefinitionsKind,
 		outbox.CheckKind,
-		outbox.VetoKind,
+		outbox.VetoKind, outbox.FinishKind,
 		outbox.OpenKind,
 		outbox.BaseKind,
 		outbox.MilestoneKind,

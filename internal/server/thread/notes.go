@@ -22,6 +22,9 @@ type notes struct {
 	// Listed is a digest of what the lists of pull requests were last given.
 	Listed string `json:"listed,omitempty"`
 
+	// ChecksFinished is set once the check runs of a merged or closed pull request have been seen to.
+	ChecksFinished bool `json:"checks_finished,omitempty"`
+
 	// Unanswered is set if the last reconciliation ended with a need.
 	Unanswered bool `json:"unanswered,omitempty"`
 	// Returned blocks automatic merges after a reinstall or shadow mode, because a command

@@ -38,7 +38,7 @@ func (c *Commit) show() error {
 	if err := c.LoadRuns(v.Runs...); err != nil {
 		return err
 	}
-	for _, step := range []func() error{c.showLabels, c.showCheck, c.enqueueMerge, c.explainDiscarded, c.showStatus} {
+	for _, step := range []func() error{c.showLabels, c.showCheck, c.finishChecks, c.enqueueMerge, c.explainDiscarded, c.showStatus} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func labelDigest(want []string, rereads int) string {
 
 func (c *Commit) showCheck() error {
 	v := c.Wording.View
-	// A merged pull request keeps the check that it was merged with.
+	// A merged pull request keeps the conclusion that it was merged with.
 	if v.State == labels.Merged && c.Stored.Open {
 		return c.Tx.DropWrites(c.ID, store.WriteCheck, store.WriteVeto)
 	}

@@ -168,3 +168,19 @@ func UnreadCheck() (title, summary string) {
 		"The bot cannot read what has happened here lately, which may include a hold or a rejection. It keeps trying. " +
 			"If this lasts, an admin can see why with `pleasetest parked show`."
 }
+
+// UnfinishedCheck is what a check run says that had not finished when its pull request was merged or closed.
+func (t Thread) UnfinishedCheck() (title, summary string) {
+	if t.View.State != labels.Merged {
+		return "Closed", "The pull request was closed before this check had finished."
+	}
+	var p page
+	p.add("The pull request was merged before this check had finished.")
+	var open []string
+	for _, b := range t.View.Blockers {
+		open = append(open, t.Why(b))
+	}
+	p.list(open)
+	t.addSignatures(&p)
+	return "Merged before the check had finished", p.String()
+}
