@@ -17,6 +17,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/cgroup"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
 	"github.com/pleasetest/pleasetest/internal/cli/output"
@@ -66,6 +67,7 @@ func newRunLocalCommand() *cobra.Command {
 	flags.StringVar(&o.Keep, "keep", "", "save the jobs' logs and artifacts in this new `directory`")
 	flags.StringVar(&o.Runner.Flavour, "as-flavour", "", "let this machine's cards stand for this `flavour`")
 	addMachineFlags(flags, &o.Runner)
+	addLimitFlags(flags, &o.Runner)
 	allowEnvironment(flags, "config")
 	return cmd
 }
@@ -127,6 +129,12 @@ func runLocal(cmd *cobra.Command, o localrun.Options) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
+	pool := cgroup.Open(ctx)
+	defer pool.Close()
+	// Most terminals allow no cgroups, which is worth a warning only to one who asks for a limit.
+	if asked := o.Runner.JobLimits; asked != (cgroup.Limits{}) || len(pool.Unlimited(asked)) == 0 {
+		o.Runner.Cgroups = pool
+	}
 	result, err := localrun.Run(ctx, o)
 	if o.Shell != nil && err == nil && ctx.Err() == nil && len(result.Jobs) > 0 {
 		// The last job is the shell's. If it has no exit code, the table says why.

@@ -17,6 +17,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/caches"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/cgroup"
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -40,6 +41,8 @@ func newRunnerCommand() *cobra.Command {
 				return err
 			}
 			options.Logger = newLogger(cmd.ErrOrStderr(), false)
+			options.Cgroups = cgroup.Open(cmd.Context())
+			defer options.Cgroups.Close()
 			agent, err := runner.New(options)
 			if err != nil {
 				return err
@@ -63,6 +66,7 @@ func newRunnerCommand() *cobra.Command {
 	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 0, "exit after so long without a job")
 	flags.DurationVar(&options.TimeLeft, "time-left", 0, "take only jobs whose time limit ends within this time from the start")
 	addMachineFlags(flags, &options)
+	addLimitFlags(flags, &options)
 	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
 	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "cache-size", "one-shot", "idle-timeout", "time-left")
 	cmd.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
@@ -79,7 +83,6 @@ func addMachineFlags(flags *pflag.FlagSet, options *runner.Options) {
 	flags.StringSliceVar(&options.Sandbox.Mounts, "mount", nil, "let jobs read this `path`, or write it as PATH:rw; repeatable")
 	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
 	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
-	addLimitFlags(flags, options)
 	addProbeTimeoutFlag(flags, &options.ProbeTimeout)
 	allowEnvironment(flags, "slots", "simulate-gpu", "pass-env", "lock-dir", "no-sandbox", "mount", "device", "container")
 }

@@ -31,7 +31,8 @@ type attempt struct {
 	started     context.Context
 	markStarted context.CancelFunc
 	// disk is nil for a job that is only being prepared.
-	disk *diskUse
+	disk   *diskUse
+	limits jobLimits
 	// jobFiles has all that prepareFiles leaves.
 	*jobFiles
 }

@@ -34,6 +34,8 @@ type diskUse struct {
 
 	// Only the attempt uses these. judged says that it was handed back, and filled that it was to blame.
 	judged, filled bool
+	// written is all that its script wrote, if that can write outside dirs.
+	written int64
 }
 
 // enter follows an attempt until leave is called.
@@ -203,6 +205,7 @@ func (u *diskUse) judge(ctx context.Context, cause string) protocol.Result {
 	}
 	took = max(took, full.Scarce(u.held))
 	gone := full.Scarce(u.first[i].Free) - full.Scarce(full.Free)
+	took = max(took, min(full.Scarce(disk.Amount{Bytes: u.written}), gone))
 	if u.outgrown || u.first.level() != disk.Roomy || 2*took < gone || took < full.Scarce(negligible) {
 		return protocol.HandBack(protocol.ReasonDiskWasFull, detail)
 	}

@@ -56,6 +56,7 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 		}
 	}
 	a.stageCache.deadline = deadline.Add(uploadAllowance)
+	defer a.limits.close()
 	result := a.runScript(ctx, a.scriptDir, found, output)
 	if result = a.disk.afterScript(work, result); a.disk.judged {
 		a.times.finished = false // its cache may hold files that were cut short
@@ -67,6 +68,8 @@ func (a *attempt) execute(work context.Context, output *spool) protocol.Result {
 		return stopped(fit)
 	}
 	a.makeWay(work)
+	a.limits.close()
+	result = a.afterLimits(work, result, found)
 	return a.report(work, a.scriptDir, found, result, output)
 }
 

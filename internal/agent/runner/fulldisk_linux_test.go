@@ -159,18 +159,20 @@ func TestOnASmallDisk(t *testing.T) {
 		})
 	}
 	for name, script := range map[string]string{
-		"bytes":                 "head -c 40M /dev/zero >big",
-		"bytes, and exits 0":    "head -c 40M /dev/zero >big || true",
-		"a file without a name": "exec >big; rm big; head -c 40M /dev/zero || sleep 60",
-		"inodes":                "touch $(seq 1100)",
-		"the reserve":           "head -c 31M /dev/zero >big; sleep 60",
-		"its log":               "head -c 40M /dev/zero | tr '\\0' '\\n'; sleep 60",
+		"bytes":                            "head -c 40M /dev/zero >big",
+		"bytes, and exits 0":               "head -c 40M /dev/zero >big || true",
+		"a file without a name":            "exec >big; rm big; head -c 40M /dev/zero || sleep 60",
+		"room outside its own directories": "head -c 40M /dev/zero >../../../outside",
+		"inodes":                           "touch $(seq 1100)",
+		"the reserve":                      "head -c 31M /dev/zero >big; sleep 60",
+		"its log":                          "head -c 40M /dev/zero | tr '\\0' .; sleep 60",
 	} {
 		t.Run("a job is blamed for taking "+name, func(t *testing.T) {
 			d := newSmallDisk(t)
 			job := d.add(protocol.Assignment{Script: script})
 			d.start()
 			d.awaitHandBack(job, protocol.ReasonDiskFilled, "the job took ")
+			must.OK(t, os.RemoveAll(filepath.Join(d.dir, "outside")))
 			d.awaitPass(d.add(protocol.Assignment{Script: "head -c 8M /dev/zero >fits"}))
 		})
 	}

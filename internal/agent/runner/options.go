@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/cgroup"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -51,6 +52,11 @@ type Options struct {
 	Sandbox sandbox.Options
 	// CacheSize bounds all its caches together, in bytes. Zero means caches.DefaultLimit.
 	CacheSize int64
+	// Cgroups limit the memory and processes of jobs. Nil limits neither.
+	Cgroups *cgroup.Pool
+	// JobLimits and JobDisk, in bytes, give each job less than all but the reserve. Zero does not.
+	JobLimits cgroup.Limits
+	JobDisk   int64
 	// DiskReserve is the room that jobs must leave on the work directory's disk, in bytes. Zero means a default for its size.
 	DiskReserve int64
 	// StopOnFullDisk ends a runner that would otherwise wait for room.
@@ -80,7 +86,7 @@ var (
 )
 
 func (o Options) validate() error {
-	problems := []error{o.checkServer(), checkWord("name", o.Name), o.checkWorkspace()}
+	problems := []error{o.checkServer(), checkWord("name", o.Name), o.checkWorkspace(), o.checkLimits()}
 	switch {
 	case o.Token == "":
 		problems = append(problems, errors.New("the token is empty; `pleasetest token create` makes one"))

@@ -93,10 +93,15 @@ func scriptResult(ctx context.Context, exit process.Exit) protocol.Result {
 	default:
 		result.Detail = fmt.Sprintf("exit code %d", exit.Code)
 	}
-	if exit.Code >= 0 {
-		result.ExitCode = &exit.Code
-	}
+	result.ExitCode = exitCode(exit)
 	return result
+}
+
+func exitCode(exit process.Exit) *int {
+	if exit.Code < 0 {
+		return nil
+	}
+	return &exit.Code
 }
 
 func joinDetail(first, second string) string {

@@ -168,6 +168,7 @@ func (r *Runner) run(ctx context.Context, giveUp context.CancelCauseFunc) (err e
 	if err := r.findCards(ctx); err != nil {
 		return err
 	}
+	r.logLimits()
 	defer r.disk.watch(giveUp)()
 	return r.work(ctx)
 }
@@ -297,7 +298,8 @@ func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim 
 	return protocol.Claim{
 		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
 		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true, Zstd: true,
-		TimeLeft: protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
+		Unlimited: r.options.unlimited(),
+		TimeLeft:  protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
 	}
 }
 

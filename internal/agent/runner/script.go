@@ -48,7 +48,7 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	a.times.untouched = false
 	endScript := a.runner.capacity.beginScript(a.Cards)
 	time.AfterFunc(sandboxStart, a.markStarted)
-	exit, err := a.runner.sandbox.Run(ctx, a.sandboxJob(dir, masked))
+	exit, err := a.runLimited(ctx, a.sandboxJob(dir, masked))
 	endScript(err == nil && exit.Code == 0 && !exit.Stopped)
 	_ = masked.Close() // neither writer fails
 	endReading()
@@ -57,6 +57,9 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	if exit.Lingering {
 		output.note("A process of this job could not be killed")
 		a.runner.capacity.retire(a.Cards, fmt.Sprintf("a process of job %d could not be killed; restart the runner once it is gone", a.Job))
+	}
+	if a.limits.hit.Text != "" && ctx.Err() == nil {
+		return protocol.Result{Outcome: protocol.OutcomeFailed, ExitCode: exitCode(exit)} // afterLimits says why
 	}
 	if err != nil {
 		return notStarted(ctx, err)

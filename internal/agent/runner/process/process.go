@@ -23,6 +23,8 @@ const (
 	drainWait    = 250 * time.Millisecond
 	defaultGrace = 3 * time.Second
 	afterKill    = time.Second
+	// afterUrgentKill is longer, since no grace came first, and a process that held much memory takes a while to go.
+	afterUrgentKill = 30 * time.Second
 	// finallyLimit bounds Command.Finally, which comes after them.
 	finallyLimit = 30 * time.Second
 )
@@ -48,6 +50,8 @@ type Command struct {
 	// Finally, if set, is a program that runs when the others are gone, even if
 	// this process has been killed. Its output and result are dropped.
 	Finally []string
+	// Job is set for a job's script.
+	Job *Job
 }
 
 // Exit is how a command ended.
@@ -82,7 +86,7 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{Code: -1}, fmt.Errorf("starting %s: %w", command.Args[0], err)
 	}
-	exit, grace := Exit{Code: -1}, cmp.Or(command.Grace, defaultGrace)
+	exit, grace, dying := Exit{Code: -1}, cmp.Or(command.Grace, defaultGrace), afterKill
 	select {
 	case <-c.exited:
 		grace = min(grace, defaultGrace)
@@ -90,10 +94,12 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	case <-ctx.Done():
 		exit.Stopped = true
 		if _, urgent := errors.AsType[urgentError](context.Cause(ctx)); urgent {
-			grace = 0
+			grace, dying = 0, afterUrgentKill
 		}
 	}
-	exit.Lingering = !c.end(command, grace)
+	if exit.Lingering = !c.end(command, grace, dying); !exit.Lingering && command.Job != nil {
+		command.Job.Written = c.written
+	}
 	select {
 	case <-c.exited:
 	default:
@@ -120,6 +126,8 @@ type child struct {
 	exited, drained, emptied, gone chan struct{}
 	// abandoned says that the supervisor was killed. It may be read once gone is closed.
 	abandoned bool
+	// written is as in Job, and may be read then too.
+	written int64
 }
 
 func start(command Command) (*child, error) {
@@ -158,7 +166,7 @@ func start(command Command) (*child, error) {
 	// If the supervisor does not take this, follow finds no report.
 	_ = gob.NewEncoder(orders).Encode(plan{
 		Program: program, Args: command.Args, Dir: command.Dir, Env: command.Env,
-		Wrapper: command.Wrapper, Finally: command.Finally, ExtraFile: command.ExtraFile,
+		Wrapper: command.Wrapper, Finally: command.Finally, ExtraFile: command.ExtraFile, Job: command.Job,
 	})
 	return c, nil
 }
@@ -183,6 +191,7 @@ func (c *child) follow(supervisor *exec.Cmd, reports *os.File) {
 		c.outcome.Status = syscall.WaitStatus(syscall.SIGKILL)
 	}
 	close(c.exited)
+	_ = decoder.Decode(&c.written) // only a job's supervisor sends it
 	_, _ = io.Copy(io.Discard, reports)
 	close(c.emptied)
 	c.abandoned = supervisor.Wait() != nil
@@ -198,11 +207,10 @@ func (c *child) drain(output io.Writer) {
 }
 
 // end reports whether every process is known to be gone.
-func (c *child) end(command Command, grace time.Duration) bool {
+func (c *child) end(command Command, grace, limit time.Duration) bool {
 	_ = gob.NewEncoder(c.orders).Encode(true) // a supervisor that is gone needs no order
 	await(grace, c.emptied, c.drained)
 	c.orders.Close()
-	limit := afterKill
 	if len(command.Finally) > 0 {
 		limit += finallyLimit
 	}

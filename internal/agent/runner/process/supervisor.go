@@ -15,7 +15,7 @@ const supervisorName = "pleasetest-supervisor"
 
 // The supervisor's pipes. Orders are a plan, then a value that asks for SIGTERM;
 // their end asks for SIGKILL. Reports are the command's process ID, then its
-// outcome; their end says that it has no descendants left.
+// outcome, then for a job what it wrote; their end says that it has no descendants left.
 const (
 	ordersFD = 3 + iota
 	reportsFD
@@ -26,6 +26,7 @@ type plan struct {
 	Program, Dir, ExtraFile string
 	Args, Env, Finally      []string
 	Wrapper                 bool
+	Job                     *Job
 }
 
 type outcome struct {
@@ -65,7 +66,9 @@ func supervise() {
 	}
 	emptied := make(chan struct{})
 	go func() {
-		reap(pid, reports)
+		if reap(pid, reports); p.Job != nil {
+			_ = reports.Encode(bytesWritten())
+		}
 		close(emptied)
 		reportPipe.Close()
 	}()
@@ -77,7 +80,12 @@ func supervise() {
 	for done := false; !done; done = await(10*time.Millisecond, emptied) {
 		signalTree(pid, syscall.SIGKILL, false)
 	}
-	p.finish()
+	// The order to terminate always comes, unless the runner was killed.
+	if p.finish(); !terminate && p.Job != nil {
+		for _, dir := range p.Job.Remove {
+			_ = os.Remove(dir) // one that other jobs use stays
+		}
+	}
 }
 
 func (p plan) start() (int, error) {
@@ -96,6 +104,13 @@ func (p plan) start() (int, error) {
 		}
 		defer extra.Close()
 		files = append(files, extra.Fd())
+	}
+	if p.Job != nil {
+		leave, err := p.Job.enter(attributes)
+		defer leave()
+		if err != nil {
+			return 0, err
+		}
 	}
 	return syscall.ForkExec(p.Program, p.Args, &syscall.ProcAttr{Dir: p.Dir, Env: p.Env, Files: files, Sys: attributes})
 }

@@ -54,3 +54,10 @@ func childrenByParent() map[int][]int {
 func haveChildren() bool {
 	return unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == nil
 }
+
+// startIn leaves the directory open for as long as the supervisor lives.
+func startIn(cgroup string, attributes *syscall.SysProcAttr) (err error) {
+	attributes.UseCgroupFD = true
+	attributes.CgroupFD, err = unix.Open(cgroup, unix.O_PATH|unix.O_CLOEXEC, 0)
+	return err
+}

@@ -15,3 +15,5 @@ func adoptOrphans() (*syscall.SysProcAttr, error) { return &syscall.SysProcAttr{
 func signalTree(command int, signal syscall.Signal, _ bool) {
 	_ = syscall.Kill(-command, signal) // an empty group is the goal
 }
+
+func startIn(string, *syscall.SysProcAttr) error { return syscall.ENOTSUP }

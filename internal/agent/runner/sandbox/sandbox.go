@@ -76,9 +76,10 @@ type Job struct {
 	Version string
 	// Storage is what Reserve returned for the job. Without it the job has no caches.
 	Storage Storage
-	// Output and Grace are as in process.Command.
-	Output io.Writer
-	Grace  time.Duration
+	// Output, Grace and Process are as in process.Command.
+	Output  io.Writer
+	Grace   time.Duration
+	Process *process.Job
 }
 
 // Sandbox runs jobs, any number at once.
@@ -160,7 +161,7 @@ func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 		return failed, err
 	}
 	watch := &startWatch{out: job.Output, started: s.bare(job)}
-	command.Output, command.Grace = watch, job.Grace
+	command.Output, command.Grace, command.Job = watch, job.Grace, job.Process
 	exit, err := process.Run(ctx, command)
 	watch.flush()
 	if err == nil && !watch.started && !exit.Stopped {

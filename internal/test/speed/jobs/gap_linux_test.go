@@ -11,6 +11,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/cgroup"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -19,6 +20,8 @@ import (
 // the tools, is the first job's time from claim to first instruction. Both jobs get the build tree, and the first uploads it.
 func BenchmarkGap(b *testing.B) {
 	f := newFleet(b)
+	f.options.Cgroups = cgroup.Open(b.Context())
+	defer f.options.Cgroups.Close()
 	for _, c := range []struct {
 		name    string
 		sandbox sandbox.Options
