@@ -24,6 +24,8 @@ type Command struct {
 	Env []string
 	// Dir is by default a new, empty directory.
 	Dir string
+	// Under, if set, is a command that is given the program and its arguments, and becomes it.
+	Under []string
 }
 
 // Process is the running program. It is stopped when the test ends, and its
@@ -38,7 +40,8 @@ type Process struct {
 // Start starts the program and does not wait for it.
 func Start(t testing.TB, command Command) *Process {
 	t.Helper()
-	p := &Process{t: t, cmd: exec.Command(Binary(t), command.Args...), exited: make(chan struct{})}
+	args := slices.Concat(command.Under, []string{Binary(t)}, command.Args)
+	p := &Process{t: t, cmd: exec.Command(args[0], args[1:]...), exited: make(chan struct{})}
 	if p.cmd.Dir = command.Dir; command.Dir == "" {
 		p.cmd.Dir = t.TempDir()
 	}
