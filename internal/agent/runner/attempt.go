@@ -65,9 +65,8 @@ func (a *attempt) run(ctx context.Context) {
 	a.log.Info("job started", zap.Strings("cards", a.Cards))
 	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
 	a.disk = a.runner.disk.enter(stopWork)
-	defer a.disk.leave()
 	defer a.runner.cacheUsers.enter(a)()
-	defer a.cleanUp()
+	defer a.disk.leave(a.cleanUp)
 
 	defer stopWork(nil)
 	defer context.AfterFunc(ctx, func() { stopWork(errShutdown) })()

@@ -31,6 +31,8 @@ type diskUse struct {
 	// scriptEnded says that the job can lose nothing more to a full disk, unless an error tells of it.
 	scriptEnded bool
 	stopped     bool
+	// removing says that its files are being removed, under another name.
+	removing bool
 
 	// Only the attempt uses these. judged says that it was handed back, and filled that it was to blame.
 	judged, filled bool
@@ -69,9 +71,13 @@ func (u *diskUse) admit(ctx context.Context, filledBefore bool) error {
 	return nil
 }
 
-// leave is for when the attempt's files are gone.
-func (u *diskUse) leave() {
+// leave calls removeFiles first.
+func (u *diskUse) leave(removeFiles func()) {
 	w := u.watch
+	w.mu.Lock()
+	u.removing = true
+	w.mu.Unlock()
+	removeFiles()
 	if u.filled {
 		// The job may come back here.
 		w.makeRoom(context.Background(), true)
@@ -121,7 +127,7 @@ func (u *diskUse) halt() {
 	}
 }
 
-// stopLargest stops no other job while the largest is on its way out.
+// stopLargest stops none while the files of another are on their way out.
 func (w *diskWatch) stopLargest(ctx context.Context, now diskReading) {
 	jobs, full := w.running(), now[now.worst()]
 	sizes := make([]disk.Amount, len(jobs))
@@ -134,12 +140,13 @@ func (w *diskWatch) stopLargest(ctx context.Context, now diskReading) {
 	stillFull := w.measure(false).level() >= disk.InReserve
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	waits := slices.ContainsFunc(jobs, func(job *diskUse) bool { return job.stopped || job.removing })
 	for i, job := range jobs {
 		if full.Scarce(sizes[i]) > full.Scarce(job.held) {
 			job.held = sizes[i]
 		}
 		job.outgrown = job.outgrown || full.Scarce(job.held) < full.Scarce(sizes[largest])/2
-		if i == largest && stillFull && len(job.dirs) > 0 {
+		if i == largest && stillFull && !waits && len(job.dirs) > 0 {
 			job.halt()
 		}
 	}
