@@ -137,6 +137,9 @@ func (b *Bot) newQueue() *queue.Queue {
 		Store: b.store, Gate: writeGate, DataDir: b.options.DataDir, Disk: queue.DiskOf, Logger: b.log, Config: b.config.Load, Lease: b.options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return inbox.TellOwner(tx, b.queue, change) },
 		CloneToken: func(ctx context.Context, checkout ci.Checkout) (string, error) {
+			if !checkout.Private {
+				return b.github.PublicCloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
+			}
 			return b.github.CloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)
 		},
 	})

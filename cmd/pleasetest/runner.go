@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,6 +49,7 @@ func newRunnerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			handBackOnSignal(agent)
 			return agent.Run(cmd.Context())
 		},
 	}
@@ -65,12 +68,27 @@ func newRunnerCommand() *cobra.Command {
 	flags.BoolVar(&options.OneShot, "one-shot", false, "exit after one job")
 	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 0, "exit after so long without a job")
 	flags.DurationVar(&options.TimeLeft, "time-left", 0, "take only jobs whose time limit ends within this time from the start")
+	flags.DurationVar(&options.FinishWithin, "finish-within", 0, "on SIGTERM, let running jobs go on for so long before they are handed back")
 	addMachineFlags(flags, &options)
 	addLimitFlags(flags, &options)
 	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
-	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "cache-size", "one-shot", "idle-timeout", "time-left")
+	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "cache-size", "one-shot", "idle-timeout", "time-left", "finish-within")
 	cmd.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	return cmd
+}
+
+// handBackOnSignal ends the wait for running jobs at Ctrl-C or a second SIGTERM. No SIGTERM kills the
+// runner, since it may get one both from Slurm and from a script. Another Ctrl-C does.
+func handBackOnSignal(agent *runner.Runner) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		if <-signals == syscall.SIGTERM {
+			<-signals
+		}
+		signal.Reset(os.Interrupt)
+		agent.HandBackJobs()
+	}()
 }
 
 // addMachineFlags adds those that `run local` has too.

@@ -45,6 +45,9 @@ type QueueJob struct {
 	Part        string `json:"part,omitempty"`
 	Repository  string `json:"repository,omitempty"`
 	PullRequest int    `json:"pull_request,omitempty"`
+	// LastProblem is why a queued job's last attempt gave no result, and RetryAt the time before which it gets no other.
+	LastProblem string    `json:"last_problem,omitempty"`
+	RetryAt     time.Time `json:"retry_at,omitzero"`
 	// IB is set for a job of an integration build.
 	IB        bool   `json:"ib,omitempty"`
 	Requester string `json:"requester,omitempty"`
@@ -56,7 +59,7 @@ type QueueJob struct {
 // QueueRunner is what anyone may know of a runner.
 type QueueRunner struct {
 	Name string `json:"name"`
-	// State is idle, running, disk_full, drained or offline.
+	// State is idle, running, disk_full, stopping, drained or offline.
 	State string `json:"state"`
 	// LastSeen is given for one that is offline.
 	LastSeen    time.Time   `json:"last_seen,omitzero"`

@@ -20,8 +20,11 @@ type Access struct {
 	// Repository and CloneURL are its present ones. Without them it is fetched as it was named.
 	Repository string `json:"repository,omitempty"`
 	CloneURL   string `json:"clone_url,omitempty"`
-	// CloneToken reads that repository alone. The job never sees it.
+	// CloneToken reads no other private repository, and none at all if Public is set. The job never sees it.
 	CloneToken string `json:"clone_token,omitempty"`
+	Public     bool   `json:"public,omitempty"`
+	// Outage, unless empty, says that the server cannot tell, as GitHub does not answer it.
+	Outage string `json:"outage,omitempty"`
 }
 
 // Access asks for a repository that the attempt's checkouts name.

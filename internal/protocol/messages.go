@@ -41,6 +41,8 @@ type Claim struct {
 	TimeLeft Duration `json:"time_left_ms,omitempty"`
 	// Leaving says that the runner is stopping, and no longer counts as live.
 	Leaving bool `json:"leaving,omitempty"`
+	// Stopping, with Leaving, says that it was told to stop, and so may be killed before its jobs have reported.
+	Stopping bool `json:"stopping,omitempty"`
 	// Released are attempts of the runner's that have not finished, but have given their cards back.
 	Released []int64 `json:"released,omitempty"`
 	// Prepares is for how many queued jobs the runner would make the files ahead, and Prepared are those that it has.
@@ -188,6 +190,8 @@ type Checkout struct {
 	CloneURL   string `json:"clone_url"`
 	// CloneToken is for git alone. The job never sees it.
 	CloneToken string `json:"clone_token,omitempty"`
+	// Public says that the token opens nothing that anyone could not fetch. It only spares the limits on anonymous fetches.
+	Public     bool   `json:"public,omitempty"`
 	BaseBranch string `json:"base_branch"`
 	BaseSHA    string `json:"base_sha"`
 	Heads      []Head `json:"heads,omitempty"`

@@ -1,5 +1,7 @@
 package protocol
 
+import "regexp"
+
 // Reason is why a runner hands a job back.
 type Reason string
 
@@ -26,4 +28,17 @@ const (
 // HandBack is the result of a job that is handed back.
 func HandBack(reason Reason, detail string) Result {
 	return Result{Outcome: OutcomeInfraError, Detail: detail, Reason: reason, Returned: reason != ReasonFetchFailed}
+}
+
+var (
+	// lastingFault is a redirect, a 4xx but for a time-out or a limit, or a fault of the local disk.
+	lastingFault = regexp.MustCompile(`returned error: (3\d\d|40[0-79]|41\d|42[0-8]|4[3-9]\d)|No space left|quota exceeded|File too large`)
+	brokenOff    = regexp.MustCompile(`unable to access|RPC failed|early EOF|unexpected disconnect|hung up unexpectedly|expected flush|` +
+		`bytes of (body|length header)|Internal Server Error`)
+	throttled = regexp.MustCompile(`(?i)rate limit|temporarily limiting`)
+)
+
+// IsOutage tells from what a failed `git fetch` printed, in the C locale, whether the host was down, busy or out of reach.
+func IsOutage(gitOutput string) bool {
+	return throttled.MatchString(gitOutput) || brokenOff.MatchString(gitOutput) && !lastingFault.MatchString(gitOutput)
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -34,7 +35,10 @@ func (a *attempt) askAccess(ctx context.Context, request protocol.AccessRequest)
 		return err
 	})
 	if err == nil && access.CloneToken != "" {
-		err = a.runner.options.checkEncrypted(access.CloneURL)
+		// One for a repository that the server does not name goes only to the host of the job's own.
+		err = a.runner.options.checkEncrypted(cmp.Or(access.CloneURL, a.Checkouts[0].CloneURL))
+	} else if err != nil && !protocol.Permanent(err) {
+		err = &handBackError{protocol.ReasonOutage, "the server is unavailable: " + err.Error()}
 	}
 	a.access.add(request, access)
 	return access, err

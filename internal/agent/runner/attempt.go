@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -33,6 +34,9 @@ type attempt struct {
 	// disk is nil for a job that is only being prepared.
 	disk   *diskUse
 	limits jobLimits
+	// scriptEnded is set only if the script ended by itself.
+	scriptBegan atomic.Bool
+	scriptEnded atomic.Pointer[time.Time]
 	// jobFiles has all that prepareFiles leaves.
 	*jobFiles
 }
@@ -68,6 +72,8 @@ func (a *attempt) run(ctx context.Context) {
 	defer a.runner.cacheUsers.enter(a)()
 	defer a.disk.leave(a.cleanUp)
 
+	ctx, endShutdown := a.followShutdown(ctx)
+	defer endShutdown()
 	defer stopWork(nil)
 	defer context.AfterFunc(ctx, func() { stopWork(errShutdown) })()
 
@@ -118,7 +124,7 @@ func (a *attempt) perform(work, upload context.Context) (result protocol.Result,
 	uploaded := make(chan error, 1)
 	go func() { uploaded <- a.uploadLog(upload, output) }()
 
-	result = a.execute(work, output)
+	result = a.unlessShutDown(a.execute(work, output))
 	if err := output.err(); err != nil && result.Outcome != protocol.OutcomeCancelled && !a.disk.judged {
 		// If the disk is too full for the log, the job's result cannot be trusted either.
 		result = infraError(fmt.Errorf("writing the log: %w", err))

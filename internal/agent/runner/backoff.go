@@ -18,8 +18,10 @@ type timing struct {
 	pace time.Duration
 	// delivery is how long a finished job waits for the server to come back.
 	delivery time.Duration
-	// shutdown is how long, from the signal, jobs have to end and report.
+	// shutdown is how long jobs that are handed back have to end and report.
 	shutdown time.Duration
+	// lastUpload is how long before that is put off for a job whose script has ended.
+	lastUpload time.Duration
 	// leave bounds the claim that says that the runner is leaving.
 	leave time.Duration
 	// stall is how long a transfer may go without a byte, and transfer for how long it is retried.
@@ -40,6 +42,7 @@ var defaultTiming = timing{
 	pace:       500 * time.Millisecond,
 	delivery:   time.Hour,
 	shutdown:   10 * time.Second,
+	lastUpload: 15 * time.Second,
 	leave:      2 * time.Second,
 	transfer:   10 * time.Minute,
 	stall:      2 * time.Minute,

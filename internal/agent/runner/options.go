@@ -73,6 +73,8 @@ type Options struct {
 	IdleTimeout time.Duration
 	// TimeLeft, if not zero, is how long the runner has. It takes no longer job.
 	TimeLeft time.Duration
+	// FinishWithin is how long running jobs may go on once the runner is told to stop.
+	FinishWithin time.Duration
 	// PassEnv names more of the runner's environment variables for jobs to see.
 	PassEnv []string
 	// Logger may be nil.
@@ -102,8 +104,8 @@ func (o Options) validate() error {
 	case o.Slots == 0 && len(o.SimulatedGPUs) == 0 && o.Probe == nil:
 		problems = append(problems, errors.New("with no slot and no card this runner could take no job"))
 	}
-	if o.IdleTimeout < 0 || o.TimeLeft < 0 {
-		problems = append(problems, errors.New("--idle-timeout and --time-left cannot be negative"))
+	if o.IdleTimeout < 0 || o.TimeLeft < 0 || o.FinishWithin < 0 {
+		problems = append(problems, errors.New("--finish-within, --idle-timeout and --time-left cannot be negative"))
 	}
 	problems = append(problems, CheckProbeTimeout(o.ProbeTimeout))
 	if o.Flavour != "" {

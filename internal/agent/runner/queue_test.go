@@ -125,7 +125,7 @@ func TestWithTheQueueAJobSurvivesItsRunnerAndARestart(t *testing.T) {
 	s.restart()
 	open()
 	job := s.await(ci.StateEnded, "\nstarted\nnvidia_h100 on second\nResult: passed\n")
-	if job.Outcome != ci.OutcomePassed || job.Tries != 2 || !job.Simulated {
+	if job.Outcome != ci.OutcomePassed || job.Tries != 1 || !job.Simulated {
 		t.Errorf("got %+v", job)
 	}
 }

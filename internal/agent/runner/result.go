@@ -28,8 +28,6 @@ type handBackError struct {
 
 func (e *handBackError) Error() string { return e.detail }
 
-var errShutdown = &handBackError{protocol.ReasonShutdown, "the runner was shut down"}
-
 // stopped is the result of a job whose context has ended.
 func stopped(ctx context.Context) protocol.Result {
 	if stop, ok := errors.AsType[*stopError](context.Cause(ctx)); ok {
@@ -44,6 +42,12 @@ func infraError(err error) protocol.Result {
 	}
 	if disk.IsFull(err) {
 		return protocol.HandBack(protocol.ReasonDiskWasFull, err.Error())
+	}
+	if checkout.IsOutage(err) {
+		return protocol.HandBack(protocol.ReasonOutage, err.Error())
+	}
+	if _, ok := errors.AsType[*checkout.FetchError](err); ok {
+		return protocol.HandBack(protocol.ReasonFetchFailed, err.Error())
 	}
 	if isUnfit(err) {
 		return protocol.HandBack(protocol.ReasonUnfitCard, err.Error())
@@ -60,6 +64,9 @@ func isUnfit(err error) bool {
 func notStarted(ctx context.Context, err error) protocol.Result {
 	if ctx.Err() != nil {
 		result := stopped(ctx)
+		if result.Outcome == protocol.OutcomeTimedOut && checkout.IsOutage(err) {
+			return infraError(err)
+		}
 		if !result.Returned {
 			result.Detail = joinDetail(result.Detail, "the script had not started")
 		}

@@ -42,6 +42,7 @@ type Runner struct {
 	disk       *diskWatch
 	timing     timing
 	lifetime   *lifetime
+	shutdown   *shutdown
 	locks      cardLocks
 	records    dates.Records
 	sharing    sharingJobs
@@ -82,6 +83,7 @@ func New(options Options) (*Runner, error) {
 		shell:      shell,
 		capacity:   capacity,
 		lifetime:   newLifetime(options),
+		shutdown:   newShutdown(),
 		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
 		cardFailed: make(chan struct{}, 1),
 		probing:    probing{done: make(chan struct{})},
@@ -104,8 +106,8 @@ func findShell() ([]string, error) {
 
 func (r *Runner) simulated() bool { return len(r.options.SimulatedGPUs) > 0 }
 
-// Run takes jobs until ctx ends, when it returns nil, or until the server refuses the runner. Running jobs then end
-// as infrastructure errors, so that they are tried again. A runner that reaches the end of its lifetime lets them
+// Run takes jobs until ctx ends, when it returns nil, or until the server refuses the runner. Running jobs are then
+// handed back, once Options.FinishWithin has passed. A runner that reaches the end of its lifetime lets them
 // finish. Call it once.
 func (r *Runner) Run(ctx context.Context) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
@@ -177,9 +179,9 @@ func (r *Runner) work(ctx context.Context) error {
 	defer r.transport.CloseIdleConnections()
 	var attempts, watcher sync.WaitGroup
 	defer watcher.Wait()
-	ctx, stop := context.WithCancel(ctx)
+	jobs, stop := r.shutdown.follow(ctx, r.options.FinishWithin)
 	defer stop()
-	watcher.Go(func() { r.watchCards(ctx) })
+	watcher.Go(func() { r.watchCards(jobs) })
 	r.awaitFirstProbe(ctx)
 	r.lifetime.count(0)
 	start := func(assignment protocol.Assignment) {
@@ -189,7 +191,7 @@ func (r *Runner) work(ctx context.Context) error {
 		r.lifetime.count(1)
 		attempts.Go(func() {
 			defer r.lifetime.count(-1)
-			a.run(ctx)
+			a.run(jobs)
 		})
 	}
 	err := r.claimJobs(ctx, start)
@@ -197,28 +199,29 @@ func (r *Runner) work(ctx context.Context) error {
 	defer r.ahead.work.Wait()
 	if err != nil {
 		stop()
-	} else if r.capacity.cardCount() > 0 {
-		r.reportCardTime(ctx, attempts.Wait)
+	} else {
+		r.reportLeaving(ctx, attempts.Wait)
 	}
 	attempts.Wait()
 	return err
 }
 
-// reportCardTime repeats the claim that says that the runner is leaving, until its last jobs have ended: their time counts too.
-func (r *Runner) reportCardTime(ctx context.Context, awaitJobs func()) {
-	jobs, ended := context.WithCancel(ctx)
+// reportLeaving repeats the claim that says that the runner is leaving, until its last jobs have ended.
+// Their cards' time counts too, and the server must hear if the runner is told to stop meanwhile.
+func (r *Runner) reportLeaving(ctx context.Context, awaitJobs func()) {
+	jobs, ended := context.WithCancel(context.Background())
 	go func() {
 		awaitJobs()
 		ended()
 	}()
-	for changed := r.capacity.offer(new(protocol.Claim)); ; {
-		if sleepUnless(jobs, r.timing.claimWait, changed); ctx.Err() != nil {
+	changed := r.capacity.offer(new(protocol.Claim))
+	defer context.AfterFunc(ctx, r.capacity.announce)()
+	for last := false; !last; {
+		sleepUnless(jobs, r.timing.claimWait, changed)
+		if last = jobs.Err() != nil; last && r.capacity.cardCount() == 0 {
 			return
 		}
-		last := jobs.Err() != nil
-		if _, changed = r.leave(ctx, rand.Text()); last {
-			return
-		}
+		_, changed = r.leave(ctx, rand.Text())
 	}
 }
 
@@ -274,6 +277,9 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 			sleep(ctx, pause)
 		}
 	}
+	if ctx.Err() != nil && r.options.FinishWithin > 0 {
+		r.log.Info("stopping: running jobs may finish; a second signal hands them back", zap.Duration("within", r.options.FinishWithin))
+	}
 	if assignment, _ := r.leave(ctx, key); assignment != nil {
 		start(*assignment)
 	}
@@ -283,11 +289,11 @@ func (r *Runner) claimJobs(ctx context.Context, start func(protocol.Assignment))
 // leave tells the server not to count on this runner. Its key also finds a job
 // that the last, unanswered claim may have won.
 func (r *Runner) leave(ctx context.Context, key string) (won *protocol.Assignment, changed <-chan struct{}) {
+	claim := r.newClaim(key, 0)
+	changed = r.capacity.offer(&claim)
+	claim.Leaving, claim.Stopping, claim.CPUSlotFree = true, ctx.Err() != nil, false
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.timing.leave)
 	defer cancel()
-	claim := r.newClaim(key, 0)
-	claim.Leaving = true
-	changed = r.capacity.offer(&claim)
 	// If this is lost, the server notices that the runner has stopped polling.
 	won, _ = r.client.Claim(ctx, claim)
 	return won, changed

@@ -4,17 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"syscall"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
-
-// sharedSignalWindow is how long a job that a signal ended waits to see whether
-// the runner got it too: systemd and Slurm signal every process at once.
-const sharedSignalWindow = 250 * time.Millisecond
 
 // sandboxStart is about how long a script takes to reach its first instruction.
 const sandboxStart = 50 * time.Millisecond
@@ -48,7 +43,12 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	a.times.untouched = false
 	endScript := a.runner.capacity.beginScript(a.Cards)
 	time.AfterFunc(sandboxStart, a.markStarted)
+	a.scriptBegan.Store(true)
 	exit, err := a.runLimited(ctx, a.sandboxJob(dir, masked))
+	shared := !exit.Stopped && a.sharedTheSignal(exit)
+	if exit.Stopped = exit.Stopped || shared; !exit.Stopped {
+		a.scriptEnded.Store(new(time.Now()))
+	}
 	endScript(err == nil && exit.Code == 0 && !exit.Stopped)
 	_ = masked.Close() // neither writer fails
 	endReading()
@@ -64,9 +64,8 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	if err != nil {
 		return notStarted(ctx, err)
 	}
-	if !exit.Stopped && (exit.Signal == syscall.SIGTERM || exit.Code == 128+int(syscall.SIGTERM)) {
-		sleep(ctx, sharedSignalWindow)
-		exit.Stopped = ctx.Err() != nil
+	if shared {
+		return infraError(errShutdown)
 	}
 	return scriptResult(ctx, exit)
 }

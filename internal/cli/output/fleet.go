@@ -25,7 +25,9 @@ func runnerRow(runner queue.Runner) []string {
 	if runner.Drained {
 		state, problems = "drained", append(problems, "drained: "+runner.DrainReason)
 	}
-	if !runner.Live {
+	if runner.Stopping {
+		state = "stopping"
+	} else if !runner.Live {
 		state = "gone since " + runner.LastSeen.Local().Format(time.DateTime)
 	}
 	counts := map[string]int{}

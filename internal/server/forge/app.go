@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
 )
@@ -75,6 +76,7 @@ type App struct {
 	blobs             *cache[[]byte]
 	mergeBases        *cache[string]
 	cloneTokens       *cache[token]
+	minting           singleflight.Group
 	teamsSeen         *cache[time.Time]
 	milestones        *cache[milestoneList]
 

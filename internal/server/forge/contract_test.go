@@ -161,6 +161,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"App.Repositories", func() error { return errOfTwo(app.Repositories(ctx, id)) }},
 		{"App.RepositoryByName", func() error { return errOf(app.RepositoryByName(ctx, id, "acme/widgets")) }},
 		{"App.PullRequestByName", func() error { return errOfTwo(app.PullRequestByName(ctx, id, "acme/widgets", n)) }},
+		{"App.PublicCloneToken", func() error { return errOf(app.PublicCloneToken(ctx, id, w.remote.ID())) }},
 		{"App.CloneToken", func() error { return errOf(app.CloneToken(ctx, id, w.remote.ID())) }},
 		{"App.UserByLogin", func() error { return errOf(app.UserByLogin(ctx, id, "contributor")) }},
 		{"App.TeamMember", func() error { return errOf(app.TeamMember(ctx, id, "acme/core", "leaver")) }},

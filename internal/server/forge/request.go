@@ -132,7 +132,7 @@ func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	got, err := s.follow(ctx, c, token.value)
+	got, err := s.followWith(ctx, c, token)
 	if err != nil {
 		return nil, err
 	}
@@ -141,14 +141,14 @@ func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 		if token, err = s.currentToken(ctx, token.value); err != nil {
 			return nil, err
 		}
-		return s.follow(ctx, c, token.value)
+		return s.followWith(ctx, c, token)
 	case got.lacksPermission():
 		wider, err := s.widerToken(ctx, token.value)
 		if err != nil {
 			return nil, err
 		}
 		if wider.value != token.value {
-			return s.follow(ctx, c, wider.value)
+			return s.followWith(ctx, c, wider)
 		}
 	}
 	return got, nil

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/go-github/v60/github"
@@ -19,6 +21,10 @@ const (
 	tokenLife         = time.Hour
 	renewBefore       = 2 * time.Minute
 	cloneTokenMinLife = 30 * time.Minute
+	// cloneTokenLastLife is what is still enough while GitHub gives no new token.
+	cloneTokenLastLife = 5 * time.Minute
+	// tokenSettles is for how long GitHub may refuse a new token that has not reached all its servers.
+	tokenSettles = 15 * time.Second
 )
 
 // session makes requests as one installation, or as the App itself.
@@ -33,11 +39,47 @@ type session struct {
 }
 
 type token struct {
-	value       string
-	expires     time.Time // on this machine's clock
-	permissions map[string]string
+	value           string
+	minted, expires time.Time // on this machine's clock
+	permissions     map[string]string
 	// widest is when a new token last proved to have no more permissions, on the clock of Options.Now.
 	widest time.Time
+	// replacement says that it follows one that was rejected.
+	replacement bool
+	// accepted is set once a call has succeeded with it.
+	accepted *atomic.Bool
+}
+
+func (a *App) isNew(t token) bool {
+	return a.realNow().Sub(t.minted) < tokenSettles && !t.accepted.Load()
+}
+
+// followWith makes a call with a token, and does not take the refusal of one that is too new for final.
+func (s *session) followWith(ctx context.Context, c call, t token) (*answer, error) {
+	got, err := s.follow(ctx, c, t.value)
+	switch {
+	case err != nil:
+	case got.status/100 == 2:
+		t.accepted.Store(true)
+	case s.app.isTooNew(t, got):
+		return nil, errors.New("GitHub does not accept its new token yet")
+	}
+	return got, err
+}
+
+// isTooNew tells whether an answer denies a new token a permission that it was issued with.
+func (a *App) isTooNew(t token, got *answer) bool {
+	if !a.isNew(t) || got.status != http.StatusForbidden || !mentions(got.message, "not accessible") {
+		return false
+	}
+	lacks := func(permission string) bool {
+		name, level, _ := strings.Cut(strings.TrimSpace(permission), "=")
+		return t.permissions[name] != "write" && (level != "read" || t.permissions[name] != "read")
+	}
+	// The header lists sets of permissions, of which any one will do.
+	return slices.ContainsFunc(strings.Split(got.header.Get("X-Accepted-GitHub-Permissions"), ";"), func(set string) bool {
+		return !slices.ContainsFunc(strings.Split(set, ","), lacks)
+	})
 }
 
 func (a *App) session(id int64) *session {
@@ -52,11 +94,14 @@ func (a *App) session(id int64) *session {
 }
 
 // currentToken returns the installation's token, renewing it if it is about to
-// expire or is the one that GitHub has just rejected.
+// expire or is the one that GitHub has just rejected. A replacement gets time to
+// settle, or else no token would ever become old enough.
 func (s *session) currentToken(ctx context.Context, rejected string) (token, error) {
 	return s.tokenAfter(ctx, func() (err error) {
-		if s.token.value == rejected || s.token.expires.Sub(s.app.realNow()) < renewBefore {
+		settling := s.token.replacement && s.app.isNew(s.token)
+		if s.token.value == rejected && !settling || s.token.expires.Sub(s.app.realNow()) < renewBefore {
 			s.token, err = s.app.mint(ctx, s.id, &github.InstallationTokenOptions{})
+			s.token.replacement = err == nil && rejected != ""
 		}
 		return err
 	})
@@ -117,31 +162,49 @@ func (a *App) mint(ctx context.Context, installationID int64, scope *github.Inst
 	if life <= 0 || life > tokenLife {
 		life = tokenLife
 	}
-	return token{value: minted.Token, expires: a.realNow().Add(life), permissions: minted.Permissions}, nil
+	return token{value: minted.Token, accepted: new(atomic.Bool), minted: a.realNow(), expires: a.realNow().Add(life), permissions: minted.Permissions}, nil
 }
 
 // CloneToken returns a token that can only read the contents of the given
-// repositories, good for at least 30 minutes. Git takes it as the password of
-// the user x-access-token.
+// repositories, good for at least 30 minutes unless GitHub is down. Git takes
+// it as the password of the user x-access-token.
 func (a *App) CloneToken(ctx context.Context, installationID int64, repoIDs ...int64) (string, error) {
 	if len(repoIDs) == 0 {
 		// GitHub would grant every repository of the installation.
 		return "", invalid("a clone token needs at least one repository")
 	}
 	repoIDs = slices.Compact(slices.Sorted(slices.Values(repoIDs)))
-	key := fmt.Sprint(installationID, repoIDs)
-	if cached, found := a.cloneTokens.get(key); found && cached.expires.Sub(a.realNow()) >= cloneTokenMinLife {
-		return cached.value, nil
-	}
-	fresh, err := a.mint(ctx, installationID, &github.InstallationTokenOptions{
-		RepositoryIDs: repoIDs,
-		Permissions:   &github.InstallationPermissions{Contents: new("read")},
+	return a.scopedToken(ctx, installationID, fmt.Sprint(installationID, repoIDs), &github.InstallationTokenOptions{
+		RepositoryIDs: repoIDs, Permissions: &github.InstallationPermissions{Contents: new("read")},
 	})
-	if err != nil {
-		return "", err
-	}
-	a.cloneTokens.put(key, fresh, len(fresh.value))
-	return fresh.value, nil
+}
+
+// PublicCloneToken is CloneToken for public repositories of any owner. It has the least that a token can, the
+// metadata of one repository, so it reads no private contents even if that one turns private.
+func (a *App) PublicCloneToken(ctx context.Context, installationID, repoID int64) (string, error) {
+	return a.scopedToken(ctx, installationID, fmt.Sprint("public ", installationID, repoID), &github.InstallationTokenOptions{
+		RepositoryIDs: []int64{repoID}, Permissions: &github.InstallationPermissions{Metadata: new("read")},
+	})
+}
+
+// scopedToken shares one token among all who ask under the same key.
+func (a *App) scopedToken(ctx context.Context, installationID int64, key string, scope *github.InstallationTokenOptions) (string, error) {
+	value, err, _ := a.minting.Do(key, func() (any, error) {
+		cached, _ := a.cloneTokens.get(key)
+		left := cached.expires.Sub(a.realNow())
+		if left >= cloneTokenMinLife {
+			return cached.value, nil
+		}
+		fresh, err := a.mint(ctx, installationID, scope)
+		switch {
+		case err == nil:
+			a.cloneTokens.put(key, fresh, len(fresh.value))
+		case left >= cloneTokenLastLife && !IsRefusal(err) && !errors.Is(err, ErrSuspended):
+			return cached.value, nil
+		}
+		return fresh.value, err
+	})
+	return value.(string), err
 }
 
 // The permissions that writes on a thread need.

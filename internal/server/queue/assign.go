@@ -16,7 +16,7 @@ import (
 
 // assign prepares the answer to a claim. If it fails the runner asks again with
 // the same key, until the lease runs out and the job is retried. A job that no
-// runner could do is ended here, and there is then no assignment.
+// runner could do is ended or queued again here, and there is then no assignment.
 func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protocol.Assignment, error) {
 	run, runErr := runWithoutJobs(h.run)
 	spec, specErr := decode[jobSpec](h.job.Spec)
@@ -34,6 +34,12 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 		return nil, q.failJob(ctx, h.attempt, err.Error())
 	}
 	inputs, err := q.withBaseline(ctx, h, run.RunSpec, spec.Baseline)
+	if err != nil && h.again {
+		return nil, q.handBackUnsent(ctx, from, h.attempt, err)
+	} else if err != nil {
+		return nil, err
+	}
+	assignment, err := q.describe(ctx, h.job, run, spec, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +48,10 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	} else if why != "" {
 		return nil, q.failJob(ctx, h.attempt, why)
 	}
-	assignment, problem, err := q.describe(ctx, h.job, run, spec, inputs)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
+	// A runner drops its request whenever its offer changes, which must not keep a stalled GitHub from being noticed.
+	detached := context.WithoutCancel(ctx)
+	if err := q.addCloneTokens(detached, run.RunSpec, assignment); err != nil {
+		return nil, q.handBackUnsent(detached, from, h.attempt, err)
 	}
 	assignment.Lease, assignment.Cards = protocol.Lease{Attempt: h.attempt.ID, Epoch: h.attempt.Epoch}, cards
 	assignment.FilledDisk = earlier.HandBacks.FilledDiskOf != ""
@@ -60,8 +67,8 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	return assignment, nil
 }
 
-// describe returns what every attempt at a job is told, or the problem in words for its pull request.
-func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobSpec, inputs attemptInputs) (_ *protocol.Assignment, problem string, _ error) {
+// describe returns what every attempt at a job is told. It has no token or secret.
+func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobSpec, inputs attemptInputs) (*protocol.Assignment, error) {
 	limit := q.storage().MaxArtifactBytes
 	assignment := &protocol.Assignment{
 		Run: j.RunID, Job: j.ID, Stage: j.Stage, Flavour: j.Flavour, Kind: protocol.Kind(run.Kind), Part: j.Part(), Sharded: j.Shards > 1,
@@ -75,11 +82,11 @@ func (q *Queue) describe(ctx context.Context, j store.Job, run ci.Run, spec jobS
 	for _, checkout := range run.Checkouts {
 		wire, err := q.wireCheckout(ctx, run.RunSpec, checkout)
 		if err != nil {
-			return nil, "the server could not get a token to clone " + checkout.Repository.Name, err
+			return nil, err
 		}
 		assignment.Checkouts = append(assignment.Checkouts, wire)
 	}
-	return assignment, "", nil
+	return assignment, nil
 }
 
 // failJob ends an attempt and its job for a fault of the server's, which another try would meet too.

@@ -51,8 +51,6 @@ func (q *Queue) extendLease(ctx context.Context, from caller, lease protocol.Lea
 		if attempt, err = heldAttempt(tx.LockAttempt, from, lease); err != nil {
 			return err
 		}
-		// The detail is a problem in handing the job out, which is now over.
-		attempt.Detail = ""
 		if tx.Now().Before(attempt.LimitAt) {
 			attempt.ExpiresAt = tx.Now().Add(q.options.Lease)
 		}
@@ -95,14 +93,14 @@ func requestCancel(tx *store.Tx, attemptID int64, reason string) error {
 	return tx.SaveAttempt(attempt)
 }
 
-// noteProblem keeps the cause to give if the attempt's lease then runs out.
-func (q *Queue) noteProblem(ctx context.Context, attemptID int64, problem string) error {
+// noteStopping marks an attempt for endLost.
+func (q *Queue) noteStopping(ctx context.Context, attemptID int64) error {
 	return q.store.Write(ctx, func(tx *store.Tx) error {
 		attempt, err := tx.LockAttempt(attemptID)
 		if err != nil || !attempt.EndedAt.IsZero() {
 			return err
 		}
-		attempt.Detail = problem
+		attempt.Detail = detailStopping
 		return tx.SaveAttempt(attempt)
 	})
 }

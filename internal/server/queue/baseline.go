@@ -3,8 +3,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -43,8 +41,7 @@ func (q *Queue) withBaseline(ctx context.Context, h *claimedJob, run ci.RunSpec,
 	}
 	baseline, err := q.baselineOf(ctx, h.job, run, stages)
 	if err != nil {
-		const problem = "the server could not tell which integration build is the baseline"
-		return inputs, errors.Join(fmt.Errorf("%s: %w", problem, err), q.noteProblem(ctx, h.attempt.ID, problem))
+		return inputs, &githubError{"the server could not tell which integration build is the baseline", err}
 	}
 	err = q.store.Write(ctx, func(tx *store.Tx) error {
 		attempt, err := tx.LockAttempt(h.attempt.ID)

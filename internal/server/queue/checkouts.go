@@ -57,9 +57,6 @@ func (q *Queue) wireCheckout(ctx context.Context, run ci.RunSpec, checkout ci.Ch
 		wire.OpenPullRequests = append([]int{}, open...)
 		return err
 	})
-	if err == nil && checkout.Private && q.options.CloneToken != nil {
-		wire.CloneToken, err = q.options.CloneToken(ctx, checkout)
-	}
 	return wire, err
 }
 
@@ -123,24 +120,28 @@ func (q *Queue) access(ctx context.Context, from caller, runID int64, request pr
 	if err != nil || q.submodules == nil {
 		return access, err
 	}
-	found, refusal, err := q.submodules.Submodule(ctx, run.RunSpec, policy, request.Repository, request.NamedBy)
-	if err != nil || refusal != "" {
-		return protocol.Access{Refusal: refusal}, err
+	asking, cancel := context.WithTimeout(ctx, 2*githubLimit)
+	defer cancel()
+	found, refusal, err := q.submodules.Submodule(asking, run.RunSpec, policy, request.Repository, request.NamedBy)
+	if err != nil {
+		return q.accessAfter(&githubError{"the server could not look up " + request.Repository, err})
 	}
-	access = protocol.Access{Repository: found.Repository.Name, CloneURL: found.CloneURL}
-	if !found.Private {
-		return access, nil
+	if refusal == "" && found.Private {
+		refusal = from.scope.refusal(found.Repository)
 	}
-	if refusal := from.scope.refusal(found.Repository); refusal != "" {
+	if refusal != "" {
 		return protocol.Access{Refusal: refusal}, nil
 	}
-	if !run.Reads(found.Repository.ID) {
+	if found.Private && !run.Reads(found.Repository.ID) {
 		if err := q.store.Write(ctx, func(tx *store.Tx) error { return q.addPrivateSubmodule(tx, runID, found.Repository) }); err != nil {
 			return protocol.Access{}, err
 		}
 	}
-	access.CloneToken, err = q.options.CloneToken(ctx, found)
-	return access, err
+	access = protocol.Access{Repository: found.Repository.Name, CloneURL: found.CloneURL}
+	if access.CloneToken, access.Public, err = q.cloneToken(ctx, run.RunSpec, found); err != nil {
+		return q.accessAfter(&githubError{noTokenFor(request.Repository), err})
+	}
+	return access, nil
 }
 
 func (s Scope) refusal(private ci.Repository) string {

@@ -88,6 +88,13 @@ func (q *Queue) tryClaim(ctx context.Context, from caller, claim protocol.Claim)
 	if err != nil {
 		return claimResult{}, err
 	}
+	for _, attempt := range c.held {
+		if claim.Stopping && attempt.Detail != detailStopping {
+			if err := q.noteStopping(ctx, attempt.ID); err != nil {
+				return claimResult{}, err
+			}
+		}
+	}
 	if len(c.orphans) == 0 {
 		return result, nil
 	}
@@ -105,7 +112,7 @@ func (q *Queue) endOrphan(tx *store.Tx, attempt store.Attempt) error {
 	if err != nil || !attempt.EndedAt.IsZero() {
 		return err
 	}
-	return p.endAttempt(attempt, ci.OutcomeInfraError, "runner "+attempt.Runner+" was restarted", jobResult{})
+	return p.endLost(attempt, "runner "+attempt.Runner+" was restarted")
 }
 
 // claimant is one try of a claim, inside its transaction.
@@ -286,6 +293,7 @@ func (q *Queue) startAttempt(tx *store.Tx, j store.Job, checksLog bool, attempt 
 		return nil, err
 	}
 	j.State, j.StartedAt, j.Detail, j.AvoidRunnerID = string(ci.StateRunning), now, "", 0
+	j.RetryAt, j.RetrySameAt = never, never
 	j.AttemptID, j.Epoch, j.Runner, j.Tries = attempt.ID, attempt.Epoch, attempt.Runner, j.Tries+1
 	if err := tx.SaveJob(j); err != nil {
 		return nil, err

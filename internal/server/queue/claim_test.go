@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -217,24 +216,6 @@ func TestUnfitClaimsAreRefused(t *testing.T) {
 			_, err := r.Claim(t.Context(), claim)
 			must.FailWith(t, err, protocol.ErrBadRequest)
 		}
-	})
-}
-
-func TestOnlyPrivateRepositoriesGetACloneToken(t *testing.T) {
-	eachWorld(t, func(t *testing.T, w *world) {
-		spec := request(1, stage("build"))
-		spec.Checkouts = append(spec.Checkouts, ci.Checkout{Repository: ci.Repository{Name: "example/secret"}, Private: true, BaseSHA: baseSHA})
-		owner := w.start(spec)
-		r := w.runner("cpu", Scope{})
-		w.options.CloneToken = func(context.Context, ci.Checkout) (string, error) { return "", errors.New("GitHub is down") }
-		_, err := r.ask(t.Context(), "key", 0)
-		must.FailWith(t, err, protocol.ErrUnavailable)
-		w.pass(DefaultLease)
-		must.Equal(t, w.run(owner).Jobs[0].Detail, "the server could not get a token to clone example/secret")
-
-		w.options.CloneToken = func(_ context.Context, c ci.Checkout) (string, error) { return "for " + c.Repository.Name, nil }
-		job := r.take()
-		must.Equal(t, []string{job.Checkouts[0].CloneToken, job.Checkouts[1].CloneToken}, []string{"", "for example/secret"})
 	})
 }
 

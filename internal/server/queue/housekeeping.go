@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -113,7 +112,7 @@ func (q *Queue) expire(tx *store.Tx, attempt store.Attempt) error {
 	if attempt.ExpiresAt.After(attempt.LimitAt) {
 		return p.endAttempt(attempt, ci.OutcomeTimedOut, "runner "+attempt.Runner+" did not stop the job at its time limit", jobResult{})
 	}
-	return p.endAttempt(attempt, ci.OutcomeInfraError, cmp.Or(attempt.Detail, "runner "+attempt.Runner+" stopped answering"), jobResult{})
+	return p.endLost(attempt, "runner "+attempt.Runner+" stopped answering")
 }
 
 func (q *Queue) endOverdueJobs(tx *store.Tx, runID int64) error {

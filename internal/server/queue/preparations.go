@@ -145,9 +145,12 @@ func (q *Queue) describeFiles(ctx context.Context, p *preparations) (*protocol.A
 			return nil, err
 		}
 	}
-	assignment, problem, err := q.describe(ctx, p.job, run, spec, p.inputs)
+	assignment, err := q.describe(ctx, p.job, run, spec, p.inputs)
+	if err == nil {
+		err = q.addCloneTokens(ctx, run.RunSpec, assignment)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", problem, err)
+		return nil, err
 	}
 	return new(assignment.Files()), nil
 }

@@ -49,8 +49,8 @@ type Options struct {
 	// OnChange is called inside each transaction that starts, requeues or ends a
 	// job, or that ends a run. Its error undoes the transaction.
 	OnChange func(tx *store.Tx, change Change) error
-	// CloneToken returns a token that reads a private repository. It is called
-	// outside transactions, as a job is handed out.
+	// CloneToken returns a token that reads the checkout's repository if that is private, and
+	// otherwise nothing private. It is called outside transactions, as a job is handed out.
 	CloneToken func(ctx context.Context, checkout ci.Checkout) (string, error)
 
 	// Lease replaces DefaultLease.

@@ -53,11 +53,7 @@ func (q *Queue) Recipe(ctx context.Context, jobID, attemptID int64) (recipe api.
 	}
 	recipe.JobKey, recipe.Cards, recipe.Secrets = j.JobKey, needs.Cards, q.secretNames(run.RunSpec, j.spec.Secrets)
 	recipe.Omissions = run.Omissions()
-	// Only a private checkout is given a token. Whoever repeats the job reads it with their own credentials.
-	for i := range run.Checkouts {
-		run.Checkouts[i].Private = false
-	}
-	assignment, _, err := q.describe(ctx, j.Job, run, j.spec, inputs)
+	assignment, err := q.describe(ctx, j.Job, run, j.spec, inputs)
 	if err == nil {
 		// The reader may not see the builds of other repositories.
 		for i, checkout := range assignment.Checkouts {

@@ -16,15 +16,17 @@ import (
 type Runner struct {
 	Name string `json:"name"`
 	// Token is the name of its token.
-	Token       string    `json:"token"`
-	Live        bool      `json:"live"`
-	LastSeen    time.Time `json:"last_seen"`
-	Version     string    `json:"version,omitempty"`
-	Tags        []string  `json:"tags,omitempty"`
-	Simulated   bool      `json:"simulated,omitempty"`
-	Containers  bool      `json:"containers,omitempty"`
-	Drained     bool      `json:"drained"`
-	DrainReason string    `json:"drain_reason,omitempty"`
+	Token      string    `json:"token"`
+	Live       bool      `json:"live"`
+	LastSeen   time.Time `json:"last_seen"`
+	Version    string    `json:"version,omitempty"`
+	Tags       []string  `json:"tags,omitempty"`
+	Simulated  bool      `json:"simulated,omitempty"`
+	Containers bool      `json:"containers,omitempty"`
+	// Stopping is set for one that takes no more jobs, and exits when those that it has are over. It is not Live.
+	Stopping    bool   `json:"stopping,omitempty"`
+	Drained     bool   `json:"drained"`
+	DrainReason string `json:"drain_reason,omitempty"`
 	// Cards are healthy unless they have a Problem.
 	Cards       []protocol.Card   `json:"cards,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
@@ -88,7 +90,8 @@ func describeRunner(tx *store.Tx, row store.Runner) (Runner, error) {
 	return Runner{
 		Name: row.Name, Token: row.Token, Live: !report.Leaving && tx.Now().Sub(row.SeenAt) <= liveFor, LastSeen: row.SeenAt,
 		Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
-		Drained: row.DrainReason != "", DrainReason: row.DrainReason,
+		Stopping: report.Leaving && len(held) > 0,
+		Drained:  row.DrainReason != "", DrainReason: row.DrainReason,
 		Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
 		DiskFull: report.DiskFull, Unlimited: report.Unlimited,
 	}, err

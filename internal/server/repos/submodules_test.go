@@ -18,7 +18,7 @@ import (
 const (
 	withToken = "with a token"
 	public    = "public"
-	// asAnyone leaves the runner to what it can fetch without a token.
+	// asAnyone leaves the runner to what it can fetch with a token that opens nothing private.
 	asAnyone = "as anyone"
 )
 
@@ -27,7 +27,7 @@ func access(w *harness.World, job *protocol.Assignment, repository, namedBy stri
 	case got.Refusal != "":
 		w.Equal("a refusal", got, protocol.Access{Refusal: got.Refusal})
 		return got.Refusal
-	case got.CloneToken != "":
+	case got.CloneToken != "" && !got.Public:
 		return withToken
 	case got.CloneURL != "":
 		return public

@@ -15,6 +15,8 @@ var (
 	deadlines = []timeColumn{
 		{"attempts", "limit_at", "ended_at = 0"},
 		{"jobs", "deadline_at", "state = 'queued'"},
+		{"jobs", "retry_at", "state = 'queued' AND retry_at > 0"},
+		{"jobs", "retry_same_at", "state = 'queued' AND retry_same_at > 0"},
 		{"jobs", "turn", "run_id IN (SELECT id FROM runs WHERE ended_at = 0)"},
 		{"runs", "turn", "ended_at = 0"},
 		{"external_runs", "deadline_at", "deadline_at > 0"},

@@ -36,16 +36,19 @@ type Job struct {
 	DeadlineAt time.Time
 	StartedAt  time.Time
 	EndedAt    time.Time
+	// No runner gets the job before RetryAt, and none that has just tried it before RetrySameAt.
+	RetryAt, RetrySameAt time.Time
 }
 
 const selectJobs = `SELECT id, run_id, stage, flavour, class, spec, state, round, priority, turn, epoch, tries, attempt_id,
 	runner, simulated, avoid_runner_id, outcome, detail, result, queued_at, deadline_at, started_at, ended_at, handed_back,
-	cell, shard, shards FROM jobs `
+	cell, shard, shards, retry_at, retry_same_at FROM jobs `
 
 func jobFields(j *Job) []any {
 	return []any{&j.ID, &j.RunID, &j.Stage, &j.Flavour, &j.Class, &j.Spec, &j.State, &j.Round, &j.Priority, &j.Position,
 		&j.Epoch, &j.Tries, &j.AttemptID, &j.Runner, &j.Simulated, &j.AvoidRunnerID, &j.Outcome, &j.Detail, &j.Result,
-		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack, &j.Cell, &j.Shard, &j.Shards}
+		instant{&j.QueuedAt}, instant{&j.DeadlineAt}, instant{&j.StartedAt}, instant{&j.EndedAt}, &j.HandedBack, &j.Cell, &j.Shard, &j.Shards,
+		instant{&j.RetryAt}, instant{&j.RetrySameAt}}
 }
 
 // AddJob stores a job that has not been tried.
@@ -60,10 +63,12 @@ func (tx *Tx) AddJob(j Job) error {
 func (tx *Tx) SaveJob(j Job) error {
 	return tx.do(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
 		runner = $8, simulated = $9, avoid_runner_id = $10, outcome = $11, detail = $12, result = $13,
-		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18 WHERE id = $19`,
+		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18, retry_at = $19, retry_same_at = $20
+		WHERE id = $21`,
 		j.State, j.Round, j.Priority, j.Position, j.Epoch, j.Tries, j.AttemptID,
 		j.Runner, j.Simulated, j.AvoidRunnerID, j.Outcome, j.Detail, j.Result,
-		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.HandedBack, j.ID)
+		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.HandedBack,
+		millis(j.RetryAt), millis(j.RetrySameAt), j.ID)
 }
 
 // JobByID reads a job.
@@ -82,32 +87,39 @@ func (tx *Tx) JobsOfRun(runID int64) ([]Job, error) {
 	return collect(tx, jobFields, selectJobs+`WHERE run_id = $1 ORDER BY id`, runID)
 }
 
-// QueuedClasses lists the classes that have a queued job, ordered by their first
+const (
+	// dueJob is a queued job that does not wait to be retried. $1 is the time.
+	dueJob = `state = 'queued' AND retry_at <= $1`
+	// jobForRunner is a dueJob of the class $2 that the runner $3 may take. "Just tried" is within ten minutes.
+	jobForRunner = dueJob + ` AND class = $2 AND (avoid_runner_id = 0 OR avoid_runner_id <> $3) AND (retry_same_at <= $1 OR NOT EXISTS (
+		SELECT 1 FROM attempts WHERE job_id = jobs.id AND runner_id = $3 AND attempts.ended_at + 600000 > $1))`
+)
+
+// QueuedClasses lists the classes that have a job that is due, ordered by their first
 // job. It hops from class to class in the index, so the queue's length hardly matters.
 func (tx *Tx) QueuedClasses() ([]string, error) {
 	return column[string](tx, `WITH RECURSIVE heads (id) AS (
-			SELECT (SELECT id FROM jobs WHERE state = 'queued' ORDER BY class, priority, turn, id LIMIT 1)
+			SELECT (SELECT id FROM jobs WHERE `+dueJob+` ORDER BY class, priority, turn, id LIMIT 1)
 			UNION ALL
-			SELECT (SELECT id FROM jobs WHERE state = 'queued' AND class > (SELECT class FROM jobs WHERE id = heads.id)
+			SELECT (SELECT id FROM jobs WHERE `+dueJob+` AND class > (SELECT class FROM jobs WHERE id = heads.id)
 				ORDER BY class, priority, turn, id LIMIT 1)
 			FROM heads WHERE heads.id IS NOT NULL
 		)
 		SELECT (SELECT class FROM jobs WHERE id = heads.id) FROM heads WHERE heads.id IS NOT NULL
-		ORDER BY (SELECT priority FROM jobs WHERE id = heads.id), (SELECT turn FROM jobs WHERE id = heads.id), heads.id`)
+		ORDER BY (SELECT priority FROM jobs WHERE id = heads.id), (SELECT turn FROM jobs WHERE id = heads.id), heads.id`, millis(tx.Now()))
 }
 
-// LockNextJob locks the first job of a class that does not avoid the runner and
+// LockNextJob locks the first job of a class that the runner may take and
 // that nobody else is taking.
 func (tx *Tx) LockNextJob(class string, runnerID int64) (Job, error) {
-	return first(tx, jobFields, selectJobs+`WHERE state = 'queued' AND class = $1 AND avoid_runner_id <> $2
-		ORDER BY priority, turn, id LIMIT 1`+tx.skipLocked(), class, runnerID)
+	return first(tx, jobFields, selectJobs+`WHERE `+jobForRunner+`
+		ORDER BY priority, turn, id LIMIT 1`+tx.skipLocked(), millis(tx.Now()), class, runnerID)
 }
 
-// CountQueued counts, up to limit, the jobs of a class that do not avoid the runner, which may be 0 for none.
+// CountQueued counts, up to limit, the jobs of a class that the runner may take. With 0 it is any runner.
 func (tx *Tx) CountQueued(class string, runnerID int64, limit int) (int, error) {
-	return value[int](tx, `SELECT COUNT(*) FROM (SELECT 1 FROM jobs
-		WHERE state = 'queued' AND class = $1 AND (avoid_runner_id = 0 OR avoid_runner_id <> $2)
-		ORDER BY priority, turn, id LIMIT $3) AS queued`, class, runnerID, limit)
+	return value[int](tx, `SELECT COUNT(*) FROM (SELECT 1 FROM jobs WHERE `+jobForRunner+`
+		ORDER BY priority, turn, id LIMIT $4) AS queued`, millis(tx.Now()), class, runnerID, limit)
 }
 
 // JobsAhead counts, up to limit, the queued jobs of j's flavour that come before it.

@@ -48,17 +48,17 @@ func (tx *Tx) UpcomingJobs(class string, limit int, since time.Time) ([]Upcoming
 	}
 	return collect(tx, fields, `SELECT j.id, j.run_id, j.priority, j.turn, j.avoid_runner_id, COALESCE(r.id, 0)
 		FROM (SELECT id, run_id, priority, turn, avoid_runner_id, round FROM jobs
-			WHERE state = 'queued' AND class = $1 ORDER BY priority, turn, id LIMIT $2) AS j
+			WHERE `+dueJob+` AND class = $2 ORDER BY priority, turn, id LIMIT $3) AS j
 		LEFT JOIN preparations p ON p.job_id = j.id AND p.round = j.round
-		LEFT JOIN runners r ON r.id = p.runner_id AND r.seen_at >= $3 AND NOT r.leaving
-		ORDER BY j.priority, j.turn, j.id, p.id`, class, limit, millis(since))
+		LEFT JOIN runners r ON r.id = p.runner_id AND r.seen_at >= $4 AND NOT r.leaving
+		ORDER BY j.priority, j.turn, j.id, p.id`, millis(tx.Now()), class, limit, millis(since))
 }
 
 // LockPreparedJob is LockNextJob among the jobs that the runner has prepared, of the run whose turn it is.
 func (tx *Tx) LockPreparedJob(class string, runnerID int64) (Job, error) {
-	const queued = `state = 'queued' AND class = $1 AND avoid_runner_id <> $2`
-	id, err := value[int64](tx, `SELECT j.id FROM preparations p JOIN jobs j ON j.id = p.job_id WHERE p.runner_id = $2 AND `+queued+`
-		AND run_id = (SELECT run_id FROM jobs WHERE `+queued+` ORDER BY priority, turn, id LIMIT 1) ORDER BY p.id LIMIT 1`, class, runnerID)
+	id, err := value[int64](tx, `SELECT jobs.id FROM preparations p JOIN jobs ON jobs.id = p.job_id WHERE p.runner_id = $3 AND `+jobForRunner+`
+		AND run_id = (SELECT run_id FROM jobs WHERE `+jobForRunner+` ORDER BY priority, turn, id LIMIT 1) ORDER BY p.id LIMIT 1`,
+		millis(tx.Now()), class, runnerID)
 	if err != nil {
 		return Job{}, err
 	}

@@ -40,7 +40,7 @@ func toneOf(state string) string {
 		return "bad"
 	case "running", "started":
 		return "busy"
-	case "no_runner", "infrastructure_error", "unknown", "flaky", "ib", "hold", "paused", "drained", "disk_full", "failure", "urgent":
+	case "no_runner", "infrastructure_error", "unknown", "flaky", "ib", "hold", "paused", "drained", "stopping", "disk_full", "failure", "urgent":
 		return "warn"
 	}
 	return "idle"

@@ -151,6 +151,9 @@ func (q queueCall) describeQueued(row store.Job) (job api.QueueJob, err error) {
 	}
 	if !job.Private {
 		job.ID, job.Stage, job.Part, job.Since = row.ID, row.Stage, row.Part(), row.QueuedAt
+		if job.LastProblem = row.Detail; row.RetryAt.After(q.tx.Now()) {
+			job.RetryAt = row.RetryAt
+		}
 	}
 	return job, nil
 }
@@ -185,6 +188,8 @@ func (q queueCall) describeRunner(runner queue.Runner) (described api.QueueRunne
 		Problems: listOf(runner.Problems), Cards: []api.QueueCard{},
 	}
 	switch {
+	case runner.Stopping:
+		described.State = "stopping"
 	case !runner.Live:
 		described.State, described.LastSeen = "offline", runner.LastSeen
 	case runner.Drained:

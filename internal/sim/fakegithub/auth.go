@@ -38,10 +38,10 @@ func (p Permissions) allow(name, level string) bool {
 }
 
 type token struct {
-	installation *Installation
-	repos        []*Repo // nil for all of the installation's
-	permissions  Permissions
-	expires      time.Time
+	installation    *Installation
+	repos           []*Repo // nil for all of the installation's
+	permissions     Permissions
+	issued, expires time.Time
 }
 
 func (t *token) covers(repo *Repo) bool {
@@ -55,6 +55,7 @@ func (s *Server) RevokeTokens() {
 }
 
 func (s *Server) issue(t *token) string {
+	t.issued = time.Now()
 	t.expires = time.Now().Add(s.options.TokenLifetime).UTC().Truncate(time.Second)
 	// Longer than 40 characters, as GitHub's tokens may be.
 	secret := fmt.Sprintf("ghs_%d_%s%s", appID, rand.Text(), rand.Text())
@@ -66,6 +67,12 @@ func (s *Server) checkToken(secret string) (*token, error) {
 	t := s.tokens[secret]
 	if t == nil || t.installation.deleted || !time.Now().Before(t.expires) {
 		return nil, refuse(http.StatusUnauthorized, "Bad credentials")
+	}
+	// A new token is unknown at first, and then known without its permissions.
+	if age := time.Since(t.issued); age < s.options.TokenDelay/2 {
+		return nil, refuse(http.StatusUnauthorized, "Bad credentials")
+	} else if age < s.options.TokenDelay {
+		t = &token{installation: t.installation, repos: t.repos}
 	}
 	if t.installation.suspendedBy != nil {
 		return nil, errSuspended

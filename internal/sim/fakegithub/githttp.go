@@ -68,6 +68,9 @@ func (s *Server) admitGit(r *http.Request, fullName string) (string, error) {
 func (s *Server) readableByGit(r *http.Request, fullName string) (*Repo, error) {
 	repo := s.repoNames[fold(fullName)]
 	user, secret, hasCredentials := r.BasicAuth()
+	if !hasCredentials && s.options.ThrottleAnonymous {
+		return nil, refuse(http.StatusTooManyRequests, "Too many downloads without authentication.")
+	}
 	if !hasCredentials && repo != nil && !repo.private {
 		return repo, nil
 	}

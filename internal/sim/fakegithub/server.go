@@ -27,6 +27,10 @@ type Options struct {
 	RateLimit int
 	// TokenLifetime is how long an installation token lasts; by default an hour.
 	TokenLifetime time.Duration
+	// TokenDelay is for how long a new installation token is refused.
+	TokenDelay time.Duration
+	// ThrottleAnonymous answers 429 to every fetch that has no token.
+	ThrottleAnonymous bool
 }
 
 // Server is one GitHub with one App registered on it.

@@ -78,7 +78,7 @@ func (c *Cache) Prepare(ctx context.Context, r Request) (Tree, error) {
 		slices.SortFunc(b.omissions, func(a, b ci.Omission) int { return strings.Compare(a.Path, b.Path) })
 		tree.clones, tree.Omissions = append(tree.clones, b.clones...), append(tree.Omissions, shorten(b.omissions, protocol.MaxOmissions/len(names))...)
 		if err != nil {
-			return tree, fmt.Errorf("checking out %s: %w", spec.Repository, err)
+			return tree, fmt.Errorf("checking out %s: %w", spec.Repository, b.own().explainTimeout(ctx, err))
 		}
 	}
 	return tree, nil
@@ -123,7 +123,7 @@ func (b *builder) build(ctx context.Context) error {
 	b.hosts = gitmodules.Hosts{Forge: gitmodules.HostOf(origin.URL), Others: spec.Hosts}
 	top := &clone{
 		git: git{dir: b.root}, gitDir: filepath.Join(b.root, ".git"), commit: spec.BaseSHA, branch: spec.BaseBranch,
-		origin: origin, remote: remote{name: spec.Repository, url: spec.CloneURL, token: spec.CloneToken},
+		origin: origin, remote: b.own(),
 	}
 	err := b.withMirror(ctx, top, func(m *mirror) error {
 		if err := m.obtainPins(ctx, top.remote, spec, b.logf); err != nil {
@@ -142,6 +142,16 @@ func (b *builder) build(ctx context.Context) error {
 		return err
 	}
 	return b.addSubmodules(ctx, top)
+}
+
+// own is the remote of the checkout's own repository.
+func (b *builder) own() remote {
+	return b.onGitHub(remote{name: b.spec.Repository, url: b.spec.CloneURL}, b.spec.CloneToken, b.spec.Public)
+}
+
+func (b *builder) onGitHub(r remote, token string, public bool) remote {
+	r.onGitHub, r.token, r.public, r.tokenPause = true, token, public, b.cache.tokenPause
+	return r
 }
 
 // withMirror lets work make a clone from its mirror, and lets it try again if that proves to be damaged.
@@ -166,7 +176,7 @@ func (b *builder) withMirror(ctx context.Context, c *clone, work func(*mirror) e
 func explained(err error) bool {
 	_, conflict := errors.AsType[*ConflictError](err)
 	_, refused := errors.AsType[*refusalError](err)
-	return conflict || refused
+	return conflict || refused || IsOutage(err)
 }
 
 func (b *builder) logf(format string, args ...any) {
@@ -196,18 +206,22 @@ func (b *builder) reach(ctx context.Context, namedBy *clone, written string) (gi
 		switch {
 		case err != nil:
 			return address, remote{}, fmt.Errorf("asking the server about %s: %w", address.Repository, err)
+		case access.Outage != "":
+			return address, remote{}, &FetchError{Outage: true, err: errors.New(access.Outage)}
 		case access.Refusal != "":
 			return address, remote{}, &refusalError{access.Refusal}
 		case access.CloneURL != "":
 			address = gitmodules.Address{URL: access.CloneURL, Repository: access.Repository}
-			return address, remote{name: access.Repository, url: access.CloneURL, token: access.CloneToken}, validateURL(access.CloneURL)
+			return address, b.onGitHub(remote{name: access.Repository, url: access.CloneURL}, access.CloneToken, access.Public), validateURL(access.CloneURL)
+		case access.Public && gitmodules.HostOf(address.URL) == gitmodules.HostOf(b.spec.CloneURL):
+			return address, b.onGitHub(b.unconfirmed(address), access.CloneToken, true), nil
 		}
 	}
 	return address, b.unconfirmed(address), nil
 }
 
 func (b *builder) unconfirmed(address gitmodules.Address) remote {
-	r := remote{name: cmp.Or(address.Repository, address.URL), url: address.URL, unconfirmed: true, hosts: b.hosts}
+	r := remote{name: cmp.Or(address.Repository, address.URL), url: address.URL, unconfirmed: true, hosts: b.hosts, onGitHub: address.Repository != ""}
 	switch {
 	case b.spec.Local != nil:
 		r.whyUnreadable = r.name + " does not exist, or needs credentials; get it in your own checkout first"

@@ -54,7 +54,7 @@ var fixedSettings = []setting{
 	// Git would send the token on to the new address.
 	{"http.followRedirects", "false"},
 	{"http.lowSpeedLimit", "1"},
-	{"http.lowSpeedTime", "300"},
+	{"http.lowSpeedTime", strconv.Itoa(int(answerTimeout.Seconds()))},
 }
 
 // git runs commands in one directory, cut off from the host's configuration.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -112,15 +113,15 @@ func (r remote) askLFS(ctx context.Context, objects []lfsObject) ([]lfsOffer, er
 	defer cancel()
 	body, _ := json.Marshal(map[string]any{"operation": "download", "transfers": []string{"basic"}, "objects": objects}) // plain values
 	for range maxRedirects + 1 {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url+batch, bytes.NewReader(body))
+		response, err := r.send(ctx, func() (*http.Request, error) {
+			request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url+batch, bytes.NewReader(body))
+			if err == nil {
+				request.Header = http.Header{"Accept": {lfsMediaType}, "Content-Type": {lfsMediaType}}
+			}
+			return request, err
+		})
 		if err != nil {
-			return nil, err
-		}
-		request.Header = http.Header{"Accept": {lfsMediaType}, "Content-Type": {lfsMediaType}}
-		r.authorize(request)
-		response, err := web.Do(request)
-		if err != nil {
-			return nil, fmt.Errorf("the LFS server of %s cannot be reached: %w", r.name, err)
+			return nil, r.failed(fmt.Errorf("the LFS server of %s cannot be reached: %w", r.name, err), true)
 		}
 		var answer struct {
 			Objects []lfsOffer `json:"objects"`
@@ -131,16 +132,16 @@ func (r remote) askLFS(ctx context.Context, objects []lfsObject) ([]lfsOffer, er
 		if response.StatusCode == http.StatusOK && err == nil {
 			return answer.Objects, nil
 		}
-		next := ""
-		if r.unconfirmed {
+		next, down := "", r.isDown(response.StatusCode) || response.StatusCode == http.StatusOK // which broke off
+		if r.unconfirmed && !down {
 			if next, err = r.redirection(response, lfsSuffix+batch); err != nil {
 				return nil, err
 			}
 		}
 		if next == "" {
-			return nil, fmt.Errorf("the LFS server of %s gave no list of files: HTTP %d %.300s", r.name, response.StatusCode, r.hide(answer.Message))
+			return nil, r.failed(fmt.Errorf("the LFS server of %s gave no list of files: HTTP %d %.300s", r.name, response.StatusCode, r.hide(answer.Message)), down)
 		}
-		r.url = next + lfsSuffix
+		r = r.movedTo(next + lfsSuffix)
 	}
 	return nil, &refusalError{r.name + " redirects too often"}
 }
@@ -162,7 +163,7 @@ func (r remote) download(ctx context.Context, object lfsObject, offer lfsOffer, 
 	case code == http.StatusNotFound || code == http.StatusGone || code == http.StatusUnprocessableEntity:
 		return faultf("%s has no object %s of %d bytes; has it been pushed?", r.name, object.OID, object.Size)
 	case offer.Actions.Download.Href == "":
-		return fmt.Errorf("%s did not offer it: %d %.300s", r.name, code, r.hide(offer.Error.Message))
+		return r.failed(fmt.Errorf("%s did not offer it: %d %.300s", r.name, code, r.hide(offer.Error.Message)), r.isDown(code))
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -183,6 +184,9 @@ func (r remote) download(ctx context.Context, object lfsObject, offer lfsOffer, 
 	defer os.Remove(file.Name())
 	sum := sha256.New()
 	size, err := io.Copy(io.MultiWriter(file, sum, stall), io.LimitReader(content, object.Size+1))
+	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
+		err = r.failed(err, true)
+	}
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
@@ -190,7 +194,7 @@ func (r remote) download(ctx context.Context, object lfsObject, offer lfsOffer, 
 	case size > object.Size || intact && size < object.Size:
 		return faultf("its pointer says %d bytes, which is not its size", object.Size)
 	case !intact:
-		return fmt.Errorf("%s sent other content than %s", r.name, object.OID)
+		return r.failed(fmt.Errorf("%s sent other content than %s", r.name, object.OID), false)
 	}
 	return os.Rename(file.Name(), object.in(dir))
 }
@@ -220,7 +224,7 @@ func (r remote) openLFS(ctx context.Context, offer lfsOffer) (io.ReadCloser, err
 		r.authorize(request)
 		response, err := web.Do(request)
 		if failure, ok := errors.AsType[*url.Error](err); ok {
-			return nil, fmt.Errorf("%s cannot be reached: %w", request.URL.Host, failure.Err)
+			return nil, r.failed(fmt.Errorf("%s cannot be reached: %w", request.URL.Host, failure.Err), true)
 		}
 		if response.StatusCode == http.StatusOK {
 			return response.Body, nil
@@ -228,7 +232,7 @@ func (r remote) openLFS(ctx context.Context, offer lfsOffer) (io.ReadCloser, err
 		response.Body.Close()
 		location, _ := response.Location()
 		if location == nil || response.StatusCode/100 != 3 {
-			return nil, fmt.Errorf("%s answered HTTP %d", request.URL.Host, response.StatusCode)
+			return nil, r.failed(fmt.Errorf("%s answered HTTP %d", request.URL.Host, response.StatusCode), r.isDown(response.StatusCode))
 		}
 		address = location.String()
 	}

@@ -29,6 +29,8 @@ type Cache struct {
 	used chan struct{}
 	// lfsUsers is read-locked by each job that is getting its LFS files.
 	lfsUsers sync.RWMutex
+	// tokenPause is remote's.
+	tokenPause time.Duration
 
 	mu      sync.Mutex
 	mirrors map[string]*mirror
@@ -42,7 +44,7 @@ func OpenCache(ctx context.Context, dir string) (*Cache, error) {
 	if err := (git{dir: dir}).checkVersion(ctx); err != nil {
 		return nil, err
 	}
-	return &Cache{dir: dir, used: make(chan struct{}, 1), mirrors: map[string]*mirror{}}, nil
+	return &Cache{dir: dir, used: make(chan struct{}, 1), tokenPause: 500 * time.Millisecond, mirrors: map[string]*mirror{}}, nil
 }
 
 const (

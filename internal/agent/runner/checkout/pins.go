@@ -68,15 +68,19 @@ func (m *mirror) obtain(ctx context.Context, from remote, p pin, logf func(strin
 		return m.run(ctx, "update-ref", p.keepRef, p.sha)
 	}
 	logf("Fetching %s (%s) from %s", p.sha, p.source, from.name)
-	if from.fetch(ctx, m.dir, "+"+p.sha+":"+p.keepRef) == nil {
+	err := from.fetch(ctx, m.dir, "+"+p.sha+":"+p.keepRef)
+	if err == nil {
 		return nil
 	}
 	// Not every server hands out a commit by its id.
-	if err := from.fetch(ctx, m.dir, "+"+p.source+":"+p.keepRef); err != nil {
+	if !IsOutage(err) && refusalOf(err) == 0 {
+		err = from.fetch(ctx, m.dir, "+"+p.source+":"+p.keepRef)
+	}
+	if err != nil {
 		return fmt.Errorf("commit %s could not be fetched: %w", p.sha, err)
 	}
 	if !m.has(ctx, p.sha) {
-		return fmt.Errorf("commit %s could not be fetched, and %s no longer leads to it", p.sha, p.source)
+		return from.failed(fmt.Errorf("commit %s could not be fetched, and %s no longer leads to it", p.sha, p.source), false)
 	}
 	return nil
 }

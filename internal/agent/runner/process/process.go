@@ -62,6 +62,8 @@ type Exit struct {
 	Signal syscall.Signal
 	// Stopped says that the context ended first, whatever the code.
 	Stopped bool
+	// Signalled says that its supervisor was asked to end, as by a service manager that signals every process.
+	Signalled bool
 	// Lingering says that something may be left after SIGKILL, as when a process
 	// is stuck in a device's driver.
 	Lingering bool
@@ -105,6 +107,7 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	default:
 		return exit, nil
 	}
+	exit.Signalled = c.outcome.Signalled
 	switch status := c.outcome.Status; {
 	case c.outcome.StartError != 0:
 		return exit, fmt.Errorf("starting %s in %q: %w", command.Args[0], command.Dir, c.outcome.StartError)

@@ -32,6 +32,7 @@ type plan struct {
 type outcome struct {
 	StartError syscall.Errno
 	Status     syscall.WaitStatus
+	Signalled  bool
 }
 
 // Taking over here makes a supervisor of every program that can call Run, tests
@@ -45,7 +46,8 @@ func init() {
 
 func supervise() {
 	// Service managers signal every process at once. Unlike Ignore, this is not inherited.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	for fd := ordersFD; fd <= outputFD; fd++ {
 		syscall.CloseOnExec(fd)
 	}
@@ -66,7 +68,7 @@ func supervise() {
 	}
 	emptied := make(chan struct{})
 	go func() {
-		if reap(pid, reports); p.Job != nil {
+		if reap(pid, reports, signals); p.Job != nil {
 			_ = reports.Encode(bytesWritten())
 		}
 		close(emptied)
@@ -116,7 +118,7 @@ func (p plan) start() (int, error) {
 }
 
 // reap returns when we have no children, and so no descendants.
-func reap(command int, reports *gob.Encoder) {
+func reap(command int, reports *gob.Encoder, signals <-chan os.Signal) {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
@@ -124,7 +126,7 @@ func reap(command int, reports *gob.Encoder) {
 			return
 		}
 		if pid == command {
-			_ = reports.Encode(outcome{Status: status})
+			_ = reports.Encode(outcome{Status: status, Signalled: len(signals) > 0})
 		}
 	}
 }
