@@ -58,7 +58,8 @@ func TestGaugesTellTheBacklogTheBudgetAndIdleFlavours(t *testing.T) {
 		}
 		from := w.RequestCount()
 		w.RunUntilIdle()
-		writes := w.RequestCount() - from - w.CountRequests(from, "GET", "") - w.CountRequests(from, "POST", "access_tokens")
+		// A swap of labels counts twice.
+		writes := w.RequestCount() - from - w.CountRequests(from, "GET", "") - w.CountRequests(from, "POST", "access_tokens") + w.CountRequests(from, "POST", "/graphql")
 		w.Contains(w.Scrape(), fmt.Sprint(budget, 100000-writes, "\n"))
 		w.OK(w.Bot.Close())
 		w.Contains(w.Scrape(), "pleasetest_database_up 0\n")

@@ -48,11 +48,6 @@ type rawStorage struct {
 	KeepHistory   duration `yaml:"keep_history" doc:"How long runs, results, integration builds and the history of closed threads are kept. By default 90d, but for ever in a database that was upgraded."`
 }
 
-type rawPacing struct {
-	PerMinute number `yaml:"per_minute" doc:"Writes in a minute."`
-	PerHour   number `yaml:"per_hour" doc:"Writes in an hour."`
-}
-
 // rawPolicy stands at the top level, and again under each repository.
 type rawPolicy struct {
 	Bot   texts `yaml:"bot" doc:"The names that may start a command."`

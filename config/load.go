@@ -15,13 +15,7 @@ import (
 // wrong, in the order of the file.
 type Problems = yamlfile.Problems
 
-const (
-	// GitHub allows 80 writes a minute and 500 an hour.
-	defaultWritesPerMinute = 70
-	defaultWritesPerHour   = 450
-
-	maxRepositories = 500
-)
+const maxRepositories = 500
 
 // Load reads and validates a configuration file. If the file can be read, the error is Problems.
 func Load(path string) (*Config, error) {
@@ -78,10 +72,7 @@ func (l *loader) config(file rawFile) *Config {
 	l.definePipelines(file.Pipelines)
 	config := &Config{
 		GPUs: l.gpus, Secrets: secrets, Storage: l.storage(file.Storage),
-		Pacing: Pacing{
-			PerMinute: l.atLeast(1, file.Pacing.PerMinute, defaultWritesPerMinute),
-			PerHour:   l.atLeast(1, file.Pacing.PerHour, defaultWritesPerHour),
-		},
+		Pacing:       l.pacing(file.Pacing),
 		Repositories: l.repositories(file), LogPatterns: l.logPatterns(file.LogPatterns),
 	}
 	config.IntegrationBuilds = l.integrationBuilds(file.IntegrationBuilds, config)

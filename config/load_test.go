@@ -41,7 +41,7 @@ func list(names string) []string { return strings.Fields(names) }
 func TestDefaults(t *testing.T) {
 	config := mustParse(t, oneRepository+onePipeline)
 	r := config.Repository("org/REPO")
-	equal(t, config.Pacing, Pacing{PerMinute: 70, PerHour: 450})
+	equal(t, config.Pacing, Pacing{PerMinute: 70, PerHour: 450, Other: Rate{PerMinute: 120, PerHour: 4000}})
 	equal(t, config.Repository("org/other") == nil, true)
 	equal(t, r.Name, "Org/Repo")
 	equal(t, r.BotNames, list("pleasetest"))

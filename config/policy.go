@@ -42,12 +42,6 @@ type Storage struct {
 	KeepHistory                 time.Duration
 }
 
-// Pacing keeps one installation's writes under GitHub's limits.
-type Pacing struct {
-	PerMinute int
-	PerHour   int
-}
-
 // Repository is the whole policy of one repository: the file's top-level
 // settings with the repository's own laid over them.
 type Repository struct {

@@ -56,6 +56,8 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{"repositories: repo", 1, "not the name of a repository"},
 		{"repositories: []", 1, "names no repository"},
 		{"pipelines: {}", 1, "has no pipeline"},
+		{"pacing: {other: {per_minute: 0}}", 1, "0 is too small"},
+		{"pacing: {per_hour: 9, other: {per_hour: 9}}", 1, "one budget for all writes"},
 		{"pacing: {per_hour: 0}", 1, "0 is too small"},
 		{"shadow: true", 1, "no cms-bot to shadow"},
 		{"style:", 1, "the style is left empty"},

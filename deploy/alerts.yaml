@@ -45,9 +45,10 @@ groups:
         annotations: {summary: GitHub's hourly quota is nearly spent.}
       - alert: PleasetestWriteBudgetLow
         expr: min by (installation) (pleasetest_github_writes_remaining{window="hour"} / pleasetest_github_writes_limit) < 0.2
+          or min by (installation) (pleasetest_github_other_writes_remaining{window="hour"} / pleasetest_github_other_writes_limit) < 0.2
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: The hourly budget of writes is nearly spent.}
+        annotations: {summary: An hourly budget of writes is nearly spent.}
       - alert: PleasetestSweepStale
         expr: time() - max(pleasetest_last_sweep_timestamp_seconds) > 1800
         for: 10m

@@ -169,7 +169,7 @@ func (d *day) administer() {
 func writesSince(w *harness.World, mark int) []string {
 	kinds := map[string]bool{}
 	for _, r := range w.GitHub.Requests(mark) {
-		if r.Method != http.MethodGet && !strings.HasSuffix(r.Route, "/access_tokens") {
+		if r.Write {
 			kinds[r.Method+" "+strings.TrimPrefix(r.Route, "/repos/{owner}/{repo}/")] = true
 		}
 	}
@@ -216,7 +216,7 @@ func TestTheSameDayIsFullOfWritesWithoutShadow(t *testing.T) {
 	for _, kind := range []string{
 		"POST labels", "POST issues/{issue_number}/labels", "DELETE issues/{issue_number}/labels/{name}", "POST issues/{issue_number}/comments",
 		"PATCH issues/comments/{comment_id}", "POST issues/comments/{comment_id}/reactions", "POST check-runs",
-		"PATCH issues/{issue_number}", "PATCH pulls/{pull_number}", "PUT pulls/{pull_number}/merge", "POST git/refs",
+		"PATCH issues/{issue_number}", "PATCH pulls/{pull_number}", "PUT pulls/{pull_number}/merge", "POST git/refs", "POST /graphql",
 	} {
 		if !slices.Contains(writes, kind) {
 			t.Errorf("no %s among %q", kind, writes)

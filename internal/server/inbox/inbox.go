@@ -112,6 +112,15 @@ func Enqueue[T any](tx *store.Tx, id store.ThreadID, kind string, message T) err
 	return tx.EnqueueMessage(id, kind, body, time.Time{})
 }
 
+// EnqueueSwept has a thread read again that a sweep has listed. Most of those hold nothing new, so webhooks go first.
+func EnqueueSwept(tx *store.Tx, id store.ThreadID, message Refresh) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return tx.EnqueueMessageBehind(id, KindRefresh, body, store.Ordinary)
+}
+
 // Decode reads the body of a message.
 func Decode[T any](message store.Message) (body T, err error) {
 	err = json.Unmarshal(message.Body, &body)

@@ -19,14 +19,15 @@ var (
 	parkedLanes  = prometheus.NewDesc("pleasetest_parked_threads", "Threads that always fail, and were set aside.", []string{"lane"}, nil)
 	rateLeft     = prometheus.NewDesc("pleasetest_github_rate_remaining", "Requests left of GitHub's hourly limit.", []string{"installation"}, nil)
 	rateLimit    = prometheus.NewDesc("pleasetest_github_rate_limit", "GitHub's hourly limit on requests.", []string{"installation"}, nil)
-	writesLeft   = prometheus.NewDesc("pleasetest_github_writes_remaining", "Writes left of the budget.", []string{"installation", "window"}, nil)
-	writesLimit  = prometheus.NewDesc("pleasetest_github_writes_limit", "The budget of writes.", []string{"installation", "window"}, nil)
 	databaseUp   = prometheus.NewDesc("pleasetest_database_up", "1 if this scrape could read the database.", nil, nil)
 )
 
 // Backlog returns a collector of the work that waits, and of what is left of GitHub's limits.
 func Backlog(s *store.Store, github *forge.App, cfg func() *config.Config, now func() time.Time) prometheus.Collector {
-	gauges := []*prometheus.Desc{backlogItems, backlogAge, failingLanes, parkedLanes, rateLeft, rateLimit, writesLeft, writesLimit, databaseUp}
+	gauges := []*prometheus.Desc{
+		backlogItems, backlogAge, failingLanes, parkedLanes, rateLeft, rateLimit, databaseUp,
+		writesLeft, writesLimit, otherWritesLeft, otherWritesLimit, fallenBack,
+	}
 	return collector{gauges, func(out Gauges) {
 		for id, budget := range github.Budgets() {
 			// A replica that has made no request since the reset still has the old figure.
@@ -68,22 +69,6 @@ func (out Gauges) setLanes(tx *store.Tx) error {
 	}
 	for kind, count := range counts {
 		out.Set(parkedLanes, count, string(kind))
-	}
-	return nil
-}
-
-func (out Gauges) setWrites(tx *store.Tx, pacing config.Pacing) error {
-	for window, budget := range map[string]store.Allowance{
-		"minute": {Writes: pacing.PerMinute, Window: time.Minute}, "hour": {Writes: pacing.PerHour, Window: time.Hour},
-	} {
-		sent, err := tx.WritesSent(budget.Window)
-		if err != nil {
-			return err
-		}
-		for id, count := range sent {
-			out.Set(writesLeft, float64(max(budget.Writes-count, 0)), strconv.FormatInt(id, 10), window)
-			out.Set(writesLimit, float64(budget.Writes), strconv.FormatInt(id, 10), window)
-		}
 	}
 	return nil
 }

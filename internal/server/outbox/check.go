@@ -71,7 +71,7 @@ func (s *Sender) tryCheck(ctx context.Context, w Check) error {
 		if err := s.mayTryCheck(tx, w); err != nil {
 			return err
 		}
-		if err := s.spend(tx, 1); err != nil {
+		if err := s.spend(tx, otherCost); err != nil {
 			return err
 		}
 		try, err = s.beginCheck(tx, w, time.Time{})

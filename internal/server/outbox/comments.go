@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/upkeep"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
+	"github.com/pleasetest/pleasetest/internal/text/digest"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
@@ -35,6 +37,8 @@ type Comment struct {
 // Status is the text of the status comment.
 type Status struct {
 	Body string `json:"body"`
+	// A change in Rewrites has the text written even if it is the one that was written last.
+	Rewrites int `json:"rewrites,omitempty"`
 }
 
 // NewComment adds a hidden key to a text, by which it is found after a try that got no answer.
@@ -57,7 +61,7 @@ func sendComment(ctx context.Context, s *Sender, w Comment) error {
 	if id, err := s.findPosted(ctx, client, number, w.Body); err != nil || id != 0 {
 		return err
 	}
-	return s.Call(ctx, func(ctx context.Context) error {
+	return s.Create(ctx, func(ctx context.Context) error {
 		_, err := client.CreateComment(ctx, number, w.Body)
 		return err
 	})
@@ -110,7 +114,22 @@ func (s *Sender) findLost(ctx context.Context, body string) (int64, error) {
 	return 0, err
 }
 
+// sendStatus skips a text that is there already, as when a change was undone while its write waited.
 func sendStatus(ctx context.Context, s *Sender, w Status) error {
+	sent := digest.Of(w.Body, strconv.Itoa(w.Rewrites))
+	if sent == s.shown.Status && !s.Tried() {
+		return nil
+	}
+	err := s.putStatus(ctx, w)
+	if _, paced := errors.AsType[pacedError](err); err == nil {
+		s.shown.Status = sent
+	} else if !paced {
+		s.shown.Status = ""
+	}
+	return err
+}
+
+func (s *Sender) putStatus(ctx context.Context, w Status) error {
 	edit := func(ctx context.Context) error { return s.Client.EditComment(ctx, s.shown.StatusID, w.Body) }
 	if s.shown.StatusID != 0 {
 		if err := s.Call(ctx, edit); !errors.Is(err, forge.ErrNotFound) {
@@ -126,7 +145,7 @@ func sendStatus(ctx context.Context, s *Sender, w Status) error {
 		s.shown.StatusID = id
 		return s.Call(ctx, edit)
 	}
-	return s.Call(ctx, func(ctx context.Context) (err error) {
+	return s.Create(ctx, func(ctx context.Context) (err error) {
 		s.shown.StatusID, err = s.Client.CreateComment(ctx, s.Thread.Number, w.Body)
 		return err
 	})

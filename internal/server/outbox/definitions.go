@@ -22,7 +22,7 @@ func EnqueueDefinitions(tx *store.Tx, repo store.Repository, policy *config.Repo
 	if err != nil || !changed {
 		return err
 	}
-	return DefinitionsKind.Enqueue(tx, store.ThreadID{RepositoryID: repo.ID}, store.Cosmetic, struct{}{})
+	return DefinitionsKind.Enqueue(tx, store.ThreadID{RepositoryID: repo.ID}, store.Bulk, struct{}{})
 }
 
 // DefinitionsDigest changes when a policy's labels do.
@@ -54,52 +54,65 @@ func (s *Sender) define(ctx context.Context, d labels.Definition) error {
 		return nil
 	}
 	label := forge.Label{Name: d.Name, Colour: d.Colour, Description: d.Description}
-	err := s.Call(ctx, func(ctx context.Context) error {
-		_, err := s.Client.CreateLabel(ctx, label)
+	err := s.Call(ctx, func(ctx context.Context) (err error) {
+		label.NodeID, err = s.Client.CreateLabel(ctx, label)
 		return err
 	})
-	if err = s.explainRefusal(ctx, err); err == nil || forge.IsRefusal(err) {
-		s.outbox.defined.add(s.Repo.ID, label.Name)
-		return nil
+	switch err = s.explainRefusal(ctx, err); {
+	case err == nil && label.NodeID == "":
+		// It was there, so the list is out of date, as when another replica has defined them all.
+		s.outbox.defined.forget(s.Repo.ID)
+	case err == nil || forge.IsRefusal(err):
+		s.outbox.defined.add(s.Repo.ID, label)
+	default:
+		return err
 	}
-	return err
+	return nil
 }
 
-// definedLabels remembers which labels each repository has, by lower-case name.
+// definedLabels remembers which labels each repository has: their NodeIDs, by lower-case name.
 type definedLabels struct {
-	mu    sync.Mutex
-	names map[int64]map[string]bool
+	mu  sync.Mutex
+	ids map[int64]map[string]string
 }
 
 func (d *definedLabels) has(repositoryID int64, name string) (has, listed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.names[repositoryID][strings.ToLower(name)], d.names[repositoryID] != nil
+	_, has = d.ids[repositoryID][strings.ToLower(name)]
+	return has, d.ids[repositoryID] != nil
+}
+
+// nodeIDs has an empty one for each label that it does not know.
+func (d *definedLabels) nodeIDs(repositoryID int64, names []string) []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return lists.Map(names, func(name string) string { return d.ids[repositoryID][strings.ToLower(name)] })
 }
 
 func (d *definedLabels) forget(repositoryID int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.names, repositoryID)
+	delete(d.ids, repositoryID)
 }
 
-func (d *definedLabels) add(repositoryID int64, name string) {
+func (d *definedLabels) add(repositoryID int64, label forge.Label) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if names := d.names[repositoryID]; names != nil {
-		names[strings.ToLower(name)] = true
+	if ids := d.ids[repositoryID]; ids != nil {
+		ids[strings.ToLower(label.Name)] = label.NodeID
 	}
 }
 
 func (d *definedLabels) set(repositoryID int64, all []forge.Label) {
-	names := make(map[string]bool, len(all))
+	ids := make(map[string]string, len(all))
 	for _, label := range all {
-		names[strings.ToLower(label.Name)] = true
+		ids[strings.ToLower(label.Name)] = label.NodeID
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.names == nil {
-		d.names = map[int64]map[string]bool{}
+	if d.ids == nil {
+		d.ids = map[int64]map[string]string{}
 	}
-	d.names[repositoryID] = names
+	d.ids[repositoryID] = ids
 }

@@ -17,6 +17,8 @@ type Labels struct {
 	Want []string `json:"want"`
 	// A change in Rereads makes the sender read the labels before it trusts its memory.
 	Rereads int `json:"doubts,omitempty"`
+	// Thread is its name in GraphQL, if that is known.
+	Thread string `json:"thread,omitempty"`
 }
 
 // OwnLabels returns the bot's labels under a policy, by lower-case name.
@@ -58,15 +60,15 @@ func labelChanges(have, want, placed []string, own map[string]labels.Definition)
 // would take away what someone else has just added.
 func sendLabels(ctx context.Context, s *Sender, w Labels) error {
 	if s.Tried() || w.Rereads != s.shown.LabelRereads {
-		have, err := s.Client.Labels(ctx, s.Thread.Number)
-		if err != nil {
+		if err := s.rereadLabels(ctx); err != nil {
 			return err
 		}
-		s.shown.Labels, s.shown.LabelRereads = have, w.Rereads
-		// A label that is missing here may have been deleted from the repository.
-		s.outbox.defined.forget(s.Repo.ID)
+		s.shown.LabelRereads = w.Rereads
 	}
 	own := OwnLabels(s.Policy)
+	if err := s.swapLabels(ctx, w, own); err != nil {
+		return err
+	}
 	// The first answer can reveal labels that the memory lacked.
 	for range 2 {
 		add, remove := labelChanges(s.shown.Labels, w.Want, s.shown.Placed, own)
@@ -84,10 +86,18 @@ func sendLabels(ctx context.Context, s *Sender, w Labels) error {
 	return nil
 }
 
-func (s *Sender) addLabels(ctx context.Context, names []string, own map[string]labels.Definition) error {
-	if len(names) == 0 {
-		return nil
+func (s *Sender) rereadLabels(ctx context.Context) error {
+	have, err := s.Client.Labels(ctx, s.Thread.Number)
+	if err == nil {
+		s.shown.Labels = have
+		// A label that is missing here may have been deleted from the repository.
+		s.outbox.defined.forget(s.Repo.ID)
 	}
+	return err
+}
+
+// prepareToAdd defines labels, and notes that they are the bot's before any of them can be on the thread.
+func (s *Sender) prepareToAdd(ctx context.Context, names []string, own map[string]labels.Definition) error {
 	for _, name := range names {
 		definition, ok := own[strings.ToLower(name)]
 		if !ok {
@@ -99,6 +109,13 @@ func (s *Sender) addLabels(ctx context.Context, names []string, own map[string]l
 		if !hasLabel(s.shown.Placed, name) {
 			s.shown.Placed = append(s.shown.Placed, name)
 		}
+	}
+	return nil
+}
+
+func (s *Sender) addLabels(ctx context.Context, names []string, own map[string]labels.Definition) error {
+	if err := s.prepareToAdd(ctx, names, own); err != nil || len(names) == 0 {
+		return err
 	}
 	return s.Call(ctx, func(ctx context.Context) error {
 		have, err := s.Client.AddLabels(ctx, s.Thread.Number, names)

@@ -20,7 +20,7 @@ const (
 )
 
 // ReserveMerge takes the budget for a green check and a merge, and the repository's merge slot.
-func (s *Sender) ReserveMerge(ctx context.Context) error { return s.reserve(ctx, 2) }
+func (s *Sender) ReserveMerge(ctx context.Context) error { return s.reserve(ctx, mergeCost) }
 
 // RestartMergeSlot makes the wait for the repository's next merge count from now.
 func (s *Sender) RestartMergeSlot(ctx context.Context) error { return s.commit(ctx, s.delayNextMerge) }

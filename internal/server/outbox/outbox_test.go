@@ -71,7 +71,7 @@ func TestDesiredStateCollapses(t *testing.T) {
 		}
 		w.RunUntilIdle()
 		pull.ExpectLabels("core-rejected pending-signatures tests-pending")
-		w.Equal("label additions", w.CountRequests(mark, "POST", "/labels"), 1)
+		w.Equal("label writes", w.CountRequests(mark, "POST", "/labels")+w.CountRequests(mark, "POST", fakegithub.GraphQLRoute), 1)
 		w.Equal("status edits", w.CountRequests(mark, "PATCH", "{comment_id}"), 1)
 		w.Equal("check writes", w.CountRequests(mark, "PATCH", "{check_run_id}")+w.CountRequests(mark, "POST", "/check-runs"), 1)
 		for _, id := range ids {

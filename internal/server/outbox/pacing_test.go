@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,6 +16,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
+
+const oneBudget = "pacing: {per_minute: 70, per_hour: 450}\n"
 
 // runTogether is RunUntilIdle with several Bots at work at once.
 func runTogether(w *harness.World, replicas []*bot.Bot) {
@@ -46,7 +47,7 @@ func timeWrites(w *harness.World) (times func() []time.Time) {
 	var mu sync.Mutex
 	var arrived []time.Time
 	w.GitHub.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/access_tokens") {
+		if fakegithub.IsWrite(r) {
 			mu.Lock()
 			arrived = append(arrived, w.Now())
 			mu.Unlock()
@@ -73,7 +74,7 @@ func fullestWindow(times []time.Time, span time.Duration) (most int) {
 }
 
 func TestReplicasStayUnderTheContentLimits(t *testing.T) {
-	w := harness.New(t, harness.Manual, harness.Paced, harness.OnDatabase(storetest.Postgres(t)))
+	w := harness.New(t, harness.Manual+oneBudget, harness.Paced, harness.OnDatabase(storetest.Postgres(t)))
 	replicas := []*bot.Bot{w.Bot, w.AddReplica(), w.AddReplica()}
 	tools := w.CreateRepo("acme/tools", false)
 	w.Wait(2 * time.Hour)

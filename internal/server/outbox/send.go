@@ -51,6 +51,9 @@ func (o *Outbox) send(ctx context.Context, claim *lane.Claim) error {
 		if _, missing := errors.AsType[permissionError](failure); missing {
 			s.withheld, s.missingPermission, failure = append(s.withheld, s.write.Kind), failure, nil
 		}
+		if s.letOthersPass(failure) {
+			failure = nil
+		}
 		more, err := s.finishWrite(ctx, failure, sent < writesPerClaim && !claim.Stopping())
 		_, paced := errors.AsType[pacedError](failure)
 		switch {
@@ -69,7 +72,7 @@ func (o *Outbox) send(ctx context.Context, claim *lane.Claim) error {
 func (s *Sender) nextWrite(tx *store.Tx) (store.Write, error) {
 	switch {
 	case s.Claim.Kind != store.VetoLane:
-		return tx.NextWrite(s.Thread, s.withheld...)
+		return tx.NextWrite(s.Thread, s.passedOver()...)
 	case len(s.withheld) > 0:
 		return store.Write{}, store.ErrNotFound
 	}
@@ -123,7 +126,7 @@ func (s *Sender) finishWrite(ctx context.Context, failure error, goOn bool) (mor
 		return false, err
 	}
 	var next store.Write
-	passedOver := slices.Contains(s.withheld, s.write.Kind)
+	passedOver := slices.Contains(s.passedOver(), s.write.Kind)
 	// What GitHub has taken must be recorded even while shutting down.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), SendTimeout)
 	defer cancel()
@@ -141,13 +144,13 @@ func (s *Sender) finishWrite(ctx context.Context, failure error, goOn bool) (mor
 		}
 		more = false
 		if next, err = s.nextWrite(tx); errors.Is(err, store.ErrNotFound) {
-			return s.Claim.Release(tx, s.lastEnding(tx.Now()))
+			return s.release(tx, s.lastEnding(tx.Now()))
 		}
 		// Before a less pressing write, other threads get their chance at the budget.
 		if more = err == nil && failure == nil && goOn && (passedOver || next.Priority <= s.write.Priority); more || err != nil {
 			return err
 		}
-		return s.Claim.Release(tx, s.ending(failure, next, tx.Now()))
+		return s.release(tx, s.ending(failure, next, tx.Now()))
 	})
 	if s.mergingHead = ""; more && err == nil {
 		if s.write = next; !passedOver {

@@ -35,6 +35,7 @@ type Sender struct {
 	// withheld are the kinds of write that wait for a permission, and missingPermission says for which.
 	withheld          []string
 	missingPermission error
+	contentWait       contentWait
 }
 
 // shown is what the outbox knows to be on GitHub. It is stored data.
@@ -45,6 +46,8 @@ type shown struct {
 	LabelRereads int      `json:"label_doubts,omitempty"`
 
 	StatusID int64 `json:"status_id,omitempty"`
+	// Status is a digest of the last write to that comment, if GitHub is known to have taken it.
+	Status string `json:"status,omitempty"`
 
 	// CheckID is an unfinished check run on CheckHead from schema 8. Later ones are in store.Check.
 	CheckID     int64     `json:"check_id,omitempty"`
@@ -67,10 +70,19 @@ type shownReaction struct {
 // Tried tells whether an earlier try at the current write may have reached its destination.
 func (s *Sender) Tried() bool { return s.write.Tried }
 
-// Call makes one writing call. The write is marked as tried and the claim renewed
+// Call makes one writing call that creates no content. The write is marked as tried and the claim renewed
 // first, and the call ends before the claim can.
 func (s *Sender) Call(ctx context.Context, call func(context.Context) error) error {
-	if err := s.reserve(ctx, 1); err != nil {
+	return s.call(ctx, otherCost, call)
+}
+
+// Create is Call for a new comment or issue, for which GitHub has a far lower limit.
+func (s *Sender) Create(ctx context.Context, call func(context.Context) error) error {
+	return s.call(ctx, contentCost, call)
+}
+
+func (s *Sender) call(ctx context.Context, c cost, call func(context.Context) error) error {
+	if err := s.reserve(ctx, c); err != nil {
 		return err
 	}
 	return s.CallReserved(ctx, call)
@@ -87,11 +99,13 @@ func (s *Sender) CallReserved(ctx context.Context, call func(context.Context) er
 	}
 	ctx, cancel := context.WithDeadline(ctx, s.renewedAt.Add(timeout))
 	defer cancel()
-	return call(ctx)
+	err := call(ctx)
+	s.noticeLimit(ctx, err)
+	return err
 }
 
-func (s *Sender) reserve(ctx context.Context, writes int) error {
-	return s.commit(ctx, func(tx *store.Tx) error { return s.spend(tx, writes) })
+func (s *Sender) reserve(ctx context.Context, c cost) error {
+	return s.commit(ctx, func(tx *store.Tx) error { return s.spend(tx, c) })
 }
 
 // commit runs work in the transaction that renews the claim before a write.

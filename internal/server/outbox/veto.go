@@ -12,8 +12,17 @@ import (
 
 // EnqueueCheck sets the desired check. One that takes green away is a veto, of the priority given.
 func EnqueueCheck(tx *store.Tx, id store.ThreadID, check Check, priority store.Priority) error {
+	return enqueueCheck(tx, id, check, store.Essential, priority)
+}
+
+// EnqueueBulkCheck is EnqueueCheck for one that nobody waits for, unless it is a veto.
+func EnqueueBulkCheck(tx *store.Tx, id store.ThreadID, check Check, priority store.Priority) error {
+	return enqueueCheck(tx, id, check, store.Bulk, priority)
+}
+
+func enqueueCheck(tx *store.Tx, id store.ThreadID, check Check, unlessVeto, priority store.Priority) error {
 	// This locks the outbox's lane, so no green write can begin after MayBeGreen is read below.
-	if err := CheckKind.Enqueue(tx, id, store.Essential, check); err != nil {
+	if err := CheckKind.Enqueue(tx, id, unlessVeto, check); err != nil {
 		return err
 	}
 	if replaced, err := tx.Desired(id, store.WriteVeto); err == nil {

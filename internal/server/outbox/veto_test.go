@@ -64,7 +64,7 @@ func TestAVetoDoesNotWaitForTheBudgetOfManyPullRequests(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.OpenGreen()
 	writes := timeWrites(w)
-	spendBudget(w, harness.Manual, 500)
+	spendBudget(w, harness.Manual+oneBudget, 500)
 	for range 8 {
 		w.Wait(62 * time.Second)
 	}

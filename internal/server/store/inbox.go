@@ -21,6 +21,15 @@ func (tx *Tx) AcceptDelivery(guid string) (bool, error) {
 
 // EnqueueMessage puts a message in a thread's inbox, to be read at due, or at once if that is zero.
 func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Time) error {
+	return tx.enqueueMessage(id, kind, body, due, Essential)
+}
+
+// EnqueueMessageBehind is EnqueueMessage for one that is due now, but lets other threads' webhooks go first.
+func (tx *Tx) EnqueueMessageBehind(id ThreadID, kind string, body []byte, priority Priority) error {
+	return tx.enqueueMessage(id, kind, body, time.Time{}, priority)
+}
+
+func (tx *Tx) enqueueMessage(id ThreadID, kind string, body []byte, due time.Time, priority Priority) error {
 	if due.IsZero() {
 		due = tx.Now()
 	}
@@ -29,7 +38,7 @@ func (tx *Tx) EnqueueMessage(id ThreadID, kind string, body []byte, due time.Tim
 	}
 	tx.step(`INSERT INTO inbox (repository_id, number, kind, received_at, due_at, body) VALUES ($1, $2, $3, $4, $5, $6)`,
 		id.RepositoryID, id.Number, kind, millis(tx.Now()), millis(due), body)
-	return tx.wake(id.Lane(InboxLane), due, Essential)
+	return tx.wake(id.Lane(InboxLane), due, priority)
 }
 
 // deferredUntil is the due time of messages that wait for ResumeDeferred.

@@ -55,11 +55,13 @@ func (l *Lane) number() *int {
 // Priority orders lanes and writes, lowest first.
 type Priority int
 
-// The priorities. An inbox is always Essential.
+// The priorities.
 const (
 	Essential Priority = iota
 	Ordinary
 	Cosmetic
+	// Bulk is for work that comes by the hundred, and that nobody waits for.
+	Bulk
 )
 
 // ErrClaimLost means that a claim has expired or passed to another worker.
@@ -97,13 +99,13 @@ func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {
 	// Each priority is its own range of the index.
 	const first = `FROM lanes WHERE kind = $1 AND due_at > 0 AND expires_at <= $2 AND priority =`
 	return tx.queryTime(`SELECT MIN(due) FROM (SELECT MIN(due_at) AS due `+first+` $3
-		UNION ALL SELECT MIN(due_at) `+first+` $4 UNION ALL SELECT MIN(due_at) `+first+` $5) AS firsts`,
-		kind, millis(tx.Now()), Essential, Ordinary, Cosmetic)
+		UNION ALL SELECT MIN(due_at) `+first+` $4 UNION ALL SELECT MIN(due_at) `+first+` $5 UNION ALL SELECT MIN(due_at) `+first+` $6) AS firsts`,
+		kind, millis(tx.Now()), Essential, Ordinary, Cosmetic, Bulk)
 }
 
 // ClaimDue claims the lane that most needs work, or returns ErrNotFound.
 func (tx *Tx) ClaimDue(kind LaneKind, lease time.Duration) (Claim, error) {
-	for priority := Essential; priority <= Cosmetic; priority++ {
+	for priority := Essential; priority <= Bulk; priority++ {
 		l := Lane{Kind: kind}
 		err := tx.queryRow(`SELECT repository_id, number FROM lanes
 			WHERE kind = $1 AND priority = $2 AND due_at > 0 AND due_at <= $3 AND expires_at <= $3

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 )
@@ -32,7 +31,7 @@ type Write struct {
 	Body      string
 }
 
-// EnqueueWrite adds a write to a thread's outbox. Desired state replaces what waits of its kind.
+// EnqueueWrite adds a write to a thread's outbox. Desired state replaces what waits of its kind, and keeps the more pressing priority.
 func (tx *Tx) EnqueueWrite(id ThreadID, w Write) error {
 	// The lane is locked first, as its holder does.
 	if err := tx.wake(id.Lane(OutboxLane), tx.Now(), w.Priority); err != nil {
@@ -41,8 +40,24 @@ func (tx *Tx) EnqueueWrite(id ThreadID, w Write) error {
 	return tx.do(`INSERT INTO outbox (repository_id, number, kind, desired, priority, created_at, body)
 		VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (repository_id, number, kind) WHERE desired
-		DO UPDATE SET body = excluded.body, priority = excluded.priority, version = outbox.version + 1`,
+		DO UPDATE SET body = excluded.body, version = outbox.version + 1,
+			priority = CASE WHEN excluded.priority < outbox.priority THEN excluded.priority ELSE outbox.priority END`,
 		id.RepositoryID, id.Number, w.Kind, w.Desired, w.Priority, millis(tx.Now()), w.Body)
+}
+
+// RaiseBulkWrites makes a thread's bulk writes Essential, or Cosmetic if they are of that kind.
+func (tx *Tx) RaiseBulkWrites(id ThreadID, cosmeticKind string) error {
+	waiting, err := column[string](tx, `SELECT kind FROM outbox WHERE repository_id = $1 AND number = $2 AND priority = $3`, id.RepositoryID, id.Number, Bulk)
+	for _, kind := range waiting {
+		priority := Essential
+		if kind == cosmeticKind {
+			priority = Cosmetic
+		}
+		// The lane is locked first, as its holder does.
+		err = errors.Join(err, tx.wake(id.Lane(OutboxLane), tx.Now(), priority),
+			tx.do(`UPDATE outbox SET priority = $4 WHERE repository_id = $1 AND number = $2 AND kind = $3`, id.RepositoryID, id.Number, kind, priority))
+	}
+	return err
 }
 
 // Lane returns the one that sends the write.
@@ -74,16 +89,19 @@ func (tx *Tx) RenewVeto(id ThreadID) error {
 
 const writeColumns = `id, kind, desired, version, tried, created_at, body`
 
+// sendingOrder takes Cosmetic as $3.
+const sendingOrder = `ORDER BY CASE WHEN priority < $3 THEN 0 ELSE priority END, id`
+
 func writeFields(w *Write) []any {
 	return []any{&w.ID, &w.Kind, &w.Desired, &w.Version, &w.Tried, instant{&w.CreatedAt}, &w.Body, &w.Priority}
 }
 
 // NextWrite returns the write that a thread's OutboxLane should send next, or ErrNotFound.
-// Writes go in the order of enqueueing, but cosmetic ones last. One that holds up a more
+// Writes go in the order of enqueueing, but cosmetic and then bulk ones last. One that holds up a more
 // pressing write takes on its priority. Those of the kinds in except are passed over.
 func (tx *Tx) NextWrite(id ThreadID, except ...string) (Write, error) {
 	const candidates = `FROM outbox WHERE repository_id = $1 AND number = $2 AND $4 NOT LIKE '% ' || kind || ' %'`
-	return first(tx, writeFields, `SELECT `+writeColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` ORDER BY priority = $3, id LIMIT 1`,
+	return first(tx, writeFields, `SELECT `+writeColumns+`, (SELECT MIN(priority) `+candidates+`) `+candidates+` `+sendingOrder+` LIMIT 1`,
 		id.RepositoryID, id.Number, Cosmetic, " "+WriteVeto+" "+strings.Join(except, " ")+" ")
 }
 
@@ -95,7 +113,7 @@ func (tx *Tx) Desired(id ThreadID, kind string) (Write, error) {
 
 // PendingWrites returns all of a thread's, in the order of sending within each lane.
 func (tx *Tx) PendingWrites(id ThreadID) ([]Write, error) {
-	return collect(tx, writeFields, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 ORDER BY priority = $3, id`,
+	return collect(tx, writeFields, `SELECT `+writeColumns+`, priority FROM outbox WHERE repository_id = $1 AND number = $2 `+sendingOrder,
 		id.RepositoryID, id.Number, Cosmetic)
 }
 
@@ -121,42 +139,4 @@ func (tx *Tx) DropWrites(id ThreadID, kinds ...string) error {
 		tx.step(`DELETE FROM outbox WHERE repository_id = $1 AND number = $2 AND kind = $3 AND desired`, id.RepositoryID, id.Number, kind)
 	}
 	return tx.failed
-}
-
-// WritesSent counts the writes of the last while, for each installation that has a served repository.
-func (tx *Tx) WritesSent(within time.Duration) (map[int64]int, error) {
-	return collectMap[int64, int](tx, `SELECT id, (SELECT COUNT(*) FROM sent_writes WHERE installation_id = served.id AND at > $1)
-		FROM (SELECT DISTINCT installation_id AS id FROM repositories WHERE served_since > 0) AS served`, millis(tx.Now().Add(-within)))
-}
-
-// Allowance is how many writes may be sent in a sliding window of at most an hour.
-type Allowance struct {
-	Writes int
-	Window time.Duration
-}
-
-// SpendWrite counts one write against an installation if every allowance has room.
-// Otherwise it returns the time at which they will.
-func (tx *Tx) SpendWrite(installationID int64, allowances ...Allowance) (notBefore time.Time, err error) {
-	// Replicas count one at a time.
-	tx.lockName(fmt.Sprint("writes ", installationID))
-	last, err := value[int64](tx, `SELECT COALESCE(MAX(number), 0) FROM sent_writes WHERE installation_id = $1`, installationID)
-	if err != nil {
-		return notBefore, err
-	}
-	for _, a := range allowances {
-		// The window is full while it still holds the write that many back.
-		filledAt, err := tx.queryTime(`SELECT at FROM sent_writes WHERE installation_id = $1 AND number = $2 AND at > $3`,
-			installationID, last+1-int64(max(a.Writes, 1)), millis(tx.Now().Add(-a.Window)))
-		if err != nil {
-			return notBefore, err
-		}
-		if free := filledAt.Add(a.Window); !filledAt.IsZero() && free.After(notBefore) {
-			notBefore = free
-		}
-	}
-	if !notBefore.IsZero() {
-		return notBefore, nil
-	}
-	return notBefore, tx.do(`INSERT INTO sent_writes (installation_id, number, at) VALUES ($1, $2, $3)`, installationID, last+1, millis(tx.Now()))
 }

@@ -172,6 +172,7 @@ func (r *Reconciliation) Snapshot(ctx context.Context, t forge.Thread) (labels.S
 		return labels.Snapshot{}, errors.New("GitHub gave the pull request without its head or base")
 	}
 	r.Stored.PullRequest = t.IsPullRequest
+	r.notes.NodeID = t.NodeID
 	r.Hook.OnSnapshot(t)
 	author, err := r.Identify(ctx, t.Author)
 	s := labels.Snapshot{

@@ -24,6 +24,8 @@ type notes struct {
 
 	// ChecksFinished is set once the check runs of a merged or closed pull request have been seen to.
 	ChecksFinished bool `json:"checks_finished,omitempty"`
+	// NodeID is the thread's name in GraphQL.
+	NodeID string `json:"node_id,omitempty"`
 
 	// Unanswered is set if the last reconciliation ended with a need.
 	Unanswered bool `json:"unanswered,omitempty"`
@@ -46,6 +48,7 @@ type notes struct {
 func (n *notes) forgetShown() {
 	n.Labels, n.Check, n.Status, n.Substance, n.MergeEnqueued = "", "", "", "", false
 	n.LabelRereads++
+	n.StatusRewrites++
 }
 
 // LoadNotes reads a Hook's or an Executor's notes. They share one JSON object with the thread's own, so their keys must differ.

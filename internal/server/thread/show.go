@@ -2,6 +2,7 @@ package thread
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func (c *Commit) show() error {
 	if err := c.LoadRuns(v.Runs...); err != nil {
 		return err
 	}
-	for _, step := range []func() error{c.showLabels, c.showCheck, c.finishChecks, c.enqueueMerge, c.explainDiscarded, c.showStatus} {
+	for _, step := range []func() error{c.raiseBulkWrites, c.showLabels, c.showCheck, c.finishChecks, c.enqueueMerge, c.explainDiscarded, c.showStatus} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -68,7 +69,7 @@ func (c *Commit) showLabels() error {
 	if !c.SendLabels {
 		return nil
 	}
-	return outbox.LabelsKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Labels{Want: c.Labels, Rereads: c.notes.LabelRereads})
+	return outbox.LabelsKind.Enqueue(c.Tx, c.ID, c.priority(store.Essential), outbox.Labels{Want: c.Labels, Rereads: c.notes.LabelRereads, Thread: c.notes.NodeID})
 }
 
 func labelDigest(want []string, rereads int) string {
@@ -113,6 +114,9 @@ func (c *Commit) showCheck() error {
 		return err
 	}
 	check.Text = c.Wording.CheckText(failing)
+	if c.isBulk() {
+		return outbox.EnqueueBulkCheck(c.Tx, c.ID, check, c.vetoPriority())
+	}
 	return outbox.EnqueueCheck(c.Tx, c.ID, check, c.vetoPriority())
 }
 
@@ -142,11 +146,14 @@ func (c *Commit) showStatus() error {
 			return nil
 		}
 		if due := c.notes.StatusAt.Add(progressEvery); due.After(c.Tx.Now()) {
-			return c.WakeAt(due)
+			// A write that has not left yet takes the progress along for nothing.
+			if waiting, err := c.Tx.Desired(c.ID, outbox.StatusKind.Name); err != nil || waiting.Tried {
+				return errors.Join(store.IgnoreNotFound(err), c.WakeAt(due))
+			}
 		}
 	}
 	c.notes.Status, c.notes.Substance, c.notes.StatusAt = digest.Of(body), substance, c.Tx.Now()
-	return outbox.StatusKind.Enqueue(c.Tx, c.ID, store.Cosmetic, outbox.Status{Body: body})
+	return outbox.StatusKind.Enqueue(c.Tx, c.ID, c.priority(store.Cosmetic), outbox.Status{Body: body, Rewrites: c.notes.StatusRewrites})
 }
 
 // checkStatusComment has the status comment written again if a listing shows that it was

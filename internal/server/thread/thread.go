@@ -73,7 +73,7 @@ func (t *Reconciler) ApplyConfig(ctx context.Context, cfg *config.Config) error 
 	for batch := range slices.Chunk(open, rerenderBatch) {
 		err = errors.Join(err, t.Store.Write(ctx, func(tx *store.Tx) (err error) {
 			for _, id := range batch {
-				err = errors.Join(err, tx.EnqueueMessage(id, inbox.KindReloaded, nil, time.Time{}))
+				err = errors.Join(err, tx.EnqueueMessageBehind(id, inbox.KindReloaded, nil, store.Bulk))
 			}
 			return err
 		}))

@@ -1,7 +1,6 @@
 package fakegithub
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/text/lists"
@@ -11,7 +10,7 @@ import (
 // the two are not atomic: either may fail while the other takes effect.
 func (c *call) swapLabels(request graphQLRequest) (any, error) {
 	data, problems := object{}, []object{}
-	change := func(field string, ids any, act func(*Thread, *label) error) {
+	change := func(field string, ids any, act func(*Thread, []string) error) {
 		data[field] = nil
 		t, problem := c.changeLabels(request.text("thread"), ids, act)
 		if problem != nil {
@@ -22,15 +21,13 @@ func (c *call) swapLabels(request graphQLRequest) (any, error) {
 		nodes := lists.MapNonNil(t.labels, func(l *label) object { return object{"id": l.json().NodeID, "name": l.Name} })
 		data[field] = object{"labelable": object{"labels": object{"nodes": nodes}}}
 	}
-	change("removeLabelsFromLabelable", request.Variables["remove"], func(t *Thread, l *label) error {
-		if !slices.Contains(t.labels, l) {
-			return nil
+	change("removeLabelsFromLabelable", request.Variables["remove"], func(t *Thread, names []string) error {
+		for _, name := range names {
+			_ = t.removeLabel(c.server.bot, name) // an absent one is no error here
 		}
-		return t.removeLabel(c.server.bot, l.Name)
+		return nil
 	})
-	change("addLabelsToLabelable", request.Variables["add"], func(t *Thread, l *label) error {
-		return t.addLabels(c.server.bot, []string{l.Name})
-	})
+	change("addLabelsToLabelable", request.Variables["add"], func(t *Thread, names []string) error { return t.addLabels(c.server.bot, names) })
 	if len(problems) > 0 {
 		return object{"data": data, "errors": problems}, nil
 	}
@@ -38,7 +35,7 @@ func (c *call) swapLabels(request graphQLRequest) (any, error) {
 }
 
 // changeLabels is one field of the mutation. It returns the thread, or else the field's error.
-func (c *call) changeLabels(threadID string, labelIDs any, act func(*Thread, *label) error) (*Thread, object) {
+func (c *call) changeLabels(threadID string, labelIDs any, act func(*Thread, []string) error) (*Thread, object) {
 	t := c.server.threadByNode(threadID)
 	if t == nil || t.repo.private && !c.token.covers(t.repo) {
 		return nil, unresolved(threadID)
@@ -47,23 +44,21 @@ func (c *call) changeLabels(threadID string, labelIDs any, act func(*Thread, *la
 	if err := c.authorize(issuesOrPulls); err != nil {
 		return nil, object{"type": "FORBIDDEN", "message": err.Error()}
 	}
-	var labels []*label
+	var names []string
 	ids, _ := labelIDs.([]any)
 	for _, id := range ids {
 		l := first(t.repo.labels, func(l *label) bool { return nodeID("LA", l.id) == id })
 		if l == nil {
 			return nil, unresolved(id)
 		}
-		labels = append(labels, l)
+		names = append(names, l.Name)
 	}
 	if !c.spendContent(false) {
 		c.server.limited++
 		return nil, object{"type": "UNPROCESSABLE", "message": "was submitted too quickly"}
 	}
-	for _, l := range labels {
-		if err := act(t, l); err != nil {
-			return nil, object{"type": "UNPROCESSABLE", "message": err.Error()}
-		}
+	if err := act(t, names); err != nil {
+		return nil, object{"type": "UNPROCESSABLE", "message": err.Error()}
 	}
 	return t, nil
 }

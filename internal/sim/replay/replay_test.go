@@ -219,8 +219,8 @@ func TestRequestsForARealThread(t *testing.T) {
 		reads, writes = reads+step.Requests.Reads, writes+step.Requests.Writes
 	}
 	t.Logf("thread-rocm-update: %d reads, %d writes", reads, writes)
-	if len(result.Problems()) > 0 || reads > 24 || reads+writes > 110 {
-		t.Errorf("want at most 24 reads and 110 requests in all, and no problem:\n%s", result.Story(false))
+	if len(result.Problems()) > 0 || reads > 24 || writes > 60 {
+		t.Errorf("want at most 24 reads and 60 writes, and no problem:\n%s", result.Story(false))
 	}
 }
 

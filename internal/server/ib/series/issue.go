@@ -87,7 +87,7 @@ func (i issueSender) show(ctx context.Context, s *outbox.Sender, breakage *ib.Br
 	case number != 0:
 		err = s.Call(ctx, func(ctx context.Context) error { return s.Client.EditIssue(ctx, number, body, state) })
 	case state == forge.StateOpen:
-		err = s.Call(ctx, func(ctx context.Context) (err error) {
+		err = s.Create(ctx, func(ctx context.Context) (err error) {
 			number, err = s.Client.CreateIssue(ctx, words.Title(), body)
 			return err
 		})

@@ -202,7 +202,7 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 			id := store.ThreadID{RepositoryID: repo.ID, Number: thread.Number}
 			listedAt, err := tx.ListedAt(id)
 			if err == nil && mayBeUnread(thread, listedAt, now) {
-				err = inbox.Enqueue(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: thread.IsPullRequest})
+				err = inbox.EnqueueSwept(tx, id, inbox.Refresh{PullRequest: thread.IsPullRequest})
 			}
 			if err != nil {
 				return err
