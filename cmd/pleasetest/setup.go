@@ -42,6 +42,7 @@ func newSetupCommand() *cobra.Command {
 	flags.BoolVar(&plan.Webhooks, "webhooks", false, "use webhooks although --public-url looks private, as Enterprise Server may")
 	flags.StringVar(&plan.Org, "org", "", "the `organisation` that owns the App (default: the page asks)")
 	flags.StringVar(&plan.Name, "name", "", "the App's `name` (default: pleasetest-OWNER)")
+	flags.BoolVar(&plan.Outsiders, "public-app", false, "make the App public, so that people outside its organisation can sign in too")
 	flags.StringVar(&envFile, "env-file", defaultEnvFile, "the `file` of settings to write; "+setup.SecretsDir+" goes beside it")
 	flags.StringVar(&address, "page-address", "127.0.0.1:0", "the loopback `address` of the page to open")
 	allowEnvironment(flags, "config", "public-url", "github-url")
@@ -69,6 +70,9 @@ func register(cmd *cobra.Command, plan *setup.Plan, destination setup.Destinatio
 	cmd.PrintErrf("Registered %s. Its settings are in %s, and its secrets in %s.\n", app.Slug, destination, destination.Secrets())
 	if !plan.Public() && !slices.Contains(plan.Accounts(), strings.ToLower(app.Owner.Login)) {
 		cmd.PrintErrf("It belongs to %s, so %s cannot install it until you transfer it or make it public: %s/advanced\n", app.Owner.Login, plan.Accounts()[0], app.Page)
+	}
+	if !plan.Public() && plan.PublicURL != "" {
+		cmd.PrintErrf("It is private, so nobody outside %s can sign in. To let them, make it public: %s/advanced\n", app.Owner.Login, app.Page)
 	}
 	if plan.OnlyReads() {
 		cmd.PrintErrln("Every repository is in shadow, so it can only read. Before you adopt one, `pleasetest doctor` lists what to add.")

@@ -72,6 +72,7 @@ func Check(ctx context.Context, options Options) Report {
 		ofWebhooks bool
 	}{
 		{"permissions", e.checkPermissions, false}, {"installations", e.checkInstallations, false}, {"paths", e.checkPaths, false},
+		{"sign-in", e.checkSignIn, false},
 		{"events", e.checkEvents, true}, {"webhook", e.checkWebhook, true}, {"deliveries", e.checkDeliveries, true},
 	} {
 		switch report := e.reporter(check.name); {

@@ -38,6 +38,8 @@ type Plan struct {
 	Webhooks bool
 	// Org owns the App. Without it, the page asks.
 	Org, Name string
+	// Outsiders must be able to sign in.
+	Outsiders bool
 }
 
 // Complete checks the plan and fills in its defaults.
@@ -81,10 +83,10 @@ func (p *Plan) Accounts() (accounts []string) {
 	return accounts
 }
 
-// Public tells whether accounts other than its owner's must be able to install the App.
+// Public tells whether accounts other than its owner's must be able to install the App, or to sign in through it.
 func (p *Plan) Public() bool {
 	accounts := p.Accounts()
-	return len(accounts) > 1 || p.Org != "" && !strings.EqualFold(p.Org, accounts[0])
+	return p.Outsiders || len(accounts) > 1 || p.Org != "" && !strings.EqualFold(p.Org, accounts[0])
 }
 
 // WebhookURL is where a server at publicURL takes deliveries.

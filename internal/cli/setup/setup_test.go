@@ -59,6 +59,13 @@ func TestTheAppOnlyReadsWhileEveryRepositoryIsInShadow(t *testing.T) {
 	}
 }
 
+func TestTheAppIsPrivateUnlessOutsidersSignIn(t *testing.T) {
+	github, plan := must.Get(forge.NewRegistry("")), planFor(t, "", "https://ci.example.org")
+	must.Equal(t, plan.manifest(github, "").Public, false)
+	plan.Outsiders = true
+	must.Equal(t, plan.manifest(github, "").Public, true)
+}
+
 func TestAnAddressThatGitHubCannotReachMeansPolling(t *testing.T) {
 	for address, polls := range map[string]bool{
 		"": true, "http://localhost:8080": true, "http://[::1]": true, "https://10.1.2.3": true, "https://ci.internal": true, "https://ci.example.org/": false,

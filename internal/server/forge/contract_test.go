@@ -154,6 +154,7 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"App.Time", func() error { return errOf(app.Time(ctx)) }},
 		{"App.Identity", func() error { return errOf(app.Identity(ctx)) }},
 		{"App.Settings", func() error { return errOf(app.Settings(ctx)) }},
+		{"App.IsPublic", func() error { return errOf(app.IsPublic(ctx, "pleasetest")) }},
 		{"App.Webhook", func() error { return errOf(app.Webhook(ctx)) }},
 		{"App.DeliveryAttempts", func() error { return keep(&attempts)(app.DeliveryAttempts(ctx, time.Hour)) }},
 		{"App.Redeliver", func() error { return app.Redeliver(ctx, attempts[0].ID) }},

@@ -43,6 +43,14 @@ func (a *App) Settings(ctx context.Context) (settings Settings, err error) {
 	return settings, err
 }
 
+// IsPublic tells whether people outside its owner's account can install the App, and sign in through it.
+// No field says so, but GitHub shows only a public App to a request without credentials.
+func (a *App) IsPublic(ctx context.Context, slug string) (bool, error) {
+	anonymous := userCaller{session: &session{app: a}}
+	_, err := anonymous.do(ctx, get("read the App as a stranger", "apps/%s", segment(slug)), &wireID{})
+	return err == nil, IgnoreNotFound(err)
+}
+
 // Webhook is the App's. Its URL is empty if there is none.
 type Webhook struct {
 	URL string `json:"url"`

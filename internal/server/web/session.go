@@ -80,7 +80,7 @@ func (s *server) endSession(w http.ResponseWriter, r *http.Request) error {
 func (s *server) signedIn(r *http.Request) (who viewer, err error) {
 	secret := s.cookieValue(r, sessionCookie)
 	if secret == "" || s.SignIn == nil {
-		return viewer{}, nil
+		return viewer{SigningIn: s.SignIn != nil && s.cookieValue(r, flowCookie) != ""}, nil
 	}
 	err = s.Store.Read(r.Context(), func(tx *store.Tx) error {
 		session, err := tx.Session(sessionHash(secret))

@@ -30,6 +30,8 @@ type viewer struct {
 	// Login and UserID are those of a person who signed in.
 	Login  string
 	UserID int64
+	// SigningIn is set for a visitor who has left for GitHub's sign-in, and whom GitHub has not sent back.
+	SigningIn bool
 	// access tells which private repositories this person can read.
 	access *access
 }

@@ -17,6 +17,8 @@ type account struct {
 	login   string
 	created time.Time
 	json    userJSON
+	// outsider is set by MakeOutsider.
+	outsider bool
 }
 
 // account finds or creates a person.

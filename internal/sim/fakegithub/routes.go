@@ -45,6 +45,7 @@ const (
 // The first route that matches wins.
 var routes = compile([]route{
 	{"GET", "/app", appJWT, (*call).getApp},
+	{"GET", "/apps/{app_slug}", ownCheck, (*call).getAppBySlug},
 	{"POST", "/app-manifests/{code}/conversions", ownCheck, (*call).convertManifest},
 	{"GET", "/app/hook/config", appJWT, (*call).getHookConfig},
 	{"GET", "/app/hook/deliveries", appJWT, (*call).listHookAttempts},

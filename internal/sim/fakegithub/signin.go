@@ -57,6 +57,9 @@ func (s *Server) serveAuthorize(w http.ResponseWriter, r *http.Request) {
 	case query.Get("client_id") != s.ClientID():
 		http.Error(w, "No App has this client_id.", http.StatusNotFound)
 		return
+	case s.hidesAppFrom(query.Get("login")):
+		http.NotFound(w, r)
+		return
 	case err != nil || callback.Host == "" || callback.Scheme != "http" && callback.Scheme != "https":
 		http.Error(w, "The redirect_uri is not associated with this application.", http.StatusBadRequest)
 		return
