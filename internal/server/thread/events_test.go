@@ -74,6 +74,13 @@ func TestNoIssuesEventIsTakenForAPullRequest(t *testing.T) {
 		w.RunUntilIdle()
 		unseen.ExpectLabels("core-pending pending-signatures tests-pending")
 	}
+	mark := w.RequestCount()
+	for _, action := range []string{"assigned", "unassigned", "locked", "unlocked", "pinned", "unpinned", "typed", "untyped"} {
+		w.PostWebhook(issuesEvent(known, action))
+		w.RunUntilIdle()
+		known.ExpectLabels(signedAndTested)
+	}
+	w.Equal("requests for the actions that no rule reads", w.RequestCount()-mark, 0)
 }
 
 func TestPullRequestStoredWithoutItsHeadIsReadBeforeACommand(t *testing.T) {
