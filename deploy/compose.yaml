@@ -51,6 +51,10 @@ services:
     stop_grace_period: 30s
     read_only: true
     tmpfs: ["/tmp:exec,mode=1777,size=4g"]
+    # The runner can make no cgroups in a container. Its files count as memory too.
+    mem_limit: ${RUNNER_MEMORY:-8g}
+    memswap_limit: ${RUNNER_MEMORY:-8g}
+    pids_limit: 8192
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"os"
@@ -32,9 +33,9 @@ type diskWatch struct {
 	disks []watchedDisk
 	// read and tryWrite are disk's, except in tests.
 	read     func(path string) disk.Space
-	tryWrite func(dir string, bytes int64) error
-	// entered wakes the readings, and short the making of room.
-	entered, short chan struct{}
+	tryWrite func(dir string, size int64) error
+	// entered and hinted wake the readings, and short the making of room.
+	entered, hinted, short chan struct{}
 	// freeing is held while room is made.
 	freeing sync.Mutex
 
@@ -70,7 +71,7 @@ func (r diskReading) level() disk.Level { return r[r.worst()].Level() }
 func newDiskWatch(r *Runner) *diskWatch {
 	return &diskWatch{
 		runner: r, read: disk.Read, tryWrite: disk.TryWrite, jobs: map[*diskUse]bool{},
-		entered: make(chan struct{}, 1), short: make(chan struct{}, 1),
+		entered: make(chan struct{}, 1), hinted: make(chan struct{}, 1), short: make(chan struct{}, 1),
 	}
 }
 
@@ -168,8 +169,23 @@ func (w *diskWatch) keepReading(ctx context.Context) {
 			soonest := slices.MinFunc(now, func(a, b disk.Space) int { return cmp.Compare(a.TimeToReserve(), b.TimeToReserve()) })
 			pause = min(every, max(soonest.TimeToReserve(), minDiskPause))
 		}
-		sleepUnless(ctx, pause, w.entered)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		case <-w.entered:
+		case <-w.hinted:
+			w.measure(true)
+			sleep(ctx, minDiskPause)
+		}
 	}
+}
+
+// Write takes a script's output. Words of a full disk prove nothing, but are the last moment to look before a clean-up.
+func (w *diskWatch) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("o space left on device")) || bytes.Contains(p, []byte("uota exceeded")) {
+		wake(w.hinted)
+	}
+	return len(p), nil
 }
 
 // running lists the attempts that have files.

@@ -254,6 +254,25 @@ func TestAQuotaIsAFullDisk(t *testing.T) {
 	s.awaitPass(s.add(protocol.Assignment{Script: "true"}))
 }
 
+func TestWordsOfAFullDiskMakeTheRunnerLookAtOnce(t *testing.T) {
+	t.Parallel()
+	s := newTestServer(t)
+	r, full := newTestRunner(t, s.options()), filepath.Join(t.TempDir(), "full")
+	r.timing.disk, r.disk.tryWrite = time.Hour, func(string, int64) error {
+		if os.Remove(full) == nil { // only this trial write meets it
+			return syscall.EDQUOT
+		}
+		return nil
+	}
+	start(t, r)
+	result, _ := s.awaitResult(s.add(protocol.Assignment{
+		Env: map[string]string{"FULL": full}, TimeLimit: protocol.Duration(20 * time.Second),
+		Script: `touch "$FULL"; echo 'write: Disk quota exceeded'; while [ -e "$FULL" ]; do sleep 0.01; done; false`,
+	}))
+	must.Equal(t, result.Returned, true)
+	must.Contain(t, result.Detail, "quota is used up")
+}
+
 func TestAPreparedJobGoesBeforeAMirrorAndCostsNoTry(t *testing.T) {
 	var work atomic.Pointer[string]
 	c := newBusyCard(t, func(r *Runner) {

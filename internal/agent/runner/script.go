@@ -39,7 +39,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 
 func (a *attempt) runScript(ctx context.Context, dir string, found *findings, output *spool) protocol.Result {
 	reading, endReading := found.follow(output.lineCount())
-	masked := a.secrets.NewWriter(io.MultiWriter(output, reading))
+	masked := a.secrets.NewWriter(io.MultiWriter(a.runner.disk, output, reading))
 	a.times.untouched = false
 	endScript := a.runner.capacity.beginScript(a.Cards)
 	time.AfterFunc(sandboxStart, a.markStarted)
