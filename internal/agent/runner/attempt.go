@@ -98,6 +98,10 @@ func (a *attempt) run(ctx context.Context) {
 
 // cleanUp removes the files last, since that can be slow.
 func (a *attempt) cleanUp() {
+	// No job may come to clear a fixed workspace while what is in it fills the disk.
+	if options := a.runner.options; options.Workspace != "" && !options.SharesWorkspace && a.reserveErr == nil && !a.ReportOnly {
+		_ = emptyDirectory(options.Workspace) // the next job tries again, and tells
+	}
 	if a.releasesEarly() {
 		defer a.runner.capacity.forget(a.Attempt)
 	} else if a.reserveErr == nil {

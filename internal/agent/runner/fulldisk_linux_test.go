@@ -176,6 +176,15 @@ func TestOnASmallDisk(t *testing.T) {
 			d.awaitPass(d.add(protocol.Assignment{Script: "head -c 8M /dev/zero >fits"}))
 		})
 	}
+	t.Run("a fixed workspace is cleared, after a job and after a crash", func(t *testing.T) {
+		d := newSmallDisk(t)
+		d.runner.WorkDir, d.runner.Workspace = t.TempDir(), filepath.Join(d.dir, "workspace")
+		must.WriteFile(t, filepath.Join(d.runner.WorkDir, "workspace.path"), d.runner.Workspace)
+		must.WriteFile(t, filepath.Join(d.runner.Workspace, "left"), strings.Repeat("x", 31<<20))
+		d.start()
+		d.awaitHandBack(d.add(protocol.Assignment{Script: "head -c 40M /dev/zero >big"}), protocol.ReasonDiskFilled, "the disk of the workspace is full")
+		d.awaitPass(d.add(protocol.Assignment{Script: "true"}))
+	})
 	t.Run("the words alone earn nothing", func(t *testing.T) {
 		d := newSmallDisk(t)
 		d.start()

@@ -152,19 +152,19 @@ func (r *Runner) run(ctx context.Context, giveUp context.CancelCauseFunc) (err e
 	if r.sandbox, err = sandbox.New(isolation); err != nil {
 		return err
 	}
+	if path := r.options.Workspace; path != "" && !r.options.SharesWorkspace {
+		var dir *os.File
+		if err := r.withRoom(ctx, func() error { dir, err = r.workDir.openFixedWorkspace(path); return err }); err != nil {
+			return fmt.Errorf("--workspace %s: %w", path, err)
+		}
+		defer r.workDir.closeFixedWorkspace(dir)
+	}
 	// On a full disk the check would fail, and blame the sandbox.
 	if err := r.awaitRoom(ctx); err != nil {
 		return err
 	}
 	if err := r.sandbox.Check(context.WithoutCancel(ctx)); err != nil {
 		return err
-	}
-	if path := r.options.Workspace; path != "" && !r.options.SharesWorkspace {
-		dir, err := r.workDir.openFixedWorkspace(path)
-		if err != nil {
-			return fmt.Errorf("--workspace %s: %w", path, err)
-		}
-		defer r.workDir.closeFixedWorkspace(dir)
 	}
 	defer r.locks.close()
 	if err := r.findCards(ctx); err != nil {
