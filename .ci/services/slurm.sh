@@ -1,4 +1,4 @@
-# A Slurm of this run's own: two nodes on loopback, each with two cards that do not exist.
+# A Slurm of this run's own: two nodes on loopback, each with two cards that do not exist, and a third for pre-emption.
 
 # Keeps the packages from starting system-wide daemons.
 if ! command -v slurmctld >/dev/null || ! command -v munged >/dev/null; then
@@ -21,7 +21,7 @@ if [[ $(getent ahostsv4 "$(hostname)" | head -n 1) != 127.0.0.1\ * ]]; then
 fi
 
 slurm_dir=$scratch/slurm
-mkdir -p "$slurm_dir"/{state,n1,n2}
+mkdir -p "$slurm_dir"/{state,n1,n2,n3}
 ln -s /dev/null "$slurm_dir/gpu0"
 ln -s /dev/zero "$slurm_dir/gpu1"
 echo "Name=gpu Type=h100 File=$slurm_dir/gpu[0-1] Flags=nvidia_gpu_env" >"$slurm_dir/gres.conf"
@@ -45,9 +45,15 @@ SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 GresTypes=gpu
+KillWait=12
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 NodeName=n1 NodeHostname=$slurm_host NodeAddr=127.0.0.1 Port=$(free_port) CPUs=8 Gres=gpu:h100:2
 NodeName=n2 NodeHostname=$slurm_host NodeAddr=127.0.0.1 Port=$(free_port) CPUs=8 Gres=gpu:h100:2
 PartitionName=main Nodes=n1,n2 Default=YES State=UP
+NodeName=n3 NodeHostname=$slurm_host NodeAddr=127.0.0.1 Port=$(free_port) CPUs=1
+PartitionName=spare Nodes=n3 PriorityTier=1 GraceTime=600
+PartitionName=urgent Nodes=n3 PriorityTier=2
 PartitionName=closed Nodes=n1,n2 State=DOWN
 CONF
 export PLEASETEST_TEST_SLURM_CONF=$slurm_dir/slurm.conf
@@ -81,5 +87,6 @@ await_slurm test -S "$slurm_dir/munge.sock"
 start_for_slurm slurmctld -D
 start_for_slurm slurmd -D -N n1
 start_for_slurm slurmd -D -N n2
+start_for_slurm slurmd -D -N n3
 await_slurm slurm_is_idle
 echo "with $PLEASETEST_TEST_SLURM_CONF"

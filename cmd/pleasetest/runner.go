@@ -69,10 +69,11 @@ func newRunnerCommand() *cobra.Command {
 	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 0, "exit after so long without a job")
 	flags.DurationVar(&options.TimeLeft, "time-left", 0, "take only jobs whose time limit ends within this time from the start")
 	flags.DurationVar(&options.FinishWithin, "finish-within", 0, "on SIGTERM, let running jobs go on for so long before they are handed back")
+	flags.DurationVar(&options.KillWait, "kill-wait", 0, "how long after SIGTERM this runner is killed; its jobs are handed back before then")
 	addMachineFlags(flags, &options)
 	addLimitFlags(flags, &options)
 	// PLEASETEST_FLAVOUR and PLEASETEST_WORKSPACE are what jobs are told, so they set no flag.
-	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "cache-size", "one-shot", "idle-timeout", "time-left", "finish-within")
+	allowEnvironment(flags, "server", "token-file", "name", "tag", "work-dir", "allow-http", "cache", "cache-size", "one-shot", "idle-timeout", "time-left", "finish-within", "kill-wait")
 	cmd.AddCommand(newRunnerProbeCommand(), newRunnerListCommand(), newRunnerDrainCommand())
 	return cmd
 }

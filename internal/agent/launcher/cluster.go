@@ -15,8 +15,12 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
 
-// tokenVariable is where a runner finds its token.
-const tokenVariable = "PLEASETEST_TOKEN"
+const (
+	// tokenVariable is where a runner finds its token.
+	tokenVariable = "PLEASETEST_TOKEN"
+	// killWaitVariable sets a runner's --kill-wait. The flag itself would stop an older runner from starting.
+	killWaitVariable = "PLEASETEST_KILL_WAIT"
+)
 
 // Cluster runs runners. It sees and touches only those of the given owner.
 type Cluster interface {

@@ -22,6 +22,8 @@ const (
 	podWorkDir    = "/var/lib/pleasetest"
 	// endedJobLifetime lets Kubernetes clear up when no launcher does.
 	endedJobLifetime = 24 * time.Hour
+	// podGrace covers the longest grace of a stage, and its report. A pod ends as soon as its runner does.
+	podGrace = 5*time.Minute + 30*time.Second
 )
 
 // object is Kubernetes JSON that holds the operator's fields as well as ours.
@@ -100,6 +102,12 @@ func jobOf(o runnerSpec) (object, error) {
 	}
 	container := runnerContainer(template)
 	fillContainer(container, o)
+	grace, set := spec["terminationGracePeriodSeconds"].(float64)
+	if !set {
+		grace = podGrace.Seconds()
+	}
+	spec["terminationGracePeriodSeconds"] = int64(grace)
+	container.put("env", object{"name": killWaitVariable, "value": strconv.FormatInt(int64(grace), 10) + "s"})
 	mountEmpty(spec, container, "pleasetest-work", podWorkDir)
 	if needsWorkspace(o.pool) {
 		mountEmpty(spec, container, "pleasetest-workspace", sandbox.Workspace)

@@ -97,10 +97,11 @@ func readPodTemplate(path string) (object, error) {
 	var shape struct {
 		Metadata struct{ Labels map[string]string }
 		Spec     struct {
-			ActiveDeadlineSeconds int32
-			NodeSelector          map[string]string
-			Volumes               []object
-			Containers            []struct {
+			ActiveDeadlineSeconds         int32
+			TerminationGracePeriodSeconds uint32
+			NodeSelector                  map[string]string
+			Volumes                       []object
+			Containers                    []struct {
 				Env, VolumeMounts []object
 				Resources         struct{ Limits, Requests object }
 			}

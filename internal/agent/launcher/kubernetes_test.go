@@ -83,6 +83,17 @@ func TestBadKubeconfigsNameTheCauseAndNotTheToken(t *testing.T) {
 	}
 }
 
+func TestAPodsRunnerGetsTheSignalAndKnowsItsTime(t *testing.T) {
+	for template, seconds := range map[string]int64{`{}`: 330, `{"spec": {"terminationGracePeriodSeconds": 45}}`: 45} {
+		p := &pool{program: "pleasetest", kubernetes: kubernetesPool{template: []byte(template)}}
+		pod := must.Get(jobOf(runnerSpec{pool: p})).child("spec").child("template")
+		container := runnerContainer(pod)
+		must.Equal[any](t, container["command"], []string{"pleasetest"}) // no shell is before it
+		must.Equal[any](t, pod.child("spec")["terminationGracePeriodSeconds"], seconds)
+		must.Equal[any](t, container.find("env", "name", killWaitVariable)["value"], fmt.Sprint(seconds, "s"))
+	}
+}
+
 func TestHowFarAJobHasCome(t *testing.T) {
 	waiting := func(reason string) string {
 		return `{"phase": "Pending", "containerStatuses": [{"name": "runner", "state": {"waiting": {"reason": "` + reason + `", "message": "why"}}}]}`

@@ -15,8 +15,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
 type slurm struct {
@@ -47,11 +45,11 @@ func NewSlurm(logDir, token string) (Cluster, error) {
 
 // slurmEnvironment also drops the variables by which people filter their own
 // squeue and scancel, which would hide our jobs, those that multiply or hide a
-// job, and those that name the launcher's own cards.
+// job, and those that name the launcher's own cards or step.
 func slurmEnvironment(all []string, token string) []string {
 	dropped := append([]string{
 		"PLEASETEST_", "SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX=", "SBATCH_WAIT=", "SBATCH_GRES=", "SBATCH_CLUSTERS=",
-		"SBATCH_ERROR=", "SLURM_JOB_GPUS=", "SLURM_STEP_GPUS=",
+		"SBATCH_ERROR=", "SLURM_JOB_GPUS=", "SLURM_STEP_GPUS=", "SLURM_STEP_ID=",
 	}, cardVariables...)
 	return slices.DeleteFunc(all, func(variable string) bool {
 		return strings.Contains(variable, token) ||
@@ -150,41 +148,4 @@ func (s *slurm) remove(ctx context.Context, r runner) error {
 		}
 	}
 	return nil
-}
-
-// batchScript holds the token, so it reaches sbatch on its standard input.
-func batchScript(o runnerSpec) string {
-	settings := o.pool.slurm
-	parent := `"${TMPDIR:-/tmp}"`
-	if settings.workDir != "" {
-		parent = sandbox.Quote(settings.workDir)
-	}
-	lines := []string{
-		"#!/usr/bin/env bash",
-		"set -e",
-		settings.setup,
-		// A trace would put the token in the log.
-		"set +xv",
-		"work=$(mktemp -d " + parent + "/pleasetest.XXXXXXXX)",
-		// The runner can end by itself just before scancel's signal, which must not stop rm.
-		`trap 'trap "" TERM INT; chmod -R u+rwX "$work" || true; rm -rf "$work"' EXIT`,
-		// Slurm signals the runner too. The shell outlives it, to clear up.
-		"trap : TERM INT",
-		fmt.Sprintf("left=$((%d - SECONDS))", o.time/time.Second),
-		// A site's rules or an admin may have cut the time that was asked for.
-		`end=$(SLURM_TIME_FORMAT=%s squeue --noheader --all --jobs="$SLURM_JOB_ID" --format=%e) || true`,
-		`if [[ $end =~ ^[0-9]+$ ]]; then granted=$((end - $(date +%s))); left=$((granted < left ? granted : left)); fi`,
-		fmt.Sprintf("left=$((left - %d))", o.reserve/time.Second),
-		`((left > 0)) || { echo "the allocation has too little time left for a job" >&2; exit 1; }`,
-		`flags=("--work-dir=$work" "--time-left=${left}s")`,
-	}
-	if o.pool.flavour == "" {
-		lines = append(lines, "export "+strings.Join(cardVariables, "= ")+"=")
-	}
-	if settings.srun {
-		lines = append(lines, `for name in "${!SLURM_@}"; do [[ $name == SLURM_JWT ]] || flags+=("--pass-env=$name"); done`)
-	}
-	command := tokenVariable + "=" + sandbox.Quote(o.ticket.Token) + " " + sandbox.Quote(o.pool.program)
-	command += " " + sandbox.Quote(o.arguments...)
-	return strings.Join(append(lines, command+` "${flags[@]}"`, ""), "\n")
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -63,7 +64,7 @@ func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			work := t.TempDir()
 			p := &pool{margin: 10 * time.Minute, program: "stand_in", runnerFlags: []string{odd}, slurm: slurmPool{
-				workDir: work, setup: `stand_in() { printf '%s\n' "token=${#PLEASETEST_TOKEN}" "cards=${CUDA_VISIBLE_DEVICES-all}" "$@"; }; set -x; ` + c.setup,
+				workDir: work, setup: `stand_in() { printf '%s\n' "token=${#PLEASETEST_TOKEN}" "cards=${CUDA_VISIBLE_DEVICES-all}" "$@"; }; scontrol() { return 1; }; set -x; ` + c.setup,
 			}}
 			script := batchScript(p.runnerSpec("https://ci.example.org", "a", protocol.Ticket{Token: token, Shape: shapeOf("", 0, time.Hour)}))
 			raw, err := exec.Command("bash", must.WriteFile(t, t.TempDir()+"/script", script)).CombinedOutput()
@@ -84,6 +85,43 @@ func TestTheBatchScriptTellsTheTimeThatIsReallyLeft(t *testing.T) {
 			if left, _ := strconv.Atoi(match[1]); left > c.left || left < c.left-100 {
 				t.Errorf("the runner is told of %d s, want %d", left, c.left)
 			}
+		})
+	}
+}
+
+func TestTheBatchScriptPassesOnASignalThatOnlyItGets(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("needs bash")
+	}
+	const standIn = `#!/bin/sh
+for flag; do case $flag in --work-dir=*) work=${flag#*=} ;; esac; done
+trap 'sleep 0.3; [ -d "$work" ] && echo "handed back within $PLEASETEST_KILL_WAIT" >>DIR/log; exit 0' TERM
+echo started >DIR/log
+for i in $(seq 600); do sleep 0.1; done
+`
+	for _, c := range []struct{ name, program, setup, want string }{
+		{"the runner", "runner", "scontrol() { printf 'KillOnBadExit = 0\\nKillWait     = 45 sec\\n'; }", "started\nhanded back within 45s\n"},
+		{"a wrapper that does not exec", "wrapper", "scontrol() { return 1; }", "started\nhanded back within 30s\n"},
+		{"a setup with its own trap", "runner", "scontrol() { :; }; trap '' TERM; set -u", "started\nhanded back within 30s\n"},
+		{"before the runner starts", "runner", "scontrol() { kill -TERM $$; echo early >DIR/log; }", "early\n"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			here := strings.NewReplacer("DIR", dir).Replace
+			must.WriteFile(t, dir+"/runner", here(standIn))
+			must.WriteFile(t, dir+"/wrapper", here("#!/bin/sh\nDIR/runner \"$@\"\nexit\n"))
+			p := &pool{margin: 10 * time.Minute, program: dir + "/" + c.program, slurm: slurmPool{workDir: dir, setup: here("squeue() { :; }; " + c.setup)}}
+			shell := exec.Command("bash", must.WriteFile(t, dir+"/script", batchScript(p.runnerSpec("https://ci.example.org", "a", protocol.Ticket{}))))
+			must.OK(t, shell.Start())
+			log := func() string {
+				text, _ := os.ReadFile(dir + "/log")
+				return string(text)
+			}
+			must.Eventually(t, "a first line", func() bool { return log() != "" })
+			must.OK(t, shell.Process.Signal(syscall.SIGTERM))
+			_ = shell.Wait() // its code is the runner's or the signal's
+			must.Equal(t, log(), c.want)
+			must.Equal(t, must.Get(filepath.Glob(dir+"/pleasetest.*")), nil)
 		})
 	}
 }

@@ -9,6 +9,21 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
+func TestAJobIsHandedBackBeforeItsRunnerIsKilled(t *testing.T) {
+	t.Parallel()
+	s := newTestServer(t)
+	options := s.options()
+	options.KillWait, options.FinishWithin = 4*time.Second, time.Hour
+	started := t.TempDir() + "/started"
+	job := s.add(protocol.Assignment{Script: "trap 'echo got it' TERM; touch " + started + "; while :; do sleep 0.1 || :; done", Grace: protocol.Duration(time.Hour)})
+	stop := start(t, newTestRunner(t, options))
+	must.Eventually(t, "the script to start", func() bool { return exists(started) })
+	stop()
+	result, log := s.awaitResult(job)
+	must.Equal(t, result.Reason, protocol.ReasonShutdown)
+	must.Contain(t, log, "\ngot it\n")
+}
+
 func TestAStoppedJobGetsTheGraceThatItAsksFor(t *testing.T) {
 	const slowToClean = `trap 'sleep 4; echo cleaned up' EXIT; echo started; sleep 600`
 	for name, options := range map[string]sandbox.Options{"bubblewrap": {}, "bare": {Off: true}} {

@@ -75,6 +75,8 @@ type Options struct {
 	TimeLeft time.Duration
 	// FinishWithin is how long running jobs may go on once the runner is told to stop.
 	FinishWithin time.Duration
+	// KillWait, if not zero, is how long the runner has from then until it is killed.
+	KillWait time.Duration
 	// PassEnv names more of the runner's environment variables for jobs to see.
 	PassEnv []string
 	// Logger may be nil.
@@ -104,8 +106,8 @@ func (o Options) validate() error {
 	case o.Slots == 0 && len(o.SimulatedGPUs) == 0 && o.Probe == nil:
 		problems = append(problems, errors.New("with no slot and no card this runner could take no job"))
 	}
-	if o.IdleTimeout < 0 || o.TimeLeft < 0 || o.FinishWithin < 0 {
-		problems = append(problems, errors.New("--finish-within, --idle-timeout and --time-left cannot be negative"))
+	if o.IdleTimeout < 0 || o.TimeLeft < 0 || o.FinishWithin < 0 || o.KillWait < 0 {
+		problems = append(problems, errors.New("--finish-within, --kill-wait, --idle-timeout and --time-left cannot be negative"))
 	}
 	problems = append(problems, CheckProbeTimeout(o.ProbeTimeout))
 	if o.Flavour != "" {

@@ -43,6 +43,7 @@ type Runner struct {
 	timing     timing
 	lifetime   *lifetime
 	shutdown   *shutdown
+	allocation allocation
 	locks      cardLocks
 	records    dates.Records
 	sharing    sharingJobs
@@ -84,6 +85,7 @@ func New(options Options) (*Runner, error) {
 		capacity:   capacity,
 		lifetime:   newLifetime(options),
 		shutdown:   newShutdown(),
+		allocation: allocationOf(options),
 		locks:      cardLocks{dir: cmp.Or(options.LockDir, DefaultLockDir), held: map[string]*os.File{}},
 		cardFailed: make(chan struct{}, 1),
 		probing:    probing{done: make(chan struct{})},
@@ -179,7 +181,7 @@ func (r *Runner) work(ctx context.Context) error {
 	defer r.transport.CloseIdleConnections()
 	var attempts, watcher sync.WaitGroup
 	defer watcher.Wait()
-	jobs, stop := r.shutdown.follow(ctx, r.options.FinishWithin)
+	jobs, stop := r.shutdown.follow(ctx, r.options)
 	defer stop()
 	watcher.Go(func() { r.watchCards(jobs) })
 	r.awaitFirstProbe(ctx)

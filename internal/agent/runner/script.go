@@ -24,7 +24,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
 		Shell: a.runner.shell, Script: checkLinks(a.outsideLinks) + a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
 		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
-		Grace: time.Duration(a.Grace),
+		Grace: time.Duration(a.Grace), Hurry: a.runner.shutdown.late, Spared: a.runner.allocation.spared(),
 	}
 	if a.Cache != nil {
 		job.OwnCaches = a.Cache.Paths
@@ -44,8 +44,10 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	endScript := a.runner.capacity.beginScript(a.Cards)
 	time.AfterFunc(sandboxStart, a.markStarted)
 	a.scriptBegan.Store(true)
+	leaveSteps := a.runner.allocation.stopStepsWith(ctx, a.log)
 	exit, err := a.runLimited(ctx, a.sandboxJob(dir, masked))
-	shared := !exit.Stopped && a.sharedTheSignal(exit)
+	leaveSteps()
+	shared := !exit.Stopped && (a.sharedTheSignal(exit) || a.runner.allocation.isEnding(a.log))
 	if exit.Stopped = exit.Stopped || shared; !exit.Stopped {
 		a.scriptEnded.Store(new(time.Now()))
 	}

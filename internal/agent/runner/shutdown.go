@@ -13,6 +13,9 @@ import (
 // sharedSignalWindow is how far apart the runner and a job may get one signal: systemd and Slurm can signal every process at once.
 const sharedSignalWindow = 250 * time.Millisecond
 
+// timeToReport is how much of Options.KillWait is kept from the jobs.
+const timeToReport = 10 * time.Second
+
 var errShutdown = &handBackError{protocol.ReasonShutdown, "the runner was shut down"}
 
 // shutdown is how far a runner is in stopping.
@@ -21,21 +24,29 @@ type shutdown struct {
 	begun, urgent context.Context
 	begin, hurry  context.CancelFunc
 	beganAt       atomic.Pointer[time.Time]
+	// late closes when jobs must be killed, whatever their grace, so that they are reported before the runner is killed.
+	late chan struct{}
 }
 
 func newShutdown() *shutdown {
-	s := &shutdown{}
+	s := &shutdown{late: make(chan struct{})}
 	s.begun, s.begin = context.WithCancel(context.Background())
 	s.urgent, s.hurry = context.WithCancel(context.Background())
 	return s
 }
 
 // follow begins the shutdown when ctx ends. The context that it returns ends when the jobs have had their time.
-func (s *shutdown) follow(ctx context.Context, finishWithin time.Duration) (jobs context.Context, stop context.CancelFunc) {
+func (s *shutdown) follow(ctx context.Context, o Options) (jobs context.Context, stop context.CancelFunc) {
 	jobs, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	detach := context.AfterFunc(ctx, func() {
 		s.beganAt.Store(new(time.Now()))
 		s.begin()
+		finishWithin := o.FinishWithin
+		if o.KillWait > 0 {
+			forJobs := o.KillWait - min(timeToReport, o.KillWait/2)
+			time.AfterFunc(forJobs, func() { close(s.late) })
+			finishWithin = min(finishWithin, forJobs/2)
+		}
 		sleepUnless(jobs, finishWithin, s.urgent.Done())
 		cancel()
 	})

@@ -42,6 +42,10 @@ type Command struct {
 	// Grace is the time between SIGTERM and SIGKILL; zero means three seconds. What a command
 	// leaves behind when it ends by itself gets no more than that.
 	Grace time.Duration
+	// Hurry, if it closes, ends the grace early.
+	Hurry <-chan struct{}
+	// Spared names a program whose processes get no SIGTERM, but only SIGKILL. It works on Linux.
+	Spared string
 	// Wrapper spares the program itself the SIGTERM, which only its descendants
 	// get. It is for one that would take them down at once.
 	Wrapper bool
@@ -169,7 +173,7 @@ func start(command Command) (*child, error) {
 	// If the supervisor does not take this, follow finds no report.
 	_ = gob.NewEncoder(orders).Encode(plan{
 		Program: program, Args: command.Args, Dir: command.Dir, Env: command.Env,
-		Wrapper: command.Wrapper, Finally: command.Finally, ExtraFile: command.ExtraFile, Job: command.Job,
+		Wrapper: command.Wrapper, Spared: command.Spared, Finally: command.Finally, ExtraFile: command.ExtraFile, Job: command.Job,
 	})
 	return c, nil
 }
@@ -212,7 +216,7 @@ func (c *child) drain(output io.Writer) {
 // end reports whether every process is known to be gone.
 func (c *child) end(command Command, grace, limit time.Duration) bool {
 	_ = gob.NewEncoder(c.orders).Encode(true) // a supervisor that is gone needs no order
-	await(grace, c.emptied, c.drained)
+	awaitUnless(command.Hurry, grace, c.emptied, c.drained)
 	c.orders.Close()
 	if len(command.Finally) > 0 {
 		limit += finallyLimit
@@ -226,10 +230,16 @@ func (c *child) end(command Command, grace, limit time.Duration) bool {
 
 // await reports whether all the channels were closed in time.
 func await(limit time.Duration, channels ...chan struct{}) bool {
+	return awaitUnless(nil, limit, channels...)
+}
+
+func awaitUnless(hurry <-chan struct{}, limit time.Duration, channels ...chan struct{}) bool {
 	timeout := time.After(limit)
 	for _, done := range channels {
 		select {
 		case <-done:
+		case <-hurry:
+			return false
 		case <-timeout:
 			return false
 		}

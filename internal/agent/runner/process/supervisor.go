@@ -26,6 +26,7 @@ type plan struct {
 	Program, Dir, ExtraFile string
 	Args, Env, Finally      []string
 	Wrapper                 bool
+	Spared                  string
 	Job                     *Job
 }
 
@@ -76,11 +77,11 @@ func supervise() {
 	}()
 	var terminate bool
 	for orders.Decode(&terminate) == nil {
-		signalTree(pid, syscall.SIGTERM, p.Wrapper)
+		signalTree(pid, syscall.SIGTERM, p.Wrapper, p.Spared)
 	}
 	// A process may fork between being listed and being killed.
 	for done := false; !done; done = await(10*time.Millisecond, emptied) {
-		signalTree(pid, syscall.SIGKILL, false)
+		signalTree(pid, syscall.SIGKILL, false, "")
 	}
 	// The order to terminate always comes, unless the runner was killed.
 	if p.finish(); !terminate && p.Job != nil {

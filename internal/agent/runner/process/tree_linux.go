@@ -17,16 +17,22 @@ func adoptOrphans() (*syscall.SysProcAttr, error) {
 }
 
 // signalTree signals each of our descendants, parents first.
-func signalTree(command int, signal syscall.Signal, spareCommand bool) {
+func signalTree(command int, signal syscall.Signal, spareCommand bool, sparedProgram string) {
 	children := childrenByParent()
 	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
 		pid := queue[0]
-		if pid != command || !spareCommand {
+		if (pid != command || !spareCommand) && (sparedProgram == "" || programOf(pid) != sparedProgram) {
 			_ = syscall.Kill(pid, signal) // it may have ended by itself
 		}
 		queue = append(queue, children[pid]...)
 		delete(children, pid)
 	}
+}
+
+// programOf is empty for a process that has ended.
+func programOf(pid int) string {
+	name, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/comm")
+	return string(bytes.TrimSpace(name))
 }
 
 func childrenByParent() map[int][]int {

@@ -12,7 +12,7 @@ func ownProgram() (string, error) { return os.Executable() }
 func adoptOrphans() (*syscall.SysProcAttr, error) { return &syscall.SysProcAttr{}, nil }
 
 // signalTree reaches only the command's group, since orphans cannot be adopted here.
-func signalTree(command int, signal syscall.Signal, _ bool) {
+func signalTree(command int, signal syscall.Signal, _ bool, _ string) {
 	_ = syscall.Kill(-command, signal) // an empty group is the goal
 }
 

@@ -76,9 +76,11 @@ type Job struct {
 	Version string
 	// Storage is what Reserve returned for the job. Without it the job has no caches.
 	Storage Storage
-	// Output, Grace and Process are as in process.Command.
+	// Output, Grace, Hurry, Spared and Process are as in process.Command.
 	Output  io.Writer
 	Grace   time.Duration
+	Hurry   <-chan struct{}
+	Spared  string
 	Process *process.Job
 }
 
@@ -162,6 +164,7 @@ func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 	}
 	watch := &startWatch{out: job.Output, started: s.bare(job)}
 	command.Output, command.Grace, command.Job = watch, job.Grace, job.Process
+	command.Hurry, command.Spared = job.Hurry, job.Spared
 	exit, err := process.Run(ctx, command)
 	watch.flush()
 	if err == nil && !watch.started && !exit.Stopped {
