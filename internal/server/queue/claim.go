@@ -148,6 +148,11 @@ func (c *claimant) register() (err error) {
 	if err != nil {
 		return err
 	}
+	if c.claim.Wait > 0 && !c.claim.Leaving && known.Ability == encode(ability{LeftSession: c.claim.Session}) {
+		// A proxy has kept open a poll that the runner dropped. A job that it won would be lost.
+		c.claim.Leaving = true
+		return c.register()
+	}
 	c.runnerID = known.ID
 	started, startedErr := c.tx.SeeSession(c.runnerID, c.claim.Session)
 	live, liveErr := c.tx.LiveAttemptsOf(c.runnerID)

@@ -156,11 +156,13 @@ type ability struct {
 	Containers bool       `json:"containers,omitempty"`
 	// TimeLeft is zero for no limit.
 	TimeLeft time.Duration `json:"time_left,omitempty"`
+	// LeftSession is that of a runner that is leaving, which serves nothing.
+	LeftSession string `json:"left_session,omitempty"`
 }
 
 func abilityOf(scope Scope, claim protocol.Claim, cpu bool, cards []protocol.Card) ability {
 	if claim.Leaving {
-		return ability{}
+		return ability{LeftSession: claim.Session}
 	}
 	a := ability{Scope: scope, Tags: lowerSet(claim.Tags), CPU: cpu, Containers: claim.Containers, TimeLeft: time.Duration(claim.TimeLeft)}
 	a.Cards = lists.Map(cards, func(card protocol.Card) cardKind { return kindOf(card, claim.Simulated) })

@@ -144,15 +144,28 @@ func TestARunnerThatIsKilledWhileItStopsCostsNoTry(t *testing.T) {
 			r.findNothing()
 			must.Get(r.Renew(t.Context(), job.Lease, protocol.Renew{}))
 			must.Equal(t, must.Get(store.Get(t.Context(), w.store, w.Runners))[0].Stopping, true)
-			r.offer.Leaving, r.offer.Stopping = false, false
+			r.offer.Leaving, r.offer.Stopping, r.offer.Session = false, false, r.offer.Session+"+"
 		}
 		leave(true)
 		w.pass(DefaultLease)
 		must.Equal(t, w.run(owner).Jobs[0].Detail, "runner cpu was shut down before the job had ended")
 		leave(true)
-		r.offer.Session = "restarted"
 		leave(false)
 		w.pass(DefaultLease)
 		must.Equal(t, w.run(owner).Jobs[0].Tries, 1)
+	})
+}
+
+func TestAPollThatOutlivesItsRunnerWinsNoJob(t *testing.T) {
+	eachWorld(t, func(t *testing.T, w *world) {
+		r := w.runner("cpu", Scope{})
+		r.offer.Leaving = true
+		r.findNothing()
+		w.start(request(1, stage("build")))
+		r.offer.Leaving = false
+		must.Equal(t, must.Get(r.ask(t.Context(), "dropped", time.Millisecond)), nil)
+		must.Equal(t, must.Get(store.Get(t.Context(), w.store, w.Runners))[0].Live, false)
+		r.offer.Session = "restarted"
+		r.take()
 	})
 }
