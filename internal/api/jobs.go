@@ -76,6 +76,8 @@ type Job struct {
 	// Attempt is the number of the one that the results are of. It is 0 while the job waits for its round's first.
 	Attempt  int       `json:"attempt"`
 	Attempts []Attempt `json:"attempts"`
+	// Tries counts the attempts of this round, less those that were handed back for free.
+	Tries    int       `json:"tries"`
 	Failures []Failure `json:"failures"`
 	// HeadlineLine is the line of the log to read first.
 	HeadlineLine int `json:"headline_line,omitempty"`

@@ -45,6 +45,7 @@ func showJob(c Call) (described api.Job, err error) {
 		return described, err
 	}
 	described.Attempt, described.Attempts = presentAttempt(job, attempts), []api.Attempt{}
+	described.Tries = job.Tries
 	for i, a := range attempts {
 		attempt := api.Attempt{
 			Number: i + 1, State: cmp.Or(string(a.Outcome), api.StateRunning), Detail: a.Detail, Runner: a.Runner,

@@ -48,7 +48,9 @@ pipelines:
   default:
     stages:
       unit:
+        artifacts: [built.bin]
         run: &job |
+          head -c %dM /dev/urandom >built.bin
           echo "job $PLEASETEST_JOB on $PLEASETEST_HEAD_SHA"
           for line in $(seq %d); do
             echo "line $line"
@@ -57,7 +59,7 @@ pipelines:
           done
           ! grep broken "core/$PLEASETEST_PULL_REQUEST.txt"
       device: {gpu: true, run: *job}
-`, linesPerJob)
+`, artifactMiB, linesPerJob)
 
 // cluster is the servers behind their proxy, the runners, and the database.
 type cluster struct {
@@ -70,6 +72,7 @@ type cluster struct {
 	proxy   *httptest.Server
 	runners []*runner
 	cards   string
+	deaths  []death
 
 	// changing keeps a server from starting or dying during a reload.
 	changing      sync.Mutex
@@ -77,30 +80,34 @@ type cluster struct {
 }
 
 type runner struct {
-	command e2e.Command
-	process *e2e.Process
+	name, disk string
+	command    e2e.Command
+	process    *e2e.Process
 }
 
 func startCluster(t *testing.T, database *postgres, replicas int) *cluster {
 	c := &cluster{t: t, database: database, servers: make([]atomic.Pointer[e2e.Server], replicas), cards: t.TempDir()}
-	location := filepath.Join(t.TempDir(), "pleasetest.db")
+	disk := smallDisk(t, serverDiskMiB())
+	location := filepath.Join(disk, "pleasetest.db")
 	if database != nil {
 		location = database.url()
 	}
 	c.configuration = withDeputies(configuration)
-	c.World = e2e.NewWorldOn(t, fakegithub.Options{GitDir: t.TempDir(), RateLimit: 10_000_000}, location, c.configuration)
+	c.World = e2e.NewWorldOn(t, fakegithub.Options{GitDir: t.TempDir(), RateLimit: 10_000_000, ThrottleAnonymous: true}, location, c.configuration)
 	c.proxy = httptest.NewServer(http.HandlerFunc(c.forward))
 	t.Cleanup(c.proxy.Close)
 	c.Flags["public-url"], c.Flags["poll"] = c.proxy.URL, sweepEvery.String()
+	c.Flags["data-dir"] = filepath.Join(disk, "data")
 	c.Flags["thread-lease"], c.Flags["job-lease"] = threadLease.String(), "10s"
 	for i := range c.servers {
 		c.servers[i].Store(c.Serve())
 	}
 	for _, name := range []string{"node-a", "node-b"} {
-		command := c.RunnerCommand(&e2e.Server{URL: c.proxy.URL}, name,
+		disk := smallDisk(t, runnerDiskMiB)
+		command := c.RunnerCommand(&e2e.Server{URL: c.proxy.URL}, name, "--work-dir="+filepath.Join(disk, "work"),
 			"--slots=3", "--simulate-gpu=nvidia_h100", "--simulate-gpu=nvidia_h100", "--pass-env=CARDS")
 		command.Env = append(command.Env, "CARDS="+c.cards)
-		c.runners = append(c.runners, &runner{command, e2e.StartRunner(t, command)})
+		c.runners = append(c.runners, &runner{name, disk, command, e2e.StartRunner(t, command)})
 	}
 	return c
 }
@@ -124,9 +131,14 @@ func (c *cluster) forward(w http.ResponseWriter, r *http.Request) {
 
 // killOne takes the kinds of victim in turn, so that a short soak has them all. It says which it took.
 func (c *cluster) killOne(kill int, dice *rand.Rand, weather *weather) string {
-	downtime := upTo(dice, time.Second)
+	downtime, d := upTo(dice, time.Second), death{from: time.Now()}
+	defer func() {
+		d.until = time.Now()
+		c.deaths = append(c.deaths, d)
+	}()
 	if kill%3 == 1 {
 		r := pick(dice, c.runners...)
+		d.runner = r.name
 		r.process.Stop(syscall.SIGKILL)
 		time.Sleep(downtime)
 		r.process = e2e.Start(c.t, r.command)

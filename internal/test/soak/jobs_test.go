@@ -7,10 +7,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
+
+const (
+	freeAttempts = "attempts that cost no try"
+	evictions    = "archives evicted"
+)
+
+// handBacks name what is counted for these words in an attempt's detail.
+var handBacks = map[string]string{
+	"shut down": "jobs handed back by a stopped runner", "GitHub is unavailable": "jobs handed back in an outage", "is full": "jobs handed back by a full disk",
+}
 
 func (a *audit) checkJobs() {
 	for _, run := range a.runs {
@@ -18,6 +29,7 @@ func (a *audit) checkJobs() {
 			job, err := api.Call[api.Job](a.t.Context(), a.client, http.MethodGet, fmt.Sprint("jobs/", summary.ID), nil)
 			must.OK(a.t, err)
 			a.checkAttempts(job)
+			a.checkTries(job)
 			if hasVerdict(job.State) {
 				a.checkLog(job)
 			}
@@ -29,15 +41,45 @@ func hasVerdict(state string) bool { return state == "passed" || state == "faile
 
 // checkAttempts allows a job another try only after one that came to nothing.
 func (a *audit) checkAttempts(job api.Job) {
-	if job.State == "infrastructure_error" && len(job.Attempts) < 3 {
+	if job.State == "infrastructure_error" && job.Tries < 3 {
 		a.t.Errorf("violation: job %d was given up early: %+v", job.ID, job.Attempts)
 	}
 	for _, attempt := range job.Attempts[:max(0, len(job.Attempts)-1)] {
-		a.counts["tries lost and made again"]++
+		a.counts["attempts that came to nothing"]++
 		if hasVerdict(attempt.State) || attempt.State == "running" {
 			a.t.Errorf("violation: job %d ran twice: %+v", job.ID, job.Attempts)
 		}
 	}
+}
+
+// checkTries allows a job to lose one only to a SIGKILL: never to a restart, a failed fetch or a full disk.
+func (a *audit) checkTries(job api.Job) {
+	allowed := 1
+	if job.State == "infrastructure_error" {
+		allowed = 0
+	}
+	for _, attempt := range job.Attempts {
+		killed := func(d death) bool {
+			// A poll can win a job just after its runner has died.
+			overlaps := attempt.StartedAt.Before(d.until.Add(time.Second)) && attempt.EndedAt.After(d.from)
+			return overlaps && (d.runner == attempt.Runner || d.runner == "" && strings.HasSuffix(attempt.Detail, "stopped answering"))
+		}
+		if attempt.State == "infrastructure_error" && slices.ContainsFunc(a.cluster.deaths, killed) {
+			allowed++
+		}
+		for words, name := range handBacks {
+			if strings.Contains(attempt.Detail, words) {
+				a.counts[name]++
+			}
+		}
+		if attempt.ArtifactsEvicted {
+			a.counts[evictions]++
+		}
+	}
+	if job.Tries > allowed {
+		a.t.Errorf("violation: job %d has used %d tries, and kills explain %d: %+v", job.ID, job.Tries, allowed, job.Attempts)
+	}
+	a.counts[freeAttempts] += len(job.Attempts) - job.Tries
 }
 
 // checkLog wants from each server all that the job printed, once and in order.

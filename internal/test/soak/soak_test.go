@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"log"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -29,11 +30,19 @@ var (
 // settleLimit is there to end a test that hangs, not to time one.
 var settleLimit = flag.Duration("soak.settle", 6*time.Minute, "how long things may take to settle once the faults stop")
 
-func TestMain(m *testing.M) { e2e.Main(m) }
+func TestMain(m *testing.M) {
+	if err := enterMountNamespace(); err != nil {
+		log.Fatal(err)
+	}
+	e2e.Main(m)
+}
 
 func TestSoak(t *testing.T) {
 	if *breakOutbox {
 		buildWithBrokenOutbox(t)
+	}
+	if !hasSmallDisks() {
+		t.Log("no disk is filled: that needs unshare, and the right to mount a tmpfs")
 	}
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
@@ -62,7 +71,9 @@ func soak(t *testing.T, database *postgres, replicas int) {
 			weather.watch(s)
 			people.Go(s.play)
 		}
-		time.Sleep(time.Second + upTo(dice, 2*time.Second))
+		due := time.Now().Add(time.Second + upTo(dice, 2*time.Second))
+		c.trouble(kill, counts)
+		time.Sleep(time.Until(due))
 		counts.add(c.killOne(kill, dice, weather), 1)
 		// A harmless change, which the model takes no notice of.
 		c.reload(fmt.Sprintf("[tester%s]", strings.Repeat(", guest", kill%2)), fmt.Sprintf("[tester%s]", strings.Repeat(", guest", 1-kill%2)))
@@ -76,6 +87,10 @@ func soak(t *testing.T, database *postgres, replicas int) {
 	a.awaitSettled()
 	settled := time.Now()
 	c.wantAlive()
+	// Only SQLite shares the disk with the artifacts, and only PostgreSQL is killed.
+	if refused := weather.refused.Load(); database == nil && refused > 0 {
+		t.Errorf("violation: %d webhooks could not be stored", refused)
+	}
 	a.checkJobs()
 	a.checkCards()
 	for name, n := range a.counts {
@@ -93,8 +108,11 @@ func wantEnough(t *testing.T, counts *tally) {
 	least := map[string]int{
 		commandsAccepted: *pulls * 3, merges: *pulls / 4, runsJudged: *pulls / 2, cardJobs: *pulls / 6, logsRead: *pulls,
 	}
-	for _, fault := range slices.Concat(requestFaults, webhookFaults) {
+	for _, fault := range slices.Concat(requestFaults, webhookFaults, []string{fetchFaults, rollingRestarts, freeAttempts}) {
 		least[fault] = 1
+	}
+	if hasSmallDisks() {
+		least[fullDisks], least[evictions] = 1, 1
 	}
 	// One can come too late, after a merge, so they count together.
 	undermined := 0
@@ -116,6 +134,7 @@ const (
 	killStream = 1<<32 + iota
 	requestStream
 	webhookStream
+	fetchStream
 )
 
 func newDice(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, stream)) }

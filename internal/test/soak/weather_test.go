@@ -29,6 +29,9 @@ const (
 	errorAfterEffect = "writes answered 502 after taking effect"
 	stallAfterEffect = "writes left unanswered after taking effect"
 
+	cutOff      = "cut off"
+	fetchFaults = "fetches answered 503 or 429, or cut off"
+
 	dropped = "webhooks dropped"
 	doubled = "webhooks doubled"
 	delayed = "webhooks delayed past later ones"
@@ -77,6 +80,9 @@ type weather struct {
 	limits  atomic.Int64
 	// Comments and merges share a harsher deck, since a lost answer to them costs the most.
 	requests, writes, comments *deck
+	fetches                    *deck
+	// refused are the webhooks that a server could not store.
+	refused atomic.Int64
 	// ambush is heard by whoever waits to kill something just after a write.
 	ambush  chan struct{}
 	stories sync.Map // by number, as in a path
@@ -86,6 +92,7 @@ func startWeather(t *testing.T, c *cluster, counts *tally) *weather {
 	w := &weather{
 		github: c.GitHub, counts: counts, started: time.Now(), ambush: make(chan struct{}),
 		requests: newDeck(requestStream, 150, serverError, serverError, serverError, serverError, unauthorized),
+		fetches:  newDeck(fetchStream, 30, serverError, limit429, cutOff),
 		writes:   newDeck(requestStream, 40, errorAfterEffect, stallAfterEffect),
 		comments: newDeck(requestStream, 12, errorAfterEffect, stallAfterEffect),
 	}
@@ -113,6 +120,10 @@ func (w *weather) awaitUnansweredWrite() {
 }
 
 func (w *weather) intercept(out http.ResponseWriter, r *http.Request, next http.Handler) {
+	if strings.Contains(r.URL.Path, ".git/") {
+		w.interceptFetch(out, r, next)
+		return
+	}
 	fault := w.faultFor(r)
 	if fault != "" {
 		w.counts.add(fault, 1)
@@ -140,6 +151,23 @@ func (w *weather) intercept(out http.ResponseWriter, r *http.Request, next http.
 	}
 }
 
+func (w *weather) interceptFetch(out http.ResponseWriter, r *http.Request, next http.Handler) {
+	fault := w.fetches.draw()
+	if fault == "" || w.calmed.Load() {
+		next.ServeHTTP(out, r)
+		return
+	}
+	w.counts.add(fetchFaults, 1)
+	switch fault {
+	case serverError:
+		out.WriteHeader(http.StatusServiceUnavailable)
+	case limit429:
+		out.WriteHeader(http.StatusTooManyRequests)
+	default:
+		panic(http.ErrAbortHandler)
+	}
+}
+
 func (w *weather) springAmbush() {
 	select {
 	case w.ambush <- struct{}{}:
@@ -147,9 +175,8 @@ func (w *weather) springAmbush() {
 	}
 }
 
-// faultFor spares git, since three failed checkouts end a job without a verdict to check.
 func (w *weather) faultFor(r *http.Request) string {
-	if w.calmed.Load() || strings.Contains(r.URL.Path, ".git/") {
+	if w.calmed.Load() {
 		return ""
 	}
 	if n := w.limits.Load(); time.Since(w.started) > time.Duration(n+1)*limitEvery && w.limits.CompareAndSwap(n, n+1) {
@@ -187,8 +214,11 @@ func (w *weather) deliver(ctx context.Context, url string) {
 	send := func(delivery fakegithub.Delivery, after time.Duration) {
 		sending.Go(func() {
 			time.Sleep(after)
-			if delivery.Send(ctx, url) != nil {
+			if err := delivery.Send(ctx, url); err != nil {
 				w.counts.add("webhooks that met a dead server or database", 1)
+				if strings.Contains(err.Error(), "could not be stored") {
+					w.refused.Add(1)
+				}
 			}
 		})
 	}
