@@ -106,7 +106,9 @@ func (b *Bot) wire() {
 		outbox.LabelsKind,
 		outbox.DefinitionsKind,
 		outbox.CheckKind,
-		outbox.VetoKind, outbox.FinishKind,
+		outbox.VetoKind,
+		outbox.GroupEndedKind,
+		outbox.FinishKind,
 		outbox.OpenKind,
 		outbox.BaseKind,
 		outbox.MilestoneKind,
@@ -118,7 +120,7 @@ func (b *Bot) wire() {
 
 	b.sweeper = &sweep.Sweeper{
 		Store: db, GitHub: github, Repos: b.repos, Metrics: b.metrics, Log: log, Now: b.now, Every: cmp.Or(o.Poll, DefaultSweep), Requests: sweepRequests,
-		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep},
+		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep, b.threads.SweepMergeGroups},
 		AtEnd:          []func(context.Context) error{b.builds.SweepBranches},
 		ApplyConfig:    b.applyConfig,
 	}

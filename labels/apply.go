@@ -33,6 +33,8 @@ func Apply(current State, fact Fact, policy *config.Repository, now time.Time) R
 		return Result{State: current, Need: st.lacking}
 	}
 	need := st.advance()
+	st.followQueue()
+	st.followWaivers()
 	st.noteBlockers()
 	if !st.reloading {
 		st.endStall(need)
@@ -133,6 +135,9 @@ func (st *step) applyAutomaticRules() {
 	if st.Merge.RetryAt <= st.now {
 		st.Merge.RetryAt = 0
 	}
+	if st.Merge.AgainAt <= st.now {
+		st.Merge.AgainAt = 0
+	}
 	if st.isOpen() && st.standing() == Ready {
 		st.Thread.Active = true
 	}
@@ -152,7 +157,7 @@ func (st *step) applyAutomaticRules() {
 func (st *step) nextWake() int64 {
 	times := []int64{st.Head.Doubt.RetryAt}
 	if st.isOpen() {
-		times = append(times, st.Merge.RetryAt, st.Recheck.Answers.RetryAt, st.PipelineFiles.RetryAt)
+		times = append(times, st.Merge.RetryAt, st.Merge.AgainAt, st.Recheck.Answers.RetryAt, st.PipelineFiles.RetryAt)
 	}
 	for _, p := range st.Queue {
 		times = append(times, st.movingUntil(), p.RetryAt, p.HeadWait)

@@ -26,6 +26,7 @@ const (
 	BlockedByPolicy    BlockerKind = "policy"
 	BlockedByRecheck   BlockerKind = "recheck"
 	BlockedByMergeSlot BlockerKind = "turn"
+	BlockedByStack     BlockerKind = "stack"
 
 	BlockedByPipelineFile BlockerKind = "pipeline_file"
 )
@@ -81,6 +82,7 @@ func (r *reading) obstacles(v View) []Blocker {
 	blockers = append(blockers, r.signatureBlockers(v)...)
 	blockers = append(blockers, r.pipelineFileBlockers()...)
 	blockers = append(blockers, r.companionBlockers()...)
+	blockers = append(blockers, r.stackBlockers()...)
 	switch {
 	case len(blockers) > 0 || !r.policy.Merge.Automatic:
 	case r.Adopted.MergeSuspended:

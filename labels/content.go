@@ -155,14 +155,6 @@ func (st *step) lapseUncovered() {
 	}
 }
 
-func (st *step) lapseAll() {
-	for category, signed := range st.Signatures {
-		if signed.Status != "" {
-			st.lapse(category, lapsedByChange, nil)
-		}
-	}
-}
-
 func (st *step) lapse(category string, cause lapseCause, files []string) {
 	signed := st.Signatures[category]
 	signed.Status = ""

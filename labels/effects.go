@@ -131,6 +131,7 @@ const (
 	TooManyCommits  Topic = "too-many-commits"
 	TooManyFiles    Topic = "too-many-files"
 	NotMerged       Topic = "not-merged"
+	LeftQueue       Topic = "dequeued"
 )
 
 // Announce asks for a new comment.

@@ -61,6 +61,8 @@ type Snapshot struct {
 	Draft       bool
 	Head, Base  string
 	FromFork    bool
+	// StackBase is the branch that the pull request's stack ends on. Only a Read shows that it is in none.
+	StackBase string `json:",omitempty"`
 	// Private tells whether the thread's repository is.
 	Private              bool
 	CreatedAt, UpdatedAt time.Time
@@ -251,7 +253,16 @@ type MergeSlot struct{ First bool }
 type MergeDone struct{ Head string }
 
 // MergeRefused is GitHub's refusal to merge Head.
-type MergeRefused struct{ Head, Reason string }
+type MergeRefused struct {
+	Head, Reason string
+	// TooSoon says that GitHub may only have yet to see the green check.
+	TooSoon bool `json:",omitempty"`
+	// LacksWorkflows says that the App may not change the workflows of GitHub Actions.
+	LacksWorkflows bool `json:",omitempty"`
+}
+
+// MergeAccepted says that GitHub has taken Head to merge it later: by the Request that is pending, or else through its merge queue.
+type MergeAccepted struct{ Head, Request string }
 
 // Refresh asks for the thread and its comments to be read again.
 type Refresh struct{}

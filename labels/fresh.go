@@ -13,7 +13,8 @@ const fromRepeat = "repeat"
 
 // mergesAutomatically tells whether the next merge would happen without a `merge` command.
 func (r *reading) mergesAutomatically() bool {
-	return r.Thread.PullRequest && r.isOpen() && r.policy.Merge.Automatic && !r.policy.Shadow && !r.Merge.Asked.set() && r.Merge.RetryAt == 0
+	return r.Thread.PullRequest && r.isOpen() && r.policy.Merge.Automatic && !r.policy.Shadow && !r.Merge.Asked.set() && r.Merge.RetryAt == 0 &&
+		!r.isWithGitHub() && r.Merge.Removed.Why == ""
 }
 
 // queuedToMerge tells whether the pull request needs its base branch's merge slot. With fresh_for 0, each merge
@@ -84,6 +85,11 @@ func (j *judging) repeatOldPass() Need {
 	if freshFor > 0 && time.Duration(max(j.now, j.Thread.SeenAt)-old.testedAt())*time.Second <= freshFor {
 		return nil
 	}
+	return j.repeat(old)
+}
+
+// repeat starts a run like an old one on the newest base, unless that would be the same run.
+func (j *judging) repeat(old run) Need {
 	tip, stop := j.baseTip()
 	if stop != nil {
 		return stop.need
@@ -96,7 +102,7 @@ func (j *judging) repeatOldPass() Need {
 		// The next request is told why it cannot be repeated.
 		j.Runs = without(j.Runs, func(r run) bool { return r.Number == old.Number })
 		return nil
-	case tip == old.BaseTip && slices.Equal(pinned, old.Beside) && !old.Adopted:
+	case j.onHead(old) && tip == old.BaseTip && slices.Equal(pinned, old.Beside) && !old.Adopted:
 		// Another bot's run does not say which base it had.
 		return nil
 	}

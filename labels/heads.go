@@ -19,6 +19,7 @@ func (st *step) changeHead(f Snapshot) {
 		st.Head.Base, st.Thread.Routed = f.Base, false
 		return
 	}
+	st.leaveHeadInStack()
 	st.Head = head{
 		SHA: f.Head, Base: f.Base, Epoch: old.Epoch + 1, Since: f.At.Unix(),
 		OtherAt: st.Thread.SeenAt, OtherBaseAt: old.OtherBaseAt, PrecheckDue: true, Former: old.Former, UpdatedAt: old.UpdatedAt,
@@ -34,7 +35,7 @@ func (st *step) changeHead(f Snapshot) {
 		st.Head.AutoTested = f.Head == old.SHA
 		st.Head.OtherBaseAt = f.At.Unix()
 		st.Thread.Routed = false
-		st.lapseAll()
+		st.lapseForNewBase(old.Base)
 	}
 	st.cancelMerge(whyHeadMoved(f.Head))
 	st.Merge = merge{}

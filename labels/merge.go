@@ -12,6 +12,9 @@ const (
 	// doubling up to lastMergeRetry: another check may turn green without a webhook to us.
 	firstMergeRetry = 60
 	lastMergeRetry  = 3600
+	// One that may only have come too soon first gets tooSoonTries more, after tooSoonWait seconds and then twice as long each time.
+	tooSoonWait  = 5
+	tooSoonTries = 4
 )
 
 func (j *judging) merge() *outcome {
@@ -27,6 +30,8 @@ func (j *judging) merge() *outcome {
 		return refuse(whyPrecheckFirst)
 	case j.heldAfter(written) != "":
 		return refuse(whyHeldSince(j.heldAfter(written)))
+	case j.isRaised():
+		return refuse(j.whyRaised())
 	}
 	coordinator, need := j.isAmong(j.by(), j.policy.Coordinators())
 	if need != nil {
@@ -36,7 +41,8 @@ func (j *judging) merge() *outcome {
 		j.setSignature(j.policy.ReleaseCategory, Approved)
 	}
 	if j.Merge.Asked.before(written) {
-		j.Merge = merge{Asked: written, By: j.by()}
+		j.Merge = merge{Asked: written, By: j.by(), Request: j.Merge.Request}
+		j.Merge.Waived = j.waivers()
 	}
 	return done()
 }
@@ -45,7 +51,7 @@ func (j *judging) merge() *outcome {
 func (st *step) cancelMerge(why string) {
 	if m := &st.Merge; m.Asked.set() {
 		st.answerLater(m.Asked, m.By, commands.Merge, Refused, why)
-		m.Asked, m.By = stamp{}, person{}
+		m.Asked, m.By, m.TooSoon = stamp{}, person{}, 0
 	}
 }
 
@@ -54,23 +60,54 @@ func (MergeDone) apply(st *step) {
 	st.dropWaitingRuns(whyMerged)
 }
 
+func (f MergeAccepted) apply(st *step) {
+	switch {
+	case !st.isOpen() || st.isEnqueued():
+		st.Merge.Request = ""
+	case f.Request == "":
+		if st.joinQueue(""); f.Head != st.Head.SHA {
+			st.leaveQueue(whyChangedInQueue)
+		}
+	case f.Head == st.Head.SHA:
+		st.Merge.Request = f.Request
+	}
+}
+
 func (f MergeRefused) apply(st *step) {
 	m := &st.Merge
-	if f.Head != st.Head.SHA || !st.isOpen() || st.now < m.RetryAt {
+	if f.Head != st.Head.SHA || !st.isOpen() {
 		return
 	}
-	if m.Asked.set() {
-		st.cancelMerge(whyGitHubRefused(f.Reason))
-	} else if m.Refusal != f.Reason {
-		st.emit(Announce{Topic: NotMerged, Why: whyGitHubRefused(f.Reason)})
+	if m.Request = ""; st.now < m.RetryAt {
+		return
 	}
-	m.Refusal, m.RetryAt = f.Reason, st.now+min(int64(firstMergeRetry)<<min(m.Refusals, 10), lastMergeRetry)
+	if f.TooSoon && m.TooSoon < tooSoonTries && m.Refusals == 0 {
+		m.AgainAt = st.now + tooSoonWait<<m.TooSoon
+		m.TooSoon++
+		return
+	}
+	news := m.Refusal != f.Reason
+	m.Refusal, m.LacksWorkflows = f.Reason, f.LacksWorkflows
+	if m.Asked.set() {
+		st.cancelMerge(m.whyRefused())
+	} else if news {
+		st.emit(Announce{Topic: NotMerged, Why: m.whyRefused()})
+	}
+	m.RetryAt = st.now + min(int64(firstMergeRetry)<<min(m.Refusals, 10), lastMergeRetry)
 	m.Refusals++
 }
 
-// mergeDue tells whether the bot should merge now.
-func (r *reading) mergeDue(blockers []Blocker) bool {
-	able := r.Thread.PullRequest && r.isOpen() && !r.Thread.Draft && r.standing() == Ready &&
+func (m merge) whyRefused() string {
+	if !m.LacksWorkflows {
+		return whyGitHubRefused(m.Refusal)
+	}
+	return whyGitHubRefused(m.Refusal) + " The App lacks the permission `workflows: write`, which a change to `.github/workflows` needs." +
+		" Merge it with GitHub's button, or have an admin grant that; `pleasetest doctor` says where."
+}
+
+// mayMerge tells whether nothing stands against a merge, whoever makes it.
+func (r *reading) mayMerge(blockers []Blocker) bool {
+	able := r.Thread.PullRequest && r.isOpen() && !r.Thread.Draft && r.standing() == Ready && !r.isRaised() &&
 		r.contentCurrent() && r.oversize() == nil && !r.Thread.Stale && !r.Feed.Stale && r.Unread.Failure == ""
 	switch {
 	case !able:
@@ -78,7 +115,21 @@ func (r *reading) mergeDue(blockers []Blocker) bool {
 	case r.Merge.Asked.set():
 		return !slices.ContainsFunc(r.Queue, r.mayStopMerge)
 	}
-	return r.policy.Merge.Automatic && len(blockers) == 0 && r.Merge.RetryAt == 0 && !r.Recheck.Due
+	return len(blockers) == 0 && !r.Recheck.Due
+}
+
+// mergeDue tells whether the bot should merge now.
+func (r *reading) mergeDue(blockers []Blocker) bool {
+	wanted := r.Merge.Asked.set() || r.policy.Merge.Automatic && r.Merge.RetryAt == 0 && r.Merge.Removed.Why == ""
+	return wanted && r.Merge.AgainAt == 0 && !r.isWithGitHub() && r.mayMerge(blockers)
+}
+
+// isWithGitHub tells whether GitHub has taken the merge, to make it later.
+func (r *reading) isWithGitHub() bool { return r.Merge.Request != "" || r.isEnqueued() }
+
+func (r *reading) isMerging(blockers []Blocker) bool {
+	underWay := r.isWithGitHub() && r.Enqueued.Leaving == "" || r.Merge.TooSoon > 0 && r.Merge.Refusals == 0
+	return underWay && (len(blockers) == 0 || r.Merge.Asked.set() && !slices.ContainsFunc(r.Queue, r.mayStopMerge))
 }
 
 // mayStopMerge tells whether `merge` has to wait for a command. A look-up can
@@ -101,6 +152,8 @@ func (st *step) dropImpossibleMerge() {
 		st.cancelMerge(whyMisdirected(st.Head.Base, st.branch()))
 	case st.oversize() != nil:
 		st.cancelMerge(whyOversize(st.oversize()))
+	case st.isRaised():
+		st.cancelMerge(st.whyRaised())
 	}
 }
 

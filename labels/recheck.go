@@ -18,6 +18,9 @@ func (st *step) recheck() Need {
 	if st.noteBlockers(); st.Feed.Stale {
 		return st.threadNeed()
 	}
+	if !c.Due && st.hasPassToRepeat() {
+		c.begin()
+	}
 	if !c.Due || st.now < c.Answers.RetryAt {
 		return nil
 	}
@@ -25,6 +28,9 @@ func (st *step) recheck() Need {
 	need := j.checkSigners()
 	if need == nil {
 		need = j.repeatOldPass()
+	}
+	if need == nil {
+		need = j.repeatAtBottom()
 	}
 	if need == nil {
 		need = j.checkNewestPipeline()

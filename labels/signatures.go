@@ -138,7 +138,7 @@ func (r *reading) isOwnWork(signer person) bool {
 func (j *judging) setSignature(category string, status Status) {
 	if !j.stamp().before(j.Signatures[category].Stamp) {
 		j.Signatures[category] = signature{
-			Stamp: j.stamp(), Status: string(status), By: j.by(), Commit: j.Head.SHA, Revision: j.Content.Revision,
+			Stamp: j.stamp(), Status: string(status), By: j.by(), Commit: j.Head.SHA, Revision: j.Content.Revision, StackBase: j.Stack.Base,
 		}
 	}
 }

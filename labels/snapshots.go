@@ -82,6 +82,7 @@ func (st *step) takeSnapshot(f Snapshot) {
 	if f.PullRequest && (f.Head != st.Head.SHA || f.Base != st.Head.Base) {
 		st.changeHead(f)
 	}
+	st.noteStack(f)
 	// A webhook dates a change. A read only shows that it came after the last snapshot.
 	changedAt := at
 	if f.Cause == Read {

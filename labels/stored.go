@@ -38,8 +38,10 @@ type state struct {
 	Recheck recheck `json:"recheck,omitzero"`
 	Restore restore `json:"restore,omitzero"`
 
-	Merge     merge     `json:"merge,omitzero"`
-	Announced announced `json:"told,omitzero"`
+	Merge     merge      `json:"merge,omitzero"`
+	Enqueued  queueEntry `json:"enqueued,omitzero"`
+	Stack     stack      `json:"stack,omitzero"`
+	Announced announced  `json:"told,omitzero"`
 	// WakeAt is when the first of the waits above ends.
 	WakeAt int64 `json:"wake_at,omitempty"`
 }
@@ -296,6 +298,8 @@ type signature struct {
 	Lapse    lapse  `json:"lapse,omitzero"`
 	// Lost are the sorted files that it approved, and that a policy has since taken from its category.
 	Lost []string `json:"lost,omitempty"`
+	// StackBase is the branch that the pull request's stack ended on when it was given.
+	StackBase string `json:"stack_base,omitempty"`
 }
 
 type lapse struct {
@@ -472,10 +476,20 @@ type merge struct {
 	// Asked is the `merge` command that is being carried out.
 	Asked stamp  `json:"asked,omitzero"`
 	By    person `json:"by,omitzero"`
+	// Waived are the blockers that it goes past.
+	Waived []string `json:"waived,omitempty"`
 	// Refusal is GitHub's last reason not to merge this head.
 	Refusal  string `json:"refusal,omitempty"`
 	Refusals int    `json:"refusals,omitempty"`
 	RetryAt  int64  `json:"retry_at,omitempty"`
+	// LacksWorkflows says that a missing permission explains the Refusal.
+	LacksWorkflows bool `json:"lacks_workflows,omitempty"`
+	// TooSoon counts the refusals that may only have come too soon after the green check. The next try is at AgainAt.
+	TooSoon int   `json:"too_soon,omitempty"`
+	AgainAt int64 `json:"again_at,omitempty"`
+	// Request names the merge that GitHub is making in the background.
+	Request string  `json:"request,omitempty"`
+	Removed removal `json:"removed,omitzero"`
 	// Unblocked says that a reload took the last blocker away.
 	Unblocked bool `json:"unblocked,omitempty"`
 	// HasSlot says that it holds the merge slot: no other pull request merges automatically into its base branch.

@@ -54,6 +54,12 @@ type View struct {
 	Blockers []Blocker
 	// MergeDue asks the bot to merge Head, after it has caught up on the thread.
 	MergeDue bool
+	// Merging says that the merge has been asked of GitHub and is not over, so that the check must stay green.
+	Merging bool
+	// MergeRequest names a merge that GitHub is making in the background.
+	MergeRequest string
+	Queue        Queue
+	Stack        Stack
 	// MergeQueued says that it needs its base branch's merge slot, and HasMergeSlot that it holds it.
 	MergeQueued, HasMergeSlot bool
 	// Mergers may give the `merge` command.
@@ -184,12 +190,13 @@ func (s State) View(policy *config.Repository) View {
 		v.Labels = r.labels(v)
 	}
 	if r.Merge.Refusal != "" {
-		v.MergeRefusal = whyGitHubRefused(r.Merge.Refusal)
+		v.MergeRefusal = r.Merge.whyRefused()
 	}
 	v.MergeQueued = r.queuedToMerge()
 	v.HasMergeSlot = v.MergeQueued && r.Merge.HasSlot
 	v.Blockers = r.blockers(v)
-	v.MergeDue = r.mergeDue(v.Blockers)
+	v.MergeDue, v.Merging, v.MergeRequest = r.mergeDue(v.Blockers), r.isMerging(v.Blockers), r.Merge.Request
+	v.Queue, v.Stack = r.queue(v), r.stackView()
 	for _, named := range r.referenced() {
 		if r.isOpen() && r.stateOf(named) != Merged {
 			v.Watching = append(v.Watching, commands.Ref(named))

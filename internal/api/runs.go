@@ -16,7 +16,7 @@ const (
 type RunSummary struct {
 	ID         int64  `json:"id"`
 	Repository string `json:"repository"`
-	// Origin is pull_request, ib or admin, and Kind is test, build or precheck.
+	// Origin is pull_request, merge_group, ib or admin, and Kind is test, build or precheck.
 	Origin      string `json:"origin"`
 	Kind        string `json:"kind"`
 	PullRequest int    `json:"pull_request,omitempty"`

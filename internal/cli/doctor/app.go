@@ -26,8 +26,9 @@ func (e *checker) checkPermissions(_ context.Context, report reporter) {
 			delete(spare, need.Name)
 		}
 	}
-	// Merging a change to a workflow file may need it, which no configuration shows.
-	delete(spare, "workflows")
+	// No configuration shows whether these are needed, so checkMerging looks at the repositories.
+	delete(spare, forge.PermissionWorkflows)
+	delete(spare, forge.MergeQueuePermission.Name)
 	for _, name := range slices.Sorted(maps.Keys(spare)) {
 		report(Warning, fmt.Sprintf("the App has %s: %s, which is more than it uses", name, spare[name]), "lower it at "+e.settings.Page+"/permissions")
 	}
@@ -76,7 +77,7 @@ func (e *checker) checkInstallation(ctx context.Context, report reporter, instal
 	}
 	for _, r := range configured {
 		if i := slices.IndexFunc(selected, func(own forge.Repository) bool { return strings.EqualFold(own.FullName, r.Name) }); i >= 0 {
-			e.installed = append(e.installed, installedRepo{r, selected[i], installation.ID})
+			e.installed = append(e.installed, installedRepo{policy: r, repository: selected[i], installationID: installation.ID})
 		} else {
 			report(Fault, "the App is not installed on "+r.Name, "select it at "+installation.Page+"; if it has been renamed, configure the new name")
 		}

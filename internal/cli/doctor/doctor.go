@@ -84,6 +84,7 @@ func Check(ctx context.Context, options Options) Report {
 			check.run(ctx, report)
 		}
 	}
+	e.checkMerging(ctx, e.reporter("merging"))
 	e.checkWith(ctx, e.reporter("with"))
 	e.checkPipelineFiles(ctx, e.reporter("pipeline file"))
 	if e.checkDatabase(ctx) && e.config != nil {

@@ -17,18 +17,21 @@ type installedRepo struct {
 	policy         *config.Repository
 	repository     forge.Repository
 	installationID int64
+	// files are those of its usual branch, once checkPaths has read them.
+	files []string
 }
 
 // checkPaths matches the path patterns against each repository's files on GitHub.
 func (e *checker) checkPaths(ctx context.Context, report reporter) {
 	var all []config.Files
 	var sources []string
-	for _, r := range e.installed {
+	for i, r := range e.installed {
 		files, err := e.filesOf(ctx, r)
 		if err != nil {
 			report(Warning, fmt.Sprintf("the patterns of %s are not checked: %v", r.policy.Name, err), "check that the branch exists and that the App may read contents, or "+tryAgain)
 			continue
 		}
+		e.installed[i].files = files.Paths
 		all, sources = append(all, files), append(sources, files.Source)
 	}
 	unmatched := e.config.Unmatched(all...)

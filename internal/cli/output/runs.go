@@ -19,6 +19,9 @@ func Subject(r api.RunSummary) string {
 	if r.PullRequest != 0 {
 		return r.Repository + "#" + strconv.Itoa(r.PullRequest)
 	}
+	if r.Origin == "merge_group" {
+		return r.Repository + " merge queue of " + r.Branch
+	}
 	return r.Repository + " " + cmp.Or(r.IB, r.Branch)
 }
 

@@ -101,14 +101,18 @@ func (p *Plan) Permissions() []forge.Need {
 	if p.OnlyReads() {
 		return shadow.Permissions(needs...)
 	}
-	return needs
+	// Before there is an App, nothing can tell whether a branch has a merge queue.
+	return append(needs, forge.MergeQueuePermission)
 }
 
 func (p *Plan) events() []forge.Need {
 	if p.Poll != 0 {
 		return nil
 	}
-	return cmsbot.NeededEvents(p.Config)
+	if p.OnlyReads() {
+		return cmsbot.NeededEvents(p.Config)
+	}
+	return append(cmsbot.NeededEvents(p.Config), forge.MergeQueueEvent)
 }
 
 func (p *Plan) manifest(github *forge.Registry, redirectURL string) forge.Manifest {

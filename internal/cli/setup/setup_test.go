@@ -66,6 +66,12 @@ func TestTheAppIsPrivateUnlessOutsidersSignIn(t *testing.T) {
 	must.Equal(t, plan.manifest(github, "").Public, true)
 }
 
+func TestTheAppIsReadyForAMergeQueue(t *testing.T) {
+	manifest := planFor(t, "", "https://ci.example.org").manifest(must.Get(forge.NewRegistry("https://github.example/api/v3")), "")
+	must.Equal(t, manifest.Permissions["merge_queues"], "read")
+	must.Contain(t, strings.Join(manifest.Events, " "), "merge_group")
+}
+
 func TestAnAddressThatGitHubCannotReachMeansPolling(t *testing.T) {
 	for address, polls := range map[string]bool{
 		"": true, "http://localhost:8080": true, "http://[::1]": true, "https://10.1.2.3": true, "https://ci.internal": true, "https://ci.example.org/": false,

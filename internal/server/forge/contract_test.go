@@ -28,10 +28,10 @@ func TestContract(t *testing.T) {
 
 	// These make no request of their own.
 	called := []string{
-		"App.Budgets", "App.Close", "App.IsEcho", "App.IsOwnIssue", "App.IsSelf", "App.Repo", "App.SignIn", "Repo.Budget", "Repo.Wary",
+		"App.Budgets", "App.Close", "App.IsEcho", "App.IsOwnIssue", "App.IsSelf", "App.Repo", "App.SignIn", "Repo.Budget", "Repo.MayLackWorkflows", "Repo.Wary",
 		"Registry.NewAppURL", "Registry.SiteURL", "SignIn.AuthorizeURL",
 	}
-	for _, c := range w.everyCall(t) {
+	for _, c := range append(w.mergeLaterCalls(t), w.everyCall(t)...) {
 		from := len(w.gh.Requests(0))
 		if err := c.make(); err != nil || len(w.gh.Requests(from)) == 0 {
 			t.Errorf("%s: %d requests, error %v", c.method, len(w.gh.Requests(from)), err)

@@ -136,7 +136,7 @@ func explain(err error) (message string, codes []string) {
 	if !ok {
 		return "", nil
 	}
-	message = plain.Message
+	message = cmp.Or(plain.Message, asyncMergeMessage(plain.Response))
 	for _, detail := range plain.Errors {
 		codes = append(codes, detail.Code)
 		message += "; " + cmp.Or(detail.Message, strings.TrimSpace(detail.Field+" "+detail.Code))

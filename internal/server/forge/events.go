@@ -2,7 +2,7 @@ package forge
 
 // Event is one of the types below, as a value: ThreadEvent, HeadlessEvent,
 // CommentEvent, ReviewEvent, CheckRerunEvent, InstallationEvent, RepositoryEvent,
-// MembershipEvent, PushEvent or StatusEvent.
+// MembershipEvent, MergeGroupEvent, PushEvent or StatusEvent.
 type Event interface {
 	Header() EventHeader
 }

@@ -51,7 +51,7 @@ var usedEvents = map[string]struct {
 }{
 	"pull_request": {decodeAs[wirePullRequestEvent], []string{
 		"opened", "reopened", "closed", "edited", "synchronize", "ready_for_review", "converted_to_draft",
-		"labeled", "unlabeled", "milestoned", "demilestoned",
+		"labeled", "unlabeled", "milestoned", "demilestoned", "enqueued", "dequeued",
 	}},
 	"issues": {decodeAs[wireIssuesEvent], []string{
 		"opened", "reopened", "closed", "edited", "deleted", "transferred",
@@ -65,6 +65,7 @@ var usedEvents = map[string]struct {
 	"installation_repositories": {decodeAs[wireInstallationEvent], []string{"added", "removed"}},
 	"repository":                {decodeAs[wireRepositoryEvent], []string{"renamed", "transferred", "privatized", "publicized", "deleted"}},
 	"membership":                {decodeAs[wireMembershipEvent], []string{"added", "removed"}},
+	"merge_group":               {decodeAs[wireMergeGroupEvent], []string{"checks_requested", "destroyed"}},
 	"push":                      {decodeAs[wirePushEvent], []string{""}},
 	"status":                    {decodeAs[wireStatusEvent], []string{""}},
 }

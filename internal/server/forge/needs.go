@@ -14,6 +14,12 @@ type Need struct {
 	For   string
 }
 
+// What the bot uses only where a branch has a merge queue, which no configuration shows.
+var (
+	MergeQueuePermission = Need{"merge_queues", "read", "hearing of the groups in a merge queue"}
+	MergeQueueEvent      = Need{Name: "merge_group", For: "testing the groups in a merge queue at once"}
+)
+
 // MetBy tells whether some permissions include this one.
 func (n Need) MetBy(permissions map[string]string) bool {
 	level := permissions[n.Name]
@@ -60,6 +66,9 @@ func OwnEvents(c *config.Config) []Need {
 	}
 	return needs
 }
+
+// MovesRefs tells whether the bot merges or tags in a repository, which can take PermissionWorkflows.
+func MovesRefs(c *config.Config, r *config.Repository) bool { return merges(r) || isTagged(c, r) }
 
 // merges tells whether the bot merges by itself, or someone may tell it to.
 func merges(r *config.Repository) bool {

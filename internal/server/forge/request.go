@@ -240,6 +240,9 @@ func (a *App) receive(response *github.Response, failure error, maxBytes int) (*
 	if got.date, err = http.ParseTime(response.Header.Get("Date")); err != nil {
 		got.date = got.received
 	}
+	if accepted, ok := errors.AsType[*github.AcceptedError](failure); ok {
+		got.body = accepted.Raw
+	}
 	if failure != nil {
 		if got.message, got.codes = explain(failure); got.message == "" {
 			got.message = http.StatusText(got.status)

@@ -183,33 +183,6 @@ func (r *Repo) milestoneNumber(ctx context.Context, titleOrNumber string) (int, 
 	return 0, &RefusedError{Status: http.StatusNotFound, Message: fmt.Sprintf("there is no milestone %q", titleOrNumber)}
 }
 
-// Merge merges a pull request only if its head is sha, and returns the new
-// commit. The method is "merge", "squash" or "rebase". It fails with
-// ErrHeadMoved, ErrBaseModified, or a *RefusedError that holds GitHub's reason.
-func (r *Repo) Merge(ctx context.Context, number int, sha, method string) (string, error) {
-	if sha == "" {
-		return "", invalid("a merge must name the head's sha")
-	}
-	body := struct {
-		SHA    string `json:"sha"`
-		Method string `json:"merge_method,omitempty"`
-	}{sha, method}
-	var result github.PullRequestMergeResult
-	_, err := r.do(ctx, write("merge", http.MethodPut, body, "pulls/%d/merge", number), &result)
-	var refused *RefusedError
-	switch {
-	case refusedWith(err, "base branch was modified"):
-		return "", ErrBaseModified
-	case errors.As(err, &refused) && refused.Status == http.StatusConflict:
-		return "", fmt.Errorf("%w: %w", ErrHeadMoved, err)
-	case err != nil:
-		return "", err
-	case !result.GetMerged():
-		return "", &RefusedError{Status: http.StatusMethodNotAllowed, Message: result.GetMessage()}
-	}
-	return result.GetSHA(), nil
-}
-
 // OpenPullRequests lists the numbers of the open pull requests, newest first. A page that
 // has not changed costs no quota.
 func (r *Repo) OpenPullRequests(ctx context.Context) ([]int, error) {

@@ -55,6 +55,7 @@ type Thread struct {
 	HeadRepoID    int64 // 0 once the fork is deleted
 	BaseRef       string
 	BaseSHA       string // lags behind the tip of BaseRef
+	StackBase     string // the branch that its stack ends on, if it is in one; a webhook may leave it out
 	Commits       int
 	ChangedFiles  int
 	Comments      int

@@ -116,6 +116,7 @@ func Route(event string, payload []byte) (Routing, error) {
 		CheckRun struct {
 			ExternalID string `json:"external_id"`
 		} `json:"check_run"`
+		MergeGroup wireMergeGroup `json:"merge_group"`
 	}
 	if err := json.Unmarshal(payload, &look); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return Routing{}, fmt.Errorf("the payload is not JSON: %w", err)
@@ -129,6 +130,8 @@ func Route(event string, payload []byte) (Routing, error) {
 		routing.Number = look.Issue.Number
 	case "pull_request", "pull_request_review":
 		routing.Number = look.PullRequest.Number
+	case "merge_group":
+		routing.Number = numberInGroupRef(look.MergeGroup.HeadRef)
 	case "check_run":
 		routing.Number = numberInExternalID(look.CheckRun.ExternalID)
 	}

@@ -109,13 +109,18 @@ type wirePullRequest struct {
 		SHA  string         `json:"sha"`
 		Repo wireRepository `json:"repo"`
 	} `json:"base"`
+	Stack struct {
+		Base struct {
+			Ref string `json:"ref"`
+		} `json:"base"`
+	} `json:"stack"`
 }
 
 func (w wirePullRequest) thread() Thread {
 	t := w.common()
 	t.IsPullRequest = true
 	t.HeadSHA, t.HeadRef, t.HeadRepoID, t.HeadRepoName = w.Head.SHA, w.Head.Ref, w.Head.Repo.ID, w.Head.Repo.FullName
-	t.BaseRef, t.BaseSHA = w.Base.Ref, w.Base.SHA
+	t.BaseRef, t.BaseSHA, t.StackBase = w.Base.Ref, w.Base.SHA, w.Stack.Base.Ref
 	t.Commits, t.ChangedFiles, t.Mergeable = w.Commits, w.ChangedFiles, w.Mergeable
 	if w.Merged || w.MergedAt != "" {
 		t.State = StateMerged

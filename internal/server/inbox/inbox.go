@@ -26,6 +26,8 @@ const (
 	KindRerun        = "rerun"
 	KindMerged       = "merged"
 	KindMergeRefused = "merge-refused"
+	// KindMergeGroup says that GitHub's merge queue may hold the pull request, or have a new group for it.
+	KindMergeGroup = "merge-group"
 	// KindStatuses says that the account which reports on runs has given the head a status.
 	KindStatuses = "statuses"
 	// KindCheckOverwritten says that the check may no longer show the verdict.
@@ -92,6 +94,13 @@ type Merged struct {
 type MergeRefused struct {
 	Head   string `json:"head"`
 	Reason string `json:"reason"`
+	// LacksWorkflows says that a missing permission explains it.
+	LacksWorkflows bool `json:"lacks_workflows,omitempty"`
+}
+
+// MergeGroup names the commit of a group that a sweep has found, or none.
+type MergeGroup struct {
+	Commit string `json:"commit,omitempty"`
 }
 
 // Discarded names what was given up, and by whom.

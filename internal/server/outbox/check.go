@@ -17,7 +17,7 @@ var (
 )
 
 func checkKind(name string) Kind[Check] {
-	return Kind[Check]{Rules: Rules{Name: name, Latest: true, WaitsFor: ChecksPermission, ShowsState: true, AfterRestore: Drop}, Send: sendCheck}
+	return Kind[Check]{Rules: Rules{Name: name, Latest: true, WaitsFor: ChecksPermission, ShowsState: true, AfterRestore: Drop}, Send: sendChecks}
 }
 
 // Check is the check run that a commit should show.
@@ -29,6 +29,8 @@ type Check struct {
 	Text    string `json:"text,omitempty"`
 	// Shared is set while another open pull request has the same head.
 	Shared bool `json:"shared,omitempty"`
+	// Queued goes with it, so that it can be a veto too. It may go alone, with an empty Head.
+	Queued *Queued `json:"queued,omitempty"`
 }
 
 func (w Check) isGreen() bool { return wording.Verdict(w.Verdict) == wording.Green }

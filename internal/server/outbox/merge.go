@@ -28,6 +28,9 @@ func (s *Sender) RestartMergeSlot(ctx context.Context) error { return s.commit(c
 // Merged says that the merge for which the check was turned green has happened.
 func (s *Sender) Merged() { s.mergingHead = "" }
 
+// TurnedGreen tells whether TurnGreen has written the check for this try at a merge.
+func (s *Sender) TurnedGreen() bool { return s.mergingHead != "" }
+
 func (s *Sender) spacesMerges() bool {
 	return !s.outbox.Unpaced && s.outbox.Config().Pacing.PerMinute <= githubWritesPerMinute
 }

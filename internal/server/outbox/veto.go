@@ -21,6 +21,9 @@ func EnqueueBulkCheck(tx *store.Tx, id store.ThreadID, check Check, priority sto
 }
 
 func enqueueCheck(tx *store.Tx, id store.ThreadID, check Check, unlessVeto, priority store.Priority) error {
+	if check.Queued == nil {
+		check.Queued = waitingCheck(tx, id).Queued
+	}
 	// This locks the outbox's lane, so no green write can begin after MayBeGreen is read below.
 	if err := CheckKind.Enqueue(tx, id, unlessVeto, check); err != nil {
 		return err
@@ -30,6 +33,11 @@ func enqueueCheck(tx *store.Tx, id store.ThreadID, check Check, unlessVeto, prio
 		if err := tx.AckWrite(replaced); err != nil {
 			return err
 		}
+	}
+	if stops, err := check.Queued.stopsMerge(tx, id); stops || err != nil {
+		return errors.Join(err, tx.MakeVeto(id, priority))
+	} else if check.Head == "" {
+		return nil
 	}
 	if presumed, err := presumeGreen(tx, id, check.Head); err != nil {
 		return err

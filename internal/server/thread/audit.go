@@ -37,7 +37,7 @@ func kindOf(fact labels.Fact) string {
 func worthKeeping(fact labels.Fact, policy *config.Repository) labels.Fact {
 	prose := func(body string) bool { return commands.Parse(body, policy).Kind == "" }
 	switch f := fact.(type) {
-	case labels.Tick, labels.Refresh, labels.Reloaded, labels.MergeSlot, labels.ReadFailed:
+	case labels.Tick, labels.Refresh, labels.Reloaded, labels.MergeSlot, labels.ReadFailed, labels.StackRead, labels.QueueEntry:
 		return nil
 	case labels.Comment:
 		if prose(f.Body) && prose(f.PreviousBody) {

@@ -47,7 +47,10 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 		Repo: r.Repo.Name, Number: r.ID.Number, View: view, Policy: r.Policy, Links: r.deps.Links,
 		Runs: map[int]ci.Run{}, Triage: map[int]triage.Report{},
 	}}
-	steps := []func() error{c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.carryOut, c.callHooks, c.show, c.queueToMerge, c.watch, c.list, c.save}
+	steps := []func() error{
+		c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.runGroup, c.carryOut, c.callHooks,
+		c.show, c.showGroup, c.queueToMerge, c.watch, c.list, c.save,
+	}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -170,7 +173,7 @@ func (c *Commit) setUrgent() error {
 // watch stores which pull requests the thread waits for, notifies those that wait for it, and sets its timer.
 func (c *Commit) watch() error {
 	view := c.Wording.View
-	watching := lists.Map(view.Watching, commands.Ref.String)
+	watching := c.withPullsAhead(lists.Map(view.Watching, commands.Ref.String))
 	if !slices.Equal(watching, c.notes.Watching) {
 		c.notes.Watching = watching
 		if err := c.Tx.SetWatches(c.ID, watching); err != nil {

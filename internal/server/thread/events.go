@@ -33,6 +33,8 @@ func (r *Reconciliation) readEvent(ctx context.Context, event forge.Event, recei
 		return r.readThreadEvent(ctx, e)
 	case forge.HeadlessEvent:
 		r.readHeadlessEvent(e)
+	case forge.MergeGroupEvent:
+		r.Apply(r.readMergeGroup(""))
 	case forge.CommentEvent:
 		return r.readCommentEvent(ctx, e)
 	case forge.ReviewEvent:
@@ -102,6 +104,8 @@ func (r *Reconciliation) readThreadEvent(ctx context.Context, e forge.ThreadEven
 		snapshot.Cause, snapshot.Before = labels.Pushed, e.Before
 	case e.Action == "closed" || e.Action == "reopened":
 		snapshot.Cause = labels.StateSet
+	case e.Action == "enqueued" || e.Action == "dequeued":
+		r.notes.Queue.Stale = true
 	case e.PreviousBase != nil:
 		snapshot.Cause = labels.Retargeted
 	case e.Action == "labeled" || e.Action == "unlabeled":
@@ -178,7 +182,7 @@ func (r *Reconciliation) Snapshot(ctx context.Context, t forge.Thread) (labels.S
 	s := labels.Snapshot{
 		Cause: labels.Changed, At: t.UpdatedAt,
 		PullRequest: t.IsPullRequest, Title: t.Title, Body: t.Body, Author: author,
-		State: labels.ThreadState(t.State), Draft: t.Draft, Head: t.HeadSHA, Base: t.BaseRef,
+		State: labels.ThreadState(t.State), Draft: t.Draft, Head: t.HeadSHA, Base: t.BaseRef, StackBase: t.StackBase,
 		FromFork: t.IsPullRequest && t.HeadRepoID != r.Repo.ID, Private: r.Repo.Private,
 		CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, InstalledAt: r.InstalledAt(),
 	}

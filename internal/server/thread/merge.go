@@ -5,10 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/pleasetest/pleasetest/internal/server/forge"
-	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -62,9 +59,18 @@ func (m merger) merge(ctx context.Context, w mergeWrite) error {
 	if err != nil || !decided.MergeDue {
 		return withoutRefusal(err)
 	}
-	// Whatever happens from here on, the check is rendered again from the state.
-	if err := m.TurnGreen(deciding, decided); err != nil {
-		return err
+	var via route
+	if decided.Stack.In {
+		if via, err = m.routeInStack(deciding); err != nil {
+			return m.finish(ctx, decided, forge.MergeProgress{}, err)
+		}
+	}
+	// After a refusal the check has stayed green. To write it again would make this try too soon as well.
+	if !decided.Merging && (decided.MergeRefusal == "" || len(decided.Blockers) > 0) {
+		// Whatever happens from here on, the check is rendered again from the state.
+		if err := m.TurnGreen(deciding, decided); err != nil {
+			return err
+		}
 	}
 	last, err := m.decide(deciding)
 	if err != nil || !last.MergeDue {
@@ -77,7 +83,8 @@ func (m merger) merge(ctx context.Context, w mergeWrite) error {
 	if err := m.RestartMergeSlot(ctx); err != nil {
 		return err
 	}
-	return m.callMerge(ctx, decided.Head)
+	progress, err := m.callMerge(ctx, decided.Head, via)
+	return m.finish(ctx, decided, progress, err)
 }
 
 // unlessInboxParked keeps a merge that cannot happen from taking the budget, and the merge slot.
@@ -169,52 +176,4 @@ func (m merger) claimThread(ctx context.Context) (claim *lane.Claim, err error) 
 		}
 	}
 	return claim, errThreadBusy
-}
-
-func (m merger) callMerge(ctx context.Context, head string) error {
-	err := m.CallReserved(ctx, func(ctx context.Context) error {
-		_, err := m.Client.Merge(ctx, m.Thread.Number, head, m.Policy.Merge.Method)
-		return err
-	})
-	if errors.Is(err, forge.ErrHeadMoved) {
-		return m.followHead(ctx, head, err)
-	}
-	refused, isRefused := errors.AsType[*forge.RefusedError](err)
-	if errors.Is(err, forge.ErrBaseModified) {
-		return withoutRefusal(err)
-	}
-	if err != nil && !isRefused {
-		// Only the answer may have been lost, and a merged pull request keeps its green check.
-		_, readErr := m.decide(ctx, labels.Refresh{})
-		return errors.Join(err, withoutRefusal(readErr))
-	}
-	if err == nil {
-		m.Merged()
-	}
-	m.deps.Log.Info("merge", zap.String("repository", m.Repo.Name), zap.Int("number", m.Thread.Number), zap.String("head", head), zap.Error(err))
-	m.OnAck = func(tx *store.Tx) error {
-		if err == nil {
-			// The check that waits would only undo the green one.
-			if err := tx.DropWrites(m.Thread, store.WriteCheck, store.WriteVeto); err != nil {
-				return err
-			}
-			return inbox.Enqueue(tx, m.Thread, inbox.KindMerged, inbox.Merged{Head: head})
-		}
-		if err := inbox.Enqueue(tx, m.Thread, inbox.KindMergeRefused, inbox.MergeRefused{Head: head, Reason: refused.Message}); err != nil {
-			return err
-		}
-		return inbox.Enqueue(tx, m.Thread, inbox.KindRefresh, inbox.Refresh{PullRequest: true})
-	}
-	return nil
-}
-
-// followHead reads the push that overtook a merge. While the merge is due all
-// the same, as when GitHub does not show the push yet, it fails and so backs off.
-func (m merger) followHead(ctx context.Context, head string, refusal error) error {
-	m.deps.Log.Info("a push overtook the merge", zap.String("repository", m.Repo.Name), zap.Int("number", m.Thread.Number), zap.String("head", head))
-	view, err := m.decide(ctx, labels.Refresh{})
-	if err == nil && view.MergeDue {
-		err = refusal
-	}
-	return withoutRefusal(err)
 }

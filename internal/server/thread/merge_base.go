@@ -17,7 +17,11 @@ func (m merger) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, err
 	if w.Head == "" {
 		return nil, nil
 	}
-	intact, err := m.bringsOnlyWhatWasListed(ctx, w)
+	client, intact := m.Client.OnBranch(w.Base), false
+	tip, err := client.BranchTip(ctx, w.Base)
+	if err == nil {
+		intact, err = bringsOnlyWhatWasListed(ctx, client, m.Thread.Number, w, tip)
+	}
 	// After failures the changes are listed afresh instead. That checks the same, and says so if it fails too.
 	if intact && err == nil || forge.IgnoreNotFound(err) != nil && m.Claim.Failures < triesOfBase {
 		return nil, err
@@ -25,11 +29,10 @@ func (m merger) checkBase(ctx context.Context, w mergeWrite) ([]labels.Fact, err
 	return []labels.Fact{labels.BaseRewritten{MergeBase: w.MergeBase}}, nil
 }
 
-func (m merger) bringsOnlyWhatWasListed(ctx context.Context, w mergeWrite) (bool, error) {
-	client := m.Client.OnBranch(w.Base)
-	tip, err := client.BranchTip(ctx, w.Base)
-	if err != nil || tip == w.MergeBase {
-		return true, err
+// bringsOnlyWhatWasListed tells whether merging the head onto tip changes no file but those that were signed for.
+func bringsOnlyWhatWasListed(ctx context.Context, client *forge.Repo, number int, w mergeWrite, tip string) (bool, error) {
+	if tip == w.MergeBase {
+		return true, nil
 	}
 	mergeBase, err := client.MergeBase(ctx, tip, w.Head)
 	if err != nil || mergeBase == w.MergeBase || mergeBase == "" {
@@ -39,11 +42,11 @@ func (m merger) bringsOnlyWhatWasListed(ctx context.Context, w mergeWrite) (bool
 		return false, err
 	}
 	// The base has gained some of the head's commits, as in a stack. A later one that takes them back showed as no change.
-	listed, err := client.Changes(ctx, m.Thread.Number, w.MergeBase, w.Head, 0)
+	listed, err := client.Changes(ctx, number, w.MergeBase, w.Head, 0)
 	if err != nil {
 		return false, err
 	}
-	now, err := client.Changes(ctx, m.Thread.Number, tip, w.Head, 0)
+	now, err := client.Changes(ctx, number, tip, w.Head, 0)
 	known := map[string]bool{}
 	for _, file := range listed.Files {
 		known[file.Path] = true

@@ -1,170 +1,408 @@
 package thread_test
 
 import (
+	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-const alwaysFresh = harness.Manual + "merge: {automatic: true, fresh_for: 0}\n"
+// longLeases lets a test hold a job while the clock moves.
+func longLeases(w *harness.World) { w.Options.JobLease = 24 * time.Hour }
 
-// signedTogether returns pull requests that passed on one base, and were then signed before the bot could merge any.
-func signedTogether(w *harness.World, count int) (pulls []harness.Thread) {
+func withQueue(w *harness.World, options fakegithub.QueueOptions) *harness.World {
+	w.Installation.Grant("merge_queues")
+	w.GitHub.RevokeTokens()
+	w.Repo.RequireCheck("main", "pleasetest")
+	w.Repo.RequireMergeQueue("main", options)
+	return w
+}
+
+// enqueued returns pull requests that the bot has put in the merge queue, and the jobs of their groups.
+func enqueued(w *harness.World, count int) (pulls []harness.Thread, jobs []*protocol.Assignment) {
+	w.Helper()
 	for range count {
 		pulls = append(pulls, w.OpenTested())
 	}
 	for _, pull := range pulls {
-		pull.Write("core-signer", "+1")
-		w.ReconcileOnly()
+		pull.Say("core-signer", "+1")
+		jobs = append(jobs, groupJob(pull))
 	}
-	w.RunUntilIdle()
-	return pulls
+	return pulls, jobs
 }
 
-func TestEveryMovedBaseIsTestedOnePullRequestAtATime(t *testing.T) {
-	harness.OnBothDatabases(t, alwaysFresh, func(w *harness.World) {
-		pulls := signedTogether(w, 4)
-		pulls[0].ExpectState("merged")
-		for i, pull := range pulls[1:] {
-			pull.ExpectState("open")
-			pull.ExpectCheck("in_progress")
-			for _, later := range pulls[i+2:] {
-				later.ExpectLabels("core-approved fully-signed tests-approved")
-				w.Contains(later.StatusComment(), "waits for its turn")
+// takeAnother takes a job with a new runner, which leaves the others theirs.
+func takeAnother(w *harness.World) *protocol.Assignment {
+	id := fmt.Sprint(w.Serial.Add(1))
+	return must.Get(w.Runner.Claim(w.Context(), protocol.Claim{Runner: "runner-" + id, Session: id, Key: id, CPUSlotFree: true}))
+}
+
+func groupJob(pull harness.Thread) *protocol.Assignment {
+	pull.W.Helper()
+	job := takeAnother(pull.W)
+	if job == nil {
+		pull.W.Fatalf("no job tests the merge group:\n%s", pull.StatusComment())
+	}
+	pull.W.Equal("the commit that is tested", job.Checkouts[0].Heads[0].SHA, pull.MergeGroup())
+	return job
+}
+
+func passGroups(w *harness.World, jobs ...*protocol.Assignment) {
+	w.Helper()
+	for _, job := range jobs {
+		w.Finish(job, "")
+		w.RunUntilIdle()
+	}
+	w.Wait(2 * time.Second)
+}
+
+func expectCancelled(w *harness.World, job *protocol.Assignment) {
+	w.Helper()
+	w.Equal("the job is told to stop", must.Get(w.Runner.Renew(w.Context(), job.Lease, protocol.Renew{})).Action, protocol.ActionCancel)
+}
+
+// refuseDequeue leaves only the checks to stop a merge.
+func refuseDequeue(w *harness.World) {
+	w.Intercept("POST", "/graphql", func(rw http.ResponseWriter, r *http.Request, github http.Handler) {
+		if fakegithub.IsWrite(r) {
+			body := must.Get(io.ReadAll(r.Body))
+			if r.Body = io.NopCloser(strings.NewReader(string(body))); strings.Contains(string(body), "dequeuePullRequest") {
+				_, _ = io.WriteString(rw, `{"errors": [{"type": "FORBIDDEN", "message": "Not for you"}]}`)
+				return
 			}
-			w.Restart(alwaysFresh)
-			job := w.TakeJob()
-			w.Equal("the base that is tested", job.Checkouts[0].BaseSHA, w.Repo.Tip("main"))
-			w.Equal("the head that is tested", job.Checkouts[0].Heads[0].SHA, pull.View().Head)
-			w.Finish(job, "")
-			w.RunUntilIdle()
-			pull.ExpectState("merged")
 		}
+		github.ServeHTTP(rw, r)
 	})
 }
 
-func TestAPullRequestThatCannotMergeGivesUpTheMergeSlot(t *testing.T) {
+func TestAMergeQueueGetsThePullRequestAndARunOnItsGroup(t *testing.T) {
+	harness.OnBothDatabases(t, harness.Automatic, func(w *harness.World) {
+		withQueue(w, fakegithub.QueueOptions{Method: "squash"})
+		base := w.Repo.Tip("main")
+		pulls, jobs := enqueued(w, 2)
+		group := pulls[1].MergeGroup()
+		w.Equal("the base", jobs[1].Checkouts[0].BaseSHA, base)
+		w.Equal("the group's check", w.Repo.CheckOn(group).Status, "in_progress")
+		w.Contains(pulls[1].StatusComment(), "In the merge queue", group[:7], "with #1", "is being tested")
+		pulls[1].ExpectCheck("success")
+		if jobs[0].CacheScope == jobs[1].CacheScope || strings.Contains(jobs[0].CacheScope, "-pr-") {
+			w.Errorf("a group shares its cache: %s, %s", jobs[0].CacheScope, jobs[1].CacheScope)
+		}
+
+		w.Restart(harness.Automatic)
+		w.Wait(time.Second)
+		w.Equal("a job has started", takeAnother(w) != nil, false)
+		passGroups(w, jobs[0])
+		pulls[0].ExpectState("merged")
+		pulls[1].ExpectState("open")
+		passGroups(w, jobs[1])
+		w.Equal("the branch", w.Repo.Tip("main"), group)
+		for _, pull := range pulls {
+			w.Contains(pull.StatusComment(), "Merged")
+			w.Equal("complaints", len(pull.BotComments("dequeued"))+len(pull.BotComments("not-merged")), 0)
+		}
+		w.Wait(time.Minute)
+		from := w.RequestCount()
+		w.Wait(time.Hour)
+		w.Equal("requests after the merges", w.RequestCount()-from, 0)
+	}, longLeases)
+}
+
+func TestAVetoStopsAGroupThatIsGreenAlready(t *testing.T) {
 	t.Parallel()
-	for name, stop := range map[string]func(harness.Thread){
-		"failure": func(pull harness.Thread) { pull.W.EndJob("a test failed") },
-		"hold":    func(pull harness.Thread) { pull.Say("gpu-signer", "hold"); pull.W.EndJob("") },
-		"abort":   func(pull harness.Thread) { pull.Say("core-signer", "abort") },
-		"closing": func(pull harness.Thread) { pull.W.OK(pull.Close("contributor")); pull.W.EndJob("") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := harness.New(t, alwaysFresh)
-			pulls := signedTogether(w, 3)
-			stop(pulls[1])
-			w.RunUntilIdle()
-			w.EndJob("")
-			w.RunUntilIdle()
-			pulls[2].ExpectState("merged")
-			w.Equal("merge calls", w.CountRequests(0, "PUT", "/merge"), 2)
-		})
-	}
-}
-
-func TestEachBranchHasItsOwnMergeSlot(t *testing.T) {
-	w := harness.New(t, alwaysFresh)
-	w.OK(w.Repo.CreateBranch("stable", ""))
-	other := w.Open(fakegithub.NewPull{Base: "stable"})
-	other.Say("core-signer", "please test")
-	w.EndJob("")
-	pulls := signedTogether(w, 2)
-	other.Say("core-signer", "+1")
-	other.ExpectState("merged")
-	pulls[1].ExpectState("open")
-}
-
-func TestAPassThatGrowsOldBeforeItsMergeIsRepeated(t *testing.T) {
-	w := harness.New(t, harness.Manual+"merge: {automatic: true, fresh_for: 1h}\n")
-	pull := w.OpenTested()
-	pull.Write("core-signer", "+1")
-	w.ReconcileOnly()
-	must.Get(w.Repo.Commit("main", w.Change("src/other.cc")))
-	w.Wait(2 * time.Hour)
-	pull.ExpectState("open")
-	pull.ExpectCheck("in_progress")
-	w.EndJob("")
-	w.RunUntilIdle()
-	pull.ExpectState("merged")
-}
-
-func TestARepeatKeepsToTheCompanionThatWasAskedFor(t *testing.T) {
-	w := harness.New(t, harness.Manual+"merge: {automatic: true, fresh_for: 0, wait_for_companions: false}\n")
-	companion, pull := w.OpenPull(), w.OpenPull()
-	asked := companion.View().Head
-	pull.Say("core-signer", "please test with #1")
-	w.EndJob("")
-	must.Get(companion.Push(w.Change("src/unasked.cc")))
-	must.Get(w.Repo.Commit("main", w.Change("src/other.cc")))
-	pull.Say("core-signer", "+1")
-	w.Equal("the companion's commit", w.TakeJob().Checkouts[0].Heads[1].SHA, asked)
-}
-
-func TestWithoutWebhooksAChangedApprovalMergesNothing(t *testing.T) {
-	t.Parallel()
-	for name, change := range map[string]func(harness.Thread, int64) error{
-		"deleted": func(pull harness.Thread, id int64) error { return pull.DeleteComment("core-signer", id) },
-		"edited":  func(pull harness.Thread, id int64) error { return pull.EditComment("core-signer", id, "-1") },
-		"edited, with GraphQL down": func(pull harness.Thread, id int64) error {
-			pull.W.FailRequests("POST", fakegithub.GraphQLRoute)
-			return pull.EditComment("core-signer", id, "Wait.")
+	for name, veto := range map[string]func(harness.Thread){
+		"hold":      func(pull harness.Thread) { pull.Say("gpu-signer", "hold") },
+		"rejection": func(pull harness.Thread) { pull.Say("core-signer", "-1") },
+		"withdrawal": func(pull harness.Thread) {
+			for _, c := range pull.Comments() {
+				if c.Body == "+1" {
+					pull.W.OK(pull.DeleteComment("core-signer", c.ID))
+				}
+			}
+			pull.W.RunUntilIdle()
 		},
+		"an inbox that fails": func(pull harness.Thread) { pull.Poison(); pull.W.Wait(2 * time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := harness.New(t, harness.Automatic, harness.Polling)
-			pull := w.Propose(w.Repo, fakegithub.NewPull{})
-			w.Sweep()
-			id := pull.Write("core-signer", "+1")
-			pull.Write("core-signer", "please test")
-			w.Sweep()
-			w.Wait(time.Hour)
-			w.Sweep()
-			w.OK(change(pull, id))
-			w.EndJob("")
+			w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{HeadGreen: true, MinEntries: 3})
+			pulls, jobs := enqueued(w, 2)
+			passGroups(w, jobs...)
+			first, second := pulls[0].MergeGroup(), pulls[1].MergeGroup()
+			w.Equal("checks", w.Repo.CheckOn(first).Conclusion+" "+w.Repo.CheckOn(second).Conclusion, "success success")
+			veto(pulls[0])
+			w.Equal("the group of the stopped one", pulls[0].MergeGroup(), "")
+			w.Equal("its check", w.Repo.CheckOn(first).Conclusion, "failure")
+			w.Equal("its head is green", pulls[0].IsGreen(), false)
+			groupJob(pulls[1])
+		})
+	}
+}
+
+func TestAHoldTakesGreenFromTheGroupsBehindEvenIfItCannotDequeue(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{HeadGreen: true, MinEntries: 3})
+	pulls, jobs := enqueued(w, 2)
+	passGroups(w, jobs...)
+	refuseDequeue(w)
+	pulls[0].Say("gpu-signer", "hold")
+	w.Equal("its own group", w.Repo.CheckOn(pulls[0].MergeGroup()).Conclusion, "failure")
+	w.Equal("the group behind", w.Repo.CheckOn(pulls[1].MergeGroup()).Status, "in_progress")
+	w.Contains(pulls[1].StatusComment(), "waits until #1")
+}
+
+func TestAVetoWhoseWebhookWasLostIsFoundBeforeAGroupTurnsGreen(t *testing.T) {
+	t.Parallel()
+	for name, held := range map[string]int{"ahead": 0, "own": 1} {
+		t.Run(name, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{HeadGreen: true})
+			pulls, jobs := enqueued(w, 2)
+			w.DropWebhooks = true
+			pulls[held].Write("gpu-signer", "hold")
+			passGroups(w, jobs[1])
+			pulls[0].ExpectState("open")
+			pulls[1].ExpectState("open")
+			w.Contains(pulls[held].OnlyComment("dequeued").Body, "gpu-signer")
+		})
+	}
+}
+
+func TestAHeldPullRequestFreesItsCardsAndJoinsAgainAtUnhold(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+	pulls, jobs := enqueued(w, 2)
+	destroyed := pulls[1].MergeGroup()
+	pulls[0].Say("gpu-signer", "hold")
+	expectCancelled(w, jobs[0])
+	expectCancelled(w, jobs[1])
+	w.Equal("the check of the destroyed group", w.Repo.CheckOn(destroyed).Conclusion, "cancelled")
+	passGroups(w, groupJob(pulls[1]))
+	pulls[1].ExpectState("merged")
+	pulls[0].Say("gpu-signer", "unhold")
+	passGroups(w, groupJob(pulls[0]))
+	pulls[0].ExpectState("merged")
+}
+
+func TestAnUnsignedPullRequestThatAPersonEnqueuedIsNeitherRunNorMerged(t *testing.T) {
+	t.Parallel()
+	for name, title := range map[string]string{"unsigned": "", "opted out": "[skip] Fix it"} {
+		t.Run(name, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Manual+"opt_out: {title_prefixes: ['[skip]']}\n", longLeases), fakegithub.QueueOptions{HeadGreen: true})
+			signed, unsigned := w.OpenGreen(), w.Open(fakegithub.NewPull{Title: title})
+			w.OK(unsigned.Enqueue("maintainer"))
+			w.OK(signed.Enqueue("maintainer"))
+			group := unsigned.MergeGroup()
 			w.RunUntilIdle()
-			pull.ExpectState("open")
-			for _, run := range pull.CheckRuns() {
-				w.Equal("a green check", run.Conclusion == "success", false)
+			w.Equal("its check", w.Repo.CheckOn(group).Conclusion, "failure")
+			w.Equal("its group", unsigned.MergeGroup(), "")
+			job := groupJob(signed)
+			w.Equal("a job has started", takeAnother(w) != nil, false)
+			passGroups(w, job)
+			signed.ExpectState("merged")
+			unsigned.ExpectState("open")
+		})
+	}
+}
+
+func TestMergeCommandGoesPastOldBlockersInAQueueButNotPastNewOnes(t *testing.T) {
+	t.Parallel()
+	for later, state := range map[string]string{"Looks fine.": "merged", "-1": "open", "hold": "open"} {
+		t.Run(later, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+			pull := w.OpenPull()
+			pull.Say("gpu-signer", "hold")
+			pull.Say("core-signer", "merge")
+			pull.ExpectCheck("success")
+			w.Contains(pull.StatusComment(), "In the merge queue", "goes past")
+			job := groupJob(pull)
+			if pull.Say("core-signer", later); state == "merged" {
+				passGroups(w, job)
+			} else {
+				expectCancelled(w, job)
+				w.Equal("green", pull.IsGreen(), false)
+			}
+			pull.ExpectState(state)
+			w.Equal("its group", pull.MergeGroup(), "")
+		})
+	}
+}
+
+func TestAPullRequestThatLeftTheQueueIsToldWhyAndDoesNotJoinByItself(t *testing.T) {
+	t.Parallel()
+	for why, fail := range map[string]func(harness.Thread, *protocol.Assignment){
+		"the linker crashed":  func(pull harness.Thread, job *protocol.Assignment) { pull.W.Finish(job, "the linker crashed") },
+		"queue's time limit":  func(pull harness.Thread, _ *protocol.Assignment) { pull.W.OK(pull.Dequeue("maintainer", "CI_TIMEOUT")) },
+		"Someone took it out": func(pull harness.Thread, _ *protocol.Assignment) { pull.W.OK(pull.Dequeue("maintainer", "MANUAL")) },
+	} {
+		t.Run(why, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+			pulls, jobs := enqueued(w, 1)
+			pull := pulls[0]
+			fail(pull, jobs[0])
+			w.RunUntilIdle()
+			w.Wait(2 * time.Hour)
+			w.Sweep()
+			w.Equal("its group", pull.MergeGroup(), "")
+			w.Contains(pull.OnlyComment("dequeued").Body, why, "joins again at `merge`")
+			w.Contains(pull.StatusComment(), "taken out of the merge queue")
+			if why == "Someone took it out" {
+				pull.Say("core-signer", "please test")
+				w.EndJob("")
+				w.RunUntilIdle()
+			} else {
+				pull.Say("core-signer", "merge")
+			}
+			passGroups(w, groupJob(pull))
+			pull.ExpectState("merged")
+		})
+	}
+}
+
+func TestAPushEndsTheStayInTheQueue(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+	pulls, jobs := enqueued(w, 1)
+	pulls[0].PushChange()
+	expectCancelled(w, jobs[0])
+	w.Equal("a job has started", takeAnother(w) != nil, false)
+	pulls[0].ExpectCheck("in_progress")
+	w.Contains(pulls[0].OnlyComment("dequeued").Body, "has changed")
+}
+
+func TestAMergeQueueNeedsNoWebhook(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+	byBot, byPerson := w.OpenGreen(), w.OpenGreen()
+	w.DropWebhooks = true
+	w.Repo.DelayAsyncMerges(1)
+	byBot.Write("core-signer", "merge")
+	w.Sweep()
+	w.Wait(2 * time.Second)
+	first := groupJob(byBot)
+	w.OK(byPerson.Enqueue("maintainer"))
+	w.Sweep()
+	second := groupJob(byPerson)
+
+	w.OK(byBot.Dequeue("maintainer", "MANUAL"))
+	w.Wait(time.Minute)
+	expectCancelled(w, first)
+	expectCancelled(w, second)
+	passGroups(w, groupJob(byPerson))
+	w.Wait(time.Minute)
+	w.Contains(byPerson.StatusComment(), "Merged")
+
+	w.Sweep()
+	from := w.RequestCount()
+	w.Sweep()
+	for _, r := range w.GitHub.Requests(from) {
+		if strings.Contains(r.Route, "matching-refs") {
+			w.Equal("an idle look for groups", r.Status, http.StatusNotModified)
+		}
+	}
+}
+
+func TestAnUnreadableQueueDelaysNoVeto(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{MinEntries: 2})
+	pulls, jobs := enqueued(w, 1)
+	passGroups(w, jobs...)
+	group := pulls[0].MergeGroup()
+	w.FailRequests("POST", "/graphql")
+	w.WaitUntilParked()
+	w.ExpectParked()
+	w.Contains(pulls[0].StatusComment(), "did not answer about the queue")
+	pulls[0].Say("gpu-signer", "hold")
+	w.Equal("the group's check", w.Repo.CheckOn(group).Conclusion, "failure")
+}
+
+func TestAGroupIsTestedWithAllThatItsPullRequestsWere(t *testing.T) {
+	w := withQueue(harness.New(t, `
+repositories: [acme/widgets, acme/tools]
+merge: {automatic: true, wait_for_companions: false}
+categories: {core: {signers: [core-signer], paths: [src/]}}
+gpus: {nvidia_l4: {}}
+pipelines:
+  default:
+    stages:
+      build: make
+      kernels: {run: make check, gpu: true, optional: true}
+      docs: {run: make docs, when: {paths: [src/docs/]}}
+`, longLeases), fakegithub.QueueOptions{})
+	companion := w.Propose(w.CreateRepo("acme/tools", false), fakegithub.NewPull{})
+	first, second := w.Open(fakegithub.NewPull{Change: w.Change("src/docs/a.md")}), w.OpenTested()
+	tested := companion.View().Head
+	first.Say("core-signer", "enable gpu")
+	first.Say("core-signer", "please test with acme/tools#1")
+	must.Get(companion.Push(w.Change("src/unasked.cc")))
+	first.Say("core-signer", "merge")
+	second.Say("core-signer", "+1")
+
+	var stages []string
+	for job := takeAnother(w); job != nil; job = takeAnother(w) {
+		if job.Checkouts[0].Heads[0].SHA == second.MergeGroup() {
+			stages = append(stages, job.Env["PLEASETEST_STAGE"])
+			w.Equal("the companion", job.Checkouts[1].Heads[0].SHA, tested)
+			w.Equal("flavours", job.Env["PLEASETEST_FLAVOURS"], "nvidia_l4")
+		}
+	}
+	w.Equal("stages without a card", stages, []string{"build", "docs"})
+}
+
+func TestAGroupDoesNotTakeBackWhatIsAheadOfItUnsigned(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+	must.Get(w.Repo.Commit("main", fakegithub.Change{Files: map[string]string{"kernels/guard": "lax"}}))
+	lower := w.Open(fakegithub.NewPull{Change: fakegithub.Change{Files: map[string]string{"kernels/guard": "strict"}}})
+	upper := w.Open(fakegithub.NewPull{Head: lower.View().Head})
+	must.Get(upper.Push(fakegithub.Change{Files: map[string]string{"kernels/guard": "lax", "src/a.c": "a"}}))
+	w.Wait(time.Minute)
+	upper.Say("core-signer", "please test")
+	w.EndJob("")
+	upper.Say("core-signer", "+1")
+	lower.Say("gpu-signer", "merge")
+	upper.Say("core-signer", "merge")
+	groupJob(lower)
+	w.Equal("a job has started", takeAnother(w) != nil, false)
+	w.Contains(upper.OnlyComment("dequeued").Body, "nobody has signed for")
+}
+
+func TestAGroupWithOnlyKnownFailuresPassesWhereThoseAreAccepted(t *testing.T) {
+	t.Parallel()
+	for setting, state := range map[string]string{"accept_ib_failures: true\n": "merged", "": "open"} {
+		t.Run(state, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.WithBuild("")+setting), fakegithub.QueueOptions{})
+			pull := w.OpenGreen()
+			w.RequestBuild()
+			w.RunUntilIdle()
+			w.FailSort()
+			pull.Say("core-signer", "merge")
+			w.FailSort()
+			if pull.ExpectState(state); state == "open" {
+				w.Contains(pull.OnlyComment("dequeued").Body, "accept_ib_failures", "sort")
 			}
 		})
 	}
 }
 
-func TestAnApprovalThatAListingLacksIsNotTakenForDeleted(t *testing.T) {
-	w := harness.New(t, harness.Automatic)
-	pull := w.OpenTested()
-	w.Intercept(http.MethodGet, "/issues/1/comments", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = rw.Write([]byte("[]")) })
-	pull.Say("core-signer", "+1")
-	pull.ExpectState("merged")
+func TestAGroupIsNotPassedOnJenkinssWordForItsPullRequest(t *testing.T) {
+	w := withQueue(harness.New(t, `
+repositories: [acme/widgets]
+categories: {core: {signers: [core-signer], paths: [src/]}}
+pipelines: {default: {jenkins: {account: builder, directory: `+t.TempDir()+`}}}
+`), fakegithub.QueueOptions{})
+	pull := w.OpenPull()
+	pull.Say("core-signer", "merge")
+	pull.ExpectState("open")
+	w.Equal("its group", pull.MergeGroup(), "")
+	w.Contains(pull.OnlyComment("dequeued").Body, "runs in Jenkins")
 }
 
-func TestAPullRequestThatCannotBeReadGivesUpTheMergeSlot(t *testing.T) {
-	for _, status := range []int{http.StatusNotFound, http.StatusBadGateway} {
-		t.Run(http.StatusText(status), func(t *testing.T) {
-			w := harness.New(t, alwaysFresh)
-			pulls := signedTogether(w, 3)
-			w.AllowErrors = true
-			mend := w.Intercept(http.MethodGet, "/issues/2/comments", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { rw.WriteHeader(status) })
-			w.EndJob("")
-			for range 8 {
-				w.Wait(time.Minute)
-			}
-			w.EndJob("")
-			w.RunUntilIdle()
-			pulls[2].ExpectState("merged")
-
-			mend()
-			pulls[1].Say("contributor", "Any news?")
-			w.Wait(time.Hour)
-			w.EndJob("")
-			w.RunUntilIdle()
-			pulls[1].ExpectState("merged")
-		})
-	}
+func TestShadowModeLeavesAMergeQueueAlone(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual+"cms_bot: builder\nshadow: true\n"), fakegithub.QueueOptions{})
+	pull := w.OpenPull()
+	w.OK(pull.Enqueue("maintainer"))
+	w.Sweep()
+	w.ExpectNoJob()
+	w.Equal("its check", w.Repo.CheckOn(pull.MergeGroup()).Status, "")
+	w.Equal("questions about it", w.CountRequests(0, "POST", fakegithub.GraphQLRoute), 0)
 }

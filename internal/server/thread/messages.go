@@ -82,7 +82,10 @@ func (r *Reconciliation) factOf(ctx context.Context, message store.Message) (lab
 		return labels.Other{Ref: commands.Ref{Repo: body.Repo, Number: body.Number}, State: labels.ThreadState(body.State)}, err
 	case inbox.KindMergeRefused:
 		body, err := inbox.Decode[inbox.MergeRefused](message)
-		return labels.MergeRefused{Head: body.Head, Reason: body.Reason}, err
+		return labels.MergeRefused{Head: body.Head, Reason: body.Reason, LacksWorkflows: body.LacksWorkflows}, err
+	case inbox.KindMergeGroup:
+		body, err := inbox.Decode[inbox.MergeGroup](message)
+		return r.readMergeGroup(body.Commit), err
 	case inbox.KindRerun:
 		body, err := inbox.Decode[inbox.Rerun](message)
 		if err != nil {

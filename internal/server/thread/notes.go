@@ -36,7 +36,8 @@ type notes struct {
 	// RestoredAt is the last restore of the database that the thread has been told of.
 	RestoredAt time.Time `json:"restored_at,omitzero"`
 	// MergeQueue is the branch in whose queue it stands.
-	MergeQueue string `json:"merge_queue,omitempty"`
+	MergeQueue string     `json:"merge_queue,omitempty"`
+	Queue      queueNotes `json:"github_queue,omitzero"`
 
 	MergeEnqueued bool      `json:"merge_owed,omitempty"`
 	Urgent        bool      `json:"urgent,omitempty"`
@@ -49,6 +50,7 @@ func (n *notes) forgetShown() {
 	n.Labels, n.Check, n.Status, n.Substance, n.MergeEnqueued = "", "", "", "", false
 	n.LabelRereads++
 	n.StatusRewrites++
+	n.Queue.Shown = ""
 }
 
 // LoadNotes reads a Hook's or an Executor's notes. They share one JSON object with the thread's own, so their keys must differ.

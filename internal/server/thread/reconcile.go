@@ -63,6 +63,9 @@ type Reconciliation struct {
 	need    labels.Need
 	audit   []store.Fact
 	triaged []triaged
+	// storedGroup is the merge group that was stored, and groupRun the run to start for the present one.
+	storedGroup group
+	groupRun    *labels.StartRun
 	// readOnlyEffects is how many of the Effects came while the thread was still read-only.
 	readOnlyEffects int
 	// seenState is set by a webhook that closes or reopens the pull request, and is passed on to its watchers.
@@ -106,6 +109,7 @@ func (t *Reconciler) reconcile(ctx context.Context, claim *lane.Claim, merge *be
 	if err := r.executor.Poll(fetching); err != nil {
 		failure = err
 	}
+	failure = r.followMerge(fetching, failure)
 	stop()
 	r.unreadable = failure != nil && claim.Failures >= triesOfMissing
 	if r.IsGone(failure) {
@@ -178,6 +182,7 @@ func (r *Reconciliation) loadThread(tx *store.Tx) (err error) {
 		return store.IgnoreNotFound(err)
 	}
 	err = errors.Join(r.state.UnmarshalJSON([]byte(r.Stored.State)), r.LoadNotes(&r.notes))
+	r.storedGroup = r.notes.Queue.Group
 	if err != nil || r.notes.MergeQueue == "" {
 		return err
 	}

@@ -49,7 +49,9 @@ type Reconciler struct {
 
 // Lane reads the inboxes. onRepeatedFailure is told of one that keeps failing, which may hold a veto.
 func (t *Reconciler) Lane(onRepeatedFailure func(*store.Tx, store.ThreadID) error) lane.Handler {
-	return lane.Handler{Kind: store.InboxLane, Workers: 16, Handle: t.handle, OnRepeatedFailure: onRepeatedFailure}
+	return lane.Handler{Kind: store.InboxLane, Workers: 16, Handle: t.handle, OnRepeatedFailure: func(tx *store.Tx, id store.ThreadID) error {
+		return errors.Join(onRepeatedFailure(tx, id), dequeueUnread(tx, id))
+	}}
 }
 
 func (t *Reconciler) handle(ctx context.Context, claim *lane.Claim) error {

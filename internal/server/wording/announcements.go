@@ -36,6 +36,8 @@ func (t Thread) Announcement(a labels.Announce) string {
 		p.add("**Changing the base branch.** " + a.Why)
 	case labels.TooManyCommits, labels.TooManyFiles:
 		p.add("**This pull request is too large to be tested or merged.** " + a.Why)
+	case labels.LeftQueue:
+		t.leftQueue(&p, a.Why)
 	case labels.NotMerged:
 		p.add("**Not merged**, though nothing here blocks it. " + a.Why + " I will keep trying.")
 	}

@@ -29,8 +29,14 @@ func (t Thread) Verdict() (Verdict, string) {
 		return Void, "Closed"
 	case len(v.Blockers) == 0 && !v.PullRequest:
 		return Green, "Fully signed"
-	case len(v.Blockers) == 0 && len(t.SameHeadPRs) > 0:
+	case (len(v.Blockers) == 0 || v.Merging) && len(t.SameHeadPRs) > 0:
 		return Waiting, "Ready, but another open pull request has the same commit"
+	case v.Merging && v.Queue.In:
+		return Green, "In the merge queue"
+	case v.Merging:
+		return Green, "Merging"
+	case len(v.Blockers) == 0 && v.Queue.Why != "":
+		return Green, "Ready, but taken out of the merge queue"
 	case len(v.Blockers) == 0:
 		return Green, "Ready to merge"
 	}
@@ -57,6 +63,7 @@ func blockerName(b labels.Blocker) string {
 		labels.BlockedByPipelineFile: {awaited: "a signature for " + b.Subject},
 		labels.BlockedByOwnership:    {awaited: "an owner"},
 		labels.BlockedByCompanion:    {"a companion to be merged", "a companion was closed"},
+		labels.BlockedByStack:        {awaited: "the pull requests below it"},
 		labels.BlockedByCommand:      {awaited: "a command to be checked"},
 		labels.BlockedByAdoption:     {awaited: "the word to merge"},
 		labels.BlockedByPolicy:       {awaited: "the word to merge"},
@@ -75,6 +82,7 @@ func (t Thread) Status(progress bool) string {
 	var p page
 	_, title := t.Verdict()
 	p.add("### " + plain(title))
+	t.addQueue(&p)
 	t.addBlockers(&p)
 	t.addSignatures(&p)
 	for _, run := range t.View.Runs {
@@ -118,7 +126,7 @@ func (t Thread) addBlockers(p *page) {
 		}
 	}
 	p.list(append(failed, awaited...))
-	if len(v.Blockers) == 0 && v.PullRequest && !t.Policy.Merge.Automatic && !v.Mergers.Empty() {
+	if len(v.Blockers) == 0 && v.PullRequest && !t.Policy.Merge.Automatic && !v.Mergers.Empty() && !v.Merging && v.Queue.Why == "" {
 		p.add(names(v.Mergers) + " can comment `merge`.")
 	}
 	p.add(v.MergeRefusal)

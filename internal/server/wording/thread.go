@@ -23,6 +23,8 @@ type Thread struct {
 	Triage map[int]triage.Report
 	// SameHeadPRs are the other open pull requests that have the same head.
 	SameHeadPRs []int
+	// Group is the pull request's in GitHub's merge queue.
+	Group Group
 }
 
 // Links is the server's public URL, without a final slash. With none, comments have no links.

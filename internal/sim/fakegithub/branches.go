@@ -74,6 +74,7 @@ func (r *Repo) Commit(branch string, change Change) (string, error) {
 		return "", err
 	}
 	r.moveBranch(by, branch, tip)
+	r.advanceQueues()
 	return string(tip), nil
 }
 

@@ -38,7 +38,7 @@ func (s *Server) serveRoute(rt route, params map[string]string) http.HandlerFunc
 			writeError(w, refuse(http.StatusBadRequest, "Cannot read the request: "+err.Error()))
 			return
 		}
-		if rt.pattern == mergePath {
+		if rt.pattern == mergePath || rt.pattern == asyncMergePath {
 			s.runBeforeMerge()
 		}
 		c := &call{server: s, request: r, params: params, query: r.URL.Query(), body: body, header: w.Header(), status: http.StatusOK}

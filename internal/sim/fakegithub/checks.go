@@ -176,6 +176,7 @@ func (run *checkRun) written(request checkRequest) {
 	if request.Conclusion != "" {
 		run.emit(bot, "completed")
 		run.repo.completeSuite(gitmem.ID(run.Head))
+		run.repo.advanceQueues()
 	}
 }
 

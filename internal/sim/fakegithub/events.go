@@ -147,6 +147,7 @@ type threadEvent struct {
 	Milestone   *milestoneJSON `json:"milestone,omitzero"`
 	Before      gitmem.ID      `json:"before,omitzero"`
 	After       gitmem.ID      `json:"after,omitzero"`
+	Reason      string         `json:"reason,omitzero"`
 }
 
 func (t *Thread) emitAsIssue(by *account, e threadEvent) {

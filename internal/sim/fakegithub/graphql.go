@@ -45,6 +45,10 @@ func (c *call) answerGraphQL(request graphQLRequest) (any, error) {
 		return c.compareRef(request)
 	case has("removeLabelsFromLabelable") && has("addLabelsToLabelable"):
 		return c.swapLabels(request)
+	case has("dequeuePullRequest"):
+		return c.dequeuePull(request.text("id"))
+	case has("mergeQueue"):
+		return c.queryMergeQueue(request)
 	}
 	return nil, refuse(http.StatusNotImplemented, "The GitHub stand-in does not know this query")
 }

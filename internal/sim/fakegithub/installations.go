@@ -78,6 +78,12 @@ func (i *Installation) Accept() {
 	i.emit("new_permissions_accepted")
 }
 
+// Grant adds a permission to read, as if the App had asked for it and the owner had accepted. It revokes no token.
+func (i *Installation) Grant(name string) {
+	defer i.server.lock()()
+	i.permissions[name] = "read"
+}
+
 // Lower reduces some permissions to read, also for tokens that were issued with all of the installation's rights.
 func (i *Installation) Lower(names ...string) {
 	defer i.server.lock()()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub/gitmem"
 )
@@ -58,12 +59,24 @@ func (t *Thread) mergedTree() (tree gitmem.ID, clean bool) {
 	return p.trial.tree, p.trial.tree != ""
 }
 
-// unmetCheck names a required check that has not passed on the head, if there is one.
-func (t *Thread) unmetCheck() string {
-	latest := latestByName(t.repo.checkRunsOn(t.pull.head))
-	for _, name := range t.repo.requiredChecks[t.pull.baseBranch] {
+// DelayChecks has a check count for a merge only some time after it has passed.
+func (r *Repo) DelayChecks(delay time.Duration) {
+	defer r.server.lock()()
+	r.checkDelay = delay
+}
+
+func (run *checkRun) passed() bool {
+	return slices.Contains([]string{"success", "neutral", "skipped"}, run.Conclusion)
+}
+
+func (t *Thread) unmetCheck() string { return t.repo.unmetCheck(t.trunk(), t.pull.head) }
+
+// unmetCheck names a check that a branch requires and that has not passed on a commit, if there is one.
+func (r *Repo) unmetCheck(branch string, commit gitmem.ID) string {
+	latest := latestByName(r.checkRunsOn(commit))
+	for _, name := range r.requiredChecks[branch] {
 		run := first(latest, func(run *checkRun) bool { return run.Name == name })
-		if run == nil || !slices.Contains([]string{"success", "neutral", "skipped"}, run.Conclusion) {
+		if run == nil || !run.passed() || r.checkDelay > 0 && r.server.now().Sub(run.CompletedAt) < r.checkDelay {
 			return name
 		}
 	}
@@ -111,21 +124,24 @@ func (t *Thread) merge(by *account, request mergeRequest) error {
 	if err := t.checkMerge(request); err != nil {
 		return err
 	}
-	tip, err := t.mergeCommits(by, request)
+	tip, err := t.mergeCommits(by, t.repo.branches[t.pull.baseBranch], request)
 	if err != nil {
 		return err
 	}
 	t.pull.mergeCommit = tip
 	t.close(by, Merged, request.Method)
 	t.repo.moveBranch(by, t.pull.baseBranch, tip)
+	t.restack(by)
 	return nil
 }
 
-// mergeCommits makes the commits of a merge, and returns the base branch's next tip.
-func (t *Thread) mergeCommits(by *account, request mergeRequest) (gitmem.ID, error) {
+// mergeCommits makes the commits of a merge onto base, and returns the last.
+func (t *Thread) mergeCommits(by *account, base gitmem.ID, request mergeRequest) (gitmem.ID, error) {
 	p, r, now := t.pull, t.repo, t.server.now()
-	base := r.branches[p.baseBranch]
-	tree, _ := t.mergedTree()
+	tree, err := r.git.Merge(r.git.MergeBase(base, p.head).Tree, r.treeOf(base), r.treeOf(p.head))
+	if err != nil {
+		return "", errNotMergeable
+	}
 	message := func(title string) string {
 		return strings.TrimSpace(cmp.Or(request.Title, title) + "\n\n" + request.Message)
 	}
@@ -157,6 +173,15 @@ func (r *Repo) replay(by *account, onto gitmem.ID, commits []*gitmem.Commit) (gi
 }
 
 func (c *call) mergePull(request mergeRequest) (any, error) {
+	switch {
+	case c.thread.pull.stack != nil:
+		return nil, errStacked
+	case c.thread.queue() != nil:
+		return nil, errQueueRequired
+	}
+	if err := c.checkWorkflows(c.thread.pull.diff); err != nil {
+		return nil, err
+	}
 	if err := c.thread.merge(c.server.bot, request); err != nil {
 		return nil, err
 	}

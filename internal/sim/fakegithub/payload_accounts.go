@@ -170,7 +170,7 @@ func (s *Server) fullTeamJSON(t *team) fullTeamJSON {
 	}
 }
 
-var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "pull_request", "pull_request_review", "push", "repository", "status"}
+var defaultEvents = []string{"check_run", "issue_comment", "issues", "membership", "merge_group", "pull_request", "pull_request_review", "push", "repository", "status"}
 
 type appJSON struct {
 	nodeJSON

@@ -34,6 +34,7 @@ type simplePullJSON struct {
 	Base               branchJSON          `json:"base"`
 	MergedAt           *time.Time          `json:"merged_at"`
 	MergeCommitSHA     *gitmem.ID          `json:"merge_commit_sha"`
+	Stack              *stackJSON          `json:"stack,omitzero"`
 	AutoMerge          *string             `json:"auto_merge"`
 	RequestedReviewers emptyList           `json:"requested_reviewers"`
 	RequestedTeams     emptyList           `json:"requested_teams"`
@@ -51,7 +52,7 @@ type simplePullJSON struct {
 func (t *Thread) simplePullJSON() simplePullJSON {
 	p, api, html := t.pull, t.repo.apiURL(), t.htmlURL()
 	payload := simplePullJSON{
-		nodeJSON: node("PR", p.id), threadJSON: t.json(), Draft: p.draft,
+		nodeJSON: node("PR", p.id), threadJSON: t.json(), Draft: p.draft, Stack: t.stackJSON(),
 		Head: p.headRepo.branchJSON(p.headBranch, t.shownHead()), Base: t.repo.branchJSON(p.baseBranch, p.base),
 		MergeCommitSHA: nullable(p.mergeCommit), ReviewCommentURL: api + "/pulls/comments{/number}", IssueURL: t.issueURL(),
 		StatusesURL: api + "/statuses/" + string(p.head), DiffURL: html + ".diff", PatchURL: html + ".patch",
@@ -70,6 +71,7 @@ func (t *Thread) simplePullJSON() simplePullJSON {
 
 func (p simplePullJSON) inWebhook() simplePullJSON {
 	p.Labels = lists.MapNonNil(p.Labels, labelJSON.inWebhook)
+	p.Stack = nil // GitHub describes it only in answers
 	return p
 }
 

@@ -27,6 +27,10 @@ type pull struct {
 	trial       trialMerge
 	// undecided is the number of reads for which mergeable is still null.
 	undecided int
+	stack     *stack
+	async     *asyncMerge
+	// dequeuedFor is why it last left a merge queue.
+	dequeuedFor string
 }
 
 func (p *pull) merged() bool { return p.mergeCommit != "" }
@@ -106,6 +110,7 @@ func (t *Thread) synchronize(by *account) {
 	p := t.pull
 	before, after := p.head, p.headRepo.branches[p.headBranch]
 	if before != after {
+		t.dequeue(by, "UNKNOWN_REMOVAL_REASON")
 		t.pin(after)
 		p.lastPush = lastPush{t.server.now(), before}
 		t.touch(by, Pushed, string(after))

@@ -55,7 +55,10 @@ type Repo struct {
 	checkRuns      []*checkRun
 	statuses       []*status
 	checkSuites    map[gitmem.ID]*suite
-	requiredChecks map[string][]string // by branch
+	requiredChecks map[string][]string    // by branch
+	queues         map[string]*mergeQueue // by branch
+	checkDelay     time.Duration
+	asyncPolls     int
 }
 
 var repoNamePattern = regexp.MustCompile(`^[\w-]+/[\w.-]+$`)
@@ -97,6 +100,7 @@ func (s *Server) newRepo(owner *account, name string, git *gitmem.Store) *Repo {
 		roles: map[*account]Role{}, branches: map[string]gitmem.ID{}, threads: map[int]*Thread{},
 		tags: map[string]gitmem.ID{}, annotated: map[string]gitmem.ID{}, lfs: map[string]string{},
 		comments: map[int64]*comment{}, checkSuites: map[gitmem.ID]*suite{}, requiredChecks: map[string][]string{},
+		queues: map[string]*mergeQueue{},
 	}
 }
 

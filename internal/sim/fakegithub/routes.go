@@ -95,6 +95,10 @@ var routes = compile([]route{
 	{"GET", pullPath + "/files", "pull_requests", (*call).listPullFiles},
 	{"GET", pullPath + "/reviews", "pull_requests", (*call).listReviews},
 	{"PUT", mergePath, "contents", withBody((*call).mergePull)},
+	{"PUT", asyncMergePath, "contents", withBody((*call).mergeAsync)},
+	{"GET", asyncMergePath + "/{uuid}", "contents", (*call).getAsyncMerge},
+	{"GET", repoPath + "/stacks", "pull_requests", (*call).listStacks},
+	{"GET", repoPath + "/git/matching-refs/{ref...}", "contents", (*call).listMatchingRefs},
 
 	{"GET", repoPath + "/git/ref/{ref...}", "contents", (*call).getRef},
 	{"GET", repoPath + "/git/tags/{tag_sha}", "contents", (*call).getTag},

@@ -19,10 +19,11 @@ var webhookActions = map[string][]string{
 	"issue_comment":             {"created", "edited", "deleted"},
 	"issues":                    {"opened", "edited", "closed", "reopened", "labeled", "unlabeled", "milestoned", "demilestoned"},
 	"membership":                {"added", "removed"},
+	"merge_group":               {"checks_requested", "destroyed"},
 	"ping":                      {""},
 	"pull_request": {
 		"opened", "edited", "closed", "reopened", "labeled", "unlabeled", "milestoned", "demilestoned",
-		"synchronize", "converted_to_draft", "ready_for_review",
+		"synchronize", "converted_to_draft", "ready_for_review", "enqueued", "dequeued",
 	},
 	"pull_request_review": {"submitted", "dismissed"},
 	"push":                {""},

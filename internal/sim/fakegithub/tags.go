@@ -87,6 +87,9 @@ func (c *call) createRef(request refRequest) (any, error) {
 		return nil, refuse(http.StatusUnprocessableEntity, "Object does not exist")
 	case c.repo.tags[name] != "":
 		return nil, refuse(http.StatusUnprocessableEntity, "Reference already exists")
+	case c.checkWorkflows(c.repo.compare(request.SHA, c.repo.branches[c.repo.defaultBranch])) != nil:
+		// The workflows have changed since that commit, so the tag would bring back old ones.
+		return nil, errNotAccessible
 	default:
 		c.repo.tags[name] = request.SHA
 		c.repo.emitTag(c.server.bot, name, request.SHA)

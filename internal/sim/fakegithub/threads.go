@@ -158,6 +158,7 @@ func (t *Thread) setState(by *account, state string) error {
 }
 
 func (t *Thread) close(by *account, kind ActivityKind, text string) {
+	t.dequeue(by, "MANUAL")
 	t.closedBy, t.closed = by, t.server.now()
 	t.touch(by, kind, text)
 	t.emit(by, threadEvent{envelope: envelope{Action: "closed"}})

@@ -201,6 +201,8 @@ var exceptions = []*regexp.Regexp{
 	regexp.MustCompile(`^(push|check_suite\.\w+): at '[^']*/email': '\d+\+[\w-]+\[bot\]@users\.noreply\.github\.com' is not valid email`),
 	// Every webhook to an App names its installation, but these two schemas leave it out.
 	regexp.MustCompile(`^pull_request\.(de)?milestoned: at '/installation': not described$`),
+	// The App within a check suite is described without the event merge_group.
+	regexp.MustCompile(`^check_suite\.\w+: at '/check_suite/app/events/\d+': value must be one of `),
 }
 
 func excepted(problem string) bool {

@@ -178,6 +178,17 @@ func TestArchitecturesShareANameAndItsCommits(t *testing.T) {
 	w.Equal("the commit", builds[1].Commits[0].SHA, builds[0].Commits[0].SHA)
 }
 
+func TestATagThatNeedsThePermissionForWorkflowsSaysSo(t *testing.T) {
+	w := harness.New(t, harness.WithBuild("tag: true"))
+	w.RequestBuild()
+	w.Intercept(http.MethodPost, "/git/refs", func(rw http.ResponseWriter, r *http.Request, github http.Handler) {
+		_, _ = w.Repo.Commit("main", w.Change(".github/workflows/lint.yml"))
+		github.ServeHTTP(rw, r)
+	})
+	w.RunUntilIdle()
+	w.Contains(w.ExpectBuilds("02-0900 running")[0].Commits[0].TagProblem, "lacks workflows: write")
+}
+
 func TestAnAnnotatedTagIsJudgedByItsCommit(t *testing.T) {
 	for _, state := range []string{ib.TagMade, ib.TagRefused} {
 		t.Run(state, func(t *testing.T) {

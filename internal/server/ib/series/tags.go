@@ -53,6 +53,9 @@ func (b *Builder) enqueueTags(tx *store.Tx, build ib.Build) error {
 	return nil
 }
 
+const whyWorkflows = ". The App lacks workflows: write, without which GitHub refuses a tag on a commit whose " +
+	forge.WorkflowsDirectory + " has changed since; see `pleasetest doctor`"
+
 // send keeps GitHub's refusal with the build, where `ib show` finds it.
 func (t tagSender) send(ctx context.Context, s *outbox.Sender, w tagWrite) error {
 	build, err := store.Get(ctx, t.store, func(tx *store.Tx) (ib.Build, error) { return ib.ByID(tx, w.Build) })
@@ -64,6 +67,9 @@ func (t tagSender) send(ctx context.Context, s *outbox.Sender, w tagWrite) error
 	state, problem := ib.TagMade, ""
 	if err != nil {
 		state, problem = ib.TagRefused, store.Text(err.Error())
+	}
+	if refused, ok := errors.AsType[*forge.RefusedError](err); ok && clientOf(t.github, c).MayLackWorkflows(ctx, refused) {
+		problem = store.Text(refused.Message) + whyWorkflows
 	}
 	s.OnAck = func(tx *store.Tx) error { return tx.SetIBTag(w.Build, w.RepositoryID, state, problem) }
 	if errors.Is(err, forge.ErrSuspended) && c.InstallationID != s.Repo.InstallationID {
