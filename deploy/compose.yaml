@@ -42,7 +42,7 @@ services:
   runner:
     build: {context: .., target: runner}
     restart: unless-stopped
-    command: [runner, --server=http://server:8080, --allow-http, --no-sandbox, --one-shot, --work-dir=/tmp/work]
+    command: [runner, --server=http://server:8080, --allow-http, --no-sandbox, --network=private, --one-shot, --work-dir=/tmp/work]
     environment:
       # Not a file, which a job could read.
       PLEASETEST_TOKEN: ${RUNNER_TOKEN:-}
@@ -56,7 +56,10 @@ services:
     memswap_limit: ${RUNNER_MEMORY:-8g}
     pids_limit: 8192
     cap_drop: [ALL]
-    security_opt: ["no-new-privileges:true"]
+    # Docker's network reaches a cloud's metadata service, so the job gets one from pasta. That takes this device and
+    # a user namespace, which Docker's default profiles forbid.
+    devices: [/dev/net/tun]
+    security_opt: ["no-new-privileges:true", "seccomp=unconfined", "apparmor=unconfined"]
 
 networks:
   database: {internal: true}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/agent/runner"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
 	"github.com/pleasetest/pleasetest/internal/cli/localrun"
 	"github.com/pleasetest/pleasetest/internal/sim/demo"
 )
@@ -34,6 +35,9 @@ func (f *demoProjectFlags) addTo(cmd *cobra.Command) {
 	addMachineFlags(f.dependent, &f.Runner)
 	// Whichever flavours this machine lacks are simulated.
 	f.dependent.Lookup("simulate-gpu").Usage = "use no real card; each `flavour` is simulated"
+	// The demo runs the user's own code, and must not need pasta.
+	f.Runner.Sandbox.Network = network.Host
+	f.dependent.Lookup("network").Usage = "host, or private as on a runner, which needs pasta (default: host) [$PLEASETEST_NETWORK]"
 	cmd.Flags().AddFlagSet(f.dependent)
 }
 

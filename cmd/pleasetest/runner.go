@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -99,11 +100,13 @@ func addMachineFlags(flags *pflag.FlagSet, options *runner.Options) {
 	flags.StringSliceVar(&options.PassEnv, "pass-env", nil, "let jobs see this environment `variable`; repeatable")
 	flags.StringVar(&options.LockDir, "lock-dir", runner.DefaultLockDir, "`directory` in which this machine's runners lock their cards")
 	flags.BoolVar(&options.Sandbox.Off, "no-sandbox", false, "run jobs with all of this user's access")
+	flags.Var(&options.Sandbox.Network, "network", "private: each job has its own, without this host's loopback or link-local addresses; "+
+		"or host (default: private, but host with --no-sandbox, an RDMA --device or several Slurm nodes)")
 	flags.StringSliceVar(&options.Sandbox.Mounts, "mount", nil, "let jobs read this `path`, or write it as PATH:rw; repeatable")
 	flags.StringSliceVar(&options.Sandbox.Devices, "device", nil, "give every job this `path` under /dev; repeatable")
 	flags.StringVar(&options.Sandbox.Container, "container", "", "run stages that name an image with this `program`: apptainer, podman, docker or a template")
 	addProbeTimeoutFlag(flags, &options.ProbeTimeout)
-	allowEnvironment(flags, "slots", "simulate-gpu", "pass-env", "lock-dir", "no-sandbox", "mount", "device", "container")
+	allowEnvironment(flags, "slots", "simulate-gpu", "pass-env", "lock-dir", "no-sandbox", "network", "mount", "device", "container")
 }
 
 func addProbeTimeoutFlag(flags *pflag.FlagSet, limit *time.Duration) {
@@ -140,6 +143,9 @@ func completeRunnerOptions(options *runner.Options, tokenFile string) (err error
 	}
 	if tokenFile != "" {
 		options.Sandbox.Hidden = []string{tokenFile}
+	}
+	if options.OneShot {
+		options.Sandbox.Nodes, _ = strconv.Atoi(os.Getenv("SLURM_JOB_NUM_NODES")) // unset outside Slurm
 	}
 	tidyMachineOptions(options)
 	return nil

@@ -55,6 +55,7 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 		{LoadSlurm, "nvidia_h100: {}", "", "needs a gres"},
 		{LoadSlurm, "nvidia_h100: {gres: 'gpu:h100:2'}", "", "without a count"},
 		{LoadSlurm, "cpu: {srun: true}", "", "outside any sandbox"},
+		{LoadSlurm, "cpu: {srun: true, runner_flags: [--no-sandbox, --network=private]}", "", "cannot reach srun"},
 		{LoadSlurm, "cpu: {sbatch: {p: gpu}}", "", "not a long option"},
 		{LoadSlurm, "cpu: {sbatch: {job_name: x}}", "", "your own --job-name"},
 		{LoadSlurm, "cpu: {sbatch: {arr: 1-4}}", "", "your own --arr"},

@@ -56,6 +56,9 @@ func LoadSlurm(flags Flags) (Settings, error) {
 		if k.Srun.V && !slices.Contains(p.runnerFlags, "--no-sandbox") {
 			s.add(k.Srun.Pos, "what srun starts is outside any sandbox", "accept that with `runner_flags: [--no-sandbox]`")
 		}
+		if k.Srun.V && slices.Contains(p.runnerFlags, "--network=private") {
+			s.add(k.Srun.Pos, "other nodes cannot reach srun in a private network", "leave --network=private out")
+		}
 		p.readSbatch(s, slices.Concat(defaults.Sbatch, own.Sbatch))
 		return p
 	})

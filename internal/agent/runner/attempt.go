@@ -164,6 +164,7 @@ func (a *attempt) trackFiles() {
 func (a *attempt) workspace() string { return cmp.Or(a.runner.options.Workspace, a.dir.workspace()) }
 
 func (a *attempt) removeFiles() {
+	a.network.Close()
 	if a.dir == "" {
 		return
 	}

@@ -104,6 +104,9 @@ func (a *attempt) logHeader(output *spool) {
 	if a.runner.simulated() {
 		output.note("SIMULATED: this runner's GPUs do not exist. Nothing in this job ran on a GPU.")
 	}
+	if exposure := a.runner.sandbox.Exposure(a.Image != ""); exposure != "" {
+		output.note("%s", exposure)
+	}
 	for _, card := range a.cards {
 		output.note("Card %s: %s", card.ID, strings.TrimSpace(card.Flavour+" "+card.Architecture))
 	}

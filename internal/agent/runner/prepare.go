@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/checkout"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 )
 
@@ -22,6 +23,8 @@ type jobFiles struct {
 	storage    sandbox.Storage
 	times      fileTimes
 	stageCache stageCache
+	// network is started with the files, so that the script need not wait for it.
+	network *network.Network
 }
 
 // obtainFiles takes the files that were prepared for the job, or else makes them.
@@ -41,6 +44,7 @@ func (a *attempt) obtainFiles(ctx context.Context, output *spool) error {
 // prepareFiles makes the checkouts and unpacks the inputs and the seed. It uses no card, secret or kept cache, and what
 // it makes may be thrown away unused.
 func (a *attempt) prepareFiles(ctx context.Context, output *spool) (err error) {
+	a.network = a.runner.sandbox.StartNetwork(a.Image)
 	if a.scriptDir, err = a.checkOutWithInputs(ctx, output); err != nil {
 		return err
 	}

@@ -143,6 +143,7 @@ func (r *Runner) run(ctx context.Context, giveUp context.CancelCauseFunc) (err e
 	defer r.tidyMirrors(ctx)()
 	isolation := r.options.Sandbox
 	isolation.CacheDir = filepath.Join(r.workDir.root, "caches")
+	isolation.PassedVariables = r.options.PassEnv
 	isolation.Hidden = append(slices.Clone(isolation.Hidden), r.workDir.root)
 	if err := r.withRoom(ctx, func() error {
 		r.caches, err = caches.Open(isolation.CacheDir, cmp.Or(r.options.CacheSize, caches.DefaultLimit))
@@ -167,6 +168,11 @@ func (r *Runner) run(ctx context.Context, giveUp context.CancelCauseFunc) (err e
 	}
 	if err := r.sandbox.Check(context.WithoutCancel(ctx)); err != nil {
 		return err
+	}
+	for _, exposure := range slices.Compact([]string{r.sandbox.Exposure(false), r.sandbox.Exposure(true)}) {
+		if exposure != "" {
+			r.log.Warn(exposure)
+		}
 	}
 	defer r.locks.close()
 	if err := r.findCards(ctx); err != nil {

@@ -2,11 +2,13 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/agent/gpu"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 )
@@ -24,7 +26,7 @@ func (a *attempt) sandboxJob(dir string, output io.Writer) sandbox.Job {
 		HostWorkspace: a.workspace(), Home: a.dir.home(), Tmp: a.dir.tmp(), Dir: dir,
 		Shell: a.runner.shell, Script: checkLinks(a.outsideLinks) + a.Script, Env: a.environment(), Devices: gpu.Devices(a.realCards()),
 		Image: a.Image, CacheScope: a.CacheScope, Version: a.version(), Storage: a.storage, Output: output,
-		Grace: time.Duration(a.Grace), Hurry: a.runner.shutdown.late, Spared: a.runner.allocation.spared(),
+		Grace: time.Duration(a.Grace), Hurry: a.runner.shutdown.late, Spared: a.runner.allocation.spared(), Network: a.network,
 	}
 	if a.Cache != nil {
 		job.OwnCaches = a.Cache.Paths
@@ -62,6 +64,9 @@ func (a *attempt) runScript(ctx context.Context, dir string, found *findings, ou
 	}
 	if a.limits.hit.Text != "" && ctx.Err() == nil {
 		return protocol.Result{Outcome: protocol.OutcomeFailed, ExitCode: exitCode(exit)} // afterLimits says why
+	}
+	if errors.Is(err, network.ErrLost) {
+		return infraError(err)
 	}
 	if err != nil {
 		return notStarted(ctx, err)

@@ -101,7 +101,9 @@ func TestDemoPlaysOnAProject(t *testing.T) {
 	c.write("edited", "wrong\n")
 	c.git("commit", "--quiet", "-am", "Third")
 	c.git("switch", "--quiet", "main")
-	demo := c.start(append([]string{"demo", "--project=."}, c.sandboxed()...)...)
+	demo := Start(t, Command{Dir: c.dir, Args: append([]string{"demo", "--project=."}, c.sandboxed()...), Env: []string{
+		"TMPDIR=" + c.tmp, "CUDA_VISIBLE_DEVICES=", "PLEASETEST_LOCK_DIR=" + c.meet, pathWithBrokenPasta(t),
+	}})
 	address := demo.AwaitOutput(`Play at +(\S+)`)[1]
 	post := func(path string, status int, form url.Values) string {
 		t.Helper()

@@ -14,14 +14,7 @@ func TestRealApptainer(t *testing.T) {
 		t.Skip("needs apptainer on the PATH")
 	}
 	t.Setenv("APPTAINER_CONFIGDIR", t.TempDir())
-	// The image borrows the host's programs, so that nothing is downloaded.
-	image, shared := t.TempDir(), t.TempDir()
-	for _, name := range []string{"bin", "lib", "lib64"} {
-		must.OK(t, os.Symlink("usr/"+name, image+"/"+name))
-	}
-	for _, name := range []string{"usr/.keep", "dev/.keep", "proc/.keep", "sys/.keep", "tmp/.keep", "var/tmp/.keep", "etc/passwd", "etc/group"} {
-		must.WriteFile(t, image+"/"+name, "")
-	}
+	image, shared := borrowingImage(t), t.TempDir()
 	must.WriteFile(t, image+"/etc/release", "image\n")
 	must.WriteFile(t, shared+"/public", "shared\n")
 	hidden := []string{must.WriteFile(t, shared+"/token", "private\n"), shared + "/work"}
@@ -34,4 +27,16 @@ func TestRealApptainer(t *testing.T) {
 		t.Errorf("got %+v and %q", exit, output)
 	}
 	must.Get(os.Stat(job.HostWorkspace + "/result"))
+}
+
+// borrowingImage runs the programs of a mounted /usr, so that nothing is downloaded.
+func borrowingImage(t *testing.T) string {
+	image := t.TempDir()
+	for _, name := range []string{"bin", "lib", "lib64"} {
+		must.OK(t, os.Symlink("usr/"+name, image+"/"+name))
+	}
+	for _, name := range []string{"usr/.keep", "dev/.keep", "proc/.keep", "sys/.keep", "tmp/.keep", "var/tmp/.keep", "etc/passwd", "etc/group"} {
+		must.WriteFile(t, image+"/"+name, "")
+	}
+	return image
 }

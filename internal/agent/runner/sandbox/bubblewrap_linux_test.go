@@ -6,18 +6,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"syscall"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network/nettest"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
 func bubblewrap(t *testing.T, options Options) *Sandbox {
 	t.Helper()
-	if _, err := exec.LookPath("bwrap"); err != nil {
-		t.Skip("needs bwrap on the PATH")
-	}
+	nettest.Need(t)
 	return mustNew(t, options)
 }
 
@@ -88,7 +86,7 @@ func TestMountsAreReadOnlyUnlessDeclared(t *testing.T) {
 	}
 }
 
-func TestNetworkWorks(t *testing.T) {
+func TestHostNetworkHasTheHostsLoopback(t *testing.T) {
 	t.Parallel()
 	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
@@ -99,7 +97,7 @@ func TestNetworkWorks(t *testing.T) {
 		}
 	}()
 	script := fmt.Sprintf("getent hosts localhost >/dev/null; cat </dev/tcp/127.0.0.1/%d", listener.Addr().(*net.TCPAddr).Port)
-	expect(t, bubblewrap(t, Options{}), newJob(t, script), "hello\n")
+	expect(t, bubblewrap(t, Options{Network: network.Host}), newJob(t, script), "hello\n")
 }
 
 func TestBuildWithTheHostsCompiler(t *testing.T) {
@@ -161,15 +159,5 @@ func TestEverythingAgainWithoutRoot(t *testing.T) {
 	if os.Geteuid() != 0 {
 		return
 	}
-	const nobody = 65534
-	dir := must.Get(os.MkdirTemp("", "unprivileged-"))
-	defer os.RemoveAll(dir)
-	must.OK(t, os.Chown(dir, nobody, nobody))
-	self := must.Get(os.ReadFile("/proc/self/exe"))
-	cmd := exec.CommandContext(t.Context(), must.WriteFile(t, dir+"/test", string(self)))
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "PASS") {
-		t.Errorf("%v\n%s", err, output)
-	}
+	nettest.NewHost(t, nettest.Layout{}).Rerun(t, nettest.Nobody)
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -23,13 +24,15 @@ import (
 const keepNoOwners = ` {if-root}--env=TAR_OPTIONS=--no-same-owner `
 
 const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt=no-new-privileges --shm-size=1g
-	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void --entrypoint= ` + keepNoOwners
+	--volume={mount} --device={device} {if-no-nvidia}--env=NVIDIA_VISIBLE_DEVICES=void {if-host-network}--network=host
+	--entrypoint= ` + keepNoOwners
 
 var presets = map[string]string{
 	"docker": "docker" + dockerLike + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
 		; docker rm --force {name}`,
 	"podman": "podman" + dockerLike + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
-		--security-opt=label=disable --device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
+		--security-opt=label=disable --network=ns:{netns} --volume={resolv-conf}:/etc/resolv.conf:ro
+		--device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
 	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}` +
 		keepNoOwners + `{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
 }
@@ -46,6 +49,24 @@ var (
 
 // template is the command that starts a container, and the one that removes it.
 type template struct{ start, remove []string }
+
+// engine names the program in the command that makes networks of its own, if there is one.
+func (t *template) engine() string {
+	for _, word := range t.start {
+		if name := filepath.Base(word); name == "docker" || name == "podman" || name == "nerdctl" {
+			return name
+		}
+	}
+	return ""
+}
+
+// joinsNetwork says that the command hands the job's network to its engine. Only root's can join it.
+func (t *template) joinsNetwork() bool {
+	return os.Geteuid() == 0 && slices.ContainsFunc(t.start, func(word string) bool { return strings.Contains(word, "{netns}") })
+}
+
+// keepsItsNetwork says that containers have the engine's network, wherever the command runs.
+func (t *template) keepsItsNetwork() bool { return t.engine() != "" && !t.joinsNetwork() }
 
 // check asks an engine whether it can work. It does so outside any job: Podman's
 // first call leaves a process that all later ones share, and a job's end would kill it.
@@ -73,7 +94,7 @@ func parseTemplate(text string) (*template, error) {
 	if i := slices.Index(t.start, ";"); i >= 0 {
 		t.start, t.remove = t.start[:i], t.start[i+1:]
 	}
-	known := placeholders(Job{}, nil, nil)
+	known := placeholders(Job{}, nil, nil, "")
 	for _, name := range placeholder.FindAllString(text, -1) {
 		if _, ok := known[name]; !ok {
 			return nil, fmt.Errorf("%s is not one of %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
@@ -124,7 +145,7 @@ func (s *Sandbox) containerCommand(job Job, files string, own []mount) (process.
 		}
 		volumes = append(volumes, m.host+":"+m.inside+mode)
 	}
-	values := placeholders(job, volumes, s.devices(job))
+	values := placeholders(job, volumes, s.devices(job), s.options.Network)
 	command := process.Command{
 		Args:    append(expand(s.container.start, values), entryCommand...),
 		Finally: expand(s.container.remove, values),
@@ -162,7 +183,7 @@ func clientEnvironment() []string {
 	})
 }
 
-func placeholders(job Job, volumes, devices []string) map[string][]string {
+func placeholders(job Job, volumes, devices []string, mode network.Mode) map[string][]string {
 	onlyIf := func(condition bool, value string) []string {
 		if condition {
 			return []string{value}
@@ -176,20 +197,27 @@ func placeholders(job Job, volumes, devices []string) map[string][]string {
 	ids, _ := os.Getgroups() // without them, a device that needs one says so
 	groups := lists.Map(ids, strconv.Itoa)
 	nvidia := len(job.NVIDIACards) > 0
+	var netns []string
+	if job.Network != nil {
+		netns = []string{job.Network.Path()}
+	}
 	return map[string][]string{
-		"{name}":         {"pleasetest-" + strings.ToLower(rand.Text())},
-		"{image}":        {strings.TrimPrefix(job.Image, "docker://")},
-		"{image-uri}":    {uri},
-		"{user}":         {fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())},
-		"{group}":        groups,
-		"{mount}":        volumes,
-		"{nvidia-card}":  job.NVIDIACards,
-		"{nvidia-cards}": onlyIf(nvidia, strings.Join(job.NVIDIACards, ",")),
-		"{if-nvidia}":    onlyIf(nvidia, ""),
-		"{if-no-nvidia}": onlyIf(!nvidia, ""),
-		"{if-root}":      onlyIf(os.Geteuid() == 0, ""),
-		"{if-rootless}":  onlyIf(os.Geteuid() != 0, ""),
-		"{if-amd}":       onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
+		"{netns}":           netns,
+		"{resolv-conf}":     onlyIf(netns != nil && len(resolve("/etc/resolv.conf")) > 0, "/etc/resolv.conf"),
+		"{if-host-network}": onlyIf(mode == network.Host, ""),
+		"{name}":            {"pleasetest-" + strings.ToLower(rand.Text())},
+		"{image}":           {strings.TrimPrefix(job.Image, "docker://")},
+		"{image-uri}":       {uri},
+		"{user}":            {fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())},
+		"{group}":           groups,
+		"{mount}":           volumes,
+		"{nvidia-card}":     job.NVIDIACards,
+		"{nvidia-cards}":    onlyIf(nvidia, strings.Join(job.NVIDIACards, ",")),
+		"{if-nvidia}":       onlyIf(nvidia, ""),
+		"{if-no-nvidia}":    onlyIf(!nvidia, ""),
+		"{if-root}":         onlyIf(os.Geteuid() == 0, ""),
+		"{if-rootless}":     onlyIf(os.Geteuid() != 0, ""),
+		"{if-amd}":          onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
 		// NVIDIA's toolkit adds its nodes itself, with the driver's libraries.
 		"{device}": slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return strings.HasPrefix(d, "/dev/nvidia") }),
 	}

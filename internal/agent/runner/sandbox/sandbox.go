@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 )
 
@@ -48,6 +49,12 @@ type Options struct {
 	Container string
 	// Hidden are the runner's own files and directories: its token file, its work directory.
 	Hidden []string
+	// Network, if empty, is private, except with Off, an RDMA device or several Nodes.
+	Network network.Mode
+	// Nodes is how many the cluster has allotted to the runner's job, if it is known.
+	Nodes int
+	// PassedVariables name those of the runner's that jobs get. One may name a proxy that they cannot reach.
+	PassedVariables []string
 }
 
 // Job is one script to run.
@@ -76,6 +83,8 @@ type Job struct {
 	Version string
 	// Storage is what Reserve returned for the job. Without it the job has no caches.
 	Storage Storage
+	// Network is what StartNetwork returned for the job, if it was called. Run closes it.
+	Network *network.Network
 	// Output, Grace, Hurry, Spared and Process are as in process.Command.
 	Output  io.Writer
 	Grace   time.Duration
@@ -142,8 +151,15 @@ func (s *Sandbox) Paths(job Job) (workspace, home string) {
 func (s *Sandbox) bare(job Job) bool { return s.options.Off && job.Image == "" }
 
 // Run runs the job, and returns when all its processes are gone. An error wraps
-// errStart. Except on the bare host, death by signal N shows as code 128+N.
+// errStart or network.ErrLost. Except on the bare host, death by signal N shows as code 128+N.
 func (s *Sandbox) Run(ctx context.Context, job Job) (process.Exit, error) {
+	if s.hasOwnNetwork(job.Image) {
+		return s.runInNetwork(ctx, job)
+	}
+	return s.runScript(ctx, job)
+}
+
+func (s *Sandbox) runScript(ctx context.Context, job Job) (process.Exit, error) {
 	exit, err := s.run(ctx, job)
 	if err != nil {
 		return exit, fmt.Errorf("%w: %w", errStart, err)
@@ -162,14 +178,16 @@ func (s *Sandbox) run(ctx context.Context, job Job) (process.Exit, error) {
 	if err != nil {
 		return failed, err
 	}
-	watch := &startWatch{out: job.Output, started: s.bare(job)}
+	program := filepath.Base(command.Args[0])
+	command.Args = s.enterNetwork(job, command.Args)
+	watch := &startWatch{out: job.Output, started: s.bare(job) && job.Network == nil}
 	command.Output, command.Grace, command.Job = watch, job.Grace, job.Process
 	command.Hurry, command.Spared = job.Hurry, job.Spared
 	exit, err := process.Run(ctx, command)
 	watch.flush()
 	if err == nil && !watch.started && !exit.Stopped {
 		reason := cmp.Or(strings.TrimSpace(strings.ToValidUTF8(string(watch.recent), "")), "it gave no reason")
-		err = fmt.Errorf("%s ended with code %d: %s", filepath.Base(command.Args[0]), exit.Code, reason)
+		err = fmt.Errorf("%s ended with code %d: %s", program, exit.Code, reason)
 	}
 	return exit, err
 }

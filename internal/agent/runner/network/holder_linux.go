@@ -1,0 +1,148 @@
+package network
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
+)
+
+const (
+	holderName = "pleasetest-network"
+	// inFlight bounds a connection's unacknowledged bytes. pasta has no buffers and drops what it cannot pass on, so
+	// with Linux's megabytes, or with BBR, fast transfers stall or are reset.
+	inFlight = 256 << 10
+)
+
+// Taking over here makes a holder of every program that can call Start, tests included.
+func init() {
+	if len(os.Args) != 2 || os.Args[0] != holderName {
+		return
+	}
+	signal.Ignore(syscall.SIGTERM)
+	if err := hold(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	syscall.Exit(1)
+}
+
+// hold runs in the new namespaces. It tells the runner, on its standard input, when pasta may start, and then when
+// the job may. It stays, since the job finds the namespaces by its process ID.
+func hold(encoded string) error {
+	var p plan
+	if err := json.Unmarshal([]byte(encoded), &p); err != nil {
+		return err
+	}
+	if err := p.mapUser(); err != nil {
+		return fmt.Errorf("setting up the user namespace: %w", err)
+	}
+	// pasta drops most capabilities, and may then look only at processes that have no others.
+	const needed = 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_NET_BIND_SERVICE
+	sets := [2]unix.CapUserData{{Effective: needed, Permitted: needed}}
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
+		return fmt.Errorf("keeping the capability NET_ADMIN: %w", err)
+	}
+	if err := unix.Send(0, []byte{0}, 0); err != nil {
+		return err
+	}
+	own := lists.Map(p.Own, func(a netip.Addr) netip.Prefix { return netip.PrefixFrom(a, a.BitLen()) })
+	if err := installFilter(slices.Concat(closed, own)); err != nil {
+		return fmt.Errorf("setting up the packet filter, which needs the kernel's nf_tables: %w", err)
+	}
+	// Where /proc/sys is read-only, as in a container, the network works without these.
+	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_wmem", fmt.Appendf(nil, "4096 16384 %d", inFlight), 0)
+	_ = os.WriteFile("/proc/sys/net/ipv4/ping_group_range", fmt.Appendf(nil, "%d %[1]d", p.Group), 0)
+	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
+		return err
+	}
+	if err := p.configure(); err != nil {
+		return fmt.Errorf("setting up the interfaces: %w", err)
+	}
+	sockets, err := p.listen()
+	if err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(sockets)
+	descriptors := lists.Map(sockets, func(socket *os.File) int { return int(socket.Fd()) })
+	if err := unix.Sendmsg(0, []byte{0}, unix.UnixRights(descriptors...), nil, 0); err != nil {
+		return err
+	}
+	_, err = os.Stdin.Read(make([]byte, 1))
+	return err
+}
+
+// mapUser cannot be left to the runner, whose protection of its memory closes these files to it.
+func (p plan) mapUser() error {
+	if p.User == 0 {
+		return nil
+	}
+	return errors.Join(
+		os.WriteFile("/proc/self/setgroups", []byte("deny"), 0),
+		os.WriteFile("/proc/self/uid_map", fmt.Appendf(nil, "%d %[1]d 1", p.User), 0),
+		os.WriteFile("/proc/self/gid_map", fmt.Appendf(nil, "%d %[1]d 1", p.Group), 0))
+}
+
+// configure leaves nothing to be discovered, so the network works from the job's first instruction.
+func (p plan) configure() error {
+	loopback, err := netlink.LinkByName("lo")
+	tap, tapErr := netlink.LinkByName(p.Interface)
+	if err := errors.Join(err, tapErr); err != nil {
+		return err
+	}
+	problems := []error{netlink.LinkSetUp(loopback), netlink.LinkSetMTU(tap, mtu), netlink.LinkSetUp(tap)}
+	add := func(to netlink.Link, address netip.Addr, bits int, scope int) {
+		problems = append(problems, netlink.AddrReplace(to, &netlink.Addr{
+			IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(bits, address.BitLen())}, Flags: unix.IFA_F_NODAD, Scope: scope,
+		}))
+	}
+	mac, _ := net.ParseMAC(gatewayMAC) // a constant
+	for _, l := range p.Links {
+		add(tap, l.Address.Addr(), l.Address.Bits(), unix.RT_SCOPE_UNIVERSE)
+		index, gateway := tap.Attrs().Index, l.Gateway.AsSlice()
+		problems = append(problems, netlink.NeighSet(&netlink.Neigh{LinkIndex: index, State: netlink.NUD_PERMANENT, IP: gateway, HardwareAddr: mac}))
+		if !p.Offline {
+			problems = append(problems, netlink.RouteAdd(&netlink.Route{LinkIndex: index, Gw: gateway, Window: inFlight, Congctl: "reno"}))
+		}
+	}
+	for _, address := range slices.Concat(p.Own, p.Resolvers) {
+		if address.Zone() != "" {
+			add(tap, address, address.BitLen(), unix.RT_SCOPE_LINK)
+		} else if !address.IsLoopback() {
+			add(loopback, address, address.BitLen(), unix.RT_SCOPE_HOST)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// listen opens a datagram and a stream socket at each resolver's address.
+func (p plan) listen() (sockets []*os.File, err error) {
+	for _, resolver := range p.Resolvers {
+		address := netip.AddrPortFrom(resolver, dnsPort).String()
+		datagrams, udpErr := anyAddress.ListenPacket(context.Background(), "udp", address)
+		streams, tcpErr := anyAddress.Listen(context.Background(), "tcp", address)
+		if err := errors.Join(udpErr, tcpErr); err != nil {
+			return nil, err
+		}
+		udp, udpErr := datagrams.(*net.UDPConn).File()
+		tcp, tcpErr := streams.(*net.TCPListener).File()
+		sockets, err = append(sockets, udp, tcp), errors.Join(err, udpErr, tcpErr)
+	}
+	return sockets, err
+}
+
+// anyAddress can listen on an IPv6 address that the kernel has yet to finish adding.
+var anyAddress = net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
+	return socket.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_FREEBIND, 1) })
+}}

@@ -1,0 +1,201 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/pleasetest/pleasetest/internal/text/lists"
+)
+
+const (
+	setUpLimit = 30 * time.Second
+	gatewayMAC = "02:00:00:00:00:01"
+	// mtu is pasta's largest. It hands streams to the host's sockets, so the real network's does not matter.
+	mtu = 65520
+)
+
+// plan is what the holder is to make.
+type plan struct {
+	// User and Group are the runner's. Unless it is root, the holder has a user namespace, where they stay the same.
+	User, Group int
+	Interface   string
+	Links       []link
+	// Offline says that the host has no address. Without a route, the job's connections then fail at once.
+	Offline bool
+	// Own are the addresses of the host's name. MPI, Gloo and the like listen on them, so in a job they are the job's.
+	Own []netip.Addr
+	// Resolvers are those of the host's that the job could not reach.
+	Resolvers []netip.Addr
+}
+
+func newPlan() plan {
+	p := plan{User: os.Geteuid(), Group: os.Getegid(), Interface: mainInterface(), Own: ownName().addresses}
+	all := hostAddresses()
+	addresses := lists.Filter(all, netip.Addr.IsGlobalUnicast)
+	if p.Offline = len(addresses) == 0; p.Offline || slices.ContainsFunc(addresses, netip.Addr.Is4) {
+		p.Links = append(p.Links, link4)
+	}
+	if slices.ContainsFunc(addresses, netip.Addr.Is6) && (len(p.Links) == 0 || template() != "lo") {
+		p.Links = append(p.Links, link6)
+	}
+	text, _ := os.ReadFile("/etc/resolv.conf") // a resolver takes a missing file for an empty one too
+	p.Resolvers = lists.Filter(nameservers(string(text)), func(a netip.Addr) bool {
+		switch {
+		case a.Is6() && !slices.ContainsFunc(all, netip.Addr.Is6):
+			return false // IPv6 is off
+		case a.Is6() && a.IsLinkLocalUnicast():
+			return a.Zone() == p.Interface // the job has no other
+		}
+		return isClosed(a) || slices.Contains(p.Own, a)
+	})
+	return p
+}
+
+// mainInterface names the job's, so that a setting such as NCCL_SOCKET_IFNAME holds in it too.
+func mainInterface() string {
+	routes, _ := netlink.RouteList(nil, netlink.FAMILY_ALL) // any name works
+	for _, route := range routes {
+		if route.Dst == nil || !route.Dst.IP.IsUnspecified() {
+			continue
+		}
+		if found, err := net.InterfaceByIndex(route.LinkIndex); err == nil && found.Flags&net.FlagLoopback == 0 {
+			return found.Name
+		}
+	}
+	return "eth0"
+}
+
+func (n *Network) setUp() error {
+	pasta, err := exec.LookPath("pasta")
+	nsenter, nsenterErr := exec.LookPath("nsenter")
+	if err := cmp.Or(err, nsenterErr); err != nil {
+		return err
+	}
+	defer time.AfterFunc(setUpLimit, func() { n.end(fmt.Errorf("the job's network was not up after %s", setUpLimit)) }).Stop()
+	p := newPlan()
+	holder, err := n.startHolder(p)
+	if err != nil {
+		return fmt.Errorf("making a network namespace: %w", err)
+	}
+	if _, err := n.hear(holder); err != nil {
+		return err
+	}
+	if err := n.startPasta(pasta, p); err != nil {
+		return err
+	}
+	_, _ = holder.Write([]byte{0}) // hear tells of a holder that is gone
+	sockets, err := n.hear(holder)
+	if err != nil {
+		return err
+	}
+	for i := range len(sockets) / 2 {
+		err = errors.Join(err, relayDNS(n.life, sockets[2*i], sockets[2*i+1], p.Resolvers[i]))
+	}
+	n.enter = []string{nsenter, "--net=" + n.Path()}
+	if p.User != 0 {
+		n.enter = append(n.enter, "--user="+n.userPath(), "--preserve-credentials")
+	}
+	n.enter = append(n.enter, "--")
+	return err
+}
+
+func (n *Network) userPath() string { return fmt.Sprintf("/proc/%d/ns/user", n.holder) }
+
+func (n *Network) startHolder(p plan) (*net.UnixConn, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "holder"), os.NewFile(uintptr(pair[1]), "runner")
+	defer ours.Close()
+	defer theirs.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(n.life, func() { conn.Close() })
+	encoded, _ := json.Marshal(p) // all its types can be
+	cmd := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{holderName, string(encoded)}, Stdin: theirs,
+		SysProcAttr: &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET},
+	}
+	// Root makes no user namespace: a job that stays user 0 would be its owner, with every capability in it.
+	if p.User != 0 {
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
+		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE}
+	}
+	n.holder, err = n.spawn(cmd, holderName, &lastWords{})
+	return conn.(*net.UnixConn), err
+}
+
+// hear waits until the holder has done a step, and returns the files that it sent.
+func (n *Network) hear(holder *net.UnixConn) ([]*os.File, error) {
+	control := make([]byte, unix.CmsgSpace(2*maxNameservers*4))
+	size, controlSize, _, _, _ := holder.ReadMsgUnix(make([]byte, 1), control)
+	if size < 1 {
+		<-n.life.Done() // its exit has the reason
+		return nil, context.Cause(n.life)
+	}
+	messages, err := unix.ParseSocketControlMessage(control[:controlSize])
+	if len(messages) == 0 {
+		return nil, err
+	}
+	descriptors, err := unix.ParseUnixRights(&messages[0])
+	return lists.Map(descriptors, func(fd int) *os.File { return os.NewFile(uintptr(fd), "resolver") }), err
+}
+
+// template is an interface to show pasta, which wants one with a link-local address before it carries IPv6.
+func template() string {
+	interfaces, _ := net.Interfaces() // IPv4 needs none of them
+	for _, i := range interfaces {
+		if addresses, _ := i.Addrs(); slices.ContainsFunc(parseAddresses(addresses), func(a netip.Addr) bool { return a.Is6() && a.IsLinkLocalUnicast() }) {
+			return i.Name
+		}
+	}
+	return "lo"
+}
+
+// startPasta uses only options that mean the same in each version since March 2023. Being told all addresses, it
+// asks nothing of the host's routes.
+func (n *Network) startPasta(program string, p plan) (err error) {
+	cmd := exec.Command(program, "--foreground", "--quiet", "--pid", "/dev/stdout", "--netns", n.Path(),
+		"--tcp-ports", "none", "--udp-ports", "none", "--tcp-ns", "none", "--udp-ns", "none", "--no-map-gw",
+		"--no-dhcp", "--no-dhcpv6", "--no-ra", "--interface", template(), "--ns-ifname", p.Interface, "--mac-addr", gatewayMAC)
+	for _, l := range p.Links {
+		cmd.Args = append(cmd.Args, "--address", l.Address.Addr().String(), "--gateway", l.Gateway.String())
+	}
+	if !slices.Contains(p.Links, link6) {
+		cmd.Args = append(cmd.Args, "--ipv4-only")
+	} else if !slices.Contains(p.Links, link4) {
+		cmd.Args = append(cmd.Args, "--ipv6-only")
+	}
+	if p.User == 0 {
+		cmd.Args = append(cmd.Args, "--runas", "0") // as nobody, it could not join root's namespace
+	} else {
+		cmd.Args = append(cmd.Args, "--userns", n.userPath())
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
+	output := &lastWords{sawPID: make(chan struct{})}
+	if n.pasta, err = n.spawn(cmd, "pasta", output); err != nil {
+		return err
+	}
+	select {
+	case <-output.sawPID:
+		return nil
+	case <-n.life.Done():
+		return context.Cause(n.life)
+	}
+}

@@ -1,0 +1,26 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/pleasetest/pleasetest/internal/test/must"
+)
+
+func pathWithBrokenPasta(t *testing.T) string {
+	return "PATH=" + filepath.Dir(must.WriteFile(t, t.TempDir()+"/pasta", "#!/bin/sh\nexit 1\n")) + ":" + os.Getenv("PATH")
+}
+
+func TestARunnerWhoseJobsGetNoNetworkExitsUnlessToldToShareTheHosts(t *testing.T) {
+	f := newFleet(t, cpuStage)
+	command := f.command("node", f.sandboxed()...)
+	command.Env = append(command.Env, pathWithBrokenPasta(t))
+	refused := Start(t, command)
+	must.Equal(t, refused.Wait(), 1)
+	refused.AwaitOutput(`(?s)pasta ended.*--network host`)
+
+	command.Env = append(command.Env, "PLEASETEST_NETWORK=host")
+	StartRunner(t, command)
+	f.wantPassed(f.request("true", "please test"))
+}
