@@ -113,7 +113,11 @@ func (a *adopting) begin() Need {
 	was := a.state
 	a.state = state{Thread: was.Thread, Head: was.Head, Content: was.Content, RunCount: was.RunCount, Restore: restore{At: was.Restore.At}}.clone()
 	t := &a.Thread
-	t.Active, t.CommitsAllowed, t.FilesAllowed, t.Stale = false, false, false, false
+	t.Active, t.CommitsAllowed, t.FilesAllowed, t.Stale = false, false, false, was.Head.Doubt.SHA != ""
+	if snapshot.Head != a.Head.SHA {
+		// What was read with the snapshot is about a head that a push has replaced.
+		a.StaleReason, a.Reported = whyPushedSinceLook(a.Head.SHA), nil
+	}
 	t.InstalledAt = max(t.InstalledAt, at)
 	a.Adopted = adopted{Until: stamp{At: at}, Epoch: a.Head.Epoch}
 	if !a.LookedAt.IsZero() {

@@ -34,17 +34,18 @@ func (h *head) addFormer(sha string) {
 }
 
 // isOlder tells whether a read is of an older version of the pull request than one that had the present head.
-func (h head) isOlder(f Snapshot) bool { return f.Cause == Read && f.UpdatedAt.Unix() < h.UpdatedAt }
+func (h head) isOlder(f Snapshot) bool {
+	return f.Cause == Read && f.PullRequest && f.UpdatedAt.Unix() < h.UpdatedAt
+}
 
-// doubts tells whether a snapshot's head may be one that a push has already replaced.
-func (h head) doubts(f Snapshot) bool {
+// doubts tells whether a snapshot may show what has already been replaced.
+func (st *step) doubts(f Snapshot) bool {
+	h := st.Head
 	age := f.At.Unix() - h.Since
 	switch {
-	case f.Head == h.SHA || f.Cause == Pushed:
-		return false
 	case h.isOlder(f):
-		return true
-	case !h.wasOnce(f.Head):
+		return st.contradicts(f)
+	case f.Cause == Pushed || !h.wasOnce(f.Head):
 		return false
 	case f.Cause != Read:
 		return age >= 0

@@ -111,9 +111,12 @@ func whyDelayed(login, failure string) string {
 }
 
 // failureOldHead is what a command waits for while the head is in doubt.
-const failureOldHead = "it still shows an earlier commit"
+const failureOldHead = "it still shows an earlier version"
 
 func whyHeadInDoubt(shown, head string) string {
+	if shown == head {
+		return "GitHub shows an earlier version of the pull request than it did before. Nothing is approved, started on request or merged until it has caught up."
+	}
 	return fmt.Sprintf("GitHub shows the commit %s, although %s was pushed after it. Nothing is approved, started on request or merged until it is clear which is the head.",
 		code(short(shown)), code(short(head)))
 }

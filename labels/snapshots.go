@@ -17,7 +17,7 @@ func (f Snapshot) apply(st *step) {
 		return
 	}
 	first := !st.Thread.Known
-	if !first && st.Head.doubts(f) {
+	if !first && st.doubts(f) {
 		st.takeDoubted(f)
 		if f.Cause == Opened {
 			st.noteDescription(f)

@@ -73,6 +73,9 @@ type world struct {
 	tip string
 	// teamsDown makes every look-up of a team fail. Otherwise only "member" is in one, until teamsEmpty.
 	teamsDown, teamsEmpty bool
+	// readsDown makes the reads of the thread, its comments and its changes fail. shownHead, if set, is what a read gives as the head.
+	readsDown bool
+	shownHead string
 	// edits are each comment's, which GitHub keeps to itself while editorsUnknown.
 	edits          map[int64][]labels.Edit
 	editorsUnknown bool
@@ -200,6 +203,13 @@ func (w *world) deliver(facts ...labels.Fact) {
 		if tries == 200 {
 			w.tb.Fatalf("the needs never end: %#v", need)
 		}
+		if w.readsDown && labels.IsRead(need) {
+			for need = w.apply(labels.ReadFailed{Need: need, Reason: "timed out", Lasting: true}); need != nil; {
+				need = w.apply(w.answer(need))
+			}
+			w.apply(labels.Tick{})
+			return
+		}
 		need = w.apply(w.answer(need))
 	}
 }
@@ -217,7 +227,7 @@ func (w *world) answer(need labels.Need) labels.Fact {
 	switch n := need.(type) {
 	case labels.NeedThread:
 		s := w.pr
-		s.Cause, s.At = labels.Read, w.now
+		s.Cause, s.At, s.Head = labels.Read, w.now, cmp.Or(w.shownHead, s.Head)
 		return s
 	case labels.NeedComments:
 		return w.list(n.Since)

@@ -190,6 +190,10 @@ func TestAdoptionTakesNoApprovalOfUnreviewedCode(t *testing.T) {
 			pushLater(pull, "src/a.cc")
 			pull.Write(harness.CMSBot, "+1\n\nSummary")
 		}, want: nothing, why: "none on the head"},
+		"commits that GitHub does not list": {noWebhooks: true, act: func(w harness.Takeover, pull harness.Thread) {
+			pushLater(pull, "src/a.cc")
+			w.Repo.SetLag(fakegithub.Lag{Diffs: true})
+		}, want: nothing, why: "does not list the commits"},
 		"head that was force-pushed away and has come back": {noWebhooks: true, act: func(w harness.Takeover, pull harness.Thread) {
 			reviewed := must.Get(pull.ForcePush(fakegithub.Change{}))
 			pushLater(pull, "src/a.cc")

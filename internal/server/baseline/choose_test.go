@@ -266,6 +266,10 @@ func TestTheBaselineFollowsAncestry(t *testing.T) {
 				}
 			}, nothing, "(IB): 1 flaky.", 1,
 		},
+		"the diff takes too long": {
+			func(w *harness.World) { buildSort(w, sortFails); w.PushTo(w.Repo) },
+			func(w *harness.World) { w.Repo.SetLag(fakegithub.Lag{Diffs: true}) }, known, 2,
+		},
 		"GitHub does not answer": {
 			func(w *harness.World) { buildSort(w, sortFails); w.PushTo(w.Repo) },
 			func(w *harness.World) { w.FailRequests(http.MethodGet, "/compare/") }, unknown, 1,

@@ -25,8 +25,8 @@ func (w *world) failCompare() (mend func()) {
 }
 
 func TestComparisonsDoWithoutASlowDiff(t *testing.T) {
-	moveMain := func(w *world) string {
-		return must.Get(w.remote.Commit("main", files("other.c", w.remote.Tip("main"))))
+	moveMain := func(w *world) {
+		must.Get(w.remote.Commit("main", files("other.c", w.remote.Tip("main"))))
 	}
 	for shape, build := range map[string]func(*testing.T, *world){
 		"ahead":    func(*testing.T, *world) {},

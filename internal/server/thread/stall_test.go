@@ -42,8 +42,8 @@ func TestAReadThatKeepsFailingBlocksVisiblyAndStopsNoVeto(t *testing.T) {
 	t.Parallel()
 	for name, fail := range map[string]func(*harness.World) (mend func()){
 		"a slow diff": func(w *harness.World) func() {
-			w.FailRequests("POST", fakegithub.GraphQLRoute)
-			return failCompare(w)
+			mendGraphQL, mendCompare := w.FailRequests("POST", fakegithub.GraphQLRoute), failCompare(w)
+			return func() { mendGraphQL(); mendCompare() }
 		},
 		"compare":  func(w *harness.World) func() { return w.FailRequests("GET", "/compare/") },
 		"trees":    func(w *harness.World) func() { return w.FailRequests("GET", "/git/trees/") },
