@@ -24,6 +24,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
+	"github.com/pleasetest/pleasetest/internal/server/retention"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread"
 	"github.com/pleasetest/pleasetest/internal/server/thread/sweep"
@@ -47,6 +48,7 @@ type Bot struct {
 	adopter *adopt.Adopter
 	sweeper *sweep.Sweeper
 	keeper  *upkeep.Keeper
+	pruner  *retention.Pruner
 	clock   *upkeep.Timekeeper
 	webhook http.Handler
 	handler http.Handler
@@ -85,7 +87,7 @@ func (b *Bot) Run(ctx context.Context) error {
 	// The machine may have started with a wrong clock.
 	b.clock.Tick(ctx)
 	var loops sync.WaitGroup
-	for _, loop := range []func(context.Context){b.lanes.Run, b.builds.Run, b.queue.Serve, b.queue.KeepRoom, b.sweeper.Run, b.keeper.Run, b.clock.Run} {
+	for _, loop := range []func(context.Context){b.lanes.Run, b.builds.Run, b.queue.Serve, b.queue.KeepRoom, b.sweeper.Run, b.keeper.Run, b.pruner.Run, b.clock.Run} {
 		loops.Go(func() { loop(ctx) })
 	}
 	loops.Wait()

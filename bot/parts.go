@@ -21,8 +21,8 @@ type Parts struct {
 	Webhook http.Handler
 	Pages   func() http.Handler
 
-	FireSchedules, RedeliverWebhooks, Prune func(context.Context) error
-	TickClock                               func(context.Context)
+	FireSchedules, RedeliverWebhooks, Prune, PruneHistory func(context.Context) error
+	TickClock                                             func(context.Context)
 	// SweepRequested tells whether the next sweep would start at once.
 	SweepRequested func() bool
 }
@@ -32,7 +32,7 @@ func (b *Bot) Parts() Parts {
 	return Parts{
 		Store: b.store, Queue: b.queue, GitHub: b.github, Lanes: b.lanes, Outbox: b.outbox, Webhook: b.webhook, Pages: b.site,
 		FireSchedules:     func(ctx context.Context) error { return b.builds.FireSlots(ctx, b.config.Load(), true) },
-		RedeliverWebhooks: b.keeper.Redeliver, Prune: b.keeper.Prune, TickClock: b.clock.Tick,
+		RedeliverWebhooks: b.keeper.Redeliver, Prune: b.keeper.Prune, PruneHistory: b.pruner.Prune, TickClock: b.clock.Tick,
 		SweepRequested: func() bool { return len(b.sweeper.Requests) > 0 },
 	}
 }

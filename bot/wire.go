@@ -19,6 +19,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
+	"github.com/pleasetest/pleasetest/internal/server/retention"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/thread"
 	"github.com/pleasetest/pleasetest/internal/server/thread/intake"
@@ -128,6 +129,7 @@ func (b *Bot) wire() {
 		Store: db, GitHub: github, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log, Unpaced: o.Unpaced, NoWebhook: len(o.WebhookSecret) == 0,
 	}
 	b.clock = &upkeep.Timekeeper{Store: db, Log: log, GitHubTime: github.Time}
+	b.pruner = &retention.Pruner{Store: db, Queue: b.queue, Config: cfg, Log: log}
 	b.keeper = &upkeep.Keeper{
 		Store: db, Log: log, Redeliver: redelivery.AskForLost,
 		AfterRestore: []func(*store.Tx, *upkeep.Restore) error{b.outbox.AfterRestore, external.AfterRestore},

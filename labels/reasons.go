@@ -32,6 +32,7 @@ const (
 	whyAwaitsPrecheck = "The tests start when the pre-check has passed."
 	whyPrecheckFirst  = "The pre-check has to pass first. Ask again after it has."
 	whyExternalRetest = "Jenkins made that run, and cannot be asked to repeat only what failed."
+	whyPrunedRetest   = "That run has been pruned, as it was older than the server keeps history."
 	whyNothingRuns    = "Nothing is running or waiting."
 	whyToggledSince   = "It has been closed or reopened since this was written."
 	whyNotOversize    = "The pull request is not over that limit."

@@ -16,6 +16,8 @@ func (j *judging) retest() *outcome {
 		return &outcome{verdict: Refused, why: whyNothingFailed(j.Head.SHA), retry: "please test"}
 	case chosen.Adopted:
 		return &outcome{verdict: Refused, why: whyAdoptedRetest, retry: "please test"}
+	case chosen.Pruned:
+		return &outcome{verdict: Refused, why: whyPrunedRetest, retry: "please test"}
 	case chosen.FileBroken:
 		return &outcome{verdict: Refused, why: whyNoJobRan, retry: "please test"}
 	case chosen.External:

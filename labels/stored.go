@@ -443,6 +443,9 @@ type run struct {
 	External bool `json:"external,omitempty"`
 	Optional bool `json:"optional,omitempty"`
 
+	// Pruned runs have only their result left.
+	Pruned bool `json:"pruned,omitempty"`
+
 	// Adopted runs were another bot's. ByLabel marks those known only from a label.
 	Adopted bool `json:"adopted,omitempty"`
 	ByLabel bool `json:"by_label,omitempty"`

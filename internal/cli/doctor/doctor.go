@@ -90,6 +90,7 @@ func Check(ctx context.Context, options Options) Report {
 	if e.checkDatabase(ctx) && e.config != nil {
 		e.checkRestore(ctx, e.reporter("restore"))
 		e.checkStorage(ctx, e.reporter("storage"))
+		e.checkHistory(ctx, e.reporter("history"))
 		e.checkParked(ctx, e.reporter("parked"))
 		e.checkReadOnly(ctx, e.reporter("shadow"))
 		e.checkRunners(ctx, e.reporter("runners"))

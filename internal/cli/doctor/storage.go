@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/retention"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
@@ -46,5 +47,20 @@ func (e *checker) checkStorage(ctx context.Context, report reporter) {
 	if s.LastKeptRun > 0 && stored.OldBytes > 0 {
 		report(Warning, size(stored.OldBytes)+" of artifacts are from before the upgrade, and are not evicted to make room",
 			"wait for storage.keep_artifacts to pass, or allow it by setting storage.max_total or storage.reserve")
+	}
+}
+
+func (e *checker) checkHistory(ctx context.Context, report reporter) {
+	stored, err := readDatabase(ctx, e.Database, (*store.Tx).Storage)
+	switch keep := retention.Keep(e.config, stored); {
+	case err != nil:
+		report(Fault, err.Error(), fixDatabase)
+	case keep == 0:
+		report(Warning, "this database was upgraded, so runs, results and the history of closed threads are kept for ever, and it keeps growing",
+			"set storage.keep_history, such as to 90d; who signed a merged pull request is always kept")
+	default:
+		// A run stays for as long as it has files.
+		days := max(keep, e.config.Storage.KeepLogs, e.config.Storage.KeepArtifacts).Hours() / 24
+		report(OK, fmt.Sprintf("runs are kept for %.5g days", days), "")
 	}
 }

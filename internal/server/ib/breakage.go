@@ -111,3 +111,22 @@ func (k *Breakage) Add(target config.Target, good, bad int64, f Failure) {
 	}
 	k.Breaks[i].Failures = append(k.Breaks[i].Failures, f)
 }
+
+// NamedByBreakages returns the builds between which the failures of any branch came in.
+func NamedByBreakages(tx *store.Tx) (builds []store.IB, _ error) {
+	states, err := tx.Breakages()
+	for _, state := range states {
+		var k Breakage
+		if err := json.Unmarshal([]byte(state), &k); err != nil {
+			return nil, err
+		}
+		for _, b := range k.Breaks {
+			named, err := store.Convert([]int64{b.Good, b.Bad}, nil, tx.IB)
+			if err != nil {
+				return nil, err
+			}
+			builds = append(builds, named...)
+		}
+	}
+	return builds, err
+}

@@ -271,23 +271,6 @@ func (q *Queue) KeepRoom(ctx context.Context) {
 	}
 }
 
-// measure counts the files anew, and removes those of uploads that a crash cut off.
-func (q *Queue) measure(ctx context.Context) error {
-	var used int64
-	// The separator follows a link, so that one of these can be on another disk.
-	dir := func(name string) string { return filepath.Join(q.options.DataDir, name) + string(filepath.Separator) }
-	eachFile(func(path string, info fs.FileInfo) {
-		if !removeIfAbandoned(path) {
-			used += info.Size()
-		}
-	}, dir("artifacts"), dir("logs"), dir("caches"))
-	q.room.mu.Lock()
-	defer q.room.mu.Unlock()
-	q.room.unshared.Store(0)
-	q.room.shared.UsedBytes = used
-	return q.store.WriteRepeatable(ctx, func(tx *store.Tx) error { return tx.SetUsedBytes(used) })
-}
-
 // restoreLimits takes logs and baselines only if that is enough: a disk that something else has filled stays full without them.
 func (q *Queue) restoreLimits(ctx context.Context) error {
 	q.room.mu.Lock()

@@ -282,6 +282,18 @@ func TestMeasuringRemovesWhatACrashLeft(t *testing.T) {
 	})
 }
 
+func TestOldFilesThatNoRunHasAreRemoved(t *testing.T) {
+	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
+		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour, KeepArtifacts: 3 * time.Hour}})
+		known := w.finished(10)
+		for _, path := range []string{w.logPath(known.Attempt), w.logPath(7), w.artifactsPath(7), filepath.Join(w.options.DataDir, "logs", "notes", "8.txt")} {
+			must.OK(t, os.Chtimes(must.WriteFile(t, path, "old"), never, time.Now().Add(-2*time.Hour)))
+		}
+		must.OK(t, w.measure(t.Context()))
+		must.Equal(t, w.storedFiles(), []string{"1.archive", "7.archive", "1.log", "8.txt"})
+	})
+}
+
 func TestAGzipCopyNeedsRoomToo(t *testing.T) {
 	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
 		archive := zstdArchive()

@@ -16,7 +16,6 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
-	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // seedLife is how long a seed is kept that no job is offered.
@@ -119,15 +118,14 @@ func (f seedFiles) byLastUse() (all []seedFile) {
 
 // trimSeeds removes the least recently used. A runner that is fetching one has it open, and gets all of it.
 func (q *Queue) trimSeeds(ctx context.Context) error {
-	// Files are dated by this machine's clock, and not by the database's.
-	life, problems := store.Get(ctx, q.store, func(tx *store.Tx) (time.Duration, error) { return tx.Now().Sub(tx.OlderThan(seedLife)), nil })
+	cutoff, problems := q.filesOlderThan(ctx, seedLife)
 	if problems != nil {
 		return problems
 	}
 	var total int64
 	seeds := q.seeds()
 	for _, file := range seeds.byLastUse() {
-		if total += file.Size(); total > seeds.limit || time.Since(file.ModTime()) > life {
+		if total += file.Size(); total > seeds.limit || file.ModTime().Before(cutoff) {
 			problems = errors.Join(problems, q.remove(file.path))
 		}
 	}

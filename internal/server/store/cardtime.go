@@ -11,10 +11,12 @@ type CardTime struct {
 func dayOf(t time.Time) int64 { return millis(t.Truncate(24 * time.Hour)) }
 
 // AddCardTime adds to today's.
-func (tx *Tx) AddCardTime(t CardTime) error {
+func (tx *Tx) AddCardTime(t CardTime) error { return tx.addCardTime(t, dayOf(tx.Now())) }
+
+func (tx *Tx) addCardTime(t CardTime, day int64) error {
 	return tx.do(`INSERT INTO card_time (flavour, day, present, busy) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (flavour, day) DO UPDATE SET present = card_time.present + excluded.present, busy = card_time.busy + excluded.busy`,
-		t.Flavour, dayOf(tx.Now()), t.Present, t.Busy)
+		t.Flavour, day, t.Present, t.Busy)
 }
 
 // CardTimeSince adds up each flavour's from the start of that day. The zero time takes all.

@@ -87,12 +87,15 @@ type Claim struct {
 // wake makes a lane due no later than at, unless it is parked.
 func (tx *Tx) wake(l Lane, at time.Time, priority Priority) error {
 	tx.Notify(string(l.Kind))
-	return tx.do(`INSERT INTO lanes (kind, repository_id, number, due_at, priority) VALUES ($1, $2, $3, $4, $5)
+	return tx.do(`INSERT INTO lanes (kind, repository_id, number, due_at, priority, epoch) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (kind, repository_id, number) DO UPDATE SET
 			priority = CASE WHEN lanes.due_at = 0 OR excluded.priority < lanes.priority THEN excluded.priority ELSE lanes.priority END,
 			due_at = CASE WHEN lanes.due_at = 0 OR excluded.due_at < lanes.due_at AND lanes.parked_at = 0 THEN excluded.due_at ELSE lanes.due_at END`,
-		l.Kind, l.Thread.RepositoryID, *l.number(), millis(at), priority)
+		l.Kind, l.Thread.RepositoryID, *l.number(), millis(at), priority, tx.firstEpoch())
 }
+
+// firstEpoch is above that of any claim on a lane of the same name that retention has deleted.
+func (tx *Tx) firstEpoch() int64 { return millis(tx.Now()) }
 
 // NextDue returns when a lane of this kind can next be claimed, or the zero time.
 func (tx *Tx) NextDue(kind LaneKind) (time.Time, error) {

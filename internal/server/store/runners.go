@@ -30,7 +30,7 @@ func (tx *Tx) EquipmentSeenSince(since time.Time) (map[string]int, error) {
 
 // SeeSession reports whether this is the first time that the runner has that session.
 func (tx *Tx) SeeSession(runnerID int64, session string) (first bool, err error) {
-	return tx.changes(`INSERT INTO runner_sessions (runner_id, session) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runnerID, session)
+	return tx.changes(`INSERT INTO runner_sessions (runner_id, session, started_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, runnerID, session, millis(tx.Now()))
 }
 
 // SetRunnerAbility records which jobs a runner can serve.

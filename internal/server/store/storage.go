@@ -2,7 +2,7 @@ package store
 
 import "time"
 
-// Storage is what all replicas know of the data directory.
+// Storage is what all replicas know of the data directory, and of what has been pruned.
 type Storage struct {
 	// Upgraded says that a server used the database before there were limits on history and on the total of files.
 	Upgraded bool
@@ -11,12 +11,14 @@ type Storage struct {
 	UsedBytes            int64
 	// EvictedAt and RefusedAt are when files were last removed, and an upload refused, for lack of room.
 	EvictedAt, RefusedAt time.Time
+	// These are the highest ids that retention has deleted.
+	LastPrunedRun, LastPrunedJob int64
 }
 
 // Storage reads it.
 func (tx *Tx) Storage() (s Storage, err error) {
-	err = tx.queryRow(`SELECT upgraded, last_old_run, old_bytes, used_bytes, evicted_at, refused_at FROM storage WHERE id = 1`).
-		Scan(&s.Upgraded, &s.LastOldRun, &s.OldBytes, &s.UsedBytes, instant{&s.EvictedAt}, instant{&s.RefusedAt})
+	err = tx.queryRow(`SELECT upgraded, last_old_run, old_bytes, used_bytes, evicted_at, refused_at, last_pruned_run, last_pruned_job FROM storage WHERE id = 1`).
+		Scan(&s.Upgraded, &s.LastOldRun, &s.OldBytes, &s.UsedBytes, instant{&s.EvictedAt}, instant{&s.RefusedAt}, &s.LastPrunedRun, &s.LastPrunedJob)
 	return s, err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -20,6 +21,8 @@ type Thread struct {
 	Adoption int
 	// State is the state machine's, and Notes are the bot's own.
 	State, Notes string
+	// Archived threads must be unarchived before anything is stored for them.
+	Archived bool
 }
 
 // Thread returns a thread, or ErrNotFound.
@@ -28,7 +31,14 @@ func (tx *Tx) Thread(id ThreadID) (Thread, error) {
 	err := tx.queryRow(`SELECT pull_request, is_open, head, listed_at, changed_at, drawn_under, notes, state, adoption FROM threads
 		WHERE repository_id = $1 AND number = $2`, id.RepositoryID, id.Number).
 		Scan(&t.PullRequest, &t.Open, &t.Head, instant{&t.ListedAt}, instant{&t.ChangedAt}, &t.RenderedUnder, &t.Notes, &t.State, &t.Adoption)
-	return t, err
+	if !errors.Is(err, ErrNotFound) {
+		return t, err
+	}
+	a, err := tx.archived(id)
+	if err != nil {
+		return t, err
+	}
+	return a.thread(id), nil
 }
 
 // IsPullRequest is false for an issue, and for a thread that is not stored.
@@ -86,9 +96,14 @@ func (tx *Tx) AddFact(id ThreadID, kind, body string) error {
 
 // FactsBefore returns up to limit of a thread's facts of one kind with an id below before, newest first.
 func (tx *Tx) FactsBefore(id ThreadID, kind string, before int64, limit int) ([]Fact, error) {
-	return collect(tx, func(f *Fact) []any { return []any{&f.ID, instant{&f.At}, &f.Kind, &f.Body} },
+	facts, err := collect(tx, func(f *Fact) []any { return []any{&f.ID, instant{&f.At}, &f.Kind, &f.Body} },
 		`SELECT id, at, kind, body FROM facts WHERE repository_id = $1 AND number = $2 AND kind = $3 AND id < $4 ORDER BY id DESC LIMIT $5`,
 		id.RepositoryID, id.Number, kind, before, limit)
+	if err != nil || len(facts) > 0 {
+		return facts, err
+	}
+	a, err := tx.archived(id)
+	return a.factsBefore(kind, before, limit), IgnoreNotFound(err)
 }
 
 // Watch is a thread's interest in a pull request, named as "owner/name#n".

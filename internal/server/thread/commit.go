@@ -48,7 +48,7 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 		Runs: map[int]ci.Run{}, Triage: map[int]triage.Report{},
 	}}
 	steps := []func() error{
-		c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.runGroup, c.carryOut, c.callHooks,
+		c.unarchive, c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.runGroup, c.carryOut, c.callHooks,
 		c.show, c.showGroup, c.queueToMerge, c.watch, c.list, c.save,
 	}
 	for _, step := range steps {
@@ -63,6 +63,13 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 		}
 	}
 	return r.release(tx, failure)
+}
+
+func (c *Commit) unarchive() error {
+	if !c.Stored.Archived {
+		return nil
+	}
+	return c.Tx.UnarchiveThread(c.ID)
 }
 
 func (c *Commit) callHooks() error {

@@ -14,9 +14,9 @@ import (
 
 // job returns the job that the path names, and its run.
 func (c Call) job() (ci.Run, ci.Job, error) {
-	row, err := c.tx.JobByID(pathID(c.Request, "id"))
+	row, err := c.jobRow(pathID(c.Request, "id"))
 	if err != nil {
-		return ci.Run{}, ci.Job{}, notFoundAs(err, ErrNotFound)
+		return ci.Run{}, ci.Job{}, err
 	}
 	run, err := c.run(row.RunID)
 	if err != nil {

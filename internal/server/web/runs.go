@@ -97,7 +97,11 @@ func (c Call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 }
 
 func showRun(c Call) (api.Run, error) {
-	run, err := c.run(pathID(c.Request, "id"))
+	id := pathID(c.Request, "id")
+	if err := c.checkRunExists(id); err != nil {
+		return api.Run{}, err
+	}
+	run, err := c.run(id)
 	if err != nil {
 		return api.Run{}, err
 	}

@@ -18,3 +18,20 @@ INSERT INTO storage (id, upgraded, last_old_run) VALUES (1,
 -- The ended_at for which the files were removed before their time, to make room.
 ALTER TABLE runs ADD COLUMN logs_evicted_for BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN artifacts_evicted_for BIGINT NOT NULL DEFAULT 0;
+
+-- The highest ids that retention has deleted, by which a link to a pruned run is told from a wrong one.
+ALTER TABLE storage ADD COLUMN last_pruned_run BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE storage ADD COLUMN last_pruned_job BIGINT NOT NULL DEFAULT 0;
+
+-- A thread that has been closed for longer than history is kept. It is in this table or in threads, never in both.
+CREATE TABLE archived_threads (
+    repository_id BIGINT NOT NULL,
+    number        BIGINT NOT NULL,
+    packed        {{bytes}} NOT NULL,
+    PRIMARY KEY (repository_id, number)
+);
+
+CREATE INDEX runs_by_age ON runs (created_at, id);
+CREATE INDEX threads_closed ON threads (changed_at, repository_id, number) WHERE NOT is_open;
+CREATE INDEX ibs_skipped ON ibs (skipped_at) WHERE skipped_at > 0;
+ALTER TABLE runner_sessions ADD COLUMN started_at BIGINT NOT NULL DEFAULT 0;
