@@ -170,6 +170,10 @@ func (j *judging) setOpen(open bool) *outcome {
 	if !open {
 		j.cancelMerge(whyClosed)
 	}
+	if !open && j.isEnqueued() && j.Enqueued.Leaving == "" {
+		// The closing may wait for the budget, and leaving the queue does not.
+		j.leaveQueue(whyClosing)
+	}
 	j.emit(SetOpen{Open: open})
 	return done()
 }

@@ -21,6 +21,8 @@ type queueEntry struct {
 	ID string `json:"id,omitempty"`
 	// Epoch is that of the head that joined.
 	Epoch int `json:"epoch"`
+	// ByCommand says that a `merge` command has put it there.
+	ByCommand bool `json:"by_command,omitempty"`
 	// Leaving is why it must not merge. Only the end of the stay takes that back.
 	Leaving string `json:"leaving,omitempty"`
 }
@@ -65,7 +67,7 @@ func (s State) HasMergeToFollow() bool {
 }
 
 func (st *step) joinQueue(id string) {
-	st.Enqueued = queueEntry{Since: st.now, ID: id, Epoch: st.Head.Epoch}
+	st.Enqueued = queueEntry{Since: st.now, ID: id, Epoch: st.Head.Epoch, ByCommand: st.Merge.Asked.set()}
 	st.Merge = merge{Asked: st.Merge.Asked, By: st.Merge.By, Waived: st.Merge.Waived}
 }
 
@@ -130,6 +132,8 @@ func (st *step) followQueue() {
 	default:
 		if b, stopped := st.unwaivedBlocker(); stopped {
 			st.leaveQueue(b.Why)
+		} else if e.ByCommand && !st.Merge.Asked.set() && !st.policy.Merge.Automatic {
+			st.leaveQueue(whyMergeWithdrawn)
 		}
 	}
 }
@@ -150,7 +154,11 @@ func (r *reading) queue(v View) Queue {
 	return q
 }
 
-const whyChangedInQueue = "It has changed since it joined the queue."
+const (
+	whyChangedInQueue = "It has changed since it joined the queue."
+	whyMergeWithdrawn = "The command `merge` has been withdrawn."
+	whyClosing        = "It is being closed."
+)
 
 func whyDequeued(reason string) string {
 	switch strings.ToLower(reason) {

@@ -85,6 +85,9 @@ func (r *reading) hasPassToRepeat() bool {
 // repeatAtBottom tests a pull request again that has come down its stack.
 func (j *judging) repeatAtBottom() Need {
 	if !j.hasPassToRepeat() {
+		if !j.isRaised() && len(j.decidingRuns()) > 0 {
+			j.Stack.Passed, j.Stack.Files = nil, nil
+		}
 		return nil
 	}
 	need := j.repeat(*j.Stack.Passed)

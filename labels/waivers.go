@@ -6,7 +6,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
-// A `merge` command goes past the blockers that there are when GitHub is first asked. If the merge
+// A `merge` command goes past the blockers that there are when it is given. If GitHub
 // then takes a while, any new one stops it, such as a rejection or a withdrawn signature.
 
 // firmBlockers leaves out those that only wait for a read.
@@ -14,21 +14,28 @@ func (r *reading) firmBlockers() []Blocker {
 	return without(r.obstacles(r.outline()), func(b Blocker) bool { return b.Kind == BlockedByRecheck || b.Why == whyUnread })
 }
 
+const failedSuffix = " failed"
+
 func waiverOf(b Blocker) string {
 	if b.Failed {
-		return string(b.Kind) + " " + b.Subject + " failed"
+		return string(b.Kind) + " " + b.Subject + failedSuffix
 	}
 	return string(b.Kind) + " " + b.Subject
 }
 
 func (r *reading) waivers() []string { return lists.Map(r.firmBlockers(), waiverOf) }
 
-// unwaivedBlocker finds one that no `merge` command goes past. To waive a failure also waives waiting for the same thing.
+// waives also lets the waiver of a failure cover waiting for the same thing.
+func waives(waiver string, b Blocker) bool {
+	return waiver == waiverOf(b) || waiver == waiverOf(b)+failedSuffix
+}
+
+// unwaivedBlocker finds one that no `merge` command goes past. A refusal or a failure explains more than what is awaited.
 func (r *reading) unwaivedBlocker() (Blocker, bool) {
-	return lists.Find(r.firmBlockers(), func(b Blocker) bool {
-		failed := b
-		failed.Failed = true
-		return !r.Merge.Asked.set() || !slices.Contains(r.Merge.Waived, waiverOf(b)) && !slices.Contains(r.Merge.Waived, waiverOf(failed))
+	blockers := r.firmBlockers()
+	return lists.Find(append(lists.Filter(blockers, func(b Blocker) bool { return b.Failed }), blockers...), func(b Blocker) bool {
+		awaitsCommand := b.Kind == BlockedByAdoption || b.Kind == BlockedByPolicy
+		return !r.Merge.Asked.set() || !awaitsCommand && !slices.ContainsFunc(r.Merge.Waived, func(waiver string) bool { return waives(waiver, b) })
 	})
 }
 
@@ -43,6 +50,8 @@ func (st *step) followWaivers() {
 	if !m.Asked.set() {
 		m.Waived = nil
 	} else if st.contentCurrent() {
-		m.Waived = st.waivers()
+		m.Waived = lists.Filter(st.waivers(), func(now string) bool {
+			return slices.Contains(m.Waived, now) || slices.Contains(m.Waived, now+failedSuffix)
+		})
 	}
 }

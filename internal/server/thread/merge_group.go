@@ -38,6 +38,8 @@ type group struct {
 type member struct {
 	Number int    `json:"number"`
 	Head   string `json:"head"`
+	// Group is the commit of its own group, if it has one.
+	Group string `json:"group,omitempty"`
 }
 
 // groupAt returns the group of one entry. There is none while GitHub rebuilds the queue, when a commit
@@ -46,8 +48,13 @@ func groupAt(entries []forge.QueueEntry, place int) group {
 	if place < 0 || place >= len(entries) {
 		return group{}
 	}
-	own := entries[place]
-	if own.Group == "" || slices.ContainsFunc(entries[place+1:], func(e forge.QueueEntry) bool { return e.Group == own.Group }) {
+	ownGroup := func(i int) string {
+		if slices.ContainsFunc(entries[i+1:], func(later forge.QueueEntry) bool { return later.Group == entries[i].Group }) {
+			return ""
+		}
+		return entries[i].Group
+	}
+	if ownGroup(place) == "" {
 		return group{}
 	}
 	var known []string
@@ -62,8 +69,11 @@ func groupAt(entries []forge.QueueEntry, place int) group {
 			return group{}
 		}
 	}
-	ahead := lists.Map(entries[:place], func(e forge.QueueEntry) member { return member{e.Number, e.Head} })
-	return group{Commit: own.Group, Base: known[0], Parent: own.Base, Ahead: ahead}
+	g := group{Commit: entries[place].Group, Base: known[0], Parent: entries[place].Base}
+	for i, e := range entries[:place] {
+		g.Ahead = append(g.Ahead, member{e.Number, e.Head, ownGroup(i)})
+	}
+	return g
 }
 
 func (r *Reconciliation) groupOwner(run int) ci.Owner {
@@ -76,6 +86,8 @@ type pullAhead struct {
 	id       store.ThreadID
 	view     labels.View
 	listedAt time.Time
+	// unvetted says that its own group has yet to pass holdsOnlyWhatWasSigned.
+	unvetted bool
 }
 
 func (p pullAhead) isMerged() bool { return p.view.State == labels.Merged && p.view.Head == p.Head }
@@ -94,7 +106,8 @@ func (r *Reconciliation) pullsAhead(tx *store.Tx, g group) (pulls []pullAhead, _
 		if state := (labels.State{}); state.UnmarshalJSON([]byte(thread.State)) == nil {
 			p.view, p.listedAt = state.View(r.Policy), thread.ListedAt
 		}
-		if !p.isMerged() {
+		own := queueNotesOf(thread).Group
+		if p.unvetted = m.Group != "" && (own.Commit != m.Group || own.Run == 0); !p.isMerged() {
 			pulls = append(pulls, p)
 		}
 	}
@@ -172,6 +185,10 @@ func (r *Reconciliation) planGroup(ctx context.Context, view labels.View) error 
 	if start.Run.With, err = r.pinCompanions(ctx, g, start.Run.With); err != nil {
 		return err
 	}
+	if !r.Repo.Private && slices.ContainsFunc(start.Run.With, func(o labels.Other) bool { return o.Private }) {
+		r.Apply(labels.GroupFailed{Why: wording.GroupHasPrivateCompanion})
+		return nil
+	}
 	for _, with := range branch.With {
 		checkout, err := r.deps.Repos.PinBeside(ctx, r.Repo, view.Base, with)
 		if _, refused := errors.AsType[*repos.BesideError](err); refused {
@@ -248,7 +265,7 @@ func (r *Reconciliation) pinCompanions(ctx context.Context, g group, tested []la
 		case now.State == labels.Merged:
 			companion = now
 		case now.Base == companion.Base:
-			companion.BaseTip = now.BaseTip
+			companion.BaseTip, companion.Private = now.BaseTip, now.Private
 		}
 		pinned = append(pinned, companion)
 	}

@@ -84,7 +84,7 @@ func (c *Commit) clearGroup() error {
 		case err != nil:
 		case !p.view.Queue.In && !behind:
 			err = inbox.Enqueue(c.Tx, p.id, inbox.KindMergeGroup, inbox.MergeGroup{})
-		case !p.isCleared():
+		case !p.isCleared(), turning && p.unvetted:
 		case turning && behind:
 			// What it has yet to read may be a veto.
 			err = c.WakeAt(c.Tx.Now())

@@ -128,6 +128,10 @@ func TestAVetoStopsAGroupThatIsGreenAlready(t *testing.T) {
 			}
 			pull.W.RunUntilIdle()
 		},
+		"close": func(pull harness.Thread) {
+			pull.W.FailRequests("PATCH", "/pulls/")
+			pull.Say("core-signer", "close")
+		},
 		"an inbox that fails": func(pull harness.Thread) { pull.Poison(); pull.W.Wait(2 * time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -139,7 +143,7 @@ func TestAVetoStopsAGroupThatIsGreenAlready(t *testing.T) {
 			veto(pulls[0])
 			w.Equal("the group of the stopped one", pulls[0].MergeGroup(), "")
 			w.Equal("its check", w.Repo.CheckOn(first).Conclusion, "failure")
-			w.Equal("its head is green", pulls[0].IsGreen(), false)
+			w.Equal("its head is green", pulls[0].IsGreen(), name == "close")
 			groupJob(pulls[1])
 		})
 	}
@@ -405,4 +409,53 @@ func TestShadowModeLeavesAMergeQueueAlone(t *testing.T) {
 	w.ExpectNoJob()
 	w.Equal("its check", w.Repo.CheckOn(pull.MergeGroup()).Status, "")
 	w.Equal("questions about it", w.CountRequests(0, "POST", fakegithub.GraphQLRoute), 0)
+}
+
+func TestWithdrawingTheMergeCommandLeavesTheQueue(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual), fakegithub.QueueOptions{})
+	pull := w.OpenGreen()
+	w.OK(pull.DeleteComment("core-signer", pull.Say("core-signer", "merge")))
+	w.RunUntilIdle()
+	w.Equal("its group", pull.MergeGroup(), "")
+	pull.ExpectCheck("success")
+	w.ExpectNoJob()
+}
+
+func TestARejectionThatRacesTheEnqueueingStillCounts(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual), fakegithub.QueueOptions{})
+	pull := w.OpenPull()
+	w.GitHub.BeforeNextMerge(func() {
+		pull.Write("core-signer", "-1")
+		w.Deliver()
+	})
+	pull.Say("core-signer", "merge")
+	w.Wait(time.Minute)
+	w.Equal("its group", pull.MergeGroup(), "")
+	w.ExpectNoJob()
+	w.Contains(pull.OnlyComment("dequeued").Body, "`core`")
+}
+
+func TestAnEnqueueingWhoseAnswerWasLostGoesOnWithinTheBudget(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual, harness.Paced, longLeases), fakegithub.QueueOptions{})
+	pull := w.OpenPull()
+	w.AllowErrors, w.DropWebhooks = true, true
+	w.GitHub.FailNext("PUT", "/merge-async", fakegithub.Fault{AfterEffect: true})
+	id := pull.Write("core-signer", "merge")
+	w.Sweep()
+	for range 3 {
+		w.Wait(time.Minute)
+	}
+	passGroups(w, groupJob(pull))
+	pull.ExpectState("merged")
+	pull.ExpectReaction(id, "+1")
+}
+
+func TestAGroupRunsThePipelineFileThatItHolds(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual+"pipeline_file: {path: src/ci.yaml}\n", longLeases), fakegithub.QueueOptions{})
+	file := map[string]string{"src/ci.yaml": "pipelines: {default: {stages: {check: make check}}}\n"}
+	first, second := w.Open(fakegithub.NewPull{Change: fakegithub.Change{Files: file}}), w.OpenPull()
+	for _, pull := range []harness.Thread{first, second} {
+		pull.Say("core-signer", "merge")
+		w.Equal("the script", groupJob(pull).Script, "make check")
+	}
 }

@@ -27,11 +27,12 @@ type Group struct {
 
 // Why a merge group does not merge.
 const (
-	GroupGone             = "The merge queue no longer has this group."
-	GroupUnread           = "The bot cannot read what has happened on the pull request lately, which may include a hold or a rejection."
-	GroupUnlisted         = "Merged onto what is ahead of it, it changes files that nobody has signed for."
-	GroupHasKnownFailures = "The tests of its merge group failed, though only as the integration build does. `accept_ib_failures` would let such a group merge."
-	GroupExternal         = "Its pipeline runs in " + ci.Executor + ", which tests pull requests and cannot be given a merge group's commit. " +
+	GroupGone                = "The merge queue no longer has this group."
+	GroupUnread              = "The bot cannot read what has happened on the pull request lately, which may include a hold or a rejection."
+	GroupUnlisted            = "Merged onto what is ahead of it, it changes files that nobody has signed for."
+	GroupHasKnownFailures    = "The tests of its merge group failed, though only as the integration build does. `accept_ib_failures` would let such a group merge."
+	GroupHasPrivateCompanion = "A companion of its merge group is private, and this repository is public."
+	GroupExternal            = "Its pipeline runs in " + ci.Executor + ", which tests pull requests and cannot be given a merge group's commit. " +
 		"An admin has to turn the branch's merge queue off, or move its pipeline to runners."
 )
 

@@ -18,8 +18,11 @@ var (
 	errCannotRebase = refuse(http.StatusMethodNotAllowed, "This branch can't be rebased")
 )
 
-// trialMerge remembers the tree that merging head into base gives; it is empty after a conflict.
-type trialMerge struct{ base, head, tree gitmem.ID }
+// trialMerge remembers whether head merges into base without a conflict.
+type trialMerge struct {
+	base, head gitmem.ID
+	clean      bool
+}
 
 type mergeRequest struct {
 	SHA     gitmem.ID `json:"sha"`
@@ -48,15 +51,13 @@ func (r *Repo) RequireCheck(branch, name string) {
 	r.requiredChecks[branch] = append(r.requiredChecks[branch], name)
 }
 
-func (t *Thread) mergedTree() (tree gitmem.ID, clean bool) {
+func (t *Thread) mergesCleanly() bool {
 	p, r := t.pull, t.repo
 	if base := r.branches[p.baseBranch]; p.trial.base != base || p.trial.head != p.head {
-		p.trial = trialMerge{base: base, head: p.head}
-		if tree, err := r.git.Merge(r.git.MergeBase(base, p.head).Tree, r.treeOf(base), r.treeOf(p.head)); err == nil {
-			p.trial.tree = tree
-		}
+		_, err := r.git.Merge(r.git.MergeBase(base, p.head).Tree, r.treeOf(base), r.treeOf(p.head))
+		p.trial = trialMerge{base, p.head, err == nil}
 	}
-	return p.trial.tree, p.trial.tree != ""
+	return p.trial.clean
 }
 
 // DelayChecks has a check count for a merge only some time after it has passed.
@@ -89,7 +90,7 @@ func (t *Thread) mergeability() (mergeable *bool, state string) {
 		p.undecided = max(0, p.undecided-1)
 		return nil, "unknown"
 	}
-	switch _, clean := t.mergedTree(); {
+	switch clean := t.mergesCleanly(); {
 	case !clean:
 		return new(false), "dirty"
 	case p.draft:
@@ -101,7 +102,7 @@ func (t *Thread) mergeability() (mergeable *bool, state string) {
 }
 
 func (t *Thread) checkMerge(request mergeRequest) error {
-	_, clean := t.mergedTree()
+	clean := t.mergesCleanly()
 	switch check := t.unmetCheck(); {
 	case !slices.Contains([]string{"merge", "squash", "rebase"}, request.Method):
 		return invalid("PullRequest", "merge_method", "invalid", "must be merge, squash or rebase")
