@@ -73,10 +73,10 @@ func TestAProgramThatFailsOverASensorLeavesItsCardsFit(t *testing.T) {
 }
 
 func TestRecordedXMLWithEverySensorUnreadable(t *testing.T) {
-	sensor := regexp.MustCompile(`>[\d.]+ (%|C|W|MHz)<|>N/A</fan_speed>`)
+	sensor := regexp.MustCompile(`>(?:[\d.]+ (?:%|C|W|MHz)(<)|N/A(</fan_speed>))`)
 	for _, name := range []string{"gpu-h200/query.xml", "gpu/nvidia-smi-q-t4.xml"} {
 		recorded := string(must.Get(os.ReadFile(filepath.Join(must.Sample(t), name))))
-		broken := sensor.ReplaceAllStringFunc(recorded, func(match string) string { return ">Unknown Error" + match[strings.Index(match, "<"):] })
+		broken := sensor.ReplaceAllString(recorded, ">Unknown Error$1$2")
 		must.Contain(t, broken, "<fan_speed>Unknown Error", "<gpu_temp>Unknown Error")
 		equal(t, each(newHost(t).answers("nvidia-smi", "-q*", broken).probe(), problem), []string{""})
 	}

@@ -10,11 +10,12 @@ import (
 )
 
 // onceUntilTERM passes at its second try. At its first it waits for SIGTERM, and then ends as a broken build would.
+// It loops, since Slurm can signal its child first.
 const onceUntilTERM = `#!/bin/bash
 [[ ! -e DIR/started ]] || exit 0
 trap 'sleep 0.2; echo TERM >DIR/signal; exit 2' TERM
 echo started >DIR/started
-sleep 300 & wait
+for _ in {1..3000}; do sleep 0.1; done
 `
 
 // runningJob is the id of the test's one runner, once its script has begun.
