@@ -38,14 +38,6 @@ func (o Options) checkLimits() (err error) {
 	return err
 }
 
-// unlimited lists the limits on jobs that this machine does not allow.
-func (o Options) unlimited() []protocol.Unlimited {
-	if o.Cgroups == nil {
-		return nil
-	}
-	return o.Cgroups.Unlimited(o.JobLimits)
-}
-
 // describeLimits is empty if none holds.
 func (o Options) describeLimits() string {
 	var phrases []string
@@ -62,7 +54,7 @@ func (r *Runner) logLimits() {
 	if limits := r.options.describeLimits(); limits != "" {
 		r.log.Info("each job is limited to " + limits)
 	}
-	for _, lack := range r.options.unlimited() {
+	for _, lack := range r.unlimited() {
 		r.log.Warn(lack.Problem, zap.String("fix", lack.Fix))
 	}
 }
@@ -83,6 +75,8 @@ func (a *attempt) runLimited(ctx context.Context, job sandbox.Job) (exit process
 		}
 		job.Process = l.group.Job()
 	}
+	engine := a.runner.engineLimits()
+	job.Memory, job.Processes = engine.Memory, engine.Processes
 	ctx, stop := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
 	var hits [2]cgroup.Hit
@@ -150,7 +144,7 @@ func (a *attempt) afterLimits(ctx context.Context, result protocol.Result, found
 		hit = a.overDiskLimit(ctx)
 	}
 	if hit.Text == "" || result.Outcome == protocol.OutcomeCancelled {
-		return result
+		return a.explainKill(result)
 	}
 	a.times.finished = false // its cache may hold files that were cut short
 	if hit.Crowded {

@@ -1,8 +1,11 @@
 package runner
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/cgroup"
@@ -69,4 +72,26 @@ func TestAJobOverItsLimitOfDiskFails(t *testing.T) {
 func TestALimitTooSmallForAnyJobIsRefused(t *testing.T) {
 	_, err := New(Options{WorkDir: filepath.Join(t.TempDir(), "work"), JobLimits: cgroup.Limits{Memory: 4096, Processes: -1}})
 	must.Fail(t, err, "--job-memory must be at least 16 MiB", "--job-processes must be at least 10")
+}
+
+func TestAContainerEngineIsToldTheLimits(t *testing.T) {
+	bin := t.TempDir()
+	must.WriteFile(t, bin+"/docker", "#!/bin/sh\n[ $1 = run ] || exit 0\necho \"$*\"; echo 'pleasetest: the sandbox is up'; exit 137\n")
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	pool := cgroup.Open(t.Context())
+	defer pool.Close()
+	for _, asked := range []cgroup.Limits{{}, {Memory: 64 << 20, Processes: 40}} {
+		s := newTestServer(t)
+		options := s.options()
+		options.Cgroups, options.JobLimits, options.Sandbox.Container = pool, asked, "docker"
+		stop := start(t, newTestRunner(t, options))
+		result, log := s.awaitResult(s.add(protocol.Assignment{Image: "example/image", Script: "true"}))
+		limits := pool.Effective(asked)
+		must.Contain(t, log, fmt.Sprintf("--memory=%d --memory-swap=%[1]d --pids-limit=%d ", limits.Memory, limits.Processes))
+		must.Contain(t, result.Detail, "exit code 137, as when a job hits its container's limit of ")
+		stop()
+		s.with(func() {
+			must.Equal(t, strings.Contains(fmt.Sprint(s.claims[0].Unlimited), "the containers of docker"), asked.Memory == 0)
+		})
+	}
 }

@@ -312,7 +312,7 @@ func (r *Runner) newClaim(key string, longestWait time.Duration) protocol.Claim 
 	return protocol.Claim{
 		Runner: r.options.Name, Session: r.session, Key: key, Version: r.options.Version,
 		Tags: r.options.Tags, Simulated: r.simulated(), Containers: r.sandbox.Containers(), ChecksLog: true, Zstd: true,
-		Unlimited: r.options.unlimited(),
+		Unlimited: r.unlimited(),
 		TimeLeft:  protocol.Duration(timeLeft), Wait: protocol.Duration(wait),
 	}
 }

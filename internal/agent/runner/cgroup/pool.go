@@ -86,6 +86,9 @@ func (p *Pool) usable() []*controller {
 	return slices.DeleteFunc(slices.Clone(p.controllers), func(c *controller) bool { return c.err != nil })
 }
 
+// Complete says that the pool can limit both memory and processes.
+func (p *Pool) Complete() bool { return len(p.usable()) == len(p.controllers) }
+
 // delegate lets the children of the runner's version 2 cgroup have limits. It moves no process but its own.
 func (p *Pool) delegate() {
 	wanted := slices.DeleteFunc(p.usable(), func(c *controller) bool { return !c.v2 })

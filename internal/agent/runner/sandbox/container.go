@@ -28,9 +28,9 @@ const dockerLike = ` run --rm --init --name={name} --cap-drop=ALL --security-opt
 	--entrypoint= ` + keepNoOwners
 
 var presets = map[string]string{
-	"docker": "docker" + dockerLike + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
+	"docker": "docker" + dockerLike + engineLimits + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
 		; docker rm --force {name}`,
-	"podman": "podman" + dockerLike + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
+	"podman": "podman" + dockerLike + engineLimits + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
 		--security-opt=label=disable --network=ns:{netns} --volume={resolv-conf}:/etc/resolv.conf:ro
 		--device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
 	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}` +
@@ -220,6 +220,8 @@ func placeholders(job Job, volumes, devices []string, mode network.Mode) map[str
 		"{if-amd}":          onlyIf(slices.Contains(devices, "/dev/kfd"), ""),
 		// NVIDIA's toolkit adds its nodes itself, with the driver's libraries.
 		"{device}": slices.DeleteFunc(slices.Clone(devices), func(d string) bool { return strings.HasPrefix(d, "/dev/nvidia") }),
+
+		"{memory}": limitValue(job.Memory), "{processes}": limitValue(job.Processes),
 	}
 }
 

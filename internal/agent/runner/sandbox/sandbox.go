@@ -75,6 +75,8 @@ type Job struct {
 	// NVIDIACards are the UUIDs of its NVIDIA cards, which container programs ask for.
 	NVIDIACards []string
 	Image       string
+	// Memory, in bytes, and Processes are the limits that a container program is told. Zero is none.
+	Memory, Processes int64
 	// CacheScope names whose caches it gets. Empty means none.
 	CacheScope string
 	// OwnCaches are the paths that its stage keeps. They are in HostWorkspace or Home when it runs.
