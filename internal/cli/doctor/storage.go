@@ -13,8 +13,9 @@ import (
 )
 
 const (
+	day = 24 * time.Hour
 	// recently is how long an eviction or a refusal is worth a warning.
-	recently = 24 * time.Hour
+	recently = day
 	fixRoom  = "give the data directory more room, raise storage.max_total, or keep fewer artifacts"
 )
 
@@ -33,10 +34,14 @@ func (e *checker) checkStorage(ctx context.Context, report reporter) {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	figures := fmt.Sprintf("logs, artifacts and caches take %s of a quota of %s; their disk has %s free, with a reserve of %s",
 		size(s.Used), size(s.Quota), size(s.Free), size(s.Reserve))
-	if s.Left() < 0 {
-		report(Fault, "there is no room for artifacts: "+figures, fixRoom)
-	} else {
+	switch {
+	case s.Left() >= 0:
 		report(OK, figures, "")
+	case s.Free < s.Reserve/2 || time.Since(stored.RefusedAt) < recently:
+		report(Fault, "there is no room for artifacts: "+figures, fixRoom)
+	default:
+		// A running server is about to evict.
+		report(Warning, "the data directory is past a limit: "+figures, fixRoom)
 	}
 	if time.Since(stored.RefusedAt) < recently {
 		report(Warning, "an upload was refused for lack of room at "+stored.RefusedAt.Format(time.RFC3339), fixRoom)
@@ -60,7 +65,11 @@ func (e *checker) checkHistory(ctx context.Context, report reporter) {
 			"set storage.keep_history, such as to 90d; who signed a merged pull request is always kept")
 	default:
 		// A run stays for as long as it has files.
-		days := max(keep, e.config.Storage.KeepLogs, e.config.Storage.KeepArtifacts).Hours() / 24
-		report(OK, fmt.Sprintf("runs are kept for %.5g days", days), "")
+		keep = max(keep, e.config.Storage.KeepLogs, e.config.Storage.KeepArtifacts)
+		span := keep.String()
+		if keep >= 2*day {
+			span = fmt.Sprintf("%d days", keep/day)
+		}
+		report(OK, "runs are kept for "+span, "")
 	}
 }

@@ -249,12 +249,13 @@ func (q *Queue) withGzipInputs(ctx context.Context, from caller, h *claimedJob, 
 				continue
 			}
 			made, err := q.awaitCopyLeased(ctx, from, assignment.Lease, input.Attempt)
-			if errors.Is(err, errDamaged) {
+			switch {
+			case errors.Is(err, errDamaged):
 				return nil, q.failJob(ctx, h.attempt, fmt.Sprintf("the artifacts of %s: %v", input.Stage, err))
-			} else if isRefused(err) {
+			case isRefused(err):
 				q.noteRefusal(ctx, "artifacts", err)
 				return nil, q.failJob(ctx, h.attempt, fmt.Sprintf("this runner is an older one, and needs a gzip copy of the artifacts of %s, but %v", input.Stage, err))
-			} else if err != nil {
+			case err != nil:
 				// Not wrapped: a refusal would tell the runner never to send this claim again.
 				return nil, errors.New("converting artifacts to gzip: " + err.Error())
 			}

@@ -29,9 +29,9 @@ func (tx *Tx) AddUsedBytes(change int64) error {
 
 // SetUsedBytes replaces the count with a measurement.
 func (tx *Tx) SetUsedBytes(used int64) error {
-	return tx.do(`UPDATE storage SET used_bytes = $1, old_bytes = (SELECT COALESCE(SUM(a.artifact_bytes), 0)
-		FROM runs r JOIN jobs j ON j.run_id = r.id JOIN attempts a ON a.job_id = j.id
-		WHERE r.ended_at > r.artifacts_pruned_for AND r.id + 0 <= storage.last_old_run AND NOT a.artifacts_pruned) WHERE id = 1`, used)
+	return tx.do(`UPDATE storage SET used_bytes = $1, old_bytes = (SELECT COALESCE(SUM(artifact_bytes), 0) FROM attempts
+		WHERE NOT artifacts_pruned AND job_id IN (SELECT id FROM jobs WHERE run_id IN (
+			SELECT id FROM runs WHERE ended_at > artifacts_pruned_for AND id + 0 <= storage.last_old_run))) WHERE id = 1`, used)
 }
 
 // NoteRefusal records that an upload found no room.
