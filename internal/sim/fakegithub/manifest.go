@@ -48,7 +48,7 @@ type pendingApp struct {
 
 // permissionOfEvent is what an App must be able to read in order to subscribe.
 var permissionOfEvent = map[string]string{
-	"check_run": "checks", "check_suite": "checks", "issue_comment": "issues", "issues": "issues", "membership": "members",
+	"check_run": "checks", "check_suite": "checks", "issue_comment": "issues", "issues": "issues", "membership": "members", "merge_group": "merge_queues",
 	"pull_request": "pull_requests", "pull_request_review": "pull_requests", "push": "contents", "repository": "metadata",
 	"status": "statuses",
 }
