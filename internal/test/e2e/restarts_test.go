@@ -74,7 +74,7 @@ func TestFetchesUseATokenAndWaitOutAnOutage(t *testing.T) {
 		change.Files[path], change.Modes[path] = repo.Tip("main"), "160000"
 	}
 	pull := must.Get(f.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "Add submodules", Change: change}))
-	f.say(pull, "please test")
+	must.Get(pull.Comment("core-signer", "please test"))
 	f.awaitQueuePage("GitHub is unavailable")
 	down.Store(false)
 	f.wantPassed(pull)

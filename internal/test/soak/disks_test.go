@@ -25,9 +25,13 @@ func serverDiskMiB() int { return 40 + *pulls }
 
 func hasSmallDisks() bool { return os.Getenv(ownMounts) != "" }
 
+func mayMount() bool {
+	return exec.Command("unshare", "--mount", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil
+}
+
 // enterMountNamespace starts the test again in one, if it may.
 func enterMountNamespace() error {
-	if hasSmallDisks() || exec.Command("unshare", "--mount", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() != nil {
+	if hasSmallDisks() || !mayMount() {
 		return nil
 	}
 	unshare, err := exec.LookPath("unshare")

@@ -120,7 +120,7 @@ func (r remote) send(ctx context.Context, newRequest func() (*http.Request, erro
 			return 0, err
 		}
 		r.authorize(request)
-		if response, err = web.Do(request); err != nil {
+		if response, err = web.Do(request); err != nil { //nolint:bodyclose // the next try or the caller does
 			return 0, err
 		}
 		return response.StatusCode, nil
