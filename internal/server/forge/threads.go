@@ -46,7 +46,8 @@ func (r *Repo) Issue(ctx context.Context, number int) (Thread, error) {
 
 // Reviews lists a pull request's reviews, oldest first.
 func (r *Repo) Reviews(ctx context.Context, number int) ([]Review, error) {
-	all, _, err := listAll[wireReview](ctx, r, get("list reviews", "pulls/%d/reviews", number))
+	// The sweep asks after each change of the thread, and few of those are reviews.
+	all, _, err := listAll[wireReview](ctx, r, polled("list reviews", fmt.Sprintf("pulls/%d/reviews", number)))
 	return convert(all, wireReview.review), err
 }
 

@@ -26,7 +26,10 @@ const (
 )
 
 // leftOfRequests is how much of GitHub's hourly limit on requests each priority leaves to reads and to vetoes, in percent.
-var leftOfRequests = map[store.Priority]int{store.Essential: 1, store.Ordinary: 2, store.Cosmetic: 10, store.Bulk: 50}
+var leftOfRequests = map[store.Priority]int{store.Essential: 1, store.Ordinary: 2, store.Cosmetic: 10, store.Bulk: 20}
+
+// bulkHeadStart is how far into GitHub's hour bulk writes take themselves to be at its start.
+const bulkHeadStart = 4 * time.Minute
 
 // failuresToYield is how often a veto may fail before its tries leave budget for other vetoes.
 const failuresToYield = 3
@@ -94,7 +97,7 @@ func (s *Sender) spend(tx *store.Tx, c cost) error {
 
 func (s *Sender) checkRoom(tx *store.Tx, write store.Write, c cost) error {
 	if wait := s.waitForRequests(write); wait > 0 {
-		return pacedError{tx.Now().Add(wait)}
+		return pacedError{retryAt(tx, write, tx.Now().Add(wait))}
 	}
 	pacing := s.outbox.Config().Pacing
 	fallenUntil, err := tx.OneBudgetUntil(s.Repo.InstallationID)
@@ -106,10 +109,7 @@ func (s *Sender) checkRoom(tx *store.Tx, write store.Write, c cost) error {
 		if err != nil || until.IsZero() {
 			return err
 		}
-		if soonest := tx.Now().Add(bulkPause); write.Priority == store.Bulk && until.Before(soonest) {
-			until = soonest
-		}
-		if budget == store.ContentWrites {
+		if until = retryAt(tx, write, until); budget == store.ContentWrites {
 			return contentPacedError{pacedError{until}}
 		}
 		return pacedError{until}
@@ -127,6 +127,13 @@ func (s *Sender) checkRoom(tx *store.Tx, write store.Write, c cost) error {
 	return check(store.OtherWrites, pacing.Other)
 }
 
+func retryAt(tx *store.Tx, write store.Write, roomAt time.Time) time.Time {
+	if soonest := tx.Now().Add(bulkPause); write.Priority == store.Bulk && roomAt.Before(soonest) {
+		return soonest
+	}
+	return roomAt
+}
+
 // roomAt is when there is room for some writes, or the zero time if there is now.
 func (s *Sender) roomAt(tx *store.Tx, limits []store.Allowance, writes int) (time.Time, error) {
 	for i, limit := range limits {
@@ -141,10 +148,19 @@ func (s *Sender) roomAt(tx *store.Tx, limits []store.Allowance, writes int) (tim
 // waitForRequests goes by GitHub's own count of requests, which has the reads and the other replicas in it.
 func (s *Sender) waitForRequests(write store.Write) time.Duration {
 	requests := s.Client.Budget()
-	if write.Kind == store.WriteVeto || requests.Remaining*100 >= requests.Limit*leftOfRequests[write.Priority] {
+	if write.Kind == store.WriteVeto || requests.Limit == 0 {
 		return 0
 	}
-	return min(requests.Reset.Sub(s.outbox.Now()), time.Hour)
+	used, usable := requests.Limit-requests.Remaining, requests.Limit*(100-leftOfRequests[write.Priority])/100
+	untilReset := min(requests.Reset.Sub(s.outbox.Now()), time.Hour)
+	switch {
+	case used >= usable:
+		return untilReset
+	case write.Priority == store.Bulk:
+		// What they took early in a busy hour would be missing at its end, so they go only while the requests are being spent evenly.
+		return untilReset - time.Hour/time.Duration(usable)*time.Duration(usable-used) - bulkHeadStart
+	}
+	return 0
 }
 
 var bulkTallies = map[store.Tally]store.Tally{store.ContentWrites: store.BulkContentWrites, store.OtherWrites: store.BulkOtherWrites}

@@ -126,3 +126,17 @@ func TestANewRepositorysLabelsDelayNoAnswer(t *testing.T) {
 		})
 	}
 }
+
+func TestBulkWritesWaitWhileTheHoursRequestsGoTooFast(t *testing.T) {
+	w := harness.New(t, harness.Manual, harness.Paced)
+	w.GitHub.AddUser("newcomer")
+	idle, asked := w.OpenPull(), w.OpenPull()
+	w.Installation.LeaveQuota(3000)
+	asked.Say("core-signer", "+1")
+	w.ReloadWith(withNewSigner)
+	w.Wait(20 * time.Minute)
+	w.ExpectAbsent(idle.StatusComment(), "newcomer")
+	expectAnswersAtOnce(w, asked)
+	w.Wait(10 * time.Minute)
+	w.Contains(idle.StatusComment(), "newcomer")
+}
