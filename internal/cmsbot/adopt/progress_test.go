@@ -213,7 +213,7 @@ func TestTheTwoBotsDoNotFightOverLabels(t *testing.T) {
 				w.RunUntilIdle()
 				w.Sweep()
 			}
-			w.Equal("repairs", w.CountRequests(mark, http.MethodPost, "{issue_number}/labels"), maxRepairs)
+			w.Equal("repairs", w.CountRequests(mark, http.MethodPost, "/graphql"), maxRepairs)
 			pull.ExpectState("open")
 			pull.Write("holder", "hold")
 			w.Sweep()

@@ -214,7 +214,7 @@ func TestTheSameDayIsFullOfWritesWithoutShadow(t *testing.T) {
 	d.play(20)
 	writes := writesSince(d.World, 0)
 	for _, kind := range []string{
-		"POST labels", "POST issues/{issue_number}/labels", "DELETE issues/{issue_number}/labels/{name}", "POST issues/{issue_number}/comments",
+		"POST labels", "POST issues/{issue_number}/labels", "POST issues/{issue_number}/comments",
 		"PATCH issues/comments/{comment_id}", "POST issues/comments/{comment_id}/reactions", "POST check-runs",
 		"PATCH issues/{issue_number}", "PATCH pulls/{pull_number}", "PUT pulls/{pull_number}/merge", "POST git/refs", "POST /graphql",
 	} {

@@ -257,3 +257,14 @@ func TestLargeChangesAgainstStandIn(t *testing.T) {
 	must.Equal(t, script, File{"run.sh", "100755", script.Blob, "100644", script.Blob, ""})
 	must.Equal(t, renamed, File{"src/new.c", "100644", removed.BaseBlob, "100644", removed.BaseBlob, removed.Hunks})
 }
+
+func TestReviewsThatHaveNotChangedCostNoQuota(t *testing.T) {
+	w := newWorld(t)
+	for count := 1; count <= 2; count++ {
+		must.Get(w.pull.Review("signer", fakegithub.RequestChanges, ""))
+		reviews, left := must.Get(w.repo.Reviews(t.Context(), w.number)), w.repo.Budget().Remaining
+		must.Equal(t, len(reviews), count)
+		must.Equal(t, must.Get(w.repo.Reviews(t.Context(), w.number)), reviews)
+		must.Equal(t, w.repo.Budget().Remaining, left)
+	}
+}
