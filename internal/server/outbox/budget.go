@@ -31,6 +31,9 @@ var leftOfRequests = map[store.Priority]int{store.Essential: 1, store.Ordinary: 
 // bulkHeadStart is how far into GitHub's hour bulk writes take themselves to be at its start.
 const bulkHeadStart = 4 * time.Minute
 
+// mostWrites is as good as no limit, and leaves room to work out percentages.
+const mostWrites = 10_000_000
+
 // failuresToYield is how often a veto may fail before its tries leave budget for other vetoes.
 const failuresToYield = 3
 
@@ -172,6 +175,7 @@ func comesInBulk(write store.Write) bool {
 // allowances keep part of a budget for what matters more. The windows are a
 // little long, because a write reaches GitHub some time after it is counted.
 func allowances(budget store.Tally, rate config.Rate, write store.Write) []store.Allowance {
+	rate = config.Rate{PerMinute: min(rate.PerMinute, mostWrites), PerHour: min(rate.PerHour, mostWrites)}
 	// A budget of one cannot be divided, so there a veto goes first by finding room a second sooner.
 	later, ofBulk := time.Second, bulkShare
 	if write.Kind == store.WriteVeto {

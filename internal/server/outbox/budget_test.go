@@ -2,6 +2,7 @@ package outbox_test
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"testing"
 	"time"
@@ -181,4 +182,9 @@ func TestWritesLeaveTheLastRequestsOfTheHourToVetoes(t *testing.T) {
 	w.Wait(time.Hour)
 	more[5].OnlyComment("status")
 	w.Equal("rate limits", w.GitHub.Limited(), 0)
+}
+
+func TestTheLargestBudgetIsNoLimit(t *testing.T) {
+	w := harness.New(t, harness.Manual+fmt.Sprintf("pacing: {other: {per_minute: %d, per_hour: %[1]d}}\n", math.MaxInt), harness.Paced)
+	w.OpenGreen().ExpectLabel("fully-signed")
 }
