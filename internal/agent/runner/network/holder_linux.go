@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	holderName = "pleasetest-network"
+	holderName, holderFlag = "pleasetest-network", "--hold-network"
 	// inFlight bounds a connection's unacknowledged bytes. pasta has no buffers and drops what it cannot pass on, so
 	// with Linux's megabytes, or with BBR, fast transfers stall or are reset.
 	inFlight = 256 << 10
@@ -28,11 +29,11 @@ const (
 
 // Taking over here makes a holder of every program that can call Start, tests included.
 func init() {
-	if len(os.Args) != 2 || os.Args[0] != holderName {
+	if len(os.Args) != 3 || os.Args[1] != holderFlag {
 		return
 	}
 	signal.Ignore(syscall.SIGTERM)
-	if err := hold(os.Args[1]); err != nil {
+	if err := hold(os.Args[2]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	syscall.Exit(1)
@@ -54,7 +55,8 @@ func hold(encoded string) error {
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
 		return fmt.Errorf("keeping the capability NET_ADMIN: %w", err)
 	}
-	if err := unix.Send(0, []byte{0}, 0); err != nil {
+	done := binary.NativeEndian.AppendUint32(nil, uint32(os.Getpid()))
+	if err := unix.Send(0, done, 0); err != nil {
 		return err
 	}
 	own := lists.Map(p.Own, func(a netip.Addr) netip.Prefix { return netip.PrefixFrom(a, a.BitLen()) })
@@ -76,7 +78,7 @@ func hold(encoded string) error {
 	}
 	defer runtime.KeepAlive(sockets)
 	descriptors := lists.Map(sockets, func(socket *os.File) int { return int(socket.Fd()) })
-	if err := unix.Sendmsg(0, []byte{0}, unix.UnixRights(descriptors...), nil, 0); err != nil {
+	if err := unix.Sendmsg(0, done, unix.UnixRights(descriptors...), nil, 0); err != nil {
 		return err
 	}
 	_, err = os.Stdin.Read(make([]byte, 1))
@@ -85,7 +87,7 @@ func hold(encoded string) error {
 
 // mapUser cannot be left to the runner, whose protection of its memory closes these files to it.
 func (p plan) mapUser() error {
-	if p.User == 0 {
+	if !p.MapsUser {
 		return nil
 	}
 	return errors.Join(

@@ -52,12 +52,16 @@ type Network struct {
 	enter         []string
 }
 
+// Owner is a command that runs the rest of its arguments as root of a user namespace, such as `podman unshare`. A
+// program in that namespace can then join the network. With the zero value, the network has a namespace of its own.
+type Owner struct{ Args, Env []string }
+
 // Start sets a network up in the background. Its processes end with Close, or with this process.
-func Start() *Network {
+func Start(owner Owner) *Network {
 	n := &Network{ready: make(chan struct{})}
 	n.life, n.end = context.WithCancelCause(context.Background())
 	go func() {
-		if err := n.setUp(); err != nil {
+		if err := n.setUp(owner); err != nil {
 			n.end(err)
 		} else {
 			close(n.ready)

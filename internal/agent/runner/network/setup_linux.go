@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,10 +30,13 @@ const (
 
 // plan is what the holder is to make.
 type plan struct {
-	// User and Group are the runner's. Unless it is root, the holder has a user namespace, where they stay the same.
+	// User and Group are the runner's.
 	User, Group int
-	Interface   string
-	Links       []link
+	// MapsUser says that the holder has a new user namespace, in which those stay the same. Root makes none: a job
+	// that stays user 0 would be its owner, with every capability in it.
+	MapsUser  bool
+	Interface string
+	Links     []link
 	// Offline says that the host has no address. Without a route, the job's connections then fail at once.
 	Offline bool
 	// Own are the addresses of the host's name. MPI, Gloo and the like listen on them, so in a job they are the job's.
@@ -78,7 +82,7 @@ func mainInterface() string {
 	return "eth0"
 }
 
-func (n *Network) setUp() error {
+func (n *Network) setUp(owner Owner) error {
 	pasta, err := exec.LookPath("pasta")
 	nsenter, nsenterErr := exec.LookPath("nsenter")
 	if err := cmp.Or(err, nsenterErr); err != nil {
@@ -86,18 +90,19 @@ func (n *Network) setUp() error {
 	}
 	defer time.AfterFunc(setUpLimit, func() { n.end(fmt.Errorf("the job's network was not up after %s", setUpLimit)) }).Stop()
 	p := newPlan()
-	holder, err := n.startHolder(p)
+	p.MapsUser = p.User != 0 && owner.Args == nil
+	holder, err := n.startHolder(p, owner)
 	if err != nil {
 		return fmt.Errorf("making a network namespace: %w", err)
 	}
-	if _, err := n.hear(holder); err != nil {
+	if n.holder, _, err = n.hear(holder); err != nil {
 		return err
 	}
 	if err := n.startPasta(pasta, p); err != nil {
 		return err
 	}
 	_, _ = holder.Write([]byte{0}) // hear tells of a holder that is gone
-	sockets, err := n.hear(holder)
+	_, sockets, err := n.hear(holder)
 	if err != nil {
 		return err
 	}
@@ -114,7 +119,7 @@ func (n *Network) setUp() error {
 
 func (n *Network) userPath() string { return fmt.Sprintf("/proc/%d/ns/user", n.holder) }
 
-func (n *Network) startHolder(p plan) (*net.UnixConn, error) {
+func (n *Network) startHolder(p plan, owner Owner) (*net.UnixConn, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -129,32 +134,43 @@ func (n *Network) startHolder(p plan) (*net.UnixConn, error) {
 	context.AfterFunc(n.life, func() { conn.Close() })
 	encoded, _ := json.Marshal(p) // all its types can be
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{holderName, string(encoded)}, Stdin: theirs,
+		Path: "/proc/self/exe", Args: []string{holderName, holderFlag, string(encoded)},
 		SysProcAttr: &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET},
 	}
-	// Root makes no user namespace: a job that stays user 0 would be its owner, with every capability in it.
-	if p.User != 0 {
+	if owner.Args != nil {
+		// This program's file may have been replaced since it started.
+		self, err := os.Open(cmd.Path)
+		if err != nil {
+			return nil, err
+		}
+		defer self.Close()
+		cmd = exec.Command(owner.Args[0], slices.Concat(owner.Args[1:], []string{"unshare", "--net", "/proc/self/fd/3"}, cmd.Args[1:])...)
+		cmd.Env, cmd.ExtraFiles, cmd.SysProcAttr = owner.Env, []*os.File{self}, &syscall.SysProcAttr{}
+	}
+	if cmd.Stdin = theirs; p.MapsUser {
 		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
 		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE}
 	}
-	n.holder, err = n.spawn(cmd, holderName, &lastWords{})
+	_, err = n.spawn(cmd, holderName, &lastWords{})
 	return conn.(*net.UnixConn), err
 }
 
-// hear waits until the holder has done a step, and returns the files that it sent.
-func (n *Network) hear(holder *net.UnixConn) ([]*os.File, error) {
+// hear waits until the holder has done a step, and returns its process ID and the files that it sent.
+func (n *Network) hear(holder *net.UnixConn) (pid int, _ []*os.File, _ error) {
+	message := make([]byte, 4)
 	control := make([]byte, unix.CmsgSpace(2*maxNameservers*4))
-	size, controlSize, _, _, _ := holder.ReadMsgUnix(make([]byte, 1), control)
-	if size < 1 {
+	size, controlSize, _, _, _ := holder.ReadMsgUnix(message, control)
+	if size < len(message) {
 		<-n.life.Done() // its exit has the reason
-		return nil, context.Cause(n.life)
+		return 0, nil, context.Cause(n.life)
 	}
+	pid = int(binary.NativeEndian.Uint32(message))
 	messages, err := unix.ParseSocketControlMessage(control[:controlSize])
 	if len(messages) == 0 {
-		return nil, err
+		return pid, nil, err
 	}
 	descriptors, err := unix.ParseUnixRights(&messages[0])
-	return lists.Map(descriptors, func(fd int) *os.File { return os.NewFile(uintptr(fd), "resolver") }), err
+	return pid, lists.Map(descriptors, func(fd int) *os.File { return os.NewFile(uintptr(fd), "resolver") }), err
 }
 
 // template is an interface to show pasta, which wants one with a link-local address before it carries IPv6.

@@ -4,4 +4,4 @@ package network
 
 import "errors"
 
-func (*Network) setUp() error { return errors.New("a network for each job needs Linux") }
+func (*Network) setUp(Owner) error { return errors.New("a network for each job needs Linux") }

@@ -17,7 +17,7 @@ import (
 
 // spawn starts a process that lives as long as the network, and the network no longer than it.
 func (n *Network) spawn(cmd *exec.Cmd, name string, output *lastWords) (pid int, err error) {
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = []string{}, "/", output, output
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, cmd.Env...), "/", output, output
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
 	started := make(chan error)
 	go func() {

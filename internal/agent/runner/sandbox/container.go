@@ -31,7 +31,7 @@ var presets = map[string]string{
 	"docker": "docker" + dockerLike + engineLimits + `--user={user} --group-add={group} --gpus="device={nvidia-cards}" {image}
 		; docker rm --force {name}`,
 	"podman": "podman" + dockerLike + engineLimits + `--user={user} {if-rootless}--userns=keep-id --group-add=keep-groups
-		--security-opt=label=disable --network=ns:{netns} --volume={resolv-conf}:/etc/resolv.conf:ro
+		--security-opt=label=disable --network=ns:{netns} --volume={netns-mount} {if-netns}--uts=host
 		--device=nvidia.com/gpu={nvidia-card} {image} ; podman rm --force --time=0 {name}`,
 	"apptainer": `apptainer exec --containall --cleanenv --no-home --no-privs --pwd=/ --bind={mount} --bind={device}` +
 		keepNoOwners + `{if-nvidia}--nv {if-amd}--rocm {image-uri}`,
@@ -60,9 +60,13 @@ func (t *template) engine() string {
 	return ""
 }
 
-// joinsNetwork says that the command hands the job's network to its engine. Only root's can join it.
+// joinsNetwork says that the command hands the job's network to its engine. Only Podman can join it without root.
 func (t *template) joinsNetwork() bool {
-	return os.Geteuid() == 0 && slices.ContainsFunc(t.start, func(word string) bool { return strings.Contains(word, "{netns}") })
+	return (os.Geteuid() == 0 || t.isRootlessPodman()) && slices.ContainsFunc(t.start, func(word string) bool { return strings.Contains(word, "{netns}") })
+}
+
+func (t *template) isRootlessPodman() bool {
+	return os.Geteuid() != 0 && filepath.Base(t.start[0]) == "podman"
 }
 
 // keepsItsNetwork says that containers have the engine's network, wherever the command runs.
@@ -197,13 +201,18 @@ func placeholders(job Job, volumes, devices []string, mode network.Mode) map[str
 	ids, _ := os.Getgroups() // without them, a device that needs one says so
 	groups := lists.Map(ids, strconv.Itoa)
 	nvidia := len(job.NVIDIACards) > 0
-	var netns []string
+	var netns, netnsMounts []string
 	if job.Network != nil {
 		netns = []string{job.Network.Path()}
+		// An engine would change the resolvers, and cannot mount a /sys for a network that is not its container's.
+		for _, path := range []string{"/etc/resolv.conf", "/sys"} {
+			netnsMounts = append(netnsMounts, onlyIf(len(resolve(path)) > 0, path+":"+path+":ro")...)
+		}
 	}
 	return map[string][]string{
 		"{netns}":           netns,
-		"{resolv-conf}":     onlyIf(netns != nil && len(resolve("/etc/resolv.conf")) > 0, "/etc/resolv.conf"),
+		"{if-netns}":        onlyIf(netns != nil, ""),
+		"{netns-mount}":     netnsMounts,
 		"{if-host-network}": onlyIf(mode == network.Host, ""),
 		"{name}":            {"pleasetest-" + strings.ToLower(rand.Text())},
 		"{image}":           {strings.TrimPrefix(job.Image, "docker://")},

@@ -15,6 +15,9 @@ import (
 // fakeEngine puts a program on the PATH that records each call as a line, then runs body.
 func fakeEngine(t *testing.T, name, body string) (calls func() string) {
 	dir := t.TempDir()
+	if name == "podman" {
+		body = `[ "$1" != unshare ] || { shift; exec unshare --map-root-user "$@"; }; ` + body
+	}
 	must.WriteFile(t, dir+"/"+name, fmt.Sprintf("#!/bin/sh\necho \"$* [$PLEASETEST_TOKEN$SECRET]\" >>%s/calls\n%s\n", dir, body))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	return func() string {

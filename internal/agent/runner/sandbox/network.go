@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,10 @@ func (s *Sandbox) StartNetwork(image string) *network.Network {
 	if !s.hasOwnNetwork(image) {
 		return nil
 	}
-	return network.Start()
+	if image != "" && s.container.isRootlessPodman() && s.container.joinsNetwork() {
+		return network.Start(network.Owner{Args: []string{s.container.start[0], "unshare"}, Env: clientEnvironment()})
+	}
+	return network.Start(network.Owner{})
 }
 
 // Exposure says how a job, in a container or not, reaches more than the runner's flags suggest. Mostly it is empty.
@@ -69,7 +73,7 @@ func (s *Sandbox) Exposure(inContainer bool) string {
 func (s *Sandbox) runInNetwork(ctx context.Context, job Job) (process.Exit, error) {
 	// One that was started ahead may have been lost since.
 	if job.Network == nil || job.Network.Err() != nil {
-		job.Network = network.Start()
+		job.Network = s.StartNetwork(job.Image)
 	}
 	defer job.Network.Close()
 	if err := job.Network.Await(ctx); err != nil && ctx.Err() == nil {
@@ -110,7 +114,12 @@ func (s *Sandbox) checkNetwork(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.try(ctx, s.Run); err != nil {
+	err := s.try(ctx, s.Run)
+	if forImages := s.StartNetwork("any"); forImages != nil { // Podman's is made in another way
+		defer forImages.Close()
+		err = cmp.Or(err, forImages.Await(ctx))
+	}
+	if err != nil {
 		return fmt.Errorf("%w\n%s\nTo let jobs reach this host's loopback and link-local addresses instead, pass --network host",
 			err, networkAdvice(err, os.DirFS("/")))
 	}

@@ -313,8 +313,9 @@ func TestEnginesAreToldTheNetworkOrSaidToKeepTheirOwn(t *testing.T) {
 				s, job := mustNew(t, Options{Container: engine, Network: mode}), newJob(t, "true")
 				job.Image = "image"
 				expect(t, s, job, "")
-				joins := mode == "" && engine == "podman" && os.Geteuid() == 0
+				joins := mode == "" && engine == "podman"
 				must.Equal(t, strings.Contains(calls(), "--network=ns:/proc/"), joins)
+				must.Equal(t, strings.Contains(calls(), "unshare --net"), joins && os.Geteuid() != 0)
 				must.Equal(t, strings.Contains(calls(), "--network=host"), mode == network.Host)
 				must.Equal(t, strings.Contains(s.Exposure(true), "link-local"), mode == "" && !joins)
 			}
