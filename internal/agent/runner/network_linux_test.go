@@ -10,9 +10,9 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/pleasetest/pleasetest/internal/agent/runner/network/nettest"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/test/nettest"
 )
 
 func TestAJobWhoseNetworkIsLostHasAnInfrastructureError(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/network/nettest"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/test/nettest"
 )
 
 func bubblewrap(t *testing.T, options Options) *Sandbox {

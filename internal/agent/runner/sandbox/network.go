@@ -58,7 +58,7 @@ func (s *Sandbox) Exposure(inContainer bool) string {
 	switch o := s.options; {
 	case inContainer && s.container == nil, o.Network == network.Host, o.Network == "" && o.Off:
 		return ""
-	case inContainer && s.container.engine() != "" && !(o.privateNetwork() && s.container.joinsNetwork()):
+	case inContainer && s.container.engine() != "" && (!o.privateNetwork() || s.container.keepsItsNetwork()):
 		return "Containers have the network that " + s.container.engine() + " gives them, which reaches link-local addresses. Close those with a firewall."
 	case !o.privateNetwork():
 		return "Jobs have the host's network, with its loopback and link-local addresses, because " + o.needsHostNetwork() +

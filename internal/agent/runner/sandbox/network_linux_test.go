@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
-	"github.com/pleasetest/pleasetest/internal/agent/runner/network/nettest"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/process"
 	"github.com/pleasetest/pleasetest/internal/test/must"
+	"github.com/pleasetest/pleasetest/internal/test/nettest"
 )
 
 var dualStack = nettest.Layout{IPv4: true, IPv6: true}

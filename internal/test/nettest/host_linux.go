@@ -27,12 +27,17 @@ const (
 	Name      = "node7"
 	Interface = "ens5"
 	// Address4 and Address6 are the host's, and what its name stands for.
-	Address4, Address6 = "198.51.100.7", "2001:db8:1::7"
+	Address4 = "198.51.100.7"
+	Address6 = "2001:db8:1::7"
 	// Outside4 and Outside6 are beyond its gateway. Its resolver gives Outside4 for every name.
-	Outside4, Outside6 = "203.0.113.9", "2001:db8:2::9"
+	Outside4 = "203.0.113.9"
+	Outside6 = "2001:db8:2::9"
 	// Port answers TCP and UDP at every address, with "host" or "outside" and a line feed. So does the abstract
 	// socket of that name on the host. DownloadPort sends BulkBytes; UploadPort takes as many, and answers.
-	Port, DownloadPort, UploadPort, BulkBytes = "8080", "8081", "8082", 256 << 20
+	Port         = "8080"
+	DownloadPort = "8081"
+	UploadPort   = "8082"
+	BulkBytes    = 256 << 20
 
 	// Nobody is an ordinary user.
 	Nobody = 65534
