@@ -59,13 +59,13 @@ func nameservers(text string) (servers []netip.Addr) {
 		}
 		word, _, _ := strings.Cut(strings.ReplaceAll(fields[1], ";", "#"), "#")
 		address, err := netip.ParseAddr(word)
-		if address = address.Unmap(); address == netip.IPv4Unspecified() {
+		if address = address.Unmap(); !address.IsLinkLocalUnicast() {
+			address = address.WithZone("")
+		}
+		if address == netip.IPv4Unspecified() {
 			address = localhost
 		} else if address.IsUnspecified() {
 			address = netip.IPv6Loopback()
-		}
-		if !address.IsLinkLocalUnicast() {
-			address = address.WithZone("")
 		}
 		if err == nil && !address.IsMulticast() && !slices.Contains(servers, address) {
 			servers = append(servers, address)
