@@ -121,6 +121,7 @@ func (b *Bot) wire() {
 
 	b.sweeper = &sweep.Sweeper{
 		Store: db, GitHub: github, Repos: b.repos, Metrics: b.metrics, Log: log, Now: b.now, Every: cmp.Or(o.Poll, DefaultSweep), Requests: sweepRequests,
+		Polling:        len(o.WebhookSecret) == 0,
 		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep, b.threads.SweepMergeGroups},
 		AtEnd:          []func(context.Context) error{b.builds.SweepBranches},
 		ApplyConfig:    b.applyConfig,

@@ -51,7 +51,13 @@ func (a *answer) readGraphQLErrors() error {
 	var body struct {
 		Errors []struct{ Type, Message string }
 	}
-	if a.status != http.StatusOK || json.Unmarshal(a.body, &body) != nil || len(body.Errors) == 0 {
+	if a.status != http.StatusOK {
+		return nil
+	}
+	if err := json.Unmarshal(a.body, &body); err != nil {
+		return fmt.Errorf("the answer is not the JSON expected: %w", err)
+	}
+	if len(body.Errors) == 0 {
 		return nil
 	}
 	var messages []string

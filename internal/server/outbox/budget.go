@@ -26,7 +26,7 @@ const (
 )
 
 // leftOfRequests is how much of GitHub's hourly limit on requests each priority leaves to reads and to vetoes, in percent.
-var leftOfRequests = map[store.Priority]int{store.Essential: 1, store.Ordinary: 2, store.Cosmetic: 10, store.Bulk: 20}
+var leftOfRequests = map[store.Priority]int{store.Essential: 1, store.Ordinary: 2, store.Cosmetic: 5, store.Bulk: 20}
 
 // bulkHeadStart is how far into GitHub's hour bulk writes take themselves to be at its start.
 const bulkHeadStart = 4 * time.Minute

@@ -17,9 +17,9 @@ import (
 )
 
 // openMany opens pull requests in the same second, which the bot has not seen yet.
-func openMany(w *harness.World, count int, path string) (pulls []harness.Thread) {
+func openMany(w *harness.World, count int) (pulls []harness.Thread) {
 	for range count {
-		opened := must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "More", Change: w.Change(path)}))
+		opened := must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "More", Change: w.Change("src/more.cc")}))
 		pulls = append(pulls, harness.Thread{Thread: opened, W: w})
 	}
 	return pulls
@@ -78,7 +78,7 @@ func TestABurstMeetsNoLimitOrFallsBackAndLosesNothing(t *testing.T) {
 			spendBudget(w, harness.Manual, 0)
 			w.GitHub.EnforceLimits(counting)
 			w.AllowErrors = true
-			pulls := openMany(w, 40, "src/more.cc")
+			pulls := openMany(w, 40)
 			w.RunUntilIdle()
 			expectFallBack(w, time.Duration(limits)*24*time.Hour)
 			// The new process knows only what the database tells it, as another replica would.
@@ -175,7 +175,7 @@ func TestWritesLeaveTheLastRequestsOfTheHourToVetoes(t *testing.T) {
 	w := harness.New(t, harness.Manual, harness.Paced)
 	pull := w.OpenGreen()
 	w.Installation.LeaveQuota(60)
-	more := openMany(w, 6, "src/more.cc")
+	more := openMany(w, 6)
 	w.RunUntilIdle()
 	pull.Write("core-signer", "hold")
 	w.Equal("green for", pull.GreenFor(), time.Duration(0))
@@ -187,4 +187,23 @@ func TestWritesLeaveTheLastRequestsOfTheHourToVetoes(t *testing.T) {
 func TestTheLargestBudgetIsNoLimit(t *testing.T) {
 	w := harness.New(t, harness.Manual+fmt.Sprintf("pacing: {other: {per_minute: %d, per_hour: %[1]d}}\n", math.MaxInt), harness.Paced)
 	w.OpenGreen().ExpectLabel("fully-signed")
+}
+
+func TestTheSweepLeavesTheLastRequestsToWebhooksAndCatchesUp(t *testing.T) {
+	t.Parallel()
+	for reaction, mode := range map[string]harness.Option{"": harness.Paced, "+1": harness.Polling} {
+		t.Run(reaction, func(t *testing.T) {
+			w := harness.New(t, harness.Manual, mode)
+			pull := w.OpenPull()
+			w.Sweep()
+			w.DropWebhooks = true
+			w.Installation.LeaveQuota(500)
+			id := pull.Write("core-signer", "hold")
+			w.Sweep()
+			pull.ExpectReaction(id, reaction)
+			w.Advance(time.Hour)
+			w.Sweep()
+			pull.ExpectReaction(id, "+1")
+		})
+	}
 }

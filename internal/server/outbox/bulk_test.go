@@ -35,7 +35,7 @@ func expectAnswersAtOnce(w *harness.World, pulls ...harness.Thread) {
 func TestNewSignersOn500PullRequestsDelayNoAnswer(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	w.GitHub.AddUser("newcomer")
-	pulls := openMany(w, 500, "src/more.cc")
+	pulls := openMany(w, 500)
 	w.RunUntilIdle()
 	spendBudget(w, harness.Manual, 0)
 	w.Advance(time.Hour)
@@ -69,7 +69,7 @@ func TestBulkWritesAllArriveAndOnlyWhereSomethingChanges(t *testing.T) {
 				w.GitHub.AddUser("newcomer")
 				signed := w.OpenGreen()
 				w.OK(signed.ConvertToDraft("contributor"))
-				pulls := openMany(w, 20, "src/more.cc")
+				pulls := openMany(w, 20)
 				w.RunUntilIdle()
 				mark := w.RequestCount()
 				spendBudget(w, withNewSigner+pacing, 0)

@@ -28,6 +28,8 @@ const (
 	sweepOverlap = 2 * time.Minute
 	// sweepRetry is how soon a sweep that failed is tried again.
 	sweepRetry = 30 * time.Second
+	// leftToWebhooks is the percentage of GitHub's hourly requests on which no thread is swept.
+	leftToWebhooks = 15
 	// freshInstallation is how long after an installation its own date is trusted
 	// over the time at which the bot first saw it. Later, the database must be new,
 	// and someone else has answered the comments in between.
@@ -43,6 +45,8 @@ type Sweeper struct {
 	Log     *zap.Logger
 	Now     func() time.Time
 	Every   time.Duration
+	// Polling says that no webhook comes, so that the sweep is all there is.
+	Polling bool
 	// Requests cuts short the wait for the next sweep.
 	Requests <-chan struct{}
 	// EachRepository are further steps for every served repository, and AtEnd for the whole sweep.
@@ -182,6 +186,11 @@ func (s *Sweeper) sweepInstallation(ctx context.Context, installation forge.Inst
 }
 
 func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) error {
+	// The first sweep after the reset finds the same changes. To spend the last requests here would stop every answer and veto.
+	if left := s.Repos.Client(repo).Budget(); !s.Polling && left.Remaining*100 < left.Limit*leftToWebhooks {
+		s.Log.Warn("few of GitHub's hourly requests are left, so the sweep waits", zap.String("repository", repo.Name), zap.Time("until", left.Reset))
+		return nil
+	}
 	since := repo.ServedSince.Truncate(time.Second)
 	if swept := repo.SweptAt.Add(-sweepOverlap); swept.After(since) {
 		since = swept
