@@ -112,6 +112,38 @@ func withArtifacts(policy string) string {
 	return strings.Replace(policy, "build: make", "build: {run: make, artifacts: [out], baseline_artifacts: [build]}", 1)
 }
 
+func TestAnEvictedBaselineIsBuiltAgainThoughNothingHasChanged(t *testing.T) {
+	w := harness.New(t, withArtifacts(harness.WithBuild(harness.TwiceDaily))+"storage: {max_total: 1KiB}\n")
+	finish := func(bytes int) *protocol.Assignment {
+		w.Helper()
+		job := w.TakeJob()
+		w.OK(w.Runner.UploadArtifacts(w.Context(), job.Lease, strings.NewReader(strings.Repeat("x", bytes))))
+		w.Finish(job, "")
+		w.RunUntilIdle()
+		return job
+	}
+	w.RunSchedules(0)
+	w.RunSchedules(time.Hour)
+	finish(600)
+	w.RunSchedules(12 * time.Hour)
+	w.ExpectNoJob()
+
+	w.ReloadWith(harness.WithBuild(harness.TwiceDaily) + "storage: {max_total: 1KiB}\n")
+	w.OpenStarted()
+	finish(600)
+	w.ReloadWith(withArtifacts(harness.WithBuild(harness.TwiceDaily)) + "storage: {max_total: 1KiB}\n")
+	pull := w.OpenStarted()
+	w.ExpectNoJob()
+	w.RunUntilIdle()
+	w.Contains(pull.ResultComment(), "removed to make room", "pleasetest ib trigger")
+
+	w.RunSchedules(12 * time.Hour)
+	rebuilt := finish(600)
+	pull.Say("core-signer", "retest")
+	w.Equal("the baseline", finish(1).Baseline.Run, rebuilt.Run)
+	pull.ExpectLabel("tests-approved")
+}
+
 func TestABranchsOwnBuildComesFirst(t *testing.T) {
 	harness.OnBothDatabases(t, withArtifacts(harness.WithBaseline+toolsBuild), func(w *harness.World) {
 		addTools(w)

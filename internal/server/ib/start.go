@@ -154,7 +154,7 @@ func sameAs(tx *store.Tx, q *queue.Queue, b Build) (string, error) {
 		return "", err
 	}
 	// Pull requests may be waiting for its artifacts to be made again.
-	if evicted, err := tx.EvictedStages(run.ID); err != nil || len(evicted) > 0 {
+	if evicted, err := tx.EvictedJobs(run.ID); err != nil || len(evicted) > 0 {
 		return "", err
 	}
 	return last.Name, nil

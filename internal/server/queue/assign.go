@@ -43,10 +43,11 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	if err != nil {
 		return nil, err
 	}
-	if why, err := q.evictedBaseline(ctx, run.ID, spec.Baseline, inputs); err != nil {
+	if lost, err := q.lostBaseline(ctx, run, h.job.JobKey, inputs); err != nil {
 		return nil, err
-	} else if why != "" {
-		return nil, q.failJob(ctx, h.attempt, why)
+	} else if lost {
+		return nil, q.failJob(ctx, h.attempt, "the baseline's artifacts of "+strings.Join(spec.Baseline, ", ")+" were removed to make room on the server; "+
+			"ask for a new test after the next integration build, which an admin can start with `pleasetest ib trigger`")
 	}
 	// A runner drops its request whenever its offer changes, which must not keep a stalled GitHub from being noticed.
 	detached := context.WithoutCancel(ctx)

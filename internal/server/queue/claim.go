@@ -267,8 +267,17 @@ func (c *claimant) lockNextJob() (store.Job, class, error) {
 	return store.Job{}, class{}, store.ErrNotFound
 }
 
-// lockJobOf keeps to the order of runs. Among the jobs of one run it prefers one that the runner has prepared.
-func (c *claimant) lockJobOf(queued queuedClass) (store.Job, error) {
+func (c *claimant) lockJobOf(queued queuedClass) (next store.Job, err error) {
+	for waits := true; waits && err == nil; {
+		if next, err = c.lockFirstOf(queued); err == nil {
+			waits, err = c.queue.waitForRoom(c.tx, next)
+		}
+	}
+	return next, err
+}
+
+// lockFirstOf keeps to the order of runs. Among the jobs of one run it prefers one that the runner has prepared.
+func (c *claimant) lockFirstOf(queued queuedClass) (store.Job, error) {
 	if len(c.claim.Prepared) > 0 && queued.Cards > 0 {
 		if next, err := c.tx.LockPreparedJob(queued.key, c.runnerID); !errors.Is(err, store.ErrNotFound) {
 			return next, err

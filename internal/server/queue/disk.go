@@ -37,6 +37,8 @@ type Space struct {
 	Free, Reserve int64
 	// LastKeptRun is the last run whose files are never evicted: it is from before the upgrade, and the operator has set no limit.
 	LastKeptRun int64
+	// keptBytes are the artifacts of those runs.
+	keptBytes int64
 }
 
 // SpaceOf fills in the default limits.
@@ -48,17 +50,22 @@ func SpaceOf(limits config.Storage, disk Disk, stored store.Storage) Space {
 		Used: stored.UsedBytes, Quota: cmp.Or(limits.MaxTotalBytes, disk.Size/5*4),
 		Free: disk.Free, Reserve: cmp.Or(limits.ReserveBytes, min(disk.Size/4, maxDefaultReserve)),
 	}
-	if limits.MaxTotalBytes == 0 && limits.ReserveBytes == 0 {
-		s.LastKeptRun, s.Quota = stored.LastOldRun, s.Quota+stored.OldBytes
+	if keepsOldFiles(limits, stored) {
+		s.LastKeptRun, s.keptBytes, s.Quota = stored.LastOldRun, stored.OldBytes, s.Quota+stored.OldBytes
 	}
 	return s
+}
+
+// keepsOldFiles holds after an upgrade, until the operator agrees to a limit.
+func keepsOldFiles(limits config.Storage, stored store.Storage) bool {
+	return stored.Upgraded && limits.MaxTotalBytes == 0 && limits.ReserveBytes == 0
 }
 
 // Left is how much more can be stored without evicting anything. It is negative past a limit.
 func (s Space) Left() int64 { return min(s.Quota-s.Used, s.Free-s.Reserve) }
 
-// capacity is how much could be stored if all else went.
-func (s Space) capacity() int64 { return s.Left() + s.Used }
+// capacity is how much could be stored if all that may ever be evicted went.
+func (s Space) capacity() int64 { return s.Left() + max(0, s.Used-s.keptBytes) }
 
 // forLogs lets logs go a little past both limits, since they say why a job failed.
 func (s Space) forLogs() Space {

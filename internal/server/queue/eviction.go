@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -170,6 +171,12 @@ func (q *Queue) baselineInUseBy(tx *store.Tx, j *job) (runID int64, err error) {
 func (q *Queue) evict(ctx context.Context, found victims) error {
 	ctx = context.WithoutCancel(ctx)
 	before, err := q.options.Disk(q.options.DataDir)
+	if err == nil && before.Free < writeBytes {
+		// The database may be on this disk, and can then note nothing until files have gone. A retest sees that they have.
+		for _, v := range found.upTo(oldLogs) {
+			err = errors.Join(err, q.remove(v.paths...))
+		}
+	}
 	var freed int64
 	for _, v := range found {
 		if err == nil && v.tier != caches {
@@ -208,28 +215,28 @@ func giveUpForRoom(tx *store.Tx, v victim) error {
 	return errors.Join(err, tx.SetRunEvicted(v.files, v.run))
 }
 
-// evictedBaseline returns why a job cannot be compared with its baseline, or "". Without that build's
-// artifacts its script would leave the comparison out, and pass. An integration build goes on, to make new ones.
-func (q *Queue) evictedBaseline(ctx context.Context, runID int64, stages []string, inputs attemptInputs) (string, error) {
-	if q.baselines == nil || inputs.Baseline == nil || len(inputs.Baseline.Inputs) > 0 {
-		return "", nil
+// lostBaseline tells whether a job would have had baseline artifacts but for an eviction. Without them its script
+// would leave the comparison out, and pass. An integration build goes on, to make new ones.
+func (q *Queue) lostBaseline(ctx context.Context, run ci.Run, key ci.JobKey, inputs attemptInputs) (bool, error) {
+	if q.baselines == nil || inputs.Baseline == nil || len(inputs.Baseline.Inputs) > 0 || run.Owner.IB() != 0 || run.Unasked() {
+		return false, nil
 	}
-	return store.Get(ctx, q.store, func(tx *store.Tx) (string, error) {
-		run, err := q.RunWithoutJobs(tx, runID)
-		if err != nil || run.Owner.IB() != 0 || run.Unasked() {
-			return "", err
-		}
-		candidates, err := q.baselines.Candidates(tx, runID, run.RunSpec)
+	return store.Get(ctx, q.store, func(tx *store.Tx) (bool, error) {
+		candidates, err := q.baselines.Candidates(tx, run.ID, run.RunSpec)
 		for _, id := range candidates {
-			build, buildErr := q.RunWithoutJobs(tx, id)
-			evicted, err := tx.EvictedStages(id)
-			if err := errors.Join(buildErr, err); err != nil {
-				return "", err
+			evicted, err := tx.EvictedJobs(id)
+			var build ci.Run
+			if len(evicted) > 0 {
+				build, err = q.RunByID(tx, id)
 			}
-			if stage, lost := lists.Find(stages, func(stage string) bool { return slices.Contains(evicted, stage) }); lost && run.MaySee(build.RunSpec) {
-				return "the baseline's artifacts of " + stage + " were removed to make room on the server; test again after the next integration build", nil
+			if err != nil {
+				return false, err
+			}
+			lost := lists.Filter(build.Jobs, func(j ci.Job) bool { return slices.Contains(evicted, j.ID) && j.Feeds(key) && j.Outcome.Complete() })
+			if containsAll(lists.Map(lost, func(j ci.Job) string { return j.Stage }), inputs.Baseline.Stages) && run.MaySee(build.RunSpec) {
+				return true, nil
 			}
 		}
-		return "", err
+		return false, err
 	})
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -79,4 +80,20 @@ func (p *lockedRun) endForLackOfRoom(j *job, attempt store.Attempt, outcome ci.O
 		return false, err
 	}
 	return true, p.save()
+}
+
+// waitForRoomEvery is how often a job that waits for room is looked at again.
+const waitForRoomEvery = time.Minute
+
+// waitForRoom leaves a locked job in the queue if it would hold cards only to have its artifacts refused.
+func (q *Queue) waitForRoom(tx *store.Tx, row store.Job) (waits bool, err error) {
+	none := q.room.noneAtAll.Load()
+	if none == nil || !row.UsesGPU() {
+		return false, nil
+	}
+	if spec, err := decode[jobSpec](row.Spec); err != nil || len(spec.Artifacts) == 0 {
+		return false, err
+	}
+	row.RetryAt, row.Detail = tx.Now().Add(waitForRoomEvery), none.Error()
+	return true, tx.SaveJob(row)
 }

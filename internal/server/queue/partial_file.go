@@ -29,8 +29,6 @@ type partialFile struct {
 	file  *os.File
 	need  need
 	size  int64
-	// guessUntil, unless 0, is how far a file of unknown size may grow by evicting.
-	guessUntil int64
 }
 
 // uploadsPath is a directory of uploads under way.
@@ -65,31 +63,30 @@ func removeIfAbandoned(path string) bool {
 }
 
 func (f *partialFile) Write(p []byte) (int, error) {
-	n := f.need
-	if f.guessUntil > 0 {
-		if n = needOfGuess; f.size+int64(len(p)) > f.guessUntil {
-			n.deepest = noTier
-		}
-	}
-	written, err := f.queue.writeInRoom(f.ctx, f.file, p, n, f.drop)
+	written, err := f.queue.writeInRoom(f.ctx, f.file, p, f.need, f.drop)
 	f.size += int64(written)
 	return written, err
 }
 
 // receive fills the file with an upload of a stated size, or -1. It returns tooLarge for one that is over the limit.
 //
-// Runners pack as they send, so most sizes are unknown, and one that can never fit must not evict all else first.
-// Such an upload evicts only old artifacts, and only for half of what could be stored. If it needs more, the
-// rest is read to learn its size. It is then refused, or room is made and it is asked for again.
+// Runners pack as they send, so most sizes are unknown, and one that can never fit must not evict others first.
+// Such an upload evicts only old artifacts, and none where the limit is large for the room. If it needs more,
+// the rest is read to learn its size. It is then refused, or room is made and it is asked for again.
 func (f *partialFile) receive(content io.Reader, stated, limit int64, tooLarge error) error {
 	if stated > limit {
 		return tooLarge
 	}
 	space, err := f.queue.sharedSpace(f.ctx)
-	if stated < 0 {
-		f.guessUntil = max(1, space.capacity()/2)
-	} else if err == nil {
-		err = f.queue.makeRoom(f.ctx, stated, f.need)
+	whole := f.need
+	switch {
+	case err != nil:
+	case stated >= 0:
+		err = f.queue.makeRoom(f.ctx, stated, whole)
+	case limit <= space.capacity()/2:
+		f.need = needOfGuess
+	default:
+		f.need = need{deepest: noTier}
 	}
 	if err != nil {
 		return err
@@ -107,7 +104,7 @@ func (f *partialFile) receive(content io.Reader, stated, limit int64, tooLarge e
 	case err != nil || !measures:
 		return err
 	default:
-		if err := f.queue.makeRoom(f.ctx, size, f.need); err != nil {
+		if err := f.queue.makeRoom(f.ctx, size, whole); err != nil {
 			return err
 		}
 		return errSendAgain

@@ -67,6 +67,8 @@ type room struct {
 	unshared atomic.Int64
 	// granted is about to be written, so the file system does not show it yet.
 	granted atomic.Int64
+	// noneAtAll is set while neither an eviction nor the end of a run could make room for artifacts.
+	noneAtAll atomic.Pointer[NoRoomError]
 
 	// mu is held while room is looked for and made. It is never taken inside a transaction.
 	mu     sync.Mutex
@@ -277,6 +279,11 @@ func (q *Queue) restoreLimits(ctx context.Context) error {
 	defer q.room.mu.Unlock()
 	q.share(ctx)
 	s, err := q.space()
+	var none *NoRoomError
+	if err == nil && s.capacity() <= 0 {
+		none = &NoRoomError{s}
+	}
+	q.room.noneAtAll.Store(none)
 	if err != nil || s.Left() >= 0 {
 		return err
 	}

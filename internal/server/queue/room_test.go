@@ -146,6 +146,68 @@ func TestAnUploadThatCannotFitEvictsNothingAndIsNotRepeated(t *testing.T) {
 	})
 }
 
+func TestAnUploadOfUnknownSizeEvictsAsItComesOnlyIfItIsSureToFit(t *testing.T) {
+	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
+		for range 4 {
+			w.finished(3*mib - 10)
+		}
+		must.Fail(t, w.r.stream(w.job(), ofSize(13*mib)), "no room")
+		must.Equal(t, w.archives(), "1 2 3 4")
+
+		w.configure(config.Config{Storage: config.Storage{MaxArtifactBytes: 5 * mib}})
+		must.OK(t, w.r.UploadArtifacts(t.Context(), w.job().Lease, io.MultiReader(strings.NewReader(ofSize(2*mib)))))
+		must.Equal(t, w.archives(), "2 3 4 6")
+	})
+}
+
+func TestAJobTakesNoCardWhileThereIsNoRoomForItsArtifacts(t *testing.T) {
+	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
+		w.finished(8 * mib)
+		storetest.MarkUpgraded(t, w.location)
+		w.ballast.Store(5 * mib)
+		must.OK(t, w.measure(t.Context()))
+		must.Fail(t, w.restoreLimits(t.Context()), "no room")
+		profile := gpuStage("profile")
+		profile.Artifacts = []string{"out"}
+		owner, gpu := w.start(request(100, profile, gpuStage("unit"))), w.runner("gpu", Scope{}, h100)
+		job := gpu.take()
+		must.Equal(t, job.Stage, "unit")
+		must.OK(t, gpu.report(job, ci.OutcomePassed))
+		gpu.findNothing()
+		must.Contain(t, w.run(owner).Jobs[1].Detail, "the server has no room", "storage.reserve")
+
+		w.ballast.Store(0)
+		must.OK(t, w.restoreLimits(t.Context()))
+		w.pass(waitForRoomEvery)
+		must.Equal(t, gpu.take().Stage, "profile")
+	})
+}
+
+func TestAnEvictionDoesNotStopAJobThatNeverHadABaseline(t *testing.T) {
+	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
+		onH100, onMI300X := w.runner("h100", Scope{}, h100), w.runner("mi300x", Scope{}, mi300x)
+		build := request(100, gpuStage("build"))
+		asIB(&build)
+		build.Flavours = []config.Flavour{h100}
+		w.start(build)
+		job := onH100.take()
+		must.OK(t, errors.Join(onH100.stream(job, ofSize(4*mib)), onH100.report(job, ci.OutcomePassed)))
+		w.baselines.runs, w.baselines.spared = []int64{job.Run}, job.Run
+		w.finished(10 * mib)
+
+		// The build had no other flavour, and no other stage.
+		both := gpuStage("both")
+		both.BaselineArtifacts = []string{"build", "both"}
+		spec := request(101, gpuStage("build"), both)
+		comparing(&spec)
+		owner := w.start(spec)
+		onH100.findNothing()
+		onH100.take()
+		onMI300X.take()
+		w.expect(owner, "", "build/amd_mi300x running", "build/nvidia_h100 infrastructure_error", "both/amd_mi300x queued", "both/nvidia_h100 running")
+	})
+}
+
 func TestWhatAnUnfinishedRunNeedsIsNeverEvicted(t *testing.T) {
 	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
 		w.baseline(4 * mib)
@@ -286,11 +348,26 @@ func TestOldFilesThatNoRunHasAreRemoved(t *testing.T) {
 	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
 		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour, KeepArtifacts: 3 * time.Hour}})
 		known := w.finished(10)
+		storetest.MarkUpgraded(t, w.location)
 		for _, path := range []string{w.logPath(known.Attempt), w.logPath(7), w.artifactsPath(7), filepath.Join(w.options.DataDir, "logs", "notes", "8.txt")} {
-			must.OK(t, os.Chtimes(must.WriteFile(t, path, "old"), never, time.Now().Add(-2*time.Hour)))
+			must.OK(t, os.Chtimes(must.WriteFile(t, path, "old"), never, w.clock.Now().Add(-2*time.Hour)))
 		}
 		must.OK(t, w.measure(t.Context()))
+		must.Equal(t, w.storedFiles(), []string{"1.archive", "7.archive", "1.log", "7.log", "8.txt"})
+		w.configure(config.Config{Storage: config.Storage{KeepLogs: time.Hour, KeepArtifacts: 3 * time.Hour, ReserveBytes: mib}})
+		must.OK(t, w.measure(t.Context()))
 		must.Equal(t, w.storedFiles(), []string{"1.archive", "7.archive", "1.log", "8.txt"})
+	})
+}
+
+// This machine's clock is months ahead of the world's.
+func TestACacheAgesByTheServersTime(t *testing.T) {
+	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
+		for name, age := range map[string]time.Duration{"old": seedLife + time.Hour, "used": time.Hour} {
+			must.OK(t, os.Chtimes(must.WriteFile(t, filepath.Join(w.seeds().dir, "product", name), "cache"), never, w.clock.Now().Add(-age)))
+		}
+		must.OK(t, w.trimSeeds(t.Context()))
+		must.Equal(t, w.storedFiles(), []string{"used"})
 	})
 }
 

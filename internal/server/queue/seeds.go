@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
 // seedLife is how long a seed is kept that no job is offered.
@@ -118,7 +119,7 @@ func (f seedFiles) byLastUse() (all []seedFile) {
 
 // trimSeeds removes the least recently used. A runner that is fetching one has it open, and gets all of it.
 func (q *Queue) trimSeeds(ctx context.Context) error {
-	cutoff, problems := q.filesOlderThan(ctx, seedLife)
+	cutoff, problems := store.Get(ctx, q.store, func(tx *store.Tx) (time.Time, error) { return filesOlderThan(tx, seedLife), nil })
 	if problems != nil {
 		return problems
 	}

@@ -60,9 +60,9 @@ func (tx *Tx) EvictedThrough(files RunFiles, runID int64) (time.Time, error) {
 	return tx.queryTime(`SELECT `+files.evicted+` FROM runs WHERE id = $1`, runID)
 }
 
-// EvictedStages lists the stages of a run whose artifacts were removed to make room.
-func (tx *Tx) EvictedStages(runID int64) ([]string, error) {
-	return column[string](tx, `SELECT DISTINCT j.stage FROM runs r JOIN jobs j ON j.run_id = r.id JOIN attempts a ON a.id = j.attempt_id
+// EvictedJobs lists the ids of a run's jobs whose artifacts were removed to make room.
+func (tx *Tx) EvictedJobs(runID int64) ([]int64, error) {
+	return column[int64](tx, `SELECT j.id FROM runs r JOIN jobs j ON j.run_id = r.id JOIN attempts a ON a.id = j.attempt_id
 		WHERE r.id = $1 AND r.artifacts_evicted_for > 0 AND a.artifacts_pruned`, runID)
 }
 

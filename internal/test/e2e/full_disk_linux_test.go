@@ -120,6 +120,32 @@ pipelines:
 	want(t, "copies of the output in the log", strings.Count(string(log), numbers.String()), 1)
 }
 
+func TestADiskThatIsFilledToTheLastByteIsCleared(t *testing.T) {
+	t.Parallel()
+	disk := smallDisk(t, "16m")
+	w := NewWorld(t, filepath.Join(disk, "pleasetest.db"), `
+repositories: [example/project]
+pacing: {per_minute: 60000, per_hour: 1000000}
+categories:
+  core: {signers: [core-signer], paths: ["**"]}
+pipelines:
+  default:
+    stages:
+      build: {run: head -c 5M /dev/urandom > out, artifacts: [out]}
+`)
+	w.Flags["data-dir"] = filepath.Join(disk, "data")
+	server := w.Serve()
+	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	w.Runner(server, "cpu")
+	pull := w.OpenPull("contributor", aChange)
+	want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
+	w.AwaitLabel(pull, "tests-approved")
+
+	fill(t, disk)
+	server.AwaitOutput("files evicted to make room")
+	want(t, "a command", w.Ask(pull, "core-signer", "hold"), "+1")
+}
+
 func TestArtifactsNeverFillTheServersDisk(t *testing.T) {
 	t.Parallel()
 	disk := smallDisk(t, "40m")
