@@ -120,7 +120,7 @@ func (b *Bot) wire() {
 	b.threads.Listeners = []thread.Listener{b.repos.HandleEvent, b.builds.HandleEvent, external.HandleEvent}
 
 	b.sweeper = &sweep.Sweeper{
-		Store: db, GitHub: github, Repos: b.repos, Metrics: b.metrics, Log: log, Now: b.now, Every: cmp.Or(o.Poll, DefaultSweep), Requests: sweepRequests,
+		Store: db, GitHub: github, Repos: b.repos, Metrics: b.metrics, Log: log, Every: cmp.Or(o.Poll, DefaultSweep), Requests: sweepRequests,
 		Polling:        len(o.WebhookSecret) == 0,
 		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep, b.threads.SweepMergeGroups},
 		AtEnd:          []func(context.Context) error{b.builds.SweepBranches},

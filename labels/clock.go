@@ -5,7 +5,10 @@ const longestWait = lastMergeRetry + 60
 
 // endFutureWaits undoes what a clock that was ahead has left, which would otherwise last until its time came.
 func (st *step) endFutureWaits() {
-	waits := []*int64{&st.Merge.RetryAt, &st.Recheck.Answers.RetryAt, &st.PipelineFiles.RetryAt, &st.Thread.RoutedAt}
+	waits := []*int64{
+		&st.Merge.RetryAt, &st.Merge.AgainAt, &st.Enqueued.Since, &st.Head.Doubt.Since, &st.Head.Doubt.RetryAt,
+		&st.Recheck.Answers.RetryAt, &st.PipelineFiles.RetryAt, &st.Thread.RoutedAt,
+	}
 	for i := range st.Queue {
 		waits = append(waits, &st.Queue[i].RetryAt, &st.Queue[i].HeadWait)
 	}

@@ -37,8 +37,8 @@ func (s *Sender) deferCheck(failure error) error {
 		*tried = tooSoon{Head: check.Head}
 	}
 	switch {
-	case now.Before(tried.RetryAt):
-		// The check has changed, and the retry that is due will write the newest.
+	case now.Before(tried.RetryAt) && tried.RetryAt.Sub(now) <= lane.MaxBackoff:
+		// The check has changed, and the retry that is due will write the newest. A later one is of a clock that was ahead.
 	case tried.Tries >= forge.TriesOfNewCommit:
 		return failure
 	default:

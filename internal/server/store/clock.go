@@ -90,10 +90,16 @@ func (tx *Tx) Now() time.Time { return tx.Clock().Now }
 // OlderThan returns the time before which things are surely of that age, for deleting them.
 func (tx *Tx) OlderThan(age time.Duration) time.Time {
 	c := tx.Clock()
-	if c.GapStart.IsZero() && !c.latest.IsZero() && c.Now.Sub(c.latest) > downAfter {
-		c.GapStart = c.latest
+	c.noteDowntime()
+	return c.Now.Add(-c.GapEnd.Sub(c.GapStart)).Add(-age)
+}
+
+// noteDowntime adds to the gap the time since the last save, if no server can have run in it.
+func (c *Clock) noteDowntime() (wasDown bool) {
+	if wasDown = !c.latest.IsZero() && c.Now.Sub(c.latest) > downAfter; wasDown {
+		c.GapStart, c.GapEnd = cmp.Or(c.GapStart, c.latest), c.Now
 	}
-	return cmp.Or(c.GapStart, c.Now).Add(-age)
+	return wasDown
 }
 
 // steadyClock finds jumps, by comparing each reading with the last and with the time that has passed between them.
@@ -145,8 +151,7 @@ func (tx *Tx) SaveClock() (Clock, error) {
 }
 
 func (tx *Tx) skipDowntime(c Clock) Clock {
-	if down := c.Now.Sub(c.latest); !c.latest.IsZero() && down > downAfter {
-		c.GapStart, c.GapEnd = cmp.Or(c.GapStart, c.latest), c.Now
+	if c.noteDowntime() {
 		tx.shift(deadlines, c.latest, c.Now)
 	}
 	return c

@@ -45,6 +45,15 @@ type notes struct {
 	WakeAt        time.Time `json:"wake_at,omitzero"`
 }
 
+// endFutureWaits undoes what a clock that was ahead has left, which would otherwise last until its time came.
+func (n *notes) endFutureWaits(now time.Time) {
+	for _, at := range []*time.Time{&n.StatusAt, &n.Queue.DueAt} {
+		if at.Sub(now) > time.Hour {
+			*at = now
+		}
+	}
+}
+
 // forgetShown has everything rendered afresh, since GitHub may show something else by now.
 func (n *notes) forgetShown() {
 	n.Labels, n.Check, n.Status, n.Substance, n.MergeEnqueued = "", "", "", "", false

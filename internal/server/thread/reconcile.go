@@ -182,6 +182,7 @@ func (r *Reconciliation) loadThread(tx *store.Tx) (err error) {
 		return store.IgnoreNotFound(err)
 	}
 	err = errors.Join(r.state.UnmarshalJSON([]byte(r.Stored.State)), r.LoadNotes(&r.notes))
+	r.notes.endFutureWaits(r.startedAt)
 	r.storedGroup = r.notes.Queue.Group
 	if err != nil || r.notes.MergeQueue == "" {
 		return err

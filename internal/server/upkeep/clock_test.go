@@ -201,6 +201,16 @@ func TestDowntimeAgesFilesOnlyOnceItIsConfirmed(t *testing.T) {
 	})
 }
 
+func TestAShortDowntimeDelaysPruningOnlyByItsLength(t *testing.T) {
+	m := machine{harness.New(t, harness.Manual+"storage: {keep_logs: 1h}", harness.WithJumpingClock)}
+	w := m.startWork()
+	m.reboot(10*time.Minute, 0)
+	m.run(59 * time.Minute)
+	m.expectLog(w.finished, true)
+	m.run(2 * time.Minute)
+	m.expectLog(w.finished, false)
+}
+
 // A machine that sleeps finds its clock ahead when it wakes, and rightly so.
 func TestAJumpThatGitHubConfirmsIsFollowedWithoutEndingJobs(t *testing.T) {
 	var asleep time.Duration

@@ -43,7 +43,6 @@ type Sweeper struct {
 	Repos   *repos.Directory
 	Metrics *metrics.Set
 	Log     *zap.Logger
-	Now     func() time.Time
 	Every   time.Duration
 	// Polling says that no webhook comes, so that the sweep is all there is.
 	Polling bool
@@ -93,7 +92,10 @@ func (s *Sweeper) Run(ctx context.Context) {
 func (s *Sweeper) Sweep(ctx context.Context) error {
 	s.running.Lock()
 	defer s.running.Unlock()
-	started := s.Now()
+	started, err := store.Get(ctx, s.Store, func(tx *store.Tx) (time.Time, error) { return tx.Now(), nil })
+	if err != nil {
+		return err
+	}
 	if s.ReloadFailed.Swap(false) {
 		if err := s.ApplyConfig(ctx); err != nil {
 			s.ReloadFailed.Store(true)
