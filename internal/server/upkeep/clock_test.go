@@ -167,11 +167,11 @@ func TestAllGoesOnOnceAClockThatWasAheadIsCorrected(t *testing.T) {
 		m.tick()
 		m.expectOff(year)
 		m.expectLog(job, true)
-		running := m.TakeJob()
 		hold := tested.Write("core-signer", "hold")
 		m.RunUntilIdle()
 
 		mend()
+		running := m.TakeJob()
 		m.JumpClock(-year)
 		m.tick()
 		m.expectOff(0)
