@@ -29,6 +29,8 @@ type group struct {
 	// Passed also stands for a run whose failures the integration build has too, which AlsoInIB marks.
 	Passed   bool `json:"passed,omitempty"`
 	AlsoInIB bool `json:"also_in_ib,omitempty"`
+	// Failure says how its run has failed, which counts once that cannot be the fault of one ahead.
+	Failure string `json:"failure,omitempty"`
 	// ReadAt is GitHub's time when the thread was read after the pass. Those ahead must have been read since.
 	ReadAt time.Time `json:"read_at,omitzero"`
 	// Verdict is that of the check that it was last given.
@@ -86,8 +88,8 @@ type pullAhead struct {
 	id       store.ThreadID
 	view     labels.View
 	listedAt time.Time
-	// unvetted says that its own group has yet to pass holdsOnlyWhatWasSigned.
-	unvetted bool
+	// unvetted says that its own group has yet to pass holdsOnlyWhatWasSigned, and unproven its run.
+	unvetted, unproven bool
 }
 
 func (p pullAhead) isMerged() bool { return p.view.State == labels.Merged && p.view.Head == p.Head }
@@ -107,7 +109,8 @@ func (r *Reconciliation) pullsAhead(tx *store.Tx, g group) (pulls []pullAhead, _
 			p.view, p.listedAt = state.View(r.Policy), thread.ListedAt
 		}
 		own := queueNotesOf(thread).Group
-		if p.unvetted = m.Group != "" && (own.Commit != m.Group || own.Run == 0); !p.isMerged() {
+		p.unvetted = m.Group != "" && (own.Commit != m.Group || own.Run == 0)
+		if p.unproven = p.unvetted || m.Group != "" && !own.Passed; !p.isMerged() {
 			pulls = append(pulls, p)
 		}
 	}
@@ -126,15 +129,18 @@ func (r *Reconciliation) advanceGroup(ctx context.Context) error {
 		return nil
 	case g.Run == 0:
 		return r.planGroup(ctx, view)
-	case !g.Passed:
-		if err := r.judgeGroup(ctx); err != nil || !g.Passed {
+	case !g.Passed && g.Failure == "":
+		if err := r.judgeGroup(ctx); err != nil {
 			return err
 		}
 	}
 	if g.AlsoInIB && !view.Queue.AcceptsIBFailures {
-		g.Passed = false
-		r.Apply(labels.GroupFailed{Why: wording.GroupHasKnownFailures})
-	} else if g.ReadAt.IsZero() {
+		g.Passed, g.Failure = false, wording.GroupHasKnownFailures
+	}
+	if g.Failure != "" {
+		return r.failGroup(ctx, *g)
+	}
+	if g.Passed && g.ReadAt.IsZero() {
 		// The green check is the merge, so it gets the same last look, for a veto whose webhook was lost.
 		r.Apply(labels.Refresh{})
 		if err := r.fetchNeeds(ctx); err != nil || r.need != nil {
@@ -162,9 +168,18 @@ func (r *Reconciliation) judgeGroup(ctx context.Context) error {
 		g.Passed = passed || g.AlsoInIB
 	}
 	if !g.Passed {
-		r.Apply(labels.GroupFailed{Why: wording.GroupRunFailed(run)})
+		g.Failure = wording.GroupRunFailed(run)
 	}
 	return nil
+}
+
+// failGroup waits for the groups ahead to pass. If one of those fails, GitHub builds this one again without it.
+func (r *Reconciliation) failGroup(ctx context.Context, g group) error {
+	ahead, err := store.Get(ctx, r.deps.Store, func(tx *store.Tx) ([]pullAhead, error) { return r.pullsAhead(tx, g) })
+	if err == nil && !slices.ContainsFunc(ahead, func(p pullAhead) bool { return p.unproven || !p.isCleared() }) {
+		r.Apply(labels.GroupFailed{Why: g.Failure})
+	}
+	return err
 }
 
 // planGroup sets groupRun once every pull request in the group may merge. Until then none of their code runs.

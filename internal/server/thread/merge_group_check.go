@@ -26,7 +26,9 @@ func (c *Commit) runGroup() error {
 		return err
 	}
 	g := &q.Group
-	c.Wording.Group = wording.Group{Commit: g.Commit, Passed: g.Passed, Problem: q.Problem, Ahead: lists.Map(g.Ahead, func(m member) int { return m.Number })}
+	c.Wording.Group = wording.Group{
+		Commit: g.Commit, Passed: g.Passed, Failed: g.Failure != "", Problem: q.Problem, Ahead: lists.Map(g.Ahead, func(m member) int { return m.Number }),
+	}
 	if g.Commit == "" {
 		return nil
 	}
@@ -47,7 +49,7 @@ func (c *Commit) endStoredGroup() error {
 	old, queue := c.storedGroup, c.Wording.View.Queue
 	gone := old.Commit != c.notes.Queue.Group.Commit
 	if old.Run != 0 && (gone || queue.Leaving) {
-		if err := c.deps.Queue.Cancel(c.Tx, c.groupOwner(old.Run), "its group has left the merge queue"); store.IgnoreNotFound(err) != nil {
+		if err := c.cancelGroupRun(old); err != nil {
 			return err
 		}
 	}
@@ -55,6 +57,10 @@ func (c *Commit) endStoredGroup() error {
 		return outbox.GroupEndedKind.Enqueue(c.Tx, c.ID, store.Ordinary, old.Commit)
 	}
 	return nil
+}
+
+func (c *Commit) cancelGroupRun(g group) error {
+	return store.IgnoreNotFound(c.deps.Queue.Cancel(c.Tx, c.groupOwner(g.Run), "a pull request of its group has left the merge queue"))
 }
 
 func (c *Commit) loadGroupRun() (err error) {
@@ -82,6 +88,8 @@ func (c *Commit) clearGroup() error {
 		behind := !next.IsZero() && !next.After(c.Tx.Now())
 		switch {
 		case err != nil:
+		case p.view.Queue.Leaving:
+			err = c.cancelGroupRun(g)
 		case !p.view.Queue.In && !behind:
 			err = inbox.Enqueue(c.Tx, p.id, inbox.KindMergeGroup, inbox.MergeGroup{})
 		case !p.isCleared(), turning && p.unvetted:

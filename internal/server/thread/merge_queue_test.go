@@ -459,3 +459,37 @@ func TestAGroupRunsThePipelineFileThatItHolds(t *testing.T) {
 		w.Equal("the script", groupJob(pull).Script, "make check")
 	}
 }
+
+func TestAFailureIsBlamedOnAPullRequestOnlyOnceThoseAheadHavePassed(t *testing.T) {
+	t.Parallel()
+	for name, ahead := range map[string]string{"its own fault": "", "the fault of one ahead": "a test failed"} {
+		t.Run(name, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+			pulls, jobs := enqueued(w, 2)
+			w.Finish(jobs[1], "a test failed")
+			w.Wait(time.Minute)
+			w.Contains(pulls[1].StatusComment(), "may be the fault of one ahead")
+			w.DropWebhooks = true
+			w.Finish(jobs[0], ahead)
+			w.RunUntilIdle()
+			w.Wait(time.Minute)
+			if ahead == "" {
+				w.Contains(pulls[1].OnlyComment("dequeued").Body, "a test failed")
+				return
+			}
+			passGroups(w, groupJob(pulls[1]))
+			pulls[1].ExpectState("merged")
+		})
+	}
+}
+
+func TestAGroupFreesItsCardsAsSoonAsOneAheadMustLeave(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+	pulls, jobs := enqueued(w, 2)
+	pulls[0].Write("gpu-signer", "hold")
+	w.ReconcileOnly()
+	expectCancelled(w, jobs[1])
+	w.RunUntilIdle()
+	passGroups(w, groupJob(pulls[1]))
+	pulls[1].ExpectState("merged")
+}

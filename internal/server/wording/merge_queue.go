@@ -19,8 +19,8 @@ type Group struct {
 	// Run is empty until it has started, and Triage until it has ended.
 	Run    ci.Run
 	Triage triage.Report
-	// Passed is about its run, and Green says that it may merge.
-	Passed, Green bool
+	// Passed and Failed are about its run, and Green says that it may merge.
+	Passed, Failed, Green bool
 	// Problem is why GitHub could not be read the last time.
 	Problem string
 }
@@ -90,6 +90,8 @@ func (t Thread) addQueue(p *page) {
 	switch {
 	case g.Green:
 		state = "has passed, and GitHub merges it next"
+	case g.Failed:
+		state = "has not passed. That may be the fault of one ahead, so it waits for theirs"
 	case g.Awaited != 0 && (g.Passed || g.Run.ID == 0):
 		state = fmt.Sprintf("waits until #%d is known to be free to merge", g.Awaited)
 	case g.Passed:

@@ -20,6 +20,7 @@ pipelines:
       build: |
         if [ -e src/one ] && [ -e src/two ]; then echo "error: one and two clash"; exit 1; fi
 `)
+	w.GitHub.Install("example", fakegithub.InstallOptions{}).Grant("merge_queues")
 	w.Repo.RequireCheck("main", "pleasetest")
 	w.Repo.RequireMergeQueue("main", fakegithub.QueueOptions{Method: "squash"})
 	server := w.Serve()
