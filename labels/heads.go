@@ -133,7 +133,7 @@ func (j *judging) bindToHead() *outcome {
 		return refuse(whyClosed)
 	}
 	h, written := j.Head, j.stamp().At
-	named := cmp.Or(j.pending.Commit, j.command.At)
+	named, quiet := cmp.Or(j.pending.Commit, j.command.At), int64(j.policy.Rules.PushQuietTime.Seconds())
 	switch {
 	case named != "" && !strings.HasPrefix(h.SHA, named):
 		return j.askAgain(whyOtherCommit(named, h.SHA))
@@ -145,7 +145,7 @@ func (j *judging) bindToHead() *outcome {
 		return j.askAgain(whyHeadMoved(h.SHA))
 	case written <= h.Since:
 		return j.askAgain(whyOrderUnknown(h.SHA))
-	case written-h.Since > int64(j.policy.Rules.PushQuietTime.Seconds()):
+	case quiet == 0, written-max(h.Since, h.HiddenUntil) > quiet:
 		return nil
 	case j.awaitsHead():
 		return &outcome{waitUntil: j.pending.HeadWait}
@@ -176,6 +176,9 @@ func (j *judging) bindInQuietTime() *outcome {
 		if trusted {
 			return nil
 		}
+	}
+	if j.Head.HiddenUntil > j.Head.Since {
+		return j.askAgain(whyShownLate(j.Head.SHA))
 	}
 	return j.askAgain(whyJustPushed(j.Head.SHA))
 }

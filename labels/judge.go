@@ -96,13 +96,17 @@ func (st *step) judgeQueue() Need {
 			st.Queue[i] = p
 			return result.need
 		default:
-			i -= length - len(st.Queue) // an abort drops earlier ones
-			st.Queue = slices.Delete(st.Queue, i, i+1)
+			dropped := length - len(st.Queue) // by an abort
+			st.Queue = slices.Delete(st.Queue, i-dropped, i-dropped+1)
 			if p.Rejects == nil || result.verdict != Done {
 				j.answer(result)
 			}
 			if !st.Unread.paused {
 				st.applyAutomaticRules()
+			}
+			if dropped > 0 {
+				// Nothing else would wake the commands that waited behind those.
+				return st.judgeQueue()
 			}
 		}
 	}

@@ -30,6 +30,8 @@ func (j *judging) merge() *outcome {
 		return refuse(whyPrecheckFirst)
 	case j.heldAfter(written) != "":
 		return refuse(whyHeldSince(j.heldAfter(written)))
+	case j.rejectedAfter(written) != "":
+		return refuse(whyRejectedSince(j.rejectedAfter(written)))
 	case j.isRaised():
 		return refuse(j.whyRaised())
 	}
@@ -139,7 +141,7 @@ func (r *reading) mayStopMerge(p pending) bool {
 		return true
 	}
 	kind := commands.Parse(p.Body, r.policy).Kind
-	return kind == commands.Hold || kind == commands.Close
+	return kind == commands.Hold || kind == commands.Reject || kind == commands.Close
 }
 
 // dropImpossibleMerge keeps a `merge` that can no longer act from firing days later.

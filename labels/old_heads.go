@@ -92,7 +92,7 @@ func (st *step) isOvertakenPush(f Snapshot) bool {
 // takeOvertakenPush takes only the head: the rest of the webhook is out of date.
 func (st *step) takeOvertakenPush(f Snapshot) {
 	st.changeHead(f)
-	st.Head.OtherAt, st.Thread.Stale = f.At.Unix(), true
+	st.Head.OtherAt, st.Head.HiddenUntil, st.Thread.Stale = f.At.Unix(), st.Thread.SeenAt, true
 }
 
 // noteHeads keeps what later snapshots are held against.
@@ -102,7 +102,11 @@ func (st *step) noteHeads(f Snapshot) {
 	if f.Head == h.SHA {
 		h.UpdatedAt = max(h.UpdatedAt, f.UpdatedAt.Unix())
 	}
-	if f.Cause == Read {
-		h.Doubt = headDoubt{}
+	if f.Cause != Read {
+		return
 	}
+	if h.Doubt.SHA != "" && h.Doubt.SHA != h.SHA {
+		h.HiddenUntil = f.At.Unix()
+	}
+	h.Doubt = headDoubt{}
 }

@@ -48,6 +48,7 @@ func TestAnAdoptionFromAnOldHeadTakesNoApproval(t *testing.T) {
 	w.deliver(labels.Adoption{At: w.now, LookedAt: w.now, SawHead: true, Snapshot: old, Labels: []string{"core-approved", "tests-approved"}})
 	w.wait(60)
 	w.wantLabels("core-pending", "tests-pending")
+	w.wait(60)
 	w.wantVerdict(w.say("core-signer", "+1"), labels.Done)
 }
 

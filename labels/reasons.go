@@ -158,6 +158,10 @@ func whyJustPushed(head string) string {
 	return code(short(head)) + " was pushed only seconds before this was written, so you may not have seen it."
 }
 
+func whyShownLate(head string) string {
+	return "GitHub was slow to show " + code(short(head)) + " after it was pushed, so you may not have seen it."
+}
+
 func whyMisdirected(base string, branch *config.Branch) string {
 	if branch.RetargetTo != "" {
 		return fmt.Sprintf("Changes for %s go to %s.", code(base), code(branch.RetargetTo))
@@ -250,6 +254,10 @@ func whyHeld(holders []string) string {
 
 func whyHeldSince(login string) string {
 	return code(login) + " has put it on hold since this was written."
+}
+
+func whyRejectedSince(login string) string {
+	return code(login) + " has rejected it since this was written."
 }
 
 func whyNoOwnHold(holders []string) string {

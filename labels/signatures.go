@@ -125,8 +125,21 @@ func (j *judging) sign(status Status) *outcome {
 	for _, category := range categories {
 		j.setSignature(category, status)
 	}
+	if by := j.rejectedAfter(j.Merge.Asked); by != "" {
+		j.cancelMerge(whyRejectedSince(by))
+	}
 	j.Adopted.MergeSuspended, j.Merge.Unblocked = false, false
 	return done()
+}
+
+// rejectedAfter returns someone whose rejection is newer than a command, or "".
+func (r *reading) rejectedAfter(given stamp) string {
+	for _, category := range r.required() {
+		if latest, _ := r.signature(category); r.signed(category) == Rejected && given.before(latest.Stamp) {
+			return latest.By.Login
+		}
+	}
+	return ""
 }
 
 func (j *judging) signsOwnWork() bool { return j.isOwnWork(j.by()) }

@@ -148,6 +148,8 @@ type head struct {
 	Former    []string  `json:"former,omitempty"`
 	UpdatedAt int64     `json:"updated_at,omitempty"`
 	Doubt     headDoubt `json:"doubt,omitzero"`
+	// HiddenUntil is until when GitHub may have shown people an earlier head in place of this one.
+	HiddenUntil int64 `json:"hidden_until,omitempty"`
 }
 
 // headDoubt is another head that the last read showed, and that was not believed.

@@ -144,10 +144,8 @@ type wirePullRequestEvent struct {
 }
 
 func (w wirePullRequestEvent) event() (Event, error) {
-	if w.Before != "" && w.PullRequest.Head.SHA == w.Before {
-		// The pull request in a push's own payload may lag too.
-		w.PullRequest.Head.SHA = cmp.Or(w.After, w.Before)
-	}
+	// The pull request in a push's payload may lag, or show a later push by someone else.
+	w.PullRequest.Head.SHA = cmp.Or(w.After, w.PullRequest.Head.SHA)
 	event, err := w.about(w.PullRequest.thread())
 	return event, errors.Join(err,
 		require(w.PullRequest.Head.SHA != "", "pull_request.head.sha"), require(w.PullRequest.Base.Ref != "", "pull_request.base.ref"))

@@ -144,6 +144,14 @@ func TestPullRequestEventNeedsHeadAndBase(t *testing.T) {
 	}
 }
 
+func TestAPushIsAboutItsOwnCommit(t *testing.T) {
+	for _, shown := range []string{"earlier", "before", "pushed", "later"} {
+		event := must.Get(ParseEvent("pull_request", delivery(`"action":"synchronize","before":"before","after":"pushed",`+
+			`"pull_request":{"number":3,"base":{"ref":"main"},"head":{"sha":"`+shown+`"}}`)))
+		must.Equal(t, threadOf(event).HeadSHA, "pushed")
+	}
+}
+
 func threadOf(event Event) Thread {
 	switch e := event.(type) {
 	case ThreadEvent:

@@ -101,8 +101,10 @@ func (r *Reconciliation) fetchThread(ctx context.Context) (labels.Fact, error) {
 	}
 	snapshot, err := r.Snapshot(ctx, thread)
 	if err == nil && snapshot.State == labels.Open && r.state.ShowsFormerHead(snapshot) {
-		// Without an answer, as from a private fork, only time tells.
-		snapshot.BranchTip, _ = r.Client().HeadBranchTip(ctx, thread)
+		if snapshot.BranchTip, err = r.Client().HeadBranchTip(ctx, thread); forge.IsRefusal(err) {
+			// As for a private fork. Only time tells then.
+			err = nil
+		}
 	}
 	return snapshot, err
 }

@@ -76,18 +76,33 @@ func TestAnOldHeadAfterAPushLosesNoTest(t *testing.T) {
 	}
 }
 
+func TestAFailedReadOfTheBranchTurnsNoHeadBack(t *testing.T) {
+	w := harness.New(t, testsOnPush)
+	pull := w.Open(fakegithub.NewPull{Fork: true})
+	w.Repo.SetLag(fakegithub.Lag{Head: 3 * time.Minute})
+	w.FailRequests("GET", "/git/ref/heads/pull-")
+	head := pushAsTester(pull)
+	w.RunUntilIdle()
+	pass(w, 10*time.Minute)
+	expectJobOn(w, head)
+	pull.OnlyComment("updated")
+}
+
 func TestWhileTheHeadIsInDoubtOnlyVetoesCount(t *testing.T) {
 	w := harness.New(t, harness.Automatic)
 	pull := w.OpenTested()
 	w.Repo.SetLag(fakegithub.Lag{Head: 2 * time.Minute})
-	pull.PushChange()
-	approval, merge := pull.Say("core-signer", "+1"), pull.Say("core-signer", "merge")
+	head := pull.PushChange()
+	unseen, merge := pull.Say("core-signer", "+1"), pull.Say("core-signer", "merge")
+	approval := pull.Say("core-signer", "+1 at "+head)
 	pull.ExpectReaction(approval, "eyes")
 	pull.ExpectReaction(pull.Say("core-signer", "hold"), "+1")
 	pull.ExpectLabels("core-pending hold pending-signatures tests-pending")
 	pass(w, 5*time.Minute)
 	pull.ExpectReaction(approval, "+1")
 	pull.ExpectReaction(merge, "-1")
+	pull.ExpectReaction(unseen, "-1")
+	w.Contains(pull.BotComments("reply")[0].Body, "slow to show", "+1 at "+head)
 	pull.ExpectLabels("core-approved hold pending-signatures tests-pending")
 }
 

@@ -97,6 +97,7 @@ func TestCommandsThatGoAheadKeepTheWrittenOrder(t *testing.T) {
 		"hold, unhold":        "open core-pending pending-signatures tests-pending",
 		"hold, unhold, hold":  "open core-pending hold pending-signatures tests-pending",
 		"merge, hold":         "open core-pending hold pending-signatures tests-pending",
+		"merge, -1":           "open core-rejected pending-signatures tests-pending",
 		"merge, close":        "closed core-pending pending-signatures tests-pending",
 		"-1, close, reopen":   "open core-rejected pending-signatures tests-pending",
 		"reopen, hold, close": "closed core-pending hold pending-signatures tests-pending",
