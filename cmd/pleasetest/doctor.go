@@ -31,7 +31,7 @@ func (f *serverFlags) app() (*forge.App, error) {
 	if err := f.readCredentials(); err != nil {
 		return nil, err
 	}
-	return forge.New(forge.Options{URL: f.options.GitHubURL, AppID: f.options.AppID, PrivateKey: f.options.PrivateKey})
+	return forge.New(forge.Options{URL: f.options.GitHubURL, AppID: f.options.AppID, PrivateKey: f.options.PrivateKey, AwaitTokens: true})
 }
 
 func newDoctorCommand() *cobra.Command {

@@ -37,6 +37,8 @@ type Options struct {
 	PrivateKey []byte // PEM
 	// Timeout bounds each request, with its token renewal and redirects. The default is 15 s.
 	Timeout time.Duration
+	// AwaitTokens has a call wait while GitHub refuses a new token. It is for a program that would not call again.
+	AwaitTokens bool
 	// Now times rate limits and caches. JWTs and tokens age by the real clock.
 	Now func() time.Time
 	// OnRequest is called after each HTTP exchange, from many goroutines.
@@ -59,15 +61,16 @@ type RequestInfo struct {
 
 // App is a GitHub App. It is safe for concurrent use.
 type App struct {
-	root      *url.URL
-	timeout   time.Duration
-	now       func() time.Time
-	realNow   func() time.Time
-	onRequest func(RequestInfo)
-	shared    SharedLimits
-	mayWrite  func(context.Context, Repository) error
-	plain     *http.Client // adds no credentials
-	signing   *http.Client // adds the App's JWT
+	root        *url.URL
+	timeout     time.Duration
+	awaitTokens bool
+	now         func() time.Time
+	realNow     func() time.Time
+	onRequest   func(RequestInfo)
+	shared      SharedLimits
+	mayWrite    func(context.Context, Repository) error
+	plain       *http.Client // adds no credentials
+	signing     *http.Client // adds the App's JWT
 
 	pages *cache[cachedPage]
 	trees *cache[tree]
@@ -113,6 +116,7 @@ func New(options Options) (*App, error) {
 	app := &App{
 		root:        root,
 		timeout:     cmp.Or(options.Timeout, defaultTimeout),
+		awaitTokens: options.AwaitTokens,
 		now:         options.Now,
 		realNow:     time.Now,
 		onRequest:   options.OnRequest,

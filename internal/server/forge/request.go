@@ -101,6 +101,14 @@ func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error
 		return nil, err
 	}
 	got, err := s.authenticated(ctx, c)
+	for s.app.awaitTokens && errors.Is(err, errTokenTooNew) {
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Second):
+			got, err = s.authenticated(ctx, c)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,8 @@ const (
 	tokenSettles = 15 * time.Second
 )
 
+var errTokenTooNew = errors.New("GitHub does not accept its new token yet")
+
 // session makes requests as one installation, or as the App itself.
 type session struct {
 	app                   *App
@@ -61,8 +63,8 @@ func (s *session) followWith(ctx context.Context, c call, t token) (*answer, err
 	case err != nil:
 	case got.status/100 == 2:
 		t.accepted.Store(true)
-	case s.app.isTooNew(t, got):
-		return nil, errors.New("GitHub does not accept its new token yet")
+	case s.app.isTooNew(t, got), got.status == http.StatusUnauthorized && t.replacement && s.app.isNew(t):
+		return nil, errTokenTooNew
 	}
 	return got, err
 }

@@ -39,4 +39,9 @@ func TestANewTokenIsNeitherGivenUpNorTakenForALackOfPermission(t *testing.T) {
 		}
 		return kind == "ok"
 	})
+
+	patient := must.Get(New(Options{URL: github.URL(), AppID: github.AppID(), PrivateKey: fakegithub.AppKeyPEM(), AwaitTokens: true}))
+	defer patient.Close()
+	_, _, err := patient.Repositories(t.Context(), installation.ID())
+	must.OK(t, err)
 }
