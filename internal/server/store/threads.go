@@ -80,6 +80,16 @@ func (tx *Tx) OpenThreadsNotUnder(fingerprint string) ([]ThreadID, error) {
 		WHERE is_open AND (drawn_under <> $1 OR drawn_under = '') ORDER BY repository_id, number`, fingerprint)
 }
 
+// LeftUnfinished returns the pull requests that an earlier release saw end in the last while, and whose check it left unfinished.
+func (tx *Tx) LeftUnfinished(while time.Duration) ([]ThreadID, error) {
+	return collect(tx, threadIDFields, `SELECT repository_id, number FROM threads AS t
+		WHERE NOT is_open AND changed_at > $1 AND notes NOT LIKE '%"checks_finished"%' AND (
+			EXISTS (SELECT 1 FROM checks AS c WHERE c.repository_id = t.repository_id AND c.head = t.head AND c.run_id <> 0)
+			OR EXISTS (SELECT 1 FROM lanes AS l
+				WHERE l.kind = $2 AND l.repository_id = t.repository_id AND l.number = t.number AND l.memory LIKE '%"check_id":%'))`,
+		millis(tx.Now().Add(-while)), OutboxLane)
+}
+
 // Fact is one entry of a thread's audit trail.
 type Fact struct {
 	ID   int64

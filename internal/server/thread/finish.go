@@ -1,12 +1,27 @@
 package thread
 
 import (
+	"errors"
 	"slices"
+	"time"
 
+	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
+
+// staleAfter is when GitHub itself ends an unfinished check run.
+const staleAfter = 14 * 24 * time.Hour
+
+// wakeLeftUnfinished has finishChecks see to the pull requests that were merged before an upgrade.
+func wakeLeftUnfinished(tx *store.Tx) error {
+	left, err := tx.LeftUnfinished(staleAfter)
+	for _, id := range left {
+		err = errors.Join(err, tx.EnqueueMessageBehind(id, inbox.KindTick, nil, store.Bulk))
+	}
+	return err
+}
 
 // finishChecks has the unfinished check runs of a merged or closed pull request ended, once.
 func (c *Commit) finishChecks() error {
@@ -17,5 +32,9 @@ func (c *Commit) finishChecks() error {
 	// A push may have been heard of only with the merge.
 	finish := outbox.Finish{Heads: slices.DeleteFunc(slices.Compact([]string{v.Head, c.Stored.Head}), func(head string) bool { return head == "" })}
 	finish.Title, finish.Summary = c.Wording.UnfinishedCheck()
-	return outbox.FinishKind.Enqueue(c.Tx, c.ID, store.Cosmetic, finish)
+	priority := store.Cosmetic
+	if c.Stored.State != "" && !c.Stored.Open {
+		priority = store.Bulk // it ended long ago
+	}
+	return outbox.FinishKind.Enqueue(c.Tx, c.ID, priority, finish)
 }

@@ -93,7 +93,7 @@ func TestAReopeningBringsTheCheckBack(t *testing.T) {
 	}
 }
 
-func TestACheckLeftByAnEarlierReleaseWaitsForItsThreadsNextEvent(t *testing.T) {
+func TestACheckLeftByAnEarlierReleaseEndsAfterTheUpgrade(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.OpenPull()
 	w.OK(pull.Merge("core-signer", "merge"))
@@ -108,9 +108,12 @@ func TestACheckLeftByAnEarlierReleaseWaitsForItsThreadsNextEvent(t *testing.T) {
 		stored.Notes = string(must.Get(json.Marshal(notes)))
 		return tx.SaveThread(stored)
 	})
-	w.Restart(harness.Automatic)
-	w.RunUntilIdle()
 	pull.ExpectCheck("in_progress")
-	pull.Say("contributor", "Thanks.")
+	w.Restart(harness.Manual)
+	w.RunUntilIdle()
 	pull.ExpectCheck("cancelled")
+	mark := w.RequestCount()
+	w.Restart(harness.Manual)
+	w.RunUntilIdle()
+	w.Equal("more listings", w.CountRequests(mark, "GET", "/check-runs"), 0)
 }

@@ -70,7 +70,7 @@ func (t *Reconciler) ApplyConfig(ctx context.Context, cfg *config.Config) error 
 	var open []store.ThreadID
 	err := t.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		open, err = tx.OpenThreadsNotUnder(cfg.Fingerprint)
-		return errors.Join(err, tx.SaveConfiguration(cfg.Source()))
+		return errors.Join(err, tx.SaveConfiguration(cfg.Source()), wakeLeftUnfinished(tx))
 	})
 	for batch := range slices.Chunk(open, rerenderBatch) {
 		err = errors.Join(err, t.Store.Write(ctx, func(tx *store.Tx) (err error) {
