@@ -76,6 +76,8 @@ type Job struct {
 	Tries     int
 	Runner    string
 	Simulated bool
+	// FetchesFail is set on a queued or running job that failed fetches have sent back again and again.
+	FetchesFail bool
 
 	QueuedAt  time.Time
 	StartedAt time.Time

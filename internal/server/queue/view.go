@@ -125,6 +125,7 @@ func viewJob(row store.Job, siblings []store.Job) (ci.Job, error) {
 		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict, External: row.Class == "", URL: result.URL,
 		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,
 		QueuedAt: row.QueuedAt, StartedAt: row.StartedAt, EndedAt: row.EndedAt, Omissions: result.Omissions,
+		FetchesFail: result.HandBacks.Pause >= lastPause/2,
 	}
 	job.Needs = lists.Map(spec.Needs, func(position int) int64 { return siblings[position].ID })
 	return job, err

@@ -145,7 +145,7 @@ func (c *Commit) showStatus() error {
 		if digest.Of(body) == c.notes.Status {
 			return nil
 		}
-		if due := c.notes.StatusAt.Add(progressEvery); due.After(c.Tx.Now()) {
+		if due := c.progressDue(); due.After(c.Tx.Now()) {
 			// A write that has not left yet takes the progress along for nothing.
 			if waiting, err := c.Tx.Desired(c.ID, outbox.StatusKind.Name); err != nil || waiting.Tried {
 				return errors.Join(store.IgnoreNotFound(err), c.WakeAt(due))
@@ -154,6 +154,24 @@ func (c *Commit) showStatus() error {
 	}
 	c.notes.Status, c.notes.Substance, c.notes.StatusAt = digest.Of(body), substance, c.Tx.Now()
 	return outbox.StatusKind.Enqueue(c.Tx, c.ID, c.priority(store.Cosmetic), outbox.Status{Body: body, Rewrites: c.notes.StatusRewrites})
+}
+
+// progressDue is when progress may next be shown. In an outage each try of a job would otherwise cost two edits.
+func (c *Commit) progressDue() time.Time {
+	due := c.notes.StatusAt.Add(progressEvery)
+	for _, run := range c.Wording.View.Runs {
+		for _, job := range c.Wording.Runs[run.Number].Jobs {
+			// A try that has lasted so long has probably got its files.
+			switch fetched := job.StartedAt.Add(progressEvery); {
+			case !job.FetchesFail:
+			case job.State == ci.StateQueued:
+				return c.notes.StatusAt.Add(queueEvery)
+			case job.State == ci.StateRunning && fetched.After(due):
+				due = fetched
+			}
+		}
+	}
+	return due
 }
 
 // checkStatusComment has the status comment written again if a listing shows that it was
