@@ -16,7 +16,6 @@ const (
 	day = 24 * time.Hour
 	// recently is how long an eviction or a refusal is worth a warning.
 	recently = day
-	fixRoom  = "give the data directory more room, raise storage.max_total, or keep fewer artifacts"
 )
 
 func (e *checker) checkStorage(ctx context.Context, report reporter) {
@@ -34,6 +33,10 @@ func (e *checker) checkStorage(ctx context.Context, report reporter) {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	figures := fmt.Sprintf("logs, artifacts and caches take %s of a quota of %s; their disk has %s free, with a reserve of %s",
 		size(s.Used), size(s.Quota), size(s.Free), size(s.Reserve))
+	fixRoom := "make room on the data directory's disk, or keep fewer artifacts"
+	if s.QuotaIsNearer() {
+		fixRoom = "raise storage.max_total, or keep fewer artifacts"
+	}
 	switch {
 	case s.Left() >= 0:
 		report(OK, figures, "")

@@ -64,6 +64,9 @@ func keepsOldFiles(limits config.Storage, stored store.Storage) bool {
 // Left is how much more can be stored without evicting anything. It is negative past a limit.
 func (s Space) Left() int64 { return min(s.Quota-s.Used, s.Free-s.Reserve) }
 
+// QuotaIsNearer tells which of the two limits is reached first.
+func (s Space) QuotaIsNearer() bool { return s.Quota-s.Used < s.Free-s.Reserve }
+
 // capacity is how much could be stored if all that may ever be evicted went.
 func (s Space) capacity() int64 { return s.Left() + max(0, s.Used-s.keptBytes) }
 

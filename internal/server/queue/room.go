@@ -40,7 +40,7 @@ type NoRoomError struct{ space Space }
 func (e *NoRoomError) Error() string {
 	s := e.space
 	limit := fmt.Sprintf("it keeps %s of its disk free (storage.reserve)", sizeText(s.Reserve))
-	if s.Quota-s.Used < s.Free-s.Reserve {
+	if s.QuotaIsNearer() {
 		limit = fmt.Sprintf("it stores at most %s (storage.max_total)", sizeText(s.Quota))
 	}
 	return "the server has no room: " + limit + ", and cannot evict enough; its operator can see why with `pleasetest doctor`"
