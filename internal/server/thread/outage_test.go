@@ -1,7 +1,6 @@
 package thread_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -21,7 +20,7 @@ func TestAnOutageOfGitAloneEditsTheStatusSeldom(t *testing.T) {
 		w.Wait(20 * time.Second)
 	}
 	w.Contains(pull.StatusComment(), "GitHub is unavailable")
-	if edits := w.CountRequests(mark, "PATCH", fmt.Sprint("/comments/", pull.OnlyComment("status").ID)); edits > 10 {
+	if edits := w.CountRequests(mark, "PATCH", "/comments/{comment_id}"); edits == 0 || edits > 10 {
 		t.Errorf("%d edits in half an hour", edits)
 	}
 }

@@ -108,7 +108,7 @@ func mayRefuse(a act, later []act, raced bool) bool {
 		// Unless it names its commit, a lost webhook can leave unknown what its writer saw.
 		return raced || !a.named || followedBy(push)
 	case merge:
-		return raced || followedBy(push, hold)
+		return raced || followedBy(push, hold, reject)
 	case hold, unhold, assign, unassign:
 		return raced
 	case abort, trespass:
