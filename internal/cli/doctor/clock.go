@@ -8,7 +8,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/upkeep"
 )
 
-// checkClock runs without the credentials, since a wrong clock makes GitHub refuse those.
 func (e *checker) checkClock(ctx context.Context, report reporter) {
 	if e.App == nil {
 		report(Skipped, "needs the App's settings", "")

@@ -152,7 +152,7 @@ func (e *checker) checkCredentials(ctx context.Context) (accepted bool) {
 	}
 	var err error
 	if e.settings, err = e.App.Settings(ctx); err != nil {
-		report(Fault, err.Error(), "check --github-url, --app-id and this machine's clock, and that the App's settings page still lists the key")
+		report(Fault, err.Error(), "check --github-url and --app-id, and that the App's settings page still lists the key")
 		return false
 	}
 	report(OK, fmt.Sprintf("GitHub accepts the key of %s, which belongs to %s", e.settings.Slug, e.settings.Owner.Login), "")

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/pleasetest/pleasetest/internal/text/textfile"
@@ -71,6 +72,7 @@ type App struct {
 	mayWrite    func(context.Context, Repository) error
 	plain       *http.Client // adds no credentials
 	signing     *http.Client // adds the App's JWT
+	signer      *signer
 
 	pages *cache[cachedPage]
 	trees *cache[tree]
@@ -109,9 +111,14 @@ func New(options Options) (*App, error) {
 		// Without pings, a dead HTTP/2 connection would swallow every request.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}
-	signer, err := ghinstallation.NewAppsTransport(transport, options.AppID, cleanKey(options.PrivateKey))
+	key, err := jwt.ParseRSAPrivateKeyFromPEM(cleanKey(options.PrivateKey))
 	if err != nil {
 		return nil, fmt.Errorf("the private key must be the RSA .pem file generated on the App's settings page: %w", err)
+	}
+	signer := &signer{Signer: ghinstallation.NewRSASigner(jwt.SigningMethodRS256, key), now: time.Now}
+	signing, err := ghinstallation.NewAppsTransportWithOptions(transport, options.AppID, ghinstallation.WithSigner(signer))
+	if err != nil {
+		return nil, err
 	}
 	app := &App{
 		root:        root,
@@ -123,7 +130,8 @@ func New(options Options) (*App, error) {
 		shared:      options.Shared,
 		mayWrite:    options.MayWrite,
 		plain:       &http.Client{Transport: transport, CheckRedirect: noRedirects},
-		signing:     &http.Client{Transport: signer, CheckRedirect: noRedirects},
+		signing:     &http.Client{Transport: signing, CheckRedirect: noRedirects},
+		signer:      signer,
 		pages:       newCache[cachedPage](pageCacheBytes),
 		trees:       newCache[tree](treeCacheBytes),
 		blobs:       newCache[[]byte](pageCacheBytes),

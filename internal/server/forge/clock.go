@@ -4,10 +4,40 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
 	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
 )
 
-// Time returns GitHub's. A refusal tells it too, as when this machine's clock is too wrong to sign with.
+// signer dates the App's JWT by GitHub's clock, once GitHub has refused a date of this machine's.
+type signer struct {
+	ghinstallation.Signer
+	now func() time.Time
+	// ahead is how many seconds GitHub's clock is ahead.
+	ahead atomic.Int64
+}
+
+func (s *signer) Sign(claims jwt.Claims) (string, error) {
+	if c, ok := claims.(*jwt.RegisteredClaims); ok {
+		issued := time.Unix(s.now().Unix()+s.ahead.Load(), 0).Add(-time.Minute)
+		c.IssuedAt, c.ExpiresAt = jwt.NewNumericDate(issued), jwt.NewNumericDate(issued.Add(5*time.Minute))
+	}
+	return s.Signer.Sign(claims)
+}
+
+// asApp makes a call with the App's JWT, and again if only its dates were refused.
+func (s *session) asApp(ctx context.Context, c call) (*answer, error) {
+	got, err := s.follow(ctx, c, "")
+	if err != nil || got.status != http.StatusUnauthorized || !mentions(got.message, "('iat')", "('exp')") {
+		return got, err
+	}
+	s.app.signer.ahead.Store(got.date.Unix() - s.app.signer.now().Unix())
+	return s.follow(ctx, c, "")
+}
+
+// Time returns GitHub's. A refusal of the App's key tells it too.
 func (a *App) Time(ctx context.Context) (time.Time, error) {
 	s := a.session(asApp)
 	if err := s.checkLimits(ctx); err != nil {

@@ -134,7 +134,7 @@ func (s *session) fetch(ctx context.Context, c call, result any) (*answer, error
 
 func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 	if s.id == asApp {
-		return s.follow(ctx, c, "")
+		return s.asApp(ctx, c)
 	}
 	token, err := s.currentToken(ctx, "")
 	if err != nil {
