@@ -56,7 +56,7 @@ services:
     memswap_limit: ${RUNNER_MEMORY:-8g}
     pids_limit: 8192
     cap_drop: [ALL]
-    # Docker's network reaches a cloud's metadata service, so the job gets one from pasta. That takes this device and
+    # Docker's network reaches a cloud's metadata service, so the job gets one from slirp4netns. That takes this device and
     # a user namespace, which Docker's default profiles forbid.
     devices: [/dev/net/tun]
     security_opt: ["no-new-privileges:true", "seccomp=unconfined", "apparmor=unconfined"]

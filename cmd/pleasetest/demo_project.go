@@ -35,9 +35,9 @@ func (f *demoProjectFlags) addTo(cmd *cobra.Command) {
 	addMachineFlags(f.dependent, &f.Runner)
 	// Whichever flavours this machine lacks are simulated.
 	f.dependent.Lookup("simulate-gpu").Usage = "use no real card; each `flavour` is simulated"
-	// The demo runs the user's own code, and must not need pasta.
+	// The demo runs the user's own code, and must not need slirp4netns.
 	f.Runner.Sandbox.Network = network.Host
-	f.dependent.Lookup("network").Usage = "host, or private as on a runner, which needs pasta (default: host) [$PLEASETEST_NETWORK]"
+	f.dependent.Lookup("network").Usage = "host, or private as on a runner, which needs slirp4netns (default: host) [$PLEASETEST_NETWORK]"
 	cmd.Flags().AddFlagSet(f.dependent)
 }
 

@@ -16,8 +16,8 @@ func inAndOutOfTheSandbox(t *testing.T, test func(t *testing.T, s *testServer, a
 	t.Parallel()
 	for name, off := range map[string]bool{"bare": true, "sandbox": false} {
 		t.Run(name, func(t *testing.T) {
-			if !off && exec.Command("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "sh", "-c", "command -v pasta").Run() != nil {
-				t.Skip("needs a working bubblewrap, and pasta")
+			if !off && exec.Command("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "sh", "-c", "command -v slirp4netns").Run() != nil {
+				t.Skip("needs a working bubblewrap, and slirp4netns")
 			}
 			up, s := gittest.New(t), newTestServer(t)
 			options := s.options()

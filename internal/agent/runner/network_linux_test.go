@@ -21,10 +21,10 @@ func TestAJobWhoseNetworkIsLostHasAnInfrastructureError(t *testing.T) {
 		start(t, newTestRunner(t, s.sandboxed()))
 		job := s.add(protocol.Assignment{Script: "echo closed >/dev/tcp/127.0.0.1/" + nettest.Port + " || echo started; sleep 60"})
 		s.awaitStart(job)
-		must.OK(t, nettest.KillPasta())
+		must.OK(t, nettest.KillSlirp())
 		result, _ := s.awaitResult(job)
 		must.Equal(t, result.Outcome, protocol.OutcomeInfraError)
-		must.Contain(t, result.Detail, "network was lost: pasta ended")
+		must.Contain(t, result.Detail, "network was lost: slirp4netns ended")
 	})
 }
 

@@ -90,8 +90,8 @@ func (f *fleet) gpuRunner(name string, cards []string, flags ...string) *Process
 
 // sandboxed gives the flags of a runner whose jobs see only $MEET of the test's files.
 func (f *fleet) sandboxed() []string {
-	if exec.Command("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "sh", "-c", "command -v pasta").Run() != nil {
-		f.t.Skip("needs a working bubblewrap, and pasta")
+	if exec.Command("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "sh", "-c", "command -v slirp4netns").Run() != nil {
+		f.t.Skip("needs a working bubblewrap, and slirp4netns")
 	}
 	return []string{"--no-sandbox=false", "--mount=" + f.meet + ":rw"}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func pathWithBrokenPasta(t *testing.T) string {
-	return "PATH=" + filepath.Dir(must.WriteFile(t, t.TempDir()+"/pasta", "#!/bin/sh\nexit 1\n")) + ":" + os.Getenv("PATH")
+	return "PATH=" + filepath.Dir(must.WriteFile(t, t.TempDir()+"/slirp4netns", "#!/bin/sh\nexit 1\n")) + ":" + os.Getenv("PATH")
 }
 
 func TestARunnerWhoseJobsGetNoNetworkExitsUnlessToldToShareTheHosts(t *testing.T) {
@@ -18,7 +18,7 @@ func TestARunnerWhoseJobsGetNoNetworkExitsUnlessToldToShareTheHosts(t *testing.T
 	command.Env = append(command.Env, pathWithBrokenPasta(t))
 	refused := Start(t, command)
 	must.Equal(t, refused.Wait(), 1)
-	refused.AwaitOutput(`(?s)pasta ended.*--network host`)
+	refused.AwaitOutput(`(?s)slirp4netns ended.*--network host`)
 
 	command.Env = append(command.Env, "PLEASETEST_NETWORK=host")
 	StartRunner(t, command)

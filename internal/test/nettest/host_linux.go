@@ -34,9 +34,11 @@ const (
 	Outside6 = "2001:db8:2::9"
 	// Port answers TCP and UDP at every address, with "host" or "outside" and a line feed. So does the abstract
 	// socket of that name on the host. DownloadPort sends BulkBytes; UploadPort takes as many, and answers.
+	// EchoPort reads to the end, and then sends it all back.
 	Port         = "8080"
 	DownloadPort = "8081"
 	UploadPort   = "8082"
+	EchoPort     = "8083"
 	BulkBytes    = 256 << 20
 
 	// Nobody is an ordinary user.

@@ -35,6 +35,10 @@ func (h *Host) serve(name string) {
 		size, _ := io.CopyN(io.Discard, conn, BulkBytes)
 		fmt.Fprintln(conn, size, "bytes")
 	})
+	h.serveStreams("tcp", ":"+EchoPort, func(conn net.Conn) {
+		all, _ := io.ReadAll(conn)
+		_, _ = conn.Write(all) // the sender compares
+	})
 	// An answer must come from the address that was asked.
 	for _, address := range []string{Outside4, "[" + Outside6 + "]", ""} {
 		h.serveDatagrams(address+":"+Port, answer)

@@ -15,10 +15,10 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-// Need skips the test without bubblewrap, pasta or one of these programs.
+// Need skips the test without bubblewrap, slirp4netns or one of these programs.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()
-	for _, program := range append(programs, "bwrap", "pasta") {
+	for _, program := range append(programs, "bwrap", "slirp4netns") {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skipf("needs %s on the PATH", program)
 		}
@@ -60,7 +60,7 @@ func Processes(parent int) (found map[string]int) {
 		stat, _ := os.ReadFile(path)
 		command, _ := os.ReadFile(filepath.Dir(path) + "/cmdline")
 		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		for _, name := range []string{"pasta", "pleasetest-network"} {
+		for _, name := range []string{"slirp4netns", "pleasetest-network"} {
 			if program, _, _ := strings.Cut(string(command), "\x00"); filepath.Base(program) == name && len(fields) > 1 && fields[1] == strconv.Itoa(parent) {
 				found[name] = must.Get(strconv.Atoi(filepath.Base(filepath.Dir(path))))
 			}
@@ -69,9 +69,9 @@ func Processes(parent int) (found map[string]int) {
 	return found
 }
 
-// KillPasta kills the one that this process has started.
-func KillPasta() error {
-	pid, found := Processes(os.Getpid())["pasta"]
+// KillSlirp kills the one that this process has started.
+func KillSlirp() error {
+	pid, found := Processes(os.Getpid())["slirp4netns"]
 	if !found {
 		return os.ErrProcessDone
 	}

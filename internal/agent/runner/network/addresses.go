@@ -10,21 +10,22 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
-// link is a job's address and its gateway's, in one family. They are the same in every job, and on no real network.
+// link is a job's address and its gateway's, in one family. They are the same in every job.
 type link struct {
 	Address netip.Prefix
 	Gateway netip.Addr
 }
 
 var (
-	// RFC 7335 sets this range aside for translation within one host.
-	link4 = link{netip.MustParsePrefix("192.0.0.2/29"), netip.MustParseAddr("192.0.0.1")}
-	link6 = link{netip.MustParsePrefix("fd6b:91e4:7c05::2/64"), netip.MustParseAddr("fd6b:91e4:7c05::1")}
+	// RFC 7335 sets this range aside for translation within one host. The gateway is where slirp4netns puts it.
+	link4 = link{netip.MustParsePrefix("192.0.0.4/29"), netip.MustParseAddr("192.0.0.2")}
+	// slirp4netns has no other range.
+	link6 = link{netip.MustParsePrefix("fd00::100/64"), netip.MustParseAddr("fd00::2")}
 )
 
 // closed are the addresses to which nothing leaves a job's network.
 var closed = lists.Map([]string{
-	// The host's loopback, by each of its names. Some versions of pasta take the gateway for it.
+	// The host's loopback, by each of its names. slirp4netns can take the gateway for it.
 	"127.0.0.0/8", "0.0.0.0/8", "::/96", "::ffff:0:0/96", link4.Address.Masked().String(), link6.Address.Masked().String(),
 	// Link-local: unicast, multicast, broadcast, and through NAT64.
 	"169.254.0.0/16", "fe80::/10", "224.0.0.0/24", "ff01::/16", "ff02::/16", "255.255.255.255/32", "64:ff9b::a9fe:0/112",

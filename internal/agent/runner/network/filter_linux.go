@@ -13,7 +13,7 @@ import (
 // installFilter rejects what would leave for these addresses. Routes cannot do that: the kernel overrules them for
 // a socket that is bound to an interface, which takes no capability.
 func installFilter(prefixes []netip.Prefix) error {
-	const loopbackIndex = 1
+	const loopbackIndex, neighbourSolicitation, neighbourAdvertisement = 1, 135, 136
 	conn, err := nftables.New()
 	if err != nil {
 		return err
@@ -25,6 +25,14 @@ func installFilter(prefixes []netip.Prefix) error {
 	conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: []expr.Any{
 		&expr.Meta{Key: expr.MetaKeyOIF, Register: 1},
 		&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: binaryutil.NativeEndian.PutUint32(loopbackIndex)},
+		&expr.Verdict{Kind: expr.VerdictAccept},
+	}})
+	// The kernel and slirp4netns find each other with these. No job can send one, and none is passed on.
+	conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: []expr.Any{
+		&expr.Meta{Key: expr.MetaKeyL4PROTO, Register: 1},
+		&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: []byte{unix.IPPROTO_ICMPV6}},
+		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseTransportHeader, Len: 1},
+		&expr.Range{Op: expr.CmpOpEq, Register: 1, FromData: []byte{neighbourSolicitation}, ToData: []byte{neighbourAdvertisement}},
 		&expr.Verdict{Kind: expr.VerdictAccept},
 	}})
 	// Only a reset ends a connection's first try at once.

@@ -20,12 +20,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
-const (
-	holderName, holderFlag = "pleasetest-network", "--hold-network"
-	// inFlight bounds a connection's unacknowledged bytes. pasta has no buffers and drops what it cannot pass on, so
-	// with Linux's megabytes, or with BBR, fast transfers stall or are reset.
-	inFlight = 256 << 10
-)
+const holderName, holderFlag = "pleasetest-network", "--hold-network"
 
 // Taking over here makes a holder of every program that can call Start, tests included.
 func init() {
@@ -39,8 +34,8 @@ func init() {
 	syscall.Exit(1)
 }
 
-// hold runs in the new namespaces. It tells the runner, on its standard input, when pasta may start, and then when
-// the job may. It stays, since the job finds the namespaces by its process ID.
+// hold runs in the new namespaces. It tells the runner, on its standard input, when slirp4netns may start, and then
+// when the job may. It stays, since the job finds the namespaces by its process ID.
 func hold(encoded string) error {
 	var p plan
 	if err := json.Unmarshal([]byte(encoded), &p); err != nil {
@@ -48,12 +43,6 @@ func hold(encoded string) error {
 	}
 	if err := p.mapUser(); err != nil {
 		return fmt.Errorf("setting up the user namespace: %w", err)
-	}
-	// pasta drops most capabilities, and may then look only at processes that have no others.
-	const needed = 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_NET_BIND_SERVICE
-	sets := [2]unix.CapUserData{{Effective: needed, Permitted: needed}}
-	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
-		return fmt.Errorf("keeping the capability NET_ADMIN: %w", err)
 	}
 	done := binary.NativeEndian.AppendUint32(nil, uint32(os.Getpid()))
 	if err := unix.Send(0, done, 0); err != nil {
@@ -63,8 +52,7 @@ func hold(encoded string) error {
 	if err := installFilter(slices.Concat(closed, own)); err != nil {
 		return fmt.Errorf("setting up the packet filter, which needs the kernel's nf_tables: %w", err)
 	}
-	// Where /proc/sys is read-only, as in a container, the network works without these.
-	_ = os.WriteFile("/proc/sys/net/ipv4/tcp_wmem", fmt.Appendf(nil, "4096 16384 %d", inFlight), 0)
+	// Where /proc/sys is read-only, as in a container, only ping is lost.
 	_ = os.WriteFile("/proc/sys/net/ipv4/ping_group_range", fmt.Appendf(nil, "%d %[1]d", p.Group), 0)
 	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
 		return err
@@ -96,7 +84,7 @@ func (p plan) mapUser() error {
 		os.WriteFile("/proc/self/gid_map", fmt.Appendf(nil, "%d %[1]d 1", p.Group), 0))
 }
 
-// configure leaves nothing to be discovered, so the network works from the job's first instruction.
+// configure waits for no DHCP or router, so the network works from the job's first instruction.
 func (p plan) configure() error {
 	loopback, err := netlink.LinkByName("lo")
 	tap, tapErr := netlink.LinkByName(p.Interface)
@@ -109,13 +97,10 @@ func (p plan) configure() error {
 			IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(bits, address.BitLen())}, Flags: unix.IFA_F_NODAD, Scope: scope,
 		}))
 	}
-	mac, _ := net.ParseMAC(gatewayMAC) // a constant
 	for _, l := range p.Links {
 		add(tap, l.Address.Addr(), l.Address.Bits(), unix.RT_SCOPE_UNIVERSE)
-		index, gateway := tap.Attrs().Index, l.Gateway.AsSlice()
-		problems = append(problems, netlink.NeighSet(&netlink.Neigh{LinkIndex: index, State: netlink.NUD_PERMANENT, IP: gateway, HardwareAddr: mac}))
 		if !p.Offline {
-			problems = append(problems, netlink.RouteAdd(&netlink.Route{LinkIndex: index, Gw: gateway, Window: inFlight, Congctl: "reno"}))
+			problems = append(problems, netlink.RouteAdd(&netlink.Route{LinkIndex: tap.Attrs().Index, Gw: l.Gateway.AsSlice()}))
 		}
 	}
 	for _, address := range slices.Concat(p.Own, p.Resolvers) {

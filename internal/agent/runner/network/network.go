@@ -1,5 +1,6 @@
-// Package network gives a job a network of its own. It has the outside, through pasta, but neither the host's
-// loopback nor link-local addresses.
+// Package network gives a job a network of its own. It has the outside, through slirp4netns, but neither the
+// host's loopback nor link-local addresses. pasta would not do: Debian 12's repeats and loses the data that arrives on
+// a half-closed connection.
 //
 // A holder, which is this same program started again, makes the namespace and sets it up (holder_linux.go). The job
 // joins it without a capability there, so it cannot change the filter.
@@ -48,7 +49,7 @@ type Network struct {
 	end  context.CancelCauseFunc
 	// The rest may be read once ready is closed.
 	ready         chan struct{}
-	holder, pasta int
+	holder, slirp int
 	enter         []string
 }
 
@@ -93,8 +94,8 @@ func (n *Network) AfterEnd(f func()) (stop func() bool) { return context.AfterFu
 // Err says why the network has ended, if it has.
 func (n *Network) Err() error {
 	if n.isUp() {
-		// A job can see its connections break, and fail, before pasta's exit is reported. Its memory goes first.
-		if sizes, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", n.pasta)); strings.HasPrefix(string(sizes), "0 ") {
+		// A job can see its connections break, and fail, before the exit of slirp4netns is reported. Its memory goes first.
+		if sizes, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", n.slirp)); strings.HasPrefix(string(sizes), "0 ") {
 			<-n.life.Done()
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -23,9 +24,10 @@ import (
 
 const (
 	setUpLimit = 30 * time.Second
-	gatewayMAC = "02:00:00:00:00:01"
-	// mtu is pasta's largest. It hands streams to the host's sockets, so the real network's does not matter.
+	// mtu is near the largest. Streams go on through the host's sockets, so the real network's does not matter.
 	mtu = 65520
+	// maxConnections bounds what a job can make slirp4netns hold, which is outside its cgroup.
+	maxConnections = 4096
 )
 
 // plan is what the holder is to make.
@@ -52,7 +54,7 @@ func newPlan() plan {
 	if p.Offline = len(addresses) == 0; p.Offline || slices.ContainsFunc(addresses, netip.Addr.Is4) {
 		p.Links = append(p.Links, link4)
 	}
-	if slices.ContainsFunc(addresses, netip.Addr.Is6) && (len(p.Links) == 0 || template() != "lo") {
+	if slices.ContainsFunc(addresses, netip.Addr.Is6) {
 		p.Links = append(p.Links, link6)
 	}
 	text, _ := os.ReadFile("/etc/resolv.conf") // a resolver takes a missing file for an empty one too
@@ -83,7 +85,7 @@ func mainInterface() string {
 }
 
 func (n *Network) setUp(owner Owner) error {
-	pasta, err := exec.LookPath("pasta")
+	slirp, err := exec.LookPath("slirp4netns")
 	nsenter, nsenterErr := exec.LookPath("nsenter")
 	if err := cmp.Or(err, nsenterErr); err != nil {
 		return err
@@ -98,7 +100,7 @@ func (n *Network) setUp(owner Owner) error {
 	if n.holder, _, err = n.hear(holder); err != nil {
 		return err
 	}
-	if err := n.startPasta(pasta, p); err != nil {
+	if err := n.startSlirp(slirp, p); err != nil {
 		return err
 	}
 	_, _ = holder.Write([]byte{0}) // hear tells of a holder that is gone
@@ -111,13 +113,11 @@ func (n *Network) setUp(owner Owner) error {
 	}
 	n.enter = []string{nsenter, "--net=" + n.Path()}
 	if p.User != 0 {
-		n.enter = append(n.enter, "--user="+n.userPath(), "--preserve-credentials")
+		n.enter = append(n.enter, fmt.Sprintf("--user=/proc/%d/ns/user", n.holder), "--preserve-credentials")
 	}
 	n.enter = append(n.enter, "--")
 	return err
 }
-
-func (n *Network) userPath() string { return fmt.Sprintf("/proc/%d/ns/user", n.holder) }
 
 func (n *Network) startHolder(p plan, owner Owner) (*net.UnixConn, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
@@ -151,7 +151,7 @@ func (n *Network) startHolder(p plan, owner Owner) (*net.UnixConn, error) {
 		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
 		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE}
 	}
-	_, err = n.spawn(cmd, holderName, &lastWords{})
+	_, err = n.spawn(cmd, holderName)
 	return conn.(*net.UnixConn), err
 }
 
@@ -173,45 +173,31 @@ func (n *Network) hear(holder *net.UnixConn) (pid int, _ []*os.File, _ error) {
 	return pid, lists.Map(descriptors, func(fd int) *os.File { return os.NewFile(uintptr(fd), "resolver") }), err
 }
 
-// template is an interface to show pasta, which wants one with a link-local address before it carries IPv6.
-func template() string {
-	interfaces, _ := net.Interfaces() // IPv4 needs none of them
-	for _, i := range interfaces {
-		if addresses, _ := i.Addrs(); slices.ContainsFunc(parseAddresses(addresses), func(a netip.Addr) bool { return a.Is6() && a.IsLinkLocalUnicast() }) {
-			return i.Name
-		}
-	}
-	return "lo"
-}
-
-// startPasta uses only options that mean the same in each version since March 2023. Being told all addresses, it
-// asks nothing of the host's routes.
-func (n *Network) startPasta(program string, p plan) (err error) {
-	cmd := exec.Command(program, "--foreground", "--quiet", "--pid", "/dev/stdout", "--netns", n.Path(),
-		"--tcp-ports", "none", "--udp-ports", "none", "--tcp-ns", "none", "--udp-ns", "none", "--no-map-gw",
-		"--no-dhcp", "--no-dhcpv6", "--no-ra", "--interface", template(), "--ns-ifname", p.Interface, "--mac-addr", gatewayMAC)
-	for _, l := range p.Links {
-		cmd.Args = append(cmd.Args, "--address", l.Address.Addr().String(), "--gateway", l.Gateway.String())
-	}
-	if !slices.Contains(p.Links, link6) {
-		cmd.Args = append(cmd.Args, "--ipv4-only")
-	} else if !slices.Contains(p.Links, link4) {
-		cmd.Args = append(cmd.Args, "--ipv6-only")
-	}
-	if p.User == 0 {
-		cmd.Args = append(cmd.Args, "--runas", "0") // as nobody, it could not join root's namespace
-	} else {
-		cmd.Args = append(cmd.Args, "--userns", n.userPath())
-	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
-	output := &lastWords{sawPID: make(chan struct{})}
-	if n.pasta, err = n.spawn(cmd, "pasta", output); err != nil {
+// startSlirp returns when the job's interface exists.
+func (n *Network) startSlirp(program string, p plan) error {
+	ready, theirs, err := os.Pipe()
+	if err != nil {
 		return err
 	}
-	select {
-	case <-output.sawPID:
-		return nil
-	case <-n.life.Done():
-		return context.Cause(n.life)
+	defer ready.Close()
+	cmd := exec.Command(program, "--ready-fd=3", "--mtu="+strconv.Itoa(mtu), "--cidr="+link4.Address.Masked().Addr().String()+"/25",
+		"--disable-host-loopback", "--disable-dns", "--enable-seccomp")
+	if slices.Contains(p.Links, link6) {
+		cmd.Args = append(cmd.Args, "--enable-ipv6")
 	}
+	if p.User == 0 {
+		cmd.Args = append(cmd.Args, "--enable-sandbox") // it needs a user 0, and drops its capabilities
+	}
+	cmd.Args = append(cmd.Args, "--", strconv.Itoa(n.holder), p.Interface)
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, &syscall.SysProcAttr{}
+	n.slirp, err = n.spawn(cmd, "slirp4netns")
+	if theirs.Close(); err != nil {
+		return err
+	}
+	// Under a lower hard limit, it keeps what it has.
+	_ = unix.Prlimit(n.slirp, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: maxConnections, Max: maxConnections}, nil)
+	if _, err := ready.Read(make([]byte, 1)); err != nil {
+		<-n.life.Done() // its exit has the reason
+	}
+	return context.Cause(n.life)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -16,8 +15,9 @@ import (
 )
 
 // spawn starts a process that lives as long as the network, and the network no longer than it.
-func (n *Network) spawn(cmd *exec.Cmd, name string, output *lastWords) (pid int, err error) {
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, cmd.Env...), "/", output, output
+func (n *Network) spawn(cmd *exec.Cmd, name string) (pid int, err error) {
+	output := &lastWords{}
+	cmd.Env, cmd.Dir, cmd.Stderr = append([]string{}, cmd.Env...), "/", output
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
 	started := make(chan error)
 	go func() {
@@ -46,11 +46,8 @@ func (n *Network) spawn(cmd *exec.Cmd, name string, output *lastWords) (pid int,
 
 const maxQuotedLines, maxQuotedBytes = 3, 300
 
-// lastWords keeps the end of a process's output, for its error.
+// lastWords keeps the end of a process's standard error, for its error.
 type lastWords struct {
-	// sawPID, if set, is closed at the first line that is a number. pasta writes its own when it is ready.
-	sawPID  chan struct{}
-	ready   bool
 	lines   []string
 	partial []byte
 }
@@ -62,10 +59,7 @@ func (w *lastWords) Write(p []byte) (int, error) {
 		}
 		line := safetext.OneLine(string(w.partial), maxQuotedBytes)
 		w.partial = nil
-		if _, err := strconv.Atoi(line); err == nil && w.sawPID != nil && !w.ready {
-			w.ready, w.lines = true, nil
-			close(w.sawPID)
-		} else if line != "" && !strings.HasSuffix(line, " to syslog") {
+		if line != "" && !strings.Contains(line, " tapfd=") { // slirp4netns tells that of every start
 			w.lines = append(w.lines[max(0, len(w.lines)+1-maxQuotedLines):], line)
 		}
 	}

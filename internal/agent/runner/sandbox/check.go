@@ -86,7 +86,7 @@ func advice(err error, system string, host fs.FS) string {
 	case system != "linux":
 		return "The sandbox needs Linux. Run the runner in a Linux virtual machine."
 	case errors.Is(err, exec.ErrNotFound):
-		return "Install bubblewrap, and passt for the jobs' network: `apt install bubblewrap passt` or `dnf install bubblewrap passt`."
+		return "Install bubblewrap, and slirp4netns for the jobs' network: `apt install bubblewrap slirp4netns` or `dnf install bubblewrap slirp4netns`."
 	case isContainer(host):
 		return "This is a container, which may forbid namespaces. Start it with `--security-opt seccomp=unconfined " +
 			"--security-opt apparmor=unconfined --security-opt systempaths=unconfined`, or use a container for each job (--one-shot)."

@@ -132,19 +132,19 @@ func networkAdvice(err error, host fs.FS) string {
 	restricted, _ := fs.ReadFile(host, "proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 	tun, tunErr := fs.Stat(host, "dev/net/tun")
 	switch {
-	case missing != nil && missing.Name == "pasta":
-		return "Install pasta, which gives each job a network of its own: `apt install passt` or `dnf install passt`."
+	case missing != nil && missing.Name == "slirp4netns":
+		return "Install slirp4netns, which gives each job a network of its own: `apt install slirp4netns` or `dnf install slirp4netns`."
 	case missing != nil:
 		return "Install util-linux, which has " + missing.Name + "."
 	case tunErr == nil && tun.Mode().Perm()&0o006 != 0o006 && os.Geteuid() != 0:
-		return "pasta needs to open /dev/net/tun. As root: `chmod 666 /dev/net/tun`, which is its usual mode."
+		return "slirp4netns needs to open /dev/net/tun. As root: `chmod 666 /dev/net/tun`, which is its usual mode."
 	case isContainer(host):
 		return "This is a container, which needs `--device /dev/net/tun --security-opt seccomp=unconfined --security-opt apparmor=unconfined`."
 	case tunErr != nil:
-		return "pasta needs /dev/net/tun. As root: `modprobe tun`."
+		return "slirp4netns needs /dev/net/tun. As root: `modprobe tun`."
 	case strings.TrimSpace(string(restricted)) == "1":
 		program, _ := os.Executable() // it is running
 		return apparmorAdvice("pleasetest", program)
 	}
-	return "Check that passt is of March 2023 or later, that the kernel can load nf_tables, and that user.max_net_namespaces is not 0."
+	return "Check that slirp4netns is 1.0 or later, that the kernel can load nf_tables, and that user.max_net_namespaces is not 0."
 }

@@ -59,7 +59,7 @@ func ask(label string, targets ...string) string {
 // closedTargets has each name of the host's loopback, and the listeners that play a cloud.
 func closedTargets() []string {
 	targets := []string{"abstract", "127.0.0.1", "127.0.0.2", "0.0.0.0", "::1", "::", "::ffff:127.0.0.1", "::ffff:169.254.169.254",
-		"192.0.0.1", "fd6b:91e4:7c05::1", "fe80::1%" + nettest.Interface}
+		"192.0.0.2", "fd00::2", "fe80::1%" + nettest.Interface}
 	for _, address := range nettest.Metadata {
 		targets = append(targets, strings.Replace(address, "fe80::a9fe:a9fe", "fe80::a9fe:a9fe%"+nettest.Interface, 1))
 	}
@@ -91,11 +91,22 @@ func TestJobHasTheOutsideButNeitherLoopbackNorLinkLocal(t *testing.T) {
 func TestHostNetworkHasEverything(t *testing.T) {
 	onHost(t, dualStack, func() {
 		for _, options := range []Options{{Network: network.Host}, {Off: true}} {
-			for _, target := range slices.DeleteFunc(closedTargets(), func(a string) bool { return a == "abstract" || a == "192.0.0.1" || a == "fd6b:91e4:7c05::1" }) {
+			for _, target := range slices.DeleteFunc(closedTargets(), func(a string) bool { return a == "abstract" || a == "192.0.0.2" || a == "fd00::2" }) {
 				script := fmt.Sprintf("exec 3<>/dev/tcp/%s/%s; echo open >&3; grep -cE 'host|outside' <&3", target, nettest.Port)
 				expect(t, mustNew(t, options), newJob(t, script), "1\n")
 			}
 		}
+	})
+}
+
+// Debian 12's pasta fails this.
+func TestDataArrivesIntactAfterAHalfClose(t *testing.T) {
+	onHost(t, dualStack, func() {
+		expect(t, mustNew(t, Options{}), newJob(t, python+` -Sc 'import os, socket, threading
+for address in "`+nettest.Outside4+`", "`+nettest.Outside6+`":
+    s, sent = socket.create_connection((address, `+nettest.EchoPort+`), timeout=20), os.urandom(4 << 20)
+    threading.Thread(target=lambda: (s.sendall(sent), s.shutdown(socket.SHUT_WR))).start()
+    print(s.makefile("rb").read(len(sent) + 1) == sent)'`), "True\nTrue\n")
 	})
 }
 
@@ -174,11 +185,10 @@ func TestJobsListenOnTheSamePortAndNotOnTheHost(t *testing.T) {
 	onHost(t, dualStack, func() {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		for _, pause := range []string{"0", "1.2"} { // pasta would look for ports each second
+		for range 2 {
 			job, line := startJob(ctx, mustNew(t, Options{}), newJob(t, python+` -Sc 'import socket, time
 server = socket.create_server(("", 29500), family=socket.AF_INET6, dualstack_ipv6=True)
 clients = [socket.create_connection((address, 29500)) for address in ("127.0.0.1", "::1")]
-time.sleep(`+pause+`)
 print("listening", flush=True)
 time.sleep(60)'`))
 			t.Cleanup(func() { <-job.done })
@@ -188,7 +198,7 @@ time.sleep(60)'`))
 	})
 }
 
-func TestPastaEndsWithTheJobAndNotBefore(t *testing.T) {
+func TestSlirpEndsWithTheJobAndNotBefore(t *testing.T) {
 	onHost(t, dualStack, func() {
 		job, _ := startJob(t.Context(), mustNew(t, Options{}), newJob(t, "echo started; until [ -e go ]; do sleep 0.01; done; "+
 			strings.TrimSpace(ask("open", nettest.Outside4))+" >answers"))
@@ -201,11 +211,11 @@ func TestPastaEndsWithTheJobAndNotBefore(t *testing.T) {
 		<-job.done
 		must.OK(t, job.err)
 		must.Equal(t, string(must.Get(os.ReadFile(job.HostWorkspace+"/answers"))), bothAnswers)
-		must.Eventually(t, "pasta ends", func() bool { return len(nettest.Processes(os.Getpid())) == 0 })
+		must.Eventually(t, "slirp4netns ends", func() bool { return len(nettest.Processes(os.Getpid())) == 0 })
 	})
 }
 
-func TestPastaEndsWithAKilledRunner(t *testing.T) {
+func TestSlirpEndsWithAKilledRunner(t *testing.T) {
 	onHost(t, dualStack, func() {
 		if os.Getenv("AS_RUNNER") != "" {
 			job := newJob(t, "echo started; sleep 60")
@@ -236,16 +246,16 @@ func TestLostNetworkIsNotTheJobsFailure(t *testing.T) {
 		s := mustNew(t, Options{})
 		for _, script := range []string{"sleep 60", "while read </proc/sys/net/ipv4/conf/" + nettest.Interface + "/tag; do :; done; exit 1"} {
 			job, _ := startJob(t.Context(), s, newJob(t, "echo started; "+script))
-			must.OK(t, nettest.KillPasta())
+			must.OK(t, nettest.KillSlirp())
 			<-job.done
 			must.FailWith(t, job.err, network.ErrLost)
-			must.Fail(t, job.err, "pasta ended (signal: killed)")
+			must.Fail(t, job.err, "slirp4netns ended (signal: killed)")
 		}
 		// One that was set up ahead is replaced.
 		job := newJob(t, ask("open", nettest.Outside4))
 		job.Network = s.StartNetwork("")
 		must.OK(t, job.Network.Await(t.Context()))
-		must.OK(t, nettest.KillPasta())
+		must.OK(t, nettest.KillSlirp())
 		must.Eventually(t, "the loss is seen", func() bool { return job.Network.Err() != nil })
 		expect(t, s, job, bothAnswers)
 	})
@@ -258,12 +268,12 @@ func TestCheckNamesBothFixesForTheNetwork(t *testing.T) {
 			must.OK(t, os.Symlink(must.Get(exec.LookPath(name)), programs+"/"+name))
 		}
 		t.Setenv("PATH", programs)
-		must.Fail(t, mustNew(t, Options{}).Check(t.Context()), "apt install passt", "--network host")
+		must.Fail(t, mustNew(t, Options{}).Check(t.Context()), "apt install slirp4netns", "--network host")
 		checked(t, Options{Network: network.Host})
 		checked(t, Options{Off: true})
 
-		must.WriteFile(t, programs+"/pasta", "#!/bin/sh\necho 'Failed to open tun socket in namespace' >&2; exit 1\n")
-		must.Fail(t, mustNew(t, Options{}).Check(t.Context()), "pasta ended (exit status 1): Failed to open tun socket", "--network host")
+		must.WriteFile(t, programs+"/slirp4netns", "#!/bin/sh\necho 'Failed to open tun socket in namespace' >&2; exit 1\n")
+		must.Fail(t, mustNew(t, Options{}).Check(t.Context()), "slirp4netns ended (exit status 1): Failed to open tun socket", "--network host")
 	})
 }
 

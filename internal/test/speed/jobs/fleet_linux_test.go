@@ -60,8 +60,8 @@ func newFleet(b *testing.B) *fleet {
 		WorkDir: b.TempDir(), LockDir: b.TempDir(), OneShot: true, Slots: 1, SimulatedGPUs: []string{flavour.Name},
 		Sandbox: sandbox.Options{Mounts: []string{f.shared}},
 	}
-	if exec.Command("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "sh", "-c", "command -v pasta").Run() != nil {
-		b.Log("jobs have no sandbox, for want of a working bubblewrap, and pasta")
+	if exec.Command("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "sh", "-c", "command -v slirp4netns").Run() != nil {
+		b.Log("jobs have no sandbox, for want of a working bubblewrap, and slirp4netns")
 		f.options.Sandbox = sandbox.Options{Off: true}
 	}
 	return f
