@@ -72,6 +72,11 @@ func (t *template) isRootlessPodman() bool {
 // keepsItsNetwork says that containers have the engine's network, wherever the command runs.
 func (t *template) keepsItsNetwork() bool { return t.engine() != "" && !t.joinsNetwork() }
 
+// namesNetwork says that the operator has chosen the engine's network, as with --network=none.
+func (t *template) namesNetwork() bool {
+	return slices.ContainsFunc(t.start, func(word string) bool { return strings.HasPrefix(word, "--net") && !placeholder.MatchString(word) })
+}
+
 // check asks an engine whether it can work. It does so outside any job: Podman's
 // first call leaves a process that all later ones share, and a job's end would kill it.
 func (t *template) check(ctx context.Context) error {

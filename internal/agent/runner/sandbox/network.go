@@ -58,7 +58,7 @@ func (s *Sandbox) Exposure(inContainer bool) string {
 	switch o := s.options; {
 	case inContainer && s.container == nil, o.Network == network.Host, o.Network == "" && o.Off:
 		return ""
-	case inContainer && s.container.engine() != "" && (!o.privateNetwork() || s.container.keepsItsNetwork()):
+	case inContainer && s.container.engine() != "" && !o.privateNetwork():
 		return "Containers have the network that " + s.container.engine() + " gives them, which reaches link-local addresses. Close those with a firewall."
 	case !o.privateNetwork():
 		return "Jobs have the host's network, with its loopback and link-local addresses, because " + o.needsHostNetwork() +
@@ -102,8 +102,14 @@ func (s *Sandbox) enterNetwork(job Job, args []string) []string {
 	return slices.Concat(job.Network.Enter(), args)
 }
 
+const useHostNetwork = "To let jobs reach this host's loopback and link-local addresses instead, pass --network host"
+
 // checkNetwork tries a job with a network, once the sandbox is known to work without.
 func (s *Sandbox) checkNetwork(ctx context.Context) error {
+	if t := s.container; t != nil && t.keepsItsNetwork() && !t.namesNetwork() {
+		return fmt.Errorf("--container: these containers cannot join a job's network, and the one that %s gives them reaches link-local addresses.\n"+
+			"Use --container podman or apptainer, or a command of your own whose --network= is closed to them.\n%s", t.engine(), useHostNetwork)
+	}
 	variables := slices.Clone(s.options.PassedVariables)
 	if s.container != nil && !s.container.keepsItsNetwork() && !s.container.joinsNetwork() {
 		// The program fetches its images from inside the network.
@@ -120,8 +126,7 @@ func (s *Sandbox) checkNetwork(ctx context.Context) error {
 		err = cmp.Or(err, forImages.Await(ctx))
 	}
 	if err != nil {
-		return fmt.Errorf("%w\n%s\nTo let jobs reach this host's loopback and link-local addresses instead, pass --network host",
-			err, networkAdvice(err, os.DirFS("/")))
+		return fmt.Errorf("%w\n%s\n%s", err, networkAdvice(err, os.DirFS("/")), useHostNetwork)
 	}
 	return nil
 }

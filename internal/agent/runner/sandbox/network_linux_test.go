@@ -315,7 +315,7 @@ func TestContainersThatShareTheirCallersNetworkGetTheJobs(t *testing.T) {
 	})
 }
 
-func TestEnginesAreToldTheNetworkOrSaidToKeepTheirOwn(t *testing.T) {
+func TestEnginesAreToldTheNetworkOrRefused(t *testing.T) {
 	onHost(t, nettest.Layout{}, func() {
 		for _, engine := range []string{"docker", "podman"} {
 			for _, mode := range []network.Mode{"", network.Host} {
@@ -327,9 +327,13 @@ func TestEnginesAreToldTheNetworkOrSaidToKeepTheirOwn(t *testing.T) {
 				must.Equal(t, strings.Contains(calls(), "--network=ns:/proc/"), joins)
 				must.Equal(t, strings.Contains(calls(), "unshare --net"), joins && os.Geteuid() != 0)
 				must.Equal(t, strings.Contains(calls(), "--network=host"), mode == network.Host)
-				must.Equal(t, strings.Contains(s.Exposure(true), "link-local"), mode == "" && !joins)
 			}
 		}
+		for _, container := range []string{"docker", "podman run --volume={mount} {image}"} {
+			must.Fail(t, mustNew(t, Options{Container: container}).Check(t.Context()), "--container podman", "--network host")
+			checked(t, Options{Container: container, Network: network.Host})
+		}
+		checked(t, Options{Container: "docker run --network=none --volume={mount} {image}"})
 	})
 }
 
