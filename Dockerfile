@@ -13,7 +13,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/pleasetest ./cmd/p
 
 FROM ${RUNNER_IMAGE} AS runner
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap build-essential ca-certificates git slirp4netns \
+    && apt-get install -y --no-install-recommends bubblewrap build-essential ca-certificates git nftables slirp4netns \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 65532 --no-create-home --home-dir /tmp runner
 COPY --from=build /out/pleasetest /usr/local/bin/pleasetest

@@ -42,8 +42,21 @@ services:
   runner:
     build: {context: .., target: runner}
     restart: unless-stopped
-    command: [runner, --server=http://server:8080, --allow-http, --no-sandbox, --network=private, --one-shot, --work-dir=/tmp/work]
+    # Docker's network reaches a cloud's metadata service. Root closes that, but for DNS, and then gives up every capability.
+    user: "0"
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        nft 'table ip pleasetest { chain output { type filter hook output priority filter
+          meta l4proto { tcp, udp } th dport 53 accept
+          ip daddr { 169.254.0.0/16, 100.100.100.200, 168.63.129.16, 192.0.0.192, 100.96.0.96 } reject
+        }; }'
+        exec setpriv --reuid=65532 --regid=65532 --clear-groups --inh-caps=-all pleasetest "$$@"
+      - sh
+    command: [runner, --server=http://server:8080, --allow-http, --no-sandbox, --one-shot, --work-dir=/tmp/work]
     environment:
+      HOME: /tmp
       # Not a file, which a job could read.
       PLEASETEST_TOKEN: ${RUNNER_TOKEN:-}
     networks: [runners]
@@ -56,14 +69,13 @@ services:
     memswap_limit: ${RUNNER_MEMORY:-8g}
     pids_limit: 8192
     cap_drop: [ALL]
-    # Docker's network reaches a cloud's metadata service, so the job gets one from slirp4netns. That takes this device and
-    # a user namespace, which Docker's default profiles forbid.
-    devices: [/dev/net/tun]
-    security_opt: ["no-new-privileges:true", "seccomp=unconfined", "apparmor=unconfined"]
+    cap_add: [NET_ADMIN, SETGID, SETUID]
+    security_opt: ["no-new-privileges:true"]
 
 networks:
   database: {internal: true}
-  runners: {}
+  # The runner's filter is for IPv4.
+  runners: {enable_ipv6: false}
 
 volumes:
   data: {}
