@@ -22,6 +22,19 @@ type Budget struct {
 	Reset     time.Time
 }
 
+// headStart lets a burst through at the start of the hour.
+const headStart = 4 * time.Minute
+
+// Ahead returns by how much the spending is ahead of using some percentage of the limit evenly over the hour, or 0.
+func (b Budget) Ahead(percent int, now time.Time) time.Duration {
+	usable := b.Limit * percent / 100
+	if usable <= 0 {
+		return 0
+	}
+	untilReset, unspent := min(b.Reset.Sub(now), time.Hour), max(usable-(b.Limit-b.Remaining), 0)
+	return max(untilReset-time.Hour/time.Duration(usable)*time.Duration(unspent)-headStart, 0)
+}
+
 // Budgets returns the last budget seen for each installation. A server without
 // rate limits reports none.
 func (a *App) Budgets() map[int64]Budget {

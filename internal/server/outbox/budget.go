@@ -28,9 +28,6 @@ const (
 // leftOfRequests is how much of GitHub's hourly limit on requests each priority leaves to reads and to vetoes, in percent.
 var leftOfRequests = map[store.Priority]int{store.Essential: 1, store.Ordinary: 2, store.Cosmetic: 5, store.Bulk: 20}
 
-// bulkHeadStart is how far into GitHub's hour bulk writes take themselves to be at its start.
-const bulkHeadStart = 4 * time.Minute
-
 // mostWrites is as good as no limit, and leaves room to work out percentages.
 const mostWrites = 10_000_000
 
@@ -151,17 +148,15 @@ func (s *Sender) roomAt(tx *store.Tx, limits []store.Allowance, writes int) (tim
 // waitForRequests goes by GitHub's own count of requests, which has the reads and the other replicas in it.
 func (s *Sender) waitForRequests(write store.Write) time.Duration {
 	requests := s.Client.Budget()
-	if write.Kind == store.WriteVeto || requests.Limit == 0 {
-		return 0
-	}
-	used, usable := requests.Limit-requests.Remaining, requests.Limit*(100-leftOfRequests[write.Priority])/100
-	untilReset := min(requests.Reset.Sub(s.outbox.Now()), time.Hour)
+	now, left := s.outbox.Now(), leftOfRequests[write.Priority]
 	switch {
-	case used >= usable:
-		return untilReset
+	case write.Kind == store.WriteVeto:
+		return 0
+	case requests.Remaining*100 < requests.Limit*left:
+		return min(requests.Reset.Sub(now), time.Hour)
 	case write.Priority == store.Bulk:
-		// What they took early in a busy hour would be missing at its end, so they go only while the requests are being spent evenly.
-		return untilReset - time.Hour/time.Duration(usable)*time.Duration(usable-used) - bulkHeadStart
+		// What they took early in a busy hour would be missing at its end.
+		return requests.Ahead(100-left, now)
 	}
 	return 0
 }

@@ -207,3 +207,14 @@ func TestTheSweepLeavesTheLastRequestsToWebhooksAndCatchesUp(t *testing.T) {
 		})
 	}
 }
+
+func TestProgressIsShownLessOftenWhileTheHoursRequestsGoTooFast(t *testing.T) {
+	w := harness.New(t, harness.Manual+"      lint: make lint\n", harness.Paced)
+	w.Installation.LeaveQuota(3000)
+	pull := w.OpenStarted()
+	w.EndJob("")
+	w.Wait(9 * time.Minute)
+	w.ExpectAbsent(pull.StatusComment(), "passed in")
+	w.Wait(time.Minute)
+	w.Contains(pull.StatusComment(), "passed in")
+}

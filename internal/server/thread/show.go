@@ -21,6 +21,9 @@ import (
 const (
 	// progressEvery is the least time between edits that only show the progress of jobs.
 	progressEvery = time.Minute
+	// It grows up to progressWhenBusy while GitHub's hourly requests go faster than busyPercent of them would last.
+	progressWhenBusy = 10 * time.Minute
+	busyPercent      = 85
 	// queueEvery is how often a place in the queue is looked at, as nothing announces its change.
 	queueEvery = 5 * time.Minute
 )
@@ -158,7 +161,7 @@ func (c *Commit) showStatus() error {
 
 // progressDue is when progress may next be shown. In an outage each try of a job would otherwise cost two edits.
 func (c *Commit) progressDue() time.Time {
-	due := c.notes.StatusAt.Add(progressEvery)
+	due := c.notes.StatusAt.Add(c.progressPause())
 	for _, run := range c.Wording.View.Runs {
 		for _, job := range c.Wording.Runs[run.Number].Jobs {
 			// A try that has lasted so long has probably got its files.
@@ -172,6 +175,15 @@ func (c *Commit) progressDue() time.Time {
 		}
 	}
 	return due
+}
+
+// progressPause spares requests where that costs least: each edit also has the sweep read the thread again.
+func (c *Commit) progressPause() time.Duration {
+	ahead := c.Client().Budget().Ahead(busyPercent, c.deps.Now())
+	if ahead == 0 {
+		return progressEvery
+	}
+	return min(max(c.Tx.Now().Sub(c.notes.StatusAt)+ahead, progressEvery), progressWhenBusy)
 }
 
 // checkStatusComment has the status comment written again if a listing shows that it was

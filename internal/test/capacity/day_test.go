@@ -20,13 +20,14 @@ import (
 var (
 	opening = flag.Duration("capacity.for", 8*time.Minute, "for how long pull requests are opened, in simulated time")
 	perHour = flag.Int("capacity.rate", 30, "how many are opened in an hour")
+	claims  = flag.Int("capacity.claims", 3, "how many jobs may start in a tick; with 1 they wait in the queue")
 )
 
 const (
 	jobTime    = 20 * time.Minute
 	peoplesGap = 10 * time.Minute
 	sweepEvery = 5 * time.Minute
-	// tick is the clock's step. An idle runner takes one job in each, so a run's jobs start and end apart.
+	// tick is the clock's step.
 	tick = 5 * time.Second
 )
 
@@ -174,6 +175,13 @@ func (d *day) runJobs() {
 	for ; len(d.jobs) > 0 && !d.Now().Before(d.jobs[0].endsAt); d.jobs = d.jobs[1:] {
 		d.Finish(d.jobs[0].Assignment, map[string]string{"unit": "1 test failed"}[d.jobs[0].Stage])
 	}
+	for range *claims {
+		d.takeJob()
+	}
+	d.RunUntilIdle()
+}
+
+func (d *day) takeJob() {
 	runner := 0
 	for slices.ContainsFunc(d.jobs, func(j job) bool { return j.runner == runner }) {
 		runner++
@@ -183,7 +191,6 @@ func (d *day) runJobs() {
 	if taken := must.Get(d.Runner.Claim(d.Context(), claim)); taken != nil {
 		d.jobs = append(d.jobs, job{taken, runner, d.Now().Add(jobTime)})
 	}
-	d.RunUntilIdle()
 }
 
 func (d *day) measure() {
