@@ -40,6 +40,8 @@ type RunSpec struct {
 	AskedTarget config.Target `json:"asked_target,omitzero"`
 	// Checkouts start with the run's own repository, whose first head is the pull request's.
 	Checkouts []Checkout `json:"checkouts"`
+	// Ahead are the other unmerged pull requests in a merge group's commit.
+	Ahead []int `json:"ahead,omitempty"`
 	// PrivateSubmodules are the other private repositories that its jobs have been given so far.
 	PrivateSubmodules []Repository `json:"private_submodules,omitempty"`
 

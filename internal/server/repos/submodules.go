@@ -118,9 +118,13 @@ func (d *Directory) mergedCodeNames(ctx context.Context, run ci.RunSpec, name, n
 // allCanRead asks GitHub about the authors of the run's pull requests, and about whoever asked for it in a comment.
 func (d *Directory) allCanRead(ctx context.Context, run ci.RunSpec, found ci.Checkout) (bool, error) {
 	var logins []string
-	for _, checkout := range run.Checkouts {
-		for _, head := range checkout.Heads {
-			pull, err := d.clientOf(checkout.Repository).PullRequest(ctx, head.PullRequest)
+	for i, checkout := range run.Checkouts {
+		numbers := lists.Map(checkout.Heads, func(head ci.Head) int { return head.PullRequest })
+		if i == 0 {
+			numbers = append(numbers, run.Ahead...)
+		}
+		for _, number := range numbers {
+			pull, err := d.clientOf(checkout.Repository).PullRequest(ctx, number)
 			if err != nil {
 				return false, forge.IgnoreNotFound(err)
 			}

@@ -24,6 +24,8 @@ type group struct {
 	Base   string   `json:"base"`
 	Parent string   `json:"parent"`
 	Ahead  []member `json:"ahead,omitempty"`
+	// Apart keeps its run from starting until the queue is read again. See mayRunTogether.
+	Apart bool `json:"apart,omitempty"`
 	// Run is its Owner's Sequence, once it has started.
 	Run int `json:"run,omitempty"`
 	// Passed also stands for a run whose failures the integration build has too, which AlsoInIB marks.
@@ -125,7 +127,7 @@ func (r *Reconciliation) advanceGroup(ctx context.Context) error {
 	}
 	view := r.View()
 	switch {
-	case !view.Queue.In || view.Queue.Leaving:
+	case !view.Queue.In || view.Queue.Leaving || g.Apart:
 		return nil
 	case g.Run == 0:
 		return r.planGroup(ctx, view)
@@ -204,6 +206,10 @@ func (r *Reconciliation) planGroup(ctx context.Context, view labels.View) error 
 		r.Apply(labels.GroupFailed{Why: wording.GroupHasPrivateCompanion})
 		return nil
 	}
+	if r.Repo.Private && !mayRunTogether(start, view, ahead) {
+		r.notes.Queue.Group.Apart = true
+		return nil
+	}
 	for _, with := range branch.With {
 		checkout, err := r.deps.Repos.PinBeside(ctx, r.Repo, view.Base, with)
 		if _, refused := errors.AsType[*repos.BesideError](err); refused {
@@ -224,6 +230,23 @@ func (r *Reconciliation) planGroup(ctx context.Context, view labels.View) error 
 	}
 	r.groupRun = &start
 	return nil
+}
+
+// mayRunTogether is false if one pull request's code would get a private repository that only another has a right to.
+// The group then waits until those ahead have merged. A new submodule is judged only once a job asks for it, so any counts.
+func mayRunTogether(start labels.StartRun, view labels.View, ahead []pullAhead) bool {
+	if len(ahead) == 0 {
+		return true
+	}
+	for _, companion := range start.Run.With {
+		lacks := func(p pullAhead) bool {
+			return !slices.ContainsFunc(p.view.Queue.Run.With, func(o labels.Other) bool { return o.RepoID == companion.RepoID })
+		}
+		if companion.Private && !companion.SameRepository && (lacks(pullAhead{view: view}) || slices.ContainsFunc(ahead, lacks)) {
+			return false
+		}
+	}
+	return !slices.Contains(start.Paths, ".gitmodules")
 }
 
 // holdsOnlyWhatWasSigned is false for a group that is built on one that has been destroyed, which the next read replaces.

@@ -27,7 +27,8 @@ func (c *Commit) runGroup() error {
 	}
 	g := &q.Group
 	c.Wording.Group = wording.Group{
-		Commit: g.Commit, Passed: g.Passed, Failed: g.Failure != "", Problem: q.Problem, Ahead: lists.Map(g.Ahead, func(m member) int { return m.Number }),
+		Commit: g.Commit, Ahead: lists.Map(g.Ahead, func(m member) int { return m.Number }),
+		Apart: g.Apart, Passed: g.Passed, Failed: g.Failure != "", Problem: q.Problem,
 	}
 	if g.Commit == "" {
 		return nil
@@ -36,7 +37,7 @@ func (c *Commit) runGroup() error {
 		q.Runs++
 		g.Run = q.Runs
 		spec := c.RunSpec(*c.groupRun)
-		spec.Owner = c.groupOwner(g.Run)
+		spec.Owner, spec.Ahead = c.groupOwner(g.Run), c.Wording.Group.Ahead
 		if _, err := c.deps.Queue.Start(c.Tx, spec); err != nil {
 			return err
 		}

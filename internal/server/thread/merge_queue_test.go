@@ -493,3 +493,60 @@ func TestAGroupFreesItsCardsAsSoonAsOneAheadMustLeave(t *testing.T) {
 	passGroups(w, groupJob(pulls[1]))
 	pulls[1].ExpectState("merged")
 }
+
+func TestNoGroupShowsAPrivateCompanionToAnotherPullRequest(t *testing.T) {
+	t.Parallel()
+	for name, has := range map[string][]bool{"ahead": {true, false}, "behind": {false, true}, "both": {true, true}} {
+		t.Run(name, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+			w.Repo.SetPrivate(true)
+			tools := w.CreateRepo("acme/tools", true)
+			tools.SetCollaborator("core-signer", fakegithub.Read)
+			w.Propose(tools, fakegithub.NewPull{})
+			w.Sweep()
+			pulls := []harness.Thread{w.OpenPull(), w.OpenPull()}
+			for i, pull := range pulls {
+				pull.Say("core-signer", map[bool]string{true: "please test with acme/tools#1", false: "please test"}[has[i]])
+				w.EndJob("")
+				w.RunUntilIdle()
+			}
+			for _, pull := range pulls {
+				pull.Say("core-signer", "merge")
+			}
+			for i, pull := range pulls {
+				job := groupJob(pull)
+				w.Equal("it has the companion", len(job.Checkouts) == 2, has[i])
+				if i == 0 && name == "both" {
+					w.Contains(pulls[1].StatusComment(), "is being tested")
+				} else if i == 0 {
+					w.Contains(pulls[1].StatusComment(), "once those ahead have merged")
+					w.Equal("a job has started", takeAnother(w) != nil, false)
+				}
+				passGroups(w, job)
+				w.Wait(time.Minute)
+				pull.ExpectState("merged")
+			}
+		})
+	}
+}
+
+func TestAGroupGetsANewPrivateSubmoduleOnlyIfAllItsAuthorsCanReadIt(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+	w.Repo.SetPrivate(true)
+	w.CreateRepo("acme/tools", true).SetCollaborator("contributor", fakegithub.Read)
+	w.Sweep()
+	stranger := harness.Thread{Thread: must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "stranger", Title: "Fix it", Change: w.Change("src/a.cc")})), W: w}
+	reader, adding := w.OpenPull(), w.Open(fakegithub.NewPull{Change: w.Change(".gitmodules")})
+	for _, pull := range []harness.Thread{stranger, reader, adding} {
+		pull.Say("core-signer", "merge")
+	}
+	getsTools := func(job *protocol.Assignment) bool {
+		return must.Get(w.Runner.Access(w.Context(), job.Lease, protocol.AccessRequest{Repository: "acme/tools", NamedBy: "acme/widgets"})).Refusal == ""
+	}
+	first, second := groupJob(stranger), groupJob(reader)
+	w.Equal("a group with the stranger's code gets it", getsTools(second), false)
+	w.Equal("a job has started", takeAnother(w) != nil, false)
+	passGroups(w, first, second)
+	w.Wait(time.Minute)
+	w.Equal("the one that adds it gets it", getsTools(groupJob(adding)), true)
+}

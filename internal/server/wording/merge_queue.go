@@ -16,6 +16,8 @@ type Group struct {
 	Ahead  []int
 	// Awaited is a pull request in it that is not known to be free to merge, or 0.
 	Awaited int
+	// Apart says that it is not tested until those ahead have merged.
+	Apart bool
 	// Run is empty until it has started, and Triage until it has ended.
 	Run    ci.Run
 	Triage triage.Report
@@ -90,6 +92,8 @@ func (t Thread) addQueue(p *page) {
 	switch {
 	case g.Green:
 		state = "has passed, and GitHub merges it next"
+	case g.Apart:
+		state = "is tested once those ahead have merged, since they may not all read the same private repositories"
 	case g.Failed:
 		state = "has not passed. That may be the fault of one ahead, so it waits for theirs"
 	case g.Awaited != 0 && (g.Passed || g.Run.ID == 0):
