@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -19,6 +20,8 @@ type MergeQueue struct {
 	PullRequestID string
 	// Closed says that the pull request is closed or merged.
 	Closed bool
+	// UpdatedAt is the pull request's, which a comment moves.
+	UpdatedAt time.Time
 	// EntryID is empty unless the pull request is in the queue, and is another each time that it joins.
 	EntryID string
 	// Entries are the first hundred, from the front.
@@ -40,7 +43,7 @@ const (
   repository(owner: $owner, name: $name) {
     databaseId
     pullRequest(number: $number) {
-      id closed isMergeQueueEnabled
+      id closed updatedAt isMergeQueueEnabled
       mergeQueueEntry { id }
       mergeQueue {
         entries(first: 100) { nodes { position baseCommit { oid } headCommit { oid } pullRequest { number headRefOid } } }
@@ -70,6 +73,7 @@ type wireQueuedRepository struct {
 	PullRequest struct {
 		ID                          string
 		Closed, IsMergeQueueEnabled bool
+		UpdatedAt                   time.Time
 		MergeQueueEntry             struct{ ID string }
 		MergeQueue                  struct {
 			Entries struct{ Nodes []wireQueueEntry }
@@ -98,7 +102,7 @@ func (r *Repo) MergeQueueOf(ctx context.Context, number int) (MergeQueue, error)
 	if err != nil || pull.ID == "" {
 		return MergeQueue{}, cmp.Or(err, errors.New("read a merge queue: the answer has no pull request"))
 	}
-	queue := MergeQueue{Enabled: pull.IsMergeQueueEnabled, PullRequestID: pull.ID, Closed: pull.Closed, EntryID: pull.MergeQueueEntry.ID}
+	queue := MergeQueue{Enabled: pull.IsMergeQueueEnabled, PullRequestID: pull.ID, Closed: pull.Closed, UpdatedAt: pull.UpdatedAt, EntryID: pull.MergeQueueEntry.ID}
 	nodes := pull.MergeQueue.Entries.Nodes
 	slices.SortStableFunc(nodes, func(a, b wireQueueEntry) int { return a.Position - b.Position })
 	queue.Entries = lists.Map(nodes, func(e wireQueueEntry) QueueEntry {

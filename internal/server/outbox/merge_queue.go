@@ -51,9 +51,12 @@ func (q *Queued) stopsMerge(tx *store.Tx, id store.ThreadID) (bool, error) {
 }
 
 // sendChecks tries every part of the write, whatever becomes of the others. Leaving the queue comes first, as it stops
-// the groups behind too. No green goes in a veto, which each green write has sent again.
+// the groups behind too. In a veto, a green part is rendered again instead, since each green write has a veto repeated.
 func sendChecks(ctx context.Context, s *Sender, w Check) (err error) {
 	vetoing := s.write.Kind == store.WriteVeto
+	if vetoing && (w.isGreen() || w.Queued != nil && w.Queued.Group.isGreen()) {
+		s.OnAck = func(tx *store.Tx) error { return rerenderCheck(tx, s.Thread) }
+	}
 	if q := w.Queued; q != nil {
 		if q.Dequeue != "" {
 			err = s.unlessRefused("dequeue", s.Call(ctx, func(ctx context.Context) error { return s.Client.Dequeue(ctx, q.Dequeue) }))
@@ -62,11 +65,7 @@ func sendChecks(ctx context.Context, s *Sender, w Check) (err error) {
 			err = errors.Join(err, s.unlessRefused("group check", sendCheck(ctx, s, q.Group)))
 		}
 	}
-	switch {
-	case w.Head == "":
-		return err
-	case vetoing && w.isGreen():
-		s.OnAck = func(tx *store.Tx) error { return rerenderCheck(tx, s.Thread) }
+	if w.Head == "" || vetoing && w.isGreen() {
 		return err
 	}
 	return errors.Join(err, sendCheck(ctx, s, w))

@@ -45,6 +45,9 @@ type queueNotes struct {
 	Shown   string `json:"shown,omitempty"`
 }
 
+// forgetShown has the group's check earned and written again.
+func (q *queueNotes) forgetShown() { q.Shown, q.Group.Verdict, q.Group.ReadAt = "", "", time.Time{} }
+
 func queueNotesOf(thread store.Thread) queueNotes {
 	var stored notes
 	_ = json.Unmarshal([]byte(thread.Notes), &stored) // the thread's own reconciliation reports that
@@ -204,8 +207,13 @@ func (r *Reconciliation) readQueue(ctx context.Context) error {
 	}
 	q.DueAt = r.Now().Add(mergePoll * time.Duration(1+place/placesPerPoll))
 	// A group that is being tested keeps the pull requests that it was built with, also once those have merged.
-	if built := groupAt(queue.Entries, place); built.Commit != q.Group.Commit || q.Group.Run == 0 {
+	// So does one that GitHub has taken out of the queue to merge it, while the pull request still shows as open.
+	if built := groupAt(queue.Entries, place); built.Commit != q.Group.Commit && queue.EntryID != "" || q.Group.Run == 0 {
 		q.Group = built
+	}
+	if !queue.UpdatedAt.Before(q.Group.ReadAt) {
+		// A green group can wait long for other checks, and the webhook of a veto may be lost.
+		q.Group.ReadAt = time.Time{}
 	}
 	return nil
 }

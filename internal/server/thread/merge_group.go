@@ -33,7 +33,8 @@ type group struct {
 	AlsoInIB bool `json:"also_in_ib,omitempty"`
 	// Failure says how its run has failed, which counts once that cannot be the fault of one ahead.
 	Failure string `json:"failure,omitempty"`
-	// ReadAt is GitHub's time when the thread was read after the pass. Those ahead must have been read since.
+	// ReadAt is GitHub's time at the last look: the read of the thread once this group and all ahead had passed.
+	// Those ahead must have been read since.
 	ReadAt time.Time `json:"read_at,omitzero"`
 	// Verdict is that of the check that it was last given.
 	Verdict wording.Verdict `json:"verdict,omitempty"`
@@ -64,6 +65,8 @@ func groupAt(entries []forge.QueueEntry, place int) group {
 	var known []string
 	for _, e := range entries[:place+1] {
 		switch {
+		case e.Number == 0:
+			return group{} // GitHub does not name what it holds
 		case e.Group == "":
 		case known == nil:
 			known = []string{e.Base, e.Group}
@@ -90,8 +93,8 @@ type pullAhead struct {
 	id       store.ThreadID
 	view     labels.View
 	listedAt time.Time
-	// unvetted says that its own group has yet to pass holdsOnlyWhatWasSigned, and unproven its run.
-	unvetted, unproven bool
+	// unproven says that its own group has yet to pass and get its last look.
+	unproven bool
 }
 
 func (p pullAhead) isMerged() bool { return p.view.State == labels.Merged && p.view.Head == p.Head }
@@ -111,8 +114,7 @@ func (r *Reconciliation) pullsAhead(tx *store.Tx, g group) (pulls []pullAhead, _
 			p.view, p.listedAt = state.View(r.Policy), thread.ListedAt
 		}
 		own := queueNotesOf(thread).Group
-		p.unvetted = m.Group != "" && (own.Commit != m.Group || own.Run == 0)
-		if p.unproven = p.unvetted || m.Group != "" && !own.Passed; !p.isMerged() {
+		if p.unproven = m.Group != "" && (own.Commit != m.Group || own.ReadAt.IsZero()); !p.isMerged() {
 			pulls = append(pulls, p)
 		}
 	}
@@ -139,10 +141,16 @@ func (r *Reconciliation) advanceGroup(ctx context.Context) error {
 	if g.AlsoInIB && !view.Queue.AcceptsIBFailures {
 		g.Passed, g.Failure = false, wording.GroupHasKnownFailures
 	}
-	if g.Failure != "" {
-		return r.failGroup(ctx, *g)
-	}
-	if g.Passed && g.ReadAt.IsZero() {
+	// The verdict waits for those ahead. If one of those fails, GitHub builds this group again without it.
+	ahead, err := store.Get(ctx, r.deps.Store, func(tx *store.Tx) ([]pullAhead, error) { return r.pullsAhead(tx, *g) })
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(ahead, func(p pullAhead) bool { return p.unproven || !p.isCleared() }):
+		g.ReadAt = time.Time{}
+	case g.Failure != "":
+		r.Apply(labels.GroupFailed{Why: g.Failure})
+	case g.Passed && g.ReadAt.IsZero() && !r.notes.Queue.Stale:
 		// The green check is the merge, so it gets the same last look, for a veto whose webhook was lost.
 		r.Apply(labels.Refresh{})
 		if err := r.fetchNeeds(ctx); err != nil || r.need != nil {
@@ -173,15 +181,6 @@ func (r *Reconciliation) judgeGroup(ctx context.Context) error {
 		g.Failure = wording.GroupRunFailed(run)
 	}
 	return nil
-}
-
-// failGroup waits for the groups ahead to pass. If one of those fails, GitHub builds this one again without it.
-func (r *Reconciliation) failGroup(ctx context.Context, g group) error {
-	ahead, err := store.Get(ctx, r.deps.Store, func(tx *store.Tx) ([]pullAhead, error) { return r.pullsAhead(tx, g) })
-	if err == nil && !slices.ContainsFunc(ahead, func(p pullAhead) bool { return p.unproven || !p.isCleared() }) {
-		r.Apply(labels.GroupFailed{Why: g.Failure})
-	}
-	return err
 }
 
 // planGroup sets groupRun once every pull request in the group may merge. Until then none of their code runs.

@@ -93,7 +93,7 @@ func (c *Commit) clearGroup() error {
 			err = c.cancelGroupRun(g)
 		case !p.view.Queue.In && !behind:
 			err = inbox.Enqueue(c.Tx, p.id, inbox.KindMergeGroup, inbox.MergeGroup{})
-		case !p.isCleared(), turning && p.unvetted:
+		case !p.isCleared(), g.Passed && p.unproven:
 		case turning && behind:
 			// What it has yet to read may be a veto.
 			err = c.WakeAt(c.Tx.Now())
@@ -106,8 +106,7 @@ func (c *Commit) clearGroup() error {
 			return err
 		}
 	}
-	verdict, _ := c.Wording.Verdict()
-	shown.Green = g.Passed && !g.ReadAt.IsZero() && shown.Awaited == 0 && c.Wording.View.Queue.Cleared && c.need == nil && verdict == wording.Green
+	shown.Green = g.Passed && !g.ReadAt.IsZero() && shown.Awaited == 0 && c.Wording.View.Queue.Cleared && c.need == nil
 	return nil
 }
 
@@ -168,10 +167,11 @@ func (c *Commit) wakePullsBehind() error {
 }
 
 // dequeueUnread takes a pull request out of the merge queue whose inbox keeps failing, and may hold a veto.
+// Before its group's last look there is no need, as no group that holds it can turn green.
 func dequeueUnread(tx *store.Tx, id store.ThreadID) error {
 	thread, err := tx.Thread(id)
 	q := queueNotesOf(thread)
-	if err != nil || !thread.Open || q.PullRequestID == "" {
+	if err != nil || !thread.Open || q.PullRequestID == "" || q.Group.Commit != "" && q.Group.ReadAt.IsZero() {
 		return store.IgnoreNotFound(err)
 	}
 	check := outbox.Check{Head: q.Group.Commit, Verdict: string(wording.Red), Title: "Not known to be free to merge", Summary: wording.GroupUnread}

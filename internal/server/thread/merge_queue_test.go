@@ -168,8 +168,8 @@ func TestAVetoWhoseWebhookWasLostIsFoundBeforeAGroupTurnsGreen(t *testing.T) {
 			pulls, jobs := enqueued(w, 2)
 			w.DropWebhooks = true
 			pulls[held].Write("gpu-signer", "hold")
-			passGroups(w, jobs[1])
-			pulls[0].ExpectState("open")
+			passGroups(w, jobs[1], jobs[0])
+			w.Equal("the first has merged", pulls[0].View().State == "merged", name == "own")
 			pulls[1].ExpectState("open")
 			w.Contains(pulls[held].OnlyComment("dequeued").Body, "gpu-signer")
 		})
@@ -549,4 +549,88 @@ func TestAGroupGetsANewPrivateSubmoduleOnlyIfAllItsAuthorsCanReadIt(t *testing.T
 	passGroups(w, first, second)
 	w.Wait(time.Minute)
 	w.Equal("the one that adds it gets it", getsTools(groupJob(adding)), true)
+}
+
+func TestALostHoldStopsAGroupThatHasPassedAndWaits(t *testing.T) {
+	t.Parallel()
+	t.Run("for the group ahead", func(t *testing.T) {
+		w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+		pulls, jobs := enqueued(w, 2)
+		passGroups(w, jobs[1])
+		w.Contains(pulls[1].StatusComment(), "waits until #1")
+		w.DropWebhooks = true
+		pulls[1].Write("gpu-signer", "hold")
+		passGroups(w, jobs[0])
+		pulls[0].ExpectState("merged")
+		pulls[1].ExpectState("open")
+	})
+	t.Run("for GitHub", func(t *testing.T) {
+		w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{MinEntries: 2})
+		pulls, jobs := enqueued(w, 1)
+		passGroups(w, jobs...)
+		w.Wait(time.Minute)
+		from := w.RequestCount()
+		w.Wait(time.Minute)
+		w.Equal("requests in a quiet minute", w.RequestCount()-from, 1)
+		w.DropWebhooks = true
+		pulls[0].Write("gpu-signer", "hold")
+		w.Wait(time.Minute)
+		w.Equal("its group", pulls[0].MergeGroup(), "")
+	})
+}
+
+func TestAnotherPullRequestOnTheSameCommitDoesNotStallTheQueue(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+	pulls, jobs := enqueued(w, 1)
+	twin := w.Open(fakegithub.NewPull{Head: pulls[0].View().Head})
+	w.Equal("the shared commit is green", twin.IsGreen(), false)
+	passGroups(w, jobs...)
+	pulls[0].ExpectState("merged")
+}
+
+func TestAnInboxThatFailsForAWhileCostsNoPlaceBeforeTheGroupHasPassed(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{HeadGreen: true})
+	pulls, jobs := enqueued(w, 2)
+	mend := pulls[0].Poison()
+	w.Wait(2 * time.Second)
+	passGroups(w, jobs...)
+	pulls[0].ExpectState("open")
+	mend()
+	w.Wait(time.Minute)
+	w.Wait(2 * time.Second)
+	pulls[1].ExpectState("merged")
+	pulls[0].ExpectState("merged")
+}
+
+func TestAGroupIsLookedAtAgainAfterARestore(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{HeadGreen: true, MinEntries: 3})
+	pulls, jobs := enqueued(w, 2)
+	passGroups(w, jobs...)
+	restore := w.BackUp()
+	refuseDequeue(w)
+	pulls[0].Say("gpu-signer", "hold")
+	restore()
+	pulls[0].Poison()
+	w.Wait(time.Minute)
+	w.Equal("the group behind", w.Repo.CheckOn(pulls[1].MergeGroup()).Status, "in_progress")
+}
+
+func TestGroupsStayGreenWhileGitHubMergesThem(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{MinEntries: 3})
+	pulls, jobs := enqueued(w, 2)
+	passGroups(w, jobs...)
+	w.Wait(time.Minute)
+	w.Intercept("POST", "/graphql", func(rw http.ResponseWriter, r *http.Request, github http.Handler) {
+		if fakegithub.IsWrite(r) {
+			github.ServeHTTP(rw, r)
+			return
+		}
+		fmt.Fprintf(rw, `{"data": {"repository": {"databaseId": %d, "pullRequest": {"id": "PR", "timelineItems": {"nodes": [{"reason": "merged"}]}}}}}`, w.Repo.ID())
+	})
+	from := w.RequestCount()
+	w.Wait(time.Minute)
+	w.Equal("new checks", w.CountRequests(from, "POST", "/check-runs"), 0)
+	for _, pull := range pulls {
+		w.Contains(pull.StatusComment(), "GitHub merges it next")
+	}
 }

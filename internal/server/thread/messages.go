@@ -58,6 +58,7 @@ func (r *Reconciliation) factOf(ctx context.Context, message store.Message) (lab
 		r.notes.Check = ""
 		r.notes.LabelRereads++
 		r.notes.StatusRewrites++
+		r.notes.Queue.forgetShown()
 		r.notes.Returned = r.notes.Returned || message.Kind == inbox.KindWriteDropped
 		return labels.Refresh{}, nil
 	case inbox.KindDiscarded:

@@ -59,7 +59,7 @@ func (n *notes) forgetShown() {
 	n.Labels, n.Check, n.Status, n.Substance, n.MergeEnqueued = "", "", "", "", false
 	n.LabelRereads++
 	n.StatusRewrites++
-	n.Queue.Shown = ""
+	n.Queue.forgetShown()
 }
 
 // LoadNotes reads a Hook's or an Executor's notes. They share one JSON object with the thread's own, so their keys must differ.

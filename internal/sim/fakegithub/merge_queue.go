@@ -257,7 +257,7 @@ func (t *Thread) graphQLInQueue() object {
 		removals = append(removals, object{"reason": reason})
 	}
 	answer := object{
-		"id": node("PR", t.pull.id).NodeID, "closed": !t.isOpen(), "isMergeQueueEnabled": t.queue() != nil,
+		"id": node("PR", t.pull.id).NodeID, "closed": !t.isOpen(), "updatedAt": t.updated, "isMergeQueueEnabled": t.queue() != nil,
 		"mergeQueue": t.queue().graphQL(), "mergeQueueEntry": nil, "timelineItems": object{"nodes": removals},
 	}
 	if entry := t.queueEntry(); entry != nil {
