@@ -45,6 +45,8 @@ func TestAJobThatHitsALimitFailsAndSaysSo(t *testing.T) {
 				t.Skip("needs bwrap")
 			} else if !off {
 				scripts["head -c 200M /dev/zero >/dev/shm/file"] = memory
+				scripts[`mkdir c; unshare -UrCm sh -c 'mount -t cgroup -o memory none c || mount -t cgroup2 none c; cd c
+					for f in memory.memsw.limit_in_bytes memory.limit_in_bytes memory.max; do echo 300M >$f; done' || true; `+hog] = memory
 			}
 			start(t, newTestRunner(t, options))
 			for script, text := range scripts {

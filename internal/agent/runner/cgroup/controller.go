@@ -150,6 +150,14 @@ func (c *controller) held(dir string) int64 {
 	return counter(dir, "memory.stat", "total_rss") + counter(dir, "memory.stat", "total_shmem")
 }
 
+// cached is the memory that holds copies of files.
+func (c *controller) cached(dir string) int64 {
+	if c.v2 {
+		return counter(dir, "memory.stat", "active_file") + counter(dir, "memory.stat", "inactive_file")
+	}
+	return counter(dir, "memory.stat", "total_active_file") + counter(dir, "memory.stat", "total_inactive_file")
+}
+
 func write(dir, name, value string) error {
 	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
 	if err != nil {

@@ -30,9 +30,22 @@ type member struct {
 	limit int64
 	// refusalsBefore is what poolRefusals gave when the job began.
 	refusalsBefore int64
+	// mostHeld and mostCached are of the memory that Hit has seen. The kernel's peak does not tell them apart.
+	mostHeld, mostCached int64
 }
 
 func (m member) poolDir() string { return filepath.Dir(m.dir) }
+
+// leaf holds the processes. A job can mount the cgroup that it is in and write to it, so its limits are one above.
+func (m member) leaf() string { return filepath.Join(m.dir, "processes") }
+
+// losses counts the job's hits. Version 1 counts them where the process was, and version 2 where the limit is.
+func (m member) losses() int64 {
+	if m.v2 {
+		return m.hits(m.dir) + m.poolRefusals() - m.refusalsBefore
+	}
+	return m.hits(m.leaf())
+}
 
 // poolRefusals counts the forks that the pool's limit refused, on kernels that do not count them for the job.
 func (m member) poolRefusals() int64 {
@@ -82,6 +95,7 @@ func (m member) create() error {
 		func() error { return enable(m.poolDir()) },
 		func() error { return makeDir(m.dir) },
 		func() error { return m.controller.limit(m.dir, m.limit) },
+		func() error { return makeDir(m.leaf()) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -95,11 +109,11 @@ func (g *Group) Job() *process.Job {
 	job := &process.Job{}
 	for _, m := range g.members {
 		if m.v2 {
-			job.Cgroup = m.dir
+			job.Cgroup = m.leaf()
 		} else {
-			job.Tasks = append(job.Tasks, process.Move{To: filepath.Join(m.dir, "tasks"), Back: filepath.Join(m.own, "tasks")})
+			job.Tasks = append(job.Tasks, process.Move{To: filepath.Join(m.leaf(), "tasks"), Back: filepath.Join(m.own, "tasks")})
 		}
-		job.Remove = append(job.Remove, m.dir, m.poolDir())
+		job.Remove = append(job.Remove, m.leaf(), m.dir, m.poolDir())
 	}
 	return job
 }
@@ -107,7 +121,7 @@ func (g *Group) Job() *process.Job {
 // Close removes the group, and the pool if it was the last. One with a process that could not be killed stays.
 func (g *Group) Close() {
 	for _, m := range g.members {
-		// Without a sandbox, a job can make groups in its own.
+		// A job can make groups in its own.
 		var dirs []string
 		_ = filepath.WalkDir(m.dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {
@@ -140,10 +154,15 @@ type Hit struct {
 	Crowded bool
 }
 
-// Hit tells whether a process of the job was killed for lack of memory, or could not be started.
+// Hit tells whether a process of the job was killed for lack of memory, or could not be started. It is to be called
+// often, and by one at a time.
 func (g *Group) Hit() Hit {
-	for _, m := range g.members {
-		if m.hits(m.dir) > 0 || m.poolRefusals() > m.refusalsBefore {
+	for i := range g.members {
+		m := &g.members[i]
+		if m.name == memory {
+			m.mostHeld, m.mostCached = max(m.mostHeld, m.held(m.dir)), max(m.mostCached, m.cached(m.dir))
+		}
+		if m.losses() > 0 {
 			return m.blame()
 		}
 	}
@@ -165,7 +184,7 @@ func (m member) blame() Hit {
 	switch {
 	case atOwnLimit:
 		return Hit{Text: fmt.Sprintf("the job hit its limit of %s, and %s", m.describe(m.limit), loss)}
-	case peak >= share/2 && others < share/2:
+	case max(m.mostHeld, peak-m.mostCached) >= share/2 && others < share/2:
 		return Hit{Text: fmt.Sprintf("the job hit the limit of %s for all jobs on its runner, and %s", m.describe(share), loss)}
 	}
 	return Hit{Text: fmt.Sprintf("other work on the machine left the job too little of the %s for all jobs, and %s", m.describe(share), loss), Crowded: true}

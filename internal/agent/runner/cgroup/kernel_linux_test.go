@@ -105,6 +105,18 @@ func TestAJobIsNotBlamedForTheMemoryOfOthers(t *testing.T) {
 	must.Equal(t, hog.Hit(), Hit{})
 }
 
+func TestAJobIsNotBlamedForCachedFiles(t *testing.T) {
+	m := newMachine(t)
+	g := m.group(Limits{})
+	run(t.Context(), g, "dd if=/dev/zero bs=1M count=80 conv=fsync of="+t.TempDir()+"/file", io.Discard)
+	if g.members[0].cached(g.members[0].dir) < 70<<20 {
+		t.Skip("needs a temporary directory on a disk")
+	}
+	must.Equal(t, g.Hit(), Hit{})
+	// As when something else has taken the machine's memory, and the kernel has killed a process of the job.
+	must.Equal(t, g.members[0].blame().Crowded, true)
+}
+
 func TestAJobIsNotBlamedForTheProcessesOfOthers(t *testing.T) {
 	m := newMachine(t)
 	m.neighbour("i=0; while [ $((i += 1)) -le 55 ]; do sleep 60 & done; wait", 1, 56)
