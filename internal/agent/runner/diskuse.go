@@ -20,6 +20,9 @@ type diskUse struct {
 
 	// The watch's lock guards the rest.
 	dirs []string
+	// script is set when that starts, and unlinked is what it held of files without a name at the worst reading.
+	script   *process.Job
+	unlinked disk.Amount
 	// first is the reading at its start, and worst the first one of the worst level.
 	first, worst diskReading
 	// removals is the watch's count before the worst reading. shared says that it has had company.
@@ -102,18 +105,29 @@ func (u *diskUse) track(dirs ...string) {
 	}
 }
 
+// follow names the attempt's processes, which may hold files that no directory has.
+func (u *diskUse) follow(script *process.Job) {
+	u.watch.mu.Lock()
+	defer u.watch.mu.Unlock()
+	u.script = script
+}
+
 // weigh measures the attempt's files.
 func (u *diskUse) weigh(ctx context.Context) disk.Amount {
 	u.watch.mu.Lock()
-	dirs := u.dirs
+	dirs, script := u.dirs, u.script
 	u.watch.mu.Unlock()
-	return disk.Usage(ctx, dirs...)
+	// In this order, a file that loses its name meanwhile does not count twice.
+	return disk.Unlinked(script.Processes(), dirs...).Plus(disk.Usage(ctx, dirs...))
 }
 
 // see takes a reading, under the watch's lock. No job can pass once a write may have failed, so that stops it.
 func (u *diskUse) see(now diskReading) {
 	if now.level() > u.worst.level() {
 		u.worst, u.removals = now, u.watch.removals
+		if now.level() >= disk.InReserve {
+			u.unlinked = disk.Unlinked(u.script.Processes(), u.dirs...) // they go when it is stopped
+		}
 	}
 	if now.level() == disk.Exhausted && len(u.dirs) > 0 {
 		u.halt()
@@ -142,8 +156,10 @@ func (w *diskWatch) stopLargest(ctx context.Context, now diskReading) {
 	defer w.mu.Unlock()
 	waits := slices.ContainsFunc(jobs, func(job *diskUse) bool { return job.stopped || job.removing })
 	for i, job := range jobs {
-		if full.Scarce(sizes[i]) > full.Scarce(job.held) {
-			job.held = sizes[i]
+		for _, size := range []disk.Amount{sizes[i], job.unlinked} {
+			if full.Scarce(size) > full.Scarce(job.held) {
+				job.held = size
+			}
 		}
 		job.outgrown = job.outgrown || full.Scarce(job.held) < full.Scarce(sizes[largest])/2
 		if i == largest && stillFull && !waits && len(job.dirs) > 0 {
@@ -205,12 +221,12 @@ func (u *diskUse) judge(ctx context.Context, cause string) protocol.Result {
 	if full.Level() < disk.InReserve {
 		detail = cause
 	}
-	took := full.Scarce(left)
+	vanished := full.Scarce(u.unlinked)
 	if !u.shared && u.removals == w.removals && w.removals%2 == 0 {
 		// Room that came back by itself was the job's: a file that it removed, or had only open.
-		took += max(full.Scarce(now[i].Free)-full.Scarce(full.Free), 0)
+		vanished = max(vanished, full.Scarce(now[i].Free)-full.Scarce(full.Free))
 	}
-	took = max(took, full.Scarce(u.held))
+	took := max(full.Scarce(left)+vanished, full.Scarce(u.held))
 	gone := full.Scarce(u.first[i].Free) - full.Scarce(full.Free)
 	took = max(took, min(full.Scarce(disk.Amount{Bytes: u.written}), gone))
 	if u.outgrown || u.first.level() != disk.Roomy || 2*took < gone || took < full.Scarce(negligible) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/agent/runner/disk"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
+	"github.com/pleasetest/pleasetest/internal/agent/runner/network"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/sandbox"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -203,6 +204,20 @@ func TestOnASmallDisk(t *testing.T) {
 		open()
 		d.awaitPass(small)
 	})
+	for _, size := range []string{"29M", "40M"} {
+		t.Run("a job is blamed for "+size+" without a name, in a sandbox and beside another", func(t *testing.T) {
+			if _, err := exec.LookPath("bwrap"); err != nil {
+				t.Skip("needs bwrap")
+			}
+			d := newSmallDisk(t)
+			d.runner.Slots, d.runner.Sandbox.Off, d.runner.Sandbox.Network = 2, false, network.Host
+			small := d.add(protocol.Assignment{Script: "head -c 2M /dev/zero >small; echo started; sleep 60"})
+			d.start()
+			d.awaitStart(small)
+			filler := d.add(protocol.Assignment{Script: "exec >big; rm big; head -c " + size + " /dev/zero || true; sleep 60"})
+			d.awaitHandBack(filler, protocol.ReasonDiskFilled, "the job took ")
+		})
+	}
 	t.Run("the least recently used go first, and no more than is needed", func(t *testing.T) {
 		d := newSmallDisk(t)
 		oldest, newest := d.leaveCache("oldest", 2, 3*time.Hour), d.leaveCache("newest", 2, time.Hour)

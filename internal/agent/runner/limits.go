@@ -75,6 +75,7 @@ func (a *attempt) runLimited(ctx context.Context, job sandbox.Job) (exit process
 		}
 		job.Process = l.group.Job()
 	}
+	a.disk.follow(job.Process)
 	engine := a.runner.engineLimits()
 	job.Memory, job.Processes = engine.Memory, engine.Processes
 	ctx, stop := context.WithCancelCause(ctx)

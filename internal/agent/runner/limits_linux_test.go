@@ -65,7 +65,8 @@ func TestAJobOverItsLimitOfDiskFails(t *testing.T) {
 	options := s.options()
 	options.JobDisk = 2 << 20
 	start(t, newTestRunner(t, options))
-	for _, script := range []string{"head -c 3M /dev/urandom >big", `head -c 3M /dev/urandom >"$TMPDIR/big"; sleep 600`} {
+	for _, script := range []string{"head -c 3M /dev/urandom >big", `head -c 3M /dev/urandom >"$TMPDIR/big"; sleep 600`,
+		"exec >big; rm big; head -c 3M /dev/urandom; sleep 600"} {
 		s.awaitLimit(s.add(protocol.Assignment{Script: script}), "the job hit its limit of 2.0 MiB of disk")
 	}
 	s.awaitPass(s.add(protocol.Assignment{Script: "head -c 1M /dev/urandom >small; ln small again; ln small more; truncate -s 1G sparse"}))

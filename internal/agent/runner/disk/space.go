@@ -17,6 +17,9 @@ import (
 // Amount is room on a disk.
 type Amount struct{ Bytes, Inodes int64 }
 
+// Plus is the sum.
+func (a Amount) Plus(b Amount) Amount { return Amount{a.Bytes + b.Bytes, a.Inodes + b.Inodes} }
+
 // Size writes bytes for people.
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 

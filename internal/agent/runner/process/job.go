@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -18,6 +19,17 @@ type Job struct {
 	Remove []string
 	// Written is set by Run to the bytes that the command's processes wrote anywhere, if the system counts them.
 	Written int64
+
+	// supervisor is its process ID while Run lasts.
+	supervisor atomic.Int64
+}
+
+// Processes lists the IDs of those that the job has now, on Linux. j may be nil.
+func (j *Job) Processes() []int {
+	if j == nil || j.supervisor.Load() == 0 {
+		return nil
+	}
+	return descendants(int(j.supervisor.Load()))
 }
 
 // Move names the "tasks" files of a cgroup, and of the supervisor's own.

@@ -92,6 +92,10 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{Code: -1}, fmt.Errorf("starting %s: %w", command.Args[0], err)
 	}
+	if command.Job != nil {
+		command.Job.supervisor.Store(int64(c.supervisor))
+		defer command.Job.supervisor.Store(0)
+	}
 	exit, grace, dying := Exit{Code: -1}, cmp.Or(command.Grace, defaultGrace), afterKill
 	select {
 	case <-c.exited:
@@ -125,6 +129,7 @@ func Run(ctx context.Context, command Command) (Exit, error) {
 
 // child is our end of a supervisor.
 type child struct {
+	supervisor     int
 	orders, output *os.File
 	// outcome may be read once exited is closed.
 	outcome outcome
@@ -165,7 +170,7 @@ func start(command Command) (*child, error) {
 	}
 	closeAll(ordersEnd)
 	c := &child{
-		orders: orders, output: output,
+		supervisor: supervisor.Process.Pid, orders: orders, output: output,
 		exited: make(chan struct{}), drained: make(chan struct{}), emptied: make(chan struct{}), gone: make(chan struct{}),
 	}
 	go c.follow(supervisor, reports)

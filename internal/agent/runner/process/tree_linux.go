@@ -18,15 +18,22 @@ func adoptOrphans() (*syscall.SysProcAttr, error) {
 
 // signalTree signals each of our descendants, parents first.
 func signalTree(command int, signal syscall.Signal, spareCommand bool, sparedProgram string) {
-	children := childrenByParent()
-	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
-		pid := queue[0]
+	for _, pid := range descendants(os.Getpid()) {
 		if (pid != command || !spareCommand) && (sparedProgram == "" || programOf(pid) != sparedProgram) {
 			_ = syscall.Kill(pid, signal) // it may have ended by itself
 		}
-		queue = append(queue, children[pid]...)
-		delete(children, pid)
 	}
+}
+
+// descendants lists parents first.
+func descendants(ancestor int) []int {
+	children := childrenByParent()
+	all := children[ancestor]
+	for i := 0; i < len(all); i++ {
+		all = append(all, children[all[i]]...)
+		delete(children, all[i])
+	}
+	return all
 }
 
 // programOf is empty for a process that has ended.

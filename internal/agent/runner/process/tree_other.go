@@ -17,3 +17,5 @@ func signalTree(command int, signal syscall.Signal, _ bool, _ string) {
 }
 
 func startIn(string, *syscall.SysProcAttr) error { return syscall.ENOTSUP }
+
+func descendants(int) []int { return nil }
