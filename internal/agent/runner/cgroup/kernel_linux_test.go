@@ -16,7 +16,7 @@ import (
 // Each load ends by itself, in case a limit does not hold.
 const (
 	take200MiB = "dd if=/dev/zero of=/dev/null bs=200M count=1"
-	fork200    = "i=0; while [ $((i += 1)) -le 200 ]; do sleep 1 & done"
+	fork200    = "i=0; while [ $((i += 1)) -le 200 ]; do sleep 5 & done"
 )
 
 // machine is a real pool with a name of its own, on a machine that seems to have 160 MiB and 100 processes.
