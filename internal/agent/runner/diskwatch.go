@@ -108,7 +108,10 @@ func (w *diskWatch) measure(trial bool) diskReading {
 		if os.IsNotExist(err) {
 			err = os.MkdirAll(w.disks[0].path, 0o700)
 		}
-		w.refused = disk.IsFull(err)
+		if w.refused = disk.IsFull(err); w.refused {
+			// A job may have filled it since the reading, which would then not tell what it lacks.
+			now[0].Free = w.read(w.disks[0].path).Free
+		}
 	}
 	now[0].Refused = w.refused
 	w.last = now

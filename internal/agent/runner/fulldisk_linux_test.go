@@ -278,6 +278,18 @@ func TestAQuotaIsAFullDisk(t *testing.T) {
 	s.awaitPass(s.add(protocol.Assignment{Script: "true"}))
 }
 
+func TestADiskThatFillsDuringTheTrialWriteIsReadAgain(t *testing.T) {
+	w := newTestRunner(t, newTestServer(t).options()).disk
+	space := disk.Space{Total: disk.Amount{Bytes: 1 << 30, Inodes: 1000}, Free: disk.Amount{Bytes: 1 << 30, Inodes: 1000}}
+	w.read = func(string) disk.Space { return space }
+	w.tryWrite = func(string, int64) error {
+		space.Free.Inodes = 0
+		return syscall.ENOSPC
+	}
+	w.findDisks()
+	must.Equal(t, w.measure(true)[0].Describe(7), "7 inodes")
+}
+
 func TestWordsOfAFullDiskMakeTheRunnerLookAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)
