@@ -80,13 +80,14 @@ func (s uploads) readUpload(w http.ResponseWriter, r *http.Request, from queue.U
 	}
 	collector := reader.Collect()
 	err = s.readParts(r.Context(), parts, collector, u)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](body.failure); tooLarge {
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](body.failure); {
+	case tooLarge:
 		return errUploadTooLarge
-	} else if body.failure != nil || errors.Is(err, io.ErrUnexpectedEOF) {
+	case body.failure != nil || errors.Is(err, io.ErrUnexpectedEOF):
 		return api.Errorf(http.StatusBadRequest, "the upload broke off; send it again")
-	} else if queue.IsNoRoom(err) {
+	case queue.IsNoRoom(err):
 		return api.Errorf(http.StatusInsufficientStorage, "nothing was taken, as the server has no room for the log; the reports can be sent without it")
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if err := u.check(); err != nil {

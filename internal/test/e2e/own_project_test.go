@@ -102,7 +102,7 @@ func TestDemoPlaysOnAProject(t *testing.T) {
 	c.git("commit", "--quiet", "-am", "Third")
 	c.git("switch", "--quiet", "main")
 	demo := Start(t, Command{Dir: c.dir, Args: append([]string{"demo", "--project=."}, c.sandboxed()...), Env: []string{
-		"TMPDIR=" + c.tmp, "CUDA_VISIBLE_DEVICES=", "PLEASETEST_LOCK_DIR=" + c.meet, pathWithBrokenPasta(t),
+		"TMPDIR=" + c.tmp, "CUDA_VISIBLE_DEVICES=", "PLEASETEST_LOCK_DIR=" + c.meet, pathWithBrokenNetwork(t),
 	}})
 	address := demo.AwaitOutput(`Play at +(\S+)`)[1]
 	post := func(path string, status int, form url.Values) string {
