@@ -204,7 +204,7 @@ func (a *Adopter) begin(tx *store.Tx, id int64, threads []forge.Thread, now time
 			message.Head, message.Base, message.UpdatedAt = t.HeadSHA, t.BaseRef, t.UpdatedAt
 		}
 		if stored.Adoption != repo.Adoption {
-			if err := inbox.Enqueue(tx, threadID, inbox.KindAdopt, message); err != nil {
+			if err := inbox.EnqueueBehind(tx, threadID, inbox.KindAdopt, message); err != nil {
 				return repo, repeated, err
 			}
 		}

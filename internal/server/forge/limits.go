@@ -22,6 +22,9 @@ type Budget struct {
 	Reset     time.Time
 }
 
+// IsLow tells whether so little is left that it should go to answers and vetoes.
+func (b Budget) IsLow() bool { return b.Remaining*100 < b.Limit*15 }
+
 // headStart lets a burst through at the start of the hour.
 const headStart = 4 * time.Minute
 

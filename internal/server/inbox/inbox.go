@@ -121,13 +121,13 @@ func Enqueue[T any](tx *store.Tx, id store.ThreadID, kind string, message T) err
 	return tx.EnqueueMessage(id, kind, body, time.Time{})
 }
 
-// EnqueueSwept has a thread read again that a sweep has listed. Most of those hold nothing new, so webhooks go first.
-func EnqueueSwept(tx *store.Tx, id store.ThreadID, message Refresh) error {
+// EnqueueBehind is Enqueue for a message that many threads get at once. Other threads' webhooks go first.
+func EnqueueBehind[T any](tx *store.Tx, id store.ThreadID, kind string, message T) error {
 	body, err := json.Marshal(message)
 	if err != nil {
 		return err
 	}
-	return tx.EnqueueMessageBehind(id, KindRefresh, body, store.Ordinary)
+	return tx.EnqueueMessageBehind(id, kind, body, store.Ordinary)
 }
 
 // Decode reads the body of a message.

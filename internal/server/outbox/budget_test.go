@@ -218,3 +218,28 @@ func TestProgressIsShownLessOftenWhileTheHoursRequestsGoTooFast(t *testing.T) {
 	w.Wait(time.Minute)
 	w.Contains(pull.StatusComment(), "passed in")
 }
+
+func TestALostHoldTakesGreenAwayAtTheNextSweepHoweverFewRequestsAreLeft(t *testing.T) {
+	w := harness.New(t, harness.Manual, harness.Paced)
+	pull := w.OpenGreen()
+	w.Sweep()
+	w.DropWebhooks = true
+	w.Installation.LeaveQuota(30)
+	pull.Write("core-signer", "hold")
+	w.Sweep()
+	w.Equal("green", pull.IsGreen(), false)
+}
+
+func TestAHoldThatTheSweepPassedOverKeepsTheCheckFromTurningGreen(t *testing.T) {
+	w := harness.New(t, harness.Manual, harness.Paced)
+	pull := w.OpenStarted()
+	pull.Say("core-signer", "+1")
+	w.Installation.LeaveQuota(500)
+	w.DropWebhooks = true
+	pull.Write("core-signer", "hold")
+	w.Sweep()
+	w.EndJob("")
+	w.RunUntilIdle()
+	pull.ExpectLabel("tests-approved")
+	w.Equal("green", pull.IsGreen(), false)
+}

@@ -140,3 +140,46 @@ func TestBulkWritesWaitWhileTheHoursRequestsGoTooFast(t *testing.T) {
 	w.Wait(10 * time.Minute)
 	w.Contains(idle.StatusComment(), "newcomer")
 }
+
+func TestARestoresWritesDelayNoAnswer(t *testing.T) {
+	w := harness.New(t, harness.Manual)
+	pulls := openMany(w, 60)
+	w.RunUntilIdle()
+	spendBudget(w, harness.Manual, 0)
+	w.Advance(time.Hour)
+	w.BackUp()()
+	mark := w.RequestCount()
+	w.RunUntilIdle()
+	expectAnswersAtOnce(w, pulls[58:]...)
+	for range 10 {
+		w.Wait(62 * time.Second)
+	}
+	w.Equal("status edits", w.CountRequests(mark, "PATCH", "{comment_id}"), 60)
+}
+
+func TestAnAdoptionsWritesDelayNoAnswer(t *testing.T) {
+	w := harness.AsTakeover(harness.New(t, harness.Adoptable, harness.Paced))
+	var pulls []harness.Thread
+	for range 60 {
+		pulls = append(pulls, w.OldPull("main", "src/a.cc"))
+	}
+	w.RunUntilIdle()
+	w.BeginAdoption()
+	last := pulls[59]
+	asked := last.Write("core-signer", "please test")
+	w.Deliver()
+	claim := w.Claim(store.InboxLane)
+	w.Equal("the inbox that is read first", claim.Thread, last.ID())
+	w.OK(w.Work(claim))
+	w.RunUntilIdle()
+	last.ExpectReaction(asked, "+1")
+	last.OnlyComment("status")
+	expectAnswersAtOnce(w.World, pulls[56:59]...)
+	for range 10 {
+		w.Wait(62 * time.Second)
+	}
+	for _, pull := range pulls {
+		pull.OnlyComment("status")
+		pull.ExpectCheck("in_progress")
+	}
+}

@@ -33,8 +33,13 @@ func (c *Commit) finishChecks() error {
 	finish := outbox.Finish{Heads: slices.DeleteFunc(slices.Compact([]string{v.Head, c.Stored.Head}), func(head string) bool { return head == "" })}
 	finish.Title, finish.Summary = c.Wording.UnfinishedCheck()
 	priority := store.Cosmetic
-	if c.Stored.State != "" && !c.Stored.Open {
-		priority = store.Bulk // it ended long ago
+	if c.endedLongAgo() {
+		priority = store.Bulk
 	}
 	return outbox.FinishKind.Enqueue(c.Tx, c.ID, priority, finish)
+}
+
+// endedLongAgo tells whether the pull request was stored as ended by a release that did not finish its checks.
+func (r *Reconciliation) endedLongAgo() bool {
+	return r.Stored.State != "" && r.Stored.PullRequest && !r.Stored.Open && !r.notes.ChecksFinished
 }

@@ -1,19 +1,25 @@
 package thread
 
 import (
-	"slices"
-
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
 
-// isBulk tells whether the thread is rendered only because the configuration has changed, as all open ones then are.
+// isBulk tells whether the thread is rendered only because hundreds are: after a reload, a restore or an adoption,
+// or because an older release left its checks unfinished.
 func (c *Commit) isBulk() bool {
-	reloaded := c.Stored.State != "" && c.Stored.RenderedUnder != c.cfg.Fingerprint
-	return reloaded && !c.isAwaited() && !slices.ContainsFunc(c.Messages, func(m store.Message) bool {
-		return m.Kind != inbox.KindReloaded && m.Kind != inbox.KindTick && m.Kind != inbox.KindRefresh
-	})
+	bulk := c.Stored.State != "" && c.Stored.RenderedUnder != c.cfg.Fingerprint || c.endedLongAgo()
+	for _, message := range c.Messages {
+		switch message.Kind {
+		case inbox.KindRestored, inbox.KindAdopt:
+			bulk = true
+		case inbox.KindReloaded, inbox.KindTick, inbox.KindRefresh:
+		default:
+			return false
+		}
+	}
+	return bulk && !c.isAwaited()
 }
 
 // isAwaited tells whether someone is about to look at the thread: the bot answers, announces or merges.
@@ -27,7 +33,7 @@ func (c *Commit) priority(usual store.Priority) store.Priority {
 	return usual
 }
 
-// raiseBulkWrites makes what a reload has left waiting part of an answer, which need not change it again.
+// raiseBulkWrites makes the bulk writes that wait part of an answer, which need not change it again.
 func (c *Commit) raiseBulkWrites() error {
 	if !c.isAwaited() {
 		return nil

@@ -28,8 +28,6 @@ const (
 	sweepOverlap = 2 * time.Minute
 	// sweepRetry is how soon a sweep that failed is tried again.
 	sweepRetry = 30 * time.Second
-	// leftToWebhooks is the percentage of GitHub's hourly requests on which no thread is swept.
-	leftToWebhooks = 15
 	// freshInstallation is how long after an installation its own date is trusted
 	// over the time at which the bot first saw it. Later, the database must be new,
 	// and someone else has answered the comments in between.
@@ -188,11 +186,6 @@ func (s *Sweeper) sweepInstallation(ctx context.Context, installation forge.Inst
 }
 
 func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) error {
-	// The first sweep after the reset finds the same changes. To spend the last requests here would stop every answer and veto.
-	if left := s.Repos.Client(repo).Budget(); !s.Polling && left.Remaining*100 < left.Limit*leftToWebhooks {
-		s.Log.Warn("few of GitHub's hourly requests are left, so the sweep waits", zap.String("repository", repo.Name), zap.Time("until", left.Reset))
-		return nil
-	}
 	since := repo.ServedSince.Truncate(time.Second)
 	if swept := repo.SweptAt.Add(-sweepOverlap); swept.After(since) {
 		since = swept
@@ -205,6 +198,12 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 	if err != nil {
 		return err
 	}
+	// To spend the last requests here would stop every answer and veto.
+	left := s.Repos.Client(repo).Budget()
+	vetoesOnly := !s.Polling && left.IsLow()
+	if vetoesOnly {
+		s.Log.Warn("few of GitHub's hourly requests are left, so the sweep looks only for vetoes", zap.String("repository", repo.Name), zap.Time("until", left.Reset))
+	}
 	return s.Store.Write(ctx, func(tx *store.Tx) error {
 		for _, thread := range threads {
 			if !thread.IsPullRequest && strings.EqualFold(thread.Author.Login, identity.BotLogin) {
@@ -212,12 +211,20 @@ func (s *Sweeper) sweepRepository(ctx context.Context, repo store.Repository) er
 			}
 			id := store.ThreadID{RepositoryID: repo.ID, Number: thread.Number}
 			listedAt, err := tx.ListedAt(id)
-			if err == nil && mayBeUnread(thread, listedAt, now) {
-				err = inbox.EnqueueSwept(tx, id, inbox.Refresh{PullRequest: thread.IsPullRequest})
+			due := mayBeUnread(thread, listedAt, now)
+			if err == nil && due && vetoesOnly {
+				due, err = mayNeedVeto(tx, id, thread)
+			}
+			if err == nil && due {
+				err = inbox.EnqueueBehind(tx, id, inbox.KindRefresh, inbox.Refresh{PullRequest: thread.IsPullRequest})
 			}
 			if err != nil {
 				return err
 			}
+		}
+		if vetoesOnly {
+			// The first sweep after the reset finds the other changes again.
+			return tx.ResumeDeferred(repo.ID)
 		}
 		return errors.Join(tx.ResumeDeferred(repo.ID), tx.MarkSwept(repo.ID, now))
 	})
@@ -232,6 +239,18 @@ func mayBeUnread(thread forge.ThreadSummary, readAt, now time.Time) bool {
 	// The change may be a push, and a read soon after one can show the old head.
 	settled := thread.UpdatedAt.Add(labels.HeadLag)
 	return thread.IsPullRequest && thread.Open && readAt.Before(settled) && !now.Before(settled)
+}
+
+// mayNeedVeto tells whether a listed thread may show a green check. One that is not known to be open may share a green head.
+func mayNeedVeto(tx *store.Tx, id store.ThreadID, listed forge.ThreadSummary) (bool, error) {
+	if !listed.IsPullRequest {
+		return false, nil
+	}
+	stored, err := tx.Thread(id)
+	if err != nil || !stored.Open {
+		return listed.Open, store.IgnoreNotFound(err)
+	}
+	return tx.MayBeGreen(id.RepositoryID, stored.Head)
 }
 
 // watchEvery is how often a watched pull request is read, in case its webhook was lost.
