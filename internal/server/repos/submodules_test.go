@@ -71,7 +71,7 @@ func TestAPrivateRepositoryReadsWhatMergedCodeNamesOrItsPeopleCanRead(t *testing
 
 		w.Finish(job, "")
 		_, err := w.Runner.Access(w.Context(), job.Lease, protocol.AccessRequest{Repository: "acme/lib"})
-		must.Fail(w.T, err, "the attempt has ended")
+		must.Fail(w.TB, err, "the attempt has ended")
 	})
 }
 

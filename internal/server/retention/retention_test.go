@@ -39,7 +39,7 @@ func withFiles(w *harness.World) (count int) {
 
 func expectRows(w *harness.World, want map[string]int) {
 	w.Helper()
-	rows := harness.CountRows(w.T, w.Options.Database)
+	rows := harness.CountRows(w.TB, w.Options.Database)
 	for table, count := range want {
 		w.Equal("rows of "+table, rows[table], count)
 	}
@@ -222,7 +222,7 @@ func TestSmallTablesStopGrowing(t *testing.T) {
 		w.OpenPull()
 		w.Advance(91 * day)
 		w.ExpectNoJob()
-		lanes := harness.CountRows(w.T, w.Options.Database)["lanes"]
+		lanes := harness.CountRows(w.TB, w.Options.Database)["lanes"]
 		age(w, 0)
 		expectRows(w, map[string]int{"card_time": 1, "runner_sessions": 2, "lanes": lanes - 1})
 		times := must.Get(store.Get(w.Context(), w.Bot.Parts().Store, func(tx *store.Tx) ([]store.CardTime, error) { return tx.CardTimeSince(time.Time{}) }))

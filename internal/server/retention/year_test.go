@@ -143,7 +143,7 @@ type census struct {
 func (s *simulation) count() census {
 	must.Get(s.db.Exec(`PRAGMA main.wal_checkpoint(TRUNCATE)`))
 	return census{
-		rows: harness.CountRows(s.T, s.Options.Database), file: must.Get(os.Stat(s.Options.Database)).Size(),
+		rows: harness.CountRows(s.TB, s.Options.Database), file: must.Get(os.Stat(s.Options.Database)).Size(),
 		bytes: (s.number(`PRAGMA main.page_count`) - s.number(`PRAGMA main.freelist_count`)) * s.number(`PRAGMA main.page_size`),
 	}
 }

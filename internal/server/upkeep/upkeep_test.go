@@ -15,7 +15,7 @@ import (
 func TestPruningGoesInBatchesAndSparesWhatIsInUse(t *testing.T) {
 	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
 		rows := func() string {
-			counts := harness.CountRows(w.T, w.Options.Database)
+			counts := harness.CountRows(w.TB, w.Options.Database)
 			return fmt.Sprint(counts["deliveries"], counts["redeliveries"], counts["sessions"], min(counts["sent_writes"], 1), counts["runners"], counts["tokens"])
 		}
 		w.OpenTested()
@@ -26,7 +26,7 @@ func TestPruningGoesInBatchesAndSparesWhatIsInUse(t *testing.T) {
 			must.Get(tx.AddTicket(store.Token{Name: "ticket", LauncherID: must.Get(tx.Tokens())[1].ID}, "hash"))
 			return tx.RevokeToken("launcher")
 		})
-		held := harness.CountRows(w.T, w.Options.Database)["deliveries"]
+		held := harness.CountRows(w.TB, w.Options.Database)["deliveries"]
 		w.Advance(time.Hour)
 		w.OK(w.Bot.Parts().Prune(w.Context()))
 		w.Equal("after an hour", rows(), fmt.Sprint(held, " 1 1 1 1 3"))

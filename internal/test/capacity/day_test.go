@@ -2,7 +2,6 @@
 package capacity_test
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"slices"
@@ -17,16 +16,13 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
-var (
-	opening = flag.Duration("capacity.for", 8*time.Minute, "for how long pull requests are opened, in simulated time")
-	perHour = flag.Int("capacity.rate", 30, "how many are opened in an hour")
-	claims  = flag.Int("capacity.claims", 3, "how many jobs may start in a tick; with 1 they wait in the queue")
-)
-
 const (
 	jobTime    = 20 * time.Minute
 	peoplesGap = 10 * time.Minute
+	openEvery  = time.Hour / 30
 	sweepEvery = 5 * time.Minute
+	// rush is for how long the tests open pull requests. That is already too much for one budget.
+	rush = 20 * time.Minute
 	// tick is the clock's step.
 	tick = 5 * time.Second
 )
@@ -75,52 +71,84 @@ type job struct {
 
 type day struct {
 	*harness.World
-	pulls []*pull
-	jobs  []job
+	// starts is how many jobs may start in a tick.
+	starts int
+	pulls  []*pull
+	jobs   []job
 	// askedAt has the time of each command that has no reaction yet, by comment.
 	askedAt                       map[int64]time.Time
-	commands, activities          int
+	activities                    int
 	slowestReaction, slowestWrite time.Duration
+	busiest                       traffic
 }
 
-func TestThirtyPullRequestsAnHour(t *testing.T) {
-	d := &day{askedAt: map[int64]time.Time{}, World: harness.New(t, policy, harness.Paced, func(w *harness.World) {
-		w.Options.JobLease = time.Hour
+func BenchmarkDay(b *testing.B) {
+	for name, starts := range map[string]int{"enough-runners": 3, "jobs-wait": 1} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				d := newDay(b, "", starts)
+				if err := d.serve(24 * time.Hour); err != nil {
+					b.Fatal(err)
+				}
+				b.ReportMetric(d.slowestReaction.Seconds(), "s/slowest-reaction")
+				b.ReportMetric(d.slowestWrite.Seconds(), "s/slowest-write")
+				b.ReportMetric(float64(d.busiest.content), "comments/h")
+				b.ReportMetric(float64(d.busiest.other), "other-writes/h")
+				b.ReportMetric(float64(d.busiest.quota), "requests/h")
+			}
+		})
+	}
+}
+
+func TestTwoBudgetsServeThirtyPullRequestsAnHour(t *testing.T) {
+	d := newDay(t, "", 3)
+	d.OK(d.serve(rush))
+	d.Equal("a write waited over a minute", d.slowestWrite > time.Minute, false)
+}
+
+func TestOneBudgetDoesNot(t *testing.T) {
+	d := newDay(t, "pacing: {per_hour: 450}\n", 3)
+	must.Fail(t, d.serve(rush), "a write has waited")
+}
+
+func newDay(t testing.TB, pacing string, starts int) *day {
+	return &day{starts: starts, askedAt: map[int64]time.Time{}, World: harness.New(t, policy+pacing, harness.Paced, func(w *harness.World) {
+		w.Options.JobLease, w.AllowErrors = time.Hour, true
 		w.GitHub.EnforceLimits(fakegithub.NewContent)
 	})}
-	d.AllowErrors = true
-	start, nextOpening, opened := d.Now(), d.Now(), 0
-	var busiest traffic
-	for mark, elapsed := 0, time.Duration(0); elapsed < *opening || len(d.pulls) > 0; elapsed = d.Now().Sub(start) {
-		if elapsed > *opening+12*time.Hour {
-			t.Fatalf("%d pull requests never end", len(d.pulls))
-		}
-		if elapsed < *opening && !d.Now().Before(nextOpening) {
+}
+
+// serve opens pull requests for a while, and plays them to their end. It stops at a late reaction or write, or a rate limit.
+func (d *day) serve(opening time.Duration) error {
+	for mark, elapsed := 0, time.Duration(0); elapsed < opening || len(d.pulls) > 0; elapsed += tick {
+		if elapsed < opening && elapsed%openEvery == 0 {
 			d.open()
-			nextOpening, opened = nextOpening.Add(time.Hour/time.Duration(*perHour)), opened+1
 		}
 		d.pulls = slices.DeleteFunc(d.pulls, d.play)
 		if elapsed%sweepEvery == 0 {
-			// It fails under a rate limit, and those are counted.
-			_ = d.Bot.Sweep(t.Context())
+			d.OK(d.Bot.Sweep(d.Context()))
 		}
 		d.RunUntilIdle()
 		d.runJobs()
 		d.measure()
+		switch {
+		case d.slowestReaction > time.Minute:
+			return fmt.Errorf("after %s, a command got no reaction within a minute", elapsed)
+		case d.slowestWrite > 5*time.Minute:
+			return fmt.Errorf("after %s, a write has waited for 5 minutes", elapsed)
+		case d.GitHub.Limited() > 0:
+			return fmt.Errorf("after %s, GitHub answered with a rate limit", elapsed)
+		case elapsed > opening+12*time.Hour:
+			return fmt.Errorf("%d pull requests never end", len(d.pulls))
+		}
 		if d.Advance(tick); (elapsed+tick)%time.Hour == 0 {
 			requests := d.GitHub.Requests(mark)
 			hour := trafficOf(requests)
 			mark += len(requests)
-			t.Logf("hour %d ends with %d open: %+v", (elapsed+tick)/time.Hour, len(d.pulls), hour)
-			busiest = traffic{max(busiest.content, hour.content), max(busiest.other, hour.other), max(busiest.quota, hour.quota)}
+			d.busiest = traffic{max(d.busiest.content, hour.content), max(d.busiest.other, hour.other), max(d.busiest.quota, hour.quota)}
 		}
 	}
-	t.Logf("%d pull requests, %d commands; the slowest reaction took %s, and the slowest write of any kind %s; %d rate limits",
-		opened, d.commands, d.slowestReaction, d.slowestWrite, d.GitHub.Limited())
-	t.Logf("the most in an hour: %d new comments, %d other writes, %d of the 5,000 REST requests", busiest.content, busiest.other, busiest.quota)
-	if len(d.askedAt) > 0 || d.slowestReaction > time.Minute || d.slowestWrite > time.Minute || d.GitHub.Limited() > 0 {
-		t.Errorf("want every write within a minute, and no rate limit; %d commands have no reaction", len(d.askedAt))
-	}
+	return nil
 }
 
 func (d *day) newFile() fakegithub.Change { return d.Change(fmt.Sprint("src/", d.Serial.Add(1))) }
@@ -167,7 +195,6 @@ func (d *day) say(p *pull, by, text string) {
 	id := must.Get(p.Comment(by, text))
 	if isRemark := strings.ContainsAny(text, ".?"); !isRemark {
 		d.askedAt[id] = d.Now()
-		d.commands++
 	}
 }
 
@@ -175,7 +202,7 @@ func (d *day) runJobs() {
 	for ; len(d.jobs) > 0 && !d.Now().Before(d.jobs[0].endsAt); d.jobs = d.jobs[1:] {
 		d.Finish(d.jobs[0].Assignment, map[string]string{"unit": "1 test failed"}[d.jobs[0].Stage])
 	}
-	for range *claims {
+	for range d.starts {
 		d.takeJob()
 	}
 	d.RunUntilIdle()
@@ -201,6 +228,9 @@ func (d *day) measure() {
 			d.slowestReaction = max(d.slowestReaction, a.Time.Sub(asked))
 			delete(d.askedAt, a.ID)
 		}
+	}
+	for _, asked := range d.askedAt {
+		d.slowestReaction = max(d.slowestReaction, d.Now().Sub(asked))
 	}
 	backlog := must.Get(store.Get(d.Context(), d.Bot.Parts().Store, func(tx *store.Tx) (store.Backlog, error) { return tx.Backlog(store.OutboxLane) }))
 	if backlog.Items > 0 {

@@ -41,7 +41,7 @@ func OpenSQL(location string) *sql.DB {
 }
 
 // CountRows counts the rows of each table.
-func CountRows(t *testing.T, location string) map[string]int {
+func CountRows(t testing.TB, location string) map[string]int {
 	db := OpenSQL(location)
 	defer db.Close()
 	query := `SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = current_schema()`
@@ -75,7 +75,7 @@ func (w *World) BackUp() (restore func()) {
 		if store.IsFile(live) {
 			w.OK(errors.Join(os.Remove(live), os.WriteFile(live, must.Get(os.ReadFile(backup)), 0o600)))
 		} else {
-			w.Options.Database = storetest.Postgres(w.T)
+			w.Options.Database = storetest.Postgres(w.TB)
 			LoadDatabase(w, backup, w.Options.Database)
 		}
 		w.Start()

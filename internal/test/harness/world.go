@@ -28,7 +28,7 @@ import (
 
 // World is a bot, the stand-in for GitHub and a clock that moves only when told.
 type World struct {
-	*testing.T
+	testing.TB
 	GitHub       *fakegithub.Server
 	Installation *fakegithub.Installation
 	Repo         *fakegithub.Repo
@@ -68,7 +68,7 @@ pipelines:
 const Automatic = Manual + "merge: {automatic: true}\n"
 
 // New starts a bot on SQLite that is installed on acme/widgets. It makes the test parallel.
-func New(t *testing.T, policy string, options ...Option) *World {
+func New(t testing.TB, policy string, options ...Option) *World {
 	t.Helper()
 	w := NewUninstalled(t, policy, options...)
 	w.Install()
@@ -76,10 +76,12 @@ func New(t *testing.T, policy string, options ...Option) *World {
 }
 
 // NewUninstalled is New before the App is installed.
-func NewUninstalled(t *testing.T, policy string, options ...Option) *World {
+func NewUninstalled(t testing.TB, policy string, options ...Option) *World {
 	t.Helper()
-	t.Parallel()
-	w := &World{T: t}
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+	w := &World{TB: t}
 	w.unix.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).Unix())
 	w.GitHub = must.Get(fakegithub.Start(fakegithub.Options{Now: w.Now}))
 	w.Repo = w.CreateRepo("acme/widgets", false)
