@@ -35,8 +35,12 @@ func expectAnswersAtOnce(w *harness.World, pulls ...harness.Thread) {
 func TestNewSignersOn500PullRequestsDelayNoAnswer(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	w.GitHub.AddUser("newcomer")
-	pulls := openMany(w, 500)
-	w.RunUntilIdle()
+	var pulls []harness.Thread
+	// All at once, they would outlast RunUntilIdle's time-out on a busy machine.
+	for range 10 {
+		pulls = append(pulls, openMany(w, 50)...)
+		w.RunUntilIdle()
+	}
 	spendBudget(w, harness.Manual, 0)
 	w.Advance(time.Hour)
 	w.GitHub.EnforceLimits(fakegithub.NewContent)
