@@ -88,7 +88,6 @@ func (t *Reconciler) reconcile(ctx context.Context, claim *lane.Claim, merge *be
 	r.Merging = merge != nil
 	fetching, stop := claim.KeepAlive(ctx)
 	defer stop()
-	before := r.state
 	if err := r.readMessages(fetching); err != nil {
 		return labels.View{}, err
 	}
@@ -107,10 +106,6 @@ func (t *Reconciler) reconcile(ctx context.Context, claim *lane.Claim, merge *be
 	}
 	// What has been learnt is committed even if GitHub fails to tell the rest.
 	failure := r.fetchOrStall(fetching)
-	if failure == nil && r.turnsGreenUnswept(before) {
-		r.Apply(labels.Refresh{})
-		failure = r.fetchOrStall(fetching)
-	}
 	if err := r.executor.Poll(fetching); err != nil {
 		failure = err
 	}
@@ -134,13 +129,6 @@ func (t *Reconciler) reconcile(ctx context.Context, claim *lane.Claim, merge *be
 		view.MergeDue = false
 	}
 	return view, nil
-}
-
-// turnsGreenUnswept tells whether the last blocker has just gone while the sweep passes over blocked pull requests.
-// A hold whose webhook was lost may then be unread.
-func (r *Reconciliation) turnsGreenUnswept(before labels.State) bool {
-	return r.Stored.PullRequest && r.ListedAt.IsZero() && r.Client().Budget().IsLow() &&
-		len(r.View().Blockers) == 0 && len(before.View(r.Policy).Blockers) > 0
 }
 
 func (r *Reconciliation) readMessages(ctx context.Context) error {
