@@ -49,6 +49,7 @@ func groupJob(pull harness.Thread) *protocol.Assignment {
 	job := takeAnother(pull.W)
 	if job == nil {
 		pull.W.Fatalf("no job tests the merge group:\n%s", pull.StatusComment())
+		return nil
 	}
 	pull.W.Equal("the commit that is tested", job.Checkouts[0].Heads[0].SHA, pull.MergeGroup())
 	return job

@@ -34,6 +34,7 @@ func expectJobOn(w *harness.World, head string) {
 	job := w.TakeJob()
 	if job == nil {
 		w.Fatal("no job waits")
+		return
 	}
 	w.Equal("the tested commit", job.Checkouts[0].Heads[0].SHA, head)
 	w.Finish(job, "")
