@@ -125,6 +125,7 @@ func claimOutbox(w *harness.World) store.Claim {
 	claim := w.Claim(store.OutboxLane)
 	if claim == nil {
 		w.Fatal("no outbox is due")
+		return store.Claim{}
 	}
 	return *claim
 }
