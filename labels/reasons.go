@@ -294,6 +294,10 @@ func whyPrecheck(status Status, started bool) string {
 
 func whyAborted(login string) string { return "Aborted by " + code(login) + "." }
 
+func whyAbortedWaiting(login string) string {
+	return code(login) + " wrote `abort` while this waited for an answer from GitHub."
+}
+
 func whyNothingFailed(head string) string {
 	return "No finished run on " + code(short(head)) + " has failed jobs to repeat."
 }

@@ -133,14 +133,14 @@ func (r *reading) signature(category string) (latest signature, queued bool) {
 	return latest, queued
 }
 
-// abortQueued drops the requests that were written before an `abort`, and still wait for GitHub.
+// abortQueued refuses the requests that were written before an `abort`, and still wait for GitHub.
 func (j *judging) abortQueued() (dropped bool) {
 	j.Queue = without(j.Queue, func(p pending) bool {
 		kind := j.parse(p.Body).Kind
 		if !p.Stamp.before(j.stamp()) || !slices.Contains([]commands.Kind{commands.Test, commands.Build, commands.Retest}, kind) {
 			return false
 		}
-		j.answerLater(p.Stamp, p.By, kind, Withdrawn, whyAborted(j.by().Login))
+		j.answerLater(p.Stamp, p.By, kind, Refused, whyAbortedWaiting(j.by().Login))
 		dropped = true
 		return true
 	})

@@ -134,7 +134,9 @@ func TestAVetoPassesItsWritersRequestThatWaits(t *testing.T) {
 			for _, text := range []string{"hold", "-1", "abort"} {
 				pull.ExpectReaction(pull.Say("core-signer", text), "+1")
 			}
-			pull.ExpectReaction(request, "")
+			pull.ExpectReaction(request, "-1")
+			replies := pull.BotComments("reply")
+			w.Contains(replies[len(replies)-1].Body, "wrote `abort` while this waited")
 			pull.ExpectLabels("core-rejected hold pending-signatures tests-pending")
 			mend()
 			pass(w, 10*time.Minute)

@@ -106,7 +106,8 @@ func mayRefuse(a act, later []act, raced bool) bool {
 	switch a.verb {
 	case approve, reject, test:
 		// Unless it names its commit, a lost webhook can leave unknown what its writer saw.
-		return raced || !a.named || followedBy(push)
+		// A request that waits for GitHub is refused at an abort.
+		return raced || !a.named || followedBy(push) || a.verb == test && followedBy(abort)
 	case merge:
 		return raced || followedBy(push, hold, reject)
 	case hold, unhold, assign, unassign:
