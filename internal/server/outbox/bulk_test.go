@@ -77,8 +77,10 @@ func TestBulkWritesAllArriveAndOnlyWhereSomethingChanges(t *testing.T) {
 				w.RunUntilIdle()
 				mark := w.RequestCount()
 				spendBudget(w, withNewSigner+pacing, 0)
-				w.Equal("the last is still to come", strings.Contains(pulls[19].StatusComment(), "newcomer"), false)
-				expectAnswersAtOnce(w, pulls[18])
+				// PostgreSQL takes lanes that are due at the same time in any order.
+				waiting := slices.DeleteFunc(slices.Clone(pulls), func(pull harness.Thread) bool { return strings.Contains(pull.StatusComment(), "newcomer") })
+				w.Equal("several are still to come", len(waiting) > 1, true)
+				expectAnswersAtOnce(w, waiting[0])
 				for range 4 {
 					w.Wait(62 * time.Second)
 				}
