@@ -180,7 +180,7 @@ func (p *pullAudit) checkVerdicts() bool {
 		case verdict == "+1" && a.verb != trespass:
 			p.accepted[a.comment] = true
 			p.counts[commandsAccepted]++
-		case verdict == "-1" && mayRefuse(a, p.acts[i+1:], p.merged() && i >= p.known):
+		case verdict == "-1" && mayRefuse(a, p.acts[i+1:], p.merged() && (i >= p.known || p.overtakenByMerge(i))):
 			p.counts["commands refused, as the rules allow"]++
 		case verdict == "+1", verdict == "-1" && p.merged():
 			p.never("%q has the wrong verdict", a.text)
@@ -191,6 +191,11 @@ func (p *pullAudit) checkVerdicts() bool {
 		}
 	}
 	return true
+}
+
+// overtakenByMerge tells whether an act is a test request after an accepted `merge`, which does not wait while GitHub delays that.
+func (p *pullAudit) overtakenByMerge(i int) bool {
+	return p.acts[i].verb == test && slices.ContainsFunc(p.acts[:i], func(a act) bool { return a.verb == merge && p.accepted[a.comment] })
 }
 
 // checkRuns tells whether each accepted request has had its one run, to the end.
