@@ -38,6 +38,8 @@ type removal struct {
 type QueueEntry struct {
 	// ID is empty if it is not in the queue, and Removal is then GitHub's word for why it left.
 	ID, Removal string
+	// RemovedByBot says that the bot itself took it out.
+	RemovedByBot bool
 }
 
 // GroupFailed says that the pull request's merge group must not merge. Why is a sentence.
@@ -66,6 +68,8 @@ func (s State) HasMergeToFollow() bool {
 	return r.isWithGitHub() || r.isRaised()
 }
 
+func (r *reading) joinedBeforeRestore() bool { return r.Enqueued.Since <= r.Restore.At }
+
 func (st *step) joinQueue(id string) {
 	st.Enqueued = queueEntry{Since: st.now, ID: id, Epoch: st.Head.Epoch, ByCommand: st.Merge.Asked.set()}
 	st.Merge = merge{Asked: st.Merge.Asked, By: st.Merge.By, Waived: st.Merge.Waived}
@@ -84,10 +88,21 @@ func (f QueueEntry) apply(st *step) {
 		e.ID, e.Since = "", st.now
 	default:
 		if e.Leaving == "" {
-			st.failInQueue(whyDequeued(f.Removal))
+			st.failInQueue(st.whyGone(f))
 		}
 		*e = queueEntry{}
 	}
+}
+
+// whyGone explains a removal that the state did not ask for. The bot's own was made without the state, or by one that is lost.
+func (r *reading) whyGone(f QueueEntry) string {
+	switch {
+	case !f.RemovedByBot:
+		return whyDequeued(f.Removal)
+	case r.joinedBeforeRestore():
+		return whyRemovalLost
+	}
+	return whyRemovedUnread
 }
 
 func isMergeRemoval(reason string) bool {
@@ -125,17 +140,34 @@ func (st *step) followQueue() {
 	if !st.isOpen() {
 		st.Enqueued, st.Merge.Request = queueEntry{}, ""
 	}
-	switch e := st.Enqueued; {
-	case !st.isEnqueued() || e.Leaving != "":
-	case e.Epoch != st.Head.Epoch:
-		st.leaveQueue(whyChangedInQueue)
-	default:
-		if b, stopped := st.unwaivedBlocker(); stopped {
-			st.leaveQueue(b.Why)
-		} else if e.ByCommand && !st.Merge.Asked.set() && !st.policy.Merge.Automatic {
-			st.leaveQueue(whyMergeWithdrawn)
+	// It may have merged since a backup was made. Until it has been read, no group that holds it is green.
+	if !st.isEnqueued() || st.Enqueued.Leaving != "" || st.Restore.CatchingUp && st.Thread.Stale {
+		return
+	}
+	why := st.whyMustLeave()
+	if e := &st.Enqueued; e.ByCommand && !st.Merge.Asked.set() && st.joinedBeforeRestore() {
+		if e.ByCommand = false; why != "" {
+			why = whyMergeRestored
 		}
 	}
+	if why != "" {
+		st.leaveQueue(why)
+	}
+}
+
+// whyMustLeave is empty if the pull request may stay in the queue.
+func (r *reading) whyMustLeave() string {
+	e := r.Enqueued
+	if e.Epoch != r.Head.Epoch {
+		return whyChangedInQueue
+	}
+	if b, stopped := r.unwaivedBlocker(); stopped {
+		return b.Why
+	}
+	if e.ByCommand && !r.Merge.Asked.set() && !r.policy.Merge.Automatic {
+		return whyMergeWithdrawn
+	}
+	return ""
 }
 
 func (r *reading) queue(v View) Queue {
@@ -158,6 +190,9 @@ const (
 	whyChangedInQueue = "It has changed since it joined the queue."
 	whyMergeWithdrawn = "The command `merge` has been withdrawn."
 	whyClosing        = "It is being closed."
+	whyMergeRestored  = "The bot's database was restored from a backup, which ends the command `merge`."
+	whyRemovalLost    = "The bot took it out. Its database has been restored from a backup, and does not say why."
+	whyRemovedUnread  = "The bot took it out while it could not process this pull request's events, which might have included a hold."
 )
 
 func whyDequeued(reason string) string {

@@ -28,6 +28,8 @@ type MergeQueue struct {
 	Entries []QueueEntry
 	// LastRemoval is GitHub's word for why the pull request last left the queue.
 	LastRemoval string
+	// RemovedBy is the App that took it out then, if one did. It has no ID.
+	RemovedBy User
 }
 
 // QueueEntry is a pull request in a merge queue.
@@ -48,7 +50,9 @@ const (
       mergeQueue {
         entries(first: 100) { nodes { position baseCommit { oid } headCommit { oid } pullRequest { number headRefOid } } }
       }
-      timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) { nodes { ... on RemovedFromMergeQueueEvent { reason } } }
+      timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
+        nodes { ... on RemovedFromMergeQueueEvent { reason actor { ... on Bot { login } } } }
+      }
     }
   }
 }`
@@ -78,8 +82,13 @@ type wireQueuedRepository struct {
 		MergeQueue                  struct {
 			Entries struct{ Nodes []wireQueueEntry }
 		}
-		TimelineItems struct{ Nodes []struct{ Reason string } }
+		TimelineItems struct{ Nodes []wireRemoval }
 	}
+}
+
+type wireRemoval struct {
+	Reason string
+	Actor  struct{ Login string }
 }
 
 func (r *Repo) queryQueue(ctx context.Context, query string, variables map[string]any) (wireQueuedRepository, error) {
@@ -110,6 +119,10 @@ func (r *Repo) MergeQueueOf(ctx context.Context, number int) (MergeQueue, error)
 	})
 	for _, removal := range pull.TimelineItems.Nodes {
 		queue.LastRemoval = removal.Reason
+		if slug := removal.Actor.Login; slug != "" {
+			// GraphQL leaves out the suffix that REST has.
+			queue.RemovedBy = User{Login: slug + "[bot]", Bot: true}
+		}
 	}
 	return queue, nil
 }

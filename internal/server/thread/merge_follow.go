@@ -197,7 +197,11 @@ func (r *Reconciliation) readQueue(ctx context.Context) error {
 		r.Apply(labels.Refresh{})
 		return nil
 	}
-	r.Apply(labels.QueueEntry{ID: queue.EntryID, Removal: queue.LastRemoval})
+	bySelf, err := r.deps.GitHub.IsSelf(ctx, queue.RemovedBy)
+	if err != nil {
+		return err
+	}
+	r.Apply(labels.QueueEntry{ID: queue.EntryID, Removal: queue.LastRemoval, RemovedByBot: bySelf})
 	q.PullRequestID = ""
 	if queue.EntryID != "" {
 		q.PullRequestID = queue.PullRequestID

@@ -635,3 +635,69 @@ func TestGroupsStayGreenWhileGitHubMergesThem(t *testing.T) {
 		w.Contains(pull.StatusComment(), "GitHub merges it next")
 	}
 }
+
+func TestTheBotOwnsUpToTakingAPullRequestOutOfTheQueue(t *testing.T) {
+	t.Parallel()
+	t.Run("for an inbox that failed", func(t *testing.T) {
+		w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{MinEntries: 2})
+		pulls, jobs := enqueued(w, 1)
+		passGroups(w, jobs...)
+		mend := pulls[0].Poison()
+		w.Wait(2 * time.Second)
+		mend()
+		pass(w, 3*time.Minute)
+		w.Contains(pulls[0].OnlyComment("dequeued").Body, "The bot took it out", "could not process", "joins again at `merge`")
+	})
+	t.Run("before a restore", func(t *testing.T) {
+		w := withQueue(harness.New(t, harness.Automatic, longLeases), fakegithub.QueueOptions{})
+		pulls, _ := enqueued(w, 1)
+		restore := w.BackUp()
+		w.OK(pulls[0].DeleteComment("gpu-signer", pulls[0].Say("gpu-signer", "hold")))
+		restore()
+		pass(w, 3*time.Minute)
+		w.Contains(pulls[0].StatusComment(), "The bot took it out", "restored")
+	})
+}
+
+func TestARestoreEndsAMergeCommandInTheQueueAndSaysSo(t *testing.T) {
+	t.Parallel()
+	for name, open := range map[string]func(*harness.World) harness.Thread{"green": (*harness.World).OpenGreen, "unsigned": (*harness.World).OpenPull} {
+		t.Run(name, func(t *testing.T) {
+			w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+			pull := open(w)
+			pull.Say("core-signer", "merge")
+			w.BackUp()()
+			pass(w, 3*time.Minute)
+			w.Equal("its group", pull.MergeGroup(), "")
+			w.Contains(pull.OnlyComment("dequeued").Body, "restored", "joins again at `merge`")
+			pull.Say("core-signer", "merge")
+			passGroups(w, groupJob(pull))
+			pull.ExpectState("merged")
+		})
+	}
+}
+
+func TestAPullRequestThatTheQueueMergedSinceTheBackupIsNotToldThatItLeft(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{})
+	pull := w.OpenPull()
+	pull.Say("core-signer", "merge")
+	restore := w.BackUp()
+	passGroups(w, groupJob(pull))
+	pull.ExpectState("merged")
+	restore()
+	pass(w, 3*time.Minute)
+	w.Equal("complaints", len(pull.BotComments("dequeued")), 0)
+}
+
+func TestAGreenGroupLosesItsGreenWhileARestoredThreadCannotBeRead(t *testing.T) {
+	w := withQueue(harness.New(t, harness.Manual, longLeases), fakegithub.QueueOptions{MinEntries: 2})
+	pull := w.OpenPull()
+	pull.Say("core-signer", "merge")
+	passGroups(w, groupJob(pull))
+	group := pull.MergeGroup()
+	w.Equal("the group's check", w.Repo.CheckOn(group).Conclusion, "success")
+	w.FailRequests("GET", "/pulls/")
+	w.BackUp()()
+	w.RunUntilIdle()
+	w.Equal("the group is green", w.Repo.CheckOn(group).Conclusion == "success", false)
+}

@@ -116,7 +116,7 @@ func (q *mergeQueue) remove(e *queueEntry, by *account, reason string) {
 	} else {
 		q.destroyGroup(e, "dequeued")
 	}
-	e.thread.pull.dequeuedFor = reason
+	e.thread.pull.dequeuedFor, e.thread.pull.dequeuedBy = reason, by
 	e.thread.emit(by, threadEvent{envelope: envelope{Action: "dequeued"}, Reason: reason})
 }
 
@@ -254,7 +254,11 @@ func (c *call) queryMergeQueue(request graphQLRequest) (any, error) {
 func (t *Thread) graphQLInQueue() object {
 	removals := []object{}
 	if reason := t.pull.dequeuedFor; reason != "" {
-		removals = append(removals, object{"reason": reason})
+		actor := object{}
+		if slug, isBot := strings.CutSuffix(t.pull.dequeuedBy.login, "[bot]"); isBot {
+			actor["login"] = slug
+		}
+		removals = append(removals, object{"reason": reason, "actor": actor})
 	}
 	answer := object{
 		"id": node("PR", t.pull.id).NodeID, "closed": !t.isOpen(), "updatedAt": t.updated, "isMergeQueueEnabled": t.queue() != nil,

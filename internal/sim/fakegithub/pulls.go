@@ -29,8 +29,9 @@ type pull struct {
 	undecided int
 	stack     *stack
 	async     *asyncMerge
-	// dequeuedFor is why it last left a merge queue.
+	// dequeuedFor is why it last left a merge queue, and dequeuedBy who took it out.
 	dequeuedFor string
+	dequeuedBy  *account
 }
 
 func (p *pull) merged() bool { return p.mergeCommit != "" }
