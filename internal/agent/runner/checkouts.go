@@ -16,9 +16,11 @@ func (a *attempt) checkOut(ctx context.Context, log io.Writer) (dir string, err 
 	for i := 0; i < len(checkouts) && a.runner.options.Local != nil; i++ {
 		checkouts[i].Local = a.runner.options.Local(checkouts[i])
 	}
-	a.tree, err = a.runner.cache.Prepare(ctx, checkout.Request{
-		Workspace: a.workspace(), Checkouts: checkouts, Run: a.Run, Access: a.askAccess, Log: log,
-	})
+	request := checkout.Request{Workspace: a.workspace(), Checkouts: checkouts, Run: a.Run, Access: a.askAccess, Log: log}
+	if a.disk != nil {
+		request.Fetching = a.disk.followFetch
+	}
+	a.tree, err = a.runner.cache.Prepare(ctx, request)
 	return a.tree.Dir, err
 }
 

@@ -20,6 +20,8 @@ type diskUse struct {
 
 	// The watch's lock guards the rest.
 	dirs []string
+	// fetches count as its files until its script starts. From then on the runner can remove what they brought.
+	fetches []*fetch
 	// script is set when that starts, and unlinked is what it held of files without a name at the worst reading.
 	script   *process.Job
 	unlinked disk.Amount
@@ -109,7 +111,50 @@ func (u *diskUse) track(dirs ...string) {
 func (u *diskUse) follow(script *process.Job) {
 	u.watch.mu.Lock()
 	defer u.watch.mu.Unlock()
-	u.script = script
+	u.script, u.fetches = script, nil
+}
+
+// fetch adds to a mirror or to the LFS objects, which lie outside the attempt's directories.
+type fetch struct {
+	dir string
+	// added is the most that it was found to have added.
+	before, added disk.Amount
+	over          bool
+}
+
+// look needs the watch's lock.
+func (f *fetch) look() {
+	if !f.over {
+		f.note(disk.Usage(context.Background(), f.dir))
+	}
+}
+
+func (f *fetch) note(now disk.Amount) {
+	f.added = disk.Amount{Bytes: max(f.added.Bytes, now.Bytes-f.before.Bytes), Inodes: max(f.added.Inodes, now.Inodes-f.before.Inodes)}
+}
+
+// followFetch is a checkout.FetchWatcher.
+func (u *diskUse) followFetch(dir string) (done func()) {
+	f := &fetch{dir: dir, before: disk.Usage(context.Background(), dir)}
+	u.watch.mu.Lock()
+	defer u.watch.mu.Unlock()
+	u.fetches = append(u.fetches, f)
+	return func() {
+		now := disk.Usage(context.Background(), dir)
+		u.watch.mu.Lock()
+		defer u.watch.mu.Unlock()
+		f.note(now)
+		f.over = true
+	}
+}
+
+// fetched measures what the fetches have added. It needs the watch's lock.
+func (u *diskUse) fetched() (sum disk.Amount) {
+	for _, f := range u.fetches {
+		f.look()
+		sum = sum.Plus(f.added)
+	}
+	return sum
 }
 
 // weigh measures the attempt's files.
@@ -127,6 +172,7 @@ func (u *diskUse) see(now diskReading) {
 		u.worst, u.removals = now, u.watch.removals
 		if now.level() >= disk.InReserve {
 			u.unlinked = disk.Unlinked(u.script.Processes(), u.dirs...) // they go when it is stopped
+			u.fetched()                                                 // as may a download that fails
 		}
 	}
 	if now.level() == disk.Exhausted && len(u.dirs) > 0 {
@@ -147,7 +193,11 @@ func (w *diskWatch) stopLargest(ctx context.Context, now diskReading) {
 	sizes := make([]disk.Amount, len(jobs))
 	largest := 0
 	for i, job := range jobs {
-		if sizes[i] = job.weigh(ctx); full.Scarce(sizes[i]) > full.Scarce(sizes[largest]) {
+		files := job.weigh(ctx)
+		w.mu.Lock()
+		sizes[i] = files.Plus(job.fetched())
+		w.mu.Unlock()
+		if full.Scarce(sizes[i]) > full.Scarce(sizes[largest]) {
 			largest = i
 		}
 	}
@@ -226,7 +276,7 @@ func (u *diskUse) judge(ctx context.Context, cause string) protocol.Result {
 		// Room that came back by itself was the job's: a file that it removed, or had only open.
 		vanished = max(vanished, full.Scarce(now[i].Free)-full.Scarce(full.Free))
 	}
-	took := max(full.Scarce(left)+vanished, full.Scarce(u.held))
+	took := max(full.Scarce(left)+max(vanished, full.Scarce(u.fetched())), full.Scarce(u.held))
 	gone := full.Scarce(u.first[i].Free) - full.Scarce(full.Free)
 	took = max(took, min(full.Scarce(disk.Amount{Bytes: u.written}), gone))
 	if u.outgrown || u.first.level() != disk.Roomy || 2*took < gone || took < full.Scarce(negligible) {

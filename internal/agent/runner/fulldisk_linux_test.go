@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -175,6 +176,20 @@ func TestOnASmallDisk(t *testing.T) {
 			d.awaitHandBack(job, protocol.ReasonDiskFilled, "the job took ")
 			must.OK(t, os.RemoveAll(filepath.Join(d.dir, "outside")))
 			d.awaitPass(d.add(protocol.Assignment{Script: "head -c 8M /dev/zero >fits"}))
+		})
+	}
+	for name, mib := range map[string]int{"its fetch alone": 40, "its fetch and the copy of it": 24} {
+		t.Run("a job is blamed when the room goes to "+name, func(t *testing.T) {
+			d, up := newSmallDisk(t), gittest.New(t)
+			d.runner.Slots = 2
+			small := d.add(protocol.Assignment{Script: "head -c 2M /dev/zero >small; echo started; sleep 60"})
+			d.start()
+			d.awaitStart(small)
+			noise := make([]byte, mib<<20)
+			must.Get(rand.Read(noise))
+			head := up.PullRequest(1, up.Root, map[string]string{"big": string(noise)})
+			job := d.add(protocol.Assignment{Script: "true", Checkouts: []protocol.Checkout{up.Checkout(up.Root, head)}})
+			d.awaitHandBack(job, protocol.ReasonDiskFilled, "the job took ")
 		})
 	}
 	t.Run("a fixed workspace is cleared, after a job and after a crash", func(t *testing.T) {

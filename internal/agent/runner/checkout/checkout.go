@@ -29,7 +29,19 @@ type Request struct {
 	Run int64
 	// Access asks the server about a repository on the forge. It is needed only for submodules and LFS.
 	Access func(context.Context, protocol.AccessRequest) (protocol.Access, error)
-	Log    io.Writer
+	// Fetching, if set, is told when a fetch begins to add to a directory of the cache, and when it is over.
+	Fetching FetchWatcher
+	Log      io.Writer
+}
+
+// FetchWatcher may be called for several directories at once.
+type FetchWatcher func(dir string) (done func())
+
+func (f FetchWatcher) begin(dir string) (done func()) {
+	if f == nil {
+		return func() {}
+	}
+	return f(dir)
 }
 
 // Tree is what Prepare has checked out.
@@ -150,7 +162,7 @@ func (b *builder) own() remote {
 }
 
 func (b *builder) onGitHub(r remote, token string, public bool) remote {
-	r.onGitHub, r.token, r.public, r.tokenPause = true, token, public, b.cache.tokenPause
+	r.onGitHub, r.token, r.public, r.tokenPause, r.watcher = true, token, public, b.cache.tokenPause, b.Fetching
 	return r
 }
 
@@ -222,6 +234,7 @@ func (b *builder) reach(ctx context.Context, namedBy *clone, written string) (gi
 
 func (b *builder) unconfirmed(address gitmodules.Address) remote {
 	r := remote{name: cmp.Or(address.Repository, address.URL), url: address.URL, unconfirmed: true, hosts: b.hosts, onGitHub: address.Repository != ""}
+	r.watcher = b.Fetching
 	switch {
 	case b.spec.Local != nil:
 		r.whyUnreadable = r.name + " does not exist, or needs credentials; get it in your own checkout first"

@@ -63,6 +63,7 @@ func (b *builder) obtainLFS(ctx context.Context, c *clone, address string, files
 	}
 	if len(wanted) > 0 {
 		b.logf("Fetching %d of %d LFS files from %s", len(wanted), len(files), server.name)
+		defer b.Fetching.begin(dir)()
 	}
 	for batch := range slices.Chunk(wanted, lfsBatchSize) {
 		if err := server.fetchLFS(ctx, batch, dir); err != nil {

@@ -7,8 +7,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/pleasetest/pleasetest/internal/agent/runner/disk"
 	"github.com/pleasetest/pleasetest/internal/agent/runner/gittest"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
@@ -177,4 +179,31 @@ func FuzzParsePointer(f *testing.F) {
 			t.Errorf("%q gives %v", text, object)
 		}
 	})
+}
+
+func TestTheWatcherIsToldOfEveryDirectoryThatAFetchAddsTo(t *testing.T) {
+	t.Parallel()
+	h, cache := newHost(t), newCache(t)
+	app, library := h.create("org/app", nil), h.create("org/library", files{"a.c": "code"})
+	change := linking(link{path: "library", url: "../library", commit: library.Tip("main")})
+	change.Files[".gitattributes"], change.Files["a.bin"] = inLFS, app.PutLFS("weights")
+	commit(app, change)
+	var grown sync.Map
+	j := h.job(app)
+	j.Fetching = func(dir string) func() {
+		before := disk.Usage(t.Context(), dir)
+		return func() {
+			if disk.Usage(t.Context(), dir) != before {
+				grown.Store(dir, true)
+			}
+		}
+	}
+	j.prepare(cache)
+	dirs := append(must.Get(filepath.Glob(cache.dir+"/*.git")), must.Get(filepath.Glob(cache.dir+"/lfs/*"))...)
+	must.Equal(t, len(dirs), 3)
+	for _, dir := range dirs {
+		if _, told := grown.Load(dir); !told {
+			t.Errorf("nothing was told of %s", dir)
+		}
+	}
 }

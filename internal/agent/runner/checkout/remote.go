@@ -38,6 +38,7 @@ type remote struct {
 	hosts       gitmodules.Hosts
 	// whyUnreadable is the reason to give if it does not let us in.
 	whyUnreadable string
+	watcher       FetchWatcher
 }
 
 // cacheKey keeps what anyone could fetch apart from what the server allowed, and from what
@@ -57,6 +58,7 @@ var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error
 
 // fetch has git follow no redirect, as it would follow one to anywhere.
 func (r remote) fetch(ctx context.Context, dir string, refspecs ...string) error {
+	defer r.watcher.begin(dir)()
 	for range maxRedirects + 1 {
 		failure := r.withSettledToken(ctx, func(r remote) (int, error) {
 			args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", r.url}

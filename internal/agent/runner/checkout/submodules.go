@@ -191,7 +191,7 @@ func (b *builder) locate(ctx context.Context, parent, c *clone, address string) 
 		}
 		c.origin.URL, err = own, nil
 	}
-	c.remote = remote{name: "the working tree", url: own}
+	c.remote = remote{name: "the working tree", url: own, watcher: b.Fetching}
 	return err
 }
 
