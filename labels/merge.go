@@ -122,15 +122,19 @@ func (r *reading) mayMerge(blockers []Blocker) bool {
 
 // mergeDue tells whether the bot should merge now.
 func (r *reading) mergeDue(blockers []Blocker) bool {
-	wanted := r.Merge.Asked.set() || r.policy.Merge.Automatic && r.Merge.RetryAt == 0 && r.Merge.Removed.Why == ""
-	return wanted && r.Merge.AgainAt == 0 && !r.isWithGitHub() && r.mayMerge(blockers)
+	return r.wantsMerge() && r.Merge.AgainAt == 0 && !r.isWithGitHub() && r.mayMerge(blockers)
+}
+
+func (r *reading) wantsMerge() bool {
+	return r.Merge.Asked.set() || r.policy.Merge.Automatic && r.Merge.RetryAt == 0 && r.Merge.Removed.Why == ""
 }
 
 // isWithGitHub tells whether GitHub has taken the merge, to make it later.
 func (r *reading) isWithGitHub() bool { return r.Merge.Request != "" || r.isEnqueued() }
 
 func (r *reading) isMerging(blockers []Blocker) bool {
-	underWay := r.isWithGitHub() && r.Enqueued.Leaving == "" || r.Merge.TooSoon > 0 && r.Merge.Refusals == 0
+	triedAgain := r.Merge.TooSoon > 0 && r.Merge.Refusals == 0 && r.wantsMerge() && r.Unread.Failure == ""
+	underWay := r.isWithGitHub() && r.Enqueued.Leaving == "" || triedAgain
 	return underWay && (len(blockers) == 0 || r.Merge.Asked.set() && !slices.ContainsFunc(r.Queue, r.mayStopMerge))
 }
 

@@ -188,6 +188,34 @@ func TestARejectionStopsAMergeThatWaitsToBeTriedAgain(t *testing.T) {
 	pull.ExpectCheck("failure")
 }
 
+func TestAMergeThatIsNotTriedAgainIsNotShownAsUnderWay(t *testing.T) {
+	t.Parallel()
+	tooSoon := func(t *testing.T, command string) harness.Thread {
+		w := harness.New(t, harness.Automatic)
+		w.GitHub.FailNext("PUT", "/merge", fakegithub.Fault{Status: http.StatusMethodNotAllowed, Message: "Pull Request is not mergeable"})
+		pull := w.OpenTested()
+		pull.Say("core-signer", command)
+		w.Contains(pull.StatusComment(), "### Merging")
+		return pull
+	}
+	t.Run("automatic merges are turned off", func(t *testing.T) {
+		pull := tooSoon(t, "+1")
+		pull.W.ReloadWith(harness.Manual)
+		pass(pull.W, time.Minute)
+		pull.W.Contains(pull.StatusComment(), "### Ready to merge", "can comment `merge`")
+	})
+	t.Run("a read keeps failing", func(t *testing.T) {
+		pull := tooSoon(t, "merge")
+		mend := pull.W.FailRequests("GET", "/comments")
+		pass(pull.W, time.Minute)
+		pull.W.Contains(pull.StatusComment(), "### Waiting for GitHub")
+		pull.ExpectCheck("in_progress")
+		mend()
+		pass(pull.W, harness.LastBackoff)
+		pull.ExpectState("merged")
+	})
+}
+
 func TestAMissingPermissionForWorkflowsIsExplained(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull := w.Open(fakegithub.NewPull{Change: w.Change(".github/workflows/lint.yml")})
