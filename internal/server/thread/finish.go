@@ -23,9 +23,11 @@ func wakeLeftUnfinished(tx *store.Tx) error {
 	return err
 }
 
-// finishChecks has the unfinished check runs of a merged or closed pull request ended, once.
+// finishChecks has the unfinished check runs of a merged or closed pull request ended, once for each head:
+// the one that it ended with may be believed only later.
 func (c *Commit) finishChecks() error {
-	v, finished := c.Wording.View, c.notes.ChecksFinished
+	v := c.Wording.View
+	finished := c.notes.ChecksFinished && v.Head == c.Stored.Head
 	if c.notes.ChecksFinished = v.PullRequest && v.State != labels.Open; finished || !c.notes.ChecksFinished {
 		return nil
 	}

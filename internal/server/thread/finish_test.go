@@ -117,3 +117,17 @@ func TestACheckLeftByAnEarlierReleaseEndsAfterTheUpgrade(t *testing.T) {
 	w.RunUntilIdle()
 	w.Equal("more listings", w.CountRequests(mark, "GET", "/check-runs"), 0)
 }
+
+func TestTheMergeButtonFinishesTheCheckOfAHeadThatIsBelievedOnlyLater(t *testing.T) {
+	w := harness.New(t, harness.Manual)
+	pull := w.OpenPull()
+	first := pull.View().Head
+	pull.PushChange()
+	w.Advance(time.Hour)
+	w.OK(pull.ResetHead(first))
+	w.GitHub.TakeDeliveries()
+	w.Advance(time.Minute)
+	w.OK(pull.Merge("core-signer", "merge"))
+	pass(w, 5*time.Minute)
+	pull.ExpectCheck("cancelled")
+}
