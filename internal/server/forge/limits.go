@@ -146,7 +146,7 @@ func (a *answer) rateLimitWait() (wait time.Duration, limited bool) {
 	case http.StatusForbidden:
 		limited = retryAfter != "" || exhausted || mentions(a.message, "rate limit", "abuse detection")
 	case http.StatusUnprocessableEntity:
-		limited = mentions(a.message, "submitted too quickly")
+		limited = mentions(a.message, "submitted too quickly") || slices.Contains(a.codes, "abuse")
 	}
 	if !limited {
 		return 0, false

@@ -173,6 +173,7 @@ func TestKindsOfFailure(t *testing.T) {
 		{410, `{"message":"This issue was deleted"}`, "not found"},
 		{422, `{"message":"Validation Failed","errors":["body is too long"]}`, "refused"},
 		{422, `{"message":"Validation Failed","errors":[{"code":"custom","message":"was submitted too quickly"}]}`, "limited"},
+		{422, `{"message":"Validation Failed","errors":[{"code":"abuse","field":"base"}]}`, "limited"},
 		{202, `{}`, "temporary"},
 		{303, ``, "temporary"},
 		{304, ``, "temporary"},
