@@ -43,6 +43,8 @@ type RateLimitError struct {
 	Unsent bool
 	// Secondary says that GitHub answered with a limit other than the hourly one on requests.
 	Secondary bool
+	// OnContent says that its words are those of the limit on new content.
+	OnContent bool
 }
 
 func (e *RateLimitError) Error() string {
@@ -100,7 +102,8 @@ var finalStatuses = []int{
 // failure turns an unsuccessful answer into one of the package's kinds of error.
 func (a *answer) failure() error {
 	if wait, limited := a.rateLimitWait(); limited {
-		return &RateLimitError{Until: a.received.Add(wait), Secondary: !a.isPrimaryLimit()}
+		onContent := a.status == http.StatusUnprocessableEntity || mentions(a.message, "content creation", "submitted too quickly")
+		return &RateLimitError{Until: a.received.Add(wait), Secondary: !a.isPrimaryLimit(), OnContent: onContent}
 	}
 	if a.status == http.StatusForbidden && mentions(a.message, "suspended") {
 		return fmt.Errorf("%w: %s", ErrSuspended, a.message)

@@ -98,6 +98,44 @@ func TestABurstMeetsNoLimitOrFallsBackAndLosesNothing(t *testing.T) {
 	}
 }
 
+func TestABurstThatMeetsTheLimitOnPointsKeepsTwoBudgets(t *testing.T) {
+	w := harness.New(t, harness.Manual, harness.Paced)
+	w.GitHub.EnforceLimits(fakegithub.NewContent)
+	w.AllowErrors = true
+	pulls := openMany(w, 40)
+	for _, pull := range pulls {
+		pull.Write("core-signer", "+1")
+	}
+	for range 10 {
+		w.Wait(62 * time.Second)
+	}
+	w.Equal("a limit was met", w.GitHub.Limited() > 0, true)
+	expectFallBack(w, 0)
+	for _, pull := range pulls {
+		pull.ExpectLabels("core-approved fully-signed tests-pending")
+		pull.OnlyComment("status")
+	}
+}
+
+func TestOnlyALimitThatNamesContentFallsBackForADayAtOnce(t *testing.T) {
+	t.Parallel()
+	for message, lasts := range map[string]time.Duration{
+		secondaryLimit.Message: time.Hour,
+		"You have exceeded a secondary rate limit and have been temporarily blocked from content creation.": 24 * time.Hour,
+	} {
+		t.Run(lasts.String(), func(t *testing.T) {
+			w := harness.New(t, harness.Manual, harness.Paced)
+			pull := w.OpenPull()
+			countWrites(w, 500)
+			w.Advance(2 * time.Minute)
+			w.AllowErrors = true
+			w.GitHub.FailNext("POST", "/reactions", fakegithub.Fault{Status: http.StatusForbidden, Message: message})
+			pull.Say("core-signer", "urgent")
+			expectFallBack(w, lasts)
+		})
+	}
+}
+
 func TestASwapThatTheContentLimitCutsInHalfIsFinished(t *testing.T) {
 	w := harness.New(t, harness.Manual)
 	pull, other := w.OpenPull(), w.OpenPull()

@@ -20,9 +20,10 @@ const (
 	relapseWithin = 2 * time.Hour
 )
 
-// noticeLimit falls back to one budget if GitHub has answered a write with a secondary limit, though the budgets had room for it.
+// noticeLimit may fall back to one budget if GitHub has answered a write with a secondary limit, though the budgets had room for it.
 func (s *Sender) noticeLimit(ctx context.Context, failure error) {
-	if limit, limited := errors.AsType[*forge.RateLimitError](failure); !limited || !limit.Secondary || s.outbox.Unpaced {
+	limit, limited := errors.AsType[*forge.RateLimitError](failure)
+	if !limited || !limit.Secondary || s.outbox.Unpaced {
 		return
 	}
 	pacing := s.outbox.Config().Pacing
@@ -33,7 +34,7 @@ func (s *Sender) noticeLimit(ctx context.Context, failure error) {
 	defer cancel()
 	var until time.Time
 	err := s.outbox.Store.Write(ctx, func(tx *store.Tx) (err error) {
-		until, err = fallBack(tx, s.Repo.InstallationID, pacing.Content())
+		until, err = fallBack(tx, s.Repo.InstallationID, pacing.Content(), limit.OnContent)
 		return err
 	})
 	log := s.outbox.Log.With(zap.Int64("installation", s.Repo.InstallationID), zap.String("write", s.write.Kind))
@@ -44,8 +45,8 @@ func (s *Sender) noticeLimit(ctx context.Context, failure error) {
 	}
 }
 
-// fallBack returns the end of the fall-back, or the zero time if there is one already.
-func fallBack(tx *store.Tx, installationID int64, content config.Rate) (time.Time, error) {
+// fallBack returns the end of the fall-back, or the zero time if there is one already or none is called for.
+func fallBack(tx *store.Tx, installationID int64, content config.Rate, onContent bool) (time.Time, error) {
 	tx.LockWrites(installationID)
 	last, lastErr := tx.OneBudgetUntil(installationID)
 	inMinute, minuteErr := tx.WritesSent(installationID, store.AllWrites, time.Minute+time.Second)
@@ -53,7 +54,12 @@ func fallBack(tx *store.Tx, installationID int64, content config.Rate) (time.Tim
 	if err := errors.Join(lastErr, minuteErr, hourErr); err != nil || last.After(tx.Now()) {
 		return time.Time{}, err
 	}
-	explained := inMinute > content.PerMinute || inHour > content.PerHour
+	burst := inMinute > content.PerMinute
+	if burst && !onContent {
+		// A burst also meets the limits on points and on computing time, which count its reads too, and end with it.
+		return time.Time{}, nil
+	}
+	explained := onContent && (burst || inHour > content.PerHour)
 	if inHour > 2*content.PerHour {
 		// GitHub would not have taken so many if it counted them all. Counting them would stop every answer for most of an hour.
 		if err := tx.ForgetWrites(installationID, store.AllWrites); err != nil {
