@@ -69,7 +69,9 @@ func (m merger) merge(ctx context.Context, w mergeWrite) error {
 	if !decided.Merging && (decided.MergeRefusal == "" || len(decided.Blockers) > 0) {
 		// Whatever happens from here on, the check is rendered again from the state.
 		if err := m.TurnGreen(deciding, decided); err != nil {
-			return err
+			// Left to the inbox, that would enqueue the merge anew, and so end its back-off.
+			_, renderErr := m.decide(deciding)
+			return errors.Join(err, withoutRefusal(renderErr))
 		}
 	}
 	last, err := m.decide(deciding)

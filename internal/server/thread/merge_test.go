@@ -274,3 +274,25 @@ func TestPrivateCompanionLooksLikeNone(t *testing.T) {
 	w.Equal("the reply", replies[0], replies[1])
 	w.ExpectNoJob()
 }
+
+func TestAMergeWhoseGreenCheckFailsBacksOff(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string][]harness.Option{"unpaced": nil, "paced": {harness.Paced}} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.New(t, harness.Automatic, options...)
+			pull := w.OpenStarted()
+			pull.Say("core-signer", "+1")
+			mend := w.FailRequests("POST", "/check-runs")
+			w.EndJob("")
+			pass(w, 30*time.Minute)
+			from := w.RequestCount()
+			pass(w, 30*time.Minute)
+			if reads := w.CountRequests(from, "GET", "/comments"); reads > 6 {
+				t.Errorf("the merge was tried %d times in the second half hour", reads)
+			}
+			mend()
+			pass(w, harness.LastBackoff+time.Minute)
+			pull.ExpectState("merged")
+		})
+	}
+}
