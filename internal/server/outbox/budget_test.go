@@ -117,6 +117,17 @@ func TestABurstThatMeetsTheLimitOnPointsKeepsTwoBudgets(t *testing.T) {
 	}
 }
 
+func TestALimitAtTheMinutesFigureFallsBackWhateverItsWords(t *testing.T) {
+	w := harness.New(t, harness.Manual, harness.Paced)
+	pull := w.OpenPull()
+	w.Advance(2 * time.Minute)
+	countWrites(w, 80)
+	w.AllowErrors = true
+	w.GitHub.FailNext("POST", "/reactions", secondaryLimit)
+	pull.Say("core-signer", "urgent")
+	expectFallBack(w, time.Hour)
+}
+
 func TestOnlyALimitThatNamesContentFallsBackForADayAtOnce(t *testing.T) {
 	t.Parallel()
 	for message, lasts := range map[string]time.Duration{

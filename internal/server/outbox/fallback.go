@@ -54,12 +54,11 @@ func fallBack(tx *store.Tx, installationID int64, content config.Rate, onContent
 	if err := errors.Join(lastErr, minuteErr, hourErr); err != nil || last.After(tx.Now()) {
 		return time.Time{}, err
 	}
-	burst := inMinute > content.PerMinute
-	if burst && !onContent {
-		// A burst also meets the limits on points and on computing time, which count its reads too, and end with it.
+	if !onContent && 2*inMinute > 3*content.PerMinute {
+		// The limit on content would have come sooner. Those on points and on computing time end with the burst.
 		return time.Time{}, nil
 	}
-	explained := onContent && (burst || inHour > content.PerHour)
+	explained := onContent && (inMinute > content.PerMinute || inHour > content.PerHour)
 	if inHour > 2*content.PerHour {
 		// GitHub would not have taken so many if it counted them all. Counting them would stop every answer for most of an hour.
 		if err := tx.ForgetWrites(installationID, store.AllWrites); err != nil {
