@@ -45,10 +45,7 @@ func (s *testServer) machine(cards ...gpu.Card) (*testMachine, Options) {
 // awaitProblem waits for the latest claim to give its first card this problem.
 func (s *testServer) awaitProblem(problem string) {
 	s.t.Helper()
-	s.await("a card with the problem "+problem, func() bool {
-		n := len(s.claims)
-		return n > 0 && len(s.claims[n-1].Cards) > 0 && s.claims[n-1].Cards[0].Problem == problem
-	})
+	s.awaitClaim("a card with the problem "+problem, func(c protocol.Claim) bool { return len(c.Cards) > 0 && c.Cards[0].Problem == problem })
 }
 
 func TestAJobSeesItsOwnCardsAndACPUJobNone(t *testing.T) {

@@ -76,17 +76,6 @@ func (d *smallDisk) fill(inodes bool) (makeRoom func()) {
 	return func() { must.OK(d.t, os.RemoveAll(ballast)) }
 }
 
-func (s *testServer) awaitClaim(what string, holds func(protocol.Claim) bool) (last protocol.Claim) {
-	s.t.Helper()
-	s.await(what, func() bool {
-		if len(s.claims) > 0 {
-			last = s.claims[len(s.claims)-1]
-		}
-		return len(s.claims) > 0 && holds(last)
-	})
-	return last
-}
-
 func (s *testServer) awaitFullDisk() protocol.Claim {
 	s.t.Helper()
 	return s.awaitClaim("a claim that tells of the disk", func(c protocol.Claim) bool { return c.DiskFull })
@@ -103,12 +92,6 @@ func (s *testServer) awaitHandBack(job *testJob, reason protocol.Reason, inDetai
 	must.Equal(s.t, result, protocol.HandBack(reason, result.Detail))
 	must.Contain(s.t, result.Detail, inDetail...)
 	return log
-}
-
-func (s *testServer) awaitPass(job *testJob) {
-	s.t.Helper()
-	result, _ := s.awaitResult(job)
-	must.Equal(s.t, result, passed)
 }
 
 // leaveCache makes an entry as an earlier runner would have left it.

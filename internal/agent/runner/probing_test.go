@@ -24,8 +24,7 @@ func TestASlowFirstProbeHoldsUpNoJobWithoutACard(t *testing.T) {
 	r := newTestRunner(t, options)
 	r.timing.cards = time.Millisecond
 	start(t, r)
-	result, _ := s.awaitResult(s.add(protocol.Assignment{Script: "true"}))
-	must.Equal(t, result, passed)
+	s.awaitPass(s.add(protocol.Assignment{Script: "true"}))
 	close(answer)
 	s.awaitProblem("")
 }

@@ -204,6 +204,24 @@ func (s *testServer) awaitResult(job *testJob) (result protocol.Result, log stri
 	return result, log
 }
 
+func (s *testServer) awaitPass(job *testJob) {
+	s.t.Helper()
+	result, _ := s.awaitResult(job)
+	must.Equal(s.t, result, passed)
+}
+
+// awaitClaim waits until something holds of the newest claim.
+func (s *testServer) awaitClaim(what string, holds func(protocol.Claim) bool) (last protocol.Claim) {
+	s.t.Helper()
+	s.await(what, func() bool {
+		if len(s.claims) > 0 {
+			last = s.claims[len(s.claims)-1]
+		}
+		return len(s.claims) > 0 && holds(last)
+	})
+	return last
+}
+
 func (s *testServer) options() Options {
 	return Options{Server: s.url, Token: testToken, Name: "box", WorkDir: s.t.TempDir(), Slots: 1, Sandbox: sandbox.Options{Off: true}}
 }

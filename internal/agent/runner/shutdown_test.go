@@ -2,8 +2,6 @@ package runner
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,12 +11,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
-
-// gated returns a script that waits for open.
-func gated(t *testing.T) (script string, open func()) {
-	gate := filepath.Join(t.TempDir(), "gate")
-	return "echo started; until [ -e " + gate + " ]; do sleep 0.02; done", func() { must.OK(t, os.WriteFile(gate, nil, 0o600)) }
-}
 
 // beginToStop returns once the server has heard.
 func (s *testServer) beginToStop(stop func()) {
@@ -31,8 +23,8 @@ func (s *testServer) beginToStop(stop func()) {
 func TestAStoppingRunnerLetsJobsFinishUntilItIsHurried(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)
-	script, open := gated(t)
-	short, long := s.add(protocol.Assignment{Script: script}), s.add(protocol.Assignment{Script: endless})
+	env, open := newGate(t)
+	short, long := s.add(protocol.Assignment{Script: "echo started; " + atGate, Env: env}), s.add(protocol.Assignment{Script: endless})
 	options := s.options()
 	options.Slots, options.FinishWithin = 2, time.Hour
 	r := newTestRunner(t, options)
@@ -42,19 +34,18 @@ func TestAStoppingRunnerLetsJobsFinishUntilItIsHurried(t *testing.T) {
 	s.beginToStop(stop)
 	time.Sleep(sharedSignalWindow)
 	open()
-	result, _ := s.awaitResult(short)
-	must.Equal(t, result, passed)
+	s.awaitPass(short)
 	r.HandBackJobs()
-	result, _ = s.awaitResult(long)
+	result, _ := s.awaitResult(long)
 	must.Equal(t, result.Reason, protocol.ReasonShutdown)
 }
 
 func TestAScriptThatCatchesTheRunnersSignalHasNotPassed(t *testing.T) {
 	t.Parallel()
 	s := newTestServer(t)
-	script, open := gated(t)
+	env, open := newGate(t)
 	// As if every process had been signalled, and the script had taken its time to leave.
-	job, options := s.add(protocol.Assignment{Script: "kill $PPID; " + script}), s.options()
+	job, options := s.add(protocol.Assignment{Script: "kill $PPID; echo started; " + atGate, Env: env}), s.options()
 	options.FinishWithin = time.Hour
 	stop := start(t, newTestRunner(t, options))
 	s.awaitStart(job)
@@ -84,7 +75,6 @@ func TestAJobThatHasEndedIsDeliveredThroughAShutdown(t *testing.T) {
 	time.Sleep(sharedSignalWindow)
 	s.beginToStop(stop)
 	s.with(func() { admitted = true })
-	result, _ := s.awaitResult(job)
-	must.Equal(t, result, passed)
+	s.awaitPass(job)
 	must.Equal(t, len(job.archive) > 0, true)
 }
