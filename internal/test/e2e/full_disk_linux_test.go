@@ -15,6 +15,16 @@ import (
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
+// diskHead is a configuration up to its stages.
+const diskHead = `
+repositories: [example/project]
+pacing: {per_minute: 60000, per_hour: 1000000}
+categories:
+  core: {signers: [core-signer], paths: ["**"]}
+pipelines:
+  default:
+    stages:`
+
 // smallDisk mounts a file system of a few megabytes until the test ends.
 func smallDisk(t *testing.T, size string) string {
 	t.Helper()
@@ -33,6 +43,17 @@ func fill(t *testing.T, disk string) (makeRoom func()) {
 		t.Fatalf("filling the disk: %v", err)
 	}
 	return func() { must.OK(t, os.Remove(ballast)) }
+}
+
+// serveFrom starts a runner, and a server that has one stage and keeps its database and its files on a disk.
+func serveFrom(t *testing.T, disk, stage string) (*World, *Server) {
+	t.Helper()
+	w := NewWorld(t, filepath.Join(disk, "pleasetest.db"), diskHead+"\n      "+stage+"\n")
+	w.Flags["data-dir"] = filepath.Join(disk, "data")
+	server := w.Serve()
+	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
+	w.Runner(server, "cpu")
+	return w, server
 }
 
 func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
@@ -88,14 +109,7 @@ func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 func TestLogsAndArtifactsWaitForRoomInTheDataDirectory(t *testing.T) {
 	t.Parallel()
 	disk, database := smallDisk(t, "16m"), filepath.Join(t.TempDir(), "pleasetest.db")
-	w := NewWorld(t, database, `
-repositories: [example/project]
-pacing: {per_minute: 60000, per_hour: 1000000}
-categories:
-  core: {signers: [core-signer], paths: ["**"]}
-pipelines:
-  default:
-    stages:
+	w := NewWorld(t, database, diskHead+`
       build: {run: seq 50000 | tee numbers, artifacts: [numbers]}
       check: {needs: build, run: seq 50000 | cmp - numbers}
 `)
@@ -123,20 +137,7 @@ pipelines:
 func TestADiskThatIsFilledToTheLastByteIsCleared(t *testing.T) {
 	t.Parallel()
 	disk := smallDisk(t, "16m")
-	w := NewWorld(t, filepath.Join(disk, "pleasetest.db"), `
-repositories: [example/project]
-pacing: {per_minute: 60000, per_hour: 1000000}
-categories:
-  core: {signers: [core-signer], paths: ["**"]}
-pipelines:
-  default:
-    stages:
-      build: {run: head -c 5M /dev/urandom > out, artifacts: [out]}
-`)
-	w.Flags["data-dir"] = filepath.Join(disk, "data")
-	server := w.Serve()
-	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
-	w.Runner(server, "cpu")
+	w, server := serveFrom(t, disk, `build: {run: head -c 5M /dev/urandom > out, artifacts: [out]}`)
 	pull := w.OpenPull("contributor", aChange)
 	want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
 	w.AwaitLabel(pull, "tests-approved")
@@ -149,20 +150,7 @@ pipelines:
 func TestArtifactsNeverFillTheServersDisk(t *testing.T) {
 	t.Parallel()
 	disk := smallDisk(t, "40m")
-	w := NewWorld(t, filepath.Join(disk, "pleasetest.db"), `
-repositories: [example/project]
-pacing: {per_minute: 60000, per_hour: 1000000}
-categories:
-  core: {signers: [core-signer], paths: ["**"]}
-pipelines:
-  default:
-    stages:
-      build: {run: head -c "$(cat size)" /dev/urandom > out, artifacts: [out]}
-`)
-	w.Flags["data-dir"] = filepath.Join(disk, "data")
-	server := w.Serve()
-	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
-	w.Runner(server, "cpu")
+	w, server := serveFrom(t, disk, `build: {run: head -c "$(cat size)" /dev/urandom > out, artifacts: [out]}`)
 	test := func(size string) string {
 		pull := w.OpenPull("contributor", map[string]string{"size": size})
 		want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
