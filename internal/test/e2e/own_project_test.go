@@ -63,9 +63,11 @@ func newOwnProject(t *testing.T) *checkout {
 	return c
 }
 
-func (c *checkout) start(args ...string) *Process {
-	return Start(c.t, Command{Dir: c.dir, Args: args, Env: []string{"TMPDIR=" + c.tmp, "CUDA_VISIBLE_DEVICES=", "PLEASETEST_LOCK_DIR=" + c.meet}})
+func (c *checkout) program(args ...string) Command {
+	return Command{Dir: c.dir, Args: args, Env: []string{"TMPDIR=" + c.tmp, "CUDA_VISIBLE_DEVICES=", "PLEASETEST_LOCK_DIR=" + c.meet}}
 }
+
+func (c *checkout) start(args ...string) *Process { return Start(c.t, c.program(args...)) }
 
 func TestReplayExecutesOnAProject(t *testing.T) {
 	c := newOwnProject(t)
@@ -101,9 +103,9 @@ func TestDemoPlaysOnAProject(t *testing.T) {
 	c.write("edited", "wrong\n")
 	c.git("commit", "--quiet", "-am", "Third")
 	c.git("switch", "--quiet", "main")
-	demo := Start(t, Command{Dir: c.dir, Args: append([]string{"demo", "--project=."}, c.sandboxed()...), Env: []string{
-		"TMPDIR=" + c.tmp, "CUDA_VISIBLE_DEVICES=", "PLEASETEST_LOCK_DIR=" + c.meet, pathWithBrokenNetwork(t),
-	}})
+	command := c.program(append([]string{"demo", "--project=."}, c.sandboxed()...)...)
+	command.Env = append(command.Env, pathWithBrokenNetwork(t))
+	demo := Start(t, command)
 	address := demo.AwaitOutput(`Play at +(\S+)`)[1]
 	post := func(path string, status int, form url.Values) string {
 		t.Helper()
