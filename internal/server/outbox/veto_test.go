@@ -25,9 +25,7 @@ const outboxWorkers = 8
 func spendBudget(w *harness.World, policy string, pulls int) {
 	harness.Paced(w)
 	w.Restart(policy)
-	for range pulls {
-		must.Get(w.Repo.OpenPull(fakegithub.NewPull{Author: "contributor", Title: "More", Change: w.Change("src/more.cc")}))
-	}
+	openMany(w, pulls)
 	w.RunUntilIdle()
 }
 
