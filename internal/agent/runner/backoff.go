@@ -79,6 +79,14 @@ func sleepUnless(ctx context.Context, d time.Duration, woken <-chan struct{}) {
 	}
 }
 
+// wake never waits: a signal that is pending already will do.
+func wake(sleeper chan<- struct{}) {
+	select {
+	case sleeper <- struct{}{}:
+	default:
+	}
+}
+
 // withGrace returns a context that ends d after parent does.
 func withGrace(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))

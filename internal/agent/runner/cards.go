@@ -157,10 +157,7 @@ func (r *Runner) checkCards(ctx context.Context, cards []gpu.Card) error {
 			r.probing.drains.Add(1)
 			r.capacity.drain(card.ID, problem)
 			failures = append(failures, &unfitError{card.ID, problem})
-			select {
-			case r.cardFailed <- struct{}{}:
-			default:
-			}
+			wake(r.cardFailed)
 		}
 	}
 	return errors.Join(failures...)

@@ -143,13 +143,6 @@ func (w *diskWatch) updateOffer() {
 	w.runner.capacity.setDisk(short || w.mustStrip > 0, problem)
 }
 
-func wake(sleeper chan<- struct{}) {
-	select {
-	case sleeper <- struct{}{}:
-	default:
-	}
-}
-
 // watch works in the background until stop is called. It calls giveUp for a runner that does not wait for room.
 func (w *diskWatch) watch(giveUp context.CancelCauseFunc) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())

@@ -76,10 +76,7 @@ func (s *spool) append(p []byte) {
 	s.size += int64(len(p))
 	s.lines += bytes.Count(p, []byte("\n"))
 	s.midLine = p[len(p)-1] != '\n'
-	select {
-	case s.grown <- struct{}{}:
-	default:
-	}
+	wake(s.grown)
 }
 
 // lineCount is the number of whole lines so far.
