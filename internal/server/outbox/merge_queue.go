@@ -27,7 +27,7 @@ func EnqueueQueued(tx *store.Tx, id store.ThreadID, queued Queued) error {
 		return nil
 	}
 	check.Queued = &queued
-	return EnqueueCheck(tx, id, check, store.Essential)
+	return EnqueueCheck(tx, id, check, store.Essential, store.Essential)
 }
 
 // waitingCheck is empty if there is none. A failed read also fails the transaction's next statement.

@@ -10,17 +10,8 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
-// EnqueueCheck sets the desired check. One that takes green away is a veto, of the priority given.
-func EnqueueCheck(tx *store.Tx, id store.ThreadID, check Check, priority store.Priority) error {
-	return enqueueCheck(tx, id, check, store.Essential, priority)
-}
-
-// EnqueueBulkCheck is EnqueueCheck for one that nobody waits for, unless it is a veto.
-func EnqueueBulkCheck(tx *store.Tx, id store.ThreadID, check Check, priority store.Priority) error {
-	return enqueueCheck(tx, id, check, store.Bulk, priority)
-}
-
-func enqueueCheck(tx *store.Tx, id store.ThreadID, check Check, unlessVeto, priority store.Priority) error {
+// EnqueueCheck sets the desired check. One that takes green away is a veto, of the priority given last.
+func EnqueueCheck(tx *store.Tx, id store.ThreadID, check Check, unlessVeto, priority store.Priority) error {
 	if check.Queued == nil {
 		check.Queued = waitingCheck(tx, id).Queued
 	}
@@ -92,7 +83,7 @@ func (o *Outbox) VetoUnread(tx *store.Tx, id store.ThreadID) error {
 	if err != nil || !green {
 		return err
 	}
-	return errors.Join(EnqueueCheck(tx, id, UnreadCheck(thread.Head), store.Ordinary), rerenderCheck(tx, id))
+	return errors.Join(EnqueueCheck(tx, id, UnreadCheck(thread.Head), store.Essential, store.Ordinary), rerenderCheck(tx, id))
 }
 
 func rerenderCheck(tx *store.Tx, id store.ThreadID) error {

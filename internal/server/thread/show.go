@@ -106,7 +106,7 @@ func (c *Commit) showCheck() error {
 		if c.claim.Failures == 0 || !digest.Update(&c.notes.Check, digest.Of(v.Head)) {
 			return nil
 		}
-		return outbox.EnqueueCheck(c.Tx, c.ID, outbox.UnreadCheck(v.Head), store.Ordinary)
+		return outbox.EnqueueCheck(c.Tx, c.ID, outbox.UnreadCheck(v.Head), store.Essential, store.Ordinary)
 	}
 	// A round's triage never changes, so it is read only when the check is to be written.
 	failing, rounds := c.runsWithFailures()
@@ -117,10 +117,7 @@ func (c *Commit) showCheck() error {
 		return err
 	}
 	check.Text = c.Wording.CheckText(failing)
-	if c.isBulk() {
-		return outbox.EnqueueBulkCheck(c.Tx, c.ID, check, c.vetoPriority())
-	}
-	return outbox.EnqueueCheck(c.Tx, c.ID, check, c.vetoPriority())
+	return outbox.EnqueueCheck(c.Tx, c.ID, check, c.priority(store.Essential), c.vetoPriority())
 }
 
 // vetoPriority is lower for the vetoes that come by the hundred, after a reload or a restore, or again
