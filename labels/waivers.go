@@ -26,8 +26,8 @@ func waiverOf(b Blocker) string {
 func (r *reading) waivers() []string { return lists.Map(r.firmBlockers(), waiverOf) }
 
 // waives also lets the waiver of a failure cover waiting for the same thing.
-func waives(waiver string, b Blocker) bool {
-	return waiver == waiverOf(b) || waiver == waiverOf(b)+failedSuffix
+func (m merge) waives(b Blocker) bool {
+	return slices.Contains(m.Waived, waiverOf(b)) || slices.Contains(m.Waived, waiverOf(b)+failedSuffix)
 }
 
 // unwaivedBlocker finds one that no `merge` command goes past. A refusal or a failure explains more than what is awaited.
@@ -35,7 +35,7 @@ func (r *reading) unwaivedBlocker() (Blocker, bool) {
 	blockers := r.firmBlockers()
 	return lists.Find(append(lists.Filter(blockers, func(b Blocker) bool { return b.Failed }), blockers...), func(b Blocker) bool {
 		awaitsCommand := b.Kind == BlockedByAdoption || b.Kind == BlockedByPolicy
-		return !r.Merge.Asked.set() || !awaitsCommand && !slices.ContainsFunc(r.Merge.Waived, func(waiver string) bool { return waives(waiver, b) })
+		return !r.Merge.Asked.set() || !awaitsCommand && !r.Merge.waives(b)
 	})
 }
 
@@ -50,8 +50,6 @@ func (st *step) followWaivers() {
 	if !m.Asked.set() {
 		m.Waived = nil
 	} else if st.contentCurrent() {
-		m.Waived = lists.Filter(st.waivers(), func(now string) bool {
-			return slices.Contains(m.Waived, now) || slices.Contains(m.Waived, now+failedSuffix)
-		})
+		m.Waived = lists.Map(lists.Filter(st.firmBlockers(), m.waives), waiverOf)
 	}
 }
