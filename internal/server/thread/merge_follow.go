@@ -73,9 +73,11 @@ func (t *Reconciler) SweepMergeGroups(ctx context.Context, repo store.Repository
 		return nil
 	}
 	groups, err := t.Repos.Client(repo).MergeGroups(ctx)
-	if err != nil || len(groups) == 0 {
-		// An empty repository answers 409.
-		return withoutRefused(err)
+	switch {
+	case forge.IsRefusal(err): // an empty repository answers 409
+		return nil
+	case err != nil || len(groups) == 0:
+		return err
 	}
 	return t.Store.Write(ctx, func(tx *store.Tx) error {
 		for number, commit := range groups {
@@ -90,13 +92,6 @@ func (t *Reconciler) SweepMergeGroups(ctx context.Context, repo store.Repository
 		}
 		return nil
 	})
-}
-
-func withoutRefused(err error) error {
-	if forge.IsRefusal(err) {
-		return nil
-	}
-	return err
 }
 
 // followMerge comes after the thread's own reads, and passes their failure on. A failure of its own is only
