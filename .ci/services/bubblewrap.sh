@@ -7,7 +7,7 @@ for bubblewrap_user in root nobody; do
 done
 bwrap --version
 # The tests that run as nobody make a /dev/net/tun of their own.
-[[ -c /dev/net/tun ]] || { echo "jobs' networks need /dev/net/tun: see docs/operating/isolation.md" >&2; exit 1; }
+[[ -c /dev/net/tun ]] || { echo "jobs' networks need /dev/net/tun: see docs/operating/network.md" >&2; exit 1; }
 
 # One real container program. Debian 12 has no Apptainer.
 if ! command -v apptainer >/dev/null; then
