@@ -170,27 +170,32 @@ func (q *Queue) baselineInUseBy(tx *store.Tx, j *job) (runID int64, err error) {
 // evict needs the room's lock. It goes on after its caller has left, so that no run is left half evicted.
 func (q *Queue) evict(ctx context.Context, found victims) error {
 	ctx = context.WithoutCancel(ctx)
-	before, err := q.options.Disk(q.options.DataDir)
-	if err == nil && before.Free < writeBytes {
-		// The database may be on this disk, and can then note nothing until files have gone. A retest sees that they have.
-		for _, v := range found.upTo(oldLogs) {
-			err = errors.Join(err, q.remove(v.paths...))
-		}
-	}
 	var freed int64
-	for _, v := range found {
-		if err == nil && v.tier != caches {
-			err = q.store.Write(ctx, func(tx *store.Tx) error { return giveUpForRoom(tx, v) })
-		}
-		if err == nil {
-			err = q.remove(v.paths...)
-		}
-		if err != nil {
-			break
+	remove := func(v victim) error {
+		if err := q.remove(v.paths...); err != nil {
+			return err
 		}
 		freed += v.size
 		q.evicted.WithLabelValues(tierNames[v.tier]).Add(float64(v.size))
 		q.log.Info("files evicted to make room", zap.String("files", tierNames[v.tier]), zap.Int64("run", v.run.ID), zap.Int64("bytes", v.size))
+		return nil
+	}
+	removedFirst := noTier
+	before, err := q.options.Disk(q.options.DataDir)
+	if err == nil && before.Free < writeBytes {
+		// The database may be on this disk, and can then note nothing until files have gone. A retest sees that they have.
+		removedFirst = oldLogs
+	}
+	for _, v := range found.upTo(removedFirst) {
+		err = errors.Join(err, remove(v))
+	}
+	for _, v := range found {
+		if err == nil && v.tier != caches {
+			err = q.store.Write(ctx, func(tx *store.Tx) error { return giveUpForRoom(tx, v) })
+		}
+		if err == nil && v.tier > removedFirst {
+			err = remove(v)
+		}
 	}
 	if after, diskErr := q.options.Disk(q.options.DataDir); freed > 0 && diskErr == nil {
 		q.room.lagging, q.room.laggingUntil = max(0, freed-max(0, after.Free-before.Free)), time.Now().Add(freeingLag)

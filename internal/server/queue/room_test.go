@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -310,6 +313,22 @@ func TestADiskThatOthersFillCostsOnlyWhatHelps(t *testing.T) {
 		w.room.filledSince = time.Now().Add(-filledGrace)
 		w.room.mu.Unlock()
 		must.FailWith(t, w.r.upload(job, "never"), protocol.ErrBadRequest)
+	})
+}
+
+func TestWhatGoesFromAFullDiskIsLoggedOnceEvenIfTheDatabaseCannotNoteIt(t *testing.T) {
+	eachRoomWorld(t, func(t *testing.T, w *roomWorld) {
+		w.finished(mib)
+		w.finished(mib)
+		w.ballast.Store(14 * mib)
+		found, _, err := w.findVictims(t.Context(), Space{}, 2*mib, oldArtifacts)
+		must.OK(t, err)
+		core, logged := observer.New(zap.InfoLevel)
+		w.log = zap.New(core)
+		found[1].run.Round++
+		must.FailWith(t, w.evict(t.Context(), found), errRetestedMeanwhile)
+		must.Equal(t, w.archives(), "")
+		must.Equal(t, logged.FilterMessage("files evicted to make room").Len(), 2)
 	})
 }
 
