@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
@@ -24,6 +26,9 @@ categories:
 pipelines:
   default:
     stages:`
+
+// shortLease spares a wait: a turn that a full disk cuts short cannot give its thread back.
+const shortLease = "3s"
 
 // smallDisk mounts a file system of a few megabytes until the test ends.
 func smallDisk(t *testing.T, size string) string {
@@ -49,7 +54,7 @@ func fill(t *testing.T, disk string) (makeRoom func()) {
 func serveFrom(t *testing.T, disk, stage string) (*World, *Server) {
 	t.Helper()
 	w := NewWorld(t, filepath.Join(disk, "pleasetest.db"), diskHead+"\n      "+stage+"\n")
-	w.Flags["data-dir"] = filepath.Join(disk, "data")
+	w.Flags["data-dir"], w.Flags["thread-lease"] = filepath.Join(disk, "data"), shortLease
 	server := w.Serve()
 	w.GitHub.DeliverTo(server.URL+"/webhook", nil)
 	w.Runner(server, "cpu")
@@ -61,8 +66,7 @@ func TestAFullDiskRefusesDeliveriesAndDamagesNothing(t *testing.T) {
 	disk := smallDisk(t, "16m")
 	database := filepath.Join(disk, "pleasetest.db")
 	w := NewWorld(t, database, configuration)
-	// A turn that the disk cuts short cannot give its thread back.
-	w.Flags["thread-lease"] = "3s"
+	w.Flags["thread-lease"] = shortLease
 	server := w.Serve()
 	stopDelivering := w.GitHub.DeliverTo(server.URL+"/webhook", nil)
 	pull := w.OpenPull("contributor", aChange)
@@ -142,7 +146,11 @@ func TestADiskThatIsFilledToTheLastByteIsCleared(t *testing.T) {
 	want(t, "the request", w.Ask(pull, "core-signer", "please test"), "+1")
 	w.AwaitLabel(pull, "tests-approved")
 
+	// A server that ran on could evict while the disk is being filled, and the ballast would take that room too.
+	server.Signal(syscall.SIGSTOP)
+	must.OK(t, unix.Waitid(unix.P_PID, server.PID(), &unix.Siginfo{}, unix.WSTOPPED, nil))
 	fill(t, disk)
+	server.Signal(syscall.SIGCONT)
 	server.AwaitOutput("files evicted to make room")
 	want(t, "a command", w.Ask(pull, "core-signer", "hold"), "+1")
 }
