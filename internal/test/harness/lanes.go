@@ -22,12 +22,15 @@ const (
 	ParkedRetry    = 15 * time.Minute
 )
 
+// hungAfter ends a step that hangs. One with hundreds of pull requests can take minutes on a busy machine.
+const hungAfter = 10 * time.Minute
+
 // RunUntilIdle delivers webhooks, and lets the bot do all that is due now.
 func (w *World) RunUntilIdle() {
 	w.Helper()
 	for range 30 {
 		delivered := w.Deliver()
-		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
+		ctx, cancel := context.WithTimeout(w.Context(), hungAfter)
 		worked, err := w.Bot.Step(ctx)
 		cancel()
 		if !w.AllowErrors {
