@@ -35,6 +35,8 @@ type IntegrationBuild struct {
 	Tag bool
 	// OpenIssue keeps an issue, in the first repository, while tests are newly failing.
 	OpenIssue bool
+	// RevertCulprits opens a pull request that reverts one which was found to have broken it.
+	RevertCulprits bool
 }
 
 // RepositoryBranch is one branch of the repository "owner/name".

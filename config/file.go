@@ -19,16 +19,17 @@ type (
 )
 
 type rawFile struct {
-	Repositories      yamlfile.Map[rawPolicy]   `yaml:"repositories" doc:"The repositories to serve, as owner/name, each with the policy keys in which it differs."`
-	Groups            yamlfile.Map[texts]       `yaml:"groups" doc:"Named lists of people, used elsewhere as group:name."`
-	Pipelines         yamlfile.Map[rawPipeline] `yaml:"pipelines" doc:"The pipelines, by name."`
-	GPUs              yamlfile.Map[rawFlavour]  `yaml:"gpus" doc:"The GPU flavours, by name."`
-	Pacing            rawPacing                 `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
-	Secrets           yamlfile.Map[rawSecret]   `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
-	Storage           rawStorage                `yaml:"storage" doc:"Limits on logs, artifacts, caches and history."`
-	LogPatterns       rawLogPatterns            `yaml:"log_patterns" doc:"More lines to recognise in the output of jobs."`
-	IntegrationBuilds []rawIntegrationBuild     `yaml:"integration_builds" doc:"Recurring runs of branches, which are the baseline for their pull requests."`
-	Defaults          rawPolicy                 `yaml:",inline"`
+	Repositories      yamlfile.Map[rawPolicy]           `yaml:"repositories" doc:"The repositories to serve, as owner/name, each with the policy keys in which it differs."`
+	Groups            yamlfile.Map[texts]               `yaml:"groups" doc:"Named lists of people, used elsewhere as group:name."`
+	Pipelines         yamlfile.Map[rawPipeline]         `yaml:"pipelines" doc:"The pipelines, by name."`
+	GPUs              yamlfile.Map[rawFlavour]          `yaml:"gpus" doc:"The GPU flavours, by name."`
+	Pacing            rawPacing                         `yaml:"pacing" doc:"Limits on one installation's writes to GitHub."`
+	Secrets           yamlfile.Map[rawSecret]           `yaml:"secrets" doc:"Values that stages can ask for, by the variable in which jobs get them."`
+	Storage           rawStorage                        `yaml:"storage" doc:"Limits on logs, artifacts, caches and history."`
+	Investigations    yamlfile.Value[rawInvestigations] `yaml:"investigations" doc:"false, or the budget of the runs that show whose fault a failure is."`
+	LogPatterns       rawLogPatterns                    `yaml:"log_patterns" doc:"More lines to recognise in the output of jobs."`
+	IntegrationBuilds []rawIntegrationBuild             `yaml:"integration_builds" doc:"Recurring runs of branches, which are the baseline for their pull requests."`
+	Defaults          rawPolicy                         `yaml:",inline"`
 }
 
 type rawSecret struct {
@@ -215,6 +216,8 @@ type rawStage struct {
 	Timeout           duration                   `yaml:"timeout" doc:"How long a job may run."`
 	QueueDeadline     duration                   `yaml:"queue_deadline" doc:"How long a job without a GPU waits for a runner."`
 	Optional          bool                       `yaml:"optional" doc:"It cannot fail the run."`
+	Retries           number                     `yaml:"retries" doc:"How often a job that fails is run again at once."`
+	Investigate       toggle                     `yaml:"investigate" doc:"The bot may run it again to learn whose fault a failure is. By default it may, unless the stage has secrets."`
 	Build             toggle                     `yaml:"build" doc:"The build command runs it."`
 	When              rawCondition               `yaml:"when" doc:"The runs that it is part of."`
 	GPU               yamlfile.Value[rawGPUNeed] `yaml:"gpu" doc:"true, or what it asks of its cards, to run once for each GPU flavour."`

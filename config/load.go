@@ -71,7 +71,7 @@ func (l *loader) config(file rawFile) *Config {
 	l.secretNames = lists.Map(secrets, func(s Secret) string { return s.Name })
 	l.definePipelines(file.Pipelines)
 	config := &Config{
-		GPUs: l.gpus, Secrets: secrets, Storage: l.storage(file.Storage),
+		GPUs: l.gpus, Secrets: secrets, Storage: l.storage(file.Storage), Investigations: l.investigations(file.Investigations),
 		Pacing:       l.pacing(file.Pacing),
 		Repositories: l.repositories(file), LogPatterns: l.logPatterns(file.LogPatterns),
 	}

@@ -30,6 +30,8 @@ type rawIntegrationBuild struct {
 	Parameters yamlfile.Map[text] `yaml:"parameters" doc:"More parameters for Jenkins, if its pipeline is handed over."`
 	Tag        bool               `yaml:"tag" doc:"Tag the commits with the build's name."`
 	OpenIssue  bool               `yaml:"open_issue" doc:"Keep an issue open while tests are newly failing."`
+
+	RevertCulprits bool `yaml:"revert_culprits" doc:"Open a pull request that reverts one which was found to have broken it."`
 }
 
 func (l *loader) integrationBuilds(list []rawIntegrationBuild, config *Config) []*IntegrationBuild {
@@ -81,7 +83,7 @@ func (l *loader) integrationBuild(raw rawIntegrationBuild, config *Config) []*In
 		Branches: append([]RepositoryBranch{{r.Name, name}}, l.sideBranches(r, raw.With)...),
 		Schedule: l.schedule(raw.Schedule), Zone: l.zone(raw.TimeZone), AfterMerge: raw.AfterMerge,
 		Pipeline: cmp.Or(l.pipelineNamed(raw.Pipeline), branch.Pipeline),
-		Tag:      raw.Tag, OpenIssue: raw.OpenIssue, Parameters: l.jenkinsParameters(raw.Parameters),
+		Tag:      raw.Tag, OpenIssue: raw.OpenIssue, RevertCulprits: raw.RevertCulprits, Parameters: l.jenkinsParameters(raw.Parameters),
 	}
 	build.Enabled, build.Flavours = l.builtTests(raw, r)
 	if raw.Release.Set {

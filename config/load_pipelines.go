@@ -87,8 +87,12 @@ func (l *loader) stage(name text, raw rawStage, siblings []string) *Stage {
 		Reports:       l.workspaceGlobs(raw.Reports),
 		Matrix:        l.matrix(raw.Matrix),
 		Shards:        l.atLeast(1, raw.Shards, 0),
+		Retries:       l.retries(raw.Retries),
 
 		IgnoreLogFailures: raw.IgnoreLogFailures,
+	}
+	if raw.Investigate.Set {
+		stage.Investigate = &raw.Investigate.V
 	}
 	if strings.TrimSpace(raw.Run) == "" {
 		l.Add(name.Pos, "stage "+quote(name.V)+" has nothing to run", `add "run:" with a shell command`)

@@ -74,9 +74,17 @@ func (l *loader) threshold(written text) *threshold {
 	if !written.Set {
 		return nil
 	}
-	parts := thresholdPattern.FindStringSubmatch(strings.TrimSpace(written.V))
-	if parts == nil {
+	parsed := parseThreshold(written.V)
+	if parsed == nil {
 		l.Add(written.Pos, quote(written.V)+" is not a threshold", "write an amount in the job's own unit and without a sign, as in 90, or a share, as in 10%")
+	}
+	return parsed
+}
+
+// parseThreshold returns nil for text that is neither an amount nor a share.
+func parseThreshold(written string) *threshold {
+	parts := thresholdPattern.FindStringSubmatch(strings.TrimSpace(written))
+	if parts == nil {
 		return nil
 	}
 	amount, _ := strconv.ParseFloat(parts[1], 64)

@@ -12,6 +12,8 @@ type Config struct {
 	Secrets      []Secret
 	Storage      Storage
 	LogPatterns  LogPatterns
+
+	Investigations Investigations
 	// IntegrationBuilds hold one entry for each architecture of each definition.
 	IntegrationBuilds []*IntegrationBuild
 	// Fingerprint changes whenever the file does.
@@ -367,6 +369,10 @@ type Stage struct {
 	Matrix []Cell `json:",omitempty"`
 	// Shards is how many jobs share the tests of each cell and flavour, or 0.
 	Shards int `json:",omitempty"`
+	// Retries is how often a job that fails is run again at once.
+	Retries int `json:",omitempty"`
+	// Investigate is nil unless the file sets it. See Repeatable.
+	Investigate *bool `json:",omitempty"`
 }
 
 // Condition limits a stage to some runs. Every list that is not empty must have a match.

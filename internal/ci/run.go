@@ -76,6 +76,8 @@ type Job struct {
 	Tries     int
 	Runner    string
 	Simulated bool
+	// Cards are the ids of those that the latest attempt had.
+	Cards []string
 	// FetchesFail is set on a queued or running job that failed fetches have sent back again and again.
 	FetchesFail bool
 

@@ -106,6 +106,9 @@ func (v *viewer) addAttempts(run ci.Run) error {
 		if !attempt.ArtifactsPruned {
 			run.Jobs[i].ArtifactBytes = attempt.ArtifactBytes
 		}
+		if run.Jobs[i].Cards, err = decode[[]string](attempt.Cards); err != nil {
+			return err
+		}
 		if run.Jobs[i].Environment, err = decode[map[string]string](attempt.Environment); err != nil {
 			return err
 		}
