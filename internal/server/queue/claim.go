@@ -126,7 +126,8 @@ type claimant struct {
 	ticket   *store.Token
 	// held are this process's attempts, and orphans those of the one that it replaces.
 	held, orphans []store.Attempt
-	free          []protocol.Card
+	// reported are the cards as the runner sees them, which knows of no drain.
+	reported, free []protocol.Card
 	// whenIdle is what the runner could serve if it were idle.
 	whenIdle ability
 	drained  bool
@@ -171,6 +172,9 @@ func (c *claimant) register() (err error) {
 		return err
 	}
 	if c.drained, err = c.tx.IsDrained(c.claim.Runner); err != nil {
+		return err
+	}
+	if err := c.withoutDrainedCards(); err != nil {
 		return err
 	}
 	c.free = freeCards(c.claim.Cards, heldCards)

@@ -67,10 +67,12 @@ func (d *dispatcher) join(id pollID, offer ability) *waiter {
 	if d.stop == nil {
 		ctx, cancel := context.WithCancel(context.Background())
 		notified, unsubscribe := d.store.Subscribe(topicQueue)
+		drains, unsubscribeDrains := d.store.Subscribe(topicCardDrains)
 		d.stop = cancel
 		go func() {
 			defer unsubscribe()
-			d.run(ctx, notified)
+			defer unsubscribeDrains()
+			d.run(ctx, notified, drains)
 		}()
 	}
 	return w
@@ -106,13 +108,24 @@ func (d *dispatcher) announce() {
 	signal(d.recheck)
 }
 
-func (d *dispatcher) run(ctx context.Context, notified <-chan struct{}) {
+// wakeAll has every poll try again, even one that is trying. It is for what is rare and changes what a runner can prepare.
+func (d *dispatcher) wakeAll() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, w := range d.waiters {
+		signal(w.wake)
+	}
+}
+
+func (d *dispatcher) run(ctx context.Context, notified, drains <-chan struct{}) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-notified:
 			d.announce()
+		case <-drains:
+			d.wakeAll()
 		case <-d.recheck:
 			// Not cancelled with ctx: the look may be meant for this goroutine's successor.
 			look, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)

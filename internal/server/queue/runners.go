@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -106,7 +105,7 @@ func heldJob(row store.HeldJob) (HeldJob, error) {
 // that they have finish. For an unknown name the error wraps store.ErrNotFound.
 func (q *Queue) Drain(tx *store.Tx, name, reason string) error {
 	tx.Notify(topicQueue)
-	if err := tx.SetDrain(safetext.OneLine(name, maxNameBytes), cmp.Or(safetext.OneLine(reason, protocol.MaxDetailBytes), "no reason given")); err != nil {
+	if err := tx.SetDrain(safetext.OneLine(name, maxNameBytes), drainReason(reason)); err != nil {
 		return fmt.Errorf("a runner named %.60q: %w", name, err)
 	}
 	return nil

@@ -29,6 +29,8 @@ type record struct {
 	Revoked []string      `json:"revoked"`
 	Drains  []recordedOff `json:"drains"`
 	Pauses  []recordedOff `json:"pauses"`
+	// Cards are the drained ones.
+	Cards []CardDrain `json:"cards,omitempty"`
 	// Pins say whose rights the configured logins are.
 	Pins map[string]int64 `json:"pins"`
 
@@ -76,6 +78,7 @@ func (tx *Tx) saveRecord(checkedAt int64) error {
 	fields := func(off *recordedOff) []any { return []any{&off.Name, &off.Reason, &off.By, instant{&off.Since}} }
 	r.Drains, _ = collect(tx, fields, `SELECT runner, reason, '', 0 FROM drains`)
 	r.Pauses, _ = collect(tx, fields, `SELECT flavour, reason, paused_by, paused_at FROM pauses`)
+	r.Cards, _ = tx.CardDrains()
 	r.Pins, _ = tx.Pins()
 	if tx.failed != nil {
 		return tx.failed
@@ -134,6 +137,7 @@ func (tx *Tx) applyRecord(r record, complete bool) error {
 		tx.step(`DELETE FROM drains`)
 		tx.step(`DELETE FROM pauses`)
 	}
+	tx.restoreCardDrains(r.Cards, complete)
 	for _, d := range r.Drains {
 		tx.step(`INSERT INTO drains (runner, reason) VALUES ($1, $2) ON CONFLICT DO NOTHING`, d.Name, d.Reason)
 	}
