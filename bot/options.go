@@ -53,6 +53,8 @@ type Options struct {
 	Elapsed func() time.Duration
 	// Unpaced sends writes as fast as they come, which only a stand-in for GitHub tolerates.
 	Unpaced bool
+	// NoInvestigations is for simulations whose jobs' results are made up.
+	NoInvestigations bool
 	// Volatile commits without waiting for the disk, so a crash can lose commands.
 	Volatile bool
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib/series"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/investigate"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -81,10 +82,11 @@ func (b *Bot) wire() {
 	}}
 	b.queue.UseSubmodules(b.repos)
 	b.lanes = &lane.Pool{Store: db, Lease: cmp.Or(o.ThreadLease, DefaultThreadLease), Metrics: b.metrics, Log: log}
+	investigator := &investigate.Investigator{Store: db, Queue: b.queue, Repos: b.repos, Config: cfg, Metrics: b.metrics, Log: log, Off: o.NoInvestigations}
 	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log}
 	b.threads = &thread.Reconciler{
 		Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Lanes: b.lanes, Gate: writeGate, Config: cfg,
-		Baselines: baselines, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
+		Baselines: baselines, Investigator: investigator, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
 	}
 	b.outbox = &outbox.Outbox{Store: db, GitHub: github, Gate: writeGate, Config: cfg, Links: links, Metrics: b.metrics, Log: log, Now: b.now, Unpaced: o.Unpaced}
 
@@ -97,12 +99,14 @@ func (b *Bot) wire() {
 		b.threads.Lane(b.outbox.VetoUnread),
 		b.outbox.VetoLane(),
 		b.builds.Lane(),
+		investigator.Lane(),
 		b.outbox.Lane(),
 		external.Lane(),
 	)
 	b.outbox.Register(
 		outbox.ReactionKind,
 		outbox.CommentKind,
+		outbox.RevisionKind,
 		outbox.StatusKind,
 		outbox.LabelsKind,
 		outbox.DefinitionsKind,

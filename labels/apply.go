@@ -70,6 +70,7 @@ func (st *step) emit(effect Effect) { st.effects = append(st.effects, effect) }
 
 // advance makes all the progress that needs no further look-up.
 func (st *step) advance() Need {
+	defer st.endInvestigations()
 	st.dropImpossibleMerge()
 	if st.reloading {
 		return st.reload()

@@ -219,6 +219,8 @@ type RunEnded struct {
 	// AlsoInIB says that the integration build has every failure with the same
 	// cause, and that nothing else went wrong.
 	AlsoInIB bool
+	// Investigating says that the bot is looking into its failures, until Investigated.
+	Investigating bool `json:",omitempty"`
 	// External runs are Jenkins's, and cannot be retested. One that Jenkins
 	// calls Optional is never the required run.
 	External, Optional bool

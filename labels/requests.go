@@ -94,7 +94,7 @@ func (j *judging) abort() *outcome {
 	if j.Aborted.before(j.stamp()) {
 		j.Aborted = j.stamp()
 	}
-	if !j.abortQueued() && !slices.ContainsFunc(j.Runs, stops) {
+	if investigated := j.abortInvestigations(); !j.abortQueued() && !investigated && !slices.ContainsFunc(j.Runs, stops) {
 		return refuse(whyNothingRuns)
 	}
 	j.removeRuns(stops, CancelRun{Aborted: true, Why: whyAborted(j.by().Login)}, Withdrawn)

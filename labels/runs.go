@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/commands"
-	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
@@ -39,7 +38,7 @@ func (r run) ended() bool { return r.is(RunPassed) || r.is(RunFailed) }
 // beginRound takes a run's verdict back.
 func (r *run) beginRound() {
 	r.Round++
-	r.Phase, r.Override, r.ResultUnannounced = string(RunStarted), override{}, false
+	r.Phase, r.Override, r.ResultUnannounced, r.Investigating = string(RunStarted), override{}, false, false
 	r.FirstEndedAt, r.Jobs, r.JobsKnown = r.testedAt(), nil, false
 }
 
@@ -203,8 +202,8 @@ func (f RunEnded) apply(st *step) {
 	if f.Passed {
 		r.Phase = string(RunPassed)
 	}
-	if !f.Passed && f.AlsoInIB && st.policy.AcceptIBFailures && (r.isKind(TestRun) || r.isKind(PartialRun)) {
-		r.Override = override{Reason: config.IBFailure}
+	if r.Investigating = f.Investigating; !f.Passed && f.AlsoInIB {
+		st.acceptIBFailures(r)
 	}
 	r.ResultUnannounced = !f.Passed || !r.isKind(PrecheckRun)
 	st.weighAgainstFullRun(*r, partsOf(f.PassedJobs))

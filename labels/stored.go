@@ -440,6 +440,7 @@ type run struct {
 	FailedFlavours    []string `json:"failed_flavours,omitempty"`
 	Override          override `json:"override,omitzero"`
 	ResultUnannounced bool     `json:"result_owed,omitempty"`
+	Investigating     bool     `json:"investigating,omitempty"`
 
 	// External and Optional are as the last RunEnded said.
 	External bool `json:"external,omitempty"`

@@ -158,6 +158,8 @@ type Run struct {
 	// Override is the reason for which OverriddenBy accepted its failure.
 	// OverriddenBy is empty if the policy's AcceptIBFailures did.
 	Override, OverriddenBy string
+	// Investigating says that the bot is looking into its failures.
+	Investigating bool
 }
 
 // outline returns the part of the view that is needed to tell what blocks a merge.
@@ -250,7 +252,7 @@ func (r *reading) exportRun(run run) Run {
 		Enabled: run.Enabled, EnablesNone: run.EnablesNone, EnabledByPath: run.ByPath, GPUs: run.GPUs, Flavours: run.Flavours,
 		LeftOut: run.LeftOut, Workflows: run.Workflows, With: lists.Map(run.With, other.export), Variables: run.Variables,
 		Stages: run.Stages, Beside: lists.Map(run.Beside, beside.export),
-		Override: run.Override.Reason, OverriddenBy: run.Override.By,
+		Override: run.Override.Reason, OverriddenBy: run.Override.By, Investigating: run.Investigating,
 	}
 }
 

@@ -16,6 +16,8 @@ const (
 	OriginAdmin  Origin = "admin"
 	// OriginMergeGroup tests a commit of GitHub's merge queue. Its Number is that of the group's last pull request.
 	OriginMergeGroup Origin = "merge-group"
+	// OriginInvestigation repeats one job of another run, whose id is its Number.
+	OriginInvestigation Origin = "investigation"
 )
 
 // Owner names one run: no two have the same.
@@ -82,6 +84,8 @@ const (
 	IBListener
 	// MergeGroupListener is the pull request that a merge group ends with. The verdict is the group's, and not its own.
 	MergeGroupListener
+	// InvestigationListener is the investigation of another run's failures.
+	InvestigationListener
 )
 
 // Rules are what an origin gives its runs. The zero value gives nothing.
@@ -98,7 +102,9 @@ type Rules struct {
 	IgnoresPaths bool
 	// KeepsPassedTests keeps the names of the tests that passed after the run's logs are pruned.
 	KeepsPassedTests bool
-	Listener         Listener
+	// Background runs queue behind all others.
+	Background bool
+	Listener   Listener
 }
 
 var origins = map[Origin]Rules{
@@ -107,6 +113,9 @@ var origins = map[Origin]Rules{
 	OriginAdmin:  {Name: "admin", Secrets: AllSecrets, Cache: CachePerRepository, Share: SharePerPerson, IgnoresPaths: true},
 
 	OriginMergeGroup: {Name: "merge_group", Secrets: PullRequestSecrets, Cache: CachePerRun, Listener: MergeGroupListener},
+	OriginInvestigation: {
+		Name: "investigation", Secrets: AllSecrets, Cache: CachePerRun, IgnoresPaths: true, Background: true, Listener: InvestigationListener,
+	},
 }
 
 // Rules returns the origin's row of the table. An origin without one gets nothing.
@@ -123,6 +132,14 @@ func (o Owner) Thread() int {
 // IB returns the id of the integration build whose run this is, or 0.
 func (o Owner) IB() int64 {
 	if o.Origin.Rules().Listener != IBListener {
+		return 0
+	}
+	return int64(o.Number)
+}
+
+// Investigated returns the id of the run whose failures this one looks into, or 0.
+func (o Owner) Investigated() int64 {
+	if o.Origin.Rules().Listener != InvestigationListener {
 		return 0
 	}
 	return int64(o.Number)

@@ -51,6 +51,8 @@ type Job struct {
 	ID int64
 	JobKey
 	Optional bool
+	// Repeatable says that the bot may run it again unasked.
+	Repeatable bool
 	// Needs are the ids of other jobs.
 	Needs []int64
 

@@ -56,6 +56,8 @@ type RunSpec struct {
 	Workflows []string         `json:"workflows,omitempty"`
 	// With lists companion pull requests as "owner/name#number".
 	With []string `json:"with,omitempty"`
+	// Tests are those that an investigation asks about. With none it asks about the whole job.
+	Tests []string `json:"tests,omitempty"`
 	// Variables take precedence over a stage's own.
 	Variables map[string]string `json:"variables,omitempty"`
 

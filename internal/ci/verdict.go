@@ -99,7 +99,7 @@ func (r Run) caveats() (caveats []string) {
 	if r.onlyOptional() {
 		caveats = append(caveats, "only optional stages ran")
 	}
-	if r.Kind != KindTest {
+	if r.Kind != KindTest || r.Owner.Investigated() != 0 {
 		return caveats
 	}
 	var untested []string

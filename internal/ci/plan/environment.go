@@ -77,6 +77,11 @@ func Environment(run ci.Run, job ci.Job, stageEnv map[string]string) map[string]
 	env["PLEASETEST_RUN"] = strconv.FormatInt(run.ID, 10)
 	env["PLEASETEST_JOB"] = strconv.FormatInt(job.ID, 10)
 	env["PLEASETEST_STAGE"] = job.Stage
+	env["PLEASETEST_TESTS"] = ""
+	if slices.Contains(run.Stages, job.Stage) {
+		// The stages that it needs run whole, as other trials use what they build.
+		env["PLEASETEST_TESTS"] = strings.Join(run.Tests, "\n")
+	}
 	env["PLEASETEST_FLAVOUR"] = job.Flavour
 	env["PLEASETEST_GPU_BRAND"], env["PLEASETEST_GPU_ARCH"] = "", ""
 	for _, flavour := range run.Flavours {

@@ -88,7 +88,7 @@ func Classify(e Evidence) Report {
 	used := map[int64]bool{}
 	merged, compared := Merged(e.Jobs), map[ci.JobKey]bool{}
 	for _, result := range e.Jobs {
-		job := Job{ID: result.ID, JobKey: result.JobKey, Decides: run.Decides(result.Job), Gap: result.gap()}
+		job := Job{ID: result.ID, Attempt: result.AttemptID, JobKey: result.JobKey, Decides: run.Decides(result.Job), Gap: result.gap()}
 		// What a job sent before it lost its runner is no verdict either.
 		if job.Gap != Blocked && job.Gap != NoVerdict {
 			whole, _ := lists.Find(merged, func(r Result) bool { return r.JobKey == result.Unsharded() })
@@ -134,7 +134,8 @@ func (j *Job) judge(result, whole Result, past pastResults, e Evidence) {
 	if len(past) > 0 {
 		baseline := past[0]
 		j.Baseline, j.Differences = baseline.build.RunID, differences(result.Job, baseline.Job)
-		j.EndedOtherwise = len(j.Failures) > 0 && endedOtherwise(result, whole, baseline.Result)
+		j.MissedTests = len(j.Failures) > 0 && missedTests(whole, baseline.Result)
+		j.EndedOtherwise = j.MissedTests || len(j.Failures) > 0 && endedOtherwise(result, whole, baseline.Result)
 		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
 	}
 }
@@ -174,6 +175,15 @@ func endedOtherwise(shard, here, there Result) bool {
 	if !slices.ContainsFunc(there.parts(), sameExit) || here.Results.Repeats > there.Results.Repeats {
 		return true
 	}
+	known := lists.Map(there.parts(), func(r Result) report.Finding { return r.Results.Log })
+	for _, c := range slices.Concat(shard.Results.Failures, shard.Results.Unreported) {
+		known = append(known, c.Finding)
+	}
+	return shard.Results.Log.AddsTo(known...)
+}
+
+// missedTests tells whether a job, with all its shards, left out tests that another ran.
+func missedTests(here, there Result) bool {
 	failed := lists.Map(here.Results.Failures, func(c report.Case) string { return c.Test })
 	ran, seen := here.Results.Counts.Ran(), []report.TestSet{here.Results.Passed, report.NewTestSet(failed...)}
 	// An entry that has been mended no longer shows its cases.
@@ -183,14 +193,7 @@ func endedOtherwise(shard, here, there Result) bool {
 		}
 	}
 	// A known failure says nothing of tests that were skipped or never reached. Tests that were added can make up the count.
-	if ran < there.Results.Counts.Ran() || !there.Results.Passed.Within(seen...) {
-		return true
-	}
-	known := lists.Map(there.parts(), func(r Result) report.Finding { return r.Results.Log })
-	for _, c := range slices.Concat(shard.Results.Failures, shard.Results.Unreported) {
-		known = append(known, c.Finding)
-	}
-	return shard.Results.Log.AddsTo(known...)
+	return ran < there.Results.Counts.Ran() || !there.Results.Passed.Within(seen...)
 }
 
 // trimExcerpts keeps the report small, at the cost of known failures first. The causes stay in the job's results.
@@ -199,7 +202,7 @@ func (r *Report) trimExcerpts() {
 	for _, known := range []bool{false, true} {
 		for _, job := range r.Jobs {
 			for i := range job.Failures {
-				if f := &job.Failures[i]; f.Class.Known() == known {
+				if f := &job.Failures[i]; f.Known() == known {
 					for _, row := range f.Contrast {
 						room -= len(row.Here) + len(row.Baseline)
 					}
@@ -215,7 +218,7 @@ func (r *Report) trimExcerpts() {
 // unreported returns the failures that only a job's log has, where known ones would otherwise be all
 // that is seen. A build with one of the known failures shows what its log says of that failure.
 func (past pastResults) unreported(result Result, listed []Failure) (failures []Failure) {
-	if slices.ContainsFunc(listed, func(f Failure) bool { return !f.Class.Known() }) {
+	if slices.ContainsFunc(listed, func(f Failure) bool { return !f.Known() }) {
 		return nil
 	}
 	seen := map[string][]report.Finding{}

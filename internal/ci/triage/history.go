@@ -27,13 +27,17 @@ func pastResultsOf(job Result, builds []Build) (found pastResults) {
 		if i < 0 {
 			continue
 		}
-		p := pastResult{Result: build.Jobs[i], build: build, age: age, failed: map[string]report.Finding{}}
-		for _, failure := range p.Results.Failures {
-			p.failed[failure.Test] = failure.Finding
-		}
-		found = append(found, p)
+		found = append(found, pastResult{Result: build.Jobs[i], build: build, age: age, failed: build.Jobs[i].failedTests()})
 	}
 	return found
+}
+
+func (r Result) failedTests() map[string]report.Finding {
+	failed := map[string]report.Finding{}
+	for _, failure := range r.Results.Failures {
+		failed[failure.Test] = failure.Finding
+	}
+	return failed
 }
 
 // hasResultFor tells whether a build's job came far enough for another to be compared with it.

@@ -10,7 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 )
 
-// Class is what the integration builds say of a test.
+// Class is what the integration builds, or an investigation, say of a test.
 type Class string
 
 // The classes. A failure has none where its branch has no integration build.
@@ -20,10 +20,15 @@ const (
 	AlsoInIB Class = "also-in-ib"
 	Flaky    Class = "flaky"
 	Fixed    Class = "fixed"
+	// AlsoInBase and Machine come only from an investigation.
+	AlsoInBase Class = "also-in-base"
+	Machine    Class = "machine"
 )
 
-// Known tells whether the integration builds account for a failure.
-func (c Class) Known() bool { return c == AlsoInIB || c == Flaky }
+// Known tells whether a failure happens without the pull request too.
+func (f Failure) Known() bool {
+	return f.Class == AlsoInIB || f.Class == AlsoInBase || f.Class == Flaky && (f.Proof == nil || f.Proof.BaseFlakes)
+}
 
 // Gap is why a job's failed tests are not the whole story.
 type Gap string
@@ -57,6 +62,10 @@ type Report struct {
 	// Baselines are the builds that jobs were compared with, nearest to the run's base first.
 	Baselines []Baseline `json:"baselines,omitempty"`
 	Jobs      []Job      `json:"jobs,omitempty"`
+
+	// Investigated says that the run has an Investigation, which is stored apart. With lays it over the report.
+	Investigated  bool          `json:"investigated,omitempty"`
+	Investigation Investigation `json:"-"`
 }
 
 // Baseline is an integration build.
@@ -87,7 +96,8 @@ type Commit struct {
 
 // Job is the triage of one job.
 type Job struct {
-	ID int64 `json:"id"`
+	ID      int64 `json:"id"`
+	Attempt int64 `json:"attempt,omitempty"`
 	ci.JobKey
 	// Decides is false for an optional job, which cannot fail the run.
 	Decides bool `json:"decides,omitempty"`
@@ -103,12 +113,17 @@ type Job struct {
 	// EndedOtherwise says that the exit code or an error outside the tests is not the
 	// baseline's, or that some of its tests did not run, so that more may have gone wrong.
 	EndedOtherwise bool `json:"ended_otherwise,omitempty"`
+	// MissedTests is the last of those signs.
+	MissedTests bool `json:"missed_tests,omitempty"`
 	// OlderBaseline says that the build nearest to the run's base has no result for this failed job.
 	OlderBaseline bool `json:"older_baseline,omitempty"`
 
 	Differences []Difference `json:"differences,omitempty"`
 	Numbers     []Number     `json:"numbers,omitempty"`
 	Summary     string       `json:"summary,omitempty"`
+
+	// Investigated is the investigation of this attempt, and Redone that of an earlier one which a bad machine failed.
+	Investigated, Redone *JobInvestigation `json:"-"`
 }
 
 // Failure is a failed test or, without a Test, the failure of the job itself.
@@ -128,6 +143,8 @@ type Failure struct {
 	// FixedLater marks a failure that the branch had too, and has lost since the run's base.
 	// It alone follows the builds that end after the run.
 	FixedLater bool `json:"fixed_later,omitempty"`
+	// Proof is what an investigation has seen of it.
+	Proof *Proof `json:"-"`
 }
 
 // Difference is a fact in which a GPU job's machine differs from the baseline's.

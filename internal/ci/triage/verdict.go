@@ -69,7 +69,7 @@ func (j Job) addConcerns(found map[Concern]bool) {
 	}
 	for _, failure := range j.Failures {
 		switch {
-		case !failure.Class.Known():
+		case !failure.Known():
 			found[ConcernUnexplained] = true
 		case failure.CauseNotCompared:
 			found[ConcernNameOnly] = true

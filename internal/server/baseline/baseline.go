@@ -49,7 +49,7 @@ func (s *Baselines) Triage(ctx context.Context, policy *config.Repository, run c
 	err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
 		e.At, e.Jobs = tx.Now(), make([]triage.Result, len(run.Jobs))
 		for i := 0; i < len(run.Jobs) && err == nil; i++ {
-			e.Jobs[i], err = h.read(tx, run.Jobs[i])
+			e.Jobs[i], err = s.Queue.Result(tx, run.Jobs[i])
 		}
 		if err == nil && e.Compared {
 			l, err = lineageOf(tx, cfg, run.ID, run.RunSpec)
@@ -139,8 +139,22 @@ func SaveTriage(tx *store.Tx, runID int64, round int, r triage.Report) error {
 	return tx.SaveTriage(runID, round, string(text))
 }
 
-// TriageOf returns the triage of a run's present round. It is empty until its thread has heard of the end.
-func TriageOf(tx *store.Tx, runID int64) (r triage.Report, err error) {
+// TriageOf returns the triage of a run's present round, with what its investigation has found.
+// It is empty until its thread has heard of the end.
+func TriageOf(tx *store.Tx, runID int64) (triage.Report, error) {
+	r, err := storedTriage(tx, runID)
+	if err != nil || !r.Investigated {
+		return r, err
+	}
+	var found triage.Investigation
+	row, err := tx.Investigation(runID)
+	if err == nil {
+		err = json.Unmarshal([]byte(row.State), &found)
+	}
+	return r.With(found), err
+}
+
+func storedTriage(tx *store.Tx, runID int64) (r triage.Report, err error) {
 	text, err := tx.Triage(runID)
 	if err != nil {
 		return r, store.IgnoreNotFound(err)

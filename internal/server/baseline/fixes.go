@@ -49,7 +49,7 @@ func (s *Baselines) noteFixesOf(ctx context.Context, h *history, run ci.Run) err
 
 // withFixes returns nil unless a run's stored triage is out of date.
 func (s *Baselines) withFixes(tx *store.Tx, h *history, run ci.Run) (*triage.Report, error) {
-	r, err := TriageOf(tx, run.ID)
+	r, err := storedTriage(tx, run.ID)
 	if err != nil || !r.Compared {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (s *Baselines) withFixes(tx *store.Tx, h *history, run ci.Run) (*triage.Rep
 		if i < 0 || len(job.Failures) == 0 {
 			continue
 		}
-		result, err := h.read(tx, run.Jobs[i])
+		result, err := s.Queue.Result(tx, run.Jobs[i])
 		if err != nil {
 			return nil, err
 		}

@@ -52,25 +52,13 @@ func (h *history) result(tx *store.Tx, b store.FinishedIB, key ci.JobKey) (triag
 		return triage.Result{}, err
 	}
 	if _, known := h.results[jobs[0].ID]; !known {
-		shards, err := store.Convert(jobs, nil, func(job ci.Job) (triage.Result, error) { return h.read(tx, job) })
+		shards, err := store.Convert(jobs, nil, func(job ci.Job) (triage.Result, error) { return h.queue.Result(tx, job) })
 		if err != nil {
 			return triage.Result{}, err
 		}
 		h.results[jobs[0].ID] = triage.Merge(shards)
 	}
 	return h.results[jobs[0].ID], nil
-}
-
-// read returns all that any job has reported.
-func (h *history) read(tx *store.Tx, job ci.Job) (result triage.Result, err error) {
-	result.Job = job
-	if job.AttemptID == 0 {
-		return result, nil
-	}
-	if result.Results, err = h.queue.Results(tx, job.AttemptID); err == nil {
-		result.Results.Passed, err = h.queue.Passed(tx, job.AttemptID)
-	}
-	return result, err
 }
 
 // past reads as many of a lineage's candidates as some jobs need.

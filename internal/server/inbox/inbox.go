@@ -40,6 +40,8 @@ const (
 	KindAdopt = "adopt"
 	// KindDiscarded says that an admin has given up one of the thread's events or writes.
 	KindDiscarded = "discarded"
+	// KindInvestigated says that the investigation of a run has its findings.
+	KindInvestigated = "investigated"
 )
 
 // Refresh asks for a thread to be read from GitHub again.
@@ -69,6 +71,12 @@ func (m *RunEnded) UnmarshalJSON(data []byte) error {
 		m.Outcome = ci.OutcomePassed
 	}
 	return err
+}
+
+// Investigated names a round of one of the thread's runs.
+type Investigated struct {
+	Run   int `json:"run"`
+	Round int `json:"round"`
 }
 
 // Other is the new state of a pull request that the thread watches.
@@ -149,6 +157,8 @@ func TellOwner(tx *store.Tx, q *queue.Queue, change queue.Change) error {
 		return tx.IBRunEnded(change.Owner.IB())
 	case listener == ci.MergeGroupListener && change.Ended:
 		return Wake(tx, store.ThreadID{RepositoryID: change.Owner.RepositoryID, Number: change.Owner.Number})
+	case listener == ci.InvestigationListener && change.Ended:
+		return tx.WakeInvestigation(change.Owner.RepositoryID, change.Owner.Investigated())
 	case listener != ci.ThreadListener:
 		return nil
 	}

@@ -63,7 +63,7 @@ func (out Gauges) setLanes(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	counts := map[store.LaneKind]float64{store.InboxLane: 0, store.OutboxLane: 0, store.VetoLane: 0, store.BuildLane: 0, store.ExecutorLane: 0}
+	counts := map[store.LaneKind]float64{store.InboxLane: 0, store.OutboxLane: 0, store.VetoLane: 0, store.BuildLane: 0, store.ExecutorLane: 0, store.InvestigationLane: 0}
 	for _, lane := range parked {
 		counts[lane.Kind]++
 	}

@@ -19,6 +19,7 @@ import (
 type Set struct {
 	Deliveries    *prometheus.CounterVec
 	Commands      *prometheus.CounterVec
+	Findings      *prometheus.CounterVec
 	requests      *prometheus.CounterVec
 	RefusedWrites *prometheus.CounterVec
 	work          *prometheus.HistogramVec
@@ -34,6 +35,7 @@ func New() *Set {
 	return &Set{
 		Deliveries:    counter("pleasetest_deliveries_total", "Webhook deliveries, by what became of them.", "outcome"),
 		Commands:      counter("pleasetest_commands_total", "Commands judged.", "command", "verdict"),
+		Findings:      counter("pleasetest_investigation_findings_total", "Failed jobs that investigations have ended on, by what failed and what was found.", "origin", "finding"),
 		requests:      counter("pleasetest_github_requests_total", "Requests to GitHub; status 0 is no answer.", "operation", "status"),
 		RefusedWrites: counter("pleasetest_github_refused_writes_total", "Writes that GitHub refused and that were given up.", "write"),
 		work: prometheus.NewHistogramVec(prometheus.HistogramOpts{
@@ -69,7 +71,7 @@ func (m *Set) Handler(more ...prometheus.Collector) http.Handler {
 		m.Deliveries.WithLabelValues(outcome)
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.Deliveries, m.Commands, m.requests, m.RefusedWrites, m.work, m.LastSweep, m.BadConfig,
+	registry.MustRegister(m.Deliveries, m.Commands, m.Findings, m.requests, m.RefusedWrites, m.work, m.LastSweep, m.BadConfig,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	registry.MustRegister(more...)
 	// Anyone may ask, and each gathering takes memory.

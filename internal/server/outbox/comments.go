@@ -67,26 +67,31 @@ func sendComment(ctx context.Context, s *Sender, w Comment) error {
 	})
 }
 
-// findPosted returns the id of a comment that an earlier try posted, or 0. Only
-// the App's own comments count, since anyone can copy a key.
+// findPosted returns the id of a comment that an earlier try posted, or 0.
 func (s *Sender) findPosted(ctx context.Context, client *forge.Repo, number int, body string) (int64, error) {
 	if id, err := s.findLost(ctx, body); id != 0 || err != nil || !s.Tried() {
 		return id, err
 	}
-	comments, _, err := client.Comments(ctx, number, s.write.CreatedAt.Add(-ClockMargin))
+	posted, err := s.findOwn(ctx, client, number, wording.KeyOf(body), s.write.CreatedAt)
+	return posted.ID, err
+}
+
+// findOwn returns the comment with a key that was posted since a time, or the zero value.
+// Only the App's own comments count, since anyone can copy a key.
+func (s *Sender) findOwn(ctx context.Context, client *forge.Repo, number int, key string, since time.Time) (forge.Comment, error) {
+	comments, _, err := client.Comments(ctx, number, since.Add(-ClockMargin))
 	if err != nil {
-		return 0, err
+		return forge.Comment{}, err
 	}
-	key := wording.KeyOf(body)
 	for _, c := range comments {
 		if wording.KeyOf(c.Body) != key {
 			continue
 		}
 		if own, err := s.outbox.GitHub.IsSelf(ctx, c.Author); own || err != nil {
-			return c.ID, err
+			return c, err
 		}
 	}
-	return 0, nil
+	return forge.Comment{}, nil
 }
 
 // findLost returns the id of a comment that was posted between a backup and its restore, or 0.

@@ -152,14 +152,14 @@ func (q *Queue) openInput(ctx context.Context, input protocol.Input, digest stri
 // each after those that it was built on. A GPU job gets none of another flavour.
 func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error) {
 	if len(spec.Needs) == 0 {
-		return nil, nil
+		return spec.Reused, nil
 	}
 	rows, err := tx.JobsOfRun(j.RunID)
 	jobs, err := store.Convert(rows, err, decodeJob)
 	if err != nil {
 		return nil, err
 	}
-	var inputs []protocol.Input
+	inputs := spec.Reused
 	for _, need := range allNeeds(jobs, spec.Needs) {
 		if !need.endedAs(ci.OutcomePassed) || !need.Feeds(j.JobKey) {
 			continue
@@ -169,12 +169,16 @@ func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error)
 			return nil, err
 		}
 		if attempt.ArtifactBytes > 0 {
-			inputs = append(inputs, protocol.Input{
-				Attempt: attempt.ID, Stage: need.Stage, Flavour: need.Flavour, Part: need.Part(), Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
-			})
+			inputs = append(inputs, inputOf(need.JobKey, attempt))
 		}
 	}
 	return inputs, nil
+}
+
+func inputOf(key ci.JobKey, attempt store.Attempt) protocol.Input {
+	return protocol.Input{
+		Attempt: attempt.ID, Stage: key.Stage, Flavour: key.Flavour, Part: key.Part(), Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
+	}
 }
 
 // allNeeds returns the jobs at those positions and all that they need, in the run's order.

@@ -59,6 +59,9 @@ func (q *Queue) withBaseline(ctx context.Context, h *claimedJob, run ci.RunSpec,
 }
 
 func (q *Queue) baselineOf(ctx context.Context, j store.Job, run ci.RunSpec, stages []string) (*protocol.Baseline, error) {
+	if spec, err := decode[jobSpec](j.Spec); err != nil || spec.FixedBaseline != nil {
+		return spec.FixedBaseline, err
+	}
 	none := &protocol.Baseline{Stages: stages}
 	if q.baselines == nil || run.Unasked() {
 		return none, nil
@@ -117,10 +120,9 @@ func (q *Queue) baselineInputs(tx *store.Tx, run ci.Run, stages []string, key ci
 			return nil, err
 		}
 		found = append(found, j.Stage)
-		inputs = append(inputs, protocol.Input{
-			Attempt: attempt.ID, Stage: j.Stage, Flavour: j.Flavour, Part: j.Part(), Size: attempt.ArtifactBytes, SHA256: attempt.ArtifactSHA256,
-			Failed: j.Outcome == ci.OutcomeFailed,
-		})
+		input := inputOf(j.JobKey, attempt)
+		input.Failed = j.Outcome == ci.OutcomeFailed
+		inputs = append(inputs, input)
 	}
 	if !containsAll(found, stages) {
 		return nil, nil

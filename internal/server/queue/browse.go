@@ -28,6 +28,7 @@ func runWithoutJobs(row store.Run) (ci.Run, error) {
 type Attempt struct {
 	ID     int64
 	Runner string
+	Cards  []string
 	// Outcome is empty while it runs.
 	Outcome            ci.Outcome
 	Detail             string
@@ -51,12 +52,14 @@ func (q *Queue) Attempts(tx *store.Tx, jobID int64) ([]Attempt, error) {
 	artifactsEvicted, artifactsErr := tx.EvictedThrough(store.RunArtifacts, rows[0].RunID)
 	return store.Convert(rows, cmp.Or(err, logsErr, artifactsErr), func(row store.Attempt) (Attempt, error) {
 		environment, err := decode[map[string]string](row.Environment)
+		cards, cardsErr := decode[[]string](row.Cards)
 		startedBy := func(t time.Time) bool { return !cmp.Or(row.StartedAt, row.EndedAt).After(t) }
 		return Attempt{
 			ID: row.ID, Runner: row.Runner, Outcome: ci.Outcome(row.Outcome), Detail: row.Detail, StartedAt: row.StartedAt, EndedAt: row.EndedAt,
 			ArtifactBytes: row.ArtifactBytes, ArtifactsPruned: row.ArtifactsPruned, LogPruned: startedBy(pruned) || startedBy(logsEvicted),
 			LogEvicted: startedBy(logsEvicted), ArtifactsEvicted: row.ArtifactsPruned && startedBy(artifactsEvicted), Environment: environment,
-		}, err
+			Cards: cards,
+		}, cmp.Or(err, cardsErr)
 	})
 }
 

@@ -163,7 +163,7 @@ func recountCardsOf(tx *store.Tx, runner store.Runner) error {
 	_, cpu := had[""]
 	// The empty ability is also that of a runner that has used its ticket, so only a claim may add to it.
 	if known.Ability != encode(ability{}) {
-		able.Cards = lists.Map(healthyCards(cards), func(card protocol.Card) cardKind { return kindOf(card, report.Simulated) })
+		able.Cards = kindsOf(runner.Name, healthyCards(cards), report.Simulated)
 	}
 	return errors.Join(tx.SetRunnerEquipment(runner.ID, encode(equipmentOf(cards, cpu))), tx.SetRunnerAbility(runner.ID, encode(able)))
 }

@@ -215,7 +215,7 @@ func (c *claimant) take() (*claimedJob, error) {
 		// Other runners may have been keeping cards free for it.
 		c.tx.Notify(topicQueue)
 	}
-	cards := pickCards(c.free, c.claim.Simulated, needs)
+	cards := pickCards(c.free, c.claim, needs)
 	ids := lists.Map(cards, func(card protocol.Card) string { return card.ID })
 	next.Simulated = c.claim.Simulated
 	h, err := c.queue.startAttempt(c.tx, next, c.claim.ChecksLog, store.Attempt{

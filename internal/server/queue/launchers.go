@@ -50,7 +50,8 @@ func wantsOf(tx *store.Tx, scope Scope) ([]protocol.Want, error) {
 	wants := []protocol.Want{}
 	positions := map[string]int{}
 	for _, c := range classes {
-		if !scope.allows(c.class) {
+		// A launcher cannot choose the card.
+		if !scope.allows(c.class) || !c.On.IsZero() {
 			continue
 		}
 		jobs, err := tx.CountQueued(c.key, 0, maxTickets)

@@ -10,8 +10,9 @@ import (
 
 // Lower priorities go first.
 const (
-	priorityUrgent   = 10
-	priorityOrdinary = 20
+	priorityUrgent     = 10
+	priorityOrdinary   = 20
+	priorityBackground = 30
 )
 
 var never time.Time
@@ -40,6 +41,9 @@ func (j *job) joinRound(run store.Run) {
 	j.Job = store.Job{
 		ID: j.ID, RunID: j.RunID, JobKey: j.JobKey, Class: j.Class, Spec: j.Spec, Epoch: j.Epoch,
 		State: string(ci.StateWaiting), Round: run.Round, Priority: priorityOf(run.Urgent), Position: run.Position,
+	}
+	if ownerOf(run).Origin.Rules().Background {
+		j.Priority = priorityBackground
 	}
 }
 

@@ -34,6 +34,7 @@ type class struct {
 	MinMemoryMiB int64         `json:"min_memory_mib,omitempty"`
 	Container    bool          `json:"container,omitempty"`
 	TimeLimit    time.Duration `json:"time_limit"`
+	Placement
 }
 
 func classOf(run ci.RunSpec, job plan.Job) class {
@@ -71,6 +72,12 @@ func (c class) demands() (words []string) {
 	}
 	if c.Container {
 		words = append(words, "a runner with --container")
+	}
+	if !c.On.IsZero() {
+		words = append(words, "the runner "+c.On.Runner)
+	}
+	if !c.NotOn.IsZero() {
+		words = append(words, "another machine than the one that failed it")
 	}
 	if c.Untrusted {
 		words = append(words, "a token that allows untrusted code")
@@ -114,15 +121,20 @@ type cardKind struct {
 	MemoryMiB int64  `json:"memory_mib,omitempty"`
 	Simulated bool   `json:"simulated,omitempty"`
 	Group     string `json:"group,omitempty"`
+
+	// runner and id are not stored, so that like runners have the same ability.
+	runner, id string
 }
 
-func kindOf(card protocol.Card, simulated bool) cardKind {
-	return cardKind{strings.ToLower(card.Flavour), strings.ToLower(card.Architecture), card.MemoryMiB, simulated, card.Group}
+func kindsOf(runner string, cards []protocol.Card, simulated bool) []cardKind {
+	return lists.Map(cards, func(card protocol.Card) cardKind {
+		return cardKind{strings.ToLower(card.Flavour), strings.ToLower(card.Architecture), card.MemoryMiB, simulated, card.Group, runner, card.ID}
+	})
 }
 
 // fits lets a simulated card stand for any of its flavour, in what it leaves unsaid.
 func (k cardKind) fits(c class) bool {
-	return k.Flavour == c.Flavour && !archsDiffer(k.Arch, c.Arch) &&
+	return k.Flavour == c.Flavour && c.allows(k.runner, k.id) && !archsDiffer(k.Arch, c.Arch) &&
 		(k.Simulated && k.Arch == "" || config.ArchFits(k.Arch, c.MinArchs)) &&
 		(k.Simulated && k.MemoryMiB == 0 || k.MemoryMiB >= c.MinMemoryMiB)
 }
@@ -158,6 +170,8 @@ type ability struct {
 	TimeLeft time.Duration `json:"time_left,omitempty"`
 	// LeftSession is that of a runner that is leaving, which serves nothing.
 	LeftSession string `json:"left_session,omitempty"`
+
+	runner string
 }
 
 func abilityOf(scope Scope, claim protocol.Claim, cpu bool, cards []protocol.Card) ability {
@@ -165,7 +179,7 @@ func abilityOf(scope Scope, claim protocol.Claim, cpu bool, cards []protocol.Car
 		return ability{LeftSession: claim.Session}
 	}
 	a := ability{Scope: scope, Tags: lowerSet(claim.Tags), CPU: cpu, Containers: claim.Containers, TimeLeft: time.Duration(claim.TimeLeft)}
-	a.Cards = lists.Map(cards, func(card protocol.Card) cardKind { return kindOf(card, claim.Simulated) })
+	a.runner, a.Cards = claim.Runner, kindsOf(claim.Runner, cards, claim.Simulated)
 	return a
 }
 
@@ -174,7 +188,7 @@ func (a ability) serves(c class) bool {
 	case !a.Scope.allows(c), !containsAll(a.Tags, c.Tags), c.Container && !a.Containers, a.TimeLeft != 0 && a.TimeLeft < c.TimeLimit:
 		return false
 	case c.Cards == 0:
-		return a.CPU
+		return a.CPU && c.allows(a.runner, "")
 	}
 	return len(c.pick(a.Cards)) == c.Cards
 }
@@ -201,9 +215,8 @@ func healthyCards(cards []protocol.Card) []protocol.Card {
 	return slices.DeleteFunc(slices.Clone(cards), func(card protocol.Card) bool { return card.Problem != "" })
 }
 
-func pickCards(free []protocol.Card, simulated bool, c class) []protocol.Card {
-	kinds := lists.Map(free, func(card protocol.Card) cardKind { return kindOf(card, simulated) })
-	return lists.Map(c.pick(kinds), func(i int) protocol.Card { return free[i] })
+func pickCards(free []protocol.Card, claim protocol.Claim, c class) []protocol.Card {
+	return lists.Map(c.pick(kindsOf(claim.Runner, free, claim.Simulated)), func(i int) protocol.Card { return free[i] })
 }
 
 // fleet is the live runners, busy or not.
@@ -232,8 +245,9 @@ func (f fleet) serving(c class) (runners int) {
 	return runners
 }
 
+// hasOtherThan is false for a job with a placement, which may rule the others out.
 func (f fleet) hasOtherThan(runnerID int64, c class) bool {
-	return slices.ContainsFunc(f, func(group runnerGroup) bool {
+	return !c.isSet() && slices.ContainsFunc(f, func(group runnerGroup) bool {
 		return group.serves(c) && (group.count > 1 || group.anyID != runnerID)
 	})
 }

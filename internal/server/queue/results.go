@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
@@ -35,6 +37,18 @@ func saveResults(tx *store.Tx, attemptID int64, results report.Results) error {
 	passed := results.Passed
 	results.Passed = nil
 	return tx.SaveResults(attemptID, encode(results), passed)
+}
+
+// Result returns all that a job's latest attempt has reported.
+func (q *Queue) Result(tx *store.Tx, job ci.Job) (result triage.Result, err error) {
+	result.Job = job
+	if job.AttemptID == 0 {
+		return result, nil
+	}
+	if result.Results, err = q.Results(tx, job.AttemptID); err == nil {
+		result.Results.Passed, err = q.Passed(tx, job.AttemptID)
+	}
+	return result, err
 }
 
 // Passed returns the tests that passed in an attempt. Only an integration build's outlast its logs.

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -38,13 +39,9 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 		}
 		spec = spec.LimitedTo(parent.RunSpec)
 	}
-	run := store.Run{Owner: storedOwner(spec.Owner), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1}
-	run.Share = spec.Share()
-	if run.Position, err = nextPosition(tx, run.Share); err != nil {
+	run, err := addRun(tx, spec)
+	if err != nil {
 		return 0, err
-	}
-	if run.ID, err = tx.AddRun(run); err != nil {
-		return 0, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
 	}
 	if spec.External != nil {
 		if err = startExternal(tx, run.ID, spec.External); err == nil && spec.External.HandedOver {
@@ -62,19 +59,40 @@ func (q *Queue) Start(tx *store.Tx, spec ci.RunSpec) (runID int64, err error) {
 	if why := plan.WhySkipped(spec, jobs); why != "" {
 		return run.ID, q.endEmptyRun(tx, run, ci.OutcomeSkipped, why)
 	}
-	for _, planned := range jobs {
-		j := job{spec: jobSpecOf(spec, planned)}
-		j.Job = store.Job{RunID: run.ID, JobKey: planned.JobKey, Class: encode(classOf(spec, planned)), Spec: encode(j.spec)}
+	return run.ID, addJobs(tx, run, jobsOf(spec, jobs))
+}
+
+func addRun(tx *store.Tx, spec ci.RunSpec) (run store.Run, err error) {
+	run = store.Run{Owner: storedOwner(spec.Owner), Requester: spec.Requester, Spec: encode(spec), Urgent: spec.Urgent, Round: 1, Share: spec.Share()}
+	if run.Position, err = nextPosition(tx, run.Share); err != nil {
+		return run, err
+	}
+	if run.ID, err = tx.AddRun(run); err != nil {
+		return run, fmt.Errorf("run %d of %s#%d: %w", spec.Owner.Sequence, spec.Repository.Name, spec.Owner.Number, err)
+	}
+	return run, nil
+}
+
+func jobsOf(spec ci.RunSpec, planned []plan.Job) []*job {
+	return lists.Map(planned, func(p plan.Job) *job {
+		return &job{Job: store.Job{JobKey: p.JobKey, Class: encode(classOf(spec, p))}, spec: jobSpecOf(spec, p)}
+	})
+}
+
+// addJobs stores a new run's, and queues those that need no other.
+func addJobs(tx *store.Tx, run store.Run, jobs []*job) error {
+	for _, j := range jobs {
+		j.RunID, j.Spec = run.ID, encode(j.spec)
 		j.joinRound(run)
 		if len(j.spec.Needs) == 0 {
 			j.enqueue(tx.Now())
 		}
 		if err := tx.AddJob(j.Job); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	tx.Notify(topicQueue)
-	return run.ID, nil
+	return nil
 }
 
 func (q *Queue) endEmptyRun(tx *store.Tx, run store.Run, outcome ci.Outcome, detail string) error {
@@ -119,15 +137,27 @@ func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, stages, flavours []string, 
 	if err != nil {
 		return err
 	}
+	err = p.newRound(func(j *job) bool {
+		failed := j.endedWithoutPass() && !j.endedAs(ci.OutcomeSkipped) || j.is(ci.StateEnded) && slices.Contains(rejected, j.ID)
+		return failed && (len(stages) == 0 || slices.Contains(stages, j.Stage)) && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
+	})
+	if err != nil {
+		return err
+	}
+	return p.save()
+}
+
+// newRound asks again for the chosen jobs, wherever they can run, and for those that they alone have kept from running.
+func (p *lockedRun) newRound(chosen func(*job) bool) error {
 	spec, err := specOf(p.run)
 	if err == nil && spec.External != nil {
 		return ErrNothingToRetest
 	}
-	if err := cmp.Or(err, q.mayStart(tx, spec)); err != nil {
+	if err := cmp.Or(err, p.queue.mayStart(p.tx, spec)); err != nil {
 		return err
 	}
 	if p.run.Outcome != "" {
-		if p.run.Position, err = nextPosition(tx, p.run.Share); err != nil {
+		if p.run.Position, err = nextPosition(p.tx, p.run.Share); err != nil {
 			return err
 		}
 	}
@@ -135,21 +165,16 @@ func (q *Queue) Retest(tx *store.Tx, owner ci.Owner, stages, flavours []string, 
 	found := false
 	var needs []int
 	for _, j := range p.jobs {
-		failed := j.endedWithoutPass() && !j.endedAs(ci.OutcomeSkipped) || j.is(ci.StateEnded) && slices.Contains(rejected, j.ID)
-		failed = failed && (len(stages) == 0 || slices.Contains(stages, j.Stage)) && (len(flavours) == 0 || containsFold(flavours, j.Flavour))
-		if failed || j.endedAs(ci.OutcomeSkipped) && p.blocker(j) == nil {
+		if chosen(j) || j.endedAs(ci.OutcomeSkipped) && p.blocker(j) == nil {
 			j.joinRound(p.run)
-			found, needs = true, append(needs, j.spec.Needs...)
+			found, needs, err = true, append(needs, j.spec.Needs...), cmp.Or(err, j.place(Placement{}))
 		}
 	}
 	if !found {
 		return ErrNothingToRetest
 	}
-	if err := p.rebuild(needs); err != nil {
-		return err
-	}
 	p.run.Outcome, p.run.Detail, p.run.EndedAt = "", "", never
-	return p.save()
+	return cmp.Or(err, p.rebuild(needs))
 }
 
 // rebuild asks again for the needed jobs whose artifacts are gone, and for those built on them.

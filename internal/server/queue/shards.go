@@ -20,6 +20,9 @@ func (p *lockedRun) shardsFault(last *job) (string, error) {
 		}
 		attempts = append(attempts, j.AttemptID)
 	}
+	if len(attempts) < last.Shards {
+		return "", nil // a trial has only one
+	}
 	shards := make([]report.Results, len(attempts))
 	for i, id := range attempts {
 		var err error

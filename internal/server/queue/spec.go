@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/plan"
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -52,6 +53,17 @@ type jobSpec struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Needs are positions among the run's jobs, all before this one.
 	Needs []int `json:"needs,omitempty"`
+	// Investigate is the stage's.
+	Investigate *bool `json:"investigate,omitempty"`
+
+	// These are set in a trial: see trialPlan. Reused are the artifacts of needed jobs that other runs have done.
+	Recipe        string             `json:"recipe,omitempty"`
+	Reused        []protocol.Input   `json:"reused,omitempty"`
+	FixedBaseline *protocol.Baseline `json:"fixed_baseline,omitempty"`
+}
+
+func (s jobSpec) repeatable() bool {
+	return (&config.Stage{Investigate: s.Investigate, Secrets: s.Secrets}).Repeatable()
 }
 
 // maxJobBytes leaves an assignment room for its tokens and cards.
@@ -63,7 +75,7 @@ func jobSpecOf(run ci.RunSpec, job plan.Job) jobSpec {
 	spec := jobSpec{
 		Script: stage.Run, Env: stage.Env, Optional: stage.Optional, Image: stage.Image, Needs: job.Needs,
 		Reports: stage.Reports, IgnoreLogFailures: stage.IgnoreLogFailures, Baseline: stage.BaselineArtifacts,
-		Cache: stage.Cache, Grace: stage.Grace,
+		Cache: stage.Cache, Grace: stage.Grace, Investigate: stage.Investigate,
 		TimeLimit:     cmp.Or(stage.Timeout, fallbackTimeLimit),
 		QueueDeadline: cmp.Or(job.GPU.QueueDeadline, stage.QueueDeadline, fallbackQueueDeadline),
 	}

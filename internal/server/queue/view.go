@@ -123,7 +123,7 @@ func viewJob(row store.Job, siblings []store.Job) (ci.Job, error) {
 	}
 	result, err := decode[jobResult](row.Result)
 	job := ci.Job{
-		ID: row.ID, JobKey: row.JobKey, Optional: spec.Optional,
+		ID: row.ID, JobKey: row.JobKey, Optional: spec.Optional, Repeatable: spec.repeatable(),
 		State: ci.State(row.State), Outcome: ci.Outcome(row.Outcome), Round: row.Round,
 		Detail: row.Detail, ExitCode: result.ExitCode, Conflict: result.Conflict, External: row.Class == "", URL: result.URL,
 		AttemptID: row.AttemptID, Tries: row.Tries, Runner: row.Runner, Simulated: row.Simulated,

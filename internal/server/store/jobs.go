@@ -63,12 +63,12 @@ func (tx *Tx) AddJob(j Job) error {
 func (tx *Tx) SaveJob(j Job) error {
 	return tx.do(`UPDATE jobs SET state = $1, round = $2, priority = $3, turn = $4, epoch = $5, tries = $6, attempt_id = $7,
 		runner = $8, simulated = $9, avoid_runner_id = $10, outcome = $11, detail = $12, result = $13,
-		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18, retry_at = $19, retry_same_at = $20
-		WHERE id = $21`,
+		queued_at = $14, deadline_at = $15, started_at = $16, ended_at = $17, handed_back = $18, retry_at = $19, retry_same_at = $20,
+		class = $21 WHERE id = $22`,
 		j.State, j.Round, j.Priority, j.Position, j.Epoch, j.Tries, j.AttemptID,
 		j.Runner, j.Simulated, j.AvoidRunnerID, j.Outcome, j.Detail, j.Result,
 		millis(j.QueuedAt), millis(j.DeadlineAt), millis(j.StartedAt), millis(j.EndedAt), j.HandedBack,
-		millis(j.RetryAt), millis(j.RetrySameAt), j.ID)
+		millis(j.RetryAt), millis(j.RetrySameAt), j.Class, j.ID)
 }
 
 // JobByID reads a job.

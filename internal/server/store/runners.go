@@ -86,6 +86,20 @@ func (tx *Tx) SomeRunners(equipped string, since time.Time, skip, limit int) ([]
 		equipped, millis(since), limit, skip)
 }
 
+// LastingRunner is one that takes job after job.
+type LastingRunner struct {
+	Name, Report, Ability string
+	SeenAt                time.Time
+}
+
+// LastingRunners lists those at work whose equipment holds a text, and that were seen within a time of the last runner that was.
+func (tx *Tx) LastingRunners(equipped string, within time.Duration) ([]LastingRunner, error) {
+	return collect(tx, func(r *LastingRunner) []any { return []any{&r.Name, &r.Report, &r.Ability, instant{&r.SeenAt}} },
+		`SELECT runners.name, report, ability, seen_at FROM runners JOIN tokens ON tokens.id = token_id
+		WHERE seen_at + $2 >= (SELECT MAX(seen_at) FROM runners) AND NOT leaving AND revoked_at = 0 AND launcher_id = 0 AND REPLACE(equipment, $1, '') <> equipment
+		AND runners.name NOT IN (SELECT runner FROM drains)`, equipped, within.Milliseconds())
+}
+
 // SetDrain drains the runners of that name, or returns ErrNotFound if there is none.
 func (tx *Tx) SetDrain(name, reason string) error {
 	if _, err := value[int64](tx, `SELECT id FROM runners WHERE name = $1 LIMIT 1`, name); err != nil {

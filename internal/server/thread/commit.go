@@ -48,7 +48,7 @@ func (r *Reconciliation) commit(tx *store.Tx, view labels.View, failure error) e
 		Runs: map[int]ci.Run{}, Triage: map[int]triage.Report{},
 	}}
 	steps := []func() error{
-		c.unarchive, c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.runGroup, c.carryOut, c.callHooks,
+		c.unarchive, c.checkGate, c.findSameHeadPRs, c.setUrgent, c.saveTriage, c.runGroup, c.carryOut, c.stopInvestigations, c.callHooks,
 		c.show, c.showGroup, c.queueToMerge, c.watch, c.list, c.save,
 	}
 	for _, step := range steps {
@@ -88,7 +88,7 @@ func (r *Reconciliation) commitUnserved(tx *store.Tx) error {
 		switch message.Kind {
 		case inbox.KindWriteDropped:
 			err = tx.DeferMessage(r.ID, message.Kind, nil)
-		case inbox.KindRunEnded:
+		case inbox.KindRunEnded, inbox.KindInvestigated:
 			err = errors.Join(tx.DeferMessage(r.ID, inbox.KindWriteDropped, nil), tx.DeferMessage(r.ID, message.Kind, message.Body))
 		}
 		if err != nil {

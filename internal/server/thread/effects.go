@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
-	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -34,6 +33,10 @@ func (c *Commit) carryOut() error {
 			err = errors.Join(c.abortExternal(e), c.deps.Queue.Cancel(c.Tx, c.Owner(e.Run), wording.WithoutMarkup(e.Why)))
 		case labels.RetestRun:
 			err = c.retest(e)
+		case labels.ReviseResult:
+			err = c.reviseResult(e)
+		case labels.RedoRun:
+			err = c.redo(e)
 		case labels.SetOpen:
 			err = outbox.OpenKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Open{Open: e.Open, PullRequest: c.Wording.View.PullRequest})
 		case labels.SetBase:
@@ -89,13 +92,7 @@ func (c *Commit) retest(e labels.RetestRun) error {
 		return err
 	}
 	rejected := new(c.Wording.Triage[e.Run]).Apply(c.Wording.Runs[e.Run].Verdict()).Rejected
-	if !c.ReadOnly() {
-		if err := c.deps.Queue.Retest(c.Tx, c.Owner(e.Run), e.Stages, e.Flavours, rejected...); !errors.Is(err, queue.ErrNothingToRetest) {
-			return err
-		}
-	}
-	// The run failed without a job, or none may start. The machine has begun a round, which ends as the last one did.
-	return inbox.Enqueue(c.Tx, c.ID, inbox.KindRunEnded, inbox.RunEnded{Run: e.Run, Round: e.Round})
+	return c.startRound(e.Run, e.Round, func(owner ci.Owner) error { return c.deps.Queue.Retest(c.Tx, owner, e.Stages, e.Flavours, rejected...) })
 }
 
 func (c *Commit) answer(a labels.Answer) error {
@@ -123,6 +120,9 @@ func (c *Commit) announce(a labels.Announce) error {
 		}
 	}
 	comment := outbox.NewComment(string(a.Topic), c.Wording.Announcement(a))
+	if a.Topic == labels.RunResult {
+		c.noteResult(a.Run, comment)
+	}
 	if a.Topic == labels.LinkedReminder {
 		repo, err := c.Tx.RepositoryNamed(a.On.Repo)
 		// The App cannot write where it is not installed, and must not name a private repository elsewhere.

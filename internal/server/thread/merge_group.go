@@ -172,7 +172,7 @@ func (r *Reconciliation) judgeGroup(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.triaged = append(r.triaged, triaged{run.ID, run.Round, report})
+		r.triaged = append(r.triaged, triaged{run, report, report})
 		passed := report.Apply(run.Verdict()).Passed()
 		g.AlsoInIB = !passed && report.Concern() == triage.NoConcern
 		g.Passed = passed || g.AlsoInIB

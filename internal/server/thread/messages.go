@@ -78,6 +78,12 @@ func (r *Reconciliation) factOf(ctx context.Context, message store.Message) (lab
 			return nil, err
 		}
 		return r.runEnded(ctx, body)
+	case inbox.KindInvestigated:
+		body, err := inbox.Decode[inbox.Investigated](message)
+		if err != nil {
+			return nil, err
+		}
+		return r.investigated(ctx, body)
 	case inbox.KindOther:
 		body, err := inbox.Decode[inbox.Other](message)
 		return labels.Other{Ref: commands.Ref{Repo: body.Repo, Number: body.Number}, State: labels.ThreadState(body.State)}, err

@@ -34,7 +34,9 @@ type notes struct {
 	Returned bool `json:"returned,omitempty"`
 
 	// RestoredAt is the last restore of the database that the thread has been told of.
-	RestoredAt time.Time `json:"restored_at,omitzero"`
+	RestoredAt     time.Time       `json:"restored_at,omitzero"`
+	Investigations []investigation `json:"investigations,omitempty"`
+
 	// MergeQueue is the branch in whose queue it stands.
 	MergeQueue string     `json:"merge_queue,omitempty"`
 	Queue      queueNotes `json:"github_queue,omitzero"`

@@ -34,7 +34,7 @@ func (c *Commit) checkGate() error {
 // isAboutRun picks the effects that a read-only thread has too, as it follows the other bot's runs.
 func isAboutRun(effect labels.Effect) bool {
 	switch effect.(type) {
-	case labels.StartRun, labels.CancelRun, labels.RetestRun:
+	case labels.StartRun, labels.CancelRun, labels.RetestRun, labels.RedoRun:
 		return true
 	}
 	return false

@@ -108,7 +108,7 @@ func (c *Commit) showCheck() error {
 		}
 		return outbox.EnqueueCheck(c.Tx, c.ID, outbox.UnreadCheck(v.Head), store.Essential, store.Ordinary)
 	}
-	// A round's triage never changes, so it is read only when the check is to be written.
+	// A round's triage changes only as its investigation ends, so it is read only when the check is to be written.
 	failing, rounds := c.runsWithFailures()
 	if !digest.Update(&c.notes.Check, digest.Of(check.Head, check.Verdict, check.Title, check.Summary, rounds)) {
 		return nil

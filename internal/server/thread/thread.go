@@ -16,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/investigate"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/metrics"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
@@ -27,19 +28,20 @@ import (
 
 // Reconciler works on the threads' inboxes.
 type Reconciler struct {
-	Store     *store.Store
-	GitHub    *forge.App
-	Queue     *queue.Queue
-	Repos     *repos.Directory
-	Lanes     *lane.Pool
-	Gate      gate.Gate
-	Config    func() *config.Config
-	Baselines *baseline.Baselines
-	Links     wording.Links
-	AppID     int64
-	Metrics   *metrics.Set
-	Log       *zap.Logger
-	Now       func() time.Time
+	Store        *store.Store
+	GitHub       *forge.App
+	Queue        *queue.Queue
+	Repos        *repos.Directory
+	Lanes        *lane.Pool
+	Gate         gate.Gate
+	Config       func() *config.Config
+	Baselines    *baseline.Baselines
+	Investigator *investigate.Investigator
+	Links        wording.Links
+	AppID        int64
+	Metrics      *metrics.Set
+	Log          *zap.Logger
+	Now          func() time.Time
 	// NewHook and NewExecutor are called once for each reconciliation, when it has been loaded.
 	NewHook     func(*Reconciliation) (Hook, error)
 	NewExecutor func(*Reconciliation) (Executor, error)

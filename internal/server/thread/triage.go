@@ -3,6 +3,7 @@ package thread
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,14 +11,15 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
 )
 
 // triaged is the triage of a round that ended in this reconciliation.
 type triaged struct {
-	runID  int64
-	round  int
-	report triage.Report
+	run ci.Run
+	// first is as the integration builds have it, and report has what an investigation knows already.
+	first, report triage.Report
 }
 
 // runEnded triages a round that still counts, and returns the fact that follows.
@@ -35,11 +37,16 @@ func (r *Reconciliation) runEnded(ctx context.Context, ended inbox.RunEnded) (la
 		return nil, err
 	}
 	fact.External, fact.Optional = run.External != nil, r.executor.IsOptional(ended.Run)
-	report, err := r.deps.Baselines.Triage(ctx, r.Policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
+	first, err := r.deps.Baselines.Triage(ctx, r.Policy, run, cmp.Or(view.Runs[i].AskedAt, run.CreatedAt))
 	if err != nil {
 		return nil, err
 	}
-	r.triaged = append(r.triaged, triaged{run.ID, run.Round, report})
+	report, err := store.Get(ctx, r.deps.Store, func(tx *store.Tx) (triage.Report, error) { return r.deps.Investigator.Plan(tx, run, first) })
+	if err != nil {
+		return nil, err
+	}
+	first.Investigated, fact.Investigating = report.Investigated, report.Investigation.Open
+	r.triaged = append(r.triaged, triaged{run, first, report})
 	verdict := report.Apply(ended.Verdict)
 	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
 	for _, job := range run.Jobs {
@@ -56,7 +63,7 @@ func (r *Reconciliation) runEnded(ctx context.Context, ended inbox.RunEnded) (la
 // saveTriage stores the new reports. It then reads those of the failed runs, which decide what the status and the check advise.
 func (c *Commit) saveTriage() error {
 	for _, t := range c.triaged {
-		if err := baseline.SaveTriage(c.Tx, t.runID, t.round, t.report); err != nil {
+		if err := errors.Join(baseline.SaveTriage(c.Tx, t.run.ID, t.run.Round, t.first), c.beginInvestigation(t)); err != nil {
 			return err
 		}
 	}
@@ -82,6 +89,9 @@ func (c *Commit) runsWithFailures() (runs []labels.Run, rounds string) {
 		ended := run.Phase == labels.RunPassed || run.Phase == labels.RunFailed
 		if ended && slices.ContainsFunc(c.Wording.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.Outcome != ci.OutcomePassed }) {
 			runs, rounds = append(runs, run), rounds+fmt.Sprintf("%d.%d ", run.Number, run.Round)
+			if run.Investigating {
+				rounds += "open "
+			}
 		}
 	}
 	return runs, rounds

@@ -102,7 +102,7 @@ func groupFailures(failures []api.Failure, counts map[string]int, history url.Va
 		if len(groups) == 0 || groups[len(groups)-1].Class != f.Class {
 			class, words := triage.Class(f.Class), classWords[f.Class]
 			groups = append(groups, failureGroup{
-				Class: f.Class, Title: words[0], Meaning: words[1], Known: class.Known() || class == triage.Fixed,
+				Class: f.Class, Title: words[0], Meaning: words[1], Known: (triage.Failure{Class: class}).Known() || class == triage.Fixed,
 				Count: counts[f.Class], More: counts[f.Class],
 			})
 		}

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,14 +13,16 @@ import (
 )
 
 // classOrder puts first what a pull request may have caused.
-var classOrder = []triage.Class{"", triage.New, triage.Unknown, triage.AlsoInIB, triage.Flaky}
+var classOrder = []triage.Class{"", triage.New, triage.Unknown, triage.Machine, triage.AlsoInIB, triage.AlsoInBase, triage.Flaky}
 
 // findings are a run's jobs and failures, sorted for reading.
 type findings struct {
 	Thread
-	jobs    []ci.Job
-	triaged map[int64]triage.Job
-	byClass map[triage.Class][]failure
+	jobs []ci.Job
+	// compared is the Report's, and proven says that an investigation has given some class.
+	compared, proven bool
+	triaged          map[int64]triage.Job
+	byClass          map[triage.Class][]failure
 }
 
 type failure struct {
@@ -28,12 +31,13 @@ type failure struct {
 }
 
 func (t Thread) findingsOf(queued ci.Run, r *triage.Report) findings {
-	f := findings{Thread: t, jobs: queued.Jobs, triaged: map[int64]triage.Job{}, byClass: map[triage.Class][]failure{}}
+	f := findings{Thread: t, jobs: queued.Jobs, compared: r.Compared, triaged: map[int64]triage.Job{}, byClass: map[triage.Class][]failure{}}
 	for _, job := range r.Jobs {
 		f.triaged[job.ID] = job
 	}
 	for _, job := range queued.Jobs {
 		for _, failed := range f.triaged[job.ID].Failures {
+			f.proven = f.proven || failed.Proof != nil && failed.Proof.Class != ""
 			f.byClass[failed.Class] = append(f.byClass[failed.Class], failure{failed, job})
 		}
 		for _, test := range f.triaged[job.ID].Fixed {
@@ -44,10 +48,8 @@ func (t Thread) findingsOf(queued ci.Run, r *triage.Report) findings {
 }
 
 func classWords(class triage.Class) string {
-	if class == triage.AlsoInIB {
-		return "also in the IB"
-	}
-	return string(class)
+	words := map[triage.Class]string{triage.AlsoInIB: "also in the IB", triage.AlsoInBase: "also in the base", triage.Machine: "the machine's fault"}
+	return cmp.Or(words[class], string(class))
 }
 
 // tally counts the classes, and spells out "IB" for all that follows.
@@ -58,18 +60,25 @@ func (f findings) tally() string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, classWords(class)))
 		}
 	}
-	if len(counts) == 0 {
+	against := "the integration build (IB)"
+	switch {
+	case len(counts) == 0:
 		return ""
+	case !f.compared:
+		against = "this run's base"
+	case f.proven:
+		against += " and this run's base"
 	}
-	return "Against the integration build (IB): " + strings.Join(counts, ", ") + "."
+	return "Against " + against + ": " + strings.Join(counts, ", ") + "."
 }
 
 func (f findings) addUnexplained(p *page) {
 	titles := map[triage.Class]string{
 		"": "**Failed**", triage.New: "**New**", triage.Unknown: "**Unknown**, as the IB has no result to compare with",
+		triage.Machine: "**The machine's fault**", triage.Flaky: "**Flaky** with this pull request",
 	}
 	for _, class := range classOrder {
-		if lines := f.lines(class); len(lines) > 0 && !class.Known() {
+		if lines := f.lines(class, false); len(lines) > 0 {
 			p.add(titles[class])
 			p.list(lines)
 		}
@@ -77,17 +86,18 @@ func (f findings) addUnexplained(p *page) {
 }
 
 func (f findings) addExplained(p *page) {
-	for _, class := range []triage.Class{triage.AlsoInIB, triage.Flaky, triage.Fixed} {
-		p.foldedList(fmt.Sprintf("%d %s", len(f.byClass[class]), classWords(class)), f.lines(class))
+	for _, class := range []triage.Class{triage.AlsoInIB, triage.AlsoInBase, triage.Flaky, triage.Fixed} {
+		lines := f.lines(class, class != triage.Fixed)
+		p.foldedList(fmt.Sprintf("%d %s", len(lines), classWords(class)), lines)
 	}
 }
 
-func (f findings) lines(class triage.Class) (lines []string) {
+func (f findings) lines(class triage.Class, known bool) (lines []string) {
 	// An entry often differs just as its case does.
 	var shown []string
 	for _, failed := range f.byClass[class] {
-		if failed.Test == "" && class == "" {
-			// An unclassified failure outside any test is already on the job's own line.
+		// An unclassified failure outside any test is already on the job's own line.
+		if failed.Known() != known || failed.Test == "" && class == "" {
 			continue
 		}
 		line := f.title(failed)
@@ -215,6 +225,7 @@ func (t Thread) CheckText(runs []labels.Run) string {
 	for i, found := range all {
 		p.addf("### %s at %s", runName(runs[i]), Commit(runs[i].Head))
 		p.add(found.tally())
+		t.addInvestigation(&p, runs[i], new(t.Triage[runs[i].Number]))
 		p.add(adviceOnFixes(runs[i], new(t.Triage[runs[i].Number])))
 		p.list(found.troubledJobs())
 		for _, class := range classOrder {

@@ -35,6 +35,9 @@ func (t Thread) result(run labels.Run) string {
 		news += " " + link("Details", url)
 	}
 	p.add(news)
+	if run.Investigating {
+		p.add(LookingIntoIt)
+	}
 	if queued.External != nil {
 		addExternalNotes(&p, run, queued)
 	} else if len(queued.Jobs) == 0 && !queued.PipelineFile.Broken() {
@@ -51,6 +54,7 @@ func (t Thread) result(run labels.Run) string {
 	// A list takes at most half of the room that is left, which keeps some for what follows.
 	found := t.findingsOf(queued, &report)
 	p.add(found.tally())
+	t.addInvestigation(&p, run, &report)
 	found.addUnexplained(&p)
 	p.list(found.troubledJobs())
 	t.addNumbersOver(&p, &report)
@@ -89,7 +93,7 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 		retest = "Comment `please test` to run it all again."
 	}
 	fix := adviceOnFixes(run, report)
-	retest = cmp.Or(fix, retest)
+	retest = cmp.Or(nextAfterFindings(report), fix, retest)
 	concern := report.Concern()
 	switch {
 	case queued.Outcome == ci.OutcomeConflict:
@@ -101,8 +105,8 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 	case len(queued.Jobs) == 0 && queued.External == nil:
 		return ""
 	case acceptedAutomatically(run):
-		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails in the IB with the same cause, "+
-			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", Code(run.Override)), fix)
+		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails %s with the same cause, "+
+			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", Code(run.Override), whereKnown(report)), fix)
 	case concern == triage.ConcernUnexplained || run.Override != "" || !t.follows(run):
 		return retest
 	}
@@ -114,6 +118,13 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 	reason := reasons[max(0, slices.Index(reasons, config.IBFailure))]
 	line := commands.Command{Kind: commands.Override, Reason: reason}.Line("")
 	return offer + " Unless this pull request is meant to fix these failures, a tester can accept them with:\n\n" + block(line)
+}
+
+func whereKnown(report *triage.Report) string {
+	if failsInBase(report) {
+		return "without this pull request"
+	}
+	return "in the IB"
 }
 
 // adviceOnFixes is empty unless the branch has fixed a failure since the run's base. A retest stays on that base.

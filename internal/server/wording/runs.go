@@ -170,6 +170,11 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		state = "waiting for the pre-check"
 	case acceptedAutomatically(run):
 		state = "failed as the integration build does, accepted automatically as " + Code(run.Override)
+		if failsInBase(&report) {
+			state = "failed as its base does, accepted automatically as " + Code(run.Override)
+		}
+	case run.Investigating:
+		state = "failed, and what failed is being run again to learn whose fault it is"
 	case run.Override != "":
 		state = fmt.Sprintf("failed, accepted by %s as %s", Code(run.OverriddenBy), Code(run.Override))
 	case run.Outdated:

@@ -251,6 +251,9 @@ func (p *player) observeTriage(runID int64) error {
 			for _, failed := range job.Failures {
 				p.step.noteClass(job.Flavour, failed.Test, failed.Class)
 			}
+			for _, test := range job.Redone.Tests(triage.Machine) {
+				p.step.noteClass(job.Flavour, test, triage.Machine)
+			}
 			for _, test := range job.Fixed {
 				p.step.noteClass(job.Flavour, test, triage.Fixed)
 			}
@@ -260,7 +263,7 @@ func (p *player) observeTriage(runID int64) error {
 }
 
 // mildFirst ranks the classes. Any other, such as new, comes after them.
-var mildFirst = []triage.Class{"", triage.Fixed, triage.AlsoInIB, triage.Flaky, triage.Unknown}
+var mildFirst = []triage.Class{"", triage.Fixed, triage.Machine, triage.AlsoInIB, triage.AlsoInBase, triage.Flaky, triage.Unknown}
 
 func gravity(class triage.Class) int {
 	if i := slices.Index(mildFirst, class); i >= 0 {

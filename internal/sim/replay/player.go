@@ -153,7 +153,7 @@ func (p *player) startServer(options Options) error {
 	p.server.options = bot.Options{
 		Config: options.Config, Database: location, DataDir: filepath.Join(p.dir, "data"), PublicURL: publicURL,
 		GitHubURL: github.URL(), AppID: github.AppID(), PrivateKey: fakegithub.AppKeyPEM(), WebhookSecret: []byte(github.WebhookSecret()),
-		Logger: zap.NewNop(), Clock: p.clock.Now, Unpaced: true, Volatile: true,
+		Logger: zap.NewNop(), Clock: p.clock.Now, Unpaced: true, Volatile: true, NoInvestigations: !options.Execute,
 	}
 	if err := p.server.start(p.ctx); err != nil {
 		return err

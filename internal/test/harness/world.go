@@ -92,7 +92,7 @@ func NewUninstalled(t testing.TB, policy string, options ...Option) *World {
 	w.Options = bot.Options{
 		Config: cfg, Database: storetest.MigratedSQLite(t), DataDir: t.TempDir(), PublicURL: PublicURL,
 		GitHubURL: w.GitHub.URL(), AppID: w.GitHub.AppID(), PrivateKey: fakegithub.AppKeyPEM(),
-		WebhookSecret: []byte(w.GitHub.WebhookSecret()), Clock: w.Now, Unpaced: true, Volatile: true,
+		WebhookSecret: []byte(w.GitHub.WebhookSecret()), Clock: w.Now, Unpaced: true, Volatile: true, NoInvestigations: true,
 	}
 	for _, set := range options {
 		set(w)
@@ -231,6 +231,9 @@ func WithLogs(level zapcore.Level) Option {
 		w.Options.Logger, w.Logs = zap.New(core), logs
 	}
 }
+
+// Investigating lets the bot run failed jobs again, as a server does by default.
+func Investigating(w *World) { w.Options.NoInvestigations = false }
 
 // OnDatabase replaces the empty SQLite database.
 func OnDatabase(location string) Option { return func(w *World) { w.Options.Database = location } }
