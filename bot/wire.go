@@ -117,6 +117,7 @@ func (b *Bot) wire() {
 		outbox.OpenKind,
 		outbox.BaseKind,
 		outbox.MilestoneKind,
+		outbox.RevertKind,
 		b.threads.MergeKind(),
 		series.TagKind(db, github),
 		series.BreakageKind(db, github, links),

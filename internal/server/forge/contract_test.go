@@ -242,6 +242,14 @@ func (w *world) everyCall(t *testing.T) []namedCall {
 		{"Repo.CommitsBetween", func() error { return errOf(repo.CommitsBetween(ctx, base, w.remote.Tip("release/1"))) }},
 		{"Repo.FirstCommitsBetween", func() error { return errOf(repo.FirstCommitsBetween(ctx, base, head)) }},
 		{"Repo.HistoryBetween", func() error { return errOf(repo.HistoryBetween(ctx, "release/1", base, w.remote.Tip("release/1"))) }},
+		{"Repo.Landings", func() error {
+			must.OK(t, w.open("release/1", "rebased.c", 2).Merge("core-signer", "rebase"))
+			return errOfTwo(repo.Landings(ctx, "release/1", base, w.remote.Tip("release/1")))
+		}},
+		{"Repo.OpenRevert", func() error {
+			return errOf(repo.OpenRevert(ctx, must.Get(repo.PullRequest(ctx, n)), "Revert", "It broke the build."))
+		}},
+		{"Repo.PullRequestsAfter", func() error { return errOf(repo.PullRequestsAfter(ctx, must.Get(repo.PullRequest(ctx, n)))) }},
 
 		{"", func() error { return errOf(app.session(asApp).do(ctx, get("read", "app/installations/%d", id), nil)) }},
 		{"", func() error {

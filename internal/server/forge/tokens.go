@@ -212,6 +212,7 @@ func (a *App) scopedToken(ctx context.Context, installationID int64, key string,
 // The permissions that writes on a thread need.
 const (
 	PermissionChecks       = "checks"
+	PermissionContents     = "contents"
 	PermissionIssues       = "issues"
 	PermissionPullRequests = "pull_requests"
 )

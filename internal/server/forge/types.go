@@ -64,6 +64,7 @@ type Thread struct {
 	Mergeable     *bool  // nil while GitHub works it out
 	CreatedAt     time.Time
 	UpdatedAt     time.Time
+	MergedAt      time.Time // zero unless it is merged and was seen as a pull request
 	ReadAt        time.Time // GitHub's clock at a read; zero in a webhook
 }
 

@@ -94,11 +94,11 @@ func (w wireIssue) thread() Thread {
 
 type wirePullRequest struct {
 	wireThread
-	Merged       bool   `json:"merged"`
-	MergedAt     string `json:"merged_at"`
-	Mergeable    *bool  `json:"mergeable"`
-	Commits      int    `json:"commits"`
-	ChangedFiles int    `json:"changed_files"`
+	Merged       bool      `json:"merged"`
+	MergedAt     time.Time `json:"merged_at"`
+	Mergeable    *bool     `json:"mergeable"`
+	Commits      int       `json:"commits"`
+	ChangedFiles int       `json:"changed_files"`
 	Head         struct {
 		Ref  string         `json:"ref"`
 		SHA  string         `json:"sha"`
@@ -122,8 +122,8 @@ func (w wirePullRequest) thread() Thread {
 	t.HeadSHA, t.HeadRef, t.HeadRepoID, t.HeadRepoName = w.Head.SHA, w.Head.Ref, w.Head.Repo.ID, w.Head.Repo.FullName
 	t.BaseRef, t.BaseSHA, t.StackBase = w.Base.Ref, w.Base.SHA, w.Stack.Base.Ref
 	t.Commits, t.ChangedFiles, t.Mergeable = w.Commits, w.ChangedFiles, w.Mergeable
-	if w.Merged || w.MergedAt != "" {
-		t.State = StateMerged
+	if w.Merged || !w.MergedAt.IsZero() {
+		t.State, t.MergedAt = StateMerged, w.MergedAt
 	}
 	return t
 }

@@ -55,6 +55,9 @@ type shown struct {
 	CheckShared bool      `json:"check_shared,omitempty"`
 	CheckAt     time.Time `json:"check_at,omitzero"`
 
+	// Revert is the pull request that the bot opened to revert this one.
+	Revert int `json:"revert,omitempty"`
+
 	TooSoon tooSoon `json:"too_soon,omitzero"`
 
 	// Reactions are the newest ones, so that a later verdict can replace them.

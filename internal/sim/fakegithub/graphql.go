@@ -45,6 +45,10 @@ func (c *call) answerGraphQL(request graphQLRequest) (any, error) {
 		return c.compareRef(request)
 	case has("removeLabelsFromLabelable") && has("addLabelsToLabelable"):
 		return c.swapLabels(request)
+	case has("associatedPullRequests"):
+		return c.listAssociatedPulls(request)
+	case has("revertPullRequest"):
+		return c.revertPull(request)
 	case has("dequeuePullRequest"):
 		return c.dequeuePull(request.text("id"))
 	case has("mergeQueue"):

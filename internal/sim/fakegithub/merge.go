@@ -129,7 +129,7 @@ func (t *Thread) merge(by *account, request mergeRequest) error {
 	if err != nil {
 		return err
 	}
-	t.pull.mergeCommit = tip
+	t.pull.mergedOnto, t.pull.mergeCommit = t.repo.branches[t.pull.baseBranch], tip
 	t.close(by, Merged, request.Method)
 	t.repo.moveBranch(by, t.pull.baseBranch, tip)
 	t.restack(by)

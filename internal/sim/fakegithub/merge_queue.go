@@ -178,7 +178,7 @@ func (q *mergeQueue) merge(entries []*queueEntry) {
 		q.remove(e, q.account(), "MERGE")
 	}
 	for _, e := range entries {
-		e.thread.pull.mergeCommit = e.group
+		e.thread.pull.mergedOnto, e.thread.pull.mergeCommit = e.base, e.group
 		e.thread.close(q.account(), Merged, "queue")
 	}
 	last := entries[len(entries)-1]

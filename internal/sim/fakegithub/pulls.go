@@ -24,6 +24,7 @@ type pull struct {
 	diff        *comparison // of base and head
 	reviews     []*review
 	mergeCommit gitmem.ID
+	mergedOnto  gitmem.ID // where the base branch was before the merge
 	trial       trialMerge
 	// undecided is the number of reads for which mergeable is still null.
 	undecided int
@@ -73,11 +74,17 @@ func (r *Repo) OpenPull(request NewPull) (*Thread, error) {
 	if err := p.headRepo.checkNewBranch(p.headBranch); err != nil {
 		return nil, err
 	}
+	t.propose(head)
+	return t, nil
+}
+
+// propose pushes the head branch, and opens the pull request.
+func (t *Thread) propose(head gitmem.ID) {
+	p := t.pull
 	p.headRepo.moveBranch(t.author, p.headBranch, head)
 	t.pin(head)
-	p.lastPush.at = r.server.now()
+	p.lastPush.at = t.server.now()
 	t.open()
-	return t, nil
 }
 
 func (t *Thread) firstHead(request NewPull) (gitmem.ID, error) {
