@@ -31,6 +31,7 @@ const (
 	Merge          Kind = "merge"
 	Close          Kind = "close"
 	Reopen         Kind = "reopen"
+	Revert         Kind = "revert"
 	AllowCommits   Kind = "+commit-count"
 	AllowFiles     Kind = "+file-count"
 	Help           Kind = "help"

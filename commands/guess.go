@@ -8,7 +8,7 @@ import (
 )
 
 // lookalikes are real words that are one typo away from a command, and so are never corrected.
-var lookalikes = strings.Fields(`about clone hello improve improved lose pong reset resent rest sigh sighed sing singed states stats statue text`)
+var lookalikes = strings.Fields(`about clone hello improve improved lose pong reset resent rest revere reverts sigh sighed sing singed states stats statue text`)
 
 // courtesies need no answer, even when said to the bot.
 var courtesies = strings.Fields(`thanks thank thx cheers sorry`)

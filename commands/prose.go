@@ -24,8 +24,8 @@ func (r reader) isRemark() bool {
 // readsAsProse tells whether a line that is not a valid command is a sentence:
 // several ordinary words, a question, a heading or code follow the command word.
 func (r reader) readsAsProse() bool {
-	if r.name == ping && !r.mentioned {
-		// "ping @someone" is said to that person.
+	if (r.name == ping || r.row.saidToPeople) && !r.mentioned {
+		// "ping @someone" and "please revert this line" are said to a person.
 		return true
 	}
 	if r.addressed || r.row.unmistakable || r.name == blockHeading || r.isPlainlyStages() {

@@ -28,6 +28,8 @@ type row struct {
 	takesStages bool
 	// unmistakable names never start an ordinary sentence.
 	unmistakable bool
+	// saidToPeople names also start requests to a person. With more words they are prose, unless the bot is mentioned.
+	saidToPeople bool
 	// polite commands are usually written with "please".
 	polite bool
 }
@@ -288,6 +290,14 @@ var table = []row{
 			Summary: "Opens a closed pull request or issue again.",
 		},
 		names: []string{"reopen", "open"}, read: readNothing,
+	},
+	{
+		Spec: Spec{
+			Kind: Revert, Who: leads,
+			Syntax:  []string{"revert"},
+			Summary: "On a merged pull request, opens another that reverts it. That one needs tests and signatures like any other.",
+		},
+		names: []string{"revert"}, read: readNothing, saidToPeople: true,
 	},
 	{
 		Spec: Spec{

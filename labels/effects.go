@@ -183,6 +183,9 @@ type SetBase struct{ Branch string }
 // SetMilestone gives the pull request a milestone, by title or number.
 type SetMilestone struct{ Milestone string }
 
+// OpenRevert asks for a pull request that reverts this one, unless there is one.
+type OpenRevert struct{ By Person }
+
 func (Answer) effect()       {}
 func (Announce) effect()     {}
 func (StartRun) effect()     {}
@@ -191,3 +194,4 @@ func (RetestRun) effect()    {}
 func (SetOpen) effect()      {}
 func (SetBase) effect()      {}
 func (SetMilestone) effect() {}
+func (OpenRevert) effect()   {}

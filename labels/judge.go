@@ -204,6 +204,7 @@ var handlers = map[commands.Kind]func(*judging) *outcome{
 	commands.Merge:          (*judging).merge,
 	commands.Close:          func(j *judging) *outcome { return j.setOpen(false) },
 	commands.Reopen:         func(j *judging) *outcome { return j.setOpen(true) },
+	commands.Revert:         (*judging).revert,
 	commands.AllowCommits:   func(j *judging) *outcome { return j.waiveLimit(j.commitExcess(), &j.Thread.CommitsAllowed) },
 	commands.AllowFiles:     func(j *judging) *outcome { return j.waiveLimit(j.fileExcess(), &j.Thread.FilesAllowed) },
 	commands.Help:           (*judging).inform,

@@ -56,7 +56,7 @@ func (j *judging) judgeAgain() *outcome {
 			j.hold()
 			return noAnswer()
 		}
-	case answer != Done, acts, kind == commands.Build, kind == commands.Retest:
+	case answer != Done, acts, kind == commands.Build, kind == commands.Retest, kind == commands.Revert:
 		return noAnswer()
 	case kind == commands.Test, kind == commands.Precheck:
 		j.forgetReplacedRun()

@@ -43,6 +43,8 @@ func (c *Commit) carryOut() error {
 			err = outbox.BaseKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Base{Branch: e.Branch})
 		case labels.SetMilestone:
 			err = outbox.MilestoneKind.Enqueue(c.Tx, c.ID, store.Ordinary, outbox.Milestone{Milestone: e.Milestone})
+		case labels.OpenRevert:
+			err = outbox.RevertKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Revert{Why: wording.RevertAskedBy(e.By.Login)})
 		default:
 			err = fmt.Errorf("no way to carry out %T", effect)
 		}
