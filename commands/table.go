@@ -128,7 +128,7 @@ var table = []row{
 		Spec: Spec{
 			Kind: Abort, Who: testers,
 			Syntax:  []string{"abort [test]"},
-			Summary: "Stops the tests that are running, and drops those that wait.",
+			Summary: "Stops the tests that are running or being investigated, and drops those that wait.",
 		},
 		names: []string{"abort", "abort test", "abort tests"}, read: readNothing,
 	},

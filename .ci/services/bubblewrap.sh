@@ -1,6 +1,6 @@
 # The jobs' sandbox, and what its tests build with. They run as root and as nobody, so both must be able to use it.
 
-apt_install bubblewrap slirp4netns iproute2 make ninja-build gcc libc6-dev cmake ccache cargo rsync zip unzip python3 zstd
+apt_install bubblewrap slirp4netns iproute2 make ninja-build gcc libc6-dev cmake ccache cargo rsync zip unzip python3 zstd g++ libgtest-dev python3-pytest
 for bubblewrap_user in root nobody; do
 	quietly runuser -u "$bubblewrap_user" -- bwrap --unshare-pid --ro-bind / / --proc /proc true ||
 		{ echo "$bubblewrap_user cannot make namespaces here: see docs/operating/isolation.md" >&2; exit 1; }

@@ -13,8 +13,8 @@ import (
 const (
 	// repeatedly is how often a result must be seen before anything rests on it.
 	repeatedly = 2
-	// failuresOfBadMachine is how often the base must fail there. A pull request has no say in those runs.
-	failuresOfBadMachine = 3
+	// baseFailures is how often the base must fail to excuse a failure, or to condemn a machine. A pull request has no say in those runs.
+	baseFailures = 3
 	// baseSamples is how often the base is run to see whether it flakes too.
 	baseSamples = 5
 )
@@ -79,7 +79,7 @@ func Reusable(suspect ci.Machine, earlier []Trial) bool {
 	base := trials(earlier)
 	onSuspect, _ := base.split(suspect)
 	return base.flakesOnOneMachine() ||
-		base.passes() == 0 && base.alike() >= repeatedly && (base.machines(isAlike) > 1 || onSuspect.alike() > 0)
+		base.passes() == 0 && base.alike() >= baseFailures && (base.machines(isAlike) > 1 || onSuspect.alike() > 0)
 }
 
 // counted is the evidence, sorted by code and by machine.
@@ -116,7 +116,7 @@ func (c counted) decide() (triage.Class, []Ask) {
 		return triage.Machine, nil
 	case c.SuspectDrained && c.OthersServe && byMachine:
 		return "", []Ask{{true, Elsewhere}}
-	case c.alwaysInBase() && c.without.alike() >= repeatedly && (c.without.machines(isAlike) > 1 || !c.hasChoice()):
+	case c.alwaysInBase() && c.without.alike() >= baseFailures && (c.without.machines(isAlike) > 1 || !c.hasChoice()):
 		return triage.AlsoInBase, nil
 	}
 	first := c.firstAsks()
@@ -126,8 +126,8 @@ func (c counted) decide() (triage.Class, []Ask) {
 	case c.mayBeBadMachine(), len(first) > 0 && c.with.passes() == 0:
 		return "", first
 	case c.alwaysInBase() && len(c.without) < baseSamples:
-		// One failure of a flaky base must not excuse a change that always fails.
-		return "", []Ask{{false, c.lessTriedForBase()}}
+		// A flaky base must not excuse a change that always fails.
+		return "", []Ask{{false, c.untriedForBase()}}
 	case c.with.passes() > 0 || c.baseFlakes():
 		return triage.Flaky, c.sampleBase()
 	case c.baseLacks, c.without.passes() > 0 && c.without.fails() == 0:
@@ -166,8 +166,8 @@ func (c counted) provesBadMachine() bool { return c.splitsByMachine() && len(c.m
 
 // machineAsks has one trial on each side at a time, since any may end the suspicion.
 func (c counted) machineAsks() (asks []Ask) {
-	if len(c.withoutHere) < failuresOfBadMachine || len(c.withHere) < repeatedly {
-		asks = append(asks, Ask{len(c.withoutHere) >= failuresOfBadMachine, OnSuspect})
+	if len(c.withoutHere) < baseFailures || len(c.withHere) < repeatedly {
+		asks = append(asks, Ask{len(c.withoutHere) >= baseFailures, OnSuspect})
 	}
 	if len(c.withoutAway) < repeatedly || len(c.withAway) < repeatedly {
 		asks = append(asks, Ask{len(c.withoutAway) >= repeatedly, Elsewhere})
@@ -197,11 +197,11 @@ func (c counted) sampleBase() []Ask {
 	return []Ask{{false, Anywhere}}
 }
 
-func (c counted) lessTriedForBase() Place {
+func (c counted) untriedForBase() Place {
 	if len(c.withoutHere) == 0 {
 		return placeIf(c.SuspectServes, OnSuspect)
 	}
-	return placeIf(c.OthersServe, Elsewhere)
+	return placeIf(c.OthersServe && c.withoutAway.alike() == 0, Elsewhere)
 }
 
 type trials []Trial

@@ -139,7 +139,7 @@ func TestAFailureOfTheBaseIsTreatedAsOneOfTheBuildAndAnswersForOthers(t *testing
 			l := start(t, policy)
 			l.sort = always
 			first := l.test()
-			l.Contains(first.ResultComment(), "1 also in the base", "fails 2 of 2 without it on two cards, in the same way")
+			l.Contains(first.ResultComment(), "1 also in the base", "fails 3 of 3 without it on two cards, in the same way")
 			l.Equal("the offer", strings.Contains(first.ResultComment(), offer), label == "tests-rejected")
 			first.ExpectLabel(label)
 
@@ -159,7 +159,7 @@ func TestPullRequestsThatFailTogetherRunTheirBaseOnce(t *testing.T) {
 	l.Run()
 	l.Wait(time.Minute)
 	l.Run()
-	l.Equal("runs of the base", l.runs[false], 2)
+	l.Equal("runs of the base", l.runs[false], 3)
 	l.Contains(first.ResultComment(), "1 also in the base")
 	l.Contains(second.ResultComment(), "1 also in the base")
 }
