@@ -57,6 +57,7 @@ var spellings = map[string][]string{
 	"backport of #50":                       {"Backport https://github.com/cms-sw/cmssw/pull/50"},
 	"allow @some-one test rights":           {"please allow @Some-One test rights"},
 	"abort":                                 {"please abort test"},
+	"revert":                                {"please revert", "@cmsbuild Revert."},
 	"reopen":                                {"open"},
 	"status":                                {"ping", "@cmsbuild status"},
 	"test parameters:":                      {"test parameters", "Test Parameters :\n\n-- \nA signature"},
@@ -127,6 +128,7 @@ var prose = []string{
 	"build fails on my laptop", "build failed", "test workflow failed", "test with #51 passed", "type mismatch in foo", "test for this is missing",
 	"merge conflicts again", "open question: why?", "allow me to explain", "test parameters are wrong here", "code-checks failed", "hold on, let me look",
 	"ping @core-signer", "please ping them", "Test plan", "Build steps:", "hold on", "Status: ready", "Type: bug", "help wanted here", "please review", "please rebase", "please clone it", "assigned core", "tested with #51", "built with #51",
+	"revert this later please", "please revert this line", "revert #12", "revert it", "reverted in #12", "reverted", "revert?", "Reverts #12.", "Reverts acme/widgets#12",
 	"thanks", "done", "tested", "merged", "closed", "opened", "best", "text", "built", "holds", "tests", "rest", "sing", "about", "uphold", "states", "approves",
 }
 
@@ -144,6 +146,7 @@ var mistakes = []struct {
 	kind             Kind
 	says, suggestion string
 }{
+	{"@cmsbuild revert #12", Revert, `"#12"`, "revert"},
 	{"please test now", Test, `"now"`, "please test"},
 	{"please test this once more", Test, `"this"`, ""},
 	{"please test with", Test, "No pull request", ""},

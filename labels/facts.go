@@ -61,6 +61,8 @@ type Snapshot struct {
 	Draft       bool
 	Head, Base  string
 	FromFork    bool
+	// ByApp tells that the App itself is the author, as of a revert.
+	ByApp bool `json:",omitempty"`
 	// StackBase is the branch that the pull request's stack ends on. Only a Read shows that it is in none.
 	StackBase string `json:",omitempty"`
 	// Private tells whether the thread's repository is.

@@ -99,6 +99,10 @@ func (st *step) testOnPush(f Snapshot) {
 	default:
 		return
 	}
+	if f.ByApp && by.ID == f.Author.ID {
+		// The App's own push is nobody's request, whatever access GitHub reports for it.
+		return
+	}
 	st.Head.AutoTested = true
 	st.enqueue(pending{
 		Stamp: stamp{At: st.Head.Since, Origin: string(FromPush)},

@@ -42,7 +42,7 @@ func (e *checker) checkWorkflows(report reporter, r installedRepo, installation 
 	need := forge.Need{Name: forge.PermissionWorkflows, Level: "write"}
 	hasWorkflows := slices.ContainsFunc(r.files, func(path string) bool { return strings.HasPrefix(path, forge.WorkflowsDirectory+"/") })
 	if hasWorkflows && !r.policy.Shadow && forge.MovesRefs(e.config, r.policy) && !need.MetBy(installation.Permissions) {
-		report(Warning, fmt.Sprintf("the App lacks workflows: write on %s, so GitHub refuses it the merge of a change to %s, and a tag on a commit from before one",
+		report(Warning, fmt.Sprintf("the App lacks workflows: write on %s, so GitHub refuses it the merge or revert of a change to %s, and a tag on a commit from before one",
 			r.policy.Name, forge.WorkflowsDirectory), "merge those with GitHub's button, or "+e.howToGrant(need, installation))
 	}
 }

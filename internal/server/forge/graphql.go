@@ -75,3 +75,9 @@ func (a *answer) readGraphQLErrors() error {
 	}
 	return nil
 }
+
+// lacksPermissionInGraphQL leaves the answer as it came.
+func (a *answer) lacksPermissionInGraphQL() bool {
+	read := *a
+	return read.readGraphQLErrors() == nil && read.lacksPermission()
+}

@@ -33,6 +33,8 @@ func OwnPermissions(c *config.Config, repositories []*config.Repository) []Need 
 		contents = Need{"contents", "write", "checking out and merging"}
 	} else if slices.ContainsFunc(repositories, func(r *config.Repository) bool { return isTagged(c, r) }) {
 		contents = Need{"contents", "write", "checking out, and tagging integration builds"}
+	} else if slices.ContainsFunc(repositories, func(r *config.Repository) bool { return revertsCulprits(c, r) }) {
+		contents = Need{"contents", "write", "checking out, and reverting what broke an integration build"}
 	}
 	needs := []Need{
 		{"metadata", "read", "repositories, and who has access to them"},
@@ -67,8 +69,10 @@ func OwnEvents(c *config.Config) []Need {
 	return needs
 }
 
-// MovesRefs tells whether the bot merges or tags in a repository, which can take PermissionWorkflows.
-func MovesRefs(c *config.Config, r *config.Repository) bool { return merges(r) || isTagged(c, r) }
+// MovesRefs tells whether the bot merges, tags or reverts in a repository, which can take PermissionWorkflows.
+func MovesRefs(c *config.Config, r *config.Repository) bool {
+	return merges(r) || isTagged(c, r) || revertsCulprits(c, r)
+}
 
 // merges tells whether the bot merges by itself, or someone may tell it to.
 func merges(r *config.Repository) bool {
@@ -77,9 +81,15 @@ func merges(r *config.Repository) bool {
 }
 
 func isTagged(c *config.Config, r *config.Repository) bool {
-	return slices.ContainsFunc(c.IntegrationBuilds, func(b *config.IntegrationBuild) bool {
-		return b.Tag && slices.ContainsFunc(b.Branches, func(own config.RepositoryBranch) bool { return c.Repository(own.Repository) == r })
-	})
+	return slices.ContainsFunc(c.IntegrationBuilds, func(b *config.IntegrationBuild) bool { return b.Tag && isBuiltBy(c, r, b) })
+}
+
+func revertsCulprits(c *config.Config, r *config.Repository) bool {
+	return slices.ContainsFunc(c.IntegrationBuilds, func(b *config.IntegrationBuild) bool { return b.RevertCulprits && isBuiltBy(c, r, b) })
+}
+
+func isBuiltBy(c *config.Config, r *config.Repository, b *config.IntegrationBuild) bool {
+	return slices.ContainsFunc(b.Branches, func(own config.RepositoryBranch) bool { return c.Repository(own.Repository) == r })
 }
 
 func namesTeams(r *config.Repository) bool {

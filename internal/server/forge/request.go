@@ -150,7 +150,7 @@ func (s *session) authenticated(ctx context.Context, c call) (*answer, error) {
 			return nil, err
 		}
 		return s.followWith(ctx, c, token)
-	case got.lacksPermission():
+	case got.lacksPermission(), c.graphQL && got.lacksPermissionInGraphQL():
 		wider, err := s.widerToken(ctx, token.value)
 		if err != nil {
 			return nil, err

@@ -178,10 +178,14 @@ func (r *Reconciliation) Snapshot(ctx context.Context, t forge.Thread) (labels.S
 	r.Stored.PullRequest = t.IsPullRequest
 	r.notes.NodeID = t.NodeID
 	r.Hook.OnSnapshot(t)
+	byApp, err := r.deps.GitHub.IsSelf(ctx, t.Author)
+	if err != nil {
+		return labels.Snapshot{}, err
+	}
 	author, err := r.Identify(ctx, t.Author)
 	s := labels.Snapshot{
 		Cause: labels.Changed, At: t.UpdatedAt,
-		PullRequest: t.IsPullRequest, Title: t.Title, Body: t.Body, Author: author,
+		PullRequest: t.IsPullRequest, Title: t.Title, Body: t.Body, Author: author, ByApp: byApp,
 		State: labels.ThreadState(t.State), Draft: t.Draft, Head: t.HeadSHA, Base: t.BaseRef, StackBase: t.StackBase,
 		FromFork: t.IsPullRequest && t.HeadRepoID != r.Repo.ID, Private: r.Repo.Private,
 		CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, InstalledAt: r.InstalledAt(),
