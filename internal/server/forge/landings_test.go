@@ -153,7 +153,7 @@ func TestABranchThatHasNotMovedHasNoLandings(t *testing.T) {
 }
 
 func TestTheDatesOfPushedCommitsGiveWayToTheTimesOfMerges(t *testing.T) {
-	at := func(hours time.Duration) time.Time { return epoch.Add(hours * time.Hour) }
+	at := func(hours int) time.Time { return epoch.Add(time.Duration(hours) * time.Hour) }
 	pull := &MergedPullRequest{}
 	landings := []Landing{{At: at(900)}, {At: at(2), PullRequest: pull}, {At: at(-50)}, {At: at(3)}, {At: at(4), PullRequest: pull}}
 	orderTimes(landings)

@@ -29,11 +29,12 @@ func (n Need) MetBy(permissions map[string]string) bool {
 // OwnPermissions are the least with which the bot can serve these repositories, without an external executor.
 func OwnPermissions(c *config.Config, repositories []*config.Repository) []Need {
 	contents := Need{"contents", "read", "reading what a pull request changes, and checking it out"}
-	if slices.ContainsFunc(repositories, merges) {
+	switch {
+	case slices.ContainsFunc(repositories, merges):
 		contents = Need{"contents", "write", "checking out and merging"}
-	} else if slices.ContainsFunc(repositories, func(r *config.Repository) bool { return isTagged(c, r) }) {
+	case slices.ContainsFunc(repositories, func(r *config.Repository) bool { return isTagged(c, r) }):
 		contents = Need{"contents", "write", "checking out, and tagging integration builds"}
-	} else if slices.ContainsFunc(repositories, func(r *config.Repository) bool { return revertsCulprits(c, r) }) {
+	case slices.ContainsFunc(repositories, func(r *config.Repository) bool { return revertsCulprits(c, r) }):
 		contents = Need{"contents", "write", "checking out, and reverting what broke an integration build"}
 	}
 	needs := []Need{
