@@ -26,7 +26,7 @@ func (c *call) revertPull(request graphQLRequest) (any, error) {
 	}
 	tree, err := r.git.Merge(r.treeOf(old.mergeCommit), r.treeOf(tip), r.treeOf(old.mergedOnto))
 	if err != nil {
-		return graphQLRefusal("UNPROCESSABLE", "This pull request couldn't be reverted automatically: "+err.Error()), nil
+		return graphQLRefusal("UNPROCESSABLE", "This pull request couldn't be reverted automatically: "+err.Error()), nil //nolint:nilerr // GraphQL refuses in the answer
 	}
 	bot, subject := c.server.bot, `Revert "`+merged.title+`"`
 	head := r.putCommit(bot, c.server.now(), subject, tree, tip)
