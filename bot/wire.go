@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot/jenkins"
 	"github.com/pleasetest/pleasetest/internal/cmsbot/shadow"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
+	"github.com/pleasetest/pleasetest/internal/server/flaky"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib/series"
@@ -83,7 +84,8 @@ func (b *Bot) wire() {
 	b.queue.UseSubmodules(b.repos)
 	b.lanes = &lane.Pool{Store: db, Lease: cmp.Or(o.ThreadLease, DefaultThreadLease), Metrics: b.metrics, Log: log}
 	investigator := &investigate.Investigator{Store: db, Queue: b.queue, Repos: b.repos, Config: cfg, Metrics: b.metrics, Log: log, Off: o.NoInvestigations}
-	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log}
+	flakyTests := &flaky.Tracker{Store: db, Queue: b.queue, Gate: writeGate, Config: cfg}
+	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Flaky: flakyTests, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log}
 	b.threads = &thread.Reconciler{
 		Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Lanes: b.lanes, Gate: writeGate, Config: cfg,
 		Baselines: baselines, Investigator: investigator, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
@@ -128,7 +130,7 @@ func (b *Bot) wire() {
 		Store: db, GitHub: github, Repos: b.repos, Metrics: b.metrics, Log: log, Every: cmp.Or(o.Poll, DefaultSweep), Requests: sweepRequests,
 		Polling:        len(o.WebhookSecret) == 0,
 		EachRepository: []func(context.Context, store.Repository) error{b.adopter.Sweep, b.threads.SweepMergeGroups},
-		AtEnd:          []func(context.Context) error{b.builds.SweepBranches},
+		AtEnd:          []func(context.Context) error{b.builds.SweepBranches, flakyTests.Expire},
 		ApplyConfig:    b.applyConfig,
 	}
 	redelivery := &intake.Redelivery{

@@ -2,7 +2,11 @@
 // checked against a repository's policy. It does no I/O.
 package commands
 
-import "github.com/pleasetest/pleasetest/config"
+import (
+	"time"
+
+	"github.com/pleasetest/pleasetest/config"
+)
 
 // Kind names a row of the command table.
 type Kind string
@@ -23,6 +27,8 @@ const (
 	TestParameters Kind = "test parameters"
 	Abort          Kind = "abort"
 	Override       Kind = "ignore tests-rejected"
+	Quarantine     Kind = "quarantine"
+	Unquarantine   Kind = "unquarantine"
 	Allow          Kind = "allow"
 	Precheck       Kind = "code-checks"
 	Type           Kind = "type"
@@ -58,8 +64,11 @@ type Command struct {
 	Options Options
 	// Flavours narrow Retest. Brands are expanded to all their flavours.
 	Flavours []string
-	// Reason is that of Override.
+	// Reason is that of Override and Quarantine.
 	Reason string
+	// Test is the name that Quarantine and Unquarantine give, and Until the start of a quarantine's last day, in UTC.
+	Test  string
+	Until time.Time
 	// Login is the account that Allow names, as written but without "@".
 	Login string
 	// Types are the changes that Type asks for, in the order written.

@@ -12,7 +12,8 @@ import (
 // time is linear in the length of body.
 func Parse(body string, policy *config.Repository) Command {
 	p := parser{policy: policy, below: linesOf(body)}
-	line := p.withoutAddress(wordsOf(withoutStop(p.below.first())))
+	p.line = withoutStop(p.below.first())
+	line := p.withoutAddress(wordsOf(p.line))
 	if len(line) == 0 || strings.HasPrefix(line[0], "`") {
 		return Command{}
 	}
@@ -33,7 +34,8 @@ const (
 // parser is what is known of a comment apart from the words of its command.
 type parser struct {
 	policy *config.Repository
-	// below holds the lines after the first.
+	// line is the first line, and below holds those after it.
+	line  string
 	below lines
 	// addressed is true if the line has "please" or the bot's name.
 	addressed bool

@@ -14,7 +14,7 @@ var remarkEndings = strings.Fields(`added broke broken conflict conflicts crashe
 // isRemark tells whether the line is a remark even if it could be read as a
 // command, as "test workflow failed" could.
 func (r reader) isRemark() bool {
-	if r.addressed || r.row.unmistakable || len(r.args) == 0 || r.isPlainlyStages() {
+	if r.addressed || r.row.unmistakable || r.row.isMeant != nil || len(r.args) == 0 || r.isPlainlyStages() {
 		return false
 	}
 	last := r.args[len(r.args)-1]
@@ -30,6 +30,9 @@ func (r reader) readsAsProse() bool {
 	}
 	if r.addressed || r.row.unmistakable || r.name == blockHeading || r.isPlainlyStages() {
 		return false
+	}
+	if r.row.isMeant != nil {
+		return !r.row.isMeant(r)
 	}
 	vocabulary := r.vocabulary()
 	ordinary := 0

@@ -30,6 +30,8 @@ type row struct {
 	unmistakable bool
 	// saidToPeople names also start requests to a person. With more words they are prose, unless the bot is mentioned.
 	saidToPeople bool
+	// isMeant, if set, tells a mistaken command from a sentence, for arguments that are free text.
+	isMeant func(reader) bool
 	// polite commands are usually written with "please".
 	polite bool
 }
@@ -168,6 +170,25 @@ var table = []row{
 		},
 		names: []string{string(Override)}, read: readOverride, write: writeOverride, examples: overrideExamples,
 		takesCommit: true, unmistakable: true,
+	},
+	{
+		Spec: Spec{
+			Kind: Quarantine, Who: leads, WhoOnIssues: signers,
+			Syntax: []string{"quarantine <test> until <YYYY-MM-DD> because <reason>"},
+			Summary: "Keeps a flaky test from rejecting the repository's pull requests when it fails with its known cause. " +
+				"The test still runs. Put its name between backticks.",
+		},
+		names: []string{"quarantine"}, read: readQuarantine, write: writeQuarantine, isMeant: namesTest,
+		examples: fixed("quarantine Sort.large until 2027-02-01 because it races on MI300"),
+	},
+	{
+		Spec: Spec{
+			Kind: Unquarantine, Who: leads, WhoOnIssues: signers,
+			Syntax:  []string{"unquarantine <test>"},
+			Summary: "Ends a test's quarantine, on whichever thread it began.",
+		},
+		names: []string{"unquarantine"}, read: readUnquarantine, write: writeUnquarantine, isMeant: namesTest,
+		examples: fixed("unquarantine Sort.large"),
 	},
 	{
 		Spec: Spec{

@@ -73,6 +73,9 @@ func (r *reading) grants() (stamps []stamp) {
 	if r.Settings.Enable.None {
 		stamps = append(stamps, r.Settings.Enable.Stamp)
 	}
+	for _, q := range r.Quarantines {
+		stamps = append(stamps, q.Stamp)
+	}
 	return without(append(stamps, r.Merge.Asked), func(given stamp) bool { return !given.set() })
 }
 
@@ -91,7 +94,7 @@ func (r *reading) stillGrants(source Source, body string) bool {
 	}
 	overrides := slices.ContainsFunc(r.Runs, func(run run) bool { return run.Override.givenBy(source) })
 	disables := (command.Kind == commands.Enable || command.Options.SetsEnable) && len(command.Options.Enable) == 0
-	return command.Mistake == nil && (!overrides || command.Kind == commands.Override) &&
+	return command.Mistake == nil && !r.losesQuarantine(source, command) && (!overrides || command.Kind == commands.Override) &&
 		(!r.Settings.Enable.disablesBy(source) || disables) &&
 		(r.Merge.Asked.source() != source || command.Kind == commands.Merge)
 }
@@ -106,6 +109,7 @@ func (e enableSetting) disablesBy(source Source) bool { return e.None && e.Stamp
 
 // endGrants ends what a comment granted, when it is unknown who changed it. Holds and rejections stay.
 func (st *step) endGrants(source Source) {
+	st.withdrawQuarantines(source)
 	if st.isMerged() {
 		return
 	}

@@ -133,7 +133,7 @@ func (j *judging) wait(failure string) {
 		j.answer(&outcome{verdict: Waiting, why: whyDelayed(p.By.Login, failure)})
 	}
 	// The head may change during the wait, so earlier reads are discarded.
-	p.Failure, p.Read, p.BaseTips, p.Others, p.Beside = cmp.Or(failure, p.Failure), false, nil, nil, nil
+	p.Failure, p.Read, p.BaseTips, p.Others, p.Beside, p.Tests = cmp.Or(failure, p.Failure), false, nil, nil, nil, nil
 }
 
 func (j *judging) judge() *outcome {
@@ -196,6 +196,8 @@ var handlers = map[commands.Kind]func(*judging) *outcome{
 	commands.TestParameters: (*judging).setParameters,
 	commands.Abort:          (*judging).abort,
 	commands.Override:       (*judging).override,
+	commands.Quarantine:     (*judging).quarantine,
+	commands.Unquarantine:   (*judging).unquarantine,
 	commands.Allow:          (*judging).allow,
 	commands.Precheck:       (*judging).precheck,
 	commands.Type:           (*judging).setTypes,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/config"
@@ -456,4 +457,27 @@ func whyAwaitsMergeSlot(base string) string {
 
 func whyRecheckFailed(failure string) string {
 	return "GitHub did not confirm its signers or its base branch (" + code(failure) + "). It will be asked again."
+}
+
+const whyQuarantineSetSince = "A later comment has begun or ended that test's quarantine."
+
+func whyQuarantineDate(today, last time.Time) string {
+	return fmt.Sprintf("A quarantine must end between today, %s, and %s, which is %d days ahead. It can be renewed.",
+		today.Format(time.DateOnly), last.Format(time.DateOnly), MaxQuarantineDays)
+}
+
+func whyNotFlaky(test string, near []string) string {
+	return "Merged code has not shown " + code(test) + " to be flaky, and a pull request's own runs do not count." + nearTests(near) +
+		" A test that fails in every integration build is broken, not flaky: its failures are already classed as `also-in-ib`."
+}
+
+func whyNotQuarantined(test string, near []string) string {
+	return code(test) + " is not in quarantine." + nearTests(near)
+}
+
+func nearTests(near []string) string {
+	if len(near) == 0 {
+		return ""
+	}
+	return " Did you mean " + strings.Join(lists.Map(near, code), " or ") + "?"
 }

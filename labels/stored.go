@@ -23,6 +23,7 @@ type state struct {
 	Allowed     map[int64]allowed `json:"allowed,omitempty"`
 	Marks       map[string]mark   `json:"marks,omitempty"`
 	Backport    backport          `json:"backport,omitzero"`
+	Quarantines []quarantine      `json:"quarantines,omitempty"`
 	// Others holds the last known state of each pull request that this one names.
 	Others map[string]string `json:"others,omitempty"`
 
@@ -240,10 +241,11 @@ type pending struct {
 	Read     bool              `json:"read,omitempty"`
 	BaseTips map[string]string `json:"base_tips,omitempty"`
 	// Grants holds the answers about teams and repository access.
-	Grants   map[string]bool   `json:"grants,omitempty"`
-	Accounts map[string]person `json:"accounts,omitempty"`
-	Others   map[string]other  `json:"others,omitempty"`
-	Beside   map[string]beside `json:"beside,omitempty"`
+	Grants   map[string]bool      `json:"grants,omitempty"`
+	Accounts map[string]person    `json:"accounts,omitempty"`
+	Others   map[string]other     `json:"others,omitempty"`
+	Beside   map[string]beside    `json:"beside,omitempty"`
+	Tests    map[string]flakyTest `json:"tests,omitempty"`
 	// Answered is the verdict that it got before a restore, if any.
 	Answered    string `json:"answered,omitempty"`
 	AnswerKnown bool   `json:"answer_known,omitempty"`

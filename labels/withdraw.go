@@ -13,6 +13,7 @@ func (st *step) withdraw(source Source) {
 	}
 	st.withdrawFlags(source)
 	st.withdrawSettings(source)
+	st.withdrawQuarantines(source)
 }
 
 func (st *step) withdrawSignatures(source Source) {

@@ -46,6 +46,15 @@ func Flakes(builds []Build) (found []Flake) {
 	return found
 }
 
+// Shards is the reverse of Merged.
+func Shards(merged []Result) []Result { return slices.Concat(lists.Map(merged, Result.parts)...) }
+
+// Tells says whether a job shows a test to pass, or to fail in any try. within are the programs that are known to run it.
+func (r Result) Tells(test string, within []string) (passed, failed bool) {
+	failed = slices.ContainsFunc(r.Failed(), func(c report.Case) bool { return c.Test == test })
+	return !failed && slices.ContainsFunc(append(within, ""), func(outer string) bool { return r.passed(test, outer) }), failed
+}
+
 // Failed returns the tests that failed in a job, whether or not they passed on a retry.
 func (r Result) Failed() []report.Case { return slices.Concat(r.Results.Failures, r.Results.Retried) }
 

@@ -1,6 +1,7 @@
 package flaky
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // Cost is what was spent on one failure of a test.
@@ -24,51 +26,59 @@ type Cost struct {
 
 // AddCost counts a cost if merged code has shown the test to fail in that way, so record such evidence first.
 func AddCost(tx *store.Tx, c Cost) error {
-	_, err := addCost(tx, c, c.Key.Name(), tx.Now())
-	return err
-}
-
-func addCost(tx *store.Tx, c Cost, part string, at time.Time) (counts bool, _ error) {
-	id := store.TestID{RepositoryID: c.RepositoryID, Test: c.Test}
-	known, err := knownFailures(tx, id, c.Key)
-	if len(triage.WithCause(known, c.Finding)) == 0 {
-		return false, err
+	if known, err := hasKnownCause(tx, c); !known {
+		return err
 	}
-	return true, tx.AddFlakeCost(store.FlakeCost{TestID: id, RunID: c.RunID, Part: part, Runs: c.Runs, CardTime: c.CardTime, SpentAt: at})
+	return tx.AddFlakeCost(c.row(c.Key.Name(), tx.Now()))
 }
 
-// AddRunCost counts a round of a run, and the card time of its jobs, against each flaky test that failed or was retried in it.
+func (c Cost) id() store.TestID { return store.TestID{RepositoryID: c.RepositoryID, Test: c.Test} }
+
+func (c Cost) row(part string, at time.Time) store.FlakeCost {
+	return store.FlakeCost{TestID: c.id(), RunID: c.RunID, Part: part, Runs: c.Runs, CardTime: c.CardTime, SpentAt: at}
+}
+
+func hasKnownCause(tx *store.Tx, c Cost) (bool, error) {
+	known, err := knownFailures(tx, c.id(), c.Key)
+	return len(triage.WithCause(known, c.Finding)) > 0, err
+}
+
+// AddRunCost counts a run's last round, and the card time of its jobs, against each flaky test that failed or was retried in it.
 func AddRunCost(tx *store.Tx, run ci.Run) error {
-	counted := map[string]bool{}
-	for _, job := range run.Jobs {
-		if job.Round != run.Round || !job.Outcome.Conclusive() {
+	ran := lists.Filter(run.Jobs, func(job ci.Job) bool { return job.Round == run.Round && job.Outcome.Conclusive() })
+	jobs, err := store.Convert(ran, nil, func(job ci.Job) (triage.Result, error) { return resultOf(tx, job) })
+	if err != nil {
+		return err
+	}
+	return addJobCosts(tx, run.Repository.ID, run.ID, run.Round, jobs)
+}
+
+func addJobCosts(tx *store.Tx, repositoryID, runID int64, round int, jobs []triage.Result) error {
+	for _, job := range jobs {
+		if len(job.Failed()) > triage.MaxFlakes {
 			continue
 		}
-		result, err := resultOf(tx, job)
-		if err != nil {
-			return err
-		}
-		if failed := result.Failed(); len(failed) <= triage.MaxFlakes {
-			for _, c := range failed {
-				counts, err := addJobCost(tx, run.Repository.ID, run.ID, job, c, !counted[c.Test])
-				if err != nil {
-					return err
-				}
-				counted[c.Test] = counted[c.Test] || counts
+		for _, failed := range job.Failed() {
+			c := Cost{RepositoryID: repositoryID, Key: job.JobKey, Test: failed.Test, Finding: failed.Finding, RunID: runID}
+			if known, err := hasKnownCause(tx, c); err != nil {
+				return err
+			} else if !known {
+				continue
+			}
+			// The round counts once, in however many of its jobs the test failed.
+			ofRound, ofJob := c.row(fmt.Sprint("round ", round), job.EndedAt), c.row(fmt.Sprint("attempt ", job.AttemptID), job.EndedAt)
+			ofRound.Runs, ofJob.CardTime = 1, cardTime(job.Job)
+			if err := errors.Join(tx.AddFlakeCost(ofRound), tx.AddFlakeCost(ofJob)); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// addJobCost counts the run too for the first of its jobs in which the test failed.
-func addJobCost(tx *store.Tx, repositoryID, runID int64, job ci.Job, failed report.Case, first bool) (counts bool, _ error) {
-	c := Cost{RepositoryID: repositoryID, Key: job.JobKey, Test: failed.Test, Finding: failed.Finding, RunID: runID}
-	if first {
-		c.Runs = 1
+func cardTime(job ci.Job) time.Duration {
+	if !job.UsesGPU() || job.StartedAt.IsZero() {
+		return 0
 	}
-	if job.UsesGPU() && !job.StartedAt.IsZero() {
-		c.CardTime = job.EndedAt.Sub(job.StartedAt) * time.Duration(max(len(job.Cards), 1))
-	}
-	return addCost(tx, c, fmt.Sprint("attempt ", job.AttemptID), job.EndedAt)
+	return job.EndedAt.Sub(job.StartedAt) * time.Duration(max(len(job.Cards), 1))
 }

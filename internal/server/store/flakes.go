@@ -29,14 +29,13 @@ func (tx *Tx) AddFlake(f Flake, failure string) (bool, error) {
 		f.RepositoryID, f.Test, f.AttemptID, f.RunID, f.JobID, f.Stage, f.Flavour, string(f.Cell), f.Source, f.Headline, failure, millis(f.FailedAt))
 }
 
-// Flakes lists those of a repository since a time, newest first. An empty test stands for all.
-func (tx *Tx) Flakes(id TestID, since time.Time) ([]Flake, error) {
+// Flakes lists those of a repository since a time, newest first.
+func (tx *Tx) Flakes(repositoryID int64, since time.Time) ([]Flake, error) {
 	fields := func(f *Flake) []any {
 		return []any{&f.RepositoryID, &f.Test, &f.AttemptID, &f.RunID, &f.JobID, &f.Stage, &f.Flavour, &f.Cell, &f.Source, &f.Headline, instant{&f.FailedAt}}
 	}
 	return collect(tx, fields, `SELECT repository_id, test, attempt_id, run_id, job_id, stage, flavour, cell, source, headline, failed_at
-		FROM flakes WHERE repository_id = $1 AND ($2 = '' OR test = $2) AND failed_at >= $3 ORDER BY failed_at DESC, attempt_id DESC`,
-		id.RepositoryID, id.Test, millis(since))
+		FROM flakes WHERE repository_id = $1 AND failed_at >= $2 ORDER BY failed_at DESC, attempt_id DESC`, repositoryID, millis(since))
 }
 
 // FlakyFailures returns the JSON of a test's newest failures in a job.

@@ -56,6 +56,8 @@ const (
 	keepRunners    = 30 * 24 * time.Hour
 	// keepChecks outlasts the time in which a check run is updated. A check that may be green is kept for good.
 	keepChecks = 14 * 24 * time.Hour
+	// keepQuarantines outlasts the time in which an older command about the same test can still be read.
+	keepQuarantines = 30 * 24 * time.Hour
 )
 
 // prunings each delete up to $2 rows that are older than $1.
@@ -68,6 +70,8 @@ var prunings = []struct {
 	{0, `DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE expires_at < $1 LIMIT $2)`},
 	{keepSentWrites, `DELETE FROM sent_writes WHERE (installation_id, number) IN (SELECT installation_id, number FROM sent_writes WHERE at < $1 LIMIT $2)`},
 	{keepChecks, `DELETE FROM checks WHERE NOT green AND (repository_id, head) IN (SELECT repository_id, head FROM checks WHERE NOT green AND changed_at < $1 LIMIT $2)`},
+	{keepQuarantines, `DELETE FROM quarantines WHERE released_at > 0 AND (repository_id, test) IN (SELECT repository_id, test FROM quarantines
+		WHERE released_at > 0 AND released_at < $1 LIMIT $2)`},
 	// Revoking a token zeroes its runners' seen_at.
 	{keepRunners, `DELETE FROM runners WHERE id IN (SELECT runners.id FROM runners JOIN tokens ON tokens.id = token_id
 		WHERE seen_at < $1 AND (seen_at > 0 OR revoked_at > 0 AND revoked_at < $1)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/server/flaky"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -37,6 +38,10 @@ func (c *Commit) carryOut() error {
 			err = c.reviseResult(e)
 		case labels.RedoRun:
 			err = c.redo(e)
+		case labels.SetQuarantine:
+			err = flaky.Set(c.Tx, c.ID, e)
+		case labels.WithdrawQuarantine:
+			err = flaky.Withdraw(c.Tx, c.ID, e)
 		case labels.SetOpen:
 			err = outbox.OpenKind.Enqueue(c.Tx, c.ID, store.Essential, outbox.Open{Open: e.Open, PullRequest: c.Wording.View.PullRequest})
 		case labels.SetBase:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/commands"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/server/flaky"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
 	"github.com/pleasetest/pleasetest/internal/server/store"
@@ -34,6 +35,8 @@ func (r *Reconciliation) fetch(ctx context.Context, need labels.Need) (labels.Fa
 		return r.fetchContent(ctx, n)
 	case labels.NeedJobs:
 		return r.fetchJobs(ctx, n)
+	case labels.NeedFlakyTest:
+		return store.Get(ctx, r.deps.Store, func(tx *store.Tx) (labels.FlakyTest, error) { return flaky.LookUp(tx, r.ID.RepositoryID, n) })
 	}
 	fact, err := r.lookUp(ctx, need)
 	if err == nil || ctx.Err() != nil {

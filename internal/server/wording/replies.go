@@ -22,6 +22,8 @@ func (t Thread) Reply(a labels.Answer) string {
 	case a.Verdict == labels.Done && a.Command.Kind == commands.Help:
 		p.add(to + "A command is the first line of a comment. These work here:")
 		t.addHelp(&p)
+	case a.Verdict == labels.Done && a.Command.Kind == commands.Quarantine:
+		p.add(to + t.quarantineBegun(a.Command))
 	case a.Verdict == labels.Done && a.Why != "":
 		p.add(to + "**Started.** " + a.Why)
 	case a.Verdict == labels.Done:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
+	"github.com/pleasetest/pleasetest/internal/server/flaky"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
@@ -25,6 +26,7 @@ type Builder struct {
 	GitHub    *forge.App
 	Queue     *queue.Queue
 	Baselines *baseline.Baselines
+	Flaky     *flaky.Tracker
 	Repos     *repos.Directory
 	Gate      gate.Gate
 	Config    func() *config.Config
@@ -73,6 +75,9 @@ func (b *Builder) handle(ctx context.Context, claim *lane.Claim) error {
 
 // afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
 func (b *Builder) afterEnd(ctx context.Context, claim *lane.Claim, build ib.Build) error {
+	if err := b.Flaky.Review(ctx, build); err != nil {
+		return err
+	}
 	// Advice must not hold up the issue for a broken branch.
 	if err := b.Baselines.NoteFixes(ctx, build); err != nil {
 		b.Log.Warn("pull requests were not told of what an integration build fixed", zap.String("name", build.Name), zap.Error(err))
