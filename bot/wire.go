@@ -73,7 +73,7 @@ func (b *Bot) wire() {
 
 	b.webhook = intake.Handler(intake.Options{Store: db, GitHub: github, Metrics: b.metrics, Log: log, Secret: o.WebhookSecret, SpoolDir: o.DataDir})
 	b.queue = b.newQueue()
-	baselines := &baseline.Baselines{Store: db, Queue: b.queue, Config: cfg, Compare: baseline.OnGitHub(github, log)}
+	baselines := &baseline.Baselines{Store: db, Queue: b.queue, Config: cfg, Compare: baseline.OnGitHub(github, log), Quarantines: flaky.QuarantinesOf}
 	b.queue.UseBaselines(baselines)
 	b.repos = &repos.Directory{Store: db, GitHub: github, Gate: writeGate, Config: cfg, People: &repos.People{Store: db}, Log: log, RequestSweep: func() {
 		select {
@@ -148,6 +148,7 @@ func (b *Bot) newQueue() *queue.Queue {
 	return queue.New(queue.Options{
 		Store: b.store, Gate: writeGate, DataDir: b.options.DataDir, Disk: queue.DiskOf, Logger: b.log, Config: b.config.Load, Lease: b.options.JobLease,
 		OnChange: func(tx *store.Tx, change queue.Change) error { return inbox.TellOwner(tx, b.queue, change) },
+		Excuses:  flaky.Excuses,
 		CloneToken: func(ctx context.Context, checkout ci.Checkout) (string, error) {
 			if !checkout.Private {
 				return b.github.PublicCloneToken(ctx, checkout.Repository.InstallationID, checkout.Repository.ID)

@@ -119,6 +119,8 @@ type Failure struct {
 	OtherCause bool `json:"other_cause,omitempty"`
 	// Contrast shows how the two differ.
 	Contrast []ContrastRow `json:"contrast,omitempty"`
+	// Quarantine is that of a test which failed with its known cause.
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
 }
 
 // ContrastRow is a line of a failure beside the baseline's. Either may be empty.

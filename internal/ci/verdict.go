@@ -16,6 +16,8 @@ type Verdict struct {
 	FailedFlavours []string `json:"failed_flavours,omitempty"`
 	// Rejected are the ids of the jobs with a number that fails the run. They are stored with the run's triage.
 	Rejected []int64 `json:"-"`
+	// Quarantined says that the run failed by quarantined tests alone, which its triage shows too.
+	Quarantined bool `json:"-"`
 }
 
 // The states of a verdict that are not outcomes.
@@ -26,7 +28,9 @@ const (
 )
 
 // Passed is the one test of whether a run is good.
-func (v Verdict) Passed() bool { return v.Outcome == OutcomePassed && len(v.Rejected) == 0 }
+func (v Verdict) Passed() bool {
+	return (v.Outcome == OutcomePassed || v.Quarantined) && len(v.Rejected) == 0
+}
 
 // Cancelled tells whether the run was stopped, which counts neither for nor against it.
 func (v Verdict) Cancelled() bool { return v.Outcome == OutcomeCancelled }
@@ -36,13 +40,15 @@ func (v Verdict) State() string {
 	switch {
 	case v.Outcome == "":
 		return VerdictRunning
-	case v.Outcome == OutcomePassed && !v.Passed():
+	case v.Passed():
+		return string(OutcomePassed)
+	case v.Outcome == OutcomePassed:
 		return VerdictRejected
 	}
 	return string(v.Outcome)
 }
 
-// Reject returns the verdict with a job that fails the run whatever its outcome. Nothing makes a verdict better.
+// Reject returns the verdict with a job that fails the run whatever its outcome.
 func (v Verdict) Reject(id int64, key JobKey) Verdict {
 	v.Rejected = append(slices.Clip(v.Rejected), id)
 	return v.withFailure(key)
@@ -56,7 +62,7 @@ func (v Verdict) withFailure(key JobKey) Verdict {
 }
 
 // Verdict is that of the run's jobs. It is final for a run that is compared with no baseline.
-// A pull request's goes on through triage.Report.Apply, which holds its numbers to their thresholds.
+// A pull request's goes on through triage.Report.Apply, which holds its numbers to their thresholds and heeds quarantines.
 func (r Run) Verdict() Verdict {
 	v := Verdict{Outcome: r.Outcome}
 	for _, job := range r.Jobs {

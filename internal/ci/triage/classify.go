@@ -25,6 +25,8 @@ type Evidence struct {
 	At     time.Time
 	Policy *config.Repository
 	Jobs   []Result
+	// Quarantines are by the id of the job.
+	Quarantines map[int64]Quarantines
 	// Compared says that the branch has integration builds, whether or not one has finished.
 	Compared bool
 	// Builds are the finished ones whose commits the run's base contains, nearest first.
@@ -128,15 +130,19 @@ func (j *Job) judge(result, whole Result, past pastResults, e Evidence) {
 			}
 			f.CauseNotCompared = f.CauseNotCompared || f.Class == AlsoInIB && result.Results.LacksCauses
 		}
-		j.Failures = append(j.Failures, past.unreported(result, j.Failures)...)
+	}
+	expected := past.expecting(e.Quarantines[j.ID].mark(result, j.Failures), j.Failures)
+	if e.Compared {
+		j.Failures = append(j.Failures, expected.unreported(result, j.Failures)...)
 		j.NoteFixes(result, e.Later, e.Builds)
 	}
+	j.Uncounted = allQuarantined(j.Failures) && (len(past) == 0 || !past[0].RanToEnd())
 	if len(past) > 0 {
 		baseline := past[0]
 		j.Baseline, j.Differences = baseline.build.RunID, differences(result.Job, baseline.Job)
 		j.MissedTests = len(j.Failures) > 0 && missedTests(whole, baseline.Result)
-		j.EndedOtherwise = j.MissedTests || len(j.Failures) > 0 && endedOtherwise(result, whole, baseline.Result)
-		j.OlderBaseline = len(j.Failures) > 0 && baseline.build.Commit != e.Builds[0].Commit
+		j.EndedOtherwise = j.MissedTests || len(j.Failures) > 0 && endedOtherwise(result, whole, expected[0].Result)
+		j.OlderBaseline = len(j.Failures) > 0 && !allQuarantined(j.Failures) && baseline.build.Commit != e.Builds[0].Commit
 	}
 }
 

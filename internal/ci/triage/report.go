@@ -115,6 +115,8 @@ type Job struct {
 	EndedOtherwise bool `json:"ended_otherwise,omitempty"`
 	// MissedTests is the last of those signs.
 	MissedTests bool `json:"missed_tests,omitempty"`
+	// Uncounted says that only quarantined tests failed, but no baseline shows which tests there are to run.
+	Uncounted bool `json:"uncounted,omitempty"`
 	// OlderBaseline says that the build nearest to the run's base has no result for this failed job.
 	OlderBaseline bool `json:"older_baseline,omitempty"`
 
@@ -143,6 +145,9 @@ type Failure struct {
 	// FixedLater marks a failure that the branch had too, and has lost since the run's base.
 	// It alone follows the builds that end after the run.
 	FixedLater bool `json:"fixed_later,omitempty"`
+	// Quarantine is that of a test which failed with its known cause. UnknownCause marks a quarantined test that did not.
+	Quarantine   *Quarantine `json:"quarantine,omitempty"`
+	UnknownCause bool        `json:"unknown_cause,omitempty"`
 	// Proof is what an investigation has seen of it.
 	Proof *Proof `json:"-"`
 }

@@ -20,14 +20,15 @@ const (
 	ConcernFlaky       Concern = "flaky"
 	ConcernEnding      Concern = "ending"
 	ConcernNumber      Concern = "number"
+	ConcernUncounted   Concern = "uncounted"
 	ConcernOlder       Concern = "older"
 )
 
 // concerns start with the most serious.
-var concerns = []Concern{ConcernUnexplained, ConcernBlocked, ConcernNoTest, ConcernNameOnly, ConcernFlaky, ConcernEnding, ConcernNumber, ConcernOlder}
+var concerns = []Concern{ConcernUnexplained, ConcernBlocked, ConcernNoTest, ConcernNameOnly, ConcernFlaky, ConcernEnding, ConcernNumber, ConcernUncounted, ConcernOlder}
 
 // Concern returns the most serious concern about the jobs that decide the run. With NoConcern
-// some tests failed, each as it does in the baseline, and nothing else went wrong.
+// some tests failed, each as it does in the baseline or as its quarantine allows, and nothing else went wrong.
 func (r *Report) Concern() Concern {
 	found, failures := map[Concern]bool{}, 0
 	for _, job := range r.Jobs {
@@ -64,6 +65,9 @@ func (j Job) addConcerns(found map[Concern]bool) {
 	if slices.ContainsFunc(j.Numbers, func(n Number) bool { return n.Value == nil }) {
 		found[ConcernNumber] = true
 	}
+	if j.Uncounted {
+		found[ConcernUncounted] = true
+	}
 	if j.OlderBaseline {
 		found[ConcernOlder] = true
 	}
@@ -73,7 +77,7 @@ func (j Job) addConcerns(found map[Concern]bool) {
 			found[ConcernUnexplained] = true
 		case failure.CauseNotCompared:
 			found[ConcernNameOnly] = true
-		case failure.Class == Flaky:
+		case failure.Class == Flaky && failure.Quarantine == nil:
 			found[ConcernFlaky] = true
 		}
 	}
@@ -85,7 +89,9 @@ func (j Job) Rejected() bool {
 }
 
 // Apply adds to a run's verdict the jobs whose numbers fail it. A number may be of any of a job's shards.
+// It passes a run in which only quarantined tests failed.
 func (r *Report) Apply(v ci.Verdict) ci.Verdict {
+	v = r.excuse(v)
 	rejected := map[ci.JobKey]bool{}
 	for _, job := range r.Jobs {
 		if key := job.Unsharded(); rejected[key] || job.Rejected() {

@@ -33,6 +33,8 @@ type Baselines struct {
 	Queue   *queue.Queue
 	Config  func() *config.Config
 	Compare Compare
+	// Quarantines returns those that bear on a job. Without it there are none.
+	Quarantines func(tx *store.Tx, repositoryID int64, job triage.Result) (triage.Quarantines, error)
 
 	mu sync.Mutex
 	// inUse is the last answer to which files are needed.
@@ -42,14 +44,16 @@ type Baselines struct {
 // Triage classifies a pull request's run that has ended. If GitHub does not answer, the report is Unconfirmed.
 func (s *Baselines) Triage(ctx context.Context, policy *config.Repository, run ci.Run, askedAt time.Time) (triage.Report, error) {
 	cfg, h := s.Config(), newHistory(s.Queue)
-	e := triage.Evidence{Policy: policy, Unfinished: !run.Outcome.Complete()}
+	e := triage.Evidence{Policy: policy, Unfinished: !run.Outcome.Complete(), Quarantines: map[int64]triage.Quarantines{}}
 	// No build runs the pre-check's pipeline.
 	e.Compared = run.Kind != ci.KindPrecheck && len(run.Checkouts) > 0 && cfg.HasBaseline(policy.Name, run.Checkouts[0].BaseBranch)
 	var l *lineage
 	err := s.Store.Read(ctx, func(tx *store.Tx) (err error) {
 		e.At, e.Jobs = tx.Now(), make([]triage.Result, len(run.Jobs))
 		for i := 0; i < len(run.Jobs) && err == nil; i++ {
-			e.Jobs[i], err = s.Queue.Result(tx, run.Jobs[i])
+			if e.Jobs[i], err = s.Queue.Result(tx, run.Jobs[i]); err == nil && s.Quarantines != nil && !run.Unasked() {
+				e.Quarantines[run.Jobs[i].ID], err = s.Quarantines(tx, run.Repository.ID, e.Jobs[i])
+			}
 		}
 		if err == nil && e.Compared {
 			l, err = lineageOf(tx, cfg, run.ID, run.RunSpec)

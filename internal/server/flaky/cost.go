@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -44,9 +45,20 @@ func hasKnownCause(tx *store.Tx, c Cost) (bool, error) {
 }
 
 // AddRunCost counts a run's last round, and the card time of its jobs, against each flaky test that failed or was retried in it.
+// The failures of a run that a quarantine has passed cost nothing, which its stored triage tells.
 func AddRunCost(tx *store.Tx, run ci.Run) error {
+	triaged, err := baseline.TriageOf(tx, run.ID)
+	if err != nil {
+		return err
+	}
 	ran := lists.Filter(run.Jobs, func(job ci.Job) bool { return job.Round == run.Round && job.Outcome.Conclusive() })
-	jobs, err := store.Convert(ran, nil, func(job ci.Job) (triage.Result, error) { return resultOf(tx, job) })
+	jobs, err := store.Convert(ran, nil, func(job ci.Job) (triage.Result, error) {
+		result, err := resultOf(tx, job)
+		if triaged.OnlyQuarantined() {
+			result.Results.Failures = nil
+		}
+		return result, err
+	})
 	if err != nil {
 		return err
 	}

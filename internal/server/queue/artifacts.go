@@ -148,7 +148,7 @@ func (q *Queue) openInput(ctx context.Context, input protocol.Input, digest stri
 	return q.OpenArtifacts(input.Attempt)
 }
 
-// inputsOf lists the artifacts of the passed jobs that j needs, directly or not,
+// inputsOf lists the artifacts of the passed or excused jobs that j needs, directly or not,
 // each after those that it was built on. A GPU job gets none of another flavour.
 func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error) {
 	if len(spec.Needs) == 0 {
@@ -161,7 +161,7 @@ func inputsOf(tx *store.Tx, j store.Job, spec jobSpec) ([]protocol.Input, error)
 	}
 	inputs := spec.Reused
 	for _, need := range allNeeds(jobs, spec.Needs) {
-		if !need.endedAs(ci.OutcomePassed) || !need.Feeds(j.JobKey) {
+		if !need.meetsNeeds() || !need.Feeds(j.JobKey) {
 			continue
 		}
 		attempt, err := tx.AttemptByID(need.AttemptID)

@@ -198,6 +198,12 @@ func (p *lockedRun) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail
 			return err
 		}
 	} else {
+		if outcome == ci.OutcomeFailed {
+			var err error
+			if result.Excused, err = p.isExcused(j, attempt, result); err != nil {
+				return err
+			}
+		}
 		j.end(outcome, detail, p.tx.Now())
 		j.Result = encode(result)
 	}

@@ -87,7 +87,7 @@ func decodeJob(row store.Job) (*job, error) {
 // a required one: that would either fail the run or pass it with a test left out.
 func (p *lockedRun) blocker(j *job) *job {
 	for _, position := range j.spec.Needs {
-		if need := p.jobs[position]; need.endedWithoutPass() && (j.spec.Optional || !need.spec.Optional) {
+		if need := p.jobs[position]; need.is(ci.StateEnded) && !need.meetsNeeds() && (j.spec.Optional || !need.spec.Optional) {
 			return need
 		}
 	}

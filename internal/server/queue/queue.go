@@ -49,6 +49,8 @@ type Options struct {
 	// OnChange is called inside each transaction that starts, requeues or ends a
 	// job, or that ends a run. Its error undoes the transaction.
 	OnChange func(tx *store.Tx, change Change) error
+	// Excuses tells whether a job has failed by quarantined tests alone. Without it none has.
+	Excuses func(tx *store.Tx, repositoryID int64, job ci.Job) (bool, error)
 	// CloneToken returns a token that reads the checkout's repository if that is private, and
 	// otherwise nothing private. It is called outside transactions, as a job is handed out.
 	CloneToken func(ctx context.Context, checkout ci.Checkout) (string, error)

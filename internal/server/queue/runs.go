@@ -181,7 +181,7 @@ func (p *lockedRun) newRound(chosen func(*job) bool) error {
 func (p *lockedRun) rebuild(needs []int) error {
 	redone := map[*job]bool{}
 	for _, j := range allNeeds(p.jobs, needs) {
-		if !j.endedAs(ci.OutcomePassed) {
+		if !j.meetsNeeds() {
 			continue
 		}
 		attempt, err := p.tx.AttemptByID(j.AttemptID)

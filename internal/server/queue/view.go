@@ -21,6 +21,8 @@ type jobResult struct {
 	Conflict  *ci.Conflict  `json:"conflict,omitempty"`
 	URL       string        `json:"url,omitempty"`
 	Omissions []ci.Omission `json:"omissions,omitempty"`
+	// Excused lets the jobs that need a failed one run.
+	Excused bool `json:"excused,omitempty"`
 	// HandBacks is all that a job has until it ends.
 	HandBacks handBacks `json:"hand_backs,omitzero"`
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
+	"github.com/pleasetest/pleasetest/internal/server/flaky"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/labels"
@@ -50,9 +51,10 @@ func (r *Reconciliation) runEnded(ctx context.Context, ended inbox.RunEnded) (la
 	verdict := report.Apply(ended.Verdict)
 	fact.Passed, fact.FailedFlavours = verdict.Passed(), verdict.FailedFlavours
 	for _, job := range run.Jobs {
-		if job.WentWrong() || slices.Contains(verdict.Rejected, job.ID) {
+		excused := verdict.Quarantined && run.Decides(job)
+		if job.WentWrong() && !excused || slices.Contains(verdict.Rejected, job.ID) {
 			fact.FailedJobs = append(fact.FailedJobs, job.JobKey)
-		} else if job.Outcome == ci.OutcomePassed {
+		} else if job.Outcome == ci.OutcomePassed || excused {
 			fact.PassedJobs = append(fact.PassedJobs, job.JobKey)
 		}
 	}
@@ -64,6 +66,9 @@ func (r *Reconciliation) runEnded(ctx context.Context, ended inbox.RunEnded) (la
 func (c *Commit) saveTriage() error {
 	for _, t := range c.triaged {
 		if err := errors.Join(baseline.SaveTriage(c.Tx, t.run.ID, t.run.Round, t.first), c.beginInvestigation(t)); err != nil {
+			return err
+		}
+		if err := flaky.AddRunCost(c.Tx, t.run); err != nil {
 			return err
 		}
 	}

@@ -27,6 +27,8 @@ func (s *server) addResources() {
 	addView(s, resource[api.Run]{api: "runs/{id}", page: "/runs/{id}", template: "run.html", load: showRun}, runViewOf)
 	addView(s, resource[api.Job]{api: "jobs/{id}", page: "/jobs/{id}", template: "job.html", load: showJob}, jobViewOf)
 
+	addResource(s, resource[api.FlakyTests]{api: "flaky", page: "/flaky", template: "flaky.html", load: listFlakyTests})
+
 	addView(s, resource[api.IBList]{api: "ibs", page: "/ibs", template: "ibs.html", load: listIBs}, gridOf)
 	addView(s, resource[api.Page[api.IB]]{api: "ibs/{name}", page: "/ibs/{name}", template: "ib.html", load: showIB}, worstJobsFirst)
 	addView(s, resource[api.Page[api.TestRecord]]{

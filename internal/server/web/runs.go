@@ -30,7 +30,8 @@ func listRuns(c Call) (api.Page[api.RunSummary], error) {
 		return c.queue.RunsBefore(c.tx, filter, before, limit)
 	}
 	return scanPage(c, list, func(run ci.Run) int64 { return run.ID }, func(run ci.Run) (summary api.RunSummary, err error) {
-		if v := run.Verdict(); state != "" && !v.Passed() && v.State() != state {
+		// Triage changes the state only of a run that came to its end.
+		if state != "" && !run.Outcome.Complete() && run.Verdict().State() != state {
 			return summary, ErrNotFound
 		}
 		if err = c.checkRun(run.RunSpec); err == nil {
@@ -87,8 +88,7 @@ func (c Call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 			summary.Commit = own.Heads[0].SHA
 		}
 	}
-	// Only a pass can be overturned, so no other run's triage is read.
-	if run.Verdict().Passed() {
+	if run.Outcome.Complete() {
 		var report triage.Report
 		report, err = baseline.TriageOf(c.tx, run.ID)
 		summary.State = report.Apply(run.Verdict()).State()

@@ -112,6 +112,7 @@ func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool) []api.Failure 
 		f := of
 		f.Test, f.Class, f.Excerpt, f.Line = failed.Test, cmp.Or(string(failed.Class), unclassified), failed.Excerpt, failed.Line
 		f.Within, f.CauseNotCompared, f.OtherCause = failed.Within, failed.CauseNotCompared, failed.OtherCause
+		f.Quarantine = describeQuarantine(failed.Quarantine)
 		if seesBaseline {
 			f.Contrast = lists.Map(failed.Contrast, func(row report.ContrastRow) api.ContrastRow { return api.ContrastRow(row) })
 		}

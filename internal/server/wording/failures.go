@@ -143,6 +143,7 @@ func (f findings) title(failed failure) string {
 	case failed.OtherCause:
 		title += ", which fails in the IB too, but not with a matching cause"
 	}
+	title += quarantineNote(failed.Failure)
 	if failed.FixedLater {
 		title += ", fixed in a later IB"
 	}

@@ -33,3 +33,29 @@ func QuarantineExpired(test string, endsAt time.Time) string {
 	return fmt.Sprintf("**Released from quarantine.** The quarantine of %s ran out on %s. %s A lead can renew it with `quarantine`.",
 		Code(test), triage.LastDay(endsAt), failuresCountAgain)
 }
+
+// quarantineNote follows the name of a failed test.
+func quarantineNote(f triage.Failure) string {
+	switch q := f.Quarantine; {
+	case q != nil:
+		return fmt.Sprintf(", **quarantined** by %s until %s: %s", Code(q.By), triage.LastDay(q.EndsAt), Code(q.Reason))
+	case f.UnknownCause:
+		return ", whose quarantine does not cover this failure"
+	}
+	return ""
+}
+
+// addQuarantine says what a pass rests on.
+func (t Thread) addQuarantine(p *page, report *triage.Report) {
+	if report.OnlyQuarantined() {
+		p.addf("Only %s failed, each with its known cause, so the run counts as passed. If this pull request is meant to fix one of them, it has not.",
+			link("quarantined tests", t.Links.flaky(t.Repo)))
+	}
+}
+
+func orQuarantined(report *triage.Report) string {
+	if report.HasQuarantined() {
+		return " or is quarantined"
+	}
+	return ""
+}

@@ -48,6 +48,7 @@ func (t Thread) result(run labels.Run) string {
 	}
 	addPipelineFile(&p, run, queued.PipelineFile)
 	addCaveat(&p, queued)
+	t.addQuarantine(&p, &report)
 	addLeftOut(&p, run)
 	addOmissions(&p, queued)
 
@@ -105,12 +106,12 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 	case len(queued.Jobs) == 0 && queued.External == nil:
 		return ""
 	case acceptedAutomatically(run):
-		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails %s with the same cause, "+
-			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", Code(run.Override), whereKnown(report)), fix)
+		return joinSentences(fmt.Sprintf("**Accepted automatically** as %s, because all that fails this run fails %s with the same cause%s, "+
+			"and this repository has `accept_ib_failures`. If this pull request is meant to fix one of them, it has not.", Code(run.Override), whereKnown(report), orQuarantined(report)), fix)
 	case concern == triage.ConcernUnexplained || run.Override != "" || !t.follows(run):
 		return retest
 	}
-	offer := joinSentences("**Nothing that fails this run is new.**", t.concernWords(concern), retest)
+	offer := joinSentences("**Nothing that fails this run is new.**", t.concernWords(concern, report.HasQuarantined()), retest)
 	reasons := t.Policy.OverrideReasons
 	if len(reasons) == 0 {
 		return offer
@@ -165,20 +166,21 @@ func (t Thread) follows(run labels.Run) bool {
 }
 
 // concernWords says what to weigh before accepting failures of which none is new.
-func (t Thread) concernWords(concern triage.Concern) string {
+func (t Thread) concernWords(concern triage.Concern, quarantined bool) string {
 	why := map[triage.Concern]string{
-		triage.ConcernBlocked:  "the jobs that need a failed one did not run",
-		triage.ConcernNoTest:   "a job failed outside its tests, which may not have run",
-		triage.ConcernNameOnly: "some causes could not be compared",
-		triage.ConcernFlaky:    "a flaky test may pass if it is run again",
-		triage.ConcernEnding:   "a job did not run all the IB's tests, or one failed more often, or its exit code or an error outside its tests differs, so more may have gone wrong",
-		triage.ConcernNumber:   "a job did not leave a number that the IB has and that has a threshold",
-		triage.ConcernOlder:    "the IB nearest to this run's base has no result for a failed job, and the base may have a fix that the older IB lacks",
+		triage.ConcernBlocked:   "the jobs that need a failed one did not run",
+		triage.ConcernNoTest:    "a job failed outside its tests, which may not have run",
+		triage.ConcernNameOnly:  "some causes could not be compared",
+		triage.ConcernFlaky:     "a flaky test may pass if it is run again",
+		triage.ConcernEnding:    "a job did not run all the IB's tests, or one failed more often, or its exit code or an error outside its tests differs, so more may have gone wrong",
+		triage.ConcernNumber:    "a job did not leave a number that the IB has and that has a threshold",
+		triage.ConcernUncounted: "no integration build ran that job to its end, so tests may be missing here",
+		triage.ConcernOlder:     "the IB nearest to this run's base has no result for a failed job, and the base may have a fix that the older IB lacks",
 	}[concern]
 	switch {
 	case why == "":
 		return ""
-	case t.Policy.AcceptIBFailures:
+	case t.Policy.AcceptIBFailures, quarantined:
 		return "It is not accepted automatically, because " + why + "."
 	}
 	return "Note that " + why + "."

@@ -173,6 +173,8 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		if failsInBase(&report) {
 			state = "failed as its base does, accepted automatically as " + Code(run.Override)
 		}
+	case run.Phase == labels.RunPassed && queued.Outcome == ci.OutcomeFailed:
+		state = "passed, but for quarantined tests"
 	case run.Investigating:
 		state = "failed, and what failed is being run again to learn whose fault it is"
 	case run.Override != "":
