@@ -60,6 +60,12 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: Jobs wait for a flavour that has no runner.}
+      - alert: PleasetestCardDrained
+        # A drain ends only when an admin ends it.
+        expr: max by (flavour) (pleasetest_drained_cards) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: A card is drained. `pleasetest runner list` says which and why.}
       - alert: PleasetestQueueSlow
         expr: max by (flavour) (pleasetest_queue_oldest_wait_seconds) > 3600
         for: 5m

@@ -6,6 +6,7 @@ tests:
     input_series:
       - {series: 'up{job="pleasetest",instance="a"}', values: 0x120}
       - {series: 'up{job="pleasetest",instance="b"}', values: 1x60 0x60}
+      - {series: 'pleasetest_drained_cards{flavour="nvidia_h100"}', values: 0x60 1x60}
       - {series: pleasetest_database_up, values: 1x60 0x60}
       - {series: 'pleasetest_deliveries_total{outcome="stored"}', values: 0+5x120}
       - {series: 'pleasetest_deliveries_total{outcome="failed"}', values: 0x60 1+1x60}
@@ -44,6 +45,7 @@ tests:
           - {value: 1, labels: '{alertname="PleasetestWriteBudgetLow",installation="1"}'}
           - {value: 1, labels: '{alertname="PleasetestSweepStale"}'}
           - {value: 1, labels: '{alertname="PleasetestNoRunner",flavour="nvidia_h100"}'}
+          - {value: 1, labels: '{alertname="PleasetestCardDrained",flavour="nvidia_h100"}'}
           - {value: 1, labels: '{alertname="PleasetestQueueSlow",flavour="cpu"}'}
           - {value: 1, labels: '{alertname="PleasetestBuildOverdue"}'}
           - {value: 1, labels: '{alertname="PleasetestConfigurationBad"}'}

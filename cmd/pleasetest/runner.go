@@ -24,6 +24,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
 func newRunnerCommand() *cobra.Command {
@@ -175,19 +176,34 @@ func newRunnerListCommand() *cobra.Command {
 
 func newRunnerDrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "drain NAME",
-		Short:   "Give a runner no more jobs; those that it has go on",
-		Example: "  pleasetest runner drain gpu-node-1 --reason \"fan replacement\"\n  pleasetest runner drain gpu-node-1 --undo",
-		Args:    oneArgument("runner"),
+		Use:   "drain NAME",
+		Short: "Give a runner, or one of its cards, no more jobs; those that it has go on",
+		Example: "  pleasetest runner drain gpu-node-1 --reason \"fan replacement\"\n  pleasetest runner drain gpu-node-1 --undo\n" +
+			"  pleasetest runner drain gpu-node-1 --card GPU-5f2c81d0 --reason \"ECC errors\"",
+		Args: oneArgument("runner"),
 	}
 	reason := cmd.Flags().String("reason", "", "why, for the list of runners")
+	card := cmd.Flags().String("card", "", "only the card with this `ID`")
 	undo := cmd.Flags().Bool("undo", false, "give it jobs again")
 	return withAPI(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
-		method, notice := http.MethodPut, "Drained "+args[0]+". It finishes its jobs and gets no more until --undo."
-		if *undo {
-			method, notice = http.MethodDelete, args[0]+" gets jobs again."
+		what, path := args[0], "runners/"+url.PathEscape(args[0])
+		if *card != "" {
+			what, path = "card "+*card+" of "+what, path+"/cards/"+url.PathEscape(*card)
+		} else if cmd.Flags().Changed("card") {
+			return errors.New("--card is empty; give a card's id, or leave it out for the whole runner")
 		}
-		return send(cmd, client, method, "runners/"+url.PathEscape(args[0])+"/drain", api.Reason{Reason: *reason}, notice)
+		method, notice := http.MethodPut, "Drained "+what+". It finishes its jobs and gets no more until --undo."
+		if *undo {
+			method, notice = http.MethodDelete, what+" gets jobs again."
+		}
+		if err := send(cmd, client, method, path+"/drain", api.Reason{Reason: *reason}, notice); err != nil || !*undo {
+			return err
+		}
+		runners, err := api.Call[[]queue.Runner](cmd.Context(), client, http.MethodGet, "runners", nil)
+		if ids := queue.DrainedCardsOf(runners, args[0]); len(ids) > 0 {
+			cmd.PrintErrln(safetext.Printable("These of its cards stay drained until --undo --card ID: " + strings.Join(ids, ", ")))
+		}
+		return err
 	})
 }
 

@@ -18,10 +18,22 @@ type QueueFlavour struct {
 	Runners    int `json:"runners"`
 	Cards      int `json:"cards"`
 	UnfitCards int `json:"unfit_cards"`
+	// DrainedCards are all of the flavour's. Those of live runners are among the UnfitCards.
+	DrainedCards []CardDrain `json:"drained_cards"`
 	// BusyPercent is how much of their time in the last 7 days the cards ran scripts. It is absent if there were none.
 	BusyPercent *int `json:"busy_percent,omitempty"`
 	// Waits are those hours of the last day in which a job started, oldest first.
 	Waits []HourOfWaits `json:"waits"`
+}
+
+// CardDrain says why one card gets no jobs.
+type CardDrain struct {
+	Runner string `json:"runner"`
+	Card   string `json:"card"`
+	Reason string `json:"reason"`
+	// Run shows the evidence. It is absent for an admin's drain, and if the viewer may not see it.
+	Run   int64     `json:"run,omitempty"`
+	Since time.Time `json:"since"`
 }
 
 // HourOfWaits is how long the jobs that started in one hour had waited.
@@ -77,9 +89,10 @@ type QueueCard struct {
 	Busy      bool   `json:"busy"`
 	// Problem says why it is given no job.
 	Problem string `json:"problem,omitempty"`
+	Drained bool   `json:"drained,omitempty"`
 }
 
-// Reason is the body of a request to pause a flavour or to drain a runner.
+// Reason is the body of a request to pause a flavour or to drain a runner or a card.
 type Reason struct {
 	Reason string `json:"reason"`
 }

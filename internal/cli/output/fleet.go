@@ -27,15 +27,24 @@ func runnerRow(runner queue.Runner) []string {
 	}
 	if runner.Stopping {
 		state = "stopping"
+	} else if runner.LastSeen.IsZero() {
+		state = "gone"
 	} else if !runner.Live {
 		state = "gone since " + runner.LastSeen.Local().Format(time.DateTime)
 	}
 	counts := map[string]int{}
 	for _, card := range runner.Cards {
 		counts[card.Flavour]++
-		if card.Problem != "" {
+		if card.Problem != "" && card.Problem != queue.ProblemDrained {
 			problems = append(problems, card.ID+": "+card.Problem)
 		}
+	}
+	for _, d := range runner.DrainedCards {
+		problem := "card " + d.Cards[0] + " is drained: " + d.Reason
+		if d.Evidence != 0 {
+			problem += fmt.Sprintf(" (see run %d)", d.Evidence)
+		}
+		problems = append(problems, problem)
 	}
 	var cards, jobs []string
 	for _, flavour := range slices.Sorted(maps.Keys(counts)) {

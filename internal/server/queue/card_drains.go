@@ -116,6 +116,39 @@ func markDrained(drains []CardDrain, runner string, cards []protocol.Card) []pro
 	return cards
 }
 
+func drainsOf(drains []CardDrain, runner string, cards []protocol.Card) []CardDrain {
+	return lists.Filter(drains, func(d CardDrain) bool {
+		return slices.ContainsFunc(cards, func(card protocol.Card) bool { return d.Has(runner, card.ID) })
+	})
+}
+
+// withUnlistedDrains adds the drains of cards that no runner lists, as on a cluster, where a runner goes with its job.
+func withUnlistedDrains(runners []Runner, drains []CardDrain) []Runner {
+	for _, d := range drains {
+		if slices.ContainsFunc(runners, func(r Runner) bool { return len(drainsOf([]CardDrain{d}, r.Name, r.Cards)) > 0 }) {
+			continue
+		}
+		i := slices.IndexFunc(runners, func(r Runner) bool { return r.Name == d.Runner })
+		if i < 0 {
+			i, runners = len(runners), append(runners, Runner{Name: d.Runner})
+		}
+		runners[i].DrainedCards = append(runners[i].DrainedCards, d)
+	}
+	return runners
+}
+
+// DrainedCardsOf lists the ids of the drained cards that the runners of one name have.
+func DrainedCardsOf(runners []Runner, name string) (ids []string) {
+	for _, runner := range runners {
+		for _, d := range runner.DrainedCards {
+			if runner.Name == name {
+				ids = append(ids, d.Cards...)
+			}
+		}
+	}
+	return ids
+}
+
 // withoutDrainedCards makes the drained cards unfit for the rest of this try.
 func (c *claimant) withoutDrainedCards() error {
 	if c.reported = c.claim.Cards; len(c.reported) == 0 {

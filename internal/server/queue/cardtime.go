@@ -39,10 +39,15 @@ func (c *claimant) countCardTime() error {
 		if total == old {
 			continue
 		}
-		if err := c.tx.AddCardTime(store.CardTime{
+		added := store.CardTime{
 			Flavour: flavourKey(flavour),
 			Present: time.Duration(total.Present - old.Present).Milliseconds(), Busy: time.Duration(total.Busy - old.Busy).Milliseconds(),
-		}); err != nil {
+		}
+		// The runner counts its drained cards too. One that is still finishing a job is there for as long as that runs.
+		if usable, fit := countFit(c.claim.Cards, flavour), countFit(c.reported, flavour); usable < fit {
+			added.Present = max(added.Present/fit*usable, added.Busy)
+		}
+		if err := c.tx.AddCardTime(added); err != nil {
 			return err
 		}
 	}
@@ -53,6 +58,15 @@ func (c *claimant) countCardTime() error {
 		}
 	}
 	return c.tx.SetSessionCardTime(c.runnerID, c.claim.Session, encode(totals))
+}
+
+func countFit(cards []protocol.Card, flavour string) (count int64) {
+	for _, card := range cards {
+		if card.Flavour == flavour && card.Problem == "" {
+			count++
+		}
+	}
+	return count
 }
 
 // BusyShares is, for each flavour with cards in the last week, the share of their time in which they ran scripts.

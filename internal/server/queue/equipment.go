@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/internal/protocol"
@@ -34,7 +35,7 @@ func equipmentOf(cards []protocol.Card, cpu bool) equipment {
 	return e
 }
 
-// Capacity is what the live runners that are not drained have of one flavour.
+// Capacity is what the live runners that are not drained have of one flavour. A drained card counts as unfit.
 type Capacity struct{ Runners, Cards, UnfitCards int }
 
 // Capacities are by flavour, with "" for jobs without a card.
@@ -63,6 +64,7 @@ func (q *Queue) SomeRunners(tx *store.Tx, flavour *string, skip, limit int) ([]R
 	if flavour != nil {
 		key = encode(*flavour) + ":"
 	}
-	rows, err := tx.SomeRunners(key, tx.Now().Add(-liveFor), skip, limit)
-	return store.Convert(rows, err, func(row store.Runner) (Runner, error) { return describeRunner(tx, row) })
+	rows, rowsErr := tx.SomeRunners(key, tx.Now().Add(-liveFor), skip, limit)
+	drains, drainsErr := cardDrains(tx)
+	return store.Convert(rows, cmp.Or(rowsErr, drainsErr), func(row store.Runner) (Runner, error) { return describeRunner(tx, row, drains) })
 }

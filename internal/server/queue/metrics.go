@@ -23,6 +23,8 @@ var (
 		"How long the oldest of them has waited.", []string{"flavour"}, nil)
 	liveRunners = prometheus.NewDesc("pleasetest_queue_live_runners",
 		"Runners heard from in the last minute, busy or not.", []string{"flavour"}, nil)
+	drainedCards = prometheus.NewDesc("pleasetest_drained_cards",
+		"Single cards that an admin or an investigation has drained.", []string{"flavour"}, nil)
 	cardSeconds = prometheus.NewDesc("pleasetest_card_seconds_total",
 		"Time for which fit cards were there, added up over the cards.", []string{"flavour"}, nil)
 	cardBusySeconds = prometheus.NewDesc("pleasetest_card_busy_seconds_total",
@@ -71,6 +73,9 @@ func (q *Queue) Collectors() []prometheus.Collector {
 			out.Set(queuedJobs, float64(load.jobs), flavour)
 			out.Set(oldestWait, load.wait.Seconds(), flavour)
 			out.Set(liveRunners, float64(load.runners), flavour)
+			if flavour != noFlavour {
+				out.Set(drainedCards, float64(load.drainedCards), flavour)
+			}
 		}
 		times, err := tx.CardTimeSince(time.Time{})
 		// A counter that starts at 0 has a rate from its first rise.
@@ -84,16 +89,20 @@ func (q *Queue) Collectors() []prometheus.Collector {
 			out <- prometheus.MustNewConstMetric(cardBusySeconds, prometheus.CounterValue, float64(t.Busy)/1000, t.Flavour)
 		}
 		return err
-	}, queuedJobs, oldestWait, liveRunners, cardSeconds, cardBusySeconds))
+	}, queuedJobs, oldestWait, liveRunners, drainedCards, cardSeconds, cardBusySeconds))
 }
 
 type flavourLoad struct {
-	jobs, runners int
-	wait          time.Duration
+	jobs, runners, drainedCards int
+	wait                        time.Duration
 }
 
 func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 	depths, err := tx.QueueDepths()
+	if err != nil {
+		return nil, err
+	}
+	drains, err := tx.CardDrains()
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +114,11 @@ func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 	}
 	for _, depth := range depths {
 		loads[flavourLabel(depth.Flavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(depth.Oldest)}
+	}
+	for _, d := range drains {
+		load := loads[d.Flavour]
+		load.drainedCards++
+		loads[d.Flavour] = load
 	}
 	addRunners := func(flavour string, count int) {
 		load := loads[flavour]

@@ -152,6 +152,10 @@ func TestARunnerPreparesOnlyWhatItCouldGet(t *testing.T) {
 		for _, steps := range [][2]func(*store.Tx) error{
 			{func(tx *store.Tx) error { return w.Pause(tx, h100.Name, "driver", "operator") }, func(tx *store.Tx) error { return w.Resume(tx, h100.Name) }},
 			{func(tx *store.Tx) error { return w.Drain(tx, "box", "fan") }, func(tx *store.Tx) error { return w.Undrain(tx, "box") }},
+			{
+				func(tx *store.Tx) error { return w.DrainCards(tx, CardDrain{Machine: cardOf("box", "0")}) },
+				func(tx *store.Tx) error { return w.UndrainCards(tx, cardOf("box", "0")) },
+			},
 			{func(tx *store.Tx) error { return w.Cancel(tx, owners[0], "aborted") }, func(tx *store.Tx) error { return w.Retest(tx, owners[0], nil, nil) }},
 		} {
 			r.prepares("a")

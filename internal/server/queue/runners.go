@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,9 +28,10 @@ type Runner struct {
 	Drained     bool   `json:"drained"`
 	DrainReason string `json:"drain_reason,omitempty"`
 	// Cards are healthy unless they have a Problem.
-	Cards       []protocol.Card   `json:"cards,omitempty"`
-	Environment map[string]string `json:"environment,omitempty"`
-	Problems    []string          `json:"problems,omitempty"`
+	Cards        []protocol.Card   `json:"cards,omitempty"`
+	DrainedCards []CardDrain       `json:"drained_cards,omitempty"`
+	Environment  map[string]string `json:"environment,omitempty"`
+	Problems     []string          `json:"problems,omitempty"`
 	// DiskFull says that it takes no job until it has room. The first of Problems has the figures.
 	DiskFull  bool                 `json:"disk_full,omitempty"`
 	Unlimited []protocol.Unlimited `json:"unlimited,omitempty"`
@@ -68,13 +70,15 @@ func reportOf(c protocol.Claim) runnerReport {
 	}
 }
 
-// Runners lists the runners by name, the unresponsive ones too.
+// Runners lists the runners by name, the unresponsive ones too. Last come those of which only a drained card is known.
 func (q *Queue) Runners(tx *store.Tx) ([]Runner, error) {
-	rows, err := tx.Runners()
-	return store.Convert(rows, err, func(row store.Runner) (Runner, error) { return describeRunner(tx, row) })
+	rows, rowsErr := tx.Runners()
+	drains, drainsErr := cardDrains(tx)
+	runners, err := store.Convert(rows, cmp.Or(rowsErr, drainsErr), func(row store.Runner) (Runner, error) { return describeRunner(tx, row, drains) })
+	return withUnlistedDrains(runners, drains), err
 }
 
-func describeRunner(tx *store.Tx, row store.Runner) (Runner, error) {
+func describeRunner(tx *store.Tx, row store.Runner, drains []CardDrain) (Runner, error) {
 	report, err := decode[runnerReport](row.Report)
 	if err != nil {
 		return Runner{}, err
@@ -91,7 +95,8 @@ func describeRunner(tx *store.Tx, row store.Runner) (Runner, error) {
 		Version: report.Version, Tags: report.Tags, Simulated: report.Simulated, Containers: report.Containers,
 		Stopping: report.Leaving && len(held) > 0,
 		Drained:  row.DrainReason != "", DrainReason: row.DrainReason,
-		Cards: report.Cards, Environment: report.Environment, Problems: report.Problems, Jobs: held,
+		Cards: markDrained(drains, row.Name, report.Cards), DrainedCards: drainsOf(drains, row.Name, report.Cards),
+		Environment: report.Environment, Problems: report.Problems, Jobs: held,
 		DiskFull: report.DiskFull, Unlimited: report.Unlimited,
 	}, err
 }
@@ -111,7 +116,7 @@ func (q *Queue) Drain(tx *store.Tx, name, reason string) error {
 	return nil
 }
 
-// Undrain ends a drain. Without one, the error wraps store.ErrNotFound.
+// Undrain ends a drain, but not those of single cards. Without one, the error wraps store.ErrNotFound.
 func (q *Queue) Undrain(tx *store.Tx, name string) error {
 	tx.Notify(topicQueue)
 	if err := tx.DeleteDrain(safetext.OneLine(name, maxNameBytes)); err != nil {

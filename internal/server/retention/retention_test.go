@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/server/store/storetest"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
@@ -101,6 +103,19 @@ func TestAMergedPullRequestKeepsWhoSignedIt(t *testing.T) {
 		w.OpenStarted()
 		job := w.TakeJob()
 		w.Equal("ids", []int64{job.Run, job.Job, job.Attempt}, []int64{2, 2, 2})
+	})
+}
+
+func TestTheEvidenceAgainstACardIsKeptWhileItIsDrained(t *testing.T) {
+	harness.OnBothDatabases(t, harness.Manual, func(w *harness.World) {
+		merged(w)
+		card := ci.Machine{Runner: "rig", Cards: []string{"0"}}
+		w.WriteStore(func(tx *store.Tx) error { return w.Queue().DrainCards(tx, queue.CardDrain{Machine: card, Evidence: 1}) })
+		age(w, 91*day)
+		expectRows(w, map[string]int{"runs": 1, "card_drains": 1})
+		w.WriteStore(func(tx *store.Tx) error { return w.Queue().UndrainCards(tx, card) })
+		age(w, day)
+		expectRows(w, map[string]int{"runs": 0, "card_drains": 0})
 	})
 }
 

@@ -39,23 +39,28 @@ func (tx *Tx) DeleteCardDrain(runner, card string) error {
 	return tx.do(`DELETE FROM card_drains WHERE runner = $1 AND card = $2`, runner, card)
 }
 
-// restoreCardDrains repeats those of a record. A run that is newer than the backup is gone and its id will be given out
-// again, so a drain keeps its evidence only if the database has that drain too.
+// restoreCardDrains repeats those of a record. The run of a drain that the backup lacks may be gone too, and its id be
+// given to another. Its reason goes with it, since that run said who may read it.
 func (tx *Tx) restoreCardDrains(recorded []CardDrain, complete bool) {
 	stored, _ := tx.CardDrains()
 	for _, d := range stored {
-		if complete && !slices.ContainsFunc(recorded, d.same) {
+		if complete && !slices.ContainsFunc(recorded, d.sameCard) {
 			_ = tx.DeleteCardDrain(d.Runner, d.Card)
 		}
 	}
 	for _, d := range recorded {
-		d.RunID = 0
+		if slices.ContainsFunc(stored, d.sameCard) {
+			continue
+		}
+		if d.RunID != 0 {
+			d.RunID, d.Reason = 0, "an investigation found it at fault; its evidence was lost in a restore"
+		}
 		_ = tx.SetCardDrain(d)
 	}
 }
 
-func (d CardDrain) same(other CardDrain) bool {
-	return d.Runner == other.Runner && d.Card == other.Card && d.Since.Equal(other.Since)
+func (d CardDrain) sameCard(other CardDrain) bool {
+	return d.Runner == other.Runner && d.Card == other.Card
 }
 
 // LockRunner keeps a runner from claiming, and returns it with what it last reported.

@@ -16,7 +16,8 @@ func (tx *Tx) RunsCreatedBefore(cutoff time.Time, after Run, limit int) ([]Run, 
 
 // LockIfOutdated locks a run that ended before a time, and whose files have been pruned. It is false for any other.
 func (tx *Tx) LockIfOutdated(runID int64, cutoff time.Time) (bool, error) {
-	found, err := column[int64](tx, `SELECT id FROM runs WHERE id = $1 AND `+runIsOutdated("$2")+tx.forUpdate(), runID, millis(cutoff))
+	found, err := column[int64](tx, `SELECT id FROM runs WHERE id = $1 AND `+runIsOutdated("$2")+
+		` AND id NOT IN (SELECT run_id FROM card_drains)`+tx.forUpdate(), runID, millis(cutoff))
 	return len(found) > 0, err
 }
 

@@ -297,3 +297,25 @@ func TestARevocationThatCannotBeRecordedStandsAndSaysSo(t *testing.T) {
 	must.Fail(t, err, "remove "+record)
 	i.expect("kept kept/1 member old")
 }
+
+func TestARestoreRepeatsTheDrainsOfCardsAndTheirEnds(t *testing.T) {
+	i := newInstallation(t, storetest.SQLite(t))
+	drain := func(card string, run int64) store.CardDrain {
+		return store.CardDrain{Runner: "node", Card: card, Reason: "fails Sort", RunID: run}
+	}
+	i.write(func(tx *store.Tx) error {
+		return errors.Join(tx.SetCardDrain(drain("kept", 1)), tx.SetCardDrain(drain("mended", 2)))
+	})
+	putBack := i.keep(i.location)
+	i.liveOn()
+	i.write(func(tx *store.Tx) error {
+		return errors.Join(tx.DeleteCardDrain("node", "mended"), tx.SetCardDrain(drain("new", 3)))
+	})
+	putBack()
+	i.open(func(s *store.Store) error {
+		drains, err := store.Get(t.Context(), s, (*store.Tx).CardDrains)
+		lost := store.CardDrain{Runner: "node", Card: "new", Reason: "an investigation found it at fault; its evidence was lost in a restore"}
+		must.Equal(t, drains, []store.CardDrain{drain("kept", 1), lost})
+		return err
+	})
+}

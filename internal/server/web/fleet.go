@@ -65,13 +65,18 @@ func (s *server) resumeFlavour(c adminCall) (api.Done, error) {
 }
 
 func (s *server) drainRunner(c adminCall, request api.Reason) (api.Done, error) {
-	return s.change(c, "there is no runner %.60q; see `pleasetest runner list`", func(tx *store.Tx, name string) error {
+	return s.change(c, noSuchRunner, func(tx *store.Tx, name string) error {
 		return s.Queue.Drain(tx, name, request.Reason)
 	})
 }
 
 func (s *server) undrainRunner(c adminCall) (api.Done, error) {
-	return s.change(c, "the runner %.60q is not drained; see `pleasetest runner list`", s.Queue.Undrain)
+	return s.change(c, "the runner %.60q is not drained; see `pleasetest runner list`", func(tx *store.Tx, name string) error {
+		if err := s.Queue.Undrain(tx, name); !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		return s.onlyCardsDrained(tx, name)
+	})
 }
 
 // change does something to the thing that the path names. If there is no such

@@ -94,7 +94,7 @@ func fillingsFor(w *harness.World, name func(string) string, repo, series string
 	return fillings{
 		wildcards: map[string][]string{
 			"id": numbers(8), "number": numbers(2), "owner": {"acme"}, "repo": {repo, "widgets", "tools"},
-			"name": names,
+			"name": names, "card": {"0"},
 		},
 		queries: []string{
 			"limit=1", "repository=acme/" + repo + "&pull_request=1", "repository=acme/" + repo,

@@ -12,6 +12,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -84,6 +85,10 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 	if err != nil {
 		return nil, err
 	}
+	drains, err := q.queue.CardDrains(q.tx)
+	if err != nil {
+		return nil, err
+	}
 	waits, err := q.server.waits.byFlavour(q.Call)
 	if err != nil {
 		return nil, err
@@ -101,6 +106,10 @@ func (q queueCall) flavours() ([]api.QueueFlavour, error) {
 		}
 		if share, ok := shares[key]; ok {
 			f.BusyPercent = new(int(math.Round(100 * share)))
+		}
+		drained := lists.Filter(drains, func(d queue.CardDrain) bool { return d.Flavour == key })
+		if f.DrainedCards, err = describeVisible(drained, q.describeDrain); err != nil {
+			return f, err
 		}
 		f.Running, err = q.tx.RunningJobs(key)
 		return f, err
@@ -203,6 +212,7 @@ func (q queueCall) describeRunner(runner queue.Runner) (described api.QueueRunne
 		held := slices.ContainsFunc(runner.Jobs, func(job queue.HeldJob) bool { return slices.Contains(job.Cards, card.ID) })
 		described.Cards = append(described.Cards, api.QueueCard{
 			Flavour: card.Flavour, MemoryMiB: card.MemoryMiB, Busy: held || card.Busy, Problem: card.Problem,
+			Drained: slices.ContainsFunc(runner.DrainedCards, func(d queue.CardDrain) bool { return d.Has(runner.Name, card.ID) }),
 		})
 	}
 	described.Jobs, err = describeVisible(runner.Jobs, func(held queue.HeldJob) (api.QueueJob, error) {

@@ -43,6 +43,8 @@ func (s *server) addAdminRoutes() {
 	adminRoute(s, http.MethodGet, "runners", s.listRunners)
 	adminRoute(s, http.MethodPut, "runners/{name}/drain", withBody(s.drainRunner))
 	adminRoute(s, http.MethodDelete, "runners/{name}/drain", s.undrainRunner)
+	adminRoute(s, http.MethodPut, "runners/{name}/cards/{card}/drain", withBody(s.drainCard))
+	adminRoute(s, http.MethodDelete, "runners/{name}/cards/{card}/drain", s.undrainCard)
 	adminRoute(s, http.MethodGet, "parked", s.listParked)
 	adminRoute(s, http.MethodPost, "parked/retry", withBody(s.retryParked))
 	adminRoute(s, http.MethodGet, "parked/waiting", s.listWaiting)

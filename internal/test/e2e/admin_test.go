@@ -53,7 +53,21 @@ func TestAPausedFlavourAndADrainedRunnerHoldJobsBack(t *testing.T) {
 	must.OK(t, json.Unmarshal([]byte(remote("runner", "list", "--json").Stdout()), &runners))
 	want(t, "the jobs of a drained runner", len(runners[0].Jobs), 0)
 
-	want(t, "undraining", local("runner", "drain", "node", "--undo").Wait(), 0)
+	want(t, "draining a card", remote("runner", "drain", "node", "--card", "simulated-0", "--reason", "ECC errors").Wait(), 0)
+	must.Contain(t, local("runner", "list").Stdout(), "card simulated-0 is drained: ECC errors")
+	undrain := local("runner", "drain", "node", "--undo")
+	want(t, "undraining", undrain.Wait(), 0)
+	must.Contain(t, undrain.Stderr(), "stay drained until --undo --card ID: simulated-0")
+	for refusal, p := range map[string]*Process{
+		"it has: simulated-0":                 remote("runner", "drain", "node", "--card", "MIG-GPU-a/1/0"),
+		"--card is empty":                     local("runner", "drain", "node", "--card", ""),
+		"that card of the runner":             local("runner", "drain", "node", "--card", "1", "--undo"),
+		"these of its cards are: simulated-0": remote("runner", "drain", "node", "--undo"),
+	} {
+		want(t, refusal, p.Wait(), 1)
+		must.Contain(t, p.Stderr(), refusal)
+	}
+	want(t, "undraining the card", local("runner", "drain", "node", "--card", "simulated-0", "--undo").Wait(), 0)
 	want(t, "resuming", local("flavour", "resume", "nvidia_h100").Wait(), 0)
 	w.AwaitLabel(pull, "tests-approved")
 }
