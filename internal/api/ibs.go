@@ -61,6 +61,8 @@ type IBJob struct {
 	Tests    int         `json:"tests"`
 	Failed   int         `json:"failed"`
 	Failures []IBFailure `json:"failures,omitempty"`
+	// FailedAttempts are those that the stage's retries ran it again after.
+	FailedAttempts []FailedAttempt `json:"failed_attempts,omitempty"`
 }
 
 // IBFailure is a test that failed or errored.

@@ -35,6 +35,8 @@ type JobSummary struct {
 	Tests TestCounts `json:"tests"`
 	// Retried are the first tests that passed only on a retry.
 	Retried []string `json:"retried,omitempty"`
+	// FailedAttempts are those of this round that the stage's retries ran it again after.
+	FailedAttempts []FailedAttempt `json:"failed_attempts,omitempty"`
 	// Problems say why the tests may not all be here.
 	Problems []string `json:"problems"`
 	// Baseline is the run that it was compared with.
@@ -42,6 +44,18 @@ type JobSummary struct {
 	Numbers     []Number     `json:"numbers"`
 	Differences []Difference `json:"differences"`
 	Summary     string       `json:"summary,omitempty"`
+}
+
+// FailedAttempt is an attempt that its job was retried after.
+type FailedAttempt struct {
+	Number int `json:"number"`
+	// State is failed or timed_out.
+	State  string `json:"state"`
+	Detail string `json:"detail,omitempty"`
+	Runner string `json:"runner"`
+	// Tests are the first that failed in it, and MoreTests counts the rest.
+	Tests     []string `json:"tests,omitempty"`
+	MoreTests int      `json:"more_tests,omitempty"`
 }
 
 // TestCounts are numbers of tests.
@@ -76,7 +90,7 @@ type Job struct {
 	// Attempt is the number of the one that the results are of. It is 0 while the job waits for its round's first.
 	Attempt  int       `json:"attempt"`
 	Attempts []Attempt `json:"attempts"`
-	// Tries counts the attempts of this round, less those that were handed back for free.
+	// Tries counts the attempts of this round, less those that were handed back for free, and FailedAttempts.
 	Tries    int       `json:"tries"`
 	Failures []Failure `json:"failures"`
 	// HeadlineLine is the line of the log to read first.

@@ -80,6 +80,8 @@ type Job struct {
 	Simulated bool
 	// Cards are the ids of those that the latest attempt had.
 	Cards []string
+	// FailedAttempts are those of its round that it was retried after, oldest first.
+	FailedAttempts []FailedAttempt
 	// FetchesFail is set on a queued or running job that failed fetches have sent back again and again.
 	FetchesFail bool
 

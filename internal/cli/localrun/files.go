@@ -18,6 +18,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // followedLog is the log of an attempt, of which so much has been shown.
@@ -31,8 +32,11 @@ func (t *execution) copyLogs(jobs []ci.Job) error {
 	running := map[int64]bool{}
 	for _, job := range jobs {
 		running[job.AttemptID] = job.State == ci.StateRunning
-		if job.AttemptID != 0 && t.logs[job.AttemptID] == nil {
-			t.logs[job.AttemptID] = &followedLog{to: t.openLog(job)}
+		// A short attempt may have failed, and the next begun, since the last look.
+		for _, id := range append(lists.Map(job.FailedAttempts, func(a ci.FailedAttempt) int64 { return a.ID }), job.AttemptID) {
+			if id != 0 && t.logs[id] == nil {
+				t.logs[id] = &followedLog{to: t.openLog(job)}
+			}
 		}
 	}
 	for _, attempt := range slices.Sorted(maps.Keys(t.logs)) {
@@ -99,19 +103,15 @@ const maxCellInName = 80
 
 var notInFileName = regexp.MustCompile(`[^\w=,.+-]`)
 
-// keep writes NAME.log for each job that ran, and unpacks its artifacts in NAME/.
+// keep writes NAME.log for each job that ran, and unpacks its artifacts in NAME/. A failed attempt leaves only its log.
 func (t *execution) keep(ctx context.Context, run ci.Run) error {
 	problems := []error{os.MkdirAll(t.Keep, 0o750)}
 	for _, job := range run.Jobs {
 		path := filepath.Join(t.Keep, JobName(job))
-		problems = append(problems, useStored(t.queue.OpenLog, job.AttemptID, func(log *os.File) error {
-			kept, err := os.Create(path + ".log")
-			if err != nil {
-				return err
-			}
-			_, err = io.Copy(kept, log)
-			return errors.Join(err, kept.Close())
-		}), useStored(t.queue.OpenArtifacts, job.AttemptID, func(packed *os.File) error {
+		for _, a := range job.FailedAttempts {
+			problems = append(problems, t.keepLog(a.ID, fmt.Sprintf("%s.attempt-%d.log", path, a.Number)))
+		}
+		problems = append(problems, t.keepLog(job.AttemptID, path+".log"), useStored(t.queue.OpenArtifacts, job.AttemptID, func(packed *os.File) error {
 			if err := os.Mkdir(path, 0o750); err != nil {
 				return err
 			}
@@ -121,4 +121,15 @@ func (t *execution) keep(ctx context.Context, run ci.Run) error {
 		}))
 	}
 	return errors.Join(problems...)
+}
+
+func (t *execution) keepLog(attempt int64, path string) error {
+	return useStored(t.queue.OpenLog, attempt, func(log *os.File) error {
+		kept, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(kept, log)
+		return errors.Join(err, kept.Close())
+	})
 }

@@ -55,7 +55,7 @@ func (t *execution) narrowToShell() error {
 	if len(jobs) > 1 {
 		t.Note(fmt.Sprintf("The stage has %d jobs. The shell is in %s, without shards; --cell and --flavour choose another.", len(jobs), first.Name()))
 	}
-	stage.Shards, stage.Timeout, stage.Reports, stage.IgnoreLogFailures = 0, shellLimit, nil, true
+	stage.Shards, stage.Retries, stage.Timeout, stage.Reports, stage.IgnoreLogFailures = 0, 0, shellLimit, nil, true
 	if stage.GPU != nil {
 		need := *stage.GPU
 		need.Only, stage.GPU = []string{first.Flavour}, &need

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -22,9 +23,9 @@ const maxFailuresShown = 20
 
 // LocalRun prints the jobs, failed tests and verdict of `run local`.
 func LocalRun(out io.Writer, result localrun.Result) error {
-	var jobs, failures [][]string
+	var jobs, failures, retried [][]string
 	for _, job := range result.Jobs {
-		found, state := result.Reports[job.ID], string(job.Outcome)
+		found, state := result.Reports[job.ID], onRetry(string(job.Outcome), len(job.FailedAttempts))
 		if job.Outcome == ci.OutcomeNoRunner {
 			state = "NOT RUN"
 		}
@@ -33,6 +34,9 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 			testCounts(found.Counts.Passed, found.Counts.Failed+found.Counts.Errored, found.Counts.Skipped), timeTaken(job.StartedAt, job.EndedAt), job.Detail,
 		})
 		name := localrun.JobName(job)
+		for _, a := range job.FailedAttempts {
+			retried = append(retried, []string{name, strconv.Itoa(a.Number), string(a.Outcome), whatFailed(a.Tests, a.MoreTests, a.Detail)})
+		}
 		for _, failure := range found.Failures[:min(len(found.Failures), maxFailuresShown)] {
 			failures = append(failures, []string{name, failure.Test, failure.Headline})
 		}
@@ -49,6 +53,7 @@ func LocalRun(out io.Writer, result localrun.Result) error {
 	err := cmp.Or(
 		printSection(out, jobs, "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "DETAIL"),
 		printSection(out, failures, "FAILED IN", "TEST", "HEADLINE"),
+		printSection(out, retried, "RETRIED JOB", "ATTEMPT", "STATE", "WHAT FAILED"),
 		printSection(out, lists.Map(result.Omissions(), func(o ci.Omission) []string { return []string{o.Path, o.Reason} }), "LEFT OUT OF THE CHECKOUT", "REASON"),
 	)
 	verdict := result.Verdict().State()

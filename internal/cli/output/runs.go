@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
 )
 
@@ -49,10 +50,13 @@ func Run(out io.Writer, run api.Run) error {
 	for _, o := range run.Omissions {
 		fact("Left out of "+safetext.Printable(o.Repository), o.Path+": "+o.Reason)
 	}
-	var jobs, failures [][]string
+	var jobs, failures, retried [][]string
 	for _, j := range run.Jobs {
+		for _, a := range j.FailedAttempts {
+			retried = append(retried, []string{strconv.FormatInt(j.ID, 10), strconv.Itoa(a.Number), a.State, whatFailed(a.Tests, a.MoreTests, a.Detail)})
+		}
 		jobs = append(jobs, []string{
-			strconv.FormatInt(j.ID, 10), j.Label(), j.Flavour, jobState(j.State, j.Optional, j.Simulated),
+			strconv.FormatInt(j.ID, 10), j.Label(), j.Flavour, jobState(onRetry(j.State, len(j.FailedAttempts)), j.Optional, j.Simulated),
 			testCounts(j.Tests.Passed, j.Tests.Failed+j.Tests.Errored, j.Tests.Skipped), timeTaken(j.StartedAt, j.EndedAt), j.Runner, jobDetail(j),
 		})
 	}
@@ -62,11 +66,27 @@ func Run(out io.Writer, run api.Run) error {
 	err := cmp.Or(
 		printSection(out, jobs, "JOB", "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "RUNNER", "DETAIL"),
 		printSection(out, failures, "CLASS", "JOB", "TEST", "HEADLINE"),
+		printSection(out, retried, "RETRIED JOB", "ATTEMPT", "STATE", "WHAT FAILED"),
 	)
 	if run.MoreFailures > 0 {
 		fmt.Fprintf(out, "and %d more\n", run.MoreFailures)
 	}
 	return err
+}
+
+func onRetry(state string, failedAttempts int) string {
+	if state == string(ci.OutcomePassed) && failedAttempts > 0 {
+		return state + " on a retry"
+	}
+	return state
+}
+
+// whatFailed names the tests of an attempt, or else gives its detail.
+func whatFailed(tests []string, more int, detail string) string {
+	if more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(tests, ", "), more)
+	}
+	return cmp.Or(strings.Join(tests, ", "), detail)
 }
 
 func jobState(state string, optional, simulated bool) string {
@@ -110,7 +130,7 @@ func timeTaken(start, end time.Time) string {
 
 // JobStatus is one line on a job's state.
 func JobStatus(job api.JobSummary) string {
-	return safetext.Printable(fmt.Sprintf("Job %d, %s: %s", job.ID, job.Name(), Join(", ", job.State, jobDetail(job))))
+	return safetext.Printable(fmt.Sprintf("Job %d, %s: %s", job.ID, job.Name(), Join(", ", onRetry(job.State, len(job.FailedAttempts)), jobDetail(job))))
 }
 
 // Runs prints a list of runs.

@@ -29,6 +29,8 @@ type attemptInputs struct {
 	LogChecked bool `json:"log_checked,omitempty"`
 	// NoRoom is noted here, where every replica sees it when the attempt ends.
 	NoRoom shortage `json:"no_room,omitzero"`
+	// Retry is set once the attempt has failed, if its job was then queued again.
+	Retry *retryNote `json:"retry,omitempty"`
 }
 
 func (i attemptInputs) all() []protocol.Input {

@@ -186,12 +186,12 @@ func (p *lockedRun) jobOf(attempt store.Attempt) *job {
 
 // endAttempt ends or retries the attempt's job too, unless that has moved on.
 func (p *lockedRun) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail string, result jobResult) error {
-	if err := p.closeAttempt(attempt, outcome, detail); err != nil {
-		return err
-	}
 	j := p.jobOf(attempt)
-	if j == nil {
-		return nil
+	if j != nil && p.hasRetries(j) && outcome.Conclusive() {
+		return p.endOrRetry(j, attempt, outcome, detail, result)
+	}
+	if err := p.closeAttempt(attempt, outcome, detail); err != nil || j == nil {
+		return err
 	}
 	if outcome == ci.OutcomeInfraError && j.Tries < MaxTries {
 		if err := p.retry(j, attempt.RunnerID, detail); err != nil {

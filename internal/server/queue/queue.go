@@ -28,8 +28,8 @@ const (
 	defaultMaxLogBytes      = 256 << 20
 	defaultMaxArtifactBytes = 10 << 30
 	defaultMaxCacheBytes    = 50 << 30
-	// MaxTries bounds a job's attempts in one round. Only lost runners and
-	// infrastructure errors are retried.
+	// MaxTries bounds the attempts that lost runners and infrastructure errors
+	// give a job in one round. A stage's retries are counted apart.
 	MaxTries = 3
 )
 

@@ -42,6 +42,7 @@ type jobSpec struct {
 	Grace         time.Duration     `json:"grace,omitempty"`
 	Cache         []string          `json:"cache,omitempty"`
 	Optional      bool              `json:"optional,omitempty"`
+	Retries       int               `json:"retries,omitempty"`
 	Image         string            `json:"image,omitempty"`
 	Artifacts     []string          `json:"artifacts,omitempty"`
 	Reports       []string          `json:"reports,omitempty"`
@@ -75,7 +76,7 @@ func jobSpecOf(run ci.RunSpec, job plan.Job) jobSpec {
 	spec := jobSpec{
 		Script: stage.Run, Env: stage.Env, Optional: stage.Optional, Image: stage.Image, Needs: job.Needs,
 		Reports: stage.Reports, IgnoreLogFailures: stage.IgnoreLogFailures, Baseline: stage.BaselineArtifacts,
-		Cache: stage.Cache, Grace: stage.Grace, Investigate: stage.Investigate,
+		Cache: stage.Cache, Grace: stage.Grace, Investigate: stage.Investigate, Retries: stage.Retries,
 		TimeLimit:     cmp.Or(stage.Timeout, fallbackTimeLimit),
 		QueueDeadline: cmp.Or(job.GPU.QueueDeadline, stage.QueueDeadline, fallbackQueueDeadline),
 	}

@@ -105,6 +105,11 @@ func (v *viewer) addAttempts(run ci.Run) error {
 				run.Jobs[i].Attempt++
 			}
 		}
+		if run.Jobs[i].Attempt > 1 || run.Jobs[i].Outcome != ci.OutcomePassed {
+			if run.Jobs[i].FailedAttempts, err = failedAttempts(attempts, attempt.JobID, run.Jobs[i].Round); err != nil {
+				return err
+			}
+		}
 		if !attempt.ArtifactsPruned {
 			run.Jobs[i].ArtifactBytes = attempt.ArtifactBytes
 		}

@@ -92,7 +92,7 @@ func (c *Commit) loadTriage(runs ...labels.Run) (err error) {
 func (c *Commit) runsWithFailures() (runs []labels.Run, rounds string) {
 	for _, run := range c.Wording.View.Runs {
 		ended := run.Phase == labels.RunPassed || run.Phase == labels.RunFailed
-		if ended && slices.ContainsFunc(c.Wording.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.Outcome != ci.OutcomePassed }) {
+		if ended && slices.ContainsFunc(c.Wording.Runs[run.Number].Jobs, func(job ci.Job) bool { return job.Outcome != ci.OutcomePassed || job.PassedOnRetry() }) {
 			runs, rounds = append(runs, run), rounds+fmt.Sprintf("%d.%d ", run.Number, run.Round)
 			if run.Investigating {
 				rounds += "open "

@@ -211,7 +211,7 @@ func describeIBJob(r triage.Result) api.IBJob {
 	counts := r.Results.Counts
 	job := api.IBJob{
 		ID: r.ID, JobKey: r.JobKey, State: jobState(r.Job), Detail: r.Detail, Runner: r.Runner,
-		Tests: counts.Tests(), Failed: counts.Failed + counts.Errored,
+		Tests: counts.Tests(), Failed: counts.Failed + counts.Errored, FailedAttempts: failedAttemptsOf(r.Job),
 	}
 	for _, failed := range r.Results.Failures {
 		failure := api.IBFailure{Test: failed.Test, Headline: failed.Headline}

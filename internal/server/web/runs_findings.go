@@ -81,7 +81,7 @@ func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 		QueuedAt: job.QueuedAt, StartedAt: job.StartedAt, EndedAt: job.EndedAt,
 		Tests: api.TestCounts(result.Results.Counts), Problems: listOf(judged.Problems), Summary: judged.Summary,
 		Retried: lists.Map(result.Results.Retried, func(test report.Case) string { return test.Test }),
-		Numbers: []api.Number{}, Differences: []api.Difference{},
+		Numbers: []api.Number{}, Differences: []api.Difference{}, FailedAttempts: failedAttemptsOf(job),
 	}
 	if job.Conflict != nil {
 		summary.Conflicts = job.Conflict.Files
@@ -103,6 +103,12 @@ func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 		}
 	}
 	return summary, failuresOf(job, judged, seesBaseline), nil
+}
+
+func failedAttemptsOf(job ci.Job) []api.FailedAttempt {
+	return lists.Map(job.FailedAttempts, func(a ci.FailedAttempt) api.FailedAttempt {
+		return api.FailedAttempt{Number: a.Number, State: string(a.Outcome), Detail: a.Detail, Runner: a.Runner, Tests: a.Tests, MoreTests: a.MoreTests}
+	})
 }
 
 func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool) []api.Failure {

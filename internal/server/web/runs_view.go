@@ -20,6 +20,8 @@ type runView struct {
 	Groups []failureGroup
 	// Troubled are the jobs with a problem other than their failures.
 	Troubled []api.JobSummary
+	// Retried are the jobs with failed attempts.
+	Retried  []api.JobSummary
 	Compares []comparisonView
 }
 
@@ -80,6 +82,9 @@ func runViewOf(c Call, run api.Run) (runView, error) {
 		wentWrong := job.Detail != "" && !explained && (tone == "bad" || tone == "warn")
 		if wentWrong || len(job.Problems) > 0 || job.Paused != "" || job.Unserved && job.Place > 0 {
 			view.Troubled = append(view.Troubled, job)
+		}
+		if len(job.FailedAttempts) > 0 {
+			view.Retried = append(view.Retried, job)
 		}
 		if compared := comparisonOf(job); compared != nil {
 			view.Compares = append(view.Compares, *compared)

@@ -229,6 +229,7 @@ func (t Thread) CheckText(runs []labels.Run) string {
 		t.addInvestigation(&p, runs[i], new(t.Triage[runs[i].Number]))
 		p.add(adviceOnFixes(runs[i], new(t.Triage[runs[i].Number])))
 		p.list(found.troubledJobs())
+		t.addPassesOnRetry(&p, found.jobs)
 		for _, class := range classOrder {
 			for _, failed := range found.byClass[class] {
 				// The last line needs room too.

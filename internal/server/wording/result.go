@@ -63,6 +63,7 @@ func (t Thread) result(run labels.Run) string {
 	if run.Phase != labels.RunPassed {
 		p.add(t.nextAfterFailure(run, queued, &report))
 	}
+	t.addPassesOnRetry(&p, queued.Jobs)
 	addDifferences(&p, &report)
 	found.addExplained(&p)
 	addCommitsSince(&p, &report)

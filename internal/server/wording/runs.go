@@ -109,7 +109,7 @@ func (t Thread) jobLine(job ci.Job) string {
 	case job.Detail != "" && job.Outcome != ci.OutcomePassed && job.Outcome != ci.OutcomeSkipped:
 		line += "\n  " + Code(job.Detail)
 	}
-	return line
+	return line + t.failedAttempts(job)
 }
 
 func jobState(job ci.Job) string {
@@ -130,6 +130,9 @@ func jobState(job ci.Job) string {
 	}
 	switch job.Outcome {
 	case ci.OutcomePassed:
+		if job.PassedOnRetry() {
+			return "passed on a retry in " + duration(job.EndedAt.Sub(job.StartedAt))
+		}
 		return "passed in " + duration(job.EndedAt.Sub(job.StartedAt))
 	case ci.OutcomeSkipped:
 		return "skipped, because a stage that it needs did not pass"
@@ -207,6 +210,9 @@ func (t Thread) addRun(p *page, run labels.Run, progress bool) {
 		}
 	}
 	if run.Phase == labels.RunPassed || run.Outdated {
+		if run.Phase == labels.RunPassed {
+			t.addPassesOnRetry(p, queued.Jobs)
+		}
 		p.foldedList(Plural(len(jobs), "job"), jobs)
 	} else {
 		p.list(jobs)

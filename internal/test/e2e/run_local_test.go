@@ -120,6 +120,19 @@ printf '\033]0;title\007'; echo $(cat edited out/built) "key=$KEY other=$OTHER";
 	}
 }
 
+func TestRunLocalRetriesAndGivesOnlyThePassingAttemptsArtifacts(t *testing.T) {
+	c := newCheckout(t, `      unit: {run: sh job.sh, retries: 2, artifacts: [out]}
+      pack: {needs: unit, run: 'echo got $(ls out)'}
+`)
+	c.write("job.sh", `mkdir out; echo '[ RUN      ] Sort.Big'
+if mkdir "$MEET/once" 2>/dev/null; then touch out/bad; echo '[  FAILED  ] Sort.Big (1 ms)'; exit 1; fi
+touch out/good; echo '[       OK ] Sort.Big (1 ms)'`)
+	kept := filepath.Join(t.TempDir(), "kept")
+	output := c.local(0, "--keep="+kept)
+	must.Contain(t, output, "[unit] [  FAILED  ] Sort.Big", "[pack] got good\n", "passed on a retry", "failed  Sort.Big\n", "Result: passed")
+	must.Contain(t, string(must.Get(os.ReadFile(filepath.Join(kept, "unit.attempt-1.log")))), "FAILED")
+}
+
 func TestRunLocalNeverPassesAGPUStageThatDidNotRun(t *testing.T) {
 	c := newCheckout(t, `      build: "true"
       kernels: {needs: build, gpu: true, run: 'echo "on $PLEASETEST_GPU_ARCH, $CUDA_VISIBLE_DEVICES"'}
