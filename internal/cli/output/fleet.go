@@ -25,11 +25,12 @@ func runnerRow(runner queue.Runner) []string {
 	if runner.Drained {
 		state, problems = "drained", append(problems, "drained: "+runner.DrainReason)
 	}
-	if runner.Stopping {
+	switch {
+	case runner.Stopping:
 		state = "stopping"
-	} else if runner.LastSeen.IsZero() {
+	case runner.LastSeen.IsZero():
 		state = "gone"
-	} else if !runner.Live {
+	case !runner.Live:
 		state = "gone since " + runner.LastSeen.Local().Format(time.DateTime)
 	}
 	counts := map[string]int{}
