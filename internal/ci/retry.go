@@ -3,11 +3,12 @@ package ci
 // FailedAttempt is an attempt that failed or timed out, after which the stage's retries queued its job again.
 type FailedAttempt struct {
 	// ID names its log. Number counts among the job's attempts of every round, from 1.
-	ID      int64
-	Number  int
-	Outcome Outcome
-	Detail  string
-	Runner  string
+	ID       int64
+	Number   int
+	Outcome  Outcome
+	Detail   string
+	ExitCode *int
+	Runner   string
 	// Tests are the first that failed in it, and MoreTests counts the rest.
 	Tests     []string
 	MoreTests int

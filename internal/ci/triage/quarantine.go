@@ -107,7 +107,7 @@ func expectedEnding(matched []FlakyFailure, baseline Result) Result {
 		}
 	}
 	if len(expected.shards) == 1 {
-		// Passes on retry do not show an ending, so only the commonest is taken for granted.
+		// No evidence shows an ending, so only the commonest is taken for granted.
 		expected.shards = append(expected.shards, ended(new(1), report.Finding{}))
 	}
 	if baseline.ID != 0 {

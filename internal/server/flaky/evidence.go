@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 const (
@@ -62,7 +63,11 @@ func record(tx *store.Tx, f Flake, job triage.Result) error {
 	if job.FailedWithin(f.Test) {
 		return nil
 	}
-	failure, err := json.Marshal(job.FlakyFailure(f.Test, f.Finding))
+	failed, err := attemptThatFailed(tx, job, f.Test)
+	if err != nil {
+		return err
+	}
+	failure, err := json.Marshal(failed.FlakyFailure(f.Test, f.Finding))
 	if err != nil {
 		return err
 	}
@@ -74,6 +79,15 @@ func record(tx *store.Tx, f Flake, job triage.Result) error {
 		return err
 	}
 	return tx.ForgetQuarantinePasses(row.TestID, row.FailedAt)
+}
+
+// attemptThatFailed goes back from a job that passed a test on a retry to the attempt that shows how its failure ends.
+func attemptThatFailed(tx *store.Tx, job triage.Result, test string) (triage.Result, error) {
+	a, found := lists.Find(job.FailedAttempts, func(a ci.FailedAttempt) bool { return slices.Contains(a.Tests, test) })
+	if !found || slices.ContainsFunc(job.Results.Failures, func(c report.Case) bool { return c.Test == test }) {
+		return job, nil
+	}
+	return resultOf(tx, ci.Job{ID: job.ID, JobKey: job.JobKey, AttemptID: a.ID, Outcome: a.Outcome, ExitCode: a.ExitCode})
 }
 
 // isMergedCode does not ask for Unmerged, which an investigation of the base inherits from its pull request's run.

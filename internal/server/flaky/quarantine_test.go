@@ -127,6 +127,21 @@ func TestStagesThatNeedAnExcusedJobStillRun(t *testing.T) {
 	w.ExpectNoJob()
 }
 
+func TestAPassOnRetryShowsHowAQuarantinedFailureEnds(t *testing.T) {
+	w := harness.New(t, strings.Replace(policy, "build: make", "build: {run: make, retries: 1}\n      later: {needs: build, run: make later}", 1))
+	w.RequestBuild()
+	w.RunUntilIdle()
+	races.finish(w, w.TakeJob())
+	passes.finish(w, w.TakeJob())
+	passes.finish(w, w.TakeJob())
+	w.Equal("flaky tests", ranking(w.Visitor()), []string{"Sort.Large 1 1"})
+	w.OpenIssue("Sort.Large is flaky").Say(lead, ask)
+	pull := tested(w, races)
+	races.finish(w, w.TakeJob())
+	passes.finish(w, w.TakeJob())
+	pull.ExpectLabel("tests-approved")
+}
+
 func TestAStageDoesNotRunWithoutTheArtifactsOfAnExcusedJob(t *testing.T) {
 	w := harness.New(t, strings.Replace(policy, "build: make", "build: {run: make, artifacts: [out]}\n      later: {needs: build, run: make later}", 1))
 	quarantined(w)

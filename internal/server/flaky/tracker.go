@@ -38,6 +38,10 @@ func (t *Tracker) Review(ctx context.Context, build ib.Build) error {
 	return t.Store.Write(ctx, func(tx *store.Tx) error {
 		// The other commits are of the standing `with`.
 		for _, c := range build.Commits[:min(len(d.Branches), len(build.Commits))] {
+			// Locked at once and in order, so that the reviews of two series cannot deadlock.
+			if _, err := tx.LockQuarantines(c.RepositoryID); err != nil {
+				return err
+			}
 			if err := recordBuilds(tx, c.RepositoryID, builds, flakes); err != nil {
 				return err
 			}

@@ -197,17 +197,20 @@ func (p *lockedRun) endAttempt(attempt store.Attempt, outcome ci.Outcome, detail
 		if err := p.retry(j, attempt.RunnerID, detail); err != nil {
 			return err
 		}
-	} else {
-		if outcome == ci.OutcomeFailed {
-			var err error
-			if result.Excused, err = p.isExcused(j, attempt, result); err != nil {
-				return err
-			}
-		}
-		j.end(outcome, detail, p.tx.Now())
-		j.Result = encode(result)
+	} else if err := p.endJob(j, attempt, outcome, detail, result); err != nil {
+		return err
 	}
 	return p.save()
+}
+
+// endJob ends a job with its last attempt.
+func (p *lockedRun) endJob(j *job, attempt store.Attempt, outcome ci.Outcome, detail string, result jobResult) (err error) {
+	if outcome == ci.OutcomeFailed {
+		result.Excused, err = p.isExcused(j, attempt, result)
+	}
+	j.end(outcome, detail, p.tx.Now())
+	j.Result = encode(result)
+	return err
 }
 
 func (p *lockedRun) closeAttempt(attempt store.Attempt, outcome ci.Outcome, detail string) error {

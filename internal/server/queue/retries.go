@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
@@ -16,6 +17,7 @@ const maxRetriedTests = 10
 // showing a run reads no results. Its JSON form is stored data.
 type retryNote struct {
 	Round     int      `json:"round"`
+	ExitCode  *int     `json:"exit_code,omitempty"`
 	Tests     []string `json:"tests,omitempty"`
 	MoreTests int      `json:"more_tests,omitempty"`
 }
@@ -35,7 +37,7 @@ func failedAttempts(attempts []store.Attempt, jobID int64, round int) (failed []
 		}
 		if note := inputs.Retry; note != nil && note.Round == round {
 			failed = append(failed, ci.FailedAttempt{
-				ID: a.ID, Number: i + 1, Outcome: outcome, Detail: a.Detail, Runner: a.Runner, Tests: note.Tests, MoreTests: note.MoreTests,
+				ID: a.ID, Number: i + 1, Outcome: outcome, Detail: a.Detail, ExitCode: note.ExitCode, Runner: a.Runner, Tests: note.Tests, MoreTests: note.MoreTests,
 			})
 		}
 	}
@@ -71,14 +73,14 @@ func (p *lockedRun) endOrRetry(j *job, attempt store.Attempt, outcome ci.Outcome
 	if again {
 		// The tries are for infrastructure errors.
 		j.Tries--
-		if err = p.noteRetry(j, attempt, results); err == nil {
+		if err = p.noteRetry(j, attempt, results, result.ExitCode); err == nil {
 			err = p.retry(j, attempt.RunnerID, detail)
 		}
 	} else {
-		j.end(outcome, detail, p.tx.Now())
-		if j.Result = encode(result); len(failed) > 0 {
+		if len(failed) > 0 {
 			err = saveResults(p.tx, attempt.ID, results)
 		}
+		err = errors.Join(err, p.endJob(j, attempt, outcome, detail, result))
 	}
 	if err != nil {
 		return err
@@ -113,12 +115,12 @@ func (p *lockedRun) earnsRetry(j *job, outcome ci.Outcome, detail string, failed
 	return ofAll == "" || ofAll != detail, err
 }
 
-func (p *lockedRun) noteRetry(j *job, attempt store.Attempt, results report.Results) error {
+func (p *lockedRun) noteRetry(j *job, attempt store.Attempt, results report.Results, exitCode *int) error {
 	inputs, err := decode[attemptInputs](attempt.Inputs)
 	if err != nil {
 		return err
 	}
 	tests := lists.Map(results.Failures[:min(len(results.Failures), maxRetriedTests)], func(c report.Case) string { return c.Test })
-	inputs.Retry = &retryNote{Round: j.Round, Tests: tests, MoreTests: len(results.Failures) - len(tests)}
+	inputs.Retry = &retryNote{Round: j.Round, ExitCode: exitCode, Tests: tests, MoreTests: len(results.Failures) - len(tests)}
 	return p.tx.SetAttemptInputs(attempt.ID, encode(inputs))
 }
