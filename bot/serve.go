@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/cmsbot/pages"
 	"github.com/pleasetest/pleasetest/internal/protocol"
 	"github.com/pleasetest/pleasetest/internal/server/connlimit"
+	"github.com/pleasetest/pleasetest/internal/server/investigate"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/metrics"
 	"github.com/pleasetest/pleasetest/internal/server/web"
@@ -54,7 +55,8 @@ func (b *Bot) routes() http.Handler {
 	mux.Handle("POST /webhook", b.webhook)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", b.serveReady)
-	collectors := append(b.queue.Collectors(), metrics.Backlog(b.store, b.github, b.config.Load, b.now), b.builds.Collector(), b.adopter.Collector())
+	collectors := append(b.queue.Collectors(), metrics.Backlog(b.store, b.github, b.config.Load, b.now), b.builds.Collector(), b.adopter.Collector(),
+		investigate.Collector(b.store, b.queue))
 	mux.Handle("GET /metrics", b.metrics.Handler(collectors...))
 	mux.Handle(protocol.Prefix, b.queue.Handler())
 	mux.Handle("/", b.site())

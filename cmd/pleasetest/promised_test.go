@@ -107,6 +107,7 @@ var wireBodies = map[string]any{
 	"api run": api.Run{}, "api run-summary": api.RunSummary{}, "api shadow": api.ShadowReport{}, "api start-run": api.StartRun{},
 	"api started-run": api.StartedRun{}, "api test-history": api.TestRecord{}, "api thread": api.Thread{},
 	"api trigger-ib": api.TriggerIB{}, "api uploaded": api.Uploaded{}, "api waiting": api.Waiting{}, "api recipe": api.Recipe{},
+	"api investigations": api.InvestigationList{},
 
 	"runner assignment": protocol.Answer{}, "runner claim": protocol.Claim{}, "runner demand": protocol.Demand{},
 	"runner log-state": protocol.LogState{}, "runner renew": protocol.Renew{}, "runner renewal": protocol.Renewal{},

@@ -64,6 +64,9 @@ type QueueJob struct {
 	IB        bool   `json:"ib,omitempty"`
 	Requester string `json:"requester,omitempty"`
 	Urgent    bool   `json:"urgent,omitempty"`
+	// Investigates is set for a job of a trial, to the run whose failure it looks into.
+	Investigates int64 `json:"investigates,omitempty"`
+	Placement
 	// Since is when it was queued, or when it started.
 	Since time.Time `json:"since,omitzero"`
 }

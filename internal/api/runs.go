@@ -16,11 +16,13 @@ const (
 type RunSummary struct {
 	ID         int64  `json:"id"`
 	Repository string `json:"repository"`
-	// Origin is pull_request, merge_group, ib or admin, and Kind is test, build or precheck.
+	// Origin is pull_request, merge_group, ib, admin or investigation, and Kind is test, build or precheck.
 	Origin      string `json:"origin"`
 	Kind        string `json:"kind"`
 	PullRequest int    `json:"pull_request,omitempty"`
 	IB          string `json:"ib,omitempty"`
+	// Trial is set for a run that an investigation has started. It has no PullRequest or IB of its own.
+	Trial *TrialOf `json:"trial,omitempty"`
 	// Commit is the pull request's head, or else the base, which is on Branch.
 	Commit    string `json:"commit"`
 	Branch    string `json:"branch"`
@@ -63,6 +65,8 @@ type Run struct {
 	MoreFailures int       `json:"more_failures,omitempty"`
 	// Classes counts all failures and fixed tests by class, with "failed" for those that have none.
 	Classes map[string]int `json:"classes"`
+	// Investigation is the latest of its failures, in whichever round.
+	Investigation *Investigation `json:"investigation,omitempty"`
 }
 
 // Checkout is a repository at a pinned base, with pinned heads merged in order.
@@ -106,11 +110,16 @@ type Failure struct {
 	Test string `json:"test,omitempty"`
 	// Within names the test whose program ran it, such as a ctest entry.
 	Within string `json:"within,omitempty"`
-	// Class is new, unknown, also-in-ib, flaky or fixed, or failed if nothing was compared.
+	// Class is new, unknown, also-in-ib, also-in-base, flaky, machine or fixed, or failed if nothing was compared.
 	Class    string `json:"class"`
 	Optional bool   `json:"optional,omitempty"`
 	Headline string `json:"headline,omitempty"`
 	Excerpt  string `json:"excerpt,omitempty"`
+	// Known says that it happens without the pull request too, and Proven that trials have decided its class.
+	Known  bool `json:"known,omitempty"`
+	Proven bool `json:"proven,omitempty"`
+	// Evidence is that of its FaultFinding.
+	Evidence string `json:"evidence,omitempty"`
 	// Line is that of the headline in the job's log, counted from 1.
 	Line int `json:"line,omitempty"`
 	// CauseNotCompared marks an also-in-ib for which one of the two results holds too little to compare all causes.

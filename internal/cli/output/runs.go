@@ -17,6 +17,9 @@ import (
 
 // Subject names the pull request, integration build or branch that a run is for.
 func Subject(r api.RunSummary) string {
+	if r.Trial != nil {
+		return trialSubject(r)
+	}
 	if r.PullRequest != 0 {
 		return r.Repository + "#" + strconv.Itoa(r.PullRequest)
 	}
@@ -42,10 +45,16 @@ func Run(out io.Writer, run api.Run) error {
 	}
 	fact("Target", run.Release, run.Arch)
 	fact("Only the stages", run.Stages...)
+	if run.Trial != nil {
+		fact("Only the tests", run.Trial.Tests...)
+	}
 	fact("Enabled", run.Enabled...)
 	fact("Workflows", run.Workflows...)
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
 		fact("Variable", name+"="+run.Variables[name])
+	}
+	if run.Investigation != nil {
+		fact("Investigation", investigationFact(run.Investigation))
 	}
 	for _, o := range run.Omissions {
 		fact("Left out of "+safetext.Printable(o.Repository), o.Path+": "+o.Reason)
@@ -71,7 +80,7 @@ func Run(out io.Writer, run api.Run) error {
 	if run.MoreFailures > 0 {
 		fmt.Fprintf(out, "and %d more\n", run.MoreFailures)
 	}
-	return err
+	return cmp.Or(err, printInvestigation(out, run.Investigation))
 }
 
 func onRetry(state string, failedAttempts int) string {

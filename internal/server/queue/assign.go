@@ -27,6 +27,8 @@ func (q *Queue) assign(ctx context.Context, from caller, h *claimedJob) (*protoc
 	}
 	if !h.again {
 		q.removeStaleFiles(h.attempt.ID)
+	}
+	if !h.again && run.Owner.Investigated() == 0 {
 		q.waits.WithLabelValues(flavourLabel(h.job.Flavour)).Observe(h.attempt.StartedAt.Sub(h.attempt.QueuedAt).Seconds())
 	}
 	secrets, err := q.secretsFor(run.RunSpec, spec.Secrets)

@@ -217,7 +217,7 @@ func (p *lockedRun) closeAttempt(attempt store.Attempt, outcome ci.Outcome, deta
 	attempt.Outcome, attempt.Detail, attempt.EndedAt = string(outcome), detail, p.tx.Now()
 	p.tx.Notify(attemptTopic(attempt.ID))
 	p.tx.Notify(topicQueue)
-	return p.tx.SaveAttempt(attempt)
+	return errors.Join(p.tx.SaveAttempt(attempt), p.countTrialTime(attempt))
 }
 
 // retry queues a job again at its old position, for another runner than avoid if there is one.

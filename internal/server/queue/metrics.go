@@ -20,7 +20,7 @@ var (
 	queuedJobs = prometheus.NewDesc("pleasetest_queue_jobs",
 		"Jobs that wait for a runner.", []string{"flavour"}, nil)
 	oldestWait = prometheus.NewDesc("pleasetest_queue_oldest_wait_seconds",
-		"How long the oldest of them has waited.", []string{"flavour"}, nil)
+		"How long the oldest of them has waited, trials aside.", []string{"flavour"}, nil)
 	liveRunners = prometheus.NewDesc("pleasetest_queue_live_runners",
 		"Runners heard from in the last minute, busy or not.", []string{"flavour"}, nil)
 	drainedCards = prometheus.NewDesc("pleasetest_drained_cards",
@@ -52,9 +52,9 @@ type WaitTime struct {
 }
 
 // WaitTimes lists the waits of the attempts started since then, oldest first.
-// Of more than maxWaitTimes it gives the latest.
+// Of more than maxWaitTimes it gives the latest. Trials are left out, as they wait by design.
 func (q *Queue) WaitTimes(tx *store.Tx, since time.Time) ([]WaitTime, error) {
-	rows, err := tx.WaitsSince(since, maxWaitTimes)
+	rows, err := tx.WaitsSince(since, priorityBackground, maxWaitTimes)
 	var waits []WaitTime
 	for _, row := range slices.Backward(rows) {
 		waits = append(waits, WaitTime{row.Flavour, row.StartedAt, row.StartedAt.Sub(row.QueuedAt)})
@@ -98,7 +98,7 @@ type flavourLoad struct {
 }
 
 func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
-	depths, err := tx.QueueDepths()
+	depths, err := tx.QueueDepths(priorityBackground)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (q *Queue) loadByFlavour(tx *store.Tx) (map[string]flavourLoad, error) {
 		loads[flavourLabel(flavour.Name)] = flavourLoad{}
 	}
 	for _, depth := range depths {
-		loads[flavourLabel(depth.Flavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(depth.Oldest)}
+		loads[flavourLabel(depth.Flavour)] = flavourLoad{jobs: depth.Jobs, wait: tx.Now().Sub(cmp.Or(depth.Oldest, tx.Now()))}
 	}
 	for _, d := range drains {
 		load := loads[d.Flavour]

@@ -24,6 +24,12 @@ func (p Placement) allows(runner, card string) bool {
 	return runner == "" || (p.On.IsZero() || has(p.On)) && !has(p.NotOn)
 }
 
+// PlacementOf returns that of a stored job.
+func PlacementOf(job store.Job) (Placement, error) {
+	c, err := decode[class](job.Class)
+	return c.Placement, err
+}
+
 // Machines are the runners at work, each with the cards that it has in service.
 // One that a launcher started is not among them, as it takes only one job.
 type Machines []machine

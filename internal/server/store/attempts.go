@@ -111,11 +111,11 @@ type Wait struct {
 	StartedAt time.Time
 }
 
-// WaitsSince lists up to limit waits that ended at or after since, latest first.
-func (tx *Tx) WaitsSince(since time.Time, limit int) ([]Wait, error) {
+// WaitsSince lists up to limit waits that ended at or after since, of the jobs ahead of a priority, latest first.
+func (tx *Tx) WaitsSince(since time.Time, aheadOf, limit int) ([]Wait, error) {
 	fields := func(w *Wait) []any { return []any{&w.Flavour, instant{&w.QueuedAt}, instant{&w.StartedAt}} }
 	return collect(tx, fields, `SELECT (SELECT flavour FROM jobs WHERE id = job_id), queued_at, started_at FROM attempts
-		WHERE started_at >= $1 ORDER BY started_at DESC, id DESC LIMIT $2`, millis(since), limit)
+		WHERE started_at >= $1 AND (SELECT priority FROM jobs WHERE id = job_id) < $3 ORDER BY started_at DESC, id DESC LIMIT $2`, millis(since), limit, aheadOf)
 }
 
 // SetAttemptInputs replaces the list of what a locked attempt may download.

@@ -157,10 +157,11 @@ type QueueDepth struct {
 	Oldest  time.Time
 }
 
-// QueueDepths lists the flavours that have queued jobs.
-func (tx *Tx) QueueDepths() ([]QueueDepth, error) {
+// QueueDepths lists the flavours that have queued jobs. Oldest is among those ahead of a priority, and zero without any.
+func (tx *Tx) QueueDepths(aheadOf int) ([]QueueDepth, error) {
 	fields := func(d *QueueDepth) []any { return []any{&d.Flavour, &d.Jobs, instant{&d.Oldest}} }
-	return collect(tx, fields, `SELECT flavour, COUNT(*), MIN(queued_at) FROM jobs WHERE state = 'queued' GROUP BY flavour`)
+	return collect(tx, fields, `SELECT flavour, COUNT(*), MIN(CASE WHEN priority < $1 THEN queued_at END)
+		FROM jobs WHERE state = 'queued' GROUP BY flavour`, aheadOf)
 }
 
 // QueuedFlavours lists those with a queued job, hopping through the index from one to the next.

@@ -107,6 +107,8 @@ type RunFilter struct {
 	// PullRequest is one of that repository.
 	PullRequest int
 	Unfinished  bool
+	// NoTrials leaves out the runs that investigations have started.
+	NoTrials bool
 }
 
 // RunsBefore lists the runs with a lower id, newest first.
@@ -122,6 +124,9 @@ func (tx *Tx) RunsBefore(filter RunFilter, id int64, limit int) ([]Run, error) {
 	if filter.PullRequest != 0 {
 		equal("owner_kind", string(ci.OriginThread))
 		equal("owner_number", filter.PullRequest)
+	}
+	if filter.NoTrials {
+		where += ` AND owner_kind <> '` + string(ci.OriginInvestigation) + `'`
 	}
 	if filter.Unfinished {
 		where += ` AND ended_at = 0`

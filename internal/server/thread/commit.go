@@ -11,6 +11,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/internal/server/thread/listing"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/text/digest"
@@ -33,6 +34,8 @@ type Commit struct {
 
 	notes      notes
 	savedNotes []string
+	// history follows the entries of the facts. It has what only the store knows.
+	history []history.Entry
 	// gateClosed is set if the repository has turned read-only since the start,
 	// and beforeAdoption while one of the readOnlyEffects is carried out.
 	gateClosed, beforeAdoption bool
@@ -229,7 +232,7 @@ func (c *Commit) list() error {
 }
 
 func (c *Commit) save() error {
-	for _, entry := range c.audit {
+	for _, entry := range slices.Concat(c.audit, lists.Map(c.history, history.Entry.Stored)) {
 		if err := c.Tx.AddFact(c.ID, entry.Kind, entry.Body); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/thread/history"
 	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
@@ -77,6 +78,7 @@ func (c *Commit) reviseResult(e labels.ReviseResult) error {
 	if err := c.loadTriage(e.Run); err != nil {
 		return err
 	}
+	c.history = append(c.history, history.OfFindings(e.Run, c.Wording.Triage[e.Run.Number])...)
 	ended, _ := lists.Find(c.notes.Investigations, func(i investigation) bool { return i.isOf(e.Run) })
 	return c.revise(ended, outbox.Revision{New: c.Wording.Announcement(labels.Announce{Topic: labels.RunResult, Run: e.Run})})
 }
@@ -93,6 +95,7 @@ func (c *Commit) stopInvestigations() error {
 		if err == nil {
 			err = c.deps.Investigator.Stop(c.Tx, run, i.Round, wording.WithoutMarkup(by))
 		}
+		c.history = append(c.history, history.OfStop(i.Run, by))
 		stopped := outbox.Revision{Old: wording.LookingIntoIt, New: wording.InvestigationEnded(by)}
 		if err := errors.Join(store.IgnoreNotFound(err), c.revise(i, stopped)); err != nil {
 			return err
@@ -106,6 +109,7 @@ func (c *Commit) redo(e labels.RedoRun) error {
 		return err
 	}
 	report := c.Wording.Triage[e.Run]
+	c.history = append(c.history, history.OfRedo(e.Run))
 	return c.startRound(e.Run, e.Round, func(owner ci.Owner) error { return c.deps.Queue.Redo(c.Tx, owner, report.ToRedo()) })
 }
 

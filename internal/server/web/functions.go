@@ -28,6 +28,8 @@ func (s *server) templateFunctions() template.FuncMap {
 		"statusText": http.StatusText,
 		"size":       byteSize,
 		"duration":   duration,
+		"seconds":    func(n int64) string { return duration(time.Unix(0, 0), time.Unix(n, 0)) },
+		"machine":    func(m ci.Machine) string { return wording.Machine(m, unquoted) },
 	}
 }
 
@@ -40,7 +42,7 @@ func toneOf(state string) string {
 		return "bad"
 	case "running", "started":
 		return "busy"
-	case "no_runner", "infrastructure_error", "unknown", "flaky", "ib", "hold", "paused", "drained", "stopping", "disk_full", "failure", "urgent":
+	case "no_runner", "infrastructure_error", "unknown", "flaky", "ib", "base", "machine", "hold", "paused", "drained", "stopping", "disk_full", "failure", "urgent":
 		return "warn"
 	}
 	return "idle"

@@ -93,7 +93,7 @@ func fillingsFor(w *harness.World, name func(string) string, repo, series string
 	test := url.QueryEscape(name("test"))
 	return fillings{
 		wildcards: map[string][]string{
-			"id": numbers(8), "number": numbers(2), "owner": {"acme"}, "repo": {repo, "widgets", "tools"},
+			"id": numbers(16), "number": numbers(2), "owner": {"acme"}, "repo": {repo, "widgets", "tools"},
 			"name": names, "card": {"0"},
 		},
 		queries: []string{
@@ -105,7 +105,7 @@ func fillingsFor(w *harness.World, name func(string) string, repo, series string
 }
 
 func TestNoRouteShowsAPrivateRepository(t *testing.T) {
-	w := harness.New(t, withPrivate, harness.WithSignIn)
+	w := harness.New(t, withPrivate, harness.WithSignIn, harness.Investigating)
 	secrets, fill := stagePrivate(w)
 	reader := w.SignIn("reader")
 	visits := withLinks(reader, everyVisit(w, fill))
@@ -128,6 +128,7 @@ func TestNoRouteShowsAPrivateRepository(t *testing.T) {
 			t.Errorf("a reader finds %q nowhere, so this test could not see it leak", secret)
 		}
 	}
+	w.Contains(read.String(), `id="trials"`, `id="trial"`, `id="investigation-`)
 	for pattern, found := range reached {
 		if !found && (wildcard.MatchString(pattern) || strings.HasPrefix(pattern, "GET "+api.Prefix)) {
 			t.Errorf("%s: none of this test's values leads to data", pattern)
@@ -179,13 +180,16 @@ var markupSink = regexp.MustCompile(`innerHTML|outerHTML|insertAdjacentHTML|docu
 
 func TestPeoplesTextStaysTextOnEveryPage(t *testing.T) {
 	policy := strings.Replace(harness.WithBaseline, "build: make", `build: {run: make, artifacts: ["*.html"]}`, 1)
-	w := harness.New(t, policy, harness.WithSignIn)
+	w := harness.New(t, policy, harness.WithSignIn, harness.Investigating)
 	w.RequestBuild()
 	w.FailAll(harness.Markup)
 	pull := w.Open(fakegithub.NewPull{Title: harness.Markup("title")})
 	pull.Say("core-signer", "please test "+harness.Markup("comment"))
 	pull.Say("core-signer", "please test")
 	w.FailAll(harness.Markup)
+	// Another cause than the baseline's is investigated.
+	pull.Say("core-signer", "please test")
+	w.FailAll(func(what string) string { return harness.Markup(strings.Replace(what, "cause", "other cause", 1)) })
 	w.Open(fakegithub.NewPull{Title: harness.Markup("title")}).Say("core-signer", "please test")
 	w.LeaveTraces(w.TakeJob(), harness.Markup)
 
@@ -222,6 +226,7 @@ func TestPeoplesTextStaysTextOnEveryPage(t *testing.T) {
 	for _, what := range []string{"log", "content"} {
 		w.Equal("the "+what+" is served", strings.Contains(plain.String(), harness.Markup(what)), true)
 	}
+	w.Contains(pages.String(), `id="findings"`, `id="trial"`, `id="investigation-`)
 	for _, what := range []string{"title", "test", "headline", "excerpt", "detail"} {
 		if !strings.Contains(pages.String(), what+"&#34;&#39; data-odd=") {
 			t.Errorf("no page shows the %s, so this test could not see it become markup", what)

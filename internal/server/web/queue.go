@@ -163,8 +163,9 @@ func (q queueCall) describeQueued(row store.Job) (job api.QueueJob, err error) {
 		if job.LastProblem = row.Detail; row.RetryAt.After(q.tx.Now()) {
 			job.RetryAt = row.RetryAt
 		}
+		job.Placement, err = placementOf(row)
 	}
-	return job, nil
+	return job, err
 }
 
 func (q queueCall) describeOwner(runID int64) (api.QueueJob, error) {
@@ -177,7 +178,7 @@ func (q queueCall) describeOwner(runID int64) (api.QueueJob, error) {
 	}
 	return api.QueueJob{
 		Run: run.ID, Repository: run.Repository.Name, PullRequest: run.Owner.Thread(), IB: run.Owner.IB() != 0,
-		Requester: run.Requester, Urgent: run.Urgent,
+		Requester: run.Requester, Urgent: run.Urgent, Investigates: run.Owner.Investigated(),
 	}, nil
 }
 

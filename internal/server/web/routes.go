@@ -26,6 +26,7 @@ func (s *server) addResources() {
 	addResource(s, resource[api.Page[api.RunSummary]]{api: "runs", page: "/runs", template: "runs.html", load: listRuns})
 	addView(s, resource[api.Run]{api: "runs/{id}", page: "/runs/{id}", template: "run.html", load: showRun}, runViewOf)
 	addView(s, resource[api.Job]{api: "jobs/{id}", page: "/jobs/{id}", template: "job.html", load: showJob}, jobViewOf)
+	addResource(s, resource[api.InvestigationList]{api: "investigations", page: "/investigations", template: "investigations.html", load: listInvestigations})
 
 	addResource(s, resource[api.FlakyTests]{api: "flaky", page: "/flaky", template: "flaky.html", load: listFlakyTests})
 

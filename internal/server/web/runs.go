@@ -49,7 +49,8 @@ func (c Call) runFilter() (filter store.RunFilter, state string, err error) {
 	if state = query.Get("state"); state != "" && !slices.Contains(RunStates, state) {
 		return filter, "", api.Errorf(http.StatusBadRequest, "state must be one of: %s", strings.Join(RunStates, ", "))
 	}
-	filter.Unfinished = state == api.StateRunning
+	// A trial is no result of a pull request or a branch, so only its investigation lists it.
+	filter.Unfinished, filter.NoTrials = state == api.StateRunning, true
 	if name := query.Get("repository"); name != "" {
 		repo, err := c.repositoryNamed(searchable(name))
 		if err != nil {
@@ -82,11 +83,11 @@ func (c Call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 		}
 	}
 	if len(run.Checkouts) > 0 {
-		own := run.Checkouts[0]
-		summary.Branch, summary.Commit = own.BaseBranch, own.BaseSHA
-		if len(own.Heads) > 0 {
-			summary.Commit = own.Heads[0].SHA
-		}
+		summary.Branch = run.Checkouts[0].BaseBranch
+		summary.Commit, _ = commitOf(run.RunSpec)
+	}
+	if summary.Trial, err = c.trialOf(run); err != nil {
+		return summary, err
 	}
 	if run.Outcome.Complete() {
 		var report triage.Report
@@ -94,6 +95,15 @@ func (c Call) summarizeRun(run ci.Run) (api.RunSummary, error) {
 		summary.State = report.Apply(run.Verdict()).State()
 	}
 	return summary, err
+}
+
+// commitOf returns the head of a run's pull request, or else its base.
+func commitOf(run ci.RunSpec) (sha string, isHead bool) {
+	own := run.Checkouts[0]
+	if len(own.Heads) > 0 {
+		return own.Heads[0].SHA, true
+	}
+	return own.BaseSHA, false
 }
 
 func showRun(c Call) (api.Run, error) {
@@ -129,6 +139,9 @@ func showRun(c Call) (api.Run, error) {
 	}
 	described.Failures, described.Classes = firstOfEachClass(failures)
 	described.MoreFailures = len(failures) - len(described.Failures)
+	if described.Investigation, err = c.investigationOf(run); err != nil {
+		return described, err
+	}
 	described.RunSummary, err = c.summarizeRun(run)
 	return described, err
 }

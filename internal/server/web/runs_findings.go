@@ -9,6 +9,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/report"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
@@ -21,16 +22,20 @@ const (
 
 // failureClasses puts first what a pull request may have caused.
 var failureClasses = []string{
-	unclassified, string(triage.New), string(triage.Unknown), string(triage.AlsoInIB), string(triage.Flaky), string(triage.Fixed),
+	unclassified, string(triage.New), string(triage.Unknown), string(triage.Machine),
+	string(triage.Flaky), string(triage.AlsoInBase), string(triage.AlsoInIB), string(triage.Fixed),
 }
 
 // findings are a run's stored triage, if it has one, and those of its baselines that the viewer may see.
 type findings struct {
 	report    triage.Report
 	baselines []api.Baseline
+	// change names what the run tests, in the evidence of an investigation.
+	change string
 }
 
 func (c Call) findingsOf(run ci.Run) (found findings, err error) {
+	found.change = wording.Change(len(run.With))
 	if found.report, err = baseline.TriageOf(c.tx, run.ID); err == nil {
 		found.baselines, err = describeVisible(found.report.Baselines, c.describeBaseline)
 	}
@@ -102,7 +107,7 @@ func (c Call) summarizeJob(job ci.Job, found findings) (api.JobSummary, []api.Fa
 			summary.Numbers = append(summary.Numbers, api.Number{Name: n.Name, Value: n.Value, Baseline: n.Baseline, Over: n.Over, Rejects: n.Rejects})
 		}
 	}
-	return summary, failuresOf(job, judged, seesBaseline), nil
+	return summary, failuresOf(job, judged, seesBaseline, found.change), nil
 }
 
 func failedAttemptsOf(job ci.Job) []api.FailedAttempt {
@@ -111,7 +116,7 @@ func failedAttemptsOf(job ci.Job) []api.FailedAttempt {
 	})
 }
 
-func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool) []api.Failure {
+func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool, change string) []api.Failure {
 	failures := []api.Failure{}
 	of := api.Failure{Job: job.ID, JobKey: job.JobKey, Optional: job.Optional}
 	for _, failed := range judged.Failures {
@@ -119,6 +124,9 @@ func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool) []api.Failure 
 		f.Test, f.Class, f.Excerpt, f.Line = failed.Test, cmp.Or(string(failed.Class), unclassified), failed.Excerpt, failed.Line
 		f.Within, f.CauseNotCompared, f.OtherCause = failed.Within, failed.CauseNotCompared, failed.OtherCause
 		f.Quarantine = describeQuarantine(failed.Quarantine)
+		if f.Known = failed.Known(); failed.Proof != nil {
+			f.Proven, f.Evidence = failed.Proof.Class != "", wording.Evidence(*failed.Proof, *judged.Investigated, change, unquoted)
+		}
 		if seesBaseline {
 			f.Contrast = lists.Map(failed.Contrast, func(row report.ContrastRow) api.ContrastRow { return api.ContrastRow(row) })
 		}
@@ -135,22 +143,31 @@ func failuresOf(job ci.Job, judged triage.Job, seesBaseline bool) []api.Failure 
 		f.Test, f.Class = test, string(triage.Fixed)
 		failures = append(failures, f)
 	}
-	slices.SortStableFunc(failures, func(a, b api.Failure) int {
-		return slices.Index(failureClasses, a.Class) - slices.Index(failureClasses, b.Class)
-	})
+	slices.SortStableFunc(failures, compareFailures)
 	return failures
+}
+
+// compareFailures orders them by class. Within one, those that are not known come first, so that no limit hides them,
+// and the proven ones last, so that what a limit leaves out is never taken for proven.
+func compareFailures(a, b api.Failure) int {
+	place := func(f api.Failure) int {
+		place := 4 * slices.Index(failureClasses, f.Class)
+		if f.Known {
+			place += 2
+		}
+		if f.Proven {
+			place++
+		}
+		return place
+	}
+	return place(a) - place(b)
 }
 
 func firstOfEachClass(failures []api.Failure) (first []api.Failure, counts map[string]int) {
 	first, counts = []api.Failure{}, map[string]int{}
-	for _, class := range failureClasses {
-		for _, f := range failures {
-			if f.Class != class {
-				continue
-			}
-			if counts[class]++; counts[class] <= failuresPerClass {
-				first = append(first, f)
-			}
+	for _, f := range slices.SortedStableFunc(slices.Values(failures), compareFailures) {
+		if counts[f.Class]++; counts[f.Class] <= failuresPerClass {
+			first = append(first, f)
 		}
 	}
 	return first, counts

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"slices"
@@ -25,10 +26,11 @@ type runView struct {
 	Compares []comparisonView
 }
 
-// failureGroup is the failures of one class.
+// failureGroup is the failures of one class that have the same standing.
 type failureGroup struct {
-	Class, Title, Meaning string
-	// Known classes are folded.
+	// Name is the class, or one of the kinds that an investigation tells apart in it.
+	Name, Class, Title, Meaning string
+	// Known ones are folded.
 	Known       bool
 	Count, More int
 	Failures    []failureView
@@ -59,7 +61,31 @@ type numberRow struct {
 	Here, There, Change string
 }
 
+const (
+	provenNew   = "proven-new"
+	flakyHere   = "only-here-flaky"
+	flakyInBase = "base-flaky"
+)
+
+func groupOf(f api.Failure) string {
+	switch class := triage.Class(f.Class); {
+	case f.Proven && class == triage.New:
+		return provenNew
+	case f.Proven && class == triage.Flaky && f.Known:
+		return flakyInBase
+	case f.Proven && class == triage.Flaky:
+		return flakyHere
+	}
+	return f.Class
+}
+
 var classWords = map[string][2]string{
+	provenNew:                 {"New, with proof", "These fail again with this change, and not without it."},
+	flakyHere:                 {"Flaky with this change", "These pass and fail on the same commits, and the base was not seen to flake."},
+	flakyInBase:               {"Flaky in the base too", "These pass and fail without this change too."},
+	string(triage.AlsoInBase): {"Also in the base", "These fail in the same way on the commit that this change was merged onto."},
+	string(triage.Machine):    {"The machine's fault", "These fail on one machine, and pass on others."},
+
 	unclassified:            {"Failed", ""},
 	string(triage.New):      {"New", "The integration build does not fail in this way."},
 	string(triage.Unknown):  {"Unknown", "No integration build has a result to compare with."},
@@ -103,13 +129,11 @@ func (c Call) historyQuery(runID int64) (url.Values, error) {
 }
 
 func groupFailures(failures []api.Failure, counts map[string]int, history url.Values) (groups []failureGroup) {
-	for _, f := range failures {
-		if len(groups) == 0 || groups[len(groups)-1].Class != f.Class {
-			class, words := triage.Class(f.Class), classWords[f.Class]
-			groups = append(groups, failureGroup{
-				Class: f.Class, Title: words[0], Meaning: words[1], Known: (triage.Failure{Class: class}).Known() || class == triage.Fixed,
-				Count: counts[f.Class], More: counts[f.Class],
-			})
+	left := maps.Clone(counts)
+	for i, f := range failures {
+		if name := groupOf(f); len(groups) == 0 || groups[len(groups)-1].Name != name {
+			words := classWords[name]
+			groups = append(groups, failureGroup{Name: name, Class: f.Class, Title: words[0], Meaning: words[1], Known: f.Known || f.Class == string(triage.Fixed)})
 		}
 		view := failureView{Failure: f}
 		if history != nil && f.Test != "" {
@@ -121,7 +145,11 @@ func groupFailures(failures []api.Failure, counts map[string]int, history url.Va
 			view.Excerpt = ""
 		}
 		group := &groups[len(groups)-1]
-		group.Failures, group.More = append(group.Failures, view), group.More-1
+		if left[f.Class]--; i+1 == len(failures) || failures[i+1].Class != f.Class {
+			group.More = left[f.Class]
+		}
+		group.Failures = append(group.Failures, view)
+		group.Count = len(group.Failures) + group.More
 	}
 	return groups
 }

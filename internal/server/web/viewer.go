@@ -100,6 +100,16 @@ func (c Call) checkRun(run ci.RunSpec) error {
 	if _, err := c.repository(run.Repository.ID); err != nil {
 		return err
 	}
+	// A trial names the tests of the run that it investigates, and gets its files. Once that is pruned, nobody can tell who may see them.
+	if id := run.Owner.Investigated(); id != 0 && c.viewer.Admin == "" {
+		investigated, err := c.queue.RunWithoutJobs(c.tx, id)
+		if err == nil {
+			err = c.checkRun(investigated.RunSpec)
+		}
+		if err != nil {
+			return notFoundAs(err, ErrNotFound)
+		}
+	}
 	submodules := lists.Map(run.PrivateSubmodules, func(r ci.Repository) ci.Checkout { return ci.Checkout{Repository: r, Private: true} })
 	for _, checkout := range append(submodules, run.Checkouts...) {
 		repo, err := c.tx.Repository(checkout.Repository.ID)

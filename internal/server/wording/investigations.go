@@ -67,19 +67,8 @@ func (t Thread) findingsOn(found *triage.JobInvestigation, run labels.Run) (item
 	if len(found.Proofs) == 0 {
 		return []string{jobName(found.JobKey) + " was not run again, as " + Limit(*found, Code) + "."}
 	}
-	var groups []triage.Proof
-	tests := map[triage.Proof][]string{}
-	for _, proof := range found.Proofs {
-		test := proof.Test
-		if proof.Test = ""; tests[proof] == nil {
-			groups = append(groups, proof)
-		}
-		tests[proof] = append(tests[proof], test)
-	}
-	change := "this PR"
-	if len(run.With) > 0 {
-		change += " and its companions"
-	}
+	groups, tests := GroupProofs(found.Proofs)
+	change := Change(len(run.With))
 	for _, proof := range groups {
 		subject := jobName(found.JobKey)
 		if named := lists.Filter(tests[proof], func(test string) bool { return test != "" }); len(named) == 1 {
@@ -97,6 +86,27 @@ func (t Thread) findingsOn(found *triage.JobInvestigation, run labels.Run) (item
 		items[len(items)-1] += "\n  " + links
 	}
 	return items
+}
+
+// GroupProofs returns each evidence once, without its Test, and the tests that have it.
+func GroupProofs(proofs []triage.Proof) (groups []triage.Proof, tests map[triage.Proof][]string) {
+	tests = map[triage.Proof][]string{}
+	for _, proof := range proofs {
+		test := proof.Test
+		if proof.Test = ""; tests[proof] == nil {
+			groups = append(groups, proof)
+		}
+		tests[proof] = append(tests[proof], test)
+	}
+	return groups, tests
+}
+
+// Change names what a run with so many companions tests.
+func Change(companions int) string {
+	if companions > 0 {
+		return "this PR and its companions"
+	}
+	return "this PR"
 }
 
 func (t Thread) attemptURL(job int64, attempt int) string {

@@ -24,3 +24,9 @@ CREATE TABLE trials (
 );
 CREATE INDEX trials_by_code ON trials (code, run_id);
 CREATE INDEX trials_by_age ON trials (created_at);
+
+-- The card time that all trials have ever taken.
+CREATE TABLE trial_time (
+    flavour TEXT PRIMARY KEY, -- in lower case
+    spent   BIGINT NOT NULL   -- milliseconds, times cards
+);

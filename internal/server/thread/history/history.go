@@ -34,6 +34,10 @@ const (
 	Reopened   Action = "reopened"
 	// Accepted is a failed run that the policy overrode, with nobody's command.
 	Accepted Action = "accepted"
+	// Investigated is the end of a run's investigation. Its Subject lists the findings, and its Outcome is ended or stopped.
+	Investigated Action = "investigated"
+	// Redone is a round that repeats what a bad machine failed.
+	Redone Action = "redone"
 	// Discarded is an event or a write that an admin gave up. Its Subject is the kind.
 	Discarded Action = "discarded"
 )
@@ -123,18 +127,24 @@ func ofEffect(effect labels.Effect) []Entry {
 		if run := e.Run; run.Number != 0 {
 			entries = append(entries, Entry{Action: RunEnded, Commit: run.Head, Subject: string(run.Kind), Outcome: string(run.Phase), Run: run.Number})
 		}
-		if run := e.Run; run.Override != "" && run.OverriddenBy == "" {
-			entries = append(entries, Entry{
-				Action: Accepted, Commit: run.Head, Subject: run.Override, Run: run.Number,
-				Why: "The integration build has every failure with the same cause, and `accept_ib_failures` is on.",
-			})
-		}
+		entries = append(entries, ofAcceptance(e.Run, "The integration build")...)
 		for _, l := range e.Lapsed {
 			entries = append(entries, Entry{Action: Lapsed, By: l.By.Login, Commit: l.Commit, Subject: l.Category, Why: l.Why()})
 		}
 		return entries
 	}
 	return nil
+}
+
+// ofAcceptance has an entry if the policy has overridden a run. other names what has its failures too.
+func ofAcceptance(run labels.Run, other string) []Entry {
+	if run.Override == "" || run.OverriddenBy != "" {
+		return nil
+	}
+	return []Entry{{
+		Action: Accepted, Commit: run.Head, Subject: run.Override, Run: run.Number,
+		Why: other + " has every failure with the same cause, and `accept_ib_failures` is on.",
+	}}
 }
 
 // Stored returns the entry as a stored fact.
