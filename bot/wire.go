@@ -83,9 +83,13 @@ func (b *Bot) wire() {
 	}}
 	b.queue.UseSubmodules(b.repos)
 	b.lanes = &lane.Pool{Store: db, Lease: cmp.Or(o.ThreadLease, DefaultThreadLease), Metrics: b.metrics, Log: log}
-	investigator := &investigate.Investigator{Store: db, Queue: b.queue, Repos: b.repos, Config: cfg, Metrics: b.metrics, Log: log, Off: o.NoInvestigations}
+	investigator := &investigate.Investigator{Store: db, Queue: b.queue, Repos: b.repos, Config: cfg, Gate: writeGate, Links: links, Metrics: b.metrics, Log: log, Off: o.NoInvestigations}
 	flakyTests := &flaky.Tracker{Store: db, Queue: b.queue, Gate: writeGate, Config: cfg}
-	b.builds = &series.Builder{Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Flaky: flakyTests, Repos: b.repos, Gate: writeGate, Config: cfg, Log: log}
+	b.builds = &series.Builder{
+		Store: db, GitHub: github, Queue: b.queue, Baselines: baselines, Flaky: flakyTests, Investigator: investigator,
+		Repos: b.repos, Gate: writeGate, Config: cfg, Log: log,
+	}
+	investigator.OnFindings = b.builds.ShowFindings
 	b.threads = &thread.Reconciler{
 		Store: db, GitHub: github, Queue: b.queue, Repos: b.repos, Lanes: b.lanes, Gate: writeGate, Config: cfg,
 		Baselines: baselines, Investigator: investigator, Links: links, AppID: o.AppID, Metrics: b.metrics, Log: log, Now: b.now,
@@ -120,6 +124,7 @@ func (b *Bot) wire() {
 		outbox.BaseKind,
 		outbox.MilestoneKind,
 		outbox.RevertKind,
+		outbox.BlameKind,
 		b.threads.MergeKind(),
 		series.TagKind(db, github),
 		series.BreakageKind(db, github, links),

@@ -20,8 +20,8 @@ type Search struct {
 
 // History is how the test did in earlier builds, leaving out those in which it was broken.
 type History struct {
-	Runs   int
-	Flakes int // how many of the runs failed
+	Runs   int `json:"runs"`
+	Flakes int `json:"flakes,omitempty"` // how many of the runs failed
 }
 
 // An Observation is the test's result in one run.
@@ -54,20 +54,25 @@ const (
 
 // An Answer is a search's finding, with its evidence.
 type Answer struct {
-	Kind Kind
+	Kind Kind `json:"kind"`
 	// Suspect is the culprit's position, from 1. It is 0 for other kinds.
-	Suspect int
+	Suspect int `json:"suspect,omitempty"`
 	// First and Last are the suspects that remain, both included, when the kind is Undecided. Both are 0 if none does.
-	First, Last int
+	First int `json:"first,omitempty"`
+	Last  int `json:"last,omitempty"`
 	// Confidence is the probability of the finding. For Undecided, it is that of a culprit from First to Last.
-	Confidence float64
+	Confidence float64 `json:"confidence,omitempty"`
 	// At counts the runs of the commit that decided: the culprit, the first bad commit for None, and the last good
 	// one for Environment. Parent counts those of a culprit's parent.
-	At, Parent Count
+	At     Count `json:"at,omitzero"`
+	Parent Count `json:"parent,omitzero"`
 }
 
 // A Count is how often the test passed and failed on one commit, in the search's own runs.
-type Count struct{ Passed, Failed int }
+type Count struct {
+	Passed int `json:"passed,omitempty"`
+	Failed int `json:"failed,omitempty"`
+}
 
 // Answer returns the finding, and whether the search is over. Until it is, the kind is Undecided.
 // Further observations can change an answer, so add none to a search whose answer was announced.

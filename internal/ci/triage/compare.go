@@ -85,10 +85,15 @@ func (r reference) isMissed(name string, rule *config.Comparison, passed bool) b
 }
 
 // differences compares the machines of two GPU jobs.
-func differences(here, baseline ci.Job) (found []Difference) {
+func differences(here, baseline ci.Job) []Difference {
 	if !here.UsesGPU() {
 		return nil
 	}
+	return MachineDifferences(here, baseline)
+}
+
+// MachineDifferences compares the machines of any two jobs.
+func MachineDifferences(here, baseline ci.Job) (found []Difference) {
 	if here.Simulated != baseline.Simulated {
 		found = append(found, Difference{"simulated", strconv.FormatBool(here.Simulated), strconv.FormatBool(baseline.Simulated)})
 	}

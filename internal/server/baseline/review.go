@@ -18,14 +18,9 @@ const reviewDepth = 30
 // Review brings a breakage up to date with a build that has ended. A build without
 // results changes nothing, and neither does one that a newer one has overtaken.
 func Review(tx *store.Tx, q *queue.Queue, k *ib.Breakage, b ib.Build) error {
-	builds, err := tx.FinishedIBs(b.Filter(b.Commits[0]), reviewDepth+1)
-	if err != nil || len(builds) == 0 || builds[0].ID != b.ID {
-		return err
-	}
-	v := &review{tx: tx, history: newHistory(q), builds: builds, jobs: map[int64]*jobResult{}}
-	jobs, err := v.history.usableJobs(tx, builds[0])
-	if err != nil {
-		return err
+	v := newReview(tx, q, b.Filter(b.Commits[0]))
+	if !v.startsWith(b) {
+		return v.err
 	}
 	listed := map[subject]bool{}
 	for i := range k.Breaks {
@@ -37,18 +32,13 @@ func Review(tx *store.Tx, q *queue.Queue, k *ib.Breakage, b ib.Build) error {
 		}
 	}
 	k.Breaks = slices.DeleteFunc(k.Breaks, func(b ib.Break) bool { return len(b.Failures) == 0 })
-	for _, job := range jobs {
-		if job.Shard > 0 {
-			continue // the first has the failures of them all
+	for _, f := range v.failures() {
+		if listed[subject{f.JobKey, f.Test}] {
+			continue
 		}
-		for _, f := range v.result(0, job.JobKey).failures {
-			if listed[subject{f.JobKey, f.Test}] {
-				continue
-			}
-			if good, bad, added := v.onset(f); good != 0 {
-				f.Added = added
-				k.Add(b.Target, good, bad, f)
-			}
+		if good, bad, added := v.onset(f); good != 0 {
+			f.Added = added
+			k.Add(b.Target, v.builds[good].ID, v.builds[bad].ID, f)
 		}
 	}
 	return v.err
@@ -66,8 +56,15 @@ type jobResult struct {
 	// failed gives each test's place in failures.
 	failed map[string]int
 	passed report.TestSet
+	// retried are the tests that passed only on a retry.
+	retried []report.Case
 	// whole says that the job ran its tests to the end, and cut that not all failures are listed.
 	whole, cut bool
+}
+
+func (r *jobResult) fails(test string) bool {
+	_, fails := r.failed[test]
+	return fails
 }
 
 func (r *jobResult) passes(test string) bool {
@@ -76,11 +73,32 @@ func (r *jobResult) passes(test string) bool {
 
 // review walks the builds of one series, newest first. It keeps its first error.
 type review struct {
-	tx      *store.Tx
-	history *history
-	builds  []store.FinishedIB
-	jobs    map[int64]*jobResult
-	err     error
+	tx       *store.Tx
+	history  *history
+	builds   []store.FinishedIB
+	jobs     map[int64]*jobResult
+	searches map[int64]Searches
+	err      error
+}
+
+func newReview(tx *store.Tx, q *queue.Queue, filter store.IBFilter) *review {
+	builds, err := tx.FinishedIBs(filter, reviewDepth+1)
+	return &review{tx: tx, history: newHistory(q), builds: builds, jobs: map[int64]*jobResult{}, searches: map[int64]Searches{}, err: err}
+}
+
+func (v *review) startsWith(b ib.Build) bool { return len(v.builds) > 0 && v.builds[0].ID == b.ID }
+
+// failures lists those of the newest build.
+func (v *review) failures() (failures []ib.Failure) {
+	jobs, err := v.history.usableJobs(v.tx, v.builds[0])
+	v.err = cmp.Or(v.err, err)
+	for _, job := range jobs {
+		// The first shard has the failures of them all.
+		if job.Shard == 0 {
+			failures = append(failures, v.result(0, job.JobKey).failures...)
+		}
+	}
+	return failures
 }
 
 func (v *review) result(build int, key ci.JobKey) *jobResult {
@@ -97,7 +115,7 @@ func (v *review) result(build int, key ci.JobKey) *jobResult {
 func summarize(job triage.Result) *jobResult {
 	results := job.Results
 	r := &jobResult{
-		passed: results.Passed, failed: map[string]int{}, cut: len(results.Failures) >= report.MaxFailures,
+		passed: results.Passed, retried: results.Retried, failed: map[string]int{}, cut: len(results.Failures) >= report.MaxFailures,
 		whole: job.RanToEnd(),
 	}
 	fail := func(test, headline string) {
@@ -133,21 +151,20 @@ func (v *review) stillFailing(failures []ib.Failure) (left []ib.Failure) {
 	return left
 }
 
-// onset finds the builds between which a failure of the newest build came in.
+// onset finds the builds between which a failure of the newest build came in, by their places.
 // Good is 0 for one that is as old as the history, and so not new.
-func (v *review) onset(f ib.Failure) (good, bad int64, added bool) {
-	bad = v.builds[0].ID
+func (v *review) onset(f ib.Failure) (good, bad int, added bool) {
 	// without is the newest build before bad whose job had no such test.
-	var without int64
+	var without int
 	for i := 1; i < len(v.builds); i++ {
 		r := v.result(i, f.JobKey)
-		switch _, fails := r.failed[f.Test]; {
-		case fails:
-			bad, without = v.builds[i].ID, 0
+		switch {
+		case r.fails(f.Test):
+			bad, without = i, 0
 		case r.passes(f.Test):
-			return v.builds[i].ID, bad, false
+			return i, bad, false
 		case r.whole && !r.cut && without == 0:
-			without = v.builds[i].ID
+			without = i
 		}
 	}
 	return without, bad, true

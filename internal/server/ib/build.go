@@ -110,6 +110,9 @@ func (b Build) Inputs() string {
 	return inputs
 }
 
+// SameRecipe tells whether another build had the same pipeline, optional tests and flavours.
+func (b Build) SameRecipe(other Build) bool { return b.recipe == other.recipe }
+
 // Filter selects the builds of b's series and target that took in the branch of one of its commits.
 func (b Build) Filter(c Commit) store.IBFilter {
 	return store.IBFilter{Series: b.Series, Release: b.Target.Release, Arch: b.Target.Arch, RepositoryID: c.RepositoryID, Branch: c.Branch}

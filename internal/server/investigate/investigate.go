@@ -13,11 +13,14 @@ import (
 
 	"github.com/pleasetest/pleasetest/config"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/server/gate"
+	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/metrics"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/server/wording"
 )
 
 // recheckEvery is how often one is looked at while its trials wait, since nothing announces that a machine is gone.
@@ -29,8 +32,12 @@ type Investigator struct {
 	Queue   *queue.Queue
 	Repos   *repos.Directory
 	Config  func() *config.Config
+	Gate    gate.Gate
+	Links   wording.Links
 	Metrics *metrics.Set
 	Log     *zap.Logger
+	// OnFindings commits with each new finding about a build.
+	OnFindings func(*store.Tx, ib.Build) error
 	// Off starts none, whatever the configuration says.
 	Off bool
 }
@@ -66,6 +73,9 @@ func (v *Investigator) advance(ctx context.Context, s step) error {
 	run, err := store.Get(ctx, v.Store, func(tx *store.Tx) (ci.Run, error) { return v.Queue.RunByID(tx, s.row.RunID) })
 	if err != nil {
 		return err
+	}
+	if run.Owner.IB() != 0 {
+		return s.advanceBuild(ctx, run)
 	}
 	return s.advancePull(ctx, run)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci/culprit"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -16,6 +17,8 @@ const KindBreakage = "breakage"
 type Breakage struct {
 	Branch string
 	Breaks []ib.Break
+	// Searches has those for the failures of each of Breaks.
+	Searches [][]culprit.Case
 	// Builds holds those that Breaks name, by id.
 	Builds map[int64]ib.Build
 	// RepositoryID and Private describe the repository that has the issue.
@@ -36,7 +39,7 @@ func (k Breakage) Body() string {
 	}
 	var p page
 	p.addf("The integration build of %s has failures that it did not have before. This issue is kept up to date, and closes when they pass again.", Code(k.Branch))
-	for _, b := range k.Breaks {
+	for i, b := range k.Breaks {
 		good, bad := k.Builds[b.Good], k.Builds[b.Bad]
 		heading := "### Since " + k.name(bad)
 		if b.Target != (config.Target{}) {
@@ -48,6 +51,9 @@ func (k Breakage) Body() string {
 			p.add("This build takes in private code, so tests and errors are not named here. `pleasetest ib list` and `ib show` have them.")
 		} else {
 			p.list(k.listFailures(b.Failures))
+		}
+		if i < len(k.Searches) {
+			k.addSearches(&p, k.Searches[i], bad)
 		}
 		if changes := k.listChanges(b, bad); len(changes) > 0 {
 			p.addf("Merged since the last good build, %s:", k.name(good))

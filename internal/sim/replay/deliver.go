@@ -13,9 +13,11 @@ const (
 	idleWait = 10 * time.Second
 	// maxRounds is how often the bot may find more work before the step fails.
 	maxRounds = 200
+	// maxBatches is how often it may start more real jobs, as each trial of an investigation does.
+	maxBatches = 2000
 )
 
-var errNeverIdle = fmt.Errorf("the step never settles: the bot still had work after %d rounds", maxRounds)
+var errNeverIdle = fmt.Errorf("the step never settles: the bot still had work after %d rounds, or %d batches of jobs", maxRounds, maxBatches)
 
 // clock stands still until it is set.
 type clock struct{ unix atomic.Int64 }
@@ -70,7 +72,7 @@ func (p *player) deliverStep(mode string) error {
 // The clock never passes the time of the next step.
 func (p *player) runUntilIdle() error {
 	paused := false
-	for range maxRounds {
+	for rounds, batches := 0, 0; rounds < maxRounds && batches < maxBatches; rounds++ {
 		busy := p.round()
 		switch {
 		case p.ctx.Err() != nil:
@@ -81,7 +83,7 @@ func (p *player) runUntilIdle() error {
 			if worked, err := p.settleRuns(); err != nil || !worked {
 				return err
 			}
-			paused = false
+			paused, rounds, batches = false, 0, batches+1
 		default:
 			now := p.clock.Now()
 			p.clock.set(now.Add(min(idleWait, p.nextStepAt.Sub(now))))

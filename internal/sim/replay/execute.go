@@ -132,6 +132,8 @@ func describeJob(run ci.Run, job ci.Job) string {
 	name := job.Name()
 	if run.Owner.IB() != 0 {
 		name += " of " + run.Variables[ci.VariableIB]
+	} else if run.Owner.Investigated() != 0 {
+		name += " of an investigation, " + describeCode(run.Checkouts[0])
 	} else if run.Owner.Number != threadNumber {
 		name += fmt.Sprintf(" of #%d", run.Owner.Number)
 	}
@@ -139,6 +141,13 @@ func describeJob(run ci.Run, job ci.Job) string {
 		return fmt.Sprintf("job %s: %s", name, job.Outcome)
 	}
 	return fmt.Sprintf("job %s: %s: %s", name, job.Outcome, job.Detail)
+}
+
+func describeCode(c ci.Checkout) string {
+	if len(c.Heads) > 0 {
+		return fmt.Sprintf("with #%d", c.Heads[0].PullRequest)
+	}
+	return fmt.Sprintf("on %.7s of %s", c.BaseSHA, c.BaseBranch)
 }
 
 func (p *player) logTail(job ci.Job) ([]string, error) {

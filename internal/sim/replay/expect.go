@@ -25,6 +25,7 @@ type expectation struct {
 	NeverSays   []string                        `yaml:"never_says"`
 	GPUJobs     []string                        `yaml:"gpu_jobs"`
 	Triage      map[string]map[string]string    `yaml:"triage"`
+	Culprits    map[string]text                 `yaml:"culprits"`
 	Check       text                            `yaml:"check"`
 	MergeMethod text                            `yaml:"merge_method"`
 	Milestone   text                            `yaml:"milestone"`
@@ -49,6 +50,7 @@ func (e *expectation) check(c *checker, s *step) {
 	for i := range e.Announce {
 		c.choice(&e.Announce[i], "announcement", announcements...)
 	}
+	e.checkCulprits(c)
 	if e.Reaction.V != "" && e.Reaction.V != none && !s.Comment.Set {
 		c.Add(e.Reaction.Pos, `"reaction" is for comment steps only`, "remove it, or move it to the step of the comment")
 	}
@@ -83,6 +85,7 @@ func (e *expectation) compare(o *observation) mismatches {
 	e.compareText(m, o.Text)
 	equal(m, "gpu_jobs", e.GPUJobs != nil, sortedSet(lowerSorted(e.GPUJobs)), lowerSorted(o.GPUJobs))
 	equal(m, "triage", e.Triage != nil, e.Triage, o.Triage)
+	equal(m, "culprits", e.Culprits != nil, e.culprits(), o.Culprits)
 	equal(m, "check", e.Check.Set, cmp.Or(e.Check.V, none), o.check)
 	equal(m, "merge_method", e.MergeMethod.Set, cmp.Or(e.MergeMethod.V, none), o.mergeMethod)
 	equal(m, "milestone", e.Milestone.Set, cmp.Or(e.Milestone.V, none), o.milestone)

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,12 +36,15 @@ type observation struct {
 	Text     string                       `json:"text"`
 	GPUJobs  []string                     `json:"gpu_jobs"`
 	Triage   map[string]map[string]string `json:"triage"`
+	Culprits map[string]answer            `json:"culprits"`
 	Requests requestCounts                `json:"requests"`
 
 	check, mergeMethod, milestone string
 	// cancelled holds the reason for each cancelled run.
 	cancelled []string
 	comments  []botComment
+	// findings tell each search that ended in words.
+	findings []string
 }
 
 // observedRun is a run as it was requested.
@@ -74,6 +78,7 @@ type seen struct {
 	mergeMethod          string
 	// jobRounds has the round in which each real job last ended.
 	jobRounds map[int64]int
+	searches  map[search]bool
 }
 
 type runProgress struct {
@@ -85,7 +90,7 @@ type runProgress struct {
 func blankObservation() observation {
 	return observation{
 		Labels: []string{}, Announce: []string{}, GPUJobs: []string{}, Triage: map[string]map[string]string{},
-		check: none, milestone: none, mergeMethod: none,
+		Culprits: map[string]answer{}, check: none, milestone: none, mergeMethod: none,
 	}
 }
 
@@ -216,7 +221,7 @@ func (p *player) observeRuns() error {
 		}
 	}
 	p.step.GPUJobs = sortedSet(p.step.GPUJobs)
-	return p.observeJobs(runs)
+	return errors.Join(p.observeCulprits(runs), p.observeJobs(runs))
 }
 
 func (p *player) observeRun(run ci.Run, before runProgress) {

@@ -95,7 +95,7 @@ func play(ctx context.Context, s *scenario, options Options) (steps []StepResult
 }
 
 func newPlayer(ctx context.Context, s *scenario) *player {
-	return &player{ctx: ctx, scenario: s, step: &StepResult{}, seen: seen{runs: map[int64]runProgress{}, jobRounds: map[int64]int{}}}
+	return &player{ctx: ctx, scenario: s, step: &StepResult{}, seen: seen{runs: map[int64]runProgress{}, jobRounds: map[int64]int{}, searches: map[search]bool{}}}
 }
 
 func (p *player) close() (err error) {

@@ -106,6 +106,9 @@ func (o observation) changes(before observation) (lines []string) {
 	for _, flavour := range slices.Sorted(maps.Keys(o.Triage)) {
 		add("triage on "+flavour, toJSON(o.Triage[flavour]))
 	}
+	for _, found := range o.findings {
+		add("search", found)
+	}
 	if o.Precheck {
 		add("pre-check", "requested")
 	}

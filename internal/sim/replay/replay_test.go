@@ -111,7 +111,7 @@ func playText(t *testing.T, policy []byte, scenario string) Result {
 func TestJSONOfAStepBeforeOpening(t *testing.T) {
 	got := playText(t, examples.Minimal, "steps: [restart: {}]").JSON()
 	want := `{"name":"story","steps":[{"labels":[],"state":"","reaction":null,"run":null,"abort":false,"precheck":false,` +
-		`"announce":[],"text":"","gpu_jobs":[],"triage":{},"requests":{"reads":0,"writes":0}}]}`
+		`"announce":[],"text":"","gpu_jobs":[],"triage":{},"culprits":{},"requests":{"reads":0,"writes":0}}]}`
 	must.Equal(t, got, want)
 }
 

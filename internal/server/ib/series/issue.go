@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci/culprit"
+	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
 	"github.com/pleasetest/pleasetest/internal/server/outbox"
@@ -28,6 +31,8 @@ type issueSender struct {
 
 type breakageWrite struct {
 	Branch string `json:"branch"`
+	// OnlyIfOpen leaves alone an issue that a person has closed since the last build.
+	OnlyIfOpen bool `json:"only_if_open,omitempty"`
 }
 
 func (i issueSender) send(ctx context.Context, s *outbox.Sender, w breakageWrite) error {
@@ -38,6 +43,9 @@ func (i issueSender) send(ctx context.Context, s *outbox.Sender, w breakageWrite
 			words.Breaks = breakage.Breaks
 			words.Builds, err = buildsOf(tx, breakage)
 		}
+		if err == nil {
+			words.Searches, err = searchesOf(tx, words)
+		}
 		return err
 	})
 	if err != nil || breakage.Key == "" {
@@ -47,6 +55,11 @@ func (i issueSender) send(ctx context.Context, s *outbox.Sender, w breakageWrite
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(body)))
 	if digest == breakage.Shown {
 		return nil
+	}
+	if w.OnlyIfOpen && breakage.Issue != 0 {
+		if issue, err := s.Client.Issue(ctx, breakage.Issue); err != nil || issue.State != forge.StateOpen {
+			return err
+		}
 	}
 	number, err := i.show(ctx, s, breakage, words, body)
 	if err != nil {
@@ -64,6 +77,28 @@ func (i issueSender) send(ctx context.Context, s *outbox.Sender, w breakageWrite
 		return now.Save(tx)
 	}
 	return nil
+}
+
+// searchesOf lists, for each break, the searches of its failures.
+func searchesOf(tx *store.Tx, words wording.Breakage) ([][]culprit.Case, error) {
+	return store.Convert(words.Breaks, nil, func(b ib.Break) (cases []culprit.Case, _ error) {
+		bad := words.Builds[b.Bad]
+		searches, err := baseline.SearchesFrom(tx, bad)
+		for _, f := range b.Failures {
+			search, found := searches.Of(f)
+			if !found {
+				continue
+			}
+			// A later build may take in private code that the issue does not reckon with.
+			began, err := ib.ByID(tx, search.Build)
+			if err != nil {
+				return nil, err
+			} else if slices.EqualFunc(began.Commits, bad.Commits, func(x, y ib.Commit) bool { return x.RepositoryID == y.RepositoryID }) {
+				cases = append(cases, search.Case)
+			}
+		}
+		return cases, err
+	})
 }
 
 // show opens, edits or closes the issue, and returns its number if there is one.

@@ -42,16 +42,28 @@ func (b *Builder) review(ctx context.Context, claim *lane.Claim, build ib.Build)
 		if err := cmp.Or(breakage.Save(tx), tx.MarkIBReviewed(build.ID)); err != nil || breakage.Key == "" && len(breakage.Breaks) == 0 {
 			return err
 		}
-		if why, err := gate.WhyReadOnly(b.Gate, tx, b.Config(), own.RepositoryID, own.Repository); why != "" || err != nil {
-			return err
-		}
-		return breakageKind.Enqueue(tx, store.ThreadID{RepositoryID: own.RepositoryID}, store.Ordinary, breakageWrite{Branch: own.Branch})
+		return b.enqueueIssue(tx, own, breakageWrite{Branch: own.Branch})
 	})
 	if errors.Is(err, ib.ErrBreakageChanged) {
 		// The build stays due, so the next claim starts over.
 		return nil
 	}
 	return err
+}
+
+// ShowFindings has the issue of a build's branch say what its searches have found.
+func (b *Builder) ShowFindings(tx *store.Tx, build ib.Build) error {
+	if d := build.Definition(b.Config()); d == nil || !d.OpenIssue {
+		return nil
+	}
+	return b.enqueueIssue(tx, build.Commits[0], breakageWrite{Branch: build.Commits[0].Branch, OnlyIfOpen: true})
+}
+
+func (b *Builder) enqueueIssue(tx *store.Tx, own ib.Commit, w breakageWrite) error {
+	if why, err := gate.WhyReadOnly(b.Gate, tx, b.Config(), own.RepositoryID, own.Repository); why != "" || err != nil {
+		return err
+	}
+	return breakageKind.Enqueue(tx, store.ThreadID{RepositoryID: own.RepositoryID}, store.Ordinary, w)
 }
 
 // loadBreakage starts afresh if a person has closed the issue. That is the only

@@ -14,6 +14,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/gate"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/investigate"
 	"github.com/pleasetest/pleasetest/internal/server/lane"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
@@ -22,15 +23,16 @@ import (
 
 // Builder starts integration builds, and follows up on those that have ended.
 type Builder struct {
-	Store     *store.Store
-	GitHub    *forge.App
-	Queue     *queue.Queue
-	Baselines *baseline.Baselines
-	Flaky     *flaky.Tracker
-	Repos     *repos.Directory
-	Gate      gate.Gate
-	Config    func() *config.Config
-	Log       *zap.Logger
+	Store        *store.Store
+	GitHub       *forge.App
+	Queue        *queue.Queue
+	Baselines    *baseline.Baselines
+	Flaky        *flaky.Tracker
+	Investigator *investigate.Investigator
+	Repos        *repos.Directory
+	Gate         gate.Gate
+	Config       func() *config.Config
+	Log          *zap.Logger
 }
 
 // Lane works on one series of builds at a time.
@@ -73,9 +75,12 @@ func (b *Builder) handle(ctx context.Context, claim *lane.Claim) error {
 	})
 }
 
-// afterEnd has the pull requests whose failures a build has fixed say so, and reviews it.
+// afterEnd begins the searches for what a build newly fails, has the pull requests whose failures it has fixed say so, and reviews it.
 func (b *Builder) afterEnd(ctx context.Context, claim *lane.Claim, build ib.Build) error {
 	if err := b.Flaky.Review(ctx, build); err != nil {
+		return err
+	}
+	if err := b.Investigator.BeginBuild(ctx, claim, build); err != nil {
 		return err
 	}
 	// Advice must not hold up the issue for a broken branch.
