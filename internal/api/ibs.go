@@ -38,6 +38,39 @@ type IB struct {
 	Flavours []IBFlavour `json:"flavours"`
 	// Jobs are left out of lists.
 	Jobs []IBJob `json:"jobs,omitempty"`
+	// Searches are those for the culprits of its failures. They too are left out of lists.
+	Searches []Search `json:"searches,omitempty"`
+}
+
+// Searching is the Answer of a search that goes on.
+const Searching = "searching"
+
+// Search is that for the culprit of some failures of one job, which have the same evidence.
+type Search struct {
+	ci.JobKey
+	// Tests are empty for a failure outside any test.
+	Tests []string `json:"tests"`
+	// Build names the one that began it, which may be an earlier one, and Run is that one's.
+	Build string `json:"build"`
+	Run   int64  `json:"run"`
+	// Answer is searching, culprit, none, environment or undecided. Text says it in words, with the evidence.
+	Answer  string   `json:"answer"`
+	Text    string   `json:"text"`
+	Culprit *Suspect `json:"culprit,omitempty"`
+	// Suspects are those that an undecided search has not ruled out.
+	Suspects []Suspect `json:"suspects,omitempty"`
+	// Logs are the ids of the jobs on the commit that decided, and ParentLogs of those just before a culprit.
+	Logs       []int64 `json:"logs,omitempty"`
+	ParentLogs []int64 `json:"parent_logs,omitempty"`
+}
+
+// Suspect is a merged pull request, or a commit that was pushed without one.
+type Suspect struct {
+	Repository  string `json:"repository"`
+	Commit      string `json:"commit"`
+	PullRequest int    `json:"pull_request,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Author      string `json:"author,omitempty"`
 }
 
 // IBCommit is what a build pinned in one repository.

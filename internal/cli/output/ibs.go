@@ -43,7 +43,7 @@ func titleOf(b api.IB, shown []api.IB) string {
 func showIB(out io.Writer, b api.IB) error {
 	fmt.Fprintf(out, "%s: %s\n", safetext.Printable(strings.TrimSpace(b.Name+" "+b.Arch)), safetext.Printable(Join(", ", b.State, b.Detail)))
 	fmt.Fprintf(out, "Cause: %s, at %s\n", safetext.Printable(Join(" by ", b.Cause, b.Requester)), b.CreatedAt.Local().Format(time.RFC3339))
-	var commits, jobs, failures [][]string
+	var commits, jobs, failures, searches [][]string
 	for _, c := range b.Commits {
 		commits = append(commits, []string{c.Repository, c.Branch, c.SHA, cmp.Or(c.TagProblem, c.Tag)})
 	}
@@ -53,14 +53,23 @@ func showIB(out io.Writer, b api.IB) error {
 			failures = append(failures, []string{f.Test, j.Label(), j.Flavour, f.Headline})
 		}
 	}
+	for _, s := range b.Searches {
+		for _, test := range s.Tests {
+			searches = append(searches, []string{test, s.Label(), s.Flavour, s.Text})
+		}
+		if len(s.Tests) == 0 {
+			searches = append(searches, []string{"(outside any test)", s.Label(), s.Flavour, s.Text})
+		}
+	}
 	return cmp.Or(
 		printSection(out, commits, "REPOSITORY", "BRANCH", "COMMIT", "TAG"),
 		printSection(out, jobs, "JOB", "STAGE", "FLAVOUR", "STATE", "TESTS", "FAILED", "RUNNER", "DETAIL"),
 		printSection(out, failures, "FAILED TEST", "STAGE", "FLAVOUR", "HEADLINE"),
+		printSection(out, searches, "SEARCHED", "STAGE", "FLAVOUR", "ANSWER"),
 	)
 }
 
-// IBDetails prints the commits, jobs and failed tests of each build.
+// IBDetails prints the commits, jobs, failed tests and searches of each build.
 func IBDetails(out io.Writer, builds []api.IB) error {
 	for i, build := range builds {
 		if i > 0 {

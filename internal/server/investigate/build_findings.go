@@ -47,8 +47,7 @@ func (b *buildStep) recordFlakes(tx *store.Tx, m *move, flakes []culprit.Case) (
 	if len(flakes) > triage.MaxFlakes {
 		return nil
 	}
-	trials := b.trialsOfGroup(m.group)
-	trials = lists.Filter(trials, func(t trial) bool { return t.run.Ended() })
+	trials := lists.Filter(b.trialsOfGroup(m.group), func(t trial) bool { return t.run.Ended() })
 	var cardTime time.Duration
 	for _, t := range trials {
 		if job := t.job(); !job.StartedAt.IsZero() {
@@ -74,14 +73,14 @@ func (b *buildStep) announce(tx *store.Tx, found []culprit.Case) error {
 	told := map[string]bool{}
 	for _, c := range found {
 		if pull, blamed := c.Culprit(); blamed && pull.PullRequest != 0 && !told[pull.SHA] {
-			told[pull.SHA], err = true, errors.Join(err, b.tell(tx, pull, siblings))
+			told[pull.SHA], err = true, errors.Join(err, b.tell(tx, pull, siblings, found))
 		}
 	}
 	return errors.Join(err, b.OnFindings(tx, b.build))
 }
 
 // tell has a pull request hear of all that it is known to have broken in the builds of this name.
-func (b *buildStep) tell(tx *store.Tx, pull culprit.Suspect, siblings []sibling) error {
+func (b *buildStep) tell(tx *store.Tx, pull culprit.Suspect, siblings []sibling, fresh []culprit.Case) error {
 	cfg := b.Config()
 	repo, err := tx.Repository(pull.RepositoryID)
 	if err != nil || repo.ServedPolicy(cfg) == nil {
@@ -90,7 +89,8 @@ func (b *buildStep) tell(tx *store.Tx, pull culprit.Suspect, siblings []sibling)
 	if why, err := gate.WhyReadOnly(b.Gate, tx, cfg, repo.ID, repo.Name); why != "" || err != nil {
 		return err
 	}
-	words, revert := wording.Blame{RepositoryID: repo.ID, Private: repo.Private, Links: b.Links}, false
+	words := wording.Blame{RepositoryID: repo.ID, Private: repo.Private, Links: b.Links}
+	var toRevert []culprit.Case
 	all := append(slices.Clone(siblings), sibling{b.build, b.Investigation})
 	slices.SortFunc(all, func(x, y sibling) int { return cmp.Compare(x.build.ID, y.build.ID) })
 	for _, s := range all {
@@ -106,12 +106,16 @@ func (b *buildStep) tell(tx *store.Tx, pull culprit.Suspect, siblings []sibling)
 			return err
 		}
 		words.Builds = append(words.Builds, wording.BrokenBuild{Build: s.build, PrivateSubmodules: len(run.PrivateSubmodules) > 0, Cases: broken})
-		d := s.build.Definition(cfg)
-		revert = revert || d != nil && d.RevertCulprits && slices.ContainsFunc(broken, func(c culprit.Case) bool { return stillBreaks(run, c) })
+		if d := s.build.Definition(cfg); d != nil && d.RevertCulprits {
+			toRevert = append(toRevert, lists.Filter(broken, func(c culprit.Case) bool { return stillBreaks(run, c) })...)
+		}
 	}
-	words.Reverts = revert
+	words.Reverts = len(toRevert) > 0
+	askedBefore := slices.ContainsFunc(toRevert, func(c culprit.Case) bool {
+		return !slices.ContainsFunc(fresh, func(f culprit.Case) bool { return f.Finding == c.Finding })
+	})
 	thread := store.ThreadID{RepositoryID: repo.ID, Number: pull.PullRequest}
-	if err := outbox.BlameKind.Enqueue(tx, thread, store.Ordinary, outbox.NewBlame(all[0].build.ID, words.Body())); err != nil || !revert {
+	if err := outbox.BlameKind.Enqueue(tx, thread, store.Ordinary, outbox.NewBlame(all[0].build.ID, words.Body())); err != nil || !words.Reverts || askedBefore {
 		return err
 	}
 	return outbox.RevertKind.Enqueue(tx, thread, store.Ordinary, outbox.Revert{Why: words.Why()})

@@ -38,11 +38,11 @@ func toneOf(state string) string {
 	switch state[strings.LastIndexByte(state, '-')+1:] {
 	case "passed", "approved", "fixed", "signed", "done", "ready", "merged", "live":
 		return "good"
-	case "failed", "rejected", "new", "refused", "timed_out", "conflict", "errored":
+	case "failed", "rejected", "new", "refused", "timed_out", "conflict", "errored", "culprit":
 		return "bad"
-	case "running", "started":
+	case "running", "started", "searching":
 		return "busy"
-	case "no_runner", "infrastructure_error", "unknown", "flaky", "ib", "base", "machine", "hold", "paused", "drained", "stopping", "disk_full", "failure", "urgent":
+	case "no_runner", "infrastructure_error", "unknown", "flaky", "ib", "base", "machine", "environment", "hold", "paused", "drained", "stopping", "disk_full", "failure", "urgent":
 		return "warn"
 	}
 	return "idle"

@@ -204,7 +204,10 @@ func (c Call) describeIB(b ib.Build, withJobs bool) (api.IB, error) {
 		described.Flavours = addToFlavour(described.Flavours, job)
 	}
 	slices.SortFunc(described.Flavours, func(a, b api.IBFlavour) int { return cmp.Compare(a.Flavour, b.Flavour) })
-	return described, nil
+	if withJobs {
+		described.Searches, err = c.searchesFor(b)
+	}
+	return described, err
 }
 
 func describeIBJob(r triage.Result) api.IBJob {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pleasetest/pleasetest/config"
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/culprit"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
@@ -127,23 +128,32 @@ func (l Links) logsOf(f *culprit.Finding) string {
 	return " Logs with it: " + numbered(f.Logs) + ". Before it: " + numbered(f.ParentLogs) + "."
 }
 
-// listCases has one item for the failures of a job of which the same is said.
-func listCases(cases []culprit.Case, say func(culprit.Case) string) (items []string) {
-	type item struct{ job, text string }
-	var order []item
-	tests := map[item][]string{}
+// GroupCases puts together the tests of a job that have the same finding. A failure outside any test stays by itself.
+func GroupCases(cases []culprit.Case) (groups [][]culprit.Case) {
+	type key struct {
+		job     ci.JobKey
+		outside bool
+		text    string
+	}
+	places := map[key]int{}
 	for _, c := range cases {
-		key := item{jobName(c.Group.JobKey), say(c)}
-		if c.Test == "" {
-			items = append(items, key.job+", outside any test: "+key.text)
-		} else if tests[key] = append(tests[key], c.Test); len(tests[key]) == 1 {
-			order = append(order, key)
+		k := key{c.Group.JobKey, c.Test == "", Search(c, Code)}
+		if _, known := places[k]; !known {
+			places[k], groups = len(groups), append(groups, nil)
 		}
+		groups[places[k]] = append(groups[places[k]], c)
 	}
-	for _, key := range order {
-		items = append(items, codes(tests[key], maxNames)+" in "+key.job+": "+key.text)
-	}
-	return items
+	return groups
+}
+
+func listCases(cases []culprit.Case, say func(culprit.Case) string) []string {
+	return lists.Map(GroupCases(cases), func(same []culprit.Case) string {
+		c := same[0]
+		if c.Test == "" {
+			return jobName(c.Group.JobKey) + ", outside any test: " + say(c)
+		}
+		return codes(lists.Map(same, func(c culprit.Case) string { return c.Test }), maxNames) + " in " + jobName(c.Group.JobKey) + ": " + say(c)
+	})
 }
 
 // Blame holds all that is needed to tell a pull request what it broke.

@@ -130,11 +130,12 @@ func (p *player) observeJobs(runs []ci.Run) error {
 
 func describeJob(run ci.Run, job ci.Job) string {
 	name := job.Name()
-	if run.Owner.IB() != 0 {
+	switch {
+	case run.Owner.IB() != 0:
 		name += " of " + run.Variables[ci.VariableIB]
-	} else if run.Owner.Investigated() != 0 {
+	case run.Owner.Investigated() != 0:
 		name += " of an investigation, " + describeCode(run.Checkouts[0])
-	} else if run.Owner.Number != threadNumber {
+	case run.Owner.Number != threadNumber:
 		name += fmt.Sprintf(" of #%d", run.Owner.Number)
 	}
 	if job.Detail == "" {

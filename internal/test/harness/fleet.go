@@ -20,6 +20,8 @@ type Fleet struct {
 	Do func(FleetJob) Outcome
 	// Takes is how long each job with a card lasts.
 	Takes time.Duration
+	// Environment is what each runner reports of its machine.
+	Environment map[string]string
 	// Done are the jobs so far.
 	Done []FleetJob
 }
@@ -64,7 +66,7 @@ func (w *World) NewFleet(do func(FleetJob) Outcome, withCards ...string) *Fleet 
 // Take returns the job that a runner gets, which has no Assignment if there is none.
 func (f *Fleet) Take(runner string) FleetJob {
 	claim := protocol.Claim{Runner: runner, Session: runner, Key: fmt.Sprint(f.w.Serial.Add(1)), CPUSlotFree: strings.HasPrefix(runner, "cpu"), ChecksLog: true}
-	if !claim.CPUSlotFree {
+	if claim.Environment = f.Environment; !claim.CPUSlotFree {
 		claim.Cards = []protocol.Card{{ID: "0", Flavour: Flavour}}
 	}
 	return FleetJob{must.Get(f.w.Runner.Claim(f.w.Context(), claim)), runner}
