@@ -50,6 +50,8 @@ type InvestigationSummary struct {
 	StartedAt time.Time `json:"started_at"`
 	// Found counts the failures by their finding, with "undecided" for those that got none.
 	Found map[string]int `json:"found"`
+	// Culprits are those that the searches of an integration build have named.
+	Culprits []Suspect `json:"culprits,omitempty"`
 	// TrialCount and CardSeconds are of its own trials in all rounds. An attempt's time counts once it has ended.
 	TrialCount  int   `json:"trial_count"`
 	CardSeconds int64 `json:"card_seconds"`
@@ -108,9 +110,9 @@ type Trial struct {
 	Name   string `json:"name,omitempty"`
 	State  string `json:"state,omitempty"`
 	Detail string `json:"detail,omitempty"`
-	// WithPullRequest says that Commit is the pull request's head. Otherwise it is one of the branch.
-	WithPullRequest bool   `json:"with_pull_request,omitempty"`
-	Commit          string `json:"commit,omitempty"`
+	// Bases are the commits of its branches, one for each repository. WithPullRequest says that it is merged onto them.
+	Bases           []string `json:"bases,omitempty"`
+	WithPullRequest bool     `json:"with_pull_request,omitempty"`
 	// Machine is where it ran. Until then it may have a Placement.
 	Machine ci.Machine `json:"machine,omitzero"`
 	Placement

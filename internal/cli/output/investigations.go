@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleasetest/pleasetest/internal/api"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 func trialSubject(r api.RunSummary) string {
@@ -53,7 +54,7 @@ func printInvestigation(out io.Writer, i *api.Investigation) error {
 			row[5] = "reused"
 		}
 		if !t.Private {
-			code := ShortSHA(t.Commit)
+			code := strings.Join(lists.Map(t.Bases, ShortSHA), ", ")
 			if len(i.Jobs) > 0 {
 				code = withOrWithout(t.WithPullRequest) + " the PR"
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/culprit"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -76,6 +77,8 @@ func (c Call) readInvestigation(run ci.Run, row store.Investigation) (i investig
 	i.CardSeconds = seconds(total)
 	if run.Owner.Thread() != 0 {
 		err = i.readPull(row)
+	} else {
+		err = i.readBuild(row)
 	}
 	switch {
 	case !row.DueAt.IsZero():
@@ -101,6 +104,20 @@ func (i *investigation) readPull(row store.Investigation) error {
 		}
 		if len(job.Proofs) == 0 {
 			i.Found[triage.Undecided]++
+		}
+	}
+	return err
+}
+
+func (i *investigation) readBuild(row store.Investigation) error {
+	var state culprit.Investigation
+	err := json.Unmarshal([]byte(row.State), &state)
+	for _, c := range state.Cases() {
+		if c.Finding != nil {
+			i.Found[string(c.Finding.Kind)]++
+		}
+		if found, blamed := c.Culprit(); blamed && !slices.Contains(i.Culprits, describeSuspect(found)) {
+			i.Culprits = append(i.Culprits, describeSuspect(found))
 		}
 	}
 	return err

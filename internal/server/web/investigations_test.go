@@ -10,7 +10,6 @@ import (
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/cli/output"
 	"github.com/pleasetest/pleasetest/internal/server/store"
-	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
@@ -260,7 +259,8 @@ func TestATrialIsAsPrivateAsTheRunThatItInvestigates(t *testing.T) {
 
 func TestInvestigationsArePagedAndFiltered(t *testing.T) {
 	l := newLab(harness.New(t, gpuProject, harness.Investigating))
-	l.Propose(l.CreateRepo("acme/tools", false), fakegithub.NewPull{})
+	l.CreateRepo("acme/tools", false)
+	l.Sweep()
 	l.failWhen(always)
 	l.investigate()
 	l.investigate()
@@ -272,6 +272,26 @@ func TestInvestigationsArePagedAndFiltered(t *testing.T) {
 	l.Text("/investigations?repository=acme/none", http.StatusNotFound)
 	l.ReloadWith(gpuProject + "investigations: false\n")
 	l.Contains(l.Page("/investigations"), "turns investigations off")
+}
+
+func TestTheSearchForWhatBrokeABuildIsListedWithItsCulprit(t *testing.T) {
+	l := newLab(harness.New(t, gpuProject, harness.Investigating))
+	l.failWhen(func(harness.FleetJob) bool { return false })
+	l.PushTo(l.Repo)
+	l.RequestBuild()
+	l.fleet.Run()
+	innocent, bad := l.PushTo(l.Repo), l.PushTo(l.Repo)
+	l.failWhen(func(j harness.FleetJob) bool { return j.Checkouts[0].BaseSHA == bad })
+	l.RequestBuild()
+	l.fleet.Run()
+
+	run := l.latest()
+	listed := harness.Decode[api.InvestigationList](l.Reader, "investigations").Items[0]
+	l.Equal("what was found", []any{listed.Run.IB, listed.State, listed.Found, listed.Culprits[0].Commit}, []any{run.IB, "ended", map[string]int{"culprit": 1}, bad})
+	l.Equal("its cost", listed.CardSeconds, int64(30*len(run.Investigation.Trials)))
+	l.Contains(l.Page("/investigations"), "Integration build", "1 with a culprit", bad[:7])
+	l.Contains(l.Page(fmt.Sprint("/runs/", run.ID)), "1 with a culprit", "on <code>"+innocent[:7])
+	l.Contains(l.Page(fmt.Sprint("/jobs/", run.Investigation.Trials[0].Job)), "in the search for what broke the integration build", run.IB)
 }
 
 func BenchmarkInvestigationsPage(b *testing.B) {

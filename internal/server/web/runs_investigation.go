@@ -88,7 +88,8 @@ func (c Call) describeTrial(runID int64, t api.Trial) (api.Trial, error) {
 	}
 	job := run.Jobs[len(run.Jobs)-1]
 	t.Run, t.Job, t.Name, t.State, t.Detail = run.ID, job.ID, job.Name(), jobState(job), job.Detail
-	t.Commit, t.WithPullRequest = commitOf(run.RunSpec)
+	t.Bases = lists.Map(run.Checkouts, func(c ci.Checkout) string { return c.BaseSHA })
+	_, t.WithPullRequest = commitOf(run.RunSpec)
 	if job.State != ci.StateWaiting && job.State != ci.StateQueued {
 		t.Machine = job.Machine()
 		return t, nil
