@@ -136,12 +136,12 @@ func (r *reading) showsAbsence(s seen) bool {
 		!slices.ContainsFunc(s.Results.Failures, func(c report.Case) bool { return !r.known[c.Test] })
 }
 
-// widerWouldTell is for a run without a result. A test runner may refuse the name of a test that it does not have yet.
+// widerWouldTell is for a run without a result. A test runner may run nothing if it lacks one of the named tests.
 func (r *reading) widerWouldTell(s seen) bool {
 	if r.needsBuilds || fault.ScopeOf(s.Shards, s.Tests) == fault.Whole {
 		return false
 	}
-	return s.Shards > 1 || !r.namesWork || r.Added || s.Observation == triage.Absent
+	return s.Shards > 1 || !r.namesWork || r.Added || len(s.Tests) > 1 || s.Observation == triage.Absent
 }
 
 // at lists the counted runs of a position.

@@ -1,5 +1,6 @@
 // Package culprit decides which change broke a test that may also be flaky, and which commit to run next to find out.
 // It does no I/O and keeps no state: everything is computed from the observations, so a search survives a restart.
+// Search is the method, and Evidence applies it to the results of real jobs.
 //
 // Commits are known by position. Position 0 is the last good build's commit, position i is the tree after suspect i,
 // and the last position is the first bad build's commit.

@@ -149,8 +149,8 @@ func (b *branch) expectAnswers(want ...string) (text string) {
 	return text
 }
 
-func (b *branch) trials(stage string) []job {
-	return lists.Filter(b.Done, func(j job) bool { return isTrial(j) && j.Stage == stage })
+func (b *branch) trials() []job {
+	return lists.Filter(b.Done, func(j job) bool { return isTrial(j) && j.Stage == "test" })
 }
 
 func (b *branch) expectEachCommitBuiltOnce() {
@@ -192,7 +192,7 @@ func TestACulpritIsToldOnceAndShownEverywhere(t *testing.T) {
 		w.OK(output.IBDetails(&printed, []api.IB{b.shown()}))
 		w.Contains(printed.String(), "The culprit is acme/widgets#2")
 		w.Equal("comments on another", len(innocent.BotComments(wording.KindCulprit)), 0)
-		w.Equal("the tests asked for", b.trials("test")[0].Tests(), []string{"fit", "sort"})
+		w.Equal("the tests asked for", b.trials()[0].Tests(), []string{"fit", "sort"})
 		b.expectEachCommitBuiltOnce()
 
 		first := b.shown().Name
@@ -200,7 +200,7 @@ func TestACulpritIsToldOnceAndShownEverywhere(t *testing.T) {
 		b.build()
 		b.expectAnswers("fit,sort #2")
 		w.Contains(w.Visitor().Page("/"+b.newest()), "Searched after "+first)
-		w.Equal("trials after a later build", len(b.trials("test")), 0)
+		w.Equal("trials after a later build", len(b.trials()), 0)
 		blame(guilty)
 	}, harness.Investigating)
 }
@@ -208,7 +208,7 @@ func TestACulpritIsToldOnceAndShownEverywhere(t *testing.T) {
 func TestALaterFindingAboutTheSamePullRequestIsNoSecondComment(t *testing.T) {
 	b := startBranch(t, nightly(""))
 	guilty := b.land("sort", wrongOrder, "fit", wrongOrder)
-	b.change = func(j job, o *harness.Outcome) { delete(o.Tests, "fit") }
+	b.change = func(_ job, o *harness.Outcome) { delete(o.Tests, "fit") }
 	b.build()
 	told := blame(guilty)
 	b.change = nil
@@ -232,7 +232,7 @@ func TestOtherCellsAndArchitecturesOnlyConfirm(t *testing.T) {
 	guilty.OnlyComment(wording.KindRevert)
 	b.Equal("the jobs that it names", strings.Count(blame(guilty), "`sort` in"), 4)
 	commits := map[string]map[string]bool{}
-	for _, j := range b.trials("test") {
+	for _, j := range b.trials() {
 		name := j.Env["PLEASETEST_ARCH"] + j.Part
 		if commits[name] == nil {
 			commits[name] = map[string]bool{}
@@ -451,7 +451,7 @@ func TestAQuarantinedFailureIsNotSearched(t *testing.T) {
 	pull.ExpectReaction(pull.Say("core-signer", "quarantine `sort` until 2026-04-01 because it races"), "+1")
 	b.build()
 	b.expectAnswers()
-	b.Equal("trials", len(b.trials("test")), 0)
+	b.Equal("trials", len(b.trials()), 0)
 }
 
 func TestASearchThatCannotGoOnSaysWhy(t *testing.T) {
@@ -506,10 +506,10 @@ func TestBuildsThatEndOutOfOrderHaveOneSearch(t *testing.T) {
 	b.land()
 	b.build()
 	b.expectAnswers("sort #2")
-	trials := len(b.trials("test"))
+	trials := len(b.trials())
 	b.End(late)
 	b.Run()
-	b.Equal("trials", len(b.trials("test")), trials)
+	b.Equal("trials", len(b.trials()), trials)
 	blame(guilty)
 }
 
