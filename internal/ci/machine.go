@@ -3,6 +3,7 @@ package ci
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // Machine is where an attempt ran: a runner and, for a GPU job, some of its cards. Its JSON form is stored data.
@@ -13,6 +14,11 @@ type Machine struct {
 
 // Machine is that of the job's latest attempt.
 func (j Job) Machine() Machine { return Machine{j.Runner, j.Cards} }
+
+// CardTime is what the latest attempt of a job that has ended took, added up over its cards.
+func (j Job) CardTime() time.Duration {
+	return j.EndedAt.Sub(j.StartedAt) * time.Duration(len(j.Cards))
+}
 
 // IsZero tells whether it names none.
 func (m Machine) IsZero() bool { return m.Runner == "" }

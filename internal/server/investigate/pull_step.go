@@ -171,7 +171,7 @@ func (s step) conclude(tx *store.Tx, run ci.Run, i *triage.Investigation, j pull
 		found.Redo = !slices.ContainsFunc(i.Jobs, func(other triage.JobInvestigation) bool { return other.ID == found.ID && other.Redo })
 		found.Drain, err = s.drain(tx, run, *found)
 	}
-	return err
+	return errors.Join(err, j.recordFlakes(tx, run))
 }
 
 func tellThread(tx *store.Tx, run ci.Run, i triage.Investigation) error {

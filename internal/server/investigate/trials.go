@@ -79,16 +79,16 @@ func (v *Investigator) fleetOf(tx *store.Tx, job ci.Job) (f fault.Fleet, err err
 
 // expectedTime is the card time of the last trial that ran as much of a job, or else that of the job.
 func expectedTime(first ci.Job, earlier []trial, scope fault.Scope) time.Duration {
-	took := first.EndedAt.Sub(first.StartedAt)
+	took := first.CardTime()
 	if scope > fault.SameShard {
 		took *= time.Duration(max(first.Shards, 1))
 	}
 	for _, t := range earlier {
 		if job := t.job(); job.Outcome.Conclusive() && fault.ScopeOf(job.Shards, t.run.Tests) == scope {
-			took = job.EndedAt.Sub(job.StartedAt)
+			took = job.CardTime()
 		}
 	}
-	return took * time.Duration(len(first.Cards))
+	return took
 }
 
 // scoped returns the trial for some failures of its job.
