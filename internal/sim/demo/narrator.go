@@ -1,8 +1,10 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/sim/fakegithub"
 	"github.com/pleasetest/pleasetest/internal/sim/playground"
 	"github.com/pleasetest/pleasetest/internal/text/safetext"
+	"github.com/pleasetest/pleasetest/labels"
 )
 
 // labelBatchTime is how long label changes are gathered, since each is a request of its own.
@@ -23,6 +26,8 @@ type narrator struct {
 	world   *world
 	out     *terminal
 	started time.Time
+	// brief leaves out what a reader has seen enough of: labels, welcomes and status comments.
+	brief bool
 
 	parts       int
 	activities  int
@@ -59,6 +64,15 @@ func (n *narrator) conclude(pull fakegithub.ThreadView) {
 	n.out.line("  Labels: %s", strings.Join(pull.Labels, ", "))
 }
 
+// concludeInvestigations lists the cards that are out of service.
+func (n *narrator) concludeInvestigations(ctx context.Context) error {
+	drains, err := store.Get(ctx, n.world.store, n.world.queue.CardDrains)
+	for _, d := range drains {
+		n.out.line("\n%s The card of %s is drained. %s/investigations has what each finding cost.", n.out.paint(green, "✓"), d.Runner, n.world.url)
+	}
+	return err
+}
+
 func (n *narrator) invite(url string) {
 	n.heading("Your turn")
 	n.out.line("\n  Play at  %s\n", n.out.paint(bold+";"+cyan, url))
@@ -88,7 +102,11 @@ func (n *narrator) catchUp(ctx context.Context) error {
 	}
 	for _, run := range runs {
 		for _, job := range run.Jobs {
-			n.printJob(job)
+			if run.Owner.Investigated() == 0 {
+				n.printJob(job)
+			} else {
+				n.printTrial(run, job)
+			}
 		}
 	}
 	for _, build := range builds {
@@ -120,7 +138,11 @@ func (n *narrator) printActivity(a fakegithub.Activity) {
 	case fakegithub.Merged:
 		n.printAction(a, fmt.Sprintf("merges #%d", a.Number))
 	case fakegithub.Commented:
-		n.printComment(a)
+		if kind := wording.KindOf(a.Text); !n.brief || kind != wording.KindStatus && kind != string(labels.Welcome) {
+			n.printComment(a)
+		}
+	case fakegithub.CommentEdited:
+		n.printFinding(a)
 	}
 }
 
@@ -143,8 +165,18 @@ func (n *narrator) printComment(a fakegithub.Activity) {
 	}
 }
 
+var finding = regexp.MustCompile(`(?s)\*\*Whose fault it is.*?\n\n.*?\n\n|The investigation was ended by.*?\n`)
+
+// printFinding shows what an edit has added to a result.
+func (n *narrator) printFinding(a fakegithub.Activity) {
+	if added := finding.FindString(a.Text); added != "" && wording.KindOf(a.Text) == string(labels.RunResult) {
+		n.printAction(a, fmt.Sprintf("edits its result on #%d", a.Number))
+		n.out.quote(magenta, "", plainText(added))
+	}
+}
+
 func (n *narrator) flushLabels() {
-	if len(n.labels) == 0 {
+	if len(n.labels) == 0 || n.brief {
 		return
 	}
 	who := "labels"
@@ -193,6 +225,20 @@ func (n *narrator) printJob(job ci.Job) {
 			n.out.row(dim, "", n.out.paint(red, line))
 		}
 	}
+}
+
+// printTrial has one line for each job of an investigation that has ended.
+func (n *narrator) printTrial(run ci.Run, job ci.Job) {
+	if n.jobs[job.ID] == job.State || job.State != ci.StateEnded {
+		return
+	}
+	n.jobs[job.ID] = job.State
+	own := run.Checkouts[0]
+	code := fmt.Sprintf("at %.7s", own.BaseSHA)
+	if len(own.Heads) > 0 {
+		code = fmt.Sprintf("with #%d", own.Heads[0].PullRequest)
+	}
+	n.out.row(dim, "trial", n.out.paint(dim, fmt.Sprintf("%s %s on %s: %s", job.Label(), code, cmp.Or(job.Runner, "no runner"), job.Outcome)))
 }
 
 func (n *narrator) printOutcome(colour style, name string, job ci.Job) {

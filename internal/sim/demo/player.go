@@ -1,8 +1,10 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -37,12 +39,37 @@ func newPlayer(w *world, out *terminal, pause time.Duration) *player {
 	return &player{world: w, narrator: newNarrator(w, out), pause: pause, expected: map[string]int{}}
 }
 
-func open(title, body string, files map[string]string) func(*player) error {
+func open(base, title, body string, files map[string]string) func(*player) error {
 	return func(p *player) (err error) {
-		p.pull, err = p.world.repo.OpenPull(fakegithub.NewPull{Author: author, Title: title, Body: body, Change: fakegithub.Change{Files: files}})
+		p.pull, err = p.world.repo.OpenPull(fakegithub.NewPull{Author: author, Base: base, Title: title, Body: body, Change: fakegithub.Change{Files: files}})
+		clear(p.expected)
 		return err
 	}
 }
+
+// land opens a pull request that edits a file of nextBranch, and merges it with GitHub's button.
+func land(title, path string, edit func(string) string) func(*player) error {
+	return func(p *player) error {
+		content, _ := p.world.repo.File(nextBranch, path)
+		if err := open(nextBranch, title, "", map[string]string{path: edit(content)})(p); err != nil {
+			return err
+		}
+		return pressMerge("release-manager")(p)
+	}
+}
+
+// turnTo goes on with another pull request.
+func turnTo(number int) func(*player) error {
+	return func(p *player) error {
+		if p.pull = p.world.repo.Thread(number); p.pull == nil {
+			return fmt.Errorf("there is no pull request #%d", number)
+		}
+		clear(p.expected)
+		return nil
+	}
+}
+
+func spoilACard(p *player) error { return os.WriteFile(p.world.badCardFile(), nil, 0o600) }
 
 func say(by, body string) func(*player) error {
 	return func(p *player) (err error) {
@@ -63,19 +90,27 @@ func pressMerge(by string) func(*player) error {
 	return func(p *player) error { return p.pull.Merge(by, "merge") }
 }
 
-func (p *player) play(ctx context.Context, steps []step) error {
-	p.narrator.introduce("a ROCm update, from its first comment to its merge")
-	for i, s := range steps {
-		if err := p.playStep(ctx, s); err != nil {
-			return fmt.Errorf("step %d of the story: %w", i+1, err)
-		}
+func (p *player) play(ctx context.Context, story []step) error {
+	p.narrator.introduce("a ROCm update from its first comment to its merge, and whose fault three failures are")
+	if err := p.playSteps(ctx, story); err != nil {
+		return err
 	}
 	view := p.pull.View()
 	if !slices.Contains(view.Labels, goal) {
 		return fmt.Errorf("the pull request did not end %s; its labels are %s", goal, strings.Join(view.Labels, ", "))
 	}
 	p.narrator.conclude(view)
-	return p.narrator.out.err
+	p.narrator.brief = true
+	return cmp.Or(p.playSteps(ctx, whoseFault()), p.narrator.concludeInvestigations(ctx), p.narrator.out.err)
+}
+
+func (p *player) playSteps(ctx context.Context, steps []step) error {
+	for _, s := range steps {
+		if err := p.playStep(ctx, s); err != nil {
+			return fmt.Errorf("part %d of the story: %w", p.narrator.parts, err)
+		}
+	}
+	return nil
 }
 
 // skipStory plays only the first integration build, which later results are compared with.
@@ -90,6 +125,11 @@ func (p *player) playStep(ctx context.Context, s step) error {
 	}
 	if s.act != nil {
 		if err := s.act(p); err != nil {
+			return err
+		}
+	}
+	if s.night {
+		if err := p.world.triggerBuilds(ctx, p.world.repo.FullName(), nextBranch); err != nil {
 			return err
 		}
 	}
@@ -135,11 +175,12 @@ func (p *player) missing(s step) string {
 	if p.pull == nil {
 		return ""
 	}
-	announced, reacted := 0, false
+	announced, reacted, said := 0, false, false
 	for _, comment := range p.pull.Comments() {
 		if wording.KindOf(comment.Body) == s.announces {
 			announced++
 		}
+		said = said || strings.Contains(comment.Body, s.says)
 		if comment.ID == p.lastComment {
 			reacted = slices.ContainsFunc(comment.Reactions, func(r fakegithub.Reaction) bool { return r.Content == "+1" })
 		}
@@ -150,6 +191,8 @@ func (p *player) missing(s step) string {
 		return "the bot to accept the command"
 	case announced < p.expected[s.announces]:
 		return "the bot's " + s.announces + " comment"
+	case s.says != "" && !said:
+		return "the bot to say " + s.says
 	case s.has != "" && !slices.Contains(labels, s.has):
 		return "the label " + s.has
 	case slices.Contains(labels, s.lacks):

@@ -16,6 +16,8 @@ gpus:
 
 integration_builds:
   - {branch: main, after_merge: true}
+  # The story starts these, in place of a nightly schedule.
+  - {branch: next, gpus: nvidia_h100}
 comparisons:
   - {numbers: package size MB, increase: 30%}
 
@@ -23,4 +25,4 @@ pipelines:
   default:
     stages:
       build: {run: sh ci/build.sh, env: {DEMO_PACE: PACE_FILE}}
-      gpu-tests: {needs: build, gpu: true, run: sh ci/gpu-tests.sh, env: {DEMO_PACE: PACE_FILE}}
+      gpu-tests: {needs: build, gpu: true, run: sh ci/gpu-tests.sh, env: {DEMO_PACE: PACE_FILE, DEMO_BAD_CARD: BAD_CARD_FILE}}

@@ -171,10 +171,10 @@ func (p *ownProject) fleet(ctx context.Context, w *world) []runner.Options {
 	return []runner.Options{local, simulated}
 }
 
-// triggerBuilds gives the pull requests a baseline. A build that follows merges starts by itself.
-func (w *world) triggerBuilds(ctx context.Context) error {
+// triggerBuilds gives a branch's pull requests a baseline. A build that follows merges starts by itself.
+func (w *world) triggerBuilds(ctx context.Context, repository, branch string) error {
 	definitions := lists.Filter(w.config.IntegrationBuilds, func(d *config.IntegrationBuild) bool {
-		return !d.AfterMerge && d.Builds(w.own.Repository, w.own.Branch)
+		return !d.AfterMerge && d.Builds(repository, branch)
 	})
 	return w.store.Write(ctx, func(tx *store.Tx) error {
 		_, err := ib.Trigger(tx, definitions, "demo")
@@ -184,7 +184,7 @@ func (w *world) triggerBuilds(ctx context.Context) error {
 
 // host invites the user, and tells what happens until ctx ends.
 func host(ctx context.Context, w *world, n *narrator) error {
-	if err := w.triggerBuilds(ctx); err != nil {
+	if err := w.triggerBuilds(ctx, w.own.Repository, w.own.Branch); err != nil {
 		return err
 	}
 	token, err := w.queue.CreateToken(ctx, queue.TokenSpec{Name: "you", Role: queue.RoleAdmin})

@@ -1,8 +1,15 @@
 package demo
 
+import (
+	"slices"
+
+	"github.com/pleasetest/pleasetest/internal/server/wording"
+)
+
 const (
-	author   = "gpu-signer"
-	reviewer = "externals-signer"
+	author     = "gpu-signer"
+	reviewer   = "externals-signer"
+	nextBranch = "next"
 	// goal is the label that the story must end with.
 	goal = "fully-signed"
 )
@@ -21,6 +28,10 @@ type step struct {
 	builds bool
 	// has and lacks wait for a label to be there, and to be gone.
 	has, lacks string
+	// says waits for a text in one of the bot's comments.
+	says string
+	// night starts the integration build of nextBranch.
+	night bool
 }
 
 // story is a ROCm update whose tests fail on the AMD card: always for a reason that
@@ -33,7 +44,7 @@ func story() []step {
 		{heading: "An integration build (IB) finds what is broken already", builds: true},
 		{
 			heading:   "A pull request opens, and the bot says who has to sign",
-			act:       open("Update ROCm to 6.3", "The new release, with its maths libraries.", rocm("6.3.1", "rocblas rocfft rocrand")),
+			act:       open(branch, "Update ROCm to 6.3", "The new release, with its maths libraries.", rocm("6.3.1", "rocblas rocfft rocrand")),
 			announces: "welcome", has: "externals-pending",
 		},
 
@@ -58,6 +69,7 @@ func story() []step {
 			reacts:  true, announces: "hold", has: "hold",
 		},
 		rejected,
+		{says: "Whose fault it is"},
 
 		{
 			heading:   "One failure is new, so the author trims the change and lifts the hold",
@@ -75,6 +87,36 @@ func story() []step {
 		{act: pressMerge("release-manager"), has: goal},
 		{heading: "The merge starts the next integration build", builds: true},
 	}
+}
+
+// whoseFault is on a branch that is built only at night. One of its merges breaks a kernel, and then a card goes bad.
+func whoseFault() []step {
+	const culprit, bystander, revert = 3, 5, 6
+	test := func(title, path string) []step {
+		return []step{
+			{act: open(nextBranch, title, "enable nvidia", map[string]string{path: title + "\n"}), announces: "welcome"},
+			{act: say(author, "please test"), reacts: true},
+		}
+	}
+	return slices.Concat([]step{
+		{heading: "Another branch is built only at night, and passes", night: true, builds: true},
+		{heading: "Three pull requests are merged into it, untested", act: land("Explain the recipes", "README", func(string) string { return "Each .spec file is a recipe.\n" })},
+		{act: land("Trim the list of architectures", kernels, buildFor("vector_add", "sm_90", false))},
+		{act: land("Update CUDA", "cuda.spec", nextVersion)},
+		{heading: "A failure looks new, but the base has it too"},
+	}, test("Add a licence", "LICENSE"), []step{
+		{says: "also in the base", has: "tests-rejected"},
+		{act: say(author, "ignore tests-rejected with ib-failure"), reacts: true, has: "tests-approved"},
+		{heading: "The next night's build fails, and the bot names the culprit", night: true, builds: true},
+		{act: turnTo(culprit), announces: wording.KindCulprit},
+		{act: say(reviewer, "revert"), reacts: true, announces: wording.KindRevert},
+		{act: turnTo(revert), announces: "welcome"},
+		{act: pressMerge("release-manager")},
+		{heading: "A card goes bad, and is caught", act: spoilACard},
+		{act: turnTo(bystander)},
+		{act: say(author, "please test"), reacts: true, lacks: "tests-ib-failure"},
+		{says: "was done again elsewhere", has: "tests-approved"},
+	})
 }
 
 func rocm(version, libraries string) map[string]string {

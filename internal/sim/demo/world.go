@@ -106,7 +106,7 @@ func (w *world) useExample() error {
 	if err != nil {
 		return err
 	}
-	filledIn := strings.ReplaceAll(configuration, "PACE_FILE", strconv.Quote(w.paceFile()))
+	filledIn := strings.NewReplacer("PACE_FILE", strconv.Quote(w.paceFile()), "BAD_CARD_FILE", strconv.Quote(w.badCardFile())).Replace(configuration)
 	if w.config, err = config.Parse("pleasetest.yaml", []byte(filledIn)); err != nil {
 		return err
 	}
@@ -123,8 +123,11 @@ func (w *world) useExample() error {
 	}
 	owner, _, _ := strings.Cut(name, "/")
 	w.github.Install(owner, fakegithub.InstallOptions{})
-	return nil
+	return w.repo.CreateBranch(nextBranch, branch)
 }
+
+// badCardFile is read by project/ci/gpu-tests.sh.
+func (w *world) badCardFile() string { return filepath.Join(w.dir, "bad-card") }
 
 func projectFiles() (map[string]string, error) {
 	files := map[string]string{}
@@ -178,8 +181,9 @@ func (w *world) fleet(ctx context.Context) []runner.Options {
 	// Visitors change only data, so the demo runs only its own scripts. It must not depend on bubblewrap.
 	bare := sandbox.Options{Off: true}
 	fleet := []runner.Options{{Name: "cpu", Slots: 2, Sandbox: bare}}
-	for _, flavour := range w.config.GPUs.Flavours {
-		fleet = append(fleet, runner.Options{Name: "simulated-" + flavour.Name, SimulatedGPUs: []string{flavour.Name}, Sandbox: bare})
+	for _, name := range []string{"amd_mi300x", "nvidia_h100-a", "nvidia_h100-b"} {
+		flavour, _, _ := strings.Cut(name, "-")
+		fleet = append(fleet, runner.Options{Name: "simulated-" + name, SimulatedGPUs: []string{flavour}, Sandbox: bare})
 	}
 	return fleet
 }
