@@ -79,18 +79,11 @@ func addJobCosts(tx *store.Tx, repositoryID, runID int64, round int, jobs []tria
 			}
 			// The round counts once, in however many of its jobs the test failed.
 			ofRound, ofJob := c.row(fmt.Sprint("round ", round), job.EndedAt), c.row(fmt.Sprint("attempt ", job.AttemptID), job.EndedAt)
-			ofRound.Runs, ofJob.CardTime = 1, cardTime(job.Job)
+			ofRound.Runs, ofJob.CardTime = 1, job.CardTime()
 			if err := errors.Join(tx.AddFlakeCost(ofRound), tx.AddFlakeCost(ofJob)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func cardTime(job ci.Job) time.Duration {
-	if !job.UsesGPU() || job.StartedAt.IsZero() {
-		return 0
-	}
-	return job.EndedAt.Sub(job.StartedAt) * time.Duration(max(len(job.Cards), 1))
 }

@@ -47,7 +47,6 @@ func (v *Investigator) drain(tx *store.Tx, run ci.Run, job triage.JobInvestigati
 	if kept := flavour.MayDrain(len(job.Machine.Cards)); kept != triage.Drained {
 		return kept, nil
 	}
-	// Everybody can read the reason, so it names neither the repository nor the test.
 	proof, _ := lists.Find(job.Proofs, func(p triage.Proof) bool { return p.Class == triage.Machine })
 	reason := fmt.Sprintf("a test failed all %d runs on this card, %d of them of merged code, and passed all %d on other cards",
 		proof.With.Failed+proof.Without.Failed, proof.Without.Failed, proof.With.Passed+proof.Without.Passed)

@@ -70,7 +70,7 @@ func (q *Queue) DrainCards(tx *store.Tx, d CardDrain) error {
 		if err := tx.SetCardDrain(row); err != nil {
 			return err
 		}
-		q.log.Warn("a card is drained", zap.String("runner", d.Runner), zap.String("card", card), zap.String("flavour", row.Flavour),
+		q.log.Info("a card is drained", zap.String("runner", d.Runner), zap.String("card", card), zap.String("flavour", row.Flavour),
 			zap.String("reason", row.Reason), zap.Int64("run", d.Evidence))
 	}
 	return recountCards(tx, d.Machine)

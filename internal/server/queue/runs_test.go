@@ -62,7 +62,7 @@ func TestAJobGetsTheRequestAsItWas(t *testing.T) {
 		}})
 		must.Equal(t, job.Env, map[string]string{
 			"THREADS": "4", "OPTIONS": "$(asked) 'for'", "PLEASETEST_SHARD": "0", "PLEASETEST_SHARDS": "1",
-			"PLEASETEST_KIND": "test", "PLEASETEST_RUN": fmt.Sprint(job.Run), "PLEASETEST_IB": "", "PLEASETEST_JOB": fmt.Sprint(job.Job), "PLEASETEST_STAGE": "gpu",
+			"PLEASETEST_KIND": "test", "PLEASETEST_RUN": fmt.Sprint(job.Run), "PLEASETEST_IB": "", "PLEASETEST_JOB": fmt.Sprint(job.Job), "PLEASETEST_STAGE": "gpu", "PLEASETEST_TESTS": "",
 			"PLEASETEST_REPOSITORY": "Example/app", "PLEASETEST_PULL_REQUEST": "7", "PLEASETEST_WITH": "example/lib#3",
 			"PLEASETEST_HEAD_SHA": headSHA, "PLEASETEST_BASE_SHA": baseSHA, "PLEASETEST_BASE_BRANCH": "main",
 			"PLEASETEST_RELEASE": "15.10", "PLEASETEST_ARCH": "el9", "PLEASETEST_ENABLED": "gpu", "PLEASETEST_WORKFLOWS": "4.53,limited",

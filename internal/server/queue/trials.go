@@ -170,8 +170,9 @@ func keepBaselines(tx *store.Tx, jobs, stored []*job) error {
 // narrow makes a job the one that a trial is about.
 func (j *job) narrow(t Trial) error {
 	c, err := decode[class](j.Class)
-	if shards := time.Duration(j.Shards); t.Unsharded && shards > 1 {
-		j.JobKey, c.TimeLimit, j.spec.TimeLimit = j.Unsharded(), c.TimeLimit+(shards-1)*j.spec.TimeLimit, shards*j.spec.TimeLimit
+	if t.Unsharded && j.Shards > 1 {
+		more := time.Duration(j.Shards-1) * j.spec.TimeLimit
+		j.JobKey, c.TimeLimit, j.spec.TimeLimit = j.Unsharded(), c.TimeLimit+more, j.spec.TimeLimit+more
 	}
 	c.Placement = t.Placement
 	j.Class = encode(c)

@@ -121,7 +121,9 @@ func (n *narrator) catchUp(ctx context.Context) error {
 	return n.out.err
 }
 
-func isBotComment(a fakegithub.Activity) bool { return a.ByBot && a.Kind == fakegithub.Commented }
+func isBotComment(a fakegithub.Activity) bool {
+	return a.ByBot && (a.Kind == fakegithub.Commented || a.Kind == fakegithub.CommentEdited && wording.KindOf(a.Text) == string(labels.RunResult))
+}
 
 func (n *narrator) printActivity(a fakegithub.Activity) {
 	switch a.Kind {
@@ -165,11 +167,11 @@ func (n *narrator) printComment(a fakegithub.Activity) {
 	}
 }
 
-var finding = regexp.MustCompile(`(?s)\*\*Whose fault it is.*?\n\n.*?\n\n|The investigation was ended by.*?\n`)
+var finding = regexp.MustCompile(`(?s)\*\*Whose fault it is.*?\n\n.*?\n\n|(The investigation was ended by|\*\*Nothing that fails this run is new)[^.]*\.`)
 
 // printFinding shows what an edit has added to a result.
 func (n *narrator) printFinding(a fakegithub.Activity) {
-	if added := finding.FindString(a.Text); added != "" && wording.KindOf(a.Text) == string(labels.RunResult) {
+	if added := strings.Join(finding.FindAllString(a.Text, -1), ""); added != "" && wording.KindOf(a.Text) == string(labels.RunResult) {
 		n.printAction(a, fmt.Sprintf("edits its result on #%d", a.Number))
 		n.out.quote(magenta, "", plainText(added))
 	}

@@ -32,17 +32,20 @@ func TestDemoOnceEndsFullySigned(t *testing.T) {
 	demo, wantNothingLeft := startDemo(t, "--once")
 	want(t, "the exit code", demo.Wait(), 0)
 	want(t, "the warnings", demo.Stderr(), "")
-	story := demo.Stdout()
+	story, investigations, _ := strings.Cut(demo.Stdout(), "Another branch is built only at night")
 	must.Contain(t, story, "please test", "👍", "+hold", "-hold", "(simulated GPU)",
 		"Labels: externals-approved, fully-signed, release-pending, tests-approved, tests-ib-failure\n")
 	// Three runs of the pull request, between two integration builds.
 	for line, times := range map[string]int{
 		"build passed": 5, "nvidia_h100 passed": 5, "amd_mi300x failed": 5,
-		"(IB): 1 also in the IB.": 2, "(IB): 1 new, 1 also in the IB.": 1, "`Kernels.fft_radix`": 1,
+		"(IB): 1 also in the IB.": 2, "(IB): 1 new, 1 also in the IB.": 1, "- `Kernels.fft_radix`": 1, "new: `Kernels.fft_radix`": 1,
 		"ignore tests-rejected with ib-failure": 4, "Over the threshold": 2,
 	} {
 		want(t, "times that it says "+line, strings.Count(story, line), times)
 	}
+	must.Contain(t, investigations, "also in the base: `Kernels.vector_add`", "Nothing that fails this run is new",
+		"This pull request broke an integration build", `Revert "Trim the list of architectures"`,
+		"the machine's fault: `Kernels.prefix_scan`", "Tests passed", "is drained.")
 	wantNothingLeft()
 }
 
