@@ -2,6 +2,7 @@
 # A line of tests/*.txt is a kernel and the architectures that it is built
 # for. The card is simulated: a kernel passes if it has code for that card.
 set -eu
+: "${PLEASETEST_TESTS:=}" "${PLEASETEST_RUNNER:=}" "${DEMO_BAD_CARD:=}"
 . ci/say.sh
 
 case $PLEASETEST_GPU_BRAND in
