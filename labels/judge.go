@@ -148,7 +148,7 @@ func (j *judging) judge() *outcome {
 
 func (j *judging) judgeOnce() *outcome {
 	mistake := j.command.Mistake
-	if j.standing() == Ignored {
+	if j.standing() == Ignored && !j.revertsUnread() {
 		return j.judgeOnIgnoredThread()
 	}
 	if stop := j.checkRights(); stop != nil {

@@ -249,6 +249,13 @@ func TestRevertIsHeardOnAnyMergedPullRequest(t *testing.T) {
 			w.Install()
 			return merged
 		},
+		"merged before its changes were read": func(w *harness.World) harness.Thread {
+			w.Install()
+			merged := w.Propose(w.Repo, fakegithub.NewPull{})
+			w.OK(merged.Merge(lead, "merge"))
+			w.RunUntilIdle()
+			return merged
+		},
 		"whose merge no webhook told": func(w *harness.World) harness.Thread {
 			w.Install()
 			merged := w.OpenPull()
