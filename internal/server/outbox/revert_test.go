@@ -252,8 +252,9 @@ func TestRevertIsHeardOnAnyMergedPullRequest(t *testing.T) {
 		"merged before its changes were read": func(w *harness.World) harness.Thread {
 			w.Install()
 			merged := w.Propose(w.Repo, fakegithub.NewPull{})
+			w.Deliver()
 			w.OK(merged.Merge(lead, "merge"))
-			w.RunUntilIdle()
+			w.OK(w.Work(w.Claim(store.InboxLane)))
 			return merged
 		},
 		"whose merge no webhook told": func(w *harness.World) harness.Thread {
