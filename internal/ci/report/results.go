@@ -39,6 +39,8 @@ type Results struct {
 	Unreported []Case `json:"unreported,omitempty"`
 	// Retried are the first tests that passed only on a retry. Each has the finding of its failed try, if that is known.
 	Retried []Case `json:"retried,omitempty"`
+	// Uncleared are the failures of earlier attempts that had a cause which the same test's failure here lacks.
+	Uncleared []Case `json:"uncleared,omitempty"`
 	// Passed are the tests that passed, and did not also fail.
 	Passed TestSet `json:"passed,omitempty"`
 	// EmptyReport says that a report of a shard has no tests. For any other job that is a problem.

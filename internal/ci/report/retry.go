@@ -10,12 +10,15 @@ import (
 // After returns the results of a job's attempt, given those of its earlier attempts that failed. A test that failed
 // there and has passed here is Retried. One that has neither passed nor failed here is a problem, which is also returned.
 func (r Results) After(earlier ...Results) (_ Results, problem string) {
-	r.Retried = slices.Clone(r.Retried)
+	r.Retried, r.Uncleared = slices.Clone(r.Retried), nil
 	var missing []string
 	for _, before := range earlier {
 		for _, c := range slices.Concat(before.Failures, before.Retried) {
-			switch {
-			case slices.ContainsFunc(r.Failures, func(again Case) bool { return again.Test == c.Test }):
+			switch again, failsAgain := lists.Find(r.Failures, func(again Case) bool { return again.Test == c.Test }); {
+			case failsAgain:
+				if len(r.Uncleared) < maxRetried && before.failedOtherwise(c, again) {
+					r.Uncleared = append(r.Uncleared, c)
+				}
 			case c.Status == Passed || r.showsPassOf(c, before):
 				// Its line is one of another log.
 				c.Line = 0
@@ -38,6 +41,17 @@ func (r Results) After(earlier ...Results) (_ Results, problem string) {
 		r.Problems = append([]string{problem}, r.Problems...)
 	}
 	return r, problem
+}
+
+// failedOtherwise tells whether one of the failures shows more than a later one of its test. The cases of a ctest entry count by themselves.
+func (r Results) failedOtherwise(failed, again Case) bool {
+	known := []Finding{again.Finding}
+	for _, c := range r.Failures {
+		if c.Within == failed.Test {
+			known = append(known, c.Finding)
+		}
+	}
+	return failed.Status == Errored && again.Status != Errored || failed.AddsTo(known...)
 }
 
 // showsPassOf tells whether a test that failed before has passed here.

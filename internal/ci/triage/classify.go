@@ -137,6 +137,7 @@ func (j *Job) judge(result, whole Result, past pastResults, e Evidence) {
 		j.NoteFixes(result, e.Later, e.Builds)
 	}
 	j.Uncounted = allQuarantined(j.Failures) && (len(past) == 0 || !past[0].RanToEnd())
+	j.FailedOtherwise = failedOtherwise(result, e.Quarantines[j.ID])
 	if len(past) > 0 {
 		baseline := past[0]
 		j.Baseline, j.Differences = baseline.build.RunID, differences(result.Job, baseline.Job)
@@ -186,6 +187,16 @@ func endedOtherwise(shard, here, there Result) bool {
 		known = append(known, c.Finding)
 	}
 	return shard.Results.Log.AddsTo(known...)
+}
+
+// failedOtherwise keeps a known failure in a job's last attempt from hiding what the earlier ones met.
+// One that failed outside its tests may have come further, as a script often stops at a failed test.
+func failedOtherwise(result Result, q Quarantines) bool {
+	outsideTests := func(a ci.FailedAttempt) bool { return a.Outcome == ci.OutcomeTimedOut || len(a.Tests) == 0 }
+	unknown := func(c report.Case) bool {
+		return c.Status == report.Errored || len(WithCause(q[c.Test].Known, c.Finding)) == 0
+	}
+	return len(result.Results.Failures) > 0 && (slices.ContainsFunc(result.FailedAttempts, outsideTests) || slices.ContainsFunc(result.Results.Uncleared, unknown))
 }
 
 // missedTests tells whether a job, with all its shards, left out tests that another ran.

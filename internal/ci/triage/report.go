@@ -117,6 +117,8 @@ type Job struct {
 	MissedTests bool `json:"missed_tests,omitempty"`
 	// Uncounted says that only quarantined tests failed, but no baseline shows which tests there are to run.
 	Uncounted bool `json:"uncounted,omitempty"`
+	// FailedOtherwise says that an earlier attempt failed in a way that this one has neither repeated nor cleared.
+	FailedOtherwise bool `json:"failed_otherwise,omitempty"`
 	// OlderBaseline says that the build nearest to the run's base has no result for this failed job.
 	OlderBaseline bool `json:"older_baseline,omitempty"`
 

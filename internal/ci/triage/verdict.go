@@ -14,6 +14,7 @@ const (
 	NoConcern Concern = ""
 	// ConcernUnexplained is a run with something that the integration builds do not account for.
 	ConcernUnexplained Concern = "unexplained"
+	ConcernAttempt     Concern = "attempt"
 	ConcernBlocked     Concern = "blocked"
 	ConcernNoTest      Concern = "no-test"
 	ConcernNameOnly    Concern = "name-only"
@@ -25,7 +26,7 @@ const (
 )
 
 // concerns start with the most serious.
-var concerns = []Concern{ConcernUnexplained, ConcernBlocked, ConcernNoTest, ConcernNameOnly, ConcernFlaky, ConcernEnding, ConcernNumber, ConcernUncounted, ConcernOlder}
+var concerns = []Concern{ConcernUnexplained, ConcernAttempt, ConcernBlocked, ConcernNoTest, ConcernNameOnly, ConcernFlaky, ConcernEnding, ConcernNumber, ConcernUncounted, ConcernOlder}
 
 // Concern returns the most serious concern about the jobs that decide the run. With NoConcern
 // some tests failed, each as it does in the baseline or as its quarantine allows, and nothing else went wrong.
@@ -58,6 +59,9 @@ func (j Job) addConcerns(found map[Concern]bool) {
 	}
 	if j.Rejected() {
 		found[ConcernUnexplained] = true
+	}
+	if j.FailedOtherwise {
+		found[ConcernAttempt] = true
 	}
 	if j.EndedOtherwise {
 		found[ConcernEnding] = true

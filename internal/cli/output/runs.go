@@ -59,7 +59,7 @@ func Run(out io.Writer, run api.Run) error {
 	for _, o := range run.Omissions {
 		fact("Left out of "+safetext.Printable(o.Repository), o.Path+": "+o.Reason)
 	}
-	var jobs, failures, retried [][]string
+	var jobs, failures, quarantined, retried [][]string
 	for _, j := range run.Jobs {
 		for _, a := range j.FailedAttempts {
 			retried = append(retried, []string{strconv.FormatInt(j.ID, 10), strconv.Itoa(a.Number), a.State, whatFailed(a.Tests, a.MoreTests, a.Detail)})
@@ -71,10 +71,14 @@ func Run(out io.Writer, run api.Run) error {
 	}
 	for _, f := range run.Failures {
 		failures = append(failures, []string{f.Class, strconv.FormatInt(f.Job, 10), f.Test, f.Headline})
+		if q := f.Quarantine; q != nil {
+			quarantined = append(quarantined, []string{f.Test, strconv.FormatInt(f.Job, 10), q.By, q.Until, q.Reason})
+		}
 	}
 	err := cmp.Or(
 		printSection(out, jobs, "JOB", "STAGE", "FLAVOUR", "STATE", "TESTS", "TIME", "RUNNER", "DETAIL"),
 		printSection(out, failures, "CLASS", "JOB", "TEST", "HEADLINE"),
+		printSection(out, quarantined, "QUARANTINED TEST", "JOB", "BY", "UNTIL", "REASON"),
 		printSection(out, retried, "RETRIED JOB", "ATTEMPT", "STATE", "WHAT FAILED"),
 	)
 	if run.MoreFailures > 0 {

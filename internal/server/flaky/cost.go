@@ -79,11 +79,22 @@ func addJobCosts(tx *store.Tx, repositoryID, runID int64, round int, jobs []tria
 			}
 			// The round counts once, in however many of its jobs the test failed.
 			ofRound, ofJob := c.row(fmt.Sprint("round ", round), job.EndedAt), c.row(fmt.Sprint("attempt ", job.AttemptID), job.EndedAt)
-			ofRound.Runs, ofJob.CardTime = 1, job.CardTime()
+			ofRound.Runs, ofJob.CardTime = 1, lostCardTime(job.Job)
 			if err := errors.Join(tx.AddFlakeCost(ofRound), tx.AddFlakeCost(ofJob)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// lostCardTime is that of the attempts of a job's round. The one that passed after a retry was needed in any case.
+func lostCardTime(job ci.Job) (lost time.Duration) {
+	for _, a := range job.FailedAttempts {
+		lost += a.CardTime
+	}
+	if job.PassedOnRetry() {
+		return lost
+	}
+	return lost + job.CardTime()
 }

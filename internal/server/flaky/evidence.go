@@ -45,15 +45,15 @@ type Flake struct {
 	Finding report.Finding
 }
 
-// RecordFlake stores evidence, once. It ignores a run that has unmerged code, a failure
-// that belongs to no test, and a ctest entry in which a test with a name of its own failed.
+// RecordFlake stores evidence, once. It ignores a run that has unmerged code, a job with too many failures,
+// a failure that belongs to no test, and a ctest entry in which a test with a name of its own failed.
 func RecordFlake(tx *store.Tx, f Flake) error {
 	spec, err := specOf(tx, f.RunID)
 	if err != nil || f.Test == "" || !isMergedCode(spec) {
 		return err
 	}
 	result, err := resultOf(tx, f.Job)
-	if err != nil {
+	if err != nil || len(result.Failed()) > triage.MaxFlakes {
 		return err
 	}
 	return record(tx, f, result)

@@ -101,6 +101,20 @@ func TestCardTimeIsThatOfTheJobsThatFlaked(t *testing.T) {
 	w.Equal("by card time", got, []string{"Scan.Sums 1 5m0s", "Sort.Large 2 3m0s"})
 }
 
+func TestEachAttemptThatFailedCostsCardTime(t *testing.T) {
+	onCards := strings.Replace(policy, "build: make", "build: {gpu: true, run: make, retries: 2}", 1) + "gpus: {nvidia_h100: sm_90}\n"
+	w := harness.New(t, onCards, func(w *harness.World) { w.Options.JobLease = day })
+	w.RequestBuild()
+	w.RunUntilIdle()
+	for i, e := range []ending{races, races, passes} {
+		card := protocol.Card{ID: "GPU-0", Flavour: "nvidia_h100"}
+		job := must.Get(w.Runner.Claim(w.Context(), protocol.Claim{Runner: "runner", Session: "s", Key: fmt.Sprint(i), Cards: []protocol.Card{card}}))
+		w.Advance(time.Minute << i)
+		e.finish(w, job)
+	}
+	w.Equal("card time", harness.Decode[api.FlakyTests](w.Visitor(), "flaky").Items[0].CardTime(), 3*time.Minute)
+}
+
 func TestABuildWithPrivateCodeNamesNoTestInPublic(t *testing.T) {
 	w := harness.NewUninstalled(t, harness.Manual+"integration_builds:\n  - {repository: acme/widgets, branch: main, with: {acme/tools: main}}\n")
 	w.CreateRepo("acme/tools", true)

@@ -142,6 +142,32 @@ func TestAPassOnRetryShowsHowAQuarantinedFailureEnds(t *testing.T) {
 	pull.ExpectLabel("tests-approved")
 }
 
+func TestAKnownFailureOfTheLastAttemptHidesNoneOfAnEarlierOne(t *testing.T) {
+	noTests := func(r *report.Results) { *r = report.Results{} }
+	for name, c := range map[string]struct {
+		first ending
+		label string
+	}{
+		"the known cause twice":        {races, "tests-approved"},
+		"a test that has since passed": {ending{scan: other}, "tests-approved"},
+		"two known causes":             {ending{sort: "Expected: it ends in time"}, "tests-approved"},
+		"another cause":                {ending{sort: other}, "tests-rejected"},
+		"a time-out":                   {ending{sort: race, outcome: "timed_out"}, "tests-rejected"},
+		"outside the tests":            {ending{sort: race, change: noTests}, "tests-rejected"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.New(t, policy)
+			build(w, ending{sort: "Expected: it ends in time"}, passes)
+			quarantined(w)
+			w.Restart(strings.Replace(policy, "build: make", "build: {run: make, retries: 1}", 1))
+			pull := tested(w, c.first)
+			races.finish(w, w.TakeJob())
+			pull.ExpectLabel(c.label)
+			w.Equal("the reason", strings.Contains(pull.ResultComment(), "an earlier attempt of a job failed in another way"), c.label == "tests-rejected")
+		})
+	}
+}
+
 func TestAStageDoesNotRunWithoutTheArtifactsOfAnExcusedJob(t *testing.T) {
 	w := harness.New(t, strings.Replace(policy, "build: make", "build: {run: make, artifacts: [out]}\n      later: {needs: build, run: make later}", 1))
 	quarantined(w)

@@ -12,9 +12,19 @@ import (
 func (p *lockedRun) isExcused(j *job, attempt store.Attempt, result jobResult) (bool, error) {
 	position := slices.Index(p.jobs, j)
 	needed := slices.ContainsFunc(p.jobs, func(other *job) bool { return slices.Contains(other.spec.Needs, position) })
-	listener := ownerOf(p.run).Origin.Rules().Listener
-	if !needed || p.queue.options.Excuses == nil || listener != ci.ThreadListener && listener != ci.MergeGroupListener ||
-		len(j.spec.Artifacts) > 0 && attempt.ArtifactBytes == 0 {
+	if !needed || p.queue.options.Excuses == nil || len(j.spec.Artifacts) > 0 && attempt.ArtifactBytes == 0 {
+		return false, nil
+	}
+	owner := ownerOf(p.run)
+	// A trial must come as far as the run that it looks into.
+	if id := owner.Investigated(); id != 0 {
+		parent, err := p.tx.RunByID(id)
+		if err != nil {
+			return false, store.IgnoreNotFound(err)
+		}
+		owner = ownerOf(parent)
+	}
+	if listener := owner.Origin.Rules().Listener; listener != ci.ThreadListener && listener != ci.MergeGroupListener {
 		return false, nil
 	}
 	failed := ci.Job{ID: j.ID, JobKey: j.JobKey, Outcome: ci.OutcomeFailed, ExitCode: result.ExitCode, AttemptID: attempt.ID}

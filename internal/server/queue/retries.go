@@ -3,6 +3,7 @@ package queue
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
@@ -32,12 +33,14 @@ func failedAttempts(attempts []store.Attempt, jobID int64, round int) (failed []
 			continue
 		}
 		inputs, err := decode[attemptInputs](a.Inputs)
-		if err != nil {
+		cards, cardsErr := decode[[]string](a.Cards)
+		if err := errors.Join(err, cardsErr); err != nil {
 			return nil, err
 		}
 		if note := inputs.Retry; note != nil && note.Round == round {
 			failed = append(failed, ci.FailedAttempt{
 				ID: a.ID, Number: i + 1, Outcome: outcome, Detail: a.Detail, ExitCode: note.ExitCode, Runner: a.Runner, Tests: note.Tests, MoreTests: note.MoreTests,
+				CardTime: a.EndedAt.Sub(a.StartedAt) * time.Duration(len(cards)),
 			})
 		}
 	}

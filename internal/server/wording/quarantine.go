@@ -17,7 +17,8 @@ func (l Links) flaky(repo string) string { return l.to("/flaky?repository=%s", r
 
 // quarantineBegun answers `quarantine`.
 func (t Thread) quarantineBegun(c commands.Command) string {
-	return fmt.Sprintf("**Quarantined.** %s still runs, but up to and including %s (UTC) a failure with its known cause rejects no pull request of this repository. "+
+	return fmt.Sprintf("**Quarantined.** %s still runs, but up to and including %s (UTC) a failure with its known cause rejects no pull request of this repository, "+
+		"provided that an integration build of its branch shows that no other test is missing. "+
 		"It is released earlier once it has passed %d integration builds in a row over at least %d days. A run that has already failed needs `please retest`.",
 		link(Code(c.Test), t.Links.flaky(t.Repo)), c.Until.Format(time.DateOnly), triage.RecoveryPasses, triage.RecoveryDays)
 }

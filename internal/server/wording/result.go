@@ -112,7 +112,11 @@ func (t Thread) nextAfterFailure(run labels.Run, queued ci.Run, report *triage.R
 	case concern == triage.ConcernUnexplained || run.Override != "" || !t.follows(run):
 		return retest
 	}
-	offer := joinSentences("**Nothing that fails this run is new.**", t.concernWords(concern, report.HasQuarantined()), retest)
+	news := "**Nothing that fails this run is new.**"
+	if concern == triage.ConcernAttempt {
+		news = "**Nothing that failed in the last attempts is new.**"
+	}
+	offer := joinSentences(news, t.concernWords(concern, report.HasQuarantined()), retest)
 	reasons := t.Policy.OverrideReasons
 	if len(reasons) == 0 {
 		return offer
@@ -169,6 +173,7 @@ func (t Thread) follows(run labels.Run) bool {
 // concernWords says what to weigh before accepting failures of which none is new.
 func (t Thread) concernWords(concern triage.Concern, quarantined bool) string {
 	why := map[triage.Concern]string{
+		triage.ConcernAttempt:   "an earlier attempt of a job failed in another way, and no retry has shown that to pass",
 		triage.ConcernBlocked:   "the jobs that need a failed one did not run",
 		triage.ConcernNoTest:    "a job failed outside its tests, which may not have run",
 		triage.ConcernNameOnly:  "some causes could not be compared",

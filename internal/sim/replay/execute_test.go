@@ -12,6 +12,11 @@ import (
 
 const executeConfig = "testdata/execute/pleasetest.yaml"
 
+func TestQuarantineAndRetriesWithRealJobs(t *testing.T) {
+	const path = "testdata/quarantine/pleasetest.yaml"
+	playAll(t, Options{Config: must.Get(config.Load(path)), Execute: true}, without(glob(t, "testdata/quarantine/*"), []string{path}))
+}
+
 func TestRealJobs(t *testing.T) {
 	playAll(t, Options{Config: must.Get(config.Load(executeConfig)), Execute: true}, without(glob(t, "testdata/execute/*"), []string{executeConfig}))
 }
