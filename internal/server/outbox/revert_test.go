@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -252,9 +253,14 @@ func TestRevertIsHeardOnAnyMergedPullRequest(t *testing.T) {
 		"merged before its changes were read": func(w *harness.World) harness.Thread {
 			w.Install()
 			merged := w.Propose(w.Repo, fakegithub.NewPull{})
-			w.Deliver()
-			w.OK(merged.Merge(lead, "merge"))
-			w.OK(w.Work(w.Claim(store.InboxLane)))
+			merge := sync.OnceValue(func() error { return merged.Merge(lead, "merge") })
+			stop := w.Intercept(http.MethodGet, "/main", func(rw http.ResponseWriter, r *http.Request, github http.Handler) {
+				w.OK(merge())
+				github.ServeHTTP(rw, r)
+			})
+			w.RunUntilIdle()
+			stop()
+			merged.ExpectState("merged")
 			return merged
 		},
 		"whose merge no webhook told": func(w *harness.World) harness.Thread {
