@@ -11,6 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
+	"github.com/pleasetest/pleasetest/internal/ci/culprit"
+	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/forge"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 )
@@ -69,6 +72,14 @@ func (m *Set) Handler(more ...prometheus.Collector) http.Handler {
 	// A counter that first appears at 1 shows no increase.
 	for _, outcome := range []string{"failed", "unsigned"} {
 		m.Deliveries.WithLabelValues(outcome)
+	}
+	for origin, findings := range map[ci.Origin][]string{
+		ci.OriginThread: {string(triage.New), string(triage.AlsoInBase), string(triage.Flaky), string(triage.Machine), triage.Undecided},
+		ci.OriginIB:     {string(culprit.Culprit), string(culprit.None), string(culprit.Environment), string(culprit.Undecided)},
+	} {
+		for _, finding := range findings {
+			m.Findings.WithLabelValues(origin.Rules().Name, finding)
+		}
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.Deliveries, m.Commands, m.Findings, m.requests, m.RefusedWrites, m.work, m.LastSweep, m.BadConfig,
