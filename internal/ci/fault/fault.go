@@ -74,11 +74,11 @@ func Decide(e Evidence) (triage.Proof, []Ask) {
 }
 
 // Reusable tells whether the base's trials for other pull requests answer for this one. Less than
-// an answer is left out, since the machines may have changed since.
-func Reusable(suspect ci.Machine, earlier []Trial) bool {
-	base := trials(earlier)
-	onSuspect, _ := base.split(suspect)
-	return base.flakesOnOneMachine() ||
+// an answer is left out, since the machines may have changed since. So a flake does not clear a machine.
+func (e Evidence) Reusable(earlier []Trial) bool {
+	base, own := trials(earlier), count(e)
+	onSuspect, _ := base.split(e.Suspect)
+	return base.flakesOnOneMachine() && !own.mayBeBadMachine() && !own.provesBadMachine() ||
 		base.passes() == 0 && base.alike() >= baseFailures && (base.machines(isAlike) > 1 || onSuspect.alike() > 0)
 }
 

@@ -22,6 +22,12 @@ type Run struct {
 	Reused, Earlier bool
 }
 
+// allTests tells whether its script was left to run what it always does.
+func (r Run) allTests() bool { return len(r.Tests) == 0 }
+
+// asked tells whether it was to run a test or, for "", the whole job.
+func (r Run) asked(test string) bool { return r.allTests() || slices.Contains(r.Tests, test) }
+
 // Job is a failed job under investigation. Its failures share their trials.
 type Job struct {
 	First    triage.Result
@@ -49,6 +55,8 @@ type Plan struct {
 type Request struct {
 	Ask
 	Scope Scope
+	// AllTests names no test to the script, even in the same shard.
+	AllTests bool
 }
 
 // Plan decides on each failure.
@@ -58,6 +66,16 @@ func (j Job) Plan() (p Plan) {
 	for i, f := range j.Failures {
 		r := j.read(f, lists.Map(observed, func(of []triage.Observation) triage.Observation { return of[i] }))
 		proof, asks := Decide(Evidence{Suspect: j.First.Machine(), Trials: r.trials, Fleet: j.Fleet})
+		if proof.Class == triage.AlsoInBase && !r.baseRanAll {
+			proof.Class, proof.CauseNotCompared, asks = "", false, nil
+			if proof.Without.Otherwise == 0 {
+				asks = []Ask{{false, Anywhere}}
+			}
+		}
+		// A test may fail just because it is run alone, so the run that would excuse it has all the tests.
+		if base := proof.Without; !r.baseRanAll && base.Passed == 0 && base.Failed-base.Otherwise >= baseFailures-1 {
+			r.without.allTests = true
+		}
 		proof.Test = f.Test
 		p.Proofs = append(p.Proofs, proof)
 		for _, run := range r.used {
@@ -86,9 +104,9 @@ func (p *Plan) ask(f triage.Failure, asks []Ask, r reading) {
 		}
 		open = true
 		if i := slices.IndexFunc(p.Next, func(next Request) bool { return next.Ask == ask }); i >= 0 {
-			p.Next[i].Scope = max(p.Next[i].Scope, side.scope)
+			p.Next[i].Scope, p.Next[i].AllTests = max(p.Next[i].Scope, side.scope), p.Next[i].AllTests || side.allTests
 		} else {
-			p.Next = append(p.Next, Request{ask, side.scope})
+			p.Next = append(p.Next, Request{ask, side.scope, side.allTests})
 		}
 	}
 	if open {
@@ -103,7 +121,9 @@ func (j Job) Against(p Plan) *triage.BaseComparison {
 	}
 	alike := func(r Run) int { return len(lists.Filter(r.Observe(j.First, j.Failures), triage.Observation.Alike)) }
 	base := lists.Filter(p.Used, func(r Run) bool { return !r.WithPR })
-	return j.First.CompareWithBase(slices.MaxFunc(base, func(a, b Run) int { return alike(a) - alike(b) }).Result)
+	return j.First.CompareWithBase(slices.MaxFunc(base, func(a, b Run) int {
+		return cmp.Or(alike(a)-alike(b), a.Results.Counts.Ran()-b.Results.Counts.Ran())
+	}).Result)
 }
 
 // reading is what a job's runs say of one failure.
@@ -111,13 +131,16 @@ type reading struct {
 	trials        []Trial
 	used          []int
 	with, without side
+	// baseRanAll says that the base has failed alike in a trial with all the tests.
+	baseRanAll bool
 }
 
 // side is how the trials with the pull request, or those without, can go on.
 type side struct {
-	scope Scope
-	limit triage.Limit
-	lost  bool
+	scope    Scope
+	allTests bool
+	limit    triage.Limit
+	lost     bool
 }
 
 func (r *reading) side(withPR bool) *side {
@@ -131,8 +154,11 @@ func (j Job) read(f triage.Failure, observed []triage.Observation) reading {
 	r := reading{trials: []Trial{{true, j.First.Machine(), triage.FailsAlike}}, without: side{limit: j.BaseLimit}}
 	var reused, lacking []int
 	for i, run := range j.Runs {
-		scope, asked := ScopeOf(run.Shards, run.Tests), len(run.Tests) == 0 || slices.Contains(run.Tests, f.Test)
+		scope, asked := ScopeOf(run.Shards, run.Tests), run.asked(f.Test)
+		otherShard := run.Shards > 1 && run.JobKey != j.First.JobKey
 		switch result := observed[i]; {
+		case (!asked || otherShard) && (f.Test == "" || result == triage.Passes && !run.Results.Passed.Has(f.Test)):
+			// That it did not fail says nothing of what it was not to run.
 		case run.Reused && (result == triage.Passes || result.Fails()):
 			reused = append(reused, i)
 		case result == triage.Passes || result.Fails():
@@ -149,11 +175,30 @@ func (j Job) read(f triage.Failure, observed []triage.Observation) reading {
 	r.used = append(r.used, lists.Filter(lacking, func(i int) bool { return ScopeOf(0, j.Runs[i].Tests) >= r.without.scope })...)
 
 	trial := func(i int) Trial { return Trial{j.Runs[i].WithPR, j.Runs[i].Machine(), observed[i]} }
-	if Reusable(j.First.Machine(), lists.Map(reused, trial)) {
+	own := Evidence{Suspect: j.First.Machine(), Trials: slices.Concat(r.trials, lists.Map(r.used, trial)), Fleet: j.Fleet}
+	if own.Reusable(lists.Map(reused, trial)) {
 		r.used = append(r.used, reused...)
 	}
+	if j.failsAlone(r.used, observed) {
+		r.with.allTests, r.without.allTests = true, true
+		r.used = lists.Filter(r.used, func(i int) bool { return j.Runs[i].allTests() })
+	}
+	r.baseRanAll = slices.ContainsFunc(r.used, func(i int) bool { return !j.Runs[i].WithPR && j.Runs[i].allTests() && observed[i].Alike() })
 	r.trials = append(r.trials, lists.Map(r.used, trial)...)
 	return r
+}
+
+// failsAlone tells whether the base has passed a test among all the others, and has only failed it with fewer.
+func (j Job) failsAlone(used []int, observed []triage.Observation) bool {
+	base := lists.Filter(used, func(i int) bool { return !j.Runs[i].WithPR })
+	whole, passed := lists.Find(base, func(i int) bool { return j.Runs[i].allTests() && observed[i] == triage.Passes })
+	if !passed {
+		return false
+	}
+	fewer := lists.Filter(base, func(i int) bool {
+		return !j.Runs[i].allTests() && j.Runs[i].Results.Counts.Ran() < j.Runs[whole].Results.Counts.Ran()
+	})
+	return len(fewer) > 0 && !slices.ContainsFunc(fewer, func(i int) bool { return !observed[i].Fails() })
 }
 
 // afterSilence follows a run that had no result for the test.

@@ -36,6 +36,8 @@ type JobInvestigation struct {
 	// Limit is what kept it from running all that it wanted, and LimitStage the stage that may not be repeated.
 	Limit      Limit  `json:"limit,omitempty"`
 	LimitStage string `json:"limit_stage,omitempty"`
+	// LimitFlavour is the one whose budget is spent, which may be that of a job that this one needs.
+	LimitFlavour string `json:"limit_flavour,omitempty"`
 
 	// Against is how the job compares with the base's, if a failure is AlsoInBase or flakes there.
 	Against *BaseComparison `json:"against,omitempty"`

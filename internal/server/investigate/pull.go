@@ -39,6 +39,17 @@ func (v *Investigator) Plan(tx *store.Tx, run ci.Run, report triage.Report) (tri
 		if !v.enabled() || len(open) == 0 || !triaged.Decides || triaged.Investigated != nil {
 			continue
 		}
+		results, err := v.Queue.Results(tx, job.AttemptID)
+		if err != nil {
+			return report, err
+		}
+		// No run shows that a test has passed which only the log names.
+		reported := triage.Result{Job: job, Results: results}.Failures()
+		if open = lists.Filter(open, func(f triage.Failure) bool {
+			return slices.ContainsFunc(reported, func(r triage.Failure) bool { return r.Test == f.Test })
+		}); len(open) == 0 {
+			continue
+		}
 		j := triage.JobInvestigation{ID: job.ID, Attempt: job.AttemptID, Number: job.Attempt, JobKey: job.JobKey, Machine: job.Machine()}
 		if job.Repeatable {
 			i.Open, j.Proofs = true, lists.Map(open, func(f triage.Failure) triage.Proof { return triage.Proof{Test: f.Test} })

@@ -76,14 +76,19 @@ func (s step) readEvidence(tx *store.Tx, job ci.Job, found triage.JobInvestigati
 		} else if !t.job().Outcome.Conclusive() {
 			continue
 		}
-		err = errors.Join(err, s.addRun(tx, &e, t.job(), fault.Run{WithPR: len(t.run.Checkouts[0].Heads) > 0, Tests: t.run.Tests}))
+		err = errors.Join(err, s.addRun(tx, &e, t.job(), fault.Run{WithPR: t.withPR(), Tests: t.run.Tests}))
 	}
 	err = errors.Join(err, s.addEarlierAttempts(tx, &e), s.addOthersTrials(tx, &e))
 	e.BaseLimit = e.base.limit
 	return e, err
 }
 
-func (s step) addRun(tx *store.Tx, e *evidence, job ci.Job, run fault.Run) (err error) {
+// addRun leaves out what ran on a card that has been found bad, unless the job's own runs on it are in question.
+func (s step) addRun(tx *store.Tx, e *evidence, job ci.Job, run fault.Run) error {
+	bad, err := s.foundBad(tx, job.Machine())
+	if err != nil || bad && (run.Reused || !job.Machine().Overlaps(e.First.Machine())) {
+		return err
+	}
 	run.Result, err = s.Queue.Result(tx, job)
 	e.Runs = append(e.Runs, run)
 	return err
@@ -113,10 +118,9 @@ func (s step) addOthersTrials(tx *store.Tx, e *evidence) error {
 	rows, err := tx.TrialsOfCode(code, tx.Now().Add(-reuseFor))
 	trials, err := s.loadTrials(tx)(lists.Filter(rows, func(t store.Trial) bool { return t.Recipe == recipe && t.RepeatsJob != e.First.ID }), err)
 	for _, t := range trials {
-		bad, badErr := s.foundBad(tx, t.job().Machine())
-		if err = errors.Join(err, badErr); !t.run.Ended() {
+		if !t.run.Ended() {
 			e.shared = append(e.shared, t)
-		} else if !bad {
+		} else {
 			err = errors.Join(err, s.addRun(tx, e, t.job(), fault.Run{Tests: t.run.Tests, Reused: true}))
 		}
 	}

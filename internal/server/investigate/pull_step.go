@@ -12,12 +12,11 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/fault"
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/inbox"
-	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
-// sharedEvery is how often one looks whether another's trial of the base has ended.
+// sharedEvery is how often one looks whether another's trial or build of the base has ended.
 const sharedEvery = time.Minute
 
 // pullJob is one job of a pull request's investigation, with what follows from its evidence.
@@ -94,13 +93,13 @@ func (s step) commitPull(tx *store.Tx, run ci.Run, i triage.Investigation, jobs 
 		if len(unfinished) > 0 {
 			continue
 		}
-		if len(j.plan.Next) > 0 && j.awaitsShared(j.plan.Open) {
-			wait = min(wait, sharedEvery)
-			continue
-		}
-		refused, err := s.startTrials(tx, j)
+		refused, later, err := s.startTrials(tx, run, i.AfterTrial, j)
 		if err != nil {
 			return i, err
+		}
+		if later {
+			wait = min(wait, sharedEvery)
+			continue
 		}
 		if j.record(found); len(j.plan.Next) > 0 && refused.limit == "" {
 			continue
@@ -118,39 +117,6 @@ func (s step) commitPull(tx *store.Tx, run ci.Run, i triage.Investigation, jobs 
 	return i, errors.Join(save(tx, s.row, i, time.Time{}), tellThread(tx, run, i))
 }
 
-// startTrials starts all that a job's plan asks for, or none, since half a comparison shows nothing.
-func (s step) startTrials(tx *store.Tx, j pullJob) (refusal, error) {
-	var trials []queue.Trial
-	for _, request := range j.plan.Next {
-		t := j.base.Trial
-		if request.WithPR {
-			t = queue.Trial{Job: j.First.ID}
-		}
-		t = scoped(t, j.plan.Open, request.Scope)
-		t.ExpectedTime = expectedTime(j.First.Job, j.trials, request.Scope)
-		switch request.Place {
-		case fault.OnSuspect:
-			t.On = j.First.Machine()
-		case fault.Elsewhere:
-			t.NotOn = j.First.Machine()
-		case fault.Anywhere:
-		}
-		if _, _, err := s.Queue.CheckTrial(tx, t); err != nil {
-			return refusalOf(err)
-		}
-		trials = append(trials, t)
-	}
-	if affords, err := s.affords(tx, j.First.Flavour, trials...); err != nil || !affords && len(trials) > 0 {
-		return refusal{limit: triage.LimitBudget}, err
-	}
-	for _, t := range trials {
-		if _, err := s.Queue.StartTrial(tx, t); err != nil {
-			return refusal{}, err
-		}
-	}
-	return refusal{}, nil
-}
-
 // record keeps the evidence so far.
 func (j pullJob) record(found *triage.JobInvestigation) {
 	found.Proofs = j.plan.Proofs
@@ -163,9 +129,10 @@ func (j pullJob) record(found *triage.JobInvestigation) {
 func (s step) conclude(tx *store.Tx, run ci.Run, i *triage.Investigation, j pullJob, refused refusal) (err error) {
 	found := &i.Jobs[j.place]
 	if refused.limit == "" {
-		refused = refusal{j.plan.Limit, j.base.stage}
+		refused = refusal{limit: j.plan.Limit, stage: j.base.stage}
 	}
 	found.Done, found.Limit, found.LimitStage, found.Against = true, refused.limit, refused.stage, j.Against(j.plan)
+	found.LimitFlavour = refused.flavour
 	if len(found.Tests(triage.Machine)) > 0 {
 		// Once is enough: a job that keeps finding bad machines takes a person.
 		found.Redo = !slices.ContainsFunc(i.Jobs, func(other triage.JobInvestigation) bool { return other.ID == found.ID && other.Redo })

@@ -50,6 +50,14 @@ type lab struct {
 }
 
 func newLab(w *harness.World, cards ...string) *lab {
+	l := newLabWithoutBuild(w, cards...)
+	w.RequestBuild()
+	l.Run()
+	l.Done, l.runs = nil, map[bool]int{}
+	return l
+}
+
+func newLabWithoutBuild(w *harness.World, cards ...string) *lab {
 	l := &lab{World: w, runs: map[bool]int{}, sort: func(job) string { return "" }}
 	if len(cards) == 0 {
 		cards = []string{"a", "b"}
@@ -61,9 +69,6 @@ func newLab(w *harness.World, cards ...string) *lab {
 		l.runs[j.WithPR()]++
 		return harness.Outcome{Tests: map[string]string{"sort": l.sort(j), "fit": ""}}
 	}, cards...)
-	w.RequestBuild()
-	l.Run()
-	l.Done, l.runs = nil, map[bool]int{}
 	return l
 }
 

@@ -25,6 +25,8 @@ type trial struct {
 // job is the one that the trial is about. The others build for it.
 func (t trial) job() ci.Job { return t.run.Jobs[len(t.run.Jobs)-1] }
 
+func (t trial) withPR() bool { return len(t.run.Checkouts[0].Heads) > 0 }
+
 func (v *Investigator) loadTrials(tx *store.Tx) func([]store.Trial, error) ([]trial, error) {
 	return func(rows []store.Trial, err error) ([]trial, error) {
 		return store.Convert(rows, err, func(row store.Trial) (trial, error) {
@@ -101,8 +103,8 @@ func scoped(t queue.Trial, failures []triage.Failure, scope fault.Scope) queue.T
 
 // refusal is why trials cannot start. The zero value is none.
 type refusal struct {
-	limit triage.Limit
-	stage string
+	limit          triage.Limit
+	stage, flavour string
 }
 
 // affords tells whether a flavour's budget has room for all of some trials. Jobs without a card cost nothing.
@@ -121,7 +123,7 @@ func (v *Investigator) affords(tx *store.Tx, flavour string, trials ...queue.Tri
 // refusalOf tells apart the errors of a trial that will never start.
 func refusalOf(err error) (refusal, error) {
 	if stage, ok := errors.AsType[*queue.NotRepeatableError](err); ok {
-		return refusal{triage.LimitStage, stage.Stage}, nil
+		return refusal{limit: triage.LimitStage, stage: stage.Stage}, nil
 	}
 	if _, readOnly := errors.AsType[*gate.Error](err); readOnly {
 		return refusal{limit: triage.LimitNoResult}, nil

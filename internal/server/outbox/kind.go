@@ -28,6 +28,8 @@ type Rules struct {
 	// WaitsFor is for writes that only say or show something. A close or a merge that came days
 	// late could undo what people have done since, so for those GitHub's refusal is final.
 	WaitsFor Permission
+	// EditsComment keeps it behind a comment that waits to be posted.
+	EditsComment bool
 	// ShowsState has the thread rendered again if the write is dropped because its repository is not served.
 	ShowsState   bool
 	AfterRestore RestoreRule

@@ -12,7 +12,7 @@ import (
 type contentWait struct {
 	until    time.Time
 	priority store.Priority
-	// kinds are those that keep their place behind it: its own, and all that do more than say or show something.
+	// kinds are those that keep their place behind it: its own, edits of comments, and all that do more than say or show something.
 	kinds []string
 }
 
@@ -26,7 +26,7 @@ func (s *Sender) letOthersPass(failure error) bool {
 	if wait.until.IsZero() {
 		wait.until, wait.priority = paced.until, s.write.Priority
 		for name, kind := range s.outbox.kinds {
-			if kind.WaitsFor == 0 {
+			if kind.WaitsFor == 0 || kind.EditsComment {
 				wait.kinds = append(wait.kinds, name)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // RevisionKind edits a comment that the bot has posted. One that has been deleted stays so.
-var RevisionKind = Kind[Revision]{Rules: Rules{Name: "revision", WaitsFor: ThreadPermission, AfterRestore: Resend}, Send: sendRevision}
+var RevisionKind = Kind[Revision]{Rules: Rules{Name: "revision", WaitsFor: ThreadPermission, EditsComment: true, AfterRestore: Resend}, Send: sendRevision}
 
 // Revision is an edit of the comment with a hidden key, which was enqueued at Since.
 type Revision struct {

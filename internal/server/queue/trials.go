@@ -59,6 +59,15 @@ func (q *Queue) CheckTrial(tx *store.Tx, t Trial) (code, recipe string, err erro
 	return p.code, p.target.spec.Recipe, nil
 }
 
+// TrialNeeds returns the jobs that a trial would have to do before its own, or the error of StartTrial.
+func (q *Queue) TrialNeeds(tx *store.Tx, t Trial) ([]ci.JobKey, error) {
+	p, err := q.planTrial(tx, t)
+	if err != nil {
+		return nil, err
+	}
+	return lists.Map(p.toRun[:len(p.toRun)-1], func(j *job) ci.JobKey { return j.JobKey }), nil
+}
+
 // StartTrial queues a trial with those of the jobs that it needs that have not been done on its commits.
 // It changes nothing if it returns ErrNoSuchJob, a *NotRepeatableError or a *gate.Error.
 func (q *Queue) StartTrial(tx *store.Tx, t Trial) (runID int64, err error) {

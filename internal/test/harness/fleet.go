@@ -56,6 +56,9 @@ type Outcome struct {
 	// Error fails the job outside any test, and Exit replaces the exit code of a failure.
 	Error string
 	Exit  int
+	// NamesOnlyFailures counts the tests that pass without naming them, and Unreported are failures that only the log has.
+	NamesOnlyFailures bool
+	Unreported        []report.Case
 }
 
 // NewFleet connects the runner "cpu", and one with a card for each name.
@@ -130,6 +133,9 @@ func (o Outcome) results() (results report.Results) {
 		}
 	}
 	results.Passed, results.Counts = report.NewTestSet(passed...), report.Counts{Passed: len(passed), Failed: len(results.Failures)}
+	if results.Unreported = o.Unreported; o.NamesOnlyFailures {
+		results.Passed = report.NewTestSet()
+	}
 	if o.Error != "" {
 		results.Log = finding(o.Error)
 	}
