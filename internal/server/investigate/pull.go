@@ -30,7 +30,7 @@ func (v *Investigator) Plan(tx *store.Tx, run ci.Run, report triage.Report) (tri
 	i.Jobs = lists.Filter(earlier.Jobs, func(j triage.JobInvestigation) bool {
 		return j.Done && (j.Redo || slices.ContainsFunc(run.Jobs, func(job ci.Job) bool { return job.AttemptID == j.Attempt }))
 	})
-	if len(trials) > 0 {
+	if dropRedos(i, run); len(trials) > 0 {
 		i.AfterTrial = trials[len(trials)-1].RunID
 	}
 	for _, triaged := range report.With(i).Jobs {
@@ -82,5 +82,15 @@ func (v *Investigator) Stop(tx *store.Tx, run ci.Run, round int, by string) erro
 		return err
 	}
 	i.Open, i.StoppedBy = false, by
+	dropRedos(i, run)
 	return errors.Join(save(tx, row, i, time.Time{}), v.cancelTrials(tx, run, "the investigation was ended by "+by))
+}
+
+// dropRedos takes back the word that a job is done again, where that has not happened and no longer will.
+func dropRedos(i triage.Investigation, run ci.Run) {
+	for n, found := range i.Jobs {
+		if job, _ := run.Job(found.JobKey); job.AttemptID == found.Attempt {
+			i.Jobs[n].Redo = false
+		}
+	}
 }

@@ -1,12 +1,17 @@
 package investigate_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/report"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 	"github.com/pleasetest/pleasetest/labels"
@@ -190,4 +195,74 @@ func TestAFlakeOfTheBaseThatAnotherPullRequestFoundDoesNotHideABadCard(t *testin
 	l.sort = func(j job) string { return when(j.Runner == "a", eccError) }
 	l.test().ExpectLabel("tests-approved")
 	l.Equal("drained", l.drained(), []string{"a"})
+}
+
+func TestJobsThatFailOnOneCardProveItBadOnce(t *testing.T) {
+	l := start(t, strings.Replace(gpuPolicy, "gpu: true", "gpu: true, matrix: {MODE: [x, y, z]}", 1))
+	l.sort = func(j job) string { return when(j.Runner == "a", eccError) }
+	l.test().ExpectLabel("tests-approved")
+	l.Equal("drained", l.drained(), []string{"a"})
+	l.Equal("runs of the base: five for the first job, and one for the other", l.count("test base"), 6)
+}
+
+func TestAnAbortTakesBackTheWordThatAJobIsDoneAgain(t *testing.T) {
+	l := start(t, strings.Replace(gpuPolicy, "integration_builds:", "      unit: {run: unit, needs: [build]}\nintegration_builds:", 1))
+	do := l.Do
+	l.Do = func(j job) harness.Outcome {
+		if j.Stage == "unit" {
+			return harness.Outcome{Tests: map[string]string{"parse": withPR(j)}}
+		}
+		return do(j)
+	}
+	l.sort = func(j job) string { return when(j.Runner == "a", eccError) }
+	pr := l.failFirst()
+	for l.count("build base") == 0 {
+		l.Round()
+	}
+	l.Runners = []string{"a", "b"}
+	l.Wait(time.Minute)
+	l.Run()
+	l.Equal("drained", l.drained(), []string{"a"})
+
+	pr.Say("core-signer", "abort")
+	pr.Say("core-signer", "retest unit")
+	l.Do, l.Runners = do, []string{"cpu", "b"}
+	l.Run()
+	results := pr.BotComments(string(labels.RunResult))
+	l.Contains(results[1].Body, "That card is drained", "Comment `retest`")
+	l.ExpectAbsent(results[1].Body, "done again")
+}
+
+func TestAnInvestigationEndsIfNoRunnerComes(t *testing.T) {
+	l := start(t, gpuPolicy)
+	l.sort = withPR
+	pr := l.failFirst()
+	l.Runners = []string{"cpu"}
+	for range 8 {
+		l.Run()
+		l.Advance(12 * time.Hour)
+		l.OK(l.Queue().Tick(l.Context()))
+	}
+	l.Contains(pr.ResultComment(), "a run found no runner")
+}
+
+func TestARetestEndsAfterAJobCouldNotBeDoneAgain(t *testing.T) {
+	l := start(t, strings.Replace(gpuPolicy, "[out/]", "[out/], investigate: false", 1))
+	l.sort = func(j job) string { return when(j.Runner == "a", eccError) }
+	pr := l.failFirst()
+	l.WriteStore(func(tx *store.Tx) error {
+		card, by := ci.Machine{Runner: "a", Cards: []string{"0"}}, pr.ID()
+		return l.Queue().DrainCards(tx, queue.CardDrain{Machine: card, Flavour: harness.Flavour, Reason: "bad", By: by})
+	})
+	l.Round()
+	l.End(l.Take("b"))
+	l.OK(os.RemoveAll(filepath.Join(l.Options.DataDir, "artifacts")))
+	l.Run()
+	l.Equal("builds", l.count("build"), 1)
+	results := pr.BotComments(string(labels.RunResult))
+	l.Contains(results[len(results)-1].Body, "the machine's fault", "Comment `retest`")
+
+	pr.Say("core-signer", "retest")
+	l.Run()
+	pr.ExpectLabel("tests-approved")
 }

@@ -78,7 +78,7 @@ func (s step) readPull(ctx context.Context, run ci.Run, i triage.Investigation) 
 
 func (s step) commitPull(tx *store.Tx, run ci.Run, i triage.Investigation, jobs []pullJob) (triage.Investigation, error) {
 	i.Jobs = slices.Clone(i.Jobs)
-	wait := recheckEvery
+	wait, drained := recheckEvery, false
 	for _, j := range jobs {
 		found := &i.Jobs[j.place]
 		unfinished := j.unfinished()
@@ -90,7 +90,7 @@ func (s step) commitPull(tx *store.Tx, run ci.Run, i triage.Investigation, jobs 
 				wait = 0
 			}
 		}
-		if len(unfinished) > 0 {
+		if len(unfinished) > 0 || j.awaitsCard(i.Jobs[:j.place], drained) {
 			continue
 		}
 		refused, later, err := s.startTrials(tx, run, i.AfterTrial, j)
@@ -108,13 +108,24 @@ func (s step) commitPull(tx *store.Tx, run ci.Run, i triage.Investigation, jobs 
 			return i, err
 		}
 		if found.Drain == triage.Drained {
-			wait = 0 // the other jobs' trials may be waiting for that card
+			wait, drained = 0, true // the other jobs' trials may be waiting for that card
 		}
 	}
 	if i.Open = slices.ContainsFunc(i.Jobs, func(j triage.JobInvestigation) bool { return !j.Done }); i.Open {
 		return i, save(tx, s.row, i, tx.Now().Add(wait))
 	}
 	return i, errors.Join(save(tx, s.row, i, time.Time{}), tellThread(tx, run, i))
+}
+
+// awaitsCard lets the first of the jobs that point to one card try it, since the others need few trials once it is drained.
+func (j pullJob) awaitsCard(before []triage.JobInvestigation, justDrained bool) bool {
+	pointsToCard := func(proofs []triage.Proof) bool {
+		return slices.ContainsFunc(proofs, func(p triage.Proof) bool { return p.Class == "" && p.With.Passed > 0 && p.Without.Failed > 0 })
+	}
+	return j.First.UsesGPU() && len(j.plan.Next) > 0 && pointsToCard(j.plan.Proofs) &&
+		(justDrained || slices.ContainsFunc(before, func(other triage.JobInvestigation) bool {
+			return !other.Done && other.Machine.Overlaps(j.First.Machine()) && pointsToCard(other.Proofs)
+		}))
 }
 
 // record keeps the evidence so far.

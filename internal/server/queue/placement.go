@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -99,17 +100,20 @@ func (j *job) place(placement Placement) error {
 
 // Redo starts a new round with some failed jobs, each off the machine that failed it, and the jobs skipped because
 // of them. It returns ErrNothingToRetest if it would have to repeat a stage that may not be.
+// The round is then counted all the same, as the thread has begun it.
 func (q *Queue) Redo(tx *store.Tx, owner ci.Owner, failedOn map[int64]ci.Machine) error {
 	p, err := q.lockOwned(tx, owner)
 	if err != nil {
 		return err
 	}
+	ended := p.run
 	if err := p.newRound(func(j *job) bool { return !failedOn[j.ID].IsZero() }); err != nil {
 		return err
 	}
 	for _, j := range p.jobs {
 		if j.is(ci.StateWaiting) && j.stored.AttemptID != 0 && !j.spec.repeatable() {
-			return ErrNothingToRetest
+			ended.Round++
+			return cmp.Or(tx.SaveRun(ended), ErrNothingToRetest)
 		}
 		if machine, redone := failedOn[j.ID]; redone {
 			err = errors.Join(err, j.place(Placement{NotOn: machine}))
