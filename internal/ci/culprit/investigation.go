@@ -34,6 +34,8 @@ type Failure struct {
 	// Added says that the last good build ran the job without the test.
 	Added   bool    `json:"added,omitempty"`
 	History History `json:"history,omitzero"`
+	// Old says that an earlier build had failed it before this one began, and did not search it.
+	Old bool `json:"old,omitempty"`
 	// Finding is nil while it is searched.
 	Finding *Finding `json:"finding,omitempty"`
 }
@@ -65,6 +67,8 @@ type Finding struct {
 	ParentLogs []int64 `json:"parent_logs,omitempty"`
 	// Machines counts the cards, or else the runners, of the failures that At counts.
 	Machines int `json:"machines,omitempty"`
+	// OnlyOn is the machine of all the failures, for a None that is no flake.
+	OnlyOn ci.Machine `json:"only_on,omitzero"`
 	// Limit is why it is Undecided, and Stage the one that LimitStage is about.
 	Limit Limit  `json:"limit,omitempty"`
 	Stage string `json:"stage,omitempty"`
@@ -162,6 +166,9 @@ func (i Investigation) Cases() (cases []Case) {
 
 // Is tells whether the search has ended with that kind of answer.
 func (c Case) Is(kind Kind) bool { return c.Finding != nil && c.Finding.Kind == kind }
+
+// IsFlake tells whether there is no culprit, and the failures do not keep to one machine.
+func (c Case) IsFlake() bool { return c.Is(None) && c.Finding.OnlyOn.IsZero() }
 
 // Culprit returns the suspect that was found to have broken it, if one was.
 func (c Case) Culprit() (Suspect, bool) {

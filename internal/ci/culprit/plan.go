@@ -22,6 +22,8 @@ type Evidence struct {
 	Failures []Failure
 	// Shards are the bad build's jobs that the group is about.
 	Shards []triage.Result
+	// InService says, by the id of each of those, whether its machine can still take it.
+	InService map[int64]bool
 	// Runs are oldest first.
 	Runs []Run
 	// Hints give, by test, the position of the culprit that the search of another job has found.
@@ -45,6 +47,8 @@ type Request struct {
 	// Scope has Tests only if it is fault.NamedTests.
 	Scope fault.Scope
 	Tests []string
+	// On is a machine with which the run is to be compared. If it is zero or out of service, Avoid applies.
+	On ci.Machine
 	// Avoid is a machine on which the test has failed. A second one tells a bad card from a bad commit.
 	Avoid ci.Machine
 }
@@ -79,6 +83,10 @@ func (e Evidence) Plan() (p Plan) {
 		p.Stop(LimitRuns, "")
 	case len(e.Runs) >= maxLost && !slices.ContainsFunc(e.Runs[len(e.Runs)-maxLost:], func(r Run) bool { return !r.lost() }):
 		p.Stop(LimitNoResult, "")
+	case check != nil && check.Position == e.Range.Last() && !check.On.IsZero():
+		// A bad card fails many tests, and they share the runs on it.
+		p.Next = request(lists.Filter(open, func(r *reading) bool { return r.Job == check.Job.ID }), check.Position)
+		p.Next.On = check.On
 	case check != nil:
 		p.Next = check
 	default:
@@ -98,6 +106,7 @@ func (e Evidence) readings() []*reading {
 	readings := lists.Map(e.Failures, func(f Failure) *reading {
 		r := &reading{Search: Search{Suspects: e.Range.Last(), History: f.History}, Failure: f, failure: failed[f.Test], known: known}
 		r.first, _ = lists.Find(e.Shards, func(shard triage.Result) bool { return shard.ID == f.Job })
+		r.inService = e.InService[f.Job]
 		if r.failure.Test = f.Test; f.Test == "" {
 			outsideTests, r.failure.Finding = r.first, r.first.FindingOf("")
 		}
@@ -131,7 +140,7 @@ func (r *reading) conclude(between Range) (*Finding, *Request) {
 		// A test that fails only after others passes alone.
 		return nil, &Request{Job: r.first.Job, Position: r.Suspects, Scope: r.ownScope(), Avoid: r.failedOn(r.Suspects)}
 	case answer.Kind == None:
-		return r.finding(answer, r.Suspects), nil
+		return r.flakeOrMachine(answer)
 	case answer.Kind == Environment:
 		return r.finding(answer, 0), nil
 	case answer.Kind == Undecided && len(r.untestable) == 0:
@@ -144,8 +153,25 @@ func (r *reading) conclude(between Range) (*Finding, *Request) {
 	if position := r.whereCauseChanges(answer.Suspect); position != nothingMissing {
 		return nil, request([]*reading{r}, position)
 	}
+	if position := r.whereCompanionsLand(between, answer.Suspect); position != nothingMissing {
+		return nil, request([]*reading{r}, position)
+	}
 	found, parent := r.finding(answer, answer.Suspect), r.at(answer.Suspect-1)
 	found.ParentLogs, found.Absent = logsOf(parent), !slices.ContainsFunc(parent, seen.hasResult)
+	return found, nil
+}
+
+// flakeOrMachine concludes a search without a culprit. A flake also passes on the build's machine, or fails on another.
+func (r *reading) flakeOrMachine(answer Answer) (*Finding, *Request) {
+	found, machine := r.finding(answer, r.Suspects), r.first.Machine()
+	tries := lists.Filter(r.runs, func(s seen) bool { return s.Position == r.Suspects && machine.Overlaps(s.Machine()) })
+	switch {
+	case slices.ContainsFunc(r.counted, func(s seen) bool { return s.hasResult() && s.Fails() != machine.Overlaps(s.Machine()) }):
+	case answer.At.Failed >= minFailures:
+		found.OnlyOn = machine
+	case r.inService && len(tries) < minFailures:
+		return nil, &Request{Job: r.first.Job, Position: r.Suspects, On: machine}
+	}
 	return found, nil
 }
 
@@ -161,9 +187,9 @@ func (r *reading) finding(answer Answer, position int) *Finding {
 
 func logsOf(runs []seen) []int64 { return lists.Map(runs, func(s seen) int64 { return s.ID }) }
 
-// standing names the suspects that remain. An answer that still lacks a run rules out none.
+// standing names the suspects that remain. An answer that still lacks a run rules out none, unless that run is only about the machine.
 func (r *reading) standing() Answer {
-	if answer, _ := r.Answer(); answer.Kind == Undecided {
+	if answer, _ := r.Answer(); answer.Kind == Undecided || answer.Kind == None && r.repeatedBuild() {
 		return answer
 	}
 	return Answer{Kind: Undecided, First: min(1, r.Suspects), Last: r.Suspects}
@@ -195,6 +221,9 @@ func request(open []*reading, position int) *Request {
 		}
 		if slices.ContainsFunc(r.at(position), seen.Fails) {
 			next.Avoid = r.failedOn(position)
+			if next.On.IsZero() {
+				next.On = r.whereParentPassed(position)
+			}
 		}
 	}
 	if next.Scope == fault.NamedTests {

@@ -41,6 +41,8 @@ type reading struct {
 	first triage.Result
 	known map[string]bool
 	runs  []seen
+	// inService says that the machine of first can run it again.
+	inService bool
 
 	// namesWork says that a run which was told the test's name has had a result for it.
 	namesWork bool
@@ -189,6 +191,34 @@ func (r *reading) failedOn(position int) ci.Machine {
 		}
 	}
 	return r.first.Machine()
+}
+
+// whereParentPassed returns the machine on which the position before passed, unless this one has been run on such a machine.
+// Without that run, a fleet with several bad cards could pass for a bad commit.
+func (r *reading) whereParentPassed(position int) (machine ci.Machine) {
+	for _, parent := range r.at(position - 1) {
+		if parent.Fails() {
+			continue
+		}
+		if machine = parent.Machine(); slices.ContainsFunc(r.at(position), func(s seen) bool { return machine.Overlaps(s.Machine()) }) {
+			return ci.Machine{}
+		}
+	}
+	return machine
+}
+
+// whereCompanionsLand returns a position to run before blaming a suspect, or nothingMissing. A change may need one in
+// another repository, and then the test passes again with that repository's next change.
+func (r *reading) whereCompanionsLand(between Range, culprit int) int {
+	met := map[int64]bool{between.Suspects[culprit-1].RepositoryID: true}
+	for position := culprit + 1; position < r.Suspects; position++ {
+		repository := between.Suspects[position-1].RepositoryID
+		if !met[repository] && len(r.at(position)) == 0 && r.untestable[position] == 0 {
+			return position
+		}
+		met[repository] = true
+	}
+	return nothingMissing
 }
 
 // otherCause tells whether a run failed in a way that is not the build's.

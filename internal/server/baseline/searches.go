@@ -53,14 +53,34 @@ func (v *review) searchesOf(build store.FinishedIB) Searches {
 	return v.searches[build.ID]
 }
 
-// lastSearch returns the newest search of a failure since it last passed, with the place of its build.
+// lastSearch returns the newest search of a failure since it last passed or was removed, with the place of its build.
 func (v *review) lastSearch(f ib.Failure) (_ Search, place int, found bool) {
-	for i := 0; i < len(v.builds) && (v.result(i, f.JobKey).fails(f.Test) || !v.result(i, f.JobKey).passes(f.Test)); i++ {
+	for i := 0; i < len(v.builds) && (v.result(i, f.JobKey).fails(f.Test) || !v.result(i, f.JobKey).passes(f.Test)) && !v.lacks(i, f); i++ {
 		if search, found := v.searchesOf(v.builds[i]).Of(f); found {
 			return search, i, true
 		}
 	}
 	return Search{}, 0, false
+}
+
+// lacks tells whether a build ran a failure's job without its test. A failure that the newest build does not have may have stopped the job before it.
+func (v *review) lacks(place int, f ib.Failure) bool {
+	r, newest := v.result(place, f.JobKey), v.result(0, f.JobKey)
+	return r.whole && !r.cut && !r.fails(f.Test) && !r.passes(f.Test) &&
+		!slices.ContainsFunc(r.failures, func(other ib.Failure) bool { return !newest.fails(other.Test) })
+}
+
+// lastOnset is onset, but a test that failed, was removed and has come back is a new one.
+func (v *review) lastOnset(f ib.Failure) (good, bad int, added bool) {
+	good, bad, added = v.onset(f)
+	for i, since := 1, 0; i < bad; i++ {
+		if v.lacks(i, f) {
+			return i, since, true
+		} else if v.result(i, f.JobKey).fails(f.Test) {
+			since = i
+		}
+	}
+	return good, bad, added
 }
 
 // upTo reviews a build as if it were the newest, and since reviews those that started after it.
@@ -126,6 +146,8 @@ type NewFailure struct {
 	// Good is the last build in which it passed or, if it is Added, did not exist.
 	Good    store.FinishedIB
 	History culprit.History
+	// Old says that a build which had ended before this one began has failed it too.
+	Old bool
 }
 
 // NewFailures lists those of a build that has ended. A build that ended late leaves to newer ones all that they have a result for.
@@ -135,15 +157,16 @@ func NewFailures(tx *store.Tx, q *queue.Queue, b ib.Build) (failures []NewFailur
 		return nil, v.err
 	}
 	for _, f := range v.failures() {
-		var good int
+		var good, bad int
 		if search, place, searched := v.lastSearch(f); !searched {
-			good, _, f.Added = v.onset(f)
+			good, bad, f.Added = v.lastOnset(f)
 		} else if search.Is(culprit.None) {
 			// That build's commit has passed since.
 			good = place
 		}
 		if _, overtaken := newer.newestResult(f.JobKey, f.Test); good != 0 && !overtaken {
-			failures = append(failures, NewFailure{f, v.builds[good], v.historyFrom(good, f)})
+			old := bad > 0 && v.history.runs[v.builds[bad].RunID].EndedAt.Before(b.CreatedAt)
+			failures = append(failures, NewFailure{f, v.builds[good], v.historyFrom(good, f), old})
 		}
 	}
 	return failures, cmp.Or(v.err, newer.err)
@@ -157,7 +180,7 @@ func (v *review) historyFrom(place int, f ib.Failure) (h culprit.History) {
 		r, flaked := v.result(i, f.JobKey), false
 		if fails(i) {
 			search, searched := v.searchesOf(v.builds[i]).Of(f)
-			flaked = search.Is(culprit.None) || (!searched || search.Is(culprit.Undecided)) && !fails(i-1) && !fails(i+1)
+			flaked = search.IsFlake() || (!searched || search.Is(culprit.Undecided)) && !fails(i-1) && !fails(i+1)
 		} else if r.passes(f.Test) {
 			h.Runs++
 			flaked = slices.ContainsFunc(r.retried, func(c report.Case) bool { return c.Test == f.Test })

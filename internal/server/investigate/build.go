@@ -51,7 +51,7 @@ func (v *Investigator) planBuild(tx *store.Tx, build ib.Build) (i culprit.Invest
 		if g < 0 {
 			g, i.Groups = len(i.Groups), append(i.Groups, culprit.Group{JobKey: f.JobKey, Range: r})
 		}
-		i.Groups[g].Failures = append(i.Groups[g].Failures, culprit.Failure{Test: f.Test, Job: f.Job, Added: f.Added, History: f.History})
+		i.Groups[g].Failures = append(i.Groups[g].Failures, culprit.Failure{Test: f.Test, Job: f.Job, Added: f.Added, Old: f.Old, History: f.History})
 	}
 	return i, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/ci/triage"
 	"github.com/pleasetest/pleasetest/internal/server/baseline"
 	"github.com/pleasetest/pleasetest/internal/server/ib"
+	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/store"
 	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
@@ -95,9 +96,16 @@ func failedNeed(run ci.Run, needs []ci.Job) bool {
 }
 
 func (b *buildStep) readEvidence(tx *store.Tx, g *culprit.Group) (e culprit.Evidence, err error) {
-	e = culprit.Evidence{Range: b.Ranges[g.Range], Failures: g.Open(), Hints: b.hintsFor(g)}
+	e = culprit.Evidence{Range: b.Ranges[g.Range], Failures: g.Open(), Hints: b.hintsFor(g), InService: map[int64]bool{}}
 	shards := lists.Filter(b.run.Jobs, func(job ci.Job) bool { return job.Unsharded() == g.JobKey })
 	if e.Shards, err = store.Convert(shards, nil, func(job ci.Job) (triage.Result, error) { return b.Queue.Result(tx, job) }); err != nil {
+		return e, err
+	}
+	machines, err := b.Queue.Machines(tx, g.Flavour)
+	for i := 0; i < len(shards) && err == nil; i++ {
+		e.InService[shards[i].ID], err = machines.Serve(tx, shards[i].ID, queue.Placement{On: shards[i].Machine()})
+	}
+	if err != nil {
 		return e, err
 	}
 	// What another group could not build is not built again.

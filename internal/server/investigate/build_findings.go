@@ -39,7 +39,7 @@ func (b *buildStep) record(tx *store.Tx, m *move) (found []culprit.Case, err err
 	if slices.ContainsFunc(found, func(c culprit.Case) bool { return c.Is(culprit.Environment) }) {
 		m.group.Changes, err = b.readChanges(tx, m.group)
 	}
-	return found, errors.Join(err, b.recordFlakes(tx, m, lists.Filter(found, func(c culprit.Case) bool { return c.Is(culprit.None) })))
+	return found, errors.Join(err, b.recordFlakes(tx, m, lists.Filter(found, culprit.Case.IsFlake)))
 }
 
 // recordFlakes counts the group's trials so far against each.
@@ -56,6 +56,10 @@ func (b *buildStep) recordFlakes(tx *store.Tx, m *move, flakes []culprit.Case) (
 	}
 	for _, c := range flakes {
 		shard, _ := lists.Find(m.Shards, func(shard triage.Result) bool { return shard.ID == c.Job })
+		if bad, readErr := b.foundBad(tx, shard.Machine()); bad || readErr != nil {
+			err = errors.Join(err, readErr)
+			continue
+		}
 		repositoryID, finding := b.run.Repository.ID, shard.FindingOf(c.Test)
 		err = errors.Join(err,
 			flaky.RecordFlake(tx, flaky.Flake{RepositoryID: repositoryID, Source: flaky.SourceInvestigation, Job: shard.Job, RunID: b.run.ID, Test: c.Test, Finding: finding}),
@@ -107,7 +111,7 @@ func (b *buildStep) tell(tx *store.Tx, pull culprit.Suspect, siblings []sibling,
 		}
 		words.Builds = append(words.Builds, wording.BrokenBuild{Build: s.build, PrivateSubmodules: len(run.PrivateSubmodules) > 0, Cases: broken})
 		if d := s.build.Definition(cfg); d != nil && d.RevertCulprits {
-			toRevert = append(toRevert, lists.Filter(broken, func(c culprit.Case) bool { return stillBreaks(run, c) })...)
+			toRevert = append(toRevert, lists.Filter(broken, func(c culprit.Case) bool { return stillBreaks(run, c) && !c.Old })...)
 		}
 	}
 	words.Reverts = len(toRevert) > 0

@@ -191,7 +191,7 @@ func (b *buildStep) start(tx *store.Tx, m *move) error {
 		m.plan.Stop(culprit.LimitBudget, "")
 		return err
 	}
-	if m.trial.Placement, err = b.placementOff(tx, m.plan.Next.Job, m.plan.Next.Avoid); err != nil {
+	if m.trial.Placement, err = b.placementOf(tx, m.plan.Next); err != nil {
 		return err
 	}
 	id, err := b.Queue.StartTrial(tx, m.trial)
@@ -203,15 +203,20 @@ func (b *buildStep) start(tx *store.Tx, m *move) error {
 	return err
 }
 
-// placementOff keeps a job off a machine, if another can take it.
-func (v *Investigator) placementOff(tx *store.Tx, job ci.Job, machine ci.Machine) (queue.Placement, error) {
-	machines, err := v.Queue.Machines(tx, job.Flavour)
+// placementOf returns the first of a request's wishes that a machine can meet.
+func (v *Investigator) placementOf(tx *store.Tx, r *culprit.Request) (queue.Placement, error) {
+	machines, err := v.Queue.Machines(tx, r.Job.Flavour)
 	if err != nil {
 		return queue.Placement{}, err
 	}
-	elsewhere := queue.Placement{NotOn: machine}
-	if served, err := machines.Serve(tx, job.ID, elsewhere); !served || err != nil {
-		return queue.Placement{}, err
+	wishes := []queue.Placement{{On: r.On}, {NotOn: r.Avoid}}
+	if r.On.IsZero() {
+		wishes = wishes[1:]
 	}
-	return elsewhere, nil
+	for _, placement := range wishes {
+		if served, err := machines.Serve(tx, r.Job.ID, placement); served || err != nil {
+			return placement, err
+		}
+	}
+	return queue.Placement{}, nil
 }

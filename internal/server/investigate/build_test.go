@@ -412,11 +412,12 @@ func TestOneBadCardIsNobodysFault(t *testing.T) {
 	}
 	b.change = func(j job, o *harness.Outcome) {
 		if j.Runner == "a" {
-			o.Tests["sort"] = eccError
+			o.Tests["sort"], o.Tests["fit"] = eccError, eccError
 		}
 	}
 	b.build()
-	b.expectAnswers("sort none")
+	b.Contains(b.expectAnswers("fit,sort none"), "fails 3 of 3 on the card 0 of a", "elsewhere")
+	b.ExpectAbsent(b.Visitor().Text(api.Prefix+"flaky", http.StatusOK), "sort")
 }
 
 func TestAFlakeIsRecordedAndDoesNotHideTheNextBreak(t *testing.T) {
@@ -598,4 +599,101 @@ func TestReplicasSearchOnce(t *testing.T) {
 		blame(guilty)
 		b.expectEachCommitBuiltOnce()
 	}, harness.Investigating)
+}
+
+func TestBadCardsGetNobodyBlamed(t *testing.T) {
+	b := startBranch(t, nightly(""))
+	for range 3 {
+		b.land()
+	}
+	// The good card is free only when the last good commit is to run, or when no other may take the job.
+	good := b.Done[0].Checkouts[0].BaseSHA
+	b.change = func(j job, o *harness.Outcome) {
+		if j.Stage == "test" && j.Runner != "c" {
+			o.Tests["sort"] = eccError
+		} else if j.Stage == "build" && j.Checkouts[0].BaseSHA == good {
+			b.Runners = []string{"cpu", "c", "a", "b"}
+		} else {
+			b.Runners = []string{"cpu", "a", "b", "c"}
+		}
+	}
+	b.build()
+	b.expectAnswers("sort none")
+}
+
+func TestATestThatWasRemovedAndComesBackIsSearchedAgain(t *testing.T) {
+	b := startBranch(t, nightly(""))
+	b.change = func(j job, o *harness.Outcome) {
+		if text := b.file(j, "added"); text != "" && j.Stage == "test" {
+			o.Tests["added"] = text
+		}
+	}
+	b.land("added", wrongOrder)
+	b.build()
+	b.expectAnswers("added #1")
+	b.land("added", "removed")
+	b.build()
+	b.land()
+	again := b.land("added", wrongOrder)
+	b.build()
+	b.expectAnswers(fmt.Sprint("added #", again.Number()))
+}
+
+func TestTheFirstOfTwoCompanionsIsNotBlamedForALaterBreak(t *testing.T) {
+	for before := range 4 {
+		t.Run(fmt.Sprint("after ", before, " merges"), func(t *testing.T) {
+			b, tools := startWithTools(t, nightly("with: {acme/tools: main}"), false)
+			b.change = func(j job, o *harness.Outcome) {
+				if j.Stage == "test" && b.file(j, "caller") != "" && b.file(j, "callee") == "" {
+					o.Tests["sort"] = wrongOrder
+				}
+			}
+			for range before {
+				b.land()
+			}
+			b.land("caller", "error")
+			b.Advance(time.Second)
+			b.landIn(tools, "callee", "error")
+			b.Advance(time.Second)
+			guilty := b.land("sort", wrongOrder)
+			b.build()
+			b.expectAnswers(fmt.Sprint("sort #", guilty.Number()))
+		})
+	}
+}
+
+func TestAnOldFailureIsSearchedButNotRevertedUnasked(t *testing.T) {
+	policy := nightly("revert_culprits: true")
+	b := startBranch(t, policy+"investigations: false\n")
+	guilty := b.breakSort()
+	b.build()
+	b.ReloadWith(policy)
+	b.build()
+	b.expectAnswers("sort #2")
+	b.Contains(blame(guilty), "comment `revert`")
+	b.Equal("reverts", len(guilty.BotComments(wording.KindRevert)), 0)
+}
+
+func TestAShadowedRepositoryIsNotWrittenTo(t *testing.T) {
+	repositories := "{acme/widgets: {}, acme/tools: {shadow: true, cms_bot: old-bot}}"
+	b, tools := startWithTools(t, strings.Replace(nightly("revert_culprits: true, with: {acme/tools: main}"), "[acme/widgets, acme/tools]", repositories, 1), false)
+	guilty := b.landIn(tools, "sort", wrongOrder)
+	b.build()
+	b.expectAnswers("sort #1")
+	b.Equal("comments", len(guilty.Comments()), 0)
+}
+
+func TestACardThatGivesNoResultIsNotTriedForEver(t *testing.T) {
+	b := startBranch(t, nightly(""))
+	b.land()
+	b.change = func(j job, o *harness.Outcome) {
+		if j.Runner == "a" && isTrial(j) {
+			*o = harness.Outcome{Error: eccError}
+		} else if j.Runner == "a" {
+			o.Tests["sort"] = eccError
+		}
+	}
+	b.build()
+	b.expectAnswers("sort none")
+	b.Equal("trials on it", len(lists.Filter(b.trials(), func(j job) bool { return j.Runner == "a" })), 3)
 }

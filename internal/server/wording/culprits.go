@@ -39,6 +39,10 @@ func Search(c culprit.Case, quote Quote) string {
 		found, _ := c.Culprit()
 		return fmt.Sprintf("The culprit is %s: it %s.", Suspect(found, quote), proofOf(c, "that change"))
 	case culprit.None:
+		if !c.IsFlake() {
+			return fmt.Sprintf("No culprit: on one commit it fails %d of %[1]d on %s, and passes %[3]d of %[3]d elsewhere. Check that machine.",
+				at.Failed, Machine(c.Finding.OnlyOn, quote), at.Passed)
+		}
 		return fmt.Sprintf("No culprit: it is a flake, and passes %d of %d on the commit on which it had failed.", at.Passed, at.Passed+at.Failed)
 	case culprit.Environment:
 		what := fmt.Sprintf("now fails %d of %[1]d%s", at.Failed, onMachines(triage.Tally{Machines: c.Finding.Machines}, c.Group.UsesGPU()))
@@ -240,8 +244,10 @@ func (k Breakage) addSearches(p *page, cases []culprit.Case, bad ib.Build) {
 	var items []string
 	for _, c := range cases {
 		answer := "searching"
-		if c.Finding != nil {
-			answer = cmp.Or(map[culprit.Kind]string{culprit.None: "a flake", culprit.Culprit: "the culprit is a change to private code"}[c.Finding.Kind], string(c.Finding.Kind))
+		if c.IsFlake() {
+			answer = "a flake"
+		} else if c.Finding != nil {
+			answer = cmp.Or(map[culprit.Kind]string{culprit.None: "it fails only on one machine", culprit.Culprit: "the culprit is a change to private code"}[c.Finding.Kind], string(c.Finding.Kind))
 		}
 		if found, blamed := c.Culprit(); blamed {
 			if commit, takes := bad.Commit(found.RepositoryID); takes && !k.hides(commit) {
