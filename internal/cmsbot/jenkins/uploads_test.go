@@ -13,6 +13,7 @@ import (
 
 	"github.com/pleasetest/pleasetest/internal/api"
 	"github.com/pleasetest/pleasetest/internal/server/queue"
+	"github.com/pleasetest/pleasetest/internal/test/harness"
 	"github.com/pleasetest/pleasetest/internal/test/must"
 )
 
@@ -228,4 +229,20 @@ func TestAnUploadedLogIsReadAgainstThatOfThePassingBuild(t *testing.T) {
 	s.RunUntilIdle()
 	s.Contains(pull.ResultComment(), "Mesh.Loads")
 	s.expectPage("/api/v1/runs/2", `"headline":"cannot load the mesh"`)
+}
+
+func TestABuildInJenkinsIsNotSearched(t *testing.T) {
+	s := newJenkinsWorld(t, byFiles, nightly, harness.Investigating)
+	token := s.uploader("acme/widgets")
+	for i, tests := range []string{ibTests, prTests} {
+		s.Advance(time.Hour)
+		s.PushTo(s.Repo)
+		s.RequestBuild()
+		s.RunUntilIdle()
+		s.collect()
+		name := s.jenkins.Builds()[i].Parameters["RELEASE_NAME"]
+		s.expectAnswer(uploadRequest(token, "ib="+name, "arch=el8", "stage=unittest", "report=@"+tests, "end=failed"), http.StatusOK, fmt.Sprint(`"failed":`, i+1))
+		s.RunUntilIdle()
+		s.ExpectAbsent(s.Visitor().Text(api.Prefix+"ibs/"+name, http.StatusOK), `"searches"`)
+	}
 }
