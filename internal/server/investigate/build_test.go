@@ -609,11 +609,12 @@ func TestBadCardsGetNobodyBlamed(t *testing.T) {
 	// The good card is free only when the last good commit is to run, or when no other may take the job.
 	good := b.Done[0].Checkouts[0].BaseSHA
 	b.change = func(j job, o *harness.Outcome) {
-		if j.Stage == "test" && j.Runner != "c" {
+		switch {
+		case j.Stage == "test" && j.Runner != "c":
 			o.Tests["sort"] = eccError
-		} else if j.Stage == "build" && j.Checkouts[0].BaseSHA == good {
+		case j.Stage == "build" && j.Checkouts[0].BaseSHA == good:
 			b.Runners = []string{"cpu", "c", "a", "b"}
-		} else {
+		default:
 			b.Runners = []string{"cpu", "a", "b", "c"}
 		}
 	}
@@ -640,7 +641,7 @@ func TestATestThatWasRemovedAndComesBackIsSearchedAgain(t *testing.T) {
 }
 
 func TestTheFirstOfTwoCompanionsIsNotBlamedForALaterBreak(t *testing.T) {
-	for before := range 4 {
+	for before := range 8 {
 		t.Run(fmt.Sprint("after ", before, " merges"), func(t *testing.T) {
 			b, tools := startWithTools(t, nightly("with: {acme/tools: main}"), false)
 			b.change = func(j job, o *harness.Outcome) {
@@ -656,6 +657,9 @@ func TestTheFirstOfTwoCompanionsIsNotBlamedForALaterBreak(t *testing.T) {
 			b.landIn(tools, "callee", "error")
 			b.Advance(time.Second)
 			guilty := b.land("sort", wrongOrder)
+			for range 7 - before {
+				b.land()
+			}
 			b.build()
 			b.expectAnswers(fmt.Sprint("sort #", guilty.Number()))
 		})
