@@ -73,12 +73,12 @@ func Decide(e Evidence) (triage.Proof, []Ask) {
 	return proof, asks
 }
 
-// Reusable tells whether the base's trials for other pull requests answer for this one. Less than
-// an answer is left out, since the machines may have changed since. So a flake does not clear a machine.
+// Reusable tells whether the base's trials for other pull requests count for this one. Passes alone do not, since the
+// machines may have changed since. Nor does less than an answer while a machine is in doubt, which a flake must not clear.
 func (e Evidence) Reusable(earlier []Trial) bool {
 	base, own := trials(earlier), count(e)
 	onSuspect, _ := base.split(e.Suspect)
-	return base.flakesOnOneMachine() && !own.mayBeBadMachine() && !own.provesBadMachine() ||
+	return base.alike() > 0 && !own.mayBeBadMachine() && !own.provesBadMachine() ||
 		base.passes() == 0 && base.alike() >= baseFailures && (base.machines(isAlike) > 1 || onSuspect.alike() > 0)
 }
 

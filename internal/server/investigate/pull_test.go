@@ -225,6 +225,18 @@ func TestAFlakeStaysRejectedAndIsOfferedOnlyIfTheBaseFlakesToo(t *testing.T) {
 	}
 }
 
+func TestAFailureThatTheBaseHadForAnotherIsNotCalledNew(t *testing.T) {
+	l := start(t, gpuPolicy, "a")
+	l.sort = always
+	first := l.failFirst()
+	for l.runs[false] == 0 {
+		l.Round()
+	}
+	first.PushChange()
+	l.sort = withPR
+	l.Contains(l.test().ResultComment(), "1 flaky", "fails 1 of 2 without it", "The base flakes too")
+}
+
 func TestABadCardIsDrainedAndTheJobIsDoneAgainElsewhere(t *testing.T) {
 	harness.OnBothDatabases(t, gpuPolicy, func(w *harness.World) {
 		l := newLab(w)
