@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 )
 
 // Mode is the value of --network. The empty one leaves the choice to the sandbox.
@@ -93,13 +94,17 @@ func (n *Network) AfterEnd(f func()) (stop func() bool) { return context.AfterFu
 
 // Err says why the network has ended, if it has.
 func (n *Network) Err() error {
-	if n.isUp() {
-		// A job can see its connections break, and fail, before the exit of slirp4netns is reported. Its memory goes first.
-		if sizes, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", n.slirp)); strings.HasPrefix(string(sizes), "0 ") {
-			<-n.life.Done()
-		}
+	// A job can see its connections break, and fail, before the exit of slirp4netns is reported.
+	if n.isUp() && isEnding(n.slirp) {
+		<-n.life.Done()
 	}
 	return context.Cause(n.life)
+}
+
+// isEnding tells whether a process has lost its memory, which goes before its files, or has been reaped already.
+func isEnding(pid int) bool {
+	sizes, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	return strings.HasPrefix(string(sizes), "0 ") || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
 func (n *Network) isUp() bool {
