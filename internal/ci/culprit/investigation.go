@@ -69,9 +69,9 @@ type Finding struct {
 	Machines int `json:"machines,omitempty"`
 	// OnlyOn is the machine of all the failures, for a None that is no flake.
 	OnlyOn ci.Machine `json:"only_on,omitzero"`
-	// Limit is why it is Undecided, and Stage the one that LimitStage is about.
-	Limit Limit  `json:"limit,omitempty"`
-	Stage string `json:"stage,omitempty"`
+	// Limit is what stopped the search, and LimitOf the stage or the flavour that it is of.
+	Limit   Limit  `json:"limit,omitempty"`
+	LimitOf string `json:"limit_of,omitempty"`
 	// PassesAgain says that a newer build had passed the test when its culprit was found.
 	PassesAgain bool `json:"passes_again,omitempty"`
 }

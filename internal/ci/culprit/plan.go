@@ -54,10 +54,10 @@ type Request struct {
 }
 
 // Stop ends the searches that go on.
-func (p *Plan) Stop(limit Limit, stage string) {
+func (p *Plan) Stop(limit Limit, of string) {
 	for i, found := range p.Findings {
 		if found == nil {
-			p.Findings[i] = &Finding{Answer: p.Standing[i], Limit: limit, Stage: stage}
+			p.Findings[i] = &Finding{Answer: p.Standing[i], Limit: limit, LimitOf: of}
 		}
 	}
 	p.Next = nil

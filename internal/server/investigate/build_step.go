@@ -187,8 +187,8 @@ func (b *buildStep) start(tx *store.Tx, m *move) error {
 	case err != nil:
 		return err
 	}
-	if affords, err := b.affords(tx, g.Flavour, m.trial); !affords || err != nil {
-		m.plan.Stop(culprit.LimitBudget, "")
+	if spent, err := b.overBudget(tx, b.run, g.Flavour, m.trial); spent != "" || err != nil {
+		m.plan.Stop(culprit.LimitBudget, spent)
 		return err
 	}
 	if m.trial.Placement, err = b.placementOf(tx, m.plan.Next); err != nil {

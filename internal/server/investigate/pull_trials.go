@@ -1,9 +1,7 @@
 package investigate
 
 import (
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/pleasetest/pleasetest/internal/ci"
 	"github.com/pleasetest/pleasetest/internal/ci/fault"
@@ -25,7 +23,7 @@ func (s step) startTrials(tx *store.Tx, run ci.Run, afterTrial int64, j pullJob)
 		return refusal{}, false, err
 	}
 	started = lists.Filter(started, func(t trial) bool { return t.RunID > afterTrial })
-	trials, cost := lists.Map(j.plan.Next, j.trialFor), map[string]time.Duration{}
+	trials := lists.Map(j.plan.Next, j.trialFor)
 	for n, t := range trials {
 		needs, err := s.Queue.TrialNeeds(tx, t)
 		if err != nil {
@@ -39,19 +37,12 @@ func (s step) startTrials(tx *store.Tx, run ci.Run, afterTrial int64, j pullJob)
 			}
 			later = later || build.State != ci.StateEnded
 		}
-		cost[j.First.Flavour] += t.ExpectedTime
-		for _, key := range needs {
-			need, _ := run.Job(key)
-			cost[key.Flavour] += need.CardTime()
-		}
 	}
 	if later {
 		return refusal{}, true, nil
 	}
-	for _, flavour := range slices.Sorted(maps.Keys(cost)) {
-		if affords, err := s.affords(tx, flavour, queue.Trial{ExpectedTime: cost[flavour]}); err != nil || !affords {
-			return refusal{limit: triage.LimitBudget, flavour: flavour}, false, err
-		}
+	if spent, err := s.overBudget(tx, run, j.First.Flavour, trials...); spent != "" || err != nil {
+		return refusal{limit: triage.LimitBudget, flavour: spent}, false, err
 	}
 	for _, t := range trials {
 		if _, err := s.Queue.StartTrial(tx, t); err != nil {

@@ -3,6 +3,8 @@ package investigate
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/pleasetest/pleasetest/config"
@@ -14,6 +16,7 @@ import (
 	"github.com/pleasetest/pleasetest/internal/server/queue"
 	"github.com/pleasetest/pleasetest/internal/server/repos"
 	"github.com/pleasetest/pleasetest/internal/server/store"
+	"github.com/pleasetest/pleasetest/internal/text/lists"
 )
 
 // trial is a run that repeats one job.
@@ -107,17 +110,27 @@ type refusal struct {
 	stage, flavour string
 }
 
-// affords tells whether a flavour's budget has room for all of some trials. Jobs without a card cost nothing.
-func (v *Investigator) affords(tx *store.Tx, flavour string, trials ...queue.Trial) (bool, error) {
-	if flavour == "" {
-		return true, nil
-	}
-	var expected time.Duration
+// overBudget names a flavour whose budget has no room for all of some trials of a run's job, with the jobs that they need, or is empty.
+func (v *Investigator) overBudget(tx *store.Tx, run ci.Run, flavour string, trials ...queue.Trial) (string, error) {
+	cost := map[string]time.Duration{}
 	for _, t := range trials {
-		expected += t.ExpectedTime
+		needs, err := v.Queue.TrialNeeds(tx, t)
+		if err != nil {
+			return "", err
+		}
+		cost[flavour] += t.ExpectedTime
+		for _, key := range needs {
+			need, _ := run.Job(key)
+			cost[key.Flavour] += need.CardTime()
+		}
+	}
+	// Jobs without a card have no budget.
+	if delete(cost, ""); len(cost) == 0 {
+		return "", nil
 	}
 	budgets, err := v.Queue.TrialBudgets(tx)
-	return budgets.Of(flavour).Allows(expected), err
+	spent, _ := lists.Find(slices.Sorted(maps.Keys(cost)), func(name string) bool { return !budgets.Of(name).Allows(cost[name]) })
+	return spent, err
 }
 
 // refusalOf tells apart the errors of a trial that will never start.

@@ -98,9 +98,9 @@ func changesOf(c culprit.Case, quote Quote) string {
 func searchLimit(c culprit.Case, quote Quote) string {
 	switch c.Finding.Limit {
 	case culprit.LimitBudget:
-		return Limit(triage.JobInvestigation{Limit: triage.LimitBudget, JobKey: c.Group.JobKey}, quote)
+		return Limit(triage.JobInvestigation{Limit: triage.LimitBudget, LimitFlavour: c.Finding.LimitOf}, quote)
 	case culprit.LimitStage:
-		return Limit(triage.JobInvestigation{Limit: triage.LimitStage, LimitStage: c.Finding.Stage}, quote)
+		return Limit(triage.JobInvestigation{Limit: triage.LimitStage, LimitStage: c.Finding.LimitOf}, quote)
 	case culprit.LimitUntestable:
 		return "the commits that would tell do not build, or give no result"
 	case culprit.LimitNoResult:

@@ -1,7 +1,6 @@
 package wording
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -226,7 +225,7 @@ var drainWords = map[triage.Drain]string{
 func Limit(found triage.JobInvestigation, quote Quote) string {
 	switch found.Limit {
 	case triage.LimitBudget:
-		return "the budget of card time for investigations on " + quote(cmp.Or(found.LimitFlavour, found.Flavour)) + " is spent"
+		return "the budget of card time for investigations on " + quote(found.LimitFlavour) + " is spent"
 	case triage.LimitStage:
 		return "the stage " + quote(found.LimitStage) + " has secrets or has opted out (" + quote("investigate") + ")"
 	case triage.LimitBaseBuild:
