@@ -17,6 +17,9 @@ func (j Job) Machine() Machine { return Machine{j.Runner, j.Cards} }
 
 // CardTime is what the latest attempt of a job that has ended took, added up over its cards.
 func (j Job) CardTime() time.Duration {
+	if j.StartedAt.IsZero() {
+		return 0
+	}
 	return j.EndedAt.Sub(j.StartedAt) * time.Duration(len(j.Cards))
 }
 

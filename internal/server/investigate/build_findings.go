@@ -50,9 +50,7 @@ func (b *buildStep) recordFlakes(tx *store.Tx, m *move, flakes []culprit.Case) (
 	trials := lists.Filter(b.trialsOfGroup(m.group), func(t trial) bool { return t.run.Ended() })
 	var cardTime time.Duration
 	for _, t := range trials {
-		if job := t.job(); !job.StartedAt.IsZero() {
-			cardTime += job.EndedAt.Sub(job.StartedAt) * time.Duration(len(job.Cards))
-		}
+		cardTime += t.job().CardTime()
 	}
 	for _, c := range flakes {
 		shard, _ := lists.Find(m.Shards, func(shard triage.Result) bool { return shard.ID == c.Job })
@@ -138,11 +136,6 @@ func (b *buildStep) count(moves []*move) {
 			continue
 		}
 		findings := lists.Map(m.group.Failures, func(f culprit.Failure) string { return string(f.Finding.Kind) })
-		findings = slices.Compact(slices.Sorted(slices.Values(findings)))
-		for _, finding := range findings {
-			b.Metrics.Findings.WithLabelValues(b.run.Owner.Origin.Rules().Name, finding).Inc()
-		}
-		b.Log.Info("investigated", zap.String("repository", b.run.Repository.Name), zap.Int64("run", b.run.ID), zap.String("job", m.group.Name()),
-			zap.Strings("findings", findings), zap.Int("trials", len(m.group.Trials)))
+		b.countJob(b.run, m.group.JobKey, slices.Compact(slices.Sorted(slices.Values(findings))), zap.Int("trials", len(m.group.Trials)))
 	}
 }

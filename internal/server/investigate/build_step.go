@@ -119,15 +119,9 @@ func (b *buildStep) prepare(ctx context.Context, m *move) (err error) {
 
 func (b *buildStep) commitMoves(tx *store.Tx, moves []*move) error {
 	for _, run := range b.runs {
-		if run.Ended() {
-			continue
-		}
-		if err := b.cancelIfStranded(tx, trial{run: run}); err != nil {
+		if cancelled, err := b.cancelIfStranded(tx, trial{run: run}); err != nil {
 			return err
-		}
-		if now, err := b.Queue.RunWithoutJobs(tx, run.ID); err != nil {
-			return err
-		} else if now.Ended() {
+		} else if cancelled {
 			b.again = true
 		}
 	}

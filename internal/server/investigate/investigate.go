@@ -89,7 +89,11 @@ type step struct {
 
 // commit tells whether work was done. If not, the investigation has ended or is due again.
 func (s step) commit(ctx context.Context, work func(*store.Tx) error) (done bool, err error) {
+	begun := false
 	err = s.claim.Commit(ctx, func(tx *store.Tx) error {
+		if done = false; begun {
+			return nil // work changes the step, so after a deadlock it takes a new one
+		}
 		// Budgets and drains are shared by all repositories.
 		if _, err := tx.ClaimPeriod("investigations", 0); err != nil {
 			return err
@@ -98,9 +102,19 @@ func (s step) commit(ctx context.Context, work func(*store.Tx) error) (done bool
 		if done = err == nil && now.Version == s.row.Version; !done {
 			return err
 		}
+		begun = true
 		return work(tx)
 	})
 	return done && err == nil, err
+}
+
+// countJob logs and counts what was found of one of a run's jobs.
+func (s step) countJob(run ci.Run, job ci.JobKey, findings []string, more ...zap.Field) {
+	for _, finding := range findings {
+		s.Metrics.Findings.WithLabelValues(run.Owner.Origin.Rules().Name, finding).Inc()
+	}
+	s.Log.With(more...).Info("investigated", zap.String("repository", run.Repository.Name), zap.Int64("run", run.ID), zap.String("job", job.Name()),
+		zap.Strings("findings", findings))
 }
 
 // save stores a state. With a zero dueAt the investigation has ended.

@@ -83,10 +83,9 @@ func (s step) commitPull(tx *store.Tx, run ci.Run, i triage.Investigation, jobs 
 		found := &i.Jobs[j.place]
 		unfinished := j.unfinished()
 		for _, t := range unfinished {
-			if err := s.cancelIfStranded(tx, t); err != nil {
+			if cancelled, err := s.cancelIfStranded(tx, t); err != nil {
 				return i, err
-			}
-			if now, err := s.Queue.RunWithoutJobs(tx, t.RunID); err != nil || now.Ended() {
+			} else if cancelled {
 				wait = 0
 			}
 		}
@@ -163,11 +162,6 @@ func (s step) countPull(run ci.Run, i triage.Investigation) {
 		if job, _ := run.Job(found.JobKey); job.AttemptID != found.Attempt || job.Round != i.Round {
 			continue
 		}
-		findings := found.Findings()
-		for _, finding := range findings {
-			s.Metrics.Findings.WithLabelValues(run.Owner.Origin.Rules().Name, finding).Inc()
-		}
-		s.Log.Info("investigated", zap.String("repository", run.Repository.Name), zap.Int64("run", run.ID), zap.String("job", found.Name()),
-			zap.Strings("findings", findings), zap.String("limit", string(found.Limit)), zap.String("machine", string(found.Drain)))
+		s.countJob(run, found.JobKey, found.Findings(), zap.String("limit", string(found.Limit)), zap.String("machine", string(found.Drain)))
 	}
 }

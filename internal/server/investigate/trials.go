@@ -54,19 +54,19 @@ func (v *Investigator) cancelTrials(tx *store.Tx, run ci.Run, why string) error 
 }
 
 // cancelIfStranded ends a trial that waits for a machine that is gone, or for another than the only one left.
-func (v *Investigator) cancelIfStranded(tx *store.Tx, t trial) error {
+func (v *Investigator) cancelIfStranded(tx *store.Tx, t trial) (cancelled bool, _ error) {
 	job := t.job()
 	if job.State != ci.StateQueued && job.State != ci.StateWaiting {
-		return nil
+		return false, nil
 	}
 	machines, err := v.Queue.Machines(tx, job.Flavour)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if stranded, err := machines.Strand(tx, job.ID); !stranded || err != nil {
-		return err
+		return false, err
 	}
-	return v.Queue.Cancel(tx, t.run.Owner, "the machine that it was meant for is out of service")
+	return true, v.Queue.Cancel(tx, t.run.Owner, "the machine that it was meant for is out of service")
 }
 
 // fleetOf says where a failed job can run again.
